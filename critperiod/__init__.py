@@ -1,0 +1,50 @@
+"""Critical period or recency? Train and probe tiny vision–language transformers.
+
+The names below are the public API; see docs/python.md. Each is imported on first use, so reading
+a study needs no torch and training needs no Streamlit.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+__version__ = "1.0.0"
+
+_MODULES = {
+    "CritperiodError": "errors",
+    "Donor": "spec.edit",
+    "Edit": "spec.edit",
+    "Lab": "probe.lab",
+    "Study": "store.study",
+    "StudySpec": "spec.study",
+    "estimate": "analysis.paired",
+    "group_metrics": "analysis.scores",
+    "intervene": "probe.seeds",
+    "list_studies": "store.catalog",
+    "load_spec": "spec.files",
+    "open_study": "store.catalog",
+    "run": "training.runner",
+    "summarize": "report.summary",
+}
+__all__ = list(_MODULES)
+
+if TYPE_CHECKING:
+    from critperiod.analysis.paired import estimate as estimate
+    from critperiod.analysis.scores import group_metrics as group_metrics
+    from critperiod.errors import CritperiodError as CritperiodError
+    from critperiod.probe.lab import Lab as Lab
+    from critperiod.probe.seeds import intervene as intervene
+    from critperiod.report.summary import summarize as summarize
+    from critperiod.spec.edit import Donor as Donor
+    from critperiod.spec.edit import Edit as Edit
+    from critperiod.spec.files import load_spec as load_spec
+    from critperiod.spec.study import StudySpec as StudySpec
+    from critperiod.store.catalog import list_studies as list_studies
+    from critperiod.store.catalog import open_study as open_study
+    from critperiod.store.study import Study as Study
+    from critperiod.training.runner import run as run
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

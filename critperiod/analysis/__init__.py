@@ -1,0 +1,1 @@
+"""Scores, paired statistics, the verdict and the foil audit: numbers in, numbers out."""

@@ -1,0 +1,1 @@
+"""The transformer, plain or with causal attention."""

@@ -1,0 +1,48 @@
+"""Multi-head attention, laid out for many tiny sequences.
+
+With 5 words and heads 12 wide, a matrix product per sequence is nearly all overhead. So tensors
+keep the batch on the last axis, where plain multiplication and sums run along it at full speed.
+Keys that all examples share (blank cells, dictionary entries) do go through one matrix product.
+
+Axes: R runs, H heads, d head width, Q queries, S keys, B examples.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+
+class Memory(NamedTuple):
+    """Keys and values: (R, H, d, S, B) if each example has its own, else (R, H, d, S)."""
+
+    keys: Tensor
+    values: Tensor
+
+
+def attend(
+    queries: Tensor, shared: Memory | None, own: Memory | None, hidden: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
+    """One softmax over the shared keys, then the example's own.
+
+    `queries` is (R, H, d, Q, B). `hidden` (R, S, B) marks shared keys that an example lacks.
+    Returns the result, shaped as `queries`, and the weights (R, H, S, Q, B).
+    """
+    logits = []
+    if shared:
+        products = (shared.keys.mT @ queries.flatten(3)).unflatten(3, queries.shape[3:])
+        if hidden is not None:
+            products = products + torch.where(hidden, -torch.inf, 0.0)[:, None, :, None]
+        logits.append(products)
+    if own:
+        logits.append((own.keys.unsqueeze(4) * queries.unsqueeze(3)).sum(2))
+    joined = torch.cat(logits, 2) if len(logits) > 1 else logits[0]
+    weights = (joined * queries.shape[2] ** -0.5).softmax(2)
+
+    parts = weights.split([part.shape[2] for part in logits], 2) if shared and own else [weights]
+    results = []
+    if shared:
+        results.append((shared.values @ parts[0].flatten(3)).view(queries.shape))
+    if own:
+        results.append((own.values.unsqueeze(4) * parts[-1].unsqueeze(2)).sum(3))
+    return sum(results[1:], results[0]), weights

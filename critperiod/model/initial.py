@@ -1,0 +1,53 @@
+"""Initial weights. They are drawn with NumPy, so every device starts from the same ones."""
+
+import warnings
+
+import numpy as np
+import torch
+from scipy.cluster.vq import kmeans2
+
+from critperiod.curriculum import sample
+from critperiod.model.inputs import sample_inputs
+from critperiod.model.transformer import Transformer
+from critperiod.spec.layout import Weight, layout
+from critperiod.spec.study import StudySpec
+from critperiod.world.randomness import generator
+
+DICTIONARY_EXAMPLES = 1024
+
+
+def initial_weights(spec: StudySpec, arm: str, seed: int) -> np.ndarray:
+    """A flat vector that depends on the arm's model and the seed, never on the arm's phases."""
+    model = spec.model_of(arm)
+    # A stream per tensor: models that share a tensor start it alike, whatever else they have.
+    pieces = [_draw(w, generator("weights", seed, name)) for name, w in layout(model).items()]
+    weights = np.concatenate(pieces).astype(np.float32)
+    if model.catt and model.catt.start == "kmeans":
+        _cluster_dictionaries(Transformer(model, torch.from_numpy(weights)[None]), spec, seed)
+    return weights
+
+
+def _draw(weight: Weight, random: np.random.Generator) -> np.ndarray:
+    if weight.start == "uniform":
+        return random.uniform(-weight.scale, weight.scale, weight.size)
+    if weight.start == "normal":
+        return random.normal(0, weight.scale, weight.size)
+    return np.full(weight.size, weight.scale)
+
+
+def _cluster_dictionaries(model: Transformer, spec: StudySpec, seed: int) -> None:
+    """Overwrite both dictionaries with k-means centers of the untrained features."""
+    inputs = sample_inputs(sample(spec, DICTIONARY_EXAMPLES, "dictionary", seed), "cpu")
+    features = {
+        "image": model.embed_image(inputs.pixels, inputs.cells).tokens,
+        "word": model.embed_words(inputs.words),
+    }
+    for modality, tokens in features.items():
+        dictionary = model.named[f"embedding.{modality}_dictionary"][0]
+        distinct = np.unique(tokens[0].double().numpy(), axis=0)
+        size = min(len(dictionary), len(distinct))  # any further entries stay random
+        with warnings.catch_warnings():
+            # An emptied cluster keeps its last center, which is still a good start.
+            warnings.filterwarnings("ignore", "One of the clusters is empty")
+            centers, _ = kmeans2(distinct, size, minit="++", rng=generator(modality, seed))
+        dictionary[:size] = torch.from_numpy(centers)

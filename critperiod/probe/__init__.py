@@ -1,0 +1,1 @@
+"""Checkpoints on groups: scoring, interventions, Fisher information and the causal test."""

@@ -1,0 +1,216 @@
+"""One checkpoint on one set of groups, with edits.
+
+Cross-attention is the only way from the image to the score. *Ablating* it (source `zero`, `mean`
+or `resample`) shows whether a layer's reading of the image is needed. *Patching* it (`partner`,
+`donor`, `aligned`) shows whether another reading is enough to change the answer. Sources are
+recorded from unedited passes, and edits are arguments of a pass: the model itself never changes.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from critperiod.analysis.scores import mean_metrics
+from critperiod.errors import CritperiodError
+from critperiod.model.device import choose_device
+from critperiod.model.inputs import group_inputs
+from critperiod.model.sites import Patch, Site, Trace
+from critperiod.model.transformer import Inputs, Transformer
+from critperiod.probe import sources
+from critperiod.probe.scoring import load_model, pass_size
+from critperiod.spec.contents import Family, Split
+from critperiod.spec.edit import DONOR_SOURCES, Donor, Edit, Source
+from critperiod.spec.study import Metric, Primary
+from critperiod.spec.vocabulary import CAPTION_LENGTH
+from critperiod.store.catalog import open_study
+from critperiod.store.study import Checkpoint, Study
+from critperiod.world.groups import Groups, Purpose, evaluation_groups
+
+MAX_GROUPS = 256
+_SOURCES_KEPT = 3  # a source holds 12 MB for the default model
+
+
+class Inspection(NamedTuple):
+    """One group, after the edits. The dictionaries are keyed by (layer, stream)."""
+
+    scores: np.ndarray  # (image, caption)
+    activations: dict[Site, np.ndarray]  # (image, caption, word, head, width)
+    attention: dict[Site, np.ndarray]  # (image, caption, word, head, cell or dictionary entry)
+
+
+def donor_of(study: Study, recipient: Checkpoint, donor: Donor | None) -> Checkpoint:
+    given = donor.model_dump(exclude_none=True) if donor else {}
+    return recipient._replace(**{"arm": study.spec.other_arm(recipient.arm)} | given)
+
+
+class Lab:
+    """A checkpoint and a set of groups, by default the study's primary set."""
+
+    def __init__(
+        self,
+        study: str | Path | Study,
+        arm: str,
+        seed: int,
+        step: int,
+        *,
+        split: Split | None = None,
+        foil: Family | None = None,
+        donor: Donor | None = None,
+        purpose: Purpose = "test",
+        device: str = "cpu",
+    ) -> None:
+        self.study = open_study(study)
+        spec = self.study.spec
+        self.checkpoint = Checkpoint(arm, seed, step)
+        self.donor = donor_of(self.study, self.checkpoint, donor)
+        self._device = choose_device(device)
+        self.model = load_model(self.study, self.checkpoint, self._device)
+        chosen = {"split": split or spec.primary.split, "foil": foil or spec.primary.foil}
+        self._set = Primary.parse(chosen)
+        self.groups = self._groups(purpose)
+        self._inputs = [t[0].unflatten(0, (-1, 2)) for t in group_inputs(self.groups, self._device)]
+        self._sources: dict[Source, sources.Activations] = {}
+
+    def scores(self, edits: Sequence[Edit] = ()) -> np.ndarray:
+        """Every group's scores, as (group, image, caption)."""
+        self.check(edits)
+        changes = any(edit.strength for edit in edits)
+        return np.array(self.sweep([edits])[0] if changes else self._unedited)
+
+    def metrics(self, edits: Sequence[Edit] = ()) -> dict[Metric, float]:
+        """The set's mean margin and its share of passes."""
+        return mean_metrics(self.scores(edits))
+
+    def sweep(
+        self, variants: Sequence[Sequence[Edit]], groups: Sequence[int] | None = None
+    ) -> np.ndarray:
+        """Many lists of edits in shared passes, as (variant, group, image, caption)."""
+        return self._run(variants, range(len(self.groups)) if groups is None else groups)
+
+    def inspect(self, edits: Sequence[Edit] = (), group: int = 0) -> Inspection:
+        """Scores, cross-attention outputs and attention weights of one group."""
+        trace = Trace()
+        scores = self._run([edits], [group], trace)[0, 0]
+        activations, attention = (
+            {site: tensor[0].cpu().numpy() for site, tensor in recorded.items()}
+            for recorded in (trace.heads, trace.attention)
+        )
+        return Inspection(scores, activations, attention)
+
+    def alignment_r2(self) -> dict[Site, float]:
+        """How much of each layer's output the `aligned` source explains on this set."""
+        return self._alignment.r2
+
+    def check(self, edits: Sequence[Edit]) -> None:
+        """Refuse an edit that would do nothing, or a donor that does not fit."""
+        ours = self.model.spec
+        for edit in edits:
+            models = {self.checkpoint: ours}
+            if edit.source in DONOR_SOURCES:
+                models[self.donor] = theirs = self._donor_model.spec
+                shapes = [f"width {m.width} with {m.heads} heads" for m in (theirs, ours)]
+                if edit.source != "aligned" and shapes[0] != shapes[1]:
+                    raise CritperiodError(
+                        f"the donor ({self.donor}) has {shapes[0]}, but this model has "
+                        f"{shapes[1]}; only the aligned source can bridge that"
+                    )
+            for checkpoint, model in models.items():
+                if edit.layer >= model.layers:
+                    raise CritperiodError(
+                        f"{checkpoint} has no layer {edit.layer}, only 0 to {model.layers - 1}"
+                    )
+                if edit.stream not in model.streams:
+                    raise CritperiodError(f"{checkpoint} has no {edit.stream} stream; CATT has")
+            if edit.heads and max(edit.heads) >= ours.heads:
+                raise CritperiodError(f"no head {max(edit.heads)}, only 0 to {ours.heads - 1}")
+
+    @torch.inference_mode()
+    def _run(
+        self, variants: Sequence[Sequence[Edit]], groups: Sequence[int], trace: Trace | None = None
+    ) -> np.ndarray:
+        if not (variants and len(groups) and all(0 <= g < len(self.groups) for g in groups)):
+            raise CritperiodError(f"give a variant, and groups from 0 to {len(self.groups) - 1}")
+        plan = [
+            (site, torch.from_numpy(strength).to(self._device), self._source(source, site))
+            for (_, site, source), strength in sorted(self._strengths(variants).items())
+        ]
+        # A row is one group under one variant, so any number of variants fills whole passes.
+        cases = torch.cartesian_prod(torch.arange(len(variants)), torch.tensor(list(groups)))
+        scores = []
+        for rows in cases.to(self._device).split(pass_size(self.model) // 2):
+            variant, group = rows.T
+            inputs = Inputs(*(tensor[group].flatten(0, 1)[None] for tensor in self._inputs))
+            patches = [
+                Patch(
+                    site,
+                    strength[variant.repeat_interleave(2), None, ..., None],
+                    source if source.ndim == 0 else source.index_select(0, group).flatten(0, 1),
+                )
+                for site, strength, source in plan
+            ]
+            scores.append(self.model.forward(inputs, patches, trace)[0])
+        return torch.cat(scores).view(len(variants), -1, 2, 2).cpu().numpy()
+
+    def _strengths(
+        self, variants: Sequence[Sequence[Edit]]
+    ) -> dict[tuple[int, Site, Source], np.ndarray]:
+        """Strength as (variant, word, head), for each (turn at its site, site, source) in use."""
+        shape = len(variants), CAPTION_LENGTH, self.model.spec.heads
+        strengths: dict[tuple[int, Site, Source], np.ndarray] = {}
+        for index, edits in enumerate(variants):
+            self.check(edits)
+            sites = [Site(edit.layer, edit.stream) for edit in edits]
+            for position, (edit, site) in enumerate(zip(edits, sites, strict=True)):
+                if edit.strength:
+                    key = sites[:position].count(site), site, edit.source
+                    if key not in strengths:
+                        strengths[key] = np.zeros(shape, np.float32)
+                    cells = np.ix_(edit.words or range(shape[1]), edit.heads or range(shape[2]))
+                    strengths[key][index][cells] = edit.strength
+        return strengths
+
+    def _source(self, source: Source, site: Site) -> torch.Tensor:
+        if source == "zero":
+            return self.model.weights.new_zeros(())
+        # The dictionary is replaced, never changed, because visitors' threads share a lab.
+        kept = self._sources
+        if source not in kept:
+            kept = dict([*kept.items(), (source, self._record(source))][-_SOURCES_KEPT:])
+            self._sources = kept
+        return kept[source][site]
+
+    def _record(self, source: Source) -> sources.Activations:
+        if source == "aligned":
+            return self._alignment.activations
+        if source == "mean":
+            return sources.mean(self.model, self._groups("reference"), len(self.groups))
+        if source == "resample":
+            return sources.resample(self.model, self.groups, self._groups("reference"))
+        model = self._donor_model if source in DONOR_SOURCES else self.model
+        recorded = sources.record(model, self.groups)
+        if source == "partner":
+            return {site: heads.flip(1) for site, heads in recorded.items()}
+        if source == "shuffled":
+            return {site: heads.roll(1, 0) for site, heads in recorded.items()}
+        return sources.noise(recorded) if source == "noise" else recorded
+
+    def _groups(self, purpose: Purpose) -> Groups:
+        spec = self.study.spec
+        count = min(spec.evaluation.groups, MAX_GROUPS)
+        return evaluation_groups(spec.world, self._set.split, self._set.foil, count, purpose)
+
+    @cached_property
+    def _unedited(self) -> np.ndarray:
+        return np.asarray(self.sweep([[]])[0])
+
+    @cached_property
+    def _donor_model(self) -> Transformer:
+        return load_model(self.study, self.donor, self._device)
+
+    @cached_property
+    def _alignment(self) -> sources.Alignment:
+        return sources.align(self.model, self._donor_model, self.groups, self._groups("reference"))

@@ -1,0 +1,82 @@
+"""The activations that an edit can put in place of a model's own.
+
+Each is a tensor per site, shaped (groups, image, caption, word, head, width).
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from critperiod.model.inputs import group_inputs
+from critperiod.model.sites import Site, Trace
+from critperiod.model.transformer import Transformer
+from critperiod.world.groups import Groups
+from critperiod.world.randomness import generator
+
+Activations = dict[Site, Tensor]
+
+RIDGE = 1e-3  # relative to the mean variance of the donor's features
+
+
+class Alignment(NamedTuple):
+    activations: Activations
+    r2: dict[Site, float]  # on groups that the map was not fitted to
+
+
+@torch.inference_mode()
+def record(model: Transformer, groups: Groups) -> Activations:
+    trace = Trace()
+    model.forward(group_inputs(groups, model.weights.device), trace=trace)
+    return {
+        site: heads[0].unflatten(0, (-1, 2)).contiguous() for site, heads in trace.heads.items()
+    }
+
+
+def mean(model: Transformer, reference: Groups, count: int) -> Activations:
+    """The mean for each word slot and head."""
+    own = record(model, reference)
+    return {s: a.mean((0, 1, 2)).expand(count, *a.shape[1:]) for s, a in own.items()}
+
+
+def resample(model: Transformer, groups: Groups, reference: Groups) -> Activations:
+    """Each caption on unrelated images; A and B get different ones."""
+    others = reference.a.take([(index + 1) % len(groups) for index in range(len(groups))])
+    return record(model, replace(groups, a=reference.a, b=others))
+
+
+def noise(like: Activations) -> Activations:
+    """Gaussian noise whose sum over heads is, word by word, as long as that of `like`."""
+    noises = {}
+    for site, heads in like.items():
+        values = generator("noise", *site).standard_normal(heads.shape, dtype="float32")
+        drawn = torch.from_numpy(values).to(heads.device)
+        wanted, found = (torch.linalg.vector_norm(t.sum(-2), dim=-1) for t in (heads, drawn))
+        noises[site] = drawn * (wanted / found)[..., None, None]
+    return noises
+
+
+def align(model: Transformer, donor: Transformer, groups: Groups, reference: Groups) -> Alignment:
+    """Map the donor's layer output to the model's heads by ridge regression on `reference`.
+
+    Two runs need not use the same directions for the same things. The map is fitted to the
+    model's activations alone and never sees a score, so it cannot learn the task.
+    """
+    targets, features = record(model, reference), record(donor, reference)
+    own, given = record(model, groups), record(donor, groups)
+    result = Alignment({}, {})
+    for site in targets.keys() & features.keys():
+        x = features[site].sum(-2).flatten(0, -2).cpu().double()
+        y = targets[site].flatten(0, -3).flatten(1).cpu().double()
+        centered = x - x.mean(0)
+        gram = centered.T @ centered
+        gram.diagonal().add_(RIDGE * gram.diagonal().mean() + 1e-9)
+        slope = torch.linalg.solve(gram, centered.T @ y)
+        offset = y.mean(0) - x.mean(0) @ slope
+        mapped = given[site].sum(-2) @ slope.to(own[site]) + offset.to(own[site])
+        result.activations[site] = mapped.view(own[site].shape)
+        truth = own[site].sum(-2).flatten(0, -2)
+        error = result.activations[site].sum(-2).flatten(0, -2) - truth
+        result.r2[site] = 1 - float(error.square().sum() / (truth - truth.mean(0)).square().sum())
+    return result

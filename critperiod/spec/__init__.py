@@ -1,0 +1,1 @@
+"""Plain descriptions of studies and edits. Nothing here draws, trains or scores."""

@@ -1,0 +1,121 @@
+"""Checks across the fields of a study. Each refusal starts with the field to change."""
+
+from collections.abc import Collection, Iterable
+
+from critperiod.errors import CritperiodError
+from critperiod.spec.contents import content_pairs, foil_of, look_of
+from critperiod.spec.seeds import parse_numbers
+from critperiod.spec.study import MAX_STEPS, StudySpec
+from critperiod.spec.vocabulary import SHAPES
+
+MAX_MEASUREMENTS = 400  # of each kind, in one run
+
+
+def check_study(spec: StudySpec) -> None:
+    parse_numbers(spec.seeds)
+    _check_arms(spec)
+    _check_comparisons(spec)
+    _check_measurements(spec)
+    _check_world(spec)
+
+
+def _require_known(field: str, names: Iterable[str], known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise CritperiodError(f"{field}: {name!r} is not one of {', '.join(known)}")
+
+
+def _check_arms(spec: StudySpec) -> None:
+    for name, arm in spec.arms.items():
+        for index, phase in enumerate(arm.phases):
+            _require_known(f"arms.{name}.phases.{index}.streams", phase.streams, spec.streams)
+        if arm.steps > MAX_STEPS:
+            raise CritperiodError(
+                f"arms.{name}.phases: {arm.steps:,} updates, but the limit is {MAX_STEPS:,}"
+            )
+        if arm.steps != spec.steps:
+            raise CritperiodError(
+                f"arms.{name}.phases: {arm.steps} updates, but the first arm has {spec.steps}; "
+                "all arms must be equally long"
+            )
+        try:
+            spec.model_of(name)
+        except CritperiodError as error:
+            raise CritperiodError(f"arms.{name}.model: {error}") from None
+        if spec.onset_of:
+            _require_known(f"onset_of (in arm {name})", [spec.onset_of], arm.batch_counts)
+
+
+def _check_comparisons(spec: StudySpec) -> None:
+    for pair in spec.contrasts:
+        _require_known("contrasts", pair, spec.arms)
+        if pair[0] == pair[1]:
+            raise CritperiodError(f"contrasts: {pair[0]!r} is compared with itself")
+    for group in spec.matched:
+        _require_known("matched", group, spec.arms)
+        for other in group[1:]:
+            ours, theirs = spec.arms[group[0]].batch_counts, spec.arms[other].batch_counts
+            for stream in ours | theirs:
+                if ours[stream] != theirs[stream]:
+                    raise CritperiodError(
+                        f"matched: {group[0]} takes {ours[stream]} batches of {stream!r} and "
+                        f"{other} takes {theirs[stream]}, so they do not share a multiset"
+                    )
+    for index, test in enumerate(spec.causal_tests):
+        field = f"causal_tests.{index}"
+        _require_known(f"{field}.reading", [test.reading], spec.readings)
+        _require_known(field, [test.donor, test.recipient], spec.arms)
+        if test.donor == test.recipient:
+            raise CritperiodError(f"{field}: the donor and the recipient are the same arm")
+        if spec.model_of(test.donor) != spec.model_of(test.recipient):
+            raise CritperiodError(f"{field}: the donor and the recipient need the same model")
+
+
+def _check_measurements(spec: StudySpec) -> None:
+    for name, step in spec.readings.items():
+        if not 1 <= step <= spec.steps:
+            raise CritperiodError(f"readings.{name}: step {step} is outside 1 to {spec.steps}")
+    evaluation = spec.evaluation
+    _require_known("primary.reading", [spec.primary.reading], spec.readings)
+    _require_known("primary.split", [spec.primary.split], evaluation.splits)
+    _require_known("primary.foil", [spec.primary.foil], evaluation.foils)
+    if evaluation.curve_groups > evaluation.groups:
+        raise CritperiodError("evaluation.curve_groups: more than evaluation.groups")
+    for field, every in {
+        "evaluation.every": evaluation.every,
+        "evaluation.fisher_every": evaluation.fisher_every,
+        "training.keep_every": spec.training.keep_every,
+    }.items():
+        if every and spec.steps // every > MAX_MEASUREMENTS:
+            raise CritperiodError(
+                f"{field}: {spec.steps // every} times a run, but the limit is {MAX_MEASUREMENTS}"
+            )
+
+
+def _check_world(spec: StudySpec) -> None:
+    held_out, common = spec.world.held_out, spec.world.common
+    usual = {look_of(conjunction) for conjunction in common}
+    for name, stream in spec.streams.items():
+        if stream.bias and not (
+            len(usual) == len(SHAPES) == len({c for c, _ in usual}) == len({s for _, s in usual})
+        ):
+            raise CritperiodError(
+                f"world.common: streams.{name}.bias needs one usual color per shape, all different"
+            )
+        for foil in stream.foils:
+            if stream.clause_order == "random" and foil in ("role", "relation"):
+                raise CritperiodError(
+                    f"streams.{name}.foils: with random clause order a {foil} foil is also true"
+                )
+            pairs = content_pairs(foil, stream.conjunctions, held_out, common)
+            if not any(stream.bias < 1 or usual.issuperset(scene) for scene, _ in pairs):
+                raise CritperiodError(
+                    f"world.held_out: leaves streams.{name} no scene whose {foil} foil "
+                    "also avoids the held-out conjunctions"
+                )
+    for split, family in spec.evaluation.sets:
+        if not content_pairs(foil_of(family), split, held_out, common):
+            field = "world.common" if split in ("common", "rare") else "world.held_out"
+            raise CritperiodError(
+                f"{field}: leaves no {split} groups with {family} foils; change it or evaluation"
+            )

@@ -1,0 +1,58 @@
+"""Specs as TOML: presets, users' files, and what differs between two specs."""
+
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+
+import tomli_w
+
+from critperiod.errors import CritperiodError
+from critperiod.spec.study import StudySpec
+
+PRESETS = Path(__file__).parent / "presets"
+MAX_SPEC_BYTES = 100_000
+
+
+def preset_names() -> list[str]:
+    return sorted(path.stem for path in PRESETS.glob("*.toml"))
+
+
+def load_spec(source: str | Path) -> StudySpec:
+    """Read a spec, given a preset's name or the path of a TOML file."""
+    path = PRESETS / f"{source}.toml" if source in preset_names() else Path(source)
+    if not path.is_file():
+        raise CritperiodError(
+            f"{source} is neither a TOML file nor a preset ({', '.join(preset_names())})"
+        )
+    with path.open("rb") as file:
+        return parse_spec(file.read(MAX_SPEC_BYTES + 1), str(source))
+
+
+def parse_spec(data: bytes, source: str) -> StudySpec:
+    if len(data) > MAX_SPEC_BYTES:
+        raise CritperiodError(f"{source}: a spec is at most {MAX_SPEC_BYTES // 1000} kB")
+    try:
+        return StudySpec.parse(tomllib.loads(data.decode("utf-8-sig")))
+    except UnicodeDecodeError:
+        raise CritperiodError(f"{source} is not UTF-8 text; save it as UTF-8") from None
+    except (tomllib.TOMLDecodeError, CritperiodError) as error:
+        raise CritperiodError(f"{source}: {error}") from None
+
+
+def dump_spec(spec: StudySpec) -> str:
+    """TOML with every default written out, so that it means the same in later releases."""
+    return tomli_w.dumps(spec.model_dump(mode="json", exclude_none=True))
+
+
+def changed_fields(old: StudySpec, new: StudySpec) -> list[str]:
+    """The fields that make `new` another study; its labels and default seeds do not."""
+
+    def walk(a: object, b: object, path: str) -> Iterator[str]:
+        if isinstance(a, dict) and isinstance(b, dict):
+            for key in a | b:
+                yield from walk(a.get(key), b.get(key), f"{path}.{key}" if path else key)
+        elif a != b:
+            yield path
+
+    labels = {"name", "title", "description", "seeds"}
+    return list(walk(old.model_dump(exclude=labels), new.model_dump(exclude=labels), ""))

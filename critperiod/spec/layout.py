@@ -1,0 +1,90 @@
+"""Every weight tensor of a model: its name, shape and start. Needs no torch."""
+
+import math
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from critperiod.spec.model import AttentionStream, ModelSpec
+from critperiod.spec.vocabulary import (
+    CAPTION_LENGTH,
+    COLORS,
+    GRID,
+    PATCH_VALUES,
+    RELATIONS,
+    SHAPES,
+    WORDS,
+)
+
+# A word feature is a word in a slot, and only this many exist.
+WORD_FEATURES = 2 * len(COLORS) + 2 * len(SHAPES) + len(RELATIONS)
+
+
+class Weight(NamedTuple):
+    shape: tuple[int, ...]
+    start: Literal["uniform", "normal", "constant"]
+    scale: float
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+
+def block_name(model: ModelSpec, layer: int, stream: AttentionStream) -> str:
+    """The prefix of the weights that a stream uses in a layer."""
+    separate = stream == "cross-sample" and model.catt and not model.catt.shared
+    return f"layer{layer}.separate" if separate else f"layer{layer}"
+
+
+@lru_cache(maxsize=32)
+def layout(model: ModelSpec) -> dict[str, Weight]:
+    """A name's first part is its section: `embedding`, `layer0`, ..., `readout`."""
+    width = model.width
+    weights: dict[str, Weight] = {}
+
+    def linear(name: str, inputs: int, outputs: int, bias: bool = True) -> None:
+        weights[f"{name}.weight"] = Weight((outputs, inputs), "uniform", inputs**-0.5)
+        if bias:
+            weights[f"{name}.bias"] = Weight((outputs,), "uniform", inputs**-0.5)
+
+    def norm(name: str) -> None:
+        weights[f"{name}.gain"] = Weight((width,), "constant", 1)
+        weights[f"{name}.shift"] = Weight((width,), "constant", 0)
+
+    def table(name: str, rows: int, deviation: float) -> None:
+        weights[f"embedding.{name}"] = Weight((rows, width), "normal", deviation)
+
+    linear("embedding.patch", PATCH_VALUES, width)
+    table("row", GRID, 0.5)
+    table("column", GRID, 0.5)
+    table("word", len(WORDS), 1)
+    table("position", CAPTION_LENGTH, 1)
+    if model.catt:
+        table("image_dictionary", model.catt.dictionary, 1)
+        table("word_dictionary", min(model.catt.dictionary, WORD_FEATURES), 1)
+    for layer in range(model.layers):
+        for block in dict.fromkeys(block_name(model, layer, s) for s in model.streams):
+            for attention in ("self", "cross"):
+                norm(f"{block}.{attention}.norm")
+                for part in ("query", "key", "value", "out"):
+                    linear(f"{block}.{attention}.{part}", width, width, bias=part != "key")
+            norm(f"{block}.mlp.norm")
+            linear(f"{block}.mlp.up", width, model.mlp)
+            linear(f"{block}.mlp.down", model.mlp, width)
+    if model.catt:
+        linear("readout.merge", 2 * width, width)
+    norm("readout.norm")
+    linear("readout.score", width, 1)
+    return weights
+
+
+def parameter_count(model: ModelSpec) -> int:
+    return sum(weight.size for weight in layout(model).values())
+
+
+def sections(model: ModelSpec) -> dict[str, int]:
+    """The size of each section, in the order they lie in a flat weight vector."""
+    sizes: dict[str, int] = {}
+    for name, weight in layout(model).items():
+        section = name.partition(".")[0]
+        sizes[section] = sizes.get(section, 0) + weight.size
+    return sizes

@@ -1,0 +1,35 @@
+"""The architecture of a model."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from critperiod.spec.base import Spec
+
+AttentionStream = Literal["in-sample", "cross-sample"]
+
+
+class CattSpec(Spec):
+    """Causal attention: a second stream that attends to dictionaries of the training set."""
+
+    dictionary: int = Field(32, ge=1, le=512)
+    start: Literal["kmeans", "random"] = "kmeans"
+    shared: bool = True
+
+
+class ModelSpec(Spec):
+    width: int = Field(48, ge=4, le=192)
+    layers: int = Field(3, ge=1, le=8)
+    heads: int = Field(4, ge=1, le=8)
+    mlp: int = Field(64, ge=1, le=768)
+    catt: CattSpec | None = None
+
+    @model_validator(mode="after")
+    def _heads_divide_width(self) -> Self:
+        if self.width % self.heads:
+            raise ValueError(f"width {self.width} is not a multiple of heads {self.heads}")
+        return self
+
+    @property
+    def streams(self) -> tuple[AttentionStream, ...]:
+        return ("in-sample", "cross-sample") if self.catt else ("in-sample",)

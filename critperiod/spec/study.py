@@ -1,0 +1,196 @@
+"""A study: its world, streams of batches, arms made of phases, and what is measured when."""
+
+from collections import Counter
+from itertools import accumulate
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from critperiod.errors import CritperiodError
+from critperiod.spec.base import Name, Spec
+from critperiod.spec.contents import Family, Foil, Split
+from critperiod.spec.model import ModelSpec
+from critperiod.spec.vocabulary import COLORS, CONJUNCTIONS, SHAPES
+
+MAX_STEPS = 20_000
+
+Metric = Literal["margin", "text", "image", "group", "one_sided"]
+
+
+def _conjunction(text: str) -> str:
+    tidy = " ".join(text.lower().split())
+    if tidy not in CONJUNCTIONS:
+        raise ValueError(
+            f"{text!r} is not a color ({', '.join(COLORS)}) and a shape ({', '.join(SHAPES)})"
+        )
+    return tidy
+
+
+Conjunction = Annotated[str, AfterValidator(_conjunction)]
+
+
+class World(Spec):
+    held_out: tuple[Conjunction, ...] = (
+        "red circle",
+        "green square",
+        "blue triangle",
+        "yellow cross",
+    )
+    common: tuple[Conjunction, ...] = ()  # each shape's usual color, for biased streams
+
+
+class Stream(Spec):
+    """An endless, indexed source of batches. The defaults give the relational stream."""
+
+    foils: tuple[Foil, ...] = Field(("color",), min_length=1, max_length=6)
+    conjunctions: Literal["seen", "all"] = "seen"
+    clause_order: Literal["spatial", "random"] = "spatial"
+    grayscale: bool = False
+    bias: float = Field(0.0, ge=0, le=1)  # chance that an object is forced to its usual color
+
+
+class Phase(Spec):
+    """Takes the next batches of its streams in turn."""
+
+    name: str = Field(min_length=1, max_length=40)
+    streams: tuple[Name, ...] = Field(min_length=1, max_length=8)
+    steps: int = Field(ge=1, le=MAX_STEPS)
+    reverse: bool = False
+
+    @property
+    def turns(self) -> list[str]:
+        """The stream that each update draws from."""
+        return [self.streams[step % len(self.streams)] for step in range(self.steps)]
+
+
+class Span(NamedTuple):
+    """A phase in place: it makes updates `start + 1` to `end`."""
+
+    phase: Phase
+    start: int
+    end: int
+
+
+class Arm(Spec):
+    phases: tuple[Phase, ...] = Field(min_length=1, max_length=20)
+    model: dict[str, Any] = {}  # overrides fields of the study's model
+
+    @property
+    def spans(self) -> list[Span]:
+        ends = accumulate(phase.steps for phase in self.phases)
+        return [Span(p, end - p.steps, end) for p, end in zip(self.phases, ends, strict=True)]
+
+    @property
+    def steps(self) -> int:
+        return sum(phase.steps for phase in self.phases)
+
+    @property
+    def batch_counts(self) -> Counter[str]:
+        return Counter(stream for phase in self.phases for stream in phase.turns)
+
+    def phase_at(self, step: int) -> str:
+        """The phase that made update number `step`; step 0 counts as the first phase."""
+        return next(span.phase.name for span in self.spans if step <= span.end)
+
+    def onset(self, stream: str) -> int:
+        """Updates finished before the first phase that draws from `stream`."""
+        return next(span.start for span in self.spans if stream in span.phase.streams)
+
+
+class Training(Spec):
+    batch: int = Field(32, ge=1, le=128)
+    rate: float = Field(1e-3, ge=0, le=1e6)
+    schedule: Literal["constant", "cosine"] = "constant"
+    betas: tuple[Annotated[float, Field(ge=0, lt=1)], Annotated[float, Field(ge=0, lt=1)]] = (
+        0.9,
+        0.99,
+    )
+    decay: float = Field(0.01, ge=0, le=1)
+    clip: float = Field(1.0, gt=0)
+    keep_every: int | None = Field(None, ge=1)  # weights are always kept at phase ends
+
+
+class Evaluation(Spec):
+    splits: tuple[Split, ...] = Field(("held-out", "seen"), min_length=1)
+    foils: tuple[Family, ...] = Field(("color", "shape", "role", "order-free"), min_length=1)
+    groups: int = Field(256, ge=2, le=1024)  # at phase ends and readings
+    curve_groups: int = Field(64, ge=1, le=1024)  # in between
+    every: int = Field(25, ge=1)
+    fisher_every: int = Field(100, ge=1)
+
+    @property
+    def sets(self) -> list[tuple[Split, Family]]:
+        return list(dict.fromkeys((split, foil) for split in self.splits for foil in self.foils))
+
+
+class Primary(Spec):
+    """The outcome declared beforehand. It is read on the first contrast."""
+
+    reading: Name = "tail"
+    metric: Metric = "margin"
+    split: Split = "held-out"
+    foil: Family = "color"
+
+
+class CausalTest(Spec):
+    """Ablate both arms at a reading, and patch the donor's activations into the recipient."""
+
+    reading: Name
+    donor: Name
+    recipient: Name
+
+
+class StudySpec(Spec):
+    name: Name
+    title: str = Field("", max_length=120)
+    description: str = Field("", max_length=1000)
+    seeds: str = "0-5"  # what `run` trains unless told otherwise
+    contrasts: tuple[tuple[Name, Name], ...] = Field((), max_length=66)
+    matched: tuple[tuple[Name, ...], ...] = Field((), max_length=12)  # must share a multiset
+    onset_of: Name | None = None  # the stream whose onset the arms vary
+    readings: dict[Name, int] = Field(min_length=1, max_length=12)
+    primary: Primary = Primary()
+    world: World = World()
+    model: ModelSpec = ModelSpec()
+    training: Training = Training()
+    evaluation: Evaluation = Evaluation()
+    streams: dict[Name, Stream] = Field(min_length=1, max_length=12)
+    arms: dict[Name, Arm] = Field(min_length=1, max_length=12)
+    causal_tests: tuple[CausalTest, ...] = Field((), max_length=6)
+
+    @model_validator(mode="after")
+    def _holds_together(self) -> Self:
+        from critperiod.spec.checks import check_study  # it needs the classes above
+
+        check_study(self)
+        return self
+
+    @property
+    def steps(self) -> int:
+        """Updates in one run; all arms have the same number."""
+        return next(iter(self.arms.values())).steps
+
+    @property
+    def milestones(self) -> list[int]:
+        """Where every arm is scored on all the groups: any arm's phase ends, and the readings."""
+        ends = {span.end for arm in self.arms.values() for span in arm.spans}
+        return sorted(ends | set(self.readings.values()))
+
+    def kept_steps(self, arm: str) -> list[int]:
+        every = self.training.keep_every
+        regular = range(every, self.steps, every) if every else ()
+        ends = {span.end for span in self.arms[arm].spans}
+        return sorted({*ends, *self.readings.values(), *regular})
+
+    def arm(self, name: str) -> Arm:
+        if name not in self.arms:
+            raise CritperiodError(f"{self.name} has no arm {name!r}, only {', '.join(self.arms)}")
+        return self.arms[name]
+
+    def model_of(self, arm: str) -> ModelSpec:
+        return ModelSpec.parse(self.model.model_dump() | self.arm(arm).model)
+
+    def other_arm(self, arm: str) -> str:
+        """The arm that `arm` is first contrasted with, or itself if there is none."""
+        others = (b if a == arm else a for a, b in self.contrasts if arm in (a, b))
+        return next(others, arm)

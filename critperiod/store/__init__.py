@@ -1,0 +1,1 @@
+"""Study folders, and the files that users bring."""

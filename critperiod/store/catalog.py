@@ -1,0 +1,69 @@
+"""Where studies live: shipped with the package, or in the user's data folder."""
+
+import os
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+from critperiod.errors import CritperiodError
+from critperiod.spec.files import load_spec, preset_names
+from critperiod.spec.study import StudySpec
+from critperiod.store.records import MANIFEST
+from critperiod.store.study import Study
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries the app's files inside the package; a checkout has them beside it.
+APP_FOLDER = _PACKAGE / "_app" if (_PACKAGE / "_app").is_dir() else _PACKAGE.parent
+SHIPPED = APP_FOLDER / "checkpoints"
+
+HOME_VARIABLE = "CRITPERIOD_HOME"
+EXTRA_VARIABLE = "CRITPERIOD_STUDIES"  # further study folders, separated as in PATH
+
+
+def home() -> Path:
+    return Path(os.environ.get(HOME_VARIABLE) or user_data_path("critperiod", appauthor=False))
+
+
+def user_folder(name: str) -> Path:
+    """Where the user's study of this name goes. A shipped name gets `my-` in front."""
+    return home() / "studies" / (f"my-{name}" if (SHIPPED / name).exists() else name)
+
+
+def study_folders() -> dict[str, Path]:
+    """Every known study by name, shipped ones first. Nothing is opened."""
+    found = [m.parent for root in (SHIPPED, home() / "studies") for m in root.glob(f"*/{MANIFEST}")]
+    found.sort(key=lambda folder: (not is_shipped(folder), folder.name))
+    found += [Path(p) for p in os.environ.get(EXTRA_VARIABLE, "").split(os.pathsep) if p]
+    folders: dict[str, Path] = {}
+    for folder in found:
+        if not folder.name.startswith("."):  # hidden folders are copies under way
+            folders.setdefault(folder.name, folder)
+    return folders
+
+
+def is_shipped(folder: Path) -> bool:
+    return folder.resolve().parent == SHIPPED.resolve()
+
+
+def list_studies() -> list[str]:
+    """The names of the shipped studies and of the user's."""
+    return list(study_folders())
+
+
+def open_study(study: str | Path | Study) -> Study:
+    """Open a study by its name or its folder."""
+    if isinstance(study, Study):
+        return study
+    known = study_folders()
+    folder = known.get(study, Path(study)) if isinstance(study, str) else study
+    if not folder.is_dir():
+        raise CritperiodError(f"{study} is not a study folder or one of: {', '.join(known)}")
+    return Study(folder)
+
+
+def resolve_spec(source: str | Path) -> StudySpec:
+    """The spec of a preset, a TOML file or an existing study."""
+    is_study = source in study_folders() or Path(source).is_dir()
+    return (
+        open_study(source).spec if is_study and source not in preset_names() else load_spec(source)
+    )

@@ -1,0 +1,57 @@
+"""The whole state of an unfinished stack of runs, saved as one file so that it is never mixed."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from pydantic import ValidationError
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from critperiod.store.atomic import write_atomically
+from critperiod.store.records import Document, RunId, RunLog, damaged
+
+METRIC_COLUMNS = ["step", "split", "foil", "margin", "text", "image", "group", "one_sided"]
+LAYER_COLUMNS = ["step", "layer", "fisher", "distance"]
+
+
+class RunProgress(Document):
+    run: RunId
+    log: RunLog
+    metrics: list[tuple[int, str, str, float, float, float, float, float]] = []
+    layers: list[tuple[int, str, float, float]] = []
+
+
+class StackProgress(Document):
+    step: int = 0
+    runs: list[RunProgress]
+    device: str = ""
+    versions: dict[str, str] = {}
+
+
+@dataclass(frozen=True)
+class StackState:
+    progress: StackProgress
+    # initial, weights, first_moment and second_moment, each (runs, parameters)
+    arrays: dict[str, np.ndarray]
+
+
+def state_path(study: Path, stack: list[RunId]) -> Path:
+    return study / "progress" / f"{stack[0].arm}.{stack[0].seed}.safetensors"
+
+
+def write_state(path: Path, state: StackState) -> None:
+    write_atomically(path, save(state.arrays, {"progress": state.progress.model_dump_json()}))
+
+
+def read_state(path: Path, with_arrays: bool = True) -> StackState | None:
+    """None if the stack has not started, or has just finished."""
+    try:
+        with safe_open(path, "numpy") as file:
+            progress = StackProgress.model_validate_json((file.metadata() or {})["progress"])
+            names = file.keys() if with_arrays else []
+            return StackState(progress, {name: file.get_tensor(name) for name in names})
+    except FileNotFoundError:
+        return None
+    except (SafetensorError, ValidationError, KeyError):
+        raise damaged(path, "delete it to train those runs again from the start") from None

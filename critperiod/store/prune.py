@@ -1,0 +1,45 @@
+"""A small copy of a study: all of its numbers, and only chosen weights."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from critperiod.errors import CritperiodError
+from critperiod.spec.seeds import parse_numbers
+from critperiod.store import records
+from critperiod.store.atomic import write_atomically
+from critperiod.store.study import Checkpoint, Study
+from critperiod.store.writer import write_document
+
+
+def select_checkpoints(study: Study, rules: Sequence[str]) -> set[Checkpoint]:
+    """A rule is `SEEDS[@STEPS[@ARMS]]`, such as `0`, `1-5@600,800` or `0@800@early,late`."""
+    chosen: set[Checkpoint] = set()
+    for rule in rules:
+        seeds, steps, arms = (*rule.split("@", 2), "", "")[:3]
+        matches = {
+            checkpoint
+            for checkpoint in study.checkpoints
+            if checkpoint.seed in parse_numbers(seeds)
+            and (not steps or checkpoint.step in parse_numbers(steps, "steps"))
+            and (not arms or checkpoint.arm in arms.split(","))
+        }
+        if not matches:
+            raise CritperiodError(f"{study.name} has no weights that match {rule!r}")
+        chosen |= matches
+    return chosen
+
+
+def prune(study: Study, out: Path, keep: set[Checkpoint]) -> None:
+    if out.exists() and (out.is_file() or any(out.iterdir())):
+        raise CritperiodError(f"{out} exists already; choose a new folder")
+    for run, record in study.runs.items():
+        dropped = {s for s in record.steps_with_weights if Checkpoint(*run, s) not in keep}
+        names = set(map(records.weights_file, dropped))
+        files = {name: digest for name, digest in record.files.items() if name not in names}
+        for name in files:
+            write_atomically(run.folder(out) / name, study.read(run, name))
+        smaller = record.model_copy(update={"files": files})
+        write_document(run.folder(out) / records.RUN_RECORD, smaller)
+    if study.mechanism:
+        write_document(out / records.MECHANISM, study.mechanism)
+    write_document(out / records.MANIFEST, study.manifest.model_copy(update={"pruned": True}))

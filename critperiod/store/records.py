@@ -1,0 +1,155 @@
+"""The JSON documents of a study folder, and the names of its files. See docs/studies.md."""
+
+import hashlib
+import math
+from pathlib import Path
+from typing import Annotated, Literal, NamedTuple, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+
+from critperiod.errors import CritperiodError
+from critperiod.spec.base import Name, explain
+from critperiod.spec.study import CausalTest, StudySpec
+
+FORMAT = 1
+MANIFEST = "study.json"
+MECHANISM = "mechanism.json"
+RUN_RECORD = "run.json"
+METRICS_FILE = "metrics.csv"
+LAYERS_FILE = "layers.csv"
+
+# Chance is ln 2 ≈ 0.69. A run whose loss never got under this learned nothing.
+LEARNED_BELOW = 0.65
+
+RunFile = Annotated[
+    str, StringConstraints(pattern=r"^(metrics\.csv|layers\.csv|\d+\.safetensors)$")
+]
+Status = Literal["ok", "diverged", "learned nothing"]
+
+
+class RunId(NamedTuple):
+    arm: Name
+    seed: int
+
+    def folder(self, study: Path) -> Path:
+        return study / "runs" / self.arm / str(self.seed)
+
+
+def weights_file(step: int) -> str:
+    return f"{step}.safetensors"
+
+
+def checksum(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+class Document(BaseModel):
+    # A diverged run has NaN to report, which JSON can hold only as a string.
+    model_config = ConfigDict(ser_json_inf_nan="strings")
+
+
+class Versioned(Document):
+    format: int
+
+
+class Manifest(Versioned):
+    format: int = FORMAT
+    spec: StudySpec
+    # Which runs train together. Rounding depends on it, so a resumed study must keep it.
+    stacks: list[list[RunId]] = Field([], max_length=100_000)
+    finished: list[RunId] = []
+    pruned: bool = False
+
+
+class RunLog(Document):
+    """What a run gathers as it trains."""
+
+    initial_hash: str
+    multiset_hash: str = "0" * 64  # the sum of the batches' SHA-256, which ignores their order
+    order_hash: str = "0" * 64  # a chain over them, which does not
+    losses: dict[int, float] = {}  # mean training loss since the previous entry, by step
+
+    def consume(self, digest: bytes) -> None:
+        total = (int(self.multiset_hash, 16) + int.from_bytes(digest)) % 2**256
+        self.multiset_hash = f"{total:064x}"
+        self.order_hash = checksum(bytes.fromhex(self.order_hash) + digest)
+
+    @property
+    def status(self) -> Status:
+        if not all(map(math.isfinite, self.losses.values())):
+            return "diverged"
+        learned = any(loss < LEARNED_BELOW for loss in self.losses.values())
+        return "ok" if learned else "learned nothing"
+
+
+class RunRecord(RunLog):
+    """A finished run."""
+
+    device: str
+    versions: dict[str, str]
+    files: dict[RunFile, str]  # name → SHA-256
+
+    @property
+    def steps_with_weights(self) -> list[int]:
+        names = (name.partition(".") for name in self.files)
+        return sorted(int(stem) for stem, _, suffix in names if suffix == "safetensors")
+
+
+class Measurement(Document):
+    """One checkpoint under one condition of a causal test."""
+
+    seed: int
+    arm: str
+    condition: str
+    layer: int | None = None  # None: no layer, or every layer
+    margin: float
+    text: float
+    r2: float | None = None
+
+
+class CausalResult(Document):
+    test: CausalTest
+    layer: int
+    discovery: list[Measurement]
+    confirmation: list[Measurement]
+
+
+class Mechanism(Document):
+    seeds: list[int]
+    results: list[CausalResult]
+
+
+AnyDocument = TypeVar("AnyDocument", bound=BaseModel)
+
+
+def damaged(path: Path, why: object) -> CritperiodError:
+    return CritperiodError(f"{path} is damaged or incomplete: {why}")
+
+
+def read_file(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise CritperiodError(f"cannot read {path}: {error.strerror}") from None
+
+
+def read_document(path: Path, kind: type[AnyDocument]) -> AnyDocument:
+    try:
+        return kind.model_validate_json(read_file(path))
+    except ValidationError as error:
+        raise damaged(path, explain(error)) from None
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
+    # The version comes first, as a newer format may differ in any other field.
+    version = read_document(path, Versioned).format
+    if version > FORMAT:
+        raise CritperiodError(
+            f"{path} has format {version}, and this critperiod reads up to {FORMAT}. Upgrade it."
+        )
+    manifest = read_document(path, Manifest)
+    for arm, _ in manifest.finished + [run for stack in manifest.stacks for run in stack]:
+        if arm not in manifest.spec.arms:
+            raise damaged(path, f"it lists a run of the unknown arm {arm!r}")
+    return manifest

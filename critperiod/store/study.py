@@ -1,0 +1,137 @@
+"""Reading a study folder."""
+
+import io
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from critperiod.errors import CritperiodError
+from critperiod.spec.seeds import format_numbers
+from critperiod.store import records
+from critperiod.store.progress import LAYER_COLUMNS, METRIC_COLUMNS
+from critperiod.store.records import Mechanism, RunId, RunRecord
+from critperiod.store.weights import decode_weights
+
+
+class Checkpoint(NamedTuple):
+    arm: str
+    seed: int
+    step: int
+
+    def __str__(self) -> str:
+        return f"{self.arm}, seed {self.seed}, step {self.step}"
+
+
+class Study:
+    """The finished runs of a study. Get one from `open_study`.
+
+    Tables and weights are read when first used, and checked against their recorded SHA-256.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.name = folder.resolve().name
+        self.manifest = records.read_manifest(folder)
+        self.spec = self.manifest.spec
+        arms = list(self.spec.arms)
+        self.runs = {
+            run: records.read_document(run.folder(folder) / records.RUN_RECORD, RunRecord)
+            for run in sorted(self.manifest.finished, key=lambda r: (arms.index(r.arm), r.seed))
+        }
+
+    def __repr__(self) -> str:
+        return f"<Study {self.name}, seeds {format_numbers(self.seeds)}>"
+
+    @property
+    def seeds(self) -> list[int]:
+        return sorted({run.seed for run in self.runs})
+
+    @property
+    def flagged(self) -> dict[RunId, str]:
+        """Runs that diverged or learned nothing."""
+        return {run: record.status for run, record in self.runs.items() if record.status != "ok"}
+
+    @property
+    def checkpoints(self) -> list[Checkpoint]:
+        """Where weights exist."""
+        runs = self.runs.items()
+        return [
+            Checkpoint(*run, step) for run, record in runs for step in record.steps_with_weights
+        ]
+
+    @cached_property
+    def metrics(self) -> pd.DataFrame:
+        """A row per arm, seed, step, split and foil."""
+        table = self._table(records.METRICS_FILE, METRIC_COLUMNS)
+        places = list(zip(table["arm"], table["step"], strict=True))
+        phases = {(arm, step): self.spec.arms[arm].phase_at(step) for arm, step in set(places)}
+        table.insert(3, "phase", [phases[place] for place in places])
+        return table
+
+    @cached_property
+    def layers(self) -> pd.DataFrame:
+        """Fisher trace and distance from the initial weights, per arm, seed, step and layer."""
+        return self._table(records.LAYERS_FILE, LAYER_COLUMNS)
+
+    @cached_property
+    def mechanism(self) -> Mechanism | None:
+        path = self.folder / records.MECHANISM
+        return records.read_document(path, Mechanism) if path.exists() else None
+
+    def weights(self, arm: str, seed: int, step: int) -> np.ndarray:
+        """A checkpoint as one flat float32 vector."""
+        model, run, name = self.spec.model_of(arm), RunId(arm, seed), records.weights_file(step)
+        if run not in self.runs or name not in self.runs[run].files:
+            raise CritperiodError(self._explain_missing(Checkpoint(arm, seed, step)))
+        return decode_weights(model, self.read(run, name), run.folder(self.folder) / name)
+
+    def verify(self) -> None:
+        """Read every file. Raises an error that names the first damaged one."""
+        for run, record in self.runs.items():
+            for name in record.files:
+                self.read(run, name)
+        _ = self.mechanism
+
+    def read(self, run: RunId, name: str) -> bytes:
+        path = run.folder(self.folder) / name
+        data = records.read_file(path)
+        if records.checksum(data) != self.runs[run].files.get(name):
+            raise records.damaged(path, f"it does not match its checksum in {records.RUN_RECORD}")
+        return data
+
+    def how_to_get_weights(self) -> str:
+        if self.manifest.pruned:
+            return (
+                f"This copy keeps only some weights. `critperiod run {self.name}` trains them all."
+            )
+        return "Weights are kept at phase ends; set `training.keep_every` in the spec for more."
+
+    def _table(self, name: str, columns: list[str]) -> pd.DataFrame:
+        lines = [",".join(["arm", "seed", *columns]).encode()]
+        for run in self.runs:
+            prefix = f"{run.arm},{run.seed},".encode()
+            lines += [prefix + line for line in self.read(run, name).splitlines()[1:]]
+        words = {"arm", "split", "foil", "layer"}
+        kinds = {c: "str" if c in words else "float64" for c in ["arm", *columns]}
+        kinds |= {"seed": "int64", "step": "int64"}
+        data = io.BytesIO(b"\n".join(lines))
+        try:
+            return pd.read_csv(data, dtype=kinds, keep_default_na=False, na_values=["nan"])
+        except ValueError as error:
+            raise records.damaged(self.folder / "runs" / "*" / "*" / name, error) from None
+
+    def _explain_missing(self, wanted: Checkpoint) -> str:
+        seeds_at: dict[int, list[int]] = {}
+        for arm, seed, step in self.checkpoints:
+            if arm == wanted.arm:
+                seeds_at.setdefault(step, []).append(seed)
+        have = "; ".join(
+            f"step {s} of seeds {format_numbers(seeds_at[s])}" for s in sorted(seeds_at)
+        )
+        return (
+            f"{self.name} has no weights for {wanted}. For this arm it has {have or 'none'}. "
+            + self.how_to_get_weights()
+        )

@@ -1,0 +1,117 @@
+"""The only code that changes a study folder. It holds the folder's lock while it does."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel
+
+from critperiod.errors import CritperiodError
+from critperiod.spec.files import changed_fields
+from critperiod.spec.study import StudySpec
+from critperiod.store import records
+from critperiod.store.atomic import write_atomically
+from critperiod.store.progress import (
+    LAYER_COLUMNS,
+    METRIC_COLUMNS,
+    StackState,
+    state_path,
+    write_state,
+)
+from critperiod.store.records import Manifest, RunId, RunRecord
+from critperiod.store.weights import encode_weights
+
+LOCK = ".lock"
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """The system frees this lock when its holder dies, so a crash leaves nothing to clear."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        held = FileLock(folder / LOCK).acquire(timeout=0)
+    except Timeout:
+        raise CritperiodError(f"another process is writing to {folder}") from None
+    except OSError as error:
+        raise CritperiodError(f"cannot write to {folder}: {error.strerror}") from None
+    with held:
+        yield
+
+
+def write_document(path: Path, document: BaseModel) -> None:
+    write_atomically(path, document.model_dump_json().encode() + b"\n")
+
+
+def manifest_for(folder: Path, spec: StudySpec) -> Manifest:
+    """The manifest to go on with, or a new one. Refuses to mix `spec` with other results."""
+    if not (folder / records.MANIFEST).exists():
+        if folder.is_dir() and any(not path.name.startswith(".") for path in folder.iterdir()):
+            raise CritperiodError(f"{folder} holds other files and no study; choose another folder")
+        return Manifest(spec=spec)
+    manifest = records.read_manifest(folder)
+    if changed := changed_fields(manifest.spec, spec):
+        raise CritperiodError(
+            f"{folder} holds a study with another {', '.join(changed)}; choose another folder or "
+            "name, so that results do not mix"
+        )
+    if manifest.pruned:
+        raise CritperiodError(f"{folder} is a pruned copy and cannot grow; choose another folder")
+    return manifest
+
+
+class StudyWriter:
+    """Use inside `locked`. A run exists once the manifest lists it, which is written last."""
+
+    def __init__(self, folder: Path, spec: StudySpec) -> None:
+        self.folder = folder
+        self.manifest = manifest_for(folder, spec)
+        self.spec = self.manifest.spec
+
+    def add_stacks(self, stacks: list[list[RunId]]) -> None:
+        if stacks:
+            self.manifest.stacks += stacks
+            self._write_manifest()
+
+    def save(self, state: StackState) -> None:
+        progress = state.progress
+        stack = [entry.run for entry in progress.runs]
+        for run, weights in zip(stack, state.arrays["weights"], strict=True):
+            if progress.step in self.spec.kept_steps(run.arm):
+                path = run.folder(self.folder) / records.weights_file(progress.step)
+                write_atomically(path, encode_weights(self.spec.model_of(run.arm), weights))
+        if progress.step < self.spec.steps:
+            write_state(state_path(self.folder, stack), state)
+            return
+        self._write_runs(state)
+        self.manifest.finished += stack
+        self._write_manifest()
+        state_path(self.folder, stack).unlink(missing_ok=True)
+
+    def _write_runs(self, state: StackState) -> None:
+        for entry in state.progress.runs:
+            folder = entry.run.folder(self.folder)
+            write_atomically(folder / records.METRICS_FILE, _csv(METRIC_COLUMNS, entry.metrics))
+            write_atomically(folder / records.LAYERS_FILE, _csv(LAYER_COLUMNS, entry.layers))
+            names = [records.METRICS_FILE, records.LAYERS_FILE]
+            names += map(records.weights_file, self.spec.kept_steps(entry.run.arm))
+            record = RunRecord(
+                **entry.log.model_dump(),
+                device=state.progress.device,
+                versions=state.progress.versions,
+                files={name: records.checksum(records.read_file(folder / name)) for name in names},
+            )
+            write_document(folder / records.RUN_RECORD, record)
+
+    def _write_manifest(self) -> None:
+        write_document(self.folder / records.MANIFEST, self.manifest)
+
+
+def _csv(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(columns)
+    writer.writerows([f"{v:.8g}" if isinstance(v, float) else v for v in row] for row in rows)
+    return text.getvalue().encode()

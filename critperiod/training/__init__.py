@@ -1,0 +1,1 @@
+"""The trainer, the runner that drives it, and background jobs."""

@@ -1,0 +1,1 @@
+"""The Streamlit code. Scripts in pages/ are thin layers over it."""

@@ -1,0 +1,1 @@
+"""Scenes, captions and their truth, foils, groups and rendering."""

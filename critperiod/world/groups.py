@@ -1,0 +1,122 @@
+"""Reciprocal 2 × 2 groups: images A and B, and captions a and b, each true of one image only.
+
+A foil is made by changing the scene and describing the result, so every foil has a partner image
+of which it is true. A training batch is a set of groups whose B images go unused.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from critperiod.errors import CritperiodError
+from critperiod.spec.contents import Family, Foil, Split, content_pairs, foil_of, look_of
+from critperiod.spec.study import World
+from critperiod.spec.vocabulary import COLORS, GRID, SHAPES
+from critperiod.world.captions import Caption
+from critperiod.world.randomness import generator
+from critperiod.world.render import Tiles, render_tiles
+from critperiod.world.scenes import POSES, Ints, Scenes
+
+# "test" is what metrics and pages show; the rest keep choices and fits away from it.
+Purpose = Literal["test", "reference", "discovery", "confirmation"]
+
+_FLIPPED = [3, 4, 2, 0, 1]  # word order when the noun phrases change places
+
+
+@dataclass(frozen=True)
+class Groups:
+    a: Scenes
+    b: Scenes
+    words: Ints  # (groups, captions a and b, 5)
+    valid_by: Literal["binding", "spatial"] = "spatial"
+    grayscale: bool = False
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def captions(self, index: int) -> tuple[Caption, Caption]:
+        a, b = self.words[index]
+        return Caption.from_tokens(a), Caption.from_tokens(b)
+
+    def take(self, indices: Sequence[int]) -> "Groups":
+        a, b, words = self.a.take(indices), self.b.take(indices), self.words[list(indices)]
+        return Groups(a, b, words, self.valid_by, self.grayscale)
+
+    def tiles(self) -> Tiles:
+        """Both images of each group, as (groups, images A and B, ...)."""
+        a, b = (render_tiles(scenes, self.grayscale) for scenes in (self.a, self.b))
+        return Tiles(np.stack([a.pixels, b.pixels], 1), np.stack([a.cells, b.cells], 1))
+
+
+@lru_cache(maxsize=128)
+def _content_table(
+    world: World, foil: Foil, split: Split, bias: float
+) -> tuple[Ints, NDArray[np.float64]]:
+    """Cases as (case, image, object, color and shape), with their cumulative chances."""
+    table = np.array(content_pairs(foil, split, world.held_out, world.common), np.int64)
+    if not len(table):
+        raise CritperiodError(f"this world has no {split} groups with {foil} foils")
+    color_given_shape = np.full((len(COLORS), len(SHAPES)), (1 - bias) / len(COLORS))
+    for conjunction in world.common:
+        color_given_shape[look_of(conjunction)] += bias
+    cumulative = color_given_shape[table[:, 0, :, 0], table[:, 0, :, 1]].prod(1).cumsum()
+    return table, cumulative / cumulative[-1]
+
+
+def _place(in_column: Ints, line: Ints, along: Ints) -> Ints:
+    return np.where(in_column[:, None], along * GRID + line[:, None], line[:, None] * GRID + along)
+
+
+def _describe(scenes: Scenes, relation: Ints) -> Ints:
+    (color1, color2), (shape1, shape2) = scenes.color.T, (scenes.shape + len(COLORS)).T
+    return np.stack([color1, shape1, relation + len(COLORS) + len(SHAPES), color2, shape2], 1)
+
+
+def draw_groups(
+    random: np.random.Generator,
+    count: int,
+    world: World,
+    foils: Sequence[Foil],
+    split: Split,
+    *,
+    random_order: bool = False,
+    bias: float = 0.0,
+    grayscale: bool = False,
+) -> Groups:
+    # One row of numbers a group, so asking for more groups leaves the first ones as they were.
+    numbers = random.random((count, 9))
+    choices = [len(foils), 2, GRID, GRID // 2, GRID // 2, len(POSES), len(POSES), 2]
+    picks = (numbers[:, 1:] * choices).astype(np.int64)
+    kind, relation, line, flip = picks[:, 0], picks[:, 1], picks[:, 2], picks[:, 7] == 1
+    along = picks[:, 3:5] + [0, GRID // 2]  # one object in each half of the line
+    pose = picks[:, 5:7]
+
+    contents = np.empty((count, 2, 2, 2), np.int64)
+    for index, foil in enumerate(foils):
+        table, cumulative = _content_table(world, foil, split, bias)
+        rows = kind == index
+        contents[rows] = table[cumulative.searchsorted(numbers[rows, 0], side="right")]
+
+    relations = relation, relation ^ (np.array(foils)[kind] == "relation")
+    a, b = (
+        Scenes(content[..., 0], content[..., 1], _place(its_relation, line, along), pose)
+        for content, its_relation in zip(contents.swapaxes(0, 1), relations, strict=True)
+    )
+    words = np.stack([_describe(a, relations[0]), _describe(b, relations[1])], 1)
+    if random_order:
+        words[flip] = words[flip][..., _FLIPPED]
+    return Groups(a, b, words, "binding" if random_order else "spatial", grayscale)
+
+
+@lru_cache(maxsize=64)
+def evaluation_groups(
+    world: World, split: Split, family: Family, count: int = 256, purpose: Purpose = "test"
+) -> Groups:
+    """A fixed set: the same for every seed, from a random stream that training never uses."""
+    random = generator("groups", purpose, split, family)
+    foils = [foil_of(family)]
+    return draw_groups(random, count, world, foils, split, random_order=family == "order-free")

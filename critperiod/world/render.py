@@ -1,0 +1,70 @@
+"""The pixels that a model sees: 32 × 32 RGB on black, one object to a cell."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from critperiod.spec.vocabulary import CELL, GRID, PATCH_VALUES
+from critperiod.world.scenes import POSES, Ints, Scenes
+
+Pixels = NDArray[np.uint8]
+
+INKS = 0.9 * np.array([(1, 0, 0), (0, 1, 0), (0, 0, 1), (1, 1, 0), (0.5, 0, 1), (0, 1, 1)])
+_SAMPLES = 8  # along a pixel's side, for anti-aliasing
+
+
+class Tiles(NamedTuple):
+    """Images without their blank cells. Nothing is lost: see `paste` and `cut`."""
+
+    pixels: Pixels  # (..., tiles, 192)
+    cells: Ints  # (..., tiles)
+
+
+@cache
+def _sprites() -> Pixels:
+    """Every object that can be drawn, as (color, shape, pose, 192)."""
+    points = (np.arange(CELL * _SAMPLES) + 0.5) / (CELL * _SAMPLES) - 0.5
+    size, right, down = np.array(POSES).T[:, :, None, None]
+    # The object's own frame, where it spans -1 to 1 and y grows downward.
+    x = np.abs(points[None, None, :] - right) / (size / 2)
+    y = (points[None, :, None] - down) / (size / 2)
+    square = (x <= 1) & (np.abs(y) <= 1)
+    circle = x**2 + y**2 <= 1
+    triangle = square & (x <= (y + 1) / 2)
+    cross = square & ((x <= 1 / 3) | (np.abs(y) <= 1 / 3))
+    inside = np.stack([circle, square, triangle, cross])
+    coverage = inside.reshape(4, len(POSES), CELL, _SAMPLES, CELL, _SAMPLES).mean((3, 5))
+    sprites = coverage[None, ..., None] * INKS[:, None, None, None, None, :]
+    return np.asarray(np.rint(255 * sprites), np.uint8).reshape(*sprites.shape[:3], PATCH_VALUES)
+
+
+def render_tiles(scenes: Scenes, grayscale: bool = False) -> Tiles:
+    pixels = _sprites()[scenes.color, scenes.shape, scenes.pose]
+    if grayscale:  # the brightest channel, so that no color is told by its shade
+        pixels = pixels.reshape(*scenes.cell.shape, -1, 3).max(-1).repeat(3, -1)
+    return Tiles(pixels, scenes.cell)
+
+
+def paste(tiles: Tiles) -> Pixels:
+    """Whole images, as (..., 32, 32, 3)."""
+    lead = tiles.cells.shape[:-1]
+    grid = np.zeros((*lead, GRID * GRID, PATCH_VALUES), np.uint8)
+    np.put_along_axis(grid, tiles.cells[..., None], tiles.pixels, axis=-2)
+    rows = grid.reshape(*lead, GRID, GRID, CELL, CELL, 3).swapaxes(-4, -3)
+    return rows.reshape(*lead, GRID * CELL, GRID * CELL, 3)
+
+
+def cut(images: Pixels) -> Tiles:
+    """The inverse of `paste`, for any 32 × 32 images."""
+    lead = images.shape[:-3]
+    rows = images.reshape(*lead, GRID, CELL, GRID, CELL, 3)
+    grid = rows.swapaxes(-4, -3).reshape(*lead, GRID * GRID, PATCH_VALUES)
+    filled = np.asarray(grid.any(-1))
+    cells = np.argsort(~filled, axis=-1, kind="stable")[..., : max(1, filled.sum(-1).max())]
+    return Tiles(np.take_along_axis(grid, cells[..., None], axis=-2), cells)
+
+
+def render(scenes: Scenes, grayscale: bool = False) -> Pixels:
+    return paste(render_tiles(scenes, grayscale))

@@ -1,0 +1,75 @@
+"""Slow, direct computations to check the fast model against."""
+
+import torch
+from torch.nn import functional
+
+from critperiod.bench.baseline import PlainModel
+from critperiod.spec.layout import block_name
+
+
+def as_plain_model(model):
+    """A `PlainModel` with the weights of the first run of a `Transformer`."""
+    ours = {name: tensor[0] for name, tensor in model.named.items()}
+    state = {name: ours[f"embedding.{name}"] for name in ("row", "column", "position")}
+    state["word.weight"] = ours["embedding.word"]
+
+    def copy(theirs, name, parts=("weight", "bias")):
+        state[f"{theirs}.weight"], state[f"{theirs}.bias"] = (ours[f"{name}.{p}"] for p in parts)
+
+    copy("patch", "embedding.patch")
+    copy("score", "readout.score")
+    copy("decoder.norm", "readout.norm", ("gain", "shift"))
+    for layer in range(model.spec.layers):
+        theirs, name = f"decoder.layers.{layer}", f"layer{layer}"
+        for index, part in enumerate(["self", "cross", "mlp"], 1):
+            copy(f"{theirs}.norm{index}", f"{name}.{part}.norm", ("gain", "shift"))
+        copy(f"{theirs}.linear1", f"{name}.mlp.up")
+        copy(f"{theirs}.linear2", f"{name}.mlp.down")
+        for attention, part in [("self_attn", f"{name}.self"), ("multihead_attn", f"{name}.cross")]:
+            copy(f"{theirs}.{attention}.out_proj", f"{part}.out")
+            for kind in ("weight", "bias"):
+                zero = torch.zeros(model.spec.width)
+                pieces = [ours.get(f"{part}.{p}.{kind}", zero) for p in ("query", "key", "value")]
+                state[f"{theirs}.{attention}.in_proj_{kind}"] = torch.cat(pieces)
+    plain = PlainModel(model.spec)
+    plain.load_state_dict(state)
+    return plain
+
+
+def catt_score(model, image, words):
+    """One image (32, 32, 3) and one caption, a head at a time, straight from the formulas."""
+    spec, w = model.spec, {name: tensor[0] for name, tensor in model.named.items()}
+
+    def linear(name, x):
+        return functional.linear(x, w[f"{name}.weight"], w.get(f"{name}.bias"))
+
+    def norm(name, x):
+        return functional.layer_norm(x, [spec.width], w[f"{name}.gain"], w[f"{name}.shift"])
+
+    def attention(name, asking, asked):
+        parts = [("query", asking), ("key", asked), ("value", asked)]
+        heads = zip(*(linear(f"{name}.{p}", x).chunk(spec.heads, 1) for p, x in parts), strict=True)
+        results = [(q @ k.T / q.shape[1] ** 0.5).softmax(1) @ v for q, k, v in heads]
+        return linear(f"{name}.out", torch.cat(results, 1))
+
+    def block(name, z, context, seen):
+        own = f"{name}.self.norm"
+        h = z + attention(f"{name}.self", norm(own, z), norm(own, context))
+        h = h + attention(f"{name}.cross", norm(f"{name}.cross.norm", h), seen)
+        hidden = functional.gelu(linear(f"{name}.mlp.up", norm(f"{name}.mlp.norm", h)))
+        return h + linear(f"{name}.mlp.down", hidden)
+
+    patches = [
+        linear("embedding.patch", image[8 * r : 8 * r + 8, 8 * c : 8 * c + 8].flatten() / 255)
+        + w["embedding.row"][r]
+        + w["embedding.column"][c]
+        for r in range(4)
+        for c in range(4)
+    ]
+    seen = functional.layer_norm(torch.stack(patches), [spec.width])
+    z, x = w["embedding.word"][words] + w["embedding.position"], w["embedding.word_dictionary"]
+    for layer in range(spec.layers):
+        x = block(block_name(spec, layer, "cross-sample"), z, x, w["embedding.image_dictionary"])
+        z = block(f"layer{layer}", z, z, seen)
+    merged = linear("readout.merge", torch.cat([z, x], 1))
+    return linear("readout.score", norm("readout.norm", merged).mean(0))[0]
