@@ -1,0 +1,10 @@
+"""Start with `streamlit run app.py`, or simply `critperiod`."""
+
+from pathlib import Path
+
+import streamlit as st
+
+import critperiod
+
+# The router lives elsewhere: beside pages/, it would break the first deep link after a start.
+app = st.App(Path(critperiod.__file__).resolve().parent / "ui" / "router.py")

@@ -40,6 +40,12 @@ class Estimate:
     def clear(self) -> bool:
         return self.clearly_above or self.clearly_below
 
+    @property
+    def evidence(self) -> str:
+        if self.pairs < 2:
+            return "too few pairs for a test"
+        return f"{'p < 0.001' if self.p < 0.001 else f'p = {self.p:.3f}'}, {self.pairs} pairs"
+
     def __str__(self) -> str:
         if self.pairs < 2:
             return f"{signed(self.delta)} (one pair, no interval)" if self.pairs else "not measured"

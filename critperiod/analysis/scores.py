@@ -24,7 +24,7 @@ CHANCE: dict[Metric, float] = {
 def group_metrics(scores: ArrayLike) -> dict[Metric, Floats]:
     """Each metric of each group; passes are 1 and failures 0."""
     table = np.asarray(scores, np.float64)
-    finite = np.isfinite(table).all((-2, -1))
+    finite = np.asarray(np.isfinite(table).all((-2, -1)))
     table = np.where(finite[..., None, None], table, 0)
     (aa, ab), (ba, bb) = np.moveaxis(table, (-2, -1), (0, 1))
     text = (aa > ab) & (bb > ba)  # each image prefers its own caption

@@ -43,8 +43,8 @@ class Inspection(NamedTuple):
 
 
 def donor_of(study: Study, recipient: Checkpoint, donor: Donor | None) -> Checkpoint:
-    given = donor.model_dump(exclude_none=True) if donor else {}
-    return recipient._replace(**{"arm": study.spec.other_arm(recipient.arm)} | given)
+    default = recipient._replace(arm=study.spec.other_arm(recipient.arm))
+    return default._replace(**donor.model_dump(exclude_none=True)) if donor else default
 
 
 class Lab:

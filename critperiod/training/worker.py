@@ -82,8 +82,8 @@ def _record_scores(trainer: Trainer, progress: StackProgress, count: int) -> Non
     metrics = group_metrics(score_sets(Transformer(trainer.model, trainer.weights), sets))
     means = np.stack([metrics[metric].mean(-1) for metric in METRICS], -1)  # (runs, sets, metrics)
     for entry, rows in zip(progress.runs, means.tolist(), strict=True):
-        for names, row in zip(spec.evaluation.sets, rows, strict=True):
-            entry.metrics.append((trainer.step, *names, *row))
+        for (split, foil), row in zip(spec.evaluation.sets, rows, strict=True):
+            entry.metrics.append((trainer.step, split, foil, *row))
 
 
 def _record_layers(trainer: Trainer, progress: StackProgress, initial: torch.Tensor) -> None:

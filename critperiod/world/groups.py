@@ -92,7 +92,7 @@ def draw_groups(
     choices = [len(foils), 2, GRID, GRID // 2, GRID // 2, len(POSES), len(POSES), 2]
     picks = (numbers[:, 1:] * choices).astype(np.int64)
     kind, relation, line, flip = picks[:, 0], picks[:, 1], picks[:, 2], picks[:, 7] == 1
-    along = picks[:, 3:5] + [0, GRID // 2]  # one object in each half of the line
+    along = picks[:, 3:5] + np.array([0, GRID // 2])  # one object in each half of the line
     pose = picks[:, 5:7]
 
     contents = np.empty((count, 2, 2, 2), np.int64)

@@ -1,0 +1,52 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test studies results screenshots benchmarks
+
+run: .venv/.app
+	$(BIN)/critperiod app
+
+test: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/.app: pyproject.toml requirements.txt | $(BIN)/pip
+	$(BIN)/pip install -c requirements.txt -e .
+	touch $@
+
+.venv/.dev: pyproject.toml requirements.txt | $(BIN)/pip
+	$(BIN)/pip install -c requirements.txt -e ".[dev]"
+	touch $@ .venv/.app
+
+# Train every shipped study into unpruned/ (resumable), then copy what ships into checkpoints/.
+STUDIES := paper head-start deprivation paper-cosine paper-reversed paper-onset \
+	deprivation-onset confounded-dial confounded paper-catt
+KEEP_paper := --keep 0 --keep 1-5@600,800
+KEEP_head-start := --keep 0
+KEEP_deprivation := --keep 0 --keep 1-5@800@early,late
+KEEP_confounded := --keep 0
+KEEP_paper-catt := --keep 0@600
+
+studies: $(STUDIES:%=ship-%)
+
+ship-%: .venv/.app
+	$(BIN)/critperiod run $* --out unpruned/$*
+	rm -rf checkpoints/$*
+	$(BIN)/critperiod prune unpruned/$* --out checkpoints/$* $(KEEP_$*)
+
+results: .venv/.app
+	$(BIN)/python docs/tools/results.py
+
+screenshots: .venv/.dev
+	PYTHONPATH=tests $(BIN)/python docs/tools/screenshots.py
+
+benchmarks: .venv/.dev
+	$(BIN)/critperiod bench
+	PYTHONPATH=tests $(BIN)/python tests/benchmarks/app_speed.py
+	$(BIN)/python tests/benchmarks/scaling.py

@@ -1,0 +1,49 @@
+"""Figures as files: on white, with a caption that says where their numbers come from."""
+
+import textwrap
+from xml.etree import ElementTree
+
+import altair as alt
+import vl_convert
+
+from critperiod.charts.picture import Picture, text
+from critperiod.charts.style import Chart
+
+_MARGIN, _LINE = 16, 16
+_DEFAULT_WIDTH = 640  # for charts that fill whatever width a page gives them
+
+
+def chart_spec(chart: Chart) -> dict[str, object]:
+    """Vega-Lite with its data inline, however many rows there are."""
+    return chart.to_dict(validate=False)
+
+
+def to_svg(figure: Chart | Picture, caption: str) -> str:
+    picture = figure if isinstance(figure, Picture) else _draw(figure)
+    lines = textwrap.wrap(caption, int(picture.width / 6.2))
+    top = picture.height + 2 * _MARGIN
+    width, height = picture.width + 2 * _MARGIN, top + _LINE * len(lines) + _MARGIN
+    body = f'<rect width="{width:g}" height="{height:g}" fill="#fff"/>'
+    body += picture.at(_MARGIN, _MARGIN)
+    for number, line in enumerate(lines):
+        body += text(_MARGIN, top + 8 + _LINE * number, line, 12, 'fill="#555"')
+    look = 'color="#1b1e24" font-family="Helvetica, Arial, sans-serif"'
+    return Picture(body, width, height).svg(f'width="{width:g}" height="{height:g}" {look}')
+
+
+def to_png(figure: Chart | Picture, caption: str) -> bytes:
+    return vl_convert.svg_to_png(to_svg(figure, caption), scale=2)
+
+
+def _draw(chart: Chart) -> Picture:
+    config = {
+        "view": {"continuousWidth": _DEFAULT_WIDTH, "stroke": None},
+        "axis": {"gridOpacity": 0.5},
+    }
+    svg = vl_convert.vegalite_to_svg(chart_spec(chart) | {"config": config})
+    size = ElementTree.fromstring(svg).attrib
+    return Picture(svg, float(size["width"]), float(size["height"]))
+
+
+# Single seeds of a large study pass Altair's default of 5,000 rows.
+alt.data_transformers.disable_max_rows()

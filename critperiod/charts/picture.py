@@ -1,0 +1,41 @@
+"""Small SVG drawings that can be set beside and below each other."""
+
+from collections.abc import Sequence
+from html import escape
+from typing import NamedTuple
+
+
+class Picture(NamedTuple):
+    body: str
+    width: float
+    height: float
+
+    def at(self, x: float, y: float) -> str:
+        return f'<g transform="translate({x:g} {y:g})">{self.body}</g>'
+
+    def svg(self, attributes: str = "") -> str:
+        return (
+            '<svg xmlns="http://www.w3.org/2000/svg" fill="currentColor" '
+            f'viewBox="0 0 {self.width:g} {self.height:g}" {attributes}>{self.body}</svg>'
+        )
+
+
+def text(x: float, y: float, content: str, size: float = 14, attributes: str = "") -> str:
+    return f'<text x="{x:g}" y="{y:g}" font-size="{size:g}" {attributes}>{escape(content)}</text>'
+
+
+def arrange(pictures: Sequence[Picture], columns: int, gap: float = 16) -> Picture:
+    """A grid, filled row by row."""
+    width = max(picture.width for picture in pictures) + gap
+    height = max(picture.height for picture in pictures) + gap
+    body = "".join(
+        picture.at(index % columns * width, index // columns * height)
+        for index, picture in enumerate(pictures)
+    )
+    rows = -(-len(pictures) // columns)
+    return Picture(body, min(columns, len(pictures)) * width - gap, rows * height - gap)
+
+
+def titled(title: str, picture: Picture, color: str = "currentColor", size: float = 17) -> Picture:
+    heading = text(0, size, title, size, f'font-weight="700" fill="{color}"')
+    return Picture(heading + picture.at(0, size + 9), picture.width, picture.height + size + 9)

@@ -1,0 +1,100 @@
+"""Scenes as people should see them, and as the model does."""
+
+import base64
+import io
+from collections.abc import Collection, Sequence
+
+import numpy as np
+from PIL import Image
+
+from critperiod.charts.picture import Picture, text
+from critperiod.spec.vocabulary import GRID
+from critperiod.world.captions import Caption
+from critperiod.world.groups import Groups
+from critperiod.world.render import Pixels, render
+from critperiod.world.scenes import POSES, Scene
+
+# Brighter than the model's inks: pure blue and purple vanish on a projector's black.
+PAINTS = {
+    "red": "#ff4d4d",
+    "green": "#35d04f",
+    "blue": "#4285ff",
+    "yellow": "#ffe033",
+    "purple": "#c263ff",
+    "cyan": "#3ce8e8",
+}
+_OUTLINES = {  # each spans -3 to 3
+    "circle": "M-3 0a3 3 0 1 0 6 0a3 3 0 1 0-6 0",
+    "square": "M-3-3h6v6h-6z",
+    "triangle": "M0-3l3 6h-6z",
+    "cross": "M-1-3h2v2h2v2h-2v2h-2v-2h-2v-2h2z",
+}
+_FRAME = 'stroke="#848a96" stroke-width="1"'
+
+
+def scene_picture(scene: Scene, size: float = 120, grayscale: bool = False) -> Picture:
+    cell = size / GRID
+    lines = "".join(f"M{i * cell:g} 0v{size:g}M0 {i * cell:g}h{size:g}" for i in range(1, GRID))
+    body = f'<rect width="{size:g}" height="{size:g}" rx="3" fill="#14161c" {_FRAME}/>'
+    body += f'<path d="{lines}" stroke="#343945"/>'
+    for thing in scene:
+        scale, right, down = POSES[thing.pose]
+        x, y = (thing.column + 0.5 + right) * cell, (thing.row + 0.5 + down) * cell
+        paint = "#e6e6e6" if grayscale else PAINTS[thing.color]
+        body += (
+            f'<path d="{_OUTLINES[thing.shape]}" fill="{paint}" '
+            f'transform="translate({x:g} {y:g}) scale({scale * cell / 6:g})">'
+            f"<title>{thing.name}</title></path>"
+        )
+    return Picture(body, size, size)
+
+
+def pixel_picture(image: Pixels, size: float = 120) -> Picture:
+    """Enlarged by a whole factor first, so that no viewer smooths the pixels away."""
+    file = io.BytesIO()
+    Image.fromarray(image.repeat(8, 0).repeat(8, 1)).save(file, "PNG")
+    source = f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"
+    square = f'width="{size:g}" height="{size:g}"'
+    body = f'<image href="{source}" {square}/><rect {square} fill="none" {_FRAME}/>'
+    return Picture(body, size, size)
+
+
+def marked_words(caption: Caption, other: Caption, slots: Sequence[int] = range(5)) -> str:
+    """SVG text content, with the words that differ from `other` bold and underlined."""
+    mark = '<tspan font-weight="700" text-decoration="underline">{}</tspan>'
+    return " ".join(
+        caption[slot] if caption[slot] == other[slot] else mark.format(caption[slot])
+        for slot in slots
+    )
+
+
+def example_card(groups: Groups, index: int, held_out: Collection[str]) -> Picture:
+    """A training example: the drawing, the model's pixels, its caption and its foil."""
+    scene, (caption, foil) = groups.a[index], groups.captions(index)
+    pixels = render(groups.a.take([index]), groups.grayscale)[0]
+    body = scene_picture(scene, 120, groups.grayscale).at(1, 1) + pixel_picture(pixels).at(129, 1)
+    for y, label, words, other in ((140, "caption", caption, foil), (158, "foil", foil, caption)):
+        body += text(0, y, label, 11, 'opacity=".7"')
+        body += f'<text x="42" y="{y}" font-size="13">{marked_words(words, other)}</text>'
+    if held := [thing.name for thing in scene if thing.name in held_out]:
+        body += text(0, 176, f"★ held out: {', '.join(held)}", 12, 'font-weight="700"')
+    return Picture(body, 268, 180)
+
+
+def attention_picture(scene: Scene, weights: np.ndarray, size: float = 84) -> Picture:
+    """The scene, lit where a word looks, with the larger shares of attention in percent."""
+    cell, body = size / GRID, scene_picture(scene, size).body
+    for index, weight in enumerate(np.nan_to_num(weights).tolist()):
+        x, y = index % GRID * cell, index // GRID * cell
+        strength = min(1.0, 2 * weight)
+        place = f'x="{x + 1:g}" y="{y + 1:g}" width="{cell - 2:g}" height="{cell - 2:g}"'
+        if weight >= 0.02:
+            body += (
+                f'<rect {place} fill="#fff" fill-opacity="{0.4 * strength:.2f}" stroke="#fff" '
+                f'stroke-opacity="{strength:.2f}" stroke-width="2"/>'
+            )
+        if weight >= 0.15:
+            halo = 'fill="#fff" stroke="#000" stroke-width="2.5" paint-order="stroke"'
+            style = f'text-anchor="middle" font-weight="700" {halo}'
+            body += text(x + cell / 2, y + cell * 0.68, f"{100 * weight:.0f}", cell * 0.48, style)
+    return Picture(body, size, size)

@@ -1,0 +1,26 @@
+"""The `critperiod` command."""
+
+import typer
+
+from critperiod.cli import foils, probing, serving, sharing, studies, training
+from critperiod.cli.common import note
+from critperiod.errors import CritperiodError
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+for module in (serving, studies, training, probing, foils, sharing):
+    app.add_typer(module.commands)
+
+
+@app.callback(invoke_without_command=True)
+def default(context: typer.Context) -> None:
+    """Critical period or recency? With no command, serves the app."""
+    if context.invoked_subcommand is None:
+        serving.serve()
+
+
+def main() -> None:
+    try:
+        app(prog_name="critperiod")
+    except CritperiodError as error:
+        note(f"Error: {error}")
+        raise SystemExit(1) from None

@@ -1,0 +1,76 @@
+"""The command that edits a checkpoint."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from critperiod.cli.common import DeviceOption, JsonOption, StudyArgument, print_json
+
+commands = typer.Typer()
+
+
+@commands.command()
+def intervene(
+    study: StudyArgument,
+    arm: Annotated[str, typer.Option()] = "late",
+    seed: Annotated[int, typer.Option()] = 0,
+    step: Annotated[int, typer.Option()] = 600,
+    layers: Annotated[str | None, typer.Option(help="Such as 0,2. Default: all.")] = None,
+    source: Annotated[
+        str, typer.Option(help="zero, mean, resample, partner, donor, aligned, or a control.")
+    ] = "zero",
+    strength: Annotated[float, typer.Option(help="0 to 1.")] = 1.0,
+    heads: Annotated[str | None, typer.Option(help="Such as 0,3. Default: all.")] = None,
+    words: Annotated[str | None, typer.Option(help="Positions 0 to 4. Default: all.")] = None,
+    stream: Annotated[str, typer.Option(help="in-sample, or CATT's cross-sample.")] = "in-sample",
+    seeds: Annotated[
+        str | None, typer.Option(help="In place of --seed: such as 0-5, or all with weights.")
+    ] = None,
+    split: Annotated[str | None, typer.Option(help="Default: held-out.")] = None,
+    foil: Annotated[str | None, typer.Option(help="Default: color.")] = None,
+    donor_arm: Annotated[str | None, typer.Option(help="Default: the pair's other arm.")] = None,
+    donor_seed: Annotated[int | None, typer.Option(help="Default: the same seed.")] = None,
+    donor_step: Annotated[int | None, typer.Option(help="Default: the same step.")] = None,
+    device: DeviceOption = "auto",
+    as_json: JsonOption = False,
+) -> None:
+    """Ablate or patch cross-attention, and print the mean margin before and after."""
+    from critperiod.analysis.paired import estimate
+    from critperiod.probe import seeds as across
+    from critperiod.spec.edit import Donor, Edit
+    from critperiod.spec.seeds import format_numbers, parse_numbers
+    from critperiod.spec.study import Primary
+    from critperiod.store.catalog import open_study
+
+    opened = open_study(study)
+    spec = opened.spec
+    chosen = Primary.parse(
+        {"split": split or spec.primary.split, "foil": foil or spec.primary.foil}
+    )
+    edit: dict[str, object] = {"source": source, "strength": strength, "stream": stream}
+    narrowed = {"heads": heads, "words": words}
+    edit |= {name: parse_numbers(text, name) for name, text in narrowed.items() if text is not None}
+    every_layer = range(spec.model_of(arm).layers)
+    numbers = every_layer if layers is None else parse_numbers(layers, "layers")
+    table = across.intervene(
+        opened,
+        arm,
+        step,
+        [Edit.parse(edit | {"layer": layer}) for layer in numbers],
+        seeds=None if seeds == "all" else parse_numbers(seeds or str(seed)),
+        split=chosen.split,
+        foil=chosen.foil,
+        donor=Donor(arm=donor_arm, seed=donor_seed, step=donor_step),
+        device=device,
+    )
+    before, after = float(table["before"].mean()), float(table["after"].mean())
+    change = estimate(table["after"] - table["before"])
+    if as_json:
+        per_seed = table.to_dict("records")
+        print_json({"before": before, "after": after, **asdict(change), "seeds": per_seed})
+    else:
+        typer.echo(
+            f"Mean margin on {chosen.split} {chosen.foil} groups, seeds "
+            f"{format_numbers(table['seed'])}: {before:.3f} → {after:.3f}, a change of {change}"
+        )

@@ -1,0 +1,43 @@
+"""The command that serves the app."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from critperiod.errors import CritperiodError
+
+commands = typer.Typer()
+
+
+@commands.command("app")
+def serve(
+    port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="8501 or the next free.")
+    ] = None,
+    host: Annotated[
+        str, typer.Option(help="Any address but loopback means --hosted.")
+    ] = "127.0.0.1",
+    hosted: Annotated[
+        bool, typer.Option("--hosted", help="For a class: no training, imports or deletion.")
+    ] = False,
+    study: Annotated[
+        list[Path] | None, typer.Option(help="Also offer this study folder. Can be repeated.")
+    ] = None,
+) -> None:
+    """Serve the app."""
+    from streamlit.web import cli as streamlit
+
+    from critperiod.store.catalog import APP_FOLDER, EXTRA_VARIABLE, open_study, study_folders
+    from critperiod.ui.hosting import HOSTED_VARIABLE
+
+    for folder in study or []:
+        folder, known = open_study(folder).folder.resolve(), study_folders()
+        if known.get(folder.name, folder).resolve() != folder:
+            raise CritperiodError(f"a study named {folder.name} exists already; rename {folder}")
+        os.environ[EXTRA_VARIABLE] = f"{os.environ.get(EXTRA_VARIABLE, '')}{os.pathsep}{folder}"
+    if hosted:
+        os.environ[HOSTED_VARIABLE] = "1"
+    options = [f"--server.address={host}", *([f"--server.port={port}"] if port else [])]
+    streamlit.main(["run", str(APP_FOLDER / "app.py"), *options], prog_name="streamlit")

@@ -1,0 +1,63 @@
+"""The commands that train."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from critperiod.cli.common import DeviceOption, JsonOption, note, print_json
+
+commands = typer.Typer()
+
+
+@commands.command()
+def run(
+    study: Annotated[str, typer.Argument(help="A preset, a TOML file or an existing study.")],
+    seeds: Annotated[str | None, typer.Option(help="Such as 100-105. Default: the spec's.")] = None,
+    out: Annotated[Path | None, typer.Option(help="Default: among your studies.")] = None,
+    device: DeviceOption = "auto",
+    workers: Annotated[int | None, typer.Option(help="Default: one for each core.")] = None,
+    scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler's address.")] = None,
+) -> None:
+    """Train a study. The same command again resumes, or adds seeds."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from critperiod.analysis.verdict import describe_flags
+    from critperiod.training import runner
+
+    with Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Training", total=None)
+
+        def show(done: int, total: int) -> None:
+            stage = "Training" if done < total else "Finishing"
+            bar.update(task, completed=done, total=total, description=stage)
+
+        try:
+            result = runner.run(
+                study,
+                out,
+                seeds=seeds,
+                device=device,
+                workers=workers,
+                scheduler=scheduler,
+                on_progress=show,
+            )
+        except KeyboardInterrupt:
+            note("Stopped. The same command resumes.")
+            raise
+    typer.echo(f"{len(result.runs)} finished runs in {result.folder}")
+    if result.flagged:
+        note(describe_flags(result.flagged))
+
+
+@commands.command()
+def bench(as_json: JsonOption = False) -> None:
+    """Time training and effect maps against plain baselines, on one thread."""
+    from critperiod.bench.speed import measure
+
+    results = measure()
+    if as_json:
+        print_json(results)
+    else:
+        typer.echo("\n".join(f"{name:28}{value:8.2f}" for name, value in results.items()))

@@ -1,0 +1,1 @@
+"""A study as JSON or Markdown."""

@@ -1,0 +1,41 @@
+"""Sentences that say where a figure's numbers come from."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from critperiod.spec.seeds import format_numbers
+from critperiod.store.study import Study
+
+BANDS = "Means over seeds, with 95% bootstrap intervals."
+
+
+def provenance(
+    study: Study,
+    seeds: Iterable[int] | None = None,
+    step: int | None = None,
+    *,
+    arm: str | None = None,
+    split: str | None = None,
+    foil: str | None = None,
+) -> str:
+    """Such as: Study paper, late arm, seed 0, step 600, held-out groups with color foils."""
+    numbers = study.seeds if seeds is None else list(seeds)
+    parts = [
+        f"Study {study.name}",
+        arm and f"{arm} arm",
+        f"{'seed' if len(numbers) == 1 else 'seeds'} {format_numbers(numbers)}",
+        f"steps 0-{study.spec.steps}" if step is None else f"step {step}",
+        split and f"{split} groups with {foil} foils",
+    ]
+    return ", ".join(part for part in parts if part) + "."
+
+
+def describe_proof(proof: pd.DataFrame) -> str:
+    count = len(proof)
+    sentence = (
+        f"Matched arms consumed the same batches in {proof['same_batches'].sum()} of {count} seeds"
+    )
+    if proof["same_start"].any():
+        sentence += f", and began from the same weights in {proof['same_start'].sum()}"
+    return f"{sentence}."

@@ -1,0 +1,29 @@
+"""What the paper published, kept apart from anything measured here."""
+
+TITLE = (
+    "A Critical Period for Compositional Visual Grounding? Controlled Block Order and Causal "
+    "Attention Interventions in a Small Vision–Language Transformer"
+)
+
+# Early − Late, held-out margin at the end of the tail, at a constant learning rate.
+PUBLISHED = {"delta": -0.121, "low": -0.363, "high": 0.123, "p": 0.398}
+
+PUBLISHED_NOTE = (
+    (
+        "**The paper's published result**, Early − Late at the end of the tail, is {delta:+.3f} "
+        "[{low:+.3f}, {high:+.3f}], p = {p}. It is on the paper's own scale, which is unknown to us: "
+        "compare directions, not sizes."
+    )
+    .format(**PUBLISHED)
+    .replace("-", "−")
+)
+
+LIMITS = (
+    "This is a reconstruction from a summary of the paper, not an independent replication. Its "
+    "recipe was chosen because the paper's pattern appears under it.",
+    "The paper's margin formula and scale are unknown, so only directions compare.",
+    "The head-start and deprivation studies were designed to show their effects. They show that "
+    "the method can detect one, not that such effects are common.",
+    "“Lasting” means as long as the extension. A gap that is not clear is not shown to be absent.",
+    "Nothing here speaks of biological maturation, of children, or of large pretrained models.",
+)

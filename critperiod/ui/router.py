@@ -1,0 +1,58 @@
+"""The script that Streamlit runs: navigation, grouped by what people come to do."""
+
+from pathlib import Path
+
+import streamlit as st
+
+from critperiod.errors import CritperiodError
+from critperiod.store.catalog import APP_FOLDER
+from critperiod.ui import url
+from critperiod.ui.hosting import is_hosted
+from critperiod.ui.words import plain
+
+# (script and URL path, title, icon)
+SECTIONS = {
+    "Learn": [
+        ("lesson", "Lesson", "school"),
+        ("evidence", "Evidence", "balance"),
+    ],
+    "Explore models": [
+        ("scenes", "Scenes", "category"),
+        ("groups", "Groups", "grid_view"),
+        ("trajectories", "Trajectories", "show_chart"),
+        ("interventions", "Interventions", "tune"),
+        ("mechanism", "Causal test", "biotech"),
+        ("catt", "Causal attention", "door_front"),
+        ("train", "Train your own", "play_circle"),
+    ],
+    "Check foils": [
+        ("compose", "Compose a foil", "edit"),
+        ("audit", "Audit a family", "rule"),
+        ("foils", "Your foils", "upload_file"),
+        ("score", "Your model", "scoreboard"),
+    ],
+}
+
+st.set_page_config(page_icon=":material/category:", layout="wide")
+st.html(Path(__file__).with_name("style.css"))
+page = st.navigation(
+    {
+        section: [
+            st.Page(
+                APP_FOLDER / "pages" / f"{name}.py",
+                title=title,
+                icon=f":material/{icon}:",
+                default=name == "lesson",
+                visibility="hidden" if name == "train" and is_hosted() else "visible",
+            )
+            for name, title, icon in pages
+        ]
+        for section, pages in SECTIONS.items()
+    },
+    position="top",
+)
+url.arrive(page.url_path)
+try:
+    page.run()
+except CritperiodError as error:
+    st.error(plain(error), icon=":material/error:")

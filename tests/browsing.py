@@ -1,0 +1,89 @@
+"""A real server and a real browser, for tests, benchmarks and screenshots."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from urllib.request import ProxyHandler, build_opener
+
+from playwright.sync_api import sync_playwright
+
+CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+SCREEN = {"width": 1366, "height": 768}
+PAGES = [
+    *("", "evidence", "scenes", "groups", "trajectories", "interventions", "mechanism", "catt"),
+    *("train", "compose", "audit", "foils", "score"),
+]
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def serve(home, *options, command=(sys.executable, "-m", "critperiod"), port=None):
+    """Yields the server's process, with its address as `url`. `home` holds the user's studies."""
+    port = port or free_port()
+    settings = {"CRITPERIOD_HOME": str(home), "STREAMLIT_SERVER_HEADLESS": "true"}
+    server = subprocess.Popen(
+        [*command, "app", "--port", str(port), *options],
+        env=os.environ | settings,
+        cwd=home,
+        stdout=subprocess.DEVNULL,
+    )
+    server.url = f"http://127.0.0.1:{port}"
+    try:
+        deadline = time.monotonic() + 120
+        while server.poll() is None and time.monotonic() < deadline:
+            with (
+                suppress(OSError),
+                build_opener(ProxyHandler({})).open(f"{server.url}/_stcore/health"),
+            ):
+                break
+            time.sleep(0.05)
+        else:
+            raise RuntimeError("the app did not start")
+        yield server
+    finally:
+        server.kill()
+        server.wait()
+
+
+@contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
+        try:
+            yield browser
+        finally:
+            browser.close()
+
+
+def settle(page):
+    """Wait until the script has run to its end and the page is drawn."""
+    page.wait_for_function(
+        """() => {
+            const app = document.querySelector('[data-testid=stApp]');
+            const idle = app?.dataset.testScriptState === 'notRunning'
+                && document.querySelector('h1')
+                && !document.querySelector('[data-testid=stSkeleton], [data-stale=true]');
+            window.idleSince = idle ? window.idleSince ?? performance.now() : undefined;
+            const settled = idle && performance.now() - window.idleSince > 400;
+            if (settled) window.idleSince = undefined;
+            return settled;
+        }""",
+        timeout=120_000,
+    )
+
+
+def visit(page, address):
+    page.goto(address)
+    settle(page)
+    assert page.get_by_test_id("stException").all_inner_texts() == []
+    return page

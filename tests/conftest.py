@@ -1,0 +1,56 @@
+import os
+import sys
+
+import pytest
+from browsing import CHROMIUM, SCREEN, chromium, serve
+from hypothesis import settings
+
+from critperiod.cli.main import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """No test sees or touches the user's own studies."""
+    monkeypatch.setenv("CRITPERIOD_HOME", str(tmp_path / "home"))
+    monkeypatch.delenv("CRITPERIOD_STUDIES", raising=False)
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Runs the command line in this process. Gives the exit status, stdout and stderr."""
+
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["critperiod", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ending:
+            main()
+        return ending.value.code, *capsys.readouterr()
+
+    return call
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    home = tmp_path_factory.mktemp("served")
+    with serve(home) as process:
+        process.home = home
+        yield process
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not CHROMIUM:
+        missing = pytest.fail if os.environ.get("CI") else pytest.skip
+        missing("Chromium was not found: install it, or set CHROMIUM to its path")
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context(viewport=SCREEN) as context:
+        context.set_default_timeout(60_000)
+        yield context.new_page()
