@@ -49,4 +49,4 @@ screenshots: .venv/.dev
 benchmarks: .venv/.dev
 	$(BIN)/critperiod bench
 	PYTHONPATH=tests $(BIN)/python tests/benchmarks/app_speed.py
-	$(BIN)/python tests/benchmarks/scaling.py
+	PYTHONPATH=tests $(BIN)/python tests/benchmarks/scaling.py

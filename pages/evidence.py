@@ -1,1 +1,74 @@
-"""Page."""
+"""A study's verdict, the numbers behind it, and how they stand beside the paper's."""
+
+import streamlit as st
+
+from critperiod.report import figures
+from critperiod.report.findings import findings
+from critperiod.report.markdown import FISHER_NOTE, markdown, means_table, verdict_text
+from critperiod.report.paper import LIMITS
+from critperiod.ui import url
+from critperiod.ui.figures import offer_files, show_figure
+from critperiod.ui.loading import load_study, readable_studies, remembered
+from critperiod.ui.pickers import pick_metric, pick_study
+from critperiod.ui.words import heading
+
+VIEWS = {
+    "verdict": "Verdict",
+    "all": "Every contrast",
+    "onsets": "Onsets",
+    "fisher": "Fisher trace",
+    "paper": "Beside the paper",
+}
+
+heading(
+    "Evidence",
+    "Start with the verdict, then check it: a gap counts only where its interval stays clear of 0.",
+)
+study = pick_study()
+view = url.segments(
+    "View", "view", list(VIEWS), show=VIEWS.__getitem__, label_visibility="collapsed"
+)
+with st.sidebar:
+    metric = pick_metric(study.spec.primary.metric)
+    st.download_button(
+        "This study as Markdown", lambda: markdown(study), "report.md", icon=":material/download:"
+    )
+
+if view == "verdict":
+    with st.container(border=True):
+        st.markdown(remembered(verdict_text, study))
+    if study.spec.contrasts:
+        show_figure(*remembered(figures.contrast_figure, (study,), metric))
+    if study.name == "paper":
+        show_figure(*figures.published_figure())
+    st.subheader("What each arm can do", anchor=False)
+    st.markdown(f"Mean margin / text score on {study.spec.primary.split} groups, by kind of foil.")
+    st.markdown(remembered(means_table, study))
+elif view == "all":
+    st.markdown("Only a study's primary result was declared beforehand. The rest are uncorrected.")
+    show_figure(*figures.published_figure())
+    if compared := tuple(each for each in readable_studies() if each.spec.contrasts):
+        show_figure(*remembered(figures.contrast_figure, compared, metric))
+elif view == "onsets":
+    st.markdown("If there is a sensitive window, the outcome depends on when a block starts.")
+    columns = st.columns(2, gap="large")
+    for index, sweep in enumerate(each for each in readable_studies() if each.spec.onset_of):
+        with columns[index % 2]:
+            st.subheader(f"Moving the {sweep.spec.onset_of} block", anchor=False)
+            show_figure(*remembered(figures.onset_figure, sweep, metric))
+elif view == "fisher":
+    st.markdown(FISHER_NOTE)
+    titles = {"fisher": "Fisher trace", "distance": "Distance from the initial weights"}
+    measure = url.segments("Measure", "measure", list(titles), show=titles.__getitem__)
+    show_figure(*remembered(figures.layer_figure, study, measure))
+else:
+    st.markdown(
+        "Where the recipe was chosen for a finding, agreeing with it is no evidence. Only the "
+        "other rows could have gone either way."
+    )
+    table = findings(load_study)
+    st.table(table, hide_index=True)
+    offer_files(None, table, "findings", "From the shipped paper studies, with all of their seeds.")
+
+st.subheader("What this cannot claim", anchor=False)
+st.markdown("\n".join(f"- {limit}" for limit in LIMITS))

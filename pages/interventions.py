@@ -1,1 +1,113 @@
-"""Page."""
+"""The intervention lab: ablate and patch cross-attention on a real model."""
+
+from contextlib import suppress
+
+import streamlit as st
+
+from critperiod.charts.style import arm_label
+from critperiod.errors import CritperiodError
+from critperiod.model.sites import Site
+from critperiod.probe.lab import donor_of
+from critperiod.spec.edit import Donor, Edit, Source
+from critperiod.ui import url
+from critperiod.ui.lab.attention import show_attention
+from critperiod.ui.lab.edits import encode
+from critperiod.ui.lab.effects import show_effects
+from critperiod.ui.lab.reproduce import python_for, show_every_seed
+from critperiod.ui.lab.sliders import show_sliders
+from critperiod.ui.loading import load_lab
+from critperiod.ui.pickers import pick_checkpoint, pick_set, pick_study
+from critperiod.ui.words import METRIC_HELP, errors_shown, heading
+
+VIEWS = {
+    "attention": "Attention",
+    "effects": "Effect maps",
+    "seeds": "Every seed",
+    "code": "Python",
+}
+TRY_THIS: dict[Source, str] = {
+    "zero": "Blind the model",
+    "partner": "Show it the other image",
+    "donor": "Borrow the donor's eyes",
+}
+
+heading(
+    "Interventions",
+    "Cross-attention is the model's only view of the image. Drag a slider and watch the scores.",
+)
+study = pick_study(needs_weights=True)
+with st.sidebar:
+    own = pick_checkpoint(study)
+    split, foil = pick_set(study.spec)
+    with st.expander("Donor"):
+        st.caption("The checkpoint behind the sources donor and aligned.")
+        given = pick_checkpoint(study, "donor_", like=donor_of(study, own, None))
+        swapped = given._asdict() | {f"donor_{key}": value for key, value in own._asdict().items()}
+        reverse = "Patch the other way: rescue becomes damage."
+        st.button("Swap with the model", on_click=url.write, kwargs=swapped, help=reverse)
+
+# A donor that shares the model's seed goes on sharing it when the edit runs on every seed.
+donor = Donor(arm=given.arm, seed=None if given.seed == own.seed else given.seed, step=given.step)
+lab = load_lab(study, own, split, foil, donor)
+
+
+def attention_view(edits: list[Edit], group: int) -> None:
+    labs = {own.arm: lab}
+    other = own._replace(arm=study.spec.other_arm(own.arm))
+    with suppress(CritperiodError):  # it may lack weights, or a layer that the edits name
+        beside = load_lab(study, other, split, foil, Donor(arm=own.arm))
+        beside.check(edits)
+        labs.setdefault(other.arm, beside)
+    arms = [arm for arm in study.spec.arms if arm in labs]
+    moments = {"before": [], "after the same edits": edits} if edits else {"unedited": []}
+    show_attention(
+        {
+            f"{arm_label(a)}, {when}": (labs[a], made)
+            for when, made in moments.items()
+            for a in arms
+        },
+        group,
+    )
+    if edits:
+        st.caption("An edit changes a layer's output, so attention moves only in later layers.")
+
+
+@st.fragment
+@errors_shown()
+def experiment() -> None:
+    layers = range(lab.model.spec.layers)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown("**Try this**", width="content")
+        for source, label in TRY_THIS.items():
+            everywhere = encode([Edit(layer=layer, source=source) for layer in layers])
+            st.button(label, on_click=url.write, kwargs={"edits": everywhere})
+        st.button("Reset", on_click=url.write, kwargs={"edits": None}, type="tertiary")
+        st.space("stretch")
+        st.markdown("Group", width="content")
+        every = range(len(lab.groups))
+        group = url.number("Group", "group", every, width=130, label_visibility="collapsed")
+    edits = show_sliders(lab, group)
+    if aligned := [Site(edit.layer, edit.stream) for edit in edits if edit.source == "aligned"]:
+        fits = ", ".join(f"layer {site.layer}: {lab.alignment_r2()[site]:.2f}" for site in aligned)
+        st.markdown(f"The alignment's R² on these groups, which it was not fitted to, is {fits}.")
+    st.caption(
+        "**A flat response** means that this model does not rely on that layer for these groups, "
+        "or that the source tells it nothing new. A flat donor patch proves little: two models can "
+        "hold the same knowledge in different forms.",
+        help=METRIC_HELP,
+    )
+    view = url.segments(
+        "View", "view", list(VIEWS), show=VIEWS.__getitem__, label_visibility="collapsed"
+    )
+    if view == "attention":
+        attention_view(edits, group)
+    elif view == "effects":
+        show_effects(lab, group)
+    elif view == "seeds":
+        show_every_seed(lab, edits, donor)
+    else:
+        st.markdown("This page's address holds the whole experiment, and so do these lines.")
+        st.code(python_for(lab, edits, group))
+
+
+experiment()

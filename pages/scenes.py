@@ -1,1 +1,50 @@
-"""Page."""
+"""What the models are trained on: real batches of each stream."""
+
+import pandas as pd
+import streamlit as st
+
+from critperiod.analysis.streams import conjunction_counts, describe_stream
+from critperiod.charts.heatmaps import contents_chart
+from critperiod.charts.picture import arrange
+from critperiod.charts.scenes import example_card
+from critperiod.curriculum import BatchId, batch
+from critperiod.ui import url
+from critperiod.ui.figures import show_figure
+from critperiod.ui.loading import remembered
+from critperiod.ui.pickers import pick_study
+from critperiod.ui.words import heading
+
+COUNTED_BATCHES = 300
+
+heading(
+    "Scenes",
+    "Compare the blocks: each example is a drawing, the 32 × 32 pixels that the model sees, a "
+    "caption to prefer and a foil to reject.",
+)
+study = pick_study(needs_runs=False)
+spec, held_out = study.spec, study.spec.world.held_out
+taken = {name: max(arm.batch_counts[name] for arm in spec.arms.values()) for name in spec.streams}
+taken = {name: min(count, COUNTED_BATCHES) for name, count in taken.items() if count}
+with st.sidebar:
+    seed = url.select("Seed", "seed", study.seeds or [0])
+    number = url.number("Batch", "batch", range(min(taken.values())))
+    shown = url.segments("Examples", "examples", [3, 6, 12, 24], 6)
+
+for name, count in taken.items():
+    st.subheader(f"The {name} block", anchor=False)
+    st.markdown(describe_stream(spec.streams[name], bool(held_out)))
+    gallery, contents = st.columns([3, 1.15], gap="medium")
+    source = f"Study {study.name}, seed {seed}, {name} stream"
+    with gallery:
+        examples = batch(spec, seed, BatchId(name, number))
+        indices = range(min(shown, len(examples)))
+        cards = arrange([example_card(examples, index, held_out) for index in indices], 3, gap=8)
+        words = pd.DataFrame(
+            [map(str, examples.captions(index)) for index in indices], columns=["caption", "foil"]
+        )
+        caption = f"{source}, batch {number}. The words that differ are underlined."
+        show_figure(cards, words, f"scenes-{name}", caption)
+    with contents:
+        counts = remembered(conjunction_counts, study, seed, name, count)
+        caption = f"Objects in the first {count} batches. {source}."
+        show_figure(contents_chart(counts, held_out), counts, f"contents-{name}", caption)

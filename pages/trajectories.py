@@ -5,11 +5,12 @@ import streamlit as st
 from critperiod.analysis.contrasts import bands, gap_curves, gaps, select
 from critperiod.analysis.paired import estimate
 from critperiod.charts.style import METRIC_TITLES, arm_label
-from critperiod.charts.trajectories import gap_chart, trajectory_chart
-from critperiod.report.captions import BANDS, provenance
+from critperiod.charts.trajectories import gap_chart
+from critperiod.report.figures import trajectory_figure
 from critperiod.report.paper import PUBLISHED_NOTE
 from critperiod.ui import url
 from critperiod.ui.figures import show_figure
+from critperiod.ui.loading import remembered
 from critperiod.ui.pickers import pick_contrast, pick_metric, pick_set, pick_study
 from critperiod.ui.proof import show_proof
 from critperiod.ui.words import heading
@@ -27,16 +28,14 @@ with st.sidebar:
     singly = url.toggle("Show single seeds", "singly")
 
 values = select(study, metric, split, foil)
-curves = bands(values, ["arm", "step"])
-caption = f"{provenance(study, split=split, foil=foil)} {BANDS}"
-chart = trajectory_chart(spec, curves, METRIC_TITLES[metric], seeds=values if singly else None)
-show_figure(chart, values if singly else curves, "trajectories", caption)
+figure = remembered(trajectory_figure, study, metric, split, foil, singly)
+show_figure(*figure)
 
 if arms:
     paired = gap_curves(values, arms)
     curve = bands(paired, ["step"])
     chart = gap_chart(spec, arms, curve, paired if singly else None)
-    show_figure(chart, paired if singly else curve, "gap", f"The gap, paired by seed. {caption}")
+    show_figure(chart, paired if singly else curve, "gap", f"Paired by seed. {figure.caption}")
 
     names = " − ".join(map(arm_label, arms))
     st.subheader(f"{METRIC_TITLES[metric]}, {names}", anchor=False)

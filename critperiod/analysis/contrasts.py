@@ -85,6 +85,20 @@ def onset_curve(study: Study, metric: str, split: str, foil: str) -> pd.DataFram
     return final.assign(onset=final["arm"].map(onsets))
 
 
+def bias_table(study: Study, foil: str) -> pd.DataFrame:
+    """One-sided accuracy on common and on rare conjunctions, and their gap, with intervals.
+
+    The reciprocal margin cancels a caption prior by construction, so it cannot show a bias.
+    """
+    step = study.spec.readings[study.spec.primary.reading]
+    common, rare = (
+        select(study, "one_sided", split, foil).set_index(["step", "arm", "seed"]).xs(step)
+        for split in ("common", "rare")
+    )
+    cases = {"common": common, "rare": rare, "gap": common - rare}
+    return bands(pd.concat(cases, names=["case"]).reset_index(), ["arm", "case"])
+
+
 def multiset_proof(study: Study) -> pd.DataFrame:
     """For arms declared as matched: do their recorded hashes agree, seed by seed?"""
     rows = []

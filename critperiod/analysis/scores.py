@@ -5,6 +5,7 @@ a missing score gives NaN on every metric: it is not a wrong answer.
 """
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from critperiod.spec.study import Metric
@@ -35,3 +36,9 @@ def group_metrics(scores: ArrayLike) -> dict[Metric, Floats]:
 
 def mean_metrics(scores: ArrayLike) -> dict[Metric, float]:
     return {metric: float(values.mean()) for metric, values in group_metrics(scores).items()}
+
+
+def score_table(scores: np.ndarray) -> pd.DataFrame:
+    """A row for each group: its number, its four scores and its metrics."""
+    cells = pd.DataFrame(scores.reshape(-1, 4), columns=["A_a", "A_b", "B_a", "B_b"])
+    return cells.join(pd.DataFrame(group_metrics(scores))).reset_index(names="number")

@@ -93,6 +93,23 @@ def verdict(study: Study, foil: str = "color") -> Verdict:
     return judge(*(gaps(values, arms, spec.readings[reading]) for reading in READINGS))
 
 
+def reversibility(study: Study) -> str:
+    """What an arm named `therapy` says about undoing a lasting gap. Show it with such a verdict."""
+    spec = study.spec
+    untreated = spec.other_arm("therapy")
+    if untreated == "therapy":
+        return "Lasting need not mean irreversible, and this study has no therapy arm to tell."
+    values = select(study, "text", spec.primary.split, "color")
+    gain = estimate(gaps(values, ("therapy", untreated), spec.steps))
+    change = f"changes the {untreated} arm's final text score by {gain}"
+    if gain.clearly_above:
+        return (
+            "It is lasting, not irreversible: ordinary experience does not repair it, but therapy, "
+            f"training that demands color, {change}."
+        )
+    return f"Therapy, training that demands color, is not shown to undo it: it {change}."
+
+
 def describe_flags(flagged: dict[RunId, str]) -> str:
     seeds: dict[tuple[str, str], list[int]] = {}
     for (arm, seed), status in flagged.items():

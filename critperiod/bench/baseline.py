@@ -1,10 +1,17 @@
 """The same model in plain PyTorch: the baseline for speed, and the reference for correctness."""
 
+from itertools import cycle
+
 import torch
 from torch import Tensor, nn
 
+from critperiod.analysis.scores import mean_metrics
+from critperiod.curriculum import batch, schedule
 from critperiod.spec.model import ModelSpec
+from critperiod.spec.study import StudySpec
 from critperiod.spec.vocabulary import CAPTION_LENGTH, CELL, GRID, PATCH_VALUES, WORDS
+from critperiod.world.groups import evaluation_groups
+from critperiod.world.render import paste, render
 
 
 class PlainModel(nn.Module):
@@ -30,3 +37,39 @@ class PlainModel(nn.Module):
         text = self.decoder(self.word(words.flatten(0, 1)) + self.position, memory)
         scores: Tensor = self.score(text.mean(1))
         return scores.view(words.shape[:2])
+
+
+class PlainRun:
+    """One run at a time with default AdamW, on the batches and groups that the trainer uses."""
+
+    def __init__(self, spec: StudySpec) -> None:
+        self.spec = spec
+        self.model = PlainModel(spec.model)
+        self.optimizer = torch.optim.AdamW(self.model.parameters())
+        self.batches = cycle(schedule(next(iter(spec.arms.values()))))
+
+    def update(self) -> None:
+        examples = batch(self.spec, 1000, next(self.batches))
+        images, words = torch.from_numpy(render(examples.a)), torch.from_numpy(examples.words)
+        caption, foil = self.model(images, words).T
+        self.optimizer.zero_grad()
+        nn.functional.softplus(foil - caption).mean().backward()
+        nn.utils.clip_grad_norm_(self.model.parameters(), self.spec.training.clip)
+        self.optimizer.step()
+
+    def train(self, updates: int, scored: bool = True) -> None:
+        for step in range(1, updates + 1):
+            self.update()
+            if scored and step % self.spec.evaluation.every == 0:
+                self._score()
+
+    @torch.inference_mode()
+    def _score(self) -> None:
+        evaluation = self.spec.evaluation
+        self.model.eval()
+        for split, foil in evaluation.sets:
+            groups = evaluation_groups(self.spec.world, split, foil, evaluation.curve_groups)
+            images = torch.from_numpy(paste(groups.tiles())).flatten(0, 1)
+            scores = self.model(images, torch.from_numpy(groups.words.repeat(2, 0)))
+            mean_metrics(scores.view(-1, 2, 2).numpy())
+        self.model.train()

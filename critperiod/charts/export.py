@@ -14,8 +14,14 @@ _DEFAULT_WIDTH = 640  # for charts that fill whatever width a page gives them
 
 
 def chart_spec(chart: Chart) -> dict[str, object]:
-    """Vega-Lite with its data inline, however many rows there are."""
-    return chart.to_dict(validate=False)
+    """Vega-Lite with its data inline, for a page and for a file alike."""
+    config: dict[str, dict[str, object]] = {
+        "view": {"continuousWidth": _DEFAULT_WIDTH, "stroke": None},
+        "axis": {"labelFlush": False, "labelPadding": 6, "titlePadding": 8},
+    }
+    spec = chart.to_dict(validate=False)
+    own = spec.get("config", {})
+    return spec | {"config": own | {part: own.get(part, {}) | config[part] for part in config}}
 
 
 def to_svg(figure: Chart | Picture, caption: str) -> str:
@@ -36,11 +42,7 @@ def to_png(figure: Chart | Picture, caption: str) -> bytes:
 
 
 def _draw(chart: Chart) -> Picture:
-    config = {
-        "view": {"continuousWidth": _DEFAULT_WIDTH, "stroke": None},
-        "axis": {"gridOpacity": 0.5},
-    }
-    svg = vl_convert.vegalite_to_svg(chart_spec(chart) | {"config": config})
+    svg = vl_convert.vegalite_to_svg(chart_spec(chart))
     size = ElementTree.fromstring(svg).attrib
     return Picture(svg, float(size["width"]), float(size["height"]))
 

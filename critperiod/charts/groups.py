@@ -19,7 +19,10 @@ _MIDDLE = 'text-anchor="middle"'
 def score_labels(scores: np.ndarray) -> dict[str, str]:
     """What a scored grid says, by the `data-field` of the text that says it."""
     metrics = {name: float(value) for name, value in group_metrics(scores).items()}
-    labels = {f"s{i}{c}": f"{scores[i, c]:.2f}".replace("-", "−") for i, c in np.ndindex(2, 2)}
+    digits = 3 if 0 < abs(metrics["margin"]) < 0.01 else 2  # or a narrow win would look like a tie
+    labels = {
+        f"s{i}{c}": f"{scores[i, c]:.{digits}f}".replace("-", "−") for i, c in np.ndindex(2, 2)
+    }
     if np.isnan(metrics["margin"]):
         return labels | {"margin": "no score", "passes": ""}
     marks = [f"{'✓' if metrics[name] else '✗'} {name}" for name in ("text", "image", "group")]

@@ -4,7 +4,6 @@ import base64
 import io
 from collections.abc import Collection, Sequence
 
-import numpy as np
 from PIL import Image
 
 from critperiod.charts.picture import Picture, text
@@ -79,22 +78,3 @@ def example_card(groups: Groups, index: int, held_out: Collection[str]) -> Pictu
     if held := [thing.name for thing in scene if thing.name in held_out]:
         body += text(0, 176, f"★ held out: {', '.join(held)}", 12, 'font-weight="700"')
     return Picture(body, 268, 180)
-
-
-def attention_picture(scene: Scene, weights: np.ndarray, size: float = 84) -> Picture:
-    """The scene, lit where a word looks, with the larger shares of attention in percent."""
-    cell, body = size / GRID, scene_picture(scene, size).body
-    for index, weight in enumerate(np.nan_to_num(weights).tolist()):
-        x, y = index % GRID * cell, index // GRID * cell
-        strength = min(1.0, 2 * weight)
-        place = f'x="{x + 1:g}" y="{y + 1:g}" width="{cell - 2:g}" height="{cell - 2:g}"'
-        if weight >= 0.02:
-            body += (
-                f'<rect {place} fill="#fff" fill-opacity="{0.4 * strength:.2f}" stroke="#fff" '
-                f'stroke-opacity="{strength:.2f}" stroke-width="2"/>'
-            )
-        if weight >= 0.15:
-            halo = 'fill="#fff" stroke="#000" stroke-width="2.5" paint-order="stroke"'
-            style = f'text-anchor="middle" font-weight="700" {halo}'
-            body += text(x + cell / 2, y + cell * 0.68, f"{100 * weight:.0f}", cell * 0.48, style)
-    return Picture(body, size, size)

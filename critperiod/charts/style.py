@@ -51,23 +51,25 @@ def arm_styles(arms: Iterable[str]) -> dict[str, ArmStyle]:
     return {arm: _FIXED.get(arm) or _OTHERS[others.index(arm) % len(_OTHERS)] for arm in arms}
 
 
-def arm_encoding(styles: dict[str, ArmStyle], *channels: str) -> dict[str, Any]:
+def arm_encoding(
+    styles: dict[str, ArmStyle], *channels: str, legend: bool = True
+) -> dict[str, Any]:
     """Encodings of a column `Arm` of labels, on any of color, strokeDash and shape."""
     looks: dict[str, list[Any]] = {
         "color": [style.color for style in styles.values()],
         "strokeDash": [list(style.dash) for style in styles.values()],
         "shape": [style.marker for style in styles.values()],
     }
-    legend: dict[str, object] = {"title": None, "orient": "top", "symbolOpacity": 1, "columns": 5}
+    key: dict[str, object] = {"title": None, "orient": "top", "symbolOpacity": 1, "columns": 5}
     if "shape" not in channels:
-        legend |= {"symbolType": "stroke", "symbolSize": 700, "symbolStrokeWidth": 3}
+        key |= {"symbolType": "stroke", "symbolSize": 700, "symbolStrokeWidth": 3}
     domain = [arm_label(arm) for arm in styles]
     return {
         channel: {
             "field": "Arm",
             "type": "nominal",
             "scale": {"domain": domain, "range": looks[channel]},
-            "legend": legend,
+            "legend": key if legend else None,
         }
         for channel in channels
     }

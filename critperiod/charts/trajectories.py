@@ -49,7 +49,7 @@ def trajectory_chart(
     seeds: pd.DataFrame | None = None,
     until: int | None = None,
     scale: alt.Scale | None = None,
-    height: int = 340,
+    height: int = 330,
     size: int = 12,
 ) -> alt.LayerChart:
     """`curves` has arm, step, mean, low and high; `seeds` has arm, seed, step and value."""
@@ -58,7 +58,7 @@ def trajectory_chart(
     styles = {arm: style for arm, style in arm_styles(spec.arms).items() if arm in present}
     look = arm_encoding(styles, "color", "strokeDash")
     for channel in look.values():
-        channel["legend"] = channel["legend"] | {"orient": "bottom"}
+        channel["legend"] = channel["legend"] | {"orient": "bottom", "offset": -16}
 
     def base(table: pd.DataFrame) -> alt.Chart:
         shown = table[table["step"] <= until]

@@ -31,7 +31,7 @@ from critperiod.store.study import Checkpoint, Study
 from critperiod.world.groups import Groups, Purpose, evaluation_groups
 
 MAX_GROUPS = 256
-_SOURCES_KEPT = 3  # a source holds 12 MB for the default model
+_SOURCES_KEPT = 4  # a source holds 12 MB for the default model
 
 
 class Inspection(NamedTuple):
@@ -70,7 +70,8 @@ class Lab:
         self._device = choose_device(device)
         self.model = load_model(self.study, self.checkpoint, self._device)
         chosen = {"split": split or spec.primary.split, "foil": foil or spec.primary.foil}
-        self._set = Primary.parse(chosen)
+        checked = Primary.parse(chosen)
+        self.split, self.foil = checked.split, checked.foil
         self.groups = self._groups(purpose)
         self._inputs = [t[0].unflatten(0, (-1, 2)) for t in group_inputs(self.groups, self._device)]
         self._sources: dict[Source, sources.Activations] = {}
@@ -195,13 +196,13 @@ class Lab:
         if source == "partner":
             return {site: heads.flip(1) for site, heads in recorded.items()}
         if source == "shuffled":
-            return {site: heads.roll(1, 0) for site, heads in recorded.items()}
+            return sources.shuffle(recorded)
         return sources.noise(recorded) if source == "noise" else recorded
 
     def _groups(self, purpose: Purpose) -> Groups:
         spec = self.study.spec
         count = min(spec.evaluation.groups, MAX_GROUPS)
-        return evaluation_groups(spec.world, self._set.split, self._set.foil, count, purpose)
+        return evaluation_groups(spec.world, self.split, self.foil, count, purpose)
 
     @cached_property
     def _unedited(self) -> np.ndarray:

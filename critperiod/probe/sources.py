@@ -46,6 +46,19 @@ def resample(model: Transformer, groups: Groups, reference: Groups) -> Activatio
     return record(model, replace(groups, a=reference.a, b=others))
 
 
+def shuffle(activations: Activations) -> Activations:
+    """Each image and caption gets the activations of another, drawn from all four cells.
+
+    Moving whole groups would hand true cells to true cells, and with them the answer.
+    """
+    shuffled = {}
+    for site, heads in activations.items():
+        cells = heads.flatten(0, 2)
+        order = torch.from_numpy(generator("shuffle").permutation(len(cells))).to(heads.device)
+        shuffled[site] = cells[order].view(heads.shape)
+    return shuffled
+
+
 def noise(like: Activations) -> Activations:
     """Gaussian noise whose sum over heads is, word by word, as long as that of `like`."""
     noises = {}

@@ -13,7 +13,7 @@ BANDS = "Means over seeds, with 95% bootstrap intervals."
 def provenance(
     study: Study,
     seeds: Iterable[int] | None = None,
-    step: int | None = None,
+    step: int | str | None = None,
     *,
     arm: str | None = None,
     split: str | None = None,
@@ -25,7 +25,7 @@ def provenance(
         f"Study {study.name}",
         arm and f"{arm} arm",
         f"{'seed' if len(numbers) == 1 else 'seeds'} {format_numbers(numbers)}",
-        f"steps 0-{study.spec.steps}" if step is None else f"step {step}",
+        f"step {step}" if isinstance(step, int) else f"steps {step or f'0-{study.spec.steps}'}",
         split and f"{split} groups with {foil} foils",
     ]
     return ", ".join(part for part in parts if part) + "."

@@ -1,21 +1,14 @@
 """What the paper published, kept apart from anything measured here."""
 
-TITLE = (
-    "A Critical Period for Compositional Visual Grounding? Controlled Block Order and Causal "
-    "Attention Interventions in a Small Vision–Language Transformer"
-)
-
 # Early − Late, held-out margin at the end of the tail, at a constant learning rate.
 PUBLISHED = {"delta": -0.121, "low": -0.363, "high": 0.123, "p": 0.398}
 
+PUBLISHED_TEXT = "{delta:+.3f} [{low:+.3f}, {high:+.3f}], p = {p}".format(**PUBLISHED).replace(
+    "-", "−"
+)
 PUBLISHED_NOTE = (
-    (
-        "**The paper's published result**, Early − Late at the end of the tail, is {delta:+.3f} "
-        "[{low:+.3f}, {high:+.3f}], p = {p}. It is on the paper's own scale, which is unknown to us: "
-        "compare directions, not sizes."
-    )
-    .format(**PUBLISHED)
-    .replace("-", "−")
+    f"**The paper's published result** for the margin at the end of the tail is {PUBLISHED_TEXT}. "
+    "It is on the paper's own scale, which we do not know: compare directions, not sizes."
 )
 
 LIMITS = (

@@ -20,7 +20,7 @@ SOURCES: dict[Source, str] = {
     "donor": "another checkpoint on the same input",
     "aligned": "the donor, through a linear map fitted to match this model's activations",
     "self": "the model's own output (a control)",
-    "shuffled": "the donor on another group (a control)",
+    "shuffled": "the donor on a random other image and caption (a control)",
     "noise": "noise as large as the donor's output (a control)",
 }
 DONOR_SOURCES: tuple[Source, ...] = ("donor", "aligned", "shuffled", "noise")

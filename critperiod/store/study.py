@@ -12,7 +12,7 @@ from critperiod.errors import CritperiodError
 from critperiod.spec.seeds import format_numbers
 from critperiod.store import records
 from critperiod.store.progress import LAYER_COLUMNS, METRIC_COLUMNS
-from critperiod.store.records import Mechanism, RunId, RunRecord
+from critperiod.store.records import CausalResult, Mechanism, RunId, RunRecord
 from critperiod.store.weights import decode_weights
 
 
@@ -80,6 +80,10 @@ class Study:
     def mechanism(self) -> Mechanism | None:
         path = self.folder / records.MECHANISM
         return records.read_document(path, Mechanism) if path.exists() else None
+
+    @property
+    def causal_results(self) -> list[CausalResult]:
+        return self.mechanism.results if self.mechanism else []
 
     def weights(self, arm: str, seed: int, step: int) -> np.ndarray:
         """A checkpoint as one flat float32 vector."""

@@ -83,7 +83,8 @@ def _record_scores(trainer: Trainer, progress: StackProgress, count: int) -> Non
     means = np.stack([metrics[metric].mean(-1) for metric in METRICS], -1)  # (runs, sets, metrics)
     for entry, rows in zip(progress.runs, means.tolist(), strict=True):
         for (split, foil), row in zip(spec.evaluation.sets, rows, strict=True):
-            entry.metrics.append((trainer.step, split, foil, *row))
+            margin, text, image, group, one_sided = row
+            entry.metrics.append((trainer.step, split, foil, margin, text, image, group, one_sided))
 
 
 def _record_layers(trainer: Trainer, progress: StackProgress, initial: torch.Tensor) -> None:

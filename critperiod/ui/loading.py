@@ -1,8 +1,11 @@
-"""Studies and labs, shared by all visitors. Both are read-only, and both caches are bounded."""
+"""What visitors share: studies, labs and results. All are read-only; all caches are bounded."""
 
+from collections.abc import Callable, Hashable
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar, cast
+
+import streamlit as st
 
 from critperiod.errors import CritperiodError
 from critperiod.spec.contents import Family, Split
@@ -10,9 +13,12 @@ from critperiod.spec.edit import Donor
 from critperiod.store.catalog import open_study, study_folders
 from critperiod.store.records import MANIFEST, MECHANISM
 from critperiod.store.study import Checkpoint, Study
+from critperiod.ui.words import plain
 
 if TYPE_CHECKING:
     from critperiod.probe.lab import Lab
+
+Result = TypeVar("Result")
 
 
 def load_study(name: str) -> Study:
@@ -24,12 +30,34 @@ def load_study(name: str) -> Study:
     return _open(folder, tuple(file.stat().st_mtime_ns for file in files if file.exists()))
 
 
-@lru_cache(maxsize=24)
+def readable_studies() -> list[Study]:
+    """Every study with results. One that is damaged is named on the page and passed over."""
+    studies = []
+    for name in study_folders():
+        try:
+            if len((study := load_study(name)).metrics):
+                studies.append(study)
+        except CritperiodError as error:
+            st.warning(plain(error))
+    return studies
+
+
+@lru_cache(maxsize=32)
 def _open(folder: Path, _changed: tuple[int, ...]) -> Study:
     return open_study(folder)
 
 
-@lru_cache(maxsize=16)
+def remembered(compute: Callable[..., Result], *arguments: Hashable) -> Result:
+    """`compute(*arguments)`, kept for later. A study that changes on disk is a new argument."""
+    return cast(Result, _remembered(compute, *arguments))
+
+
+@lru_cache(maxsize=256)
+def _remembered(compute: Callable[..., object], *arguments: Hashable) -> object:
+    return compute(*arguments)
+
+
+@lru_cache(maxsize=12)
 def load_lab(
     study: Study, checkpoint: Checkpoint, split: Split, foil: Family, donor: Donor | None = None
 ) -> "Lab":

@@ -4,11 +4,10 @@ from pathlib import Path
 
 import streamlit as st
 
-from critperiod.errors import CritperiodError
 from critperiod.store.catalog import APP_FOLDER
 from critperiod.ui import url
 from critperiod.ui.hosting import is_hosted
-from critperiod.ui.words import plain
+from critperiod.ui.words import errors_shown
 
 # (script and URL path, title, icon)
 SECTIONS = {
@@ -52,7 +51,5 @@ page = st.navigation(
     position="top",
 )
 url.arrive(page.url_path)
-try:
+with errors_shown():
     page.run()
-except CritperiodError as error:
-    st.error(plain(error), icon=":material/error:")

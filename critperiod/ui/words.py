@@ -1,8 +1,13 @@
 """The app's wording for its terms, and safe ways to show other people's words."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import streamlit as st
+
+from critperiod.errors import CritperiodError
+from critperiod.store.catalog import APP_FOLDER
 
 FOIL_NAMES = {
     "color": "Color swap",
@@ -20,8 +25,8 @@ FOIL_HELP = (
 )
 SPLIT_HELP = (
     "**Held-out** groups contain a color and shape pairing, such as red circle, that relational "
-    "training never shows. **Seen** groups contain none. In a biased world, **common** and **rare** "
-    "say whether image A's objects have their usual colors."
+    "training never shows. **Seen** groups contain none. In a biased world, **common** and "
+    "**rare** say whether image A's objects have their usual colors."
 )
 METRIC_HELP = (
     "**Margin**: how far true pairs outscore foils, on average. **Text**: each image prefers its "
@@ -35,7 +40,22 @@ def plain(text: object) -> str:
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", str(text))
 
 
+@contextmanager
+def errors_shown() -> Iterator[None]:
+    """Around a page, and around each fragment, which reruns on its own."""
+    try:
+        yield
+    except CritperiodError as error:
+        st.error(plain(error), icon=":material/error:")
+
+
 def heading(title: str, look_at: str) -> None:
     """Every page opens with its name and a sentence on what to look at."""
     st.title(title, anchor=False)
     st.markdown(look_at)
+
+
+def link(page: str, label: str, **query: object) -> None:
+    """A link to another page of the app, in the given state."""
+    script, values = APP_FOLDER / "pages" / f"{page}.py", {k: str(v) for k, v in query.items()}
+    st.page_link(script, label=label, icon=":material/arrow_forward:", query_params=values)

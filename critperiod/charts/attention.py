@@ -1,0 +1,44 @@
+"""Where a word looks in a scene, layer by layer."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from critperiod.charts.picture import Picture, arrange, text, titled
+from critperiod.charts.scenes import scene_picture
+from critperiod.spec.vocabulary import GRID
+from critperiod.world.scenes import Scene
+
+_SIZE = 136
+
+
+def attention_picture(scene: Scene, weights: np.ndarray) -> Picture:
+    """The scene with a frame on each cell that is looked at, and the larger shares in percent."""
+    cell, body = _SIZE / GRID, scene_picture(scene, _SIZE).body
+    for index, weight in enumerate(np.nan_to_num(weights).tolist()):
+        x, y = index % GRID * cell, index // GRID * cell
+        strength = min(1.0, 2 * weight)
+        place = f'x="{x + 1:g}" y="{y + 1:g}" width="{cell - 2:g}" height="{cell - 2:g}"'
+        if weight >= 0.02:
+            body += (
+                f'<rect {place} fill="#fff" fill-opacity="{0.3 * strength:.2f}" stroke="#fff" '
+                f'stroke-opacity="{strength:.2f}" stroke-width="2"/>'
+            )
+        if weight >= 0.1:
+            halo = 'fill="#fff" stroke="#000" stroke-width="2.5" paint-order="stroke"'
+            style = f'text-anchor="end" font-weight="700" {halo}'
+            body += text(x + cell - 2, y + cell - 3, f"{100 * weight:.0f}", 12, style)
+    return Picture(body, _SIZE, _SIZE)
+
+
+def attention_strip(title: str, color: str, scene: Scene, layers: Sequence[np.ndarray]) -> Picture:
+    """One picture for each layer's weights over the 16 cells."""
+    panels = [
+        Picture(
+            attention_picture(scene, weights).at(1, 0) + text(1, _SIZE + 14, f"layer {n}", 12),
+            _SIZE + 2,
+            _SIZE + 18,
+        )
+        for n, weights in enumerate(layers)
+    ]
+    return titled(title, arrange(panels, 3, gap=6), color, size=15)

@@ -1,0 +1,1 @@
+"""The intervention lab: its sliders and the views below them."""

@@ -1,0 +1,48 @@
+"""The attention view: several models, or one before and after an edit, on the same scene."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from critperiod.charts.attention import attention_strip
+from critperiod.charts.picture import arrange
+from critperiod.charts.style import arm_styles
+from critperiod.probe.lab import Lab
+from critperiod.report.captions import provenance
+from critperiod.spec.edit import Edit
+from critperiod.spec.vocabulary import SLOTS
+from critperiod.ui import url
+from critperiod.ui.figures import show_figure
+
+
+def show_attention(panels: Mapping[str, tuple[Lab, Sequence[Edit]]], group: int) -> None:
+    """`panels` gives a lab and its edits for each title; two stand side by side."""
+    first, _ = next(iter(panels.values()))
+    heads = min(lab.model.spec.heads for lab, _ in panels.values())
+    with st.container(horizontal=True):
+        cell = url.segments("Image and caption", "cell", ["Aa", "Ab", "Ba", "Bb"], show=" ".join)
+        image, caption = "AB".index(cell[0]), "ab".index(cell[1])
+        words = first.groups.captions(group)[caption]
+        slot = url.segments("Word", "word", range(len(SLOTS)), show=words.__getitem__)
+        head = url.segments("Head", "head", ["mean", *map(str, range(heads))])
+
+    scene = (first.groups.a, first.groups.b)[image][group]
+    styles, strips, rows = arm_styles(first.study.spec.arms), [], {}
+    for title, (lab, edits) in panels.items():
+        attention = lab.inspect(edits, group).attention
+        by_head = [w[image, caption, slot] for s, w in attention.items() if s.stream == "in-sample"]
+        layers = [w.mean(0) if head == "mean" else w[int(head)] for w in by_head]
+        strips.append(attention_strip(title, styles[lab.checkpoint.arm].color, scene, layers))
+        rows[title] = np.array(layers)
+
+    def numbers() -> pd.DataFrame:
+        tables = {title: pd.DataFrame(row).add_prefix("cell_") for title, row in rows.items()}
+        return pd.concat(tables, names=["panel", "layer"]).reset_index()
+
+    _, seed, step = first.checkpoint
+    which = "the mean of the heads" if head == "mean" else f"head {head}"
+    source = provenance(first.study, [seed], step, split=first.split, foil=first.foil)
+    about = f"Where “{words[slot]}” in “{words}” looks, in percent, for {which}. Group {group}."
+    show_figure(arrange(strips, 2, gap=20), numbers, "attention", f"{about} {source}")

@@ -1,0 +1,118 @@
+// The lab's sliders. Python sends the scores of every notch; a drag only looks them up.
+
+const panels = new WeakMap();
+
+function add(parent, tag, properties = {}) {
+  return parent.appendChild(Object.assign(document.createElement(tag), properties));
+}
+
+function placeName(edit, data) {
+  const twoStreams = data.sliders.some((slider) => slider.edit.stream !== "in-sample");
+  return `${twoStreams ? `${edit.stream} l` : "L"}ayer ${edit.layer}`;
+}
+
+function buildChips(parent, names, onChange) {
+  const row = add(parent, "div", { className: "chips" });
+  const boxes = names.map((name) => {
+    const label = add(row, "label");
+    const box = add(label, "input", { type: "checkbox" });
+    label.append(name);
+    return box;
+  });
+  const chips = {
+    show: (chosen) => boxes.forEach((box, i) => (box.checked = !chosen || chosen.includes(i))),
+  };
+  row.onchange = (event) => {
+    const chosen = boxes.flatMap((box, i) => (box.checked ? [i] : []));
+    if (!chosen.length) event.target.checked = true; // an edit of nothing would silently do nothing
+    else onChange(chosen.length < boxes.length ? chosen : null);
+  };
+  return chips;
+}
+
+function buildSlider(panel, parent, index) {
+  const { edit } = panel.data.sliders[index];
+  const name = `${index % 2 ? "Patch" : "Ablate"} ${placeName(edit, panel.data).toLowerCase()}`;
+  const cell = add(parent, "div", { className: "slider" });
+  const source = add(cell, "select", { ariaLabel: `${name}: source` });
+  for (const [value, title] of Object.entries(panel.data.sources[index % 2])) {
+    add(source, "option", { value, title, textContent: value });
+  }
+  const step = 1 / panel.data.steps;
+  const range = add(cell, "input", { type: "range", min: 0, max: 1, step, ariaLabel: name });
+  const value = add(cell, "span", { className: "value" });
+  const scope = add(cell, "details");
+  const summary = add(scope, "summary");
+  const refusal = add(cell, "div", { className: "refusal" });
+
+  const commit = (change) => {
+    Object.assign(panel.edits[index], change);
+    panel.set.classList.add("waiting");
+    panel.send("moved", { edits: panel.edits });
+  };
+  const heads = buildChips(scope, panel.data.heads, (heads) => commit({ heads }));
+  const words = buildChips(scope, panel.data.words, (words) => commit({ words }));
+  const showValue = () => (value.textContent = `${Math.round(100 * range.value)}%`);
+  panel.followers[index] = () => {
+    showValue();
+    const labels = panel.data.sliders[index].notches?.[Math.round(range.value / step)] ?? {};
+    for (const [field, text] of Object.entries(labels)) {
+      panel.picture.querySelector(`[data-field=${field}]`).textContent = text;
+    }
+  };
+  range.oninput = panel.followers[index];
+  range.onpointerdown = () => (panel.dragging = index);
+  range.onpointerup = range.onpointercancel = () => (panel.dragging = null);
+  range.onchange = () => commit({ strength: Number(range.value) });
+  source.onchange = () => commit({ source: source.value });
+
+  return (slider) => {
+    if (panel.dragging !== index) range.value = slider.edit.strength;
+    showValue();
+    source.value = slider.edit.source;
+    heads.show(slider.edit.heads);
+    words.show(slider.edit.words);
+    const list = (kind) => slider.edit[kind]?.map((i) => panel.data[kind][i]).join(", ");
+    summary.textContent = `${list("heads") ?? "all heads"} · ${list("words") ?? "all words"}`;
+    refusal.textContent = slider.refusal;
+  };
+}
+
+function build(root, data) {
+  root.querySelector(".lab")?.remove();
+  const lab = add(root, "div", { className: "lab" });
+  const left = add(lab, "div");
+  const grid = add(left, "div", { className: "grid" });
+  const panel = { data, followers: [], dragging: null };
+  panel.set = add(left, "div", { className: "set", ariaLive: "polite" });
+  panel.legend = add(left, "div", { className: "legend" });
+  panel.picture = add(lab, "div", { className: "picture" });
+  for (const textContent of ["", "Ablate: take the image away", "Patch: put another in"]) {
+    add(grid, "div", { className: "column", textContent });
+  }
+  panel.updaters = data.sliders.map(({ edit }, index) => {
+    if (index % 2 === 0) add(grid, "b", { textContent: placeName(edit, data) });
+    return buildSlider(panel, grid, index);
+  });
+  return panel;
+}
+
+export default function ({ parentElement, data, setTriggerValue }) {
+  const layout = JSON.stringify([data.heads, data.sliders.map(({ edit }) => edit.layer)]);
+  let panel = panels.get(parentElement);
+  if (panel?.layout !== layout) panels.set(parentElement, (panel = build(parentElement, data)));
+  const edits = data.sliders.map(({ edit }) => ({ ...edit }));
+  Object.assign(panel, { layout, data, edits, send: setTriggerValue });
+
+  panel.picture.innerHTML = data.picture;
+  data.sliders.forEach((slider, index) => panel.updaters[index](slider));
+  panel.followers[panel.dragging]?.();
+  const meanings = Object.assign({}, ...data.sources);
+  const used = [...new Set(edits.map(({ source }) => source))];
+  panel.legend.textContent = used.map((source) => `“${source}” is ${meanings[source]}.`).join(" ");
+  panel.set.replaceChildren();
+  for (const [className, textContent] of Object.entries(data.set)) {
+    add(panel.set, "div", { className, textContent });
+  }
+  panel.set.classList.remove("waiting");
+}

@@ -1,0 +1,108 @@
+"""Sliders whose scores follow the thumb.
+
+Streamlit's own slider reports on release only. So every notch of every slider is scored in one
+batched pass beforehand, and the browser looks the scores up during a drag. On release the edit
+goes into the URL, and the whole set is scored.
+"""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from critperiod.analysis.paired import signed
+from critperiod.analysis.scores import mean_metrics, score_table
+from critperiod.charts.groups import group_picture, score_labels
+from critperiod.errors import CritperiodError
+from critperiod.probe.lab import Lab
+from critperiod.report.captions import provenance
+from critperiod.spec.edit import SOURCES, Edit
+from critperiod.spec.vocabulary import SLOTS
+from critperiod.ui import url
+from critperiod.ui.figures import offer_files
+from critperiod.ui.lab.edits import ABLATIONS, NOTCHES, PATCHES, decode, encode, on_sliders
+from critperiod.ui.words import plain
+
+_JS, _CSS = (Path(__file__).with_suffix(suffix).read_text("utf-8") for suffix in (".js", ".css"))
+
+
+def show_sliders(lab: Lab, group: int) -> list[Edit]:
+    """Returns the edits in force."""
+    try:
+        sliders = on_sliders(lab.model.spec, decode(url.read("edits")))
+    except CritperiodError as error:
+        st.warning(plain(f"The edits in this link were set aside: {error}"))
+        sliders = on_sliders(lab.model.spec, [])
+    refusals = [_refusal(lab, slider) for slider in sliders]
+    usable = {index: slider for index, slider in enumerate(sliders) if not refusals[index]}
+    edits = [slider for slider in usable.values() if slider.strength]
+    before, after = lab.scores(), lab.scores(edits)
+    picture = group_picture(lab.groups, group, after[group], before[group])
+    curves = _notch_labels(lab, group, usable)
+
+    # Registering is cheap, and a registry belongs to a running server rather than to this module.
+    component = st.components.v2.component("critperiod_sliders", css=_CSS, js=_JS)
+    component(
+        key="sliders",
+        data={
+            "sliders": [
+                {"edit": slider.model_dump(), "refusal": refusal, "notches": curves.get(index)}
+                for index, (slider, refusal) in enumerate(zip(sliders, refusals, strict=True))
+            ],
+            "steps": NOTCHES,
+            "sources": [{name: SOURCES[name] for name in kind} for kind in (ABLATIONS, PATCHES)],
+            "heads": [f"head {head}" for head in range(lab.model.spec.heads)],
+            "words": SLOTS,
+            "picture": picture.svg('role="img" aria-label="The chosen group and its scores"'),
+            "set": _set_summary(before, after),
+        },
+        on_moved_change=_write_edits,
+    )
+    arm, seed, step = lab.checkpoint
+    source = provenance(lab.study, [seed], step, arm=arm, split=lab.split, foil=lab.foil)
+    caption = f"{source} Group {group}. Edits: {encode(edits).replace(',', ', ') or 'none'}."
+    offer_files(picture, lambda: _numbers(before, after), "intervention", caption)
+    return edits
+
+
+def _write_edits() -> None:
+    if moved := st.session_state["sliders"].get("moved"):
+        url.write(edits=encode([Edit.parse(edit) for edit in moved["edits"]]))
+
+
+def _refusal(lab: Lab, edit: Edit) -> str:
+    try:
+        lab.check([edit])
+    except CritperiodError as error:
+        return f"Refused: {error}"
+    return ""
+
+
+def _notch_labels(
+    lab: Lab, group: int, sliders: dict[int, Edit]
+) -> dict[int, list[dict[str, str]]]:
+    """The group's scores at each notch of each slider, the others staying where they are."""
+    variants = []
+    for index, slider in sliders.items():
+        active = {i: each for i, each in sliders.items() if each.strength or i == index}
+        for notch in range(NOTCHES + 1):
+            moved = slider.model_copy(update={"strength": notch / NOTCHES})
+            variants.append(list((active | {index: moved}).values()))
+    scores = lab.sweep(variants, [group]).reshape(len(sliders), -1, 2, 2)
+    return {i: [score_labels(s) for s in row] for i, row in zip(sliders, scores, strict=True)}
+
+
+def _set_summary(before: np.ndarray, after: np.ndarray) -> dict[str, str]:
+    old, new = mean_metrics(before), mean_metrics(after)
+    passes = (f"{m} {old[m]:.0%} → {new[m]:.0%}" for m in ("text", "image", "group"))
+    return {
+        "title": f"All {len(before)} groups, before → after",
+        "margin": f"margin {signed(old['margin'])} → {signed(new['margin'])}",
+        "passes": "\u2003".join(passes),
+    }
+
+
+def _numbers(before: np.ndarray, after: np.ndarray) -> pd.DataFrame:
+    tables = {"before": score_table(before), "after": score_table(after)}
+    return pd.concat(tables, names=["when"]).reset_index(level=0)

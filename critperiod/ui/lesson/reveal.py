@@ -1,0 +1,141 @@
+"""The second half of the lesson: what happened, and how to tell the three outcomes apart."""
+
+import pandas as pd
+import streamlit as st
+
+from critperiod.analysis.contrasts import by_seed, gaps, select
+from critperiod.analysis.paired import Estimate, estimate, mean_interval, signed
+from critperiod.analysis.verdict import MEANINGS, reversibility, verdict
+from critperiod.charts.arms import share_bars
+from critperiod.charts.style import arm_styles
+from critperiod.report.captions import BANDS, provenance
+from critperiod.ui import url
+from critperiod.ui.figures import show_figure
+from critperiod.ui.lesson.setting import GUESSES
+from critperiod.ui.lesson.stage import PASSED, course, lead, leader, passed, say
+from critperiod.ui.loading import load_study, remembered
+from critperiod.ui.words import link
+
+STUDIES = {
+    "paper": "The experiment so far",
+    "head-start": "Practice has shape foils too",
+    "deprivation": "Late starts out seeing only gray",
+}
+
+
+def _judged(reading: str, gap: Estimate) -> str:
+    guess = GUESSES.get(url.read(f"guess_{reading}"))
+    if not guess:
+        return ""
+    return "You guessed right. " if guess == leader(gap) else f"You guessed “{guess}”. "
+
+
+def after_blocks() -> None:
+    study = load_study("paper")
+    gap = lead(study, "blocks")
+    early, late = (passed(study, arm, "blocks") for arm in ("early", "late"))
+    tempting = (
+        f"It is tempting to stop here and announce that order matters, and {leader(gap).lower()} "
+        "is better. But look at what each twin practiced last."
+        if gap.clear
+        else "It is tempting to stop here and announce that order does not matter."
+    )
+    say(f"{_judged('blocks', gap)}Late passes **{late:.0%}** and Early **{early:.0%}**. {tempting}")
+    show_figure(*remembered(course, study, "blocks"))
+
+
+def after_tail() -> None:
+    study = load_study("paper")
+    gap, kind = lead(study, "tail"), verdict(study).kind
+    early, late = (passed(study, arm, "tail") for arm in ("early", "late"))
+    ahead = f"{leader(gap)} is clearly ahead." if gap.clear else "Neither is clearly ahead."
+    moral = (
+        "The big gap only showed who had practiced last: **recency**, not a critical period."
+        if kind == "recency"
+        else MEANINGS[kind or "inconclusive"]
+    )
+    say(
+        f"{_judged('tail', gap)}After the same short tail, Early passes **{early:.0%}** and Late "
+        f"**{late:.0%}**. {ahead} {moral}"
+    )
+    show_figure(*remembered(course, study, "tail"))
+
+
+def shortcut() -> None:
+    study = load_study("paper")
+    color, shape = (passed(study, "late", "blocks", foil) for foil in ("color", "shape"))
+    later = passed(study, "late", "extension", "shape")
+    finding = (
+        "It had found a **shortcut**: check which color is where, and ignore the shapes."
+        if shape < color / 2
+        else "So it does attend to shapes."
+    )
+    say(
+        f"Did Late really understand? After the blocks it passes {color:.0%} of puzzles that swap "
+        f"the colors, and **{shape:.0%}** of those that swap the shapes. {finding} After much more "
+        f"mixed practice, the **extension**, it passes {later:.0%} of those. A test shows only "
+        "what its foils demand."
+    )
+    rows = pd.DataFrame(
+        [
+            (
+                f"{foil.capitalize()}s swapped, after the {reading}",
+                arm_styles(study.spec.arms)["late"].color,
+                *mean_interval(by_seed(select(study, "text", "held-out", foil), "late", step)),
+            )
+            for reading, step in study.spec.readings.items()
+            if reading != "tail"
+            for foil in ("color", "shape")
+        ],
+        columns=["label", "color", "mean", "low", "high"],
+    )
+    caption = f"{provenance(study, step='600 and 1400', arm='late')} Held-out text score. {BANDS}"
+    show_figure(share_bars(rows, PASSED, size=18), rows.drop(columns="color"), "shortcut", caption)
+
+
+def three_answers() -> None:
+    say(
+        "Change the practice, and the same method gives other answers. Look at where the lines end."
+    )
+    for column, (name, setting) in zip(st.columns(3, gap="medium"), STUDIES.items(), strict=True):
+        study = load_study(name)
+        found = verdict(study)
+        with column:
+            st.subheader(found.title, anchor=False)
+            tail, end = (signed(100 * lead(study, at).delta, 0) for at in ("tail", "extension"))
+            st.markdown(f"*{setting}.* {MEANINGS[found.kind] if found.kind else found.reason}")
+            st.markdown(f"Early's lead in points: **{tail}** after the tail, **{end}** at the end.")
+            show_figure(*remembered(course, study, "extension", ("early", "late"), True))
+    if verdict(deprivation := load_study("deprivation")).kind == "critical-period":
+        st.caption(reversibility(deprivation))
+
+
+def therapy() -> None:
+    study = load_study("deprivation")
+    late, treated = (passed(study, arm, "extension") for arm in ("late", "therapy"))
+    values = select(study, "text", "held-out", "color")
+    helps = estimate(gaps(values, ("therapy", "late"), study.spec.steps)).clearly_above
+    moral = "**Lasting is not irreversible.**" if helps else "That is no clear gain."
+    say(
+        "The twin that began in gray learned to get by on shapes, and ordinary practice in color "
+        f"gives it no reason to change: it ends at **{late:.0%}**. A copy of it gets **therapy**, "
+        f"foils that only color can reject, and ends at **{treated:.0%}**. {moral}"
+    )
+    show_figure(*remembered(course, study, "extension", ("early", "late", "therapy")))
+
+
+def moral() -> None:
+    say(
+        "A gap right after training tells you little. To tell the three apart, **give both twins "
+        "the same further experience, and watch the gap.**\n\n"
+        "| If the gap… | it was |\n| --- | --- |\n"
+        "| favors whoever practiced last, then vanishes | **recency** |\n"
+        "| favors the early twin, then fades | a **head start** |\n"
+        "| favors the early twin, and stays | a **critical period** |\n\n"
+        "These are tiny models in a toy world, set up to show each case. They teach the method, "
+        "and say nothing about kittens or children."
+    )
+    with st.container(horizontal=True, gap="large"):
+        link("evidence", "Check the evidence", study="deprivation")
+        link("interventions", "Look inside a model", study="paper")
+        link("compose", "Write your own foil")

@@ -1,0 +1,52 @@
+"""Rewrite docs/results.md from the shipped studies: `make results`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from critperiod import open_study
+from critperiod.report import markdown as parts
+from critperiod.report.captions import provenance
+from critperiod.report.findings import findings
+from critperiod.report.paper import PUBLISHED_NOTE
+from critperiod.report.summary import measures_bias
+
+PAGE = Path(__file__).parents[1] / "results.md"
+MAIN = ("paper", "head-start", "deprivation", "paper-catt")
+OTHERS = (
+    "paper-cosine",
+    "paper-reversed",
+    "paper-onset",
+    "deprivation-onset",
+    "confounded-dial",
+    "confounded",
+)
+INTRODUCTION = """\
+`make results` writes this page from the shipped studies; [Method](method.md) defines the terms.
+Gaps are paired by seed, with 95% intervals, on color swaps of the held-out split (the rare split in
+the confounded studies). Each study has one primary result. The rest are secondary and uncorrected,
+and ✓ marks those clear of 0. `critperiod report STUDY --out DIR` adds figures."""
+
+
+def sections() -> Iterator[str]:
+    yield from ("# Results", INTRODUCTION)
+    yield from ("## Beside the paper", PUBLISHED_NOTE, parts.table(findings(open_study)))
+    for study in map(open_study, MAIN + OTHERS):
+        yield from (f"## `{study.name}`", f"{study.spec.description} {provenance(study)}")
+        if study.name in MAIN:
+            yield parts.verdict_text(study)
+        yield parts.contrast_table(study)
+        if measures_bias(study):
+            yield from ("One-sided accuracy:", parts.bias_text(study))
+        elif study.name in MAIN or study.spec.onset_of:
+            yield from ("Mean margin / text score, by foil:", parts.means_table(study))
+        for result in study.causal_results:
+            yield f"### Causal test: {parts.causal_title(result)}"
+            yield from (parts.causal_text(result), parts.causal_table(result))
+
+
+def page() -> str:
+    return "\n\n".join(sections()) + "\n"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), "utf-8")

@@ -1,0 +1,117 @@
+import re
+from pathlib import Path
+from urllib.parse import parse_qs, urlparse
+
+import pytest
+from browsing import PAGES, settle, visit
+from playwright.sync_api import expect
+
+expect.set_options(timeout=60_000)
+
+
+def query(page):
+    return {key: value for key, (value,) in parse_qs(urlparse(page.url).query).items()}
+
+
+@pytest.mark.parametrize("path", PAGES)
+def test_every_page_draws_and_asks_nothing_of_the_network(server, page, path):
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    visit(page, f"{server.url}/{path}")
+    expect(page.locator("svg[role=img], svg.marks").first).to_be_visible()
+    assert page.get_by_test_id("stAlertContentError").all_inner_texts() == []
+    assert [
+        url for url in requests if url.startswith("http") and not url.startswith(server.url)
+    ] == []
+
+
+def test_scores_follow_a_drag_before_release(server, page):
+    visit(page, f"{server.url}/interventions")
+    margin, whole_set = page.locator(".lab [data-field=margin]"), page.locator(".set .margin")
+    start, set_before = margin.text_content(), whole_set.text_content()
+    box = page.get_by_role("slider", name="Patch layer 0").bounding_box()
+    page.mouse.move(box["x"] + 8, box["y"] + box["height"] / 2)
+    page.mouse.down()
+    page.mouse.move(box["x"] + 0.8 * box["width"], box["y"] + box["height"] / 2, steps=5)
+    expect(margin).not_to_have_text(start)
+    during = margin.text_content()
+    assert (whole_set.text_content(), query(page)) == (set_before, {})
+
+    page.mouse.up()
+    expect(whole_set).not_to_have_text(set_before)
+    expect(page).to_have_url(re.compile("edits=0%3Apartner"))
+    set_after = whole_set.text_content()
+    visit(page, page.url)
+    expect(margin).to_have_text(during)
+    expect(whole_set).to_have_text(set_after)
+
+
+def test_sources_and_heads_are_chosen_per_layer(server, page):
+    visit(page, f"{server.url}/interventions?edits=1:partner:1")
+    page.get_by_label("Patch layer 1: source").select_option("aligned")
+    expect(page.get_by_text("The alignment's R²")).to_be_visible()
+    slider = page.locator(".slider").nth(3)
+    slider.locator("summary").click()
+    slider.get_by_label("head 1").click()
+    expect(slider.locator("summary")).to_have_text("head 0, head 2, head 3 · all words")
+    assert query(page)["edits"] == "1:aligned:1:h0.2.3"
+
+
+def test_a_click_on_an_effect_map_applies_that_edit(server, page):
+    visit(page, f"{server.url}/interventions?view=effects")
+    page.locator(".st-key-map_heads .mark-text.role-mark text").nth(4 + 2).click()
+    expect(page.get_by_role("slider", name="Patch layer 1")).to_have_value("1")
+    assert query(page)["edits"] == "1:partner:1:h2"
+
+
+def test_an_edit_runs_on_every_seed(server, page):
+    visit(page, f"{server.url}/interventions?view=seeds")
+    page.get_by_role("button", name="Blind the model").click()
+    expect(page.locator(".set .margin")).to_contain_text("→ 0.00")
+    page.get_by_role("button", name="Run this edit on every seed").click()
+    expect(page.get_by_text("p = 0.031, 6 pairs")).to_be_visible()
+
+
+def test_choices_follow_from_page_to_page_and_survive_the_return(server, page):
+    def go_to(title):
+        page.get_by_text("Explore models").last.click()
+        page.get_by_role("link", name=title).click()
+        expect(page.get_by_role("heading", name=title, exact=True)).to_be_visible()
+        settle(page)
+
+    chosen = {"study": "deprivation", "seed": "3", "step": "800"}
+    visit(page, f"{server.url}/groups?study=deprivation&seed=3&step=800")
+    page.get_by_role("radio", name="Worst for Late").click()
+    expect(page).to_have_url(re.compile("order=worst-late"))
+    go_to("Interventions")
+    assert query(page) == chosen
+    expect(page.get_by_text("Study deprivation, late arm, seed 3, step 800")).to_be_visible()
+    go_to("Groups")
+    assert query(page) == chosen | {"order": "worst-late"}
+
+
+def test_figures_and_numbers_download(server, page):
+    visit(page, f"{server.url}/trajectories")
+    starts = {"CSV": b"arm,step,mean,low,high\n", "SVG": b"<svg", "PNG": b"\x89PNG"}
+    for kind, start in starts.items():
+        with page.expect_download() as download:
+            page.get_by_role("button", name=kind).first.click()
+        assert Path(download.value.path()).read_bytes().startswith(start)
+
+
+def test_the_lesson_from_start_to_end(server, page):
+    visit(page, server.url)
+    seen = {}
+    for number in range(2, 12):
+        page.get_by_role("button", name="Next").click()
+        expect(page.get_by_text(f"{number} of 11")).to_be_visible()
+        settle(page)
+        if query(page)["part"] == "predict":
+            page.get_by_role("radio", name="Late").first.click()
+            expect(page).to_have_url(re.compile("guess_blocks=late"))
+        assert page.get_by_test_id("stException").count() == 0
+        seen[query(page)["part"]] = page.get_by_test_id("stMain").inner_text()
+    assert "You guessed right" in seen["blocks"]
+    assert "recency" in seen["tail"]
+    assert "Critical period" in seen["three"]
+    assert "Lasting is not irreversible" in seen["therapy"]

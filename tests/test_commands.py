@@ -1,0 +1,114 @@
+import io
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pandas as pd
+import pytest
+from tiny import tiny_spec
+
+import critperiod
+from critperiod.spec.files import dump_spec
+
+
+def test_run_export_and_report_a_toml_file(cli, tmp_path):
+    (tmp_path / "tiny.toml").write_text(dump_spec(tiny_spec(title="<b>*mine*</b>")))
+    assert cli("run", tmp_path / "tiny.toml", "--seeds", "100-101", "--workers", 1)[0] == 0
+    table = pd.read_csv(io.StringIO(cli("export", "tiny")[1]))
+    assert ",".join(table) == "arm,seed,step,phase,split,foil,margin,text,image,group"
+    assert len(table) == 2 * 2 * 6 * 8
+    report = json.loads(cli("report", "tiny", "--json")[1])
+    assert (report["seeds"], report["verdict"], report["mechanism"]) == ([100, 101], None, None)
+    assert cli("report", "tiny")[1].startswith(r"# \<b\>\*mine\*\</b\>")
+
+
+def test_the_reports_contrasts_follow_from_the_export(cli):
+    report = json.loads(cli("report", "paper", "--json")[1])
+    table = pd.read_csv(io.StringIO(cli("export", "paper")[1]))
+    means = table.query("split == 'held-out' and foil == 'color'").groupby(["step", "arm"])
+    assert report["parameters"] == 86_401
+    for row in report["contrasts"]:
+        if row["metric"] in table:
+            early, late = means[row["metric"]].mean()[row["step"]]
+            assert row["delta"] == pytest.approx(early - late)
+            assert row["low"] <= row["delta"] <= row["high"]
+    (primary,) = (row for row in report["contrasts"] if row["primary"])
+    assert [primary[key] for key in ("arms", "reading", "metric", "pairs")] == [
+        ["early", "late"],
+        "tail",
+        "margin",
+        20,
+    ]
+    for test in report["mechanism"]:
+        assert not set(test["discovery_seeds"]) & set(test["confirmation_seeds"])
+
+
+@pytest.mark.parametrize("study", ["paper", "deprivation-onset", "confounded"])
+def test_a_written_report_has_its_figures(cli, tmp_path, study):
+    assert cli("report", study, "--out", tmp_path)[0] == 0
+    figures = re.findall(r"\]\((.+\.svg)\)", (tmp_path / "report.md").read_text("utf-8"))
+    assert len(figures) >= 3
+    for name in figures:
+        words = " ".join(ElementTree.parse(tmp_path / name).getroot().itertext())
+        assert f"Study {study}" in words or "published" in words
+
+
+def test_intervene(cli):
+    command = "intervene paper --arm late --seed 0 --step 600 --layers 0,1,2 --strength 1 --json"
+    zero = json.loads(cli(*command.split(), "--source", "zero")[1])
+    assert zero["before"] > 5
+    assert zero["after"] == pytest.approx(0, abs=1e-6)
+    wide = json.loads(
+        cli(*command.split(), "--source", "partner", "--seeds", "0-2", "--foil", "role")[1]
+    )
+    assert (wide["pairs"], wide["after"]) == (3, pytest.approx(-wide["before"], abs=1e-3))
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("report nowhere", "nowhere is not a study folder"),
+        ("run missing.toml", "missing.toml is neither"),
+        ("run paper --seeds five", "seeds: cannot read 'five'"),
+        ("run paper --device tpu", "'tpu' is not available"),
+        ("intervene paper --arm middle", "no arm 'middle'"),
+        ("intervene paper --step 601", "no weights for late, seed 0, step 601"),
+        ("intervene paper --layers 7", "no layer 7"),
+        ("intervene paper --source magic", "source: Input should be 'zero'"),
+        ("intervene paper --strength 2", "strength"),
+        ("intervene paper --foil size", "foil: Input should be"),
+        ("intervene paper-cosine --seeds all", "critperiod run paper-cosine"),
+    ],
+)
+def test_a_mistake_gets_one_message(cli, command, cause):
+    status, out, err = cli(*command.split())
+    assert (status, out) == (1, "")
+    assert cause in err
+    assert len(err.strip().splitlines()) == 1
+
+
+@pytest.mark.parametrize(
+    ("code", "absent"),
+    [
+        ("critperiod.summarize('paper')", {"torch", "streamlit", "altair"}),
+        ("critperiod.run, critperiod.Lab", {"streamlit", "altair", "typer"}),
+    ],
+)
+def test_imports_are_lazy(code, absent):
+    script = f"import critperiod, sys; {code}; print(*sys.modules)"
+    assert not absent & set(
+        subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    )
+
+
+def test_the_manual_names_the_whole_api_and_its_examples_run(tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[1] / "docs" / "python.md").read_text("utf-8")
+    assert all(f"`{name}" in manual and getattr(critperiod, name) for name in critperiod.__all__)
+    monkeypatch.chdir(tmp_path)
+    examples = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
+    assert len(examples) >= 3
+    for example in examples:
+        exec(example, {})

@@ -1,0 +1,118 @@
+"""Pages without a browser: many studies and many wrong addresses, quickly."""
+
+import io
+import shutil
+
+import pytest
+from headless import run_page
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+from tiny import tiny_spec
+
+from critperiod import Donor, Edit, Lab, list_studies, open_study, run
+from critperiod.charts.export import to_png
+from critperiod.report.figures import trajectory_figure
+from critperiod.spec.edit import SOURCES
+from critperiod.ui.lab.edits import decode, encode
+from critperiod.ui.lab.reproduce import python_for
+
+BY_STUDY = ["scenes", "groups", "trajectories", "interventions", "mechanism", "evidence"]
+VIEWS = {
+    "evidence": ["all", "onsets", "fisher", "paper"],
+    "interventions": ["effects", "seeds", "code"],
+    "catt": ["results", "scene", "dictionaries", "streams"],
+}
+KEYS = (
+    "study seed step split foil arm metric contrast singly order place group view part test batch "
+    "examples edits donor_arm donor_seed donor_step cell word head catt_study catt_arm guess_tail"
+)
+
+
+def words(app):
+    return " ".join(element.value for element in [*app.markdown, *app.subheader, *app.caption])
+
+
+@pytest.mark.parametrize("page", BY_STUDY)
+@pytest.mark.parametrize("study", ["deprivation", "paper-onset", "confounded", "paper-catt"])
+def test_other_designs_open_in_every_page(page, study):
+    app = run_page(page, study=study)
+    assert not app.error
+    assert app.selectbox(key="url_study").value == study
+
+
+@pytest.mark.parametrize(("page", "view"), [(p, v) for p, views in VIEWS.items() for v in views])
+def test_every_view_opens(page, view):
+    app = run_page(page, view=view, edits="0:aligned:0.5")
+    assert not app.error
+    assert not app.warning
+
+
+@pytest.mark.parametrize("page", [*BY_STUDY, "lesson", "catt"])
+@pytest.mark.parametrize("value", ["-1", "9" * 30, "../../x", "nan:*:<b>", "0:zero:1:h9"])
+def test_no_address_gives_a_traceback(page, value):
+    assert run_page(page, **dict.fromkeys(KEYS.split(), value)).title
+
+
+@pytest.mark.parametrize("rate", [1e-3, 1e6], ids=["sound", "diverged"])
+def test_a_users_small_study_opens_in_every_page(rate):
+    run(tiny_spec(training__rate=rate, training__decay=1), seeds="0-2", workers=1)
+    views = [(page, "") for page in BY_STUDY] + [(p, v) for p in BY_STUDY for v in VIEWS.get(p, [])]
+    for page, view in views:
+        app = run_page(page, study="tiny", view=view, step=8, edits="1:donor:1")
+        assert not app.error
+        assert "Flagged runs" in app.warning[0].value
+
+
+def test_a_damaged_study_is_named_and_can_be_left(home):
+    copy = shutil.copytree(open_study("paper-cosine").folder, home / "studies" / "hurt")
+    (copy / "runs/late/3/metrics.csv").write_text("step,")
+    app = run_page("trajectories", study="hurt")
+    assert "metrics" in app.error[0].value
+    assert app.selectbox(key="url_study").options == list_studies()
+    assert not app.selectbox(key="url_study").select("paper").run().error
+
+
+def test_the_lesson_reads_its_numbers_from_the_study():
+    rows = open_study("paper").metrics.query(
+        "step == 600 and split == 'held-out' and foil == 'color'"
+    )
+    means = rows.groupby("arm")["text"].mean()
+    text = words(run_page("lesson", part="blocks", guess_blocks="early"))
+    assert f"You guessed “Early”. Late passes **{means['late']:.0%}**" in text
+    assert f"and Early **{means['early']:.0%}**" in text
+
+
+def subsets(size):
+    return st.none() | st.sets(st.integers(0, size - 1), min_size=1).map(sorted)
+
+
+@given(
+    st.lists(
+        st.builds(
+            Edit,
+            layer=st.integers(0, 7),
+            source=st.sampled_from(list(SOURCES)),
+            strength=st.integers(1, 20).map(lambda notch: notch / 20),
+            heads=subsets(4),
+            words=subsets(5),
+            stream=st.sampled_from(["in-sample", "cross-sample"]),
+        )
+    )
+)
+def test_edits_survive_the_url(edits):
+    assert decode(encode(edits)) == edits
+
+
+def test_the_shown_python_reproduces_the_experiment(capsys):
+    lab = Lab("paper", "early", 1, 800, foil="role", donor=Donor(seed=2, step=600))
+    edits = decode("0:mean:0.3:h1,2:donor:1:w0.3")
+    exec(python_for(lab, edits, 4), {})
+    assert capsys.readouterr().out == f"{lab.metrics()['margin']} {lab.metrics(edits)['margin']}\n"
+
+
+def test_a_saved_figure_is_on_white():
+    chart, _, _, caption = trajectory_figure(open_study("paper"), "text", "seen", "color", True)
+    image = Image.open(io.BytesIO(to_png(chart, caption))).convert("RGBA")
+    assert image.getpixel((2, 2)) == (255, 255, 255, 255)
+    assert {(26, 128, 196, 255), (222, 106, 16, 255)} <= {c for _, c in image.getcolors(10**6)}
