@@ -1,1 +1,68 @@
-"""Page."""
+"""Is a family of generated foils fair, and which shortcuts pass it?"""
+
+import streamlit as st
+
+from critperiod.analysis.family_audit import audit_family, audit_negatives
+from critperiod.analysis.shortcuts import PASSES_FROM
+from critperiod.charts.audits import balance_chart, contact_sheet
+from critperiod.report.audits import judge_family
+from critperiod.ui import url
+from critperiod.ui.families import BROKEN_HOW, FAMILY_NAMES, pick_family, show_checks, show_solvers
+from critperiod.ui.figures import offer_files, show_figure
+from critperiod.ui.pickers import pick_study
+from critperiod.ui.words import heading, plain
+
+SHEET = 12
+SOURCES = {"family": "Test groups", "training": "Training foils"}
+
+heading(
+    "Audit a family",
+    "Look at which shortcuts pass a family of foils: whatever they ignore, it does not test.",
+)
+study = pick_study(needs_runs=False)
+spec, broken = study.spec, None
+with st.sidebar:
+    if url.segments("Audit", "source", list(SOURCES), show=SOURCES.__getitem__) == "family":
+        split, family = pick_family(spec)
+        audit, broken = audit_family(spec.world, split, family), BROKEN_HOW.get(family)
+        source = f"{FAMILY_NAMES[family]}, {len(audit.groups):,} {split} groups."
+    else:
+        hint = "A stream is one source of training batches. Each has its own rule for foils."
+        stream = url.select("Stream", "stream", list(spec.streams), show=str.capitalize, help=hint)
+        seed = url.select("Seed", "seed", study.seeds or [0])
+        audit = audit_negatives(study, seed, stream)
+        source = (
+            f"Study {study.name}, seed {seed}, the first {len(audit.groups):,} examples of stream "
+            f"{stream}. Training shows image A alone."
+        )
+
+finding = plain(judge_family(audit))
+st.info(
+    f"**Broken on purpose.** {broken} {finding}" if broken else finding, icon=":material/search:"
+)
+show_checks(audit)
+show_solvers(audit)
+passing = (
+    "of examples, with ties failing"
+    if audit.one_sided
+    else "of groups, by matching both images and both captions with no tie"
+)
+legend = (
+    "A shortcut sees only what its name says; a conjunction is a color and shape pairing. Picking "
+    f"has a chance level of 50%, with ties counting half. It passes at {PASSES_FROM:.0%} {passing}."
+)
+offer_files(None, audit.solvers, "shortcuts", f"{source} {legend}")
+
+flagged = int(audit.flags.any(axis=1).sum())
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    count = f"{flagged:,} flagged, shown first" if flagged else "none flagged"
+    st.subheader(f"Examples: {count}", anchor=False)
+    sheets = range(1, -(-len(audit.groups) // SHEET) + 1)
+    start = SHEET * (url.number(f"Sheet, of {len(sheets):,}", "sheet", sheets, width=140) - 1)
+faults = {index: audit.faults(index) for index in audit.flagged_first[start : start + SHEET]}
+about = "Caption a should be true of image A alone, and b of B."
+show_figure(contact_sheet(audit.groups, faults), audit.table, "examples", f"{about} {source}")
+
+st.subheader("Balance", anchor=False)
+about = "A phrase marked ⚑ is clearly more common on one side, so it hints at the answer."
+show_figure(balance_chart(audit.balance), audit.balance, "balance", f"{about} {source}")

@@ -1,1 +1,70 @@
-"""Page."""
+"""One scene, caption and foil of the visitor's own: is it a fair test, and who passes it?"""
+
+import streamlit as st
+
+from critperiod.charts.groups import group_picture
+from critperiod.charts.picture import arrange, titled
+from critperiod.charts.scenes import scene_picture
+from critperiod.charts.style import arm_styles
+from critperiod.report.audits import judge_group
+from critperiod.store.score_files import Scored
+from critperiod.ui import composer, url
+from critperiod.ui.figures import offer_files, show_picture
+from critperiod.ui.pickers import pick_study
+from critperiod.ui.words import heading
+from critperiod.world.composing import compose_group, describe, make_foil, novelties
+from critperiod.world.scenes import Thing
+
+heading(
+    "Compose a foil",
+    "Place two objects, then type a true caption and a false one, its foil. See whether the pair "
+    "is a fair test.",
+)
+study = pick_study(needs_runs=False)
+with st.sidebar:
+    checkpoints = composer.pick_checkpoints(study)
+
+objects, texts = st.columns([2, 3], gap="medium")
+with objects:
+    scene = (
+        composer.pick_thing(1, Thing("red", "circle", 1, 0)),
+        composer.pick_thing(2, Thing("blue", "square", 1, 2)),
+    )
+description = describe(scene)
+with texts:
+    caption = composer.type_caption("Caption", "caption", description, scene)
+    made = make_foil(caption or description, url.chosen("foil", composer.FOILS))
+    foil = composer.type_caption("Foil", "against", made, scene, is_foil=True)
+if caption is None or foil is None:
+    with objects:
+        show_picture(scene_picture(scene), str(description))
+    st.stop()
+
+group = compose_group(scene, caption, foil)
+valid, verdict = judge_group(group)
+if valid:
+    st.success(verdict, icon=":material/check_circle:")
+else:
+    st.warning(f"{verdict} The cells are labeled as you meant them.", icon=":material/cancel:")
+
+about = (
+    "A is your scene, and B the partner that makes the foil true. Captions are shown as the models "
+    "read them, with differing words underlined."
+)
+if new := novelties(scene):
+    about += f" No model was trained on {', or '.join(new)}."
+if not checkpoints:
+    show_picture(group_picture(group, 0), about, zoom=1)
+    st.caption(f"{about} This study has no weights to score it. {study.how_to_get_weights()}")
+    st.stop()
+
+scores = composer.score_group(study, checkpoints, group)
+styles, names = arm_styles(study.spec.arms), list(map(composer.checkpoint_label, checkpoints))
+panels = [
+    titled(name, group_picture(group, 0, table), styles[checkpoint.arm].color)
+    for name, checkpoint, table in zip(names, checkpoints, scores, strict=True)
+]
+figure = arrange(panels, 2, gap=48)
+numbers = Scored(names, scores).table().assign(caption_0=str(caption), caption_1=str(foil))
+show_picture(figure, about, zoom=1)
+offer_files(figure, numbers, "composed", f"{about} Study {study.name}.")

@@ -1,0 +1,41 @@
+"""The words of free text, and how a foil's differ from its caption's."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+
+# For str.translate. Punctuation beyond the basic plane belongs to historic scripts.
+_PUNCTUATION = dict.fromkeys(c for c in range(0x10000) if unicodedata.category(chr(c))[0] == "P")
+
+
+def without_punctuation(text: str) -> str:
+    return text.translate(_PUNCTUATION)
+
+
+def words_of(text: str) -> list[str]:
+    """In lower case, with punctuation dropped."""
+    return without_punctuation(unicodedata.normalize("NFC", text.casefold())).split()
+
+
+def difference(caption: Sequence[str], foil: Sequence[str]) -> tuple[str, str, str]:
+    """The kind of change, the words that only the caption has, and those only the foil has."""
+    if sorted(caption) == sorted(foil):
+        return "identical" if caption == foil else "reordered", "", ""
+    surplus = Counter(caption)
+    surplus.subtract(foil)
+    lost = [word for word, count in surplus.items() for _ in range(count)]
+    gained = [word for word, count in surplus.items() for _ in range(-count)]
+    kind = "replaced" if lost and gained else "removed" if lost else "added"
+    return kind, " ".join(lost), " ".join(gained)
+
+
+def marked(text: str, other: str) -> list[tuple[str, bool]]:
+    """The text's words as written, each with whether it differs from `other` at that place."""
+    ours, theirs = ([tuple(words_of(word)) for word in t.split()] for t in (text, other))
+    if len(ours) == len(theirs) and sorted(ours) == sorted(theirs):
+        same = {index for index, word in enumerate(ours) if word == theirs[index]}
+    else:
+        blocks = SequenceMatcher(None, ours, theirs, autojunk=False).get_matching_blocks()
+        same = {index for block in blocks for index in range(block.a, block.a + block.size)}
+    return [(word, index not in same) for index, word in enumerate(text.split())]

@@ -1,0 +1,52 @@
+"""Choosing any family of groups, broken ones included, and showing its audit."""
+
+import pandas as pd
+import streamlit as st
+
+from critperiod.analysis.family_audit import FamilyAudit
+from critperiod.spec.contents import Split
+from critperiod.spec.study import StudySpec
+from critperiod.ui import url
+from critperiod.ui.words import FOIL_HELP, FOIL_NAMES, SPLIT_HELP, plain
+from critperiod.world.families import FAMILIES, AnyFamily, splits_of
+
+FAMILY_NAMES = FOIL_NAMES | {
+    "also-true": "Broken: also true",
+    "other-words": "Broken: not the same words",
+    "frequency": "Broken: frequency",
+}
+BROKEN_HOW = {
+    "also-true": "The relation is changed, but every third image A lies on a diagonal.",
+    "other-words": "These claim to be color swaps, but half of them bring in a new color.",
+    "frequency": "Captions mostly give a shape its usual color, so the odder text is the foil.",
+}
+
+
+def pick_family(spec: StudySpec) -> tuple[Split, AnyFamily]:
+    show = FAMILY_NAMES.__getitem__
+    family = url.select("Foils", "foil", FAMILIES, spec.primary.foil, show=show, help=FOIL_HELP)
+    splits, primary = splits_of(spec.world), spec.primary.split
+    split = url.select("Split", "split", splits, primary, show=str.capitalize, help=SPLIT_HELP)
+    return split, family
+
+
+def show_checks(audit: FamilyAudit) -> None:
+    for column, check in zip(st.columns(len(audit.checks)), audit.checks, strict=True):
+        mark = ":green[:material/check_circle:]" if check.passed else ":red[:material/cancel:]"
+        with column.container(border=True, height="stretch", gap=None):
+            st.markdown(f"{mark} **{plain(check.name)}**")
+            st.caption(plain(f"{'Yes' if check.passed else 'No'}: {check.finding}."))
+
+
+def show_solvers(audit: FamilyAudit) -> None:
+    solvers = audit.solvers
+    shares = {"picks_caption": "Picks the caption"}
+    if not audit.one_sided:
+        shares |= {"picks_image": "Picks the image", "group": "Group score"}
+    table = solvers[list(shares)].map("{:.0%}".format).rename(columns=shares)
+    short = {True: "Does not pass, but picks far from chance", False: "Does not pass"}
+    table["Result"] = [
+        f":red[**⚑ Passes**] without {without}" if passes else short[partly]
+        for without, passes, partly in solvers[["without", "passes", "beats_chance"]].to_numpy()
+    ]
+    st.table(pd.concat([solvers["solver"].rename("Shortcut"), table], axis=1), hide_index=True)

@@ -1,0 +1,86 @@
+"""A contact sheet of someone's own pairs, with keep and reject marks."""
+
+from html import escape
+
+import pandas as pd
+import streamlit as st
+
+from critperiod.analysis.pair_audit import PairAudit
+from critperiod.analysis.words import marked
+from critperiod.errors import CritperiodError
+from critperiod.store.images import Album
+from critperiod.store.pair_files import Pair, pairs_json
+from critperiod.store.spreadsheet import to_csv
+from critperiod.ui import url
+from critperiod.ui.words import plain
+
+_COLUMNS, _SHEET, _THUMBNAIL = 3, 9, 160
+
+
+def review(audit: PairAudit, album: Album | None, identity: str) -> None:
+    """Marks belong to `identity`, a file's content, so they return if it is uploaded again."""
+    rejected: set[int] = st.session_state.setdefault(f"rejected_{identity}", set())
+    pairs, order = audit.pairs, audit.flagged_first
+    faulty = audit.table.index[audit.table["fault"] != ""].tolist()
+
+    def kept() -> list[Pair]:
+        return [pair for index, pair in enumerate(pairs) if index not in rejected]
+
+    def kept_csv() -> str:
+        return to_csv(pd.DataFrame(kept(), columns=["id", "caption", "foil", "filename"]))
+
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        sheets = range(1, -(-len(order) // _SHEET) + 1)
+        start = _SHEET * (url.number(f"Sheet, of {len(sheets):,}", "sheet", sheets, width=140) - 1)
+        if faulty:
+            st.button(f"Reject {len(faulty):,} faulty", on_click=rejected.update, args=[faulty])
+        st.button("Keep all", on_click=rejected.clear, disabled=not rejected)
+        st.space("stretch")
+        for suffix, make in (("json", lambda: pairs_json(kept())), ("csv", kept_csv)):
+            label = f"{len(pairs) - len(rejected):,} kept, {suffix.upper()}"
+            icon = ":material/download:"
+            st.download_button(label, make, f"kept.{suffix}", on_click="ignore", icon=icon)
+
+    shown = order[start : start + _SHEET]
+    for first in range(0, len(shown), _COLUMNS):
+        for column, index in zip(st.columns(_COLUMNS), shown[first:], strict=False):
+            with column.container(border=True, height="stretch", gap="xsmall"):
+                _card(audit, index, album)
+                _mark(f"mark_{identity}_{index}", index, rejected)
+
+
+def _card(audit: PairAudit, index: int, album: Album | None) -> None:
+    pair, row = audit.pairs[index], audit.table.iloc[index]
+    if album and pair.image:
+        try:
+            picture = album.thumbnail(pair.image, _THUMBNAIL)
+            st.image(picture, output_format="PNG", alt=f"The image of pair {pair.id}")
+        except CritperiodError as error:
+            st.caption(plain(error))
+    st.html(_line("Caption", pair.caption, pair.foil) + _line("Foil", pair.foil, pair.caption))
+    notes = [plain(f"Id {pair.id}, words {row['change']}.")]
+    if row["fault"]:
+        notes.append(f":red[**⚑ {row['fault'].capitalize()}.**]")
+    if rules := row["given_away_by"].split():
+        notes.append(f"Given away by: {', '.join(rules).replace('_', ' ')}.")
+    st.caption(" ".join(notes))
+
+
+def _line(label: str, text: str, other: str) -> str:
+    words = (
+        f"<u><b>{escape(word)}</b></u>" if differs else escape(word)
+        for word, differs in marked(text, other)
+    )
+    tag = f'<small style="opacity:.7">{label}</small>'
+    return f'<div style="overflow-wrap:anywhere">{tag} {" ".join(words)}</div>'
+
+
+def _mark(key: str, index: int, rejected: set[int]) -> None:
+    def change() -> None:
+        (rejected.add if st.session_state[key] == "Reject" else rejected.discard)(index)
+
+    st.session_state[key] = "Reject" if index in rejected else "Keep"
+    marks = ["Keep", "Reject"]
+    st.radio(
+        "Mark", marks, key=key, on_change=change, horizontal=True, label_visibility="collapsed"
+    )
