@@ -60,7 +60,8 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     sheets = range(1, -(-len(audit.groups) // SHEET) + 1)
     start = SHEET * (url.number(f"Sheet, of {len(sheets):,}", "sheet", sheets, width=140) - 1)
 faults = {index: audit.faults(index) for index in audit.flagged_first[start : start + SHEET]}
-about = "Caption a should be true of image A alone, and b of B."
+aside = ", position aside" if audit.groups.valid_by == "binding" else ""
+about = f"Caption a should be true of image A alone, and b of B{aside}."
 show_figure(contact_sheet(audit.groups, faults), audit.table, "examples", f"{about} {source}")
 
 st.subheader("Balance", anchor=False)

@@ -75,6 +75,7 @@ show_figure(rules_chart(rules), rules, "rules", legend)
 st.markdown(UNCHECKED)
 
 st.subheader("Review the pairs, flagged ones first", anchor=False)
+st.caption("Words that differ are underlined, and ␣ marks a stray space.")
 album = None
 if images:
     album = read_once("images", lambda: Album(images))

@@ -31,8 +31,8 @@ def is_lopsided(wins: int, losses: int, level: float = LEVEL) -> bool:
 def accuracy(lead: ArrayLike) -> Accuracy:
     """`lead` is each right answer's score minus the wrong one's. Ties count half.
 
-    The interval is Bonett and Price's for a paired difference, which allows for ties and does not
-    shrink to a point at 100%: a normal interval after adding one win and one loss.
+    The interval is a normal one for wins minus losses, after adding one of each. It allows for
+    ties, and does not shrink to a point at 100%.
     """
     leads = np.asarray(lead)
     count, wins, losses = len(leads), int((leads > 0).sum()), int((leads < 0).sum())

@@ -22,12 +22,14 @@ def audit(
     as_json: JsonOption = False,
 ) -> None:
     """Check caption and foil pairs for what the text alone gives away."""
-    from critperiod.analysis.pair_audit import RULES, UNCHECKED, audit_pairs
     from critperiod.store.pair_files import read_pairs
     from critperiod.store.rows import read_bytes
+
+    pairs = read_pairs(read_bytes(file), str(file))  # a refusal need not wait for SciPy to load
+    from critperiod.analysis.pair_audit import RULES, UNCHECKED, audit_pairs
     from critperiod.store.spreadsheet import to_csv
 
-    found = audit_pairs(read_pairs(read_bytes(file), str(file)))
+    found = audit_pairs(pairs)
     changes = found.table["change"].value_counts().sort_index().to_dict()
     if as_json:
         print_json(
@@ -55,11 +57,12 @@ def audit(
 @commands.command()
 def score(file: FileArgument, as_json: JsonOption = False) -> None:
     """Print the 2 × 2 metrics of another model's scores."""
-    from critperiod.analysis.score_summary import describe_metric, summarize_scores, tied
     from critperiod.store.rows import read_bytes
     from critperiod.store.score_files import read_scores
 
     ids, scores = read_scores(read_bytes(file), str(file))
+    from critperiod.analysis.score_summary import describe_metric, summarize_scores, tied
+
     summary = list(summarize_scores(scores).itertuples(index=False, name=None))
     ties = int(tied(scores).sum())
     if as_json:
@@ -90,7 +93,7 @@ def export_groups(
     from critperiod.world.families import FAMILIES, family_groups, splits_of
 
     spec = resolve_spec(study)
-    splits, families = {str(s): s for s in splits_of(spec.world)}, {str(f): f for f in FAMILIES}
+    splits, families = {str(s): s for s in splits_of(spec)}, {str(f): f for f in FAMILIES}
     split, foil = split or spec.primary.split, foil or spec.primary.foil
     for option, value, known in (("split", split, splits), ("foil", foil, families)):
         if value not in known:
@@ -98,4 +101,4 @@ def export_groups(
     count = count or spec.evaluation.groups
     groups = family_groups(spec.world, splits[split], families[foil], count)
     write_groups(groups, size, f"{split} {foil}", out)
-    typer.echo(f"Wrote {count:,} groups to {out}: {METADATA} and images/")
+    typer.echo(f"Wrote {METADATA} and {2 * count:,} images to {out}")

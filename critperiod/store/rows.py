@@ -16,6 +16,7 @@ from critperiod.errors import CritperiodError
 MAX_MEGABYTES = 50
 _HEADER_WITHIN = 30  # lines
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
+_OBJECT = re.compile(r'\{(?=\s*")')
 _NOT_SPACE = re.compile(r"\S")
 
 
@@ -136,6 +137,9 @@ def _json_rows(text: str, layout: Layout) -> Iterator[Row]:
         columns = layout.find(keys)
         return columns, layout.lacks(columns)
 
+    # Counting is far quicker than parsing. One object may hold all the others.
+    if len(_OBJECT.findall(text)) > layout.max_rows + 1:
+        raise CritperiodError(f"the limit is {layout.max_rows:,} JSON objects; split the file")
     for place, key, record in _records(text):
         if not isinstance(record, dict):
             raise CritperiodError(f"{place} is not a JSON object. {layout.advice}")

@@ -80,7 +80,7 @@ def pick_checkpoints(study: Study) -> list[Checkpoint]:
     st.multiselect(
         "More checkpoints",
         list(known),
-        format_func=lambda key: checkpoint_label(known[key]),
+        format_func=lambda key: checkpoint_label(known[key]).replace("step ", ""),
         max_selections=MAX_MORE,
         **url.bound("more", more, ",".join),
     )

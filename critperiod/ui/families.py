@@ -25,7 +25,7 @@ BROKEN_HOW = {
 def pick_family(spec: StudySpec) -> tuple[Split, AnyFamily]:
     show = FAMILY_NAMES.__getitem__
     family = url.select("Foils", "foil", FAMILIES, spec.primary.foil, show=show, help=FOIL_HELP)
-    splits, primary = splits_of(spec.world), spec.primary.split
+    splits, primary = splits_of(spec), spec.primary.split
     split = url.select("Split", "split", splits, primary, show=str.capitalize, help=SPLIT_HELP)
     return split, family
 

@@ -1,5 +1,6 @@
 """A contact sheet of someone's own pairs, with keep and reject marks."""
 
+import re
 from html import escape
 
 import pandas as pd
@@ -71,8 +72,12 @@ def _line(label: str, text: str, other: str) -> str:
         f"<u><b>{escape(word)}</b></u>" if differs else escape(word)
         for word, differs in marked(text, other)
     )
+    gaps = re.split(r"\S+", text)  # one before each word, and one after the last
+    usual = ["", *[" "] * (len(gaps) - 2), ""]
+    shown = (gap if gap == tidy else " <b>␣</b> " for gap, tidy in zip(gaps, usual, strict=True))
+    line = "".join(gap + word for gap, word in zip(shown, [*words, ""], strict=True))
     tag = f'<small style="opacity:.7">{label}</small>'
-    return f'<div style="overflow-wrap:anywhere">{tag} {" ".join(words)}</div>'
+    return f'<div style="overflow-wrap:anywhere">{tag} {line}</div>'
 
 
 def _mark(key: str, index: int, rejected: set[int]) -> None:

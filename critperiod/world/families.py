@@ -6,7 +6,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from critperiod.spec.contents import Family, Split
-from critperiod.spec.study import World
+from critperiod.spec.study import StudySpec, World
 from critperiod.spec.vocabulary import GRID
 from critperiod.world.groups import Groups, draw_groups, evaluation_groups
 from critperiod.world.randomness import generator
@@ -19,11 +19,11 @@ FAMILIES: tuple[AnyFamily, ...] = get_args(AnyFamily)
 _USUAL = ("purple circle", "cyan square", "red triangle", "green cross")
 
 
-def splits_of(world: World) -> list[Split]:
-    """The splits that mean something in a world."""
-    held_out: list[Split] = ["held-out", "seen"] if world.held_out else []
-    biased: list[Split] = ["common", "rare"] if world.common else []
-    return [*held_out, *biased, "all"]
+def splits_of(spec: StudySpec) -> list[Split]:
+    """The splits that a study is scored on, and the others that mean something in its world."""
+    held_out: list[Split] = ["held-out", "seen"] if spec.world.held_out else []
+    biased: list[Split] = ["common", "rare"] if spec.world.common else []
+    return list(dict.fromkeys([*spec.evaluation.splits, *held_out, *biased, "all"]))
 
 
 def family_groups(world: World, split: Split, family: AnyFamily, count: int) -> Groups:
