@@ -11,6 +11,7 @@ from safetensors.numpy import save
 from critperiod.store.atomic import write_atomically
 from critperiod.store.records import Document, RunId, RunLog, damaged
 
+PROGRESS = "progress"
 METRIC_COLUMNS = ["step", "split", "foil", "margin", "text", "image", "group", "one_sided"]
 LAYER_COLUMNS = ["step", "layer", "fisher", "distance"]
 
@@ -37,7 +38,7 @@ class StackState:
 
 
 def state_path(study: Path, stack: list[RunId]) -> Path:
-    return study / "progress" / f"{stack[0].arm}.{stack[0].seed}.safetensors"
+    return study / PROGRESS / f"{stack[0].arm}.{stack[0].seed}.safetensors"
 
 
 def write_state(path: Path, state: StackState) -> None:

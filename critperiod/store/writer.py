@@ -69,6 +69,10 @@ class StudyWriter:
         self.folder = folder
         self.manifest = manifest_for(folder, spec)
         self.spec = self.manifest.spec
+        finished = set(self.manifest.finished)
+        for stack in self.manifest.stacks:
+            if stack[0] in finished:  # a crash may have come just before its state was removed
+                state_path(folder, stack).unlink(missing_ok=True)
 
     def add_stacks(self, stacks: list[list[RunId]]) -> None:
         if stacks:

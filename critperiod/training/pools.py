@@ -3,7 +3,9 @@
 import os
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -12,6 +14,7 @@ import joblib
 from critperiod.errors import CritperiodError
 
 CONNECT_SECONDS = 10
+_RESUME = "What was saved is intact, and the same command resumes."
 
 
 class Pool(NamedTuple):
@@ -36,16 +39,26 @@ def local_pool(workers: int) -> Iterator[Pool]:
     # On Windows a process keeps its parent's id after the parent dies, so there is none to watch.
     watch = {"initializer": _end_with, "initargs": (os.getpid(),)} if os.name == "posix" else {}
     with (
+        warnings.catch_warnings(),
         joblib.parallel_config("loky", inner_max_num_threads=1, max_nbytes=None, **watch),
         joblib.Parallel(workers, return_as="generator_unordered", batch_size=1) as parallel,
     ):
-        yield Pool(workers, lambda call, tasks: parallel(joblib.delayed(call)(*t) for t in tasks))
+        # After a stop or a full disk, dropping the work under way is intended.
+        warnings.filterwarnings("ignore", r"\d+ tasks ", UserWarning, "joblib")
+        try:
+            yield Pool(workers, lambda f, tasks: parallel(joblib.delayed(f)(*t) for t in tasks))
+        except BrokenExecutor:
+            raise CritperiodError(
+                f"a worker process died, perhaps for lack of memory. {_RESUME}"
+            ) from None
 
 
 @contextmanager
 def cluster_pool(address: str) -> Iterator[Pool]:
     try:
-        from distributed import Client, as_completed
+        import dask
+        from distributed import Client, KilledWorker, as_completed
+        from distributed.comm.core import CommClosedError
     except ImportError:
         raise CritperiodError('--scheduler needs Dask: pip install ".[cluster]"') from None
     try:
@@ -58,7 +71,11 @@ def cluster_pool(address: str) -> Iterator[Pool]:
         futures = [client.submit(call, *task, pure=False) for task in tasks]
         return (future.result() for future in as_completed(futures, loop=client.loop))
 
-    with client:
+    # A stack's state is larger than the size at which Dask advises scattering it.
+    with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 GB"}):
         if not client.nthreads():
             raise CritperiodError(f"the Dask scheduler at {address} has no workers")
-        yield Pool(sum(client.nthreads().values()), spread)
+        try:
+            yield Pool(sum(client.nthreads().values()), spread)
+        except (KilledWorker, CancelledError, ConnectionError, CommClosedError) as error:
+            raise CritperiodError(f"the cluster at {address} failed: {error} {_RESUME}") from None
