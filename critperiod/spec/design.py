@@ -32,7 +32,7 @@ class Choices(Spec):
     onsets: str = ""  # such as 0,150,300; empty keeps the preset's, in proportion to `other`
     deprived: Literal["none", "block", "other"] = "none"  # which block turns grayscale
     held_out: tuple[Conjunction, ...]
-    foils: tuple[Foil, ...] = Field(min_length=1)
+    foils: tuple[Foil, ...]
     rate: float
     schedule: Literal["constant", "cosine"]
     width: int
@@ -81,6 +81,8 @@ def default_onsets(preset: StudySpec, blocks: Blocks, other: int) -> list[int]:
 
 def design(preset: StudySpec, choices: Choices) -> StudySpec:
     """A changed preset gets a name made from its content, so two designs never share a folder."""
+    if not choices.foils:
+        raise CritperiodError("foils: choose at least one")
     usual, fields = default_choices(preset), preset.model_dump()
     fields["world"]["held_out"] = choices.held_out
     fields["training"] |= {"rate": choices.rate, "schedule": choices.schedule}
@@ -101,10 +103,8 @@ def design(preset: StudySpec, choices: Choices) -> StudySpec:
     spec = StudySpec.parse(fields)
     if not changed_fields(preset, spec):
         return preset
-    changes = ", ".join(
-        f"{key.replace('_', '-')} {' + '.join(value) if isinstance(value, tuple) else value}"
-        for key, value in choices
-        if value != getattr(usual, key)
+    changes = "; ".join(
+        _describe(key, value, blocks) for key, value in choices if value != getattr(usual, key)
     )
     labels = {
         "name": f"{preset.name}-{hashlib.sha256(dump_spec(spec).encode()).hexdigest()[:6]}",
@@ -117,6 +117,16 @@ def design(preset: StudySpec, choices: Choices) -> StudySpec:
 def relabel(spec: StudySpec, **labels: str) -> StudySpec:
     """The same study under another name, title, description or default seeds."""
     return StudySpec.parse(spec.model_dump() | labels)
+
+
+def _describe(key: str, value: Any, blocks: Blocks | None) -> str:
+    names = {which: f"{p.name} block" for which, p in blocks._asdict().items()} if blocks else {}
+    if key == "deprived":
+        return f"a gray {names.get(value, 'block')}"
+    if key == "catt":
+        return f"{'' if value else 'no '}causal attention"
+    text = (", ".join(value) or "nothing") if isinstance(value, tuple) else value
+    return f"{({'block': 'updates'} | names).get(key, key.replace('_', ' '))} {text}"
 
 
 def _first_arm(preset: StudySpec) -> Arm:

@@ -1,0 +1,137 @@
+"""A study as one ZIP file: its finished runs, under the paths they have in a study folder."""
+
+import io
+import re
+import shutil
+import tempfile
+import zipfile
+import zlib
+from pathlib import Path
+from typing import IO
+
+from critperiod.errors import CritperiodError
+from critperiod.spec.design import relabel
+from critperiod.store import records
+from critperiod.store.catalog import home, study_folders, user_folder
+from critperiod.store.study import Study
+from critperiod.store.writer import write_document
+
+SUFFIX = ".critperiod.zip"
+MAX_BYTES = 500_000_000  # packed or unpacked
+MAX_FILES = 50_000
+
+# Nothing else is unpacked, so no path can leave the folder or name a program.
+_STUDY_FILE = re.compile(
+    r"(study|mechanism)\.json|runs/[a-z0-9][a-z0-9_-]{0,47}/[0-9]{1,9}/"
+    r"(run\.json|metrics\.csv|layers\.csv|[0-9]{1,9}\.safetensors)"
+)
+# Python unpacks the other methods without a bound on memory.
+_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+
+
+def check_shareable(study: Study) -> int:
+    """Refuse a study that no one could import. Returns about how many bytes it takes."""
+    if not study.runs:
+        raise CritperiodError(f"no run of {study.name} has finished, so there is nothing to share")
+    paths = [
+        run.folder(study.folder) / name
+        for run, record in study.runs.items()
+        for name in (records.RUN_RECORD, *record.files)
+    ]
+    size = sum(path.stat().st_size for path in paths if path.exists())
+    _check_size(study.name, size, len(paths), " `critperiod prune` makes a smaller copy.")
+    return size
+
+
+def pack_study(study: Study) -> bytes:
+    check_shareable(study)
+    documents = {records.MANIFEST: _finished_only(study), records.MECHANISM: study.mechanism}
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, document in documents.items():
+            if document:
+                archive.writestr(name, document.model_dump_json())
+        for run, record in study.runs.items():
+            folder = run.folder(Path()).as_posix()
+            listing = records.read_file(run.folder(study.folder) / records.RUN_RECORD)
+            archive.writestr(f"{folder}/{records.RUN_RECORD}", listing)
+            for name in record.files:
+                # Weights hardly shrink.
+                method = zipfile.ZIP_DEFLATED if name.endswith(".csv") else zipfile.ZIP_STORED
+                archive.writestr(f"{folder}/{name}", study.read(run, name), method)
+    return packed.getvalue()
+
+
+def import_study(file: IO[bytes], source: str, name: str | None = None) -> Study:
+    """Add a packed study to the user's. It appears whole and verified, or not at all."""
+    _check_size(source, file.seek(0, io.SEEK_END), 1)
+    studies = home() / "studies"
+    try:
+        studies.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".import-", dir=studies) as scratch:
+            staged = Path(scratch) / "study"
+            _unpack(file, source, staged)
+            manifest = _finished_only(_verified(staged, source))
+            manifest.spec = relabel(manifest.spec, name=name or manifest.spec.name)
+            folder = user_folder(manifest.spec.name)
+            if folder.exists() or folder.name in study_folders():
+                raise CritperiodError(
+                    f"a study named {folder.name} exists already; import under another name"
+                )
+            write_document(staged / records.MANIFEST, manifest)
+            staged.rename(folder)
+    except OSError as error:
+        raise CritperiodError(f"cannot import {source}: {error.strerror or error}") from None
+    return Study(folder)
+
+
+def _finished_only(study: Study) -> records.Manifest:
+    stacks = [stack for stack in study.manifest.stacks if stack and stack[0] in study.runs]
+    return study.manifest.model_copy(update={"stacks": stacks})
+
+
+def _check_size(source: str, size: int, files: int, advice: str = "") -> None:
+    if size > MAX_BYTES or files > MAX_FILES:
+        raise CritperiodError(
+            f"{source} is too large: a shared study holds at most {MAX_BYTES // 10**6} MB in "
+            f"{MAX_FILES:,} files.{advice}"
+        )
+
+
+def _unpack(file: IO[bytes], source: str, folder: Path) -> None:
+    try:
+        with zipfile.ZipFile(file) as archive:
+            members = [member for member in archive.infolist() if not member.is_dir()]
+            _check_size(source, sum(member.file_size for member in members), len(members))
+            for member in members:
+                if not _STUDY_FILE.fullmatch(member.filename):
+                    raise CritperiodError(
+                        f"{source} holds {member.filename[:80]!r}, which is no part of a study. "
+                        "`critperiod share` makes the file to import."
+                    )
+                if member.compress_type not in _METHODS:
+                    raise CritperiodError(f"{source} is compressed by a method other than Deflate")
+            for member in members:
+                path = folder / member.filename
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with archive.open(member) as packed, path.open("wb") as unpacked:
+                    shutil.copyfileobj(packed, unpacked)  # it stops at the declared size
+    except CritperiodError:
+        raise
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
+        raise CritperiodError(f"{source} is not a shared study, or is damaged: {error}") from None
+
+
+def _verified(folder: Path, source: str) -> Study:
+    """Checksums show only that nothing changed on the way, so every file is also decoded."""
+    try:
+        study = Study(folder)
+        study.verify()
+        _ = study.metrics, study.layers
+        for checkpoint in study.checkpoints:
+            study.weights(*checkpoint)
+    except CritperiodError as error:
+        raise CritperiodError(str(error).replace(str(folder), source)) from None
+    except (KeyError, StopIteration, TypeError):
+        raise records.damaged(Path(source), "its runs do not fit its spec") from None
+    return study

@@ -1,0 +1,66 @@
+"""The process of one job: `python -m critperiod.training.background LOCK`. See `jobs`."""
+
+import os
+import sys
+import threading
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from filelock import FileLock
+
+from critperiod.errors import CritperiodError
+
+if TYPE_CHECKING:
+    from critperiod.training.jobs import Job
+
+_MEASURE_SECONDS = 3  # a rate from less than this is mostly noise
+
+
+def main(lock: Path) -> None:
+    # Whoever started this process waits for the lock, so it comes before the slow imports.
+    with FileLock(lock):
+        from critperiod.training.jobs import POLL_SECONDS, list_jobs, read_job
+
+        job = read_job(lock.parent)
+        threading.Thread(target=_end_when_asked, args=(job, POLL_SECONDS), daemon=True).start()
+        while any(other.active and other.number < job.number for other in list_jobs()):
+            time.sleep(5 * POLL_SECONDS)
+        try:
+            _train(job)
+            job.state = "finished"
+        except CritperiodError as error:
+            job.state, job.message = "failed", str(error)
+        except Exception as error:
+            job.state, job.message = "failed", f"{error!r}. The traceback is in {job.log}."
+            raise
+        finally:
+            job.save()
+
+
+def _end_when_asked(job: "Job", interval: float) -> None:
+    while not job.asked_to_stop:
+        time.sleep(interval)
+    os._exit(0)  # a study is safe against its writer's death at any moment
+
+
+def _train(job: "Job") -> None:
+    from critperiod.training.runner import run
+
+    reports: list[tuple[float, int]] = []
+
+    def measure(done: int, total: int) -> None:
+        reports.append((time.monotonic(), done))
+        # The second report is the first after the workers' start-up.
+        (then, before), now = reports[:2][-1], reports[-1][0]
+        if now - then >= _MEASURE_SECONDS:
+            job.seconds_left = (total - done) * (now - then) / (done - before)
+            job.save()
+
+    job.state = "training"
+    job.save()
+    run(job.spec, job.out, seeds=job.seeds, device=job.device, on_progress=measure)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

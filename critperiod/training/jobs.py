@@ -1,0 +1,190 @@
+"""Training in the background: each job is a detached process with a small folder of its own.
+
+Nothing is kept in memory, so any process can list or stop any job. A job's process holds a lock
+for as long as it lives; a job that should be alive and holds none was interrupted.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal
+
+from filelock import FileLock, Timeout
+
+from critperiod.errors import CritperiodError
+from critperiod.spec.files import changed_fields, dump_spec, load_spec
+from critperiod.spec.seeds import parse_numbers
+from critperiod.spec.study import StudySpec
+from critperiod.store.atomic import write_atomically
+from critperiod.store.catalog import HOME_VARIABLE, home, user_folder
+from critperiod.store.records import Document, read_document
+from critperiod.store.writer import LOCK, manifest_for, write_document
+
+MAX_ACTIVE = 10  # each waits as a process of its own
+POLL_SECONDS = 0.2
+
+_RECORD, _SPEC, _STOP, _LOG = "job.json", "spec.toml", "stop", "log.txt"
+_STOP_SECONDS = 30
+
+
+class Job(Document):
+    number: int  # jobs train in this order
+    study: str  # the name of its folder among the user's studies
+    seeds: str
+    device: str
+    state: Literal["queued", "training", "finished", "failed", "stopped", "interrupted"] = "queued"
+    message: str = ""  # why it failed
+    seconds_left: float | None = None  # at the rate measured so far
+
+    @property
+    def active(self) -> bool:
+        return self.state in ("queued", "training")
+
+    @property
+    def folder(self) -> Path:
+        return home() / "jobs" / str(self.number)
+
+    @property
+    def out(self) -> Path:
+        return home() / "studies" / self.study
+
+    @property
+    def log(self) -> Path:
+        return self.folder / _LOG
+
+    @property
+    def spec(self) -> StudySpec:
+        return load_spec(self.folder / _SPEC)
+
+    @property
+    def asked_to_stop(self) -> bool:
+        return (self.folder / _STOP).exists()
+
+    def save(self) -> None:
+        write_document(self.folder / _RECORD, self)
+
+
+def read_job(folder: Path) -> Job:
+    """The record as its process last saved it."""
+    return read_document(folder / _RECORD, Job)
+
+
+def list_jobs() -> list[Job]:
+    """Oldest first."""
+    if not (home() / "jobs").is_dir():
+        return []
+    with _queue() as jobs:
+        return jobs
+
+
+def current_job(study: str) -> Job | None:
+    """The study's first active job, or else its last."""
+    jobs = [job for job in list_jobs() if job.study == study]
+    return next((job for job in jobs if job.active), jobs[-1] if jobs else None)
+
+
+def submit(spec: StudySpec, seeds: str, device: str = "auto", study: str | None = None) -> Job:
+    """Queue a job, unless an active one covers these seeds already. Submitting again resumes."""
+    wanted = set(parse_numbers(seeds))
+    job = Job(number=0, study=study or user_folder(spec.name).name, seeds=seeds, device=device)
+    with _queue() as jobs:
+        manifest_for(job.out, spec)
+        own = [other for other in jobs if other.study == job.study]
+        for other in filter(lambda other: other.active, own):
+            if changed := changed_fields(other.spec, spec):
+                raise CritperiodError(
+                    f"{job.study} is queued with another {', '.join(changed)}; choose another name"
+                )
+            if wanted.issubset(parse_numbers(other.seeds)) and not other.asked_to_stop:
+                return other
+        if sum(other.active for other in jobs) >= MAX_ACTIVE:
+            raise CritperiodError(f"{MAX_ACTIVE} jobs are queued already; wait for one or stop one")
+        job.number = max((other.number for other in jobs), default=0) + 1
+        shutil.rmtree(job.folder, ignore_errors=True)  # left by a submission that was cut short
+        write_atomically(job.folder / _SPEC, dump_spec(spec).encode())
+        job.save()
+        _start(job)
+        for other in own:
+            if not other.active:
+                shutil.rmtree(other.folder, ignore_errors=True)
+    return job
+
+
+def stop(study: str) -> None:
+    """End the study's jobs. What they saved stays."""
+    with _queue() as jobs:
+        for job in jobs:
+            if job.study == study and job.active:
+                (job.folder / _STOP).touch()
+    deadline = time.monotonic() + _STOP_SECONDS
+    while any(job.study == study and job.active and job.asked_to_stop for job in list_jobs()):
+        if time.monotonic() > deadline:
+            raise CritperiodError(f"{study} was asked to stop, but has not stopped yet")
+        time.sleep(POLL_SECONDS / 2)
+
+
+@contextmanager
+def without_jobs(study: str) -> Iterator[None]:
+    """Keep jobs away from a study meanwhile, then forget its old ones."""
+    with _queue() as jobs:
+        own = [job for job in jobs if job.study == study]
+        if any(job.active for job in own):
+            raise CritperiodError(f"{study} is queued or training; stop it first")
+        yield
+        for job in own:
+            shutil.rmtree(job.folder)
+
+
+@contextmanager
+def _queue() -> Iterator[list[Job]]:
+    """All jobs, held still. Testing a lock takes it for a moment, so tests must not overlap."""
+    folder = home() / "jobs"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / LOCK):
+            jobs = (_inspect(path.parent) for path in folder.glob(f"*/{_RECORD}"))
+            yield sorted(jobs, key=lambda job: job.number)
+    except OSError as error:
+        raise CritperiodError(f"cannot use {error.filename or folder}: {error.strerror}") from None
+
+
+def _inspect(folder: Path) -> Job:
+    alive = _is_alive(folder)  # first, so that a job that ends meanwhile is read as it ended
+    job = read_job(folder)
+    if job.active and not alive:
+        job.state = "stopped" if job.asked_to_stop else "interrupted"
+    return job
+
+
+def _is_alive(folder: Path) -> bool:
+    try:
+        with FileLock(folder / LOCK, timeout=0):
+            return False
+    except Timeout:
+        return True
+
+
+def _start(job: Job) -> None:
+    """Returns once the process holds its lock, so that no one takes it for dead."""
+    lock = (job.folder / LOCK).resolve()
+    with job.log.open("wb") as log:
+        process = subprocess.Popen(
+            [sys.executable, "-m", "critperiod.training.background", lock],
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            cwd=Path(__file__).parents[2],  # `-m` then finds this very package
+            env=os.environ | {HOME_VARIABLE: str(home().resolve())},
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),  # Windows
+        )
+    reaper = threading.Thread(target=process.wait, daemon=True)
+    reaper.start()
+    while reaper.is_alive() and not _is_alive(job.folder):
+        reaper.join(0.02)
