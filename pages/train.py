@@ -1,1 +1,81 @@
-"""Page."""
+"""Design a study, train it in the background, and keep, share or delete the result."""
+
+import streamlit as st
+
+from critperiod.training.jobs import list_jobs
+from critperiod.training.removal import own_studies
+from critperiod.ui import url
+from critperiod.ui.actions import NEW, YOURS
+from critperiod.ui.designing import DEVICES, chosen_device, pick_design
+from critperiod.ui.hosting import is_hosted
+from critperiod.ui.launching import introduce, offer_spec, offer_training, show_timeline
+from critperiod.ui.pickers import pick_metric, pick_set
+from critperiod.ui.sharing import ask_delete, ask_import, offer_study_file
+from critperiod.ui.watching import show_training, spec_of
+from critperiod.ui.words import errors_shown, heading, plain
+
+VIEWS = {NEW: "New study", YOURS: "Your studies"}
+
+
+def new_study() -> None:
+    if is_hosted():
+        st.info(
+            "This server is shared, so training, imports and deletion are off. You can still "
+            "design a study here, download it and train it on your own computer.",
+            icon=":material/lock:",
+        )
+    spec = pick_design()
+    if spec is None:
+        st.info("Upload a spec in the sidebar. Any preset's *Spec as TOML* is a good start.")
+        return
+    introduce(spec)
+    if not is_hosted():
+        with errors_shown():
+            offer_training(spec, chosen_device())
+        if busy := dict.fromkeys(job.study for job in list_jobs() if job.active):
+            st.caption(f"A new job waits for {plain(', '.join(busy))}; see *{VIEWS[YOURS]}*.")
+    show_timeline(spec)
+    offer_spec(spec)
+
+
+def your_studies() -> None:
+    if names := own_studies():
+        with st.sidebar:
+            name = url.select("Study", "study", names)
+        with errors_shown():  # a damaged study can still be deleted
+            spec = spec_of(name)
+            with st.sidebar:
+                view = (pick_metric(spec.primary.metric), *pick_set(spec))
+                url.select("Train on", "device", list(DEVICES), show=DEVICES.__getitem__)
+            show_training(name, spec, view)
+    else:
+        st.info(f"You have no studies yet. Train one under *{VIEWS[NEW]}*, or import one.")
+    with st.sidebar:
+        if names:
+            offer_study_file(name)
+        with st.container(horizontal=True):
+            if st.button("Import", icon=":material/upload:", width="stretch"):
+                ask_import()
+            if names and st.button("Delete", icon=":material/delete:", width="stretch"):
+                ask_delete(name)
+
+
+heading(
+    "Train your own",
+    "Train the same model on the same data in different orders, and watch whether the curves meet.",
+)
+view = NEW
+if not is_hosted():
+    with st.sidebar:
+        view = url.segments(
+            "View",
+            "view",
+            list(VIEWS),
+            show=VIEWS.__getitem__,
+            label_visibility="collapsed",
+            width="stretch",
+        )
+if view == NEW:
+    new_study()
+else:
+    your_studies()

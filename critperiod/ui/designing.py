@@ -1,0 +1,178 @@
+"""The controls that turn a preset into a study of one's own."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, get_args
+
+import streamlit as st
+
+from critperiod.spec.contents import Foil
+from critperiod.spec.design import (
+    Choices,
+    blocks_of,
+    default_choices,
+    default_onsets,
+    design,
+    relabel,
+)
+from critperiod.spec.files import load_spec, parse_spec, preset_names
+from critperiod.spec.study import StudySpec
+from critperiod.spec.vocabulary import CONJUNCTIONS
+from critperiod.ui import url
+from critperiod.ui.words import FOIL_HELP, FOIL_NAMES
+
+OWN_FILE = "file"
+DEVICES = {"cpu": "CPU", "cuda": "CUDA GPU", "auto": "GPU if there is one"}
+
+_LENGTHS, _LENGTHS_OR_NONE = range(1, 10_001), range(10_001)
+_RATES = (0.0001, 0.0003, 0.001, 0.002, 0.003, 0.01, 0.03, 0.1, 1.0)
+
+
+def pick_design() -> StudySpec | None:
+    """In the sidebar. None while a file is awaited. A refusal waits until all is drawn."""
+    sources = [*preset_names(), OWN_FILE]
+    source = url.chosen("preset", sources, "classroom")
+    with st.sidebar:
+        st.selectbox(
+            "Start from",
+            sources,
+            format_func=lambda name: "your TOML file" if name == OWN_FILE else name,
+            key=url.bound("preset", source)["key"],
+            on_change=_start_over,
+        )
+        if source == OWN_FILE:
+            file = st.file_uploader("Spec", "toml", max_upload_size=1)
+        else:
+            preset = load_spec(source)
+            choices = _pick_choices(preset)
+        with st.expander("Seeds, device and name"):
+            seeds = _text("Seeds", "seeds", "such as 0-11", "Each seed trains every arm once.")
+            url.select("Device", "device", list(DEVICES), show=DEVICES.__getitem__)
+            name = _text("Name", "save_as", "automatic", "Lower-case letters, digits, - and _.")
+    if source != OWN_FILE:
+        spec = design(preset, Choices.parse(choices))
+    elif file:
+        spec = parse_spec(file.getvalue(), file.name)
+    else:
+        return None
+    return relabel(spec, name=name or spec.name, seeds=seeds or spec.seeds)
+
+
+def chosen_device() -> str:
+    return url.chosen("device", list(DEVICES))
+
+
+def _start_over() -> None:
+    url.write(preset=st.session_state["url_preset"], **dict.fromkeys(Choices.model_fields))
+
+
+def _pick_choices(preset: StudySpec) -> dict[str, Any]:
+    usual = default_choices(preset)
+    picked = usual.model_dump()
+    with st.expander("Curriculum"):
+        picked |= _pick_curriculum(preset, usual)
+    with st.expander("Data"):
+        picked["held_out"] = _several(
+            "Held out",
+            "held_out",
+            CONJUNCTIONS,
+            usual.held_out,
+            help="Color and shape pairings that relational training never shows.",
+        )
+        picked["foils"] = _several(
+            "Training foils",
+            "foils",
+            get_args(Foil),
+            usual.foils,
+            FOIL_NAMES.__getitem__,
+            help=FOIL_HELP,
+        )
+        blocks = blocks_of(preset)
+        if blocks and not any(stream.grayscale for stream in preset.streams.values()):
+            names = {which: f"Gray {p.name} block" for which, p in blocks._asdict().items()}
+            picked["deprived"] = url.select(
+                "Deprivation",
+                "deprived",
+                ["none", *names],
+                show=lambda which: names.get(which, "None"),
+                help="Shows one block in grayscale. Color swaps cannot be learned there.",
+            )
+    with st.expander("Learning rate"):
+        picked["rate"] = url.select("Rate", "rate", _RATES, usual.rate)
+        picked["schedule"] = url.segments(
+            "Schedule",
+            "schedule",
+            ["constant", "cosine"],
+            usual.schedule,
+            show=str.capitalize,
+            help="Cosine lowers the rate to 0 at the last update.",
+        )
+    with st.expander("Model"):
+        picked |= _pick_model(preset, usual)
+    return picked
+
+
+def _pick_curriculum(preset: StudySpec, usual: Choices) -> dict[str, Any]:
+    def length(label: str, key: str, options: range = _LENGTHS, **more: Any) -> int:
+        return url.number(label, key, options, getattr(usual, key), step=50, **more)
+
+    blocks = blocks_of(preset)
+    if blocks is None:
+        return {"block": length("Updates", "block")}
+    lengths = {
+        which: length(f"{phase.name.capitalize()} block, updates", which)
+        for which, phase in blocks._asdict().items()
+    }
+    lengths["tail"] = length(
+        "Tail", "tail", help="The same updates for every arm, after the blocks."
+    )
+    lengths["extension"] = length(
+        "Extension", "extension", _LENGTHS_OR_NONE, help="More like the tail. A verdict needs it."
+    )
+    onsets = _text(
+        "Onsets",
+        "onsets",
+        ",".join(map(str, default_onsets(preset, blocks, lengths["other"]))),
+        f"Updates before the {blocks.block.name} block starts: one number for each arm.",
+    )
+    return {**lengths, "onsets": onsets}
+
+
+def _pick_model(preset: StudySpec, usual: Choices) -> dict[str, Any]:
+    picked: dict[str, Any] = {
+        "layers": url.number("Layers", "layers", range(1, 9), usual.layers),
+        "width": url.select("Width", "width", [8, 16, 24, 32, 48, 64, 96, 128, 192], usual.width),
+        "heads": url.select("Attention heads", "heads", [1, 2, 4, 8], usual.heads),
+        "mlp": url.select("MLP width", "mlp", [16, 32, 64, 128, 256, 512], usual.mlp),
+    }
+    if not any("catt" in arm.model for arm in preset.arms.values()):  # else the arms decide
+        picked["catt"] = url.toggle(
+            "Causal attention",
+            "catt",
+            usual.catt,
+            help="CATT: a second stream that attends to the training set. It doubles the time.",
+        )
+    return picked
+
+
+def _text(label: str, key: str, placeholder: str, explanation: str) -> str:
+    value = url.read(key)[:200]
+    st.text_input(label, placeholder=placeholder, help=explanation, **url.bound(key, value))
+    return value.strip()
+
+
+def _several(
+    label: str,
+    key: str,
+    options: Sequence[str],
+    default: Sequence[str],
+    show: Callable[[str], str] = str,
+    **more: Any,
+) -> list[str]:
+    """In the order of `options`, so that the order of clicks makes no other study."""
+    asked = url.read(key).split(",")
+    value = [option for option in options if option in asked]
+    if not value and asked != ["none"]:
+        value = list(default)
+    binding = url.bound(key, value, lambda chosen: ",".join(chosen) or "none")
+    st.multiselect(label, options, format_func=show, **binding, **more)
+    return value

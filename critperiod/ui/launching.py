@@ -1,0 +1,103 @@
+"""A design before it trains: what it will do, how long that may take, and the buttons to start."""
+
+import pandas as pd
+import streamlit as st
+
+from critperiod.analysis.verdict import MIN_PAIRS, READINGS
+from critperiod.charts.trajectories import timeline_chart
+from critperiod.spec.files import dump_spec
+from critperiod.spec.layout import parameter_count
+from critperiod.spec.seeds import format_numbers, parse_numbers
+from critperiod.spec.study import StudySpec
+from critperiod.store.catalog import user_folder
+from critperiod.store.records import RunId
+from critperiod.store.writer import manifest_for
+from critperiod.training.duration import describe_seconds, forecast_seconds
+from critperiod.ui import actions
+from critperiod.ui.figures import show_figure
+from critperiod.ui.hosting import is_hosted
+from critperiod.ui.words import plain
+
+ONE, SIX = "0", format_numbers(range(MIN_PAIRS))
+_PHASES = (
+    " Relational captions are true of where the objects are; control captions name them in random "
+    "order. The tail mixes both."
+)
+
+
+def unit_of(spec: StudySpec) -> str:
+    return "pair" if len(spec.arms) == 2 else "seed"
+
+
+def can_reach_verdict(spec: StudySpec) -> bool:
+    return bool(spec.contrasts) and set(READINGS) <= set(spec.readings)
+
+
+def offer_training(spec: StudySpec, device: str) -> None:
+    """A card for one seed, for six, and for the design's own seeds if they are others."""
+    finished = set(manifest_for(user_folder(spec.name), spec).finished)
+    unit, own = unit_of(spec), format_numbers(parse_numbers(spec.seeds))
+    enough = "Enough for a verdict." if can_reach_verdict(spec) else "Enough for intervals."
+    offers = {
+        ONE: (f"Train one {unit}", "Each row below, once."),
+        SIX: (f"Train six {unit}s", enough),
+    }
+    count = len(parse_numbers(own))
+    offers.setdefault(
+        own, (f"Train seeds {own}", f"This design's own {count} {unit}{'s' * (count > 1)}.")
+    )
+    clicked = None
+    with st.container(horizontal=True):
+        for seeds, (label, purpose) in offers.items():
+            runs = [RunId(arm, seed) for seed in parse_numbers(seeds) for arm in spec.arms]
+            seconds = forecast_seconds(spec, [run for run in runs if run not in finished])
+            time = f"Estimate: {describe_seconds(seconds)} on this CPU."
+            with st.container(border=True):
+                if st.button(
+                    label,
+                    key=f"train_{seeds}",
+                    type="primary" if seeds == own else "secondary",
+                    icon=":material/play_arrow:",
+                    width="stretch",
+                ):
+                    clicked = seeds
+                st.caption(f"{purpose}  \n{time if seconds else 'Already trained.'}")
+    if clicked:
+        actions.train(spec, clicked, device)
+
+
+def show_timeline(spec: StudySpec) -> None:
+    phases = pd.DataFrame(
+        (name, span.phase.name, " + ".join(span.phase.streams), span.start, span.end)
+        for name, arm in spec.arms.items()
+        for span in arm.spans
+    ).set_axis(["arm", "phase", "streams", "start", "end"], axis="columns")
+    sizes = sorted({parameter_count(spec.model_of(arm)) for arm in spec.arms})
+    size = " to ".join(f"{count:,}" for count in dict.fromkeys((sizes[0], sizes[-1])))
+    caption = (
+        f"The curriculum of {spec.name}: each row is an arm, one order of training. "
+        f"{spec.steps:,} updates a run, {size} parameters."
+    )
+    if {"relational", "control"} <= set(spec.streams):
+        caption += _PHASES
+    show_figure(timeline_chart(spec), phases, "curriculum", caption)
+
+
+def offer_spec(spec: StudySpec) -> None:
+    st.download_button(
+        "Spec as TOML",
+        dump_spec(spec),
+        f"{spec.name}.toml",
+        "application/toml",
+        on_click="ignore",
+        icon=":material/download:",
+    )
+    command = f"`critperiod run {spec.name}.toml`"
+    where = "on your own computer" if is_hosted() else "in a terminal"
+    st.caption(f"The file holds every setting. Edit it freely; {command} trains it {where}.")
+
+
+def introduce(spec: StudySpec) -> None:
+    st.subheader(plain(spec.title or spec.name), anchor=False)
+    if spec.description:
+        st.markdown(plain(spec.description))

@@ -1,0 +1,117 @@
+"""Designing, training and sharing a study in a real browser."""
+
+import re
+
+import pytest
+from browsing import free_port, serve, settle, visit
+from playwright.sync_api import expect
+from workloads import results, small_spec, wait_for
+
+from critperiod.spec.files import dump_spec, load_spec
+from critperiod.store.catalog import open_study
+from critperiod.training.jobs import current_job, list_jobs, stop
+
+PATIENT = {"timeout": 180_000}
+
+
+@pytest.fixture(autouse=True)
+def no_job_is_left_running(home):
+    home.mkdir()
+    yield
+    for job in list_jobs():
+        stop(job.study)
+
+
+def click(page, name):
+    page.get_by_role("button", name=name).last.click()
+
+
+def fill(page, label, value):
+    page.get_by_label(label, exact=True).fill(str(value))
+    page.keyboard.press("Enter")
+    page.wait_for_url(re.compile(rf"={value}(&|$)"))
+    settle(page)
+
+
+def state(page, word):
+    expect(page.get_by_test_id("stProgress")).to_contain_text(word, **PATIENT)
+
+
+def download(page, name, path):
+    with page.expect_download() as saved:
+        click(page, name)
+    saved.value.save_as(path)
+    return path
+
+
+def test_a_designed_study_trains_survives_a_restart_and_opens_elsewhere(page, home, tmp_path):
+    port = free_port()
+    with serve(home, port=port) as server:
+        visit(page, f"{server.url}/train?width=8&heads=1&mlp=16&other=20&extension=0&save_as=mine")
+        page.get_by_text("Curriculum", exact=True).click()
+        fill(page, "Relational block, updates", 30)
+        page.get_by_text("Model", exact=True).click()
+        fill(page, "Layers", 2)
+        spec = load_spec(download(page, "Spec as TOML", tmp_path / "mine.toml"))
+        assert (spec.readings, spec.model.layers) == ({"blocks": 50, "tail": 250}, 2)
+
+        page.get_by_role("button", name="Train one pair").dblclick()
+        state(page, "mine")
+        page.reload()
+        state(page, "mine")
+        address = page.url
+        assert [job.number for job in list_jobs()] == [1]
+    assert wait_for(lambda: not current_job("mine").active)  # with no server at all
+
+    with serve(home, port=port) as server:
+        visit(page, address)
+        state(page, "Finished: 500 of 500")
+        assert open_study("mine").spec == spec
+        for title in ("Trajectories", "Groups", "Interventions"):
+            page.get_by_test_id("stPageLink").get_by_text(title).click()
+            expect(page.get_by_role("heading", level=1)).to_have_text(title, **PATIENT)
+            settle(page)
+            assert "study=mine" in page.url
+            assert page.get_by_test_id("stException").count() == 0
+            assert page.get_by_test_id("stAlertContentError").count() == 0
+            expect(page.get_by_text("Study mine").first).to_be_visible(**PATIENT)
+            visit(page, address)
+
+        shared = download(page, "Save as one file", tmp_path / "mine.critperiod.zip")
+        click(page, "Import")
+        dialog = page.get_by_role("dialog")
+        dialog.locator("input[type=file]").set_input_files(shared)
+        click(dialog, "Import")
+        expect(dialog).to_contain_text("exists already", **PATIENT)
+        dialog.get_by_label("Name").fill("copy")
+        page.keyboard.press("Enter")
+        settle(page)
+        click(dialog, "Import")
+        state(page, "copy")
+        assert results(home / "studies" / "copy") == results(home / "studies" / "mine")
+
+        click(page, "Delete")
+        expect(dialog).to_contain_text("cannot be undone", **PATIENT)
+        assert (home / "studies" / "copy").exists()
+        click(dialog, "Delete for good")
+        state(page, "mine")
+        assert not (home / "studies" / "copy").exists()
+
+
+def test_an_uploaded_spec_grows_its_curves_stops_and_resumes(page, home, tmp_path):
+    file = tmp_path / "endless.toml"
+    file.write_text(dump_spec(small_spec("endless", block=9000, tail=2000)))
+    with serve(home) as server:
+        visit(page, f"{server.url}/train?preset=file")
+        page.locator("input[type=file]").set_input_files(file)
+        click(page, "Train one pair")
+        line = page.locator(".mark-line path").first
+        state(page, "Training")
+        drawn = line.get_attribute("d")
+        expect(line).not_to_have_attribute("d", drawn, **PATIENT)
+        click(page, "Stop")
+        state(page, "Stopped")
+        assert current_job("endless").state == "stopped"
+        click(page, "Resume")
+        state(page, "Training")
+        assert current_job("endless").active

@@ -1,0 +1,108 @@
+"""The Train page without a browser."""
+
+import io
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from headless import run_page
+from workloads import results, small_spec
+
+from critperiod.errors import CritperiodError
+from critperiod.spec.design import Choices
+from critperiod.spec.files import preset_names
+from critperiod.store.archive import pack_study
+from critperiod.training.jobs import list_jobs
+from critperiod.training.runner import run
+from critperiod.ui import actions
+from critperiod.ui.hosting import HOSTED_VARIABLE
+
+KEYS = [*Choices.model_fields, "seeds", "device", "save_as", "study", "metric"]
+
+
+def labels(app):
+    return [button.label for button in app.button]
+
+
+def trained(**changes):
+    return run(small_spec(block=2, tail=2, **changes), device="cpu", workers=1)
+
+
+def test_every_preset_can_be_trained_as_it_stands():
+    app = run_page("train")
+    assert labels(app) == ["Train one pair", "Train six pairs"]
+    for name in preset_names():
+        app.selectbox(key="url_preset").select(name).run()
+        assert (list(app.exception), list(app.error)) == ([], [])
+        assert any(f"The curriculum of {name}:" in c.value.replace("\\", "") for c in app.caption)
+
+
+@pytest.mark.parametrize("value", ["-1", "9" * 5000, "../../x", "*,`$", "nan", "none"])
+def test_no_url_value_breaks_the_page(value):
+    app = run_page("train", **dict.fromkeys(KEYS, value))
+    assert app.error[0].value.startswith(("onsets", "foils"))
+    assert app.number_input(key="url_block").value == 300
+
+
+def test_an_impossible_design_is_explained_and_keeps_its_controls():
+    app = run_page("train", foils="role")
+    assert "role foil is also true" in app.error[0].value
+    assert labels(app) == []
+    app.multiselect(key="url_foils").set_value(["shape"]).run()
+    assert "Train one pair" in labels(app)
+
+
+def test_a_name_that_holds_other_results_is_refused_before_the_click():
+    trained()
+    app = run_page("train", save_as="tiny")
+    assert "so that results do not mix" in app.error[0].value
+    assert labels(app) == []
+
+
+@pytest.mark.parametrize(("rate", "flag"), [(0, "learned nothing"), (1e6, "diverged")])
+def test_flagged_runs_are_shown(rate, flag):
+    run(small_spec(training={"batch": 4, "rate": rate}), device="cpu", workers=1)
+    app = run_page("train", view="yours")
+    assert f"early {flag}" in app.warning[0].value
+
+
+def test_a_damaged_study_is_named_and_can_still_be_deleted():
+    (trained().folder / "study.json").write_text("{")
+    app = run_page("train", view="yours")
+    assert "is damaged" in app.error[0].value
+    assert "Delete" in labels(app)
+
+
+def test_hosted_mode_refuses_on_the_server(monkeypatch):
+    study = trained()
+    before = results(study.folder)
+    monkeypatch.setenv(HOSTED_VARIABLE, "1")
+    app = run_page("train", view="yours")
+    assert "This server is shared" in app.info[0].value
+    assert labels(app) == []
+    for action in (
+        lambda: actions.train(study.spec, "1", "cpu"),
+        lambda: actions.stop("tiny"),
+        lambda: actions.import_study(io.BytesIO(pack_study(study)), "shared.zip", "copy"),
+        lambda: actions.delete("tiny"),
+    ):
+        with pytest.raises(CritperiodError, match="This server is shared"):
+            action()
+    assert list_jobs() == []
+    assert list(study.folder.parent.iterdir()) == [study.folder]
+    assert results(study.folder) == before
+
+
+def test_the_page_needs_no_torch():
+    trained()
+    script = """
+import sys
+sys.path.insert(0, "tests")
+from headless import run_page
+for view in ("new", "yours"):
+    assert not run_page("train", view=view).error
+assert "torch" not in sys.modules
+"""
+    root = Path(__file__).parents[1]
+    assert subprocess.run([sys.executable, "-c", script], cwd=root).returncode == 0
