@@ -15,6 +15,7 @@ PARTS = {
     "blocks": ("Stop after the two blocks", reveal.after_blocks),
     "tail": ("Now add the tail", reveal.after_tail),
     "shortcut": ("What did it really learn?", reveal.shortcut),
+    "gray": ("Covering one eye", setting.gray),
     "three": ("Three studies side by side", reveal.three_answers),
     "therapy": ("Can it be undone?", reveal.therapy),
     "moral": ("How to tell them apart", reveal.moral),

@@ -87,3 +87,9 @@ def visit(page, address):
     settle(page)
     assert page.get_by_test_id("stException").all_inner_texts() == []
     return page
+
+
+def menu_link(page, menu, title):
+    """Opens a menu of the navigation bar, and gives the link to one of its pages."""
+    page.get_by_test_id("stTopNavSection").filter(has_text=menu).first.click()
+    return page.get_by_test_id("stTopNavPopover").get_by_text(title, exact=True)

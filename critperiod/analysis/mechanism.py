@@ -48,7 +48,7 @@ class CausalAnalysis:
             self._effect("control", "Norm-matched noise", "noise", layer),
             self._effect("control", "Same arm, other seed", "other-seed", layer),
         ] + [
-            self._effect("control", f"Other layer: {other}", "donor", other)
+            self._effect("control", f"Layer {other} instead", "donor", other)
             for other in sorted(layers - {layer})
         ]
 
@@ -66,7 +66,7 @@ class CausalAnalysis:
     def conclusions(self) -> list[str]:
         test, layer, patch = self.result.test, self.result.layer, self.transfers[0]
         donor, recipient = test.donor.capitalize(), test.recipient.capitalize()
-        unbeaten = "; ".join(self.unbeaten_controls).lower()
+        unbeaten = ", ".join(self.unbeaten_controls).lower()
         return [
             f"The gap to explain, {donor} − {recipient}, is {self.gap}: "
             + ("a real one." if self.gap.clear else "not clearly different from 0."),
@@ -74,12 +74,18 @@ class CausalAnalysis:
             f"{recipient} by {self.ablations[test.recipient]}. Their difference, "
             f"{self.ablation_gap}, is {'clear' if self.ablation_gap.clear else 'not clear'}.",
             f"Patching that layer from {donor} into {recipient} changes it by {patch.change}. It "
-            + (f"does not clearly beat: {unbeaten}." if unbeaten else "beats every control."),
+            + (
+                f"does not clearly beat these controls: {unbeaten}."
+                if unbeaten
+                else "beats every control."
+            ),
             self._lesson(),
         ]
 
     def table(self) -> pd.DataFrame:
-        rows = [{"kind": "gap", "label": "Donor − recipient"} | asdict(self.gap)]
+        test = self.result.test
+        name = f"The gap, {test.donor} − {test.recipient}"
+        rows = [{"kind": "gap", "label": name} | asdict(self.gap)]
         ablations = {f"Zero the layer in {arm}": drop for arm, drop in self.ablations.items()}
         for label, change in (ablations | {"Their difference": self.ablation_gap}).items():
             rows.append({"kind": "ablation", "label": label} | asdict(change))
@@ -102,7 +108,7 @@ class CausalAnalysis:
             return f"The gap can be carried over: the best transfer {share}."
         return (
             f"Patching fails to carry over even half of this real gap: the best transfer {share}. "
-            "So a null patch between separately trained models is weak evidence that they are alike."
+            "So a null patch between two models is weak evidence that they work alike."
         )
 
     def _margins(self, arm: str, condition: str, layer: int | None = None) -> pd.Series:

@@ -34,7 +34,7 @@ def effect_map(cells: pd.DataFrame, limit: float, title: str) -> alt.LayerChart:
     scale = alt.Scale(domain=[-limit, 0, limit], range=colors, interpolate="rgb")
     pick = alt.selection_point(name=PICK, fields=["layer", "index"], toggle=False)
     rects = base.mark_rect(stroke=MUTED, strokeWidth=0.5, cursor="pointer").add_params(pick)
-    labels = base.mark_text(color=_DARK, fontSize=13, cursor="pointer")
+    labels = base.mark_text(color=_DARK, fontSize=13)
     layers = [
         rects.encode(alt.Color("change:Q", scale=scale, legend=None)),
         labels.encode(text=alt.Text("change:Q", format="+.2f")),

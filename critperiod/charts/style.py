@@ -9,7 +9,7 @@ Chart = alt.Chart | alt.LayerChart | alt.VConcatChart | alt.HConcatChart | alt.F
 
 INK = "currentColor"  # follows the page's theme, and is black in a saved figure
 MUTED = "#848a96"
-ACCENT = "#7563e0"
+ACCENT = "#8070e8"
 PASS, FAIL = "#15915f", "#d6404d"
 
 METRIC_TITLES = {

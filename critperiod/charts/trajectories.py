@@ -5,7 +5,15 @@ from collections.abc import Sequence
 import altair as alt
 import pandas as pd
 
-from critperiod.charts.style import INK, MUTED, arm_encoding, arm_label, arm_styles, zero_line
+from critperiod.charts.style import (
+    ACCENT,
+    INK,
+    MUTED,
+    arm_encoding,
+    arm_label,
+    arm_styles,
+    zero_line,
+)
 from critperiod.spec.study import StudySpec
 
 
@@ -14,12 +22,35 @@ def _step_axis(until: int, field: str = "step") -> alt.X:
     return alt.X(f"{field}:Q", title="Updates", scale=scale, axis=alt.Axis(grid=False, tickCount=8))
 
 
+def phase_table(spec: StudySpec, until: int | None = None) -> pd.DataFrame:
+    """A row for each phase of each arm, cut off at `until`."""
+    last = until or spec.steps
+    rows = [
+        (name, span.phase.name, " + ".join(span.phase.streams), span.start, min(span.end, last))
+        for name, arm in spec.arms.items()
+        for span in arm.spans
+        if span.start < last
+    ]
+    return pd.DataFrame(rows, columns=["arm", "phase", "streams", "start", "end"])
+
+
+def _room(until: int) -> alt.ExprRef:
+    """A phase's width in pixels. A longer name is cut short."""
+    return alt.ExprRef(f"max(1, width * (datum.end - datum.start) / {until} + 4)")
+
+
+def _centered(names: alt.Chart, until: int) -> alt.Chart:
+    placed = names.transform_calculate(middle="(datum.start + datum.end) / 2")
+    return placed.encode(_step_axis(until, "middle"), text="phase:N")
+
+
 def phase_backdrop(
     spec: StudySpec, arms: Sequence[str], until: int, named: bool = True, size: int = 12
 ) -> alt.LayerChart:
     """Shaded stretches between phase ends, with each arm's phase names above the plot."""
-    spans = {arm: [s for s in spec.arms[arm].spans if s.start < until] for arm in arms}
-    ends = sorted({0} | {min(span.end, until) for own in spans.values() for span in own})
+    phases = phase_table(spec, until)
+    phases = phases[phases["arm"].isin(arms)]
+    ends = sorted({0, *phases["end"]})
     stripes = pd.DataFrame(
         list(zip(ends[1::2], ends[2::2], strict=False)), columns=["start", "end"]
     )
@@ -27,16 +58,15 @@ def phase_backdrop(
     layers = [shade.encode(_step_axis(until, "start"), x2="end:Q")]
     styles = arm_styles(spec.arms)
     for row, arm in enumerate(reversed(arms) if named else ()):
-        names = pd.DataFrame(
-            {"start": (span.start + min(span.end, until)) / 2, "name": span.phase.name}
-            for span in spans[arm]
+        names = phases[phases["arm"] == arm]
+        y, color = alt.value(-(size + 2) * row - 0.7 * size), styles[arm].color
+        label = alt.Chart(names).mark_text(
+            color=color, fontSize=size, baseline="bottom", limit=_room(until)
         )
-        y, color = alt.value(-(size + 2) * row - 5), styles[arm].color
-        label = alt.Chart(names).mark_text(color=color, fontSize=size, baseline="bottom")
         owner = alt.Chart(alt.InlineData([{}])).mark_text(
             color=color, fontSize=size, fontWeight="bold", align="right", baseline="bottom"
         )
-        layers.append(label.encode(_step_axis(until, "start"), y=y, text="name:N"))
+        layers.append(_centered(label, until).encode(y=y))
         layers.append(owner.encode(x=alt.value(-4), y=y, text=alt.value(arm_label(arm))))
     return alt.LayerChart(layer=layers)
 
@@ -58,7 +88,7 @@ def trajectory_chart(
     styles = {arm: style for arm, style in arm_styles(spec.arms).items() if arm in present}
     look = arm_encoding(styles, "color", "strokeDash")
     for channel in look.values():
-        channel["legend"] = channel["legend"] | {"orient": "bottom", "offset": -16}
+        channel["legend"] = channel["legend"] | {"orient": "bottom", "offset": 0}
 
     def base(table: pd.DataFrame) -> alt.Chart:
         shown = table[table["step"] <= until]
@@ -102,23 +132,35 @@ def gap_chart(
     return alt.LayerChart(layer=[*layers, line], height=200)
 
 
+def fates_chart(curves: pd.DataFrame, size: int) -> alt.LayerChart:
+    """The gaps of several studies, each named on its line. Rows have name, step and a band."""
+    steps = alt.Scale(zero=False, nice=False)
+    colors = alt.Scale(range=["#12a07a", "#cc5fa0", ACCENT])
+    base = alt.Chart(curves).encode(
+        alt.X("step:Q", title="Updates, from the end of the blocks", scale=steps).axis(grid=False),
+        alt.Color("name:N", sort=None, scale=colors, legend=None),
+    )
+    y = alt.Y("mean:Q", title="Early's lead", scale=alt.Scale(domain=[-1, 1.1], nice=False))
+    # Soon after the start the lines are still apart; a name goes on the side away from 0.
+    soon = base.transform_filter(alt.datum.step == int(curves["step"].min()) + 100)
+    away = alt.ExprRef(f"datum.mean < 0 ? {1.3 * size} : {-size}")
+    labels = soon.mark_text(align="left", dy=away, fontSize=size, fontWeight="bold")
+    layers = [
+        zero_line("y"),
+        base.mark_area(opacity=0.18).encode(y="low:Q", y2="high:Q"),
+        base.mark_line(strokeWidth=3).encode(y.axis(format="%", tickCount=5)),
+        labels.encode(y="mean:Q", text="name:N"),
+    ]
+    return alt.LayerChart(layer=layers, height=340)
+
+
 def timeline_chart(spec: StudySpec, until: int | None = None, size: int = 13) -> alt.LayerChart:
     """Each arm's phases as a bar. Phases that draw from the same streams share a shade."""
     until = until or spec.steps
-    rows = pd.DataFrame(
-        {
-            "Arm": arm_label(name),
-            "phase": span.phase.name,
-            "streams": " + ".join(span.phase.streams),
-            "start": span.start,
-            "end": min(span.end, until),
-            "middle": (span.start + min(span.end, until)) / 2,
-        }
-        for name, arm in spec.arms.items()
-        for span in arm.spans
-        if span.start < until
+    rows = phase_table(spec, until)
+    base = alt.Chart(rows.assign(Arm=rows["arm"].map(arm_label))).encode(
+        alt.Y("Arm:N", sort=None, title=None)
     )
-    base = alt.Chart(rows).encode(alt.Y("Arm:N", sort=None, title=None))
     shades = alt.Scale(range=["#cfc7f7", "#f5e3a3", "#d5d9e0", "#b5e6d3", "#f7c9dd", "#c2e0f5"])
     bars = base.mark_bar(stroke=MUTED, cornerRadius=3).encode(
         _step_axis(until, "start"),
@@ -126,6 +168,6 @@ def timeline_chart(spec: StudySpec, until: int | None = None, size: int = 13) ->
         alt.Color("streams:N", sort=None, scale=shades, legend=None),
         tooltip=["phase:N", "streams:N", "start:Q", "end:Q"],
     )
-    names = base.mark_text(color="#1b1e24", fontSize=size)
-    labels = names.encode(_step_axis(until, "middle"), text="phase:N")
+    names = base.mark_text(color="#1b1e24", fontSize=size, limit=_room(until))
+    labels = _centered(names, until)
     return alt.LayerChart(layer=[bars, labels], height=alt.Step(size * 3.2))

@@ -4,7 +4,6 @@ import warnings
 
 import numpy as np
 import torch
-from scipy.cluster.vq import kmeans2
 
 from critperiod.curriculum import sample
 from critperiod.model.inputs import sample_inputs
@@ -37,6 +36,8 @@ def _draw(weight: Weight, random: np.random.Generator) -> np.ndarray:
 
 def _cluster_dictionaries(model: Transformer, spec: StudySpec, seed: int) -> None:
     """Overwrite both dictionaries with k-means centers of the untrained features."""
+    from scipy.cluster.vq import kmeans2  # half a second that a plain model's worker can skip
+
     inputs = sample_inputs(sample(spec, DICTIONARY_EXAMPLES, "dictionary", seed), "cpu")
     features = {
         "image": model.embed_image(inputs.pixels, inputs.cells).tokens,

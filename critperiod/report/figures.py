@@ -84,7 +84,7 @@ def causal_figure(study: Study, index: int) -> Figure:
     result = study.causal_results[index]
     table, test = CausalAnalysis(result).table(), result.test
     notes = [
-        ("" if pd.isna(share) or kind != "transfer" else f" · {share:.0%} of the gap")
+        ("" if pd.isna(share) or kind != "transfer" else f" · {share:z.0%} of the gap")
         + ("" if pd.isna(r2) else f" · R² {r2:.2f}")
         for kind, share, r2 in zip(table["kind"], table["share"], table["r2"], strict=True)
     ]

@@ -132,6 +132,6 @@ def _verified(folder: Path, source: str) -> Study:
             study.weights(*checkpoint)
     except CritperiodError as error:
         raise CritperiodError(str(error).replace(str(folder), source)) from None
-    except (KeyError, StopIteration, TypeError):
+    except (KeyError, TypeError):
         raise records.damaged(Path(source), "its runs do not fit its spec") from None
     return study

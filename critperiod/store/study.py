@@ -66,6 +66,10 @@ class Study:
     def metrics(self) -> pd.DataFrame:
         """A row per arm, seed, step, split and foil."""
         table = self._table(records.METRICS_FILE, METRIC_COLUMNS)
+        if not table["step"].between(0, self.spec.steps).all():
+            raise records.damaged(
+                self.folder / records.MANIFEST, "its runs are longer than it says"
+            )
         places = list(zip(table["arm"], table["step"], strict=True))
         phases = {(arm, step): self.spec.arms[arm].phase_at(step) for arm, step in set(places)}
         table.insert(3, "phase", [phases[place] for place in places])

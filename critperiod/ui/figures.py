@@ -41,8 +41,9 @@ def offer_files(figure: Chart | Picture | None, numbers: Numbers, name: str, cap
     kinds = {"csv": "text/csv", "svg": "image/svg+xml", "png": "image/png"}
     with st.container(horizontal=True, vertical_alignment="top", key=f"files_{name}"):
         st.caption(plain(caption))
+        buttons = st.container(horizontal=True, width="content", wrap=False)
         for suffix, make in makers.items():
-            st.download_button(
+            buttons.download_button(
                 suffix.upper(),
                 make,
                 f"{name}.{suffix}",

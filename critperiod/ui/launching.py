@@ -1,10 +1,9 @@
 """A design before it trains: what it will do, how long that may take, and the buttons to start."""
 
-import pandas as pd
 import streamlit as st
 
 from critperiod.analysis.verdict import MIN_PAIRS, READINGS
-from critperiod.charts.trajectories import timeline_chart
+from critperiod.charts.trajectories import phase_table, timeline_chart
 from critperiod.spec.files import dump_spec
 from critperiod.spec.layout import parameter_count
 from critperiod.spec.seeds import format_numbers, parse_numbers
@@ -67,11 +66,6 @@ def offer_training(spec: StudySpec, device: str) -> None:
 
 
 def show_timeline(spec: StudySpec) -> None:
-    phases = pd.DataFrame(
-        (name, span.phase.name, " + ".join(span.phase.streams), span.start, span.end)
-        for name, arm in spec.arms.items()
-        for span in arm.spans
-    ).set_axis(["arm", "phase", "streams", "start", "end"], axis="columns")
     sizes = sorted({parameter_count(spec.model_of(arm)) for arm in spec.arms})
     size = " to ".join(f"{count:,}" for count in dict.fromkeys((sizes[0], sizes[-1])))
     caption = (
@@ -80,7 +74,7 @@ def show_timeline(spec: StudySpec) -> None:
     )
     if {"relational", "control"} <= set(spec.streams):
         caption += _PHASES
-    show_figure(timeline_chart(spec), phases, "curriculum", caption)
+    show_figure(timeline_chart(spec), phase_table(spec), "curriculum", caption)
 
 
 def offer_spec(spec: StudySpec) -> None:

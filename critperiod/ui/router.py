@@ -33,6 +33,7 @@ SECTIONS = {
 }
 
 st.set_page_config(page_icon=":material/category:", layout="wide")
+st.logo(Path(__file__).with_name("logo.svg"))
 st.html(Path(__file__).with_name("style.css"))
 page = st.navigation(
     {

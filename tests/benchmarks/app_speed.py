@@ -12,7 +12,7 @@ import tempfile
 import time
 
 import psutil
-from browsing import SCREEN, chromium, serve, settle, visit
+from browsing import SCREEN, chromium, menu_link, serve, settle, visit
 from visitor import Visitor
 from websockets.asyncio.client import connect
 
@@ -70,8 +70,7 @@ def start(home):
             for _ in range(4):
                 for menu, titles in MENUS.items():
                     for title in titles:
-                        page.get_by_test_id("stHeader").get_by_text(menu).last.click()
-                        link = page.get_by_role("link", name=title).last.element_handle()
+                        link = menu_link(page, menu, title).element_handle()
                         changes.setdefault(title, []).append(
                             page.evaluate(UNTIL_DRAWN, [title, link])
                         )
@@ -142,6 +141,17 @@ def crowd(home):
         "slowest_arrival_s": max(record["arrivals"]),
         "peak_memory_mb": max(memory) / 1e6,
     }
+
+
+def classroom(home):
+    with serve(home) as server, chromium() as browser:
+        page = visit(browser.new_page(viewport=SCREEN), f"{server.url}/train")
+        began = time.perf_counter()
+        page.get_by_role("button", name="Train one pair").click()
+        page.locator(".mark-line path").first.wait_for(state="attached", timeout=120_000)
+        first = time.perf_counter() - began
+        page.get_by_text("Finished").wait_for(timeout=120_000)
+        return {"first_points_s": first, "finished_s": time.perf_counter() - began}
 
 
 if __name__ == "__main__":

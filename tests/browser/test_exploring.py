@@ -3,7 +3,7 @@ from pathlib import Path
 from urllib.parse import parse_qs, urlparse
 
 import pytest
-from browsing import PAGES, settle, visit
+from browsing import PAGES, menu_link, settle, visit
 from playwright.sync_api import expect
 
 expect.set_options(timeout=60_000)
@@ -59,7 +59,7 @@ def test_sources_and_heads_are_chosen_per_layer(server, page):
 
 def test_a_click_on_an_effect_map_applies_that_edit(server, page):
     visit(page, f"{server.url}/interventions?view=effects")
-    page.locator(".st-key-map_heads .mark-text.role-mark text").nth(4 + 2).click()
+    page.locator(".st-key-map_heads .mark-rect.role-mark path").nth(4 + 2).click()
     expect(page.get_by_role("slider", name="Patch layer 1")).to_have_value("1")
     assert query(page)["edits"] == "1:partner:1:h2"
 
@@ -74,8 +74,7 @@ def test_an_edit_runs_on_every_seed(server, page):
 
 def test_choices_follow_from_page_to_page_and_survive_the_return(server, page):
     def go_to(title):
-        page.get_by_text("Explore models").last.click()
-        page.get_by_role("link", name=title).click()
+        menu_link(page, "Explore models", title).click()
         expect(page.get_by_role("heading", name=title, exact=True)).to_be_visible()
         settle(page)
 
@@ -95,16 +94,16 @@ def test_figures_and_numbers_download(server, page):
     starts = {"CSV": b"arm,step,mean,low,high\n", "SVG": b"<svg", "PNG": b"\x89PNG"}
     for kind, start in starts.items():
         with page.expect_download() as download:
-            page.get_by_role("button", name=kind).first.click()
+            page.locator(f".st-key-save_trajectories_{kind.lower()} button").first.click()
         assert Path(download.value.path()).read_bytes().startswith(start)
 
 
 def test_the_lesson_from_start_to_end(server, page):
     visit(page, server.url)
     seen = {}
-    for number in range(2, 12):
+    for number in range(2, 13):
         page.get_by_role("button", name="Next").click()
-        expect(page.get_by_text(f"{number} of 11")).to_be_visible()
+        expect(page.get_by_text(f"{number} of 12")).to_be_visible()
         settle(page)
         if query(page)["part"] == "predict":
             page.get_by_role("radio", name="Late").first.click()

@@ -3,23 +3,25 @@
 import pandas as pd
 import streamlit as st
 
-from critperiod.analysis.contrasts import by_seed, gaps, select
+from critperiod.analysis.contrasts import bands, by_seed, gap_curves, gaps, select
 from critperiod.analysis.paired import Estimate, estimate, mean_interval, signed
 from critperiod.analysis.verdict import MEANINGS, reversibility, verdict
 from critperiod.charts.arms import share_bars
+from critperiod.charts.export import chart_spec
 from critperiod.charts.style import arm_styles
+from critperiod.charts.trajectories import fates_chart
 from critperiod.report.captions import BANDS, provenance
 from critperiod.ui import url
-from critperiod.ui.figures import show_figure
+from critperiod.ui.figures import offer_files, show_figure
 from critperiod.ui.lesson.setting import GUESSES
-from critperiod.ui.lesson.stage import PASSED, course, lead, leader, passed, say
+from critperiod.ui.lesson.stage import PAIR, PASSED, course, lead, leader, legible, passed, say
 from critperiod.ui.loading import load_study, remembered
 from critperiod.ui.words import link
 
 STUDIES = {
     "paper": "The experiment so far",
-    "head-start": "Practice has shape foils too",
-    "deprivation": "Late starts out seeing only gray",
+    "head-start": "Practice that swaps shapes too",
+    "deprivation": "Color first or gray first",
 }
 
 
@@ -50,7 +52,8 @@ def after_tail() -> None:
     early, late = (passed(study, arm, "tail") for arm in ("early", "late"))
     ahead = f"{leader(gap)} is clearly ahead." if gap.clear else "Neither is clearly ahead."
     moral = (
-        "The big gap only showed who had practiced last: **recency**, not a critical period."
+        "The big gap only showed who had relational practice last. That is **recency**, and no "
+        "critical period."
         if kind == "recency"
         else MEANINGS[kind or "inconclusive"]
     )
@@ -79,7 +82,7 @@ def shortcut() -> None:
     rows = pd.DataFrame(
         [
             (
-                f"{foil.capitalize()}s swapped, after the {reading}",
+                f"{reading.capitalize()}: {foil} swaps",
                 arm_styles(study.spec.arms)["late"].color,
                 *mean_interval(by_seed(select(study, "text", "held-out", foil), "late", step)),
             )
@@ -90,22 +93,27 @@ def shortcut() -> None:
         columns=["label", "color", "mean", "low", "high"],
     )
     caption = f"{provenance(study, step='600 and 1400', arm='late')} Held-out text score. {BANDS}"
-    show_figure(share_bars(rows, PASSED, size=18), rows.drop(columns="color"), "shortcut", caption)
+    show_figure(
+        legible(share_bars(rows, PASSED, size=18)), rows.drop(columns="color"), "shortcut", caption
+    )
 
 
 def three_answers() -> None:
-    say(
-        "Change the practice, and the same method gives other answers. Look at where the lines end."
-    )
-    for column, (name, setting) in zip(st.columns(3, gap="medium"), STUDIES.items(), strict=True):
+    say("Three studies, one method. Compare the twins after the tail (800) and at the very end.")
+    for column, name in zip(st.columns(3, gap="medium"), STUDIES, strict=True):
         study = load_study(name)
         found = verdict(study)
         with column:
             st.subheader(found.title, anchor=False)
+            st.markdown(STUDIES[name])
+            figure = remembered(course, study, "extension", PAIR, True)
+            st.vega_lite_chart(spec=chart_spec(figure.chart), width="stretch", alt=figure.caption)
             tail, end = (signed(100 * lead(study, at).delta, 0) for at in ("tail", "extension"))
-            st.markdown(f"*{setting}.* {MEANINGS[found.kind] if found.kind else found.reason}")
-            st.markdown(f"Early's lead in points: **{tail}** after the tail, **{end}** at the end.")
-            show_figure(*remembered(course, study, "extension", ("early", "late"), True))
+            st.markdown(
+                f"Early's lead is **{tail}** points after the tail and **{end}** at the end. "
+                + (MEANINGS[found.kind] if found.kind else found.reason)
+            )
+            offer_files(*figure)
     if verdict(deprivation := load_study("deprivation")).kind == "critical-period":
         st.caption(reversibility(deprivation))
 
@@ -125,16 +133,26 @@ def therapy() -> None:
 
 
 def moral() -> None:
-    say(
-        "A gap right after training tells you little. To tell the three apart, **give both twins "
-        "the same further experience, and watch the gap.**\n\n"
-        "| If the gap… | it was |\n| --- | --- |\n"
-        "| favors whoever practiced last, then vanishes | **recency** |\n"
-        "| favors the early twin, then fades | a **head start** |\n"
-        "| favors the early twin, and stays | a **critical period** |\n\n"
-        "These are tiny models in a toy world, set up to show each case. They teach the method, "
-        "and say nothing about kittens or children."
-    )
+    words, picture = st.columns([2, 3], gap="large")
+    with words:
+        say(
+            "A gap right after training tells you little. **Give both twins the same further "
+            "experience, and watch the gap.**\n\n"
+            "**Recency** favors whoever practiced last, then vanishes.\n\n"
+            "A **head start** favors the early twin, then fades.\n\n"
+            "A **critical period** favors the early twin, and stays.\n\n"
+            "These tiny models were set up to show each case. They teach the method, and say "
+            "nothing about kittens or children."
+        )
+    curves, sources = [], []
+    for study in map(load_study, STUDIES):
+        paired = gap_curves(select(study, "text", "held-out", "color"), PAIR)
+        after = paired[paired["step"] >= study.spec.readings["blocks"]]
+        curves.append(bands(after, ["step"]).assign(study=study.name, name=verdict(study).title))
+        sources.append(provenance(study, step="600-1400"))
+    with picture:
+        table = pd.concat(curves)
+        show_figure(legible(fates_chart(table, 18), 15), table, "gaps", " ".join([*sources, BANDS]))
     with st.container(horizontal=True, gap="large"):
         link("evidence", "Check the evidence", study="deprivation")
         link("interventions", "Look inside a model", study="paper")

@@ -1,28 +1,27 @@
 """The first half of the lesson: the puzzle, the two kinds of practice, and the two orders."""
 
-import pandas as pd
 import streamlit as st
 
 from critperiod.analysis.scores import group_metrics, score_table
 from critperiod.charts.groups import group_picture
-from critperiod.charts.picture import arrange, titled
+from critperiod.charts.picture import Picture, titled
 from critperiod.charts.scenes import example_card
-from critperiod.charts.style import INK
-from critperiod.charts.trajectories import timeline_chart
+from critperiod.charts.trajectories import phase_table, timeline_chart
 from critperiod.curriculum import BatchId, batch
 from critperiod.report.captions import provenance
 from critperiod.store.study import Checkpoint
 from critperiod.ui import url
 from critperiod.ui.figures import offer_files, show_figure, show_picture
-from critperiod.ui.lesson.stage import say
+from critperiod.ui.lesson.stage import legible, say
 from critperiod.ui.loading import load_lab, load_study
+from critperiod.ui.words import METRIC_HELP
 from critperiod.world.captions import truth
 from critperiod.world.groups import evaluation_groups
 
 GUESSES = {"early": "Early", "late": "Late", "neither": "Neither"}
 QUESTIONS = {
     "blocks": "Who passes more puzzles right after the two blocks?",
-    "tail": "And after both get the same further practice?",
+    "tail": "And after the tail?",
 }
 
 
@@ -63,6 +62,7 @@ def scoring() -> None:
             f"From here on we count the share of {count} such puzzles passed. Guessing passes 25%, "
             "and ignoring the pictures passes none."
         )
+        st.caption(f"The other marks are for later. {METRIC_HELP}")
 
 
 def practice() -> None:
@@ -78,28 +78,30 @@ def practice() -> None:
         for index in range(len(control))
         if not truth(control.captions(index)[0], control.a[index]).spatial
     )
-    cards = [
-        titled("Relational: the order is true", example_card(relational, 0, ()), size=14),
-        titled("Control: the order may be wrong", example_card(control, misleading, ()), size=14),
-    ]
-    show_picture(arrange(cards, 2, gap=30), "A relational and a control example", zoom=1.7)
+    _show_cards(
+        {
+            "Relational: the order is true": example_card(relational, 0, ()),
+            "Control: the order may be wrong": example_card(control, misleading, ()),
+        }
+    )
     st.caption("Each scene is drawn twice: crisply, and as the 32 × 32 pixels that the model gets.")
 
 
 def orders() -> None:
     study = load_study("paper")
-    spec = study.spec
     say(
         "Now take identical twins: two copies of one untrained model. Both get exactly the same "
-        "examples, and **only the order differs**. Early has relational practice first, and Late "
-        "has it second. Then both get the same **tail**, a mix of the two.\n\n"
+        "examples, and **only the order differs**. Early has its **block** of relational practice "
+        "first, and Late has it second. Then both get the same **tail**, a mix of the two.\n\n"
         f"One pair could be luck, so we trained {len(study.seeds)} pairs."
     )
-    chart = timeline_chart(spec, until=spec.readings["tail"], size=20).configure_axis(
-        labelFontSize=18, titleFontSize=18, labelColor=INK, titleColor=INK
-    )
-    rows = [(arm, s.phase.name, s.start, s.end) for arm in spec.arms for s in spec.arms[arm].spans]
-    phases = pd.DataFrame(rows, columns=["arm", "phase", "start", "end"])
+    _show_orders()
+
+
+def _show_orders() -> None:
+    spec = load_study("paper").spec
+    until = spec.readings["tail"]
+    chart, phases = legible(timeline_chart(spec, until, size=17)), phase_table(spec, until)
     show_figure(chart, phases, "orders", "Study paper. An update is one small step of learning.")
 
 
@@ -116,3 +118,28 @@ def predict() -> None:
             size="large",
             **url.bound(key, url.read(key) if url.read(key) in GUESSES else None, lambda v: v),
         )
+    _show_orders()
+
+
+def gray() -> None:
+    spec = load_study("deprivation").spec
+    say(
+        "Could this method see a critical period, if there were one? Let us try to make one, by "
+        "covering an eye. In new practice the two objects change places, so color *or* shape is "
+        "enough to reject the foil. One block is in color and one is **gray**. Early gets color "
+        "first, Late gets gray first, and from the tail on both see color. The puzzles "
+        "swap colors, as before."
+    )
+    color, without = (batch(spec, 0, BatchId(stream, 0)) for stream in ("color", "grayscale"))
+    _show_cards(
+        {
+            "Color: either cue works": example_card(color, 0, ()),
+            "Gray: only shape works": example_card(without, 0, ()),
+        }
+    )
+
+
+def _show_cards(cards: dict[str, Picture]) -> None:
+    for column, (title, card) in zip(st.columns(len(cards)), cards.items(), strict=True):
+        with column:
+            show_picture(titled(title, card, size=14), title, zoom=1.8)

@@ -38,8 +38,14 @@ def leader(gap: Estimate) -> str:
     return "Early" if gap.clearly_above else "Late" if gap.clearly_below else "Neither"
 
 
+def legible(chart: alt.LayerChart, size: int = 18) -> alt.LayerChart:
+    """In type that is large and dark enough for a projector."""
+    type_: dict[str, Any] = {"labelFontSize": size, "titleFontSize": size, "labelColor": INK}
+    return chart.configure_axis(titleColor=INK, **type_).configure_legend(**type_)
+
+
 def course(study: Study, reading: str, arms: Sequence[str] = PAIR, small: bool = False) -> Figure:
-    """Puzzles passed up to a reading, in type large enough for a projector."""
+    """Puzzles passed up to a reading."""
     until = study.spec.readings[reading]
     values = select(study, "text", "held-out", "color")
     curves = bands(values[values["arm"].isin(arms) & (values["step"] <= until)], ["arm", "step"])
@@ -50,15 +56,14 @@ def course(study: Study, reading: str, arms: Sequence[str] = PAIR, small: bool =
         PASSED,
         until=until,
         scale=alt.Scale(domain=[0, 1]),
-        height=270 if small else 370,
+        height=290 if small else 370,
         size=size,
     )
-    type_: dict[str, Any] = {
-        "labelFontSize": size + 1,
-        "titleFontSize": size + 1,
-        "labelColor": INK,
-    }
-    large = chart.configure_axis(titleColor=INK, **type_).configure_legend(**type_)
     about = "" if small else f" Text score on held-out color swaps. {BANDS}"
     caption = provenance(study, step=f"0-{until}") + about
-    return Figure(large.configure_axisY(format="%", tickCount=5), curves, study.name, caption)
+    return Figure(
+        legible(chart, size + 1).configure_axisY(format="%", tickCount=5),
+        curves,
+        study.name,
+        caption,
+    )
