@@ -50,9 +50,13 @@ def batch(spec: StudySpec, seed: int, which: BatchId) -> Groups:
 
 
 def sample(spec: StudySpec, size: int, *key: str | int) -> list[Groups]:
-    """About `size` examples, evenly from all streams, apart from any batch and any order."""
-    share = math.ceil(size / len(spec.streams))
-    return [_draw(spec, name, share, "sample", name, *key) for name in sorted(spec.streams)]
+    """About `size` examples, apart from any batch and any order.
+
+    They come evenly from the streams that all arms take, or from every stream if there are none.
+    """
+    taken = [set(arm.batch_counts) for arm in spec.arms.values()]
+    names = sorted(set.intersection(*taken) or spec.streams)
+    return [_draw(spec, name, math.ceil(size / len(names)), "sample", name, *key) for name in names]
 
 
 def learning_rate(spec: StudySpec, finished: int) -> float:

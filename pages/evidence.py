@@ -5,7 +5,7 @@ import streamlit as st
 from critperiod.report import figures
 from critperiod.report.findings import findings
 from critperiod.report.markdown import FISHER_NOTE, markdown, means_table, verdict_text
-from critperiod.report.paper import LIMITS
+from critperiod.report.paper import LIMITS, is_papers_design
 from critperiod.ui import url
 from critperiod.ui.figures import offer_files, show_figure
 from critperiod.ui.loading import load_study, readable_studies, remembered
@@ -39,7 +39,7 @@ if view == "verdict":
         st.markdown(remembered(verdict_text, study))
     if study.spec.contrasts:
         show_figure(*remembered(figures.contrast_figure, (study,), metric))
-    if study.name == "paper":
+    if is_papers_design(study):
         show_figure(*figures.published_figure())
     st.subheader("What each arm can do", anchor=False)
     st.markdown(f"Mean margin / text score on {study.spec.primary.split} groups, by kind of foil.")
@@ -62,10 +62,7 @@ elif view == "fisher":
     measure = url.segments("Measure", "measure", list(titles), show=titles.__getitem__)
     show_figure(*remembered(figures.layer_figure, study, measure))
 else:
-    st.markdown(
-        "Where the recipe was chosen for a finding, agreeing with it is no evidence. Only the "
-        "other rows could have gone either way."
-    )
+    st.markdown("Where the recipe was chosen for a finding, agreeing with it is no evidence.")
     table = findings(load_study)
     st.table(table, hide_index=True)
     offer_files(None, table, "findings", "From the shipped paper studies, with all of their seeds.")

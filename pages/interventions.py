@@ -42,7 +42,10 @@ with st.sidebar:
     with st.expander("Donor"):
         st.caption("The checkpoint behind the sources donor and aligned.")
         given = pick_checkpoint(study, "donor_", like=donor_of(study, own, None))
-        swapped = given._asdict() | {f"donor_{key}": value for key, value in own._asdict().items()}
+        swapped = given._asdict() | {
+            f"donor_{key}": None if value == getattr(donor_of(study, given, None), key) else value
+            for key, value in own._asdict().items()  # what is not pinned keeps following the model
+        }
         reverse = "Patch the other way: rescue becomes damage."
         st.button("Swap with the model", on_click=url.write, kwargs=swapped, help=reverse)
 

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from critperiod.report.figures import causal_figure
-from critperiod.report.markdown import causal_table, causal_text, causal_title
+from critperiod.report.markdown import ALIGNED_NOTE, causal_table, causal_text, causal_title
 from critperiod.ui import url
 from critperiod.ui.figures import show_figure
 from critperiod.ui.loading import remembered
@@ -36,7 +36,7 @@ link(
     study=study.name,
     arm=test.recipient,
     step=study.spec.readings[test.reading],
-    donor_arm=test.donor,
+    donor_arm="" if test.donor == study.spec.other_arm(test.recipient) else test.donor,
     edits=f"{result.layer}:donor:1",
 )
 with st.expander("How the test works, and the patch against each control"):
@@ -49,3 +49,4 @@ with st.expander("How the test works, and the patch against each control"):
         "useful, or carry it elsewhere."
     )
     st.markdown(causal_table(result))
+    st.caption(ALIGNED_NOTE)

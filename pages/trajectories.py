@@ -7,7 +7,7 @@ from critperiod.analysis.paired import estimate
 from critperiod.charts.style import METRIC_TITLES, arm_label
 from critperiod.charts.trajectories import gap_chart
 from critperiod.report.figures import trajectory_figure
-from critperiod.report.paper import PUBLISHED_NOTE
+from critperiod.report.paper import PUBLISHED_NOTE, is_papers_design
 from critperiod.ui import url
 from critperiod.ui.figures import show_figure
 from critperiod.ui.loading import remembered
@@ -51,7 +51,7 @@ if arms:
                 )
                 st.markdown(f"#### {gap}")
                 st.caption(gap.evidence)
-    if study.name.startswith("paper"):
+    if is_papers_design(study):
         st.markdown(PUBLISHED_NOTE)
 
 show_proof(study)

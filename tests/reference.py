@@ -1,10 +1,13 @@
 """Slow, direct computations to check the fast model against."""
 
+import numpy as np
 import torch
 from torch.nn import functional
 
 from critperiod.bench.baseline import PlainModel
 from critperiod.spec.layout import block_name
+from critperiod.spec.vocabulary import CELL, GRID, PATCH_VALUES
+from critperiod.world.render import Tiles
 
 
 def as_plain_model(model):
@@ -73,3 +76,13 @@ def catt_score(model, image, words):
         z = block(f"layer{layer}", z, z, seen)
     merged = linear("readout.merge", torch.cat([z, x], 1))
     return linear("readout.score", norm("readout.norm", merged).mean(0))[0]
+
+
+def cut(images):
+    """The inverse of `paste`, for any 32 × 32 images."""
+    lead = images.shape[:-3]
+    rows = images.reshape(*lead, GRID, CELL, GRID, CELL, 3)
+    grid = rows.swapaxes(-4, -3).reshape(*lead, GRID * GRID, PATCH_VALUES)
+    filled = np.asarray(grid.any(-1))
+    cells = np.argsort(~filled, axis=-1, kind="stable")[..., : max(1, filled.sum(-1).max())]
+    return Tiles(np.take_along_axis(grid, cells[..., None], axis=-2), cells)

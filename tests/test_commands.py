@@ -25,6 +25,15 @@ def test_run_export_and_report_a_toml_file(cli, tmp_path):
     assert cli("report", "tiny")[1].startswith(r"# \<b\>\*mine\*\</b\>")
 
 
+def test_running_a_folder_adds_seeds_to_it_whatever_its_name(cli, tmp_path):
+    folder = tmp_path / "paper"
+    critperiod.run(tiny_spec(contrasts=[]), folder, seeds=0, workers=1)
+    assert cli("run", folder, "--seeds", "1", "--workers", 1)[0] == 0
+    assert critperiod.open_study(folder).seeds == [0, 1]
+    status, report, _ = cli("report", folder)
+    assert (status, "published" in report) == (0, False)
+
+
 def test_the_reports_contrasts_follow_from_the_export(cli):
     report = json.loads(cli("report", "paper", "--json")[1])
     table = pd.read_csv(io.StringIO(cli("export", "paper")[1]))

@@ -102,6 +102,16 @@ def test_a_shuffled_donor_does_not_carry_the_answer():
     assert abs(own.metrics(everywhere("shuffled"))["margin"]) < own.metrics()["margin"] / 10
 
 
+def test_an_edit_never_silently_does_nothing(lab):
+    assert lab.metrics(edit for edit in everywhere("zero")) == lab.metrics(everywhere("zero"))
+    assert lab.metrics(Edit(layer=0)) == lab.metrics([Edit(layer=0)])
+    itself = Donor(arm="late", seed=0)
+    with pytest.raises(CritperiodError, match="the donor is this very model"):
+        Lab("paper", "late", 0, 600, donor=itself).scores(everywhere("donor"))
+    table = intervene("paper", "late", 600, everywhere("donor"), donor=itself)
+    assert table["seed"].tolist() == [1, 2, 3, 4, 5]
+
+
 def test_each_catt_stream_has_its_own_edits():
     catt = Lab("paper-catt", "late", 0, 600)
     assert catt.metrics(everywhere("zero"))["margin"] == pytest.approx(0, abs=1e-5)
@@ -208,3 +218,5 @@ def test_planted_causal_results_are_read_rightly(donor, patched, share, words):
     assert analysis.transfers[0].share == share
     assert analysis.unbeaten_controls == []
     assert words in analysis.conclusions()[-1]
+    few = analysis.result.model_copy(update={"confirmation": [r for r in rows if r.seed < 4]})
+    assert "too few to test" in CausalAnalysis(few).conclusions()[-1]

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import torch
-from reference import as_plain_model, catt_score
+from reference import as_plain_model, catt_score, cut
 
 from critperiod.model.initial import initial_weights
 from critperiod.model.inputs import group_inputs, stack_inputs
@@ -13,7 +13,7 @@ from critperiod.spec.files import load_spec
 from critperiod.spec.layout import parameter_count
 from critperiod.spec.model import CattSpec, ModelSpec
 from critperiod.world.groups import evaluation_groups
-from critperiod.world.render import cut, paste
+from critperiod.world.render import paste
 
 PAPER = load_spec("paper")
 GROUPS = evaluation_groups(PAPER.world, "held-out", "color", 6)

@@ -4,13 +4,13 @@ import math
 import numpy as np
 import pytest
 from PIL import Image
+from reference import cut
 
 from critperiod.analysis.score_summary import tied
 from critperiod.model.inputs import stack_inputs
 from critperiod.probe.scoring import load_model, score_inputs
 from critperiod.store.catalog import open_study
 from critperiod.store.study import Checkpoint
-from critperiod.world.render import cut
 from critperiod.world.wording import read_caption
 
 

@@ -13,6 +13,7 @@ import psutil
 import pytest
 from workloads import has_ended, has_progress, results, small_spec, wait_for
 
+from critperiod.analysis.contrasts import select_rows
 from critperiod.errors import CritperiodError
 from critperiod.spec.files import dump_spec
 from critperiod.store.live import take_snapshot
@@ -186,7 +187,7 @@ def test_a_snapshot_shows_the_very_rows_that_the_finished_study_will_have(tmp_pa
         run(spec, folder, on_progress=interrupt, **ALONE)
     early = take_snapshot(folder)
     assert (early.done, early.total, early.flagged) == (100, 160, {})
-    seen = early.values("margin", "held-out", "color")
+    seen = select_rows(early.metrics, "margin", "held-out", "color")
     assert list(seen["step"]) == [0, 30, 50] * 2
     final = seen.merge(run(spec, folder, **ALONE).metrics, on=["arm", "seed", "step"])
     assert list(final["value"]) == pytest.approx(list(final["margin"]), rel=1e-6)

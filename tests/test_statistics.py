@@ -80,7 +80,8 @@ def test_small_numbers_keep_their_side_of_zero():
         ((0, 0, 0), "inconclusive", "No early lead"),
         ((0, 0.06, 0.06), "inconclusive", "below 0.1"),
         ((0, 0.4, 0.2), "inconclusive", "unclear"),
-        ((-0.8, -0.6, -0.6), "inconclusive", "not shown to shrink"),
+        ((-0.8, -0.6, -0.6), "inconclusive", "second arm leads"),
+        ((-0.8, -0.6, 0), "inconclusive", "not shown to shrink"),
         ((-0.8, 0, 0.15), "inconclusive", "appears in the extension"),
     ],
 )

@@ -5,13 +5,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from reference import cut
 
 from critperiod.curriculum import BatchId, batch, learning_rate, schedule
 from critperiod.spec.contents import Family
 from critperiod.spec.files import load_spec, preset_names
 from critperiod.world.captions import Caption, truth
 from critperiod.world.groups import Purpose, evaluation_groups
-from critperiod.world.render import cut, paste, render
+from critperiod.world.render import paste, render
 from critperiod.world.scenes import Scenes, Thing
 
 PAPER = load_spec("paper")

@@ -16,7 +16,10 @@ def select(study: Study, metric: str, split: str, foil: str) -> pd.DataFrame:
     """One metric on one set, as rows of arm, seed, step and value."""
     if (split, foil) not in study.spec.evaluation.sets:
         raise CritperiodError(f"{study.name} did not measure {split} groups with {foil} foils")
-    table = study.metrics
+    return select_rows(study.metrics, metric, split, foil)
+
+
+def select_rows(table: pd.DataFrame, metric: str, split: str, foil: str) -> pd.DataFrame:
     rows = table[(table["split"] == split) & (table["foil"] == foil)]
     return rows[["arm", "seed", "step", metric]].rename(columns={metric: "value"})
 

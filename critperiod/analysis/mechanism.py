@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 
 import pandas as pd
 
-from critperiod.analysis.paired import Estimate, estimate
+from critperiod.analysis.paired import MIN_PAIRS, Estimate, estimate
 from critperiod.store.records import CausalResult
 
 MOST = 0.5  # a transfer "works" if it recovers at least this share of a real gap
@@ -66,6 +66,13 @@ class CausalAnalysis:
     def conclusions(self) -> list[str]:
         test, layer, patch = self.result.test, self.result.layer, self.transfers[0]
         donor, recipient = test.donor.capitalize(), test.recipient.capitalize()
+        if self.gap.pairs < MIN_PAIRS:
+            return [
+                f"The gap to explain, {donor} − {recipient}, is {self.gap}, and patching layer "
+                f"{layer} changes {recipient} by {patch.change}.",
+                f"{self.gap.pairs} seeds with scores are too few to test either. A test needs "
+                f"{MIN_PAIRS} besides those that chose the layer: train 8 or more.",
+            ]
         unbeaten = ", ".join(self.unbeaten_controls).lower()
         return [
             f"The gap to explain, {donor} − {recipient}, is {self.gap}: "

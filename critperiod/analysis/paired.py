@@ -5,16 +5,18 @@ The tests check both methods against SciPy's.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import lru_cache
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from critperiod.analysis.scores import Floats
 from critperiod.world.randomness import generator
 
 RESAMPLES = 10_000
+MIN_PAIRS = 6  # with fewer, no sign-flip p can be under 0.05
 EXACT_UP_TO = 13  # 2¹³ sign patterns are still fewer than RESAMPLES
 
 
@@ -50,6 +52,12 @@ class Estimate:
         if self.pairs < 2:
             return f"{signed(self.delta)} (one pair, no interval)" if self.pairs else "not measured"
         return f"{signed(self.delta)} [{signed(self.low)}, {signed(self.high)}]"
+
+
+def estimates_in(rows: pd.DataFrame) -> list[Estimate]:
+    """From a table that has a column for each field."""
+    names = [field.name for field in fields(Estimate)]
+    return [Estimate(*row) for row in rows[names].itertuples(index=False)]
 
 
 def signed(value: float, digits: int = 2) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from critperiod.analysis.contrasts import gaps, select
-from critperiod.analysis.paired import Estimate, estimate, signed
+from critperiod.analysis.paired import MIN_PAIRS, Estimate, estimate, signed
 from critperiod.spec.seeds import format_numbers
 from critperiod.store.records import RunId
 from critperiod.store.study import Study
@@ -19,7 +19,6 @@ from critperiod.store.study import Study
 Kind = Literal["critical-period", "head-start", "recency", "inconclusive"]
 
 READINGS = ("blocks", "tail", "extension")
-MIN_PAIRS = 6
 MIN_LASTING_GAP = 0.1
 
 MEANINGS: dict[Kind, str] = {
@@ -72,6 +71,11 @@ def _obstacle(g0: Estimate, g1: Estimate, g4: Estimate, small: float) -> str:
         if g1.delta < MIN_LASTING_GAP:
             return f"The early lead is below {MIN_LASTING_GAP}, and does not clearly halve."
         return "There is an early lead, but whether half of it lasts is unclear."
+    if g1.clearly_below and g4.clearly_below:
+        return (
+            "The second arm leads, and lastingly. The rule looks only for a lead of the first, so "
+            "list the arm that should be favored first in the contrast."
+        )
     if not g0.clearly_below:
         return "No early lead is clear after the tail, and no late lead after the blocks."
     if g4.clearly_above:
@@ -93,15 +97,20 @@ def verdict(study: Study, foil: str = "color") -> Verdict:
     return judge(*(gaps(values, arms, spec.readings[reading]) for reading in READINGS))
 
 
-def reversibility(study: Study) -> str:
-    """What an arm named `therapy` says about undoing a lasting gap. Show it with such a verdict."""
+def therapy_gain(study: Study) -> Estimate | None:
+    """The final text score of an arm named `therapy`, less that of the arm it is set against."""
     spec = study.spec
-    untreated = spec.other_arm("therapy")
-    if untreated == "therapy":
-        return "Lasting need not mean irreversible, and this study has no therapy arm to tell."
+    if not any("therapy" in pair for pair in spec.contrasts):
+        return None
     values = select(study, "text", spec.primary.split, "color")
-    gain = estimate(gaps(values, ("therapy", untreated), spec.steps))
-    change = f"changes the {untreated} arm's final text score by {gain}"
+    return estimate(gaps(values, ("therapy", spec.other_arm("therapy")), spec.steps))
+
+
+def reversibility(study: Study) -> str:
+    """Whether a lasting gap can be undone. Show it wherever such a verdict is shown."""
+    if not (gain := therapy_gain(study)):
+        return "Lasting need not mean irreversible, and this study has no therapy arm to tell."
+    change = f"changes the {study.spec.other_arm('therapy')} arm's final text score by {gain}"
     if gain.clearly_above:
         return (
             "It is lasting, not irreversible: ordinary experience does not repair it, but therapy, "

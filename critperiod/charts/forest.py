@@ -3,7 +3,7 @@
 import altair as alt
 import pandas as pd
 
-from critperiod.analysis.paired import Estimate
+from critperiod.analysis.paired import estimates_in
 from critperiod.charts.style import ACCENT, INK, zero_line
 
 LEGEND = "Bars are 95% intervals. A filled mark is clear of 0 (p < 0.05); ◆ is the primary result."
@@ -12,10 +12,9 @@ _ROW = 24
 
 def forest_chart(rows: pd.DataFrame, title: str) -> alt.LayerChart:
     """`rows` has label, delta, low, high, p, pairs and primary; `note` is optional."""
-    fields = ["delta", "low", "high", "p", "pairs"]
-    estimates = [Estimate(*row) for row in rows[fields].itertuples(index=False)]
+    estimates = estimates_in(rows)
     notes = rows["note"] if "note" in rows else [""] * len(rows)
-    shown = rows[["label", "primary", *fields]].assign(
+    shown = rows[["label", "primary", "delta", "low", "high", "p", "pairs"]].assign(
         clear=[each.clear for each in estimates],
         numbers=[f"{each}{note}" for each, note in zip(estimates, notes, strict=True)],
     )

@@ -6,7 +6,7 @@ or `resample`) shows whether a layer's reading of the image is needed. *Patching
 recorded from unedited passes, and edits are arguments of a pass: the model itself never changes.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -31,7 +31,7 @@ from critperiod.store.study import Checkpoint, Study
 from critperiod.world.groups import Groups, Purpose, evaluation_groups
 
 MAX_GROUPS = 256
-_SOURCES_KEPT = 4  # a source holds 12 MB for the default model
+_KEPT_BYTES = 50_000_000  # of recorded sources: four, for the default model
 
 
 class Inspection(NamedTuple):
@@ -40,6 +40,11 @@ class Inspection(NamedTuple):
     scores: np.ndarray  # (image, caption)
     activations: dict[Site, np.ndarray]  # (image, caption, word, head, width)
     attention: dict[Site, np.ndarray]  # (image, caption, word, head, cell or dictionary entry)
+
+
+def as_edits(edits: Edit | Iterable[Edit]) -> Sequence[Edit]:
+    """A generator would be spent by its first reading, and then edit nothing."""
+    return [edits] if isinstance(edits, Edit) else list(edits)
 
 
 def donor_of(study: Study, recipient: Checkpoint, donor: Donor | None) -> Checkpoint:
@@ -78,6 +83,7 @@ class Lab:
 
     def scores(self, edits: Sequence[Edit] = ()) -> np.ndarray:
         """Every group's scores, as (group, image, caption)."""
+        edits = as_edits(edits)
         self.check(edits)
         changes = any(edit.strength for edit in edits)
         return np.array(self.sweep([edits])[0] if changes else self._unedited)
@@ -111,6 +117,8 @@ class Lab:
         ours = self.model.spec
         for edit in edits:
             models = {self.checkpoint: ours}
+            if edit.source in ("donor", "aligned") and self.donor == self.checkpoint:
+                raise CritperiodError(f"the donor is this very model ({self.donor}); pick another")
             if edit.source in DONOR_SOURCES:
                 models[self.donor] = theirs = self._donor_model.spec
                 shapes = [f"width {m.width} with {m.heads} heads" for m in (theirs, ours)]
@@ -133,6 +141,7 @@ class Lab:
     def _run(
         self, variants: Sequence[Sequence[Edit]], groups: Sequence[int], trace: Trace | None = None
     ) -> np.ndarray:
+        variants = [as_edits(edits) for edits in variants]
         if not (variants and len(groups) and all(0 <= g < len(self.groups) for g in groups)):
             raise CritperiodError(f"give a variant, and groups from 0 to {len(self.groups) - 1}")
         plan = [
@@ -180,8 +189,9 @@ class Lab:
         # The dictionary is replaced, never changed, because visitors' threads share a lab.
         kept = self._sources
         if source not in kept:
-            kept = dict([*kept.items(), (source, self._record(source))][-_SOURCES_KEPT:])
-            self._sources = kept
+            recorded = self._record(source)
+            room = max(1, _KEPT_BYTES // sum(heads.nbytes for heads in recorded.values()))
+            self._sources = kept = dict([*kept.items(), (source, recorded)][-room:])
         return kept[source][site]
 
     def _record(self, source: Source) -> sources.Activations:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from critperiod.errors import CritperiodError
-from critperiod.probe.lab import Lab, donor_of
+from critperiod.probe.lab import Lab, as_edits, donor_of
 from critperiod.spec.contents import Family, Split
 from critperiod.spec.edit import DONOR_SOURCES, Donor, Edit
 from critperiod.store.catalog import open_study
@@ -26,12 +26,12 @@ def intervene(
     device: str = "cpu",
 ) -> pd.DataFrame:
     """Mean margins as rows of seed, before and after; by default for every seed with weights."""
-    study = open_study(study)
+    study, edits = open_study(study), as_edits(edits)
     if seeds is None:
         have = set(study.checkpoints)
         needs_donor = any(edit.source in DONOR_SOURCES for edit in edits)
         own = [c for c in study.checkpoints if (c.arm, c.step) == (arm, step)]
-        seeds = [c.seed for c in own if not needs_donor or donor_of(study, c, donor) in have]
+        seeds = [c.seed for c in own if not needs_donor or donor_of(study, c, donor) in have - {c}]
     rows = []
     for seed in seeds:
         lab = Lab(study, arm, seed, step, split=split, foil=foil, donor=donor, device=device)

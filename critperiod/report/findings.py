@@ -11,6 +11,8 @@ from critperiod.errors import CritperiodError
 from critperiod.report.paper import PUBLISHED_TEXT
 from critperiod.store.study import Study
 
+ENOUGH_SEEDS = 8  # leaves a causal test the six that a p under 0.05 needs
+
 Comparison = tuple[str, bool]  # what we found, and whether it agrees
 
 
@@ -67,6 +69,8 @@ def _patch_fails(study: Study) -> Comparison:
     found = (
         f"Change {test.transfers[0].change}; {unbeaten} of {len(test.controls)} controls unbeaten"
     )
+    if CausalAnalysis(study.causal_results[1]).unbeaten_controls:
+        found += ". Weak evidence: the patch also fails its controls where a gap exists"
     return found, unbeaten > 0
 
 
@@ -90,7 +94,10 @@ def findings(load: Callable[[str], Study]) -> pd.DataFrame:
     def rows() -> Iterator[tuple[str, ...]]:
         for claim, name, compare, chosen in _FINDINGS:
             try:
-                ours, agrees = compare(load(name))
+                study = load(name)
+                if len(study.seeds) < ENOUGH_SEEDS or study.flagged:
+                    raise CritperiodError(f"it takes {ENOUGH_SEEDS} seeds and no flagged run")
+                ours, agrees = compare(study)
                 answer = "yes" if agrees else "no"
             except CritperiodError as error:
                 ours, answer = f"Not available: {error}", "?"

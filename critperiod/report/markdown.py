@@ -10,15 +10,16 @@ from critperiod.analysis.contrasts import (
     bias_table,
     by_seed,
     contrasts,
+    gaps,
     multiset_proof,
     select,
 )
 from critperiod.analysis.mechanism import CausalAnalysis
-from critperiod.analysis.paired import Estimate
+from critperiod.analysis.paired import estimate, estimates_in
 from critperiod.analysis.verdict import MEANINGS, describe_flags, reversibility, verdict
 from critperiod.report.captions import describe_proof, provenance
 from critperiod.report.findings import findings
-from critperiod.report.paper import LIMITS, PUBLISHED_NOTE
+from critperiod.report.paper import LIMITS, PUBLISHED_NOTE, is_papers_design
 from critperiod.report.summary import measures_bias
 from critperiod.spec.layout import parameter_count
 from critperiod.spec.seeds import format_numbers
@@ -26,10 +27,14 @@ from critperiod.store.catalog import open_study
 from critperiod.store.records import CausalResult
 from critperiod.store.study import Study
 
+ALIGNED_NOTE = (
+    "An aligned patch is fitted to reproduce the recipient's own activations. It shows how much "
+    "the two models share, and can hardly add what the recipient lacks."
+)
 FISHER_NOTE = (
-    "The Fisher trace says how sensitive a model's choices are to each layer's weights. It "
-    "describes training, and proves no critical period: it also falls whenever a model grows sure "
-    "of itself."
+    "The Fisher trace says how sensitive a model's choices are to each layer's weights, on "
+    "fixed examples from the streams that all arms train on. It describes training, and proves no "
+    "critical period: it also falls whenever a model grows sure of itself."
 )
 
 
@@ -43,11 +48,6 @@ def table(rows: pd.DataFrame) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def _estimates(rows: pd.DataFrame) -> list[Estimate]:
-    fields = rows[["delta", "low", "high", "p", "pairs"]]
-    return [Estimate(*row) for row in fields.itertuples(index=False)]
-
-
 def verdict_text(study: Study) -> str:
     main, order_free = verdict(study), verdict(study, "order-free")
     if main.kind is None:
@@ -55,16 +55,29 @@ def verdict_text(study: Study) -> str:
     parts = [f"**{main.title}.** {MEANINGS[main.kind]} {main.reason}"]
     if main.kind == "critical-period":
         parts.append(reversibility(study))
+    if main.kind == "head-start":
+        parts.append(f"{_ending(study, 'color')} {_margin_left(study)}")
     if order_free.kind:
-        values = select(study, "text", study.spec.primary.split, "order-free")
-        step = study.spec.readings["extension"]
-        ends = [f"{arm} {by_seed(values, arm, step).mean():.0%}" for arm in study.spec.contrasts[0]]
         parts.append(
-            "On order-free groups, which only real binding of color to shape passes, the same rule "
-            f"gives **{order_free.title.lower()}**. {order_free.reason} Passes at the end: "
-            f"{', '.join(ends)}; color and position alone would pass half."
+            f"On order-free groups the same rule gives **{order_free.title.lower()}**. "
+            f"{order_free.reason} {_ending(study, 'order-free')} Color and position alone pass "
+            "half of these groups, so only a score well above 50% shows binding of color to shape."
         )
     return "\n\n".join(parts)
+
+
+def _ending(study: Study, foil: str) -> str:
+    spec = study.spec
+    values, step = select(study, "text", spec.primary.split, foil), spec.readings["extension"]
+    ends = [f"{arm} passes {by_seed(values, arm, step).mean():.0%}" for arm in spec.contrasts[0]]
+    return f"At the end, {' and '.join(ends)}."
+
+
+def _margin_left(study: Study) -> str:
+    spec = study.spec
+    values = select(study, "margin", spec.primary.split, "color")
+    gap = estimate(gaps(values, spec.contrasts[0], spec.readings["extension"]))
+    return f"A ceiling can hide a lead; the margin, which has none, then differs by {gap}."
 
 
 def contrast_table(study: Study) -> str:
@@ -72,7 +85,7 @@ def contrast_table(study: Study) -> str:
     shown = ["margin", "text", "group", study.spec.primary.metric]
     cells = [
         f"**{gap}, {gap.evidence}** (primary)" if primary else f"{gap}{' ✓' if gap.clear else ''}"
-        for gap, primary in zip(_estimates(rows), rows["primary"], strict=True)
+        for gap, primary in zip(estimates_in(rows), rows["primary"], strict=True)
     ]
     rows = rows.assign(contrast=rows["arms"].str.join(" − "), cell=cells)
     wide = rows.pivot_table("cell", ["contrast", "reading"], "metric", aggfunc="first", sort=False)
@@ -157,10 +170,15 @@ def _parts(study: Study, figure: Callable[[str], str]) -> Iterator[str]:
         yield from ("One-sided accuracy, with 95% intervals:", bias_text(study))
     for index, result in enumerate(study.causal_results):
         yield f"## Causal test: {causal_title(result)}"
-        yield from (causal_text(result), causal_table(result), figure(f"causal-{index}"))
+        yield from (
+            causal_text(result),
+            causal_table(result),
+            ALIGNED_NOTE,
+            figure(f"causal-{index}"),
+        )
     if fisher := figure("fisher"):
         yield from ("## Fisher information", FISHER_NOTE, fisher)
-    if study.name == "paper":
+    if is_papers_design(study):
         yield from ("## Beside the paper", PUBLISHED_NOTE, figure("published"))
         yield table(findings(lambda name: study if name == "paper" else open_study(name)))
     yield from ("## What this cannot claim", "\n".join(f"- {limit}" for limit in LIMITS))

@@ -1,5 +1,8 @@
 """What the paper published, kept apart from anything measured here."""
 
+from critperiod.spec.files import changed_fields, load_spec
+from critperiod.store.study import Study
+
 # Early − Late, held-out margin at the end of the tail, at a constant learning rate.
 PUBLISHED = {"delta": -0.121, "low": -0.363, "high": 0.123, "p": 0.398}
 
@@ -20,3 +23,8 @@ LIMITS = (
     "“Lasting” means as long as the extension. A gap that is not clear is not shown to be absent.",
     "Nothing here speaks of biological maturation, of children, or of large pretrained models.",
 )
+
+
+def is_papers_design(study: Study) -> bool:
+    """Whatever its name and seeds: only such a study is set beside the published result."""
+    return not changed_fields(study.spec, load_spec("paper"))

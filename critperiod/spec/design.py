@@ -85,6 +85,8 @@ def design(preset: StudySpec, choices: Choices) -> StudySpec:
         raise CritperiodError("foils: choose at least one")
     usual, fields = default_choices(preset), preset.model_dump()
     fields["world"]["held_out"] = choices.held_out
+    if not choices.held_out and "held-out" in fields["evaluation"]["splits"]:
+        fields["evaluation"]["splits"], fields["primary"]["split"] = ["seen"], "seen"
     fields["training"] |= {"rate": choices.rate, "schedule": choices.schedule}
     for stream in fields["streams"].values():
         if stream["foils"] == usual.foils:  # a therapy keeps its own

@@ -1,7 +1,7 @@
 """A study: its world, streams of batches, arms made of phases, and what is measured when."""
 
 from collections import Counter
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -191,6 +191,6 @@ class StudySpec(Spec):
         return ModelSpec.parse(self.model.model_dump() | self.arm(arm).model)
 
     def other_arm(self, arm: str) -> str:
-        """The arm that `arm` is first contrasted with, or itself if there is none."""
+        """The arm that `arm` is first contrasted with, else any other, else itself."""
         others = (b if a == arm else a for a, b in self.contrasts if arm in (a, b))
-        return next(others, arm)
+        return next(chain(others, (name for name in self.arms if name != arm)), arm)

@@ -61,9 +61,19 @@ def open_study(study: str | Path | Study) -> Study:
     return Study(folder)
 
 
+def _existing(source: str | Path) -> Study | None:
+    """A preset's name means the preset, even where a study has that name too."""
+    is_study = source in study_folders() or Path(source).is_dir()
+    return open_study(source) if is_study and source not in preset_names() else None
+
+
 def resolve_spec(source: str | Path) -> StudySpec:
     """The spec of a preset, a TOML file or an existing study."""
-    is_study = source in study_folders() or Path(source).is_dir()
-    return (
-        open_study(source).spec if is_study and source not in preset_names() else load_spec(source)
-    )
+    study = _existing(source)
+    return study.spec if study else load_spec(source)
+
+
+def growing_folder(source: str | Path) -> Path | None:
+    """The folder that `source` names, if it is a study that can take more seeds."""
+    study = _existing(source)
+    return study.folder if study and not study.manifest.pruned else None

@@ -30,11 +30,6 @@ class Snapshot:
     def total(self) -> int:
         return len(self.steps) * self.study.spec.steps
 
-    def values(self, metric: str, split: str, foil: str) -> pd.DataFrame:
-        """Rows of arm, seed, step and value."""
-        rows = self.metrics[(self.metrics["split"] == split) & (self.metrics["foil"] == foil)]
-        return rows[["arm", "seed", "step"]].assign(value=rows[metric])
-
 
 def take_snapshot(folder: Path, load: Callable[[Path], Study] = Study) -> Snapshot:
     """Needs no lock and reads no weights."""

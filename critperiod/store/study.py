@@ -67,9 +67,7 @@ class Study:
         """A row per arm, seed, step, split and foil."""
         table = self._table(records.METRICS_FILE, METRIC_COLUMNS)
         if not table["step"].between(0, self.spec.steps).all():
-            raise records.damaged(
-                self.folder / records.MANIFEST, "its runs are longer than it says"
-            )
+            raise records.damaged(self.folder / records.MANIFEST, "its runs do not fit its spec")
         places = list(zip(table["arm"], table["step"], strict=True))
         phases = {(arm, step): self.spec.arms[arm].phase_at(step) for arm, step in set(places)}
         table.insert(3, "phase", [phases[place] for place in places])
@@ -112,8 +110,10 @@ class Study:
 
     def how_to_get_weights(self) -> str:
         if self.manifest.pruned:
+            command = f"critperiod run {self.name} --out {self.name}-whole"
             return (
-                f"This copy keeps only some weights. `critperiod run {self.name}` trains them all."
+                f"This copy keeps only some weights. `{command}` trains them all, and "
+                f"`critperiod app --study {self.name}-whole` shows them."
             )
         return "Weights are kept at phase ends; set `training.keep_every` in the spec for more."
 

@@ -8,7 +8,7 @@ import joblib
 from critperiod.errors import CritperiodError
 from critperiod.spec.seeds import format_numbers, parse_numbers
 from critperiod.spec.study import StudySpec
-from critperiod.store.catalog import resolve_spec, user_folder
+from critperiod.store.catalog import growing_folder, resolve_spec, user_folder
 from critperiod.store.progress import StackState, read_state, state_path
 from critperiod.store.records import MECHANISM, RunId
 from critperiod.store.study import Study
@@ -25,7 +25,7 @@ def run(
     spec: StudySpec | str | Path,
     out: str | Path | None = None,
     *,
-    seeds: str | Iterable[int] | None = None,
+    seeds: str | int | Iterable[int] | None = None,
     device: str = "auto",
     workers: int | None = None,
     scheduler: str | None = None,
@@ -35,10 +35,11 @@ def run(
 
     Calling it again resumes. To stop, interrupt it or raise from `on_progress`.
     """
-    spec = spec if isinstance(spec, StudySpec) else resolve_spec(spec)
+    if not isinstance(spec, StudySpec):
+        out, spec = out or growing_folder(spec), resolve_spec(spec)
     folder = user_folder(spec.name) if out is None else Path(out)
     text = spec.seeds if seeds is None else seeds
-    numbers = parse_numbers(text if isinstance(text, str) else format_numbers(text))
+    numbers = parse_numbers(str(text) if isinstance(text, str | int) else format_numbers(text))
     wanted = [RunId(arm, seed) for seed in numbers for arm in spec.arms]
     if workers is not None and not 1 <= workers <= MAX_WORKERS:
         raise CritperiodError(f"workers: {workers} is outside 1 to {MAX_WORKERS}")

@@ -12,6 +12,7 @@ from critperiod.spec.contents import Foil
 from critperiod.spec.vocabulary import COLORS, GRID, RELATIONS, SHAPES, SLOTS
 from critperiod.store.study import Checkpoint, Study
 from critperiod.ui import url
+from critperiod.ui.loading import use_one_thread
 from critperiod.ui.pickers import pick_moment
 from critperiod.ui.words import FOIL_NAMES, plain
 from critperiod.world.captions import Caption, truth
@@ -94,11 +95,10 @@ def checkpoint_label(checkpoint: Checkpoint) -> str:
 
 def score_group(study: Study, checkpoints: Sequence[Checkpoint], group: Groups) -> np.ndarray:
     """Scores as (checkpoint, image, caption)."""
-    from critperiod.model.threads import one_thread  # only now, since torch loads slowly
-    from critperiod.probe.scoring import load_model, score_sets
+    from critperiod.probe.scoring import load_model, score_sets  # only now: torch loads slowly
 
-    with one_thread():
-        return np.array([score_sets(load_model(study, c), [group])[0, 0, 0] for c in checkpoints])
+    use_one_thread()
+    return np.array([score_sets(load_model(study, c), [group])[0, 0, 0] for c in checkpoints])
 
 
 def _pick_words(key: str, caption: Caption) -> None:

@@ -7,7 +7,7 @@ import altair as alt
 import pandas as pd
 import streamlit as st
 
-from critperiod.analysis.contrasts import BAND, bands
+from critperiod.analysis.contrasts import BAND, bands, select_rows
 from critperiod.charts.export import chart_spec
 from critperiod.charts.style import METRIC_TITLES, arm_label
 from critperiod.charts.trajectories import trajectory_chart
@@ -20,7 +20,7 @@ from critperiod.ui.loading import remembered
 
 def show_curves(snapshot: Snapshot, metric: str, split: str, foil: str, growing: bool) -> None:
     study = snapshot.study
-    curves = bands(snapshot.values(metric, split, foil), ["arm", "step"])
+    curves = bands(select_rows(snapshot.metrics, metric, split, foil), ["arm", "step"])
     caption = provenance(study, snapshot.seeds, split=split, foil=foil)
     if len(snapshot.seeds) > 1:
         caption += f" {BANDS}"

@@ -2,7 +2,8 @@
 
 import streamlit as st
 
-from critperiod.analysis.verdict import MIN_PAIRS, READINGS
+from critperiod.analysis.paired import MIN_PAIRS
+from critperiod.analysis.verdict import READINGS
 from critperiod.charts.trajectories import phase_table, timeline_chart
 from critperiod.spec.files import dump_spec
 from critperiod.spec.layout import parameter_count

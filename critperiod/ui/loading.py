@@ -61,9 +61,14 @@ def _remembered(compute: Callable[..., object], *arguments: Hashable) -> object:
 def load_lab(
     study: Study, checkpoint: Checkpoint, split: Split, foil: Family, donor: Donor | None = None
 ) -> "Lab":
-    import torch  # only now, so that pages without a model open quickly
+    from critperiod.probe.lab import Lab  # only now, so that pages without a model open quickly
 
-    from critperiod.probe.lab import Lab
-
-    torch.set_num_threads(1)  # visitors already have a thread each
+    use_one_thread()
     return Lab(study, *checkpoint, split=split, foil=foil, donor=donor)
+
+
+def use_one_thread() -> None:
+    """For PyTorch, from now on: visitors already have a thread each."""
+    import torch
+
+    torch.set_num_threads(1)

@@ -5,7 +5,10 @@ from typing import Any, TypeVar, cast
 
 import streamlit as st
 
+from critperiod.ui.hosting import is_hosted
 from critperiod.ui.words import plain
+
+HOSTED_MEGABYTES = 10
 
 Content = TypeVar("Content")
 Files = list[tuple[str, bytes]]
@@ -14,6 +17,8 @@ Files = list[tuple[str, bytes]]
 def upload(label: str, key: str, **options: Any) -> Files:
     """Streamlit empties an uploader when its page is left, so the files are kept beside it."""
     state = st.session_state
+    if is_hosted():  # a whole class shares the server's memory
+        options |= {"max_upload_size": HOSTED_MEGABYTES, "accept_multiple_files": False}
 
     def keep() -> None:
         chosen = state[key] or []

@@ -2,7 +2,8 @@
 
 import streamlit as st
 
-from critperiod.analysis.verdict import MIN_PAIRS, describe_flags
+from critperiod.analysis.paired import MIN_PAIRS
+from critperiod.analysis.verdict import describe_flags
 from critperiod.report.markdown import verdict_text
 from critperiod.spec.seeds import format_numbers, parse_numbers
 from critperiod.spec.study import StudySpec

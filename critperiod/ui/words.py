@@ -57,5 +57,6 @@ def heading(title: str, look_at: str) -> None:
 
 def link(page: str, label: str, **query: object) -> None:
     """A link to another page of the app, in the given state."""
-    script, values = APP_FOLDER / "pages" / f"{page}.py", {k: str(v) for k, v in query.items()}
+    script = APP_FOLDER / "pages" / f"{page}.py"
+    values = {key: str(value) for key, value in query.items() if value != ""}
     st.page_link(script, label=label, icon=":material/arrow_forward:", query_params=values)

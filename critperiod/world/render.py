@@ -16,7 +16,7 @@ _SAMPLES = 8  # along a pixel's side, for anti-aliasing
 
 
 class Tiles(NamedTuple):
-    """Images without their blank cells. Nothing is lost: see `paste` and `cut`."""
+    """Images without their blank cells. Nothing is lost: see `paste`."""
 
     pixels: Pixels  # (..., tiles, 192)
     cells: Ints  # (..., tiles)
@@ -54,16 +54,6 @@ def paste(tiles: Tiles) -> Pixels:
     np.put_along_axis(grid, tiles.cells[..., None], tiles.pixels, axis=-2)
     rows = grid.reshape(*lead, GRID, GRID, CELL, CELL, 3).swapaxes(-4, -3)
     return rows.reshape(*lead, GRID * CELL, GRID * CELL, 3)
-
-
-def cut(images: Pixels) -> Tiles:
-    """The inverse of `paste`, for any 32 × 32 images."""
-    lead = images.shape[:-3]
-    rows = images.reshape(*lead, GRID, CELL, GRID, CELL, 3)
-    grid = rows.swapaxes(-4, -3).reshape(*lead, GRID * GRID, PATCH_VALUES)
-    filled = np.asarray(grid.any(-1))
-    cells = np.argsort(~filled, axis=-1, kind="stable")[..., : max(1, filled.sum(-1).max())]
-    return Tiles(np.take_along_axis(grid, cells[..., None], axis=-2), cells)
 
 
 def render(scenes: Scenes, grayscale: bool = False) -> Pixels:

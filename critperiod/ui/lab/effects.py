@@ -8,10 +8,10 @@ from critperiod.charts.export import chart_spec
 from critperiod.charts.heatmaps import PICK, dose_chart, effect_map
 from critperiod.probe.effects import cell_edit, dose_curves, effect_cells
 from critperiod.probe.lab import Lab
-from critperiod.report.captions import provenance
 from critperiod.spec.edit import SOURCES, Edit
 from critperiod.ui import url
 from critperiod.ui.figures import offer_files, show_figure
+from critperiod.ui.lab.captions import lab_provenance
 from critperiod.ui.lab.edits import encode
 
 SAMPLE = 32
@@ -27,8 +27,7 @@ def show_effects(lab: Lab, group: int) -> None:
         stream = url.segments("Stream", "map_stream", streams) if len(streams) > 1 else streams[0]
     like = Edit(layer=0, source=source, stream=stream)
     groups = [group] if scope == "group" else sample
-    arm, seed, step = lab.checkpoint
-    origin = provenance(lab.study, [seed], step, arm=arm, split=lab.split, foil=lab.foil)
+    origin = lab_provenance(lab, [like])
     caption = f"Source: {source}. {scopes[scope]}. {origin}"
 
     st.markdown(

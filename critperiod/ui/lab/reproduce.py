@@ -26,6 +26,9 @@ def show_every_seed(lab: Lab, edits: Sequence[Edit], donor: Donor) -> None:
     st.markdown(f"#### Change in margin: {change}\n95% interval over seeds; {change.evidence}.")
     st.table(table.set_index("seed").T.map("{:z.2f}".format))
     source = provenance(lab.study, table["seed"], step, arm=arm, split=lab.split, foil=lab.foil)
+    if any(edit.source in DONOR_SOURCES for edit in edits):
+        whose = "the same seed" if donor.seed is None else f"seed {donor.seed}"
+        source += f" Donor: {lab.donor.arm}, {whose}, step {lab.donor.step}."
     offer_files(None, table, "every-seed", source)
 
 

@@ -16,11 +16,11 @@ from critperiod.analysis.scores import mean_metrics, score_table
 from critperiod.charts.groups import group_picture, score_labels
 from critperiod.errors import CritperiodError
 from critperiod.probe.lab import Lab
-from critperiod.report.captions import provenance
 from critperiod.spec.edit import SOURCES, Edit
 from critperiod.spec.vocabulary import SLOTS
 from critperiod.ui import url
 from critperiod.ui.figures import offer_files
+from critperiod.ui.lab.captions import lab_provenance
 from critperiod.ui.lab.edits import ABLATIONS, NOTCHES, PATCHES, decode, encode, on_sliders
 from critperiod.ui.words import plain
 
@@ -59,8 +59,7 @@ def show_sliders(lab: Lab, group: int) -> list[Edit]:
         },
         on_moved_change=_write_edits,
     )
-    arm, seed, step = lab.checkpoint
-    source = provenance(lab.study, [seed], step, arm=arm, split=lab.split, foil=lab.foil)
+    source = lab_provenance(lab, edits)
     caption = f"{source} Group {group}. Edits: {encode(edits).replace(',', ', ') or 'none'}."
     offer_files(picture, lambda: _numbers(before, after), "intervention", caption)
     return edits

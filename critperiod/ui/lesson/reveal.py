@@ -3,9 +3,9 @@
 import pandas as pd
 import streamlit as st
 
-from critperiod.analysis.contrasts import bands, by_seed, gap_curves, gaps, select
-from critperiod.analysis.paired import Estimate, estimate, mean_interval, signed
-from critperiod.analysis.verdict import MEANINGS, reversibility, verdict
+from critperiod.analysis.contrasts import bands, by_seed, gap_curves, select
+from critperiod.analysis.paired import Estimate, mean_interval, signed
+from critperiod.analysis.verdict import MEANINGS, reversibility, therapy_gain, verdict
 from critperiod.charts.arms import share_bars
 from critperiod.charts.export import chart_spec
 from critperiod.charts.style import arm_styles
@@ -121,8 +121,7 @@ def three_answers() -> None:
 def therapy() -> None:
     study = load_study("deprivation")
     late, treated = (passed(study, arm, "extension") for arm in ("late", "therapy"))
-    values = select(study, "text", "held-out", "color")
-    helps = estimate(gaps(values, ("therapy", "late"), study.spec.steps)).clearly_above
+    helps = (gain := therapy_gain(study)) and gain.clearly_above
     moral = "**Lasting is not irreversible.**" if helps else "That is no clear gain."
     say(
         "The twin that began in gray learned to get by on shapes, and ordinary practice in color "

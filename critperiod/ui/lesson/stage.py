@@ -41,7 +41,8 @@ def leader(gap: Estimate) -> str:
 def legible(chart: alt.LayerChart, size: int = 18) -> alt.LayerChart:
     """In type that is large and dark enough for a projector."""
     type_: dict[str, Any] = {"labelFontSize": size, "titleFontSize": size, "labelColor": INK}
-    return chart.configure_axis(titleColor=INK, **type_).configure_legend(**type_)
+    large: alt.LayerChart = chart.configure_axis(titleColor=INK, **type_).configure_legend(**type_)
+    return large
 
 
 def course(study: Study, reading: str, arms: Sequence[str] = PAIR, small: bool = False) -> Figure:
