@@ -49,6 +49,8 @@ def contrast_figure(studies: Sequence[Study], metric: str) -> Figure:
     if len(studies) > 1:
         seeds = ", ".join(f"{study.name} {format_numbers(study.seeds)}" for study in studies)
         sources = [f"Each study on its primary set, at its readings. Seeds: {seeds}."]
+        if flagged := [study.name for study in studies if study.flagged]:
+            sources[0] += f" Flagged runs are included in {', '.join(flagged)}."
     chart = forest_chart(rows, f"Paired gap in {METRIC_TITLES[metric].lower()}")
     return Figure(chart, rows.drop(columns="label"), "contrasts", f"{sources[0]} {LEGEND}")
 

@@ -7,6 +7,7 @@ import pandas as pd
 from critperiod.analysis.contrasts import gaps, primary_estimate, select
 from critperiod.analysis.mechanism import CausalAnalysis
 from critperiod.analysis.paired import Estimate, estimate
+from critperiod.analysis.verdict import describe_flags
 from critperiod.errors import CritperiodError
 from critperiod.report.paper import PUBLISHED_TEXT
 from critperiod.store.study import Study
@@ -95,10 +96,13 @@ def findings(load: Callable[[str], Study]) -> pd.DataFrame:
         for claim, name, compare, chosen in _FINDINGS:
             try:
                 study = load(name)
-                if len(study.seeds) < ENOUGH_SEEDS or study.flagged:
-                    raise CritperiodError(f"it takes {ENOUGH_SEEDS} seeds and no flagged run")
+                if len(study.seeds) < ENOUGH_SEEDS:
+                    raise CritperiodError(f"it takes {ENOUGH_SEEDS} seeds")
                 ours, agrees = compare(study)
                 answer = "yes" if agrees else "no"
+                if study.flagged:
+                    ours += f". {describe_flags(study.flagged)} They are included."
+                    answer += ", with flagged runs"
             except CritperiodError as error:
                 ours, answer = f"Not available: {error}", "?"
             yield claim, ours, answer, "yes" if chosen else "no"

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from critperiod import open_study
+from critperiod.analysis.verdict import describe_flags
 from critperiod.report import markdown as parts
 from critperiod.report.captions import provenance
 from critperiod.report.findings import findings
@@ -32,6 +33,8 @@ def sections() -> Iterator[str]:
     yield from ("## Beside the paper", PUBLISHED_NOTE, parts.table(findings(open_study)))
     for study in map(open_study, MAIN + OTHERS):
         yield from (f"## `{study.name}`", f"{study.spec.description} {provenance(study)}")
+        if study.flagged:
+            yield f"{describe_flags(study.flagged)} They are included below."
         if study.name in MAIN:
             yield parts.verdict_text(study)
         yield parts.contrast_table(study)
