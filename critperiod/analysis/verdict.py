@@ -87,7 +87,9 @@ def verdict(study: Study, foil: str = "color") -> Verdict:
     """The rule on the study's first contrast and primary split."""
     spec = study.spec
     if missing := [reading for reading in READINGS if reading not in spec.readings]:
-        return Verdict(None, f"A verdict needs the {' and '.join(missing)} reading; there is none.")
+        return Verdict(
+            None, f"A verdict needs readings that this study lacks: {', '.join(missing)}."
+        )
     if not spec.contrasts or foil not in spec.evaluation.foils:
         return Verdict(None, f"A verdict needs a contrast of two arms, measured on {foil} foils.")
     arms = spec.contrasts[0]

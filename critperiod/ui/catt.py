@@ -25,12 +25,13 @@ from critperiod.ui.words import link
 def show_results() -> None:
     study = load_study("confounded")
     gain = primary_estimate(study)
-    effect = "helps" if gain.delta > 0 else "hurts"
+    favored = "CATT" if gain.delta > 0 else "the plain model"
+    outcome = "does clearly better" if gain.clear else "is ahead, though not clearly"
     st.subheader("Does it resist a biased world?", anchor=False)
     st.markdown(
-        f"**Here CATT {effect if gain.clear else 'makes no clear difference'}.** Shown "
-        "a rare scene, a model must prefer its true caption to a false but common one. On that "
-        f"one-sided test, CATT − Plain is {gain}, {gain.evidence}."
+        f"**Here {favored} {outcome}.** Shown a rare scene, a model must prefer its true caption "
+        f"to a false but common one. On that one-sided test, CATT − Plain is {gain}, "
+        f"{gain.evidence}. All are still learning, so this measures how soon they beat the bias."
     )
     _rare_bars(study, "rare", "Rare scenes answered correctly")
     show_figure(*remembered(contrast_figure, (study,), "one_sided"))

@@ -8,7 +8,7 @@ function add(parent, tag, properties = {}) {
 
 function placeName(edit, data) {
   const twoStreams = data.sliders.some((slider) => slider.edit.stream !== "in-sample");
-  return `${twoStreams ? `${edit.stream} l` : "L"}ayer ${edit.layer}`;
+  return `Layer ${edit.layer}${twoStreams ? `\n${edit.stream}` : ""}`;
 }
 
 function buildChips(parent, names, onChange) {
