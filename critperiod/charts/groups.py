@@ -1,5 +1,6 @@
 """The 2 × 2: images down the side, captions along the top, and a score where they meet."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,27 +10,31 @@ from critperiod.analysis.scores import group_metrics
 from critperiod.charts.picture import Picture, text
 from critperiod.charts.scenes import marked_words, scene_picture
 from critperiod.charts.style import PASS
+from critperiod.spec.study import Metric
 from critperiod.world.groups import Groups
 
 IMAGE = 112  # the side of an image in the grid
 _LEFT, _TOP, _COLUMN, _GAP = 132, 68, 130, 6
+_TESTS: tuple[Metric, ...] = ("text", "image", "group")
 _MIDDLE = 'text-anchor="middle"'
 
 
-def score_labels(scores: np.ndarray) -> dict[str, str]:
-    """What a scored grid says, by the `data-field` of the text that says it."""
-    metrics = {name: float(value) for name, value in group_metrics(scores).items()}
-    digits = 3 if 0 < abs(metrics["margin"]) < 0.01 else 2  # or a narrow win would look like a tie
-    labels = {
-        f"s{i}{c}": f"{scores[i, c]:.{digits}f}".replace("-", "−") for i, c in np.ndindex(2, 2)
-    }
-    if np.isnan(metrics["margin"]):
+def score_labels(scores: np.ndarray) -> list[dict[str, str]]:
+    """What the grid of each of many groups says, by the `data-field` of the text that says it."""
+    metrics = group_metrics(scores)
+    passes = zip(*(metrics[name].tolist() for name in _TESTS), strict=True)
+    cells = scores.reshape(-1, 4).tolist()
+    return list(map(_labels, cells, metrics["margin"].tolist(), passes))
+
+
+def _labels(cells: list[float], margin: float, passes: Sequence[float]) -> dict[str, str]:
+    digits = 3 if 0 < abs(margin) < 0.01 else 2  # or a narrow win would look like a tie
+    numbers = (f"{score:.{digits}f}".replace("-", "−") for score in cells)
+    labels = dict(zip(("s00", "s01", "s10", "s11"), numbers, strict=True))
+    if math.isnan(margin):
         return labels | {"margin": "no score", "passes": ""}
-    marks = [f"{'✓' if metrics[name] else '✗'} {name}" for name in ("text", "image", "group")]
-    return labels | {
-        "margin": f"margin {signed(metrics['margin'])}",
-        "passes": "\u2003".join(marks),
-    }
+    marks = (f"{'✓' if ok else '✗'} {name}" for name, ok in zip(_TESTS, passes, strict=True))
+    return labels | {"margin": f"margin {signed(margin)}", "passes": "\u2003".join(marks)}
 
 
 def grid_picture(
@@ -39,8 +44,8 @@ def grid_picture(
     before: np.ndarray | None = None,
 ) -> Picture:
     """Two images `IMAGE` wide, and two headings of up to three lines of SVG text content."""
-    labels = {} if scores is None else score_labels(scores)
-    earlier = {} if before is None else score_labels(before)
+    labels = {} if scores is None else score_labels(scores[None])[0]
+    earlier = {} if before is None else score_labels(before[None])[0]
     body = ""
     for column, lines in enumerate(headings):
         x = _LEFT + column * (_COLUMN + _GAP) + _COLUMN / 2

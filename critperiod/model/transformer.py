@@ -143,8 +143,9 @@ class Transformer:
             return self._linear(f"{name}.out", result.flatten(3).flatten(1, 2).mT)
 
         out = self.named[f"{name}.out.weight"].unflatten(2, (self.spec.heads, -1))  # (R, D, H, d)
-        heads = torch.einsum("rhdtcb,rehd->rbcthe", result.unflatten(3, (CAPTION_LENGTH, -1)), out)
-        heads += self.named[f"{name}.out.bias"][:, None, None, None, None] / self.spec.heads
+        by_word = result.unflatten(3, (CAPTION_LENGTH, -1))
+        share = self.named[f"{name}.out.bias"][:, None, None, None, None] / self.spec.heads
+        heads = torch.einsum("rhdtcb,rehd->rbcthe", by_word, out).contiguous().add_(share)
         for patch in patches:
             heads.lerp_(patch.source, patch.strength)
         if trace is not None:

@@ -7,7 +7,7 @@ recorded from unedited passes, and edits are arguments of a pass: the model itse
 """
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -50,6 +50,14 @@ def as_edits(edits: Edit | Iterable[Edit]) -> Sequence[Edit]:
 def donor_of(study: Study, recipient: Checkpoint, donor: Donor | None) -> Checkpoint:
     default = recipient._replace(arm=study.spec.other_arm(recipient.arm))
     return default._replace(**donor.model_dump(exclude_none=True)) if donor else default
+
+
+@lru_cache(maxsize=256)
+def _reach(words: tuple[int, ...] | None, heads: tuple[int, ...] | None, count: int) -> np.ndarray:
+    """1 where an edit applies, as (word, head)."""
+    mask = np.zeros((CAPTION_LENGTH, count), np.float32)
+    mask[np.ix_(words or range(CAPTION_LENGTH), heads or range(count))] = 1
+    return mask
 
 
 class Lab:
@@ -179,8 +187,7 @@ class Lab:
                     key = sites[:position].count(site), site, edit.source
                     if key not in strengths:
                         strengths[key] = np.zeros(shape, np.float32)
-                    cells = np.ix_(edit.words or range(shape[1]), edit.heads or range(shape[2]))
-                    strengths[key][index][cells] = edit.strength
+                    strengths[key][index] = edit.strength * _reach(edit.words, edit.heads, shape[2])
         return strengths
 
     def _source(self, source: Source, site: Site) -> torch.Tensor:

@@ -1,5 +1,6 @@
 """What visitors share: studies, labs and results. All are read-only; all caches are bounded."""
 
+import threading
 from collections.abc import Callable, Hashable
 from functools import lru_cache
 from pathlib import Path
@@ -20,6 +21,12 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 
+_LOADING = threading.Lock()  # or a class arriving at once would each load a copy of their own
+
+# Visitors take turns at the model, two at a time. More passes at once would each hold their
+# activations, and would queue for the interpreter's lock after each of their many small operations.
+TURN = threading.BoundedSemaphore(2)
+
 
 def load_study(name: str) -> Study:
     """By name only: the app never opens a path that a visitor gives."""
@@ -27,7 +34,8 @@ def load_study(name: str) -> Study:
     if folder is None:
         raise CritperiodError(f"There is no study named {name}.")
     files = (folder / MANIFEST, folder / MECHANISM)
-    return _open(folder, tuple(file.stat().st_mtime_ns for file in files if file.exists()))
+    with _LOADING:
+        return _open(folder, tuple(file.stat().st_mtime_ns for file in files if file.exists()))
 
 
 def readable_studies() -> list[Study]:
@@ -57,9 +65,16 @@ def _remembered(compute: Callable[..., object], *arguments: Hashable) -> object:
     return compute(*arguments)
 
 
-@lru_cache(maxsize=12)
 def load_lab(
     study: Study, checkpoint: Checkpoint, split: Split, foil: Family, donor: Donor | None = None
+) -> "Lab":
+    with _LOADING:
+        return _lab(study, checkpoint, split, foil, donor)
+
+
+@lru_cache(maxsize=16)
+def _lab(
+    study: Study, checkpoint: Checkpoint, split: Split, foil: Family, donor: Donor | None
 ) -> "Lab":
     from critperiod.probe.lab import Lab  # only now, so that pages without a model open quickly
 

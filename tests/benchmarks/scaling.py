@@ -1,6 +1,6 @@
 """Time and memory of a whole `critperiod run`, at the usual number of seeds and at ten times that.
 
-The runs are the paper's, shortened to 100 updates, so that 200 seeds take minutes.
+The runs are the paper's, shortened to 50 updates, so that 200 seeds take minutes.
 """
 
 import json
@@ -38,11 +38,11 @@ def measure(folder, seeds):
 
 
 if __name__ == "__main__":
-    phases = [{"name": "tail", "streams": ["relational", "control"], "steps": 100}]
+    phases = [{"name": "tail", "streams": ["relational", "control"], "steps": 50}]
     spec = variant(
         arms__early__phases=phases,
         arms__late__phases=phases,
-        readings={"tail": 100},
+        readings={"tail": 50},
         causal_tests=[],
     )
     with tempfile.TemporaryDirectory() as name:

@@ -15,6 +15,7 @@ from critperiod.spec.edit import Edit
 from critperiod.spec.vocabulary import SLOTS
 from critperiod.ui import url
 from critperiod.ui.figures import show_figure
+from critperiod.ui.loading import TURN
 
 
 def show_attention(panels: Mapping[str, tuple[Lab, Sequence[Edit]]], group: int) -> None:
@@ -31,7 +32,8 @@ def show_attention(panels: Mapping[str, tuple[Lab, Sequence[Edit]]], group: int)
     scene = (first.groups.a, first.groups.b)[image][group]
     styles, strips, rows = arm_styles(first.study.spec.arms), [], {}
     for title, (lab, edits) in panels.items():
-        attention = lab.inspect(edits, group).attention
+        with TURN:
+            attention = lab.inspect(edits, group).attention
         by_head = [w[image, caption, slot] for s, w in attention.items() if s.stream == "in-sample"]
         layers = [w.mean(0) if head == "mean" else w[int(head)] for w in by_head]
         strips.append(attention_strip(title, styles[lab.checkpoint.arm].color, scene, layers))

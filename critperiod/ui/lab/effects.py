@@ -13,6 +13,7 @@ from critperiod.ui import url
 from critperiod.ui.figures import offer_files, show_figure
 from critperiod.ui.lab.captions import lab_provenance
 from critperiod.ui.lab.edits import encode
+from critperiod.ui.loading import TURN
 
 SAMPLE = 32
 
@@ -34,7 +35,8 @@ def show_effects(lab: Lab, group: int) -> None:
         f"How the margin changes when one head or one word gets {SOURCES[source]}. "
         "**Click a cell** to put that edit on the sliders."
     )
-    cells = effect_cells(lab, like, groups)
+    with TURN:
+        cells, doses = effect_cells(lab, like, groups), dose_curves(lab, like, groups)
     limit = max(0.05, cells["change"].abs().max())
     for column, by in zip(st.columns(2, gap="large"), ("heads", "words"), strict=True):
         part = cells[cells["by"] == by]
@@ -45,7 +47,6 @@ def show_effects(lab: Lab, group: int) -> None:
                 spec=chart_spec(chart), key=f"map_{by}", on_select=apply, width="stretch"
             )
             offer_files(chart, part, f"effects-{by}", caption)
-    doses = dose_curves(lab, like, groups)
     show_figure(dose_chart(doses), doses, "doses", f"Dose curves. {caption}")
 
 

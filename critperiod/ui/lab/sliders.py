@@ -22,6 +22,7 @@ from critperiod.ui import url
 from critperiod.ui.figures import offer_files
 from critperiod.ui.lab.captions import lab_provenance
 from critperiod.ui.lab.edits import ABLATIONS, NOTCHES, PATCHES, decode, encode, on_sliders
+from critperiod.ui.loading import TURN
 from critperiod.ui.words import plain
 
 _JS, _CSS = (Path(__file__).with_suffix(suffix).read_text("utf-8") for suffix in (".js", ".css"))
@@ -37,9 +38,10 @@ def show_sliders(lab: Lab, group: int) -> list[Edit]:
     refusals = [_refusal(lab, slider) for slider in sliders]
     usable = {index: slider for index, slider in enumerate(sliders) if not refusals[index]}
     edits = [slider for slider in usable.values() if slider.strength]
-    before, after = lab.scores(), lab.scores(edits)
+    with TURN:
+        before, after = lab.scores(), lab.scores(edits)
+        curves = _notch_labels(lab, group, usable)
     picture = group_picture(lab.groups, group, after[group], before[group])
-    curves = _notch_labels(lab, group, usable)
 
     # Registering is cheap, and a registry belongs to a running server rather than to this module.
     component = st.components.v2.component("critperiod_sliders", css=_CSS, js=_JS)
@@ -89,7 +91,7 @@ def _notch_labels(
             moved = slider.model_copy(update={"strength": notch / NOTCHES})
             variants.append(list((active | {index: moved}).values()))
     scores = lab.sweep(variants, [group]).reshape(len(sliders), -1, 2, 2)
-    return {i: [score_labels(s) for s in row] for i, row in zip(sliders, scores, strict=True)}
+    return dict(zip(sliders, map(score_labels, scores), strict=True))
 
 
 def _set_summary(before: np.ndarray, after: np.ndarray) -> dict[str, str]:
