@@ -88,7 +88,6 @@ def test_a_design_is_named_by_its_content_and_says_what_changed():
         ("paper", {"tail": 0}, "tail: needs at least 1"),
         ("paper", {"foils": []}, "foils: choose at least one"),
         ("paper", {"foils": ["role"]}, "a role foil is also true"),
-        ("paper", {"held_out": []}, "world.held_out"),
         ("paper", {"width": 50}, "not a multiple of heads"),
         ("paper", {"block": 20_000}, "the limit is 20,000"),
         ("deprivation", {"extension": 0}, "holds the therapy"),

@@ -32,9 +32,11 @@ SECTIONS = {
     ],
 }
 
-st.set_page_config(page_icon=":material/category:", layout="wide")
-st.logo(Path(__file__).with_name("logo.svg"))
-st.html(Path(__file__).with_name("style.css"))
+here = Path(__file__).parent
+# A file of our own: a Material icon in this place would be fetched from the internet.
+st.set_page_config(page_icon=here / "icon.svg", layout="wide")
+st.logo(here / "logo.svg")
+st.html(here / "style.css")
 page = st.navigation(
     {
         section: [

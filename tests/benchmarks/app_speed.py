@@ -6,6 +6,7 @@ Usage: PYTHONPATH=tests python tests/benchmarks/app_speed.py [start] [release] [
 import asyncio
 import json
 import random
+import re
 import statistics
 import sys
 import tempfile
@@ -150,8 +151,11 @@ def classroom(home):
         page.get_by_role("button", name="Train one pair").click()
         page.locator(".mark-line path").first.wait_for(state="attached", timeout=120_000)
         first = time.perf_counter() - began
+        both_past_the_tail = re.compile(r"(1,[6-9]|2,\d)\d\d of 2,800")
+        page.get_by_text(both_past_the_tail).wait_for(timeout=120_000)
+        tail = time.perf_counter() - began
         page.get_by_text("Finished").wait_for(timeout=120_000)
-        return {"first_points_s": first, "finished_s": time.perf_counter() - began}
+        return {"first_points_s": first, "tail_s": tail, "finished_s": time.perf_counter() - began}
 
 
 if __name__ == "__main__":
