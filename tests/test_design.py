@@ -98,6 +98,11 @@ def test_an_impossible_choice_is_refused_by_name(name, changes, message):
         designed(name, **changes)
 
 
+def test_with_nothing_held_out_the_seen_split_is_primary():
+    spec = designed("paper", held_out=[])
+    assert (spec.evaluation.splits, spec.primary.split) == (("seen",), "seen")
+
+
 lengths = st.integers(2, 4900)
 
 

@@ -1,5 +1,6 @@
 """What visitors share: studies, labs and results. All are read-only; all caches are bounded."""
 
+import sys
 import threading
 from collections.abc import Callable, Hashable
 from functools import lru_cache
@@ -87,3 +88,5 @@ def use_one_thread() -> None:
     import torch
 
     torch.set_num_threads(1)
+    # A pass gives up the interpreter's lock at each operation, and by default waits 5 ms for it.
+    sys.setswitchinterval(0.0005)

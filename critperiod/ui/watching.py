@@ -19,7 +19,7 @@ from critperiod.ui.launching import can_reach_verdict, show_timeline, unit_of
 from critperiod.ui.loading import load_study, remembered
 from critperiod.ui.words import errors_shown, link, plain
 
-REFRESH_SECONDS = 1
+REFRESH_SECONDS = 2  # redrawing more often takes a core from training on a small laptop
 
 _LINKS = {
     "trajectories": "Trajectories",

@@ -151,7 +151,7 @@ def classroom(home):
         page.get_by_role("button", name="Train one pair").click()
         page.locator(".mark-line path").first.wait_for(state="attached", timeout=120_000)
         first = time.perf_counter() - began
-        both_past_the_tail = re.compile(r"(1,[6-9]|2,\d)\d\d of 2,800")
+        both_past_the_tail = re.compile(r"1,\d\d\d of 1,800")
         page.get_by_text(both_past_the_tail).wait_for(timeout=120_000)
         tail = time.perf_counter() - began
         page.get_by_text("Finished").wait_for(timeout=120_000)

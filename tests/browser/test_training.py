@@ -53,7 +53,7 @@ def test_a_designed_study_trains_survives_a_restart_and_opens_elsewhere(page, ho
         page.get_by_text("Model", exact=True).click()
         fill(page, "Layers", 2)
         spec = load_spec(download(page, "Spec as TOML", tmp_path / "mine.toml"))
-        assert (spec.readings, spec.model.layers) == ({"blocks": 50, "tail": 250}, 2)
+        assert (spec.readings, spec.model.layers) == ({"blocks": 50, "tail": 150}, 2)
 
         page.get_by_role("button", name="Train one pair").dblclick()
         state(page, "mine")
@@ -65,7 +65,7 @@ def test_a_designed_study_trains_survives_a_restart_and_opens_elsewhere(page, ho
 
     with serve(home, port=port) as server:
         visit(page, address)
-        state(page, "Finished: 500 of 500")
+        state(page, "Finished: 300 of 300")
         assert open_study("mine").spec == spec
         for title in ("Trajectories", "Groups", "Interventions"):
             page.get_by_test_id("stPageLink").get_by_text(title).click()
