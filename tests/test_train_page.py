@@ -42,7 +42,7 @@ def test_every_preset_can_be_trained_as_it_stands():
 def test_no_url_value_breaks_the_page(value):
     app = run_page("train", **dict.fromkeys(KEYS, value))
     assert app.error[0].value.startswith(("onsets", "foils"))
-    assert app.number_input(key="url_block").value == 300
+    assert app.number_input(key="url_block").value == 200
 
 
 def test_an_impossible_design_is_explained_and_keeps_its_controls():
