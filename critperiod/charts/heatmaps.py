@@ -26,7 +26,7 @@ def contents_chart(counts: pd.DataFrame, held_out: Collection[str]) -> alt.Layer
 
 
 def effect_map(cells: pd.DataFrame, limit: float, title: str) -> alt.LayerChart:
-    """`cells` has layer, part (a label), index and change. Colors span ± `limit`."""
+    """`cells` has layer, part (a label), index, change and chosen. Colors span ± `limit`."""
     base = alt.Chart(cells.assign(row="layer " + cells["layer"].astype(str))).encode(
         alt.X("part:N", sort=None, title=title, axis=_TOP), alt.Y("row:N", title=None)
     )
@@ -38,6 +38,9 @@ def effect_map(cells: pd.DataFrame, limit: float, title: str) -> alt.LayerChart:
     layers = [
         rects.encode(alt.Color("change:Q", scale=scale, legend=None)),
         labels.encode(text=alt.Text("change:Q", format="+.2f")),
+        base.transform_filter("datum.chosen").mark_rect(
+            filled=False, stroke=ACCENT, strokeWidth=4, description="On the sliders"
+        ),
     ]
     return alt.LayerChart(layer=layers, height=alt.Step(40))
 
