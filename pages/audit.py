@@ -1,11 +1,14 @@
 """Is a family of generated foils fair, and which shortcuts pass it?"""
 
+from functools import partial
+
 import streamlit as st
 
 from critperiod.analysis.family_audit import audit_family, audit_negatives
 from critperiod.analysis.shortcuts import PASSES_FROM
 from critperiod.charts.audits import balance_chart, contact_sheet
 from critperiod.report.audits import judge_family
+from critperiod.report.figures import sourced
 from critperiod.ui import url
 from critperiod.ui.families import BROKEN_HOW, FAMILY_NAMES, pick_family, show_checks, show_solvers
 from critperiod.ui.figures import offer_files, show_figure
@@ -25,7 +28,10 @@ with st.sidebar:
     if url.segments("Audit", "source", list(SOURCES), show=SOURCES.__getitem__) == "family":
         split, family = pick_family(spec)
         audit, broken = audit_family(spec.world, split, family), BROKEN_HOW.get(family)
-        source = f"{FAMILY_NAMES[family]}, {len(audit.groups):,} {split} groups."
+        source = (
+            f"Study {study.name}. {FAMILY_NAMES[family]}, {len(audit.groups):,} {split} groups."
+        )
+        named = partial(sourced, study=study, split=split, family=family)
     else:
         hint = "A stream is one source of training batches. Each has its own rule for foils."
         stream = url.select("Stream", "stream", list(spec.streams), show=str.capitalize, help=hint)
@@ -35,6 +41,7 @@ with st.sidebar:
             f"Study {study.name}, seed {seed}, the first {len(audit.groups):,} examples of stream "
             f"{stream}. Training shows image A alone."
         )
+        named = partial(sourced, study=study, seed=seed, stream=stream)
 
 finding = plain(judge_family(audit))
 st.info(
@@ -51,7 +58,7 @@ legend = (
     "A shortcut sees only what its name says; a conjunction is a color and shape pairing. Picking "
     f"has a chance level of 50%, with ties counting half. It passes at {PASSES_FROM:.0%} {passing}."
 )
-offer_files(None, audit.solvers, "shortcuts", f"{source} {legend}")
+offer_files(None, named(audit.solvers), "shortcuts", f"{source} {legend}")
 
 flagged = int(audit.flags.any(axis=1).sum())
 with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -62,8 +69,9 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
 faults = {index: audit.faults(index) for index in audit.flagged_first[start : start + SHEET]}
 aside = ", position aside" if audit.groups.valid_by == "binding" else ""
 about = f"Caption a should be true of image A alone, and b of B{aside}."
-show_figure(contact_sheet(audit.groups, faults), audit.table, "examples", f"{about} {source}")
+sheet = contact_sheet(audit.groups, faults)
+show_figure(sheet, lambda: named(audit.table()), "examples", f"{about} {source}")
 
 st.subheader("Balance", anchor=False)
 about = "A phrase marked ⚑ is clearly more common on one side, so it hints at the answer."
-show_figure(balance_chart(audit.balance), audit.balance, "balance", f"{about} {source}")
+show_figure(balance_chart(audit.balance), named(audit.balance), "balance", f"{about} {source}")

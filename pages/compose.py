@@ -3,10 +3,11 @@
 import streamlit as st
 
 from critperiod.charts.groups import group_picture
-from critperiod.charts.picture import arrange, titled
+from critperiod.charts.picture import Panels, titled
 from critperiod.charts.scenes import scene_picture
 from critperiod.charts.style import arm_styles
 from critperiod.report.audits import judge_group
+from critperiod.report.figures import sourced
 from critperiod.store.score_files import Scored
 from critperiod.ui import composer, url
 from critperiod.ui.figures import offer_files, show_picture
@@ -64,7 +65,7 @@ panels = [
     titled(name, group_picture(group, 0, table), styles[checkpoint.arm].color)
     for name, checkpoint, table in zip(names, checkpoints, scores, strict=True)
 ]
-figure = arrange(panels, 2, gap=48)
-numbers = Scored(names, scores).table().assign(caption_0=str(caption), caption_1=str(foil))
-show_picture(figure, about, zoom=1)
+figure = Panels(panels, 2, gap=48)
+numbers = sourced(Scored(names, scores).table(), study, caption_0=str(caption), caption_1=str(foil))
+show_picture(figure, about, zoom=1.1)
 offer_files(figure, numbers, "composed", f"{about} Study {study.name}.")

@@ -4,24 +4,27 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from critperiod.analysis.paired import decimal, percent
 from critperiod.analysis.scores import group_metrics, score_table
 from critperiod.charts.arms import margin_strips
 from critperiod.charts.groups import group_picture
-from critperiod.charts.picture import arrange, titled
+from critperiod.charts.picture import Panels, titled
 from critperiod.charts.style import METRIC_TITLES, arm_label, arm_styles
 from critperiod.errors import CritperiodError
 from critperiod.report.captions import provenance
+from critperiod.report.figures import sourced
 from critperiod.store.study import Checkpoint
 from critperiod.ui import url
 from critperiod.ui.figures import show_figure
 from critperiod.ui.loading import load_lab
+from critperiod.ui.ordering import pick_place
 from critperiod.ui.pickers import pick_contrast, pick_moment, pick_set, pick_study
 from critperiod.ui.words import METRIC_HELP, heading, link
 
 heading(
     "Groups",
     "Each caption is true of one image and a foil for the other. A model that sees the difference "
-    "gives its highest scores to the two true cells.",
+    "picks the true caption for both images, by giving it the higher score in each row.",
 )
 study = pick_study(needs_weights=True)
 spec, have = study.spec, set(study.checkpoints)
@@ -38,29 +41,32 @@ groups = labs[arms[0]].groups
 scores = {arm: lab.scores() for arm, lab in labs.items()}
 metrics = {arm: group_metrics(table) for arm, table in scores.items()}
 
+worst_for = {f"worst-{arm}": arm for arm in arms}
 orders = {"set": np.arange(len(groups))}
-orders |= {f"worst-{arm}": metrics[arm]["margin"].argsort() for arm in arms}
-names = {"set": "As generated"} | {f"worst-{arm}": f"Worst for {arm_label(arm)}" for arm in arms}
+orders |= {key: metrics[arm]["margin"].argsort() for key, arm in worst_for.items()}
+names = {"set": "As generated"} | {k: f"Worst for {arm_label(a)}" for k, a in worst_for.items()}
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    order = url.segments("Order", "order", list(orders), show=names.__getitem__)
-    place = url.number(f"Place, of {len(groups)}", "place", range(1, len(groups) + 1), width=150)
+    order, place = pick_place("Order", names, len(groups))
     anywhere = int(np.random.default_rng().integers(len(groups))) + 1
-    st.button("Shuffle", icon=":material/shuffle:", on_click=url.write, kwargs={"place": anywhere})
-    group = int(orders[order][place - 1])
+    shuffled = {"order": None, "place": anywhere}
+    st.button("Shuffle", icon=":material/shuffle:", on_click=url.write, kwargs=shuffled)
+    group = int(orders[order][place])
     moment = {"study": study.name, "seed": seed, "step": step, "split": split, "foil": foil}
-    link("interventions", "Intervene on this group", arm=arms[-1], group=group, **moment)
+    arm = worst_for.get(order, arms[-1])
+    link("interventions", "Intervene on this group", arm=arm, group=group, **moment)
 
 styles = arm_styles(spec.arms)
 numbers = pd.concat(score_table(scores[arm]).assign(arm=arm) for arm in arms)
+numbers = sourced(numbers, study, seed=seed, step=step, split=split, foil=foil)
 source = provenance(study, [seed], step, split=split, foil=foil)
-example, spread = st.columns([2.5, 1], gap="medium")
+example, spread = st.columns([2.7, 1], gap="medium")
 with example:
     panels = [
         titled(arm_label(arm), group_picture(groups, group, scores[arm][group]), styles[arm].color)
         for arm in arms
     ]
     own = numbers[numbers["number"] == group]
-    show_figure(arrange(panels, 2, gap=28), own, "group", f"Group {group}. {source}")
+    show_figure(Panels(panels, 2, gap=24), own, "group", f"Group {group}. {source}")
 with spread:
     show_figure(
         margin_strips(spec, numbers, group), numbers, "margins", f"Ringed: this group. {source}"
@@ -69,7 +75,7 @@ with spread:
 st.subheader(f"All {len(groups)} groups", anchor=False)
 means = {
     arm_label(arm): {
-        METRIC_TITLES[name]: format(values.mean(), "z.2f" if name == "margin" else ".0%")
+        METRIC_TITLES[name]: (decimal if name == "margin" else percent)(values.mean())
         for name, values in metrics[arm].items()
     }
     for arm in arms

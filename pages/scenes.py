@@ -5,9 +5,10 @@ import streamlit as st
 
 from critperiod.analysis.streams import conjunction_counts, describe_stream
 from critperiod.charts.heatmaps import contents_chart
-from critperiod.charts.picture import arrange
+from critperiod.charts.picture import Panels
 from critperiod.charts.scenes import example_card
 from critperiod.curriculum import BatchId, batch
+from critperiod.report.figures import sourced
 from critperiod.ui import url
 from critperiod.ui.figures import show_figure
 from critperiod.ui.loading import remembered
@@ -33,18 +34,22 @@ with st.sidebar:
 for name, count in taken.items():
     st.subheader(f"The {name} block", anchor=False)
     st.markdown(describe_stream(spec.streams[name], bool(held_out)))
-    gallery, contents = st.columns([3, 1.15], gap="medium")
+    gallery, contents = st.columns([3.1, 1], gap="medium")
     source = f"Study {study.name}, seed {seed}, {name} stream"
     with gallery:
         examples = batch(spec, seed, BatchId(name, number))
         indices = range(min(shown, len(examples)))
-        cards = arrange([example_card(examples, index, held_out) for index in indices], 3, gap=8)
+        cards = Panels([example_card(examples, index, held_out) for index in indices], 3, gap=8)
         words = pd.DataFrame(
             [map(str, examples.captions(index)) for index in indices], columns=["caption", "foil"]
         )
         caption = f"{source}, batch {number}. The words that differ are underlined."
-        show_figure(cards, words, f"scenes-{name}", caption)
+        numbers = sourced(words, study, seed=seed, stream=name, batch=number)
+        show_figure(cards, numbers, f"scenes-{name}", caption)
     with contents:
         counts = remembered(conjunction_counts, study, seed, name, count)
-        caption = f"Objects in the first {count} batches. {source}."
-        show_figure(contents_chart(counts, held_out), counts, f"contents-{name}", caption)
+        caption = (
+            f"Objects in the first {count} batches{'; ★ is held out' * bool(held_out)}. {source}."
+        )
+        numbers = sourced(counts, study, seed=seed, stream=name, batches=count)
+        show_figure(contents_chart(counts, held_out), numbers, f"contents-{name}", caption)

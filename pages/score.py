@@ -14,6 +14,7 @@ from critperiod.store.winoground import METADATA, zip_groups
 from critperiod.ui import url
 from critperiod.ui.families import FAMILY_NAMES, pick_family
 from critperiod.ui.figures import offer_files, show_figure
+from critperiod.ui.ordering import pick_place
 from critperiod.ui.pickers import pick_study
 from critperiod.ui.uploads import read_once, upload
 from critperiod.ui.words import METRIC_HELP, heading, plain
@@ -64,8 +65,7 @@ with numbers:
     about = "Brackets are 95% intervals. Random scores get 25% on text and image, 17% on group."
     offer_files(None, summary, "metrics", f"{name}, {len(ids):,} groups. {about}")
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        order = url.segments("Show a group", "order", list(ORDERS), show=ORDERS.__getitem__)
-        place = url.number(f"Place, of {len(ids):,}", "place", range(1, len(ids) + 1), width=150)
+        order, row = pick_place("Show a group", ORDERS, len(ids))
 
     exported = {str(index): index for index in range(count)}
     stranger = next((group for group in ids if group not in exported), None)
@@ -78,7 +78,6 @@ with numbers:
     elif pictured and (unscored := sorted(exported.keys() - set(ids), key=int)):
         st.warning(f"Unscored: {len(unscored):,} of the {chosen}, starting with id {unscored[0]}.")
 
-row = place - 1
 if order != "file":
     ranks = ~ties if order == "ties" else group_metrics(scores)["margin"]
     row = int(ranks.argsort(kind="stable")[row])

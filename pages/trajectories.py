@@ -2,11 +2,10 @@
 
 import streamlit as st
 
-from critperiod.analysis.contrasts import bands, gap_curves, gaps, select
+from critperiod.analysis.contrasts import gaps, select
 from critperiod.analysis.paired import estimate
 from critperiod.charts.style import METRIC_TITLES, arm_label
-from critperiod.charts.trajectories import gap_chart
-from critperiod.report.figures import trajectory_figure
+from critperiod.report.figures import gap_figure, trajectory_figure
 from critperiod.report.paper import PUBLISHED_NOTE, is_papers_design
 from critperiod.ui import url
 from critperiod.ui.figures import show_figure
@@ -28,24 +27,21 @@ with st.sidebar:
     singly = url.toggle("Show single seeds", "singly")
 
 values = select(study, metric, split, foil)
-figure = remembered(trajectory_figure, study, metric, split, foil, singly)
-show_figure(*figure)
+show_figure(*remembered(trajectory_figure, study, metric, split, foil, singly))
 
 if arms:
-    paired = gap_curves(values, arms)
-    curve = bands(paired, ["step"])
-    chart = gap_chart(spec, arms, curve, paired if singly else None)
-    show_figure(chart, paired if singly else curve, "gap", f"Paired by seed. {figure.caption}")
+    show_figure(*remembered(gap_figure, study, metric, split, foil, arms, singly))
 
     names = " − ".join(map(arm_label, arms))
     st.subheader(f"{METRIC_TITLES[metric]}, {names}", anchor=False)
     primary = spec.primary
     declared = (primary.metric, primary.split, primary.foil, spec.contrasts[0])
-    with st.container(horizontal=True):
-        for reading, step in spec.readings.items():
+    readings = list(spec.readings.items())
+    for start in range(0, len(readings), 3):
+        for column, (reading, step) in zip(st.columns(3), readings[start:], strict=False):
             gap = estimate(gaps(values, arms, step))
             first = reading == primary.reading and (metric, split, foil, arms) == declared
-            with st.container(border=True):
+            with column.container(border=True, height="stretch"):
                 st.caption(
                     f"End of {reading}, step {step} · {'**primary**' if first else 'secondary'}"
                 )

@@ -3,7 +3,8 @@
 import altair as alt
 import pandas as pd
 
-from critperiod.charts.style import INK, MUTED, arm_encoding, arm_label, arm_styles
+from critperiod.analysis.paired import percent
+from critperiod.charts.style import INK, MUTED, Layouts, arm_encoding, arm_label, arm_styles
 from critperiod.spec.study import StudySpec
 
 
@@ -26,7 +27,7 @@ def margin_strips(spec: StudySpec, margins: pd.DataFrame, group: int) -> alt.Lay
         base.mark_point(filled=True, size=14, opacity=0.55).encode(**look),
         ring.mark_point(color=INK, size=200, strokeWidth=2.5, opacity=1),
     ]
-    return alt.LayerChart(layer=layers, height=300)
+    return alt.LayerChart(layer=layers, width=340, height=300)
 
 
 def onset_chart(
@@ -48,33 +49,35 @@ def onset_chart(
     return alt.LayerChart(layer=layers, height=300)
 
 
-def layer_chart(spec: StudySpec, means: pd.DataFrame, title: str, log: bool) -> alt.FacetChart:
+def layer_chart(spec: StudySpec, means: pd.DataFrame, title: str, log: bool) -> Layouts:
     """`means` has arm, layer, step and value: a small panel for each layer."""
     shown = means[means["value"] > 0] if log else means
     scale = alt.Scale(type="log" if log else "linear")
-    return (
-        alt.Chart(shown.assign(Arm=shown["arm"].map(arm_label)), width=250, height=130)
+    lines = (
+        alt.Chart(shown.assign(Arm=shown["arm"].map(arm_label)), width=240, height=130)
         .mark_line(strokeWidth=2)
         .encode(
             alt.X("step:Q", title="Updates", axis=alt.Axis(grid=False, tickCount=4)),
             alt.Y("value:Q", title=title, scale=scale, axis=alt.Axis(tickCount=4, format="~g")),
             **arm_encoding(arm_styles(spec.arms), "color", "strokeDash"),
         )
-        .facet(alt.Facet("layer:N", title=None, sort=list(shown["layer"].unique())), columns=3)
     )
+    layers = alt.Facet("layer:N", title=None, sort=list(shown["layer"].unique()))
+    return Layouts(lines.facet(layers, columns=3), lines.facet(layers, columns=1))
 
 
 def share_bars(rows: pd.DataFrame, title: str, size: int = 13) -> alt.LayerChart:
-    """Shares with intervals, labeled in percent. `rows` has label, color, mean, low and high."""
-    labels = alt.Axis(labelLimit=260, labelFontSize=size, labelColor=INK, ticks=False)
-    base = alt.Chart(rows).encode(alt.Y("label:N", sort=None, title=None, axis=labels))
-    axis = alt.Axis(format="%", values=[0, 0.25, 0.5, 0.75, 1])
-    x = alt.X("mean:Q", title=title, scale=alt.Scale(domainMax=1), axis=axis)
+    """Shares with intervals, each under its label. `rows` has label, color, mean, low and high."""
+    words = rows["label"] + ": " + rows["mean"].map(percent)
+    base = alt.Chart(rows.assign(words=words)).encode(alt.Y("label:N", sort=None, axis=None))
+    axis = alt.Axis(format="%", values=[0, 0.25, 0.5, 0.75, 1], grid=False)
+    x = alt.X("mean:Q", title=title, scale=alt.Scale(domain=[0, 1], clamp=True), axis=axis)
+    whole = base.mark_bar(height=size * 1.2, color=MUTED, opacity=0.12)
+    labels = base.mark_text(align="left", dy=-1.3 * size, color=INK, fontSize=size)
     layers = [
-        base.mark_bar(height=size * 1.5).encode(x, color=alt.Color("color:N", scale=None)),
+        whole.encode(x=alt.datum(0), x2=alt.datum(1)),
+        base.mark_bar(height=size * 1.2).encode(x, color=alt.Color("color:N", scale=None)),
         base.mark_rule(color=INK, strokeWidth=2).encode(x="low:Q", x2="high:Q"),
-        base.mark_text(align="left", dx=10, color=INK, fontSize=size, fontWeight="bold").encode(
-            x=alt.value("width"), text=alt.Text("mean:Q", format=".0%")
-        ),
+        labels.encode(x=alt.value(0), text="words:N"),
     ]
-    return alt.LayerChart(layer=layers, height=alt.Step(size * 2.6))
+    return alt.LayerChart(layer=layers, height=alt.Step(size * 3.3))

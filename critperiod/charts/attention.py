@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from critperiod.charts.picture import Picture, arrange, text, titled
+from critperiod.charts.picture import SMALLEST, Picture, arrange, text, titled
 from critperiod.charts.scenes import scene_picture
 from critperiod.spec.vocabulary import GRID
 from critperiod.world.scenes import Scene
 
-_SIZE = 136
+_SIZE = 124
 
 
 def attention_picture(scene: Scene, weights: np.ndarray) -> Picture:
@@ -27,7 +27,7 @@ def attention_picture(scene: Scene, weights: np.ndarray) -> Picture:
         if weight >= 0.1:
             halo = 'fill="#fff" stroke="#000" stroke-width="2.5" paint-order="stroke"'
             style = f'text-anchor="end" font-weight="700" {halo}'
-            body += text(x + cell - 2, y + cell - 3, f"{100 * weight:.0f}", 12, style)
+            body += text(x + cell - 2, y + cell - 3, f"{100 * weight:.0f}", SMALLEST, style)
     return Picture(body, _SIZE, _SIZE)
 
 
@@ -35,7 +35,7 @@ def attention_strip(title: str, color: str, scene: Scene, layers: Sequence[np.nd
     """One picture for each layer's weights over the 16 cells."""
     panels = [
         Picture(
-            attention_picture(scene, weights).at(1, 0) + text(1, _SIZE + 14, f"layer {n}", 12),
+            attention_picture(scene, weights).at(1, 0) + text(1, _SIZE + 14, f"layer {n}"),
             _SIZE + 2,
             _SIZE + 18,
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from critperiod.charts.picture import Picture, arrange, text
+from critperiod.charts.picture import SMALLEST, Panels, Picture, arrange, text
 from critperiod.charts.scenes import scene_picture
 from critperiod.charts.style import ACCENT, FAIL
 from critperiod.spec.vocabulary import GRID
@@ -14,11 +14,11 @@ _MIDDLE = 'text-anchor="middle"'
 def front_door_diagram() -> Picture:
     def node(x: int, y: int, name: str, meaning: str, dashes: str = "none") -> str:
         box = (
-            f'<rect x="{x - 60}" y="{y - 24}" width="120" height="48" rx="8" fill="none" '
+            f'<rect x="{x - 57}" y="{y - 24}" width="114" height="48" rx="8" fill="none" '
             f'stroke="currentColor" stroke-dasharray="{dashes}"/>'
         )
         title = text(x, y - 4, name, 15, f'{_MIDDLE} font-weight="700"')
-        return box + title + text(x, y + 13, meaning, 11.5, _MIDDLE)
+        return box + title + text(x, y + 13, meaning, SMALLEST, _MIDDLE)
 
     def arrow(x: int, y: int, degrees: int, length: int, color: str, dashes: str = "none") -> str:
         return (
@@ -27,18 +27,17 @@ def front_door_diagram() -> Picture:
             f'<path d="M{length} 0l-9-4v8z"/></g>'
         )
 
-    body = node(231, 26, "Hidden bias", "“circles are red”", "5 4") + node(
-        61, 130, "X", "image and caption"
-    )
-    body += node(231, 130, "Z", "what is attended to") + node(401, 130, "Y", "the score")
-    body += arrow(169, 42, 146, 110, FAIL, "5 4") + arrow(293, 42, 34, 110, FAIL, "5 4")
-    body += arrow(123, 130, 0, 46, ACCENT) + arrow(293, 130, 0, 46, ACCENT)
-    body += text(231, 78, "back door", 13, f'{_MIDDLE} fill="{FAIL}"')
-    body += text(231, 174, "front door", 13, f'{_MIDDLE} fill="{ACCENT}"')
-    return Picture(body, 462, 180)
+    body = node(200, 26, "Hidden bias", "“circles are red”", "5 4")
+    body += node(58, 130, "X", "image and caption") + node(200, 130, "Z", "what is attended to")
+    body += node(342, 130, "Y", "the score")
+    body += arrow(141, 42, 143, 102, FAIL, "5 4") + arrow(259, 42, 37, 102, FAIL, "5 4")
+    body += arrow(117, 130, 0, 24, ACCENT) + arrow(259, 130, 0, 24, ACCENT)
+    body += text(200, 78, "back door", 14, f'{_MIDDLE} fill="{FAIL}"')
+    body += text(200, 174, "front door", 14, f'{_MIDDLE} fill="{ACCENT}"')
+    return Picture(body, 400, 180)
 
 
-def image_entries(entries: Sequence[Sequence[tuple[int, Thing | None, float]]]) -> Picture:
+def image_entries(entries: Sequence[Sequence[tuple[int, Thing | None, float]]]) -> Panels:
     """For each entry, its nearest patches in their cells; a dashed cell is a blank one."""
     size = 60
 
@@ -50,14 +49,18 @@ def image_entries(entries: Sequence[Sequence[tuple[int, Thing | None, float]]]) 
                 f'height="{side:g}" fill="none" stroke="#fff" stroke-dasharray="3 2"/>'
             )
         return Picture(
-            body + text(size / 2, size + 12, f"{similarity:.2f}", 11, _MIDDLE), size, size + 14
+            body + text(size / 2, size + 13, f"{similarity:.2f}", SMALLEST, _MIDDLE),
+            size,
+            size + 16,
         )
 
     rows = [arrange([patch(*near) for near in entry], len(entry), gap=3) for entry in entries]
     numbered = [
         Picture(
-            text(0, 34, str(n), 12, 'font-weight="700"') + row.at(22, 1), row.width + 24, row.height
+            text(0, 34, str(n), SMALLEST, 'font-weight="700"') + row.at(22, 1),
+            row.width + 24,
+            row.height,
         )
         for n, row in enumerate(rows)
     ]
-    return arrange(numbered, 4, gap=14)
+    return Panels(numbered, 4, gap=14)

@@ -5,18 +5,22 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from critperiod.analysis.paired import signed
 from critperiod.analysis.scores import group_metrics
-from critperiod.charts.picture import Picture, text
+from critperiod.charts.digits import tell_apart
+from critperiod.charts.picture import SMALLEST, Picture, text
 from critperiod.charts.scenes import marked_words, scene_picture
-from critperiod.charts.style import PASS
+from critperiod.charts.style import FAIL, MUTED, PASS
 from critperiod.spec.study import Metric
 from critperiod.world.groups import Groups
 
-IMAGE = 112  # the side of an image in the grid
-_LEFT, _TOP, _COLUMN, _GAP = 132, 68, 130, 6
+IMAGE = 104  # the side of an image in the grid
+_LEFT, _TOP, _COLUMN, _GAP = 124, 68, 122, 5
 _TESTS: tuple[Metric, ...] = ("text", "image", "group")
 _MIDDLE = 'text-anchor="middle"'
+_FAINT = f'{_MIDDLE} opacity=".7"'
+_CELLS = ("00", "01", "10", "11")  # image, then caption
+_COMPARED = ((0, 1), (3, 2), (0, 2), (3, 1))  # along the rows, and down the columns
+_DIGITS = 14  # as many as fit across a cell in the smallest type
 
 
 def score_labels(scores: np.ndarray) -> list[dict[str, str]]:
@@ -28,13 +32,31 @@ def score_labels(scores: np.ndarray) -> list[dict[str, str]]:
 
 
 def _labels(cells: list[float], margin: float, passes: Sequence[float]) -> dict[str, str]:
-    digits = 3 if 0 < abs(margin) < 0.01 else 2  # or a narrow win would look like a tie
-    numbers = (f"{score:.{digits}f}".replace("-", "−") for score in cells)
-    labels = dict(zip(("s00", "s01", "s10", "s11"), numbers, strict=True))
-    if math.isnan(margin):
+    scored = not math.isnan(margin)
+    numbers = tell_apart(cells, _COMPARED) if scored else ["–"] * len(cells)
+    labels = {}
+    for index, (cell, number) in enumerate(zip(_CELLS, numbers, strict=True)):
+        true, score, rival = _is_true(cell), cells[index], cells[index ^ 1]  # in the same row
+        labels[f"s{cell}"] = number
+        labels[f"kind{cell}"] = _kind(cell) + " · tie" * (scored and score == rival)
+        labels[f"pick{cell}"] = f"{_mark(true)} picked" * (scored and score > rival)
+    if not scored:
         return labels | {"margin": "no score", "passes": ""}
-    marks = (f"{'✓' if ok else '✗'} {name}" for name, ok in zip(_TESTS, passes, strict=True))
-    return labels | {"margin": f"margin {signed(margin)}", "passes": "\u2003".join(marks)}
+    marks = (f"{_mark(ok)} {name}" for name, ok in zip(_TESTS, passes, strict=True))
+    lead = "+" * (margin > 0) + tell_apart([margin])[0]
+    return labels | {"margin": f"margin {lead}", "passes": "\u2002".join(marks)}
+
+
+def _is_true(cell: str) -> bool:
+    return cell[0] == cell[1]
+
+
+def _kind(cell: str) -> str:
+    return "true" if _is_true(cell) else "foil"
+
+
+def _mark(ok: float) -> str:
+    return "✓" if ok else "✗"
 
 
 def grid_picture(
@@ -49,40 +71,67 @@ def grid_picture(
     body = ""
     for column, lines in enumerate(headings):
         x = _LEFT + column * (_COLUMN + _GAP) + _COLUMN / 2
-        body += text(x, 10, f"caption {'ab'[column]}", 11, f'{_MIDDLE} opacity=".7"')
+        body += text(x, 11, f"caption {'ab'[column]}", SMALLEST, _FAINT)
         for number, line in enumerate(lines):
-            body += f'<text x="{x}" y="{27 + 16 * number}" font-size="15" {_MIDDLE}>{line}</text>'
+            body += f'<text x="{x}" y="{28 + 16 * number}" font-size="15" {_MIDDLE}>{line}</text>'
     for row, image in enumerate(images):
         y = _TOP + row * (IMAGE + _GAP)
         body += text(0, y + IMAGE / 2 + 5, "AB"[row], 14, 'font-weight="700"') + image.at(14, y)
         for column in range(2):
-            field = f"s{row}{column}"
-            cell = _cell(field, row == column, labels.get(field), earlier.get(field))
+            name = f"{row}{column}"
+            cell = _scored_cell(name, labels, earlier) if labels else _plain_cell(name)
             body += cell.at(_LEFT + column * (_COLUMN + _GAP), y)
     width, height = _LEFT + 2 * _COLUMN + _GAP + 1, _TOP + 2 * IMAGE + _GAP + 1
     if not labels:
         return Picture(body, width, height)
-    body += text(14, height + 24, labels["margin"], 18, 'font-weight="700" data-field="margin"')
-    body += text(width, height + 24, labels["passes"], 15, 'text-anchor="end" data-field="passes"')
+    end = 'text-anchor="end"'
+    body += text(14, height + 22, labels["margin"], 17, 'font-weight="700" data-field="margin"')
+    body += text(width, height + 22, labels["passes"], 15, f'{end} data-field="passes"')
     if not earlier:
-        return Picture(body, width, height + 32)
-    body += text(14, height + 42, f"before: {earlier['margin']}", 12, 'opacity=".7"')
-    body += text(width, height + 42, earlier["passes"], 12, 'text-anchor="end" opacity=".7"')
-    return Picture(body, width, height + 48)
+        return Picture(body, width, height + 28)
+    body += text(14, height + 40, f"before: {earlier['margin']}", SMALLEST, 'opacity=".7"')
+    body += text(width, height + 40, earlier["passes"], SMALLEST, f'{end} opacity=".7"')
+    return Picture(body, width, height + 45)
 
 
-def _cell(field: str, true: bool, score: str | None, before: str | None) -> Picture:
-    paint = f'fill="{PASS}" stroke="{PASS}"' if true else 'stroke="#848a96" stroke-dasharray="4 3"'
-    opacity = 0.13 if true else 0.03
-    body = f'<rect width="{_COLUMN}" height="{IMAGE}" rx="5" fill-opacity="{opacity}" {paint}/>'
-    x, kind = _COLUMN / 2, "true" if true else "foil"
-    if score is None:
-        return Picture(body + text(x, 63, kind, 22, _MIDDLE), _COLUMN, IMAGE)
-    body += text(x, 22, kind, 12, f'{_MIDDLE} opacity=".7"')
-    body += text(x, 66, score, 28, f'{_MIDDLE} font-weight="700" data-field="{field}"')
-    if before:
-        body += text(x, 94, f"before: {before}", 12, f'{_MIDDLE} opacity=".7"')
+def _box(paint: str) -> str:
+    return f'<rect x="1" y="1" width="{_COLUMN - 2}" height="{IMAGE - 2}" rx="5" {paint}/>'
+
+
+def _frame(cell: str) -> str:
+    return _box(f'fill="none" stroke="{MUTED}"' + ' stroke-dasharray="4 3"' * (not _is_true(cell)))
+
+
+def _plain_cell(cell: str) -> Picture:
+    weight = ' font-weight="700"' if _is_true(cell) else ' opacity=".7"'
+    word = text(_COLUMN / 2, IMAGE / 2 + 7, _kind(cell), 22, _MIDDLE + weight)
+    return Picture(_frame(cell) + word, _COLUMN, IMAGE)
+
+
+def _scored_cell(cell: str, labels: dict[str, str], earlier: dict[str, str]) -> Picture:
+    """Only the caption that an image picks is colored: green if it is true, red if a foil."""
+    x, color, pick = _COLUMN / 2, PASS if _is_true(cell) else FAIL, labels[f"pick{cell}"]
+    shade = f'fill="{color}" fill-opacity=".15" stroke="{color}" stroke-width="2.5"'
+    bold = f'{_MIDDLE} font-weight="700"'
+    body = _frame(cell) + text(
+        x, 19, labels[f"kind{cell}"], SMALLEST, _field(f"kind{cell}", _FAINT)
+    )
+    # The shade comes right after its words, so that a style sheet can make it follow them.
+    body += text(x, 75 if earlier else 87, pick, 14, _field(f"pick{cell}", bold))
+    body += _box(f'{shade} visibility="{"visible" if pick else "hidden"}"')
+    y, score = 51 if earlier else 58, labels[f"s{cell}"]
+    if len(score) > _DIGITS:
+        body += text(x, y - 13, score[:_DIGITS], SMALLEST, bold)
+        score = score[_DIGITS:]
+    size = max(SMALLEST, min(22, 200 // len(labels[f"s{cell}"])))
+    body += text(x, y, score, size, _field(f"s{cell}", bold))
+    if earlier:
+        body += text(x, 94, f"was {earlier[f's{cell}']}", SMALLEST, _FAINT)
     return Picture(body, _COLUMN, IMAGE)
+
+
+def _field(name: str, attributes: str) -> str:
+    return f'{attributes} data-field="{name}"'
 
 
 def group_picture(

@@ -22,7 +22,7 @@ def contents_chart(counts: pd.DataFrame, held_out: Collection[str]) -> alt.Layer
     cells = base.mark_rect(stroke=MUTED, strokeWidth=0.5)
     shaded = cells.encode(alt.Color("objects:Q", scale=scale, legend=None))
     labels = base.mark_text(color=_DARK).encode(text="label:N")
-    return alt.LayerChart(layer=[shaded, labels], height=alt.Step(30))
+    return alt.LayerChart(layer=[shaded, labels], width=320, height=alt.Step(30))
 
 
 def effect_map(cells: pd.DataFrame, limit: float, title: str) -> alt.LayerChart:

@@ -1,8 +1,14 @@
 """Small SVG drawings that can be set beside and below each other."""
 
+import re
 from collections.abc import Sequence
 from html import escape
 from typing import NamedTuple
+
+SMALLEST = 13  # type size; a picture may shrink to `SHRINK` and keep that above 11 pixels
+SHRINK = 0.86
+
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
 
 
 class Picture(NamedTuple):
@@ -20,8 +26,22 @@ class Picture(NamedTuple):
         )
 
 
-def text(x: float, y: float, content: str, size: float = 14, attributes: str = "") -> str:
-    return f'<text x="{x:g}" y="{y:g}" font-size="{size:g}" {attributes}>{escape(content)}</text>'
+class Panels(NamedTuple):
+    """Pictures that are one grid in a file, and wrap into fewer columns on a narrow page."""
+
+    pictures: Sequence[Picture]
+    columns: int
+    gap: float = 16
+
+
+def printable(words: str) -> str:
+    """With a space for each control character, most of which no SVG file may hold."""
+    return _UNPRINTABLE.sub(" ", words)
+
+
+def text(x: float, y: float, content: str, size: float = SMALLEST, attributes: str = "") -> str:
+    words = escape(printable(content))
+    return f'<text x="{x:g}" y="{y:g}" font-size="{size:g}" {attributes}>{words}</text>'
 
 
 def arrange(pictures: Sequence[Picture], columns: int, gap: float = 16) -> Picture:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 
 from PIL import Image
 
-from critperiod.charts.picture import Picture, text
+from critperiod.charts.picture import SMALLEST, Picture, text
 from critperiod.spec.vocabulary import GRID
 from critperiod.world.captions import Caption
 from critperiod.world.groups import Groups
@@ -73,8 +73,8 @@ def example_card(groups: Groups, index: int, held_out: Collection[str]) -> Pictu
     pixels = render(groups.a.take([index]), groups.grayscale)[0]
     body = scene_picture(scene, 120, groups.grayscale).at(1, 1) + pixel_picture(pixels).at(129, 1)
     for y, label, words, other in ((140, "caption", caption, foil), (158, "foil", foil, caption)):
-        body += text(0, y, label, 11, 'opacity=".7"')
-        body += f'<text x="42" y="{y}" font-size="13">{marked_words(words, other)}</text>'
+        body += text(0, y, label, SMALLEST, 'opacity=".7"')
+        body += f'<text x="48" y="{y}" font-size="{SMALLEST}">{marked_words(words, other)}</text>'
     if held := [thing.name for thing in scene if thing.name in held_out]:
-        body += text(0, 176, f"★ held out: {', '.join(held)}", 12, 'font-weight="700"')
-    return Picture(body, 268, 180)
+        body += text(0, 176, f"★ held out: {', '.join(held)}", SMALLEST, 'font-weight="700"')
+    return Picture(body, 266, 180)

@@ -7,6 +7,14 @@ import altair as alt
 
 Chart = alt.Chart | alt.LayerChart | alt.VConcatChart | alt.HConcatChart | alt.FacetChart
 
+
+class Layouts(NamedTuple):
+    """One chart laid out twice. A page shows whichever fits, and the wide one is saved."""
+
+    wide: Chart
+    narrow: Chart
+
+
 INK = "currentColor"  # follows the page's theme, and is black in a saved figure
 MUTED = "#848a96"
 ACCENT = "#8070e8"

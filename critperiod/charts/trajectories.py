@@ -113,10 +113,14 @@ def trajectory_chart(
 
 
 def gap_chart(
-    spec: StudySpec, arms: tuple[str, str], curve: pd.DataFrame, seeds: pd.DataFrame | None = None
+    spec: StudySpec,
+    arms: tuple[str, str],
+    curve: pd.DataFrame,
+    metric_title: str,
+    seeds: pd.DataFrame | None = None,
 ) -> alt.LayerChart:
     """The paired gap: `curve` has step, mean, low and high; `seeds` has seed, step and value."""
-    title = f"{arm_label(arms[0])} − {arm_label(arms[1])}"
+    title = [f"{metric_title},", f"{arm_label(arms[0])} − {arm_label(arms[1])}"]
     x, base = _step_axis(spec.steps), alt.Chart(curve)
     layers: list[alt.Chart | alt.LayerChart] = [
         phase_backdrop(spec, arms, spec.steps, named=False),

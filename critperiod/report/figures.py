@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from critperiod.analysis.contrasts import bands, contrasts, onset_curve, select
+from critperiod.analysis.contrasts import bands, contrasts, gap_curves, onset_curve, select
 from critperiod.analysis.mechanism import CausalAnalysis
 from critperiod.charts.arms import layer_chart, onset_chart
 from critperiod.charts.forest import LEGEND, forest_chart
-from critperiod.charts.style import METRIC_TITLES, Chart, arm_label
-from critperiod.charts.trajectories import trajectory_chart
+from critperiod.charts.style import METRIC_TITLES, Chart, Layouts, arm_label
+from critperiod.charts.trajectories import gap_chart, trajectory_chart
 from critperiod.report.captions import BANDS, provenance
 from critperiod.report.paper import PUBLISHED, PUBLISHED_TEXT
 from critperiod.spec.seeds import format_numbers
@@ -18,10 +18,15 @@ from critperiod.store.study import Study
 
 
 class Figure(NamedTuple):
-    chart: Chart
+    chart: Chart | Layouts
     numbers: pd.DataFrame
     name: str
     caption: str
+
+
+def sourced(table: pd.DataFrame, study: Study, **source: str | int) -> pd.DataFrame:
+    """With columns that say what the numbers are, since a saved table has no caption."""
+    return table.assign(study=study.name).assign(**source)
 
 
 def trajectory_figure(
@@ -31,15 +36,33 @@ def trajectory_figure(
     curves = bands(values, ["arm", "step"])
     seeds = values if singly else None
     chart = trajectory_chart(study.spec, curves, METRIC_TITLES[metric], seeds=seeds)
-    caption = f"{provenance(study, split=split, foil=foil)} {BANDS}"
-    return Figure(chart, values if singly else curves, "trajectories", caption)
+    numbers = sourced(values if singly else curves, study, metric=metric, split=split, foil=foil)
+    caption = f"{METRIC_TITLES[metric]}. {provenance(study, split=split, foil=foil)} {BANDS}"
+    return Figure(chart, numbers, "trajectories", caption)
+
+
+def gap_figure(
+    study: Study, metric: str, split: str, foil: str, arms: tuple[str, str], singly: bool = False
+) -> Figure:
+    paired = gap_curves(select(study, metric, split, foil), arms)
+    curve, title, names = bands(paired, ["step"]), METRIC_TITLES[metric], _minus(arms)
+    chart = gap_chart(study.spec, arms, curve, title, paired if singly else None)
+    numbers = sourced(
+        paired if singly else curve, study, metric=metric, split=split, foil=foil, arms=names
+    )
+    source = provenance(study, split=split, foil=foil)
+    return Figure(chart, numbers, "gap", f"{title}, {names}, paired by seed. {source} {BANDS}")
+
+
+def _minus(arms: Sequence[str]) -> str:
+    return " − ".join(map(arm_label, arms))
 
 
 def contrast_figure(studies: Sequence[Study], metric: str) -> Figure:
     """Every contrast of each study, on that study's primary set."""
     rows = pd.concat(contrasts(study).assign(study=study.name) for study in studies)
     rows = rows[rows["metric"] == metric]
-    rows["arms"] = [" − ".join(map(arm_label, arms)) for arms in rows["arms"]]
+    rows["arms"] = list(map(_minus, rows["arms"]))
     prefix = rows["study"] + ": " if len(studies) > 1 else ""
     rows["label"] = prefix + rows["arms"] + ", end of " + rows["reading"]
     sources = [
@@ -47,8 +70,12 @@ def contrast_figure(studies: Sequence[Study], metric: str) -> Figure:
         for study in studies
     ]
     if len(studies) > 1:
-        seeds = ", ".join(f"{study.name} {format_numbers(study.seeds)}" for study in studies)
-        sources = [f"Each study on its primary set, at its readings. Seeds: {seeds}."]
+        sets: dict[str, list[str]] = {}
+        for study in studies:
+            primary, seeds = study.spec.primary, format_numbers(study.seeds)
+            on = f"On {primary.split} groups with {primary.foil} foils"
+            sets.setdefault(on, []).append(f"{study.name} (seeds {seeds})")
+        sources = [" ".join(f"{on}: {', '.join(names)}." for on, names in sets.items())]
         if flagged := [study.name for study in studies if study.flagged]:
             sources[0] += f" Flagged runs are included in {', '.join(flagged)}."
     chart = forest_chart(rows, f"Paired gap in {METRIC_TITLES[metric].lower()}")
@@ -56,11 +83,12 @@ def contrast_figure(studies: Sequence[Study], metric: str) -> Figure:
 
 
 def published_figure() -> Figure:
-    # The paper's number of pairs is not known to us; any count above one draws the interval.
+    # The paper's number of pairs is not known to us. It is not shown, but must not be 0.
     row = {"label": "The paper: Early − Late, end of tail", "pairs": 2, "primary": False}
     chart = forest_chart(pd.DataFrame([row | PUBLISHED]), "Margin gap, on the paper's own scale")
     caption = f"The paper's published result, not ours: {PUBLISHED_TEXT}. Compare directions only."
-    return Figure(chart, pd.DataFrame([PUBLISHED]), "published", caption)
+    about = {"study": "the paper", "metric": "margin", "split": "held-out", "arms": "Early − Late"}
+    return Figure(chart, pd.DataFrame([PUBLISHED | about]), "published", caption)
 
 
 def onset_figure(study: Study, metric: str) -> Figure:
@@ -70,7 +98,8 @@ def onset_figure(study: Study, metric: str) -> Figure:
     chart = onset_chart(values, curve, spec.onset_of or "", METRIC_TITLES[metric])
     step = spec.readings[primary.reading]
     source = provenance(study, step=step, split=primary.split, foil=primary.foil)
-    return Figure(chart, values, f"onset-{study.name}", f"{source} {BANDS} Gray dots are seeds.")
+    numbers = sourced(values, study, metric=metric, split=primary.split, foil=primary.foil)
+    return Figure(chart, numbers, f"onset-{study.name}", f"{source} {BANDS} Gray dots are seeds.")
 
 
 def layer_figure(study: Study, measure: str) -> Figure:
@@ -79,7 +108,8 @@ def layer_figure(study: Study, measure: str) -> Figure:
     medians = by_place.median().reset_index(name="value")
     title = {"fisher": "Fisher trace", "distance": "Distance moved"}[measure]
     chart = layer_chart(study.spec, medians, title, log=measure == "fisher")
-    return Figure(chart, study.layers, measure, f"{provenance(study)} Medians over seeds.")
+    caption = f"{provenance(study)} Medians over seeds."
+    return Figure(chart, sourced(study.layers, study), measure, caption)
 
 
 def causal_figure(study: Study, index: int) -> Figure:
@@ -96,6 +126,13 @@ def causal_figure(study: Study, index: int) -> Figure:
     first_transfer = table.index == table["kind"].tolist().index("transfer")
     chart = forest_chart(table.assign(label=labels, note=notes, primary=first_transfer), "Margin")
     seeds = {row.seed for row in result.confirmation}
-    source = provenance(study, seeds, study.spec.readings[test.reading])
+    step, split, foil = (
+        study.spec.readings[test.reading],
+        study.spec.primary.split,
+        study.spec.primary.foil,
+    )
+    source = provenance(study, seeds, step, split=split, foil=foil)
+    arms = f"{arm_label(test.donor)} into {arm_label(test.recipient)}"
+    numbers = sourced(table, study, metric="margin", split=split, foil=foil, arms=arms, step=step)
     name = f"causal-{test.reading}-{test.donor}-into-{test.recipient}"
-    return Figure(chart, table, name, f"{source} A held set of groups. {LEGEND}")
+    return Figure(chart, numbers, name, f"{arms}. {source} A held set of groups. {LEGEND}")

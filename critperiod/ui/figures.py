@@ -6,32 +6,42 @@ from html import escape
 import pandas as pd
 import streamlit as st
 
-from critperiod.charts.export import chart_spec, to_png, to_svg
-from critperiod.charts.picture import Picture
-from critperiod.charts.style import Chart
+from critperiod.charts.export import Drawing, chart_spec, to_png, to_svg
+from critperiod.charts.picture import SHRINK, Panels, Picture, printable
+from critperiod.charts.style import Layouts
 from critperiod.store.spreadsheet import to_csv
 from critperiod.ui.words import plain
 
 Numbers = pd.DataFrame | Callable[[], pd.DataFrame]
 
 
-def show_picture(picture: Picture, description: str, zoom: float = 1.25) -> None:
-    """Inline, so that its text follows the theme. It shrinks to fit, and grows up to `zoom`."""
-    size = f'style="display:block;width:100%;max-width:{picture.width * zoom:g}px"'
-    svg = picture.svg(f'role="img" aria-label="{escape(" ".join(description.split()))}" {size}')
-    st.markdown(f'<div style="margin-bottom:1rem">{svg}</div>', unsafe_allow_html=True)
+def show_picture(picture: Picture | Panels, description: str, zoom: float = 1.25) -> None:
+    """Inline, so that its text follows the theme. Panels grow up to `zoom`, and wrap to fit."""
+    pictures, columns, gap = picture if isinstance(picture, Panels) else Panels([picture], 1)
+    width, columns = max(each.width for each in pictures), min(columns, len(pictures))
+    label = f'role="img" aria-label="{escape(printable(description))}"'
+    sizes = f"--least:{width * SHRINK:g}px;--most:{width * zoom:g}px;--gap:{gap:g}px"
+    look = f"{sizes};--columns:{columns}"
+    panels = "".join(each._replace(width=width).svg(label) for each in pictures)
+    st.markdown(f'<div class="panels" style="{look}">{panels}</div>', unsafe_allow_html=True)
 
 
-def show_figure(figure: Chart | Picture, numbers: Numbers, name: str, caption: str) -> None:
+def show_figure(figure: Drawing, numbers: Numbers, name: str, caption: str) -> None:
     """`name` names the saved files and is unique on its page; `caption` is plain text."""
-    if isinstance(figure, Picture):
+    if isinstance(figure, Picture | Panels):
         show_picture(figure, caption)
+    elif isinstance(figure, Layouts):
+        # Only the browser knows how much room there is, so style.css hides one of the two.
+        with st.container(key=f"layouts_{name}", gap=None):
+            for layout, chart in figure._asdict().items():
+                with st.container(key=f"{layout}_{name}"):
+                    st.vega_lite_chart(spec=chart_spec(chart), width="stretch", alt=caption)
     else:
         st.vega_lite_chart(spec=chart_spec(figure), width="stretch", alt=caption)
     offer_files(figure, numbers, name, caption)
 
 
-def offer_files(figure: Chart | Picture | None, numbers: Numbers, name: str, caption: str) -> None:
+def offer_files(figure: Drawing | None, numbers: Numbers, name: str, caption: str) -> None:
     """The caption, with download buttons. Files are made only when someone asks."""
     makers: dict[str, Callable[[], str | bytes]] = {
         "csv": lambda: to_csv(numbers if isinstance(numbers, pd.DataFrame) else numbers())

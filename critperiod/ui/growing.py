@@ -12,6 +12,7 @@ from critperiod.charts.export import chart_spec
 from critperiod.charts.style import METRIC_TITLES, arm_label
 from critperiod.charts.trajectories import trajectory_chart
 from critperiod.report.captions import BANDS, provenance
+from critperiod.report.figures import sourced
 from critperiod.store.live import Snapshot
 from critperiod.store.study import Study
 from critperiod.ui.figures import offer_files, show_figure
@@ -21,19 +22,20 @@ from critperiod.ui.loading import remembered
 def show_curves(snapshot: Snapshot, metric: str, split: str, foil: str, growing: bool) -> None:
     study = snapshot.study
     curves = bands(select_rows(snapshot.metrics, metric, split, foil), ["arm", "step"])
+    numbers = sourced(curves, study, metric=metric, split=split, foil=foil)
     caption = provenance(study, snapshot.seeds, split=split, foil=foil)
     if len(snapshot.seeds) > 1:
         caption += f" {BANDS}"
         if snapshot.done < snapshot.total:
             caption += " Each point takes the seeds that have come that far."
     if not growing:
-        show_figure(_chart(study, metric, curves), curves, "training", caption)
+        show_figure(_chart(study, metric, curves), numbers, "training", caption)
         return
     # Building a chart every second would take a fifth of a core from training. Swap its rows.
     frame, dataset = deepcopy(remembered(_empty_frame, study, metric))
     frame["datasets"][dataset] = curves.assign(Arm=curves["arm"].map(arm_label))
     st.vega_lite_chart(spec=frame, width="stretch", alt=caption)
-    offer_files(None, curves, "training", caption)
+    offer_files(None, numbers, "training", caption)
 
 
 def _chart(study: Study, metric: str, curves: pd.DataFrame) -> alt.LayerChart:

@@ -5,6 +5,7 @@ import streamlit as st
 
 from critperiod.analysis.contrasts import multiset_proof
 from critperiod.report.captions import describe_proof
+from critperiod.report.figures import sourced
 from critperiod.store.study import Study
 from critperiod.ui.figures import offer_files
 
@@ -30,4 +31,4 @@ def show_proof(study: Study) -> None:
         caption = (
             "Each run took SHA-256 hashes of its initial weights and of every batch it consumed."
         )
-        offer_files(None, hashes, "hashes", caption)
+        offer_files(None, sourced(hashes, study), "hashes", caption)

@@ -7,10 +7,11 @@ import pandas as pd
 import streamlit as st
 
 from critperiod.charts.attention import attention_strip
-from critperiod.charts.picture import arrange
+from critperiod.charts.picture import Panels
 from critperiod.charts.style import arm_styles
 from critperiod.probe.lab import Lab
 from critperiod.report.captions import provenance
+from critperiod.report.figures import sourced
 from critperiod.spec.edit import Edit
 from critperiod.spec.vocabulary import SLOTS
 from critperiod.ui import url
@@ -21,6 +22,7 @@ from critperiod.ui.loading import TURN
 def show_attention(panels: Mapping[str, tuple[Lab, Sequence[Edit]]], group: int) -> None:
     """`panels` gives a lab and its edits for each title; two stand side by side."""
     first, _ = next(iter(panels.values()))
+    _, seed, step = first.checkpoint
     heads = min(lab.model.spec.heads for lab, _ in panels.values())
     with st.container(horizontal=True):
         cell = url.segments("Image and caption", "cell", ["Aa", "Ab", "Ba", "Bb"], show=" ".join)
@@ -41,10 +43,13 @@ def show_attention(panels: Mapping[str, tuple[Lab, Sequence[Edit]]], group: int)
 
     def numbers() -> pd.DataFrame:
         tables = {title: pd.DataFrame(row).add_prefix("cell_") for title, row in rows.items()}
-        return pd.concat(tables, names=["panel", "layer"]).reset_index()
+        table = pd.concat(tables, names=["panel", "layer"]).reset_index()
+        model = sourced(
+            table, first.study, seed=seed, step=step, split=first.split, foil=first.foil
+        )
+        return model.assign(group=group, cell=cell, word=words[slot], slot=slot, head=head)
 
-    _, seed, step = first.checkpoint
     which = "the mean of the heads" if head == "mean" else f"head {head}"
     source = provenance(first.study, [seed], step, split=first.split, foil=first.foil)
     about = f"Where “{words[slot]}” in “{words}” looks, in percent, for {which}. Group {group}."
-    show_figure(arrange(strips, 2, gap=20), numbers, "attention", f"{about} {source}")
+    show_figure(Panels(strips, 2, gap=20), numbers, "attention", f"{about} {source}")

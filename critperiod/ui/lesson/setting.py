@@ -9,6 +9,7 @@ from critperiod.charts.scenes import example_card
 from critperiod.charts.trajectories import phase_table, timeline_chart
 from critperiod.curriculum import BatchId, batch
 from critperiod.report.captions import provenance
+from critperiod.report.figures import sourced
 from critperiod.store.study import Checkpoint
 from critperiod.ui import url
 from critperiod.ui.figures import offer_files, show_figure, show_picture
@@ -50,15 +51,18 @@ def scoring() -> None:
         lab = load_lab(study, checkpoint, "held-out", "color")
         scores, count = lab.scores(), len(lab.groups)
         figure = group_picture(lab.groups, 0, scores[0])
-        source = provenance(study, [checkpoint.seed], checkpoint.step, arm=checkpoint.arm)
+        arm, seed, step = checkpoint
+        source = provenance(study, [seed], step, arm=arm, split=lab.split, foil=lab.foil)
+        about = checkpoint._asdict() | {"split": lab.split, "foil": lab.foil}
         show_picture(figure, source, zoom=1.35)
-        offer_files(figure, score_table(scores[:1]), "puzzle", source)
+        offer_files(figure, sourced(score_table(scores[:1]), study, **about), "puzzle", source)
     with words:
         outcome = "does" if group_metrics(scores[0])["text"] else "does not"
         say(
             "A trained model gives every picture and caption a number: the higher, the better they "
-            "match.\n\nRead along each row. The model **passes** if each picture gives its higher "
-            f"number to its true caption. This one {outcome} (the mark beside “text”).\n\n"
+            "match.\n\nRead along each row: the picture **picks** the caption with the higher "
+            "number. The model **passes** if both pictures pick their true caption. "
+            f"This one {outcome} (the mark beside “text”).\n\n"
             f"From here on we count the share of {count} such puzzles passed. Guessing passes 25%, "
             "and ignoring the pictures passes none."
         )
@@ -99,9 +103,10 @@ def orders() -> None:
 
 
 def _show_orders() -> None:
-    spec = load_study("paper").spec
-    until = spec.readings["tail"]
-    chart, phases = legible(timeline_chart(spec, until, size=17)), phase_table(spec, until)
+    study = load_study("paper")
+    spec, until = study.spec, study.spec.readings["tail"]
+    chart = legible(timeline_chart(spec, until, size=17))
+    phases = sourced(phase_table(spec, until), study)
     show_figure(chart, phases, "orders", "Study paper. An update is one small step of learning.")
 
 

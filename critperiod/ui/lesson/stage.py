@@ -11,7 +11,7 @@ from critperiod.analysis.paired import Estimate, estimate
 from critperiod.charts.style import INK
 from critperiod.charts.trajectories import trajectory_chart
 from critperiod.report.captions import BANDS, provenance
-from critperiod.report.figures import Figure
+from critperiod.report.figures import Figure, sourced
 from critperiod.store.study import Study
 
 PAIR = ("early", "late")
@@ -60,11 +60,10 @@ def course(study: Study, reading: str, arms: Sequence[str] = PAIR, small: bool =
         height=290 if small else 370,
         size=size,
     )
-    about = "" if small else f" Text score on held-out color swaps. {BANDS}"
-    caption = provenance(study, step=f"0-{until}") + about
+    caption = provenance(study, step=f"0-{until}") + " Text score on held-out color swaps."
     return Figure(
         legible(chart, size + 1).configure_axisY(format="%", tickCount=5),
-        curves,
+        sourced(curves, study, metric="text", split="held-out", foil="color"),
         study.name,
-        caption,
+        caption if small else f"{caption} {BANDS}",
     )
