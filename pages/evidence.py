@@ -4,8 +4,9 @@ import streamlit as st
 
 from critperiod.report import figures
 from critperiod.report.findings import findings
-from critperiod.report.markdown import FISHER_NOTE, markdown, means_table, verdict_text
+from critperiod.report.markdown import FISHER_NOTE, markdown, means_table
 from critperiod.report.paper import LIMITS, is_papers_design
+from critperiod.report.verdicts import verdict_text
 from critperiod.ui import url
 from critperiod.ui.figures import offer_files, show_figure
 from critperiod.ui.loading import load_study, readable_studies, remembered
@@ -22,7 +23,8 @@ VIEWS = {
 
 heading(
     "Evidence",
-    "Start with the verdict, then check it: a gap counts only where its interval stays clear of 0.",
+    "Start with the verdict, then check it: a gap counts only where its 95% interval stays clear "
+    "of 0, which is the same as p < 0.05.",
 )
 study = pick_study()
 view = url.segments(

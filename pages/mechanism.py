@@ -2,8 +2,9 @@
 
 import streamlit as st
 
+from critperiod.report.causal import ALIGNED_NOTE, causal_text, causal_title
 from critperiod.report.figures import causal_figure
-from critperiod.report.markdown import ALIGNED_NOTE, causal_table, causal_text, causal_title
+from critperiod.report.markdown import causal_table
 from critperiod.ui import url
 from critperiod.ui.figures import show_figure
 from critperiod.ui.loading import remembered

@@ -1,13 +1,15 @@
-"""A causal test's measurements as paired effects on the margin, and as plain statements."""
+"""A causal test's measurements as paired effects on the margin."""
 
+import math
 from dataclasses import asdict, dataclass
+from typing import Literal
 
 import pandas as pd
 
-from critperiod.analysis.paired import MIN_PAIRS, Estimate, estimate
+from critperiod.analysis.paired import Estimate, estimate
 from critperiod.store.records import CausalResult
 
-MOST = 0.5  # a transfer "works" if it recovers at least this share of a real gap
+Standing = Literal["better", "worse", "unclear"]
 
 
 @dataclass(frozen=True)
@@ -16,7 +18,7 @@ class Effect:
     label: str
     change: Estimate  # of the recipient's margin
     patch_minus_this: Estimate | None  # for a control
-    share: float | None  # of the gap, given only where the gap's interval excludes 0
+    share: float | None  # of the gap, given only where the gap is clear
     r2: float | None
 
 
@@ -52,42 +54,16 @@ class CausalAnalysis:
             for other in sorted(layers - {layer})
         ]
 
-    @property
-    def unbeaten_controls(self) -> list[str]:
-        """Controls that the donor patch does not clearly outdo, in the direction of the gap."""
-        downward = self.gap.clearly_below
-        return [
-            control.label
-            for control in self.controls
-            if (lead := control.patch_minus_this)
-            and not (lead.clearly_below if downward else lead.clearly_above)
-        ]
+    def standing(self, control: Effect) -> Standing:
+        """How the donor patch does against a control. Better means in the direction of the gap."""
+        lead = control.patch_minus_this
+        if not (lead and lead.clear):
+            return "unclear"
+        return "better" if lead.clearly_below == self.gap.clearly_below else "worse"
 
-    def conclusions(self) -> list[str]:
-        test, layer, patch = self.result.test, self.result.layer, self.transfers[0]
-        donor, recipient = test.donor.capitalize(), test.recipient.capitalize()
-        if self.gap.pairs < MIN_PAIRS:
-            return [
-                f"The gap to explain, {donor} − {recipient}, is {self.gap}, and patching layer "
-                f"{layer} changes {recipient} by {patch.change}.",
-                f"{self.gap.pairs} seeds with scores are too few to test either. A test needs "
-                f"{MIN_PAIRS} besides those that chose the layer: train 8 or more.",
-            ]
-        unbeaten = ", ".join(self.unbeaten_controls).lower()
-        return [
-            f"The gap to explain, {donor} − {recipient}, is {self.gap}: "
-            + ("a real one." if self.gap.clear else "not clearly different from 0."),
-            f"Zeroing layer {layer} changes {donor} by {self.ablations[test.donor]} and "
-            f"{recipient} by {self.ablations[test.recipient]}. Their difference, "
-            f"{self.ablation_gap}, is {'clear' if self.ablation_gap.clear else 'not clear'}.",
-            f"Patching that layer from {donor} into {recipient} changes it by {patch.change}. It "
-            + (
-                f"does not clearly beat these controls: {unbeaten}."
-                if unbeaten
-                else "beats every control."
-            ),
-            self._lesson(),
-        ]
+    @property
+    def unbeaten_controls(self) -> list[Effect]:
+        return [control for control in self.controls if self.standing(control) != "better"]
 
     def table(self) -> pd.DataFrame:
         test = self.result.test
@@ -106,18 +82,6 @@ class CausalAnalysis:
             )
         return pd.DataFrame(rows)
 
-    def _lesson(self) -> str:
-        if not self.gap.clear:
-            return "With no clear gap there may be nothing to rescue, so this patch says little."
-        best = max(self.transfers, key=lambda effect: effect.share or 0)
-        share = f"({best.label.lower()}) recovers {best.share:.0%}"
-        if (best.share or 0) >= MOST and best.change.clear:
-            return f"The gap can be carried over: the best transfer {share}."
-        return (
-            f"Patching fails to carry over even half of this real gap: the best transfer {share}. "
-            "So a null patch between two models is weak evidence that they work alike."
-        )
-
     def _margins(self, arm: str, condition: str, layer: int | None = None) -> pd.Series:
         wanted = (arm, condition, layer)
         rows = self.result.confirmation
@@ -130,8 +94,9 @@ class CausalAnalysis:
         margins = self._margins(recipient, condition, layer)
         change = estimate(margins - self._intact)
         lead = estimate(self._margins(recipient, "donor", self.result.layer) - margins)
-        share = change.delta / self.gap.delta if self.gap.low > 0 or self.gap.high < 0 else None
+        share = change.delta / self.gap.delta if self.gap.clear else None
         rows = self.result.confirmation
-        fits = [r.r2 for r in rows if (r.condition, r.layer) == (condition, layer) and r.r2]
-        r2 = sum(fits) / len(fits) if fits else None
+        fits = [r.r2 for r in rows if (r.condition, r.layer) == (condition, layer)]
+        finite = [fit for fit in fits if fit is not None and math.isfinite(fit)]
+        r2 = sum(finite) / len(finite) if finite else None
         return Effect(kind, label, change, lead if kind == "control" else None, share, r2)

@@ -1,7 +1,10 @@
 """Paired statistics. The seed is the unit: each gap is one seed's difference between two arms.
 
-Resamples are seeded and shared by all samples of one size, so a statistic is one matrix product.
-The tests check both methods against SciPy's.
+The sign-flip test asks how often flipping the signs of some gaps gives a mean at least as far from
+0 as the real one. One pattern of flips splits the gaps in two, and it does so exactly if 0 lies
+between the means of the two parts. Each pattern thus has a span of values that it speaks for: p is
+the share of spans that hold 0, and the interval is every value that 5% of the spans hold. The two
+are one computation, so they cannot disagree.
 """
 
 import math
@@ -13,16 +16,18 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from critperiod.analysis.scores import Floats
+from critperiod.errors import CritperiodError
 from critperiod.world.randomness import generator
 
-RESAMPLES = 10_000
-MIN_PAIRS = 6  # with fewer, no sign-flip p can be under 0.05
-EXACT_UP_TO = 13  # 2¹³ sign patterns are still fewer than RESAMPLES
+LEVEL = 0.05
+MIN_PAIRS = 6  # with fewer, no p can be under LEVEL, and so no 95% interval exists
+PATTERNS = 10_000
+EXACT_UP_TO = 13  # all 2¹³ patterns are still fewer than PATTERNS
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A mean gap, its 95% interval and its two-sided p. With one pair only the mean exists."""
+    """A mean gap, its 95% interval and its two-sided p. What too few pairs cannot give is NaN."""
 
     delta: float
     low: float
@@ -32,25 +37,36 @@ class Estimate:
 
     @property
     def clearly_above(self) -> bool:
-        return self.low > 0 and self.p < 0.05
+        return self.low > 0
 
     @property
     def clearly_below(self) -> bool:
-        return self.high < 0 and self.p < 0.05
+        return self.high < 0
 
     @property
     def clear(self) -> bool:
         return self.clearly_above or self.clearly_below
 
     @property
+    def p_text(self) -> str:
+        if math.isnan(self.p):
+            return ""
+        digits = 4 if LEVEL - 0.001 < self.p < LEVEL else 3  # a clear p must not round up to 0.05
+        return "p < 0.001" if self.p < 0.001 else f"p = {self.p:.{digits}f}"
+
+    @property
+    def with_p(self) -> str:
+        return f"{self}, {self.p_text}" if self.p_text else str(self)
+
+    @property
     def evidence(self) -> str:
-        if self.pairs < 2:
-            return "too few pairs for a test"
-        return f"{'p < 0.001' if self.p < 0.001 else f'p = {self.p:.3f}'}, {self.pairs} pairs"
+        return f"{self.p_text}, {self.pairs} pairs" if self.p_text else "too few pairs for a test"
 
     def __str__(self) -> str:
-        if self.pairs < 2:
-            return f"{signed(self.delta)} (one pair, no interval)" if self.pairs else "not measured"
+        if not self.pairs:
+            return "not measured"
+        if math.isnan(self.low):
+            return f"{signed(self.delta)} (no interval under {MIN_PAIRS} pairs)"
         return f"{signed(self.delta)} [{signed(self.low)}, {signed(self.high)}]"
 
 
@@ -61,47 +77,75 @@ def estimates_in(rows: pd.DataFrame) -> list[Estimate]:
 
 
 def signed(value: float, digits: int = 2) -> str:
-    """With a sign, and one more digit where rounding would hide which side of 0 it lies on."""
-    digits += 5 * 10 ** -(digits + 2) <= abs(value) < 5 * 10 ** -(digits + 1)
-    text = f"{value:+.{digits}f}"
-    return text[1:] if float(text) == 0 else text.replace("-", "−")
+    """With a sign, and more digits where rounding would hide which side of 0 it lies on."""
+    if not math.isfinite(value):
+        return "no score"
+    places = next((n for n in range(digits, 7) if round(value, n)), None)
+    return f"{0:.{digits}f}" if places is None else f"{value:+.{places}f}".replace("-", "−")
 
 
-@lru_cache(maxsize=8)
-def _bootstrap_counts(size: int) -> Floats:
-    counts = generator("bootstrap", size).multinomial(size, np.full(size, 1 / size), RESAMPLES)
-    return counts.astype(np.float64)
+def percent(share: float) -> str:
+    return f"{share:z.0%}" if math.isfinite(share) else "no score"
 
 
-@lru_cache(maxsize=8)
-def _signs(size: int) -> Floats:
-    if size <= EXACT_UP_TO:
-        flips = (np.arange(2**size)[:, None] >> np.arange(size)) & 1
-    else:
-        flips = generator("signs", size).integers(2, size=(RESAMPLES, size))
-        flips[0] = 0  # the observed pattern counts, so p is never 0
-    return np.asarray(1 - 2 * flips, np.float64)
-
-
-def mean_interval(values: ArrayLike) -> tuple[float, float, float]:
-    """The mean of the finite values, with its 95% percentile bootstrap interval."""
-    sample = _finite(values)
-    if len(sample) < 2:
-        return (float(sample[0]) if len(sample) else math.nan), math.nan, math.nan
-    low, high = np.percentile(_bootstrap_counts(len(sample)) @ sample / len(sample), [2.5, 97.5])
-    return float(sample.mean()), float(low), float(high)
+def decimal(value: float) -> str:
+    return f"{value:z.2f}".replace("-", "−") if math.isfinite(value) else "no score"
 
 
 def estimate(gaps: ArrayLike) -> Estimate:
     """`pairs` counts the finite gaps, so a diverged run shows as a missing pair."""
-    sample = _finite(gaps)
-    p = math.nan
-    if len(sample) >= 2:
-        slack = 1e-12 * np.abs(sample).sum()  # rounding must not break a tie
-        p = float(np.mean(np.abs(_signs(len(sample)) @ sample) >= abs(sample.sum()) - slack))
-    return Estimate(*mean_interval(sample), p, len(sample))
+    sample = _sample(gaps)
+    pairs, mean = len(sample), float(sample.mean()) if len(sample) else math.nan
+    if pairs < 2:
+        return Estimate(mean, math.nan, math.nan, math.nan, pairs)
+    starts, ends = _spans(sample)
+    p = float(np.mean((starts <= 0) & (ends >= 0)))
+    if pairs < MIN_PAIRS:
+        return Estimate(mean, math.nan, math.nan, p, pairs)
+    needed = math.ceil(LEVEL * len(starts))
+    low, high = np.partition(starts, needed - 1)[needed - 1], np.partition(ends, -needed)[-needed]
+    return Estimate(mean, float(low), float(high), p, pairs)
 
 
-def _finite(values: ArrayLike) -> Floats:
-    sample = np.asarray(values, np.float64)
-    return sample[np.isfinite(sample)]
+def mean_interval(values: ArrayLike) -> tuple[float, float, float]:
+    """The mean of the finite values, with its 95% interval."""
+    found = estimate(values)
+    return found.delta, found.low, found.high
+
+
+def _sample(gaps: ArrayLike) -> Floats:
+    """Sorted, so that the order of the rows cannot matter."""
+    try:
+        values = np.asarray(gaps, np.float64)
+    except (TypeError, ValueError) as error:
+        raise CritperiodError(f"gaps must be numbers, one for each pair: {error}") from None
+    if values.squeeze().ndim > 1:
+        raise CritperiodError(
+            f"gaps must be one number for each pair, but these have the shape {values.shape}; "
+            "subtract one arm's values from the other's first"
+        )
+    return np.sort(values[np.isfinite(values)])
+
+
+def _spans(sample: Floats) -> tuple[Floats, Floats]:
+    """For each pattern, the lower and the higher of its two parts' means."""
+    parts, sizes = _parts(len(sample))
+    sums = parts @ sample
+    # Rounding must not break a tie. Gaps of float32 scores carry the rounding of those scores.
+    rounding = 1e-4 if np.array_equal(sample, sample.clip(-1e38, 1e38).astype(np.float32)) else 1e-6
+    sums[np.abs(sums) <= rounding * (parts @ np.abs(sample))] = 0
+    means, unsplit = sums / np.maximum(sizes, 1), (sizes == 0).any(0)
+    return np.where(unsplit, -np.inf, means.min(0)), np.where(unsplit, np.inf, means.max(0))
+
+
+@lru_cache(maxsize=8)
+def _parts(pairs: int) -> tuple[Floats, Floats]:
+    """Which gaps each pattern flips and keeps, as (2, patterns, pairs), and how many those are."""
+    if pairs <= EXACT_UP_TO:
+        flips = (np.arange(2**pairs)[:, None] >> np.arange(pairs)) & 1
+    else:
+        flips = generator("signs", pairs).integers(2, size=(PATTERNS // 2, pairs))
+        flips[0] = 0  # the observed pattern counts, so p is never 0
+        flips = np.concatenate([flips, flips[:, ::-1]])  # so swapping the arms mirrors the result
+    parts = np.stack([flips, 1 - flips], dtype=np.float64)
+    return parts, parts.sum(-1)

@@ -7,7 +7,7 @@ import pandas as pd
 from critperiod.spec.seeds import format_numbers
 from critperiod.store.study import Study
 
-BANDS = "Means over seeds, with 95% bootstrap intervals."
+BANDS = "Means over seeds, with 95% intervals where there are 6 seeds or more."
 
 
 def provenance(

@@ -29,7 +29,7 @@ def _no_early_lead(study: Study) -> Comparison:
 
 def _late_leads(study: Study) -> Comparison:
     gap = _gap(study, "blocks")
-    return f"Early − Late: {gap}", gap.clearly_below
+    return f"Early − Late: {gap.with_p}", gap.clearly_below
 
 
 def _tail_erases(study: Study) -> Comparison:
@@ -41,10 +41,8 @@ def _tail_erases(study: Study) -> Comparison:
 def _no_onset_leads(study: Study) -> Comparison:
     leads = [_gap(study, "tail", contrast=index) for index in range(len(study.spec.contrasts))]
     clear = sum(lead.clearly_above for lead in leads)
-    found = (
-        f"{clear} of {len(leads)} earlier onsets clearly beat the last; first − last: {leads[0]}"
-    )
-    return found, not clear
+    found = f"{clear} of {len(leads)} earlier onsets clearly beat the last"
+    return f"{found}; first − last: {leads[0].with_p}", not clear
 
 
 def _group_disagrees(study: Study) -> Comparison:
@@ -61,14 +59,16 @@ def _papers_test(study: Study) -> CausalAnalysis:
 
 def _ablation_alike(study: Study) -> Comparison:
     difference = _papers_test(study).ablation_gap
-    return f"Effect on Early − effect on Late: {difference}", not difference.clear
+    return f"Effect on Early − effect on Late: {difference.with_p}", not difference.clear
 
 
 def _patch_fails(study: Study) -> Comparison:
     test = _papers_test(study)
     unbeaten = len(test.unbeaten_controls)
+    worse = sum(test.standing(control) == "worse" for control in test.controls)
     found = (
-        f"Change {test.transfers[0].change}; {unbeaten} of {len(test.controls)} controls unbeaten"
+        f"Change {test.transfers[0].change.with_p}; {unbeaten} of {len(test.controls)} controls "
+        f"unbeaten, and {worse} clearly better than the patch"
     )
     if CausalAnalysis(study.causal_results[1]).unbeaten_controls:
         found += ". Weak evidence: the patch also fails its controls where a gap exists"

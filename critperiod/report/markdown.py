@@ -5,32 +5,21 @@ from collections.abc import Callable, Iterator
 
 import pandas as pd
 
-from critperiod.analysis.contrasts import (
-    arm_means,
-    bias_table,
-    by_seed,
-    contrasts,
-    gaps,
-    multiset_proof,
-    select,
-)
+from critperiod.analysis.contrasts import arm_means, bias_table, contrasts, multiset_proof
 from critperiod.analysis.mechanism import CausalAnalysis
-from critperiod.analysis.paired import estimate, estimates_in
-from critperiod.analysis.verdict import MEANINGS, describe_flags, reversibility, verdict
-from critperiod.report.captions import describe_proof, provenance
+from critperiod.analysis.paired import decimal, estimates_in, percent
+from critperiod.analysis.verdict import describe_flags
+from critperiod.report.captions import BANDS, describe_proof, provenance
+from critperiod.report.causal import ALIGNED_NOTE, causal_text, causal_title
 from critperiod.report.findings import findings
 from critperiod.report.paper import LIMITS, PUBLISHED_NOTE, is_papers_design
 from critperiod.report.summary import measures_bias
+from critperiod.report.verdicts import verdict_text
 from critperiod.spec.layout import parameter_count
-from critperiod.spec.seeds import format_numbers
 from critperiod.store.catalog import open_study
 from critperiod.store.records import CausalResult
 from critperiod.store.study import Study
 
-ALIGNED_NOTE = (
-    "An aligned patch is fitted to reproduce the recipient's own activations. It shows how much "
-    "the two models share, and can hardly add what the recipient lacks."
-)
 FISHER_NOTE = (
     "The Fisher trace says how sensitive a model's choices are to each layer's weights, on "
     "fixed examples from the streams that all arms train on. It describes training, and proves no "
@@ -48,43 +37,11 @@ def table(rows: pd.DataFrame) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def verdict_text(study: Study) -> str:
-    main, order_free = verdict(study), verdict(study, "order-free")
-    if main.kind is None:
-        return f"**{main.title}.** {main.reason}"
-    parts = [f"**{main.title}.** {MEANINGS[main.kind]} {main.reason}"]
-    if main.kind == "critical-period":
-        parts.append(reversibility(study))
-    if main.kind == "head-start":
-        parts.append(f"{_ending(study, 'color')} {_margin_left(study)}")
-    if order_free.kind:
-        parts.append(
-            f"On order-free groups the same rule gives **{order_free.title.lower()}**. "
-            f"{order_free.reason} {_ending(study, 'order-free')} Color and position alone pass "
-            "half of these groups, so only a score well above 50% shows binding of color to shape."
-        )
-    return "\n\n".join(parts)
-
-
-def _ending(study: Study, foil: str) -> str:
-    spec = study.spec
-    values, step = select(study, "text", spec.primary.split, foil), spec.readings["extension"]
-    ends = [f"{arm} passes {by_seed(values, arm, step).mean():.0%}" for arm in spec.contrasts[0]]
-    return f"At the end, {' and '.join(ends)}."
-
-
-def _margin_left(study: Study) -> str:
-    spec = study.spec
-    values = select(study, "margin", spec.primary.split, "color")
-    gap = estimate(gaps(values, spec.contrasts[0], spec.readings["extension"]))
-    return f"A ceiling can hide a lead; the margin, which has none, then differs by {gap}."
-
-
 def contrast_table(study: Study) -> str:
     rows = contrasts(study)
     shown = ["margin", "text", "group", study.spec.primary.metric]
     cells = [
-        f"**{gap}, {gap.evidence}** (primary)" if primary else f"{gap}{' ✓' if gap.clear else ''}"
+        f"**{gap}, {gap.evidence}** (primary)" if primary else gap.with_p + " ✓" * gap.clear
         for gap, primary in zip(estimates_in(rows), rows["primary"], strict=True)
     ]
     rows = rows.assign(contrast=rows["arms"].str.join(" − "), cell=cells)
@@ -95,7 +52,7 @@ def contrast_table(study: Study) -> str:
 def means_table(study: Study) -> str:
     rows = arm_means(study)
     rows = rows[rows["split"] == study.spec.primary.split]
-    cells = [f"{m:z.2f} / {t:.0%}" for m, t in zip(rows["margin"], rows["text"], strict=True)]
+    cells = rows["margin"].map(decimal) + " / " + rows["text"].map(percent)
     wide = rows.assign(cell=cells).pivot_table(
         "cell", ["reading", "arm"], "foil", aggfunc="first", sort=False
     )
@@ -105,24 +62,13 @@ def means_table(study: Study) -> str:
 def bias_text(study: Study) -> str:
     rows = bias_table(study, study.spec.primary.foil)
     numbers = rows[["mean", "low", "high"]].itertuples(index=False)
-    cells = [f"{mean:z.2f} [{low:z.2f}, {high:z.2f}]" for mean, low, high in numbers]
+    cells = [
+        decimal(mean) + ("" if pd.isna(low) else f" [{decimal(low)}, {decimal(high)}]")
+        for mean, low, high in numbers
+    ]
     wide = rows.assign(cell=cells).pivot_table("cell", "arm", "case", aggfunc="first", sort=False)
     sizes = [f"{parameter_count(study.spec.model_of(str(arm))):,}" for arm in wide.index]
     return table(wide.assign(parameters=sizes).reset_index())
-
-
-def causal_title(result: CausalResult) -> str:
-    test = result.test
-    return f"{test.donor.capitalize()} into {test.recipient.capitalize()}, end of {test.reading}"
-
-
-def causal_text(result: CausalResult) -> str:
-    chose, tested = ({row.seed for row in rows} for rows in (result.discovery, result.confirmation))
-    method = (
-        f"Layer {result.layer} was chosen on seeds {format_numbers(chose)}, and tested on seeds "
-        f"{format_numbers(tested)} with other groups."
-    )
-    return "\n".join([method, "", *(f"- {line}" for line in CausalAnalysis(result).conclusions())])
 
 
 def causal_table(result: CausalResult) -> str:
@@ -131,10 +77,10 @@ def causal_table(result: CausalResult) -> str:
         {
             "kind": effect.kind,
             "edit": effect.label,
-            "change in margin": str(effect.change),
+            "change in margin": effect.change.with_p,
             "share of the gap": "" if effect.share is None else f"{effect.share:z.0%}",
             "R²": "" if effect.r2 is None else f"{effect.r2:.2f}",
-            "donor patch minus this": str(effect.patch_minus_this or ""),
+            "donor patch minus this": lead.with_p if (lead := effect.patch_minus_this) else "",
         }
         for effect in analysis.transfers + analysis.controls
     ]
@@ -167,7 +113,7 @@ def _parts(study: Study, figure: Callable[[str], str]) -> Iterator[str]:
     yield "## Each arm"
     yield from (f"Mean margin / text score on {primary.split} groups.", means_table(study))
     if measures_bias(study):
-        yield from ("One-sided accuracy, with 95% intervals:", bias_text(study))
+        yield from (f"One-sided accuracy. {BANDS}", bias_text(study))
     for index, result in enumerate(study.causal_results):
         yield f"## Causal test: {causal_title(result)}"
         yield from (

@@ -9,7 +9,8 @@ from pydantic_core import to_json
 
 from critperiod.analysis.contrasts import arm_means, bias_table, contrasts, multiset_proof
 from critperiod.analysis.mechanism import CausalAnalysis
-from critperiod.analysis.verdict import reversibility, verdict
+from critperiod.report.causal import conclusions
+from critperiod.report.verdicts import reversibility, verdict
 from critperiod.spec.layout import parameter_count
 from critperiod.store.catalog import open_study
 from critperiod.store.records import CausalResult
@@ -27,6 +28,7 @@ def summarize(study: str | Path | Study) -> dict[str, Any]:
         "seeds": study.seeds,
         "parameters": parameter_count(spec.model_of(next(iter(spec.arms)))),
         "verdict": main.kind,
+        "foil": spec.primary.foil,
         "reason": main.reason,
         "reversibility": reversibility(study) if main.kind == "critical-period" else None,
         "order_free": {
@@ -62,5 +64,5 @@ def _causal(study: Study, result: CausalResult) -> dict[str, Any]:
         "confirmation_seeds": sorted({row.seed for row in result.confirmation}),
         "gap": asdict(analysis.gap),
         "effects": analysis.table().to_dict("records"),
-        "conclusions": analysis.conclusions(),
+        "conclusions": conclusions(analysis),
     }

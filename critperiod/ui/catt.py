@@ -5,6 +5,7 @@ import pandas as pd
 import streamlit as st
 
 from critperiod.analysis.contrasts import bias_table, primary_estimate
+from critperiod.analysis.paired import percent
 from critperiod.analysis.scores import group_metrics
 from critperiod.charts.arms import share_bars
 from critperiod.charts.catt import image_entries
@@ -13,7 +14,8 @@ from critperiod.probe.dictionaries import nearest_patches, nearest_words
 from critperiod.probe.lab import Lab
 from critperiod.report.captions import BANDS, provenance
 from critperiod.report.figures import contrast_figure
-from critperiod.report.markdown import bias_text, verdict_text
+from critperiod.report.markdown import bias_text
+from critperiod.report.verdicts import verdict_text
 from critperiod.store.study import Study
 from critperiod.ui import url
 from critperiod.ui.figures import offer_files, show_figure
@@ -59,20 +61,23 @@ def _rare_bars(study: Study, name: str, title: str) -> None:
 def show_same_scene(labs: list[Lab]) -> None:
     """The first lab is the plain model's, if the study has one."""
     right = [group_metrics(lab.scores())["one_sided"] for lab in labs]
-    first_miss = int(np.argmin(right[0]))
+    misses = np.flatnonzero(right[0] == 0).tolist()
+    first_miss = misses[0] if misses else 0
     group = url.number("Group", "group", range(len(right[0])), first_miss, width=150)
     true, false = labs[0].groups.captions(group)
-    st.markdown(
-        f"Image A shows a **{true}**, and the tempting foil is “{false}”. The page opens on the "
-        f"first group that {arm_label(labs[0].checkpoint.arm)} gets wrong, so it is no fair sample."
-    )
+    arm = arm_label(labs[0].checkpoint.arm)
+    if not misses:
+        choice = f"{arm} gets none of these groups wrong."
+    elif group == first_miss:
+        choice = f"This is the first group that {arm} gets wrong, so it is no fair sample."
+    else:
+        choice = f"To see {arm} misled, try group {first_miss}."
+    st.markdown(f"Image A shows a **{true}**, and the foil is “{false}”. {choice}")
     panels = {}
     for lab, passes in zip(labs, right, strict=True):
-        mark = "✓ right" if passes[group] == 1 else "✗ misled"
-        panels[f"{arm_label(lab.checkpoint.arm)}: {mark} ({passes.mean():.0%} right overall)"] = (
-            lab,
-            (),
-        )
+        mark = {1: "✓ right", 0: "✗ misled"}.get(passes[group], "no score")
+        title = f"{arm_label(lab.checkpoint.arm)}: {mark} (right overall: {percent(passes.mean())})"
+        panels[title] = lab, ()
     show_attention(panels, group)
     st.caption(
         "For CATT this is the in-sample stream. The other stream attends to the dictionaries."
@@ -87,6 +92,11 @@ def show_dictionaries(lab: Lab) -> None:
         "its three nearest features, with their cosine similarity. A dashed cell is a blank one."
     )
     patches = nearest_patches(lab.model)
+    if blanks := sum(nearest[0].thing is None for nearest in patches):
+        st.markdown(
+            f"**{blanks} of the {len(patches)} image entries are nearest to a blank cell.** Such "
+            "an entry stands for a place, not for an object."
+        )
     rows = [
         (entry, near.thing.name if near.thing else "blank", near.cell, near.similarity)
         for entry, nearest in enumerate(patches)

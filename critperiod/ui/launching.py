@@ -37,10 +37,10 @@ def offer_training(spec: StudySpec, device: str) -> None:
     """A card for one seed, for six, and for the design's own seeds if they are others."""
     finished = set(manifest_for(user_folder(spec.name), spec).finished)
     unit, own = unit_of(spec), format_numbers(parse_numbers(spec.seeds))
-    enough = "Enough for a verdict." if can_reach_verdict(spec) else "Enough for intervals."
+    fewest = f"The fewest that allow {'a verdict' if can_reach_verdict(spec) else 'intervals'}."
     offers = {
         ONE: (f"Train one {unit}", "Each row below, once."),
-        SIX: (f"Train six {unit}s", enough),
+        SIX: (f"Train six {unit}s", f"{fewest} They often miss a small effect."),
     }
     count = len(parse_numbers(own))
     offers.setdefault(

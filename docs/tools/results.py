@@ -7,9 +7,11 @@ from critperiod import open_study
 from critperiod.analysis.verdict import describe_flags
 from critperiod.report import markdown as parts
 from critperiod.report.captions import provenance
+from critperiod.report.causal import causal_text, causal_title
 from critperiod.report.findings import findings
 from critperiod.report.paper import PUBLISHED_NOTE
 from critperiod.report.summary import measures_bias
+from critperiod.report.verdicts import verdict_text
 
 PAGE = Path(__file__).parents[1] / "results.md"
 MAIN = ("paper", "head-start", "deprivation", "paper-catt")
@@ -36,15 +38,15 @@ def sections() -> Iterator[str]:
         if study.flagged:
             yield f"{describe_flags(study.flagged)} They are included below."
         if study.name in MAIN:
-            yield parts.verdict_text(study)
+            yield verdict_text(study)
         yield parts.contrast_table(study)
         if measures_bias(study):
             yield from ("One-sided accuracy:", parts.bias_text(study))
         elif study.name in MAIN or study.spec.onset_of:
             yield from ("Mean margin / text score, by foil:", parts.means_table(study))
         for result in study.causal_results:
-            yield f"### Causal test: {parts.causal_title(result)}"
-            yield from (parts.causal_text(result), parts.causal_table(result))
+            yield f"### Causal test: {causal_title(result)}"
+            yield from (causal_text(result), parts.causal_table(result))
 
 
 def page() -> str:

@@ -5,12 +5,13 @@ import streamlit as st
 
 from critperiod.analysis.contrasts import bands, by_seed, gap_curves, select
 from critperiod.analysis.paired import Estimate, mean_interval, signed
-from critperiod.analysis.verdict import MEANINGS, reversibility, therapy_gain, verdict
+from critperiod.analysis.verdict import contrary_courses, therapy_gain
 from critperiod.charts.arms import share_bars
 from critperiod.charts.export import chart_spec
 from critperiod.charts.style import arm_styles
 from critperiod.charts.trajectories import fates_chart
 from critperiod.report.captions import BANDS, provenance
+from critperiod.report.verdicts import MEANINGS, reversibility, verdict
 from critperiod.ui import url
 from critperiod.ui.figures import offer_files, show_figure
 from critperiod.ui.lesson.setting import GUESSES
@@ -50,7 +51,7 @@ def after_tail() -> None:
     study = load_study("paper")
     gap, kind = lead(study, "tail"), verdict(study).kind
     early, late = (passed(study, arm, "tail") for arm in ("early", "late"))
-    ahead = f"{leader(gap)} is clearly ahead." if gap.clear else "Neither is clearly ahead."
+    ahead = f"{leader(gap)} is clearly ahead ({gap.p_text})."
     moral = (
         "The big gap only showed who had relational practice last. That is **recency**, and no "
         "critical period."
@@ -114,19 +115,30 @@ def three_answers() -> None:
                 + (MEANINGS[found.kind] if found.kind else found.reason)
             )
             offer_files(*figure)
-    if verdict(deprivation := load_study("deprivation")).kind == "critical-period":
+    deprivation = load_study("deprivation")
+    if "shape" in contrary_courses(deprivation):
+        early, late = (passed(deprivation, arm, "extension", "shape") for arm in PAIR)
+        say(
+            "The critical period has two sides. On puzzles that swap the *shapes*, the twin that "
+            f"began in gray leads just as lastingly, **{late:.0%}** to **{early:.0%}**. The first "
+            "useful cue shuts out the other.",
+            key="sides",
+        )
+    if verdict(deprivation).kind == "critical-period":
         st.caption(reversibility(deprivation))
 
 
 def therapy() -> None:
     study = load_study("deprivation")
     late, treated = (passed(study, arm, "extension") for arm in ("late", "therapy"))
+    before, after = (passed(study, arm, "extension", "shape") for arm in ("late", "therapy"))
     helps = (gain := therapy_gain(study)) and gain.clearly_above
     moral = "**Lasting is not irreversible.**" if helps else "That is no clear gain."
     say(
         "The twin that began in gray learned to get by on shapes, and ordinary practice in color "
         f"gives it no reason to change: it ends at **{late:.0%}**. A copy of it gets **therapy**, "
-        f"foils that only color can reject, and ends at **{treated:.0%}**. {moral}"
+        f"foils that only color can reject, and ends at **{treated:.0%}**. {moral} On puzzles that "
+        f"swap the shapes, therapy takes it from {before:.0%} to {after:.0%}."
     )
     show_figure(*remembered(course, study, "extension", ("early", "late", "therapy")))
 
@@ -139,7 +151,7 @@ def moral() -> None:
             "experience, and watch the gap.**\n\n"
             "**Recency** favors whoever practiced last, then vanishes.\n\n"
             "A **head start** favors the early twin, then fades.\n\n"
-            "A **critical period** favors the early twin, and stays.\n\n"
+            "A **critical period** favors each twin at what it learned first, and stays.\n\n"
             "These tiny models were set up to show each case. They teach the method, and say "
             "nothing about kittens or children."
         )

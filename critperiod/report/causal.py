@@ -1,0 +1,83 @@
+"""What a causal test found, in words."""
+
+from critperiod.analysis.mechanism import CausalAnalysis, Standing
+from critperiod.analysis.paired import MIN_PAIRS, percent
+from critperiod.spec.seeds import format_numbers
+from critperiod.store.records import CausalResult
+
+MOST = 0.5  # a transfer "works" if it recovers at least this share of a real gap
+
+ALIGNED_NOTE = (
+    "An aligned patch is fitted to reproduce the recipient's own activations. It shows how much "
+    "the two models share, and can hardly add what the recipient lacks."
+)
+_STANDINGS: dict[Standing, str] = {
+    "worse": "It does clearly worse than",
+    "unclear": "It does not clearly differ from",
+    "better": "It does clearly better than",
+}
+
+
+def causal_title(result: CausalResult) -> str:
+    test = result.test
+    return f"{test.donor.capitalize()} into {test.recipient.capitalize()}, end of {test.reading}"
+
+
+def causal_text(result: CausalResult) -> str:
+    """As Markdown."""
+    chose, tested = ({row.seed for row in rows} for rows in (result.discovery, result.confirmation))
+    method = (
+        f"Layer {result.layer} was chosen on seeds {format_numbers(chose)}, and tested on seeds "
+        f"{format_numbers(tested)} with other groups."
+    )
+    return "\n".join([method, "", *(f"- {line}" for line in conclusions(CausalAnalysis(result)))])
+
+
+def conclusions(found: CausalAnalysis) -> list[str]:
+    test, layer, patch = found.result.test, found.result.layer, found.transfers[0].change
+    donor, recipient = test.donor.capitalize(), test.recipient.capitalize()
+    gap = f"The gap to explain, {donor} − {recipient}, is"
+    if found.gap.pairs < MIN_PAIRS:
+        return [
+            f"{gap} {found.gap}, and patching layer {layer} changes {recipient} by {patch}.",
+            f"{found.gap.pairs} seeds with scores are too few to test either. A test needs "
+            f"{MIN_PAIRS} besides those that chose the layer: train 8 or more.",
+        ]
+    difference = found.ablation_gap
+    return [
+        f"{gap} {found.gap.with_p}: "
+        + ("a real one." if found.gap.clear else "not clearly different from 0."),
+        f"Zeroing layer {layer} changes {donor} by {found.ablations[test.donor]} and "
+        f"{recipient} by {found.ablations[test.recipient]}. Their difference, "
+        f"{difference.with_p}, is {'clear' if difference.clear else 'not clear'}.",
+        f"Patching that layer from {donor} into {recipient} changes it by {patch.with_p}. "
+        + _against_controls(found),
+        _lesson(found),
+    ]
+
+
+def _against_controls(found: CausalAnalysis) -> str:
+    sentences = []
+    for standing, opening in _STANDINGS.items():
+        controls = [
+            f"{control.label.lower()} ({control.patch_minus_this.p_text})"
+            for control in found.controls
+            if control.patch_minus_this and found.standing(control) == standing
+        ]
+        if controls:
+            these = "these controls" if controls[1:] else "this control"
+            sentences.append(f"{opening} {these}: {'; '.join(controls)}.")
+    return " ".join(sentences)
+
+
+def _lesson(found: CausalAnalysis) -> str:
+    if not found.gap.clear:
+        return "With no clear gap there may be nothing to rescue, so this patch says little."
+    best = max(found.transfers, key=lambda effect: effect.share or 0)
+    share = f"({best.label.lower()}) recovers {percent(best.share or 0)}"
+    if (best.share or 0) >= MOST and best.change.clear:
+        return f"The gap can be carried over: the best transfer {share}, {best.change.p_text}."
+    return (
+        f"Patching is not shown to carry over even half of this real gap: the best transfer "
+        f"{share}. So a null patch between two models is weak evidence that they work alike."
+    )
