@@ -4,6 +4,7 @@ from contextlib import suppress
 
 import streamlit as st
 
+from critperiod.analysis.paired import decimal
 from critperiod.charts.style import arm_label
 from critperiod.errors import CritperiodError
 from critperiod.model.sites import Site
@@ -11,13 +12,14 @@ from critperiod.probe.lab import donor_of
 from critperiod.spec.edit import Donor, Edit, Source
 from critperiod.ui import url
 from critperiod.ui.lab.attention import show_attention
+from critperiod.ui.lab.captions import following_donor
 from critperiod.ui.lab.edits import encode
 from critperiod.ui.lab.effects import show_effects
 from critperiod.ui.lab.reproduce import python_for, show_every_seed
-from critperiod.ui.lab.sliders import show_sliders
+from critperiod.ui.lab.sliders import refusal, show_sliders
 from critperiod.ui.loading import load_lab
 from critperiod.ui.pickers import pick_checkpoint, pick_set, pick_study
-from critperiod.ui.words import METRIC_HELP, errors_shown, heading
+from critperiod.ui.words import METRIC_HELP, errors_shown, heading, plain
 
 VIEWS = {
     "attention": "Attention",
@@ -49,9 +51,7 @@ with st.sidebar:
         reverse = "Patch the other way: rescue becomes damage."
         st.button("Swap with the model", on_click=url.write, kwargs=swapped, help=reverse)
 
-# A donor that shares the model's seed goes on sharing it when the edit runs on every seed.
-donor = Donor(arm=given.arm, seed=None if given.seed == own.seed else given.seed, step=given.step)
-lab = load_lab(study, own, split, foil, donor)
+lab = load_lab(study, own, split, foil, following_donor(own, given))
 
 
 def attention_view(edits: list[Edit], group: int) -> None:
@@ -82,8 +82,12 @@ def experiment() -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown("**Try this**", width="content")
         for source, label in TRY_THIS.items():
-            everywhere = encode([Edit(layer=layer, source=source) for layer in layers])
-            st.button(label, on_click=url.write, kwargs={"edits": everywhere})
+            everywhere = [Edit(layer=layer, source=source) for layer in layers]
+            why_not = plain(refusal(lab, everywhere[-1]))
+            setting = {"edits": encode(everywhere)}
+            st.button(
+                label, help=why_not, disabled=bool(why_not), on_click=url.write, kwargs=setting
+            )
         st.button("Reset", on_click=url.write, kwargs={"edits": None}, type="tertiary")
         st.space("stretch")
         st.markdown("Group", width="content")
@@ -91,7 +95,7 @@ def experiment() -> None:
         group = url.number("Group", "group", every, width=130, label_visibility="collapsed")
     edits = show_sliders(lab, group)
     if aligned := [Site(edit.layer, edit.stream) for edit in edits if edit.source == "aligned"]:
-        fits = ", ".join(f"layer {site.layer}: {lab.alignment_r2()[site]:.2f}" for site in aligned)
+        fits = ", ".join(f"layer {s.layer}: {decimal(lab.alignment_r2()[s])}" for s in aligned)
         st.markdown(f"The alignment's R² on these groups, which it was not fitted to, is {fits}.")
     st.caption(
         "**A flat response** means that this model does not rely on that layer for these groups, "
@@ -105,9 +109,9 @@ def experiment() -> None:
     if view == "attention":
         attention_view(edits, group)
     elif view == "effects":
-        show_effects(lab, group)
+        show_effects(lab, edits, group)
     elif view == "seeds":
-        show_every_seed(lab, edits, donor)
+        show_every_seed(lab, edits)
     else:
         st.markdown("This page's address holds the whole experiment, and so do these lines.")
         st.code(python_for(lab, edits, group))

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from tiny import tiny_spec
 
-from critperiod import Donor, Edit, Lab, list_studies, open_study, run
+from critperiod import Donor, Edit, Lab, estimate, intervene, list_studies, open_study, run
 from critperiod.charts.export import to_png
 from critperiod.report.figures import trajectory_figure
 from critperiod.spec.edit import SOURCES
@@ -108,7 +108,28 @@ def test_the_shown_python_reproduces_the_experiment(capsys):
     lab = Lab("paper", "early", 1, 800, foil="role", donor=Donor(seed=2, step=600))
     edits = decode("0:mean:0.3:h1,2:donor:1:w0.3")
     exec(python_for(lab, edits, 4), {})
-    assert capsys.readouterr().out == f"{lab.metrics()['margin']} {lab.metrics(edits)['margin']}\n"
+    one, every = capsys.readouterr().out.splitlines()
+    assert one == f"{lab.metrics()['margin']} {lab.metrics(edits)['margin']}"
+    table = intervene("paper", "early", 800, edits, foil="role", donor=Donor(seed=2, step=600))
+    assert (len(table), every) == (6, str(estimate(table["after"] - table["before"])))
+
+
+@pytest.mark.parametrize(
+    ("page", "key", "value", "instead"),
+    [
+        ("groups", "seed", "7", "shows 0"),
+        ("trajectories", "study", "absent", "shows paper"),
+        ("trajectories", "contrast", "late,early", "shows early,late"),
+        ("interventions", "edits", "0:partner:1,0:donor:1", "shows 0:donor:1"),
+        ("interventions", "edits", "0:zero:0.33", "shows 0:zero:0.35"),
+        ("interventions", "edits", "9:zero:1", "no such layer"),
+        ("train", "held_out", "red circle,pink star", "Not all of that"),
+    ],
+)
+def test_a_value_that_cannot_be_honored_is_named(page, key, value, instead):
+    (notice,) = (each.value.replace("\\", "") for each in run_page(page, **{key: value}).warning)
+    assert f"{key}={value}" in notice
+    assert instead in notice
 
 
 def test_a_saved_figure_is_on_white():

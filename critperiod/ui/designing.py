@@ -155,7 +155,7 @@ def _pick_model(preset: StudySpec, usual: Choices) -> dict[str, Any]:
 
 
 def _text(label: str, key: str, placeholder: str, explanation: str) -> str:
-    value = url.read(key)[:200]
+    value = url.text(key, 200)
     st.text_input(label, placeholder=placeholder, help=explanation, **url.bound(key, value))
     return value.strip()
 
@@ -169,7 +169,7 @@ def _several(
     **more: Any,
 ) -> list[str]:
     """In the order of `options`, so that the order of clicks makes no other study."""
-    asked = url.read(key).split(",")
+    asked = url.several(key, [*options, "none"])
     value = [option for option in options if option in asked]
     if not value and asked != ["none"]:
         value = list(default)

@@ -21,8 +21,6 @@ def pick_study(needs_runs: bool = True, needs_weights: bool = False) -> Study:
     names = list(study_folders())
     if not names:
         raise CritperiodError("There are no studies yet. `critperiod run paper` trains one.")
-    if (asked := url.read("study")) and asked not in names:
-        st.warning(f"This link names a study that is not here: {plain(asked[:60])}.")
     with st.sidebar:
         study = load_study(url.select("Study", "study", names, "paper"))
         st.caption(plain(study.spec.description or study.spec.title))
@@ -87,7 +85,7 @@ def pick_contrast(spec: StudySpec) -> tuple[str, str] | None:
     """One of the study's declared pairs of arms; it asks only if there are several."""
     pairs = {",".join(pair): pair for pair in spec.contrasts}
     if len(pairs) < 2:
-        return next(iter(pairs.values()), None)
+        return pairs.get(url.chosen("contrast", [*pairs] or ["none"]))
 
     def show(key: str) -> str:
         return " − ".join(map(arm_label, pairs[key]))

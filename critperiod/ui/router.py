@@ -5,7 +5,7 @@ from pathlib import Path
 import streamlit as st
 
 from critperiod.store.catalog import APP_FOLDER
-from critperiod.ui import url
+from critperiod.ui.address import current_address
 from critperiod.ui.hosting import is_hosted
 from critperiod.ui.words import errors_shown
 
@@ -53,6 +53,6 @@ page = st.navigation(
     },
     position="top",
 )
-url.arrive(page.url_path)
+current_address().arrive(page.url_path)
 with errors_shown():
     page.run()

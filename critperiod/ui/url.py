@@ -1,7 +1,7 @@
 """A page's state lives in its URL. The widgets here read it, check it and write it back.
 
 Streamlit's own binding stores labels and drops defaults. These store plain values, so links outlast
-rewording, and a value that is stale or wrong falls back to the default.
+rewording. A value that cannot be honored is named on the page, and gives way to the default.
 """
 
 from collections.abc import Callable, Sequence
@@ -9,53 +9,67 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
+from critperiod.ui.address import current_address
+
 Value = TypeVar("Value")
-
-FOLLOWS = ("study", "seed", "step", "split", "foil")  # from page to page
-
-
-def arrive(page: str) -> None:
-    """A plain change of page clears the URL: refill it. A link's own values are left alone."""
-    state = st.session_state
-    memory = state.setdefault("url_by_page", {})
-    following = state.setdefault("url_following", {})
-    if state.get("url_page", page) != page and not st.query_params:
-        kept = {key: value for key, value in memory.get(page, {}).items() if key not in FOLLOWS}
-        if kept or following:
-            st.query_params.from_dict(following | kept)
-    state["url_page"] = page
-    _remember()
-
-
-def _remember() -> None:
-    state, now = st.session_state, st.query_params.to_dict()
-    state["url_by_page"][state["url_page"]] = now
-    state["url_following"] = {key: now[key] for key in FOLLOWS if key in now}
 
 
 def read(key: str, default: str = "") -> str:
-    return st.query_params.get(key, default)
+    return current_address().values.get(key, default)
 
 
 def write(**values: object) -> None:
     """None or an empty text removes a key. All of them change in one step of the history."""
-    merged = st.query_params.to_dict() | values
-    st.query_params.from_dict({k: str(v) for k, v in merged.items() if v not in (None, "")})
-    _remember()
+    current_address().go_to(values)
+
+
+def set_aside(key: str, reason: str, instead: str = "") -> None:
+    """Say that the URL's value cannot be honored, and take it out of the address."""
+    current_address().amend(
+        key, instead, f"This address asked for {key}={read(key)[:60]}. {reason}"
+    )
 
 
 def chosen(key: str, options: Sequence[Value], default: Value | None = None) -> Value:
     """The option that the URL names, else `default` if it is on offer, else the first."""
+    by_name = {str(option): option for option in options}
+    if read(key) in by_name:
+        return by_name[read(key)]
     fallback = options[options.index(default)] if default in options else options[0]
-    return {str(option): option for option in options}.get(read(key), fallback)
+    if read(key):
+        shown = "" if fallback is None else f", so the page shows {fallback}"
+        set_aside(key, f"That is not on offer here{shown}.")
+    return fallback
 
 
-def bound(key: str, value: object, encode: Callable[[Any], object] = str) -> dict[str, Any]:
-    """Arguments that make any Streamlit widget show `value` and write its changes to the URL."""
-    name = f"url_{key}"
-    if name not in st.session_state or st.session_state[name] != value:
-        st.session_state[name] = value
-    return {"key": name, "on_change": lambda: write(**{key: encode(st.session_state[name])})}
+def several(key: str, options: Sequence[str], most: int | None = None) -> list[str]:
+    """The options that the URL lists, separated by commas."""
+    asked = list(dict.fromkeys(filter(None, read(key).split(","))))
+    known = [name for name in asked if name in options][:most]
+    if known != asked:
+        set_aside(key, "Not all of that is on offer here.", ",".join(known))
+    return known
+
+
+def text(key: str, longest: int) -> str:
+    if len(read(key)) > longest:
+        set_aside(key, f"That is longer than {longest} characters.")
+    return read(key)
+
+
+def bound(
+    key: str, value: object, encode: Callable[[Any], object] = str, offer: object = None
+) -> dict[str, Any]:
+    """Arguments that make any Streamlit widget show `value` and write its changes to the URL.
+
+    A browser shows a widget's default unless it is sent a value, and takes a widget for a new one
+    on another page or with another `offer` of choices. A value sent on every run, though, would
+    overwrite a visitor who is quicker than the server.
+    """
+    name, state, offers = f"url_{key}", st.session_state, current_address().offers
+    if name not in state or state[name] != value or offers.get(key, ()) != offer:
+        state[name], offers[key] = value, offer
+    return {"key": name, "on_change": lambda: write(**{key: encode(state[name])})}
 
 
 def select(
@@ -68,7 +82,8 @@ def select(
     **more: Any,
 ) -> Value:
     value = chosen(key, options, default)
-    st.selectbox(label, options, format_func=show, **bound(key, value), **more)
+    binding = bound(key, value, offer=[*map(show, options)])
+    st.selectbox(label, options, format_func=show, **binding, **more)
     return value
 
 
@@ -82,9 +97,8 @@ def segments(
     **more: Any,
 ) -> Value:
     value = chosen(key, options, default)
-    st.segmented_control(
-        label, options, format_func=show, required=True, **bound(key, value), **more
-    )
+    binding = bound(key, value, offer=[*map(show, options)])
+    st.segmented_control(label, options, format_func=show, required=True, **binding, **more)
     return value
 
 
@@ -96,5 +110,5 @@ def toggle(label: str, key: str, default: bool = False, **more: Any) -> bool:
 
 def number(label: str, key: str, options: range, default: int = 0, **more: Any) -> int:
     value = chosen(key, options, default)
-    st.number_input(label, options[0], options[-1], **bound(key, value), **more)
+    st.number_input(label, options[0], options[-1], **bound(key, value, offer=options), **more)
     return value

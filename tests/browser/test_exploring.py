@@ -1,6 +1,6 @@
 import re
 from pathlib import Path
-from urllib.parse import parse_qs, urlparse
+from urllib.parse import parse_qs, quote, urlparse
 
 import pytest
 from browsing import PAGES, menu_link, settle, visit
@@ -57,11 +57,45 @@ def test_sources_and_heads_are_chosen_per_layer(server, page):
     assert query(page)["edits"] == "1:aligned:1:h0.2.3"
 
 
-def test_a_click_on_an_effect_map_applies_that_edit(server, page):
+def test_a_click_on_an_effect_map_applies_that_edit_every_time(server, page):
+    def click(by, cell, edits):
+        page.locator(f".st-key-map_{by} .mark-rect.role-mark path").nth(cell).click()
+        expect(page).to_have_url(re.compile(f"edits={quote(edits)}"))
+        expect(framed).to_have_count(1)
+        settle(page)
+
     visit(page, f"{server.url}/interventions?view=effects")
-    page.locator(".st-key-map_heads .mark-rect.role-mark path").nth(4 + 2).click()
-    expect(page.get_by_role("slider", name="Patch layer 1")).to_have_value("1")
-    assert query(page)["edits"] == "1:partner:1:h2"
+    slider = page.get_by_role("slider", name="Patch layer 1")
+    framed = page.locator("path[aria-label='On the sliders']")
+    click("heads", 4 + 2, "1:partner:1:h2")
+    expect(slider).to_have_value("1")
+    page.get_by_role("button", name="Reset").click()
+    expect(framed).to_have_count(0)
+    settle(page)
+    click("heads", 4 + 2, "1:partner:1:h2")
+    click("words", 3, "0:partner:1:w3")
+    expect(slider).to_have_value("0")
+    click("heads", 4 + 2, "1:partner:1:h2")
+    expect(slider).to_have_value("1")
+
+
+@pytest.mark.parametrize("pause", [30, 150])
+def test_quick_key_presses_all_count(server, page, pause):
+    visit(page, f"{server.url}/interventions")
+    slider = page.get_by_role("slider", name="Ablate layer 0")
+    for _ in range(12):
+        slider.press("ArrowRight", delay=pause)
+    expect(page.get_by_text("Edits: 0:zero:0.6.")).to_be_visible()
+    settle(page)
+    expect(page.locator(".slider .value").first).to_have_text("60%")
+    expect(page.locator(".set.waiting")).to_have_count(0)
+
+
+def test_a_donor_that_would_be_refused_is_not_offered(server, page):
+    visit(page, f"{server.url}/catt?view=streams")
+    for stream, refused in (("in-sample", False), ("cross-sample", True)):
+        sources = page.get_by_label(re.compile(rf"Patch layer 0\s{stream}: source"))
+        expect(sources.locator("[value=donor]")).to_have_js_property("disabled", refused)
 
 
 def test_an_edit_runs_on_every_seed(server, page):
@@ -70,6 +104,10 @@ def test_an_edit_runs_on_every_seed(server, page):
     expect(page.locator(".set .margin")).to_contain_text("→ 0.00")
     page.get_by_role("button", name="Run this edit on every seed").click()
     expect(page.get_by_text("p = 0.031, 6 pairs")).to_be_visible()
+    with page.expect_download() as download:
+        page.locator(".st-key-save_every-seed_csv button").first.click()
+    row = Path(download.value.path()).read_text("utf-8").splitlines()[1]
+    assert row.endswith('paper,late,600,held-out,color,margin,"0:zero:1,1:zero:1,2:zero:1"')
 
 
 def test_choices_follow_from_page_to_page_and_survive_the_return(server, page):

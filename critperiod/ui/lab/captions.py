@@ -1,14 +1,37 @@
 """Where a lab's numbers come from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from critperiod.probe.lab import Lab
 from critperiod.report.captions import provenance
-from critperiod.spec.edit import DONOR_SOURCES, Edit
+from critperiod.spec.edit import DONOR_SOURCES, Donor, Edit
+from critperiod.store.study import Checkpoint
+from critperiod.ui.lab.edits import encode
 
 
-def lab_provenance(lab: Lab, edits: Sequence[Edit]) -> str:
+def following_donor(own: Checkpoint, donor: Checkpoint) -> Donor:
+    """A donor that shares the model's seed goes on sharing it when the edit runs on every seed."""
+    return Donor(
+        arm=donor.arm, seed=None if donor.seed == own.seed else donor.seed, step=donor.step
+    )
+
+
+def uses_donor(edits: Sequence[Edit]) -> bool:
+    return any(edit.source in DONOR_SOURCES for edit in edits)
+
+
+def describe_donor(lab: Lab) -> str:
+    donor = following_donor(lab.checkpoint, lab.donor)
+    whose = "the same seed" if donor.seed is None else f"seed {donor.seed}"
+    return f"{donor.arm}, {whose}, step {donor.step}"
+
+
+def describe_edits(edits: Sequence[Edit]) -> str:
+    return f"Edits: {encode(edits).replace(',', ', ') or 'none'}."
+
+
+def lab_provenance(lab: Lab, edits: Sequence[Edit], seeds: Iterable[int] | None = None) -> str:
     arm, seed, step = lab.checkpoint
-    source = provenance(lab.study, [seed], step, arm=arm, split=lab.split, foil=lab.foil)
-    has_donor = any(edit.source in DONOR_SOURCES for edit in edits)
-    return f"{source} Donor: {lab.donor}." if has_donor else source
+    seeds = [seed] if seeds is None else seeds
+    source = provenance(lab.study, seeds, step, arm=arm, split=lab.split, foil=lab.foil)
+    return f"{source} Donor: {describe_donor(lab)}." if uses_donor(edits) else source

@@ -39,6 +39,11 @@ def decode(text: str) -> list[Edit]:
     return edits
 
 
+def in_force(edits: Sequence[Edit]) -> list[Edit]:
+    """The edits that change anything, by place; those of one place keep their order."""
+    return sorted((e for e in edits if e.strength), key=lambda edit: (edit.stream, edit.layer))
+
+
 def _at_rest(place: Edit) -> list[Edit]:
     """The ablation and the patching slider of a layer, untouched."""
     sources = (ABLATIONS[0], PATCHES[0])

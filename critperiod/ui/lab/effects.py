@@ -1,5 +1,6 @@
 """The effect maps and dose curves. A click on a cell applies its edit."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import streamlit as st
@@ -13,19 +14,23 @@ from critperiod.ui import url
 from critperiod.ui.figures import offer_files, show_figure
 from critperiod.ui.lab.captions import lab_provenance
 from critperiod.ui.lab.edits import encode
+from critperiod.ui.lab.sliders import refusal
 from critperiod.ui.loading import TURN
 
 SAMPLE = 32
 
 
-def show_effects(lab: Lab, group: int) -> None:
+def show_effects(lab: Lab, edits: Sequence[Edit], group: int) -> None:
     sample = range(min(SAMPLE, len(lab.groups)))
     scopes = {"group": f"Group {group}", "sample": f"The first {len(sample)} groups"}
     streams = lab.model.spec.streams
     with st.container(horizontal=True):
-        source = url.select("Source", "map_source", list(SOURCES), "partner", width=140)
+        picker = st.container(width=140)
         scope = url.segments("Measured on", "map_scope", list(scopes), show=scopes.__getitem__)
         stream = url.segments("Stream", "map_stream", streams) if len(streams) > 1 else streams[0]
+    usable = [s for s in SOURCES if not refusal(lab, Edit(layer=0, source=s, stream=stream))]
+    with picker:
+        source = url.select("Source", "map_source", usable, "partner")
     like = Edit(layer=0, source=source, stream=stream)
     groups = [group] if scope == "group" else sample
     origin = lab_provenance(lab, [like])
@@ -33,23 +38,26 @@ def show_effects(lab: Lab, group: int) -> None:
 
     st.markdown(
         f"How the margin changes when one head or one word gets {SOURCES[source]}. "
-        "**Click a cell** to put that edit on the sliders."
+        "**Click a cell** to put that edit on the sliders; it is then framed."
     )
     with TURN:
         cells, doses = effect_cells(lab, like, groups), dose_curves(lab, like, groups)
     limit = max(0.05, cells["change"].abs().max())
     for column, by in zip(st.columns(2, gap="large"), ("heads", "words"), strict=True):
         part = cells[cells["by"] == by]
-        chart = effect_map(part, limit, f"Change in margin, layers × {by}")
-        with column:
-            apply = partial(_apply, like, by)
-            st.vega_lite_chart(
-                spec=chart_spec(chart), key=f"map_{by}", on_select=apply, width="stretch"
-            )
+        places = zip(part["layer"].tolist(), part["index"].tolist(), strict=True)
+        chosen = [cell_edit(like, layer, by, index) in edits for layer, index in places]
+        chart = effect_map(part.assign(chosen=chosen), limit, f"Change in margin, layers × {by}")
+        # A chart reports only a change of its selection, so each click is given a fresh chart.
+        key = f"effects_{by}_{st.session_state.get('effect_clicks', 0)}"
+        with column, st.container(key=f"map_{by}"):
+            apply = partial(_apply, like, by, key)
+            st.vega_lite_chart(spec=chart_spec(chart), key=key, on_select=apply, width="stretch")
             offer_files(chart, part, f"effects-{by}", caption)
     show_figure(dose_chart(doses), doses, "doses", f"Dose curves. {caption}")
 
 
-def _apply(like: Edit, by: str) -> None:
-    for cell in st.session_state[f"map_{by}"]["selection"][PICK]:
+def _apply(like: Edit, by: str, key: str) -> None:
+    st.session_state["effect_clicks"] = st.session_state.get("effect_clicks", 0) + 1
+    for cell in st.session_state[key]["selection"][PICK]:
         url.write(edits=encode([cell_edit(like, cell["layer"], by, cell["index"])]))

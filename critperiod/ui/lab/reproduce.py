@@ -4,15 +4,22 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from critperiod.analysis.paired import estimate
+from critperiod.analysis.paired import decimal, estimate
 from critperiod.probe.lab import Lab
 from critperiod.probe.seeds import intervene
-from critperiod.report.captions import provenance
-from critperiod.spec.edit import DONOR_SOURCES, Donor, Edit
+from critperiod.spec.edit import Edit
 from critperiod.ui.figures import offer_files
+from critperiod.ui.lab.captions import (
+    describe_donor,
+    describe_edits,
+    following_donor,
+    lab_provenance,
+    uses_donor,
+)
+from critperiod.ui.lab.edits import encode
 
 
-def show_every_seed(lab: Lab, edits: Sequence[Edit], donor: Donor) -> None:
+def show_every_seed(lab: Lab, edits: Sequence[Edit]) -> None:
     st.markdown(
         "One model may be a fluke. This repeats the sliders' edit on every seed with weights."
     )
@@ -20,16 +27,19 @@ def show_every_seed(lab: Lab, edits: Sequence[Edit], donor: Donor) -> None:
         st.caption(lab.study.how_to_get_weights() if edits else "Move a slider first.")
         return
     arm, _, step = lab.checkpoint
+    donor = following_donor(lab.checkpoint, lab.donor)
     with st.spinner("Scoring each seed"):
         table = intervene(lab.study, arm, step, edits, split=lab.split, foil=lab.foil, donor=donor)
     change = estimate(table["after"] - table["before"])
-    st.markdown(f"#### Change in margin: {change}\n95% interval over seeds; {change.evidence}.")
-    st.table(table.set_index("seed").T.map("{:z.2f}".format))
-    source = provenance(lab.study, table["seed"], step, arm=arm, split=lab.split, foil=lab.foil)
-    if any(edit.source in DONOR_SOURCES for edit in edits):
-        whose = "the same seed" if donor.seed is None else f"seed {donor.seed}"
-        source += f" Donor: {lab.donor.arm}, {whose}, step {lab.donor.step}."
-    offer_files(None, table, "every-seed", source)
+    st.markdown(
+        f"#### Change in margin: {change}\nOver seeds, with a 95% interval: {change.evidence}."
+    )
+    st.table(table.set_index("seed").T.map(decimal))
+    about: dict[str, str | int] = {"study": lab.study.name, "arm": arm, "step": step}
+    about |= {"split": lab.split, "foil": lab.foil, "metric": "margin", "edits": encode(edits)}
+    about |= {"donor": describe_donor(lab)} if uses_donor(edits) else {}
+    caption = f"{lab_provenance(lab, edits, table['seed'])} {describe_edits(edits)}"
+    offer_files(None, table.assign(**about), "every-seed", caption)
 
 
 def python_for(lab: Lab, edits: Sequence[Edit], group: int) -> str:
@@ -37,17 +47,25 @@ def python_for(lab: Lab, edits: Sequence[Edit], group: int) -> str:
         given = {"layer": edit.layer, "source": edit.source} | edit.model_dump(
             exclude_defaults=True
         )
-        return f"    Edit({', '.join(f'{name}={value!r}' for name, value in given.items())}),\n"
+        return f"    Edit({_arguments(given)}),\n"
 
     arm, seed, step = lab.checkpoint
     options = f"split={lab.split!r}, foil={lab.foil!r}"
-    has_donor = any(edit.source in DONOR_SOURCES for edit in edits)
-    if has_donor:
-        options += ", donor=Donor(arm={!r}, seed={}, step={})".format(*lab.donor)
+    if has_donor := uses_donor(edits):
+        donor = following_donor(lab.checkpoint, lab.donor).model_dump(exclude_none=True)
+        options += f", donor=Donor({_arguments(donor)})"
     return (
-        f"from critperiod import {'Donor, ' * has_donor}Edit, Lab\n\n"
-        f"lab = Lab({lab.study.name!r}, {arm!r}, seed={seed}, step={step}, {options})\n"
+        f"from critperiod import {'Donor, ' * has_donor}Edit, Lab, estimate, intervene\n\n"
+        f"options = dict({options})\n"
+        f"lab = Lab({lab.study.name!r}, {arm!r}, seed={seed}, step={step}, **options)\n"
         f"edits = [\n{''.join(map(call, edits))}]\n"
         'print(lab.metrics()["margin"], lab.metrics(edits)["margin"])\n'
-        f"scores, activations, attention = lab.inspect(edits, group={group})"
+        f"scores, activations, attention = lab.inspect(edits, group={group})\n\n"
+        "# The same edits on every seed with weights\n"
+        f"table = intervene({lab.study.name!r}, {arm!r}, {step}, edits, **options)\n"
+        'print(estimate(table["after"] - table["before"]))'
     )
+
+
+def _arguments(values: dict[str, object]) -> str:
+    return ", ".join(f"{name}={value!r}" for name, value in values.items())

@@ -31,13 +31,11 @@ function buildChips(parent, names, onChange) {
 }
 
 function buildSlider(panel, parent, index) {
-  const { edit } = panel.data.sliders[index];
-  const name = `${index % 2 ? "Patch" : "Ablate"} ${placeName(edit, panel.data).toLowerCase()}`;
+  const { edit, action, refusals } = panel.data.sliders[index];
+  const name = `${action} ${placeName(edit, panel.data).toLowerCase()}`;
   const cell = add(parent, "div", { className: "slider" });
   const source = add(cell, "select", { ariaLabel: `${name}: source` });
-  for (const [value, title] of Object.entries(panel.data.sources[index % 2])) {
-    add(source, "option", { value, title, textContent: value });
-  }
+  for (const value of Object.keys(refusals)) add(source, "option", { value, textContent: value });
   const step = 1 / panel.data.steps;
   const range = add(cell, "input", { type: "range", min: 0, max: 1, step, ariaLabel: name });
   const value = add(cell, "span", { className: "value" });
@@ -48,7 +46,7 @@ function buildSlider(panel, parent, index) {
   const commit = (change) => {
     Object.assign(panel.edits[index], change);
     panel.set.classList.add("waiting");
-    panel.send("moved", { edits: panel.edits });
+    panel.send("moved", { edits: panel.edits, number: ++panel.moves });
   };
   const heads = buildChips(scope, panel.data.heads, (heads) => commit({ heads }));
   const words = buildChips(scope, panel.data.words, (words) => commit({ words }));
@@ -69,12 +67,16 @@ function buildSlider(panel, parent, index) {
   return (slider) => {
     if (panel.dragging !== index) range.value = slider.edit.strength;
     showValue();
+    for (const option of source.options) {
+      option.disabled = Boolean(slider.refusals[option.value]);
+      option.title = slider.refusals[option.value] || panel.data.meanings[option.value];
+    }
     source.value = slider.edit.source;
     heads.show(slider.edit.heads);
     words.show(slider.edit.words);
     const list = (kind) => slider.edit[kind]?.map((i) => panel.data[kind][i]).join(", ");
     summary.textContent = `${list("heads") ?? "all heads"} · ${list("words") ?? "all words"}`;
-    refusal.textContent = slider.refusal;
+    refusal.textContent = slider.refusals[slider.edit.source];
   };
 }
 
@@ -83,15 +85,15 @@ function build(root, data) {
   const lab = add(root, "div", { className: "lab" });
   const left = add(lab, "div");
   const grid = add(left, "div", { className: "grid" });
-  const panel = { data, followers: [], dragging: null };
+  const panel = { data, followers: [], dragging: null, moves: 0 };
   panel.set = add(left, "div", { className: "set", ariaLive: "polite" });
   panel.legend = add(left, "div", { className: "legend" });
   panel.picture = add(lab, "div", { className: "picture" });
   for (const textContent of ["", "Ablate: take the image away", "Patch: put another in"]) {
     add(grid, "div", { className: "column", textContent });
   }
-  panel.updaters = data.sliders.map(({ edit }, index) => {
-    if (index % 2 === 0) add(grid, "b", { textContent: placeName(edit, data) });
+  panel.updaters = data.sliders.map(({ edit, action }, index) => {
+    if (action === "Ablate") add(grid, "b", { textContent: placeName(edit, data) });
     return buildSlider(panel, grid, index);
   });
   return panel;
@@ -101,13 +103,14 @@ export default function ({ parentElement, data, setTriggerValue }) {
   const layout = JSON.stringify([data.heads, data.sliders.map(({ edit }) => edit.layer)]);
   let panel = panels.get(parentElement);
   if (panel?.layout !== layout) panels.set(parentElement, (panel = build(parentElement, data)));
+  if (data.answers && data.answers < panel.moves) return; // the thumb has moved on since
   const edits = data.sliders.map(({ edit }) => ({ ...edit }));
   Object.assign(panel, { layout, data, edits, send: setTriggerValue });
 
   panel.picture.innerHTML = data.picture;
   data.sliders.forEach((slider, index) => panel.updaters[index](slider));
   panel.followers[panel.dragging]?.();
-  const meanings = Object.assign({}, ...data.sources);
+  const { meanings } = data;
   const used = [...new Set(edits.map(({ source }) => source))];
   panel.legend.textContent = used.map((source) => `“${source}” is ${meanings[source]}.`).join(" ");
   panel.set.replaceChildren();

@@ -11,31 +11,35 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from critperiod.analysis.paired import signed
+from critperiod.analysis.paired import percent, signed
 from critperiod.analysis.scores import mean_metrics, score_table
 from critperiod.charts.groups import group_picture, score_labels
 from critperiod.errors import CritperiodError
 from critperiod.probe.lab import Lab
-from critperiod.spec.edit import SOURCES, Edit
+from critperiod.spec.edit import SOURCES, Edit, Source
+from critperiod.spec.model import ModelSpec
 from critperiod.spec.vocabulary import SLOTS
 from critperiod.ui import url
 from critperiod.ui.figures import offer_files
-from critperiod.ui.lab.captions import lab_provenance
-from critperiod.ui.lab.edits import ABLATIONS, NOTCHES, PATCHES, decode, encode, on_sliders
+from critperiod.ui.lab.captions import describe_edits, lab_provenance
+from critperiod.ui.lab.edits import (
+    ABLATIONS,
+    NOTCHES,
+    PATCHES,
+    decode,
+    encode,
+    in_force,
+    on_sliders,
+)
 from critperiod.ui.loading import TURN
-from critperiod.ui.words import plain
 
 _JS, _CSS = (Path(__file__).with_suffix(suffix).read_text("utf-8") for suffix in (".js", ".css"))
 
 
 def show_sliders(lab: Lab, group: int) -> list[Edit]:
     """Returns the edits in force."""
-    try:
-        sliders = on_sliders(lab.model.spec, decode(url.read("edits")))
-    except CritperiodError as error:
-        st.warning(plain(f"The edits in this link were set aside: {error}"))
-        sliders = on_sliders(lab.model.spec, [])
-    refusals = [_refusal(lab, slider) for slider in sliders]
+    sliders = _read_sliders(lab.model.spec)
+    refusals = [refusal(lab, slider) for slider in sliders]
     usable = {index: slider for index, slider in enumerate(sliders) if not refusals[index]}
     edits = [slider for slider in usable.values() if slider.strength]
     with TURN:
@@ -49,11 +53,17 @@ def show_sliders(lab: Lab, group: int) -> list[Edit]:
         key="sliders",
         data={
             "sliders": [
-                {"edit": slider.model_dump(), "refusal": refusal, "notches": curves.get(index)}
-                for index, (slider, refusal) in enumerate(zip(sliders, refusals, strict=True))
+                {
+                    "edit": slider.model_dump(),
+                    "action": "Ablate" if slider.source in ABLATIONS else "Patch",
+                    "refusals": _refusals(lab, slider),
+                    "notches": curves.get(index),
+                }
+                for index, slider in enumerate(sliders)
             ],
+            "answers": st.session_state.pop("sliders_move", None),
             "steps": NOTCHES,
-            "sources": [{name: SOURCES[name] for name in kind} for kind in (ABLATIONS, PATCHES)],
+            "meanings": SOURCES,
             "heads": [f"head {head}" for head in range(lab.model.spec.heads)],
             "words": SLOTS,
             "picture": picture.svg('role="img" aria-label="The chosen group and its scores"'),
@@ -62,17 +72,38 @@ def show_sliders(lab: Lab, group: int) -> list[Edit]:
         on_moved_change=_write_edits,
     )
     source = lab_provenance(lab, edits)
-    caption = f"{source} Group {group}. Edits: {encode(edits).replace(',', ', ') or 'none'}."
+    caption = f"{source} Group {group}. {describe_edits(edits)}"
     offer_files(picture, lambda: _numbers(before, after), "intervention", caption)
     return edits
 
 
+def _read_sliders(model: ModelSpec) -> list[Edit]:
+    try:
+        asked = decode(url.read("edits"))
+        sliders = on_sliders(model, asked)
+    except CritperiodError as error:
+        url.set_aside("edits", f"Those edits were set aside: {error}")
+        return on_sliders(model, [])
+    if in_force(asked) != in_force(sliders):
+        limits = f"A layer has one ablation and then one patch, in steps of {1 / NOTCHES:.0%}"
+        shown = encode(sliders)
+        url.set_aside("edits", f"{limits}, so the page shows {shown or 'no edit'}.", shown)
+    return sliders
+
+
 def _write_edits() -> None:
     if moved := st.session_state["sliders"].get("moved"):
+        st.session_state["sliders_move"] = moved.get("number")
         url.write(edits=encode([Edit.parse(edit) for edit in moved["edits"]]))
 
 
-def _refusal(lab: Lab, edit: Edit) -> str:
+def _refusals(lab: Lab, slider: Edit) -> dict[Source, str]:
+    """For each source of this slider, why it cannot be used, or nothing."""
+    sources = ABLATIONS if slider.source in ABLATIONS else PATCHES
+    return {s: refusal(lab, slider.model_copy(update={"source": s})) for s in sources}
+
+
+def refusal(lab: Lab, edit: Edit) -> str:
     try:
         lab.check([edit])
     except CritperiodError as error:
@@ -96,7 +127,7 @@ def _notch_labels(
 
 def _set_summary(before: np.ndarray, after: np.ndarray) -> dict[str, str]:
     old, new = mean_metrics(before), mean_metrics(after)
-    passes = (f"{m} {old[m]:.0%} → {new[m]:.0%}" for m in ("text", "image", "group"))
+    passes = (f"{m} {percent(old[m])} → {percent(new[m])}" for m in ("text", "image", "group"))
     return {
         "title": f"All {len(before)} groups, before → after",
         "margin": f"margin {signed(old['margin'])} → {signed(new['margin'])}",

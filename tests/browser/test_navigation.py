@@ -1,0 +1,130 @@
+"""The address, the widgets and the figures tell one story, however a visitor got there."""
+
+import random
+import re
+from urllib.parse import parse_qsl, urlparse
+
+import pytest
+from browsing import menu_link, settle, visit
+from playwright.sync_api import expect
+
+expect.set_options(timeout=60_000)
+
+TITLES = {name.lower(): name for name in ("Scenes", "Groups", "Trajectories", "Interventions")}
+# A widget's label, its key in the address, its default, and how a caption names its value.
+WIDGETS = [
+    ("Study", "study", "paper", "Study {},"),
+    ("Seed", "seed", "0", "seed {},"),
+    ("Step", "step", "600", "step {},"),
+    ("Foils", "foil", "color", "with {} foils"),
+    ("Split", "split", "held-out", "{} groups with"),
+    ("Metric", "metric", "margin", None),
+]
+CHOICES = {
+    "Study": ["paper", "deprivation", "head-start"],
+    "Foils": ["Color swap", "Shape swap", "Role swap"],
+    "Split": ["Held-out", "Seen"],
+}
+
+
+def picker(page, label):
+    boxes = page.get_by_test_id("stSidebar").get_by_test_id("stSelectbox")
+    return boxes.filter(has=page.get_by_text(label, exact=True)).first
+
+
+def displayed(page, label):
+    return picker(page, label).get_by_role("combobox").input_value().split()[0].lower()
+
+
+def place(page):
+    address = urlparse(page.url)
+    return address.path.strip("/"), dict(parse_qsl(address.query))
+
+
+def check(page):
+    path, query = place(page)
+    expect(page.get_by_role("heading", level=1)).to_have_text(TITLES[path])
+    settle(page)
+    path, query = place(page)
+    text = page.get_by_test_id("stMain").inner_text()
+    for label, key, default, phrase in WIDGETS:
+        if picker(page, label).count():
+            value = query.get(key, default)
+            assert displayed(page, label) == value, f"{label} at {page.url}"
+            assert phrase is None or phrase.format(value) in text, f"{label} at {page.url}"
+    if path == "trajectories":
+        titles = page.locator(".role-axis-title").all_text_contents()
+        assert any(title.lower().startswith(query.get("metric", "margin")) for title in titles)
+
+
+def go(page, action):
+    before = page.url
+    action()
+    page.wait_for_url(lambda url: url != before)
+
+
+def by_menu(page, title, menu="Explore models"):
+    go(page, menu_link(page, menu, title).click)
+
+
+def choose(page, label, option):
+    picker(page, label).get_by_role("combobox").click()
+    go(page, page.get_by_role("option", name=option, exact=True).click)
+
+
+@pytest.mark.parametrize("seed", [1000, 1001])
+def test_a_random_route(server, page, seed):
+    dice = random.Random(seed)
+    visit(page, f"{server.url}/groups?seed=1&step=800")
+    history = [place(page)]
+    for move in dice.sample(["menu", "menu", "choose", "link", "back", "back", "reload"] * 3, 21):
+        path = place(page)[0]
+        if move == "back" and history[1:]:
+            history.pop()
+            page.evaluate("history.back()")
+            page.wait_for_url(lambda _: place(page) == history[-1])
+        elif move == "reload":
+            page.reload()
+        elif move == "link" and path == "groups":
+            go(page, page.get_by_role("link", name="Intervene on this group").click)
+        elif move == "choose":
+            label = dice.choice([label for label in CHOICES if picker(page, label).count()])
+            now = displayed(page, label)
+            others = [each for each in CHOICES[label] if each.split()[0].lower() != now]
+            choose(page, label, dice.choice(others))
+        else:
+            others = [title for name, title in TITLES.items() if name != path]
+            by_menu(page, "Groups" if move == "link" else dice.choice(others))
+        check(page)
+        if place(page) != history[-1]:
+            assert move != "reload"
+            history.append(place(page))
+
+
+def test_a_link_shows_its_own_values(server, page):
+    visit(page, f"{server.url}/groups")
+    go(page, page.get_by_role("link", name="Intervene on this group").click)
+    check(page)
+    assert [displayed(page, label) for label in ("Study", "Step")] == ["paper", "600"]
+
+
+def test_one_step_back_undoes_one_change_of_page(server, page):
+    visit(page, f"{server.url}/trajectories?metric=group&foil=shape")
+    by_menu(page, "Scenes")
+    check(page)
+    page.go_back()
+    check(page)
+    assert displayed(page, "Metric") == "group"
+
+    visit(page, f"{server.url}/?part=tail&guess_tail=early&study=paper")
+    by_menu(page, "Scenes")
+    check(page)
+    page.go_back()
+    expect(page.get_by_text("You guessed “Early”")).to_be_visible()
+
+
+def test_a_value_that_is_set_aside_is_named_and_leaves_the_address(server, page):
+    visit(page, f"{server.url}/groups?seed=7&foil=shape")
+    expect(page.get_by_text(re.compile("asked for seed=7.*shows 0"))).to_be_visible()
+    assert place(page) == ("groups", {"foil": "shape"})
+    check(page)
