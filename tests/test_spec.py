@@ -7,7 +7,7 @@ from tiny import variant
 
 from critperiod import CritperiodError, load_spec
 from critperiod.spec.files import PRESETS, changed_fields, dump_spec, parse_spec, preset_names
-from critperiod.spec.seeds import format_numbers, parse_numbers
+from critperiod.spec.seeds import as_seeds, format_numbers, parse_numbers
 from critperiod.spec.vocabulary import CONJUNCTIONS
 
 
@@ -39,7 +39,9 @@ def test_presets_survive_toml(preset):
         ({"streams__control__foils": ["role"]}, "streams.control.foils: with random clause order"),
         ({"streams__control__bias": 0.5}, "world.common: streams.control.bias needs"),
         ({"readings__tail": 9000}, "readings.tail: step 9000"),
-        ({"evaluation__every": 1}, "evaluation.every: 1400 times"),
+        ({"evaluation__every": 1}, "1400 times a run, but the limit is 400; set it to 4 or more"),
+        ({"evaluation": {"groups": 32, "curve_groups": 64}}, "evaluation.curve_groups: more than"),
+        ({"primary": {}, "evaluation__splits": ["seen"]}, "primary.split (left at its default;"),
         ({"name": "../elsewhere"}, "name: a name is"),
         ({"seeds": "0-999999999"}, "seeds: at most 1000"),
     ],
@@ -55,6 +57,8 @@ def test_files_as_people_save_them():
     for data, message in [
         (text.encode("utf-16"), "f is not UTF-8"),
         (b"name = paper", "f: .*line 1"),
+        (b"name = " + b"[" * 5000, "f is nested too deeply"),
+        (b"name = " + b"9" * 5000, "f: .*digits"),
         (b" " * 200_000, "at most 100 kB"),
     ]:
         with pytest.raises(CritperiodError, match=message):
@@ -75,3 +79,18 @@ def test_seed_ranges_are_inclusive():
 @given(st.sets(st.integers(0, 40), min_size=1))
 def test_numbers_survive_formatting(numbers):
     assert set(parse_numbers(format_numbers(numbers))) == numbers
+
+
+def test_curves_use_no_more_groups_than_there_are():
+    assert variant(evaluation={"groups": 32}).evaluation.curve_groups == 32
+    assert variant(evaluation={}).evaluation.curve_groups == 64
+    with pytest.raises(CritperiodError, match=r"^evaluation\.groups: [^;]*$"):
+        variant(evaluation={"groups": "many"})
+
+
+def test_seeds_come_as_text_or_numbers():
+    assert as_seeds("0-2") == as_seeds(range(3)) == as_seeds(iter([0, 1, 1, 2])) == (0, 1, 2)
+    assert (as_seeds(12), as_seeds("12"), as_seeds([2, 0])) == ((12,), (12,), (2, 0))
+    for wrong in ([], -1, [1.5], 1.5, "", range(1001)):
+        with pytest.raises(CritperiodError, match=r"^seeds: "):
+            as_seeds(wrong)

@@ -1,6 +1,6 @@
 """The same edits on many seeds, which turns one example into a paired interval."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -9,6 +9,7 @@ from critperiod.errors import CritperiodError
 from critperiod.probe.lab import Lab, as_edits, donor_of
 from critperiod.spec.contents import Family, Split
 from critperiod.spec.edit import DONOR_SOURCES, Donor, Edit
+from critperiod.spec.seeds import Seeds, as_seeds
 from critperiod.store.catalog import open_study
 from critperiod.store.study import Study
 
@@ -19,7 +20,7 @@ def intervene(
     step: int,
     edits: Sequence[Edit],
     *,
-    seeds: Iterable[int] | None = None,
+    seeds: Seeds | None = None,
     split: Split | None = None,
     foil: Family | None = None,
     donor: Donor | None = None,
@@ -32,6 +33,8 @@ def intervene(
         needs_donor = any(edit.source in DONOR_SOURCES for edit in edits)
         own = [c for c in study.checkpoints if (c.arm, c.step) == (arm, step)]
         seeds = [c.seed for c in own if not needs_donor or donor_of(study, c, donor) in have - {c}]
+    else:
+        seeds = as_seeds(seeds)
     rows = []
     for seed in seeds:
         lab = Lab(study, arm, seed, step, split=split, foil=foil, donor=donor, device=device)

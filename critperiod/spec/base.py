@@ -39,6 +39,8 @@ def explain(error: ValidationError) -> str:
     for problem in error.errors():
         if problem["type"] == "too_short" and problem["input"]:
             continue  # an echo of a wrong item, which has its own line
+        if problem["type"] == "default_factory_not_called":
+            continue  # likewise, of the field that this default follows
         field = ".".join(str(part) for part in problem["loc"] if part != "[key]")
         message = problem["msg"].removeprefix("Value error, ")
         if problem["type"] == "string_pattern_mismatch":

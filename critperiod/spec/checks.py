@@ -1,5 +1,6 @@
 """Checks across the fields of a study. Each refusal starts with the field to change."""
 
+import math
 from collections.abc import Collection, Iterable
 
 from critperiod.errors import CritperiodError
@@ -76,9 +77,15 @@ def _check_measurements(spec: StudySpec) -> None:
         if not 1 <= step <= spec.steps:
             raise CritperiodError(f"readings.{name}: step {step} is outside 1 to {spec.steps}")
     evaluation = spec.evaluation
-    _require_known("primary.reading", [spec.primary.reading], spec.readings)
-    _require_known("primary.split", [spec.primary.split], evaluation.splits)
-    _require_known("primary.foil", [spec.primary.foil], evaluation.foils)
+    measured: dict[str, Collection[str]] = {
+        "reading": spec.readings,
+        "split": evaluation.splits,
+        "foil": evaluation.foils,
+    }
+    for field, known in measured.items():
+        # The outcome is the user's to declare, so an unfit default is not replaced for them.
+        origin = "" if field in spec.primary.model_fields_set else " (left at its default; set it)"
+        _require_known(f"primary.{field}{origin}", [getattr(spec.primary, field)], known)
     if evaluation.curve_groups > evaluation.groups:
         raise CritperiodError("evaluation.curve_groups: more than evaluation.groups")
     for field, every in {
@@ -88,7 +95,8 @@ def _check_measurements(spec: StudySpec) -> None:
     }.items():
         if every and spec.steps // every > MAX_MEASUREMENTS:
             raise CritperiodError(
-                f"{field}: {spec.steps // every} times a run, but the limit is {MAX_MEASUREMENTS}"
+                f"{field}: {spec.steps // every} times a run, but the limit is {MAX_MEASUREMENTS}; "
+                f"set it to {math.ceil(spec.steps / MAX_MEASUREMENTS)} or more"
             )
 
 

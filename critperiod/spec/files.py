@@ -11,6 +11,7 @@ from critperiod.spec.study import StudySpec
 
 PRESETS = Path(__file__).parent / "presets"
 MAX_SPEC_BYTES = 100_000
+LABELS = {"name", "title", "description", "seeds"}  # they change no result
 
 
 def preset_names() -> list[str]:
@@ -20,12 +21,15 @@ def preset_names() -> list[str]:
 def load_spec(source: str | Path) -> StudySpec:
     """Read a spec, given a preset's name or the path of a TOML file."""
     path = PRESETS / f"{source}.toml" if source in preset_names() else Path(source)
-    if not path.is_file():
-        raise CritperiodError(
-            f"{source} is neither a TOML file nor a preset ({', '.join(preset_names())})"
-        )
-    with path.open("rb") as file:
-        return parse_spec(file.read(MAX_SPEC_BYTES + 1), str(source))
+    try:
+        if not path.is_file():
+            raise CritperiodError(
+                f"{source} is neither a TOML file nor a preset ({', '.join(preset_names())})"
+            )
+        with path.open("rb") as file:
+            return parse_spec(file.read(MAX_SPEC_BYTES + 1), str(source))
+    except OSError as error:
+        raise CritperiodError(f"cannot read {source}: {error.strerror}") from None
 
 
 def parse_spec(data: bytes, source: str) -> StudySpec:
@@ -35,7 +39,9 @@ def parse_spec(data: bytes, source: str) -> StudySpec:
         return StudySpec.parse(tomllib.loads(data.decode("utf-8-sig")))
     except UnicodeDecodeError:
         raise CritperiodError(f"{source} is not UTF-8 text; save it as UTF-8") from None
-    except (tomllib.TOMLDecodeError, CritperiodError) as error:
+    except RecursionError:
+        raise CritperiodError(f"{source} is nested too deeply") from None
+    except ValueError as error:  # bad TOML, a number too long to read, or a wrong field
         raise CritperiodError(f"{source}: {error}") from None
 
 
@@ -54,5 +60,4 @@ def changed_fields(old: StudySpec, new: StudySpec) -> list[str]:
         elif a != b:
             yield path
 
-    labels = {"name", "title", "description", "seeds"}
-    return list(walk(old.model_dump(exclude=labels), new.model_dump(exclude=labels), ""))
+    return list(walk(old.model_dump(exclude=LABELS), new.model_dump(exclude=LABELS), ""))

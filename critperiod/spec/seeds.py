@@ -8,6 +8,8 @@ from critperiod.errors import CritperiodError
 
 MAX_SEEDS = 1000
 
+Seeds = str | int | Iterable[int]
+
 
 def parse_numbers(text: str, what: str = "seeds") -> tuple[int, ...]:
     """`0-2,7` gives (0, 1, 2, 7): ranges are inclusive."""
@@ -22,6 +24,16 @@ def parse_numbers(text: str, what: str = "seeds") -> tuple[int, ...]:
         if len(numbers) > MAX_SEEDS:
             raise CritperiodError(f"{what}: at most {MAX_SEEDS} at a time")
     return tuple(sorted(numbers))
+
+
+def as_seeds(seeds: Seeds) -> tuple[int, ...]:
+    """From text such as `0-5,8`, one number, or several. Those keep their order, once each."""
+    if isinstance(seeds, str) or not isinstance(seeds, Iterable):
+        return parse_numbers(str(seeds))
+    numbers = dict.fromkeys(number for seed in seeds for number in parse_numbers(str(seed)))
+    if not 1 <= len(numbers) <= MAX_SEEDS:
+        raise CritperiodError(f"seeds: give at least one, and at most {MAX_SEEDS} at a time")
+    return tuple(numbers)
 
 
 def format_numbers(numbers: Iterable[int]) -> str:

@@ -114,7 +114,9 @@ class Evaluation(Spec):
     splits: tuple[Split, ...] = Field(("held-out", "seen"), min_length=1)
     foils: tuple[Family, ...] = Field(("color", "shape", "role", "order-free"), min_length=1)
     groups: int = Field(256, ge=2, le=1024)  # at phase ends and readings
-    curve_groups: int = Field(64, ge=1, le=1024)  # in between
+    curve_groups: int = Field(  # in between
+        default_factory=lambda fields: min(64, fields["groups"]), ge=1, le=1024
+    )
     every: int = Field(25, ge=1)
     fisher_every: int = Field(100, ge=1)
 
