@@ -22,6 +22,10 @@ def serve(
     hosted: Annotated[
         bool, typer.Option("--hosted", help="For a class: no training, imports or deletion.")
     ] = False,
+    trust_proxy: Annotated[
+        bool,
+        typer.Option("--trust-proxy", help="Let whoever comes through a proxy train and delete."),
+    ] = False,
     study: Annotated[
         list[Path] | None, typer.Option(help="Also offer this study folder. Can be repeated.")
     ] = None,
@@ -30,7 +34,7 @@ def serve(
     from streamlit.web import cli as streamlit
 
     from critperiod.store.catalog import APP_FOLDER, EXTRA_VARIABLE, open_study, study_folders
-    from critperiod.ui.hosting import HOSTED_VARIABLE
+    from critperiod.ui.hosting import HOSTED_VARIABLE, TRUST_VARIABLE
 
     for folder in study or []:
         folder, known = open_study(folder).folder.resolve(), study_folders()
@@ -39,5 +43,7 @@ def serve(
         os.environ[EXTRA_VARIABLE] = f"{os.environ.get(EXTRA_VARIABLE, '')}{os.pathsep}{folder}"
     if hosted:
         os.environ[HOSTED_VARIABLE] = "1"
+    if trust_proxy:
+        os.environ[TRUST_VARIABLE] = "1"
     options = [f"--server.address={host}", *([f"--server.port={port}"] if port else [])]
     streamlit.main(["run", str(APP_FOLDER / "app.py"), *options], prog_name="streamlit")

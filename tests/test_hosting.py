@@ -1,0 +1,56 @@
+"""Which visitors may change things on the server."""
+
+from types import SimpleNamespace
+
+import pytest
+import streamlit as st
+from streamlit.runtime.context import StreamlitHeaders
+
+from critperiod.ui.hosting import HOSTED_VARIABLE, TRUST_VARIABLE, is_hosted
+
+
+@pytest.fixture
+def request_with(monkeypatch):
+    monkeypatch.setattr(st, "session_state", {})
+    monkeypatch.setattr(st, "get_option", {"server.address": "127.0.0.1"}.get)
+
+    def arrive(headers):
+        monkeypatch.setattr(
+            st, "context", SimpleNamespace(headers=StreamlitHeaders(headers.items()))
+        )
+
+    return arrive
+
+
+@pytest.mark.parametrize("host", ["localhost:8501", "127.0.0.1:8501", "[::1]:8501", "LOCALHOST"])
+def test_the_owners_own_browser_is_not_hosted(request_with, host):
+    request_with({"host": host, "origin": f"http://{host}", "user-agent": "Chrome"})
+    assert not is_hosted()
+
+
+@pytest.mark.parametrize(
+    "sign",
+    [
+        {"x-forwarded-for": "192.0.2.7"},
+        {"x-forwarded-proto": "https"},
+        {"forwarded": "for=192.0.2.7"},
+        {"x-real-ip": "192.0.2.7"},
+        {"cf-connecting-ip": "192.0.2.7"},
+        {"via": "1.1 proxy"},
+        {"host": "class.example"},
+        {"host": "localhost.example:8501"},
+        {"host": "[broken"},
+        {"origin": "https://class.example"},
+    ],
+)
+def test_a_proxys_visitor_is_hosted_unless_the_owner_trusts_it(request_with, monkeypatch, sign):
+    request_with({"host": "127.0.0.1:8501"} | sign)
+    assert is_hosted()
+    request_with({})  # as when the tab closes in the middle of a rerun
+    assert is_hosted()
+    monkeypatch.setenv(TRUST_VARIABLE, "0")
+    assert is_hosted()
+    monkeypatch.setenv(TRUST_VARIABLE, "1")
+    assert not is_hosted()
+    monkeypatch.setenv(HOSTED_VARIABLE, "1")
+    assert is_hosted()
