@@ -1,3 +1,4 @@
+import csv
 import io
 import json
 import re
@@ -121,3 +122,27 @@ def test_the_manual_names_the_whole_api_and_its_examples_run(tmp_path, monkeypat
     assert len(examples) >= 3
     for example in examples:
         exec(example, {})
+
+
+@pytest.mark.parametrize(("seeds", "meant"), [("0-2", [0, 1, 2]), (1, [1]), ([2, 0], [2, 0])])
+def test_intervene_takes_seeds_as_run_does(seeds, meant):
+    edits = [critperiod.Edit(layer=0, source="zero")]
+    assert list(critperiod.intervene("paper", "late", 600, edits, seeds=seeds)["seed"]) == meant
+
+
+def test_an_arm_named_nan_is_read_as_a_name(cli):
+    arms = tiny_spec().model_dump()["arms"]
+    names = {"arms": {"nan": arms["early"], "null": arms["late"]}, "contrasts": [["nan", "null"]]}
+    study = critperiod.run(tiny_spec(**names, matched=[], causal_tests=[]), seeds=0, workers=1)
+    assert set(study.metrics["arm"]) == set(study.layers["arm"]) == {"nan", "null"}
+    assert cli("export", "tiny")[1].splitlines()[1].startswith("nan,0,0,")
+    assert json.loads(cli("report", "tiny", "--json")[1])["contrasts"][0]["arms"] == ["nan", "null"]
+
+
+def test_no_line_break_in_a_cell_starts_a_row(cli, tmp_path):
+    foils = ["a blue cup\r=1+1", 'a "blue"\r\n=1+1', "a blue\n=1+1"]
+    file = tmp_path / "pairs.json"
+    file.write_text(json.dumps([{"caption": "a red cup", "foil": foil} for foil in foils]))
+    printed = cli("audit", file, "--rows")[1]
+    assert [row["foil"] for row in csv.DictReader(io.StringIO(printed, newline=""))] == foils
+    assert printed.count("\r") == 2  # rows still end in a bare line feed

@@ -192,3 +192,20 @@ def test_a_snapshot_shows_the_very_rows_that_the_finished_study_will_have(tmp_pa
     final = seen.merge(run(spec, folder, **ALONE).metrics, on=["arm", "seed", "step"])
     assert list(final["value"]) == pytest.approx(list(final["margin"]), rel=1e-6)
     assert set(take_snapshot(folder).flagged.values()) == {"learned nothing"}
+
+
+def test_a_damaged_study_is_named_and_neither_passes_nor_grows(tmp_path):
+    folder = run(small_spec(block=2, tail=2), tmp_path / "study", **ALONE).folder
+    (folder / "runs/late/0/metrics.csv").write_text("step\n")
+    before = results(folder), (folder / "study.json").read_bytes()
+    for seeds in ("0", "0-1"):
+        with pytest.raises(CritperiodError, match=r"late/0/metrics\.csv is damaged"):
+            run(folder, seeds=seeds, **ALONE)
+    assert (results(folder), (folder / "study.json").read_bytes()) == before
+
+
+def test_edited_labels_reach_a_study_that_has_nothing_left_to_train(tmp_path):
+    folder = run(small_spec(block=2, tail=2, title="Frist"), tmp_path / "study", **ALONE).folder
+    before, edited = results(folder), small_spec(block=2, tail=2, title="First", description="Mine")
+    assert run(edited, folder, **ALONE).spec == edited
+    assert results(folder) == before

@@ -1,9 +1,13 @@
 """Arguments and output that commands share."""
 
+import sys
+from contextlib import suppress
 from typing import Annotated
 
 import typer
 from pydantic_core import to_json
+
+from critperiod.errors import CritperiodError
 
 StudyArgument = Annotated[
     str, typer.Argument(metavar="STUDY", help="A shipped study, one of yours, or a study folder.")
@@ -12,9 +16,24 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object 
 DeviceOption = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:1, ...")]
 
 
+def print_text(text: str, end: str = "\n") -> None:
+    """As UTF-8, and either all of it or an error."""
+    data = memoryview(f"{text}{end}".encode(errors="surrogateescape"))
+    try:
+        while data and sys.stdout:  # unbuffered, a write may take a part and raise nothing
+            data = data[sys.stdout.buffer.write(data) :]
+            sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        raise  # the reader has had enough, as `head` does, and Typer ends quietly
+    except OSError as error:
+        with suppress(OSError):
+            sys.stdout.close()  # or Python tries again as it exits, and complains
+        raise CritperiodError(f"cannot write all of the output: {error.strerror}") from None
+
+
 def print_json(data: object) -> None:
-    """NaN has no JSON form, so it becomes null."""
-    typer.echo(to_json(data, indent=2, inf_nan_mode="null").decode())
+    """In ASCII, which every code page reads alike. NaN has no JSON form, so it becomes null."""
+    print_text(to_json(data, indent=2, ensure_ascii=True, inf_nan_mode="null").decode())
 
 
 def note(message: str) -> None:

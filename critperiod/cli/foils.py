@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from critperiod.cli.common import JsonOption, StudyArgument, print_json
+from critperiod.cli.common import JsonOption, StudyArgument, print_json, print_text
 from critperiod.errors import CritperiodError
 
 commands = typer.Typer()
@@ -43,15 +43,15 @@ def audit(
             }
         )
     elif rows:
-        typer.echo(to_csv(found.table), nl=False)
+        print_text(to_csv(found.table), end="")
     else:
         for name, count in found.counts.items():
-            typer.echo(f"{name.replace('_', ' ').capitalize():15}{count:,}")
-        typer.echo(f"{'Changes':15}{', '.join(f'{n:,} {kind}' for kind, n in changes.items())}")
-        typer.echo("\nAccuracy without the image (ties count half, 95% intervals). Pick the text")
+            print_text(f"{name.replace('_', ' ').capitalize():15}{count:,}")
+        print_text(f"{'Changes':15}{', '.join(f'{n:,} {kind}' for kind, n in changes.items())}")
+        print_text("\nAccuracy without the image (ties count half, 95% intervals). Pick the text")
         for rule, result in found.blind.items():
-            typer.echo(f"  {RULES[rule]:28}{result}{'  FLAGGED' * result.flagged}")
-        typer.echo(f"\n{UNCHECKED}")
+            print_text(f"  {RULES[rule]:28}{result}{'  FLAGGED' * result.flagged}")
+        print_text(f"\n{UNCHECKED}")
 
 
 @commands.command()
@@ -70,10 +70,10 @@ def score(file: FileArgument, as_json: JsonOption = False) -> None:
         intervals = {metric: (low, high) for metric, _, low, high, _ in summary}
         print_json({"groups": len(ids), **values, "ties": ties, "intervals": intervals})
         return
-    typer.echo(f"Groups: {len(ids):,}, of which {ties:,} with a tie. Ties fail; intervals are 95%.")
+    print_text(f"Groups: {len(ids):,}, of which {ties:,} with a tie. Ties fail; intervals are 95%.")
     for metric, value, low, high, _ in summary:
         shown, interval = describe_metric(metric, value, low, high)
-        typer.echo(f"{metric:10}{shown:>8}  {interval}")
+        print_text(f"{metric:10}{shown:>8}  {interval}")
 
 
 @commands.command()
@@ -101,4 +101,4 @@ def export_groups(
     count = count or spec.evaluation.groups
     groups = family_groups(spec.world, splits[split], families[foil], count)
     write_groups(groups, size, f"{split} {foil}", out)
-    typer.echo(f"Wrote {METADATA} and {2 * count:,} images to {out}")
+    print_text(f"Wrote {METADATA} and {2 * count:,} images to {out}")

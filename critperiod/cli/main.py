@@ -1,5 +1,8 @@
 """The `critperiod` command."""
 
+import io
+import sys
+
 import typer
 
 from critperiod.cli import foils, probing, serving, sharing, studies, training
@@ -19,8 +22,10 @@ def default(context: typer.Context) -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # for the help; Windows redirects in a code page
     try:
         app(prog_name="critperiod")
-    except CritperiodError as error:
+    except (CritperiodError, OSError) as error:
         note(f"Error: {error}")
         raise SystemExit(1) from None

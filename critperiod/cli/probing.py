@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from critperiod.cli.common import DeviceOption, JsonOption, StudyArgument, print_json
+from critperiod.cli.common import DeviceOption, JsonOption, StudyArgument, print_json, print_text
 
 commands = typer.Typer()
 
@@ -58,7 +58,7 @@ def intervene(
         arm,
         step,
         [Edit.parse(edit | {"layer": layer}) for layer in numbers],
-        seeds=None if seeds == "all" else parse_numbers(seeds or str(seed)),
+        seeds=None if seeds == "all" else seeds or seed,
         split=chosen.split,
         foil=chosen.foil,
         donor=Donor(arm=donor_arm, seed=donor_seed, step=donor_step),
@@ -70,7 +70,7 @@ def intervene(
         per_seed = table.to_dict("records")
         print_json({"before": before, "after": after, **asdict(change), "seeds": per_seed})
     else:
-        typer.echo(
+        print_text(
             f"Mean margin on {chosen.split} {chosen.foil} groups, seeds "
             f"{format_numbers(table['seed'])}: {before:.3f} → {after:.3f}, a change of {change}"
         )

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from critperiod.cli.common import StudyArgument
+from critperiod.cli.common import StudyArgument, print_text
 from critperiod.errors import CritperiodError
 
 commands = typer.Typer()
@@ -17,16 +17,18 @@ def share(
     out: Annotated[Path | None, typer.Option(help="Default: NAME.critperiod.zip, here.")] = None,
 ) -> None:
     """Pack a study's finished runs into one file."""
+    from critperiod.store.access import attempt_to
     from critperiod.store.archive import SUFFIX, pack_study
     from critperiod.store.atomic import write_atomically
     from critperiod.store.catalog import open_study
 
     opened = open_study(study)
     path = out or Path(opened.name + SUFFIX)
-    if path.exists():
-        raise CritperiodError(f"{path} exists already; name a new file with --out")
+    with attempt_to(f"write {path}"):
+        if path.exists():
+            raise CritperiodError(f"{path} exists already; name a new file with --out")
     write_atomically(path, pack_study(opened))
-    typer.echo(f"Wrote {len(opened.runs)} runs to {path}")
+    print_text(f"Wrote {len(opened.runs)} runs to {path}")
 
 
 @commands.command("import")
@@ -38,10 +40,11 @@ def import_(
 ) -> None:
     """Add a shared study to yours. It never replaces one."""
     from critperiod.store.archive import import_study
+    from critperiod.training.jobs import without_jobs
 
     with file.open("rb") as packed:
-        study = import_study(packed, str(file), name)
-    typer.echo(f"Imported {study.name}, with {len(study.runs)} runs, into {study.folder}")
+        study = import_study(packed, str(file), name, claim=without_jobs)
+    print_text(f"Imported {study.name}, with {len(study.runs)} runs, into {study.folder}")
 
 
 @commands.command()
@@ -56,4 +59,4 @@ def delete(
     if not yes:
         typer.confirm(f"Delete {folder} and all of its runs for good?", abort=True)
     delete_study(study)
-    typer.echo(f"Deleted {study}")
+    print_text(f"Deleted {study}")

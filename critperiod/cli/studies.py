@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from critperiod.cli.common import JsonOption, StudyArgument, note, print_json
+from critperiod.cli.common import JsonOption, StudyArgument, note, print_json, print_text
 from critperiod.errors import CritperiodError
 
 commands = typer.Typer()
@@ -32,7 +32,7 @@ def studies(as_json: JsonOption = False) -> None:
         return
     for row in rows:
         about = row.get("error") or f"seeds {row['seeds'] or 'none yet':9}{row['title']}"
-        typer.echo(f"{row['name']:19} {row['origin']:9}{about}")
+        print_text(f"{row['name']:19} {row['origin']:9}{about}")
 
 
 @commands.command()
@@ -51,7 +51,7 @@ def export(
 
     opened = open_study(study)
     table = opened.layers if layers else opened.metrics
-    typer.echo(to_csv(table if layers or one_sided else table.drop(columns="one_sided")), nl=False)
+    print_text(to_csv(table if layers or one_sided else table.drop(columns="one_sided")), end="")
 
 
 @commands.command()
@@ -77,7 +77,7 @@ def report(
     elif not out:
         from critperiod.report.markdown import markdown
 
-        typer.echo(markdown(opened))
+        print_text(markdown(opened))
 
 
 @commands.command()
@@ -95,4 +95,4 @@ def prune(
     opened = open_study(study)
     kept = pruning.select_checkpoints(opened, keep or [])
     pruning.prune(opened, out, kept)
-    typer.echo(f"Wrote {out} with {len(kept)} of {len(opened.checkpoints)} checkpoints")
+    print_text(f"Wrote {out} with {len(kept)} of {len(opened.checkpoints)} checkpoints")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from critperiod.cli.common import DeviceOption, JsonOption, note, print_json
+from critperiod.cli.common import DeviceOption, JsonOption, note, print_json, print_text
 
 commands = typer.Typer()
 
@@ -46,7 +46,7 @@ def run(
         except KeyboardInterrupt:
             note("Stopped. The same command resumes.")
             raise
-    typer.echo(f"{len(result.runs)} finished runs in {result.folder}")
+    print_text(f"{len(result.runs)} finished runs in {result.folder}")
     if result.flagged:
         note(describe_flags(result.flagged))
 
@@ -60,4 +60,4 @@ def bench(as_json: JsonOption = False) -> None:
     if as_json:
         print_json(results)
     else:
-        typer.echo("\n".join(f"{name:28}{value:8.2f}" for name, value in results.items()))
+        print_text("\n".join(f"{name:28}{value:8.2f}" for name, value in results.items()))

@@ -6,13 +6,17 @@ import shutil
 import tempfile
 import zipfile
 import zlib
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import IO
 
 from critperiod.errors import CritperiodError
 from critperiod.spec.design import relabel
 from critperiod.store import records
+from critperiod.store.access import attempt_to, patiently
 from critperiod.store.catalog import home, study_folders, user_folder
+from critperiod.store.names import check_folder_name
 from critperiod.store.study import Study
 from critperiod.store.writer import write_document
 
@@ -38,7 +42,8 @@ def check_shareable(study: Study) -> int:
         for run, record in study.runs.items()
         for name in (records.RUN_RECORD, *record.files)
     ]
-    size = sum(path.stat().st_size for path in paths if path.exists())
+    with attempt_to(f"read {study.folder}"):
+        size = sum(path.stat().st_size for path in paths if path.exists())
     _check_size(study.name, size, len(paths), " `critperiod prune` makes a smaller copy.")
     return size
 
@@ -62,11 +67,19 @@ def pack_study(study: Study) -> bytes:
     return packed.getvalue()
 
 
-def import_study(file: IO[bytes], source: str, name: str | None = None) -> Study:
-    """Add a packed study to the user's. It appears whole and verified, or not at all."""
+def import_study(
+    file: IO[bytes],
+    source: str,
+    name: str | None = None,
+    claim: Callable[[str], AbstractContextManager[object]] = nullcontext,
+) -> Study:
+    """Add a packed study to the user's. It appears whole and verified, or not at all.
+
+    It appears inside `claim(its name)`, with which a caller keeps background jobs off that name.
+    """
     _check_size(source, file.seek(0, io.SEEK_END), 1)
     studies = home() / "studies"
-    try:
+    with attempt_to(f"import {source}"):
         studies.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".import-", dir=studies) as scratch:
             staged = Path(scratch) / "study"
@@ -78,10 +91,10 @@ def import_study(file: IO[bytes], source: str, name: str | None = None) -> Study
                 raise CritperiodError(
                     f"a study named {folder.name} exists already; import under another name"
                 )
+            check_folder_name(folder.name, "a study")
             write_document(staged / records.MANIFEST, manifest)
-            staged.rename(folder)
-    except OSError as error:
-        raise CritperiodError(f"cannot import {source}: {error.strerror or error}") from None
+            with claim(folder.name):
+                patiently(lambda: staged.rename(folder))
     return Study(folder)
 
 

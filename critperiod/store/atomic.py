@@ -1,9 +1,11 @@
 """Writing files so that a crash or a full disk leaves the old one or the new one, never half."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from critperiod.errors import CritperiodError
+from critperiod.store.access import patiently
 
 
 def write_atomically(path: Path, data: bytes) -> None:
@@ -14,9 +16,9 @@ def write_atomically(path: Path, data: bytes) -> None:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        patiently(lambda: partial.replace(path))
     except OSError as error:
-        if partial.exists():
+        with suppress(OSError):  # it may never have been made
             partial.unlink()
         raise CritperiodError(
             f"cannot write {path}: {error.strerror}. What was saved before is intact."

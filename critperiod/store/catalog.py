@@ -8,6 +8,7 @@ from platformdirs import user_data_path
 from critperiod.errors import CritperiodError
 from critperiod.spec.files import load_spec, preset_names
 from critperiod.spec.study import StudySpec
+from critperiod.store.access import attempt_to
 from critperiod.store.records import MANIFEST
 from critperiod.store.study import Study
 
@@ -31,7 +32,9 @@ def user_folder(name: str) -> Path:
 
 def study_folders() -> dict[str, Path]:
     """Every known study by name, shipped ones first. Nothing is opened."""
-    found = [m.parent for root in (SHIPPED, home() / "studies") for m in root.glob(f"*/{MANIFEST}")]
+    roots = SHIPPED, home() / "studies"
+    with attempt_to(f"look for studies in {home()}"):
+        found = [manifest.parent for root in roots for manifest in root.glob(f"*/{MANIFEST}")]
     found.sort(key=lambda folder: (not is_shipped(folder), folder.name))
     found += [Path(p) for p in os.environ.get(EXTRA_VARIABLE, "").split(os.pathsep) if p]
     folders: dict[str, Path] = {}
@@ -56,14 +59,19 @@ def open_study(study: str | Path | Study) -> Study:
         return study
     known = study_folders()
     folder = known.get(study, Path(study)) if isinstance(study, str) else study
-    if not folder.is_dir():
+    if not _is_folder(folder):
         raise CritperiodError(f"{study} is not a study folder or one of: {', '.join(known)}")
     return Study(folder)
 
 
+def _is_folder(path: Path) -> bool:
+    with attempt_to(f"read {path}"):
+        return path.is_dir()
+
+
 def _existing(source: str | Path) -> Study | None:
     """A preset's name means the preset, even where a study has that name too."""
-    is_study = source in study_folders() or Path(source).is_dir()
+    is_study = source in study_folders() or _is_folder(Path(source))
     return open_study(source) if is_study and source not in preset_names() else None
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from critperiod.store.progress import METRIC_COLUMNS, PROGRESS, read_state
+from critperiod.store.progress import METRIC_COLUMNS, read_state, state_paths
 from critperiod.store.records import RunId
 from critperiod.store.study import Study
 
@@ -34,7 +34,7 @@ class Snapshot:
 def take_snapshot(folder: Path, load: Callable[[Path], Study] = Study) -> Snapshot:
     """Needs no lock and reads no weights."""
     # States first: a stack that finishes meanwhile is then found among the finished runs.
-    paths = sorted((folder / PROGRESS).glob("*.safetensors"))
+    paths = state_paths(folder)
     states = [state for path in paths if (state := read_state(path, with_arrays=False))]
     study = load(folder)
     steps = {run: 0 for stack in study.manifest.stacks for run in stack}

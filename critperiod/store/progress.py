@@ -1,5 +1,6 @@
 """The whole state of an unfinished stack of runs, saved as one file so that it is never mixed."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from pydantic import ValidationError
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
+from critperiod.store.access import READ_RETRIES, attempt_to, patiently
 from critperiod.store.atomic import write_atomically
 from critperiod.store.records import Document, RunId, RunLog, damaged
 
@@ -41,14 +43,32 @@ def state_path(study: Path, stack: list[RunId]) -> Path:
     return study / PROGRESS / f"{stack[0].arm}.{stack[0].seed}.safetensors"
 
 
+def state_paths(study: Path) -> list[Path]:
+    # Not `glob`, which takes a closed folder for an empty one.
+    with attempt_to(f"read {study / PROGRESS}"), suppress(FileNotFoundError):
+        return sorted(p for p in (study / PROGRESS).iterdir() if p.suffix == ".safetensors")
+    return []
+
+
+def remove_state(path: Path) -> None:
+    with attempt_to(f"remove {path}"):
+        patiently(lambda: path.unlink(missing_ok=True))
+
+
 def write_state(path: Path, state: StackState) -> None:
     write_atomically(path, save(state.arrays, {"progress": state.progress.model_dump_json()}))
 
 
 def read_state(path: Path, with_arrays: bool = True) -> StackState | None:
     """None if the stack has not started, or has just finished."""
+    with attempt_to(f"read {path}"):
+        return patiently(lambda: _read_state(path, with_arrays), READ_RETRIES)
+
+
+def _read_state(path: Path, with_arrays: bool) -> StackState | None:
     try:
-        with safe_open(path, "numpy") as file:
+        # Opened twice, because safetensors calls every file that it cannot open "not found".
+        with path.open("rb"), safe_open(path, "numpy") as file:
             progress = StackProgress.model_validate_json((file.metadata() or {})["progress"])
             names = file.keys() if with_arrays else []
             return StackState(progress, {name: file.get_tensor(name) for name in names})

@@ -6,7 +6,9 @@ from pathlib import Path
 from critperiod.errors import CritperiodError
 from critperiod.spec.seeds import parse_numbers
 from critperiod.store import records
+from critperiod.store.access import attempt_to
 from critperiod.store.atomic import write_atomically
+from critperiod.store.names import check_folder_name
 from critperiod.store.study import Checkpoint, Study
 from critperiod.store.writer import write_document
 
@@ -30,8 +32,10 @@ def select_checkpoints(study: Study, rules: Sequence[str]) -> set[Checkpoint]:
 
 
 def prune(study: Study, out: Path, keep: set[Checkpoint]) -> None:
-    if out.exists() and (out.is_file() or any(out.iterdir())):
-        raise CritperiodError(f"{out} exists already; choose a new folder")
+    check_folder_name(out.name, "a study")
+    with attempt_to(f"write to {out}"):
+        if out.exists() and (out.is_file() or any(out.iterdir())):
+            raise CritperiodError(f"{out} exists already; choose a new folder")
     for run, record in study.runs.items():
         dropped = {s for s in record.steps_with_weights if Checkpoint(*run, s) not in keep}
         names = set(map(records.weights_file, dropped))

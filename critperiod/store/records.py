@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, Validation
 from critperiod.errors import CritperiodError
 from critperiod.spec.base import Name, explain
 from critperiod.spec.study import CausalTest, StudySpec
+from critperiod.store.access import READ_RETRIES, attempt_to, patiently
 
 FORMAT = 1
 MANIFEST = "study.json"
@@ -127,10 +128,8 @@ def damaged(path: Path, why: object) -> CritperiodError:
 
 
 def read_file(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise CritperiodError(f"cannot read {path}: {error.strerror}") from None
+    with attempt_to(f"read {path}"):
+        return patiently(path.read_bytes, READ_RETRIES)
 
 
 def read_document(path: Path, kind: type[AnyDocument]) -> AnyDocument:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from critperiod.errors import CritperiodError
+from critperiod.store.access import attempt_to
 
 MAX_MEGABYTES = 50
 _HEADER_WITHIN = 30  # lines
@@ -56,11 +57,8 @@ class Layout(NamedTuple):
 
 def read_bytes(path: Path) -> bytes:
     """Stops just past the size limit, so that a huge file is refused at once."""
-    try:
-        with path.open("rb") as file:
-            return file.read(MAX_MEGABYTES * 2**20 + 1)
-    except OSError as error:
-        raise CritperiodError(f"cannot read {path}: {error.strerror}") from None
+    with attempt_to(f"read {path}"), path.open("rb") as file:
+        return file.read(MAX_MEGABYTES * 2**20 + 1)
 
 
 def read_rows(data: bytes, layout: Layout) -> list[Row]:

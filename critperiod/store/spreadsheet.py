@@ -14,4 +14,7 @@ def to_csv(table: pd.DataFrame) -> str:
     safe = table.rename(columns=_as_text)
     for column in safe.select_dtypes(exclude="number"):
         safe[column] = safe[column].map(_as_text)
-    return safe.to_csv(index=False, lineterminator="\n")
+    # The writer quotes only the line breaks that it ends rows with, so it is given both.
+    pieces = safe.to_csv(index=False, lineterminator="\r\n").split('"')
+    pieces[::2] = [unquoted.replace("\r\n", "\n") for unquoted in pieces[::2]]
+    return '"'.join(pieces)

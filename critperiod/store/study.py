@@ -126,8 +126,9 @@ class Study:
         kinds = {c: "str" if c in words else "float64" for c in ["arm", *columns]}
         kinds |= {"seed": "int64", "step": "int64"}
         data = io.BytesIO(b"\n".join(lines))
+        missing = {column: ["nan"] for column in columns if column not in words}  # not an arm "nan"
         try:
-            return pd.read_csv(data, dtype=kinds, keep_default_na=False, na_values=["nan"])
+            return pd.read_csv(data, dtype=kinds, keep_default_na=False, na_values=missing)
         except ValueError as error:
             raise records.damaged(self.folder / "runs" / "*" / "*" / name, error) from None
 

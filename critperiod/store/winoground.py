@@ -9,7 +9,9 @@ from pathlib import Path
 from PIL import Image
 
 from critperiod.errors import CritperiodError
+from critperiod.store.access import attempt_to
 from critperiod.store.atomic import write_atomically
+from critperiod.store.names import check_folder_name
 from critperiod.world.groups import Groups
 from critperiod.world.render import paste
 
@@ -40,7 +42,9 @@ def zip_groups(groups: Groups, size: int, tag: str) -> bytes:
 
 
 def write_groups(groups: Groups, size: int, tag: str, folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise CritperiodError(f"{folder} already exists; name a new or empty folder")
+    check_folder_name(folder.name, "the folder")
+    with attempt_to(f"write to {folder}"):
+        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+            raise CritperiodError(f"{folder} already exists; name a new or empty folder")
     for name, data in group_files(groups, size, tag):
         write_atomically(folder / name, data)

@@ -10,21 +10,28 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from critperiod.errors import CritperiodError
-from critperiod.spec.files import changed_fields
+from critperiod.spec.design import relabel
+from critperiod.spec.files import LABELS, changed_fields
 from critperiod.spec.study import StudySpec
 from critperiod.store import records
+from critperiod.store.access import attempt_to
 from critperiod.store.atomic import write_atomically
+from critperiod.store.names import check_folder_name
 from critperiod.store.progress import (
     LAYER_COLUMNS,
     METRIC_COLUMNS,
     StackState,
+    remove_state,
     state_path,
     write_state,
 )
 from critperiod.store.records import Manifest, RunId, RunRecord
+from critperiod.store.study import Study
 from critperiod.store.weights import encode_weights
 
 LOCK = ".lock"
+# `is_being_written` takes the lock for an instant, so only a longer hold means a writer.
+_WAIT_SECONDS, _GLANCE_SECONDS = 1, 0.1
 
 
 @contextmanager
@@ -32,7 +39,7 @@ def locked(folder: Path) -> Iterator[None]:
     """The system frees this lock when its holder dies, so a crash leaves nothing to clear."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        held = FileLock(folder / LOCK).acquire(timeout=0)
+        held = FileLock(folder / LOCK).acquire(timeout=_WAIT_SECONDS)
     except Timeout:
         raise CritperiodError(f"another process is writing to {folder}") from None
     except OSError as error:
@@ -41,16 +48,29 @@ def locked(folder: Path) -> Iterator[None]:
         yield
 
 
+def is_being_written(folder: Path) -> bool:
+    with attempt_to(f"read {folder}"):
+        if not (folder / LOCK).exists():
+            return False
+    try:
+        with FileLock(folder / LOCK, timeout=_GLANCE_SECONDS):
+            return False
+    except Timeout:
+        return True
+    except PermissionError:  # a read-only study is still shown
+        return False
+
+
 def write_document(path: Path, document: BaseModel) -> None:
     write_atomically(path, document.model_dump_json().encode() + b"\n")
 
 
 def manifest_for(folder: Path, spec: StudySpec) -> Manifest:
     """The manifest to go on with, or a new one. Refuses to mix `spec` with other results."""
-    if not (folder / records.MANIFEST).exists():
-        if folder.is_dir() and any(not path.name.startswith(".") for path in folder.iterdir()):
-            raise CritperiodError(f"{folder} holds other files and no study; choose another folder")
-        return Manifest(spec=spec)
+    with attempt_to(f"write to {folder}"):
+        if not (folder / records.MANIFEST).exists():
+            _check_new(folder, spec)
+            return Manifest(spec=spec)
     manifest = records.read_manifest(folder)
     if changed := changed_fields(manifest.spec, spec):
         raise CritperiodError(
@@ -62,17 +82,39 @@ def manifest_for(folder: Path, spec: StudySpec) -> Manifest:
     return manifest
 
 
+def _check_new(folder: Path, spec: StudySpec) -> None:
+    check_folder_name(folder.name, "a study")
+    for arm in spec.arms:
+        check_folder_name(arm, "an arm")
+    if folder.is_dir() and any(not path.name.startswith(".") for path in folder.iterdir()):
+        raise CritperiodError(f"{folder} holds other files and no study; choose another folder")
+
+
+def _check_intact(folder: Path) -> None:
+    try:
+        Study(folder).verify()
+    except CritperiodError as error:
+        raise CritperiodError(
+            f"{error}. Nothing was trained; restore that file, or choose another folder or name."
+        ) from None
+
+
 class StudyWriter:
     """Use inside `locked`. A run exists once the manifest lists it, which is written last."""
 
     def __init__(self, folder: Path, spec: StudySpec) -> None:
         self.folder = folder
         self.manifest = manifest_for(folder, spec)
-        self.spec = self.manifest.spec
         finished = set(self.manifest.finished)
+        if finished:
+            _check_intact(folder)
+        self.spec = relabel(self.manifest.spec, **spec.model_dump(include=LABELS))
+        if self.spec != self.manifest.spec:
+            self.manifest.spec = self.spec
+            self._write_manifest()
         for stack in self.manifest.stacks:
             if stack[0] in finished:  # a crash may have come just before its state was removed
-                state_path(folder, stack).unlink(missing_ok=True)
+                remove_state(state_path(folder, stack))
 
     def add_stacks(self, stacks: list[list[RunId]]) -> None:
         if stacks:
@@ -92,7 +134,7 @@ class StudyWriter:
         self._write_runs(state)
         self.manifest.finished += stack
         self._write_manifest()
-        state_path(self.folder, stack).unlink(missing_ok=True)
+        remove_state(state_path(self.folder, stack))
 
     def _write_runs(self, state: StackState) -> None:
         for entry in state.progress.runs:

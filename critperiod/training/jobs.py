@@ -10,7 +10,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
@@ -21,15 +21,19 @@ from critperiod.errors import CritperiodError
 from critperiod.spec.files import changed_fields, dump_spec, load_spec
 from critperiod.spec.seeds import parse_numbers
 from critperiod.spec.study import StudySpec
+from critperiod.store.access import patiently
 from critperiod.store.atomic import write_atomically
 from critperiod.store.catalog import HOME_VARIABLE, home, user_folder
 from critperiod.store.records import Document, read_document
-from critperiod.store.writer import LOCK, manifest_for, write_document
+from critperiod.store.writer import LOCK, is_being_written, manifest_for, write_document
 
 MAX_ACTIVE = 10  # each waits as a process of its own
 POLL_SECONDS = 0.2
 
 _RECORD, _SPEC, _STOP, _LOG = "job.json", "spec.toml", "stop", "log.txt"
+# On Windows, a hidden console of its own lets a job outlive the terminal. With no console at all
+# (DETACHED_PROCESS), each of its workers would open a window.
+_WINDOWS_FLAGS = "CREATE_NEW_PROCESS_GROUP", "CREATE_NO_WINDOW"
 _STOP_SECONDS = 30
 
 
@@ -103,6 +107,8 @@ def submit(spec: StudySpec, seeds: str, device: str = "auto", study: str | None 
                 )
             if wanted.issubset(parse_numbers(other.seeds)) and not other.asked_to_stop:
                 return other
+        if not any(other.active for other in own) and is_being_written(job.out):
+            raise CritperiodError(f"{job.study} is training in a terminal; wait, or stop it there")
         if sum(other.active for other in jobs) >= MAX_ACTIVE:
             raise CritperiodError(f"{MAX_ACTIVE} jobs are queued already; wait for one or stop one")
         job.number = max((other.number for other in jobs), default=0) + 1
@@ -110,9 +116,7 @@ def submit(spec: StudySpec, seeds: str, device: str = "auto", study: str | None 
         write_atomically(job.folder / _SPEC, dump_spec(spec).encode())
         job.save()
         _start(job)
-        for other in own:
-            if not other.active:
-                shutil.rmtree(other.folder, ignore_errors=True)
+        _forget(other for other in own if not other.active)
     return job
 
 
@@ -137,8 +141,20 @@ def without_jobs(study: str) -> Iterator[None]:
         if any(job.active for job in own):
             raise CritperiodError(f"{study} is queued or training; stop it first")
         yield
-        for job in own:
-            shutil.rmtree(job.folder)
+        _forget(own)
+
+
+def forget_ended_jobs(folder: Path) -> None:
+    """How a job ended says nothing about a study that has been trained further since."""
+    if folder.parent.resolve() == (home() / "studies").resolve():
+        with _queue() as jobs:
+            _forget(job for job in jobs if job.study == folder.name and not job.active)
+
+
+def _forget(jobs: Iterable[Job]) -> None:
+    for job in jobs:
+        patiently((job.folder / _RECORD).unlink)
+        shutil.rmtree(job.folder, ignore_errors=True)  # on Windows its log may still be open
 
 
 @contextmanager
@@ -182,7 +198,7 @@ def _start(job: Job) -> None:
             cwd=Path(__file__).parents[2],  # `-m` then finds this very package
             env=os.environ | {HOME_VARIABLE: str(home().resolve())},
             start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),  # Windows
+            creationflags=sum(getattr(subprocess, flag, 0) for flag in _WINDOWS_FLAGS),
         )
     reaper = threading.Thread(target=process.wait, daemon=True)
     reaper.start()

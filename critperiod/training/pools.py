@@ -1,17 +1,23 @@
 """Where work runs: on this machine's cores through joblib, or on a Dask cluster."""
 
 import os
+import pkgutil
 import threading
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError
-from contextlib import contextmanager
-from typing import Any, NamedTuple
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import joblib
+import psutil
 
+from critperiod import __version__
 from critperiod.errors import CritperiodError
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 CONNECT_SECONDS = 10
 _RESUME = "What was saved is intact, and the same command resumes."
@@ -27,8 +33,11 @@ def _end_with(parent: int) -> None:
     """Keep a killed parent from leaving idle workers behind."""
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
+        # Not `os.getppid`: on Windows a process keeps its parent's id after the parent dies.
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.5)
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
@@ -36,8 +45,7 @@ def _end_with(parent: int) -> None:
 
 @contextmanager
 def local_pool(workers: int) -> Iterator[Pool]:
-    # On Windows a process keeps its parent's id after the parent dies, so there is none to watch.
-    watch = {"initializer": _end_with, "initargs": (os.getpid(),)} if os.name == "posix" else {}
+    watch = {"initializer": _end_with, "initargs": (os.getpid(),)}
     with (
         warnings.catch_warnings(),
         joblib.parallel_config("loky", inner_max_num_threads=1, max_nbytes=None, **watch),
@@ -76,6 +84,24 @@ def cluster_pool(address: str) -> Iterator[Pool]:
         if not client.nthreads():
             raise CritperiodError(f"the Dask scheduler at {address} has no workers")
         try:
+            _check_installed(client, address)
             yield Pool(sum(client.nthreads().values()), spread)
         except (KilledWorker, CancelledError, ConnectionError, CommClosedError) as error:
             raise CritperiodError(f"the cluster at {address} failed: {error} {_RESUME}") from None
+
+
+def _check_installed(client: "Client", address: str) -> None:
+    """The scheduler unpacks every task, so it needs critperiod as much as the workers do."""
+    ask = pkgutil.resolve_name, "critperiod:__version__"  # runs where critperiod is absent
+    try:
+        found = {f"scheduler at {address}": client.run_on_scheduler(*ask)}
+    except ImportError as error:
+        found = {f"scheduler at {address}": error}
+    found |= {f"worker at {at}": its for at, its in client.run(*ask, on_error="return").items()}
+    for place, version in found.items():
+        if version != __version__:
+            has = f"has critperiod {version}" if isinstance(version, str) else f"says: {version}"
+            raise CritperiodError(
+                f"the Dask {place} {has}. Install critperiod {__version__} for the scheduler and "
+                "every worker, and restart them."
+            )

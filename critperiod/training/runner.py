@@ -1,18 +1,19 @@
 """Running a study: plan it, hand out stretches of training, and save what comes back."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 
 import joblib
 
 from critperiod.errors import CritperiodError
-from critperiod.spec.seeds import format_numbers, parse_numbers
+from critperiod.spec.seeds import Seeds, as_seeds
 from critperiod.spec.study import StudySpec
 from critperiod.store.catalog import growing_folder, resolve_spec, user_folder
 from critperiod.store.progress import StackState, read_state, state_path
 from critperiod.store.records import MECHANISM, RunId
 from critperiod.store.study import Study
 from critperiod.store.writer import StudyWriter, locked, manifest_for, write_document
+from critperiod.training.jobs import forget_ended_jobs
 from critperiod.training.plan import next_pause, plan_stacks
 from critperiod.training.pools import Pool, cluster_pool, local_pool
 
@@ -25,7 +26,7 @@ def run(
     spec: StudySpec | str | Path,
     out: str | Path | None = None,
     *,
-    seeds: str | int | Iterable[int] | None = None,
+    seeds: Seeds | None = None,
     device: str = "auto",
     workers: int | None = None,
     scheduler: str | None = None,
@@ -38,8 +39,7 @@ def run(
     if not isinstance(spec, StudySpec):
         out, spec = out or growing_folder(spec), resolve_spec(spec)
     folder = user_folder(spec.name) if out is None else Path(out)
-    text = spec.seeds if seeds is None else seeds
-    numbers = parse_numbers(str(text) if isinstance(text, str | int) else format_numbers(text))
+    numbers = sorted(as_seeds(spec.seeds if seeds is None else seeds))
     wanted = [RunId(arm, seed) for seed in numbers for arm in spec.arms]
     if workers is not None and not 1 <= workers <= MAX_WORKERS:
         raise CritperiodError(f"workers: {workers} is outside 1 to {MAX_WORKERS}")
@@ -52,6 +52,7 @@ def run(
     pool = cluster_pool(scheduler) if scheduler else local_pool(cores if on_cpu else 1)
     with pool as opened, locked(folder):
         writer = StudyWriter(folder, spec)
+        forget_ended_jobs(folder)
         planned = {run for stack in writer.manifest.stacks for run in stack}
         new = [run for run in wanted if run not in planned]
         writer.add_stacks(plan_stacks(spec, new, opened.workers, on_cpu))

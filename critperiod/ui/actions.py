@@ -31,7 +31,7 @@ def stop(study: str) -> None:
 
 def import_study(file: IO[bytes], source: str, name: str) -> None:
     refuse_if_hosted()
-    watch(archive.import_study(file, source, name or None).name)
+    watch(archive.import_study(file, source, name or None, claim=jobs.without_jobs).name)
 
 
 def delete(study: str) -> None:
