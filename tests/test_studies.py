@@ -3,13 +3,17 @@
 import json
 import re
 import shutil
+from hashlib import sha256
 
+import numpy as np
 import pytest
+from release1.recorded import recorded
 from tiny import tiny_spec
 
 from critperiod import CritperiodError, Lab, list_studies, load_spec, open_study, run
 from critperiod.analysis.contrasts import multiset_proof
 from critperiod.analysis.scores import METRICS
+from critperiod.curriculum import schedule
 from critperiod.spec.seeds import parse_numbers
 from critperiod.store.catalog import SHIPPED
 from critperiod.store.records import RunId
@@ -56,16 +60,30 @@ def test_shipped_weights_give_their_shipped_metrics(name):
         )
 
 
-def test_todays_code_still_makes_the_shipped_start_and_batches():
-    study, stack = open_study("paper"), [RunId("late", 7)]
-    state = fresh_state(study.spec, stack)
-    trainer, log = Trainer(study.spec, stack, state.arrays, 0, "cpu"), state.progress.runs[0].log
-    for step in range(study.spec.steps):
-        trainer.step = step
-        log.consume(trainer.next_batches()[1][0])
-    shipped = study.runs[stack[0]]
-    for field in ("initial_hash", "multiset_hash", "order_hash"):
-        assert getattr(log, field) == getattr(shipped, field)
+@pytest.mark.parametrize("name", NAMES)
+def test_todays_code_still_makes_the_shipped_starts_and_batches(name):
+    study = open_study(name)
+    spec, seed, digests = study.spec, study.seeds[-1], {}
+    for arm in spec.arms:
+        stack, shipped = [RunId(arm, seed)], study.runs[arm, seed]
+        state = fresh_state(spec, stack)
+        trainer, log = Trainer(spec, stack, state.arrays, 0, "cpu"), state.progress.runs[0].log
+        for step, batch in enumerate(schedule(spec.arms[arm])):
+            if batch not in digests:  # arms share most of their batches
+                trainer.step = step
+                digests[batch] = trainer.next_batches()[1][0]
+            log.consume(digests[batch])
+        assert (log.multiset_hash, log.order_hash) == (shipped.multiset_hash, shipped.order_hash)
+        if clustered := recorded("kmeans").get(f"{name} {arm} {seed}"):
+            # CATT's k-means dictionaries come from features whose last bit depends on the
+            # processor, and so does the hash. The record is of the weights with the shipped hash.
+            before, dictionaries, after = np.split(
+                state.arrays["initial"][0], clustered["dictionaries"]
+            )
+            assert sha256(before.tobytes() + after.tobytes()).hexdigest() == clustered["rest"]
+            assert dictionaries[::47] == pytest.approx(clustered["sample"], abs=1e-4)
+        else:
+            assert log.initial_hash == shipped.initial_hash
 
 
 @pytest.fixture(scope="module")
