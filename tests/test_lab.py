@@ -25,7 +25,10 @@ def everywhere(source, **more):
 
 
 def test_strength_zero_and_a_self_patch_change_nothing(lab):
-    np.testing.assert_array_equal(lab.scores(everywhere("donor", strength=0)), lab.scores())
+    # Alone, edits of strength 0 are skipped. Beside real ones they go through the mixing.
+    idle, patched = lab.sweep([everywhere("donor", strength=0), everywhere("donor")])
+    np.testing.assert_allclose(idle, lab.scores(), atol=1e-4)
+    assert np.abs(patched - idle).max() > 1
     np.testing.assert_allclose(lab.scores(everywhere("self")), lab.scores(), atol=1e-4)
 
 
