@@ -7,10 +7,10 @@ from critperiod.training.removal import own_studies
 from critperiod.ui import url
 from critperiod.ui.actions import NEW, YOURS
 from critperiod.ui.designing import DEVICES, chosen_device, pick_design
-from critperiod.ui.hosting import is_hosted
+from critperiod.ui.hosting import is_hosted, is_shared_server
 from critperiod.ui.launching import introduce, offer_spec, offer_training, show_timeline
 from critperiod.ui.pickers import pick_metric, pick_set
-from critperiod.ui.sharing import ask_delete, ask_import, offer_study_file
+from critperiod.ui.sharing import ask_import, confirm_delete, offer_delete, offer_study_file
 from critperiod.ui.watching import show_training, spec_of
 from critperiod.ui.words import errors_shown, heading, plain
 
@@ -24,6 +24,11 @@ def new_study() -> None:
             "design a study here, download it and train it on your own computer.",
             icon=":material/lock:",
         )
+        if not is_shared_server():
+            st.caption(
+                "You came through a proxy. If only you can reach it, start the app with "
+                "`critperiod app --trust-proxy`."
+            )
     spec = pick_design()
     if spec is None:
         st.info("Upload a spec in the sidebar. Any preset's *Spec as TOML* is a good start.")
@@ -56,8 +61,9 @@ def your_studies() -> None:
         with st.container(horizontal=True):
             if st.button("Import", icon=":material/upload:", width="stretch"):
                 ask_import()
-            if names and st.button("Delete", icon=":material/delete:", width="stretch"):
-                ask_delete(name)
+            if names:
+                offer_delete(name)
+    confirm_delete()
 
 
 heading(

@@ -11,9 +11,11 @@ from workloads import results, small_spec
 
 from critperiod.errors import CritperiodError
 from critperiod.spec.design import Choices
-from critperiod.spec.files import preset_names
+from critperiod.spec.files import dump_spec, preset_names
 from critperiod.store.archive import pack_study
-from critperiod.training.jobs import list_jobs
+from critperiod.store.writer import locked
+from critperiod.training.jobs import Job, list_jobs, submit
+from critperiod.training.removal import delete_study
 from critperiod.training.runner import run
 from critperiod.ui import actions
 from critperiod.ui.hosting import HOSTED_VARIABLE
@@ -23,6 +25,31 @@ KEYS = [*Choices.model_fields, "seeds", "device", "save_as", "study", "metric"]
 
 def labels(app):
     return [button.label for button in app.button]
+
+
+def button(app, label):
+    (found,) = (button for button in app.button if button.label == label)
+    return found
+
+
+def state(app):
+    return app.get("progress")[0].proto.text
+
+
+def failed_job(study):
+    job = Job(number=1, study=study, seeds="0", device="cuda", state="failed", message="No GPU")
+    job.save()
+    (job.folder / "spec.toml").write_text(dump_spec(small_spec(study, block=2, tail=2)))
+    assert "Failed" in state(run_page("train", view="yours", study=study))
+
+
+def interrupted(name):
+    def interrupt(done, _):
+        if done:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run(small_spec(name), device="cpu", workers=1, on_progress=interrupt)
 
 
 def trained(**changes):
@@ -41,7 +68,8 @@ def test_every_preset_can_be_trained_as_it_stands():
 @pytest.mark.parametrize("value", ["-1", "9" * 5000, "../../x", "*,`$", "nan", "none"])
 def test_no_url_value_breaks_the_page(value):
     app = run_page("train", **dict.fromkeys(KEYS, value))
-    assert app.error[0].value.startswith(("onsets", "foils"))
+    assert "This address asked for" in app.warning[0].value
+    assert all(error.value.startswith(("onsets", "foils")) for error in app.error)
     assert app.number_input(key="url_block").value == 200
 
 
@@ -106,3 +134,64 @@ assert "torch" not in sys.modules
 """
     root = Path(__file__).parents[1]
     assert subprocess.run([sys.executable, "-c", script], cwd=root).returncode == 0
+
+
+@pytest.mark.parametrize("address", [{"study": "first"}, {}])
+def test_delete_in_a_stale_tab_offers_no_other_study(address):
+    trained(name="first"), trained(name="second")
+    app = run_page("train", view="yours", **address)
+    delete_study("first")
+    button(app, "Delete").click().run()
+    assert "Delete for good" not in labels(app)
+    assert "**first** is gone already. Nothing was deleted." in [note.value for note in app.info]
+
+
+def test_delete_in_a_stale_tab_spares_a_new_study_of_the_same_name():
+    trained()
+    app = run_page("train", view="yours", study="tiny")
+    delete_study("tiny")
+    trained(title="Another")
+    button(app, "Delete").click().run()
+    assert "Delete for good" not in labels(app)
+    assert any("has changed since" in note.value for note in app.info)
+
+
+def test_delete_keeps_to_the_study_shown_when_another_comes_first():
+    trained(name="second")
+    app = run_page("train", view="yours")
+    trained(name="first")
+    button(app, "Delete").click().run()
+    assert any("weights of **second**" in text.value for text in app.markdown)
+    assert state(app).startswith("second")
+
+
+def test_resume_in_a_stale_tab_trains_no_other_study():
+    interrupted("first"), interrupted("second")
+    app = run_page("train", view="yours", study="first")
+    delete_study("first")
+    button(app, "Resume").click().run()
+    assert list_jobs() == []
+    assert state(app).startswith("second · **Interrupted**")
+
+
+def test_a_run_in_a_terminal_shows_as_training(home):
+    interrupted("tiny")
+    with locked(home / "studies" / "tiny"):  # as `critperiod run` holds it
+        app = run_page("train", view="yours")
+        assert "**Training in a terminal**: 60 of 160" in state(app)
+        assert not {"Resume", "Stop"} & set(labels(app))
+        with pytest.raises(CritperiodError, match="training in a terminal"):
+            submit(small_spec(), "0", "cpu")
+    assert "Interrupted" in state(app.run())
+
+
+@pytest.mark.parametrize("source", ["import", "run"])
+def test_a_failed_job_does_not_stick_to_what_takes_its_name(cli, tmp_path, source):
+    (tmp_path / "shared.zip").write_bytes(pack_study(trained()))
+    failed_job("mine")
+    if source == "import":
+        assert cli("import", tmp_path / "shared.zip", "--name", "mine")[0] == 0
+    else:
+        trained(name="mine")
+    app = run_page("train", view="yours", study="mine")
+    assert ("Finished" in state(app), list(app.error)) == (True, [])

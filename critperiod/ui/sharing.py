@@ -4,9 +4,12 @@ import streamlit as st
 
 from critperiod.errors import CritperiodError
 from critperiod.store.archive import SUFFIX, check_shareable, pack_study
-from critperiod.ui import actions
+from critperiod.training.removal import fingerprint, own_studies
+from critperiod.ui import actions, url
 from critperiod.ui.loading import load_study
 from critperiod.ui.words import errors_shown, plain
+
+_TO_DELETE = "to_delete"
 
 
 def offer_study_file(name: str) -> None:
@@ -38,13 +41,41 @@ def ask_import() -> None:
             actions.import_study(file, file.name, name.strip())
 
 
+def offer_delete(name: str) -> None:
+    """A click means the study that the tab showed, though the rerun may come to show another."""
+    shown = name, fingerprint(name)
+
+    def remember() -> None:
+        st.session_state[_TO_DELETE] = shown
+        url.write(study=name)
+
+    key = f"delete_{shown}"
+    if st.button("Delete", key=key, on_click=remember, icon=":material/delete:", width="stretch"):
+        st.session_state[_TO_DELETE] = shown  # a session that has just begun had no callback yet
+
+
+def confirm_delete() -> None:
+    """Call it whether or not a study is left to offer."""
+    if shown := st.session_state.pop(_TO_DELETE, None):
+        _ask_delete(*shown)
+
+
 @st.dialog("Delete this study?")
-def ask_delete(name: str) -> None:
+def _ask_delete(name: str, as_shown: str) -> None:
+    gone = name not in own_studies()
+    if gone or fingerprint(name) != as_shown:
+        fate = "is gone already" if gone else "has changed since this tab showed it"
+        st.info(f"**{plain(name)}** {fate}. Nothing was deleted.")
+        if st.button("Back to your studies"):
+            actions.watch(None if gone else name)
+        return
     st.markdown(f"All runs and weights of **{plain(name)}** will be gone. This cannot be undone.")
     with st.container(horizontal=True):
         if st.button("Keep it"):
             st.rerun()
-        confirmed = st.button("Delete for good", type="primary", icon=":material/delete:")
+        confirmed = st.button(
+            "Delete for good", key=f"confirm_{name}", type="primary", icon=":material/delete:"
+        )
     if confirmed:
         with errors_shown():
             actions.delete(name)

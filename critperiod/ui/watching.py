@@ -4,12 +4,13 @@ import streamlit as st
 
 from critperiod.analysis.paired import MIN_PAIRS
 from critperiod.analysis.verdict import describe_flags
-from critperiod.report.markdown import verdict_text
+from critperiod.report.verdicts import verdict_text
 from critperiod.spec.seeds import format_numbers, parse_numbers
 from critperiod.spec.study import StudySpec
 from critperiod.store.catalog import study_folders
 from critperiod.store.live import Snapshot, take_snapshot
 from critperiod.store.study import Study
+from critperiod.store.writer import is_being_written
 from critperiod.training.duration import describe_seconds
 from critperiod.training.jobs import Job, current_job, list_jobs
 from critperiod.ui import actions
@@ -35,19 +36,20 @@ def spec_of(name: str) -> StudySpec:
 
 
 def show_training(name: str, spec: StudySpec, view: tuple[str, str, str]) -> None:
-    """`view` is a metric, a split and a foil. It redraws itself for as long as a job is active."""
-    at_first = current_job(name)
-    polling = bool(at_first and at_first.active)
+    """`view` is a metric, a split and a foil. It redraws itself for as long as the study trains."""
+    polling = _is_under_way(name, current_job(name))
 
     @st.fragment(run_every=REFRESH_SECONDS if polling else None)
     def panel() -> None:
         with errors_shown():
-            job = current_job(name)
-            if bool(job and job.active) != polling:
+            job, folder = current_job(name), study_folders().get(name)
+            if _is_under_way(name, job) != polling or not (job or folder):
                 st.rerun()
-            folder = study_folders().get(name)
             snapshot = take_snapshot(folder, lambda _: load_study(name)) if folder else None
-            _show_state(name, spec, job, snapshot)
+            if snapshot and polling and not (job and job.active):
+                _show_terminal_run(name, snapshot)
+            else:
+                _show_state(name, spec, job, snapshot)
             if snapshot and snapshot.flagged:
                 st.warning(plain(describe_flags(snapshot.flagged)), icon=":material/flag:")
             if snapshot and snapshot.done:
@@ -60,6 +62,17 @@ def show_training(name: str, spec: StudySpec, view: tuple[str, str, str]) -> Non
     panel()
 
 
+def _is_under_way(name: str, job: Job | None) -> bool:
+    folder = study_folders().get(name)
+    return bool(job and job.active) or bool(folder and is_being_written(folder))
+
+
+def _show_terminal_run(name: str, snapshot: Snapshot) -> None:
+    done, total = snapshot.done, snapshot.total
+    text = f"**Training in a terminal**: {done:,} of {total:,} updates. Ctrl+C there stops it."
+    st.progress(done / max(total, 1), f"{plain(name)} · {text}")
+
+
 def _show_state(name: str, spec: StudySpec, job: Job | None, snapshot: Snapshot | None) -> None:
     seeds = {*(snapshot.seeds if snapshot else ()), *(parse_numbers(job.seeds) if job else ())}
     done, total = snapshot.done if snapshot else 0, len(seeds) * len(spec.arms) * spec.steps
@@ -68,16 +81,19 @@ def _show_state(name: str, spec: StudySpec, job: Job | None, snapshot: Snapshot 
         state = job.state
     text = f"**{state.capitalize()}**: {done:,} of {total:,} updates are saved."
     clicked = False
+    # The keys name the study, so that a click in a stale tab cannot land on another.
     with st.container(horizontal=True, vertical_alignment="center"):
         if job and job.active:
             text = _describe_active(job, done, total)
-            if st.button("Stop", icon=":material/stop:"):
+            if st.button("Stop", key=f"stop_{name}", icon=":material/stop:"):
                 actions.stop(name)
         elif state != "finished":
-            clicked = st.button("Resume", type="primary", icon=":material/resume:")
+            clicked = st.button(
+                "Resume", key=f"resume_{name}", type="primary", icon=":material/resume:"
+            )
         elif snapshot and len(seeds) < MIN_PAIRS and not snapshot.study.manifest.pruned:
             label = f"Go on to six {unit_of(spec)}s"
-            clicked = st.button(label, type="primary", icon=":material/add:")
+            clicked = st.button(label, key=f"grow_{name}", type="primary", icon=":material/add:")
             unused = sorted(set(range(MIN_PAIRS)) - seeds)
             seeds.update(unused[: MIN_PAIRS - len(seeds)])
         st.progress(min(1.0, done / max(total, 1)), f"{plain(name)} · {text}")

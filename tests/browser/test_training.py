@@ -10,6 +10,8 @@ from workloads import results, small_spec, wait_for
 from critperiod.spec.files import dump_spec, load_spec
 from critperiod.store.catalog import open_study
 from critperiod.training.jobs import current_job, list_jobs, stop
+from critperiod.training.removal import delete_study, own_studies
+from critperiod.training.runner import run
 
 PATIENT = {"timeout": 180_000}
 
@@ -115,3 +117,25 @@ def test_an_uploaded_spec_grows_its_curves_stops_and_resumes(page, home, tmp_pat
         click(page, "Resume")
         state(page, "Training")
         assert current_job("endless").active
+
+
+def test_a_stale_tab_deletes_no_other_study(page, home):
+    for name in ("first", "second", "third"):
+        run(small_spec(name, block=2, tail=2), device="cpu", workers=1)
+    dialog = page.get_by_role("dialog")
+    with serve(home) as server:
+        visit(page, f"{server.url}/train?view=yours&study=first")
+        delete_study("first")
+        click(page, "Delete")
+        expect(dialog).to_contain_text("first is gone already", **PATIENT)
+        click(dialog, "Back to your studies")
+        expect(dialog).to_have_count(0, **PATIENT)
+        settle(page)
+
+        click(page, "Delete")
+        expect(dialog).to_contain_text("weights of second", **PATIENT)
+        delete_study("second")
+        run(small_spec("second", block=3, tail=2), device="cpu", workers=1)
+        click(dialog, "Delete for good")
+        expect(dialog).to_contain_text("second has changed", **PATIENT)
+    assert own_studies() == ["second", "third"]
