@@ -114,7 +114,7 @@ def experiment() -> None:
         show_every_seed(lab, edits)
     else:
         st.markdown("This page's address holds the whole experiment, and so do these lines.")
-        st.code(python_for(lab, edits, group))
+        st.code(python_for(lab, edits, group), wrap_lines=True)
 
 
 experiment()

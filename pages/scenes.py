@@ -48,8 +48,7 @@ for name, count in taken.items():
         show_figure(cards, numbers, f"scenes-{name}", caption)
     with contents:
         counts = remembered(conjunction_counts, study, seed, name, count)
-        caption = (
-            f"Objects in the first {count} batches{'; ★ is held out' * bool(held_out)}. {source}."
-        )
+        stars = ", with held-out ones starred" if held_out else ""
+        caption = f"Objects in the first {count} batches{stars}. {source}."
         numbers = sourced(counts, study, seed=seed, stream=name, batches=count)
         show_figure(contents_chart(counts, held_out), numbers, f"contents-{name}", caption)

@@ -14,6 +14,10 @@ _FAULTS = """() => {
         const scale = each.getScreenCTM?.() ?? {a: 1, b: 0};
         const size = parseFloat(getComputedStyle(each).fontSize) * Math.hypot(scale.a, scale.b);
         if (size < 10.99) faults.push(`${size.toFixed(1)} px: ${words(each)}`);
+        const drawn = each instanceof SVGElement && each.checkVisibility({opacityProperty: true});
+        if (drawn && each.getBoundingClientRect().right > innerWidth) {
+            faults.push(`cut off: ${words(each)}`);
+        }
     }
     for (const each of [document.documentElement, main]) {
         if (each.scrollWidth > each.clientWidth) faults.push(`scrolls to ${each.scrollWidth} px`);

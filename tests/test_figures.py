@@ -1,5 +1,6 @@
 """What figures say, on the page and as saved files."""
 
+import io
 import re
 from itertools import pairwise
 from urllib.parse import parse_qs
@@ -11,9 +12,10 @@ import pytest
 from headless import run_page
 from hypothesis import given
 from hypothesis import strategies as st
+from streamlit.delta_generator import DeltaGenerator
 from tiny import tiny_spec
 
-from critperiod import open_study, run
+from critperiod import list_studies, open_study, run
 from critperiod.analysis.paired import estimates_in
 from critperiod.analysis.streams import conjunction_counts
 from critperiod.charts.export import to_png, to_svg
@@ -145,6 +147,34 @@ def test_every_table_of_results_names_its_source():
         assert {"study", "metric", "split", "foil"} <= set(figure.numbers)
         assert {"arm", "arms"} & set(figure.numbers)
         assert "held-out groups with color foils" in figure.caption
+
+
+@pytest.mark.parametrize(
+    ("page", "query"),
+    [
+        *((page, {}) for page in ("groups", "scenes", "compose", "audit", "trajectories", "catt")),
+        ("interventions", {"edits": "0:donor:1"}),
+        ("interventions", {"view": "effects"}),
+        ("catt", {"view": "dictionaries"}),
+        *(("lesson", {"part": part}) for part in ("scoring", "tail", "shortcut", "moral")),
+    ],
+)
+def test_every_figure_of_a_page_saves_and_names_its_study(page, query, monkeypatch):
+    offered = {}
+    monkeypatch.setattr(
+        DeltaGenerator,
+        "download_button",
+        lambda _, label, make, name, *a, **k: offered.update({name: make}),
+    )
+    run_page(page, **query)
+    tables = [pd.read_csv(io.StringIO(offered[n]())) for n in offered if n.endswith(".csv")]
+    drawings = [" ".join(texts(offered[n]())) for n in offered if n.endswith(".svg")]
+    assert tables
+    assert drawings
+    for table in tables:
+        assert set(table["study"]) <= {*list_studies(), "the paper"}
+    for words in drawings:
+        assert "Study " in words
 
 
 def test_a_forest_prints_p_beside_each_interval_in_both_layouts():

@@ -19,7 +19,7 @@ def forest_chart(rows: pd.DataFrame, title: str) -> Layouts:
         numbers=[f"{each.with_p}{note}" for each, note in zip(estimates, notes, strict=True)],
     )
     paint = alt.when("datum.primary").then(alt.value(ACCENT)).otherwise(alt.value(INK))
-    x = alt.X("low:Q", title=title, axis=alt.Axis(grid=False, tickCount=6))
+    x = alt.X("low:Q", title=title, axis=alt.Axis(grid=False, tickCount=6)).scale(padding=10)
     bars = alt.Chart().mark_rule(strokeWidth=2).encode(x, x2="high:Q", color=paint)
     points = alt.Chart().mark_point(opacity=1, filled=True, strokeWidth=1.5)
     points = points.encode(

@@ -119,15 +119,19 @@ def _scored_cell(cell: str, labels: dict[str, str], earlier: dict[str, str]) -> 
     # The shade comes right after its words, so that a style sheet can make it follow them.
     body += text(x, 75 if earlier else 87, pick, 14, _field(f"pick{cell}", bold))
     body += _box(f'{shade} visibility="{"visible" if pick else "hidden"}"')
-    y, score = 51 if earlier else 58, labels[f"s{cell}"]
-    if len(score) > _DIGITS:
-        body += text(x, y - 13, score[:_DIGITS], SMALLEST, bold)
-        score = score[_DIGITS:]
-    size = max(SMALLEST, min(22, 200 // len(labels[f"s{cell}"])))
-    body += text(x, y, score, size, _field(f"s{cell}", bold))
+    body += _score(labels[f"s{cell}"], x, 51 if earlier else 58, _field(f"s{cell}", bold))
     if earlier:
         body += text(x, 94, f"was {earlier[f's{cell}']}", SMALLEST, _FAINT)
     return Picture(body, _COLUMN, IMAGE)
+
+
+def _score(number: str, x: float, y: float, attributes: str) -> str:
+    """A long number is set smaller, and a very long one on two lines."""
+    size = max(SMALLEST, min(22, 200 // len(number)))
+    if len(number) > _DIGITS:
+        number = f'{number[:_DIGITS]}<tspan x="{x:g}" dy="{size}">{number[_DIGITS:]}</tspan>'
+        y -= size
+    return f'<text x="{x:g}" y="{y:g}" font-size="{size}" {attributes}>{number}</text>'
 
 
 def _field(name: str, attributes: str) -> str:

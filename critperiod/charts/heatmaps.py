@@ -5,7 +5,7 @@ from collections.abc import Collection
 import altair as alt
 import pandas as pd
 
-from critperiod.charts.style import ACCENT, MUTED, zero_line
+from critperiod.charts.style import ACCENT, LEGEND_COLUMNS, MUTED, zero_line
 
 PICK = "pick"  # the selection that a click on an effect map makes
 _DARK = "#1b1e24"
@@ -47,7 +47,14 @@ def effect_map(cells: pd.DataFrame, limit: float, title: str) -> alt.LayerChart:
 
 def dose_chart(doses: pd.DataFrame) -> alt.LayerChart:
     """`doses` has where, strength and margin."""
-    legend = alt.Legend(title=None, symbolType="stroke", symbolSize=600, symbolStrokeWidth=2.5)
+    legend = alt.Legend(
+        title=None,
+        symbolType="stroke",
+        symbolSize=600,
+        symbolStrokeWidth=2.5,
+        orient="top",
+        columns=LEGEND_COLUMNS,
+    )
     colors = alt.Scale(range=[ACCENT, "#12a07a", "#cc5fa0", MUTED, "#b3930b"])
     lines = alt.Chart(doses).mark_line(strokeWidth=2.4)
     encoded = lines.encode(
@@ -56,4 +63,4 @@ def dose_chart(doses: pd.DataFrame) -> alt.LayerChart:
         alt.Color("where:N", sort=None, scale=colors, legend=legend),
         alt.StrokeDash("where:N", sort=None, legend=legend),
     )
-    return alt.LayerChart(layer=[zero_line("y"), encoded], height=260)
+    return alt.LayerChart(layer=[zero_line("y"), encoded], height=300)

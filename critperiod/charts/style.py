@@ -20,6 +20,8 @@ MUTED = "#848a96"
 ACCENT = "#8070e8"
 PASS, FAIL = "#15915f", "#d6404d"
 
+LEGEND_COLUMNS = alt.ExprRef("max(2, floor(width / 125))")  # a legend does not wrap by itself
+
 METRIC_TITLES = {
     "margin": "Margin",
     "text": "Text score",

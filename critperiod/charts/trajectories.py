@@ -8,6 +8,7 @@ import pandas as pd
 from critperiod.charts.style import (
     ACCENT,
     INK,
+    LEGEND_COLUMNS,
     MUTED,
     arm_encoding,
     arm_label,
@@ -56,12 +57,12 @@ def phase_backdrop(
     )
     shade = alt.Chart(stripes).mark_rect(color=MUTED, opacity=0.1)
     layers = [shade.encode(_step_axis(until, "start"), x2="end:Q")]
-    styles = arm_styles(spec.arms)
+    styles, fitting = arm_styles(spec.arms), alt.ExprRef(f"width < 330 ? 11 : {size}")
     for row, arm in enumerate(reversed(arms) if named else ()):
         names = phases[phases["arm"] == arm]
         y, color = alt.value(-(size + 2) * row - 0.7 * size), styles[arm].color
         label = alt.Chart(names).mark_text(
-            color=color, fontSize=size, baseline="bottom", limit=_room(until)
+            color=color, fontSize=fitting, baseline="bottom", limit=_room(until)
         )
         owner = alt.Chart(alt.InlineData([{}])).mark_text(
             color=color, fontSize=size, fontWeight="bold", align="right", baseline="bottom"
@@ -88,7 +89,7 @@ def trajectory_chart(
     styles = {arm: style for arm, style in arm_styles(spec.arms).items() if arm in present}
     look = arm_encoding(styles, "color", "strokeDash")
     for channel in look.values():
-        channel["legend"] = channel["legend"] | {"orient": "bottom", "offset": 0}
+        channel["legend"] |= {"orient": "bottom", "offset": 0, "columns": LEGEND_COLUMNS}
 
     def base(table: pd.DataFrame) -> alt.Chart:
         shown = table[table["step"] <= until]
@@ -109,7 +110,8 @@ def trajectory_chart(
     layers.append(mean.mark_line(strokeWidth=2.8).encode(y("mean"), **look))
     targets = mean.mark_circle(size=160, opacity=0)
     layers.append(targets.encode(y("mean"), tooltip=["Arm:N", "step:Q", *numbers]))
-    return alt.LayerChart(layer=layers, height=height)
+    # Each arm takes room from the plot, for its phase names and in the legend.
+    return alt.LayerChart(layer=layers, height=height + 2 * size * max(0, len(styles) - 2))
 
 
 def gap_chart(
@@ -133,7 +135,7 @@ def gap_chart(
         thin = alt.Chart(seeds).mark_line(color=MUTED, strokeWidth=0.8, opacity=0.5)
         layers.append(thin.encode(x, alt.Y("value:Q", title=title), detail="seed:N"))
     line = base.mark_line(color=INK, strokeWidth=2.2).encode(x, alt.Y("mean:Q", title=title))
-    return alt.LayerChart(layer=[*layers, line], height=200)
+    return alt.LayerChart(layer=[*layers, line], height=240)
 
 
 def fates_chart(curves: pd.DataFrame, size: int) -> alt.LayerChart:
@@ -141,7 +143,9 @@ def fates_chart(curves: pd.DataFrame, size: int) -> alt.LayerChart:
     steps = alt.Scale(zero=False, nice=False)
     colors = alt.Scale(range=["#12a07a", "#cc5fa0", ACCENT])
     base = alt.Chart(curves).encode(
-        alt.X("step:Q", title="Updates, from the end of the blocks", scale=steps).axis(grid=False),
+        alt.X("step:Q", title="Updates, from the end of the blocks", scale=steps).axis(
+            grid=False, tickCount=5
+        ),
         alt.Color("name:N", sort=None, scale=colors, legend=None),
     )
     y = alt.Y("mean:Q", title="Early's lead", scale=alt.Scale(domain=[-1, 1.1], nice=False))

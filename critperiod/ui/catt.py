@@ -1,5 +1,7 @@
 """The views of the causal attention page."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import streamlit as st
@@ -13,7 +15,7 @@ from critperiod.charts.style import arm_label, arm_styles
 from critperiod.probe.dictionaries import nearest_patches, nearest_words
 from critperiod.probe.lab import Lab
 from critperiod.report.captions import BANDS, provenance
-from critperiod.report.figures import contrast_figure
+from critperiod.report.figures import contrast_figure, sourced
 from critperiod.report.markdown import bias_text
 from critperiod.report.verdicts import verdict_text
 from critperiod.store.study import Study
@@ -55,7 +57,8 @@ def _rare_bars(study: Study, name: str, title: str) -> None:
         label=rare["arm"].map(arm_label), color=[styles[a].color for a in rare["arm"]]
     )
     source = provenance(study, step=spec.steps, split="rare", foil=spec.primary.foil)
-    show_figure(share_bars(rows, title), table, name, f"{source} {BANDS}")
+    numbers = sourced(table, study, metric="one_sided", foil=spec.primary.foil)
+    show_figure(share_bars(rows, title), numbers, name, f"One-sided accuracy. {source} {BANDS}")
 
 
 def show_same_scene(labs: list[Lab]) -> None:
@@ -103,7 +106,10 @@ def show_dictionaries(lab: Lab) -> None:
         for near in nearest
     ]
     numbers = pd.DataFrame(rows, columns=["entry", "patch", "cell", "similarity"])
-    show_figure(image_entries(patches), numbers, "image-dictionary", f"Image dictionary. {source}")
+    named = partial(sourced, study=lab.study, arm=arm, seed=seed, step=step)
+    show_figure(
+        image_entries(patches), named(numbers), "image-dictionary", f"Image dictionary. {source}"
+    )
     words = pd.DataFrame(
         [
             [f"{n.word} as {n.slot} ({n.similarity:.2f})" for n in row]
@@ -112,4 +118,4 @@ def show_dictionaries(lab: Lab) -> None:
         columns=["nearest", "second", "third"],
     ).reset_index(names="entry")
     st.dataframe(words, hide_index=True)
-    offer_files(None, words, "word-dictionary", f"Word dictionary. {source}")
+    offer_files(None, named(words), "word-dictionary", f"Word dictionary. {source}")

@@ -85,7 +85,7 @@ def test_quick_key_presses_all_count(server, page, pause):
     slider = page.get_by_role("slider", name="Ablate layer 0")
     for _ in range(12):
         slider.press("ArrowRight", delay=pause)
-    expect(page.get_by_text("Edits: 0:zero:0.6.")).to_be_visible()
+    expect(page.get_by_text("Group 0. Edits: 0:zero:0.6.")).to_be_visible()
     settle(page)
     expect(page.locator(".slider .value").first).to_have_text("60%")
     expect(page.locator(".set.waiting")).to_have_count(0)
@@ -129,7 +129,8 @@ def test_choices_follow_from_page_to_page_and_survive_the_return(server, page):
 
 def test_figures_and_numbers_download(server, page):
     visit(page, f"{server.url}/trajectories")
-    starts = {"CSV": b"arm,step,mean,low,high\n", "SVG": b"<svg", "PNG": b"\x89PNG"}
+    header = b"arm,step,mean,low,high,study,metric,split,foil\n"
+    starts = {"CSV": header, "SVG": b"<svg", "PNG": b"\x89PNG"}
     for kind, start in starts.items():
         with page.expect_download() as download:
             page.locator(f".st-key-save_trajectories_{kind.lower()} button").first.click()

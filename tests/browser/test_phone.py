@@ -1,5 +1,7 @@
 """Every page and view on a screen 390 pixels wide."""
 
+import shutil
+
 import pytest
 from browsing import PAGES, settle, visit
 from layout import PHONE, faults
@@ -17,7 +19,6 @@ VIEWS = [
     "mechanism?study=deprivation",
     "compose?more=late.1.800",
     "audit?source=training",
-    "train?view=yours",
 ]
 
 
@@ -41,11 +42,18 @@ def assert_readable(page):
 
 
 @pytest.mark.parametrize("address", [*filter(None, PAGES), *VIEWS])
-def test_a_page_is_readable(server, phone, address, monkeypatch):
-    if address == "train?view=yours":
-        monkeypatch.setenv("CRITPERIOD_HOME", str(server.home))
-        run(tiny_spec(), seeds="0-1", workers=1)
+def test_a_page_is_readable(server, phone, address):
     assert_readable(visit(phone, f"{server.url}/{address}"))
+
+
+def test_a_trained_study_is_readable(server, phone, monkeypatch):
+    monkeypatch.setenv("CRITPERIOD_HOME", str(server.home))
+    study = run(tiny_spec(), seeds="0-1", workers=1)
+    try:
+        assert_readable(visit(phone, f"{server.url}/train?view=yours&study=tiny"))
+        expect(phone.locator("svg.marks")).to_be_visible()
+    finally:
+        shutil.rmtree(study.folder)  # other tests share this server
 
 
 def test_each_part_of_the_lesson_is_readable(server, phone):

@@ -16,6 +16,8 @@ from critperiod.spec.edit import Edit
 from critperiod.spec.vocabulary import SLOTS
 from critperiod.ui import url
 from critperiod.ui.figures import show_figure
+from critperiod.ui.lab.captions import describe_edits
+from critperiod.ui.lab.edits import encode
 from critperiod.ui.loading import TURN
 
 
@@ -42,7 +44,12 @@ def show_attention(panels: Mapping[str, tuple[Lab, Sequence[Edit]]], group: int)
         rows[title] = np.array(layers)
 
     def numbers() -> pd.DataFrame:
-        tables = {title: pd.DataFrame(row).add_prefix("cell_") for title, row in rows.items()}
+        tables = {
+            title: pd.DataFrame(rows[title])
+            .add_prefix("cell_")
+            .assign(arm=lab.checkpoint.arm, edits=encode(edits))
+            for title, (lab, edits) in panels.items()
+        }
         table = pd.concat(tables, names=["panel", "layer"]).reset_index()
         model = sourced(
             table, first.study, seed=seed, step=step, split=first.split, foil=first.foil
@@ -52,4 +59,6 @@ def show_attention(panels: Mapping[str, tuple[Lab, Sequence[Edit]]], group: int)
     which = "the mean of the heads" if head == "mean" else f"head {head}"
     source = provenance(first.study, [seed], step, split=first.split, foil=first.foil)
     about = f"Where “{words[slot]}” in “{words}” looks, in percent, for {which}. Group {group}."
+    if edited := next((edits for _, edits in panels.values() if edits), None):
+        source += f" {describe_edits(edited)}"
     show_figure(Panels(strips, 2, gap=20), numbers, "attention", f"{about} {source}")

@@ -2,8 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
+import pandas as pd
+
 from critperiod.probe.lab import Lab
 from critperiod.report.captions import provenance
+from critperiod.report.figures import sourced
 from critperiod.spec.edit import DONOR_SOURCES, Donor, Edit
 from critperiod.store.study import Checkpoint
 from critperiod.ui.lab.edits import encode
@@ -28,6 +31,12 @@ def describe_donor(lab: Lab) -> str:
 
 def describe_edits(edits: Sequence[Edit]) -> str:
     return f"Edits: {encode(edits).replace(',', ', ') or 'none'}."
+
+
+def lab_table(table: pd.DataFrame, lab: Lab, edits: Sequence[Edit]) -> pd.DataFrame:
+    """With the columns that say which model, set and donor the numbers are from."""
+    named = sourced(table, lab.study, **lab.checkpoint._asdict(), split=lab.split, foil=lab.foil)
+    return named.assign(donor=describe_donor(lab)) if uses_donor(edits) else named
 
 
 def lab_provenance(lab: Lab, edits: Sequence[Edit], seeds: Iterable[int] | None = None) -> str:

@@ -12,7 +12,7 @@ from critperiod.probe.lab import Lab
 from critperiod.spec.edit import SOURCES, Edit
 from critperiod.ui import url
 from critperiod.ui.figures import offer_files, show_figure
-from critperiod.ui.lab.captions import lab_provenance
+from critperiod.ui.lab.captions import lab_provenance, lab_table
 from critperiod.ui.lab.edits import encode
 from critperiod.ui.lab.sliders import refusal
 from critperiod.ui.loading import TURN
@@ -42,6 +42,8 @@ def show_effects(lab: Lab, edits: Sequence[Edit], group: int) -> None:
     )
     with TURN:
         cells, doses = effect_cells(lab, like, groups), dose_curves(lab, like, groups)
+    about = {"metric": "margin", "source": source, "stream": stream, "measured_on": scopes[scope]}
+    cells, doses = (lab_table(table, lab, [like]).assign(**about) for table in (cells, doses))
     limit = max(0.05, cells["change"].abs().max())
     for column, by in zip(st.columns(2, gap="large"), ("heads", "words"), strict=True):
         part = cells[cells["by"] == by]

@@ -21,7 +21,7 @@ from critperiod.spec.model import ModelSpec
 from critperiod.spec.vocabulary import SLOTS
 from critperiod.ui import url
 from critperiod.ui.figures import offer_files
-from critperiod.ui.lab.captions import describe_edits, lab_provenance
+from critperiod.ui.lab.captions import describe_edits, lab_provenance, lab_table
 from critperiod.ui.lab.edits import (
     ABLATIONS,
     NOTCHES,
@@ -73,7 +73,11 @@ def show_sliders(lab: Lab, group: int) -> list[Edit]:
     )
     source = lab_provenance(lab, edits)
     caption = f"{source} Group {group}. {describe_edits(edits)}"
-    offer_files(picture, lambda: _numbers(before, after), "intervention", caption)
+
+    def numbers() -> pd.DataFrame:
+        return lab_table(_numbers(before, after), lab, edits).assign(edits=encode(edits))
+
+    offer_files(picture, numbers, "intervention", caption)
     return edits
 
 

@@ -11,6 +11,7 @@ from critperiod.charts.export import chart_spec
 from critperiod.charts.style import arm_styles
 from critperiod.charts.trajectories import fates_chart
 from critperiod.report.captions import BANDS, provenance
+from critperiod.report.figures import sourced
 from critperiod.report.verdicts import MEANINGS, reversibility, verdict
 from critperiod.ui import url
 from critperiod.ui.figures import offer_files, show_figure
@@ -94,9 +95,10 @@ def shortcut() -> None:
         columns=["label", "color", "mean", "low", "high"],
     )
     caption = f"{provenance(study, step='600 and 1400', arm='late')} Held-out text score. {BANDS}"
-    show_figure(
-        legible(share_bars(rows, PASSED, size=18)), rows.drop(columns="color"), "shortcut", caption
+    numbers = sourced(
+        rows.drop(columns="color"), study, metric="text", split="held-out", arm="late"
     )
+    show_figure(legible(share_bars(rows, PASSED, size=18)), numbers, "shortcut", caption)
 
 
 def three_answers() -> None:
@@ -162,8 +164,10 @@ def moral() -> None:
         curves.append(bands(after, ["step"]).assign(study=study.name, name=verdict(study).title))
         sources.append(provenance(study, step="600-1400"))
     with picture:
-        table = pd.concat(curves)
-        show_figure(legible(fates_chart(table, 18), 15), table, "gaps", " ".join([*sources, BANDS]))
+        about = {"metric": "text", "split": "held-out", "foil": "color", "arms": "Early − Late"}
+        table = pd.concat(curves).assign(**about)
+        caption = " ".join(["Text score on held-out color swaps, Early − Late.", *sources, BANDS])
+        show_figure(legible(fates_chart(table, 18), 15), table, "gaps", caption)
     with st.container(horizontal=True, gap="large"):
         link("evidence", "Check the evidence", study="deprivation")
         link("interventions", "Look inside a model", study="paper")
