@@ -12,9 +12,9 @@ from tiny import tiny_spec
 
 from critperiod import CritperiodError, Lab, list_studies, load_spec, open_study, run
 from critperiod.analysis.contrasts import multiset_proof
-from critperiod.analysis.scores import METRICS
 from critperiod.curriculum import schedule
 from critperiod.spec.seeds import parse_numbers
+from critperiod.spec.task import METRICS
 from critperiod.store.catalog import SHIPPED
 from critperiod.store.records import RunId
 from critperiod.training.trainer import Trainer
@@ -136,13 +136,13 @@ def test_a_damaged_file_is_named(trained, tmp_path, file, harm):
 def test_a_newer_format_is_named_and_other_studies_still_open(trained, home, cli):
     for name in ("fine", "future", "holed"):
         shutil.copytree(trained.folder, home / "studies" / name)
-    (home / "studies/future/study.json").write_text('{"format": 2, "other": "fields"}')
+    (home / "studies/future/study.json").write_text('{"format": 3, "other": "fields"}')
     (home / "studies/holed/runs/late/0/metrics.csv").unlink()
     assert list_studies() == [*NAMES, "fine", "future", "holed"]
     status, out, _ = cli("studies", "--json")
     errors = {row["name"]: row["error"] for row in json.loads(out)["studies"] if "error" in row}
     assert (status, list(errors)) == (0, ["future", "holed"])
-    assert "study.json has format 2" in errors["future"]
+    assert "study.json has format 3" in errors["future"]
     assert "metrics.csv" in errors["holed"]
 
 

@@ -8,7 +8,7 @@ from critperiod import CritperiodError, load_spec, run, summarize
 from critperiod.curriculum import batch, schedule
 from critperiod.model.device import choose_device
 from critperiod.model.inputs import group_inputs
-from critperiod.model.transformer import Transformer
+from critperiod.model.model import Model
 from critperiod.probe.fisher import fisher_trace
 from critperiod.probe.scoring import score_inputs
 from critperiod.store.records import RunId
@@ -33,7 +33,7 @@ def test_a_short_real_training_learns():
     (progress,) = advance(spec, STACK[:1], None, 250, "cpu").progress.runs
     first, last = progress.metrics
     assert first[4] < 0.3 < 0.85 < last[4]  # the text score
-    assert progress.log.status == "ok"
+    assert progress.log.status(spec.task) == "ok"
 
 
 def test_stacked_and_single_training_agree():
@@ -47,7 +47,7 @@ def test_stacked_and_single_training_agree():
 def test_updates_equal_those_of_pytorchs_adamw_with_clipping():
     spec = variant(training__clip=0.01, training__decay=0.5)  # strong enough to show
     start = torch.tensor(fresh_state(spec, STACK[:1]).arrays["weights"])
-    plain = as_plain_model(Transformer(spec.model, start))
+    plain = as_plain_model(Model(spec.model, start))
     optimizer = torch.optim.AdamW(plain.parameters(), 1e-3, (0.9, 0.99), weight_decay=0.5)
     for which in schedule(spec.arms["early"])[:10]:
         examples = batch(spec, 1000, which)
@@ -56,7 +56,7 @@ def test_updates_equal_those_of_pytorchs_adamw_with_clipping():
         torch.nn.functional.softplus(foil - caption).mean().backward()
         assert torch.nn.utils.clip_grad_norm_(plain.parameters(), 0.01) > 0.01
         optimizer.step()
-    ours = as_plain_model(Transformer(spec.model, train(spec, STACK, 10)[0].weights))
+    ours = as_plain_model(Model(spec.model, train(spec, STACK, 10)[0].weights))
     for name, weight in plain.named_parameters():
         if name.endswith("weight"):  # some biases have a true gradient of 0, and follow rounding
             torch.testing.assert_close(ours.get_parameter(name), weight, atol=1e-4, rtol=0)
@@ -82,8 +82,8 @@ def test_hashes_prove_the_same_start_and_batches_in_another_order():
 
 def test_dictionaries_learn():
     spec = variant("paper-catt", training__decay=0)
-    before = Transformer(spec.model, torch.tensor(fresh_state(spec, STACK[:1]).arrays["weights"]))
-    after = Transformer(spec.model, train(spec, STACK[:1], 3)[0].weights)
+    before = Model(spec.model, torch.tensor(fresh_state(spec, STACK[:1]).arrays["weights"]))
+    after = Model(spec.model, train(spec, STACK[:1], 3)[0].weights)
     for name in ("embedding.image_dictionary", "embedding.word_dictionary"):
         assert ((after.named[name] - before.named[name]).abs().amax(2) > 1e-4).all()
 
@@ -103,7 +103,7 @@ def test_a_step_stays_on_its_device(preset):
     spec = load_spec(preset)
     trainer, losses = train(spec, STACK, 2, device="meta")
     inputs = group_inputs(evaluation_groups(spec.world, "seen", "color", 4), "meta")
-    scores = score_inputs(Transformer(spec.model, trainer.weights), inputs)
+    scores = score_inputs(Model(spec.model, trainer.weights), inputs)
     traces = fisher_trace(spec.model, trainer.weights[0], inputs)
     assert all(tensor.is_meta for tensor in (trainer.weights, losses, scores, traces))
 

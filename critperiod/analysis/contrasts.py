@@ -5,8 +5,8 @@ from dataclasses import asdict
 import pandas as pd
 
 from critperiod.analysis.paired import Estimate, estimate, mean_interval
-from critperiod.analysis.scores import METRICS
 from critperiod.errors import CritperiodError
+from critperiod.spec.task import METRICS
 from critperiod.store.study import Study
 
 BAND = ["mean", "low", "high"]

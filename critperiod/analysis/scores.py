@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from critperiod.spec.study import Metric
+from critperiod.spec.task import METRICS, Metric
 
 Floats = NDArray[np.float64]
 
-METRICS: tuple[Metric, ...] = ("margin", "text", "image", "group", "one_sided")
 CHANCE: dict[Metric, float] = {
     "margin": 0.0,
     "text": 1 / 4,

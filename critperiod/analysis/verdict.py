@@ -12,13 +12,14 @@ from numpy.typing import ArrayLike
 
 from critperiod.analysis.contrasts import gaps, select
 from critperiod.analysis.paired import MIN_PAIRS, Estimate, estimate
+from critperiod.spec.formats import roles_of
 from critperiod.spec.seeds import format_numbers
+from critperiod.spec.study import StudySpec
 from critperiod.store.records import RunId
 from critperiod.store.study import Study
 
 Kind = Literal["critical-period", "head-start", "recency", "inconclusive"]
 
-READINGS = ("blocks", "tail", "extension")
 MIN_LASTING_GAP = 0.1
 
 
@@ -71,11 +72,18 @@ class Course:
         return "inconclusive"
 
 
+def course_steps(spec: StudySpec) -> dict[str, int | None]:
+    """Where the blocks, the tail and the extension end; None for one that the study lacks."""
+    readings = roles_of(spec).model_dump(include={"blocks", "tail", "extension"})
+    return {role: spec.readings.get(name) for role, name in readings.items()}
+
+
 def course(study: Study, foil: str) -> Course:
     """On the study's first contrast and primary split."""
     spec = study.spec
     values = select(study, "text", spec.primary.split, foil)
-    return Course.of(*(gaps(values, spec.contrasts[0], spec.readings[at]) for at in READINGS))
+    steps = filter(None, course_steps(spec).values())
+    return Course.of(*(gaps(values, spec.contrasts[0], step) for step in steps))
 
 
 def contrary_courses(study: Study) -> dict[str, Course]:
@@ -88,12 +96,12 @@ def contrary_courses(study: Study) -> dict[str, Course]:
 
 
 def therapy_gain(study: Study) -> Estimate | None:
-    """The final text score of an arm named `therapy`, less that of the arm it is set against."""
+    """The final text score of the therapy arm, less that of the arm it is set against."""
     spec = study.spec
-    if not any("therapy" in pair for pair in spec.contrasts):
+    if not (treated := roles_of(spec).therapy):
         return None
     values = select(study, "text", spec.primary.split, spec.primary.foil)
-    return estimate(gaps(values, ("therapy", spec.other_arm("therapy")), spec.steps))
+    return estimate(gaps(values, (treated, spec.other_arm(treated)), spec.steps))
 
 
 def describe_flags(flagged: dict[RunId, str]) -> str:

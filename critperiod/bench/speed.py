@@ -18,7 +18,6 @@ from critperiod.probe.lab import Lab
 from critperiod.spec.edit import Edit
 from critperiod.spec.files import load_spec
 from critperiod.spec.study import StudySpec
-from critperiod.spec.vocabulary import CAPTION_LENGTH
 from critperiod.store.records import RunId
 from critperiod.training.plan import CPU_STACK
 from critperiod.training.trainer import Trainer
@@ -90,10 +89,10 @@ def _whole_run() -> dict[str, float]:
 def _sweep() -> dict[str, float]:
     """Both effect maps of one group."""
     lab, like = Lab("paper", "late", 0, 600), Edit(layer=0, source="partner")
-    sizes = {"heads": lab.model.spec.heads, "words": CAPTION_LENGTH}
+    sizes = {"heads": len(lab.model.heads), "words": len(lab.model.tokens)}
     edits = [
         cell_edit(like, layer, by, index)
-        for by, layer in product(sizes, range(lab.model.spec.layers))
+        for by, layer in product(sizes, lab.model.layers)
         for index in range(sizes[by])
     ]
     singly, batched = _in_turns(

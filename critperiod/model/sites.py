@@ -11,12 +11,7 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-from critperiod.spec.model import AttentionStream
-
-
-class Site(NamedTuple):
-    layer: int
-    stream: AttentionStream = "in-sample"
+from critperiod.spec.model import Site as Site
 
 
 class Patch(NamedTuple):

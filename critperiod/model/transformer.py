@@ -1,4 +1,4 @@
-"""The vision–language transformer: a caption reads an image and is given one score.
+"""The backbone: a transformer in which a caption reads an image. A task makes scores of that.
 
 One definition serves one run or many. The weights are a matrix with a row per run and every
 product is batched over runs, so runs train side by side without ever mixing.
@@ -57,13 +57,13 @@ class Transformer:
             for (name, weight), piece in zip(shapes.items(), pieces, strict=True)
         }
 
-    def forward(
+    def read(
         self, inputs: Inputs, patches: Sequence[Patch] = (), trace: Trace | None = None
     ) -> Tensor:
-        """Scores, as (R, B, C)."""
+        """Each word once it has read its caption and image, as (R, T, C, B, D)."""
         _, images, captions, _ = inputs.words.shape
 
-        def read(site: Site, text: Tensor, context: _Context) -> Tensor:
+        def look(site: Site, text: Tensor, context: _Context) -> Tensor:
             block = block_name(self.spec, *site)
             ours = [patch for patch in patches if patch.site == site]
             text = text + self._cross_attention(site, text, context, images, ours, trace)
@@ -78,16 +78,13 @@ class Transformer:
                 entries = self.named["embedding.image_dictionary"]
                 name = f"{block_name(self.spec, *site)}.self"
                 other = text + self._self_attention(name, text, other, is_dictionary=layer == 0)
-                other = read(site, other, _Context(entries, entries.shape[1]))
+                other = look(site, other, _Context(entries, entries.shape[1]))
             text = text + self._self_attention(f"layer{layer}.self", text)
-            text = read(Site(layer), text, image)
+            text = look(Site(layer), text, image)
 
         if other is not None:
             text = self._linear("readout.merge", torch.cat([text, other], 2))
-        pooled = self._norm("readout.norm", text).unflatten(1, (CAPTION_LENGTH, -1)).mean(1)
-        # A product and a sum treat every row alike, so equal inputs tie exactly.
-        scores = (pooled * self.named["readout.score.weight"]).sum(2)
-        return (scores + self.named["readout.score.bias"]).view(-1, captions, images).mT
+        return self._norm("readout.norm", text).unflatten(1, (-1, captions, images))
 
     def embed_words(self, words: Tensor) -> Tensor:
         table = self.named["embedding.word"]

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from critperiod.analysis.scores import mean_metrics
+from critperiod.model.model import Model
 from critperiod.model.sites import Site
 from critperiod.model.threads import one_thread
-from critperiod.model.transformer import Transformer
 from critperiod.probe.lab import Lab
 from critperiod.probe.scoring import score_sets
 from critperiod.spec.edit import Donor, Edit, Source
@@ -48,7 +48,7 @@ def discover(
         for arm in (test.donor, test.recipient):
             lab = Lab(study, arm, seed, step, purpose="discovery", device=device)
             rows.append(_row(lab, "intact", None, lab.scores()))
-            rows += [_edited(lab, "zero", layer) for layer in range(lab.model.spec.layers)]
+            rows += [_edited(lab, "zero", layer) for layer in lab.model.layers]
     return rows
 
 
@@ -74,7 +74,7 @@ def confirm(
         taker = lab_for(test.recipient, seed, Donor(arm=test.donor))
         for lab in (giver, taker):
             rows += [_row(lab, "intact", None, lab.scores()), _edited(lab, "zero", layer)]
-        rows += [_edited(taker, "donor", each) for each in (*range(taker.model.spec.layers), None)]
+        rows += [_edited(taker, "donor", each) for each in (*taker.model.layers, None)]
         rows += [_edited(taker, "aligned", each) for each in (layer, None)]
         rows += [_edited(taker, control, layer) for control in ("self", "shuffled", "noise")]
         stranger = lab_for(test.recipient, seed, Donor(arm=test.recipient, seed=next_seed))
@@ -84,9 +84,9 @@ def confirm(
     return rows
 
 
-def transplant(recipient: Transformer, donor: Transformer, layer: int) -> Transformer:
+def transplant(recipient: Model, donor: Model, layer: int) -> Model:
     """A copy of the recipient with the donor's cross-attention weights in one layer."""
-    hybrid = Transformer(recipient.spec, recipient.weights.clone())
+    hybrid = Model(recipient.spec, recipient.weights.clone())
     for name, tensor in hybrid.named.items():
         if name.startswith(f"layer{layer}.cross."):
             tensor.copy_(donor.named[name])
@@ -94,7 +94,7 @@ def transplant(recipient: Transformer, donor: Transformer, layer: int) -> Transf
 
 
 def _edited(lab: Lab, source: Source, layer: int | None, name: str = "") -> Measurement:
-    layers = range(lab.model.spec.layers) if layer is None else [layer]
+    layers = lab.model.layers if layer is None else [layer]
     scores = lab.scores([Edit(layer=each, source=source) for each in layers])
     row = _row(lab, name or source, layer, scores)
     if source == "aligned":

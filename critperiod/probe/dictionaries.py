@@ -8,7 +8,7 @@ import torch
 from torch.nn import functional
 
 from critperiod.model.inputs import stack_inputs
-from critperiod.model.transformer import Transformer
+from critperiod.model.model import Model
 from critperiod.spec.vocabulary import COLORS, GRID, RELATIONS, SHAPES, SLOTS, WORDS
 from critperiod.world.render import render_tiles
 from critperiod.world.scenes import Scenes, Thing
@@ -28,18 +28,20 @@ class NearWord(NamedTuple):
     similarity: float
 
 
-def nearest_patches(model: Transformer) -> list[list[NearPatch]]:
+def nearest_patches(model: Model) -> list[list[NearPatch]]:
     """For each image entry, among every centered object and every blank, in every cell."""
     things = [Thing(*values) for values in product(COLORS, SHAPES, range(GRID), range(GRID))]
     inputs = stack_inputs([(*render_tiles(Scenes.of([(t,) for t in things])), np.zeros(0))], "cpu")
-    tokens = model.embed_image(inputs.pixels, inputs.cells).tokens[0]  # the blanks come first
+    tokens = model.backbone.embed_image(inputs.pixels, inputs.cells).tokens[
+        0
+    ]  # the blanks come first
     places: list[tuple[int, Thing | None]] = [(cell, None) for cell in range(GRID * GRID)]
     places += [(thing.row * GRID + thing.column, thing) for thing in things]
     found = _nearest(model.named["embedding.image_dictionary"][0], tokens)
     return [[NearPatch(*places[index], similarity) for index, similarity in row] for row in found]
 
 
-def nearest_words(model: Transformer) -> list[list[NearWord]]:
+def nearest_words(model: Model) -> list[list[NearWord]]:
     """For each word entry, among every word in every slot where it can stand."""
     allowed = enumerate((COLORS, SHAPES, RELATIONS, COLORS, SHAPES))
     uses = [(word, slot) for slot, words in allowed for word in words]

@@ -8,7 +8,6 @@ import pandas as pd
 from critperiod.analysis.scores import group_metrics
 from critperiod.probe.lab import Lab
 from critperiod.spec.edit import Edit
-from critperiod.spec.vocabulary import SLOTS
 
 DOSES = [step / 10 for step in range(11)]
 
@@ -20,12 +19,12 @@ def cell_edit(like: Edit, layer: int, by: str, index: int) -> Edit:
 
 def effect_cells(lab: Lab, like: Edit, groups: Sequence[int]) -> pd.DataFrame:
     """The change in mean margin for each layer × head and layer × word."""
-    model = lab.model.spec
-    parts = {"heads": [f"head {head}" for head in range(model.heads)], "words": SLOTS}
+    model = lab.model
+    parts = {"heads": [f"head {head}" for head in model.heads], "words": model.tokens}
     cells = [
         (by, layer, index, part)
         for by, names in parts.items()
-        for layer in range(model.layers)
+        for layer in model.layers
         for index, part in enumerate(names)
     ]
     variants = [[cell_edit(like, layer, by, index)] for by, layer, index, _ in cells]
@@ -36,7 +35,7 @@ def effect_cells(lab: Lab, like: Edit, groups: Sequence[int]) -> pd.DataFrame:
 
 def dose_curves(lab: Lab, like: Edit, groups: Sequence[int]) -> pd.DataFrame:
     """The mean margin as the edit grows, in all layers at once and in each alone."""
-    layers = list(range(lab.model.spec.layers))
+    layers = list(lab.model.layers)
     places = {"all layers": layers} | {f"layer {layer}": [layer] for layer in layers}
     points = [(where, dose) for where in places for dose in DOSES]
     variants = [

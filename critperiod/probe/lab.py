@@ -18,14 +18,14 @@ from critperiod.analysis.scores import mean_metrics
 from critperiod.errors import CritperiodError
 from critperiod.model.device import choose_device
 from critperiod.model.inputs import group_inputs
+from critperiod.model.model import Model
 from critperiod.model.sites import Patch, Site, Trace
-from critperiod.model.transformer import Inputs, Transformer
+from critperiod.model.transformer import Inputs
 from critperiod.probe import sources
 from critperiod.probe.scoring import load_model, pass_size
 from critperiod.spec.contents import Family, Split
 from critperiod.spec.edit import DONOR_SOURCES, Donor, Edit, Source
 from critperiod.spec.study import Metric, Primary
-from critperiod.spec.vocabulary import CAPTION_LENGTH
 from critperiod.store.catalog import open_study
 from critperiod.store.study import Checkpoint, Study
 from critperiod.world.groups import Groups, Purpose, evaluation_groups
@@ -53,10 +53,12 @@ def donor_of(study: Study, recipient: Checkpoint, donor: Donor | None) -> Checkp
 
 
 @lru_cache(maxsize=256)
-def _reach(words: tuple[int, ...] | None, heads: tuple[int, ...] | None, count: int) -> np.ndarray:
+def _reach(
+    words: tuple[int, ...] | None, heads: tuple[int, ...] | None, shape: tuple[int, int]
+) -> np.ndarray:
     """1 where an edit applies, as (word, head)."""
-    mask = np.zeros((CAPTION_LENGTH, count), np.float32)
-    mask[np.ix_(words or range(CAPTION_LENGTH), heads or range(count))] = 1
+    mask = np.zeros(shape, np.float32)
+    mask[np.ix_(words or range(shape[0]), heads or range(shape[1]))] = 1
     return mask
 
 
@@ -122,28 +124,28 @@ class Lab:
 
     def check(self, edits: Sequence[Edit]) -> None:
         """Refuse an edit that would do nothing, or a donor that does not fit."""
-        ours = self.model.spec
+        ours = self.model
         for edit in edits:
             models = {self.checkpoint: ours}
             if edit.source in ("donor", "aligned") and self.donor == self.checkpoint:
                 raise CritperiodError(f"the donor is this very model ({self.donor}); pick another")
             if edit.source in DONOR_SOURCES:
-                models[self.donor] = theirs = self._donor_model.spec
-                shapes = [f"width {m.width} with {m.heads} heads" for m in (theirs, ours)]
+                models[self.donor] = theirs = self._donor_model
+                shapes = [f"width {m.width} with {len(m.heads)} heads" for m in (theirs, ours)]
                 if edit.source != "aligned" and shapes[0] != shapes[1]:
                     raise CritperiodError(
                         f"the donor ({self.donor}) has {shapes[0]}, but this model has "
                         f"{shapes[1]}; only the aligned source can bridge that"
                     )
             for checkpoint, model in models.items():
-                if edit.layer >= model.layers:
+                if edit.layer not in model.layers:
                     raise CritperiodError(
-                        f"{checkpoint} has no layer {edit.layer}, only 0 to {model.layers - 1}"
+                        f"{checkpoint} has no layer {edit.layer}, only 0 to {model.layers[-1]}"
                     )
-                if edit.stream not in model.streams:
-                    raise CritperiodError(f"{checkpoint} has no {edit.stream} stream; CATT has")
-            if edit.heads and max(edit.heads) >= ours.heads:
-                raise CritperiodError(f"no head {max(edit.heads)}, only 0 to {ours.heads - 1}")
+                if edit.site not in model.sites:
+                    raise CritperiodError(f"{checkpoint} has no {edit.stream} branch; CATT has")
+            if edit.heads and max(edit.heads) not in ours.heads:
+                raise CritperiodError(f"no head {max(edit.heads)}, only 0 to {ours.heads[-1]}")
 
     @torch.inference_mode()
     def _run(
@@ -170,24 +172,26 @@ class Lab:
                 )
                 for site, strength, source in plan
             ]
-            scores.append(self.model.forward(inputs, patches, trace)[0])
+            scores.append(self.model.scores(inputs, patches, trace)[0])
         return torch.cat(scores).view(len(variants), -1, 2, 2).cpu().numpy()
 
     def _strengths(
         self, variants: Sequence[Sequence[Edit]]
     ) -> dict[tuple[int, Site, Source], np.ndarray]:
         """Strength as (variant, word, head), for each (turn at its site, site, source) in use."""
-        shape = len(variants), CAPTION_LENGTH, self.model.spec.heads
+        shape = len(variants), len(self.model.tokens), len(self.model.heads)
         strengths: dict[tuple[int, Site, Source], np.ndarray] = {}
         for index, edits in enumerate(variants):
             self.check(edits)
-            sites = [Site(edit.layer, edit.stream) for edit in edits]
+            sites = [edit.site for edit in edits]
             for position, (edit, site) in enumerate(zip(edits, sites, strict=True)):
                 if edit.strength:
                     key = sites[:position].count(site), site, edit.source
                     if key not in strengths:
                         strengths[key] = np.zeros(shape, np.float32)
-                    strengths[key][index] = edit.strength * _reach(edit.words, edit.heads, shape[2])
+                    strengths[key][index] = edit.strength * _reach(
+                        edit.words, edit.heads, shape[1:]
+                    )
         return strengths
 
     def _source(self, source: Source, site: Site) -> torch.Tensor:
@@ -226,7 +230,7 @@ class Lab:
         return np.asarray(self.sweep([[]])[0])
 
     @cached_property
-    def _donor_model(self) -> Transformer:
+    def _donor_model(self) -> Model:
         return load_model(self.study, self.donor, self._device)
 
     @cached_property

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 
 from critperiod.model.inputs import group_inputs
+from critperiod.model.model import Model
 from critperiod.model.sites import Site, Trace
-from critperiod.model.transformer import Transformer
 from critperiod.world.groups import Groups
 from critperiod.world.randomness import generator
 
@@ -26,21 +26,21 @@ class Alignment(NamedTuple):
 
 
 @torch.inference_mode()
-def record(model: Transformer, groups: Groups) -> Activations:
+def record(model: Model, groups: Groups) -> Activations:
     trace = Trace()
-    model.forward(group_inputs(groups, model.weights.device), trace=trace)
+    model.scores(group_inputs(groups, model.weights.device), trace=trace)
     return {
         site: heads[0].unflatten(0, (-1, 2)).contiguous() for site, heads in trace.heads.items()
     }
 
 
-def mean(model: Transformer, reference: Groups, count: int) -> Activations:
+def mean(model: Model, reference: Groups, count: int) -> Activations:
     """The mean for each word slot and head."""
     own = record(model, reference)
     return {s: a.mean((0, 1, 2)).expand(count, *a.shape[1:]) for s, a in own.items()}
 
 
-def resample(model: Transformer, groups: Groups, reference: Groups) -> Activations:
+def resample(model: Model, groups: Groups, reference: Groups) -> Activations:
     """Each caption on unrelated images; A and B get different ones."""
     others = reference.a.take([(index + 1) % len(groups) for index in range(len(groups))])
     return record(model, replace(groups, a=reference.a, b=others))
@@ -70,7 +70,7 @@ def noise(like: Activations) -> Activations:
     return noises
 
 
-def align(model: Transformer, donor: Transformer, groups: Groups, reference: Groups) -> Alignment:
+def align(model: Model, donor: Model, groups: Groups, reference: Groups) -> Alignment:
     """Map the donor's layer output to the model's heads by ridge regression on `reference`.
 
     Two runs need not use the same directions for the same things. The map is fitted to the

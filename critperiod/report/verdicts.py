@@ -6,14 +6,15 @@ from critperiod.analysis.contrasts import by_seed, gaps, select
 from critperiod.analysis.paired import MIN_PAIRS, estimate, percent, signed
 from critperiod.analysis.verdict import (
     MIN_LASTING_GAP,
-    READINGS,
     Course,
     Kind,
     contrary_courses,
     course,
+    course_steps,
     describe_flags,
     therapy_gain,
 )
+from critperiod.spec.formats import roles_of
 from critperiod.store.study import Study
 
 MEANINGS: dict[Kind, str] = {
@@ -40,7 +41,7 @@ def verdict(study: Study, foil: str | None = None) -> Verdict:
     """By default on the foil of the study's primary outcome, with what other foils contradict."""
     spec = study.spec
     foil = foil or spec.primary.foil
-    if missing := [reading for reading in READINGS if reading not in spec.readings]:
+    if missing := [role for role, step in course_steps(spec).items() if not step]:
         return Verdict(
             None, f"A verdict needs readings that this study lacks: {', '.join(missing)}."
         )
@@ -118,11 +119,11 @@ def _other_sides(study: Study, main: Course) -> list[str]:
 
 def reversibility(study: Study) -> str:
     """Whether a lasting gap can be undone. Show it wherever such a verdict is shown."""
-    if not (gain := therapy_gain(study)):
+    spec, treated = study.spec, roles_of(study.spec).therapy
+    if not (treated and (gain := therapy_gain(study))):
         return "Lasting need not mean irreversible, and this study has no therapy arm to tell."
-    spec = study.spec
     change = (
-        f"changes the {spec.other_arm('therapy')} arm's final text score on {spec.primary.foil} "
+        f"changes the {spec.other_arm(treated)} arm's final text score on {spec.primary.foil} "
         f"foils by {gain.with_p}"
     )
     if gain.clearly_above:
@@ -152,9 +153,13 @@ def verdict_text(study: Study) -> str:
     return "\n\n".join(parts)
 
 
+def _last_step(study: Study) -> int:
+    return course_steps(study.spec)["extension"] or study.spec.steps
+
+
 def _ending(study: Study, foil: str) -> str:
     spec = study.spec
-    values, step = select(study, "text", spec.primary.split, foil), spec.readings["extension"]
+    values, step = select(study, "text", spec.primary.split, foil), _last_step(study)
     ends = [f"{a} passes {percent(by_seed(values, a, step).mean())}" for a in spec.contrasts[0]]
     return f"At the end, {' and '.join(ends)}."
 
@@ -162,5 +167,5 @@ def _ending(study: Study, foil: str) -> str:
 def _margin_left(study: Study) -> str:
     spec = study.spec
     values = select(study, "margin", spec.primary.split, spec.primary.foil)
-    gap = estimate(gaps(values, spec.contrasts[0], spec.readings["extension"]))
+    gap = estimate(gaps(values, spec.contrasts[0], _last_step(study)))
     return f"A ceiling can hide a lead; the margin, which has none, then differs by {gap.with_p}."

@@ -33,6 +33,13 @@ class Spec(BaseModel):
         except ValidationError as error:
             raise CritperiodError(explain(error)) from None
 
+    def changed(self, **fields: object) -> Self:
+        """A copy with other fields. It is unchecked, as a whole may need several such steps."""
+        return self.model_copy(update=fields)
+
+    def checked(self) -> Self:
+        return self.parse(self.model_dump())
+
 
 def explain(error: ValidationError) -> str:
     problems = []

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from critperiod.errors import CritperiodError
 from critperiod.spec.contents import content_pairs, foil_of, look_of
 from critperiod.spec.seeds import parse_numbers
-from critperiod.spec.study import MAX_STEPS, StudySpec
+from critperiod.spec.study import MAX_STEPS, Roles, StudySpec
 from critperiod.spec.vocabulary import SHAPES
 
 MAX_MEASUREMENTS = 400  # of each kind, in one run
@@ -18,6 +18,8 @@ def check_study(spec: StudySpec) -> None:
     _check_comparisons(spec)
     _check_measurements(spec)
     _check_world(spec)
+    if spec.roles:
+        _check_roles(spec, spec.roles)
 
 
 def _require_known(field: str, names: Iterable[str], known: Collection[str]) -> None:
@@ -98,6 +100,15 @@ def _check_measurements(spec: StudySpec) -> None:
                 f"{field}: {spec.steps // every} times a run, but the limit is {MAX_MEASUREMENTS}; "
                 f"set it to {math.ceil(spec.steps / MAX_MEASUREMENTS)} or more"
             )
+
+
+def _check_roles(spec: StudySpec, roles: Roles) -> None:
+    known: dict[str, Collection[str]] = dict.fromkeys(("tested", "other"), spec.streams)
+    known |= dict.fromkeys(("therapy", "size_control"), spec.arms)
+    for role, name in roles.model_dump(exclude_none=True).items():
+        _require_known(f"roles.{role}", [name], known.get(role, spec.readings))
+    if roles.therapy and not any(roles.therapy in pair for pair in spec.contrasts):
+        raise CritperiodError("roles.therapy: no contrast sets that arm against an untreated one")
 
 
 def _check_world(spec: StudySpec) -> None:

@@ -1,8 +1,6 @@
 """From a preset and a few choices to a new study, with its readings and comparisons kept true."""
 
-import hashlib
 import math
-from itertools import accumulate
 from typing import Any, Literal, NamedTuple
 
 from pydantic import Field
@@ -11,15 +9,14 @@ from critperiod.errors import CritperiodError
 from critperiod.spec.base import Spec
 from critperiod.spec.checks import MAX_MEASUREMENTS
 from critperiod.spec.contents import Foil
-from critperiod.spec.files import changed_fields, dump_spec
+from critperiod.spec.files import changed_fields
+from critperiod.spec.formats import automatic_name, roles_of
 from critperiod.spec.layout import parameter_count
 from critperiod.spec.model import CattSpec, ModelSpec
 from critperiod.spec.seeds import parse_numbers
 from critperiod.spec.study import MAX_STEPS, Arm, Conjunction, Phase, StudySpec
 
 MAX_ONSETS = 12
-
-Fields = dict[str, Any]  # a spec as plain data, checked once all changes are in
 
 
 class Choices(Spec):
@@ -50,26 +47,32 @@ class Blocks(NamedTuple):
 
 
 def blocks_of(preset: StudySpec) -> Blocks | None:
-    if "blocks" not in preset.readings:
+    roles = roles_of(preset)
+    if not (roles.blocks and roles.tested and roles.other):
         return None
-    # The first arm of every preset with blocks starts on the block under test.
-    return Blocks(*_first_arm(preset).phases[:2])
+    spans = [span for span in _first_arm(preset).spans if span.end <= preset.readings[roles.blocks]]
+
+    def whole(stream: str) -> Phase:
+        parts = [span.phase for span in spans if span.phase.streams == (stream,)]
+        return parts[0].changed(steps=sum(part.steps for part in parts))
+
+    return Blocks(whole(roles.tested), whole(roles.other))
 
 
 def default_choices(preset: StudySpec) -> Choices:
     """The choices that give the preset itself."""
-    blocks, readings = blocks_of(preset), preset.readings
+    lengths = {"block": preset.steps, "other": 0, "tail": 0, "extension": 0}
+    if blocks := blocks_of(preset):
+        tail, *later = (phase.steps for phase in _after_blocks(blocks, _first_arm(preset)))
+        lengths = {"block": blocks.block.steps, "other": blocks.other.steps}
+        lengths |= {"tail": tail, "extension": sum(later)}
     return Choices(
-        block=blocks.block.steps if blocks else preset.steps,
-        other=blocks.other.steps if blocks else 0,
-        tail=readings["tail"] - readings["blocks"] if blocks else 0,
-        extension=preset.steps - readings["tail"] if blocks else 0,
         held_out=preset.world.held_out,
         foils=next(iter(preset.streams.values())).foils,
         rate=preset.training.rate,
         schedule=preset.training.schedule,
         catt=preset.model.catt is not None,
-        **preset.model.model_dump(exclude={"catt"}),
+        **preset.model.model_dump(exclude={"catt"}) | lengths,
     )
 
 
@@ -80,45 +83,26 @@ def default_onsets(preset: StudySpec, blocks: Blocks, other: int) -> list[int]:
 
 
 def design(preset: StudySpec, choices: Choices) -> StudySpec:
-    """A changed preset gets a name made from its content, so two designs never share a folder."""
-    if not choices.foils:
-        raise CritperiodError("foils: choose at least one")
-    usual, fields = default_choices(preset), preset.model_dump()
-    fields["world"]["held_out"] = choices.held_out
-    if not choices.held_out and "held-out" in fields["evaluation"]["splits"]:
-        fields["evaluation"]["splits"], fields["primary"]["split"] = ["seen"], "seen"
-    fields["training"] |= {"rate": choices.rate, "schedule": choices.schedule}
-    for stream in fields["streams"].values():
-        if stream["foils"] == usual.foils:  # a therapy keeps its own
-            stream["foils"] = choices.foils
-    _set_model(fields, choices)
-    if blocks := blocks_of(preset):
-        _set_curriculum(fields, preset, blocks, choices)
-    else:
-        fields["readings"] = dict.fromkeys(preset.readings, choices.block)
-        for arm in fields["arms"].values():
-            arm["phases"][0]["steps"] = choices.block
-    sparsest = math.ceil(max(fields["readings"].values()) / MAX_MEASUREMENTS)
-    for interval in ("every", "fisher_every"):
-        fields["evaluation"][interval] = max(fields["evaluation"][interval], sparsest)
-
-    spec = StudySpec.parse(fields)
-    if not changed_fields(preset, spec):
+    usual, blocks = default_choices(preset), blocks_of(preset)
+    spec = _with_data(preset, usual, choices)
+    spec = _with_blocks(spec, blocks, choices) if blocks else _with_length(spec, choices.block)
+    sparsest, measured = math.ceil(spec.steps / MAX_MEASUREMENTS), spec.evaluation
+    spec = _with_model(spec, choices).changed(
+        training=spec.training.changed(rate=choices.rate, schedule=choices.schedule),
+        evaluation=measured.changed(
+            every=max(measured.every, sparsest), fisher_every=max(measured.fisher_every, sparsest)
+        ),
+    )
+    if not changed_fields(preset, spec := spec.checked()):
         return preset
     changes = "; ".join(
         _describe(key, value, blocks) for key, value in choices if value != getattr(usual, key)
     )
-    labels = {
-        "name": f"{preset.name}-{hashlib.sha256(dump_spec(spec).encode()).hexdigest()[:6]}",
-        "title": f"A variant of {preset.name}",
-        "description": f"The preset {preset.name}, with {changes}."[:1000],
-    }
-    return relabel(spec, **labels)
-
-
-def relabel(spec: StudySpec, **labels: str) -> StudySpec:
-    """The same study under another name, title, description or default seeds."""
-    return StudySpec.parse(spec.model_dump() | labels)
+    return spec.changed(
+        name=automatic_name(spec),
+        title=f"A variant of {preset.name}",
+        description=f"The preset {preset.name}, with {changes}."[:1000],
+    )
 
 
 def _describe(key: str, value: Any, blocks: Blocks | None) -> str:
@@ -135,51 +119,68 @@ def _first_arm(preset: StudySpec) -> Arm:
     return next(iter(preset.arms.values()))
 
 
-def _set_model(fields: Fields, choices: Choices) -> None:
-    size = choices.model_dump(include={"width", "layers", "heads", "mlp"})
-    plain = ModelSpec.parse(size)
-    causal = plain.model_copy(update={"catt": CattSpec()})
-    fields["model"] = (causal if choices.catt else plain).model_dump()
-    # An arm with a wider MLP is there to have as many parameters as causal attention.
-    per_unit = plain.layers * (2 * plain.width + 1)
-    extra = round((parameter_count(causal) - parameter_count(plain)) / per_unit)
-    for arm in fields["arms"].values():
-        if "mlp" in arm["model"]:
-            arm["model"]["mlp"] = plain.mlp + extra
+def _with_data(spec: StudySpec, usual: Choices, choices: Choices) -> StudySpec:
+    if not choices.foils:
+        raise CritperiodError("foils: choose at least one")
+    if not choices.held_out and "held-out" in spec.evaluation.splits:
+        evaluation = spec.evaluation.changed(splits=("seen",))
+        spec = spec.changed(evaluation=evaluation, primary=spec.primary.changed(split="seen"))
+    streams = {  # a therapy keeps its own foils
+        name: stream.changed(foils=choices.foils) if stream.foils == usual.foils else stream
+        for name, stream in spec.streams.items()
+    }
+    return spec.changed(world=spec.world.changed(held_out=choices.held_out), streams=streams)
 
 
-def _set_curriculum(fields: Fields, preset: StudySpec, blocks: Blocks, choices: Choices) -> None:
+def _with_model(spec: StudySpec, choices: Choices) -> StudySpec:
+    plain = ModelSpec.parse(choices.model_dump(include={"width", "layers", "heads", "mlp"}))
+    causal, arms = plain.changed(catt=CattSpec()), dict(spec.arms)
+    if control := roles_of(spec).size_control:
+        per_unit = plain.layers * (2 * plain.width + 1)
+        extra = round((parameter_count(causal) - parameter_count(plain)) / per_unit)
+        arms[control] = arms[control].changed(model={"mlp": plain.mlp + extra})
+    return spec.changed(model=causal if choices.catt else plain, arms=arms)
+
+
+def _with_length(spec: StudySpec, steps: int) -> StudySpec:
+    arms = {n: a.changed(phases=(a.phases[0].changed(steps=steps),)) for n, a in spec.arms.items()}
+    return spec.changed(arms=arms, readings=dict.fromkeys(spec.readings, steps))
+
+
+def _with_blocks(spec: StudySpec, blocks: Blocks, choices: Choices) -> StudySpec:
     for name in ("other", "tail"):
         if not getattr(choices, name):
             raise CritperiodError(f"{name}: needs at least 1 update")
-    phases = {"block": blocks.block.model_dump(), "other": blocks.other.model_dump()}
+    phases, streams = blocks._asdict(), dict(spec.streams)
     if deprived := phases.get(choices.deprived):
-        # A stream of its own, so that the tail stays in color.
-        (stream,) = deprived["streams"]
-        fields["streams"][f"gray-{stream}"] = fields["streams"][stream] | {"grayscale": True}
-        deprived |= {"name": f"gray {deprived['name']}", "streams": [f"gray-{stream}"]}
+        gray = f"gray-{deprived.streams[0]}"  # a stream of its own, so that the tail stays in color
+        streams[gray] = streams[deprived.streams[0]].changed(grayscale=True)
+        phases[choices.deprived] = deprived.changed(name=f"gray {deprived.name}", streams=(gray,))
+    tested, other = (phase.streams[0] for phase in phases.values())
+    roles = roles_of(spec).changed(tested=tested, other=other)
 
-    def arm_from(template: Arm, onset: int) -> Fields:
+    def arm_from(template: Arm, onset: int) -> Arm:
         parts = [("other", onset), ("block", choices.block), ("other", choices.other - onset)]
-        first = [phases[which] | {"steps": steps} for which, steps in parts if steps]
-        return {"phases": first + _after_blocks(preset, template, choices)}
+        first = [phases[which].changed(steps=steps) for which, steps in parts if steps]
+        later = _resized(_after_blocks(blocks, template), choices)
+        return template.changed(phases=(*first, *later))
 
-    onsets = _onsets(preset, blocks, choices)
-    if len(onsets) == 2 and not preset.onset_of:
-        starts = {name: arm.onset(blocks.block.streams[0]) for name, arm in preset.arms.items()}
-        fields["arms"] = {
-            name: arm_from(arm, onsets[starts[name] > 0]) for name, arm in preset.arms.items()
-        }
+    onsets = _onsets(spec, blocks, choices)
+    if len(onsets) == 2 and not spec.onset_of:
+        is_late = {name: arm.onset(blocks.block.streams[0]) > 0 for name, arm in spec.arms.items()}
+        arms = {name: arm_from(arm, onsets[is_late[name]]) for name, arm in spec.arms.items()}
     else:
-        fields["arms"] = {f"onset-{n}": arm_from(_first_arm(preset), n) for n in onsets}
-        *earlier, latest = fields["arms"]
-        fields["contrasts"] = [(arm, latest) for arm in earlier]
-        fields["matched"] = [(*earlier, latest)]
-        fields["onset_of"] = phases["block"]["streams"][0]
-        fields["causal_tests"] = []
-    lengths = [choices.block + choices.other, choices.tail, choices.extension]
-    ends = accumulate(length for length in lengths if length)
-    fields["readings"] = dict(zip(("blocks", "tail", "extension"), ends, strict=False))
+        arms = {f"onset-{onset}": arm_from(_first_arm(spec), onset) for onset in onsets}
+        *earlier, latest = arms
+        contrasts, roles = tuple((arm, latest) for arm in earlier), roles.changed(therapy=None)
+        spec = spec.changed(contrasts=contrasts, matched=(tuple(arms),), causal_tests=())
+        spec = spec.changed(onset_of=tested)
+    roles = roles.changed(extension=(roles.extension or "extension") if choices.extension else None)
+    end = choices.block + choices.other
+    ends = {roles.blocks: end, roles.tail: end + choices.tail}
+    ends[roles.extension] = end + choices.tail + choices.extension
+    readings = {name: step for name, step in ends.items() if name}
+    return spec.changed(streams=streams, arms=arms, readings=readings, roles=roles)
 
 
 def _onsets(preset: StudySpec, blocks: Blocks, choices: Choices) -> list[int]:
@@ -196,16 +197,18 @@ def _onsets(preset: StudySpec, blocks: Blocks, choices: Choices) -> list[int]:
     return onsets
 
 
-def _after_blocks(preset: StudySpec, arm: Arm, choices: Choices) -> list[Fields]:
-    """The arm's tail and extension. The phases of an extension share it evenly."""
-    tail, *later = (s.phase.model_dump() for s in arm.spans if s.end > preset.readings["blocks"])
+def _after_blocks(blocks: Blocks, arm: Arm) -> list[Phase]:
+    """The arm's tail, then the phases of its extension."""
+    return [span.phase for span in arm.spans if span.end > blocks.block.steps + blocks.other.steps]
+
+
+def _resized(after_blocks: list[Phase], choices: Choices) -> list[Phase]:
+    """The phases of an extension share it evenly."""
+    tail, *later = after_blocks
     if choices.extension < len(later) > 1:
         raise CritperiodError(
-            f"extension: needs at least {len(later)} updates, as it holds the {later[0]['name']}"
+            f"extension: needs at least {len(later)} updates, as it holds the {later[0].name}"
         )
-    later = (later or [tail | {"name": "extension"}]) if choices.extension else []
-    shares = ((choices.extension + i) // len(later) for i in range(len(later)))
-    return [
-        tail | {"steps": choices.tail},
-        *(phase | {"steps": steps} for phase, steps in zip(later, shares, strict=True)),
-    ]
+    later = (later or [tail.changed(name="extension")]) if choices.extension else []
+    shares = [p.changed(steps=(choices.extension + i) // len(later)) for i, p in enumerate(later)]
+    return [tail.changed(steps=choices.tail), *shares]

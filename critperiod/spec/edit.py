@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from critperiod.spec.base import Spec
-from critperiod.spec.model import AttentionStream
+from critperiod.spec.model import AttentionStream, Site
 from critperiod.spec.vocabulary import CAPTION_LENGTH
 
 Source = Literal[
@@ -40,6 +40,10 @@ class Edit(Spec):
         default=None, min_length=1
     )
     stream: AttentionStream = "in-sample"
+
+    @property
+    def site(self) -> Site:
+        return Site(self.layer, self.stream)
 
 
 class Donor(Spec):

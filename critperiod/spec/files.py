@@ -50,6 +50,11 @@ def dump_spec(spec: StudySpec) -> str:
     return tomli_w.dumps(spec.model_dump(mode="json", exclude_none=True))
 
 
+def relabel(spec: StudySpec, **labels: str) -> StudySpec:
+    """The same study under another name, title, description or default seeds."""
+    return spec.changed(**labels).checked()
+
+
 def changed_fields(old: StudySpec, new: StudySpec) -> list[str]:
     """The fields that make `new` another study; its labels and default seeds do not."""
 

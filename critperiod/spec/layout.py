@@ -73,7 +73,7 @@ def layout(model: ModelSpec) -> dict[str, Weight]:
     if model.catt:
         linear("readout.merge", 2 * width, width)
     norm("readout.norm")
-    linear("readout.score", width, 1)
+    linear(model.task.head, width, model.task.outputs)
     return weights
 
 

@@ -1,12 +1,20 @@
 """The architecture of a model."""
 
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
 from critperiod.spec.base import Spec
+from critperiod.spec.task import MATCH, TaskSpec
 
 AttentionStream = Literal["in-sample", "cross-sample"]
+
+
+class Site(NamedTuple):
+    """A cross-attention output, where edits apply."""
+
+    layer: int
+    stream: AttentionStream = "in-sample"
 
 
 class CattSpec(Spec):
@@ -29,6 +37,14 @@ class ModelSpec(Spec):
         if self.width % self.heads:
             raise ValueError(f"width {self.width} is not a multiple of heads {self.heads}")
         return self
+
+    @property
+    def task(self) -> TaskSpec:
+        return MATCH
+
+    @property
+    def branches(self) -> tuple[AttentionStream, ...]:
+        return self.streams
 
     @property
     def streams(self) -> tuple[AttentionStream, ...]:

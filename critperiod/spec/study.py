@@ -10,11 +10,11 @@ from critperiod.errors import CritperiodError
 from critperiod.spec.base import Name, Spec
 from critperiod.spec.contents import Family, Foil, Split
 from critperiod.spec.model import ModelSpec
+from critperiod.spec.task import Metric as Metric
+from critperiod.spec.task import TaskSpec
 from critperiod.spec.vocabulary import COLORS, CONJUNCTIONS, SHAPES
 
 MAX_STEPS = 20_000
-
-Metric = Literal["margin", "text", "image", "group", "one_sided"]
 
 
 def _conjunction(text: str) -> str:
@@ -142,6 +142,18 @@ class CausalTest(Spec):
     recipient: Name
 
 
+class Roles(Spec):
+    """What the readings, streams and arms stand for. Read them through `formats.roles_of`."""
+
+    blocks: Name | None = None  # the readings that end the blocks, the tail and the extension
+    tail: Name | None = None
+    extension: Name | None = None
+    tested: Name | None = None  # the stream of the block whose timing is under test
+    other: Name | None = None  # the stream of the block around it
+    therapy: Name | None = None  # the arm that tries to undo a gap
+    size_control: Name | None = None  # the arm whose MLP gives it as many parameters as CATT
+
+
 class StudySpec(Spec):
     name: Name
     title: str = Field("", max_length=120)
@@ -159,18 +171,25 @@ class StudySpec(Spec):
     streams: dict[Name, Stream] = Field(min_length=1, max_length=12)
     arms: dict[Name, Arm] = Field(min_length=1, max_length=12)
     causal_tests: tuple[CausalTest, ...] = Field((), max_length=6)
+    roles: Roles | None = Field(None, exclude_if=lambda roles: roles is None)  # new in format 2
 
     @model_validator(mode="after")
     def _holds_together(self) -> Self:
-        from critperiod.spec.checks import check_study  # it needs the classes above
+        from critperiod.spec import checks, formats  # they need the classes above
 
-        check_study(self)
+        checks.check_study(self)
+        if self.roles == formats.roles_in_format_1(self):
+            object.__setattr__(self, "roles", None)  # nothing new is said, so it stays format 1
         return self
 
     @property
     def steps(self) -> int:
         """Updates in one run; all arms have the same number."""
         return next(iter(self.arms.values())).steps
+
+    @property
+    def task(self) -> TaskSpec:
+        return self.model.task
 
     @property
     def milestones(self) -> list[int]:

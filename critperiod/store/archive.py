@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO
 
 from critperiod.errors import CritperiodError
-from critperiod.spec.design import relabel
+from critperiod.spec.files import relabel
 from critperiod.store import records
 from critperiod.store.access import attempt_to, patiently
 from critperiod.store.catalog import home, study_folders, user_folder

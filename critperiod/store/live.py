@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from critperiod.store.progress import METRIC_COLUMNS, read_state, state_paths
+from critperiod.store.progress import metric_columns, read_state, state_paths
 from critperiod.store.records import RunId
 from critperiod.store.study import Study
 
@@ -45,9 +45,10 @@ def take_snapshot(folder: Path, load: Callable[[Path], Study] = Study) -> Snapsh
             if entry.run not in study.runs:
                 steps[entry.run] = state.progress.step
                 rows += [(*entry.run, *row) for row in entry.metrics]
-                if entry.log.status == "diverged":  # it is too soon to say "learned nothing"
+                # It is too soon to say "learned nothing".
+                if entry.log.status(study.spec.task) == "diverged":
                     flagged[entry.run] = "diverged"
     metrics = study.metrics.drop(columns="phase")
-    unfinished = pd.DataFrame(rows, columns=["arm", "seed", *METRIC_COLUMNS])
+    unfinished = pd.DataFrame(rows, columns=["arm", "seed", *metric_columns(study.spec.task)])
     metrics = pd.concat([metrics, unfinished.astype(metrics.dtypes)], ignore_index=True)
     return Snapshot(study, steps, metrics, flagged)

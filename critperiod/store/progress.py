@@ -3,25 +3,34 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
-from pydantic import ValidationError
+from pydantic import Field, StrictInt, ValidationError
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
+from critperiod.spec.task import TaskSpec
 from critperiod.store.access import READ_RETRIES, attempt_to, patiently
 from critperiod.store.atomic import write_atomically
 from critperiod.store.records import Document, RunId, RunLog, damaged
 
 PROGRESS = "progress"
-METRIC_COLUMNS = ["step", "split", "foil", "margin", "text", "image", "group", "one_sided"]
 LAYER_COLUMNS = ["step", "layer", "fisher", "distance"]
+
+
+def metric_columns(task: TaskSpec) -> list[str]:
+    return ["step", "split", "foil", *task.metrics]
+
+
+# A diverged run's NaN is stored as text, so a number is tried before a word.
+MetricRow = tuple[Annotated[StrictInt | float | str, Field(union_mode="left_to_right")], ...]
 
 
 class RunProgress(Document):
     run: RunId
     log: RunLog
-    metrics: list[tuple[int, str, str, float, float, float, float, float]] = []
+    metrics: list[MetricRow] = []
     layers: list[tuple[int, str, float, float]] = []
 
 

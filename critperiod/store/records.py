@@ -9,18 +9,16 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, Validation
 
 from critperiod.errors import CritperiodError
 from critperiod.spec.base import Name, explain
+from critperiod.spec.formats import NEWEST_FORMAT
 from critperiod.spec.study import CausalTest, StudySpec
+from critperiod.spec.task import TaskSpec
 from critperiod.store.access import READ_RETRIES, attempt_to, patiently
 
-FORMAT = 1
 MANIFEST = "study.json"
 MECHANISM = "mechanism.json"
 RUN_RECORD = "run.json"
 METRICS_FILE = "metrics.csv"
 LAYERS_FILE = "layers.csv"
-
-# Chance is ln 2 ≈ 0.69. A run whose loss never got under this learned nothing.
-LEARNED_BELOW = 0.65
 
 RunFile = Annotated[
     str, StringConstraints(pattern=r"^(metrics\.csv|layers\.csv|\d+\.safetensors)$")
@@ -54,7 +52,6 @@ class Versioned(Document):
 
 
 class Manifest(Versioned):
-    format: int = FORMAT
     spec: StudySpec
     # Which runs train together. Rounding depends on it, so a resumed study must keep it.
     stacks: list[list[RunId]] = Field([], max_length=100_000)
@@ -75,11 +72,10 @@ class RunLog(Document):
         self.multiset_hash = f"{total:064x}"
         self.order_hash = checksum(bytes.fromhex(self.order_hash) + digest)
 
-    @property
-    def status(self) -> Status:
+    def status(self, task: TaskSpec) -> Status:
         if not all(map(math.isfinite, self.losses.values())):
             return "diverged"
-        learned = any(loss < LEARNED_BELOW for loss in self.losses.values())
+        learned = any(loss < task.learned_below for loss in self.losses.values())
         return "ok" if learned else "learned nothing"
 
 
@@ -143,9 +139,10 @@ def read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST
     # The version comes first, as a newer format may differ in any other field.
     version = read_document(path, Versioned).format
-    if version > FORMAT:
+    if version > NEWEST_FORMAT:
         raise CritperiodError(
-            f"{path} has format {version}, and this critperiod reads up to {FORMAT}. Upgrade it."
+            f"{path} has format {version}, and this critperiod reads up to {NEWEST_FORMAT}. "
+            "Upgrade it."
         )
     manifest = read_document(path, Manifest)
     for arm, _ in manifest.finished + [run for stack in manifest.stacks for run in stack]:

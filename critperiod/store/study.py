@@ -11,7 +11,7 @@ import pandas as pd
 from critperiod.errors import CritperiodError
 from critperiod.spec.seeds import format_numbers
 from critperiod.store import records
-from critperiod.store.progress import LAYER_COLUMNS, METRIC_COLUMNS
+from critperiod.store.progress import LAYER_COLUMNS, metric_columns
 from critperiod.store.records import CausalResult, Mechanism, RunId, RunRecord
 from critperiod.store.weights import decode_weights
 
@@ -52,7 +52,8 @@ class Study:
     @property
     def flagged(self) -> dict[RunId, str]:
         """Runs that diverged or learned nothing."""
-        return {run: record.status for run, record in self.runs.items() if record.status != "ok"}
+        statuses = {run: record.status(self.spec.task) for run, record in self.runs.items()}
+        return {run: status for run, status in statuses.items() if status != "ok"}
 
     @property
     def checkpoints(self) -> list[Checkpoint]:
@@ -65,7 +66,7 @@ class Study:
     @cached_property
     def metrics(self) -> pd.DataFrame:
         """A row per arm, seed, step, split and foil."""
-        table = self._table(records.METRICS_FILE, METRIC_COLUMNS)
+        table = self._table(records.METRICS_FILE, metric_columns(self.spec.task))
         if not table["step"].between(0, self.spec.steps).all():
             raise records.damaged(self.folder / records.MANIFEST, "its runs do not fit its spec")
         places = list(zip(table["arm"], table["step"], strict=True))

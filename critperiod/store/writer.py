@@ -10,8 +10,8 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from critperiod.errors import CritperiodError
-from critperiod.spec.design import relabel
-from critperiod.spec.files import LABELS, changed_fields
+from critperiod.spec.files import LABELS, changed_fields, relabel
+from critperiod.spec.formats import format_of
 from critperiod.spec.study import StudySpec
 from critperiod.store import records
 from critperiod.store.access import attempt_to
@@ -19,8 +19,8 @@ from critperiod.store.atomic import write_atomically
 from critperiod.store.names import check_folder_name
 from critperiod.store.progress import (
     LAYER_COLUMNS,
-    METRIC_COLUMNS,
     StackState,
+    metric_columns,
     remove_state,
     state_path,
     write_state,
@@ -70,7 +70,7 @@ def manifest_for(folder: Path, spec: StudySpec) -> Manifest:
     with attempt_to(f"write to {folder}"):
         if not (folder / records.MANIFEST).exists():
             _check_new(folder, spec)
-            return Manifest(spec=spec)
+            return Manifest(format=format_of(spec), spec=spec)
     manifest = records.read_manifest(folder)
     if changed := changed_fields(manifest.spec, spec):
         raise CritperiodError(
@@ -137,9 +137,10 @@ class StudyWriter:
         remove_state(state_path(self.folder, stack))
 
     def _write_runs(self, state: StackState) -> None:
+        columns = metric_columns(self.spec.task)
         for entry in state.progress.runs:
             folder = entry.run.folder(self.folder)
-            write_atomically(folder / records.METRICS_FILE, _csv(METRIC_COLUMNS, entry.metrics))
+            write_atomically(folder / records.METRICS_FILE, _csv(columns, entry.metrics))
             write_atomically(folder / records.LAYERS_FILE, _csv(LAYER_COLUMNS, entry.layers))
             names = [records.METRICS_FILE, records.LAYERS_FILE]
             names += map(records.weights_file, self.spec.kept_steps(entry.run.arm))

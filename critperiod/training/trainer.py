@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from critperiod.curriculum import batch, learning_rate, schedule
 from critperiod.model.inputs import example_arrays, stack_inputs
-from critperiod.model.transformer import Inputs, Transformer
+from critperiod.model.model import Model
+from critperiod.model.transformer import Inputs
 from critperiod.spec.study import StudySpec
 from critperiod.store.records import RunId
 
@@ -56,8 +56,8 @@ class Trainer:
     def update(self, inputs: Inputs) -> Tensor:
         """One update of every run. Returns their losses, and moves nothing off the device."""
         weights = self.weights.detach().requires_grad_()
-        caption, foil = Transformer(self.model, weights).forward(inputs).unbind(2)
-        losses = functional.softplus(foil - caption).mean(1)
+        model = Model(self.model, weights)
+        losses = model.task.losses(model.scores(inputs))
         (gradient,) = torch.autograd.grad(losses.sum(), weights)
         norms = torch.linalg.vector_norm(gradient, dim=1, keepdim=True)
         self._adamw(gradient.mul_((self.spec.training.clip / (norms + 1e-6)).clamp(max=1)))

@@ -8,13 +8,12 @@ import numpy as np
 import torch
 
 from critperiod import __version__
-from critperiod.analysis.scores import METRICS, group_metrics
 from critperiod.curriculum import sample
 from critperiod.model.device import choose_device
 from critperiod.model.initial import initial_weights
 from critperiod.model.inputs import sample_inputs
+from critperiod.model.model import Model
 from critperiod.model.threads import one_thread
-from critperiod.model.transformer import Transformer
 from critperiod.probe.fisher import fisher_trace, sum_by_section
 from critperiod.probe.scoring import score_sets
 from critperiod.spec.layout import sections
@@ -79,12 +78,11 @@ def advance(
 def _record_scores(trainer: Trainer, progress: StackProgress, count: int) -> None:
     spec = trainer.spec
     sets = [evaluation_groups(spec.world, *names, count) for names in spec.evaluation.sets]
-    metrics = group_metrics(score_sets(Transformer(trainer.model, trainer.weights), sets))
-    means = np.stack([metrics[metric].mean(-1) for metric in METRICS], -1)  # (runs, sets, metrics)
+    model = Model(trainer.model, trainer.weights)
+    means = model.task.metrics(score_sets(model, sets))
     for entry, rows in zip(progress.runs, means.tolist(), strict=True):
-        for (split, foil), row in zip(spec.evaluation.sets, rows, strict=True):
-            margin, text, image, group, one_sided = row
-            entry.metrics.append((trainer.step, split, foil, margin, text, image, group, one_sided))
+        for names, row in zip(spec.evaluation.sets, rows, strict=True):
+            entry.metrics.append((trainer.step, *names, *row))
 
 
 def _record_layers(trainer: Trainer, progress: StackProgress, initial: torch.Tensor) -> None:

@@ -12,9 +12,8 @@ from critperiod.spec.design import (
     default_choices,
     default_onsets,
     design,
-    relabel,
 )
-from critperiod.spec.files import load_spec, parse_spec, preset_names
+from critperiod.spec.files import load_spec, parse_spec, preset_names, relabel
 from critperiod.spec.study import StudySpec
 from critperiod.spec.vocabulary import CONJUNCTIONS
 from critperiod.ui import url

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from critperiod.analysis.paired import MIN_PAIRS
-from critperiod.analysis.verdict import READINGS
+from critperiod.analysis.verdict import course_steps
 from critperiod.charts.trajectories import phase_table, timeline_chart
 from critperiod.spec.files import dump_spec
 from critperiod.spec.layout import parameter_count
@@ -19,10 +19,6 @@ from critperiod.ui.hosting import is_hosted
 from critperiod.ui.words import plain
 
 ONE, SIX = "0", format_numbers(range(MIN_PAIRS))
-_PHASES = (
-    " Relational captions are true of where the objects are; control captions name them in random "
-    "order. The tail mixes both."
-)
 
 
 def unit_of(spec: StudySpec) -> str:
@@ -30,7 +26,7 @@ def unit_of(spec: StudySpec) -> str:
 
 
 def can_reach_verdict(spec: StudySpec) -> bool:
-    return bool(spec.contrasts) and set(READINGS) <= set(spec.readings)
+    return bool(spec.contrasts) and all(course_steps(spec).values())
 
 
 def offer_training(spec: StudySpec, device: str) -> None:
@@ -73,8 +69,12 @@ def show_timeline(spec: StudySpec) -> None:
         f"The curriculum of {spec.name}: each row is an arm, one order of training. "
         f"{spec.steps:,} updates a run, {size} parameters."
     )
-    if {"relational", "control"} <= set(spec.streams):
-        caption += _PHASES
+    named = {stream.clause_order: name for name, stream in reversed(spec.streams.items())}
+    if len(named) == 2:
+        caption += (
+            f" {named['spatial'].capitalize()} captions are true of where the objects are; "
+            f"{named['random']} captions name them in random order."
+        )
     show_figure(timeline_chart(spec), phase_table(spec), "curriculum", caption)
 
 
