@@ -18,7 +18,7 @@ _MODULES = {
     "StudySpec": "spec.study",
     "estimate": "analysis.paired",
     "group_metrics": "analysis.scores",
-    "intervene": "probe.seeds",
+    "intervene": "probe.every_seed",
     "list_studies": "store.catalog",
     "load_spec": "spec.files",
     "open_study": "store.catalog",
@@ -31,8 +31,8 @@ if TYPE_CHECKING:
     from critperiod.analysis.paired import estimate as estimate
     from critperiod.analysis.scores import group_metrics as group_metrics
     from critperiod.errors import CritperiodError as CritperiodError
+    from critperiod.probe.every_seed import intervene as intervene
     from critperiod.probe.lab import Lab as Lab
-    from critperiod.probe.seeds import intervene as intervene
     from critperiod.report.summary import summarize as summarize
     from critperiod.spec.edit import Donor as Donor
     from critperiod.spec.edit import Edit as Edit

@@ -40,7 +40,7 @@ def _draw(spec: StudySpec, name: str, size: int, *key: str | int) -> Groups:
         stream.conjunctions,
         random_order=stream.clause_order == "random",
         bias=stream.bias,
-        grayscale=stream.grayscale,
+        view=stream.view,
     )
 
 

@@ -4,16 +4,22 @@ from functools import partial
 
 import streamlit as st
 
-from critperiod.analysis.family_audit import audit_family, audit_negatives
-from critperiod.analysis.shortcuts import PASSES_FROM
-from critperiod.charts.audits import balance_chart, contact_sheet
-from critperiod.report.audits import judge_family
+from critperiod.foils.family_audit import audit_family, audit_negatives
+from critperiod.foils.shortcuts import PASSES_FROM
 from critperiod.report.figures import sourced
+from critperiod.report.foils import judge_family
 from critperiod.ui import url
-from critperiod.ui.families import BROKEN_HOW, FAMILY_NAMES, pick_family, show_checks, show_solvers
 from critperiod.ui.figures import offer_files, show_figure
-from critperiod.ui.pickers import pick_study
-from critperiod.ui.words import heading, plain
+from critperiod.ui.foils.charts import balance_chart, contact_sheet
+from critperiod.ui.foils.families import (
+    BROKEN_HOW,
+    FAMILY_NAMES,
+    pick_family,
+    show_checks,
+    show_solvers,
+)
+from critperiod.ui.page import as_is, heading
+from critperiod.ui.pickers import pick_sheet, pick_study
 
 SHEET = 12
 SOURCES = {"family": "Test groups", "training": "Training foils"}
@@ -25,7 +31,7 @@ heading(
 study = pick_study(needs_runs=False)
 spec, broken = study.spec, None
 with st.sidebar:
-    if url.segments("Audit", "source", list(SOURCES), show=SOURCES.__getitem__) == "family":
+    if url.segments("Audit", "source", SOURCES) == "family":
         split, family = pick_family(spec)
         audit, broken = audit_family(spec.world, split, family), BROKEN_HOW.get(family)
         source = (
@@ -43,7 +49,7 @@ with st.sidebar:
         )
         named = partial(sourced, study=study, seed=seed, stream=stream)
 
-finding = plain(judge_family(audit))
+finding = as_is(judge_family(audit))
 st.info(
     f"**Broken on purpose.** {broken} {finding}" if broken else finding, icon=":material/search:"
 )
@@ -64,13 +70,12 @@ flagged = int(audit.flags.any(axis=1).sum())
 with st.container(horizontal=True, vertical_alignment="bottom"):
     count = f"{flagged:,} flagged, shown first" if flagged else "none flagged"
     st.subheader(f"Examples: {count}", anchor=False)
-    sheets = range(1, -(-len(audit.groups) // SHEET) + 1)
-    start = SHEET * (url.number(f"Sheet, of {len(sheets):,}", "sheet", sheets, width=140) - 1)
-faults = {index: audit.faults(index) for index in audit.flagged_first[start : start + SHEET]}
+    sheet = pick_sheet(len(audit.groups), SHEET)
+faults = {index: audit.faults(index) for index in audit.flagged_first[sheet]}
 aside = ", position aside" if audit.groups.valid_by == "binding" else ""
 about = f"Caption a should be true of image A alone, and b of B{aside}."
-sheet = contact_sheet(audit.groups, faults)
-show_figure(sheet, lambda: named(audit.table()), "examples", f"{about} {source}")
+cards = contact_sheet(audit.groups, faults)
+show_figure(cards, lambda: named(audit.table()), "examples", f"{about} {source}")
 
 st.subheader("Balance", anchor=False)
 about = "A phrase marked ⚑ is clearly more common on one side, so it hints at the answer."

@@ -11,14 +11,14 @@ from critperiod.ui.catt import show_dictionaries, show_results, show_same_scene
 from critperiod.ui.figures import show_picture
 from critperiod.ui.lab.sliders import show_sliders
 from critperiod.ui.loading import load_lab, readable_studies
+from critperiod.ui.page import errors_shown, heading
 from critperiod.ui.pickers import pick_moment
-from critperiod.ui.words import errors_shown, heading
 
 VIEWS = {
     "results": "The idea and the results",
     "scene": "A misleading scene",
     "dictionaries": "The dictionaries",
-    "streams": "Ablate each stream",
+    "streams": "Ablate each branch",
 }
 
 heading(
@@ -26,9 +26,7 @@ heading(
     "If circles are nearly always red, a model learns to stop looking. See whether causal "
     "attention (CATT) keeps it looking.",
 )
-view = url.segments(
-    "View", "view", list(VIEWS), show=VIEWS.__getitem__, label_visibility="collapsed"
-)
+view = url.view(VIEWS)
 
 if view == "results":
     diagram, idea = st.columns([2, 3], gap="large")
@@ -39,8 +37,8 @@ if view == "results":
         "model can score through that **back door** without looking. The **front-door** adjustment "
         "needs no list of biases: it judges what was attended to (Z) against the whole training "
         "set, not only this example.\n\n"
-        "CATT (Yang and others, 2021) approximates that with two streams. The **in-sample** "
-        "stream is ordinary attention. The **cross-sample** stream asks the same questions of "
+        "CATT (Yang and others, 2021) approximates that with two branches. The **in-sample** "
+        "branch is ordinary attention. The **cross-sample** branch asks the same questions of "
         "learned dictionaries that summarize the training set. The score reads both."
     )
     show_results()
@@ -63,9 +61,9 @@ lab = load_lab(study, own, primary.split, primary.foil)
 
 @st.fragment
 @errors_shown()
-def streams() -> None:
+def branches() -> None:
     st.markdown(
-        "Ablate the in-sample stream and the model goes blind. Ablate the cross-sample stream to "
+        "Ablate the in-sample branch and the model goes blind. Ablate the cross-sample branch to "
         "see what the image dictionary adds."
     )
     show_sliders(lab, url.number("Group", "group", range(len(lab.groups)), width=150))
@@ -79,4 +77,4 @@ if view == "scene":
 elif view == "dictionaries":
     show_dictionaries(lab)
 else:
-    streams()
+    branches()

@@ -6,14 +6,15 @@ from critperiod.charts.groups import group_picture
 from critperiod.charts.picture import Panels, titled
 from critperiod.charts.scenes import scene_picture
 from critperiod.charts.style import arm_styles
-from critperiod.report.audits import judge_group
+from critperiod.foils.composing import compose_group, describe, make_foil, novelties
+from critperiod.foils.score_files import Scored
 from critperiod.report.figures import sourced
-from critperiod.store.score_files import Scored
-from critperiod.ui import composer, url
+from critperiod.report.foils import judge_group
+from critperiod.ui import url
 from critperiod.ui.figures import offer_files, show_picture
+from critperiod.ui.foils import composer
+from critperiod.ui.page import heading
 from critperiod.ui.pickers import pick_study
-from critperiod.ui.words import heading
-from critperiod.world.composing import compose_group, describe, make_foil, novelties
 from critperiod.world.scenes import Thing
 
 heading(

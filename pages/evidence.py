@@ -9,9 +9,9 @@ from critperiod.report.paper import LIMITS, is_papers_design
 from critperiod.report.verdicts import verdict_text
 from critperiod.ui import url
 from critperiod.ui.figures import offer_files, show_figure
-from critperiod.ui.loading import load_study, readable_studies, remembered
+from critperiod.ui.loading import cached, load_study, readable_studies
+from critperiod.ui.page import heading
 from critperiod.ui.pickers import pick_metric, pick_study
-from critperiod.ui.words import heading
 
 VIEWS = {
     "verdict": "Verdict",
@@ -27,9 +27,7 @@ heading(
     "of 0, which is the same as p < 0.05.",
 )
 study = pick_study()
-view = url.segments(
-    "View", "view", list(VIEWS), show=VIEWS.__getitem__, label_visibility="collapsed"
-)
+view = url.view(VIEWS)
 with st.sidebar:
     metric = pick_metric(study.spec.primary.metric)
     st.download_button(
@@ -38,31 +36,31 @@ with st.sidebar:
 
 if view == "verdict":
     with st.container(border=True):
-        st.markdown(remembered(verdict_text, study))
+        st.markdown(cached(verdict_text, study))
     if study.spec.contrasts:
-        show_figure(*remembered(figures.contrast_figure, (study,), metric))
+        show_figure(*cached(figures.contrast_figure, (study,), metric))
     if is_papers_design(study):
         show_figure(*figures.published_figure())
     st.subheader("What each arm can do", anchor=False)
     st.markdown(f"Mean margin / text score on {study.spec.primary.split} groups, by kind of foil.")
-    st.markdown(remembered(means_table, study))
+    st.markdown(cached(means_table, study))
 elif view == "all":
     st.markdown("Only a study's primary result was declared beforehand. The rest are uncorrected.")
     show_figure(*figures.published_figure())
     if compared := tuple(each for each in readable_studies() if each.spec.contrasts):
-        show_figure(*remembered(figures.contrast_figure, compared, metric))
+        show_figure(*cached(figures.contrast_figure, compared, metric))
 elif view == "onsets":
     st.markdown("If there is a sensitive window, the outcome depends on when a block starts.")
     columns = st.columns(2, gap="large")
     for index, sweep in enumerate(each for each in readable_studies() if each.spec.onset_of):
         with columns[index % 2]:
             st.subheader(f"Moving the {sweep.spec.onset_of} block", anchor=False)
-            show_figure(*remembered(figures.onset_figure, sweep, metric))
+            show_figure(*cached(figures.onset_figure, sweep, metric))
 elif view == "fisher":
     st.markdown(FISHER_NOTE)
     titles = {"fisher": "Fisher trace", "distance": "Distance from the initial weights"}
-    measure = url.segments("Measure", "measure", list(titles), show=titles.__getitem__)
-    show_figure(*remembered(figures.layer_figure, study, measure))
+    measure = url.segments("Measure", "measure", titles)
+    show_figure(*cached(figures.layer_figure, study, measure))
 else:
     st.markdown("Where the recipe was chosen for a finding, agreeing with it is no evidence.")
     table = findings(load_study)

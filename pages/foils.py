@@ -4,18 +4,18 @@ import hashlib
 
 import streamlit as st
 
-from critperiod.analysis.examples import example_groups, example_pairs
-from critperiod.analysis.pair_audit import UNCHECKED, PairAudit, audit_pairs
-from critperiod.charts.audits import rules_chart
-from critperiod.report.audits import judge_pairs
-from critperiod.store.images import SUFFIXES, Album
-from critperiod.store.pair_files import PAIRS, pairs_json, read_pairs
-from critperiod.store.rows import MAX_MEGABYTES, quote
-from critperiod.store.winoground import group_files
+from critperiod.foils.examples import example_groups, example_pairs
+from critperiod.foils.images import SUFFIXES, ImageFiles
+from critperiod.foils.pair_audit import UNCHECKED, PairAudit, audit_pairs
+from critperiod.foils.pair_files import PAIRS, pairs_json, read_pairs
+from critperiod.foils.rows import MAX_MEGABYTES, quote
+from critperiod.foils.winoground import group_files
+from critperiod.report.foils import judge_pairs
 from critperiod.ui.figures import offer_files, show_figure
-from critperiod.ui.review import review
-from critperiod.ui.uploads import read_once, upload
-from critperiod.ui.words import heading, plain
+from critperiod.ui.foils.charts import rules_chart
+from critperiod.ui.foils.review import review
+from critperiod.ui.foils.uploads import read_once, upload
+from critperiod.ui.page import as_is, heading
 
 heading(
     "Your foils",
@@ -54,7 +54,7 @@ def read() -> tuple[PairAudit, str]:
 audit, identity = read_once("pairs", read)
 counts = audit.counts
 example = "" if files else "**This is a made-up example**, with faults planted in it. "
-st.info(example + plain(judge_pairs(audit)), icon=":material/search:")
+st.info(example + as_is(judge_pairs(audit)), icon=":material/search:")
 figures = {
     "pairs": ("Pairs", None),
     "same_words": ("Same words", "In lower case, with punctuation dropped, in any order."),
@@ -76,13 +76,15 @@ st.markdown(UNCHECKED)
 
 st.subheader("Review the pairs, flagged ones first", anchor=False)
 st.caption("Words that differ are underlined, and ␣ marks a stray space.")
-album = None
+pictures = None
 if images:
-    album = read_once("images", lambda: Album(images))
-    if lacking := [pair for pair in audit.pairs if pair.image not in album]:
+    pictures = read_once("images", lambda: ImageFiles(images))
+    if lacking := [pair for pair in audit.pairs if pair.image not in pictures]:
         first = f"id {quote(lacking[0].id)}, which names {quote(lacking[0].image)}"
-        st.warning(plain(f"Pairs with no image: {len(lacking):,}. The first is {first}."))
+        st.warning(as_is(f"Pairs with no image: {len(lacking):,}. The first is {first}."))
 elif not files:
-    album = read_once("example", lambda: Album(group_files(example_groups(), 160, "example")))
-review(audit, album, identity)
+    pictures = read_once(
+        "example", lambda: ImageFiles(group_files(example_groups(), 160, "example"))
+    )
+review(audit, pictures, identity)
 offer_files(None, audit.table, "pairs", "Every pair, with its word differences and flags.")

@@ -4,22 +4,22 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from critperiod.analysis.paired import decimal, percent
+from critperiod.analysis.notation import decimal, percent
 from critperiod.analysis.scores import group_metrics, score_table
 from critperiod.charts.arms import margin_strips
 from critperiod.charts.groups import group_picture
 from critperiod.charts.picture import Panels, titled
 from critperiod.charts.style import METRIC_TITLES, arm_label, arm_styles
 from critperiod.errors import CritperiodError
-from critperiod.report.captions import provenance
 from critperiod.report.figures import sourced
+from critperiod.report.provenance import provenance
 from critperiod.store.study import Checkpoint
 from critperiod.ui import url
 from critperiod.ui.figures import show_figure
 from critperiod.ui.loading import load_lab
-from critperiod.ui.ordering import pick_place
-from critperiod.ui.pickers import pick_contrast, pick_moment, pick_set, pick_study
-from critperiod.ui.words import METRIC_HELP, heading, link
+from critperiod.ui.page import heading, link
+from critperiod.ui.pickers import pick_contrast, pick_moment, pick_place, pick_set, pick_study
+from critperiod.ui.terms import METRIC_HELP
 
 heading(
     "Groups",

@@ -4,22 +4,22 @@ from contextlib import suppress
 
 import streamlit as st
 
-from critperiod.analysis.paired import decimal
+from critperiod.analysis.notation import decimal
 from critperiod.charts.style import arm_label
 from critperiod.errors import CritperiodError
-from critperiod.model.sites import Site
 from critperiod.probe.lab import donor_of
 from critperiod.spec.edit import Donor, Edit, Source
 from critperiod.ui import url
 from critperiod.ui.lab.attention import show_attention
-from critperiod.ui.lab.captions import following_donor
 from critperiod.ui.lab.edits import encode
 from critperiod.ui.lab.effects import show_effects
+from critperiod.ui.lab.origin import following_donor
 from critperiod.ui.lab.reproduce import python_for, show_every_seed
 from critperiod.ui.lab.sliders import refusal, show_sliders
 from critperiod.ui.loading import load_lab
+from critperiod.ui.page import as_is, errors_shown, heading
 from critperiod.ui.pickers import pick_checkpoint, pick_set, pick_study
-from critperiod.ui.words import METRIC_HELP, errors_shown, heading, plain
+from critperiod.ui.terms import METRIC_HELP
 
 VIEWS = {
     "attention": "Attention",
@@ -78,12 +78,12 @@ def attention_view(edits: list[Edit], group: int) -> None:
 @st.fragment
 @errors_shown()
 def experiment() -> None:
-    layers = range(lab.model.spec.layers)
+    layers = lab.model.layers
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown("**Try this**", width="content")
         for source, label in TRY_THIS.items():
             everywhere = [Edit(layer=layer, source=source) for layer in layers]
-            why_not = plain(refusal(lab, everywhere[-1]))
+            why_not = as_is(refusal(lab, everywhere[-1]))
             setting = {"edits": encode(everywhere)}
             st.button(
                 label, help=why_not, disabled=bool(why_not), on_click=url.write, kwargs=setting
@@ -94,7 +94,7 @@ def experiment() -> None:
         every = range(len(lab.groups))
         group = url.number("Group", "group", every, width=130, label_visibility="collapsed")
     edits = show_sliders(lab, group)
-    if aligned := [Site(edit.layer, edit.stream) for edit in edits if edit.source == "aligned"]:
+    if aligned := [edit.site for edit in edits if edit.source == "aligned"]:
         fits = ", ".join(f"layer {s.layer}: {decimal(lab.alignment_r2()[s])}" for s in aligned)
         st.markdown(f"The alignment's R² on these groups, which it was not fitted to, is {fits}.")
     st.caption(
@@ -103,9 +103,7 @@ def experiment() -> None:
         "hold the same knowledge in different forms.",
         help=METRIC_HELP,
     )
-    view = url.segments(
-        "View", "view", list(VIEWS), show=VIEWS.__getitem__, label_visibility="collapsed"
-    )
+    view = url.view(VIEWS)
     if view == "attention":
         attention_view(edits, group)
     elif view == "effects":

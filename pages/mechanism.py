@@ -7,9 +7,9 @@ from critperiod.report.figures import causal_figure
 from critperiod.report.markdown import causal_table
 from critperiod.ui import url
 from critperiod.ui.figures import show_figure
-from critperiod.ui.loading import remembered
+from critperiod.ui.loading import cached
+from critperiod.ui.page import as_is, heading, link
 from critperiod.ui.pickers import pick_study
-from critperiod.ui.words import heading, link, plain
 
 heading(
     "Causal test",
@@ -20,7 +20,7 @@ study = pick_study()
 results = study.causal_results
 if not results:
     st.info(
-        f"{plain(study.name)} has no causal test. Training ends with one if the spec lists "
+        f"{as_is(study.name)} has no causal test. Training ends with one if the spec lists "
         "`causal_tests` and has three seeds or more; `paper` and `deprivation` do."
     )
     st.stop()
@@ -28,7 +28,7 @@ if not results:
 index = url.segments("Test", "test", range(len(results)), show=lambda i: causal_title(results[i]))
 result = results[index]
 st.markdown(causal_text(result))
-show_figure(*remembered(causal_figure, study, index))
+show_figure(*cached(causal_figure, study, index))
 
 test = result.test
 link(

@@ -3,17 +3,18 @@
 import pandas as pd
 import streamlit as st
 
-from critperiod.analysis.streams import conjunction_counts, describe_stream
+from critperiod.analysis.streams import conjunction_counts
 from critperiod.charts.heatmaps import contents_chart
 from critperiod.charts.picture import Panels
 from critperiod.charts.scenes import example_card
 from critperiod.curriculum import BatchId, batch
 from critperiod.report.figures import sourced
+from critperiod.report.provenance import describe_stream
 from critperiod.ui import url
 from critperiod.ui.figures import show_figure
-from critperiod.ui.loading import remembered
+from critperiod.ui.loading import cached
+from critperiod.ui.page import heading
 from critperiod.ui.pickers import pick_study
-from critperiod.ui.words import heading
 
 COUNTED_BATCHES = 300
 
@@ -47,7 +48,7 @@ for name, count in taken.items():
         numbers = sourced(words, study, seed=seed, stream=name, batch=number)
         show_figure(cards, numbers, f"scenes-{name}", caption)
     with contents:
-        counts = remembered(conjunction_counts, study, seed, name, count)
+        counts = cached(conjunction_counts, study, seed, name, count)
         stars = ", with held-out ones starred" if held_out else ""
         caption = f"Objects in the first {count} batches{stars}. {source}."
         numbers = sourced(counts, study, seed=seed, stream=name, batches=count)

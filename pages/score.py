@@ -2,23 +2,24 @@
 
 import streamlit as st
 
-from critperiod.analysis.examples import example_scores
-from critperiod.analysis.score_summary import describe_metric, summarize_scores, tied
 from critperiod.analysis.scores import group_metrics
 from critperiod.charts.groups import IMAGE, grid_picture, group_picture
 from critperiod.charts.picture import Picture, text, titled
 from critperiod.charts.style import METRIC_TITLES
-from critperiod.store.rows import MAX_MEGABYTES, quote
-from critperiod.store.score_files import SCORES, read_scores
-from critperiod.store.winoground import METADATA, zip_groups
+from critperiod.foils.examples import example_scores
+from critperiod.foils.families import family_groups
+from critperiod.foils.rows import MAX_MEGABYTES, quote
+from critperiod.foils.score_files import SCORES, read_scores
+from critperiod.foils.score_summary import summarize_scores, tied
+from critperiod.foils.winoground import METADATA, zip_groups
+from critperiod.report.foils import describe_metric
 from critperiod.ui import url
-from critperiod.ui.families import FAMILY_NAMES, pick_family
 from critperiod.ui.figures import offer_files, show_figure
-from critperiod.ui.ordering import pick_place
-from critperiod.ui.pickers import pick_study
-from critperiod.ui.uploads import read_once, upload
-from critperiod.ui.words import METRIC_HELP, heading, plain
-from critperiod.world.families import family_groups
+from critperiod.ui.foils.families import FAMILY_NAMES, pick_family
+from critperiod.ui.foils.uploads import read_once, upload
+from critperiod.ui.page import as_is, heading
+from critperiod.ui.pickers import pick_place, pick_study
+from critperiod.ui.terms import METRIC_HELP
 
 SIZES = (32, 64, 128, 224, 256, 336, 384, 448, 512)
 ORDERS = {"worst": "Worst first", "ties": "Ties first", "file": "As in the file"}
@@ -61,7 +62,7 @@ with numbers:
     for column, (title, value, below) in zip([*st.columns(3), *st.columns(3)], tiles, strict=True):
         with column.container(gap=None):
             st.metric(title, value, help=METRIC_HELP if title == tiles[0][0] else None)
-            st.caption(plain(below))
+            st.caption(as_is(below))
     about = "Brackets are 95% intervals. Random scores get 25% on text and image, 17% on group."
     offer_files(None, summary, "metrics", f"{name}, {len(ids):,} groups. {about}")
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -73,7 +74,7 @@ with numbers:
     pictured = stranger is None and url.toggle("With the set's images", "images", True, help=hint)
     if stranger is not None:
         st.caption(
-            plain(f"Id {quote(stranger)} is not among the {chosen}, so there are no images.")
+            as_is(f"Id {quote(stranger)} is not among the {chosen}, so there are no images.")
         )
     elif pictured and (unscored := sorted(exported.keys() - set(ids), key=int)):
         st.warning(f"Unscored: {len(unscored):,} of the {chosen}, starting with id {unscored[0]}.")

@@ -5,14 +5,14 @@ import streamlit as st
 from critperiod.training.jobs import list_jobs
 from critperiod.training.removal import own_studies
 from critperiod.ui import url
-from critperiod.ui.actions import NEW, YOURS
-from critperiod.ui.designing import DEVICES, chosen_device, pick_design
 from critperiod.ui.hosting import is_hosted, is_shared_server
-from critperiod.ui.launching import introduce, offer_spec, offer_training, show_timeline
+from critperiod.ui.page import as_is, errors_shown, heading
 from critperiod.ui.pickers import pick_metric, pick_set
-from critperiod.ui.sharing import ask_import, confirm_delete, offer_delete, offer_study_file
-from critperiod.ui.watching import show_training, spec_of
-from critperiod.ui.words import errors_shown, heading, plain
+from critperiod.ui.train.actions import NEW, YOURS
+from critperiod.ui.train.controls import DEVICES, chosen_device, pick_design
+from critperiod.ui.train.progress import show_training, spec_of
+from critperiod.ui.train.sharing import ask_import, confirm_delete, offer_delete, offer_study_file
+from critperiod.ui.train.start import introduce, offer_spec, offer_training, show_timeline
 
 VIEWS = {NEW: "New study", YOURS: "Your studies"}
 
@@ -38,7 +38,7 @@ def new_study() -> None:
         with errors_shown():
             offer_training(spec, chosen_device())
         if busy := dict.fromkeys(job.study for job in list_jobs() if job.active):
-            st.caption(f"A new job waits for {plain(', '.join(busy))}; see *{VIEWS[YOURS]}*.")
+            st.caption(f"A new job waits for {as_is(', '.join(busy))}; see *{VIEWS[YOURS]}*.")
     show_timeline(spec)
     offer_spec(spec)
 
@@ -51,7 +51,7 @@ def your_studies() -> None:
             spec = spec_of(name)
             with st.sidebar:
                 view = (pick_metric(spec.primary.metric), *pick_set(spec))
-                url.select("Train on", "device", list(DEVICES), show=DEVICES.__getitem__)
+                url.select("Train on", "device", DEVICES)
             show_training(name, spec, view)
     else:
         st.info(f"You have no studies yet. Train one under *{VIEWS[NEW]}*, or import one.")
@@ -73,14 +73,7 @@ heading(
 view = NEW
 if not is_hosted():
     with st.sidebar:
-        view = url.segments(
-            "View",
-            "view",
-            list(VIEWS),
-            show=VIEWS.__getitem__,
-            label_visibility="collapsed",
-            width="stretch",
-        )
+        view = url.view(VIEWS, width="stretch")
 if view == NEW:
     new_study()
 else:

@@ -4,15 +4,15 @@ import streamlit as st
 
 from critperiod.analysis.contrasts import gaps, select
 from critperiod.analysis.paired import estimate
-from critperiod.charts.style import METRIC_TITLES, arm_label
+from critperiod.charts.style import METRIC_TITLES, minus
 from critperiod.report.figures import gap_figure, trajectory_figure
 from critperiod.report.paper import PUBLISHED_NOTE, is_papers_design
 from critperiod.ui import url
 from critperiod.ui.figures import show_figure
-from critperiod.ui.loading import remembered
+from critperiod.ui.loading import cached
+from critperiod.ui.page import heading
 from critperiod.ui.pickers import pick_contrast, pick_metric, pick_set, pick_study
 from critperiod.ui.proof import show_proof
-from critperiod.ui.words import heading
 
 heading(
     "Trajectories",
@@ -27,13 +27,12 @@ with st.sidebar:
     singly = url.toggle("Show single seeds", "singly")
 
 values = select(study, metric, split, foil)
-show_figure(*remembered(trajectory_figure, study, metric, split, foil, singly))
+show_figure(*cached(trajectory_figure, study, metric, split, foil, singly))
 
 if arms:
-    show_figure(*remembered(gap_figure, study, metric, split, foil, arms, singly))
+    show_figure(*cached(gap_figure, study, metric, split, foil, arms, singly))
 
-    names = " − ".join(map(arm_label, arms))
-    st.subheader(f"{METRIC_TITLES[metric]}, {names}", anchor=False)
+    st.subheader(f"{METRIC_TITLES[metric]}, {minus(arms)}", anchor=False)
     primary = spec.primary
     declared = (primary.metric, primary.split, primary.foil, spec.contrasts[0])
     readings = list(spec.readings.items())

@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from critperiod.analysis.notation import signed
 from critperiod.analysis.scores import Floats
 from critperiod.errors import CritperiodError
 from critperiod.world.randomness import generator
@@ -74,22 +75,6 @@ def estimates_in(rows: pd.DataFrame) -> list[Estimate]:
     """From a table that has a column for each field."""
     names = [field.name for field in fields(Estimate)]
     return [Estimate(*row) for row in rows[names].itertuples(index=False)]
-
-
-def signed(value: float, digits: int = 2) -> str:
-    """With a sign, and more digits where rounding would hide which side of 0 it lies on."""
-    if not math.isfinite(value):
-        return "no score"
-    places = next((n for n in range(digits, 7) if round(value, n)), None)
-    return f"{0:.{digits}f}" if places is None else f"{value:+.{places}f}".replace("-", "−")
-
-
-def percent(share: float) -> str:
-    return f"{share:z.0%}" if math.isfinite(share) else "no score"
-
-
-def decimal(value: float) -> str:
-    return f"{value:z.2f}".replace("-", "−") if math.isfinite(value) else "no score"
 
 
 def estimate(gaps: ArrayLike) -> Estimate:

@@ -13,9 +13,7 @@ from numpy.typing import ArrayLike
 from critperiod.analysis.contrasts import gaps, select
 from critperiod.analysis.paired import MIN_PAIRS, Estimate, estimate
 from critperiod.spec.formats import roles_of
-from critperiod.spec.seeds import format_numbers
 from critperiod.spec.study import StudySpec
-from critperiod.store.records import RunId
 from critperiod.store.study import Study
 
 Kind = Literal["critical-period", "head-start", "recency", "inconclusive"]
@@ -102,11 +100,3 @@ def therapy_gain(study: Study) -> Estimate | None:
         return None
     values = select(study, "text", spec.primary.split, spec.primary.foil)
     return estimate(gaps(values, (treated, spec.other_arm(treated)), spec.steps))
-
-
-def describe_flags(flagged: dict[RunId, str]) -> str:
-    seeds: dict[tuple[str, str], list[int]] = {}
-    for (arm, seed), status in flagged.items():
-        seeds.setdefault((arm, status), []).append(seed)
-    parts = [f"{arm} {status} (seed {format_numbers(s)})" for (arm, status), s in seeds.items()]
-    return f"Flagged runs: {'; '.join(parts)}." if parts else ""

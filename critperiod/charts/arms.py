@@ -3,7 +3,7 @@
 import altair as alt
 import pandas as pd
 
-from critperiod.analysis.paired import percent
+from critperiod.analysis.notation import percent
 from critperiod.charts.style import INK, MUTED, Layouts, arm_encoding, arm_label, arm_styles
 from critperiod.spec.study import StudySpec
 

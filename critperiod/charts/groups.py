@@ -10,7 +10,7 @@ from critperiod.charts.digits import tell_apart
 from critperiod.charts.picture import SMALLEST, Picture, text
 from critperiod.charts.scenes import marked_words, scene_picture
 from critperiod.charts.style import FAIL, MUTED, PASS
-from critperiod.spec.study import Metric
+from critperiod.spec.task import Metric
 from critperiod.world.groups import Groups
 
 IMAGE = 104  # the side of an image in the grid
@@ -142,7 +142,7 @@ def group_picture(
     groups: Groups, index: int, scores: np.ndarray | None = None, before: np.ndarray | None = None
 ) -> Picture:
     """A generated group, with the words that the captions swap marked."""
-    images = [scene_picture(s[index], IMAGE, groups.grayscale) for s in (groups.a, groups.b)]
+    images = [scene_picture(s[index], IMAGE, groups.view) for s in (groups.a, groups.b)]
     a, b = groups.captions(index)
     headings = [
         [marked_words(caption, other, slots) for slots in ((0, 1), (2,), (3, 4))]

@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from PIL import Image
 
 from critperiod.charts.picture import SMALLEST, Picture, text
+from critperiod.spec.view import CLEAR, View
 from critperiod.spec.vocabulary import GRID
 from critperiod.world.captions import Caption
 from critperiod.world.groups import Groups
@@ -31,7 +32,7 @@ _OUTLINES = {  # each spans -3 to 3
 _FRAME = 'stroke="#848a96" stroke-width="1"'
 
 
-def scene_picture(scene: Scene, size: float = 120, grayscale: bool = False) -> Picture:
+def scene_picture(scene: Scene, size: float = 120, view: View = CLEAR) -> Picture:
     cell = size / GRID
     lines = "".join(f"M{i * cell:g} 0v{size:g}M0 {i * cell:g}h{size:g}" for i in range(1, GRID))
     body = f'<rect width="{size:g}" height="{size:g}" rx="3" fill="#14161c" {_FRAME}/>'
@@ -39,7 +40,7 @@ def scene_picture(scene: Scene, size: float = 120, grayscale: bool = False) -> P
     for thing in scene:
         scale, right, down = POSES[thing.pose]
         x, y = (thing.column + 0.5 + right) * cell, (thing.row + 0.5 + down) * cell
-        paint = "#e6e6e6" if grayscale else PAINTS[thing.color]
+        paint = PAINTS[thing.color] if view.shows_color else "#e6e6e6"
         body += (
             f'<path d="{_OUTLINES[thing.shape]}" fill="{paint}" '
             f'transform="translate({x:g} {y:g}) scale({scale * cell / 6:g})">'
@@ -70,8 +71,8 @@ def marked_words(caption: Caption, other: Caption, slots: Sequence[int] = range(
 def example_card(groups: Groups, index: int, held_out: Collection[str]) -> Picture:
     """A training example: the drawing, the model's pixels, its caption and its foil."""
     scene, (caption, foil) = groups.a[index], groups.captions(index)
-    pixels = render(groups.a.take([index]), groups.grayscale)[0]
-    body = scene_picture(scene, 120, groups.grayscale).at(1, 1) + pixel_picture(pixels).at(129, 1)
+    pixels = render(groups.a.take([index]), groups.view)[0]
+    body = scene_picture(scene, 120, groups.view).at(1, 1) + pixel_picture(pixels).at(129, 1)
     for y, label, words, other in ((140, "caption", caption, foil), (158, "foil", foil, caption)):
         body += text(0, y, label, SMALLEST, 'opacity=".7"')
         body += f'<text x="48" y="{y}" font-size="{SMALLEST}">{marked_words(words, other)}</text>'

@@ -54,6 +54,10 @@ def arm_label(arm: str) -> str:
     return arm.replace("-", " ").capitalize().replace("Catt", "CATT")
 
 
+def minus(arms: Iterable[str]) -> str:
+    return " − ".join(map(arm_label, arms))
+
+
 def arm_styles(arms: Iterable[str]) -> dict[str, ArmStyle]:
     """Pass all of a study's arms, so that an arm looks the same whichever others are drawn."""
     arms = list(arms)

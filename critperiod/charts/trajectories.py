@@ -138,7 +138,7 @@ def gap_chart(
     return alt.LayerChart(layer=[*layers, line], height=240)
 
 
-def fates_chart(curves: pd.DataFrame, size: int) -> alt.LayerChart:
+def study_gaps_chart(curves: pd.DataFrame, size: int) -> alt.LayerChart:
     """The gaps of several studies, each named on its line. Rows have name, step and a band."""
     steps = alt.Scale(zero=False, nice=False)
     colors = alt.Scale(range=["#12a07a", "#cc5fa0", ACCENT])

@@ -22,12 +22,12 @@ def audit(
     as_json: JsonOption = False,
 ) -> None:
     """Check caption and foil pairs for what the text alone gives away."""
-    from critperiod.store.pair_files import read_pairs
-    from critperiod.store.rows import read_bytes
+    from critperiod.foils.pair_files import read_pairs
+    from critperiod.foils.rows import read_bytes
 
     pairs = read_pairs(read_bytes(file), str(file))  # a refusal need not wait for SciPy to load
-    from critperiod.analysis.pair_audit import RULES, UNCHECKED, audit_pairs
-    from critperiod.store.spreadsheet import to_csv
+    from critperiod.foils.pair_audit import RULES, UNCHECKED, audit_pairs
+    from critperiod.report.spreadsheet import to_csv
 
     found = audit_pairs(pairs)
     changes = found.table["change"].value_counts().sort_index().to_dict()
@@ -57,11 +57,12 @@ def audit(
 @commands.command()
 def score(file: FileArgument, as_json: JsonOption = False) -> None:
     """Print the 2 × 2 metrics of another model's scores."""
-    from critperiod.store.rows import read_bytes
-    from critperiod.store.score_files import read_scores
+    from critperiod.foils.rows import read_bytes
+    from critperiod.foils.score_files import read_scores
 
     ids, scores = read_scores(read_bytes(file), str(file))
-    from critperiod.analysis.score_summary import describe_metric, summarize_scores, tied
+    from critperiod.foils.score_summary import summarize_scores, tied
+    from critperiod.report.foils import describe_metric
 
     summary = list(summarize_scores(scores).itertuples(index=False, name=None))
     ties = int(tied(scores).sum())
@@ -88,9 +89,9 @@ def export_groups(
     size: Annotated[int, typer.Option(min=32, max=1024, help="An image's side in pixels.")] = 224,
 ) -> None:
     """Write groups as PNG files with Winoground-style metadata, to be scored elsewhere."""
+    from critperiod.foils.families import FAMILIES, family_groups, splits_of
+    from critperiod.foils.winoground import METADATA, write_groups
     from critperiod.store.catalog import resolve_spec
-    from critperiod.store.winoground import METADATA, write_groups
-    from critperiod.world.families import FAMILIES, family_groups, splits_of
 
     spec = resolve_spec(study)
     splits, families = {str(s): s for s in splits_of(spec)}, {str(f): f for f in FAMILIES}

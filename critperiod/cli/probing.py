@@ -37,23 +37,20 @@ def intervene(
 ) -> None:
     """Ablate or patch cross-attention, and print the mean margin before and after."""
     from critperiod.analysis.paired import estimate
-    from critperiod.probe import seeds as across
+    from critperiod.probe import every_seed
     from critperiod.spec.edit import Donor, Edit
-    from critperiod.spec.seeds import format_numbers, parse_numbers
-    from critperiod.spec.study import Primary
+    from critperiod.spec.numbers import format_numbers, parse_numbers
     from critperiod.store.catalog import open_study
 
     opened = open_study(study)
     spec = opened.spec
-    chosen = Primary.parse(
-        {"split": split or spec.primary.split, "foil": foil or spec.primary.foil}
-    )
+    chosen = spec.primary_on(split, foil)
     edit: dict[str, object] = {"source": source, "strength": strength, "stream": stream}
     narrowed = {"heads": heads, "words": words}
     edit |= {name: parse_numbers(text, name) for name, text in narrowed.items() if text is not None}
     every_layer = range(spec.model_of(arm).layers)
     numbers = every_layer if layers is None else parse_numbers(layers, "layers")
-    table = across.intervene(
+    table = every_seed.intervene(
         opened,
         arm,
         step,

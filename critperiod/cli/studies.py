@@ -14,7 +14,7 @@ commands = typer.Typer()
 @commands.command()
 def studies(as_json: JsonOption = False) -> None:
     """List the shipped studies and yours, checking every file."""
-    from critperiod.spec.seeds import format_numbers
+    from critperiod.spec.numbers import format_numbers
     from critperiod.store.catalog import is_shipped, open_study, study_folders
 
     rows = []
@@ -46,8 +46,8 @@ def export(
     ] = False,
 ) -> None:
     """Print a study's metrics as CSV."""
+    from critperiod.report.spreadsheet import to_csv
     from critperiod.store.catalog import open_study
-    from critperiod.store.spreadsheet import to_csv
 
     opened = open_study(study)
     table = opened.layers if layers else opened.metrics

@@ -23,7 +23,7 @@ def run(
     from rich.console import Console
     from rich.progress import Progress
 
-    from critperiod.analysis.verdict import describe_flags
+    from critperiod.report.provenance import describe_flags
     from critperiod.training import runner
 
     with Progress(console=Console(stderr=True), transient=True) as bar:

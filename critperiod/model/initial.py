@@ -18,7 +18,7 @@ DICTIONARY_EXAMPLES = 1024
 def initial_weights(spec: StudySpec, arm: str, seed: int) -> np.ndarray:
     """A flat vector that depends on the arm's model and the seed, never on the arm's phases."""
     model = spec.model_of(arm)
-    # A stream per tensor: models that share a tensor start it alike, whatever else they have.
+    # A generator per tensor: models that share a tensor start it alike, whatever else they have.
     pieces = [_draw(w, generator("weights", seed, name)) for name, w in layout(model).items()]
     weights = np.concatenate(pieces).astype(np.float32)
     if model.catt and model.catt.start == "kmeans":

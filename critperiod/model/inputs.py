@@ -12,7 +12,7 @@ from critperiod.world.render import render_tiles
 
 def example_arrays(examples: Groups) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """What training reads of a batch: pixels and cells of the A images, and both captions."""
-    return (*render_tiles(examples.a, examples.grayscale), examples.words)
+    return (*render_tiles(examples.a, examples.view), examples.words)
 
 
 def stack_inputs(runs: Sequence[Sequence[np.ndarray]], device: torch.device | str) -> Inputs:

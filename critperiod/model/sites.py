@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-from critperiod.spec.model import Site as Site
+from critperiod.spec.model import Site
 
 
 class Patch(NamedTuple):

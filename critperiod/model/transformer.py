@@ -7,8 +7,8 @@ Most cells of an image are blank, and a blank cell's token depends only on its p
 tokens are computed once a run; an image adds its filled cells and hides the blanks they cover.
 The result is exactly that of attending to all 16 patches.
 
-With causal attention (CATT) a cross-sample stream runs beside the ordinary, in-sample one. It
-takes its queries from the in-sample stream, which never reads it, and attends to dictionaries.
+With causal attention (CATT) a cross-sample branch runs beside the ordinary, in-sample one. It
+takes its queries from the in-sample branch, which never reads it, and attends to dictionaries.
 
 Axes: R runs, B images, C captions per image, T words, K filled cells, H heads, D width.
 Text is held as (R, T·C·B, D), the image index changing fastest.
@@ -22,9 +22,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from critperiod.model.attention import Memory, attend
-from critperiod.model.sites import Patch, Site, Trace
+from critperiod.model.sites import Patch, Trace
 from critperiod.spec.layout import block_name, layout
-from critperiod.spec.model import ModelSpec
+from critperiod.spec.model import ModelSpec, Site
 from critperiod.spec.vocabulary import CAPTION_LENGTH, GRID
 
 
@@ -71,7 +71,7 @@ class Transformer:
 
         text = self.embed_words(inputs.words)
         image = self.embed_image(inputs.pixels, inputs.cells)
-        other = self.named.get("embedding.word_dictionary")  # starts the cross-sample stream
+        other = self.named.get("embedding.word_dictionary")  # starts the cross-sample branch
         for layer in range(self.spec.layers):
             if other is not None:
                 site = Site(layer, "cross-sample")

@@ -6,11 +6,11 @@ import numpy as np
 
 from critperiod.analysis.scores import mean_metrics
 from critperiod.model.model import Model
-from critperiod.model.sites import Site
 from critperiod.model.threads import one_thread
 from critperiod.probe.lab import Lab
 from critperiod.probe.scoring import score_sets
 from critperiod.spec.edit import Donor, Edit, Source
+from critperiod.spec.model import Site
 from critperiod.spec.study import CausalTest
 from critperiod.store.records import CausalResult, Measurement, Mechanism
 from critperiod.store.study import Study

@@ -14,7 +14,7 @@ DOSES = [step / 10 for step in range(11)]
 
 def cell_edit(like: Edit, layer: int, by: str, index: int) -> Edit:
     """`like`, moved to one layer and narrowed to one of its `heads` or `words`."""
-    return like.model_copy(update={"layer": layer, by: (index,)})
+    return like.changed(layer=layer, **{by: (index,)})
 
 
 def effect_cells(lab: Lab, like: Edit, groups: Sequence[int]) -> pd.DataFrame:
@@ -39,7 +39,7 @@ def dose_curves(lab: Lab, like: Edit, groups: Sequence[int]) -> pd.DataFrame:
     places = {"all layers": layers} | {f"layer {layer}": [layer] for layer in layers}
     points = [(where, dose) for where in places for dose in DOSES]
     variants = [
-        [like.model_copy(update={"layer": layer, "strength": dose}) for layer in places[where]]
+        [like.changed(layer=layer, strength=dose) for layer in places[where]]
         for where, dose in points
     ]
     table = pd.DataFrame(points, columns=["where", "strength"])

@@ -19,13 +19,14 @@ from critperiod.errors import CritperiodError
 from critperiod.model.device import choose_device
 from critperiod.model.inputs import group_inputs
 from critperiod.model.model import Model
-from critperiod.model.sites import Patch, Site, Trace
+from critperiod.model.sites import Patch, Trace
 from critperiod.model.transformer import Inputs
 from critperiod.probe import sources
 from critperiod.probe.scoring import load_model, pass_size
 from critperiod.spec.contents import Family, Split
 from critperiod.spec.edit import DONOR_SOURCES, Donor, Edit, Source
-from critperiod.spec.study import Metric, Primary
+from critperiod.spec.model import Site
+from critperiod.spec.task import Metric
 from critperiod.store.catalog import open_study
 from critperiod.store.study import Checkpoint, Study
 from critperiod.world.groups import Groups, Purpose, evaluation_groups
@@ -35,7 +36,7 @@ _KEPT_BYTES = 50_000_000  # of recorded sources: four, for the default model
 
 
 class Inspection(NamedTuple):
-    """One group, after the edits. The dictionaries are keyed by (layer, stream)."""
+    """One group, after the edits. The dictionaries are keyed by (layer, branch)."""
 
     scores: np.ndarray  # (image, caption)
     activations: dict[Site, np.ndarray]  # (image, caption, word, head, width)
@@ -79,14 +80,12 @@ class Lab:
         device: str = "cpu",
     ) -> None:
         self.study = open_study(study)
-        spec = self.study.spec
         self.checkpoint = Checkpoint(arm, seed, step)
         self.donor = donor_of(self.study, self.checkpoint, donor)
         self._device = choose_device(device)
         self.model = load_model(self.study, self.checkpoint, self._device)
-        chosen = {"split": split or spec.primary.split, "foil": foil or spec.primary.foil}
-        checked = Primary.parse(chosen)
-        self.split, self.foil = checked.split, checked.foil
+        chosen = self.study.spec.primary_on(split, foil)
+        self.split, self.foil = chosen.split, chosen.foil
         self.groups = self._groups(purpose)
         self._inputs = [t[0].unflatten(0, (-1, 2)) for t in group_inputs(self.groups, self._device)]
         self._sources: dict[Source, sources.Activations] = {}

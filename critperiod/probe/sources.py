@@ -11,7 +11,8 @@ from torch import Tensor
 
 from critperiod.model.inputs import group_inputs
 from critperiod.model.model import Model
-from critperiod.model.sites import Site, Trace
+from critperiod.model.sites import Trace
+from critperiod.spec.model import Site
 from critperiod.world.groups import Groups
 from critperiod.world.randomness import generator
 

@@ -1,1 +1,1 @@
-"""A study as JSON or Markdown."""
+"""Every sentence about a result, for the app, the commands and the docs alike."""

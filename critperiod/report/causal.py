@@ -1,8 +1,9 @@
 """What a causal test found, in words."""
 
 from critperiod.analysis.mechanism import CausalAnalysis, Standing
-from critperiod.analysis.paired import MIN_PAIRS, percent
-from critperiod.spec.seeds import format_numbers
+from critperiod.analysis.notation import percent
+from critperiod.analysis.paired import MIN_PAIRS
+from critperiod.spec.numbers import format_numbers
 from critperiod.store.records import CausalResult
 
 MOST = 0.5  # a transfer "works" if it recovers at least this share of a real gap

@@ -9,11 +9,11 @@ from critperiod.analysis.contrasts import bands, contrasts, gap_curves, onset_cu
 from critperiod.analysis.mechanism import CausalAnalysis
 from critperiod.charts.arms import layer_chart, onset_chart
 from critperiod.charts.forest import LEGEND, forest_chart
-from critperiod.charts.style import METRIC_TITLES, Chart, Layouts, arm_label
+from critperiod.charts.style import METRIC_TITLES, Chart, Layouts, arm_label, minus
 from critperiod.charts.trajectories import gap_chart, trajectory_chart
-from critperiod.report.captions import BANDS, provenance
 from critperiod.report.paper import PUBLISHED, PUBLISHED_TEXT
-from critperiod.spec.seeds import format_numbers
+from critperiod.report.provenance import BANDS, provenance
+from critperiod.spec.numbers import format_numbers
 from critperiod.store.study import Study
 
 
@@ -45,7 +45,7 @@ def gap_figure(
     study: Study, metric: str, split: str, foil: str, arms: tuple[str, str], singly: bool = False
 ) -> Figure:
     paired = gap_curves(select(study, metric, split, foil), arms)
-    curve, title, names = bands(paired, ["step"]), METRIC_TITLES[metric], _minus(arms)
+    curve, title, names = bands(paired, ["step"]), METRIC_TITLES[metric], minus(arms)
     chart = gap_chart(study.spec, arms, curve, title, paired if singly else None)
     numbers = sourced(
         paired if singly else curve, study, metric=metric, split=split, foil=foil, arms=names
@@ -54,32 +54,28 @@ def gap_figure(
     return Figure(chart, numbers, "gap", f"{title}, {names}, paired by seed. {source} {BANDS}")
 
 
-def _minus(arms: Sequence[str]) -> str:
-    return " − ".join(map(arm_label, arms))
-
-
 def contrast_figure(studies: Sequence[Study], metric: str) -> Figure:
     """Every contrast of each study, on that study's primary set."""
     rows = pd.concat(contrasts(study).assign(study=study.name) for study in studies)
     rows = rows[rows["metric"] == metric]
-    rows["arms"] = list(map(_minus, rows["arms"]))
+    rows["arms"] = list(map(minus, rows["arms"]))
     prefix = rows["study"] + ": " if len(studies) > 1 else ""
     rows["label"] = prefix + rows["arms"] + ", end of " + rows["reading"]
-    sources = [
-        provenance(study, split=study.spec.primary.split, foil=study.spec.primary.foil)
-        for study in studies
-    ]
-    if len(studies) > 1:
-        sets: dict[str, list[str]] = {}
-        for study in studies:
-            primary, seeds = study.spec.primary, format_numbers(study.seeds)
-            on = f"On {primary.split} groups with {primary.foil} foils"
-            sets.setdefault(on, []).append(f"{study.name} (seeds {seeds})")
-        sources = [" ".join(f"{on}: {', '.join(names)}." for on, names in sets.items())]
-        if flagged := [study.name for study in studies if study.flagged]:
-            sources[0] += f" Flagged runs are included in {', '.join(flagged)}."
     chart = forest_chart(rows, f"Paired gap in {METRIC_TITLES[metric].lower()}")
-    return Figure(chart, rows.drop(columns="label"), "contrasts", f"{sources[0]} {LEGEND}")
+    return Figure(chart, rows.drop(columns="label"), "contrasts", f"{_sets(studies)} {LEGEND}")
+
+
+def _sets(studies: Sequence[Study]) -> str:
+    sets: dict[str, list[str]] = {}
+    for study in studies:
+        split, foil = study.spec.primary.split, study.spec.primary.foil
+        if len(studies) == 1:
+            return provenance(study, split=split, foil=foil)
+        on = f"On {split} groups with {foil} foils"
+        sets.setdefault(on, []).append(f"{study.name} (seeds {format_numbers(study.seeds)})")
+    flagged = ", ".join(study.name for study in studies if study.flagged)
+    listed = " ".join(f"{on}: {', '.join(names)}." for on, names in sets.items())
+    return listed + f" Flagged runs are included in {flagged}." * bool(flagged)
 
 
 def published_figure() -> Figure:
@@ -126,11 +122,8 @@ def causal_figure(study: Study, index: int) -> Figure:
     first_transfer = table.index == table["kind"].tolist().index("transfer")
     chart = forest_chart(table.assign(label=labels, note=notes, primary=first_transfer), "Margin")
     seeds = {row.seed for row in result.confirmation}
-    step, split, foil = (
-        study.spec.readings[test.reading],
-        study.spec.primary.split,
-        study.spec.primary.foil,
-    )
+    spec = study.spec
+    step, split, foil = spec.readings[test.reading], spec.primary.split, spec.primary.foil
     source = provenance(study, seeds, step, split=split, foil=foil)
     arms = f"{arm_label(test.donor)} into {arm_label(test.recipient)}"
     numbers = sourced(table, study, metric="margin", split=split, foil=foil, arms=arms, step=step)

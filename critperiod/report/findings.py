@@ -7,9 +7,9 @@ import pandas as pd
 from critperiod.analysis.contrasts import gaps, primary_estimate, select
 from critperiod.analysis.mechanism import CausalAnalysis
 from critperiod.analysis.paired import Estimate, estimate
-from critperiod.analysis.verdict import describe_flags
 from critperiod.errors import CritperiodError
 from critperiod.report.paper import PUBLISHED_TEXT
+from critperiod.report.provenance import describe_flags
 from critperiod.store.study import Study
 
 ENOUGH_SEEDS = 8  # leaves a causal test the six that a p under 0.05 needs

@@ -7,12 +7,12 @@ import pandas as pd
 
 from critperiod.analysis.contrasts import arm_means, bias_table, contrasts, multiset_proof
 from critperiod.analysis.mechanism import CausalAnalysis
-from critperiod.analysis.paired import decimal, estimates_in, percent
-from critperiod.analysis.verdict import describe_flags
-from critperiod.report.captions import BANDS, describe_proof, provenance
+from critperiod.analysis.notation import decimal, percent
+from critperiod.analysis.paired import estimates_in
 from critperiod.report.causal import ALIGNED_NOTE, causal_text, causal_title
 from critperiod.report.findings import findings
 from critperiod.report.paper import LIMITS, PUBLISHED_NOTE, is_papers_design
+from critperiod.report.provenance import BANDS, describe_flags, describe_proof, provenance
 from critperiod.report.summary import measures_bias
 from critperiod.report.verdicts import verdict_text
 from critperiod.spec.layout import parameter_count
@@ -27,7 +27,7 @@ FISHER_NOTE = (
 )
 
 
-def plain(text: str) -> str:
+def escape_markup(text: str) -> str:
     """Escape only what starts markup, since a report is also read unrendered."""
     return re.sub(r"([\\`*_\[\]<>|#$~&])", r"\\\1", " ".join(text.split()))
 
@@ -94,8 +94,8 @@ def markdown(study: Study, figure: Callable[[str], str] | None = None) -> str:
 
 def _parts(study: Study, figure: Callable[[str], str]) -> Iterator[str]:
     spec, primary = study.spec, study.spec.primary
-    yield f"# {plain(spec.title or study.name)}"
-    yield plain(spec.description)
+    yield f"# {escape_markup(spec.title or study.name)}"
+    yield escape_markup(spec.description)
     if not study.runs:
         yield "No run has finished yet."
         return

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from critperiod.analysis.contrasts import by_seed, gaps, select
-from critperiod.analysis.paired import MIN_PAIRS, estimate, percent, signed
+from critperiod.analysis.notation import percent, signed
+from critperiod.analysis.paired import MIN_PAIRS, estimate
 from critperiod.analysis.verdict import (
     MIN_LASTING_GAP,
     Course,
@@ -11,9 +12,9 @@ from critperiod.analysis.verdict import (
     contrary_courses,
     course,
     course_steps,
-    describe_flags,
     therapy_gain,
 )
+from critperiod.report.provenance import describe_flags
 from critperiod.spec.formats import roles_of
 from critperiod.store.study import Study
 

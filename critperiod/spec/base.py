@@ -38,7 +38,7 @@ class Spec(BaseModel):
         return self.model_copy(update=fields)
 
     def checked(self) -> Self:
-        return self.parse(self.model_dump())
+        return self.parse(self.model_dump(warnings=False))
 
 
 def explain(error: ValidationError) -> str:

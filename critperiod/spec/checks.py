@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 
 from critperiod.errors import CritperiodError
 from critperiod.spec.contents import content_pairs, foil_of, look_of
-from critperiod.spec.seeds import parse_numbers
+from critperiod.spec.numbers import parse_numbers
 from critperiod.spec.study import MAX_STEPS, Roles, StudySpec
 from critperiod.spec.vocabulary import SHAPES
 

@@ -13,7 +13,7 @@ from critperiod.spec.files import changed_fields
 from critperiod.spec.formats import automatic_name, roles_of
 from critperiod.spec.layout import parameter_count
 from critperiod.spec.model import CattSpec, ModelSpec
-from critperiod.spec.seeds import parse_numbers
+from critperiod.spec.numbers import parse_numbers
 from critperiod.spec.study import MAX_STEPS, Arm, Conjunction, Phase, StudySpec
 
 MAX_ONSETS = 12

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from critperiod.spec.base import Spec
-from critperiod.spec.model import AttentionStream, Site
+from critperiod.spec.model import Branch, Site
 from critperiod.spec.vocabulary import CAPTION_LENGTH
 
 Source = Literal[
@@ -29,7 +29,8 @@ DONOR_SOURCES: tuple[Source, ...] = ("donor", "aligned", "shuffled", "noise")
 class Edit(Spec):
     """Replace a cross-attention output by (1 − strength) · own + strength · source.
 
-    `heads` and `words` narrow it, counting from 0. Edits of one layer apply in the order given.
+    `heads` and `words` narrow it, counting from 0, and `stream` names a branch of CATT. Edits
+    of one layer apply in the order given.
     """
 
     layer: int = Field(ge=0)
@@ -39,7 +40,7 @@ class Edit(Spec):
     words: tuple[Annotated[int, Field(ge=0, lt=CAPTION_LENGTH)], ...] | None = Field(
         default=None, min_length=1
     )
-    stream: AttentionStream = "in-sample"
+    stream: Branch = "in-sample"
 
     @property
     def site(self) -> Site:

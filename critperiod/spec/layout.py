@@ -4,7 +4,7 @@ import math
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from critperiod.spec.model import AttentionStream, ModelSpec
+from critperiod.spec.model import Branch, ModelSpec
 from critperiod.spec.vocabulary import (
     CAPTION_LENGTH,
     COLORS,
@@ -29,9 +29,9 @@ class Weight(NamedTuple):
         return math.prod(self.shape)
 
 
-def block_name(model: ModelSpec, layer: int, stream: AttentionStream) -> str:
-    """The prefix of the weights that a stream uses in a layer."""
-    separate = stream == "cross-sample" and model.catt and not model.catt.shared
+def block_name(model: ModelSpec, layer: int, branch: Branch) -> str:
+    """The prefix of the weights that a branch uses in a layer."""
+    separate = branch == "cross-sample" and model.catt and not model.catt.shared
     return f"layer{layer}.separate" if separate else f"layer{layer}"
 
 
@@ -62,7 +62,7 @@ def layout(model: ModelSpec) -> dict[str, Weight]:
         table("image_dictionary", model.catt.dictionary, 1)
         table("word_dictionary", min(model.catt.dictionary, WORD_FEATURES), 1)
     for layer in range(model.layers):
-        for block in dict.fromkeys(block_name(model, layer, s) for s in model.streams):
+        for block in dict.fromkeys(block_name(model, layer, s) for s in model.branches):
             for attention in ("self", "cross"):
                 norm(f"{block}.{attention}.norm")
                 for part in ("query", "key", "value", "out"):

@@ -7,18 +7,23 @@ from pydantic import Field, model_validator
 from critperiod.spec.base import Spec
 from critperiod.spec.task import MATCH, TaskSpec
 
-AttentionStream = Literal["in-sample", "cross-sample"]
+Branch = Literal["in-sample", "cross-sample"]
 
 
 class Site(NamedTuple):
     """A cross-attention output, where edits apply."""
 
     layer: int
-    stream: AttentionStream = "in-sample"
+    branch: Branch = "in-sample"
+
+    @property
+    def stream(self) -> Branch:
+        """The name that the public API gives a branch."""
+        return self.branch
 
 
 class CattSpec(Spec):
-    """Causal attention: a second stream that attends to dictionaries of the training set."""
+    """Causal attention: a second branch that attends to dictionaries of the training set."""
 
     dictionary: int = Field(32, ge=1, le=512)
     start: Literal["kmeans", "random"] = "kmeans"
@@ -43,9 +48,5 @@ class ModelSpec(Spec):
         return MATCH
 
     @property
-    def branches(self) -> tuple[AttentionStream, ...]:
-        return self.streams
-
-    @property
-    def streams(self) -> tuple[AttentionStream, ...]:
+    def branches(self) -> tuple[Branch, ...]:
         return ("in-sample", "cross-sample") if self.catt else ("in-sample",)

@@ -10,8 +10,8 @@ from critperiod.errors import CritperiodError
 from critperiod.spec.base import Name, Spec
 from critperiod.spec.contents import Family, Foil, Split
 from critperiod.spec.model import ModelSpec
-from critperiod.spec.task import Metric as Metric
-from critperiod.spec.task import TaskSpec
+from critperiod.spec.task import Metric, TaskSpec
+from critperiod.spec.view import View
 from critperiod.spec.vocabulary import COLORS, CONJUNCTIONS, SHAPES
 
 MAX_STEPS = 20_000
@@ -47,6 +47,10 @@ class Stream(Spec):
     clause_order: Literal["spatial", "random"] = "spatial"
     grayscale: bool = False
     bias: float = Field(0.0, ge=0, le=1)  # chance that an object is forced to its usual color
+
+    @property
+    def view(self) -> View:
+        return View(self.grayscale)
 
 
 class Phase(Spec):
@@ -207,6 +211,10 @@ class StudySpec(Spec):
         if name not in self.arms:
             raise CritperiodError(f"{self.name} has no arm {name!r}, only {', '.join(self.arms)}")
         return self.arms[name]
+
+    def primary_on(self, split: str | None, foil: str | None) -> Primary:
+        primary = self.primary
+        return primary.changed(split=split or primary.split, foil=foil or primary.foil).checked()
 
     def model_of(self, arm: str) -> ModelSpec:
         return ModelSpec.parse(self.model.model_dump() | self.arm(arm).model)

@@ -81,7 +81,7 @@ def resolve_spec(source: str | Path) -> StudySpec:
     return study.spec if study else load_spec(source)
 
 
-def growing_folder(source: str | Path) -> Path | None:
+def resumable_folder(source: str | Path) -> Path | None:
     """The folder that `source` names, if it is a study that can take more seeds."""
     study = _existing(source)
     return study.folder if study and not study.manifest.pruned else None

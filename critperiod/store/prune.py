@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from critperiod.errors import CritperiodError
-from critperiod.spec.seeds import parse_numbers
+from critperiod.spec.numbers import parse_numbers
 from critperiod.store import records
 from critperiod.store.access import attempt_to
 from critperiod.store.atomic import write_atomically

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from critperiod.errors import CritperiodError
-from critperiod.spec.seeds import format_numbers
+from critperiod.spec.numbers import format_numbers
 from critperiod.store import records
 from critperiod.store.progress import LAYER_COLUMNS, metric_columns
 from critperiod.store.records import CausalResult, Mechanism, RunId, RunRecord

@@ -30,7 +30,7 @@ def forecast_seconds(spec: StudySpec, runs: Sequence[RunId], cores: int | None =
     for stack in plan_stacks(spec, runs, workers, on_cpu=True):
         model = spec.model_of(stack[0].arm)
         size = parameter_count(model) / usual
-        total += (spec.steps * STACK_UPDATE + len(stack) * run * size) * len(model.streams)
+        total += (spec.steps * STACK_UPDATE + len(stack) * run * size) * len(model.branches)
     return START + total / workers
 
 

@@ -19,7 +19,7 @@ from filelock import FileLock, Timeout
 
 from critperiod.errors import CritperiodError
 from critperiod.spec.files import changed_fields, dump_spec, load_spec
-from critperiod.spec.seeds import parse_numbers
+from critperiod.spec.numbers import parse_numbers
 from critperiod.spec.study import StudySpec
 from critperiod.store.access import patiently
 from critperiod.store.atomic import write_atomically

@@ -24,7 +24,7 @@ def plan_stacks(
     models = {arm: spec.model_of(arm) for arm in spec.arms}
     for model in dict.fromkeys(models[run.arm] for run in runs):
         alike = [run for run in runs if models[run.arm] == model]
-        work = max(spec.training.batch, 32) * parameter_count(model) * len(model.streams)
+        work = max(spec.training.batch, 32) * parameter_count(model) * len(model.branches)
         most = CPU_STACK if on_cpu else GPU_STACK
         largest = max(1, min(most, round(most * _DEFAULT_WORK / work)))
         count = min(len(alike), workers * math.ceil(len(alike) / largest / workers))

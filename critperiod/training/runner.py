@@ -6,9 +6,9 @@ from pathlib import Path
 import joblib
 
 from critperiod.errors import CritperiodError
-from critperiod.spec.seeds import Seeds, as_seeds
+from critperiod.spec.numbers import Seeds, as_seeds
 from critperiod.spec.study import StudySpec
-from critperiod.store.catalog import growing_folder, resolve_spec, user_folder
+from critperiod.store.catalog import resolve_spec, resumable_folder, user_folder
 from critperiod.store.progress import StackState, read_state, state_path
 from critperiod.store.records import MECHANISM, RunId
 from critperiod.store.study import Study
@@ -37,7 +37,7 @@ def run(
     Calling it again resumes. To stop, interrupt it or raise from `on_progress`.
     """
     if not isinstance(spec, StudySpec):
-        out, spec = out or growing_folder(spec), resolve_spec(spec)
+        out, spec = out or resumable_folder(spec), resolve_spec(spec)
     folder = user_folder(spec.name) if out is None else Path(out)
     numbers = sorted(as_seeds(spec.seeds if seeds is None else seeds))
     wanted = [RunId(arm, seed) for seed in numbers for arm in spec.arms]

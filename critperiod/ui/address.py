@@ -14,7 +14,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from critperiod.ui.words import plain
+from critperiod.ui.page import as_is
 
 FOLLOWS = ("study", "seed", "step", "split", "foil")  # from page to page
 
@@ -58,7 +58,7 @@ class Address:
     def amend(self, key: str, value: str, notice: str) -> None:
         self._change({key: value})
         self._replace()
-        self.notices.append(plain(notice))
+        self.notices.append(as_is(notice))
         self.slots[1].warning("  \n".join(self.notices), icon=":material/link_off:")
 
     def _change(self, changes: Mapping[str, object]) -> None:

@@ -7,23 +7,23 @@ import pandas as pd
 import streamlit as st
 
 from critperiod.analysis.contrasts import bias_table, primary_estimate
-from critperiod.analysis.paired import percent
+from critperiod.analysis.notation import percent
 from critperiod.analysis.scores import group_metrics
 from critperiod.charts.arms import share_bars
 from critperiod.charts.catt import image_entries
 from critperiod.charts.style import arm_label, arm_styles
 from critperiod.probe.dictionaries import nearest_patches, nearest_words
 from critperiod.probe.lab import Lab
-from critperiod.report.captions import BANDS, provenance
 from critperiod.report.figures import contrast_figure, sourced
 from critperiod.report.markdown import bias_text
+from critperiod.report.provenance import BANDS, provenance
 from critperiod.report.verdicts import verdict_text
 from critperiod.store.study import Study
 from critperiod.ui import url
 from critperiod.ui.figures import offer_files, show_figure
 from critperiod.ui.lab.attention import show_attention
-from critperiod.ui.loading import load_study, remembered
-from critperiod.ui.words import link
+from critperiod.ui.loading import cached, load_study
+from critperiod.ui.page import link
 
 
 def show_results() -> None:
@@ -38,20 +38,20 @@ def show_results() -> None:
         f"{gain.evidence}. All are still learning, so this measures how soon they beat the bias."
     )
     _rare_bars(study, "rare", "Rare scenes answered correctly")
-    show_figure(*remembered(contrast_figure, (study,), "one_sided"))
+    show_figure(*cached(contrast_figure, (study,), "one_sided"))
     with st.expander("Common, rare and their gap; and that the bias is what misleads"):
         st.markdown(bias_text(study))
         _rare_bars(
             load_study("confounded-dial"), "dial", "Plain models, by strength of bias in percent"
         )
     st.subheader("Does it change the order effect?", anchor=False)
-    st.markdown(remembered(verdict_text, load_study("paper-catt")))
+    st.markdown(cached(verdict_text, load_study("paper-catt")))
     link("trajectories", "See the paper's experiment with CATT", study="paper-catt")
 
 
 def _rare_bars(study: Study, name: str, title: str) -> None:
     spec = study.spec
-    table, styles = remembered(bias_table, study, spec.primary.foil), arm_styles(spec.arms)
+    table, styles = cached(bias_table, study, spec.primary.foil), arm_styles(spec.arms)
     rare = table[table["case"] == "rare"]
     rows = rare.assign(
         label=rare["arm"].map(arm_label), color=[styles[a].color for a in rare["arm"]]
@@ -83,7 +83,7 @@ def show_same_scene(labs: list[Lab]) -> None:
         panels[title] = lab, ()
     show_attention(panels, group)
     st.caption(
-        "For CATT this is the in-sample stream. The other stream attends to the dictionaries."
+        "For CATT this is the in-sample branch. The other branch attends to the dictionaries."
     )
 
 
@@ -91,7 +91,7 @@ def show_dictionaries(lab: Lab) -> None:
     arm, seed, step = lab.checkpoint
     source = provenance(lab.study, [seed], step, arm=arm)
     st.markdown(
-        "The cross-sample stream reads these entries in place of other examples. Each is shown by "
+        "The cross-sample branch reads these entries in place of other examples. Each is shown by "
         "its three nearest features, with their cosine similarity. A dashed cell is a blank one."
     )
     patches = nearest_patches(lab.model)

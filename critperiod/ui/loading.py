@@ -15,7 +15,7 @@ from critperiod.spec.edit import Donor
 from critperiod.store.catalog import open_study, study_folders
 from critperiod.store.records import MANIFEST, MECHANISM
 from critperiod.store.study import Checkpoint, Study
-from critperiod.ui.words import plain
+from critperiod.ui.page import as_is
 
 if TYPE_CHECKING:
     from critperiod.probe.lab import Lab
@@ -26,7 +26,7 @@ _LOADING = threading.Lock()  # or a class arriving at once would each load a cop
 
 # Visitors take turns at the model, two at a time. More passes at once would each hold their
 # activations, and would queue for the interpreter's lock after each of their many small operations.
-TURN = threading.BoundedSemaphore(2)
+PASS_LIMIT = threading.BoundedSemaphore(2)
 
 
 def load_study(name: str) -> Study:
@@ -47,7 +47,7 @@ def readable_studies() -> list[Study]:
             if len((study := load_study(name)).metrics):
                 studies.append(study)
         except CritperiodError as error:
-            st.warning(plain(error))
+            st.warning(as_is(error))
     return studies
 
 
@@ -56,13 +56,13 @@ def _open(folder: Path, _changed: tuple[int, ...]) -> Study:
     return open_study(folder)
 
 
-def remembered(compute: Callable[..., Result], *arguments: Hashable) -> Result:
+def cached(compute: Callable[..., Result], *arguments: Hashable) -> Result:
     """`compute(*arguments)`, kept for later. A study that changes on disk is a new argument."""
-    return cast(Result, _remembered(compute, *arguments))
+    return cast(Result, _cached(compute, *arguments))
 
 
 @lru_cache(maxsize=256)
-def _remembered(compute: Callable[..., object], *arguments: Hashable) -> object:
+def _cached(compute: Callable[..., object], *arguments: Hashable) -> object:
     return compute(*arguments)
 
 

@@ -1,19 +1,24 @@
 """Choosing a study, a checkpoint and a set of groups. Only what exists is offered."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import TypeVar, cast
 
 import streamlit as st
 
-from critperiod.analysis.verdict import describe_flags
-from critperiod.charts.style import METRIC_TITLES, arm_label
+from critperiod.charts.style import METRIC_TITLES, arm_label, minus
 from critperiod.errors import CritperiodError
+from critperiod.report.provenance import describe_flags
 from critperiod.spec.contents import Family, Split
-from critperiod.spec.study import Metric, StudySpec
+from critperiod.spec.study import StudySpec
+from critperiod.spec.task import Metric
 from critperiod.store.catalog import study_folders
 from critperiod.store.study import Checkpoint, Study
 from critperiod.ui import url
 from critperiod.ui.loading import load_study
-from critperiod.ui.words import FOIL_HELP, FOIL_NAMES, METRIC_HELP, SPLIT_HELP, plain
+from critperiod.ui.page import as_is
+from critperiod.ui.terms import FOIL_HELP, FOIL_NAMES, METRIC_HELP, SPLIT_HELP
+
+Kind = TypeVar("Kind", bound=str)
 
 
 def pick_study(needs_runs: bool = True, needs_weights: bool = False) -> Study:
@@ -23,14 +28,14 @@ def pick_study(needs_runs: bool = True, needs_weights: bool = False) -> Study:
         raise CritperiodError("There are no studies yet. `critperiod run paper` trains one.")
     with st.sidebar:
         study = load_study(url.select("Study", "study", names, "paper"))
-        st.caption(plain(study.spec.description or study.spec.title))
+        st.caption(as_is(study.spec.description or study.spec.title))
     if study.flagged:
-        st.warning(plain(describe_flags(study.flagged)), icon=":material/flag:")
+        st.warning(as_is(describe_flags(study.flagged)), icon=":material/flag:")
     if (needs_runs or needs_weights) and not study.runs:
-        st.info(f"No run of {plain(study.name)} has finished yet.")
+        st.info(f"No run of {as_is(study.name)} has finished yet.")
         st.stop()
     if needs_weights and not study.checkpoints:
-        st.info(f"{plain(study.name)} has scores but no weights. {study.how_to_get_weights()}")
+        st.info(f"{as_is(study.name)} has scores but no weights. {study.how_to_get_weights()}")
         st.stop()
     return study
 
@@ -64,21 +69,21 @@ def pick_checkpoint(study: Study, prefix: str = "", like: Checkpoint | None = No
 
 
 def pick_set(spec: StudySpec) -> tuple[Split, Family]:
-    splits, foils, primary = spec.evaluation.splits, spec.evaluation.foils, spec.primary
-    foil = url.select(
-        "Foils", "foil", foils, primary.foil, show=FOIL_NAMES.__getitem__, help=FOIL_HELP
+    return pick_among(
+        spec, spec.evaluation.splits, {f: FOIL_NAMES[f] for f in spec.evaluation.foils}
     )
-    split = url.select(
-        "Split", "split", splits, primary.split, show=str.capitalize, help=SPLIT_HELP
-    )
-    return split, foil
+
+
+def pick_among(
+    spec: StudySpec, splits: Sequence[Split], foils: Mapping[Kind, str]
+) -> tuple[Split, Kind]:
+    foil = url.select("Foils", "foil", foils, cast(Kind, spec.primary.foil), help=FOIL_HELP)
+    names = {split: split.capitalize() for split in splits}
+    return url.select("Split", "split", names, spec.primary.split, help=SPLIT_HELP), foil
 
 
 def pick_metric(default: Metric) -> str:
-    names = list(METRIC_TITLES)
-    return url.select(
-        "Metric", "metric", names, default, show=METRIC_TITLES.__getitem__, help=METRIC_HELP
-    )
+    return url.select("Metric", "metric", METRIC_TITLES, default, help=METRIC_HELP)
 
 
 def pick_contrast(spec: StudySpec) -> tuple[str, str] | None:
@@ -86,8 +91,16 @@ def pick_contrast(spec: StudySpec) -> tuple[str, str] | None:
     pairs = {",".join(pair): pair for pair in spec.contrasts}
     if len(pairs) < 2:
         return pairs.get(url.chosen("contrast", [*pairs] or ["none"]))
+    return pairs[url.select("Contrast", "contrast", {k: minus(p) for k, p in pairs.items()})]
 
-    def show(key: str) -> str:
-        return " − ".join(map(arm_label, pairs[key]))
 
-    return pairs[url.select("Contrast", "contrast", list(pairs), show=show)]
+def pick_place(label: str, orders: Mapping[str, str], count: int) -> tuple[str, int]:
+    """One of the named orders, and an index into it. Another order starts from its first place."""
+    order = url.segments(label, "order", orders, resets=["place"])
+    return order, url.number(f"Place, of {count:,}", "place", range(1, count + 1), width=150) - 1
+
+
+def pick_sheet(count: int, size: int) -> slice:
+    sheets = range(1, -(-count // size) + 1)
+    end = size * url.number(f"Sheet, of {len(sheets):,}", "sheet", sheets, width=140)
+    return slice(end - size, end)

@@ -7,7 +7,7 @@ import streamlit as st
 from critperiod.store.catalog import APP_FOLDER
 from critperiod.ui.address import current_address
 from critperiod.ui.hosting import is_hosted
-from critperiod.ui.words import errors_shown
+from critperiod.ui.page import errors_shown
 
 # (script and URL path, title, icon)
 SECTIONS = {

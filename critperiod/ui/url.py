@@ -4,7 +4,8 @@ Streamlit's own binding stores labels and drops defaults. These store plain valu
 rewording. A value that cannot be honored is named on the page, and gives way to the default.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 import streamlit as st
@@ -58,7 +59,11 @@ def text(key: str, longest: int) -> str:
 
 
 def bound(
-    key: str, value: object, encode: Callable[[Any], object] = str, offer: object = None
+    key: str,
+    value: object,
+    encode: Callable[[Any], object] = str,
+    offer: object = None,
+    resets: Iterable[str] = (),
 ) -> dict[str, Any]:
     """Arguments that make any Streamlit widget show `value` and write its changes to the URL.
 
@@ -69,37 +74,38 @@ def bound(
     name, state, offers = f"url_{key}", st.session_state, current_address().offers
     if name not in state or state[name] != value or offers.get(key, ()) != offer:
         state[name], offers[key] = value, offer
-    return {"key": name, "on_change": lambda: write(**{key: encode(state[name])})}
+    cleared = dict.fromkeys(resets)
+    return {"key": name, "on_change": lambda: write(**cleared, **{key: encode(state[name])})}
 
 
 def select(
     label: str,
     key: str,
-    options: Sequence[Value],
+    options: Sequence[Value] | Mapping[Value, str],
     default: Value | None = None,
     *,
     show: Callable[[Value], str] = str,
+    resets: Iterable[str] = (),
+    as_buttons: bool = False,
     **more: Any,
 ) -> Value:
-    value = chosen(key, options, default)
-    binding = bound(key, value, offer=[*map(show, options)])
-    st.selectbox(label, options, format_func=show, **binding, **more)
+    """`options` may map each to its label. A new choice removes the keys in `resets`."""
+    widget: Any = partial(st.segmented_control, required=True) if as_buttons else st.selectbox
+    labels = options if isinstance(options, Mapping) else {each: show(each) for each in options}
+    value = chosen(key, list(labels), default)
+    binding = bound(key, value, offer=list(labels.values()), resets=resets)
+    widget(label, list(labels), format_func=labels.get, **binding, **more)
     return value
 
 
 def segments(
-    label: str,
-    key: str,
-    options: Sequence[Value],
-    default: Value | None = None,
-    *,
-    show: Callable[[Value], str] = str,
-    **more: Any,
+    label: str, key: str, options: Sequence[Value] | Mapping[Value, str], *rest: Any, **more: Any
 ) -> Value:
-    value = chosen(key, options, default)
-    binding = bound(key, value, offer=[*map(show, options)])
-    st.segmented_control(label, options, format_func=show, required=True, **binding, **more)
-    return value
+    return select(label, key, options, *rest, as_buttons=True, **more)
+
+
+def view(views: Mapping[str, str], **more: Any) -> str:
+    return segments("View", "view", views, label_visibility="collapsed", **more)
 
 
 def toggle(label: str, key: str, default: bool = False, **more: Any) -> bool:

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from critperiod.errors import CritperiodError
 from critperiod.spec.contents import Family, Foil, Split, content_pairs, foil_of, look_of
 from critperiod.spec.study import World
+from critperiod.spec.view import CLEAR, View
 from critperiod.spec.vocabulary import COLORS, GRID, SHAPES
 from critperiod.world.captions import Caption
 from critperiod.world.randomness import generator
@@ -33,7 +34,7 @@ class Groups:
     b: Scenes
     words: Ints  # (groups, captions a and b, 5)
     valid_by: Literal["binding", "spatial"] = "spatial"
-    grayscale: bool = False
+    view: View = CLEAR
 
     def __len__(self) -> int:
         return len(self.words)
@@ -44,11 +45,11 @@ class Groups:
 
     def take(self, indices: Sequence[int]) -> "Groups":
         a, b, words = self.a.take(indices), self.b.take(indices), self.words[list(indices)]
-        return Groups(a, b, words, self.valid_by, self.grayscale)
+        return Groups(a, b, words, self.valid_by, self.view)
 
     def tiles(self) -> Tiles:
         """Both images of each group, as (groups, images A and B, ...)."""
-        a, b = (render_tiles(scenes, self.grayscale) for scenes in (self.a, self.b))
+        a, b = (render_tiles(scenes, self.view) for scenes in (self.a, self.b))
         return Tiles(np.stack([a.pixels, b.pixels], 1), np.stack([a.cells, b.cells], 1))
 
 
@@ -85,7 +86,7 @@ def draw_groups(
     *,
     random_order: bool = False,
     bias: float = 0.0,
-    grayscale: bool = False,
+    view: View = CLEAR,
 ) -> Groups:
     # One row of numbers a group, so asking for more groups leaves the first ones as they were.
     numbers = random.random((count, 9))
@@ -109,14 +110,14 @@ def draw_groups(
     words = np.stack([_describe(a, relations[0]), _describe(b, relations[1])], 1)
     if random_order:
         words[flip] = words[flip][..., _FLIPPED]
-    return Groups(a, b, words, "binding" if random_order else "spatial", grayscale)
+    return Groups(a, b, words, "binding" if random_order else "spatial", view)
 
 
 @lru_cache(maxsize=64)
 def evaluation_groups(
     world: World, split: Split, family: Family, count: int = 256, purpose: Purpose = "test"
 ) -> Groups:
-    """A fixed set: the same for every seed, from a random stream that training never uses."""
+    """A fixed set: the same for every seed, from a generator that training never uses."""
     random = generator("groups", purpose, split, family)
     foils = [foil_of(family)]
     return draw_groups(random, count, world, foils, split, random_order=family == "order-free")

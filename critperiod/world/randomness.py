@@ -1,4 +1,4 @@
-"""Named random streams. There is no global random state anywhere in the package."""
+"""Named generators. There is no global random state anywhere in the package."""
 
 import hashlib
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from critperiod.spec.view import CLEAR, View
 from critperiod.spec.vocabulary import CELL, GRID, PATCH_VALUES
 from critperiod.world.scenes import POSES, Ints, Scenes
 
@@ -40,9 +41,9 @@ def _sprites() -> Pixels:
     return np.asarray(np.rint(255 * sprites), np.uint8).reshape(*sprites.shape[:3], PATCH_VALUES)
 
 
-def render_tiles(scenes: Scenes, grayscale: bool = False) -> Tiles:
+def render_tiles(scenes: Scenes, view: View = CLEAR) -> Tiles:
     pixels = _sprites()[scenes.color, scenes.shape, scenes.pose]
-    if grayscale:  # the brightest channel, so that no color is told by its shade
+    if view.grayscale:  # the brightest channel, so that no color is told by its shade
         pixels = pixels.reshape(*scenes.cell.shape, -1, 3).max(-1).repeat(3, -1)
     return Tiles(pixels, scenes.cell)
 
@@ -56,5 +57,5 @@ def paste(tiles: Tiles) -> Pixels:
     return rows.reshape(*lead, GRID * CELL, GRID * CELL, 3)
 
 
-def render(scenes: Scenes, grayscale: bool = False) -> Pixels:
-    return paste(render_tiles(scenes, grayscale))
+def render(scenes: Scenes, view: View = CLEAR) -> Pixels:
+    return paste(render_tiles(scenes, view))

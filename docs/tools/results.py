@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from critperiod import open_study
-from critperiod.analysis.verdict import describe_flags
 from critperiod.report import markdown as parts
-from critperiod.report.captions import provenance
 from critperiod.report.causal import causal_text, causal_title
 from critperiod.report.findings import findings
 from critperiod.report.paper import PUBLISHED_NOTE
+from critperiod.report.provenance import describe_flags, provenance
 from critperiod.report.summary import measures_bias
 from critperiod.report.verdicts import verdict_text
 

@@ -18,7 +18,7 @@ from visitor import Visitor
 from websockets.asyncio.client import connect
 
 from critperiod import Edit, Lab
-from critperiod.analysis.paired import signed
+from critperiod.analysis.notation import signed
 
 VISITORS, MOVES, PAUSE = 30, 12, 5.0
 

@@ -107,7 +107,7 @@ def test_an_edit_runs_on_every_seed(server, page):
     with page.expect_download() as download:
         page.locator(".st-key-save_every-seed_csv button").first.click()
     row = Path(download.value.path()).read_text("utf-8").splitlines()[1]
-    assert row.endswith('paper,late,600,held-out,color,margin,"0:zero:1,1:zero:1,2:zero:1"')
+    assert row.endswith('paper,late,600,held-out,color,"0:zero:1,1:zero:1,2:zero:1",margin')
 
 
 def test_choices_follow_from_page_to_page_and_survive_the_return(server, page):

@@ -92,8 +92,9 @@ def test_a_designed_study_trains_survives_a_restart_and_opens_elsewhere(page, ho
         state(page, "copy")
         assert results(home / "studies" / "copy") == results(home / "studies" / "mine")
 
+        settle(page)
         click(page, "Delete")
-        expect(dialog).to_contain_text("cannot be undone", **PATIENT)
+        expect(dialog).to_contain_text("of copy will be gone", **PATIENT)
         assert (home / "studies" / "copy").exists()
         click(dialog, "Delete for good")
         state(page, "mine")

@@ -69,7 +69,7 @@ ADDRESSES |= {
     "&view=effects&map_source=zero&map_scope=sample&map_stream=cross-sample": [
         "Edits: 1:zero:1:x.",
         "Source: zero. The first 8 groups. Study biased, catt arm",
-        "Stream = cross-sample",
+        "Branch = cross-sample",
     ],
     "/mechanism?study=deprivation": ["Study deprivation, seeds 4-11, step 800"],
     "/mechanism?test=1": ["Study paper, seeds 6-19, step 600", "Late − Early"],

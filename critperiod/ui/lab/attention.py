@@ -10,51 +10,43 @@ from critperiod.charts.attention import attention_strip
 from critperiod.charts.picture import Panels
 from critperiod.charts.style import arm_styles
 from critperiod.probe.lab import Lab
-from critperiod.report.captions import provenance
-from critperiod.report.figures import sourced
+from critperiod.report.provenance import provenance
 from critperiod.spec.edit import Edit
-from critperiod.spec.vocabulary import SLOTS
 from critperiod.ui import url
 from critperiod.ui.figures import show_figure
-from critperiod.ui.lab.captions import describe_edits
-from critperiod.ui.lab.edits import encode
-from critperiod.ui.loading import TURN
+from critperiod.ui.lab.origin import describe_edits, lab_table
+from critperiod.ui.loading import PASS_LIMIT
 
 
 def show_attention(panels: Mapping[str, tuple[Lab, Sequence[Edit]]], group: int) -> None:
     """`panels` gives a lab and its edits for each title; two stand side by side."""
     first, _ = next(iter(panels.values()))
     _, seed, step = first.checkpoint
-    heads = min(lab.model.spec.heads for lab, _ in panels.values())
+    heads = min(len(lab.model.heads) for lab, _ in panels.values())
     with st.container(horizontal=True):
         cell = url.segments("Image and caption", "cell", ["Aa", "Ab", "Ba", "Bb"], show=" ".join)
         image, caption = "AB".index(cell[0]), "ab".index(cell[1])
         words = first.groups.captions(group)[caption]
-        slot = url.segments("Word", "word", range(len(SLOTS)), show=words.__getitem__)
+        slot = url.segments("Word", "word", range(len(words)), show=words.__getitem__)
         head = url.segments("Head", "head", ["mean", *map(str, range(heads))])
 
     scene = (first.groups.a, first.groups.b)[image][group]
     styles, strips, rows = arm_styles(first.study.spec.arms), [], {}
     for title, (lab, edits) in panels.items():
-        with TURN:
+        with PASS_LIMIT:
             attention = lab.inspect(edits, group).attention
-        by_head = [w[image, caption, slot] for s, w in attention.items() if s.stream == "in-sample"]
+        by_head = [w[image, caption, slot] for s, w in attention.items() if s.branch == "in-sample"]
         layers = [w.mean(0) if head == "mean" else w[int(head)] for w in by_head]
         strips.append(attention_strip(title, styles[lab.checkpoint.arm].color, scene, layers))
         rows[title] = np.array(layers)
 
     def numbers() -> pd.DataFrame:
         tables = {
-            title: pd.DataFrame(rows[title])
-            .add_prefix("cell_")
-            .assign(arm=lab.checkpoint.arm, edits=encode(edits))
+            title: lab_table(pd.DataFrame(rows[title]).add_prefix("cell_"), lab, edits)
             for title, (lab, edits) in panels.items()
         }
         table = pd.concat(tables, names=["panel", "layer"]).reset_index()
-        model = sourced(
-            table, first.study, seed=seed, step=step, split=first.split, foil=first.foil
-        )
-        return model.assign(group=group, cell=cell, word=words[slot], slot=slot, head=head)
+        return table.assign(group=group, cell=cell, word=words[slot], slot=slot, head=head)
 
     which = "the mean of the heads" if head == "mean" else f"head {head}"
     source = provenance(first.study, [seed], step, split=first.split, foil=first.foil)

@@ -1,17 +1,18 @@
 """Edits in a URL and on sliders.
 
 In a URL an edit is `LAYER:SOURCE:STRENGTH`, then any of `:h0.2` (heads), `:w1.4` (words) and `:x`
-(the cross-sample stream). Commas separate edits.
+(the cross-sample branch). Commas separate edits.
 """
 
 from collections.abc import Sequence
 
 from critperiod.errors import CritperiodError
+from critperiod.model.model import Model
 from critperiod.spec.edit import SOURCES, Edit, Source
-from critperiod.spec.model import ModelSpec
+from critperiod.spec.model import Site
 
-ABLATIONS: tuple[Source, ...] = ("zero", "mean", "resample")
-PATCHES = tuple(source for source in SOURCES if source not in ABLATIONS)
+_ABLATIONS: list[Source] = ["zero", "mean", "resample"]
+KINDS = {"Ablate": _ABLATIONS, "Patch": [source for source in SOURCES if source not in _ABLATIONS]}
 NOTCHES = 20  # steps of a slider
 
 
@@ -22,7 +23,7 @@ def encode(edits: Sequence[Edit]) -> str:
             parts += [letter + ".".join(map(str, numbers))] if numbers else []
         return ":".join(parts + ["x"] * (edit.stream == "cross-sample"))
 
-    return ",".join(one(edit) for edit in edits if edit not in _at_rest(edit))
+    return ",".join(one(edit) for edit in edits if edit not in _at_rest(edit.site))
 
 
 def decode(text: str) -> list[Edit]:
@@ -39,28 +40,27 @@ def decode(text: str) -> list[Edit]:
     return edits
 
 
+def kind_of(edit: Edit) -> str:
+    return "Ablate" if edit.source in _ABLATIONS else "Patch"
+
+
 def in_force(edits: Sequence[Edit]) -> list[Edit]:
-    """The edits that change anything, by place; those of one place keep their order."""
-    return sorted((e for e in edits if e.strength), key=lambda edit: (edit.stream, edit.layer))
+    """The edits that change anything, by site; those of one site keep their order."""
+    return sorted((edit for edit in edits if edit.strength), key=lambda edit: edit.site)
 
 
-def _at_rest(place: Edit) -> list[Edit]:
-    """The ablation and the patching slider of a layer, untouched."""
-    sources = (ABLATIONS[0], PATCHES[0])
-    return [Edit(layer=place.layer, stream=place.stream, source=s, strength=0) for s in sources]
+def _at_rest(site: Site) -> list[Edit]:
+    """The ablation and the patching slider of a site, untouched."""
+    sources = (kind[0] for kind in KINDS.values())
+    return [Edit(layer=site.layer, stream=site.branch, source=s, strength=0) for s in sources]
 
 
-def on_sliders(model: ModelSpec, edits: Sequence[Edit]) -> list[Edit]:
-    """Two sliders for each stream and layer, ablation first, set to `edits`."""
-
-    def slider(edit: Edit) -> tuple[str, int, bool]:
-        return edit.stream, edit.layer, edit.source in ABLATIONS
-
-    places = [Edit(layer=n, stream=stream) for stream in model.streams for n in range(model.layers)]
-    sliders = {slider(edit): edit for place in places for edit in _at_rest(place)}
+def on_sliders(model: Model, edits: Sequence[Edit]) -> list[Edit]:
+    """Two sliders for each site, ablation first, set to `edits`."""
+    sliders = {(site, kind_of(edit)): edit for site in model.sites for edit in _at_rest(site)}
     for edit in edits:
-        if slider(edit) not in sliders or max(edit.heads or [0]) >= model.heads:
-            raise CritperiodError(f"this model has no such layer, head or stream: {encode([edit])}")
-        notch = round(edit.strength * NOTCHES) / NOTCHES
-        sliders[slider(edit)] = edit.model_copy(update={"strength": notch})
+        slider = edit.site, kind_of(edit)
+        if slider not in sliders or max(edit.heads or [0]) not in model.heads:
+            raise CritperiodError(f"this model has no such layer, head or branch: {encode([edit])}")
+        sliders[slider] = edit.changed(strength=round(edit.strength * NOTCHES) / NOTCHES)
     return list(sliders.values())

@@ -12,10 +12,10 @@ from critperiod.probe.lab import Lab
 from critperiod.spec.edit import SOURCES, Edit
 from critperiod.ui import url
 from critperiod.ui.figures import offer_files, show_figure
-from critperiod.ui.lab.captions import lab_provenance, lab_table
 from critperiod.ui.lab.edits import encode
+from critperiod.ui.lab.origin import lab_provenance, lab_table
 from critperiod.ui.lab.sliders import refusal
-from critperiod.ui.loading import TURN
+from critperiod.ui.loading import PASS_LIMIT
 
 SAMPLE = 32
 
@@ -23,15 +23,15 @@ SAMPLE = 32
 def show_effects(lab: Lab, edits: Sequence[Edit], group: int) -> None:
     sample = range(min(SAMPLE, len(lab.groups)))
     scopes = {"group": f"Group {group}", "sample": f"The first {len(sample)} groups"}
-    streams = lab.model.spec.streams
+    branches = lab.model.branches
     with st.container(horizontal=True):
         picker = st.container(width=140)
-        scope = url.segments("Measured on", "map_scope", list(scopes), show=scopes.__getitem__)
-        stream = url.segments("Stream", "map_stream", streams) if len(streams) > 1 else streams[0]
-    usable = [s for s in SOURCES if not refusal(lab, Edit(layer=0, source=s, stream=stream))]
+        scope = url.segments("Measured on", "map_scope", scopes)
+        branch = url.segments("Branch", "map_stream", branches) if branches[1:] else branches[0]
+    usable = [s for s in SOURCES if not refusal(lab, Edit(layer=0, source=s, stream=branch))]
     with picker:
         source = url.select("Source", "map_source", usable, "partner")
-    like = Edit(layer=0, source=source, stream=stream)
+    like = Edit(layer=0, source=source, stream=branch)
     groups = [group] if scope == "group" else sample
     origin = lab_provenance(lab, [like])
     caption = f"Source: {source}. {scopes[scope]}. {origin}"
@@ -40,10 +40,13 @@ def show_effects(lab: Lab, edits: Sequence[Edit], group: int) -> None:
         f"How the margin changes when one head or one word gets {SOURCES[source]}. "
         "**Click a cell** to put that edit on the sliders; it is then framed."
     )
-    with TURN:
+    with PASS_LIMIT:
         cells, doses = effect_cells(lab, like, groups), dose_curves(lab, like, groups)
-    about = {"metric": "margin", "source": source, "stream": stream, "measured_on": scopes[scope]}
-    cells, doses = (lab_table(table, lab, [like]).assign(**about) for table in (cells, doses))
+    about = {"metric": "margin", "source": source, "stream": branch, "measured_on": scopes[scope]}
+    cells, doses = (
+        lab_table(table, lab, [like]).drop(columns="edits").assign(**about)
+        for table in (cells, doses)
+    )
     limit = max(0.05, cells["change"].abs().max())
     for column, by in zip(st.columns(2, gap="large"), ("heads", "words"), strict=True):
         part = cells[cells["by"] == by]

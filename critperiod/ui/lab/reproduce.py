@@ -4,19 +4,19 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from critperiod.analysis.paired import decimal, estimate
+from critperiod.analysis.notation import decimal
+from critperiod.analysis.paired import estimate
+from critperiod.probe.every_seed import intervene
 from critperiod.probe.lab import Lab
-from critperiod.probe.seeds import intervene
 from critperiod.spec.edit import Edit
 from critperiod.ui.figures import offer_files
-from critperiod.ui.lab.captions import (
-    describe_donor,
+from critperiod.ui.lab.origin import (
     describe_edits,
     following_donor,
     lab_provenance,
+    lab_table,
     uses_donor,
 )
-from critperiod.ui.lab.edits import encode
 
 
 def show_every_seed(lab: Lab, edits: Sequence[Edit]) -> None:
@@ -35,11 +35,9 @@ def show_every_seed(lab: Lab, edits: Sequence[Edit]) -> None:
         f"#### Change in margin: {change}\nOver seeds, with a 95% interval: {change.evidence}."
     )
     st.table(table.set_index("seed").T.map(decimal))
-    about: dict[str, str | int] = {"study": lab.study.name, "arm": arm, "step": step}
-    about |= {"split": lab.split, "foil": lab.foil, "metric": "margin", "edits": encode(edits)}
-    about |= {"donor": describe_donor(lab)} if uses_donor(edits) else {}
+    numbers = lab_table(table, lab, edits).assign(metric="margin")
     caption = f"{lab_provenance(lab, edits, table['seed'])} {describe_edits(edits)}"
-    offer_files(None, table.assign(**about), "every-seed", caption)
+    offer_files(None, numbers.assign(seed=table["seed"]), "every-seed", caption)
 
 
 def python_for(lab: Lab, edits: Sequence[Edit], group: int) -> str:

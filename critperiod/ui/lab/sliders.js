@@ -7,8 +7,8 @@ function add(parent, tag, properties = {}) {
 }
 
 function placeName(edit, data) {
-  const twoStreams = data.sliders.some((slider) => slider.edit.stream !== "in-sample");
-  return `Layer ${edit.layer}${twoStreams ? `\n${edit.stream}` : ""}`;
+  const twoBranches = data.sliders.some((slider) => slider.edit.stream !== "in-sample");
+  return `Layer ${edit.layer}${twoBranches ? `\n${edit.stream}` : ""}`;
 }
 
 function buildChips(parent, names, onChange) {

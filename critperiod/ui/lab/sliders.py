@@ -11,38 +11,29 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from critperiod.analysis.paired import percent, signed
+from critperiod.analysis.notation import percent, signed
 from critperiod.analysis.scores import mean_metrics, score_table
 from critperiod.charts.groups import group_picture, score_labels
 from critperiod.errors import CritperiodError
+from critperiod.model.model import Model
 from critperiod.probe.lab import Lab
 from critperiod.spec.edit import SOURCES, Edit, Source
-from critperiod.spec.model import ModelSpec
-from critperiod.spec.vocabulary import SLOTS
 from critperiod.ui import url
 from critperiod.ui.figures import offer_files
-from critperiod.ui.lab.captions import describe_edits, lab_provenance, lab_table
-from critperiod.ui.lab.edits import (
-    ABLATIONS,
-    NOTCHES,
-    PATCHES,
-    decode,
-    encode,
-    in_force,
-    on_sliders,
-)
-from critperiod.ui.loading import TURN
+from critperiod.ui.lab.edits import KINDS, NOTCHES, decode, encode, in_force, kind_of, on_sliders
+from critperiod.ui.lab.origin import describe_edits, lab_provenance, lab_table
+from critperiod.ui.loading import PASS_LIMIT
 
 _JS, _CSS = (Path(__file__).with_suffix(suffix).read_text("utf-8") for suffix in (".js", ".css"))
 
 
 def show_sliders(lab: Lab, group: int) -> list[Edit]:
     """Returns the edits in force."""
-    sliders = _read_sliders(lab.model.spec)
+    sliders = _read_sliders(lab.model)
     refusals = [refusal(lab, slider) for slider in sliders]
     usable = {index: slider for index, slider in enumerate(sliders) if not refusals[index]}
     edits = [slider for slider in usable.values() if slider.strength]
-    with TURN:
+    with PASS_LIMIT:
         before, after = lab.scores(), lab.scores(edits)
         curves = _notch_labels(lab, group, usable)
     picture = group_picture(lab.groups, group, after[group], before[group])
@@ -55,7 +46,7 @@ def show_sliders(lab: Lab, group: int) -> list[Edit]:
             "sliders": [
                 {
                     "edit": slider.model_dump(),
-                    "action": "Ablate" if slider.source in ABLATIONS else "Patch",
+                    "action": kind_of(slider),
                     "refusals": _refusals(lab, slider),
                     "notches": curves.get(index),
                 }
@@ -64,24 +55,21 @@ def show_sliders(lab: Lab, group: int) -> list[Edit]:
             "answers": st.session_state.pop("sliders_move", None),
             "steps": NOTCHES,
             "meanings": SOURCES,
-            "heads": [f"head {head}" for head in range(lab.model.spec.heads)],
-            "words": SLOTS,
+            "heads": [f"head {head}" for head in lab.model.heads],
+            "words": lab.model.tokens,
             "picture": picture.svg('role="img" aria-label="The chosen group and its scores"'),
             "set": _set_summary(before, after),
         },
         on_moved_change=_write_edits,
     )
-    source = lab_provenance(lab, edits)
-    caption = f"{source} Group {group}. {describe_edits(edits)}"
-
-    def numbers() -> pd.DataFrame:
-        return lab_table(_numbers(before, after), lab, edits).assign(edits=encode(edits))
-
-    offer_files(picture, numbers, "intervention", caption)
+    caption = f"{lab_provenance(lab, edits)} Group {group}. {describe_edits(edits)}"
+    offer_files(
+        picture, lambda: lab_table(_numbers(before, after), lab, edits), "intervention", caption
+    )
     return edits
 
 
-def _read_sliders(model: ModelSpec) -> list[Edit]:
+def _read_sliders(model: Model) -> list[Edit]:
     try:
         asked = decode(url.read("edits"))
         sliders = on_sliders(model, asked)
@@ -103,8 +91,7 @@ def _write_edits() -> None:
 
 def _refusals(lab: Lab, slider: Edit) -> dict[Source, str]:
     """For each source of this slider, why it cannot be used, or nothing."""
-    sources = ABLATIONS if slider.source in ABLATIONS else PATCHES
-    return {s: refusal(lab, slider.model_copy(update={"source": s})) for s in sources}
+    return {s: refusal(lab, slider.changed(source=s)) for s in KINDS[kind_of(slider)]}
 
 
 def refusal(lab: Lab, edit: Edit) -> str:
@@ -123,7 +110,7 @@ def _notch_labels(
     for index, slider in sliders.items():
         active = {i: each for i, each in sliders.items() if each.strength or i == index}
         for notch in range(NOTCHES + 1):
-            moved = slider.model_copy(update={"strength": notch / NOTCHES})
+            moved = slider.changed(strength=notch / NOTCHES)
             variants.append(list((active | {index: moved}).values()))
     scores = lab.sweep(variants, [group]).reshape(len(sliders), -1, 2, 2)
     return dict(zip(sliders, map(score_labels, scores), strict=True))

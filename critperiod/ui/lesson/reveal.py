@@ -4,21 +4,22 @@ import pandas as pd
 import streamlit as st
 
 from critperiod.analysis.contrasts import bands, by_seed, gap_curves, select
-from critperiod.analysis.paired import Estimate, mean_interval, signed
+from critperiod.analysis.notation import signed
+from critperiod.analysis.paired import Estimate, mean_interval
 from critperiod.analysis.verdict import contrary_courses, therapy_gain
 from critperiod.charts.arms import share_bars
 from critperiod.charts.export import chart_spec
 from critperiod.charts.style import arm_styles
-from critperiod.charts.trajectories import fates_chart
-from critperiod.report.captions import BANDS, provenance
+from critperiod.charts.trajectories import study_gaps_chart
 from critperiod.report.figures import sourced
+from critperiod.report.provenance import BANDS, provenance
 from critperiod.report.verdicts import MEANINGS, reversibility, verdict
 from critperiod.ui import url
 from critperiod.ui.figures import offer_files, show_figure
 from critperiod.ui.lesson.setting import GUESSES
 from critperiod.ui.lesson.stage import PAIR, PASSED, course, lead, leader, legible, passed, say
-from critperiod.ui.loading import load_study, remembered
-from critperiod.ui.words import link
+from critperiod.ui.loading import cached, load_study
+from critperiod.ui.page import link
 
 STUDIES = {
     "paper": "The experiment so far",
@@ -45,7 +46,7 @@ def after_blocks() -> None:
         else "It is tempting to stop here and announce that order does not matter."
     )
     say(f"{_judged('blocks', gap)}Late passes **{late:.0%}** and Early **{early:.0%}**. {tempting}")
-    show_figure(*remembered(course, study, "blocks"))
+    show_figure(*cached(course, study, "blocks"))
 
 
 def after_tail() -> None:
@@ -63,7 +64,7 @@ def after_tail() -> None:
         f"{_judged('tail', gap)}After the same short tail, Early passes **{early:.0%}** and Late "
         f"**{late:.0%}**. {ahead} {moral}"
     )
-    show_figure(*remembered(course, study, "tail"))
+    show_figure(*cached(course, study, "tail"))
 
 
 def shortcut() -> None:
@@ -109,7 +110,7 @@ def three_answers() -> None:
         with column:
             st.subheader(found.title, anchor=False)
             st.markdown(STUDIES[name])
-            figure = remembered(course, study, "extension", PAIR, True)
+            figure = cached(course, study, "extension", PAIR, True)
             st.vega_lite_chart(spec=chart_spec(figure.chart), width="stretch", alt=figure.caption)
             tail, end = (signed(100 * lead(study, at).delta, 0) for at in ("tail", "extension"))
             st.markdown(
@@ -142,7 +143,7 @@ def therapy() -> None:
         f"foils that only color can reject, and ends at **{treated:.0%}**. {moral} On puzzles that "
         f"swap the shapes, therapy takes it from {before:.0%} to {after:.0%}."
     )
-    show_figure(*remembered(course, study, "extension", ("early", "late", "therapy")))
+    show_figure(*cached(course, study, "extension", ("early", "late", "therapy")))
 
 
 def moral() -> None:
@@ -167,7 +168,7 @@ def moral() -> None:
         about = {"metric": "text", "split": "held-out", "foil": "color", "arms": "Early − Late"}
         table = pd.concat(curves).assign(**about)
         caption = " ".join(["Text score on held-out color swaps, Early − Late.", *sources, BANDS])
-        show_figure(legible(fates_chart(table, 18), 15), table, "gaps", caption)
+        show_figure(legible(study_gaps_chart(table, 18), 15), table, "gaps", caption)
     with st.container(horizontal=True, gap="large"):
         link("evidence", "Check the evidence", study="deprivation")
         link("interventions", "Look inside a model", study="paper")

@@ -8,14 +8,14 @@ from critperiod.charts.picture import Picture, titled
 from critperiod.charts.scenes import example_card
 from critperiod.charts.trajectories import phase_table, timeline_chart
 from critperiod.curriculum import BatchId, batch
-from critperiod.report.captions import provenance
 from critperiod.report.figures import sourced
+from critperiod.report.provenance import provenance
 from critperiod.store.study import Checkpoint
 from critperiod.ui import url
 from critperiod.ui.figures import offer_files, show_figure, show_picture
 from critperiod.ui.lesson.stage import legible, say
 from critperiod.ui.loading import load_lab, load_study
-from critperiod.ui.words import METRIC_HELP
+from critperiod.ui.terms import METRIC_HELP
 from critperiod.world.captions import truth
 from critperiod.world.groups import evaluation_groups
 

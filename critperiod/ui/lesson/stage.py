@@ -10,8 +10,8 @@ from critperiod.analysis.contrasts import bands, by_seed, gaps, select
 from critperiod.analysis.paired import Estimate, estimate
 from critperiod.charts.style import INK
 from critperiod.charts.trajectories import trajectory_chart
-from critperiod.report.captions import BANDS, provenance
 from critperiod.report.figures import Figure, sourced
+from critperiod.report.provenance import BANDS, provenance
 from critperiod.store.study import Study
 
 PAIR = ("early", "late")

@@ -1,0 +1,19 @@
+"""How numbers are written. A diverged run has no score, which is said in words."""
+
+import math
+
+
+def signed(value: float, digits: int = 2) -> str:
+    """With a sign, and more digits where rounding would hide which side of 0 it lies on."""
+    if not math.isfinite(value):
+        return "no score"
+    places = next((n for n in range(digits, 7) if round(value, n)), None)
+    return f"{0:.{digits}f}" if places is None else f"{value:+.{places}f}".replace("-", "−")
+
+
+def percent(share: float) -> str:
+    return f"{share:z.0%}" if math.isfinite(share) else "no score"
+
+
+def decimal(value: float) -> str:
+    return f"{value:z.2f}".replace("-", "−") if math.isfinite(value) else "no score"

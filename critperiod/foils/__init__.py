@@ -1,0 +1,1 @@
+"""The foil workbench: users' files and images, audits, shortcuts and composed groups."""

@@ -1,0 +1,49 @@
+"""Choosing any family of groups, broken ones included, and showing its audit."""
+
+import pandas as pd
+import streamlit as st
+
+from critperiod.foils.families import FAMILIES, AnyFamily, splits_of
+from critperiod.foils.family_audit import FamilyAudit
+from critperiod.spec.contents import Split
+from critperiod.spec.study import StudySpec
+from critperiod.ui.page import as_is
+from critperiod.ui.pickers import pick_among
+from critperiod.ui.terms import FOIL_NAMES
+
+FAMILY_NAMES = FOIL_NAMES | {
+    "also-true": "Broken: also true",
+    "other-words": "Broken: not the same words",
+    "frequency": "Broken: frequency",
+}
+BROKEN_HOW = {
+    "also-true": "The relation is changed, but every third image A lies on a diagonal.",
+    "other-words": "These claim to be color swaps, but half of them bring in a new color.",
+    "frequency": "Captions mostly give a shape its usual color, so the odder text is the foil.",
+}
+
+
+def pick_family(spec: StudySpec) -> tuple[Split, AnyFamily]:
+    return pick_among(spec, splits_of(spec), {family: FAMILY_NAMES[family] for family in FAMILIES})
+
+
+def show_checks(audit: FamilyAudit) -> None:
+    for column, check in zip(st.columns(len(audit.checks)), audit.checks, strict=True):
+        mark = ":green[:material/check_circle:]" if check.passed else ":red[:material/cancel:]"
+        with column.container(border=True, height="stretch", gap=None):
+            st.markdown(f"{mark} **{as_is(check.name)}**")
+            st.caption(as_is(f"{'Yes' if check.passed else 'No'}: {check.finding}."))
+
+
+def show_solvers(audit: FamilyAudit) -> None:
+    solvers = audit.solvers
+    shares = {"picks_caption": "Picks the caption"}
+    if not audit.one_sided:
+        shares |= {"picks_image": "Picks the image", "group": "Group score"}
+    table = solvers[list(shares)].map("{:.0%}".format).rename(columns=shares)
+    short = {True: "Does not pass, but picks far from chance", False: "Does not pass"}
+    table["Result"] = [
+        f":red[**⚑ Passes**] without {without}" if passes else short[partly]
+        for without, passes, partly in solvers[["without", "passes", "beats_chance"]].to_numpy()
+    ]
+    st.table(pd.concat([solvers["solver"].rename("Shortcut"), table], axis=1), hide_index=True)

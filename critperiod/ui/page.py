@@ -1,0 +1,37 @@
+"""What every page is made of: a heading, links, errors, and other people's words as text."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import streamlit as st
+
+from critperiod.errors import CritperiodError
+from critperiod.store.catalog import APP_FOLDER
+
+
+def as_is(text: object) -> str:
+    """Text that Markdown will show as it is."""
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", str(text))
+
+
+@contextmanager
+def errors_shown() -> Iterator[None]:
+    """Around a page, and around each fragment, which reruns on its own."""
+    try:
+        yield
+    except CritperiodError as error:
+        st.error(as_is(error), icon=":material/error:")
+
+
+def heading(title: str, look_at: str) -> None:
+    """Every page opens with its name and a sentence on what to look at."""
+    st.title(title, anchor=False)
+    st.markdown(look_at)
+
+
+def link(page: str, label: str, **query: object) -> None:
+    """A link to another page of the app, in the given state."""
+    script = APP_FOLDER / "pages" / f"{page}.py"
+    values = {key: str(value) for key, value in query.items() if value != ""}
+    st.page_link(script, label=label, icon=":material/arrow_forward:", query_params=values)

@@ -1,0 +1,40 @@
+"""Everything that a visitor can change on the server. Hosted mode refuses each of these."""
+
+from typing import IO
+
+import streamlit as st
+
+from critperiod.spec.study import StudySpec
+from critperiod.store import archive
+from critperiod.training import jobs, removal
+from critperiod.ui import url
+from critperiod.ui.hosting import refuse_if_hosted
+
+NEW, YOURS = "new", "yours"  # the two views of the Train page
+
+
+def show_study(study: str | None) -> None:
+    url.write(view=YOURS, study=study)
+    st.rerun()
+
+
+def train(spec: StudySpec, seeds: str, device: str, study: str | None = None) -> None:
+    refuse_if_hosted()
+    show_study(jobs.submit(spec, seeds, device, study).study)
+
+
+def stop(study: str) -> None:
+    refuse_if_hosted()
+    jobs.stop(study)
+    show_study(study)
+
+
+def import_study(file: IO[bytes], source: str, name: str) -> None:
+    refuse_if_hosted()
+    show_study(archive.import_study(file, source, name or None, claim=jobs.without_jobs).name)
+
+
+def delete(study: str) -> None:
+    refuse_if_hosted()
+    removal.delete_study(study)
+    show_study(None)

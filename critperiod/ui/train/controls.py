@@ -1,0 +1,141 @@
+"""The controls that turn a preset into a study of one's own."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, get_args
+
+import streamlit as st
+
+from critperiod.spec.contents import Foil
+from critperiod.spec.design import Choices, blocks_of, default_choices, default_onsets, design
+from critperiod.spec.files import load_spec, parse_spec, preset_names, relabel
+from critperiod.spec.study import StudySpec
+from critperiod.spec.vocabulary import CONJUNCTIONS
+from critperiod.ui import url
+from critperiod.ui.terms import FOIL_HELP, FOIL_NAMES
+
+OWN_FILE = "file"
+DEVICES = {"cpu": "CPU", "cuda": "CUDA GPU", "auto": "GPU if there is one"}
+
+_LENGTHS, _LENGTHS_OR_NONE = range(1, 10_001), range(10_001)
+_SCHEDULES = {"constant": "Constant", "cosine": "Cosine"}
+_RATES = (0.0001, 0.0003, 0.001, 0.002, 0.003, 0.01, 0.03, 0.1, 1.0)
+
+
+def pick_design() -> StudySpec | None:
+    """In the sidebar. None while a file is awaited. A refusal waits until all is drawn."""
+    sources = {name: name for name in preset_names()} | {OWN_FILE: "your TOML file"}
+    with st.sidebar:
+        source = url.select(
+            "Start from", "preset", sources, "classroom", resets=Choices.model_fields
+        )
+        if source == OWN_FILE:
+            file = st.file_uploader("Spec", "toml", max_upload_size=1)
+        else:
+            preset = load_spec(source)
+            choices = _pick_choices(preset)
+        with st.expander("Seeds, device and name"):
+            seeds = _text("Seeds", "seeds", "such as 0-11", "Each seed trains every arm once.")
+            url.select("Device", "device", DEVICES)
+            name = _text("Name", "save_as", "automatic", "Lower-case letters, digits, - and _.")
+    if source != OWN_FILE:
+        spec = design(preset, Choices.parse(choices))
+    elif file:
+        spec = parse_spec(file.getvalue(), file.name)
+    else:
+        return None
+    return relabel(spec, name=name or spec.name, seeds=seeds or spec.seeds)
+
+
+def chosen_device() -> str:
+    return url.chosen("device", list(DEVICES))
+
+
+def _pick_choices(preset: StudySpec) -> dict[str, Any]:
+    usual = default_choices(preset)
+    picked = usual.model_dump()
+    with st.expander("Curriculum"):
+        picked |= _pick_curriculum(preset, usual)
+    with st.expander("Data"):
+        hint = "Color and shape pairings that relational training never shows."
+        pairings = {name: name for name in CONJUNCTIONS}
+        picked["held_out"] = _several("Held out", "held_out", pairings, usual.held_out, hint)
+        foils = {foil: FOIL_NAMES[foil] for foil in get_args(Foil)}
+        picked["foils"] = _several("Training foils", "foils", foils, usual.foils, FOIL_HELP)
+        blocks = blocks_of(preset)
+        if blocks and all(stream.view.shows_color for stream in preset.streams.values()):
+            names = {which: f"Gray {p.name} block" for which, p in blocks._asdict().items()}
+            hint = "Shows one block in grayscale. Color swaps cannot be learned there."
+            picked["deprived"] = url.select(
+                "Deprivation", "deprived", {"none": "None"} | names, help=hint
+            )
+    with st.expander("Learning rate"):
+        picked["rate"] = url.select("Rate", "rate", _RATES, usual.rate)
+        hint = "Cosine lowers the rate to 0 at the last update."
+        picked["schedule"] = url.segments(
+            "Schedule", "schedule", _SCHEDULES, usual.schedule, help=hint
+        )
+    with st.expander("Model"):
+        picked |= _pick_model(preset, usual)
+    return picked
+
+
+def _pick_curriculum(preset: StudySpec, usual: Choices) -> dict[str, Any]:
+    def length(label: str, key: str, options: range = _LENGTHS, **more: Any) -> int:
+        return url.number(label, key, options, getattr(usual, key), step=50, **more)
+
+    blocks = blocks_of(preset)
+    if blocks is None:
+        return {"block": length("Updates", "block")}
+    lengths = {
+        which: length(f"{phase.name.capitalize()} block, updates", which)
+        for which, phase in blocks._asdict().items()
+    }
+    lengths["tail"] = length(
+        "Tail", "tail", help="The same updates for every arm, after the blocks."
+    )
+    lengths["extension"] = length(
+        "Extension", "extension", _LENGTHS_OR_NONE, help="More like the tail. A verdict needs it."
+    )
+    onsets = _text(
+        "Onsets",
+        "onsets",
+        ",".join(map(str, default_onsets(preset, blocks, lengths["other"]))),
+        f"Updates before the {blocks.block.name} block starts: one number for each arm.",
+    )
+    return {**lengths, "onsets": onsets}
+
+
+def _pick_model(preset: StudySpec, usual: Choices) -> dict[str, Any]:
+    picked: dict[str, Any] = {
+        "layers": url.number("Layers", "layers", range(1, 9), usual.layers),
+        "width": url.select("Width", "width", [8, 16, 24, 32, 48, 64, 96, 128, 192], usual.width),
+        "heads": url.select("Attention heads", "heads", [1, 2, 4, 8], usual.heads),
+        "mlp": url.select("MLP width", "mlp", [16, 32, 64, 128, 256, 512], usual.mlp),
+    }
+    if not any("catt" in arm.model for arm in preset.arms.values()):  # else the arms decide
+        picked["catt"] = url.toggle(
+            "Causal attention",
+            "catt",
+            usual.catt,
+            help="CATT: a second branch that attends to the training set. It doubles the time.",
+        )
+    return picked
+
+
+def _text(label: str, key: str, placeholder: str, explanation: str) -> str:
+    value = url.text(key, 200)
+    st.text_input(label, placeholder=placeholder, help=explanation, **url.bound(key, value))
+    return value.strip()
+
+
+def _several(
+    label: str, key: str, options: Mapping[str, str], default: Sequence[str], hint: str
+) -> list[str]:
+    """In the order of `options`, so that the order of clicks makes no other study."""
+    asked = url.several(key, [*options, "none"])
+    value = [option for option in options if option in asked]
+    if not value and asked != ["none"]:
+        value = list(default)
+    binding = url.bound(key, value, lambda chosen: ",".join(chosen) or "none")
+    st.multiselect(label, list(options), format_func=options.__getitem__, help=hint, **binding)
+    return value

@@ -1,0 +1,98 @@
+"""A design before it trains: what it will do, how long that may take, and the buttons to start."""
+
+import streamlit as st
+
+from critperiod.analysis.paired import MIN_PAIRS
+from critperiod.analysis.verdict import course_steps
+from critperiod.charts.trajectories import phase_table, timeline_chart
+from critperiod.spec.files import dump_spec
+from critperiod.spec.layout import parameter_count
+from critperiod.spec.numbers import format_numbers, parse_numbers
+from critperiod.spec.study import StudySpec
+from critperiod.store.catalog import user_folder
+from critperiod.store.records import RunId
+from critperiod.store.writer import manifest_for
+from critperiod.training.duration import describe_seconds, forecast_seconds
+from critperiod.ui.figures import show_figure
+from critperiod.ui.hosting import is_hosted
+from critperiod.ui.page import as_is
+from critperiod.ui.train import actions
+
+ONE, SIX = "0", format_numbers(range(MIN_PAIRS))
+
+
+def unit_of(spec: StudySpec) -> str:
+    return "pair" if len(spec.arms) == 2 else "seed"
+
+
+def can_reach_verdict(spec: StudySpec) -> bool:
+    return bool(spec.contrasts) and all(course_steps(spec).values())
+
+
+def offer_training(spec: StudySpec, device: str) -> None:
+    """A card for one seed, for six, and for the design's own seeds if they are others."""
+    finished = set(manifest_for(user_folder(spec.name), spec).finished)
+    unit, own = unit_of(spec), format_numbers(parse_numbers(spec.seeds))
+    fewest = f"The fewest that allow {'a verdict' if can_reach_verdict(spec) else 'intervals'}."
+    offers = {
+        ONE: (f"Train one {unit}", "Each row below, once."),
+        SIX: (f"Train six {unit}s", f"{fewest} They often miss a small effect."),
+    }
+    count = len(parse_numbers(own))
+    offers.setdefault(
+        own, (f"Train seeds {own}", f"This design's own {count} {unit}{'s' * (count > 1)}.")
+    )
+    clicked = None
+    with st.container(horizontal=True):
+        for seeds, (label, purpose) in offers.items():
+            runs = [RunId(arm, seed) for seed in parse_numbers(seeds) for arm in spec.arms]
+            seconds = forecast_seconds(spec, [run for run in runs if run not in finished])
+            time = f"Estimate: {describe_seconds(seconds)} on an idle CPU."
+            with st.container(border=True):
+                if st.button(
+                    label,
+                    key=f"train_{seeds}",
+                    type="primary" if seeds == own else "secondary",
+                    icon=":material/play_arrow:",
+                    width="stretch",
+                ):
+                    clicked = seeds
+                st.caption(f"{purpose}  \n{time if seconds else 'Already trained.'}")
+    if clicked:
+        actions.train(spec, clicked, device)
+
+
+def show_timeline(spec: StudySpec) -> None:
+    sizes = sorted({parameter_count(spec.model_of(arm)) for arm in spec.arms})
+    size = " to ".join(f"{count:,}" for count in dict.fromkeys((sizes[0], sizes[-1])))
+    caption = (
+        f"The curriculum of {spec.name}: each row is an arm, one order of training. "
+        f"{spec.steps:,} updates a run, {size} parameters."
+    )
+    named = {stream.clause_order: name for name, stream in reversed(spec.streams.items())}
+    if len(named) == 2:
+        caption += (
+            f" {named['spatial'].capitalize()} captions are true of where the objects are; "
+            f"{named['random']} captions name them in random order."
+        )
+    show_figure(timeline_chart(spec), phase_table(spec), "curriculum", caption)
+
+
+def offer_spec(spec: StudySpec) -> None:
+    st.download_button(
+        "Spec as TOML",
+        dump_spec(spec),
+        f"{spec.name}.toml",
+        "application/toml",
+        on_click="ignore",
+        icon=":material/download:",
+    )
+    command = f"`critperiod run {spec.name}.toml`"
+    where = "on your own computer" if is_hosted() else "in a terminal"
+    st.caption(f"The file holds every setting. Edit it freely; {command} trains it {where}.")
+
+
+def introduce(spec: StudySpec) -> None:
+    st.subheader(as_is(spec.title or spec.name), anchor=False)
+    if spec.description:
+        st.markdown(as_is(spec.description))

@@ -1,0 +1,160 @@
+import math
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from critperiod import CritperiodError, estimate, group_metrics
+from critperiod.analysis.contrasts import bands, gaps
+from critperiod.analysis.notation import percent, signed
+from critperiod.analysis.scores import mean_metrics
+from critperiod.analysis.verdict import Course
+from critperiod.report.verdicts import explain
+
+
+@pytest.mark.parametrize(
+    ("scores", "expected"),  # rows are images; expected is margin, text, image, group, one-sided
+    [
+        ([[3, 1], [0, 2]], [2, 1, 1, 1, 1]),
+        ([[2, 1], [5, 6]], [1, 1, 0, 0, 1]),  # B outscores A whatever the caption
+        ([[2, 5], [1, 6]], [1, 0, 1, 0, 0]),  # b outscores a whatever the image
+        ([[1, 1], [0, 2]], [1, 0, 1, 0, 0]),  # a tie fails
+        ([[4, 1], [4, 1]], [0, 0, 0, 0, 1]),  # ignores the image
+        ([[0, 1], [3, 0]], [-2, 0, 0, 0, 0]),
+    ],
+)
+def test_group_metrics(scores, expected):
+    assert list(group_metrics(scores).values()) == expected
+
+
+def test_a_missing_score_is_not_a_wrong_answer():
+    assert np.isnan(list(mean_metrics([[[3, 1], [0, 2]], [[np.nan, 1], [0, 2]]]).values())).all()
+
+
+def test_chance_levels():
+    means = mean_metrics(np.random.default_rng(0).normal(size=(50_000, 2, 2)))
+    assert list(means.values()) == pytest.approx([0, 1 / 4, 1 / 4, 1 / 6, 1 / 2], abs=0.01)
+
+
+def test_estimates_by_hand():
+    # Of the 8 sign patterns of (1, 2, 3), only +++ and −−− reach a sum of 6.
+    assert (estimate([1, 2, 3]).delta, estimate([1, 2, 3]).p) == (2, 2 / 8)
+    assert estimate([1, 2, -3, 4]).p == 10 / 16
+    # Six gaps on one side of a value give p = 2/64, and five of six give at least 4/64.
+    assert tuple(vars(estimate([1, 2, 3, 4, 5, 9])).values()) == (4, 1, 9, 2 / 64, 6)
+    assert tuple(vars(estimate([0] * 20)).values()) == (0, 0, 0, 1, 20)
+    assert estimate([1, np.nan, 3]).pairs == 2
+
+
+@pytest.mark.parametrize("pairs", [1, 2, 5])
+def test_under_six_pairs_there_is_no_interval(pairs):
+    found = estimate([0.1] * pairs)
+    assert (math.isnan(found.low), math.isnan(found.high), found.clear) == (True, True, False)
+    assert str(found) == "+0.10 (no interval under 6 pairs)"
+
+
+def scipy_p(sample):
+    return stats.permutation_test([sample], np.mean, permutation_type="samples", rng=0).pvalue
+
+
+@pytest.mark.parametrize("pairs", [9, 20])
+def test_the_interval_holds_the_shifts_that_scipys_test_does_not_reject(pairs):
+    sample = np.random.default_rng(pairs).normal(0.4, 1, pairs)
+    ours = estimate(sample)
+    slack, step = (1e-9, 1e-4) if pairs <= 13 else (0.02, 0.04)
+    assert ours.p == pytest.approx(scipy_p(sample), abs=slack)
+    for end, outward in ((ours.low, -step), (ours.high, step)):
+        assert scipy_p(sample - end - outward) < 0.05 <= scipy_p(sample - end + outward)
+
+
+@given(st.lists(st.integers(-6, 12), min_size=6, max_size=24), st.randoms())
+def test_interval_and_p_agree_whatever_the_order_or_the_side(points, random):
+    sample = np.array(points) / 100
+    found = estimate(sample)
+    assert found.clear == (found.p < 0.05) == (found.low > 0 or found.high < 0)
+    assert estimate(random.sample(list(sample), len(sample))) == found
+    mirrored = estimate(-sample)
+    assert (mirrored.p, -mirrored.high) == pytest.approx((found.p, found.low))
+
+
+@pytest.mark.parametrize("pairs", [6, 12, 20])
+def test_intervals_and_bands_cover(pairs):
+    values = np.random.default_rng(1000).normal(3, 1, (1000, pairs))
+    table = pd.DataFrame({"step": np.arange(1000).repeat(pairs), "value": values.ravel()})
+    found = bands(table, ["step"])
+    assert 0.935 <= ((found["low"] <= 3) & (found["high"] >= 3)).mean() <= 0.985
+
+
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
+@pytest.mark.parametrize("groups", [100, 1000])
+def test_rounding_breaks_no_tie(kind, groups):
+    a, b = np.array([[42, 26, 43, 38, 31, 34], [41, 25, 47, 41, 35, 36]])  # groups failed
+    assert estimate(kind(1 - a / groups) - kind(1 - b / groups)).p == 10 / 64
+
+
+def test_a_table_is_not_taken_for_a_list_of_gaps():
+    with pytest.raises(CritperiodError, match=r"shape \(4, 2\)"):
+        estimate(np.ones((4, 2)))
+    with pytest.raises(CritperiodError, match="must be numbers"):
+        estimate(["high", "low"])
+    assert estimate(np.ones((4, 1))).pairs == 4
+
+
+def test_gaps_pair_by_seed_and_not_by_position():
+    rows = [("early", 1, 5.0), ("early", 2, 7.0), ("late", 2, 6.0), ("late", 1, 1.0)]
+    values = pd.DataFrame(rows, columns=["arm", "seed", "value"]).assign(step=9)
+    assert gaps(values, ("early", "late"), 9).to_dict() == {1: 4, 2: 1}
+
+
+def test_small_numbers_keep_their_side_of_zero():
+    assert [signed(v) for v in (1.234, -0.002, 3e-4, -1e-9)] == [
+        "+1.23",
+        "−0.002",
+        "+0.0003",
+        "0.00",
+    ]
+    assert signed(math.nan) == percent(math.nan) == "no score"
+
+
+@pytest.mark.parametrize(
+    ("course", "kind", "reason"),
+    [
+        ((-0.8, 0, 0), "recency", "under a quarter"),
+        ((0.1, 0.3, 0.02), "head-start", "less than half"),
+        ((0.3, 0.8, 0.8), "critical-period", "still leads"),
+        ((-0.8, 0.5, 0.45), "critical-period", "still leads"),
+        ((0, 0, 0), "inconclusive", "No early lead"),
+        ((0, 0.06, 0.06), "inconclusive", "below 0.1"),
+        ((0, 0.4, 0.2), "inconclusive", "unclear"),
+        ((-0.8, -0.6, -0.6), "inconclusive", "late, leads"),
+        ((-0.8, -0.6, 0), "inconclusive", "not shown to shrink"),
+        ((-0.8, 0, 0.15), "inconclusive", "appears in the extension"),
+    ],
+)
+def test_planted_courses_get_their_verdict(course, kind, reason):
+    noise = np.random.default_rng(0).normal(0, 0.02, (3, 12))
+    found = Course.of(*(np.array(course)[:, None] + noise - noise.mean(1, keepdims=True)))
+    assert found.kind == kind
+    assert reason in explain(found, ("early", "late"), "color")
+
+
+def test_five_pairs_get_no_verdict():
+    found = Course.of([-0.8] * 5, [0] * 5, [0] * 5)
+    assert found.kind is None
+    assert explain(found, ("a", "b"), "color") == "A verdict needs 6 seed pairs, and there are 5."
+
+
+@pytest.mark.parametrize(("pairs", "lasting"), [(6, 0), (12, 0), (12, 0.9), (20, 0.5)])
+def test_noise_is_rarely_called_a_critical_period_or_a_head_start(pairs, lasting):
+    """`lasting` is the share of a seed's luck that stays with it through all three readings."""
+    random, kinds = np.random.default_rng(1000), Counter()
+    for _ in range(500):
+        luck = lasting**0.5 * random.normal(size=pairs)
+        kinds[
+            Course.of(*0.4 * (luck + (1 - lasting) ** 0.5 * random.normal(size=(3, pairs)))).kind
+        ] += 1
+    assert kinds["critical-period"] + kinds["head-start"] <= 0.05 * 500

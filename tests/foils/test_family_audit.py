@@ -1,0 +1,120 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from critperiod.curriculum import BatchId, batch
+from critperiod.foils.families import FAMILIES, family_groups
+from critperiod.foils.family_audit import audit_family, audit_groups, audit_negatives
+from critperiod.foils.shortcuts import holds
+from critperiod.report.foils import judge_family
+from critperiod.spec.study import World
+from critperiod.store.catalog import open_study
+from critperiod.world.captions import truth
+from critperiod.world.groups import Groups, evaluation_groups
+from critperiod.world.scenes import Scenes
+
+WORLD = World()
+BAG, NO_SHAPE = "Bag of words", "Color and position only"
+NO_COLOR, NO_POSITION = "Shape and position only", "Conjunctions without position"
+
+
+def failed(audit):
+    return {check.name for check in audit.checks if not check.passed}
+
+
+def passing(audit):
+    return set(audit.solvers.loc[audit.solvers["passes"], "solver"])
+
+
+@given(st.integers(0, 2**32))
+def test_truth_in_bulk_agrees_with_truth_one_by_one(seed):
+    random = np.random.default_rng(seed)
+
+    def few(offset=0):  # two colors and two shapes, so that captions are often true
+        return random.integers(2, size=(30, 2)) + offset
+
+    cells = random.permuted(np.tile(np.arange(16), (2, 30, 1)), axis=-1)[..., :2]
+    a, b = (Scenes(few(), few(), cell, few()) for cell in cells)
+    groups = Groups(a, b, np.stack([few(), few(6), few(10), few(), few(6)], -1))
+    spatial, binding = holds(groups), holds(groups, position=False)
+    for index, image, caption in np.ndindex(30, 2, 2):
+        found = truth(groups.captions(index)[caption], (a, b)[image][index])
+        assert found[:2] == (binding[index, image, caption], spatial[index, image, caption])
+
+
+@pytest.mark.parametrize(
+    ("family", "shortcuts", "faults"),
+    [
+        ("color", {NO_SHAPE, NO_POSITION}, set()),
+        ("shape", {NO_COLOR, NO_POSITION}, set()),
+        ("role", {NO_SHAPE, NO_COLOR}, set()),
+        ("order-free", {NO_POSITION}, set()),
+        ("color-word", {BAG, NO_SHAPE, NO_POSITION}, {"Same words"}),
+        ("shape-word", {BAG, NO_COLOR, NO_POSITION}, {"Same words"}),
+        ("relation", {BAG, NO_SHAPE, NO_COLOR}, {"Same words"}),
+        ("also-true", set(), {"Valid in all cells", "Same words"}),
+        ("other-words", {NO_SHAPE, NO_POSITION}, {"Same words"}),
+        ("frequency", {NO_SHAPE, NO_POSITION}, {"Balanced"}),
+    ],
+)
+def test_each_family_has_the_shortcuts_and_faults_worked_out_by_hand(family, shortcuts, faults):
+    audit = audit_family(WORLD, "seen", family)
+    assert (passing(audit), failed(audit)) == (shortcuts, faults)
+
+
+def test_color_swaps_are_said_to_need_no_shape():
+    assert "passed without seeing shape" in judge_family(audit_family(WORLD, "held-out", "color"))
+
+
+def test_frequency_gives_the_caption_away_but_never_the_group():
+    broken, sound = (audit_family(WORLD, "seen", f).solvers.iloc[0] for f in ("frequency", "color"))
+    assert broken["picks_caption"] > 0.9
+    assert broken["group"] == 0
+    assert not sound["beats_chance"]
+
+
+def test_flagged_examples_come_first():
+    audit = audit_family(WORLD, "seen", "also-true")
+    also_true = list(range(0, len(audit.groups), 3))
+    assert audit.flagged_first[: len(also_true)] == also_true
+    assert audit.faults(3) == ["foil also true", "other words"]
+    assert audit.table()["foil also true"].sum() == len(also_true)
+
+
+def test_a_leak_in_the_foil_alone_is_found():
+    groups = evaluation_groups(WORLD, "all", "color", 200)
+    held = [
+        [bool({*c.phrases} & {*WORLD.held_out}) for c in groups.captions(i)] for i in range(200)
+    ]
+    assert [False, True] in held
+    audit = audit_groups(groups, WORLD.held_out, "seen")
+    assert audit.flags["held-out leak"].tolist() == [any(sides) for sides in held]
+    assert "No held-out leaks" in failed(audit)
+
+
+def test_copies_and_mirror_images_are_duplicates():
+    groups = evaluation_groups(WORLD, "seen", "color", 2)
+    a = Scenes.of([groups.a[0], groups.a[1], groups.a[0], groups.b[1]])
+    b = Scenes.of([groups.b[0], groups.b[1], groups.b[0], groups.a[1]])
+    words = np.array([*groups.words, groups.words[0], groups.words[1, ::-1]])
+    audit = audit_groups(Groups(a, b, words), WORLD.held_out, "seen")
+    assert audit.flags["duplicate"].tolist() == [False, False, True, True]
+    assert failed(audit) == {"Few duplicates"}
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_longer_set_begins_with_the_shorter(family):
+    short, long = (family_groups(WORLD, "held-out", family, count) for count in (5, 50))
+    assert np.array_equal(short.words, long.words[:5])
+    assert np.array_equal(short.a.cell, long.a.cell[:5])
+
+
+def test_training_negatives_are_the_batches_that_were_trained_on():
+    study = open_study("paper")
+    relational, control = (audit_negatives(study, 3, name) for name in ("relational", "control"))
+    last = batch(study.spec, 3, BatchId("relational", 699))
+    assert len(relational.groups) == 700 * 32
+    assert np.array_equal(relational.groups.words[-32:], last.words)
+    assert failed(relational) == failed(control) == set()
+    assert (passing(relational), passing(control)) == ({NO_SHAPE, NO_POSITION}, {NO_POSITION})

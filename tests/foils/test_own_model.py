@@ -1,0 +1,86 @@
+import json
+import math
+
+import numpy as np
+import pytest
+from PIL import Image
+from reference import cut
+
+from critperiod.foils.score_summary import tied
+from critperiod.foils.wording import read_caption
+from critperiod.model.inputs import stack_inputs
+from critperiod.probe.scoring import load_model, score_inputs
+from critperiod.store.catalog import open_study
+from critperiod.store.study import Checkpoint
+
+
+def test_scores_worked_by_hand(cli, tmp_path):
+    file = tmp_path / "scores.csv"
+    file.write_text(
+        "id,c0_i0,c0_i1,c1_i0,c1_i1\n"
+        "both,4,0,0,4\n"
+        "text,2,3,1,4\n"  # image 1 outscores image 0 whatever the caption
+        "text again,2,3,1,4\n"
+        "tie,1,1,1,1\n"
+    )
+    result = json.loads(cli("score", file, "--json")[1])
+    intervals = result.pop("intervals")
+    expected = {"margin": 1.5, "text": 0.75, "image": 0.25, "group": 0.25, "one_sided": 0.75}
+    assert result == {"groups": 4, "ties": 1} | expected
+    assert intervals["text"] == pytest.approx([0.3006, 0.9544], abs=1e-4)  # Wilson, 3 of 4
+    reach = 3.1824 * math.sqrt(3) / 2  # t with 3 degrees of freedom; margins 4, 1, 1, 0
+    assert intervals["margin"] == pytest.approx([1.5 - reach, 1.5 + reach], abs=1e-4)
+    assert "1 with a tie" in cli("score", file)[1]
+
+
+def test_one_group_has_no_margin_interval(cli, tmp_path):
+    (tmp_path / "one.csv").write_text("id,c0_i0,c0_i1,c1_i0,c1_i1\n0,1,0,0,1")
+    result = json.loads(cli("score", tmp_path / "one.csv", "--json")[1])
+    assert (result["margin"], result["intervals"]["margin"]) == (1, [None, None])
+
+
+def test_only_compared_cells_can_tie():
+    scores = np.array([[[1, 0], [0, 1]], [[2, 1], [0, 1]], [[1, 1], [0, 2]]])
+    assert tied(scores).tolist() == [False, True, True]
+
+
+def test_an_export_scored_by_a_shipped_model_gives_its_recorded_metrics(cli, tmp_path):
+    out = tmp_path / "set"
+    assert cli("export-groups", "paper", "--out", out, "--size", 80)[0] == 0
+    records = [json.loads(line) for line in (out / "examples.jsonl").read_text().splitlines()]
+    pixels, words = [], []
+    for record in records:
+        for side in "01":
+            with Image.open(out / "images" / f"{record[f'image_{side}']}.png") as image:
+                assert image.size == (80, 80)
+                pixels.append(np.asarray(image.resize((32, 32), Image.Resampling.NEAREST)))
+            words.append([read_caption(record[f"caption_{c}"]).tokens for c in "01"])
+
+    study, checkpoint = open_study("paper"), Checkpoint("late", 0, 800)
+    inputs = stack_inputs([(*cut(np.array(pixels)), np.array(words))], "cpu")
+    scores = score_inputs(load_model(study, checkpoint), inputs).reshape(-1, 2, 2).tolist()
+    lines = [
+        json.dumps({"label": f"{record['id']}_c{c}_i{i}", "score": table[i][c]})
+        for record, table in zip(records, scores, strict=True)
+        for i, c in np.ndindex(2, 2)
+    ]
+    (tmp_path / "scores.jsonl").write_text("\n".join(np.random.default_rng(0).permutation(lines)))
+
+    result = json.loads(cli("score", tmp_path / "scores.jsonl", "--json")[1])
+    where = (
+        "arm == 'late' and seed == 0 and step == 800 and split == 'held-out' and foil == 'color'"
+    )
+    recorded = study.metrics.query(where).iloc[0]
+    assert result["groups"] == 256
+    assert recorded["text"] != recorded["image"]  # so a transposition would show
+    for metric in ("margin", "text", "image", "group"):
+        assert result[metric] == pytest.approx(recorded[metric], abs=1e-3)
+
+
+def test_an_export_overwrites_nothing_and_names_a_wrong_option(cli, tmp_path):
+    (tmp_path / "mine.txt").write_text("keep")
+    status, _, error = cli("export-groups", "paper", "--out", tmp_path)
+    assert (status, "already exists" in error) == (1, True)
+    status, _, error = cli("export-groups", "paper", "--out", tmp_path / "new", "--foil", "hue")
+    assert (status, "--foil hue is not one of: color" in error) == (1, True)
+    assert [path.name for path in tmp_path.iterdir()] == ["mine.txt"]

@@ -1,0 +1,135 @@
+import csv
+import io
+import json
+
+import numpy as np
+import pytest
+from scipy.stats import multinomial
+
+from critperiod.foils.accuracy import accuracy
+from critperiod.foils.pair_audit import audit_pairs
+from critperiod.foils.pair_files import Pair
+from critperiod.foils.words import marked, words_of
+from critperiod.report.foils import judge_pairs
+
+
+def pairs_of(*rows):
+    return [Pair(str(number), *row) for number, row in enumerate(rows)]
+
+
+def random_texts(count, seed):
+    words = np.random.default_rng(seed).integers(40, size=(count, 4))
+    return [" ".join(f"w{word}" for word in text) for text in words]
+
+
+SMALL = pairs_of(
+    ("A red cup on a blue mat. ", "a blue cup on a red mat", "1.jpg"),
+    ("A dog", "A small dog.", "2.jpg"),
+    ("Two big cats.", "Two cats.", "3.jpg"),
+    ("A tall man.", "A very short man.", "4.jpg"),
+)
+
+
+def test_a_small_file_worked_by_hand():
+    audit = audit_pairs(SMALL)
+    assert (audit.counts["pairs"], audit.counts["same_words"]) == (4, 1)
+    assert audit.table[["change", "only_in_caption", "only_in_foil"]].to_numpy().tolist() == [
+        ["reordered", "", ""],
+        ["added", "", "small"],
+        ["removed", "big", ""],
+        ["replaced", "tall", "very short"],
+    ]
+    expected = {
+        "shorter": (0.5 + 1 + 0 + 1) / 4,
+        "fewer_characters": (0 + 1 + 0 + 1) / 4,
+        "stray_spaces": (1 + 0.5 + 0.5 + 0.5) / 4,
+        "less_punctuation": (0 + 1 + 0.5 + 0.5) / 4,
+        "no_final_stop": (0 + 1 + 0.5 + 0.5) / 4,
+        "lower_case_start": (0 + 0.5 + 0.5 + 0.5) / 4,
+    }
+    assert {rule: audit.blind[rule].value for rule in expected} == expected
+    assert judge_pairs(audit) == "No text-only rule is flagged."
+
+
+def test_words_ignore_case_punctuation_and_unicode_form():
+    assert words_of("The man’s  CAFE\u0301!") == words_of("the\u00a0man's café")
+    assert words_of("किताब") != words_of("कातिब")  # these differ only in their vowel signs
+
+
+def test_differing_words_are_marked_as_written():
+    def differing(text, other):
+        return [word for word, differs in marked(text, other) if differs]
+
+    assert differing("Red cup, blue mat.", "blue cup red mat") == ["Red", "blue"]
+    assert differing("A small dog.", "a dog") == ["small"]
+
+
+@pytest.mark.parametrize(("order", "value"), [(1, 1.0), (-1, 0.0)])
+def test_a_rule_is_flagged_in_either_direction(order, value):
+    audit = audit_pairs(pairs_of(*((t, f"{t} too")[::order] for t in random_texts(40, 0))))
+    assert (audit.blind["shorter"].value, audit.blind["shorter"].flagged) == (value, True)
+    assert audit.blind["word_frequency"].value == 1
+    assert audit.table["given_away_by"].str.contains("shorter").all()
+    assert ("opposite" in judge_pairs(audit)) == (value == 0)
+
+
+def test_frequency_is_fitted_out_of_fold():
+    # Each word is in one pair, which is there twice. Seeing either copy would give it away.
+    rows = [(f"true{number}", f"false{number}") for number in range(50)] * 2
+    blind = audit_pairs(pairs_of(*rows)).blind
+    assert blind["word_frequency"].value == blind["word_pair_frequency"].value == 0.5
+
+
+def test_fair_pairs_are_not_flagged_and_row_order_is_irrelevant():
+    pairs = pairs_of(*zip(random_texts(2000, 1), random_texts(2000, 2), strict=True))
+    blind = audit_pairs(pairs).blind
+    assert not any(found.flagged for found in blind.values())
+    assert audit_pairs(pairs[::-1]).blind == blind
+
+
+def test_texts_with_no_words_tie():
+    assert audit_pairs(pairs_of(("?", "!"))).blind["word_pair_frequency"].value == 0.5
+
+
+@pytest.mark.parametrize("chances", [(0.5, 0, 0.5), (0.02, 0.8, 0.18), (0.03, 0.02, 0.95)])
+def test_intervals_cover_the_truth(chances):
+    true = chances[2] + chances[1] / 2
+    outcomes = [(lost, 40 - lost - won, won) for lost in range(41) for won in range(41 - lost)]
+    weights = multinomial.pmf(outcomes, 40, chances)
+    intervals = [accuracy(np.repeat([-1, 0, 1], outcome)) for outcome in outcomes]
+    assert weights @ [found.low <= true <= found.high for found in intervals] > 0.94
+
+
+def test_faults_of_single_pairs_come_first():
+    audit = audit_pairs(
+        pairs_of(
+            ("a cat", "a dog", "1.jpg"),
+            ("a cat", "a dog", "2.jpg"),
+            ("A cat.", "a dog", "1.jpg"),
+            ("a cow", "A cow!", "3.jpg"),
+            ("a pet", "a cat", "2.jpg"),
+        )
+    )
+    assert audit.table["fault"].tolist()[2:] == [
+        "duplicate",
+        "foil repeats the caption",
+        "foil is another caption of this image",
+    ]
+    assert audit.flagged_first == [2, 3, 4, 0, 1]
+    assert (audit.counts["duplicates"], audit.counts["repeated_text"]) == (1, 2)
+
+
+def test_the_audit_command(cli, tmp_path):
+    file = tmp_path / "pairs.csv"
+    file.write_text("caption,foil\na dog,a big dog\n=1+1 cats,cats =1+1\n")
+    status, out, _ = cli("audit", file, "--json")
+    result = json.loads(out)
+    assert (status, result["pairs"], result["same_words"]) == (0, 2, 1)
+    assert result["blind"]["shorter"] == 0.75
+    assert result["intervals"].keys() == result["blind"].keys()
+    assert "truth, grammar and plausibility unchecked" in cli("audit", file)[1]
+    rows = list(csv.DictReader(io.StringIO(cli("audit", file, "--rows")[1])))
+    assert [row["caption"] for row in rows] == ["a dog", "'=1+1 cats"]
+    status, out, error = cli("audit", tmp_path / "absent.csv", "--json")
+    assert (status, out) == (1, "")
+    assert "cannot read" in error

@@ -1,0 +1,100 @@
+import numpy as np
+import pytest
+import torch
+from reference import as_plain_model, catt_score, cut
+
+from critperiod.model.initial import initial_weights
+from critperiod.model.inputs import group_inputs, stack_inputs
+from critperiod.model.model import Model
+from critperiod.model.sites import Trace
+from critperiod.model.transformer import Inputs
+from critperiod.probe.fisher import fisher_trace
+from critperiod.probe.scoring import score_sets
+from critperiod.spec.files import load_spec
+from critperiod.spec.layout import parameter_count
+from critperiod.spec.model import CattSpec, ModelSpec, Site
+from critperiod.world.groups import evaluation_groups
+from critperiod.world.render import paste
+
+PAPER = load_spec("paper")
+GROUPS = evaluation_groups(PAPER.world, "held-out", "color", 6)
+IMAGES = torch.from_numpy(paste(GROUPS.tiles())).flatten(0, 1)
+INPUTS = group_inputs(GROUPS, "cpu")
+CATTS = [CattSpec(), CattSpec(dictionary=5, shared=False, start="random")]
+
+
+def rough_model(spec=PAPER.model):
+    """Large random weights, gains and shifts included, so that any slip shows."""
+    random = torch.Generator().manual_seed(0)
+    return Model(spec, 0.3 * torch.randn(1, parameter_count(spec), generator=random))
+
+
+def test_the_default_model_has_the_papers_size():
+    assert parameter_count(ModelSpec()) == len(initial_weights(PAPER, "early", 0)) == 86_401
+
+
+@pytest.mark.parametrize("spec", [ModelSpec(), ModelSpec(width=12, layers=2, heads=3, mlp=7)])
+def test_scores_equal_those_of_pytorchs_decoder(spec):
+    model = rough_model(spec)
+    expected = as_plain_model(model)(IMAGES, INPUTS.words[0])
+    assert expected.std() > 1e-3
+    torch.testing.assert_close(model.scores(INPUTS)[0], expected)
+
+
+def test_images_with_no_blank_cell_score_right_too():
+    model, words = rough_model(), INPUTS.words[0, :2]
+    images = np.random.default_rng(0).integers(256, size=(2, 32, 32, 3), dtype=np.uint8)
+    images[1, :16] = 0
+    scores = model.scores(stack_inputs([(*cut(images), words.numpy())], "cpu"))[0]
+    torch.testing.assert_close(scores, as_plain_model(model)(torch.from_numpy(images), words))
+
+
+@pytest.mark.parametrize("catt", CATTS)
+def test_catt_equals_its_formulas(catt):
+    model = rough_model(ModelSpec(catt=catt))
+    pairs = zip(IMAGES, INPUTS.words[0], strict=True)
+    expected = [[catt_score(model, image, words) for words in both] for image, both in pairs]
+    torch.testing.assert_close(model.scores(INPUTS)[0], torch.tensor(expected))
+
+
+@pytest.mark.parametrize("catt", [None, *CATTS])
+def test_a_score_does_not_depend_on_its_batch(catt):
+    model = rough_model(ModelSpec(catt=catt))
+    alone = [score_sets(model, [GROUPS.take([index])])[0, 0, 0] for index in range(len(GROUPS))]
+    np.testing.assert_allclose(alone, score_sets(model, [GROUPS])[0, 0], atol=1e-5)
+
+
+def test_tracing_changes_nothing_and_gives_pytorchs_attention():
+    model, trace, asked = rough_model(), Trace(), []
+    torch.testing.assert_close(model.scores(INPUTS, trace=trace), model.scores(INPUTS))
+    plain = as_plain_model(model)
+    attention = plain.decoder.layers[1].multihead_attn
+    attention.register_forward_pre_hook(lambda _, arguments: asked.append(arguments))
+    plain(IMAGES, INPUTS.words[0])
+    output, weights = attention(*asked[0], average_attn_weights=False)
+    torch.testing.assert_close(trace.attention[Site(1)][0].flatten(0, 1), weights.transpose(1, 2))
+    torch.testing.assert_close(trace.heads[Site(1)][0].flatten(0, 1).sum(2), output)
+
+
+def test_fisher_trace_is_the_expected_squared_gradient_of_the_log_likelihood():
+    model, expected = rough_model(), 0
+    for index in range(len(IMAGES)):
+        weights = model.weights.clone().requires_grad_()
+        example = Inputs(*(tensor[:, [index]] for tensor in INPUTS))
+        for log_chance in Model(model.spec, weights).scores(example)[0, 0].log_softmax(0):
+            (gradient,) = torch.autograd.grad(log_chance, weights, retain_graph=True)
+            expected += log_chance.exp().item() * gradient.square().sum().item() / len(IMAGES)
+    traces = fisher_trace(model.spec, model.weights[0], INPUTS)
+    assert len(traces) == 5
+    assert traces.sum().item() == pytest.approx(expected, rel=1e-3)
+
+
+def test_kmeans_dictionaries_start_alike_in_both_arms_and_from_real_features():
+    spec = load_spec("paper-catt")
+    early, late = (initial_weights(spec, arm, 3) for arm in ("early", "late"))
+    np.testing.assert_array_equal(early, late)
+    model = Model(spec.model, torch.from_numpy(early)[None])
+    features = model.backbone.embed_words(INPUTS.words)[0]
+    entries = model.named["embedding.word_dictionary"][0]
+    assert len(entries) == 22  # capped at the number of distinct word features
+    assert (features[:, None] - entries).abs().amax(2).amin(1).max() < 1e-5

@@ -1,0 +1,226 @@
+from typing import get_args
+
+import numpy as np
+import pytest
+import torch
+from tiny import tiny_spec
+
+from critperiod import CritperiodError, Donor, Edit, Lab, estimate, intervene, run
+from critperiod.analysis.mechanism import CausalAnalysis
+from critperiod.probe import causal, sources
+from critperiod.probe import lab as lab_module
+from critperiod.probe.effects import dose_curves, effect_cells
+from critperiod.report.causal import conclusions
+from critperiod.spec.edit import Source
+from critperiod.spec.study import CausalTest
+from critperiod.store.records import CausalResult, Measurement
+
+
+@pytest.fixture(scope="module")
+def lab():
+    return Lab("paper", "late", 0, 600)
+
+
+def everywhere(source, **more):
+    return [Edit(layer=layer, source=source, **more) for layer in range(3)]
+
+
+def test_strength_zero_and_a_self_patch_change_nothing(lab):
+    # Alone, edits of strength 0 are skipped. Beside real ones they go through the mixing.
+    idle, patched = lab.sweep([everywhere("donor", strength=0), everywhere("donor")])
+    np.testing.assert_allclose(idle, lab.scores(), atol=1e-4)
+    assert np.abs(patched - idle).max() > 1
+    np.testing.assert_allclose(lab.scores(everywhere("self")), lab.scores(), atol=1e-4)
+
+
+def test_zeroing_every_layer_leaves_no_margin_and_no_pass(lab):
+    assert lab.metrics()["margin"] > 5
+    blind = lab.metrics(everywhere("zero"))
+    assert [blind[metric] for metric in ("margin", "text", "group")] == pytest.approx(
+        [0, 0, 0], abs=1e-6
+    )
+
+
+def test_partner_on_every_layer_swaps_the_images(lab):
+    np.testing.assert_allclose(lab.scores(everywhere("partner")), lab.scores()[:, ::-1], atol=1e-4)
+
+
+@pytest.mark.parametrize("source", sorted(set(get_args(Source)) - {"self"}))
+def test_every_source_does_something_and_leaves_no_trace(lab, source):
+    before = lab.sweep([[]], [3, 7])
+    edits = [Edit(layer=0, source=source)]
+    together = lab.scores(edits)[[3, 7]]
+    assert np.abs(together - before[0]).max() > 0.01
+    np.testing.assert_allclose(lab.sweep([edits], [3, 7])[0], together, atol=1e-4)
+    np.testing.assert_array_equal(lab.sweep([[]], [3, 7]), before)
+
+
+def test_an_edit_mixes_exactly_the_heads_and_words_it_names(lab):
+    site = (1, "in-sample")
+    expected = lab.inspect().activations[site].copy()
+    donor = Lab("paper", "early", 0, 600).inspect().activations[site]
+    for word in (0, 3):
+        expected[:, :, word, 2] = 0.75 * expected[:, :, word, 2] + 0.25 * donor[:, :, word, 2]
+    edit = Edit(layer=1, source="donor", strength=0.25, heads=[2], words=[0, 3])
+    found = lab.inspect([edit])
+    np.testing.assert_allclose(found.activations[site], expected, atol=1e-5)
+    np.testing.assert_allclose(found.attention[site].sum(-1), 1, atol=1e-5)
+
+
+def test_edits_of_one_layer_apply_in_order_even_in_a_shared_pass(lab):
+    zero, restore = Edit(layer=0), Edit(layer=0, source="self")
+    restored, zeroed, intact, only_zero = lab.sweep(
+        [[zero, restore], [restore, zero], [], [zero]], [0]
+    )
+    np.testing.assert_allclose(restored, intact, atol=1e-4)
+    np.testing.assert_allclose(zeroed, only_zero, atol=1e-4)
+
+
+def test_batched_maps_equal_one_pass_per_cell(lab):
+    def margin(edits):
+        (aa, ab), (ba, bb) = lab.inspect(edits, 5).scores
+        return (aa - ab + bb - ba) / 2
+
+    like = Edit(layer=0, source="partner")
+    cells = effect_cells(lab, like, [5])
+    assert len(cells) == 3 * (4 + 5)
+    for by, layer, index, _, change in cells.to_numpy():
+        edit = Edit(layer=layer, source="partner", **{by: [index]})
+        assert change == pytest.approx(margin([edit]) - margin([]), abs=1e-3)
+    doses = dose_curves(lab, like, [5]).set_index(["where", "strength"])["margin"]
+    assert doses["all layers", 1.0] == pytest.approx(-doses["all layers", 0.0], abs=1e-3)
+
+
+def test_aligning_a_model_with_itself_is_nearly_exact_and_noise_matches_norms(lab):
+    own = Lab("paper", "late", 0, 600, donor=Donor(arm="late"))
+    assert min(own.alignment_r2().values()) > 0.99
+    assert max(lab.alignment_r2().values()) < 0.99
+    real = sources.record(lab.model, lab.groups.take([0, 1]))
+    for site, noise in sources.noise(real).items():
+        torch.testing.assert_close(noise.sum(-2).norm(dim=-1), real[site].sum(-2).norm(dim=-1))
+
+
+def test_a_shuffled_donor_does_not_carry_the_answer():
+    """The best case for a leak: the donor is the model itself, on every layer."""
+    own = Lab("paper", "late", 0, 600, donor=Donor(arm="late"))
+    assert abs(own.metrics(everywhere("shuffled"))["margin"]) < own.metrics()["margin"] / 10
+
+
+def test_an_edit_never_silently_does_nothing(lab):
+    assert lab.metrics(edit for edit in everywhere("zero")) == lab.metrics(everywhere("zero"))
+    assert lab.metrics(Edit(layer=0)) == lab.metrics([Edit(layer=0)])
+    itself = Donor(arm="late", seed=0)
+    with pytest.raises(CritperiodError, match="the donor is this very model"):
+        Lab("paper", "late", 0, 600, donor=itself).scores(everywhere("donor"))
+    table = intervene("paper", "late", 600, everywhere("donor"), donor=itself)
+    assert table["seed"].tolist() == [1, 2, 3, 4, 5]
+
+
+def test_each_catt_stream_has_its_own_edits():
+    catt = Lab("paper-catt", "late", 0, 600)
+    assert catt.metrics(everywhere("zero"))["margin"] == pytest.approx(0, abs=1e-5)
+    intact, edited = catt.inspect(), catt.inspect(everywhere("zero", stream="cross-sample"))
+    assert np.abs(edited.scores - intact.scores).max() > 0.01
+    last = (2, "in-sample")  # it never reads the other branch
+    np.testing.assert_array_equal(edited.activations[last], intact.activations[last])
+
+
+def test_what_does_not_fit_is_refused_with_the_reason(lab, tmp_path):
+    for edit, reason in [
+        (Edit(layer=3), "no layer 3, only 0 to 2"),
+        (Edit(layer=0, heads=[4]), "no head 4"),
+        (Edit(layer=0, stream="cross-sample"), "no cross-sample branch"),
+    ]:
+        with pytest.raises(CritperiodError, match=reason):
+            lab.scores([edit])
+    with pytest.raises(
+        CritperiodError, match=r"no weights for early, seed 9.*critperiod run paper"
+    ):
+        Lab("paper", "late", 0, 600, donor=Donor(seed=9)).scores(everywhere("donor"))
+    spec = tiny_spec(arms__early__model={"width": 12, "layers": 1}, causal_tests=[])
+    narrow = Lab(run(spec, tmp_path / "study", seeds="0", workers=1), "late", 0, 8)
+    with pytest.raises(CritperiodError, match="width 12 with 2 heads, but this model has width 8"):
+        narrow.scores([Edit(layer=0, source="donor")])
+    with pytest.raises(CritperiodError, match="early, seed 0, step 8 has no layer 1"):
+        narrow.scores([Edit(layer=1, source="aligned")])
+    assert np.isfinite(narrow.scores([Edit(layer=0, source="aligned")])).all()
+
+
+def test_an_edit_runs_on_every_seed_with_weights():
+    table = intervene("paper", "late", 600, everywhere("partner"))
+    assert table["seed"].tolist() == [0, 1, 2, 3, 4, 5]
+    np.testing.assert_allclose(table["after"], -table["before"], atol=1e-3)
+    assert estimate(table["after"] - table["before"]).clearly_below
+
+
+def test_the_choice_of_layer_cannot_see_the_confirmation_data(tmp_path, monkeypatch):
+    study = run(
+        tiny_spec(causal_tests=[{"reading": "tail", "donor": "early", "recipient": "late"}]),
+        tmp_path / "study",
+        seeds="0-5",
+        workers=1,
+    )
+    events = []
+
+    def spy(owner, name, event):
+        real = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *given: events.append(event(given)) or real(*given))
+
+    spy(study, "weights", lambda given: given[1])
+    spy(lab_module, "evaluation_groups", lambda given: given[-1])
+    spy(causal, "choose_layer", lambda _: "chosen")
+    assert causal.run_causal_tests(study) == study.mechanism
+    moment = events.index("chosen")
+    assert set(events[:moment]) == {0, 1, "discovery"}
+    assert set(events[moment + 1 :]) == {2, 3, 4, 5, "confirmation", "reference"}
+
+
+def test_the_layer_that_costs_most_is_chosen():
+    margins = {None: 0, 0: 5, 1: 1, 2: 4}
+    rows = [
+        Measurement(seed=0, arm="a", condition="", layer=n, margin=m, text=0)
+        for n, m in margins.items()
+    ]
+    assert causal.choose_layer(rows) == 1
+
+
+def test_a_transplant_moves_one_layers_cross_attention_only(lab):
+    donor = Lab("paper", "early", 0, 600).model
+    hybrid = causal.transplant(lab.model, donor, 1)
+    moved = {name for name, t in hybrid.named.items() if not torch.equal(t, lab.model.named[name])}
+    assert moved == {name for name in hybrid.named if name.startswith("layer1.cross.")}
+    assert all(torch.equal(hybrid.named[name], donor.named[name]) for name in moved)
+
+
+@pytest.mark.parametrize(
+    ("donor", "patched", "share", "words"),
+    [
+        (10, 8, 0.8, "can be carried over"),
+        (10, 1, 0.1, "not shown to carry over"),
+        (0, 1, None, "no clear gap"),
+    ],
+)
+def test_planted_causal_results_are_read_rightly(donor, patched, share, words):
+    unmoved = ["zero", "aligned", "transplant", "self", "shuffled", "noise", "other-seed"]
+    margins = {("late", condition, 0): 0 for condition in unmoved}
+    margins |= {("late", condition, None): 0 for condition in ("intact", "donor", "aligned")}
+    margins |= {
+        ("early", "intact", None): donor,
+        ("early", "zero", 0): 0,
+        ("late", "donor", 0): patched,
+    }
+    rows = [
+        Measurement(
+            seed=seed, arm=arm, condition=condition, layer=layer, margin=seed + margin, text=0
+        )
+        for (arm, condition, layer), margin in margins.items()
+        for seed in range(8)
+    ]
+    test = CausalTest(reading="tail", donor="early", recipient="late")
+    analysis = CausalAnalysis(CausalResult(test=test, layer=0, discovery=[], confirmation=rows))
+    assert (analysis.gap.delta, analysis.ablation_gap.delta) == (donor, -donor)
+    assert analysis.transfers[0].share == share
+    assert analysis.unbeaten_controls == []
+    assert words in conclusions(analysis)[-1]
+    few = analysis.result.model_copy(update={"confirmation": [r for r in rows if r.seed < 4]})
+    assert "too few to test" in conclusions(CausalAnalysis(few))[-1]

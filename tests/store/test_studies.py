@@ -1,0 +1,155 @@
+"""Study folders: the shipped ones, and damaged ones."""
+
+import json
+import re
+import shutil
+from hashlib import sha256
+
+import numpy as np
+import pytest
+from release1.recorded import recorded
+from tiny import tiny_spec
+
+from critperiod import CritperiodError, Lab, list_studies, load_spec, open_study, run
+from critperiod.analysis.contrasts import multiset_proof
+from critperiod.curriculum import schedule
+from critperiod.spec.numbers import parse_numbers
+from critperiod.spec.task import METRICS
+from critperiod.store.catalog import SHIPPED
+from critperiod.store.records import RunId
+from critperiod.training.trainer import Trainer
+from critperiod.training.worker import fresh_state
+
+NAMES = sorted(folder.name for folder in SHIPPED.iterdir())
+
+
+def test_shipped_studies_fit_their_budget():
+    assert sum(path.stat().st_size for path in SHIPPED.rglob("*")) < 32 * 2**20
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_shipped_study_is_its_preset_with_every_seed(name):
+    study = open_study(name)
+    study.verify()
+    assert study.spec == load_spec(name)
+    seeds = parse_numbers(study.spec.seeds)
+    assert set(study.runs) == {(arm, seed) for arm in study.spec.arms for seed in seeds}
+    assert len(study.causal_results) == len(study.spec.causal_tests)
+    proof = multiset_proof(study)
+    assert len(proof) == len(seeds) * len(study.spec.matched)
+    assert proof["same_batches"].all()
+    assert (proof["same_start"] != proof["same_order"]).all()  # either order or model is compared
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if open_study(name).checkpoints])
+def test_shipped_weights_give_their_shipped_metrics(name):
+    study = open_study(name)
+    stored = study.metrics.set_index(["arm", "seed", "step", "split", "foil"])
+    sets = study.spec.evaluation.sets
+    for index, checkpoint in enumerate(study.checkpoints):
+        split, foil = sets[index % len(sets)]
+        found, row = (
+            Lab(study, *checkpoint, split=split, foil=foil).metrics(),
+            stored.loc[*checkpoint, split, foil],
+        )
+        assert found["margin"] == pytest.approx(row["margin"], abs=1e-3)
+        # A model at chance has near ties, which rounding on another processor may turn.
+        slack = 0.005 if abs(row["margin"]) > 0.1 else 0.05
+        assert [found[m] for m in METRICS[1:]] == pytest.approx(
+            list(row[list(METRICS[1:])]), abs=slack
+        )
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_todays_code_still_makes_the_shipped_starts_and_batches(name):
+    study = open_study(name)
+    spec, seed, digests = study.spec, study.seeds[-1], {}
+    for arm in spec.arms:
+        stack, shipped = [RunId(arm, seed)], study.runs[arm, seed]
+        state = fresh_state(spec, stack)
+        trainer, log = Trainer(spec, stack, state.arrays, 0, "cpu"), state.progress.runs[0].log
+        for step, batch in enumerate(schedule(spec.arms[arm])):
+            if batch not in digests:  # arms share most of their batches
+                trainer.step = step
+                digests[batch] = trainer.next_batches()[1][0]
+            log.consume(digests[batch])
+        assert (log.multiset_hash, log.order_hash) == (shipped.multiset_hash, shipped.order_hash)
+        if clustered := recorded("kmeans").get(f"{name} {arm} {seed}"):
+            # CATT's k-means dictionaries come from features whose last bit depends on the
+            # processor, and so does the hash. The record is of the weights with the shipped hash.
+            before, dictionaries, after = np.split(
+                state.arrays["initial"][0], clustered["dictionaries"]
+            )
+            assert sha256(before.tobytes() + after.tobytes()).hexdigest() == clustered["rest"]
+            assert dictionaries[::47] == pytest.approx(clustered["sample"], abs=1e-4)
+        else:
+            assert log.initial_hash == shipped.initial_hash
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    spec = tiny_spec(training__keep_every=3)
+    return run(spec, tmp_path_factory.mktemp("trained") / "tiny", seeds="0-2", workers=1)
+
+
+def test_a_run_keeps_what_its_spec_asks_for(trained):
+    assert trained.runs["early", 1].steps_with_weights == [2, 3, 4, 6, 8]
+    assert trained.runs["early", 1].versions.keys() >= {"critperiod", "torch", "numpy"}
+    early = trained.metrics.query("arm == 'early'").groupby("step")["phase"].first().to_dict()
+    assert early == {
+        0: "relational",
+        2: "relational",
+        3: "control",
+        4: "control",
+        6: "tail",
+        8: "extension",
+    }
+    layers = trained.layers
+    assert list(layers["layer"].unique()) == ["embedding", "layer0", "layer1", "readout"]
+    assert (layers["fisher"] > 0).all()
+    assert ((layers["distance"] > 0) == (layers["step"] > 0)).all()
+
+
+@pytest.mark.parametrize(
+    "harm",
+    [
+        lambda path: path.write_bytes(path.read_bytes()[:-30]),
+        lambda path: path.write_bytes(b""),
+        lambda path: path.write_bytes(b"\xff\x00" * 40),
+    ],
+    ids=["truncated", "empty", "garbage"],
+)
+@pytest.mark.parametrize(
+    "file",
+    ["study.json", "mechanism.json"]
+    + [
+        f"runs/late/1/{name}" for name in ("run.json", "metrics.csv", "layers.csv", "4.safetensors")
+    ],
+)
+def test_a_damaged_file_is_named(trained, tmp_path, file, harm):
+    copy = shutil.copytree(trained.folder, tmp_path / "copy")
+    harm(copy / file)
+    with pytest.raises(CritperiodError, match=re.escape(str(copy / file))):
+        open_study(copy).verify()
+
+
+def test_a_newer_format_is_named_and_other_studies_still_open(trained, home, cli):
+    for name in ("fine", "future", "holed"):
+        shutil.copytree(trained.folder, home / "studies" / name)
+    (home / "studies/future/study.json").write_text('{"format": 3, "other": "fields"}')
+    (home / "studies/holed/runs/late/0/metrics.csv").unlink()
+    assert list_studies() == [*NAMES, "fine", "future", "holed"]
+    status, out, _ = cli("studies", "--json")
+    errors = {row["name"]: row["error"] for row in json.loads(out)["studies"] if "error" in row}
+    assert (status, list(errors)) == (0, ["future", "holed"])
+    assert "study.json has format 3" in errors["future"]
+    assert "metrics.csv" in errors["holed"]
+
+
+def test_pruning_keeps_every_number_and_the_chosen_weights(trained, tmp_path, cli):
+    assert cli("prune", trained.folder, "--out", tmp_path / "small", "--keep", "1-2@8@late")[0] == 0
+    small = open_study(tmp_path / "small")
+    small.verify()
+    assert small.checkpoints == [("late", 1, 8), ("late", 2, 8)]
+    assert small.metrics.equals(trained.metrics)
+    assert small.mechanism == trained.mechanism
