@@ -5,6 +5,9 @@ from pathlib import Path
 import streamlit as st
 
 import critperiod
+from critperiod.ui.warm_up import warm_up_later
+
+warm_up_later()
 
 # The router lives elsewhere: beside pages/, it would break the first deep link after a start.
 app = st.App(Path(critperiod.__file__).resolve().parent / "ui" / "router.py")

@@ -4,10 +4,15 @@ Each contender takes turns with its baseline and the median counts, so that a bu
 machine hits both.
 """
 
+import math
 import statistics
+import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import product
+from pathlib import Path
 
 import torch
 
@@ -18,71 +23,100 @@ from critperiod.probe.lab import Lab
 from critperiod.spec.edit import Edit
 from critperiod.spec.files import load_spec
 from critperiod.spec.study import StudySpec
+from critperiod.store.atomic import write_atomically
 from critperiod.store.records import RunId
+from critperiod.training.kernels import build, has_compiler, kernels_for
 from critperiod.training.plan import CPU_STACK
 from critperiod.training.trainer import Trainer
 from critperiod.training.worker import advance, fresh_state
 
+UPDATES = 4 * CPU_STACK  # updates of single runs; the first after a change of turns is slow
 STRETCH = 100  # updates in a timed stretch of a whole run: four scorings and one Fisher trace
 
 
 @one_thread()
-def measure() -> dict[str, float]:
-    """Times are in milliseconds, per run and update or per effect map."""
+def measure() -> dict[str, float | None]:
+    """Times are per run and update, or per effect map. Without a compiler, its figures are None."""
+    compiled = has_compiler()
     with torch.random.fork_rng(devices=[]):  # the baseline draws from torch's global state
-        return _step() | _whole_run() | _sweep()
+        seconds = _compile_seconds() if compiled else math.nan
+        found = _step(compiled) | _whole_run(compiled) | _sweep()
+    saved = (found["stacked_run_ms"] - found["compiled_run_ms"]) / 1000
+    found |= {"compile_seconds": seconds, "break_even_updates": seconds / saved}
+    return {name: None if math.isnan(value) else value for name, value in found.items()}
 
 
-def _in_turns(rounds: int, *contenders: Callable[[], object]) -> list[float]:
+def _compile_seconds() -> float:
+    """Both kernels at once, as two workers would build them, with nothing in any cache."""
+    spec = load_spec("paper")
+    kernels = kernels_for(spec.model, spec.training.batch)
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor() as threads:
+        start = time.perf_counter()
+        built = list(threads.map(partial(build, folder=Path(folder)), kernels))
+        seconds = time.perf_counter() - start
+        for kernel, path in zip(kernels, built, strict=True):
+            write_atomically(kernel.path(), path.read_bytes())
+    return seconds
+
+
+def _in_turns(rounds: int, *contenders: Callable[[], object] | None) -> list[float]:
+    """In milliseconds; NaN for a contender that is None."""
     times: list[list[float]] = [[] for _ in contenders]
     for _ in range(rounds):
         for contender, own in zip(contenders, times, strict=True):
-            start = time.perf_counter()
-            contender()
-            own.append(1000 * (time.perf_counter() - start))
-    return [statistics.median(own) for own in times]
+            if contender:
+                start = time.perf_counter()
+                contender()
+                own.append(1000 * (time.perf_counter() - start))
+    return [statistics.median(own or [math.nan]) for own in times]
 
 
 def _stack(spec: StudySpec, size: int = CPU_STACK) -> list[RunId]:
     return [RunId(arm, seed) for seed, arm in product(range(1000, 1000 + size), spec.arms)][:size]
 
 
-def _updater(spec: StudySpec, size: int) -> Callable[[], object]:
+def _updater(spec: StudySpec, size: int, compiled: bool = False) -> Callable[[], object]:
+    """Makes `UPDATES` updates of single runs."""
     stack = _stack(spec, size)
-    trainer = Trainer(spec, stack, fresh_state(spec, stack).arrays, 0, "cpu")
-    return lambda: trainer.update(trainer.next_batches()[0])
+    trainer = Trainer(spec, stack, fresh_state(spec, stack).arrays, 0, "cpu", compiled)
+    steps = UPDATES // size
+    return lambda: [trainer.update(i) for i, _ in trainer.batches_until(trainer.step + steps)]
 
 
-def _step() -> dict[str, float]:
-    """Both sides make their own batches."""
-    spec, catt_size = load_spec("paper"), CPU_STACK // 2
+def _step(compiled: bool) -> dict[str, float]:
+    """All sides make their own batches."""
+    spec = load_spec("paper")
     plain = PlainRun(spec)
-    baseline, stacked, catt = _in_turns(
-        30,
-        lambda: plain.train(CPU_STACK, scored=False),
-        _updater(spec, CPU_STACK),
-        _updater(load_spec("paper-catt"), catt_size),
-    )
-    return {
-        "train_speedup": baseline / stacked,
-        "baseline_step_ms": baseline / CPU_STACK,
-        "stacked_step_ms": stacked / CPU_STACK,
-        "catt_step_ms": catt / catt_size,
+    contenders = {
+        "baseline": lambda: plain.train(UPDATES, scored=False),
+        "stacked": _updater(spec, CPU_STACK),
+        "lone": _updater(spec, 1),
+        "catt": _updater(load_spec("paper-catt"), CPU_STACK // 2),
+        "compiled": _updater(spec, CPU_STACK, True) if compiled else None,
+        "compiled_lone": _updater(spec, 1, True) if compiled else None,
     }
+    times = dict(zip(contenders, _in_turns(9, *contenders.values()), strict=True))
+    return {
+        "train_speedup": times["baseline"] / times["stacked"],
+        "compiled_speedup": times["baseline"] / times["compiled"],
+    } | {f"{name}_step_ms": each / UPDATES for name, each in times.items()}
 
 
-def _whole_run() -> dict[str, float]:
+def _whole_run(compiled: bool) -> dict[str, float]:
     """With scoring. Only our side also hashes its batches and takes the Fisher trace."""
     spec = load_spec("paper")
     plain, stack = PlainRun(spec), _stack(spec)
     state = advance(spec, stack, None, STRETCH, "cpu")
-    baseline, stacked = _in_turns(
-        3, lambda: plain.train(STRETCH), lambda: advance(spec, stack, state, 2 * STRETCH, "cpu")
+    stretch = partial(advance, spec, stack, state, 2 * STRETCH, "cpu")
+    baseline, stacked, quick = _in_turns(
+        3, lambda: plain.train(STRETCH), stretch, partial(stretch, True) if compiled else None
     )
     return {
         "run_speedup": baseline * CPU_STACK / stacked,
+        "compiled_run_speedup": baseline * CPU_STACK / quick,
         "baseline_run_ms": baseline / STRETCH,
         "stacked_run_ms": stacked / STRETCH / CPU_STACK,
+        "compiled_run_ms": quick / STRETCH / CPU_STACK,
     }
 
 

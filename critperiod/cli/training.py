@@ -1,7 +1,8 @@
 """The commands that train."""
 
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -18,6 +19,9 @@ def run(
     device: DeviceOption = "auto",
     workers: Annotated[int | None, typer.Option(help="Default: one for each core.")] = None,
     scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler's address.")] = None,
+    compile: Annotated[
+        Literal["auto", "on", "off"], typer.Option(help="auto compiles when the work repays it.")
+    ] = "auto",
 ) -> None:
     """Train a study. The same command again resumes, or adds seeds."""
     from rich.console import Console
@@ -42,6 +46,8 @@ def run(
                 workers=workers,
                 scheduler=scheduler,
                 on_progress=show,
+                compile=compile,
+                on_note=partial(bar.console.print, markup=False, highlight=False, soft_wrap=True),
             )
         except KeyboardInterrupt:
             note("Stopped. The same command resumes.")
@@ -60,4 +66,5 @@ def bench(as_json: JsonOption = False) -> None:
     if as_json:
         print_json(results)
     else:
-        print_text("\n".join(f"{name:28}{value:8.2f}" for name, value in results.items()))
+        for name, value in results.items():
+            print_text(f"{name:28}{'no compiler' if value is None else f'{value:11.2f}'}")

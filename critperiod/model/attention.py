@@ -21,23 +21,20 @@ class Memory(NamedTuple):
 
 
 def attend(
-    queries: Tensor, shared: Memory | None, own: Memory | None, hidden: Tensor | None = None
+    queries: Tensor, shared: Memory | None, own: Memory | None, mask: Tensor | None = None
 ) -> tuple[Tensor, Tensor]:
     """One softmax over the shared keys, then the example's own.
 
-    `queries` is (R, H, d, Q, B). `hidden` (R, S, B) marks shared keys that an example lacks.
-    Returns the result, shaped as `queries`, and the weights (R, H, S, Q, B).
+    `queries` is (R, H, d, Q, B), and already scaled. `mask` (R, S, B) is −∞ at the shared keys that
+    an example lacks. Returns the result, shaped as `queries`, and the weights (R, H, S, Q, B).
     """
     logits = []
     if shared:
         products = (shared.keys.mT @ queries.flatten(3)).unflatten(3, queries.shape[3:])
-        if hidden is not None:
-            products = products + torch.where(hidden, -torch.inf, 0.0)[:, None, :, None]
-        logits.append(products)
+        logits.append(products if mask is None else products + mask[:, None, :, None])
     if own:
         logits.append((own.keys.unsqueeze(4) * queries.unsqueeze(3)).sum(2))
-    joined = torch.cat(logits, 2) if len(logits) > 1 else logits[0]
-    weights = (joined * queries.shape[2] ** -0.5).softmax(2)
+    weights = (torch.cat(logits, 2) if len(logits) > 1 else logits[0]).softmax(2)
 
     parts = weights.split([part.shape[2] for part in logits], 2) if shared and own else [weights]
     results = []

@@ -45,7 +45,7 @@ def _cluster_dictionaries(model: Transformer, spec: StudySpec, seed: int) -> Non
     }
     for modality, tokens in features.items():
         dictionary = model.named[f"embedding.{modality}_dictionary"][0]
-        distinct = np.unique(tokens[0].double().numpy(), axis=0)
+        distinct = np.unique(tokens[0].T.double().numpy(), axis=0)
         size = min(len(dictionary), len(distinct))  # any further entries stay random
         with warnings.catch_warnings():
             # An emptied cluster keeps its last center, which is still a good start.

@@ -21,6 +21,11 @@ def stack_inputs(runs: Sequence[Sequence[np.ndarray]], device: torch.device | st
     return Inputs(*(tensor.to(device) for tensor in stacked))
 
 
+def for_each_run(inputs: Inputs, runs: int) -> Inputs:
+    """One run's examples, for several. Copied: some MPS versions misread a stride of 0."""
+    return Inputs(*(tensor.repeat_interleave(runs, 0) for tensor in inputs))
+
+
 def sample_inputs(samples: Sequence[Groups], device: torch.device | str) -> Inputs:
     """Several batches joined into one, for one run."""
     joined = [np.concatenate(arrays) for arrays in zip(*map(example_arrays, samples), strict=True)]

@@ -1,10 +1,10 @@
 """A model: a backbone with a task on top. This is what training, probes and pages talk to."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from torch import Tensor
 
-from critperiod.model.sites import Patch, Trace
+from critperiod.model.sites import Patch, Pause, Trace
 from critperiod.model.tasks import TASKS
 from critperiod.model.transformer import Inputs, Transformer
 from critperiod.spec.model import ModelSpec, Site
@@ -25,8 +25,12 @@ class Model:
         self.sites = [Site(layer, branch) for branch in self.branches for layer in self.layers]
 
     def scores(
-        self, inputs: Inputs, patches: Sequence[Patch] = (), trace: Trace | None = None
+        self,
+        inputs: Inputs,
+        patches: Sequence[Patch] = (),
+        trace: Trace | None = None,
+        resume: Mapping[Site, Pause] | None = None,
     ) -> Tensor:
         """As (runs, images, captions)."""
         head = (self.named[f"{self.task.spec.head}.{part}"] for part in ("weight", "bias"))
-        return self.task.head(self.backbone.read(inputs, patches, trace), *head)
+        return self.task.head(self.backbone.read(inputs, patches, trace, resume), *head)

@@ -18,13 +18,21 @@ class Patch(NamedTuple):
     """Replaces contributions by (1 − strength) · own + strength · source."""
 
     site: Site
-    strength: Tensor  # broadcasts to (B, C, T, H, 1)
-    source: Tensor  # broadcasts to (B, C, T, H, D)
+    strength: Tensor  # broadcasts to (H, 1, T, C, B)
+    source: Tensor | None  # broadcasts to (H, D, T, C, B); None stands for zeros
+
+
+class Pause(NamedTuple):
+    """A branch just before a site. A pass can go on from those of all branches in one layer."""
+
+    text: Tensor  # (R, D, T, C, B), the residual stream
+    seen: Tensor  # (R, D, T, C, B), what the heads have read from the image
 
 
 @dataclass
 class Trace:
-    """Pass one to `forward` to have it filled."""
+    """Pass one to a model to have it filled."""
 
-    heads: dict[Site, Tensor] = field(default_factory=dict)  # (R, B, C, T, H, D), after patches
-    attention: dict[Site, Tensor] = field(default_factory=dict)  # (R, B, C, T, H, cells or entries)
+    heads: dict[Site, Tensor] = field(default_factory=dict)  # (R, H, D, T, C, B), after patches
+    attention: dict[Site, Tensor] = field(default_factory=dict)  # (R, H, cells or entries, T, C, B)
+    pauses: dict[Site, Pause] = field(default_factory=dict)

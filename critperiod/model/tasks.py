@@ -14,9 +14,9 @@ class Matching:
     spec = MATCH
 
     def head(self, words: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-        """From words (runs, word, caption, image, width) to scores (runs, image, caption)."""
+        """From words (runs, width, word, caption, image) to scores (runs, image, caption)."""
         # A product and a sum treat every row alike, so equal inputs tie exactly.
-        return ((words.mean(1) * weight[:, None]).sum(3) + bias[:, None]).mT
+        return ((words.mean(2) * weight.mT.unsqueeze(3)).sum(1) + bias.unsqueeze(2)).mT
 
     def losses(self, scores: Tensor) -> Tensor:
         """One for each run."""

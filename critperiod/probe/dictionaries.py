@@ -32,9 +32,7 @@ def nearest_patches(model: Model) -> list[list[NearPatch]]:
     """For each image entry, among every centered object and every blank, in every cell."""
     things = [Thing(*values) for values in product(COLORS, SHAPES, range(GRID), range(GRID))]
     inputs = stack_inputs([(*render_tiles(Scenes.of([(t,) for t in things])), np.zeros(0))], "cpu")
-    tokens = model.backbone.embed_image(inputs.pixels, inputs.cells).tokens[
-        0
-    ]  # the blanks come first
+    tokens = model.backbone.embed_image(inputs.pixels, inputs.cells).tokens[0].T  # blanks first
     places: list[tuple[int, Thing | None]] = [(cell, None) for cell in range(GRID * GRID)]
     places += [(thing.row * GRID + thing.column, thing) for thing in things]
     found = _nearest(model.named["embedding.image_dictionary"][0], tokens)

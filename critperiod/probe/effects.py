@@ -29,8 +29,8 @@ def effect_cells(lab: Lab, like: Edit, groups: Sequence[int]) -> pd.DataFrame:
     ]
     variants = [[cell_edit(like, layer, by, index)] for by, layer, index, _ in cells]
     intact, *edited = _mean_margins(lab, [[], *variants], groups)
-    table = pd.DataFrame(cells, columns=["by", "layer", "index", "part"])
-    return table.assign(change=np.array(edited) - intact)
+    rows = [(*cell, margin - intact) for cell, margin in zip(cells, edited, strict=True)]
+    return pd.DataFrame(rows, columns=["by", "layer", "index", "part", "change"])
 
 
 def dose_curves(lab: Lab, like: Edit, groups: Sequence[int]) -> pd.DataFrame:

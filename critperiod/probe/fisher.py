@@ -8,7 +8,7 @@ from critperiod.model.transformer import Inputs
 from critperiod.spec.layout import sections
 from critperiod.spec.model import ModelSpec
 
-_GRADIENT_VALUES = 6_000_000  # held at once
+_CPU_VALUES, _GPU_VALUES = 6_000_000, 180_000_000  # gradients held at once
 
 
 def sum_by_section(model: ModelSpec, values: Tensor) -> Tensor:
@@ -17,17 +17,20 @@ def sum_by_section(model: ModelSpec, values: Tensor) -> Tensor:
     return torch.stack([part.sum(-1) for part in parts], -1)
 
 
-def fisher_trace(model: ModelSpec, weights: Tensor, examples: Inputs) -> Tensor:
-    """The trace of one run's Fisher information, per section.
+def fisher_traces(model: Model, examples: Inputs) -> Tensor:
+    """The trace of each run's Fisher information on one run's `examples`, as (runs, sections).
 
-    A stack of copies, each shown one example, yields all their gradients in one backward pass.
+    A stack of copies, each a run shown one example, yields all their gradients in one backward
+    pass. Nothing is read back from the device.
     """
-    size = max(1, _GRADIENT_VALUES // len(weights))
+    runs, count = len(model.weights), examples.words.shape[1]
+    budget = _CPU_VALUES if model.weights.is_cpu else _GPU_VALUES
+    cases = torch.arange(runs * count, device=model.weights.device)
     traces = []
-    for part in zip(*(tensor.transpose(0, 1).split(size) for tensor in examples), strict=True):
-        copies = weights.detach().expand(len(part[0]), -1).requires_grad_()
-        stack = Model(model, copies)
-        target, weight = stack.task.fisher_target(stack.scores(Inputs(*part)))
-        (gradients,) = torch.autograd.grad(target.sum(), copies)
-        traces.append(weight * sum_by_section(model, gradients.square_()))
-    return torch.cat(traces).mean(0)
+    for part in cases.split(max(1, budget // model.weights.shape[1])):
+        stack = Model(model.spec, model.weights.index_select(0, part // count).requires_grad_())
+        shown = Inputs(*(tensor[0, part % count].unsqueeze(1) for tensor in examples))
+        target, weight = stack.task.fisher_target(stack.scores(shown))
+        (gradients,) = torch.autograd.grad(target.sum(), stack.weights)
+        traces.append(weight * sum_by_section(model.spec, gradients.square_()))
+    return torch.cat(traces).view(runs, count, -1).mean(1)

@@ -7,7 +7,7 @@ recorded from unedited passes, and edits are arguments of a pass: the model itse
 """
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,9 +19,10 @@ from critperiod.errors import CritperiodError
 from critperiod.model.device import choose_device
 from critperiod.model.inputs import group_inputs
 from critperiod.model.model import Model
-from critperiod.model.sites import Patch, Trace
+from critperiod.model.sites import Patch, Pause, Trace
 from critperiod.model.transformer import Inputs
 from critperiod.probe import sources
+from critperiod.probe.passes import SharedPass, by_group, share_passes
 from critperiod.probe.scoring import load_model, pass_size
 from critperiod.spec.contents import Family, Split
 from critperiod.spec.edit import DONOR_SOURCES, Donor, Edit, Source
@@ -53,16 +54,6 @@ def donor_of(study: Study, recipient: Checkpoint, donor: Donor | None) -> Checkp
     return default._replace(**donor.model_dump(exclude_none=True)) if donor else default
 
 
-@lru_cache(maxsize=256)
-def _reach(
-    words: tuple[int, ...] | None, heads: tuple[int, ...] | None, shape: tuple[int, int]
-) -> np.ndarray:
-    """1 where an edit applies, as (word, head)."""
-    mask = np.zeros(shape, np.float32)
-    mask[np.ix_(words or range(shape[0]), heads or range(shape[1]))] = 1
-    return mask
-
-
 class Lab:
     """A checkpoint and a set of groups, by default the study's primary set."""
 
@@ -87,7 +78,8 @@ class Lab:
         chosen = self.study.spec.primary_on(split, foil)
         self.split, self.foil = chosen.split, chosen.foil
         self.groups = self._groups(purpose)
-        self._inputs = [t[0].unflatten(0, (-1, 2)) for t in group_inputs(self.groups, self._device)]
+        inputs = group_inputs(self.groups, self._device)
+        self._inputs = [by_group(tensor[0].movedim(0, -1)) for tensor in inputs]
         self._sources: dict[Source, sources.Activations] = {}
 
     def scores(self, edits: Sequence[Edit] = ()) -> np.ndarray:
@@ -112,7 +104,7 @@ class Lab:
         trace = Trace()
         scores = self._run([edits], [group], trace)[0, 0]
         activations, attention = (
-            {site: tensor[0].cpu().numpy() for site, tensor in recorded.items()}
+            {site: sources.by_image(tensor).cpu().numpy() for site, tensor in recorded.items()}
             for recorded in (trace.heads, trace.attention)
         )
         return Inspection(scores, activations, attention)
@@ -124,7 +116,7 @@ class Lab:
     def check(self, edits: Sequence[Edit]) -> None:
         """Refuse an edit that would do nothing, or a donor that does not fit."""
         ours = self.model
-        for edit in edits:
+        for edit in {(e.layer, e.stream, e.source, e.heads): e for e in edits}.values():
             models = {self.checkpoint: ours}
             if edit.source in ("donor", "aligned") and self.donor == self.checkpoint:
                 raise CritperiodError(f"the donor is this very model ({self.donor}); pick another")
@@ -153,53 +145,29 @@ class Lab:
         variants = [as_edits(edits) for edits in variants]
         if not (variants and len(groups) and all(0 <= g < len(self.groups) for g in groups)):
             raise CritperiodError(f"give a variant, and groups from 0 to {len(self.groups) - 1}")
-        plan = [
-            (site, torch.from_numpy(strength).to(self._device), self._source(source, site))
-            for (_, site, source), strength in sorted(self._strengths(variants).items())
-        ]
-        # A row is one group under one variant, so any number of variants fills whole passes.
-        cases = torch.cartesian_prod(torch.arange(len(variants)), torch.tensor(list(groups)))
-        scores = []
-        for rows in cases.to(self._device).split(pass_size(self.model) // 2):
-            variant, group = rows.T
-            inputs = Inputs(*(tensor[group].flatten(0, 1)[None] for tensor in self._inputs))
-            patches = [
-                Patch(
-                    site,
-                    strength[variant.repeat_interleave(2), None, ..., None],
-                    source if source.ndim == 0 else source.index_select(0, group).flatten(0, 1),
-                )
-                for site, strength, source in plan
-            ]
-            scores.append(self.model.scores(inputs, patches, trace)[0])
-        return torch.cat(scores).view(len(variants), -1, 2, 2).cpu().numpy()
+        self.check([edit for edits in variants for edit in edits])
+        passes = share_passes(variants, groups, pass_size(self.model))
+        scores = [torch.cat([self._pass(shared, trace) for shared in part]) for part in passes]
+        return torch.cat(scores, 1).cpu().numpy()
 
-    def _strengths(
-        self, variants: Sequence[Sequence[Edit]]
-    ) -> dict[tuple[int, Site, Source], np.ndarray]:
-        """Strength as (variant, word, head), for each (turn at its site, site, source) in use."""
-        shape = len(variants), len(self.model.tokens), len(self.model.heads)
-        strengths: dict[tuple[int, Site, Source], np.ndarray] = {}
-        for index, edits in enumerate(variants):
-            self.check(edits)
-            sites = [edit.site for edit in edits]
-            for position, (edit, site) in enumerate(zip(edits, sites, strict=True)):
-                if edit.strength:
-                    key = sites[:position].count(site), site, edit.source
-                    if key not in strengths:
-                        strengths[key] = np.zeros(shape, np.float32)
-                    strengths[key][index] = edit.strength * _reach(
-                        edit.words, edit.heads, shape[1:]
-                    )
-        return strengths
+    def _pass(self, shared: SharedPass, trace: Trace | None) -> torch.Tensor:
+        inputs = Inputs(*(shared.take(tensor).movedim(-1, 0)[None] for tensor in self._inputs))
+        patches = [
+            Patch(site, strength, None if name == "zero" else shared.take(self._source(name, site)))
+            for site, name, strength in shared.strengths(self.model)
+        ]
+        # Nothing before the first edited site can change, so the pass starts there.
+        first = min((patch.site.layer for patch in patches), default=None)
+        resumed = [] if trace else [site for site in self.model.sites if site.layer == first]
+        resume = {site: Pause(*map(shared.take, self._pauses[site])) for site in resumed}
+        scores = self.model.scores(inputs, patches, trace, resume)
+        return scores.reshape(len(shared.variants), -1, 2, 2)
 
     def _source(self, source: Source, site: Site) -> torch.Tensor:
-        if source == "zero":
-            return self.model.weights.new_zeros(())
         # The dictionary is replaced, never changed, because visitors' threads share a lab.
         kept = self._sources
         if source not in kept:
-            recorded = self._record(source)
+            recorded = {at: sources.for_patching(a) for at, a in self._record(source).items()}
             room = max(1, _KEPT_BYTES // sum(heads.nbytes for heads in recorded.values()))
             self._sources = kept = dict([*kept.items(), (source, recorded)][-room:])
         return kept[source][site]
@@ -227,6 +195,12 @@ class Lab:
     @cached_property
     def _unedited(self) -> np.ndarray:
         return np.asarray(self.sweep([[]])[0])
+
+    @cached_property
+    def _pauses(self) -> dict[Site, Pause]:
+        trace = Trace()
+        self.model.scores(group_inputs(self.groups, self._device), trace=trace)
+        return {site: Pause(*map(by_group, pause)) for site, pause in trace.pauses.items()}
 
     @cached_property
     def _donor_model(self) -> Model:

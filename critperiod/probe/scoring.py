@@ -1,18 +1,19 @@
 """Scoring groups with a model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
 
-from critperiod.model.inputs import group_inputs
+from critperiod.model.inputs import for_each_run, group_inputs
 from critperiod.model.model import Model
 from critperiod.model.transformer import Inputs
+from critperiod.spec.layout import activation_bytes
 from critperiod.store.study import Checkpoint, Study
 from critperiod.world.groups import Groups
 
-# Images × runs in one pass. On a CPU, more would fall out of the cache and run slower.
-_CPU_PASS, _GPU_PASS = 256, 8192
+# The size of one pass, over all runs. On a CPU, more would fall out of the cache and run slower.
+_CPU_IMAGES, _GPU_BYTES = 256, 2**31
 
 
 def load_model(study: Study, checkpoint: Checkpoint, device: str = "cpu") -> Model:
@@ -22,18 +23,24 @@ def load_model(study: Study, checkpoint: Checkpoint, device: str = "cpu") -> Mod
 
 def pass_size(model: Model) -> int:
     """Images in one forward pass."""
-    return max(2, (_CPU_PASS if model.weights.is_cpu else _GPU_PASS) // len(model.weights))
+    images = _CPU_IMAGES if model.weights.is_cpu else _GPU_BYTES // activation_bytes(model.spec)
+    return max(2, images // len(model.weights))
 
 
 @torch.inference_mode()
 def score_inputs(model: Model, inputs: Inputs) -> torch.Tensor:
-    """Scores as (runs, images, captions), in passes of bounded size."""
+    """One run's inputs, scored by every run as (runs, images, captions), in bounded passes."""
     passes = zip(*(tensor.split(pass_size(model), 1) for tensor in inputs), strict=True)
-    return torch.cat([model.scores(Inputs(*tensors)) for tensors in passes], 1)
+    runs = len(model.weights)
+    return torch.cat([model.scores(for_each_run(Inputs(*part), runs)) for part in passes], 1)
 
 
-def score_sets(model: Model, sets: Sequence[Groups]) -> np.ndarray:
+def score_sets(
+    model: Model,
+    sets: Sequence[Groups],
+    score: Callable[[Model, Inputs], torch.Tensor] = score_inputs,
+) -> np.ndarray:
     """Scores of equally large sets, as (runs, sets, groups, image, caption)."""
     parts = zip(*(group_inputs(groups, model.weights.device) for groups in sets), strict=True)
-    scores = score_inputs(model, Inputs(*(torch.cat(part, 1) for part in parts)))
+    scores = score(model, Inputs(*(torch.cat(part, 1) for part in parts)))
     return scores.reshape(len(scores), len(sets), -1, 2, 2).cpu().numpy()

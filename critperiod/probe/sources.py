@@ -30,9 +30,17 @@ class Alignment(NamedTuple):
 def record(model: Model, groups: Groups) -> Activations:
     trace = Trace()
     model.scores(group_inputs(groups, model.weights.device), trace=trace)
-    return {
-        site: heads[0].unflatten(0, (-1, 2)).contiguous() for site, heads in trace.heads.items()
-    }
+    return {site: by_image(heads).unflatten(0, (-1, 2)) for site, heads in trace.heads.items()}
+
+
+def by_image(traced: Tensor) -> Tensor:
+    """From a trace of one run, (1, head, values, word, caption, image), to our order of axes."""
+    return traced[0].permute(4, 3, 2, 0, 1)
+
+
+def for_patching(activations: Tensor) -> Tensor:
+    """In the model's order: (head, width, word, caption, group, image)."""
+    return activations.permute(4, 5, 3, 2, 0, 1).contiguous()
 
 
 def mean(model: Model, reference: Groups, count: int) -> Activations:
@@ -89,7 +97,7 @@ def align(model: Model, donor: Model, groups: Groups, reference: Groups) -> Alig
         slope = torch.linalg.solve(gram, centered.T @ y)
         offset = y.mean(0) - x.mean(0) @ slope
         mapped = given[site].sum(-2) @ slope.to(own[site]) + offset.to(own[site])
-        result.activations[site] = mapped.view(own[site].shape)
+        result.activations[site] = mapped.reshape(own[site].shape)
         truth = own[site].sum(-2).flatten(0, -2)
         error = result.activations[site].sum(-2).flatten(0, -2) - truth
         result.r2[site] = 1 - float(error.square().sum() / (truth - truth.mean(0)).square().sum())

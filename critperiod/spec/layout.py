@@ -81,6 +81,13 @@ def parameter_count(model: ModelSpec) -> int:
     return sum(weight.size for weight in layout(model).values())
 
 
+def activation_bytes(model: ModelSpec) -> int:
+    """About what a training pass holds for one image with two captions. The tests check it."""
+    keys = GRID * GRID + CAPTION_LENGTH + (2 * model.catt.dictionary if model.catt else 0)
+    word = len(model.branches) * (16 * model.width + 2 * model.mlp) + 2 * model.heads * keys
+    return 4 * (2 * CAPTION_LENGTH * word * (model.layers + 1) + 2 * PATCH_VALUES)
+
+
 def sections(model: ModelSpec) -> dict[str, int]:
     """The size of each section, in the order they lie in a flat weight vector."""
     sizes: dict[str, int] = {}

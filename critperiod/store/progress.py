@@ -1,5 +1,6 @@
 """The whole state of an unfinished stack of runs, saved as one file so that it is never mixed."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,6 +39,7 @@ class StackProgress(Document):
     step: int = 0
     runs: list[RunProgress]
     device: str = ""
+    compiled: bool = False
     versions: dict[str, str] = {}
 
 
@@ -46,6 +48,16 @@ class StackState:
     progress: StackProgress
     # initial, weights, first_moment and second_moment, each (runs, parameters)
     arrays: dict[str, np.ndarray]
+
+    def __getitem__(self, rows: slice) -> "StackState":
+        progress = self.progress.model_copy(update={"runs": self.progress.runs[rows]})
+        return StackState(progress, {name: array[rows] for name, array in self.arrays.items()})
+
+    @staticmethod
+    def join(parts: Sequence["StackState"]) -> "StackState":
+        runs = [run for part in parts for run in part.progress.runs]
+        arrays = {n: np.concatenate([part.arrays[n] for part in parts]) for n in parts[0].arrays}
+        return StackState(parts[0].progress.model_copy(update={"runs": runs}), arrays)
 
 
 def state_path(study: Path, stack: list[RunId]) -> Path:

@@ -55,6 +55,7 @@ class Manifest(Versioned):
     spec: StudySpec
     # Which runs train together. Rounding depends on it, so a resumed study must keep it.
     stacks: list[list[RunId]] = Field([], max_length=100_000)
+    compiled: list[RunId] = Field([], exclude_if=lambda runs: not runs)  # and on this
     finished: list[RunId] = []
     pruned: bool = False
 
@@ -83,6 +84,7 @@ class RunRecord(RunLog):
     """A finished run."""
 
     device: str
+    compiled: bool = False
     versions: dict[str, str]
     files: dict[RunFile, str]  # name → SHA-256
 

@@ -116,9 +116,11 @@ class StudyWriter:
             if stack[0] in finished:  # a crash may have come just before its state was removed
                 remove_state(state_path(folder, stack))
 
-    def add_stacks(self, stacks: list[list[RunId]]) -> None:
-        if stacks:
+    def plan(self, stacks: list[list[RunId]], compiled: set[RunId]) -> None:
+        """Add stacks, and say which of all runs train compiled."""
+        if stacks or compiled != set(self.manifest.compiled):
             self.manifest.stacks += stacks
+            self.manifest.compiled = sorted(compiled)
             self._write_manifest()
 
     def save(self, state: StackState) -> None:
@@ -147,6 +149,7 @@ class StudyWriter:
             record = RunRecord(
                 **entry.log.model_dump(),
                 device=state.progress.device,
+                compiled=state.progress.compiled,
                 versions=state.progress.versions,
                 files={name: records.checksum(records.read_file(folder / name)) for name in names},
             )

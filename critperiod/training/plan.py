@@ -2,18 +2,32 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from critperiod.spec.layout import parameter_count
+from critperiod.spec.layout import activation_bytes, parameter_count
+from critperiod.spec.model import ModelSpec
 from critperiod.spec.study import StudySpec
 from critperiod.store.records import RunId
 
 SAVE_EVERY = 50
 
-# Runs of the default size in a stack. A CPU gains nothing past 8; a GPU is bounded by memory only.
-CPU_STACK, GPU_STACK = 8, 128
-_DEFAULT_WORK = 32 * 86_401
+# A CPU gains nothing past 8 runs of the default size. A GPU is bounded by memory.
+CPU_STACK, GPU_STACK, GPU_BYTES = 8, 128, 2**31
+
+
+class Abilities(NamedTuple):
+    """What a worker says of itself."""
+
+    on_cpu: bool
+    has_compiler: bool
+    built: set[ModelSpec]  # the study's models whose kernels it has
+
+
+def training_bytes(model: ModelSpec, batch: int) -> int:
+    """One run's activations, with its weights, moments, start and two copies of its gradient."""
+    return batch * activation_bytes(model) + 6 * 4 * parameter_count(model)
 
 
 def plan_stacks(
@@ -24,9 +38,9 @@ def plan_stacks(
     models = {arm: spec.model_of(arm) for arm in spec.arms}
     for model in dict.fromkeys(models[run.arm] for run in runs):
         alike = [run for run in runs if models[run.arm] == model]
-        work = max(spec.training.batch, 32) * parameter_count(model) * len(model.branches)
-        most = CPU_STACK if on_cpu else GPU_STACK
-        largest = max(1, min(most, round(most * _DEFAULT_WORK / work)))
+        room = CPU_STACK * training_bytes(ModelSpec(), 32) if on_cpu else GPU_BYTES
+        fitting = room // training_bytes(model, spec.training.batch)
+        largest = max(1, min(CPU_STACK if on_cpu else GPU_STACK, fitting))
         count = min(len(alike), workers * math.ceil(len(alike) / largest / workers))
         stacks += [[alike[i] for i in part] for part in np.array_split(range(len(alike)), count)]
     return stacks

@@ -29,7 +29,7 @@ class Pool(NamedTuple):
     map: Callable[[Callable[..., Any], Iterable[tuple[Any, ...]]], Iterator[Any]]
 
 
-def _end_with(parent: int) -> None:
+def end_with(parent: int) -> None:
     """Keep a killed parent from leaving idle workers behind."""
 
     def watch() -> None:
@@ -45,7 +45,7 @@ def _end_with(parent: int) -> None:
 
 @contextmanager
 def local_pool(workers: int) -> Iterator[Pool]:
-    watch = {"initializer": _end_with, "initargs": (os.getpid(),)}
+    watch = {"initializer": end_with, "initargs": (os.getpid(),)}
     with (
         warnings.catch_warnings(),
         joblib.parallel_config("loky", inner_max_num_threads=1, max_nbytes=None, **watch),

@@ -1,7 +1,10 @@
 """Running a study: plan it, hand out stretches of training, and save what comes back."""
 
 from collections.abc import Callable
+from functools import partial
+from importlib import import_module
 from pathlib import Path
+from typing import Any, get_args
 
 import joblib
 
@@ -13,6 +16,7 @@ from critperiod.store.progress import StackState, read_state, state_path
 from critperiod.store.records import MECHANISM, RunId
 from critperiod.store.study import Study
 from critperiod.store.writer import StudyWriter, locked, manifest_for, write_document
+from critperiod.training.compile_choice import Compile, choose_compiled
 from critperiod.training.jobs import forget_ended_jobs
 from critperiod.training.plan import next_pause, plan_stacks
 from critperiod.training.pools import Pool, cluster_pool, local_pool
@@ -31,6 +35,8 @@ def run(
     workers: int | None = None,
     scheduler: str | None = None,
     on_progress: OnProgress | None = None,
+    compile: Compile = "auto",
+    on_note: Callable[[str], None] | None = None,
 ) -> Study:
     """Train the seeds that `out` lacks, run the causal tests, and return the study.
 
@@ -43,19 +49,19 @@ def run(
     wanted = [RunId(arm, seed) for seed in numbers for arm in spec.arms]
     if workers is not None and not 1 <= workers <= MAX_WORKERS:
         raise CritperiodError(f"workers: {workers} is outside 1 to {MAX_WORKERS}")
+    if compile not in get_args(Compile):
+        raise CritperiodError(f"compile: {compile!r} is not one of {', '.join(get_args(Compile))}")
     if not scheduler:  # a cluster's workers each choose their own
         device = _choose(device)
-    on_cpu = bool(scheduler) or device == "cpu"
     cores = min(len(wanted), workers or joblib.cpu_count(only_physical_cores=True))
     manifest_for(folder, spec)  # refuse before leaving a lock file in someone's folder
 
-    pool = cluster_pool(scheduler) if scheduler else local_pool(cores if on_cpu else 1)
+    pool = cluster_pool(scheduler) if scheduler else local_pool(cores if device == "cpu" else 1)
     with pool as opened, locked(folder):
         writer = StudyWriter(folder, spec)
         forget_ended_jobs(folder)
-        planned = {run for stack in writer.manifest.stacks for run in stack}
-        new = [run for run in wanted if run not in planned]
-        writer.add_stacks(plan_stacks(spec, new, opened.workers, on_cpu))
+        if not set(wanted) <= set(writer.manifest.finished):
+            _prepare(writer, wanted, opened, device, compile, on_note or (lambda _: None))
         _train(writer, set(wanted), opened, device, on_progress or (lambda *_: None))
         _test_causally(Study(folder), "cpu" if scheduler else device)
     return Study(folder)
@@ -79,16 +85,55 @@ def _test_causally(study: Study, device: str) -> None:
         write_document(study.folder / MECHANISM, run_causal_tests(study, device))
 
 
-def _advance(*task: object) -> StackState:
-    from critperiod.training.worker import advance  # only workers need torch
+def _on_worker(function: str, *arguments: object) -> Any:
+    """By name, because only workers need to import torch."""
+    return getattr(import_module("critperiod.training.worker"), function)(*arguments)
 
-    return advance(*task)  # type: ignore[arg-type]
+
+def _prepare(
+    writer: StudyWriter,
+    wanted: list[RunId],
+    pool: Pool,
+    device: str,
+    asked: Compile,
+    note: Callable[[str], None],
+) -> None:
+    """Plan the new runs, record how all unfinished ones will train, and build their kernels."""
+    spec, manifest = writer.spec, writer.manifest
+    workers = list(pool.map(partial(_on_worker, "survey"), [(spec, device)] * pool.workers))
+    planned, compiled = {run for stack in manifest.stacks for run in stack}, set(manifest.compiled)
+    new = [run for run in wanted if run not in planned]
+    begun = [stack for stack in manifest.stacks if set(wanted).intersection(stack)]
+    left = {*new, *(run for stack in begun for run in stack)} - set(manifest.finished)
+    models = {spec.model_of(run.arm) for run in left}
+    chosen, why = choose_compiled(asked, workers, models, len(left) * spec.steps)
+    # Rounding depends on compiling, so runs that have begun go on as they were, unless told.
+    open_to_choice = set(new) if asked == "auto" else left
+    compiled = compiled | open_to_choice if chosen else compiled - open_to_choice
+    if not open_to_choice:
+        chosen, why = bool(compiled & left), "as it began"
+    on_cpu = any(worker.on_cpu for worker in workers)
+    writer.plan(plan_stacks(spec, new, pool.workers, on_cpu), compiled)
+    note(f"Training {'compiled' if chosen else 'without compiling'}: {why}.")
+
+    needed = {spec.model_of(run.arm) for run in compiled & left}
+    if unbuilt := {model for worker in workers if worker.on_cpu for model in needed - worker.built}:
+        note("Compiling takes a minute or two for each model, once on this machine.")
+        tasks = [(model, spec.training.batch, which) for which in (0, 1) for model in unbuilt]
+        try:
+            list(pool.map(partial(_on_worker, "build_kernel"), tasks))
+        except CritperiodError as error:
+            if asked == "on":
+                raise
+            writer.plan([], compiled - left)
+            note(f"Training without compiling after all: {error}.")
 
 
 def _train(
     writer: StudyWriter, wanted: set[RunId], pool: Pool, device: str, on_progress: OnProgress
 ) -> None:
     spec, finished = writer.spec, set(writer.manifest.finished)
+    compiled = set(writer.manifest.compiled)
     stacks = {stack[0]: stack for stack in writer.manifest.stacks if wanted.intersection(stack)}
 
     def saved(stack: list[RunId], with_arrays: bool) -> StackState | None:
@@ -116,10 +161,11 @@ def _train(
                 saved(stacks[first], True),
                 next_pause(spec, steps[first]),
                 device,
+                first in compiled,
             )
             for first in active
         )
-        for state in pool.map(_advance, tasks):
+        for state in pool.map(partial(_on_worker, "advance"), tasks):
             writer.save(state)
             steps[state.progress.runs[0].run] = state.progress.step
             report()

@@ -1,7 +1,9 @@
-"""The update step, for a stack of runs that share an architecture."""
+"""A stack of runs that share an architecture, with its optimizer and its place in the data."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import torch
@@ -11,13 +13,18 @@ from critperiod.curriculum import batch, learning_rate, schedule
 from critperiod.model.inputs import example_arrays, stack_inputs
 from critperiod.model.model import Model
 from critperiod.model.transformer import Inputs
+from critperiod.probe.scoring import score_inputs
 from critperiod.spec.study import StudySpec
 from critperiod.store.records import RunId
+from critperiod.training.kernels import Compiled
+from critperiod.training.step import update, update_settings
+
+Batches = tuple[Inputs, list[bytes]]
+
+_STATE = ("weights", "first_moment", "second_moment")
 
 
 class Trainer:
-    """Every tensor has a row per run and no operation crosses rows, so not even a NaN spreads."""
-
     def __init__(
         self,
         spec: StudySpec,
@@ -25,50 +32,46 @@ class Trainer:
         arrays: Mapping[str, np.ndarray],
         step: int,
         device: str,
+        compiled: bool = False,
     ) -> None:
-        self.spec = spec
-        self.runs = runs
-        self.step = step
-        self.model = spec.model_of(runs[0].arm)
-        self.weights, self.first_moment, self.second_moment = (
-            torch.tensor(arrays[name], device=device)
-            for name in ("weights", "first_moment", "second_moment")
-        )
+        self.spec, self.runs, self.step = spec, runs, step
+        self._state = {name: torch.tensor(arrays[name], device=device) for name in _STATE}
+        self.weights = self._state["weights"]
+        self.model = Model(spec.model_of(runs[0].arm), self.weights)
+        kernels = Compiled(self.model.spec, spec.training.batch) if compiled else None
+        self._update = kernels.update if kernels else partial(update, self.model.spec)
+        self.score = kernels.score if kernels else score_inputs
         self._schedules = {arm: schedule(spec.arms[arm]) for arm in {run.arm for run in runs}}
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return {
-            "weights": self.weights.cpu().numpy(),
-            "first_moment": self.first_moment.cpu().numpy(),
-            "second_moment": self.second_moment.cpu().numpy(),
-        }
+        return {name: tensor.cpu().numpy() for name, tensor in self._state.items()}
 
-    def next_batches(self) -> tuple[Inputs, list[bytes]]:
-        """Each run's next batch, and the SHA-256 of the very arrays that the model will get."""
-        wanted = [(run.seed, self._schedules[run.arm][self.step]) for run in self.runs]
+    def batches_at(self, step: int) -> Batches:
+        """Each run's batch after `step` updates, and the SHA-256 of the very arrays in it."""
+        wanted = [(run.seed, self._schedules[run.arm][step]) for run in self.runs]
         made = {key: example_arrays(batch(self.spec, *key)) for key in set(wanted)}
         digests = [
             hashlib.sha256(b"".join(array.tobytes() for array in made[key])).digest()
             for key in wanted
         ]
-        return stack_inputs([made[key] for key in wanted], self.weights.device), digests
+        return stack_inputs([made[key] for key in wanted], "cpu"), digests
+
+    def batches_until(self, until: int) -> Iterator[Batches]:
+        """While a GPU works, a thread makes the next batches. A CPU has no core to spare."""
+        steps = range(self.step, until)
+        if self.weights.is_cpu:
+            yield from map(self.batches_at, steps)
+            return
+        with ThreadPoolExecutor(1) as thread:
+            coming = thread.submit(self.batches_at, steps[0])
+            for step in steps[1:]:
+                ready, coming = coming, thread.submit(self.batches_at, step)
+                yield ready.result()
+            yield coming.result()
 
     def update(self, inputs: Inputs) -> Tensor:
         """One update of every run. Returns their losses, and moves nothing off the device."""
-        weights = self.weights.detach().requires_grad_()
-        model = Model(self.model, weights)
-        losses = model.task.losses(model.scores(inputs))
-        (gradient,) = torch.autograd.grad(losses.sum(), weights)
-        norms = torch.linalg.vector_norm(gradient, dim=1, keepdim=True)
-        self._adamw(gradient.mul_((self.spec.training.clip / (norms + 1e-6)).clamp(max=1)))
-        return losses.detach()
-
-    def _adamw(self, gradient: Tensor) -> None:
-        # Written out because torch.optim imports the compiler, which doubles a worker's start-up.
-        rate, (beta1, beta2) = learning_rate(self.spec, self.step), self.spec.training.betas
+        rate = learning_rate(self.spec, self.step)
         self.step += 1
-        self.first_moment.lerp_(gradient, 1 - beta1)
-        self.second_moment.lerp_(gradient.square_(), 1 - beta2)
-        scale = torch.div(self.second_moment, 1 - beta2**self.step, out=gradient).sqrt_().add_(1e-8)
-        self.weights.mul_(1 - rate * self.spec.training.decay)
-        self.weights.addcdiv_(self.first_moment, scale, value=-rate / (1 - beta1**self.step))
+        given = update_settings(self.spec.training, rate, self.step), *inputs
+        return self._update(*self._state.values(), *(t.to(self.weights.device) for t in given))

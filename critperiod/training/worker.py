@@ -1,4 +1,4 @@
-"""A stretch of training with its measurements. It is pure and touches no file, so it runs alike
+"""What a worker does: above all, a stretch of training. It touches no study, so it runs alike
 in this process, in a joblib worker or on a Dask cluster."""
 
 import platform
@@ -9,17 +9,20 @@ import torch
 
 from critperiod import __version__
 from critperiod.curriculum import sample
+from critperiod.errors import CritperiodError
 from critperiod.model.device import choose_device
 from critperiod.model.initial import initial_weights
 from critperiod.model.inputs import sample_inputs
-from critperiod.model.model import Model
 from critperiod.model.threads import one_thread
-from critperiod.probe.fisher import fisher_trace, sum_by_section
+from critperiod.probe.fisher import fisher_traces, sum_by_section
 from critperiod.probe.scoring import score_sets
 from critperiod.spec.layout import sections
+from critperiod.spec.model import ModelSpec
 from critperiod.spec.study import StudySpec
 from critperiod.store.progress import RunProgress, StackProgress, StackState
 from critperiod.store.records import RunId, RunLog, checksum
+from critperiod.training.kernels import build, has_compiler, kernels_for
+from critperiod.training.plan import Abilities
 from critperiod.training.trainer import Trainer
 from critperiod.world.groups import evaluation_groups
 
@@ -37,15 +40,49 @@ def fresh_state(spec: StudySpec, stack: list[RunId]) -> StackState:
     return StackState(StackProgress(runs=runs), arrays)
 
 
+def survey(spec: StudySpec, device: str) -> Abilities:
+    models = {spec.model_of(arm) for arm in spec.arms}
+    kernels = {model: kernels_for(model, spec.training.batch) for model in models}
+    built = {model for model, both in kernels.items() if all(k.path().exists() for k in both)}
+    return Abilities(choose_device(device) == "cpu", has_compiler(), built)
+
+
+def build_kernel(model: ModelSpec, batch: int, which: int) -> None:
+    build(kernels_for(model, batch)[which])
+
+
 @one_thread()
 def advance(
-    spec: StudySpec, stack: list[RunId], state: StackState | None, until: int, device: str
+    spec: StudySpec,
+    stack: list[RunId],
+    state: StackState | None,
+    until: int,
+    device: str,
+    compiled: bool = False,
 ) -> StackState:
-    """Train a stack from `state`, or from the start, until `until` updates are finished."""
-    device = choose_device(device)
-    state = state or fresh_state(spec, stack)
+    """Train a stack from `state`, or from the start, until `until` updates are finished.
+
+    If the device runs out of memory, the stack's halves train one after the other.
+    """
+    device, state = choose_device(device), state or fresh_state(spec, stack)
+    try:
+        return _advance(spec, stack, state, until, device, compiled and device == "cpu")
+    except torch.OutOfMemoryError:
+        if len(stack) == 1:
+            raise CritperiodError(
+                f"{device} has too little free memory for one run. Close other programs on it, "
+                "lower training.batch or the model's size, or use --device cpu."
+            ) from None
+    halves = slice(len(stack) // 2), slice(len(stack) // 2, None)
+    parts = [advance(spec, stack[half], state[half], until, device, compiled) for half in halves]
+    return StackState.join(parts)
+
+
+def _advance(
+    spec: StudySpec, stack: list[RunId], state: StackState, until: int, device: str, compiled: bool
+) -> StackState:
     progress = state.progress.model_copy(deep=True)
-    trainer = Trainer(spec, stack, state.arrays, progress.step, device)
+    trainer = Trainer(spec, stack, state.arrays, progress.step, device, compiled)
     initial = torch.tensor(state.arrays["initial"], device=device)
     milestones, evaluation = spec.milestones, spec.evaluation
     losses: list[torch.Tensor] = []
@@ -60,8 +97,7 @@ def advance(
 
     if trainer.step == 0:
         measure()
-    while trainer.step < until:
-        inputs, digests = trainer.next_batches()
+    for inputs, digests in trainer.batches_until(until):
         losses.append(trainer.update(inputs))
         for entry, digest in zip(progress.runs, digests, strict=True):
             entry.log.consume(digest)
@@ -69,7 +105,7 @@ def advance(
     for entry, loss in zip(progress.runs, torch.stack(losses).mean(0).tolist(), strict=True):
         entry.log.losses[until] = float(f"{loss:.4g}")
 
-    progress.step, progress.device = until, device
+    progress.step, progress.device, progress.compiled = until, device, compiled
     progress.versions = {"critperiod": __version__, "python": platform.python_version()}
     progress.versions |= {name: version(name) for name in ("torch", "numpy", "scipy")}
     return StackState(progress, state.arrays | trainer.arrays())
@@ -78,8 +114,7 @@ def advance(
 def _record_scores(trainer: Trainer, progress: StackProgress, count: int) -> None:
     spec = trainer.spec
     sets = [evaluation_groups(spec.world, *names, count) for names in spec.evaluation.sets]
-    model = Model(trainer.model, trainer.weights)
-    means = model.task.metrics(score_sets(model, sets))
+    means = trainer.model.task.metrics(score_sets(trainer.model, sets, trainer.score))
     for entry, rows in zip(progress.runs, means.tolist(), strict=True):
         for names, row in zip(spec.evaluation.sets, rows, strict=True):
             entry.metrics.append((trainer.step, *names, *row))
@@ -88,8 +123,8 @@ def _record_scores(trainer: Trainer, progress: StackProgress, count: int) -> Non
 def _record_layers(trainer: Trainer, progress: StackProgress, initial: torch.Tensor) -> None:
     model = trainer.model
     examples = sample_inputs(sample(trainer.spec, FISHER_EXAMPLES, "fisher"), initial.device)
-    distances = sum_by_section(model, (trainer.weights - initial).square()).sqrt().tolist()
-    for entry, weights, moved in zip(progress.runs, trainer.weights, distances, strict=True):
-        traces = fisher_trace(model, weights, examples).tolist()
-        for section, trace, distance in zip(sections(model), traces, moved, strict=True):
+    distances = sum_by_section(model.spec, (model.weights - initial).square()).sqrt()
+    measured = torch.stack([fisher_traces(model, examples), distances], 2).tolist()
+    for entry, rows in zip(progress.runs, measured, strict=True):
+        for section, (trace, distance) in zip(sections(model.spec), rows, strict=True):
             entry.layers.append((trainer.step, section, trace, distance))

@@ -8,6 +8,7 @@ from critperiod.store.catalog import APP_FOLDER
 from critperiod.ui.address import current_address
 from critperiod.ui.hosting import is_hosted
 from critperiod.ui.page import errors_shown
+from critperiod.ui.warm_up import first_page_sent
 
 # (script and URL path, title, icon)
 SECTIONS = {
@@ -54,5 +55,8 @@ page = st.navigation(
     position="top",
 )
 current_address().arrive(page.url_path)
-with errors_shown():
-    page.run()
+try:
+    with errors_shown():
+        page.run()
+finally:
+    first_page_sent.set()

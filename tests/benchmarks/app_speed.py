@@ -1,4 +1,4 @@
-"""How quick the app is: cold start, page changes, a slider's release, 30 visitors, a live class.
+"""How quick the app is: cold start, page changes, a slider's release, 100 visitors, a live class.
 
 Usage: PYTHONPATH=tests python tests/benchmarks/app_speed.py [start] [release] [crowd] [classroom]
 """
@@ -20,7 +20,7 @@ from websockets.asyncio.client import connect
 from critperiod import Edit, Lab
 from critperiod.analysis.notation import signed
 
-VISITORS, MOVES, PAUSE = 30, 12, 5.0
+VISITORS, MOVES, PAUSE = 100, 9, 10.0
 
 # Seconds from now until the page has the heading, has stopped running, and has drawn every chart.
 UNTIL_DRAWN = """async ([title, link]) => {
@@ -68,6 +68,7 @@ def start(home):
             page.goto(server.url)
             page.locator("svg[role=img]").wait_for()
             cold, changes = time.perf_counter() - began, {}
+            time.sleep(5)  # a visitor reads the first page
             for _ in range(4):
                 for menu, titles in MENUS.items():
                     for title in titles:

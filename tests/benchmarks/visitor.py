@@ -1,4 +1,4 @@
-"""A visitor without a browser, so that 30 of them leave the cores to the server.
+"""A visitor without a browser, so that 100 of them leave the cores to the server.
 
 It sends what the page sends when a slider is released, over the same WebSocket.
 """

@@ -8,8 +8,9 @@ from critperiod.model.inputs import group_inputs, stack_inputs
 from critperiod.model.model import Model
 from critperiod.model.sites import Trace
 from critperiod.model.transformer import Inputs
-from critperiod.probe.fisher import fisher_trace
+from critperiod.probe.fisher import fisher_traces
 from critperiod.probe.scoring import score_sets
+from critperiod.probe.sources import by_image
 from critperiod.spec.files import load_spec
 from critperiod.spec.layout import parameter_count
 from critperiod.spec.model import CattSpec, ModelSpec, Site
@@ -72,8 +73,10 @@ def test_tracing_changes_nothing_and_gives_pytorchs_attention():
     attention.register_forward_pre_hook(lambda _, arguments: asked.append(arguments))
     plain(IMAGES, INPUTS.words[0])
     output, weights = attention(*asked[0], average_attn_weights=False)
-    torch.testing.assert_close(trace.attention[Site(1)][0].flatten(0, 1), weights.transpose(1, 2))
-    torch.testing.assert_close(trace.heads[Site(1)][0].flatten(0, 1).sum(2), output)
+    torch.testing.assert_close(
+        by_image(trace.attention[Site(1)]).flatten(0, 1), weights.transpose(1, 2)
+    )
+    torch.testing.assert_close(by_image(trace.heads[Site(1)]).flatten(0, 1).sum(2), output)
 
 
 def test_fisher_trace_is_the_expected_squared_gradient_of_the_log_likelihood():
@@ -84,7 +87,7 @@ def test_fisher_trace_is_the_expected_squared_gradient_of_the_log_likelihood():
         for log_chance in Model(model.spec, weights).scores(example)[0, 0].log_softmax(0):
             (gradient,) = torch.autograd.grad(log_chance, weights, retain_graph=True)
             expected += log_chance.exp().item() * gradient.square().sum().item() / len(IMAGES)
-    traces = fisher_trace(model.spec, model.weights[0], INPUTS)
+    traces = fisher_traces(model, INPUTS)[0]
     assert len(traces) == 5
     assert traces.sum().item() == pytest.approx(expected, rel=1e-3)
 
@@ -94,7 +97,7 @@ def test_kmeans_dictionaries_start_alike_in_both_arms_and_from_real_features():
     early, late = (initial_weights(spec, arm, 3) for arm in ("early", "late"))
     np.testing.assert_array_equal(early, late)
     model = Model(spec.model, torch.from_numpy(early)[None])
-    features = model.backbone.embed_words(INPUTS.words)[0]
+    features = model.backbone.embed_words(INPUTS.words)[0].T
     entries = model.named["embedding.word_dictionary"][0]
     assert len(entries) == 22  # capped at the number of distinct word features
     assert (features[:, None] - entries).abs().amax(2).amin(1).max() < 1e-5

@@ -70,8 +70,7 @@ def test_todays_code_still_makes_the_shipped_starts_and_batches(name):
         trainer, log = Trainer(spec, stack, state.arrays, 0, "cpu"), state.progress.runs[0].log
         for step, batch in enumerate(schedule(spec.arms[arm])):
             if batch not in digests:  # arms share most of their batches
-                trainer.step = step
-                digests[batch] = trainer.next_batches()[1][0]
+                digests[batch] = trainer.batches_at(step)[1][0]
             log.consume(digests[batch])
         assert (log.multiset_hash, log.order_hash) == (shipped.multiset_hash, shipped.order_hash)
         if clustered := recorded("kmeans").get(f"{name} {arm} {seed}"):

@@ -9,7 +9,7 @@ from critperiod.curriculum import batch, schedule
 from critperiod.model.device import choose_device
 from critperiod.model.inputs import group_inputs
 from critperiod.model.model import Model
-from critperiod.probe.fisher import fisher_trace
+from critperiod.probe.fisher import fisher_traces
 from critperiod.probe.scoring import score_inputs
 from critperiod.store.records import RunId
 from critperiod.training.plan import plan_stacks
@@ -24,7 +24,7 @@ STACK = [RunId("early", 1000), RunId("late", 1000), RunId("early", 1001)]
 
 def train(spec, stack, updates, arrays=None, device="cpu"):
     trainer = Trainer(spec, stack, arrays or fresh_state(spec, stack).arrays, 0, device)
-    losses = [trainer.update(trainer.next_batches()[0]) for _ in range(updates)]
+    losses = [trainer.update(inputs) for inputs, _ in trainer.batches_until(updates)]
     return trainer, torch.stack(losses)
 
 
@@ -104,7 +104,7 @@ def test_a_step_stays_on_its_device(preset):
     trainer, losses = train(spec, STACK, 2, device="meta")
     inputs = group_inputs(evaluation_groups(spec.world, "seen", "color", 4), "meta")
     scores = score_inputs(Model(spec.model, trainer.weights), inputs)
-    traces = fisher_trace(spec.model, trainer.weights[0], inputs)
+    traces = fisher_traces(trainer.model, inputs)
     assert all(tensor.is_meta for tensor in (trainer.weights, losses, scores, traces))
 
 

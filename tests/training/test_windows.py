@@ -69,10 +69,10 @@ def test_a_file_that_stays_open_is_named_and_kept(tmp_path, deny):
 def test_a_worker_ends_with_its_parent_though_the_parents_id_stays():
     worker = """
 import os, time
-from critperiod.training.pools import _end_with
+from critperiod.training.pools import end_with
 parent = os.getppid()
 os.getppid = lambda: parent
-_end_with(parent)
+end_with(parent)
 print(os.getpid(), flush=True)
 time.sleep(600)
 """

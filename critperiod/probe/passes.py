@@ -1,0 +1,85 @@
+"""Many lists of edits (variants) on many groups, packed into few forward passes."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from critperiod.model.model import Model
+from critperiod.spec.edit import Edit, Source
+from critperiod.spec.model import Site
+
+Item = TypeVar("Item")
+
+
+class SharedPass(NamedTuple):
+    """Its images are those of each group, under each variant in turn."""
+
+    variants: Sequence[Sequence[Edit]]
+    groups: Sequence[int]
+
+    def take(self, tensor: Tensor) -> Tensor:
+        """From (..., group, image) to (..., the images of this pass)."""
+        groups, copies = self.groups, len(self.variants)
+        if len(groups) == 1 or groups == range(groups[0], groups[-1] + 1):  # needs no copy
+            chosen = tensor.narrow(-2, groups[0], len(groups)).flatten(-2)
+        else:
+            chosen = tensor[..., list(groups), :].flatten(-2)
+        if copies == 1:
+            return chosen
+        if len(groups) > 1 or not chosen.is_floating_point():
+            return chosen.tile(copies)
+        # Copying pairs of numbers is slow, and a product with 0s and 1s does the same.
+        return chosen.contiguous() @ torch.eye(2, device=chosen.device).tile(copies)
+
+    def strengths(self, model: Model) -> list[tuple[Site, Source, Tensor]]:
+        """In the order in which they apply, as (head, 1, word, 1, image or 1)."""
+        shape = len(model.heads), len(model.tokens)
+        found: dict[tuple[int, Site, Source], np.ndarray] = defaultdict(
+            lambda: np.zeros((*shape, len(self.variants)), np.float32)
+        )
+        for index, edits in enumerate(self.variants):
+            turns: dict[Site, int] = {}
+            for edit in edits:
+                site = edit.site
+                turns[site] = turns.get(site, 0) + 1
+                if edit.strength:
+                    reach = _reach(edit.heads, edit.words, shape)
+                    found[turns[site], site, edit.source][..., index] = edit.strength * reach
+        images = 2 * len(self.groups) if self.variants[1:] else 1
+        return [
+            (site, source, model.weights.new_tensor(values.repeat(images, 2)[:, None, :, None]))
+            for (_, site, source), values in sorted(found.items(), key=lambda item: item[0])
+        ]
+
+
+def share_passes(
+    variants: Sequence[Sequence[Edit]], groups: Sequence[int], images: int
+) -> list[list[SharedPass]]:
+    """For each stretch of the groups, the passes that cover all variants."""
+    return [
+        [SharedPass(some, part) for some in _stretches(variants, images // 2 // len(part))]
+        for part in _stretches(groups, images // 2)
+    ]
+
+
+def by_group(tensor: Tensor) -> Tensor:
+    return torch.unflatten(tensor, -1, (-1, 2))
+
+
+def _stretches(items: Sequence[Item], size: int) -> list[Sequence[Item]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+@lru_cache(maxsize=256)
+def _reach(
+    heads: tuple[int, ...] | None, words: tuple[int, ...] | None, shape: tuple[int, int]
+) -> np.ndarray:
+    """1 where an edit applies, as (head, word)."""
+    mask = np.zeros(shape, np.float32)
+    mask[np.ix_(heads or range(shape[0]), words or range(shape[1]))] = 1
+    return mask

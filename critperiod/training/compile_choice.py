@@ -1,0 +1,38 @@
+"""Whether runs train compiled, and the sentence that says why."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from critperiod.errors import CritperiodError
+from critperiod.spec.model import ModelSpec
+from critperiod.training.plan import Abilities
+
+Compile = Literal["auto", "on", "off"]
+
+# Updates on each worker that repay compiling one model. Both costs grow with its layers, and with
+# a slower machine, so this hardly does. `critperiod bench` measures it.
+BREAK_EVEN = 15_000
+
+
+def choose_compiled(
+    asked: Compile, workers: Sequence[Abilities], models: set[ModelSpec], updates: int
+) -> tuple[bool, str]:
+    """`updates` are those left to do, over all runs of these `models`."""
+    if asked == "off":
+        return False, "as asked"
+    unbuilt = {model for worker in workers for model in models - worker.built}
+    obstacle = ""
+    if not all(worker.on_cpu for worker in workers):
+        obstacle = "only training on a CPU is compiled"
+    elif any(models - worker.built and not worker.has_compiler for worker in workers):
+        obstacle = "no C++ compiler was found; install one, or name it in CXX"
+    if obstacle and asked == "on":
+        raise CritperiodError(f"cannot compile: {obstacle}")
+    if obstacle:
+        return False, obstacle
+    if not unbuilt:
+        return True, "its kernels were built before"
+    if asked == "on":
+        return True, "as asked"
+    repays = updates >= BREAK_EVEN * len(workers) * len(unbuilt)
+    return repays, f"{updates:,} updates {'repay' if repays else 'are too few to repay'} compiling"

@@ -1,0 +1,51 @@
+"""The process that builds one kernel, started by `kernels.build`."""
+
+import sys
+from functools import partial
+from pathlib import Path
+
+import torch
+from torch import Tensor
+from torch._inductor import aot_compile
+from torch.fx.experimental.proxy_tensor import make_fx
+
+from critperiod.model.inputs import sample_inputs
+from critperiod.spec.layout import parameter_count
+from critperiod.spec.study import Training, World
+from critperiod.store.atomic import write_atomically
+from critperiod.training import step
+from critperiod.training.kernels import Kernel, load
+from critperiod.training.pools import end_with
+from critperiod.world.groups import evaluation_groups
+
+
+def _arguments(kernel: Kernel) -> list[Tensor]:
+    random = torch.Generator().manual_seed(0)
+    weights = 0.1 * torch.randn(1, parameter_count(kernel.model), generator=random)
+    groups = evaluation_groups(World(), "all", "color", kernel.images)
+    inputs = [tensor.contiguous() for tensor in sample_inputs([groups], "cpu")]
+    if kernel.function == "scores":
+        return [weights, *inputs]
+    settings = step.update_settings(Training(), 1e-3, 1)
+    return [weights, torch.zeros_like(weights), torch.zeros_like(weights), settings, *inputs]
+
+
+def compile_kernel(kernel: Kernel, path: Path) -> None:
+    function = partial(getattr(step, kernel.function), kernel.model)
+    arguments = tuple(_arguments(kernel))
+    # Tracing turns the backward pass and the optimizer into one graph with the forward pass.
+    graph = make_fx(lambda *tensors: (function(*tensors),), tracing_mode="fake")(*arguments)
+    once = {"aot_inductor.precompile_headers": False}  # they would leave 400 MB behind
+    library = Path(str(aot_compile(graph, arguments, options=once)))
+    # Only a kernel that agrees with the eager code is kept: in its result and its first moment.
+    ours, eager = _arguments(kernel), _arguments(kernel)
+    found, expected = load(library)(list(ours))[0], function(*eager)
+    torch.testing.assert_close([found, ours[1]], [expected, eager[1]], atol=1e-4, rtol=1e-3)
+    write_atomically(path, library.read_bytes())
+
+
+if __name__ == "__main__":
+    description, target, parent = sys.argv[1:]
+    end_with(int(parent))
+    torch.set_num_threads(1)
+    compile_kernel(Kernel.model_validate_json(description), Path(target))

@@ -1,0 +1,122 @@
+"""Compiled training: the functions of `step`, built once into libraries and kept on disk.
+
+A kernel takes one run, and a stack calls it for each of its runs. So one compilation serves every
+stack size, a lone run is as quick as a stacked one, and a run's tensors stay in the CPU's cache.
+PyTorch's compiler is used ahead of time (AOTInductor), because a kept kernel then loads in
+milliseconds, where `torch.compile` would trace the model again in every worker.
+"""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+import torch
+from filelock import FileLock
+from torch import Tensor
+
+from critperiod.errors import CritperiodError
+from critperiod.model.model import Model
+from critperiod.model.transformer import Inputs
+from critperiod.spec.base import Spec
+from critperiod.spec.model import ModelSpec
+from critperiod.store.access import attempt_to
+from critperiod.store.atomic import write_atomically
+from critperiod.store.catalog import home
+
+SCORED_IMAGES = 64  # in one call
+
+_PACKAGE = Path(__file__).parents[1]
+_TRACED = ("model/*.py", "spec/layout.py", "spec/task.py", "spec/vocabulary.py", "training/step.py")
+
+
+class Kernel(Spec):
+    function: Literal["update", "scores"]
+    model: ModelSpec
+    images: int
+
+    def path(self, folder: Path | None = None) -> Path:
+        key = hashlib.sha256(_environment() + self.model_dump_json().encode()).hexdigest()
+        return (folder or home() / "kernels") / f"{self.function}-{key[:16]}.so"
+
+
+def kernels_for(model: ModelSpec, batch: int) -> tuple[Kernel, Kernel]:
+    if model.catt:  # how its dictionaries start changes no computation
+        model = model.changed(catt=model.catt.changed(start="random"))
+    update = Kernel(function="update", model=model, images=batch)
+    return update, update.changed(function="scores", images=SCORED_IMAGES)
+
+
+def has_compiler() -> bool:
+    usual = {"win32": "cl", "darwin": "clang++"}.get(sys.platform, "g++")  # as PyTorch chooses
+    return bool(shutil.which(os.environ.get("CXX", usual)))
+
+
+def build(kernel: Kernel, folder: Path | None = None) -> Path:
+    """In a process of its own, which takes the compiler's memory and warnings with it."""
+    path = kernel.path(folder).resolve()
+    with attempt_to(f"write to {path.parent}"):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_suffix(".lock")):
+            if not path.exists():
+                _compile(kernel, path)
+    return path
+
+
+def _compile(kernel: Kernel, path: Path) -> None:
+    module = [sys.executable, "-m", "critperiod.training.compiling"]
+    command = [*module, kernel.model_dump_json(), str(path), str(os.getpid())]
+    with tempfile.TemporaryDirectory() as scratch:  # for the compiler's own files
+        settings = os.environ | {"TORCHINDUCTOR_CACHE_DIR": scratch}
+        ended = subprocess.run(command, cwd=_PACKAGE.parent, env=settings, capture_output=True)
+    if ended.returncode:
+        write_atomically(log := kernel.path().with_suffix(".log"), ended.stdout + ended.stderr)
+        raise CritperiodError(f"the compiler failed, and its output is in {log}")
+
+
+@cache
+def load(path: Path) -> Callable[[list[Tensor]], list[Tensor]]:
+    """A kernel checks nothing: its arguments must be contiguous, and shaped as it was built."""
+    try:
+        runner = torch._C._aoti.AOTIModelContainerRunnerCpu(str(path), 1)
+    except RuntimeError as error:
+        raise CritperiodError(f"cannot load {path}; delete it to compile again: {error}") from None
+    return runner.run
+
+
+class Compiled:
+    """A model's kernels, applied to each run of a stack."""
+
+    def __init__(self, model: ModelSpec, batch: int) -> None:
+        self._update, self._scores = (load(build(kernel)) for kernel in kernels_for(model, batch))
+
+    def update(
+        self, weights: Tensor, first: Tensor, second: Tensor, settings: Tensor, *inputs: Tensor
+    ) -> Tensor:
+        stacked = (weights, first, second, *(tensor.contiguous() for tensor in inputs))
+        runs = zip(*(tensor.split(1) for tensor in stacked), strict=True)
+        return torch.cat([self._update([*run[:3], settings, *run[3:]])[0] for run in runs])
+
+    def score(self, model: Model, inputs: Inputs) -> Tensor:
+        count = inputs.words.shape[1]
+        padded = torch.arange(-(-count // SCORED_IMAGES) * SCORED_IMAGES) % count
+        parts = [[t.index_select(1, part) for t in inputs] for part in padded.split(SCORED_IMAGES)]
+        runs = [
+            torch.cat([self._scores([weights, *part])[0] for part in parts], 1)
+            for weights in model.weights.split(1)
+        ]
+        return torch.cat(runs)[:, :count]
+
+
+@cache
+def _environment() -> bytes:
+    """All that a kernel depends on besides its own fields."""
+    sources = [path.read_bytes() for name in _TRACED for path in sorted(_PACKAGE.glob(name))]
+    processor = sorted(torch.cpu.get_capabilities().items())
+    return repr((torch.__version__, sys.platform, processor, sources)).encode()
