@@ -7,6 +7,7 @@ from hypothesis import settings
 
 from critperiod.cli.main import main
 
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # test processes already share the cores
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

@@ -78,8 +78,7 @@ class Lab:
         chosen = self.study.spec.primary_on(split, foil)
         self.split, self.foil = chosen.split, chosen.foil
         self.groups = self._groups(purpose)
-        inputs = group_inputs(self.groups, self._device)
-        self._inputs = [by_group(tensor[0].movedim(0, -1)) for tensor in inputs]
+        self._inputs = group_inputs(self.groups, self._device)
         self._sources: dict[Source, sources.Activations] = {}
 
     def scores(self, edits: Sequence[Edit] = ()) -> np.ndarray:
@@ -151,7 +150,8 @@ class Lab:
         return torch.cat(scores, 1).cpu().numpy()
 
     def _pass(self, shared: SharedPass, trace: Trace | None) -> torch.Tensor:
-        inputs = Inputs(*(shared.take(tensor).movedim(-1, 0)[None] for tensor in self._inputs))
+        images = torch.tensor(shared.images, device=self._device)
+        inputs = Inputs(*(tensor.index_select(1, images) for tensor in self._inputs))
         patches = [
             Patch(site, strength, None if name == "zero" else shared.take(self._source(name, site)))
             for site, name, strength in shared.strengths(self.model)
@@ -199,7 +199,7 @@ class Lab:
     @cached_property
     def _pauses(self) -> dict[Site, Pause]:
         trace = Trace()
-        self.model.scores(group_inputs(self.groups, self._device), trace=trace)
+        self.model.scores(self._inputs, trace=trace)
         return {site: Pause(*map(by_group, pause)) for site, pause in trace.pauses.items()}
 
     @cached_property

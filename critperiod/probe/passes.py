@@ -11,7 +11,7 @@ from torch import Tensor
 
 from critperiod.model.model import Model
 from critperiod.spec.edit import Edit, Source
-from critperiod.spec.model import Site
+from critperiod.spec.model import Branch, Site
 
 Item = TypeVar("Item")
 
@@ -22,6 +22,10 @@ class SharedPass(NamedTuple):
     variants: Sequence[Sequence[Edit]]
     groups: Sequence[int]
 
+    @property
+    def images(self) -> list[int]:
+        return [2 * group + image for group in self.groups for image in (0, 1)] * len(self.variants)
+
     def take(self, tensor: Tensor) -> Tensor:
         """From (..., group, image) to (..., the images of this pass)."""
         groups, copies = self.groups, len(self.variants)
@@ -31,7 +35,7 @@ class SharedPass(NamedTuple):
             chosen = tensor[..., list(groups), :].flatten(-2)
         if copies == 1:
             return chosen
-        if len(groups) > 1 or not chosen.is_floating_point():
+        if len(groups) > 1:
             return chosen.tile(copies)
         # Copying pairs of numbers is slow, and a product with 0s and 1s does the same.
         return chosen.contiguous() @ torch.eye(2, device=chosen.device).tile(copies)
@@ -39,20 +43,24 @@ class SharedPass(NamedTuple):
     def strengths(self, model: Model) -> list[tuple[Site, Source, Tensor]]:
         """In the order in which they apply, as (head, 1, word, 1, image or 1)."""
         shape = len(model.heads), len(model.tokens)
-        found: dict[tuple[int, Site, Source], np.ndarray] = defaultdict(
+        found: dict[tuple[int, tuple[int, Branch], Source], np.ndarray] = defaultdict(
             lambda: np.zeros((*shape, len(self.variants)), np.float32)
         )
         for index, edits in enumerate(self.variants):
-            turns: dict[Site, int] = {}
+            turns: dict[tuple[int, Branch], int] = {}
             for edit in edits:
-                site = edit.site
+                site = edit.layer, edit.stream
                 turns[site] = turns.get(site, 0) + 1
                 if edit.strength:
                     reach = _reach(edit.heads, edit.words, shape)
                     found[turns[site], site, edit.source][..., index] = edit.strength * reach
         images = 2 * len(self.groups) if self.variants[1:] else 1
         return [
-            (site, source, model.weights.new_tensor(values.repeat(images, 2)[:, None, :, None]))
+            (
+                Site(*site),
+                source,
+                model.weights.new_tensor(values.repeat(images, 2)[:, None, :, None]),
+            )
             for (_, site, source), values in sorted(found.items(), key=lambda item: item[0])
         ]
 

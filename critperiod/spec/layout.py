@@ -83,9 +83,12 @@ def parameter_count(model: ModelSpec) -> int:
 
 def activation_bytes(model: ModelSpec) -> int:
     """About what a training pass holds for one image with two captions. The tests check it."""
-    keys = GRID * GRID + CAPTION_LENGTH + (2 * model.catt.dictionary if model.catt else 0)
-    word = len(model.branches) * (16 * model.width + 2 * model.mlp) + 2 * model.heads * keys
-    return 4 * (2 * CAPTION_LENGTH * word * (model.layers + 1) + 2 * PATCH_VALUES)
+    keys = (
+        GRID * GRID + CAPTION_LENGTH + (model.catt.dictionary + WORD_FEATURES if model.catt else 0)
+    )
+    word = len(model.branches) * (16 * model.width + 2 * model.mlp) + model.heads * keys
+    # The layer at work holds its intermediate results as well.
+    return 4 * (2 * CAPTION_LENGTH * word * (model.layers + 2) + 2 * PATCH_VALUES)
 
 
 def sections(model: ModelSpec) -> dict[str, int]:

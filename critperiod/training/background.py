@@ -57,9 +57,13 @@ def _train(job: "Job") -> None:
             job.seconds_left = (total - done) * (now - then) / (done - before)
             job.save()
 
+    def note(text: str) -> None:
+        job.note = text
+        job.save()
+
     job.state = "training"
     job.save()
-    run(job.spec, job.out, seeds=job.seeds, device=job.device, on_progress=measure)
+    run(job.spec, job.out, seeds=job.seeds, device=job.device, on_progress=measure, on_note=note)
 
 
 if __name__ == "__main__":

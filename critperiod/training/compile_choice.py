@@ -1,10 +1,16 @@
-"""Whether runs train compiled, and the sentence that says why."""
+"""Whether runs train compiled, and why. It needs no torch, so the Train page can ask too."""
 
+import os
+import shutil
+import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Literal
 
 from critperiod.errors import CritperiodError
 from critperiod.spec.model import ModelSpec
+from critperiod.store.catalog import home
+from critperiod.store.records import checksum
 from critperiod.training.plan import Abilities
 
 Compile = Literal["auto", "on", "off"]
@@ -12,6 +18,17 @@ Compile = Literal["auto", "on", "off"]
 # Updates on each worker that repay compiling one model. Both costs grow with its layers, and with
 # a slower machine, so this hardly does. `critperiod bench` measures it.
 BREAK_EVEN = 15_000
+
+
+def has_compiler() -> bool:
+    usual = {"win32": "cl", "darwin": "clang++"}.get(sys.platform, "g++")  # as PyTorch chooses
+    return bool(shutil.which(os.environ.get("CXX", usual)))
+
+
+def kernel_folder(model: ModelSpec, batch: int) -> Path:
+    """How dictionaries start changes no computation, so such models share their kernels."""
+    shape = model.model_dump_json(exclude={"catt": {"start"}})
+    return home() / "kernels" / checksum(f"{shape} {batch}".encode())[:16]
 
 
 def choose_compiled(

@@ -14,7 +14,7 @@ from critperiod.spec.layout import parameter_count
 from critperiod.spec.study import Training, World
 from critperiod.store.atomic import write_atomically
 from critperiod.training import step
-from critperiod.training.kernels import Kernel, load
+from critperiod.training.kernels import SCORED_IMAGES, Kernel, load
 from critperiod.training.pools import end_with
 from critperiod.world.groups import evaluation_groups
 
@@ -22,7 +22,8 @@ from critperiod.world.groups import evaluation_groups
 def _arguments(kernel: Kernel) -> list[Tensor]:
     random = torch.Generator().manual_seed(0)
     weights = 0.1 * torch.randn(1, parameter_count(kernel.model), generator=random)
-    groups = evaluation_groups(World(), "all", "color", kernel.images)
+    images = SCORED_IMAGES if kernel.function == "scores" else kernel.batch
+    groups = evaluation_groups(World(), "all", "color", images)
     inputs = [tensor.contiguous() for tensor in sample_inputs([groups], "cpu")]
     if kernel.function == "scores":
         return [weights, *inputs]

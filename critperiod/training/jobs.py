@@ -44,6 +44,7 @@ class Job(Document):
     device: str
     state: Literal["queued", "training", "finished", "failed", "stopped", "interrupted"] = "queued"
     message: str = ""  # why it failed
+    note: str = ""  # whether it compiles, and why
     seconds_left: float | None = None  # at the rate measured so far
 
     @property

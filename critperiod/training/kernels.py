@@ -8,7 +8,6 @@ milliseconds, where `torch.compile` would trace the model again in every worker.
 
 import hashlib
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -28,39 +27,39 @@ from critperiod.spec.base import Spec
 from critperiod.spec.model import ModelSpec
 from critperiod.store.access import attempt_to
 from critperiod.store.atomic import write_atomically
-from critperiod.store.catalog import home
+from critperiod.training.compile_choice import kernel_folder
 
 SCORED_IMAGES = 64  # in one call
 
 _PACKAGE = Path(__file__).parents[1]
-_TRACED = ("model/*.py", "spec/layout.py", "spec/task.py", "spec/vocabulary.py", "training/step.py")
+_TRACED = (
+    "model/*.py",
+    "spec/layout.py",
+    "spec/task.py",
+    "spec/vocabulary.py",
+    "training/step.py",
+    "training/kernels.py",
+    "training/compiling.py",
+)
 
 
 class Kernel(Spec):
     function: Literal["update", "scores"]
     model: ModelSpec
-    images: int
+    batch: int
 
-    def path(self, folder: Path | None = None) -> Path:
-        key = hashlib.sha256(_environment() + self.model_dump_json().encode()).hexdigest()
-        return (folder or home() / "kernels") / f"{self.function}-{key[:16]}.so"
-
-
-def kernels_for(model: ModelSpec, batch: int) -> tuple[Kernel, Kernel]:
-    if model.catt:  # how its dictionaries start changes no computation
-        model = model.changed(catt=model.catt.changed(start="random"))
-    update = Kernel(function="update", model=model, images=batch)
-    return update, update.changed(function="scores", images=SCORED_IMAGES)
+    def path(self) -> Path:
+        key = hashlib.sha256(_environment()).hexdigest()[:16]
+        return kernel_folder(self.model, self.batch) / f"{self.function}-{key}.so"
 
 
-def has_compiler() -> bool:
-    usual = {"win32": "cl", "darwin": "clang++"}.get(sys.platform, "g++")  # as PyTorch chooses
-    return bool(shutil.which(os.environ.get("CXX", usual)))
+def kernels_for(model: ModelSpec, batch: int) -> list[Kernel]:
+    return [Kernel(function=name, model=model, batch=batch) for name in ("update", "scores")]
 
 
 def build(kernel: Kernel, folder: Path | None = None) -> Path:
     """In a process of its own, which takes the compiler's memory and warnings with it."""
-    path = kernel.path(folder).resolve()
+    path = (folder / kernel.path().name if folder else kernel.path()).resolve()
     with attempt_to(f"write to {path.parent}"):
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):

@@ -21,7 +21,8 @@ from critperiod.spec.model import ModelSpec
 from critperiod.spec.study import StudySpec
 from critperiod.store.progress import RunProgress, StackProgress, StackState
 from critperiod.store.records import RunId, RunLog, checksum
-from critperiod.training.kernels import build, has_compiler, kernels_for
+from critperiod.training.compile_choice import has_compiler
+from critperiod.training.kernels import build, kernels_for
 from critperiod.training.plan import Abilities
 from critperiod.training.trainer import Trainer
 from critperiod.world.groups import evaluation_groups

@@ -66,6 +66,14 @@ def _cached(compute: Callable[..., object], *arguments: Hashable) -> object:
     return compute(*arguments)
 
 
+def kept_for_visitor(slot: str, key: Hashable, compute: Callable[[], Result]) -> Result:
+    """One result for each `slot` of this visitor, computed again when its `key` changes."""
+    kept = st.session_state.setdefault("kept_results", {})
+    if slot not in kept or kept[slot][0] != key:
+        kept[slot] = key, compute()
+    return cast(Result, kept[slot][1])
+
+
 def load_lab(
     study: Study, checkpoint: Checkpoint, split: Split, foil: Family, donor: Donor | None = None
 ) -> "Lab":

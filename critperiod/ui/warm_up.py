@@ -2,7 +2,10 @@
 
 import threading
 import time
+from contextlib import suppress
 from importlib import import_module
+
+from critperiod.errors import CritperiodError
 
 first_page_sent = threading.Event()
 
@@ -19,3 +22,17 @@ def _warm_up() -> None:
     time.sleep(_DRAWING_SECONDS)
     for module in _MODULES:
         import_module(f"critperiod.{module}")
+    _draw_evidence()
+
+
+def _draw_evidence() -> None:
+    """The first chart loads Altair's schema, and this page is the likeliest second one."""
+    from critperiod.charts.export import chart_spec
+    from critperiod.report.figures import contrast_figure
+    from critperiod.report.verdicts import verdict_text
+    from critperiod.ui.loading import cached, load_study
+
+    with suppress(CritperiodError):  # the page will say what is wrong
+        study = load_study("paper")
+        cached(verdict_text, study)
+        chart_spec(cached(contrast_figure, (study,), study.spec.primary.metric).chart)

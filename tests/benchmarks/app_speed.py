@@ -30,7 +30,7 @@ UNTIL_DRAWN = """async ([title, link]) => {
         && document.querySelector('[data-testid=stApp]').dataset.testScriptState === 'notRunning'
         && !document.querySelector('[data-testid=stSkeleton], [data-stale=true]')
         && [...document.querySelectorAll('[data-testid=stVegaLiteChart]')]
-            .every(chart => chart.querySelector('svg.marks'));
+            .every(chart => !chart.checkVisibility() || chart.querySelector('svg.marks'));
     while (!drawn()) await new Promise(requestAnimationFrame);
     return (performance.now() - start) / 1000;
 }"""
@@ -148,6 +148,7 @@ def crowd(home):
 def classroom(home):
     with serve(home) as server, chromium() as browser:
         page = visit(browser.new_page(viewport=SCREEN), f"{server.url}/train")
+        time.sleep(5)  # a teacher reads the page
         began = time.perf_counter()
         page.get_by_role("button", name="Train one pair").click()
         page.locator(".mark-line path").first.wait_for(state="attached", timeout=120_000)

@@ -224,3 +224,11 @@ def test_planted_causal_results_are_read_rightly(donor, patched, share, words):
     assert words in conclusions(analysis)[-1]
     few = analysis.result.model_copy(update={"confirmation": [r for r in rows if r.seed < 4]})
     assert "too few to test" in conclusions(CausalAnalysis(few))[-1]
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 5, 7, 13, 21, 50, 129])
+def test_a_blind_model_ties_exactly_in_a_pass_of_any_size(lab, count):
+    by_groups = lab.sweep([everywhere("zero")], range(count))[0]
+    by_variants = lab.sweep([everywhere("zero")] * count, [3])[:, 0]
+    for scores in (by_groups, by_variants):
+        np.testing.assert_array_equal(scores[:, 0], scores[:, 1])

@@ -1,5 +1,7 @@
 """A preset and choices make a study whose parts still agree."""
 
+import sys
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -118,14 +120,19 @@ def test_any_lengths_give_matched_arms_that_survive_toml(name, block, other, tai
     assert parse_spec(dump_spec(spec).encode(), "design") == spec
 
 
-def test_the_forecast_follows_the_work():
-    def work(spec, seeds, cores=2):
+def test_the_forecast_follows_the_work_and_the_machine(monkeypatch):
+    def work(spec, seeds, cores=2, pace=1):
         runs = [RunId(arm, seed) for seed in range(seeds) for arm in spec.arms]
-        return forecast_seconds(spec, runs, cores) - START
+        return forecast_seconds(spec, runs, cores, pace) - START * pace
 
     paper = load_spec("paper")
+    monkeypatch.setenv("CXX", "no-such-compiler")
     assert work(paper, 80) == pytest.approx(10 * work(paper, 8))
     assert work(paper, 8, cores=1) == pytest.approx(2 * work(paper, 8))
+    assert work(paper, 8, pace=3) == pytest.approx(3 * work(paper, 8))
     assert work(designed("paper", catt=True), 1) > 2 * work(paper, 1)
+    few, many = work(paper, 1), work(paper, 80)
+    monkeypatch.setenv("CXX", sys.executable)  # any program that exists
+    assert (work(paper, 1), work(paper, 80) < many) == (few, True)
     assert forecast_seconds(paper, []) == 0
     assert list(map(describe_seconds, (1, 23, 200, 7200))) == ["5 s", "25 s", "3 min", "2.0 h"]

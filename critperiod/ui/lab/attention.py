@@ -1,6 +1,7 @@
 """The attention view: several models, or one before and after an edit, on the same scene."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,10 +13,11 @@ from critperiod.charts.style import arm_styles
 from critperiod.probe.lab import Lab
 from critperiod.report.provenance import provenance
 from critperiod.spec.edit import Edit
+from critperiod.spec.model import Site
 from critperiod.ui import url
 from critperiod.ui.figures import show_figure
-from critperiod.ui.lab.origin import describe_edits, lab_table
-from critperiod.ui.loading import PASS_LIMIT
+from critperiod.ui.lab.origin import describe_edits, lab_key, lab_table
+from critperiod.ui.loading import PASS_LIMIT, kept_for_visitor
 
 
 def show_attention(panels: Mapping[str, tuple[Lab, Sequence[Edit]]], group: int) -> None:
@@ -33,8 +35,8 @@ def show_attention(panels: Mapping[str, tuple[Lab, Sequence[Edit]]], group: int)
     scene = (first.groups.a, first.groups.b)[image][group]
     styles, strips, rows = arm_styles(first.study.spec.arms), [], {}
     for title, (lab, edits) in panels.items():
-        with PASS_LIMIT:
-            attention = lab.inspect(edits, group).attention
+        key = lab_key(lab), tuple(edits), group
+        attention = kept_for_visitor(title, key, partial(_attention, lab, edits, group))
         by_head = [w[image, caption, slot] for s, w in attention.items() if s.branch == "in-sample"]
         layers = [w.mean(0) if head == "mean" else w[int(head)] for w in by_head]
         strips.append(attention_strip(title, styles[lab.checkpoint.arm].color, scene, layers))
@@ -54,3 +56,8 @@ def show_attention(panels: Mapping[str, tuple[Lab, Sequence[Edit]]], group: int)
     if edited := next((edits for _, edits in panels.values() if edits), None):
         source += f" {describe_edits(edited)}"
     show_figure(Panels(strips, 2, gap=20), numbers, "attention", f"{about} {source}")
+
+
+def _attention(lab: Lab, edits: Sequence[Edit], group: int) -> dict[Site, np.ndarray]:
+    with PASS_LIMIT:
+        return lab.inspect(edits, group).attention

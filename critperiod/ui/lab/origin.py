@@ -1,6 +1,6 @@
 """Where a lab's numbers come from."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
 import pandas as pd
 
@@ -17,6 +17,11 @@ def following_donor(own: Checkpoint, donor: Checkpoint) -> Donor:
     return Donor(
         arm=donor.arm, seed=None if donor.seed == own.seed else donor.seed, step=donor.step
     )
+
+
+def lab_key(lab: Lab) -> Hashable:
+    """Stands for a lab without keeping its activations in memory."""
+    return lab.study, lab.checkpoint, lab.donor, lab.split, lab.foil
 
 
 def uses_donor(edits: Sequence[Edit]) -> bool:

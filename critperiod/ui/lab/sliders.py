@@ -5,6 +5,7 @@ batched pass beforehand, and the browser looks the scores up during a drag. On r
 goes into the URL, and the whole set is scored.
 """
 
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -21,8 +22,8 @@ from critperiod.spec.edit import SOURCES, Edit, Source
 from critperiod.ui import url
 from critperiod.ui.figures import offer_files
 from critperiod.ui.lab.edits import KINDS, NOTCHES, decode, encode, in_force, kind_of, on_sliders
-from critperiod.ui.lab.origin import describe_edits, lab_provenance, lab_table
-from critperiod.ui.loading import PASS_LIMIT
+from critperiod.ui.lab.origin import describe_edits, lab_key, lab_provenance, lab_table
+from critperiod.ui.loading import PASS_LIMIT, kept_for_visitor
 
 _JS, _CSS = (Path(__file__).with_suffix(suffix).read_text("utf-8") for suffix in (".js", ".css"))
 
@@ -34,7 +35,8 @@ def show_sliders(lab: Lab, group: int) -> list[Edit]:
     usable = {index: slider for index, slider in enumerate(sliders) if not refusals[index]}
     edits = [slider for slider in usable.values() if slider.strength]
     with PASS_LIMIT:
-        before, after = lab.scores(), lab.scores(edits)
+        before = lab.scores()
+        after = kept_for_visitor("set", (lab_key(lab), *edits), lambda: lab.scores(edits))
         curves = _notch_labels(lab, group, usable)
     picture = group_picture(lab.groups, group, after[group], before[group])
 
@@ -105,15 +107,27 @@ def refusal(lab: Lab, edit: Edit) -> str:
 def _notch_labels(
     lab: Lab, group: int, sliders: dict[int, Edit]
 ) -> dict[int, list[dict[str, str]]]:
-    """The group's scores at each notch of each slider, the others staying where they are."""
-    variants = []
+    """The group's scores at each notch of each slider, the others staying where they are.
+
+    A slider's notches do not depend on where it stands, so the one just moved keeps them.
+    """
+    kept, keys, variants = st.session_state.get("sliders_notches", {}), {}, []
     for index, slider in sliders.items():
         active = {i: each for i, each in sliders.items() if each.strength or i == index}
-        for notch in range(NOTCHES + 1):
-            moved = slider.changed(strength=notch / NOTCHES)
-            variants.append(list((active | {index: moved}).values()))
-    scores = lab.sweep(variants, [group]).reshape(len(sliders), -1, 2, 2)
-    return dict(zip(sliders, map(score_labels, scores), strict=True))
+        keys[index] = lab_key(lab), group, index, *(active | {index: _notches(slider)[0]}).values()
+        if keys[index] not in kept:
+            variants += [list((active | {index: moved}).values()) for moved in _notches(slider)]
+    if variants:
+        scores = lab.sweep(variants, [group]).reshape(-1, NOTCHES + 1, 2, 2)
+        new = [key for key in keys.values() if key not in kept]
+        kept = kept | dict(zip(new, map(score_labels, scores), strict=True))
+    st.session_state["sliders_notches"] = {key: kept[key] for key in keys.values()}
+    return {index: kept[key] for index, key in keys.items()}
+
+
+@lru_cache(maxsize=256)
+def _notches(slider: Edit) -> list[Edit]:
+    return [slider.changed(strength=notch / NOTCHES) for notch in range(NOTCHES + 1)]
 
 
 def _set_summary(before: np.ndarray, after: np.ndarray) -> dict[str, str]:

@@ -9,6 +9,7 @@ from critperiod.spec.numbers import format_numbers, parse_numbers
 from critperiod.spec.study import StudySpec
 from critperiod.store.catalog import study_folders
 from critperiod.store.live import Snapshot, take_snapshot
+from critperiod.store.progress import state_paths
 from critperiod.store.study import Study
 from critperiod.store.writer import is_being_written
 from critperiod.training.duration import describe_seconds
@@ -20,7 +21,8 @@ from critperiod.ui.train.controls import chosen_device
 from critperiod.ui.train.curves import show_curves
 from critperiod.ui.train.start import can_reach_verdict, show_timeline, unit_of
 
-REFRESH_SECONDS = 2  # redrawing more often takes a core from training on a small laptop
+# Redrawing curves more often takes a core from training on a small laptop.
+WAITING_SECONDS, REFRESH_SECONDS = 0.25, 2
 
 _LINKS = {
     "trajectories": "Trajectories",
@@ -59,7 +61,20 @@ def show_training(name: str, spec: StudySpec, view: tuple[str, str, str]) -> Non
             if snapshot and snapshot.study.runs and not polling:
                 _show_outcome(snapshot.study)
 
+    @st.fragment(run_every=WAITING_SECONDS)
+    def await_first_points() -> None:
+        if _has_points(name):
+            st.rerun()
+
+    waiting = polling and not _has_points(name)
     panel()
+    if waiting:
+        await_first_points()
+
+
+def _has_points(name: str) -> bool:
+    folder = study_folders().get(name)
+    return bool(folder and (state_paths(folder) or load_study(name).runs))
 
 
 def _is_under_way(name: str, job: Job | None) -> bool:
@@ -111,7 +126,7 @@ def _describe_active(job: Job, done: int, total: int) -> str:
         return "**Finishing** …"
     left = job.seconds_left and f", about {describe_seconds(job.seconds_left)} left"
     progress = f"**Training**: {done:,} of {total:,} updates{left or ''}." if done else ""
-    return f"{progress or '**Starting** …'} It goes on if you close this tab."
+    return f"{progress or f'**Starting** … {as_is(job.note)}'} It goes on if you close this tab."
 
 
 def _show_outcome(study: Study) -> None:

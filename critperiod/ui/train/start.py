@@ -47,7 +47,7 @@ def offer_training(spec: StudySpec, device: str) -> None:
         for seeds, (label, purpose) in offers.items():
             runs = [RunId(arm, seed) for seed in parse_numbers(seeds) for arm in spec.arms]
             seconds = forecast_seconds(spec, [run for run in runs if run not in finished])
-            time = f"Estimate: {describe_seconds(seconds)} on an idle CPU."
+            time = f"Estimate: {describe_seconds(seconds)} on this CPU."
             with st.container(border=True):
                 if st.button(
                     label,

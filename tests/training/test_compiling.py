@@ -1,0 +1,122 @@
+"""Compiled training. One small model is really compiled, once for this file."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from workloads import has_progress, results, small_spec, wait_for
+
+from critperiod import CritperiodError, open_study, run
+from critperiod.spec.files import dump_spec
+from critperiod.spec.model import ModelSpec
+from critperiod.store.records import RunId
+from critperiod.training.compile_choice import BREAK_EVEN, choose_compiled, has_compiler
+from critperiod.training.plan import Abilities
+from critperiod.training.worker import advance
+
+SPEC = small_spec(block=1500, tail=500, model={"width": 8, "layers": 1, "heads": 2, "mlp": 8})
+BRIEF = small_spec(block=2, tail=2)
+STACK = [RunId("early", 1000), RunId("late", 1000), RunId("early", 1001)]
+ALONE = {"device": "cpu", "workers": 1}
+
+
+def command(folder, *options):
+    folder.with_suffix(".toml").write_text(dump_spec(SPEC))
+    arguments = ["run", folder.with_suffix(".toml"), "--out", folder, "--device", "cpu"]
+    return [sys.executable, "-m", "critperiod", *arguments, *options]
+
+
+@pytest.fixture(scope="module")
+def first(tmp_path_factory):
+    """A home in which the command has compiled the model, and trained the study `unbroken`."""
+    if not has_compiler():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("no C++ compiler was found")
+    home = tmp_path_factory.mktemp("compiled")
+    settings = os.environ | {"CRITPERIOD_HOME": str(home)}
+    arguments = command(home / "unbroken", "--compile", "on", "--workers", "2")
+    ended = subprocess.run(arguments, env=settings, capture_output=True, text=True)
+    assert (ended.returncode, "Training compiled: as asked." in ended.stderr) == (0, True)
+    return home
+
+
+@pytest.fixture
+def kernels(first, home, monkeypatch):
+    monkeypatch.setenv("CXX", "no-such-compiler")  # so nothing can be compiled a second time
+    return shutil.copytree(first / "kernels", home / "kernels")
+
+
+def test_compiled_and_eager_training_agree(kernels):
+    eager, compiled = (advance(SPEC, STACK, None, 50, "cpu", way) for way in (False, True))
+    assert (eager.progress.compiled, compiled.progress.compiled) == (False, True)
+    moved = np.abs(eager.arrays["weights"] - eager.arrays["initial"])
+    apart = np.abs(eager.arrays["weights"] - compiled.arrays["weights"])
+    # A few biases have a true gradient of 0, and follow rounding.
+    assert np.quantile(apart, 0.95) < np.median(moved) / 100
+    for ours, theirs in zip(compiled.progress.runs, eager.progress.runs, strict=True):
+        assert ours.log.order_hash == theirs.log.order_hash
+        assert ours.log.losses == pytest.approx(theirs.log.losses, abs=1e-3)
+        margins = [[row[3] for row in each.metrics] for each in (ours, theirs)]
+        assert margins[0] == pytest.approx(margins[1], abs=1e-4)
+
+
+def test_one_compilation_serves_every_stack_and_gives_the_same_weights(kernels):
+    together = advance(SPEC, STACK, None, 20, "cpu", True).arrays["weights"]
+    alone = [advance(SPEC, [one], None, 20, "cpu", True).arrays["weights"][0] for one in STACK]
+    np.testing.assert_array_equal(together, alone)
+
+
+def test_a_killed_compiled_run_resumes_compiled_and_byte_for_byte(first, kernels, tmp_path):
+    folder, notes = tmp_path / "study", []
+    with subprocess.Popen(command(folder, "--workers", "2"), start_new_session=True) as process:
+        wait_for(lambda: has_progress(folder))
+        os.killpg(process.pid, signal.SIGKILL)
+    assert len(open_study(folder).runs) < 2
+    study = run(SPEC, folder, on_note=notes.append, **ALONE)
+    assert notes == ["Training compiled: as it began."]
+    assert [record.compiled for record in study.runs.values()] == [True, True]
+    assert results(folder) == results(first / "unbroken")
+
+
+def test_a_run_that_began_eagerly_stays_so(kernels, tmp_path):
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    spec, notes = small_spec(block=2, tail=2, model=SPEC.model), []
+    with pytest.raises(KeyboardInterrupt):
+        run(spec, tmp_path / "study", compile="off", on_progress=stop, **ALONE)
+    study = run(spec, tmp_path / "study", on_note=notes.append, **ALONE)
+    assert notes == ["Training without compiling: as it began."]
+    assert not any(record.compiled for record in study.runs.values())
+
+
+@pytest.mark.parametrize(
+    ("worker", "updates", "expected", "why"),
+    [
+        (Abilities(True, True, set()), 2 * BREAK_EVEN, True, "updates repay"),
+        (Abilities(True, True, set()), 2 * BREAK_EVEN - 1, False, "too few"),
+        (Abilities(True, False, {ModelSpec()}), 1, True, "built before"),
+        (Abilities(True, False, set()), 10**9, False, "no C++ compiler"),
+        (Abilities(False, True, set()), 10**9, False, "on a CPU"),
+    ],
+)
+def test_auto_compiles_when_the_work_repays_it(worker, updates, expected, why):
+    chosen, reason = choose_compiled("auto", [worker] * 2, {ModelSpec()}, updates)
+    assert (chosen, why in reason) == (expected, True)
+
+
+def test_a_missing_or_broken_compiler_stops_on_but_not_auto(tmp_path, monkeypatch):
+    monkeypatch.setenv("CXX", "no-such-compiler")
+    with pytest.raises(CritperiodError, match=r"cannot compile: no C\+\+ compiler"):
+        run(BRIEF, tmp_path / "study", compile="on", **ALONE)
+    with pytest.raises(CritperiodError, match="compile: 'yes' is not one of auto, on, off"):
+        run(BRIEF, tmp_path / "study", compile="yes", **ALONE)
+    monkeypatch.setenv("CXX", shutil.which("false"))
+    monkeypatch.setattr("critperiod.training.compile_choice.BREAK_EVEN", 1)
+    notes = []
+    study = run(BRIEF, tmp_path / "study", on_note=notes.append, **ALONE)
+    assert notes[-1].startswith("Training without compiling after all: the compiler failed")
+    assert (len(study.runs), study.manifest.compiled) == (2, [])

@@ -1,0 +1,151 @@
+"""The GPU's path: what can be checked without one, and comparisons that run only where one is."""
+
+import numpy as np
+import pytest
+import torch
+from tiny import tiny_spec, variant
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from critperiod import CritperiodError, Edit, Lab, load_spec, run
+from critperiod.model.device import available_devices
+from critperiod.model.inputs import group_inputs
+from critperiod.probe.fisher import fisher_traces
+from critperiod.probe.scoring import score_inputs
+from critperiod.spec.layout import activation_bytes
+from critperiod.store.records import RunId
+from critperiod.training import runner, worker
+from critperiod.training.plan import GPU_BYTES, Abilities, plan_stacks, training_bytes
+from critperiod.training.trainer import Trainer
+from critperiod.training.worker import advance, fresh_state
+from critperiod.world.groups import evaluation_groups
+
+GPU = next(iter(available_devices()[1:]), None)
+needs_gpu = pytest.mark.skipif(not GPU, reason="there is no GPU")
+STACK = [RunId("early", 1000), RunId("late", 1000), RunId("early", 1001)]
+HUNGRY = {
+    "width": 8,
+    "layers": 8,
+    "heads": 8,
+    "mlp": 8,
+    "catt": {"dictionary": 512, "start": "random"},
+}
+
+
+def trainer_for(spec, stack=STACK, device="cpu"):
+    return Trainer(spec, stack, fresh_state(spec, stack).arrays, 0, device)
+
+
+def examples(spec, device):
+    return group_inputs(evaluation_groups(spec.world, "seen", "color", 4), device)
+
+
+class Operations(TorchDispatchMode):
+    def __init__(self):
+        super().__init__()
+        self.count, self.repeating_products = 0, 0
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        self.count += 1
+        if operation.overloadpacket in (torch.ops.aten.bmm, torch.ops.aten.baddbmm):
+            axes = [axis for t in args for axis in zip(t.shape, t.stride(), strict=True)]
+            self.repeating_products += any(size > 1 and not stride for size, stride in axes)
+        return operation(*args, **kwargs or {})
+
+
+@pytest.mark.parametrize("preset", ["paper", "paper-catt"])
+def test_no_batched_product_gets_a_stride_of_zero(preset):
+    spec = load_spec(preset)
+    trainer, inputs = trainer_for(spec), examples(spec, "cpu")
+    with Operations() as seen:
+        trainer.update(trainer.batches_at(0)[0])
+        score_inputs(trainer.model, inputs)
+        fisher_traces(trainer.model, inputs)
+    assert (seen.count > 1000, seen.repeating_products) == (True, 0)
+
+
+def test_fisher_traces_of_a_stack_take_one_pass_and_equal_those_of_its_runs():
+    spec, counts = load_spec("paper"), []
+    for stack in (STACK[:1], STACK):
+        model, inputs = trainer_for(spec, stack, "meta").model, examples(spec, "meta")
+        with Operations() as seen:
+            fisher_traces(model, inputs)
+        counts.append(seen.count)
+    assert counts[0] == counts[1]
+    inputs = examples(spec, "cpu")
+    alone = [fisher_traces(trainer_for(spec, [one]).model, inputs) for one in STACK]
+    together = fisher_traces(trainer_for(spec).model, inputs)
+    torch.testing.assert_close(together, torch.cat(alone), rtol=1e-3, atol=0)
+
+
+def test_batches_made_ahead_are_the_same_batches():
+    ahead, plain = (trainer_for(tiny_spec(), device=device) for device in ("meta", "cpu"))
+    found, expected = ([d for _, d in each.batches_until(5)] for each in (ahead, plain))
+    assert (len(found), found) == (5, expected)
+
+
+@pytest.mark.parametrize("model", [{}, {"catt": {"start": "random"}}, {"mlp": 768}, HUNGRY])
+def test_the_size_of_activations_is_not_underrated(model):
+    trainer, held = trainer_for(variant(model=model), STACK[:1]), {}
+
+    def pack(tensor):
+        held[tensor.untyped_storage().data_ptr()] = tensor.untyped_storage().nbytes()
+        return tensor
+
+    with torch.autograd.graph.saved_tensors_hooks(pack, lambda tensor: tensor):
+        trainer.update(trainer.batches_at(0)[0])
+    assert 1 <= 32 * activation_bytes(trainer.model.spec) / sum(held.values()) <= 2.5
+
+
+def test_few_parameters_do_not_make_a_stack_too_large():
+    spec = variant(model=HUNGRY, training__batch=128)
+    runs = [RunId(arm, seed) for seed in range(64) for arm in spec.arms]
+    largest = max(map(len, plan_stacks(spec, runs, 1, on_cpu=False)))
+    assert largest * training_bytes(spec.model, 128) <= GPU_BYTES
+
+
+def test_workers_with_a_gpu_get_a_gpus_stacks(tmp_path, monkeypatch):
+    monkeypatch.setattr(worker, "survey", lambda *_: Abilities(False, True, set()))
+    monkeypatch.setattr(runner, "_train", lambda *_: None)
+    study = run(tiny_spec(), tmp_path / "study", seeds="0-19", device="cpu", workers=1)
+    assert list(map(len, study.manifest.stacks)) == [40]
+
+
+def test_a_stack_that_runs_out_of_memory_is_split(monkeypatch):
+    spec, update, room = tiny_spec(), Trainer.update, [1]
+    alone = [advance(spec, [one], None, 4, "cpu") for one in STACK]
+
+    def cramped(trainer, inputs):
+        if len(trainer.runs) > room[0] and trainer.step == 2:
+            raise torch.OutOfMemoryError
+        return update(trainer, inputs)
+
+    monkeypatch.setattr(Trainer, "update", cramped)
+    state = advance(spec, STACK, None, 4, "cpu")
+    assert state.progress.runs == [each.progress.runs[0] for each in alone]
+    np.testing.assert_array_equal(state.arrays["weights"], [a.arrays["weights"][0] for a in alone])
+    room[0] = 0
+    with pytest.raises(CritperiodError, match=r"too little free memory.*training\.batch"):
+        advance(spec, STACK, None, 4, "cpu")
+
+
+@needs_gpu
+@pytest.mark.parametrize("study", ["paper", "paper-catt"])
+def test_a_gpu_gives_the_cpus_scores(study):
+    ours, theirs = (Lab(study, "late", 0, 600, device=device) for device in (GPU, "cpu"))
+    for edits in ([], [Edit(layer=1, source="donor", strength=0.5, heads=[1])]):
+        np.testing.assert_allclose(ours.scores(edits), theirs.scores(edits), atol=2e-3)
+
+
+@needs_gpu
+@pytest.mark.parametrize("preset", ["paper", "paper-catt"])
+def test_a_gpu_gives_the_cpus_20_updates(preset):
+    spec = variant(preset, evaluation__every=20, evaluation__fisher_every=20)
+    ours, theirs = (advance(spec, STACK, None, 20, device) for device in (GPU, "cpu"))
+    assert np.quantile(np.abs(ours.arrays["weights"] - theirs.arrays["weights"]), 0.99) < 2e-4
+    for found, expected in zip(ours.progress.runs, theirs.progress.runs, strict=True):
+        assert found.log.order_hash == expected.log.order_hash
+        assert found.log.losses == pytest.approx(expected.log.losses, abs=1e-3)
+        margins = [[row[3] for row in each.metrics] for each in (found, expected)]
+        assert margins[0] == pytest.approx(margins[1], abs=1e-3)
+        traces = [[row[2] for row in each.layers] for each in (found, expected)]
+        assert traces[0] == pytest.approx(traces[1], rel=0.05)
