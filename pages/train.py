@@ -13,6 +13,7 @@ from critperiod.ui.train.controls import DEVICES, chosen_device, pick_design
 from critperiod.ui.train.progress import show_training, spec_of
 from critperiod.ui.train.sharing import ask_import, confirm_delete, offer_delete, offer_study_file
 from critperiod.ui.train.start import introduce, offer_spec, offer_training, show_timeline
+from critperiod.ui.warm_up import warm_up_training
 
 VIEWS = {NEW: "New study", YOURS: "Your studies"}
 
@@ -39,6 +40,8 @@ def new_study() -> None:
             offer_training(spec, chosen_device())
         if busy := dict.fromkeys(job.study for job in list_jobs() if job.active):
             st.caption(f"A new job waits for {as_is(', '.join(busy))}; see *{VIEWS[YOURS]}*.")
+        else:
+            warm_up_training()
     show_timeline(spec)
     offer_spec(spec)
 

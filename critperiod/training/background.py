@@ -1,5 +1,9 @@
-"""The process of one job: `python -m critperiod.training.background LOCK`. See `jobs`."""
+"""The process of one job: `python -m critperiod.training.background LOCK LOG`. See `jobs`.
 
+Without arguments it starts its workers, and waits to read those two paths from its input.
+"""
+
+import json
 import os
 import sys
 import threading
@@ -17,9 +21,14 @@ if TYPE_CHECKING:
 _MEASURE_SECONDS = 3  # a rate from less than this is mostly noise
 
 
-def main(lock: Path) -> None:
+def main(lock: Path, log: Path, warming: threading.Thread | None = None) -> None:
+    with log.open("wb") as file:
+        for stream in (sys.stdout, sys.stderr):
+            os.dup2(file.fileno(), stream.fileno())
     # Whoever started this process waits for the lock, so it comes before the slow imports.
     with FileLock(lock):
+        if warming:
+            warming.join()
         from critperiod.training.jobs import POLL_SECONDS, list_jobs, read_job
 
         job = read_job(lock.parent)
@@ -66,5 +75,23 @@ def _train(job: "Job") -> None:
     run(job.spec, job.out, seeds=job.seeds, device=job.device, on_progress=measure, on_note=note)
 
 
+def _start_workers() -> None:
+    from critperiod.training.runner import start_workers
+
+    start_workers()
+
+
+def stand_by() -> None:
+    warming = threading.Thread(target=_start_workers, daemon=True)
+    warming.start()
+    if not (orders := sys.stdin.read()):
+        os._exit(0)  # its workers follow
+    lock, log = json.loads(orders)
+    main(Path(lock), Path(log), warming)
+
+
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    if sys.argv[1:]:
+        main(Path(sys.argv[1]), Path(sys.argv[2]))
+    else:
+        stand_by()

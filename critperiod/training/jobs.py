@@ -4,11 +4,7 @@ Nothing is kept in memory, so any process can list or stop any job. A job's proc
 for as long as it lives; a job that should be alive and holds none was interrupted.
 """
 
-import os
 import shutil
-import subprocess
-import sys
-import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -23,17 +19,15 @@ from critperiod.spec.numbers import parse_numbers
 from critperiod.spec.study import StudySpec
 from critperiod.store.access import patiently
 from critperiod.store.atomic import write_atomically
-from critperiod.store.catalog import HOME_VARIABLE, home, user_folder
+from critperiod.store.catalog import home, user_folder
 from critperiod.store.records import Document, read_document
 from critperiod.store.writer import LOCK, is_being_written, manifest_for, write_document
+from critperiod.training.processes import start_job_process
 
 MAX_ACTIVE = 10  # each waits as a process of its own
 POLL_SECONDS = 0.2
 
 _RECORD, _SPEC, _STOP, _LOG = "job.json", "spec.toml", "stop", "log.txt"
-# On Windows, a hidden console of its own lets a job outlive the terminal. With no console at all
-# (DETACHED_PROCESS), each of its workers would open a window.
-_WINDOWS_FLAGS = "CREATE_NEW_PROCESS_GROUP", "CREATE_NO_WINDOW"
 _STOP_SECONDS = 30
 
 
@@ -189,19 +183,6 @@ def _is_alive(folder: Path) -> bool:
 
 def _start(job: Job) -> None:
     """Returns once the process holds its lock, so that no one takes it for dead."""
-    lock = (job.folder / LOCK).resolve()
-    with job.log.open("wb") as log:
-        process = subprocess.Popen(
-            [sys.executable, "-m", "critperiod.training.background", lock],
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            cwd=Path(__file__).parents[2],  # `-m` then finds this very package
-            env=os.environ | {HOME_VARIABLE: str(home().resolve())},
-            start_new_session=True,
-            creationflags=sum(getattr(subprocess, flag, 0) for flag in _WINDOWS_FLAGS),
-        )
-    reaper = threading.Thread(target=process.wait, daemon=True)
-    reaper.start()
-    while reaper.is_alive() and not _is_alive(job.folder):
-        reaper.join(0.02)
+    process = start_job_process((job.folder / LOCK).resolve(), job.log.resolve())
+    while process.poll() is None and not _is_alive(job.folder):
+        time.sleep(0.02)

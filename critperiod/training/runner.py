@@ -67,6 +67,12 @@ def run(
     return Study(folder)
 
 
+def start_workers() -> None:
+    """Have PyTorch loaded in the workers that a pair needs. A later `run` finds them there."""
+    with local_pool(min(2, joblib.cpu_count(only_physical_cores=True))) as pool:
+        list(pool.map(partial(_on_worker, "has_compiler"), [()] * pool.workers))
+
+
 def _choose(device: str) -> str:
     if device == "cpu":
         return device

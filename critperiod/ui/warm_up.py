@@ -8,12 +8,22 @@ from importlib import import_module
 from critperiod.errors import CritperiodError
 
 first_page_sent = threading.Event()
+_serving = threading.Event()  # not when a test runs a page without a server
 
 _DRAWING_SECONDS = 0.5  # left to the browser, which may share our cores
 _MODULES = ("probe.lab", "report.markdown", "report.foils", "foils.examples")
 
 
+def warm_up_training() -> None:
+    """For a visitor who may be about to train."""
+    from critperiod.training.processes import keep_one_ready
+
+    if _serving.is_set():
+        keep_one_ready()
+
+
 def warm_up_later() -> None:
+    _serving.set()
     threading.Thread(target=_warm_up, daemon=True).start()
 
 

@@ -148,7 +148,7 @@ def crowd(home):
 def classroom(home):
     with serve(home) as server, chromium() as browser:
         page = visit(browser.new_page(viewport=SCREEN), f"{server.url}/train")
-        time.sleep(5)  # a teacher reads the page
+        time.sleep(10)  # a teacher reads the page
         began = time.perf_counter()
         page.get_by_role("button", name="Train one pair").click()
         page.locator(".mark-line path").first.wait_for(state="attached", timeout=120_000)

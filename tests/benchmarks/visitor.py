@@ -47,7 +47,7 @@ class Visitor:
             reply = ForwardMsg.FromString(await self.socket.recv())
             element = reply.delta.new_element
             self.errors += element.WhichOneof("type") in ("exception", "alert")
-            if element.HasField("bidi_component"):
+            if element.bidi_component.component_name == "critperiod_sliders":
                 self._widget, self._fragment = element.bidi_component.id, reply.delta.fragment_id
                 self.panel = json.loads(element.bidi_component.json)
             elif reply.HasField("navigation"):

@@ -17,7 +17,8 @@ PATIENT = {"timeout": 180_000}
 
 
 @pytest.fixture(autouse=True)
-def no_job_is_left_running(home):
+def no_job_is_left_running(home, monkeypatch):
+    monkeypatch.setenv("CXX", "no-such-compiler")  # an endless job would repay compiling
     home.mkdir()
     yield
     for job in list_jobs():

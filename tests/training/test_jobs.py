@@ -9,7 +9,7 @@ from workloads import has_ended, has_progress, results, small_spec, wait_for
 from critperiod.errors import CritperiodError
 from critperiod.store.catalog import open_study
 from critperiod.store.live import take_snapshot
-from critperiod.training import jobs
+from critperiod.training import jobs, processes
 from critperiod.training.jobs import current_job, list_jobs, stop, submit
 from critperiod.training.removal import delete_study, own_studies
 from critperiod.training.runner import run
@@ -18,7 +18,8 @@ ENDLESS = small_spec("endless", block=9000, tail=2000)
 
 
 @pytest.fixture(autouse=True)
-def no_job_is_left_running(home):
+def no_job_is_left_running(home, monkeypatch):
+    monkeypatch.setenv("CXX", "no-such-compiler")  # an endless job would repay compiling
     yield
     for job in list_jobs():
         stop(job.study)
@@ -88,3 +89,24 @@ def test_wrong_seeds_start_nothing():
     with pytest.raises(CritperiodError, match="seeds: cannot read"):
         submit(ENDLESS, "first", "cpu")
     assert list_jobs() == []
+
+
+def test_a_process_that_stood_by_takes_the_next_job_and_an_unused_one_ends(monkeypatch):
+    def stand_by():
+        before = set(psutil.Process().children())
+        processes.keep_one_ready()
+        processes.keep_one_ready()
+        (process,) = set(psutil.Process().children()) - before
+        return process
+
+    ready = stand_by()
+    submit(ENDLESS, "0", "cpu")
+    wait_for(lambda: current_job("endless").note)
+    assert current_job("endless").note.startswith("Training without compiling")
+    family = [ready, *ready.children()]
+    stop("endless")
+    wait_for(lambda: all(map(has_ended, family)))
+
+    monkeypatch.setattr(processes, "STANDBY_SECONDS", 1)
+    unused = stand_by()
+    wait_for(lambda: has_ended(unused))

@@ -53,7 +53,7 @@ function buildSlider(panel, parent, index) {
   const showValue = () => (value.textContent = `${Math.round(100 * range.value)}%`);
   panel.followers[index] = () => {
     showValue();
-    const labels = panel.data.sliders[index].notches?.[Math.round(range.value / step)] ?? {};
+    const labels = window.labNotches?.[index]?.[Math.round(range.value / step)] ?? {};
     for (const [field, text] of Object.entries(labels)) {
       panel.picture.querySelector(`[data-field=${field}]`).textContent = text;
     }
@@ -109,7 +109,8 @@ export default function ({ parentElement, data, setTriggerValue }) {
 
   panel.picture.innerHTML = data.picture;
   data.sliders.forEach((slider, index) => panel.updaters[index](slider));
-  panel.followers[panel.dragging]?.();
+  window.onLabNotches = () => panel.followers[panel.dragging]?.();
+  window.onLabNotches();
   const { meanings } = data;
   const used = [...new Set(edits.map(({ source }) => source))];
   panel.legend.textContent = used.map((source) => `“${source}” is ${meanings[source]}.`).join(" ");

@@ -26,6 +26,7 @@ from critperiod.ui.lab.origin import describe_edits, lab_key, lab_provenance, la
 from critperiod.ui.loading import PASS_LIMIT, kept_for_visitor
 
 _JS, _CSS = (Path(__file__).with_suffix(suffix).read_text("utf-8") for suffix in (".js", ".css"))
+_NOTCHES_JS = Path(__file__).with_name("notches.js").read_text("utf-8")
 
 
 def show_sliders(lab: Lab, group: int) -> list[Edit]:
@@ -37,7 +38,6 @@ def show_sliders(lab: Lab, group: int) -> list[Edit]:
     with PASS_LIMIT:
         before = lab.scores()
         after = kept_for_visitor("set", (lab_key(lab), *edits), lambda: lab.scores(edits))
-        curves = _notch_labels(lab, group, usable)
     picture = group_picture(lab.groups, group, after[group], before[group])
 
     # Registering is cheap, and a registry belongs to a running server rather than to this module.
@@ -50,9 +50,8 @@ def show_sliders(lab: Lab, group: int) -> list[Edit]:
                     "edit": slider.model_dump(),
                     "action": kind_of(slider),
                     "refusals": _refusals(lab, slider),
-                    "notches": curves.get(index),
                 }
-                for index, slider in enumerate(sliders)
+                for slider in sliders
             ],
             "answers": st.session_state.pop("sliders_move", None),
             "steps": NOTCHES,
@@ -68,6 +67,10 @@ def show_sliders(lab: Lab, group: int) -> list[Edit]:
     offer_files(
         picture, lambda: lab_table(_numbers(before, after), lab, edits), "intervention", caption
     )
+    # Apart, so that the set's result does not wait for what only the next drag needs.
+    with PASS_LIMIT:
+        notches = _notch_labels(lab, group, usable)
+    st.components.v2.component("critperiod_notches", js=_NOTCHES_JS)(key="notches", data=notches)
     return edits
 
 
