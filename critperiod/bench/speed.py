@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -17,6 +18,7 @@ from pathlib import Path
 import torch
 
 from critperiod.bench.baseline import PlainRun
+from critperiod.errors import CritperiodError
 from critperiod.model.threads import one_thread
 from critperiod.probe.effects import cell_edit, effect_cells
 from critperiod.probe.lab import Lab
@@ -38,9 +40,11 @@ STRETCH = 100  # updates in a timed stretch of a whole run: four scorings and on
 @one_thread()
 def measure() -> dict[str, float | None]:
     """Times are per run and update, or per effect map. Without a compiler, its figures are None."""
-    compiled = has_compiler()
+    seconds = math.nan
+    with suppress(CritperiodError):  # the other figures stand without a compiler that works
+        seconds = _compile_seconds() if has_compiler() else seconds
+    compiled = not math.isnan(seconds)
     with torch.random.fork_rng(devices=[]):  # the baseline draws from torch's global state
-        seconds = _compile_seconds() if compiled else math.nan
         found = _step(compiled) | _whole_run(compiled) | _sweep()
     saved = (found["stacked_run_ms"] - found["compiled_run_ms"]) / 1000
     found |= {"compile_seconds": seconds, "break_even_updates": seconds / saved}

@@ -67,4 +67,4 @@ def bench(as_json: JsonOption = False) -> None:
         print_json(results)
     else:
         for name, value in results.items():
-            print_text(f"{name:28}{'no compiler' if value is None else f'{value:11.2f}'}")
+            print_text(f"{name:28}{'cannot compile' if value is None else f'{value:11.2f}'}")

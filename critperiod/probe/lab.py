@@ -6,6 +6,7 @@ or `resample`) shows whether a layer's reading of the image is needed. *Patching
 recorded from unedited passes, and edits are arguments of a pass: the model itself never changes.
 """
 
+import operator
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -141,8 +142,11 @@ class Lab:
     def _run(
         self, variants: Sequence[Sequence[Edit]], groups: Sequence[int], trace: Trace | None = None
     ) -> np.ndarray:
-        variants = [as_edits(edits) for edits in variants]
-        if not (variants and len(groups) and all(0 <= g < len(self.groups) for g in groups)):
+        variants, groups = (
+            [as_edits(edits) for edits in variants],
+            list(map(operator.index, groups)),
+        )
+        if not (variants and groups and all(0 <= g < len(self.groups) for g in groups)):
             raise CritperiodError(f"give a variant, and groups from 0 to {len(self.groups) - 1}")
         self.check([edit for edits in variants for edit in edits])
         passes = share_passes(variants, groups, pass_size(self.model))

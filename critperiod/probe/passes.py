@@ -29,10 +29,10 @@ class SharedPass(NamedTuple):
     def take(self, tensor: Tensor) -> Tensor:
         """From (..., group, image) to (..., the images of this pass)."""
         groups, copies = self.groups, len(self.variants)
-        if len(groups) == 1 or groups == range(groups[0], groups[-1] + 1):  # needs no copy
+        if groups == list(range(groups[0], groups[-1] + 1)):  # needs no copy
             chosen = tensor.narrow(-2, groups[0], len(groups)).flatten(-2)
         else:
-            chosen = tensor[..., list(groups), :].flatten(-2)
+            chosen = tensor[..., groups, :].flatten(-2)
         if copies == 1:
             return chosen
         if len(groups) > 1:

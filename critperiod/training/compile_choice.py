@@ -4,6 +4,8 @@ import os
 import shutil
 import sys
 from collections.abc import Sequence
+from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import Literal
 
@@ -19,6 +21,16 @@ Compile = Literal["auto", "on", "off"]
 # a slower machine, so this hardly does. `critperiod bench` measures it.
 BREAK_EVEN = 15_000
 
+_TRACED = (
+    "model/*.py",
+    "spec/layout.py",
+    "spec/task.py",
+    "spec/vocabulary.py",
+    "training/step.py",
+    "training/kernels.py",
+    "training/compiling.py",
+)
+
 
 def has_compiler() -> bool:
     usual = {"win32": "cl", "darwin": "clang++"}.get(sys.platform, "g++")  # as PyTorch chooses
@@ -28,7 +40,14 @@ def has_compiler() -> bool:
 def kernel_folder(model: ModelSpec, batch: int) -> Path:
     """How dictionaries start changes no computation, so such models share their kernels."""
     shape = model.model_dump_json(exclude={"catt": {"start"}})
-    return home() / "kernels" / checksum(f"{shape} {batch}".encode())[:16]
+    return home() / "kernels" / checksum(f"{shape} {batch} {_software()}".encode())[:16]
+
+
+@cache
+def _software() -> str:
+    package = Path(__file__).parents[1]
+    sources = [path.read_bytes() for name in _TRACED for path in sorted(package.glob(name))]
+    return checksum(repr((version("torch"), sys.platform, sources)).encode())
 
 
 def choose_compiled(

@@ -31,7 +31,7 @@ def forecast_seconds(
     workers = min(len(runs), cores or joblib.cpu_count(only_physical_cores=True))
     evaluation, batch = spec.evaluation, spec.training.batch
     models = {spec.model_of(arm) for arm in {run.arm for run in runs}}
-    built = {model for model in models if any(kernel_folder(model, batch).glob("update-*.so"))}
+    built = {model for model in models if len([*kernel_folder(model, batch).glob("*.so")]) > 1}
     able = [Abilities(True, has_compiler(), built)] * workers
     compiled, _ = choose_compiled("auto", able, models, len(runs) * spec.steps)
 

@@ -32,15 +32,6 @@ from critperiod.training.compile_choice import kernel_folder
 SCORED_IMAGES = 64  # in one call
 
 _PACKAGE = Path(__file__).parents[1]
-_TRACED = (
-    "model/*.py",
-    "spec/layout.py",
-    "spec/task.py",
-    "spec/vocabulary.py",
-    "training/step.py",
-    "training/kernels.py",
-    "training/compiling.py",
-)
 
 
 class Kernel(Spec):
@@ -49,7 +40,8 @@ class Kernel(Spec):
     batch: int
 
     def path(self) -> Path:
-        key = hashlib.sha256(_environment()).hexdigest()[:16]
+        processor = repr(sorted(torch.cpu.get_capabilities().items()))  # machines can share a home
+        key = hashlib.sha256(processor.encode()).hexdigest()[:8]
         return kernel_folder(self.model, self.batch) / f"{self.function}-{key}.so"
 
 
@@ -111,11 +103,3 @@ class Compiled:
             for weights in model.weights.split(1)
         ]
         return torch.cat(runs)[:, :count]
-
-
-@cache
-def _environment() -> bytes:
-    """All that a kernel depends on besides its own fields."""
-    sources = [path.read_bytes() for name in _TRACED for path in sorted(_PACKAGE.glob(name))]
-    processor = sorted(torch.cpu.get_capabilities().items())
-    return repr((torch.__version__, sys.platform, processor, sources)).encode()

@@ -27,6 +27,8 @@ class Pool(NamedTuple):
     workers: int
     # Calls a function on each tuple of arguments, and yields the results as they come.
     map: Callable[[Callable[..., Any], Iterable[tuple[Any, ...]]], Iterator[Any]]
+    # Calls a function on every worker. This machine's workers are alike, so there it may miss one.
+    on_each: Callable[[Callable[[], Any]], list[Any]]
 
 
 def end_with(parent: int) -> None:
@@ -53,8 +55,12 @@ def local_pool(workers: int) -> Iterator[Pool]:
     ):
         # After a stop or a full disk, dropping the work under way is intended.
         warnings.filterwarnings("ignore", r"\d+ tasks ", UserWarning, "joblib")
+
+        def spread(call: Callable[..., Any], tasks: Iterable[tuple[Any, ...]]) -> Iterator[Any]:
+            yield from parallel(joblib.delayed(call)(*task) for task in tasks)
+
         try:
-            yield Pool(workers, lambda f, tasks: parallel(joblib.delayed(f)(*t) for t in tasks))
+            yield Pool(workers, spread, lambda call: list(spread(call, [()] * workers)))
         except BrokenExecutor:
             raise CritperiodError(
                 f"a worker process died, perhaps for lack of memory. {_RESUME}"
@@ -85,7 +91,8 @@ def cluster_pool(address: str) -> Iterator[Pool]:
             raise CritperiodError(f"the Dask scheduler at {address} has no workers")
         try:
             _check_installed(client, address)
-            yield Pool(sum(client.nthreads().values()), spread)
+            threads = sum(client.nthreads().values())
+            yield Pool(threads, spread, lambda call: list(client.run(call).values()))
         except (KilledWorker, CancelledError, ConnectionError, CommClosedError) as error:
             raise CritperiodError(f"the cluster at {address} failed: {error} {_RESUME}") from None
 

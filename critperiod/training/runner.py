@@ -70,7 +70,7 @@ def run(
 def start_workers() -> None:
     """Have PyTorch loaded in the workers that a pair needs. A later `run` finds them there."""
     with local_pool(min(2, joblib.cpu_count(only_physical_cores=True))) as pool:
-        list(pool.map(partial(_on_worker, "has_compiler"), [()] * pool.workers))
+        pool.on_each(partial(_on_worker, "has_compiler"))
 
 
 def _choose(device: str) -> str:
@@ -106,7 +106,7 @@ def _prepare(
 ) -> None:
     """Plan the new runs, record how all unfinished ones will train, and build their kernels."""
     spec, manifest = writer.spec, writer.manifest
-    workers = list(pool.map(partial(_on_worker, "survey"), [(spec, device)] * pool.workers))
+    workers = pool.on_each(partial(_on_worker, "survey", spec, device))
     planned, compiled = {run for stack in manifest.stacks for run in stack}, set(manifest.compiled)
     new = [run for run in wanted if run not in planned]
     begun = [stack for stack in manifest.stacks if set(wanted).intersection(stack)]
@@ -128,6 +128,7 @@ def _prepare(
         tasks = [(model, spec.training.batch, which) for which in (0, 1) for model in unbuilt]
         try:
             list(pool.map(partial(_on_worker, "build_kernel"), tasks))
+            note("Training compiled.")
         except CritperiodError as error:
             if asked == "on":
                 raise

@@ -8,7 +8,7 @@ from critperiod.store.catalog import APP_FOLDER
 from critperiod.ui.address import current_address
 from critperiod.ui.hosting import is_hosted
 from critperiod.ui.page import errors_shown
-from critperiod.ui.warm_up import first_page_sent
+from critperiod.ui.warm_up import await_warm_up, first_page_sent
 
 # (script and URL path, title, icon)
 SECTIONS = {
@@ -55,6 +55,8 @@ page = st.navigation(
     position="top",
 )
 current_address().arrive(page.url_path)
+if page.url_path in {name for name, _, _ in SECTIONS["Check foils"]}:
+    await_warm_up()
 try:
     with errors_shown():
         page.run()

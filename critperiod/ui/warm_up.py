@@ -1,5 +1,6 @@
 """Loading PyTorch and the other pages' code while the first visitor reads the first page."""
 
+import gc
 import threading
 import time
 from contextlib import suppress
@@ -9,6 +10,8 @@ from critperiod.errors import CritperiodError
 
 first_page_sent = threading.Event()
 _serving = threading.Event()  # not when a test runs a page without a server
+
+_warmed = threading.Event()
 
 _DRAWING_SECONDS = 0.5  # left to the browser, which may share our cores
 _MODULES = ("probe.lab", "report.markdown", "report.foils", "foils.examples")
@@ -22,6 +25,12 @@ def warm_up_training() -> None:
         keep_one_ready()
 
 
+def await_warm_up() -> None:
+    """Before using SciPy, which looks into PyTorch's module even while that is half loaded."""
+    if _serving.is_set() and first_page_sent.is_set():
+        _warmed.wait()
+
+
 def warm_up_later() -> None:
     _serving.set()
     threading.Thread(target=_warm_up, daemon=True).start()
@@ -30,9 +39,13 @@ def warm_up_later() -> None:
 def _warm_up() -> None:
     first_page_sent.wait()
     time.sleep(_DRAWING_SECONDS)
-    for module in _MODULES:
-        import_module(f"critperiod.{module}")
+    try:
+        for module in _MODULES:
+            import_module(f"critperiod.{module}")
+    finally:
+        _warmed.set()
     _draw_evidence()
+    gc.freeze()  # or each full collection would stop all visitors to walk through PyTorch
 
 
 def _draw_evidence() -> None:

@@ -232,3 +232,10 @@ def test_a_blind_model_ties_exactly_in_a_pass_of_any_size(lab, count):
     by_variants = lab.sweep([everywhere("zero")] * count, [3])[:, 0]
     for scores in (by_groups, by_variants):
         np.testing.assert_array_equal(scores[:, 0], scores[:, 1])
+
+
+@pytest.mark.parametrize("groups", [np.arange(3), np.array([5, 1, 5]), range(4, 0, -2), (2, 3)])
+def test_groups_come_as_any_sequence_of_numbers(lab, groups):
+    edits = [Edit(layer=1, source="partner")]
+    expected = lab.scores(edits)[list(groups)]
+    np.testing.assert_allclose(lab.sweep([edits, edits], groups)[1], expected, atol=1e-4)

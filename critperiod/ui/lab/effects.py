@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
+import pandas as pd
 import streamlit as st
 
 from critperiod.charts.export import chart_spec
@@ -13,9 +14,9 @@ from critperiod.spec.edit import SOURCES, Edit
 from critperiod.ui import url
 from critperiod.ui.figures import offer_files, show_figure
 from critperiod.ui.lab.edits import encode
-from critperiod.ui.lab.origin import lab_provenance, lab_table
+from critperiod.ui.lab.origin import lab_key, lab_provenance, lab_table
 from critperiod.ui.lab.sliders import refusal
-from critperiod.ui.loading import PASS_LIMIT
+from critperiod.ui.loading import PASS_LIMIT, kept_for_visitor
 
 SAMPLE = 32
 
@@ -40,8 +41,8 @@ def show_effects(lab: Lab, edits: Sequence[Edit], group: int) -> None:
         f"How the margin changes when one head or one word gets {SOURCES[source]}. "
         "**Click a cell** to put that edit on the sliders; it is then framed."
     )
-    with PASS_LIMIT:
-        cells, doses = effect_cells(lab, like, groups), dose_curves(lab, like, groups)
+    key = lab_key(lab), like, *groups
+    cells, doses = kept_for_visitor("effect maps", key, lambda: _measure(lab, like, groups))
     about = {"metric": "margin", "source": source, "stream": branch, "measured_on": scopes[scope]}
     cells, doses = (
         lab_table(table, lab, [like]).drop(columns="edits").assign(**about)
@@ -60,6 +61,11 @@ def show_effects(lab: Lab, edits: Sequence[Edit], group: int) -> None:
             st.vega_lite_chart(spec=chart_spec(chart), key=key, on_select=apply, width="stretch")
             offer_files(chart, part, f"effects-{by}", caption)
     show_figure(dose_chart(doses), doses, "doses", f"Dose curves. {caption}")
+
+
+def _measure(lab: Lab, like: Edit, groups: Sequence[int]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    with PASS_LIMIT:
+        return effect_cells(lab, like, groups), dose_curves(lab, like, groups)
 
 
 def _apply(like: Edit, by: str, key: str) -> None:

@@ -17,6 +17,7 @@ from critperiod.ui.lab.origin import (
     lab_table,
     uses_donor,
 )
+from critperiod.ui.loading import PASS_LIMIT
 
 
 def show_every_seed(lab: Lab, edits: Sequence[Edit]) -> None:
@@ -28,11 +29,11 @@ def show_every_seed(lab: Lab, edits: Sequence[Edit]) -> None:
         return
     arm, _, step = lab.checkpoint
     donor = following_donor(lab.checkpoint, lab.donor)
-    with st.spinner("Scoring each seed"):
+    with st.spinner("Scoring each seed"), PASS_LIMIT:
         table = intervene(lab.study, arm, step, edits, split=lab.split, foil=lab.foil, donor=donor)
     change = estimate(table["after"] - table["before"])
     st.markdown(
-        f"#### Change in margin: {change}\nOver seeds, with a 95% interval: {change.evidence}."
+        f"#### Change in margin: {change}\nOver seeds: {change.evidence}. Intervals are 95%."
     )
     st.table(table.set_index("seed").T.map(decimal))
     numbers = lab_table(table, lab, edits).assign(metric="margin")

@@ -112,6 +112,8 @@ def _show_state(name: str, spec: StudySpec, job: Job | None, snapshot: Snapshot 
             unused = sorted(set(range(MIN_PAIRS)) - seeds)
             seeds.update(unused[: MIN_PAIRS - len(seeds)])
         st.progress(min(1.0, done / max(total, 1)), f"{as_is(name)} · {text}")
+    if job and job.active and job.note:
+        st.caption(as_is(job.note))
     if job and job.state == "failed":
         st.error(as_is(job.message), icon=":material/error:")
     if clicked:
@@ -126,7 +128,7 @@ def _describe_active(job: Job, done: int, total: int) -> str:
         return "**Finishing** …"
     left = job.seconds_left and f", about {describe_seconds(job.seconds_left)} left"
     progress = f"**Training**: {done:,} of {total:,} updates{left or ''}." if done else ""
-    return f"{progress or f'**Starting** … {as_is(job.note)}'} It goes on if you close this tab."
+    return f"{progress or '**Starting** …'} It goes on if you close this tab."
 
 
 def _show_outcome(study: Study) -> None:
