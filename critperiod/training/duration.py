@@ -16,7 +16,8 @@ from critperiod.training.plan import Abilities, plan_stacks
 
 # Seconds for the default model, on a machine where the trial of `measure_pace` takes TRIAL.
 TRIAL = 0.0035
-START, COMPILING = 5.0, 60.0
+START, COMPILING = 2.0, 60.0
+WATCHED = 1.5  # a page that draws the curves takes its share, if training has every core
 STACK_UPDATE = 0.0090  # whatever the number of runs in the stack; compiling removes it
 EXAMPLE, GROUP, FISHER = 0.0070 / 32, 0.00015, 0.10
 COMPILED_SHARE = 0.65  # of the cost of examples and groups
@@ -28,7 +29,8 @@ def forecast_seconds(
     """For training `runs` from the start, as `--compile auto` would. Causal tests are left out."""
     if not runs:
         return 0.0
-    workers = min(len(runs), cores or joblib.cpu_count(only_physical_cores=True))
+    cores = cores or joblib.cpu_count(only_physical_cores=True)
+    workers = min(len(runs), cores)
     evaluation, batch = spec.evaluation, spec.training.batch
     models = {spec.model_of(arm) for arm in {run.arm for run in runs}}
     built = {model for model in models if len([*kernel_folder(model, batch).glob("*.so")]) > 1}
@@ -46,6 +48,7 @@ def forecast_seconds(
         size = parameter_count(model) / parameter_count(ModelSpec())
         total += (overhead + len(stack) * run * size) * len(model.branches)
     compiling = sum(COMPILING * m.layers / 3 * len(m.branches) for m in models - built) * compiled
+    total *= WATCHED if workers == cores else 1
     return (START + compiling + total / workers) * (pace or measure_pace(time.time() // 60))
 
 

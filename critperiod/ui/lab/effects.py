@@ -41,8 +41,8 @@ def show_effects(lab: Lab, edits: Sequence[Edit], group: int) -> None:
         f"How the margin changes when one head or one word gets {SOURCES[source]}. "
         "**Click a cell** to put that edit on the sliders; it is then framed."
     )
-    key = lab_key(lab), like, *groups
-    cells, doses = kept_for_visitor("effect maps", key, lambda: _measure(lab, like, groups))
+    asked = lab_key(lab), like, *groups
+    cells, doses = kept_for_visitor("effect maps", asked, lambda: _measure(lab, like, groups))
     about = {"metric": "margin", "source": source, "stream": branch, "measured_on": scopes[scope]}
     cells, doses = (
         lab_table(table, lab, [like]).drop(columns="edits").assign(**about)
