@@ -1,6 +1,5 @@
 """The commands that train."""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -25,16 +24,22 @@ def run(
 ) -> None:
     """Train a study. The same command again resumes, or adds seeds."""
     from rich.console import Console
+    from rich.markup import escape
     from rich.progress import Progress
 
     from critperiod.report.provenance import describe_flags
     from critperiod.training import runner
 
+    notes: list[str] = []  # shown in the bar, so that a failure still leaves one message
     with Progress(console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task("Training", total=None)
 
+        def tell(text: str) -> None:
+            notes.append(text)
+            bar.update(task, description=escape(text))
+
         def show(done: int, total: int) -> None:
-            stage = "Training" if done < total else "Finishing"
+            stage = escape(notes[-1]) if done < total else "Finishing"
             bar.update(task, completed=done, total=total, description=stage)
 
         try:
@@ -47,11 +52,13 @@ def run(
                 scheduler=scheduler,
                 on_progress=show,
                 compile=compile,
-                on_note=partial(bar.console.print, markup=False, highlight=False, soft_wrap=True),
+                on_note=tell,
             )
         except KeyboardInterrupt:
             note("Stopped. The same command resumes.")
             raise
+    if notes:
+        note(notes[-1])
     print_text(f"{len(result.runs)} finished runs in {result.folder}")
     if result.flagged:
         note(describe_flags(result.flagged))

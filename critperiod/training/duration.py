@@ -15,7 +15,7 @@ from critperiod.training.compile_choice import choose_compiled, has_compiler, ke
 from critperiod.training.plan import Abilities, plan_stacks
 
 # Seconds for the default model, on a machine where the trial of `measure_pace` takes TRIAL.
-TRIAL = 0.0035
+TRIAL = 0.0034
 START, COMPILING = 2.0, 60.0
 WATCHED = 1.5  # a page that draws the curves takes its share, if training has every core
 STACK_UPDATE = 0.0090  # whatever the number of runs in the stack; compiling removes it
@@ -63,7 +63,7 @@ def measure_pace(_minute: float) -> float:
             mapped = (weights @ tokens.reshape(48, -1)).reshape(tokens.shape)
             np.exp((mapped[:, None] * mapped[:, :, None]).mean(1))
         times.append(time.perf_counter() - start)
-    return float(np.median(times)) / TRIAL
+    return min(times) / TRIAL  # the others may have waited for the page itself
 
 
 def describe_seconds(seconds: float) -> str:

@@ -120,7 +120,7 @@ def _prepare(
         chosen, why = bool(compiled & left), "as it began"
     on_cpu = any(worker.on_cpu for worker in workers)
     writer.plan(plan_stacks(spec, new, pool.workers, on_cpu), compiled)
-    note(f"Training {'compiled' if chosen else 'without compiling'}: {why}.")
+    note(choice := f"Training {'compiled' if chosen else 'without compiling'}: {why}.")
 
     needed = {spec.model_of(run.arm) for run in compiled & left}
     if unbuilt := {model for worker in workers if worker.on_cpu for model in needed - worker.built}:
@@ -128,7 +128,7 @@ def _prepare(
         tasks = [(model, spec.training.batch, which) for which in (0, 1) for model in unbuilt]
         try:
             list(pool.map(partial(_on_worker, "build_kernel"), tasks))
-            note("Training compiled.")
+            note(choice)
         except CritperiodError as error:
             if asked == "on":
                 raise

@@ -19,6 +19,7 @@ from critperiod.spec.files import dump_spec
 
 def measure(folder, seeds):
     command = [sys.executable, "-m", "critperiod", "run", folder / "spec.toml", "--device", "cpu"]
+    command += ["--compile", "off"]
     command += ["--seeds", f"1000-{999 + seeds}", "--out", folder / str(seeds)]
     start, parent, worker = time.perf_counter(), 0, 0
     with psutil.Popen(command, stdout=subprocess.DEVNULL) as process:

@@ -103,7 +103,15 @@ def shortcut() -> None:
 
 
 def three_answers() -> None:
-    say("Three studies, one method. Compare the twins after the tail (800) and at the very end.")
+    deprivation = load_study("deprivation")
+    text = "Three studies, one method. Compare the twins after the tail (800) and at the very end."
+    if "shape" in contrary_courses(deprivation):
+        early, late = (passed(deprivation, arm, "extension", "shape") for arm in PAIR)
+        text += (
+            " The last has two sides: on puzzles that swap *shapes*, Late leads just as lastingly, "
+            f"**{late:.0%}** to **{early:.0%}**. The first useful cue shuts out the other."
+        )
+    say(text)
     for column, name in zip(st.columns(3, gap="medium"), STUDIES, strict=True):
         study = load_study(name)
         found = verdict(study)
@@ -118,15 +126,6 @@ def three_answers() -> None:
                 + (MEANINGS[found.kind] if found.kind else found.reason)
             )
             offer_files(*figure)
-    deprivation = load_study("deprivation")
-    if "shape" in contrary_courses(deprivation):
-        early, late = (passed(deprivation, arm, "extension", "shape") for arm in PAIR)
-        say(
-            "The critical period has two sides. On puzzles that swap the *shapes*, the twin that "
-            f"began in gray leads just as lastingly, **{late:.0%}** to **{early:.0%}**. The first "
-            "useful cue shuts out the other.",
-            key="sides",
-        )
     if verdict(deprivation).kind == "critical-period":
         st.caption(reversibility(deprivation))
 
