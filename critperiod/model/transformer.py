@@ -142,15 +142,13 @@ class Transformer:
     ) -> tuple[Tensor, Tensor]:
         by_image = (-1, images)  # (R, H, d, T·C·B) → (R, H, d, T·C, B)
         queries = self._queries(name, self._norm(f"{name}.norm", text)).unflatten(3, by_image)
+        memory = Memory(*(self._heads(f"{name}.{p}", context.tokens) for p in ("key", "value")))
+        if context.places is None:
+            return attend(queries, memory, None)
         sizes = [context.shared, context.tokens.shape[2] - context.shared]
-        (keys, own_keys), (values, own_values) = (
-            self._heads(f"{name}.{part}", context.tokens).split_with_sizes(sizes, 3)
-            for part in ("key", "value")
-        )
-        own = None
-        if context.places is not None:
-            own = Memory(own_keys.unflatten(3, by_image), own_values.unflatten(3, by_image))
-        return attend(queries, Memory(keys, values), own, context.mask)
+        shared, own = zip(*(part.split_with_sizes(sizes, 3) for part in memory), strict=True)
+        per_image = Memory(*(part.unflatten(3, by_image) for part in own))
+        return attend(queries, Memory(*shared), per_image, context.mask)
 
     def _cross_output(
         self, site: Site, seen: Tensor, patches: Sequence[Patch], trace: Trace | None

@@ -18,7 +18,9 @@ from critperiod.training.compile_choice import BREAK_EVEN, choose_compiled, has_
 from critperiod.training.plan import Abilities
 from critperiod.training.worker import advance
 
-SPEC = small_spec(block=1500, tail=500, model={"width": 8, "layers": 1, "heads": 2, "mlp": 8})
+# With CATT, whose in-sample branch is the plain model.
+MODEL = {"width": 8, "layers": 1, "heads": 2, "mlp": 8, "catt": {"dictionary": 5}}
+SPEC = small_spec(block=1500, tail=500, model=MODEL)
 BRIEF = small_spec(block=2, tail=2)
 STACK = [RunId("early", 1000), RunId("late", 1000), RunId("early", 1001)]
 ALONE = {"device": "cpu", "workers": 1}
