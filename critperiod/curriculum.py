@@ -7,9 +7,14 @@ of batches, whatever their order.
 
 import math
 from collections import defaultdict
+from functools import lru_cache
 from itertools import count
 from typing import NamedTuple
 
+import numpy as np
+from numpy.random import Generator
+
+from critperiod.spec.knobs import Knobs
 from critperiod.spec.study import Arm, StudySpec
 from critperiod.world.groups import Groups, draw_groups
 from critperiod.world.randomness import generator
@@ -30,10 +35,10 @@ def schedule(arm: Arm) -> list[BatchId]:
     return batches
 
 
-def _draw(spec: StudySpec, name: str, size: int, *key: str | int) -> Groups:
+def _draw(spec: StudySpec, name: str, size: int, random: Generator | list[Generator]) -> Groups:
     stream = spec.streams[name]
     return draw_groups(
-        generator(*key),
+        random,
         size,
         spec.world,
         stream.foils,
@@ -46,21 +51,30 @@ def _draw(spec: StudySpec, name: str, size: int, *key: str | int) -> Groups:
 
 def batch(spec: StudySpec, seed: int, which: BatchId) -> Groups:
     """A training batch: each A image, with caption a and foil b."""
-    return _draw(spec, which.stream, spec.training.batch, "batch", seed, *which)
+    (name, number), size = which, spec.training.batch
+    if not (count := spec.streams[name].examples):
+        return _draw(spec, name, size, generator("batch", seed, *which))
+    places = (divmod(place, count) for place in range(number * size, (number + 1) * size))
+    examples = (_epoch(seed, name, count, epoch)[place] for epoch, place in places)
+    return _draw(spec, name, size, [generator("example", seed, name, n) for n in examples])
+
+
+@lru_cache(maxsize=256)
+def _epoch(seed: int, stream: str, count: int, epoch: int) -> np.ndarray:
+    """A finite stream goes through all its examples, in a new order each time."""
+    return generator("epoch", seed, stream, epoch).permutation(np.arange(count, dtype=np.int32))
 
 
 def sample(spec: StudySpec, size: int, *key: str | int) -> list[Groups]:
-    """About `size` examples, apart from any batch and any order.
-
-    They come evenly from the streams that all arms take, or from every stream if there are none.
-    """
-    taken = [set(arm.batch_counts) for arm in spec.arms.values()]
-    names = sorted(set.intersection(*taken) or spec.streams)
-    return [_draw(spec, name, math.ceil(size / len(names)), "sample", name, *key) for name in names]
+    """About `size` examples, evenly from the shared streams, apart from any batch and any order."""
+    names = spec.shared_streams
+    each = math.ceil(size / len(names))
+    return [_draw(spec, name, each, generator("sample", name, *key)) for name in names]
 
 
-def learning_rate(spec: StudySpec, finished: int) -> float:
+def learning_rate(spec: StudySpec, finished: int, knobs: Knobs) -> float:
     """The rate of the update that follows `finished` others. Cosine reaches 0 at the run's end."""
+    rate = spec.training.rate if knobs.rate is None else knobs.rate
     if spec.training.schedule == "cosine":
-        return spec.training.rate * (1 + math.cos(math.pi * finished / spec.steps)) / 2
-    return spec.training.rate
+        return rate * (1 + math.cos(math.pi * finished / spec.steps)) / 2
+    return rate

@@ -9,6 +9,7 @@ from critperiod.curriculum import sample
 from critperiod.model.inputs import sample_inputs
 from critperiod.model.transformer import Transformer
 from critperiod.spec.layout import Weight, layout
+from critperiod.spec.model import ModelSpec
 from critperiod.spec.study import StudySpec
 from critperiod.world.randomness import generator
 
@@ -18,12 +19,16 @@ DICTIONARY_EXAMPLES = 1024
 def initial_weights(spec: StudySpec, arm: str, seed: int) -> np.ndarray:
     """A flat vector that depends on the arm's model and the seed, never on the arm's phases."""
     model = spec.model_of(arm)
-    # A generator per tensor: models that share a tensor start it alike, whatever else they have.
-    pieces = [_draw(w, generator("weights", seed, name)) for name, w in layout(model).items()]
-    weights = np.concatenate(pieces).astype(np.float32)
+    weights = random_weights(model, "weights", seed)
     if model.catt and model.catt.start == "kmeans":
         _cluster_dictionaries(Transformer(model, torch.from_numpy(weights)[None]), spec, seed)
     return weights
+
+
+def random_weights(model: ModelSpec, *key: str | int) -> np.ndarray:
+    # A generator per tensor: models that share a tensor start it alike, whatever else they have.
+    pieces = [_draw(weight, generator(*key, name)) for name, weight in layout(model).items()]
+    return np.concatenate(pieces).astype(np.float32)
 
 
 def _draw(weight: Weight, random: np.random.Generator) -> np.ndarray:

@@ -32,5 +32,14 @@ class Model:
         resume: Mapping[Site, Pause] | None = None,
     ) -> Tensor:
         """As (runs, images, captions)."""
+        return self._head(self.backbone.read(inputs, patches, trace, resume))
+
+    def scores_after(self, layer: int, residuals: Mapping[Site, Tensor]) -> Tensor:
+        """What the model would say if it ended with `layer`, given a trace's residual streams."""
+        streams = [residuals[Site(layer, branch)][:, 0] for branch in self.branches]
+        words = self.backbone.finish([stream.flatten(2) for stream in streams])
+        return self._head(words.view(streams[0].shape))
+
+    def _head(self, words: Tensor) -> Tensor:
         head = (self.named[f"{self.task.spec.head}.{part}"] for part in ("weight", "bias"))
-        return self.task.head(self.backbone.read(inputs, patches, trace, resume), *head)
+        return self.task.head(words, *head)

@@ -1,29 +1,35 @@
-"""What can be changed and watched at a cross-attention output.
+"""What can be changed and watched in a layer: the outputs of its parts, and the residual stream.
 
-The output is the sum of its heads' contributions, each as wide as the residual stream and each
-carrying an equal share of the bias. Patches and traces both work on those contributions.
+An attention's output is the sum of its heads' contributions, each as wide as the residual stream
+and each carrying an equal share of the bias. Patches and traces both work on those contributions.
+Anything else counts as a single head.
 
 Axes: R runs, B images, C captions per image, T words, H heads, D width.
 """
 
+from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from torch import Tensor
 
-from critperiod.spec.model import Site
+from critperiod.spec.model import Part, Site
+
+Watched = Literal[Part, "residual"]
 
 
 class Patch(NamedTuple):
     """Replaces contributions by (1 − strength) · own + strength · source."""
 
     site: Site
+    part: Part
     strength: Tensor  # broadcasts to (H, 1, T, C, B)
     source: Tensor | None  # broadcasts to (H, D, T, C, B); None stands for zeros
 
 
 class Pause(NamedTuple):
-    """A branch just before a site. A pass can go on from those of all branches in one layer."""
+    """A branch just before a cross-attention's output. A pass can go on from those of a layer."""
 
     text: Tensor  # (R, D, T, C, B), the residual stream
     seen: Tensor  # (R, D, T, C, B), what the heads have read from the image
@@ -33,6 +39,8 @@ class Pause(NamedTuple):
 class Trace:
     """Pass one to a model to have it filled."""
 
-    heads: dict[Site, Tensor] = field(default_factory=dict)  # (R, H, D, T, C, B), after patches
+    watch: Collection[Watched] = ()
+    # (R, H, D, T, C, B), after patches
+    outputs: dict[Watched, dict[Site, Tensor]] = field(default_factory=lambda: defaultdict(dict))
     attention: dict[Site, Tensor] = field(default_factory=dict)  # (R, H, cells or entries, T, C, B)
     pauses: dict[Site, Pause] = field(default_factory=dict)

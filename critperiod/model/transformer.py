@@ -25,7 +25,7 @@ from critperiod.model.attention import Memory, attend
 from critperiod.model.norm import standardize
 from critperiod.model.sites import Patch, Pause, Trace
 from critperiod.spec.layout import block_name, layout
-from critperiod.spec.model import ModelSpec, Site
+from critperiod.spec.model import ModelSpec, Part, Site
 from critperiod.spec.vocabulary import CAPTION_LENGTH, GRID
 
 
@@ -42,6 +42,14 @@ class _Context(NamedTuple):
     shared: int
     places: Tensor | None = None  # (R, 16, K, B), one-hot cell of each image's own tokens
     mask: Tensor | None = None  # (R, 16, B), −∞ at the blanks that those cover
+
+
+class _Course(NamedTuple):
+    """What holds for a whole pass."""
+
+    shape: Sequence[int]  # T, C, B
+    patches: Sequence[Patch]
+    trace: Trace | None
 
 
 class Transformer:
@@ -65,22 +73,29 @@ class Transformer:
 
         `resume` holds one layer's pauses from a pass on the same inputs, and skips all before them.
         """
-        shape = inputs.words.shape[:0:-1]  # T, C, B
+        course = _Course(inputs.words.shape[:0:-1], patches, trace)
         first = min(site.layer for site in resume) if resume else 0
         texts = {} if resume else {"in-sample": self.embed_words(inputs.words)}
         image = self.embed_image(inputs.pixels, inputs.cells)
         for layer in range(first, self.spec.layers):
             sites = [Site(layer, branch) for branch in self.spec.branches]
-            pauses = resume or {s: self._look(s, texts, image, shape, trace) for s in sites}
+            pauses = resume or {site: self._look(site, texts, image, course) for site in sites}
             resume = None
             for site, pause in pauses.items():
-                ours = [patch for patch in patches if patch.site == site]
-                text = pause.text.flatten(2) + self._cross_output(site, pause.seen, ours, trace)
-                texts[site.branch] = text + self._mlp(f"{block_name(self.spec, *site)}.mlp", text)
-        text = texts["in-sample"]
+                text = pause.text.flatten(2)
+                text = text + self._output(site, "cross", pause.seen.flatten(2), course)
+                text = text + self._output(site, "mlp", self._mlp_hidden(site, text), course)
+                texts[site.branch] = text
+                if trace and "residual" in trace.watch:
+                    trace.outputs["residual"][site] = text.unflatten(2, course.shape)[:, None]
+        return self.finish(list(texts.values())).unflatten(2, course.shape)
+
+    def finish(self, branches: Sequence[Tensor]) -> Tensor:
+        """From the residual stream of each branch to what the task reads."""
+        text = branches[0]
         if self.spec.catt:
-            text = self._linear("readout.merge", torch.cat([text, texts["cross-sample"]], 1))
-        return self._norm("readout.norm", text).unflatten(2, shape)
+            text = self._linear("readout.merge", torch.cat(list(branches), 1))
+        return self._norm("readout.norm", text)
 
     def embed_words(self, words: Tensor) -> Tensor:
         table = self.named["embedding.word"]
@@ -100,22 +115,19 @@ class Transformer:
         return _Context(tokens.mT, GRID * GRID, places, torch.where(places.any(2), -torch.inf, 0.0))
 
     def _look(
-        self,
-        site: Site,
-        texts: Mapping[str, Tensor],
-        image: _Context,
-        shape: Sequence[int],
-        trace: Trace | None,
+        self, site: Site, texts: Mapping[str, Tensor], image: _Context, course: _Course
     ) -> Pause:
         """A layer's first half: the words read each other, and then the image."""
         block, text, context = block_name(self.spec, *site), texts["in-sample"], image
+        shape, _, trace = course
         if site.branch == "in-sample":
-            text = text + self._self_attention(f"{block}.self", text)
+            heard = self._self_attention(f"{block}.self", text)
         else:
             words = texts.get(site.branch, self.named["embedding.word_dictionary"].mT)
-            text = text + self._self_attention(f"{block}.self", text, words, site.layer == 0)
+            heard = self._self_attention(f"{block}.self", text, words, site.layer == 0)
             entries = self.named["embedding.image_dictionary"].mT
             context = _Context(entries, entries.shape[2])
+        text = text + self._output(site, "self", heard, course)
         seen, weights = self._cross_attention(f"{block}.cross", text, context, shape[2])
         pause = Pause(text.unflatten(2, shape), seen.flatten(1, 2).unflatten(2, shape[:2]))
         if trace is not None:
@@ -135,7 +147,7 @@ class Transformer:
             result, _ = attend(queries, memory, None)
         else:
             result, _ = attend(queries, None, Memory(*(t.unflatten(3, by_word) for t in memory)))
-        return self._linear(f"{name}.out", result.flatten(3).flatten(1, 2))
+        return result.flatten(3).flatten(1, 2)
 
     def _cross_attention(
         self, name: str, text: Tensor, context: _Context, images: int
@@ -150,25 +162,27 @@ class Transformer:
         per_image = Memory(*(part.unflatten(3, by_image) for part in own))
         return attend(queries, Memory(*shared), per_image, context.mask)
 
-    def _cross_output(
-        self, site: Site, seen: Tensor, patches: Sequence[Patch], trace: Trace | None
-    ) -> Tensor:
-        name, count = f"{block_name(self.spec, *site)}.cross.out", self.spec.heads
-        if not patches and trace is None:
-            return self._linear(name, seen.flatten(2))
+    def _output(self, site: Site, part: Part, inner: Tensor, course: _Course) -> Tensor:
+        """A part's last linear map. It is taken head by head only if it is patched or watched."""
+        name = f"{block_name(self.spec, *site)}.{part}.{'down' if part == 'mlp' else 'out'}"
+        patches = [patch for patch in course.patches if (patch.site, patch.part) == (site, part)]
+        trace = course.trace if course.trace and part in course.trace.watch else None
+        if not (patches or trace):
+            return self._linear(name, inner)
+        count = self.spec.heads_of(part)
         by_head = self.named[f"{name}.weight"].unflatten(2, (count, -1)).transpose(1, 2)
-        heads = by_head @ seen.flatten(2).unflatten(1, (count, -1))  # (R, H, D, T·C·B)
+        heads = by_head @ inner.unflatten(1, (count, -1))  # (R, H, D, T·C·B)
         share = self.named[f"{name}.bias"][:, None, :, None] / count
-        heads = heads.add_(share).unflatten(3, seen.shape[2:])
-        for _, strength, source in patches:
+        heads = heads.add_(share).unflatten(3, course.shape)
+        for *_, strength, source in patches:
             heads = heads.mul_(1 - strength) if source is None else heads.lerp_(source, strength)
-        if trace is not None:
-            trace.heads[site] = heads
+        if trace:
+            trace.outputs[part][site] = heads
         return heads.sum(1).flatten(2)
 
-    def _mlp(self, name: str, text: Tensor) -> Tensor:
-        hidden = functional.gelu(self._linear(f"{name}.up", self._norm(f"{name}.norm", text)))
-        return self._linear(f"{name}.down", hidden)
+    def _mlp_hidden(self, site: Site, text: Tensor) -> Tensor:
+        name = f"{block_name(self.spec, *site)}.mlp"
+        return functional.gelu(self._linear(f"{name}.up", self._norm(f"{name}.norm", text)))
 
     def _linear(self, name: str, tokens: Tensor) -> Tensor:
         product = torch.bmm(self.named[f"{name}.weight"], tokens)

@@ -1,19 +1,23 @@
 """The causal test: choose a layer on some seeds and groups, then test it on others."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
 
 import numpy as np
 
 from critperiod.analysis.scores import mean_metrics
-from critperiod.model.model import Model
 from critperiod.model.threads import one_thread
+from critperiod.probe.blending import blend
+from critperiod.probe.checkpoints import load_model
 from critperiod.probe.lab import Lab
 from critperiod.probe.scoring import score_sets
 from critperiod.spec.edit import Donor, Edit, Source
+from critperiod.spec.layout import EVERY_PART, sections
 from critperiod.spec.model import Site
 from critperiod.spec.study import CausalTest
-from critperiod.store.records import CausalResult, Measurement, Mechanism
-from critperiod.store.study import Study
+from critperiod.store.records import CausalResult, Measurement, Mechanism, Transplants
+from critperiod.store.study import Checkpoint, Study
+from critperiod.world.groups import Purpose
 
 MIN_SEEDS = 3  # one to choose the layer and two to test it
 
@@ -33,10 +37,14 @@ def run_causal_tests(study: Study, device: str = "cpu") -> Mechanism:
     for test in study.spec.causal_tests:
         discovery = discover(study, test, first_third, device)
         layer = choose_layer(discovery)
-        confirmation = confirm(study, test, layer, rest, device)
-        results.append(
-            CausalResult(test=test, layer=layer, discovery=discovery, confirmation=confirmation)
+        result = CausalResult(
+            test=test,
+            layer=layer,
+            discovery=discovery,
+            confirmation=confirm(study, test, layer, rest, device),
+            transplants=transplant_parts(study, test, first_third, rest, device),
         )
+        results.append(result)
     return Mechanism(seeds=seeds, results=results)
 
 
@@ -69,7 +77,7 @@ def confirm(
     def lab_for(arm: str, seed: int, donor: Donor) -> Lab:
         return Lab(study, arm, seed, step, donor=donor, purpose="confirmation", device=device)
 
-    for seed, next_seed in zip(seeds, [*seeds[1:], seeds[0]], strict=True):
+    for seed, next_seed in _with_next(seeds):
         giver = lab_for(test.donor, seed, Donor())
         taker = lab_for(test.recipient, seed, Donor(arm=test.donor))
         for lab in (giver, taker):
@@ -79,18 +87,52 @@ def confirm(
         rows += [_edited(taker, control, layer) for control in ("self", "shuffled", "noise")]
         stranger = lab_for(test.recipient, seed, Donor(arm=test.recipient, seed=next_seed))
         rows.append(_edited(stranger, "donor", layer, "other-seed"))
-        hybrid = transplant(taker.model, giver.model, layer)
+        hybrid = blend(taker.model, giver.model, [f"layer{layer}.cross"])
         rows.append(_row(taker, "transplant", layer, score_sets(hybrid, [taker.groups])))
     return rows
 
 
-def transplant(recipient: Model, donor: Model, layer: int) -> Model:
-    """A copy of the recipient with the donor's cross-attention weights in one layer."""
-    hybrid = Model(recipient.spec, recipient.weights.clone())
-    for name, tensor in hybrid.named.items():
-        if name.startswith(f"layer{layer}.cross."):
-            tensor.copy_(donor.named[name])
-    return hybrid
+def transplant_parts(
+    study: Study, test: CausalTest, choosing: Sequence[int], testing: Sequence[int], device: str
+) -> Transplants:
+    """Choose the one or two parts that bring the recipient nearest to the donor, and test them."""
+    step = study.spec.readings[test.reading]
+    names = list(sections(study.spec.model_of(test.recipient)))
+    candidates = [parts for count in (1, 2) for parts in combinations(names, count)]
+
+    def measure(
+        seed: int, given: int, purpose: Purpose, tried: Mapping[str, Sequence[str]]
+    ) -> list[Measurement]:
+        lab = Lab(study, test.recipient, seed, step, purpose=purpose, device=device)
+        donor = load_model(study, Checkpoint(test.donor, given, step), device)
+        hybrids = {name: blend(lab.model, donor, parts) for name, parts in tried.items()}
+        return [_row(lab, name, None, score_sets(m, [lab.groups])) for name, m in hybrids.items()]
+
+    ends: dict[str, Sequence[str]] = {"intact": [], EVERY_PART: [EVERY_PART]}
+    tried = ends | {"+".join(parts): parts for parts in candidates}
+    discovery = [row for seed in choosing for row in measure(seed, seed, "discovery", tried)]
+    parts = choose_parts(discovery)
+    tried = ends | {part: [part] for part in parts} | {"+".join(parts): parts}
+    confirmation = []
+    for seed, next_seed in _with_next(testing):
+        confirmation += measure(seed, seed, "confirmation", tried)
+        confirmation += measure(seed, next_seed, "confirmation", {"other-seed": parts})
+    return Transplants(parts=parts, discovery=discovery, confirmation=confirmation)
+
+
+def choose_parts(discovery: Sequence[Measurement]) -> list[str]:
+    """Those that leave the text score nearest to the donor's. Of equals, the first tried."""
+    donor = {row.seed: row.text for row in discovery if row.condition == EVERY_PART}
+    left: dict[str, float] = {}
+    for row in discovery:
+        if row.condition not in ("intact", EVERY_PART):
+            distance = float(np.nan_to_num(abs(row.text - donor[row.seed])))
+            left[row.condition] = left.get(row.condition, 0) + distance
+    return min(left, key=left.__getitem__).split("+")
+
+
+def _with_next(seeds: Sequence[int]) -> Iterator[tuple[int, int]]:
+    return zip(seeds, [*seeds[1:], seeds[0]], strict=True)
 
 
 def _edited(lab: Lab, source: Source, layer: int | None, name: str = "") -> Measurement:

@@ -29,10 +29,12 @@ def intervene(
     """Mean margins as rows of seed, before and after; by default for every seed with weights."""
     study, edits = open_study(study), as_edits(edits)
     if seeds is None:
-        have = set(study.checkpoints)
+        have = [*study.starts, *study.checkpoints]
         needs_donor = any(edit.source in DONOR_SOURCES for edit in edits)
-        own = [c for c in study.checkpoints if (c.arm, c.step) == (arm, step)]
-        seeds = [c.seed for c in own if not needs_donor or donor_of(study, c, donor) in have - {c}]
+        own = [c for c in have if (c.arm, c.step) == (arm, step)]
+        seeds = [
+            c.seed for c in own if not needs_donor or donor_of(study, c, donor) in {*have} - {c}
+        ]
     else:
         seeds = as_seeds(seeds)
     rows = []

@@ -7,12 +7,14 @@ recorded from unedited passes, and edits are arguments of a pass: the model itse
 """
 
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
+import pandas as pd
 import torch
 
 from critperiod.analysis.scores import mean_metrics
@@ -20,17 +22,22 @@ from critperiod.errors import CritperiodError
 from critperiod.model.device import choose_device
 from critperiod.model.inputs import group_inputs
 from critperiod.model.model import Model
-from critperiod.model.sites import Patch, Pause, Trace
+from critperiod.model.sites import Patch, Pause, Trace, Watched
 from critperiod.model.transformer import Inputs
 from critperiod.probe import sources
+from critperiod.probe.checkpoints import load_model
+from critperiod.probe.examples import Examples, as_examples
+from critperiod.probe.linear import probe_layers
 from critperiod.probe.passes import SharedPass, by_group, share_passes
-from critperiod.probe.scoring import load_model, pass_size
+from critperiod.probe.refusals import check_donor, check_edit
+from critperiod.probe.scoring import pass_size
 from critperiod.spec.contents import Family, Split
 from critperiod.spec.edit import DONOR_SOURCES, Donor, Edit, Source
-from critperiod.spec.model import Site
+from critperiod.spec.model import Part, Site
 from critperiod.spec.task import Metric
 from critperiod.store.catalog import open_study
 from critperiod.store.study import Checkpoint, Study
+from critperiod.store.weights import name_weights
 from critperiod.world.groups import Groups, Purpose, evaluation_groups
 
 MAX_GROUPS = 256
@@ -38,7 +45,7 @@ _KEPT_BYTES = 50_000_000  # of recorded sources: four, for the default model
 
 
 class Inspection(NamedTuple):
-    """One group, after the edits. The dictionaries are keyed by (layer, branch)."""
+    """One group after the edits, or several on a first axis. The keys are (layer, branch)."""
 
     scores: np.ndarray  # (image, caption)
     activations: dict[Site, np.ndarray]  # (image, caption, word, head, width)
@@ -80,7 +87,8 @@ class Lab:
         self.split, self.foil = chosen.split, chosen.foil
         self.groups = self._groups(purpose)
         self._inputs = group_inputs(self.groups, self._device)
-        self._sources: dict[Source, sources.Activations] = {}
+        self._sources: dict[tuple[Source, Part], sources.Activations] = {}
+        self._alignments: dict[Part, sources.Alignment] = {}
 
     def scores(self, edits: Sequence[Edit] = ()) -> np.ndarray:
         """Every group's scores, as (group, image, caption)."""
@@ -97,99 +105,135 @@ class Lab:
         self, variants: Sequence[Sequence[Edit]], groups: Sequence[int] | None = None
     ) -> np.ndarray:
         """Many lists of edits in shared passes, as (variant, group, image, caption)."""
-        return self._run(variants, range(len(self.groups)) if groups is None else groups)
+        return self._run(variants, self._chosen(groups))
 
-    def inspect(self, edits: Sequence[Edit] = (), group: int = 0) -> Inspection:
-        """Scores, cross-attention outputs and attention weights of one group."""
-        trace = Trace()
-        scores = self._run([edits], [group], trace)[0, 0]
+    def inspect(self, edits: Sequence[Edit] = (), group: int | Sequence[int] = 0) -> Inspection:
+        """Scores, cross-attention outputs and attention weights of one group, or of several."""
+        several = isinstance(group, Iterable)
+        traces: list[Trace] = []
+        scores = self._run([edits], self._chosen(group), traces, ["cross"])[0]
+        keep = slice(None) if several else 0
         activations, attention = (
-            {site: sources.by_image(tensor).cpu().numpy() for site, tensor in recorded.items()}
-            for recorded in (trace.heads, trace.attention)
+            {site: array[keep] for site, array in sources.join(recorded).items()}
+            for recorded in ([t.outputs["cross"] for t in traces], [t.attention for t in traces])
         )
-        return Inspection(scores, activations, attention)
+        return Inspection(scores[keep], activations, attention)
 
-    def alignment_r2(self) -> dict[Site, float]:
+    def activations(
+        self, edits: Sequence[Edit] = (), groups: Sequence[int] | None = None
+    ) -> dict[str, np.ndarray]:
+        """Every activation by name, each as (group, image, caption, word, width)."""
+        traces: list[Trace] = []
+        chosen = self._chosen(groups)
+        self._run([edits], chosen, traces, get_args(Watched))
+        words = self.model.backbone.embed_words(self._inputs.words)
+        by_word = words.unflatten(2, self._inputs.words.shape[:0:-1])[:, None]
+        found = {"embedding": sources.join([{Site(0): by_word}])[Site(0)][chosen].sum(-2)}
+        for part in get_args(Watched):
+            for (layer, branch), heads in sources.join([t.outputs[part] for t in traces]).items():
+                suffix = "" if branch == "in-sample" else f".{branch}"
+                found[f"layer{layer}.{part}{suffix}"] = heads.sum(-2)
+        return found
+
+    def examples(self, groups: Sequence[int] | None = None) -> Examples:
+        """The groups' pixels, words and labels."""
+        return as_examples(self.groups.take(self._chosen(groups)))
+
+    def weights(self) -> dict[str, np.ndarray]:
+        """A copy of the checkpoint's tensors, by name."""
+        return name_weights(self.model.spec, self.model.weights[0].cpu().numpy().copy())
+
+    def probes(self) -> pd.DataFrame:
+        """What each layer sees, knows and uses."""
+        world = self.study.spec.world
+        return probe_layers(self.model, world, self.split, self.foil, len(self.groups))
+
+    def alignment_r2(self, part: Part = "cross") -> dict[Site, float]:
         """How much of each layer's output the `aligned` source explains on this set."""
-        return self._alignment.r2
+        return self._alignment(Edit.parse({"layer": 0, "part": part}).part).r2
 
     def check(self, edits: Sequence[Edit]) -> None:
         """Refuse an edit that would do nothing, or a donor that does not fit."""
-        ours = self.model
-        for edit in {(e.layer, e.stream, e.source, e.heads): e for e in edits}.values():
-            models = {self.checkpoint: ours}
+        for edit in {(e.layer, e.stream, e.part, e.source, e.heads): e for e in edits}.values():
             if edit.source in ("donor", "aligned") and self.donor == self.checkpoint:
                 raise CritperiodError(f"the donor is this very model ({self.donor}); pick another")
+            check_edit(edit, self.checkpoint, self.model)
             if edit.source in DONOR_SOURCES:
-                models[self.donor] = theirs = self._donor_model
-                shapes = [f"width {m.width} with {len(m.heads)} heads" for m in (theirs, ours)]
-                if edit.source != "aligned" and shapes[0] != shapes[1]:
-                    raise CritperiodError(
-                        f"the donor ({self.donor}) has {shapes[0]}, but this model has "
-                        f"{shapes[1]}; only the aligned source can bridge that"
-                    )
-            for checkpoint, model in models.items():
-                if edit.layer not in model.layers:
-                    raise CritperiodError(
-                        f"{checkpoint} has no layer {edit.layer}, only 0 to {model.layers[-1]}"
-                    )
-                if edit.site not in model.sites:
-                    raise CritperiodError(f"{checkpoint} has no {edit.stream} branch; CATT has")
-            if edit.heads and max(edit.heads) not in ours.heads:
-                raise CritperiodError(f"no head {max(edit.heads)}, only 0 to {ours.heads[-1]}")
+                check_donor(edit, self.donor, self._donor_model, self.model)
+
+    def _chosen(self, groups: int | Iterable[int] | None) -> list[int]:
+        every = range(len(self.groups))
+        given = every if groups is None else groups if isinstance(groups, Iterable) else [groups]
+        with suppress(TypeError):
+            if (numbers := list(map(operator.index, given))) and all(n in every for n in numbers):
+                return numbers
+        raise CritperiodError(f"give groups as whole numbers from 0 to {every[-1]}")
 
     @torch.inference_mode()
     def _run(
-        self, variants: Sequence[Sequence[Edit]], groups: Sequence[int], trace: Trace | None = None
+        self,
+        variants: Sequence[Sequence[Edit]],
+        groups: list[int],
+        traces: list[Trace] | None = None,
+        watch: Collection[Watched] = (),
     ) -> np.ndarray:
-        variants, groups = (
-            [as_edits(edits) for edits in variants],
-            list(map(operator.index, groups)),
-        )
-        if not (variants and groups and all(0 <= g < len(self.groups) for g in groups)):
-            raise CritperiodError(f"give a variant, and groups from 0 to {len(self.groups) - 1}")
+        """Adds to `traces` one for each pass."""
+        if not (variants := [as_edits(edits) for edits in variants]):
+            raise CritperiodError("give a variant: a list of edits, which may be empty")
         self.check([edit for edits in variants for edit in edits])
+
+        def score(shared: SharedPass) -> torch.Tensor:
+            if traces is None:
+                return self._pass(shared, None)
+            traces.append(Trace(watch))
+            return self._pass(shared, traces[-1])
+
         passes = share_passes(variants, groups, pass_size(self.model))
-        scores = [torch.cat([self._pass(shared, trace) for shared in part]) for part in passes]
-        return torch.cat(scores, 1).cpu().numpy()
+        return torch.cat([torch.cat(list(map(score, part))) for part in passes], 1).cpu().numpy()
 
     def _pass(self, shared: SharedPass, trace: Trace | None) -> torch.Tensor:
         images = torch.tensor(shared.images, device=self._device)
         inputs = Inputs(*(tensor.index_select(1, images) for tensor in self._inputs))
-        patches = [
-            Patch(site, strength, None if name == "zero" else shared.take(self._source(name, site)))
-            for site, name, strength in shared.strengths(self.model)
-        ]
-        # Nothing before the first edited site can change, so the pass starts there.
-        first = min((patch.site.layer for patch in patches), default=None)
+        patches = []
+        for site, part, name, strength in shared.strengths(self.model):
+            source = None if name == "zero" else shared.take(self._source(name, part)[site])
+            patches.append(Patch(site, part, strength, source))
+        # Nothing before the first edit can change, so the pass starts at the last pause before it.
+        first = min((p.site.layer - (p.part == "self") for p in patches), default=None)
         resumed = [] if trace else [site for site in self.model.sites if site.layer == first]
         resume = {site: Pause(*map(shared.take, self._pauses[site])) for site in resumed}
         scores = self.model.scores(inputs, patches, trace, resume)
         return scores.reshape(len(shared.variants), -1, 2, 2)
 
-    def _source(self, source: Source, site: Site) -> torch.Tensor:
+    def _source(self, source: Source, part: Part) -> sources.Activations:
         # The dictionary is replaced, never changed, because visitors' threads share a lab.
-        kept = self._sources
-        if source not in kept:
-            recorded = {at: sources.for_patching(a) for at, a in self._record(source).items()}
+        kept, key = self._sources, (source, part)
+        if key not in kept:
+            recorded = {at: sources.for_patching(a) for at, a in self._record(*key).items()}
             room = max(1, _KEPT_BYTES // sum(heads.nbytes for heads in recorded.values()))
-            self._sources = kept = dict([*kept.items(), (source, recorded)][-room:])
-        return kept[source][site]
+            self._sources = kept = dict([*kept.items(), (key, recorded)][-room:])
+        return kept[key]
 
-    def _record(self, source: Source) -> sources.Activations:
+    def _record(self, source: Source, part: Part) -> sources.Activations:
         if source == "aligned":
-            return self._alignment.activations
+            return self._alignment(part).activations
         if source == "mean":
-            return sources.mean(self.model, self._groups("reference"), len(self.groups))
+            return sources.mean(self.model, self._groups("reference"), len(self.groups), part)
         if source == "resample":
-            return sources.resample(self.model, self.groups, self._groups("reference"))
+            return sources.resample(self.model, self.groups, self._groups("reference"), part)
         model = self._donor_model if source in DONOR_SOURCES else self.model
-        recorded = sources.record(model, self.groups)
+        recorded = sources.record(model, self.groups, part)
         if source == "partner":
             return {site: heads.flip(1) for site, heads in recorded.items()}
         if source == "shuffled":
             return sources.shuffle(recorded)
         return sources.noise(recorded) if source == "noise" else recorded
+
+    def _alignment(self, part: Part) -> sources.Alignment:
+        if part not in self._alignments:
+            models, sets = (self.model, self._donor_model), (self.groups, self._groups("reference"))
+            self._alignments[part] = sources.align(*models, *sets, part)
+        return self._alignments[part]
 
     def _groups(self, purpose: Purpose) -> Groups:
         spec = self.study.spec
@@ -209,7 +253,3 @@ class Lab:
     @cached_property
     def _donor_model(self) -> Model:
         return load_model(self.study, self.donor, self._device)
-
-    @cached_property
-    def _alignment(self) -> sources.Alignment:
-        return sources.align(self.model, self._donor_model, self.groups, self._groups("reference"))

@@ -1,6 +1,5 @@
 """Many lists of edits (variants) on many groups, packed into few forward passes."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple, TypeVar
@@ -11,7 +10,7 @@ from torch import Tensor
 
 from critperiod.model.model import Model
 from critperiod.spec.edit import Edit, Source
-from critperiod.spec.model import Branch, Site
+from critperiod.spec.model import Branch, Part, Site
 
 Item = TypeVar("Item")
 
@@ -40,28 +39,24 @@ class SharedPass(NamedTuple):
         # Copying pairs of numbers is slow, and a product with 0s and 1s does the same.
         return chosen.contiguous() @ torch.eye(2, device=chosen.device).tile(copies)
 
-    def strengths(self, model: Model) -> list[tuple[Site, Source, Tensor]]:
+    def strengths(self, model: Model) -> list[tuple[Site, Part, Source, Tensor]]:
         """In the order in which they apply, as (head, 1, word, 1, image or 1)."""
-        shape = len(model.heads), len(model.tokens)
-        found: dict[tuple[int, tuple[int, Branch], Source], np.ndarray] = defaultdict(
-            lambda: np.zeros((*shape, len(self.variants)), np.float32)
-        )
+        found: dict[tuple[int, tuple[int, Branch, Part], Source], np.ndarray] = {}
         for index, edits in enumerate(self.variants):
-            turns: dict[tuple[int, Branch], int] = {}
+            turns: dict[tuple[int, Branch, Part], int] = {}
             for edit in edits:
-                site = edit.layer, edit.stream
-                turns[site] = turns.get(site, 0) + 1
+                output = edit.layer, edit.stream, edit.part
+                turns[output] = turns.get(output, 0) + 1
                 if edit.strength:
-                    reach = _reach(edit.heads, edit.words, shape)
-                    found[turns[site], site, edit.source][..., index] = edit.strength * reach
+                    shape = model.spec.heads_of(edit.part), len(model.tokens)
+                    if (key := (turns[output], output, edit.source)) not in found:
+                        found[key] = np.zeros((*shape, len(self.variants)), np.float32)
+                    found[key][..., index] = edit.strength * _reach(edit.heads, edit.words, shape)
         images = 2 * len(self.groups) if self.variants[1:] else 1
+        tensors = {key: model.weights.new_tensor(v.repeat(images, 2)) for key, v in found.items()}
         return [
-            (
-                Site(*site),
-                source,
-                model.weights.new_tensor(values.repeat(images, 2)[:, None, :, None]),
-            )
-            for (_, site, source), values in sorted(found.items(), key=lambda item: item[0])
+            (Site(layer, branch), part, source, tensor[:, None, :, None])
+            for (_, (layer, branch, part), source), tensor in sorted(tensors.items())
         ]
 
 

@@ -9,16 +9,10 @@ from critperiod.model.inputs import for_each_run, group_inputs
 from critperiod.model.model import Model
 from critperiod.model.transformer import Inputs
 from critperiod.spec.layout import activation_bytes
-from critperiod.store.study import Checkpoint, Study
 from critperiod.world.groups import Groups
 
 # The size of one pass, over all runs. On a CPU, more would fall out of the cache and run slower.
 _CPU_IMAGES, _GPU_BYTES = 256, 2**31
-
-
-def load_model(study: Study, checkpoint: Checkpoint, device: str = "cpu") -> Model:
-    weights = torch.from_numpy(study.weights(*checkpoint))[None].to(device)
-    return Model(study.spec.model_of(checkpoint.arm), weights)
 
 
 def pass_size(model: Model) -> int:

@@ -3,16 +3,18 @@
 Each is a tensor per site, shaped (groups, image, caption, word, head, width).
 """
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from critperiod.model.inputs import group_inputs
 from critperiod.model.model import Model
 from critperiod.model.sites import Trace
-from critperiod.spec.model import Site
+from critperiod.spec.model import Part, Site
 from critperiod.world.groups import Groups
 from critperiod.world.randomness import generator
 
@@ -27,10 +29,10 @@ class Alignment(NamedTuple):
 
 
 @torch.inference_mode()
-def record(model: Model, groups: Groups) -> Activations:
-    trace = Trace()
+def record(model: Model, groups: Groups, part: Part) -> Activations:
+    trace = Trace(watch=[part])
     model.scores(group_inputs(groups, model.weights.device), trace=trace)
-    return {site: by_image(heads).unflatten(0, (-1, 2)) for site, heads in trace.heads.items()}
+    return {s: by_image(heads).unflatten(0, (-1, 2)) for s, heads in trace.outputs[part].items()}
 
 
 def by_image(traced: Tensor) -> Tensor:
@@ -38,21 +40,27 @@ def by_image(traced: Tensor) -> Tensor:
     return traced[0].permute(4, 3, 2, 0, 1)
 
 
+def join(passes: Sequence[Mapping[Site, Tensor]]) -> dict[Site, np.ndarray]:
+    """What the traces of several passes hold, as one array a site, with the groups first."""
+    joined = {site: torch.cat([by_image(each[site]) for each in passes]) for site in passes[0]}
+    return {site: tensor.unflatten(0, (-1, 2)).cpu().numpy() for site, tensor in joined.items()}
+
+
 def for_patching(activations: Tensor) -> Tensor:
     """In the model's order: (head, width, word, caption, group, image)."""
     return activations.permute(4, 5, 3, 2, 0, 1).contiguous()
 
 
-def mean(model: Model, reference: Groups, count: int) -> Activations:
+def mean(model: Model, reference: Groups, count: int, part: Part) -> Activations:
     """The mean for each word slot and head."""
-    own = record(model, reference)
+    own = record(model, reference, part)
     return {s: a.mean((0, 1, 2)).expand(count, *a.shape[1:]) for s, a in own.items()}
 
 
-def resample(model: Model, groups: Groups, reference: Groups) -> Activations:
+def resample(model: Model, groups: Groups, reference: Groups, part: Part) -> Activations:
     """Each caption on unrelated images; A and B get different ones."""
     others = reference.a.take([(index + 1) % len(groups) for index in range(len(groups))])
-    return record(model, replace(groups, a=reference.a, b=others))
+    return record(model, replace(groups, a=reference.a, b=others), part)
 
 
 def shuffle(activations: Activations) -> Activations:
@@ -79,14 +87,14 @@ def noise(like: Activations) -> Activations:
     return noises
 
 
-def align(model: Model, donor: Model, groups: Groups, reference: Groups) -> Alignment:
+def align(model: Model, donor: Model, groups: Groups, reference: Groups, part: Part) -> Alignment:
     """Map the donor's layer output to the model's heads by ridge regression on `reference`.
 
     Two runs need not use the same directions for the same things. The map is fitted to the
     model's activations alone and never sees a score, so it cannot learn the task.
     """
-    targets, features = record(model, reference), record(donor, reference)
-    own, given = record(model, groups), record(donor, groups)
+    targets, features = record(model, reference, part), record(donor, reference, part)
+    own, given = record(model, groups, part), record(donor, groups, part)
     result = Alignment({}, {})
     for site in targets.keys() & features.keys():
         x = features[site].sum(-2).flatten(0, -2).cpu().double()

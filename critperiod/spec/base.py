@@ -3,12 +3,24 @@
 from difflib import get_close_matches
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
 
 from critperiod.errors import CritperiodError
 
 # Names become folder names and URL values, so they stay plain.
 Name = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9_-]{0,47}$")]
+
+
+def in_format_2(default: object, **limits: Any) -> Any:
+    """A field that format 1 lacks. Dumps leave it out at its default, so they stay format 1."""
+    return Field(default, exclude_if=lambda value: value == default, **limits)
 
 
 class Spec(BaseModel):

@@ -2,11 +2,15 @@
 
 import math
 from collections.abc import Collection, Iterable
+from itertools import product
 
 from critperiod.errors import CritperiodError
-from critperiod.spec.contents import content_pairs, foil_of, look_of
+from critperiod.spec.contents import Family, Split, content_pairs, foil_of, look_of
+from critperiod.spec.knobs import Knobs
+from critperiod.spec.layout import EVERY_PART, is_in, layout, sections
+from critperiod.spec.model import ModelSpec
 from critperiod.spec.numbers import parse_numbers
-from critperiod.spec.study import MAX_STEPS, Roles, StudySpec
+from critperiod.spec.study import MAX_STEPS, Parent, Roles, StudySpec
 from critperiod.spec.vocabulary import SHAPES
 
 MAX_MEASUREMENTS = 400  # of each kind, in one run
@@ -20,6 +24,8 @@ def check_study(spec: StudySpec) -> None:
     _check_world(spec)
     if spec.roles:
         _check_roles(spec, spec.roles)
+    if spec.parent:
+        _check_parent(spec, spec.parent)
 
 
 def _require_known(field: str, names: Iterable[str], known: Collection[str]) -> None:
@@ -47,6 +53,33 @@ def _check_arms(spec: StudySpec) -> None:
             raise CritperiodError(f"arms.{name}.model: {error}") from None
         if spec.onset_of:
             _require_known(f"onset_of (in arm {name})", [spec.onset_of], arm.batch_counts)
+        check_knobs(f"arms.{name}.", arm, spec.model_of(name))
+        for index, phase in enumerate(arm.phases):
+            check_knobs(f"arms.{name}.phases.{index}.", phase, spec.model_of(name))
+
+
+def check_knobs(path: str, knobs: Knobs, model: ModelSpec) -> None:
+    for field, parts in {"decay": knobs.decay, "frozen": knobs.frozen}.items():
+        for part in parts or ():
+            if not any(is_in(name, part) for name in layout(model)):
+                raise CritperiodError(
+                    f"{path}{field}: the model has no part {part!r}; name {EVERY_PART}, "
+                    f"{', '.join(sections(model))}, or a piece such as embedding.patch or "
+                    "layer0.cross"
+                )
+
+
+def _check_parent(spec: StudySpec, parent: Parent) -> None:
+    _require_known("parent.arms", parent.arms, spec.arms)
+    _require_known("parent.shared_streams", parent.shared_streams, spec.streams)
+    for name, arm in spec.arms.items():
+        if name not in parent.arms:
+            raise CritperiodError(f"parent.arms: does not say which arm {name!r} continues")
+        if parent.step not in [span.start for span in arm.spans]:
+            raise CritperiodError(f"parent.step: no phase of {name} starts at step {parent.step}")
+    for index, test in enumerate(spec.causal_tests):
+        if spec.readings[test.reading] < parent.step:
+            raise CritperiodError(f"causal_tests.{index}.reading: it lies before parent.step")
 
 
 def _check_comparisons(spec: StudySpec) -> None:
@@ -100,15 +133,28 @@ def _check_measurements(spec: StudySpec) -> None:
                 f"{field}: {spec.steps // every} times a run, but the limit is {MAX_MEASUREMENTS}; "
                 f"set it to {math.ceil(spec.steps / MAX_MEASUREMENTS)} or more"
             )
+    if len(spec.close_ups) > MAX_MEASUREMENTS:
+        raise CritperiodError(
+            f"training.keep_after_change: {len(spec.close_ups)} times a run, but the limit is "
+            f"{MAX_MEASUREMENTS}"
+        )
 
 
 def _check_roles(spec: StudySpec, roles: Roles) -> None:
-    known: dict[str, Collection[str]] = dict.fromkeys(("tested", "other"), spec.streams)
+    known: dict[str, Collection[str]] = dict.fromkeys(
+        ("tested", "other", "treatment"), spec.streams
+    )
     known |= dict.fromkeys(("therapy", "size_control"), spec.arms)
     for role, name in roles.model_dump(exclude_none=True).items():
         _require_known(f"roles.{role}", [name], known.get(role, spec.readings))
     if roles.therapy and not any(roles.therapy in pair for pair in spec.contrasts):
         raise CritperiodError("roles.therapy: no contrast sets that arm against an untreated one")
+    if roles.treatment:
+        if not spec.contrasts:
+            raise CritperiodError("roles.treatment: needs a contrast of two arms that both get it")
+        for arm in spec.contrasts[0]:
+            taken = spec.arms[arm].batch_counts
+            _require_known(f"roles.treatment (in arm {arm})", [roles.treatment], taken)
 
 
 def _check_world(spec: StudySpec) -> None:
@@ -132,7 +178,9 @@ def _check_world(spec: StudySpec) -> None:
                     f"world.held_out: leaves streams.{name} no scene whose {foil} foil "
                     "also avoids the held-out conjunctions"
                 )
-    for split, family in spec.evaluation.sets:
+    families: list[Family] = ["color", "shape", spec.primary.foil] if spec.probes else []
+    splits: list[Split] = ["seen", spec.primary.split]
+    for split, family in [*spec.evaluation.sets, *product(splits, families)]:
         if not content_pairs(foil_of(family), split, held_out, common):
             field = "world.common" if split in ("common", "rare") else "world.held_out"
             raise CritperiodError(

@@ -1,11 +1,11 @@
-"""An edit to a model's cross-attention, as plain data."""
+"""An edit to the output of a part of a layer, as plain data."""
 
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from critperiod.spec.base import Spec
-from critperiod.spec.model import Branch, Site
+from critperiod.spec.model import Branch, Part, Site
 from critperiod.spec.vocabulary import CAPTION_LENGTH
 
 Source = Literal[
@@ -27,10 +27,10 @@ DONOR_SOURCES: tuple[Source, ...] = ("donor", "aligned", "shuffled", "noise")
 
 
 class Edit(Spec):
-    """Replace a cross-attention output by (1 − strength) · own + strength · source.
+    """Replace a part's output by (1 − strength) · own + strength · source.
 
     `heads` and `words` narrow it, counting from 0, and `stream` names a branch of CATT. Edits
-    of one layer apply in the order given.
+    of one output apply in the order given.
     """
 
     layer: int = Field(ge=0)
@@ -41,6 +41,7 @@ class Edit(Spec):
         default=None, min_length=1
     )
     stream: Branch = "in-sample"
+    part: Part = "cross"
 
     @property
     def site(self) -> Site:

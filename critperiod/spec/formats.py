@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter
 
+from critperiod.spec.base import Spec
 from critperiod.spec.files import dump_spec
 from critperiod.spec.study import Roles, StudySpec
 
@@ -16,7 +17,18 @@ _RELEASED_DESCRIPTIONS = {
 
 
 def format_of(spec: StudySpec) -> int:
-    return 1 if spec.roles is None else 2
+    return 2 if _needs_format_2(spec) else 1
+
+
+def _needs_format_2(value: object) -> bool:
+    if isinstance(value, Spec):
+        later = {name: field.exclude_if for name, field in type(value).model_fields.items()}
+        return any(
+            not at_default(inner) if (at_default := later[name]) else _needs_format_2(inner)
+            for name, inner in value
+        )
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, tuple) else ()
+    return any(map(_needs_format_2, items))
 
 
 def roles_of(spec: StudySpec) -> Roles:

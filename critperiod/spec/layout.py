@@ -1,8 +1,11 @@
 """Every weight tensor of a model: its name, shape and start. Needs no torch."""
 
 import math
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Literal, NamedTuple
+
+import numpy as np
 
 from critperiod.spec.model import Branch, ModelSpec
 from critperiod.spec.vocabulary import (
@@ -17,6 +20,9 @@ from critperiod.spec.vocabulary import (
 
 # A word feature is a word in a slot, and only this many exist.
 WORD_FEATURES = 2 * len(COLORS) + 2 * len(SHAPES) + len(RELATIONS)
+
+
+EVERY_PART = "all"
 
 
 class Weight(NamedTuple):
@@ -79,6 +85,19 @@ def layout(model: ModelSpec) -> dict[str, Weight]:
 
 def parameter_count(model: ModelSpec) -> int:
     return sum(weight.size for weight in layout(model).values())
+
+
+def is_in(name: str, part: str) -> bool:
+    """A part is the start of some weights' names, such as `layer0` or `embedding.patch`."""
+    return part == EVERY_PART or f"{name}.".startswith(f"{part}.")
+
+
+def by_weight(model: ModelSpec, by_part: Mapping[str, float], default: float) -> np.ndarray:
+    """A value for each entry of a flat weight vector: that of the narrowest part that holds it."""
+    broad_first = sorted(by_part, key=lambda part: (part != EVERY_PART, len(part)))
+    shapes = layout(model)
+    values = [[default, *(by_part[p] for p in broad_first if is_in(n, p))][-1] for n in shapes]
+    return np.repeat(np.array(values, np.float32), [weight.size for weight in shapes.values()])
 
 
 def activation_bytes(model: ModelSpec) -> int:

@@ -9,9 +9,11 @@ from critperiod.spec.task import MATCH, TaskSpec
 
 Branch = Literal["in-sample", "cross-sample"]
 
+Part = Literal["self", "cross", "mlp"]  # of a layer: self-attention, cross-attention and the MLP
+
 
 class Site(NamedTuple):
-    """A cross-attention output, where edits apply."""
+    """A layer in one branch. Edits apply to the outputs of its parts."""
 
     layer: int
     branch: Branch = "in-sample"
@@ -46,6 +48,9 @@ class ModelSpec(Spec):
     @property
     def task(self) -> TaskSpec:
         return MATCH
+
+    def heads_of(self, part: Part) -> int:
+        return 1 if part == "mlp" else self.heads
 
     @property
     def branches(self) -> tuple[Branch, ...]:

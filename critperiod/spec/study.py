@@ -7,8 +7,9 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from critperiod.errors import CritperiodError
-from critperiod.spec.base import Name, Spec
+from critperiod.spec.base import Name, Spec, in_format_2
 from critperiod.spec.contents import Family, Foil, Split
+from critperiod.spec.knobs import Knobs
 from critperiod.spec.model import ModelSpec
 from critperiod.spec.task import Metric, TaskSpec
 from critperiod.spec.view import View
@@ -47,19 +48,25 @@ class Stream(Spec):
     clause_order: Literal["spatial", "random"] = "spatial"
     grayscale: bool = False
     bias: float = Field(0.0, ge=0, le=1)  # chance that an object is forced to its usual color
+    color_loss: float = in_format_2(0.0, ge=0, le=1)
+    blur: float = in_format_2(0.0, ge=0, le=16)
+    noise: float = in_format_2(0.0, ge=0, le=1)
+    deficit: Name | None = in_format_2(None)
+    examples: int | None = in_format_2(None, ge=1, le=100_000)  # so many, over and over
 
     @property
     def view(self) -> View:
-        return View(self.grayscale)
+        return View(max(self.grayscale, self.color_loss), self.blur, self.noise, self.deficit)
 
 
-class Phase(Spec):
+class Phase(Knobs):
     """Takes the next batches of its streams in turn."""
 
     name: str = Field(min_length=1, max_length=40)
     streams: tuple[Name, ...] = Field(min_length=1, max_length=8)
     steps: int = Field(ge=1, le=MAX_STEPS)
     reverse: bool = False
+    timed: bool = in_format_2(False)  # reports count the updates to recovery from its start
 
     @property
     def turns(self) -> list[str]:
@@ -75,14 +82,23 @@ class Span(NamedTuple):
     end: int
 
 
-class Arm(Spec):
+class Arm(Knobs):
     phases: tuple[Phase, ...] = Field(min_length=1, max_length=20)
     model: dict[str, Any] = {}  # overrides fields of the study's model
 
     @property
     def spans(self) -> list[Span]:
-        ends = accumulate(phase.steps for phase in self.phases)
-        return [Span(p, end - p.steps, end) for p, end in zip(self.phases, ends, strict=True)]
+        """Each phase in place, with the arm's knobs filled in."""
+        phases = [phase.changed(**self.turned | phase.turned) for phase in self.phases]
+        ends = accumulate(phase.steps for phase in phases)
+        return [Span(p, end - p.steps, end) for p, end in zip(phases, ends, strict=True)]
+
+    @property
+    def changes(self) -> list[int]:
+        """The starts of the first phase, and of each that trains unlike the one before it."""
+        manners = [(set(span.phase.streams), span.phase.turned) for span in self.spans]
+        unlike = zip(self.spans, manners, [None, *manners], strict=False)
+        return [span.start for span, manner, before in unlike if manner != before]
 
     @property
     def steps(self) -> int:
@@ -112,6 +128,8 @@ class Training(Spec):
     decay: float = Field(0.01, ge=0, le=1)
     clip: float = Field(1.0, gt=0)
     keep_every: int | None = Field(None, ge=1)  # weights are always kept at phase ends
+    # Weights and scores are kept so many updates after each change of phase.
+    keep_after_change: tuple[Annotated[int, Field(ge=1)], ...] = in_format_2((), max_length=100)
 
 
 class Evaluation(Spec):
@@ -156,6 +174,16 @@ class Roles(Spec):
     other: Name | None = None  # the stream of the block around it
     therapy: Name | None = None  # the arm that tries to undo a gap
     size_control: Name | None = None  # the arm whose MLP gives it as many parameters as CATT
+    treatment: Name | None = in_format_2(None)  # the stream of a therapy that both arms get
+
+
+class Parent(Spec):
+    """Where a fork comes from. Its arms list the parent's phases, and train from `step` on."""
+
+    study: str = Field(min_length=1, max_length=1000)  # a name or a folder
+    step: int = Field(ge=0)
+    arms: dict[Name, Name]  # for each arm of the fork, the parent's arm that it continues
+    shared_streams: tuple[Name, ...] = ()  # the parent's, so that Fisher traces go on alike
 
 
 class StudySpec(Spec):
@@ -175,7 +203,9 @@ class StudySpec(Spec):
     streams: dict[Name, Stream] = Field(min_length=1, max_length=12)
     arms: dict[Name, Arm] = Field(min_length=1, max_length=12)
     causal_tests: tuple[CausalTest, ...] = Field((), max_length=6)
-    roles: Roles | None = Field(None, exclude_if=lambda roles: roles is None)  # new in format 2
+    roles: Roles | None = in_format_2(None)
+    probes: Literal["readings", "all"] | None = in_format_2(None)  # the kept steps to probe
+    parent: Parent | None = in_format_2(None)
 
     @model_validator(mode="after")
     def _holds_together(self) -> Self:
@@ -192,6 +222,18 @@ class StudySpec(Spec):
         return next(iter(self.arms.values())).steps
 
     @property
+    def start(self) -> int:
+        """Updates that a fork inherits."""
+        return self.parent.step if self.parent else 0
+
+    @property
+    def shared_streams(self) -> list[str]:
+        """The streams that all arms take, or every stream if there are none."""
+        inherited = self.parent.shared_streams if self.parent else ()
+        taken = [set(arm.batch_counts) for arm in self.arms.values()]
+        return sorted(inherited or set.intersection(*taken) or self.streams)
+
+    @property
     def task(self) -> TaskSpec:
         return self.model.task
 
@@ -201,11 +243,19 @@ class StudySpec(Spec):
         ends = {span.end for arm in self.arms.values() for span in arm.spans}
         return sorted(ends | set(self.readings.values()))
 
+    @property
+    def close_ups(self) -> set[int]:
+        """The steps soon after a change in any arm. All arms keep them, so that they compare."""
+        changes = {change for arm in self.arms.values() for change in arm.changes}
+        steps = {change + later for change in changes for later in self.training.keep_after_change}
+        return {step for step in steps if self.start < step <= self.steps}
+
     def kept_steps(self, arm: str) -> list[int]:
         every = self.training.keep_every
         regular = range(every, self.steps, every) if every else ()
         ends = {span.end for span in self.arms[arm].spans}
-        return sorted({*ends, *self.readings.values(), *regular})
+        steps = {*ends, *self.readings.values(), *regular, *self.close_ups}
+        return sorted(step for step in steps if step >= self.start)
 
     def arm(self, name: str) -> Arm:
         if name not in self.arms:

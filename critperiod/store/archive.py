@@ -26,8 +26,8 @@ MAX_FILES = 50_000
 
 # Nothing else is unpacked, so no path can leave the folder or name a program.
 _STUDY_FILE = re.compile(
-    r"(study|mechanism)\.json|runs/[a-z0-9][a-z0-9_-]{0,47}/[0-9]{1,9}/"
-    r"(run\.json|metrics\.csv|layers\.csv|[0-9]{1,9}\.safetensors)"
+    r"(study|mechanism|likeness)\.json|runs/[a-z0-9][a-z0-9_-]{0,47}/[0-9]{1,9}/"
+    r"(run\.json|(metrics|layers|probes|colors)\.csv|[0-9]{1,9}\.safetensors)"
 )
 # Python unpacks the other methods without a bound on memory.
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
@@ -50,12 +50,11 @@ def check_shareable(study: Study) -> int:
 
 def pack_study(study: Study) -> bytes:
     check_shareable(study)
-    documents = {records.MANIFEST: _finished_only(study), records.MECHANISM: study.mechanism}
+    documents = {records.MANIFEST: _finished_only(study)} | study.documents
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, document in documents.items():
-            if document:
-                archive.writestr(name, document.model_dump_json())
+            archive.writestr(name, document.model_dump_json())
         for run, record in study.runs.items():
             folder = run.folder(Path()).as_posix()
             listing = records.read_file(run.folder(study.folder) / records.RUN_RECORD)
@@ -140,7 +139,7 @@ def _verified(folder: Path, source: str) -> Study:
     try:
         study = Study(folder)
         study.verify()
-        _ = study.metrics, study.layers
+        _ = study.metrics, study.layers, study.probes, study.colors
         for checkpoint in study.checkpoints:
             study.weights(*checkpoint)
     except CritperiodError as error:

@@ -11,18 +11,11 @@ from pydantic import Field, StrictInt, ValidationError
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from critperiod.spec.task import TaskSpec
 from critperiod.store.access import READ_RETRIES, attempt_to, patiently
 from critperiod.store.atomic import write_atomically
 from critperiod.store.records import Document, RunId, RunLog, damaged
 
 PROGRESS = "progress"
-LAYER_COLUMNS = ["step", "layer", "fisher", "distance"]
-
-
-def metric_columns(task: TaskSpec) -> list[str]:
-    return ["step", "split", "foil", *task.metrics]
-
 
 # A diverged run's NaN is stored as text, so a number is tried before a word.
 MetricRow = tuple[Annotated[StrictInt | float | str, Field(union_mode="left_to_right")], ...]

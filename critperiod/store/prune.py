@@ -10,6 +10,7 @@ from critperiod.store.access import attempt_to
 from critperiod.store.atomic import write_atomically
 from critperiod.store.names import check_folder_name
 from critperiod.store.study import Checkpoint, Study
+from critperiod.store.weights import to_half
 from critperiod.store.writer import write_document
 
 
@@ -31,7 +32,8 @@ def select_checkpoints(study: Study, rules: Sequence[str]) -> set[Checkpoint]:
     return chosen
 
 
-def prune(study: Study, out: Path, keep: set[Checkpoint]) -> None:
+def prune(study: Study, out: Path, keep: set[Checkpoint], half: bool = False) -> None:
+    """`half` stores the weights as float16."""
     check_folder_name(out.name, "a study")
     with attempt_to(f"write to {out}"):
         if out.exists() and (out.is_file() or any(out.iterdir())):
@@ -39,11 +41,16 @@ def prune(study: Study, out: Path, keep: set[Checkpoint]) -> None:
     for run, record in study.runs.items():
         dropped = {s for s in record.steps_with_weights if Checkpoint(*run, s) not in keep}
         names = set(map(records.weights_file, dropped))
-        files = {name: digest for name, digest in record.files.items() if name not in names}
-        for name in files:
-            write_atomically(run.folder(out) / name, study.read(run, name))
+        files = {}
+        for name in (name for name in record.files if name not in names):
+            data = study.read(run, name)
+            if half and name.endswith(".safetensors"):
+                data = to_half(data, run.folder(study.folder) / name)
+            write_atomically(run.folder(out) / name, data)
+            files[name] = records.checksum(data)
         smaller = record.model_copy(update={"files": files})
         write_document(run.folder(out) / records.RUN_RECORD, smaller)
-    if study.mechanism:
-        write_document(out / records.MECHANISM, study.mechanism)
-    write_document(out / records.MANIFEST, study.manifest.model_copy(update={"pruned": True}))
+    for name, document in study.documents.items():
+        write_document(out / name, document)
+    marks = {"pruned": True, "half": half or study.manifest.half}
+    write_document(out / records.MANIFEST, study.manifest.model_copy(update=marks))

@@ -16,12 +16,15 @@ from critperiod.store.access import READ_RETRIES, attempt_to, patiently
 
 MANIFEST = "study.json"
 MECHANISM = "mechanism.json"
+LIKENESS = "likeness.json"
 RUN_RECORD = "run.json"
 METRICS_FILE = "metrics.csv"
 LAYERS_FILE = "layers.csv"
+PROBES_FILE = "probes.csv"
+COLORS_FILE = "colors.csv"
 
 RunFile = Annotated[
-    str, StringConstraints(pattern=r"^(metrics\.csv|layers\.csv|\d+\.safetensors)$")
+    str, StringConstraints(pattern=r"^((metrics|layers|probes|colors)\.csv|\d+\.safetensors)$")
 ]
 Status = Literal["ok", "diverged", "learned nothing"]
 
@@ -58,6 +61,7 @@ class Manifest(Versioned):
     compiled: list[RunId] = Field([], exclude_if=lambda runs: not runs)  # and on this
     finished: list[RunId] = []
     pruned: bool = False
+    half: bool = Field(False, exclude_if=lambda half: not half)  # its weights are float16
 
 
 class RunLog(Document):
@@ -106,16 +110,32 @@ class Measurement(Document):
     r2: float | None = None
 
 
+class Transplants(Document):
+    """Whole parts of the donor in the recipient. A condition joins their names with `+`."""
+
+    parts: list[str]
+    discovery: list[Measurement]
+    confirmation: list[Measurement]
+
+
 class CausalResult(Document):
     test: CausalTest
     layer: int
     discovery: list[Measurement]
     confirmation: list[Measurement]
+    transplants: Transplants | None = Field(None, exclude_if=lambda found: found is None)
 
 
 class Mechanism(Document):
     seeds: list[int]
     results: list[CausalResult]
+
+
+class Likeness(Document):
+    """Rows of seed, step, layer, and the CKA with the twin and with the same arm's next seed."""
+
+    seeds: list[int]
+    rows: list[tuple[int, int, int, float, float]]
 
 
 AnyDocument = TypeVar("AnyDocument", bound=BaseModel)

@@ -10,9 +10,8 @@ import pandas as pd
 
 from critperiod.errors import CritperiodError
 from critperiod.spec.numbers import format_numbers
-from critperiod.store import records
-from critperiod.store.progress import LAYER_COLUMNS, metric_columns
-from critperiod.store.records import CausalResult, Mechanism, RunId, RunRecord
+from critperiod.store import records, tables
+from critperiod.store.records import CausalResult, Likeness, Mechanism, RunId, RunRecord
 from critperiod.store.weights import decode_weights
 
 
@@ -57,16 +56,21 @@ class Study:
 
     @property
     def checkpoints(self) -> list[Checkpoint]:
-        """Where weights exist."""
+        """Where weights are stored."""
         runs = self.runs.items()
         return [
             Checkpoint(*run, step) for run, record in runs for step in record.steps_with_weights
         ]
 
+    @property
+    def starts(self) -> list[Checkpoint]:
+        """Step 0 of each run. It is not stored, but can be rebuilt from the seed."""
+        return [Checkpoint(*run, 0) for run in self.runs]
+
     @cached_property
     def metrics(self) -> pd.DataFrame:
         """A row per arm, seed, step, split and foil."""
-        table = self._table(records.METRICS_FILE, metric_columns(self.spec.task))
+        table = self._table(records.METRICS_FILE, tables.metric_columns(self.spec.task))
         if not table["step"].between(0, self.spec.steps).all():
             raise records.damaged(self.folder / records.MANIFEST, "its runs do not fit its spec")
         places = list(zip(table["arm"], table["step"], strict=True))
@@ -77,7 +81,28 @@ class Study:
     @cached_property
     def layers(self) -> pd.DataFrame:
         """Fisher trace and distance from the initial weights, per arm, seed, step and layer."""
-        return self._table(records.LAYERS_FILE, LAYER_COLUMNS)
+        return self._table(records.LAYERS_FILE, tables.LAYER_COLUMNS)
+
+    @cached_property
+    def probes(self) -> pd.DataFrame:
+        """A row per arm, seed, step and layer. It has none unless the spec asks for `probes`."""
+        return self._table(records.PROBES_FILE, ["step", *tables.PROBE_COLUMNS], layer="int64")
+
+    @cached_property
+    def colors(self) -> pd.DataFrame:
+        """Likewise, the text score on swaps of each pair of colors, at the readings."""
+        return self._table(records.COLORS_FILE, ["step", *tables.COLOR_COLUMNS])
+
+    @cached_property
+    def likeness(self) -> Likeness | None:
+        path = self.folder / records.LIKENESS
+        return records.read_document(path, Likeness) if path.exists() else None
+
+    @property
+    def documents(self) -> dict[str, records.Document]:
+        """The results that compare runs, by the name of their file."""
+        found = {records.MECHANISM: self.mechanism, records.LIKENESS: self.likeness}
+        return {name: document for name, document in found.items() if document}
 
     @cached_property
     def mechanism(self) -> Mechanism | None:
@@ -92,7 +117,7 @@ class Study:
         """A checkpoint as one flat float32 vector."""
         model, run, name = self.spec.model_of(arm), RunId(arm, seed), records.weights_file(step)
         if run not in self.runs or name not in self.runs[run].files:
-            raise CritperiodError(self._explain_missing(Checkpoint(arm, seed, step)))
+            raise CritperiodError(self.lacks(Checkpoint(arm, seed, step)))
         return decode_weights(model, self.read(run, name), run.folder(self.folder) / name)
 
     def verify(self) -> None:
@@ -100,7 +125,7 @@ class Study:
         for run, record in self.runs.items():
             for name in record.files:
                 self.read(run, name)
-        _ = self.mechanism
+        _ = self.documents
 
     def read(self, run: RunId, name: str) -> bytes:
         path = run.folder(self.folder) / name
@@ -118,14 +143,15 @@ class Study:
             )
         return "Weights are kept at phase ends; set `training.keep_every` in the spec for more."
 
-    def _table(self, name: str, columns: list[str]) -> pd.DataFrame:
+    def _table(self, name: str, columns: list[str], **given: str) -> pd.DataFrame:
         lines = [",".join(["arm", "seed", *columns]).encode()]
-        for run in self.runs:
+        optional = name in (records.PROBES_FILE, records.COLORS_FILE)
+        for run in (run for run, it in self.runs.items() if name in it.files or not optional):
             prefix = f"{run.arm},{run.seed},".encode()
             lines += [prefix + line for line in self.read(run, name).splitlines()[1:]]
-        words = {"arm", "split", "foil", "layer"}
+        words = {"arm", "split", "foil", "layer", "color", "other"}
         kinds = {c: "str" if c in words else "float64" for c in ["arm", *columns]}
-        kinds |= {"seed": "int64", "step": "int64"}
+        kinds |= {"seed": "int64", "step": "int64"} | given
         data = io.BytesIO(b"\n".join(lines))
         missing = {column: ["nan"] for column in columns if column not in words}  # not an arm "nan"
         try:
@@ -133,7 +159,8 @@ class Study:
         except ValueError as error:
             raise records.damaged(self.folder / "runs" / "*" / "*" / name, error) from None
 
-    def _explain_missing(self, wanted: Checkpoint) -> str:
+    def lacks(self, wanted: Checkpoint) -> str:
+        """The message for a checkpoint that has no weights."""
         seeds_at: dict[int, list[int]] = {}
         for arm, seed, step in self.checkpoints:
             if arm == wanted.arm:

@@ -6,24 +6,40 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
+from critperiod.errors import CritperiodError
 from critperiod.spec.layout import layout
 from critperiod.spec.model import ModelSpec
 from critperiod.store.records import damaged
 
 
-def encode_weights(model: ModelSpec, weights: np.ndarray) -> bytes:
+def name_weights(model: ModelSpec, weights: np.ndarray) -> dict[str, np.ndarray]:
     shapes = layout(model)
     pieces = np.split(weights, np.cumsum([weight.size for weight in shapes.values()])[:-1])
     named = zip(shapes.items(), pieces, strict=True)
-    return save({name: piece.reshape(weight.shape) for (name, weight), piece in named})
+    return {name: piece.reshape(weight.shape) for (name, weight), piece in named}
+
+
+def encode_weights(model: ModelSpec, weights: np.ndarray) -> bytes:
+    return save(name_weights(model, weights))
 
 
 def decode_weights(model: ModelSpec, data: bytes, path: Path) -> np.ndarray:
-    try:
-        named = load(data)
-    except SafetensorError as error:
-        raise damaged(path, error) from None
-    shapes = layout(model)
+    named, shapes = _load(data, path), layout(model)
     if {n: t.shape for n, t in named.items()} != {n: w.shape for n, w in shapes.items()}:
         raise damaged(path, "its tensors are not those of the study's model")
     return np.concatenate([named[name].ravel() for name in shapes], dtype=np.float32)
+
+
+def to_half(data: bytes, path: Path) -> bytes:
+    try:
+        with np.errstate(over="raise"):
+            return save({name: t.astype(np.float16) for name, t in _load(data, path).items()})
+    except FloatingPointError:
+        raise CritperiodError(f"{path} has weights too large for float16") from None
+
+
+def _load(data: bytes, path: Path) -> dict[str, np.ndarray]:
+    try:
+        return load(data)
+    except SafetensorError as error:
+        raise damaged(path, error) from None

@@ -1,8 +1,6 @@
 """The only code that changes a study folder. It holds the folder's lock while it does."""
 
-import csv
-import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -18,15 +16,14 @@ from critperiod.store.access import attempt_to
 from critperiod.store.atomic import write_atomically
 from critperiod.store.names import check_folder_name
 from critperiod.store.progress import (
-    LAYER_COLUMNS,
     StackState,
-    metric_columns,
     remove_state,
     state_path,
     write_state,
 )
 from critperiod.store.records import Manifest, RunId, RunRecord
 from critperiod.store.study import Study
+from critperiod.store.tables import LAYER_COLUMNS, encode_table, metric_columns
 from critperiod.store.weights import encode_weights
 
 LOCK = ".lock"
@@ -138,12 +135,24 @@ class StudyWriter:
         self._write_manifest()
         remove_state(state_path(self.folder, stack))
 
+    def add_files(self, run: RunId, files: Mapping[str, bytes]) -> None:
+        """To a finished run. They belong to it once its record lists them."""
+        folder = run.folder(self.folder)
+        record = records.read_document(folder / records.RUN_RECORD, RunRecord)
+        for name, data in files.items():
+            write_atomically(folder / name, data)
+            record.files[name] = records.checksum(data)
+        write_document(folder / records.RUN_RECORD, record)
+        self._write_manifest()  # its time tells open pages that there is more to read
+
     def _write_runs(self, state: StackState) -> None:
         columns = metric_columns(self.spec.task)
         for entry in state.progress.runs:
             folder = entry.run.folder(self.folder)
-            write_atomically(folder / records.METRICS_FILE, _csv(columns, entry.metrics))
-            write_atomically(folder / records.LAYERS_FILE, _csv(LAYER_COLUMNS, entry.layers))
+            write_atomically(folder / records.METRICS_FILE, encode_table(columns, entry.metrics))
+            write_atomically(
+                folder / records.LAYERS_FILE, encode_table(LAYER_COLUMNS, entry.layers)
+            )
             names = [records.METRICS_FILE, records.LAYERS_FILE]
             names += map(records.weights_file, self.spec.kept_steps(entry.run.arm))
             record = RunRecord(
@@ -157,11 +166,3 @@ class StudyWriter:
 
     def _write_manifest(self) -> None:
         write_document(self.folder / records.MANIFEST, self.manifest)
-
-
-def _csv(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(columns)
-    writer.writerows([f"{v:.8g}" if isinstance(v, float) else v for v in row] for row in rows)
-    return text.getvalue().encode()

@@ -27,8 +27,9 @@ def _arguments(kernel: Kernel) -> list[Tensor]:
     inputs = [tensor.contiguous() for tensor in sample_inputs([groups], "cpu")]
     if kernel.function == "scores":
         return [weights, *inputs]
-    settings = step.update_settings(Training(), 1e-3, 1)
-    return [weights, torch.zeros_like(weights), torch.zeros_like(weights), settings, *inputs]
+    settings = torch.tensor([step.update_settings(Training(), 1e-3, 1)])
+    first, second, decay = (torch.full_like(weights, value) for value in (0, 0, 0.01))
+    return [weights, first, second, settings, decay, (weights > -0.1).float(), *inputs]
 
 
 def compile_kernel(kernel: Kernel, path: Path) -> None:

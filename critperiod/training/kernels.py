@@ -87,12 +87,10 @@ class Compiled:
     def __init__(self, model: ModelSpec, batch: int) -> None:
         self._update, self._scores = (load(build(kernel)) for kernel in kernels_for(model, batch))
 
-    def update(
-        self, weights: Tensor, first: Tensor, second: Tensor, settings: Tensor, *inputs: Tensor
-    ) -> Tensor:
-        stacked = (weights, first, second, *(tensor.contiguous() for tensor in inputs))
-        runs = zip(*(tensor.split(1) for tensor in stacked), strict=True)
-        return torch.cat([self._update([*run[:3], settings, *run[3:]])[0] for run in runs])
+    def update(self, *tensors: Tensor) -> Tensor:
+        """Takes those of `step.update`. The first three are contiguous, so they change in place."""
+        runs = zip(*(tensor.contiguous().split(1) for tensor in tensors), strict=True)
+        return torch.cat([self._update(list(run))[0] for run in runs])
 
     def score(self, model: Model, inputs: Inputs) -> Tensor:
         count = inputs.words.shape[1]

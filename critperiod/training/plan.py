@@ -26,8 +26,8 @@ class Abilities(NamedTuple):
 
 
 def training_bytes(model: ModelSpec, batch: int) -> int:
-    """One run's activations, with its weights, moments, start and two copies of its gradient."""
-    return batch * activation_bytes(model) + 6 * 4 * parameter_count(model)
+    """One run's activations, and its weights with their moments, start, knobs and gradients."""
+    return batch * activation_bytes(model) + 8 * 4 * parameter_count(model)
 
 
 def plan_stacks(

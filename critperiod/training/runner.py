@@ -1,10 +1,8 @@
 """Running a study: plan it, hand out stretches of training, and save what comes back."""
 
-from collections.abc import Callable
-from functools import partial
-from importlib import import_module
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, get_args
 
 import joblib
 
@@ -13,13 +11,20 @@ from critperiod.spec.numbers import Seeds, as_seeds
 from critperiod.spec.study import StudySpec
 from critperiod.store.catalog import resolve_spec, resumable_folder, user_folder
 from critperiod.store.progress import StackState, read_state, state_path
-from critperiod.store.records import MECHANISM, RunId
+from critperiod.store.records import Manifest, RunId
 from critperiod.store.study import Study
-from critperiod.store.writer import StudyWriter, locked, manifest_for, write_document
-from critperiod.training.compile_choice import Compile, choose_compiled
+from critperiod.store.writer import StudyWriter, locked, manifest_for
+from critperiod.training.compile_choice import Compile
+from critperiod.training.dispatch import on_worker
 from critperiod.training.jobs import forget_ended_jobs
-from critperiod.training.plan import next_pause, plan_stacks
+from critperiod.training.plan import next_pause
 from critperiod.training.pools import Pool, cluster_pool, local_pool
+from critperiod.training.preparation import prepare
+from critperiod.training.stages import compare_runs, probe_runs
+from critperiod.world.deficits import Deficit
+
+if TYPE_CHECKING:
+    from critperiod.training.inheritance import Inheritance
 
 MAX_WORKERS = 256
 
@@ -37,8 +42,9 @@ def run(
     on_progress: OnProgress | None = None,
     compile: Compile = "auto",
     on_note: Callable[[str], None] | None = None,
+    deficits: Mapping[str, Deficit] | None = None,
 ) -> Study:
-    """Train the seeds that `out` lacks, run the causal tests, and return the study.
+    """Train the seeds that `out` lacks, run the causal tests and probes, and return the study.
 
     Calling it again resumes. To stop, interrupt it or raise from `on_progress`.
     """
@@ -54,23 +60,33 @@ def run(
     if not scheduler:  # a cluster's workers each choose their own
         device = _choose(device)
     cores = min(len(wanted), workers or joblib.cpu_count(only_physical_cores=True))
-    manifest_for(folder, spec)  # refuse before leaving a lock file in someone's folder
+    # Refuse before leaving a lock file in someone's folder.
+    manifest = manifest_for(folder, spec)
+    if not set(wanted) <= set(manifest.finished):
+        _check_deficits(spec, deficits or {})
+    inheritance, note = _inheritance(folder, manifest, wanted), on_note or (lambda _: None)
 
     pool = cluster_pool(scheduler) if scheduler else local_pool(cores if device == "cpu" else 1)
     with pool as opened, locked(folder):
         writer = StudyWriter(folder, spec)
         forget_ended_jobs(folder)
         if not set(wanted) <= set(writer.manifest.finished):
-            _prepare(writer, wanted, opened, device, compile, on_note or (lambda _: None))
-        _train(writer, set(wanted), opened, device, on_progress or (lambda *_: None))
-        _test_causally(Study(folder), "cpu" if scheduler else device)
+            prepare(writer, wanted, opened, device, compile, note)
+        stacks = [stack for stack in writer.manifest.stacks if set(wanted).intersection(stack)]
+        for stack in stacks:
+            begun = stack[0] in writer.manifest.finished or state_path(folder, stack).exists()
+            if inheritance and not begun:
+                writer.save(inheritance.state(stack))
+        _train(writer, stacks, opened, device, deficits, on_progress or (lambda *_: None))
+        probe_runs(writer, opened, device, note)
+        compare_runs(Study(folder), "cpu" if scheduler else device)
     return Study(folder)
 
 
 def start_workers() -> None:
     """Have PyTorch loaded in the workers that a pair needs. A later `run` finds them there."""
     with local_pool(min(2, joblib.cpu_count(only_physical_cores=True))) as pool:
-        pool.on_each(partial(_on_worker, "has_compiler"))
+        pool.on_each(on_worker("wake"))
 
 
 def _choose(device: str) -> str:
@@ -81,67 +97,38 @@ def _choose(device: str) -> str:
     return choose_device(device)
 
 
-def _test_causally(study: Study, device: str) -> None:
-    if not study.spec.causal_tests:
-        return
-    from critperiod.probe.causal import run_causal_tests, testable_seeds
-
-    seeds = testable_seeds(study)
-    if seeds and not (study.mechanism and study.mechanism.seeds == seeds):
-        write_document(study.folder / MECHANISM, run_causal_tests(study, device))
-
-
-def _on_worker(function: str, *arguments: object) -> Any:
-    """By name, because only workers need to import torch."""
-    return getattr(import_module("critperiod.training.worker"), function)(*arguments)
+def _check_deficits(spec: StudySpec, deficits: Mapping[str, Deficit]) -> None:
+    spans = [span for arm in spec.arms.values() for span in arm.spans if span.end > spec.start]
+    for stream in dict.fromkeys(stream for span in spans for stream in span.phase.streams):
+        if (name := spec.streams[stream].deficit) and not callable(deficits.get(name)):
+            raise CritperiodError(
+                f"streams.{stream}.deficit: a study does not hold the function {name}. Train it "
+                f'from Python, with deficits={{"{name}": your_function}}.'
+            )
 
 
-def _prepare(
-    writer: StudyWriter,
-    wanted: list[RunId],
-    pool: Pool,
-    device: str,
-    asked: Compile,
-    note: Callable[[str], None],
-) -> None:
-    """Plan the new runs, record how all unfinished ones will train, and build their kernels."""
-    spec, manifest = writer.spec, writer.manifest
-    workers = pool.on_each(partial(_on_worker, "survey", spec, device))
-    planned, compiled = {run for stack in manifest.stacks for run in stack}, set(manifest.compiled)
-    new = [run for run in wanted if run not in planned]
-    begun = [stack for stack in manifest.stacks if set(wanted).intersection(stack)]
-    left = {*new, *(run for stack in begun for run in stack)} - set(manifest.finished)
-    models = {spec.model_of(run.arm) for run in left}
-    chosen, why = choose_compiled(asked, workers, models, len(left) * spec.steps)
-    # Rounding depends on compiling, so runs that have begun go on as they were, unless told.
-    open_to_choice = set(new) if asked == "auto" else left
-    compiled = compiled | open_to_choice if chosen else compiled - open_to_choice
-    if not open_to_choice:
-        chosen, why = bool(compiled & left), "as it began"
-    on_cpu = any(worker.on_cpu for worker in workers)
-    writer.plan(plan_stacks(spec, new, pool.workers, on_cpu), compiled)
-    note(choice := f"Training {'compiled' if chosen else 'without compiling'}: {why}.")
+def _inheritance(folder: Path, manifest: Manifest, wanted: list[RunId]) -> "Inheritance | None":
+    """Only runs that have not begun need the parent. The others hold all they took from it."""
+    begun = [stack for stack in manifest.stacks if state_path(folder, stack).exists()]
+    waiting = set(wanted).difference(manifest.finished, *begun)
+    if not (manifest.spec.parent and waiting):
+        return None
+    from critperiod.training.inheritance import Inheritance
 
-    needed = {spec.model_of(run.arm) for run in compiled & left}
-    if unbuilt := {model for worker in workers if worker.on_cpu for model in needed - worker.built}:
-        note("Compiling takes a minute or two for each model, once on this machine.")
-        tasks = [(model, spec.training.batch, which) for which in (0, 1) for model in unbuilt]
-        try:
-            list(pool.map(partial(_on_worker, "build_kernel"), tasks))
-            note(choice)
-        except CritperiodError as error:
-            if asked == "on":
-                raise
-            writer.plan([], compiled - left)
-            note(f"Training without compiling after all: {error}.")
+    return Inheritance(manifest.spec, manifest.spec.parent, sorted(waiting))
 
 
 def _train(
-    writer: StudyWriter, wanted: set[RunId], pool: Pool, device: str, on_progress: OnProgress
+    writer: StudyWriter,
+    wanted: list[list[RunId]],
+    pool: Pool,
+    device: str,
+    deficits: Mapping[str, Deficit] | None,
+    on_progress: OnProgress,
 ) -> None:
     spec, finished = writer.spec, set(writer.manifest.finished)
     compiled = set(writer.manifest.compiled)
-    stacks = {stack[0]: stack for stack in writer.manifest.stacks if wanted.intersection(stack)}
+    stacks = {stack[0]: stack for stack in wanted}
 
     def saved(stack: list[RunId], with_arrays: bool) -> StackState | None:
         return read_state(state_path(writer.folder, stack), with_arrays)
@@ -155,8 +142,8 @@ def _train(
     steps = {first: saved_step(stack) for first, stack in stacks.items()}
 
     def report() -> None:
-        done = sum(steps[first] * len(stack) for first, stack in stacks.items())
-        on_progress(done, spec.steps * sum(map(len, stacks.values())))
+        done = sum((steps[first] - spec.start) * len(stack) for first, stack in stacks.items())
+        on_progress(done, (spec.steps - spec.start) * sum(map(len, stacks.values())))
 
     report()
     # States wait on disk and only a few are out at once, so memory ignores the number of seeds.
@@ -169,10 +156,11 @@ def _train(
                 next_pause(spec, steps[first]),
                 device,
                 first in compiled,
+                deficits,
             )
             for first in active
         )
-        for state in pool.map(partial(_on_worker, "advance"), tasks):
+        for state in pool.map(on_worker("advance"), tasks):
             writer.save(state)
             steps[state.progress.runs[0].run] = state.progress.step
             report()

@@ -6,10 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
-import torch
 from torch import Tensor
 
-from critperiod.curriculum import batch, learning_rate, schedule
+from critperiod.curriculum import BatchId, batch, schedule
 from critperiod.model.inputs import example_arrays, stack_inputs
 from critperiod.model.model import Model
 from critperiod.model.transformer import Inputs
@@ -17,11 +16,11 @@ from critperiod.probe.scoring import score_inputs
 from critperiod.spec.study import StudySpec
 from critperiod.store.records import RunId
 from critperiod.training.kernels import Compiled
-from critperiod.training.step import update, update_settings
+from critperiod.training.optimizer import Optimizer
+from critperiod.training.step import update
+from critperiod.world.deficits import Deficit, apply_own
 
 Batches = tuple[Inputs, list[bytes]]
-
-_STATE = ("weights", "first_moment", "second_moment")
 
 
 class Trainer:
@@ -33,23 +32,22 @@ class Trainer:
         step: int,
         device: str,
         compiled: bool = False,
+        deficits: Mapping[str, Deficit] | None = None,
     ) -> None:
         self.spec, self.runs, self.step = spec, runs, step
-        self._state = {name: torch.tensor(arrays[name], device=device) for name in _STATE}
-        self.weights = self._state["weights"]
+        self.device, self.compiled = device, compiled
+        self._optimizer, self._deficits = Optimizer(spec, runs, arrays, device), deficits or {}
+        self.weights, self.arrays = self._optimizer.weights, self._optimizer.arrays
         self.model = Model(spec.model_of(runs[0].arm), self.weights)
         kernels = Compiled(self.model.spec, spec.training.batch) if compiled else None
         self._update = kernels.update if kernels else partial(update, self.model.spec)
         self.score = kernels.score if kernels else score_inputs
         self._schedules = {arm: schedule(spec.arms[arm]) for arm in {run.arm for run in runs}}
 
-    def arrays(self) -> dict[str, np.ndarray]:
-        return {name: tensor.cpu().numpy() for name, tensor in self._state.items()}
-
     def batches_at(self, step: int) -> Batches:
         """Each run's batch after `step` updates, and the SHA-256 of the very arrays in it."""
         wanted = [(run.seed, self._schedules[run.arm][step]) for run in self.runs]
-        made = {key: example_arrays(batch(self.spec, *key)) for key in set(wanted)}
+        made = {key: self._examples(*key) for key in set(wanted)}
         digests = [
             hashlib.sha256(b"".join(array.tobytes() for array in made[key])).digest()
             for key in wanted
@@ -71,7 +69,12 @@ class Trainer:
 
     def update(self, inputs: Inputs) -> Tensor:
         """One update of every run. Returns their losses, and moves nothing off the device."""
-        rate = learning_rate(self.spec, self.step)
+        given = self._optimizer.arguments(self.step)
         self.step += 1
-        given = update_settings(self.spec.training, rate, self.step), *inputs
-        return self._update(*self._state.values(), *(t.to(self.weights.device) for t in given))
+        return self._update(*given, *(tensor.to(self.weights.device) for tensor in inputs))
+
+    def _examples(self, seed: int, which: BatchId) -> tuple[np.ndarray, ...]:
+        pixels, *rest = example_arrays(batch(self.spec, seed, which))
+        if name := self.spec.streams[which.stream].deficit:
+            pixels = apply_own(name, self._deficits[name], pixels)
+        return pixels, *rest

@@ -2,9 +2,11 @@
 in this process, in a joblib worker or on a Dask cluster."""
 
 import platform
+from collections.abc import Mapping
 from importlib.metadata import version
 
 import numpy as np
+import pandas as pd
 import torch
 
 from critperiod import __version__
@@ -14,20 +16,29 @@ from critperiod.model.device import choose_device
 from critperiod.model.initial import initial_weights
 from critperiod.model.inputs import sample_inputs
 from critperiod.model.threads import one_thread
+from critperiod.probe.checkpoints import as_model
 from critperiod.probe.fisher import fisher_traces, sum_by_section
+from critperiod.probe.lab import MAX_GROUPS
+from critperiod.probe.linear import color_pairs, probe_layers
 from critperiod.probe.scoring import score_sets
 from critperiod.spec.layout import sections
 from critperiod.spec.model import ModelSpec
 from critperiod.spec.study import StudySpec
 from critperiod.store.progress import RunProgress, StackProgress, StackState
-from critperiod.store.records import RunId, RunLog, checksum
+from critperiod.store.records import COLORS_FILE, PROBES_FILE, RunId, RunLog, checksum
+from critperiod.store.study import Checkpoint
 from critperiod.training.compile_choice import has_compiler
 from critperiod.training.kernels import build, kernels_for
 from critperiod.training.plan import Abilities
 from critperiod.training.trainer import Trainer
+from critperiod.world.deficits import Deficit
 from critperiod.world.groups import evaluation_groups
 
 FISHER_EXAMPLES = 64
+
+
+def wake() -> None:
+    """Does nothing, but whoever calls it has loaded PyTorch."""
 
 
 def fresh_state(spec: StudySpec, stack: list[RunId]) -> StackState:
@@ -53,6 +64,19 @@ def build_kernel(model: ModelSpec, batch: int, which: int) -> None:
 
 
 @one_thread()
+def probe(
+    spec: StudySpec, checkpoint: Checkpoint, weights: np.ndarray, device: str
+) -> tuple[int, dict[str, pd.DataFrame]]:
+    """A checkpoint's step, and its rows for each of the stage's files."""
+    model = as_model(spec.model_of(checkpoint.arm), weights, choose_device(device))
+    primary, count = spec.primary, min(spec.evaluation.groups, MAX_GROUPS)
+    tables = {PROBES_FILE: probe_layers(model, spec.world, primary.split, primary.foil, count)}
+    if checkpoint.step in spec.readings.values():
+        tables[COLORS_FILE] = color_pairs(model, spec.world)
+    return checkpoint.step, tables
+
+
+@one_thread()
 def advance(
     spec: StudySpec,
     stack: list[RunId],
@@ -60,14 +84,17 @@ def advance(
     until: int,
     device: str,
     compiled: bool = False,
+    deficits: Mapping[str, Deficit] | None = None,
 ) -> StackState:
     """Train a stack from `state`, or from the start, until `until` updates are finished.
 
     If the device runs out of memory, the stack's halves train one after the other.
     """
     device, state = choose_device(device), state or fresh_state(spec, stack)
+    compiled = compiled and device == "cpu"
     try:
-        return _advance(spec, stack, state, until, device, compiled and device == "cpu")
+        start = state.arrays, state.progress.step
+        return _advance(Trainer(spec, stack, *start, device, compiled, deficits), state, until)
     except torch.OutOfMemoryError:
         if len(stack) == 1:
             raise CritperiodError(
@@ -75,28 +102,25 @@ def advance(
                 "lower training.batch or the model's size, or use --device cpu."
             ) from None
     halves = slice(len(stack) // 2), slice(len(stack) // 2, None)
-    parts = [advance(spec, stack[half], state[half], until, device, compiled) for half in halves]
+    parts = [advance(spec, stack[h], state[h], until, device, compiled, deficits) for h in halves]
     return StackState.join(parts)
 
 
-def _advance(
-    spec: StudySpec, stack: list[RunId], state: StackState, until: int, device: str, compiled: bool
-) -> StackState:
-    progress = state.progress.model_copy(deep=True)
-    trainer = Trainer(spec, stack, state.arrays, progress.step, device, compiled)
-    initial = torch.tensor(state.arrays["initial"], device=device)
-    milestones, evaluation = spec.milestones, spec.evaluation
+def _advance(trainer: Trainer, state: StackState, until: int) -> StackState:
+    spec, progress = trainer.spec, state.progress.model_copy(deep=True)
+    initial = torch.tensor(state.arrays["initial"], device=trainer.device)
+    milestones, close_ups, evaluation = spec.milestones, spec.close_ups, spec.evaluation
     losses: list[torch.Tensor] = []
 
     def measure() -> None:
         at_milestone = trainer.step in milestones
-        if at_milestone or trainer.step % evaluation.every == 0:
+        if at_milestone or trainer.step in close_ups or trainer.step % evaluation.every == 0:
             count = evaluation.groups if at_milestone else evaluation.curve_groups
             _record_scores(trainer, progress, count)
         if at_milestone or trainer.step % evaluation.fisher_every == 0:
             _record_layers(trainer, progress, initial)
 
-    if trainer.step == 0:
+    if trainer.step == spec.start:
         measure()
     for inputs, digests in trainer.batches_until(until):
         losses.append(trainer.update(inputs))
@@ -106,7 +130,7 @@ def _advance(
     for entry, loss in zip(progress.runs, torch.stack(losses).mean(0).tolist(), strict=True):
         entry.log.losses[until] = float(f"{loss:.4g}")
 
-    progress.step, progress.device, progress.compiled = until, device, compiled
+    progress.step, progress.device, progress.compiled = until, trainer.device, trainer.compiled
     progress.versions = {"critperiod": __version__, "python": platform.python_version()}
     progress.versions |= {name: version(name) for name in ("torch", "numpy", "scipy")}
     return StackState(progress, state.arrays | trainer.arrays())

@@ -18,12 +18,13 @@ from critperiod.spec.study import World
 from critperiod.spec.view import CLEAR, View
 from critperiod.spec.vocabulary import COLORS, GRID, SHAPES
 from critperiod.world.captions import Caption
+from critperiod.world.deficits import GRAINS
 from critperiod.world.randomness import generator
 from critperiod.world.render import Tiles, render_tiles
 from critperiod.world.scenes import POSES, Ints, Scenes
 
 # "test" is what metrics and pages show; the rest keep choices and fits away from it.
-Purpose = Literal["test", "reference", "discovery", "confirmation"]
+Purpose = Literal["test", "reference", "discovery", "confirmation", "fit"]
 
 _FLIPPED = [3, 4, 2, 0, 1]  # word order when the noun phrases change places
 
@@ -78,7 +79,7 @@ def _describe(scenes: Scenes, relation: Ints) -> Ints:
 
 
 def draw_groups(
-    random: np.random.Generator,
+    random: np.random.Generator | Sequence[np.random.Generator],
     count: int,
     world: World,
     foils: Sequence[Foil],
@@ -88,13 +89,16 @@ def draw_groups(
     bias: float = 0.0,
     view: View = CLEAR,
 ) -> Groups:
+    """From one generator, or from one for each group."""
     # One row of numbers a group, so asking for more groups leaves the first ones as they were.
-    numbers = random.random((count, 9))
+    generators = random if isinstance(random, Sequence) else [random]
+    numbers = np.concatenate([each.random((count // len(generators), 9)) for each in generators])
     choices = [len(foils), 2, GRID, GRID // 2, GRID // 2, len(POSES), len(POSES), 2]
     picks = (numbers[:, 1:] * choices).astype(np.int64)
     kind, relation, line, flip = picks[:, 0], picks[:, 1], picks[:, 2], picks[:, 7] == 1
     along = picks[:, 3:5] + np.array([0, GRID // 2])  # one object in each half of the line
     pose = picks[:, 5:7]
+    grain = (numbers[:, 6:8] * 2**48).astype(np.int64) % GRAINS  # bits too low to sway a pose
 
     contents = np.empty((count, 2, 2, 2), np.int64)
     for index, foil in enumerate(foils):
@@ -104,7 +108,7 @@ def draw_groups(
 
     relations = relation, relation ^ (np.array(foils)[kind] == "relation")
     a, b = (
-        Scenes(content[..., 0], content[..., 1], _place(its_relation, line, along), pose)
+        Scenes(content[..., 0], content[..., 1], _place(its_relation, line, along), pose, grain)
         for content, its_relation in zip(contents.swapaxes(0, 1), relations, strict=True)
     )
     words = np.stack([_describe(a, relations[0]), _describe(b, relations[1])], 1)

@@ -4,13 +4,12 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from critperiod.spec.view import CLEAR, View
 from critperiod.spec.vocabulary import CELL, GRID, PATCH_VALUES
+from critperiod.world.deficits import Pixels as Pixels
+from critperiod.world.deficits import impair
 from critperiod.world.scenes import POSES, Ints, Scenes
-
-Pixels = NDArray[np.uint8]
 
 INKS = 0.9 * np.array([(1, 0, 0), (0, 1, 0), (0, 0, 1), (1, 1, 0), (0.5, 0, 1), (0, 1, 1)])
 _SAMPLES = 8  # along a pixel's side, for anti-aliasing
@@ -43,9 +42,7 @@ def _sprites() -> Pixels:
 
 def render_tiles(scenes: Scenes, view: View = CLEAR) -> Tiles:
     pixels = _sprites()[scenes.color, scenes.shape, scenes.pose]
-    if view.grayscale:  # the brightest channel, so that no color is told by its shade
-        pixels = pixels.reshape(*scenes.cell.shape, -1, 3).max(-1).repeat(3, -1)
-    return Tiles(pixels, scenes.cell)
+    return Tiles(impair(pixels, scenes.grain, view), scenes.cell)
 
 
 def paste(tiles: Tiles) -> Pixels:

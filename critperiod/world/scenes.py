@@ -41,6 +41,7 @@ class Scenes:
     shape: Ints
     cell: Ints
     pose: Ints
+    grain: Ints | None = None  # chooses the pixel noise on each object, in a view that has any
 
     @classmethod
     def of(cls, scenes: Sequence[Scene]) -> Self:
@@ -63,4 +64,5 @@ class Scenes:
 
     def take(self, indices: Sequence[int]) -> "Scenes":
         rows = list(indices)
-        return Scenes(self.color[rows], self.shape[rows], self.cell[rows], self.pose[rows])
+        grain = None if self.grain is None else self.grain[rows]
+        return Scenes(self.color[rows], self.shape[rows], self.cell[rows], self.pose[rows], grain)

@@ -9,7 +9,8 @@ from reference import cut
 from critperiod.foils.score_summary import tied
 from critperiod.foils.wording import read_caption
 from critperiod.model.inputs import stack_inputs
-from critperiod.probe.scoring import load_model, score_inputs
+from critperiod.probe.checkpoints import load_model
+from critperiod.probe.scoring import score_inputs
 from critperiod.store.catalog import open_study
 from critperiod.store.study import Checkpoint
 

@@ -66,7 +66,7 @@ def test_a_score_does_not_depend_on_its_batch(catt):
 
 
 def test_tracing_changes_nothing_and_gives_pytorchs_attention():
-    model, trace, asked = rough_model(), Trace(), []
+    model, trace, asked = rough_model(), Trace(watch=["cross"]), []
     torch.testing.assert_close(model.scores(INPUTS, trace=trace), model.scores(INPUTS))
     plain = as_plain_model(model)
     attention = plain.decoder.layers[1].multihead_attn
@@ -76,7 +76,9 @@ def test_tracing_changes_nothing_and_gives_pytorchs_attention():
     torch.testing.assert_close(
         by_image(trace.attention[Site(1)]).flatten(0, 1), weights.transpose(1, 2)
     )
-    torch.testing.assert_close(by_image(trace.heads[Site(1)]).flatten(0, 1).sum(2), output)
+    torch.testing.assert_close(
+        by_image(trace.outputs["cross"][Site(1)]).flatten(0, 1).sum(2), output
+    )
 
 
 def test_fisher_trace_is_the_expected_squared_gradient_of_the_log_likelihood():

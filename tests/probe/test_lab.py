@@ -9,6 +9,7 @@ from critperiod import CritperiodError, Donor, Edit, Lab, estimate, intervene, r
 from critperiod.analysis.mechanism import CausalAnalysis
 from critperiod.probe import causal, sources
 from critperiod.probe import lab as lab_module
+from critperiod.probe.blending import blend
 from critperiod.probe.effects import dose_curves, effect_cells
 from critperiod.report.causal import conclusions
 from critperiod.spec.edit import Source
@@ -95,7 +96,7 @@ def test_aligning_a_model_with_itself_is_nearly_exact_and_noise_matches_norms(la
     own = Lab("paper", "late", 0, 600, donor=Donor(arm="late"))
     assert min(own.alignment_r2().values()) > 0.99
     assert max(lab.alignment_r2().values()) < 0.99
-    real = sources.record(lab.model, lab.groups.take([0, 1]))
+    real = sources.record(lab.model, lab.groups.take([0, 1]), "cross")
     for site, noise in sources.noise(real).items():
         torch.testing.assert_close(noise.sum(-2).norm(dim=-1), real[site].sum(-2).norm(dim=-1))
 
@@ -186,7 +187,7 @@ def test_the_layer_that_costs_most_is_chosen():
 
 def test_a_transplant_moves_one_layers_cross_attention_only(lab):
     donor = Lab("paper", "early", 0, 600).model
-    hybrid = causal.transplant(lab.model, donor, 1)
+    hybrid = blend(lab.model, donor, ["layer1.cross"])
     moved = {name for name, t in hybrid.named.items() if not torch.equal(t, lab.model.named[name])}
     assert moved == {name for name in hybrid.named if name.startswith("layer1.cross.")}
     assert all(torch.equal(hybrid.named[name], donor.named[name]) for name in moved)

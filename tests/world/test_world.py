@@ -10,6 +10,7 @@ from reference import cut
 from critperiod.curriculum import BatchId, batch, learning_rate, schedule
 from critperiod.spec.contents import Family
 from critperiod.spec.files import load_spec, preset_names
+from critperiod.spec.knobs import Knobs
 from critperiod.spec.view import View
 from critperiod.world.captions import Caption, truth
 from critperiod.world.groups import Purpose, evaluation_groups
@@ -122,7 +123,7 @@ def test_rendering_puts_the_right_ink_in_the_right_cell():
     assert not image[:8].any()
     assert not image[:, 8:24].any()
     assert image[8:16, :8].sum() / 230 == pytest.approx(np.pi * 3.2**2, rel=0.02)
-    np.testing.assert_array_equal(render(scenes, View(grayscale=True))[0, ..., 1], image.max(-1))
+    np.testing.assert_array_equal(render(scenes, View(color_loss=1))[0, ..., 1], image.max(-1))
     np.testing.assert_array_equal(paste(cut(image)), image)
 
 
@@ -143,5 +144,5 @@ def test_the_papers_schedule():
 
 
 def test_cosine_rate():
-    rates = [learning_rate(load_spec("paper-cosine"), step) for step in (0, 400, 800)]
+    rates = [learning_rate(load_spec("paper-cosine"), step, Knobs()) for step in (0, 400, 800)]
     assert rates == pytest.approx([1e-3, 5e-4, 0])

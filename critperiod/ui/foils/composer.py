@@ -96,7 +96,8 @@ def checkpoint_label(checkpoint: Checkpoint) -> str:
 
 def score_group(study: Study, checkpoints: Sequence[Checkpoint], group: Groups) -> np.ndarray:
     """Scores as (checkpoint, image, caption)."""
-    from critperiod.probe.scoring import load_model, score_sets  # only now: torch loads slowly
+    from critperiod.probe.checkpoints import load_model  # only now: torch loads slowly
+    from critperiod.probe.scoring import score_sets
 
     use_one_thread()
     return np.array([score_sets(load_model(study, c), [group])[0, 0, 0] for c in checkpoints])

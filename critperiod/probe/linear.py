@@ -1,0 +1,77 @@
+"""What a model sees, knows and uses, layer by layer.
+
+It *sees* what a linear probe can read from the residual stream: each object's color and shape. It
+*knows* what a read-out fitted afresh can tell: true captions from foils. It *uses* what its own
+read-out makes of the same stream. Every fit is on groups of its own, of seen conjunctions.
+"""
+
+from functools import cache
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from critperiod.analysis.representations import probe_accuracy, ridge
+from critperiod.analysis.scores import group_metrics, mean_metrics
+from critperiod.model.model import Model
+from critperiod.probe.residuals import Residuals, read_residuals
+from critperiod.probe.scoring import score_sets
+from critperiod.spec.contents import Family, Split
+from critperiod.spec.study import World
+from critperiod.spec.vocabulary import COLORS
+from critperiod.store.tables import COLOR_COLUMNS, PROBE_COLUMNS
+from critperiod.world.groups import Groups, evaluation_groups
+from critperiod.world.randomness import generator
+
+FIT_GROUPS = 1024
+
+_IS_TRUE = np.array([1.0, 0.0, 0.0, 1.0])  # of a group's four cells
+
+
+def probe_layers(
+    model: Model, world: World, split: Split, foil: Family, count: int
+) -> pd.DataFrame:
+    """A row for each layer, tested on `count` groups. Shuffled means fitted to mixed-up labels."""
+
+    @cache
+    def read(family: Family) -> tuple[tuple[Groups, Groups], Residuals, Residuals]:
+        fit = evaluation_groups(world, "seen", family, FIT_GROUPS, "fit")
+        test = evaluation_groups(world, split, family, count)
+        return (fit, test), read_residuals(model, fit), read_residuals(model, test)
+
+    order = generator("shuffled labels").permutation(4 * FIT_GROUPS)
+    rows = [{"layer": float(layer)} for layer in model.layers]
+    # Each attribute is read where the two images swap it, so that a caption leaves two choices.
+    for attribute in ("color", "shape"):
+        sets, fit, test = read(attribute)
+        labels, truth = (_attribute_by_cell(groups, attribute) for groups in sets)
+        names = [f"{attribute}_{n}{kind}" for kind in ("", "_shuffled") for n in (1, 2)]
+        both = np.hstack([labels, labels[order]])
+        for row, fitted, tested in zip(rows, fit.features, test.features, strict=True):
+            row |= zip(names, probe_accuracy(fitted, both, tested, np.tile(truth, 2)), strict=True)
+
+    _, fit, test = read(foil)
+    is_true = np.tile(_IS_TRUE, FIT_GROUPS)
+    for row, fitted, tested, own in zip(rows, fit.features, *test, strict=True):
+        real, shuffled = ridge(fitted, np.stack([is_true, is_true[order]], 1), tested).T
+        for name, scores in {"refit": real, "refit_shuffled": shuffled, "own": own}.items():
+            row[name] = mean_metrics(scores.reshape(-1, 2, 2))["text"]
+    return pd.DataFrame(rows, columns=PROBE_COLUMNS).astype({"layer": "int64"})
+
+
+def _attribute_by_cell(groups: Groups, attribute: str) -> np.ndarray:
+    """As (cell, object), the left or upper object first."""
+    by_image = np.stack([getattr(scenes, attribute) for scenes in (groups.a, groups.b)], 1)
+    return by_image.reshape(-1, 2).repeat(2, 0)
+
+
+def color_pairs(model: Model, world: World) -> pd.DataFrame:
+    """The text score on color swaps of all conjunctions, for each pair of swapped colors."""
+    groups = evaluation_groups(world, "all", "color", FIT_GROUPS)
+    passed = group_metrics(score_sets(model, [groups])[0, 0])["text"]
+    swapped = np.sort(groups.a.color, 1)
+    rows = [
+        (COLORS[first], COLORS[second], passed[(swapped == (first, second)).all(1)].mean())
+        for first, second in combinations(range(len(COLORS)), 2)
+    ]
+    return pd.DataFrame(rows, columns=COLOR_COLUMNS)

@@ -1,0 +1,39 @@
+"""The residual stream after each layer, as features for probes and comparisons."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from critperiod.model.inputs import group_inputs
+from critperiod.model.model import Model
+from critperiod.model.sites import Trace
+from critperiod.model.transformer import Inputs
+from critperiod.probe.scoring import pass_size
+from critperiod.spec.model import Site
+from critperiod.world.groups import Groups
+
+
+class Residuals(NamedTuple):
+    """A cell is one image with one caption: four for each group, in the order Aa, Ab, Ba, Bb."""
+
+    features: np.ndarray  # (layer, cell, the values of all words and branches)
+    scores: np.ndarray  # (layer, group, image, caption), had the model ended with that layer
+
+
+@torch.inference_mode()
+def read_residuals(model: Model, groups: Groups) -> Residuals:
+    inputs = group_inputs(groups, model.weights.device)
+    features, scores = [], []
+    for part in zip(*(tensor.split(pass_size(model), 1) for tensor in inputs), strict=True):
+        trace = Trace(watch=["residual"])
+        model.scores(Inputs(*part), trace=trace)
+        streams = trace.outputs["residual"]
+        by_layer = [
+            [streams[Site(n, branch)][0] for branch in model.branches] for n in model.layers
+        ]
+        joined = torch.stack([torch.cat(branches).flatten(0, 2) for branches in by_layer])
+        features.append(joined.permute(0, 3, 2, 1).flatten(1, 2))
+        scores.append(torch.cat([model.scores_after(layer, streams) for layer in model.layers]))
+    by_group = torch.cat(scores, 1).reshape(len(model.layers), -1, 2, 2)
+    return Residuals(torch.cat(features, 1).cpu().numpy(), by_group.cpu().numpy())

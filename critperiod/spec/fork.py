@@ -1,0 +1,170 @@
+"""The spec of a fork: a parent's arms up to a step, and what follows from there.
+
+Steps go on counting and streams go on where they were, so a fork is an ordinary study whose first
+phases happen to be trained already.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+
+from critperiod.errors import CritperiodError
+from critperiod.spec.checks import MAX_MEASUREMENTS, check_knobs
+from critperiod.spec.formats import automatic_name, roles_of
+from critperiod.spec.knobs import ACT_ONCE, Knobs
+from critperiod.spec.study import MAX_STEPS, Arm, Parent, Phase, Roles, Stream, StudySpec
+
+TREATED, UNTREATED = "treated", "untreated"
+READING = "fork"
+
+_NOT_AGAIN = dict.fromkeys(ACT_ONCE)
+
+
+def treat(
+    spec: StudySpec,
+    source: str,
+    arm: str,
+    step: int,
+    steps: int,
+    stream: str | None,
+    changes: Mapping[str, object],
+) -> StudySpec:
+    """Twins of one arm. The treated one takes `stream`, and `changes` to knobs or its streams."""
+    if stream is not None and stream not in spec.streams:
+        raise CritperiodError(f"stream: {stream!r} is not one of {', '.join(spec.streams)}")
+    if unknown := changes.keys() - Knobs.model_fields.keys() - Stream.model_fields.keys():
+        known = ", ".join([*Knobs.model_fields, *Stream.model_fields])
+        raise CritperiodError(f"{min(unknown)}: a treatment has no such field, only {known}")
+    knobs = Knobs.parse({k: v for k, v in changes.items() if k in Knobs.model_fields})
+    check_knobs("", knobs, spec.model_of(arm))
+    past, untreated = _split(spec.arm(arm), step, steps)
+    treated = [phase.changed(streams=(stream,)) if stream else phase for phase in untreated]
+
+    streams = dict(spec.streams)
+    if data := {k: v for k, v in changes.items() if k in Stream.model_fields}:
+        plain = {"grayscale": False} if "color_loss" in data else {}  # or gray would overrule it
+        taken = dict.fromkeys(name for phase in treated for name in phase.streams)
+        renamed = {name: f"{name[:36]}-from-{step}" for name in taken}
+        for old, new in renamed.items():
+            streams[new] = Stream.parse(streams[old].model_dump() | plain | data)
+        treated = [p.changed(streams=tuple(map(renamed.get, p.streams))) for p in treated]
+
+    courses = {TREATED: _with_knobs(treated, knobs), UNTREATED: untreated}
+    arms = {
+        name: Arm(model=spec.arm(arm).model, phases=(*past, first.changed(timed=True), *rest))
+        for name, (first, *rest) in courses.items()
+    }
+    given = [f"the stream {stream}"] * bool(stream)
+    given += [f"{key.replace('_', ' ')} {_in_words(value)}" for key, value in changes.items()]
+    fork = spec.changed(
+        title=f"A treatment of {spec.name}",
+        description=f"For {steps:,} updates, one arm gets {'; '.join(given) or 'no change'}. "
+        "Its untreated twin goes on as its parent would.",
+        streams=streams,
+        arms=arms,
+        contrasts=((TREATED, UNTREATED),),
+        readings={},
+        primary=spec.primary.changed(metric="text"),
+        roles=Roles(),
+    )
+    return _as_fork(fork, spec, Parent(study=source, step=step, arms=dict.fromkeys(arms, arm)))
+
+
+def prolong(spec: StudySpec, source: str, arms: Sequence[str], step: int, steps: int) -> StudySpec:
+    """The arms go on as they were. The verdict's extension then ends where the fork does."""
+    longer = {}
+    for name in arms:
+        past, future = _split(spec.arm(name), step, steps)
+        longer[name] = Arm(model=spec.arm(name).model, phases=(*past, *future))
+    readings = {name: at for name, at in spec.readings.items() if at < step + steps}
+    contrasts = tuple(pair for pair in spec.contrasts if set(pair) <= set(arms))
+    roles = roles_of(spec)
+    roles = roles.changed(
+        blocks=roles.blocks if roles.blocks in readings else None,
+        tail=roles.tail if roles.tail in readings else None,
+        extension=READING if roles.tail in readings else None,
+        therapy=roles.therapy if any(roles.therapy in pair for pair in contrasts) else None,
+        size_control=None,
+        treatment=roles.treatment if step + steps >= spec.steps else None,
+    )
+    fork = spec.changed(
+        title=f"{spec.name}, continued",
+        description=f"These arms go on for {steps:,} updates: {', '.join(arms)}.",
+        arms=longer,
+        contrasts=contrasts,
+        readings=readings,
+        roles=roles,
+    )
+    return _as_fork(fork, spec, Parent(study=source, step=step, arms={a: a for a in arms}))
+
+
+def _as_fork(fork: StudySpec, spec: StudySpec, parent: Parent) -> StudySpec:
+    sparsest, measured = math.ceil(fork.steps / MAX_MEASUREMENTS), spec.evaluation
+    keep_every = spec.training.keep_every
+    constant = " The rate is constant, where the parent's fell." * (
+        spec.training.schedule != "constant"
+    )
+    fork = fork.changed(
+        name=f"{spec.name[:36]}-fork",
+        description=(fork.description + constant)[:1000],
+        parent=parent.changed(shared_streams=tuple(spec.shared_streams)),
+        readings=fork.readings | {READING: fork.steps},
+        primary=fork.primary.changed(reading=READING),
+        training=spec.training.changed(
+            schedule="constant", keep_every=keep_every and max(keep_every, sparsest)
+        ),
+        evaluation=measured.changed(
+            every=max(measured.every, sparsest), fisher_every=max(measured.fisher_every, sparsest)
+        ),
+        matched=(),  # a fork's hashes cover only its own batches
+        onset_of=None,
+        causal_tests=(),
+        probes=None,
+    ).checked()
+    return fork.changed(name=automatic_name(fork))
+
+
+def _split(arm: Arm, step: int, steps: int) -> tuple[list[Phase], list[Phase]]:
+    """The phases up to `step`, and those of the next `steps`. The last phase never runs out."""
+    if not 0 <= step <= arm.steps:
+        raise CritperiodError(f"step: {step} is outside 0 to {arm.steps}")
+    if not 1 <= steps <= MAX_STEPS - step:
+        raise CritperiodError(f"steps: {steps} is outside 1 to {MAX_STEPS - step:,}")
+    *spans, last = arm.spans
+    spans.append(last._replace(end=max(last.end, step + steps)))
+
+    def between(first: int, end: int) -> list[Phase]:
+        phases = []
+        for phase, start, stop in spans:
+            skipped, length = max(0, first - start), min(stop, end) - max(start, first)
+            if length > 0:
+                turn = skipped % len(phase.streams)
+                streams = (*phase.streams[turn:], *phase.streams[:turn])
+                piece = phase.changed(streams=streams, steps=length, timed=False)
+                phases.append(piece.changed(**_NOT_AGAIN) if skipped else piece)
+        return phases
+
+    return between(0, step), between(step, step + steps)
+
+
+def _with_knobs(phases: Sequence[Phase], knobs: Knobs) -> list[Phase]:
+    """All phases are named treatment, and neighbors that are then alike become one."""
+    turned = []
+    for index, phase in enumerate(phases):
+        ours = (knobs.changed(**_NOT_AGAIN) if index else knobs).turned
+        decay = {"decay": phase.decay | knobs.decay} if phase.decay and knobs.decay else {}
+        turned.append(phase.changed(name="treatment", **ours | decay))
+    joined = []
+    for _, group in groupby(turned, lambda phase: phase.changed(steps=0)):
+        first, *rest = group
+        if first.turned.keys() & ACT_ONCE:
+            joined += [first, *rest]
+        else:
+            joined.append(first.changed(steps=sum(phase.steps for phase in (first, *rest))))
+    return joined
+
+
+def _in_words(value: object) -> str:
+    if isinstance(value, Mapping):
+        return ", ".join(f"{amount} on {part}" for part, amount in value.items())
+    return (", ".join(map(str, value)) or "none") if isinstance(value, list | tuple) else str(value)

@@ -1,0 +1,45 @@
+"""Knobs: how an arm, or one of its phases, departs from the study's way of training."""
+
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from critperiod.spec.base import Spec, in_format_2
+from critperiod.spec.layout import EVERY_PART
+
+
+def _by_part(given: object) -> object:
+    """One number is for all parts. TOML reads an unquoted `embedding.patch` as nested tables."""
+
+    def flatten(table: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+        for key, value in table.items():
+            if isinstance(value, Mapping):
+                yield from flatten(value, f"{prefix}{key}.")
+            else:
+                yield f"{prefix}{key}", value
+
+    return dict(flatten(given, "")) if isinstance(given, Mapping) else {EVERY_PART: given}
+
+
+Decay = Annotated[dict[str, Annotated[float, Field(ge=0, le=1000)]], BeforeValidator(_by_part)]
+
+
+class Knobs(Spec):
+    """What a phase leaves unset follows its arm, and what the arm leaves unset, `training`."""
+
+    rate: float | None = in_format_2(None, ge=0, le=1e6)
+    decay: Decay | None = in_format_2(None)  # by part; the most specific name counts
+    frozen: tuple[str, ...] | None = in_format_2(None)
+    # These act once, as a phase starts. Weights become shrink · weights + perturb · fresh ones.
+    reset_optimizer: bool | None = in_format_2(None)
+    shrink: float | None = in_format_2(None, ge=0, le=1)
+    perturb: float | None = in_format_2(None, ge=0, le=10)
+
+    @property
+    def turned(self) -> dict[str, Any]:
+        """The knobs that are set."""
+        return {name: v for name in Knobs.model_fields if (v := getattr(self, name)) is not None}
+
+
+ACT_ONCE = ("reset_optimizer", "shrink", "perturb")

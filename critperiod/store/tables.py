@@ -1,0 +1,25 @@
+"""The tables of a run: their columns, and their text."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+
+from critperiod.spec.task import TaskSpec
+
+LAYER_COLUMNS = ["step", "layer", "fisher", "distance"]
+FITTED = ["color_1", "color_2", "shape_1", "shape_2", "refit"]
+PROBE_COLUMNS = ["layer", *FITTED, "own", *(f"{name}_shuffled" for name in FITTED)]
+COLOR_COLUMNS = ["color", "other", "text"]
+LIKENESS_COLUMNS = ["seed", "step", "layer", "twin", "stranger"]
+
+
+def metric_columns(task: TaskSpec) -> list[str]:
+    return ["step", "split", "foil", *task.metrics]
+
+
+def encode_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(columns)
+    writer.writerows([f"{v:.8g}" if isinstance(v, float) else v for v in row] for row in rows)
+    return text.getvalue().encode()

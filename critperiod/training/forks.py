@@ -1,0 +1,88 @@
+"""Forking a study: training on from one of its checkpoints."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from critperiod.errors import CritperiodError
+from critperiod.spec.files import relabel
+from critperiod.spec.fork import prolong, treat
+from critperiod.spec.numbers import Seeds, as_seeds, format_numbers
+from critperiod.spec.study import StudySpec
+from critperiod.store.catalog import open_study, study_folders
+from critperiod.store.study import Checkpoint, Study
+from critperiod.training.compile_choice import Compile
+from critperiod.training.runner import OnProgress, run
+from critperiod.world.deficits import Deficit
+
+
+def fork(
+    study: str | Path | Study,
+    arm: str | None = None,
+    step: int | None = None,
+    *,
+    steps: int = 100,
+    stream: str | None = None,
+    seeds: Seeds | None = None,
+    out: str | Path | None = None,
+    device: str = "auto",
+    workers: int | None = None,
+    scheduler: str | None = None,
+    on_progress: OnProgress | None = None,
+    compile: Compile = "auto",
+    on_note: Callable[[str], None] | None = None,
+    deficits: Mapping[str, Deficit] | None = None,
+    **changes: Any,
+) -> Study:
+    """Treat one arm beside an untreated twin, or let all arms go on. Calling it again resumes.
+
+    `changes` are knobs, or fields of the streams that the treated arm takes.
+    """
+    return run(
+        fork_spec(open_study(study), arm, step, steps, stream, seeds, changes),
+        out,
+        device=device,
+        workers=workers,
+        scheduler=scheduler,
+        on_progress=on_progress,
+        compile=compile,
+        on_note=on_note,
+        deficits=deficits,
+    )
+
+
+def fork_spec(
+    study: Study,
+    arm: str | None,
+    step: int | None,
+    steps: int,
+    stream: str | None,
+    seeds: Seeds | None,
+    changes: Mapping[str, object],
+) -> StudySpec:
+    """By default from the last step, for every seed that has weights there."""
+    spec, have = study.spec, {*study.checkpoints, *study.starts}
+    step = spec.steps if step is None else step
+    needed = [arm] if arm else [*(spec.contrasts or [spec.arms])[0]]
+
+    def has_weights(arms: list[str], seeds: tuple[int, ...]) -> bool:
+        return all((arm, seed, step) in have for arm in arms for seed in seeds)
+
+    found = tuple(seed for seed in study.seeds if has_weights(needed, (seed,)))
+    chosen = (found or as_seeds(spec.seeds)) if seeds is None else as_seeds(seeds)
+    for name in needed:
+        spec.arm(name)
+        for seed in chosen:
+            if (missing := Checkpoint(name, seed, step)) not in have:
+                raise CritperiodError(f"{'seeds' if found else 'step'}: {study.lacks(missing)}")
+
+    known = study_folders().get(study.name)
+    source = study.name if known and known.samefile(study.folder) else str(study.folder.resolve())
+    if arm:
+        forked = treat(spec, source, arm, step, steps, stream, changes)
+    elif stream or changes:
+        raise CritperiodError("arm: a treatment is for one arm; name it")
+    else:
+        arms = [name for name in spec.arms if has_weights([name], chosen)]
+        forked = prolong(spec, source, arms, step, steps)
+    return relabel(forked, seeds=format_numbers(chosen))

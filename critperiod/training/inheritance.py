@@ -1,0 +1,93 @@
+"""What a fork takes from its parent: the weights at one step, and the scores before it."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import pandas as pd
+
+from critperiod.errors import CritperiodError
+from critperiod.probe.checkpoints import weights_at
+from critperiod.spec.study import Parent, StudySpec
+from critperiod.store.catalog import open_study
+from critperiod.store.progress import RunProgress, StackProgress, StackState
+from critperiod.store.records import RunId, RunLog
+from critperiod.store.study import Checkpoint
+from critperiod.store.tables import LAYER_COLUMNS, metric_columns
+
+
+@contextmanager
+def _about(field: str) -> Iterator[None]:
+    try:
+        yield
+    except CritperiodError as error:
+        raise CritperiodError(f"{field}: {error}") from None
+
+
+class Inheritance:
+    """Refuses at once a parent that does not fit the fork, or lacks weights for one of `runs`."""
+
+    def __init__(self, spec: StudySpec, parent: Parent, runs: Iterable[RunId]) -> None:
+        self._spec, self._parent = spec, parent
+        with _about("parent.study"):
+            self._study = open_study(parent.study)
+        self._check_fit(self._study.spec)
+        have = {*self._study.checkpoints, *self._study.starts}
+        for run in runs:
+            if (checkpoint := self._origin(run)) not in have:
+                raise CritperiodError(f"parent.step: {self._study.lacks(checkpoint)}")
+
+    def state(self, stack: list[RunId]) -> StackState:
+        origins = [self._origin(run) for run in stack]
+        weights = np.stack([weights_at(self._study, origin) for origin in origins])
+        initial = np.stack([weights_at(self._study, o._replace(step=0)) for o in origins])
+        zeros = np.zeros_like(weights)
+        arrays = {"initial": initial, "weights": weights}
+        arrays |= {"first_moment": zeros, "second_moment": zeros}
+        runs = list(map(self._history, stack, origins))
+        return StackState(StackProgress(step=self._parent.step, runs=runs), arrays)
+
+    def _origin(self, run: RunId) -> Checkpoint:
+        return Checkpoint(self._parent.arms[run.arm], run.seed, self._parent.step)
+
+    def _history(self, run: RunId, origin: Checkpoint) -> RunProgress:
+        arm, seed, step = origin
+
+        def before(table: pd.DataFrame, columns: list[str]) -> list[tuple[object, ...]]:
+            rows = table[(table["arm"] == arm) & (table["seed"] == seed) & (table["step"] < step)]
+            return list(rows[columns].itertuples(index=False, name=None))
+
+        record, sets = self._study.runs[RunId(arm, seed)], self._spec.evaluation.sets
+        losses = {at: loss for at, loss in record.losses.items() if at <= step}
+        metrics = before(self._study.metrics, metric_columns(self._spec.task))
+        return RunProgress(
+            run=run,
+            log=RunLog(initial_hash=record.initial_hash, losses=losses),
+            metrics=[row for row in metrics if row[1:3] in sets],
+            layers=before(self._study.layers, LAYER_COLUMNS),
+        )
+
+    def _check_fit(self, theirs: StudySpec) -> None:
+        spec, step = self._spec, self._parent.step
+        if spec.world != theirs.world:
+            raise CritperiodError("world: a fork lives in its parent's, and this one differs")
+        if not set(spec.evaluation.sets) <= set(theirs.evaluation.sets):
+            raise CritperiodError("evaluation: a fork can score only sets that its parent scored")
+        for name, inherited in self._parent.arms.items():
+            with _about(f"parent.arms.{name}"):
+                origin, model = theirs.arm(inherited), theirs.model_of(inherited)
+            for field, value in spec.model_of(name):
+                if value != getattr(model, field):
+                    raise CritperiodError(
+                        f"model.{field}: {name} has {value}, but the parent's {inherited} arm has "
+                        f"{getattr(model, field)}; a fork keeps its parent's shape"
+                    )
+            ours, past = (
+                [(stream, study.streams[stream]) for phase in arm.phases for stream in phase.turns]
+                for study, arm in ((spec, spec.arms[name]), (theirs, origin))
+            )
+            if ours[:step] != past[:step]:
+                raise CritperiodError(
+                    f"arms.{name}.phases: up to step {step} they must be those of the parent's "
+                    f"{inherited} arm, with the same streams"
+                )

@@ -1,0 +1,69 @@
+"""What follows training, from the stored weights: causal tests, probes and likeness."""
+
+from collections.abc import Callable
+
+import pandas as pd
+
+from critperiod.spec.study import StudySpec
+from critperiod.store import records
+from critperiod.store.records import RunId
+from critperiod.store.study import Checkpoint, Study
+from critperiod.store.tables import COLOR_COLUMNS, PROBE_COLUMNS, encode_table
+from critperiod.store.writer import StudyWriter, write_document
+from critperiod.training.dispatch import on_worker
+from critperiod.training.pools import Pool
+
+_COLUMNS = {records.PROBES_FILE: PROBE_COLUMNS, records.COLORS_FILE: COLOR_COLUMNS}
+
+
+def probe_runs(writer: StudyWriter, pool: Pool, device: str, note: Callable[[str], None]) -> None:
+    """On the workers, and saved run by run, since it can take as long as training."""
+    if not writer.spec.probes:
+        return
+    study = Study(writer.folder)
+    left = [run for run, record in study.runs.items() if records.PROBES_FILE not in record.files]
+    for done, run in enumerate(left):
+        note(f"Probing run {done + 1} of {len(left)}.")
+        writer.add_files(run, _probe_run(study, run, pool, device))
+
+
+def compare_runs(study: Study, device: str) -> None:
+    """In this process. Each result is made again once the study has more seeds."""
+    spec = study.spec
+    if spec.causal_tests:
+        from critperiod.probe.causal import run_causal_tests, testable_seeds
+
+        seeds = testable_seeds(study)
+        if seeds and not (study.mechanism and study.mechanism.seeds == seeds):
+            write_document(study.folder / records.MECHANISM, run_causal_tests(study, device))
+    if spec.probes and spec.contrasts and study.seeds != (study.likeness and study.likeness.seeds):
+        from critperiod.probe.likeness import measure_likeness
+
+        arms = spec.contrasts[0]
+        found = measure_likeness(study, arms, study.seeds, _probed_steps(spec, arms[0]), device)
+        write_document(study.folder / records.LIKENESS, found)
+
+
+def _probed_steps(spec: StudySpec, arm: str) -> list[int]:
+    kept = spec.kept_steps(arm)
+    return [0, *(step for step in kept if spec.probes == "all" or step in spec.readings.values())]
+
+
+def _probe_run(study: Study, run: RunId, pool: Pool, device: str) -> dict[str, bytes]:
+    from critperiod.probe.checkpoints import weights_at
+
+    checkpoints = [Checkpoint(*run, step) for step in _probed_steps(study.spec, run.arm)]
+    tasks = ((study.spec, each, weights_at(study, each), device) for each in checkpoints)
+    results: dict[int, dict[str, pd.DataFrame]] = dict(pool.map(on_worker("probe"), tasks))
+    return {
+        name: encode_table(
+            ["step", *columns],
+            [
+                (step, *row)
+                for step in sorted(results)
+                if name in results[step]
+                for row in results[step][name].round(4).itertuples(index=False)
+            ],
+        )
+        for name, columns in _COLUMNS.items()
+    }
