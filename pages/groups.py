@@ -10,7 +10,6 @@ from critperiod.charts.arms import margin_strips
 from critperiod.charts.groups import group_picture
 from critperiod.charts.picture import Panels, titled
 from critperiod.charts.style import METRIC_TITLES, arm_label, arm_styles
-from critperiod.errors import CritperiodError
 from critperiod.report.figures import sourced
 from critperiod.report.provenance import provenance
 from critperiod.store.study import Checkpoint
@@ -18,7 +17,13 @@ from critperiod.ui import url
 from critperiod.ui.figures import show_figure
 from critperiod.ui.loading import load_lab
 from critperiod.ui.page import heading, link
-from critperiod.ui.pickers import pick_contrast, pick_moment, pick_place, pick_set, pick_study
+from critperiod.ui.pickers import (
+    pick_contrast,
+    pick_place,
+    pick_set,
+    pick_shared_moment,
+    pick_study,
+)
 from critperiod.ui.terms import METRIC_HELP
 
 heading(
@@ -27,13 +32,10 @@ heading(
     "picks the true caption for both images, by giving it the higher score in each row.",
 )
 study = pick_study(needs_weights=True)
-spec, have = study.spec, set(study.checkpoints)
+spec = study.spec
 with st.sidebar:
     arms = pick_contrast(spec) or tuple(spec.arms)[:2]
-    shared = [c for c in have if all(c._replace(arm=arm) in have for arm in arms)]
-    if not shared:
-        raise CritperiodError(f"These arms have no weights in common. {study.how_to_get_weights()}")
-    seed, step = pick_moment(study, shared)
+    seed, step = pick_shared_moment(study, arms)
     split, foil = pick_set(spec)
 
 labs = {arm: load_lab(study, Checkpoint(arm, seed, step), split, foil) for arm in arms}

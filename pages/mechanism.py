@@ -4,6 +4,8 @@ import streamlit as st
 
 from critperiod.report.causal import ALIGNED_NOTE, causal_text, causal_title
 from critperiod.report.figures import causal_figure
+from critperiod.report.inside import describe_transplants
+from critperiod.report.inside_figures import transplant_figure
 from critperiod.report.markdown import causal_table
 from critperiod.ui import url
 from critperiod.ui.figures import show_figure
@@ -29,6 +31,11 @@ index = url.segments("Test", "test", range(len(results)), show=lambda i: causal_
 result = results[index]
 st.markdown(causal_text(result))
 show_figure(*cached(causal_figure, study, index))
+
+if result.transplants:
+    st.subheader("Transplants of whole parts", anchor=False)
+    st.markdown(describe_transplants(result))
+    show_figure(*transplant_figure(study, result, result.transplants))
 
 test = result.test
 link(

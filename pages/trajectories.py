@@ -1,4 +1,4 @@
-"""Scores along training, and the paired gap between two arms."""
+"""Scores along training, a timeline of one group, and the paired gap between two arms."""
 
 import streamlit as st
 
@@ -7,16 +7,25 @@ from critperiod.analysis.paired import estimate
 from critperiod.charts.style import METRIC_TITLES, minus
 from critperiod.report.figures import gap_figure, trajectory_figure
 from critperiod.report.paper import PUBLISHED_NOTE, is_papers_design
+from critperiod.store.catalog import study_folders
 from critperiod.ui import url
-from critperiod.ui.figures import show_figure
+from critperiod.ui.figures import offer_files, show_drawing, show_figure
+from critperiod.ui.lab.timeline import frame_steps, marked_chart, show_timeline
 from critperiod.ui.loading import cached
-from critperiod.ui.page import heading
-from critperiod.ui.pickers import pick_contrast, pick_metric, pick_set, pick_study
+from critperiod.ui.page import heading, link
+from critperiod.ui.pickers import (
+    MANY_STEPS,
+    pick_contrast,
+    pick_metric,
+    pick_set,
+    pick_study,
+    shared_moments,
+)
 from critperiod.ui.proof import show_proof
 
 heading(
     "Trajectories",
-    "Watch the gap between the arms open during the blocks, and see whether the tail closes it.",
+    "Drag the slider or press Play: a gap opens between the arms. Does it close again?",
 )
 study = pick_study()
 spec = study.spec
@@ -25,9 +34,26 @@ with st.sidebar:
     split, foil = pick_set(spec)
     arms = pick_contrast(spec)
     singly = url.toggle("Show single seeds", "singly")
+    filmed, seed = arms or tuple(spec.arms)[:2], 0
+    if moments := shared_moments(study, filmed):
+        seeds = sorted({moment.seed for moment in moments})
+        seed = url.select("Seed of the timeline", "seed", seeds, help=study.how_to_get_weights())
+    steps = frame_steps(moments, seed) if moments else ()
+    if len(steps) <= MANY_STEPS and f"{study.name}-film" in study_folders():
+        link("trajectories", "The same with many frames", study=f"{study.name}-film")
 
 values = select(study, metric, split, foil)
-show_figure(*cached(trajectory_figure, study, metric, split, foil, singly))
+figure = cached(trajectory_figure, study, metric, split, foil, singly)
+if len(steps) > 1:
+    with st.container(key="over_a_slider"):
+        show_drawing(
+            cached(marked_chart, study, metric, split, foil, singly, steps), "", figure.caption
+        )
+    show_timeline(study, filmed, seed, steps, split, foil)
+    offer_files(*figure)
+else:
+    show_figure(*figure)
+    st.caption(f"A timeline needs weights. {study.how_to_get_weights()}")
 
 if arms:
     show_figure(*cached(gap_figure, study, metric, split, foil, arms, singly))

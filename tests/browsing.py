@@ -16,7 +16,7 @@ QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 SCREEN = {"width": 1366, "height": 768}
 PAGES = [
     *("", "evidence", "scenes", "groups", "trajectories", "interventions", "mechanism", "catt"),
-    *("train", "compose", "audit", "foils", "score"),
+    *("inside", "train", "compose", "audit", "foils", "score"),
 ]
 
 

@@ -12,9 +12,9 @@ from critperiod.world.scenes import Scene
 _SIZE = 124
 
 
-def attention_picture(scene: Scene, weights: np.ndarray) -> Picture:
+def attention_picture(scene: Scene, weights: np.ndarray, size: float = _SIZE) -> Picture:
     """The scene with a frame on each cell that is looked at, and the larger shares in percent."""
-    cell, body = _SIZE / GRID, scene_picture(scene, _SIZE).body
+    cell, body = size / GRID, scene_picture(scene, size).body
     for index, weight in enumerate(np.nan_to_num(weights).tolist()):
         x, y = index % GRID * cell, index // GRID * cell
         strength = min(1.0, 2 * weight)
@@ -28,17 +28,20 @@ def attention_picture(scene: Scene, weights: np.ndarray) -> Picture:
             halo = 'fill="#fff" stroke="#000" stroke-width="2.5" paint-order="stroke"'
             style = f'text-anchor="end" font-weight="700" {halo}'
             body += text(x + cell - 2, y + cell - 3, f"{100 * weight:.0f}", SMALLEST, style)
-    return Picture(body, _SIZE, _SIZE)
+    return Picture(body, size, size)
 
 
-def attention_strip(title: str, color: str, scene: Scene, layers: Sequence[np.ndarray]) -> Picture:
+def attention_panels(scene: Scene, layers: Sequence[np.ndarray], size: float) -> list[Picture]:
     """One picture for each layer's weights over the 16 cells."""
-    panels = [
+    return [
         Picture(
-            attention_picture(scene, weights).at(1, 0) + text(1, _SIZE + 14, f"layer {n}"),
-            _SIZE + 2,
-            _SIZE + 18,
+            attention_picture(scene, weights, size).at(1, 0) + text(1, size + 14, f"layer {n}"),
+            size + 2,
+            size + 18,
         )
         for n, weights in enumerate(layers)
     ]
-    return titled(title, arrange(panels, 3, gap=6), color, size=15)
+
+
+def attention_strip(title: str, color: str, scene: Scene, layers: Sequence[np.ndarray]) -> Picture:
+    return titled(title, arrange(attention_panels(scene, layers, _SIZE), 3, gap=6), color, size=15)

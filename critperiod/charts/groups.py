@@ -1,10 +1,11 @@
 """The 2 × 2: images down the side, captions along the top, and a score where they meet."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from critperiod.analysis.notation import percent, signed
 from critperiod.analysis.scores import group_metrics
 from critperiod.charts.digits import tell_apart
 from critperiod.charts.picture import SMALLEST, Picture, text
@@ -149,3 +150,13 @@ def group_picture(
         for caption, other in ((a, b), (b, a))
     ]
     return grid_picture(images, headings, scores, before)
+
+
+def set_picture(count: int, means: Mapping[Metric, float]) -> Picture:
+    """A whole set's scores, to stand beside one of its groups."""
+    body = text(0, 20, f"All {count} groups", 15, 'opacity=".7"')
+    body += text(0, 70, percent(means["text"]), 48, 'font-weight="700" data-field="set"')
+    body += text(0, 94, "pass on text", 15)
+    rest = [f"{name} {percent(means[name])}" for name in _TESTS[1:]]
+    body += text(0, 122, " · ".join([f"margin {signed(means['margin'])}", *rest]), 14)
+    return Picture(body, 290, 130)

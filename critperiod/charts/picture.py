@@ -56,6 +56,11 @@ def arrange(pictures: Sequence[Picture], columns: int, gap: float = 16) -> Pictu
     return Picture(body, min(columns, len(pictures)) * width - gap, rows * height - gap)
 
 
+def beside(left: Picture, right: Picture, gap: float = 16) -> Picture:
+    body = left.body + right.at(left.width + gap, 0)
+    return Picture(body, left.width + gap + right.width, max(left.height, right.height))
+
+
 def titled(title: str, picture: Picture, color: str = "currentColor", size: float = 17) -> Picture:
     heading = text(0, size, title, size, f'font-weight="700" fill="{color}"')
     return Picture(heading + picture.at(0, size + 9), picture.width, picture.height + size + 9)

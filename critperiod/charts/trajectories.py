@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import altair as alt
 import pandas as pd
 
+from critperiod.charts.marker import markers
 from critperiod.charts.style import (
     ACCENT,
     INK,
@@ -112,6 +113,12 @@ def trajectory_chart(
     layers.append(targets.encode(y("mean"), tooltip=["Arm:N", "step:Q", *numbers]))
     # Each arm takes room from the plot, for its phase names and in the legend.
     return alt.LayerChart(layer=layers, height=height + 2 * size * max(0, len(styles) - 2))
+
+
+def over_a_slider(chart: alt.LayerChart, steps: Sequence[int]) -> alt.LayerChart:
+    """A trajectory chart that leaves the frames room, and has a marker for each of `steps`."""
+    lines = markers(steps, "step").encode(alt.X("step:Q", title=None))  # the slider names the axis
+    return alt.LayerChart(layer=[*chart.layer, lines], height=chart.height - 88)
 
 
 def gap_chart(

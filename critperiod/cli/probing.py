@@ -1,4 +1,4 @@
-"""The command that edits a checkpoint."""
+"""The commands that edit and probe a checkpoint."""
 
 from dataclasses import asdict
 from typing import Annotated
@@ -8,6 +8,12 @@ import typer
 from critperiod.cli.common import DeviceOption, JsonOption, StudyArgument, print_json, print_text
 
 commands = typer.Typer()
+
+SeedsOption = Annotated[
+    str | None, typer.Option(help="In place of --seed: such as 0-5, or all with weights.")
+]
+SplitOption = Annotated[str | None, typer.Option(help="Default: held-out.")]
+FoilOption = Annotated[str | None, typer.Option(help="Default: color.")]
 
 
 @commands.command()
@@ -24,18 +30,17 @@ def intervene(
     heads: Annotated[str | None, typer.Option(help="Such as 0,3. Default: all.")] = None,
     words: Annotated[str | None, typer.Option(help="Positions 0 to 4. Default: all.")] = None,
     stream: Annotated[str, typer.Option(help="in-sample, or CATT's cross-sample.")] = "in-sample",
-    seeds: Annotated[
-        str | None, typer.Option(help="In place of --seed: such as 0-5, or all with weights.")
-    ] = None,
-    split: Annotated[str | None, typer.Option(help="Default: held-out.")] = None,
-    foil: Annotated[str | None, typer.Option(help="Default: color.")] = None,
+    part: Annotated[str, typer.Option(help="cross or self, the attentions, or mlp.")] = "cross",
+    seeds: SeedsOption = None,
+    split: SplitOption = None,
+    foil: FoilOption = None,
     donor_arm: Annotated[str | None, typer.Option(help="Default: the pair's other arm.")] = None,
     donor_seed: Annotated[int | None, typer.Option(help="Default: the same seed.")] = None,
     donor_step: Annotated[int | None, typer.Option(help="Default: the same step.")] = None,
     device: DeviceOption = "auto",
     as_json: JsonOption = False,
 ) -> None:
-    """Ablate or patch cross-attention, and print the mean margin before and after."""
+    """Ablate or patch a part of some layers, and print the mean margin before and after."""
     from critperiod.analysis.paired import estimate
     from critperiod.probe import every_seed
     from critperiod.spec.edit import Donor, Edit
@@ -45,7 +50,12 @@ def intervene(
     opened = open_study(study)
     spec = opened.spec
     chosen = spec.primary_on(split, foil)
-    edit: dict[str, object] = {"source": source, "strength": strength, "stream": stream}
+    edit: dict[str, object] = {
+        "source": source,
+        "strength": strength,
+        "stream": stream,
+        "part": part,
+    }
     narrowed = {"heads": heads, "words": words}
     edit |= {name: parse_numbers(text, name) for name, text in narrowed.items() if text is not None}
     every_layer = range(spec.model_of(arm).layers)
@@ -71,3 +81,39 @@ def intervene(
             f"Mean margin on {chosen.split} {chosen.foil} groups, seeds "
             f"{format_numbers(table['seed'])}: {before:.3f} → {after:.3f}, a change of {change}"
         )
+
+
+@commands.command()
+def probe(
+    study: StudyArgument,
+    arm: Annotated[str, typer.Option()] = "early",
+    seed: Annotated[int | None, typer.Option(help="Default: the study's first.")] = None,
+    step: Annotated[int | None, typer.Option(help="Default: the first reading.")] = None,
+    seeds: SeedsOption = None,
+    split: SplitOption = None,
+    foil: FoilOption = None,
+    device: DeviceOption = "auto",
+    as_json: JsonOption = False,
+) -> None:
+    """Print what each layer of a checkpoint sees, knows and uses, beside two baselines."""
+    from critperiod.analysis.inside import probe_values, with_baselines
+    from critperiod.probe.every_seed import probe_seeds
+    from critperiod.report.inside import PROBE_NOTE, probe_rows, probe_summary
+    from critperiod.report.markdown import table
+    from critperiod.report.provenance import provenance
+    from critperiod.store.catalog import open_study
+
+    opened = open_study(study)
+    chosen = opened.spec.primary_on(split, foil)
+    step = min(opened.spec.readings.values()) if step is None else step
+    one = min(opened.seeds, default=0) if seed is None else seed
+    wanted = None if seeds == "all" else seeds or one
+    probes = probe_seeds(opened, arm, step, wanted, chosen.split, chosen.foil, device)
+    if as_json:
+        print_json(probe_summary(probes, step))
+        return
+    values = probe_values(probes)
+    rows = probe_rows(with_baselines(values, values[values["step"] == step]), "layer")
+    about = {"arm": arm, "split": chosen.split, "foil": chosen.foil}
+    source = provenance(opened, probes["seed"].unique(), step, **about)
+    print_text(f"{source}\n\n{table(rows)}\n\n{PROBE_NOTE}")

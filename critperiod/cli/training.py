@@ -1,34 +1,117 @@
 """The commands that train."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from critperiod.cli.common import DeviceOption, JsonOption, note, print_json, print_text
+from critperiod.cli.common import (
+    DeviceOption,
+    JsonOption,
+    StudyArgument,
+    note,
+    print_json,
+    print_text,
+)
+
+if TYPE_CHECKING:
+    from critperiod.store.study import Study
 
 commands = typer.Typer()
+
+OutOption = Annotated[Path | None, typer.Option(help="Default: among your studies.")]
+WorkersOption = Annotated[int | None, typer.Option(help="Default: one for each core.")]
+SchedulerOption = Annotated[str | None, typer.Option(help="A Dask scheduler's address.")]
+CompileOption = Annotated[
+    Literal["auto", "on", "off"], typer.Option(help="auto compiles when the work repays it.")
+]
 
 
 @commands.command()
 def run(
     study: Annotated[str, typer.Argument(help="A preset, a TOML file or an existing study.")],
     seeds: Annotated[str | None, typer.Option(help="Such as 100-105. Default: the spec's.")] = None,
-    out: Annotated[Path | None, typer.Option(help="Default: among your studies.")] = None,
+    out: OutOption = None,
     device: DeviceOption = "auto",
-    workers: Annotated[int | None, typer.Option(help="Default: one for each core.")] = None,
-    scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler's address.")] = None,
-    compile: Annotated[
-        Literal["auto", "on", "off"], typer.Option(help="auto compiles when the work repays it.")
-    ] = "auto",
+    workers: WorkersOption = None,
+    scheduler: SchedulerOption = None,
+    compile: CompileOption = "auto",
 ) -> None:
     """Train a study. The same command again resumes, or adds seeds."""
+    from critperiod.training import runner
+
+    how = {"device": device, "workers": workers, "scheduler": scheduler, "compile": compile}
+    _train(runner.run, study, out, seeds=seeds, **how)
+
+
+def _treatment(text: str) -> Any:
+    return typer.Option(help=text, rich_help_panel="The treatment")
+
+
+@commands.command()
+def fork(
+    study: StudyArgument,
+    arm: Annotated[str | None, typer.Option(help="The arm to treat. Default: all go on.")] = None,
+    step: Annotated[int | None, typer.Option(help="Where to fork. Default: the end.")] = None,
+    steps: Annotated[int, typer.Option(help="Updates from there.")] = 100,
+    seeds: Annotated[str | None, typer.Option(help="Default: all with weights.")] = None,
+    out: OutOption = None,
+    stream: Annotated[str | None, _treatment("One of the study's streams.")] = None,
+    foils: Annotated[str | None, _treatment("Other foils, such as color,shape.")] = None,
+    color_loss: Annotated[float | None, _treatment("0 to 1, which is gray.")] = None,
+    blur: Annotated[float | None, _treatment("In pixels.")] = None,
+    noise: Annotated[float | None, _treatment("0 to 1.")] = None,
+    examples: Annotated[int | None, _treatment("So many, over and over.")] = None,
+    rate: Annotated[float | None, _treatment("The learning rate.")] = None,
+    decay: Annotated[str | None, _treatment("Such as 1, or embedding=15,layer0=1.")] = None,
+    frozen: Annotated[str | None, _treatment("Such as embedding,layer0; or none.")] = None,
+    shrink: Annotated[float | None, _treatment("First multiply the weights by this,")] = None,
+    perturb: Annotated[float | None, _treatment("and add this much of fresh ones.")] = None,
+    device: DeviceOption = "auto",
+    workers: WorkersOption = None,
+    scheduler: SchedulerOption = None,
+    compile: CompileOption = "auto",
+) -> None:
+    """Train on from a checkpoint: a treated arm beside an untreated twin, or all arms as before."""
+    from critperiod.report.markdown import recovery_text
+    from critperiod.report.treatments import describe_parent
+    from critperiod.training import forks
+
+    given: dict[str, object] = {
+        "foils": foils and _items(foils),
+        "color_loss": color_loss,
+        "blur": blur,
+        "noise": noise,
+        "examples": examples,
+        "rate": rate,
+        "decay": decay
+        and {p or "all": v for p, _, v in (i.rpartition("=") for i in _items(decay))},
+        "frozen": frozen and [part for part in _items(frozen) if part != "none"],
+        "shrink": shrink,
+        "perturb": perturb,
+    }
+    given = {name: value for name, value in given.items() if value is not None}
+    given |= {"device": device, "workers": workers, "scheduler": scheduler, "compile": compile}
+    result = _train(
+        forks.fork, study, arm, step, steps=steps, stream=stream, seeds=seeds, out=out, **given
+    )
+    print_text(describe_parent(result.spec))
+    if arm:
+        print_text(f"\n{recovery_text(result)}")
+
+
+def _items(text: str) -> list[str]:
+    return text.replace(" ", "").split(",")
+
+
+def _train(train: "Callable[..., Study]", *arguments: object, **options: object) -> "Study":
+    """Under a progress bar."""
     from rich.console import Console
     from rich.markup import escape
     from rich.progress import Progress
 
     from critperiod.report.provenance import describe_flags
-    from critperiod.training import runner
 
     notes: list[str] = []  # shown in the bar, so that a failure still leaves one message
     with Progress(console=Console(stderr=True), transient=True) as bar:
@@ -43,25 +126,16 @@ def run(
             bar.update(task, completed=done, total=total, description=stage)
 
         try:
-            result = runner.run(
-                study,
-                out,
-                seeds=seeds,
-                device=device,
-                workers=workers,
-                scheduler=scheduler,
-                on_progress=show,
-                compile=compile,
-                on_note=tell,
-            )
+            result = train(*arguments, **options, on_progress=show, on_note=tell)
         except KeyboardInterrupt:
             note("Stopped. The same command resumes.")
             raise
-    if notes:
-        note(notes[-1])
+    if how := [text for text in notes if text.startswith("Training")]:
+        note(how[-1])
     print_text(f"{len(result.runs)} finished runs in {result.folder}")
     if result.flagged:
         note(describe_flags(result.flagged))
+    return result
 
 
 @commands.command()

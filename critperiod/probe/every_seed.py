@@ -1,4 +1,4 @@
-"""The same edits on many seeds, which turns one example into a paired interval."""
+"""The same edits or probes on many seeds, which turns one example into an interval."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,7 +11,7 @@ from critperiod.spec.contents import Family, Split
 from critperiod.spec.edit import DONOR_SOURCES, Donor, Edit
 from critperiod.spec.numbers import Seeds, as_seeds
 from critperiod.store.catalog import open_study
-from critperiod.store.study import Study
+from critperiod.store.study import Checkpoint, Study
 
 
 def intervene(
@@ -47,3 +47,37 @@ def intervene(
             + study.how_to_get_weights()
         )
     return pd.DataFrame(rows, columns=["seed", "before", "after"])
+
+
+def probe_seeds(
+    study: Study, arm: str, step: int, seeds: Seeds | None, split: Split, foil: Family, device: str
+) -> pd.DataFrame:
+    """The probes at `step` and at step 0; by default for each seed with probes or weights."""
+    study.spec.arm(arm)
+    stored = stored_probes(study, split, foil)
+    have = {*study.starts, *study.checkpoints, *stored}
+    found = [seed for seed in study.seeds if (arm, seed, step) in have] or study.seeds or [0]
+    chosen = found if seeds is None else as_seeds(seeds)
+    wanted = [Checkpoint(arm, seed, at) for at in dict.fromkeys((step, 0)) for seed in chosen]
+    if missing := [each for each in wanted if each not in have]:
+        raise CritperiodError(study.lacks(missing[0]))
+    tables = [
+        stored[each] if each in stored else fresh_probes(study, each, split, foil, device)
+        for each in wanted
+    ]
+    return pd.concat(tables, ignore_index=True)
+
+
+def stored_probes(study: Study, split: Split, foil: Family) -> dict[Checkpoint, pd.DataFrame]:
+    if (split, foil) != (study.spec.primary.split, study.spec.primary.foil):
+        return {}
+    by_checkpoint = study.probes.groupby(list(Checkpoint._fields))
+    return {Checkpoint._make(key): rows for key, rows in by_checkpoint}
+
+
+def fresh_probes(
+    study: Study, checkpoint: Checkpoint, split: Split, foil: Family, device: str = "cpu"
+) -> pd.DataFrame:
+    """With the columns of `Study.probes`."""
+    layers = Lab(study, *checkpoint, split=split, foil=foil, device=device).probes()
+    return layers.assign(**checkpoint._asdict())[[*Checkpoint._fields, *layers.columns]]

@@ -38,9 +38,8 @@ from critperiod.spec.task import Metric
 from critperiod.store.catalog import open_study
 from critperiod.store.study import Checkpoint, Study
 from critperiod.store.weights import name_weights
-from critperiod.world.groups import Groups, Purpose, evaluation_groups
+from critperiod.world.groups import Groups, Purpose, shown_groups
 
-MAX_GROUPS = 256
 _KEPT_BYTES = 50_000_000  # of recorded sources: four, for the default model
 
 
@@ -145,8 +144,7 @@ class Lab:
 
     def probes(self) -> pd.DataFrame:
         """What each layer sees, knows and uses."""
-        world = self.study.spec.world
-        return probe_layers(self.model, world, self.split, self.foil, len(self.groups))
+        return probe_layers(self.model, self.study.spec, self.split, self.foil)
 
     def alignment_r2(self, part: Part = "cross") -> dict[Site, float]:
         """How much of each layer's output the `aligned` source explains on this set."""
@@ -236,9 +234,7 @@ class Lab:
         return self._alignments[part]
 
     def _groups(self, purpose: Purpose) -> Groups:
-        spec = self.study.spec
-        count = min(spec.evaluation.groups, MAX_GROUPS)
-        return evaluation_groups(spec.world, self.split, self.foil, count, purpose)
+        return shown_groups(self.study.spec, self.split, self.foil, purpose)
 
     @cached_property
     def _unedited(self) -> np.ndarray:

@@ -17,10 +17,10 @@ from critperiod.model.model import Model
 from critperiod.probe.residuals import Residuals, read_residuals
 from critperiod.probe.scoring import score_sets
 from critperiod.spec.contents import Family, Split
-from critperiod.spec.study import World
+from critperiod.spec.study import StudySpec, World
 from critperiod.spec.vocabulary import COLORS
 from critperiod.store.tables import COLOR_COLUMNS, PROBE_COLUMNS
-from critperiod.world.groups import Groups, evaluation_groups
+from critperiod.world.groups import Groups, evaluation_groups, shown_groups
 from critperiod.world.randomness import generator
 
 FIT_GROUPS = 1024
@@ -28,15 +28,13 @@ FIT_GROUPS = 1024
 _IS_TRUE = np.array([1.0, 0.0, 0.0, 1.0])  # of a group's four cells
 
 
-def probe_layers(
-    model: Model, world: World, split: Split, foil: Family, count: int
-) -> pd.DataFrame:
-    """A row for each layer, tested on `count` groups. Shuffled means fitted to mixed-up labels."""
+def probe_layers(model: Model, spec: StudySpec, split: Split, foil: Family) -> pd.DataFrame:
+    """A row for each layer. Shuffled means fitted to mixed-up labels."""
 
     @cache
     def read(family: Family) -> tuple[tuple[Groups, Groups], Residuals, Residuals]:
-        fit = evaluation_groups(world, "seen", family, FIT_GROUPS, "fit")
-        test = evaluation_groups(world, split, family, count)
+        fit = evaluation_groups(spec.world, "seen", family, FIT_GROUPS, "fit")
+        test = shown_groups(spec, split, family)
         return (fit, test), read_residuals(model, fit), read_residuals(model, test)
 
     order = generator("shuffled labels").permutation(4 * FIT_GROUPS)

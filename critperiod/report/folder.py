@@ -2,9 +2,16 @@
 
 from pathlib import Path
 
+from critperiod.analysis.inside import last_layer, probe_values, with_baselines
 from critperiod.charts.export import to_svg
 from critperiod.report import figures
 from critperiod.report.figures import Figure
+from critperiod.report.inside_figures import (
+    color_figure,
+    likeness_figure,
+    probe_figure,
+    transplant_figure,
+)
 from critperiod.report.markdown import markdown
 from critperiod.store.atomic import write_atomically
 from critperiod.store.study import Study
@@ -38,6 +45,18 @@ def _figures(study: Study) -> dict[str, Figure]:
         drawn["contrasts"] = figures.contrast_figure([study], primary.metric)
     if spec.onset_of:
         drawn["onset"] = figures.onset_figure(study, primary.metric)
-    for index in range(len(study.causal_results)):
+    for index, result in enumerate(study.causal_results):
         drawn[f"causal-{index}"] = figures.causal_figure(study, index)
+        if result.transplants:
+            drawn[f"transplants-{index}"] = transplant_figure(study, result, result.transplants)
+    if not study.probes.empty:
+        values, colors = last_layer(probe_values(study.probes)), study.colors
+        means = with_baselines(values, values)
+        drawn["probes"] = probe_figure(
+            study, means, study.seeds, "step", primary.split, primary.foil
+        )
+        if not colors.empty:
+            drawn["colors"] = color_figure(study, colors[colors["step"] == colors["step"].max()])
+    if study.likeness:
+        drawn["likeness"] = likeness_figure(study, study.likeness, spec.contrasts[0])
     return drawn

@@ -9,11 +9,21 @@ from critperiod.analysis.contrasts import arm_means, bias_table, contrasts, mult
 from critperiod.analysis.mechanism import CausalAnalysis
 from critperiod.analysis.notation import decimal, percent
 from critperiod.analysis.paired import estimates_in
+from critperiod.analysis.recovery import timed_from
 from critperiod.report.causal import ALIGNED_NOTE, causal_text, causal_title
 from critperiod.report.findings import findings
+from critperiod.report.inside import (
+    PROBE_NOTE,
+    describe_transplants,
+    likeness_rows,
+    probe_findings,
+    probe_means,
+    probe_rows,
+)
 from critperiod.report.paper import LIMITS, PUBLISHED_NOTE, is_papers_design
 from critperiod.report.provenance import BANDS, describe_flags, describe_proof, provenance
 from critperiod.report.summary import measures_bias
+from critperiod.report.treatments import describe_parent, recovery_note, recovery_rows
 from critperiod.report.verdicts import verdict_text
 from critperiod.spec.layout import parameter_count
 from critperiod.store.catalog import open_study
@@ -71,6 +81,21 @@ def bias_text(study: Study) -> str:
     return table(wide.assign(parameters=sizes).reset_index())
 
 
+def recovery_text(study: Study) -> str:
+    return f"{recovery_note(study.spec)}\n\n{table(recovery_rows(study))}"
+
+
+def inside_text(study: Study) -> str:
+    parts = [
+        "\n".join(f"- {line}" for line in probe_findings(study)),
+        "The last layer at each reading, as means over seeds with 95% intervals:",
+        table(probe_rows(probe_means(study), "step")),
+    ]
+    if study.likeness:
+        parts += ["Mean likeness of the activations, as linear CKA:", table(likeness_rows(study))]
+    return "\n\n".join(filter(None, parts))
+
+
 def causal_table(result: CausalResult) -> str:
     analysis = CausalAnalysis(result)
     rows = [
@@ -95,7 +120,7 @@ def markdown(study: Study, figure: Callable[[str], str] | None = None) -> str:
 def _parts(study: Study, figure: Callable[[str], str]) -> Iterator[str]:
     spec, primary = study.spec, study.spec.primary
     yield f"# {escape_markup(spec.title or study.name)}"
-    yield escape_markup(spec.description)
+    yield from map(escape_markup, (spec.description, describe_parent(spec)))
     if not study.runs:
         yield "No run has finished yet."
         return
@@ -114,6 +139,11 @@ def _parts(study: Study, figure: Callable[[str], str]) -> Iterator[str]:
     yield from (f"Mean margin / text score on {primary.split} groups.", means_table(study))
     if measures_bias(study):
         yield from (f"One-sided accuracy. {BANDS}", bias_text(study))
+    if timed_from(spec):
+        yield from ("## Recovery", recovery_text(study))
+    if not study.probes.empty:
+        yield from ("## Inside the models", PROBE_NOTE, inside_text(study))
+        yield from map(figure, ("probes", "likeness", "colors"))
     for index, result in enumerate(study.causal_results):
         yield f"## Causal test: {causal_title(result)}"
         yield from (
@@ -121,6 +151,8 @@ def _parts(study: Study, figure: Callable[[str], str]) -> Iterator[str]:
             causal_table(result),
             ALIGNED_NOTE,
             figure(f"causal-{index}"),
+            describe_transplants(result),
+            figure(f"transplants-{index}"),
         )
     if fisher := figure("fisher"):
         yield from ("## Fisher information", FISHER_NOTE, fisher)

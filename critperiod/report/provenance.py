@@ -63,6 +63,8 @@ def describe_stream(stream: Stream, has_held_out: bool) -> str:
         sentences.append(f"Held-out conjunctions (★) {occur}.")
     if stream.view.description:
         sentences.append(stream.view.description)
+    if stream.examples:
+        sentences.append(f"The same {stream.examples:,} examples come over and over.")
     if stream.bias:
         sentences.append("Each shape mostly has its usual color.")
     return " ".join(sentences)

@@ -9,8 +9,11 @@ from pydantic_core import to_json
 
 from critperiod.analysis.contrasts import arm_means, bias_table, contrasts, multiset_proof
 from critperiod.analysis.mechanism import CausalAnalysis
+from critperiod.analysis.recovery import recovery_table, therapy_response
 from critperiod.report.causal import conclusions
-from critperiod.report.verdicts import reversibility, verdict
+from critperiod.report.inside import describe_transplants, inside_summary, transplant_rows
+from critperiod.report.treatments import reversibility
+from critperiod.report.verdicts import verdict
 from critperiod.spec.layout import parameter_count
 from critperiod.store.catalog import open_study
 from critperiod.store.records import CausalResult
@@ -22,6 +25,7 @@ def summarize(study: str | Path | Study) -> dict[str, Any]:
     study = open_study(study)
     spec, main, order_free = study.spec, verdict(study), verdict(study, "order-free")
     has_order_free = "order-free" in spec.evaluation.foils
+    response = therapy_response(study) if main.kind == "critical-period" else None
     summary = {
         "study": study.name,
         "title": spec.title,
@@ -31,6 +35,7 @@ def summarize(study: str | Path | Study) -> dict[str, Any]:
         "foil": spec.primary.foil,
         "reason": main.reason,
         "reversibility": reversibility(study) if main.kind == "critical-period" else None,
+        "irreversible": response and response.irreversible,
         "order_free": {
             "verdict": order_free.kind,
             "reason": order_free.reason,
@@ -46,6 +51,9 @@ def summarize(study: str | Path | Study) -> dict[str, Any]:
         if measures_bias(study)
         else None,
         "mechanism": [_causal(study, result) for result in study.causal_results] or None,
+        "parent": spec.parent and spec.parent.model_dump(include={"study", "step", "arms"}),
+        "recovery": recovery_table(study).to_dict("records") or None,
+        "inside": inside_summary(study),
     }
     plain: dict[str, Any] = json.loads(to_json(summary, inf_nan_mode="null"))
     return plain
@@ -65,4 +73,10 @@ def _causal(study: Study, result: CausalResult) -> dict[str, Any]:
         "gap": asdict(analysis.gap),
         "effects": analysis.table().to_dict("records"),
         "conclusions": conclusions(analysis),
+        "transplants": result.transplants
+        and {
+            "parts": result.transplants.parts,
+            "effects": transplant_rows(result.transplants).to_dict("records"),
+            "conclusion": describe_transplants(result),
+        },
     }

@@ -12,10 +12,9 @@ from critperiod.analysis.verdict import (
     contrary_courses,
     course,
     course_steps,
-    therapy_gain,
 )
 from critperiod.report.provenance import describe_flags
-from critperiod.spec.formats import roles_of
+from critperiod.report.treatments import reversibility
 from critperiod.store.study import Study
 
 MEANINGS: dict[Kind, str] = {
@@ -116,23 +115,6 @@ def _other_sides(study: Study, main: Course) -> list[str]:
             "Each arm keeps a cue of its own: the first useful cue shuts out the other."
         )
     return sentences
-
-
-def reversibility(study: Study) -> str:
-    """Whether a lasting gap can be undone. Show it wherever such a verdict is shown."""
-    spec, treated = study.spec, roles_of(study.spec).therapy
-    if not (treated and (gain := therapy_gain(study))):
-        return "Lasting need not mean irreversible, and this study has no therapy arm to tell."
-    change = (
-        f"changes the {spec.other_arm(treated)} arm's final text score on {spec.primary.foil} "
-        f"foils by {gain.with_p}"
-    )
-    if gain.clearly_above:
-        return (
-            "It is lasting, not irreversible: ordinary experience does not repair it, but therapy "
-            f"{change}."
-        )
-    return f"Therapy is not shown to undo it: it {change}."
 
 
 def verdict_text(study: Study) -> str:

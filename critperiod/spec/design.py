@@ -143,8 +143,20 @@ def _with_model(spec: StudySpec, choices: Choices) -> StudySpec:
 
 
 def _with_length(spec: StudySpec, steps: int) -> StudySpec:
-    arms = {n: a.changed(phases=(a.phases[0].changed(steps=steps),)) for n, a in spec.arms.items()}
-    return spec.changed(arms=arms, readings=dict.fromkeys(spec.readings, steps))
+    """Phases and readings keep their proportions."""
+
+    def moved(step: int) -> int:
+        return round(step * steps / spec.steps)
+
+    def resized(arm: Arm) -> Arm:
+        lengths = [moved(span.end) - moved(span.start) for span in arm.spans]
+        if not all(lengths):
+            raise CritperiodError(f"block: {steps} updates are too few to give each phase one")
+        phases = zip(arm.phases, lengths, strict=True)
+        return arm.changed(phases=tuple(phase.changed(steps=length) for phase, length in phases))
+
+    arms = {name: resized(arm) for name, arm in spec.arms.items()}
+    return spec.changed(arms=arms, readings={n: moved(at) for n, at in spec.readings.items()})
 
 
 def _with_blocks(spec: StudySpec, blocks: Blocks, choices: Choices) -> StudySpec:
@@ -161,6 +173,8 @@ def _with_blocks(spec: StudySpec, blocks: Blocks, choices: Choices) -> StudySpec
 
     def arm_from(template: Arm, onset: int) -> Arm:
         parts = [("other", onset), ("block", choices.block), ("other", choices.other - onset)]
+        if blocks.other.streams[0] not in template.batch_counts:  # it is spared the other block
+            parts = [("block", choices.block + choices.other)]
         first = [phases[which].changed(steps=steps) for which, steps in parts if steps]
         later = _resized(_after_blocks(blocks, template), choices)
         return template.changed(phases=(*first, *later))

@@ -69,6 +69,11 @@ class Phase(Knobs):
     timed: bool = in_format_2(False)  # reports count the updates to recovery from its start
 
     @property
+    def manner(self) -> object:
+        """Equal for phases that train alike."""
+        return set(self.streams), self.turned
+
+    @property
     def turns(self) -> list[str]:
         """The stream that each update draws from."""
         return [self.streams[step % len(self.streams)] for step in range(self.steps)]
@@ -96,7 +101,7 @@ class Arm(Knobs):
     @property
     def changes(self) -> list[int]:
         """The starts of the first phase, and of each that trains unlike the one before it."""
-        manners = [(set(span.phase.streams), span.phase.turned) for span in self.spans]
+        manners = [span.phase.manner for span in self.spans]
         unlike = zip(self.spans, manners, [None, *manners], strict=False)
         return [span.start for span, manner, before in unlike if manner != before]
 

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 MAX_WORKERS = 256
 
-OnProgress = Callable[[int, int], None]  # updates finished and wanted, over all runs
+OnProgress = Callable[[int, int], object]  # updates finished and wanted, over all runs
 
 
 def run(

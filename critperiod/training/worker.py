@@ -18,7 +18,6 @@ from critperiod.model.inputs import sample_inputs
 from critperiod.model.threads import one_thread
 from critperiod.probe.checkpoints import as_model
 from critperiod.probe.fisher import fisher_traces, sum_by_section
-from critperiod.probe.lab import MAX_GROUPS
 from critperiod.probe.linear import color_pairs, probe_layers
 from critperiod.probe.scoring import score_sets
 from critperiod.spec.layout import sections
@@ -69,8 +68,7 @@ def probe(
 ) -> tuple[int, dict[str, pd.DataFrame]]:
     """A checkpoint's step, and its rows for each of the stage's files."""
     model = as_model(spec.model_of(checkpoint.arm), weights, choose_device(device))
-    primary, count = spec.primary, min(spec.evaluation.groups, MAX_GROUPS)
-    tables = {PROBES_FILE: probe_layers(model, spec.world, primary.split, primary.foil, count)}
+    tables = {PROBES_FILE: probe_layers(model, spec, spec.primary.split, spec.primary.foil)}
     if checkpoint.step in spec.readings.values():
         tables[COLORS_FILE] = color_pairs(model, spec.world)
     return checkpoint.step, tables

@@ -28,6 +28,11 @@ def show_picture(picture: Picture | Panels, description: str, zoom: float = 1.25
 
 def show_figure(figure: Drawing, numbers: Numbers, name: str, caption: str) -> None:
     """`name` names the saved files and is unique on its page; `caption` is plain text."""
+    show_drawing(figure, name, caption)
+    offer_files(figure, numbers, name, caption)
+
+
+def show_drawing(figure: Drawing, name: str, caption: str) -> None:
     if isinstance(figure, Picture | Panels):
         show_picture(figure, caption)
     elif isinstance(figure, Layouts):
@@ -38,7 +43,6 @@ def show_figure(figure: Drawing, numbers: Numbers, name: str, caption: str) -> N
                     st.vega_lite_chart(spec=chart_spec(chart), width="stretch", alt=caption)
     else:
         st.vega_lite_chart(spec=chart_spec(figure), width="stretch", alt=caption)
-    offer_files(figure, numbers, name, caption)
 
 
 def offer_files(figure: Drawing | None, numbers: Numbers, name: str, caption: str) -> None:

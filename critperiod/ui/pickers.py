@@ -8,6 +8,7 @@ import streamlit as st
 from critperiod.charts.style import METRIC_TITLES, arm_label, minus
 from critperiod.errors import CritperiodError
 from critperiod.report.provenance import describe_flags
+from critperiod.report.treatments import describe_parent
 from critperiod.spec.contents import Family, Split
 from critperiod.spec.study import StudySpec
 from critperiod.spec.task import Metric
@@ -20,29 +21,67 @@ from critperiod.ui.terms import FOIL_HELP, FOIL_NAMES, METRIC_HELP, SPLIT_HELP
 
 Kind = TypeVar("Kind", bound=str)
 
+MANY_STEPS = 8  # more get a slider
+HALF = "Its weights are stored as float16, so a live score can differ a little from the curves."
 
-def pick_study(needs_runs: bool = True, needs_weights: bool = False) -> Study:
+
+def pick_study(
+    needs_runs: bool = True, needs_weights: bool = False, default: str = "paper"
+) -> Study:
     """In the sidebar. A study that lacks what the page needs ends the page with the reason."""
     names = list(study_folders())
     if not names:
         raise CritperiodError("There are no studies yet. `critperiod run paper` trains one.")
     with st.sidebar:
-        study = load_study(url.select("Study", "study", names, "paper"))
+        study = load_study(url.select("Study", "study", names, default))
         st.caption(as_is(study.spec.description or study.spec.title))
+        if notes := [*filter(None, (describe_parent(study.spec), HALF * study.manifest.half))]:
+            st.caption(as_is(" ".join(notes)))
     if study.flagged:
         st.warning(as_is(describe_flags(study.flagged)), icon=":material/flag:")
     if (needs_runs or needs_weights) and not study.runs:
         st.info(f"No run of {as_is(study.name)} has finished yet.")
         st.stop()
-    if needs_weights and not study.checkpoints:
-        st.info(f"{as_is(study.name)} has scores but no weights. {study.how_to_get_weights()}")
-        st.stop()
+    if needs_weights:
+        require_weights(study)
     return study
+
+
+def require_weights(study: Study) -> None:
+    if not on_offer(study):
+        st.info(f"{as_is(study.name)} has scores but no weights. {study.how_to_get_weights()}")
+        st.button("Open its untrained models", on_click=url.write, kwargs={"step": 0})
+        st.stop()
+
+
+def on_offer(study: Study, prefix: str = "") -> list[Checkpoint]:
+    """Stored checkpoints and the starts of their runs; at step 0, the start of every run."""
+    stored = study.checkpoints
+    runs, at_start = {each[:2] for each in stored}, url.read(f"{prefix}step") == "0"
+    return [start for start in study.starts if at_start or start[:2] in runs] + stored
 
 
 def step_label(spec: StudySpec, step: int) -> str:
     readings = [name for name, at in spec.readings.items() if at == step]
-    return f"{step} · end of {readings[0]}" if readings else str(step)
+    return f"{step} · end of {readings[0]}" if readings else str(step or "0 · untrained")
+
+
+def default_step(spec: StudySpec, steps: Sequence[int]) -> int:
+    """The first reading on offer, and never the untrained model if there is another."""
+    return next(at for at in (*sorted(spec.readings.values()), *steps[1:], *steps) if at in steps)
+
+
+def pick_step(
+    study: Study, steps: Sequence[int], prefix: str = "", default: int | None = None
+) -> int:
+    return url.select(
+        "Step",
+        f"{prefix}step",
+        {step: step_label(study.spec, step) for step in steps},
+        default if default in steps else default_step(study.spec, steps),
+        widget=st.select_slider if len(steps) > MANY_STEPS else st.selectbox,
+        help=study.how_to_get_weights(),
+    )
 
 
 def pick_moment(
@@ -53,15 +92,23 @@ def pick_moment(
     hint = study.how_to_get_weights()
     seed = url.select("Seed", f"{prefix}seed", seeds, like and like.seed, help=hint)
     steps = sorted({checkpoint.step for checkpoint in among if checkpoint.seed == seed})
-    default = like.step if like else min(study.spec.readings.values())
-    step = url.select(
-        "Step", f"{prefix}step", steps, default, show=lambda s: step_label(study.spec, s), help=hint
-    )
-    return seed, step
+    return seed, pick_step(study, steps, prefix, like.step if like else None)
+
+
+def pick_shared_moment(study: Study, arms: Sequence[str]) -> tuple[int, int]:
+    """A seed and a step at which all of `arms` have weights."""
+    if not (shared := shared_moments(study, arms)):
+        raise CritperiodError(f"These arms have no weights in common. {study.how_to_get_weights()}")
+    return pick_moment(study, shared)
+
+
+def shared_moments(study: Study, arms: Sequence[str]) -> list[Checkpoint]:
+    have = set(on_offer(study))
+    return [each for each in have if all(each._replace(arm=arm) in have for arm in arms)]
 
 
 def pick_checkpoint(study: Study, prefix: str = "", like: Checkpoint | None = None) -> Checkpoint:
-    checkpoints = study.checkpoints
+    checkpoints = on_offer(study, prefix)
     arms = list(dict.fromkeys(checkpoint.arm for checkpoint in checkpoints))
     arm = url.select("Arm", f"{prefix}arm", arms, like.arm if like else "late", show=arm_label)
     among = [checkpoint for checkpoint in checkpoints if checkpoint.arm == arm]

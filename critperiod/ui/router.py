@@ -20,6 +20,7 @@ SECTIONS = {
         ("scenes", "Scenes", "category"),
         ("groups", "Groups", "grid_view"),
         ("trajectories", "Trajectories", "show_chart"),
+        ("inside", "Inside", "search_insights"),
         ("interventions", "Interventions", "tune"),
         ("mechanism", "Causal test", "biotech"),
         ("catt", "Causal attention", "door_front"),

@@ -86,11 +86,10 @@ def select(
     *,
     show: Callable[[Value], str] = str,
     resets: Iterable[str] = (),
-    as_buttons: bool = False,
+    widget: Any = st.selectbox,
     **more: Any,
 ) -> Value:
     """`options` may map each to its label. A new choice removes the keys in `resets`."""
-    widget: Any = partial(st.segmented_control, required=True) if as_buttons else st.selectbox
     labels = options if isinstance(options, Mapping) else {each: show(each) for each in options}
     value = chosen(key, list(labels), default)
     binding = bound(key, value, offer=list(labels.values()), resets=resets)
@@ -101,7 +100,9 @@ def select(
 def segments(
     label: str, key: str, options: Sequence[Value] | Mapping[Value, str], *rest: Any, **more: Any
 ) -> Value:
-    return select(label, key, options, *rest, as_buttons=True, **more)
+    return select(
+        label, key, options, *rest, widget=partial(st.segmented_control, required=True), **more
+    )
 
 
 def view(views: Mapping[str, str], **more: Any) -> str:

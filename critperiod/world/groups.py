@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from critperiod.errors import CritperiodError
 from critperiod.spec.contents import Family, Foil, Split, content_pairs, foil_of, look_of
-from critperiod.spec.study import World
+from critperiod.spec.study import StudySpec, World
 from critperiod.spec.view import CLEAR, View
 from critperiod.spec.vocabulary import COLORS, GRID, SHAPES
 from critperiod.world.captions import Caption
@@ -25,6 +25,8 @@ from critperiod.world.scenes import POSES, Ints, Scenes
 
 # "test" is what metrics and pages show; the rest keep choices and fits away from it.
 Purpose = Literal["test", "reference", "discovery", "confirmation", "fit"]
+
+MAX_SHOWN = 256
 
 _FLIPPED = [3, 4, 2, 0, 1]  # word order when the noun phrases change places
 
@@ -125,3 +127,9 @@ def evaluation_groups(
     random = generator("groups", purpose, split, family)
     foils = [foil_of(family)]
     return draw_groups(random, count, world, foils, split, random_order=family == "order-free")
+
+
+def shown_groups(spec: StudySpec, split: Split, foil: Family, purpose: Purpose = "test") -> Groups:
+    """The set that labs, probes and pages work on."""
+    count = min(spec.evaluation.groups, MAX_SHOWN)
+    return evaluation_groups(spec.world, split, foil, count, purpose)

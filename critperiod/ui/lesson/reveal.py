@@ -13,7 +13,8 @@ from critperiod.charts.style import arm_styles
 from critperiod.charts.trajectories import study_gaps_chart
 from critperiod.report.figures import sourced
 from critperiod.report.provenance import BANDS, provenance
-from critperiod.report.verdicts import MEANINGS, reversibility, verdict
+from critperiod.report.treatments import reversibility
+from critperiod.report.verdicts import MEANINGS, verdict
 from critperiod.ui import url
 from critperiod.ui.figures import offer_files, show_figure
 from critperiod.ui.lesson.setting import GUESSES

@@ -1,0 +1,105 @@
+"""Where a difference lives: a model that takes parts of another, or moves toward it as a whole."""
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from critperiod.analysis.scores import mean_metrics
+from critperiod.charts.groups import group_picture, set_picture
+from critperiod.charts.inside import blend_chart
+from critperiod.charts.style import arm_label
+from critperiod.report.figures import sourced
+from critperiod.report.inside import describe_transplants, part_label
+from critperiod.report.provenance import provenance
+from critperiod.spec.contents import Family, Split
+from critperiod.spec.layout import sections
+from critperiod.store.study import Checkpoint, Study
+from critperiod.ui import url
+from critperiod.ui.figures import offer_files, show_drawing
+from critperiod.ui.lab.scrubber import Frame, Pane, show_scrubber
+from critperiod.ui.loading import PASS_LIMIT, cached, load_lab
+from critperiod.ui.page import errors_shown, link
+from critperiod.ui.pickers import pick_checkpoint, pick_set
+from critperiod.world.groups import shown_groups
+
+SHARES = [0, *(tenths / 10 for tenths in range(1, 10)), 1]
+
+
+def show_blending(study: Study) -> None:
+    spec, like = study.spec, None
+    if spec.causal_tests:  # start where the study itself looks for a gap
+        test = spec.causal_tests[-1]
+        like = Checkpoint(test.recipient, study.seeds[0], spec.readings[test.reading])
+    with st.sidebar:
+        own = pick_checkpoint(study, like=like)
+        split, foil = pick_set(spec)
+        with st.expander("The other model"):
+            other = pick_checkpoint(study, "donor_", own._replace(arm=spec.other_arm(own.arm)))
+    _experiment(study, own, other, split, foil)
+    for index, result in enumerate(study.causal_results):
+        if result.transplants and spec.readings[result.test.reading] == own.step:
+            st.markdown(f"**Over seeds.** {describe_transplants(result)}")
+            link("mechanism", "The causal test", study=study.name, test=index)
+
+
+@st.fragment
+@errors_shown()
+def _experiment(
+    study: Study, own: Checkpoint, other: Checkpoint, split: Split, foil: Family
+) -> None:
+    name = arm_label(other.arm) if other.arm != own.arm else "the other model"
+    parts = list(sections(study.spec.model_of(own.arm)))
+    taken = url.several("take", parts)
+    groups = shown_groups(study.spec, split, foil)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.pills(
+            f"{arm_label(own.arm)} takes from {name}",
+            parts,
+            selection_mode="multi",
+            format_func=lambda part: part_label(part).capitalize(),
+            help="These weights are replaced whole. The slider moves all the others.",
+            **url.bound("take", taken, ",".join, offer=parts),
+        )
+        group = url.number("Group", "group", range(len(groups)), width=130)
+    scores = cached(_line, study, own, other, split, foil, frozenset(taken))
+    means = list(map(mean_metrics, scores))
+    frames = [
+        Frame(
+            share,
+            f"{share:.0%} of the way",
+            [
+                Pane(set_picture(len(groups), mean)),
+                Pane(group_picture(groups, group, table[group])),
+            ],
+        )
+        for share, table, mean in zip(SHARES, scores, means, strict=True)
+    ]
+    chart = blend_chart(SHARES, [mean["text"] for mean in means], name)
+    source = provenance(study, [own.seed], own.step, arm=own.arm, split=split, foil=foil)
+    whole = f", whose {', '.join(map(part_label, taken))} it takes whole" * bool(taken)
+    caption = f"{source} The other model is {other}{whole}."
+    with st.container(key="over_a_slider"):
+        show_drawing(chart, "blend", caption)
+    show_scrubber("Share of the way", "share", frames, url.chosen("share", SHARES))
+    about = own._asdict() | {"other": str(other), "taken": " ".join(taken)}
+    numbers = sourced(
+        pd.DataFrame(means).assign(share=SHARES), study, split=split, foil=foil, **about
+    )
+    offer_files(chart, numbers, "blend", caption)
+
+
+def _line(
+    study: Study,
+    own: Checkpoint,
+    other: Checkpoint,
+    split: Split,
+    foil: Family,
+    taken: frozenset[str],
+) -> np.ndarray:
+    """As (share, group, image, caption)."""
+    from critperiod.probe.blending import blend  # only now: torch loads slowly
+    from critperiod.probe.scoring import score_sets
+
+    ours, theirs = (load_lab(study, each, split, foil) for each in (own, other))
+    with PASS_LIMIT:
+        return score_sets(blend(ours.model, theirs.model, taken, SHARES), [ours.groups])[:, 0]

@@ -1,0 +1,126 @@
+"""The timeline: one group, as two arms score it and look at it, at every kept step."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, cast
+
+import altair as alt
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from critperiod.analysis.scores import score_table
+from critperiod.charts.attention import attention_panels
+from critperiod.charts.groups import group_picture
+from critperiod.charts.picture import Panels, arrange, beside, titled
+from critperiod.charts.style import Chart, arm_label, arm_styles
+from critperiod.charts.trajectories import over_a_slider
+from critperiod.report.figures import sourced, trajectory_figure
+from critperiod.report.provenance import provenance
+from critperiod.spec.contents import Family, Split
+from critperiod.store.study import Checkpoint, Study
+from critperiod.ui import url
+from critperiod.ui.figures import offer_files
+from critperiod.ui.lab.scrubber import Frame, Pane, show_scrubber
+from critperiod.ui.lab.treating import offer_treatments, show_treatments
+from critperiod.ui.loading import PASS_LIMIT, cached, kept_for_visitor, use_one_thread
+from critperiod.ui.page import errors_shown, link
+from critperiod.ui.pickers import default_step, step_label
+from critperiod.world.groups import shown_groups
+
+if TYPE_CHECKING:
+    from critperiod.model.model import Model
+    from critperiod.probe.frames import Frames
+
+MAX_FRAMES = 60
+
+
+def frame_steps(moments: Sequence[Checkpoint], seed: int) -> tuple[int, ...]:
+    """Evenly thinned if there are too many, but never without the step in the address."""
+    steps = sorted({moment.step for moment in moments if moment.seed == seed})
+    kept = {steps[i] for i in np.linspace(0, len(steps) - 1, MAX_FRAMES).round().astype(int)}
+    return tuple(step for step in steps if step in kept or str(step) == url.read("step"))
+
+
+def marked_chart(
+    study: Study, metric: str, split: str, foil: str, singly: bool, steps: tuple[int, ...]
+) -> Chart:
+    chart = cached(trajectory_figure, study, metric, split, foil, singly).chart
+    return over_a_slider(cast(alt.LayerChart, chart), steps)
+
+
+@st.fragment
+@errors_shown()
+def show_timeline(
+    study: Study, arms: Sequence[str], seed: int, steps: tuple[int, ...], split: Split, foil: Family
+) -> None:
+    groups = shown_groups(study.spec, split, foil)
+    step = url.chosen("step", steps, default_step(study.spec, steps))
+    film, controls = st.container(), st.container(horizontal=True, vertical_alignment="bottom")
+    with controls:
+        group = url.number("Group", "group", range(len(groups)), width=130)
+        words = groups.captions(group)[0]
+        slot = url.segments("Attention of", "word", range(len(words)), show=words.__getitem__)
+    key = study, *arms, seed, steps, split, foil, group
+    passes = kept_for_visitor(
+        "timeline",
+        key,
+        lambda: {arm: _run(study, arm, seed, steps, split, foil, group) for arm in arms},
+    )
+    styles = arm_styles(study.spec.arms)
+
+    def draw(arm: str, index: int) -> Pane:
+        scores, attention = (array[index] for array in passes[arm])
+        title = f"{arm_label(arm)} · {study.spec.arms[arm].phase_at(steps[index])}"
+        grid = titled(title, group_picture(groups, group, scores), styles[arm].color, 15)
+        return Pane(grid, attention_panels(groups.a[group], attention[0, 0, slot], 88))
+
+    frames = [
+        Frame(at, f"Step {step_label(study.spec, at)}", [draw(arm, index) for arm in arms])
+        for index, at in enumerate(steps)
+    ]
+    with film:
+        show_scrubber("Step", "step", frames, step)
+    moment = {"study": study.name, "seed": seed, "step": step, "split": split, "foil": foil}
+    with st.container(horizontal=True, vertical_alignment="center"):
+        link("groups", "Open in Groups", place=group + 1, contrast=url.read("contrast"), **moment)
+        link("interventions", "Open in Interventions", arm=arms[-1], group=group, **moment)
+        offer_treatments(arms[-1])
+
+    def numbers() -> pd.DataFrame:
+        tables = [score_table(passes[arm].scores).assign(arm=arm, step=steps) for arm in arms]
+        return sourced(pd.concat(tables), study, number=group, seed=seed, split=split, foil=foil)
+
+    show_treatments(study, arms, seed, step, split, foil)
+    source = provenance(study, [seed], step, split=split, foil=foil)
+    caption = (
+        f"Group {group}, and where “{words[slot]}” of caption a looks in image A, in percent. "
+        f"{source} Each of the {len(steps)} frames is a forward pass of the weights of that step."
+    )
+    panes = frames[steps.index(step)].panes
+    saved = Panels([beside(pane.picture, arrange(pane.insets, 1, 2)) for pane in panes], 2)
+    offer_files(saved, numbers, "timeline", caption)
+
+
+def _run(
+    study: Study,
+    arm: str,
+    seed: int,
+    steps: tuple[int, ...],
+    split: Split,
+    foil: Family,
+    group: int,
+) -> "Frames":
+    from critperiod.probe.frames import run_frames  # only now, so that the curves come first
+
+    with PASS_LIMIT:
+        stack = _stack(study, arm, seed, steps)
+        return run_frames(stack, shown_groups(study.spec, split, foil).take([group]))
+
+
+@lru_cache(maxsize=6)
+def _stack(study: Study, arm: str, seed: int, steps: tuple[int, ...]) -> "Model":
+    from critperiod.probe.checkpoints import load_stack
+
+    use_one_thread()
+    return load_stack(study, [Checkpoint(arm, seed, step) for step in steps])
