@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test studies results screenshots benchmarks
+.PHONY: run test test-pretrained siglip studies results screenshots benchmarks
 
 run: .venv/.app
 	$(BIN)/critperiod app
@@ -12,6 +12,14 @@ test: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n 2 --dist loadfile
+
+# Downloads distilgpt2 and SigLIP (1.2 GB), and skips a model that it cannot reach.
+test-pretrained: .venv/.dev
+	$(BIN)/pytest -m real_models tests/pretrained
+
+# Score the groups that ship with SigLIP's scores (resumable).
+siglip: .venv/.dev
+	$(BIN)/python -m critperiod.pretrained.shipping
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

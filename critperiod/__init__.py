@@ -16,6 +16,7 @@ _MODULES = {
     "Lab": "probe.lab",
     "Study": "store.study",
     "StudySpec": "spec.study",
+    "audit": "workbench",
     "estimate": "analysis.paired",
     "group_metrics": "analysis.scores",
     "intervene": "probe.every_seed",
@@ -23,6 +24,7 @@ _MODULES = {
     "load_spec": "spec.files",
     "open_study": "store.catalog",
     "run": "training.runner",
+    "score": "workbench",
     "summarize": "report.summary",
 }
 __all__ = list(_MODULES)
@@ -42,6 +44,8 @@ if TYPE_CHECKING:
     from critperiod.store.catalog import open_study as open_study
     from critperiod.store.study import Study as Study
     from critperiod.training.runner import run as run
+    from critperiod.workbench import audit as audit
+    from critperiod.workbench import score as score
 
 
 def __getattr__(name: str) -> object:
