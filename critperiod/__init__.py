@@ -18,6 +18,7 @@ _MODULES = {
     "StudySpec": "spec.study",
     "audit": "workbench",
     "estimate": "analysis.paired",
+    "fork": "training.forks",
     "group_metrics": "analysis.scores",
     "intervene": "probe.every_seed",
     "list_studies": "store.catalog",
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
     from critperiod.store.catalog import list_studies as list_studies
     from critperiod.store.catalog import open_study as open_study
     from critperiod.store.study import Study as Study
+    from critperiod.training.forks import fork as fork
     from critperiod.training.runner import run as run
     from critperiod.workbench import audit as audit
     from critperiod.workbench import score as score

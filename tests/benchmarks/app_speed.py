@@ -1,6 +1,6 @@
-"""How quick the app is: cold start, page changes, a slider's release, 100 visitors, a live class.
+"""How quick the app is: cold start, page changes, a slider's release, a timeline, a crowd, a class.
 
-Usage: PYTHONPATH=tests python tests/benchmarks/app_speed.py [start] [release] [crowd] [classroom]
+Usage: PYTHONPATH=tests python tests/benchmarks/app_speed.py [NAME ...]
 """
 
 import asyncio
@@ -52,6 +52,7 @@ MENUS = {
         "Scenes",
         "Groups",
         "Trajectories",
+        "Inside",
         "Interventions",
         "Causal test",
         "Causal attention",
@@ -95,6 +96,41 @@ def release(home):
             times.append(slider.evaluate(RELEASE, move / 20))
             settle(page)
     return {"release_median_ms": statistics.median(times), "release_max_ms": max(times)}
+
+
+def timeline(home):
+    """Another group on a film's timeline, a fresh checkpoint's probes, and a treatment."""
+
+    def seconds(act, done):
+        began = time.perf_counter()
+        act()
+        done.wait_for(timeout=120_000)
+        took = time.perf_counter() - began
+        settle(page)
+        return took
+
+    with serve(home) as server, chromium() as browser:
+        page = visit(
+            browser.new_page(viewport=SCREEN), f"{server.url}/trajectories?study=paper-film"
+        )
+        onward = page.get_by_test_id("stNumberInputStepUp").click
+        groups = [seconds(onward, page.get_by_text(f"Group {n}, and where")) for n in range(1, 8)]
+        visit(page, f"{server.url}/inside?study=paper")
+        probes = []
+        for seed in range(1, 4):
+            page.get_by_role("combobox", name="Seed").click()
+            choose = page.get_by_role("option", name=str(seed), exact=True).click
+            probes.append(seconds(choose, page.get_by_text(f"seed {seed}, step 600, held-out")))
+        treatments = []
+        for seed in range(3):
+            visit(
+                page, f"{server.url}/trajectories?study=deprivation&seed={seed}&step=800&treat=late"
+            )
+            train = page.get_by_role("button", name="Train both twins").click
+            curves = page.locator("svg.marks").filter(has_text="Untreated")
+            treatments.append(seconds(train, curves))
+    times = {"group_s": groups, "pair_and_untrained_probes_s": probes, "treatment_s": treatments}
+    return {name: statistics.median(each) for name, each in times.items()}
 
 
 async def _visit(address, number, record):
@@ -161,6 +197,6 @@ def classroom(home):
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ["start", "release", "crowd", "classroom"]:
+    for name in sys.argv[1:] or ["start", "release", "timeline", "crowd", "classroom"]:
         with tempfile.TemporaryDirectory() as folder:
             print(name, json.dumps(globals()[name](folder), indent=2), flush=True)

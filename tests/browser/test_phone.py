@@ -15,8 +15,11 @@ VIEWS = [
     *(f"interventions?view={view}&edits=0:zero:1" for view in ("effects", "seeds", "code")),
     *(f"catt?view={view}" for view in ("scene", "dictionaries", "streams")),
     "trajectories?study=deprivation-onset",
+    "trajectories?study=deprivation-film&treat=late",
+    *(f"inside?view={view}" for view in ("likeness", "weights")),
+    "evidence?study=treatments",
     "evidence?study=confounded",
-    "mechanism?study=deprivation",
+    "mechanism?study=deprivation-film",
     "compose?more=late.1.800",
     "audit?source=training",
 ]

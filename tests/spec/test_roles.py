@@ -12,8 +12,10 @@ from critperiod.spec.design import default_choices, design
 from critperiod.spec.files import PRESETS, dump_spec, parse_spec, preset_names
 from critperiod.spec.formats import format_of, roles_of
 
+FORMAT_2 = {"paper-film", "deprivation-film", "treatments", "closed-window"}
 
-@pytest.mark.parametrize("name", preset_names())
+
+@pytest.mark.parametrize("name", sorted({*preset_names()} - FORMAT_2))
 def test_the_migration_gives_each_preset_the_roles_that_it_declares(name):
     fields = tomllib.loads((PRESETS / f"{name}.toml").read_text("utf-8"))
     declared = fields.pop("roles", {})

@@ -10,22 +10,24 @@ from hypothesis import strategies as st
 from PIL import Image
 from tiny import tiny_spec
 
-from critperiod import Donor, Edit, Lab, estimate, intervene, list_studies, open_study, run
+from critperiod import Donor, Edit, Lab, estimate, fork, intervene, list_studies, open_study, run
 from critperiod.charts.export import to_png
 from critperiod.report.figures import trajectory_figure
 from critperiod.spec.edit import SOURCES
 from critperiod.ui.lab.edits import decode, encode
 from critperiod.ui.lab.reproduce import python_for
 
-BY_STUDY = ["scenes", "groups", "trajectories", "interventions", "mechanism", "evidence"]
+BY_STUDY = ["scenes", "groups", "trajectories", "interventions", "mechanism", "evidence", "inside"]
 VIEWS = {
     "evidence": ["all", "onsets", "fisher", "paper"],
     "interventions": ["effects", "seeds", "code"],
+    "inside": ["likeness", "weights"],
     "catt": ["results", "scene", "dictionaries", "streams"],
 }
 KEYS = (
     "study seed step split foil arm metric contrast singly order place group view part test batch "
-    "examples edits donor_arm donor_seed donor_step cell word head catt_study catt_arm guess_tail"
+    "examples edits donor_arm donor_seed donor_step cell word head catt_study catt_arm guess_tail "
+    "take share layer object scope treat treatment"
 )
 
 
@@ -62,6 +64,27 @@ def test_a_users_small_study_opens_in_every_page(rate):
         app = run_page(page, study="tiny", view=view, step=8, edits="1:donor:1")
         assert not app.error
         assert "Flagged runs" in app.warning[0].value
+
+
+def test_a_fork_opens_in_every_page_and_hosted_visitors_cannot_make_one(monkeypatch):
+    parent = run(tiny_spec(), seeds=0, workers=1)
+    child = fork(parent, "late", 4, steps=3, color_loss=0.5, examples=5, workers=1)
+    for page in BY_STUDY:
+        app = run_page(page, study=child.name)
+        assert not app.error
+        assert "restarts its optimizer" in words(app)
+    assert "lost 50% of their color" in words(run_page("scenes", study=child.name))
+    monkeypatch.setenv("CRITPERIOD_HOSTED", "1")
+    buttons = run_page("trajectories", study="tiny", treat="late").button
+    assert [(each.label, each.disabled) for each in buttons] == [
+        ("Try a treatment from here", True)
+    ]
+
+
+def test_the_untrained_model_of_any_run_opens():
+    app = run_page("groups", study="paper-cosine")
+    assert "Study paper\\-cosine\\, seed 0\\, step 0" in words(app.button[0].click().run())
+    assert not run_page("interventions", seed=17, step=0).warning
 
 
 def test_a_damaged_study_is_named_and_can_be_left(home):

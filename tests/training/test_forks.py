@@ -1,0 +1,135 @@
+import json
+import re
+import shutil
+
+import numpy as np
+import pytest
+from tiny import tiny_spec
+
+from critperiod import CritperiodError, Lab, StudySpec, fork, open_study, run, summarize
+from critperiod.curriculum import schedule
+from critperiod.spec.fork import prolong, treat
+from critperiod.training.forks import fork_spec
+
+ALONE = {"device": "cpu", "workers": 1}
+
+
+@pytest.fixture(scope="module")
+def parent(tmp_path_factory):
+    spec = tiny_spec(training__keep_every=1, arms__late__phases__2__reset_optimizer=True)
+    return run(spec, tmp_path_factory.mktemp("forks") / "tiny", seeds="0-1", **ALONE)
+
+
+def rows(study, arm, steps):
+    table = study.metrics.query("arm == @arm and step in @steps")
+    return table.drop(columns=["arm", "phase"]).reset_index(drop=True)
+
+
+def test_an_untreated_twin_goes_on_as_a_parent_that_resets_its_optimizer_there(parent, tmp_path):
+    child = fork(parent, "late", 4, steps=4, stream="control", out=tmp_path / "fork", **ALONE)
+    assert (list(child.spec.arms), child.seeds) == (["treated", "untreated"], [0, 1])
+    for seed in child.seeds:
+        np.testing.assert_array_equal(
+            child.weights("treated", seed, 4), parent.weights("late", seed, 4)
+        )
+        ours, theirs = child.weights("untreated", seed, 8), parent.weights("late", seed, 8)
+        assert (
+            np.median(abs(ours - theirs))
+            < 1e-7
+            < np.median(abs(child.weights("treated", seed, 8) - ours))
+        )
+    assert rows(child, "treated", [0, 2, 3]).equals(rows(parent, "late", [0, 2, 3]))
+    assert child.metrics["step"].unique().tolist() == [0, 2, 3, 4, 6, 8]
+    np.testing.assert_array_equal(
+        Lab(child, "treated", 1, 0).scores(), Lab(parent, "late", 1, 0).scores()
+    )
+    origin = summarize(child)["parent"]
+    assert (origin["step"], origin["arms"]["treated"]) == (4, "late")
+
+
+@pytest.mark.parametrize("step", range(9))
+def test_any_fork_leaves_the_batches_that_its_parent_would_take(parent, step):
+    before = schedule(parent.spec.arms["early"])
+    twin = treat(parent.spec, "tiny", "early", step, 12 - step, None, {"rate": 0.1})
+    longer = prolong(parent.spec, "tiny", ["early", "late"], step, 12 - step)
+    for arm in (*twin.arms.values(), longer.arms["early"]):
+        assert schedule(arm)[:8] == before
+        assert len(set(schedule(arm))) == 12
+    assert {span.phase.rate for span in twin.arms["treated"].spans if span.start >= step} == {0.1}
+
+
+def test_twins_without_a_treatment_stay_identical_even_from_step_0(parent, tmp_path):
+    child = fork(parent, "early", 0, steps=3, seeds=1, out=tmp_path / "fork", **ALONE)
+    np.testing.assert_array_equal(child.weights("treated", 1, 3), child.weights("untreated", 1, 3))
+
+
+def test_continuing_all_arms_moves_the_verdicts_last_reading(parent, tmp_path):
+    child = fork(parent, steps=3, out=tmp_path / "longer", **ALONE)
+    assert child.spec.readings == {"blocks": 4, "tail": 6, "extension": 8, "fork": 11}
+    assert (list(child.spec.arms), child.spec.roles.extension) == (["early", "late"], "fork")
+    assert summarize(child)["reason"] == "A verdict needs 6 seed pairs, and there are 2."
+    grandchild = fork(child, "late", 11, steps=2, blur=2, out=tmp_path / "again", **ALONE)
+    assert grandchild.metrics["step"].max() == 13
+
+
+def test_a_stopped_fork_resumes_without_its_parent_to_the_same_bytes(parent, tmp_path):
+    def stop(done, total):
+        if done:
+            raise KeyboardInterrupt
+
+    copy = shutil.copytree(parent.folder, tmp_path / "parent")
+    treatment = {"steps": 5, "shrink": 0.5, "noise": 0.1} | ALONE
+    whole = fork(copy, "late", 3, out=tmp_path / "whole", **treatment)
+    with pytest.raises(KeyboardInterrupt):
+        fork(copy, "late", 3, out=tmp_path / "broken", on_progress=stop, **treatment)
+    shutil.rmtree(copy)
+    assert run(tmp_path / "broken", **ALONE).runs == whole.runs
+    with pytest.raises(CritperiodError, match=r"parent\.study: .* is not a study"):
+        run(tmp_path / "broken", seeds=2, **ALONE)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("deprivation --arm late --step 700", "step: deprivation has no weights for late"),
+        ("deprivation --arm late --step 800 --seeds 5-6", "seeds: .* for late, seed 6, step 800"),
+        ("paper-cosine --arm late", "step: .* For this arm it has none"),
+        ("deprivation --arm lat", "no arm 'lat'"),
+        ("deprivation --arm late --stream rest", "stream: 'rest' is not one of color"),
+        ("deprivation --arm late --frozen layer9", "frozen: the model has no part 'layer9'"),
+        ("deprivation --arm late --decay layer0=much", "decay.layer0: "),
+        ("deprivation --arm late --blur 99", "blur: "),
+        ("deprivation --arm late --steps 0", "steps: 0 is outside"),
+        ("deprivation --stream therapy", "arm: a treatment is for one arm"),
+    ],
+)
+def test_a_wrong_fork_names_its_field_and_leaves_nothing(cli, tmp_path, options, message):
+    status, out, error = cli("fork", *options.split(), "--out", tmp_path / "fork")
+    assert (status, out, (tmp_path / "fork").exists()) == (1, "", False)
+    assert re.match(f"Error: .*{message}", error.strip())
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda spec: spec["model"].update(width=16), "model.width: treated has 16, but .* has 8"),
+        (lambda spec: spec["parent"]["arms"].update(treated="early"), "arms.treated.phases: up to"),
+        (lambda spec: spec["parent"].update(step=3), "parent.step: no phase"),
+        (lambda spec: spec["world"].update(held_out=["red cross"]), "world: "),
+    ],
+)
+def test_a_spec_that_does_not_fit_its_parent_is_refused(parent, tmp_path, change, message):
+    fields = fork_spec(parent, "late", 4, 2, None, None, {}).model_dump()
+    change(fields)
+    with pytest.raises(CritperiodError, match=message):
+        run(StudySpec.parse(fields), tmp_path / "fork", **ALONE)
+
+
+def test_therapy_brings_color_back_to_a_shipped_deprived_model(cli, tmp_path):
+    options = "--arm late --seeds 0 --step 800 --stream therapy --steps 100 --workers 1"
+    status, out, _ = cli("fork", "deprivation", *options.split(), "--out", tmp_path / "fork")
+    assert (status, "restarts its optimizer" in out) == (0, True)
+    report = json.loads(cli("report", tmp_path / "fork", "--json")[1])
+    treated, untreated = report["recovery"]
+    assert untreated["final"] < 0.2 < 0.6 < treated["final"]
+    assert open_study(tmp_path / "fork").spec.parent.study == "deprivation"
