@@ -78,5 +78,7 @@ cards = contact_sheet(audit.groups, faults)
 show_figure(cards, lambda: named(audit.table()), "examples", f"{about} {source}")
 
 st.subheader("Balance", anchor=False)
-about = "A phrase marked ⚑ is clearly more common on one side, so it hints at the answer."
+about = "A phrase marked ⚑ is clearly more common on one side than its split explains."
+if audit.tilted_by_design:
+    about += " The gaps here are the split's own: it decides which image of a group is called A."
 show_figure(balance_chart(audit.balance), named(audit.balance), "balance", f"{about} {source}")

@@ -1,90 +1,102 @@
 """The visitor's own caption and foil pairs: what does the text alone give away?"""
 
-import hashlib
-
+import pandas as pd
 import streamlit as st
 
-from critperiod.foils.examples import example_groups, example_pairs
-from critperiod.foils.images import SUFFIXES, ImageFiles
-from critperiod.foils.pair_audit import UNCHECKED, PairAudit, audit_pairs
-from critperiod.foils.pair_files import PAIRS, pairs_json, read_pairs
-from critperiod.foils.rows import MAX_MEGABYTES, quote
-from critperiod.foils.winoground import group_files
-from critperiod.report.foils import judge_pairs
+from critperiod.foils.examples import example_file, example_images
+from critperiod.foils.marks import Marks
+from critperiod.foils.pair_audit import audit_pairs, texts_of
+from critperiod.foils.pair_files import read_pairs
+from critperiod.foils.pair_scores import join_images
+from critperiod.pretrained.scoring import likelihoods
+from critperiod.report import pairs as report
 from critperiod.ui.figures import offer_files, show_figure
+from critperiod.ui.foils import own_pairs
 from critperiod.ui.foils.charts import rules_chart
+from critperiod.ui.foils.columns import choices_for
+from critperiod.ui.foils.desk import Upload, current_desk, open_desk
+from critperiod.ui.foils.models import run_models
+from critperiod.ui.foils.results import show_table
 from critperiod.ui.foils.review import review
-from critperiod.ui.foils.uploads import read_once, upload
-from critperiod.ui.page import as_is, heading
+from critperiod.ui.foils.uploads import PRIVACY, stop_if_lost
+from critperiod.ui.loading import cached, kept_for_visitor
+from critperiod.ui.page import as_is, errors_shown, heading, link
+
+FIGURES = {
+    "pairs": ("Pairs", None),
+    "same_words": ("Same words", "In lower case, split at spaces and punctuation, in any order."),
+    "identical": ("Foil equals caption", "The same words in the same order."),
+    "duplicates": ("Duplicates", "Repeats of an earlier pair's caption, foil and image."),
+    "repeated_text": ("Repeated text", "Repeats of an earlier caption and foil, on any image."),
+}
 
 heading(
     "Your foils",
     "Upload captions and their foils, and look for a rule that tells them apart without an image.",
 )
+open_desk()
 with st.sidebar:
-    files = upload(
-        "Captions and foils",
-        "pairs",
-        max_upload_size=MAX_MEGABYTES,
-        help=f"SugarCrepe's JSON, JSON Lines or CSV; up to {PAIRS.max_rows:,} rows. {PAIRS.advice}",
-    )
-    images = upload(
-        "Images (optional)",
-        "images",
-        type=[*SUFFIXES, "zip"],
-        accept_multiple_files=True,
-        help="Loose or in ZIP files. They join the pairs by file name.",
-    )
-    st.caption("Your files stay in memory, for you alone, until you close or reload this tab.")
+    own = own_pairs.upload_pairs("Captions and foils")
+    images = own_pairs.upload_images("Images (optional)")
+    st.caption(PRIVACY)
     st.download_button(
-        "Example file",
-        lambda: pairs_json(example_pairs()),
-        "example.json",
-        on_click="ignore",
-        icon=":material/download:",
+        "Example file", example_file, "example.json", on_click="ignore", icon=":material/download:"
     )
-name, data = files[0] if files else ("Example", b"")
+stop_if_lost("pairs")
+upload = own or Upload.of("Example", cached(example_file))
+file = own_pairs.read_own_pairs(upload) if own else cached(read_pairs, upload.data, upload.name)
+key = own_pairs.pairs_key(upload)
 
+findings, model_place = st.container(), st.container(border=True)
+with model_place:
+    judged = run_models(
+        "A language model can tell which text sounds likelier. Add one as a rule:",
+        "distilbert/distilgpt2",
+        "Add",
+        key,
+        lambda source, show: likelihoods(source, texts_of(file.pairs), "auto", show),
+    )
+model = next(reversed(judged), "")
+with findings:
+    with st.spinner("Auditing…"):
+        audit = kept_for_visitor(
+            "audit", (key, model), lambda: audit_pairs(file.pairs, file.rows, judged.get(model))
+        )
+    counts = audit.counts()
+    example = "" if own else "**This is a made-up example**, with faults planted in it. "
+    st.info(example + as_is(report.judge_pairs(audit)), icon=":material/search:")
+    for column, (name, (label, hint)) in zip(
+        st.columns(len(FIGURES)), FIGURES.items(), strict=True
+    ):
+        column.metric(label, f"{counts[name]:,}", help=hint)
 
-def read() -> tuple[PairAudit, str]:
-    pairs = read_pairs(data, name) if files else example_pairs()
-    return audit_pairs(pairs), hashlib.sha256(data).hexdigest()
-
-
-audit, identity = read_once("pairs", read)
-counts = audit.counts
-example = "" if files else "**This is a made-up example**, with faults planted in it. "
-st.info(example + as_is(judge_pairs(audit)), icon=":material/search:")
-figures = {
-    "pairs": ("Pairs", None),
-    "same_words": ("Same words", "In lower case, with punctuation dropped, in any order."),
-    "identical": ("Foil equals caption", "The same words in the same order."),
-    "duplicates": ("Duplicates", "Repeats of an earlier pair's caption, foil and image."),
-    "repeated_text": ("Repeated text", "Repeats of an earlier caption and foil, on any image."),
-}
-for column, (key, (label, hint)) in zip(st.columns(len(figures)), figures.items(), strict=True):
-    column.metric(label, f"{counts[key]:,}", help=hint)
-
-rules = audit.rules_table()
-legend = (
-    f"{name}, {counts['pairs']:,} pairs. Ties count half; bars are 95% intervals. A rule is "
-    "flagged when it is 5 points or more from chance, either way, with p < 0.01. Which "
-    "words are likelier in captions is learned from other pairs only."
-)
-show_figure(rules_chart(rules), rules, "rules", legend)
-st.markdown(UNCHECKED)
+    rules = report.rules_table(audit)
+    legend = (
+        f"{upload.name}, {counts['pairs']:,} pairs. Ties count half; bars are 95% intervals. A "
+        "rule is flagged when it is 5 points or more from chance, with p < 0.01. Which words are "
+        "likelier in captions is learned from other pairs only, and counts only above chance."
+        + f" The language model is {model}."
+        * bool(model)
+    )
+    show_figure(rules_chart(rules), rules, "rules", legend)
+    st.markdown(report.unchecked(audit))
+    if file.labels:
+        by = choices_for(upload).by
+        parts = kept_for_visitor("parts", (key, model, by), lambda: report.breakdown(file, audit))
+        rows = [(name, f"{p['pairs']:,}", report.describe_flagged(p)) for name, p in parts.items()]
+        show_table(pd.DataFrame(rows, columns=["Part", "Pairs", "Flagged rules"]))
+        offer_files(None, report.breakdown_table(parts), "parts", f"{upload.name}, by {by}.")
 
 st.subheader("Review the pairs, flagged ones first", anchor=False)
 st.caption("Words that differ are underlined, and ␣ marks a stray space.")
-pictures = None
-if images:
-    pictures = read_once("images", lambda: ImageFiles(images))
-    if lacking := [pair for pair in audit.pairs if pair.image not in pictures]:
-        first = f"id {quote(lacking[0].id)}, which names {quote(lacking[0].image)}"
-        st.warning(as_is(f"Pairs with no image: {len(lacking):,}. The first is {first}."))
-elif not files:
-    pictures = read_once(
-        "example", lambda: ImageFiles(group_files(example_groups(), 160, "example"))
-    )
-review(audit, pictures, identity)
+pictured = None
+if not own:
+    pictured = kept_for_visitor("example", key, lambda: join_images(file, example_images()))
+elif images:
+    with errors_shown():
+        pictured = own_pairs.join_own_images(upload, file, images)
+marks = current_desk().marks.setdefault(own_pairs.marks_key(upload), Marks())
+review(file, audit, pictured.images if pictured else None, marks, "kept" if own else "example-kept")
 offer_files(None, audit.table, "pairs", "Every pair, with its word differences and flags.")
+if own:
+    link("score", "Score these pairs with a model that sees the images", view="images")

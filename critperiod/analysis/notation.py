@@ -11,8 +11,16 @@ def signed(value: float, digits: int = 2) -> str:
     return f"{0:.{digits}f}" if places is None else f"{value:+.{places}f}".replace("-", "−")
 
 
-def percent(share: float) -> str:
-    return f"{share:z.0%}" if math.isfinite(share) else "no score"
+def percent(share: float, digits: int = 0) -> str:
+    """With more digits where rounding would turn some into none, or most into all."""
+    if not math.isfinite(share):
+        return "no score"
+    places = next((n for n in range(digits, 5) if 0 < round(100 * share, n) < 100), digits)
+    return f"{share:z.{places}%}"
+
+
+def share_with_interval(share: float, low: float, high: float) -> str:
+    return f"{percent(share, 1)} [{percent(low, 1)}, {percent(high, 1)}]"
 
 
 def decimal(value: float) -> str:

@@ -1,80 +1,138 @@
 """The commands for people's own foils and models."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from critperiod.cli.common import JsonOption, StudyArgument, print_json, print_text
+from critperiod.cli.common import DeviceOption, JsonOption, StudyArgument, print_json, print_text
+from critperiod.cli.progress import progress_shown
 from critperiod.errors import CritperiodError
 
 commands = typer.Typer()
 
-FileArgument = Annotated[Path, typer.Argument(metavar="FILE", help="CSV, JSON or JSON Lines.")]
+
+def _table_option(about: str, metavar: str | None = "COLUMN") -> Any:
+    panel = "Reading the file (a COLUMN is a name, a dotted path or a position from 0)"
+    return typer.Option(help=about, metavar=metavar, rich_help_panel=panel, show_default=False)
+
+
+FileArgument = Annotated[
+    Path, typer.Argument(metavar="FILE", help="CSV, JSON, JSON Lines, .xlsx or Parquet.")
+]
+Caption = Annotated[list[str] | None, _table_option("The true captions. Can be repeated.")]
+Foil = Annotated[list[str] | None, _table_option("The foils. Can be repeated.")]
+Image = Annotated[str, _table_option("The images' file names.")]
+Id = Annotated[str, _table_option("What names each row.")]
+Answer = Annotated[str, _table_option("Says which of the --caption options is true.")]
+Where = Annotated[str, _table_option('Keep rows by one comparison, such as "votes>=2".', "TEST")]
+By = Annotated[str, _table_option("Break the results down by its values.")]
+Header = Annotated[bool | None, _table_option("Whether the first row names the columns.", None)]
 
 
 @commands.command()
 def audit(
     file: FileArgument,
+    language_model: Annotated[
+        str | None,
+        typer.Option(
+            metavar="MODEL",
+            help="Also ask this model: a folder, or a name like distilbert/distilgpt2.",
+        ),
+    ] = None,
+    balanced: Annotated[
+        Path | None,
+        typer.Option(help="Save a subset on which the flagged rules are at chance: .json or .csv."),
+    ] = None,
     rows: Annotated[
         bool, typer.Option("--rows", help="Print each pair's differences and flags as CSV instead.")
     ] = False,
+    caption: Caption = None,
+    foil: Foil = None,
+    image: Image = "",
+    id: Id = "",
+    answer: Answer = "",
+    where: Where = "",
+    by: By = "",
+    header: Header = None,
+    device: DeviceOption = "auto",
     as_json: JsonOption = False,
 ) -> None:
     """Check caption and foil pairs for what the text alone gives away."""
-    from critperiod.foils.pair_files import read_pairs
-    from critperiod.foils.rows import read_bytes
+    from critperiod.workbench import as_choices, audit_file, rows_csv
 
-    pairs = read_pairs(read_bytes(file), str(file))  # a refusal need not wait for SciPy to load
-    from critperiod.foils.pair_audit import RULES, UNCHECKED, audit_pairs
-    from critperiod.report.spreadsheet import to_csv
+    choices = as_choices(caption or (), foil or (), image, "", id, answer, where, by, header)
+    with progress_shown() as show:
+        summary, found = audit_file(file, choices, language_model, balanced, device, show)
+    from critperiod.report.pairs import audit_text
 
-    found = audit_pairs(pairs)
-    changes = found.table["change"].value_counts().sort_index().to_dict()
     if as_json:
-        print_json(
-            found.counts
-            | {
-                "changes": changes,
-                "blind": {rule: result.value for rule, result in found.blind.items()},
-                "intervals": {rule: (r.low, r.high) for rule, r in found.blind.items()},
-                "flagged": [rule for rule, result in found.blind.items() if result.flagged],
-                "note": UNCHECKED,
-            }
-        )
+        print_json(summary)
     elif rows:
-        print_text(to_csv(found.table), end="")
+        print_text(rows_csv(found), end="")
     else:
-        for name, count in found.counts.items():
-            print_text(f"{name.replace('_', ' ').capitalize():15}{count:,}")
-        print_text(f"{'Changes':15}{', '.join(f'{n:,} {kind}' for kind, n in changes.items())}")
-        print_text("\nAccuracy without the image (ties count half, 95% intervals). Pick the text")
-        for rule, result in found.blind.items():
-            print_text(f"  {RULES[rule]:28}{result}{'  FLAGGED' * result.flagged}")
-        print_text(f"\n{UNCHECKED}")
+        print_text(audit_text(summary))
 
 
 @commands.command()
-def score(file: FileArgument, as_json: JsonOption = False) -> None:
-    """Print the 2 × 2 metrics of another model's scores."""
-    from critperiod.foils.rows import read_bytes
-    from critperiod.foils.score_files import read_scores
+def score(
+    file: FileArgument,
+    model: Annotated[
+        str | None,
+        typer.Option(
+            "--model",
+            metavar="MODEL",
+            help="Score FILE's pairs, or a folder of exported groups, with this CLIP-like model: "
+            "a folder, or a name like google/siglip-base-patch16-224.",
+        ),
+    ] = None,
+    images: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The images. Default: FILE's folder.")
+    ] = None,
+    against: Annotated[
+        str | None, typer.Option(help="Compare pair by pair with other scores, or another model.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="Save each pair's scores as CSV.")] = None,
+    caption: Caption = None,
+    foil: Foil = None,
+    image: Image = "",
+    foil_image: Annotated[str, _table_option("Images that the foils are true of.")] = "",
+    id: Id = "",
+    answer: Answer = "",
+    where: Where = "",
+    by: By = "",
+    header: Header = None,
+    device: DeviceOption = "auto",
+    as_json: JsonOption = False,
+) -> None:
+    """Print the metrics of a file of scores, or score pairs with a pretrained model."""
+    from critperiod import workbench
 
-    ids, scores = read_scores(read_bytes(file), str(file))
-    from critperiod.foils.score_summary import summarize_scores, tied
-    from critperiod.report.foils import describe_metric
+    with progress_shown() as show:
+        summary = workbench.score(
+            file,
+            model=model,
+            images=images,
+            against=against,
+            caption=caption or (),
+            foil=foil or (),
+            image=image,
+            foil_image=foil_image,
+            id=id,
+            answer=answer,
+            where=where,
+            by=by,
+            header=header,
+            out=out,
+            device=device,
+            on_progress=show,
+        )
+    from critperiod.report.scores import scores_text
 
-    summary = list(summarize_scores(scores).itertuples(index=False, name=None))
-    ties = int(tied(scores).sum())
     if as_json:
-        values = {metric: value for metric, value, *_ in summary}
-        intervals = {metric: (low, high) for metric, _, low, high, _ in summary}
-        print_json({"groups": len(ids), **values, "ties": ties, "intervals": intervals})
-        return
-    print_text(f"Groups: {len(ids):,}, of which {ties:,} with a tie. Ties fail; intervals are 95%.")
-    for metric, value, low, high, _ in summary:
-        shown, interval = describe_metric(metric, value, low, high)
-        print_text(f"{metric:10}{shown:>8}  {interval}")
+        print_json(summary)
+    else:
+        print_text(scores_text(summary))
 
 
 @commands.command()
@@ -89,7 +147,8 @@ def export_groups(
     size: Annotated[int, typer.Option(min=32, max=1024, help="An image's side in pixels.")] = 224,
 ) -> None:
     """Write groups as PNG files with Winoground-style metadata, to be scored elsewhere."""
-    from critperiod.foils.families import FAMILIES, family_groups, splits_of
+    from critperiod.foils.families import FAMILIES, splits_of
+    from critperiod.foils.sets import GroupSet
     from critperiod.foils.winoground import METADATA, write_groups
     from critperiod.store.catalog import resolve_spec
 
@@ -100,6 +159,6 @@ def export_groups(
         if value not in known:
             raise CritperiodError(f"--{option} {value} is not one of: {', '.join(known)}")
     count = count or spec.evaluation.groups
-    groups = family_groups(spec.world, splits[split], families[foil], count)
-    write_groups(groups, size, f"{split} {foil}", out)
-    print_text(f"Wrote {METADATA} and {2 * count:,} images to {out}")
+    chosen = GroupSet(spec.world, splits[split], families[foil])
+    write_groups(chosen, count, size, out)
+    print_text(f"Wrote {METADATA} and {2 * count:,} images to {out}. Their set is {chosen.name}.")

@@ -12,33 +12,33 @@ LEVEL = 0.01  # stricter than usual, since an audit tries several rules
 
 
 class Accuracy(NamedTuple):
-    """A share with its 95% interval. Far below chance is flagged too: the opposite rule wins."""
+    """A share with its 95% interval, and the p of a two-sided sign test against chance."""
 
     value: float
     low: float
     high: float
+    p: float
     flagged: bool
 
-    def __str__(self) -> str:
-        return f"{self.value:.1%} [{self.low:.1%}, {self.high:.1%}]"
 
-
-def is_lopsided(wins: int, losses: int, level: float = LEVEL) -> bool:
-    """A two-sided sign test."""
-    return wins != losses and bool(binomtest(wins, wins + losses).pvalue < level)
-
-
-def accuracy(lead: ArrayLike) -> Accuracy:
+def accuracy(lead: ArrayLike, units: ArrayLike | None = None, fitted: bool = False) -> Accuracy:
     """`lead` is each right answer's score minus the wrong one's. Ties count half.
 
     The interval is a normal one for wins minus losses, after adding one of each. It allows for
-    ties, and does not shrink to a point at 100%.
+    ties, and does not shrink to a point at 100%. Answers with the same number in `units` may
+    depend on each other, and so count as one piece of evidence.
+
+    Far below chance is flagged too, since the opposite rule wins. A `fitted` rule has no opposite:
+    in a balanced set, leaving some pairs out tilts the rest against them.
     """
-    leads = np.asarray(lead)
-    count, wins, losses = len(leads), int((leads > 0).sum()), int((leads < 0).sum())
-    edge = (wins - losses) / count
-    center, decided = (wins - losses) / (count + 2), (wins + losses + 2) / (count + 2)
-    spread = 1.96 * math.sqrt((decided - center**2) / (count + 2))
+    signs = np.sign(np.asarray(lead, np.float64))
+    count, units = len(signs), np.arange(len(signs)) if units is None else np.asarray(units)
+    nets, sizes = np.bincount(units, signs), np.bincount(units)
+    edge, center = float(signs.mean()), float(signs.sum()) / (count + 2)
+    squares = float(((nets - center * sizes) ** 2).sum()) + 2 * (1 + center**2)
+    spread = 1.96 * math.sqrt(squares) / (count + 2)
     low, high = max(-1, center - spread), min(1, center + spread)
-    flagged = abs(edge) >= 2 * FAR and is_lopsided(wins, losses)
-    return Accuracy((1 + edge) / 2, (1 + low) / 2, (1 + high) / 2, flagged)
+    wins, losses = int((nets > 0).sum()), int((nets < 0).sum())
+    p = float(binomtest(wins, wins + losses).pvalue) if wins + losses else 1.0
+    flagged = (edge if fitted else abs(edge)) >= 2 * FAR and p < LEVEL
+    return Accuracy((1 + edge) / 2, (1 + low) / 2, (1 + high) / 2, p, flagged)

@@ -1,21 +1,27 @@
 """Made-up files, so that the pages for people's own files have something to show."""
 
-from critperiod.foils.pair_files import Pair
+import json
+
+from critperiod.foils.images import ImageFiles
 from critperiod.foils.score_files import Scored
+from critperiod.foils.sets import GroupSet
 from critperiod.foils.shortcuts import holds
+from critperiod.foils.winoground import group_files
 from critperiod.spec.study import World
 from critperiod.world.captions import Caption
-from critperiod.world.groups import Groups, evaluation_groups
+from critperiod.world.groups import Groups
 from critperiod.world.randomness import generator
 
-
-def example_groups() -> Groups:
-    return evaluation_groups(World(), "seen", "color", 90)
+_SET, _COUNT = GroupSet(World(), "seen", "color"), 90
 
 
-def example_pairs() -> list[Pair]:
-    """Color swaps with planted faults. Their images are those of an export of `example_groups`."""
-    groups, pairs = example_groups(), []
+def example_images() -> ImageFiles:
+    return ImageFiles(group_files(_SET, _COUNT, 160))
+
+
+def example_file() -> bytes:
+    """Color swaps with planted faults, in SugarCrepe's layout."""
+    groups, pairs = _SET.groups(_COUNT), []
     for index in range(len(groups)):
         caption, foil = groups.captions(index)
         texts = [_sentence(caption), _sentence(foil)]
@@ -25,8 +31,9 @@ def example_pairs() -> list[Pair]:
             texts[0] += " "
         if index == 7:
             texts[1] = texts[0].lower()
-        pairs.append(Pair(str(index), texts[0], texts[1], f"ex_{index}_img_0.png"))
-    return [*pairs, pairs[1]._replace(id=str(len(pairs)))]
+        image = f"ex_{index}_img_0.png"
+        pairs.append({"filename": image, "caption": texts[0], "negative_caption": texts[1]})
+    return json.dumps(dict(enumerate([*pairs, pairs[1]])), indent=4).encode()
 
 
 def example_scores(groups: Groups) -> Scored:

@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from critperiod.spec.contents import Family, Split
+from critperiod.spec.contents import Family, Foil, Split, foil_of
 from critperiod.spec.study import StudySpec, World
 from critperiod.spec.vocabulary import GRID
 from critperiod.world.groups import Groups, draw_groups, evaluation_groups
@@ -26,17 +26,29 @@ def splits_of(spec: StudySpec) -> list[Split]:
     return list(dict.fromkeys([*spec.evaluation.splits, *held_out, *biased, "all"]))
 
 
-def family_groups(world: World, split: Split, family: AnyFamily, count: int) -> Groups:
-    """A sound family's first groups are the ones that studies are scored on."""
-    random = generator("broken", split, family)
+def foils_in(family: AnyFamily) -> list[Foil]:
     match family:
         case "also-true":
-            return _with_diagonals(draw_groups(random, count, world, ["relation"], split))
+            return ["relation"]
         case "other-words":
-            return draw_groups(random, count, world, ["color", "color-word"], split)
+            return ["color", "color-word"]
+        case "frequency":
+            return ["color"]
+        case _:
+            return [foil_of(family)]
+
+
+def family_groups(world: World, split: Split, family: AnyFamily, count: int) -> Groups:
+    """A sound family's first groups are the ones that studies are scored on."""
+    random, foils = generator("broken", split, family), foils_in(family)
+    match family:
+        case "also-true":
+            return _with_diagonals(draw_groups(random, count, world, foils, split))
+        case "other-words":
+            return draw_groups(random, count, world, foils, split)
         case "frequency":
             biased = world.model_copy(update={"common": world.common or _USUAL})
-            return draw_groups(random, count, biased, ["color"], split, bias=0.9)
+            return draw_groups(random, count, biased, foils, split, bias=0.9)
         case _:
             return evaluation_groups(world, split, family, count)
 

@@ -9,20 +9,20 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from critperiod.analysis.scores import Floats
 from critperiod.curriculum import BatchId, batch
-from critperiod.foils.accuracy import FAR, is_lopsided
-from critperiod.foils.families import AnyFamily, family_groups
-from critperiod.foils.shortcuts import holds, named, relations, shown, solver_table
+from critperiod.foils.families import AnyFamily, family_groups, foils_in
+from critperiod.foils.phrase_balance import EVEN, describe_balance, intended_shares, phrase_balance
+from critperiod.foils.shortcuts import holds, named, shown, solver_table
 from critperiod.spec.contents import Split
 from critperiod.spec.study import World
-from critperiod.spec.vocabulary import CONJUNCTIONS, RELATIONS
+from critperiod.spec.vocabulary import CONJUNCTIONS
 from critperiod.store.study import Study
 from critperiod.world.groups import Groups
 from critperiod.world.scenes import Scenes
 
 FAMILY_GROUPS = 1024
 MAX_NEGATIVES = 50_000
-_BALANCE_LEVEL = 0.001  # shared among all the phrases of a set
 
 Flags = NDArray[np.bool_]
 
@@ -42,6 +42,11 @@ class FamilyAudit:
     solvers: pd.DataFrame
     one_sided: bool
 
+    @property
+    def tilted_by_design(self) -> bool:
+        """Whether the split alone makes its captions differ from its foils."""
+        return bool(self.balance["by_design"].any() and not self.balance["lopsided"].any())
+
     @cached_property
     def flagged_first(self) -> list[int]:
         return self.flags.sort_values(list(self.flags.columns), ascending=False).index.tolist()
@@ -56,28 +61,38 @@ class FamilyAudit:
 
 
 def audit_groups(
-    groups: Groups, held_out: Sequence[str], split: Split, one_sided: bool = False
+    groups: Groups,
+    held_out: Sequence[str],
+    split: Split,
+    one_sided: bool = False,
+    intended: Floats = EVEN,
 ) -> FamilyAudit:
-    """`split` says what the groups claim about `held_out`; `one_sided`, that image B is unused."""
+    """`split` says what the groups claim about `held_out`; `one_sided`, that image B is unused.
+
+    `intended` is the tilt that the split itself gives each phrase.
+    """
     true = holds(groups, position=groups.valid_by == "spatial")
     invalid = (true != np.eye(2, dtype=bool)).any((1, 2))
     other_words = np.asarray(np.diff(np.sort(groups.words), axis=1).any((1, 2)))
     leaks, about_leaks = _leaks(groups, held_out, split)
     repeats = _repeats(groups)
-    balance = _balance(groups)
+    balance = phrase_balance(groups, intended)
 
     def count(flags: Flags) -> str:
         return f"{flags.sum():,} of {len(groups):,}"
 
-    intended = held_out if split == "held-out" else ()
+    def check(name: str, faulty: Flags, if_none: str, if_some: str) -> Check:
+        found = f"{count(faulty)} {if_some}" if faulty.any() else f"{count(~faulty)} {if_none}"
+        return Check(name, not faulty.any(), found)
+
     order = "" if groups.valid_by == "spatial" else ", position aside"
     checks = [
-        Check("Valid in all cells", not invalid.any(), f"{count(~invalid)}{order}"),
-        Check("Same words", not other_words.any(), count(~other_words)),
+        check("Valid in all cells", invalid, f"are valid{order}", f"are invalid{order}"),
+        check("Same words", other_words, "have the same words", "have different words"),
         Check("No held-out leaks", not leaks.any(), about_leaks),
         # The world is finite, so a long stream repeats itself now and then by chance.
         Check("Few duplicates", bool(repeats.mean() < 0.01), f"{count(repeats)} are repeats"),
-        Check("Balanced", not balance["lopsided"].any(), _describe_balance(balance, intended)),
+        Check("Balanced", not balance["lopsided"].any(), describe_balance(balance)),
     ]
     flags = {
         "foil also true": true[:, 0, 1],
@@ -92,7 +107,9 @@ def audit_groups(
 
 @lru_cache(maxsize=32)
 def audit_family(world: World, split: Split, family: AnyFamily) -> FamilyAudit:
-    return audit_groups(family_groups(world, split, family, FAMILY_GROUPS), world.held_out, split)
+    groups = family_groups(world, split, family, FAMILY_GROUPS)
+    intended = intended_shares(world, split, foils_in(family))
+    return audit_groups(groups, world.held_out, split, intended=intended)
 
 
 @lru_cache(maxsize=6)
@@ -122,7 +139,9 @@ def _leaks(groups: Groups, held_out: Sequence[str], split: Split) -> tuple[Flags
     if split == "seen" and held:
         return anywhere, f"{anywhere.sum():,} show or name a held-out pairing"
     if split == "held-out":
-        return ~in_image[:, 0], f"{in_image[:, 0].sum():,} show a held-out pairing, as all should"
+        lacking = ~in_image[:, 0]
+        about = f"{lacking.sum():,} lack the" if lacking.any() else f"all {len(groups):,} show the"
+        return lacking, f"{about} held-out pairing that this split asks for"
     allowed = f"{anywhere.sum():,} have a held-out pairing, which is allowed here"
     return np.zeros(len(groups), bool), allowed if held else "nothing is held out"
 
@@ -138,28 +157,3 @@ def _repeats(groups: Groups) -> Flags:
     table = pd.DataFrame(sides)
     numbers = table.groupby(list(table)).ngroup().to_numpy().reshape(2, -1)
     return pd.DataFrame(np.sort(numbers.T)).duplicated().to_numpy()
-
-
-def _balance(groups: Groups) -> pd.DataFrame:
-    """The share of captions, and of foils, that has each pairing and each relation."""
-    phrases = (*CONJUNCTIONS, *RELATIONS)
-    has = np.concatenate(
-        [named(groups).conjunctions, relations(groups)[..., None] + len(CONJUNCTIONS)], -1
-    )
-    rows = []
-    for number, phrase in enumerate(phrases):
-        caption, foil = (has == number).any(-1).T
-        only = int((caption & ~foil).sum()), int((foil & ~caption).sum())
-        far = abs(only[0] - only[1]) >= 2 * FAR * sum(only)
-        lopsided = far and is_lopsided(*only, _BALANCE_LEVEL / len(phrases))
-        rows.append((phrase, caption.mean(), foil.mean(), lopsided))
-    return pd.DataFrame(rows, columns=["phrase", "captions", "foils", "lopsided"])
-
-
-def _describe_balance(balance: pd.DataFrame, intended: Sequence[str]) -> str:
-    lopsided = balance[balance["lopsided"]]
-    if lopsided.empty:
-        return "no pairing or relation favors one side"
-    worst = lopsided.iloc[int((lopsided["captions"] - lopsided["foils"]).abs().argmax())]
-    shares = f"{worst['captions']:.0%} of captions, {worst['foils']:.0%} of foils"
-    return f"{worst['phrase']} is in {shares}{', by design' * (worst['phrase'] in intended)}"

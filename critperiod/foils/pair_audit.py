@@ -11,13 +11,10 @@ import pandas as pd
 
 from critperiod.analysis.scores import Floats
 from critperiod.foils.accuracy import Accuracy, accuracy
-from critperiod.foils.frequency import lead_out_of_fold
+from critperiod.foils.frequency import Guesser
 from critperiod.foils.pair_files import Pair
-from critperiod.foils.words import difference, without_punctuation, words_of
-
-UNCHECKED = (
-    "“Not flagged” is not “fair”: the audit leaves truth, grammar and plausibility unchecked."
-)
+from critperiod.foils.words import difference, hyphenated, without_punctuation, words_of
+from critperiod.world.scenes import Ints
 
 # Each completes "pick the text ...".
 RULES = {
@@ -29,7 +26,11 @@ RULES = {
     "lower_case_start": "that starts in lower case",
     "word_frequency": "with likelier words",
     "word_pair_frequency": "with likelier word pairs",
+    "language_model": "that a language model finds likelier",
+    "language_model_mean": "that the model finds likelier per token",
 }
+FITTED_RULES = ("word_frequency", "word_pair_frequency")
+LANGUAGE_RULES = ("language_model", "language_model_mean")
 
 _STRAY_SPACE = re.compile(r"^\s|\s$|\s\s|[\t\r\n]")
 _SURFACE: dict[str, Callable[[str], float]] = {
@@ -42,21 +43,44 @@ _SURFACE: dict[str, Callable[[str], float]] = {
 
 
 @dataclass(frozen=True)
+class Rules:
+    """The text-only rules, applied to some pairs."""
+
+    fixed: dict[str, Floats]  # how far each prefers each pair's caption
+    fitted: dict[str, Guesser]
+    units: Ints  # pairs of one row, or of one caption and image, have the same number
+
+    @cached_property
+    def leads(self) -> dict[str, Floats]:
+        leads = self.fixed | {rule: guesser.lead for rule, guesser in self.fitted.items()}
+        return {rule: leads[rule] for rule in RULES if rule in leads}
+
+    def accuracies(self, among: Ints | slice = slice(None)) -> dict[str, Accuracy]:
+        return {
+            rule: self.fitted[rule].accuracy(among)
+            if rule in self.fitted
+            else accuracy(lead[among], self.units[among])
+            for rule, lead in self.leads.items()
+        }
+
+
+@dataclass(frozen=True)
 class PairAudit:
     pairs: Sequence[Pair]
     table: pd.DataFrame  # a row a pair, with its word differences and faults
     blind: dict[str, Accuracy]
+    rules: Rules
+    likelihoods: Floats | None
 
-    @property
-    def counts(self) -> dict[str, int]:
-        change, fault = self.table["change"], self.table["fault"]
+    def counts(self, among: Ints | slice = slice(None)) -> dict[str, int]:
+        table = self.table.iloc[among]
         return {
-            "pairs": len(self.table),
-            "same_words": int(change.isin(["identical", "reordered"]).sum()),
-            "identical": int((change == "identical").sum()),
-            "duplicates": int(self.table["duplicate"].sum()),
-            "repeated_text": int(self.table["repeated_text"].sum()),
-            "faulty": int((fault != "").sum()),
+            "pairs": len(table),
+            "same_words": int(table["change"].isin(["identical", "reordered", "hyphenated"]).sum()),
+            "identical": int((table["change"] == "identical").sum()),
+            "duplicates": int(table["duplicate"].sum()),
+            "repeated_text": int(table["repeated_text"].sum()),
+            "faulty": int((table["fault"] != "").sum()),
         }
 
     @cached_property
@@ -66,26 +90,38 @@ class PairAudit:
         order: list[int] = np.lexsort((-rules, self.table["fault"] == "")).tolist()
         return order
 
-    def rules_table(self) -> pd.DataFrame:
-        return pd.DataFrame(
-            [(rule, f"Pick the text {RULES[rule]}", *found) for rule, found in self.blind.items()],
-            columns=["rule", "description", "accuracy", "low", "high", "flagged"],
-        )
+    def rules_within(self, indices: Ints) -> Rules:
+        """As an audit of these pairs alone would find them."""
+        likelihoods = None if self.likelihoods is None else self.likelihoods[:, indices]
+        pairs = [self.pairs[index] for index in indices]
+        return _apply_rules(pairs, _words(pairs), self.rules.units[indices].tolist(), likelihoods)
 
 
-def audit_pairs(pairs: Sequence[Pair]) -> PairAudit:
-    count = len(pairs)
-    texts = [pair.caption for pair in pairs] + [pair.foil for pair in pairs]
-    words = [words_of(text) for text in texts]
-    leads = _leads(texts, words)
-    blind = {rule: accuracy(leads[rule]) for rule in RULES}
+def texts_of(pairs: Sequence[Pair]) -> list[str]:
+    """All captions, then all foils."""
+    return [pair.caption for pair in pairs] + [pair.foil for pair in pairs]
 
-    table = pd.DataFrame(pairs)
+
+def audit_pairs(
+    pairs: Sequence[Pair], rows: Sequence[int] | None = None, likelihoods: Floats | None = None
+) -> PairAudit:
+    """`rows` says which row of its file each pair is from.
+
+    `likelihoods` are a language model's for `texts_of` the pairs, as (text, sum and mean).
+    """
+    count, words = len(pairs), _words(pairs)
+    likelihoods = None if likelihoods is None else likelihoods.reshape(2, count, 2)
+    rules = _apply_rules(pairs, words, rows or range(count), likelihoods)
+    blind = rules.accuracies()
+
+    table = pd.DataFrame(pairs).drop(columns="foil_image")
     table[["change", "only_in_caption", "only_in_foil"]] = pd.DataFrame(
         map(difference, words[:count], words[count:])
     )
-    tidy = [" ".join(text) for text in words]
+    tidy = [" ".join(hyphenated(text)) for text in texts_of(pairs)]
     plain = pd.DataFrame({"image": table["image"], "caption": tidy[:count], "foil": tidy[count:]})
+    differ = plain["caption"] != plain["foil"]
+    table.loc[(table["change"] == "identical") & differ, "change"] = "hyphenated"
     table["duplicate"] = plain.duplicated()
     table["repeated_text"] = plain.duplicated(["caption", "foil"])  # whatever the image
     captioned = pd.MultiIndex.from_frame(plain[["image", "caption"]])
@@ -94,27 +130,49 @@ def audit_pairs(pairs: Sequence[Pair]) -> PairAudit:
     table.loc[table["duplicate"], "fault"] = "duplicate"
     table.loc[also_true & (table["image"] != ""), "fault"] = "foil is another caption of this image"
     table.loc[table["change"] == "identical", "fault"] = "foil repeats the caption"
-    table["given_away_by"] = _given_away(leads, blind)
-    return PairAudit(pairs, table, blind)
+    table["given_away_by"] = _given_away(rules.leads, blind)
+    if likelihoods is not None:
+        table[["caption_log_probability", "foil_log_probability"]] = likelihoods[..., 0].T
+    return PairAudit(pairs, table, blind, rules, likelihoods)
 
 
-def _leads(texts: list[str], words: list[list[str]]) -> dict[str, Floats]:
-    """How far each rule prefers the caption. Both lists hold all captions, then all foils."""
-    lengths = np.array([len(text) for text in words])
+def _words(pairs: Sequence[Pair]) -> list[list[str]]:
+    return [words_of(text) for text in texts_of(pairs)]
+
+
+def _apply_rules(
+    pairs: Sequence[Pair], words: list[list[str]], rows: Sequence[int], likelihoods: Floats | None
+) -> Rules:
+    texts, lengths = texts_of(pairs), np.array([len(text) for text in words])
     scores = {"shorter": -lengths} | {
         rule: np.array([score(text) for text in texts], np.float64)
         for rule, score in _SURFACE.items()
     }
+    if likelihoods is not None:
+        scores |= dict(zip(LANGUAGE_RULES, np.moveaxis(likelihoods, -1, 0), strict=True))
     leads = {rule: np.subtract(*both.reshape(2, -1), dtype=float) for rule, both in scores.items()}
     # Sorted numbering keeps the folds, and so the result, independent of the order of the rows.
     numbers, kinds = pd.factorize(np.array(list(chain.from_iterable(words)), object), sort=True)
     before = np.roll(numbers + 1, 1)
     before[(lengths.cumsum() - lengths)[lengths > 0]] = 0  # a text's first word follows nothing
     neighbors, _ = pd.factorize(before * len(kinds) + numbers, sort=True)
-    return leads | {
-        "word_frequency": lead_out_of_fold(numbers, lengths),
-        "word_pair_frequency": lead_out_of_fold(neighbors, lengths),
-    }
+    units = _units(pairs, rows)
+    guessers = (Guesser(features, lengths, units) for features in (numbers, neighbors))
+    return Rules(leads, dict(zip(FITTED_RULES, guessers, strict=True)), units)
+
+
+def _units(pairs: Sequence[Pair], rows: Sequence[int]) -> Ints:
+    """A caption with several foils would teach a fitted rule its own answer.
+
+    Units are numbered by content, as the folds are.
+    """
+    keys: dict[int, tuple[str, ...]] = {}
+    for pair, row in zip(pairs, rows, strict=True):
+        keys.setdefault(
+            row, (pair.caption, pair.image, *(() if pair.image else (pair.foil, pair.id)))
+        )
+    numbers = {key: number for number, key in enumerate(sorted(set(keys.values())))}
+    return np.array([numbers[keys[row]] for row in rows])
 
 
 def _given_away(leads: dict[str, Floats], blind: dict[str, Accuracy]) -> list[str]:

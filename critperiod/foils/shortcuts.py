@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from critperiod.analysis.scores import Floats, group_metrics
 from critperiod.foils.accuracy import accuracy
-from critperiod.foils.frequency import lead_out_of_fold
+from critperiod.foils.frequency import Guesser
 from critperiod.spec.vocabulary import COLORS, CONJUNCTIONS, GRID, RELATIONS, SHAPES, WORDS
 from critperiod.world.groups import Groups
 from critperiod.world.scenes import Ints
@@ -84,7 +84,7 @@ def _fitted(*kinds: Ints) -> Floats:
     room = max(len(CONJUNCTIONS), GRID * GRID)
     features = np.concatenate([kind + room * number for number, kind in enumerate(kinds)], -1)
     count, sides, each = features.shape
-    lead = lead_out_of_fold(features.swapaxes(0, 1).ravel(), np.full(count * sides, each))
+    lead = Guesser(features.swapaxes(0, 1).ravel(), np.full(count * sides, each)).lead
     return np.stack([lead, np.zeros(count)], 1)
 
 
@@ -125,8 +125,8 @@ def solver_table(groups: Groups, one_sided: bool = False) -> pd.DataFrame:
     rows = []
     for solver in (*BLIND, *SIGHTED):
         scores = solver.score(groups)
-        caption = accuracy(scores[:, 0, 0] - scores[:, 0, 1])
-        image = accuracy(scores[:, 0, 0] - scores[:, 1, 0])
+        caption = accuracy(scores[:, 0, 0] - scores[:, 0, 1], fitted=solver in BLIND)
+        image = accuracy(scores[:, 0, 0] - scores[:, 1, 0], fitted=solver in BLIND)
         metrics = group_metrics(scores)
         share = float(metrics["one_sided" if one_sided else "group"].mean())
         rows.append(

@@ -9,18 +9,22 @@ from pathlib import Path
 from PIL import Image
 
 from critperiod.errors import CritperiodError
+from critperiod.foils.images import ImageFiles
+from critperiod.foils.pair_files import read_pairs
+from critperiod.foils.pair_scores import Pictured, join_images
+from critperiod.foils.sets import GroupSet, key_of
 from critperiod.store.access import attempt_to
 from critperiod.store.atomic import write_atomically
 from critperiod.store.names import check_folder_name
-from critperiod.world.groups import Groups
 from critperiod.world.render import paste
 
-METADATA = "examples.jsonl"
+METADATA, TEMPLATE = "examples.jsonl", "scores-template.csv"
 
 
-def group_files(groups: Groups, size: int, tag: str) -> Iterator[tuple[str, bytes]]:
+def group_files(chosen: GroupSet, count: int, size: int) -> Iterator[tuple[str, bytes]]:
     """Names and contents. Images are the model's own pixels, enlarged without smoothing."""
-    records = []
+    groups, set_name, records = chosen.groups(count), chosen.name, []
+    about = {"tag": f"{chosen.split} {chosen.family}", "valid_by": groups.valid_by, "set": set_name}
     for index, images in enumerate(paste(groups.tiles())):
         record: dict[str, object] = {"id": index}
         for side, caption in enumerate(groups.captions(index)):
@@ -29,22 +33,30 @@ def group_files(groups: Groups, size: int, tag: str) -> Iterator[tuple[str, byte
             image.save(file, "PNG")
             yield f"images/{name}.png", file.getvalue()
             record |= {f"image_{side}": name, f"caption_{side}": str(caption)}
-        records.append(json.dumps(record | {"tag": tag, "valid_by": groups.valid_by}) + "\n")
+        records.append(json.dumps(record | about | {"key": key_of(set_name, index)}) + "\n")
+    blanks = (f"{key_of(set_name, index)},,,,\n" for index in range(count))
+    yield TEMPLATE, "".join(["id,c0_i0,c0_i1,c1_i0,c1_i1\n", *blanks]).encode()
     yield METADATA, "".join(records).encode()  # last, so that an unfinished folder lacks it
 
 
-def zip_groups(groups: Groups, size: int, tag: str) -> bytes:
+def exported_pairs(chosen: GroupSet, count: int, size: int) -> Pictured:
+    """An export as it would be read, with no file written."""
+    files = dict(group_files(chosen, count, size))
+    return join_images(read_pairs(files[METADATA], METADATA), ImageFiles(files.items()))
+
+
+def zip_groups(chosen: GroupSet, count: int, size: int) -> bytes:
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w") as archive:
-        for name, data in group_files(groups, size, tag):
+        for name, data in group_files(chosen, count, size):
             archive.writestr(name, data)
     return file.getvalue()
 
 
-def write_groups(groups: Groups, size: int, tag: str, folder: Path) -> None:
+def write_groups(chosen: GroupSet, count: int, size: int, folder: Path) -> None:
     check_folder_name(folder.name, "the folder")
     with attempt_to(f"write to {folder}"):
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
             raise CritperiodError(f"{folder} already exists; name a new or empty folder")
-    for name, data in group_files(groups, size, tag):
+    for name, data in group_files(chosen, count, size):
         write_atomically(folder / name, data)

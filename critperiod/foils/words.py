@@ -1,5 +1,6 @@
 """The words of free text, and how a foil's differ from its caption's."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -7,6 +8,9 @@ from difflib import SequenceMatcher
 
 # For str.translate. Punctuation beyond the basic plane belongs to historic scripts.
 _PUNCTUATION = dict.fromkeys(c for c in range(0x10000) if unicodedata.category(chr(c))[0] == "P")
+_TO_SPACES = dict.fromkeys(_PUNCTUATION, " ")
+_NUMBER = re.compile(r"((?:(?<!\w)[-−–])?(?:(?<![\w.])\.)?\d+(?:[.,:/]\d+)*%?)")
+_HYPHEN = re.compile(r"(?<=\w)[-‐‑](?=\w)")
 
 
 def without_punctuation(text: str) -> str:
@@ -14,8 +18,15 @@ def without_punctuation(text: str) -> str:
 
 
 def words_of(text: str) -> list[str]:
-    """In lower case, with punctuation dropped."""
-    return without_punctuation(unicodedata.normalize("NFC", text.casefold())).split()
+    """In lower case. Punctuation separates words, unless it is part of a number such as -1.5."""
+    pieces = _NUMBER.split(unicodedata.normalize("NFC", text.casefold()))
+    pieces[::2] = [piece.translate(_TO_SPACES) for piece in pieces[::2]]
+    return "".join(pieces).replace("−", "-").replace("–", "-").split()
+
+
+def hyphenated(text: str) -> list[str]:
+    """Its words, with those that a hyphen joins as one: a man-eating shark is no man eating."""
+    return words_of(_HYPHEN.sub("\0", text))
 
 
 def difference(caption: Sequence[str], foil: Sequence[str]) -> tuple[str, str, str]:

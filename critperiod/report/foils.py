@@ -1,10 +1,10 @@
-"""What the foil audits found, in sentences."""
+"""What the audits of generated groups found, in sentences."""
 
-import math
 from collections.abc import Iterable
+from typing import cast
 
+from critperiod.analysis.notation import percent
 from critperiod.foils.family_audit import FamilyAudit
-from critperiod.foils.pair_audit import RULES, PairAudit
 from critperiod.foils.shortcuts import BLIND, shortcuts_passing
 from critperiod.world.captions import truth
 from critperiod.world.groups import Groups
@@ -40,26 +40,14 @@ def judge_family(audit: FamilyAudit) -> str:
     )
     text = solvers.set_index("solver").loc[BLIND[0].name]
     if text["picks_caption"] > 0.5 and bool(text["beats_chance"]):
+        share = percent(cast(float, text["picks_caption"]))
+        picks = f"text alone picks image A's caption {share} of the time"
         remedy = "" if audit.one_sided else "; scoring all four cells cancels that"
-        share = f"{text['picks_caption']:.0%}"
-        sentences.append(f"Text alone picks image A's caption {share} of the time{remedy}.")
+        if audit.tilted_by_design:
+            sentences.append(
+                f"The split decides which image is called A, so {picks}. That is no fault of the "
+                f"foils{remedy}."
+            )
+        else:
+            sentences.append(f"The captions give themselves away: {picks}{remedy}.")
     return " ".join(sentences)
-
-
-def judge_pairs(audit: PairAudit) -> str:
-    flagged = {rule: found.value for rule, found in audit.blind.items() if found.flagged}
-    if not flagged:
-        return "No text-only rule is flagged."
-    rule = max(flagged, key=lambda rule: abs(flagged[rule] - 0.5))
-    return (
-        f"Flagged: {len(flagged)} of {len(RULES)} text-only rules. Picking the text {RULES[rule]} "
-        f"is right {flagged[rule]:.0%} of the time"
-        + (", so the opposite rule wins." if flagged[rule] < 0.5 else ", with no image.")
-    )
-
-
-def describe_metric(metric: str, value: float, low: float, high: float) -> tuple[str, str]:
-    """A value and its interval, in words. Margins come on any scale, so they keep three digits."""
-    form = "{:.3g}" if metric == "margin" else "{:.1%}"
-    shown, start, end = (form.format(n).replace("-", "−") for n in (value, low, high))
-    return shown, "no interval" if math.isnan(low) else f"[{start}, {end}]"

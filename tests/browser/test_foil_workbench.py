@@ -1,10 +1,16 @@
 import io
 import json
+import re
 import zipfile
 
+import numpy as np
+import pandas as pd
+import tiny_pretrained
 from browsing import settle, visit
 from PIL import Image
 from playwright.sync_api import expect
+
+from critperiod import score
 
 expect.set_options(timeout=60_000)
 
@@ -68,8 +74,72 @@ def test_groups_go_out_and_scores_come_back(page, server):
     archive = zipfile.ZipFile(io.BytesIO(download(page, "Download ZIP")))
     records = [json.loads(line) for line in archive.read("examples.jsonl").splitlines()]
     assert Image.open(archive.open(f"images/{records[2]['image_1']}.png")).size == (64, 64)
-    upload(page, 0, "s.csv", b"id,c0_i0,c0_i1,c1_i0,c1_i1\n0,9,0,0,9\n2,1,2,3,4\n1,9,0,0,9\n")
+    visit(page, f"{server.url}/score")  # which offers color swaps
+    rows = "id,c0_i0,c0_i1,c1_i0,c1_i1\n{0},9,0,0,9\n{2},1,2,3,4\n{1},9,0,0,9\n"
+    upload(page, 0, "s.csv", rows.format(*(record["key"] for record in records)).encode())
     expect(page.locator("[data-field=s01]")).to_have_text("3.00")  # image A with caption b
     expect(page.get_by_test_id("stMetricValue").nth(1)).to_have_text("66.7%")
     figure = page.get_by_role("img", name="s.csv, joined")
-    assert records[2]["caption_0"] in " ".join(figure.locator("text").all_text_contents())
+    shown = " ".join(figure.locator("text").all_text_contents())
+    assert records[2]["caption_0"] in shown
+    assert records[2]["caption_1"] in shown
+
+
+def photograph(seed):
+    noise, file = np.random.default_rng(seed).integers(256, size=(6, 8, 3)), io.BytesIO()
+    Image.fromarray(noise.astype(np.uint8)).resize((320, 240)).save(file, "JPEG")
+    return file.getvalue()
+
+
+def test_photographs_are_scored_from_upload_to_export(page, server, tmp_path):
+    model = tiny_pretrained.matcher(tmp_path / "model")
+    table = "image,caption,foil\n0.jpg,a dog,a cat\n0.jpg,a cat,a dog\n1.jpg,a cup,a red mat\n"
+    (tmp_path / "pairs.csv").write_text(table)
+    for number in range(2):
+        (tmp_path / f"{number}.jpg").write_bytes(photograph(number))
+    score(tmp_path / "pairs.csv", model=model, out=tmp_path / "expected.csv")
+    expected = pd.read_csv(tmp_path / "expected.csv")
+
+    visit(page, f"{server.url}/foils")
+    upload(page, 0, "pairs.csv", table.encode())
+    expect(page.get_by_role("button", name="Forget pairs.csv")).to_be_visible()
+    upload(page, 1, "0.jpg", photograph(0))
+    expect(page.get_by_text("Pairs with no image: 1.")).to_be_visible()
+    page.get_by_text("Score these pairs with a model").click()
+    expect(page.get_by_role("textbox", name="CLIP-like model")).to_be_visible()
+    upload(page, 1, "1.jpg", photograph(1))  # it joins the image from the other page
+    expect(page.get_by_role("button", name="Forget 1.jpg")).to_be_visible()
+    settle(page)
+    page.get_by_role("textbox", name="CLIP-like model").fill(str(model))
+    page.get_by_role("button", name="play_arrow Score").click()
+
+    failures = int((~expected["passes"]).sum())
+    expect(page.get_by_text(f"Failures first: {failures} of 3")).to_be_visible()
+    verdicts = page.get_by_text(re.compile("^[✓✗] (Passes|Fails)"))
+    expect(verdicts).to_have_text(["✗ Fails."] * failures + ["✓ Passes."] * (3 - failures))
+    expect(page.get_by_alt_text("The image of pair")).to_have_count(3)
+    exported = pd.read_csv(io.BytesIO(download(page, "All scores, CSV")))
+    pd.testing.assert_frame_equal(exported, expected, atol=1e-4)
+
+
+def test_files_and_marks_outlast_their_session(page, server):
+    """A reload starts a new session, as a reconnect does once the server has dropped the old."""
+    visit(page, f"{server.url}/foils")
+    upload(page, 0, "mine.csv", b"caption,foil,note\na dog,a cat,x\na cow,a hen,y\n")
+    expect(page.get_by_role("button", name="2 kept, CSV")).to_be_visible()
+    settle(page)
+    page.get_by_text("Reject", exact=True).first.click()
+    expect(page.get_by_role("button", name="1 kept, CSV")).to_be_visible()
+    page.reload()
+    expect(page.get_by_role("button", name="1 kept, CSV")).to_be_visible()
+    settle(page)
+    assert download(page, "1 kept, CSV") == b"id,caption,foil,filename,note\n1,a cow,a hen,,y\n"
+
+    marks = download(page, "Save marks")
+    page.get_by_role("button", name="Keep all").click()
+    expect(page.get_by_role("button", name="2 kept, CSV")).to_be_visible()
+    page.get_by_role("button", name="Load marks").click()
+    upload(page, 2, "marks.json", marks)
+    expect(page.get_by_role("button", name="1 kept, CSV")).to_be_visible()
+    other_tab = visit(page.context.new_page(), page.url)
+    expect(other_tab.get_by_text("Upload them again")).to_be_visible()

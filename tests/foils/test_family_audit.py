@@ -63,6 +63,21 @@ def test_each_family_has_the_shortcuts_and_faults_worked_out_by_hand(family, sho
     assert (passing(audit), failed(audit)) == (shortcuts, faults)
 
 
+def test_a_splits_own_tilt_is_no_fault_but_a_further_one_is():
+    for family in ("color", "shape", "order-free", "color-word", "shape-word"):
+        audit = audit_family(WORLD, "held-out", family)
+        assert "Balanced" not in failed(audit)
+        assert "no fault of the foils" in judge_family(audit)
+    broken = audit_family(WORLD, "held-out", "frequency")
+    assert "Balanced" in failed(broken)
+    assert "give themselves away" in judge_family(broken)
+
+
+def test_a_failed_check_counts_the_groups_that_fail():
+    valid = audit_family(WORLD, "seen", "also-true").checks[0]
+    assert (valid.passed, valid.finding) == (False, "342 of 1,024 are invalid")
+
+
 def test_color_swaps_are_said_to_need_no_shape():
     assert "passed without seeing shape" in judge_family(audit_family(WORLD, "held-out", "color"))
 

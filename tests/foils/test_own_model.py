@@ -2,14 +2,19 @@ import json
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 from reference import cut
 
+from critperiod import CritperiodError, score
+from critperiod.foils import siglip
 from critperiod.foils.score_summary import tied
+from critperiod.foils.sets import find_set
 from critperiod.foils.wording import read_caption
 from critperiod.model.inputs import stack_inputs
 from critperiod.probe.scoring import load_model, score_inputs
+from critperiod.spec.study import World
 from critperiod.store.catalog import open_study
 from critperiod.store.study import Checkpoint
 
@@ -26,7 +31,7 @@ def test_scores_worked_by_hand(cli, tmp_path):
     result = json.loads(cli("score", file, "--json")[1])
     intervals = result.pop("intervals")
     expected = {"margin": 1.5, "text": 0.75, "image": 0.25, "group": 0.25, "one_sided": 0.75}
-    assert result == {"groups": 4, "ties": 1} | expected
+    assert result.items() >= ({"groups": 4, "ties": 1} | expected).items()
     assert intervals["text"] == pytest.approx([0.3006, 0.9544], abs=1e-4)  # Wilson, 3 of 4
     reach = 3.1824 * math.sqrt(3) / 2  # t with 3 degrees of freedom; margins 4, 1, 1, 0
     assert intervals["margin"] == pytest.approx([1.5 - reach, 1.5 + reach], abs=1e-4)
@@ -37,6 +42,66 @@ def test_one_group_has_no_margin_interval(cli, tmp_path):
     (tmp_path / "one.csv").write_text("id,c0_i0,c0_i1,c1_i0,c1_i1\n0,1,0,0,1")
     result = json.loads(cli("score", tmp_path / "one.csv", "--json")[1])
     assert (result["margin"], result["intervals"]["margin"]) == (1, [None, None])
+
+
+def test_one_image_gives_one_sided_alone_and_parts_add_up(cli, tmp_path):
+    file = tmp_path / "scores.csv"
+    file.write_text("id,caption_score,foil_score,kind\n0,2,1,a\n1,1,2,a\n2,3,1,b\n3,1,1,b\n4,5,1,b")
+    result = json.loads(cli("score", file, "--by", "kind", "--json")[1])
+    assert (result["groups"], result["one_sided"], result["ties"]) == (5, 0.6, 1)
+    assert [result[name] for name in ("margin", "text", "image", "group")] == [None] * 4
+    assert {k: part["one_sided"] for k, part in result["by"].items()} == {"a": 1 / 2, "b": 2 / 3}
+    assert "66.7%" in cli("score", file, "--by", "kind")[1]
+
+
+def test_two_score_files_are_compared_by_id(cli, tmp_path):
+    header, ours, theirs = "id,c0_i0,c1_i0\n", tmp_path / "ours.csv", tmp_path / "theirs.csv"
+    ours.write_text(header + "".join(f"{n},{int(n < 8)},0.5\n" for n in range(10)))
+    theirs.write_text(header + "".join(f"{n},{int(n in (0, 9))},0.5\n" for n in range(10, -1, -1)))
+    found = score(ours, against=theirs)["against"]
+    row = found["metrics"]["one_sided"]
+    assert (found["groups"], found["unmatched"], row["only_first"], row["only_second"]) == (
+        10,
+        1,
+        7,
+        1,
+    )
+    assert (row["delta"], row["p"]) == pytest.approx((0.6, 2 * 9 / 256))
+    reach = 1.96 * math.sqrt(
+        (10 / 12 - 0.5**2) / 12
+    )  # 8 wins and 2 losses of 12, with one of each added
+    assert (row["low"], row["high"]) == pytest.approx((0.5 - reach, 0.5 + reach))
+    assert "+60.0 points" in cli("score", ours, "--against", theirs)[1]
+
+
+def test_scores_name_their_set_by_key_or_by_column(cli, tmp_path):
+    for foil in ("shape", "color"):
+        cli("export-groups", "paper", "--foil", foil, "--count", 2, "--out", tmp_path / foil)
+    records = pd.read_json(tmp_path / "shape/examples.jsonl", lines=True)
+    cells = {"c0_i0": 1, "c0_i1": 0, "c1_i0": 0, "c1_i1": 1}
+    shape, color = (
+        pd.read_csv(tmp_path / foil / "scores-template.csv").assign(**cells)
+        for foil in ("shape", "color")
+    )
+    name = score(shape)["set"]
+    assert list(shape["id"]) == list(records["key"])
+    assert (score(records.assign(**cells))["set"], score(shape.assign(id=[0, 1]))["set"]) == (
+        name,
+        None,
+    )
+    other_world = World(held_out=("cyan cross",))
+    assert find_set(name, [other_world, World()]) == (World(), "held-out", "shape")
+    assert find_set(name, [other_world]) is None
+    with pytest.raises(CritperiodError, match="different sets"):
+        score(shape, against=color)
+
+
+def test_shipped_siglip_scores_are_for_todays_groups():
+    shipped = siglip.shipped_results()
+    assert list(shipped) == [chosen.name for chosen in siglip.SETS.values()]
+    assert {(r.scored.scores.shape, len(r.revision)) for r in shipped.values()} == {
+        ((128, 2, 2), 40)
+    }
 
 
 def test_only_compared_cells_can_tie():

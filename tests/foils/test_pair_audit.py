@@ -3,14 +3,19 @@ import io
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import multinomial
 
+from critperiod.analysis.notation import percent
 from critperiod.foils.accuracy import accuracy
+from critperiod.foils.frequency import Guesser
 from critperiod.foils.pair_audit import audit_pairs
 from critperiod.foils.pair_files import Pair
+from critperiod.foils.subsets import balanced_subset
 from critperiod.foils.words import marked, words_of
-from critperiod.report.foils import judge_pairs
+from critperiod.report.pairs import judge_pairs
+from critperiod.report.spreadsheet import to_csv
 
 
 def pairs_of(*rows):
@@ -32,7 +37,7 @@ SMALL = pairs_of(
 
 def test_a_small_file_worked_by_hand():
     audit = audit_pairs(SMALL)
-    assert (audit.counts["pairs"], audit.counts["same_words"]) == (4, 1)
+    assert (audit.counts()["pairs"], audit.counts()["same_words"]) == (4, 1)
     assert audit.table[["change", "only_in_caption", "only_in_foil"]].to_numpy().tolist() == [
         ["reordered", "", ""],
         ["added", "", "small"],
@@ -54,6 +59,24 @@ def test_a_small_file_worked_by_hand():
 def test_words_ignore_case_punctuation_and_unicode_form():
     assert words_of("The man’s  CAFE\u0301!") == words_of("the\u00a0man's café")
     assert words_of("किताब") != words_of("कातिब")  # these differ only in their vowel signs
+
+
+@pytest.mark.parametrize(
+    ("caption", "foil", "change"),
+    [
+        ("A mug on a shelf.Keys on a box.", "A mug on a box. Keys on a shelf.", "reordered"),
+        ("a red cap,a blue sock", "A red cap, a blue sock.", "identical"),
+        ("It is -5 degrees", "It is 5 degrees", "replaced"),
+        ("It is −5.", "it is -5", "identical"),
+        ("A 1.5 m pole", "A 15 m pole", "replaced"),
+        ("A .5 m pole", "A 5 m pole", "replaced"),
+        ("pages 3-5", "pages 5-3", "reordered"),
+        ("a man-eating shark", "a man eating shark", "hyphenated"),
+    ],
+)
+def test_punctuation_separates_words_but_belongs_to_numbers(caption, foil, change):
+    row = audit_pairs(pairs_of((caption, foil))).table.iloc[0]
+    assert (row["change"], bool(row["fault"])) == (change, change == "identical")
 
 
 def test_differing_words_are_marked_as_written():
@@ -87,6 +110,46 @@ def test_fair_pairs_are_not_flagged_and_row_order_is_irrelevant():
     assert audit_pairs(pairs[::-1]).blind == blind
 
 
+def test_exactly_balanced_foils_are_not_flagged():
+    rows = [(f"thing{n} place{n}", f"thing{n} place{(n + 1) % 40}") for n in range(40)]
+    found = audit_pairs(pairs_of(*rows)).blind["word_frequency"]
+    assert (found.value < 0.2, found.flagged) == (True, False)
+
+
+def test_a_fitted_rule_flags_about_one_fair_file_in_a_hundred():
+    """Few kinds of words, so that the folds depend on each other most."""
+    flags, by_sign_test_alone = 0, 0
+    for seed in range(400):
+        features = np.random.default_rng(seed).integers(6, size=2 * 60 * 3)
+        guesser = Guesser(features, np.full(2 * 60, 3))
+        flags += guesser.accuracy().flagged
+        by_sign_test_alone += accuracy(guesser.lead).flagged
+    assert flags <= 8 < by_sign_test_alone
+
+
+def test_a_caption_with_many_foils_is_one_piece_of_evidence():
+    captions = [f"{text} " if n < 4 else text for n, text in enumerate(random_texts(20, 3))]
+    pairs = pairs_of(*zip(np.repeat(captions, 5).tolist(), random_texts(100, 4), strict=True))
+    assert audit_pairs(pairs).blind["stray_spaces"].flagged
+    blind = audit_pairs(pairs, np.repeat(range(20), 5).tolist()).blind
+    assert not any(found.flagged for found in blind.values())
+
+
+def test_a_balanced_subset_passes_an_audit_of_its_own():
+    tails = [("", " too")] * 150 + [(" too", "")] * 30 + [(".", "")] * 40 + [("", "")] * 80
+    texts = zip(random_texts(300, 5), random_texts(300, 6), tails, strict=True)
+    pairs = pairs_of(*((a + ends[0], b + ends[1]) for a, b, ends in texts))
+    audit = audit_pairs(pairs)
+    subset = balanced_subset(audit)
+    again = audit_pairs([pairs[index] for index in subset.indices]).blind
+    assert audit.blind["shorter"].flagged
+    assert (again["shorter"].value, again["less_punctuation"].value) == (0.5, 0.5)
+    assert again == subset.blind
+    assert not any(found.flagged for found in again.values())
+    assert 100 < len(subset.indices) <= 30 + 30 + 80
+    assert balanced_subset(audit_pairs(pairs[:150])).indices == []
+
+
 def test_texts_with_no_words_tie():
     assert audit_pairs(pairs_of(("?", "!"))).blind["word_pair_frequency"].value == 0.5
 
@@ -116,7 +179,7 @@ def test_faults_of_single_pairs_come_first():
         "foil is another caption of this image",
     ]
     assert audit.flagged_first == [2, 3, 4, 0, 1]
-    assert (audit.counts["duplicates"], audit.counts["repeated_text"]) == (1, 2)
+    assert (audit.counts()["duplicates"], audit.counts()["repeated_text"]) == (1, 2)
 
 
 def test_the_audit_command(cli, tmp_path):
@@ -133,3 +196,17 @@ def test_the_audit_command(cli, tmp_path):
     status, out, error = cli("audit", tmp_path / "absent.csv", "--json")
     assert (status, out) == (1, "")
     assert "cannot read" in error
+
+
+def test_a_line_break_starts_no_row_and_no_formula(cli, tmp_path):
+    (tmp_path / "f.json").write_text(json.dumps([{"caption": "a cup\r", "foil": "a mug\r=1+1"}]))
+    assert len(cli("audit", tmp_path / "f.json", "--rows")[1].splitlines()) == 2
+    assert to_csv(pd.DataFrame({"foil": ["a\r=1\n@b"]})) == "foil\n\"a\r'=1\n'@b\"\n"
+
+
+def test_most_is_never_printed_as_all():
+    pairs = pairs_of(*[("a", "a b")] * 299, ("a b", "a"))
+    assert "right 99.7% of the time" in judge_pairs(audit_pairs(pairs))
+    assert [percent(share) for share in (0, 0.002, 0.994, 0.99996, 1)] == [
+        *("0%", "0.2%", "99%", "99.996%", "100%")
+    ]

@@ -3,18 +3,22 @@ import io
 import json
 import zipfile
 
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
 
 from critperiod.errors import CritperiodError
-from critperiod.foils import images, rows
-from critperiod.foils.images import ImageFiles
-from critperiod.foils.pair_files import PAIRS, Pair, pairs_json, read_pairs
+from critperiod.foils.pair_columns import PAIRS
+from critperiod.foils.pair_exports import pairs_json
+from critperiod.foils.pair_files import Pair, read_pairs
 from critperiod.foils.score_files import read_scores
+from critperiod.foils.tables import reading
+from critperiod.foils.tables.table import Choices
 
 CLEAN = [Pair("0", "A café, open. ", "A bar", "a.jpg"), Pair("1", "NA", "007", "b.jpg")]
+RECORDS = [{"image": pair.image, "caption": pair.caption, "foil": pair.foil} for pair in CLEAN]
+FRAME = pd.DataFrame(RECORDS)
 PAIR_FILES = {
     "csv": 'id,filename,caption,foil\n0,a.jpg,"A café, open. ",A bar\n1,b.jpg,NA,007\n',
     "spreadsheet": "\ufeffMy foils;;\r\n\r\n Filename ;CAPTION;Negative Caption;\r\n"
@@ -26,6 +30,18 @@ PAIR_FILES = {
     "lines": '{"id": 0, "image": "a.jpg", "caption": "A café, open. ", "foil": "A bar"}\n\n'
     '{"Foil": "007", "caption": "NA", "image": "b.jpg", "id": 1, "tags": [1]}\n',
     "list": json.dumps([pair._asdict() for pair in CLEAN]),
+    "joined": '{"image": "a.jpg", "caption": "A café, open. ", "foil": "A bar"}\n'
+    '{"filename": "b.jpg", "caption": "NA", "negative_caption": "007"}',
+    "wrapped": json.dumps({"about": {"version": 1}, "images": [{"id": 3}], "data": RECORDS}),
+    "wrapped by id": json.dumps({"data": dict(enumerate(RECORDS))}),
+    "in parts": json.dumps({"train": RECORDS[:1], "test": RECORDS[1:]}),
+    "lists": json.dumps(FRAME.to_dict("list")),
+    **{kind: FRAME.to_json(orient=kind) for kind in ("columns", "split", "table", "index")},
+    "arrays": json.dumps([list(FRAME), *FRAME.to_numpy().tolist()]),
+    "fenced": f"Here it is:\n\n```json\n{json.dumps(RECORDS)}\n```\nEnjoy, then.",
+    "no-break": 'image,caption,foil\na.jpg,"A\u00a0café, open.\u202f",A\u00a0bar\nb.jpg,NA,007',
+    "header again": 'image,caption,foil\na.jpg,"A café, open. ",A bar\n'
+    "\ufeffFoil,Image,Caption\n007,b.jpg,NA\nTotal,2,2",
 }
 
 HEADER = "id,c0_i0,c0_i1,c1_i0,c1_i1\n"
@@ -39,6 +55,9 @@ SCORE_FILES = {
     "spreadsheet": "\ufeffScores\n\nC1_I1;ID;C0_I0;C0_I1;C1_I0\n"
     "4;7,0;1,5;2;−3\n;;;;\n0,008;x_1;5;6;7",
     "appended": HEADER + "7,1.5,2,-3,4\n" + HEADER + "x_1,5,6,7,.008\n",
+    "total": HEADER + "7,1.5,2,-3,4\nx_1,5,6,7,.008\nGrand Total,9,9,9,9",
+    "mean in German": HEADER + "7,1.5,2,-3,4\nx_1,5,6,7,.008\nMittel,3.25,4,2,2.004",
+    "pandas": HEADER[2:] + "7,1.5,2,-3,4\nx_1,5,6,7,.008",
     "long": "label,score\n" + "".join(f"{label},{score}\n" for label, score in LONG),
     "lines": "\n".join(json.dumps({"label": label, "score": score}) for label, score in LONG),
 }
@@ -46,27 +65,103 @@ SCORE_FILES = {
 
 @pytest.mark.parametrize("form", PAIR_FILES)
 def test_every_form_gives_the_same_pairs(form):
-    assert read_pairs(PAIR_FILES[form].encode(), form) == CLEAN
+    assert read_pairs(PAIR_FILES[form].encode(), form).pairs == CLEAN
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("text", ["A man’s café", "NÃO Ã", "€5 – ½°", "é;è;à"])
+def test_excels_encodings_keep_every_letter(encoding, text):
+    data = f"caption\tfoil\r\n{text}\tb\r\n".encode(encoding)
+    assert read_pairs(data, "f").pairs == [Pair("0", text, "b")]
+
+
+def workbook(*sheets):
+    """The least that makes an .xlsx file."""
+    file, spec = io.BytesIO(), "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+    numbers = range(1, len(sheets) + 1)
+    names = "".join(f'<sheet name="S{n}" sheetId="{n}" r:id="r{n}"/>' for n in numbers)
+    link = '<Relationship Id="r{}" Type="{}" Target="{}"/>'
+    links = "".join(link.format(n, f"{spec}/worksheet", f"worksheets/{n}.xml") for n in numbers)
+    root = link.format(0, f"{spec}/officeDocument", "xl/workbook.xml")
+    cell = '<c t="inlineStr"><is><t xml:space="preserve">{}</t></is></c>'
+    with zipfile.ZipFile(file, "w") as parts:
+        parts.writestr("_rels/.rels", f"<Relationships>{root}</Relationships>")
+        parts.writestr(
+            "xl/workbook.xml", f'<workbook xmlns:r="{spec}"><sheets>{names}</sheets></workbook>'
+        )
+        parts.writestr("xl/_rels/workbook.xml.rels", f"<Relationships>{links}</Relationships>")
+        for number, rows in enumerate(sheets, 1):
+            body = "".join(f"<row>{''.join(map(cell.format, row))}</row>" for row in rows)
+            parts.writestr(
+                f"xl/worksheets/{number}.xml",
+                f"<worksheet><sheetData>{body}</sheetData></worksheet>",
+            )
+    return file.getvalue()
+
+
+def test_workbooks_parquet_and_data_frames_give_the_same_pairs():
+    sheet = [["My foils"], list(FRAME), *FRAME.to_numpy()]
+    book = read_pairs(workbook([["Read me", "first"]], sheet), "f")
+    assert book.pairs == read_pairs(FRAME, "f").pairs == CLEAN
+    assert "Read the sheet 'S2', and not 'S1'." in book.columns.notes
+    nested = FRAME.assign(
+        foil=[[pair.foil] for pair in CLEAN],
+        image=[{"bytes": b"\x89", "path": pair.image} for pair in CLEAN],
+    )
+    assert read_pairs(nested.to_parquet(), "f").pairs == CLEAN
+
+
+@pytest.mark.parametrize(
+    ("text", "texts"),
+    [
+        ("| caption | foil |\n|:--|---:|\n| a \\| b | c |\n", [("a | b", "c")]),
+        ('caption\tfoil\n"Stop" sign\tA "stop" sign', [('"Stop" sign', 'A "stop" sign')]),
+        ('caption\tfoil\n"""Stop"" sign"\t"a\nb"', [('"Stop" sign', "a\nb")]),
+        ('caption\tfoil\n"a\tb\nc\td\n32"\t40"', [('"a', "b"), ("c", "d"), ('32"', '40"')]),
+    ],
+)
+def test_marks_are_markup_only_where_they_can_be(text, texts):
+    assert [pair[1:3] for pair in read_pairs(text.encode(), "f").pairs] == texts
 
 
 @pytest.mark.parametrize("form", SCORE_FILES)
 def test_every_form_gives_the_same_scores(form):
-    ids, scores = read_scores(SCORE_FILES[form].encode(), form)
-    assert dict(zip(ids, scores.tolist(), strict=True)) == TABLES
+    scored, _ = read_scores(SCORE_FILES[form].encode(), form)
+    assert dict(zip(scored.ids, scored.scores.tolist(), strict=True)) == TABLES
+
+
+@pytest.mark.parametrize(
+    ("text", "choices"),
+    [
+        ("label,score\n7_f,2\n7_c,1200.5", {}),
+        ("id,type,score\n7,Caption,1200.5\n7,foil,2", {}),
+        ('id,caption_score,foil_score\n7,"1,200.5",2', {}),
+        ("id;c1_i0;c0_i0\n7;2;1.200,5", {}),
+        ("n;yes;no\n7;1 200,5;2", {"id": "n", "caption": ("1",), "foil": ("no",)}),
+    ],
+)
+def test_scores_for_one_image(text, choices):
+    scored, _ = read_scores(text.encode(), "f", Choices(**choices))
+    assert (scored.ids, scored.scores.tolist()) == (["7"], [[[1200.5, 2]]])
 
 
 def test_between_semicolons_a_comma_marks_decimals():
     data = HEADER.replace(",", ";") + "0;27,125;21,500;22,250;30,000"
-    assert read_scores(data.encode(), "f").scores.tolist() == [[[27.125, 22.25], [21.5, 30]]]
+    assert read_scores(data.encode(), "f")[0].scores.tolist() == [[[27.125, 22.25], [21.5, 30]]]
 
 
-@given(st.lists(st.tuples(*[st.text(min_size=1).filter(str.strip)] * 2), min_size=1, max_size=4))
+TEXTS = st.text(st.characters(codec="utf-8", exclude_characters="\u00a0\u2007\u202f"), min_size=1)
+
+
+@given(st.lists(st.tuples(*[TEXTS.filter(str.strip)] * 2), min_size=1, max_size=4))
 def test_any_text_survives_both_formats(texts):
     pairs = [Pair(str(number), *both) for number, both in enumerate(texts)]
     table = io.StringIO()
     csv.writer(table).writerows([Pair._fields, *pairs])
-    for text in (table.getvalue(), pairs_json(pairs)):
-        assert read_pairs(text.encode(), "f") == pairs
+    file = read_pairs(table.getvalue().encode(), "f")
+    assert (
+        file.pairs == read_pairs(pairs_json(file, range(len(pairs))).encode(), "f").pairs == pairs
+    )
 
 
 @pytest.mark.parametrize(
@@ -74,22 +169,26 @@ def test_any_text_survives_both_formats(texts):
     [
         (b" \n", "empty"),
         (b"caption,foil\n", "no rows"),
-        (b"title\ncaption,other\na,b", "line 2 has no column foil"),
-        (b"a dog,a cat", "neither JSON nor a header"),
+        (b"title\ncaption,other\na,b", "no foil column.*0 'caption' \\('a'\\), 1 'other'"),
+        (b"a dog,a cat", "no caption and no foil column"),
+        (b'caption,foil\n"a,b\nc,d\n32",e', "quotation mark joins lines 2 to 4"),
+        (b"caption,foil\na,b\ncaption,negative_caption\nc,d", "line 3 is another header"),
+        (b"```\na\n```\n```\nb\n```", "several Markdown code blocks"),
+        (b"PK\x03\x04", "not an .xlsx workbook"),
+        (b"PAR1", "not a Parquet file"),
+        (b"\x89PNG\r\n\x1a\n\0\0", "it is not CSV"),
         (b"caption,foil,Foil\na,b,c", "two columns are named foil"),
         (b'caption,foil\n"a\nb",c\n\nd, ', "line 5 has no foil"),
         (b"caption,foil\na dog, a cat,a cow", "line 2 has 3 cells"),
         (b'caption,foil\na,b\nc,"d\ne,f', "line 3.*quotation marks"),
         (b"id,caption,foil\n1,a,b\n1,c,d", "id '1' is repeated: line 2 and line 3"),
         (b"caption,foil\na," + b"b" * 2001, "over 2,000 characters"),
-        ("caption,foil\ncafé,bar".encode("cp1252"), "UTF-8"),
-        ("caption,foil\na,b".encode("utf-16"), "UTF-8"),
         (b'{"0": {"caption": "a", "foil": "b"}, "0": {}}', "'0' is repeated"),
         (b'{"caption": "a", "foil": "b"}\n{"caption": "a",}', "line 2 is not valid JSON"),
         (b'{"caption": "a", "foil": "b"}\n{"caption": "a"}', "line 2 has no foil"),
-        (b'[{"caption": "a", "foil": ["b", "c"]}]', "item 1: foil must be one text"),
+        (b'[{"caption": "a", "foil": [["b"]]}]', "item 1: foil must be one text"),
         (b'[{"caption": "a", "foil": "\\ud83d"}]', "half of a character"),
-        (b"[1, 2]", "item 1 is not a JSON object"),
+        (b'[{"caption": "a"}, 2]', "item 2 is not a JSON object"),
         (b"[" * 5000, "nested too deeply"),
     ],
     ids=lambda value: str(value)[:40],
@@ -108,7 +207,8 @@ def test_bad_pairs_are_refused_with_the_cause(data, cause):
         (HEADER + "7,1,1e999,3,4", "not a finite number"),
         (HEADER + "7,1,2,3,4\n7.0,1,2,3,4", "id '7' is repeated: line 2 and line 3"),
         (HEADER + ",1,2,3,4", "line 2 has no id"),
-        (HEADER + "7,1,2,3,4\nMean,1,2,3,4", "line 3 is a summary"),
+        (HEADER.replace(",", ";") + "7;1,200;900;800;1,100", "decimals or thousands"),
+        (HEADER.replace(",", ";") + "7;1.200;900;800;1.100", "decimals or thousands"),
         (HEADER + "7,0,1,0,2,0,3,0,4", "9 cells"),
         (HEADER + '7,"1,234",2,3,4', "decimals or thousands"),
         (HEADER + '7,"0,5",1.234,3,4', "both commas"),
@@ -126,52 +226,20 @@ def test_bad_scores_are_named_and_never_scored(text, cause):
 
 
 def test_limits_hold_exactly_and_stop_the_reading(tmp_path):
-    three, data = PAIRS._replace(max_rows=3), b"caption,foil\n" + b"a,b\n" * 3
-    assert len(rows.read_rows(data, three)) == 3
-    with pytest.raises(CritperiodError, match="limit is 3 rows"):
-        rows.read_rows(data + b"a,b\nnever,read,at,all", three)
-    keyed = {str(number): {"caption": 'a {b} {"', "foil": "c"} for number in range(3)}
-    assert len(rows.read_rows(json.dumps(keyed).encode(), three)) == 3
-    with pytest.raises(CritperiodError, match="limit is 3 JSON objects"):
-        rows.read_rows(b'{"never": "parsed"\n' * 5, three)
+    def read(data):
+        return reading.read_table(data, PAIRS._replace(max_rows=3), Choices()).records
+
+    data = b"caption,foil\n" + b"a,b\n" * 3
+    keyed = {str(n): {"caption": 'a {b} {"', "foil": "c", "votes": {"a": 1}} for n in range(3)}
+    assert len(read(data)) == len(read(json.dumps(keyed).encode())) == 3
+    for too_long in (data + b"a,b\nnever,read,at,all", pd.concat([FRAME] * 2).to_parquet()):
+        with pytest.raises(CritperiodError, match="limit is 3 rows"):
+            read(too_long)
+    with pytest.raises(CritperiodError, match="limit is 15 JSON objects"):
+        read(b'{"never": "parsed"\n' * 16)
     with (tmp_path / "huge").open("wb") as file:
         file.truncate(2**28)
-    start = rows.read_bytes(tmp_path / "huge")
-    assert len(start) == rows.MAX_MEGABYTES * 2**20 + 1
+    start = reading.read_bytes(tmp_path / "huge")
+    assert len(start) == reading.MAX_MEGABYTES * 2**20 + 1
     with pytest.raises(CritperiodError, match="limit is 50 MB"):
         read_pairs(start, "huge")
-
-
-def picture(color, size=(40, 20), kind="PNG"):
-    file = io.BytesIO()
-    Image.new("RGB", size, color).save(file, kind)
-    return file.getvalue()
-
-
-def test_images_join_by_file_name_from_anywhere():
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w") as archive:
-        archive.writestr("deep/Red.PNG", picture("red"))
-        archive.writestr("notes.txt", "no image")
-    pictures = ImageFiles([("all.zip", file.getvalue()), ("blue.png", picture("blue"))])
-    for name, color in (("C:\\data\\red.png", (255, 0, 0)), ("blue", (0, 0, 255))):
-        thumbnail = Image.open(io.BytesIO(pictures.thumbnail(name, 10)))
-        assert (thumbnail.size, thumbnail.getpixel((0, 0))[:3]) == ((10, 5), color)
-    assert "notes.txt" not in pictures
-
-
-def test_a_bad_image_is_named(monkeypatch):
-    monkeypatch.setattr(images, "MAX_MEGAPIXELS", 1)
-    pictures = ImageFiles(
-        [
-            *(("a/twice.png", picture("red")), ("b/twice.png", picture("blue"))),
-            ("cut.jpg", picture("red", kind="JPEG")[:200]),
-            ("large.png", picture("red", (1001, 1000))),
-        ]
-    )
-    causes = {"twice.png": "2 images", "cut.jpg": "readable", "large.png": "megapixels", "x": "No "}
-    for name, cause in causes.items():
-        with pytest.raises(CritperiodError, match=cause):
-            pictures.thumbnail(name, 10)
-    with pytest.raises(CritperiodError, match="not a ZIP"):
-        ImageFiles([("cut.zip", b"PK")])

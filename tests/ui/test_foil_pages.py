@@ -1,11 +1,15 @@
 import pytest
 from headless import run_page
 
+from critperiod.foils.sets import GroupSet
+from critperiod.spec.study import World
+from critperiod.ui.hosting import HOSTED_VARIABLE
+
 KEYS = {
     "compose": ["color1", "cell2", "caption", "against", "foil", "more", "seed", "step"],
     "audit": ["source", "foil", "split", "sheet"],
     "foils": ["sheet"],
-    "score": ["foil", "split", "count", "size", "order", "place", "images"],
+    "score": ["foil", "split", "count", "size", "order", "place", "images", "view"],
 }
 SCORES = "id,c0_i0,c0_i1,c1_i0,c1_i1\n{},1,0,0,1\n0,1,1,1,1\n"
 
@@ -53,12 +57,75 @@ def test_a_bad_upload_is_named_and_marks_return_with_their_file():
     assert metrics(run_page("foils"))["Pairs"] != metrics(app)["Pairs"]  # another visitor
 
 
-def test_scores_meet_images_by_id_or_not_at_all():
+def send(app, text, name="f.csv"):
+    app.file_uploader[0].set_value((name, text.encode(), "text/csv")).run()
+    assert [error.value for error in app.exception] == []
+
+
+def press(app, label):
+    (button,) = (button for button in app.button if button.label.startswith(label))
+    button.click().run()
+
+
+def test_unclear_columns_are_asked_for_and_a_new_file_starts_at_its_first_sheet():
+    app = run_page("foils", sheet=2)
+    send(app, "".join(f"p{n}.png,a big dog {n},a big cat {n},{n % 2}\n" for n in range(20)))
+    assert ("not clear which columns" in said(app.warning), metrics(app)) == (True, {})
+    app.multiselect[0].set_value(["1"]).run()
+    app.multiselect[1].set_value(["2"]).run()
+    assert (metrics(app)["Pairs"], app.number_input[0].value) == ("20", 1)
+    assert "'1' as caption, '2' as foil. Left: '0', '3'" in said(app.caption)
+    app.text_input[0].set_value("3=1").run()
+    assert metrics(app)["Pairs"] == "10"
+
+
+def test_keep_all_can_be_undone():
+    app = run_page("foils")
+    press(app, "Reject 2 faulty")
+    press(app, "Keep all")
+    assert "Reject" not in [radio.value for radio in app.radio]
+    press(app, "Undo")
+    assert [radio.value for radio in app.radio][:3] == ["Reject", "Reject", "Keep"]
+
+
+@pytest.mark.parametrize(("name", "slot"), [("foils", "pairs"), ("score", "scores")])
+def test_the_example_never_stands_in_for_lost_files(name, slot):
+    app = run_page(name, **{f"own_{slot}": 1})
+    assert ("Upload them again" in said(app.warning), metrics(app)) == (True, {})
+
+
+def test_scores_with_plain_ids_meet_images_only_once_their_set_is_confirmed():
     app = run_page("score", order="file")
-    app.file_uploader[0].set_value(("s.csv", SCORES.format(5).encode(), "text/csv")).run()
+    send(app, SCORES.format(5))
     assert (metrics(app)["Group score"], metrics(app)["Groups with a tie"]) == ("50.0%", "1")
-    assert "Unscored: 254" in said(app.warning)
-    assert "Id 5" in said(app.markdown)
-    app.file_uploader[0].set_value(("s.csv", SCORES.format("cat").encode(), "text/csv")).run()
-    assert "Id 'cat' is not among" in said(app.caption)
+    assert "do not name their set" in said(app.warning)
     assert "<title>" not in said(app.markdown)  # every drawn object has one
+    press(app, "They are for the 256 held-out groups (color swap)")
+    assert "Unscored: 254" in said(app.warning)
+    assert ("Id 5" in said(app.markdown), "<title>" in said(app.markdown)) == (True, True)
+    send(app, SCORES.format("cat"))
+    assert "Id 'cat' is not among" in said(app.caption)
+    assert "<title>" not in said(app.markdown)
+
+
+def test_scores_find_the_set_that_they_name():
+    shapes = GroupSet(World(), "held-out", "shape")
+    app = run_page("score")
+    send(app, f"id,c0_i0,c0_i1,c1_i0,c1_i1\n{shapes.name}.0,1,0,0,1")
+    assert "joined to 1 held-out groups (shape swap)" in said(app.caption)
+    assert "(shipped)" in said(app.caption)
+
+
+def test_siglip_stands_beside_our_models_without_the_extra(monkeypatch):
+    monkeypatch.setattr("critperiod.pretrained.sources.is_installed", lambda: False)
+    app = run_page("score", view="siglip")
+    assert "foreign to SigLIP" in said(app.info)
+    assert "our models: Early" in said(app.info)
+    assert "critperiod[pretrained]" in said(run_page("foils").caption)
+
+
+@pytest.mark.parametrize("name", ["foils", "score"])
+def test_hosted_visitors_cannot_name_a_model(name, monkeypatch):
+    assert len(run_page(name).text_input) == 1
+    monkeypatch.setenv(HOSTED_VARIABLE, "1")
+    assert len(run_page(name).text_input) == 0

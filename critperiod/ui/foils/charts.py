@@ -6,18 +6,18 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
+from critperiod.analysis.notation import share_with_interval
 from critperiod.charts.picture import SMALLEST, Panels, Picture, text
 from critperiod.charts.rows import row_layouts
 from critperiod.charts.scenes import marked_words, scene_picture
-from critperiod.charts.style import ACCENT, FAIL, INK, MUTED, Layouts
-from critperiod.foils.accuracy import Accuracy
+from critperiod.charts.style import ACCENT, FAIL, INK, MUTED, ArmStyle, Layouts
 from critperiod.world.groups import Groups
 
 
 def rules_chart(rules: pd.DataFrame) -> Layouts:
     """Each text-only rule's accuracy and interval, against chance."""
     found = rules[["accuracy", "low", "high", "flagged"]].itertuples(index=False)
-    notes = [f"{Accuracy(*row)}{'  ⚑ flagged' * row[-1]}" for row in found]
+    notes = [f"{share_with_interval(*row[:3])}{'  ⚑ flagged' * row[-1]}" for row in found]
     paint = alt.when("datum.flagged").then(alt.value(FAIL)).otherwise(alt.value(INK))
     base = alt.Chart().encode(color=paint)
     x = alt.X("low:Q", title="How often it picks the caption (chance: 50%)")
@@ -28,6 +28,28 @@ def rules_chart(rules: pd.DataFrame) -> Layouts:
         base.mark_circle(size=70, opacity=1).encode(x="accuracy:Q", tooltip=numbers),
     ]
     return row_layouts(rules.assign(label=rules["description"], numbers=notes), marks, 0.5, paint)
+
+
+def models_chart(rows: pd.DataFrame, styles: dict[str, ArmStyle], title: str) -> alt.LayerChart:
+    """Each model's share of passes and its interval, for each kind of foil, against chance."""
+    names, legend = list(styles), alt.Legend(title=None, orient="top", columns=3)
+    colors, markers = ([getattr(s, look) for s in styles.values()] for look in ("color", "marker"))
+    labels = alt.Axis(labelColor=INK, labelFontSize=13, ticks=False, grid=True, tickBand="extent")
+    base = alt.Chart().encode(
+        alt.Y("foil:N", sort=list(rows["foil"].unique()), title=None, axis=labels),
+        alt.YOffset("model:N", sort=names),
+        alt.Color("model:N", legend=legend).scale(domain=names, range=colors),
+    )
+    x = alt.X("low:Q", title=title).scale(domain=[0, 1]).axis(format="%", tickCount=4, grid=False)
+    numbers = [alt.Tooltip(f"{name}:Q", format=".1%") for name in ("value", "low", "high")]
+    points = base.mark_point(size=70, filled=True, opacity=1).encode(
+        alt.Shape("model:N", legend=legend).scale(domain=names, range=markers),
+        x="value:Q",
+        tooltip=["model:N", *numbers],
+    )
+    chance = alt.Chart().mark_rule(color=MUTED).encode(x="mean(chance):Q")
+    layers = [chance, base.mark_rule(strokeWidth=2).encode(x, x2="high:Q"), points]
+    return alt.LayerChart(data=rows, layer=layers, height=alt.Step(12))
 
 
 def balance_chart(balance: pd.DataFrame) -> Layouts:

@@ -3,6 +3,7 @@
 import pandas as pd
 import streamlit as st
 
+from critperiod.analysis.notation import percent
 from critperiod.foils.families import FAMILIES, AnyFamily, splits_of
 from critperiod.foils.family_audit import FamilyAudit
 from critperiod.spec.contents import Split
@@ -40,8 +41,10 @@ def show_solvers(audit: FamilyAudit) -> None:
     shares = {"picks_caption": "Picks the caption"}
     if not audit.one_sided:
         shares |= {"picks_image": "Picks the image", "group": "Group score"}
-    table = solvers[list(shares)].map("{:.0%}".format).rename(columns=shares)
+    table = solvers[list(shares)].map(percent).rename(columns=shares)
     short = {True: "Does not pass, but picks far from chance", False: "Does not pass"}
+    if audit.tilted_by_design:
+        short[True] = "Does not pass; the split tilts its picks"
     table["Result"] = [
         f":red[**⚑ Passes**] without {without}" if passes else short[partly]
         for without, passes, partly in solvers[["without", "passes", "beats_chance"]].to_numpy()

@@ -1,63 +1,99 @@
 """A contact sheet of someone's own pairs, with keep and reject marks."""
 
-import re
-from html import escape
-
-import pandas as pd
 import streamlit as st
 
 from critperiod.errors import CritperiodError
-from critperiod.foils.images import ImageFiles
+from critperiod.foils.images import JoinedImages
+from critperiod.foils.marks import Marks
 from critperiod.foils.pair_audit import PairAudit
-from critperiod.foils.pair_files import Pair, pairs_json
-from critperiod.foils.words import marked
+from critperiod.foils.pair_exports import pairs_json, pairs_table
+from critperiod.foils.pair_files import PairFile
+from critperiod.foils.subsets import balanced_subset
+from critperiod.report.pairs import describe_subset
 from critperiod.report.spreadsheet import to_csv
+from critperiod.ui.foils.cards import SHEET, cards, show_pair
+from critperiod.ui.foils.desk import Upload
+from critperiod.ui.foils.uploads import receive
 from critperiod.ui.page import as_is
 from critperiod.ui.pickers import pick_sheet
 
-_COLUMNS, _SHEET, _THUMBNAIL = 3, 9, 160
+_DOWNLOAD = ":material/download:"
 
 
-def review(audit: PairAudit, pictures: ImageFiles | None, identity: str) -> None:
-    """Marks belong to `identity`, a file's content, so they return if it is uploaded again."""
-    rejected: set[int] = st.session_state.setdefault(f"rejected_{identity}", set())
-    pairs, order = audit.pairs, audit.flagged_first
-    faulty = audit.table.index[audit.table["fault"] != ""].tolist()
-
-    def kept() -> list[Pair]:
-        return [pair for index, pair in enumerate(pairs) if index not in rejected]
-
-    def kept_csv() -> str:
-        return to_csv(pd.DataFrame(kept(), columns=["id", "caption", "foil", "filename"]))
-
+def review(
+    file: PairFile, audit: PairAudit, images: JoinedImages | None, marks: Marks, save_as: str
+) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        _mark_many(audit, marks)
+        _save_and_load(file, marks)
+    if remark := st.session_state.pop("marks_remark", ""):
+        st.info(as_is(remark))
+    kept = [index for index, pair in enumerate(file.pairs) if pair.id not in marks.rejected]
+    makers = {
+        "json": lambda: pairs_json(file, kept),
+        "csv": lambda: to_csv(pairs_table(file, kept)),
+    }
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        shown = order[pick_sheet(len(order), _SHEET)]
-        if faulty:
-            st.button(f"Reject {len(faulty):,} faulty", on_click=rejected.update, args=[faulty])
-        st.button("Keep all", on_click=rejected.clear, disabled=not rejected)
+        shown = audit.flagged_first[pick_sheet(len(file.pairs), SHEET)]
         st.space("stretch")
-        for suffix, make in (("json", lambda: pairs_json(kept())), ("csv", kept_csv)):
-            label = f"{len(pairs) - len(rejected):,} kept, {suffix.upper()}"
-            icon = ":material/download:"
-            st.download_button(label, make, f"kept.{suffix}", on_click="ignore", icon=icon)
+        for suffix, make in makers.items():
+            label = f"{len(kept):,} kept, {suffix.upper()}"
+            st.download_button(
+                label, make, f"{save_as}.{suffix}", on_click="ignore", icon=_DOWNLOAD
+            )
+    for index in cards(shown):
+        show_pair(file.pairs[index], images)
+        _findings(audit, index)
+        _mark_one(file.pairs[index].id, marks)
 
-    for first in range(0, len(shown), _COLUMNS):
-        for column, index in zip(st.columns(_COLUMNS), shown[first:], strict=False):
-            with column.container(border=True, height="stretch", gap="xsmall"):
-                _card(audit, index, pictures)
-                _mark(f"mark_{identity}_{index}", index, rejected)
+
+def _mark_many(audit: PairAudit, marks: Marks) -> None:
+    ids = audit.table["id"].tolist()
+    faulty = audit.table.loc[audit.table["fault"] != "", "id"].tolist()
+
+    def balance() -> None:
+        among = [index for index, pair_id in enumerate(ids) if pair_id not in marks.rejected]
+        with st.spinner("Balancing…"):
+            subset = balanced_subset(audit, among).indices
+        if subset:
+            marks.reject(set(ids) - {ids[index] for index in subset})
+        st.session_state["marks_remark"] = describe_subset(len(subset), len(ids))
+
+    if faulty:
+        st.button(f"Reject {len(faulty):,} faulty", on_click=marks.reject, args=[faulty])
+    if any(found.flagged for found in audit.blind.values()):
+        hint = "Rejects more pairs, until the flagged rules are at chance on the rest."
+        st.button("Keep a balanced subset", on_click=balance, help=hint)
+    st.button("Keep all", on_click=marks.keep, args=[ids], disabled=marks.rejected.isdisjoint(ids))
+    st.button("Undo", on_click=marks.undo, disabled=not marks.changes, icon=":material/undo:")
 
 
-def _card(audit: PairAudit, index: int, pictures: ImageFiles | None) -> None:
-    pair, row = audit.pairs[index], audit.table.iloc[index]
-    if pictures and pair.image:
+def _save_and_load(file: PairFile, marks: Marks) -> None:
+    def load(files: list[Upload]) -> None:
         try:
-            picture = pictures.thumbnail(pair.image, _THUMBNAIL)
-            st.image(picture, output_format="PNG", alt=f"The image of pair {pair.id}")
+            strange = marks.load(files[0].data, files[0].name, file.pairs)
         except CritperiodError as error:
-            st.caption(as_is(error))
-    st.html(_line("Caption", pair.caption, pair.foil) + _line("Foil", pair.foil, pair.caption))
-    notes = [as_is(f"Id {pair.id}, words {row['change']}.")]
+            st.session_state["marks_remark"] = str(error)
+        else:
+            others = f" Marks that fit none of these pairs: {strange:,}." * (strange > 0)
+            st.session_state["marks_remark"] = f"Loaded {files[0].name}.{others}"
+
+    st.space("stretch")
+    st.download_button(
+        "Save marks",
+        lambda: marks.saved(file.pairs),
+        "marks.json",
+        on_click="ignore",
+        disabled=not marks.rejected,
+        icon=_DOWNLOAD,
+    )
+    with st.popover("Load marks", icon=":material/upload:"):
+        receive("Saved marks, to add to these", "marks", load)
+
+
+def _findings(audit: PairAudit, index: int) -> None:
+    row = audit.table.iloc[index]
+    notes = [as_is(f"Id {row['id']}, words {row['change']}.")]
     if row["fault"]:
         notes.append(f":red[**⚑ {row['fault'].capitalize()}.**]")
     if rules := row["given_away_by"].split():
@@ -65,25 +101,18 @@ def _card(audit: PairAudit, index: int, pictures: ImageFiles | None) -> None:
     st.caption(" ".join(notes))
 
 
-def _line(label: str, text: str, other: str) -> str:
-    words = (
-        f"<u><b>{escape(word)}</b></u>" if differs else escape(word)
-        for word, differs in marked(text, other)
-    )
-    gaps = re.split(r"\S+", text)  # one before each word, and one after the last
-    usual = ["", *[" "] * (len(gaps) - 2), ""]
-    shown = (gap if gap == tidy else " <b>␣</b> " for gap, tidy in zip(gaps, usual, strict=True))
-    line = "".join(gap + word for gap, word in zip(shown, [*words, ""], strict=True))
-    tag = f'<small style="opacity:.7">{label}</small>'
-    return f'<div style="overflow-wrap:anywhere">{tag} {line}</div>'
+def _mark_one(pair_id: str, marks: Marks) -> None:
+    key = f"mark_{pair_id}"
 
-
-def _mark(key: str, index: int, rejected: set[int]) -> None:
     def change() -> None:
-        (rejected.add if st.session_state[key] == "Reject" else rejected.discard)(index)
+        (marks.reject if st.session_state[key] == "Reject" else marks.keep)([pair_id])
 
-    st.session_state[key] = "Reject" if index in rejected else "Keep"
-    marks = ["Keep", "Reject"]
+    st.session_state[key] = "Reject" if pair_id in marks.rejected else "Keep"
     st.radio(
-        "Mark", marks, key=key, on_change=change, horizontal=True, label_visibility="collapsed"
+        "Mark",
+        ["Keep", "Reject"],
+        key=key,
+        on_change=change,
+        horizontal=True,
+        label_visibility="collapsed",
     )

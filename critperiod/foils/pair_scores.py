@@ -1,0 +1,78 @@
+"""A model's scores on someone's own pairs: which pairs can have one, and the result as a table."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import pandas as pd
+
+from critperiod.analysis.scores import Floats
+from critperiod.errors import CritperiodError
+from critperiod.foils.images import ImageFiles, JoinedImages
+from critperiod.foils.pair_files import Pair, PairFile
+from critperiod.foils.score_files import Scored, named_scores, set_names
+from critperiod.foils.score_summary import narrowest_lead
+from critperiod.foils.sets import key_of
+from critperiod.foils.tables.table import quote
+
+
+class Pictured(NamedTuple):
+    """A file's pairs, joined to their images."""
+
+    file: PairFile
+    images: JoinedImages
+    complete: list[int]  # the pairs that have all their images
+    problem: str  # with the others, if there are any
+
+    @property
+    def pairs(self) -> list[Pair]:
+        return [self.file.pairs[index] for index in self.complete]
+
+    def scored(self, scores: Floats) -> Scored:
+        """`scores` are those of the complete pairs."""
+        file, (_, sets) = self.file, set_names(self.file.table)
+        keys = [key_of(sets[file.rows[i]] if sets else "", file.pairs[i].id) for i in self.complete]
+        return named_scores(keys, scores, [file.labels[i] for i in self.complete if file.labels])
+
+
+@dataclass(frozen=True)
+class Result:
+    """One model's scores, from a file or from the model itself."""
+
+    name: str
+    scored: Scored
+    revision: str = ""  # of the model, if it was run here
+    notes: tuple[str, ...] = ()
+
+    def table(self, pairs: list[Pair] | None = None) -> pd.DataFrame:
+        """Wide rows that can be read as scores again. `pairs` are those of its ids."""
+        table = self.scored.table().assign(passes=narrowest_lead(self.scored.scores) > 0)
+        if pairs:
+            texts = pd.DataFrame(pairs).drop(columns="id")
+            table = table.join(texts.loc[:, (texts != "").any()])
+        return table.assign(model=self.name, revision=self.revision) if self.revision else table
+
+
+def join_images(file: PairFile, files: ImageFiles) -> Pictured:
+    if not any(pair.image for pair in file.pairs):
+        raise CritperiodError(
+            f"the pairs name no images; choose their column with --image. {file.table.preview()}"
+        )
+    sides = 2 if any(pair.foil_image for pair in file.pairs) else 1
+    names = [(pair.image, pair.foil_image)[:sides] for pair in file.pairs]
+    images = files.join(name for both in names for name in both)
+    lacking = {i: name for i, both in enumerate(names) for name in both if name in images.missing}
+    problem = ""
+    for index, name in list(lacking.items())[:1]:
+        problem = (
+            f"Pairs with no image: {len(lacking):,}. "
+            f"The first is id {quote(file.pairs[index].id)}. {images.missing[name]}"
+        )
+    return Pictured(file, images, [i for i in range(len(names)) if i not in lacking], problem)
+
+
+def describe_elsewhere(images: JoinedImages) -> list[str]:
+    return [
+        f"Images found by file name alone, in a folder of another name: {len(images.elsewhere):,}. "
+        f"The first is {quote(name)}."
+        for name in images.elsewhere[:1]
+    ]

@@ -1,0 +1,68 @@
+"""What a model has computed, kept by content, so that a stop or a second run repeats nothing."""
+
+import hashlib
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from critperiod.errors import CritperiodError
+from critperiod.pretrained.sources import Source
+from critperiod.store.access import attempt_to
+from critperiod.store.catalog import home
+
+Vector = NDArray[np.float32]
+Batches = Iterable[tuple[Sequence[int], Vector]]  # some items' indices, and a row for each
+
+
+def cache_file() -> Path:
+    return home() / "model-cache.sqlite"
+
+
+def remembered(
+    source: Source,
+    kind: str,
+    contents: Iterable[bytes],
+    compute: Callable[[list[int]], Batches],
+    on_count: Callable[[int, int], None] = lambda done, total: None,
+) -> Vector:
+    """A row for each content. `compute` gets the indices of those that are new, each of them once.
+
+    Only checksums and numbers are stored. `kind` has to change when the computation does.
+    """
+    prefix = f"{source.revision}/{kind}/".encode()
+    keys = [hashlib.sha256(prefix + content).digest() for content in contents]
+    distinct = {key: index for index, key in enumerate(keys)}
+    with _database() as database:
+        rows = {
+            key: row[0]
+            for key in distinct
+            for row in database.execute("SELECT numbers FROM results WHERE key = ?", [key])
+        }
+        if new := [index for key, index in distinct.items() if key not in rows]:
+            on_count(len(rows), len(distinct))
+            for indices, vectors in compute(new):
+                if not np.isfinite(vectors).all():
+                    raise CritperiodError(f"{source.name} gives scores that are not finite")
+                batch = {keys[i]: row.tobytes() for i, row in zip(indices, vectors, strict=True)}
+                with database:
+                    database.executemany("REPLACE INTO results VALUES (?, ?)", batch.items())
+                rows |= batch
+                on_count(len(rows), len(distinct))
+    return np.frombuffer(b"".join(rows[key] for key in keys), np.float32).reshape(len(keys), -1)
+
+
+@contextmanager
+def _database() -> Iterator[sqlite3.Connection]:
+    path = cache_file()
+    with attempt_to(f"write to {path.parent}"):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with closing(sqlite3.connect(path, timeout=60)) as database:
+            database.execute("CREATE TABLE IF NOT EXISTS results (key BLOB PRIMARY KEY, numbers)")
+            yield database
+    except sqlite3.Error as error:
+        raise CritperiodError(f"cannot use {path}: {error}. It is safe to delete.") from None

@@ -1,0 +1,53 @@
+"""How likely a causal language model, such as GPT-2, finds each text."""
+
+from collections.abc import Mapping
+
+import torch
+from transformers import AutoModelForCausalLM
+
+from critperiod.errors import CritperiodError
+from critperiod.pretrained.cache import Batches
+from critperiod.pretrained.loading import equally_long, failing_as, load_model, load_tokenizer
+from critperiod.pretrained.sources import Source
+
+_KIND = "a causal language model"
+
+
+class LanguageModel:
+    def __init__(self, source: Source, device: str) -> None:
+        self._source = source
+        self._model = load_model(source, AutoModelForCausalLM, device, _KIND)
+        self._tokenizer = tokenizer = load_tokenizer(source, _KIND)
+        starts = tokenizer.bos_token_id, tokenizer.eos_token_id, tokenizer.cls_token_id
+        self._start = next((token for token in starts if token is not None), None)
+        if self._start is None:
+            raise CritperiodError(f"{source.name} has no start token")
+        one, other = self._logits(torch.tensor([[self._start, 0], [self._start, 1]]))[:, 0]
+        if not torch.allclose(one, other, atol=1e-4):  # BERT loads without complaint
+            raise CritperiodError(f"{source.name} is not {_KIND}: it sees the words that follow")
+
+    def read(self, texts: Mapping[int, str]) -> Batches:
+        """For each text, its summed log-probability after the start token, and its tokens."""
+        encoded = self._tokenizer(
+            list(texts.values()), add_special_tokens=False, split_special_tokens=True
+        )
+        tokens = dict(zip(texts, encoded["input_ids"], strict=True))
+        most = getattr(self._model.config, "max_position_embeddings", None) or float("inf")
+        for index, text in texts.items():
+            if not 0 < len(tokens[index]) <= most:
+                raise CritperiodError(
+                    f"{text[:60]!r} has {len(tokens[index]):,} tokens, "
+                    f"and {self._source.name} reads 1 to {most:,}"
+                )
+        for batch in equally_long(tokens):
+            ids = torch.tensor([[self._start, *tokens[index]] for index in batch])
+            logits = self._logits(ids[:, :-1])  # (text, token, vocabulary)
+            chosen = logits.gather(-1, ids[:, 1:, None].to(logits.device))[..., 0]
+            sums = (chosen - logits.logsumexp(-1)).sum(-1).cpu()
+            yield batch, torch.stack([sums, torch.full_like(sums, logits.shape[1])], 1).numpy()
+
+    @torch.inference_mode()
+    def _logits(self, ids: torch.Tensor) -> torch.Tensor:
+        with failing_as(self._source, _KIND):
+            logits: torch.Tensor = self._model(ids.to(self._model.device), use_cache=False).logits
+        return logits

@@ -1,0 +1,68 @@
+"""A model like CLIP: it embeds images and texts apart, and scores a pair by their cosine."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+from transformers import AutoModel, AutoProcessor
+
+from critperiod.errors import CritperiodError
+from critperiod.pretrained.cache import Batches, Vector
+from critperiod.pretrained.loading import (
+    equally_long,
+    failing_as,
+    load_model,
+    load_processor,
+    load_tokenizer,
+)
+from critperiod.pretrained.sources import Source
+
+_KIND = "a CLIP-like model"
+
+
+class Matcher:
+    def __init__(self, source: Source, device: str) -> None:
+        self._source = source
+        self._model = model = load_model(source, AutoModel, device, _KIND)
+        if not (hasattr(model, "get_text_features") and hasattr(model, "get_image_features")):
+            raise CritperiodError(f"{source.name} is not {_KIND}: it embeds no images and texts")
+        self._tokenizer = load_tokenizer(source, _KIND)
+        self._processor = load_processor(source, AutoProcessor, _KIND).image_processor
+
+    @torch.inference_mode()
+    def scale_and_bias(self) -> Vector:
+        """These turn a cosine into the model's own logit."""
+        model = self._model
+        if hasattr(model, "logit_scale"):
+            scale = float(model.logit_scale.exp())
+        else:
+            scale = 1 / float(getattr(model, "temperature", 1))
+        return np.array([scale, float(getattr(model, "logit_bias", 0))], np.float32)
+
+    def embed_images(self, images: Sequence[Image.Image]) -> Vector:
+        with failing_as(self._source, _KIND):
+            inputs = self._processor(images=list(images), return_tensors="pt")
+        return self._embed(self._model.get_image_features, inputs)
+
+    def embed_texts(self, texts: Mapping[int, str]) -> Batches:
+        """Each embedding is followed by 1 if its text was too long and was cut, and else by 0."""
+        config = self._model.config
+        most = config.text_config.max_position_embeddings
+        options = {"truncation": True, "max_length": min(most, self._tokenizer.model_max_length)}
+        if "siglip" in config.model_type:  # it reads the last position, and was trained padded
+            options["padding"] = "max_length"
+        whole = self._tokenizer(list(texts.values()))["input_ids"]
+        lengths = dict(zip(texts, map(len, whole), strict=True))
+        fitted = self._tokenizer(list(texts.values()), **options)["input_ids"]
+        for batch in equally_long(dict(zip(texts, fitted, strict=True))):
+            inputs = self._tokenizer([texts[i] for i in batch], return_tensors="pt", **options)
+            cut = np.array([lengths[i] > options["max_length"] for i in batch], np.float32)
+            yield batch, np.column_stack([self._embed(self._model.get_text_features, inputs), cut])
+
+    @torch.inference_mode()
+    def _embed(self, tower: Any, inputs: Any) -> Vector:
+        with failing_as(self._source, _KIND):
+            features = tower(**inputs.to(self._model.device)).pooler_output
+            return torch.nn.functional.normalize(features, dim=-1).cpu().numpy()

@@ -1,0 +1,180 @@
+"""Your model on our groups: export them, bring scores back, and find the images they are for."""
+
+from contextlib import suppress
+
+import numpy as np
+import streamlit as st
+
+from critperiod.charts.groups import IMAGE, grid_picture, group_picture
+from critperiod.charts.picture import Picture, text, titled
+from critperiod.errors import CritperiodError
+from critperiod.foils import siglip
+from critperiod.foils.examples import example_scores
+from critperiod.foils.pair_scores import Result
+from critperiod.foils.score_files import Scored
+from critperiod.foils.score_summary import metrics_of, narrowest_lead, tied
+from critperiod.foils.sets import MAX_GROUPS, GroupSet, find_set
+from critperiod.foils.tables.table import quote
+from critperiod.foils.winoground import METADATA, TEMPLATE, exported_pairs, zip_groups
+from critperiod.pretrained.scoring import score_pairs
+from critperiod.report.scores import describe_scores
+from critperiod.spec.study import World
+from critperiod.store.catalog import study_folders
+from critperiod.ui import url
+from critperiod.ui.figures import offer_files, show_figure
+from critperiod.ui.foils import results
+from critperiod.ui.foils.desk import Upload, current_desk
+from critperiod.ui.foils.families import FAMILY_NAMES, pick_family
+from critperiod.ui.foils.models import run_models
+from critperiod.ui.foils.uploads import stop_if_lost
+from critperiod.ui.loading import load_study
+from critperiod.ui.page import as_is
+from critperiod.ui.pickers import pick_place, pick_study
+
+_SIZES = (32, 64, 128, 224, 256, 336, 384, 448, 512)
+_ORDERS = {"worst": "Worst first", "ties": "Ties first", "file": "As in the file"}
+
+
+def show_exported() -> None:
+    spec = pick_study(needs_runs=False).spec
+    with st.sidebar:
+        chosen = GroupSet(spec.world, *pick_family(spec))
+        count = url.number("Groups", "count", range(1, 1025), spec.evaluation.groups)
+        size = url.select("Image size", "size", _SIZES, 224, show=lambda n: f"{n} × {n} pixels")
+    offers = _send_and_receive(chosen, count, size)
+    if offers:
+        result = results.pick_result(offers)
+        its_set = _set_of(result, offers.get(result.name), chosen, count)
+    else:
+        stop_if_lost("scores")
+        st.info(
+            "**These are made-up example scores**, from a noisy shortcut that cannot see shape."
+        )
+        result, its_set = Result("Example", example_scores(chosen.groups(count))), chosen
+
+    scored = result.scored
+    numbers, example = st.columns([1.35, 1], gap="large")
+    with numbers:
+        results.show_metrics(result, across=3)
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            row = _in_order(scored, *pick_place("Show a group", _ORDERS, len(scored.ids)))
+        pictured = its_set is not None and url.toggle("With the set's images", "images", True)
+    with example:
+        _show_group(result, row, its_set if pictured else None)
+    results.show_parts(result)
+    shipped = siglip.shipped_results().get(its_set.name) if offers and its_set else None
+    results.show_comparison(result, offers, [shipped] if shipped else [])
+
+
+def _send_and_receive(chosen: GroupSet, count: int, size: int) -> results.Offers:
+    export, bring = st.columns(2, border=True)
+    with export:
+        st.markdown(f"**1. Export** {_in_words(chosen, count)}, laid out as in Winoground.")
+        st.download_button(
+            "Download ZIP",
+            lambda: zip_groups(chosen, count, size),
+            f"{chosen.split}-{chosen.family}.zip",
+            "application/zip",
+            on_click="ignore",
+            icon=":material/download:",
+        )
+        st.caption(
+            f"Fill in its `{TEMPLATE}`, or use each `key` of `{METADATA}` as the id. Then the "
+            "scores find these images by themselves."
+        )
+    with bring:
+        label = "**2. Bring the scores back**, as `id,c0_i0,c0_i1,c1_i0,c1_i1`"
+        files = results.upload_scores(label, "scores")
+        outcomes = run_models(
+            "Or score them here, with a CLIP-like model",
+            siglip.MODEL,
+            "Score",
+            (chosen.name, count, size),
+            lambda source, show: score_pairs(
+                source, exported_pairs(chosen, count, size), "auto", show
+            ),
+        )
+    return {**files, **outcomes}
+
+
+def _set_of(result: Result, offer: object, chosen: GroupSet, count: int) -> GroupSet | None:
+    """The set that the scores name. If they name none, the visitor is asked."""
+    scored, said = result.scored, current_desk().sets
+    digest = offer.digest if isinstance(offer, Upload) else ""
+    name = scored.set_name or said.get(digest, "")
+    most = MAX_GROUPS if name else count
+    if strange := [each for each in scored.ids if not _is_index(each, most)]:
+        among = f"set {name}" if name else _in_words(chosen, count)
+        st.caption(
+            as_is(f"Id {quote(strange[0])} is not among the {among}, so there are no images.")
+        )
+        return None
+    if not name:
+        st.warning(
+            "These scores do not name their set, so they are shown with no images. Which groups "
+            "did you export? Choose them in the sidebar, and confirm.",
+            icon=":material/help:",
+        )
+        label = f"They are for the {_in_words(chosen, count)}"
+        st.button(label, type="primary", on_click=said.update, args=[{digest: chosen.name}])
+        return None
+    found = find_set(name, [chosen.world]) or find_set(name, _known_worlds())
+    if found is None:
+        st.warning(as_is(f"No study here has the set {name}, so there are no images."))
+        return None
+    indices = set(map(int, scored.ids))
+    exported = max(1 + max(indices), count if found == chosen and not scored.set_name else 0)
+    if unscored := sorted(set(range(exported)) - indices):
+        of_all = _in_words(found, exported)
+        st.warning(f"Unscored: {len(unscored):,} of the {of_all}, starting with id {unscored[0]}.")
+    if not scored.set_name:
+        label = f"These are not for {_in_words(found, exported)}"
+        st.button(
+            label, on_click=said.update, args=[{digest: ""}], icon=":material/undo:", size="small"
+        )
+    elif found != chosen:
+        st.info(f"These scores name their own set: {_in_words(found, exported)}.")
+    return found
+
+
+def _known_worlds() -> list[World]:
+    worlds = []
+    for name in study_folders():
+        with suppress(CritperiodError):
+            worlds.append(load_study(name).spec.world)
+    return list(dict.fromkeys(worlds))
+
+
+def _is_index(text: str, count: int) -> bool:
+    return text.isdecimal() and len(text) < 9 and text == str(int(text)) and int(text) < count
+
+
+def _in_words(chosen: GroupSet, count: int) -> str:
+    return f"{count:,} {chosen.split} groups ({FAMILY_NAMES[chosen.family].lower()})"
+
+
+def _in_order(scored: Scored, order: str, place: int) -> int:
+    if order == "file":
+        return place
+    worst = metrics_of(scored.scores).get("margin", narrowest_lead(scored.scores))
+    failures_first = np.lexsort((worst, narrowest_lead(scored.scores) > 0))
+    ties_first = np.argsort(~tied(scored.scores), kind="stable")
+    return int((ties_first if order == "ties" else failures_first)[place])
+
+
+def _show_group(result: Result, row: int, its_set: GroupSet | None) -> None:
+    ids, scores = result.scored.ids, result.scored.scores[row]
+    if len(scores) == 1:
+        st.markdown(as_is(f"Id {ids[row]}: {describe_scores(scores)}"))
+        about = f"{result.name}. To see such scores beside your images, choose Your images above."
+        offer_files(None, result.table, "scores", about)
+        return
+    if its_set:
+        count = 1 + max(map(int, ids))
+        grid = group_picture(its_set.groups(count), int(ids[row]), scores)
+        about = f"joined to {_in_words(its_set, count)}"
+    else:
+        blank = [Picture(text(IMAGE / 2, 61, f"i{side}", 15), IMAGE, IMAGE) for side in range(2)]
+        grid, about = grid_picture(blank, [["c0"], ["c1"]], scores), "with no images"
+    figure = titled(f"Id {quote(ids[row])[1:-1][:32]}", grid)
+    show_figure(figure, result.table, "scores", f"{result.name}, {about}.")

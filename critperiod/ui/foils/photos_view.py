@@ -1,0 +1,95 @@
+"""Your model on your own images: score the pairs, and see the failures first."""
+
+from dataclasses import replace
+
+import streamlit as st
+
+from critperiod.foils import siglip
+from critperiod.foils.images import JoinedImages
+from critperiod.foils.pair_files import Pair
+from critperiod.foils.pair_scores import Result
+from critperiod.foils.score_summary import narrowest_lead
+from critperiod.foils.tables.table import quote
+from critperiod.pretrained.scoring import score_pairs
+from critperiod.report.scores import describe_scores
+from critperiod.report.spreadsheet import to_csv
+from critperiod.ui.foils import own_pairs, results
+from critperiod.ui.foils.cards import SHEET, cards, show_pair
+from critperiod.ui.foils.desk import Upload
+from critperiod.ui.foils.models import run_models
+from critperiod.ui.foils.uploads import PRIVACY
+from critperiod.ui.page import as_is
+from critperiod.ui.pickers import pick_sheet
+
+
+def show_photos() -> None:
+    st.sidebar.caption(f"The pairs and images are the same as on Your foils. {PRIVACY}")
+    first, second, third = st.columns([1, 1, 1.4], border=True)
+    with first:
+        upload = own_pairs.upload_pairs("**1. Captions and foils**")
+    with second:
+        images = own_pairs.upload_images("**2. Their images**")
+    with third:
+        model_place = st.container()
+        offers: dict[str, Result | Upload] = {}
+        offers |= results.upload_scores(
+            "Or bring scores, as `id,caption_score,foil_score`", "pair_scores"
+        )
+    if not (upload and images):
+        model_place.markdown("**3. A CLIP-like model** can be named once 1 and 2 are there.")
+    if not upload:
+        st.info(
+            "Each row of your file names an image, a true caption and a false one, its foil. A "
+            "model passes a pair if it scores the caption above the foil."
+        )
+        return
+    file = own_pairs.read_own_pairs(upload)
+    pictured = own_pairs.join_own_images(upload, file, images) if images else None
+    if pictured and pictured.complete:
+        with model_place:
+            offers |= run_models(
+                "**3. A CLIP-like model**",
+                siglip.MODEL,
+                "Score",
+                (own_pairs.pairs_key(upload), own_pairs.images_key(images)),
+                lambda source, show: score_pairs(source, pictured, "auto", show),
+            )
+    if not offers:
+        return
+
+    result = results.pick_result(offers)
+    index_of = {pair.id: index for index, pair in enumerate(file.pairs)}
+    strange = [each for each in result.scored.ids if each not in index_of]
+    indices = [] if strange else [index_of[each] for each in result.scored.ids]
+    if file.labels and indices:
+        labels = [file.labels[index] for index in indices]
+        result = replace(result, scored=replace(result.scored, labels=labels))
+    results.show_metrics(result, across=6 if result.scored.scores.shape[1] == 2 else 2)
+    results.show_parts(result)
+    results.show_comparison(result, offers)
+    if strange:
+        st.warning(as_is(f"Id {quote(strange[0])} is not among your pairs, so none is shown."))
+    else:
+        pairs = [file.pairs[index] for index in indices]
+        _show_failures_first(result, pairs, pictured.images if pictured else None)
+
+
+def _show_failures_first(result: Result, pairs: list[Pair], images: JoinedImages | None) -> None:
+    scores = result.scored.scores
+    leads = narrowest_lead(scores)
+    st.subheader(f"Failures first: {(leads <= 0).sum():,} of {len(pairs):,}", anchor=False)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        shown = leads.argsort(kind="stable")[pick_sheet(len(pairs), SHEET)].tolist()
+        st.space("stretch")
+        st.download_button(
+            "All scores, CSV",
+            lambda: to_csv(result.table(pairs)),
+            "scores.csv",
+            on_click="ignore",
+            icon=":material/download:",
+        )
+    for index in cards(shown):
+        show_pair(pairs[index], images)
+        verdict = ":green[**✓ Passes.**]" if leads[index] > 0 else ":red[**✗ Fails.**]"
+        about = f"Id {pairs[index].id}: {describe_scores(scores[index])}"
+        st.caption(f"{verdict} {as_is(about)}")

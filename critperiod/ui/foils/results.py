@@ -1,0 +1,118 @@
+"""Choosing among a visitor's scores, and showing their metrics, parts and comparison."""
+
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+import streamlit as st
+
+from critperiod.analysis.notation import percent
+from critperiod.charts.style import METRIC_TITLES
+from critperiod.foils.pair_scores import Result
+from critperiod.foils.score_files import SCORES, read_scores, scores_in
+from critperiod.foils.score_summary import compare, summarize_parts, summarize_scores, tied
+from critperiod.foils.tables.reading import FORMATS, MAX_MEGABYTES
+from critperiod.report.scores import describe_difference, describe_metric, describe_overlap
+from critperiod.ui.figures import offer_files
+from critperiod.ui.foils.columns import SCORE_ROLES, choices_for, read_and_ask
+from critperiod.ui.foils.desk import Upload, current_desk
+from critperiod.ui.foils.uploads import upload
+from critperiod.ui.loading import kept_for_visitor
+from critperiod.ui.page import as_is, errors_shown
+from critperiod.ui.terms import METRIC_HELP
+
+Offers = Mapping[str, Result | Upload]  # by name
+
+_ONE_IMAGE_HELP = "How often the image prefers its caption to the foil. Ties fail."
+
+
+def upload_scores(label: str, slot: str) -> dict[str, Upload]:
+    hint = f"{FORMATS}; c is the caption and i the image. {SCORES.advice} Add a second to compare."
+    files = upload(label, slot, several=True, max_upload_size=MAX_MEGABYTES, help=hint)
+    return {file.name: file for file in files}
+
+
+def pick_result(offers: Offers) -> Result:
+    """The latest, until the visitor chooses another."""
+    names, latest = list(offers), current_desk().latest
+    name = latest if latest in names else names[-1]
+    if len(names) > 1:
+        name = st.selectbox("Show the scores of", names, names.index(name), width=420)
+    offer = offers[name]
+    if isinstance(offer, Upload):
+        return Result(name, read_and_ask(offer, SCORES, SCORE_ROLES, scores_in))
+    st.caption(as_is(" ".join([f"{offer.name}, revision {offer.revision[:7]}.", *offer.notes])))
+    return offer
+
+
+def show_metrics(result: Result, across: int) -> None:
+    scores = result.scored.scores
+    summary, two_images = summarize_scores(scores), scores.shape[1] == 2
+    unit = "groups" if two_images else "pairs"
+    tiles = [(METRIC_TITLES[row[0]], *describe_metric(*row[:4])) for row in summary.to_numpy()]
+    ties = f"{tied(scores).sum():,}"
+    tiles.append((f"{unit.capitalize()} with a tie", ties, f"of {len(scores):,}; ties fail"))
+    columns = (column for _ in tiles for column in st.columns(across))
+    hint = METRIC_HELP if two_images else _ONE_IMAGE_HELP
+    for (title, value, below), column in zip(tiles, columns, strict=False):
+        with column.container(gap=None):
+            st.metric(title, value, help=hint if title == tiles[0][0] else None)
+            st.caption(as_is(below))
+    chance = "25% on text and image, 17% on group" if two_images else "50%"
+    about = f"Brackets are 95% intervals. Random scores get {chance}."
+    offer_files(None, summary, "metrics", f"{result.name}, {len(scores):,} {unit}. {about}")
+
+
+def show_parts(result: Result) -> None:
+    if not result.scored.labels:
+        return
+    parts = summarize_parts(result.scored)
+    parts["shown"] = [
+        " ".join(describe_metric(*row))
+        for row in parts[["metric", "value", "low", "high"]].to_numpy()
+    ]
+    table = parts.set_index(["part", "groups", "metric"])["shown"].unstack(sort=False)
+    titles = METRIC_TITLES | {"part": "Part", "groups": "Scored"}
+    show_table(table.reset_index().rename(columns=titles))
+    about = f"{result.name}, part by part. Brackets are 95% intervals."
+    offer_files(None, parts.drop(columns="shown"), "parts", about)
+
+
+def show_comparison(result: Result, offers: Offers, shipped: Sequence[Result] = ()) -> None:
+    """With the latest of the other `offers`, or with `shipped` scores if those are chosen."""
+    others = [name for name, offer in offers.items() if result.name != name and offer is not result]
+    rivals = {**offers, **{f"{each.name} (shipped)": each for each in shipped}}
+    names = [*reversed(others), *list(rivals)[len(offers) :]]
+    if not names:
+        return
+    st.subheader("Compare, one by one", anchor=False)
+    name = st.selectbox("Compare with", names, width=420)
+    with errors_shown():
+        found = compare(result.scored, _opened(rivals[name]).scored)
+        rows = [
+            (
+                METRIC_TITLES[row["metric"]],
+                percent(row["first"], 1),
+                percent(row["second"], 1),
+                describe_difference(row),
+            )
+            for row in found.metrics.to_dict("records")
+        ]
+        show_table(pd.DataFrame(rows, columns=["Metric", "These", "Those", "Difference"]))
+        about = (
+            f"These are the scores of {result.name}, and those of {name}, joined by id on "
+            f"{describe_overlap(found.groups, found.unmatched)}. Brackets are 95% intervals, and p "
+            "is a sign test's on the ones that only one of the two passes."
+        )
+        offer_files(None, found.metrics, "comparison", about)
+
+
+def show_table(table: pd.DataFrame) -> None:
+    st.table(table.map(as_is).rename(columns=as_is), hide_index=True)
+
+
+def _opened(offer: Result | Upload) -> Result:
+    if isinstance(offer, Result):
+        return offer
+    key = offer.digest, choices_for(offer)
+    read = kept_for_visitor("rival", key, lambda: read_scores(offer.data, offer.name, key[1]))
+    return Result(offer.name, read[0])

@@ -1,0 +1,123 @@
+"""Which columns become captions and foils, which rows are kept, and what an export holds."""
+
+import json
+
+import pandas as pd
+import pytest
+
+from critperiod import CritperiodError, audit
+from critperiod.foils.marks import Marks
+from critperiod.foils.pair_exports import pairs_json, pairs_table
+from critperiod.foils.pair_files import Pair, read_pairs
+from critperiod.foils.tables.table import Choices
+
+VOTED = [
+    {"caption": "a dog", "foil": "a big dog", "votes": {"yes": 3}, "kind": "add", "ok": True},
+    {"caption": "a big cat", "foil": "a cat", "votes": {"yes": 10}, "kind": "Drop", "ok": False},
+    {"caption": "a hen", "foil": "a red hen", "kind": "add", "ok": True},
+]
+
+
+def read(rows, **choices):
+    text = rows if isinstance(rows, str) else json.dumps(rows)
+    return read_pairs(text.encode(), "f", Choices(**choices))
+
+
+@pytest.mark.parametrize(
+    ("rows", "choices", "pairs"),
+    [
+        ([{"caption": "t", "foils": ["a", "b"]}], {}, "ta tb"),
+        ([{"caption": "t", "foil_1": "a", "foil_2": "b", "foil_3": ""}], {}, "ta tb"),
+        ("caption,foils\nt,\"['a', 'b']\"", {}, "ta tb"),
+        ([{"caption": "t", "caption2": "u", "negative_caption": "a"}], {}, "ta ua"),
+        ([{"sentence_good": "t", "sentence_bad": "a"}], {}, "ta"),
+        ([{"caption_options": ["t", "a", "b"]}], {}, "ta tb"),
+        ([{"caption_2": "a", "caption_1": "t"}], {}, "ta"),
+        ("correct_answer,caption_0,caption_1\n0,t,a\n1,b,u", {}, "ta ub"),
+        ("answer,caption_1,caption_2\n1,t,a\n2,b,u", {}, "ta ub"),
+        ("answer,caption_1,caption_2\n0,t,a\n1,b,u", {}, "ta ub"),
+        (
+            [{"options": ["x", "t"], "label": "B"}, {"options": ["u", "y"], "label": "u"}],
+            {},
+            "tx uy",
+        ),
+        ("label,caption_0,caption_1\nanimals,t,a", {}, "ta"),
+        ([{"p": "a", "q": "t", "gt": 1}], {"caption": ("p", "q"), "answer": "gt"}, "ta"),
+        ([["0.png", "t", "1.png", "a"]], {"caption": ("1",), "foil": ("3",)}, "ta"),
+        ("yes,no\nt,a", {"caption": ("0",), "foil": ("1",)}, "ta"),
+        ("t,a\nu,b", {"caption": ("0",), "foil": ("1",), "header": False}, "ta ub"),
+        ([{"x": {"y": "t"}, "z": ["b", "a"]}], {"caption": ("X.Y",), "foil": ("z.1",)}, "ta"),
+    ],
+)
+def test_each_layout_gives_its_pairs(rows, choices, pairs):
+    assert " ".join(pair.caption + pair.foil for pair in read(rows, **choices).pairs) == pairs
+
+
+def test_an_answer_takes_its_image_along():
+    file = read("answer,caption_0,caption_1,image_0,image_1\n1,a,t,a.png,t.png")
+    assert file.pairs == [Pair("0", "t", "a", "t.png", "a.png")]
+
+
+@pytest.mark.parametrize(
+    ("rows", "choices", "cause"),
+    [
+        ([{"caption": "t", "caption2": "u"}], {}, "no foil column"),
+        ([{"captions": ["t", "u"]}], {}, "no foil column"),
+        ([["0.png", "t", "a"]], {}, r"columns are: 0 \('0.png'\), 1 \('t'\), 2 \('a'\)"),
+        ("answer,caption_0,caption_1\n0,t,a\n2,u,b", {}, "line 3: the answer '2' is none of its 2"),
+        (VOTED, {"foil": ("fool",)}, "no column 'fool'. The columns are: 0 'caption'"),
+        (VOTED, {"caption": ("1",), "foil": ("foil",)}, "both caption and foil"),
+        (VOTED, {"where": "__import__('os').getcwd()"}, "not one comparison"),
+        (VOTED, {"where": "votes.yes>1 and kind=add"}, "not one comparison"),
+        (VOTED, {"where": "kind>1"}, "item 1: kind is 'add', not a number"),
+        (VOTED, {"where": "kind=swap"}, "no row has"),
+    ],
+)
+def test_what_is_unclear_is_asked(rows, choices, cause):
+    with pytest.raises(CritperiodError, match=cause):
+        read(rows, **choices)
+
+
+@pytest.mark.parametrize(
+    ("where", "ids"),
+    [("votes.yes>=3", "01"), ("votes.yes < 9.5", "0"), ("kind='drop'", "1"), ("ok != false", "02")],
+)
+def test_one_comparison_keeps_rows_and_their_ids(where, ids):
+    assert "".join(pair.id for pair in read(VOTED, where=where).pairs) == ids
+
+
+def test_the_command_and_the_api_agree_and_say_what_they_took(cli, tmp_path):
+    file = tmp_path / "voted.json"
+    file.write_text(json.dumps(VOTED))
+    result = audit(file, by="kind", caption=0)
+    assert result == json.loads(cli("audit", file, "--by", "kind", "--caption", 0, "--json")[1])
+    assert result["columns"] == {"caption": "caption", "foil": "foil", "by": "kind"}
+    assert result["ignored"] == ["votes.yes", "ok"]
+    assert {k: part["blind"]["shorter"] for k, part in result["by"].items()} == {
+        "Drop": 0,
+        "add": 1,
+    }
+    assert audit(pd.DataFrame(VOTED))["blind"] == result["blind"]
+    assert "Left: 'votes.yes', 'kind', 'ok'" in cli("audit", file)[1]
+    assert "would be lost" in cli("audit", file, "--balanced", file)[2]
+
+
+def test_an_export_keeps_the_other_columns_and_reads_back_the_same():
+    file = read(VOTED, foil=("kind",))
+    kept = json.loads(pairs_json(file, [1]))
+    assert (
+        kept["1"].items() >= {"votes": {"yes": 10}, "ok": False, "original foil": "a cat"}.items()
+    )
+    assert read(kept).pairs == [file.pairs[1]]
+    assert pairs_table(file, [0, 1])["votes.yes"].tolist() == [3, 10]
+
+
+def test_saved_marks_land_only_on_the_same_pairs():
+    pairs, marks, later = read(VOTED).pairs, Marks(), Marks()
+    marks.reject(["0", "2"])
+    changed = [pairs[0]._replace(foil="a cow"), *pairs[1:]]
+    assert (later.load(marks.saved(pairs).encode(), "m", changed), later.rejected) == (1, {"2"})
+    later.undo()
+    assert later.rejected == set()
+    with pytest.raises(CritperiodError, match="holds no marks"):
+        later.load(json.dumps(VOTED).encode(), "m", pairs)

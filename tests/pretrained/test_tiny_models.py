@@ -1,0 +1,156 @@
+import json
+import shutil
+import time
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+import tiny_pretrained
+import torch
+from PIL import Image
+from transformers import AutoModel, AutoModelForCausalLM, AutoProcessor, AutoTokenizer
+
+from critperiod import CritperiodError, audit, score
+from critperiod.pretrained import scoring, sources
+
+PAIRS = pd.DataFrame(
+    {
+        "caption": [" a red cup on a blue mat ", "a dog", "a cat"],
+        "foil": ["a blue cup on a red mat", "a big dog .", "a cat "],
+        "image": ["0.png", "1.png", "2.png"],
+    }
+)
+
+
+@pytest.fixture(scope="module")
+def models(tmp_path_factory):
+    root = tmp_path_factory.mktemp("models")
+    return SimpleNamespace(
+        language=tiny_pretrained.language_model(root / "language"),
+        masked=tiny_pretrained.masked_model(root / "masked"),
+        CLIP=tiny_pretrained.matcher(root / "clip"),
+        Siglip=tiny_pretrained.matcher(root / "siglip", "Siglip"),
+    )
+
+
+@pytest.fixture
+def file(tmp_path):
+    for number in range(20):
+        noise = np.random.default_rng(number).integers(256, size=(20, 30, 3), dtype=np.uint8)
+        Image.fromarray(noise).save(tmp_path / f"{number}.png")
+    PAIRS.to_csv(tmp_path / "pairs.csv", index=False)
+    return tmp_path / "pairs.csv"
+
+
+def test_the_language_rules_are_the_models_own_loss(models, file, tmp_path):
+    result = audit(file, language_model=models.language, rows=tmp_path / "rows.csv")
+    model = AutoModelForCausalLM.from_pretrained(models.language)
+    tokenizer = AutoTokenizer.from_pretrained(models.language)
+    texts = PAIRS[["caption", "foil"]]
+    tokens = texts.map(lambda text: tokenizer(text.strip(), return_tensors="pt")["input_ids"])
+    means = tokens.map(lambda ids: -model(ids, labels=ids).loss.item())
+    sums = means * tokens.map(lambda ids: ids.numel() - 1)
+    rows = pd.read_csv(tmp_path / "rows.csv").filter(like="log_probability")
+    np.testing.assert_allclose(rows, sums, atol=1e-4)
+    for rule, values in (("language_model", sums), ("language_model_mean", means)):
+        wins = (1 + np.sign(values["caption"] - values["foil"])) / 2
+        assert result["blind"][rule] == pytest.approx(wins.mean())
+
+
+@pytest.mark.parametrize("kind", ["CLIP", "Siglip"])
+def test_scores_are_the_models_own_logits(kind, models, file, tmp_path):
+    folder = getattr(models, kind)
+    result = score(file, model=folder, out=tmp_path / "out.csv")
+    model, processor = AutoModel.from_pretrained(folder), AutoProcessor.from_pretrained(folder)
+    expected = []
+    for *texts, name in PAIRS.to_numpy():
+        with Image.open(tmp_path / name) as image, torch.no_grad():
+            padded = {"padding": "max_length", "max_length": 12, "return_tensors": "pt"}
+            expected.append(
+                model(**processor(text=texts, images=image, **padded)).logits_per_image[0]
+            )
+    found = pd.read_csv(tmp_path / "out.csv")[["c0_i0", "c1_i0"]]
+    np.testing.assert_allclose(found, np.array(expected), atol=1e-4)
+    assert (result["groups"], result["ties"], result["group"]) == (3, 1, None)
+    assert score(tmp_path / "out.csv")["one_sided"] == result["one_sided"]
+
+
+def test_a_stop_loses_nothing_and_a_repeat_needs_no_model(models, file, tmp_path, monkeypatch):
+    pairs = pd.DataFrame({"caption": "a dog", "foil": "a cat " * 9, "image": map(str, range(20))})
+    counts = []
+
+    def stop_once(stage, done, total):
+        counts.append(done)
+        if counts == [0, 8]:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        score(pairs, model=models.CLIP, images=tmp_path, on_progress=stop_once)
+    result = score(pairs, model=models.CLIP, images=tmp_path, on_progress=stop_once)
+    assert counts[:5] == [0, 8, 8, 16, 20]
+    assert "cut to the length that the model reads: 1." in result["notes"][-1]
+    monkeypatch.setattr(scoring, "_matcher", None)
+    (tmp_path / "0.png").rename(tmp_path / "renamed.png")
+    pairs.loc[0, "image"] = "renamed"
+    assert score(pairs, model=models.CLIP, images=tmp_path) == result
+
+
+def test_two_models_are_compared_on_exported_groups(models, cli, tmp_path):
+    cli("export-groups", "paper", "--count", 6, "--size", 32, "--out", tmp_path / "set")
+    line = ["score", tmp_path / "set", "--model", models.CLIP, "--against", models.Siglip]
+    status, out, error = cli(*line, "--out", tmp_path / "out.csv", "--json")
+    result = json.loads(out)
+    assert (status, error, result["groups"], result["against"]["groups"]) == (0, "", 6, 6)
+    assert result["set"].startswith("held-out.color.")
+    assert score(tmp_path / "out.csv")["set"] == result["set"]
+    other = score(tmp_path / "set", model=models.Siglip)
+    assert result["against"]["metrics"]["one_sided"]["second"] == other["one_sided"]
+
+
+def test_what_cannot_be_used_gets_one_message(models, file, cli, tmp_path, monkeypatch):
+    pickled, coded = (shutil.copytree(models.language, tmp_path / name) for name in "pc")
+    (pickled / "model.safetensors").rename(pickled / "pytorch_model.bin")
+    own = {"AutoConfig": "own.Config", "AutoModelForCausalLM": "own.Model"}
+    (coded / "config.json").write_text(json.dumps({"model_type": "own", "auto_map": own}))
+    (coded / "own.py").write_text("raise SystemExit(7)")
+    (tmp_path / "empty").mkdir()
+
+    def message(command, *options):
+        status, out, error = cli(command, file, *options)
+        assert (status, out, error.count("\n")) == (1, "", 1)
+        return error
+
+    assert "no model.safetensors" in message("audit", "--language-model", pickled)
+    assert "code of its own" in message("audit", "--language-model", coded)
+    assert "sees the words that follow" in message("audit", "--language-model", models.masked)
+    assert "neither a folder nor" in message("audit", "--language-model", "./no/such/folder")
+    assert "not a CLIP-like model" in message("score", "--model", models.language)
+    assert "no image: 3" in message("score", "--model", models.CLIP, "--images", tmp_path / "empty")
+    monkeypatch.setattr(sources, "is_installed", lambda: False)
+    assert "critperiod[pretrained]" in message("score", "--model", models.CLIP)
+
+
+def test_a_download_names_its_size_first_and_a_copy_serves_offline(models, monkeypatch):
+    heard, reachable = [], True
+
+    def hub(name, *, dry_run=False, local_files_only=False, tqdm_class=None, **_):
+        if not reachable and not (local_files_only and name == "owner/model"):
+            raise OSError("no connection")
+        if dry_run:
+            return [
+                SimpleNamespace(filename="model.safetensors", file_size=5e6, will_download=True)
+            ]
+        if tqdm_class:
+            assert heard == [("Downloading owner/model, 5 MB", 0, 5e6)]
+            tqdm_class(unit="B").update(2e6)
+            time.sleep(0.3)
+        return str(models.language)
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", hub)
+    assert sources.fetch("owner/model", lambda *said: heard.append(said)).folder == models.language
+    assert heard[-1][1] == 2e6
+    reachable = False
+    assert sources.fetch("owner/model", print).folder == models.language
+    with pytest.raises(CritperiodError, match="cannot get owner/other.*no connection"):
+        sources.fetch("owner/other", print)
