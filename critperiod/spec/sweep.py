@@ -1,0 +1,212 @@
+"""A sweep: one study, and one or two of its fields with several values each.
+
+A *cell* is the study with one value from each axis.
+"""
+
+import hashlib
+import math
+import re
+from collections.abc import Collection, Iterable, Mapping
+from itertools import product
+from operator import itemgetter
+from typing import NamedTuple, Self
+
+from pydantic import Field, JsonValue, model_validator
+from pydantic_core import to_jsonable_python
+
+from critperiod.errors import CritperiodError
+from critperiod.spec.base import Spec
+from critperiod.spec.files import LABELS, changed_fields
+from critperiod.spec.numbers import Seeds, as_seeds, format_numbers, parse_numbers
+from critperiod.spec.overrides import in_full, resized_phase, split_path, with_arms, with_fields
+from critperiod.spec.study import StudySpec
+from critperiod.spec.values import format_value, parse_values
+
+MAX_AXES, MAX_VALUES, MAX_CELLS = 2, 12, 64
+MAX_RUNS, MAX_UPDATES = 10_000, 10_000_000
+
+Vary = Mapping[str, str | Iterable[object]]  # for each field, its values or their text
+
+_TITLES = {"training.rate": "learning rate", "training.decay": "weight decay"}
+
+
+def title_of(field: str) -> str:
+    """A field in words."""
+    if phase := resized_phase(field):
+        return f"{phase} updates"
+    parts = split_path(field)
+    said = (
+        part for part in parts if part not in ("model", "training", "phases", "streams", "arms")
+    )
+    return _TITLES.get(field) or " ".join(said).replace("_", " ") or field
+
+
+class Axis(Spec):
+    field: str = Field(max_length=200)
+    values: tuple[JsonValue, ...]
+
+    @property
+    def title(self) -> str:
+        return title_of(self.field)
+
+    @property
+    def labels(self) -> list[str]:
+        return [format_value(value) for value in self.values]
+
+    def joined(self, other: "Axis") -> "Axis":
+        """With the values of both. Numbers take their places in order."""
+        pairs = zip(self.labels + other.labels, self.values + other.values, strict=True)
+        values = list(dict(pairs).values())
+        numbers = [value for value in values if isinstance(value, int | float)]
+        in_order = len(numbers) == len(values) > len(self.values)
+        return self.changed(values=tuple(sorted(numbers) if in_order else values))
+
+
+class CellSpec(NamedTuple):
+    name: str  # of its folder
+    values: dict[str, JsonValue]
+    study: StudySpec | None  # None if these values do not fit together
+    misfit: str = ""  # and why
+
+    @property
+    def title(self) -> str:
+        return ", ".join(f"{title_of(f)} {format_value(v)}" for f, v in self.values.items())
+
+    @property
+    def runs(self) -> list[tuple[str, int]]:
+        """Each arm with each seed."""
+        return [*product(self.study.arms, parse_numbers(self.study.seeds))] if self.study else []
+
+    @property
+    def updates(self) -> int:
+        return len(self.runs) * self.study.steps if self.study else 0
+
+
+class SweepSpec(Spec):
+    study: StudySpec  # its name, title, description and seeds are the sweep's
+    axes: tuple[Axis, ...]
+
+    @model_validator(mode="after")
+    def _holds_together(self) -> Self:
+        if not 1 <= len(self.axes) <= MAX_AXES:
+            raise CritperiodError(f"vary: a sweep varies one field or two, not {len(self.axes)}")
+        for axis in self.axes:
+            if split_path(axis.field)[0] in LABELS:
+                raise CritperiodError(f"{axis.field}: it is the same for all cells of a sweep")
+            if not 1 <= (count := len(axis.values)) <= MAX_VALUES:
+                raise CritperiodError(f"{axis.field}: give 1 to {MAX_VALUES} values, not {count}")
+            if len(set(axis.labels)) < count:
+                raise CritperiodError(f"{axis.field}: a value is given twice")
+        first, *others = (split_path(axis.field) for axis in self.axes)
+        if any(all(a == b for a, b in zip(first, other, strict=False)) for other in others):
+            raise CritperiodError(f"{self.axes[1].field}: the other axis varies it already")
+        if (cells := math.prod(len(axis.values) for axis in self.axes)) > MAX_CELLS:
+            raise CritperiodError(f"vary: {cells} cells, but the limit is {MAX_CELLS}")
+        return self
+
+    @property
+    def fields(self) -> list[str]:
+        return [axis.field for axis in self.axes]
+
+    @property
+    def seeds(self) -> tuple[int, ...]:
+        return parse_numbers(self.study.seeds)
+
+    def cells(self) -> list[CellSpec]:
+        """The last axis changes fastest."""
+        grid = product(*(axis.values for axis in self.axes))
+        return [self.cell(dict(zip(self.fields, values, strict=True))) for values in grid]
+
+    def joined(self, later: "SweepSpec") -> "SweepSpec":
+        """With the values and seeds of both, which must not differ in anything else."""
+        by_field = {axis.field: axis for axis in later.axes}
+        seeds = format_numbers({*self.seeds, *later.seeds})
+        axes = [axis.joined(by_field[axis.field]) for axis in self.axes]
+        return self.parse({"study": with_fields(later.study, {"seeds": seeds}), "axes": axes})
+
+    def differences(self, other: "SweepSpec") -> list[str]:
+        """What makes `other` another sweep; more values and more seeds do not."""
+        other_axes = ["choice of axes"] * (self.fields != other.fields)
+        return other_axes + changed_fields(self.study, other.study)
+
+    def cell(self, values: dict[str, JsonValue]) -> CellSpec:
+        cell = CellSpec("_".join(map(_folder_part, values, values.values())), values, None)
+        labels = {
+            "name": f"{self.study.name[:41]}-{_digest(cell.name)}",
+            "title": cell.title[:120],
+            "description": f"One cell of a sweep, with {cell.title}."[:1000],
+        }
+        try:
+            return cell._replace(study=with_fields(self.study, {**values, **labels}))
+        except CritperiodError as error:
+            return cell._replace(misfit=str(error))
+
+
+def design_sweep(
+    study: StudySpec,
+    vary: Vary,
+    seeds: Seeds | None = None,
+    fixed: Mapping[str, object] | None = None,
+    arms: Collection[str] | None = None,
+) -> SweepSpec:
+    """`fixed` changes fields for all cells, and `arms` are those to keep."""
+    fixed = dict(fixed or {})
+    if seeds is not None:
+        fixed["seeds"] = format_numbers(as_seeds(seeds))
+    if both := sorted(set(map(in_full, fixed)).intersection(map(in_full, vary)) - LABELS):
+        raise CritperiodError(f"{both[0]}: it cannot be both set and varied")
+    base = with_fields(with_arms(study, arms) if arms else study, fixed)
+    sweep = SweepSpec.parse({"study": base, "axes": [_axis(*item) for item in vary.items()]})
+    check_cells(sweep)
+    content = base.model_dump_json(exclude=LABELS) + " ".join(sweep.fields)
+    labels = {
+        "name": f"{study.name[:35]}-sweep-{_digest(content)}",
+        "title": f"{study.name} over {' × '.join(axis.title for axis in sweep.axes)}"[:120],
+        "description": "",
+    }
+    return sweep.changed(study=with_fields(base, {k: labels[k] for k in labels if k not in fixed}))
+
+
+def check_cells(sweep: SweepSpec) -> None:
+    """A value that fits in no cell is a mistake. Two that only clash leave one cell empty."""
+    cells = sweep.cells()
+    unfit = []
+    for field, value in ((axis.field, value) for axis in sweep.axes for value in axis.values):
+        label = format_value(value)
+        own = [cell for cell in cells if format_value(cell.values[field]) == label]
+        if not any(cell.study for cell in own):
+            # One wrong field spoils the other axis too, so blame first what is wrong by itself.
+            alone = sweep.cell({field: value}).misfit
+            why = (alone or own[0].misfit).removeprefix(f"{field}: ")
+            unfit.append((not alone, f"{field}={label}: {why}"))
+    if unfit:
+        raise CritperiodError(min(unfit, key=itemgetter(0))[1])
+    runs, updates = sum(len(cell.runs) for cell in cells), sum(cell.updates for cell in cells)
+    if runs > MAX_RUNS or updates > MAX_UPDATES:
+        raise CritperiodError(
+            f"this sweep has {runs:,} runs and {updates:,} updates, but the limits are "
+            f"{MAX_RUNS:,} and {MAX_UPDATES:,}; take fewer values or seeds, or shorter phases"
+        )
+
+
+def _axis(field: str, values: str | Iterable[object]) -> Axis:
+    if isinstance(values, str):
+        values = parse_values(values, field)
+    try:
+        # NumPy's numbers are what a notebook has at hand, and they offer `tolist`.
+        plain = to_jsonable_python(list(values), fallback=lambda value: value.tolist())
+    except (TypeError, AttributeError):
+        raise CritperiodError(f"{field}: give a list of plain values, as [0.001, 0.003]") from None
+    return Axis.parse({"field": in_full(field), "values": plain})
+
+
+def _folder_part(field: str, value: JsonValue) -> str:
+    """Such as rate-0.001. What a folder's name cannot spell is told apart by a digest."""
+    short = resized_phase(field) or split_path(field)[-1].replace("_", "-")
+    text = f"{short}-{format_value(value)}"
+    plain = "-".join(re.findall(r"[a-z0-9]+(?:\.\d+)?", text))[:32].rstrip(".-")
+    return plain if plain == text else f"{plain}-{_digest(text)}".lstrip("-")
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:6]

@@ -1,0 +1,167 @@
+"""Varying a study: values as typed, fields by path, phase lengths, and the grid of cells."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from tiny import variant
+
+from critperiod import CritperiodError, load_spec
+from critperiod.spec.files import changed_fields, preset_names
+from critperiod.spec.lengths import phase_lengths
+from critperiod.spec.overrides import with_arms, with_fields
+from critperiod.spec.sweep import design_sweep
+from critperiod.spec.values import format_value, parse_setting, parse_values
+
+PAPER, DEPRIVATION = load_spec("paper"), load_spec("deprivation")
+
+
+def lengths(spec):
+    return {name: [phase.steps for phase in arm.phases] for name, arm in spec.arms.items()}
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("0.0003, 1e-3,.5,", [0.0003, 0.001, 0.5]),
+        ("1-3,8", [1, 2, 3, 8]),
+        ("constant,cosine", ["constant", "cosine"]),
+        ("True,false,none", [True, False, None]),
+        ("[color],[color, shape-word],[]", [["color"], ["color", "shape-word"], []]),
+        ("[red circle],'a,b'", [["red circle"], "a,b"]),
+        ("{dictionary=8,start=random}", [{"dictionary": 8, "start": "random"}]),
+    ],
+)
+def test_values_are_read_as_typed_and_written_back(text, values):
+    assert parse_values(text, "field") == values
+    assert parse_values(",".join(map(format_value, values)), "field") == values
+
+
+def test_a_setting_of_several_values_is_a_list_but_a_title_is_text():
+    assert parse_setting("color,shape", "evaluation.foils") == ["color", "shape"]
+    assert parse_setting("", "causal_tests") == []
+    assert parse_setting("Rate, again [2]", "title") == "Rate, again [2]"
+
+
+@given(st.text("01-.,e[]{}='\" \n#\\a٣²", max_size=12))
+def test_any_text_is_read_or_refused_by_its_field(text):
+    try:
+        assert isinstance(parse_values(text, "the.field"), list)
+    except CritperiodError as error:
+        assert str(error).startswith("the.field: ")  # noqa: PT017
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "same_as"),
+    [
+        ("training.betas.1", 0.9, {"training__betas": [0.9, 0.9]}),
+        ("streams.control.foils", "shape", {"streams__control__foils": ["shape"]}),
+        ("arms.late.phases.1.reverse", True, {"arms__late__phases__1__reverse": True}),
+        ("arms.late.phases.relational.reverse", True, {"arms__late__phases__1__reverse": True}),
+        (
+            "phases.control.reverse",
+            True,
+            {"arms__early__phases__1__reverse": True, "arms__late__phases__0__reverse": True},
+        ),
+        ("model.catt.dictionary", 8, {"model__catt": {"dictionary": 8}}),
+        ("roles.tail", "tail", {"roles": {"tail": "tail"}}),  # a field that dumps leave out
+    ],
+)
+def test_a_path_sets_its_field_and_no_other(field, value, same_as):
+    assert with_fields(PAPER, {field: value}) == variant(**same_as)
+
+
+def test_a_length_moves_the_readings_and_keeps_the_arms_matched():
+    shorter = with_fields(DEPRIVATION, {"phases.grayscale.steps": 50})
+    assert lengths(shorter) == {
+        "early": [300, 50, 200, 600],
+        "late": [50, 300, 200, 600],
+        "therapy": [50, 300, 200, 300, 300],
+    }
+    assert shorter.readings == {"blocks": 350, "tail": 550, "extension": 1150}
+
+
+def test_an_arm_without_the_phase_keeps_pace():
+    longer = lengths(with_fields(DEPRIVATION, {"phases.therapy": 400}))
+    assert (longer["late"], longer["therapy"]) == ([300, 300, 200, 700], [300, 300, 200, 400, 300])
+
+
+def test_a_split_phase_and_a_reading_within_a_phase_keep_their_proportions():
+    spec = variant("deprivation-onset", readings__halfway=700)
+    doubled = with_fields(spec, {"phases.color": 800, "phases.tail": 400})
+    assert lengths(doubled)["onset-50"] == [100, 200, 700, 400]
+    assert doubled.readings == {"blocks": 1000, "tail": 1400, "halfway": 1200}
+
+
+@pytest.mark.parametrize("preset", preset_names())
+def test_every_phase_of_every_preset_can_grow(preset):
+    spec = load_spec(preset)
+    for name, steps in phase_lengths(spec).items():
+        assert with_fields(spec, {f"phases.{name}": steps}) == spec
+        longer = with_fields(spec, {f"phases.{name}": steps + 37})
+        assert (phase_lengths(longer)[name], longer.steps) == (steps + 37, spec.steps + 37)
+        for arm in spec.arms:
+            before, after = ([s.end for s in each.arms[arm].spans] for each in (spec, longer))
+            for reading, step in spec.readings.items():
+                if step in before:
+                    assert longer.readings[reading] == after[before.index(step)]
+
+
+def test_dropping_an_arm_drops_what_needs_it():
+    pair = with_arms(DEPRIVATION, ["late", "therapy"])
+    assert (pair.contrasts, pair.matched, pair.causal_tests) == ((("therapy", "late"),), (), ())
+
+
+def test_each_cell_differs_from_the_study_in_its_values_alone():
+    sweep = design_sweep(PAPER, {"model.layers": np.arange(1, 3), "training.decay": "0.1,1"}, "3-4")
+    cells = sweep.cells()
+    assert [cell.name for cell in cells] == [
+        f"layers-{layers}_decay-{decay}" for layers in "12" for decay in ("0.1", "1")
+    ]
+    for cell in cells:
+        assert changed_fields(PAPER, cell.study) == ["model.layers", "training.decay"]
+        assert [cell.study.model.layers, cell.study.training.decay] == list(cell.values.values())
+        assert (cell.study.seeds, cell.updates) == ("3-4", 2 * 2 * 1400)
+
+
+def test_values_that_a_folder_cannot_spell_get_safe_names_of_their_own():
+    sweep = design_sweep(PAPER, {"arms.late.phases.0.name": ["../a", "A", "a", "a/", "早"]})
+    names = [cell.name for cell in sweep.cells()]
+    assert len({name.lower() for name in names}) == 5
+    assert all(name.replace("-", "").isalnum() and name.isascii() for name in names)
+
+
+def test_two_values_that_only_clash_leave_one_cell_empty():
+    cells = design_sweep(PAPER, {"model.width": [12, 16], "model.heads": [4, 8]}).cells()
+    assert [bool(cell.study) for cell in cells] == [True, False, True, True]
+    assert "12 is not a multiple of heads 8" in cells[1].misfit
+
+
+@pytest.mark.parametrize(
+    ("vary", "cause"),
+    [
+        ({}, "one field or two, not 0"),
+        ({"model.layers": "1", "model.mlp": "8", "model.heads": "1"}, "one field or two, not 3"),
+        ({"model.layers": "1,2", "training.rte": "1"}, "^training.rte=1: .*did you mean 'rate'"),
+        ({"model.layers": "1,2", "training.rate": "0.1,-1"}, "^training.rate=-1: Input should be"),
+        ({"training.rate": "nan"}, "^training.rate=nan: .*finite"),
+        ({"training.rate": "0,001"}, "^training.rate: commas separate values"),
+        ({"training.rate": "1,1.0"}, "^training.rate: a value is given twice"),
+        ({"training.rate": ""}, "^training.rate: give 1 to 12 values, not 0"),
+        ({"training.rate": 0.1}, "^training.rate: give a list"),
+        ({"training.rate.x": "1"}, "^training.rate.x=1: .* single value"),
+        ({"training..rate": "1"}, "not the path of a field"),
+        ({"seeds": "1,2"}, "^seeds: it is the same for all cells"),
+        ({"streams.gray.grayscale": "true"}, "'gray' is not one of color, grayscale, therapy"),
+        ({"phases.gray.steps": "10"}, "'gray' is not one of color, grayscale, tail"),
+        ({"phases.tail": "0"}, "^phases.tail.steps=0: a length is a whole number"),
+        ({"phases.extension": "100"}, "extension of arm therapy would have no updates"),
+        ({"phases.tail": "9", "phases.tail.steps": "8"}, "the other axis varies it already"),
+        ({"arms.late.phases.0.steps": "10"}, "give a length as phases.NAME.steps"),
+        ({"model.mlp": "1-9", "training.batch": "1-8"}, "72 cells, but the limit is 64"),
+        ({"model.mlp": "1-12", "phases.tail": "6000-6004"}, "updates, but the limits are"),
+    ],
+)
+def test_a_wrong_sweep_is_refused_by_its_field(vary, cause):
+    with pytest.raises(CritperiodError, match=cause):
+        design_sweep(DEPRIVATION, vary)
