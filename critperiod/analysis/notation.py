@@ -15,5 +15,9 @@ def percent(share: float) -> str:
     return f"{share:z.0%}" if math.isfinite(share) else "no score"
 
 
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"
+
+
 def decimal(value: float) -> str:
     return f"{value:z.2f}".replace("-", "−") if math.isfinite(value) else "no score"

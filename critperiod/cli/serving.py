@@ -27,18 +27,25 @@ def serve(
         typer.Option("--trust-proxy", help="Let whoever comes through a proxy train and delete."),
     ] = False,
     study: Annotated[
-        list[Path] | None, typer.Option(help="Also offer this study folder. Can be repeated.")
+        list[Path] | None,
+        typer.Option(help="Also offer this study or sweep folder. Can be repeated."),
     ] = None,
 ) -> None:
     """Serve the app."""
     from streamlit.web import cli as streamlit
 
-    from critperiod.store.catalog import APP_FOLDER, EXTRA_VARIABLE, open_study, study_folders
+    from critperiod.store.catalog import (
+        APP_FOLDER,
+        EXTRA_VARIABLE,
+        find_sweep,
+        folder_named,
+        open_study,
+    )
     from critperiod.ui.hosting import HOSTED_VARIABLE, TRUST_VARIABLE
 
     for folder in study or []:
-        folder, known = open_study(folder).folder.resolve(), study_folders()
-        if known.get(folder.name, folder).resolve() != folder:
+        folder = (find_sweep(folder) or open_study(folder).folder).resolve()
+        if (folder_named(folder.name) or folder).resolve() != folder:
             raise CritperiodError(f"a study named {folder.name} exists already; rename {folder}")
         os.environ[EXTRA_VARIABLE] = f"{os.environ.get(EXTRA_VARIABLE, '')}{os.pathsep}{folder}"
     if hosted:

@@ -49,10 +49,10 @@ def import_(
 
 @commands.command()
 def delete(
-    study: Annotated[str, typer.Argument(help="The name of one of your studies.")],
+    study: Annotated[str, typer.Argument(help="The name of one of your studies or sweeps.")],
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
 ) -> None:
-    """Delete one of your studies, after asking."""
+    """Delete one of your studies or sweeps, after asking."""
     from critperiod.training.removal import delete_study, own_folder
 
     folder = own_folder(study)

@@ -1,43 +1,73 @@
-"""The commands that read studies."""
+"""The commands that read studies and sweeps."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from critperiod.cli.common import JsonOption, StudyArgument, note, print_json, print_text
+from critperiod.cli import sweeps
+from critperiod.cli.common import JsonOption, note, print_json, print_text
 from critperiod.errors import CritperiodError
 
 commands = typer.Typer()
+commands.add_typer(sweeps.commands)
+
+StudyOrSweep = Annotated[
+    str, typer.Argument(metavar="STUDY", help="The name or the folder of a study or a sweep.")
+]
 
 
 @commands.command()
 def studies(as_json: JsonOption = False) -> None:
-    """List the shipped studies and yours, checking every file."""
-    from critperiod.spec.numbers import format_numbers
-    from critperiod.store.catalog import is_shipped, open_study, study_folders
+    """List the shipped studies and sweeps, and yours, checking every file."""
+    from critperiod.store.catalog import study_folders, sweep_folders
 
-    rows = []
-    for name, folder in study_folders().items():
-        row = {"name": name, "origin": "shipped" if is_shipped(folder) else "yours"}
-        try:
-            study = open_study(folder)
-            study.verify()
-            row |= {"seeds": format_numbers(study.seeds), "title": study.spec.title}
-        except CritperiodError as error:
-            row["error"] = str(error)
-        rows.append(row | {"folder": str(folder)})
+    listed = {
+        "studies": [_listing(*item, _verified_study) for item in study_folders().items()],
+        "sweeps": [_listing(*item, _verified_sweep) for item in sweep_folders().items()],
+    }
     if as_json:
-        print_json({"studies": rows})
+        print_json(listed)
         return
-    for row in rows:
-        about = row.get("error") or f"seeds {row['seeds'] or 'none yet':9}{row['title']}"
-        print_text(f"{row['name']:19} {row['origin']:9}{about}")
+    for kind, rows in listed.items():
+        for row in rows:
+            title = f"{'Sweep: ' * (kind == 'sweeps')}{row.get('title')}"
+            about = row.get("error") or f"seeds {row['seeds'] or 'none yet':9}{title}"
+            print_text(f"{row['name']:19} {row['origin']:9}{about}")
+
+
+def _listing(name: str, folder: Path, verified: Callable[[Path], dict[str, str]]) -> dict[str, str]:
+    from critperiod.store.catalog import is_shipped
+
+    row = {"name": name, "origin": "shipped" if is_shipped(folder) else "yours"}
+    try:
+        row |= verified(folder)
+    except CritperiodError as error:
+        row["error"] = str(error)
+    return row | {"folder": str(folder)}
+
+
+def _verified_study(folder: Path) -> dict[str, str]:
+    from critperiod.spec.numbers import format_numbers
+    from critperiod.store.catalog import open_study
+
+    study = open_study(folder)
+    study.verify()
+    return {"seeds": format_numbers(study.seeds), "title": study.spec.title}
+
+
+def _verified_sweep(folder: Path) -> dict[str, str]:
+    from critperiod.store.catalog import open_sweep
+
+    sweep = open_sweep(folder)
+    sweep.verify()
+    return sweep.spec.study.model_dump(include={"seeds", "title"})
 
 
 @commands.command()
 def export(
-    study: StudyArgument,
+    study: StudyOrSweep,
     layers: Annotated[
         bool, typer.Option("--layers", help="Fisher trace and distance per layer instead.")
     ] = False,
@@ -45,26 +75,29 @@ def export(
         bool, typer.Option("--one-sided", help="Add the column one_sided.")
     ] = False,
 ) -> None:
-    """Print a study's metrics as CSV."""
+    """Print a study's metrics as CSV. A sweep's have a column for each axis."""
     from critperiod.report.spreadsheet import to_csv
-    from critperiod.store.catalog import open_study
+    from critperiod.store.catalog import find_sweep, open_study, open_sweep
 
-    opened = open_study(study)
+    opened = open_sweep(study) if find_sweep(study) else open_study(study)
     table = opened.layers if layers else opened.metrics
     print_text(to_csv(table if layers or one_sided else table.drop(columns="one_sided")), end="")
 
 
 @commands.command()
 def report(
-    study: StudyArgument,
+    study: StudyOrSweep,
     out: Annotated[
         Path | None, typer.Option(help="Write report.md and its SVG figures into this folder.")
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Print a study's verdict, contrasts and causal tests, as Markdown or JSON."""
-    from critperiod.store.catalog import open_study
+    """Print a study's verdict, contrasts and causal tests, or a sweep's cells."""
+    from critperiod.store.catalog import find_sweep, open_study
 
+    if find_sweep(study):
+        sweeps.report(study, out, as_json)
+        return
     opened = open_study(study)
     if out:
         from critperiod.report.folder import write_report
@@ -82,17 +115,24 @@ def report(
 
 @commands.command()
 def prune(
-    study: StudyArgument,
+    study: StudyOrSweep,
     out: Annotated[Path, typer.Option(help="A new folder.")],
     keep: Annotated[
         list[str] | None, typer.Option(help="Weights to keep, as SEEDS@STEPS@ARMS; 1-5@600,800.")
     ] = None,
 ) -> None:
-    """Copy a study with all of its numbers and only some of its weights."""
+    """Copy a study or a sweep with all of its numbers and only some of its weights."""
     from critperiod.store import prune as pruning
-    from critperiod.store.catalog import open_study
+    from critperiod.store.catalog import find_sweep, open_study, open_sweep
+    from critperiod.store.sweeps import prune_sweep
 
-    opened = open_study(study)
-    kept = pruning.select_checkpoints(opened, keep or [])
-    pruning.prune(opened, out, kept)
-    print_text(f"Wrote {out} with {len(kept)} of {len(opened.checkpoints)} checkpoints")
+    if find_sweep(study):
+        sweep = open_sweep(study)
+        prune_sweep(sweep, out, keep or [])
+        originals, copies = sweep.studies, open_sweep(out).studies
+    else:
+        opened = open_study(study)
+        pruning.prune(opened, out, pruning.select_checkpoints(opened, keep or []))
+        originals, copies = [opened], [open_study(out)]
+    kept, had = (sum(len(each.checkpoints) for each in side) for side in (copies, originals))
+    print_text(f"Wrote {out} with {kept} of {had} checkpoints")

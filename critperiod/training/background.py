@@ -8,6 +8,7 @@ import os
 import sys
 import threading
 import time
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -55,6 +56,7 @@ def _end_when_asked(job: "Job", interval: float) -> None:
 
 def _train(job: "Job") -> None:
     from critperiod.training.runner import run
+    from critperiod.training.sweeps import train_sweep
 
     reports: list[tuple[float, int]] = []
 
@@ -62,7 +64,7 @@ def _train(job: "Job") -> None:
         reports.append((time.monotonic(), done))
         # The second report is the first after the workers' start-up.
         (then, before), now = reports[:2][-1], reports[-1][0]
-        if now - then >= _MEASURE_SECONDS:
+        if now - then >= _MEASURE_SECONDS and done > before:
             job.seconds_left = (total - done) * (now - then) / (done - before)
             job.save()
 
@@ -72,7 +74,10 @@ def _train(job: "Job") -> None:
 
     job.state = "training"
     job.save()
-    run(job.spec, job.out, seeds=job.seeds, device=job.device, on_progress=measure, on_note=note)
+    train = (
+        partial(train_sweep, job.sweep) if job.sweep else partial(run, job.spec, seeds=job.seeds)
+    )
+    train(job.out, device=job.device, on_progress=measure, on_note=note)
 
 
 def _start_workers() -> None:

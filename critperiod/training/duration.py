@@ -11,7 +11,7 @@ from critperiod.spec.layout import parameter_count
 from critperiod.spec.model import ModelSpec
 from critperiod.spec.study import StudySpec
 from critperiod.store.records import RunId
-from critperiod.training.compile_choice import choose_compiled, has_compiler, kernel_folder
+from critperiod.training.compile_choice import Compile, choose_compiled, has_compiler, kernel_folder
 from critperiod.training.plan import Abilities, plan_stacks
 
 # Seconds for the default model, on a machine where the trial of `measure_pace` takes TRIAL.
@@ -23,23 +23,67 @@ EXAMPLE, GROUP, FISHER = 0.0070 / 32, 0.00015, 0.10
 COMPILED_SHARE = 0.65  # of the cost of examples and groups
 
 
+Work = tuple[StudySpec, Sequence[RunId]]
+Shape = tuple[ModelSpec, int]  # a model and a batch size, which is what kernels are built for
+
+
 def forecast_seconds(
     spec: StudySpec, runs: Sequence[RunId], cores: int | None = None, pace: float | None = None
 ) -> float:
     """For training `runs` from the start, as `--compile auto` would. Causal tests are left out."""
-    if not runs:
+    return forecast_in_turn([(spec, runs)], cores, pace)
+
+
+def forecast_in_turn(
+    studies: Sequence[Work],
+    cores: int | None = None,
+    pace: float | None = None,
+    compile: Compile = "auto",
+    watched: bool = True,
+) -> float:
+    """For several studies, one after the other. They start their workers and compile only once."""
+    studies = [(spec, runs) for spec, runs in studies if runs]
+    if not studies:
         return 0.0
     cores = cores or joblib.cpu_count(only_physical_cores=True)
-    workers = min(len(runs), cores)
-    evaluation, batch = spec.evaluation, spec.training.batch
-    models = {spec.model_of(arm) for arm in {run.arm for run in runs}}
-    built = {model for model in models if len([*kernel_folder(model, batch).glob("*.so")]) > 1}
-    able = [Abilities(True, has_compiler(), built)] * workers
-    compiled, _ = choose_compiled("auto", able, models, len(runs) * spec.steps)
+    total, compiled_shapes = START, set()
+    for (spec, runs), compiled in zip(studies, will_compile(studies, cores, compile), strict=True):
+        workers = min(len(runs), cores)
+        slowed = WATCHED if watched and workers == cores else 1
+        total += slowed * _work_seconds(spec, runs, workers, compiled) / workers
+        compiled_shapes |= _shapes(spec, runs) if compiled else set()
+    unbuilt = (model for model, batch in compiled_shapes if not _is_built(model, batch))
+    total += sum(COMPILING * model.layers / 3 * len(model.branches) for model in unbuilt)
+    return total * (pace or measure_pace(time.time() // 60))
 
+
+def will_compile(studies: Sequence[Work], cores: int, asked: Compile) -> list[bool]:
+    """Kernels serve every study that has their shape, so all of those help to repay them."""
+    shapes = [_shapes(*work) for work in studies]
+    updates = [spec.steps * len(runs) for spec, runs in studies]
+    choices, compiler = [], has_compiler()
+    for own, (_, runs) in zip(shapes, studies, strict=True):
+        built = {model for model, batch in own if _is_built(model, batch)}
+        able = [Abilities(True, compiler or asked == "on", built)] * min(len(runs), cores)
+        alike = sum(count for count, other in zip(updates, shapes, strict=True) if other == own)
+        choices.append(choose_compiled(asked, able, {model for model, _ in own}, alike)[0])
+    return choices
+
+
+def _shapes(spec: StudySpec, runs: Sequence[RunId]) -> set[Shape]:
+    return {(spec.model_of(arm), spec.training.batch) for arm in {run.arm for run in runs}}
+
+
+def _is_built(model: ModelSpec, batch: int) -> bool:
+    return len([*kernel_folder(model, batch).glob("*.so")]) > 1
+
+
+def _work_seconds(spec: StudySpec, runs: Sequence[RunId], workers: int, compiled: bool) -> float:
+    """Summed over the workers."""
+    evaluation = spec.evaluation
     scored = evaluation.groups * len(spec.milestones)
     scored += evaluation.curve_groups * (spec.steps // evaluation.every)
-    run = spec.steps * batch * EXAMPLE + scored * len(evaluation.sets) * GROUP
+    run = spec.steps * spec.training.batch * EXAMPLE + scored * len(evaluation.sets) * GROUP
     run *= COMPILED_SHARE if compiled else 1
     run += FISHER * (spec.steps // evaluation.fisher_every + 1)
     overhead, total = 0 if compiled else spec.steps * STACK_UPDATE, 0.0
@@ -47,9 +91,7 @@ def forecast_seconds(
         model = spec.model_of(stack[0].arm)
         size = parameter_count(model) / parameter_count(ModelSpec())
         total += (overhead + len(stack) * run * size) * len(model.branches)
-    compiling = sum(COMPILING * m.layers / 3 * len(m.branches) for m in models - built) * compiled
-    total *= WATCHED if workers == cores else 1
-    return (START + compiling + total / workers) * (pace or measure_pace(time.time() // 60))
+    return total
 
 
 @lru_cache(maxsize=1)

@@ -17,23 +17,25 @@ from critperiod.errors import CritperiodError
 from critperiod.spec.files import changed_fields, dump_spec, load_spec
 from critperiod.spec.numbers import parse_numbers
 from critperiod.spec.study import StudySpec
+from critperiod.spec.sweep import SweepSpec
 from critperiod.store.access import patiently
 from critperiod.store.atomic import write_atomically
 from critperiod.store.catalog import home, user_folder
 from critperiod.store.records import Document, read_document
+from critperiod.store.sweeps import index_for
 from critperiod.store.writer import LOCK, is_being_written, manifest_for, write_document
 from critperiod.training.processes import start_job_process
 
 MAX_ACTIVE = 10  # each waits as a process of its own
 POLL_SECONDS = 0.2
 
-_RECORD, _SPEC, _STOP, _LOG = "job.json", "spec.toml", "stop", "log.txt"
+_RECORD, _SPEC, _SWEEP, _STOP, _LOG = "job.json", "spec.toml", "sweep.json", "stop", "log.txt"
 _STOP_SECONDS = 30
 
 
 class Job(Document):
     number: int  # jobs train in this order
-    study: str  # the name of its folder among the user's studies
+    study: str  # the name of its folder among the user's studies, also if it is a sweep
     seeds: str
     device: str
     state: Literal["queued", "training", "finished", "failed", "stopped", "interrupted"] = "queued"
@@ -60,6 +62,12 @@ class Job(Document):
     @property
     def spec(self) -> StudySpec:
         return load_spec(self.folder / _SPEC)
+
+    @property
+    def sweep(self) -> SweepSpec | None:
+        """A job has either this or a `spec`."""
+        path = self.folder / _SWEEP
+        return read_document(path, SweepSpec) if path.exists() else None
 
     @property
     def asked_to_stop(self) -> bool:
@@ -94,24 +102,49 @@ def submit(spec: StudySpec, seeds: str, device: str = "auto", study: str | None 
     job = Job(number=0, study=study or user_folder(spec.name).name, seeds=seeds, device=device)
     with _queue() as jobs:
         manifest_for(job.out, spec)
-        own = [other for other in jobs if other.study == job.study]
-        for other in filter(lambda other: other.active, own):
-            if changed := changed_fields(other.spec, spec):
-                raise CritperiodError(
-                    f"{job.study} is queued with another {', '.join(changed)}; choose another name"
-                )
+        for other in _rivals(job, jobs):
+            _check_alike(job, ["design"] if other.sweep else changed_fields(other.spec, spec))
             if wanted.issubset(parse_numbers(other.seeds)) and not other.asked_to_stop:
                 return other
-        if not any(other.active for other in own) and is_being_written(job.out):
-            raise CritperiodError(f"{job.study} is training in a terminal; wait, or stop it there")
-        if sum(other.active for other in jobs) >= MAX_ACTIVE:
-            raise CritperiodError(f"{MAX_ACTIVE} jobs are queued already; wait for one or stop one")
-        job.number = max((other.number for other in jobs), default=0) + 1
-        shutil.rmtree(job.folder, ignore_errors=True)  # left by a submission that was cut short
-        write_atomically(job.folder / _SPEC, dump_spec(spec).encode())
-        job.save()
-        _start(job)
-        _forget(other for other in own if not other.active)
+        return _enqueue(job, jobs, _SPEC, dump_spec(spec))
+
+
+def submit_sweep(spec: SweepSpec, device: str = "auto", sweep: str | None = None) -> Job:
+    """As `submit`: a whole sweep is one job."""
+    name = sweep or user_folder(spec.study.name).name
+    job = Job(number=0, study=name, seeds=spec.study.seeds, device=device)
+    with _queue() as jobs:
+        index_for(job.out, spec)
+        for other in _rivals(job, jobs):
+            queued = other.sweep
+            _check_alike(job, queued.differences(spec) if queued else ["design"])
+            if queued == spec and not other.asked_to_stop:
+                return other
+        return _enqueue(job, jobs, _SWEEP, spec.model_dump_json())
+
+
+def _rivals(job: Job, jobs: list[Job]) -> list[Job]:
+    return [other for other in jobs if other.study == job.study and other.active]
+
+
+def _check_alike(job: Job, changed: list[str]) -> None:
+    if changed:
+        raise CritperiodError(
+            f"{job.study} is queued with another {', '.join(changed)}; choose another name"
+        )
+
+
+def _enqueue(job: Job, jobs: list[Job], file: str, orders: str) -> Job:
+    if not _rivals(job, jobs) and is_being_written(job.out):
+        raise CritperiodError(f"{job.study} is training in a terminal; wait, or stop it there")
+    if sum(other.active for other in jobs) >= MAX_ACTIVE:
+        raise CritperiodError(f"{MAX_ACTIVE} jobs are queued already; wait for one or stop one")
+    job.number = max((other.number for other in jobs), default=0) + 1
+    shutil.rmtree(job.folder, ignore_errors=True)  # left by a submission that was cut short
+    write_atomically(job.folder / file, orders.encode())
+    job.save()
+    _start(job)
+    _forget(other for other in jobs if other.study == job.study and not other.active)
     return job
 
 

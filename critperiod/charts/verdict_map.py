@@ -1,0 +1,120 @@
+"""The map of a sweep: each cell has its gap as a color and its verdict as a mark."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import altair as alt
+import pandas as pd
+
+from critperiod.charts.heatmaps import PICK
+from critperiod.charts.style import INK, MUTED, arm_styles, minus
+from critperiod.spec.sweep import Axis
+
+# By the title of a verdict, or of the reason why a cell has none. The paths are ?, –, ⧗ and ×.
+MARKS = {
+    "Critical period": "diamond",
+    "Head start": "triangle-up",
+    "Recency": "circle",
+    "Inconclusive": "M-.5-1H0A.7 .7 0 0 1 .2 .35V.5H-.2V0H0A.3 .3 0 0 0 0-.6H-.5ZM-.2 .7H.2V1H-.2Z",
+    "No verdict": "M-1-.2H1V.2H-1Z",
+    "Unfinished": "M-.8-1H.8L-.8 1H.8Z",
+    "Failed": "M-1-.7L-.7-1L0-.3L.7-1L1-.7L.3 0L1 .7L.7 1L0 .3L-.7 1L-1 .7L-.3 0Z",
+}
+_DARK, _UNMEASURED = "#1b1e24", "#e3e5ea"
+_ROW = 72  # pixels
+
+
+def verdict_map(
+    cells: pd.DataFrame, axes: Sequence[Axis], arms: Sequence[str], chosen: str = ""
+) -> alt.LayerChart:
+    """`arms` is the contrast, and `chosen` a cell to frame.
+
+    `cells` has delta, and as text: cell, axis0, axis1, verdict, title, gap, share and detail.
+    """
+    # The longer axis runs downward, where a narrow screen has room.
+    places = sorted(enumerate(axes), key=lambda item: -len(item[1].values))
+    base = alt.Chart(cells)
+    for (index, axis), channel in zip(places, (alt.Y, alt.X), strict=False):
+        look = alt.Axis(labelAngle=0, ticks=False, domain=False, labelLimit=110, labelFontSize=13)
+        title = axis.title[:1].upper() + axis.title[1:]
+        scale = alt.Scale(domain=axis.labels, paddingInner=0.04)
+        base = base.encode(channel(f"axis{index}:N", title=title, scale=scale, axis=look))
+    base = base if len(axes) > 1 else base.encode(x=alt.X("one:N", axis=None))
+
+    tips = [alt.Tooltip("title:N", title="Cell"), alt.Tooltip("verdict:N", title="Verdict")]
+    base = base.encode(tooltip=[*tips, alt.Tooltip("detail:N", title="Gap")])
+    pick = alt.selection_point(name=PICK, fields=["cell"], toggle=False)
+    tile: dict[str, Any] = {
+        "cornerRadius": 4,
+        "stroke": MUTED,
+        "strokeWidth": 0.5,
+        "cursor": "pointer",
+    }
+    measured = base.transform_filter("isValid(datum.delta)")
+    words: dict[str, Any] = {
+        "color": _DARK,
+        "cursor": "pointer",
+        "limit": alt.ExprRef("bandwidth('x') - 2"),
+    }
+    layers = [
+        base.mark_rect(color=_UNMEASURED, **tile).add_params(pick),
+        measured.mark_rect(**tile).encode(_gap_color(arms)),
+        _marks(base, set(cells["verdict"])),
+        base.mark_text(dy=4, fontSize=_by_room(14, 11), fontWeight="bold", **words).encode(
+            text="gap:N"
+        ),
+        measured.mark_text(
+            dy=21,
+            fontSize=_by_room(12, 11),
+            text=alt.ExprRef("datum.share + (bandwidth('x') > 80 ? ' pairs' : '')"),
+            **words,
+        ),
+        base.transform_filter(alt.datum.cell == chosen).mark_rect(
+            filled=False, stroke=INK, strokeWidth=3, cornerRadius=4, description="The chosen cell"
+        ),
+    ]
+    return alt.LayerChart(layer=layers, height=alt.Step(_ROW))
+
+
+def _by_room(wide: int, narrow: int) -> alt.ExprRef:
+    return alt.ExprRef(f"bandwidth('x') > 50 ? {wide} : {narrow}")
+
+
+def _gap_color(arms: Sequence[str]) -> alt.Color:
+    """Each side takes a tint of the color of the arm that leads there."""
+    first, second = [_tint(style.color) for style in arm_styles(arms).values()] or ["#ffffff"] * 2
+    scale = alt.Scale(domain=[-1, 0, 1], range=[second, "#ffffff", first], interpolate="rgb")
+    legend = alt.Legend(
+        title=f"Text score, {minus(arms)}",
+        orient="bottom",
+        values=[-1, 0, 1],
+        format="+d",
+        labelExpr="datum.value ? datum.label : '0'",
+        gradientLength=200,
+        gradientThickness=10,
+        titleLimit=260,
+    )
+    return alt.Color("delta:Q", scale=scale, legend=legend if arms else None)
+
+
+def _tint(color: str) -> str:
+    """Light enough for dark text."""
+    return "#" + bytes(round(255 - 0.62 * (255 - c)) for c in bytes.fromhex(color[1:])).hex()
+
+
+def _marks(base: alt.Chart, present: set[str]) -> alt.Chart:
+    shown = {title: shape for title, shape in MARKS.items() if title in present}
+    legend = alt.Legend(
+        title=None,
+        orient="top",
+        columns=alt.ExprRef("max(2, floor(width / 110))"),
+        symbolFillColor=INK,
+        symbolOpacity=1,
+        symbolSize=130,
+    )
+    shape = alt.Shape(
+        "verdict:N", scale=alt.Scale(domain=list(shown), range=list(shown.values())), legend=legend
+    )
+    return base.mark_point(
+        filled=True, color=_DARK, opacity=1, size=190, yOffset=-17, cursor="pointer"
+    ).encode(shape)

@@ -1,0 +1,133 @@
+"""The commands that vary a study, and that ask how many pairs it needs."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from critperiod.cli.common import (
+    DeviceOption,
+    JsonOption,
+    StudyArgument,
+    note,
+    print_json,
+    print_text,
+)
+from critperiod.errors import CritperiodError
+
+commands = typer.Typer()
+
+
+@commands.command()
+def sweep(
+    study: Annotated[
+        str, typer.Argument(help="A preset, a TOML file, a study, or a sweep to go on with.")
+    ],
+    vary: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="FIELD=VALUES",
+            help="Once or twice: training.rate=0.0003,0.001 or phases.tail.steps=100,200.",
+        ),
+    ] = None,
+    fixed: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="FIELD=VALUE", help="For all cells. Can be repeated."),
+    ] = None,
+    arms: Annotated[str | None, typer.Option(help="Keep only these, as early,late.")] = None,
+    seeds: Annotated[str | None, typer.Option(help="For each cell. Default: the spec's.")] = None,
+    out: Annotated[Path | None, typer.Option(help="Default: among your studies.")] = None,
+    device: DeviceOption = "auto",
+    workers: Annotated[int | None, typer.Option(help="Default: one for each core.")] = None,
+    scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler's address.")] = None,
+    compile: Annotated[
+        Literal["auto", "on", "off"], typer.Option(help="auto weighs the whole sweep's work.")
+    ] = "auto",
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="State the size and time, and train nothing.")
+    ] = False,
+) -> None:
+    """Train a study for each value of one or two fields. The same command again resumes."""
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    from critperiod.report.sweeps import overview
+    from critperiod.spec.values import parse_setting
+    from critperiod.training.sweep_plan import describe_plan, find_workforce
+    from critperiod.training.sweeps import resolve_sweep, train_sweep
+
+    settings = {field: parse_setting(text, field) for field, text in _by_field("--set", fixed)}
+    kept = None if arms is None else [arm.strip() for arm in arms.split(",")]
+    spec, folder = resolve_sweep(study, dict(_by_field("--vary", vary)), out, seeds, settings, kept)
+    plan = describe_plan(spec, folder, find_workforce(device, workers, scheduler), compile)
+    for axis in spec.axes:
+        print_text(f"{axis.field}: {', '.join(axis.labels)}")
+    print_text(f"seeds: {spec.study.seeds}\n{plan}")
+    if dry_run:
+        return
+    with Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Training", total=None)
+        try:
+            result = train_sweep(
+                spec,
+                folder,
+                device,
+                workers,
+                scheduler,
+                compile,
+                on_progress=lambda done, total: bar.update(task, completed=done, total=total),
+                on_note=lambda text: bar.update(task, description=escape(text)),
+            )
+        except KeyboardInterrupt:
+            note("Stopped. The same command resumes.")
+            raise
+    print_text(f"{overview(result)}\nThe sweep is in {result.folder}")
+    if failed := [cell for cell in result.cells if cell.error and cell.spec.study]:
+        raise CritperiodError(
+            f"{len(failed)} of {len(result.cells)} cells failed, and the same command tries them "
+            f"again. The first, with {failed[0].spec.title}: {failed[0].error}"
+        )
+
+
+def _by_field(option: str, given: list[str] | None) -> list[tuple[str, str]]:
+    texts: dict[str, str] = {}
+    for each in given or []:
+        field, equals, text = (part.strip() for part in each.partition("="))
+        if not equals:
+            raise CritperiodError(f"{option} {each}: write FIELD=VALUE, as training.rate=0.001")
+        if field in texts:
+            raise CritperiodError(f"{field}: it is given twice after {option}")
+        texts[field] = text
+    return list(texts.items())
+
+
+def report(source: str, out: Path | None, as_json: bool) -> None:
+    """`critperiod report`, given a sweep."""
+    from critperiod.report.sweeps import summarize_sweep, sweep_markdown, write_sweep_report
+    from critperiod.store.catalog import open_sweep
+
+    opened = open_sweep(source)
+    if out:
+        note(f"Wrote {write_sweep_report(opened, out)}")
+    if as_json:
+        print_json(summarize_sweep(opened))
+    elif not out:
+        print_text(sweep_markdown(opened))
+
+
+@commands.command()
+def power(
+    study: StudyArgument,
+    pairs: Annotated[str, typer.Option(help="The sizes of study to try.")] = "6,12,20,40",
+    as_json: JsonOption = False,
+) -> None:
+    """Estimate how often more or fewer seed pairs would give a study's verdict."""
+    from critperiod.report import power as resampling
+    from critperiod.spec.numbers import parse_numbers
+
+    found = resampling.power(study, parse_numbers(pairs, "pairs"))
+    if as_json:
+        print_json(found)
+    else:
+        print_text(resampling.power_markdown(found))

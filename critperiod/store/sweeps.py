@@ -1,0 +1,230 @@
+"""A sweep's folder: an index, and a study folder for each cell. See docs/sweeps.md."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+from pydantic import JsonValue
+
+from critperiod.errors import CritperiodError
+from critperiod.spec.files import changed_fields
+from critperiod.spec.formats import NEWEST_FORMAT, format_of
+from critperiod.spec.sweep import CellSpec, SweepSpec, check_cells
+from critperiod.spec.values import format_value
+from critperiod.store.access import attempt_to
+from critperiod.store.names import check_folder_name
+from critperiod.store.progress import read_state, state_paths
+from critperiod.store.prune import prune, select_checkpoints
+from critperiod.store.records import MANIFEST, RunId, Versioned, read_document
+from critperiod.store.study import Study
+from critperiod.store.writer import write_document
+
+INDEX = "sweep.json"
+INDEX_FORMAT = 1
+CELL_SIGN = "@"  # as a study, a cell is named SWEEP@CELL
+
+State = Literal["finished", "unfinished", "failed"]
+
+
+class Versions(Versioned):
+    study_format: int = 1  # of the study that the cells vary
+
+
+class Index(Versions):
+    spec: SweepSpec
+    failures: dict[str, str] = {}  # by cell: why its last training stopped
+    pruned: bool = False
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One combination of values, and what has been trained of it."""
+
+    spec: CellSpec
+    folder: Path
+    study: Study | None = None  # None before it starts, and if it cannot be read
+    error: str = ""
+    damaged: bool = False  # the error is about its files, not about its training
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
+
+    @property
+    def values(self) -> dict[str, JsonValue]:
+        return self.spec.values
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        """Its values for a table: numbers as they are, and the others as text."""
+        return {
+            f: v if type(v) in (int, float) else format_value(v) for f, v in self.values.items()
+        }
+
+    @property
+    def state(self) -> State:
+        return "failed" if self.error else "unfinished" if self.missing_runs() else "finished"
+
+    def missing_runs(self) -> list[RunId]:
+        finished = self.study.runs if self.study else {}
+        return [RunId(*run) for run in self.spec.runs if run not in finished]
+
+    def saved_updates(self) -> int:
+        """Of its runs, finished or not."""
+        missing = set(self.missing_runs())
+        if not (self.study and missing):
+            return self.spec.updates * bool(self.study)
+        saved = self.spec.updates - len(missing) * self.study.spec.steps
+        with suppress(CritperiodError):  # training names a damaged state when it comes to it
+            for path in state_paths(self.folder):
+                if state := read_state(path, with_arrays=False):
+                    begun = missing.intersection(entry.run for entry in state.progress.runs)
+                    saved += state.progress.step * len(begun)
+        return saved
+
+
+class Sweep:
+    """The cells of a sweep, as they stood when it was opened. Get one from `open_sweep`."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.name = folder.resolve().name
+        self.index = read_index(folder)
+        self.spec = self.index.spec
+        self.cells = [
+            read_cell(folder, cell, self.index.failures.get(cell.name, ""))
+            for cell in self.spec.cells()
+        ]
+
+    def __repr__(self) -> str:
+        return f"<Sweep {self.name}, {len(self.cells)} cells>"
+
+    @property
+    def studies(self) -> list[Study]:
+        return [cell.study for cell in self.cells if cell.study]
+
+    @property
+    def metrics(self) -> pd.DataFrame:
+        """The rows of every cell's `metrics`, after a column for each axis."""
+        return self._joined(lambda study: study.metrics)
+
+    @property
+    def layers(self) -> pd.DataFrame:
+        return self._joined(lambda study: study.layers)
+
+    def verify(self) -> None:
+        """Read every file. Raises an error that names the first damaged one."""
+        self._refuse_damage()
+        for study in self.studies:
+            study.verify()
+
+    def _joined(self, table_of: Callable[[Study], pd.DataFrame]) -> pd.DataFrame:
+        self._refuse_damage()
+        tables = [table_of(c.study).assign(**c.columns) for c in self.cells if c.study]
+        if not tables:
+            raise CritperiodError(f"no cell of {self.name} has begun to train")
+        return pd.concat(tables).set_index(self.spec.fields).reset_index()
+
+    def _refuse_damage(self) -> None:
+        for cell in self.cells:
+            if cell.damaged:
+                raise CritperiodError(cell.error)
+
+
+def is_sweep(folder: Path) -> bool:
+    with attempt_to(f"read {folder}"):
+        return (folder / INDEX).exists()
+
+
+def trained_cells(folder: Path) -> list[str]:
+    """The names of a sweep's cells that have begun. Nothing is opened."""
+    return sorted(manifest.parent.name for manifest in folder.glob(f"*/{MANIFEST}"))
+
+
+def name_of(folder: Path) -> str:
+    """A study's name is its folder's. A cell's says which sweep it belongs to."""
+    parent = folder.resolve().parent
+    return f"{parent.name}{CELL_SIGN}{folder.resolve().name}" if is_sweep(parent) else folder.name
+
+
+def open_named(folder: Path) -> Study:
+    study = Study(folder)
+    study.name = name_of(folder.resolve())
+    return study
+
+
+def read_cell(sweep: Path, spec: CellSpec, failure: str = "") -> Cell:
+    """What is wrong with a cell is its own error, and leaves the others readable."""
+    folder = sweep / spec.name
+    if spec.study is None:
+        return Cell(spec, folder, error=spec.misfit)
+    try:
+        with attempt_to(f"read {folder}"):
+            if not (folder / MANIFEST).exists():
+                return Cell(spec, folder, error=failure)
+        study = open_named(folder)
+        if changed := changed_fields(study.spec, spec.study):
+            raise CritperiodError(f"{folder} holds a study with another {', '.join(changed)}")
+        _ = study.metrics
+    except CritperiodError as error:
+        return Cell(spec, folder, error=str(error), damaged=True)
+    return Cell(spec, folder, study, failure)
+
+
+def read_index(folder: Path) -> Index:
+    path = folder / INDEX
+    found = read_document(path, Versions)  # first, as a newer format may differ in any other field
+    for what, version, newest in (
+        ("format", found.format, INDEX_FORMAT),
+        ("a study of format", found.study_format, NEWEST_FORMAT),
+    ):
+        if version > newest:
+            raise CritperiodError(
+                f"{path} has {what} {version}, and this critperiod reads up to {newest}. "
+                "Upgrade it."
+            )
+    return read_document(path, Index)
+
+
+def write_index(folder: Path, index: Index) -> None:
+    write_document(folder / INDEX, index)
+
+
+def index_for(folder: Path, spec: SweepSpec) -> Index:
+    """A new index, or the folder's with any new values and seeds. Refuses to mix results."""
+    if not is_sweep(folder):
+        _check_new(folder)
+        return Index(format=INDEX_FORMAT, study_format=format_of(spec.study), spec=spec)
+    index = read_index(folder)
+    if changed := index.spec.differences(spec):
+        raise CritperiodError(
+            f"{folder} holds a sweep with another {', '.join(changed)}; choose another folder or "
+            "name, so that results do not mix"
+        )
+    if index.pruned:
+        raise CritperiodError(f"{folder} is a pruned copy and cannot grow; choose another folder")
+    try:
+        check_cells(joined := index.spec.joined(spec))
+    except CritperiodError as error:
+        raise CritperiodError(f"together with what {folder} holds, {error}") from None
+    return index.model_copy(update={"spec": joined})
+
+
+def prune_sweep(sweep: Sweep, out: Path, rules: Sequence[str]) -> None:
+    """A copy with all of its numbers, and in each cell only the weights that `rules` select."""
+    _check_new(out)
+    sweep.verify()
+    kept = {study: select_checkpoints(study, rules) for study in sweep.studies}
+    for study, checkpoints in kept.items():
+        prune(study, out / study.folder.name, checkpoints)
+    write_index(out, sweep.index.model_copy(update={"pruned": True}))
+
+
+def _check_new(folder: Path) -> None:
+    check_folder_name(folder.name, "a sweep")
+    with attempt_to(f"write to {folder}"):
+        if folder.is_file() or (folder.is_dir() and any(folder.glob("[!.]*"))):
+            raise CritperiodError(f"{folder} holds other files; choose another folder or name")
