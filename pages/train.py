@@ -1,21 +1,31 @@
-"""Design a study, train it in the background, and keep, share or delete the result."""
+"""Design a study or a sweep, train it in the background, and keep, share or delete the result."""
 
 import streamlit as st
 
+from critperiod.spec.study import StudySpec
 from critperiod.training.jobs import list_jobs
 from critperiod.training.removal import own_studies
 from critperiod.ui import url
 from critperiod.ui.hosting import is_hosted, is_shared_server
 from critperiod.ui.page import as_is, errors_shown, heading
 from critperiod.ui.pickers import pick_metric, pick_set
-from critperiod.ui.train.actions import NEW, YOURS
-from critperiod.ui.train.controls import DEVICES, chosen_device, pick_design
+from critperiod.ui.train.actions import NEW, SWEEP, YOURS
+from critperiod.ui.train.controls import DEVICES, chosen_device, chosen_preset, pick_design
+from critperiod.ui.train.new_sweep import offer_sweep, pick_sweep_design, sweep_command
+from critperiod.ui.train.power import quote_power_for
 from critperiod.ui.train.progress import show_training, spec_of
 from critperiod.ui.train.sharing import ask_import, confirm_delete, offer_delete, offer_study_file
-from critperiod.ui.train.start import introduce, offer_spec, offer_training, show_timeline
+from critperiod.ui.train.start import (
+    can_reach_verdict,
+    introduce,
+    offer_spec,
+    offer_training,
+    show_timeline,
+)
+from critperiod.ui.train.sweep_progress import is_sweep, show_sweep_training
 from critperiod.ui.warm_up import warm_up_training
 
-VIEWS = {NEW: "New study", YOURS: "Your studies"}
+VIEWS = {NEW: "New study", SWEEP: "New sweep", YOURS: "Your studies"}
 
 
 def new_study() -> None:
@@ -30,20 +40,58 @@ def new_study() -> None:
                 "You came through a proxy. If only you can reach it, start the app with "
                 "`critperiod app --trust-proxy`."
             )
-    spec = pick_design()
-    if spec is None:
-        st.info("Upload a spec in the sidebar. Any preset's *Spec as TOML* is a good start.")
-        return
+    spec = pick_design_or_wait()
     introduce(spec)
     if not is_hosted():
         with errors_shown():
             offer_training(spec, chosen_device())
-        if busy := dict.fromkeys(job.study for job in list_jobs() if job.active):
-            st.caption(f"A new job waits for {as_is(', '.join(busy))}; see *{VIEWS[YOURS]}*.")
-        else:
-            warm_up_training()
+        prepare_for_a_job()
     show_timeline(spec)
     offer_spec(spec)
+    if can_reach_verdict(spec):
+        quote_power_for(spec, chosen_preset())
+
+
+def new_sweep() -> None:
+    spec = pick_design_or_wait()
+    st.markdown(
+        "A sweep trains the design in the sidebar once for each value of one or two fields, and "
+        "maps the verdicts."
+    )
+    sweep = pick_sweep_design(spec)
+    with errors_shown():
+        offer_sweep(sweep, chosen_device())
+    prepare_for_a_job()
+    show_timeline(spec)
+    offer_spec(spec, sweep_command(sweep, spec))
+
+
+def pick_design_or_wait() -> StudySpec:
+    spec = pick_design()
+    if spec is None:
+        st.info("Upload a spec in the sidebar. Any preset's *Spec as TOML* is a good start.")
+        st.stop()
+    return spec
+
+
+def prepare_for_a_job() -> None:
+    if busy := dict.fromkeys(job.study for job in list_jobs() if job.active):
+        st.caption(f"A new job waits for {as_is(', '.join(busy))}; see *{VIEWS[YOURS]}*.")
+    else:
+        warm_up_training()
+
+
+def show_own(name: str) -> None:
+    if is_sweep(name):
+        with st.sidebar:
+            url.select("Train on", "device", DEVICES)
+        show_sweep_training(name)
+        return
+    spec = spec_of(name)
+    with st.sidebar:
+        view = (pick_metric(spec.primary.metric), *pick_set(spec))
+        url.select("Train on", "device", DEVICES)
+    show_training(name, spec, view)
 
 
 def your_studies() -> None:
@@ -51,15 +99,11 @@ def your_studies() -> None:
         with st.sidebar:
             name = url.select("Study", "study", names)
         with errors_shown():  # a damaged study can still be deleted
-            spec = spec_of(name)
-            with st.sidebar:
-                view = (pick_metric(spec.primary.metric), *pick_set(spec))
-                url.select("Train on", "device", DEVICES)
-            show_training(name, spec, view)
+            show_own(name)
     else:
         st.info(f"You have no studies yet. Train one under *{VIEWS[NEW]}*, or import one.")
     with st.sidebar:
-        if names:
+        if names and not is_sweep(name):
             offer_study_file(name)
         with st.container(horizontal=True):
             if st.button("Import", icon=":material/upload:", width="stretch"):
@@ -73,11 +117,5 @@ heading(
     "Train your own",
     "Train the same model on the same data in different orders, and watch whether the curves meet.",
 )
-view = NEW
-if not is_hosted():
-    with st.sidebar:
-        view = url.view(VIEWS, width="stretch")
-if view == NEW:
-    new_study()
-else:
-    your_studies()
+view = NEW if is_hosted() else url.view(VIEWS)
+{NEW: new_study, SWEEP: new_sweep, YOURS: your_studies}[view]()

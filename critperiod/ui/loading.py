@@ -12,9 +12,11 @@ import streamlit as st
 from critperiod.errors import CritperiodError
 from critperiod.spec.contents import Family, Split
 from critperiod.spec.edit import Donor
-from critperiod.store.catalog import open_study, study_folders
+from critperiod.store.catalog import folder_named, open_study, study_folders, sweep_folders
 from critperiod.store.records import MANIFEST, MECHANISM
 from critperiod.store.study import Checkpoint, Study
+from critperiod.store.sweeps import INDEX, Sweep
+from critperiod.ui import url
 from critperiod.ui.page import as_is
 
 if TYPE_CHECKING:
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 
 _LOADING = threading.Lock()  # or a class arriving at once would each load a copy of their own
+_LOADING_SWEEP = threading.Lock()  # its own, since a sweep takes as long as all its cells
 
 # Visitors take turns at the model, two at a time. More passes at once would each hold their
 # activations, and would queue for the interpreter's lock after each of their many small operations.
@@ -31,12 +34,32 @@ PASS_LIMIT = threading.BoundedSemaphore(2)
 
 def load_study(name: str) -> Study:
     """By name only: the app never opens a path that a visitor gives."""
-    folder = study_folders().get(name)
+    folder = folder_named(name)
     if folder is None:
         raise CritperiodError(f"There is no study named {name}.")
-    files = (folder / MANIFEST, folder / MECHANISM)
     with _LOADING:
-        return _open(folder, tuple(file.stat().st_mtime_ns for file in files if file.exists()))
+        return _open(folder, _changes([folder / MANIFEST, folder / MECHANISM]))
+
+
+def load_sweep(name: str) -> Sweep:
+    """Likewise by name only."""
+    folder = sweep_folders().get(name)
+    if folder is None:
+        raise CritperiodError(f"There is no sweep named {name}.")
+    changes = _changes([folder / INDEX, *sorted(folder.glob(f"*/{MANIFEST}"))])
+    with _LOADING_SWEEP:
+        return _open_sweep(folder, changes)
+
+
+def study_names() -> list[str]:
+    """To choose from. A sweep's many cells are left out, but for one that the address names."""
+    names, asked = list(study_folders()), url.read("study")
+    is_cell = asked not in names and asked not in sweep_folders() and folder_named(asked)
+    return [*names, asked] if is_cell else names
+
+
+def _changes(files: list[Path]) -> tuple[int, ...]:
+    return tuple(file.stat().st_mtime_ns for file in files if file.exists())
 
 
 def readable_studies() -> list[Study]:
@@ -54,6 +77,11 @@ def readable_studies() -> list[Study]:
 @lru_cache(maxsize=32)
 def _open(folder: Path, _changed: tuple[int, ...]) -> Study:
     return open_study(folder)
+
+
+@lru_cache(maxsize=4)
+def _open_sweep(folder: Path, _changed: tuple[int, ...]) -> Sweep:
+    return Sweep(folder)
 
 
 def cached(compute: Callable[..., Result], *arguments: Hashable) -> Result:

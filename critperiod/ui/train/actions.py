@@ -5,12 +5,13 @@ from typing import IO
 import streamlit as st
 
 from critperiod.spec.study import StudySpec
+from critperiod.spec.sweep import SweepSpec
 from critperiod.store import archive
 from critperiod.training import jobs, removal
 from critperiod.ui import url
 from critperiod.ui.hosting import refuse_if_hosted
 
-NEW, YOURS = "new", "yours"  # the two views of the Train page
+NEW, SWEEP, YOURS = "new", "sweep", "yours"  # the views of the Train page
 
 
 def show_study(study: str | None) -> None:
@@ -21,6 +22,11 @@ def show_study(study: str | None) -> None:
 def train(spec: StudySpec, seeds: str, device: str, study: str | None = None) -> None:
     refuse_if_hosted()
     show_study(jobs.submit(spec, seeds, device, study).study)
+
+
+def train_sweep(spec: SweepSpec, device: str, sweep: str | None = None) -> None:
+    refuse_if_hosted()
+    show_study(jobs.submit_sweep(spec, device, sweep).study)
 
 
 def stop(study: str) -> None:

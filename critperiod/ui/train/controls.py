@@ -16,6 +16,8 @@ from critperiod.ui.terms import FOIL_HELP, FOIL_NAMES
 OWN_FILE = "file"
 DEVICES = {"cpu": "CPU", "cuda": "CUDA GPU", "auto": "GPU if there is one"}
 
+_FIRST_PRESET = "classroom"
+_AXIS_KEYS = ("vary", "vary_values", "also", "also_values")  # a sweep's, which may name a phase
 _LENGTHS, _LENGTHS_OR_NONE = range(1, 10_001), range(10_001)
 _SCHEDULES = {"constant": "Constant", "cosine": "Cosine"}
 _RATES = (0.0001, 0.0003, 0.001, 0.002, 0.003, 0.01, 0.03, 0.1, 1.0)
@@ -26,7 +28,11 @@ def pick_design() -> StudySpec | None:
     sources = {name: name for name in preset_names()} | {OWN_FILE: "your TOML file"}
     with st.sidebar:
         source = url.select(
-            "Start from", "preset", sources, "classroom", resets=Choices.model_fields
+            "Start from",
+            "preset",
+            sources,
+            _FIRST_PRESET,
+            resets=[*Choices.model_fields, *_AXIS_KEYS],
         )
         if source == OWN_FILE:
             file = st.file_uploader("Spec", "toml", max_upload_size=1)
@@ -44,6 +50,10 @@ def pick_design() -> StudySpec | None:
     else:
         return None
     return relabel(spec, name=name or spec.name, seeds=seeds or spec.seeds)
+
+
+def chosen_preset() -> str:
+    return url.read("preset", _FIRST_PRESET)
 
 
 def chosen_device() -> str:

@@ -78,7 +78,8 @@ def show_timeline(spec: StudySpec) -> None:
     show_figure(timeline_chart(spec), phase_table(spec), "curriculum", caption)
 
 
-def offer_spec(spec: StudySpec) -> None:
+def offer_spec(spec: StudySpec, command: str = "") -> None:
+    """`command` trains the file, if `critperiod run` is not meant."""
     st.download_button(
         "Spec as TOML",
         dump_spec(spec),
@@ -87,9 +88,13 @@ def offer_spec(spec: StudySpec) -> None:
         on_click="ignore",
         icon=":material/download:",
     )
-    command = f"`critperiod run {spec.name}.toml`"
     where = "on your own computer" if is_hosted() else "in a terminal"
-    st.caption(f"The file holds every setting. Edit it freely; {command} trains it {where}.")
+    if command:
+        st.caption(f"With that file, this starts the same {where}:")
+        st.code(command, language=None, wrap_lines=True)
+    else:
+        run = f"`critperiod run {spec.name}.toml`"
+        st.caption(f"The file holds every setting. Edit it freely; {run} trains it {where}.")
 
 
 def introduce(spec: StudySpec) -> None:

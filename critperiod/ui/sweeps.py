@@ -1,0 +1,110 @@
+"""The map of a sweep, beside the curves of the cell that was clicked."""
+
+from functools import partial
+
+import streamlit as st
+
+from critperiod.charts.export import chart_spec
+from critperiod.charts.heatmaps import PICK
+from critperiod.report import sweeps
+from critperiod.report.figures import trajectory_figure
+from critperiod.report.markdown import escape_markup
+from critperiod.report.verdicts import verdict_text
+from critperiod.spec.values import format_value
+from critperiod.store.catalog import sweep_folders
+from critperiod.store.sweeps import Cell, Sweep
+from critperiod.ui import url
+from critperiod.ui.figures import offer_files, show_figure
+from critperiod.ui.loading import cached, load_sweep
+from critperiod.ui.page import as_is, link
+from critperiod.ui.terms import FOIL_HELP, FOIL_NAMES
+
+_CLICKS = "map_clicks"
+
+
+def pick_sweep() -> Sweep | None:
+    """In the sidebar."""
+    if not (names := list(sweep_folders())):
+        return None
+    with st.sidebar:
+        sweep = load_sweep(url.select("Sweep", "sweep", names, resets=["cell", "reading", "foil"]))
+        st.caption(as_is(sweep.spec.study.description or sweep.spec.study.title))
+    return sweep
+
+
+def show_sweep(sweep: Sweep) -> None:
+    base, cells = sweep.spec.study, {cell.name: cell for cell in sweep.cells}
+    with st.sidebar:
+        readings = {name: f"End of {name}" for name in base.readings}
+        reading = url.select("Gap", "reading", readings, base.primary.reading)
+        foils = {foil: FOIL_NAMES[foil] for foil in base.evaluation.foils}
+        foil = url.select("Foils", "foil", foils, base.primary.foil, help=FOIL_HELP)
+        labels = {
+            name: " × ".join(map(format_value, cells[name].values.values())) for name in cells
+        }
+        cell = cells[url.select("Cell", "cell", labels)]
+        report = partial(sweeps.sweep_markdown, sweep)
+        st.download_button(
+            "This sweep as Markdown", report, "report.md", icon=":material/download:"
+        )
+
+    st.markdown(
+        f"Each cell is a whole study. {escape_markup(cached(sweeps.overview, sweep))} "
+        "**Click a cell** to see its curves."
+    )
+    left, right = st.container(key="halves").columns(2, gap="large")
+    with left:
+        _show_clickable(sweep, reading, foil, cell)
+    with right:
+        st.markdown(f"**The cell with {as_is(cell.spec.title)}**")
+        _show_curves(cell, foil)
+    _show_verdict(cell)
+    with st.expander("Every cell as a table"):
+        st.markdown(f"{sweeps.table_note(sweep)} On {foil} foils.")
+        st.markdown(cached(sweeps.cell_table, sweep, foil))
+        st.markdown(cached(sweeps.cell_problems, sweep))
+    st.caption(sweeps.UNCORRECTED)
+
+
+def _show_clickable(sweep: Sweep, reading: str, foil: str, chosen: Cell) -> None:
+    figure = cached(sweeps.map_figure, sweep, reading, foil)
+    framed = cached(sweeps.map_figure, sweep, reading, foil, chosen.name).chart
+    # A chart reports only a change of its selection, so each click is given a fresh chart.
+    key = f"map_{st.session_state.get(_CLICKS, 0)}"
+
+    def follow_click() -> None:
+        st.session_state[_CLICKS] = st.session_state.get(_CLICKS, 0) + 1
+        for clicked in st.session_state[key]["selection"][PICK]:
+            url.write(cell=clicked["cell"])
+
+    with st.container(key="map"):
+        st.vega_lite_chart(
+            spec=chart_spec(framed),
+            key=key,
+            on_select=follow_click,
+            width="stretch",
+            alt=figure.caption,
+        )
+    offer_files(*figure)
+
+
+def _show_curves(cell: Cell, foil: str) -> None:
+    study = cell.study
+    if not (study and study.runs):
+        st.info("No run of this cell has finished.")
+    elif foil not in study.spec.evaluation.foils:
+        st.info(f"This cell was not scored on {foil} foils.")
+    else:
+        show_figure(*cached(trajectory_figure, study, "text", study.spec.primary.split, foil, True))
+
+
+def _show_verdict(cell: Cell) -> None:
+    with st.container(border=True):
+        if cell.study and cell.state == "finished":
+            st.markdown(cached(verdict_text, cell.study))
+        else:
+            st.markdown(f"**No verdict.** {as_is(sweeps.cell_verdict(cell).reason)}")
+        if cell.study and cell.study.runs:
+            with st.container(horizontal=True):
+                link("trajectories", "This cell's trajectories", study=cell.study.name)
+                link("evidence", "Its contrasts", study=cell.study.name)

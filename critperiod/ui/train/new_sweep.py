@@ -1,0 +1,99 @@
+"""Turning a design into a sweep: its axes, its size and time, and the button to start it."""
+
+import shlex
+
+import streamlit as st
+
+from critperiod.errors import CritperiodError
+from critperiod.spec.lengths import phase_lengths
+from critperiod.spec.study import StudySpec
+from critperiod.spec.sweep import SweepSpec, design_sweep, title_of
+from critperiod.spec.values import format_value
+from critperiod.store.catalog import user_folder
+from critperiod.training.sweep_plan import describe_plan, find_workforce
+from critperiod.ui import url
+from critperiod.ui.page import as_is
+from critperiod.ui.train import actions
+from critperiod.ui.train.start import SIX, can_reach_verdict
+
+NOTHING = "none"
+_FIELD_HELP = "Choose one, or type the path of any field of the spec, such as `training.clip`."
+
+
+def pick_sweep_design(spec: StudySpec) -> SweepSpec:
+    """Of the design in the sidebar, which also has its seeds and its name."""
+    usual = _usual_values(spec)
+    columns = st.columns(2, gap="large")
+    with columns[0]:
+        first = _pick_axis("Vary", "vary", usual)
+    with columns[1]:
+        second = _pick_axis("And also", "also", {NOTHING: ""} | usual)
+    if twice := first.keys() & second.keys():
+        raise CritperiodError(f"Both axes vary {title_of(twice.pop())}; choose another for one.")
+    seeds = spec.seeds if url.read("seeds").strip() else SIX
+    named = {"name": spec.name} if url.read("save_as").strip() else {}
+    return design_sweep(spec, first | second, seeds, named)
+
+
+def offer_sweep(sweep: SweepSpec, device: str) -> None:
+    base = sweep.study
+    plan = describe_plan(sweep, user_folder(base.name), find_workforce("cpu"), watched=True)
+    with st.container(border=True):
+        st.markdown(f"**{as_is(base.title)}**, seeds {base.seeds}  \n{as_is(plan)}")
+        if not can_reach_verdict(base):
+            st.caption("Its cells will have no verdict, which needs a tail and an extension.")
+        clicked = st.button("Start the sweep", type="primary", icon=":material/play_arrow:")
+    if clicked:
+        actions.train_sweep(sweep, device)
+
+
+def sweep_command(sweep: SweepSpec, spec: StudySpec) -> str:
+    """For the same sweep, from the TOML file of its design."""
+    words = ["critperiod", "sweep", f"{spec.name}.toml", "--seeds", sweep.study.seeds]
+    for axis in sweep.axes:
+        words += ["--vary", f"{axis.field}={','.join(axis.labels)}"]
+    if sweep.study.name == spec.name:
+        words += ["--set", f"name={spec.name}"]
+    return shlex.join(words)
+
+
+def _usual_values(spec: StudySpec) -> dict[str, str]:
+    """Fields to offer, each with values around the design's own."""
+    rate, model = spec.training.rate, spec.model
+    around: dict[str, list[float]] = {"training.rate": [0.3 * rate, rate, 3 * rate]}
+    for name, steps in phase_lengths(spec).items():
+        around[f"phases.{name}.steps"] = [max(1, steps // 2), steps, 2 * steps]
+    around |= {
+        "training.decay": [0.01, 0.1, 1],
+        "training.batch": [16, 32, 64],
+        "model.layers": [1, 2, 3],
+        "model.width": [model.heads * size for size in (4, 8, 12)],
+    }
+    return {
+        field: ",".join(dict.fromkeys(format_value(float(f"{value:.6g}")) for value in values))
+        for field, values in around.items()
+    } | {"training.schedule": "constant,cosine"}
+
+
+def _pick_axis(label: str, key: str, usual: dict[str, str]) -> dict[str, str]:
+    """The field with the text of its values, or nothing. The first of `usual` is the default."""
+    field, values_key = url.text(key, 200) or next(iter(usual)), f"{key}_values"
+    titles = {each: title_of(each).capitalize() for each in usual} | {NOTHING: "Nothing else"}
+    options = list(dict.fromkeys([*usual, field]))
+    st.selectbox(
+        label,
+        options,
+        format_func=lambda each: titles.get(each, each),
+        accept_new_options=True,
+        help=_FIELD_HELP,
+        **url.bound(key, field, offer=options, resets=[values_key]),
+    )
+    if field == NOTHING:
+        return {}
+    values = url.text(values_key, 200) or usual.get(field, "")
+    st.text_input(
+        f"Values of {as_is(titles.get(field, field).lower())}",
+        help="Separated by commas. `1-4` is a range, and `[color,shape]` is one value.",
+        **url.bound(values_key, values),
+    )
+    return {field: values}

@@ -1,0 +1,63 @@
+"""The bar that says how far a study or a sweep has come, with its button."""
+
+import streamlit as st
+
+from critperiod.store.catalog import folder_named
+from critperiod.store.writer import is_being_written
+from critperiod.training.duration import describe_seconds
+from critperiod.training.jobs import Job, list_jobs
+from critperiod.ui.page import as_is
+from critperiod.ui.train import actions
+
+REFRESH_SECONDS = 2  # redrawing more often takes a core from training on a small laptop
+
+
+def is_under_way(name: str, job: Job | None) -> bool:
+    folder = folder_named(name)
+    return bool(job and job.active) or bool(folder and is_being_written(folder))
+
+
+def show_status(
+    name: str, job: Job | None, done: int, total: int, state: str, growth: str = ""
+) -> bool:
+    """Whether the visitor asks to go on. `state` is what the folder shows; a job may know better.
+
+    `growth` labels the button of something that has finished, and could take more seeds.
+    """
+    if job and job.state != "finished":
+        state = job.state
+    text = f"**{state.capitalize()}**: {done:,} of {total:,} updates are saved."
+    in_terminal, clicked = not (job and job.active) and is_under_way(name, None), False
+    # The keys name the study, so that a click in a stale tab cannot land on another.
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if in_terminal:
+            text = (
+                f"**Training in a terminal**: {done:,} of {total:,} updates. Ctrl+C there stops it."
+            )
+        elif job and job.active:
+            text = _describe_active(job, done, total)
+            if st.button("Stop", key=f"stop_{name}", icon=":material/stop:"):
+                actions.stop(name)
+        elif state != "finished":
+            clicked = st.button(
+                "Resume", key=f"resume_{name}", type="primary", icon=":material/resume:"
+            )
+        elif growth:
+            clicked = st.button(growth, key=f"grow_{name}", type="primary", icon=":material/add:")
+        st.progress(min(1.0, done / max(total, 1)), f"{as_is(name)} · {text}")
+    if job and job.active and job.note:
+        st.caption(as_is(job.note))
+    if job and job.state == "failed" and not in_terminal:
+        st.error(as_is(job.message), icon=":material/error:")
+    return clicked
+
+
+def _describe_active(job: Job, done: int, total: int) -> str:
+    if job.state == "queued":
+        ahead = [other.study for other in list_jobs() if other.active and other.number < job.number]
+        return f"**Queued** behind {as_is(', '.join(ahead))}." if ahead else "**Starting** …"
+    if done == total:
+        return "**Finishing** …"
+    left = job.seconds_left and f", about {describe_seconds(job.seconds_left)} left"
+    progress = f"**Training**: {done:,} of {total:,} updates{left or ''}." if done else ""
+    return f"{progress or '**Starting** …'} It goes on if you close this tab."

@@ -1,0 +1,127 @@
+"""Sweeps on the Train and Evidence pages, without a browser."""
+
+import shlex
+
+import pytest
+from headless import run_page
+from workloads import small_spec
+
+from critperiod import CritperiodError, load_spec
+from critperiod.report.power import power, quote
+from critperiod.spec.files import dump_spec
+from critperiod.store.writer import locked
+from critperiod.training import jobs
+from critperiod.training.sweeps import sweep
+from critperiod.ui.hosting import HOSTED_VARIABLE
+from critperiod.ui.train import actions
+
+ALONE = {"device": "cpu", "workers": 1}
+
+
+def words(app):
+    return " ".join(each.value for each in [*app.markdown, *app.caption]).replace("\\", "")
+
+
+def button(app, label):
+    (found,) = (button for button in app.button if button.label == label)
+    return found
+
+
+def brief_sweep(vary, **changes):
+    return sweep(small_spec(block=2, tail=2, **changes), vary, fixed={"name": "mine"}, **ALONE)
+
+
+@pytest.fixture
+def submitted(monkeypatch):
+    """What the page hands to the queue. Real jobs have tests of their own."""
+    specs = []
+
+    def record(spec, device, name=None):
+        specs.append(spec)
+        return jobs.Job(number=1, study=name or spec.study.name, seeds="0", device=device)
+
+    monkeypatch.setattr(jobs, "submit_sweep", record)
+    return specs
+
+
+def test_the_button_and_the_command_beside_it_mean_one_sweep(submitted, cli, tmp_path, monkeypatch):
+    app = run_page("train", view="sweep", also="model.catt", also_values="none,{dictionary=8}")
+    assert "6 cells, 72 runs, 64,800 updates. Estimate: " in words(app)
+    command = shlex.split(app.code[0].value)
+    button(app, "Start the sweep").click().run()
+
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "classroom.toml").write_text(dump_spec(load_spec("classroom")))
+    monkeypatch.setattr("critperiod.training.sweeps.train_sweep", lambda s, *_, **__: interrupt(s))
+
+    def interrupt(spec):
+        submitted.append(spec)
+        raise KeyboardInterrupt
+
+    assert cli(*command[1:], "--device", "cpu")[2].startswith("Stopped.")
+    from_page, from_command = submitted
+    assert from_page == from_command
+    assert from_page.axes[1].values == (None, {"dictionary": 8})
+
+
+@pytest.mark.parametrize(
+    ("query", "cause"),
+    [
+        ({"vary_values": "0.1,fast"}, "training.rate=fast: "),
+        ({"vary": "training.rte", "vary_values": "1"}, "did you mean 'rate'"),
+        ({"also": "training.rate"}, "Both axes vary learning rate"),
+        ({"seeds": "0-999", "also": "model.layers"}, "but the limits are"),
+        ({"vary": "*`$..", "vary_values": "[", "also": "none"}, "not the path of a field"),
+    ],
+)
+def test_a_wrong_sweep_is_explained_and_keeps_its_controls(query, cause):
+    app = run_page("train", view="sweep", **query)
+    assert cause in app.error[0].value.replace("\\", "")
+    assert (app.selectbox(key="url_also").label, list(app.button)) == ("And also", [])
+
+
+def test_a_users_sweep_shows_its_state_and_resumes_whole(submitted):
+    mine = brief_sweep({"training.rate": "0.001,0.01"})
+    (mine.cells[1].folder / "study.json").unlink()
+    with locked(mine.folder):
+        app = run_page("train", view="yours")
+        assert "**Training in a terminal**: 12 of 24" in app.get("progress")[0].proto.text
+    assert "**Interrupted**: 12 of 24" in app.run().get("progress")[0].proto.text
+    assert "unfinished in 1" in words(app)
+    button(app, "Resume").click().run()
+    assert submitted == [mine.spec]
+
+
+@pytest.mark.parametrize("contrasts", [[["early", "late"]], []])
+def test_the_map_opens_with_cells_that_clash_or_have_no_verdict(contrasts):
+    brief_sweep({"model.width": "4,8", "model.heads": "1,8"}, contrasts=contrasts)
+    app = run_page("evidence", view="map", sweep="mine", cell="width-4_heads-8")
+    assert (list(app.error), list(app.warning)) == ([], [])
+    assert "Of 4 cells: no verdict in 3, failed in 1." in words(app)
+    assert "**No verdict.** This cell failed: model: width 4 is not a multiple" in words(app)
+    app.selectbox(key="url_cell").select("width-8_heads-8").run()
+    assert "Study mine@width-8_heads-8, seed 0" in words(app)
+
+
+@pytest.mark.parametrize("value", ["../../x", "mine@..", "nan:*:<b>"])
+def test_no_address_breaks_the_map(value):
+    brief_sweep({"training.rate": "0.001"})
+    app = run_page("evidence", view="map", **dict.fromkeys(("sweep", "cell", "reading"), value))
+    assert (app.warning[0].value.count("This address asked for"), list(app.error)) == (3, [])
+
+
+def test_a_hosted_visitor_starts_no_sweep(monkeypatch, submitted):
+    spec = brief_sweep({"training.rate": "0.001"}).spec
+    monkeypatch.setenv(HOSTED_VARIABLE, "1")
+    assert list(run_page("train", view="sweep").button) == []
+    with pytest.raises(CritperiodError, match="This server is shared"):
+        actions.train_sweep(spec, "cpu")
+    assert submitted == []
+
+
+def test_the_train_page_quotes_power_and_says_when_it_is_of_another_design():
+    app, quoted = run_page("train", preset="head-start"), quote(power("head-start"))
+    assert f"**How many pairs?** {quoted}" in words(app)
+    app.number_input(key="url_tail").set_value(100).run()
+    assert f"may need many more than another. {quoted}" in words(app)
+    assert "How many pairs?" not in words(run_page("train", preset="paper-cosine"))
