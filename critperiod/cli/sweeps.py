@@ -58,8 +58,7 @@ def sweep(
     from critperiod.training.sweeps import resolve_sweep, train_sweep
 
     settings = {field: parse_setting(text, field) for field, text in _by_field("--set", fixed)}
-    kept = None if arms is None else [arm.strip() for arm in arms.split(",")]
-    spec, folder = resolve_sweep(study, dict(_by_field("--vary", vary)), out, seeds, settings, kept)
+    spec, folder = resolve_sweep(study, dict(_by_field("--vary", vary)), out, seeds, settings, arms)
     plan = describe_plan(spec, folder, find_workforce(device, workers, scheduler), compile)
     for axis in spec.axes:
         print_text(f"{axis.field}: {', '.join(axis.labels)}")
@@ -83,9 +82,10 @@ def sweep(
             note("Stopped. The same command resumes.")
             raise
     print_text(f"{overview(result)}\nThe sweep is in {result.folder}")
-    if failed := [cell for cell in result.cells if cell.error and cell.spec.study]:
+    tried = {cell.name for cell in spec.cells() if cell.study}
+    if failed := [cell for cell in result.cells if cell.error and cell.name in tried]:
         raise CritperiodError(
-            f"{len(failed)} of {len(result.cells)} cells failed, and the same command tries them "
+            f"{len(failed)} of {len(tried)} cells failed, and the same command tries them "
             f"again. The first, with {failed[0].spec.title}: {failed[0].error}"
         )
 

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from critperiod.charts.verdict_map import verdict_map
 from critperiod.report.figures import Figure
 from critperiod.report.markdown import escape_markup, table
 from critperiod.report.verdicts import Verdict, verdict
+from critperiod.spec.sweep import MAX_CELLS
 from critperiod.spec.values import format_value
 from critperiod.store.atomic import write_atomically
 from critperiod.store.catalog import open_sweep
@@ -29,6 +31,8 @@ UNCORRECTED = (
     "seeds. Trust a region of the map more than a single cell."
 )
 
+_verdict = lru_cache(maxsize=MAX_CELLS)(verdict)  # the map, its table and its summary all ask
+
 
 def cell_verdict(cell: Cell) -> Verdict:
     """None is given before all seeds are in, as looking early and often would favor a finding."""
@@ -37,7 +41,7 @@ def cell_verdict(cell: Cell) -> Verdict:
     if missing := cell.missing_runs():
         return Verdict(None, f"{len(missing)} of its {len(cell.spec.runs)} runs are unfinished.")
     assert cell.study  # it has finished runs
-    return verdict(cell.study)
+    return _verdict(cell.study)
 
 
 def verdict_titles(sweep: Sweep) -> dict[str, str]:

@@ -8,7 +8,6 @@ import math
 import re
 from collections.abc import Collection, Iterable, Mapping
 from itertools import product
-from operator import itemgetter
 from typing import NamedTuple, Self
 
 from pydantic import Field, JsonValue, model_validator
@@ -28,16 +27,14 @@ MAX_RUNS, MAX_UPDATES = 10_000, 10_000_000
 Vary = Mapping[str, str | Iterable[object]]  # for each field, its values or their text
 
 _TITLES = {"training.rate": "learning rate", "training.decay": "weight decay"}
+_TABLES = ("model", "training", "phases", "streams", "arms")  # a title is clear without them
 
 
 def title_of(field: str) -> str:
     """A field in words."""
     if phase := resized_phase(field):
         return f"{phase} updates"
-    parts = split_path(field)
-    said = (
-        part for part in parts if part not in ("model", "training", "phases", "streams", "arms")
-    )
+    said = (part for part in split_path(field) if part not in _TABLES)
     return _TITLES.get(field) or " ".join(said).replace("_", " ") or field
 
 
@@ -151,6 +148,8 @@ def design_sweep(
 ) -> SweepSpec:
     """`fixed` changes fields for all cells, and `arms` are those to keep."""
     fixed = dict(fixed or {})
+    if isinstance(arms, str):
+        arms = [arm.strip() for arm in arms.split(",")]
     if seeds is not None:
         fixed["seeds"] = format_numbers(as_seeds(seeds))
     if both := sorted(set(map(in_full, fixed)).intersection(map(in_full, vary)) - LABELS):
@@ -168,25 +167,30 @@ def design_sweep(
 
 
 def check_cells(sweep: SweepSpec) -> None:
-    """A value that fits in no cell is a mistake. Two that only clash leave one cell empty."""
     cells = sweep.cells()
-    unfit = []
-    for field, value in ((axis.field, value) for axis in sweep.axes for value in axis.values):
-        label = format_value(value)
-        own = [cell for cell in cells if format_value(cell.values[field]) == label]
-        if not any(cell.study for cell in own):
-            # One wrong field spoils the other axis too, so blame first what is wrong by itself.
-            alone = sweep.cell({field: value}).misfit
-            why = (alone or own[0].misfit).removeprefix(f"{field}: ")
-            unfit.append((not alone, f"{field}={label}: {why}"))
-    if unfit:
-        raise CritperiodError(min(unfit, key=itemgetter(0))[1])
+    _check_values(sweep, cells)
     runs, updates = sum(len(cell.runs) for cell in cells), sum(cell.updates for cell in cells)
     if runs > MAX_RUNS or updates > MAX_UPDATES:
         raise CritperiodError(
             f"this sweep has {runs:,} runs and {updates:,} updates, but the limits are "
             f"{MAX_RUNS:,} and {MAX_UPDATES:,}; take fewer values or seeds, or shorter phases"
         )
+
+
+def _check_values(sweep: SweepSpec, cells: list[CellSpec]) -> None:
+    """A value that fits in no cell is a mistake. Two that only clash leave one cell empty."""
+    wrong_alone: list[str] = []
+    wrong_here: list[str] = []
+    for field, value in ((axis.field, value) for axis in sweep.axes for value in axis.values):
+        label = format_value(value)
+        own = [cell for cell in cells if format_value(cell.values[field]) == label]
+        if not any(cell.study for cell in own):
+            alone = sweep.cell({field: value}).misfit
+            why = (alone or own[0].misfit).removeprefix(f"{field}: ")
+            (wrong_alone if alone else wrong_here).append(f"{field}={label}: {why}")
+    # One wrong field spoils every value of the other axis too, so it is named first.
+    if mistakes := wrong_alone + wrong_here:
+        raise CritperiodError(mistakes[0])
 
 
 def _axis(field: str, values: str | Iterable[object]) -> Axis:

@@ -56,6 +56,8 @@ def resolve_sweep(
     arms: Collection[str] | None = None,
 ) -> tuple[SweepSpec, Path]:
     """What to train, and where. A `source` that is a sweep stands for its study and its axes."""
+    if not isinstance(vary, Mapping):
+        raise CritperiodError('vary: give values by field, as {"training.rate": [0.001, 0.003]}')
     if isinstance(source, StudySpec):
         spec = design_sweep(source, vary, seeds, fixed, arms)
     elif source in preset_names() or not (folder := find_sweep(source)):

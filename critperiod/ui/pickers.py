@@ -11,10 +11,9 @@ from critperiod.report.provenance import describe_flags
 from critperiod.spec.contents import Family, Split
 from critperiod.spec.study import StudySpec
 from critperiod.spec.task import Metric
-from critperiod.store.catalog import study_folders
 from critperiod.store.study import Checkpoint, Study
 from critperiod.ui import url
-from critperiod.ui.loading import load_study
+from critperiod.ui.loading import load_study, study_names
 from critperiod.ui.page import as_is
 from critperiod.ui.terms import FOIL_HELP, FOIL_NAMES, METRIC_HELP, SPLIT_HELP
 
@@ -23,7 +22,7 @@ Kind = TypeVar("Kind", bound=str)
 
 def pick_study(needs_runs: bool = True, needs_weights: bool = False) -> Study:
     """In the sidebar. A study that lacks what the page needs ends the page with the reason."""
-    names = list(study_folders())
+    names = study_names()
     if not names:
         raise CritperiodError("There are no studies yet. `critperiod run paper` trains one.")
     with st.sidebar:
