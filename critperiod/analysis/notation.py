@@ -23,5 +23,9 @@ def share_with_interval(share: float, low: float, high: float) -> str:
     return f"{percent(share, 1)} [{percent(low, 1)}, {percent(high, 1)}]"
 
 
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"
+
+
 def decimal(value: float) -> str:
     return f"{value:z.2f}".replace("-", "−") if math.isfinite(value) else "no score"
