@@ -24,9 +24,12 @@ _MODULES = {
     "list_studies": "store.catalog",
     "load_spec": "spec.files",
     "open_study": "store.catalog",
+    "open_sweep": "store.catalog",
+    "power": "report.power",
     "run": "training.runner",
     "score": "workbench",
     "summarize": "report.summary",
+    "sweep": "training.sweeps",
 }
 __all__ = list(_MODULES)
 
@@ -36,6 +39,7 @@ if TYPE_CHECKING:
     from critperiod.errors import CritperiodError as CritperiodError
     from critperiod.probe.every_seed import intervene as intervene
     from critperiod.probe.lab import Lab as Lab
+    from critperiod.report.power import power as power
     from critperiod.report.summary import summarize as summarize
     from critperiod.spec.edit import Donor as Donor
     from critperiod.spec.edit import Edit as Edit
@@ -43,9 +47,11 @@ if TYPE_CHECKING:
     from critperiod.spec.study import StudySpec as StudySpec
     from critperiod.store.catalog import list_studies as list_studies
     from critperiod.store.catalog import open_study as open_study
+    from critperiod.store.catalog import open_sweep as open_sweep
     from critperiod.store.study import Study as Study
     from critperiod.training.forks import fork as fork
     from critperiod.training.runner import run as run
+    from critperiod.training.sweeps import sweep as sweep
     from critperiod.workbench import audit as audit
     from critperiod.workbench import score as score
 

@@ -120,6 +120,7 @@ def prune(
     keep: Annotated[
         list[str] | None, typer.Option(help="Weights to keep, as SEEDS@STEPS@ARMS; 1-5@600,800.")
     ] = None,
+    half: Annotated[bool, typer.Option("--half", help="Store the weights as float16.")] = False,
 ) -> None:
     """Copy a study or a sweep with all of its numbers and only some of its weights."""
     from critperiod.store import prune as pruning
@@ -128,11 +129,11 @@ def prune(
 
     if find_sweep(study):
         sweep = open_sweep(study)
-        prune_sweep(sweep, out, keep or [])
+        prune_sweep(sweep, out, keep or [], half)
         originals, copies = sweep.studies, open_sweep(out).studies
     else:
         opened = open_study(study)
-        pruning.prune(opened, out, pruning.select_checkpoints(opened, keep or []))
+        pruning.prune(opened, out, pruning.select_checkpoints(opened, keep or []), half)
         originals, copies = [opened], [open_study(out)]
     kept, had = (sum(len(each.checkpoints) for each in side) for side in (copies, originals))
     print_text(f"Wrote {out} with {kept} of {had} checkpoints")

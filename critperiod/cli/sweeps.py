@@ -1,7 +1,7 @@
 """The commands that vary a study, and that ask how many pairs it needs."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
@@ -12,6 +12,13 @@ from critperiod.cli.common import (
     note,
     print_json,
     print_text,
+)
+from critperiod.cli.running import (
+    CompileOption,
+    OutOption,
+    SchedulerOption,
+    WorkersOption,
+    training_bar,
 )
 from critperiod.errors import CritperiodError
 
@@ -36,22 +43,16 @@ def sweep(
     ] = None,
     arms: Annotated[str | None, typer.Option(help="Keep only these, as early,late.")] = None,
     seeds: Annotated[str | None, typer.Option(help="For each cell. Default: the spec's.")] = None,
-    out: Annotated[Path | None, typer.Option(help="Default: among your studies.")] = None,
+    out: OutOption = None,
     device: DeviceOption = "auto",
-    workers: Annotated[int | None, typer.Option(help="Default: one for each core.")] = None,
-    scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler's address.")] = None,
-    compile: Annotated[
-        Literal["auto", "on", "off"], typer.Option(help="auto weighs the whole sweep's work.")
-    ] = "auto",
+    workers: WorkersOption = None,
+    scheduler: SchedulerOption = None,
+    compile: CompileOption = "auto",
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="State the size and time, and train nothing.")
     ] = False,
 ) -> None:
     """Train a study for each value of one or two fields. The same command again resumes."""
-    from rich.console import Console
-    from rich.markup import escape
-    from rich.progress import Progress
-
     from critperiod.report.sweeps import overview
     from critperiod.spec.values import parse_setting
     from critperiod.training.sweep_plan import describe_plan, find_workforce
@@ -65,22 +66,8 @@ def sweep(
     print_text(f"seeds: {spec.study.seeds}\n{plan}")
     if dry_run:
         return
-    with Progress(console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("Training", total=None)
-        try:
-            result = train_sweep(
-                spec,
-                folder,
-                device,
-                workers,
-                scheduler,
-                compile,
-                on_progress=lambda done, total: bar.update(task, completed=done, total=total),
-                on_note=lambda text: bar.update(task, description=escape(text)),
-            )
-        except KeyboardInterrupt:
-            note("Stopped. The same command resumes.")
-            raise
+    with training_bar() as bar:
+        result = train_sweep(spec, folder, device, workers, scheduler, compile, bar.show, bar.tell)
     print_text(f"{overview(result)}\nThe sweep is in {result.folder}")
     tried = {cell.name for cell in spec.cells() if cell.study}
     if failed := [cell for cell in result.cells if cell.error and cell.name in tried]:

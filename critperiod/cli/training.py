@@ -1,8 +1,7 @@
 """The commands that train."""
 
 from collections.abc import Callable
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -14,18 +13,18 @@ from critperiod.cli.common import (
     print_json,
     print_text,
 )
+from critperiod.cli.running import (
+    CompileOption,
+    OutOption,
+    SchedulerOption,
+    WorkersOption,
+    training_bar,
+)
 
 if TYPE_CHECKING:
     from critperiod.store.study import Study
 
 commands = typer.Typer()
-
-OutOption = Annotated[Path | None, typer.Option(help="Default: among your studies.")]
-WorkersOption = Annotated[int | None, typer.Option(help="Default: one for each core.")]
-SchedulerOption = Annotated[str | None, typer.Option(help="A Dask scheduler's address.")]
-CompileOption = Annotated[
-    Literal["auto", "on", "off"], typer.Option(help="auto compiles when the work repays it.")
-]
 
 
 @commands.command()
@@ -106,31 +105,11 @@ def _items(text: str) -> list[str]:
 
 
 def _train(train: "Callable[..., Study]", *arguments: object, **options: object) -> "Study":
-    """Under a progress bar."""
-    from rich.console import Console
-    from rich.markup import escape
-    from rich.progress import Progress
-
     from critperiod.report.provenance import describe_flags
 
-    notes: list[str] = []  # shown in the bar, so that a failure still leaves one message
-    with Progress(console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("Training", total=None)
-
-        def tell(text: str) -> None:
-            notes.append(text)
-            bar.update(task, description=escape(text))
-
-        def show(done: int, total: int) -> None:
-            stage = escape(notes[-1]) if done < total else "Finishing"
-            bar.update(task, completed=done, total=total, description=stage)
-
-        try:
-            result = train(*arguments, **options, on_progress=show, on_note=tell)
-        except KeyboardInterrupt:
-            note("Stopped. The same command resumes.")
-            raise
-    if how := [text for text in notes if text.startswith("Training")]:
+    with training_bar() as bar:
+        result = train(*arguments, **options, on_progress=bar.show, on_note=bar.tell)
+    if how := [text for text in bar.notes if text.startswith("Training")]:
         note(how[-1])
     print_text(f"{len(result.runs)} finished runs in {result.folder}")
     if result.flagged:

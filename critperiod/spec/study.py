@@ -232,6 +232,11 @@ class StudySpec(Spec):
         return self.parent.step if self.parent else 0
 
     @property
+    def updates(self) -> int:
+        """Those that one run makes itself."""
+        return self.steps - self.start
+
+    @property
     def shared_streams(self) -> list[str]:
         """The streams that all arms take, or every stream if there are none."""
         inherited = self.parent.shared_streams if self.parent else ()
@@ -261,6 +266,11 @@ class StudySpec(Spec):
         ends = {span.end for span in self.arms[arm].spans}
         steps = {*ends, *self.readings.values(), *regular, *self.close_ups}
         return sorted(step for step in steps if step >= self.start)
+
+    def probed_steps(self, arm: str) -> list[int]:
+        """Step 0 comes first, as the baseline."""
+        chosen = self.kept_steps(arm) if self.probes == "all" else self.readings.values()
+        return [0, *(s for s in self.kept_steps(arm) if s in chosen)] if self.probes else []
 
     def arm(self, name: str) -> Arm:
         if name not in self.arms:

@@ -76,7 +76,7 @@ class CellSpec(NamedTuple):
 
     @property
     def updates(self) -> int:
-        return len(self.runs) * self.study.steps if self.study else 0
+        return len(self.runs) * self.study.updates if self.study else 0
 
 
 class SweepSpec(Spec):

@@ -15,7 +15,7 @@ from critperiod.store.tables import metric_columns
 @dataclass(frozen=True)
 class Snapshot:
     study: Study
-    steps: dict[RunId, int]  # the saved updates of every planned run
+    steps: dict[RunId, int]  # the saved step of every planned run
     metrics: pd.DataFrame  # a row per arm, seed, step, split and foil
     flagged: dict[RunId, str]
 
@@ -25,11 +25,11 @@ class Snapshot:
 
     @property
     def done(self) -> int:
-        return sum(self.steps.values())
+        return sum(self.steps.values()) - len(self.steps) * self.study.spec.start
 
     @property
     def total(self) -> int:
-        return len(self.steps) * self.study.spec.steps
+        return len(self.steps) * self.study.spec.updates
 
 
 def take_snapshot(folder: Path, load: Callable[[Path], Study] = Study) -> Snapshot:
@@ -38,7 +38,7 @@ def take_snapshot(folder: Path, load: Callable[[Path], Study] = Study) -> Snapsh
     paths = state_paths(folder)
     states = [state for path in paths if (state := read_state(path, with_arrays=False))]
     study = load(folder)
-    steps = {run: 0 for stack in study.manifest.stacks for run in stack}
+    steps = {run: study.spec.start for stack in study.manifest.stacks for run in stack}
     steps |= dict.fromkeys(study.runs, study.spec.steps)
     flagged, rows = study.flagged, []
     for state in states:

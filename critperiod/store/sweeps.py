@@ -77,12 +77,12 @@ class Cell:
         missing = set(self.missing_runs())
         if not (self.study and missing):
             return self.spec.updates * bool(self.study)
-        saved = self.spec.updates - len(missing) * self.study.spec.steps
+        saved = self.spec.updates - len(missing) * self.study.spec.updates
         with suppress(CritperiodError):  # training names a damaged state when it comes to it
             for path in state_paths(self.folder):
                 if state := read_state(path, with_arrays=False):
                     begun = missing.intersection(entry.run for entry in state.progress.runs)
-                    saved += state.progress.step * len(begun)
+                    saved += (state.progress.step - self.study.spec.start) * len(begun)
         return saved
 
 
@@ -213,13 +213,13 @@ def index_for(folder: Path, spec: SweepSpec) -> Index:
     return index.model_copy(update={"spec": joined})
 
 
-def prune_sweep(sweep: Sweep, out: Path, rules: Sequence[str]) -> None:
+def prune_sweep(sweep: Sweep, out: Path, rules: Sequence[str], half: bool = False) -> None:
     """A copy with all of its numbers, and in each cell only the weights that `rules` select."""
     _check_new(out)
     sweep.verify()
     kept = {study: select_checkpoints(study, rules) for study in sweep.studies}
     for study, checkpoints in kept.items():
-        prune(study, out / study.folder.name, checkpoints)
+        prune(study, out / study.folder.name, checkpoints, half)
     write_index(out, sweep.index.model_copy(update={"pruned": True}))
 
 

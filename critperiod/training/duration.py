@@ -20,6 +20,7 @@ START, COMPILING = 2.0, 60.0
 WATCHED = 1.5  # a page that draws the curves takes its share, if training has every core
 STACK_UPDATE = 0.0090  # whatever the number of runs in the stack; compiling removes it
 EXAMPLE, GROUP, FISHER = 0.0070 / 32, 0.00015, 0.10
+PROBE = 0.65  # of one checkpoint
 COMPILED_SHARE = 0.65  # of the cost of examples and groups
 
 
@@ -60,7 +61,7 @@ def forecast_in_turn(
 def will_compile(studies: Sequence[Work], cores: int, asked: Compile) -> list[bool]:
     """Kernels serve every study that has their shape, so all of those help to repay them."""
     shapes = [_shapes(*work) for work in studies]
-    updates = [spec.steps * len(runs) for spec, runs in studies]
+    updates = [spec.updates * len(runs) for spec, runs in studies]
     choices, compiler = [], has_compiler()
     for own, (_, runs) in zip(shapes, studies, strict=True):
         built = {model for model, batch in own if _is_built(model, batch)}
@@ -80,13 +81,14 @@ def _is_built(model: ModelSpec, batch: int) -> bool:
 
 def _work_seconds(spec: StudySpec, runs: Sequence[RunId], workers: int, compiled: bool) -> float:
     """Summed over the workers."""
-    evaluation = spec.evaluation
-    scored = evaluation.groups * len(spec.milestones)
-    scored += evaluation.curve_groups * (spec.steps // evaluation.every)
-    run = spec.steps * spec.training.batch * EXAMPLE + scored * len(evaluation.sets) * GROUP
+    evaluation, updates = spec.evaluation, spec.updates
+    scored = evaluation.groups * sum(step >= spec.start for step in spec.milestones)
+    scored += evaluation.curve_groups * (updates // evaluation.every + len(spec.close_ups))
+    run = updates * spec.training.batch * EXAMPLE + scored * len(evaluation.sets) * GROUP
     run *= COMPILED_SHARE if compiled else 1
-    run += FISHER * (spec.steps // evaluation.fisher_every + 1)
-    overhead, total = 0 if compiled else spec.steps * STACK_UPDATE, 0.0
+    run += FISHER * (updates // evaluation.fisher_every + 1)
+    run += PROBE * max(len(spec.probed_steps(arm)) for arm in spec.arms)
+    overhead, total = 0 if compiled else updates * STACK_UPDATE, 0.0
     for stack in plan_stacks(spec, runs, workers, on_cpu=True):
         model = spec.model_of(stack[0].arm)
         size = parameter_count(model) / parameter_count(ModelSpec())

@@ -26,7 +26,7 @@ def prepare(
     begun = [stack for stack in manifest.stacks if set(wanted).intersection(stack)]
     left = {*new, *(run for stack in begun for run in stack)} - set(manifest.finished)
     models = {spec.model_of(run.arm) for run in left}
-    chosen, why = choose_compiled(asked, workers, models, len(left) * (spec.steps - spec.start))
+    chosen, why = choose_compiled(asked, workers, models, len(left) * spec.updates)
     # Rounding depends on compiling, so runs that have begun go on as they were, unless told.
     open_to_choice = set(new) if asked == "auto" else left
     compiled = compiled | open_to_choice if chosen else compiled - open_to_choice

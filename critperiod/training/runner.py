@@ -143,7 +143,7 @@ def _train(
 
     def report() -> None:
         done = sum((steps[first] - spec.start) * len(stack) for first, stack in stacks.items())
-        on_progress(done, (spec.steps - spec.start) * sum(map(len, stacks.values())))
+        on_progress(done, spec.updates * sum(map(len, stacks.values())))
 
     report()
     # States wait on disk and only a few are out at once, so memory ignores the number of seeds.

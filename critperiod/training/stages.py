@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from critperiod.spec.study import StudySpec
 from critperiod.store import records
 from critperiod.store.records import RunId
 from critperiod.store.study import Checkpoint, Study
@@ -40,19 +39,14 @@ def compare_runs(study: Study, device: str) -> None:
         from critperiod.probe.likeness import measure_likeness
 
         arms = spec.contrasts[0]
-        found = measure_likeness(study, arms, study.seeds, _probed_steps(spec, arms[0]), device)
+        found = measure_likeness(study, arms, study.seeds, spec.probed_steps(arms[0]), device)
         write_document(study.folder / records.LIKENESS, found)
-
-
-def _probed_steps(spec: StudySpec, arm: str) -> list[int]:
-    kept = spec.kept_steps(arm)
-    return [0, *(step for step in kept if spec.probes == "all" or step in spec.readings.values())]
 
 
 def _probe_run(study: Study, run: RunId, pool: Pool, device: str) -> dict[str, bytes]:
     from critperiod.probe.checkpoints import weights_at
 
-    checkpoints = [Checkpoint(*run, step) for step in _probed_steps(study.spec, run.arm)]
+    checkpoints = [Checkpoint(*run, step) for step in study.spec.probed_steps(run.arm)]
     tasks = ((study.spec, each, weights_at(study, each), device) for each in checkpoints)
     results: dict[int, dict[str, pd.DataFrame]] = dict(pool.map(on_worker("probe"), tasks))
     return {

@@ -184,6 +184,6 @@ def test_the_stage_resumes_and_its_results_travel(probed, tmp_path):
     path.write_text(json.dumps(record))
     (copy / "likeness.json").unlink()
     assert len(open_study(copy).probes) < len(probed.probes)
-    shared = import_study(io.BytesIO(pack_study(run(copy, workers=1))), "file")
+    shared = import_study(io.BytesIO(pack_study(run(copy, seeds="0-2", workers=1))), "file")
     pd.testing.assert_frame_equal(shared.probes, probed.probes)
     assert (shared.likeness, shared.mechanism) == (probed.likeness, probed.mechanism)

@@ -87,4 +87,7 @@ def test_the_cell_of_an_unchanged_preset_had_the_shipped_studys_batches():
     cell, study = open_study("deprivation-map@grayscale-300_rate-0.001"), open_study("deprivation")
     for run, record in cell.runs.items():
         shipped = study.runs[run]
-        assert (record.initial_hash, record.order_hash) == (shipped.initial_hash, shipped.order_hash)
+        assert (record.initial_hash, record.order_hash) == (
+            shipped.initial_hash,
+            shipped.order_hash,
+        )

@@ -7,6 +7,7 @@ import pytest
 from tiny import tiny_spec
 
 from critperiod import CritperiodError, Lab, StudySpec, fork, open_study, run, summarize
+from critperiod.analysis.verdict import course_steps
 from critperiod.curriculum import schedule
 from critperiod.spec.fork import prolong, treat
 from critperiod.training.forks import fork_spec
@@ -67,7 +68,7 @@ def test_continuing_all_arms_moves_the_verdicts_last_reading(parent, tmp_path):
     child = fork(parent, steps=3, out=tmp_path / "longer", **ALONE)
     assert child.spec.readings == {"blocks": 4, "tail": 6, "extension": 8, "fork": 11}
     assert (list(child.spec.arms), child.spec.roles.extension) == (["early", "late"], "fork")
-    assert summarize(child)["reason"] == "A verdict needs 6 seed pairs, and there are 2."
+    assert course_steps(child.spec) == {"blocks": 4, "tail": 6, "extension": 11}
     grandchild = fork(child, "late", 11, steps=2, blur=2, out=tmp_path / "again", **ALONE)
     assert grandchild.metrics["step"].max() == 13
 

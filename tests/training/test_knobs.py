@@ -107,7 +107,7 @@ def test_a_spec_with_knobs_is_format_2_and_survives_toml(change):
     ("typed", "meant"), [("{ embedding.patch = 15 }", {"embedding.patch": 15}), ("1", {"all": 1})]
 )
 def test_decay_is_read_as_people_type_it(typed, meant):
-    text = dump_spec(tiny_spec()).replace("[arms.late]\n", f"[arms.late]\ndecay = {typed}\n")
+    text = f"{dump_spec(tiny_spec())}\n[arms.late]\ndecay = {typed}\n"
     assert parse_spec(text.encode(), "file").arms["late"].decay == meant
 
 

@@ -75,7 +75,7 @@ def _has_points(name: str) -> bool:
 
 def _show_state(name: str, spec: StudySpec, job: Job | None, snapshot: Snapshot | None) -> None:
     seeds = {*(snapshot.seeds if snapshot else ()), *(parse_numbers(job.seeds) if job else ())}
-    done, total = snapshot.done if snapshot else 0, len(seeds) * len(spec.arms) * spec.steps
+    done, total = snapshot.done if snapshot else 0, len(seeds) * len(spec.arms) * spec.updates
     state, growth = "finished" if done == total else "interrupted", ""
     ended_well = done == total and not (job and job.state != "finished")
     if ended_well and snapshot and len(seeds) < MIN_PAIRS and not snapshot.study.manifest.pruned:

@@ -67,7 +67,7 @@ def show_timeline(spec: StudySpec) -> None:
     size = " to ".join(f"{count:,}" for count in dict.fromkeys((sizes[0], sizes[-1])))
     caption = (
         f"The curriculum of {spec.name}: each row is an arm, one order of training. "
-        f"{spec.steps:,} updates a run, {size} parameters."
+        f"{spec.updates:,} updates a run, {size} parameters."
     )
     named = {stream.clause_order: name for name, stream in reversed(spec.streams.items())}
     if len(named) == 2:
