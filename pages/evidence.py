@@ -2,9 +2,10 @@
 
 import streamlit as st
 
+from critperiod.analysis.recovery import timed_from
 from critperiod.report import figures
 from critperiod.report.findings import findings
-from critperiod.report.markdown import FISHER_NOTE, markdown, means_table
+from critperiod.report.markdown import FISHER_NOTE, markdown, means_table, recovery_text
 from critperiod.report.paper import LIMITS, is_papers_design
 from critperiod.report.verdicts import verdict_text
 from critperiod.ui import url
@@ -38,6 +39,9 @@ def show_study(view: str) -> None:
     if view == "verdict":
         with st.container(border=True):
             st.markdown(cached(verdict_text, study))
+        if timed_from(study.spec):
+            st.subheader("How soon each arm recovers", anchor=False)
+            st.markdown(cached(recovery_text, study))
         if study.spec.contrasts:
             show_figure(*cached(figures.contrast_figure, (study,), metric))
         if is_papers_design(study):

@@ -18,8 +18,8 @@ LIMITS = (
     "This is a reconstruction from a summary of the paper, not an independent replication. Its "
     "recipe was chosen because the paper's pattern appears under it.",
     "The paper's margin formula and scale are unknown, so only directions compare.",
-    "The head-start and deprivation studies were designed to show their effects. They show that "
-    "the method can detect one, not that such effects are common.",
+    "The head-start, deprivation and closed-window studies were designed to show their effects. "
+    "They show that the method can detect one, not that such effects are common.",
     "“Lasting” means as long as the extension. A gap that is not clear is not shown to be absent.",
     "Nothing here speaks of biological maturation, of children, or of large pretrained models.",
 )

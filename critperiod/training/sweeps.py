@@ -18,6 +18,7 @@ from critperiod.training.compile_choice import Compile
 from critperiod.training.jobs import forget_ended_jobs
 from critperiod.training.runner import OnProgress, run
 from critperiod.training.sweep_plan import describe_plan, find_workforce, repay_compiling_together
+from critperiod.world.deficits import Deficit
 
 OnText = Callable[[str], None]
 
@@ -36,6 +37,7 @@ def sweep(
     compile: Compile = "auto",
     on_progress: OnProgress | None = None,
     on_note: OnText | None = None,
+    deficits: Mapping[str, Deficit] | None = None,
 ) -> Sweep:
     """Train a study for each combination of the values in `vary`, and return the sweep.
 
@@ -44,7 +46,9 @@ def sweep(
     spec, folder = resolve_sweep(study, vary or {}, out, seeds, fixed, arms)
     if on_note:
         on_note(describe_plan(spec, folder, find_workforce(device, workers, scheduler), compile))
-    return train_sweep(spec, folder, device, workers, scheduler, compile, on_progress, on_note)
+    return train_sweep(
+        spec, folder, device, workers, scheduler, compile, on_progress, on_note, deficits
+    )
 
 
 def resolve_sweep(
@@ -81,12 +85,13 @@ def train_sweep(
     compile: Compile = "auto",
     on_progress: OnProgress | None = None,
     on_note: OnText | None = None,
+    deficits: Mapping[str, Deficit] | None = None,
 ) -> Sweep:
     """Raises only for what is no single cell's fault, and if no cell could be trained."""
     if compile not in get_args(Compile):
         raise CritperiodError(f"compile: {compile!r} is not one of {', '.join(get_args(Compile))}")
     force = find_workforce(device, workers, scheduler)
-    train = partial(run, device=device, workers=workers, scheduler=scheduler)
+    train = partial(run, device=device, workers=workers, scheduler=scheduler, deficits=deficits)
     index_for(folder, spec)  # refuse before leaving a lock file in someone's folder
     with locked(folder):
         write_index(folder, index := index_for(folder, spec))

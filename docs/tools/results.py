@@ -3,18 +3,31 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from critperiod import open_study
+from critperiod import Study, open_study, open_sweep
+from critperiod.analysis.recovery import timed_from
 from critperiod.report import markdown as parts
+from critperiod.report import sweeps
 from critperiod.report.causal import causal_text, causal_title
 from critperiod.report.findings import findings
+from critperiod.report.inside import color_rows, describe_transplants
 from critperiod.report.paper import PUBLISHED_NOTE
 from critperiod.report.provenance import describe_flags, provenance
 from critperiod.report.summary import measures_bias
 from critperiod.report.verdicts import verdict_text
+from critperiod.store.sweeps import Sweep
 
 PAGE = Path(__file__).parents[1] / "results.md"
-MAIN = ("paper", "head-start", "deprivation", "paper-catt")
+MAIN = (
+    "paper",
+    "head-start",
+    "deprivation",
+    "paper-film",
+    "deprivation-film",
+    "closed-window",
+    "paper-catt",
+)
 OTHERS = (
+    "treatments",
     "paper-cosine",
     "paper-reversed",
     "paper-onset",
@@ -22,6 +35,7 @@ OTHERS = (
     "confounded-dial",
     "confounded",
 )
+SWEEPS = ("deprivation-map", "paper-map")
 INTRODUCTION = """\
 `make results` writes this page from the shipped studies; [Method](method.md) defines the terms.
 Gaps are paired by seed, with 95% intervals, on color swaps of the held-out split (the rare split in
@@ -32,24 +46,46 @@ and ✓ marks those clear of 0. `critperiod report STUDY --out DIR` adds figures
 def sections() -> Iterator[str]:
     yield from ("# Results", INTRODUCTION)
     yield from ("## Beside the paper", PUBLISHED_NOTE, parts.table(findings(open_study)))
-    for study in map(open_study, MAIN + OTHERS):
-        yield from (f"## `{study.name}`", f"{study.spec.description} {provenance(study)}")
-        if study.flagged:
-            yield f"{describe_flags(study.flagged)} They are included below."
-        if study.name in MAIN:
-            yield verdict_text(study)
-        yield parts.contrast_table(study)
-        if measures_bias(study):
-            yield from ("One-sided accuracy:", parts.bias_text(study))
-        elif study.name in MAIN or study.spec.onset_of:
-            yield from ("Mean margin / text score, by foil:", parts.means_table(study))
-        for result in study.causal_results:
-            yield f"### Causal test: {causal_title(result)}"
-            yield from (causal_text(result), parts.causal_table(result))
+    for name in MAIN + OTHERS:
+        yield from study_sections(open_study(name))
+    for name in SWEEPS:
+        yield from sweep_sections(open_sweep(name))
+
+
+def study_sections(study: Study) -> Iterator[str]:
+    yield from (f"## `{study.name}`", f"{study.spec.description} {provenance(study)}")
+    if study.flagged:
+        yield f"{describe_flags(study.flagged)} They are included below."
+    if study.name in MAIN:
+        yield verdict_text(study)
+    yield parts.contrast_table(study)
+    if measures_bias(study):
+        yield from ("One-sided accuracy:", parts.bias_text(study))
+    elif study.name in MAIN or study.spec.onset_of:
+        yield from ("Mean margin / text score, by foil:", parts.means_table(study))
+    if timed_from(study.spec):
+        yield parts.recovery_text(study)
+    if not study.probes.empty:
+        yield from ("### Inside the models", parts.inside_text(study))
+    if study.name == "closed-window":
+        yield "Late's mean text score at the end, by the two colors swapped:"
+        yield parts.table(color_rows(study, "late"))
+    for result in study.causal_results:
+        yield f"### Causal test: {causal_title(result)}"
+        yield from (causal_text(result), parts.causal_table(result), describe_transplants(result))
+
+
+def sweep_sections(sweep: Sweep) -> Iterator[str]:
+    base = sweep.spec.study
+    yield f"## `{sweep.name}`"
+    yield f"A [sweep](sweeps.md) of {base.title}, on seeds {base.seeds}. {sweeps.overview(sweep)}"
+    yield from (sweeps.cell_problems(sweep), sweeps.table_note(sweep))
+    for foil in base.evaluation.foils:
+        yield from (f"On {foil} foils:", sweeps.cell_table(sweep, foil))
 
 
 def page() -> str:
-    return "\n\n".join(sections()) + "\n"
+    return "\n\n".join(filter(None, sections())) + "\n"
 
 
 if __name__ == "__main__":

@@ -59,8 +59,8 @@ def test_a_gap_that_fades_is_no_other_side(name):
 
 
 def test_no_shipped_interval_contradicts_its_p():
-    for folder in SHIPPED.iterdir():
-        for row in summarize(folder)["contrasts"]:
+    for manifest in SHIPPED.glob("*/study.json"):
+        for row in summarize(manifest.parent)["contrasts"]:
             clear = row["low"] is not None and (row["low"] > 0 or row["high"] < 0)
             assert clear == (row["p"] < 0.05)
 
