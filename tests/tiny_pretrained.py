@@ -4,7 +4,10 @@ import torch
 import transformers
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
-WORDS = ["<s>", "</s>", "<pad>", "<unk>", "a", "big", "red", "green", "blue", "cup", "mat", "dog", "cat", "on", ".", "left", "of", "above"]
+WORDS = [
+    *("<s>", "</s>", "<pad>", "<unk>", "a", "big", "red", "green", "blue"),
+    *("cup", "mat", "dog", "cat", "on", ".", "left", "of", "above"),
+]
 _TOWER = {
     "hidden_size": 16,
     "intermediate_size": 16,

@@ -5,7 +5,14 @@ from typing import Annotated, Any
 
 import typer
 
-from critperiod.cli.common import DeviceOption, JsonOption, StudyArgument, print_json, print_text
+from critperiod.cli.common import (
+    DeviceOption,
+    JsonOption,
+    StudyArgument,
+    note,
+    print_json,
+    print_text,
+)
 from critperiod.cli.progress import progress_shown
 from critperiod.errors import CritperiodError
 
@@ -64,11 +71,13 @@ def audit(
     choices = as_choices(caption or (), foil or (), image, "", id, answer, where, by, header)
     with progress_shown() as show:
         summary, found = audit_file(file, choices, language_model, balanced, device, show)
+    from critperiod.report.columns import describe_columns
     from critperiod.report.pairs import audit_text
 
     if as_json:
         print_json(summary)
     elif rows:
+        note("\n".join(describe_columns(summary)))
         print_text(rows_csv(found), end="")
     else:
         print_text(audit_text(summary))

@@ -1,7 +1,7 @@
 """Is a set of generated groups fair? The checks read only its scenes and words."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -147,11 +147,11 @@ def _leaks(groups: Groups, held_out: Sequence[str], split: Split) -> tuple[Flags
 
 
 def _repeats(groups: Groups) -> Flags:
-    """Groups with the same pixels and captions as an earlier one, whichever side is called A."""
+    """Groups with the same scenes and captions as an earlier one, whichever side is called A."""
     sides = np.concatenate(
         [
-            np.column_stack([*astuple(scenes), groups.words[:, side]])
-            for side, scenes in enumerate((groups.a, groups.b))
+            np.column_stack([its.color, its.shape, its.cell, its.pose, groups.words[:, side]])
+            for side, its in enumerate((groups.a, groups.b))
         ]
     )
     table = pd.DataFrame(sides)

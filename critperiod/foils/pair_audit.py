@@ -133,6 +133,7 @@ def audit_pairs(
     table["given_away_by"] = _given_away(rules.leads, blind)
     if likelihoods is not None:
         table[["caption_log_probability", "foil_log_probability"]] = likelihoods[..., 0].T
+        table[["caption_per_token", "foil_per_token"]] = likelihoods[..., 1].T
     return PairAudit(pairs, table, blind, rules, likelihoods)
 
 

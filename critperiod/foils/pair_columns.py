@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from critperiod.errors import CritperiodError
@@ -17,7 +18,7 @@ PAIRS = Layout(
         "foil": [
             *("foil", "negative_caption", "false_caption", "negative", "neg_caption"),
             *("foil_caption", "hard_negative", "sentence_bad", "foils", "negative_captions"),
-            *("negatives", "hard_negatives"),
+            *("negatives", "hard_negatives", "hard_negs"),
         ],
         "options": ["caption_options", "options", "choices", "candidates", "option", "choice"],
         "answer": ["correct_answer", "answer", "answer_index", "correct_index", "correct", "label"],
@@ -50,9 +51,11 @@ def pair_columns(table: Table, choices: Choices) -> PairColumns:
         raise CritperiodError(f"the column {both.pop()} cannot be both caption and foil")
 
     def usual(role: str) -> list[str]:
-        return _numbered(table, PAIRS.roles[role], {name for names in picked for name in names})
+        taken = chain(captions, foils, answer, images, foil_image)
+        return _numbered(table, PAIRS.roles[role], set(taken))
 
-    foils = foils or ([] if answer else usual("foil"))
+    if not foils and not answer:
+        foils = usual("foil") or _lone_second(table, usual("caption"), captions)
     options: list[str] = []
     if foils:
         captions = captions or usual("caption")
@@ -64,11 +67,13 @@ def pair_columns(table: Table, choices: Choices) -> PairColumns:
             raise _ask(table, "no caption")
     else:
         answer = answer or [name for name in usual("answer")[:1] if _may_be_answer(table, name)]
-        options, captions = captions or usual("options") or usual("caption"), []
-        named = bool(choices.caption or answer)
-        if not options or not _are_options(table, options, named, usual("caption")):
-            raise _ask(table, "no foil" if options else "no caption and no foil")
-    images = images or usual("image")
+        offered = [captions] if captions else [*filter(None, map(usual, ("options", "caption")))]
+        named = bool(captions or answer)
+        fitting = [each for each in offered if _are_options(table, each, named, usual("caption"))]
+        if not fitting:
+            raise _ask(table, "no foil" if offered else "no caption and no foil")
+        options, captions = fitting[0], []
+    images = images or [name for name in usual("image") if not table.holds_lists(name)]
     if len(images) != len(options) or foil_image:
         paired = len(images) == 2 and len(captions) == len(foils) == 1
         foil_image = foil_image or usual("foil_image")[:1] or (images[1:] if paired else [])
@@ -93,6 +98,12 @@ def _numbered(table: Table, names: Sequence[str], taken: Collection[str]) -> lis
                 found, key=lambda column: (number_of(column) is not None, number_of(column))
             )
     return []
+
+
+def _lone_second(table: Table, found: list[str], chosen: list[str]) -> list[str]:
+    """Beside a true caption of another name, as in `positive,caption_1`, that is the foil."""
+    is_lone = not chosen and [tidy(column) for column in found] == ["caption1"]
+    return found if is_lone and _numbered(table, PAIRS.roles["caption"], found) else []
 
 
 def _are_options(table: Table, columns: list[str], named: bool, captions: list[str]) -> bool:

@@ -144,7 +144,8 @@ class _RowReader:
             if answer and len(names) == len(texts) and answer.casefold() in folded:
                 return folded.index(answer.casefold())
         raise CritperiodError(
-            f"{self._places[row]}: the answer {quote(answer)} is none of its {len(texts)} options"
+            f"{self._places[row]}: the answer {quote(answer)} is none of its {len(texts)} "
+            "options; if that column holds no answers, choose the caption and the foil"
         )
 
 
@@ -156,7 +157,8 @@ def _whole(cell: Any) -> int | None:
 def _cells(table: Table, column: str) -> list[Any]:
     """A CSV file holds a list as it prints: ['a', 'b']. Only its quoted texts are read."""
     cells = table.values(column)
-    if not all(isinstance(cell, str) and _WRITTEN_LIST.fullmatch(cell) for cell in cells if cell):
+    filled = [cell for cell in cells if cell not in (None, "")]
+    if not filled or not all(isinstance(c, str) and _WRITTEN_LIST.fullmatch(c) for c in filled):
         return cells
     try:
         return [[*map(ast.literal_eval, re.findall(_QUOTED, cell or ""))] for cell in cells]

@@ -113,7 +113,7 @@ def _snapshot(name: str, **options: Any) -> Any:
     from huggingface_hub.utils import disable_progress_bars, logging  # type: ignore[attr-defined]
 
     repository, _, revision = name.partition("@")
-    logging.set_verbosity(logging.ERROR)
+    logging.set_verbosity_error()  # type: ignore[no-untyped-call]
     try:
         with disable_progress_bars():
             return snapshot_download(

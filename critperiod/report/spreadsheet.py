@@ -6,10 +6,13 @@ import pandas as pd
 
 # Some programs start a new row at any line break, even inside quotes.
 _BEFORE_FORMULA = re.compile(r"^(?=[-=+@\t\r])|(?<=[\r\n])(?=[-=+@])")
+_NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?(e[-+]?[0-9]+)?", re.IGNORECASE)
 
 
 def _as_text(value: object) -> object:
-    return _BEFORE_FORMULA.sub("'", value) if isinstance(value, str) else value
+    if not isinstance(value, str) or _NEGATIVE_NUMBER.fullmatch(value):
+        return value  # the numbers of a user's CSV file are texts here, and must stay numbers
+    return _BEFORE_FORMULA.sub("'", value)
 
 
 def to_csv(table: pd.DataFrame) -> str:

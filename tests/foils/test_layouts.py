@@ -10,6 +10,7 @@ from critperiod.foils.marks import Marks
 from critperiod.foils.pair_exports import pairs_json, pairs_table
 from critperiod.foils.pair_files import Pair, read_pairs
 from critperiod.foils.tables.table import Choices
+from critperiod.report.spreadsheet import to_csv
 
 VOTED = [
     {"caption": "a dog", "foil": "a big dog", "votes": {"yes": 3}, "kind": "add", "ok": True},
@@ -41,6 +42,10 @@ def read(rows, **choices):
             {},
             "tx uy",
         ),
+        ("positive,caption_1\nt,a", {}, "ta"),
+        ("options,caption_0,caption_1\nnone,t,a", {}, "ta"),
+        ("caption,foil,filename\nt,a,\n```,b,", {}, "ta ```b"),
+        ([{"caption": "t", "foil": "a", "img": [[0, 255]]}], {}, "ta"),
         ("label,caption_0,caption_1\nanimals,t,a", {}, "ta"),
         ([{"p": "a", "q": "t", "gt": 1}], {"caption": ("p", "q"), "answer": "gt"}, "ta"),
         ([["0.png", "t", "1.png", "a"]], {"caption": ("1",), "foil": ("3",)}, "ta"),
@@ -110,6 +115,11 @@ def test_an_export_keeps_the_other_columns_and_reads_back_the_same():
     )
     assert read(kept).pairs == [file.pairs[1]]
     assert pairs_table(file, [0, 1])["votes.yes"].tolist() == [3, 10]
+
+
+def test_an_export_leaves_negative_numbers_as_numbers():
+    file = read("caption,foil,score\n-1+1,b,-0.5")
+    assert to_csv(pairs_table(file, [0])).splitlines()[1] == "0,'-1+1,b,,-0.5"
 
 
 def test_saved_marks_land_only_on_the_same_pairs():

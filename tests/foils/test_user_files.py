@@ -115,6 +115,7 @@ def test_workbooks_parquet_and_data_frames_give_the_same_pairs():
     ("text", "texts"),
     [
         ("| caption | foil |\n|:--|---:|\n| a \\| b | c |\n", [("a | b", "c")]),
+        ('caption,foil\n"a, b\nc, d",e\n"f, g\n",h', [("a, b\nc, d", "e"), ("f, g\n", "h")]),
         ('caption\tfoil\n"Stop" sign\tA "stop" sign', [('"Stop" sign', 'A "stop" sign')]),
         ('caption\tfoil\n"""Stop"" sign"\t"a\nb"', [('"Stop" sign', "a\nb")]),
         ('caption\tfoil\n"a\tb\nc\td\n32"\t40"', [('"a', "b"), ("c", "d"), ('32"', '40"')]),
@@ -170,7 +171,7 @@ def test_any_text_survives_both_formats(texts):
         (b" \n", "empty"),
         (b"caption,foil\n", "no rows"),
         (b"title\ncaption,other\na,b", "no foil column.*0 'caption' \\('a'\\), 1 'other'"),
-        (b"a dog,a cat", "no caption and no foil column"),
+        (b"a dog,a cat\na cow,a hen", "no caption and no foil column"),
         (b'caption,foil\n"a,b\nc,d\n32",e', "quotation mark joins lines 2 to 4"),
         (b"caption,foil\na,b\ncaption,negative_caption\nc,d", "line 3 is another header"),
         (b"```\na\n```\n```\nb\n```", "several Markdown code blocks"),

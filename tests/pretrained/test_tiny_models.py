@@ -90,7 +90,7 @@ def test_a_stop_loses_nothing_and_a_repeat_needs_no_model(models, file, tmp_path
     result = score(pairs, model=models.CLIP, images=tmp_path, on_progress=stop_once)
     assert counts[:5] == [0, 8, 8, 16, 20]
     assert "cut to the length that the model reads: 1." in result["notes"][-1]
-    monkeypatch.setattr(scoring, "_matcher", None)
+    monkeypatch.setattr(scoring, "_matcher", lambda *_: pytest.fail("the model was loaded"))
     (tmp_path / "0.png").rename(tmp_path / "renamed.png")
     pairs.loc[0, "image"] = "renamed"
     assert score(pairs, model=models.CLIP, images=tmp_path) == result
@@ -134,8 +134,8 @@ def test_what_cannot_be_used_gets_one_message(models, file, cli, tmp_path, monke
 def test_a_download_names_its_size_first_and_a_copy_serves_offline(models, monkeypatch):
     heard, reachable = [], True
 
-    def hub(name, *, dry_run=False, local_files_only=False, tqdm_class=None, **_):
-        if not reachable and not (local_files_only and name == "owner/model"):
+    def hub(name, *, dry_run=False, tqdm_class=None, **_):
+        if not reachable and (dry_run or name != "owner/model"):  # else it gives its copy
             raise OSError("no connection")
         if dry_run:
             return [
@@ -152,5 +152,5 @@ def test_a_download_names_its_size_first_and_a_copy_serves_offline(models, monke
     assert heard[-1][1] == 2e6
     reachable = False
     assert sources.fetch("owner/model", print).folder == models.language
-    with pytest.raises(CritperiodError, match="cannot get owner/other.*no connection"):
+    with pytest.raises(CritperiodError, match=r"cannot get owner/other.*no connection"):
         sources.fetch("owner/other", print)

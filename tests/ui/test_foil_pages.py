@@ -45,20 +45,21 @@ def test_training_foils_are_audited():
 
 
 def test_a_bad_upload_is_named_and_marks_return_with_their_file():
-    good = ("good.csv", b"caption,foil\na dog,a cat\na cow,a hen\n", "text/csv")
+    good = "caption,foil\na dog,a cat\na cow,a hen\n"
     app = run_page("foils")
     assert "made-up example" in said(app.info)
-    app.file_uploader[0].set_value(good).run()
+    send(app, good)
     app.radio[1].set_value("Reject").run()
-    app.file_uploader[0].set_value(("bad.csv", b"caption,foil\na dog,\n", "text/csv")).run()
+    send(app, "caption,foil\na dog,\n", "bad.csv")
     assert (said(app.error), metrics(app)) == ("bad.csv: line 2 has no foil", {})
-    app.file_uploader[0].set_value(good).run()
+    send(app, good)
     assert [radio.value for radio in app.radio] == ["Keep", "Reject"]
     assert metrics(run_page("foils"))["Pairs"] != metrics(app)["Pairs"]  # another visitor
 
 
 def send(app, text, name="f.csv"):
-    app.file_uploader[0].set_value((name, text.encode(), "text/csv")).run()
+    uploader = (app.sidebar.file_uploader or app.file_uploader)[0]
+    uploader.set_value((name, text.encode(), "text/csv")).run()
     assert [error.value for error in app.exception] == []
 
 

@@ -69,18 +69,21 @@ def _parsed(text: str, start: int, header: str, delimiter: str, literal: bool = 
             yield line
 
     names = _split(header, delimiter)
+    # A space is data, unless the header shows that one follows every delimiter.
+    spaced = all(name.startswith(" ") for name in names[1:] if name)
+    # The commas and semicolons of prose have a space after them.
+    between = re.compile(re.escape(delimiter) + r"(?!\s)" * (delimiter in ",;" and not spaced))
     reader = csv.reader(
         source(),
         delimiter=delimiter,
         quoting=csv.QUOTE_NONE if literal else csv.QUOTE_MINIMAL,
-        # A space is data, unless the header shows that one follows every delimiter.
-        skipinitialspace=all(name.startswith(" ") for name in names[1:] if name),
+        skipinitialspace=spaced,
         strict=True,
     )
     line = start + 1
     try:
         for cells in reader:
-            widths = [each.count(delimiter) + 1 for each in taken if each.strip()]
+            widths = [len(between.split(each.strip("\r\n"))) for each in taken if each.strip()]
             if len(widths) > 1 and widths[0] >= len(names) and widths[-1] >= len(names) > 1:
                 raise CritperiodError(
                     f"a quotation mark joins lines {line} to {line + len(taken) - 1}, which look "

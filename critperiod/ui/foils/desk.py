@@ -46,9 +46,7 @@ class Desk:
     choices: dict[str, Choices] = field(default_factory=dict)  # by a file's digest
     marks: dict[Hashable, Marks] = field(default_factory=dict)
     outcomes: dict[Hashable, dict[str, Any]] = field(default_factory=dict)  # by job, then model
-    sets: dict[str, str] = field(
-        default_factory=dict
-    )  # what scores with plain ids are said to be for
+    sets: dict[str, str] = field(default_factory=dict)  # said to be that of a file's plain ids
     latest: str = ""  # the name of the file or model that came last
 
     @property

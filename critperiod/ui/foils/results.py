@@ -1,6 +1,7 @@
 """Choosing among a visitor's scores, and showing their metrics, parts and comparison."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import pandas as pd
 import streamlit as st
@@ -41,7 +42,7 @@ def pick_result(offers: Offers) -> Result:
     if isinstance(offer, Upload):
         return Result(name, read_and_ask(offer, SCORES, SCORE_ROLES, scores_in))
     st.caption(as_is(" ".join([f"{offer.name}, revision {offer.revision[:7]}.", *offer.notes])))
-    return offer
+    return replace(offer, name=name)  # two revisions of one model are two offers
 
 
 def show_metrics(result: Result, across: int) -> None:
@@ -79,7 +80,7 @@ def show_parts(result: Result) -> None:
 
 def show_comparison(result: Result, offers: Offers, shipped: Sequence[Result] = ()) -> None:
     """With the latest of the other `offers`, or with `shipped` scores if those are chosen."""
-    others = [name for name, offer in offers.items() if result.name != name and offer is not result]
+    others = [name for name in offers if name != result.name]
     rivals = {**offers, **{f"{each.name} (shipped)": each for each in shipped}}
     names = [*reversed(others), *list(rivals)[len(offers) :]]
     if not names:

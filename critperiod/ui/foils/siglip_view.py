@@ -78,7 +78,8 @@ def _pick_checkpoints(study: Study) -> list[Checkpoint]:
 
 
 def _own_scores(study: Study, checkpoint: Checkpoint) -> np.ndarray:
-    from critperiod.probe.scoring import load_model, score_sets  # only now: torch loads slowly
+    from critperiod.probe.checkpoints import load_model  # only now: torch loads slowly
+    from critperiod.probe.scoring import score_sets
 
     use_one_thread()
     sets = [chosen.groups(siglip.GROUPS) for chosen in siglip.SETS.values()]
