@@ -31,7 +31,8 @@ class Pictured(NamedTuple):
         """`scores` are those of the complete pairs."""
         file, (_, sets) = self.file, set_names(self.file.table)
         keys = [key_of(sets[file.rows[i]] if sets else "", file.pairs[i].id) for i in self.complete]
-        return named_scores(keys, scores, [file.labels[i] for i in self.complete if file.labels])
+        labels = [file.labels[i] for i in self.complete if file.labels]
+        return named_scores(keys, scores, labels, [[p.caption, p.foil] for p in self.pairs])
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,17 @@ def join_images(file: PairFile, files: ImageFiles) -> Pictured:
             f"The first is id {quote(file.pairs[index].id)}. {images.missing[name]}"
         )
     return Pictured(file, images, [i for i in range(len(names)) if i not in lacking], problem)
+
+
+def find_pairs(scored: Scored, file: PairFile) -> list[int]:
+    """The pair that each score is for."""
+    if scored.set_name and scored.set_name not in set_names(file.table)[1]:
+        raise CritperiodError(f"these scores are for the exported groups {scored.set_name}")
+    index_of = {pair.id: index for index, pair in enumerate(file.pairs)}
+    if strange := [key for key in scored.ids if key not in index_of]:
+        raise CritperiodError(f"id {quote(strange[0])} is not among your pairs")
+    scored.check_texts({pair.id: [pair.caption, pair.foil] for pair in file.pairs})
+    return [index_of[key] for key in scored.ids]
 
 
 def describe_elsewhere(images: JoinedImages) -> list[str]:

@@ -1,7 +1,7 @@
 """Another model's scores, in wide or long rows, for two images a group or for one."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -22,6 +22,7 @@ from critperiod.foils.tables.table import (
     as_text,
     quote,
 )
+from critperiod.foils.words import words_of
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -42,6 +43,7 @@ SCORES = Layout(
 )
 
 _LARGEST = 1e100  # beyond it, sums of squares overflow
+_TEXTS = ("caption", "foil")  # the columns in which saved scores repeat their pairs
 _SIDES = dict.fromkeys(("c", "c0", "caption"), CELLS[0]) | dict.fromkeys(
     ("f", "c1", "foil"), CELLS[1]
 )
@@ -55,6 +57,17 @@ class Scored:
     scores: NDArray[np.float64]  # (group, image, caption), with one image or two
     set_name: str = ""  # of the exported groups that they are for, if that is known
     labels: list[str] = field(default_factory=list)  # to break results down by
+    texts: dict[str, list[str]] = field(default_factory=dict)  # by id, if its pair's are known
+
+    def check_texts(self, others: Mapping[str, list[str]]) -> None:
+        """Most files count their ids from 0, so a shared id need not mean a shared pair."""
+        for key in (key for key in self.ids if key in self.texts and key in others):
+            for ours, theirs in zip(self.texts[key], others[key], strict=True):
+                if words_of(ours) != words_of(theirs):
+                    raise CritperiodError(
+                        f"these are not the same pairs: id {quote(key)} has {quote(ours)} in one "
+                        f"file and {quote(theirs)} in the other"
+                    )
 
     def table(self) -> "DataFrame":
         """As wide rows."""
@@ -95,17 +108,24 @@ def scores_in(table: Table, choices: Choices) -> tuple[Scored, Columns]:
     if _ends_in_summary(keys, scores):
         place = table.places[entries[-1].row]
         notes.append(f"Left out {place}, which is a summary: {quote(keys.pop())}.")
-    labels = [selection.labels[groups[key][CELLS[0]].row] for key in keys if selection.labels]
+    rows = [groups[key][CELLS[0]].row for key in keys]
+    labels = [selection.labels[row] for row in rows if selection.labels]
     taken = {role: [name] for role, name in columns.items()} | selection.columns
-    return named_scores(keys, scores[: len(keys)], labels), table.read_as(taken, notes)
+    texts = []
+    if set(_TEXTS) <= set(table.columns) - set(columns.values()):
+        captions, foils = map(table.labels, _TEXTS)
+        texts = [[captions[row], foils[row]] for row in rows]
+        taken |= {name: [name] for name in _TEXTS}
+    return named_scores(keys, scores[: len(keys)], labels, texts), table.read_as(taken, notes)
 
 
-def named_scores(keys: Sequence[str], scores: NDArray[np.float64], labels: list[str]) -> Scored:
+def named_scores(
+    keys: Sequence[str], scores: NDArray[np.float64], labels: list[str], texts: list[list[str]]
+) -> Scored:
     """Keys that all name one set become its name and plain ids."""
-    sets, ids = zip(*map(split_key, keys), strict=True)
-    if len(set(sets)) == 1:
-        return Scored(list(ids), scores, sets[0], labels)
-    return Scored(list(keys), scores, "", labels)
+    sets, plain = zip(*map(split_key, keys), strict=True)
+    name, ids = (sets[0], list(plain)) if len(set(sets)) == 1 else ("", list(keys))
+    return Scored(ids, scores, name, labels, dict(zip(ids, texts, strict=False)))
 
 
 def set_names(table: Table) -> tuple[str, list[str]]:

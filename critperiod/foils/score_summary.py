@@ -75,6 +75,7 @@ def compare(first: Scored, second: Scored) -> Comparison:
         raise CritperiodError(
             f"these scores are for different sets, {first.set_name} and {second.set_name}"
         )
+    first.check_texts(second.texts)
     where = {group: index for index, group in enumerate(second.ids)}
     shared = [index for index, group in enumerate(first.ids) if group in where]
     if not shared:

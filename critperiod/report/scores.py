@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from critperiod.analysis.notation import percent
+from critperiod.analysis.notation import counted, percent
 from critperiod.analysis.scores import CHANCE, Floats
 from critperiod.charts.digits import tell_apart
 from critperiod.foils.pair_scores import Result
@@ -73,12 +73,15 @@ def judge_siglip(table: pd.DataFrame) -> str:
     """From rows of model, foil, metric and value, with SigLIP's first."""
     passed = table[table["metric"] == "group"].set_index(["foil", "model"])["value"]
     changed, swapped = passed["color-word"], passed["color"]
-    ours = ", ".join(f"{name} {percent(share)}" for name, share in swapped.iloc[1:].items())
+
+    def ours(shares: "pd.Series[float]") -> str:
+        named = ", ".join(f"{name} {percent(share)}" for name, share in shares.iloc[1:].items())
+        return f" (our models: {named})" * bool(named)
+
     return (
-        f"SigLIP passes {percent(changed.iloc[0])} of the groups in which a color is replaced, and "
-        f"{percent(swapped.iloc[0])} of those in which two colors are swapped"
-        + f" (our models: {ours})" * bool(ours)
-        + "."
+        f"SigLIP passes {percent(changed.iloc[0])} of the groups in which a color is replaced"
+        f"{ours(changed)}, and {percent(swapped.iloc[0])} of those in which two colors are "
+        f"swapped{ours(swapped)}."
     )
 
 
@@ -100,10 +103,10 @@ def scores_text(summary: dict[str, Any]) -> str:
     if model := summary.get("model"):
         lines.append(f"Model: {model['name']}, revision {model['revision'][:7]}.")
     lines += [f"Set: {summary['set']}."] * bool(summary["set"])
-    counted = f"Groups: {summary['groups']:,}, of which {summary['ties']:,} with a tie."
-    lines += ["", f"{counted} Ties fail; intervals are 95%.", *_metric_lines(summary)]
+    total = f"Groups: {summary['groups']:,}, of which {summary['ties']:,} with a tie."
+    lines += ["", f"{total} Ties fail; intervals are 95%.", *_metric_lines(summary)]
     for label, part in summary.get("by", {}).items():
-        lines += ["", f"{label!r}: {part['groups']:,} groups", *_metric_lines(part)]
+        lines += ["", f"{label!r}: {counted(part['groups'], 'group')}", *_metric_lines(part)]
     if against := summary.get("against"):
         overlap = describe_overlap(against["groups"], against["unmatched"])
         lines += ["", f"Against {against['name']}, on {overlap}:", *against["notes"]]

@@ -111,7 +111,7 @@ def test_photographs_are_scored_from_upload_to_export(page, server, tmp_path):
     expect(page.get_by_role("button", name="Forget 1.jpg")).to_be_visible()
     settle(page)
     page.get_by_role("textbox", name="CLIP-like model").fill(str(model))
-    page.get_by_role("button", name="play_arrow Score").click()
+    page.get_by_role("button", name="Score", exact=True).click()
 
     failures = int((~expected["passes"]).sum())
     expect(page.get_by_text(f"Failures first: {failures} of 3")).to_be_visible()

@@ -97,6 +97,13 @@ def test_scores_name_their_set_by_key_or_by_column(cli, tmp_path):
         score(shape, against=color)
 
 
+def test_scores_of_other_pairs_are_not_compared():
+    ours = pd.DataFrame({"id": [0], "c0_i0": 2, "c1_i0": 1, "caption": "=a dog", "foil": "a cat"})
+    assert score(ours, against=ours.assign(caption="'=a dog"))["against"]["groups"] == 1
+    with pytest.raises(CritperiodError, match="not the same pairs: id '0' has 'a cat'"):
+        score(ours, against=ours.assign(foil="a hen"))
+
+
 def test_shipped_siglip_scores_are_for_todays_groups():
     shipped = siglip.shipped_results()
     assert list(shipped) == [chosen.name for chosen in siglip.SETS.values()]

@@ -113,8 +113,24 @@ def test_scores_find_the_set_that_they_name():
     shapes = GroupSet(World(), "held-out", "shape")
     app = run_page("score")
     send(app, f"id,c0_i0,c0_i1,c1_i0,c1_i1\n{shapes.name}.0,1,0,0,1")
-    assert "joined to 1 held-out groups (shape swap)" in said(app.caption)
+    assert "joined to 1 held-out group (shape swap)" in said(app.caption)
     assert "(shipped)" in said(app.caption)
+
+
+def test_scores_are_never_shown_beside_other_pairs():
+    def bring(text):
+        app.file_uploader[2].set_value(("s.csv", text.encode(), "text/csv")).run()
+
+    app = run_page("score", view="images")
+    send(app, "caption,foil\na dog,a cat")
+    bring("id,caption_score,foil_score\n0,2,1")
+    assert "Failures first: 0 of 1" in said(app.subheader)
+    send(app, "caption,foil\na cow,a hen")
+    assert metrics(app) == {}
+    bring("id,c0_i0,c1_i0,caption,foil\n0,2,1,a dog,a cat")
+    assert ("not the same pairs" in said(app.warning), said(app.subheader)) == (True, "")
+    bring("id,c0_i0,c1_i0\nseen.color.123abc.0,2,1")
+    assert ("for the exported groups" in said(app.warning), said(app.subheader)) == (True, "")
 
 
 def test_siglip_stands_beside_our_models_without_the_extra(monkeypatch):

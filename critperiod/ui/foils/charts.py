@@ -35,6 +35,7 @@ def models_chart(rows: pd.DataFrame, styles: dict[str, ArmStyle], title: str) ->
     names, legend = list(styles), alt.Legend(title=None, orient="top", columns=3)
     colors, markers = ([getattr(s, look) for s in styles.values()] for look in ("color", "marker"))
     labels = alt.Axis(labelColor=INK, labelFontSize=13, ticks=False, grid=True, tickBand="extent")
+    labels.labelExpr = "split(replace(datum.label, 'free ', 'free|'), '|')"  # too long for a line
     base = alt.Chart().encode(
         alt.Y("foil:N", sort=list(rows["foil"].unique()), title=None, axis=labels),
         alt.YOffset("model:N", sort=names),

@@ -5,6 +5,7 @@ from contextlib import suppress
 import numpy as np
 import streamlit as st
 
+from critperiod.analysis.notation import counted
 from critperiod.charts.groups import IMAGE, grid_picture, group_picture
 from critperiod.charts.picture import Picture, text, titled
 from critperiod.errors import CritperiodError
@@ -150,7 +151,7 @@ def _is_index(text: str, count: int) -> bool:
 
 
 def _in_words(chosen: GroupSet, count: int) -> str:
-    return f"{count:,} {chosen.split} groups ({FAMILY_NAMES[chosen.family].lower()})"
+    return f"{counted(count, f'{chosen.split} group')} ({FAMILY_NAMES[chosen.family].lower()})"
 
 
 def _in_order(scored: Scored, order: str, place: int) -> int:

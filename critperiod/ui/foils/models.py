@@ -26,6 +26,13 @@ class _Request(NamedTuple):
     to_download: int  # bytes that the visitor has not yet agreed to
 
 
+def why_no_models() -> str:
+    """Empty where a visitor can name one."""
+    if is_hosted():
+        return "This server is shared, so visitors cannot name a pretrained model."
+    return "" if sources.is_installed() else sources.HOW_TO_INSTALL
+
+
 def run_models(
     label: str,
     default: str,
@@ -34,11 +41,8 @@ def run_models(
     work: Callable[[Source, Progress], Outcome],
 ) -> dict[str, Outcome]:
     """What each model that the visitor has named made of this `job`, the latest last."""
-    if is_hosted():
-        st.caption("This server is shared, so visitors cannot name a pretrained model.")
-        return {}
-    if not sources.is_installed():
-        st.caption(as_is(sources.HOW_TO_INSTALL))
+    if reason := why_no_models():
+        st.caption(as_is(reason))
         return {}
     desk, state = current_desk(), st.session_state
     outcomes = desk.outcomes.setdefault(job, {})

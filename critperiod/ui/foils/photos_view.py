@@ -4,19 +4,19 @@ from dataclasses import replace
 
 import streamlit as st
 
+from critperiod.errors import CritperiodError
 from critperiod.foils import siglip
 from critperiod.foils.images import JoinedImages
 from critperiod.foils.pair_files import Pair
-from critperiod.foils.pair_scores import Result
+from critperiod.foils.pair_scores import Result, find_pairs
 from critperiod.foils.score_summary import narrowest_lead
-from critperiod.foils.tables.table import quote
 from critperiod.pretrained.scoring import score_pairs
 from critperiod.report.scores import describe_scores
 from critperiod.report.spreadsheet import to_csv
 from critperiod.ui.foils import own_pairs, results
 from critperiod.ui.foils.cards import SHEET, cards, show_pair
 from critperiod.ui.foils.desk import Upload
-from critperiod.ui.foils.models import run_models
+from critperiod.ui.foils.models import run_models, why_no_models
 from critperiod.ui.foils.uploads import PRIVACY
 from critperiod.ui.page import as_is
 from critperiod.ui.pickers import pick_sheet
@@ -32,11 +32,12 @@ def show_photos() -> None:
     with third:
         model_place = st.container()
         offers: dict[str, Result | Upload] = {}
-        offers |= results.upload_scores(
-            "Or bring scores, as `id,caption_score,foil_score`", "pair_scores"
-        )
+        if upload:
+            label = "Or bring scores, as `id,caption_score,foil_score`"
+            offers |= results.upload_scores(label, "pair_scores")
     if not (upload and images):
-        model_place.markdown("**3. A CLIP-like model** can be named once 1 and 2 are there.")
+        model_place.markdown("**3. Their scores**")
+        model_place.caption(as_is(why_no_models() or "Name a model once 1 and 2 are there."))
     if not upload:
         st.info(
             "Each row of your file names an image, a true caption and a false one, its foil. A "
@@ -58,18 +59,20 @@ def show_photos() -> None:
         return
 
     result = results.pick_result(offers)
-    index_of = {pair.id: index for index, pair in enumerate(file.pairs)}
-    strange = [each for each in result.scored.ids if each not in index_of]
-    indices = [] if strange else [index_of[each] for each in result.scored.ids]
+    try:
+        indices = find_pairs(result.scored, file)
+    except CritperiodError as error:
+        st.warning(as_is(f"No pair is shown beside these scores, because {error}."))
+        indices = []
+    if 0 < len(indices) < len(file.pairs):
+        st.caption(f"Pairs with no score: {len(file.pairs) - len(indices):,}.")
     if file.labels and indices:
         labels = [file.labels[index] for index in indices]
         result = replace(result, scored=replace(result.scored, labels=labels))
     results.show_metrics(result, across=6 if result.scored.scores.shape[1] == 2 else 2)
     results.show_parts(result)
     results.show_comparison(result, offers)
-    if strange:
-        st.warning(as_is(f"Id {quote(strange[0])} is not among your pairs, so none is shown."))
-    else:
+    if indices:
         pairs = [file.pairs[index] for index in indices]
         _show_failures_first(result, pairs, pictured.images if pictured else None)
 

@@ -19,6 +19,7 @@ PRIVACY = (
     f"{HOURS_KEPT} hours without use."
 )
 _MOST_LISTED = 3
+_WITH_EXAMPLES = ("pairs", "scores")  # the slots that show one while they are empty
 
 
 def receive(label: str, slot: str, take: Callable[[list[Upload]], None], **options: Any) -> None:
@@ -44,8 +45,11 @@ def upload(label: str, slot: str, several: bool = False, **options: Any) -> list
 
     def hold(files: list[Upload]) -> None:
         desk.files[slot] = files
+        if slot == "pairs":  # other pairs have the same ids, so the old scores would join them
+            desk.files.pop("pair_scores", None)
         if slot != "images":  # another table starts from its first sheet
-            url.write(sheet=None, place=None, **{f"own_{slot}": 1 if files else None})
+            named = {f"own_{slot}": 1 if files else None} if slot in _WITH_EXAMPLES else {}
+            url.write(sheet=None, place=None, **named)
 
     def take(new: list[Upload]) -> None:
         names = {file.name for file in new}
