@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from critperiod.errors import CritperiodError
 from critperiod.foils.pair_files import Pair, read_pairs
+from critperiod.foils.tables.table import quote
 
 _REJECT = "reject"
 
@@ -39,7 +40,12 @@ class Marks:
         file = read_pairs(data, name)
         if not (column := file.table.find(["mark"])):
             raise CritperiodError(f"{name} holds no marks: it has no column mark")
-        marks = file.table.labels(column)
+        marks = [mark.casefold() for mark in file.table.labels(column)]
+        for place, mark in zip(file.table.places, marks, strict=True):
+            if mark not in (_REJECT, "keep", ""):
+                raise CritperiodError(
+                    f"{name}: {place} is marked {quote(mark)}, not keep or reject"
+                )
         rejected = {
             p[:3] for p, row in zip(file.pairs, file.rows, strict=True) if marks[row] == _REJECT
         }

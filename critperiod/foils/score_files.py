@@ -103,7 +103,7 @@ def scores_in(table: Table, choices: Choices) -> tuple[Scored, Columns]:
             missing = ", ".join(sorted(set(wanted) - cells.keys()))
             raise CritperiodError(f"id {quote(key)} is missing {missing}")
     entries = [cells[cell] for cells in groups.values() for cell in wanted]
-    keys, scores = list(groups), _numbers(table, entries).reshape(len(groups), -1, 2)
+    keys, scores = list(groups), _numbers(table, entries, columns).reshape(len(groups), -1, 2)
     notes = list(selection.notes)
     if _ends_in_summary(keys, scores):
         place = table.places[entries[-1].row]
@@ -201,7 +201,7 @@ def _grouped(table: Table, entries: Iterator[_Entry]) -> dict[str, dict[str, _En
     return groups
 
 
-def _numbers(table: Table, entries: list[_Entry]) -> NDArray[np.float64]:
+def _numbers(table: Table, entries: list[_Entry], columns: dict[str, str]) -> NDArray[np.float64]:
     def place(index: int) -> str:
         return table.places[entries[index].row]
 
@@ -209,7 +209,8 @@ def _numbers(table: Table, entries: list[_Entry]) -> NDArray[np.float64]:
     for index in np.flatnonzero(~(np.abs(numbers) <= _LARGEST))[:1].tolist():
         _, key, cell, text = entries[index]
         problem = f"is {quote(text)}, not a finite number" if text else "is missing"
-        raise CritperiodError(f"{place(index)}: {cell} of id {quote(key)} {problem}")
+        name = columns.get(cell, cell)
+        raise CritperiodError(f"{place(index)}: {name} of id {quote(key)} {problem}")
     return numbers
 
 

@@ -122,18 +122,36 @@ def test_photographs_are_scored_from_upload_to_export(page, server, tmp_path):
     pd.testing.assert_frame_equal(exported, expected, atol=1e-4)
 
 
+# A socket's third protocol names its old session. Without it, that is as good as dropped.
+FORGETFUL_SOCKETS = """window.WebSocket = class extends WebSocket {
+    constructor(address, protocols) {
+        super(address, protocols.slice(0, 2));
+        window.socket = this;
+    }
+}"""
+
+
+def reconnect(page):
+    with page.expect_websocket() as opened:
+        page.evaluate("socket.close()")
+    opened.value.wait_for_event("framereceived")
+    settle(page)
+
+
 def test_files_and_marks_outlast_their_session(page, server):
-    """A reload starts a new session, as a reconnect does once the server has dropped the old."""
+    page.add_init_script(FORGETFUL_SOCKETS)
     visit(page, f"{server.url}/foils")
     upload(page, 0, "mine.csv", b"caption,foil,note\na dog,a cat,x\na cow,a hen,y\n")
     expect(page.get_by_role("button", name="2 kept, CSV")).to_be_visible()
     settle(page)
     page.get_by_text("Reject", exact=True).first.click()
     expect(page.get_by_role("button", name="1 kept, CSV")).to_be_visible()
-    page.reload()
-    expect(page.get_by_role("button", name="1 kept, CSV")).to_be_visible()
-    settle(page)
-    assert download(page, "1 kept, CSV") == b"id,caption,foil,filename,note\n1,a cow,a hen,,y\n"
+    kept = b"id,caption,foil,filename,note\n1,a cow,a hen,,y\n"
+    for new_session in (reconnect, lambda page: page.reload()):
+        new_session(page)
+        expect(page.get_by_role("button", name="1 kept, CSV")).to_be_visible()
+        settle(page)
+        assert download(page, "1 kept, CSV") == kept
 
     marks = download(page, "Save marks")
     page.get_by_role("button", name="Keep all").click()

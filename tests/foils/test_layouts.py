@@ -131,3 +131,5 @@ def test_saved_marks_land_only_on_the_same_pairs():
     assert later.rejected == set()
     with pytest.raises(CritperiodError, match="holds no marks"):
         later.load(json.dumps(VOTED).encode(), "m", pairs)
+    with pytest.raises(CritperiodError, match="line 3 is marked 'drop'"):
+        later.load(b"caption,foil,mark\na,b,Reject\nc,d,drop", "m", pairs)

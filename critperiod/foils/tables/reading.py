@@ -34,7 +34,8 @@ MAX_MEGABYTES = 50
 FORMATS = "CSV, JSON, JSON Lines, .xlsx or Parquet"
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # how .xlsx and .xls files begin
-_JSON = re.compile(r'\s*(\{|\[\s*[\[\]{"\d])')
+# After comments too, which then get JSON's own message.
+_JSON = re.compile(r'\s*+((//|#).*\s*+)*+(\{|\[\s*[\[\]{"\d])')
 _FENCE = re.compile(r"^[ \t]*(?:```|~~~)\w*[ \t]*(?=\r|$)", re.MULTILINE)
 _SUMMARY = re.compile(
     r"(grand |sub-?|overall )?(totals?|sum|mean|average|avg\.?|median|overall|std):?", re.IGNORECASE
