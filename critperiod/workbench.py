@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from critperiod.errors import CritperiodError
 from critperiod.foils.pair_files import PairFile, read_pairs
-from critperiod.foils.score_files import read_scores
+from critperiod.foils.score_files import read_scores, set_names
 from critperiod.foils.tables.reading import about_file, read_bytes
 from critperiod.foils.tables.table import Choices
 from critperiod.pretrained.sources import Progress, fetch
@@ -102,6 +102,9 @@ def score(
         pictured = _with_images(file, pairs, images)
         result, *others = _run([model, rival_model], pictured, device, on_progress or _quietly)
         rival = others[0] if others else rival
+        if column := set_names(pairs.table)[0]:  # the scores take their set's name from it
+            summary["columns"]["set"] = column
+            summary["ignored"] = [name for name in summary["ignored"] if name != column]
         summary["notes"] += [*describe_elsewhere(pictured.images), *result.notes]
         summary["model"] = {"name": result.name, "revision": result.revision}
     if out:

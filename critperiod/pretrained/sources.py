@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import re
+import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -17,7 +18,10 @@ from critperiod.store.access import attempt_to
 
 Progress = Callable[[str, int, int], None]  # a stage, how much of it is done, and of how much
 
-HOW_TO_INSTALL = "Pretrained models need an extra: pip install 'critperiod[pretrained]'"
+# This very Python's pip: another one would not find the installed package.
+HOW_TO_INSTALL = (
+    f'Pretrained models need an extra: {sys.executable} -m pip install "critperiod[pretrained]"'
+)
 DOWNLOADING = "Downloading"
 
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?(@[\w./-]+)?", re.ASCII)

@@ -1,5 +1,6 @@
 import json
 import math
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,8 +9,9 @@ from PIL import Image
 from reference import cut
 
 from critperiod import CritperiodError, score
+from critperiod.analysis.notation import share_with_interval
 from critperiod.foils import siglip
-from critperiod.foils.score_summary import tied
+from critperiod.foils.score_summary import summarize_scores, tied
 from critperiod.foils.sets import find_set
 from critperiod.foils.wording import read_caption
 from critperiod.model.inputs import stack_inputs
@@ -110,6 +112,16 @@ def test_shipped_siglip_scores_are_for_todays_groups():
     assert {(r.scored.scores.shape, len(r.revision)) for r in shipped.values()} == {
         ((128, 2, 2), 40)
     }
+
+
+def test_the_manual_gives_the_shipped_siglip_scores():
+    manual = (Path(__file__).parents[2] / "docs" / "pretrained.md").read_text("utf-8")
+    for family, chosen in siglip.SETS.items():
+        shipped = siglip.shipped_results()[chosen.name]
+        group = summarize_scores(shipped.scored.scores).set_index("metric").loc["group"]
+        (row,) = (line for line in manual.splitlines() if line.startswith(f"| `{family}` |"))
+        assert share_with_interval(*group[["value", "low", "high"]]) in row
+        assert shipped.revision[:7] in manual
 
 
 def test_only_compared_cells_can_tie():

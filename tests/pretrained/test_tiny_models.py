@@ -103,6 +103,7 @@ def test_two_models_are_compared_on_exported_groups(models, cli, tmp_path):
     result = json.loads(out)
     assert (status, error, result["groups"], result["against"]["groups"]) == (0, "", 6, 6)
     assert result["set"].startswith("held-out.color.")
+    assert (result["columns"]["set"], result["ignored"]) == ("set", ["tag", "valid_by", "key"])
     assert score(tmp_path / "out.csv")["set"] == result["set"]
     other = score(tmp_path / "set", model=models.Siglip)
     assert result["against"]["metrics"]["one_sided"]["second"] == other["one_sided"]

@@ -83,7 +83,7 @@ def open_desk() -> None:
         st.rerun()
 
 
-@st.fragment(run_every="1d")
+@st.fragment(run_every=HOURS_KEPT * 3600)
 def _rerun_on_reconnect() -> None:
     """A browser reruns a page on reconnecting only if it has a timer.
 
