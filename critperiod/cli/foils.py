@@ -114,7 +114,7 @@ def score(
     device: DeviceOption = "auto",
     as_json: JsonOption = False,
 ) -> None:
-    """Print the metrics of a file of scores, or score pairs with a pretrained model."""
+    """Print the metrics of 2 × 2 or one-image scores, or score pairs with a pretrained model."""
     from critperiod import workbench
 
     with progress_shown() as show:

@@ -21,6 +21,7 @@ class Comparison(NamedTuple):
     groups: int  # that both have scored
     unmatched: int  # that only one has
     metrics: pd.DataFrame  # a row for each share that both have
+    assumed_set: str  # that only one of them names, so the other's is taken on trust
 
 
 def metrics_of(scores: Floats) -> dict[Metric, Floats]:
@@ -95,4 +96,5 @@ def compare(first: Scored, second: Scored) -> Comparison:
             | {"only_first": int((gaps > 0).sum()), "only_second": int((gaps < 0).sum())}
         )
     unmatched = len(first.ids) + len(second.ids) - 2 * len(shared)
-    return Comparison(len(shared), unmatched, pd.DataFrame(rows))
+    assumed = "" if first.set_name == second.set_name else first.set_name or second.set_name
+    return Comparison(len(shared), unmatched, pd.DataFrame(rows), assumed)

@@ -46,12 +46,19 @@ def _metrics_summary(scores: Floats) -> dict[str, Any]:
 
 def comparison_summary(other: Result, comparison: Comparison) -> dict[str, Any]:
     metrics = comparison.metrics.set_index("metric").to_dict("index")
-    about = {"name": other.name, "revision": other.revision or None, "notes": list(other.notes)}
+    notes = [*other.notes, *describe_assumed(comparison)]
+    about = {"name": other.name, "revision": other.revision or None, "notes": notes}
     return about | {
         "groups": comparison.groups,
         "unmatched": comparison.unmatched,
         "metrics": metrics,
     }
+
+
+def describe_assumed(comparison: Comparison) -> list[str]:
+    name = comparison.assumed_set
+    said = f"Only one of the two names its set, {name}. This holds only if the other is for it too."
+    return [said] * bool(name)
 
 
 def describe_metric(metric: str, value: float, low: float, high: float) -> tuple[str, str]:

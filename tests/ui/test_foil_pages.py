@@ -117,6 +117,16 @@ def test_scores_find_the_set_that_they_name():
     assert "(shipped)" in said(app.caption)
 
 
+def test_plain_ids_are_not_silently_compared_with_another_set():
+    shapes = GroupSet(World(), "held-out", "shape")
+    app = run_page("score")
+    send(app, f"id,c0_i0,c0_i1,c1_i0,c1_i1\n{shapes.name}.0,1,0,0,1", "shapes.csv")
+    send(app, SCORES.format(5))
+    assert "Only one of the two names its set" in said(app.warning)
+    press(app, "They are for the 256 held-out groups (color swap)")
+    assert "for different sets" in said(app.error)
+
+
 def test_scores_are_never_shown_beside_other_pairs():
     def bring(text):
         app.file_uploader[2].set_value(("s.csv", text.encode(), "text/csv")).run()

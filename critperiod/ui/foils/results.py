@@ -9,10 +9,15 @@ import streamlit as st
 from critperiod.analysis.notation import percent
 from critperiod.charts.style import METRIC_TITLES
 from critperiod.foils.pair_scores import Result
-from critperiod.foils.score_files import SCORES, read_scores, scores_in
+from critperiod.foils.score_files import SCORES, Scored, read_scores, scores_in
 from critperiod.foils.score_summary import compare, summarize_parts, summarize_scores, tied
 from critperiod.foils.tables.reading import FORMATS, MAX_MEGABYTES
-from critperiod.report.scores import describe_difference, describe_metric, describe_overlap
+from critperiod.report.scores import (
+    describe_assumed,
+    describe_difference,
+    describe_metric,
+    describe_overlap,
+)
 from critperiod.ui.figures import offer_files
 from critperiod.ui.foils.columns import SCORE_ROLES, choices_for, read_and_ask
 from critperiod.ui.foils.desk import Upload, current_desk
@@ -88,7 +93,10 @@ def show_comparison(result: Result, offers: Offers, shipped: Sequence[Result] = 
     st.subheader("Compare, one by one", anchor=False)
     name = st.selectbox("Compare with", names, width=420)
     with errors_shown():
-        found = compare(result.scored, _opened(rivals[name]).scored)
+        ours = _with_said_set(result.scored, offers.get(result.name))
+        found = compare(ours, _with_said_set(_opened(rivals[name]).scored, rivals[name]))
+        for doubt in describe_assumed(found):
+            st.warning(as_is(doubt))
         rows = [
             (
                 METRIC_TITLES[row["metric"]],
@@ -109,6 +117,12 @@ def show_comparison(result: Result, offers: Offers, shipped: Sequence[Result] = 
 
 def show_table(table: pd.DataFrame) -> None:
     st.table(table.map(as_is).rename(columns=as_is), hide_index=True)
+
+
+def _with_said_set(scored: Scored, offer: Result | Upload | None) -> Scored:
+    """Plain ids are of the set that the visitor has confirmed for them."""
+    said = current_desk().sets.get(offer.digest, "") if isinstance(offer, Upload) else ""
+    return replace(scored, set_name=scored.set_name or said)
 
 
 def _opened(offer: Result | Upload) -> Result:
