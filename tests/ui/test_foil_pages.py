@@ -45,20 +45,21 @@ def test_training_foils_are_audited():
 
 
 def test_a_bad_upload_is_named_and_marks_return_with_their_file():
-    good = ("good.csv", b"caption,foil\na dog,a cat\na cow,a hen\n", "text/csv")
+    good = "caption,foil\na dog,a cat\na cow,a hen\n"
     app = run_page("foils")
     assert "made-up example" in said(app.info)
-    app.file_uploader[0].set_value(good).run()
+    send(app, good)
     app.radio[1].set_value("Reject").run()
-    app.file_uploader[0].set_value(("bad.csv", b"caption,foil\na dog,\n", "text/csv")).run()
+    send(app, "caption,foil\na dog,\n", "bad.csv")
     assert (said(app.error), metrics(app)) == ("bad.csv: line 2 has no foil", {})
-    app.file_uploader[0].set_value(good).run()
+    send(app, good)
     assert [radio.value for radio in app.radio] == ["Keep", "Reject"]
     assert metrics(run_page("foils"))["Pairs"] != metrics(app)["Pairs"]  # another visitor
 
 
 def send(app, text, name="f.csv"):
-    app.file_uploader[0].set_value((name, text.encode(), "text/csv")).run()
+    uploader = (app.sidebar.file_uploader or app.file_uploader)[0]
+    uploader.set_value((name, text.encode(), "text/csv")).run()
     assert [error.value for error in app.exception] == []
 
 
@@ -112,8 +113,34 @@ def test_scores_find_the_set_that_they_name():
     shapes = GroupSet(World(), "held-out", "shape")
     app = run_page("score")
     send(app, f"id,c0_i0,c0_i1,c1_i0,c1_i1\n{shapes.name}.0,1,0,0,1")
-    assert "joined to 1 held-out groups (shape swap)" in said(app.caption)
+    assert "joined to 1 held-out group (shape swap)" in said(app.caption)
     assert "(shipped)" in said(app.caption)
+
+
+def test_plain_ids_are_not_silently_compared_with_another_set():
+    shapes = GroupSet(World(), "held-out", "shape")
+    app = run_page("score")
+    send(app, f"id,c0_i0,c0_i1,c1_i0,c1_i1\n{shapes.name}.0,1,0,0,1", "shapes.csv")
+    send(app, SCORES.format(5))
+    assert "Only one of the two names its set" in said(app.warning)
+    press(app, "They are for the 256 held-out groups (color swap)")
+    assert "for different sets" in said(app.error)
+
+
+def test_scores_are_never_shown_beside_other_pairs():
+    def bring(text):
+        app.file_uploader[2].set_value(("s.csv", text.encode(), "text/csv")).run()
+
+    app = run_page("score", view="images")
+    send(app, "caption,foil\na dog,a cat")
+    bring("id,caption_score,foil_score\n0,2,1")
+    assert "Failures first: 0 of 1" in said(app.subheader)
+    send(app, "caption,foil\na cow,a hen")
+    assert metrics(app) == {}
+    bring("id,c0_i0,c1_i0,caption,foil\n0,2,1,a dog,a cat")
+    assert ("not the same pairs" in said(app.warning), said(app.subheader)) == (True, "")
+    bring("id,c0_i0,c1_i0\nseen.color.123abc.0,2,1")
+    assert ("for the exported groups" in said(app.warning), said(app.subheader)) == (True, "")
 
 
 def test_siglip_stands_beside_our_models_without_the_extra(monkeypatch):
