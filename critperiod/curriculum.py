@@ -15,7 +15,7 @@ import numpy as np
 from numpy.random import Generator
 
 from critperiod.spec.knobs import Knobs
-from critperiod.spec.study import Arm, StudySpec
+from critperiod.spec.study import StudySpec
 from critperiod.world.groups import Groups, draw_groups
 from critperiod.world.randomness import generator
 
@@ -25,12 +25,12 @@ class BatchId(NamedTuple):
     number: int
 
 
-def schedule(arm: Arm) -> list[BatchId]:
+def schedule(spec: StudySpec, arm: str) -> list[BatchId]:
     """The batch of each update."""
     cursors: dict[str, count[int]] = defaultdict(count)
     batches: list[BatchId] = []
-    for phase in arm.phases:
-        block = [BatchId(stream, next(cursors[stream])) for stream in phase.turns]
+    for phase in spec.arms[arm].phases:
+        block = [BatchId(name, next(cursors[spec.source_of(name)])) for name in phase.turns]
         batches += reversed(block) if phase.reverse else block
     return batches
 
@@ -52,11 +52,12 @@ def _draw(spec: StudySpec, name: str, size: int, random: Generator | list[Genera
 def batch(spec: StudySpec, seed: int, which: BatchId) -> Groups:
     """A training batch: each A image, with caption a and foil b."""
     (name, number), size = which, spec.training.batch
+    key = seed, spec.source_of(name)
     if not (count := spec.streams[name].examples):
-        return _draw(spec, name, size, generator("batch", seed, *which))
+        return _draw(spec, name, size, generator("batch", *key, number))
     places = (divmod(place, count) for place in range(number * size, (number + 1) * size))
-    examples = (_epoch(seed, name, count, epoch)[place] for epoch, place in places)
-    return _draw(spec, name, size, [generator("example", seed, name, n) for n in examples])
+    examples = (_epoch(*key, count, epoch)[place] for epoch, place in places)
+    return _draw(spec, name, size, [generator("example", *key, n) for n in examples])
 
 
 @lru_cache(maxsize=256)

@@ -13,6 +13,7 @@ from critperiod.spec.study import StudySpec
 from critperiod.store.study import Study
 
 RECOVERED = 0.8  # a text score
+STALLED = 0.05  # a therapy's second half removes less, and under a quarter of what is left
 
 
 def timed_from(spec: StudySpec) -> dict[str, int]:
@@ -47,7 +48,7 @@ class Response:
     before: Estimate
     halfway: Estimate
     after: Estimate
-    stuck: Estimate  # each pair's last gap, less three quarters of its gap halfway
+    stuck: Estimate  # how far each pair's gain in the second half stays under that of STALLED
     beyond_half: Estimate  # each pair's last gap, less half of its first
 
     @property
@@ -68,7 +69,8 @@ def therapy_response(study: Study) -> Response | None:
     middle = min(values["step"].unique(), key=lambda step: abs(2 * step - start - end), default=0)
     arms = spec.contrasts[0][0], treated
     first, halfway, last = (gaps(values, arms, step) for step in (start, middle, end))
-    return Response(*map(estimate, (first, halfway, last, last - 0.75 * halfway, last - first / 2)))
+    stuck = (halfway / 4).clip(upper=STALLED) - (halfway - last)
+    return Response(*map(estimate, (first, halfway, last, stuck, last - first / 2)))
 
 
 def _therapy(spec: StudySpec) -> tuple[str, int, int] | None:

@@ -46,7 +46,7 @@ class PlainRun:
         self.spec = spec
         self.model = PlainModel(spec.model)
         self.optimizer = torch.optim.AdamW(self.model.parameters())
-        self.batches = cycle(schedule(next(iter(spec.arms.values()))))
+        self.batches = cycle(schedule(spec, next(iter(spec.arms))))
 
     def update(self) -> None:
         examples = batch(self.spec, 1000, next(self.batches))

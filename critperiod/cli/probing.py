@@ -86,7 +86,7 @@ def intervene(
 @commands.command()
 def probe(
     study: StudyArgument,
-    arm: Annotated[str, typer.Option()] = "early",
+    arm: Annotated[str | None, typer.Option(help="Default: the study's first.")] = None,
     seed: Annotated[int | None, typer.Option(help="Default: the study's first.")] = None,
     step: Annotated[int | None, typer.Option(help="Default: the first reading.")] = None,
     seeds: SeedsOption = None,
@@ -105,7 +105,9 @@ def probe(
 
     opened = open_study(study)
     chosen = opened.spec.primary_on(split, foil)
-    step = min(opened.spec.readings.values()) if step is None else step
+    arm = arm or next(iter(opened.spec.arms))
+    readings = (at for at in opened.spec.readings.values() if at >= opened.spec.start)
+    step = min(readings, default=opened.spec.steps) if step is None else step
     one = min(opened.seeds, default=0) if seed is None else seed
     wanted = None if seeds == "all" else seeds or one
     probes = probe_seeds(opened, arm, step, wanted, chosen.split, chosen.foil, device)

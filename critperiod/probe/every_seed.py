@@ -29,12 +29,10 @@ def intervene(
     """Mean margins as rows of seed, before and after; by default for every seed with weights."""
     study, edits = open_study(study), as_edits(edits)
     if seeds is None:
-        have = [*study.starts, *study.checkpoints]
+        have = study.loadable
         needs_donor = any(edit.source in DONOR_SOURCES for edit in edits)
-        own = [c for c in have if (c.arm, c.step) == (arm, step)]
-        seeds = [
-            c.seed for c in own if not needs_donor or donor_of(study, c, donor) in {*have} - {c}
-        ]
+        own = [c for c in sorted(have) if (c.arm, c.step) == (arm, step)]
+        seeds = [c.seed for c in own if not needs_donor or donor_of(study, c, donor) in have - {c}]
     else:
         seeds = as_seeds(seeds)
     rows = []
@@ -55,7 +53,7 @@ def probe_seeds(
     """The probes at `step` and at step 0; by default for each seed with probes or weights."""
     study.spec.arm(arm)
     stored = stored_probes(study, split, foil)
-    have = {*study.starts, *study.checkpoints, *stored}
+    have = {*study.loadable, *stored}
     found = [seed for seed in study.seeds if (arm, seed, step) in have] or study.seeds or [0]
     chosen = found if seeds is None else as_seeds(seeds)
     wanted = [Checkpoint(arm, seed, at) for at in dict.fromkeys((step, 0)) for seed in chosen]

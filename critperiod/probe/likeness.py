@@ -26,7 +26,7 @@ def measure_likeness(
     device: str = "cpu",
 ) -> Likeness:
     """The first arm against the second, and against its own next seed, wherever weights exist."""
-    primary, have = study.spec.primary, {*study.checkpoints, *study.starts}
+    primary, have = study.spec.primary, study.loadable
     groups = evaluation_groups(study.spec.world, primary.split, primary.foil, GROUPS)
 
     @lru_cache(maxsize=4)

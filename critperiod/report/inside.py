@@ -93,10 +93,12 @@ def color_means(colors: pd.DataFrame) -> pd.DataFrame:
     return bands(colors.rename(columns={"text": "value"}), ["arm", "step", "color", "other"])
 
 
-def color_rows(study: Study, arm: str) -> pd.DataFrame:
-    """The color × color table of one arm at the last reading."""
+def color_rows(study: Study) -> pd.DataFrame:
+    """The color × color table at the last reading, of the arm that passes the fewest swaps."""
     rows = color_means(study.colors)
-    rows = rows[(rows["arm"] == arm) & (rows["step"] == rows["step"].max())]
+    rows = rows[rows["step"] == rows["step"].max()]
+    arm = str(rows.groupby("arm")["mean"].mean().fillna(0).idxmin())
+    rows = rows[rows["arm"] == arm]
     cells = rows.assign(cell=rows["mean"].map(percent))
     wide = cells.pivot_table("cell", "color", "other", aggfunc="first", sort=False)
     return pd.DataFrame(wide).fillna("").reset_index(names=arm)

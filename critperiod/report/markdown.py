@@ -14,6 +14,7 @@ from critperiod.report.causal import ALIGNED_NOTE, causal_text, causal_title
 from critperiod.report.findings import findings
 from critperiod.report.inside import (
     PROBE_NOTE,
+    color_rows,
     describe_transplants,
     likeness_rows,
     probe_findings,
@@ -93,6 +94,9 @@ def inside_text(study: Study) -> str:
     ]
     if study.likeness:
         parts += ["Mean likeness of the activations, as linear CKA:", table(likeness_rows(study))]
+    if not study.colors.empty:
+        parts += ["The weakest arm's final text score, by the two colors swapped:"]
+        parts += [table(color_rows(study))]
     return "\n\n".join(filter(None, parts))
 
 

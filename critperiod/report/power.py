@@ -20,9 +20,10 @@ MAX_PAIRS, MAX_SIZES = 200, 12
 Power = dict[str, Any]
 
 
-def power(study: str | Path | Study, pairs: Iterable[int] = SIZES) -> Power:
+def power(study: str | Path | Study, pairs: int | Iterable[int] = SIZES) -> Power:
     """What `critperiod power --json` prints: how often so many pairs would give each verdict."""
-    study, sizes = open_study(study), list(dict.fromkeys(pairs))
+    study = open_study(study)
+    sizes = list(dict.fromkeys(pairs if isinstance(pairs, Iterable) else [pairs]))
     if not 1 <= len(sizes) <= MAX_SIZES or not set(sizes) <= set(range(MIN_PAIRS, MAX_PAIRS + 1)):
         raise CritperiodError(
             f"pairs: give 1 to {MAX_SIZES} whole numbers, each from {MIN_PAIRS} to {MAX_PAIRS}"

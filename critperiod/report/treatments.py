@@ -6,7 +6,7 @@ import pandas as pd
 
 from critperiod.analysis.contrasts import by_seed, select
 from critperiod.analysis.notation import percent
-from critperiod.analysis.recovery import RECOVERED, recovery_table, therapy_response
+from critperiod.analysis.recovery import RECOVERED, STALLED, recovery_table, therapy_response
 from critperiod.analysis.verdict import therapy_gain
 from critperiod.spec.formats import roles_of
 from critperiod.spec.study import StudySpec
@@ -40,8 +40,8 @@ def reversibility(study: Study) -> str:
     if response and response.irreversible:
         return (
             f"It is irreversible under this treatment: therapy {course}, but the gap was "
-            f"{response.halfway} halfway through, and clearly over three quarters of that is left "
-            f"at its end ({response.stuck.p_text}). Another treatment may do more."
+            f"{response.halfway} halfway through, and the second half removed clearly less than "
+            f"{STALLED} ({response.stuck.p_text}). Another treatment may do more."
         )
     if response and response.irreversible is False:
         return (

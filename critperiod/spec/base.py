@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import (
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     StringConstraints,
@@ -16,6 +17,9 @@ from critperiod.errors import CritperiodError
 
 # Names become folder names and URL values, so they stay plain.
 Name = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9_-]{0,47}$")]
+
+# For a list field, of which people often give just one item.
+OR_ONE = BeforeValidator(lambda given: (given,) if isinstance(given, str) else given)
 
 
 def in_format_2(default: object, **limits: Any) -> Any:

@@ -28,6 +28,18 @@ def check_study(spec: StudySpec) -> None:
         _check_parent(spec, spec.parent)
 
 
+def within_measurement_limit(spec: StudySpec) -> StudySpec:
+    """A study that was made longer measures less often, if it has to."""
+    sparsest, measured = math.ceil(spec.steps / MAX_MEASUREMENTS), spec.evaluation
+    keep_every = spec.training.keep_every
+    return spec.changed(
+        training=spec.training.changed(keep_every=keep_every and max(keep_every, sparsest)),
+        evaluation=measured.changed(
+            every=max(measured.every, sparsest), fisher_every=max(measured.fisher_every, sparsest)
+        ),
+    )
+
+
 def _require_known(field: str, names: Iterable[str], known: Collection[str]) -> None:
     for name in names:
         if name not in known:
@@ -35,6 +47,9 @@ def _require_known(field: str, names: Iterable[str], known: Collection[str]) -> 
 
 
 def _check_arms(spec: StudySpec) -> None:
+    sources = [name for name, stream in spec.streams.items() if not stream.continues]
+    for name in spec.streams:
+        _require_known(f"streams.{name}.continues", [spec.source_of(name)], sources)
     for name, arm in spec.arms.items():
         for index, phase in enumerate(arm.phases):
             _require_known(f"arms.{name}.phases.{index}.streams", phase.streams, spec.streams)
@@ -92,6 +107,8 @@ def _check_comparisons(spec: StudySpec) -> None:
         for other in group[1:]:
             ours, theirs = spec.arms[group[0]].batch_counts, spec.arms[other].batch_counts
             for stream in ours | theirs:
+                if spec.streams[stream].continues:
+                    raise CritperiodError(f"matched: {stream!r} continues another stream")
                 if ours[stream] != theirs[stream]:
                     raise CritperiodError(
                         f"matched: {group[0]} takes {ours[stream]} batches of {stream!r} and "

@@ -1,13 +1,12 @@
 """From a preset and a few choices to a new study, with its readings and comparisons kept true."""
 
-import math
 from typing import Any, Literal, NamedTuple
 
 from pydantic import Field
 
 from critperiod.errors import CritperiodError
 from critperiod.spec.base import Spec
-from critperiod.spec.checks import MAX_MEASUREMENTS
+from critperiod.spec.checks import within_measurement_limit
 from critperiod.spec.contents import Foil
 from critperiod.spec.files import changed_fields
 from critperiod.spec.formats import automatic_name, roles_of
@@ -86,12 +85,9 @@ def design(preset: StudySpec, choices: Choices) -> StudySpec:
     usual, blocks = default_choices(preset), blocks_of(preset)
     spec = _with_data(preset, usual, choices)
     spec = _with_blocks(spec, blocks, choices) if blocks else _with_length(spec, choices.block)
-    sparsest, measured = math.ceil(spec.steps / MAX_MEASUREMENTS), spec.evaluation
-    spec = _with_model(spec, choices).changed(
-        training=spec.training.changed(rate=choices.rate, schedule=choices.schedule),
-        evaluation=measured.changed(
-            every=max(measured.every, sparsest), fisher_every=max(measured.fisher_every, sparsest)
-        ),
+    spec = within_measurement_limit(_with_model(spec, choices))
+    spec = spec.changed(
+        training=spec.training.changed(rate=choices.rate, schedule=choices.schedule)
     )
     if not changed_fields(preset, spec := spec.checked()):
         return preset

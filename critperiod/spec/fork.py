@@ -4,14 +4,14 @@ Steps go on counting and streams go on where they were, so a fork is an ordinary
 phases happen to be trained already.
 """
 
-import math
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 
 from critperiod.errors import CritperiodError
-from critperiod.spec.checks import MAX_MEASUREMENTS, check_knobs
-from critperiod.spec.formats import automatic_name, roles_of
+from critperiod.spec.checks import check_knobs, within_measurement_limit
+from critperiod.spec.formats import automatic_name, design_digest, roles_of
 from critperiod.spec.knobs import ACT_ONCE, Knobs
+from critperiod.spec.overrides import comparisons_among
 from critperiod.spec.study import MAX_STEPS, Arm, Parent, Phase, Roles, Stream, StudySpec
 
 TREATED, UNTREATED = "treated", "untreated"
@@ -30,7 +30,7 @@ def treat(
     changes: Mapping[str, object],
 ) -> StudySpec:
     """Twins of one arm. The treated one takes `stream`, and `changes` to knobs or its streams."""
-    if stream is not None and stream not in spec.streams:
+    if stream is not None and stream not in [*spec.streams]:
         raise CritperiodError(f"stream: {stream!r} is not one of {', '.join(spec.streams)}")
     if unknown := changes.keys() - Knobs.model_fields.keys() - Stream.model_fields.keys():
         known = ", ".join([*Knobs.model_fields, *Stream.model_fields])
@@ -40,14 +40,16 @@ def treat(
     past, untreated = _split(spec.arm(arm), step, steps)
     treated = [phase.changed(streams=(stream,)) if stream else phase for phase in untreated]
 
-    streams = dict(spec.streams)
-    if data := {k: v for k, v in changes.items() if k in Stream.model_fields}:
-        plain = {"grayscale": False} if "color_loss" in data else {}  # or gray would overrule it
-        taken = dict.fromkeys(name for phase in treated for name in phase.streams)
-        renamed = {name: f"{name[:36]}-from-{step}" for name in taken}
-        for old, new in renamed.items():
-            streams[new] = Stream.parse(streams[old].model_dump() | plain | data)
-        treated = [p.changed(streams=tuple(map(renamed.get, p.streams))) for p in treated]
+    streams, renamed = dict(spec.streams), {}
+    data = {k: v for k, v in changes.items() if k in Stream.model_fields}
+    data = {"grayscale": False} | data if "color_loss" in data else data
+    for old in dict.fromkeys(name for phase in treated for name in phase.streams):
+        # It continues the old stream, so that the twins differ in the treatment and not in luck.
+        usual = streams[old].changed(continues=spec.source_of(old))
+        if (changed := Stream.parse(usual.model_dump() | data)) != usual:
+            renamed[old] = f"{old[:36]}-from-{step}"
+            streams[renamed[old]] = changed
+    treated = [p.changed(streams=tuple(renamed.get(s, s) for s in p.streams)) for p in treated]
 
     courses = {TREATED: _with_knobs(treated, knobs), UNTREATED: untreated}
     arms = {
@@ -70,6 +72,20 @@ def treat(
     return _as_fork(fork, spec, Parent(study=source, step=step, arms=dict.fromkeys(arms, arm)))
 
 
+def treats_alike(fork: StudySpec) -> bool:
+    """Whether a treatment only asks for what its twin gets anyway."""
+
+    def updates(arm: str) -> list[object]:
+        def gets(name: str, phase: Phase) -> object:
+            stream, rate = fork.streams[name], {"rate": fork.training.rate}
+            data = stream.changed(grayscale=False, color_loss=0, continues=fork.source_of(name))
+            return data, stream.view, rate | phase.turned
+
+        return [gets(name, phase) for phase, *_ in fork.own_spans(arm) for name in phase.turns]
+
+    return updates(TREATED) == updates(UNTREATED)
+
+
 def prolong(spec: StudySpec, source: str, arms: Sequence[str], step: int, steps: int) -> StudySpec:
     """The arms go on as they were. The verdict's extension then ends where the fork does."""
     longer = {}
@@ -77,21 +93,22 @@ def prolong(spec: StudySpec, source: str, arms: Sequence[str], step: int, steps:
         past, future = _split(spec.arm(name), step, steps)
         longer[name] = Arm(model=spec.arm(name).model, phases=(*past, *future))
     readings = {name: at for name, at in spec.readings.items() if at < step + steps}
-    contrasts = tuple(pair for pair in spec.contrasts if set(pair) <= set(arms))
-    roles = roles_of(spec)
+    narrowed = comparisons_among(spec.changed(roles=roles_of(spec)), arms)
+    roles = roles_of(narrowed)
+    # An extension shorter than the parent's would make a lasting gap easier to claim.
+    outlasts = roles.tail in readings and step + steps >= spec.readings.get(
+        roles.extension or "", 0
+    )
     roles = roles.changed(
         blocks=roles.blocks if roles.blocks in readings else None,
         tail=roles.tail if roles.tail in readings else None,
-        extension=READING if roles.tail in readings else None,
-        therapy=roles.therapy if any(roles.therapy in pair for pair in contrasts) else None,
-        size_control=None,
+        extension=READING if outlasts else None,
         treatment=roles.treatment if step + steps >= spec.steps else None,
     )
-    fork = spec.changed(
+    fork = narrowed.changed(
         title=f"{spec.name}, continued",
         description=f"These arms go on for {steps:,} updates: {', '.join(arms)}.",
         arms=longer,
-        contrasts=contrasts,
         readings=readings,
         roles=roles,
     )
@@ -99,28 +116,24 @@ def prolong(spec: StudySpec, source: str, arms: Sequence[str], step: int, steps:
 
 
 def _as_fork(fork: StudySpec, spec: StudySpec, parent: Parent) -> StudySpec:
-    sparsest, measured = math.ceil(fork.steps / MAX_MEASUREMENTS), spec.evaluation
-    keep_every = spec.training.keep_every
     constant = " The rate is constant, where the parent's fell." * (
         spec.training.schedule != "constant"
     )
     fork = fork.changed(
         name=f"{spec.name[:36]}-fork",
         description=(fork.description + constant)[:1000],
-        parent=parent.changed(shared_streams=tuple(spec.shared_streams)),
+        parent=parent.changed(
+            design=design_digest(spec), shared_streams=tuple(spec.shared_streams)
+        ),
         readings=fork.readings | {READING: fork.steps},
         primary=fork.primary.changed(reading=READING),
-        training=spec.training.changed(
-            schedule="constant", keep_every=keep_every and max(keep_every, sparsest)
-        ),
-        evaluation=measured.changed(
-            every=max(measured.every, sparsest), fisher_every=max(measured.fisher_every, sparsest)
-        ),
+        training=spec.training.changed(schedule="constant"),
         matched=(),  # a fork's hashes cover only its own batches
         onset_of=None,
         causal_tests=(),
         probes=None,
-    ).checked()
+    )
+    fork = within_measurement_limit(fork).checked()
     return fork.changed(name=automatic_name(fork))
 
 
@@ -128,8 +141,15 @@ def _split(arm: Arm, step: int, steps: int) -> tuple[list[Phase], list[Phase]]:
     """The phases up to `step`, and those of the next `steps`. The last phase never runs out."""
     if not 0 <= step <= arm.steps:
         raise CritperiodError(f"step: {step} is outside 0 to {arm.steps}")
-    if not 1 <= steps <= MAX_STEPS - step:
-        raise CritperiodError(f"steps: {steps} is outside 1 to {MAX_STEPS - step:,}")
+    if steps not in range(1, MAX_STEPS - step + 1):
+        raise CritperiodError(f"steps: {steps!r} is outside 1 to {MAX_STEPS - step:,}")
+    for field, cut in {"step": step, "steps": step + steps}.items():
+        for phase, start, end in arm.spans:
+            if phase.reverse and start < cut < end:
+                raise CritperiodError(
+                    f"{field}: the phase {phase.name} runs in reverse from step {start} to {end}, "
+                    "so a fork cannot start or end inside it"
+                )
     *spans, last = arm.spans
     spans.append(last._replace(end=max(last.end, step + steps)))
 

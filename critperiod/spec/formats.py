@@ -4,7 +4,7 @@ import hashlib
 from collections import Counter
 
 from critperiod.spec.base import Spec
-from critperiod.spec.files import dump_spec
+from critperiod.spec.files import LABELS, dump_spec
 from critperiod.spec.study import Roles, StudySpec
 
 NEWEST_FORMAT = 2
@@ -55,3 +55,8 @@ def automatic_name(variant: StudySpec) -> str:
     description = _RELEASED_DESCRIPTIONS.get(variant.name, variant.description)
     content = dump_spec(variant.changed(description=description))
     return f"{variant.name}-{hashlib.sha256(content.encode()).hexdigest()[:6]}"
+
+
+def design_digest(spec: StudySpec) -> str:
+    """Equal for specs that differ only in their labels and seeds."""
+    return hashlib.sha256(spec.model_dump_json(exclude=LABELS).encode()).hexdigest()[:16]

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from critperiod.spec.base import Spec, in_format_2
+from critperiod.spec.base import OR_ONE, Spec, in_format_2
 from critperiod.spec.layout import EVERY_PART
 
 
@@ -30,7 +30,7 @@ class Knobs(Spec):
 
     rate: float | None = in_format_2(None, ge=0, le=1e6)
     decay: Decay | None = in_format_2(None)  # by part; the most specific name counts
-    frozen: tuple[str, ...] | None = in_format_2(None)
+    frozen: Annotated[tuple[str, ...], OR_ONE] | None = in_format_2(None)
     # These act once, as a phase starts. Weights become shrink · weights + perturb · fresh ones.
     reset_optimizer: bool | None = in_format_2(None)
     shrink: float | None = in_format_2(None, ge=0, le=1)

@@ -7,11 +7,12 @@ from critperiod.spec.study import MAX_STEPS, Arm, StudySpec
 
 
 def phase_lengths(spec: StudySpec) -> dict[str, int]:
-    """The updates under each phase name, in the first arm that has it."""
+    """The updates under each phase name, in the first arm that has it. None are inherited."""
     lengths: dict[str, int] = {}
-    for arm in spec.arms.values():
-        for name in (phase.name for phase in arm.phases):
-            lengths.setdefault(name, sum(p.steps for p in arm.phases if p.name == name))
+    for arm in spec.arms:
+        phases = [span.phase for span in spec.own_spans(arm)]
+        for phase in phases:
+            lengths.setdefault(phase.name, sum(p.steps for p in phases if p.name == phase.name))
     return lengths
 
 
@@ -23,10 +24,11 @@ def with_phase_length(spec: StudySpec, name: str, steps: object) -> StudySpec:
     if type(steps) is not int or not 1 <= steps <= MAX_STEPS:
         raise CritperiodError(f"a length is a whole number from 1 to {MAX_STEPS:,}")
     change = steps - phase_lengths(spec)[name]
-    end = next(s.end for arm in spec.arms.values() for s in arm.spans if s.phase.name == name)
+    end = next(s.end for arm in spec.arms for s in spec.own_spans(arm) if s.phase.name == name)
     arms = {}
     for label, arm in spec.arms.items():
-        named = [index for index, phase in enumerate(arm.phases) if phase.name == name]
+        own = spec.own_spans(label)
+        named = [i for i, span in enumerate(arm.spans) if span in own and span.phase.name == name]
         arms[label] = _resized(arm, named or [_index_at(arm, end)], change)
         if empty := [phase.name for phase in arms[label].phases if phase.steps < 1]:
             raise CritperiodError(f"the phase {empty[0]} of arm {label} would have no updates")

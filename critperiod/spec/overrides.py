@@ -39,6 +39,8 @@ def with_fields(spec: StudySpec, values: Mapping[str, object]) -> StudySpec:
     """Checked once all are set, as some fields fit only together."""
     for field in values:
         _check_names(spec, field)
+    graded = (field for field in values if field.endswith(".color_loss"))  # it replaces grayscale
+    values = {f"{field.rpartition('.')[0]}.grayscale": False for field in graded} | dict(values)
     lengths = {field: name for field in values if (name := resized_phase(field))}
     for field, name in lengths.items():
         try:
@@ -56,21 +58,27 @@ def with_arms(spec: StudySpec, kept: Collection[str]) -> StudySpec:
     """Without the other arms, and without the comparisons and roles that need them."""
     for arm in kept:
         _require("arms", arm, spec.arms)
+    arms = {name: arm for name, arm in spec.arms.items() if name in kept}
+    parent = spec.parent and spec.parent.changed(arms={a: spec.parent.arms[a] for a in arms})
+    return StudySpec.parse(dict(comparisons_among(spec, kept)) | {"arms": arms, "parent": parent})
+
+
+def comparisons_among(spec: StudySpec, kept: Collection[str]) -> StudySpec:
+    """Only the comparisons and roles that need no other arm. The result is unchecked."""
     contrasts = tuple(pair for pair in spec.contrasts if set(pair) <= set(kept))
     matched = (tuple(arm for arm in group if arm in kept) for group in spec.matched)
     if roles := spec.roles:
         roles = roles.changed(
             therapy=roles.therapy if any(roles.therapy in pair for pair in contrasts) else None,
             size_control=roles.size_control if roles.size_control in kept else None,
+            treatment=roles.treatment if contrasts[:1] == spec.contrasts[:1] else None,
         )
-    remaining = {
-        "arms": {name: arm for name, arm in spec.arms.items() if name in kept},
-        "contrasts": contrasts,
-        "matched": [group for group in matched if len(group) > 1],
-        "causal_tests": [t for t in spec.causal_tests if {t.donor, t.recipient} <= set(kept)],
-        "roles": roles,
-    }
-    return StudySpec.parse(dict(spec) | remaining)
+    return spec.changed(
+        contrasts=contrasts,
+        matched=tuple(group for group in matched if len(group) > 1),
+        causal_tests=tuple(t for t in spec.causal_tests if {t.donor, t.recipient} <= set(kept)),
+        roles=roles,
+    )
 
 
 def _check_names(spec: StudySpec, field: str) -> None:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from critperiod.errors import CritperiodError
-from critperiod.spec.base import Name, Spec, in_format_2
+from critperiod.spec.base import OR_ONE, Name, Spec, in_format_2
 from critperiod.spec.contents import Family, Foil, Split
 from critperiod.spec.knobs import Knobs
 from critperiod.spec.model import ModelSpec
@@ -43,7 +43,7 @@ class World(Spec):
 class Stream(Spec):
     """An endless, indexed source of batches. The defaults give the relational stream."""
 
-    foils: tuple[Foil, ...] = Field(("color",), min_length=1, max_length=6)
+    foils: Annotated[tuple[Foil, ...], OR_ONE] = Field(("color",), min_length=1, max_length=6)
     conjunctions: Literal["seen", "all"] = "seen"
     clause_order: Literal["spatial", "random"] = "spatial"
     grayscale: bool = False
@@ -53,6 +53,13 @@ class Stream(Spec):
     noise: float = in_format_2(0.0, ge=0, le=1)
     deficit: Name | None = in_format_2(None)
     examples: int | None = in_format_2(None, ge=1, le=100_000)  # so many, over and over
+    continues: Name | None = in_format_2(None)  # draws as that stream would, from where it stands
+
+    @model_validator(mode="after")
+    def _one_loss_of_color(self) -> Self:
+        if self.grayscale and self.color_loss:
+            raise ValueError("color_loss does nothing beside grayscale = true; give only one")
+        return self
 
     @property
     def view(self) -> View:
@@ -187,6 +194,7 @@ class Parent(Spec):
 
     study: str = Field(min_length=1, max_length=1000)  # a name or a folder
     step: int = Field(ge=0)
+    design: str | None = Field(None, max_length=64)  # tells it from a later study of that name
     arms: dict[Name, Name]  # for each arm of the fork, the parent's arm that it continues
     shared_streams: tuple[Name, ...] = ()  # the parent's, so that Fisher traces go on alike
 
@@ -235,6 +243,20 @@ class StudySpec(Spec):
     def updates(self) -> int:
         """Those that one run makes itself."""
         return self.steps - self.start
+
+    def source_of(self, stream: str) -> str:
+        """The stream whose random numbers and count of batches this one uses."""
+        return self.streams[stream].continues or stream
+
+    def own_spans(self, arm: str) -> list[Span]:
+        """Without those that a fork inherits."""
+        return [span for span in self.arms[arm].spans if span.start >= self.start]
+
+    @property
+    def own_deficits(self) -> dict[str, str]:
+        """By stream: the user's functions that training needs."""
+        taken = (s for arm in self.arms for span in self.own_spans(arm) for s in span.phase.streams)
+        return {stream: name for stream in taken if (name := self.streams[stream].deficit)}
 
     @property
     def shared_streams(self) -> list[str]:

@@ -50,7 +50,10 @@ def check_shareable(study: Study) -> int:
 
 def pack_study(study: Study) -> bytes:
     check_shareable(study)
-    documents = {records.MANIFEST: _finished_only(study)} | study.documents
+    manifest = _finished_only(study)
+    if parent := manifest.spec.parent:  # a folder of ours means nothing elsewhere
+        manifest.spec = manifest.spec.changed(parent=parent.changed(study=Path(parent.study).name))
+    documents = {records.MANIFEST: manifest} | study.documents
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, document in documents.items():

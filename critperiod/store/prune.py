@@ -38,6 +38,9 @@ def prune(study: Study, out: Path, keep: set[Checkpoint], half: bool = False) ->
     with attempt_to(f"write to {out}"):
         if out.exists() and (out.is_file() or any(out.iterdir())):
             raise CritperiodError(f"{out} exists already; choose a new folder")
+    for checkpoint in keep if half else ():  # refuse before anything is written
+        run, name = records.RunId(*checkpoint[:2]), records.weights_file(checkpoint.step)
+        to_half(study.read(run, name), run.folder(study.folder) / name)
     for run, record in study.runs.items():
         dropped = {s for s in record.steps_with_weights if Checkpoint(*run, s) not in keep}
         names = set(map(records.weights_file, dropped))

@@ -62,6 +62,7 @@ class Manifest(Versioned):
     finished: list[RunId] = []
     pruned: bool = False
     half: bool = Field(False, exclude_if=lambda half: not half)  # its weights are float16
+    deficits: dict[str, str] = Field({}, exclude_if=lambda known: not known)  # their fingerprints
 
 
 class RunLog(Document):

@@ -67,6 +67,10 @@ class Study:
         """Step 0 of each run. It is not stored, but can be rebuilt from the seed."""
         return [Checkpoint(*run, 0) for run in self.runs]
 
+    @property
+    def loadable(self) -> set[Checkpoint]:
+        return {*self.starts, *self.checkpoints}
+
     @cached_property
     def metrics(self) -> pd.DataFrame:
         """A row per arm, seed, step, split and foil."""

@@ -9,7 +9,7 @@ from critperiod.spec.files import relabel
 from critperiod.spec.fork import prolong, treat
 from critperiod.spec.numbers import Seeds, as_seeds, format_numbers
 from critperiod.spec.study import StudySpec
-from critperiod.store.catalog import open_study, study_folders
+from critperiod.store.catalog import folder_named, open_study
 from critperiod.store.study import Checkpoint, Study
 from critperiod.training.compile_choice import Compile
 from critperiod.training.runner import OnProgress, run
@@ -61,7 +61,7 @@ def fork_spec(
     changes: Mapping[str, object],
 ) -> StudySpec:
     """By default from the last step, for every seed that has weights there."""
-    spec, have = study.spec, {*study.checkpoints, *study.starts}
+    spec, have = study.spec, study.loadable
     step = spec.steps if step is None else step
     needed = [arm] if arm else [*(spec.contrasts or [spec.arms])[0]]
 
@@ -76,7 +76,7 @@ def fork_spec(
             if (missing := Checkpoint(name, seed, step)) not in have:
                 raise CritperiodError(f"{'seeds' if found else 'step'}: {study.lacks(missing)}")
 
-    known = study_folders().get(study.name)
+    known = folder_named(study.name)
     source = study.name if known and known.samefile(study.folder) else str(study.folder.resolve())
     if arm:
         forked = treat(spec, source, arm, step, steps, stream, changes)

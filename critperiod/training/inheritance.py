@@ -8,6 +8,7 @@ import pandas as pd
 
 from critperiod.errors import CritperiodError
 from critperiod.probe.checkpoints import weights_at
+from critperiod.spec.formats import design_digest
 from critperiod.spec.study import Parent, StudySpec
 from critperiod.store.catalog import open_study
 from critperiod.store.progress import RunProgress, StackProgress, StackState
@@ -32,7 +33,7 @@ class Inheritance:
         with _about("parent.study"):
             self._study = open_study(parent.study)
         self._check_fit(self._study.spec)
-        have = {*self._study.checkpoints, *self._study.starts}
+        have = self._study.loadable
         for run in runs:
             if (checkpoint := self._origin(run)) not in have:
                 raise CritperiodError(f"parent.step: {self._study.lacks(checkpoint)}")
@@ -69,6 +70,10 @@ class Inheritance:
 
     def _check_fit(self, theirs: StudySpec) -> None:
         spec, step = self._spec, self._parent.step
+        if self._parent.design not in (None, design_digest(theirs)):
+            raise CritperiodError(
+                f"parent.design: {self._study.name} is no longer the study that was forked"
+            )
         if spec.world != theirs.world:
             raise CritperiodError("world: a fork lives in its parent's, and this one differs")
         if not set(spec.evaluation.sets) <= set(theirs.evaluation.sets):

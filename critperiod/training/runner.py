@@ -17,6 +17,7 @@ from critperiod.store.writer import StudyWriter, locked, manifest_for
 from critperiod.training.compile_choice import Compile
 from critperiod.training.dispatch import on_worker
 from critperiod.training.jobs import forget_ended_jobs
+from critperiod.training.own_deficits import check_deficits
 from critperiod.training.plan import next_pause
 from critperiod.training.pools import Pool, cluster_pool, local_pool
 from critperiod.training.preparation import prepare
@@ -53,17 +54,13 @@ def run(
     folder = user_folder(spec.name) if out is None else Path(out)
     numbers = sorted(as_seeds(spec.seeds if seeds is None else seeds))
     wanted = [RunId(arm, seed) for seed in numbers for arm in spec.arms]
-    if workers is not None and not 1 <= workers <= MAX_WORKERS:
-        raise CritperiodError(f"workers: {workers} is outside 1 to {MAX_WORKERS}")
-    if compile not in get_args(Compile):
-        raise CritperiodError(f"compile: {compile!r} is not one of {', '.join(get_args(Compile))}")
+    check_options(workers, compile)
     if not scheduler:  # a cluster's workers each choose their own
         device = _choose(device)
     cores = min(len(wanted), workers or joblib.cpu_count(only_physical_cores=True))
     # Refuse before leaving a lock file in someone's folder.
     manifest = manifest_for(folder, spec)
-    if not set(wanted) <= set(manifest.finished):
-        _check_deficits(spec, deficits or {})
+    fingerprints = check_deficits(manifest, deficits, not set(wanted) <= set(manifest.finished))
     inheritance, note = _inheritance(folder, manifest, wanted), on_note or (lambda _: None)
 
     pool = cluster_pool(scheduler) if scheduler else local_pool(cores if device == "cpu" else 1)
@@ -71,6 +68,7 @@ def run(
         writer = StudyWriter(folder, spec)
         forget_ended_jobs(folder)
         if not set(wanted) <= set(writer.manifest.finished):
+            writer.manifest.deficits = fingerprints  # saved with the plan
             prepare(writer, wanted, opened, device, compile, note)
         stacks = [stack for stack in writer.manifest.stacks if set(wanted).intersection(stack)]
         for stack in stacks:
@@ -81,6 +79,13 @@ def run(
         probe_runs(writer, opened, device, note)
         compare_runs(Study(folder), "cpu" if scheduler else device)
     return Study(folder)
+
+
+def check_options(workers: int | None, compile: Compile = "auto") -> None:
+    if workers is not None and not 1 <= workers <= MAX_WORKERS:
+        raise CritperiodError(f"workers: {workers} is outside 1 to {MAX_WORKERS}")
+    if compile not in get_args(Compile):
+        raise CritperiodError(f"compile: {compile!r} is not one of {', '.join(get_args(Compile))}")
 
 
 def start_workers() -> None:
@@ -95,16 +100,6 @@ def _choose(device: str) -> str:
     from critperiod.model.device import choose_device  # importing torch takes a second or two
 
     return choose_device(device)
-
-
-def _check_deficits(spec: StudySpec, deficits: Mapping[str, Deficit]) -> None:
-    spans = [span for arm in spec.arms.values() for span in arm.spans if span.end > spec.start]
-    for stream in dict.fromkeys(stream for span in spans for stream in span.phase.streams):
-        if (name := spec.streams[stream].deficit) and not callable(deficits.get(name)):
-            raise CritperiodError(
-                f"streams.{stream}.deficit: a study does not hold the function {name}. Train it "
-                f'from Python, with deficits={{"{name}": your_function}}.'
-            )
 
 
 def _inheritance(folder: Path, manifest: Manifest, wanted: list[RunId]) -> "Inheritance | None":

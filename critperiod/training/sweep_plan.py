@@ -8,14 +8,13 @@ import joblib
 
 from critperiod.analysis.notation import counted
 from critperiod.analysis.paired import MIN_PAIRS
-from critperiod.errors import CritperiodError
 from critperiod.spec.layout import parameter_count
 from critperiod.spec.sweep import SweepSpec
 from critperiod.store.sweeps import Cell, index_for, read_cell
 from critperiod.training.compile_choice import Compile
 from critperiod.training.duration import Work, describe_seconds, forecast_in_turn, will_compile
 from critperiod.training.pools import cluster_pool
-from critperiod.training.runner import MAX_WORKERS
+from critperiod.training.runner import check_options
 
 
 class Workforce(NamedTuple):
@@ -27,8 +26,7 @@ def find_workforce(
     device: str, workers: int | None = None, scheduler: str | None = None
 ) -> Workforce:
     """Also refuses, once, what every cell would refuse."""
-    if workers is not None and not 1 <= workers <= MAX_WORKERS:
-        raise CritperiodError(f"workers: {workers} is outside 1 to {MAX_WORKERS}")
+    check_options(workers)
     if scheduler:
         with cluster_pool(scheduler) as pool:
             return Workforce(pool.workers, "cluster")

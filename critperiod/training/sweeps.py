@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from pathlib import Path
-from typing import get_args
 
 from critperiod.errors import CritperiodError
 from critperiod.spec.files import preset_names
@@ -16,7 +15,7 @@ from critperiod.store.sweeps import Cell, Sweep, index_for, read_cell, read_inde
 from critperiod.store.writer import locked
 from critperiod.training.compile_choice import Compile
 from critperiod.training.jobs import forget_ended_jobs
-from critperiod.training.runner import OnProgress, run
+from critperiod.training.runner import OnProgress, check_options, run
 from critperiod.training.sweep_plan import describe_plan, find_workforce, repay_compiling_together
 from critperiod.world.deficits import Deficit
 
@@ -88,8 +87,7 @@ def train_sweep(
     deficits: Mapping[str, Deficit] | None = None,
 ) -> Sweep:
     """Raises only for what is no single cell's fault, and if no cell could be trained."""
-    if compile not in get_args(Compile):
-        raise CritperiodError(f"compile: {compile!r} is not one of {', '.join(get_args(Compile))}")
+    check_options(workers, compile)
     force = find_workforce(device, workers, scheduler)
     train = partial(run, device=device, workers=workers, scheduler=scheduler, deficits=deficits)
     index_for(folder, spec)  # refuse before leaving a lock file in someone's folder

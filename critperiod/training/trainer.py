@@ -42,7 +42,7 @@ class Trainer:
         kernels = Compiled(self.model.spec, spec.training.batch) if compiled else None
         self._update = kernels.update if kernels else partial(update, self.model.spec)
         self.score = kernels.score if kernels else score_inputs
-        self._schedules = {arm: schedule(spec.arms[arm]) for arm in {run.arm for run in runs}}
+        self._schedules = {arm: schedule(spec, arm) for arm in {run.arm for run in runs}}
 
     def batches_at(self, step: int) -> Batches:
         """Each run's batch after `step` updates, and the SHA-256 of the very arrays in it."""

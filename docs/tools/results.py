@@ -9,7 +9,7 @@ from critperiod.report import markdown as parts
 from critperiod.report import sweeps
 from critperiod.report.causal import causal_text, causal_title
 from critperiod.report.findings import findings
-from critperiod.report.inside import color_rows, describe_transplants
+from critperiod.report.inside import describe_transplants
 from critperiod.report.paper import PUBLISHED_NOTE
 from critperiod.report.provenance import describe_flags, provenance
 from critperiod.report.summary import measures_bias
@@ -67,9 +67,6 @@ def study_sections(study: Study) -> Iterator[str]:
         yield parts.recovery_text(study)
     if not study.probes.empty:
         yield from ("### Inside the models", parts.inside_text(study))
-    if study.name == "closed-window":
-        yield "Late's mean text score at the end, by the two colors swapped:"
-        yield parts.table(color_rows(study, "late"))
     for result in study.causal_results:
         yield f"### Causal test: {causal_title(result)}"
         yield from (causal_text(result), parts.causal_table(result), describe_transplants(result))

@@ -23,6 +23,7 @@ def test_updates_count_from_the_treatments_start_to_the_first_good_score():
         ((0.1, 0.1, 0.1), True, "irreversible under this treatment"),
         ((0.1, 0.5, 0.8), False, "lasting, not irreversible"),  # still closing
         ((0.1, 0.95, 0.95), False, "lasting, not irreversible"),  # stalled, but too small to count
+        ((0.05, 0.2, 0.35), None, "not shown to undo it"),  # slow, but steady
         ((0.1, 0.1, 0.4), None, "not shown to undo it"),
     ],
 )

@@ -165,3 +165,19 @@ def test_two_values_that_only_clash_leave_one_cell_empty():
 def test_a_wrong_sweep_is_refused_by_its_field(vary, cause):
     with pytest.raises(CritperiodError, match=cause):
         design_sweep(DEPRIVATION, vary)
+
+
+def test_a_graded_loss_of_color_replaces_grayscale():
+    cells = design_sweep(
+        load_spec("deprivation"), {"streams.grayscale.color_loss": "0,0.5,1"}
+    ).cells()
+    assert [cell.study.streams["grayscale"].view.color_loss for cell in cells] == [0, 0.5, 1]
+    with pytest.raises(CritperiodError, match="color_loss does nothing beside grayscale"):
+        variant("deprivation", streams__grayscale__color_loss=0.5)
+
+
+def test_an_arm_can_be_swept_alone_over_one_frozen_part():
+    sweep = design_sweep(
+        load_spec("closed-window"), {"arms.late.frozen": "none,readout"}, arms="late"
+    )
+    assert [cell.study.arms["late"].frozen for cell in sweep.cells()] == [None, ("readout",)]

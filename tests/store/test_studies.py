@@ -68,7 +68,7 @@ def test_todays_code_still_makes_the_shipped_starts_and_batches(name):
         stack, shipped = [RunId(arm, seed)], study.runs[arm, seed]
         state = fresh_state(spec, stack)
         trainer, log = Trainer(spec, stack, state.arrays, 0, "cpu"), state.progress.runs[0].log
-        for step, batch in enumerate(schedule(spec.arms[arm])):
+        for step, batch in enumerate(schedule(spec, arm)):
             if batch not in digests:  # arms share most of their batches
                 digests[batch] = trainer.batches_at(step)[1][0]
             log.consume(digests[batch])

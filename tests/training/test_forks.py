@@ -1,3 +1,4 @@
+import io
 import json
 import re
 import shutil
@@ -6,10 +7,12 @@ import numpy as np
 import pytest
 from tiny import tiny_spec
 
-from critperiod import CritperiodError, Lab, StudySpec, fork, open_study, run, summarize
+from critperiod import CritperiodError, Lab, StudySpec, fork, load_spec, open_study, run, summarize
 from critperiod.analysis.verdict import course_steps
-from critperiod.curriculum import schedule
-from critperiod.spec.fork import prolong, treat
+from critperiod.curriculum import batch, schedule
+from critperiod.spec.fork import prolong, treat, treats_alike
+from critperiod.spec.sweep import design_sweep
+from critperiod.store.archive import import_study, pack_study
 from critperiod.training.forks import fork_spec
 
 ALONE = {"device": "cpu", "workers": 1}
@@ -50,12 +53,12 @@ def test_an_untreated_twin_goes_on_as_a_parent_that_resets_its_optimizer_there(p
 
 @pytest.mark.parametrize("step", range(9))
 def test_any_fork_leaves_the_batches_that_its_parent_would_take(parent, step):
-    before = schedule(parent.spec.arms["early"])
+    before = schedule(parent.spec, "early")
     twin = treat(parent.spec, "tiny", "early", step, 12 - step, None, {"rate": 0.1})
     longer = prolong(parent.spec, "tiny", ["early", "late"], step, 12 - step)
-    for arm in (*twin.arms.values(), longer.arms["early"]):
-        assert schedule(arm)[:8] == before
-        assert len(set(schedule(arm))) == 12
+    for arm in ((twin, "treated"), (twin, "untreated"), (longer, "early")):
+        assert schedule(*arm)[:8] == before
+        assert len(set(schedule(*arm))) == 12
     assert {span.phase.rate for span in twin.arms["treated"].spans if span.start >= step} == {0.1}
 
 
@@ -134,3 +137,72 @@ def test_therapy_brings_color_back_to_a_shipped_deprived_model(cli, tmp_path):
     treated, untreated = report["recovery"]
     assert untreated["final"] < 0.2 < 0.6 < treated["final"]
     assert open_study(tmp_path / "fork").spec.parent.study == "deprivation"
+
+
+def test_twins_see_the_same_scenes_through_different_eyes():
+    once = treat(load_spec("paper"), "paper", "early", 610, 20, None, {"blur": 2})
+    for spec in (once, treat(once, "once", "treated", 620, 5, None, {"noise": 0.1})):
+        ours, theirs = (batch(spec, 0, schedule(spec, arm)[-1]) for arm in spec.arms)
+        assert ours.view != theirs.view
+        np.testing.assert_array_equal(ours.words, theirs.words)
+        np.testing.assert_array_equal(ours.tiles().cells, theirs.tiles().cells)
+
+
+@pytest.mark.parametrize(
+    ("step", "changes", "alike"),
+    [
+        (0, {"color_loss": 1}, True),
+        (250, {"color_loss": 1}, False),
+        (600, {"foils": "role", "blur": 0, "rate": 0.001}, True),
+        (600, {"foils": "color"}, False),
+        (600, {"frozen": "embedding"}, False),
+    ],
+)
+def test_a_treatment_that_the_twin_gets_anyway_is_recognized(step, changes, alike):
+    spec = treat(load_spec("deprivation"), "deprivation", "late", step, 100, None, changes)
+    assert treats_alike(spec) is alike
+
+
+@pytest.mark.parametrize(("step", "steps", "field"), [(150, 150, "step"), (0, 100, "steps")])
+def test_a_reversed_phase_is_not_cut(step, steps, field):
+    with pytest.raises(CritperiodError, match=f"^{field}: the phase relational runs in reverse"):
+        treat(load_spec("paper-reversed"), "any", "early", step, steps, None, {})
+
+
+def test_a_fork_that_ends_before_its_parent_has_no_verdict():
+    spec = prolong(load_spec("paper"), "paper", ["early", "late"], 800, 100)
+    assert course_steps(spec)["extension"] is None
+
+
+def test_a_sweep_of_a_fork_varies_only_what_the_fork_trains():
+    spec = prolong(load_spec("paper"), "paper", ["early", "late"], 1400, 100)
+    cells = design_sweep(spec, {"phases.extension.steps": [50, 200]}).cells()
+    assert [(cell.study.start, cell.study.steps) for cell in cells] == [(1400, 1450), (1400, 1600)]
+    with pytest.raises(CritperiodError, match="'control' is not one of extension"):
+        design_sweep(spec, {"phases.control.rate": [0, 0.5]})
+
+
+def test_another_study_in_the_parents_place_is_refused(parent, tmp_path):
+    copy = shutil.copytree(parent.folder, tmp_path / "parent")
+    child = fork(copy, "late", 4, steps=2, seeds=0, out=tmp_path / "fork", **ALONE)
+    shared = import_study(io.BytesIO(pack_study(child)), "file")
+    assert shared.spec.parent.study == "parent"
+    shutil.rmtree(copy)
+    run(tiny_spec(training__rate=0.3), copy, seeds=1, **ALONE)
+    with pytest.raises(CritperiodError, match=r"parent\.design: parent is no longer"):
+        run(child.folder, seeds=1, **ALONE)
+
+
+def test_an_edited_deficit_never_passes_for_the_old_one(parent, tmp_path):
+    def treated(deficits, **changes):
+        options = {"steps": 2, "seeds": 0, "out": tmp_path / "fork"} | ALONE
+        return fork(parent, "late", 4, deficits=deficits, **options, **changes)
+
+    with pytest.raises(CritperiodError, match="no stream has deficit = 'dim'"):
+        treated({"dim": np.sqrt})
+    with pytest.raises(CritperiodError, match="give functions by name"):
+        treated(np.sqrt, deficit="dim")
+    first = treated({"dim": lambda cells: cells // 2}, deficit="dim")
+    assert treated({"dim": lambda cells: cells >> 1}, deficit="dim").runs == first.runs
+    with pytest.raises(CritperiodError, match="dim gives other pixels"):
+        treated({"dim": lambda cells: cells // 3}, deficit="dim")

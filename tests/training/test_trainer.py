@@ -49,7 +49,7 @@ def test_updates_equal_those_of_pytorchs_adamw_with_clipping():
     start = torch.tensor(fresh_state(spec, STACK[:1]).arrays["weights"])
     plain = as_plain_model(Model(spec.model, start))
     optimizer = torch.optim.AdamW(plain.parameters(), 1e-3, (0.9, 0.99), weight_decay=0.5)
-    for which in schedule(spec.arms["early"])[:10]:
+    for which in schedule(spec, "early")[:10]:
         examples = batch(spec, 1000, which)
         caption, foil = plain(torch.tensor(render(examples.a)), torch.tensor(examples.words)).T
         optimizer.zero_grad()

@@ -112,7 +112,7 @@ def test_sets_grow_at_the_end_and_each_purpose_has_its_own():
     few, many = (evaluation_groups(PAPER.world, "held-out", "color", n) for n in (64, 256))
     assert [few.a[i] for i in range(64)] == [many.a[i] for i in range(64)]
     sets = [evaluation_groups(PAPER.world, "held-out", "color", 256, p) for p in get_args(Purpose)]
-    assert len({groups.a[i] for groups in sets for i in range(256)}) == 4 * 256
+    assert len({groups.a[i] for groups in sets for i in range(256)}) == len(sets) * 256
 
 
 def test_rendering_puts_the_right_ink_in_the_right_cell():
@@ -130,16 +130,16 @@ def test_rendering_puts_the_right_ink_in_the_right_cell():
 @pytest.mark.parametrize("preset", preset_names())
 def test_matched_arms_share_a_multiset_with_no_repeats(preset):
     spec = load_spec(preset)
-    counts = {name: Counter(schedule(arm)) for name, arm in spec.arms.items()}
+    counts = {name: Counter(schedule(spec, name)) for name in spec.arms}
     assert all(max(count.values()) == 1 for count in counts.values())
     assert all(counts[arm] == counts[group[0]] for group in spec.matched for arm in group)
 
 
 def test_the_papers_schedule():
-    early, late = (schedule(arm) for arm in PAPER.arms.values())
+    early, late = (schedule(PAPER, arm) for arm in PAPER.arms)
     assert (early[:300], early[300:600], early[600:]) == (late[300:600], late[:300], late[600:])
     assert early[600:603] == [("relational", 300), ("control", 300), ("relational", 301)]
-    backwards = schedule(load_spec("paper-reversed").arms["early"])
+    backwards = schedule(load_spec("paper-reversed"), "early")
     assert backwards == early[299::-1] + early[599:299:-1] + early[600:800]
 
 

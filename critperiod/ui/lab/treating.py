@@ -1,6 +1,7 @@
 """Trying a ready treatment from a moment of the timeline. It trains while the visitor waits."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import streamlit as st
@@ -10,7 +11,7 @@ from critperiod.analysis.notation import percent
 from critperiod.charts.style import arm_label
 from critperiod.report.figures import trajectory_figure
 from critperiod.report.treatments import describe_parent
-from critperiod.spec.fork import TREATED, UNTREATED
+from critperiod.spec.fork import TREATED, UNTREATED, treats_alike
 from critperiod.store.catalog import study_folders, user_folder
 from critperiod.store.study import Study
 from critperiod.training.forks import fork_spec
@@ -69,10 +70,15 @@ def show_treatments(
         with st.container(horizontal=True, vertical_alignment="bottom"):
             arm = url.segments("Treat", "treat", arms, arms[-1], show=arm_label)
             labels = {key: ready.label for key, ready in READY.items()}
-            ready = READY[url.segments("Treatment", "treatment", labels)]
-        spec = fork_spec(study, arm, step, UPDATES, None, seed, ready.changes)
+            plan = partial(fork_spec, study, arm, step, UPDATES, None, seed)
+            news = (key for key in READY if not treats_alike(plan(READY[key].changes)))
+            ready = READY[url.segments("Treatment", "treatment", labels, next(news))]
+        spec = plan(ready.changes)
         name = user_folder(spec.name).name
         st.markdown(ready.meaning)
+        if treats_alike(spec):
+            st.info(f"{arm_label(arm)} gets this anyway for the next {UPDATES} updates.")
+            return
         if not _has_seed(name, seed):
             slot = st.empty()
             label = f"Train both twins for {UPDATES} updates from step {step}"

@@ -6,6 +6,7 @@ import streamlit as st
 
 from critperiod.errors import CritperiodError
 from critperiod.spec.lengths import phase_lengths
+from critperiod.spec.overrides import with_fields
 from critperiod.spec.study import StudySpec
 from critperiod.spec.sweep import SweepSpec, design_sweep, title_of
 from critperiod.spec.values import format_value
@@ -62,7 +63,9 @@ def _usual_values(spec: StudySpec) -> dict[str, str]:
     rate, model = spec.training.rate, spec.model
     around: dict[str, list[float]] = {"training.rate": [0.3 * rate, rate, 3 * rate]}
     for name, steps in phase_lengths(spec).items():
-        around[f"phases.{name}.steps"] = [max(1, steps // 2), steps, 2 * steps]
+        lengths = (max(1, steps // 2), steps, 2 * steps)
+        field = f"phases.{name}.steps"
+        around[field] = [length for length in lengths if _fits(spec, field, length)]
     around |= {
         "training.decay": [0.01, 0.1, 1],
         "training.batch": [16, 32, 64],
@@ -73,6 +76,13 @@ def _usual_values(spec: StudySpec) -> dict[str, str]:
         field: ",".join(dict.fromkeys(format_value(float(f"{value:.6g}")) for value in values))
         for field, values in around.items()
     } | {"training.schedule": "constant,cosine"}
+
+
+def _fits(spec: StudySpec, field: str, value: object) -> bool:
+    try:
+        return bool(with_fields(spec, {field: value}))
+    except CritperiodError:
+        return False
 
 
 def _pick_axis(label: str, key: str, usual: dict[str, str]) -> dict[str, str]:

@@ -78,11 +78,28 @@ def _show_state(name: str, spec: StudySpec, job: Job | None, snapshot: Snapshot 
     done, total = snapshot.done if snapshot else 0, len(seeds) * len(spec.arms) * spec.updates
     state, growth = "finished" if done == total else "interrupted", ""
     ended_well = done == total and not (job and job.state != "finished")
-    if ended_well and snapshot and len(seeds) < MIN_PAIRS and not snapshot.study.manifest.pruned:
+    if (
+        ended_well
+        and snapshot
+        and not snapshot.study.manifest.pruned
+        and (more := _to_six(spec, seeds))
+    ):
         growth = f"Go on to six {unit_of(spec)}s"
-        seeds.update(sorted(set(range(MIN_PAIRS)) - seeds)[: MIN_PAIRS - len(seeds)])
+        seeds.update(more)
     if show_status(name, job, done, total, state, growth):
         actions.train(spec, format_numbers(seeds), chosen_device(), name)
+
+
+def _to_six(spec: StudySpec, seeds: set[int]) -> list[int]:
+    """The seeds that a verdict still needs; none if the app could not train them all."""
+    candidates, lacking = list(range(MIN_PAIRS)), MIN_PAIRS - len(seeds)
+    if parent := spec.parent:
+        study = load_study(parent.study) if parent.study in study_folders() else None
+        have, arms = study.loadable if study else set(), parent.arms.values()
+        every = sorted({checkpoint.seed for checkpoint in have})
+        candidates = [s for s in every if all((arm, s, parent.step) in have for arm in arms)]
+    more = [seed for seed in candidates if seed not in seeds][:lacking]
+    return more if len(more) == lacking and not spec.own_deficits else []
 
 
 def _show_outcome(study: Study) -> None:
