@@ -14,6 +14,7 @@ import pandas as pd
 from critperiod.analysis.representations import probe_accuracy, ridge
 from critperiod.analysis.scores import group_metrics, mean_metrics
 from critperiod.model.model import Model
+from critperiod.model.threads import one_thread
 from critperiod.probe.residuals import Residuals, read_residuals
 from critperiod.probe.scoring import score_sets
 from critperiod.spec.contents import Family, Split
@@ -28,6 +29,7 @@ FIT_GROUPS = 1024
 _IS_TRUE = np.array([1.0, 0.0, 0.0, 1.0])  # of a group's four cells
 
 
+@one_thread()
 def probe_layers(model: Model, spec: StudySpec, split: Split, foil: Family) -> pd.DataFrame:
     """A row for each layer. Shuffled means fitted to mixed-up labels."""
 

@@ -120,9 +120,9 @@ def _lab(
 
 
 def use_one_thread() -> None:
-    """For PyTorch, from now on: visitors already have a thread each."""
-    import torch
+    """From now on: visitors already have a thread each."""
+    from critperiod.model.threads import keep_to_one_thread
 
-    torch.set_num_threads(1)
+    keep_to_one_thread()
     # A pass gives up the interpreter's lock at each operation, and by default waits 5 ms for it.
     sys.setswitchinterval(0.0005)
