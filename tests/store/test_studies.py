@@ -12,6 +12,7 @@ from tiny import tiny_spec
 
 from critperiod import CritperiodError, Lab, list_studies, load_spec, open_study, run
 from critperiod.analysis.contrasts import multiset_proof
+from critperiod.analysis.scores import mean_metrics
 from critperiod.curriculum import schedule
 from critperiod.spec.numbers import parse_numbers
 from critperiod.spec.task import METRICS
@@ -48,13 +49,15 @@ def test_shipped_weights_give_their_shipped_metrics(name):
     sets = study.spec.evaluation.sets
     for index, checkpoint in enumerate(study.checkpoints):
         split, foil = sets[index % len(sets)]
-        found, row = (
-            Lab(study, *checkpoint, split=split, foil=foil).metrics(),
-            stored.loc[*checkpoint, split, foil],
-        )
-        assert found["margin"] == pytest.approx(row["margin"], abs=1e-3)
+        evaluation, row = study.spec.evaluation, stored.loc[*checkpoint, split, foil]
+        at_milestone = checkpoint.step in study.spec.milestones
+        count = evaluation.groups if at_milestone else evaluation.curve_groups
+        lab = Lab(study, *checkpoint, split=split, foil=foil)
+        found = mean_metrics(lab.sweep([[]], range(count))[0])
+        rounding = 5e-3 if study.manifest.half else 1e-3
+        assert found["margin"] == pytest.approx(row["margin"], abs=rounding)
         # A model at chance has near ties, which rounding on another processor may turn.
-        slack = 0.005 if abs(row["margin"]) > 0.1 else 0.05
+        slack = 1.3 / count if abs(row["margin"]) > 0.1 else 0.05
         assert [found[m] for m in METRICS[1:]] == pytest.approx(
             list(row[list(METRICS[1:])]), abs=slack
         )
