@@ -49,7 +49,9 @@ def audit(
     _check_outputs([rows, balanced], [file])
     summary, found = audit_file(file, choices, language_model, balanced, device, on_progress)
     if rows:
-        write_atomically(Path(rows), rows_csv(found).encode())
+        from critperiod.report.spreadsheet import to_csv
+
+        write_atomically(Path(rows), to_csv(found.table).encode())
     return summary
 
 
@@ -163,13 +165,6 @@ def audit_file(
     if balanced:
         more["balanced"] = _save_balanced(read, found, Path(balanced))
     return audit_summary(read, found) | more, found
-
-
-def rows_csv(found: "PairAudit") -> str:
-    """A line for each pair, so a line break in a text becomes a space."""
-    from critperiod.report.spreadsheet import to_csv
-
-    return to_csv(found.table.replace(r"\r\n|[\r\n]", " ", regex=True))
 
 
 def _save_balanced(read: PairFile, found: "PairAudit", path: Path) -> dict[str, Any]:

@@ -32,11 +32,6 @@ result = results[index]
 st.markdown(causal_text(result))
 show_figure(*cached(causal_figure, study, index))
 
-if result.transplants:
-    st.subheader("Transplants of whole parts", anchor=False)
-    st.markdown(describe_transplants(result))
-    show_figure(*transplant_figure(study, result, result.transplants))
-
 test = result.test
 link(
     "interventions",
@@ -58,3 +53,18 @@ with st.expander("How the test works, and the patch against each control"):
     )
     st.markdown(causal_table(result))
     st.caption(ALIGNED_NOTE)
+
+if result.transplants:
+    st.subheader("Transplants of whole parts", anchor=False)
+    st.markdown(describe_transplants(result))
+    show_figure(*transplant_figure(study, result, result.transplants))
+    link(
+        "inside",
+        "Try this transplant",
+        study=study.name,
+        view="weights",
+        arm=test.recipient,
+        step=study.spec.readings[test.reading],
+        donor_arm=test.donor,
+        take=",".join(result.transplants.parts),
+    )

@@ -11,14 +11,20 @@ from critperiod.analysis.verdict import MIN_LASTING_GAP
 from critperiod.store.records import Likeness, Transplants
 from critperiod.store.tables import LIKENESS_COLUMNS
 
-MEASURES = ("color", "shape", "refit", "own")
+MEASURE_TITLES = {
+    "color": "Sees color",
+    "shape": "Sees shape",
+    "refit": "Knows: refitted read-out",
+    "own": "Uses: own score",
+}
+PAIR_TITLES = {"twin": "twins", "stranger": "two seeds of one arm"}
 UNTRAINED, SHUFFLED = "untrained model", "shuffled labels"  # no arm's name has a space
 
 
 def probe_values(probes: pd.DataFrame, objects: tuple[int, ...] = (1, 2)) -> pd.DataFrame:
     """Rows of arm, seed, step, layer, measure, value and shuffled, averaged over `objects`."""
     parts = []
-    for measure in MEASURES:
+    for measure in MEASURE_TITLES:
         names = [f"{measure}_{n}" for n in objects] if measure in ("color", "shape") else [measure]
         shuffled = probes.reindex(columns=[f"{name}_shuffled" for name in names])
         values = {"value": probes[names].mean(axis=1), "shuffled": shuffled.mean(axis=1)}

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import altair as alt
 import pandas as pd
 
-from critperiod.analysis.inside import SHUFFLED, UNTRAINED
+from critperiod.analysis.inside import MEASURE_TITLES, PAIR_TITLES, SHUFFLED, UNTRAINED
 from critperiod.charts.marker import markers
 from critperiod.charts.style import (
     ACCENT,
@@ -19,14 +19,6 @@ from critperiod.charts.style import (
 )
 from critperiod.spec.study import StudySpec
 from critperiod.spec.vocabulary import COLORS
-
-MEASURE_TITLES = {
-    "color": "Sees color",
-    "shape": "Sees shape",
-    "refit": "Knows: refitted read-out",
-    "own": "Uses: own score",
-}
-PAIR_TITLES = {"twin": "twins", "stranger": "two seeds of one arm"}
 
 _BASELINES = {
     UNTRAINED: ArmStyle(MUTED, (5, 3), "cross"),

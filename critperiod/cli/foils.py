@@ -66,19 +66,20 @@ def audit(
     as_json: JsonOption = False,
 ) -> None:
     """Check caption and foil pairs for what the text alone gives away."""
-    from critperiod.workbench import as_choices, audit_file, rows_csv
+    from critperiod.workbench import as_choices, audit_file
 
     choices = as_choices(caption or (), foil or (), image, "", id, answer, where, by, header)
     with progress_shown() as show:
         summary, found = audit_file(file, choices, language_model, balanced, device, show)
     from critperiod.report.columns import describe_columns
     from critperiod.report.pairs import audit_text
+    from critperiod.report.spreadsheet import to_csv
 
     if as_json:
         print_json(summary)
     elif rows:
         note("\n".join(describe_columns(summary)))
-        print_text(rows_csv(found), end="")
+        print_text(to_csv(found.table), end="")
     else:
         print_text(audit_text(summary))
 

@@ -6,6 +6,8 @@ import pandas as pd
 
 from critperiod.analysis.contrasts import bands
 from critperiod.analysis.inside import (
+    MEASURE_TITLES,
+    PAIR_TITLES,
     last_layer,
     likeness_bands,
     probe_values,
@@ -15,7 +17,6 @@ from critperiod.analysis.inside import (
 )
 from critperiod.analysis.notation import decimal, percent
 from critperiod.analysis.paired import estimate, mean_interval
-from critperiod.charts.inside import MEASURE_TITLES, PAIR_TITLES
 from critperiod.spec.layout import EVERY_PART
 from critperiod.store.records import CausalResult, Transplants
 from critperiod.store.study import Study
@@ -63,16 +64,16 @@ def probe_means(study: Study) -> pd.DataFrame:
     return with_baselines(values, values[values["step"].isin(study.spec.readings.values())])
 
 
-def share_with_interval(mean: float, low: float, high: float) -> str:
+def _brief_share(mean: float, low: float, high: float) -> str:
     """A share's interval is cut at the ends of the scale."""
     if pd.isna(low):
         return percent(mean)
-    return f"{percent(mean)} [{100 * max(low, 0):.0f}, {100 * min(high, 1):.0f}]"
+    return f"{percent(mean)} [{percent(max(low, 0))[:-1]}, {percent(min(high, 1))[:-1]}]"
 
 
 def probe_rows(means: pd.DataFrame, by: str) -> pd.DataFrame:
     """A row for each value of `by` and each arm or baseline, and a column for each measure."""
-    cells = list(map(share_with_interval, means["mean"], means["low"], means["high"]))
+    cells = list(map(_brief_share, means["mean"], means["low"], means["high"]))
     named = means.assign(cell=cells, measure=means["measure"].map(MEASURE_TITLES))
     wide = named.pivot_table("cell", [by, "arm"], "measure", aggfunc="first", sort=False)
     return wide.fillna("").reset_index().sort_values(by, kind="stable")

@@ -4,8 +4,7 @@ import re
 
 import pandas as pd
 
-# Some programs start a new row at any line break, even inside quotes.
-_BEFORE_FORMULA = re.compile(r"^(?=[-=+@\t\r])|(?<=[\r\n])(?=[-=+@])")
+_BEFORE_FORMULA = re.compile(r"^(?=[-=+@\t\r])")
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?(e[-+]?[0-9]+)?", re.IGNORECASE)
 
 

@@ -6,7 +6,11 @@ from pathlib import Path
 from browsing import SCREEN, chromium, serve, visit
 
 IMAGES = Path(__file__).parents[1] / "images"
-SHOTS = {"lesson": "?part=three", "interventions": "interventions?edits=0:partner:0.6"}
+SHOTS = {
+    "timeline": "trajectories?study=paper-film&step=305",
+    "lesson": "?part=three",
+    "interventions": "interventions?edits=0:partner:0.6",
+}
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as home, serve(home) as server, chromium() as browser:

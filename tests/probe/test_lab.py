@@ -154,7 +154,7 @@ def test_an_edit_runs_on_every_seed_with_weights():
     assert estimate(table["after"] - table["before"]).clearly_below
 
 
-def test_the_choice_of_layer_cannot_see_the_confirmation_data(tmp_path, monkeypatch):
+def test_the_choice_of_layer_and_parts_cannot_see_the_confirmation_data(tmp_path, monkeypatch):
     study = run(
         tiny_spec(causal_tests=[{"reading": "tail", "donor": "early", "recipient": "late"}]),
         tmp_path / "study",
@@ -168,12 +168,15 @@ def test_the_choice_of_layer_cannot_see_the_confirmation_data(tmp_path, monkeypa
         monkeypatch.setattr(owner, name, lambda *given: events.append(event(given)) or real(*given))
 
     spy(study, "weights", lambda given: given[1])
-    spy(lab_module, "evaluation_groups", lambda given: given[-1])
-    spy(causal, "choose_layer", lambda _: "chosen")
+    spy(lab_module, "shown_groups", lambda given: given[-1])
+    spy(causal, "choose_layer", lambda _: "layer")
+    spy(causal, "transplant_parts", lambda _: "transplants")
+    spy(causal, "choose_parts", lambda _: "parts")
     assert causal.run_causal_tests(study) == study.mechanism
-    moment = events.index("chosen")
-    assert set(events[:moment]) == {0, 1, "discovery"}
-    assert set(events[moment + 1 :]) == {2, 3, 4, 5, "confirmation", "reference"}
+    layer, transplants, parts = map(events.index, ("layer", "transplants", "parts"))
+    assert set(events[:layer]) == set(events[transplants + 1 : parts]) == {0, 1, "discovery"}
+    assert set(events[layer + 1 : transplants]) == {2, 3, 4, 5, "confirmation", "reference"}
+    assert set(events[parts + 1 :]) == {2, 3, 4, 5, "confirmation"}
 
 
 def test_the_layer_that_costs_most_is_chosen():
