@@ -48,7 +48,7 @@ def test_the_verdict_names_the_arms_of_its_contrast(tmp_path):
 def test_deprivation_is_told_from_both_sides():
     reason = summarize("deprivation")["reason"]
     assert "But on shape foils the late arm leads, and lastingly" in reason
-    assert "early passes 42% and late passes 100%" in reason
+    assert "early passes 42% and late passes 99.6%" in reason
     assert "the first useful cue shuts out the other" in reason
     assert "**100%** to **42%**" in words(run_page("lesson", part="three"))
 

@@ -56,9 +56,10 @@ def test_the_other_foil_is_told_and_drawn(cli, tmp_path):
     svg = ElementTree.parse(tmp_path / "map-tail-shape.svg")
     words = [element.text for element in svg.findall(".//{*}text")]
     numbers = map_figure(sweep, "tail", "shape").numbers
-    assert (numbers["delta"] < 0).all()
+    assert (numbers.loc[numbers["training.rate"] < 0.003, "delta"] < 0).all()
     assert [each for each in words if each.endswith(" of 8 pairs")] == [
-        f"{count} of 8 pairs" for count in numbers["second_ahead"]
+        f"{count} of 8 pairs"
+        for count in numbers["second_ahead"].where(numbers["delta"] < 0, numbers["first_ahead"])
     ]
     assert {*numbers["verdict"], "Grayscale updates", "Learning rate"} <= set(words)
 

@@ -30,20 +30,21 @@ def show_status(
     in_terminal, clicked = not (job and job.active) and is_under_way(name, None), False
     # The keys name the study, so that a click in a stale tab cannot land on another.
     with st.container(horizontal=True, vertical_alignment="center"):
+        slot = st.empty()  # or the bar would move when the button goes, and show twice for a moment
         if in_terminal:
             text = (
                 f"**Training in a terminal**: {done:,} of {total:,} updates. Ctrl+C there stops it."
             )
         elif job and job.active:
             text = _describe_active(job, done, total)
-            if st.button("Stop", key=f"stop_{name}", icon=":material/stop:"):
+            if slot.button("Stop", key=f"stop_{name}", icon=":material/stop:"):
                 actions.stop(name)
         elif state != "finished":
-            clicked = st.button(
+            clicked = slot.button(
                 "Resume", key=f"resume_{name}", type="primary", icon=":material/resume:"
             )
         elif growth:
-            clicked = st.button(growth, key=f"grow_{name}", type="primary", icon=":material/add:")
+            clicked = slot.button(growth, key=f"grow_{name}", type="primary", icon=":material/add:")
         st.progress(min(1.0, done / max(total, 1)), f"{as_is(name)} · {text}")
     if job and job.active and job.note:
         st.caption(as_is(job.note))
