@@ -49,9 +49,7 @@ def audit(
     _check_outputs([rows, balanced], [file])
     summary, found = audit_file(file, choices, language_model, balanced, device, on_progress)
     if rows:
-        from critperiod.report.spreadsheet import to_csv
-
-        write_atomically(Path(rows), to_csv(found.table).encode())
+        write_atomically(Path(rows), rows_csv(found).encode())
     return summary
 
 
@@ -165,6 +163,13 @@ def audit_file(
     if balanced:
         more["balanced"] = _save_balanced(read, found, Path(balanced))
     return audit_summary(read, found) | more, found
+
+
+def rows_csv(found: "PairAudit") -> str:
+    """A line for each pair, so a line break in a text becomes a space."""
+    from critperiod.report.spreadsheet import to_csv
+
+    return to_csv(found.table.replace(r"\r\n|[\r\n]", " ", regex=True))
 
 
 def _save_balanced(read: PairFile, found: "PairAudit", path: Path) -> dict[str, Any]:

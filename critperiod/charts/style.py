@@ -47,6 +47,8 @@ _OTHERS = (
     ArmStyle("#b3930b", (14, 4), "cross"),
     ArmStyle("#8570e0", (4, 2), "triangle-down"),
     ArmStyle("#848a96", (1, 0), "triangle-right"),
+    ArmStyle("#d1453b", (8, 3, 2, 3, 2, 3), "triangle-left"),
+    ArmStyle("#2aa3bd", (20, 3), "wedge"),
 )
 
 

@@ -66,20 +66,19 @@ def audit(
     as_json: JsonOption = False,
 ) -> None:
     """Check caption and foil pairs for what the text alone gives away."""
-    from critperiod.workbench import as_choices, audit_file
+    from critperiod.workbench import as_choices, audit_file, rows_csv
 
     choices = as_choices(caption or (), foil or (), image, "", id, answer, where, by, header)
     with progress_shown() as show:
         summary, found = audit_file(file, choices, language_model, balanced, device, show)
     from critperiod.report.columns import describe_columns
     from critperiod.report.pairs import audit_text
-    from critperiod.report.spreadsheet import to_csv
 
     if as_json:
         print_json(summary)
     elif rows:
         note("\n".join(describe_columns(summary)))
-        print_text(to_csv(found.table), end="")
+        print_text(rows_csv(found), end="")
     else:
         print_text(audit_text(summary))
 

@@ -4,7 +4,8 @@ import re
 
 import pandas as pd
 
-_BEFORE_FORMULA = re.compile(r"^(?=[-=+@\t\r])")
+# Some programs start a new row at any line break, even inside quotes.
+_BEFORE_FORMULA = re.compile(r"^(?=[-=+@\t\r])|(?<=[\r\n])(?=[-=+@])")
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?(e[-+]?[0-9]+)?", re.IGNORECASE)
 
 

@@ -144,5 +144,6 @@ def test_no_line_break_in_a_cell_starts_a_row(cli, tmp_path):
     file = tmp_path / "pairs.json"
     file.write_text(json.dumps([{"caption": "a red cup", "foil": foil} for foil in foils]))
     printed = cli("audit", file, "--rows")[1]
-    assert [row["foil"] for row in csv.DictReader(io.StringIO(printed, newline=""))] == foils
-    assert printed.count("\r") == 2  # rows still end in a bare line feed
+    shown = [row["foil"] for row in csv.DictReader(io.StringIO(printed, newline=""))]
+    assert shown == ["a blue cup =1+1", 'a "blue" =1+1', "a blue =1+1"]
+    assert "\r" not in printed  # rows end in a bare line feed

@@ -3,6 +3,7 @@ import io
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import multinomial
 
@@ -14,6 +15,7 @@ from critperiod.foils.pair_files import Pair
 from critperiod.foils.subsets import balanced_subset
 from critperiod.foils.words import marked, words_of
 from critperiod.report.pairs import judge_pairs
+from critperiod.report.spreadsheet import to_csv
 
 
 def pairs_of(*rows):
@@ -194,6 +196,12 @@ def test_the_audit_command(cli, tmp_path):
     status, out, error = cli("audit", tmp_path / "absent.csv", "--json")
     assert (status, out) == (1, "")
     assert "cannot read" in error
+
+
+def test_a_line_break_starts_no_row_and_no_formula(cli, tmp_path):
+    (tmp_path / "f.json").write_text(json.dumps([{"caption": "a cup\r", "foil": "a mug\r=1+1"}]))
+    assert len(cli("audit", tmp_path / "f.json", "--rows")[1].splitlines()) == 2
+    assert to_csv(pd.DataFrame({"foil": ["a\r=1\n@b"]})) == "foil\n\"a\r'=1\n'@b\"\n"
 
 
 def test_most_is_never_printed_as_all():
