@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from critperiod.errors import CritperiodError
+from critperiod.errors import CritperiodError, about
 from critperiod.foils.pair_files import PairFile, read_pairs
 from critperiod.foils.score_files import read_scores, set_names
-from critperiod.foils.tables.reading import about_file, read_bytes
+from critperiod.foils.tables.reading import read_bytes
 from critperiod.foils.tables.table import Choices
 from critperiod.pretrained.sources import Progress, fetch
 from critperiod.store.atomic import write_atomically
@@ -198,7 +198,7 @@ def _with_images(file: File, pairs: PairFile, images: str | Path | None) -> "Pic
         raise CritperiodError("name the folder of the images, with images=")
     folder = Path(images) if images else Path(_name(file)).parent
     files = ImageFiles.in_folder(folder)
-    with about_file(_name(file)):
+    with about(_name(file)):
         pictured = join_images(pairs, files)
         if pictured.problem:
             raise CritperiodError(f"{pictured.problem} Looked in {folder}; --images names another.")

@@ -26,6 +26,13 @@ PATTERNS = 10_000
 EXACT_UP_TO = 13  # all 2¹³ patterns are still fewer than PATTERNS
 
 
+def p_text(p: float) -> str:
+    if math.isnan(p):
+        return ""
+    digits = 4 if LEVEL - 0.001 < p < LEVEL else 3  # a clear p must not round up to 0.05
+    return "p < 0.001" if p < 0.001 else f"p = {p:.{digits}f}"
+
+
 @dataclass(frozen=True)
 class Estimate:
     """A mean gap, its 95% interval and its two-sided p. What too few pairs cannot give is NaN."""
@@ -50,10 +57,7 @@ class Estimate:
 
     @property
     def p_text(self) -> str:
-        if math.isnan(self.p):
-            return ""
-        digits = 4 if LEVEL - 0.001 < self.p < LEVEL else 3  # a clear p must not round up to 0.05
-        return "p < 0.001" if self.p < 0.001 else f"p = {self.p:.{digits}f}"
+        return p_text(self.p)
 
     @property
     def with_p(self) -> str:

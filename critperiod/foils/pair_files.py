@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from itertools import product
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from critperiod.errors import CritperiodError
+from critperiod.errors import CritperiodError, about
 from critperiod.foils.pair_columns import PAIRS, PairColumns, number_of, pair_columns
-from critperiod.foils.tables.reading import about_file, read_table
+from critperiod.foils.tables.reading import read_table
 from critperiod.foils.tables.selecting import select
 from critperiod.foils.tables.table import Choices, Columns, Table, as_text, label, quote
 
@@ -43,7 +43,7 @@ class PairFile:
 
 
 def read_pairs(data: "bytes | DataFrame", name: str, choices: Choices | None = None) -> PairFile:
-    with about_file(name):
+    with about(name):
         choices = choices or Choices()
         return pairs_in(read_table(data, PAIRS, choices), choices)
 

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from critperiod.errors import CritperiodError
+from critperiod.errors import CritperiodError, about
 from critperiod.foils.sets import is_set_name, key_of, split_key
 from critperiod.foils.tables.numbers import read_numbers
-from critperiod.foils.tables.reading import about_file, read_table
+from critperiod.foils.tables.reading import read_table
 from critperiod.foils.tables.selecting import select
 from critperiod.foils.tables.table import (
     Choices,
@@ -88,7 +88,7 @@ class _Entry(NamedTuple):
 def read_scores(
     data: "bytes | DataFrame", name: str, choices: Choices | None = None
 ) -> tuple[Scored, Columns]:
-    with about_file(name):
+    with about(name):
         choices = choices or Choices()
         return scores_in(read_table(data, SCORES, choices), choices)
 

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from critperiod.analysis.notation import counted, percent
+from critperiod.analysis.paired import p_text
 from critperiod.analysis.scores import CHANCE, Floats
 from critperiod.charts.digits import tell_apart
 from critperiod.foils.pair_scores import Result
@@ -97,8 +98,7 @@ def describe_difference(row: Mapping[Any, Any]) -> str:
     delta, low, high = (
         f"{100 * row[key]:+z.1f}".replace("-", "−") for key in ("delta", "low", "high")
     )
-    p = "p < 0.001" if row["p"] < 0.001 else f"p = {row['p']:.3f}"
-    return f"{delta} points [{low}, {high}], {p}"
+    return f"{delta} points [{low}, {high}], {p_text(row['p'])}"
 
 
 def describe_overlap(groups: int, unmatched: int) -> str:

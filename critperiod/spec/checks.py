@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection, Iterable
 from itertools import product
 
-from critperiod.errors import CritperiodError
+from critperiod.errors import CritperiodError, about
 from critperiod.spec.contents import Family, Split, content_pairs, foil_of, look_of
 from critperiod.spec.knobs import Knobs
 from critperiod.spec.layout import EVERY_PART, is_in, layout, sections
@@ -62,10 +62,8 @@ def _check_arms(spec: StudySpec) -> None:
                 f"arms.{name}.phases: {arm.steps} updates, but the first arm has {spec.steps}; "
                 "all arms must be equally long"
             )
-        try:
+        with about(f"arms.{name}.model"):
             spec.model_of(name)
-        except CritperiodError as error:
-            raise CritperiodError(f"arms.{name}.model: {error}") from None
         if spec.onset_of:
             _require_known(f"onset_of (in arm {name})", [spec.onset_of], arm.batch_counts)
         check_knobs(f"arms.{name}.", arm, spec.model_of(name))

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from pydantic import BaseModel
 
-from critperiod.errors import CritperiodError
+from critperiod.errors import CritperiodError, about
 from critperiod.spec.lengths import phase_lengths, with_phase_length
 from critperiod.spec.study import StudySpec
 
@@ -43,10 +43,8 @@ def with_fields(spec: StudySpec, values: Mapping[str, object]) -> StudySpec:
     values = {f"{field.rpartition('.')[0]}.grayscale": False for field in graded} | dict(values)
     lengths = {field: name for field in values if (name := resized_phase(field))}
     for field, name in lengths.items():
-        try:
+        with about(field):
             spec = with_phase_length(spec, name, values[field])
-        except CritperiodError as error:
-            raise CritperiodError(f"{field}: {error}") from None
     changed: object = dict(spec)
     for field in (field for field in values if field not in lengths):
         for path in _paths(spec, split_path(field)):

@@ -291,8 +291,10 @@ class StudySpec(Spec):
 
     def probed_steps(self, arm: str) -> list[int]:
         """Step 0 comes first, as the baseline."""
-        chosen = self.kept_steps(arm) if self.probes == "all" else self.readings.values()
-        return [0, *(s for s in self.kept_steps(arm) if s in chosen)] if self.probes else []
+        if not self.probes:
+            return []
+        every, readings = self.probes == "all", self.readings.values()
+        return [0, *(step for step in self.kept_steps(arm) if every or step in readings)]
 
     def arm(self, name: str) -> Arm:
         if name not in self.arms:

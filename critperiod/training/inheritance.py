@@ -1,12 +1,11 @@
 """What a fork takes from its parent: the weights at one step, and the scores before it."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
-from critperiod.errors import CritperiodError
+from critperiod.errors import CritperiodError, about
 from critperiod.probe.checkpoints import weights_at
 from critperiod.spec.formats import design_digest
 from critperiod.spec.study import Parent, StudySpec
@@ -17,20 +16,12 @@ from critperiod.store.study import Checkpoint
 from critperiod.store.tables import LAYER_COLUMNS, metric_columns
 
 
-@contextmanager
-def _about(field: str) -> Iterator[None]:
-    try:
-        yield
-    except CritperiodError as error:
-        raise CritperiodError(f"{field}: {error}") from None
-
-
 class Inheritance:
     """Refuses at once a parent that does not fit the fork, or lacks weights for one of `runs`."""
 
     def __init__(self, spec: StudySpec, parent: Parent, runs: Iterable[RunId]) -> None:
         self._spec, self._parent = spec, parent
-        with _about("parent.study"):
+        with about("parent.study"):
             self._study = open_study(parent.study)
         self._check_fit(self._study.spec)
         have = self._study.loadable
@@ -79,7 +70,7 @@ class Inheritance:
         if not set(spec.evaluation.sets) <= set(theirs.evaluation.sets):
             raise CritperiodError("evaluation: a fork can score only sets that its parent scored")
         for name, inherited in self._parent.arms.items():
-            with _about(f"parent.arms.{name}"):
+            with about(f"parent.arms.{name}"):
                 origin, model = theirs.arm(inherited), theirs.model_of(inherited)
             for field, value in spec.model_of(name):
                 if value != getattr(model, field):

@@ -2,8 +2,6 @@
 
 import math
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -47,15 +45,6 @@ def read_bytes(path: Path) -> bytes:
     """Stops just past the size limit, so that a huge file is refused at once."""
     with attempt_to(f"read {path}"), path.open("rb") as file:
         return file.read(MAX_MEGABYTES * 2**20 + 1)
-
-
-@contextmanager
-def about_file(name: str) -> Iterator[None]:
-    """Puts the file's name before a message."""
-    try:
-        yield
-    except CritperiodError as error:
-        raise CritperiodError(f"{name}: {error}") from None
 
 
 def read_table(data: "bytes | DataFrame", layout: Layout, choices: Choices) -> Table:

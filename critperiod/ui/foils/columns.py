@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 import pandas as pd
 import streamlit as st
 
-from critperiod.errors import CritperiodError
-from critperiod.foils.tables.reading import about_file, read_table
+from critperiod.errors import CritperiodError, about
+from critperiod.foils.tables.reading import read_table
 from critperiod.foils.tables.table import Choices, Columns, Layout, Table, UnclearColumns, label
 from critperiod.report.columns import columns_summary, describe_columns
 from critperiod.ui import url
@@ -42,7 +42,7 @@ def read_and_ask(
 ) -> Content:
     """Shows the columns that were taken, with pickers to change them. A problem ends the page."""
     choices, slot = choices_for(file), interpret.__name__
-    with st.spinner("Reading…"), about_file(file.name):
+    with st.spinner("Reading…"), about(file.name):
         table = kept_for_visitor(
             f"table for {slot}",
             (file.digest, choices.header),
