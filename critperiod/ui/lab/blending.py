@@ -56,6 +56,7 @@ def _experiment(
             f"{arm_label(own.arm)} takes from {name}",
             parts,
             selection_mode="multi",
+            wrap=True,
             format_func=lambda part: part_label(part).capitalize(),
             help="These weights are replaced whole. The slider moves all the others.",
             **url.bound("take", taken, ",".join, offer=parts),

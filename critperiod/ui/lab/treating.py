@@ -72,7 +72,7 @@ def show_treatments(
             labels = {key: ready.label for key, ready in READY.items()}
             plan = partial(fork_spec, study, arm, step, UPDATES, None, seed)
             news = (key for key in READY if not treats_alike(plan(READY[key].changes)))
-            ready = READY[url.segments("Treatment", "treatment", labels, next(news))]
+            ready = READY[url.segments("Treatment", "treatment", labels, next(news), wrap=True)]
         spec = plan(ready.changes)
         name = user_folder(spec.name).name
         st.markdown(ready.meaning)
