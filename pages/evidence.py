@@ -8,6 +8,7 @@ from critperiod.report.findings import findings
 from critperiod.report.markdown import FISHER_NOTE, markdown, means_table, recovery_text
 from critperiod.report.paper import LIMITS, is_papers_design
 from critperiod.report.verdicts import verdict_text
+from critperiod.store.study import Study
 from critperiod.ui import url
 from critperiod.ui.figures import offer_files, show_figure
 from critperiod.ui.loading import cached, load_study, readable_studies
@@ -25,10 +26,14 @@ VIEWS = {
 }
 
 
+def measuring(metric: str) -> list[Study]:
+    return [study for study in readable_studies() if metric in study.spec.outcomes]
+
+
 def show_study(view: str) -> None:
     study = pick_study()
     with st.sidebar:
-        metric = pick_metric(study.spec.primary.metric)
+        metric = pick_metric(study.spec)
         st.download_button(
             "This study as Markdown",
             lambda: markdown(study),
@@ -56,12 +61,12 @@ def show_study(view: str) -> None:
             "Only a study's primary result was declared beforehand. The rest are uncorrected."
         )
         show_figure(*figures.published_figure())
-        if compared := tuple(each for each in readable_studies() if each.spec.contrasts):
+        if compared := tuple(each for each in measuring(metric) if each.spec.contrasts):
             show_figure(*cached(figures.contrast_figure, compared, metric))
     elif view == "onsets":
         st.markdown("If there is a sensitive window, the outcome depends on when a block starts.")
         columns = st.columns(2, gap="large")
-        for index, moved in enumerate(each for each in readable_studies() if each.spec.onset_of):
+        for index, moved in enumerate(each for each in measuring(metric) if each.spec.onset_of):
             with columns[index % 2]:
                 st.subheader(f"Moving the {moved.spec.onset_of} block", anchor=False)
                 show_figure(*cached(figures.onset_figure, moved, metric))

@@ -89,7 +89,7 @@ def show_own(name: str) -> None:
         return
     spec = spec_of(name)
     with st.sidebar:
-        view = (pick_metric(spec.primary.metric), *pick_set(spec))
+        view = (pick_metric(spec), *pick_set(spec))
         url.select("Train on", "device", DEVICES)
     show_training(name, spec, view)
 

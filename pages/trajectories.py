@@ -30,7 +30,7 @@ heading(
 study = pick_study()
 spec = study.spec
 with st.sidebar:
-    metric = pick_metric(spec.primary.metric)
+    metric = pick_metric(spec)
     split, foil = pick_set(spec)
     arms = pick_contrast(spec)
     singly = url.toggle("Show single seeds", "singly")

@@ -6,7 +6,6 @@ import pandas as pd
 
 from critperiod.analysis.paired import Estimate, estimate, mean_interval
 from critperiod.errors import CritperiodError
-from critperiod.spec.task import METRICS
 from critperiod.store.study import Study
 
 BAND = ["mean", "low", "high"]
@@ -57,7 +56,7 @@ def contrasts(study: Study, split: str | None = None, foil: str | None = None) -
     spec, primary = study.spec, study.spec.primary
     split, foil = split or primary.split, foil or primary.foil
     declared = (primary.reading, primary.metric, primary.split, primary.foil)
-    values = {metric: select(study, metric, split, foil) for metric in METRICS}
+    values = {metric: select(study, metric, split, foil) for metric in spec.outcomes}
     rows = [
         {"arms": list(arms), "reading": reading, "step": step, "metric": metric}
         | asdict(estimate(gaps(values[metric], arms, step)))
@@ -65,7 +64,7 @@ def contrasts(study: Study, split: str | None = None, foil: str | None = None) -
         | {"primary": index == 0 and (reading, metric, split, foil) == declared}
         for index, arms in enumerate(spec.contrasts)
         for reading, step in spec.readings.items()
-        for metric in METRICS
+        for metric in spec.outcomes
     ]
     columns = "arms reading step metric delta low high p pairs split foil primary"
     return pd.DataFrame(rows, columns=columns.split())
@@ -76,7 +75,7 @@ def arm_means(study: Study) -> pd.DataFrame:
     readings = pd.DataFrame(study.spec.readings.items(), columns=["reading", "step"])
     rows = readings.merge(study.metrics, on="step")
     keys = ["reading", "step", "split", "foil", "arm"]
-    return rows.groupby(keys, sort=False)[list(METRICS)].mean().reset_index()
+    return rows.groupby(keys, sort=False)[list(study.spec.outcomes)].mean().reset_index()
 
 
 def onset_curve(study: Study, metric: str, split: str, foil: str) -> pd.DataFrame:

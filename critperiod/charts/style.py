@@ -28,6 +28,7 @@ METRIC_TITLES = {
     "image": "Image score",
     "group": "Group score",
     "one_sided": "One-sided accuracy",
+    "exact": "Exactly right",
 }
 
 

@@ -21,19 +21,28 @@ class Memory(NamedTuple):
 
 
 def attend(
-    queries: Tensor, shared: Memory | None, own: Memory | None, mask: Tensor | None = None
+    queries: Tensor,
+    shared: Memory | None,
+    own: Memory | None,
+    mask: Tensor | None = None,
+    causal: bool = False,
 ) -> tuple[Tensor, Tensor]:
     """One softmax over the shared keys, then the example's own.
 
     `queries` is (R, H, d, Q, B), and already scaled. `mask` (R, S, B) is −∞ at the shared keys that
-    an example lacks. Returns the result, shaped as `queries`, and the weights (R, H, S, Q, B).
+    an example lacks. If `causal`, a query sees no own key after its place. Returns the result,
+    shaped as `queries`, and the weights (R, H, S, Q, B).
     """
     logits = []
     if shared:
         products = (shared.keys.mT @ queries.flatten(3)).unflatten(3, queries.shape[3:])
         logits.append(products if mask is None else products + mask[:, None, :, None])
     if own:
-        logits.append((own.keys.unsqueeze(4) * queries.unsqueeze(3)).sum(2))
+        products = (own.keys.unsqueeze(4) * queries.unsqueeze(3)).sum(2)
+        if causal:
+            places = torch.arange(queries.shape[3], device=queries.device)
+            products = products.masked_fill(places[:, None, None] > places[:, None], -torch.inf)
+        logits.append(products)
     weights = (torch.cat(logits, 2) if len(logits) > 1 else logits[0]).softmax(2)
 
     parts = weights.split([part.shape[2] for part in logits], 2) if shared and own else [weights]

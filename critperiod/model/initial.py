@@ -7,7 +7,7 @@ import torch
 
 from critperiod.curriculum import sample
 from critperiod.model.inputs import sample_inputs
-from critperiod.model.transformer import Transformer
+from critperiod.model.model import Model
 from critperiod.spec.layout import Weight, layout
 from critperiod.spec.model import ModelSpec
 from critperiod.spec.study import StudySpec
@@ -21,7 +21,8 @@ def initial_weights(spec: StudySpec, arm: str, seed: int) -> np.ndarray:
     model = spec.model_of(arm)
     weights = random_weights(model, "weights", seed)
     if model.catt and model.catt.start == "kmeans":
-        _cluster_dictionaries(Transformer(model, torch.from_numpy(weights)[None]), spec, seed)
+        untrained = Model(model, torch.from_numpy(weights)[None])
+        _cluster_dictionaries(untrained, spec, seed, model.catt.fitted_on == "objects")
     return weights
 
 
@@ -36,24 +37,34 @@ def _draw(weight: Weight, random: np.random.Generator) -> np.ndarray:
         return random.uniform(-weight.scale, weight.scale, weight.size)
     if weight.start == "normal":
         return random.normal(0, weight.scale, weight.size)
+    if weight.start == "identity":
+        return np.eye(weight.shape[0], weight.shape[1]).ravel()
     return np.full(weight.size, weight.scale)
 
 
-def _cluster_dictionaries(model: Transformer, spec: StudySpec, seed: int) -> None:
+def _cluster_dictionaries(model: Model, spec: StudySpec, seed: int, as_they_occur: bool) -> None:
     """Overwrite both dictionaries with k-means centers of the untrained features."""
     from scipy.cluster.vq import kmeans2  # half a second that a plain model's worker can skip
 
     inputs = sample_inputs(sample(spec, DICTIONARY_EXAMPLES, "dictionary", seed), "cpu")
+    image = model.backbone.embed_image(inputs.pixels, inputs.cells)
     features = {
-        "image": model.embed_image(inputs.pixels, inputs.cells).tokens,
-        "word": model.embed_words(inputs.words),
+        "image": image.tokens[..., image.shared if as_they_occur else 0 :],  # blanks come first
+        "word": model.backbone.embed_words(model.task.exercise(inputs.words)[0]),
     }
     for modality, tokens in features.items():
-        dictionary = model.named[f"embedding.{modality}_dictionary"][0]
-        distinct = np.unique(tokens[0].T.double().numpy(), axis=0)
-        size = min(len(dictionary), len(distinct))  # any further entries stay random
+        dictionary, random = (
+            model.named[f"embedding.{modality}_dictionary"][0],
+            generator(modality, seed),
+        )
+        occurring = tokens[0].T.double().numpy()
+        distinct = np.unique(occurring, axis=0)
+        size = min(len(dictionary), len(distinct))
         with warnings.catch_warnings():
             # An emptied cluster keeps its last center, which is still a good start.
             warnings.filterwarnings("ignore", "One of the clusters is empty")
-            centers, _ = kmeans2(distinct, size, minit="++", rng=generator(modality, seed))
-        dictionary[:size] = torch.from_numpy(centers)
+            points = occurring if as_they_occur else distinct
+            centers, _ = kmeans2(points, size, minit="++", rng=random)
+        if as_they_occur:  # spare entries repeat frequent features; otherwise they stay random
+            centers = np.concatenate([centers, random.choice(occurring, len(dictionary) - size)])
+        dictionary[: len(centers)] = torch.from_numpy(centers)

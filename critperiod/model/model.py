@@ -2,23 +2,25 @@
 
 from collections.abc import Mapping, Sequence
 
+import torch
 from torch import Tensor
 
 from critperiod.model.sites import Patch, Pause, Trace
-from critperiod.model.tasks import TASKS
+from critperiod.model.tasks import METHODS
 from critperiod.model.transformer import Inputs, Transformer
 from critperiod.spec.model import ModelSpec, Site
+from critperiod.spec.task import TASKS
 from critperiod.spec.vocabulary import SLOTS
 
 
 class Model:
     """A view of `weights` (runs, parameters). It holds no other state, so threads can share it."""
 
-    tokens = SLOTS  # the names of the positions that it reads
+    tokens = SLOTS  # the words of a caption, to which an edit can be narrowed
 
     def __init__(self, spec: ModelSpec, weights: Tensor) -> None:
         self.spec, self.weights = spec, weights
-        self.backbone, self.task = Transformer(spec, weights), TASKS[spec.task]
+        self.backbone, self.task = Transformer(spec, weights), METHODS[spec.task]
         self.named = self.backbone.named
         self.width, self.heads = spec.width, range(spec.heads)
         self.layers, self.branches = range(spec.layers), spec.branches
@@ -32,14 +34,37 @@ class Model:
         resume: Mapping[Site, Pause] | None = None,
     ) -> Tensor:
         """As (runs, images, captions)."""
-        return self._head(self.backbone.read(inputs, patches, trace, resume))
+        prompts, targets = self.task.pose(inputs.words)
+        outputs = self.outputs(inputs._replace(words=prompts), patches, trace, resume)
+        return self.task.scores(outputs, targets)
 
-    def scores_after(self, layer: int, residuals: Mapping[Site, Tensor]) -> Tensor:
-        """What the model would say if it ended with `layer`, given a trace's residual streams."""
+    def losses(self, inputs: Inputs) -> Tensor:
+        """As (runs, images), for a training batch."""
+        prompts, targets = self.task.exercise(inputs.words)
+        outputs = self.outputs(inputs._replace(words=prompts))
+        return self.task.losses(self.task.scores(outputs, targets))
+
+    def outputs(
+        self,
+        prompted: Inputs,
+        patches: Sequence[Patch] = (),
+        trace: Trace | None = None,
+        resume: Mapping[Site, Pause] | None = None,
+    ) -> Tensor:
+        """Those of the task's head, where the words of `prompted` are the task's prompts."""
+        return self._head(self.backbone.read(prompted, patches, trace, resume))
+
+    def scores_after(self, layer: int, inputs: Inputs, residuals: Mapping[Site, Tensor]) -> Tensor:
+        """The scores if the model ended with `layer`, given a trace's residual streams."""
         streams = [residuals[Site(layer, branch)][:, 0] for branch in self.branches]
-        words = self.backbone.finish([stream.flatten(2) for stream in streams])
-        return self._head(words.view(streams[0].shape))
+        states = self.backbone.finish([stream.flatten(2) for stream in streams])
+        outputs = self._head(states.view(streams[0].shape))
+        return self.task.scores(outputs, self.task.pose(inputs.words)[1])
 
-    def _head(self, words: Tensor) -> Tensor:
-        head = (self.named[f"{self.task.spec.head}.{part}"] for part in ("weight", "bias"))
-        return self.task.head(words, *head)
+    def by_word(self, traced: Tensor) -> Tensor:
+        """From (..., position, caption, image) to one position for each word of the caption."""
+        return torch.stack([traced.select(-3, place) for place in self.task.position_of], -3)
+
+    def _head(self, states: Tensor) -> Tensor:
+        name = TASKS[self.spec.task].head
+        return self.task.head(states, self.named[f"{name}.weight"], self.named[f"{name}.bias"])

@@ -146,7 +146,8 @@ class Transformer:
         if is_dictionary:
             result, _ = attend(queries, memory, None)
         else:
-            result, _ = attend(queries, None, Memory(*(t.unflatten(3, by_word) for t in memory)))
+            own = Memory(*(part.unflatten(3, by_word) for part in memory))
+            result, _ = attend(queries, None, own, causal=self.spec.task == "caption")
         return result.flatten(3).flatten(1, 2)
 
     def _cross_attention(

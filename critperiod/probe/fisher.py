@@ -20,6 +20,9 @@ def sum_by_section(model: ModelSpec, values: Tensor) -> Tensor:
 def fisher_traces(model: Model, examples: Inputs) -> Tensor:
     """The trace of each run's Fisher information on one run's `examples`, as (runs, sections).
 
+    A model picks the caption over its foil with chance p = σ(d), where d is the difference of their
+    scores. So an example's information is p(1 − p) ∇d ∇dᵀ, and no label is needed.
+
     A stack of copies, each a run shown one example, yields all their gradients in one backward
     pass. Nothing is read back from the device.
     """
@@ -30,7 +33,9 @@ def fisher_traces(model: Model, examples: Inputs) -> Tensor:
     for part in cases.split(max(1, budget // model.weights.shape[1])):
         stack = Model(model.spec, model.weights.index_select(0, part // count).requires_grad_())
         shown = Inputs(*(tensor[0, part % count].unsqueeze(1) for tensor in examples))
-        target, weight = stack.task.fisher_target(stack.scores(shown))
-        (gradients,) = torch.autograd.grad(target.sum(), stack.weights)
+        caption, foil = stack.scores(shown).unbind(2)
+        lead = caption - foil
+        (gradients,) = torch.autograd.grad(lead.sum(), stack.weights)
+        weight = (lead.sigmoid() * (-lead).sigmoid()).detach()
         traces.append(weight * sum_by_section(model.spec, gradients.square_()))
     return torch.cat(traces).view(runs, count, -1).mean(1)

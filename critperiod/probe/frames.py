@@ -22,4 +22,5 @@ def run_frames(stack: Model, group: Groups) -> Frames:
     trace, inputs = Trace(), group_inputs(group, stack.weights.device)
     scores = stack.scores(for_each_run(inputs, len(stack.weights)), trace=trace)
     attention = torch.stack([trace.attention[Site(layer)].mean(1) for layer in stack.layers], 1)
+    attention = stack.by_word(attention)
     return Frames(scores.cpu().numpy(), attention.permute(0, 5, 4, 3, 1, 2).cpu().numpy())

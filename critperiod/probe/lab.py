@@ -113,7 +113,7 @@ class Lab:
         scores = self._run([edits], self._chosen(group), traces, ["cross"])[0]
         keep = slice(None) if several else 0
         activations, attention = (
-            {site: array[keep] for site, array in sources.join(recorded).items()}
+            {site: array[keep] for site, array in sources.join(self.model, recorded).items()}
             for recorded in ([t.outputs["cross"] for t in traces], [t.attention for t in traces])
         )
         return Inspection(scores[keep], activations, attention)
@@ -125,11 +125,13 @@ class Lab:
         traces: list[Trace] = []
         chosen = self._chosen(groups)
         self._run([edits], chosen, traces, get_args(Watched))
-        words = self.model.backbone.embed_words(self._inputs.words)
-        by_word = words.unflatten(2, self._inputs.words.shape[:0:-1])[:, None]
-        found = {"embedding": sources.join([{Site(0): by_word}])[Site(0)][chosen].sum(-2)}
+        prompts, _ = self.model.task.pose(self._inputs.words)
+        words = self.model.backbone.embed_words(prompts).unflatten(2, prompts.shape[:0:-1])
+        embedded = sources.join(self.model, [{Site(0): words[:, None]}])[Site(0)]
+        found = {"embedding": embedded[chosen].sum(-2)}
         for part in get_args(Watched):
-            for (layer, branch), heads in sources.join([t.outputs[part] for t in traces]).items():
+            joined = sources.join(self.model, [trace.outputs[part] for trace in traces])
+            for (layer, branch), heads in joined.items():
                 suffix = "" if branch == "in-sample" else f".{branch}"
                 found[f"layer{layer}.{part}{suffix}"] = heads.sum(-2)
         return found

@@ -40,7 +40,7 @@ class SharedPass(NamedTuple):
         return chosen.contiguous() @ torch.eye(2, device=chosen.device).tile(copies)
 
     def strengths(self, model: Model) -> list[tuple[Site, Part, Source, Tensor]]:
-        """In the order in which they apply, as (head, 1, word, 1, image or 1)."""
+        """In the order in which they apply, as (head, 1, position, 1, image or 1)."""
         found: dict[tuple[int, tuple[int, Branch, Part], Source], np.ndarray] = {}
         for index, edits in enumerate(self.variants):
             turns: dict[tuple[int, Branch, Part], int] = {}
@@ -53,7 +53,10 @@ class SharedPass(NamedTuple):
                         found[key] = np.zeros((*shape, len(self.variants)), np.float32)
                     found[key][..., index] = edit.strength * _reach(edit.heads, edit.words, shape)
         images = 2 * len(self.groups) if self.variants[1:] else 1
-        tensors = {key: model.weights.new_tensor(v.repeat(images, 2)) for key, v in found.items()}
+        tensors = {
+            key: model.weights.new_tensor(by_word[:, model.task.word_at].repeat(images, 2))
+            for key, by_word in found.items()
+        }
         return [
             (Site(layer, branch), part, source, tensor[:, None, :, None])
             for (_, (layer, branch, part), source), tensor in sorted(tensors.items())

@@ -27,13 +27,16 @@ def read_residuals(model: Model, groups: Groups) -> Residuals:
     features, scores = [], []
     for part in zip(*(tensor.split(pass_size(model), 1) for tensor in inputs), strict=True):
         trace = Trace(watch=["residual"])
-        model.scores(Inputs(*part), trace=trace)
+        model.scores(some := Inputs(*part), trace=trace)
         streams = trace.outputs["residual"]
         by_layer = [
-            [streams[Site(n, branch)][0] for branch in model.branches] for n in model.layers
+            [model.by_word(streams[Site(n, branch)][0]) for branch in model.branches]
+            for n in model.layers
         ]
         joined = torch.stack([torch.cat(branches).flatten(0, 2) for branches in by_layer])
         features.append(joined.permute(0, 3, 2, 1).flatten(1, 2))
-        scores.append(torch.cat([model.scores_after(layer, streams) for layer in model.layers]))
+        scores.append(
+            torch.cat([model.scores_after(layer, some, streams) for layer in model.layers])
+        )
     by_group = torch.cat(scores, 1).reshape(len(model.layers), -1, 2, 2)
     return Residuals(torch.cat(features, 1).cpu().numpy(), by_group.cpu().numpy())

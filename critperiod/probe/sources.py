@@ -1,6 +1,6 @@
 """The activations that an edit can put in place of a model's own.
 
-Each is a tensor per site, shaped (groups, image, caption, word, head, width).
+Each is a tensor per site, shaped (groups, image, caption, position, head, width).
 """
 
 from collections.abc import Mapping, Sequence
@@ -40,9 +40,12 @@ def by_image(traced: Tensor) -> Tensor:
     return traced[0].permute(4, 3, 2, 0, 1)
 
 
-def join(passes: Sequence[Mapping[Site, Tensor]]) -> dict[Site, np.ndarray]:
+def join(model: Model, passes: Sequence[Mapping[Site, Tensor]]) -> dict[Site, np.ndarray]:
     """What the traces of several passes hold, as one array a site, with the groups first."""
-    joined = {site: torch.cat([by_image(each[site]) for each in passes]) for site in passes[0]}
+    joined = {
+        site: torch.cat([by_image(model.by_word(each[site])) for each in passes])
+        for site in passes[0]
+    }
     return {site: tensor.unflatten(0, (-1, 2)).cpu().numpy() for site, tensor in joined.items()}
 
 

@@ -11,14 +11,16 @@ from critperiod.spec.layout import EVERY_PART, is_in, layout, sections
 from critperiod.spec.model import ModelSpec
 from critperiod.spec.numbers import parse_numbers
 from critperiod.spec.study import MAX_STEPS, Parent, Roles, StudySpec
-from critperiod.spec.vocabulary import SHAPES
+from critperiod.spec.vocabulary import CAPTION_LENGTH, SHAPES
 
 MAX_MEASUREMENTS = 400  # of each kind, in one run
+QUESTIONS_ASKED = CAPTION_LENGTH + 1  # one about each word, and the relation turned round
 
 
 def check_study(spec: StudySpec) -> None:
     parse_numbers(spec.seeds)
     _check_arms(spec)
+    _check_task(spec)
     _check_comparisons(spec)
     _check_measurements(spec)
     _check_world(spec)
@@ -69,6 +71,27 @@ def _check_arms(spec: StudySpec) -> None:
         check_knobs(f"arms.{name}.", arm, spec.model_of(name))
         for index, phase in enumerate(arm.phases):
             check_knobs(f"arms.{name}.phases.{index}.", phase, spec.model_of(name))
+
+
+def _check_task(spec: StudySpec) -> None:
+    if spec.model.task != "match" or any("task" in arm.model for arm in spec.arms.values()):
+        raise CritperiodError(
+            "model.task: all arms share a task, so give it at the top of the spec"
+        )
+    if spec.primary.metric not in spec.outcomes:
+        raise CritperiodError("primary.metric: only the tasks caption and answer measure exact")
+    if spec.task == "answer" and spec.training.batch < QUESTIONS_ASKED:
+        raise CritperiodError(
+            f"training.batch: the task answer needs {QUESTIONS_ASKED} or more, as each place in a "
+            "batch asks one kind of question"
+        )
+    for name, arm in spec.arms.items():
+        weighted = (s for span in arm.spans if span.phase.reweight for s in span.phase.streams)
+        if one_sided := [stream for stream in weighted if spec.streams[stream].bias == 1]:
+            raise CritperiodError(
+                f"arms.{name}.reweight: at a bias of 1, {one_sided[0]!r} has no rare example to "
+                "give more weight to"
+            )
 
 
 def check_knobs(path: str, knobs: Knobs, model: ModelSpec) -> None:

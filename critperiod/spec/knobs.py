@@ -31,6 +31,7 @@ class Knobs(Spec):
     rate: float | None = in_format_2(None, ge=0, le=1e6)
     decay: Decay | None = in_format_2(None)  # by part; the most specific name counts
     frozen: Annotated[tuple[str, ...], OR_ONE] | None = in_format_2(None)
+    reweight: bool | None = in_format_2(None)  # rare examples count for more, to undo a bias
     # These act once, as a phase starts. Weights become shrink · weights + perturb · fresh ones.
     reset_optimizer: bool | None = in_format_2(None)
     shrink: float | None = in_format_2(None, ge=0, le=1)

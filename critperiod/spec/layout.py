@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from critperiod.spec.model import Branch, ModelSpec
+from critperiod.spec.task import TASKS
 from critperiod.spec.vocabulary import (
     CAPTION_LENGTH,
     COLORS,
@@ -15,7 +16,6 @@ from critperiod.spec.vocabulary import (
     PATCH_VALUES,
     RELATIONS,
     SHAPES,
-    WORDS,
 )
 
 # A word feature is a word in a slot, and only this many exist.
@@ -27,7 +27,7 @@ EVERY_PART = "all"
 
 class Weight(NamedTuple):
     shape: tuple[int, ...]
-    start: Literal["uniform", "normal", "constant"]
+    start: Literal["uniform", "normal", "constant", "identity"]
     scale: float
 
     @property
@@ -44,7 +44,7 @@ def block_name(model: ModelSpec, layer: int, branch: Branch) -> str:
 @lru_cache(maxsize=32)
 def layout(model: ModelSpec) -> dict[str, Weight]:
     """A name's first part is its section: `embedding`, `layer0`, ..., `readout`."""
-    width = model.width
+    width, task = model.width, TASKS[model.task]
     weights: dict[str, Weight] = {}
 
     def linear(name: str, inputs: int, outputs: int, bias: bool = True) -> None:
@@ -62,7 +62,7 @@ def layout(model: ModelSpec) -> dict[str, Weight]:
     linear("embedding.patch", PATCH_VALUES, width)
     table("row", GRID, 0.5)
     table("column", GRID, 0.5)
-    table("word", len(WORDS), 1)
+    table("word", len(task.reads), 1)
     table("position", CAPTION_LENGTH, 1)
     if model.catt:
         table("image_dictionary", model.catt.dictionary, 1)
@@ -78,8 +78,11 @@ def layout(model: ModelSpec) -> dict[str, Weight]:
             linear(f"{block}.mlp.down", model.mlp, width)
     if model.catt:
         linear("readout.merge", 2 * width, width)
+        if model.catt.merge == "plain":  # passes the in-sample branch on, and drops the other
+            weights["readout.merge.weight"] = Weight((width, 2 * width), "identity", 1)
+            weights["readout.merge.bias"] = Weight((width,), "constant", 0)
     norm("readout.norm")
-    linear(model.task.head, width, model.task.outputs)
+    linear(task.head, width, len(task.says) or 1)
     return weights
 
 

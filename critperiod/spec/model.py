@@ -4,8 +4,8 @@ from typing import Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from critperiod.spec.base import Spec
-from critperiod.spec.task import MATCH, TaskSpec
+from critperiod.spec.base import Spec, in_format_2
+from critperiod.spec.task import Task
 
 Branch = Literal["in-sample", "cross-sample"]
 
@@ -30,6 +30,9 @@ class CattSpec(Spec):
     dictionary: int = Field(32, ge=1, le=512)
     start: Literal["kmeans", "random"] = "kmeans"
     shared: bool = True
+    # What k-means sees: each distinct feature once, or objects and words as often as they occur.
+    fitted_on: Literal["distinct", "objects"] = in_format_2("distinct")
+    merge: Literal["random", "plain"] = in_format_2("random")  # plain: it starts as a plain model
 
 
 class ModelSpec(Spec):
@@ -38,16 +41,13 @@ class ModelSpec(Spec):
     heads: int = Field(4, ge=1, le=8)
     mlp: int = Field(64, ge=1, le=768)
     catt: CattSpec | None = None
+    task: Task = in_format_2("match")  # a study fills in its own
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> Self:
         if self.width % self.heads:
             raise ValueError(f"width {self.width} is not a multiple of heads {self.heads}")
         return self
-
-    @property
-    def task(self) -> TaskSpec:
-        return MATCH
 
     def heads_of(self, part: Part) -> int:
         return 1 if part == "mlp" else self.heads

@@ -11,7 +11,7 @@ from critperiod.spec.base import OR_ONE, Name, Spec, in_format_2
 from critperiod.spec.contents import Family, Foil, Split
 from critperiod.spec.knobs import Knobs
 from critperiod.spec.model import ModelSpec
-from critperiod.spec.task import Metric, TaskSpec
+from critperiod.spec.task import METRICS, TASKS, Metric, Task
 from critperiod.spec.view import View
 from critperiod.spec.vocabulary import COLORS, CONJUNCTIONS, SHAPES
 
@@ -163,7 +163,7 @@ class Primary(Spec):
     """The outcome declared beforehand. It is read on the first contrast."""
 
     reading: Name = "tail"
-    metric: Metric = "margin"
+    metric: Literal[Metric, "exact"] = "margin"
     split: Split = "held-out"
     foil: Family = "color"
 
@@ -209,6 +209,7 @@ class StudySpec(Spec):
     onset_of: Name | None = None  # the stream whose onset the arms vary
     readings: dict[Name, int] = Field(min_length=1, max_length=12)
     primary: Primary = Primary()
+    task: Task = in_format_2("match")
     world: World = World()
     model: ModelSpec = ModelSpec()
     training: Training = Training()
@@ -266,8 +267,13 @@ class StudySpec(Spec):
         return sorted(inherited or set.intersection(*taken) or self.streams)
 
     @property
-    def task(self) -> TaskSpec:
-        return self.model.task
+    def talks(self) -> bool:
+        return bool(TASKS[self.task].says)
+
+    @property
+    def outcomes(self) -> tuple[str, ...]:
+        """The metrics on which arms are compared."""
+        return (*METRICS, "exact") if self.talks else METRICS
 
     @property
     def milestones(self) -> list[int]:
@@ -306,7 +312,7 @@ class StudySpec(Spec):
         return primary.changed(split=split or primary.split, foil=foil or primary.foil).checked()
 
     def model_of(self, arm: str) -> ModelSpec:
-        return ModelSpec.parse(self.model.model_dump() | self.arm(arm).model)
+        return ModelSpec.parse(self.model.model_dump() | self.arm(arm).model | {"task": self.task})
 
     def other_arm(self, arm: str) -> str:
         """The arm that `arm` is first contrasted with, else any other, else itself."""

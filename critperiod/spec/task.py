@@ -1,18 +1,40 @@
 """What a study needs to know of a task without torch. `model/tasks.py` computes the rest."""
 
-from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
+
+from critperiod.spec.vocabulary import ANSWERS, CAPTION_INPUTS, QUESTION_INPUTS, WORDS
+
+Task = Literal["match", "caption", "answer"]
 
 Metric = Literal["margin", "text", "image", "group", "one_sided"]
 METRICS: tuple[Metric, ...] = get_args(Metric)  # of a 2 × 2 group, so every task has them
 
-
-@dataclass(frozen=True)
-class TaskSpec:
-    head: str  # the name of its linear map from the backbone
-    outputs: int
-    learned_below: float  # a run whose loss never got under this stayed at chance
-    metrics: tuple[str, ...] = METRICS  # what training records for each set of groups
+# Shares of what a talking model says: wholly right; wrong about an object; and wrong about it in
+# the way that the bias suggests.
+ACCURACY = ("exact", "errors", "usual_errors")
 
 
-MATCH = TaskSpec("readout.score", 1, learned_below=0.65)  # chance is ln 2 ≈ 0.69
+class TaskSpec(NamedTuple):
+    reads: tuple[str, ...]
+    says: tuple[str, ...]  # nothing, if it only scores
+    learned_below: float  # a run whose loss never got under this did not learn to look
+    prompts: int = 1  # the five-slot texts that it reads to score one caption
+
+    @property
+    def head(self) -> str:
+        """The name of its linear map from the backbone."""
+        return "readout.words" if self.says else "readout.score"
+
+    @property
+    def metrics(self) -> tuple[str, ...]:
+        """What training records for each set of groups."""
+        return METRICS + ACCURACY if self.says else METRICS
+
+
+# Without the image, the loss of matching is ln 2 ≈ 0.69. That of talking falls with the bias, and
+# is still about 0.7 at a bias of 0.9.
+TASKS: dict[Task, TaskSpec] = {
+    "match": TaskSpec(WORDS, (), learned_below=0.65),
+    "caption": TaskSpec(CAPTION_INPUTS, WORDS, learned_below=0.6),
+    "answer": TaskSpec(QUESTION_INPUTS, ANSWERS, learned_below=0.6, prompts=5),
+}

@@ -5,6 +5,12 @@ SHAPES = ("circle", "square", "triangle", "cross")
 RELATIONS = ("left of", "above")
 WORDS = COLORS + SHAPES + RELATIONS
 
+# Models that talk read a few marks besides, and an answer can turn a relation round.
+START, ASKED, BLANK = "start", "asked", "blank"
+OPPOSITES = ("right of", "below")
+CAPTION_INPUTS, QUESTION_INPUTS = (*WORDS, START), (*WORDS, ASKED, BLANK)
+ANSWERS = WORDS + OPPOSITES
+
 SLOTS = ("color 1", "shape 1", "relation", "color 2", "shape 2")
 CAPTION_LENGTH = len(SLOTS)
 

@@ -11,7 +11,7 @@ from critperiod.errors import CritperiodError
 from critperiod.spec.base import Name, explain
 from critperiod.spec.formats import NEWEST_FORMAT
 from critperiod.spec.study import CausalTest, StudySpec
-from critperiod.spec.task import TaskSpec
+from critperiod.spec.task import TASKS, Task
 from critperiod.store.access import READ_RETRIES, attempt_to, patiently
 
 MANIFEST = "study.json"
@@ -78,10 +78,10 @@ class RunLog(Document):
         self.multiset_hash = f"{total:064x}"
         self.order_hash = checksum(bytes.fromhex(self.order_hash) + digest)
 
-    def status(self, task: TaskSpec) -> Status:
+    def status(self, task: Task) -> Status:
         if not all(map(math.isfinite, self.losses.values())):
             return "diverged"
-        learned = any(loss < task.learned_below for loss in self.losses.values())
+        learned = any(loss < TASKS[task].learned_below for loss in self.losses.values())
         return "ok" if learned else "learned nothing"
 
 

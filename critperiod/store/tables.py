@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Iterable, Sequence
 
-from critperiod.spec.task import TaskSpec
+from critperiod.spec.task import TASKS, Task
 
 LAYER_COLUMNS = ["step", "layer", "fisher", "distance"]
 FITTED = ["color_1", "color_2", "shape_1", "shape_2", "refit"]
@@ -13,8 +13,8 @@ COLOR_COLUMNS = ["color", "other", "text"]
 LIKENESS_COLUMNS = ["seed", "step", "layer", "twin", "stranger"]
 
 
-def metric_columns(task: TaskSpec) -> list[str]:
-    return ["step", "split", "foil", *task.metrics]
+def metric_columns(task: Task) -> list[str]:
+    return ["step", "split", "foil", *TASKS[task].metrics]
 
 
 def encode_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:

@@ -26,6 +26,7 @@ _TRACED = (
     "spec/layout.py",
     "spec/task.py",
     "spec/vocabulary.py",
+    "world/questions.py",
     "training/step.py",
     "training/kernels.py",
     "training/compiling.py",
@@ -38,8 +39,8 @@ def has_compiler() -> bool:
 
 
 def kernel_folder(model: ModelSpec, batch: int) -> Path:
-    """How dictionaries start changes no computation, so such models share their kernels."""
-    shape = model.model_dump_json(exclude={"catt": {"start"}})
+    """How CATT starts changes no computation, so such models share their kernels."""
+    shape = model.model_dump_json(exclude={"catt": {"start", "fitted_on", "merge"}})
     return home() / "kernels" / checksum(f"{shape} {batch} {_software()}".encode())[:16]
 
 

@@ -29,7 +29,8 @@ def _arguments(kernel: Kernel) -> list[Tensor]:
         return [weights, *inputs]
     settings = torch.tensor([step.update_settings(Training(), 1e-3, 1)])
     first, second, decay = (torch.full_like(weights, value) for value in (0, 0, 0.01))
-    return [weights, first, second, settings, decay, (weights > -0.1).float(), *inputs]
+    free, emphasis = (weights > -0.1).float(), 0.5 + torch.rand(1, images, generator=random)
+    return [weights, first, second, settings, decay, free, emphasis, *inputs]
 
 
 def compile_kernel(kernel: Kernel, path: Path) -> None:

@@ -49,6 +49,10 @@ class Optimizer:
             settings.append(update_settings(self._spec.training, rate, finished - reset + 1))
         return *self._state.values(), self.weights.new_tensor(settings), self._decay, self._free
 
+    def phase_of(self, run: RunId) -> Phase:
+        """That of the update whose arguments were taken last."""
+        return self._entered[run].phase
+
     def _set_parts(self, row: int, phase: Phase) -> None:
         free = by_weight(self._model, dict.fromkeys(phase.frozen or (), 0), 1)
         decay = by_weight(self._model, phase.decay or {}, self._spec.training.decay)

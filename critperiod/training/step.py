@@ -24,17 +24,19 @@ def update(
     settings: Tensor,
     decay: Tensor,
     free: Tensor,
+    emphasis: Tensor,
     *inputs: Tensor,
 ) -> Tensor:
     """AdamW with clipping, in place, on weights and their two moments. Returns each run's loss.
 
     `decay` is each weight's own. Where `free` is 0, a weight and its moments stay as they are.
+    `emphasis` is how much each example counts.
     Every tensor has a row per run and no operation crosses rows, so not even a NaN spreads.
     It is written out because torch.optim imports the compiler, which doubles a worker's start-up.
     """
     clip, fresh1, fresh2, unbias, rate, size = settings[:, :, None].unbind(1)
     model = Model(spec, weights.detach().requires_grad_())
-    losses = model.task.losses(model.scores(Inputs(*inputs)))
+    losses = (model.losses(Inputs(*inputs)) * emphasis).mean(1)
     (gradient,) = torch.autograd.grad(losses.sum(), model.weights)
     norms = torch.linalg.vector_norm(gradient.mul_(free), dim=1, keepdim=True)
     gradient.mul_((clip / (norms + 1e-6)).clamp(max=1))

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from critperiod.curriculum import BatchId, batch, schedule
@@ -18,6 +19,7 @@ from critperiod.store.records import RunId
 from critperiod.training.kernels import Compiled
 from critperiod.training.optimizer import Optimizer
 from critperiod.training.step import update
+from critperiod.world.bias import unbiasing_weights
 from critperiod.world.deficits import Deficit, apply_own
 
 Batches = tuple[Inputs, list[bytes]]
@@ -69,9 +71,20 @@ class Trainer:
 
     def update(self, inputs: Inputs) -> Tensor:
         """One update of every run. Returns their losses, and moves nothing off the device."""
-        given = self._optimizer.arguments(self.step)
+        given, examples = self._optimizer.arguments(self.step), (self._emphasis(inputs), *inputs)
         self.step += 1
-        return self._update(*given, *(tensor.to(self.weights.device) for tensor in inputs))
+        return self._update(*given, *(tensor.to(self.weights.device) for tensor in examples))
+
+    def _emphasis(self, inputs: Inputs) -> Tensor:
+        emphasis = torch.ones(inputs.words.shape[:2])
+        for row, run in enumerate(self.runs):
+            if self._optimizer.phase_of(run).reweight:
+                stream = self.spec.streams[self._schedules[run.arm][self.step].stream]
+                weights = unbiasing_weights(
+                    self.spec.world, stream, inputs.words[row, :, 0].numpy()
+                )
+                emphasis[row] = torch.from_numpy(weights)
+        return emphasis
 
     def _examples(self, seed: int, which: BatchId) -> tuple[np.ndarray, ...]:
         pixels, *rest = example_arrays(batch(self.spec, seed, which))

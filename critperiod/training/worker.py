@@ -10,12 +10,14 @@ import pandas as pd
 import torch
 
 from critperiod import __version__
+from critperiod.analysis.scores import group_metrics
 from critperiod.curriculum import sample
 from critperiod.errors import CritperiodError
 from critperiod.model.device import choose_device
 from critperiod.model.initial import initial_weights
 from critperiod.model.inputs import sample_inputs
 from critperiod.model.threads import one_thread
+from critperiod.probe.accuracy import accuracy
 from critperiod.probe.checkpoints import as_model
 from critperiod.probe.fisher import fisher_traces, sum_by_section
 from critperiod.probe.linear import color_pairs, probe_layers
@@ -137,7 +139,10 @@ def _advance(trainer: Trainer, state: StackState, until: int) -> StackState:
 def _record_scores(trainer: Trainer, progress: StackProgress, count: int) -> None:
     spec = trainer.spec
     sets = [evaluation_groups(spec.world, *names, count) for names in spec.evaluation.sets]
-    means = trainer.model.task.metrics(score_sets(trainer.model, sets, trainer.score))
+    by_group = group_metrics(score_sets(trainer.model, sets, trainer.score)).values()
+    means = np.stack([values.mean(-1) for values in by_group], -1)
+    if spec.talks:
+        means = np.concatenate([means, accuracy(trainer.model, sets, spec.world)], -1)
     for entry, rows in zip(progress.runs, means.tolist(), strict=True):
         for names, row in zip(spec.evaluation.sets, rows, strict=True):
             entry.metrics.append((trainer.step, *names, *row))

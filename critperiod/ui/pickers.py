@@ -11,7 +11,6 @@ from critperiod.report.provenance import describe_flags
 from critperiod.report.treatments import describe_parent
 from critperiod.spec.contents import Family, Split
 from critperiod.spec.study import StudySpec
-from critperiod.spec.task import Metric
 from critperiod.store.study import Checkpoint, Study
 from critperiod.ui import url
 from critperiod.ui.loading import load_study, study_names
@@ -128,8 +127,9 @@ def pick_among(
     return url.select("Split", "split", names, spec.primary.split, help=SPLIT_HELP), foil
 
 
-def pick_metric(default: Metric) -> str:
-    return url.select("Metric", "metric", METRIC_TITLES, default, help=METRIC_HELP)
+def pick_metric(spec: StudySpec) -> str:
+    titles = {metric: METRIC_TITLES[metric] for metric in spec.outcomes}
+    return url.select("Metric", "metric", titles, spec.primary.metric, help=METRIC_HELP)
 
 
 def pick_contrast(spec: StudySpec) -> tuple[str, str] | None:

@@ -13,10 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from critperiod.errors import CritperiodError
-from critperiod.spec.contents import Family, Foil, Split, content_pairs, foil_of, look_of
+from critperiod.spec.contents import Family, Foil, Split, content_pairs, foil_of
 from critperiod.spec.study import StudySpec, World
 from critperiod.spec.view import CLEAR, View
 from critperiod.spec.vocabulary import COLORS, GRID, SHAPES
+from critperiod.world.bias import chances
 from critperiod.world.captions import Caption
 from critperiod.world.deficits import GRAINS
 from critperiod.world.randomness import generator
@@ -46,6 +47,11 @@ class Groups:
         a, b = self.words[index]
         return Caption.from_tokens(a), Caption.from_tokens(b)
 
+    @property
+    def descriptions(self) -> Ints:
+        """The spatially true caption of each A image, whatever the order of caption a."""
+        return _describe(self.a, self.words[:, 0, 2] - len(COLORS) - len(SHAPES))
+
     def take(self, indices: Sequence[int]) -> "Groups":
         a, b, words = self.a.take(indices), self.b.take(indices), self.words[list(indices)]
         return Groups(a, b, words, self.valid_by, self.view)
@@ -64,10 +70,7 @@ def _content_table(
     table = np.array(content_pairs(foil, split, world.held_out, world.common), np.int64)
     if not len(table):
         raise CritperiodError(f"this world has no {split} groups with {foil} foils")
-    color_given_shape = np.full((len(COLORS), len(SHAPES)), (1 - bias) / len(COLORS))
-    for conjunction in world.common:
-        color_given_shape[look_of(conjunction)] += bias
-    cumulative = color_given_shape[table[:, 0, :, 0], table[:, 0, :, 1]].prod(1).cumsum()
+    cumulative = chances(world, bias, table[:, 0, :, 0], table[:, 0, :, 1]).cumsum()
     return table, cumulative / cumulative[-1]
 
 

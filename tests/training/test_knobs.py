@@ -44,7 +44,7 @@ def test_knobs_do_what_pytorchs_adamw_does_with_groups_of_parameters():
             group["lr"] = 0.003 if phase == 3 else 0.01
         model = Model(spec.model, torch.cat([t.flatten(1) for t in named.values()], 1))
         optimizer.zero_grad()
-        model.task.losses(model.scores(trainer.batches_at(step)[0])).sum().backward()
+        model.losses(trainer.batches_at(step)[0]).mean(1).sum().backward()
         torch.nn.utils.clip_grad_norm_(named.values(), 0.01)
         optimizer.step()
     ours = Model(spec.model, torch.tensor(weights_after(spec, 8, [LATE, EARLY])[1:]))

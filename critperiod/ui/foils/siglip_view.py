@@ -11,6 +11,7 @@ from critperiod.foils import siglip
 from critperiod.foils.score_summary import narrowest_lead, summarize_scores
 from critperiod.report.scores import FOREIGN, judge_siglip
 from critperiod.spec.study import World
+from critperiod.spec.task import METRICS
 from critperiod.store.study import Checkpoint, Study
 from critperiod.ui import url
 from critperiod.ui.figures import offer_files, show_figure, show_picture
@@ -21,7 +22,7 @@ from critperiod.ui.pickers import pick_moment, pick_study
 from critperiod.ui.terms import FOIL_HELP, FOIL_NAMES, METRIC_HELP
 
 _SIGLIP, _STYLE = "SigLIP", ArmStyle(ACCENT, (1, 0), "diamond")
-_SHARES = {metric: title for metric, title in METRIC_TITLES.items() if metric != "margin"}
+_SHARES = {metric: METRIC_TITLES[metric] for metric in METRICS if metric != "margin"}
 
 
 def show_siglip() -> None:
