@@ -22,6 +22,6 @@ SPLIT_HELP = (
 METRIC_HELP = (
     "**Margin**: how far true pairs outscore foils, on average. **Text**: each image prefers its "
     "own caption. **Image**: each caption prefers its own image. **Group**: both. **One-sided**: "
-    "image A alone prefers its caption. Ties fail. **Exactly right**, for models that talk: the whole "
-    "caption, or the answer, is true."
+    "image A alone prefers its caption. Ties fail. **Exactly right**, for models that talk: "
+    "the whole caption, or the answer, is true."
 )
