@@ -35,12 +35,14 @@ $(BIN)/pip:
 # Train every shipped study into unpruned/ (resumable), then copy what ships into checkpoints/.
 STUDIES := paper head-start deprivation paper-cosine paper-reversed paper-onset \
 	deprivation-onset confounded-dial confounded paper-catt paper-film deprivation-film \
-	treatments closed-window
-SWEEPS := deprivation-map paper-map
+	treatments closed-window confounded-caption confounded-answer
+SWEEPS := deprivation-map paper-map confounded-examples
 KEEP_paper := --keep 0 --keep 1-5@600,800
 KEEP_head-start := --keep 0
 KEEP_deprivation := --keep 0 --keep 1-5@800@early,late
 KEEP_confounded := --keep 0
+KEEP_confounded-caption := --half --keep 0@500,4000
+KEEP_confounded-answer := --half --keep 0@1000,5000
 KEEP_paper-catt := --keep 0@600
 FRAMES := 10,25,50,100,200,300,302,305,310,315,325,350,400,500,600,602,605,610,615,625,650,700,800,1400
 KEEP_paper-film := --half --keep 20@$(FRAMES)

@@ -2,57 +2,61 @@
 
 import streamlit as st
 
-from critperiod.charts.catt import front_door_diagram
 from critperiod.charts.style import arm_label
 from critperiod.errors import CritperiodError
 from critperiod.store.study import Checkpoint
 from critperiod.ui import url
-from critperiod.ui.catt import show_dictionaries, show_results, show_same_scene
-from critperiod.ui.figures import show_picture
+from critperiod.ui.catt.dictionaries import show_dictionaries
+from critperiod.ui.catt.idea import show_idea
+from critperiod.ui.catt.results import show_matching, show_talking
+from critperiod.ui.catt.scene import show_misdescribed, show_mismatched
 from critperiod.ui.lab.sliders import show_sliders
-from critperiod.ui.loading import load_lab, readable_studies
+from critperiod.ui.loading import load_lab, load_study, readable_studies
 from critperiod.ui.page import errors_shown, heading
 from critperiod.ui.pickers import pick_moment
+from critperiod.ui.speech import SHIPPED
 
 VIEWS = {
-    "results": "The idea and the results",
+    "results": "Results and idea",
     "scene": "A misleading scene",
     "dictionaries": "The dictionaries",
     "streams": "Ablate each branch",
 }
+TASKS = {"match": "Matching", "caption": "Captioning", "answer": "Answering"}
 
 heading(
     "Causal attention",
     "If circles are nearly always red, a model learns to stop looking. See whether causal "
     "attention (CATT) keeps it looking.",
 )
-view = url.view(VIEWS)
-
-if view == "results":
-    diagram, idea = st.columns([2, 3], gap="large")
-    with diagram:
-        show_picture(front_door_diagram(), "A hidden bias reaches X and Y; X reaches Y through Z")
-    idea.markdown(
-        "A bias in the training set shapes both what is shown (X) and what scores well (Y), so a "
-        "model can score through that **back door** without looking. The **front-door** adjustment "
-        "needs no list of biases: it judges what was attended to (Z) against the whole training "
-        "set, not only this example.\n\n"
-        "CATT (Yang and others, 2021) approximates that with two branches. The **in-sample** "
-        "branch is ordinary attention. The **cross-sample** branch asks the same questions of "
-        "learned dictionaries that summarize the training set. The score reads both."
-    )
-    show_results()
-    st.stop()
-
 studies = {
     study.name: (study, found)
     for study in readable_studies()
     if (found := [c for c in study.checkpoints if study.spec.model_of(c.arm).catt])
 }
-if not studies:
-    raise CritperiodError("No study has CATT weights. `critperiod run confounded` trains some.")
+named = studies.get(url.read("catt_study"))
+with st.container(horizontal=True, gap="medium"):
+    view = url.view(VIEWS)
+    task = url.segments(
+        "Task",
+        "task",
+        TASKS,
+        named and named[0].spec.task,
+        resets=["catt_study", "catt_arm", "catt_seed", "catt_step", "group", "edits", "speaker"],
+        label_visibility="collapsed",
+    )
+shipped = SHIPPED.get(task, "confounded")
+
+if view == "results":
+    (show_matching if task == "match" else show_talking)(load_study(shipped))
+    st.subheader("The idea", anchor=False)
+    show_idea()
+    st.stop()
+
+if not (names := [name for name, (study, _) in studies.items() if study.spec.task == task]):
+    raise CritperiodError(f"No study has such weights. `critperiod run {shipped}` trains some.")
 with st.sidebar:
-    study, found = studies[url.select("Study", "catt_study", list(studies), "confounded")]
+    study, found = studies[url.select("Study", "catt_study", names, shipped)]
     arm = url.select("Arm", "catt_arm", list(dict.fromkeys(c.arm for c in found)), show=arm_label)
     own = Checkpoint(arm, *pick_moment(study, [c for c in found if c.arm == arm], "catt_"))
 primary = study.spec.primary
@@ -70,10 +74,13 @@ def branches() -> None:
 
 
 if view == "scene":
-    twins = [
-        c for c in study.checkpoints if c[1:] == own[1:] and not study.spec.model_of(c.arm).catt
-    ]
-    show_same_scene([*(load_lab(study, c, primary.split, primary.foil) for c in twins[:1]), lab])
+    peers = [c for c in study.checkpoints if c[1:] == own[1:]]
+    plain = [c for c in peers if not study.spec.model_of(c.arm).catt]
+    labs = [*(load_lab(study, c, primary.split, primary.foil) for c in plain[:1]), lab]
+    if study.spec.talks:
+        show_misdescribed(labs[0], peers)
+    else:
+        show_mismatched(labs)
 elif view == "dictionaries":
     show_dictionaries(lab)
 else:

@@ -1,4 +1,4 @@
-"""One scene, caption and foil of the visitor's own: is it a fair test, and who passes it?"""
+"""A scene of the visitor's own: who passes a foil on it, and what talking models say of it."""
 
 import streamlit as st
 
@@ -13,25 +13,36 @@ from critperiod.report.foils import judge_group
 from critperiod.ui import url
 from critperiod.ui.figures import offer_files, show_picture
 from critperiod.ui.foils import composer
+from critperiod.ui.foils.conversation import show_conversation, talking_studies
+from critperiod.ui.loading import load_study
 from critperiod.ui.page import heading
 from critperiod.ui.pickers import pick_study
-from critperiod.world.scenes import Thing
+from critperiod.ui.speech import SHIPPED
 
-heading(
-    "Compose a foil",
-    "Place two objects, then type a true caption and a false one, its foil. See whether the pair "
-    "is a fair test.",
-)
+VIEWS = {"foil": "Test a foil", "talk": "Let the models talk"}
+ABOUT = {
+    "foil": "Place two objects, then type a true caption and a false one, its foil. See whether "
+    "the pair is a fair test.",
+    "talk": "Place two objects, read what each model says, and ask a question. They grew up where "
+    "circles are nearly always red, squares green, triangles blue and crosses yellow.",
+}
+
+talkers = talking_studies()
+default = "talk" if url.read("study") in talkers else "foil"
+heading("Compose", ABOUT[url.chosen("view", list(VIEWS), default)])
+if url.view(VIEWS, default=default, resets=["study", "seed", "step"]) == "talk":
+    with st.sidebar:
+        study = load_study(url.select("Study", "study", talkers, SHIPPED["caption"]))
+    show_conversation(study)
+    st.stop()
+
 study = pick_study(needs_runs=False)
 with st.sidebar:
     checkpoints = composer.pick_checkpoints(study)
 
 objects, texts = st.columns([2, 3], gap="medium")
 with objects:
-    scene = (
-        composer.pick_thing(1, Thing("red", "circle", 1, 0)),
-        composer.pick_thing(2, Thing("blue", "square", 1, 2)),
-    )
+    scene = composer.pick_scene()
 description = describe(scene)
 with texts:
     caption = composer.type_caption("Caption", "caption", description, scene)

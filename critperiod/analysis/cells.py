@@ -13,7 +13,7 @@ from critperiod.store.study import Study
 
 @dataclass(frozen=True)
 class Standing:
-    """The text scores of a contrast's two arms at one step.
+    """The shares that a map shows, of a contrast's two arms at one step.
 
     Near the edge of an effect each seed tends to go one way or the other, and a mean of 0.5 may
     describe no seed. The counts tell that apart from a gap of 0.5 in all of them.
@@ -45,6 +45,6 @@ def standing(study: Study | None, reading: str, foil: str) -> Standing:
     spec = study.spec
     if not (spec.contrasts and reading in spec.readings and foil in spec.evaluation.foils):
         return unmeasured
-    values, step = select(study, "text", spec.primary.split, foil), spec.readings[reading]
+    values, step = select(study, spec.mapped, spec.primary.split, foil), spec.readings[reading]
     first, second = (float(by_seed(values, arm, step).mean()) for arm in spec.contrasts[0])
     return Standing.of(gaps(values, spec.contrasts[0], step), (first, second))

@@ -29,6 +29,12 @@ def updates_to_recover(values: pd.DataFrame, arm: str, start: int) -> pd.Series:
     return waited.groupby(later["seed"]).min()
 
 
+def median_wait(waited: pd.Series) -> float:
+    """NaN unless over half of the seeds got there."""
+    median = float(waited.median())
+    return median if median < math.inf else math.nan
+
+
 def recovery_table(study: Study) -> pd.DataFrame:
     """A row for each timed arm, on the primary set. `updates` is the median over all seeds."""
     spec, rows = study.spec, []
@@ -36,8 +42,7 @@ def recovery_table(study: Study) -> pd.DataFrame:
     for arm, start in timed_from(spec).items():
         if len(waited := updates_to_recover(values, arm, start)):
             reached, final = int((waited < math.inf).sum()), by_seed(values, arm, spec.steps).mean()
-            median = waited.median() if 2 * reached > len(waited) else math.nan
-            rows.append((arm, start, reached, len(waited), median, final))
+            rows.append((arm, start, reached, len(waited), median_wait(waited), final))
     return pd.DataFrame(rows, columns=["arm", "start", "reached", "seeds", "updates", "final"])
 
 

@@ -17,6 +17,7 @@ from pathlib import Path
 
 import torch
 
+from critperiod.bench.arms import update_costs
 from critperiod.bench.baseline import PlainRun
 from critperiod.errors import CritperiodError
 from critperiod.model.threads import one_thread
@@ -45,7 +46,7 @@ def measure() -> dict[str, float | None]:
         seconds = _compile_seconds() if has_compiler() else seconds
     compiled = not math.isnan(seconds)
     with torch.random.fork_rng(devices=[]):  # the baseline draws from torch's global state
-        found = _step(compiled) | _whole_run(compiled) | _sweep()
+        found = _step(compiled) | _whole_run(compiled) | _sweep() | _talking()
     saved = (found["stacked_run_ms"] - found["compiled_run_ms"]) / 1000
     found |= {"compile_seconds": seconds, "break_even_updates": seconds / saved}
     return {name: None if math.isnan(value) else value for name, value in found.items()}
@@ -122,6 +123,15 @@ def _whole_run(compiled: bool) -> dict[str, float]:
         "baseline_run_ms": baseline / STRETCH,
         "stacked_run_ms": stacked / STRETCH / CPU_STACK,
         "compiled_run_ms": quick / STRETCH / CPU_STACK,
+    }
+
+
+def _talking() -> dict[str, float]:
+    """Each arm of the two talking studies."""
+    return {
+        f"{task}_{arm.replace('-', '_')}_ms": cost
+        for task in ("caption", "answer")
+        for arm, cost in update_costs(load_spec(f"confounded-{task}"), rounds=41).items()
     }
 
 

@@ -49,6 +49,23 @@ def onset_chart(
     return alt.LayerChart(layer=layers, height=300)
 
 
+def sweep_curves(spec: StudySpec, curves: pd.DataFrame, axis: str, title: str) -> alt.LayerChart:
+    """Each arm's share along an axis of positive numbers. `curves` has arm, at and a band."""
+    look = arm_encoding(arm_styles(spec.arms), "color", "strokeDash", "shape")
+    ticks = alt.Axis(values=sorted(set(curves["at"])), grid=False, format=",")
+    scale = alt.Scale(type="log", padding=20, nice=False)
+    base = alt.Chart(curves.assign(Arm=curves["arm"].map(arm_label))).encode(
+        alt.X("at:Q", title=axis.capitalize(), axis=ticks, scale=scale), color=look["color"]
+    )
+    y = alt.Y("mean:Q", title=title, scale=alt.Scale(domain=[0, 1], clamp=True)).axis(format="%")
+    layers = [
+        base.mark_area(opacity=0.18).encode(y="low:Q", y2="high:Q"),
+        base.mark_line(strokeWidth=2.8).encode(y, strokeDash=look["strokeDash"]),
+        base.mark_point(filled=True, size=80, opacity=1).encode(y, shape=look["shape"]),
+    ]
+    return alt.LayerChart(layer=layers, height=280)
+
+
 def layer_chart(spec: StudySpec, means: pd.DataFrame, title: str, log: bool) -> Layouts:
     """`means` has arm, layer, step and value: a small panel for each layer."""
     shown = means[means["value"] > 0] if log else means

@@ -7,7 +7,7 @@ import altair as alt
 import pandas as pd
 
 from critperiod.charts.heatmaps import PICK
-from critperiod.charts.style import INK, MUTED, arm_styles, minus
+from critperiod.charts.style import INK, METRIC_TITLES, MUTED, arm_styles, minus
 from critperiod.spec.sweep import Axis
 
 # By the title of a verdict, or of the reason why a cell has none. The paths are ?, –, ⧗ and ×.
@@ -25,7 +25,7 @@ _ROW = 72  # pixels
 
 
 def verdict_map(
-    cells: pd.DataFrame, axes: Sequence[Axis], arms: Sequence[str], chosen: str = ""
+    cells: pd.DataFrame, axes: Sequence[Axis], arms: Sequence[str], metric: str, chosen: str = ""
 ) -> alt.LayerChart:
     """`arms` is the contrast, and `chosen` a cell to frame.
 
@@ -58,7 +58,7 @@ def verdict_map(
     }
     layers = [
         base.mark_rect(color=_UNMEASURED, **tile).add_params(pick),
-        measured.mark_rect(**tile).encode(_gap_color(arms)),
+        measured.mark_rect(**tile).encode(_gap_color(arms, metric)),
         _marks(base, set(cells["verdict"])),
         base.mark_text(dy=4, fontSize=_by_room(14, 11), fontWeight="bold", **words).encode(
             text="gap:N"
@@ -80,12 +80,12 @@ def _by_room(wide: int, narrow: int) -> alt.ExprRef:
     return alt.ExprRef(f"bandwidth('x') > 50 ? {wide} : {narrow}")
 
 
-def _gap_color(arms: Sequence[str]) -> alt.Color:
+def _gap_color(arms: Sequence[str], metric: str) -> alt.Color:
     """Each side takes a tint of the color of the arm that leads there."""
     first, second = [_tint(style.color) for style in arm_styles(arms).values()] or ["#ffffff"] * 2
     scale = alt.Scale(domain=[-1, 0, 1], range=[second, "#ffffff", first], interpolate="rgb")
     legend = alt.Legend(
-        title=f"Text score, {minus(arms)}",
+        title=f"{METRIC_TITLES[metric]}, {minus(arms)}",
         orient="bottom",
         values=[-1, 0, 1],
         format="+d",

@@ -67,6 +67,7 @@ def fork(
     frozen: Annotated[str | None, _treatment("Such as embedding,layer0; or none.")] = None,
     shrink: Annotated[float | None, _treatment("First multiply the weights by this,")] = None,
     perturb: Annotated[float | None, _treatment("and add this much of fresh ones.")] = None,
+    reweight: Annotated[bool | None, _treatment("Count rare examples for more.")] = None,
     device: DeviceOption = "auto",
     workers: WorkersOption = None,
     scheduler: SchedulerOption = None,
@@ -89,6 +90,7 @@ def fork(
         "frozen": frozen and [part for part in _items(frozen) if part != "none"],
         "shrink": shrink,
         "perturb": perturb,
+        "reweight": reweight,
     }
     given = {name: value for name, value in given.items() if value is not None}
     given |= {"device": device, "workers": workers, "scheduler": scheduler, "compile": compile}

@@ -24,16 +24,21 @@ _COLORS, _SHAPES = [0, 3], [1, 4]  # their places in a caption, and among its qu
 
 def accuracy(model: Model, sets: Sequence[Groups], world: World) -> np.ndarray:
     """As (run, set, the shares that `ACCURACY` names). A diverged run has NaN."""
-    parts = [(*render_tiles(g.a, g.view), g.descriptions[:, None]) for g in sets]
+    said, chances = speak(model, sets)
+    judge = judge_captions if model.spec.task == "caption" else judge_answers
+    shares = np.stack(judge(said, np.concatenate([each.descriptions for each in sets]), world), -1)
+    shares = np.where(np.isfinite(chances).all(-1, keepdims=True), shares, np.nan)
+    return np.asarray(shares.reshape(len(shares), len(sets), -1, shares.shape[-1]).mean(2))
+
+
+def speak(model: Model, sets: Sequence[Groups]) -> list[np.ndarray]:
+    """Words and their chances, as (run, image, word of the caption or question that it implies)."""
+    parts = [(*render_tiles(each.a, each.view), each.descriptions[:, None]) for each in sets]
     joined = [np.concatenate(arrays) for arrays in zip(*parts, strict=True)]
     inputs = stack_inputs([joined], model.weights.device)
     passes = zip(*(tensor.split(pass_size(model), 1) for tensor in inputs), strict=True)
     spoken = [_say(model, for_each_run(Inputs(*part), len(model.weights))) for part in passes]
-    said, chances = (torch.cat(part, 1).cpu().numpy() for part in zip(*spoken, strict=True))
-    judge = judge_captions if model.spec.task == "caption" else judge_answers
-    shares = np.stack(judge(said, joined[2][:, 0], world), -1)
-    shares = np.where(np.isfinite(chances).all(-1, keepdims=True), shares, np.nan)
-    return np.asarray(shares.reshape(len(shares), len(sets), -1, shares.shape[-1]).mean(2))
+    return [torch.cat(part, 1).cpu().numpy() for part in zip(*spoken, strict=True)]
 
 
 def judge_captions(said: Ints, true: Ints, world: World) -> list[np.ndarray]:
@@ -62,7 +67,6 @@ def _are_usual(world: World, colors: Ints, shapes: Ints) -> np.ndarray:
 
 
 def _say(model: Model, described: Inputs) -> tuple[Tensor, Tensor]:
-    """Words and their chances, as (run, image, word of the caption or question that it implies)."""
     if model.spec.task == "caption":
         words, chances = generate(model, described)
         return words[:, :, 0], chances[:, :, 0]

@@ -9,7 +9,9 @@ from torch.nn import functional
 
 from critperiod.model.inputs import stack_inputs
 from critperiod.model.model import Model
-from critperiod.spec.vocabulary import COLORS, GRID, RELATIONS, SHAPES, SLOTS, WORDS
+from critperiod.spec.task import TASKS
+from critperiod.spec.vocabulary import COLORS, GRID, RELATIONS, SHAPES, SLOTS
+from critperiod.world.captions import Caption
 from critperiod.world.render import render_tiles
 from critperiod.world.scenes import Scenes, Thing
 
@@ -41,13 +43,20 @@ def nearest_patches(model: Model) -> list[list[NearPatch]]:
 
 def nearest_words(model: Model) -> list[list[NearWord]]:
     """For each word entry, among every word in every slot where it can stand."""
-    allowed = enumerate((COLORS, SHAPES, RELATIONS, COLORS, SHAPES))
-    uses = [(word, slot) for slot, words in allowed for word in words]
+    captions = product(COLORS, SHAPES, RELATIONS, COLORS, SHAPES)
+    every = torch.tensor([Caption(*words).tokens for words in captions])
+    prompts = model.task.pose(every[None, :, None])[0].reshape(len(every), len(SLOTS), -1)
+    uses = [
+        (word, slot) for slot in range(len(SLOTS)) for word in prompts[:, slot].unique().tolist()
+    ]
     table, positions = model.named["embedding.word"][0], model.named["embedding.position"][0]
-    tokens = torch.stack([table[WORDS.index(word)] + positions[slot] for word, slot in uses])
+    tokens = torch.stack([table[word] + positions[slot] for word, slot in uses])
+    # A captioner reads each word one slot late, after its start mark.
+    reads = TASKS[model.spec.task].reads
+    slots = ("opening", *SLOTS) if model.spec.task == "caption" else SLOTS
     found = _nearest(model.named["embedding.word_dictionary"][0], tokens)
     return [
-        [NearWord(uses[i][0], SLOTS[uses[i][1]], similarity) for i, similarity in row]
+        [NearWord(reads[uses[i][0]], slots[uses[i][1]], similarity) for i, similarity in row]
         for row in found
     ]
 

@@ -31,6 +31,7 @@ from critperiod.probe.linear import probe_layers
 from critperiod.probe.passes import SharedPass, by_group, share_passes
 from critperiod.probe.refusals import check_donor, check_edit
 from critperiod.probe.scoring import pass_size
+from critperiod.probe.transcript import transcript
 from critperiod.spec.contents import Family, Split
 from critperiod.spec.edit import DONOR_SOURCES, Donor, Edit, Source
 from critperiod.spec.model import Part, Site
@@ -143,6 +144,10 @@ class Lab:
     def weights(self) -> dict[str, np.ndarray]:
         """A copy of the checkpoint's tensors, by name."""
         return name_weights(self.model.spec, self.model.weights[0].cpu().numpy().copy())
+
+    def say(self) -> pd.DataFrame:
+        """What a captioner or an answerer says of each group's image A, beside the truth."""
+        return transcript(self.model, self.groups)
 
     def probes(self) -> pd.DataFrame:
         """What each layer sees, knows and uses."""

@@ -24,6 +24,7 @@ from critperiod.report.inside import (
 from critperiod.report.paper import LIMITS, PUBLISHED_NOTE, is_papers_design
 from critperiod.report.provenance import BANDS, describe_flags, describe_proof, provenance
 from critperiod.report.summary import measures_bias
+from critperiod.report.talking import SCENES, headline, record_note, record_rows
 from critperiod.report.treatments import describe_parent, recovery_note, recovery_rows
 from critperiod.report.verdicts import verdict_text
 from critperiod.spec.layout import parameter_count
@@ -86,6 +87,16 @@ def recovery_text(study: Study) -> str:
     return f"{recovery_note(study.spec)}\n\n{table(recovery_rows(study))}"
 
 
+def records_text(study: Study) -> str:
+    spec = study.spec
+    parts = [record_note(spec)]
+    for foil in spec.evaluation.foils:
+        scenes = SCENES.get((spec.primary.split, foil), "")
+        parts += [f"On {spec.primary.split} groups with {foil} foils{scenes}:"]
+        parts += [table(record_rows(study, foil))]
+    return "\n\n".join(parts)
+
+
 def inside_text(study: Study) -> str:
     parts = [
         "\n".join(f"- {line}" for line in probe_findings(study)),
@@ -143,6 +154,8 @@ def _parts(study: Study, figure: Callable[[str], str]) -> Iterator[str]:
     yield from (f"Mean margin / text score on {primary.split} groups.", means_table(study))
     if measures_bias(study):
         yield from (f"One-sided accuracy. {BANDS}", bias_text(study))
+    if spec.talks:
+        yield from ("## What the models say", headline(study), records_text(study))
     if timed_from(spec):
         yield from ("## Recovery", recovery_text(study))
     if not study.probes.empty:

@@ -10,6 +10,7 @@ from pydantic_core import to_json
 from critperiod.analysis.contrasts import arm_means, bias_table, contrasts, multiset_proof
 from critperiod.analysis.mechanism import CausalAnalysis
 from critperiod.analysis.recovery import recovery_table, therapy_response
+from critperiod.analysis.talking import accuracy_rows, arm_records
 from critperiod.report.causal import conclusions
 from critperiod.report.inside import describe_transplants, inside_summary, transplant_rows
 from critperiod.report.treatments import reversibility
@@ -53,6 +54,15 @@ def summarize(study: str | Path | Study) -> dict[str, Any]:
         "mechanism": [_causal(study, result) for result in study.causal_results] or None,
         "parent": spec.parent and spec.parent.model_dump(include={"study", "step", "arms"}),
         "recovery": recovery_table(study).to_dict("records") or None,
+        "task": spec.task,
+        "accuracy": accuracy_rows(study).to_dict("records") if spec.talks else None,
+        "talking": [
+            {"foil": foil} | row
+            for foil in spec.evaluation.foils
+            for row in arm_records(study, foil).to_dict("records")
+        ]
+        if spec.talks
+        else None,
         "inside": inside_summary(study),
     }
     plain: dict[str, Any] = json.loads(to_json(summary, inf_nan_mode="null"))

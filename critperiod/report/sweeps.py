@@ -31,6 +31,8 @@ UNCORRECTED = (
     "seeds. Trust a region of the map more than a single cell."
 )
 
+_GAPS = {"text": "text-score gap", "exact": "gap in what is exactly right"}
+
 _verdict = lru_cache(maxsize=MAX_CELLS)(verdict)  # the map, its table and its summary all ask
 
 
@@ -107,16 +109,16 @@ def map_figure(sweep: Sweep, reading: str, foil: str, chosen: str = "") -> Figur
     caption = f"Sweep {sweep.name}, seeds {base.seeds}. "
     if arms:
         caption += (
-            f"Color and number: the mean text-score gap, {minus(arms)}, at the end of {reading}, "
-            f"on {base.primary.split} groups with {foil} foils. Below it: the pairs whose own gap "
-            f"is at least {MIN_LASTING_GAP} on that side. Mark: the verdict, which reads all three "
-            f"gaps on {base.primary.foil} foils."
+            f"Color and number: the mean {_GAPS[base.mapped]}, {minus(arms)}, at the end of "
+            f"{reading}, on {base.primary.split} groups with {foil} foils. Below it: the pairs "
+            f"whose own gap is at least {MIN_LASTING_GAP} on that side. Mark: the verdict, which "
+            f"reads all three gaps on {base.primary.foil} foils."
         )
     else:
         caption += "Its study declares no contrast of two arms, so there is no gap to show."
     source = {"sweep": sweep.name, "reading": reading, "split": base.primary.split, "foil": foil}
-    table = pd.DataFrame(numbers).assign(**source, metric="text", arms=minus(arms))
-    chart = verdict_map(pd.DataFrame(drawn), sweep.spec.axes, arms, chosen)
+    table = pd.DataFrame(numbers).assign(**source, metric=base.mapped, arms=minus(arms))
+    chart = verdict_map(pd.DataFrame(drawn), sweep.spec.axes, arms, base.mapped, chosen)
     return Figure(chart, table, f"map-{reading}-{foil}", caption)
 
 
@@ -164,9 +166,9 @@ def table_note(sweep: Sweep) -> str:
         return "The study declares no contrast of two arms, so there are no gaps."
     first, second = base.contrasts[0]
     return (
-        f"Text-score gaps, {first} − {second}, on {base.primary.split} groups, with 95% intervals. "
-        f"The last two columns give {first} : {second} at the last reading; an arm is ahead in a "
-        f"pair if it leads by {MIN_LASTING_GAP} or more."
+        f"The {_GAPS[base.mapped]}, {first} − {second}, on {base.primary.split} groups, with 95% "
+        f"intervals. The last two columns give {first} : {second} at the last reading; an arm is "
+        f"ahead in a pair if it leads by {MIN_LASTING_GAP} or more."
     )
 
 

@@ -17,7 +17,8 @@ _RELEASED_DESCRIPTIONS = {
 
 
 def format_of(spec: StudySpec) -> int:
-    return 2 if _needs_format_2(spec) else 1
+    # An arm's changes to the model are plain data until they are applied.
+    return 2 if _needs_format_2((spec, *map(spec.model_of, spec.arms))) else 1
 
 
 def _needs_format_2(value: object) -> bool:

@@ -276,6 +276,11 @@ class StudySpec(Spec):
         return (*METRICS, "exact") if self.talks else METRICS
 
     @property
+    def mapped(self) -> str:
+        """The share that a sweep's map shows."""
+        return "exact" if self.primary.metric == "exact" else "text"
+
+    @property
     def milestones(self) -> list[int]:
         """Where every arm is scored on all the groups: any arm's phase ends, and the readings."""
         ends = {span.end for arm in self.arms.values() for span in arm.spans}

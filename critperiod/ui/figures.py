@@ -45,11 +45,11 @@ def show_drawing(figure: Drawing, name: str, caption: str) -> None:
         st.vega_lite_chart(spec=chart_spec(figure), width="stretch", alt=caption)
 
 
-def offer_files(figure: Drawing | None, numbers: Numbers, name: str, caption: str) -> None:
+def offer_files(figure: Drawing | None, numbers: Numbers | None, name: str, caption: str) -> None:
     """The caption, with download buttons. Files are made only when someone asks."""
-    makers: dict[str, Callable[[], str | bytes]] = {
-        "csv": lambda: to_csv(numbers if isinstance(numbers, pd.DataFrame) else numbers())
-    }
+    makers: dict[str, Callable[[], str | bytes]] = {}
+    if numbers is not None:
+        makers["csv"] = lambda: to_csv(numbers if isinstance(numbers, pd.DataFrame) else numbers())
     if figure is not None:
         makers |= {"svg": lambda: to_svg(figure, caption), "png": lambda: to_png(figure, caption)}
     kinds = {"csv": "text/csv", "svg": "image/svg+xml", "png": "image/png"}

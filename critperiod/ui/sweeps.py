@@ -95,7 +95,8 @@ def _show_curves(cell: Cell, foil: str) -> None:
     elif foil not in study.spec.evaluation.foils:
         st.info(f"This cell was not scored on {foil} foils.")
     else:
-        show_figure(*cached(trajectory_figure, study, "text", study.spec.primary.split, foil, True))
+        shown = study.spec.mapped, study.spec.primary.split, foil
+        show_figure(*cached(trajectory_figure, study, *shown, True))
 
 
 def _show_verdict(cell: Cell) -> None:

@@ -12,6 +12,7 @@ from critperiod.spec.vocabulary import (
     RELATIONS,
     SHAPES,
 )
+from critperiod.world.captions import Caption
 from critperiod.world.scenes import Scene
 
 Kind = Literal["color", "shape", "relation"]
@@ -66,6 +67,10 @@ class Question(NamedTuple):
         ahead = last.column - first.column, last.row - first.row
         holding = [RELATIONS[i] if by > 0 else OPPOSITES[i] for i, by in enumerate(ahead) if by]
         return holding[0] if len(holding) == 1 else None
+
+
+def questions_about(caption: Caption) -> list[Question]:
+    return [Question(kind, tuple(caption[slot] for slot in named)) for kind, named in IMPLIED]
 
 
 QUESTIONS = (

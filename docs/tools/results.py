@@ -6,7 +6,7 @@ from pathlib import Path
 from critperiod import Study, open_study, open_sweep
 from critperiod.analysis.recovery import timed_from
 from critperiod.report import markdown as parts
-from critperiod.report import sweeps
+from critperiod.report import sweeps, talking
 from critperiod.report.causal import causal_text, causal_title
 from critperiod.report.findings import findings
 from critperiod.report.inside import describe_transplants
@@ -34,8 +34,10 @@ OTHERS = (
     "deprivation-onset",
     "confounded-dial",
     "confounded",
+    "confounded-caption",
+    "confounded-answer",
 )
-SWEEPS = ("deprivation-map", "paper-map")
+SWEEPS = ("deprivation-map", "paper-map", "confounded-examples")
 INTRODUCTION = """\
 `make results` writes this page from the shipped studies; [Method](method.md) defines the terms.
 Gaps are paired by seed, with 95% intervals, on color swaps of the held-out split (the rare split in
@@ -59,7 +61,9 @@ def study_sections(study: Study) -> Iterator[str]:
     if study.name in MAIN:
         yield verdict_text(study)
     yield parts.contrast_table(study)
-    if measures_bias(study):
+    if study.spec.talks:
+        yield from (talking.headline(study), parts.records_text(study))
+    elif measures_bias(study):
         yield from ("One-sided accuracy:", parts.bias_text(study))
     elif study.name in MAIN or study.spec.onset_of:
         yield from ("Mean margin / text score, by foil:", parts.means_table(study))
@@ -76,6 +80,8 @@ def sweep_sections(sweep: Sweep) -> Iterator[str]:
     base = sweep.spec.study
     yield f"## `{sweep.name}`"
     yield f"A [sweep](sweeps.md) of {base.title}, on seeds {base.seeds}. {sweeps.overview(sweep)}"
+    if base.talks:
+        yield talking.sweep_headline(sweep)
     yield from (sweeps.cell_problems(sweep), sweeps.table_note(sweep))
     for foil in base.evaluation.foils:
         yield from (f"On {foil} foils:", sweeps.cell_table(sweep, foil))

@@ -27,7 +27,14 @@ MAX_TYPED = 120  # characters
 MAX_MORE = 4  # checkpoints
 
 
-def pick_thing(number: int, default: Thing) -> Thing:
+def pick_scene() -> Scene:
+    return (
+        _pick_thing(1, Thing("red", "circle", 1, 0)),
+        _pick_thing(2, Thing("blue", "square", 1, 2)),
+    )
+
+
+def _pick_thing(number: int, default: Thing) -> Thing:
     color, shape, cell = st.columns([1, 1.1, 1.45], gap="xsmall")
     with color:
         paint = url.select(f"Color {number}", f"color{number}", COLORS, default.color)

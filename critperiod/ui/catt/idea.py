@@ -1,0 +1,48 @@
+"""The idea of causal attention: two ways around a hidden bias."""
+
+import streamlit as st
+
+from critperiod.charts.catt import front_door_diagram
+from critperiod.ui.figures import offer_files, show_picture
+
+
+def show_idea() -> None:
+    diagram, idea = st.columns([2, 3], gap="large")
+    about = "A hidden bias reaches X and Y; X reaches Y through Z."
+    with diagram:
+        show_picture(front_door_diagram(), about)
+        offer_files(front_door_diagram(), None, "front-door", about)
+    idea.markdown(
+        "A bias in the training set shapes both what is shown (X) and what is right to say (Y). So "
+        "a model can be right without looking, through that **back door**. We want to know what "
+        "the picture itself says, written P(Y | do(X)). There are two ways to get at it."
+    )
+    back, front = st.columns(2, gap="large")
+    with back.container(border=True, height="stretch"):
+        st.markdown("**The back-door adjustment** needs a list of the bias's values *c*.")
+        st.latex(r"P(Y \mid do(X)) = \sum_c P(Y \mid X, c)\, P(c)")
+        st.markdown(
+            "Each value counts by how common it is overall, not by how often it goes with this X. "
+            "Here the bias is known, so training can do that: it counts a rare pairing of color "
+            "and shape for more, until all pairings weigh alike. That is the model **Adjusted**. "
+            "For real data nobody has such a list."
+        )
+    with front.container(border=True, height="stretch"):
+        st.markdown(
+            "**The front-door adjustment** needs none. It judges what was attended to, *z*, "
+            "against every example *x* of the training set."
+        )
+        st.latex(
+            r"\begin{aligned} &P(Y \mid do(X)) \\"
+            r"&= \sum_z P(z \mid X) \sum_x P(x)\, P(Y \mid z, x)"
+            r"\\ &\approx \mathrm{softmax}\; g\Big(\underbrace{\sum_z P(z \mid X)\, z}"
+            r"_{\text{in-sample}},\ \underbrace{\sum_x P(x)\, x}_{\text{cross-sample}}\Big)"
+            r"\end{aligned}"
+        )
+        st.markdown(
+            "The last step moves both sums inside the network *g*, by taking a geometric mean in "
+            "place of the plain one. Each sum is then a weighted mean of vectors, which is what "
+            "attention computes. The **in-sample** branch attends to this example. The "
+            "**cross-sample** branch attends to a learned dictionary that stands for the training "
+            "set. That is **CATT** (Yang and others, 2021)."
+        )

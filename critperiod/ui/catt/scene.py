@@ -1,0 +1,75 @@
+"""A scene that misleads the plain model, beside what the others make of it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import streamlit as st
+
+from critperiod.analysis.notation import percent
+from critperiod.analysis.scores import group_metrics
+from critperiod.charts.scenes import scene_picture
+from critperiod.charts.style import arm_label
+from critperiod.probe.lab import Lab
+from critperiod.report.talking import SAID
+from critperiod.store.study import Checkpoint
+from critperiod.ui import url
+from critperiod.ui.figures import show_picture
+from critperiod.ui.lab.attention import show_attention
+from critperiod.ui.loading import cached
+from critperiod.ui.page import link
+from critperiod.ui.speech import hear, pick_gaze, show_gaze, show_speech
+from critperiod.world.captions import Caption
+from critperiod.world.questions import questions_about
+
+
+def show_mismatched(labs: list[Lab]) -> None:
+    """The first lab is the plain model's, if the study has one."""
+    right = [group_metrics(lab.scores())["one_sided"] for lab in labs]
+    group, choice = _pick_group(labs[0], np.flatnonzero(right[0] == 0).tolist())
+    true, false = labs[0].groups.captions(group)
+    st.markdown(f"Image A shows a **{true}**, and the foil is “{false}”. {choice}")
+    panels = {}
+    for lab, passes in zip(labs, right, strict=True):
+        mark = {1: "✓ right", 0: "✗ misled"}.get(passes[group], "no score")
+        title = f"{arm_label(lab.checkpoint.arm)}: {mark} (right overall: {percent(passes.mean())})"
+        panels[title] = lab, ()
+    show_attention(panels, group)
+    st.caption(
+        "For CATT this is the in-sample branch. The other branch attends to the dictionaries."
+    )
+
+
+def show_misdescribed(lab: Lab, speakers: Sequence[Checkpoint]) -> None:
+    """`lab` has the model whose error is sought."""
+    study, said = lab.study, cached(Lab.say, lab)
+    wrong = said[~said["exact"]]
+    group, choice = _pick_group(lab, wrong["group"].tolist())
+    scene, true = lab.groups.a[group], Caption.from_tokens(lab.groups.descriptions[group])
+    question = None
+    if study.spec.task == "answer":
+        questions, missed = questions_about(true), set(wrong[wrong["group"] == group]["question"])
+        question = next((each for each in questions if str(each) in missed), questions[0])
+    speech = hear(study, speakers, scene, question)
+    picture, words = st.columns([1, 3], gap="large")
+    with picture:
+        show_picture(scene_picture(scene), str(true), zoom=2)
+    with words:
+        asked = f" The question is: **{question}**" if question else ""
+        overall = f"{percent(said['exact'].mean())} of its {SAID[study.spec.task]}"
+        st.markdown(f"This is a **{true}**.{asked}")
+        show_speech(speech, scene, question, "said")
+        st.caption(f"{choice} On {lab.split} scenes, {overall} are right.")
+    gaze = pick_gaze([each.arm for each in speakers], len(lab.model.layers))
+    show_gaze(study, speech, scene, *gaze)
+    link("compose", "Build a scene of your own", study=study.name)
+
+
+def _pick_group(lab: Lab, misses: Sequence[int]) -> tuple[int, str]:
+    """A group, and a sentence on how it was chosen."""
+    first_miss, arm = misses[0] if misses else 0, arm_label(lab.checkpoint.arm)
+    group = url.number("Group", "group", range(len(lab.groups)), first_miss, width=150)
+    if not misses:
+        return group, f"{arm} gets none of these groups wrong."
+    if group == first_miss:
+        return group, f"This is the first group that {arm} gets wrong, so it is no fair sample."
+    return group, f"To see {arm} misled, try group {first_miss}."

@@ -1,0 +1,91 @@
+"""Everything built for matching works for the other tasks, on tiny trained studies."""
+
+import numpy as np
+import pytest
+from tiny import tiny_spec
+
+import critperiod as cp
+from critperiod.analysis.talking import arm_records
+from critperiod.report.folder import write_report
+
+CATT = {"width": 8, "layers": 2, "heads": 2, "mlp": 8, "catt": {"dictionary": 4}}
+
+
+@pytest.fixture(scope="module", params=["caption", "answer"])
+def study(request, tmp_path_factory):
+    evaluation = {"groups": 8, "curve_groups": 4, "every": 4, "foils": ["color", "order-free"]}
+    spec = tiny_spec(task=request.param, model=CATT, evaluation=evaluation, causal_tests=[])
+    return cp.run(spec, tmp_path_factory.mktemp("talking") / "tiny", seeds="1000-1001", workers=1)
+
+
+def test_the_report_lists_accuracy_by_arm_split_and_step(study, tmp_path):
+    found = cp.summarize(study)["accuracy"]
+    assert len(found) == 2 * 2 * 5
+    rows = study.metrics.query(
+        "arm == 'late' and split == 'seen' and step == 8 and foil == 'color'"
+    )
+    assert {"arm": "late", "split": "seen", "step": 8, "exact": rows["exact"].mean()} in found
+    assert "errors that name the usual partner" in write_report(study, tmp_path).read_text("utf-8")
+
+
+def test_the_lab_gives_the_recorded_scores_and_accuracy(study):
+    lab = cp.Lab(study, "late", 1000, 8)
+    row = study.metrics.query("arm == 'late' and seed == 1000 and step == 8").iloc[0]
+    assert lab.metrics()["margin"] == pytest.approx(row["margin"], abs=1e-5)
+    assert lab.say()["exact"].mean() == pytest.approx(row["exact"])
+
+
+def test_edits_act_as_they_do_on_a_matcher(study):
+    lab = cp.Lab(study, "late", 1000, 8)
+    scores = lab.scores()
+
+    def everywhere(**edit):
+        return lab.scores([cp.Edit(layer=layer, **edit) for layer in (0, 1)])
+
+    blind = everywhere()
+    assert blind[:, 0] == pytest.approx(blind[:, 1], abs=1e-5)
+    assert everywhere(source="self") == pytest.approx(scores, abs=1e-5)
+    assert everywhere(source="partner") == pytest.approx(scores[:, ::-1], abs=1e-5)
+    assert everywhere(words=range(5)) == pytest.approx(blind, abs=1e-5)
+    for source in ("mean", "resample", "donor", "aligned", "shuffled", "noise"):
+        assert np.abs(everywhere(source=source) - scores).max() > 1e-6
+
+
+def test_an_edit_of_one_word_leaves_those_before_it_alone(study):
+    lab = cp.Lab(study, "late", 1000, 8)
+    before, after = (
+        lab.activations(e)["layer1.residual"] for e in ([], [cp.Edit(layer=0, words=[3])])
+    )
+    assert before.shape == (8, 2, 2, 5, 8)
+    changed = np.abs(after - before).max((0, 1, 2, 4)) > 1e-6
+    assert changed.tolist() == [False, False, False, True, study.spec.task == "caption"]
+    assert lab.inspect(group=1).attention[0, "in-sample"].shape == (2, 2, 5, 2, 16)
+
+
+def test_probes_end_at_the_models_own_score(study):
+    lab = cp.Lab(study, "early", 1000, 8)
+    assert lab.probes()["own"].iloc[-1] == pytest.approx(lab.metrics()["text"])
+
+
+def test_a_fork_keeps_the_task_and_can_reweight(study, tmp_path):
+    fork = cp.fork(
+        study, "late", 8, steps=2, seeds=1000, workers=1, out=tmp_path / "f", reweight=True
+    )
+    assert fork.spec.task == study.spec.task
+    assert fork.metrics["exact"].notna().all()
+
+
+def test_a_matcher_has_nothing_to_say():
+    assert cp.summarize("confounded")["accuracy"] is None
+    with pytest.raises(cp.CritperiodError, match="only scores captions"):
+        cp.Lab("paper", "late", 0, 600).say()
+
+
+def test_the_share_of_usual_errors_is_pooled_over_seeds():
+    study = cp.open_study("confounded-caption")
+    last = study.metrics.query(
+        f"step == {study.spec.steps} and split == 'rare' and foil == 'color'"
+    )
+    plain, row = last[last["arm"] == "plain"], arm_records(study, "color").iloc[0]
+    assert row["mean"] == pytest.approx(plain["exact"].mean())
+    assert row["usual"] == pytest.approx(plain["usual_errors"].sum() / plain["errors"].sum())
