@@ -28,10 +28,16 @@ def test_the_readme_gives_each_studys_verdict(name):
     assert f"| {len(summarize(name)['seeds'])} |" in row
 
 
-def test_every_interval_in_the_readme_is_in_the_results():
-    intervals = re.findall(r"[+−][\d.]+ \[.*?\]", " ".join(read("README.md").split()))
+def test_every_interval_in_the_findings_is_in_the_results():
+    intervals = re.findall(r"[+−][\d.]+ \[.*?\]", " ".join(read("docs/findings.md").split()))
     assert len(intervals) > 9
     assert [each for each in intervals if each not in read("docs/results.md")] == []
+
+
+def test_every_share_in_the_readme_is_in_the_findings():
+    shares = set(re.findall(r"[\d.]+%", read("README.md")))
+    assert len(shares) > 5
+    assert shares <= set(re.findall(r"[\d.]+%", read("docs/findings.md")))
 
 
 def test_the_example_spec_is_valid():
@@ -41,5 +47,11 @@ def test_the_example_spec_is_valid():
 
 def test_links_between_pages_lead_somewhere():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+        for target, _, anchor in re.findall(r"\]\((?!http)([^)#]*)(#([^)]+))?", read(page)):
+            assert (found := page.parent / (target or page.name)).exists(), f"{page.name}: {target}"
+            assert not anchor or anchor in anchors(found), f"{page.name}: {target}#{anchor}"
+
+
+def anchors(page):
+    titles = re.findall(r"^#+ (.*)", read(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
