@@ -1,7 +1,7 @@
 """The 2 × 2: images down the side, captions along the top, and a score where they meet."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -69,6 +69,27 @@ def grid_picture(
     """Two images `IMAGE` wide, and two headings of up to three lines of SVG text content."""
     labels = {} if scores is None else score_labels(scores[None])[0]
     earlier = {} if before is None else score_labels(before[None])[0]
+    grid = _grid(
+        images,
+        headings,
+        lambda cell: _scored_cell(cell, labels, earlier) if labels else _plain_cell(cell),
+    )
+    if not labels:
+        return grid
+    body, width, height = grid
+    end = 'text-anchor="end"'
+    body += text(14, height + 22, labels["margin"], 17, 'font-weight="700" data-field="margin"')
+    body += text(width, height + 22, labels["passes"], 15, f'{end} data-field="passes"')
+    if not earlier:
+        return Picture(body, width, height + 28)
+    body += text(14, height + 40, f"before: {earlier['margin']}", SMALLEST, 'opacity=".7"')
+    body += text(width, height + 40, earlier["passes"], SMALLEST, f'{end} opacity=".7"')
+    return Picture(body, width, height + 45)
+
+
+def _grid(
+    images: Sequence[Picture], headings: Sequence[Sequence[str]], cell: Callable[[str], Picture]
+) -> Picture:
     body = ""
     for column, lines in enumerate(headings):
         x = _LEFT + column * (_COLUMN + _GAP) + _COLUMN / 2
@@ -79,20 +100,8 @@ def grid_picture(
         y = _TOP + row * (IMAGE + _GAP)
         body += text(0, y + IMAGE / 2 + 5, "AB"[row], 14, 'font-weight="700"') + image.at(14, y)
         for column in range(2):
-            name = f"{row}{column}"
-            cell = _scored_cell(name, labels, earlier) if labels else _plain_cell(name)
-            body += cell.at(_LEFT + column * (_COLUMN + _GAP), y)
-    width, height = _LEFT + 2 * _COLUMN + _GAP + 1, _TOP + 2 * IMAGE + _GAP + 1
-    if not labels:
-        return Picture(body, width, height)
-    end = 'text-anchor="end"'
-    body += text(14, height + 22, labels["margin"], 17, 'font-weight="700" data-field="margin"')
-    body += text(width, height + 22, labels["passes"], 15, f'{end} data-field="passes"')
-    if not earlier:
-        return Picture(body, width, height + 28)
-    body += text(14, height + 40, f"before: {earlier['margin']}", SMALLEST, 'opacity=".7"')
-    body += text(width, height + 40, earlier["passes"], SMALLEST, f'{end} opacity=".7"')
-    return Picture(body, width, height + 45)
+            body += cell(f"{row}{column}").at(_LEFT + column * (_COLUMN + _GAP), y)
+    return Picture(body, _LEFT + 2 * _COLUMN + _GAP + 1, _TOP + 2 * IMAGE + _GAP + 1)
 
 
 def _box(paint: str) -> str:
@@ -143,13 +152,25 @@ def group_picture(
     groups: Groups, index: int, scores: np.ndarray | None = None, before: np.ndarray | None = None
 ) -> Picture:
     """A generated group, with the words that the captions swap marked."""
+    return grid_picture(*_sides(groups, index), scores, before)
+
+
+def picks_picture(groups: Groups, index: int, scores: np.ndarray, marked: bool = True) -> Picture:
+    """For beginners: the scores without their metrics, and with the picks only if `marked`."""
+    labels = score_labels(scores[None])[0]
+    if not marked:
+        labels |= {f"pick{cell}": "" for cell in _CELLS}
+    return _grid(*_sides(groups, index), lambda cell: _scored_cell(cell, labels, {}))
+
+
+def _sides(groups: Groups, index: int) -> tuple[list[Picture], list[list[str]]]:
     images = [scene_picture(s[index], IMAGE, groups.view) for s in (groups.a, groups.b)]
     a, b = groups.captions(index)
     headings = [
         [marked_words(caption, other, slots) for slots in ((0, 1), (2,), (3, 4))]
         for caption, other in ((a, b), (b, a))
     ]
-    return grid_picture(images, headings, scores, before)
+    return images, headings
 
 
 def set_picture(count: int, means: Mapping[Metric, float]) -> Picture:

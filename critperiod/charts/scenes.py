@@ -49,6 +49,13 @@ def scene_picture(scene: Scene, size: float = 120, view: View = CLEAR) -> Pictur
     return Picture(body, size, size)
 
 
+def covered_picture(size: float = 120) -> Picture:
+    """In place of a scene that must not be seen."""
+    body = f'<rect width="{size:g}" height="{size:g}" rx="3" fill="#343945" {_FRAME}/>'
+    body += text(size / 2, size * 0.64, "?", size * 0.4, 'text-anchor="middle" fill="#e6e6e6"')
+    return Picture(body, size, size)
+
+
 def pixel_picture(image: Pixels, size: float = 120) -> Picture:
     """Enlarged by a whole factor first, so that no viewer smooths the pixels away."""
     file = io.BytesIO()

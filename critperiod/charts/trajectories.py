@@ -7,7 +7,6 @@ import pandas as pd
 
 from critperiod.charts.marker import markers
 from critperiod.charts.style import (
-    ACCENT,
     INK,
     LEGEND_COLUMNS,
     MUTED,
@@ -73,6 +72,14 @@ def phase_backdrop(
     return alt.LayerChart(layer=layers)
 
 
+def reading_names(spec: StudySpec, size: int) -> alt.Chart:
+    """For a plot too narrow for phase names: each stretch is named for the reading that ends it."""
+    ends = list(spec.readings.values())
+    rows = pd.DataFrame({"phase": list(spec.readings), "start": [0, *ends[:-1]], "end": ends})
+    names = alt.Chart(rows).mark_text(color=INK, fontSize=size, baseline="bottom")
+    return _centered(names, spec.steps).encode(y=alt.value(-6))
+
+
 def trajectory_chart(
     spec: StudySpec,
     curves: pd.DataFrame,
@@ -83,6 +90,7 @@ def trajectory_chart(
     scale: alt.Scale | None = None,
     height: int = 330,
     size: int = 12,
+    named: bool = True,
 ) -> alt.LayerChart:
     """`curves` has arm, step, mean, low and high; `seeds` has arm, seed, step and value."""
     until = until or spec.steps
@@ -102,7 +110,7 @@ def trajectory_chart(
     mean = base(curves)
     numbers = [alt.Tooltip(f"{name}:Q", format=".3f") for name in ("mean", "low", "high")]
     layers: list[alt.Chart | alt.LayerChart] = [
-        phase_backdrop(spec, list(styles), until, size=size),
+        phase_backdrop(spec, list(styles), until, named, size),
         mean.mark_area(opacity=0.18).encode(y("low"), y2="high:Q", color=look["color"]),
     ]
     if seeds is not None:
@@ -143,30 +151,6 @@ def gap_chart(
         layers.append(thin.encode(x, alt.Y("value:Q", title=title), detail="seed:N"))
     line = base.mark_line(color=INK, strokeWidth=2.2).encode(x, alt.Y("mean:Q", title=title))
     return alt.LayerChart(layer=[*layers, line], height=240)
-
-
-def study_gaps_chart(curves: pd.DataFrame, size: int) -> alt.LayerChart:
-    """The gaps of several studies, each named on its line. Rows have name, step and a band."""
-    steps = alt.Scale(zero=False, nice=False)
-    colors = alt.Scale(range=["#12a07a", "#cc5fa0", ACCENT])
-    base = alt.Chart(curves).encode(
-        alt.X("step:Q", title="Updates, from the end of the blocks", scale=steps).axis(
-            grid=False, tickCount=5
-        ),
-        alt.Color("name:N", sort=None, scale=colors, legend=None),
-    )
-    y = alt.Y("mean:Q", title="Early's lead", scale=alt.Scale(domain=[-1, 1.1], nice=False))
-    # Soon after the start the lines are still apart; a name goes on the side away from 0.
-    soon = base.transform_filter(alt.datum.step == int(curves["step"].min()) + 100)
-    away = alt.ExprRef(f"datum.mean < 0 ? {1.3 * size} : {-size}")
-    labels = soon.mark_text(align="left", dy=away, fontSize=size, fontWeight="bold")
-    layers = [
-        zero_line("y"),
-        base.mark_area(opacity=0.18).encode(y="low:Q", y2="high:Q"),
-        base.mark_line(strokeWidth=3).encode(y.axis(format="%", tickCount=5)),
-        labels.encode(y="mean:Q", text="name:N"),
-    ]
-    return alt.LayerChart(layer=layers, height=340)
 
 
 def timeline_chart(spec: StudySpec, until: int | None = None, size: int = 13) -> alt.LayerChart:

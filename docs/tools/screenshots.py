@@ -8,7 +8,7 @@ from browsing import SCREEN, chromium, serve, visit
 IMAGES = Path(__file__).parents[1] / "images"
 SHOTS = {
     "timeline": "trajectories?study=paper-film&step=305",
-    "lesson": "?part=three",
+    "lesson": "?part=three&reveal=1",
     "interventions": "interventions?edits=0:partner:0.6",
 }
 

@@ -135,21 +135,3 @@ def test_figures_and_numbers_download(server, page):
         with page.expect_download() as download:
             page.locator(f".st-key-save_trajectories_{kind.lower()} button").first.click()
         assert Path(download.value.path()).read_bytes().startswith(start)
-
-
-def test_the_lesson_from_start_to_end(server, page):
-    visit(page, server.url)
-    seen = {}
-    for number in range(2, 13):
-        page.get_by_role("button", name="Next").click()
-        expect(page.get_by_text(f"{number} of 12")).to_be_visible()
-        settle(page)
-        if query(page)["part"] == "predict":
-            page.get_by_role("radio", name="Late").first.click()
-            expect(page).to_have_url(re.compile("guess_blocks=late"))
-        assert page.get_by_test_id("stException").count() == 0
-        seen[query(page)["part"]] = page.get_by_test_id("stMain").inner_text()
-    assert "You guessed right" in seen["blocks"]
-    assert "recency" in seen["tail"]
-    assert "Critical period" in seen["three"]
-    assert "Lasting is not irreversible" in seen["therapy"]

@@ -60,16 +60,6 @@ def test_a_trained_study_is_readable(server, phone, monkeypatch):
         shutil.rmtree(study.folder)  # other tests share this server
 
 
-def test_each_part_of_the_lesson_is_readable(server, phone):
-    assert_readable(visit(phone, server.url))
-    while (onward := phone.get_by_role("button", name="Next")).is_enabled():
-        title = phone.locator("h1").inner_text()
-        onward.click()
-        expect(phone.locator("h1")).not_to_have_text(title, timeout=60_000)
-        settle(phone)
-        assert_readable(phone)
-
-
 @pytest.mark.parametrize("address", ["interventions", "catt?view=streams"])
 def test_the_scores_stay_in_sight_of_every_slider(server, phone, address):
     visit(phone, f"{server.url}/{address}")

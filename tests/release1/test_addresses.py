@@ -15,8 +15,19 @@ from critperiod import StudySpec, open_study, run
 
 TEXTS = ("title", "subheader", "markdown", "caption", "info", "success", "warning")
 
-PARTS = "puzzle scoring practice orders predict blocks tail shortcut gray three therapy moral"
-ADDRESSES = {f"/?part={part}": [f" {n} of 12 "] for n, part in enumerate(PARTS.split(), 1)}
+PARTS = {
+    "puzzle": "Does it matter when you learn something?",
+    "scoring": "How a model answers",
+    "practice": "Two kinds of practice",
+    **dict.fromkeys(["orders", "predict", "blocks"], "Who passes more puzzles after both blocks?"),
+    "tail": "Now add the tail",
+    "shortcut": "What did Late really learn?",
+    "gray": "Covering one eye",
+    "three": "Three studies side by side",
+    "therapy": "Can it be undone?",
+    "moral": "How to tell them apart",
+}
+ADDRESSES = {f"/?part={part}": [words] for part, words in PARTS.items()}
 ADDRESSES |= {
     "/?part=blocks&guess_blocks=early": ["You guessed “Early”"],
     "/?part=tail&guess_tail=late": ["You guessed “Late”"],

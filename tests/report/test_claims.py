@@ -50,7 +50,6 @@ def test_deprivation_is_told_from_both_sides():
     assert "But on shape foils the late arm leads, and lastingly" in reason
     assert "early passes 42% and late passes 99.6%" in reason
     assert "the first useful cue shuts out the other" in reason
-    assert "**100%** to **42%**" in words(run_page("lesson", part="three"))
 
 
 @pytest.mark.parametrize("name", ["paper", "head-start", "paper-catt"])

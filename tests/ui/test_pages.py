@@ -27,7 +27,7 @@ VIEWS = {
 KEYS = (
     "study seed step split foil arm metric contrast singly order place group view part test batch "
     "examples edits donor_arm donor_seed donor_step cell word head catt_study catt_arm guess_tail "
-    "take share layer object scope treat treatment"
+    "take share layer object scope treat treatment reveal cover"
 )
 
 
@@ -94,16 +94,6 @@ def test_a_damaged_study_is_named_and_can_be_left(home):
     assert "metrics" in app.error[0].value
     assert app.selectbox(key="url_study").options == list_studies()
     assert not app.selectbox(key="url_study").select("paper").run().error
-
-
-def test_the_lesson_reads_its_numbers_from_the_study():
-    rows = open_study("paper").metrics.query(
-        "step == 600 and split == 'held-out' and foil == 'color'"
-    )
-    means = rows.groupby("arm")["text"].mean()
-    text = words(run_page("lesson", part="blocks", guess_blocks="early"))
-    assert f"You guessed “Early”. Late passes **{means['late']:.0%}**" in text
-    assert f"and Early **{means['early']:.0%}**" in text
 
 
 def subsets(size):

@@ -16,10 +16,10 @@ from critperiod.spec.layout import sections
 from critperiod.store.study import Checkpoint, Study
 from critperiod.ui import url
 from critperiod.ui.figures import offer_files, show_drawing
-from critperiod.ui.lab.scrubber import Frame, Pane, show_scrubber
 from critperiod.ui.loading import PASS_LIMIT, cached, load_lab
 from critperiod.ui.page import errors_shown, link
 from critperiod.ui.pickers import pick_checkpoint, pick_set
+from critperiod.ui.scrubber import Frame, Pane, show_scrubber
 from critperiod.world.groups import shown_groups
 
 SHARES = [0, *(tenths / 10 for tenths in range(1, 10)), 1]

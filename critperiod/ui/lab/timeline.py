@@ -1,8 +1,7 @@
 """The timeline: one group, as two arms score it and look at it, at every kept step."""
 
 from collections.abc import Sequence
-from functools import lru_cache
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 import altair as alt
 import numpy as np
@@ -21,16 +20,13 @@ from critperiod.spec.contents import Family, Split
 from critperiod.store.study import Checkpoint, Study
 from critperiod.ui import url
 from critperiod.ui.figures import offer_files
-from critperiod.ui.lab.scrubber import Frame, Pane, show_scrubber
+from critperiod.ui.film import run_film
 from critperiod.ui.lab.treating import offer_treatments, show_treatments
-from critperiod.ui.loading import PASS_LIMIT, cached, kept_for_visitor, use_one_thread
+from critperiod.ui.loading import cached, kept_for_visitor
 from critperiod.ui.page import errors_shown, link
 from critperiod.ui.pickers import default_step, step_label
+from critperiod.ui.scrubber import Frame, Pane, show_scrubber
 from critperiod.world.groups import shown_groups
-
-if TYPE_CHECKING:
-    from critperiod.model.model import Model
-    from critperiod.probe.frames import Frames
 
 MAX_FRAMES = 60
 
@@ -65,7 +61,7 @@ def show_timeline(
     passes = kept_for_visitor(
         "timeline",
         key,
-        lambda: {arm: _run(study, arm, seed, steps, split, foil, group) for arm in arms},
+        lambda: {arm: run_film(study, arm, seed, steps, groups.take([group])) for arm in arms},
     )
     styles = arm_styles(study.spec.arms)
 
@@ -100,27 +96,3 @@ def show_timeline(
     panes = frames[steps.index(step)].panes
     saved = Panels([beside(pane.picture, arrange(pane.insets, 1, 2)) for pane in panes], 2)
     offer_files(saved, numbers, "timeline", caption)
-
-
-def _run(
-    study: Study,
-    arm: str,
-    seed: int,
-    steps: tuple[int, ...],
-    split: Split,
-    foil: Family,
-    group: int,
-) -> "Frames":
-    from critperiod.probe.frames import run_frames  # only now, so that the curves come first
-
-    with PASS_LIMIT:
-        stack = _stack(study, arm, seed, steps)
-        return run_frames(stack, shown_groups(study.spec, split, foil).take([group]))
-
-
-@lru_cache(maxsize=6)
-def _stack(study: Study, arm: str, seed: int, steps: tuple[int, ...]) -> "Model":
-    from critperiod.probe.checkpoints import load_stack
-
-    use_one_thread()
-    return load_stack(study, [Checkpoint(arm, seed, step) for step in steps])
