@@ -59,7 +59,7 @@ def collapse_chart(
         mean.mark_circle(color=color, size=70, opacity=1),
         markers(steps, "step").encode(x),
     ]
-    return _over_guessing(layers, 400)
+    return _over_guessing(layers, 380)
 
 
 def leads_chart(curves: pd.DataFrame, until: int) -> alt.LayerChart:

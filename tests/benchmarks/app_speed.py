@@ -67,7 +67,7 @@ def start(home):
         page, began = browser.new_page(viewport=SCREEN), time.perf_counter()
         with serve(home) as server:
             page.goto(server.url)
-            page.locator("svg[role=img]").wait_for()
+            page.locator("svg[role=img]").first.wait_for()
             cold, changes = time.perf_counter() - began, {}
             time.sleep(5)  # a visitor reads the first page
             for _ in range(4):

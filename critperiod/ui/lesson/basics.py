@@ -114,7 +114,7 @@ def practice(slide: Slide) -> None:
             "nothing.\n\n"
             "We test on **held-out** puzzles. Each has an object, such as a "
             f"{study.spec.world.held_out[0]}, that relational practice never shows. So a model "
-            "cannot pass by remembering its examples.",
+            "cannot pass by remembering that practice.",
             KINDS,
             "control",
         )

@@ -165,11 +165,11 @@ def window(slide: Slide) -> None:
     last = study.colors[
         (study.colors["arm"] == "late") & (study.colors["step"] == study.spec.steps)
     ]
-    pairs = last.groupby(["color", "other"])["text"].mean()
+    pairs = last["text"].groupby(last["color"] + " and " + last["other"]).mean()
     slide.tell(
         f"Therapy takes Early to **{early}**, and Late {'stalls at' if stalled else 'to'} "
         f"**{late}**. Late still fails {(pairs < 0.5).sum()} of the {len(pairs)} pairs of colors, "
-        f"such as {' and '.join(pairs.idxmin())}. On shape swaps it passes {shapes['late']}, and "
+        f"such as {pairs.idxmin()}. On shape swaps it passes {shapes['late']}, and "
         f"Early {shapes['early']}.\n\n"
         "**This window is built in, not discovered.** It shows what a gap looks like that this "
         "therapy cannot undo.",
