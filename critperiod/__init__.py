@@ -17,6 +17,7 @@ _MODULES = {
     "Study": "store.study",
     "StudySpec": "spec.study",
     "audit": "workbench",
+    "compose": "notebook.groups",
     "estimate": "analysis.paired",
     "fork": "training.forks",
     "group_metrics": "analysis.scores",
@@ -25,9 +26,13 @@ _MODULES = {
     "load_spec": "spec.files",
     "open_study": "store.catalog",
     "open_sweep": "store.catalog",
+    "plot": "notebook.figures",
+    "plot_group": "notebook.groups",
+    "pool": "store.pooling",
     "power": "report.power",
     "run": "training.runner",
     "score": "workbench",
+    "share": "store.archive",
     "summarize": "report.summary",
     "sweep": "training.sweeps",
 }
@@ -37,6 +42,9 @@ if TYPE_CHECKING:
     from critperiod.analysis.paired import estimate as estimate
     from critperiod.analysis.scores import group_metrics as group_metrics
     from critperiod.errors import CritperiodError as CritperiodError
+    from critperiod.notebook.figures import plot as plot
+    from critperiod.notebook.groups import compose as compose
+    from critperiod.notebook.groups import plot_group as plot_group
     from critperiod.probe.every_seed import intervene as intervene
     from critperiod.probe.lab import Lab as Lab
     from critperiod.report.power import power as power
@@ -45,9 +53,11 @@ if TYPE_CHECKING:
     from critperiod.spec.edit import Edit as Edit
     from critperiod.spec.files import load_spec as load_spec
     from critperiod.spec.study import StudySpec as StudySpec
+    from critperiod.store.archive import share as share
     from critperiod.store.catalog import list_studies as list_studies
     from critperiod.store.catalog import open_study as open_study
     from critperiod.store.catalog import open_sweep as open_sweep
+    from critperiod.store.pooling import pool as pool
     from critperiod.store.study import Study as Study
     from critperiod.training.forks import fork as fork
     from critperiod.training.runner import run as run

@@ -15,8 +15,10 @@ from critperiod.errors import CritperiodError
 from critperiod.spec.files import relabel
 from critperiod.store import records
 from critperiod.store.access import attempt_to, patiently
-from critperiod.store.catalog import home, study_folders, user_folder
+from critperiod.store.atomic import write_atomically
+from critperiod.store.catalog import home, open_study, study_folders, user_folder
 from critperiod.store.names import check_folder_name
+from critperiod.store.prune import prune
 from critperiod.store.study import Study
 from critperiod.store.writer import write_document
 
@@ -48,12 +50,21 @@ def check_shareable(study: Study) -> int:
     return size
 
 
+def share(study: str | Path | Study, folder: str | Path = ".", *, weights: bool = True) -> Path:
+    """Write a study into `folder` as one file, in place of an earlier one of its name."""
+    study = open_study(study)
+    path = Path(folder, study.name + SUFFIX)
+    with attempt_to(f"write {path}"), tempfile.TemporaryDirectory() as scratch:
+        if not weights:
+            prune(study, copy := Path(scratch, study.name), set())
+            study = Study(copy)
+        write_atomically(path, pack_study(study))
+    return path
+
+
 def pack_study(study: Study) -> bytes:
     check_shareable(study)
-    manifest = _finished_only(study)
-    if parent := manifest.spec.parent:  # a folder of ours means nothing elsewhere
-        manifest.spec = manifest.spec.changed(parent=parent.changed(study=Path(parent.study).name))
-    documents = {records.MANIFEST: manifest} | study.documents
+    documents = {records.MANIFEST: portable_manifest(study)} | study.documents
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, document in documents.items():
@@ -79,14 +90,12 @@ def import_study(
 
     It appears inside `claim(its name)`, with which a caller keeps background jobs off that name.
     """
-    _check_size(source, file.seek(0, io.SEEK_END), 1)
     studies = home() / "studies"
     with attempt_to(f"import {source}"):
         studies.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".import-", dir=studies) as scratch:
             staged = Path(scratch) / "study"
-            _unpack(file, source, staged)
-            manifest = _finished_only(_verified(staged, source))
+            manifest = portable_manifest(unpack_study(file, source, staged))
             manifest.spec = relabel(manifest.spec, name=name or manifest.spec.name)
             folder = user_folder(manifest.spec.name)
             if folder.exists() or folder.name in study_folders():
@@ -100,9 +109,20 @@ def import_study(
     return Study(folder)
 
 
-def _finished_only(study: Study) -> records.Manifest:
+def unpack_study(file: IO[bytes], source: str, folder: Path) -> Study:
+    """Into a scratch folder. Messages call the file `source`."""
+    _check_size(source, file.seek(0, io.SEEK_END), 1)
+    _unpack(file, source, folder)
+    return _verified(folder, source)
+
+
+def portable_manifest(study: Study) -> records.Manifest:
+    """Without unfinished runs, or the folder of a parent: they mean nothing elsewhere."""
+    spec = study.spec
+    if parent := spec.parent:
+        spec = spec.changed(parent=parent.changed(study=Path(parent.study).name))
     stacks = [stack for stack in study.manifest.stacks if stack and stack[0] in study.runs]
-    return study.manifest.model_copy(update={"stacks": stacks})
+    return study.manifest.model_copy(update={"spec": spec, "stacks": stacks})
 
 
 def _check_size(source: str, size: int, files: int, advice: str = "") -> None:

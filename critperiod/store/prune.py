@@ -41,6 +41,14 @@ def prune(study: Study, out: Path, keep: set[Checkpoint], half: bool = False) ->
     for checkpoint in keep if half else ():  # refuse before anything is written
         run, name = records.RunId(*checkpoint[:2]), records.weights_file(checkpoint.step)
         to_half(study.read(run, name), run.folder(study.folder) / name)
+    copy_runs(study, out, keep, half)
+    for name, document in study.documents.items():
+        write_document(out / name, document)
+    marks = {"pruned": True, "half": half or study.manifest.half}
+    write_document(out / records.MANIFEST, study.manifest.model_copy(update=marks))
+
+
+def copy_runs(study: Study, out: Path, keep: set[Checkpoint], half: bool = False) -> None:
     for run, record in study.runs.items():
         dropped = {s for s in record.steps_with_weights if Checkpoint(*run, s) not in keep}
         names = set(map(records.weights_file, dropped))
@@ -53,7 +61,3 @@ def prune(study: Study, out: Path, keep: set[Checkpoint], half: bool = False) ->
             files[name] = records.checksum(data)
         smaller = record.model_copy(update={"files": files})
         write_document(run.folder(out) / records.RUN_RECORD, smaller)
-    for name, document in study.documents.items():
-        write_document(out / name, document)
-    marks = {"pruned": True, "half": half or study.manifest.half}
-    write_document(out / records.MANIFEST, study.manifest.model_copy(update=marks))

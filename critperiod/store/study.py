@@ -11,6 +11,7 @@ import pandas as pd
 from critperiod.errors import CritperiodError
 from critperiod.spec.numbers import format_numbers
 from critperiod.store import records, tables
+from critperiod.store.card import study_card
 from critperiod.store.records import CausalResult, Likeness, Mechanism, RunId, RunRecord
 from critperiod.store.weights import decode_weights
 
@@ -43,6 +44,10 @@ class Study:
 
     def __repr__(self) -> str:
         return f"<Study {self.name}, seeds {format_numbers(self.seeds)}>"
+
+    def _repr_html_(self) -> str:
+        """What a notebook shows."""
+        return study_card(self)
 
     @property
     def seeds(self) -> list[int]:

@@ -1,0 +1,1 @@
+"""The figures of the public API, which a notebook displays."""

@@ -1,0 +1,73 @@
+"""The app's main figures of a study."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import Literal, get_args
+
+from critperiod.analysis.inside import last_layer, probe_values, with_baselines
+from critperiod.errors import CritperiodError
+from critperiod.notebook.plots import Plot
+from critperiod.report.figures import Figure, contrast_figure, gap_figure, trajectory_figure
+from critperiod.report.inside_figures import probe_figure
+from critperiod.store.catalog import open_study
+from critperiod.store.study import Study
+
+Kind = Literal["trajectories", "gap", "contrasts", "probes"]
+
+# The rest would be ignored, and the figure would not show what was asked for.
+_OPTIONS: dict[Kind, set[str]] = {
+    "trajectories": {"metric", "split", "foil", "each_seed"},
+    "gap": {"metric", "split", "foil", "each_seed"},
+    "contrasts": {"metric"},
+    "probes": set(),
+}
+
+
+def plot(
+    study: str | Path | Study,
+    kind: Kind = "trajectories",
+    *,
+    metric: str | None = None,
+    split: str | None = None,
+    foil: str | None = None,
+    each_seed: bool = False,
+) -> Plot:
+    """One figure of a study, by default on its primary metric and set."""
+    study = open_study(study)
+    spec = study.spec
+    _check_choice("kind", kind, get_args(Kind))
+    given = {"metric": metric, "split": split, "foil": foil, "each_seed": each_seed}
+    if unused := [name for name, value in given.items() if value and name not in _OPTIONS[kind]]:
+        raise CritperiodError(f"the figure of {kind} takes no {' and no '.join(unused)}")
+    metric, on = metric or spec.primary.metric, spec.primary_on(split, foil)
+    _check_choice("metric", metric, spec.outcomes)
+    if not study.runs:
+        raise CritperiodError(f"no run of {study.name} has finished, so there is nothing to plot")
+    if kind in ("gap", "contrasts") and not spec.contrasts:
+        raise CritperiodError(f"{study.name} has no contrast of two arms; plot its trajectories")
+    match kind:
+        case "trajectories":
+            figure = trajectory_figure(study, metric, on.split, on.foil, each_seed)
+        case "gap":
+            figure = gap_figure(study, metric, on.split, on.foil, spec.contrasts[0], each_seed)
+        case "contrasts":
+            figure = contrast_figure([study], metric)
+        case "probes":
+            figure = _probes(study)
+    return Plot(figure.chart, figure.numbers, figure.caption)
+
+
+def _check_choice(name: str, value: str, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise CritperiodError(f"{name}: {value!r} is not one of {', '.join(choices)}")
+
+
+def _probes(study: Study) -> Figure:
+    if study.probes.empty:
+        raise CritperiodError(
+            f'{study.name} has no stored probes. Train it with probes = "readings" in its spec, '
+            "or take one checkpoint's from Lab.probes()."
+        )
+    values, primary = last_layer(probe_values(study.probes)), study.spec.primary
+    means = with_baselines(values, values)
+    return probe_figure(study, means, study.seeds, "step", primary.split, primary.foil)

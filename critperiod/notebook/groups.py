@@ -1,0 +1,96 @@
+"""2 × 2 groups in a notebook: a lab's, or one made from a caption and a foil."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from critperiod.charts.export import to_svg
+from critperiod.charts.groups import group_picture
+from critperiod.charts.picture import Panels, titled
+from critperiod.charts.style import arm_label, arm_styles
+from critperiod.errors import CritperiodError, about
+from critperiod.foils.composing import compose_group
+from critperiod.foils.score_files import Scored
+from critperiod.foils.shortcuts import shortcuts_passing
+from critperiod.foils.wording import read_caption
+from critperiod.notebook.plots import Plot
+from critperiod.report.foils import judge_group
+from critperiod.spec.edit import Edit
+from critperiod.spec.vocabulary import RELATIONS
+from critperiod.world.captions import Caption
+from critperiod.world.groups import Groups
+from critperiod.world.scenes import Thing
+
+if TYPE_CHECKING:
+    from critperiod.probe.lab import Lab
+
+
+class Composed:
+    """A group of one's own. Get one from `compose`."""
+
+    def __init__(self, groups: Groups) -> None:
+        self.groups = groups
+        self.valid, self.judgment = judge_group(groups)
+        self.passed_without = [solver.without for solver in shortcuts_passing(groups)]
+
+    def __repr__(self) -> str:
+        caption, foil = self.groups.captions(0)
+        return f"<“{caption}” against “{foil}”. {self.judgment}>"
+
+    def _repr_svg_(self) -> str:
+        return to_svg(group_picture(self.groups, 0), self.judgment)
+
+
+def compose(caption: str, foil: str) -> Composed:
+    """Image A makes the caption true, and image B the foil."""
+    true, false = _read("caption", caption), _read("foil", foil)
+    beside = true.relation == RELATIONS[0]
+    scene = (
+        Thing(true.color1, true.shape1, 1, 1),
+        Thing(true.color2, true.shape2, *((1, 2) if beside else (2, 1))),
+    )
+    return Composed(compose_group(scene, true, false))
+
+
+def _read(name: str, text: str) -> Caption:
+    with about(name):
+        if not isinstance(text, str):
+            raise CritperiodError(f"give text, not {text!r}")
+        return read_caption(text)
+
+
+def plot_group(
+    labs: "Lab | Iterable[Lab]", group: int | Composed = 0, edits: Sequence[Edit] = ()
+) -> Plot:
+    """One group with its four scores, in a panel for each lab."""
+    from critperiod.probe.lab import Lab, as_edits  # only now: composing needs no torch
+    from critperiod.probe.scoring import score_sets
+
+    labs = list(labs) if isinstance(labs, Iterable) else [labs]
+    if not labs or not all(isinstance(lab, Lab) for lab in labs):
+        raise CritperiodError("labs: give a Lab, or several")
+    edits = as_edits(edits)
+    if isinstance(group, Composed):
+        if edits:
+            raise CritperiodError("edits: they apply to a lab's own groups, not to a composed one")
+        shown, source = [group.groups] * len(labs), group.judgment
+        scores = np.array([score_sets(lab.model, [group.groups])[0, 0] for lab in labs])
+    else:
+        variants = [[], edits] if edits else [[]]
+        scores = np.array([lab.sweep(variants, [group])[:, 0] for lab in labs])
+        shown = [lab.groups.take([group]) for lab in labs]
+        sets = dict.fromkeys(f"{lab.split} groups with {lab.foil} foils" for lab in labs)
+        source = f"Number {group} of the {', and of the '.join(sets)}."
+    names = [str(lab.checkpoint._replace(arm=arm_label(lab.checkpoint.arm))) for lab in labs]
+    panels = [
+        titled(
+            name,
+            group_picture(groups, 0, table[-1], table[0] if edits else None),
+            arm_styles(lab.study.spec.arms)[lab.checkpoint.arm].color,
+        )
+        for lab, name, groups, table in zip(labs, names, shown, scores, strict=True)
+    ]
+    studies = ", ".join(dict.fromkeys(lab.study.name for lab in labs))
+    caption = f"{source} Each image picks the caption with the higher score. Study {studies}."
+    return Plot(Panels(panels, 2, gap=48), Scored(names, scores[:, -1]).table(), caption)

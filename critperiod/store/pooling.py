@@ -1,0 +1,139 @@
+"""Several people's seeds of one design, joined into one study."""
+
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from critperiod.errors import CritperiodError
+from critperiod.spec.files import changed_fields, relabel
+from critperiod.spec.formats import design_digest
+from critperiod.spec.numbers import format_numbers
+from critperiod.store import records
+from critperiod.store.access import attempt_to, patiently
+from critperiod.store.archive import SUFFIX, portable_manifest, unpack_study
+from critperiod.store.catalog import folder_named, home, open_study, user_folder
+from critperiod.store.prune import copy_runs
+from critperiod.store.records import Manifest
+from critperiod.store.study import Study
+from critperiod.store.writer import write_document
+
+Source = str | Path | Study
+
+
+class _Part(NamedTuple):
+    source: str  # what messages call it
+    study: Study
+    manifest: Manifest
+
+
+def pool(sources: Source | Iterable[Source]) -> Study:
+    """Join shared files, studies, or a folder of either. The result has numbers and no weights.
+
+    It is named after its content, so pooling again replaces nothing.
+    """
+    given = [sources] if isinstance(sources, Source) else sources
+    found = [each for source in given for each in _contents(source)]
+    if not found:
+        raise CritperiodError("give something to pool: shared files, studies, or a folder of them")
+    studies = home() / "studies"
+    with attempt_to(f"pool into {studies}"):
+        studies.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".pool-", dir=studies) as scratch:
+            parts = [_open(each, Path(scratch, str(index))) for index, each in enumerate(found)]
+            _check_designs(parts)
+            _check_seeds(parts)
+            manifest, staged = _joined(parts), Path(scratch, "pool")
+            folder = user_folder(manifest.spec.name)
+            if not folder.exists():
+                for part in parts:
+                    copy_runs(part.study, staged, keep=set())
+                write_document(staged / records.MANIFEST, manifest)
+                patiently(lambda: staged.rename(folder))
+    return Study(folder)
+
+
+def _contents(source: Source) -> Sequence[Path | Study]:
+    """A path is a shared file."""
+    if isinstance(source, Study):
+        return [source]
+    path = Path(source)
+    with attempt_to(f"read {path}"):
+        if path.suffix.lower() == ".zip":
+            return [path]
+        if not (path.is_dir() or folder_named(str(source))):
+            raise CritperiodError(f"{source} is not a folder, a shared file or a study's name")
+        if not path.is_dir() or (path / records.MANIFEST).exists():
+            return [open_study(source)]
+        # Downloading may add " (1)" to a file's name, or unpack it into a folder.
+        inside = [
+            Study(each) if each.is_dir() else each
+            for each in sorted(path.glob("[!.]*"))
+            if each.suffix.lower() == ".zip" or (each / records.MANIFEST).exists()
+        ]
+    if not inside:
+        raise CritperiodError(f"{path} holds no study, and no file that ends in {SUFFIX}")
+    return inside
+
+
+def _open(found: Path | Study, scratch: Path) -> _Part:
+    if isinstance(found, Study):
+        return _Part(str(found.folder), found, portable_manifest(found))
+    with attempt_to(f"read {found}"), found.open("rb") as file:
+        study = unpack_study(file, str(found), scratch)
+    return _Part(str(found), study, portable_manifest(study))
+
+
+def _check_designs(parts: Sequence[_Part]) -> None:
+    """Against the commonest design, so that the message blames the odd one out."""
+    designs = [design_digest(part.manifest.spec) for part in parts]
+    usual = parts[designs.index(Counter(designs).most_common(1)[0][0])]
+    for part in parts:
+        changed = changed_fields(usual.manifest.spec, part.manifest.spec)
+        changed += ["deficit function"] * (part.manifest.deficits != usual.manifest.deficits)
+        if changed:
+            raise CritperiodError(
+                f"{part.source} has another design than {usual.source}: they differ in "
+                f"{', '.join(changed)}. Only one design can be pooled, so take it out."
+            )
+
+
+def _check_seeds(parts: Sequence[_Part]) -> None:
+    owners: dict[int, _Part] = {}
+    for part in parts:
+        study = part.study
+        if not study.runs or len(study.runs) < len(study.seeds) * len(study.spec.arms):
+            raise CritperiodError(
+                f"{part.source} has not finished every arm of its seeds. Finish its training, or "
+                "take it out."
+            )
+        for seed in study.seeds:
+            if (owner := owners.setdefault(seed, part)) is not part:
+                raise CritperiodError(
+                    f"seed {seed} is in both {owner.source} and {part.source}. A seed may count "
+                    "only once, so take one of them out."
+                )
+
+
+def _joined(parts: Sequence[_Part]) -> Manifest:
+    manifests = [part.manifest for part in parts]
+    spec = manifests[0].spec
+    runs = {run: record for part in parts for run, record in part.study.runs.items()}
+    tables = [
+        (run, name, digest)
+        for run, record in runs.items()
+        for name, digest in record.files.items()
+        if name.endswith(".csv")
+    ]
+    content = records.checksum(f"{design_digest(spec)} {sorted(tables)}".encode())
+    seeds = format_numbers(run.seed for run in runs)
+    return Manifest(
+        format=manifests[0].format,
+        spec=relabel(spec, name=f"{spec.name[:34]}-pool-{content[:8]}", seeds=seeds),
+        stacks=[stack for manifest in manifests for stack in manifest.stacks],
+        compiled=sorted(run for manifest in manifests for run in manifest.compiled),
+        finished=sorted(runs),
+        pruned=True,
+        deficits=manifests[0].deficits,
+    )
