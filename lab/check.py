@@ -1,5 +1,6 @@
 """The self-checks of lab.ipynb. Each accepts an answer, or stops its cell with a hint."""
 
+import textwrap
 from numbers import Integral, Real
 from types import TracebackType
 from typing import Any
@@ -43,7 +44,8 @@ def _tell(
     traceback: TracebackType,
     tb_offset: int | None = None,
 ) -> None:
-    print(f"{'Hint' if kind is Hint else 'Problem'}: {error}")
+    message = f"{'Hint' if kind is Hint else 'Problem'}: {error}"
+    print(textwrap.fill(message, 90, break_long_words=False, break_on_hyphens=False))
 
 
 _shell.set_custom_exc((Hint, cp.CritperiodError), _tell)
@@ -170,7 +172,7 @@ def foil(answer: Any, caption: str) -> None:
         "A model that is blind to shape could pass this, from where the colors are. What must "
         "stay in place?",
     )
-    print("✓ Fair: it is false, it has the caption's words, and it takes shape to reject it.")
+    print("✓ Fair: it is false, it brings in no new word, and it takes shape to reject it.")
 
 
 def photo_foil(answer: Any, caption: str) -> None:

@@ -50,7 +50,7 @@ def code_cells(notebook):
 
 
 def printed(cell):
-    return "".join(output.get("text", "") for output in cell.outputs)
+    return " ".join("".join(output.get("text", "") for output in cell.outputs).split())
 
 
 def shown(cell, kind):
@@ -58,12 +58,12 @@ def shown(cell, kind):
 
 
 def shorten(file):
-    """A hundredth of the updates, for a narrow model."""
+    """A hundredth of the updates, for a model of one narrow layer."""
     data = tomllib.loads(file.read_text("utf-8"))
     for arm in data["arms"].values():
         arm["phases"] = [dict(phase, steps=phase["steps"] // 100) for phase in arm["phases"]]
     data["readings"] = {name: step // 100 for name, step in data["readings"].items()}
-    data["model"] = {"width": 4, "heads": 1, "mlp": 4}
+    data["model"] = {"width": 4, "layers": 1, "heads": 1, "mlp": 4}
     data["evaluation"]["groups"] = 32
     file.write_text(dump_spec(cp.StudySpec.parse(data)), "utf-8")
 
@@ -113,6 +113,7 @@ def test_the_command_adds_solutions_only_when_asked_and_replaces_nothing(cli, ha
 def test_blanks_get_hints_and_the_solutions_run_to_the_end(handed_out, tmp_path, monkeypatch):
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # no workers, which would each load torch
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
+    monkeypatch.setenv("JUPYTER_DATA_DIR", str(tmp_path / "jupyter"))  # no kernel of the user's
     shorten(handed_out / "design.toml")
     notebook = nbformat.read(handed_out / "lab.ipynb", 4)
     blank, answers = code_cells(notebook), solutions()
@@ -158,4 +159,4 @@ def test_blanks_get_hints_and_the_solutions_run_to_the_end(handed_out, tmp_path,
     summary = cp.summarize(everyone)
     (gap,) = (row for row in summary["contrasts"] if (row["step"], row["metric"]) == (7, "text"))
     assert f"Mean gap {gap['delta']:.2f}, interval {gap['low']:.2f}" in printed(cell_with("gaps ="))
-    assert summary["reason"] in printed(cell_with("cp.summarize"))
+    assert summary["reason"].replace(" ", "") in printed(cell_with("summary =")).replace(" ", "")
