@@ -14,6 +14,8 @@ from critperiod import CritperiodError, Lab, list_studies, load_spec, open_study
 from critperiod.analysis.contrasts import multiset_proof
 from critperiod.analysis.scores import mean_metrics
 from critperiod.curriculum import schedule
+from critperiod.model.initial import initial_weights
+from critperiod.spec.layout import sections
 from critperiod.spec.numbers import parse_numbers
 from critperiod.spec.task import METRICS
 from critperiod.store.catalog import SHIPPED
@@ -84,6 +86,13 @@ def test_todays_code_still_makes_the_shipped_starts_and_batches(name):
             )
             assert sha256(before.tobytes() + after.tobytes()).hexdigest() == clustered["rest"]
             assert dictionaries[::47] == pytest.approx(clustered["sample"], abs=1e-4)
+        elif (catt := spec.model_of(arm).catt) and catt.start == "kmeans":
+            # Without such a record, the distance that the dictionaries moved must fit.
+            last = max(each for each in study.checkpoints if each.arm == arm)
+            moved = study.weights(*last) - initial_weights(spec, *last[:2])
+            layers = study.layers.set_index(["arm", "seed", "step", "layer"])
+            found = np.linalg.norm(moved[: sections(spec.model_of(arm))["embedding"]])
+            assert found == pytest.approx(layers.loc[*last, "embedding"]["distance"], rel=2e-3)
         else:
             assert log.initial_hash == shipped.initial_hash
 
