@@ -20,6 +20,7 @@ from critperiod.ui.foils.families import (
 )
 from critperiod.ui.page import as_is, heading
 from critperiod.ui.pickers import pick_sheet, pick_study
+from critperiod.ui.terms import define
 
 SHEET = 12
 SOURCES = {"family": "Test groups", "training": "Training foils"}
@@ -41,7 +42,7 @@ with st.sidebar:
     else:
         hint = "A stream is one source of training batches. Each has its own rule for foils."
         stream = url.select("Stream", "stream", list(spec.streams), show=str.capitalize, help=hint)
-        seed = url.select("Seed", "seed", study.seeds or [0])
+        seed = url.select("Seed", "seed", study.seeds or [0], help=define("seed"))
         audit = audit_negatives(study, seed, stream)
         source = (
             f"Study {study.name}, seed {seed}, the first {len(audit.groups):,} examples of stream "

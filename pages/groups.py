@@ -28,8 +28,8 @@ from critperiod.ui.terms import METRIC_HELP
 
 heading(
     "Groups",
-    "Each caption is true of one image and a foil for the other. A model that sees the difference "
-    "picks the true caption for both images, by giving it the higher score in each row.",
+    "In a group, each caption is true of one image and a foil for the other. A model that "
+    "sees the difference gives the true caption the higher score in each row.",
 )
 study = pick_study(needs_weights=True)
 spec = study.spec
@@ -83,7 +83,4 @@ means = {
     for arm in arms
 }
 st.table(pd.DataFrame(means).T)
-st.caption(
-    f"{METRIC_HELP} Random scores pass 25% on text, 25% on image and 17% on group; "
-    "a model that ignores the image passes none."
-)
+st.caption("Ties fail, so a model that ignores the image passes no group.", help=METRIC_HELP)

@@ -19,7 +19,7 @@ from critperiod.ui.lab.sliders import refusal, show_sliders
 from critperiod.ui.loading import load_lab
 from critperiod.ui.page import as_is, errors_shown, heading
 from critperiod.ui.pickers import pick_checkpoint, pick_set, pick_study
-from critperiod.ui.terms import METRIC_HELP
+from critperiod.ui.terms import METRIC_HELP, define
 
 VIEWS = {
     "attention": "Attention",
@@ -35,14 +35,14 @@ TRY_THIS: dict[Source, str] = {
 
 heading(
     "Interventions",
-    "Cross-attention is the model's only view of the image. Drag a slider and watch the scores.",
+    "Cross-attention is the model's only view of the image. Drag a slider to ablate or patch it.",
 )
 study = pick_study(needs_weights=True)
 with st.sidebar:
     own = pick_checkpoint(study)
     split, foil = pick_set(study.spec)
     with st.expander("Donor"):
-        st.caption("The checkpoint behind the sources donor and aligned.")
+        st.caption("The model that the sources donor and aligned patch from.")
         given = pick_checkpoint(study, "donor_", like=donor_of(study, own, None))
         swapped = given._asdict() | {
             f"donor_{key}": None if value == getattr(donor_of(study, given, None), key) else value
@@ -101,7 +101,7 @@ def experiment() -> None:
         "**A flat response** means that this model does not rely on that layer for these groups, "
         "or that the source tells it nothing new. A flat donor patch proves little: two models can "
         "hold the same knowledge in different forms.",
-        help=METRIC_HELP,
+        help=f"{define('layer', 'donor')}\n\n{METRIC_HELP}",
     )
     view = url.view(VIEWS)
     if view == "attention":

@@ -2,62 +2,61 @@
 
 import streamlit as st
 
-from critperiod.report.causal import ALIGNED_NOTE, causal_text, causal_title
+from critperiod.report.bars import rescue_figure, transplant_bars
+from critperiod.report.causal import ALIGNED_NOTE, causal_headline, causal_text, causal_title
 from critperiod.report.figures import causal_figure
 from critperiod.report.inside import describe_transplants
 from critperiod.report.inside_figures import transplant_figure
+from critperiod.report.inside_headlines import transplant_headline
 from critperiod.report.markdown import causal_table
 from critperiod.ui import url
 from critperiod.ui.figures import show_figure
+from critperiod.ui.finding import intervals, lead_with
 from critperiod.ui.loading import cached
-from critperiod.ui.page import as_is, heading, link
+from critperiod.ui.page import heading, link, say
 from critperiod.ui.pickers import pick_study
+from critperiod.ui.shelf import CAUSAL_TEST
 
-heading(
-    "Causal test",
-    "Can one arm's reading of the image rescue the other arm? Compare the transfers with the gap "
-    "above them and with the controls below.",
-)
-study = pick_study()
+heading("Causal test", "Can one arm, the donor, rescue the other by lending it what it sees?")
+study = pick_study(needs=CAUSAL_TEST)
 results = study.causal_results
-if not results:
-    st.info(
-        f"{as_is(study.name)} has no causal test. Training ends with one if the spec lists "
-        "`causal_tests` and has three seeds or more; `paper` and `deprivation` do."
-    )
-    st.stop()
-
-index = url.segments("Test", "test", range(len(results)), show=lambda i: causal_title(results[i]))
+index = url.view(dict(enumerate(map(causal_title, results))), "test")
 result = results[index]
-st.markdown(causal_text(result))
-show_figure(*cached(causal_figure, study, index))
+
+lead_with(causal_headline(result))
+show_figure(*cached(rescue_figure, study, index))
+with intervals():
+    st.markdown(causal_text(result))
+    show_figure(*cached(causal_figure, study, index))
+    st.markdown(causal_table(result))
+with st.expander("How the test works", icon=":material/help:"):
+    say(
+        "The layer is the one whose ablation costs both arms the most margin, judged on the first "
+        "third of the seeds and on groups of their own. A **donor patch** gives the other arm the "
+        "donor's output of that layer's cross-attention. An **aligned patch** first maps it onto "
+        "that arm's own directions; R² says how well the map fits unseen groups. A **transplant** "
+        "copies the weights instead. The **controls** make similar changes that carry nothing "
+        f"useful, or carry it elsewhere.\n\n{ALIGNED_NOTE}"
+    )
 
 test = result.test
 link(
     "interventions",
-    "Try this patch in the lab",
+    "Try this patch in Interventions",
     study=study.name,
     arm=test.recipient,
     step=study.spec.readings[test.reading],
     donor_arm="" if test.donor == study.spec.other_arm(test.recipient) else test.donor,
     edits=f"{result.layer}:donor:1",
 )
-with st.expander("How the test works, and the patch against each control"):
-    st.markdown(
-        "The layer is the one whose removal costs both arms the most margin, judged on the first "
-        "third of the seeds and on groups of their own. A **donor patch** gives the recipient the "
-        "donor's output of that layer. An **aligned patch** first maps it onto the recipient's own "
-        "directions; R² says how well that map fits unseen groups. A **transplant** copies the "
-        "layer's cross-attention weights. The **controls** make similar changes that carry nothing "
-        "useful, or carry it elsewhere."
-    )
-    st.markdown(causal_table(result))
-    st.caption(ALIGNED_NOTE)
 
 if result.transplants:
     st.subheader("Transplants of whole parts", anchor=False)
-    st.markdown(describe_transplants(result))
-    show_figure(*transplant_figure(study, result, result.transplants))
+    lead_with(transplant_headline(result, result.transplants))
+    show_figure(*transplant_bars(study, result, result.transplants))
+    with intervals():
+        st.markdown(describe_transplants(result))
+        show_figure(*transplant_figure(study, result, result.transplants))
     link(
         "inside",
         "Try this transplant",

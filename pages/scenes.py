@@ -13,8 +13,9 @@ from critperiod.report.provenance import describe_stream
 from critperiod.ui import url
 from critperiod.ui.figures import show_figure
 from critperiod.ui.loading import cached
-from critperiod.ui.page import heading
+from critperiod.ui.page import heading, say
 from critperiod.ui.pickers import pick_study
+from critperiod.ui.terms import define
 
 COUNTED_BATCHES = 300
 
@@ -28,13 +29,13 @@ spec, held_out = study.spec, study.spec.world.held_out
 taken = {name: max(arm.batch_counts[name] for arm in spec.arms.values()) for name in spec.streams}
 taken = {name: min(count, COUNTED_BATCHES) for name, count in taken.items() if count}
 with st.sidebar:
-    seed = url.select("Seed", "seed", study.seeds or [0])
+    seed = url.select("Seed", "seed", study.seeds or [0], help=define("seed"))
     number = url.number("Batch", "batch", range(min(taken.values())))
     shown = url.segments("Examples", "examples", [3, 6, 12, 24], 6)
 
 for name, count in taken.items():
     st.subheader(f"The {name} block", anchor=False)
-    st.markdown(describe_stream(spec.streams[name], bool(held_out)))
+    say(describe_stream(spec.streams[name], bool(held_out)))
     gallery, contents = st.columns([3.1, 1], gap="medium")
     source = f"Study {study.name}, seed {seed}, {name} stream"
     with gallery:

@@ -28,7 +28,7 @@ class CausalAnalysis:
         test, layer = result.test, result.layer
         donor, recipient = (self._margins(arm, "intact") for arm in (test.donor, test.recipient))
         self.gap = estimate(donor - recipient)
-        self._intact = recipient
+        self.intact = recipient
         drops = {
             test.donor: self._margins(test.donor, "zero", layer) - donor,
             test.recipient: self._margins(test.recipient, "zero", layer) - recipient,
@@ -92,7 +92,7 @@ class CausalAnalysis:
     def _effect(self, kind: str, label: str, condition: str, layer: int | None) -> Effect:
         recipient = self.result.test.recipient
         margins = self._margins(recipient, condition, layer)
-        change = estimate(margins - self._intact)
+        change = estimate(margins - self.intact)
         lead = estimate(self._margins(recipient, "donor", self.result.layer) - margins)
         share = change.delta / self.gap.delta if self.gap.clear else None
         rows = self.result.confirmation

@@ -3,9 +3,12 @@
 import altair as alt
 import pandas as pd
 
-from critperiod.analysis.notation import percent
+from critperiod.analysis.notation import decimal, percent
 from critperiod.charts.style import INK, MUTED, Layouts, arm_encoding, arm_label, arm_styles
 from critperiod.spec.study import StudySpec
+
+_ROW = alt.Chart().encode(alt.Y("label:N", sort=None, axis=None))
+_GUTTER = 36
 
 
 def margin_strips(spec: StudySpec, margins: pd.DataFrame, group: int) -> alt.LayerChart:
@@ -68,16 +71,42 @@ def layer_chart(spec: StudySpec, means: pd.DataFrame, title: str, log: bool) -> 
 
 def share_bars(rows: pd.DataFrame, title: str, size: int = 13) -> alt.LayerChart:
     """Shares with intervals, each under its label. `rows` has label, color, mean, low and high."""
-    words = rows["label"] + ": " + rows["mean"].map(percent)
-    base = alt.Chart(rows.assign(words=words)).encode(alt.Y("label:N", sort=None, axis=None))
     axis = alt.Axis(format="%", values=[0, 0.25, 0.5, 0.75, 1], grid=False)
     x = alt.X("mean:Q", title=title, scale=alt.Scale(domain=[0, 1], clamp=True), axis=axis)
-    whole = base.mark_bar(height=size * 1.2, color=MUTED, opacity=0.12)
-    labels = base.mark_text(align="left", dy=-1.3 * size, color=INK, fontSize=size)
+    whole = _ROW.mark_bar(height=size * 1.2, color=MUTED, opacity=0.12)
     layers = [
         whole.encode(x=alt.datum(0), x2=alt.datum(1)),
-        base.mark_bar(height=size * 1.2).encode(x, color=alt.Color("color:N", scale=None)),
-        base.mark_rule(color=INK, strokeWidth=2).encode(x="low:Q", x2="high:Q"),
+        *_labeled_bars(x, size),
+        _ROW.mark_rule(color=INK, strokeWidth=2).encode(x="low:Q", x2="high:Q"),
+    ]
+    worded = rows.assign(words=rows["label"] + ": " + rows["mean"].map(percent))
+    return alt.LayerChart(data=worded, layer=layers, height=alt.Step(size * 3.3))
+
+
+def share_panels(rows: pd.DataFrame, title: str) -> Layouts:
+    """The same, with a panel for each value of the column `panel`."""
+    names = list(rows["panel"].unique())
+    size = 15 if rows["label"].nunique() <= 3 else 12
+    header = alt.Header(labelAnchor="start", labelFontSize=14, labelFontWeight=600, labelColor=INK)
+    panel = alt.Facet("panel:N", title=None, sort=names, header=header)
+
+    def across(columns: int, width: int) -> alt.FacetChart:
+        bars = share_bars(rows, title, size).properties(width=width / columns - _GUTTER)
+        return bars.facet(panel, columns=columns, spacing=_GUTTER)
+
+    return Layouts(across(len(names) if len(names) <= 4 else 3, 880), across(1, 350))
+
+
+def margin_bars(rows: pd.DataFrame, size: int = 13) -> alt.LayerChart:
+    """`rows` has label, color and mean."""
+    x = alt.X("mean:Q", title="Margin", axis=alt.Axis(grid=False, tickCount=6))
+    worded = rows.assign(words=rows["label"] + ": " + rows["mean"].map(decimal))
+    return alt.LayerChart(data=worded, layer=_labeled_bars(x, size), height=alt.Step(size * 3.1))
+
+
+def _labeled_bars(x: alt.X, size: int) -> list[alt.Chart]:
+    labels = _ROW.mark_text(align="left", dy=-1.3 * size, color=INK, fontSize=size)
+    return [
+        _ROW.mark_bar(height=size * 1.2).encode(x, color=alt.Color("color:N", scale=None)),
         labels.encode(x=alt.value(0), text="words:N"),
     ]
-    return alt.LayerChart(layer=layers, height=alt.Step(size * 3.3))

@@ -1,10 +1,13 @@
 """What a causal test found, in words."""
 
-from critperiod.analysis.mechanism import CausalAnalysis, Standing
+from critperiod.analysis.mechanism import CausalAnalysis, Effect, Standing
 from critperiod.analysis.notation import percent
 from critperiod.analysis.paired import MIN_PAIRS
+from critperiod.report.comparison import Headline, after, named
+from critperiod.report.provenance import provenance
 from critperiod.spec.numbers import format_numbers
 from critperiod.store.records import CausalResult
+from critperiod.store.study import Study
 
 MOST = 0.5  # a transfer "works" if it recovers at least this share of a real gap
 
@@ -22,6 +25,32 @@ _STANDINGS: dict[Standing, str] = {
 def causal_title(result: CausalResult) -> str:
     test = result.test
     return f"{test.donor.capitalize()} into {test.recipient.capitalize()}, end of {test.reading}"
+
+
+def causal_source(study: Study, result: CausalResult) -> str:
+    seeds, primary = {row.seed for row in result.confirmation}, study.spec.primary
+    step = study.spec.readings[result.test.reading]
+    return provenance(study, seeds, step, split=primary.split, foil=primary.foil)
+
+
+def causal_headline(result: CausalResult) -> Headline:
+    found, test = CausalAnalysis(result), result.test
+    donor, recipient = named(test.donor), named(test.recipient)
+    if found.gap.pairs < MIN_PAIRS:
+        return Headline(f"Too few seeds were trained to tell whether {donor} rescues {recipient}.")
+    if not found.gap.clear:
+        harm = f"The donor patch clearly harms {recipient}."
+        return Headline(
+            f"There may be nothing to rescue: {after(test.reading)}, the margins of {donor} and "
+            f"{recipient} do not clearly differ.",
+            (harm,) if found.transfers[0].change.clearly_below else (),
+        )
+    best = _best_transfer(found)
+    share = f"the best transfer ({best.label.lower()}) closes {percent(best.share or 0)} of the gap"
+    if _carries_over(best):
+        return Headline(f"{recipient} can be made to score much like {donor}: {share}.")
+    note = "Two models can hold the same skill in different forms, so a weak patch proves little."
+    return Headline(f"Patching is not shown to make {recipient} like {donor}: {share}.", (note,))
 
 
 def causal_text(result: CausalResult) -> str:
@@ -74,11 +103,19 @@ def _against_controls(found: CausalAnalysis) -> str:
 def _lesson(found: CausalAnalysis) -> str:
     if not found.gap.clear:
         return "With no clear gap there may be nothing to rescue, so this patch says little."
-    best = max(found.transfers, key=lambda effect: effect.share or 0)
+    best = _best_transfer(found)
     share = f"({best.label.lower()}) recovers {percent(best.share or 0)}"
-    if (best.share or 0) >= MOST and best.change.clear:
+    if _carries_over(best):
         return f"The gap can be carried over: the best transfer {share}, {best.change.p_text}."
     return (
         f"Patching is not shown to carry over even half of this real gap: the best transfer "
         f"{share}. So a null patch between two models is weak evidence that they work alike."
     )
+
+
+def _best_transfer(found: CausalAnalysis) -> Effect:
+    return max(found.transfers, key=lambda effect: effect.share or 0)
+
+
+def _carries_over(transfer: Effect) -> bool:
+    return (transfer.share or 0) >= MOST and transfer.change.clear

@@ -11,6 +11,7 @@ from critperiod.charts.arms import layer_chart, onset_chart
 from critperiod.charts.forest import LEGEND, forest_chart
 from critperiod.charts.style import METRIC_TITLES, Chart, Layouts, arm_label, minus
 from critperiod.charts.trajectories import gap_chart, trajectory_chart
+from critperiod.report.causal import causal_source
 from critperiod.report.paper import PUBLISHED, PUBLISHED_TEXT
 from critperiod.report.provenance import BANDS, provenance
 from critperiod.spec.numbers import format_numbers
@@ -121,10 +122,8 @@ def causal_figure(study: Study, index: int) -> Figure:
     )
     first_transfer = table.index == table["kind"].tolist().index("transfer")
     chart = forest_chart(table.assign(label=labels, note=notes, primary=first_transfer), "Margin")
-    seeds = {row.seed for row in result.confirmation}
-    spec = study.spec
+    spec, source = study.spec, causal_source(study, result)
     step, split, foil = spec.readings[test.reading], spec.primary.split, spec.primary.foil
-    source = provenance(study, seeds, step, split=split, foil=foil)
     arms = f"{arm_label(test.donor)} into {arm_label(test.recipient)}"
     numbers = sourced(table, study, metric="margin", split=split, foil=foil, arms=arms, step=step)
     name = f"causal-{test.reading}-{test.donor}-into-{test.recipient}"

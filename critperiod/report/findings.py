@@ -109,3 +109,12 @@ def findings(load: Callable[[str], Study]) -> pd.DataFrame:
 
     columns = ["The paper found", "We found (on our scale)", "Agrees", "Recipe chosen for it"]
     return pd.DataFrame(rows(), columns=columns)
+
+
+def agreement(table: pd.DataFrame) -> str:
+    """What the table of `findings` comes to."""
+    agrees, free = table["Agrees"].str.startswith("yes"), table["Recipe chosen for it"] == "no"
+    return (
+        f"Our results agree with {agrees.sum()} of the paper's {len(table)} findings, and with "
+        f"{(agrees & free).sum()} of the {free.sum()} that our recipe was not chosen for."
+    )

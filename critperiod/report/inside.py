@@ -109,19 +109,22 @@ def part_label(part: str) -> str:
     return {"readout": "read-out"}.get(part, part.replace("layer", "layer "))
 
 
-def transplant_rows(found: Transplants) -> pd.DataFrame:
-    """For each condition the recipient's mean text score, and its change with an interval."""
-    scores, both = transplant_table(found), " and ".join(map(part_label, found.parts))
-    labels = {part: f"The donor's {part_label(part)}" for part in found.parts}
-    labels |= {
+def transplant_labels(found: Transplants) -> dict[str, str]:
+    both = " and ".join(map(part_label, found.parts))
+    return {part: f"The donor's {part_label(part)}" for part in found.parts} | {
         "+".join(found.parts): f"The donor's {both}",
         "other-seed": "Control: the same from another seed",
         EVERY_PART: "The whole donor",
     }
+
+
+def transplant_rows(found: Transplants) -> pd.DataFrame:
+    """For each condition the recipient's mean text score, and its change with an interval."""
+    scores = transplant_table(found)
     rows = [
         {"label": label, "text": scores[name].mean(), "primary": name == "+".join(found.parts)}
         | vars(estimate(scores[name] - scores["intact"]))
-        for name, label in labels.items()
+        for name, label in transplant_labels(found).items()
     ]
     return pd.DataFrame(rows)
 

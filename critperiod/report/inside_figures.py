@@ -7,6 +7,7 @@ from critperiod.analysis.notation import percent
 from critperiod.charts.forest import LEGEND, forest_chart
 from critperiod.charts.inside import color_chart, likeness_chart, probe_chart
 from critperiod.charts.style import arm_label
+from critperiod.report.causal import causal_source
 from critperiod.report.figures import Figure, sourced
 from critperiod.report.inside import color_means, transplant_rows
 from critperiod.report.provenance import BANDS, provenance
@@ -49,13 +50,12 @@ def color_figure(study: Study, colors: pd.DataFrame) -> Figure:
 
 
 def transplant_figure(study: Study, result: CausalResult, found: Transplants) -> Figure:
-    rows, test, primary = transplant_rows(found), result.test, study.spec.primary
+    rows, test = transplant_rows(found), result.test
     notes = " · passes " + rows["text"].map(percent)
     chart = forest_chart(
         rows.assign(note=notes), f"Change in {arm_label(test.recipient)}'s text score"
     )
-    seeds, step = {row.seed for row in found.confirmation}, study.spec.readings[test.reading]
-    source = provenance(study, seeds, step, split=primary.split, foil=primary.foil)
+    step, source = study.spec.readings[test.reading], causal_source(study, result)
     numbers = sourced(rows, study, donor=test.donor, recipient=test.recipient, step=step)
     name = f"transplants-{test.reading}-{test.donor}-into-{test.recipient}"
     return Figure(chart, numbers, name, f"{source} Other seeds chose the parts. {LEGEND}")

@@ -55,9 +55,12 @@ class Address:
         self._change(changes)
         st.query_params.from_dict(self.values)
 
-    def amend(self, key: str, value: str, notice: str) -> None:
-        self._change({key: value})
+    def redirect(self, changes: Mapping[str, object]) -> None:
+        self._change(changes)
         self._replace()
+
+    def amend(self, key: str, value: str, notice: str) -> None:
+        self.redirect({key: value})
         self.notices.append(as_is(notice))
         self.slots[1].warning("  \n".join(self.notices), icon=":material/link_off:")
 

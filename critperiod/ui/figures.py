@@ -10,7 +10,7 @@ from critperiod.charts.export import Drawing, chart_spec, to_png, to_svg
 from critperiod.charts.picture import SHRINK, Panels, Picture, printable
 from critperiod.charts.style import Layouts
 from critperiod.report.spreadsheet import to_csv
-from critperiod.ui.page import as_is
+from critperiod.ui.page import note
 
 Numbers = pd.DataFrame | Callable[[], pd.DataFrame]
 
@@ -54,7 +54,7 @@ def offer_files(figure: Drawing | None, numbers: Numbers, name: str, caption: st
         makers |= {"svg": lambda: to_svg(figure, caption), "png": lambda: to_png(figure, caption)}
     kinds = {"csv": "text/csv", "svg": "image/svg+xml", "png": "image/png"}
     with st.container(horizontal=True, vertical_alignment="top", key=f"files_{name}"):
-        st.caption(as_is(caption))
+        note(caption)
         buttons = st.container(horizontal=True, width="content", wrap=False)
         for suffix, make in makers.items():
             buttons.download_button(

@@ -3,10 +3,12 @@
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 
 import streamlit as st
 
 from critperiod.errors import CritperiodError
+from critperiod.store.catalog import home, study_folders, sweep_folders
 
 HOSTED_VARIABLE = "CRITPERIOD_HOSTED"
 TRUST_VARIABLE = "CRITPERIOD_TRUST_PROXY"
@@ -14,6 +16,7 @@ TRUST_VARIABLE = "CRITPERIOD_TRUST_PROXY"
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _LOCAL_ADDRESS = re.compile(r"(https?://)?(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", re.IGNORECASE)
 _FORWARDING = re.compile(r".*forwarded.*|via|.*-(real|client|connecting)-ip", re.IGNORECASE)
+_FOLDERS = re.compile(r"(?<![^\s'\"(])(?:[A-Za-z]:\\|/)(?:[^\s/\\]+[/\\])+")  # of a full path
 
 
 def is_hosted() -> bool:
@@ -43,3 +46,18 @@ def refuse_if_hosted() -> None:
     """Call this before anything that writes to the server's disk or starts a process."""
     if is_hosted():
         raise CritperiodError("This server is shared, so training, imports and deletion are off.")
+
+
+def for_visitor(message: object) -> str:
+    """An error's message. Only the server's owner learns where its files lie."""
+    return without_paths(str(message)) if is_hosted() else str(message)
+
+
+def without_paths(message: str) -> str:
+    """A study's file keeps its path from the study on, and any other only its name."""
+    places = {home()}
+    with suppress(CritperiodError):  # the message may be about just that
+        places |= {folder.parent for folder in (study_folders() | sweep_folders()).values()}
+    for place in sorted(map(str, places), key=len, reverse=True):
+        message = re.sub(rf"(?<!\w){re.escape(place)}(?![\w-])", "…", message)
+    return _FOLDERS.sub("…/", message)

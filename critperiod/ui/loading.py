@@ -3,6 +3,7 @@
 import sys
 import threading
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar, cast
@@ -16,7 +17,7 @@ from critperiod.store.catalog import folder_named, open_study, study_folders, sw
 from critperiod.store.records import MANIFEST, MECHANISM
 from critperiod.store.study import Checkpoint, Study
 from critperiod.store.sweeps import INDEX, Sweep
-from critperiod.ui import url
+from critperiod.ui.hosting import for_visitor, is_hosted, without_paths
 from critperiod.ui.page import as_is
 
 if TYPE_CHECKING:
@@ -37,8 +38,16 @@ def load_study(name: str) -> Study:
     folder = folder_named(name)
     if folder is None:
         raise CritperiodError(f"There is no study named {name}.")
+    return load_folder(folder)
+
+
+def load_folder(folder: Path) -> Study:
     with _LOADING:
-        return _open(folder, _changes([folder / MANIFEST, folder / MECHANISM]))
+        return _open(folder, study_version(folder))
+
+
+def study_version(folder: Path) -> tuple[int, ...]:
+    return _changes([folder / MANIFEST, folder / MECHANISM])
 
 
 def load_sweep(name: str) -> Sweep:
@@ -48,14 +57,7 @@ def load_sweep(name: str) -> Sweep:
         raise CritperiodError(f"There is no sweep named {name}.")
     changes = _changes([folder / INDEX, *sorted(folder.glob(f"*/{MANIFEST}"))])
     with _LOADING_SWEEP:
-        return _open_sweep(folder, changes)
-
-
-def study_names() -> list[str]:
-    """To choose from. A sweep's many cells are left out, but for one that the address names."""
-    names, asked = list(study_folders()), url.read("study")
-    is_cell = asked not in names and asked not in sweep_folders() and folder_named(asked)
-    return [*names, asked] if is_cell else names
+        return _open_sweep(folder, changes, is_hosted())
 
 
 def _changes(files: list[Path]) -> tuple[int, ...]:
@@ -70,7 +72,7 @@ def readable_studies() -> list[Study]:
             if len((study := load_study(name)).metrics):
                 studies.append(study)
         except CritperiodError as error:
-            st.warning(as_is(error))
+            st.warning(as_is(for_visitor(error)))
     return studies
 
 
@@ -80,8 +82,11 @@ def _open(folder: Path, _changed: tuple[int, ...]) -> Study:
 
 
 @lru_cache(maxsize=4)
-def _open_sweep(folder: Path, _changed: tuple[int, ...]) -> Sweep:
-    return Sweep(folder)
+def _open_sweep(folder: Path, _changed: tuple[int, ...], hosted: bool) -> Sweep:
+    sweep = Sweep(folder)
+    if hosted:  # here, so that the map, its table and its report are all rid of them
+        sweep.cells = [replace(cell, error=without_paths(cell.error)) for cell in sweep.cells]
+    return sweep
 
 
 def cached(compute: Callable[..., Result], *arguments: Hashable) -> Result:

@@ -8,6 +8,8 @@ import streamlit as st
 
 from critperiod.errors import CritperiodError
 from critperiod.store.catalog import APP_FOLDER
+from critperiod.ui.hosting import for_visitor
+from critperiod.ui.terms import marked, new_definitions
 
 
 def as_is(text: object) -> str:
@@ -21,13 +23,24 @@ def errors_shown() -> Iterator[None]:
     try:
         yield
     except CritperiodError as error:
-        st.error(as_is(error), icon=":material/error:")
+        st.error(as_is(for_visitor(error)), icon=":material/error:")
 
 
-def heading(title: str, look_at: str) -> None:
-    """Every page opens with its name and a sentence on what to look at."""
+def heading(title: str, look_at: str = "") -> None:
+    """Every page opens with its name, and with what to look at unless a finding comes next."""
     st.title(title, anchor=False)
-    st.markdown(look_at)
+    if look_at:
+        say(look_at)
+
+
+def say(markdown: str) -> None:
+    """The app's own words, with their new terms explained. Pass others' words through `as_is`."""
+    st.markdown(marked(markdown), unsafe_allow_html=True)
+
+
+def note(text: str) -> None:
+    """Plain text in small type, with a help mark beside it if it has new terms."""
+    st.caption(as_is(text), help=new_definitions(text))
 
 
 def link(page: str, label: str, **query: object) -> None:

@@ -1,7 +1,7 @@
 """Choosing a study, a checkpoint and a set of groups. Only what exists is offered."""
 
 from collections.abc import Mapping, Sequence
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import streamlit as st
 
@@ -13,9 +13,10 @@ from critperiod.spec.contents import Family, Split
 from critperiod.spec.study import StudySpec
 from critperiod.store.study import Checkpoint, Study
 from critperiod.ui import url
-from critperiod.ui.loading import load_study, study_names
+from critperiod.ui.loading import load_study
 from critperiod.ui.page import as_is
-from critperiod.ui.terms import FOIL_HELP, FOIL_NAMES, METRIC_HELP, SPLIT_HELP
+from critperiod.ui.shelf import ANYTHING, RUNS, WEIGHTS, YOURS, Need, question_of, shelf
+from critperiod.ui.terms import FOIL_HELP, FOIL_NAMES, METRIC_HELP, SPLIT_HELP, define, definitions
 
 Kind = TypeVar("Kind", bound=str)
 
@@ -24,31 +25,59 @@ HALF = "Its weights are stored as float16, so a live score can differ a little f
 
 
 def pick_study(
-    needs_runs: bool = True, needs_weights: bool = False, default: str = "paper"
+    needs_runs: bool = True,
+    needs_weights: bool = False,
+    default: str = "paper",
+    needs: Need | None = None,
+    described: bool = True,
 ) -> Study:
-    """In the sidebar. A study that lacks what the page needs ends the page with the reason."""
-    names = study_names()
-    if not names:
-        raise CritperiodError("There are no studies yet. `critperiod run paper` trains one.")
+    """In the sidebar, among the studies that have what the page needs."""
+    need = needs or (WEIGHTS if needs_weights else RUNS if needs_runs else ANYTHING)
+    if need is WEIGHTS and url.read("step") == "0":  # untrained models are rebuilt from the seed
+        need = RUNS
+    offers = shelf(need, url.read("study"))
+    if not offers:
+        raise CritperiodError(
+            "No study has what this page shows. `critperiod run paper` trains one."
+        )
+    name = _chosen_study(offers, need, default)
     with st.sidebar:
-        study = load_study(url.select("Study", "study", names, default))
-        st.caption(as_is(study.spec.description or study.spec.title))
+        question = question_of(name)
+        _pick_question(offers, question)
+        hint = None if need in (ANYTHING, RUNS) else f"Studies with no {need.what} are left out."
+        study = load_study(url.select("Study", "study", offers[question], name, help=hint))
+        if described and study.spec.description:
+            st.caption(as_is(study.spec.description), help=definitions(study.spec.description))
         if notes := [*filter(None, (describe_parent(study.spec), HALF * study.manifest.half))]:
             st.caption(as_is(" ".join(notes)))
     if study.flagged:
         st.warning(as_is(describe_flags(study.flagged)), icon=":material/flag:")
-    if (needs_runs or needs_weights) and not study.runs:
-        st.info(f"No run of {as_is(study.name)} has finished yet.")
-        st.stop()
-    if needs_weights:
-        require_weights(study)
     return study
+
+
+def _chosen_study(offers: Mapping[str, Mapping[str, str]], need: Need, default: str) -> str:
+    """A study that the page cannot show gives way to one that asks the same question."""
+    labels = {name: label for group in offers.values() for name, label in group.items()}
+    asked = url.read("study")
+    if asked not in labels and asked in shelf(ANYTHING, asked).get(question_of(asked), ()):
+        akin = offers.get(question_of(asked), labels) if question_of(asked) != YOURS else labels
+        instead = default if default in akin else next(iter(akin))
+        reason = f"It has no {need.what}, so the page shows “{labels[instead]}”."
+        url.set_aside("study", reason, instead)
+    return url.chosen("study", list(labels), default)
+
+
+def _pick_question(offers: Mapping[str, Mapping[str, str]], question: str) -> None:
+    """The address has no key for it, as it follows from the study."""
+    first_of = {each: next(iter(labels)) for each, labels in offers.items()}
+    binding = url.bound("question", question, offer=list(offers))
+    binding["on_change"] = lambda: url.write(study=first_of[st.session_state[binding["key"]]])
+    st.selectbox("Question", list(offers), **binding)
 
 
 def require_weights(study: Study) -> None:
     if not on_offer(study):
         st.info(f"{as_is(study.name)} has scores but no weights. {study.how_to_get_weights()}")
-        st.button("Open its untrained models", on_click=url.write, kwargs={"step": 0})
         st.stop()
 
 
@@ -69,6 +98,10 @@ def default_step(spec: StudySpec, steps: Sequence[int]) -> int:
     return next(at for at in (*sorted(spec.readings.values()), *steps[1:], *steps) if at in steps)
 
 
+def weights_help(study: Study, *terms: str) -> str:
+    return f"{define(*terms)}\n\n{study.how_to_get_weights()}"
+
+
 def pick_step(
     study: Study, steps: Sequence[int], prefix: str = "", default: int | None = None
 ) -> int:
@@ -78,7 +111,7 @@ def pick_step(
         {step: step_label(study.spec, step) for step in steps},
         default if default in steps else default_step(study.spec, steps),
         widget=st.select_slider if len(steps) > MANY_STEPS else st.selectbox,
-        help=study.how_to_get_weights(),
+        help=weights_help(study, "step", "block", "tail", "extension"),
     )
 
 
@@ -87,7 +120,7 @@ def pick_moment(
 ) -> tuple[int, int]:
     """A seed and a step with weights; by default those of `like`, or the first reading."""
     seeds = sorted({checkpoint.seed for checkpoint in among})
-    hint = study.how_to_get_weights()
+    hint = weights_help(study, "seed")
     seed = url.select("Seed", f"{prefix}seed", seeds, like and like.seed, help=hint)
     steps = sorted({checkpoint.step for checkpoint in among if checkpoint.seed == seed})
     return seed, pick_step(study, steps, prefix, like.step if like else None)
@@ -108,7 +141,8 @@ def shared_moments(study: Study, arms: Sequence[str]) -> list[Checkpoint]:
 def pick_checkpoint(study: Study, prefix: str = "", like: Checkpoint | None = None) -> Checkpoint:
     checkpoints = on_offer(study, prefix)
     arms = list(dict.fromkeys(checkpoint.arm for checkpoint in checkpoints))
-    arm = url.select("Arm", f"{prefix}arm", arms, like.arm if like else "late", show=arm_label)
+    usual = like.arm if like else "late"
+    arm = url.select("Arm", f"{prefix}arm", arms, usual, show=arm_label, help=define("arm"))
     among = [checkpoint for checkpoint in checkpoints if checkpoint.arm == arm]
     return Checkpoint(arm, *pick_moment(study, among, prefix, like))
 
@@ -127,9 +161,10 @@ def pick_among(
     return url.select("Split", "split", names, spec.primary.split, help=SPLIT_HELP), foil
 
 
-def pick_metric(spec: StudySpec) -> str:
+def pick_metric(spec: StudySpec, default: str = "", **more: Any) -> str:
     titles = {metric: METRIC_TITLES[metric] for metric in spec.outcomes}
-    return url.select("Metric", "metric", titles, spec.primary.metric, help=METRIC_HELP)
+    usual = default or spec.primary.metric
+    return url.select("Metric", "metric", titles, usual, help=METRIC_HELP, **more)
 
 
 def pick_contrast(spec: StudySpec) -> tuple[str, str] | None:
@@ -137,7 +172,8 @@ def pick_contrast(spec: StudySpec) -> tuple[str, str] | None:
     pairs = {",".join(pair): pair for pair in spec.contrasts}
     if len(pairs) < 2:
         return pairs.get(url.chosen("contrast", [*pairs] or ["none"]))
-    return pairs[url.select("Contrast", "contrast", {k: minus(p) for k, p in pairs.items()})]
+    labels = {key: minus(pair) for key, pair in pairs.items()}
+    return pairs[url.select("Contrast", "contrast", labels, help=define("contrast", "arm"))]
 
 
 def pick_place(label: str, orders: Mapping[str, str], count: int) -> tuple[str, int]:

@@ -8,6 +8,7 @@ from critperiod.store.catalog import APP_FOLDER
 from critperiod.ui.address import current_address
 from critperiod.ui.hosting import is_hosted
 from critperiod.ui.page import errors_shown
+from critperiod.ui.terms import start_page
 from critperiod.ui.warm_up import await_warm_up, first_page_sent
 
 # (script and URL path, title, icon)
@@ -34,6 +35,15 @@ SECTIONS = {
     ],
 }
 
+
+@st.fragment(run_every="12h")
+def _rerun_on_reconnect() -> None:
+    """A browser reruns a page on reconnecting only if it has a timer.
+
+    Otherwise it goes on showing the dropped session: downloads fail, and the first click is lost.
+    """
+
+
 here = Path(__file__).parent
 # A file of our own: a Material icon in this place would be fetched from the internet.
 st.set_page_config(page_icon=here / "icon.svg", layout="wide")
@@ -54,7 +64,13 @@ page = st.navigation(
         for section, pages in SECTIONS.items()
     },
     position="top",
+    expanded=True,  # on a phone, where the menu moves into the sidebar
 )
+with st.container(key="unseen"):
+    drawer = (here / "drawer.js").read_text("utf-8")
+    st.html(f"<script>{drawer}</script>", unsafe_allow_javascript=True)
+    _rerun_on_reconnect()
+start_page()
 current_address().arrive(page.url_path)
 if page.url_path in {name for name, _, _ in SECTIONS["Check foils"]}:
     await_warm_up()

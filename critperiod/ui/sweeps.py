@@ -8,6 +8,7 @@ from critperiod.charts.export import chart_spec
 from critperiod.charts.heatmaps import PICK
 from critperiod.report import sweeps
 from critperiod.report.figures import trajectory_figure
+from critperiod.report.headlines import headline
 from critperiod.report.markdown import escape_markup
 from critperiod.report.verdicts import verdict_text
 from critperiod.spec.values import format_value
@@ -15,8 +16,9 @@ from critperiod.store.catalog import sweep_folders
 from critperiod.store.sweeps import Cell, Sweep
 from critperiod.ui import url
 from critperiod.ui.figures import offer_files, show_figure
+from critperiod.ui.finding import intervals, lead_with
 from critperiod.ui.loading import cached, load_sweep
-from critperiod.ui.page import as_is, link
+from critperiod.ui.page import as_is, link, say
 from critperiod.ui.terms import FOIL_HELP, FOIL_NAMES
 
 _CLICKS = "map_clicks"
@@ -48,7 +50,7 @@ def show_sweep(sweep: Sweep) -> None:
             "This sweep as Markdown", report, "report.md", icon=":material/download:"
         )
 
-    st.markdown(
+    say(
         f"Each cell is a whole study. {escape_markup(cached(sweeps.overview, sweep))} "
         "**Click a cell** to see its curves."
     )
@@ -101,7 +103,8 @@ def _show_curves(cell: Cell, foil: str) -> None:
 def _show_verdict(cell: Cell) -> None:
     with st.container(border=True):
         if cell.study and cell.state == "finished":
-            st.markdown(cached(verdict_text, cell.study))
+            lead_with(cached(headline, cell.study))
+            intervals().markdown(cached(verdict_text, cell.study))
         else:
             st.markdown(f"**No verdict.** {as_is(sweeps.cell_verdict(cell).reason)}")
         if cell.study and cell.study.runs:

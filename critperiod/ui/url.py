@@ -24,6 +24,11 @@ def write(**values: object) -> None:
     current_address().go_to(values)
 
 
+def redirect(**values: object) -> None:
+    """Like `write`, for an old address that has a new form. It adds no step to the history."""
+    current_address().redirect(values)
+
+
 def set_aside(key: str, reason: str, instead: str = "") -> None:
     """Say that the URL's value cannot be honored, and take it out of the address."""
     current_address().amend(
@@ -105,8 +110,10 @@ def segments(
     )
 
 
-def view(views: Mapping[str, str], **more: Any) -> str:
-    return segments("View", "view", views, label_visibility="collapsed", **more)
+def view(views: Mapping[Value, str], key: str = "view", **more: Any) -> Value:
+    """As pills, which wrap on a phone."""
+    pills = partial(st.pills, required=True, label_visibility="collapsed")
+    return select(key.capitalize(), key, views, widget=pills, **more)
 
 
 def toggle(label: str, key: str, default: bool = False, **more: Any) -> bool:

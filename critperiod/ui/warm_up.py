@@ -51,11 +51,17 @@ def _warm_up() -> None:
 def _draw_evidence() -> None:
     """The first chart loads Altair's schema, and this page is the likeliest second one."""
     from critperiod.charts.export import chart_spec
+    from critperiod.report.bars import headline_figure
     from critperiod.report.figures import contrast_figure
+    from critperiod.report.headlines import headline
     from critperiod.report.verdicts import verdict_text
     from critperiod.ui.loading import cached, load_study
+    from critperiod.ui.shelf import RUNS, shelf
 
     with suppress(CritperiodError):  # the page will say what is wrong
+        shelf(RUNS)
         study = load_study("paper")
+        cached(headline, study)
         cached(verdict_text, study)
-        chart_spec(cached(contrast_figure, (study,), study.spec.primary.metric).chart)
+        cached(contrast_figure, (study,), study.spec.primary.metric)
+        chart_spec(cached(headline_figure, study).chart)

@@ -70,7 +70,6 @@ def open_desk() -> None:
         st.html("<style>:has(> .st-key-desk_token), .st-key-desk_token { display: none }</style>")
         component = st.components.v2.component("critperiod_desk", js=_JS)
         token = component(key="desk_keeper", data=desk.token, on_token_change=lambda: None).token
-        _rerun_on_reconnect()
     returning = isinstance(token, str) and _TOKEN.fullmatch(token) and token != desk.token
     with _lock:
         _clear_out()
@@ -81,14 +80,6 @@ def open_desk() -> None:
         _desks[desk.token], desk.used = desk, time.time()
     if returning:
         st.rerun()
-
-
-@st.fragment(run_every=HOURS_KEPT * 3600)
-def _rerun_on_reconnect() -> None:
-    """A browser reruns a page on reconnecting only if it has a timer.
-
-    Otherwise it goes on showing the dropped session: downloads fail, and the first click is lost.
-    """
 
 
 def _clear_out() -> None:

@@ -9,13 +9,15 @@ from critperiod.charts.groups import group_picture, set_picture
 from critperiod.charts.inside import blend_chart
 from critperiod.charts.style import arm_label
 from critperiod.report.figures import sourced
-from critperiod.report.inside import describe_transplants, part_label
+from critperiod.report.inside import part_label
+from critperiod.report.inside_headlines import blend_headline
 from critperiod.report.provenance import provenance
 from critperiod.spec.contents import Family, Split
 from critperiod.spec.layout import sections
 from critperiod.store.study import Checkpoint, Study
 from critperiod.ui import url
 from critperiod.ui.figures import offer_files, show_drawing
+from critperiod.ui.finding import lead_with
 from critperiod.ui.lab.scrubber import Frame, Pane, show_scrubber
 from critperiod.ui.loading import PASS_LIMIT, cached, load_lab
 from critperiod.ui.page import errors_shown, link
@@ -38,8 +40,7 @@ def show_blending(study: Study) -> None:
     _experiment(study, own, other, split, foil)
     for index, result in enumerate(study.causal_results):
         if result.transplants and spec.readings[result.test.reading] == own.step:
-            st.markdown(f"**Over seeds.** {describe_transplants(result)}")
-            link("mechanism", "The causal test", study=study.name, test=index)
+            link("mechanism", "Transplants over many seeds", study=study.name, test=index)
 
 
 @st.fragment
@@ -51,6 +52,7 @@ def _experiment(
     parts = list(sections(study.spec.model_of(own.arm)))
     taken = url.several("take", parts)
     groups = shown_groups(study.spec, split, foil)
+    finding = st.container()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.pills(
             f"{arm_label(own.arm)} takes from {name}",
@@ -64,6 +66,8 @@ def _experiment(
         group = url.number("Group", "group", range(len(groups)), width=130)
     scores = cached(_line, study, own, other, split, foil, frozenset(taken))
     means = list(map(mean_metrics, scores))
+    with finding:
+        lead_with(blend_headline(own.arm, other.arm, taken, [mean["text"] for mean in means]))
     frames = [
         Frame(
             share,

@@ -2,38 +2,45 @@
 
 import streamlit as st
 
-from critperiod.errors import CritperiodError
+from critperiod.report.comparison import Headline
 from critperiod.report.figures import Figure
 from critperiod.report.inside_figures import likeness_figure
+from critperiod.report.inside_headlines import likeness_headline
 from critperiod.store.records import Likeness
 from critperiod.store.study import Study
 from critperiod.ui.figures import show_figure
+from critperiod.ui.finding import lead_with
 from critperiod.ui.loading import PASS_LIMIT, cached, use_one_thread
+from critperiod.ui.page import say
 from critperiod.ui.pickers import pick_contrast, require_weights
+from critperiod.ui.shelf import Need
 
+TWINS = Need(
+    "twins to compare", lambda study: study.spec.contrasts and (study.checkpoints or study.likeness)
+)
 MAX_SEEDS, MAX_STEPS = 6, 30  # of a fresh one
 
 
 def show_likeness(study: Study) -> None:
     with st.sidebar:
-        arms = pick_contrast(study.spec)
-    if not arms:
-        raise CritperiodError(f"{study.name} contrasts no two arms, so it has no twins.")
-    st.markdown(
-        "*Twins* share a seed, and so their first weights. Their **likeness** is the linear CKA of "
-        "a layer's activations on the same groups: 1 if they differ only by a rotation and a "
-        "scale, and near 0 if they are unrelated. All models read the same words, so compare it "
-        "with the likeness of two seeds that had the same training."
-    )
+        arms = pick_contrast(study.spec) or study.spec.contrasts[0]
     if not (stored := bool(study.likeness) and arms == study.spec.contrasts[0]):
         require_weights(study)
-        st.caption(f"Only steps with weights are compared. {study.how_to_get_weights()}")
     with st.spinner("Comparing the checkpoints"):
-        show_figure(*cached(_figure, study, arms, stored))
+        headline, figure = cached(_finding, study, arms, stored)
+    lead_with(headline)
+    show_figure(*figure)
+    say(
+        "All models read the same words, so some likeness is sure. That is why the twins stand "
+        "beside two seeds that had the same training."
+    )
+    if not stored:
+        st.caption(f"Only steps with weights are compared. {study.how_to_get_weights()}")
 
 
-def _figure(study: Study, arms: tuple[str, str], stored: bool) -> Figure:
-    return likeness_figure(study, (stored and study.likeness) or _fresh(study, arms), arms)
+def _finding(study: Study, arms: tuple[str, str], stored: bool) -> tuple[Headline, Figure]:
+    likeness = (stored and study.likeness) or _fresh(study, arms)
+    return likeness_headline(likeness), likeness_figure(study, likeness, arms)
 
 
 def _fresh(study: Study, arms: tuple[str, str]) -> Likeness:

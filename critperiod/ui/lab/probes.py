@@ -5,15 +5,21 @@ from collections.abc import Sequence
 import pandas as pd
 import streamlit as st
 
-from critperiod.analysis.inside import probe_values, with_baselines
+from critperiod.analysis.inside import last_layer, probe_values, with_baselines
+from critperiod.report.comparison import Comparison, Headline
 from critperiod.report.figures import Figure
-from critperiod.report.inside import PROBE_NOTE, describe_shortfall
+from critperiod.report.inside import PROBE_NOTE, describe_shortfall, probe_rows
 from critperiod.report.inside_figures import color_figure, probe_figure
+from critperiod.report.inside_headlines import probe_headline
+from critperiod.report.markdown import table as markdown_table
+from critperiod.report.provenance import BANDS
 from critperiod.spec.contents import Family, Split
 from critperiod.store.study import Checkpoint, Study
 from critperiod.ui import url
 from critperiod.ui.figures import show_figure
+from critperiod.ui.finding import intervals, lead_with
 from critperiod.ui.loading import PASS_LIMIT, cached, load_lab, use_one_thread
+from critperiod.ui.page import say
 from critperiod.ui.pickers import (
     pick_contrast,
     pick_set,
@@ -22,7 +28,9 @@ from critperiod.ui.pickers import (
     require_weights,
     shared_moments,
 )
+from critperiod.ui.shelf import Need
 
+PROBED = Need("probes or stored weights", lambda study: study.checkpoints or len(study.probes))
 MAX_FRESH = 60  # checkpoints, at about half a second each
 OBJECTS = {"both": "Both", "1": "Left or upper", "2": "Right or lower"}
 
@@ -34,12 +42,6 @@ def show_probes(study: Study) -> None:
         moment = st.container()
         split, foil = pick_set(spec)
         which = url.select("Object that the probes read", "object", OBJECTS)
-    st.markdown(
-        "It **sees** what a probe can read from a layer. It **knows** what a read-out, fitted "
-        "afresh to that layer, can tell: true captions from foils. It **uses** what its own "
-        "read-out makes of the layer.",
-        help=PROBE_NOTE,
-    )
     if (split, foil) == (spec.primary.split, spec.primary.foil) and not study.probes.empty:
         with moment:
             step = pick_step(study, sorted(study.probes["step"].unique().tolist()))
@@ -53,9 +55,18 @@ def show_probes(study: Study) -> None:
 
     table = study, wanted, split, foil
     probes = cached(_probes, *table)
-    if len(arms) == 2 and (finding := cached(_finding, table, arms, step)):
-        st.info(finding, icon=":material/lightbulb:")
+    lead_with(cached(_headline, table, arms, step))
     show_figure(*cached(_figure, table, which, "layer", step))
+    say(
+        "A model **sees** what a probe can read from a layer. It **knows** what a refitted "
+        "read-out of that layer can tell: true captions from foils. It **uses** what its own "
+        "read-out makes of the layer."
+    )
+    with intervals():
+        if len(arms) == 2:
+            st.markdown(cached(_finding, table, arms, step))
+        st.markdown(cached(_last_layer_table, table, step))
+        st.caption(f"The last layer. {BANDS} {PROBE_NOTE}")
     if probes["step"].nunique() > 2:
         with st.container(horizontal=True, vertical_alignment="bottom"):
             st.subheader("Over time", anchor=False, width="content")
@@ -114,6 +125,21 @@ def _probes(
     if wanted is None:
         return study.probes
     return pd.concat(cached(_fresh, study, checkpoint, split, foil) for checkpoint in wanted)
+
+
+def _headline(table: Table, arms: tuple[str, ...], step: int) -> Headline:
+    study, _, split, foil = table
+    sentence = probe_headline(cached(_probes, *table), arms, step, foil)
+    if len(arms) < 2:
+        return Headline(sentence)
+    compared = Comparison(study, (arms[0], arms[1]), "text", split, foil)
+    return Headline(sentence, tuple(compared.other_sides(step)))
+
+
+def _last_layer_table(table: Table, step: int) -> str:
+    values = last_layer(probe_values(cached(_probes, *table)))
+    means = with_baselines(values, values[values["step"] == step])
+    return markdown_table(probe_rows(means, "step"))
 
 
 def _finding(table: Table, arms: tuple[str, str], step: int) -> str:

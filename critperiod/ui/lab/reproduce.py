@@ -18,12 +18,11 @@ from critperiod.ui.lab.origin import (
     uses_donor,
 )
 from critperiod.ui.loading import PASS_LIMIT
+from critperiod.ui.page import say
 
 
 def show_every_seed(lab: Lab, edits: Sequence[Edit]) -> None:
-    st.markdown(
-        "One model may be a fluke. This repeats the sliders' edit on every seed with weights."
-    )
+    say("One model may be a fluke. This repeats the sliders' edit on every seed with weights.")
     if not st.button("Run this edit on every seed", type="primary", disabled=not edits):
         st.caption(lab.study.how_to_get_weights() if edits else "Move a slider first.")
         return

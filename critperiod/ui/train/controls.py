@@ -11,7 +11,7 @@ from critperiod.spec.files import load_spec, parse_spec, preset_names, relabel
 from critperiod.spec.study import StudySpec
 from critperiod.spec.vocabulary import CONJUNCTIONS
 from critperiod.ui import url
-from critperiod.ui.terms import FOIL_HELP, FOIL_NAMES
+from critperiod.ui.terms import FOIL_HELP, FOIL_NAMES, define
 
 OWN_FILE = "file"
 DEVICES = {"cpu": "CPU", "cuda": "CUDA GPU", "auto": "GPU if there is one"}
@@ -100,11 +100,12 @@ def _pick_curriculum(preset: StudySpec, usual: Choices) -> dict[str, Any]:
         which: length(f"{phase.name.capitalize()} block, updates", which)
         for which, phase in blocks._asdict().items()
     }
-    lengths["tail"] = length(
-        "Tail", "tail", help="The same updates for every arm, after the blocks."
-    )
+    lengths["tail"] = length("Tail", "tail", help=define("tail"))
     lengths["extension"] = length(
-        "Extension", "extension", _LENGTHS_OR_NONE, help="More like the tail. A verdict needs it."
+        "Extension",
+        "extension",
+        _LENGTHS_OR_NONE,
+        help=define("extension", "verdict"),
     )
     onsets = _text(
         "Onsets",

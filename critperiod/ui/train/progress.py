@@ -3,6 +3,7 @@
 import streamlit as st
 
 from critperiod.analysis.paired import MIN_PAIRS
+from critperiod.report.headlines import headline
 from critperiod.report.provenance import describe_flags
 from critperiod.report.verdicts import verdict, verdict_text
 from critperiod.spec.numbers import format_numbers, parse_numbers
@@ -12,6 +13,7 @@ from critperiod.store.live import Snapshot, take_snapshot
 from critperiod.store.progress import state_paths
 from critperiod.store.study import Study
 from critperiod.training.jobs import Job, current_job
+from critperiod.ui.finding import intervals, lead_with
 from critperiod.ui.loading import cached, load_study
 from critperiod.ui.page import as_is, errors_shown, link
 from critperiod.ui.train import actions
@@ -107,7 +109,8 @@ def _show_outcome(study: Study) -> None:
     with st.container(horizontal=True):
         for page, title in pages.items():
             link(page, title, study=study.name)
+    lead_with(cached(headline, study))
     if can_reach_verdict(study.spec):
-        st.markdown(cached(verdict_text, study))
+        intervals().markdown(cached(verdict_text, study))
     if cached(verdict, study).kind:
         quote_power(study)
