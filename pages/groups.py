@@ -28,8 +28,8 @@ from critperiod.ui.terms import METRIC_HELP
 
 heading(
     "Groups",
-    "In a group, each caption is true of one image and a foil for the other. A model that "
-    "sees the difference gives the true caption the higher score in each row.",
+    "In a group, each caption is true of one image and a foil for the other. In each row, the "
+    "true one should score higher.",
 )
 study = pick_study(needs_weights=True)
 spec = study.spec

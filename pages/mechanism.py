@@ -29,15 +29,6 @@ with intervals():
     st.markdown(causal_text(result))
     show_figure(*cached(causal_figure, study, index))
     st.markdown(causal_table(result))
-with st.expander("How the test works", icon=":material/help:"):
-    say(
-        "The layer is the one whose ablation costs both arms the most margin, judged on the first "
-        "third of the seeds and on groups of their own. A **donor patch** gives the other arm the "
-        "donor's output of that layer's cross-attention. An **aligned patch** first maps it onto "
-        "that arm's own directions; R² says how well the map fits unseen groups. A **transplant** "
-        "copies the weights instead. The **controls** make similar changes that carry nothing "
-        f"useful, or carry it elsewhere.\n\n{ALIGNED_NOTE}"
-    )
 
 test = result.test
 link(
@@ -66,4 +57,14 @@ if result.transplants:
         step=study.spec.readings[test.reading],
         donor_arm=test.donor,
         take=",".join(result.transplants.parts),
+    )
+
+with st.expander("How the test works", icon=":material/help:"):
+    say(
+        "The layer is the one whose ablation costs both arms the most margin, judged on the first "
+        "third of the seeds and on groups of their own. A **donor patch** gives the other arm the "
+        "donor's output of that layer's cross-attention. An **aligned patch** first maps it onto "
+        "that arm's own directions; R² says how well the map fits unseen groups. A **transplant** "
+        "copies the weights instead. The **controls** make similar changes that carry nothing "
+        f"useful, or carry it elsewhere.\n\n{ALIGNED_NOTE}"
     )

@@ -92,9 +92,9 @@ def transplant_headline(result: CausalResult, found: Transplants) -> Headline:
 def blend_headline(arm: str, donor: str, taken: list[str], scores: list[float]) -> Headline:
     """`scores` are one model's text scores at even steps on its way to the donor."""
     other = named(donor) if donor != arm else "the other model"
-    given = f" with the {listed(map(part_label, taken))} of {other}" if taken else ""
+    given = f"with the {listed(map(part_label, taken))} of {other}" if taken else "as it is"
     start, half, end = (percent(scores[at]) for at in (0, len(scores) // 2, -1))
     return Headline(
-        f"In this seed {named(arm)} scores {start}{given}, {half} with its weights moved halfway "
-        f"to those of {other}, and {end} all the way."
+        f"In this seed {named(arm)} scores {start} {given}, {half} halfway to {other}, and {end} "
+        "all the way."
     )

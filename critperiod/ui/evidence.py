@@ -20,6 +20,7 @@ from critperiod.ui.loading import cached, load_study, readable_studies
 from critperiod.ui.page import as_is, link, say
 from critperiod.ui.pickers import pick_metric, pick_study
 from critperiod.ui.shelf import RUNS, shelf
+from critperiod.ui.terms import new_definitions
 
 
 def show_finding() -> None:
@@ -29,28 +30,29 @@ def show_finding() -> None:
         "This study as Markdown", lambda: markdown(study), "report.md", icon=":material/download:"
     )
     lead_with(cached(headline, study))
-    picture = st.container()  # it may need the metric, which is picked further down
+    if spec.onset_of:
+        _show_onsets(study, url.chosen("metric", spec.outcomes, plain_metric(spec)))
+    else:
+        show_figure(*cached(headline_figure, study))
     if spec.description:
         say(f"**{as_is(spec.title or study.name)}**  \n{as_is(spec.description)}")
     link("trajectories", "Watch it happen", study=study.name)
     with intervals():
-        if spec.contrasts:
-            st.markdown(f"{cached(verdict_text, study)}\n\n{cached(primary_text, study)}")
-            metric = pick_metric(spec, plain_metric(spec) if spec.onset_of else "", width=260)
-            show_figure(*cached(figures.contrast_figure, (study,), metric))
-        else:
-            metric = plain_metric(spec)
-        if timed_from(spec):
-            st.markdown(f"**How soon each arm recovers.** {cached(recovery_text, study)}")
-        st.markdown(
-            f"**What each arm can do.** Mean margin / text score on {spec.primary.split} groups, "
-            f"by kind of foil.\n\n{cached(means_table, study)}"
-        )
-    with picture:
-        if spec.onset_of:
-            _show_onsets(study, metric)
-        else:
-            show_figure(*cached(headline_figure, study))
+        _show_numbers(study)
+
+
+def _show_numbers(study: Study) -> None:
+    spec = study.spec
+    if spec.contrasts:
+        st.markdown(f"{cached(verdict_text, study)}\n\n{cached(primary_text, study)}")
+        metric = pick_metric(spec, plain_metric(spec) if spec.onset_of else "", width=260)
+        show_figure(*cached(figures.contrast_figure, (study,), metric))
+    if timed_from(spec):
+        st.markdown(f"**How soon each arm recovers.** {cached(recovery_text, study)}")
+    st.markdown(
+        f"**What each arm can do.** Mean margin / text score on {spec.primary.split} groups, by "
+        f"kind of foil.\n\n{cached(means_table, study)}"
+    )
 
 
 def _show_onsets(study: Study, metric: str) -> None:
@@ -94,9 +96,11 @@ def show_beside_paper() -> None:
     table = findings(load_study).map(for_visitor)
     caveat = "Where the recipe was chosen for a finding, agreeing with it is no evidence."
     lead_with(Headline(agreement(table), (caveat,)))
-    ours = table.columns[1]
+    theirs, ours = table.columns[:2]
     st.table(table.drop(columns=ours), hide_index=True)
+    st.caption("Only directions are compared.", help=new_definitions(" ".join(table[theirs])))
     with intervals():
         show_figure(*figures.published_figure())
-        st.table(table[[table.columns[0], ours]], hide_index=True)
-    offer_files(None, table, "findings", "From the shipped paper studies, with all of their seeds.")
+        st.table(table[[theirs, ours]], hide_index=True)
+        caption = "From the shipped paper studies, with all of their seeds."
+        offer_files(None, table, "findings", caption)

@@ -38,7 +38,7 @@ def pick_study(
     offers = shelf(need, url.read("study"))
     if not offers:
         raise CritperiodError(
-            "No study has what this page shows. `critperiod run paper` trains one."
+            "No study fits this page. `critperiod run paper` trains one."
         )
     name = _chosen_study(offers, need, default)
     with st.sidebar:

@@ -29,7 +29,8 @@ def pick_sweep() -> Sweep | None:
     if not (names := list(sweep_folders())):
         return None
     with st.sidebar:
-        sweep = load_sweep(url.select("Sweep", "sweep", names, resets=["cell", "reading", "foil"]))
+        resets = ["cell", "reading", "foil"]
+        sweep = load_sweep(url.select("Sweep", "sweep", names, "deprivation-map", resets=resets))
         st.caption(as_is(sweep.spec.study.description or sweep.spec.study.title))
     return sweep
 

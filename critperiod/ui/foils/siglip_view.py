@@ -26,7 +26,7 @@ _SHARES = {metric: METRIC_TITLES[metric] for metric in METRICS if metric != "mar
 
 
 def show_siglip() -> None:
-    study = pick_study(needs_runs=False)
+    study = pick_study(needs_weights=True)
     with st.sidebar:
         ours = _pick_checkpoints(study)
         metric = url.select("Metric", "metric", _SHARES, "group", help=METRIC_HELP)
