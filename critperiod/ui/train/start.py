@@ -15,7 +15,7 @@ from critperiod.store.writer import manifest_for
 from critperiod.training.duration import describe_seconds, forecast_seconds
 from critperiod.ui.figures import show_figure
 from critperiod.ui.hosting import is_hosted
-from critperiod.ui.page import as_is
+from critperiod.ui.page import as_is, say
 from critperiod.ui.train import actions
 
 ONE, SIX = "0", format_numbers(range(MIN_PAIRS))
@@ -100,4 +100,4 @@ def offer_spec(spec: StudySpec, command: str = "") -> None:
 def introduce(spec: StudySpec) -> None:
     st.subheader(as_is(spec.title or spec.name), anchor=False)
     if spec.description:
-        st.markdown(as_is(spec.description))
+        say(as_is(spec.description))
