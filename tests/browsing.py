@@ -93,3 +93,19 @@ def menu_link(page, menu, title):
     """Opens a menu of the navigation bar, and gives the link to one of its pages."""
     page.get_by_test_id("stTopNavSection").filter(has_text=menu).first.click()
     return page.get_by_test_id("stTopNavPopover").get_by_text(title, exact=True)
+
+
+# A socket's third protocol names its old session. Without it, that is as good as dropped.
+FORGETFUL_SOCKETS = """window.WebSocket = class extends WebSocket {
+    constructor(address, protocols) {
+        super(address, protocols.slice(0, 2));
+        window.socket = this;
+    }
+}"""
+
+
+def reconnect(page):
+    with page.expect_websocket() as opened:
+        page.evaluate("socket.close()")
+    opened.value.wait_for_event("framereceived")
+    settle(page)

@@ -1,5 +1,6 @@
 """Running a page without a browser."""
 
+import re
 from pathlib import Path
 
 from streamlit.testing.v1 import AppTest
@@ -17,3 +18,8 @@ def run_page(name, **query):
     app.run()
     assert [error.value for error in app.exception] == []
     return app
+
+
+def without_terms(markdown):
+    """Without the markup that explains a page's terms."""
+    return re.sub(r"</?dfn[^>]*>", "", markdown)

@@ -37,9 +37,7 @@ def pick_study(
         need = RUNS
     offers = shelf(need, url.read("study"))
     if not offers:
-        raise CritperiodError(
-            "No study fits this page. `critperiod run paper` trains one."
-        )
+        raise CritperiodError("No study fits this page. `critperiod run paper` trains one.")
     name = _chosen_study(offers, need, default)
     with st.sidebar:
         question = question_of(name)

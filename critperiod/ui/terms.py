@@ -72,7 +72,8 @@ TERMS = {
         "Wipe out a part's output, to see whether the model needs it.", "ablat(?:e|ions?|ing)"
     ),
     "patch": Term(
-        "Replace a part's output by one from another model or image.", "patch(?:es|ing)?(?! weights)"
+        "Replace a part's output by one from another model or image.",
+        "patch(?:es|ing)?(?! weights)",
     ),
     "donor": Term("The model that a patch or a transplant is taken from."),
     "transplant": Term("Copy some of the donor's weights into another model."),

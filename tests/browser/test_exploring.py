@@ -3,7 +3,7 @@ from pathlib import Path
 from urllib.parse import parse_qs, quote, urlparse
 
 import pytest
-from browsing import PAGES, menu_link, settle, visit
+from browsing import FORGETFUL_SOCKETS, PAGES, menu_link, reconnect, settle, visit
 from playwright.sync_api import expect
 
 expect.set_options(timeout=60_000)
@@ -127,8 +127,9 @@ def test_choices_follow_from_page_to_page_and_survive_the_return(server, page):
     assert query(page) == chosen | {"order": "worst-late"}
 
 
-def test_figures_and_numbers_download(server, page):
-    visit(page, f"{server.url}/trajectories")
+def test_figures_and_numbers_download_even_after_a_lost_session(server, page):
+    page.add_init_script(FORGETFUL_SOCKETS)
+    reconnect(visit(page, f"{server.url}/trajectories"))
     header = b"arm,step,mean,low,high,study,metric,split,foil\n"
     starts = {"CSV": header, "SVG": b"<svg", "PNG": b"\x89PNG"}
     for kind, start in starts.items():

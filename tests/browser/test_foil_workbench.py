@@ -6,7 +6,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 import tiny_pretrained
-from browsing import settle, visit
+from browsing import FORGETFUL_SOCKETS, reconnect, settle, visit
 from PIL import Image
 from playwright.sync_api import expect
 
@@ -120,22 +120,6 @@ def test_photographs_are_scored_from_upload_to_export(page, server, tmp_path):
     expect(page.get_by_alt_text("The image of pair")).to_have_count(3)
     exported = pd.read_csv(io.BytesIO(download(page, "All scores, CSV")))
     pd.testing.assert_frame_equal(exported, expected, atol=1e-4)
-
-
-# A socket's third protocol names its old session. Without it, that is as good as dropped.
-FORGETFUL_SOCKETS = """window.WebSocket = class extends WebSocket {
-    constructor(address, protocols) {
-        super(address, protocols.slice(0, 2));
-        window.socket = this;
-    }
-}"""
-
-
-def reconnect(page):
-    with page.expect_websocket() as opened:
-        page.evaluate("socket.close()")
-    opened.value.wait_for_event("framereceived")
-    settle(page)
 
 
 def test_files_and_marks_outlast_their_session(page, server):

@@ -20,8 +20,9 @@ WIDGETS = [
     ("Split", "split", "held-out", "{} groups with"),
     ("Metric", "metric", "margin", None),
 ]
+STUDIES = {"The paper's experiment": "paper", "Color deprivation": "deprivation"}
 CHOICES = {
-    "Study": ["paper", "deprivation", "head-start"],
+    "Question": ["Does the order matter?", "Does deprivation last?"],
     "Foils": ["Color swap", "Shape swap", "Role swap"],
     "Split": ["Held-out", "Seen"],
 }
@@ -33,7 +34,8 @@ def picker(page, label):
 
 
 def displayed(page, label):
-    return picker(page, label).get_by_role("combobox").input_value().split()[0].lower()
+    value = picker(page, label).get_by_role("combobox").input_value()
+    return STUDIES.get(value, value.split()[0].lower())
 
 
 def place(page):
@@ -89,9 +91,8 @@ def test_a_random_route(server, page, seed):
             go(page, page.get_by_role("link", name="Intervene on this group").click)
         elif move == "choose":
             label = dice.choice([label for label in CHOICES if picker(page, label).count()])
-            now = displayed(page, label)
-            others = [each for each in CHOICES[label] if each.split()[0].lower() != now]
-            choose(page, label, dice.choice(others))
+            now = picker(page, label).get_by_role("combobox").input_value()
+            choose(page, label, dice.choice([each for each in CHOICES[label] if each != now]))
         else:
             others = [title for name, title in TITLES.items() if name != path]
             by_menu(page, "Groups" if move == "link" else dice.choice(others))

@@ -50,6 +50,16 @@ def test_a_page_is_readable(server, phone, address):
     assert_readable(visit(phone, f"{server.url}/{address}"))
 
 
+def test_the_drawer_is_labeled_has_every_page_and_closes_on_a_choice(server, phone):
+    opener = visit(phone, f"{server.url}/evidence").get_by_test_id("stExpandSidebarButton")
+    assert opener.evaluate("(button) => getComputedStyle(button, '::after').content") == '"Choose"'
+    opener.click()
+    expect(phone.get_by_role("combobox", name="Question")).to_be_in_viewport()
+    phone.get_by_role("link", name="Your model").click()
+    expect(phone.locator("h1")).to_have_text("Your model", timeout=60_000)
+    expect(phone.get_by_test_id("stSidebar")).to_have_attribute("aria-expanded", "false")
+
+
 def test_a_trained_study_is_readable(server, phone, monkeypatch):
     monkeypatch.setenv("CRITPERIOD_HOME", str(server.home))
     study = run(tiny_spec(), seeds="0-1", workers=1)

@@ -66,7 +66,7 @@ def test_inside_shows_the_finding_and_blends_weights_live(server, page):
     menu_link(
         visit(page, f"{server.url}/scenes?study=deprivation-film"), "Explore", "Inside"
     ).click()
-    expect(page.get_by_text("with a refitted read-out")).to_be_visible()
+    expect(page.get_by_text("The skill is missing, not just hidden")).to_be_visible()
     page.get_by_text("Where does the difference live?").click()
     score = page.locator(".scrubber [data-field=set]")
     ends = [

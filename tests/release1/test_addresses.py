@@ -8,7 +8,7 @@ import re
 from urllib.parse import parse_qsl
 
 import pytest
-from headless import run_page
+from headless import run_page, without_terms
 from release1.recorded import restore
 
 from critperiod import StudySpec, open_study, run
@@ -131,7 +131,7 @@ def shown(address):
     words += [button.label for button in app.button]
     words += [chart.proto.spec for chart in app.get("vega_lite_chart")]
     words += [f"{each.label} = {each.value}" for each in (*app.selectbox, *app.get("button_group"))]
-    text = re.sub(r"</?[a-z][^>]*>", " ", " ".join(words)).replace("\\", "")
+    text = re.sub(r"</?[a-z][^>]*>", " ", without_terms(" ".join(words))).replace("\\", "")
     return f" {' '.join(text.split())} "
 
 

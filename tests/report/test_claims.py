@@ -5,7 +5,7 @@ import re
 import shutil
 
 import pytest
-from headless import run_page
+from headless import run_page, without_terms
 from tiny import tiny_spec
 
 from critperiod import open_study, run, summarize
@@ -14,7 +14,7 @@ from critperiod.store.catalog import SHIPPED
 
 
 def words(app):
-    return " ".join(element.value for element in [*app.markdown, *app.caption])
+    return without_terms(" ".join(element.value for element in [*app.markdown, *app.caption]))
 
 
 def deprivation_with(tmp_path, **fields):

@@ -6,7 +6,7 @@ import pytest
 import streamlit as st
 from streamlit.runtime.context import StreamlitHeaders
 
-from critperiod.ui.hosting import HOSTED_VARIABLE, TRUST_VARIABLE, is_hosted
+from critperiod.ui.hosting import HOSTED_VARIABLE, TRUST_VARIABLE, is_hosted, without_paths
 
 
 @pytest.fixture
@@ -54,3 +54,15 @@ def test_a_proxys_visitor_is_hosted_unless_the_owner_trusts_it(request_with, mon
     assert not is_hosted()
     monkeypatch.setenv(HOSTED_VARIABLE, "1")
     assert is_hosted()
+
+
+@pytest.mark.parametrize(
+    ("message", "shown"),
+    [
+        ("cannot write '/srv/jo/runs/a.csv': full", "cannot write '…/a.csv': full"),
+        (r"C:\Users\jo\study.json is damaged", "…/study.json is damaged"),
+        ("see https://example.org/a/b, or 1/2 / 3", "see https://example.org/a/b, or 1/2 / 3"),
+    ],
+)
+def test_a_path_from_another_machine_keeps_only_its_name(message, shown):
+    assert without_paths(message) == shown

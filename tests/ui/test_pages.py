@@ -1,10 +1,11 @@
 """Pages without a browser: many studies and many wrong addresses, quickly."""
 
 import io
+import re
 import shutil
 
 import pytest
-from headless import run_page
+from headless import run_page, without_terms
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -16,10 +17,12 @@ from critperiod.report.figures import trajectory_figure
 from critperiod.spec.edit import SOURCES
 from critperiod.ui.lab.edits import decode, encode
 from critperiod.ui.lab.reproduce import python_for
+from critperiod.ui.shelf import QUESTIONS, YOURS, question_of
+from critperiod.ui.terms import TERMS
 
 BY_STUDY = ["scenes", "groups", "trajectories", "interventions", "mechanism", "evidence", "inside"]
 VIEWS = {
-    "evidence": ["all", "onsets", "fisher", "paper"],
+    "evidence": ["all", "fisher", "paper"],
     "interventions": ["effects", "seeds", "code"],
     "inside": ["likeness", "weights"],
     "catt": ["results", "scene", "dictionaries", "streams"],
@@ -32,15 +35,51 @@ KEYS = (
 
 
 def words(app):
-    return " ".join(element.value for element in [*app.markdown, *app.subheader, *app.caption])
+    elements = [*app.markdown, *app.subheader, *app.caption]
+    return without_terms(" ".join(element.value for element in elements))
 
 
 @pytest.mark.parametrize("page", BY_STUDY)
 @pytest.mark.parametrize("study", ["deprivation", "paper-onset", "confounded", "paper-catt"])
-def test_other_designs_open_in_every_page(page, study):
+def test_other_designs_open_in_every_page_that_can_show_them(page, study):
     app = run_page(page, study=study)
+    lacks = {
+        "mechanism": study != "deprivation",
+        **dict.fromkeys(("groups", "interventions", "inside"), study == "paper-onset"),
+    }.get(page, False)
     assert not app.error
-    assert app.selectbox(key="url_study").value == study
+    assert (app.selectbox(key="url_study").value, len(app.warning)) == (
+        ("paper-film" if page == "inside" else "paper", 1) if lacks else (study, 0)
+    )
+
+
+def test_the_picker_groups_what_a_page_can_show_by_question(home):
+    for name in ("mine", "mine-too"):  # with one title
+        shutil.copytree(open_study("paper-cosine").folder, home / "studies" / name)
+    assert {n for n in list_studies() if question_of(n) == YOURS} == {"mine", "mine-too"}
+    app = run_page("scenes")
+    assert app.selectbox(key="url_question").options == [*QUESTIONS, YOURS]
+    app.selectbox(key="url_question").select(YOURS).run()
+    assert app.selectbox(key="url_study").options == [
+        f"{name} · Control: cosine learning rate" for name in ("mine", "mine-too")
+    ]
+    app = run_page("mechanism", study="deprivation-onset")
+    assert "It has no causal test" in app.warning[0].value
+    assert app.selectbox(key="url_question").options == list(QUESTIONS)[:2]
+    assert app.selectbox(key="url_study").options == [
+        "Color deprivation",
+        "Color deprivation, frame by frame",
+    ]
+
+
+def test_a_term_is_explained_at_its_first_use_only():
+    app = run_page("evidence", view="all")
+    marked = re.findall(r'aria-description="(.*?)">(.*?)<', " ".join(m.value for m in app.markdown))
+    assert (TERMS["tail"].meaning, "tail") in marked
+    assert len(dict(marked)) == len(marked)
+    explained = " ".join(caption.proto.help for caption in app.caption)
+    assert TERMS["held-out"].meaning in explained
+    assert TERMS["foil"].meaning not in explained
 
 
 @pytest.mark.parametrize(("page", "view"), [(p, v) for p, views in VIEWS.items() for v in views])
@@ -63,13 +102,13 @@ def test_a_users_small_study_opens_in_every_page(rate):
     for page, view in views:
         app = run_page(page, study="tiny", view=view, step=8, edits="1:donor:1")
         assert not app.error
-        assert "Flagged runs" in app.warning[0].value
+        assert "Flagged runs" in app.warning[0].value or view in ("all", "paper")
 
 
 def test_a_fork_opens_in_every_page_and_hosted_visitors_cannot_make_one(monkeypatch):
     parent = run(tiny_spec(), seeds=0, workers=1)
     child = fork(parent, "late", 4, steps=3, color_loss=0.5, examples=5, workers=1)
-    for page in BY_STUDY:
+    for page in set(BY_STUDY) - {"mechanism"}:  # it has no causal test
         app = run_page(page, study=child.name)
         assert not app.error
         assert "restarts its optimizer" in words(app)
@@ -82,18 +121,19 @@ def test_a_fork_opens_in_every_page_and_hosted_visitors_cannot_make_one(monkeypa
 
 
 def test_the_untrained_model_of_any_run_opens():
-    app = run_page("groups", study="paper-cosine")
-    assert "Study paper\\-cosine\\, seed 0\\, step 0" in words(app.button[0].click().run())
+    app = run_page("groups", study="paper-cosine", step=0)
+    assert "Study paper\\-cosine\\, seed 0\\, step 0" in words(app)
     assert not run_page("interventions", seed=17, step=0).warning
 
 
-def test_a_damaged_study_is_named_and_can_be_left(home):
+def test_a_damaged_study_is_named_and_can_be_left(home, monkeypatch):
     copy = shutil.copytree(open_study("paper-cosine").folder, home / "studies" / "hurt")
     (copy / "runs/late/3/metrics.csv").write_text("step,")
     app = run_page("trajectories", study="hurt")
-    assert "metrics" in app.error[0].value
-    assert app.selectbox(key="url_study").options == list_studies()
-    assert not app.selectbox(key="url_study").select("paper").run().error
+    assert app.error[0].value.replace("\\", "").startswith(f"{copy}/runs/late/3/metrics.csv is")
+    monkeypatch.setenv("CRITPERIOD_HOSTED", "1")
+    assert app.run().error[0].value.replace("\\", "").startswith("…/hurt/runs/late/3/metrics.csv")
+    assert not app.selectbox(key="url_question").select(next(iter(QUESTIONS))).run().error
 
 
 def test_the_lesson_reads_its_numbers_from_the_study():

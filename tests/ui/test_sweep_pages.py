@@ -3,7 +3,7 @@
 import shlex
 
 import pytest
-from headless import run_page
+from headless import run_page, without_terms
 from workloads import small_spec
 
 from critperiod import CritperiodError, load_spec
@@ -19,7 +19,8 @@ ALONE = {"device": "cpu", "workers": 1}
 
 
 def words(app):
-    return " ".join(each.value for each in [*app.markdown, *app.caption]).replace("\\", "")
+    text = " ".join(each.value for each in [*app.markdown, *app.caption])
+    return without_terms(text).replace("\\", "")
 
 
 def button(app, label):
@@ -110,9 +111,13 @@ def test_no_address_breaks_the_map(value):
     assert (app.warning[0].value.count("This address asked for"), list(app.error)) == (3, [])
 
 
-def test_a_hosted_visitor_starts_no_sweep(monkeypatch, submitted):
-    spec = brief_sweep({"training.rate": "0.001"}).spec
+def test_a_hosted_visitor_starts_no_sweep_and_sees_no_path(monkeypatch, submitted, home):
+    mine = brief_sweep({"training.rate": "0.001"})
+    spec = mine.spec
+    (mine.cells[0].folder / "study.json").write_text("{")
     monkeypatch.setenv(HOSTED_VARIABLE, "1")
+    text = words(run_page("evidence", view="map", sweep="mine"))
+    assert ("…/mine/rate-0.001/study.json is damaged" in text, str(home) in text) == (True, False)
     assert list(run_page("train", view="sweep").button) == []
     with pytest.raises(CritperiodError, match="This server is shared"):
         actions.train_sweep(spec, "cpu")
