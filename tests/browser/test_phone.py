@@ -57,7 +57,7 @@ def test_the_drawer_is_labeled_has_every_page_and_closes_on_a_choice(server, pho
     expect(phone.get_by_role("combobox", name="Question")).to_be_in_viewport()
     phone.get_by_role("link", name="Your model").click()
     expect(phone.locator("h1")).to_have_text("Your model", timeout=60_000)
-    expect(phone.get_by_test_id("stSidebar")).to_have_attribute("aria-expanded", "false")
+    expect(phone.get_by_test_id("stSidebar")).to_have_attribute("data-collapsed", "true")
 
 
 def test_a_trained_study_is_readable(server, phone, monkeypatch):
