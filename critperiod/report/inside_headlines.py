@@ -46,6 +46,8 @@ def probe_headline(probes: pd.DataFrame, arms: tuple[str, ...], step: int, foil:
 def likeness_headline(likeness: Likeness) -> Headline:
     """At the last step and layer, with any layer that says the opposite."""
     rows = pd.DataFrame(likeness.rows, columns=LIKENESS_COLUMNS)
+    if rows["stranger"].notna().any():  # later steps may have the weights of one seed only
+        rows = rows[rows["stranger"].notna()]
     step, last = rows["step"].max(), rows["layer"].max()
     ends = dict(iter(rows[rows["step"] == step].groupby("layer")))
     leads = {layer: estimate(part["twin"] - part["stranger"]) for layer, part in ends.items()}

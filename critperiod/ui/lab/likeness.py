@@ -31,7 +31,7 @@ def show_likeness(study: Study) -> None:
     lead_with(headline)
     show_figure(*figure)
     say(
-        "All models read the same words, so some likeness is sure. That is why the twins stand "
+        "All models read the same words, so any two are somewhat alike. So the twins stand "
         "beside two seeds that had the same training."
     )
     if not stored:
