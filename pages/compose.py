@@ -13,27 +13,33 @@ from critperiod.report.foils import judge_group
 from critperiod.ui import url
 from critperiod.ui.figures import offer_files, show_picture
 from critperiod.ui.foils import composer
-from critperiod.ui.foils.conversation import show_conversation, talking_studies
-from critperiod.ui.loading import load_study
+from critperiod.ui.foils.conversation import show_conversation
 from critperiod.ui.page import heading
 from critperiod.ui.pickers import pick_study
+from critperiod.ui.shelf import TALKERS, shelf
 from critperiod.ui.speech import SHIPPED
 
 VIEWS = {"foil": "Test a foil", "talk": "Let the models talk"}
-ABOUT = {
-    "foil": "Place two objects, then type a true caption and a false one, its foil. See whether "
-    "the pair is a fair test.",
-    "talk": "Place two objects, read what each model says, and ask a question. They grew up where "
-    "circles are nearly always red, squares green, triangles blue and crosses yellow.",
+HEADINGS = {
+    "foil": (
+        "Compose a foil",
+        "Place two objects, then type a true caption and a false one, its foil. See whether the "
+        "pair is a fair test.",
+    ),
+    "talk": (
+        "Compose a scene",
+        "Place two objects, read what each model says, and ask a question. The shipped models "
+        "learned that circles are mostly red, squares green, triangles blue and crosses yellow.",
+    ),
 }
 
-talkers = talking_studies()
-default = "talk" if url.read("study") in talkers else "foil"
-heading("Compose", ABOUT[url.chosen("view", list(VIEWS), default)])
+asked = url.read("study")
+default = (
+    "talk" if asked and any(asked in each for each in shelf(TALKERS, asked).values()) else "foil"
+)
+heading(*HEADINGS[url.chosen("view", list(VIEWS), default)])
 if url.view(VIEWS, default=default, resets=["study", "seed", "step"]) == "talk":
-    with st.sidebar:
-        study = load_study(url.select("Study", "study", talkers, SHIPPED["caption"]))
-    show_conversation(study)
+    show_conversation(pick_study(needs=TALKERS, default=SHIPPED["caption"]))
     st.stop()
 
 study = pick_study(needs_runs=False)

@@ -4,8 +4,8 @@ import math
 
 import pandas as pd
 
-from critperiod.analysis.contrasts import BAND, by_seed, select
-from critperiod.analysis.paired import mean_interval
+from critperiod.analysis.contrasts import BAND, by_seed, gap_curves, select
+from critperiod.analysis.paired import Estimate, estimate, mean_interval
 from critperiod.analysis.recovery import median_wait, updates_to_recover
 from critperiod.store.study import Study
 
@@ -20,7 +20,8 @@ def arm_records(study: Study, foil: str) -> pd.DataFrame:
     """A row for each arm, on the primary split. The band is that of `exact` at the last step.
 
     `updates` is the median wait for the threshold. `still_rising` is the mean of the last quarter
-    of training less that of the quarter before. `usual` is a share of all seeds' last errors.
+    of training less that of the quarter before. `usual` is a share of all seeds' errors at the last
+    step, and `usual_throughout` of those at every step after 0.
     """
     spec, rows = study.spec, []
     exact, errors, usual = (
@@ -30,10 +31,33 @@ def arm_records(study: Study, foil: str) -> pd.DataFrame:
     for arm, own in exact.groupby("arm", sort=False):
         waited = updates_to_recover(exact, str(arm), 0)
         quarters = own["value"].groupby(-(-4 * own["step"] // spec.steps)).mean()
-        final, wrong, expected = (by_seed(v, str(arm), spec.steps) for v in (exact, errors, usual))
-        share = expected.sum() / wrong.sum() if wrong.sum() else math.nan
+        final = by_seed(exact, str(arm), spec.steps)
+        shares = (_share(usual, errors, str(arm), since) for since in (spec.steps, 1))
         soon = int((waited < math.inf).sum()), len(waited), median_wait(waited)
         rising = quarters[4] - quarters.get(3, math.nan)
-        rows.append((arm, *mean_interval(final.to_numpy()), *soon, rising, share))
-    columns = ["arm", *BAND, "reached", "seeds", "updates", "still_rising", "usual"]
+        rows.append((arm, *mean_interval(final.to_numpy()), *soon, rising, *shares))
+    columns = [
+        "arm",
+        *BAND,
+        "reached",
+        "seeds",
+        "updates",
+        "still_rising",
+        "usual",
+        "usual_throughout",
+    ]
     return pd.DataFrame(rows, columns=columns)
+
+
+def _share(part: pd.DataFrame, whole: pd.DataFrame, arm: str, since: int) -> float:
+    some, total = (
+        v["value"][(v["arm"] == arm) & (v["step"] >= since)].sum() for v in (part, whole)
+    )
+    return float(some / total) if total else math.nan
+
+
+def gap_along_the_way(study: Study, arms: tuple[str, str]) -> Estimate:
+    """Each pair's gap in `exact`, averaged over training. It favors the arm that learns sooner."""
+    primary = study.spec.primary
+    curves = gap_curves(select(study, "exact", primary.split, primary.foil), arms)
+    return estimate(curves[curves["step"] > 0].groupby("seed")["value"].mean())

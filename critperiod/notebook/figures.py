@@ -4,11 +4,10 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Literal, get_args
 
-from critperiod.analysis.inside import last_layer, probe_values, with_baselines
 from critperiod.errors import CritperiodError
 from critperiod.notebook.plots import Plot
 from critperiod.report.figures import Figure, contrast_figure, gap_figure, trajectory_figure
-from critperiod.report.inside_figures import probe_figure
+from critperiod.report.inside_figures import stored_probe_figure
 from critperiod.store.catalog import open_study
 from critperiod.store.study import Study
 
@@ -68,6 +67,4 @@ def _probes(study: Study) -> Figure:
             f'{study.name} has no stored probes. Train it with probes = "readings" in its spec, '
             "or take one checkpoint's from Lab.probes()."
         )
-    values, primary = last_layer(probe_values(study.probes)), study.spec.primary
-    means = with_baselines(values, values)
-    return probe_figure(study, means, study.seeds, "step", primary.split, primary.foil)
+    return stored_probe_figure(study)

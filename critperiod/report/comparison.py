@@ -19,6 +19,9 @@ class Headline(NamedTuple):
     sentence: str
     notes: tuple[str, ...] = ()
 
+    def __str__(self) -> str:
+        return " ".join((self.sentence, *self.notes))
+
 
 def plain_metric(spec: StudySpec) -> str:
     """The primary metric, unless that is the margin, which has no scale that a reader knows."""

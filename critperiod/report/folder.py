@@ -2,14 +2,13 @@
 
 from pathlib import Path
 
-from critperiod.analysis.inside import last_layer, probe_values, with_baselines
 from critperiod.charts.export import to_svg
 from critperiod.report import figures
 from critperiod.report.figures import Figure
 from critperiod.report.inside_figures import (
     color_figure,
     likeness_figure,
-    probe_figure,
+    stored_probe_figure,
     transplant_figure,
 )
 from critperiod.report.markdown import markdown
@@ -50,11 +49,7 @@ def _figures(study: Study) -> dict[str, Figure]:
         if result.transplants:
             drawn[f"transplants-{index}"] = transplant_figure(study, result, result.transplants)
     if not study.probes.empty:
-        values, colors = last_layer(probe_values(study.probes)), study.colors
-        means = with_baselines(values, values)
-        drawn["probes"] = probe_figure(
-            study, means, study.seeds, "step", primary.split, primary.foil
-        )
+        drawn["probes"], colors = stored_probe_figure(study), study.colors
         if not colors.empty:
             drawn["colors"] = color_figure(study, colors[colors["step"] == colors["step"].max()])
     if study.likeness:

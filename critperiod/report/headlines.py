@@ -9,6 +9,7 @@ from critperiod.analysis.paired import MIN_PAIRS
 from critperiod.analysis.recovery import RECOVERED, recovery_table, therapy_response
 from critperiod.analysis.verdict import contrary_courses
 from critperiod.charts.style import METRIC_TITLES
+from critperiod.report import talking
 from critperiod.report.comparison import Comparison, Headline, after, listed, named, plain_metric
 from critperiod.report.verdicts import Verdict, verdict
 from critperiod.spec.formats import roles_of
@@ -97,6 +98,8 @@ def _of_primary_outcome(study: Study) -> Headline:
     step = spec.readings[reading]
     if compared.gap(step).pairs < MIN_PAIRS:
         return Headline(_too_few(compared, reading), tuple(_recovery(study)))
+    if spec.primary.metric == "exact" and not (spec.onset_of or study.flagged):
+        return talking.headline(study)
     leader = compared.leader(step)
     if stream := spec.onset_of:
         cases = (

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from critperiod.analysis.inside import likeness_bands
+from critperiod.analysis.inside import last_layer, likeness_bands, probe_values, with_baselines
 from critperiod.analysis.notation import percent
 from critperiod.charts.forest import LEGEND, forest_chart
 from critperiod.charts.inside import color_chart, likeness_chart, probe_chart
@@ -59,3 +59,10 @@ def transplant_figure(study: Study, result: CausalResult, found: Transplants) ->
     numbers = sourced(rows, study, donor=test.donor, recipient=test.recipient, step=step)
     name = f"transplants-{test.reading}-{test.donor}-into-{test.recipient}"
     return Figure(chart, numbers, name, f"{source} Other seeds chose the parts. {LEGEND}")
+
+
+def stored_probe_figure(study: Study) -> Figure:
+    """The last layer along training, from the probes that the study keeps."""
+    values, primary = last_layer(probe_values(study.probes)), study.spec.primary
+    means = with_baselines(values, values)
+    return probe_figure(study, means, study.seeds, "step", primary.split, primary.foil)

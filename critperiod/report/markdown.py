@@ -24,7 +24,7 @@ from critperiod.report.inside import (
 from critperiod.report.paper import LIMITS, PUBLISHED_NOTE, is_papers_design
 from critperiod.report.provenance import BANDS, describe_flags, describe_proof, provenance
 from critperiod.report.summary import measures_bias
-from critperiod.report.talking import SCENES, headline, record_note, record_rows
+from critperiod.report.talking import SCENES, gap_rows, record_note, record_rows
 from critperiod.report.treatments import describe_parent, recovery_note, recovery_rows
 from critperiod.report.verdicts import verdict_text
 from critperiod.spec.layout import parameter_count
@@ -94,6 +94,7 @@ def records_text(study: Study) -> str:
         scenes = SCENES.get((spec.primary.split, foil), "")
         parts += [f"On {spec.primary.split} groups with {foil} foils{scenes}:"]
         parts += [table(record_rows(study, foil))]
+    parts += [table(gap_rows(study))] if spec.contrasts else []
     return "\n\n".join(parts)
 
 
@@ -155,7 +156,7 @@ def _parts(study: Study, figure: Callable[[str], str]) -> Iterator[str]:
     if measures_bias(study):
         yield from (f"One-sided accuracy. {BANDS}", bias_text(study))
     if spec.talks:
-        yield from ("## What the models say", headline(study), records_text(study))
+        yield from ("## What the models say", records_text(study))
     if timed_from(spec):
         yield from ("## Recovery", recovery_text(study))
     if not study.probes.empty:

@@ -1,16 +1,19 @@
 """Captioning and answering studies, in words and figures."""
 
+from dataclasses import replace
+
 import altair as alt
 import pandas as pd
 
-from critperiod.analysis.contrasts import bands, by_seed, gaps, select
+from critperiod.analysis.contrasts import bands, by_seed, select
 from critperiod.analysis.notation import percent, signed
 from critperiod.analysis.paired import estimate
 from critperiod.analysis.recovery import RECOVERED
-from critperiod.analysis.talking import arm_records
+from critperiod.analysis.talking import arm_records, gap_along_the_way
 from critperiod.charts.arms import sweep_curves
-from critperiod.charts.style import arm_label
+from critperiod.charts.style import minus
 from critperiod.charts.trajectories import trajectory_chart
+from critperiod.report.comparison import Comparison, Headline, listed, named
 from critperiod.report.figures import Figure, sourced
 from critperiod.report.provenance import BANDS, provenance
 from critperiod.spec.layout import parameter_count
@@ -27,29 +30,30 @@ SCENES: dict[tuple[str, str], str] = {
 }
 
 
-def headline(study: Study) -> str:
-    """How each declared contrast ends, in plain words, as Markdown."""
+def headline(study: Study) -> Headline:
+    """How each contrast ends, and where another view of it tells more."""
     spec, primary = study.spec, study.spec.primary
-    values = select(study, "exact", primary.split, primary.foil)
-    step = spec.readings[primary.reading]
-
-    def right(arm: str) -> str:
-        return percent(by_seed(values, arm, step).mean())
-
-    arms = dict.fromkeys(arm for pair in spec.contrasts for arm in pair) or spec.arms
-    shares = ", ".join(f"{arm_label(arm)} {right(arm)}" for arm in arms)
-    standings = []
-    for pair in spec.contrasts:
-        gap, (first, second) = estimate(gaps(values, pair, step)), map(arm_label, pair)
-        if gap.clear:
-            side = "better" if gap.delta > 0 else "worse"
-            standings.append(f"{first} does clearly {side} than {second}.")
-        else:
-            standings.append(f"{first} does not clearly differ from {second}.")
-    lead = [f"**{sentence}**" for sentence in standings[:1]]
-    return " ".join(
-        [*lead, *standings[1:], f"Right {SAID[spec.task]} on {primary.split} scenes: {shares}."]
-    )
+    step, endings, notes = spec.readings[primary.reading], list[str](), list[str]()
+    for arms in spec.contrasts:
+        compared, (first, second) = (
+            replace(Comparison.primary(study, "exact"), arms=arms),
+            map(named, arms),
+        )
+        mine, theirs = (compared.score(arm, step) for arm in arms)
+        leader = compared.leader(step)
+        standing = {None: "does not clearly differ from", arms[0]: "clearly beats"}.get(
+            leader, "is clearly behind"
+        )
+        of_what = "" if endings else f" of {SAID[spec.task]} right on {primary.split} scenes"
+        endings.append(f"{first} {standing} {second}, with {mine}{of_what} against {theirs}.")
+        notes += compared.other_sides(step)
+        if (way := gap_along_the_way(study, arms)).clear and arms[way.clearly_below] != leader:
+            side = "ahead of" if way.clearly_above else "behind"
+            notes.append(f"Averaged over all of training, {first} is clearly {side} {second}.")
+        for other in (replace(compared, split=s) for s in spec.evaluation.splits):
+            if other.split != primary.split and other.leader(step):
+                notes.append(f"On {other.split} scenes, {other.scores(step)}.")
+    return Headline(endings[0], (*endings[1:], *notes))
 
 
 def accuracy_figure(study: Study, split: str, foil: str) -> Figure:
@@ -67,8 +71,8 @@ def record_note(spec: StudySpec) -> str:
         f"*Right* is the share of {SAID[spec.task]} that are wholly true at the end, with its 95% "
         f"interval. The wait for {RECOVERED:.0%} is the median over seeds, measured every "
         f"{spec.evaluation.every} updates. *Still rising* sets the last quarter of training "
-        "against the one before. An error *names the usual partner* if it gives a shape its usual "
-        "color, or a color its usual shape."
+        "against the one before. *Usual partner* is the share of errors that give a shape its "
+        "usual color, or a color its usual shape; at the end, few errors may be left."
     )
 
 
@@ -84,35 +88,46 @@ def record_rows(study: Study, foil: str) -> pd.DataFrame:
             )
             + f" ({row['reached']} of {row['seeds']} seeds)",
             "still rising": f"{signed(100 * row['still_rising'], 0)} points",
-            "errors that name the usual partner": "–"
-            if pd.isna(row["usual"])
-            else percent(row["usual"]),
+            "usual partner, at the end": _share(row["usual"]),
+            "usual partner, throughout": _share(row["usual_throughout"]),
         }
         for row in arm_records(study, foil).to_dict("records")
     ]
     return pd.DataFrame(rows)
 
 
+def gap_rows(study: Study) -> pd.DataFrame:
+    rows = [(minus(arms), gap_along_the_way(study, arms).with_p) for arms in study.spec.contrasts]
+    return pd.DataFrame(rows, columns=["contrast", "gap in right, averaged over training"])
+
+
+def _share(share: float) -> str:
+    return "–" if pd.isna(share) else percent(share)
+
+
 def _interval(low: float, high: float) -> str:
     return "" if pd.isna(low) else f" [{percent(max(low, 0))}, {percent(min(high, 1))}]"
 
 
-def sweep_headline(sweep: Sweep) -> str:
+def sweep_headline(sweep: Sweep) -> Headline:
     """For a sweep over the number of examples: what the most bring, against the fewest."""
     base, field, rows = sweep.spec.study, sweep.spec.fields[0], _last_accuracy(sweep)
     fewest, most = rows[field].min(), rows[field].max()
     changes, gains = [], []
     for arm in base.arms:
         few, many = (by_seed(rows[rows[field] == n], arm, base.steps) for n in (fewest, most))
-        changes.append(f"{arm_label(arm)} from {percent(few.mean())} to {percent(many.mean())}")
+        changes.append(f"{named(arm)} from {percent(few.mean())} to {percent(many.mean())}")
         gains.append(estimate(many - few).clearly_above)
     helps = (
         "helps" if all(gains) else "helps some models" if any(gains) else "does not clearly help"
     )
-    return (
-        f"**Here more data {helps}, although it is just as biased.** Going from {fewest:,} "
-        f"examples to {most:,}, for the same number of updates, takes {' and '.join(changes)} of "
-        f"{base.primary.split} scenes."
+    return Headline(
+        f"Here more data {helps}, although it is just as biased.",
+        (
+            f"Going from {fewest:,} examples to {most:,}, for the same number of updates, takes "
+            f"{listed(changes)} on {base.primary.split} scenes. A larger set also has more "
+            "exceptions to the bias.",
+        ),
     )
 
 

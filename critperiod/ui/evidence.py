@@ -9,7 +9,13 @@ from critperiod.report.comparison import Headline, plain_metric
 from critperiod.report.findings import agreement, findings
 from critperiod.report.gaps import primary_text
 from critperiod.report.headlines import headline
-from critperiod.report.markdown import FISHER_NOTE, markdown, means_table, recovery_text
+from critperiod.report.markdown import (
+    FISHER_NOTE,
+    markdown,
+    means_table,
+    records_text,
+    recovery_text,
+)
 from critperiod.report.verdicts import verdict_text
 from critperiod.store.study import Study
 from critperiod.ui import url
@@ -47,6 +53,8 @@ def _show_numbers(study: Study) -> None:
         st.markdown(f"{cached(verdict_text, study)}\n\n{cached(primary_text, study)}")
         metric = pick_metric(spec, plain_metric(spec) if spec.onset_of else "", width=260)
         show_figure(*cached(figures.contrast_figure, (study,), metric))
+    if spec.talks:
+        st.markdown(cached(records_text, study))
     if timed_from(spec):
         st.markdown(f"**How soon each arm recovers.** {cached(recovery_text, study)}")
     st.markdown(
@@ -71,10 +79,9 @@ def show_all() -> None:
     for question, labels in shelf(RUNS).items():
         st.subheader(question, anchor=False)
         for name in filter(studies.__contains__, labels):
-            found = cached(headline, studies[name])
             with st.container(gap="xxsmall"):
                 link("evidence", as_is(labels[name]), study=name)
-                say(" ".join((found.sentence, *found.notes)))
+                say(str(cached(headline, studies[name])))
     if compared := [study for study in studies.values() if study.spec.contrasts]:
         with intervals("Every contrast, with its interval"):
             st.markdown("Only a study's primary result was declared beforehand.")

@@ -77,6 +77,7 @@ TERMS = {
     ),
     "donor": Term("The model that a patch or a transplant is taken from."),
     "transplant": Term("Copy some of the donor's weights into another model."),
+    "CATT": Term("Causal attention: a model that also attends to a summary of its training set."),
     "sweep": Term("One study trained again for each value of one or two settings."),
     "Fisher trace": Term("How sensitive a model's choices are to the weights of a layer."),
 }

@@ -62,7 +62,7 @@ def study_sections(study: Study) -> Iterator[str]:
         yield verdict_text(study)
     yield parts.contrast_table(study)
     if study.spec.talks:
-        yield from (talking.headline(study), parts.records_text(study))
+        yield from (str(talking.headline(study)), parts.records_text(study))
     elif measures_bias(study):
         yield from ("One-sided accuracy:", parts.bias_text(study))
     elif study.name in MAIN or study.spec.onset_of:
@@ -81,7 +81,7 @@ def sweep_sections(sweep: Sweep) -> Iterator[str]:
     yield f"## `{sweep.name}`"
     yield f"A [sweep](sweeps.md) of {base.title}, on seeds {base.seeds}. {sweeps.overview(sweep)}"
     if base.talks:
-        yield talking.sweep_headline(sweep)
+        yield str(talking.sweep_headline(sweep))
     yield from (sweeps.cell_problems(sweep), sweeps.table_note(sweep))
     for foil in base.evaluation.foils:
         yield from (f"On {foil} foils:", sweeps.cell_table(sweep, foil))

@@ -25,7 +25,7 @@ def test_the_report_lists_accuracy_by_arm_split_and_step(study, tmp_path):
         "arm == 'late' and split == 'seen' and step == 8 and foil == 'color'"
     )
     assert {"arm": "late", "split": "seen", "step": 8, "exact": rows["exact"].mean()} in found
-    assert "errors that name the usual partner" in write_report(study, tmp_path).read_text("utf-8")
+    assert "usual partner, at the end" in write_report(study, tmp_path).read_text("utf-8")
 
 
 def test_the_lab_gives_the_recorded_scores_and_accuracy(study):

@@ -3,49 +3,50 @@
 import pandas as pd
 import streamlit as st
 
-from critperiod.analysis.contrasts import bias_table, primary_estimate
+from critperiod.analysis.contrasts import bias_table
 from critperiod.charts.arms import share_bars
 from critperiod.charts.style import arm_label, arm_styles
 from critperiod.report import talking
 from critperiod.report.figures import contrast_figure, sourced
+from critperiod.report.headlines import headline
 from critperiod.report.markdown import bias_text, records_text, table
 from critperiod.report.provenance import BANDS, provenance
-from critperiod.report.verdicts import verdict_text
 from critperiod.store.study import Study
 from critperiod.ui.figures import show_figure
+from critperiod.ui.finding import intervals, lead_with
 from critperiod.ui.loading import PASS_LIMIT, cached, load_study, load_sweep, use_one_thread
-from critperiod.ui.page import link
+from critperiod.ui.page import link, say
 
 
 def show_matching(study: Study) -> None:
-    gain = primary_estimate(study)
-    favored = "CATT" if gain.delta > 0 else "the plain model"
-    outcome = "does clearly better" if gain.clear else "is ahead, though not clearly"
-    st.markdown(
-        f"**Here {favored} {outcome}.** Shown a rare scene, a model must prefer its true caption "
-        "to a false but common one. All are still learning, so this measures how soon they beat "
-        "the bias. The other two tasks train for longer, and give CATT a better start."
+    caveat = (
+        "Shown a rare scene, a model must prefer its true caption to a false but common one. All "
+        "are still learning, so this measures how soon they beat the bias. The other two tasks "
+        "train for longer, and give CATT a better start."
     )
+    found = cached(headline, study)
+    lead_with(found._replace(notes=(*found.notes, caveat)))
     _rare_bars(study, "rare", "Rare scenes answered correctly")
-    with st.expander("The gaps with their intervals, and that the bias is what misleads"):
+    with intervals("The intervals, and that the bias is what misleads"):
         show_figure(*cached(contrast_figure, (study,), "one_sided"))
         st.markdown(bias_text(study))
         _rare_bars(
             load_study("confounded-dial"), "dial", "Plain models, by strength of bias in percent"
         )
     with st.expander("Does CATT change the order effect?"):
-        st.markdown(cached(verdict_text, load_study("paper-catt")))
+        say(str(cached(headline, load_study("paper-catt"))))
         link("trajectories", "See the paper's experiment with CATT", study="paper-catt")
 
 
 def show_talking(study: Study) -> None:
     primary = study.spec.primary
-    st.markdown(
-        f"{cached(talking.headline, study)} In a rare scene, each shape has the other's usual "
-        "color."
+    found, rare = (
+        cached(headline, study),
+        "In a rare scene, each shape has the other's usual color.",
     )
+    lead_with(found._replace(notes=(*found.notes, rare)))
     show_figure(*cached(talking.accuracy_figure, study, primary.split, primary.foil))
-    with st.expander("Final accuracy, speed and errors, with intervals"):
+    with intervals("Final accuracy, speed and errors, with intervals"):
         st.markdown(cached(records_text, study))
         show_figure(*cached(contrast_figure, (study,), "exact"))
         if st.toggle("Time an update on this machine"):
@@ -53,7 +54,7 @@ def show_talking(study: Study) -> None:
     if study.spec.task == "caption":
         st.subheader("Is more biased data a cure?", anchor=False)
         sweep = load_sweep("confounded-examples")
-        st.markdown(cached(talking.sweep_headline, sweep))
+        lead_with(cached(talking.sweep_headline, sweep))
         show_figure(*cached(talking.sweep_figure, sweep))
 
 

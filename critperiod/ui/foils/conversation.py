@@ -1,19 +1,17 @@
 """On Compose: captioners describe the visitor's scene, and answerers take a question about it."""
 
-from contextlib import suppress
 from typing import NamedTuple
 
 import streamlit as st
 
 from critperiod.charts.scenes import scene_picture
-from critperiod.errors import CritperiodError
 from critperiod.foils.composing import describe, novelties
 from critperiod.report.provenance import provenance
 from critperiod.store.study import Checkpoint, Study
 from critperiod.ui import url
 from critperiod.ui.figures import show_picture
 from critperiod.ui.foils.composer import pick_scene
-from critperiod.ui.loading import load_study, study_names
+from critperiod.ui.loading import load_study
 from critperiod.ui.page import as_is
 from critperiod.ui.pickers import pick_moment
 from critperiod.ui.speech import SHIPPED, hear, pick_gaze, show_gaze, show_speech
@@ -32,15 +30,6 @@ class Speakers(NamedTuple):
     @property
     def source(self) -> str:
         return provenance(self.study, [self.checkpoints[0].seed], self.checkpoints[0].step)
-
-
-def talking_studies() -> list[str]:
-    names = []
-    for name in study_names():
-        with suppress(CritperiodError):  # a damaged study is named once it is chosen
-            if (study := load_study(name)).spec.talks and study.checkpoints:
-                names.append(name)
-    return names
 
 
 def show_conversation(study: Study) -> None:
