@@ -14,6 +14,7 @@ from critperiod.ui.lab.sliders import show_sliders
 from critperiod.ui.loading import load_lab, load_study, readable_studies
 from critperiod.ui.page import errors_shown, heading
 from critperiod.ui.pickers import pick_moment
+from critperiod.ui.shelf import label_of
 from critperiod.ui.speech import SHIPPED
 
 VIEWS = {
@@ -35,8 +36,10 @@ studies = {
     if (found := [c for c in study.checkpoints if study.spec.model_of(c.arm).catt])
 }
 named = studies.get(url.read("catt_study"))
-with st.container(horizontal=True, gap="medium"):
+views, tasks = st.columns([5, 3], gap="small")
+with views:
     view = url.view(VIEWS)
+with tasks:
     task = url.segments(
         "Task",
         "task",
@@ -53,12 +56,17 @@ if view == "results":
     show_idea()
     st.stop()
 
-if not (names := [name for name, (study, _) in studies.items() if study.spec.task == task]):
+names = {
+    n: label_of(n, each.spec.title) for n, (each, _) in studies.items() if each.spec.task == task
+}
+if not names:
     raise CritperiodError(f"No study has such weights. `critperiod run {shipped}` trains some.")
 with st.sidebar:
     study, found = studies[url.select("Study", "catt_study", names, shipped)]
     arm = url.select("Arm", "catt_arm", list(dict.fromkeys(c.arm for c in found)), show=arm_label)
-    own = Checkpoint(arm, *pick_moment(study, [c for c in found if c.arm == arm], "catt_"))
+    stored = [c for c in found if c.arm == arm]
+    early = stored[0] if view == "scene" and study.spec.talks else None  # while the bias misleads
+    own = Checkpoint(arm, *pick_moment(study, stored, "catt_", early))
 primary = study.spec.primary
 lab = load_lab(study, own, primary.split, primary.foil)
 

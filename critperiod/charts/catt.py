@@ -28,8 +28,8 @@ def front_door_diagram() -> Picture:
         )
 
     body = node(200, 26, "Hidden bias", "“circles are red”", "5 4")
-    body += node(58, 130, "X", "image and caption") + node(200, 130, "Z", "what is attended to")
-    body += node(342, 130, "Y", "the score")
+    body += node(58, 130, "X", "what is shown") + node(200, 130, "Z", "what is attended to")
+    body += node(342, 130, "Y", "what is said")
     body += arrow(141, 42, 143, 102, FAIL, "5 4") + arrow(259, 42, 37, 102, FAIL, "5 4")
     body += arrow(117, 130, 0, 24, ACCENT) + arrow(259, 130, 0, 24, ACCENT)
     body += text(200, 78, "back door", 14, f'{_MIDDLE} fill="{FAIL}"')

@@ -11,10 +11,10 @@ from critperiod.world.scenes import Scene
 _SIZE = 118
 
 
-def looking_words(scene: Scene, words: Sequence[str], weights: np.ndarray, color: str) -> Panels:
+def looking_words(scene: Scene, words: Sequence[str], weights: np.ndarray) -> Panels:
     """`weights` is (word, cell)."""
     pictures = [
-        titled(word, attention_picture(scene, cells, _SIZE), color, size=15)
+        titled(word, attention_picture(scene, cells, _SIZE), size=15)
         for word, cells in zip(words, weights, strict=True)
     ]
     return Panels(pictures, len(pictures), gap=10)

@@ -71,10 +71,11 @@ def utter(
     slots = question.slots if question else [ASKED] * CAPTION_LENGTH
     asked = [place for place, slot in enumerate(slots) if slot == ASKED]
     shown = [place for place, slot in enumerate(slots) if slot != BLANK]
+    mark = "answer: " if question else ""
     by_layer = [trace.attention[Site(layer)][0, ..., 0, 0].mean(0).T for layer in model.layers]
     return Utterance(
         " ".join(spoken[place] for place in asked),
         float(said.chances.flatten()[asked].prod()),
-        [spoken[place] if place in asked else slots[place] for place in shown],
+        [mark + spoken[place] if place in asked else slots[place] for place in shown],
         torch.stack(by_layer, 1)[shown].cpu().numpy(),
     )

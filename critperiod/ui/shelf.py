@@ -50,6 +50,11 @@ def question_of(name: str) -> str:
     return _SHIPPED.get(name.partition(CELL_SIGN)[0], YOURS)
 
 
+def label_of(name: str, title: str) -> str:
+    """Users' studies often share a title, and a menu's labels must differ."""
+    return " · ".join(filter(None, [title or name] if name in _SHIPPED else [name, title]))
+
+
 def shelf(need: Need, asked: str = "") -> dict[str, dict[str, str]]:
     """By question, the label of each study. A sweep's many cells are left out, but for `asked`."""
     folders = study_folders()
@@ -59,9 +64,7 @@ def shelf(need: Need, asked: str = "") -> dict[str, dict[str, str]]:
     for name in dict.fromkeys((*_SHIPPED, *folders)):
         folder = folders.get(name)
         if folder and (title := _title(folder, study_version(folder), need)) is not None:
-            # Users' studies often share a title, and a menu's labels must differ.
-            parts = [title or name] if name in _SHIPPED else [name, title]
-            found[question_of(name)][name] = " · ".join(filter(None, parts))
+            found[question_of(name)][name] = label_of(name, title)
     return {question: labels for question, labels in found.items() if labels}
 
 

@@ -8,7 +8,7 @@ import streamlit as st
 
 from critperiod.analysis.notation import percent
 from critperiod.charts.speech import looking_words
-from critperiod.charts.style import arm_label, arm_styles
+from critperiod.charts.style import arm_label
 from critperiod.report.figures import sourced
 from critperiod.report.provenance import provenance
 from critperiod.spec.vocabulary import RELATIONS
@@ -51,7 +51,8 @@ def show_speech(speech: Speech, scene: Scene, question: Question | None, key: st
     for checkpoint, said in speech.items():
         words = f"**{said.text}**" if said.chance >= 0 else "nothing: it has diverged"
         mark = {True: ":green[✓]", False: ":red[✗]", None: ""}[_is_true(said, scene, question)]
-        lines.append(f"| {arm_label(checkpoint.arm)} | {mark} {words} | {percent(said.chance)} |")
+        sure = "over 99%" if said.chance > 0.99 else percent(said.chance)
+        lines.append(f"| {arm_label(checkpoint.arm)} | {mark} {words} | {sure} |")
     st.container(key=key).markdown("\n".join(lines))
 
 
@@ -75,9 +76,7 @@ def show_gaze(study: Study, speech: Speech, scene: Scene, arm: str, layer: str) 
     said, task = speech[checkpoint], study.spec.task
     by_layer = {str(n): weights for n, weights in enumerate(said.attention.swapaxes(0, 1))}
     weights = by_layer.get(layer, said.attention.mean(1))
-    figure = looking_words(
-        scene, said.words, weights, arm_styles(study.spec.arms)[checkpoint.arm].color
-    )
+    figure = looking_words(scene, said.words, weights)
     which = f"layer {layer}" if layer in by_layer else "the mean of the layers"
     source = provenance(study, [checkpoint.seed], checkpoint.step, arm=checkpoint.arm)
     table = pd.DataFrame(weights, pd.Index(said.words, name="word")).add_prefix("cell_")

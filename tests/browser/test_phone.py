@@ -21,6 +21,8 @@ VIEWS = [
     "evidence?study=confounded",
     "mechanism?study=deprivation-film",
     "compose?more=late.1.800",
+    "compose?view=talk",
+    "catt?task=caption",
     "audit?source=training",
     "train?view=sweep&also=model.layers",
 ]

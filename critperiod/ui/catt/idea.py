@@ -15,7 +15,7 @@ def show_idea() -> None:
     idea.markdown(
         "A bias in the training set shapes both what is shown (X) and what is right to say (Y). So "
         "a model can be right without looking, through that **back door**. We want to know what "
-        "the picture itself says, written P(Y | do(X)). There are two ways to get at it."
+        r"the picture itself says, written $P(Y \mid do(X))$. There are two ways to get at it."
     )
     back, front = st.columns(2, gap="large")
     with back.container(border=True, height="stretch"):
@@ -34,14 +34,15 @@ def show_idea() -> None:
         )
         st.latex(
             r"\begin{aligned} &P(Y \mid do(X)) \\"
-            r"&= \sum_z P(z \mid X) \sum_x P(x)\, P(Y \mid z, x)"
-            r"\\ &\approx \mathrm{softmax}\; g\Big(\underbrace{\sum_z P(z \mid X)\, z}"
-            r"_{\text{in-sample}},\ \underbrace{\sum_x P(x)\, x}_{\text{cross-sample}}\Big)"
-            r"\end{aligned}"
+            r"&= \sum_z P(z \mid X) \sum_x P(x)\, P(Y \mid z, x) \\"
+            r"&\approx \mathrm{softmax}\; g(\hat Z, \hat X), \text{ where} \\[0.6em]"
+            r"&\hat Z = \sum_z P(z \mid X)\, z \quad \text{(in-sample)} \\"
+            r"&\hat X = \sum_x P(x)\, x \quad \text{(cross-sample)} \end{aligned}"
         )
         st.markdown(
-            "The last step moves both sums inside the network *g*, by taking a geometric mean in "
-            "place of the plain one. Each sum is then a weighted mean of vectors, which is what "
+            "The step marked ≈ moves both sums inside the network *g*, by taking a "
+            "normalized geometric mean in place of the plain one. Each sum is then a weighted "
+            "mean of vectors, which is what "
             "attention computes. The **in-sample** branch attends to this example. The "
             "**cross-sample** branch attends to a learned dictionary that stands for the training "
             "set. That is **CATT** (Yang and others, 2021)."

@@ -58,7 +58,8 @@ def show_misdescribed(lab: Lab, speakers: Sequence[Checkpoint]) -> None:
         overall = f"{percent(said['exact'].mean())} of its {SAID[study.spec.task]}"
         st.markdown(f"This is a **{true}**.{asked}")
         show_speech(speech, scene, question, "said")
-        st.caption(f"{choice} On {lab.split} scenes, {overall} are right.")
+        when = f"At step {lab.checkpoint.step:,} of {study.spec.steps:,}"
+        st.caption(f"{choice} {when}, {overall} on {lab.split} scenes are right.")
     gaze = pick_gaze([each.arm for each in speakers], len(lab.model.layers))
     show_gaze(study, speech, scene, *gaze)
     link("compose", "Build a scene of your own", study=study.name)

@@ -1,5 +1,6 @@
 """On Compose: captioners describe the visitor's scene, and answerers take a question about it."""
 
+from operator import attrgetter
 from typing import NamedTuple
 
 import streamlit as st
@@ -35,9 +36,12 @@ class Speakers(NamedTuple):
 def show_conversation(study: Study) -> None:
     """`study` supplies the models of its own task, and a shipped one those of the other."""
     with st.sidebar:
-        moment = pick_moment(study, study.checkpoints, like=study.checkpoints[-1])
+        seed, step = pick_moment(
+            study, study.checkpoints, like=max(study.checkpoints, key=attrgetter("step"))
+        )
+    progress = step / study.spec.steps
     captioners, answerers = (
-        _speakers(study if task == study.spec.task else load_study(name), moment)
+        _speakers(study if task == study.spec.task else load_study(name), seed, progress)
         for task, name in SHIPPED.items()
     )
     layers = max(captioners.layers, answerers.layers)
@@ -71,11 +75,14 @@ def show_conversation(study: Study) -> None:
     show_gaze(answerers.study, answers, scene, *gaze)
 
 
-def _speakers(study: Study, moment: tuple[int, int]) -> Speakers:
-    """Every arm at `moment`, or else at the study's last one."""
-    stored = study.checkpoints
-    chosen = moment if moment in {each[1:] for each in stored} else stored[-1][1:]
-    return Speakers(study, [each for each in stored if each[1:] == chosen])
+def _speakers(study: Study, seed: int, progress: float) -> Speakers:
+    """Every arm of that seed, if it has weights, and about as far through its training."""
+
+    def distance(each: Checkpoint) -> tuple[bool, float]:
+        return each.seed != seed, abs(each.step / study.spec.steps - progress)
+
+    nearest = min(study.checkpoints, key=distance)
+    return Speakers(study, [each for each in study.checkpoints if each[1:] == nearest[1:]])
 
 
 def _ablation(layer: int) -> float:
