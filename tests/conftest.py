@@ -50,8 +50,17 @@ def browser():
         yield launched
 
 
-@pytest.fixture
-def page(browser):
-    with browser.new_context(viewport=SCREEN) as context:
+@pytest.fixture(scope="module")
+def tab(browser):
+    """A file's tests share a tab, since a new one spends seconds compiling Streamlit's scripts."""
+    with browser.new_context() as context:
         context.set_default_timeout(60_000)
         yield context.new_page()
+
+
+@pytest.fixture
+def page(tab):
+    tab.set_viewport_size(SCREEN)
+    yield tab
+    if tab.url.startswith("http"):
+        tab.evaluate("localStorage.clear(); sessionStorage.clear()")

@@ -94,7 +94,8 @@ def trajectory_chart(
 ) -> alt.LayerChart:
     """`curves` has arm, step, mean, low and high; `seeds` has arm, seed, step and value."""
     until = until or spec.steps
-    present, named = set(curves["arm"]), any(arm.phases[1:] for arm in spec.arms.values())
+    present = set(curves["arm"])
+    named = named and any(arm.phases[1:] for arm in spec.arms.values())
     styles = {arm: style for arm, style in arm_styles(spec.arms).items() if arm in present}
     look = arm_encoding(styles, "color", "strokeDash")
     for channel in look.values():

@@ -169,6 +169,7 @@ def test_every_figure_of_a_page_saves_and_names_its_study(page, query, monkeypat
     )
     run_page(page, **query)
     tables = [pd.read_csv(io.StringIO(offered[n]())) for n in offered if n.endswith(".csv")]
+    offered.pop("front-door.svg", None)  # a diagram, with no data
     drawings = [" ".join(texts(offered[n]())) for n in offered if n.endswith(".svg")]
     assert tables
     assert drawings

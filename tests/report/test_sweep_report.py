@@ -71,7 +71,9 @@ def test_a_shipped_sweep_is_its_documented_command_with_every_seed(name, cli, mo
     for cell in sweep.cells:
         assert (cell.state, cell.study.checkpoints) == ("finished", [])
         proof = multiset_proof(cell.study)
-        assert (proof["same_start"] & proof["same_batches"]).sum() == len(sweep.spec.seeds)
+        assert (proof["same_batches"] & (proof["same_start"] != proof["same_order"])).sum() == len(
+            sweep.spec.seeds
+        )
 
     def record(spec, *_, **__):
         asked.append(spec)

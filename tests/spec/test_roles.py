@@ -13,6 +13,7 @@ from critperiod.spec.files import PRESETS, dump_spec, parse_spec, preset_names
 from critperiod.spec.formats import format_of, roles_of
 
 FORMAT_2 = {"paper-film", "deprivation-film", "treatments", "closed-window"}
+FORMAT_2 |= {"confounded-caption", "confounded-answer"}
 
 
 @pytest.mark.parametrize("name", sorted({*preset_names()} - FORMAT_2))

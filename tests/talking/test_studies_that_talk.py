@@ -1,12 +1,16 @@
 """Everything built for matching works for the other tasks, on tiny trained studies."""
 
+import re
+
 import numpy as np
 import pytest
+from headless import run_page
 from tiny import tiny_spec
 
 import critperiod as cp
 from critperiod.analysis.talking import arm_records
 from critperiod.report.folder import write_report
+from critperiod.report.headlines import headline
 
 CATT = {"width": 8, "layers": 2, "heads": 2, "mlp": 8, "catt": {"dictionary": 4}}
 
@@ -89,3 +93,36 @@ def test_the_share_of_usual_errors_is_pooled_over_seeds():
     plain, row = last[last["arm"] == "plain"], arm_records(study, "color").iloc[0]
     assert row["mean"] == pytest.approx(plain["exact"].mean())
     assert row["usual"] == pytest.approx(plain["usual_errors"].sum() / plain["errors"].sum())
+
+
+def test_the_headline_tells_what_the_last_step_on_rare_scenes_hides():
+    captions, answers = (
+        str(headline(cp.open_study(f"confounded-{t}"))) for t in ("caption", "answer")
+    )
+    assert captions.startswith("*CATT* does not clearly differ from *Plain*, with 96%")
+    assert "Averaged over all of training, *Adjusted* is clearly behind *Plain*" in captions
+    assert "On common scenes, *Adjusted* scores 75%" in answers
+
+
+def test_every_page_opens_a_study_that_talks(study, monkeypatch):
+    monkeypatch.setenv("CRITPERIOD_STUDIES", str(study.folder))
+    pages = [
+        (name, {}) for name in ("evidence", "groups", "trajectories", "interventions", "inside")
+    ]
+    pages += [("compose", {"view": view}) for view in ("foil", "talk")]
+    pages += [("catt", {"view": view, "catt_study": "tiny"}) for view in ("scene", "dictionaries")]
+    for name, query in pages:
+        app = run_page(name, **{"study": "tiny"} | query)
+        assert [each.value for each in app.error] == []
+        assert any("Study tiny" in each.value for each in app.caption), name
+
+
+def test_an_update_is_timed_for_each_arm_on_request():
+    app = run_page("catt", task="answer")
+    text = " ".join(each.value for each in app.toggle[0].set_value(True).run().markdown)
+    assert re.findall(r"\| ([\w-]+) \| [\d.]+ ms", text) == [
+        "plain",
+        "plain-large",
+        "catt",
+        "adjusted",
+    ]

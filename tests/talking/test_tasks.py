@@ -138,7 +138,7 @@ def test_accuracy_transcript_and_single_utterances_agree(task):
     study = open_study(f"confounded-{task}")
     spec, (arm, seed, step) = study.spec, study.checkpoints[0]
     model = as_model(spec.model_of(arm), study.weights(arm, seed, step))
-    groups = evaluation_groups(spec.world, "rare", "color", 24)
+    groups = evaluation_groups(spec.world, "rare", "color-word", 24)
     said = transcript(model, groups)
     assert 0 < said["exact"].mean() < 1
     assert accuracy(model, [groups], spec.world)[0, 0, 0] == pytest.approx(said["exact"].mean())
