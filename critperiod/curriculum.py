@@ -16,6 +16,7 @@ from numpy.random import Generator
 
 from critperiod.spec.knobs import Knobs
 from critperiod.spec.study import StudySpec
+from critperiod.world.bias import blind_loss
 from critperiod.world.groups import Groups, draw_groups
 from critperiod.world.randomness import generator
 
@@ -79,3 +80,15 @@ def learning_rate(spec: StudySpec, finished: int, knobs: Knobs) -> float:
     if spec.training.schedule == "cosine":
         return rate * (1 + math.cos(math.pi * finished / spec.steps)) / 2
     return rate
+
+
+def learned_below(spec: StudySpec, arm: str) -> float:
+    """A run whose loss never got under this did not learn to look."""
+    if not spec.talks:
+        return 0.65  # chance is ln 2 ≈ 0.69
+    streams = {
+        spec.streams[name].changed(bias=0) if span.phase.reweight else spec.streams[name]
+        for span in spec.arms[arm].spans
+        for name in span.phase.streams
+    }
+    return 0.9 * min(blind_loss(spec.world, stream, spec.task) for stream in streams)

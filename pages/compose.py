@@ -34,11 +34,10 @@ HEADINGS = {
 }
 
 asked = url.read("study")
-default = (
-    "talk" if asked and any(asked in each for each in shelf(TALKERS, asked).values()) else "foil"
-)
+talks = bool(asked) and any(asked in each for each in shelf(TALKERS, asked).values())
+default = "talk" if talks else "foil"
 heading(*HEADINGS[url.chosen("view", list(VIEWS), default)])
-if url.view(VIEWS, default=default, resets=["study", "seed", "step"]) == "talk":
+if url.view(VIEWS, default=default, resets=[] if talks else ["study", "seed", "step"]) == "talk":
     show_conversation(pick_study(needs=TALKERS, default=SHIPPED["caption"]))
     st.stop()
 

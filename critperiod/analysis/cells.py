@@ -45,6 +45,6 @@ def standing(study: Study | None, reading: str, foil: str) -> Standing:
     spec = study.spec
     if not (spec.contrasts and reading in spec.readings and foil in spec.evaluation.foils):
         return unmeasured
-    values, step = select(study, spec.mapped, spec.primary.split, foil), spec.readings[reading]
+    values, step = select(study, spec.share, spec.primary.split, foil), spec.readings[reading]
     first, second = (float(by_seed(values, arm, step).mean()) for arm in spec.contrasts[0])
     return Standing.of(gaps(values, spec.contrasts[0], step), (first, second))

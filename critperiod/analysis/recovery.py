@@ -12,7 +12,7 @@ from critperiod.spec.formats import roles_of
 from critperiod.spec.study import StudySpec
 from critperiod.store.study import Study
 
-RECOVERED = 0.8  # a text score
+RECOVERED = 0.8  # of a study's share
 STALLED = 0.05  # a therapy's second half removes less, and under a quarter of what is left
 
 
@@ -38,7 +38,7 @@ def median_wait(waited: pd.Series) -> float:
 def recovery_table(study: Study) -> pd.DataFrame:
     """A row for each timed arm, on the primary set. `updates` is the median over all seeds."""
     spec, rows = study.spec, []
-    values = select(study, "text", spec.primary.split, spec.primary.foil)
+    values = select(study, spec.share, spec.primary.split, spec.primary.foil)
     for arm, start in timed_from(spec).items():
         if len(waited := updates_to_recover(values, arm, start)):
             reached, final = int((waited < math.inf).sum()), by_seed(values, arm, spec.steps).mean()

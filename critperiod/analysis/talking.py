@@ -13,7 +13,9 @@ from critperiod.store.study import Study
 def accuracy_rows(study: Study) -> pd.DataFrame:
     """Arm, split, step and `exact`: means over seeds, on the primary foil's A images."""
     rows = study.metrics[study.metrics["foil"] == study.spec.primary.foil]
-    return rows.groupby(["arm", "split", "step"], sort=False)["exact"].mean().reset_index()
+    return (
+        rows.groupby(["arm", "split", "step"], sort=False)["exact"].mean(skipna=False).reset_index()
+    )
 
 
 def arm_records(study: Study, foil: str) -> pd.DataFrame:
@@ -30,12 +32,16 @@ def arm_records(study: Study, foil: str) -> pd.DataFrame:
     )
     for arm, own in exact.groupby("arm", sort=False):
         waited = updates_to_recover(exact, str(arm), 0)
-        quarters = own["value"].groupby(-(-4 * own["step"] // spec.steps)).mean()
+        quarters = own["value"].groupby(-(-4 * own["step"] // spec.steps)).mean(skipna=False)
         final = by_seed(exact, str(arm), spec.steps)
-        shares = (_share(usual, errors, str(arm), since) for since in (spec.steps, 1))
+        shares = (
+            _share(usual, errors, str(arm), since) if spec.world.common else math.nan
+            for since in (spec.steps, 1)
+        )
+        wrong = by_seed(errors, str(arm), spec.steps).mean(skipna=False)
         soon = int((waited < math.inf).sum()), len(waited), median_wait(waited)
         rising = quarters[4] - quarters.get(3, math.nan)
-        rows.append((arm, *mean_interval(final.to_numpy()), *soon, rising, *shares))
+        rows.append((arm, *mean_interval(final.to_numpy()), *soon, rising, wrong, *shares))
     columns = [
         "arm",
         *BAND,
@@ -43,6 +49,7 @@ def arm_records(study: Study, foil: str) -> pd.DataFrame:
         "seeds",
         "updates",
         "still_rising",
+        "errors",
         "usual",
         "usual_throughout",
     ]
@@ -60,4 +67,4 @@ def gap_along_the_way(study: Study, arms: tuple[str, str]) -> Estimate:
     """Each pair's gap in `exact`, averaged over training. It favors the arm that learns sooner."""
     primary = study.spec.primary
     curves = gap_curves(select(study, "exact", primary.split, primary.foil), arms)
-    return estimate(curves[curves["step"] > 0].groupby("seed")["value"].mean())
+    return estimate(curves[curves["step"] > study.spec.start].groupby("seed")["value"].mean())

@@ -28,8 +28,9 @@ METRIC_TITLES = {
     "image": "Image score",
     "group": "Group score",
     "one_sided": "One-sided accuracy",
-    "exact": "Exactly right",
+    "exact": "Exact score",
 }
+SHARES = {"text": "text score", "exact": "exact score"}  # within a sentence
 
 
 class ArmStyle(NamedTuple):

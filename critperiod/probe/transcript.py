@@ -1,5 +1,6 @@
 """What a talking model says of many scenes, as text."""
 
+import numpy as np
 import pandas as pd
 
 from critperiod.errors import CritperiodError
@@ -16,7 +17,9 @@ def transcript(model: Model, groups: Groups) -> pd.DataFrame:
     if model.spec.task == "match":
         raise CritperiodError("this model only scores captions; the tasks caption and answer talk")
     rows = []
-    spoken = speak(model, [groups])[0][0]
+    (spoken,), chances = speak(model, [groups])
+    if not np.isfinite(chances).all():
+        raise CritperiodError("this model has diverged, so it says nothing")
     for index, (tokens, true) in enumerate(zip(spoken, groups.descriptions, strict=True)):
         words, caption = [ANSWERS[token] for token in tokens], Caption.from_tokens(true)
         if model.spec.task == "caption":

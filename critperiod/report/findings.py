@@ -14,7 +14,7 @@ from critperiod.store.study import Study
 
 ENOUGH_SEEDS = 8  # leaves a causal test the six that a p under 0.05 needs
 
-Comparison = tuple[str, bool]  # what we found, and whether it agrees
+Ours = tuple[str, bool]  # what we found, and whether it agrees
 
 
 def _gap(study: Study, reading: str, metric: str = "margin", contrast: int = 0) -> Estimate:
@@ -22,30 +22,30 @@ def _gap(study: Study, reading: str, metric: str = "margin", contrast: int = 0) 
     return estimate(gaps(values, study.spec.contrasts[contrast], study.spec.readings[reading]))
 
 
-def _no_early_lead(study: Study) -> Comparison:
+def _no_early_lead(study: Study) -> Ours:
     gap = primary_estimate(study)
     return f"Early − Late: {gap}, {gap.evidence}", not gap.clearly_above
 
 
-def _late_leads(study: Study) -> Comparison:
+def _late_leads(study: Study) -> Ours:
     gap = _gap(study, "blocks")
     return f"Early − Late: {gap.with_p}", gap.clearly_below
 
 
-def _tail_erases(study: Study) -> Comparison:
+def _tail_erases(study: Study) -> Ours:
     before, after = _gap(study, "blocks"), _gap(study, "tail")
     left = max(abs(after.low), abs(after.high)) / abs(before.delta)
     return f"At most {left:.0%} of it is left, by the interval", left <= 1 / 4
 
 
-def _no_onset_leads(study: Study) -> Comparison:
+def _no_onset_leads(study: Study) -> Ours:
     leads = [_gap(study, "tail", contrast=index) for index in range(len(study.spec.contrasts))]
     clear = sum(lead.clearly_above for lead in leads)
     found = f"{clear} of {len(leads)} earlier onsets clearly beat the last"
     return f"{found}; first − last: {leads[0].with_p}", not clear
 
 
-def _group_disagrees(study: Study) -> Comparison:
+def _group_disagrees(study: Study) -> Ours:
     group, margin = _gap(study, "tail", "group"), _gap(study, "tail")
     opposite = group.delta * margin.delta < 0
     return f"Group gap {group}: {'against' if opposite else 'with'} the margin's sign", opposite
@@ -57,12 +57,12 @@ def _papers_test(study: Study) -> CausalAnalysis:
     return CausalAnalysis(study.causal_results[0])
 
 
-def _ablation_alike(study: Study) -> Comparison:
+def _ablation_alike(study: Study) -> Ours:
     difference = _papers_test(study).ablation_gap
     return f"Effect on Early − effect on Late: {difference.with_p}", not difference.clear
 
 
-def _patch_fails(study: Study) -> Comparison:
+def _patch_fails(study: Study) -> Ours:
     test = _papers_test(study)
     unbeaten = len(test.unbeaten_controls)
     worse = sum(test.standing(control) == "worse" for control in test.controls)
@@ -76,7 +76,7 @@ def _patch_fails(study: Study) -> Comparison:
 
 
 # (the paper's finding, our study, the comparison, was our recipe chosen to show it?)
-_FINDINGS: list[tuple[str, str, Callable[[Study], Comparison], bool]] = [
+_FINDINGS: list[tuple[str, str, Callable[[Study], Ours], bool]] = [
     (f"No early advantage after the tail: {PUBLISHED_TEXT}", "paper", _no_early_lead, True),
     ("Right after the blocks, Late is far ahead", "paper", _late_leads, True),
     ("The tail erases that gap", "paper", _tail_erases, True),

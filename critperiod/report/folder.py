@@ -12,6 +12,7 @@ from critperiod.report.inside_figures import (
     transplant_figure,
 )
 from critperiod.report.markdown import markdown
+from critperiod.report.talking import accuracy_figure
 from critperiod.store.atomic import write_atomically
 from critperiod.store.study import Study
 
@@ -42,6 +43,8 @@ def _figures(study: Study) -> dict[str, Figure]:
     }
     if spec.contrasts:
         drawn["contrasts"] = figures.contrast_figure([study], primary.metric)
+    if spec.talks and primary.metric != "exact":
+        drawn["accuracy"] = accuracy_figure(study, primary.split, primary.foil)
     if spec.onset_of:
         drawn["onset"] = figures.onset_figure(study, primary.metric)
     for index, result in enumerate(study.causal_results):

@@ -174,7 +174,7 @@ def _recovery(study: Study) -> list[str]:
     rows = recovery_table(study)
     arms = rows["arm"].map(named)
     reach, miss = arms[rows["updates"].notna()], arms[rows["updates"].isna()]
-    goal = f"a text score of {RECOVERED:.0%} on {study.spec.primary.foil} foils"
+    goal = f"{RECOVERED:.0%} on {study.spec.primary.foil} foils"
     if reach.empty:
         return [] if miss.empty else [f"No arm reaches {goal} in most of its seeds."]
     but = "" if miss.empty else f", but not in {listed(miss)}"

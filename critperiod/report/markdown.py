@@ -156,7 +156,7 @@ def _parts(study: Study, figure: Callable[[str], str]) -> Iterator[str]:
     if measures_bias(study):
         yield from (f"One-sided accuracy. {BANDS}", bias_text(study))
     if spec.talks:
-        yield from ("## What the models say", records_text(study))
+        yield from ("## What the models say", figure("accuracy"), records_text(study))
     if timed_from(spec):
         yield from ("## Recovery", recovery_text(study))
     if not study.probes.empty:

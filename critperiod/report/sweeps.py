@@ -15,7 +15,7 @@ from critperiod.analysis.cells import Standing, standing
 from critperiod.analysis.notation import counted, percent, signed
 from critperiod.analysis.verdict import MIN_LASTING_GAP, contrary_courses
 from critperiod.charts.export import to_svg
-from critperiod.charts.style import minus
+from critperiod.charts.style import SHARES, minus
 from critperiod.charts.verdict_map import verdict_map
 from critperiod.report.figures import Figure
 from critperiod.report.markdown import escape_markup, table
@@ -30,8 +30,6 @@ UNCORRECTED = (
     "Each cell is judged alone, with no correction for their number, and all cells share their "
     "seeds. Trust a region of the map more than a single cell."
 )
-
-_GAPS = {"text": "text-score gap", "exact": "gap in what is exactly right"}
 
 _verdict = lru_cache(maxsize=MAX_CELLS)(verdict)  # the map, its table and its summary all ask
 
@@ -109,7 +107,7 @@ def map_figure(sweep: Sweep, reading: str, foil: str, chosen: str = "") -> Figur
     caption = f"Sweep {sweep.name}, seeds {base.seeds}. "
     if arms:
         caption += (
-            f"Color and number: the mean {_GAPS[base.mapped]}, {minus(arms)}, at the end of "
+            f"Color and number: the mean gap in {SHARES[base.share]}, {minus(arms)}, at the end of "
             f"{reading}, on {base.primary.split} groups with {foil} foils. Below it: the pairs "
             f"whose own gap is at least {MIN_LASTING_GAP} on that side. Mark: the verdict, which "
             f"reads all three gaps on {base.primary.foil} foils."
@@ -117,8 +115,8 @@ def map_figure(sweep: Sweep, reading: str, foil: str, chosen: str = "") -> Figur
     else:
         caption += "Its study declares no contrast of two arms, so there is no gap to show."
     source = {"sweep": sweep.name, "reading": reading, "split": base.primary.split, "foil": foil}
-    table = pd.DataFrame(numbers).assign(**source, metric=base.mapped, arms=minus(arms))
-    chart = verdict_map(pd.DataFrame(drawn), sweep.spec.axes, arms, base.mapped, chosen)
+    table = pd.DataFrame(numbers).assign(**source, metric=base.share, arms=minus(arms))
+    chart = verdict_map(pd.DataFrame(drawn), sweep.spec.axes, arms, base.share, chosen)
     return Figure(chart, table, f"map-{reading}-{foil}", caption)
 
 
@@ -166,9 +164,9 @@ def table_note(sweep: Sweep) -> str:
         return "The study declares no contrast of two arms, so there are no gaps."
     first, second = base.contrasts[0]
     return (
-        f"The {_GAPS[base.mapped]}, {first} − {second}, on {base.primary.split} groups, with 95% "
-        f"intervals. The last two columns give {first} : {second} at the last reading; an arm is "
-        f"ahead in a pair if it leads by {MIN_LASTING_GAP} or more."
+        f"The gap in {SHARES[base.share]}, {first} − {second}, on {base.primary.split} groups, "
+        f"with 95% intervals. The last two columns give {first} : {second} at the last reading; an "
+        f"arm is ahead in a pair if it leads by {MIN_LASTING_GAP} or more."
     )
 
 

@@ -35,10 +35,8 @@ def headline(study: Study) -> Headline:
     spec, primary = study.spec, study.spec.primary
     step, endings, notes = spec.readings[primary.reading], list[str](), list[str]()
     for arms in spec.contrasts:
-        compared, (first, second) = (
-            replace(Comparison.primary(study, "exact"), arms=arms),
-            map(named, arms),
-        )
+        compared = replace(Comparison.primary(study, "exact"), arms=arms)
+        first, second = map(named, arms)
         mine, theirs = (compared.score(arm, step) for arm in arms)
         leader = compared.leader(step)
         standing = {None: "does not clearly differ from", arms[0]: "clearly beats"}.get(
@@ -46,6 +44,9 @@ def headline(study: Study) -> Headline:
         )
         of_what = "" if endings else f" of {SAID[spec.task]} right on {primary.split} scenes"
         endings.append(f"{first} {standing} {second}, with {mine}{of_what} against {theirs}.")
+        if leader and spec.task == "answer":  # a bias can only mislead on two kinds of question
+            wrong = " and ".join(replace(compared, metric="errors").score(a, step) for a in arms)
+            endings.append(f"Without the questions about relations, they get {wrong} wrong.")
         notes += compared.other_sides(step)
         if (way := gap_along_the_way(study, arms)).clear and arms[way.clearly_below] != leader:
             side = "ahead of" if way.clearly_above else "behind"
@@ -67,33 +68,39 @@ def accuracy_figure(study: Study, split: str, foil: str) -> Figure:
 
 
 def record_note(spec: StudySpec) -> str:
+    errors = "phrases" if spec.task == "caption" else "answers about colors and shapes"
+    usual = (
+        " *Usual partner* is the share of errors that give a shape its usual color, or a color its "
+        "usual shape; at the end, few errors may be left."
+    )
     return (
         f"*Right* is the share of {SAID[spec.task]} that are wholly true at the end, with its 95% "
         f"interval. The wait for {RECOVERED:.0%} is the median over seeds, measured every "
-        f"{spec.evaluation.every} updates. *Still rising* sets the last quarter of training "
-        "against the one before. *Usual partner* is the share of errors that give a shape its "
-        "usual color, or a color its usual shape; at the end, few errors may be left."
+        f"{spec.evaluation.every} updates. *Still rising* is the mean over the last quarter of "
+        f"training, less that over the quarter before. *Errors* is the share of {errors} that are "
+        f"wrong at the end.{usual * bool(spec.world.common)}"
     )
 
 
 def record_rows(study: Study, foil: str) -> pd.DataFrame:
     """On the primary split."""
-    rows = [
+    spec, rows = study.spec, arm_records(study, foil)
+    waits = rows["updates"].map(lambda wait: "–" if pd.isna(wait) else f"{wait:,.0f}")
+    seeds = " (" + rows["reached"].astype(str) + " of " + rows["seeds"].astype(str) + " seeds)"
+    table = pd.DataFrame(
         {
-            "arm": row["arm"],
-            "parameters": f"{parameter_count(study.spec.model_of(row['arm'])):,}",
-            "right": percent(row["mean"]) + _interval(row["low"], row["high"]),
-            f"updates to {RECOVERED:.0%}": (
-                "–" if pd.isna(row["updates"]) else f"{row['updates']:,.0f}"
-            )
-            + f" ({row['reached']} of {row['seeds']} seeds)",
-            "still rising": f"{signed(100 * row['still_rising'], 0)} points",
-            "usual partner, at the end": _share(row["usual"]),
-            "usual partner, throughout": _share(row["usual_throughout"]),
+            "arm": rows["arm"],
+            "parameters": [f"{parameter_count(spec.model_of(arm)):,}" for arm in rows["arm"]],
+            "right": list(map(_with_interval, rows["mean"], rows["low"], rows["high"])),
+            f"updates to {RECOVERED:.0%}": waits + seeds,
+            "still rising, in points": [signed(100 * gain, 0) for gain in rows["still_rising"]],
+            "errors": rows["errors"].map(percent),
         }
-        for row in arm_records(study, foil).to_dict("records")
-    ]
-    return pd.DataFrame(rows)
+    )
+    if spec.world.common:
+        table["usual partner, at the end"] = rows["usual"].map(_share)
+        table["usual partner, throughout"] = rows["usual_throughout"].map(_share)
+    return table
 
 
 def gap_rows(study: Study) -> pd.DataFrame:
@@ -105,8 +112,9 @@ def _share(share: float) -> str:
     return "–" if pd.isna(share) else percent(share)
 
 
-def _interval(low: float, high: float) -> str:
-    return "" if pd.isna(low) else f" [{percent(max(low, 0))}, {percent(min(high, 1))}]"
+def _with_interval(mean: float, low: float, high: float) -> str:
+    interval = "" if pd.isna(low) else f" [{percent(max(low, 0))}, {percent(min(high, 1))}]"
+    return percent(mean) + interval
 
 
 def sweep_headline(sweep: Sweep) -> Headline:

@@ -8,6 +8,7 @@ from critperiod.analysis.contrasts import by_seed, select
 from critperiod.analysis.notation import percent
 from critperiod.analysis.recovery import RECOVERED, STALLED, recovery_table, therapy_response
 from critperiod.analysis.verdict import therapy_gain
+from critperiod.charts.style import SHARES
 from critperiod.spec.formats import roles_of
 from critperiod.spec.study import StudySpec
 from critperiod.store.study import Study
@@ -52,11 +53,11 @@ def reversibility(study: Study) -> str:
 
 
 def recovery_note(spec: StudySpec) -> str:
-    primary = spec.primary
+    primary, share = spec.primary, SHARES[spec.share]
     return (
-        f"Updates until the text score on {primary.split} groups with {primary.foil} foils is "
+        f"Updates until the {share} on {primary.split} groups with {primary.foil} foils is "
         f"first {RECOVERED:.0%}, as the median over seeds. Scores are taken every "
-        f"{spec.evaluation.every} updates. The final text score on each foil stands beside it."
+        f"{spec.evaluation.every} updates. The final {share} on each foil stands beside it."
     )
 
 
@@ -75,6 +76,6 @@ def recovery_rows(study: Study) -> pd.DataFrame:
         }
     )
     for foil in spec.evaluation.foils:
-        values = select(study, "text", spec.primary.split, foil)
+        values = select(study, spec.share, spec.primary.split, foil)
         table[foil] = [percent(by_seed(values, arm, spec.steps).mean()) for arm in rows["arm"]]
     return table

@@ -66,7 +66,7 @@ def treat(
         arms=arms,
         contrasts=((TREATED, UNTREATED),),
         readings={},
-        primary=spec.primary.changed(metric="text"),
+        primary=spec.primary.changed(metric=spec.share),
         roles=Roles(),
     )
     return _as_fork(fork, spec, Parent(study=source, step=step, arms=dict.fromkeys(arms, arm)))

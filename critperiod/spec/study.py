@@ -276,8 +276,8 @@ class StudySpec(Spec):
         return (*METRICS, "exact") if self.talks else METRICS
 
     @property
-    def mapped(self) -> str:
-        """The share that a sweep's map shows."""
+    def share(self) -> str:
+        """The metric, from 0 to 1, that sweep maps and treatments follow."""
         return "exact" if self.primary.metric == "exact" else "text"
 
     @property

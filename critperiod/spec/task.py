@@ -17,7 +17,6 @@ ACCURACY = ("exact", "errors", "usual_errors")
 class TaskSpec(NamedTuple):
     reads: tuple[str, ...]
     says: tuple[str, ...]  # nothing, if it only scores
-    learned_below: float  # a run whose loss never got under this did not learn to look
     prompts: int = 1  # the five-slot texts that it reads to score one caption
 
     @property
@@ -31,10 +30,8 @@ class TaskSpec(NamedTuple):
         return METRICS + ACCURACY if self.says else METRICS
 
 
-# Without the image, the loss of matching is ln 2 ≈ 0.69. That of talking falls with the bias, and
-# is still about 0.7 at a bias of 0.9.
 TASKS: dict[Task, TaskSpec] = {
-    "match": TaskSpec(WORDS, (), learned_below=0.65),
-    "caption": TaskSpec(CAPTION_INPUTS, WORDS, learned_below=0.6),
-    "answer": TaskSpec(QUESTION_INPUTS, ANSWERS, learned_below=0.6, prompts=5),
+    "match": TaskSpec(WORDS, ()),
+    "caption": TaskSpec(CAPTION_INPUTS, WORDS),
+    "answer": TaskSpec(QUESTION_INPUTS, ANSWERS, prompts=5),
 }

@@ -47,7 +47,7 @@ def take_snapshot(folder: Path, load: Callable[[Path], Study] = Study) -> Snapsh
                 steps[entry.run] = state.progress.step
                 rows += [(*entry.run, *row) for row in entry.metrics]
                 # It is too soon to say "learned nothing".
-                if entry.log.status(study.spec.task) == "diverged":
+                if entry.log.diverged:
                     flagged[entry.run] = "diverged"
     metrics = study.metrics.drop(columns="phase")
     unfinished = pd.DataFrame(rows, columns=["arm", "seed", *metric_columns(study.spec.task)])

@@ -11,7 +11,6 @@ from critperiod.errors import CritperiodError
 from critperiod.spec.base import Name, explain
 from critperiod.spec.formats import NEWEST_FORMAT
 from critperiod.spec.study import CausalTest, StudySpec
-from critperiod.spec.task import TASKS, Task
 from critperiod.store.access import READ_RETRIES, attempt_to, patiently
 
 MANIFEST = "study.json"
@@ -78,10 +77,14 @@ class RunLog(Document):
         self.multiset_hash = f"{total:064x}"
         self.order_hash = checksum(bytes.fromhex(self.order_hash) + digest)
 
-    def status(self, task: Task) -> Status:
-        if not all(map(math.isfinite, self.losses.values())):
+    @property
+    def diverged(self) -> bool:
+        return not all(map(math.isfinite, self.losses.values()))
+
+    def status(self, learned_below: float) -> Status:
+        if self.diverged:
             return "diverged"
-        learned = any(loss < TASKS[task].learned_below for loss in self.losses.values())
+        learned = any(loss < learned_below for loss in self.losses.values())
         return "ok" if learned else "learned nothing"
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from critperiod.curriculum import learned_below
 from critperiod.errors import CritperiodError
 from critperiod.spec.numbers import format_numbers
 from critperiod.store import records, tables
@@ -56,7 +57,8 @@ class Study:
     @property
     def flagged(self) -> dict[RunId, str]:
         """Runs that diverged or learned nothing."""
-        statuses = {run: record.status(self.spec.task) for run, record in self.runs.items()}
+        limits = {arm: learned_below(self.spec, arm) for arm in self.spec.arms}
+        statuses = {run: record.status(limits[run.arm]) for run, record in self.runs.items()}
         return {run: status for run, status in statuses.items() if status != "ok"}
 
     @property

@@ -63,8 +63,10 @@ def _is_true(said: "Utterance", scene: Scene, question: Question | None) -> bool
     return caption.relation in RELATIONS and truth(caption, scene).spatial
 
 
-def pick_gaze(arms: Sequence[str], layers: int) -> tuple[str, str]:
+def pick_gaze(*speeches: Speech) -> tuple[str, str]:
     """Whose attention to show, and of which layer."""
+    arms = list(dict.fromkeys(checkpoint.arm for speech in speeches for checkpoint in speech))
+    layers = max(said.attention.shape[1] for speech in speeches for said in speech.values())
     with st.container(horizontal=True):
         arm = url.segments("Model", "speaker", arms, show=arm_label)
         return arm, url.segments("Layer", "layer", ["mean", *map(str, range(layers))])

@@ -98,7 +98,7 @@ def _show_curves(cell: Cell, foil: str) -> None:
     elif foil not in study.spec.evaluation.foils:
         st.info(f"This cell was not scored on {foil} foils.")
     else:
-        shown = study.spec.mapped, study.spec.primary.split, foil
+        shown = study.spec.share, study.spec.primary.split, foil
         show_figure(*cached(trajectory_figure, study, *shown, True))
 
 

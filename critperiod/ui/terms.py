@@ -49,7 +49,9 @@ TERMS = {
     "one-sided accuracy": Term(
         "The share of groups whose first image prefers its own caption. Guessing gives 50%."
     ),
-    "exactly right": Term("For a model that talks: its whole caption, or its answer, is true."),
+    "exact score": Term(
+        "For a model that talks: the share of its captions or answers that are true."
+    ),
     "clear": Term(
         "Too large to put down to the luck of the seeds: the 95% interval excludes 0.",
         "clear(?:ly)?",
@@ -112,7 +114,7 @@ SPLIT_HELP = (
     "**rare** say whether the first image's objects have their usual colors."
 )
 METRIC_HELP = define(
-    "margin", "text score", "image score", "group score", "one-sided accuracy", "exactly right"
+    "margin", "text score", "image score", "group score", "one-sided accuracy", "exact score"
 )
 
 

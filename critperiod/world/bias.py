@@ -1,5 +1,6 @@
-"""A biased world: how likely a scene's colors are, and the weights that undo that."""
+"""A biased world: how likely its scenes are, what that gives away, and the weights that undo it."""
 
+import math
 from functools import lru_cache
 
 import numpy as np
@@ -7,7 +8,15 @@ from numpy.typing import NDArray
 
 from critperiod.spec.contents import content_pairs, look_of
 from critperiod.spec.study import Stream, World
-from critperiod.spec.vocabulary import COLORS, SHAPES
+from critperiod.spec.task import Task
+from critperiod.spec.vocabulary import (
+    CAPTION_LENGTH,
+    COLORS,
+    CONJUNCTIONS,
+    OPPOSITES,
+    RELATIONS,
+    SHAPES,
+)
 from critperiod.world.scenes import Ints
 
 
@@ -31,10 +40,33 @@ def unbiasing_weights(world: World, stream: Stream, captions: Ints) -> NDArray[n
     return _mean_chance(world, stream) / chances(world, stream.bias, colors, shapes)
 
 
+def blind_loss(world: World, stream: Stream, task: Task) -> float:
+    """The least mean loss of a talking model that ignores the image. A bias lowers it."""
+    colors, shapes = _scenes(world, stream)
+    looks = colors * len(SHAPES) + shapes
+    joint = np.zeros((len(CONJUNCTIONS),) * 2)
+    np.add.at(joint, tuple(looks.T), chances(world, stream.bias, colors, shapes))
+    if task == "caption":
+        return (_entropy(joint) + math.log(len(RELATIONS))) / CAPTION_LENGTH
+    one = joint.sum(0).reshape(len(COLORS), len(SHAPES))
+    color_and_shape = 2 * _entropy(one) - _entropy(one.sum(0)) - _entropy(one.sum(1))
+    return (color_and_shape + math.log(len(RELATIONS + OPPOSITES))) / 3
+
+
+def _entropy(weights: NDArray[np.float64]) -> float:
+    shares = weights[weights > 0] / weights.sum()
+    return float(-(shares * np.log(shares)).sum())
+
+
 @lru_cache(maxsize=32)
 def _mean_chance(world: World, stream: Stream) -> float:
-    cases = (
-        content_pairs(f, stream.conjunctions, world.held_out, world.common) for f in stream.foils
-    )
+    return float(chances(world, stream.bias, *_scenes(world, stream)).mean())
+
+
+@lru_cache(maxsize=32)
+def _scenes(world: World, stream: Stream) -> tuple[Ints, Ints]:
+    """The colors and shapes of every case that the stream can draw."""
+    split = stream.conjunctions
+    cases = (content_pairs(foil, split, world.held_out, world.common) for foil in stream.foils)
     scenes = np.array([scene for pairs in cases for scene, _ in pairs])
-    return float(chances(world, stream.bias, scenes[..., 0], scenes[..., 1]).mean())
+    return scenes[..., 0], scenes[..., 1]

@@ -38,7 +38,7 @@ def test_one_seed_of_a_talking_study_displays_with_its_text_as_text(task, contra
     study = cp.run(spec, seeds=1000, workers=1)
     card = ElementTree.fromstring(study._repr_html_().replace("<br>", "<br/>"))
     assert "".join(card.itertext()).count(MARKUP) == 3
-    assert "Exactly right" in words(cp.plot(study, metric="exact"))
+    assert "Exact score" in words(cp.plot(study, metric="exact"))
     assert "Early, seed 1000" in words(cp.plot_group(cp.Lab(study, "early", 1000, 8)))
     for kind in ("gap", "contrasts"):
         if contrasts:

@@ -29,7 +29,8 @@ def test_the_report_lists_accuracy_by_arm_split_and_step(study, tmp_path):
         "arm == 'late' and split == 'seen' and step == 8 and foil == 'color'"
     )
     assert {"arm": "late", "split": "seen", "step": 8, "exact": rows["exact"].mean()} in found
-    assert "usual partner, at the end" in write_report(study, tmp_path).read_text("utf-8")
+    assert "![accuracy]" in (text := write_report(study, tmp_path).read_text("utf-8"))
+    assert "usual partner" not in text  # this world has no usual colors
 
 
 def test_the_lab_gives_the_recorded_scores_and_accuracy(study):
@@ -77,6 +78,14 @@ def test_a_fork_keeps_the_task_and_can_reweight(study, tmp_path):
     )
     assert fork.spec.task == study.spec.task
     assert fork.metrics["exact"].notna().all()
+
+
+def test_a_treatment_of_a_shipped_captioner_is_judged_on_what_it_says(tmp_path):
+    fork = cp.fork(
+        "confounded-caption", "plain", 500, steps=1, workers=1, out=tmp_path / "f", blur=1
+    )
+    assert fork.spec.primary.metric == "exact"
+    assert [row["reached"] for row in cp.summarize(fork)["recovery"]] == [0, 0]
 
 
 def test_a_matcher_has_nothing_to_say():

@@ -23,7 +23,7 @@ from critperiod.spec.formats import format_of
 from critperiod.spec.model import CattSpec, ModelSpec
 from critperiod.spec.study import World
 from critperiod.spec.vocabulary import ANSWERS
-from critperiod.world.bias import unbiasing_weights
+from critperiod.world.bias import blind_loss, unbiasing_weights
 from critperiod.world.captions import Caption
 from critperiod.world.groups import draw_groups, evaluation_groups
 from critperiod.world.questions import Question, questions_about
@@ -152,6 +152,8 @@ def test_a_diverged_model_has_no_accuracy(task):
     model = untrained(task)
     model.weights.fill_(math.nan)
     assert np.isnan(accuracy(model, [GROUPS], World())).all()
+    with pytest.raises(CritperiodError, match="diverged"):
+        transcript(model, GROUPS)
 
 
 @pytest.mark.parametrize("task", ["caption", "answer"])
@@ -210,3 +212,13 @@ def test_only_specs_that_use_the_new_fields_need_format_2():
         == format_of(variant("confounded", arms__catt__model=fair))
         == 2
     )
+
+
+def test_the_loss_of_a_blind_model_falls_with_the_bias():
+    def blind(task, bias):
+        return blind_loss(BIASED.world, BIASED.streams["biased"].changed(bias=bias), task)
+
+    assert blind("caption", 0) == pytest.approx(math.log(6 * 4 * 2 * 5 * 3) / 5)
+    assert blind("caption", 1) == pytest.approx(math.log(4 * 2 * 3) / 5)
+    assert blind("answer", 0) == pytest.approx(math.log(6 * 4 * 4) / 3)
+    assert blind("answer", 1) == pytest.approx(math.log(4) / 3)

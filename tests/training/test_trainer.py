@@ -5,7 +5,7 @@ from reference import as_plain_model
 from tiny import tiny_spec, variant
 
 from critperiod import CritperiodError, load_spec, run, summarize
-from critperiod.curriculum import batch, schedule
+from critperiod.curriculum import batch, learned_below, schedule
 from critperiod.model.device import choose_device
 from critperiod.model.inputs import group_inputs
 from critperiod.model.model import Model
@@ -33,7 +33,7 @@ def test_a_short_real_training_learns():
     (progress,) = advance(spec, STACK[:1], None, 250, "cpu").progress.runs
     first, last = progress.metrics
     assert first[4] < 0.3 < 0.85 < last[4]  # the text score
-    assert progress.log.status(spec.task) == "ok"
+    assert progress.log.status(learned_below(spec, progress.run.arm)) == "ok"
 
 
 def test_stacked_and_single_training_agree():

@@ -60,7 +60,7 @@ def show_misdescribed(lab: Lab, speakers: Sequence[Checkpoint]) -> None:
         show_speech(speech, scene, question, "said")
         when = f"At step {lab.checkpoint.step:,} of {study.spec.steps:,}"
         st.caption(f"{choice} {when}, {overall} on {lab.split} scenes are right.")
-    gaze = pick_gaze([each.arm for each in speakers], len(lab.model.layers))
+    gaze = pick_gaze(speech)
     show_gaze(study, speech, scene, *gaze)
     link("compose", "Build a scene of your own", study=study.name)
 

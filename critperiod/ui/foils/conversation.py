@@ -67,8 +67,7 @@ def show_conversation(study: Study) -> None:
         f"{as_is(answerers.source)}"
     )
     st.subheader("Where each word looked", anchor=False)
-    arms = dict.fromkeys(each.arm for each in [*captions, *answers])
-    gaze = pick_gaze(list(arms), layers)
+    gaze = pick_gaze(captions, answers)
     if any(ablated):
         st.caption("An ablated layer still looks, but what it sees is thrown away.")
     show_gaze(captioners.study, captions, scene, *gaze)

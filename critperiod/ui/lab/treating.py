@@ -8,7 +8,7 @@ import streamlit as st
 
 from critperiod.analysis.contrasts import by_seed, select
 from critperiod.analysis.notation import percent
-from critperiod.charts.style import arm_label
+from critperiod.charts.style import METRIC_TITLES, arm_label
 from critperiod.report.figures import trajectory_figure
 from critperiod.report.treatments import describe_parent
 from critperiod.spec.fork import TREATED, UNTREATED, treats_alike
@@ -99,7 +99,7 @@ def _has_seed(name: str, seed: int) -> bool:
 
 def _show_result(fork: Study, seed: int, split: str, foil: str) -> None:
     def passes(family: str, arm: str, step: int) -> str:
-        return percent(by_seed(select(fork, "text", split, family), arm, step)[seed])
+        return percent(by_seed(select(fork, fork.spec.share, split, family), arm, step)[seed])
 
     start, end = fork.spec.start, fork.spec.steps
     lines = [
@@ -108,8 +108,9 @@ def _show_result(fork: Study, seed: int, split: str, foil: str) -> None:
         f"and {passes(family, UNTREATED, end)} untreated."
         for family in dict.fromkeys((foil, *fork.spec.evaluation.foils))
     ]
-    st.markdown("\n".join([f"Text scores of seed {seed}, which may be a fluke:", "", *lines]))
-    chart, numbers, _, caption = trajectory_figure(fork, "text", split, foil)
+    title = f"{METRIC_TITLES[fork.spec.share]}s of seed {seed}, which may be a fluke:"
+    st.markdown("\n".join([title, "", *lines]))
+    chart, numbers, _, caption = trajectory_figure(fork, fork.spec.share, split, foil)
     show_figure(chart, numbers, "treatment", f"{describe_parent(fork.spec)} {caption}")
     kept = f"It is kept among your studies: open {as_is(fork.name)}"
     link("trajectories", kept, study=fork.name, seed=seed, split=split, foil=foil)
