@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-pretrained siglip studies results screenshots benchmarks
+.PHONY: run test test-slow test-pretrained siglip studies results screenshots benchmarks
 
 run: .venv/.app
 	$(BIN)/critperiod app
@@ -12,6 +12,10 @@ test: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n 2 --dist loadfile
+
+# Compiles a kernel, kills and restarts processes, builds the wheel, and tours the app at length.
+test-slow: .venv/.dev
+	$(BIN)/pytest -n 2 --dist loadfile -m slow
 
 # Downloads distilgpt2 and SigLIP (1.2 GB), and skips a model that it cannot reach.
 test-pretrained: .venv/.dev

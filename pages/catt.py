@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from critperiod.charts.style import arm_label
+from critperiod.charts.names import arm_label
 from critperiod.errors import CritperiodError
 from critperiod.store.study import Checkpoint
 from critperiod.ui import url

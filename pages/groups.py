@@ -8,8 +8,9 @@ from critperiod.analysis.notation import decimal, percent
 from critperiod.analysis.scores import group_metrics, score_table
 from critperiod.charts.arms import margin_strips
 from critperiod.charts.groups import group_picture
+from critperiod.charts.names import METRIC_TITLES, arm_label
 from critperiod.charts.picture import Panels, titled
-from critperiod.charts.style import METRIC_TITLES, arm_label, arm_styles
+from critperiod.charts.style import arm_styles
 from critperiod.report.figures import sourced
 from critperiod.report.provenance import provenance
 from critperiod.store.study import Checkpoint

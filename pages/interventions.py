@@ -5,7 +5,7 @@ from contextlib import suppress
 import streamlit as st
 
 from critperiod.analysis.notation import decimal
-from critperiod.charts.style import arm_label
+from critperiod.charts.names import arm_label
 from critperiod.errors import CritperiodError
 from critperiod.probe.lab import donor_of
 from critperiod.spec.edit import Donor, Edit, Source

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from streamlit.components.v2.component_manager import BidiComponentManager
 from streamlit.testing.v1 import AppTest
 
 import critperiod
@@ -10,9 +11,12 @@ from critperiod.store.catalog import APP_FOLDER
 
 ROUTER = Path(critperiod.__file__).parent / "ui" / "router.py"
 
+# Each AppTest would search all installed packages for components, which takes longer than a page.
+BidiComponentManager.discover_and_register_components = lambda *_, **__: None
+
 
 def run_page(name, **query):
-    app = AppTest.from_file(ROUTER, default_timeout=120).run()
+    app = AppTest.from_file(ROUTER, default_timeout=120)
     app.switch_page(str(APP_FOLDER / "pages" / f"{name}.py"))
     app.query_params.update({key: str(value) for key, value in query.items()})
     app.run()

@@ -8,7 +8,8 @@ _FAULTS = """() => {
         (each) => [each, ...(each.shadowRoot ? within(each.shadowRoot) : [])]);
     const shown = within(main).filter((each) => each.checkVisibility());
     const words = (each) => [...each.childNodes]
-        .filter((node) => node instanceof Text).map((node) => node.data).join('').trim();
+        .filter((node) => node instanceof Text).map((node) => node.data).join('')
+        .replaceAll('\\u200b', '').trim();  // formulas are spaced with these, in tiny type
 
     for (const each of shown.filter(words)) {
         const scale = each.getScreenCTM?.() ?? {a: 1, b: 0};

@@ -4,7 +4,8 @@ import altair as alt
 import pandas as pd
 
 from critperiod.analysis.notation import decimal, percent
-from critperiod.charts.style import INK, MUTED, Layouts, arm_encoding, arm_label, arm_styles
+from critperiod.charts.names import arm_label
+from critperiod.charts.style import INK, MUTED, Layouts, arm_encoding, arm_styles
 from critperiod.spec.study import StudySpec
 
 _ROW = alt.Chart().encode(alt.Y("label:N", sort=None, axis=None))

@@ -7,16 +7,8 @@ import pandas as pd
 
 from critperiod.analysis.inside import MEASURE_TITLES, PAIR_TITLES, SHUFFLED, UNTRAINED
 from critperiod.charts.marker import markers
-from critperiod.charts.style import (
-    ACCENT,
-    INK,
-    MUTED,
-    ArmStyle,
-    Layouts,
-    arm_encoding,
-    arm_label,
-    arm_styles,
-)
+from critperiod.charts.names import arm_label
+from critperiod.charts.style import ACCENT, INK, MUTED, ArmStyle, Layouts, arm_encoding, arm_styles
 from critperiod.spec.study import StudySpec
 from critperiod.spec.vocabulary import COLORS
 

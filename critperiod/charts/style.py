@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import altair as alt
 
+from critperiod.charts.names import arm_label
+
 Chart = alt.Chart | alt.LayerChart | alt.VConcatChart | alt.HConcatChart | alt.FacetChart
 
 
@@ -21,16 +23,6 @@ ACCENT = "#8070e8"
 PASS, FAIL = "#15915f", "#d6404d"
 
 LEGEND_COLUMNS = alt.ExprRef("max(2, floor(width / 125))")  # a legend does not wrap by itself
-
-METRIC_TITLES = {
-    "margin": "Margin",
-    "text": "Text score",
-    "image": "Image score",
-    "group": "Group score",
-    "one_sided": "One-sided accuracy",
-    "exact": "Exact score",
-}
-SHARES = {"text": "text score", "exact": "exact score"}  # within a sentence
 
 
 class ArmStyle(NamedTuple):
@@ -52,14 +44,6 @@ _OTHERS = (
     ArmStyle("#d1453b", (8, 3, 2, 3, 2, 3), "triangle-left"),
     ArmStyle("#2aa3bd", (20, 3), "wedge"),
 )
-
-
-def arm_label(arm: str) -> str:
-    return arm.replace("-", " ").capitalize().replace("Catt", "CATT")
-
-
-def minus(arms: Iterable[str]) -> str:
-    return " − ".join(map(arm_label, arms))
 
 
 def arm_styles(arms: Iterable[str]) -> dict[str, ArmStyle]:

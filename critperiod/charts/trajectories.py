@@ -6,15 +6,8 @@ import altair as alt
 import pandas as pd
 
 from critperiod.charts.marker import markers
-from critperiod.charts.style import (
-    INK,
-    LEGEND_COLUMNS,
-    MUTED,
-    arm_encoding,
-    arm_label,
-    arm_styles,
-    zero_line,
-)
+from critperiod.charts.names import arm_label
+from critperiod.charts.style import INK, LEGEND_COLUMNS, MUTED, arm_encoding, arm_styles, zero_line
 from critperiod.spec.study import StudySpec
 
 

@@ -7,7 +7,8 @@ import altair as alt
 import pandas as pd
 
 from critperiod.charts.heatmaps import PICK
-from critperiod.charts.style import INK, METRIC_TITLES, MUTED, arm_styles, minus
+from critperiod.charts.names import METRIC_TITLES, minus
+from critperiod.charts.style import INK, MUTED, arm_styles
 from critperiod.spec.sweep import Axis
 
 # By the title of a verdict, or of the reason why a cell has none. The paths are ?, –, ⧗ and ×.

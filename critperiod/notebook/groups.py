@@ -7,8 +7,9 @@ import numpy as np
 
 from critperiod.charts.export import to_svg
 from critperiod.charts.groups import group_picture
+from critperiod.charts.names import arm_label
 from critperiod.charts.picture import Panels, titled
-from critperiod.charts.style import arm_label, arm_styles
+from critperiod.charts.style import arm_styles
 from critperiod.errors import CritperiodError, about
 from critperiod.foils.composing import compose_group
 from critperiod.foils.score_files import Scored

@@ -7,7 +7,8 @@ from critperiod.analysis.inside import transplant_table
 from critperiod.analysis.mechanism import CausalAnalysis
 from critperiod.analysis.paired import mean_interval
 from critperiod.charts.arms import margin_bars, share_bars, share_panels
-from critperiod.charts.style import ACCENT, METRIC_TITLES, MUTED, arm_label, arm_styles
+from critperiod.charts.names import METRIC_TITLES, arm_label
+from critperiod.charts.style import ACCENT, MUTED, arm_styles
 from critperiod.report.causal import causal_source
 from critperiod.report.comparison import after
 from critperiod.report.figures import Figure, sourced

@@ -8,7 +8,7 @@ from critperiod.analysis.contrasts import by_seed, gaps, select
 from critperiod.analysis.notation import decimal, percent
 from critperiod.analysis.paired import Estimate, estimate
 from critperiod.analysis.verdict import MIN_LASTING_GAP
-from critperiod.charts.style import arm_label
+from critperiod.charts.names import arm_label
 from critperiod.spec.study import StudySpec
 from critperiod.store.study import Study
 

@@ -9,7 +9,8 @@ from critperiod.analysis.contrasts import bands, contrasts, gap_curves, onset_cu
 from critperiod.analysis.mechanism import CausalAnalysis
 from critperiod.charts.arms import layer_chart, onset_chart
 from critperiod.charts.forest import LEGEND, forest_chart
-from critperiod.charts.style import METRIC_TITLES, Chart, Layouts, arm_label, minus
+from critperiod.charts.names import METRIC_TITLES, arm_label, minus
+from critperiod.charts.style import Chart, Layouts
 from critperiod.charts.trajectories import gap_chart, trajectory_chart
 from critperiod.report.causal import causal_source
 from critperiod.report.paper import PUBLISHED, PUBLISHED_TEXT

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from critperiod.analysis.contrasts import primary_estimate
-from critperiod.charts.style import METRIC_TITLES, minus
+from critperiod.charts.names import METRIC_TITLES, minus
 from critperiod.report.comparison import Comparison, after
 from critperiod.report.markdown import table
 from critperiod.store.study import Study

@@ -8,7 +8,7 @@ from critperiod.analysis.notation import percent
 from critperiod.analysis.paired import MIN_PAIRS
 from critperiod.analysis.recovery import RECOVERED, recovery_table, therapy_response
 from critperiod.analysis.verdict import contrary_courses
-from critperiod.charts.style import METRIC_TITLES
+from critperiod.charts.names import METRIC_TITLES
 from critperiod.report import talking
 from critperiod.report.comparison import Comparison, Headline, after, listed, named, plain_metric
 from critperiod.report.verdicts import Verdict, verdict

@@ -6,7 +6,7 @@ from critperiod.analysis.inside import last_layer, likeness_bands, probe_values,
 from critperiod.analysis.notation import percent
 from critperiod.charts.forest import LEGEND, forest_chart
 from critperiod.charts.inside import color_chart, likeness_chart, probe_chart
-from critperiod.charts.style import arm_label
+from critperiod.charts.names import arm_label
 from critperiod.report.causal import causal_source
 from critperiod.report.figures import Figure, sourced
 from critperiod.report.inside import color_means, transplant_rows

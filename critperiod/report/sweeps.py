@@ -15,7 +15,7 @@ from critperiod.analysis.cells import Standing, standing
 from critperiod.analysis.notation import counted, percent, signed
 from critperiod.analysis.verdict import MIN_LASTING_GAP, contrary_courses
 from critperiod.charts.export import to_svg
-from critperiod.charts.style import SHARES, minus
+from critperiod.charts.names import SHARES, minus
 from critperiod.charts.verdict_map import verdict_map
 from critperiod.report.figures import Figure
 from critperiod.report.markdown import escape_markup, table

@@ -11,7 +11,7 @@ from critperiod.analysis.paired import estimate
 from critperiod.analysis.recovery import RECOVERED
 from critperiod.analysis.talking import arm_records, gap_along_the_way
 from critperiod.charts.arms import sweep_curves
-from critperiod.charts.style import minus
+from critperiod.charts.names import minus
 from critperiod.charts.trajectories import trajectory_chart
 from critperiod.report.comparison import Comparison, Headline, listed, named
 from critperiod.report.figures import Figure, sourced

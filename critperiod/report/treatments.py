@@ -8,7 +8,7 @@ from critperiod.analysis.contrasts import by_seed, select
 from critperiod.analysis.notation import percent
 from critperiod.analysis.recovery import RECOVERED, STALLED, recovery_table, therapy_response
 from critperiod.analysis.verdict import therapy_gain
-from critperiod.charts.style import SHARES
+from critperiod.charts.names import SHARES
 from critperiod.spec.formats import roles_of
 from critperiod.spec.study import StudySpec
 from critperiod.store.study import Study

@@ -5,7 +5,7 @@ from typing import Any, TypeVar, cast
 
 import streamlit as st
 
-from critperiod.charts.style import METRIC_TITLES, arm_label, minus
+from critperiod.charts.names import METRIC_TITLES, arm_label, minus
 from critperiod.errors import CritperiodError
 from critperiod.report.provenance import describe_flags
 from critperiod.report.treatments import describe_parent

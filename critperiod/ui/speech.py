@@ -7,8 +7,8 @@ import pandas as pd
 import streamlit as st
 
 from critperiod.analysis.notation import percent
+from critperiod.charts.names import arm_label
 from critperiod.charts.speech import looking_words
-from critperiod.charts.style import arm_label
 from critperiod.report.figures import sourced
 from critperiod.report.provenance import provenance
 from critperiod.spec.vocabulary import RELATIONS

@@ -3,7 +3,7 @@ from pathlib import Path
 from urllib.parse import parse_qs, quote, urlparse
 
 import pytest
-from browsing import FORGETFUL_SOCKETS, PAGES, menu_link, reconnect, settle, visit
+from browsing import FORGETFUL_SOCKETS, menu_link, reconnect, settle, visit
 from playwright.sync_api import expect
 
 expect.set_options(timeout=60_000)
@@ -11,18 +11,6 @@ expect.set_options(timeout=60_000)
 
 def query(page):
     return {key: value for key, (value,) in parse_qs(urlparse(page.url).query).items()}
-
-
-@pytest.mark.parametrize("path", PAGES)
-def test_every_page_draws_and_asks_nothing_of_the_network(server, page, path):
-    requests = []
-    page.on("request", lambda request: requests.append(request.url))
-    visit(page, f"{server.url}/{path}")
-    expect(page.locator("svg[role=img], svg.marks").first).to_be_visible()
-    assert page.get_by_test_id("stAlertContentError").all_inner_texts() == []
-    assert [
-        url for url in requests if url.startswith("http") and not url.startswith(server.url)
-    ] == []
 
 
 def test_scores_follow_a_drag_before_release(server, page):

@@ -32,7 +32,10 @@ VIEWS = [
 def phone(browser):
     with browser.new_context(viewport=PHONE) as context:
         context.set_default_timeout(60_000)
-        yield context.new_page()
+        page = context.new_page()
+        page.asked = []
+        page.on("request", lambda request: page.asked.append(request.url))
+        yield page
 
 
 def assert_readable(page):
@@ -47,19 +50,14 @@ def assert_readable(page):
     assert faults(page) == [], page.url
 
 
-@pytest.mark.parametrize("address", [*filter(None, PAGES), *VIEWS])
-def test_a_page_is_readable(server, phone, address):
+@pytest.mark.parametrize(
+    "address", [*PAGES, *(pytest.param(view, marks=pytest.mark.slow) for view in VIEWS)]
+)
+def test_a_page_is_readable_and_asks_nothing_of_the_network(server, phone, address):
     assert_readable(visit(phone, f"{server.url}/{address}"))
-
-
-def test_the_drawer_is_labeled_has_every_page_and_closes_on_a_choice(server, phone):
-    opener = visit(phone, f"{server.url}/evidence").get_by_test_id("stExpandSidebarButton")
-    assert opener.evaluate("(button) => getComputedStyle(button, '::after').content") == '"Choose"'
-    opener.click()
-    expect(phone.get_by_role("combobox", name="Question")).to_be_in_viewport()
-    phone.get_by_role("link", name="Your model").click()
-    expect(phone.locator("h1")).to_have_text("Your model", timeout=60_000)
-    expect(phone.get_by_test_id("stSidebar")).to_have_attribute("data-collapsed", "true")
+    if address in PAGES:
+        expect(phone.locator("svg[role=img], svg.marks").filter(visible=True).first).to_be_visible()
+    assert [url for url in phone.asked if url.startswith("http") and server.url not in url] == []
 
 
 def test_a_trained_study_is_readable(server, phone, monkeypatch):

@@ -6,6 +6,7 @@ import threading
 from contextlib import contextmanager, suppress
 from urllib.parse import urlsplit
 
+import pytest
 from browsing import serve, visit
 
 
@@ -52,6 +53,7 @@ def test_a_proxys_visitors_cannot_train_while_the_owner_can(page, server):
     assert can_train(page, server.url)
 
 
+@pytest.mark.slow
 def test_the_owner_can_trust_a_proxy(page, tmp_path):
     with serve(tmp_path, "--trust-proxy") as server, proxy(server) as address:
         assert can_train(page, address)

@@ -1,5 +1,6 @@
 """Reading a sweep's map, and starting a sweep, in a real browser."""
 
+import pytest
 from browsing import menu_link, serve, settle, visit
 from playwright.sync_api import expect
 
@@ -43,6 +44,7 @@ def test_a_click_on_the_map_shows_that_cell_and_back_returns(server, page):
     expect(main).to_contain_text(f"Study {cells[7]['study']},", **PATIENT)
 
 
+@pytest.mark.slow
 def test_a_sweep_from_the_train_page_ends_on_its_map(page, home):
     home.mkdir()
     small = "width=8&heads=1&mlp=16&layers=1&block=2&other=2&tail=2&extension=2&seeds=0"

@@ -47,6 +47,7 @@ def download(page, name, path):
     return path
 
 
+@pytest.mark.slow
 def test_a_designed_study_trains_survives_a_restart_and_opens_elsewhere(page, home, tmp_path):
     port = free_port()
     with serve(home, port=port) as server:

@@ -69,6 +69,7 @@ def killing(process):
     return on_progress
 
 
+@pytest.mark.slow
 def test_a_study_outlives_a_worker_and_resumes_without_its_scheduler(tmp_path, cluster):
     options = {"scheduler": cluster.address, "device": "cpu"}
     cluster.start_workers(0)

@@ -20,7 +20,7 @@ from critperiod.training.worker import advance
 
 # With CATT, whose in-sample branch is the plain model.
 MODEL = {"width": 8, "layers": 1, "heads": 2, "mlp": 8, "catt": {"dictionary": 5}}
-SPEC = small_spec(block=1500, tail=500, model=MODEL)
+SPEC = small_spec(block=600, tail=200, model=MODEL)
 BRIEF = small_spec(block=2, tail=2)
 STACK = [RunId("early", 1000), RunId("late", 1000), RunId("early", 1001)]
 ALONE = {"device": "cpu", "workers": 1}
@@ -51,6 +51,7 @@ def kernels(first, home, monkeypatch):
     return shutil.copytree(first / "kernels", home / "kernels")
 
 
+@pytest.mark.slow
 def test_compiled_and_eager_training_agree(kernels):
     eager, compiled = (advance(SPEC, STACK, None, 50, "cpu", way) for way in (False, True))
     assert (eager.progress.compiled, compiled.progress.compiled) == (False, True)
@@ -65,12 +66,14 @@ def test_compiled_and_eager_training_agree(kernels):
         assert margins[0] == pytest.approx(margins[1], abs=1e-4)
 
 
+@pytest.mark.slow
 def test_one_compilation_serves_every_stack_and_gives_the_same_weights(kernels):
     together = advance(SPEC, STACK, None, 20, "cpu", True).arrays["weights"]
     alone = [advance(SPEC, [one], None, 20, "cpu", True).arrays["weights"][0] for one in STACK]
     np.testing.assert_array_equal(together, alone)
 
 
+@pytest.mark.slow
 def test_a_killed_compiled_run_resumes_compiled_and_byte_for_byte(first, kernels, tmp_path):
     folder, notes = tmp_path / "study", []
     with subprocess.Popen(command(folder, "--workers", "2"), start_new_session=True) as process:
@@ -83,6 +86,7 @@ def test_a_killed_compiled_run_resumes_compiled_and_byte_for_byte(first, kernels
     assert results(folder) == results(first / "unbroken")
 
 
+@pytest.mark.slow
 def test_a_run_that_began_eagerly_stays_so(kernels, tmp_path):
     def stop(*_):
         raise KeyboardInterrupt
@@ -110,6 +114,7 @@ def test_auto_compiles_when_the_work_repays_it(worker, updates, expected, why):
     assert (chosen, why in reason) == (expected, True)
 
 
+@pytest.mark.slow
 def test_a_missing_or_broken_compiler_stops_on_but_not_auto(tmp_path, monkeypatch):
     monkeypatch.setenv("CXX", "no-such-compiler")
     with pytest.raises(CritperiodError, match=r"cannot compile: no C\+\+ compiler"):

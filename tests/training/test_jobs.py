@@ -66,6 +66,7 @@ def test_jobs_queue_once_each_and_stop(monkeypatch):
     assert (own_studies(), list_jobs()) == ([], [])
 
 
+@pytest.mark.slow
 def test_a_killed_job_shows_as_interrupted_and_resumes_exactly(tmp_path):
     spec = small_spec(block=200, tail=100)
     job = submit(spec, "0", "cpu")

@@ -63,6 +63,7 @@ def unbroken(tmp_path_factory):
     return results(folder)
 
 
+@pytest.mark.slow
 def test_after_any_kill_the_same_command_gives_the_numbers_of_an_unbroken_run(tmp_path, unbroken):
     folder = tmp_path / "study"
 

@@ -56,6 +56,7 @@ def test_a_cell_is_the_study_that_run_would_train(trained, tmp_path):
     assert results(trained.cells[-1].folder) == results(study.folder)
 
 
+@pytest.mark.slow
 def test_a_killed_sweep_resumes_exactly(tmp_path):
     spec, file, folder = small_spec(block=100), tmp_path / "spec.toml", tmp_path / "killed"
     file.write_text(dump_spec(spec))

@@ -5,7 +5,8 @@ import streamlit as st
 
 from critperiod.analysis.contrasts import bias_table
 from critperiod.charts.arms import share_bars
-from critperiod.charts.style import arm_label, arm_styles
+from critperiod.charts.names import arm_label
+from critperiod.charts.style import arm_styles
 from critperiod.report import talking
 from critperiod.report.figures import contrast_figure, sourced
 from critperiod.report.headlines import headline

@@ -7,8 +7,8 @@ import streamlit as st
 
 from critperiod.analysis.notation import percent
 from critperiod.analysis.scores import group_metrics
+from critperiod.charts.names import arm_label
 from critperiod.charts.scenes import scene_picture
-from critperiod.charts.style import arm_label
 from critperiod.probe.lab import Lab
 from critperiod.report.talking import SAID
 from critperiod.store.study import Checkpoint

@@ -6,7 +6,7 @@ from typing import get_args
 import numpy as np
 import streamlit as st
 
-from critperiod.charts.style import arm_label
+from critperiod.charts.names import arm_label
 from critperiod.errors import CritperiodError
 from critperiod.foils.composing import CELLS
 from critperiod.foils.wording import VOCABULARY, read_caption

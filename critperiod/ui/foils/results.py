@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from critperiod.analysis.notation import percent
-from critperiod.charts.style import METRIC_TITLES
+from critperiod.charts.names import METRIC_TITLES
 from critperiod.foils.pair_scores import Result
 from critperiod.foils.score_files import SCORES, Scored, read_scores, scores_in
 from critperiod.foils.score_summary import compare, summarize_parts, summarize_scores, tied

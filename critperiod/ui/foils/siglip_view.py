@@ -5,8 +5,9 @@ import pandas as pd
 import streamlit as st
 
 from critperiod.charts.groups import group_picture
+from critperiod.charts.names import METRIC_TITLES, arm_label
 from critperiod.charts.picture import Panels, titled
-from critperiod.charts.style import ACCENT, METRIC_TITLES, ArmStyle, arm_label, arm_styles
+from critperiod.charts.style import ACCENT, ArmStyle, arm_styles
 from critperiod.foils import siglip
 from critperiod.foils.score_summary import narrowest_lead, summarize_scores
 from critperiod.report.scores import FOREIGN, judge_siglip

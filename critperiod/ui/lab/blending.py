@@ -7,7 +7,7 @@ import streamlit as st
 from critperiod.analysis.scores import mean_metrics
 from critperiod.charts.groups import group_picture, set_picture
 from critperiod.charts.inside import blend_chart
-from critperiod.charts.style import arm_label
+from critperiod.charts.names import arm_label
 from critperiod.report.figures import sourced
 from critperiod.report.inside import part_label
 from critperiod.report.inside_headlines import blend_headline

@@ -11,8 +11,9 @@ import streamlit as st
 from critperiod.analysis.scores import score_table
 from critperiod.charts.attention import attention_panels
 from critperiod.charts.groups import group_picture
+from critperiod.charts.names import arm_label
 from critperiod.charts.picture import Panels, arrange, beside, titled
-from critperiod.charts.style import Chart, arm_label, arm_styles
+from critperiod.charts.style import Chart, arm_styles
 from critperiod.charts.trajectories import over_a_slider
 from critperiod.report.figures import sourced, trajectory_figure
 from critperiod.report.provenance import provenance

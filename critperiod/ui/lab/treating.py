@@ -8,7 +8,7 @@ import streamlit as st
 
 from critperiod.analysis.contrasts import by_seed, select
 from critperiod.analysis.notation import percent
-from critperiod.charts.style import METRIC_TITLES, arm_label
+from critperiod.charts.names import METRIC_TITLES, arm_label
 from critperiod.report.figures import trajectory_figure
 from critperiod.report.treatments import describe_parent
 from critperiod.spec.fork import TREATED, UNTREATED, treats_alike

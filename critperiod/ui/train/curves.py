@@ -9,7 +9,7 @@ import streamlit as st
 
 from critperiod.analysis.contrasts import BAND, bands, select_rows
 from critperiod.charts.export import chart_spec
-from critperiod.charts.style import METRIC_TITLES, arm_label
+from critperiod.charts.names import METRIC_TITLES, arm_label
 from critperiod.charts.trajectories import trajectory_chart
 from critperiod.report.figures import sourced
 from critperiod.report.provenance import BANDS, provenance
