@@ -74,7 +74,8 @@ def choose(page, label, option):
     go(page, page.get_by_role("option", name=option, exact=True).click)
 
 
-@pytest.mark.parametrize("seed", [1000, pytest.param(1001, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [1000, 1001])
 def test_a_random_route(server, page, seed):
     dice = random.Random(seed)
     visit(page, f"{server.url}/groups?seed=1&step=800")

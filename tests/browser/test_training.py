@@ -103,6 +103,7 @@ def test_a_designed_study_trains_survives_a_restart_and_opens_elsewhere(page, ho
         assert not (home / "studies" / "copy").exists()
 
 
+@pytest.mark.slow
 def test_an_uploaded_spec_grows_its_curves_stops_and_resumes(page, home, tmp_path):
     file = tmp_path / "endless.toml"
     file.write_text(dump_spec(small_spec("endless", block=9000, tail=2000)))
@@ -122,6 +123,7 @@ def test_an_uploaded_spec_grows_its_curves_stops_and_resumes(page, home, tmp_pat
         assert current_job("endless").active
 
 
+@pytest.mark.slow
 def test_a_stale_tab_deletes_no_other_study(page, home):
     for name in ("first", "second", "third"):
         run(small_spec(name, block=2, tail=2), device="cpu", workers=1)

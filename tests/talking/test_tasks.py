@@ -23,6 +23,9 @@ from critperiod.spec.formats import format_of
 from critperiod.spec.model import CattSpec, ModelSpec
 from critperiod.spec.study import World
 from critperiod.spec.vocabulary import ANSWERS
+from critperiod.store.records import RunId
+from critperiod.training.trainer import Trainer
+from critperiod.training.worker import fresh_state
 from critperiod.world.bias import blind_loss, unbiasing_weights
 from critperiod.world.captions import Caption
 from critperiod.world.groups import draw_groups, evaluation_groups
@@ -222,3 +225,16 @@ def test_the_loss_of_a_blind_model_falls_with_the_bias():
     assert blind("caption", 1) == pytest.approx(math.log(4 * 2 * 3) / 5)
     assert blind("answer", 0) == pytest.approx(math.log(6 * 4 * 4) / 3)
     assert blind("answer", 1) == pytest.approx(math.log(4) / 3)
+
+
+def test_only_the_reweighted_run_of_a_stack_weighs_its_examples():
+    stack = [RunId("plain", 1000), RunId("adjusted", 1000)]
+    trainer = Trainer(BIASED, stack, fresh_state(BIASED, stack).arrays, 0, "cpu")
+    inputs, _ = trainer.batches_at(0)
+    each = trainer.model.losses(inputs)[0].numpy()
+    weights = unbiasing_weights(
+        BIASED.world, BIASED.streams["biased"], inputs.words[0, :, 0].numpy()
+    )
+    assert trainer.update(inputs).tolist() == pytest.approx(
+        [each.mean(), (each * weights).mean()], 1e-5
+    )

@@ -22,6 +22,7 @@ from critperiod.world.groups import evaluation_groups
 GPU = next(iter(available_devices()[1:]), None)
 needs_gpu = pytest.mark.skipif(not GPU, reason="there is no GPU")
 STACK = [RunId("early", 1000), RunId("late", 1000), RunId("early", 1001)]
+DESIGNS = [("paper", "match"), *(("paper-catt", task) for task in ("match", "caption", "answer"))]
 HUNGRY = {
     "width": 8,
     "layers": 8,
@@ -52,9 +53,9 @@ class Operations(TorchDispatchMode):
         return operation(*args, **kwargs or {})
 
 
-@pytest.mark.parametrize("preset", ["paper", "paper-catt"])
-def test_no_batched_product_gets_a_stride_of_zero(preset):
-    spec = load_spec(preset)
+@pytest.mark.parametrize(("preset", "task"), DESIGNS)
+def test_no_batched_product_gets_a_stride_of_zero(preset, task):
+    spec = variant(preset, task=task)
     trainer, inputs = trainer_for(spec), examples(spec, "cpu")
     with Operations() as seen:
         trainer.update(trainer.batches_at(0)[0])
@@ -75,6 +76,12 @@ def test_fisher_traces_of_a_stack_take_one_pass_and_equal_those_of_its_runs():
     alone = [fisher_traces(trainer_for(spec, [one]).model, inputs) for one in STACK]
     together = fisher_traces(trainer_for(spec).model, inputs)
     torch.testing.assert_close(together, torch.cat(alone), rtol=1e-3, atol=0)
+
+
+@pytest.mark.parametrize("task", ["caption", "answer"])
+def test_a_reweighted_update_of_a_talking_model_stays_on_its_device(task):
+    trainer = trainer_for(load_spec(f"confounded-{task}"), [RunId("adjusted", 1000)], "meta")
+    assert trainer.update(trainer.batches_at(0)[0]).is_meta
 
 
 def test_batches_made_ahead_are_the_same_batches():
@@ -137,9 +144,9 @@ def test_a_gpu_gives_the_cpus_scores(study):
 
 
 @needs_gpu
-@pytest.mark.parametrize("preset", ["paper", "paper-catt"])
-def test_a_gpu_gives_the_cpus_20_updates(preset):
-    spec = variant(preset, evaluation__every=20, evaluation__fisher_every=20)
+@pytest.mark.parametrize(("preset", "task"), DESIGNS)
+def test_a_gpu_gives_the_cpus_20_updates(preset, task):
+    spec = variant(preset, task=task, evaluation__every=20, evaluation__fisher_every=20)
     ours, theirs = (advance(spec, STACK, None, 20, device) for device in (GPU, "cpu"))
     assert np.quantile(np.abs(ours.arrays["weights"] - theirs.arrays["weights"]), 0.99) < 2e-4
     for found, expected in zip(ours.progress.runs, theirs.progress.runs, strict=True):

@@ -35,6 +35,7 @@ def ended(study):
     return wait_for(lambda: not (job := current_job(study)).active and job)
 
 
+@pytest.mark.slow
 def test_jobs_queue_once_each_and_stop(monkeypatch):
     with ThreadPoolExecutor() as clicks:
         first, *again = clicks.map(lambda _: submit(ENDLESS, "0", "cpu"), range(4))
@@ -92,6 +93,7 @@ def test_wrong_seeds_start_nothing():
     assert list_jobs() == []
 
 
+@pytest.mark.slow
 def test_a_process_that_stood_by_takes_the_next_job_and_an_unused_one_ends(monkeypatch):
     def stand_by():
         before = set(psutil.Process().children())

@@ -98,6 +98,7 @@ def test_after_any_kill_the_same_command_gives_the_numbers_of_an_unbroken_run(tm
     assert results(folder) == unbroken
 
 
+@pytest.mark.slow
 def test_a_file_size_limit_gives_one_message_and_loses_nothing(tmp_path):
     spec, folder = small_spec(), tmp_path / "study"
     before = results(run(spec, folder, **ALONE).folder)

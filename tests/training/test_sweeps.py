@@ -221,6 +221,7 @@ def test_cells_that_repay_compiling_only_together_ask_for_it(monkeypatch):
     assert asked == [(8, "auto"), (16, "auto")]
 
 
+@pytest.mark.slow
 def test_a_sweep_is_one_job_that_stops_and_keeps_its_name(monkeypatch):
     monkeypatch.setenv("CXX", "no-such-compiler")  # an endless job would repay compiling
     endless = design_sweep(small_spec(block=9000), RATES, fixed={"name": "endless"})
