@@ -38,7 +38,7 @@ studies = {
 named = studies.get(url.read("catt_study"))
 views, tasks = st.columns([5, 3], gap="small")
 with views:
-    view = url.view(VIEWS)
+    view = url.view(VIEWS, wrap=True)
 with tasks:
     task = url.segments(
         "Task",

@@ -1,5 +1,7 @@
 """Charts that set arms side by side, other than their trajectories."""
 
+from collections.abc import Iterable
+
 import altair as alt
 import pandas as pd
 
@@ -53,9 +55,12 @@ def onset_chart(
     return alt.LayerChart(layer=layers, height=300)
 
 
-def sweep_curves(spec: StudySpec, curves: pd.DataFrame, axis: str, title: str) -> alt.LayerChart:
+def sweep_curves(
+    arms: Iterable[str], curves: pd.DataFrame, axis: str, title: str
+) -> alt.LayerChart:
     """Each arm's share along an axis of positive numbers. `curves` has arm, at and a band."""
-    look = arm_encoding(arm_styles(spec.arms), "color", "strokeDash", "shape")
+    styles = {arm: style for arm, style in arm_styles(arms).items() if arm in set(curves["arm"])}
+    look = arm_encoding(styles, "color", "strokeDash")
     ticks = alt.Axis(values=sorted(set(curves["at"])), grid=False, format=",")
     scale = alt.Scale(type="log", padding=20, nice=False)
     base = alt.Chart(curves.assign(Arm=curves["arm"].map(arm_label))).encode(
@@ -65,7 +70,7 @@ def sweep_curves(spec: StudySpec, curves: pd.DataFrame, axis: str, title: str) -
     layers = [
         base.mark_area(opacity=0.18).encode(y="low:Q", y2="high:Q"),
         base.mark_line(strokeWidth=2.8).encode(y, strokeDash=look["strokeDash"]),
-        base.mark_point(filled=True, size=80, opacity=1).encode(y, shape=look["shape"]),
+        base.mark_circle(size=60, opacity=1).encode(y),
     ]
     return alt.LayerChart(layer=layers, height=280)
 

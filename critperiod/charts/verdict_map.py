@@ -9,6 +9,7 @@ import pandas as pd
 from critperiod.charts.heatmaps import PICK
 from critperiod.charts.names import METRIC_TITLES, minus
 from critperiod.charts.style import INK, MUTED, arm_styles
+from critperiod.spec.study import StudySpec
 from critperiod.spec.sweep import Axis
 
 # By the title of a verdict, or of the reason why a cell has none. The paths are ?, –, ⧗ and ×.
@@ -26,9 +27,9 @@ _ROW = 72  # pixels
 
 
 def verdict_map(
-    cells: pd.DataFrame, axes: Sequence[Axis], arms: Sequence[str], metric: str, chosen: str = ""
+    cells: pd.DataFrame, axes: Sequence[Axis], study: StudySpec, chosen: str = ""
 ) -> alt.LayerChart:
-    """`arms` is the contrast, and `chosen` a cell to frame.
+    """It shows the first contrast of `study`. `chosen` is a cell to frame.
 
     `cells` has delta, and as text: cell, axis0, axis1, verdict, title, gap, share and detail.
     """
@@ -59,7 +60,7 @@ def verdict_map(
     }
     layers = [
         base.mark_rect(color=_UNMEASURED, **tile).add_params(pick),
-        measured.mark_rect(**tile).encode(_gap_color(arms, metric)),
+        measured.mark_rect(**tile).encode(_gap_color(study)),
         _marks(base, set(cells["verdict"])),
         base.mark_text(dy=4, fontSize=_by_room(14, 11), fontWeight="bold", **words).encode(
             text="gap:N"
@@ -81,12 +82,13 @@ def _by_room(wide: int, narrow: int) -> alt.ExprRef:
     return alt.ExprRef(f"bandwidth('x') > 50 ? {wide} : {narrow}")
 
 
-def _gap_color(arms: Sequence[str], metric: str) -> alt.Color:
+def _gap_color(study: StudySpec) -> alt.Color:
     """Each side takes a tint of the color of the arm that leads there."""
-    first, second = [_tint(style.color) for style in arm_styles(arms).values()] or ["#ffffff"] * 2
+    arms, styles = study.contrasts[0] if study.contrasts else (), arm_styles(study.arms)
+    first, second = [_tint(styles[arm].color) for arm in arms] or ["#ffffff"] * 2
     scale = alt.Scale(domain=[-1, 0, 1], range=[second, "#ffffff", first], interpolate="rgb")
     legend = alt.Legend(
-        title=f"{METRIC_TITLES[metric]}, {minus(arms)}",
+        title=f"{METRIC_TITLES[study.share]}, {minus(arms)}",
         orient="bottom",
         values=[-1, 0, 1],
         format="+d",

@@ -116,7 +116,7 @@ def map_figure(sweep: Sweep, reading: str, foil: str, chosen: str = "") -> Figur
         caption += "Its study declares no contrast of two arms, so there is no gap to show."
     source = {"sweep": sweep.name, "reading": reading, "split": base.primary.split, "foil": foil}
     table = pd.DataFrame(numbers).assign(**source, metric=base.share, arms=minus(arms))
-    chart = verdict_map(pd.DataFrame(drawn), sweep.spec.axes, arms, base.share, chosen)
+    chart = verdict_map(pd.DataFrame(drawn), sweep.spec.axes, base, chosen)
     return Figure(chart, table, f"map-{reading}-{foil}", caption)
 
 

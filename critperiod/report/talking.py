@@ -117,8 +117,16 @@ def _with_interval(mean: float, low: float, high: float) -> str:
     return percent(mean) + interval
 
 
+def varies_examples(sweep: Sweep) -> bool:
+    """Whether it is a finished sweep of talking models over the size of a biased stream."""
+    base, (axis, *others) = sweep.spec.study, sweep.spec.axes
+    sized = {f"streams.{name}.examples" for name, stream in base.streams.items() if stream.bias}
+    ready = len(axis.values) > 1 and all(cell.state == "finished" for cell in sweep.cells)
+    return base.talks and axis.field in sized and all(axis.values) and ready and not others
+
+
 def sweep_headline(sweep: Sweep) -> Headline:
-    """For a sweep over the number of examples: what the most bring, against the fewest."""
+    """For such a sweep: what the most bring, against the fewest."""
     base, field, rows = sweep.spec.study, sweep.spec.fields[0], _last_accuracy(sweep)
     fewest, most = rows[field].min(), rows[field].max()
     changes, gains = [], []
@@ -145,12 +153,14 @@ def _last_accuracy(sweep: Sweep) -> pd.DataFrame:
     return last[(last["split"] == primary.split) & (last["foil"] == primary.foil)]
 
 
-def sweep_figure(sweep: Sweep) -> Figure:
-    """Each arm's last accuracy along the sweep's first axis."""
+def sweep_figure(sweep: Sweep, like: Study) -> Figure:
+    """Each arm's last accuracy by the number of examples, styled as in the study `like`."""
     base, axis, primary = sweep.spec.study, sweep.spec.axes[0], sweep.spec.study.primary
     curves = bands(_last_accuracy(sweep), ["arm", axis.field])
     title = f"Right {SAID[base.task]}"
-    chart = sweep_curves(base, curves.rename(columns={axis.field: "at"}), "examples", title)
+    chart = sweep_curves(
+        like.spec.arms, curves.rename(columns={axis.field: "at"}), "examples", title
+    )
     caption = (
         f"Sweep {sweep.name}, seeds {base.seeds}, step {base.steps}, {primary.split} groups with "
         f"{primary.foil} foils. {BANDS}"

@@ -6,7 +6,7 @@ import streamlit as st
 
 from critperiod.charts.export import chart_spec
 from critperiod.charts.heatmaps import PICK
-from critperiod.report import sweeps
+from critperiod.report import sweeps, talking
 from critperiod.report.figures import trajectory_figure
 from critperiod.report.headlines import headline
 from critperiod.report.markdown import escape_markup
@@ -51,6 +51,8 @@ def show_sweep(sweep: Sweep) -> None:
             "This sweep as Markdown", report, "report.md", icon=":material/download:"
         )
 
+    if talking.varies_examples(sweep):
+        lead_with(cached(talking.sweep_headline, sweep))
     say(
         f"Each cell is a whole study. {escape_markup(cached(sweeps.overview, sweep))} "
         "**Click a cell** to see its curves."

@@ -80,7 +80,7 @@ def sweep_sections(sweep: Sweep) -> Iterator[str]:
     base = sweep.spec.study
     yield f"## `{sweep.name}`"
     yield f"A [sweep](sweeps.md) of {base.title}, on seeds {base.seeds}. {sweeps.overview(sweep)}"
-    if base.talks:
+    if talking.varies_examples(sweep):
         yield str(talking.sweep_headline(sweep))
     yield from (sweeps.cell_problems(sweep), sweeps.table_note(sweep))
     for foil in base.evaluation.foils:

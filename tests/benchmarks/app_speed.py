@@ -152,12 +152,16 @@ async def _visit(address, number, record):
         record["errors"] += visitor.errors
 
 
-def crowd(home):
+def half_crowd(home):
+    return crowd(home, VISITORS // 2)
+
+
+def crowd(home, visitors=VISITORS):
     record, memory = {"arrivals": [], "times": [], "answers": [], "errors": 0}, []
 
     async def everyone(server):
         address = server.url.replace("http", "ws") + "/_stcore/stream"
-        visits = asyncio.gather(*(_visit(address, n, record) for n in range(VISITORS)))
+        visits = asyncio.gather(*(_visit(address, n, record) for n in range(visitors)))
         while not visits.done():
             memory.append(psutil.Process(server.pid).memory_info().rss)
             await asyncio.sleep(0.2)
@@ -197,6 +201,13 @@ def classroom(home):
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ["start", "release", "timeline", "crowd", "classroom"]:
+    for name in sys.argv[1:] or [
+        "start",
+        "release",
+        "timeline",
+        "half_crowd",
+        "crowd",
+        "classroom",
+    ]:
         with tempfile.TemporaryDirectory() as folder:
             print(name, json.dumps(globals()[name](folder), indent=2), flush=True)

@@ -56,7 +56,7 @@ def show_talking(study: Study) -> None:
         st.subheader("Is more biased data a cure?", anchor=False)
         sweep = load_sweep("confounded-examples")
         lead_with(cached(talking.sweep_headline, sweep))
-        show_figure(*cached(talking.sweep_figure, sweep))
+        show_figure(*cached(talking.sweep_figure, sweep, study))
 
 
 def _costs(study: Study) -> str:
