@@ -98,7 +98,7 @@ def probe(
     """Print what each layer of a checkpoint sees, knows and uses, beside two baselines."""
     from critperiod.analysis.inside import probe_values, with_baselines
     from critperiod.probe.every_seed import probe_seeds
-    from critperiod.report.inside import PROBE_NOTE, probe_rows, probe_summary
+    from critperiod.report.inside import PROBE_NOTE, probe_rows, probe_summary, refit_caveat
     from critperiod.report.markdown import table
     from critperiod.report.provenance import provenance
     from critperiod.store.catalog import open_study
@@ -118,4 +118,4 @@ def probe(
     rows = probe_rows(with_baselines(values, values[values["step"] == step]), "layer")
     about = {"arm": arm, "split": chosen.split, "foil": chosen.foil}
     source = provenance(opened, probes["seed"].unique(), step, **about)
-    print_text(f"{source}\n\n{table(rows)}\n\n{PROBE_NOTE}")
+    print_text(f"{source}\n\n{table(rows)}\n\n{PROBE_NOTE}{refit_caveat(opened)}")

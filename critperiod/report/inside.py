@@ -34,6 +34,14 @@ _KINDS = {
 }
 
 
+def refit_caveat(study: Study) -> str:
+    """A sentence to append, for the one task that a linear read-out cannot do."""
+    return (study.spec.task == "answer") * (
+        " For an answerer the refit says little: a linear map cannot compare its answers with the "
+        "caption's words."
+    )
+
+
 def describe_shortfall(probes: pd.DataFrame, arms: tuple[str, str], step: int) -> str:
     """Empty where neither arm is clearly behind."""
     if not (found := shortfall(probes, arms, step)):

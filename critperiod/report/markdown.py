@@ -20,6 +20,7 @@ from critperiod.report.inside import (
     probe_findings,
     probe_means,
     probe_rows,
+    refit_caveat,
 )
 from critperiod.report.paper import LIMITS, PUBLISHED_NOTE, is_papers_design
 from critperiod.report.provenance import BANDS, describe_flags, describe_proof, provenance
@@ -160,7 +161,7 @@ def _parts(study: Study, figure: Callable[[str], str]) -> Iterator[str]:
     if timed_from(spec):
         yield from ("## Recovery", recovery_text(study))
     if not study.probes.empty:
-        yield from ("## Inside the models", PROBE_NOTE, inside_text(study))
+        yield from ("## Inside the models", PROBE_NOTE + refit_caveat(study), inside_text(study))
         yield from map(figure, ("probes", "likeness", "colors"))
     for index, result in enumerate(study.causal_results):
         yield f"## Causal test: {causal_title(result)}"

@@ -124,6 +124,8 @@ def test_every_page_opens_a_study_that_talks(study, monkeypatch):
         app = run_page(name, **{"study": "tiny"} | query)
         assert [each.value for each in app.error] == []
         assert any("Study tiny" in each.value for each in app.caption), name
+        warned = any("refit says little" in each.value for each in app.markdown)
+        assert warned == ((name, study.spec.task) == ("inside", "answer"))
 
 
 def test_an_update_is_timed_for_each_arm_on_request():

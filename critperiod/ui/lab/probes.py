@@ -8,7 +8,7 @@ import streamlit as st
 from critperiod.analysis.inside import last_layer, probe_values, with_baselines
 from critperiod.report.comparison import Comparison, Headline
 from critperiod.report.figures import Figure
-from critperiod.report.inside import PROBE_NOTE, describe_shortfall, probe_rows
+from critperiod.report.inside import PROBE_NOTE, describe_shortfall, probe_rows, refit_caveat
 from critperiod.report.inside_figures import color_figure, probe_figure
 from critperiod.report.inside_headlines import probe_headline
 from critperiod.report.markdown import table as markdown_table
@@ -60,7 +60,7 @@ def show_probes(study: Study) -> None:
     say(
         "A model **sees** what a probe can read from a layer. It **knows** what a refitted "
         "read-out of that layer can tell: true captions from foils. It **uses** what its own "
-        "read-out makes of the layer."
+        f"read-out makes of the layer.{refit_caveat(study)}"
     )
     with intervals():
         if len(arms) == 2:
