@@ -6,6 +6,7 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
+from critperiod.analysis.scores import CHANCE
 from critperiod.charts.marker import markers
 from critperiod.charts.style import ACCENT, INK, MUTED, zero_line
 from critperiod.charts.trajectories import reading_names, trajectory_chart
@@ -13,7 +14,7 @@ from critperiod.spec.study import StudySpec
 
 TYPE = 17
 PASSED = "Puzzles passed"
-GUESSING = 0.25  # two pictures, and a coin for each
+GUESSING = CHANCE["text"]
 
 _SHARES = alt.Scale(domain=[0, 1], clamp=True)
 

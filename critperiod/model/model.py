@@ -63,6 +63,8 @@ class Model:
 
     def by_word(self, traced: Tensor) -> Tensor:
         """From (..., position, caption, image) to one position for each word of the caption."""
+        if traced.shape[-3] == len(self.tokens):  # it has no others, so nothing is copied
+            return traced
         return torch.stack([traced.select(-3, place) for place in self.task.position_of], -3)
 
     def _head(self, states: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from critperiod.model.inputs import for_each_run, stack_inputs
 from critperiod.model.model import Model
 from critperiod.model.tasks import SILENT, implied_questions
 from critperiod.model.transformer import Inputs
-from critperiod.probe.scoring import pass_size
+from critperiod.probe.scoring import in_passes
 from critperiod.probe.talking import generate, respond
 from critperiod.spec.study import World
 from critperiod.spec.vocabulary import ANSWERS, CAPTION_LENGTH, COLORS, RELATIONS, SHAPES
@@ -36,8 +36,8 @@ def speak(model: Model, sets: Sequence[Groups]) -> list[np.ndarray]:
     parts = [(*render_tiles(each.a, each.view), each.descriptions[:, None]) for each in sets]
     joined = [np.concatenate(arrays) for arrays in zip(*parts, strict=True)]
     inputs = stack_inputs([joined], model.weights.device)
-    passes = zip(*(tensor.split(pass_size(model), 1) for tensor in inputs), strict=True)
-    spoken = [_say(model, for_each_run(Inputs(*part), len(model.weights))) for part in passes]
+    passes = in_passes(model, inputs)
+    spoken = [_say(model, for_each_run(part, len(model.weights))) for part in passes]
     return [torch.cat(part, 1).cpu().numpy() for part in zip(*spoken, strict=True)]
 
 

@@ -8,8 +8,7 @@ import torch
 from critperiod.model.inputs import group_inputs
 from critperiod.model.model import Model
 from critperiod.model.sites import Trace
-from critperiod.model.transformer import Inputs
-from critperiod.probe.scoring import pass_size
+from critperiod.probe.scoring import in_passes
 from critperiod.spec.model import Site
 from critperiod.world.groups import Groups
 
@@ -25,9 +24,9 @@ class Residuals(NamedTuple):
 def read_residuals(model: Model, groups: Groups) -> Residuals:
     inputs = group_inputs(groups, model.weights.device)
     features, scores = [], []
-    for part in zip(*(tensor.split(pass_size(model), 1) for tensor in inputs), strict=True):
+    for part in in_passes(model, inputs):
         trace = Trace(watch=["residual"])
-        model.scores(some := Inputs(*part), trace=trace)
+        model.scores(part, trace=trace)
         streams = trace.outputs["residual"]
         by_layer = [
             [model.by_word(streams[Site(n, branch)][0]) for branch in model.branches]
@@ -36,7 +35,7 @@ def read_residuals(model: Model, groups: Groups) -> Residuals:
         joined = torch.stack([torch.cat(branches).flatten(0, 2) for branches in by_layer])
         features.append(joined.permute(0, 3, 2, 1).flatten(1, 2))
         scores.append(
-            torch.cat([model.scores_after(layer, some, streams) for layer in model.layers])
+            torch.cat([model.scores_after(layer, part, streams) for layer in model.layers])
         )
     by_group = torch.cat(scores, 1).reshape(len(model.layers), -1, 2, 2)
     return Residuals(torch.cat(features, 1).cpu().numpy(), by_group.cpu().numpy())

@@ -1,6 +1,6 @@
 """Scoring groups with a model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import torch
@@ -22,12 +22,17 @@ def pass_size(model: Model) -> int:
     return max(2, images // len(model.weights) // TASKS[model.spec.task].prompts)
 
 
+def in_passes(model: Model, inputs: Inputs) -> Iterator[Inputs]:
+    """The images of `inputs`, as many at a time as one forward pass takes."""
+    parts = (tensor.split(pass_size(model), 1) for tensor in inputs)
+    return (Inputs(*part) for part in zip(*parts, strict=True))
+
+
 @torch.inference_mode()
 def score_inputs(model: Model, inputs: Inputs) -> torch.Tensor:
     """One run's inputs, scored by every run as (runs, images, captions), in bounded passes."""
-    passes = zip(*(tensor.split(pass_size(model), 1) for tensor in inputs), strict=True)
-    runs = len(model.weights)
-    return torch.cat([model.scores(for_each_run(Inputs(*part), runs)) for part in passes], 1)
+    passes, runs = in_passes(model, inputs), len(model.weights)
+    return torch.cat([model.scores(for_each_run(part, runs)) for part in passes], 1)
 
 
 def score_sets(
