@@ -42,13 +42,13 @@ if TYPE_CHECKING:
     from critperiod.analysis.paired import estimate as estimate
     from critperiod.analysis.scores import group_metrics as group_metrics
     from critperiod.errors import CritperiodError as CritperiodError
+    from critperiod.findings.power import power as power
+    from critperiod.findings.summary import summarize as summarize
     from critperiod.notebook.figures import plot as plot
     from critperiod.notebook.groups import compose as compose
     from critperiod.notebook.groups import plot_group as plot_group
     from critperiod.probe.every_seed import intervene as intervene
     from critperiod.probe.lab import Lab as Lab
-    from critperiod.report.power import power as power
-    from critperiod.report.summary import summarize as summarize
     from critperiod.spec.edit import Donor as Donor
     from critperiod.spec.edit import Edit as Edit
     from critperiod.spec.files import load_spec as load_spec

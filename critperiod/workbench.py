@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from critperiod.errors import CritperiodError, about
 from critperiod.foils.pair_files import PairFile, read_pairs
 from critperiod.foils.score_files import read_scores, set_names
-from critperiod.foils.tables.reading import read_bytes
-from critperiod.foils.tables.table import Choices
 from critperiod.pretrained.sources import Progress, fetch
 from critperiod.store.atomic import write_atomically
+from critperiod.tables.reading import read_bytes
+from critperiod.tables.table import Choices
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -88,10 +88,10 @@ def score(
     scored, columns = (None, pairs.columns) if pairs else read_scores(*_content(file), choices)
 
     from critperiod.foils.pair_scores import Result, describe_elsewhere
+    from critperiod.foils.score_report import comparison_summary, scores_summary
     from critperiod.foils.score_summary import compare
-    from critperiod.report.columns import columns_summary
-    from critperiod.report.scores import comparison_summary, scores_summary
-    from critperiod.report.spreadsheet import to_csv
+    from critperiod.tables.columns import columns_summary
+    from critperiod.tables.spreadsheet import to_csv
 
     rival = None if against is None or rival_model else _rival_scores(against, choices, bool(model))
     summary, pictured = columns_summary(columns), None
@@ -150,8 +150,8 @@ def audit_file(
     read = read_pairs(*_content(file), choices)
 
     from critperiod.foils.pair_audit import audit_pairs, texts_of
+    from critperiod.foils.pair_report import audit_summary
     from critperiod.pretrained.scoring import likelihoods
-    from critperiod.report.pairs import audit_summary
 
     more: dict[str, Any] = {}
     judged = None
@@ -167,16 +167,16 @@ def audit_file(
 
 def rows_csv(found: "PairAudit") -> str:
     """A line for each pair, so a line break in a text becomes a space."""
-    from critperiod.report.spreadsheet import to_csv
+    from critperiod.tables.spreadsheet import to_csv
 
     return to_csv(found.table.replace(r"\r\n|[\r\n]", " ", regex=True))
 
 
 def _save_balanced(read: PairFile, found: "PairAudit", path: Path) -> dict[str, Any]:
     from critperiod.foils.pair_exports import pairs_json, pairs_table
+    from critperiod.foils.pair_report import describe_subset, subset_summary
     from critperiod.foils.subsets import balanced_subset
-    from critperiod.report.pairs import describe_subset, subset_summary
-    from critperiod.report.spreadsheet import to_csv
+    from critperiod.tables.spreadsheet import to_csv
 
     subset = balanced_subset(found)
     if not subset.indices:

@@ -6,10 +6,10 @@ from critperiod.charts.groups import group_picture
 from critperiod.charts.picture import Panels, titled
 from critperiod.charts.scenes import scene_picture
 from critperiod.charts.style import arm_styles
+from critperiod.findings.provenance import sourced
 from critperiod.foils.composing import compose_group, describe, make_foil, novelties
+from critperiod.foils.family_report import judge_group
 from critperiod.foils.score_files import Scored
-from critperiod.report.figures import sourced
-from critperiod.report.foils import judge_group
 from critperiod.ui import url
 from critperiod.ui.figures import offer_files, show_picture
 from critperiod.ui.foils import composer

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from critperiod.report.paper import LIMITS
+from critperiod.findings.paper import LIMITS
 from critperiod.ui import evidence, url
 from critperiod.ui.page import heading
 from critperiod.ui.sweeps import pick_sweep, show_sweep

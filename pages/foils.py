@@ -3,13 +3,13 @@
 import pandas as pd
 import streamlit as st
 
+from critperiod.foils import pair_report as report
 from critperiod.foils.examples import example_file, example_images
 from critperiod.foils.marks import Marks
 from critperiod.foils.pair_audit import audit_pairs, texts_of
 from critperiod.foils.pair_files import read_pairs
 from critperiod.foils.pair_scores import join_images
 from critperiod.pretrained.scoring import likelihoods
-from critperiod.report import pairs as report
 from critperiod.ui.figures import offer_files, show_figure
 from critperiod.ui.foils import own_pairs
 from critperiod.ui.foils.charts import rules_chart

@@ -11,8 +11,7 @@ from critperiod.charts.groups import group_picture
 from critperiod.charts.names import METRIC_TITLES, arm_label
 from critperiod.charts.picture import Panels, titled
 from critperiod.charts.style import arm_styles
-from critperiod.report.figures import sourced
-from critperiod.report.provenance import provenance
+from critperiod.findings.provenance import provenance, sourced
 from critperiod.store.study import Checkpoint
 from critperiod.ui import url
 from critperiod.ui.figures import show_figure

@@ -2,13 +2,13 @@
 
 import streamlit as st
 
-from critperiod.report.bars import rescue_figure, transplant_bars
-from critperiod.report.causal import ALIGNED_NOTE, causal_headline, causal_text, causal_title
-from critperiod.report.figures import causal_figure
-from critperiod.report.inside import describe_transplants
-from critperiod.report.inside_figures import transplant_figure
-from critperiod.report.inside_headlines import transplant_headline
-from critperiod.report.markdown import causal_table
+from critperiod.findings.bars import rescue_figure, transplant_bars
+from critperiod.findings.causal import ALIGNED_NOTE, causal_headline, causal_text, causal_title
+from critperiod.findings.figures import causal_figure
+from critperiod.findings.inside import describe_transplants
+from critperiod.findings.inside_figures import transplant_figure
+from critperiod.findings.inside_headlines import transplant_headline
+from critperiod.findings.markdown import causal_table
 from critperiod.ui import url
 from critperiod.ui.figures import show_figure
 from critperiod.ui.finding import intervals, lead_with

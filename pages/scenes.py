@@ -8,8 +8,7 @@ from critperiod.charts.heatmaps import contents_chart
 from critperiod.charts.picture import Panels
 from critperiod.charts.scenes import example_card
 from critperiod.curriculum import BatchId, batch
-from critperiod.report.figures import sourced
-from critperiod.report.provenance import describe_stream
+from critperiod.findings.provenance import describe_stream, sourced
 from critperiod.ui import url
 from critperiod.ui.figures import show_figure
 from critperiod.ui.loading import cached

@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from critperiod.report.comparison import Comparison
-from critperiod.report.figures import gap_figure, trajectory_figure
-from critperiod.report.gaps import gap_table
-from critperiod.report.headlines import course_headline, headline
+from critperiod.findings.comparison import Comparison
+from critperiod.findings.figures import gap_figure, trajectory_figure
+from critperiod.findings.gaps import gap_table
+from critperiod.findings.headlines import course_headline, headline
 from critperiod.store.catalog import study_folders
 from critperiod.ui import url
 from critperiod.ui.figures import offer_files, show_drawing, show_figure

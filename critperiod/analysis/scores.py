@@ -18,6 +18,7 @@ CHANCE: dict[Metric, float] = {
     "image": 1 / 4,
     "group": 1 / 6,
     "one_sided": 1 / 2,
+    "group_match": 1 / 2,
 }
 
 
@@ -29,7 +30,8 @@ def group_metrics(scores: ArrayLike) -> dict[Metric, Floats]:
     (aa, ab), (ba, bb) = np.moveaxis(table, (-2, -1), (0, 1))
     text = (aa > ab) & (bb > ba)  # each image prefers its own caption
     image = (aa > ba) & (bb > ab)  # each caption prefers its own image
-    values = (((aa - ab) + (bb - ba)) / 2, text, image, text & image, aa > ab)
+    margin = ((aa - ab) + (bb - ba)) / 2
+    values = (margin, text, image, text & image, aa > ab, margin > 0)
     return {m: np.where(finite, value, np.nan) for m, value in zip(METRICS, values, strict=True)}
 
 

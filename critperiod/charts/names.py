@@ -8,6 +8,7 @@ METRIC_TITLES = {
     "image": "Image score",
     "group": "Group score",
     "one_sided": "One-sided accuracy",
+    "group_match": "Group match",
     "exact": "Exact score",
 }
 SHARES = {"text": "text score", "exact": "exact score"}  # within a sentence

@@ -71,8 +71,8 @@ def audit(
     choices = as_choices(caption or (), foil or (), image, "", id, answer, where, by, header)
     with progress_shown() as show:
         summary, found = audit_file(file, choices, language_model, balanced, device, show)
-    from critperiod.report.columns import describe_columns
-    from critperiod.report.pairs import audit_text
+    from critperiod.foils.pair_report import audit_text
+    from critperiod.tables.columns import describe_columns
 
     if as_json:
         print_json(summary)
@@ -136,7 +136,7 @@ def score(
             device=device,
             on_progress=show,
         )
-    from critperiod.report.scores import scores_text
+    from critperiod.foils.score_report import scores_text
 
     if as_json:
         print_json(summary)

@@ -97,10 +97,10 @@ def probe(
 ) -> None:
     """Print what each layer of a checkpoint sees, knows and uses, beside two baselines."""
     from critperiod.analysis.inside import probe_values, with_baselines
+    from critperiod.findings.inside import PROBE_NOTE, probe_rows, probe_summary, refit_caveat
+    from critperiod.findings.markdown import table
+    from critperiod.findings.provenance import provenance
     from critperiod.probe.every_seed import probe_seeds
-    from critperiod.report.inside import PROBE_NOTE, probe_rows, probe_summary, refit_caveat
-    from critperiod.report.markdown import table
-    from critperiod.report.provenance import provenance
     from critperiod.store.catalog import open_study
 
     opened = open_study(study)

@@ -76,8 +76,8 @@ def export(
     ] = False,
 ) -> None:
     """Print a study's metrics as CSV. A sweep's have a column for each axis."""
-    from critperiod.report.spreadsheet import to_csv
     from critperiod.store.catalog import find_sweep, open_study, open_sweep
+    from critperiod.tables.spreadsheet import to_csv
 
     opened = open_sweep(study) if find_sweep(study) else open_study(study)
     table = opened.layers if layers else opened.metrics
@@ -100,15 +100,15 @@ def report(
         return
     opened = open_study(study)
     if out:
-        from critperiod.report.folder import write_report
+        from critperiod.findings.folder import write_report
 
         note(f"Wrote {write_report(opened, out)}")
     if as_json:
-        from critperiod.report.summary import summarize
+        from critperiod.findings.summary import summarize
 
         print_json(summarize(opened))
     elif not out:
-        from critperiod.report.markdown import markdown
+        from critperiod.findings.markdown import markdown
 
         print_text(markdown(opened))
 

@@ -53,7 +53,7 @@ def sweep(
     ] = False,
 ) -> None:
     """Train a study for each value of one or two fields. The same command again resumes."""
-    from critperiod.report.sweeps import overview
+    from critperiod.findings.sweeps import overview
     from critperiod.spec.values import parse_setting
     from critperiod.training.sweep_plan import describe_plan, find_workforce
     from critperiod.training.sweeps import resolve_sweep, train_sweep
@@ -91,7 +91,7 @@ def _by_field(option: str, given: list[str] | None) -> list[tuple[str, str]]:
 
 def report(source: str, out: Path | None, as_json: bool) -> None:
     """`critperiod report`, given a sweep."""
-    from critperiod.report.sweeps import summarize_sweep, sweep_markdown, write_sweep_report
+    from critperiod.findings.sweeps import summarize_sweep, sweep_markdown, write_sweep_report
     from critperiod.store.catalog import open_sweep
 
     opened = open_sweep(source)
@@ -110,7 +110,7 @@ def power(
     as_json: JsonOption = False,
 ) -> None:
     """Estimate how often more or fewer seed pairs would give a study's verdict."""
-    from critperiod.report import power as resampling
+    from critperiod.findings import power as resampling
     from critperiod.spec.numbers import parse_numbers
 
     found = resampling.power(study, parse_numbers(pairs, "pairs"))

@@ -74,8 +74,8 @@ def fork(
     compile: CompileOption = "auto",
 ) -> None:
     """Train on from a checkpoint: a treated arm beside an untreated twin, or all arms as before."""
-    from critperiod.report.markdown import recovery_text
-    from critperiod.report.treatments import describe_parent
+    from critperiod.findings.markdown import recovery_text
+    from critperiod.findings.treatments import describe_parent
     from critperiod.training import forks
 
     given: dict[str, object] = {
@@ -107,7 +107,7 @@ def _items(text: str) -> list[str]:
 
 
 def _train(train: "Callable[..., Study]", *arguments: object, **options: object) -> "Study":
-    from critperiod.report.provenance import describe_flags
+    from critperiod.findings.provenance import describe_flags
 
     with training_bar() as bar:
         result = train(*arguments, **options, on_progress=bar.show, on_note=bar.tell)

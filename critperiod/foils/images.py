@@ -16,8 +16,8 @@ from PIL import Image
 
 from critperiod.errors import CritperiodError
 from critperiod.foils.pixels import decode, thumbnail
-from critperiod.foils.tables.table import quote
 from critperiod.store.access import attempt_to
+from critperiod.tables.table import quote
 
 SUFFIXES = ("png", "jpg", "jpeg", "webp")
 MAX_MEGABYTES = 20

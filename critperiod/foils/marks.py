@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from critperiod.errors import CritperiodError
 from critperiod.foils.pair_files import Pair, read_pairs
-from critperiod.foils.tables.table import quote
+from critperiod.tables.table import quote
 
 _REJECT = "reject"
 

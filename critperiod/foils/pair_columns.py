@@ -6,7 +6,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from critperiod.errors import CritperiodError
-from critperiod.foils.tables.table import Choices, Layout, Table, UnclearColumns, tidy
+from critperiod.tables.table import Choices, Layout, Table, UnclearColumns, tidy
 
 PAIRS = Layout(
     {

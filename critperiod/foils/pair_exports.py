@@ -8,7 +8,7 @@ import pandas as pd
 
 from critperiod.foils.pair_columns import PAIRS
 from critperiod.foils.pair_files import Pair, PairFile
-from critperiod.foils.tables.table import Record, is_among
+from critperiod.tables.table import Record, is_among
 
 _ANNOTATIONS = ("where", "by")  # roles whose columns are no part of a pair
 

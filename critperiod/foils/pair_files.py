@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from critperiod.errors import CritperiodError, about
 from critperiod.foils.pair_columns import PAIRS, PairColumns, number_of, pair_columns
-from critperiod.foils.tables.reading import read_table
-from critperiod.foils.tables.selecting import select
-from critperiod.foils.tables.table import Choices, Columns, Table, as_text, label, quote
+from critperiod.tables.reading import read_table
+from critperiod.tables.selecting import select
+from critperiod.tables.table import Choices, Columns, Table, as_text, label, quote
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -12,7 +12,7 @@ from critperiod.foils.pair_files import Pair, PairFile
 from critperiod.foils.score_files import Scored, named_scores, set_names
 from critperiod.foils.score_summary import narrowest_lead
 from critperiod.foils.sets import key_of
-from critperiod.foils.tables.table import quote
+from critperiod.tables.table import quote
 
 
 class Pictured(NamedTuple):

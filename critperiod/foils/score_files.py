@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 
 from critperiod.errors import CritperiodError, about
 from critperiod.foils.sets import is_set_name, key_of, split_key
-from critperiod.foils.tables.numbers import read_numbers
-from critperiod.foils.tables.reading import read_table
-from critperiod.foils.tables.selecting import select
-from critperiod.foils.tables.table import (
+from critperiod.foils.words import words_of
+from critperiod.tables.numbers import read_numbers
+from critperiod.tables.reading import read_table
+from critperiod.tables.selecting import select
+from critperiod.tables.table import (
     Choices,
     Columns,
     Layout,
@@ -22,7 +23,6 @@ from critperiod.foils.tables.table import (
     as_text,
     quote,
 )
-from critperiod.foils.words import words_of
 
 if TYPE_CHECKING:
     from pandas import DataFrame

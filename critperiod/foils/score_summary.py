@@ -12,9 +12,9 @@ from critperiod.analysis.scores import CHANCE, Floats, group_metrics
 from critperiod.errors import CritperiodError
 from critperiod.foils.accuracy import accuracy
 from critperiod.foils.score_files import Scored
-from critperiod.foils.tables.selecting import parts
-from critperiod.foils.tables.table import quote
 from critperiod.spec.task import Metric
+from critperiod.tables.selecting import parts
+from critperiod.tables.table import quote
 
 
 class Comparison(NamedTuple):

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from critperiod.errors import CritperiodError
+from critperiod.findings.figures import Figure, contrast_figure, gap_figure, trajectory_figure
+from critperiod.findings.inside_figures import stored_probe_figure
 from critperiod.notebook.plots import Plot
-from critperiod.report.figures import Figure, contrast_figure, gap_figure, trajectory_figure
-from critperiod.report.inside_figures import stored_probe_figure
 from critperiod.store.catalog import open_study
 from critperiod.store.study import Study
 

@@ -12,11 +12,11 @@ from critperiod.charts.picture import Panels, titled
 from critperiod.charts.style import arm_styles
 from critperiod.errors import CritperiodError, about
 from critperiod.foils.composing import compose_group
+from critperiod.foils.family_report import judge_group
 from critperiod.foils.score_files import Scored
 from critperiod.foils.shortcuts import shortcuts_passing
 from critperiod.foils.wording import read_caption
 from critperiod.notebook.plots import Plot
-from critperiod.report.foils import judge_group
 from critperiod.spec.edit import Edit
 from critperiod.spec.vocabulary import RELATIONS
 from critperiod.world.captions import Caption

@@ -6,7 +6,7 @@ from critperiod.spec.vocabulary import ANSWERS, CAPTION_INPUTS, QUESTION_INPUTS,
 
 Task = Literal["match", "caption", "answer"]
 
-Metric = Literal["margin", "text", "image", "group", "one_sided"]
+Metric = Literal["margin", "text", "image", "group", "one_sided", "group_match"]
 METRICS: tuple[Metric, ...] = get_args(Metric)  # of a 2 × 2 group, so every task has them
 
 # Shares of what a talking model says: wholly right; wrong about an object; and wrong about it in

@@ -3,20 +3,20 @@
 import streamlit as st
 
 from critperiod.analysis.recovery import timed_from
-from critperiod.report import figures
-from critperiod.report.bars import headline_figure
-from critperiod.report.comparison import Headline, plain_metric
-from critperiod.report.findings import agreement, findings
-from critperiod.report.gaps import primary_text
-from critperiod.report.headlines import headline
-from critperiod.report.markdown import (
+from critperiod.findings import figures
+from critperiod.findings.bars import headline_figure
+from critperiod.findings.comparison import Headline, plain_metric
+from critperiod.findings.findings import agreement, findings
+from critperiod.findings.gaps import primary_text
+from critperiod.findings.headlines import headline
+from critperiod.findings.markdown import (
     FISHER_NOTE,
     markdown,
     means_table,
     records_text,
     recovery_text,
 )
-from critperiod.report.verdicts import verdict_text
+from critperiod.findings.verdicts import verdict_text
 from critperiod.store.study import Study
 from critperiod.ui import url
 from critperiod.ui.figures import offer_files, show_figure

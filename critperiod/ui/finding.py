@@ -3,7 +3,7 @@
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from critperiod.report.comparison import Headline
+from critperiod.findings.comparison import Headline
 from critperiod.ui.terms import marked
 
 

@@ -7,8 +7,8 @@ import streamlit as st
 
 from critperiod.charts.names import METRIC_TITLES, arm_label, minus
 from critperiod.errors import CritperiodError
-from critperiod.report.provenance import describe_flags
-from critperiod.report.treatments import describe_parent
+from critperiod.findings.provenance import describe_flags
+from critperiod.findings.treatments import describe_parent
 from critperiod.spec.contents import Family, Split
 from critperiod.spec.study import StudySpec
 from critperiod.store.study import Checkpoint, Study

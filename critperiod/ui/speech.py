@@ -9,8 +9,7 @@ import streamlit as st
 from critperiod.analysis.notation import percent
 from critperiod.charts.names import arm_label
 from critperiod.charts.speech import looking_words
-from critperiod.report.figures import sourced
-from critperiod.report.provenance import provenance
+from critperiod.findings.provenance import provenance, sourced
 from critperiod.spec.vocabulary import RELATIONS
 from critperiod.store.study import Checkpoint, Study
 from critperiod.ui import url

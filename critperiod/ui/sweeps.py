@@ -6,11 +6,11 @@ import streamlit as st
 
 from critperiod.charts.export import chart_spec
 from critperiod.charts.heatmaps import PICK
-from critperiod.report import sweeps, talking
-from critperiod.report.figures import trajectory_figure
-from critperiod.report.headlines import headline
-from critperiod.report.markdown import escape_markup
-from critperiod.report.verdicts import verdict_text
+from critperiod.findings import sweeps, talking
+from critperiod.findings.figures import trajectory_figure
+from critperiod.findings.headlines import headline
+from critperiod.findings.markdown import escape_markup
+from critperiod.findings.verdicts import verdict_text
 from critperiod.spec.values import format_value
 from critperiod.store.catalog import sweep_folders
 from critperiod.store.sweeps import Cell, Sweep

@@ -51,10 +51,10 @@ def _warm_up() -> None:
 def _draw_evidence() -> None:
     """The first chart loads Altair's schema, and this page is the likeliest second one."""
     from critperiod.charts.export import chart_spec
-    from critperiod.report.bars import headline_figure
-    from critperiod.report.figures import contrast_figure
-    from critperiod.report.headlines import headline
-    from critperiod.report.verdicts import verdict_text
+    from critperiod.findings.bars import headline_figure
+    from critperiod.findings.figures import contrast_figure
+    from critperiod.findings.headlines import headline
+    from critperiod.findings.verdicts import verdict_text
     from critperiod.ui.loading import cached, load_study
     from critperiod.ui.shelf import RUNS, shelf
 

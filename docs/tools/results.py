@@ -5,15 +5,15 @@ from pathlib import Path
 
 from critperiod import Study, open_study, open_sweep
 from critperiod.analysis.recovery import timed_from
-from critperiod.report import markdown as parts
-from critperiod.report import sweeps, talking
-from critperiod.report.causal import causal_text, causal_title
-from critperiod.report.findings import findings
-from critperiod.report.inside import describe_transplants
-from critperiod.report.paper import PUBLISHED_NOTE
-from critperiod.report.provenance import describe_flags, provenance
-from critperiod.report.summary import measures_bias
-from critperiod.report.verdicts import verdict_text
+from critperiod.findings import markdown as parts
+from critperiod.findings import sweeps, talking
+from critperiod.findings.causal import causal_text, causal_title
+from critperiod.findings.findings import findings
+from critperiod.findings.inside import describe_transplants
+from critperiod.findings.paper import PUBLISHED_NOTE
+from critperiod.findings.provenance import describe_flags, provenance
+from critperiod.findings.summary import measures_bias
+from critperiod.findings.verdicts import verdict_text
 from critperiod.store.sweeps import Sweep
 
 PAGE = Path(__file__).parents[1] / "results.md"

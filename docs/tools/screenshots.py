@@ -11,7 +11,7 @@ from playwright.sync_api import Page
 from critperiod import Lab
 from critperiod.charts.export import to_svg
 from critperiod.charts.groups import picks_picture
-from critperiod.report.provenance import provenance
+from critperiod.findings.provenance import provenance
 
 IMAGES = Path(__file__).parents[1] / "images"
 SHOTS = {

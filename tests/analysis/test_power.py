@@ -8,7 +8,7 @@ import pytest
 from critperiod import CritperiodError, open_study
 from critperiod.analysis.power import courses, pair_gaps, verdict_shares
 from critperiod.analysis.verdict import Course, course
-from critperiod.report.power import power
+from critperiod.findings.power import power
 
 
 @pytest.mark.parametrize("pairs", [6, 12, 20])

@@ -6,7 +6,7 @@ import pytest
 
 from critperiod import load_spec
 from critperiod.analysis.recovery import therapy_response, updates_to_recover
-from critperiod.report.treatments import reversibility
+from critperiod.findings.treatments import reversibility
 
 
 def test_updates_count_from_the_treatments_start_to_the_first_good_score():

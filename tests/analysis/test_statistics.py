@@ -13,7 +13,7 @@ from critperiod.analysis.contrasts import bands, gaps
 from critperiod.analysis.notation import percent, signed
 from critperiod.analysis.scores import mean_metrics
 from critperiod.analysis.verdict import Course
-from critperiod.report.verdicts import explain
+from critperiod.findings.verdicts import explain
 
 
 @pytest.mark.parametrize(

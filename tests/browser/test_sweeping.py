@@ -5,7 +5,7 @@ from browsing import menu_link, serve, settle, visit
 from playwright.sync_api import expect
 
 from critperiod.analysis.notation import signed
-from critperiod.report.sweeps import summarize_sweep
+from critperiod.findings.sweeps import summarize_sweep
 from critperiod.training.jobs import list_jobs, stop
 
 PATIENT = {"timeout": 180_000}

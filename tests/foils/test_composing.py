@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from critperiod.errors import CritperiodError
 from critperiod.foils.composing import CELLS, compose_group, describe, make_foil, novelties, partner
+from critperiod.foils.family_report import judge_group
 from critperiod.foils.wording import read_caption
-from critperiod.report.foils import judge_group
 from critperiod.spec.vocabulary import COLORS, RELATIONS, SHAPES
 from critperiod.world.captions import Caption, truth
 from critperiod.world.scenes import Thing

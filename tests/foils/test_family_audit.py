@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from critperiod.curriculum import BatchId, batch
 from critperiod.foils.families import FAMILIES, family_groups
 from critperiod.foils.family_audit import audit_family, audit_groups, audit_negatives
+from critperiod.foils.family_report import judge_family
 from critperiod.foils.shortcuts import holds
-from critperiod.report.foils import judge_family
 from critperiod.spec.study import World
 from critperiod.store.catalog import open_study
 from critperiod.world.captions import truth

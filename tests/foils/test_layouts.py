@@ -9,8 +9,8 @@ from critperiod import CritperiodError, audit
 from critperiod.foils.marks import Marks
 from critperiod.foils.pair_exports import pairs_json, pairs_table
 from critperiod.foils.pair_files import Pair, read_pairs
-from critperiod.foils.tables.table import Choices
-from critperiod.report.spreadsheet import to_csv
+from critperiod.tables.spreadsheet import to_csv
+from critperiod.tables.table import Choices
 
 VOTED = [
     {"caption": "a dog", "foil": "a big dog", "votes": {"yes": 3}, "kind": "add", "ok": True},

@@ -12,10 +12,10 @@ from critperiod.foils.accuracy import accuracy
 from critperiod.foils.frequency import Guesser
 from critperiod.foils.pair_audit import audit_pairs
 from critperiod.foils.pair_files import Pair
+from critperiod.foils.pair_report import judge_pairs
 from critperiod.foils.subsets import balanced_subset
 from critperiod.foils.words import marked, words_of
-from critperiod.report.pairs import judge_pairs
-from critperiod.report.spreadsheet import to_csv
+from critperiod.tables.spreadsheet import to_csv
 
 
 def pairs_of(*rows):

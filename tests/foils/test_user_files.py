@@ -13,8 +13,8 @@ from critperiod.foils.pair_columns import PAIRS
 from critperiod.foils.pair_exports import pairs_json
 from critperiod.foils.pair_files import Pair, read_pairs
 from critperiod.foils.score_files import read_scores
-from critperiod.foils.tables import reading
-from critperiod.foils.tables.table import Choices
+from critperiod.tables import reading
+from critperiod.tables.table import Choices
 
 CLEAN = [Pair("0", "A café, open. ", "A bar", "a.jpg"), Pair("1", "NA", "007", "b.jpg")]
 RECORDS = [{"image": pair.image, "caption": pair.caption, "foil": pair.foil} for pair in CLEAN]

@@ -11,6 +11,7 @@ import torch
 from tiny import tiny_spec
 
 from critperiod import CritperiodError, Donor, Edit, Lab, open_study, run, summarize
+from critperiod.findings.folder import write_report
 from critperiod.model.initial import initial_weights
 from critperiod.probe import checkpoints
 from critperiod.probe.blending import blend
@@ -18,7 +19,6 @@ from critperiod.probe.causal import choose_parts
 from critperiod.probe.checkpoints import load_stack
 from critperiod.probe.frames import run_frames
 from critperiod.probe.scoring import score_sets
-from critperiod.report.folder import write_report
 from critperiod.store.archive import import_study, pack_study
 from critperiod.store.records import Measurement
 from critperiod.store.study import Checkpoint

@@ -7,11 +7,11 @@ from tiny import tiny_spec
 
 from critperiod import CritperiodError, Donor, Edit, Lab, estimate, intervene, run
 from critperiod.analysis.mechanism import CausalAnalysis
+from critperiod.findings.causal import conclusions
 from critperiod.probe import causal, sources
 from critperiod.probe import lab as lab_module
 from critperiod.probe.blending import blend
 from critperiod.probe.effects import dose_curves, effect_cells
-from critperiod.report.causal import conclusions
 from critperiod.spec.edit import Source
 from critperiod.spec.study import CausalTest
 from critperiod.store.records import CausalResult, Measurement

@@ -9,8 +9,8 @@ from tiny import tiny_spec
 
 import critperiod as cp
 from critperiod.analysis.talking import arm_records
-from critperiod.report.folder import write_report
-from critperiod.report.headlines import headline
+from critperiod.findings.folder import write_report
+from critperiod.findings.headlines import headline
 
 CATT = {"width": 8, "layers": 2, "heads": 2, "mlp": 8, "catt": {"dictionary": 4}}
 

@@ -7,7 +7,7 @@ from headless import run_page, without_terms
 from workloads import small_spec
 
 from critperiod import CritperiodError, load_spec
-from critperiod.report.power import power, quote
+from critperiod.findings.power import power, quote
 from critperiod.spec.files import dump_spec
 from critperiod.store.writer import locked
 from critperiod.training import jobs

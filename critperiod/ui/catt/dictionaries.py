@@ -6,10 +6,9 @@ import pandas as pd
 import streamlit as st
 
 from critperiod.charts.catt import image_entries
+from critperiod.findings.provenance import provenance, sourced
 from critperiod.probe.dictionaries import nearest_patches, nearest_words
 from critperiod.probe.lab import Lab
-from critperiod.report.figures import sourced
-from critperiod.report.provenance import provenance
 from critperiod.ui.figures import offer_files, show_figure
 
 

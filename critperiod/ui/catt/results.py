@@ -7,11 +7,11 @@ from critperiod.analysis.contrasts import bias_table
 from critperiod.charts.arms import share_bars
 from critperiod.charts.names import arm_label
 from critperiod.charts.style import arm_styles
-from critperiod.report import talking
-from critperiod.report.figures import contrast_figure, sourced
-from critperiod.report.headlines import headline
-from critperiod.report.markdown import bias_text, records_text, table
-from critperiod.report.provenance import BANDS, provenance
+from critperiod.findings import talking
+from critperiod.findings.figures import contrast_figure
+from critperiod.findings.headlines import headline
+from critperiod.findings.markdown import bias_text, records_text, table
+from critperiod.findings.provenance import BANDS, provenance, sourced
 from critperiod.store.study import Study
 from critperiod.ui.figures import show_figure
 from critperiod.ui.finding import intervals, lead_with

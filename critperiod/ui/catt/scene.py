@@ -9,8 +9,8 @@ from critperiod.analysis.notation import percent
 from critperiod.analysis.scores import group_metrics
 from critperiod.charts.names import arm_label
 from critperiod.charts.scenes import scene_picture
+from critperiod.findings.talking import SAID
 from critperiod.probe.lab import Lab
-from critperiod.report.talking import SAID
 from critperiod.store.study import Checkpoint
 from critperiod.ui import url
 from critperiod.ui.figures import show_picture

@@ -7,9 +7,9 @@ import pandas as pd
 import streamlit as st
 
 from critperiod.errors import CritperiodError, about
-from critperiod.foils.tables.reading import read_table
-from critperiod.foils.tables.table import Choices, Columns, Layout, Table, UnclearColumns, label
-from critperiod.report.columns import columns_summary, describe_columns
+from critperiod.tables.columns import columns_summary, describe_columns
+from critperiod.tables.reading import read_table
+from critperiod.tables.table import Choices, Columns, Layout, Table, UnclearColumns, label
 from critperiod.ui import url
 from critperiod.ui.foils.desk import Upload, current_desk
 from critperiod.ui.loading import kept_for_visitor

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import streamlit as st
 
 from critperiod.charts.scenes import scene_picture
+from critperiod.findings.provenance import provenance
 from critperiod.foils.composing import describe, novelties
-from critperiod.report.provenance import provenance
 from critperiod.store.study import Checkpoint, Study
 from critperiod.ui import url
 from critperiod.ui.figures import show_picture

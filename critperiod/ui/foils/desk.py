@@ -18,7 +18,7 @@ from typing import Any, NamedTuple, Self
 import streamlit as st
 
 from critperiod.foils.marks import Marks
-from critperiod.foils.tables.table import Choices
+from critperiod.tables.table import Choices
 
 HOURS_KEPT = 12
 _MOST_DESKS, _MOST_BYTES = 1000, 2 * 2**30  # beyond these, the longest unused go first

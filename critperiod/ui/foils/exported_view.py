@@ -13,14 +13,14 @@ from critperiod.foils import siglip
 from critperiod.foils.examples import example_scores
 from critperiod.foils.pair_scores import Result
 from critperiod.foils.score_files import Scored
+from critperiod.foils.score_report import describe_scores
 from critperiod.foils.score_summary import metrics_of, narrowest_lead, tied
 from critperiod.foils.sets import MAX_GROUPS, GroupSet, find_set
-from critperiod.foils.tables.table import quote
 from critperiod.foils.winoground import METADATA, TEMPLATE, exported_pairs, zip_groups
 from critperiod.pretrained.scoring import score_pairs
-from critperiod.report.scores import describe_scores
 from critperiod.spec.study import World
 from critperiod.store.catalog import study_folders
+from critperiod.tables.table import quote
 from critperiod.ui import url
 from critperiod.ui.figures import offer_files, show_figure
 from critperiod.ui.foils import results

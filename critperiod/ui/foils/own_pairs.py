@@ -8,8 +8,8 @@ from critperiod.foils.images import SUFFIXES, ImageFiles
 from critperiod.foils.pair_columns import PAIRS
 from critperiod.foils.pair_files import PairFile, pairs_in
 from critperiod.foils.pair_scores import Pictured, describe_elsewhere, join_images
-from critperiod.foils.tables.reading import FORMATS, MAX_MEGABYTES
-from critperiod.foils.tables.table import Choices, Columns, Table
+from critperiod.tables.reading import FORMATS, MAX_MEGABYTES
+from critperiod.tables.table import Choices, Columns, Table
 from critperiod.ui.foils.columns import PAIR_ROLES, choices_for, read_and_ask
 from critperiod.ui.foils.desk import Upload
 from critperiod.ui.foils.uploads import upload

@@ -10,14 +10,14 @@ from critperiod.analysis.notation import percent
 from critperiod.charts.names import METRIC_TITLES
 from critperiod.foils.pair_scores import Result
 from critperiod.foils.score_files import SCORES, Scored, read_scores, scores_in
-from critperiod.foils.score_summary import compare, summarize_parts, summarize_scores, tied
-from critperiod.foils.tables.reading import FORMATS, MAX_MEGABYTES
-from critperiod.report.scores import (
+from critperiod.foils.score_report import (
     describe_assumed,
     describe_difference,
     describe_metric,
     describe_overlap,
 )
+from critperiod.foils.score_summary import compare, summarize_parts, summarize_scores, tied
+from critperiod.tables.reading import FORMATS, MAX_MEGABYTES
 from critperiod.ui.figures import offer_files
 from critperiod.ui.foils.columns import SCORE_ROLES, choices_for, read_and_ask
 from critperiod.ui.foils.desk import Upload, current_desk

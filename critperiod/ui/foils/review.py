@@ -8,9 +8,9 @@ from critperiod.foils.marks import Marks
 from critperiod.foils.pair_audit import PairAudit
 from critperiod.foils.pair_exports import pairs_json, pairs_table
 from critperiod.foils.pair_files import PairFile
+from critperiod.foils.pair_report import describe_subset
 from critperiod.foils.subsets import balanced_subset
-from critperiod.report.pairs import describe_subset
-from critperiod.report.spreadsheet import to_csv
+from critperiod.tables.spreadsheet import to_csv
 from critperiod.ui.foils.cards import SHEET, cards, show_pair
 from critperiod.ui.foils.desk import Upload
 from critperiod.ui.foils.uploads import receive

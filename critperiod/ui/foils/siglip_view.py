@@ -9,8 +9,8 @@ from critperiod.charts.names import METRIC_TITLES, arm_label
 from critperiod.charts.picture import Panels, titled
 from critperiod.charts.style import ACCENT, ArmStyle, arm_styles
 from critperiod.foils import siglip
+from critperiod.foils.score_report import FOREIGN, judge_siglip
 from critperiod.foils.score_summary import narrowest_lead, summarize_scores
-from critperiod.report.scores import FOREIGN, judge_siglip
 from critperiod.spec.study import World
 from critperiod.spec.task import METRICS
 from critperiod.store.study import Checkpoint, Study

@@ -10,8 +10,8 @@ import streamlit as st
 from critperiod.charts.attention import attention_strip
 from critperiod.charts.picture import Panels
 from critperiod.charts.style import arm_styles
+from critperiod.findings.provenance import provenance
 from critperiod.probe.lab import Lab
-from critperiod.report.provenance import provenance
 from critperiod.spec.edit import Edit
 from critperiod.spec.model import Site
 from critperiod.ui import url

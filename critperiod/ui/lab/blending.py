@@ -8,10 +8,9 @@ from critperiod.analysis.scores import mean_metrics
 from critperiod.charts.groups import group_picture, set_picture
 from critperiod.charts.inside import blend_chart
 from critperiod.charts.names import arm_label
-from critperiod.report.figures import sourced
-from critperiod.report.inside import part_label
-from critperiod.report.inside_headlines import blend_headline
-from critperiod.report.provenance import provenance
+from critperiod.findings.inside import part_label
+from critperiod.findings.inside_headlines import blend_headline
+from critperiod.findings.provenance import provenance, sourced
 from critperiod.spec.contents import Family, Split
 from critperiod.spec.layout import sections
 from critperiod.store.study import Checkpoint, Study

@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from critperiod.report.comparison import Headline
-from critperiod.report.figures import Figure
-from critperiod.report.inside_figures import likeness_figure
-from critperiod.report.inside_headlines import likeness_headline
+from critperiod.findings.comparison import Headline
+from critperiod.findings.figures import Figure
+from critperiod.findings.inside_figures import likeness_figure
+from critperiod.findings.inside_headlines import likeness_headline
 from critperiod.store.records import Likeness
 from critperiod.store.study import Study
 from critperiod.ui.figures import show_figure

@@ -4,9 +4,8 @@ from collections.abc import Hashable, Iterable, Sequence
 
 import pandas as pd
 
+from critperiod.findings.provenance import provenance, sourced
 from critperiod.probe.lab import Lab
-from critperiod.report.figures import sourced
-from critperiod.report.provenance import provenance
 from critperiod.spec.edit import DONOR_SOURCES, Donor, Edit
 from critperiod.store.study import Checkpoint
 from critperiod.ui.lab.edits import encode

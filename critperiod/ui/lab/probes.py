@@ -6,13 +6,13 @@ import pandas as pd
 import streamlit as st
 
 from critperiod.analysis.inside import last_layer, probe_values, with_baselines
-from critperiod.report.comparison import Comparison, Headline
-from critperiod.report.figures import Figure
-from critperiod.report.inside import PROBE_NOTE, describe_shortfall, probe_rows, refit_caveat
-from critperiod.report.inside_figures import color_figure, probe_figure
-from critperiod.report.inside_headlines import probe_headline
-from critperiod.report.markdown import table as markdown_table
-from critperiod.report.provenance import BANDS
+from critperiod.findings.comparison import Comparison, Headline
+from critperiod.findings.figures import Figure
+from critperiod.findings.inside import PROBE_NOTE, describe_shortfall, probe_rows, refit_caveat
+from critperiod.findings.inside_figures import color_figure, probe_figure
+from critperiod.findings.inside_headlines import probe_headline
+from critperiod.findings.markdown import table as markdown_table
+from critperiod.findings.provenance import BANDS
 from critperiod.spec.contents import Family, Split
 from critperiod.store.study import Checkpoint, Study
 from critperiod.ui import url

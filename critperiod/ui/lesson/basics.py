@@ -10,8 +10,7 @@ from critperiod.charts.lesson import GUESSING
 from critperiod.charts.picture import Panels, titled
 from critperiod.charts.scenes import covered_picture, scene_picture
 from critperiod.curriculum import BatchId, batch
-from critperiod.report.figures import sourced
-from critperiod.report.provenance import provenance
+from critperiod.findings.provenance import provenance, sourced
 from critperiod.store.study import Checkpoint
 from critperiod.ui import url
 from critperiod.ui.figures import offer_files, show_picture

@@ -9,8 +9,8 @@ from critperiod.analysis.notation import percent
 from critperiod.analysis.recovery import therapy_response
 from critperiod.analysis.verdict import contrary_courses, therapy_gain
 from critperiod.curriculum import BatchId, batch
-from critperiod.report.provenance import provenance
-from critperiod.report.verdicts import MEANINGS, verdict
+from critperiod.findings.provenance import provenance
+from critperiod.findings.verdicts import MEANINGS, verdict
 from critperiod.store.study import Study
 from critperiod.ui.lesson.figures import (
     PAIR,

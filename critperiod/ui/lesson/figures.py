@@ -13,8 +13,8 @@ from critperiod.charts.lesson import PASSED, TYPE, course_chart, legible
 from critperiod.charts.picture import Panels, titled
 from critperiod.charts.scenes import example_card
 from critperiod.charts.style import MUTED, arm_styles
-from critperiod.report.figures import Figure, sourced
-from critperiod.report.provenance import provenance
+from critperiod.findings.figures import Figure
+from critperiod.findings.provenance import provenance, sourced
 from critperiod.spec.contents import Family
 from critperiod.store.study import Study
 from critperiod.ui.figures import offer_files, show_figure, show_picture

@@ -12,9 +12,8 @@ from critperiod.charts.groups import picks_picture
 from critperiod.charts.lesson import GUESSING, TYPE, collapse_chart, legible
 from critperiod.charts.style import arm_styles
 from critperiod.charts.trajectories import phase_table, timeline_chart
-from critperiod.report.figures import sourced
-from critperiod.report.provenance import provenance
-from critperiod.report.verdicts import MEANINGS, verdict
+from critperiod.findings.provenance import provenance, sourced
+from critperiod.findings.verdicts import MEANINGS, verdict
 from critperiod.store.study import Study
 from critperiod.ui import url
 from critperiod.ui.figures import show_figure, show_picture

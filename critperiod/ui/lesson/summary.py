@@ -6,9 +6,9 @@ import streamlit as st
 from critperiod.analysis.contrasts import bands, gap_curves
 from critperiod.analysis.notation import signed
 from critperiod.charts.lesson import leads_chart
-from critperiod.report.figures import Figure
-from critperiod.report.provenance import provenance
-from critperiod.report.verdicts import verdict
+from critperiod.findings.figures import Figure
+from critperiod.findings.provenance import provenance
+from critperiod.findings.verdicts import verdict
 from critperiod.store.study import Study
 from critperiod.ui.figures import show_figure
 from critperiod.ui.lesson.figures import MEANS, PAIR, lead, passed, scores, show_course

@@ -11,8 +11,7 @@ from critperiod.analysis.contrasts import BAND, bands, select_rows
 from critperiod.charts.export import chart_spec
 from critperiod.charts.names import METRIC_TITLES, arm_label
 from critperiod.charts.trajectories import trajectory_chart
-from critperiod.report.figures import sourced
-from critperiod.report.provenance import BANDS, provenance
+from critperiod.findings.provenance import BANDS, provenance, sourced
 from critperiod.store.live import Snapshot
 from critperiod.store.study import Study
 from critperiod.ui.figures import offer_files, show_figure

@@ -5,8 +5,8 @@ from contextlib import suppress
 import streamlit as st
 
 from critperiod.errors import CritperiodError
-from critperiod.report.power import power, power_limits, power_table, quote
-from critperiod.report.verdicts import verdict
+from critperiod.findings.power import power, power_limits, power_table, quote
+from critperiod.findings.verdicts import verdict
 from critperiod.spec.files import changed_fields
 from critperiod.spec.study import StudySpec
 from critperiod.store.catalog import user_folder

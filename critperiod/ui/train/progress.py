@@ -3,9 +3,9 @@
 import streamlit as st
 
 from critperiod.analysis.paired import MIN_PAIRS
-from critperiod.report.headlines import headline
-from critperiod.report.provenance import describe_flags
-from critperiod.report.verdicts import verdict, verdict_text
+from critperiod.findings.headlines import headline
+from critperiod.findings.provenance import describe_flags
+from critperiod.findings.verdicts import verdict, verdict_text
 from critperiod.spec.numbers import format_numbers, parse_numbers
 from critperiod.spec.study import StudySpec
 from critperiod.store.catalog import study_folders

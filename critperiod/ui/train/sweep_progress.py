@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from critperiod.report.markdown import escape_markup
-from critperiod.report.sweeps import cell_problems, map_figure, overview
+from critperiod.findings.markdown import escape_markup
+from critperiod.findings.sweeps import cell_problems, map_figure, overview
 from critperiod.spec.sweep import SweepSpec
 from critperiod.store.catalog import sweep_folders
 from critperiod.store.sweeps import Sweep

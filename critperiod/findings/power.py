@@ -1,0 +1,97 @@
+"""How many pairs a verdict needs, as plain data and in words."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from critperiod.analysis.notation import percent
+from critperiod.analysis.paired import MIN_PAIRS
+from critperiod.analysis.power import DRAWS, SIZES, pair_gaps, verdict_shares
+from critperiod.errors import CritperiodError
+from critperiod.findings.markdown import escape_markup, table
+from critperiod.findings.verdicts import Verdict, verdict
+from critperiod.store.catalog import open_study
+from critperiod.store.study import Study
+
+MAX_PAIRS, MAX_SIZES = 200, 12
+
+Power = dict[str, Any]
+
+
+def power(study: str | Path | Study, pairs: int | Iterable[int] = SIZES) -> Power:
+    """What `critperiod power --json` prints: how often so many pairs would give each verdict."""
+    study = open_study(study)
+    sizes = list(dict.fromkeys(pairs if isinstance(pairs, Iterable) else [pairs]))
+    if not 1 <= len(sizes) <= MAX_SIZES or not set(sizes) <= set(range(MIN_PAIRS, MAX_PAIRS + 1)):
+        raise CritperiodError(
+            f"pairs: give 1 to {MAX_SIZES} whole numbers, each from {MIN_PAIRS} to {MAX_PAIRS}"
+        )
+    found = verdict(study)
+    if found.kind is None:
+        raise CritperiodError(f"{study.name} has no verdict to repeat. {found.reason}")
+    observed = pair_gaps(study)
+    shares = {size: verdict_shares(observed, size) for size in sorted(map(int, sizes))}
+    return {
+        "study": study.name,
+        "verdict": found.kind,
+        "observed_pairs": len(observed),
+        "draws": DRAWS,
+        "power": [
+            {"pairs": size, "share": each[found.kind], "verdicts": each}
+            for size, each in shares.items()
+        ],
+        "limits": _limits(len(observed), found),
+    }
+
+
+def _limits(observed: int, found: Verdict) -> list[str]:
+    limits = [
+        f"The draws take the {observed} observed pairs for all that can happen. A rare kind of "
+        "seed that the study did not meet is never drawn, and another study would give other "
+        "shares.",
+        "A verdict that was reached with luck looks easier to repeat than it is. That matters "
+        f"most far beyond {observed} pairs, where the draws only grow surer of the observed means.",
+        "A share says how often the verdict would recur, not whether it is right. It holds for "
+        "this design, and leaves out the chance that a flagged run withholds the verdict.",
+        f"With {DRAWS} draws, chance moves a share by up to about {100 * DRAWS**-0.5:.0f} points.",
+    ]
+    if found.kind == "inconclusive":
+        limits.insert(0, "This study is inconclusive, so look at how often another verdict comes.")
+    return limits
+
+
+def quote(found: Power) -> str:
+    """One sentence, as plain text."""
+    first, *others = found["power"]
+    shares = [f"{percent(first['share'])} of draws with {first['pairs']} pairs"]
+    shares += [f"{percent(row['share'])} with {row['pairs']}" for row in others]
+    listed = " and ".join(filter(None, [", ".join(shares[:-1]), shares[-1]]))
+    return (
+        f"Resampling the {found['observed_pairs']} pairs of the study {found['study']} gives its "
+        f"verdict, {found['verdict'].replace('-', ' ')}, in {listed}."
+    )
+
+
+def power_table(found: Power) -> str:
+    rows = [
+        {"pairs": row["pairs"]}
+        | {
+            kind.replace("-", " "): f"**{percent(share)}**"
+            if kind == found["verdict"]
+            else percent(share)
+            for kind, share in row["verdicts"].items()
+        }
+        for row in found["power"]
+    ]
+    return table(pd.DataFrame(rows))
+
+
+def power_limits(found: Power) -> str:
+    return "\n".join(f"- {limit}" for limit in found["limits"])
+
+
+def power_markdown(found: Power) -> str:
+    parts = escape_markup(quote(found)), power_table(found), "Limits:", power_limits(found)
+    return "\n\n".join(parts)

@@ -1,0 +1,58 @@
+"""Numbers as spreadsheets write them. A file's cells together say what its commas mean."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+
+from critperiod.errors import CritperiodError
+from critperiod.tables.table import quote
+
+_PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
+_WHOLE = re.compile(r"[+-]?\d+")
+_SPACED = re.compile(r"[+-]?[1-9]\d{0,2}([ '’]\d{3})+([.,]\d+)?")
+# By the mark between the thousands.
+_GROUPED = {
+    ",": re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?"),
+    ".": re.compile(r"[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?"),
+}
+_MARK_NAMES = {",": "comma", ".": "point"}
+
+
+def read_numbers(texts: Sequence[str], place: Callable[[int], str], delimiter: str) -> list[float]:
+    """What is no number gives NaN. `place` names where a text is, by its index."""
+    texts = [text.strip().replace("−", "-") for text in texts]
+    texts = [re.sub("[ '’]", "", text) if _SPACED.fullmatch(text) else text for text in texts]
+    having = {mark: [i for i, text in enumerate(texts) if mark in text] for mark in ",."}
+
+    def at(index: int) -> str:
+        return f"{quote(texts[index])}, {place(index)}"
+
+    for mark, indices in having.items():
+        if not indices or not all(_GROUPED[mark].fullmatch(texts[i]) for i in indices):
+            continue
+        if any(sum(map(texts[i].count, ",.")) > 1 for i in indices):  # as in 1,234.5
+            return [_number(text.replace(mark, "")) for text in texts]
+        if _may_mark_thousands(mark, texts, delimiter):
+            raise CritperiodError(
+                f"the {_MARK_NAMES[mark]} ({at(indices[0])}) may mark decimals or thousands; "
+                "write numbers as 1234.5"
+            )
+    if having[","] and having["."]:
+        raise CritperiodError(
+            f"numbers have both commas ({at(having[','][0])}) and points ({at(having['.'][0])}); "
+            "write them all as 1234.5"
+        )
+    return list(map(_number, texts))
+
+
+def _may_mark_thousands(mark: str, texts: Sequence[str], delimiter: str) -> bool:
+    """Between semicolons, either mark may be the decimal one: a whole number raises the doubt."""
+    if delimiter != ";":
+        return mark == ","
+    digits = 1 if mark == "," else 3
+    return any(_WHOLE.fullmatch(text) and len(text.lstrip("+-0")) >= digits for text in texts)
+
+
+def _number(text: str) -> float:
+    text = text.replace(",", ".")
+    return float(text) if _PLAIN.fullmatch(text) else math.nan

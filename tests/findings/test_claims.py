@@ -1,0 +1,101 @@
+"""What reports and pages say follows from the numbers, and leaves out no other side."""
+
+import json
+import re
+import shutil
+
+import pytest
+from headless import run_page, without_terms
+from tiny import tiny_spec
+
+from critperiod import open_study, run, summarize
+from critperiod.findings.markdown import markdown
+from critperiod.store.catalog import SHIPPED
+
+
+def words(app):
+    return without_terms(" ".join(element.value for element in [*app.markdown, *app.caption]))
+
+
+def deprivation_with(tmp_path, **fields):
+    copy = shutil.copytree(SHIPPED / "deprivation", tmp_path / "copy")
+    manifest = json.loads((copy / "study.json").read_text("utf-8"))
+    manifest["spec"]["primary"]["foil"] = "shape"
+    manifest["spec"] |= fields
+    (copy / "study.json").write_text(json.dumps(manifest), "utf-8")
+    return summarize(copy)
+
+
+def test_the_verdict_follows_the_declared_foil(tmp_path):
+    report = deprivation_with(tmp_path)
+    (gap,) = (
+        row
+        for row in report["contrasts"]
+        if (row["arms"], row["reading"], row["metric"]) == (["early", "late"], "tail", "text")
+    )
+    assert (report["verdict"], report["foil"], gap["foil"]) == ("inconclusive", "shape", "shape")
+    assert report["reason"].startswith("On shape foils")
+    assert f"−{-gap['delta']:.2f} [" in report["reason"]
+    assert "But on color foils the early arm leads" in report["reason"]
+
+
+def test_the_verdict_names_the_arms_of_its_contrast(tmp_path):
+    report = deprivation_with(tmp_path, contrasts=[["late", "early"]])
+    assert report["verdict"] == "critical-period"
+    assert report["reason"].startswith("On shape foils, the late arm's text score leads")
+
+
+def test_deprivation_is_told_from_both_sides():
+    reason = summarize("deprivation")["reason"]
+    assert "But on shape foils the late arm leads, and lastingly" in reason
+    assert "early passes 42% and late passes 99.6%" in reason
+    assert "the first useful cue shuts out the other" in reason
+
+
+@pytest.mark.parametrize("name", ["paper", "head-start", "paper-catt"])
+def test_a_gap_that_fades_is_no_other_side(name):
+    assert "But on" not in summarize(name)["reason"]
+
+
+def test_no_shipped_interval_contradicts_its_p():
+    for manifest in SHIPPED.glob("*/study.json"):
+        for row in summarize(manifest.parent)["contrasts"]:
+            clear = row["low"] is not None and (row["low"] > 0 or row["high"] < 0)
+            assert clear == (row["p"] < 0.05)
+
+
+def test_a_patch_that_loses_to_its_controls_is_said_to():
+    patch = summarize("paper")["mechanism"][0]["conclusions"][2]
+    worse, better = re.search("clearly worse than(.*)clearly better than(.*)", patch).groups()
+    assert re.findall(r"[:;] (.*?) \(p ", worse) == [
+        "self-patch",
+        "layer 1 instead",
+        "layer 2 instead",
+    ]
+    assert "shuffled donor" in better
+
+
+def test_the_dictionary_view_counts_its_blank_entries():
+    text = words(run_page("catt", view="dictionaries"))
+    assert "32 of the 32 image entries are nearest to a blank cell" in text
+
+
+def test_only_a_miss_is_called_the_first_miss():
+    claim = "the first group that Plain gets wrong"
+    app = run_page("catt", view="scene")
+    assert claim in words(app)
+    assert "Plain: ✗ misled" in words(app)
+    other = app.number_input(key="url_group").value + 1
+    assert claim not in words(run_page("catt", view="scene", group=other))
+    flawless = words(run_page("catt", view="scene", catt_study="paper-catt", catt_arm="late"))
+    assert "Late gets none of these groups wrong" in flawless
+
+
+def test_a_diverged_study_prints_no_nan():
+    run(tiny_spec(training__rate=1e6, training__decay=1), seeds="0-2", workers=1)
+    texts = [markdown(open_study("tiny"))]
+    for page in ("evidence", "groups", "trajectories", "interventions", "mechanism", "compose"):
+        app = run_page(page, study="tiny", step=8)
+        texts += [words(app), *(table.value.to_string() for table in app.table)]
+    assert "no score" in texts[0]
+    assert re.findall(r".{,30}\bnan\b.{,30}", " ".join(texts), re.IGNORECASE) == []

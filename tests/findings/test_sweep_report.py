@@ -1,0 +1,96 @@
+"""What is said and drawn of a sweep, and the sweeps that are shipped."""
+
+import json
+import re
+import shlex
+import shutil
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from critperiod import open_study, summarize
+from critperiod.analysis.cells import Standing
+from critperiod.analysis.contrasts import multiset_proof
+from critperiod.findings.sweeps import map_figure, overview, summarize_sweep
+from critperiod.store.catalog import SHIPPED, open_sweep
+
+NAMES = sorted(index.parent.name for index in SHIPPED.glob("*/sweep.json"))
+GUIDE = (Path(__file__).parents[2] / "docs" / "sweeps.md").read_text("utf-8")
+
+
+def test_the_share_tells_split_seeds_from_a_middling_gap():
+    split, middling = (Standing.of(gaps, (1, 0.6)) for gaps in ([0.8, 0.8, 0, 0], [0.4] * 4))
+    assert split.gap.delta == middling.gap.delta
+    assert (split.with_the_mean, middling.with_the_mean) == (2, 4)
+    mixed = Standing.of([0.3 - 0.2, -0.5, -0.5, 0.09, float("nan")], (0, 0))
+    assert (mixed.first_ahead, mixed.second_ahead, mixed.with_the_mean) == (1, 2, 2)
+
+
+def test_each_cell_reports_what_its_own_study_does(cli):
+    status, out, error = cli("report", "deprivation-map", "--json")
+    cells = json.loads(out)["cells"]
+    assert (status, error, len(cells)) == (0, "", 12)
+    assert cells[1]["values"] == {"phases.grayscale.steps": 50, "training.rate": 0.001}
+    for cell in cells[::5]:
+        own = summarize(cell["study"])
+        assert (cell["verdict"], cell["reason"]) == (own["verdict"], own["reason"])
+        text = [(row["delta"], row["p"]) for row in own["contrasts"] if row["metric"] == "text"]
+        assert [(gap["delta"], gap["p"]) for gap in cell["gaps"] if gap["foil"] == "color"] == text
+
+
+def test_a_cell_has_no_verdict_until_all_of_its_seeds_are_in(tmp_path):
+    copy = shutil.copytree(SHIPPED / "deprivation-map", tmp_path / "copy")
+    index = json.loads((copy / "sweep.json").read_text("utf-8"))
+    index["spec"]["study"]["seeds"] = "0-8"
+    (copy / "sweep.json").write_text(json.dumps(index))
+    cells = summarize_sweep(copy)["cells"]
+    assert {(cell["verdict"], cell["state"]) for cell in cells} == {(None, "unfinished")}
+
+
+def test_the_other_foil_is_told_and_drawn(cli, tmp_path):
+    sweep = open_sweep("deprivation-map")
+    assert "But on shape foils the late arm leads lastingly" in overview(sweep)
+    assert cli("report", "deprivation-map", "--out", tmp_path)[0] == 0
+    assert "![map-tail-shape](map-tail-shape.svg)" in (tmp_path / "report.md").read_text("utf-8")
+    svg = ElementTree.parse(tmp_path / "map-tail-shape.svg")
+    words = [element.text for element in svg.findall(".//{*}text")]
+    numbers = map_figure(sweep, "tail", "shape").numbers
+    assert (numbers.loc[numbers["training.rate"] < 0.003, "delta"] < 0).all()
+    assert [each for each in words if each.endswith(" of 8 pairs")] == [
+        f"{count} of 8 pairs"
+        for count in numbers["second_ahead"].where(numbers["delta"] < 0, numbers["first_ahead"])
+    ]
+    assert {*numbers["verdict"], "Grayscale updates", "Learning rate"} <= set(words)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_shipped_sweep_is_its_documented_command_with_every_seed(name, cli, monkeypatch):
+    sweep, asked = open_sweep(name), []
+    sweep.verify()
+    for cell in sweep.cells:
+        assert (cell.state, cell.study.checkpoints) == ("finished", [])
+        proof = multiset_proof(cell.study)
+        assert (proof["same_batches"] & (proof["same_start"] != proof["same_order"])).sum() == len(
+            sweep.spec.seeds
+        )
+
+    def record(spec, *_, **__):
+        asked.append(spec)
+        return sweep
+
+    monkeypatch.setattr("critperiod.training.sweeps.train_sweep", record)
+    lines = GUIDE.replace("\\\n", "")
+    (command,) = re.findall(f"^critperiod (sweep .* name={name} .*)", lines, re.MULTILINE)
+    assert cli(*shlex.split(command))[0] == cli("sweep", name, "--device", "cpu")[0] == 0
+    assert asked == [sweep.spec, sweep.spec]
+
+
+def test_the_cell_of_an_unchanged_preset_had_the_shipped_studys_batches():
+    cell, study = open_study("deprivation-map@grayscale-300_rate-0.001"), open_study("deprivation")
+    for run, record in cell.runs.items():
+        shipped = study.runs[run]
+        assert (record.initial_hash, record.order_hash) == (
+            shipped.initial_hash,
+            shipped.order_hash,
+        )
