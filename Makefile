@@ -37,8 +37,8 @@ $(BIN)/pip:
 	touch $@ .venv/.app
 
 # Train every shipped study into unpruned/ (resumable), then copy what ships into checkpoints/.
-STUDIES := paper head-start deprivation paper-cosine paper-reversed paper-onset \
-	deprivation-onset confounded-dial confounded paper-catt paper-film deprivation-film \
+STUDIES := paper head-start deprivation deprivation-both paper-cosine paper-reversed \
+	paper-onset deprivation-onset confounded-dial confounded paper-catt paper-film deprivation-film \
 	treatments closed-window confounded-caption confounded-answer
 SWEEPS := deprivation-map paper-map confounded-examples
 KEEP_paper := --keep 0 --keep 1-5@600,800

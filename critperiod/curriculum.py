@@ -7,6 +7,7 @@ of batches, whatever their order.
 
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import count
 from typing import NamedTuple
@@ -17,8 +18,10 @@ from numpy.random import Generator
 from critperiod.spec.knobs import Knobs
 from critperiod.spec.study import StudySpec
 from critperiod.world.bias import blind_loss
-from critperiod.world.groups import Groups, draw_groups
+from critperiod.world.groups import Groups, draw_groups, evaluation_groups
 from critperiod.world.randomness import generator
+
+FISHER_EXAMPLES = 64
 
 
 class BatchId(NamedTuple):
@@ -67,11 +70,18 @@ def _epoch(seed: int, stream: str, count: int, epoch: int) -> np.ndarray:
     return generator("epoch", seed, stream, epoch).permutation(np.arange(count, dtype=np.int32))
 
 
-def sample(spec: StudySpec, size: int, *key: str | int) -> list[Groups]:
-    """About `size` examples, evenly from the shared streams, apart from any batch and any order."""
-    names = spec.shared_streams
-    each = math.ceil(size / len(names))
-    return [_draw(spec, name, each, generator("sample", name, *key)) for name in names]
+def sample(spec: StudySpec, streams: Sequence[str], size: int, *key: str | int) -> list[Groups]:
+    """About `size` examples, evenly from `streams`, apart from any batch and any order."""
+    each = math.ceil(size / len(streams))
+    return [_draw(spec, name, each, generator("sample", name, *key)) for name in streams]
+
+
+def fisher_examples(spec: StudySpec, streams: Sequence[str]) -> list[Groups]:
+    """Of the primary set's kind, which no arm affects. An older study names streams instead."""
+    if streams:
+        return sample(spec, streams, FISHER_EXAMPLES, "fisher")
+    split, foil = spec.primary.split, spec.primary.foil
+    return [evaluation_groups(spec.world, split, foil, FISHER_EXAMPLES, "reference")]
 
 
 def learning_rate(spec: StudySpec, finished: int, knobs: Knobs) -> float:

@@ -46,7 +46,8 @@ def _cluster_dictionaries(model: Model, spec: StudySpec, seed: int, as_they_occu
     """Overwrite both dictionaries with k-means centers of the untrained features."""
     from scipy.cluster.vq import kmeans2  # half a second that a plain model's worker can skip
 
-    inputs = sample_inputs(sample(spec, DICTIONARY_EXAMPLES, "dictionary", seed), "cpu")
+    examples = sample(spec, spec.shared_streams, DICTIONARY_EXAMPLES, "dictionary", seed)
+    inputs = sample_inputs(examples, "cpu")
     image = model.backbone.embed_image(inputs.pixels, inputs.cells)
     features = {
         "image": image.tokens[..., image.shared if as_they_occur else 0 :],  # blanks come first

@@ -54,12 +54,14 @@ class Model:
         """Those of the task's head, where the words of `prompted` are the task's prompts."""
         return self._head(self.backbone.read(prompted, patches, trace, resume))
 
-    def scores_after(self, layer: int, inputs: Inputs, residuals: Mapping[Site, Tensor]) -> Tensor:
-        """The scores if the model ended with `layer`, given a trace's residual streams."""
+    def states_after(self, layer: int, residuals: Mapping[Site, Tensor]) -> Tensor:
+        """What the head would read if the model ended with `layer`, from a trace's residuals."""
         streams = [residuals[Site(layer, branch)][:, 0] for branch in self.branches]
         states = self.backbone.finish([stream.flatten(2) for stream in streams])
-        outputs = self._head(states.view(streams[0].shape))
-        return self.task.scores(outputs, self.task.pose(inputs.words)[1])
+        return states.view(streams[0].shape)
+
+    def scores_of(self, states: Tensor, inputs: Inputs) -> Tensor:
+        return self.task.scores(self._head(states), self.task.pose(inputs.words)[1])
 
     def by_word(self, traced: Tensor) -> Tensor:
         """From (..., position, caption, image) to one position for each word of the caption."""

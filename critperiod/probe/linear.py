@@ -1,8 +1,9 @@
 """What a model sees, knows and uses, layer by layer.
 
 It *sees* what a linear probe can read from the residual stream: each object's color and shape. It
-*knows* what a read-out fitted afresh can tell: true captions from foils. It *uses* what its own
-read-out makes of the same stream. Every fit is on groups of its own, of seen conjunctions.
+*knows* what a probe on all five words can tell: true captions from foils. The same is fitted on
+their mean alone, which is all that a matcher's read-out gets. It *uses* what its own read-out makes
+of the same stream. Every fit is on groups of its own, of seen conjunctions.
 """
 
 from functools import cache
@@ -52,9 +53,13 @@ def probe_layers(model: Model, spec: StudySpec, split: Split, foil: Family) -> p
 
     _, fit, test = read(foil)
     is_true = np.tile(_IS_TRUE, FIT_GROUPS)
-    for row, fitted, tested, own in zip(rows, fit.features, *test, strict=True):
-        real, shuffled = ridge(fitted, np.stack([is_true, is_true[order]], 1), tested).T
-        for name, scores in {"refit": real, "refit_shuffled": shuffled, "own": own}.items():
+    both = np.stack([is_true, is_true[order]], 1)
+    for layer, row in enumerate(rows):
+        real, shuffled = ridge(fit.features[layer], both, test.features[layer]).T
+        found = {"refit": real, "refit_shuffled": shuffled, "own": test.scores[layer]}
+        if not spec.talks:  # their read-out gives words, so no score has its shape
+            found["refit_readout"] = ridge(fit.pooled[layer], is_true[:, None], test.pooled[layer])
+        for name, scores in found.items():
             row[name] = mean_metrics(scores.reshape(-1, 2, 2))["text"]
     return pd.DataFrame(rows, columns=PROBE_COLUMNS).astype({"layer": "int64"})
 

@@ -17,13 +17,14 @@ class Residuals(NamedTuple):
     """A cell is one image with one caption: four for each group, in the order Aa, Ab, Ba, Bb."""
 
     features: np.ndarray  # (layer, cell, the values of all words and branches)
+    pooled: np.ndarray  # (layer, cell, width): the mean word, as a matcher's read-out gets it
     scores: np.ndarray  # (layer, group, image, caption), had the model ended with that layer
 
 
 @torch.inference_mode()
 def read_residuals(model: Model, groups: Groups) -> Residuals:
     inputs = group_inputs(groups, model.weights.device)
-    features, scores = [], []
+    features, pooled, scores = [], [], []
     for part in in_passes(model, inputs):
         trace = Trace(watch=["residual"])
         model.scores(part, trace=trace)
@@ -34,8 +35,8 @@ def read_residuals(model: Model, groups: Groups) -> Residuals:
         ]
         joined = torch.stack([torch.cat(branches).flatten(0, 2) for branches in by_layer])
         features.append(joined.permute(0, 3, 2, 1).flatten(1, 2))
-        scores.append(
-            torch.cat([model.scores_after(layer, part, streams) for layer in model.layers])
-        )
-    by_group = torch.cat(scores, 1).reshape(len(model.layers), -1, 2, 2)
-    return Residuals(torch.cat(features, 1).cpu().numpy(), by_group.cpu().numpy())
+        states = [model.states_after(layer, streams) for layer in model.layers]
+        pooled.append(torch.cat(states).mean(2).permute(0, 3, 2, 1).flatten(1, 2))
+        scores.append(torch.cat([model.scores_of(each, part) for each in states]))
+    arrays = [torch.cat(parts, 1).cpu().numpy() for parts in (features, pooled, scores)]
+    return Residuals(arrays[0], arrays[1], arrays[2].reshape(len(model.layers), -1, 2, 2))

@@ -22,8 +22,8 @@ Name = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9_-]{0,47}$")]
 OR_ONE = BeforeValidator(lambda given: (given,) if isinstance(given, str) else given)
 
 
-def in_format_2(default: object, **limits: Any) -> Any:
-    """A field that format 1 lacks. Dumps leave it out at its default, so they stay format 1."""
+def omitted_at(default: object, **limits: Any) -> Any:
+    """A field that dumps leave out at its default, so that adding it changes no stored digest."""
     return Field(default, exclude_if=lambda value: value == default, **limits)
 
 

@@ -22,14 +22,14 @@ _NOT_AGAIN = dict.fromkeys(ACT_ONCE)
 
 def treat(
     spec: StudySpec,
-    source: str,
+    parent: Parent,
     arm: str,
-    step: int,
     steps: int,
     stream: str | None,
     changes: Mapping[str, object],
 ) -> StudySpec:
     """Twins of one arm. The treated one takes `stream`, and `changes` to knobs or its streams."""
+    step = parent.step
     if stream is not None and stream not in [*spec.streams]:
         raise CritperiodError(f"stream: {stream!r} is not one of {', '.join(spec.streams)}")
     if unknown := changes.keys() - Knobs.model_fields.keys() - Stream.model_fields.keys():
@@ -69,7 +69,7 @@ def treat(
         primary=spec.primary.changed(metric=spec.share),
         roles=Roles(),
     )
-    return _as_fork(fork, spec, Parent(study=source, step=step, arms=dict.fromkeys(arms, arm)))
+    return _as_fork(fork, spec, parent.changed(arms=dict.fromkeys(arms, arm)))
 
 
 def treats_alike(fork: StudySpec) -> bool:
@@ -86,9 +86,9 @@ def treats_alike(fork: StudySpec) -> bool:
     return updates(TREATED) == updates(UNTREATED)
 
 
-def prolong(spec: StudySpec, source: str, arms: Sequence[str], step: int, steps: int) -> StudySpec:
+def prolong(spec: StudySpec, parent: Parent, arms: Sequence[str], steps: int) -> StudySpec:
     """The arms go on as they were. The verdict's extension then ends where the fork does."""
-    longer = {}
+    step, longer = parent.step, {}
     for name in arms:
         past, future = _split(spec.arm(name), step, steps)
         longer[name] = Arm(model=spec.arm(name).model, phases=(*past, *future))
@@ -112,7 +112,7 @@ def prolong(spec: StudySpec, source: str, arms: Sequence[str], step: int, steps:
         readings=readings,
         roles=roles,
     )
-    return _as_fork(fork, spec, Parent(study=source, step=step, arms={a: a for a in arms}))
+    return _as_fork(fork, spec, parent.changed(arms={a: a for a in arms}))
 
 
 def _as_fork(fork: StudySpec, spec: StudySpec, parent: Parent) -> StudySpec:
@@ -122,9 +122,7 @@ def _as_fork(fork: StudySpec, spec: StudySpec, parent: Parent) -> StudySpec:
     fork = fork.changed(
         name=f"{spec.name[:36]}-fork",
         description=(fork.description + constant)[:1000],
-        parent=parent.changed(
-            design=design_digest(spec), shared_streams=tuple(spec.shared_streams)
-        ),
+        parent=parent.changed(design=design_digest(spec)),
         readings=fork.readings | {READING: fork.steps},
         primary=fork.primary.changed(reading=READING),
         training=spec.training.changed(schedule="constant"),

@@ -1,13 +1,15 @@
-"""Study formats. A spec is stored in the oldest one that can hold it; see docs/studies.md."""
+"""What the specs of older study formats mean, and the digests that outlast a format."""
 
 import hashlib
+import re
 from collections import Counter
 
-from critperiod.spec.base import Spec
 from critperiod.spec.files import LABELS, dump_spec
 from critperiod.spec.study import Roles, StudySpec
 
-NEWEST_FORMAT = 2
+NEWEST_FORMAT = 3
+
+_CATT_START_BEFORE_3 = {"fitted_on": "distinct", "merge": "random"}
 
 # An automatic name hashes its preset's description too, so a reworded one hashes as first released.
 _RELEASED_DESCRIPTIONS = {
@@ -16,20 +18,15 @@ _RELEASED_DESCRIPTIONS = {
 }
 
 
-def format_of(spec: StudySpec) -> int:
-    # An arm's changes to the model are plain data until they are applied.
-    return 2 if _needs_format_2((spec, *map(spec.model_of, spec.arms))) else 1
-
-
-def _needs_format_2(value: object) -> bool:
-    if isinstance(value, Spec):
-        later = {name: field.exclude_if for name, field in type(value).model_fields.items()}
-        return any(
-            not at_default(inner) if (at_default := later[name]) else _needs_format_2(inner)
-            for name, inner in value
-        )
-    items = value.values() if isinstance(value, dict) else value if isinstance(value, tuple) else ()
-    return any(map(_needs_format_2, items))
+def in_newest_format(stored: object) -> object:
+    """The data of a spec of format 1 or 2, which leave out CATT's start where it is theirs."""
+    if not isinstance(stored, dict):
+        return stored
+    data = {key: in_newest_format(value) for key, value in stored.items()}
+    match data:
+        case {"model": {"catt": dict(catt)} as model}:
+            data["model"] = model | {"catt": catt | _CATT_START_BEFORE_3 | catt}
+    return data
 
 
 def roles_of(spec: StudySpec) -> Roles:
@@ -58,6 +55,13 @@ def automatic_name(variant: StudySpec) -> str:
     return f"{variant.name}-{hashlib.sha256(content.encode()).hexdigest()[:6]}"
 
 
+def design_text(spec: StudySpec) -> str:
+    """Equal for specs that differ only in their labels and seeds, whatever their format."""
+    text = spec.model_dump_json(exclude=LABELS)
+    for field, value in _CATT_START_BEFORE_3.items():
+        text = re.sub(f',?"{field}":"{value}"', "", text)
+    return text
+
+
 def design_digest(spec: StudySpec) -> str:
-    """Equal for specs that differ only in their labels and seeds."""
-    return hashlib.sha256(spec.model_dump_json(exclude=LABELS).encode()).hexdigest()[:16]
+    return hashlib.sha256(design_text(spec).encode()).hexdigest()[:16]

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from critperiod.spec.base import Spec, in_format_2
+from critperiod.spec.base import Spec, omitted_at
 from critperiod.spec.task import Task
 
 Branch = Literal["in-sample", "cross-sample"]
@@ -31,8 +31,8 @@ class CattSpec(Spec):
     start: Literal["kmeans", "random"] = "kmeans"
     shared: bool = True
     # What k-means sees: each distinct feature once, or objects and words as often as they occur.
-    fitted_on: Literal["distinct", "objects"] = in_format_2("distinct")
-    merge: Literal["random", "plain"] = in_format_2("random")  # plain: it starts as a plain model
+    fitted_on: Literal["distinct", "objects"] = "objects"
+    merge: Literal["random", "plain"] = "plain"  # plain: it starts as a plain model
 
 
 class ModelSpec(Spec):
@@ -41,7 +41,7 @@ class ModelSpec(Spec):
     heads: int = Field(4, ge=1, le=8)
     mlp: int = Field(64, ge=1, le=768)
     catt: CattSpec | None = None
-    task: Task = in_format_2("match")  # a study fills in its own
+    task: Task = omitted_at("match")  # a study fills in its own
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> Self:

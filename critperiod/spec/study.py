@@ -4,13 +4,13 @@ from collections import Counter
 from itertools import accumulate, chain
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from critperiod.errors import CritperiodError
-from critperiod.spec.base import OR_ONE, Name, Spec, in_format_2
+from critperiod.spec.base import OR_ONE, Name, Spec, omitted_at
 from critperiod.spec.contents import Family, Foil, Split
 from critperiod.spec.knobs import Knobs
-from critperiod.spec.model import ModelSpec
+from critperiod.spec.model import CattSpec, ModelSpec
 from critperiod.spec.task import METRICS, TASKS, Metric, Task
 from critperiod.spec.view import View
 from critperiod.spec.vocabulary import COLORS, CONJUNCTIONS, SHAPES
@@ -48,12 +48,12 @@ class Stream(Spec):
     clause_order: Literal["spatial", "random"] = "spatial"
     grayscale: bool = False
     bias: float = Field(0.0, ge=0, le=1)  # chance that an object is forced to its usual color
-    color_loss: float = in_format_2(0.0, ge=0, le=1)
-    blur: float = in_format_2(0.0, ge=0, le=16)
-    noise: float = in_format_2(0.0, ge=0, le=1)
-    deficit: Name | None = in_format_2(None)
-    examples: int | None = in_format_2(None, ge=1, le=100_000)  # so many, over and over
-    continues: Name | None = in_format_2(None)  # draws as that stream would, from where it stands
+    color_loss: float = omitted_at(0.0, ge=0, le=1)
+    blur: float = omitted_at(0.0, ge=0, le=16)
+    noise: float = omitted_at(0.0, ge=0, le=1)
+    deficit: Name | None = omitted_at(None)
+    examples: int | None = omitted_at(None, ge=1, le=100_000)  # so many, over and over
+    continues: Name | None = omitted_at(None)  # draws as that stream would, from where it stands
 
     @model_validator(mode="after")
     def _one_loss_of_color(self) -> Self:
@@ -73,7 +73,7 @@ class Phase(Knobs):
     streams: tuple[Name, ...] = Field(min_length=1, max_length=8)
     steps: int = Field(ge=1, le=MAX_STEPS)
     reverse: bool = False
-    timed: bool = in_format_2(False)  # reports count the updates to recovery from its start
+    timed: bool = omitted_at(False)  # reports count the updates to recovery from its start
 
     @property
     def manner(self) -> object:
@@ -97,6 +97,15 @@ class Span(NamedTuple):
 class Arm(Knobs):
     phases: tuple[Phase, ...] = Field(min_length=1, max_length=20)
     model: dict[str, Any] = {}  # overrides fields of the study's model
+
+    @field_validator("model")
+    @classmethod
+    def _spell_out_catts_start(cls, model: dict[str, Any]) -> dict[str, Any]:
+        """Overrides are stored as they are given, and older formats had another default."""
+        if not isinstance(catt := model.get("catt"), dict):
+            return model
+        start = CattSpec().model_dump(include={"fitted_on", "merge"})
+        return model | {"catt": catt | start | catt}
 
     @property
     def spans(self) -> list[Span]:
@@ -141,7 +150,7 @@ class Training(Spec):
     clip: float = Field(1.0, gt=0)
     keep_every: int | None = Field(None, ge=1)  # weights are always kept at phase ends
     # Weights and scores are kept so many updates after each change of phase.
-    keep_after_change: tuple[Annotated[int, Field(ge=1)], ...] = in_format_2((), max_length=100)
+    keep_after_change: tuple[Annotated[int, Field(ge=1)], ...] = omitted_at((), max_length=100)
 
 
 class Evaluation(Spec):
@@ -186,7 +195,7 @@ class Roles(Spec):
     other: Name | None = None  # the stream of the block around it
     therapy: Name | None = None  # the arm that tries to undo a gap
     size_control: Name | None = None  # the arm whose MLP gives it as many parameters as CATT
-    treatment: Name | None = in_format_2(None)  # the stream of a therapy that both arms get
+    treatment: Name | None = omitted_at(None)  # the stream of a therapy that both arms get
 
 
 class Parent(Spec):
@@ -196,7 +205,7 @@ class Parent(Spec):
     step: int = Field(ge=0)
     design: str | None = Field(None, max_length=64)  # tells it from a later study of that name
     arms: dict[Name, Name]  # for each arm of the fork, the parent's arm that it continues
-    shared_streams: tuple[Name, ...] = ()  # the parent's, so that Fisher traces go on alike
+    shared_streams: tuple[Name, ...] = ()  # those of the parent's Fisher traces, if it has any
 
 
 class StudySpec(Spec):
@@ -209,7 +218,8 @@ class StudySpec(Spec):
     onset_of: Name | None = None  # the stream whose onset the arms vary
     readings: dict[Name, int] = Field(min_length=1, max_length=12)
     primary: Primary = Primary()
-    task: Task = in_format_2("match")
+    smallest_gap: float = omitted_at(0.1, gt=0, lt=1)  # of a share, that the verdict counts
+    task: Task = omitted_at("match")
     world: World = World()
     model: ModelSpec = ModelSpec()
     training: Training = Training()
@@ -217,9 +227,9 @@ class StudySpec(Spec):
     streams: dict[Name, Stream] = Field(min_length=1, max_length=12)
     arms: dict[Name, Arm] = Field(min_length=1, max_length=12)
     causal_tests: tuple[CausalTest, ...] = Field((), max_length=6)
-    roles: Roles | None = in_format_2(None)
-    probes: Literal["readings", "all"] | None = in_format_2(None)  # the kept steps to probe
-    parent: Parent | None = in_format_2(None)
+    roles: Roles | None = omitted_at(None)
+    probes: Literal["readings", "all"] | None = omitted_at(None)  # the kept steps to probe
+    parent: Parent | None = omitted_at(None)
 
     @model_validator(mode="after")
     def _holds_together(self) -> Self:
@@ -227,7 +237,7 @@ class StudySpec(Spec):
 
         checks.check_study(self)
         if self.roles == formats.roles_in_format_1(self):
-            object.__setattr__(self, "roles", None)  # nothing new is said, so it stays format 1
+            object.__setattr__(self, "roles", None)  # nothing new is said, so its digest stays
         return self
 
     @property

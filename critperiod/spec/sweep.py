@@ -16,6 +16,7 @@ from pydantic_core import to_jsonable_python
 from critperiod.errors import CritperiodError
 from critperiod.spec.base import Spec
 from critperiod.spec.files import LABELS, changed_fields
+from critperiod.spec.formats import design_text
 from critperiod.spec.numbers import Seeds, as_seeds, format_numbers, parse_numbers
 from critperiod.spec.overrides import in_full, resized_phase, split_path, with_arms, with_fields
 from critperiod.spec.study import StudySpec
@@ -157,7 +158,7 @@ def design_sweep(
     base = with_fields(with_arms(study, arms) if arms else study, fixed)
     sweep = SweepSpec.parse({"study": base, "axes": [_axis(*item) for item in vary.items()]})
     check_cells(sweep)
-    content = base.model_dump_json(exclude=LABELS) + " ".join(sweep.fields)
+    content = design_text(base) + " ".join(sweep.fields)
     labels = {
         "name": f"{study.name[:35]}-sweep-{_digest(content)}",
         "title": f"{study.name} over {' × '.join(axis.title for axis in sweep.axes)}"[:120],

@@ -26,8 +26,8 @@ class TaskSpec(NamedTuple):
 
     @property
     def metrics(self) -> tuple[str, ...]:
-        """What training records for each set of groups."""
-        return METRICS + ACCURACY if self.says else METRICS
+        """What training records for each set of groups, in the order of `metrics.csv`."""
+        return (*METRICS[:-1], *(ACCURACY if self.says else ()), "group_match")
 
 
 TASKS: dict[Task, TaskSpec] = {

@@ -50,6 +50,9 @@ def take_snapshot(folder: Path, load: Callable[[Path], Study] = Study) -> Snapsh
                 if entry.log.diverged:
                     flagged[entry.run] = "diverged"
     metrics = study.metrics.drop(columns="phase")
-    unfinished = pd.DataFrame(rows, columns=["arm", "seed", *metric_columns(study.spec.task)])
+    columns = ["arm", "seed", *metric_columns(study.spec.task)]
+    unfinished = pd.DataFrame(
+        [dict(zip(columns, row, strict=False)) for row in rows], columns=metrics.columns
+    )
     metrics = pd.concat([metrics, unfinished.astype(metrics.dtypes)], ignore_index=True)
     return Snapshot(study, steps, metrics, flagged)

@@ -92,6 +92,8 @@ def _check_designs(parts: Sequence[_Part]) -> None:
     for part in parts:
         changed = changed_fields(usual.manifest.spec, part.manifest.spec)
         changed += ["deficit function"] * (part.manifest.deficits != usual.manifest.deficits)
+        if part.manifest.fisher_streams != usual.manifest.fisher_streams:
+            changed.append("the examples of their Fisher traces, as two releases trained them")
         if changed:
             raise CritperiodError(
                 f"{part.source} has another design than {usual.source}: they differ in "
@@ -136,4 +138,5 @@ def _joined(parts: Sequence[_Part]) -> Manifest:
         finished=sorted(runs),
         pruned=True,
         deficits=manifests[0].deficits,
+        fisher_streams=manifests[0].fisher_streams,
     )

@@ -2,14 +2,22 @@
 
 import hashlib
 import math
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple, TypeVar
+from typing import Annotated, Literal, NamedTuple, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
 
 from critperiod.errors import CritperiodError
 from critperiod.spec.base import Name, explain
-from critperiod.spec.formats import NEWEST_FORMAT
+from critperiod.spec.formats import NEWEST_FORMAT, in_newest_format
 from critperiod.spec.study import CausalTest, StudySpec
 from critperiod.store.access import READ_RETRIES, attempt_to, patiently
 
@@ -62,6 +70,20 @@ class Manifest(Versioned):
     pruned: bool = False
     half: bool = Field(False, exclude_if=lambda half: not half)  # its weights are float16
     deficits: dict[str, str] = Field({}, exclude_if=lambda known: not known)  # their fingerprints
+    # Where formats 1 and 2, and forks of them, take Fisher traces. Others take fixed examples.
+    fisher_streams: list[Name] = []
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _migrate(cls, data: object, validate: Callable[[object], Self]) -> Self:
+        match data:
+            case {"format": 1 | 2, "spec": spec, **rest}:
+                manifest = validate(
+                    rest | {"format": NEWEST_FORMAT, "spec": in_newest_format(spec)}
+                )
+                manifest.fisher_streams = manifest.spec.shared_streams
+                return manifest
+        return validate(data)
 
 
 class RunLog(Document):
@@ -174,4 +196,6 @@ def read_manifest(folder: Path) -> Manifest:
     for arm, _ in manifest.finished + [run for stack in manifest.stacks for run in stack]:
         if arm not in manifest.spec.arms:
             raise damaged(path, f"it lists a run of the unknown arm {arm!r}")
+    if unknown := set(manifest.fisher_streams) - set(manifest.spec.streams):
+        raise damaged(path, f"it lists the unknown stream {min(unknown)!r}")
     return manifest

@@ -87,7 +87,14 @@ class Study:
         places = list(zip(table["arm"], table["step"], strict=True))
         phases = {(arm, step): self.spec.arms[arm].phase_at(step) for arm, step in set(places)}
         table.insert(3, "phase", [phases[place] for place in places])
-        return table
+        # A run that diverged has no margin either.
+        unrecorded = table["group_match"].isna() & table["margin"].notna()
+        return table.drop(columns="group_match") if unrecorded.any() else table
+
+    @property
+    def outcomes(self) -> list[str]:
+        """The metrics on which its arms can be compared. Older curves lack `group_match`."""
+        return [metric for metric in self.spec.outcomes if metric in self.metrics]
 
     @cached_property
     def layers(self) -> pd.DataFrame:
@@ -164,7 +171,9 @@ class Study:
         kinds = {c: "str" if c in words else "float64" for c in ["arm", *columns]}
         kinds |= {"seed": "int64", "step": "int64"} | given
         data = io.BytesIO(b"\n".join(lines))
-        missing = {column: ["nan"] for column in columns if column not in words}  # not an arm "nan"
+        missing = {
+            column: ["nan", ""] for column in columns if column not in words
+        }  # not an arm "nan"
         try:
             return pd.read_csv(data, dtype=kinds, keep_default_na=False, na_values=missing)
         except ValueError as error:

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
-from pydantic import JsonValue
+from pydantic import JsonValue, model_validator
 
 from critperiod.errors import CritperiodError
 from critperiod.spec.files import changed_fields
-from critperiod.spec.formats import NEWEST_FORMAT, format_of
+from critperiod.spec.formats import NEWEST_FORMAT, in_newest_format
 from critperiod.spec.sweep import CellSpec, SweepSpec, check_cells
 from critperiod.spec.values import format_value
 from critperiod.store.access import attempt_to
@@ -37,6 +37,16 @@ class Index(Versions):
     spec: SweepSpec
     failures: dict[str, str] = {}  # by cell: why its last training stopped
     pruned: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate(cls, data: object) -> object:
+        if isinstance(data, dict) and data.get("study_format", 1) in (1, 2):
+            return data | {
+                "study_format": NEWEST_FORMAT,
+                "spec": in_newest_format(data.get("spec")),
+            }
+        return data
 
 
 @dataclass(frozen=True)
@@ -197,7 +207,7 @@ def index_for(folder: Path, spec: SweepSpec) -> Index:
     """A new index, or the folder's with any new values and seeds. Refuses to mix results."""
     if not is_sweep(folder):
         _check_new(folder)
-        return Index(format=INDEX_FORMAT, study_format=format_of(spec.study), spec=spec)
+        return Index(format=INDEX_FORMAT, study_format=NEWEST_FORMAT, spec=spec)
     index = read_index(folder)
     if changed := index.spec.differences(spec):
         raise CritperiodError(

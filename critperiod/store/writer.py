@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from critperiod.errors import CritperiodError
 from critperiod.spec.files import LABELS, changed_fields, relabel
-from critperiod.spec.formats import format_of
+from critperiod.spec.formats import NEWEST_FORMAT
 from critperiod.spec.study import StudySpec
 from critperiod.store import records
 from critperiod.store.access import attempt_to
@@ -67,7 +67,8 @@ def manifest_for(folder: Path, spec: StudySpec) -> Manifest:
     with attempt_to(f"write to {folder}"):
         if not (folder / records.MANIFEST).exists():
             _check_new(folder, spec)
-            return Manifest(format=format_of(spec), spec=spec)
+            streams = list(spec.parent.shared_streams if spec.parent else ())
+            return Manifest(format=NEWEST_FORMAT, spec=spec, fisher_streams=streams)
     manifest = records.read_manifest(folder)
     if changed := changed_fields(manifest.spec, spec):
         raise CritperiodError(

@@ -8,7 +8,7 @@ from critperiod.errors import CritperiodError
 from critperiod.spec.files import relabel
 from critperiod.spec.fork import prolong, treat
 from critperiod.spec.numbers import Seeds, as_seeds, format_numbers
-from critperiod.spec.study import StudySpec
+from critperiod.spec.study import Parent, StudySpec
 from critperiod.store.catalog import folder_named, open_study
 from critperiod.store.study import Checkpoint, Study
 from critperiod.training.compile_choice import Compile
@@ -78,11 +78,13 @@ def fork_spec(
 
     known = folder_named(study.name)
     source = study.name if known and known.samefile(study.folder) else str(study.folder.resolve())
+    streams = tuple(study.manifest.fisher_streams)
+    parent = Parent(study=source, step=step, arms={}, shared_streams=streams)
     if arm:
-        forked = treat(spec, source, arm, step, steps, stream, changes)
+        forked = treat(spec, parent, arm, steps, stream, changes)
     elif stream or changes:
         raise CritperiodError("arm: a treatment is for one arm; name it")
     else:
         arms = [name for name in spec.arms if has_weights([name], chosen)]
-        forked = prolong(spec, source, arms, step, steps)
+        forked = prolong(spec, parent, arms, steps)
     return relabel(forked, seeds=format_numbers(chosen))

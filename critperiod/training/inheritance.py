@@ -47,7 +47,7 @@ class Inheritance:
 
         def before(table: pd.DataFrame, columns: list[str]) -> list[tuple[object, ...]]:
             rows = table[(table["arm"] == arm) & (table["seed"] == seed) & (table["step"] < step)]
-            return list(rows[columns].itertuples(index=False, name=None))
+            return list(rows.reindex(columns=columns).itertuples(index=False, name=None))
 
         record, sets = self._study.runs[RunId(arm, seed)], self._spec.evaluation.sets
         losses = {at: loss for at, loss in record.losses.items() if at <= step}

@@ -152,6 +152,7 @@ def _train(
                 device,
                 first in compiled,
                 deficits,
+                writer.manifest.fisher_streams,
             )
             for first in active
         )

@@ -2,7 +2,7 @@
 in this process, in a joblib worker or on a Dask cluster."""
 
 import platform
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 
 import numpy as np
@@ -11,12 +11,13 @@ import torch
 
 from critperiod import __version__
 from critperiod.analysis.scores import group_metrics
-from critperiod.curriculum import sample
+from critperiod.curriculum import fisher_examples
 from critperiod.errors import CritperiodError
 from critperiod.model.device import choose_device
 from critperiod.model.initial import initial_weights
 from critperiod.model.inputs import sample_inputs
 from critperiod.model.threads import one_thread
+from critperiod.model.transformer import Inputs
 from critperiod.probe.accuracy import accuracy
 from critperiod.probe.checkpoints import as_model
 from critperiod.probe.fisher import fisher_traces, sum_by_section
@@ -25,6 +26,7 @@ from critperiod.probe.scoring import score_sets
 from critperiod.spec.layout import sections
 from critperiod.spec.model import ModelSpec
 from critperiod.spec.study import StudySpec
+from critperiod.spec.task import ACCURACY, TASKS
 from critperiod.store.progress import RunProgress, StackProgress, StackState
 from critperiod.store.records import COLORS_FILE, PROBES_FILE, RunId, RunLog, checksum
 from critperiod.store.study import Checkpoint
@@ -33,9 +35,7 @@ from critperiod.training.kernels import build, kernels_for
 from critperiod.training.plan import Abilities
 from critperiod.training.trainer import Trainer
 from critperiod.world.deficits import Deficit
-from critperiod.world.groups import evaluation_groups
-
-FISHER_EXAMPLES = 64
+from critperiod.world.groups import Groups, evaluation_groups
 
 
 def wake() -> None:
@@ -85,6 +85,7 @@ def advance(
     device: str,
     compiled: bool = False,
     deficits: Mapping[str, Deficit] | None = None,
+    fisher_streams: Sequence[str] = (),
 ) -> StackState:
     """Train a stack from `state`, or from the start, until `until` updates are finished.
 
@@ -94,7 +95,8 @@ def advance(
     compiled = compiled and device == "cpu"
     try:
         start = state.arrays, state.progress.step
-        return _advance(Trainer(spec, stack, *start, device, compiled, deficits), state, until)
+        trainer = Trainer(spec, stack, *start, device, compiled, deficits)
+        return _advance(trainer, state, until, fisher_examples(spec, fisher_streams))
     except torch.OutOfMemoryError:
         if len(stack) == 1:
             raise CritperiodError(
@@ -102,11 +104,11 @@ def advance(
                 "lower training.batch or the model's size, or use --device cpu."
             ) from None
     halves = slice(len(stack) // 2), slice(len(stack) // 2, None)
-    parts = [advance(spec, stack[h], state[h], until, device, compiled, deficits) for h in halves]
-    return StackState.join(parts)
+    alike = until, device, compiled, deficits, fisher_streams
+    return StackState.join([advance(spec, stack[half], state[half], *alike) for half in halves])
 
 
-def _advance(trainer: Trainer, state: StackState, until: int) -> StackState:
+def _advance(trainer: Trainer, state: StackState, until: int, examples: list[Groups]) -> StackState:
     spec, progress = trainer.spec, state.progress.model_copy(deep=True)
     initial = torch.tensor(state.arrays["initial"], device=trainer.device)
     milestones, close_ups, evaluation = spec.milestones, spec.close_ups, spec.evaluation
@@ -118,7 +120,7 @@ def _advance(trainer: Trainer, state: StackState, until: int) -> StackState:
             count = evaluation.groups if at_milestone else evaluation.curve_groups
             _record_scores(trainer, progress, count)
         if at_milestone or trainer.step % evaluation.fisher_every == 0:
-            _record_layers(trainer, progress, initial)
+            _record_layers(trainer, progress, initial, sample_inputs(examples, trainer.device))
 
     if trainer.step == spec.start:
         measure()
@@ -139,18 +141,21 @@ def _advance(trainer: Trainer, state: StackState, until: int) -> StackState:
 def _record_scores(trainer: Trainer, progress: StackProgress, count: int) -> None:
     spec = trainer.spec
     sets = [evaluation_groups(spec.world, *names, count) for names in spec.evaluation.sets]
-    by_group = group_metrics(score_sets(trainer.model, sets, trainer.score)).values()
-    means = np.stack([values.mean(-1) for values in by_group], -1)
+    by_group = group_metrics(score_sets(trainer.model, sets, trainer.score))
+    found: dict[str, np.ndarray] = {name: values.mean(-1) for name, values in by_group.items()}
     if spec.talks:
-        means = np.concatenate([means, accuracy(trainer.model, sets, spec.world)], -1)
+        said = np.moveaxis(accuracy(trainer.model, sets, spec.world), -1, 0)
+        found |= zip(ACCURACY, said, strict=True)
+    means = np.stack([found[name] for name in TASKS[spec.task].metrics], -1)
     for entry, rows in zip(progress.runs, means.tolist(), strict=True):
         for names, row in zip(spec.evaluation.sets, rows, strict=True):
             entry.metrics.append((trainer.step, *names, *row))
 
 
-def _record_layers(trainer: Trainer, progress: StackProgress, initial: torch.Tensor) -> None:
+def _record_layers(
+    trainer: Trainer, progress: StackProgress, initial: torch.Tensor, examples: Inputs
+) -> None:
     model = trainer.model
-    examples = sample_inputs(sample(trainer.spec, FISHER_EXAMPLES, "fisher"), initial.device)
     distances = sum_by_section(model.spec, (model.weights - initial).square()).sqrt()
     measured = torch.stack([fisher_traces(model, examples), distances], 2).tolist()
     for entry, rows in zip(progress.runs, measured, strict=True):
