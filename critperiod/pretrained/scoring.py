@@ -2,14 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
+from PIL import Image
 
 from critperiod.analysis.scores import Floats
-from critperiod.foils.images import JoinedImages
-from critperiod.foils.pair_files import Pair
-from critperiod.foils.pair_scores import Pictured, Result
 from critperiod.pretrained.cache import Batches, remembered
 from critperiod.pretrained.sources import Progress, Source
 
@@ -19,6 +17,13 @@ if TYPE_CHECKING:
 
 _BATCH_IMAGES = 8
 _DECIMALS = 5  # rounding error must not break a tie
+
+
+class Images(Protocol):
+    def read(self, name: str) -> bytes:
+        """All that decides its pixels. The cache knows an image by this."""
+
+    def open(self, name: str) -> Image.Image: ...
 
 
 def likelihoods(source: Source, texts: Sequence[str], device: str, on_progress: Progress) -> Floats:
@@ -34,24 +39,17 @@ def likelihoods(source: Source, texts: Sequence[str], device: str, on_progress: 
     return np.stack([sums, sums / tokens], 1).round(_DECIMALS)
 
 
-def score_pairs(source: Source, pictured: Pictured, device: str, on_progress: Progress) -> Result:
-    """Those pairs that have their images."""
-    scores, cut = _logits(source, pictured.pairs, pictured.images, device, on_progress)
-    notes = [f"Texts that were cut to the length that the model reads: {cut:,}."] * (cut > 0)
-    return Result(source.name, pictured.scored(scores), source.revision, tuple(notes))
-
-
-def _logits(
-    source: Source, pairs: Sequence[Pair], images: JoinedImages, device: str, on_progress: Progress
+def logits(
+    source: Source,
+    images: Images,
+    named: Sequence[Sequence[str]],
+    written: Sequence[Sequence[str]],
+    device: str,
+    on_progress: Progress,
 ) -> tuple[Floats, int]:
-    """The model's logits as (pair, image, caption), and how many texts it had to cut short.
-
-    There are two images if every foil has one of its own, and otherwise one.
-    """
-    sides = 2 if all(pair.foil_image for pair in pairs) else 1
-    named = [name for pair in pairs for name in (pair.image, pair.foil_image)[:sides]]
-    written = [text.strip() for pair in pairs for text in (pair.caption, pair.foil)]
-    (names, image_rows), (texts, text_rows) = _distinct(named), _distinct(written)
+    """The model's logits as (item, image, text), and how many texts it had to cut short."""
+    names, image_rows = _distinct([name for some in named for name in some])
+    texts, text_rows = _distinct([text.strip() for some in written for text in some])
     matcher: Callable[[], Matcher] = partial(_matcher, source, device)
 
     def embed_images(new: list[int]) -> Batches:
@@ -79,7 +77,7 @@ def _logits(
     cosines = [
         seen[its_images].astype(np.float64) @ read[its_texts, :-1].T
         for its_images, its_texts in zip(
-            image_rows.reshape(-1, sides), text_rows.reshape(-1, 2), strict=True
+            image_rows.reshape(len(named), -1), text_rows.reshape(len(named), -1), strict=True
         )
     ]
     return (np.array(cosines) * scale + bias).round(_DECIMALS), int(read[:, -1].sum())

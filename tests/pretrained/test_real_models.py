@@ -6,8 +6,8 @@ import pytest
 
 from critperiod import audit
 from critperiod.foils import siglip
+from critperiod.foils.model_scores import score_pairs
 from critperiod.foils.winoground import exported_pairs
-from critperiod.pretrained.scoring import score_pairs
 from critperiod.pretrained.sources import Unreachable, fetch
 
 pytestmark = pytest.mark.real_models

@@ -11,13 +11,13 @@ from critperiod.charts.picture import Picture, text, titled
 from critperiod.errors import CritperiodError
 from critperiod.foils import siglip
 from critperiod.foils.examples import example_scores
+from critperiod.foils.model_scores import score_pairs
 from critperiod.foils.pair_scores import Result
 from critperiod.foils.score_files import Scored
 from critperiod.foils.score_report import describe_scores
 from critperiod.foils.score_summary import metrics_of, narrowest_lead, tied
 from critperiod.foils.sets import MAX_GROUPS, GroupSet, find_set
 from critperiod.foils.winoground import METADATA, TEMPLATE, exported_pairs, zip_groups
-from critperiod.pretrained.scoring import score_pairs
 from critperiod.spec.study import World
 from critperiod.store.catalog import study_folders
 from critperiod.tables.table import quote

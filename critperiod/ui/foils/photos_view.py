@@ -7,11 +7,11 @@ import streamlit as st
 from critperiod.errors import CritperiodError
 from critperiod.foils import siglip
 from critperiod.foils.images import JoinedImages
+from critperiod.foils.model_scores import score_pairs
 from critperiod.foils.pair_files import Pair
 from critperiod.foils.pair_scores import Result, find_pairs
 from critperiod.foils.score_report import describe_scores
 from critperiod.foils.score_summary import narrowest_lead
-from critperiod.pretrained.scoring import score_pairs
 from critperiod.tables.spreadsheet import to_csv
 from critperiod.ui.foils import own_pairs, results
 from critperiod.ui.foils.cards import SHEET, cards, show_pair

@@ -2,9 +2,9 @@
 
 import json
 
+from critperiod.foils.model_scores import score_pairs
 from critperiod.foils.siglip import FILE, GROUPS, MODEL, SETS, SIZE
 from critperiod.foils.winoground import exported_pairs
-from critperiod.pretrained.scoring import score_pairs
 from critperiod.pretrained.sources import fetch
 from critperiod.store.atomic import write_atomically
 
