@@ -29,11 +29,11 @@ _MODULES = {
     "plot": "notebook.figures",
     "plot_group": "notebook.groups",
     "pool": "store.pooling",
-    "power": "report.power",
+    "power": "findings.power",
     "run": "training.runner",
     "score": "workbench",
     "share": "store.archive",
-    "summarize": "report.summary",
+    "summarize": "findings.report",
     "sweep": "training.sweeps",
 }
 __all__ = list(_MODULES)
@@ -43,7 +43,7 @@ if TYPE_CHECKING:
     from critperiod.analysis.scores import group_metrics as group_metrics
     from critperiod.errors import CritperiodError as CritperiodError
     from critperiod.findings.power import power as power
-    from critperiod.findings.summary import summarize as summarize
+    from critperiod.findings.report import summarize as summarize
     from critperiod.notebook.figures import plot as plot
     from critperiod.notebook.groups import compose as compose
     from critperiod.notebook.groups import plot_group as plot_group

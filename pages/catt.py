@@ -8,7 +8,7 @@ from critperiod.store.study import Checkpoint
 from critperiod.ui import url
 from critperiod.ui.catt.dictionaries import show_dictionaries
 from critperiod.ui.catt.idea import show_idea
-from critperiod.ui.catt.results import show_matching, show_talking
+from critperiod.ui.catt.results import show_results
 from critperiod.ui.catt.scene import show_misdescribed, show_mismatched
 from critperiod.ui.lab.sliders import show_sliders
 from critperiod.ui.loading import load_lab, load_study, readable_studies
@@ -51,7 +51,7 @@ with tasks:
 shipped = SHIPPED.get(task, "confounded")
 
 if view == "results":
-    (show_matching if task == "match" else show_talking)(load_study(shipped))
+    show_results(load_study(shipped))
     st.subheader("The idea", anchor=False)
     show_idea()
     st.stop()

@@ -2,7 +2,8 @@
 
 import streamlit as st
 
-from critperiod.findings.paper import LIMITS
+from critperiod.findings.finding import bullets
+from critperiod.findings.paper import limits
 from critperiod.ui import evidence, url
 from critperiod.ui.page import heading
 from critperiod.ui.sweeps import pick_sweep, show_sweep
@@ -18,9 +19,9 @@ VIEWS = {
 heading("Evidence")
 if url.read("view") == "onsets":  # an old address: these curves are now their studies' finding
     url.redirect(view=None, study="deprivation-onset")
-view = url.view(VIEWS)
+view, study = url.view(VIEWS), None
 if view == "verdict":
-    evidence.show_finding()
+    study = evidence.show_study()
 elif view == "all":
     evidence.show_all()
 elif view == "fisher":
@@ -33,4 +34,4 @@ else:
     st.info("There are no sweeps yet. The Train page starts one.")
 
 with st.expander("What this cannot claim", icon=":material/warning:"):
-    st.markdown("\n".join(f"- {limit}" for limit in LIMITS))
+    st.markdown(bullets(limits(study)))

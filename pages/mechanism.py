@@ -2,16 +2,9 @@
 
 import streamlit as st
 
-from critperiod.findings.bars import rescue_figure, transplant_bars
-from critperiod.findings.causal import ALIGNED_NOTE, causal_headline, causal_text, causal_title
-from critperiod.findings.figures import causal_figure
-from critperiod.findings.inside import describe_transplants
-from critperiod.findings.inside_figures import transplant_figure
-from critperiod.findings.inside_headlines import transplant_headline
-from critperiod.findings.markdown import causal_table
+from critperiod.findings.patching import ALIGNED_NOTE, patchings
 from critperiod.ui import url
-from critperiod.ui.figures import show_figure
-from critperiod.ui.finding import intervals, lead_with
+from critperiod.ui.finding import show_finding
 from critperiod.ui.loading import cached
 from critperiod.ui.page import heading, link, say
 from critperiod.ui.pickers import pick_study
@@ -19,44 +12,32 @@ from critperiod.ui.shelf import CAUSAL_TEST
 
 heading("Causal test", "Can one arm, the donor, rescue the other by lending it what it sees?")
 study = pick_study(needs=CAUSAL_TEST)
-results = study.causal_results
-index = url.view(dict(enumerate(map(causal_title, results))), "test")
-result = results[index]
-
-lead_with(causal_headline(result))
-show_figure(*cached(rescue_figure, study, index))
-with intervals():
-    st.markdown(causal_text(result))
-    show_figure(*cached(causal_figure, study, index))
-    st.markdown(causal_table(result))
-
-test = result.test
+tests = cached(patchings, study)
+finding = tests[url.view({index: each.title for index, each in enumerate(tests)}, "test")]
+result, test = finding.result, finding.test
+show_finding(finding)
 link(
     "interventions",
     "Try this patch in Interventions",
     study=study.name,
     arm=test.recipient,
-    step=study.spec.readings[test.reading],
+    step=finding.step,
     donor_arm="" if test.donor == study.spec.other_arm(test.recipient) else test.donor,
     edits=f"{result.layer}:donor:1",
 )
 
-if result.transplants:
+if finding.transplant:
     st.subheader("Transplants of whole parts", anchor=False)
-    lead_with(transplant_headline(result, result.transplants))
-    show_figure(*transplant_bars(study, result, result.transplants))
-    with intervals():
-        st.markdown(describe_transplants(result))
-        show_figure(*transplant_figure(study, result, result.transplants))
+    show_finding(finding.transplant)
     link(
         "inside",
         "Try this transplant",
         study=study.name,
         view="weights",
         arm=test.recipient,
-        step=study.spec.readings[test.reading],
+        step=finding.step,
         donor_arm=test.donor,
-        take=",".join(result.transplants.parts),
+        take=",".join(finding.transplant.parts),
     )
 
 with st.expander("How the test works", icon=":material/help:"):

@@ -3,7 +3,7 @@
 import pandas as pd
 import streamlit as st
 
-from critperiod.analysis.streams import conjunction_counts
+from critperiod.analysis.streams import conjunction_counts, trained_words
 from critperiod.charts.heatmaps import contents_chart
 from critperiod.charts.picture import Panels
 from critperiod.charts.scenes import example_card
@@ -20,8 +20,8 @@ COUNTED_BATCHES = 300
 
 heading(
     "Scenes",
-    "Compare the blocks: each example is a drawing, the 32 × 32 pixels that the model sees, a "
-    "caption to prefer and a foil to reject.",
+    "Compare the blocks: each example is a drawing, the 32 × 32 pixels that the model sees, and "
+    "the words that it trains on.",
 )
 study = pick_study(needs_runs=False)
 spec, held_out = study.spec, study.spec.world.held_out
@@ -34,17 +34,17 @@ with st.sidebar:
 
 for name, count in taken.items():
     st.subheader(f"The {name} block", anchor=False)
-    say(describe_stream(spec.streams[name], bool(held_out)))
+    say(describe_stream(spec, spec.streams[name]))
     gallery, contents = st.columns([3.1, 1], gap="medium")
     source = f"Study {study.name}, seed {seed}, {name} stream"
     with gallery:
         examples = batch(spec, seed, BatchId(name, number))
         indices = range(min(shown, len(examples)))
-        cards = Panels([example_card(examples, index, held_out) for index in indices], 3, gap=8)
-        words = pd.DataFrame(
-            [map(str, examples.captions(index)) for index in indices], columns=["caption", "foil"]
-        )
-        caption = f"{source}, batch {number}. The words that differ are underlined."
+        lines = [trained_words(spec.task, examples, index) for index in indices]
+        cards = Panels([example_card(examples, i, held_out, lines[i]) for i in indices], 3, gap=8)
+        words = pd.DataFrame(lines).map(str)
+        underlined = "" if spec.talks else " The words that differ are underlined."
+        caption = f"{source}, batch {number}.{underlined}"
         numbers = sourced(words, study, seed=seed, stream=name, batch=number)
         show_figure(cards, numbers, f"scenes-{name}", caption)
     with contents:

@@ -3,10 +3,12 @@
 import streamlit as st
 
 from critperiod.spec.study import StudySpec
+from critperiod.store.catalog import study_folders
 from critperiod.training.jobs import list_jobs
 from critperiod.training.removal import own_studies
 from critperiod.ui import url
 from critperiod.ui.hosting import is_hosted, is_shared_server
+from critperiod.ui.loading import load_study
 from critperiod.ui.page import as_is, errors_shown, heading
 from critperiod.ui.pickers import pick_metric, pick_set
 from critperiod.ui.train.actions import NEW, SWEEP, YOURS
@@ -89,7 +91,8 @@ def show_own(name: str) -> None:
         return
     spec = spec_of(name)
     with st.sidebar:
-        view = (pick_metric(spec), *pick_set(spec))
+        metrics = load_study(name).outcomes if name in study_folders() else spec.outcomes
+        view = (pick_metric(spec, metrics), *pick_set(spec))
         url.select("Train on", "device", DEVICES)
     show_training(name, spec, view)
 

@@ -3,13 +3,11 @@
 import streamlit as st
 
 from critperiod.findings.comparison import Comparison
-from critperiod.findings.figures import gap_figure, trajectory_figure
-from critperiod.findings.gaps import gap_table
-from critperiod.findings.headlines import course_headline, headline
+from critperiod.findings.curves import Race
 from critperiod.store.catalog import study_folders
 from critperiod.ui import url
 from critperiod.ui.figures import offer_files, show_drawing, show_figure
-from critperiod.ui.finding import intervals, lead_with
+from critperiod.ui.finding import lead_with, parts, show_details
 from critperiod.ui.lab.timeline import frame_steps, marked_chart, show_timeline
 from critperiod.ui.loading import cached
 from critperiod.ui.page import heading, link
@@ -28,7 +26,7 @@ heading("Trajectories")
 study = pick_study()
 spec = study.spec
 with st.sidebar:
-    metric = pick_metric(spec)
+    metric = pick_metric(spec, study.outcomes)
     split, foil = pick_set(spec)
     arms = pick_contrast(spec)
     singly = url.toggle("Show single seeds", "singly")
@@ -40,9 +38,12 @@ with st.sidebar:
     if len(steps) <= MANY_STEPS and f"{study.name}-film" in study_folders():
         link("trajectories", "The same with many frames", study=f"{study.name}-film")
 
-compared = arms and Comparison(study, arms, metric, split, foil)
-lead_with(cached(course_headline, compared) if compared else cached(headline, study))
-figure = cached(trajectory_figure, study, metric, split, foil, singly)
+first = next(iter(spec.arms))
+race = cached(
+    Race, Comparison(study, arms or (first, first), metric, split, foil, spec.steps), singly
+)
+lead_with(race.sentence, *race.notes)
+(figure,) = parts(race.figures)
 if len(steps) > 1:
     with st.container(key="over_a_slider"):
         show_drawing(
@@ -54,8 +55,5 @@ else:
     show_figure(*figure)
     st.caption(f"A timeline needs weights. {study.how_to_get_weights()}")
 
-if compared:
-    with intervals():
-        show_figure(*cached(gap_figure, study, metric, split, foil, compared.arms, singly))
-        st.markdown(cached(gap_table, compared))
+show_details(race)
 show_proof(study)

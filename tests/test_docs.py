@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from critperiod import open_study, summarize
-from critperiod.findings.verdicts import verdict
+from critperiod.findings.verdict import verdict
 from critperiod.spec.files import parse_spec
 
 ROOT = Path(__file__).parents[1]

@@ -1,4 +1,4 @@
-"""A causal test's measurements as paired effects on the margin."""
+"""A causal test's measurements as paired effects, on the margin or on the text score."""
 
 import math
 from dataclasses import asdict, dataclass
@@ -6,33 +6,30 @@ from typing import Literal
 
 import pandas as pd
 
+from critperiod.analysis.curves import changes
 from critperiod.analysis.paired import Estimate, estimate
 from critperiod.store.records import CausalResult
-
-Standing = Literal["better", "worse", "unclear"]
 
 
 @dataclass(frozen=True)
 class Effect:
     kind: str  # transfer or control
     label: str
-    change: Estimate  # of the recipient's margin
+    scores: pd.Series  # the recipient's, by seed
+    change: Estimate
     patch_minus_this: Estimate | None  # for a control
     share: float | None  # of the gap, given only where the gap is clear
     r2: float | None
 
 
 class CausalAnalysis:
-    def __init__(self, result: CausalResult) -> None:
-        self.result = result
+    def __init__(self, result: CausalResult, metric: Literal["margin", "text"]) -> None:
+        self.result, self.metric = result, metric
         test, layer = result.test, result.layer
-        donor, recipient = (self._margins(arm, "intact") for arm in (test.donor, test.recipient))
-        self.gap = estimate(donor - recipient)
-        self.intact = recipient
-        drops = {
-            test.donor: self._margins(test.donor, "zero", layer) - donor,
-            test.recipient: self._margins(test.recipient, "zero", layer) - recipient,
-        }
+        intact = {arm: self._scores(arm, "intact") for arm in (test.donor, test.recipient)}
+        self.donor, self.intact = intact[test.donor], intact[test.recipient]
+        self.gap = estimate(self.donor - self.intact)
+        drops = {arm: self._scores(arm, "zero", layer) - own for arm, own in intact.items()}
         self.ablations = {arm: estimate(drop) for arm, drop in drops.items()}
         self.ablation_gap = estimate(drops[test.donor] - drops[test.recipient])
 
@@ -44,26 +41,26 @@ class CausalAnalysis:
             self._effect("transfer", "Donor patch, all layers", "donor", None),
             self._effect("transfer", "Aligned patch, all layers", "aligned", None),
         ]
-        self.controls = [
-            self._effect("control", "Self-patch", "self", layer),
+        self.empty_controls = [  # they carry nothing useful
             self._effect("control", "Shuffled donor", "shuffled", layer),
             self._effect("control", "Norm-matched noise", "noise", layer),
             self._effect("control", "Same arm, other seed", "other-seed", layer),
-        ] + [
+        ]
+        self.other_layers = [
             self._effect("control", f"Layer {other} instead", "donor", other)
             for other in sorted(layers - {layer})
         ]
+        own = self._effect("control", "Self-patch", "self", layer)
+        self.controls = [own, *self.empty_controls, *self.other_layers]
 
-    def standing(self, control: Effect) -> Standing:
-        """How the donor patch does against a control. Better means in the direction of the gap."""
-        lead = control.patch_minus_this
-        if not (lead and lead.clear):
-            return "unclear"
-        return "better" if lead.clearly_below == self.gap.clearly_below else "worse"
+    def controls_where(self, standing: int) -> list[Effect]:
+        """Against which the donor patch does clearly better (1), clearly worse (−1), or neither.
 
-    @property
-    def unbeaten_controls(self) -> list[Effect]:
-        return [control for control in self.controls if self.standing(control) != "better"]
+        Better means in the direction of the gap.
+        """
+        toward = -1 if self.gap.clearly_below else 1
+        leads = ((each, each.patch_minus_this) for each in self.controls)
+        return [each for each, lead in leads if lead and lead.side * toward == standing]
 
     def table(self) -> pd.DataFrame:
         test = self.result.test
@@ -82,21 +79,19 @@ class CausalAnalysis:
             )
         return pd.DataFrame(rows)
 
-    def _margins(self, arm: str, condition: str, layer: int | None = None) -> pd.Series:
+    def _scores(self, arm: str, condition: str, layer: int | None = None) -> pd.Series:
         wanted = (arm, condition, layer)
-        rows = self.result.confirmation
-        return pd.Series(
-            {r.seed: r.margin for r in rows if (r.arm, r.condition, r.layer) == wanted}
-        )
+        rows = (r for r in self.result.confirmation if (r.arm, r.condition, r.layer) == wanted)
+        return pd.Series({row.seed: getattr(row, self.metric) for row in rows}, dtype=float)
 
     def _effect(self, kind: str, label: str, condition: str, layer: int | None) -> Effect:
         recipient = self.result.test.recipient
-        margins = self._margins(recipient, condition, layer)
-        change = estimate(margins - self.intact)
-        lead = estimate(self._margins(recipient, "donor", self.result.layer) - margins)
+        scores = self._scores(recipient, condition, layer)
+        change = estimate(changes(scores, self.intact))
+        lead = estimate(changes(self._scores(recipient, "donor", self.result.layer), scores))
         share = change.delta / self.gap.delta if self.gap.clear else None
         rows = self.result.confirmation
         fits = [r.r2 for r in rows if (r.condition, r.layer) == (condition, layer)]
         finite = [fit for fit in fits if fit is not None and math.isfinite(fit)]
         r2 = sum(finite) / len(finite) if finite else None
-        return Effect(kind, label, change, lead if kind == "control" else None, share, r2)
+        return Effect(kind, label, scores, change, lead if kind == "control" else None, share, r2)

@@ -1,6 +1,7 @@
 """How numbers are written. A diverged run has no score, which is said in words."""
 
 import math
+from collections.abc import Iterable
 
 
 def signed(value: float, digits: int = 2) -> str:
@@ -25,6 +26,18 @@ def share_with_interval(share: float, low: float, high: float) -> str:
 
 def counted(count: int, thing: str) -> str:
     return f"{count:,} {thing}{'s' * (count != 1)}"
+
+
+def share_in_band(mean: float, low: float, high: float) -> str:
+    """A mean over seeds. Its interval is cut at the ends of the scale."""
+    if math.isnan(low):
+        return percent(mean)
+    return f"{percent(mean)} [{percent(max(low, 0))[:-1]}, {percent(min(high, 1))[:-1]}]"
+
+
+def listed(items: Iterable[str], word: str = "and") -> str:
+    *most, last = items
+    return f"{', '.join(most)} {word} {last}" if most else last
 
 
 def decimal(value: float) -> str:

@@ -56,6 +56,16 @@ class Estimate:
         return self.clearly_above or self.clearly_below
 
     @property
+    def side(self) -> int:
+        """+1 or −1 if it is clear, else 0."""
+        return int(self.clearly_above) - int(self.clearly_below)
+
+    @property
+    def reach(self) -> float:
+        """The largest gap, of either sign, that its interval allows."""
+        return max(abs(self.low), abs(self.high))
+
+    @property
     def p_text(self) -> str:
         return p_text(self.p)
 

@@ -4,8 +4,11 @@ import numpy as np
 import pandas as pd
 
 from critperiod.curriculum import BatchId, batch
-from critperiod.spec.vocabulary import COLORS, SHAPES
+from critperiod.spec.task import Task
+from critperiod.spec.vocabulary import COLORS, OPPOSITES, RELATIONS, SHAPES
 from critperiod.store.study import Study
+from critperiod.world.groups import Groups
+from critperiod.world.questions import questions_about
 
 
 def conjunction_counts(study: Study, seed: int, stream: str, batches: int) -> pd.DataFrame:
@@ -16,3 +19,16 @@ def conjunction_counts(study: Study, seed: int, stream: str, batches: int) -> pd
         np.add.at(counts, (scenes.color, scenes.shape), 1)
     index = pd.MultiIndex.from_product([COLORS, SHAPES], names=["color", "shape"])
     return pd.DataFrame({"objects": counts.ravel()}, index).reset_index()
+
+
+def trained_words(task: Task, examples: Groups, index: int) -> dict[str, object]:
+    """What training takes of an example. The places of a batch ask the questions in turn."""
+    caption, foil = examples.captions(index)
+    if task == "match":
+        return {"caption": caption, "foil": foil}
+    if task == "caption":
+        return {"caption": caption}
+    questions = questions_about(caption)
+    turn = index % len(questions)
+    opposite = OPPOSITES[RELATIONS.index(caption[2])]
+    return {"asked": questions[turn], "answer": (*caption, opposite)[turn]}

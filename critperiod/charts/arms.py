@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import altair as alt
 import pandas as pd
 
-from critperiod.analysis.notation import decimal, percent
+from critperiod.analysis.notation import percent
 from critperiod.charts.names import arm_label
 from critperiod.charts.style import INK, MUTED, Layouts, arm_encoding, arm_styles
 from critperiod.spec.study import StudySpec
@@ -120,11 +120,20 @@ def share_panels(rows: pd.DataFrame, title: str) -> Layouts:
     return Layouts(across(len(names) if len(names) <= 4 else 3, 880), across(1, 350))
 
 
-def margin_bars(rows: pd.DataFrame, size: int = 13) -> alt.LayerChart:
-    """`rows` has label, color and mean."""
-    x = alt.X("mean:Q", title="Margin", axis=alt.Axis(grid=False, tickCount=6))
-    worded = rows.assign(words=rows["label"] + ": " + rows["mean"].map(decimal))
-    return alt.LayerChart(data=worded, layer=_labeled_bars(x, size), height=alt.Step(size * 3.1))
+def value_bars(
+    rows: pd.DataFrame, title: str, written: Iterable[str], size: int = 13
+) -> alt.LayerChart:
+    """Numbers without a scale of their own. `rows` has label, color and mean."""
+    x = alt.X("mean:Q", title=title, axis=alt.Axis(grid=False, tickCount=6))
+    worded = rows.assign(words=rows["label"] + ": " + list(written))
+    return alt.LayerChart(data=worded, layer=_labeled_bars(x, size), height=alt.Step(size * 3.3))
+
+
+def side_by_side(*charts: alt.LayerChart) -> Layouts:
+    wide, narrow = ([chart.properties(width=width) for chart in charts] for width in (400, 310))
+    return Layouts(
+        alt.HConcatChart(hconcat=wide, spacing=_GUTTER), alt.VConcatChart(vconcat=narrow)
+    )
 
 
 def _labeled_bars(x: alt.X, size: int) -> list[alt.Chart]:

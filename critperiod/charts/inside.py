@@ -68,7 +68,7 @@ def _panels(
         layered = alt.LayerChart(data=shown, layer=parts, width=width, height=170)
         return layered.facet(panel, columns=columns)
 
-    across = min(len(names), 4)
+    across = len(names) if len(names) <= 5 else 4
     return Layouts(draw(across, min(400, 780 // across - 15), 6), draw(1, 250, 2))
 
 

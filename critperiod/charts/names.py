@@ -10,12 +10,16 @@ METRIC_TITLES = {
     "one_sided": "One-sided accuracy",
     "group_match": "Group match",
     "exact": "Exact score",
+    "errors": "Errors about colors and shapes",
 }
-SHARES = {"text": "text score", "exact": "exact score"}  # within a sentence
 
 
 def arm_label(arm: str) -> str:
     return arm.replace("-", " ").capitalize().replace("Catt", "CATT")
+
+
+def part_label(part: str) -> str:
+    return {"readout": "read-out"}.get(part, part.replace("layer", "layer "))
 
 
 def minus(arms: Iterable[str]) -> str:

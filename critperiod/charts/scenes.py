@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from PIL import Image
 
@@ -75,14 +75,18 @@ def marked_words(caption: Caption, other: Caption, slots: Sequence[int] = range(
     )
 
 
-def example_card(groups: Groups, index: int, held_out: Collection[str]) -> Picture:
-    """A training example: the drawing, the model's pixels, its caption and its foil."""
+def example_card(
+    groups: Groups, index: int, held_out: Collection[str], lines: Mapping[str, object] | None = None
+) -> Picture:
+    """A training example: the drawing, the model's pixels, and by default its caption and foil."""
     scene, (caption, foil) = groups.a[index], groups.captions(index)
     pixels = render(groups.a.take([index]), groups.view)[0]
     body = scene_picture(scene, 120, groups.view).at(1, 1) + pixel_picture(pixels).at(129, 1)
-    for y, label, words, other in ((140, "caption", caption, foil), (158, "foil", foil, caption)):
+    if not lines or "foil" in lines:
+        lines = {"caption": marked_words(caption, foil), "foil": marked_words(foil, caption)}
+    for y, (label, words) in zip((140, 158), lines.items(), strict=False):
         body += text(0, y, label, SMALLEST, 'opacity=".7"')
-        body += f'<text x="48" y="{y}" font-size="{SMALLEST}">{marked_words(words, other)}</text>'
+        body += f'<text x="48" y="{y}" font-size="{SMALLEST}">{words}</text>'
     if held := [thing.name for thing in scene if thing.name in held_out]:
         body += text(0, 176, f"★ held out: {', '.join(held)}", SMALLEST, 'font-weight="700"')
-    return Picture(body, 266, 180)
+    return Picture(body, 310 if "asked" in lines else 266, 180)

@@ -12,11 +12,13 @@ from critperiod.charts.style import INK, MUTED, arm_styles
 from critperiod.spec.study import StudySpec
 from critperiod.spec.sweep import Axis
 
-# By the title of a verdict, or of the reason why a cell has none. The paths are ?, –, ⧗ and ×.
+# By the title of a verdict, or of the reason why a cell has none. The paths are =, ?, –, ⧗ and ×.
 MARKS = {
     "Critical period": "diamond",
+    "Late lead": "triangle-down",
     "Head start": "triangle-up",
     "Recency": "circle",
+    "No gap": "M-.9-.6H.9V-.2H-.9ZM-.9 .2H.9V.6H-.9Z",
     "Inconclusive": "M-.5-1H0A.7 .7 0 0 1 .2 .35V.5H-.2V0H0A.3 .3 0 0 0 0-.6H-.5ZM-.2 .7H.2V1H-.2Z",
     "No verdict": "M-1-.2H1V.2H-1Z",
     "Unfinished": "M-.8-1H.8L-.8 1H.8Z",

@@ -41,6 +41,7 @@ def intervene(
     as_json: JsonOption = False,
 ) -> None:
     """Ablate or patch a part of some layers, and print the mean margin before and after."""
+    from critperiod.analysis.curves import changes
     from critperiod.analysis.paired import estimate
     from critperiod.probe import every_seed
     from critperiod.spec.edit import Donor, Edit
@@ -72,7 +73,7 @@ def intervene(
         device=device,
     )
     before, after = float(table["before"].mean()), float(table["after"].mean())
-    change = estimate(table["after"] - table["before"])
+    change = estimate(changes(table["after"], table["before"]))
     if as_json:
         per_seed = table.to_dict("records")
         print_json({"before": before, "after": after, **asdict(change), "seeds": per_seed})
@@ -96,10 +97,7 @@ def probe(
     as_json: JsonOption = False,
 ) -> None:
     """Print what each layer of a checkpoint sees, knows and uses, beside two baselines."""
-    from critperiod.analysis.inside import probe_values, with_baselines
-    from critperiod.findings.inside import PROBE_NOTE, probe_rows, probe_summary, refit_caveat
-    from critperiod.findings.markdown import table
-    from critperiod.findings.provenance import provenance
+    from critperiod.findings.probes import PROBE_NOTE, Probes, probe_summary, probe_table
     from critperiod.probe.every_seed import probe_seeds
     from critperiod.store.catalog import open_study
 
@@ -114,8 +112,5 @@ def probe(
     if as_json:
         print_json(probe_summary(probes, step))
         return
-    values = probe_values(probes)
-    rows = probe_rows(with_baselines(values, values[values["step"] == step]), "layer")
-    about = {"arm": arm, "split": chosen.split, "foil": chosen.foil}
-    source = provenance(opened, probes["seed"].unique(), step, **about)
-    print_text(f"{source}\n\n{table(rows)}\n\n{PROBE_NOTE}{refit_caveat(opened)}")
+    found = Probes(opened, probes, [arm], step, (chosen.split, chosen.foil))
+    print_text(f"{found}\n\n{probe_table(found.means('layer', step), 'layer')}\n\n{PROBE_NOTE}")

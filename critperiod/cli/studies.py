@@ -93,23 +93,15 @@ def report(
     as_json: JsonOption = False,
 ) -> None:
     """Print a study's verdict, contrasts and causal tests, or a sweep's cells."""
-    from critperiod.store.catalog import find_sweep, open_study
+    from critperiod.findings.report import markdown, summarize, write_report
+    from critperiod.store.catalog import find_sweep, open_study, open_sweep
 
-    if find_sweep(study):
-        sweeps.report(study, out, as_json)
-        return
-    opened = open_study(study)
+    opened = open_sweep(study) if find_sweep(study) else open_study(study)
     if out:
-        from critperiod.findings.folder import write_report
-
         note(f"Wrote {write_report(opened, out)}")
     if as_json:
-        from critperiod.findings.summary import summarize
-
         print_json(summarize(opened))
     elif not out:
-        from critperiod.findings.markdown import markdown
-
         print_text(markdown(opened))
 
 

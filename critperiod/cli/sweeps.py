@@ -1,6 +1,5 @@
 """The commands that vary a study, and that ask how many pairs it needs."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -9,7 +8,6 @@ from critperiod.cli.common import (
     DeviceOption,
     JsonOption,
     StudyArgument,
-    note,
     print_json,
     print_text,
 )
@@ -53,7 +51,8 @@ def sweep(
     ] = False,
 ) -> None:
     """Train a study for each value of one or two fields. The same command again resumes."""
-    from critperiod.findings.sweeps import overview
+    from critperiod.findings.finding import plain
+    from critperiod.findings.sweep import VerdictMap
     from critperiod.spec.values import parse_setting
     from critperiod.training.sweep_plan import describe_plan, find_workforce
     from critperiod.training.sweeps import resolve_sweep, train_sweep
@@ -68,7 +67,7 @@ def sweep(
         return
     with training_bar() as bar:
         result = train_sweep(spec, folder, device, workers, scheduler, compile, bar.show, bar.tell)
-    print_text(f"{overview(result)}\nThe sweep is in {result.folder}")
+    print_text(f"{plain(str(VerdictMap(result)))}\nThe sweep is in {result.folder}")
     tried = {cell.name for cell in spec.cells() if cell.study}
     if failed := [cell for cell in result.cells if cell.error and cell.name in tried]:
         raise CritperiodError(
@@ -87,20 +86,6 @@ def _by_field(option: str, given: list[str] | None) -> list[tuple[str, str]]:
             raise CritperiodError(f"{field}: it is given twice after {option}")
         texts[field] = text
     return list(texts.items())
-
-
-def report(source: str, out: Path | None, as_json: bool) -> None:
-    """`critperiod report`, given a sweep."""
-    from critperiod.findings.sweeps import summarize_sweep, sweep_markdown, write_sweep_report
-    from critperiod.store.catalog import open_sweep
-
-    opened = open_sweep(source)
-    if out:
-        note(f"Wrote {write_sweep_report(opened, out)}")
-    if as_json:
-        print_json(summarize_sweep(opened))
-    elif not out:
-        print_text(sweep_markdown(opened))
 
 
 @commands.command()

@@ -74,8 +74,8 @@ def fork(
     compile: CompileOption = "auto",
 ) -> None:
     """Train on from a checkpoint: a treated arm beside an untreated twin, or all arms as before."""
-    from critperiod.findings.markdown import recovery_text
-    from critperiod.findings.treatments import describe_parent
+    from critperiod.findings.provenance import describe_parent
+    from critperiod.findings.treatments import Recovery
     from critperiod.training import forks
 
     given: dict[str, object] = {
@@ -99,7 +99,9 @@ def fork(
     )
     print_text(describe_parent(result.spec))
     if arm:
-        print_text(f"\n{recovery_text(result)}")
+        recovery = Recovery(result)
+        for paragraph in (str(recovery), *recovery.details()):
+            print_text(f"\n{paragraph}")
 
 
 def _items(text: str) -> list[str]:

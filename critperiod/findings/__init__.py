@@ -1,1 +1,1 @@
-"""Every sentence about a result, for the app, the commands and the docs alike."""
+"""One module for each question. Pages, reports and JSON all show the findings made here."""

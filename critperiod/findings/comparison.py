@@ -1,26 +1,32 @@
-"""Two arms on one kind of test, in plain words: mean scores and who is ahead, with no intervals."""
+"""Two arms on one test at one moment, and findings that are made of such comparisons."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
-from critperiod.analysis.contrasts import by_seed, gaps, select
-from critperiod.analysis.notation import decimal, percent
+import pandas as pd
+
+from critperiod.analysis.curves import bands, by_seed, gaps, select_rows
+from critperiod.analysis.notation import decimal, listed, percent
 from critperiod.analysis.paired import Estimate, estimate
-from critperiod.analysis.verdict import MIN_LASTING_GAP
-from critperiod.charts.names import arm_label
+from critperiod.charts.arms import share_panels
+from critperiod.charts.names import METRIC_TITLES, arm_label
+from critperiod.charts.style import arm_styles
+from critperiod.errors import CritperiodError
+from critperiod.findings.finding import Figure, Finding, named
+from critperiod.findings.provenance import BANDS, name_seeds, provenance, sourced
 from critperiod.spec.study import StudySpec
 from critperiod.store.study import Study
 
 
-class Headline(NamedTuple):
-    """A finding as Markdown: one plain sentence, and whatever would mislead if it were left out."""
-
-    sentence: str
-    notes: tuple[str, ...] = ()
-
-    def __str__(self) -> str:
-        return " ".join((self.sentence, *self.notes))
+def select(study: Study, metric: str, split: str, foil: str) -> pd.DataFrame:
+    """A study's curves of one metric on one set."""
+    if (split, foil) not in study.spec.evaluation.sets:
+        raise CritperiodError(f"{study.name} did not measure {split} groups with {foil} foils")
+    if metric not in study.metrics:
+        raise CritperiodError(f"the curves of {study.name} are older than the metric {metric}")
+    return select_rows(study.metrics, metric, split, foil)
 
 
 def plain_metric(spec: StudySpec) -> str:
@@ -28,18 +34,14 @@ def plain_metric(spec: StudySpec) -> str:
     return "text" if spec.primary.metric == "margin" else spec.primary.metric
 
 
-def named(arm: str) -> str:
-    """In italics, as arms have names like Never and Nothing."""
-    return f"*{arm_label(arm)}*"
+def moment(spec: StudySpec, step: int) -> str:
+    for reading in (name for name, at in spec.readings.items() if at == step):
+        return f"after {'the ' * (reading != 'training')}{reading}"
+    return f"at step {step}"
 
 
-def after(reading: str) -> str:
-    return f"after {'the ' * (reading != 'training')}{reading}"
-
-
-def listed(items: Iterable[str], word: str = "and") -> str:
-    *most, last = items
-    return f"{', '.join(most)} {word} {last}" if most else last
+def tests(split: str, foil: str) -> str:
+    return f"{foil} foils" if split == "held-out" else f"{split} groups with {foil} foils"
 
 
 @dataclass(frozen=True)
@@ -49,67 +51,112 @@ class Comparison:
     metric: str
     split: str
     foil: str
+    step: int
 
     @classmethod
     def primary(cls, study: Study, metric: str) -> Self:
-        """Of the first contrast, on the primary set."""
-        primary = study.spec.primary
-        return cls(study, study.spec.contrasts[0], metric, primary.split, primary.foil)
+        """Of the first contrast, on the primary set. Without one, an arm stands against itself."""
+        spec, primary, first = study.spec, study.spec.primary, next(iter(study.spec.arms))
+        arms = spec.contrasts[0] if spec.contrasts else (first, first)
+        return cls(study, arms, metric, primary.split, primary.foil, spec.readings[primary.reading])
+
+    def at(self, step: int) -> Self:
+        return replace(self, step=step)
+
+    @cached_property
+    def seeds(self) -> list[int]:
+        """Those that both arms have finished."""
+        runs = self.study.runs
+        return [seed for seed in self.study.seeds if all((a, seed) in runs for a in self.arms)]
+
+    @cached_property
+    def curves(self) -> pd.DataFrame:
+        values = select(self.study, self.metric, self.split, self.foil)
+        return values[values["seed"].isin(self.seeds)]
+
+    @cached_property
+    def gap(self) -> Estimate:
+        return estimate(gaps(self.curves, self.arms, self.step))
+
+    @property
+    def leader(self) -> str | None:
+        """The arm that is clearly ahead."""
+        return self.arms[self.gap.clearly_below] if self.gap.clear else None
+
+    def mean(self, arm: str) -> float:
+        return float(by_seed(self.curves, arm, self.step).mean())
+
+    def score(self, arm: str) -> str:
+        return (decimal if self.metric == "margin" else percent)(self.mean(arm))
+
+    @property
+    def moment(self) -> str:
+        return moment(self.study.spec, self.step)
 
     @property
     def tests(self) -> str:
-        groups = "" if self.split == "held-out" else f"{self.split} groups with "
-        return f"{groups}{self.foil} foils"
-
-    def other(self, arm: str) -> str:
-        return self.arms[arm == self.arms[0]]
-
-    def score(self, arm: str, step: int) -> str:
-        mean = by_seed(select(self.study, self.metric, self.split, self.foil), arm, step).mean()
-        return (decimal if self.metric == "margin" else percent)(mean)
-
-    def gap(self, step: int) -> Estimate:
-        values = select(self.study, self.metric, self.split, self.foil)
-        return estimate(gaps(values, self.arms, step))
-
-    def leader(self, step: int) -> str | None:
-        """The arm that is clearly ahead."""
-        gap = self.gap(step)
-        return self.arms[gap.clearly_below] if gap.clear else None
-
-    def scores(self, step: int, first: str | None = None) -> str:
-        """Such as: *Late* scores 98% and *Early* 10%."""
-        one = first or self.arms[0]
-        other = self.other(one)
-        return (
-            f"{named(one)} scores {self.score(one, step)} and "
-            f"{named(other)} {self.score(other, step)}"
-        )
-
-    def contrary_foils(self, step: int) -> list[str]:
-        """Other foils on which an arm is clearly far ahead that is not so on this one."""
-        leader, metric = self.leader(step), self._share
-        others = (replace(self, metric=metric, foil=f) for f in self.study.spec.evaluation.foils)
-        return [
-            other.foil
-            for other in others
-            if other.foil != self.foil
-            and other.leader(step) not in (None, leader)
-            and abs(other.gap(step).delta) >= MIN_LASTING_GAP
-        ]
-
-    def other_sides(self, step: int, foils: Iterable[str] | None = None) -> list[str]:
-        """A sentence for each of `foils`; by default for those that are contrary at this step."""
-        sentences = []
-        for foil in self.contrary_foils(step) if foils is None else foils:
-            other = replace(self, metric=self._share, foil=foil)
-            behind, ahead = self.arms if other.gap(step).delta < 0 else self.arms[::-1]
-            sentences.append(
-                f"But on {other.tests} {named(ahead)} is ahead, with {other.score(ahead, step)} "
-                f"against {other.score(behind, step)}."
-            )
-        return sentences
+        return tests(self.split, self.foil)
 
     @property
-    def _share(self) -> str:
-        return "text" if self.metric == "margin" else self.metric
+    def scope(self) -> str:
+        """What a sentence's numbers are. Such as: text score on color foils, seeds 0-19."""
+        return f"{METRIC_TITLES[self.metric].lower()} on {self.tests}, {name_seeds(self.seeds)}"
+
+    def scores(self, arms: Iterable[str] = ()) -> str:
+        """Such as: *Late* scores 98% and *Early* 10%. By default the leader comes first."""
+        first, *others = arms or self.arms[:: self.gap.side or 1]
+        verb = "has a margin of" if self.metric == "margin" else "scores"
+        opening = f"{named(first)} {verb} {self.score(first)}"
+        return listed([opening, *(f"{named(arm)} {self.score(arm)}" for arm in others)])
+
+    def contrary(self) -> list[Self]:
+        """On other foils, where an arm is clearly far ahead that is not so on this one."""
+        spec, share = self.study.spec, "text" if self.metric == "margin" else self.metric
+        foils = (foil for foil in spec.evaluation.foils if foil != self.foil)
+        others = (replace(self, metric=share, foil=foil) for foil in foils)
+        far = (other for other in others if abs(other.gap.delta) >= spec.smallest_gap)
+        return [other for other in far if other.leader not in (None, self.leader)]
+
+
+class Claim(NamedTuple):
+    text: str
+    quoted: Sequence[Comparison] = ()
+
+
+def over_time(opening: str, compared: Comparison, steps: Iterable[int]) -> Claim:
+    moments = [compared.at(step) for step in dict.fromkeys(steps)]
+    scores = (f"{listed(map(each.score, each.arms))} {each.moment}" for each in moments)
+    arms = listed(map(named, compared.arms))
+    return Claim(f"{opening}: {arms} score {', then '.join(scores)} ({compared.scope}).", moments)
+
+
+def other_sides(others: Iterable[Comparison]) -> Iterator[Claim]:
+    for other in others:
+        yield Claim(f"But on {other.tests}, {other.moment}, {other.scores()}.", [other])
+
+
+class Claims(Finding):
+    """Its figure has a panel for each comparison that its words quote, so they cannot disagree."""
+
+    def __init__(self, study: Study, name: str, claims: Iterable[Claim]) -> None:
+        self.study, self.name, made = study, name, list(claims)
+        self.sentence, *self.notes = (claim.text for claim in made)
+        self._quoted = [each for claim in made for each in claim.quoted]
+
+    def figures(self) -> Iterable[Figure]:
+        if not self._quoted:
+            return
+        first, panels = self._quoted[0], dict[str, pd.DataFrame]()
+        for each in self._quoted:
+            means = bands(each.curves[each.curves["step"] == each.step], ["arm", "step"])
+            what = each.tests if each.metric == first.metric else METRIC_TITLES[each.metric]
+            about = {"metric": each.metric, "split": each.split, "foil": each.foil}
+            panels.setdefault(f"{what}, {each.moment}".capitalize(), means.assign(**about))
+        rows = pd.concat(panels, names=["panel", None]).reset_index("panel")
+        styles, title = arm_styles(self.study.spec.arms), METRIC_TITLES[first.metric]
+        drawn = rows.assign(
+            label=rows["arm"].map(arm_label), color=[styles[arm].color for arm in rows["arm"]]
+        )
+        chart = share_panels(drawn, title if rows["metric"].nunique() == 1 else "Share")
+        caption = f"{title} on {first.split} groups. {provenance(self.study, first.seeds)} {BANDS}"
+        yield Figure(chart, sourced(rows, self.study), self.name, caption)

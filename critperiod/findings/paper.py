@@ -1,30 +1,171 @@
-"""What the paper published, kept apart from anything measured here."""
+"""What the paper published, kept apart from anything measured here, and set beside ours."""
 
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+import pandas as pd
+
+from critperiod.analysis.mechanism import CausalAnalysis
+from critperiod.analysis.notation import percent
+from critperiod.analysis.paired import Estimate
+from critperiod.charts.forest import forest_chart
+from critperiod.errors import CritperiodError
+from critperiod.findings.comparison import Comparison
+from critperiod.findings.finding import Figure, Finding, table
+from critperiod.findings.provenance import describe_flags
 from critperiod.spec.files import changed_fields, load_spec
+from critperiod.store.catalog import is_shipped
 from critperiod.store.study import Study
 
 # Early − Late, held-out margin at the end of the tail, at a constant learning rate.
 PUBLISHED = {"delta": -0.121, "low": -0.363, "high": 0.123, "p": 0.398}
+_PUBLISHED = "{delta:+.3f} [{low:+.3f}, {high:+.3f}], p = {p}".format(**PUBLISHED).replace("-", "−")
 
-PUBLISHED_TEXT = "{delta:+.3f} [{low:+.3f}, {high:+.3f}], p = {p}".format(**PUBLISHED).replace(
-    "-", "−"
-)
-PUBLISHED_NOTE = (
-    f"**The paper's published result** for the margin at the end of the tail is {PUBLISHED_TEXT}. "
-    "It is on the paper's own scale, which we do not know: compare directions, not sizes."
-)
+ENOUGH_SEEDS = 8  # leaves a causal test the six that a p under 0.05 needs
 
-LIMITS = (
-    "This is a reconstruction from a summary of the paper, not an independent replication. Its "
-    "recipe was chosen because the paper's pattern appears under it.",
-    "The paper's margin formula and scale are unknown, so only directions compare.",
-    "The head-start, deprivation and closed-window studies were designed to show their effects. "
-    "They show that the method can detect one, not that such effects are common.",
-    "“Lasting” means as long as the extension. A gap that is not clear is not shown to be absent.",
-    "Nothing here speaks of biological maturation, of children, or of large pretrained models.",
-)
+Ours = tuple[str, bool]  # what we found, and whether it agrees
 
 
 def is_papers_design(study: Study) -> bool:
     """Whatever its name and seeds: only such a study is set beside the published result."""
     return not changed_fields(study.spec, load_spec("paper"))
+
+
+def limits(study: Study | None = None) -> Iterable[str]:
+    """Of one study, or of all that are shipped."""
+    if not study or is_papers_design(study):
+        yield (
+            "The study `paper` is a reconstruction from a summary of the paper, not an independent "
+            "replication. Its recipe was chosen because the paper's pattern appears under it."
+        )
+        yield "The paper's margin formula and scale are unknown, so only directions compare."
+    if not study or is_shipped(study.folder):
+        yield (
+            "The head-start, deprivation and closed-window studies were designed to show their "
+            "effects. They show that the method can detect one, not that such effects are common."
+        )
+    yield "“Lasting” means as long as the extension. A gap that is not clear may still be real."
+    yield "Nothing here speaks of biological maturation, children, or large pretrained models."
+
+
+def _gap(study: Study, reading: str, metric: str = "margin", contrast: int = 0) -> Estimate:
+    compared = Comparison.primary(study, metric).at(study.spec.readings[reading])
+    return replace(compared, arms=study.spec.contrasts[contrast]).gap
+
+
+def _no_early_lead(study: Study) -> Ours:
+    gap = _gap(study, "tail")
+    return f"Early − Late: {gap}, {gap.evidence}", not gap.clearly_above
+
+
+def _late_leads(study: Study) -> Ours:
+    gap = _gap(study, "blocks")
+    return f"Early − Late: {gap.with_p}", gap.clearly_below
+
+
+def _tail_erases(study: Study) -> Ours:
+    before, after = _gap(study, "blocks"), _gap(study, "tail")
+    left = after.reach / abs(before.delta)
+    return f"At most {left:.0%} of it is left, by the interval", left <= 1 / 4
+
+
+def _no_onset_leads(study: Study) -> Ours:
+    leads = [_gap(study, "tail", contrast=index) for index in range(len(study.spec.contrasts))]
+    clear = sum(lead.clearly_above for lead in leads)
+    found = f"{clear} of {len(leads)} earlier onsets clearly beat the last"
+    return f"{found}; first − last: {leads[0].with_p}", not clear
+
+
+def _group_disagrees(study: Study) -> Ours:
+    group, margin = _gap(study, "tail", "group"), _gap(study, "tail")
+    opposite = group.delta * margin.delta < 0
+    return f"Group gap {group}: {'against' if opposite else 'with'} the margin's sign", opposite
+
+
+def _papers_test(study: Study) -> CausalAnalysis:
+    if not study.causal_results:
+        raise CritperiodError(f"{study.name} has no causal test")
+    return CausalAnalysis(study.causal_results[0], "margin")
+
+
+def _ablation_alike(study: Study) -> Ours:
+    margin = _papers_test(study).ablation_gap
+    text = CausalAnalysis(study.causal_results[0], "text").ablation_gap
+    found = f"Effect on Early − effect on Late: {margin.with_p}. On the text score: {text.with_p}"
+    return found, not margin.clear
+
+
+def _patch_fails(study: Study) -> Ours:
+    test = _papers_test(study)
+    worse, unclear = (len(test.controls_where(standing)) for standing in (-1, 0))
+    gapped = CausalAnalysis(study.causal_results[1], "text")
+    return (
+        f"Change {test.transfers[0].change.with_p}; {worse + unclear} of {len(test.controls)} "
+        f"controls unbeaten, and {worse} clearly better than the patch. But there is no clear gap "
+        f"to close. After the blocks, Late's layer takes Early's text score from "
+        f"{percent(gapped.intact.mean())} to {percent(gapped.transfers[0].scores.mean())}",
+        worse + unclear > 0,
+    )
+
+
+# (the paper's finding, our study, the comparison, was our recipe chosen to show it?)
+_FINDINGS: list[tuple[str, str, Callable[[Study], Ours], bool]] = [
+    (f"No early advantage after the tail: {_PUBLISHED}", "paper", _no_early_lead, True),
+    ("Right after the blocks, Late is far ahead", "paper", _late_leads, True),
+    ("The tail erases that gap", "paper", _tail_erases, True),
+    ("No early advantage with a cosine rate", "paper-cosine", _no_early_lead, False),
+    ("No early advantage with reversed blocks", "paper-reversed", _no_early_lead, False),
+    ("No early advantage over onsets", "paper-onset", _no_onset_leads, False),
+    ("Group accuracy disagrees with the margin", "paper", _group_disagrees, False),
+    ("Ablation does not hit Early and Late differently", "paper", _ablation_alike, False),
+    ("Patching Early into Late does not beat its controls", "paper", _patch_fails, False),
+]
+
+
+class BesideThePaper(Finding):
+    """`load` opens a study by name. One that will not open leaves its rows unanswered."""
+
+    title = "Beside the paper"
+    notes = ("Where the recipe was chosen for a finding, agreeing with it is no evidence.",)
+
+    def __init__(self, load: Callable[[str], Study]) -> None:
+        rows = []
+        for claim, name, compare, chosen in _FINDINGS:
+            try:
+                study = load(name)
+                if len(study.seeds) < ENOUGH_SEEDS:
+                    raise CritperiodError(f"it takes {ENOUGH_SEEDS} seeds")
+                ours, agrees = compare(study)
+                answer = "yes" if agrees else "no"
+                if study.flagged:
+                    ours += f". {describe_flags(study.flagged)} They are included."
+                    answer += ", with flagged runs"
+            except CritperiodError as error:
+                ours, answer = f"Not available: {error}", "?"
+            rows.append((claim, ours, answer, "yes" if chosen else "no"))
+        columns = ["The paper found", "We found (on our scale)", "Agrees", "Recipe chosen for it"]
+        self.rows = pd.DataFrame(rows, columns=columns)
+        same, free = self.rows["Agrees"].str.startswith("yes"), self.rows[columns[-1]] == "no"
+        self.sentence = (
+            f"Our results agree with {same.sum()} of the paper's {len(rows)} findings, and with "
+            f"{(same & free).sum()} of the {free.sum()} that our recipe was not chosen for."
+        )
+
+    def details(self) -> Iterable[str]:
+        yield "The paper's figures are on its own scale, which we do not know: compare directions."
+        yield table(self.rows)
+
+    def detail_figures(self) -> Iterable[Figure]:
+        # The paper's number of pairs is not known to us. It is not shown, but must not be 0.
+        row = {"label": "The paper: Early − Late, end of tail", "pairs": 2, "primary": False}
+        chart = forest_chart(
+            pd.DataFrame([row | PUBLISHED]), "Margin gap, on the paper's own scale"
+        )
+        caption = f"The paper's published result, not ours: {_PUBLISHED}. Compare directions only."
+        about = {
+            "study": "the paper",
+            "metric": "margin",
+            "split": "held-out",
+            "arms": "Early − Late",
+        }
+        yield Figure(chart, pd.DataFrame([PUBLISHED | about]), "published", caption)

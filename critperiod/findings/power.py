@@ -6,12 +6,15 @@ from typing import Any
 
 import pandas as pd
 
-from critperiod.analysis.notation import percent
+from critperiod.analysis.notation import listed, percent
 from critperiod.analysis.paired import MIN_PAIRS
-from critperiod.analysis.power import DRAWS, SIZES, pair_gaps, verdict_shares
+from critperiod.analysis.power import DRAWS, SIZES, verdict_shares
+from critperiod.analysis.verdict import pair_gaps
 from critperiod.errors import CritperiodError
-from critperiod.findings.markdown import escape_markup, table
-from critperiod.findings.verdicts import Verdict, verdict
+from critperiod.findings.comparison import Comparison
+from critperiod.findings.finding import bullets, escape_markup, table
+from critperiod.findings.verdict import Verdict, verdict
+from critperiod.spec.formats import course_steps
 from critperiod.store.catalog import open_study
 from critperiod.store.study import Study
 
@@ -31,8 +34,11 @@ def power(study: str | Path | Study, pairs: int | Iterable[int] = SIZES) -> Powe
     found = verdict(study)
     if found.kind is None:
         raise CritperiodError(f"{study.name} has no verdict to repeat. {found.reason}")
-    observed = pair_gaps(study)
-    shares = {size: verdict_shares(observed, size) for size in sorted(map(int, sizes))}
+    spec, compared = study.spec, Comparison.primary(study, "text")
+    observed = pair_gaps(compared.curves, compared.arms, course_steps(spec))
+    shares = {
+        size: verdict_shares(observed, size, spec.smallest_gap) for size in sorted(map(int, sizes))
+    }
     return {
         "study": study.name,
         "verdict": found.kind,
@@ -67,10 +73,9 @@ def quote(found: Power) -> str:
     first, *others = found["power"]
     shares = [f"{percent(first['share'])} of draws with {first['pairs']} pairs"]
     shares += [f"{percent(row['share'])} with {row['pairs']}" for row in others]
-    listed = " and ".join(filter(None, [", ".join(shares[:-1]), shares[-1]]))
     return (
         f"Resampling the {found['observed_pairs']} pairs of the study {found['study']} gives its "
-        f"verdict, {found['verdict'].replace('-', ' ')}, in {listed}."
+        f"verdict, {found['verdict'].replace('-', ' ')}, in {listed(shares)}."
     )
 
 
@@ -88,10 +93,6 @@ def power_table(found: Power) -> str:
     return table(pd.DataFrame(rows))
 
 
-def power_limits(found: Power) -> str:
-    return "\n".join(f"- {limit}" for limit in found["limits"])
-
-
 def power_markdown(found: Power) -> str:
-    parts = escape_markup(quote(found)), power_table(found), "Limits:", power_limits(found)
+    parts = escape_markup(quote(found)), power_table(found), "Limits:", bullets(found["limits"])
     return "\n\n".join(parts)

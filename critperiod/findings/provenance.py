@@ -1,15 +1,21 @@
 """Sentences that say where a figure's numbers come from: which runs, and which data."""
 
 from collections.abc import Iterable
+from pathlib import PurePath
 
 import pandas as pd
 
 from critperiod.spec.numbers import format_numbers
-from critperiod.spec.study import Stream
+from critperiod.spec.study import Stream, StudySpec
 from critperiod.store.records import RunId
 from critperiod.store.study import Study
 
 BANDS = "Means over seeds, with 95% intervals where there are 6 seeds or more."
+
+
+def name_seeds(seeds: Iterable[int]) -> str:
+    numbers = set(seeds)
+    return f"{'seed' if len(numbers) == 1 else 'seeds'} {format_numbers(numbers) or 'none'}"
 
 
 def provenance(
@@ -22,11 +28,10 @@ def provenance(
     foil: str | None = None,
 ) -> str:
     """Such as: Study paper, late arm, seed 0, step 600, held-out groups with color foils."""
-    numbers = study.seeds if seeds is None else list(seeds)
     parts = [
         f"Study {study.name}",
         arm and f"{arm} arm",
-        f"{'seed' if len(numbers) == 1 else 'seeds'} {format_numbers(numbers)}",
+        name_seeds(study.seeds if seeds is None else seeds),
         f"step {step}" if isinstance(step, int) else f"steps {step or f'0-{study.spec.steps}'}",
         split and f"{split} groups with {foil} foils",
     ]
@@ -36,6 +41,21 @@ def provenance(
 def sourced(table: pd.DataFrame, study: Study, **source: str | int) -> pd.DataFrame:
     """With columns that say what the numbers are, since a saved table has no caption."""
     return table.assign(study=study.name).assign(**source)
+
+
+def multiset_proof(study: Study) -> pd.DataFrame:
+    """For arms declared as matched: do their recorded hashes agree, seed by seed?"""
+    rows = []
+    for arms in study.spec.matched:
+        for seed in study.seeds:
+            runs = [r for run, r in study.runs.items() if run.seed == seed and run.arm in arms]
+            if len(runs) == len(arms) > 1:
+                same = [
+                    len({getattr(run, field) for run in runs}) == 1
+                    for field in ("initial_hash", "multiset_hash", "order_hash")
+                ]
+                rows.append((", ".join(arms), seed, *same))
+    return pd.DataFrame(rows, columns=["arms", "seed", "same_start", "same_batches", "same_order"])
 
 
 def describe_proof(proof: pd.DataFrame) -> str:
@@ -56,14 +76,39 @@ def describe_flags(flagged: dict[RunId, str]) -> str:
     return f"Flagged runs: {'; '.join(parts)}." if parts else ""
 
 
-def describe_stream(stream: Stream, has_held_out: bool) -> str:
+def describe_unfinished(study: Study) -> str:
+    """Empty for a whole study."""
+    planned = {run for stack in study.manifest.stacks for run in stack}
+    lacking = {"Training": [*planned - study.runs.keys()], "Probing": study.unprobed}
+    return " ".join(
+        f"{stage} is unfinished for {name_seeds(run.seed for run in runs)}."
+        for stage, runs in lacking.items()
+        if runs
+    )
+
+
+def describe_parent(spec: StudySpec) -> str:
+    """As plain text, and empty unless the study is a fork."""
+    if not (parent := spec.parent):
+        return ""
+    arms = ", ".join(dict.fromkeys(parent.arms.values()))
+    return (
+        f"Forked from {PurePath(parent.study).name} ({arms}) at step {parent.step}; the curves "
+        "before that are the parent's. Stored weights have no optimizer state, so every arm "
+        "restarts its optimizer there."
+    )
+
+
+def describe_stream(spec: StudySpec, stream: Stream) -> str:
     sentences = [
         "Captions are spatially true."
         if stream.clause_order == "spatial"
         else "The two phrases come in random order, so the relation word tells nothing.",
-        f"Foils: {', '.join(stream.foils)}.",
+        "A model that talks trains on no foils."
+        if spec.talks
+        else f"Foils: {', '.join(stream.foils)}.",
     ]
-    if has_held_out:
+    if spec.world.held_out:
         occur = "never occur" if stream.conjunctions == "seen" else "do occur"
         sentences.append(f"Held-out conjunctions (★) {occur}.")
     if stream.view.description:

@@ -1,81 +1,142 @@
-"""Forks and treatments, in words."""
+"""Can it be undone? What a therapy does to a lasting gap, and how soon treated arms recover."""
 
-from pathlib import PurePath
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
-from critperiod.analysis.contrasts import by_seed, select
-from critperiod.analysis.notation import percent
-from critperiod.analysis.recovery import RECOVERED, STALLED, recovery_table, therapy_response
-from critperiod.analysis.verdict import therapy_gain
-from critperiod.charts.names import SHARES
+from critperiod.analysis.notation import listed
+from critperiod.analysis.recovery import RECOVERED, STALLED, Response, Wait
+from critperiod.charts.arms import value_bars
+from critperiod.charts.names import METRIC_TITLES, arm_label, minus
+from critperiod.charts.style import arm_styles
+from critperiod.findings.comparison import Claim, Claims, Comparison, other_sides, over_time
+from critperiod.findings.finding import Figure, Finding, named, plain, table
+from critperiod.findings.provenance import provenance, sourced
 from critperiod.spec.formats import roles_of
 from critperiod.spec.study import StudySpec
 from critperiod.store.study import Study
 
-
-def describe_parent(spec: StudySpec) -> str:
-    """As plain text, and empty unless the study is a fork."""
-    if not (parent := spec.parent):
-        return ""
-    arms = ", ".join(dict.fromkeys(parent.arms.values()))
-    return (
-        f"Forked from {PurePath(parent.study).name} ({arms}) at step {parent.step}; the curves "
-        "before that are the parent's. Stored weights have no optimizer state, so every arm "
-        "restarts its optimizer there."
-    )
+_STORIES = {
+    True: "**Irreversible under this treatment.** Therapy stalls with a gap left",
+    False: "**Lasting, not irreversible.** Therapy undoes most of the gap",
+    None: "Therapy is not shown to undo the gap, nor to have stalled",
+}
 
 
-def reversibility(study: Study) -> str:
-    """Whether a lasting gap can be undone. Show it wherever such a verdict is shown."""
-    spec, response, gain = study.spec, therapy_response(study), therapy_gain(study)
-    if gain:
-        course = (
-            f"changes the {spec.other_arm(roles_of(spec).therapy or '')} arm's final text score on "
-            f"{spec.primary.foil} foils by {gain.with_p}"
-        )
-    elif response:
-        course = f"takes the gap from {response.before} to {response.after}"
+def therapy_span(spec: StudySpec) -> tuple[str, int, int] | None:
+    """The treated arm, and the steps at which its therapy starts and ends."""
+    roles = roles_of(spec)
+    if roles.treatment:
+        treated = spec.contrasts[0][1]
+        spans = [span for span in spec.arms[treated].spans if roles.treatment in span.phase.streams]
+    elif treated := roles.therapy or "":
+        # Therapy is what the arm gets and the one that it is set against never does.
+        usual = [span.phase.manner for span in spec.arms[spec.other_arm(treated)].spans]
+        spans = [span for span in spec.arms[treated].spans if span.phase.manner not in usual]
     else:
-        return "Lasting need not mean irreversible, and this study has no therapy arm to tell."
-    if response and response.irreversible:
-        return (
-            f"It is irreversible under this treatment: therapy {course}, but the gap was "
-            f"{response.halfway} halfway through, and the second half removed clearly less than "
-            f"{STALLED} ({response.stuck.p_text}). Another treatment may do more."
+        return None
+    return (treated, spans[0].start, spans[-1].end) if spans else None
+
+
+class Therapy(Claims):
+    """For a critical period, with what `therapy_span` gives."""
+
+    title = "Can it be undone?"
+
+    def __init__(self, study: Study, treated: str, start: int, end: int) -> None:
+        spec, self._steps = study.spec, (start, end, study.spec.steps)
+        first = Comparison.primary(study, "text").at(spec.steps)
+        self.lead = replace(first, arms=(first.arms[0], treated))
+        self.response = Response.of(self.lead.curves, self.lead.arms, start, end)
+        self.irreversible = self.response.irreversible(spec.smallest_gap)
+        twin = None if roles_of(spec).treatment else spec.other_arm(treated)
+        self.gain = replace(first, arms=(treated, twin)) if twin else None
+        super().__init__(study, "therapy", self._claims())
+
+    def _claims(self) -> Iterator[Claim]:
+        yield over_time(_STORIES[self.irreversible], self.lead, self._steps)
+        if gain := self.gain:
+            untreated = gain.arms[1]
+            yield Claim(f"Untreated, {named(untreated)} ends at {gain.score(untreated)}.", [gain])
+            yield from other_sides(gain.contrary())
+        if self.irreversible:
+            yield Claim("Another treatment may do more.")
+
+    def details(self) -> Iterable[str]:
+        found, (start, end, _) = self.response, self._steps
+        yield (
+            f"The gap in text score, {minus(self.lead.arms)}, is {found.before} when therapy "
+            f"starts at step {start}, {found.halfway} halfway, and {found.after} when it ends at "
+            f"step {end}."
         )
-    if response and response.irreversible is False:
-        return (
-            "It is lasting, not irreversible: ordinary experience does not repair it, but therapy "
-            f"{course}."
+        if self.irreversible:
+            yield f"Its second half removed clearly less than {STALLED} ({found.stuck.p_text})."
+        if gain := self.gain:
+            yield f"At the end of training, {minus(gain.arms)} is {gain.gap.with_p}."
+
+    def numbers(self) -> dict[str, Any]:
+        words = plain(" ".join([str(self), *self.details()]))
+        return {"reversibility": words, "irreversible": self.irreversible}
+
+
+def timed_from(spec: StudySpec) -> dict[str, int]:
+    """For each arm with a timed phase, the start of the first."""
+    starts = {n: [s.start for s in arm.spans if s.phase.timed] for n, arm in spec.arms.items()}
+    return {name: found[0] for name, found in starts.items() if found}
+
+
+class Recovery(Finding):
+    """For a study with timed phases."""
+
+    title = "How soon does each arm recover?"
+
+    def __init__(self, study: Study) -> None:
+        spec, self.study = study.spec, study
+        self.end = end = Comparison.primary(study, spec.share).at(spec.steps)
+        self.starts = timed_from(spec)
+        self.waits = {arm: Wait.of(end.curves, arm, start) for arm, start in self.starts.items()}
+        soon = {arm: wait.updates for arm, wait in self.waits.items() if wait.updates >= 0}
+        parts = [f"{updates:,.0f} updates for {named(arm)}" for arm, updates in soon.items()]
+        if never := [named(arm) for arm in self.waits if arm not in soon]:
+            parts.append(f"longer than the study for {listed(never)}")
+        self.sentence = (
+            f"From the start of an arm's treatment, the median wait for a score of {RECOVERED:.0%} "
+            f"is {listed(parts)} ({end.scope})."
         )
-    return f"Therapy is not shown to undo it, nor to have stalled: it {course}."
+        self.notes = ["An arm that gets there need not stay there."] if soon else []
 
+    def figures(self) -> Iterable[Figure]:
+        rows, styles, end = self._rows(), arm_styles(self.study.spec.arms), self.end
+        drawn = rows.assign(label=rows["arm"].map(arm_label), mean=rows["updates"].fillna(0))
+        drawn["color"] = [styles[arm].color for arm in rows["arm"]]
+        title = f"Median updates to {RECOVERED:.0%}"
+        chart = value_bars(drawn, title, [str(wait) for wait in self.waits.values()])
+        source = provenance(self.study, end.seeds, split=end.split, foil=end.foil)
+        numbers = sourced(rows, self.study, metric=end.metric, split=end.split, foil=end.foil)
+        caption = f"{METRIC_TITLES[end.metric]}. {source} In brackets: the seeds that get there."
+        yield Figure(chart, numbers.assign(goal=RECOVERED), "recovery", caption)
 
-def recovery_note(spec: StudySpec) -> str:
-    primary, share = spec.primary, SHARES[spec.share]
-    return (
-        f"Updates until the {share} on {primary.split} groups with {primary.foil} foils is "
-        f"first {RECOVERED:.0%}, as the median over seeds. Scores are taken every "
-        f"{spec.evaluation.every} updates. The final {share} on each foil stands beside it."
-    )
+    def details(self) -> Iterable[str]:
+        spec, goal = self.study.spec, f"updates to {RECOVERED:.0%}"
+        ends = {foil: replace(self.end, foil=foil) for foil in spec.evaluation.foils}
+        yield (
+            f"Scores are taken every {spec.evaluation.every} updates. The final "
+            f"{METRIC_TITLES[spec.share].lower()} on each foil stands beside the wait."
+        )
+        rows = (
+            {"arm": arm, "from step": self.starts[arm], goal: str(wait)}
+            | {foil: end.score(arm) for foil, end in ends.items()}
+            for arm, wait in self.waits.items()
+        )
+        yield table(pd.DataFrame(rows))
 
+    def numbers(self) -> dict[str, Any]:
+        return {"recovery": self._rows()}
 
-def recovery_rows(study: Study) -> pd.DataFrame:
-    spec, rows = study.spec, recovery_table(study)
-    table = pd.DataFrame(
-        {
-            "arm": rows["arm"],
-            "from step": rows["start"],
-            "seeds that get there": rows["reached"].astype(str)
-            + " of "
-            + rows["seeds"].astype(str),
-            f"updates to {RECOVERED:.0%}": [
-                "–" if pd.isna(updates) else f"{updates:,.0f}" for updates in rows["updates"]
-            ],
-        }
-    )
-    for foil in spec.evaluation.foils:
-        values = select(study, spec.share, spec.primary.split, foil)
-        table[foil] = [percent(by_seed(values, arm, spec.steps).mean()) for arm in rows["arm"]]
-    return table
+    def _rows(self) -> pd.DataFrame:
+        return pd.DataFrame(
+            {"arm": arm, "start": self.starts[arm], **wait._asdict(), "final": self.end.mean(arm)}
+            for arm, wait in self.waits.items()
+        )

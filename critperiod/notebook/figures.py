@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from critperiod.errors import CritperiodError
-from critperiod.findings.figures import Figure, contrast_figure, gap_figure, trajectory_figure
-from critperiod.findings.inside_figures import stored_probe_figure
+from critperiod.findings.curves import contrast_figure, gap_figure, trajectory_figure
+from critperiod.findings.finding import Figure
+from critperiod.findings.probes import Probes
 from critperiod.notebook.plots import Plot
 from critperiod.store.catalog import open_study
 from critperiod.store.study import Study
@@ -67,4 +68,4 @@ def _probes(study: Study) -> Figure:
             f'{study.name} has no stored probes. Train it with probes = "readings" in its spec, '
             "or take one checkpoint's from Lab.probes()."
         )
-    return stored_probe_figure(study)
+    return Probes.stored(study).figure("step", None)

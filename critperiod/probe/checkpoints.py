@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from critperiod.analysis.contrasts import by_seed, select
+from critperiod.analysis.curves import by_seed, select_rows
 from critperiod.analysis.scores import mean_metrics
 from critperiod.errors import CritperiodError
 from critperiod.model.initial import initial_weights
@@ -53,5 +53,7 @@ def _differs_by_rounding(study: Study, run: RunId, weights: np.ndarray) -> bool:
     sets = spec.evaluation.sets
     groups = [evaluation_groups(spec.world, *each, spec.evaluation.curve_groups) for each in sets]
     found = [mean_metrics(s)["margin"] for s in score_sets(as_model(model, weights), groups)[0]]
-    recorded = [by_seed(select(study, "margin", *each), run.arm, 0)[run.seed] for each in sets]
+    recorded = [
+        by_seed(select_rows(study.metrics, "margin", *each), run.arm, 0)[run.seed] for each in sets
+    ]
     return np.allclose(found, recorded, rtol=1e-2, atol=1e-6)

@@ -23,14 +23,20 @@ def in_newest_format(stored: object) -> object:
     if not isinstance(stored, dict):
         return stored
     data = {key: in_newest_format(value) for key, value in stored.items()}
-    match data:
-        case {"model": {"catt": dict(catt)} as model}:
-            data["model"] = model | {"catt": catt | _CATT_START_BEFORE_3 | catt}
+    if isinstance(model := data.get("model"), dict) and isinstance(catt := model.get("catt"), dict):
+        model["catt"] = catt | _CATT_START_BEFORE_3 | catt
     return data
 
 
 def roles_of(spec: StudySpec) -> Roles:
     return spec.roles or roles_in_format_1(spec)
+
+
+def course_steps(spec: StudySpec) -> list[int]:
+    """Where the blocks, the tail and the extension end; nothing if the study lacks one."""
+    roles = roles_of(spec)
+    names = [name for name in (roles.blocks, roles.tail, roles.extension) if name]
+    return [spec.readings[name] for name in names] if len(names) == 3 else []
 
 
 def roles_in_format_1(spec: StudySpec) -> Roles:

@@ -62,6 +62,12 @@ class Study:
         return {run: status for run, status in statuses.items() if status != "ok"}
 
     @property
+    def unprobed(self) -> list[RunId]:
+        """Finished runs that still lack the probes that the spec asks for."""
+        runs = self.runs.items() if self.spec.probes else ()
+        return [run for run, record in runs if records.PROBES_FILE not in record.files]
+
+    @property
     def checkpoints(self) -> list[Checkpoint]:
         """Where weights are stored."""
         runs = self.runs.items()

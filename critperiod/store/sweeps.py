@@ -176,7 +176,9 @@ def read_cell(sweep: Path, spec: CellSpec, failure: str = "") -> Cell:
             if not (folder / MANIFEST).exists():
                 return Cell(spec, folder, error=failure)
         study = open_named(folder)
-        if changed := changed_fields(study.spec, spec.study):
+        # A cell knows how its CATT started, where an older index may leave that to the default.
+        differing = changed_fields(study.spec, spec.study)
+        if changed := [f for f in differing if not f.endswith(("catt.fitted_on", "catt.merge"))]:
             raise CritperiodError(f"{folder} holds a study with another {', '.join(changed)}")
         _ = study.metrics
     except CritperiodError as error:

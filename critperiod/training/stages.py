@@ -20,7 +20,7 @@ def probe_runs(writer: StudyWriter, pool: Pool, device: str, note: Callable[[str
     if not writer.spec.probes:
         return
     study = Study(writer.folder)
-    left = [run for run, record in study.runs.items() if records.PROBES_FILE not in record.files]
+    left = study.unprobed
     for done, run in enumerate(left):
         note(f"Probing run {done + 1} of {len(left)}.")
         writer.add_files(run, _probe_run(study, run, pool, device))

@@ -1,113 +1,105 @@
-"""The views of the Evidence page: one study's finding, all of them, and the paper's."""
+"""The views of the Evidence page: one study's findings, all of them, and the paper's."""
+
+from functools import partial
 
 import streamlit as st
 
-from critperiod.analysis.recovery import timed_from
-from critperiod.findings import figures
-from critperiod.findings.bars import headline_figure
-from critperiod.findings.comparison import Headline, plain_metric
-from critperiod.findings.findings import agreement, findings
-from critperiod.findings.gaps import primary_text
-from critperiod.findings.headlines import headline
-from critperiod.findings.markdown import (
-    FISHER_NOTE,
-    markdown,
-    means_table,
-    records_text,
-    recovery_text,
-)
-from critperiod.findings.verdicts import verdict_text
+from critperiod.errors import CritperiodError
+from critperiod.findings import curves
+from critperiod.findings.comparison import plain_metric
+from critperiod.findings.paper import BesideThePaper
+from critperiod.findings.report import main_findings, markdown
+from critperiod.store.catalog import sweep_folders
 from critperiod.store.study import Study
 from critperiod.ui import url
 from critperiod.ui.figures import offer_files, show_figure
-from critperiod.ui.finding import intervals, lead_with
+from critperiod.ui.finding import intervals, lead_with, show_finding
 from critperiod.ui.hosting import for_visitor
-from critperiod.ui.loading import cached, load_study, readable_studies
+from critperiod.ui.loading import cached, load_study, load_sweep, readable_studies
 from critperiod.ui.page import as_is, link, say
 from critperiod.ui.pickers import pick_metric, pick_study
-from critperiod.ui.shelf import RUNS, shelf
+from critperiod.ui.shelf import QUESTIONS, RUNS, YOURS, label_of, question_of, shelf
 from critperiod.ui.terms import new_definitions
 
 
-def show_finding() -> None:
+def show_study() -> Study:
     study = pick_study(described=False)
     spec = study.spec
     st.sidebar.download_button(
         "This study as Markdown", lambda: markdown(study), "report.md", icon=":material/download:"
     )
-    lead_with(cached(headline, study))
-    if spec.onset_of:
-        _show_onsets(study, url.chosen("metric", spec.outcomes, plain_metric(spec)))
-    else:
-        show_figure(*cached(headline_figure, study))
+    metric = url.chosen("metric", study.outcomes, spec.primary.metric)
+    first, *others = cached(main_findings, study, metric)
+    picker = partial(pick_metric, spec, study.outcomes, width=260)
+    show_finding(first, picker if spec.contrasts else tuple)
     if spec.description:
         say(f"**{as_is(spec.title or study.name)}**  \n{as_is(spec.description)}")
-    link("trajectories", "Watch it happen", study=study.name)
-    with intervals():
-        _show_numbers(study)
-
-
-def _show_numbers(study: Study) -> None:
-    spec = study.spec
-    if spec.contrasts:
-        st.markdown(f"{cached(verdict_text, study)}\n\n{cached(primary_text, study)}")
-        metric = pick_metric(spec, plain_metric(spec) if spec.onset_of else "", width=260)
-        show_figure(*cached(figures.contrast_figure, (study,), metric))
-    if spec.talks:
-        st.markdown(cached(records_text, study))
-    if timed_from(spec):
-        st.markdown(f"**How soon each arm recovers.** {cached(recovery_text, study)}")
-    st.markdown(
-        f"**What each arm can do.** Mean margin / text score on {spec.primary.split} groups, by "
-        f"kind of foil.\n\n{cached(means_table, study)}"
-    )
-
-
-def _show_onsets(study: Study, metric: str) -> None:
-    """Beside the other studies that move a block: a window shows by contrast with none."""
-    others = (s for s in readable_studies() if s.spec.onset_of and s.name != study.name)
-    columns = st.container(key="halves").columns(2, gap="large")
-    for index, each in enumerate(s for s in (study, *others) if metric in s.spec.outcomes):
-        with columns[index % 2]:
-            title = f"Moving the {each.spec.onset_of} block"
-            st.markdown(f"**{title}**{', for comparison' * bool(index)}")
-            show_figure(*cached(figures.onset_figure, each, metric))
+    with st.container(horizontal=True):
+        link("trajectories", "Watch it happen", study=study.name)
+        if study.causal_results:
+            link("mechanism", "Its causal test", study=study.name)
+    for finding in others:
+        st.subheader(finding.title, anchor=False)
+        show_finding(finding)
+    # A window shows by contrast with a block whose timing does not matter.
+    for other in readable_studies() if spec.onset_of else ():
+        if other.spec.onset_of and other.name != study.name:
+            st.subheader(f"For comparison: moving the {other.spec.onset_of} block", anchor=False)
+            show_figure(*cached(curves.onset_figure, other, plain_metric(other.spec)))
+    return study
 
 
 def show_all() -> None:
-    studies = {study.name: study for study in readable_studies()}
-    for question, labels in shelf(RUNS).items():
-        st.subheader(question, anchor=False)
-        for name in filter(studies.__contains__, labels):
+    studies, labels = {study.name: study for study in readable_studies()}, shelf(RUNS)
+    for question in (*QUESTIONS, YOURS):
+        names = [name for name in labels.get(question, ()) if name in studies]
+        sweeps = [name for name in sweep_folders() if question_of(name) == question]
+        if names or sweeps:
+            st.subheader(question, anchor=False)
+        for name in names:
             with st.container(gap="xxsmall"):
-                link("evidence", as_is(labels[name]), study=name)
-                say(str(cached(headline, studies[name])))
+                link("evidence", as_is(labels[question][name]), study=name)
+                say(" ".join(map(str, cached(main_findings, studies[name], ""))))
+        for name in sweeps:
+            _show_sweep(name)
     if compared := [study for study in studies.values() if study.spec.contrasts]:
         with intervals("Every contrast, with its interval"):
             st.markdown("Only a study's primary result was declared beforehand.")
-            fullest = max((study.spec for study in compared), key=lambda spec: len(spec.outcomes))
-            metric = pick_metric(fullest, "margin", width=260)
-            measuring = tuple(study for study in compared if metric in study.spec.outcomes)
-            show_figure(*cached(figures.contrast_figure, measuring, metric))
+            outcomes = list(dict.fromkeys(m for study in compared for m in study.outcomes))
+            metric = pick_metric(compared[0].spec, outcomes, "margin", width=260)
+            measuring = tuple(study for study in compared if metric in study.outcomes)
+            show_figure(*cached(curves.contrast_figure, measuring, metric))
+
+
+def _show_sweep(name: str) -> None:
+    try:
+        sweep = load_sweep(name)
+    except CritperiodError as error:
+        st.warning(as_is(for_visitor(error)))
+        return
+    with st.container(gap="xxsmall"):
+        link("evidence", as_is(label_of(name, sweep.spec.study.title)), view="map", sweep=name)
+        say(str(cached(main_findings, sweep)[0]))
 
 
 def show_fisher() -> None:
     study = pick_study()
-    say(FISHER_NOTE)
+    say(curves.fisher_note(study))
     titles = {"fisher": "Fisher trace", "distance": "Distance from the initial weights"}
     measure = url.segments("Measure", "measure", titles)
-    show_figure(*cached(figures.layer_figure, study, measure))
+    show_figure(*cached(curves.layer_figure, study, measure))
 
 
 def show_beside_paper() -> None:
-    table = findings(load_study).map(for_visitor)
-    caveat = "Where the recipe was chosen for a finding, agreeing with it is no evidence."
-    lead_with(Headline(agreement(table), (caveat,)))
+    finding = BesideThePaper(load_study)
+    lead_with(finding.sentence, *finding.notes)
+    table = finding.rows.map(for_visitor)
     theirs, ours = table.columns[:2]
     st.table(table.drop(columns=ours), hide_index=True)
     st.caption("Only directions are compared.", help=new_definitions(" ".join(table[theirs])))
     with intervals():
-        show_figure(*figures.published_figure())
+        for figure in finding.detail_figures():
+            show_figure(*figure)
         st.table(table[[theirs, ours]], hide_index=True)
         caption = "From the shipped paper studies, with all of their seeds."
         offer_files(None, table, "findings", caption)

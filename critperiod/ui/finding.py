@@ -1,15 +1,48 @@
 """How a page gives a finding: one plain sentence, a picture, and the intervals one click away."""
 
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from critperiod.findings.comparison import Headline
+from critperiod.findings.finding import Finding
+from critperiod.ui.figures import show_figure
+from critperiod.ui.loading import cached
 from critperiod.ui.terms import marked
 
+Part = TypeVar("Part")
 
-def lead_with(headline: Headline) -> None:
-    sentence = f'<span class="finding">{marked(headline.sentence)}</span>'
-    st.markdown(f"{sentence} {marked(' '.join(headline.notes))}", unsafe_allow_html=True)
+
+def show_finding(finding: Finding, controls: Callable[[], object] = tuple) -> None:
+    """Its parts are made once, if the finding itself is `cached`."""
+    lead_with(finding.sentence, *finding.notes)
+    for figure in parts(finding.figures):
+        show_figure(*figure)
+    show_details(finding, controls)
+
+
+def lead_with(sentence: str, *notes: str) -> None:
+    opening = f'<span class="finding">{marked(sentence)}</span>'
+    st.markdown(f"{opening} {marked(' '.join(notes))}", unsafe_allow_html=True)
+
+
+def show_details(finding: Finding, controls: Callable[[], object] = tuple) -> None:
+    """`controls` draws widgets above the figures."""
+    if words := "\n\n".join(parts(finding.details)):
+        with intervals():
+            st.markdown(words)
+            controls()
+            for figure in parts(finding.detail_figures):
+                show_figure(*figure)
+
+
+def parts(make: Callable[[], Iterable[Part]]) -> list[Part]:
+    return cached(_listed, make)
+
+
+def _listed(make: Callable[[], Iterable[Part]]) -> list[Part]:
+    return list(make())
 
 
 def intervals(label: str = "The intervals behind this") -> DeltaGenerator:

@@ -8,6 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar, cast
 
+import pandas as pd
 import streamlit as st
 
 from critperiod.errors import CritperiodError
@@ -122,6 +123,14 @@ def _lab(
 
     use_one_thread()
     return Lab(study, *checkpoint, split=split, foil=foil, donor=donor)
+
+
+def load_probes(study: Study, checkpoint: Checkpoint, split: Split, foil: Family) -> pd.DataFrame:
+    from critperiod.probe.every_seed import fresh_probes  # only now: torch loads slowly
+
+    use_one_thread()
+    with PASS_LIMIT:
+        return fresh_probes(study, checkpoint, split, foil)
 
 
 def use_one_thread() -> None:

@@ -7,8 +7,7 @@ import streamlit as st
 
 from critperiod.charts.names import METRIC_TITLES, arm_label, minus
 from critperiod.errors import CritperiodError
-from critperiod.findings.provenance import describe_flags
-from critperiod.findings.treatments import describe_parent
+from critperiod.findings.provenance import describe_flags, describe_parent, describe_unfinished
 from critperiod.spec.contents import Family, Split
 from critperiod.spec.study import StudySpec
 from critperiod.store.study import Checkpoint, Study
@@ -50,6 +49,8 @@ def pick_study(
             st.caption(as_is(" ".join(notes)))
     if study.flagged:
         st.warning(as_is(describe_flags(study.flagged)), icon=":material/flag:")
+    if unfinished := describe_unfinished(study):
+        st.info(f"{unfinished} What is shown covers the other seeds.", icon=":material/pending:")
     return study
 
 
@@ -159,10 +160,13 @@ def pick_among(
     return url.select("Split", "split", names, spec.primary.split, help=SPLIT_HELP), foil
 
 
-def pick_metric(spec: StudySpec, default: str = "", **more: Any) -> str:
-    titles = {metric: METRIC_TITLES[metric] for metric in spec.outcomes}
+def pick_metric(spec: StudySpec, metrics: Sequence[str], default: str = "", **more: Any) -> str:
+    titles = {metric: METRIC_TITLES[metric] for metric in metrics}
     usual = default or spec.primary.metric
-    return url.select("Metric", "metric", titles, usual, help=METRIC_HELP, **more)
+    metric = url.select("Metric", "metric", titles, usual, help=METRIC_HELP, **more)
+    if "group_match" not in metrics:
+        st.caption("These curves are older than the metric “group match”, and lack it.")
+    return metric
 
 
 def pick_contrast(spec: StudySpec) -> tuple[str, str] | None:

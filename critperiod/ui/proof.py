@@ -3,8 +3,7 @@
 import pandas as pd
 import streamlit as st
 
-from critperiod.analysis.contrasts import multiset_proof
-from critperiod.findings.provenance import describe_proof, sourced
+from critperiod.findings.provenance import describe_proof, multiset_proof, sourced
 from critperiod.store.study import Study
 from critperiod.ui.figures import offer_files
 

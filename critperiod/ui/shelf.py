@@ -18,7 +18,8 @@ QUESTIONS = {
         *("paper-cosine", "paper-reversed", "paper-onset", "paper-map"),
     ),
     "Does deprivation last?": (
-        *("deprivation", "deprivation-film", "deprivation-onset", "deprivation-map"),
+        *("deprivation", "deprivation-both", "deprivation-film"),
+        *("deprivation-onset", "deprivation-map"),
     ),
     "Can it be undone?": ("treatments", "closed-window"),
     "Can a bias be overcome?": (

@@ -6,17 +6,15 @@ import streamlit as st
 
 from critperiod.charts.export import chart_spec
 from critperiod.charts.heatmaps import PICK
-from critperiod.findings import sweeps, talking
-from critperiod.findings.figures import trajectory_figure
-from critperiod.findings.headlines import headline
-from critperiod.findings.markdown import escape_markup
-from critperiod.findings.verdicts import verdict_text
+from critperiod.findings.curves import trajectory_figure
+from critperiod.findings.report import main_findings, markdown
+from critperiod.findings.sweep import VerdictMap, cell_verdict
 from critperiod.spec.values import format_value
 from critperiod.store.catalog import sweep_folders
 from critperiod.store.sweeps import Cell, Sweep
 from critperiod.ui import url
 from critperiod.ui.figures import offer_files, show_figure
-from critperiod.ui.finding import intervals, lead_with
+from critperiod.ui.finding import intervals, lead_with, parts, show_finding
 from critperiod.ui.loading import cached, load_sweep
 from critperiod.ui.page import as_is, link, say
 from critperiod.ui.terms import FOIL_HELP, FOIL_NAMES
@@ -46,34 +44,30 @@ def show_sweep(sweep: Sweep) -> None:
             name: " × ".join(map(format_value, cells[name].values.values())) for name in cells
         }
         cell = cells[url.select("Cell", "cell", labels)]
-        report = partial(sweeps.sweep_markdown, sweep)
+        report = partial(markdown, sweep)
         st.download_button(
             "This sweep as Markdown", report, "report.md", icon=":material/download:"
         )
 
-    if talking.varies_examples(sweep):
-        lead_with(cached(talking.sweep_headline, sweep))
-    say(
-        f"Each cell is a whole study. {escape_markup(cached(sweeps.overview, sweep))} "
-        "**Click a cell** to see its curves."
-    )
+    for finding in cached(main_findings, sweep)[:-1]:
+        show_finding(finding)
+    found = cached(VerdictMap, sweep)
+    lead_with(found.sentence, *found.notes)
+    say("Each cell is a whole study. **Click a cell** to see its curves.")
     left, right = st.container(key="halves").columns(2, gap="large")
     with left:
-        _show_clickable(sweep, reading, foil, cell)
+        _show_clickable(found, reading, foil, cell)
     with right:
         st.markdown(f"**The cell with {as_is(cell.spec.title)}**")
         _show_curves(cell, foil)
     _show_verdict(cell)
     with st.expander("Every cell as a table"):
-        st.markdown(f"{sweeps.table_note(sweep)} On {foil} foils.")
-        st.markdown(cached(sweeps.cell_table, sweep, foil))
-        st.markdown(cached(sweeps.cell_problems, sweep))
-    st.caption(sweeps.UNCORRECTED)
+        st.markdown("\n\n".join(parts(found.details)))
 
 
-def _show_clickable(sweep: Sweep, reading: str, foil: str, chosen: Cell) -> None:
-    figure = cached(sweeps.map_figure, sweep, reading, foil)
-    framed = cached(sweeps.map_figure, sweep, reading, foil, chosen.name).chart
+def _show_clickable(found: VerdictMap, reading: str, foil: str, chosen: Cell) -> None:
+    figure = cached(found.figure, reading, foil)
+    framed = cached(found.figure, reading, foil, chosen.name).chart
     # A chart reports only a change of its selection, so each click is given a fresh chart.
     key = f"map_{st.session_state.get(_CLICKS, 0)}"
 
@@ -107,10 +101,11 @@ def _show_curves(cell: Cell, foil: str) -> None:
 def _show_verdict(cell: Cell) -> None:
     with st.container(border=True):
         if cell.study and cell.state == "finished":
-            lead_with(cached(headline, cell.study))
-            intervals().markdown(cached(verdict_text, cell.study))
+            finding = cached(main_findings, cell.study, "")[0]
+            lead_with(finding.sentence, *finding.notes)
+            intervals().markdown("\n\n".join(parts(finding.details)))
         else:
-            st.markdown(f"**No verdict.** {as_is(sweeps.cell_verdict(cell).reason)}")
+            st.markdown(f"**No verdict.** {as_is(cell_verdict(cell).reason)}")
         if cell.study and cell.study.runs:
             with st.container(horizontal=True):
                 link("trajectories", "This cell's trajectories", study=cell.study.name)

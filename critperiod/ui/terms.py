@@ -22,16 +22,17 @@ TERMS = {
     "block": Term("A stretch of training on one kind of example. Arms differ in their order."),
     "tail": Term("The training after the blocks, which is the same for every arm."),
     "extension": Term("More training like the tail, to see whether a gap lasts."),
-    "relational": Term("Practice with captions that say truly where the objects are."),
+    "relational": Term("Practice with captions that name the left or upper object first."),
     "therapy": Term("Training that demands the skill that a model lacks."),
     "recency": Term("A lead that belongs to whichever arm practiced last, and soon vanishes."),
     "head start": Term("A lead from early practice that more training mostly wears away."),
     "critical period": Term("A lead from early practice that more training does not wear away."),
-    "verdict": Term("What a fixed rule calls a gap: recency, a head start or a critical period."),
+    "late lead": Term("A lead of the second arm that more training does not wear away."),
+    "verdict": Term("What a fixed rule calls a gap, such as recency or a critical period."),
     "foil": Term("A false caption made from a true one, as by swapping its two colors."),
     "group": Term(
         "One test: two images and two captions, where each caption is true of just one image.",
-        "groups?(?! score)",
+        "groups?(?! score| match)",
     ),
     "held-out": Term(
         "Has a color and shape pairing, such as red circle, that relational practice never shows."
@@ -46,6 +47,10 @@ TERMS = {
         "The share of groups in which both captions prefer their own image. Guessing gives 25%."
     ),
     "group score": Term("The share of groups that pass both of those. Guessing gives 17%."),
+    "group match": Term(
+        "The share of groups whose margin is above 0. A liking for one caption does not lower it. "
+        "Guessing gives 50%."
+    ),
     "one-sided accuracy": Term(
         "The share of groups whose first image prefers its own caption. Guessing gives 50%."
     ),
@@ -114,7 +119,13 @@ SPLIT_HELP = (
     "**rare** say whether the first image's objects have their usual colors."
 )
 METRIC_HELP = define(
-    "margin", "text score", "image score", "group score", "one-sided accuracy", "exact score"
+    "margin",
+    "text score",
+    "image score",
+    "group score",
+    "group match",
+    "one-sided accuracy",
+    "exact score",
 )
 
 

@@ -14,7 +14,7 @@ _serving = threading.Event()  # not when a test runs a page without a server
 _warmed = threading.Event()
 
 _DRAWING_SECONDS = 0.5  # left to the browser, which may share our cores
-_MODULES = ("probe.lab", "findings.markdown", "foils.examples")
+_MODULES = ("probe.lab", "findings.report", "foils.examples")
 
 
 def warm_up_training() -> None:
@@ -51,17 +51,15 @@ def _warm_up() -> None:
 def _draw_evidence() -> None:
     """The first chart loads Altair's schema, and this page is the likeliest second one."""
     from critperiod.charts.export import chart_spec
-    from critperiod.findings.bars import headline_figure
-    from critperiod.findings.figures import contrast_figure
-    from critperiod.findings.headlines import headline
-    from critperiod.findings.verdicts import verdict_text
+    from critperiod.findings.report import main_findings
+    from critperiod.ui.finding import parts
     from critperiod.ui.loading import cached, load_study
     from critperiod.ui.shelf import RUNS, shelf
 
     with suppress(CritperiodError):  # the page will say what is wrong
         shelf(RUNS)
         study = load_study("paper")
-        cached(headline, study)
-        cached(verdict_text, study)
-        cached(contrast_figure, (study,), study.spec.primary.metric)
-        chart_spec(cached(headline_figure, study).chart)
+        (finding,) = cached(main_findings, study, study.spec.primary.metric)
+        parts(finding.details)
+        for figure in parts(finding.figures) + parts(finding.detail_figures):
+            chart_spec(figure.chart)

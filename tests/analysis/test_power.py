@@ -5,9 +5,9 @@ import json
 import numpy as np
 import pytest
 
-from critperiod import CritperiodError, open_study
-from critperiod.analysis.power import courses, pair_gaps, verdict_shares
-from critperiod.analysis.verdict import Course, course
+from critperiod import CritperiodError
+from critperiod.analysis.power import courses, verdict_shares
+from critperiod.analysis.verdict import Course
 from critperiod.findings.power import power
 
 
@@ -17,9 +17,9 @@ def test_draws_are_judged_as_a_study_is(pairs, groups):
     random = np.random.default_rng(pairs)
     centers = random.choice([-0.8, 0, 0.1, 0.4], (40, 1, 3))
     drawn = np.round(groups * random.normal(centers, 0.15, (40, pairs, 3))) / groups
-    slow = [Course.of(*sample.T) for sample in drawn]
+    slow = [Course.of(sample, 0.1) for sample in drawn]
     assert len({each.kind for each in slow}) > 2
-    for ours, theirs in zip(courses(drawn), slow, strict=True):
+    for ours, theirs in zip(courses(drawn, 0.1), slow, strict=True):
         assert ours.kind == theirs.kind
         ends = [(each.beyond_half.low, each.tail.high) for each in (ours, theirs)]
         assert ends[0] == pytest.approx(ends[1], abs=2e-6)
@@ -29,15 +29,10 @@ def test_a_share_that_can_be_worked_out_by_hand():
     # Half of the seeds have a lasting gap and half have none. Six pairs are clear only if all six
     # have it, and twelve if at least six do.
     observed = np.array([[0.9, 0.9, 0.9], [0, 0, 0]])
-    six, twelve = (verdict_shares(observed, pairs, draws=2000) for pairs in (6, 12))
+    six, twelve = (verdict_shares(observed, pairs, 0.1, draws=2000) for pairs in (6, 12))
     assert six["critical-period"] == pytest.approx(1 / 64, abs=0.008)
     assert twelve["critical-period"] == pytest.approx(2510 / 4096, abs=0.03)
-    assert twelve["critical-period"] + twelve["inconclusive"] == 1
-
-
-def test_the_pairs_are_those_of_the_verdict():
-    study = open_study("head-start")
-    assert Course.of(*pair_gaps(study).T) == course(study, "color")
+    assert twelve["critical-period"] + twelve["inconclusive"] + twelve["no-gap"] == 1
 
 
 def test_the_command_gives_the_four_sizes_and_its_limits(cli):
@@ -56,7 +51,7 @@ def test_the_command_gives_the_four_sizes_and_its_limits(cli):
 @pytest.mark.parametrize(
     ("study", "pairs", "cause"),
     [
-        ("paper-cosine", [6], "has no verdict to repeat. .* lacks: extension"),
+        ("paper-cosine", [6], "has no verdict to repeat. .* after the extension"),
         *(("paper", pairs, "^pairs: ") for pairs in ([5], [201], [], [6.5], range(6, 30))),
     ],
 )

@@ -64,5 +64,5 @@ def test_a_shortfall_is_hidden_if_a_refit_removes_over_half_of_it(own, refit, ki
         for arm, scores in {"a": (own, refit + 0.01 * (-1) ** seed), "b": (1, 1)}.items()
     ]
     probes = pd.DataFrame(rows, columns=["arm", "seed", "step", "layer", "own", "refit"])
-    found = shortfall(probes, ("a", "b"), 9)
+    found = shortfall(probes, ("a", "b"), 9, 0.1)
     assert (found and (found.kind, found.behind)) == (kind and (kind, "a"))

@@ -5,10 +5,10 @@ from browsing import menu_link, serve, settle, visit
 from playwright.sync_api import expect
 
 from critperiod.analysis.notation import signed
-from critperiod.findings.sweeps import summarize_sweep
 from critperiod.training.jobs import list_jobs, stop
 
 PATIENT = {"timeout": 180_000}
+from critperiod import open_sweep, summarize
 
 
 def tiles(page):
@@ -25,7 +25,7 @@ def test_a_click_on_the_map_shows_that_cell_and_back_returns(server, page):
     visit(page, server.url)
     menu_link(page, "Learn", "Evidence").click()
     page.get_by_text("Sweep maps").click()
-    main, cells = page.get_by_test_id("stMain"), summarize_sweep("deprivation-map")["cells"]
+    main, cells = page.get_by_test_id("stMain"), summarize(open_sweep("deprivation-map"))["cells"]
     expect(tiles(page)).to_have_count(12, **PATIENT)
     settle(page)
     gaps = [g for c in cells for g in c["gaps"] if (g["reading"], g["foil"]) == ("tail", "color")]

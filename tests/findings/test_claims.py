@@ -9,7 +9,7 @@ from headless import run_page, without_terms
 from tiny import tiny_spec
 
 from critperiod import open_study, run, summarize
-from critperiod.findings.markdown import markdown
+from critperiod.findings.report import markdown
 from critperiod.store.catalog import SHIPPED
 
 
@@ -33,23 +33,16 @@ def test_the_verdict_follows_the_declared_foil(tmp_path):
         for row in report["contrasts"]
         if (row["arms"], row["reading"], row["metric"]) == (["early", "late"], "tail", "text")
     )
-    assert (report["verdict"], report["foil"], gap["foil"]) == ("inconclusive", "shape", "shape")
-    assert report["reason"].startswith("On shape foils")
+    assert (report["verdict"], report["foil"], gap["foil"]) == ("late-lead", "shape", "shape")
+    assert "On shape foils the gap" in report["reason"]
     assert f"−{-gap['delta']:.2f} [" in report["reason"]
-    assert "But on color foils the early arm leads" in report["reason"]
+    assert "But on color foils, after the extension, Early scores" in report["reason"]
 
 
 def test_the_verdict_names_the_arms_of_its_contrast(tmp_path):
     report = deprivation_with(tmp_path, contrasts=[["late", "early"]])
     assert report["verdict"] == "critical-period"
-    assert report["reason"].startswith("On shape foils, the late arm's text score leads")
-
-
-def test_deprivation_is_told_from_both_sides():
-    reason = summarize("deprivation")["reason"]
-    assert "But on shape foils the late arm leads, and lastingly" in reason
-    assert "early passes 42% and late passes 99.6%" in reason
-    assert "the first useful cue shuts out the other" in reason
+    assert "Clearly over half of the lead of Late lasts" in report["reason"]
 
 
 @pytest.mark.parametrize("name", ["paper", "head-start", "paper-catt"])
@@ -66,7 +59,7 @@ def test_no_shipped_interval_contradicts_its_p():
 
 def test_a_patch_that_loses_to_its_controls_is_said_to():
     patch = summarize("paper")["mechanism"][0]["conclusions"][2]
-    worse, better = re.search("clearly worse than(.*)clearly better than(.*)", patch).groups()
+    worse, better = re.search("clearly worse than(.*)clearly beats(.*)", patch).groups()
     assert re.findall(r"[:;] (.*?) \(p ", worse) == [
         "self-patch",
         "layer 1 instead",
@@ -75,9 +68,9 @@ def test_a_patch_that_loses_to_its_controls_is_said_to():
     assert "shuffled donor" in better
 
 
-def test_the_dictionary_view_counts_its_blank_entries():
-    text = words(run_page("catt", view="dictionaries"))
-    assert "32 of the 32 image entries are nearest to a blank cell" in text
+def test_the_fair_start_leaves_no_dictionary_entry_blank():
+    text = words(run_page("catt", view="dictionaries", catt_step=0))
+    assert "of the 32 image entries are nearest to a blank cell" not in text
 
 
 def test_only_a_miss_is_called_the_first_miss():

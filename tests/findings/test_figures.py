@@ -24,8 +24,10 @@ from critperiod.charts.heatmaps import contents_chart
 from critperiod.charts.picture import Panels, titled
 from critperiod.charts.style import FAIL, PASS
 from critperiod.charts.trajectories import timeline_chart
-from critperiod.findings import figures
-from critperiod.findings.folder import write_report
+from critperiod.findings import curves as figures
+from critperiod.findings.paper import BesideThePaper
+from critperiod.findings.patching import patchings
+from critperiod.findings.report import write_report
 from critperiod.spec.study import World
 from critperiod.world.groups import evaluation_groups
 
@@ -141,7 +143,8 @@ def test_every_table_of_results_names_its_source():
     paper = open_study("paper")
     for figure in (
         figures.contrast_figure([paper], "text"),
-        figures.causal_figure(paper, 0),
+        *patchings(paper)[0].figures(),
+        *patchings(paper)[0].detail_figures(),
         figures.onset_figure(open_study("paper-onset"), "text"),
     ):
         assert {"study", "metric", "split", "foil"} <= set(figure.numbers)
@@ -185,7 +188,8 @@ def test_a_forest_prints_p_beside_each_interval_in_both_layouts():
     assert any("no interval" in line for line in expected)
     for layout in figure.chart:
         assert expected <= set(texts(to_svg(layout, "")))
-    assert "−0.12 [−0.36, +0.12], p = 0.398" in texts(to_svg(figures.published_figure().chart, ""))
+    (published,) = BesideThePaper(open_study).detail_figures()
+    assert "−0.12 [−0.36, +0.12], p = 0.398" in texts(to_svg(published.chart, ""))
 
 
 def test_the_saved_grid_of_contents_has_room_for_its_words():

@@ -10,9 +10,8 @@ from xml.etree import ElementTree
 import pytest
 
 from critperiod import open_study, summarize
-from critperiod.analysis.cells import Standing
-from critperiod.analysis.contrasts import multiset_proof
-from critperiod.findings.sweeps import map_figure, overview, summarize_sweep
+from critperiod.findings.provenance import multiset_proof
+from critperiod.findings.sweep import VerdictMap, standing
 from critperiod.store.catalog import SHIPPED, open_sweep
 
 NAMES = sorted(index.parent.name for index in SHIPPED.glob("*/sweep.json"))
@@ -20,11 +19,13 @@ GUIDE = (Path(__file__).parents[2] / "docs" / "sweeps.md").read_text("utf-8")
 
 
 def test_the_share_tells_split_seeds_from_a_middling_gap():
-    split, middling = (Standing.of(gaps, (1, 0.6)) for gaps in ([0.8, 0.8, 0, 0], [0.4] * 4))
-    assert split.gap.delta == middling.gap.delta
-    assert (split.with_the_mean, middling.with_the_mean) == (2, 4)
-    mixed = Standing.of([0.3 - 0.2, -0.5, -0.5, 0.09, float("nan")], (0, 0))
-    assert (mixed.first_ahead, mixed.second_ahead, mixed.with_the_mean) == (1, 2, 2)
+    for cell in open_sweep("deprivation-map").cells[:4]:
+        rows = cell.study.metrics.query("step == @cell.study.spec.steps and foil == 'color'")
+        ends = rows.query("split == 'held-out'").pivot(index="seed", columns="arm", values="text")
+        paired, found = ends["early"] - ends["late"], standing(cell, "extension", "color")
+        assert found["delta"] == pytest.approx(paired.mean())
+        assert found["first_ahead"] == (paired >= 0.1).sum()
+        assert found["second_ahead"] == (paired <= -0.1).sum()
 
 
 def test_each_cell_reports_what_its_own_study_does(cli):
@@ -44,18 +45,18 @@ def test_a_cell_has_no_verdict_until_all_of_its_seeds_are_in(tmp_path):
     index = json.loads((copy / "sweep.json").read_text("utf-8"))
     index["spec"]["study"]["seeds"] = "0-8"
     (copy / "sweep.json").write_text(json.dumps(index))
-    cells = summarize_sweep(copy)["cells"]
+    cells = summarize(open_sweep(copy))["cells"]
     assert {(cell["verdict"], cell["state"]) for cell in cells} == {(None, "unfinished")}
 
 
 def test_the_other_foil_is_told_and_drawn(cli, tmp_path):
     sweep = open_sweep("deprivation-map")
-    assert "But on shape foils the late arm leads lastingly" in overview(sweep)
+    assert "But on shape foils *Late* leads lastingly" in str(VerdictMap(sweep))
     assert cli("report", "deprivation-map", "--out", tmp_path)[0] == 0
     assert "![map-tail-shape](map-tail-shape.svg)" in (tmp_path / "report.md").read_text("utf-8")
     svg = ElementTree.parse(tmp_path / "map-tail-shape.svg")
     words = [element.text for element in svg.findall(".//{*}text")]
-    numbers = map_figure(sweep, "tail", "shape").numbers
+    numbers = VerdictMap(sweep).figure("tail", "shape").numbers
     assert (numbers.loc[numbers["training.rate"] < 0.003, "delta"] < 0).all()
     assert [each for each in words if each.endswith(" of 8 pairs")] == [
         f"{count} of 8 pairs"

@@ -11,7 +11,7 @@ import torch
 from tiny import tiny_spec
 
 from critperiod import CritperiodError, Donor, Edit, Lab, open_study, run, summarize
-from critperiod.findings.folder import write_report
+from critperiod.findings.report import write_report
 from critperiod.model.initial import initial_weights
 from critperiod.probe import checkpoints
 from critperiod.probe.blending import blend

@@ -5,9 +5,8 @@ import pytest
 import torch
 from tiny import tiny_spec
 
-from critperiod import CritperiodError, Donor, Edit, Lab, estimate, intervene, run
-from critperiod.analysis.mechanism import CausalAnalysis
-from critperiod.findings.causal import conclusions
+from critperiod import CritperiodError, Donor, Edit, Lab, estimate, intervene, open_study, run
+from critperiod.findings.patching import Patching
 from critperiod.probe import causal, sources
 from critperiod.probe import lab as lab_module
 from critperiod.probe.blending import blend
@@ -199,8 +198,8 @@ def test_a_transplant_moves_one_layers_cross_attention_only(lab):
 @pytest.mark.parametrize(
     ("donor", "patched", "share", "words"),
     [
-        (10, 8, 0.8, "can be carried over"),
-        (10, 1, 0.1, "not shown to carry over"),
+        (10, 8, 0.8, "Only the margin has a clear gap, and a transfer closes half"),
+        (10, 1, 0.1, "is not shown to close half"),
         (0, 1, None, "no clear gap"),
     ],
 )
@@ -221,13 +220,15 @@ def test_planted_causal_results_are_read_rightly(donor, patched, share, words):
         for seed in range(8)
     ]
     test = CausalTest(reading="tail", donor="early", recipient="late")
-    analysis = CausalAnalysis(CausalResult(test=test, layer=0, discovery=[], confirmation=rows))
+    result = CausalResult(test=test, layer=0, discovery=[], confirmation=rows)
+    finding = Patching(open_study("paper"), result)
+    analysis = finding.margin
     assert (analysis.gap.delta, analysis.ablation_gap.delta) == (donor, -donor)
     assert analysis.transfers[0].share == share
-    assert analysis.unbeaten_controls == []
-    assert words in conclusions(analysis)[-1]
-    few = analysis.result.model_copy(update={"confirmation": [r for r in rows if r.seed < 4]})
-    assert "too few to test" in conclusions(CausalAnalysis(few))[-1]
+    assert analysis.controls_where(1) == analysis.controls
+    assert words in finding.sentence
+    few = result.model_copy(update={"confirmation": [r for r in rows if r.seed < 4]})
+    assert "Too few seeds" in Patching(open_study("paper"), few).sentence
 
 
 @pytest.mark.parametrize("count", [1, 2, 3, 5, 7, 13, 21, 50, 129])

@@ -10,7 +10,7 @@ from tiny import tiny_spec
 from critperiod import CritperiodError, StudySpec, load_spec, open_study, run, summarize
 from critperiod.spec.design import default_choices, design
 from critperiod.spec.files import PRESETS, dump_spec, parse_spec, preset_names
-from critperiod.spec.formats import format_of, roles_of
+from critperiod.spec.formats import roles_of
 
 FORMAT_2 = {"paper-film", "deprivation-film", "treatments", "closed-window"}
 FORMAT_2 |= {"confounded-caption", "confounded-answer"}
@@ -21,7 +21,6 @@ def test_the_migration_gives_each_preset_the_roles_that_it_declares(name):
     fields = tomllib.loads((PRESETS / f"{name}.toml").read_text("utf-8"))
     declared = fields.pop("roles", {})
     assert roles_of(StudySpec.parse(fields)).model_dump(exclude_none=True) == declared
-    assert format_of(load_spec(name)) == 1
     assert "roles" not in load_spec(name).model_dump()
 
 

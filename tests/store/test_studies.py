@@ -11,9 +11,9 @@ from release1.recorded import recorded
 from tiny import tiny_spec
 
 from critperiod import CritperiodError, Lab, list_studies, load_spec, open_study, run
-from critperiod.analysis.contrasts import multiset_proof
 from critperiod.analysis.scores import mean_metrics
 from critperiod.curriculum import schedule
+from critperiod.findings.provenance import multiset_proof
 from critperiod.model.initial import initial_weights
 from critperiod.spec.layout import sections
 from critperiod.spec.numbers import parse_numbers

@@ -8,9 +8,8 @@ from headless import run_page
 from tiny import tiny_spec
 
 import critperiod as cp
-from critperiod.analysis.talking import arm_records
-from critperiod.findings.folder import write_report
-from critperiod.findings.headlines import headline
+from critperiod.findings.bias import arm_records
+from critperiod.findings.report import main_findings, write_report
 
 CATT = {"width": 8, "layers": 2, "heads": 2, "mlp": 8, "catt": {"dictionary": 4}}
 
@@ -29,7 +28,7 @@ def test_the_report_lists_accuracy_by_arm_split_and_step(study, tmp_path):
         "arm == 'late' and split == 'seen' and step == 8 and foil == 'color'"
     )
     assert {"arm": "late", "split": "seen", "step": 8, "exact": rows["exact"].mean()} in found
-    assert "![accuracy]" in (text := write_report(study, tmp_path).read_text("utf-8"))
+    assert "![trajectories]" in (text := write_report(study, tmp_path).read_text("utf-8"))
     assert "usual partner" not in text  # this world has no usual colors
 
 
@@ -106,10 +105,10 @@ def test_the_share_of_usual_errors_is_pooled_over_seeds():
 
 def test_the_headline_tells_what_the_last_step_on_rare_scenes_hides():
     captions, answers = (
-        str(headline(cp.open_study(f"confounded-{t}"))) for t in ("caption", "answer")
+        str(main_findings(cp.open_study(f"confounded-{t}"))[0]) for t in ("caption", "answer")
     )
-    assert captions.startswith("*CATT* does not clearly differ from *Plain*, with 96%")
-    assert "Averaged over all of training, *Adjusted* is clearly behind *Plain*" in captions
+    assert captions.startswith("The gap is not clear: after training *CATT* scores 96%")
+    assert "Averaged over all of training, *Plain* is clearly ahead of *Adjusted*" in captions
     assert "On common scenes, *Adjusted* scores 75%" in answers
 
 

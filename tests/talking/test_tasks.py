@@ -19,7 +19,6 @@ from critperiod.probe.checkpoints import as_model
 from critperiod.probe.dictionaries import nearest_patches
 from critperiod.probe.talking import generate, utter
 from critperiod.probe.transcript import transcript
-from critperiod.spec.formats import format_of
 from critperiod.spec.model import CattSpec, ModelSpec
 from critperiod.spec.study import World
 from critperiod.spec.vocabulary import ANSWERS
@@ -204,17 +203,6 @@ def test_a_fair_start_begins_as_the_plain_model_with_objects_in_its_dictionary(t
 def test_a_spec_that_cannot_work_is_refused_by_field(changes, message):
     with pytest.raises(CritperiodError, match=message):
         variant("confounded-caption", **changes)
-
-
-def test_only_specs_that_use_the_new_fields_need_format_2():
-    fair = {"catt": {"merge": "plain"}}
-    assert format_of(variant("confounded")) == format_of(variant(task="match")) == 1
-    assert format_of(variant(task="caption")) == format_of(variant(arms__late__reweight=True)) == 2
-    assert (
-        format_of(variant(model=fair))
-        == format_of(variant("confounded", arms__catt__model=fair))
-        == 2
-    )
 
 
 def test_the_loss_of_a_blind_model_falls_with_the_bias():

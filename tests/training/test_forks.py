@@ -8,9 +8,10 @@ import pytest
 from tiny import tiny_spec
 
 from critperiod import CritperiodError, Lab, StudySpec, fork, load_spec, open_study, run, summarize
-from critperiod.analysis.verdict import course_steps
 from critperiod.curriculum import batch, schedule
 from critperiod.spec.fork import prolong, treat, treats_alike
+from critperiod.spec.formats import course_steps
+from critperiod.spec.study import Parent
 from critperiod.spec.sweep import design_sweep
 from critperiod.store.archive import import_study, pack_study
 from critperiod.training.forks import fork_spec
@@ -51,11 +52,15 @@ def test_an_untreated_twin_goes_on_as_a_parent_that_resets_its_optimizer_there(p
     assert (origin["step"], origin["arms"]["treated"]) == (4, "late")
 
 
+def at(study, step):
+    return Parent(study=study, step=step, arms={})
+
+
 @pytest.mark.parametrize("step", range(9))
 def test_any_fork_leaves_the_batches_that_its_parent_would_take(parent, step):
     before = schedule(parent.spec, "early")
-    twin = treat(parent.spec, "tiny", "early", step, 12 - step, None, {"rate": 0.1})
-    longer = prolong(parent.spec, "tiny", ["early", "late"], step, 12 - step)
+    twin = treat(parent.spec, at("tiny", step), "early", 12 - step, None, {"rate": 0.1})
+    longer = prolong(parent.spec, at("tiny", step), ["early", "late"], 12 - step)
     for arm in ((twin, "treated"), (twin, "untreated"), (longer, "early")):
         assert schedule(*arm)[:8] == before
         assert len(set(schedule(*arm))) == 12
@@ -140,8 +145,8 @@ def test_therapy_brings_color_back_to_a_shipped_deprived_model(cli, tmp_path):
 
 
 def test_twins_see_the_same_scenes_through_different_eyes():
-    once = treat(load_spec("paper"), "paper", "early", 610, 20, None, {"blur": 2})
-    for spec in (once, treat(once, "once", "treated", 620, 5, None, {"noise": 0.1})):
+    once = treat(load_spec("paper"), at("paper", 610), "early", 20, None, {"blur": 2})
+    for spec in (once, treat(once, at("once", 620), "treated", 5, None, {"noise": 0.1})):
         ours, theirs = (batch(spec, 0, schedule(spec, arm)[-1]) for arm in spec.arms)
         assert ours.view != theirs.view
         np.testing.assert_array_equal(ours.words, theirs.words)
@@ -159,23 +164,23 @@ def test_twins_see_the_same_scenes_through_different_eyes():
     ],
 )
 def test_a_treatment_that_the_twin_gets_anyway_is_recognized(step, changes, alike):
-    spec = treat(load_spec("deprivation"), "deprivation", "late", step, 100, None, changes)
+    spec = treat(load_spec("deprivation"), at("deprivation", step), "late", 100, None, changes)
     assert treats_alike(spec) is alike
 
 
 @pytest.mark.parametrize(("step", "steps", "field"), [(150, 150, "step"), (0, 100, "steps")])
 def test_a_reversed_phase_is_not_cut(step, steps, field):
     with pytest.raises(CritperiodError, match=f"^{field}: the phase relational runs in reverse"):
-        treat(load_spec("paper-reversed"), "any", "early", step, steps, None, {})
+        treat(load_spec("paper-reversed"), at("any", step), "early", steps, None, {})
 
 
 def test_a_fork_that_ends_before_its_parent_has_no_verdict():
-    spec = prolong(load_spec("paper"), "paper", ["early", "late"], 800, 100)
-    assert course_steps(spec)["extension"] is None
+    spec = prolong(load_spec("paper"), at("paper", 800), ["early", "late"], 100)
+    assert course_steps(spec) == []
 
 
 def test_a_sweep_of_a_fork_varies_only_what_the_fork_trains():
-    spec = prolong(load_spec("paper"), "paper", ["early", "late"], 1400, 100)
+    spec = prolong(load_spec("paper"), at("paper", 1400), ["early", "late"], 100)
     cells = design_sweep(spec, {"phases.extension.steps": [50, 200]}).cells()
     assert [(cell.study.start, cell.study.steps) for cell in cells] == [(1400, 1450), (1400, 1600)]
     with pytest.raises(CritperiodError, match="'control' is not one of extension"):

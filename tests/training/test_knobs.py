@@ -9,7 +9,6 @@ from critperiod import CritperiodError, Lab, open_study, run
 from critperiod.model.initial import random_weights
 from critperiod.model.model import Model
 from critperiod.spec.files import dump_spec, parse_spec
-from critperiod.spec.formats import format_of
 from critperiod.store.records import RunId
 from critperiod.training.trainer import Trainer
 from critperiod.training.worker import advance, fresh_state
@@ -97,9 +96,8 @@ def test_a_wrong_knob_is_named(field, value, named):
 @pytest.mark.parametrize(
     "change", [KNOBBED, {"streams__control__noise": 0.1}, {"arms__late__frozen": []}]
 )
-def test_a_spec_with_knobs_is_format_2_and_survives_toml(change):
+def test_a_spec_with_knobs_survives_toml(change):
     spec = tiny_spec(**change)
-    assert (format_of(tiny_spec()), format_of(spec)) == (1, 2)
     assert parse_spec(dump_spec(spec).encode(), "file") == spec
 
 

@@ -13,7 +13,7 @@ import psutil
 import pytest
 from workloads import has_ended, has_progress, results, small_spec, wait_for
 
-from critperiod.analysis.contrasts import select_rows
+from critperiod.analysis.curves import select_rows
 from critperiod.errors import CritperiodError
 from critperiod.spec.files import dump_spec
 from critperiod.store.live import take_snapshot

@@ -13,7 +13,7 @@ from tiny import tiny_spec
 
 from critperiod import Donor, Edit, Lab, estimate, fork, intervene, list_studies, open_study, run
 from critperiod.charts.export import to_png
-from critperiod.findings.figures import trajectory_figure
+from critperiod.findings.curves import trajectory_figure
 from critperiod.spec.edit import SOURCES
 from critperiod.ui.lab.edits import decode, encode
 from critperiod.ui.lab.reproduce import python_for

@@ -9,7 +9,7 @@ from critperiod.analysis.notation import percent
 from critperiod.analysis.scores import group_metrics
 from critperiod.charts.names import arm_label
 from critperiod.charts.scenes import scene_picture
-from critperiod.findings.talking import SAID
+from critperiod.findings.bias import SAID
 from critperiod.probe.lab import Lab
 from critperiod.store.study import Checkpoint
 from critperiod.ui import url
@@ -73,4 +73,6 @@ def _pick_group(lab: Lab, misses: Sequence[int]) -> tuple[int, str]:
         return group, f"{arm} gets none of these groups wrong."
     if group == first_miss:
         return group, f"This is the first group that {arm} gets wrong, so it is no fair sample."
+    if group in misses:
+        return group, f"{arm} gets this group wrong."
     return group, f"To see {arm} misled, try group {first_miss}."

@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from critperiod.analysis.notation import listed, percent
 from critperiod.analysis.scores import mean_metrics
 from critperiod.charts.groups import group_picture, set_picture
 from critperiod.charts.inside import blend_chart
-from critperiod.charts.names import arm_label
-from critperiod.findings.inside import part_label
-from critperiod.findings.inside_headlines import blend_headline
+from critperiod.charts.names import arm_label, part_label
+from critperiod.findings.comparison import tests
+from critperiod.findings.finding import named
 from critperiod.findings.provenance import provenance, sourced
 from critperiod.spec.contents import Family, Split
 from critperiod.spec.layout import sections
@@ -65,8 +66,14 @@ def _experiment(
         group = url.number("Group", "group", range(len(groups)), width=130)
     scores = cached(_line, study, own, other, split, foil, frozenset(taken))
     means = list(map(mean_metrics, scores))
+    donor = named(other.arm) if other.arm != own.arm else name
+    given = f"with the {listed(map(part_label, taken))} of {donor}" if taken else "as it is"
+    start, half, end = (percent(means[at]["text"]) for at in (0, len(means) // 2, -1))
     with finding:
-        lead_with(blend_headline(own.arm, other.arm, taken, [mean["text"] for mean in means]))
+        lead_with(
+            f"At step {own.step}, {named(own.arm)} scores {start} {given}, {half} halfway to "
+            f"{donor}, and {end} all the way (text score on {tests(split, foil)}, seed {own.seed})."
+        )
     frames = [
         Frame(
             share,

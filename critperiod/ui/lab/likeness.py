@@ -2,14 +2,10 @@
 
 import streamlit as st
 
-from critperiod.findings.comparison import Headline
-from critperiod.findings.figures import Figure
-from critperiod.findings.inside_figures import likeness_figure
-from critperiod.findings.inside_headlines import likeness_headline
-from critperiod.store.records import Likeness
+from critperiod.findings.probes import Likeness
+from critperiod.store import records
 from critperiod.store.study import Study
-from critperiod.ui.figures import show_figure
-from critperiod.ui.finding import lead_with
+from critperiod.ui.finding import show_finding
 from critperiod.ui.loading import PASS_LIMIT, cached, use_one_thread
 from critperiod.ui.page import say
 from critperiod.ui.pickers import pick_contrast, require_weights
@@ -27,9 +23,8 @@ def show_likeness(study: Study) -> None:
     if not (stored := bool(study.likeness) and arms == study.spec.contrasts[0]):
         require_weights(study)
     with st.spinner("Comparing the checkpoints"):
-        headline, figure = cached(_finding, study, arms, stored)
-    lead_with(headline)
-    show_figure(*figure)
+        finding = cached(_finding, study, arms, stored)
+    show_finding(finding)
     say(
         "All models read the same words, so any two are somewhat alike. So the twins stand "
         "beside two seeds that had the same training."
@@ -38,12 +33,11 @@ def show_likeness(study: Study) -> None:
         st.caption(f"Only steps with weights are compared. {study.how_to_get_weights()}")
 
 
-def _finding(study: Study, arms: tuple[str, str], stored: bool) -> tuple[Headline, Figure]:
-    likeness = (stored and study.likeness) or _fresh(study, arms)
-    return likeness_headline(likeness), likeness_figure(study, likeness, arms)
+def _finding(study: Study, arms: tuple[str, str], stored: bool) -> Likeness:
+    return Likeness(study, (stored and study.likeness) or _fresh(study, arms), arms)
 
 
-def _fresh(study: Study, arms: tuple[str, str]) -> Likeness:
+def _fresh(study: Study, arms: tuple[str, str]) -> records.Likeness:
     from critperiod.probe.likeness import measure_likeness  # only now: torch loads slowly
 
     use_one_thread()

@@ -15,7 +15,7 @@ from critperiod.charts.names import arm_label
 from critperiod.charts.picture import Panels, arrange, beside, titled
 from critperiod.charts.style import Chart, arm_styles
 from critperiod.charts.trajectories import over_a_slider
-from critperiod.findings.figures import trajectory_figure
+from critperiod.findings.curves import trajectory_figure
 from critperiod.findings.provenance import provenance, sourced
 from critperiod.spec.contents import Family, Split
 from critperiod.store.study import Checkpoint, Study

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import streamlit as st
 
-from critperiod.analysis.contrasts import by_seed, select
+from critperiod.analysis.curves import by_seed
 from critperiod.analysis.notation import percent
 from critperiod.charts.names import METRIC_TITLES, arm_label
-from critperiod.findings.figures import trajectory_figure
-from critperiod.findings.treatments import describe_parent
+from critperiod.findings.comparison import select
+from critperiod.findings.curves import trajectory_figure
+from critperiod.findings.provenance import describe_parent
 from critperiod.spec.fork import TREATED, UNTREATED, treats_alike
 from critperiod.store.catalog import study_folders, user_folder
 from critperiod.store.study import Study

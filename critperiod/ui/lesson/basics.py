@@ -108,9 +108,9 @@ def practice(slide: Slide) -> None:
     study = load_study("paper")
     if slide.revealed:
         slide.tell(
-            "In **relational** practice, “left of” and “above” tell the truth. In **control** "
-            "practice the two halves of a caption come in random order, so those words tell "
-            "nothing.\n\n"
+            "In **relational** practice, a caption names the left or upper object first. In "
+            "**control** practice its two halves come in random order. Our models use that order, "
+            "and never learn the words “left of” and “above”.\n\n"
             "We test on **held-out** puzzles. Each has an object, such as a "
             f"{study.spec.world.held_out[0]}, that relational practice never shows. So a model "
             "cannot pass by remembering that practice.",

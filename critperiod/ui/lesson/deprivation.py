@@ -3,14 +3,13 @@
 import pandas as pd
 import streamlit as st
 
-from critperiod.analysis.contrasts import by_seed
+from critperiod.analysis.curves import by_seed
 from critperiod.analysis.inside import UNTRAINED, last_layer, shortfall
 from critperiod.analysis.notation import percent
-from critperiod.analysis.recovery import therapy_response
-from critperiod.analysis.verdict import contrary_courses, therapy_gain
 from critperiod.curriculum import BatchId, batch
 from critperiod.findings.provenance import provenance
-from critperiod.findings.verdicts import MEANINGS, verdict
+from critperiod.findings.treatments import Therapy, therapy_span
+from critperiod.findings.verdict import STORIES, lasting_others, verdict
 from critperiod.store.study import Study
 from critperiod.ui.lesson.figures import (
     PAIR,
@@ -22,12 +21,12 @@ from critperiod.ui.lesson.figures import (
     show_examples,
 )
 from critperiod.ui.lesson.slide import YES_OR_NO, Slide
-from critperiod.ui.loading import load_study
+from critperiod.ui.loading import cached, load_probes, load_study
 
 RECOVERS = {"early": "Early", "late": "Late", "both": "Both", "neither": "Neither"}
 _SKILL = {
     "hidden": "Most of its skill was only **hidden**.",
-    "missing": "Its skill is mostly **missing**, as far as a read-out can tell.",
+    "missing": "Its skill is mostly **missing**, as far as a probe can tell.",
     "unclear": "That does not settle whether the skill is there.",
 }
 
@@ -54,13 +53,19 @@ def gray(slide: Slide) -> None:
     early, late = (passed(study, arm, "extension") for arm in PAIR)
     text = f"At the very end, Early passes **{early}** of color swaps and Late **{late}**. "
     lasting = kind == "critical-period"
-    text += "This is a **critical period**." if lasting else MEANINGS[kind or "inconclusive"]
-    if "shape" in contrary_courses(study):
+    text += "This is a **critical period**." if lasting else f"{STORIES[kind or 'inconclusive']}."
+    if "shape" in lasting_others(study):
         early, late = (passed(study, arm, "extension", "shape") for arm in PAIR)
         text += (
             " But it has two sides: on *shape* swaps Late leads just as lastingly, "
             f"**{late}** to **{early}**. The first useful cue shuts out the other."
         )
+    control = load_study("deprivation-both")
+    early, late = (passed(control, arm, "extension") for arm in PAIR)
+    text += (
+        "\n\nThat holds **only while nothing demands color**. If practice in color demands both "
+        f"cues, Early ends at {early} and Late at {late}."
+    )
     slide.tell(text, YES_OR_NO, "no" if lead(study, "extension").clearly_above else "yes")
     for column, foil in zip(slide.picture.columns(2, gap="large"), ("color", "shape"), strict=True):
         with column:
@@ -73,6 +78,14 @@ def _read_out(study: Study, arm: str, step: int, which: str) -> pd.Series:
     return by_seed(last_layer(study.probes).rename(columns={which: "value"}), arm, step)
 
 
+def _small_read_out(study: Study) -> pd.Series:
+    """The stored probes lack it, so it is fitted to each Early whose weights ship."""
+    step = study.spec.readings["blocks"]
+    early = (each for each in study.checkpoints if (each.arm, each.step) == ("early", step))
+    rows = pd.concat(cached(load_probes, study, each, "held-out", "color") for each in early)
+    return last_layer(rows).set_index("seed")["refit_readout"]
+
+
 def hidden(slide: Slide) -> None:
     recent, deprived = load_study("paper-film"), load_study("deprivation-film")
     failing = {
@@ -80,7 +93,7 @@ def hidden(slide: Slide) -> None:
         "late": (deprived, deprived.spec.readings["tail"]),
     }
     names = {"early": "Early after control", "late": "Gray-first Late"}
-    ways = {"own": "own read-out"} | ({"refit": "new read-out"} if slide.revealed else {})
+    ways = {"own": "own read-out"} | ({"refit": "probe"} if slide.revealed else {})
     found = {
         (arm, which): _read_out(study, arm, step, which)
         for arm, (study, step) in failing.items()
@@ -90,17 +103,25 @@ def hidden(slide: Slide) -> None:
         bar(f"{names[arm]}, {ways[which]}", failing[arm][0], arm, values)
         for (arm, which), values in found.items()
     ]
+    sources = [provenance(study, step=step, arm=arm) for arm, (study, step) in failing.items()]
     if slide.revealed:
         untrained = _read_out(recent, "early", 0, "refit")
-        bars.append(bar("Untrained, new read-out", recent, UNTRAINED, untrained))
-        gaps = {arm: shortfall(study.probes, PAIR, step) for arm, (study, step) in failing.items()}
+        bars.append(bar("Untrained, probe", recent, UNTRAINED, untrained))
+        small = _small_read_out(first := load_study("paper"))
+        bars.insert(2, bar(f"{names['early']}, small new read-out", first, "early", small))
+        sources.append(provenance(first, small.index, failing["early"][1], arm="early"))
+        gaps = {
+            arm: shortfall(study.probes, PAIR, step, study.spec.smallest_gap)
+            for arm, (study, step) in failing.items()
+        }
         kinds = {arm: gap.kind if gap else "unclear" for arm, gap in gaps.items()}
         recovered = [arm for arm in PAIR if kinds[arm] == "hidden"]
         early, late = (percent(found[arm, "refit"].mean()) for arm in PAIR)
         slide.tell(
-            f"With a new read-out, Early passes **{early}**. {_SKILL[kinds['early']]}\n\n"
+            f"With a probe, Early passes **{early}**. {_SKILL[kinds['early']]} A new read-out "
+            f"as small as the old one gives {percent(small.mean())}, on other seeds.\n\n"
             f"The twin that began in gray passes **{late}**. {_SKILL[kinds['late']]}\n\n"
-            "The read-out cannot do the work alone: on an untrained model it passes "
+            "The probe cannot do the work alone: on an untrained model it passes "
             f"{percent(untrained.mean())}.",
             RECOVERS,
             ["neither", *recovered[:1], "both"][len(recovered)],
@@ -110,13 +131,19 @@ def hidden(slide: Slide) -> None:
             "We have met two models that fail color swaps: Early after its control block, and the "
             "Late that began in gray. Here they are again, on new seeds.\n\n"
             "A model's last step, its **read-out**, turns its inner activity into the number that "
-            "we see. We fit a new read-out to each, and change nothing else.",
+            "we see. We replace it by a **probe**: a new read-out that gets five times as "
+            "much of that activity. Nothing else changes.",
             "Which will now pass most of the puzzles?",
             RECOVERS,
         )
-    sources = (provenance(study, step=step, arm=arm) for arm, (study, step) in failing.items())
     with slide.picture:
         show_bars(bars, "hidden", f"{' '.join(sources)} Held-out color swaps.")
+
+
+def _therapy(study: Study) -> Therapy:
+    span = therapy_span(study.spec)
+    assert span  # both shipped studies have one
+    return cached(Therapy, study, *span)
 
 
 def therapy(slide: Slide) -> None:
@@ -135,8 +162,8 @@ def therapy(slide: Slide) -> None:
         )
         return
     before, after = (passed(study, arm, "extension", "shape") for arm in ("late", "therapy"))
-    helps = (gain := therapy_gain(study)) and gain.clearly_above
-    moral = "**Lasting is not irreversible.**" if helps else "That is no clear gain."
+    helps = _therapy(study).irreversible is False
+    moral = "**Lasting is not irreversible.**" if helps else "That is no clear cure."
     slide.tell(
         f"With therapy it ends at **{treated}**, and without at **{late}**. {moral}\n\n"
         f"On shape swaps, therapy takes it from {before} to {after}.",
@@ -161,7 +188,7 @@ def window(slide: Slide) -> None:
         return
     early, late = (passed(study, arm, "extension") for arm in PAIR)
     shapes = {arm: passed(study, arm, "extension", "shape") for arm in PAIR}
-    stalled = (response := therapy_response(study)) and response.irreversible
+    stalled = _therapy(study).irreversible
     last = study.colors[
         (study.colors["arm"] == "late") & (study.colors["step"] == study.spec.steps)
     ]

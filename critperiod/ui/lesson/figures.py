@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from critperiod.analysis.contrasts import bands, by_seed, gaps, select
+from critperiod.analysis.curves import bands, by_seed, gaps
 from critperiod.analysis.notation import percent
 from critperiod.analysis.paired import Estimate, estimate, mean_interval
 from critperiod.charts.arms import share_bars
@@ -13,7 +13,8 @@ from critperiod.charts.lesson import PASSED, TYPE, course_chart, legible
 from critperiod.charts.picture import Panels, titled
 from critperiod.charts.scenes import example_card
 from critperiod.charts.style import MUTED, arm_styles
-from critperiod.findings.figures import Figure
+from critperiod.findings.comparison import select
+from critperiod.findings.finding import Figure
 from critperiod.findings.provenance import provenance, sourced
 from critperiod.spec.contents import Family
 from critperiod.store.study import Study

@@ -5,16 +5,17 @@ import math
 import pandas as pd
 import streamlit as st
 
-from critperiod.analysis.contrasts import bands
+from critperiod.analysis.curves import bands
 from critperiod.analysis.notation import percent
 from critperiod.analysis.paired import Estimate
+from critperiod.analysis.scores import mean_metrics
 from critperiod.charts.groups import picks_picture
 from critperiod.charts.lesson import GUESSING, TYPE, collapse_chart, legible
 from critperiod.charts.style import arm_styles
 from critperiod.charts.trajectories import phase_table, timeline_chart
 from critperiod.findings.provenance import provenance, sourced
-from critperiod.findings.verdicts import MEANINGS, verdict
-from critperiod.store.study import Study
+from critperiod.findings.verdict import STORIES, verdict
+from critperiod.store.study import Checkpoint, Study
 from critperiod.ui import url
 from critperiod.ui.figures import show_figure, show_picture
 from critperiod.ui.film import run_film
@@ -32,7 +33,7 @@ from critperiod.ui.lesson.figures import (
     show_puzzle,
 )
 from critperiod.ui.lesson.slide import YES_OR_NO, Slide
-from critperiod.ui.loading import load_study
+from critperiod.ui.loading import load_lab, load_study
 from critperiod.ui.scrubber import Frame, Pane, show_scrubber
 
 TWINS = {"early": "Early", "late": "Late", "neither": "Neither"}
@@ -91,7 +92,8 @@ def collapse(slide: Slide) -> None:
         slide.tell(
             f"After just **{fallen - start} updates** of control practice, Early is down from "
             f"{percent(means[start])} to **{percent(means[fallen])}**. Drag the slider or press "
-            "**Play**, and watch one model's four numbers draw together.",
+            "**Play**, and watch one model's four numbers draw together.\n\n"
+            f"{_signal(study)}",
             SPEEDS,
             right,
         )
@@ -105,6 +107,16 @@ def collapse(slide: Slide) -> None:
         )
     with slide.picture:
         _show_film(study, curve, slide.revealed)
+
+
+def _signal(study: Study) -> str:
+    filmed = Checkpoint("early", study.checkpoints[0].seed, study.spec.readings["blocks"])
+    found = mean_metrics(load_lab(study, filmed, "held-out", "color").scores())
+    return (
+        f"After the block this model passes {percent(found['text'])}, yet its two true numbers add "
+        f"up to more than the false ones in {percent(found['group_match'])} of puzzles. A liking "
+        "for one caption drowns a small signal, though not every seed keeps one."
+    )
 
 
 def _show_film(study: Study, curve: pd.DataFrame, revealed: bool) -> None:
@@ -158,7 +170,7 @@ def tail(slide: Slide) -> None:
         "The big gap only showed who had relational practice last. That is **recency**, and no "
         "critical period."
         if kind == "recency"
-        else MEANINGS[kind or "inconclusive"]
+        else f"{STORIES[kind or 'inconclusive']}."
     )
     slide.tell(
         f"After the same short tail, Early passes **{early}** and Late **{late}**. "

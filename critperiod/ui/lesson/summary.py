@@ -3,12 +3,12 @@
 import pandas as pd
 import streamlit as st
 
-from critperiod.analysis.contrasts import bands, gap_curves
+from critperiod.analysis.curves import bands, gap_curves
 from critperiod.analysis.notation import signed
 from critperiod.charts.lesson import leads_chart
-from critperiod.findings.figures import Figure
+from critperiod.findings.finding import Figure
 from critperiod.findings.provenance import provenance
-from critperiod.findings.verdicts import verdict
+from critperiod.findings.verdict import verdict
 from critperiod.store.study import Study
 from critperiod.ui.figures import show_figure
 from critperiod.ui.lesson.figures import MEANS, PAIR, lead, passed, scores, show_course
@@ -80,7 +80,8 @@ def moral(slide: Slide) -> None:
         "gap.**\n\n"
         "**Recency** favors whoever practiced last, then vanishes.\n\n"
         "A **head start** favors the early twin, then fades.\n\n"
-        "A **critical period** favors each twin at what it learned first, and stays.\n\n"
+        "A **critical period** favors each twin at what it learned first, and stays. Ours "
+        "stayed only while nothing demanded the other skill.\n\n"
         "These tiny models were set up to show each case. They teach the method, and say nothing "
         "about kittens or children.",
         PROOFS,

@@ -7,7 +7,7 @@ import altair as alt
 import pandas as pd
 import streamlit as st
 
-from critperiod.analysis.contrasts import BAND, bands, select_rows
+from critperiod.analysis.curves import BAND, bands, select_rows
 from critperiod.charts.export import chart_spec
 from critperiod.charts.names import METRIC_TITLES, arm_label
 from critperiod.charts.trajectories import trajectory_chart

@@ -3,9 +3,9 @@
 import streamlit as st
 
 from critperiod.analysis.paired import MIN_PAIRS
-from critperiod.findings.headlines import headline
 from critperiod.findings.provenance import describe_flags
-from critperiod.findings.verdicts import verdict, verdict_text
+from critperiod.findings.report import main_findings
+from critperiod.findings.verdict import verdict
 from critperiod.spec.numbers import format_numbers, parse_numbers
 from critperiod.spec.study import StudySpec
 from critperiod.store.catalog import study_folders
@@ -13,14 +13,14 @@ from critperiod.store.live import Snapshot, take_snapshot
 from critperiod.store.progress import state_paths
 from critperiod.store.study import Study
 from critperiod.training.jobs import Job, current_job
-from critperiod.ui.finding import intervals, lead_with
+from critperiod.ui.finding import show_finding
 from critperiod.ui.loading import cached, load_study
 from critperiod.ui.page import as_is, errors_shown, link
 from critperiod.ui.train import actions
 from critperiod.ui.train.controls import chosen_device
 from critperiod.ui.train.curves import show_curves
 from critperiod.ui.train.power import quote_power
-from critperiod.ui.train.start import can_reach_verdict, show_timeline, unit_of
+from critperiod.ui.train.start import show_timeline, unit_of
 from critperiod.ui.train.status import REFRESH_SECONDS, is_under_way, show_status
 
 WAITING_SECONDS = 0.25
@@ -78,8 +78,9 @@ def _has_points(name: str) -> bool:
 def _show_state(name: str, spec: StudySpec, job: Job | None, snapshot: Snapshot | None) -> None:
     seeds = {*(snapshot.seeds if snapshot else ()), *(parse_numbers(job.seeds) if job else ())}
     done, total = snapshot.done if snapshot else 0, len(seeds) * len(spec.arms) * spec.updates
-    state, growth = "finished" if done == total else "interrupted", ""
-    ended_well = done == total and not (job and job.state != "finished")
+    whole = done == total and not (snapshot and snapshot.study.unprobed)
+    state, growth = "finished" if whole else "interrupted", ""
+    ended_well = whole and not (job and job.state != "finished")
     if (
         ended_well
         and snapshot
@@ -109,8 +110,7 @@ def _show_outcome(study: Study) -> None:
     with st.container(horizontal=True):
         for page, title in pages.items():
             link(page, title, study=study.name)
-    lead_with(cached(headline, study))
-    if can_reach_verdict(study.spec):
-        intervals().markdown(cached(verdict_text, study))
+    for finding in cached(main_findings, study, ""):
+        show_finding(finding)
     if cached(verdict, study).kind:
         quote_power(study)

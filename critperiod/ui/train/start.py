@@ -3,9 +3,9 @@
 import streamlit as st
 
 from critperiod.analysis.paired import MIN_PAIRS
-from critperiod.analysis.verdict import course_steps
 from critperiod.charts.trajectories import phase_table, timeline_chart
 from critperiod.spec.files import dump_spec
+from critperiod.spec.formats import course_steps
 from critperiod.spec.layout import parameter_count
 from critperiod.spec.numbers import format_numbers, parse_numbers
 from critperiod.spec.study import StudySpec
@@ -26,7 +26,7 @@ def unit_of(spec: StudySpec) -> str:
 
 
 def can_reach_verdict(spec: StudySpec) -> bool:
-    return bool(spec.contrasts) and all(course_steps(spec).values())
+    return bool(spec.contrasts and course_steps(spec))
 
 
 def offer_training(spec: StudySpec, device: str) -> None:

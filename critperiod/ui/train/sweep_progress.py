@@ -2,13 +2,13 @@
 
 import streamlit as st
 
-from critperiod.findings.markdown import escape_markup
-from critperiod.findings.sweeps import cell_problems, map_figure, overview
+from critperiod.findings.sweep import VerdictMap
 from critperiod.spec.sweep import SweepSpec
 from critperiod.store.catalog import sweep_folders
 from critperiod.store.sweeps import Sweep
 from critperiod.training.jobs import Job, current_job
 from critperiod.ui.figures import show_figure
+from critperiod.ui.finding import parts
 from critperiod.ui.loading import cached, load_sweep
 from critperiod.ui.page import errors_shown, link
 from critperiod.ui.train import actions
@@ -51,9 +51,9 @@ def _show_state(name: str, spec: SweepSpec, job: Job | None, sweep: Sweep | None
 
 
 def _show_map(sweep: Sweep) -> None:
-    primary = sweep.spec.study.primary
-    st.markdown(escape_markup(cached(overview, sweep)))
+    found = cached(VerdictMap, sweep)
+    st.markdown(str(found))
     with st.container(width=640):
-        show_figure(*cached(map_figure, sweep, primary.reading, primary.foil))
-    st.markdown(cached(cell_problems, sweep))
+        show_figure(*parts(found.figures)[0])
+    st.markdown(found.problems())
     link("evidence", "The map with each cell's curves", view="map", sweep=sweep.name)

@@ -1,0 +1,169 @@
+"""Is a bias overcome? The outcome of a study in a biased world, or of models that talk."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from critperiod.analysis.curves import BAND, bands, by_seed, gap_curves
+from critperiod.analysis.notation import decimal, percent, share_in_band, signed
+from critperiod.analysis.paired import MIN_PAIRS, Estimate, estimate, mean_interval
+from critperiod.analysis.recovery import RECOVERED, Wait
+from critperiod.charts.names import minus
+from critperiod.findings.comparison import Claim, Comparison, other_sides, select
+from critperiod.findings.finding import cross_table, named, table
+from critperiod.findings.verdict import Outcome
+from critperiod.spec.layout import parameter_count
+from critperiod.spec.study import StudySpec
+from critperiod.store.study import Study
+
+SAID = {"caption": "captions", "answer": "answers"}
+_SCENES: dict[tuple[str, str], str] = {
+    ("rare", "color"): ", where each shape has the other's usual color. Naming the usual partner "
+    "then looks the same as mixing the two objects up",
+    ("rare", "color-word"): ", where one shape has an unusual color and its usual one is nowhere "
+    "in the scene",
+}
+
+
+def measures_bias(spec: StudySpec) -> bool:
+    return {"common", "rare"} <= set(spec.evaluation.splits)
+
+
+class Bias(Outcome):
+    """It adds the other contrasts, the common scenes, and what the models say."""
+
+    def _without_verdict(self) -> Iterator[Claim]:
+        yield from super()._without_verdict()
+        spec, first = self.study.spec, self.compared
+        for arms in spec.contrasts if first.gap.pairs >= MIN_PAIRS else ():
+            each = replace(first, arms=arms)
+            if each != first:
+                gap = "A clear gap" if each.leader else "No clear gap"
+                yield Claim(f"{gap}: {each.scores()}.", [each])
+                yield from other_sides(each.contrary())
+            if each.leader and spec.task == "answer":  # a bias misleads only two kinds of question
+                wrong = replace(each, metric="errors")
+                errors = " and ".join(f"{named(a)} gets {wrong.score(a)} wrong" for a in arms)
+                yield Claim(f"Without the questions about relations, {errors}.", [wrong])
+            if (way := _along_the_way(each)).side not in (0, each.gap.side):
+                ahead, behind = map(named, arms[:: way.side])
+                yield Claim(f"Averaged over all of training, {ahead} is clearly ahead of {behind}.")
+            for other in (replace(each, split=split) for split in spec.evaluation.splits):
+                if other.split != each.split and other.leader:
+                    yield Claim(f"On {other.split} groups, {other.scores()}.", [other])
+
+    def details(self) -> Iterable[str]:
+        yield from super().details()
+        study, spec = self.study, self.study.spec
+        if measures_bias(spec):
+            rows = one_sided_rows(study)
+            rows["parameters"] = [f"{parameter_count(spec.model_of(a)):,}" for a in rows["arm"]]
+            cells = (
+                decimal(mean) + ("" if math.isnan(low) else f" [{decimal(low)}, {decimal(high)}]")
+                for mean, low, high in rows[BAND].to_numpy()
+            )
+            yield "One-sided accuracy, since the margin cancels a liking for a caption:"
+            yield cross_table(rows, cells, ["arm", "parameters"], "case")
+        if spec.talks:
+            yield _record_note(spec)
+            for foil in spec.evaluation.foils:
+                scenes = _SCENES.get((spec.primary.split, foil), "")
+                yield f"On {spec.primary.split} groups with {foil} foils{scenes}:"
+                yield _record_table(spec, arm_records(study, foil))
+        if spec.contrasts:
+            ways = (_along_the_way(replace(self.compared, arms=arms)) for arms in spec.contrasts)
+            gaps = {"gap, averaged over training": [way.with_p for way in ways]}
+            yield table(pd.DataFrame({"contrast": map(minus, spec.contrasts), **gaps}))
+
+    def numbers(self) -> dict[str, Any]:
+        study, spec, found = self.study, self.study.spec, super().numbers()
+        if measures_bias(spec):
+            found["bias"] = one_sided_rows(study)
+        if spec.talks:
+            rows = study.metrics[study.metrics["foil"] == spec.primary.foil]
+            exact = rows.groupby(["arm", "split", "step"], sort=False)["exact"]
+            found["accuracy"] = exact.mean(skipna=False).reset_index()
+            found["talking"] = pd.concat(arm_records(study, foil) for foil in spec.evaluation.foils)
+        return found
+
+
+def _along_the_way(compared: Comparison) -> Estimate:
+    """Each pair's gap, averaged over training. It favors the arm that learns sooner."""
+    paired = gap_curves(compared.curves, compared.arms)
+    trained = paired[paired["step"] > compared.study.spec.start]
+    return estimate(trained.groupby("seed")["value"].mean())
+
+
+def one_sided_rows(study: Study) -> pd.DataFrame:
+    """Accuracy on common and on rare conjunctions, and their gap, with intervals."""
+    primary = study.spec.primary
+    common, rare = (
+        select(study, "one_sided", split, primary.foil)
+        .set_index(["step", "arm", "seed"])
+        .xs(study.spec.readings[primary.reading])
+        for split in ("common", "rare")
+    )
+    cases = {"common": common, "rare": rare, "gap": common - rare}
+    return bands(pd.concat(cases, names=["case"]).reset_index(), ["arm", "case"])
+
+
+def arm_records(study: Study, foil: str) -> pd.DataFrame:
+    """A row for each arm, on the primary split. `_record_note` explains the columns."""
+    spec, rows = study.spec, []
+    exact, errors, usual = (
+        select(study, metric, spec.primary.split, foil)
+        for metric in ("exact", "errors", "usual_errors")
+    )
+
+    def usual_share(arm: str, since: int) -> float:
+        some, total = (
+            v["value"][(v["arm"] == arm) & (v["step"] >= since)].sum() for v in (usual, errors)
+        )
+        return float(some / total) if total and spec.world.common else math.nan
+
+    for arm in exact["arm"].unique():
+        own = exact[exact["arm"] == arm]
+        quarters = own["value"].groupby(-(-4 * own["step"] // spec.steps)).mean(skipna=False)
+        rows.append(
+            {"foil": foil, "arm": arm}
+            | dict(zip(BAND, mean_interval(by_seed(exact, arm, spec.steps)), strict=True))
+            | Wait.of(exact, arm, 0)._asdict()
+            | {"still_rising": quarters[4] - quarters.get(3, math.nan)}
+            | {"errors": by_seed(errors, arm, spec.steps).mean(skipna=False)}
+            | {"usual": usual_share(arm, spec.steps), "usual_throughout": usual_share(arm, 1)}
+        )
+    return pd.DataFrame(rows)
+
+
+def _record_note(spec: StudySpec) -> str:
+    errors = "phrases" if spec.task == "caption" else "answers about colors and shapes"
+    usual = (
+        " *Usual partner* is the share of errors that give a shape its usual color, or a color its "
+        "usual shape; at the end, few errors may be left."
+    )
+    return (
+        f"*Right* is the share of {SAID[spec.task]} that are wholly true at the end, with its 95% "
+        f"interval. The wait for {RECOVERED:.0%} is the median over seeds, measured every "
+        f"{spec.evaluation.every} updates. *Still rising* is the mean over the last quarter of "
+        f"training, less that over the quarter before. *Errors* is the share of {errors} that are "
+        f"wrong at the end.{usual if spec.world.common else ''}"
+    )
+
+
+def _record_table(spec: StudySpec, rows: pd.DataFrame) -> str:
+    shown = {
+        "arm": rows["arm"],
+        "right": [share_in_band(*band) for band in rows[BAND].to_numpy()],
+        f"updates to {RECOVERED:.0%}": [
+            str(Wait(*w)) for w in rows[[*Wait._fields]].itertuples(False)
+        ],
+        "still rising, in points": [signed(100 * gain, 0) for gain in rows["still_rising"]],
+        "errors": rows["errors"].map(percent),
+    }
+    if spec.world.common:
+        shown["usual partner, at the end"] = rows["usual"].map(percent, "ignore")
+        shown["usual partner, throughout"] = rows["usual_throughout"].map(percent, "ignore")
+    return table(pd.DataFrame(shown))

@@ -1,0 +1,200 @@
+"""A study's curves: who is ahead when, and the tables and figures that findings share."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
+from itertools import groupby
+
+import altair as alt
+import pandas as pd
+
+from critperiod.analysis.curves import bands, gap_curves, gaps
+from critperiod.analysis.notation import listed
+from critperiod.analysis.paired import MIN_PAIRS, estimate
+from critperiod.charts.arms import layer_chart, onset_chart
+from critperiod.charts.forest import LEGEND, forest_chart
+from critperiod.charts.names import METRIC_TITLES, minus
+from critperiod.charts.trajectories import gap_chart, trajectory_chart
+from critperiod.findings.comparison import Claim, Comparison, select, tests
+from critperiod.findings.finding import Figure, Finding, named, table
+from critperiod.findings.provenance import BANDS, name_seeds, provenance, sourced
+from critperiod.store.study import Study
+
+
+class Race(Finding):
+    """Who is clearly ahead at each reading, on any metric and set. `singly` draws each seed."""
+
+    title = "Trajectories"
+
+    def __init__(self, compared: Comparison, singly: bool = False) -> None:
+        spec, self.singly = compared.study.spec, singly
+        self.readings = [compared.at(step) for step in sorted(set(spec.readings.values()))]
+        self.last = last = self.readings[-1]
+        if not spec.contrasts or last.gap.pairs < MIN_PAIRS:
+            scores = last.scores(() if spec.contrasts else spec.arms)
+            self.sentence = f"{last.moment.capitalize()} {scores} ({last.scope})."
+            self.notes = [f"A test takes {MIN_PAIRS} seeds."] if spec.contrasts else []
+            return
+        parts: list[str] = []
+        for leader, stretch in groupby(self.readings, lambda each: each.leader):
+            moments = listed((each.moment for each in stretch), "and" if leader else "or")
+            who = named(leader) if leader else "neither"
+            parts.append(f"{who} {'' if parts else 'is clearly ahead '}{moments}")
+        arms = listed(map(named, last.arms))
+        self.sentence = f"Of {arms}, {', and '.join(parts)} ({last.scope})."
+        self.notes = [claim.text for claim in standing_among_all(last)] + contrary_notes(last)
+
+    def figures(self) -> Iterable[Figure]:
+        last = self.last
+        yield trajectory_figure(last.study, last.metric, last.split, last.foil, self.singly)
+
+    def details(self) -> Iterable[str]:
+        study, last = self.last.study, self.last
+        declared = Comparison.primary(study, study.spec.primary.metric)
+        kinds = ("**primary**" if each == declared else "secondary" for each in self.readings)
+        rows = [
+            (f"{each.moment}, step {each.step}", str(each.gap), each.gap.evidence, kind)
+            for each, kind in zip(self.readings, kinds, strict=True)
+        ]
+        title = f"{METRIC_TITLES[last.metric]}, {minus(last.arms)}"
+        if study.spec.contrasts:
+            yield table(pd.DataFrame(rows, columns=["Reading", title, "Test", "Outcome"]))
+
+    def detail_figures(self) -> Iterable[Figure]:
+        if (last := self.last).study.spec.contrasts:
+            yield gap_figure(last.study, last.metric, last.split, last.foil, last.arms, self.singly)
+
+
+def standing_among_all(compared: Comparison) -> Iterator[Claim]:
+    """Ahead of one arm need not mean ahead of the others."""
+    if not (leader := compared.leader):
+        return
+    arms = compared.study.spec.arms
+    if above := [arm for arm in arms if compared.mean(arm) > compared.mean(leader)]:
+        best = max(above, key=compared.mean)
+        yield Claim(
+            f"Among all {len(arms)} arms, {named(leader)} is then in place {len(above) + 1}, and "
+            f"{named(best)} is first with {compared.score(best)}.",
+            [compared],
+        )
+
+
+def contrary_notes(compared: Comparison) -> list[str]:
+    """Without numbers, for a figure that shows one foil."""
+    return [
+        f"But on {other.tests} {named(str(other.leader))} is clearly ahead {other.moment}."
+        for other in compared.contrary()
+    ]
+
+
+def contrasts(study: Study, foil: str | None = None) -> pd.DataFrame:
+    """Every declared contrast at every reading on every metric; by default on the primary foil."""
+    spec, primary = study.spec, study.spec.primary
+    split, foil = primary.split, foil or primary.foil
+    declared = (primary.reading, primary.metric, primary.foil)
+    values = {metric: select(study, metric, split, foil) for metric in study.outcomes}
+    rows = [
+        {"arms": list(arms), "reading": reading, "step": step, "metric": metric}
+        | asdict(estimate(gaps(values[metric], arms, step)))
+        | {"split": split, "foil": foil}
+        | {"primary": index == 0 and (reading, metric, foil) == declared}
+        for index, arms in enumerate(spec.contrasts)
+        for reading, step in spec.readings.items()
+        for metric in study.outcomes
+    ]
+    columns = "arms reading step metric delta low high p pairs split foil primary"
+    return pd.DataFrame(rows, columns=columns.split())
+
+
+def arm_means(study: Study) -> pd.DataFrame:
+    """Each arm's mean metrics on each set at each reading."""
+    readings = pd.DataFrame(study.spec.readings.items(), columns=["reading", "step"])
+    rows = readings.merge(study.metrics, on="step")
+    keys = ["reading", "step", "split", "foil", "arm"]
+    return rows.groupby(keys, sort=False)[study.outcomes].mean().reset_index()
+
+
+def trajectory_figure(
+    study: Study, metric: str, split: str, foil: str, singly: bool = False
+) -> Figure:
+    values = select(study, metric, split, foil)
+    curves, title = bands(values, ["arm", "step"]), METRIC_TITLES[metric]
+    scale = None if metric == "margin" else alt.Scale(domain=[0, 1], clamp=True)
+    chart = trajectory_chart(
+        study.spec, curves, title, seeds=values if singly else None, scale=scale
+    )
+    numbers = sourced(values if singly else curves, study, metric=metric, split=split, foil=foil)
+    caption = f"{title}. {provenance(study, split=split, foil=foil)} {BANDS}"
+    return Figure(chart, numbers, "trajectories", caption)
+
+
+def gap_figure(
+    study: Study, metric: str, split: str, foil: str, arms: tuple[str, str], singly: bool = False
+) -> Figure:
+    paired = gap_curves(select(study, metric, split, foil), arms)
+    curve, title, names = bands(paired, ["step"]), METRIC_TITLES[metric], minus(arms)
+    chart = gap_chart(study.spec, arms, curve, title, paired if singly else None)
+    numbers = sourced(
+        paired if singly else curve, study, metric=metric, split=split, foil=foil, arms=names
+    )
+    source = provenance(study, split=split, foil=foil)
+    return Figure(chart, numbers, "gap", f"{title}, {names}, paired by seed. {source} {BANDS}")
+
+
+def contrast_figure(studies: Sequence[Study], metric: str) -> Figure:
+    """Every contrast of each study, on that study's primary set."""
+    sets: dict[str, list[str]] = {}
+    for study in studies:
+        split, foil = study.spec.primary.split, study.spec.primary.foil
+        select(study, metric, split, foil)  # refuses a metric that it lacks
+        about = (
+            f"{study.name} ({name_seeds(study.seeds)}{', with flagged runs' * bool(study.flagged)})"
+        )
+        sets.setdefault(f"On {split} groups with {foil} foils", []).append(about)
+    source = " ".join(f"{on}: {', '.join(names)}." for on, names in sets.items())
+    rows = pd.concat(contrasts(study).assign(study=study.name) for study in studies)
+    rows = rows[rows["metric"] == metric]
+    rows["arms"] = list(map(minus, rows["arms"]))
+    prefix = rows["study"] + ": " if len(studies) > 1 else ""
+    labeled = rows.assign(label=prefix + rows["arms"] + ", end of " + rows["reading"])
+    chart = forest_chart(labeled, f"Paired gap in {METRIC_TITLES[metric].lower()}")
+    source = source if studies[1:] else provenance(study, split=split, foil=foil)
+    return Figure(chart, rows, "contrasts", f"{source} {LEGEND}")
+
+
+def onset_figure(study: Study, metric: str) -> Figure:
+    """The primary reading against the onset of the stream that the arms move."""
+    spec, split, foil = study.spec, study.spec.primary.split, study.spec.primary.foil
+    stream, step = spec.onset_of or "", spec.readings[spec.primary.reading]
+    values = select(study, metric, split, foil).query("step == @step")
+    values["onset"] = values["arm"].map({name: a.onset(stream) for name, a in spec.arms.items()})
+    chart = onset_chart(values, bands(values, ["onset"]), stream, METRIC_TITLES[metric])
+    source = provenance(study, step=step, split=split, foil=foil)
+    numbers = sourced(values, study, metric=metric, split=split, foil=foil)
+    return Figure(chart, numbers, f"onset-{study.name}", f"{source} {BANDS} Gray dots are seeds.")
+
+
+def fisher_note(study: Study) -> str:
+    streams, primary = study.manifest.fisher_streams, study.spec.primary
+    examples = f"fixed examples of the primary test ({tests(primary.split, primary.foil)})"
+    if streams:
+        examples = (
+            f"examples of the streams that all arms take: {listed(streams)}. With other arms those "
+            "would be other examples, so compare no trace across studies. A trace is also high "
+            "where an arm merely fails examples that it no longer trains on"
+        )
+    return (
+        f"The Fisher trace says how sensitive a model's choices are to each layer's weights, on "
+        f"{examples}. It proves no critical period, and falls as a model grows sure of itself."
+    )
+
+
+def layer_figure(study: Study, measure: str) -> Figure:
+    """`measure` is fisher or distance."""
+    by_place = study.layers.groupby(["arm", "layer", "step"], sort=False)[measure]
+    medians = by_place.median().reset_index(name="value")
+    title = {"fisher": "Fisher trace", "distance": "Distance moved"}[measure]
+    chart = layer_chart(study.spec, medians, title, log=measure == "fisher")
+    examples = " + ".join(study.manifest.fisher_streams) or "the primary test"
+    caption = f"{provenance(study)} Medians over seeds."
+    caption += f" Traces on examples of {examples}." if measure == "fisher" else ""
+    return Figure(chart, sourced(study.layers, study, fisher_examples=examples), measure, caption)

@@ -1,0 +1,78 @@
+"""What every finding has, and the words and tables that all of them are written with."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from critperiod.charts.names import arm_label
+from critperiod.charts.style import Chart, Layouts
+
+
+class Figure(NamedTuple):
+    chart: Chart | Layouts
+    numbers: pd.DataFrame
+    name: str
+    caption: str
+
+
+class Finding:
+    """The answer to one question, as Markdown. Its words are quick, and the rest is made on demand.
+
+    The sentence names its metric, moment, arms and seeds. The notes say whatever would mislead if
+    it were left out. Both are free of intervals, and quote only numbers that the figures show.
+    """
+
+    title: str
+    sentence: str
+    notes: Sequence[str] = ()
+
+    def figures(self) -> Iterable[Figure]:
+        """Those that stand beside the sentence."""
+        return ()
+
+    def details(self) -> Iterable[str]:
+        """Paragraphs and tables, with the intervals."""
+        return ()
+
+    def detail_figures(self) -> Iterable[Figure]:
+        return ()
+
+    def numbers(self) -> dict[str, Any]:
+        """Its part of `critperiod report --json`."""
+        return {}
+
+    def __str__(self) -> str:
+        return " ".join((self.sentence, *self.notes))
+
+
+def named(arm: str) -> str:
+    """In italics, as arms have names like Never and None."""
+    return f"*{arm_label(arm)}*"
+
+
+def plain(markdown: str) -> str:
+    """A finding's words for programs."""
+    return markdown.replace("*", "")
+
+
+def escape_markup(text: str) -> str:
+    """Escape only what starts markup, since a report is also read unrendered."""
+    return re.sub(r"([\\`*_\[\]<>|#$~&])", r"\\\1", " ".join(text.split()))
+
+
+def bullets(lines: Iterable[str]) -> str:
+    return "\n".join(f"- {line}" for line in lines)
+
+
+def table(rows: pd.DataFrame) -> str:
+    lines = [list(rows.columns), ["---"] * rows.shape[1], *rows.fillna("").to_numpy().tolist()]
+    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+
+
+def cross_table(rows: pd.DataFrame, cells: Iterable[str], index: list[str], across: str) -> str:
+    """`cells` has a text for each of `rows`."""
+    texts = rows.assign(cell=list(cells))
+    wide = texts.pivot_table("cell", index, across, aggfunc="first", sort=False)
+    return table(wide.reset_index())

@@ -1,0 +1,258 @@
+"""Can one arm rescue the other? A causal test's patches, and its transplants of whole parts."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import Any
+
+import pandas as pd
+
+from critperiod.analysis.curves import BAND
+from critperiod.analysis.inside import transplant_table
+from critperiod.analysis.mechanism import CausalAnalysis, Effect
+from critperiod.analysis.notation import decimal, listed, percent
+from critperiod.analysis.paired import MIN_PAIRS, estimate, mean_interval
+from critperiod.charts.arms import share_bars, side_by_side, value_bars
+from critperiod.charts.forest import LEGEND, forest_chart
+from critperiod.charts.names import METRIC_TITLES, arm_label, part_label
+from critperiod.charts.style import ACCENT, MUTED, arm_styles
+from critperiod.findings.comparison import moment, tests
+from critperiod.findings.finding import Figure, Finding, bullets, named, plain, table
+from critperiod.findings.provenance import BANDS, name_seeds, provenance, sourced
+from critperiod.spec.layout import EVERY_PART
+from critperiod.store.records import CausalResult, Transplants
+from critperiod.store.study import Study
+
+MOST = 0.5  # a transfer "works" if it clearly helps, and recovers at least this share of a real gap
+
+ALIGNED_NOTE = (
+    "An aligned patch is fitted to reproduce the recipient's own activations. It shows how much "
+    "the two models share, and can hardly add what the recipient lacks."
+)
+# By whether the best transfer works on the text score, and on the margin.
+_STORIES = {
+    (True, True): "A transfer restores both the choices and the confidence",
+    (True, False): "A transfer restores the choices, not the confidence",
+    (False, True): "A transfer restores the confidence, not the choices",
+    (False, False): "No transfer is shown to close half of the gap",
+}
+_STANDINGS = {-1: "does clearly worse than", 0: "does not clearly differ from", 1: "clearly beats"}
+
+
+class _OfTest(Finding):
+    def __init__(self, study: Study, result: CausalResult) -> None:
+        spec, test = study.spec, result.test
+        self.study, self.result, self.test = study, result, test
+        self.donor, self.recipient = named(test.donor), named(test.recipient)
+        self.step, self.seeds = spec.readings[test.reading], {r.seed for r in result.confirmation}
+        self.when = moment(spec, self.step)
+        self.scope = f"{tests(spec.primary.split, spec.primary.foil)}, {name_seeds(self.seeds)}"
+        self.title = (
+            f"{arm_label(test.donor)} into {arm_label(test.recipient)}, end of {test.reading}"
+        )
+
+    def _bars(
+        self, donor: pd.Series, intact: pd.Series, changed: dict[str, pd.Series]
+    ) -> pd.DataFrame:
+        test, styles = self.test, arm_styles(self.study.spec.arms)
+        bars = [
+            (f"{arm_label(test.donor)}, the donor", styles[test.donor].color, donor),
+            (f"{arm_label(test.recipient)}, untouched", styles[test.recipient].color, intact),
+            *((n, MUTED if n.startswith("Control") else ACCENT, s) for n, s in changed.items()),
+        ]
+        rows = [(label, color, *mean_interval(scores)) for label, color, scores in bars]
+        return pd.DataFrame(rows, columns=["label", "color", *BAND])
+
+    def _figure(self, chart: Any, rows: pd.DataFrame, name: str, note: str) -> Figure:
+        test, split, foil = self.test, self.study.spec.primary.split, self.study.spec.primary.foil
+        source = provenance(self.study, self.seeds, self.step, split=split, foil=foil)
+        arms = f"{arm_label(test.donor)} into {arm_label(test.recipient)}"
+        rows = rows.drop(columns="color", errors="ignore")
+        numbers = sourced(rows, self.study, split=split, foil=foil, arms=arms, step=self.step)
+        name = f"{name}-{test.reading}-{test.donor}-into-{test.recipient}"
+        return Figure(chart, numbers, name, f"{arms}. {source} {note}")
+
+
+class Patching(_OfTest):
+    def __init__(self, study: Study, result: CausalResult) -> None:
+        super().__init__(study, result)
+        self.text, self.margin = CausalAnalysis(result, "text"), CausalAnalysis(result, "margin")
+        self.transplant = (
+            Transplant(study, result, result.transplants) if result.transplants else None
+        )
+        text, margin, layer = self.text, self.margin, result.layer
+        gapped = [each for each in (text, margin) if each.gap.clear]
+        best = 0  # with no gap to close, the patch that was declared
+        if gapped:
+            shares = [effect.share or 0 for effect in gapped[0].transfers]
+            best = shares.index(max(shares))
+            story = _STORIES[_works(text.transfers[best]), _works(margin.transfers[best])]
+            if len(gapped) == 1:
+                half = "closes" if _works(gapped[0].transfers[best]) else "is not shown to close"
+                only = METRIC_TITLES[gapped[0].metric].lower()
+                story = f"Only the {only} has a clear gap, and a transfer {half} half of it"
+        elif margin.gap.pairs < MIN_PAIRS:
+            story = f"Too few seeds are left for a test, which takes {MIN_PAIRS}"
+        else:
+            story = "With no clear gap, there may be nothing to rescue"
+        choices, confidence = (
+            f"from {write(each.intact.mean())} to {write(each.transfers[best].scores.mean())}, "
+            f"beside {write(each.donor.mean())}"
+            for each, write in ((text, percent), (margin, decimal))
+        )
+        self.sentence = (
+            f"{story}: {self.when}, {'the best' if gapped else 'the test'} "
+            f"({text.transfers[best].label.lower()}) takes the text score of {self.recipient} "
+            f"{choices} for {self.donor}, and its margin {confidence} ({self.scope})."
+        )
+        alone = [text.transfers[0], *text.other_layers]
+        self.notes = [
+            f"The donor's layers, one at a time, give {_span(alone)}. The controls, which carry "
+            f"nothing useful into layer {layer}, give {_span(text.empty_controls)}."
+        ]
+        if "all layers" in text.transfers[best].label:
+            self.notes.append("Patching all layers hands over all that the donor saw of the image.")
+
+    def figures(self) -> Iterable[Figure]:
+        text, margin = (
+            self._bars(
+                each.donor,
+                each.intact,
+                {_label(e): e.scores for e in each.transfers + each.controls},
+            ).assign(metric=each.metric)
+            for each in (self.text, self.margin)
+        )
+        margins = value_bars(margin, "Margin: the confidence", margin["mean"].map(decimal), 12)
+        chart = side_by_side(share_bars(text, "Text score: the choices", 12), margins)
+        note = f"All but the first bar are the recipient. {BANDS}"
+        yield self._figure(chart, pd.concat([text, margin]), "rescue", note)
+
+    def details(self) -> Iterable[str]:
+        chose = name_seeds(row.seed for row in self.result.discovery)
+        yield f"Layer {self.result.layer} was chosen on {chose}, and tested on the others."
+        yield bullets(self._conclusions())
+        rows = [
+            {"edit": _label(margin)}
+            | {f"change in {name}": each.change.with_p for name, each in both.items()}
+            | {"shares of the gaps": " / ".join(_share(each) for each in both.values())}
+            | {"R²": "" if margin.r2 is None else decimal(margin.r2)}
+            for text, margin in zip(
+                *(each.transfers + each.controls for each in (self.text, self.margin)), strict=True
+            )
+            for both in [{"text score": text, "margin": margin}]
+        ]
+        yield from (table(pd.DataFrame(rows)), ALIGNED_NOTE)
+
+    def _conclusions(self) -> list[str]:
+        lines = []
+        for found in (self.margin, self.text):
+            metric, drops = METRIC_TITLES[found.metric].lower(), found.ablations
+            against = [
+                f" It {words} these controls: {'; '.join(map(_with_p, controls))}."
+                for standing, words in _STANDINGS.items()
+                if (controls := found.controls_where(standing)) and found.gap.pairs >= MIN_PAIRS
+            ]
+            lines += [
+                f"In {metric}, {self.donor} leads {self.recipient} by {found.gap.with_p}. Zeroing "
+                f"the layer changes them by {drops[self.test.donor]} and "
+                f"{drops[self.test.recipient]}, a difference of {found.ablation_gap.with_p}.",
+                f"Patching the layer changes the {metric} by {found.transfers[0].change.with_p}."
+                + "".join(against),
+            ]
+        return lines
+
+    def detail_figures(self) -> Iterable[Figure]:
+        rows = self.margin.table().assign(metric="margin")
+        labels = rows["label"].mask(
+            rows["kind"] == "control", "Control: " + rows["label"].str.lower()
+        )
+        declared = rows.index == rows["kind"].tolist().index("transfer")
+        chart = forest_chart(rows.assign(label=labels, primary=declared), "Margin")
+        yield self._figure(chart, rows, "causal", f"A held set of groups. {LEGEND}")
+
+    def numbers(self) -> dict[str, Any]:
+        found = self.test.model_dump() | {
+            "step": self.step,
+            "layer": self.result.layer,
+            "discovery_seeds": sorted({row.seed for row in self.result.discovery}),
+            "confirmation_seeds": sorted(self.seeds),
+            "gap": asdict(self.margin.gap),
+            "effects": self.margin.table(),
+            "text": {"gap": asdict(self.text.gap), "effects": self.text.table()},
+            "conclusions": list(map(plain, [str(self), *self._conclusions()])),
+            "transplants": self.transplant and self.transplant.summary(),
+        }
+        return {"mechanism": [found]}
+
+
+def patchings(study: Study) -> list[Patching]:
+    return [Patching(study, result) for result in study.causal_results]
+
+
+def _works(transfer: Effect) -> bool:
+    return (transfer.share or 0) >= MOST and transfer.change.clear
+
+
+def _span(effects: Iterable[Effect]) -> str:
+    means = sorted(effect.scores.mean() for effect in effects)
+    return " to ".join(dict.fromkeys(map(percent, (means[0], means[-1]))))
+
+
+def _label(effect: Effect) -> str:
+    return f"Control: {effect.label.lower()}" if effect.kind == "control" else effect.label
+
+
+def _share(effect: Effect) -> str:
+    return "–" if effect.share is None else f"{effect.share:z.0%}".replace("-", "−")
+
+
+def _with_p(control: Effect) -> str:
+    return (
+        f"{control.label.lower()} ({control.patch_minus_this and control.patch_minus_this.p_text})"
+    )
+
+
+class Transplant(_OfTest):
+    """The recipient with the one or two parts of the donor that other seeds chose."""
+
+    def __init__(self, study: Study, result: CausalResult, found: Transplants) -> None:
+        super().__init__(study, result)
+        self.title, self.parts = f"Transplants: {self.title}", found.parts
+        self.scores = scores = transplant_table(found)
+        chosen, parts = scores["+".join(found.parts)], listed(map(part_label, found.parts))
+        self.changed = {f"The donor's {part_label(part)}": scores[part] for part in found.parts}
+        self.changed |= {f"The donor's {parts}": chosen}
+        self.changed |= {"Control: the same from another seed": scores["other-seed"]}
+        self.beyond_control, means = estimate(chosen - scores["other-seed"]), scores.mean()
+        clear = estimate(chosen - scores["intact"]).clear
+        self.sentence = (
+            f"With the {parts} of {self.donor}, {self.recipient} goes from "
+            f"{percent(means['intact'])} to {percent(chosen.mean())} {self.when}"
+            f"{'' if clear else ', no clear change'}, beside {percent(means[EVERY_PART])} for the "
+            f"donor (text score on {self.scope})."
+        )
+        same = "" if self.beyond_control.clear else ", which is not clearly different"
+        self.notes = [f"The same from another seed gives {percent(means['other-seed'])}{same}."]
+
+    def figures(self) -> Iterable[Figure]:
+        rows = self._bars(self.scores[EVERY_PART], self.scores["intact"], self.changed)
+        chart = share_bars(rows, METRIC_TITLES["text"])
+        note = f"Other seeds chose the parts. {BANDS}"
+        yield self._figure(chart, rows.assign(metric="text"), "transplants", note)
+
+    def details(self) -> Iterable[str]:
+        intact = self.scores["intact"]
+        yield bullets(
+            f"{label}: {percent(scores.mean())}, a change of {estimate(scores - intact).with_p}."
+            for label, scores in self.changed.items()
+        )
+        yield f"The twin's parts differ from the other seed's by {self.beyond_control.with_p}."
+
+    def summary(self) -> dict[str, Any]:
+        tried = self.changed | {"The whole donor": self.scores[EVERY_PART]}
+        chosen = list(self.changed)[-2]
+        effects = [
+            {"label": label, "text": scores.mean(), "primary": label == chosen}
+            | asdict(estimate(scores - self.scores["intact"]))
+            for label, scores in tried.items()
+        ]
+        return {"parts": self.parts, "effects": effects, "conclusion": plain(str(self))}

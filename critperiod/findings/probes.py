@@ -1,0 +1,290 @@
+"""Is a skill that an arm lacks hidden, or missing? Probes, and the likeness of twins."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from critperiod.analysis.curves import BAND, bands
+from critperiod.analysis.inside import (
+    MEASURE_TITLES,
+    PAIR_TITLES,
+    Shortfall,
+    last_layer,
+    likeness_bands,
+    probe_values,
+    shortfall,
+    with_baselines,
+)
+from critperiod.analysis.notation import decimal, listed, percent, share_in_band
+from critperiod.analysis.paired import MIN_PAIRS, estimate, mean_interval
+from critperiod.charts.inside import color_chart, likeness_chart, probe_chart
+from critperiod.charts.names import arm_label
+from critperiod.findings.comparison import Comparison, moment, tests
+from critperiod.findings.curves import contrary_notes
+from critperiod.findings.finding import Figure, Finding, bullets, cross_table, named, plain
+from critperiod.findings.provenance import BANDS, name_seeds, provenance, sourced
+from critperiod.spec.vocabulary import CAPTION_LENGTH
+from critperiod.store import records
+from critperiod.store.study import Study
+from critperiod.store.tables import FITTED, LIKENESS_COLUMNS
+
+PROBE_NOTE = (
+    "A probe is a linear map that is fitted to a layer's activations on separate groups. It shows "
+    "what can be read from them, not that the model reads it. The caption alone lets a probe name "
+    "half of the colors or shapes. Both baselines are means over the arms."
+)
+_STORIES = {
+    "hidden": "The skill is hidden, as a probe removes clearly over half of the gap",
+    "missing": "The skill is missing, as far as a probe can tell",
+    "unclear": "Whether the skill is hidden or missing is unclear",
+}
+
+
+class Probes(Finding):
+    """From rows like a study's `probes`, stored or fresh. `objects` are those that figures read."""
+
+    title = "What do the models see, know and use?"
+
+    def __init__(
+        self,
+        study: Study,
+        probes: pd.DataFrame,
+        arms: Sequence[str],
+        step: int,
+        on: tuple[str, str],
+        objects: tuple[int, ...] = (1, 2),
+    ) -> None:
+        there = probes[(probes["step"] == step) & probes["arm"].isin(arms)]
+        self.seeds = _whole_seeds(there)
+        self.study, self.arms, self.step, (self.split, self.foil) = study, arms, step, on
+        self.probes = probes[probes["seed"].isin(self.seeds)]
+        self.values = probe_values(self.probes, objects)
+        last = last_layer(there[there["seed"].isin(self.seeds)])
+        means = last.groupby("arm")[["own", "refit", "refit_readout"]].mean()
+        self.shortfall = found = self._shortfall(step)
+        shown = [found.behind, found.ahead] if found else [a for a in arms if a in means.index]
+
+        def scores(measure: str) -> str:
+            return listed(percent(means[measure][arm]) for arm in shown)
+
+        spec, when = study.spec, moment(study.spec, step)
+        opening = f"{_STORIES[found.kind]}: {when}" if found else when.capitalize()
+        self.sentence = (
+            f"{opening} {listed(map(named, shown))} {'score' if shown[1:] else 'scores'} "
+            f"{scores('own')} unaided, and {scores('refit')} with a probe on all five words of the "
+            f"last layer (text score on {tests(*on)}, {name_seeds(self.seeds)})."
+        )
+        model = spec.model_of(shown[0])
+        wide = model.width * CAPTION_LENGTH * len(model.branches)
+        sizes = f"That probe has {wide} inputs, and the model's own read-out {model.width}."
+        self.notes = []
+        if spec.task == "answer":
+            self.notes += [
+                "For an answerer this says little, as a linear map cannot compare its answers with "
+                "the caption's words."
+            ]
+        elif means["refit_readout"].notna().any():
+            self.notes += [sizes, f"Refitting just that read-out gives {scores('refit_readout')}."]
+        elif not spec.talks:
+            self.notes += [
+                sizes,
+                "These older probes lack a refit of it, which may give much less.",
+            ]
+        if len(arms) == 2:
+            compared = Comparison(study, (arms[0], arms[1]), "text", *on, step)
+            self.notes += contrary_notes(compared) if compared.seeds == self.seeds else []
+
+    @classmethod
+    def stored(cls, study: Study) -> "Probes":
+        """At the reading with the widest gap."""
+        spec, first = study.spec, Comparison.primary(study, "text")
+        readings = (replace(first, step=s) for s in spec.readings.values() if s >= spec.start)
+        step = max(readings, key=lambda each: abs(each.gap.delta)).step
+        arms = first.arms if spec.contrasts else tuple(spec.arms)
+        have = set(study.probes["arm"])
+        arms = arms if have & set(arms) else tuple(sorted(have))
+        return cls(study, study.probes, arms, step, (first.split, first.foil))
+
+    def _shortfall(self, step: int) -> Shortfall | None:
+        spec, arms = self.study.spec, self.arms
+        if spec.task == "answer" or len(arms) != 2:
+            return None
+        return shortfall(self.probes, (arms[0], arms[1]), step, spec.smallest_gap)
+
+    def means(self, over: str, at: int | None) -> pd.DataFrame:
+        """`over` the layers at a step, or over the steps at a layer, by default each arm's last."""
+        values, by = self.values, "step" if over == "layer" else "layer"
+        shown = last_layer(values) if at is None else values[values[by] == at]
+        return with_baselines(values, shown, over)
+
+    def figure(self, over: str, at: int | None) -> Figure:
+        means, split, foil = self.means(over, at), self.split, self.foil
+        step = at if over == "layer" else None
+        where = "" if over == "layer" else "The last layer. " if at is None else f"Layer {at}. "
+        caption = (
+            f"{where}{provenance(self.study, self.seeds, step, split=split, foil=foil)} Color is "
+            f"read on color swaps, and shape on shape swaps. Both baselines pool the arms. {BANDS}"
+        )
+        numbers = sourced(means, self.study, split=split, foil=foil)
+        return Figure(
+            probe_chart(self.study.spec, means, over), numbers, f"probes-by-{over}", caption
+        )
+
+    def figures(self) -> Iterable[Figure]:
+        yield self.figure("layer", self.step)
+
+    def details(self) -> Iterable[str]:
+        yield bullets(self._shortfalls())
+        yield f"The last layer. {BANDS} {PROBE_NOTE}"
+        yield probe_table(self._at_readings(), "step")
+
+    def _shortfalls(self) -> Iterable[str]:
+        for step in sorted({self.step, *self.study.spec.readings.values()}):
+            if found := self._shortfall(step):
+                yield (
+                    f"At step {step}, {named(found.ahead)} leads by {found.own} unaided, and by "
+                    f"{found.refit} with a probe on all words of each. {_STORIES[found.kind]} "
+                    f"({found.beyond_half.p_text})."
+                )
+
+    def _at_readings(self) -> pd.DataFrame:
+        last, steps = last_layer(self.values), [self.step, *self.study.spec.readings.values()]
+        return with_baselines(self.values, last[last["step"].isin(steps)], "step")
+
+    def numbers(self) -> dict[str, Any]:
+        findings = list(map(plain, self._shortfalls()))
+        found = {"seeds": self.seeds, "findings": findings, "probes": self._at_readings()}
+        return {"inside": found | {"likeness": [], "colors": []}}
+
+
+def _whole_seeds(rows: pd.DataFrame) -> list[int]:
+    """An unfinished one lacks an arm."""
+    counts = rows.groupby("seed")["arm"].nunique()
+    return counts.index[counts == counts.max()].tolist()
+
+
+def probe_table(means: pd.DataFrame, by: str) -> str:
+    """A row for each value of `by` and each arm or baseline, and a column for each measure."""
+    rows = means.assign(measure=means["measure"].map(MEASURE_TITLES)).sort_values(by, kind="stable")
+    cells = (share_in_band(*band) for band in rows[BAND].to_numpy())
+    return cross_table(rows, cells, [by, "arm"], "measure")
+
+
+def probe_summary(probes: pd.DataFrame, step: int) -> dict[str, Any]:
+    """What `critperiod probe --json` prints, from one arm's probes at `step` and at step 0."""
+    trained, untrained = (
+        probes[probes["step"] == at].set_index(["seed", "layer"]) for at in (step, 0)
+    )
+    baselines = untrained[[*FITTED, "refit_readout", "own"]].add_suffix("_untrained")
+    both = trained.join(baselines).drop(columns=["arm", "step"])
+    last = both.xs(probes["layer"].max(), level="layer")
+    headline = last[["own", "refit", "refit_readout"]].assign(untrained=last["refit_untrained"])
+    return {
+        **{str(name): values.mean(skipna=False) for name, values in headline.items()},
+        "intervals": {name: mean_interval(values)[1:] for name, values in headline.items()},
+        "layers": both.groupby("layer").mean().reset_index().to_dict("records"),
+        "seeds": headline.reset_index().to_dict("records"),
+    }
+
+
+class Colors(Finding):
+    """From rows like a study's `colors`."""
+
+    title = "Which colors do they tell apart?"
+
+    def __init__(self, study: Study, colors: pd.DataFrame, step: int) -> None:
+        self.study, self.step, self.seeds = study, step, _whole_seeds(colors)
+        colors = colors[colors["seed"].isin(self.seeds)]
+        self.all = bands(
+            colors.rename(columns={"text": "value"}), ["arm", "step", "color", "other"]
+        )
+        self.means = self.all[self.all["step"] == step]
+        worst = self.means.sort_values("mean", kind="stable").groupby("arm", sort=False).head(1)
+        pairs = (
+            f"{row['color']} and {row['other']} for {named(row['arm'])}, at {percent(row['mean'])}"
+            for row in worst.to_dict("records")
+        )
+        self.sentence = (
+            f"{moment(study.spec, step).capitalize()}, the hardest colors to tell apart are "
+            f"{'; '.join(pairs)} (text score on color foils, {name_seeds(self.seeds)})."
+        )
+
+    def figures(self) -> Iterable[Figure]:
+        source = provenance(self.study, self.seeds, self.step)
+        caption = (
+            f"The mean text score on swaps of each two colors, over all conjunctions. {source}"
+        )
+        yield Figure(color_chart(self.means), sourced(self.means, self.study), "colors", caption)
+
+    def details(self) -> Iterable[str]:
+        yield cross_table(self.means, self.means["mean"].map(percent), ["arm", "color"], "other")
+
+    def numbers(self) -> dict[str, Any]:
+        return {"inside": {"colors": self.all}}
+
+
+class Likeness(Finding):
+    """At the last step and layer, with any layer that says the opposite."""
+
+    title = "How alike are the twins?"
+
+    def __init__(self, study: Study, found: records.Likeness, arms: tuple[str, str]) -> None:
+        self.study, self.found, self.arms, self.means = study, found, arms, likeness_bands(found)
+        rows = pd.DataFrame(found.rows, columns=LIKENESS_COLUMNS)
+        if rows["twin"].notna().any():  # a shallower twin lacks the last layers
+            rows = rows[rows["twin"].notna()]
+        if rows["stranger"].notna().any():  # later steps may have the weights of one seed only
+            rows = rows[rows["stranger"].notna()]
+        step, last = int(rows["step"].max()), rows["layer"].max()
+        final = rows[rows["step"] == step]
+        ends = {int(layer): final[final["layer"] == layer] for layer in final["layer"].unique()}
+        leads = {layer: estimate(part["twin"] - part["stranger"]) for layer, part in ends.items()}
+        means = self.means.query("step == @step and layer == @last").set_index("pair")["mean"]
+        words, side = {1: "more", -1: "less"}, leads[last].side
+        story = "Too few seeds have weights to judge the twins"
+        if side:
+            story = f"Twins end up {words[side]} alike than models with the same training"
+        elif leads[last].pairs >= MIN_PAIRS:
+            story = "Twins end up about as alike as models with the same training"
+        strangers = (
+            f", against {decimal(means['stranger'])} for two seeds of {named(arms[0])}"
+            if "stranger" in means
+            else ""
+        )
+        self.sentence = (
+            f"{story}: {moment(study.spec, step)} the last layers of {listed(map(named, arms))} "
+            f"have a likeness of {decimal(means.get('twin', float('nan')))}{strangers} "
+            f"({name_seeds(ends[last]['seed'])})."
+        )
+        self.notes = [
+            f"But in layer {layer} twins are clearly {words[lead.side]} alike than two seeds are."
+            for layer, lead in leads.items()
+            if lead.side not in (0, side)
+        ]
+
+    def figures(self) -> Iterable[Figure]:
+        split, foil = self.study.spec.primary.split, self.study.spec.primary.foil
+        first, second = map(arm_label, self.arms)
+        caption = (
+            f"Twins are {first} and {second} of one seed, and the two seeds are both {first}. "
+            f"{provenance(self.study, self.found.seeds, split=split, foil=foil)} {BANDS} "
+            "Each point takes the seeds that had weights there."
+        )
+        numbers = sourced(self.means, self.study, arms=", ".join(self.arms), split=split, foil=foil)
+        yield Figure(likeness_chart(self.means), numbers, "likeness", caption)
+
+    def details(self) -> Iterable[str]:
+        rows = self._at([0, *self.study.spec.readings.values()]).sort_values("step", kind="stable")
+        rows = rows.assign(
+            pair=rows["pair"].map(PAIR_TITLES), layer=rows["layer"].map("layer {}".format)
+        )
+        yield "Mean likeness of the activations, as linear CKA:"
+        yield cross_table(rows, rows["mean"].map(decimal), ["step", "pair"], "layer")
+
+    def numbers(self) -> dict[str, Any]:
+        return {"inside": {"likeness": self._at(self.study.spec.readings.values())}}
+
+    def _at(self, steps: Iterable[int]) -> pd.DataFrame:
+        return self.means[self.means["step"].isin(list(steps))]

@@ -1,0 +1,160 @@
+"""All findings of a study or a sweep: as a list, as Markdown, as plain data, and in a folder."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_json
+
+from critperiod.charts.export import to_svg
+from critperiod.findings import paper
+from critperiod.findings.bias import Bias, measures_bias
+from critperiod.findings.curves import fisher_note, layer_figure, trajectory_figure
+from critperiod.findings.finding import Figure, Finding, bullets, escape_markup, plain
+from critperiod.findings.patching import patchings
+from critperiod.findings.probes import Colors, Likeness, Probes
+from critperiod.findings.provenance import (
+    describe_flags,
+    describe_parent,
+    describe_proof,
+    describe_unfinished,
+    multiset_proof,
+    provenance,
+)
+from critperiod.findings.sweep import MoreData, VerdictMap, varies_examples
+from critperiod.findings.treatments import Recovery, Therapy, therapy_span, timed_from
+from critperiod.findings.verdict import Outcome
+from critperiod.spec.layout import parameter_count
+from critperiod.store.atomic import write_atomically
+from critperiod.store.catalog import open_study
+from critperiod.store.study import Study
+from critperiod.store.sweeps import Sweep
+
+Embed = Callable[[Callable[[], Iterable[Figure]]], Iterable[str]]
+
+_OPTIONAL = [
+    "reversibility",
+    "irreversible",
+    "bias",
+    "mechanism",
+    "recovery",
+    "accuracy",
+    "talking",
+    "inside",
+]
+
+
+def main_findings(subject: Study | Sweep, metric: str = "") -> list[Finding]:
+    """Those that the curves give. The first is the one to lead with."""
+    if isinstance(subject, Sweep):
+        return [*([MoreData(subject)] if varies_examples(subject) else []), VerdictMap(subject)]
+    spec = subject.spec
+    biased = subject.runs and (spec.talks or measures_bias(spec))
+    found: list[Finding] = [outcome := (Bias if biased else Outcome)(subject, metric)]
+    if outcome.verdict.kind == "critical-period" and (span := therapy_span(spec)):
+        found.append(Therapy(subject, *span))
+    if timed_from(spec) and outcome.compared.seeds:
+        found.append(Recovery(subject))
+    return found
+
+
+def all_findings(subject: Study | Sweep) -> list[Finding]:
+    found = main_findings(subject)
+    if isinstance(subject, Sweep):
+        return found
+    if not subject.probes.empty:
+        found.append(Probes.stored(subject))
+        found.append(Colors(subject, subject.colors, int(subject.colors["step"].max())))
+    if subject.likeness and subject.likeness.rows:
+        found.append(Likeness(subject, subject.likeness, subject.spec.contrasts[0]))
+    for patching in patchings(subject):
+        found += filter(None, (patching, patching.transplant))
+    return found
+
+
+def summarize(study: str | Path | Study | Sweep) -> dict[str, Any]:
+    """What `critperiod report --json` prints. A number that does not exist is None."""
+    subject = study if isinstance(study, Sweep) else open_study(study)
+    summary, findings = _about(subject), all_findings(subject)
+    summary["findings"] = [
+        {"title": each.title, "sentence": plain(each.sentence), "notes": [*map(plain, each.notes)]}
+        for each in findings
+    ]
+    for key, value in (item for finding in findings for item in finding.numbers().items()):
+        old = summary.get(key)  # several findings fill `mechanism` and `inside`
+        summary[key] = value if old is None else old + value if key == "mechanism" else old | value
+    text = to_json(summary, inf_nan_mode="null", fallback=lambda frame: frame.to_dict("records"))
+    data: dict[str, Any] = json.loads(text)
+    return data
+
+
+def _about(subject: Study | Sweep) -> dict[str, Any]:
+    if isinstance(subject, Sweep):
+        about = {"sweep": subject.name, "title": subject.spec.study.title}
+        return about | {"seeds": subject.spec.seeds, "axes": subject.spec.axes}
+    spec = subject.spec
+    return dict.fromkeys(_OPTIONAL) | {
+        "study": subject.name,
+        "title": spec.title,
+        "seeds": subject.seeds,
+        "unfinished": describe_unfinished(subject) or None,
+        "task": spec.task,
+        "parameters": parameter_count(spec.model_of(next(iter(spec.arms)))),
+        "flagged": [run._asdict() | {"status": status} for run, status in subject.flagged.items()],
+        "matched": multiset_proof(subject),
+        "parent": spec.parent and spec.parent.model_dump(include={"study", "step", "arms"}),
+    }
+
+
+def markdown(subject: Study | Sweep, embed: Embed | None = None) -> str:
+    """`embed` turns figures into Markdown. Without it they are never drawn."""
+    spec = subject.spec if isinstance(subject, Study) else subject.spec.study
+    parts = [f"# {escape_markup(spec.title or subject.name)}", *body(subject, "##", embed)]
+    if isinstance(subject, Study) and subject.runs:
+        if embed:
+            split, foil = spec.primary.split, spec.primary.foil
+            parts += ["## Along training"]
+            parts += embed(lambda: [trajectory_figure(subject, spec.primary.metric, split, foil)])
+            parts += [fisher_note(subject), *embed(lambda: [layer_figure(subject, "fisher")])]
+        if paper.is_papers_design(subject):
+            beside = paper.BesideThePaper(
+                lambda name: subject if name == "paper" else open_study(name)
+            )
+            parts += section(beside, "##", embed)
+        parts += ["## What this cannot claim", bullets(paper.limits(subject))]
+    return "\n\n".join(filter(None, parts))
+
+
+def body(subject: Study | Sweep, level: str, embed: Embed | None = None) -> Iterator[str]:
+    """What it is, and a section for each finding under a heading of this `level`."""
+    if isinstance(subject, Sweep):
+        base = subject.spec.study
+        yield escape_markup(f"{base.description} Sweep {subject.name}, seeds {base.seeds}.")
+    else:
+        yield from map(escape_markup, (subject.spec.description, describe_parent(subject.spec)))
+        if not subject.runs:
+            yield "No run has finished yet."
+            return
+        proof = multiset_proof(subject)
+        yield f"{provenance(subject)} {'' if proof.empty else describe_proof(proof)}".strip()
+        yield from (describe_unfinished(subject), describe_flags(subject.flagged))
+    for finding in all_findings(subject):
+        yield from section(finding, level, embed)
+
+
+def section(finding: Finding, level: str, embed: Embed | None = None) -> Iterator[str]:
+    yield from (f"{level} {finding.title}", str(finding))
+    yield from embed(finding.figures) if embed else ()
+    yield from finding.details()
+    yield from embed(finding.detail_figures) if embed else ()
+
+
+def write_report(subject: Study | Sweep, folder: Path) -> Path:
+    def embed(draw: Callable[[], Iterable[Figure]]) -> Iterator[str]:
+        for chart, _, name, caption in draw():
+            write_atomically(folder / f"{name}.svg", to_svg(chart, caption).encode())
+            yield f"![{name}]({name}.svg)"
+
+    write_atomically(path := folder / "report.md", f"{markdown(subject, embed)}\n".encode())
+    return path

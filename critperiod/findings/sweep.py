@@ -1,0 +1,263 @@
+"""Where does the verdict hold? A sweep's map, and what more biased data brings."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import asdict, replace
+from typing import Any
+
+import pandas as pd
+
+from critperiod.analysis.curves import bands, by_seed, gaps
+from critperiod.analysis.notation import counted, listed, percent, signed
+from critperiod.analysis.paired import estimate, estimates_in
+from critperiod.charts.arms import sweep_curves
+from critperiod.charts.names import METRIC_TITLES, minus
+from critperiod.charts.verdict_map import verdict_map
+from critperiod.findings.comparison import Comparison, moment, tests
+from critperiod.findings.finding import Figure, Finding, bullets, escape_markup, named, plain, table
+from critperiod.findings.provenance import BANDS, name_seeds
+from critperiod.findings.verdict import Outcome, Verdict, condition, lasting_others, verdict
+from critperiod.spec.values import format_value
+from critperiod.store.sweeps import Cell, Sweep
+
+
+def cell_verdict(cell: Cell) -> Verdict:
+    """None is given before all seeds are in, as looking early and often would favor a finding."""
+    if cell.error:
+        return Verdict(None, f"This cell failed: {cell.error.rstrip('.')}.")
+    if missing := cell.missing_runs():
+        return Verdict(None, f"{len(missing)} of its {len(cell.spec.runs)} runs are unfinished.")
+    assert cell.study  # it has finished runs
+    return verdict(cell.study)
+
+
+def standing(cell: Cell, reading: str, foil: str) -> dict[str, float]:
+    """The gap of the first contrast, with the pairs in which each arm leads by one that counts.
+
+    Near the edge of an effect each seed tends to go one way or the other, and a mean of 0.5 may
+    describe no seed. The counts tell that apart from a gap of 0.5 in all of them.
+    """
+    paired, means, smallest = pd.Series(dtype=float), [math.nan] * 2, math.inf
+    if (study := cell.study) and (spec := study.spec).contrasts:
+        smallest = spec.smallest_gap
+        if reading in spec.readings and foil in spec.evaluation.foils:
+            at = replace(
+                Comparison.primary(study, spec.share), foil=foil, step=spec.readings[reading]
+            )
+            paired, means = gaps(at.curves, at.arms, at.step), list(map(at.mean, at.arms))
+    rounded = paired.round(6)  # so that 0.3 − 0.2 counts as 0.1
+    return asdict(estimate(paired)) | {
+        "first_ahead": int((rounded >= smallest).sum()),
+        "second_ahead": int((-rounded >= smallest).sum()),
+        "first_score": means[0],
+        "second_score": means[1],
+    }
+
+
+class VerdictMap(Finding):
+    """How many cells have each verdict, and where another foil tells the opposite."""
+
+    title = "The map"
+
+    def __init__(self, sweep: Sweep) -> None:
+        self.sweep, self.base = sweep, (base := sweep.spec.study)
+        self.arms = base.contrasts[0] if base.contrasts else ()
+        self.verdicts = {cell.name: cell_verdict(cell) for cell in sweep.cells}
+        self.titles = {
+            cell.name: self.verdicts[cell.name].title
+            if cell.state == "finished"
+            else cell.state.capitalize()
+            for cell in sweep.cells
+        }
+        counts = Counter(self.titles.values()).most_common()
+        judged = [c.study for c in sweep.cells if c.study and self.verdicts[c.name].kind]
+        conditions = {condition(study.spec) for study in judged}
+        shared = conditions.pop() if len(conditions) == 1 else ""
+        scope = name_seeds(sweep.spec.seeds)
+        if judged and self.arms:
+            scope = (
+                f"text score of {listed(map(named, self.arms))} after the blocks, tail and "
+                f"extension, on {tests(base.primary.split, base.primary.foil)}, {scope}"
+            )
+        tally = ", ".join(f"{title.lower()} in {count}" for title, count in counts)
+        self.sentence = f"Of {counted(len(sweep.cells), 'cell')}: {tally}{shared} ({scope})."
+        contrary = Counter(
+            (foil, study.spec.contrasts[0][course.lasting_side < 0])
+            for study in judged
+            for foil, course in lasting_others(study).items()
+        )
+        self.notes = [
+            f"But on {foil} foils {named(arm)} leads lastingly in {counted(count, 'cell')}."
+            for (foil, arm), count in contrary.items()
+        ]
+        if judged:
+            self.notes.append(
+                "The cells share their seeds, and each is judged alone, so trust a region of the "
+                "map more than a single cell."
+            )
+
+    def figure(self, reading: str, foil: str, chosen: str = "") -> Figure:
+        sweep, base, arms = self.sweep, self.base, self.arms
+        rows = pd.DataFrame(
+            cell.columns
+            | {"cell": cell.name, "verdict": self.titles[cell.name]}
+            | standing(cell, reading, foil)
+            for cell in sweep.cells
+        )
+        found, ahead = (
+            estimates_in(rows),
+            rows["first_ahead"].mask(rows["delta"] < 0, rows["second_ahead"]),
+        )
+        drawn = rows[["cell", "verdict", "delta"]].assign(
+            title=[cell.spec.title for cell in sweep.cells],
+            detail=[gap.with_p for gap in found],
+            gap=[signed(round(gap.delta, 2)) if gap.pairs else "" for gap in found],
+            share=[
+                f"{n} of {gap.pairs}" if gap.pairs else ""
+                for n, gap in zip(ahead, found, strict=True)
+            ],
+        )
+        for index, field in enumerate(sweep.spec.fields):
+            drawn[f"axis{index}"] = [format_value(cell.values[field]) for cell in sweep.cells]
+        about = "Its study declares no contrast of two arms, so there is no gap to show."
+        if arms:
+            about = (
+                f"Color and number: the mean gap in {METRIC_TITLES[base.share].lower()}, "
+                f"{minus(arms)}, at the end of {reading}, on {base.primary.split} groups with "
+                f"{foil} foils. Below it: the pairs whose own gap is at least {base.smallest_gap} "
+                "on that side. Mark: the verdict, which reads all three gaps on "
+                f"{base.primary.foil} foils."
+            )
+        source = {
+            "sweep": sweep.name,
+            "reading": reading,
+            "split": base.primary.split,
+            "foil": foil,
+        }
+        numbers = rows.assign(**source, metric=base.share, arms=minus(arms))
+        chart = verdict_map(drawn, sweep.spec.axes, base, chosen)
+        caption = f"Sweep {sweep.name}, seeds {base.seeds}. {about}"
+        return Figure(chart, numbers, f"map-{reading}-{foil}", caption)
+
+    def figures(self) -> Iterable[Figure]:
+        yield self.figure(self.base.primary.reading, self.base.primary.foil)
+
+    def detail_figures(self) -> Iterable[Figure]:
+        return (self.figure(self.base.primary.reading, foil) for foil in self._foils()[1:])
+
+    def details(self) -> Iterable[str]:
+        base = self.base
+        yield self.problems()
+        if self.arms:
+            yield (
+                f"The gap in {METRIC_TITLES[base.share].lower()}, {minus(self.arms)}, on "
+                f"{base.primary.split} groups, with 95% intervals. The last two columns give both "
+                f"arms at the last reading; one is ahead in a pair if it leads by "
+                f"{base.smallest_gap} or more."
+            )
+        for foil in self._foils():
+            yield from (f"On {foil} foils:", table(pd.DataFrame(self._rows(foil))))
+
+    def _foils(self) -> list[str]:
+        others = self.base.evaluation.foils if self.arms else ()
+        return list(dict.fromkeys([self.base.primary.foil, *others]))
+
+    def _rows(self, foil: str) -> Iterable[dict[str, str]]:
+        readings = (
+            sorted(self.base.readings, key=self.base.readings.__getitem__) if self.arms else []
+        )
+        for cell in self.sweep.cells:
+            row = {
+                escape_markup(axis.title): escape_markup(format_value(cell.values[axis.field]))
+                for axis in self.sweep.spec.axes
+            }
+            if foil == self.base.primary.foil:
+                row["verdict"] = self.titles[cell.name].lower()
+            found = [standing(cell, reading, foil) for reading in readings]
+            if found and (last := found[-1])["pairs"]:
+                row |= zip(readings, map(str, estimates_in(pd.DataFrame(found))), strict=True)
+                row["scores at the end"] = (
+                    f"{percent(last['first_score'])} : {percent(last['second_score'])}"
+                )
+                row["pairs ahead"] = "{first_ahead} : {second_ahead} of {pairs}".format(**last)
+            yield row
+
+    def problems(self) -> str:
+        """Why cells that are no longer training have no verdict, as a Markdown list."""
+        cells: dict[str, list[str]] = {}
+        for cell in self.sweep.cells:
+            if cell.state != "unfinished" and not (found := self.verdicts[cell.name]).kind:
+                cells.setdefault(found.reason, []).append(cell.spec.title)
+        return bullets(
+            escape_markup(
+                f"{'; '.join(titles) if len(titles) < len(self.titles) else 'Every cell'}: {why}"
+            )
+            for why, titles in cells.items()
+        )
+
+    def numbers(self) -> dict[str, Any]:
+        return {"cells": [self._summary(cell) for cell in self.sweep.cells]}
+
+    def _summary(self, cell: Cell) -> dict[str, Any]:
+        study, found = cell.study, self.verdicts[cell.name]
+        spec = study.spec if study and study.spec.contrasts else None
+        return {
+            "values": cell.values,
+            "verdict": found.kind,
+            "reason": Outcome(study).reason if study and found.kind else plain(found.reason),
+            "state": cell.state,
+            "error": cell.error or None,
+            "study": study and study.name,
+            "folder": cell.folder,
+            "gaps": [
+                {"reading": reading, "foil": foil} | standing(cell, reading, foil)
+                for foil in (spec.evaluation.foils if spec else ())
+                for reading in (spec.readings if spec else ())
+            ],
+        }
+
+
+def varies_examples(sweep: Sweep) -> bool:
+    """Whether it is a finished sweep of talking models over the size of a biased stream."""
+    base, (axis, *others) = sweep.spec.study, sweep.spec.axes
+    sized = {f"streams.{name}.examples" for name, stream in base.streams.items() if stream.bias}
+    ready = len(axis.values) > 1 and all(cell.state == "finished" for cell in sweep.cells)
+    return base.talks and axis.field in sized and all(axis.values) and ready and not others
+
+
+class MoreData(Finding):
+    """For such a sweep: what the most examples bring, against the fewest."""
+
+    title = "Is more biased data a cure?"
+
+    def __init__(self, sweep: Sweep) -> None:
+        self.sweep, base, (field,) = sweep, sweep.spec.study, sweep.spec.fields
+        primary, rows = base.primary, sweep.metrics.rename(columns={"exact": "value", field: "at"})
+        self.rows = rows = rows.query(
+            "step == @base.steps and split == @primary.split and foil == @primary.foil"
+        )
+        fewest, most, changes, gains = rows["at"].min(), rows["at"].max(), [], []
+        for arm in base.arms:
+            few, many = (by_seed(rows[rows["at"] == n], arm, base.steps) for n in (fewest, most))
+            changes.append(f"{named(arm)} from {percent(few.mean())} to {percent(many.mean())}")
+            gains.append(estimate(many - few).clearly_above)
+        helps = "helps" if all(gains) else "helps some" if any(gains) else "does not clearly help"
+        self.sentence = (
+            f"Here more data {helps}, although it is just as biased: {moment(base, base.steps)}, "
+            f"going from {fewest:,} examples to {most:,} takes {listed(changes)} (exact score on "
+            f"{tests(primary.split, primary.foil)}, {name_seeds(sweep.spec.seeds)})."
+        )
+        self.notes = [
+            "All make equally many updates. A larger set also has more exceptions to the bias."
+        ]
+
+    def figures(self) -> Iterable[Figure]:
+        sweep, base, curves = self.sweep, self.sweep.spec.study, bands(self.rows, ["arm", "at"])
+        chart = sweep_curves(base.arms, curves, "examples", METRIC_TITLES["exact"])
+        caption = (
+            f"Sweep {sweep.name}, seeds {base.seeds}, step {base.steps}, {base.primary.split} "
+            f"groups with {base.primary.foil} foils. {BANDS}"
+        )
+        numbers = curves.rename(columns={"at": sweep.spec.fields[0]})
+        yield Figure(chart, numbers.assign(sweep=sweep.name, metric="exact"), "examples", caption)

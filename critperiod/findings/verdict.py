@@ -1,0 +1,249 @@
+"""Does the order matter? The verdict, or the primary outcome where the rule does not fit."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import groupby
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+from critperiod.analysis.notation import decimal, listed, percent
+from critperiod.analysis.paired import MIN_PAIRS, estimates_in
+from critperiod.analysis.verdict import Course, Kind, pair_gaps
+from critperiod.charts.names import METRIC_TITLES, minus
+from critperiod.findings import curves
+from critperiod.findings.comparison import (
+    Claim,
+    Claims,
+    Comparison,
+    other_sides,
+    over_time,
+    plain_metric,
+    select,
+)
+from critperiod.findings.finding import Figure, cross_table, named, plain
+from critperiod.spec.formats import course_steps, roles_of
+from critperiod.spec.study import StudySpec
+from critperiod.store.study import Study
+
+STORIES: dict[Kind, str] = {
+    "critical-period": "What came first still shows at the end",
+    "late-lead": "The second arm leads, and keeps its lead",
+    "head-start": "An early lead wears away",
+    "recency": "The arm that practiced last leads only briefly",
+    "no-gap": "From the tail on, any gap is too small to count",
+    "inconclusive": "The gaps fit no pattern of the rule, which is no evidence that there are none",
+}
+_CUES = {"color": "color", "color-word": "color", "shape": "shape", "shape-word": "shape"}
+
+
+class Verdict(NamedTuple):
+    kind: Kind | None  # None: the rule does not apply
+    reason: str
+
+    @property
+    def title(self) -> str:
+        return (self.kind or "no verdict").replace("-", " ").capitalize()
+
+
+def course(study: Study, foil: str) -> Course:
+    """The margin keeps growing after accuracy saturates, so the rule reads the text score."""
+    spec, values = study.spec, select(study, "text", study.spec.primary.split, foil)
+    return Course.of(pair_gaps(values, spec.contrasts[0], course_steps(spec)), spec.smallest_gap)
+
+
+def verdict(study: Study, foil: str | None = None) -> Verdict:
+    """By default on the foil of the primary outcome."""
+    spec, foil = study.spec, foil or study.spec.primary.foil
+    if not course_steps(spec):
+        lacking = (
+            role for role in ("blocks", "tail", "extension") if not getattr(roles_of(spec), role)
+        )
+        return Verdict(None, f"The rule needs a reading after the {listed(lacking)}.")
+    if not spec.contrasts or foil not in spec.evaluation.foils:
+        return Verdict(None, f"The rule needs a contrast of two arms, measured on {foil} foils.")
+    if any(run.arm in spec.contrasts[0] for run in study.flagged):
+        return Verdict(None, "With flagged runs, a gap would say nothing about order.")
+    found = course(study, foil)
+    return Verdict(found.kind, explain(found, spec.contrasts[0], foil))
+
+
+def explain(found: Course, arms: tuple[str, str], foil: str) -> str:
+    if found.kind is None:
+        return f"The rule needs {MIN_PAIRS} seed pairs, and has {found.tail.pairs}."
+    return (
+        f"On {foil} foils the gap in text score, {minus(arms)}, is {found.blocks.with_p} after the "
+        f"blocks; {found.tail.with_p} after the tail; and {found.extension.with_p} after the "
+        f"extension. {_why(found, *map(named, arms))}."
+    )
+
+
+def _why(found: Course, first: str, second: str) -> str:
+    tail, half = found.tail, found.beyond_half.p_text
+    leader = first if tail.clearly_above else second
+    if found.kind in ("critical-period", "late-lead"):
+        return f"Clearly over half of the lead of {leader} lasts ({half})"
+    if found.kind == "head-start":
+        return f"Clearly under half of the lead of {first} lasts ({half})"
+    if found.kind == "recency":
+        return f"The tail cut the lead of {second} to under a quarter"
+    if found.kind == "no-gap":
+        return (
+            f"The last two intervals lie within ±{found.smallest:g}, the smallest gap that counts"
+        )
+    if tail.clear and abs(tail.delta) < found.smallest:
+        return f"After the tail {leader} leads by under {found.smallest:g}, too little to count"
+    if tail.clear:
+        return f"After the tail {leader} leads, but half of that is not shown to last"
+    if found.blocks.clearly_below:
+        return f"The lead of {second} is not shown to shrink to a quarter and stay there"
+    return f"No lead is clear after the tail, but one of {found.smallest:g} is not ruled out"
+
+
+def lasting_others(study: Study) -> dict[str, Course]:
+    """Other foils with a lasting gap, unless the primary foil's clear gap points the same way."""
+    others = {foil: course(study, foil) for foil in study.spec.evaluation.foils}
+    side = others.pop(study.spec.primary.foil).tail.side
+    return {foil: found for foil, found in others.items() if found.lasting_side not in (0, side)}
+
+
+def condition(spec: StudySpec) -> str:
+    """What in the design lets a gap last, as the end of a clause."""
+    names = spec.contrasts[0] if spec.contrasts else spec.arms
+    phases = [span.phase for name in names for span in spec.arms[name].spans]
+    if any(phase.frozen for phase in phases):
+        return ", where some weights are frozen by design"
+    foils = {
+        foil for phase in phases for name in phase.streams for foil in spec.streams[name].foils
+    }
+    cue = _CUES.get(spec.primary.foil)
+    if spec.talks or not cue or cue in map(_CUES.get, foils):
+        return ""
+    return f", while nothing in training demands {cue}"
+
+
+class Outcome(Claims):
+    """What a study leads with. `metric` is that of the figures among its details."""
+
+    title = "Verdict"
+
+    def __init__(self, study: Study, metric: str = "") -> None:
+        spec, self.study, self.verdict = study.spec, study, verdict(study)
+        self.metric = metric or spec.primary.metric
+        self.compared = Comparison.primary(
+            study, "text" if self.verdict.kind else plain_metric(spec)
+        )
+        super().__init__(study, "finding", self._claims())
+
+    @property
+    def reason(self) -> str:
+        return plain(f"{self} {self.verdict.reason}" if self.verdict.kind else self.verdict.reason)
+
+    def _claims(self) -> Iterator[Claim]:
+        spec, (kind, reason) = self.study.spec, self.verdict
+        if not kind:
+            yield from self._without_verdict()
+            yield Claim(f"**No verdict.** {reason}")
+            return
+        steps = course_steps(spec)
+        story = STORIES[kind] + (
+            condition(spec) if kind in ("critical-period", "late-lead") else ""
+        )
+        yield over_time(f"**{self.verdict.title}.** {story}", self.compared, steps)
+        end = self.compared.at(steps[-1])
+        yield from other_sides(replace(end, foil=foil) for foil in lasting_others(self.study))
+        yield from _by_other_metrics([end.at(steps[1]), end])
+        yield from _unlearned(end)
+
+    def _without_verdict(self) -> Iterator[Claim]:
+        spec, compared = self.study.spec, self.compared
+        leader, ending = compared.leader, f"{compared.moment} {compared.scores()}"
+        if not compared.gap.pairs:
+            yield Claim(f"No seed has a score for {named(compared.arms[0])} and its twin.")
+            return
+        if not spec.contrasts:
+            story = f"{compared.moment.capitalize()} {compared.scores(spec.arms)}"
+        elif compared.gap.pairs < MIN_PAIRS:
+            story = f"With too few seeds for a test, which takes {MIN_PAIRS}, {ending}"
+        elif stream := spec.onset_of:
+            matters = f"matters{condition(spec)}" if leader else "makes no clear difference"
+            story = f"The timing of the {stream} block {matters}: {ending}"
+        else:
+            story = f"The gap is {'clear' if leader else 'not clear'}: {ending}"
+        yield Claim(f"{story} ({compared.scope}).", [compared])
+        yield from curves.standing_among_all(compared)
+        yield from other_sides(compared.contrary())
+        yield from _by_other_metrics([compared])
+        if any(run.arm in compared.arms for run in self.study.flagged):
+            yield Claim("The flagged runs are included, so a gap may say nothing about the design.")
+
+    def details(self) -> Iterable[str]:
+        study, spec, primary = self.study, self.study.spec, self.study.spec.primary
+        if self.verdict.kind:
+            yield self.verdict.reason
+            if primary.foil != "order-free" and (bound := verdict(study, "order-free")).kind:
+                yield (
+                    f"On order-free groups the rule gives **{bound.title.lower()}**. Color and "
+                    "position alone pass half of those, so only a score well above 50% shows "
+                    "binding of color to shape."
+                )
+        if spec.contrasts:
+            rows = curves.contrasts(study)
+            rows = rows[rows["metric"].isin(["margin", "text", "group", primary.metric])]
+            cells = [
+                f"**{gap}, {gap.evidence}** (primary)" if first else gap.with_p + " ✓" * gap.clear
+                for gap, first in zip(estimates_in(rows), rows["primary"], strict=True)
+            ]
+            yield (
+                f"Paired gaps on {primary.split} groups with {primary.foil} foils, with 95% "
+                "intervals. The primary one was declared beforehand. The others are uncorrected, "
+                "and ✓ marks those clear of 0."
+            )
+            rows["contrast"] = list(map(minus, rows["arms"]))
+            yield cross_table(rows, cells, ["contrast", "reading"], "metric")
+        means = curves.arm_means(study).query("split == @primary.split")
+        both = (f"{decimal(m)} / {percent(t)}" for m, t in means[["margin", "text"]].to_numpy())
+        yield f"Each arm's mean margin / text score on {primary.split} groups, by kind of foil:"
+        yield cross_table(means, both, ["reading", "arm"], "foil")
+
+    def figures(self) -> Iterable[Figure]:
+        if self.study.spec.onset_of:
+            yield curves.onset_figure(self.study, self.compared.metric)
+        yield from super().figures()
+
+    def detail_figures(self) -> Iterable[Figure]:
+        if self.study.spec.contrasts:
+            yield curves.contrast_figure([self.study], self.metric)
+
+    def numbers(self) -> dict[str, Any]:
+        study, bound = self.study, verdict(self.study, "order-free")
+        measured = "order-free" in study.spec.evaluation.foils
+        return {
+            "verdict": self.verdict.kind,
+            "foil": study.spec.primary.foil,
+            "smallest_gap": study.spec.smallest_gap,
+            "reason": self.reason,
+            "order_free": {
+                "verdict": bound.kind,
+                "reason": plain(bound.reason),
+                "contrasts": curves.contrasts(study, "order-free") if measured else [],
+            },
+            "contrasts": curves.contrasts(study),
+            "means": curves.arm_means(study),
+        }
+
+
+def _by_other_metrics(moments: list[Comparison]) -> Iterator[Claim]:
+    """A score near 100% can hide a lead. The margin has no ceiling; the group score is harder."""
+    for metric in ("margin", "group"):
+        leads = ((replace(each, metric=metric).leader, each) for each in moments)
+        new = ((leader, each.moment) for leader, each in leads if leader and leader != each.leader)
+        for leader, found in groupby(new, key=itemgetter(0)):
+            when = listed(moment for _, moment in found)
+            yield Claim(f"By the {METRIC_TITLES[metric].lower()}, {named(leader)} leads {when}.")
+
+
+def _unlearned(end: Comparison) -> Iterator[Claim]:
+    """A verdict on one foil says nothing of a foil that both arms fail."""
+    for other in (replace(end, foil=foil) for foil in end.study.spec.evaluation.foils):
+        if max(map(other.mean, other.arms)) < 0.25:  # guessing
+            yield Claim(f"Both fail {other.tests} {other.moment}: {other.scores()}.", [other])

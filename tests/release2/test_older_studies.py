@@ -1,0 +1,75 @@
+"""Studies of formats 1 and 2 keep what they were trained with, and go on as they began."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from tiny import tiny_spec
+
+import critperiod as cp
+from critperiod.findings.curves import fisher_note
+from critperiod.findings.report import markdown
+from critperiod.probe.checkpoints import weights_at
+
+
+@pytest.fixture(autouse=True)
+def studies(home):
+    shutil.unpack_archive(Path(__file__).with_name("home.zip"), home)
+    return home / "studies"
+
+
+def test_catt_keeps_its_old_start_where_a_new_spec_gets_the_fair_one():
+    study = cp.open_study("older")
+    study.verify()
+    old = study.spec.model_of("late").catt
+    assert (old.fitted_on, old.merge) == ("distinct", "random")
+    assert len(weights_at(study, study.starts[-1]))  # rebuilt, and checked against its hash
+    for new in (tiny_spec(model={"catt": {}}), tiny_spec(arms__late__model={"catt": {}})):
+        fair = new.model_of("late").catt
+        assert (fair.fitted_on, fair.merge) == ("objects", "plain")
+    (cell,) = cp.open_sweep("swept").cells
+    assert (cell.state, cell.study.spec.model.catt.merge) == ("finished", "random")
+
+
+def test_what_older_curves_and_probes_lack_is_said():
+    study = cp.open_study("older")
+    with pytest.raises(cp.CritperiodError, match="older than the metric group_match"):
+        cp.plot(study, metric="group_match")
+    assert study.probes["refit_readout"].isna().all()
+    assert "These older probes lack a refit" in markdown(study)
+    assert "the streams that all arms take: control and relational" in fisher_note(study)
+
+
+def test_more_seeds_are_measured_as_the_first_were(studies):
+    before = cp.open_study("older")
+    again = cp.run(before.spec, studies / "fresh", seeds=0, workers=1)
+    grown = cp.run("older", seeds="0-2", workers=1)
+    assert json.loads((studies / "older/study.json").read_text("utf-8"))["format"] == 3
+    assert grown.spec == before.spec
+    assert (grown.manifest.fisher_streams, again.manifest.fisher_streams) == (
+        ["control", "relational"],
+        [],
+    )
+    assert grown.metrics.query("seed < 2").reset_index(drop=True).equals(before.metrics)
+    assert "group_match" in again.outcomes
+    assert "group_match" not in grown.outcomes  # its mean would be that of one seed
+    with pytest.raises(cp.CritperiodError, match="examples of their Fisher traces"):
+        cp.pool([before, cp.run(before.spec, studies / "other", seeds=5, workers=1)])
+
+
+def test_a_fork_still_knows_its_parent_and_its_examples():
+    (name,) = (name for name in cp.list_studies() if name.startswith("older-fork"))
+    grown = cp.run(name, seeds="0-1", workers=1)
+    assert (grown.seeds, grown.manifest.fisher_streams) == ([0, 1], ["control", "relational"])
+    new = cp.fork("older", "early", 8, steps=2, rate=0.1, seeds=0, workers=1)
+    assert new.manifest.fisher_streams == ["control", "relational"]
+
+
+def test_a_stopped_study_resumes_with_each_number_in_its_column(studies):
+    resumed = cp.run("stopped", seeds=0, workers=1)
+    whole = cp.run(resumed.spec, studies / "whole", seeds=0, workers=1)
+    columns = ["step", "margin", "text", "one_sided", "exact", "errors"]
+    assert resumed.metrics[columns].to_numpy() == pytest.approx(
+        whole.metrics[columns].to_numpy(), abs=1e-4
+    )
