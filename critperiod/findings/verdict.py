@@ -124,10 +124,9 @@ def condition(spec: StudySpec) -> str:
 class Outcome(Claims):
     """What a study leads with. `metric` is that of the figures among its details."""
 
-    title = "Verdict"
-
     def __init__(self, study: Study, metric: str = "") -> None:
         spec, self.study, self.verdict = study.spec, study, verdict(study)
+        self.title = "Verdict" if self.verdict.kind else "Primary outcome"
         self.metric = metric or spec.primary.metric
         self.compared = Comparison.primary(
             study, "text" if self.verdict.kind else plain_metric(spec)

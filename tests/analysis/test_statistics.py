@@ -18,14 +18,14 @@ from critperiod.findings.verdict import explain
 
 
 @pytest.mark.parametrize(
-    ("scores", "expected"),  # rows are images; expected is margin, text, image, group, one-sided
+    ("scores", "expected"),  # rows are images; margin, text, image, group, one-sided, match
     [
-        ([[3, 1], [0, 2]], [2, 1, 1, 1, 1]),
-        ([[2, 1], [5, 6]], [1, 1, 0, 0, 1]),  # B outscores A whatever the caption
-        ([[2, 5], [1, 6]], [1, 0, 1, 0, 0]),  # b outscores a whatever the image
-        ([[1, 1], [0, 2]], [1, 0, 1, 0, 0]),  # a tie fails
-        ([[4, 1], [4, 1]], [0, 0, 0, 0, 1]),  # ignores the image
-        ([[0, 1], [3, 0]], [-2, 0, 0, 0, 0]),
+        ([[3, 1], [0, 2]], [2, 1, 1, 1, 1, 1]),
+        ([[2, 1], [5, 6]], [1, 1, 0, 0, 1, 1]),  # B outscores A whatever the caption
+        ([[2, 5], [1, 6]], [1, 0, 1, 0, 0, 1]),  # b outscores a whatever the image
+        ([[1, 1], [0, 2]], [1, 0, 1, 0, 0, 1]),  # a tie fails
+        ([[4, 1], [4, 1]], [0, 0, 0, 0, 1, 0]),  # ignores the image
+        ([[0, 1], [3, 0]], [-2, 0, 0, 0, 0, 0]),
     ],
 )
 def test_group_metrics(scores, expected):
@@ -38,7 +38,7 @@ def test_a_missing_score_is_not_a_wrong_answer():
 
 def test_chance_levels():
     means = mean_metrics(np.random.default_rng(0).normal(size=(50_000, 2, 2)))
-    assert list(means.values()) == pytest.approx([0, 1 / 4, 1 / 4, 1 / 6, 1 / 2], abs=0.01)
+    assert list(means.values()) == pytest.approx([0, 1 / 4, 1 / 4, 1 / 6, 1 / 2, 1 / 2], abs=0.01)
 
 
 def test_estimates_by_hand():

@@ -4,11 +4,11 @@ import pytest
 from browsing import menu_link, serve, settle, visit
 from playwright.sync_api import expect
 
+from critperiod import open_sweep, summarize
 from critperiod.analysis.notation import signed
 from critperiod.training.jobs import list_jobs, stop
 
 PATIENT = {"timeout": 180_000}
-from critperiod import open_sweep, summarize
 
 
 def tiles(page):
