@@ -1,1 +1,18 @@
-"""Data frames in, Altair charts out."""
+"""Data frames in, charts out.
+
+Each module loads when it is first used, so that a finding's words and numbers need no Altair.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from critperiod.charts import arms, export, forest, inside, style, trajectories, verdict_map
+
+__all__ = ["arms", "export", "forest", "inside", "style", "trajectories", "verdict_map"]
+
+
+def __getattr__(name: str) -> object:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return import_module(f"{__name__}.{name}")

@@ -7,7 +7,7 @@ import pandas as pd
 
 from critperiod.analysis.notation import percent
 from critperiod.charts.names import arm_label
-from critperiod.charts.style import INK, MUTED, Layouts, arm_encoding, arm_styles
+from critperiod.charts.style import INK, MUTED, SHARE, Layouts, arm_encoding, arm_styles
 from critperiod.spec.study import StudySpec
 
 _ROW = alt.Chart().encode(alt.Y("label:N", sort=None, axis=None))
@@ -66,7 +66,7 @@ def sweep_curves(
     base = alt.Chart(curves.assign(Arm=curves["arm"].map(arm_label))).encode(
         alt.X("at:Q", title=axis.capitalize(), axis=ticks, scale=scale), color=look["color"]
     )
-    y = alt.Y("mean:Q", title=title, scale=alt.Scale(domain=[0, 1], clamp=True)).axis(format="%")
+    y = alt.Y("mean:Q", title=title, scale=SHARE).axis(format="%")
     layers = [
         base.mark_area(opacity=0.18).encode(y="low:Q", y2="high:Q"),
         base.mark_line(strokeWidth=2.8).encode(y, strokeDash=look["strokeDash"]),
@@ -95,7 +95,7 @@ def layer_chart(spec: StudySpec, means: pd.DataFrame, title: str, log: bool) -> 
 def share_bars(rows: pd.DataFrame, title: str, size: int = 13) -> alt.LayerChart:
     """Shares with intervals, each under its label. `rows` has label, color, mean, low and high."""
     axis = alt.Axis(format="%", values=[0, 0.25, 0.5, 0.75, 1], grid=False)
-    x = alt.X("mean:Q", title=title, scale=alt.Scale(domain=[0, 1], clamp=True), axis=axis)
+    x = alt.X("mean:Q", title=title, scale=SHARE, axis=axis)
     whole = _ROW.mark_bar(height=size * 1.2, color=MUTED, opacity=0.12)
     layers = [
         whole.encode(x=alt.datum(0), x2=alt.datum(1)),

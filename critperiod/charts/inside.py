@@ -8,7 +8,16 @@ import pandas as pd
 from critperiod.analysis.inside import MEASURE_TITLES, PAIR_TITLES, SHUFFLED, UNTRAINED
 from critperiod.charts.marker import markers
 from critperiod.charts.names import arm_label
-from critperiod.charts.style import ACCENT, INK, MUTED, ArmStyle, Layouts, arm_encoding, arm_styles
+from critperiod.charts.style import (
+    ACCENT,
+    INK,
+    MUTED,
+    SHARE,
+    ArmStyle,
+    Layouts,
+    arm_encoding,
+    arm_styles,
+)
 from critperiod.spec.study import StudySpec
 from critperiod.spec.vocabulary import COLORS
 
@@ -16,7 +25,6 @@ _BASELINES = {
     UNTRAINED: ArmStyle(MUTED, (5, 3), "cross"),
     SHUFFLED: ArmStyle(MUTED, (1, 3), "triangle-down"),
 }
-_SHARE = alt.Scale(domain=[0, 1], clamp=True)
 _UPDATES = alt.X("step:Q", title="Updates", axis=alt.Axis(grid=False, tickCount=4))
 
 
@@ -51,7 +59,7 @@ def _panels(
         look = arm_encoding(dict(styles), "color", "strokeDash")
         for channel in look.values():
             channel["legend"] |= {"columns": key_columns, "labelLimit": 200}
-        y = alt.Y("mean:Q", title=title, scale=_SHARE, axis=alt.Axis(format=form, tickCount=4))
+        y = alt.Y("mean:Q", title=title, scale=SHARE, axis=alt.Axis(format=form, tickCount=4))
         base = alt.Chart().encode(x)
         numbers = [alt.Tooltip(f"{name}:Q", format=".3f") for name in ("mean", "low", "high")]
         parts = [
@@ -97,7 +105,7 @@ def blend_chart(shares: Sequence[float], scores: Sequence[float], other: str) ->
     """The text score along the line between two models' weights."""
     axis = alt.Axis(format="%", grid=False, tickCount=5)
     x = alt.X("share:Q", title=f"Share of the way to {other}", axis=axis)
-    y = alt.Y("text:Q", title="Text score", scale=_SHARE, axis=alt.Axis(format="%", tickCount=4))
+    y = alt.Y("text:Q", title="Text score", scale=SHARE, axis=alt.Axis(format="%", tickCount=4))
     rows = pd.DataFrame({"share": shares, "text": scores})
     line = alt.Chart(rows).mark_line(color=ACCENT, strokeWidth=2.8, point={"color": ACCENT})
     return alt.LayerChart(layer=[line.encode(x, y), markers(shares, "share")], height=190)

@@ -22,6 +22,7 @@ MUTED = "#848a96"
 ACCENT = "#8070e8"
 PASS, FAIL = "#15915f", "#d6404d"
 
+SHARE = alt.Scale(domain=[0, 1], clamp=True)
 LEGEND_COLUMNS = alt.ExprRef("max(2, floor(width / 125))")  # a legend does not wrap by itself
 
 

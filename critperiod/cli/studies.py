@@ -74,6 +74,9 @@ def export(
     one_sided: Annotated[
         bool, typer.Option("--one-sided", help="Add the column one_sided.")
     ] = False,
+    group_match: Annotated[
+        bool, typer.Option("--group-match", help="Add the column group_match.")
+    ] = False,
 ) -> None:
     """Print a study's metrics as CSV. A sweep's have a column for each axis."""
     from critperiod.store.catalog import find_sweep, open_study, open_sweep
@@ -81,7 +84,12 @@ def export(
 
     opened = open_sweep(study) if find_sweep(study) else open_study(study)
     table = opened.layers if layers else opened.metrics
-    print_text(to_csv(table if layers or one_sided else table.drop(columns="one_sided")), end="")
+    if group_match and not layers and "group_match" not in table:
+        raise CritperiodError(f"the curves of {opened.name} are older than the metric group_match")
+    unasked = [
+        c for c, asked in (("one_sided", one_sided), ("group_match", group_match)) if not asked
+    ]
+    print_text(to_csv(table.drop(columns=unasked, errors="ignore")), end="")
 
 
 @commands.command()

@@ -7,12 +7,11 @@ from typing import NamedTuple, Self
 
 import pandas as pd
 
+from critperiod import charts
 from critperiod.analysis.curves import bands, by_seed, gaps, select_rows
 from critperiod.analysis.notation import decimal, listed, percent
 from critperiod.analysis.paired import Estimate, estimate
-from critperiod.charts.arms import share_panels
 from critperiod.charts.names import METRIC_TITLES, arm_label
-from critperiod.charts.style import arm_styles
 from critperiod.errors import CritperiodError
 from critperiod.findings.finding import Figure, Finding, named
 from critperiod.findings.provenance import BANDS, name_seeds, provenance, sourced
@@ -153,10 +152,10 @@ class Claims(Finding):
             about = {"metric": each.metric, "split": each.split, "foil": each.foil}
             panels.setdefault(f"{what}, {each.moment}".capitalize(), means.assign(**about))
         rows = pd.concat(panels, names=["panel", None]).reset_index("panel")
-        styles, title = arm_styles(self.study.spec.arms), METRIC_TITLES[first.metric]
+        styles, title = charts.style.arm_styles(self.study.spec.arms), METRIC_TITLES[first.metric]
         drawn = rows.assign(
             label=rows["arm"].map(arm_label), color=[styles[arm].color for arm in rows["arm"]]
         )
-        chart = share_panels(drawn, title if rows["metric"].nunique() == 1 else "Share")
+        chart = charts.arms.share_panels(drawn, title if rows["metric"].nunique() == 1 else "Share")
         caption = f"{title} on {first.split} groups. {provenance(self.study, first.seeds)} {BANDS}"
         yield Figure(chart, sourced(rows, self.study), self.name, caption)

@@ -4,16 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from itertools import groupby
 
-import altair as alt
 import pandas as pd
 
+from critperiod import charts
 from critperiod.analysis.curves import bands, gap_curves, gaps
 from critperiod.analysis.notation import listed
 from critperiod.analysis.paired import MIN_PAIRS, estimate
-from critperiod.charts.arms import layer_chart, onset_chart
-from critperiod.charts.forest import LEGEND, forest_chart
 from critperiod.charts.names import METRIC_TITLES, minus
-from critperiod.charts.trajectories import gap_chart, trajectory_chart
 from critperiod.findings.comparison import Claim, Comparison, select, tests
 from critperiod.findings.finding import Figure, Finding, named, table
 from critperiod.findings.provenance import BANDS, name_seeds, provenance, sourced
@@ -118,8 +115,8 @@ def trajectory_figure(
 ) -> Figure:
     values = select(study, metric, split, foil)
     curves, title = bands(values, ["arm", "step"]), METRIC_TITLES[metric]
-    scale = None if metric == "margin" else alt.Scale(domain=[0, 1], clamp=True)
-    chart = trajectory_chart(
+    scale = None if metric == "margin" else charts.style.SHARE
+    chart = charts.trajectories.trajectory_chart(
         study.spec, curves, title, seeds=values if singly else None, scale=scale
     )
     numbers = sourced(values if singly else curves, study, metric=metric, split=split, foil=foil)
@@ -132,7 +129,9 @@ def gap_figure(
 ) -> Figure:
     paired = gap_curves(select(study, metric, split, foil), arms)
     curve, title, names = bands(paired, ["step"]), METRIC_TITLES[metric], minus(arms)
-    chart = gap_chart(study.spec, arms, curve, title, paired if singly else None)
+    chart = charts.trajectories.gap_chart(
+        study.spec, arms, curve, title, paired if singly else None
+    )
     numbers = sourced(
         paired if singly else curve, study, metric=metric, split=split, foil=foil, arms=names
     )
@@ -156,9 +155,9 @@ def contrast_figure(studies: Sequence[Study], metric: str) -> Figure:
     rows["arms"] = list(map(minus, rows["arms"]))
     prefix = rows["study"] + ": " if len(studies) > 1 else ""
     labeled = rows.assign(label=prefix + rows["arms"] + ", end of " + rows["reading"])
-    chart = forest_chart(labeled, f"Paired gap in {METRIC_TITLES[metric].lower()}")
+    chart = charts.forest.forest_chart(labeled, f"Paired gap in {METRIC_TITLES[metric].lower()}")
     source = source if studies[1:] else provenance(study, split=split, foil=foil)
-    return Figure(chart, rows, "contrasts", f"{source} {LEGEND}")
+    return Figure(chart, rows, "contrasts", f"{source} {charts.forest.LEGEND}")
 
 
 def onset_figure(study: Study, metric: str) -> Figure:
@@ -167,7 +166,7 @@ def onset_figure(study: Study, metric: str) -> Figure:
     stream, step = spec.onset_of or "", spec.readings[spec.primary.reading]
     values = select(study, metric, split, foil).query("step == @step")
     values["onset"] = values["arm"].map({name: a.onset(stream) for name, a in spec.arms.items()})
-    chart = onset_chart(values, bands(values, ["onset"]), stream, METRIC_TITLES[metric])
+    chart = charts.arms.onset_chart(values, bands(values, ["onset"]), stream, METRIC_TITLES[metric])
     source = provenance(study, step=step, split=split, foil=foil)
     numbers = sourced(values, study, metric=metric, split=split, foil=foil)
     return Figure(chart, numbers, f"onset-{study.name}", f"{source} {BANDS} Gray dots are seeds.")
@@ -193,7 +192,7 @@ def layer_figure(study: Study, measure: str) -> Figure:
     by_place = study.layers.groupby(["arm", "layer", "step"], sort=False)[measure]
     medians = by_place.median().reset_index(name="value")
     title = {"fisher": "Fisher trace", "distance": "Distance moved"}[measure]
-    chart = layer_chart(study.spec, medians, title, log=measure == "fisher")
+    chart = charts.arms.layer_chart(study.spec, medians, title, log=measure == "fisher")
     examples = " + ".join(study.manifest.fisher_streams) or "the primary test"
     caption = f"{provenance(study)} Medians over seeds."
     caption += f" Traces on examples of {examples}." if measure == "fisher" else ""

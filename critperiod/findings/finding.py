@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
 from critperiod.charts.names import arm_label
-from critperiod.charts.style import Chart, Layouts
+
+if TYPE_CHECKING:
+    from critperiod.charts.style import Chart, Layouts
 
 
 class Figure(NamedTuple):
-    chart: Chart | Layouts
+    chart: "Chart | Layouts"
     numbers: pd.DataFrame
     name: str
     caption: str

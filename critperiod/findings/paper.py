@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import pandas as pd
 
+from critperiod import charts
 from critperiod.analysis.mechanism import CausalAnalysis
 from critperiod.analysis.notation import percent
 from critperiod.analysis.paired import Estimate
-from critperiod.charts.forest import forest_chart
 from critperiod.errors import CritperiodError
 from critperiod.findings.comparison import Comparison
 from critperiod.findings.finding import Figure, Finding, table
@@ -158,7 +158,7 @@ class BesideThePaper(Finding):
     def detail_figures(self) -> Iterable[Figure]:
         # The paper's number of pairs is not known to us. It is not shown, but must not be 0.
         row = {"label": "The paper: Early − Late, end of tail", "pairs": 2, "primary": False}
-        chart = forest_chart(
+        chart = charts.forest.forest_chart(
             pd.DataFrame([row | PUBLISHED]), "Margin gap, on the paper's own scale"
         )
         caption = f"The paper's published result, not ours: {_PUBLISHED}. Compare directions only."

@@ -6,15 +6,13 @@ from typing import Any
 
 import pandas as pd
 
+from critperiod import charts
 from critperiod.analysis.curves import BAND
 from critperiod.analysis.inside import transplant_table
 from critperiod.analysis.mechanism import CausalAnalysis, Effect
 from critperiod.analysis.notation import decimal, listed, percent
 from critperiod.analysis.paired import MIN_PAIRS, estimate, mean_interval
-from critperiod.charts.arms import share_bars, side_by_side, value_bars
-from critperiod.charts.forest import LEGEND, forest_chart
 from critperiod.charts.names import METRIC_TITLES, arm_label, part_label
-from critperiod.charts.style import ACCENT, MUTED, arm_styles
 from critperiod.findings.comparison import moment, tests
 from critperiod.findings.finding import Figure, Finding, bullets, named, plain, table
 from critperiod.findings.provenance import BANDS, name_seeds, provenance, sourced
@@ -53,11 +51,14 @@ class _OfTest(Finding):
     def _bars(
         self, donor: pd.Series, intact: pd.Series, changed: dict[str, pd.Series]
     ) -> pd.DataFrame:
-        test, styles = self.test, arm_styles(self.study.spec.arms)
+        test, styles = self.test, charts.style.arm_styles(self.study.spec.arms)
         bars = [
             (f"{arm_label(test.donor)}, the donor", styles[test.donor].color, donor),
             (f"{arm_label(test.recipient)}, untouched", styles[test.recipient].color, intact),
-            *((n, MUTED if n.startswith("Control") else ACCENT, s) for n, s in changed.items()),
+            *(
+                (n, charts.style.MUTED if n.startswith("Control") else charts.style.ACCENT, s)
+                for n, s in changed.items()
+            ),
         ]
         rows = [(label, color, *mean_interval(scores)) for label, color, scores in bars]
         return pd.DataFrame(rows, columns=["label", "color", *BAND])
@@ -121,8 +122,12 @@ class Patching(_OfTest):
             ).assign(metric=each.metric)
             for each in (self.text, self.margin)
         )
-        margins = value_bars(margin, "Margin: the confidence", margin["mean"].map(decimal), 12)
-        chart = side_by_side(share_bars(text, "Text score: the choices", 12), margins)
+        margins = charts.arms.value_bars(
+            margin, "Margin: the confidence", margin["mean"].map(decimal), 12
+        )
+        chart = charts.arms.side_by_side(
+            charts.arms.share_bars(text, "Text score: the choices", 12), margins
+        )
         note = f"All but the first bar are the recipient. {BANDS}"
         yield self._figure(chart, pd.concat([text, margin]), "rescue", note)
 
@@ -166,8 +171,8 @@ class Patching(_OfTest):
             rows["kind"] == "control", "Control: " + rows["label"].str.lower()
         )
         declared = rows.index == rows["kind"].tolist().index("transfer")
-        chart = forest_chart(rows.assign(label=labels, primary=declared), "Margin")
-        yield self._figure(chart, rows, "causal", f"A held set of groups. {LEGEND}")
+        chart = charts.forest.forest_chart(rows.assign(label=labels, primary=declared), "Margin")
+        yield self._figure(chart, rows, "causal", f"A held set of groups. {charts.forest.LEGEND}")
 
     def numbers(self) -> dict[str, Any]:
         found = self.test.model_dump() | {
@@ -235,7 +240,7 @@ class Transplant(_OfTest):
 
     def figures(self) -> Iterable[Figure]:
         rows = self._bars(self.scores[EVERY_PART], self.scores["intact"], self.changed)
-        chart = share_bars(rows, METRIC_TITLES["text"])
+        chart = charts.arms.share_bars(rows, METRIC_TITLES["text"])
         note = f"Other seeds chose the parts. {BANDS}"
         yield self._figure(chart, rows.assign(metric="text"), "transplants", note)
 

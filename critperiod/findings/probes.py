@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from critperiod import charts
 from critperiod.analysis.curves import BAND, bands
 from critperiod.analysis.inside import (
     MEASURE_TITLES,
@@ -19,7 +20,6 @@ from critperiod.analysis.inside import (
 )
 from critperiod.analysis.notation import decimal, listed, percent, share_in_band
 from critperiod.analysis.paired import MIN_PAIRS, estimate, mean_interval
-from critperiod.charts.inside import color_chart, likeness_chart, probe_chart
 from critperiod.charts.names import arm_label
 from critperiod.findings.comparison import Comparison, moment, tests
 from critperiod.findings.curves import contrary_notes
@@ -129,7 +129,10 @@ class Probes(Finding):
         )
         numbers = sourced(means, self.study, split=split, foil=foil)
         return Figure(
-            probe_chart(self.study.spec, means, over), numbers, f"probes-by-{over}", caption
+            charts.inside.probe_chart(self.study.spec, means, over),
+            numbers,
+            f"probes-by-{over}",
+            caption,
         )
 
     def figures(self) -> Iterable[Figure]:
@@ -216,7 +219,12 @@ class Colors(Finding):
         caption = (
             f"The mean text score on swaps of each two colors, over all conjunctions. {source}"
         )
-        yield Figure(color_chart(self.means), sourced(self.means, self.study), "colors", caption)
+        yield Figure(
+            charts.inside.color_chart(self.means),
+            sourced(self.means, self.study),
+            "colors",
+            caption,
+        )
 
     def details(self) -> Iterable[str]:
         yield cross_table(self.means, self.means["mean"].map(percent), ["arm", "color"], "other")
@@ -273,7 +281,7 @@ class Likeness(Finding):
             "Each point takes the seeds that had weights there."
         )
         numbers = sourced(self.means, self.study, arms=", ".join(self.arms), split=split, foil=foil)
-        yield Figure(likeness_chart(self.means), numbers, "likeness", caption)
+        yield Figure(charts.inside.likeness_chart(self.means), numbers, "likeness", caption)
 
     def details(self) -> Iterable[str]:
         rows = self._at([0, *self.study.spec.readings.values()]).sort_values("step", kind="stable")

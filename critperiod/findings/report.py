@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from critperiod.charts.export import to_svg
+from critperiod import charts
 from critperiod.findings import paper
 from critperiod.findings.bias import Bias, measures_bias
 from critperiod.findings.curves import fisher_note, layer_figure, trajectory_figure
@@ -33,16 +33,7 @@ from critperiod.store.sweeps import Sweep
 
 Embed = Callable[[Callable[[], Iterable[Figure]]], Iterable[str]]
 
-_OPTIONAL = [
-    "reversibility",
-    "irreversible",
-    "bias",
-    "mechanism",
-    "recovery",
-    "accuracy",
-    "talking",
-    "inside",
-]
+_OPTIONAL = ("irreversible", "bias", "mechanism", "recovery", "accuracy", "talking", "inside")
 
 
 def main_findings(subject: Study | Sweep, metric: str = "") -> list[Finding]:
@@ -82,8 +73,9 @@ def summarize(study: str | Path | Study | Sweep) -> dict[str, Any]:
         for each in findings
     ]
     for key, value in (item for finding in findings for item in finding.numbers().items()):
-        old = summary.get(key)  # several findings fill `mechanism` and `inside`
-        summary[key] = value if old is None else old + value if key == "mechanism" else old | value
+        if isinstance(old := summary.get(key), list | dict):  # several findings fill it
+            value = old + value if isinstance(old, list) else old | value
+        summary[key] = value
     text = to_json(summary, inf_nan_mode="null", fallback=lambda frame: frame.to_dict("records"))
     data: dict[str, Any] = json.loads(text)
     return data
@@ -153,7 +145,7 @@ def section(finding: Finding, level: str, embed: Embed | None = None) -> Iterato
 def write_report(subject: Study | Sweep, folder: Path) -> Path:
     def embed(draw: Callable[[], Iterable[Figure]]) -> Iterator[str]:
         for chart, _, name, caption in draw():
-            write_atomically(folder / f"{name}.svg", to_svg(chart, caption).encode())
+            write_atomically(folder / f"{name}.svg", charts.export.to_svg(chart, caption).encode())
             yield f"![{name}]({name}.svg)"
 
     write_atomically(path := folder / "report.md", f"{markdown(subject, embed)}\n".encode())

@@ -8,12 +8,11 @@ from typing import Any
 
 import pandas as pd
 
+from critperiod import charts
 from critperiod.analysis.curves import bands, by_seed, gaps
 from critperiod.analysis.notation import counted, listed, percent, signed
 from critperiod.analysis.paired import estimate, estimates_in
-from critperiod.charts.arms import sweep_curves
 from critperiod.charts.names import METRIC_TITLES, minus
-from critperiod.charts.verdict_map import verdict_map
 from critperiod.findings.comparison import Comparison, moment, tests
 from critperiod.findings.finding import Figure, Finding, bullets, escape_markup, named, plain, table
 from critperiod.findings.provenance import BANDS, name_seeds
@@ -136,7 +135,7 @@ class VerdictMap(Finding):
             "foil": foil,
         }
         numbers = rows.assign(**source, metric=base.share, arms=minus(arms))
-        chart = verdict_map(drawn, sweep.spec.axes, base, chosen)
+        chart = charts.verdict_map.verdict_map(drawn, sweep.spec.axes, base, chosen)
         caption = f"Sweep {sweep.name}, seeds {base.seeds}. {about}"
         return Figure(chart, numbers, f"map-{reading}-{foil}", caption)
 
@@ -254,7 +253,7 @@ class MoreData(Finding):
 
     def figures(self) -> Iterable[Figure]:
         sweep, base, curves = self.sweep, self.sweep.spec.study, bands(self.rows, ["arm", "at"])
-        chart = sweep_curves(base.arms, curves, "examples", METRIC_TITLES["exact"])
+        chart = charts.arms.sweep_curves(base.arms, curves, "examples", METRIC_TITLES["exact"])
         caption = (
             f"Sweep {sweep.name}, seeds {base.seeds}, step {base.steps}, {base.primary.split} "
             f"groups with {base.primary.foil} foils. {BANDS}"

@@ -6,11 +6,10 @@ from typing import Any
 
 import pandas as pd
 
+from critperiod import charts
 from critperiod.analysis.notation import listed
 from critperiod.analysis.recovery import RECOVERED, STALLED, Response, Wait
-from critperiod.charts.arms import value_bars
 from critperiod.charts.names import METRIC_TITLES, arm_label, minus
-from critperiod.charts.style import arm_styles
 from critperiod.findings.comparison import Claim, Claims, Comparison, other_sides, over_time
 from critperiod.findings.finding import Figure, Finding, named, plain, table
 from critperiod.findings.provenance import provenance, sourced
@@ -108,11 +107,11 @@ class Recovery(Finding):
         self.notes = ["An arm that gets there need not stay there."] if soon else []
 
     def figures(self) -> Iterable[Figure]:
-        rows, styles, end = self._rows(), arm_styles(self.study.spec.arms), self.end
+        rows, styles, end = self._rows(), charts.style.arm_styles(self.study.spec.arms), self.end
         drawn = rows.assign(label=rows["arm"].map(arm_label), mean=rows["updates"].fillna(0))
         drawn["color"] = [styles[arm].color for arm in rows["arm"]]
         title = f"Median updates to {RECOVERED:.0%}"
-        chart = value_bars(drawn, title, [str(wait) for wait in self.waits.values()])
+        chart = charts.arms.value_bars(drawn, title, [str(wait) for wait in self.waits.values()])
         source = provenance(self.study, end.seeds, split=end.split, foil=end.foil)
         numbers = sourced(rows, self.study, metric=end.metric, split=end.split, foil=end.foil)
         caption = f"{METRIC_TITLES[end.metric]}. {source} In brackets: the seeds that get there."

@@ -21,6 +21,7 @@ from critperiod.findings.comparison import (
     select,
 )
 from critperiod.findings.finding import Figure, cross_table, named, plain
+from critperiod.findings.treatments import therapy_span
 from critperiod.spec.formats import course_steps, roles_of
 from critperiod.spec.study import StudySpec
 from critperiod.store.study import Study
@@ -33,6 +34,7 @@ STORIES: dict[Kind, str] = {
     "no-gap": "From the tail on, any gap is too small to count",
     "inconclusive": "The gaps fit no pattern of the rule, which is no evidence that there are none",
 }
+_UNTREATED = "Lasting need not mean irreversible, and this study has no therapy arm to tell."
 _CUES = {"color": "color", "color-word": "color", "shape": "shape", "shape-word": "shape"}
 
 
@@ -61,8 +63,10 @@ def verdict(study: Study, foil: str | None = None) -> Verdict:
         return Verdict(None, f"The rule needs a reading after the {listed(lacking)}.")
     if not spec.contrasts or foil not in spec.evaluation.foils:
         return Verdict(None, f"The rule needs a contrast of two arms, measured on {foil} foils.")
-    if any(run.arm in spec.contrasts[0] for run in study.flagged):
-        return Verdict(None, "With flagged runs, a gap would say nothing about order.")
+    if faults := {why for run, why in study.flagged.items() if run.arm in spec.contrasts[0]}:
+        return Verdict(
+            None, f"A run {listed(sorted(faults), 'or')}, so a gap says nothing of order."
+        )
     found = course(study, foil)
     return Verdict(found.kind, explain(found, spec.contrasts[0], foil))
 
@@ -152,6 +156,8 @@ class Outcome(Claims):
         yield from other_sides(replace(end, foil=foil) for foil in lasting_others(self.study))
         yield from _by_other_metrics([end.at(steps[1]), end])
         yield from _unlearned(end)
+        if kind == "critical-period" and not therapy_span(spec):
+            yield Claim(_UNTREATED)
 
     def _without_verdict(self) -> Iterator[Claim]:
         spec, compared = self.study.spec, self.compared
@@ -221,6 +227,7 @@ class Outcome(Claims):
             "foil": study.spec.primary.foil,
             "smallest_gap": study.spec.smallest_gap,
             "reason": self.reason,
+            "reversibility": _UNTREATED if self.verdict.kind == "critical-period" else None,
             "order_free": {
                 "verdict": bound.kind,
                 "reason": plain(bound.reason),

@@ -4,12 +4,14 @@ import json
 import re
 import shutil
 
+import numpy as np
 import pytest
 from headless import run_page, without_terms
 from tiny import tiny_spec
 
-from critperiod import open_study, run, summarize
+from critperiod import Lab, group_metrics, open_study, run, summarize
 from critperiod.findings.report import markdown
+from critperiod.probe.dictionaries import nearest_patches
 from critperiod.store.catalog import SHIPPED
 
 
@@ -68,9 +70,10 @@ def test_a_patch_that_loses_to_its_controls_is_said_to():
     assert "shuffled donor" in better
 
 
-def test_the_fair_start_leaves_no_dictionary_entry_blank():
-    text = words(run_page("catt", view="dictionaries", catt_step=0))
-    assert "of the 32 image entries are nearest to a blank cell" not in text
+def test_the_dictionary_view_counts_its_blank_entries():
+    assert "32 of the 32 image entries are nearest" in words(run_page("catt", view="dictionaries"))
+    start = nearest_patches(Lab("confounded", "catt", 0, 0).model)
+    assert sum(nearest[0].thing is None for nearest in start) <= 2
 
 
 def test_only_a_miss_is_called_the_first_miss():
@@ -80,6 +83,10 @@ def test_only_a_miss_is_called_the_first_miss():
     assert "Plain: ✗ misled" in words(app)
     other = app.number_input(key="url_group").value + 1
     assert claim not in words(run_page("catt", view="scene", group=other))
+    misses = np.flatnonzero(
+        group_metrics(Lab("confounded", "plain", 0, 800).scores())["one_sided"] == 0
+    )
+    assert "To see Plain misled" not in words(run_page("catt", view="scene", group=misses[1]))
     flawless = words(run_page("catt", view="scene", catt_study="paper-catt", catt_arm="late"))
     assert "Late gets none of these groups wrong" in flawless
 

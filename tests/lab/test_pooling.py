@@ -39,7 +39,7 @@ def test_a_class_of_single_seeds_gives_the_whole_studys_numbers_and_verdict(tmp_
     few, everyone, whole = cp.pool(files[2:5]), cp.pool(tmp_path / "class"), "deprivation"
     pd.testing.assert_frame_equal(everyone.metrics, cp.open_study(whole).metrics)
     assert cp.summarize(everyone)["verdict"] == "critical-period"
-    assert cp.summarize(few)["reason"] == "A verdict needs 6 seed pairs, and there are 3."
+    assert cp.summarize(few)["reason"] == "The rule needs 6 seed pairs, and has 3."
     assert cp.pool(reversed(files[2:5])).folder == few.folder != everyone.folder
     assert everyone.name in cp.list_studies()
 

@@ -174,7 +174,7 @@ def test_the_stage_stores_what_a_lab_computes(probed, tmp_path):
     ]
     assert starts == [(1, True)] * 6
     assert summarize(probed)["mechanism"][0]["transplants"]["parts"]
-    assert "![probes-by-step]" in write_report(probed, tmp_path).read_text("utf-8")
+    assert "![probes-by-layer]" in write_report(probed, tmp_path).read_text("utf-8")
 
 
 def test_the_stage_resumes_and_its_results_travel(probed, tmp_path):

@@ -84,16 +84,6 @@ def every_source_and_keyword():
     }
 
 
-def causal_attention():
-    lab = Lab("confounded", "catt", 0, 800)
-    found = lab.inspect([Edit(layer=1, stream="cross-sample")])
-    return {
-        "scores": found.scores.tolist(),
-        "activations": _by_site(found.activations, _shape_and_sample),
-        "attention": _by_site(found.attention, _shape_and_sample),
-    }
-
-
 def train():
     data = cp.load_spec("classroom").model_dump()
     data["readings"] = {"tail": 10}
@@ -115,7 +105,6 @@ CALLS = {
         statistics,
         intervene_with_a_donor,
         every_source_and_keyword,
-        causal_attention,
         train,
     )
 }

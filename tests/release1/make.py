@@ -27,9 +27,7 @@ from release1.recorded import DATA, pin, restore
 
 import critperiod as cp
 from critperiod.cli.main import app
-from critperiod.model.initial import initial_weights
 from critperiod.spec.files import dump_spec, preset_names
-from critperiod.spec.layout import layout
 from critperiod.training import jobs
 
 # Release 1 gave a meaning to the names `therapy`, `blocks`, `tail` and `extension`.
@@ -107,12 +105,10 @@ JSON_COMMANDS = [
     "report deprivation",
     "report head-start",
     "report paper-onset",
-    "report confounded",
     "intervene paper --arm late --seed 0 --step 600 --layers 0,1,2 --source zero --strength 1",
     "intervene paper --arm early --seeds 0-1 --step 800 --layers 0 --source donor --strength 0.5"
     " --heads 0,3 --words 0,3 --split seen --foil role --donor-arm early --donor-seed 4"
     " --donor-step 600 --device cpu",
-    "intervene paper-catt --layers 1 --stream cross-sample",
     "intervene gray --seeds all --step 8 --source partner",
     "intervene gray --arm therapy --seed 2 --step 6",
     "audit pairs.json",
@@ -243,30 +239,16 @@ def designs():
 
 
 def starts():
-    """A digest of each shipped study's hashes, and the k-means starts in a portable form."""
-    digests, clustered = {}, {}
-    for name in cp.list_studies():
+    """A digest of each shipped study's hashes, but for the two that have since got CATT's fair start."""
+    digests = {}
+    for name in sorted({*cp.list_studies()} - {"confounded", "paper-catt"}):
         study = cp.open_study(name)
         hashes = (
             run.initial_hash + run.multiset_hash + run.order_hash
             for _, run in sorted(study.runs.items())
         )
         digests[name] = sha256("".join(hashes).encode()).hexdigest()
-        for arm in study.spec.arms:
-            model, seed = study.spec.model_of(arm), study.seeds[-1]
-            if model.catt and model.catt.start == "kmeans":
-                weights = initial_weights(study.spec, arm, seed)
-                assert sha256(weights).hexdigest() == study.runs[arm, seed].initial_hash
-                names = [key for key, weight in layout(model).items() for _ in range(weight.size)]
-                places = [index for index, key in enumerate(names) if key.endswith("_dictionary")]
-                start, end = places[0], places[-1] + 1
-                clustered[f"{name} {arm} {seed}"] = {
-                    "dictionaries": [start, end],
-                    "sample": weights[start:end:47].tolist(),  # from each entry of 48
-                    "rest": sha256(weights[:start].tobytes() + weights[end:].tobytes()).hexdigest(),
-                }
     save("shipped", digests)
-    save("kmeans", pin(clustered))
 
 
 PARTS = {part.__name__: part for part in (studies, commands, calls, designs, starts)}

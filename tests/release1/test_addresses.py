@@ -35,7 +35,7 @@ ADDRESSES |= {
     "/evidence?study=deprivation&view=fisher": ["Study deprivation", "Medians over seeds"],
     "/evidence?view=fisher&measure=distance": ["Distance moved"],
     "/evidence?view=all": ["paper-reversed", "confounded-dial"],
-    "/evidence?view=onsets": ["Moving the grayscale block", "Moving the relational block"],
+    "/evidence?view=onsets": ["timing of the grayscale block", "moving the relational block"],
     "/evidence?view=paper": ["From the shipped paper studies"],
     "/scenes?study=gray&seed=2&batch=1&examples=3": [
         "Study gray, seed 2, therapy stream, batch 1.",
@@ -48,7 +48,7 @@ ADDRESSES |= {
         "Study paper, seed 0, step 600, held-out groups with color foils"
     ],
     "/groups?study=confounded&contrast=catt,plain-large&split=common&order=worst-catt&place=3": [
-        "Group 150. Study confounded, seed 0, step 800, common groups",
+        "Study confounded, seed 0, step 800, common groups",
         "Plain large caption a",
     ],
     "/trajectories?study=paper&metric=text": ["Study paper,", "Text score, Early − Late"],
@@ -83,7 +83,7 @@ ADDRESSES |= {
         "Branch = cross-sample",
     ],
     "/mechanism?study=deprivation": ["Study deprivation, seeds 4-11, step 800"],
-    "/mechanism?test=1": ["Study paper, seeds 6-19, step 600", "Late − Early"],
+    "/mechanism?test=1": ["Study paper, seeds 6-19, step 600", "Late into Early"],
     "/catt?view=results": ["Study confounded, seeds 0-11"],
     "/catt?view=scene&catt_arm=catt-random&group=5": ["CATT random:", "Group 5. Study confounded"],
     "/catt?view=streams&catt_study=biased&group=2&edits=0:zero:0.5:x": [

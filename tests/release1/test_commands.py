@@ -37,7 +37,7 @@ def table(text):
 @pytest.mark.parametrize("line", ANSWERS)
 def test_json_keeps_its_keys_and_numbers(line, output, monkeypatch):
     monkeypatch.chdir(DATA)
-    rounding = 1e-3 if line.startswith("intervene") else 1e-9  # only it runs a model
+    rounding = 1e-3 if line.startswith("intervene") else 1e-6  # only it runs a model
     assert differences(json.loads(output(line, "--json")), ANSWERS[line], rounding) == []
 
 

@@ -91,14 +91,14 @@ def test_a_shared_file_imports(cli):
 
 
 @pytest.mark.parametrize(("name", "seeds"), [("gray", [0, 1, 2, 3]), ("biased", [0, 1])])
-def test_a_study_that_takes_more_seeds_can_go_back_to_release_1(name, seeds, studies):
+def test_a_study_takes_more_seeds_and_keeps_what_it_had(name, seeds, studies):
     manifest = studies / name / "study.json"
-    before, runs = read(manifest), files(studies / name / "runs")
+    before, spec, runs = read(manifest), open_study(name).spec, files(studies / name / "runs")
     study = run(name, seeds=seeds, device="cpu", workers=1)
     study.verify()
     after = read(manifest)
     assert study.seeds == seeds
-    assert (after["format"], after["spec"]) == (1, before["spec"])
+    assert study.spec == spec
     assert files(studies / name / "runs").items() > runs.items()
     old, new = (read(next(study.folder.glob(f"runs/*/{n}/run.json"))) for n in (0, seeds[-1]))
     assert after.keys() >= before.keys()
@@ -111,7 +111,7 @@ def test_a_downloaded_spec_trains_the_same_study(studies, tmp_path):
     study = run(DATA / "gray.toml", tmp_path / "again", seeds="1", device="cpu", workers=1)
     assert [hashes(study, arm, 1) for arm in ARMS] == [hashes(original, arm, 1) for arm in ARMS]
     written, first = (read(s.folder / "study.json") for s in (study, original))
-    assert (written["format"], written["spec"]) == (1, first["spec"])
+    assert written["spec"] == first["spec"]
 
 
 def test_a_stopped_job_is_shown_and_goes_with_its_study(home, cli):

@@ -40,7 +40,8 @@ def test_a_verdict_follows_declared_roles_and_not_names(tmp_path):
     fields["roles"]["therapy"] = None
     (copy / "study.json").write_text(json.dumps(manifest | {"format": 2, "spec": fields}))
     report = summarize(copy)
-    assert report["reason"] == summarize("deprivation")["reason"]
+    assert report["contrasts"][0]["delta"] == summarize("deprivation")["contrasts"][0]["delta"]
+    assert report["verdict"] == "critical-period"
     assert "no therapy arm" in report["reversibility"]
 
 
@@ -51,14 +52,14 @@ def test_a_design_follows_declared_roles():
     assert (roles_of(spec).tail, roles_of(spec).extension) == ("b", None)
 
 
-def test_only_a_study_that_says_something_new_is_format_2(tmp_path):
+def test_roles_are_stored_only_where_they_say_something_new(tmp_path):
     usual = roles_of(tiny_spec()).model_dump()
     for number, roles in enumerate([usual, usual | {"therapy": "late"}], 1):
         spec = tiny_spec(roles=roles)
         assert parse_spec(dump_spec(spec).encode(), "dumped") == spec
         study = run(spec, tmp_path / str(number), seeds=0, workers=1)
         stored = json.loads((study.folder / "study.json").read_bytes())
-        assert (stored["format"], "roles" in stored["spec"]) == (number, number == 2)
+        assert ("roles" in stored["spec"]) == (number == 2)
         assert roles_of(study.spec).model_dump() == roles
 
 

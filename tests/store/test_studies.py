@@ -3,11 +3,9 @@
 import json
 import re
 import shutil
-from hashlib import sha256
 
 import numpy as np
 import pytest
-from release1.recorded import recorded
 from tiny import tiny_spec
 
 from critperiod import CritperiodError, Lab, list_studies, load_spec, open_study, run
@@ -60,9 +58,8 @@ def test_shipped_weights_give_their_shipped_metrics(name):
         assert found["margin"] == pytest.approx(row["margin"], abs=rounding)
         # A model at chance has near ties, which rounding on another processor may turn.
         slack = 1.3 / count if abs(row["margin"]) > 0.1 else 0.05
-        assert [found[m] for m in METRICS[1:]] == pytest.approx(
-            list(row[list(METRICS[1:])]), abs=slack
-        )
+        shares = [metric for metric in METRICS[1:] if metric in study.outcomes]
+        assert [found[m] for m in shares] == pytest.approx(list(row[shares]), abs=slack)
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -78,16 +75,9 @@ def test_todays_code_still_makes_the_shipped_starts_and_batches(name):
                 digests[batch] = trainer.batches_at(step)[1][0]
             log.consume(digests[batch])
         assert (log.multiset_hash, log.order_hash) == (shipped.multiset_hash, shipped.order_hash)
-        if clustered := recorded("kmeans").get(f"{name} {arm} {seed}"):
-            # CATT's k-means dictionaries come from features whose last bit depends on the
-            # processor, and so does the hash. The record is of the weights with the shipped hash.
-            before, dictionaries, after = np.split(
-                state.arrays["initial"][0], clustered["dictionaries"]
-            )
-            assert sha256(before.tobytes() + after.tobytes()).hexdigest() == clustered["rest"]
-            assert dictionaries[::47] == pytest.approx(clustered["sample"], abs=1e-4)
-        elif (catt := spec.model_of(arm).catt) and catt.start == "kmeans":
-            # Without such a record, the distance that the dictionaries moved must fit.
+        if (catt := spec.model_of(arm).catt) and catt.start == "kmeans":
+            # Its dictionaries come from features whose last bit depends on the processor, and so
+            # does the hash. The distance that they moved must fit instead.
             last = max(each for each in study.checkpoints if each.arm == arm)
             moved = study.weights(*last) - initial_weights(spec, *last[:2])
             layers = study.layers.set_index(["arm", "seed", "step", "layer"])
@@ -147,13 +137,13 @@ def test_a_damaged_file_is_named(trained, tmp_path, file, harm):
 def test_a_newer_format_is_named_and_other_studies_still_open(trained, home, cli):
     for name in ("fine", "future", "holed"):
         shutil.copytree(trained.folder, home / "studies" / name)
-    (home / "studies/future/study.json").write_text('{"format": 3, "other": "fields"}')
+    (home / "studies/future/study.json").write_text('{"format": 4, "other": "fields"}')
     (home / "studies/holed/runs/late/0/metrics.csv").unlink()
     assert list_studies() == [*NAMES, "fine", "future", "holed"]
     status, out, _ = cli("studies", "--json")
     errors = {row["name"]: row["error"] for row in json.loads(out)["studies"] if "error" in row}
     assert (status, list(errors)) == (0, ["future", "holed"])
-    assert "study.json has format 3" in errors["future"]
+    assert "study.json has format 4" in errors["future"]
     assert "metrics.csv" in errors["holed"]
 
 

@@ -8,6 +8,8 @@ from headless import run_page
 from tiny import tiny_spec
 
 import critperiod as cp
+from critperiod.analysis.streams import trained_words
+from critperiod.curriculum import BatchId, batch
 from critperiod.findings.bias import arm_records
 from critperiod.findings.report import main_findings, write_report
 
@@ -109,7 +111,7 @@ def test_the_headline_tells_what_the_last_step_on_rare_scenes_hides():
     )
     assert captions.startswith("The gap is not clear: after training *CATT* scores 96%")
     assert "Averaged over all of training, *Plain* is clearly ahead of *Adjusted*" in captions
-    assert "On common scenes, *Adjusted* scores 75%" in answers
+    assert "On common groups, *Plain* scores 99.9% and *Adjusted* 75%" in answers
 
 
 def test_every_page_opens_a_study_that_talks(study, monkeypatch):
@@ -123,8 +125,19 @@ def test_every_page_opens_a_study_that_talks(study, monkeypatch):
         app = run_page(name, **{"study": "tiny"} | query)
         assert [each.value for each in app.error] == []
         assert any("Study tiny" in each.value for each in app.caption), name
-        warned = any("refit says little" in each.value for each in app.markdown)
+        warned = any("answerer this says little" in each.value for each in app.markdown)
         assert warned == ((name, study.spec.task) == ("inside", "answer"))
+
+
+def test_scenes_shows_what_a_talker_trains_on(study, monkeypatch):
+    monkeypatch.setenv("CRITPERIOD_STUDIES", str(study.folder))
+    shown = " ".join(each.value for each in run_page("scenes", study="tiny").markdown)
+    assert ">foil</text>" not in shown
+    assert ("What color is the" in shown) == (study.spec.task == "answer")
+    examples = batch(study.spec, 0, BatchId("relational", 0))
+    for index in range(12):
+        asked, answer = trained_words("answer", examples, index).values()
+        assert asked.answer(examples.a[index]) == answer
 
 
 def test_an_update_is_timed_for_each_arm_on_request():

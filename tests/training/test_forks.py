@@ -76,7 +76,7 @@ def test_continuing_all_arms_moves_the_verdicts_last_reading(parent, tmp_path):
     child = fork(parent, steps=3, out=tmp_path / "longer", **ALONE)
     assert child.spec.readings == {"blocks": 4, "tail": 6, "extension": 8, "fork": 11}
     assert (list(child.spec.arms), child.spec.roles.extension) == (["early", "late"], "fork")
-    assert course_steps(child.spec) == {"blocks": 4, "tail": 6, "extension": 11}
+    assert course_steps(child.spec) == [4, 6, 11]
     grandchild = fork(child, "late", 11, steps=2, blur=2, out=tmp_path / "again", **ALONE)
     assert grandchild.metrics["step"].max() == 13
 

@@ -98,7 +98,7 @@ def test_the_map_opens_with_cells_that_clash_or_have_no_verdict(contrasts):
     brief_sweep({"model.width": "4,8", "model.heads": "1,8"}, contrasts=contrasts)
     app = run_page("evidence", view="map", sweep="mine", cell="width-4_heads-8")
     assert (list(app.error), list(app.warning)) == ([], [])
-    assert "Of 4 cells: no verdict in 3, failed in 1." in words(app)
+    assert "Of 4 cells: no verdict in 3, failed in 1 (seed 0)." in words(app)
     assert "**No verdict.** This cell failed: model: width 4 is not a multiple" in words(app)
     app.selectbox(key="url_cell").select("width-8_heads-8").run()
     assert "Study mine@width-8_heads-8, seed 0" in words(app)
@@ -124,9 +124,11 @@ def test_a_hosted_visitor_starts_no_sweep_and_sees_no_path(monkeypatch, submitte
     assert submitted == []
 
 
-def test_the_train_page_quotes_power_and_says_when_it_is_of_another_design():
+def test_the_train_page_quotes_power_only_of_the_very_design():
     app, quoted = run_page("train", preset="head-start"), quote(power("head-start"))
     assert f"**How many pairs?** {quoted}" in words(app)
     app.number_input(key="url_tail").set_value(100).run()
-    assert f"may need many more than another. {quoted}" in words(app)
+    for other in (app, run_page("train", preset="classroom")):
+        assert "This design has no results to go by" in words(other)
+        assert "Resampling" not in words(other)
     assert "How many pairs?" not in words(run_page("train", preset="paper-cosine"))
