@@ -16,7 +16,7 @@ _MODULES = {
     "Lab": "probe.lab",
     "Study": "store.study",
     "StudySpec": "spec.study",
-    "audit": "workbench",
+    "audit": "foils.workbench",
     "compose": "notebook.groups",
     "estimate": "analysis.paired",
     "fork": "training.forks",
@@ -31,7 +31,7 @@ _MODULES = {
     "pool": "store.pooling",
     "power": "report.power",
     "run": "training.runner",
-    "score": "workbench",
+    "score": "foils.workbench",
     "share": "store.archive",
     "summarize": "report.summary",
     "sweep": "training.sweeps",
@@ -44,6 +44,8 @@ if TYPE_CHECKING:
     from critperiod.errors import CritperiodError as CritperiodError
     from critperiod.findings.power import power as power
     from critperiod.findings.summary import summarize as summarize
+    from critperiod.foils.workbench import audit as audit
+    from critperiod.foils.workbench import score as score
     from critperiod.notebook.figures import plot as plot
     from critperiod.notebook.groups import compose as compose
     from critperiod.notebook.groups import plot_group as plot_group
@@ -62,8 +64,6 @@ if TYPE_CHECKING:
     from critperiod.training.forks import fork as fork
     from critperiod.training.runner import run as run
     from critperiod.training.sweeps import sweep as sweep
-    from critperiod.workbench import audit as audit
-    from critperiod.workbench import score as score
 
 
 def __getattr__(name: str) -> object:

@@ -1,4 +1,4 @@
-"""The one error that users are meant to read."""
+"""The errors that users are meant to read."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,10 +8,22 @@ class CritperiodError(ValueError):
     """Bad input or a damaged file. The message names the cause and needs no traceback."""
 
 
+class Question(CritperiodError):
+    """Input that leaves something open. The message names no option, so a page can show it
+    beside its pickers; a command adds `options` as flags, and a traceback as keywords.
+    """
+
+    def __init__(self, message: str, *options: str) -> None:
+        super().__init__(message)
+        self.options = options
+        self.add_note(f"Answer with {', '.join(f'{option}=' for option in options)}")
+
+
 @contextmanager
 def about(subject: str) -> Iterator[None]:
     """Puts a file's or a field's name before the message of such an error."""
     try:
         yield
     except CritperiodError as error:
-        raise CritperiodError(f"{subject}: {error}") from None
+        error.args = (f"{subject}: {error}",)
+        raise

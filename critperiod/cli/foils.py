@@ -66,7 +66,7 @@ def audit(
     as_json: JsonOption = False,
 ) -> None:
     """Check caption and foil pairs for what the text alone gives away."""
-    from critperiod.workbench import as_choices, audit_file, rows_csv
+    from critperiod.foils.workbench import as_choices, audit_file, rows_csv
 
     choices = as_choices(caption or (), foil or (), image, "", id, answer, where, by, header)
     with progress_shown() as show:
@@ -115,7 +115,7 @@ def score(
     as_json: JsonOption = False,
 ) -> None:
     """Print the metrics of 2 × 2 or one-image scores, or score pairs with a pretrained model."""
-    from critperiod import workbench
+    from critperiod.foils import workbench
 
     with progress_shown() as show:
         summary = workbench.score(

@@ -7,7 +7,7 @@ import typer
 
 from critperiod.cli import foils, probing, serving, sharing, studies, teaching, training
 from critperiod.cli.common import note
-from critperiod.errors import CritperiodError
+from critperiod.errors import CritperiodError, Question
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 for module in (serving, studies, training, probing, foils, sharing, teaching):
@@ -27,5 +27,7 @@ def main() -> None:
     try:
         app(prog_name="critperiod")
     except (CritperiodError, OSError) as error:
-        note(f"Error: {error}")
+        options = error.options if isinstance(error, Question) else ()
+        flags = ", ".join(f"--{option.replace('_', '-')}" for option in options)
+        note(f"Error: {error}" + (f" Answer with {flags}." if flags else ""))
         raise SystemExit(1) from None

@@ -2,15 +2,31 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from pathlib import PurePath
 from typing import Any
 
 import pandas as pd
 
 from critperiod.foils.pair_columns import PAIRS
 from critperiod.foils.pair_files import Pair, PairFile
+from critperiod.tables.spreadsheet import to_csv
 from critperiod.tables.table import Record, is_among
 
 _ANNOTATIONS = ("where", "by")  # roles whose columns are no part of a pair
+
+
+def kept_file(file: PairFile, kept: Iterable[int]) -> bytes:
+    """Her own file, in its own format, with only the pairs at these indices of `file.pairs`.
+
+    Column names, order, ids and dates stay, and text never becomes a formula. A row with no kept
+    pair is left out, and a row with several pairs loses only its rejected texts.
+    """
+    return to_csv(pairs_table(file, kept)).encode()
+
+
+def kept_name(file: PairFile, name: str, kind: str = "kept") -> str:
+    """What to call that file: `mine.xlsx` gives `mine-kept.xlsx`, or `mine-balanced.xlsx`."""
+    return f"{PurePath(name).stem}-{kind}.csv"
 
 
 def pairs_json(file: PairFile, indices: Iterable[int]) -> str:

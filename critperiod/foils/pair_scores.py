@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from critperiod.analysis.scores import Floats
-from critperiod.errors import CritperiodError
+from critperiod.errors import CritperiodError, Question
 from critperiod.foils.images import ImageFiles, JoinedImages
 from critperiod.foils.pair_files import Pair, PairFile
 from critperiod.foils.score_files import Scored, named_scores, set_names
@@ -55,9 +55,7 @@ class Result:
 
 def join_images(file: PairFile, files: ImageFiles) -> Pictured:
     if not any(pair.image for pair in file.pairs):
-        raise CritperiodError(
-            f"the pairs name no images; choose their column with --image. {file.table.preview()}"
-        )
+        raise Question(f"which column names the images? {file.table.preview()}.", "image")
     sides = 2 if any(pair.foil_image for pair in file.pairs) else 1
     names = [(pair.image, pair.foil_image)[:sides] for pair in file.pairs]
     images = files.join(name for both in names for name in both)
