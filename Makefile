@@ -17,7 +17,7 @@ test: .venv/.dev
 test-slow: .venv/.dev
 	$(BIN)/pytest -n 2 --dist loadfile -m slow
 
-# Downloads distilgpt2 and SigLIP (1.2 GB), and skips a model that it cannot reach.
+# Downloads distilgpt2, SigLIP and SigLIP 2 (2.7 GB), and skips a model that it cannot reach.
 test-pretrained: .venv/.dev
 	$(BIN)/pytest -m real_models tests/pretrained
 

@@ -1,7 +1,10 @@
 """Tiny models with random weights, saved as real ones are."""
 
+import json
+
 import torch
 import transformers
+from safetensors.torch import load_file
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 WORDS = [
@@ -56,3 +59,11 @@ def matcher(folder, kind="CLIP", seed=0):
     images = getattr(transformers, f"{kind}ImageProcessorPil")(size=square, crop_size=square)
     model = getattr(transformers, f"{kind}Model")
     return _save(folder, lambda: model(config), _tokenizer("<s> $A </s>"), images, seed=seed)
+
+
+def with_shard(folder, name):
+    """Its weights become the one shard of an index."""
+    shard = (folder / "model.safetensors").replace(folder / f"{name}.safetensors")
+    index = {"metadata": {}, "weight_map": dict.fromkeys(load_file(shard), shard.name)}
+    (folder / "model.safetensors.index.json").write_text(json.dumps(index))
+    return folder

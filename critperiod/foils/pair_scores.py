@@ -43,6 +43,7 @@ class Result:
     scored: Scored
     revision: str = ""  # of the model, if it was run here
     notes: tuple[str, ...] = ()
+    pairs: list[Pair] | None = None  # of its ids, if the model was run here
 
     def table(self, pairs: list[Pair] | None = None) -> pd.DataFrame:
         """Wide rows that can be read as scores again. `pairs` are those of its ids."""

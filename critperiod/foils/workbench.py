@@ -108,9 +108,7 @@ def score(
         summary["notes"] += [*describe_elsewhere(pictured.images), *result.notes]
         summary["model"] = {"name": result.name, "revision": result.revision}
     if out:
-        write_atomically(
-            Path(out), to_csv(result.table(pictured.pairs if pictured else None)).encode()
-        )
+        write_atomically(Path(out), to_csv(result.table(result.pairs)).encode())
     if rival:
         summary["against"] = comparison_summary(rival, compare(result.scored, rival.scored))
     return scores_summary(result.scored) | summary

@@ -4,6 +4,7 @@ import hashlib
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,9 @@ from critperiod.store.catalog import home
 Vector = NDArray[np.float32]
 Batches = Iterable[tuple[Sequence[int], Vector]]  # some items' indices, and a row for each
 
+_METHOD = 2  # has to change whenever what we compute from a model does
+_LIBRARIES = ("transformers", "tokenizers", "torch", "pillow")
+
 
 def cache_file() -> Path:
     return home() / "model-cache.sqlite"
@@ -24,6 +28,7 @@ def cache_file() -> Path:
 
 def remembered(
     source: Source,
+    device: str,
     kind: str,
     contents: Iterable[bytes],
     compute: Callable[[list[int]], Batches],
@@ -31,9 +36,10 @@ def remembered(
 ) -> Vector:
     """A row for each content. `compute` gets the indices of those that are new, each of them once.
 
-    Only checksums and numbers are stored. `kind` has to change when the computation does.
+    A row that it does not give is not a number. Only checksums and numbers are stored.
     """
-    prefix = f"{source.revision}/{kind}/".encode()
+    setting = [_METHOD, *map(version, _LIBRARIES), device, source.revision, kind]
+    prefix = f"{setting}".encode()
     keys = [hashlib.sha256(prefix + content).digest() for content in contents]
     distinct = {key: index for index, key in enumerate(keys)}
     with _database() as database:
@@ -52,7 +58,10 @@ def remembered(
                     database.executemany("REPLACE INTO results VALUES (?, ?)", batch.items())
                 rows |= batch
                 on_count(len(rows), len(distinct))
-    return np.frombuffer(b"".join(rows[key] for key in keys), np.float32).reshape(len(keys), -1)
+    width = max(map(len, rows.values()), default=4) // 4
+    blank = np.full(width, np.nan, np.float32).tobytes()
+    joined = b"".join(rows.get(key, blank) for key in keys)
+    return np.frombuffer(joined, np.float32).reshape(len(keys), width)
 
 
 @contextmanager

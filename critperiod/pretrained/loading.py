@@ -10,7 +10,6 @@ import torch
 import transformers
 
 from critperiod.errors import CritperiodError
-from critperiod.model.device import choose_device
 from critperiod.pretrained.sources import Source
 
 _SAFELY = {"trust_remote_code": False, "local_files_only": True}
@@ -19,7 +18,6 @@ _BATCH_TOKENS = 512
 
 def load_model(source: Source, loader: Any, device: str, kind: str) -> Any:
     """`loader` is one of the Auto classes, and `kind` says in words what it loads."""
-    device = choose_device(device)
     with failing_as(source, kind):
         model, report = loader.from_pretrained(
             source.folder,

@@ -51,8 +51,12 @@ class Matcher:
         config = self._model.config
         most = config.text_config.max_position_embeddings
         options = {"truncation": True, "max_length": min(most, self._tokenizer.model_max_length)}
-        if "siglip" in config.model_type:  # it reads the last position, and was trained padded
+        is_siglip = "siglip" in config.model_type
+        if is_siglip:  # it reads the last position, and was trained padded
             options["padding"] = "max_length"
+        # SigLIP 2's files ask for lower case, but name Gemma's tokenizer, which ignores that.
+        if self._tokenizer.init_kwargs.get("do_lower_case", is_siglip):
+            texts = {index: text.lower() for index, text in texts.items()}
         whole = self._tokenizer(list(texts.values()))["input_ids"]
         lengths = dict(zip(texts, map(len, whole), strict=True))
         fitted = self._tokenizer(list(texts.values()), **options)["input_ids"]

@@ -1,13 +1,15 @@
 """Scores from a pretrained model. It is loaded only for what the cache does not have."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from critperiod.analysis.scores import Floats
+from critperiod.errors import CritperiodError
 from critperiod.pretrained.cache import Batches, remembered
 from critperiod.pretrained.sources import Progress, Source
 
@@ -26,15 +28,22 @@ class Images(Protocol):
     def open(self, name: str) -> Image.Image: ...
 
 
+class Logits(NamedTuple):
+    values: Floats  # (item, image, text); not a number for an image that is unreadable
+    unreadable: dict[str, str]  # images, with the reason
+    cut: int  # how many texts were longer than the model reads
+    cut_alike: NDArray[np.bool]  # for each item, whether its texts differ only past the cut
+
+
 def likelihoods(source: Source, texts: Sequence[str], device: str, on_progress: Progress) -> Floats:
     """Of each stripped text: its summed log-probability, and the mean for a token."""
-    texts = [text.strip() for text in texts]
+    texts, device = [text.strip() for text in texts], _chosen(device)
 
     def read(new: list[int]) -> Batches:
         return _language_model(source, device).read({index: texts[index] for index in new})
 
     counting = partial(on_progress, "Reading texts")
-    found = remembered(source, "likelihood", map(str.encode, texts), read, counting)
+    found = remembered(source, device, "likelihood", map(str.encode, texts), read, counting)
     sums, tokens = found.astype(np.float64).T
     return np.stack([sums, sums / tokens], 1).round(_DECIMALS)
 
@@ -46,47 +55,66 @@ def logits(
     written: Sequence[Sequence[str]],
     device: str,
     on_progress: Progress,
-) -> tuple[Floats, int]:
-    """The model's logits as (item, image, text), and how many texts it had to cut short."""
-    names, image_rows = _distinct([name for some in named for name in some])
-    texts, text_rows = _distinct([text.strip() for some in written for text in some])
+) -> Logits:
+    """Each item has some named images, and some written texts."""
+    names, image_rows = _distinct(named)
+    texts, text_rows = _distinct([[text.strip() for text in some] for some in written])
+    device, unreadable = _chosen(device), dict[str, str]()
     matcher: Callable[[], Matcher] = partial(_matcher, source, device)
+    recall = partial(remembered, source, device)
+
+    def contents() -> Iterator[bytes]:
+        for name in names:
+            try:
+                yield images.read(name)
+            except CritperiodError:  # opening it says why
+                yield name.encode()
 
     def embed_images(new: list[int]) -> Batches:
         for start in range(0, len(new), _BATCH_IMAGES):
-            batch = new[start : start + _BATCH_IMAGES]
-            yield batch, matcher().embed_images([images.open(names[index]) for index in batch])
+            opened = {}
+            for index in new[start : start + _BATCH_IMAGES]:
+                try:
+                    opened[index] = images.open(names[index])
+                except CritperiodError as error:
+                    unreadable[names[index]] = str(error)
+            if opened:
+                yield list(opened), matcher().embed_images(list(opened.values()))
 
-    seen = remembered(
-        source,
-        "image",
-        map(images.read, names),
-        embed_images,
-        partial(on_progress, "Reading images"),
+    def embed_texts(new: list[int]) -> Batches:
+        return matcher().embed_texts({index: texts[index] for index in new})
+
+    seen = recall("image", contents(), embed_images, partial(on_progress, "Reading images"))
+    if np.isnan(seen).all():
+        raise CritperiodError(f"No image can be read. {next(iter(unreadable.values()))}")
+    read = recall(
+        "text", map(str.encode, texts), embed_texts, partial(on_progress, "Reading texts")
     )
-    read = remembered(
-        source,
-        "text",
-        map(str.encode, texts),
-        lambda new: matcher().embed_texts({index: texts[index] for index in new}),
-        partial(on_progress, "Reading texts"),
-    )
-    ((scale, bias),) = remembered(
-        source, "scale", [b""], lambda new: [(new, matcher().scale_and_bias()[None])]
-    )
+    ((scale, bias),) = recall("scale", [b""], lambda new: [(new, matcher().scale_and_bias()[None])])
+    meanings, is_cut = read[:, :-1], read[:, -1] > 0
     cosines = [
-        seen[its_images].astype(np.float64) @ read[its_texts, :-1].T
-        for its_images, its_texts in zip(
-            image_rows.reshape(len(named), -1), text_rows.reshape(len(named), -1), strict=True
-        )
+        seen[its_images].astype(np.float64) @ meanings[its_texts].T
+        for its_images, its_texts in zip(image_rows, text_rows, strict=True)
     ]
-    return (np.array(cosines) * scale + bias).round(_DECIMALS), int(read[:, -1].sum())
+    alike = [
+        len(set(rows)) > 1 and is_cut[rows].any() and np.ptp(meanings[rows], 0).max() < 1e-5
+        for rows in text_rows
+    ]
+    values = (np.array(cosines) * scale + bias).round(_DECIMALS)
+    return Logits(values, unreadable, int(is_cut.sum()), np.array(alike))
 
 
-def _distinct(items: list[str]) -> tuple[list[str], np.ndarray]:
-    """The distinct items, and where among them each item is."""
-    places = {item: place for place, item in enumerate(dict.fromkeys(items))}
-    return list(places), np.array([places[item] for item in items])
+def _distinct(items: Sequence[Sequence[str]]) -> tuple[list[str], np.ndarray]:
+    """The distinct members of the items, and where among them each member is."""
+    members = dict.fromkeys(member for item in items for member in item)
+    places = {member: place for place, member in enumerate(members)}
+    return list(places), np.array([[places[member] for member in item] for item in items])
+
+
+def _chosen(device: str) -> str:
+    from critperiod.model.device import choose_device
+
+    return choose_device(device)
 
 
 @lru_cache(maxsize=1)

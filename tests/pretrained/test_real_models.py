@@ -1,14 +1,16 @@
-"""The real distilgpt2 and SigLIP: `make test-pretrained`."""
+"""The real distilgpt2, SigLIP and SigLIP 2: `make test-pretrained`."""
 
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
-from critperiod import audit
+from critperiod import audit, score
 from critperiod.foils import siglip
 from critperiod.foils.model_scores import score_pairs
 from critperiod.foils.winoground import exported_pairs
-from critperiod.pretrained.sources import Unreachable, fetch
+from critperiod.pretrained.hub import Unreachable
+from critperiod.pretrained.sources import fetch
 
 pytestmark = pytest.mark.real_models
 
@@ -42,3 +44,13 @@ def test_siglip_still_gives_the_shipped_scores():
     found = score_pairs(source, exported_pairs(chosen, 3, siglip.SIZE), "cpu", print)
     assert found.revision == shipped.revision
     np.testing.assert_allclose(found.scored.scores, shipped.scored.scores[:3], atol=0.01)
+
+
+def test_siglip_2_reads_capitals(tmp_path):
+    colors = ["red", "green", "blue", "yellow"]
+    for color in colors:
+        Image.new("RGB", (64, 64), color).save(tmp_path / f"{color}.png")
+    texts = [f"A Plain {color.upper()} Wall" for color in colors]
+    pairs = pd.DataFrame({"image": colors, "caption": texts, "foil": np.roll(texts, 1)})
+    name = reached("google/siglip2-base-patch16-224").name
+    assert score(pairs, model=name, images=tmp_path)["one_sided"] == 1

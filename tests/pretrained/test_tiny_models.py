@@ -1,6 +1,5 @@
 import json
 import shutil
-import time
 from types import SimpleNamespace
 
 import numpy as np
@@ -12,7 +11,7 @@ from PIL import Image
 from transformers import AutoModel, AutoModelForCausalLM, AutoProcessor, AutoTokenizer
 
 from critperiod import CritperiodError, audit, score
-from critperiod.pretrained import scoring, sources
+from critperiod.pretrained import cache, scoring, sources
 
 PAIRS = pd.DataFrame(
     {
@@ -123,6 +122,10 @@ def test_what_cannot_be_used_gets_one_message(models, file, cli, tmp_path, monke
         return error
 
     assert "no model.safetensors" in message("audit", "--language-model", pickled)
+    (pickled / "model.safetensors").touch()
+    (pickled / "pytorch_model.bin").rename(pickled / "adapter_model.bin")
+    (pickled / "config.json").write_text('{"transformers_weights": "adapter_model.bin"}')
+    assert "can run code" in message("audit", "--language-model", pickled)
     assert "code of its own" in message("audit", "--language-model", coded)
     assert "sees the words that follow" in message("audit", "--language-model", models.masked)
     assert "neither a folder nor" in message("audit", "--language-model", "./no/such/folder")
@@ -132,26 +135,50 @@ def test_what_cannot_be_used_gets_one_message(models, file, cli, tmp_path, monke
     assert "critperiod[pretrained]" in message("score", "--model", models.CLIP)
 
 
-def test_a_download_names_its_size_first_and_a_copy_serves_offline(models, monkeypatch):
-    heard, reachable = [], True
+def scores_of(pairs, model, folder):
+    score(pairs, model=model, images=folder, out=folder / "out.csv")
+    return pd.read_csv(folder / "out.csv")[["c0_i0", "c1_i0"]].to_numpy().tolist()
 
-    def hub(name, *, dry_run=False, tqdm_class=None, **_):
-        if not reachable and (dry_run or name != "owner/model"):  # else it gives its copy
-            raise OSError("no connection")
-        if dry_run:
-            return [
-                SimpleNamespace(filename="model.safetensors", file_size=5e6, will_download=True)
-            ]
-        if tqdm_class:
-            assert heard == [("Downloading owner/model, 5 MB", 0, 5e6)]
-            tqdm_class(unit="B").update(2e6)
-            time.sleep(0.3)
-        return str(models.language)
 
-    monkeypatch.setattr("huggingface_hub.snapshot_download", hub)
-    assert sources.fetch("owner/model", lambda *said: heard.append(said)).folder == models.language
-    assert heard[-1][1] == 2e6
-    reachable = False
-    assert sources.fetch("owner/model", print).folder == models.language
-    with pytest.raises(CritperiodError, match=r"cannot get owner/other.*no connection"):
-        sources.fetch("owner/other", print)
+def test_a_model_that_was_trained_on_lower_case_gets_it(models, file, tmp_path):
+    """The tiny tokenizer, like Gemma's, does not lower the case itself."""
+    capitals = PAIRS.assign(caption=PAIRS["caption"].str.title())
+    for model, is_same in ((models.Siglip, True), (models.CLIP, False)):
+        found = [scores_of(pairs, model, tmp_path) for pairs in (PAIRS, capitals)]
+        assert np.allclose(*found, atol=1e-4) == is_same
+
+
+def test_other_weights_in_a_folder_give_other_scores(models, file, tmp_path):
+    found = []
+    for seed in range(2):
+        folder = tiny_pretrained.matcher(tmp_path / "model", seed=seed)
+        found.append(scores_of(PAIRS, tiny_pretrained.with_shard(folder, "part"), tmp_path))
+    assert found[1] != found[0] == scores_of(PAIRS, models.CLIP, tmp_path)
+
+
+def test_the_cache_serves_only_the_same_libraries_and_device(models, monkeypatch):
+    source = sources.fetch(str(models.CLIP), print)
+
+    def recall(device, number):
+        fresh = np.full((1, 1), number, np.float32)
+        return cache.remembered(source, device, "text", [b"a"], lambda new: [(new, fresh)]).item()
+
+    assert [recall("cpu", 1), recall("cpu", 2), recall("cuda", 3)] == [1, 1, 3]
+    monkeypatch.setattr(cache, "version", lambda library: "99")
+    assert recall("cpu", 4) == 4
+
+
+def test_pairs_that_cannot_be_scored_are_counted_and_the_rest_are_scored(models, file, tmp_path):
+    expected = scores_of(PAIRS, models.CLIP, tmp_path)
+    (tmp_path / "1.png").write_bytes(b"no picture")
+    pairs = PAIRS.copy()
+    pairs.loc[3] = ["a big dog " * 5 + "on", "a big dog " * 5 + "above", "3.png"]
+    result = score(pairs, model=models.CLIP, images=tmp_path, out=tmp_path / "out.csv")
+    assert "differ only past the cut: 1. The first is id '3'" in result["notes"][-2]
+    assert "cannot be read: 1. '1.png' is not a readable" in result["notes"][-1]
+    saved = pd.read_csv(tmp_path / "out.csv")
+    assert saved[["id", "image"]].to_numpy().tolist() == [[0, "0.png"], [2, "2.png"]]
+    assert saved[["c0_i0", "c1_i0"]].to_numpy().tolist() == expected[::2]
+    for row, message in ((1, "No image can be read"), (3, "No pair can be scored")):
+        with pytest.raises(CritperiodError, match=message):
+            score(pairs.loc[[row]], model=models.CLIP, images=tmp_path)

@@ -1,0 +1,139 @@
+"""The local copy of a model of the Hugging Face hub, named `owner/model[@revision]`."""
+
+import hashlib
+import io
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import huggingface_hub as client
+from filelock import FileLock
+from huggingface_hub import DryRunFileInfo as HubFile
+from huggingface_hub.errors import GatedRepoError
+from huggingface_hub.file_download import http_get
+from huggingface_hub.utils import logging
+from huggingface_hub.utils.tqdm import disable_progress_bars
+
+from critperiod.errors import CritperiodError
+from critperiod.pretrained.weights import CONFIG, INDEX, SETTINGS, NoSafetensors, weight_files
+
+_CONVERTER = "SFconvertbot"  # the hub's own; anyone else's pull request could hold other weights
+
+
+class Unreachable(CritperiodError):
+    """The hub did not give a model."""
+
+
+def needed_files(name: str) -> list[HubFile]:
+    """No weights are downloaded. Empty if the hub does not answer, and the copy is whole."""
+    try:
+        files: list[HubFile] = _snapshot(name, [*SETTINGS, "*.safetensors"], dry_run=True)
+    except Unreachable:
+        with suppress(CritperiodError):
+            weight_files(name, _local(name))
+            return []
+        raise
+    names, repository = {file.filename for file in files}, name.partition("@")[0]
+    pinned = f"{repository}@{files[0].commit_hash}" if files else name
+    try:
+        weights = weight_files(name, Path(_snapshot(pinned, [CONFIG, f"*{INDEX}"])), names)
+    except NoSafetensors as error:
+        raise CritperiodError(f"{error} {_conversion(repository)}") from None
+    return [f for f in files if f.filename in weights or not f.filename.endswith(".safetensors")]
+
+
+def missing_bytes(files: list[HubFile]) -> int:
+    wanted = [file for file in files if file.will_download]
+    received = sum(_partial(file).stat().st_size for file in wanted if _partial(file).exists())
+    return sum(file.file_size or 0 for file in wanted) - received
+
+
+def download(name: str, files: list[HubFile], on_bytes: Callable[[int], None]) -> Path:
+    """The copy's folder. `on_bytes` hears of each piece, and may raise to stop."""
+    for file in files:
+        if file.will_download:
+            with _asking(name):
+                _resume(name.partition("@")[0], file, on_bytes)
+    return Path(_snapshot(name, [file.filename for file in files])) if files else _local(name)
+
+
+def _local(name: str) -> Path:
+    return Path(_snapshot(name, SETTINGS, local_files_only=True))
+
+
+def _resume(repository: str, file: HubFile, on_bytes: Callable[[int], None]) -> None:
+    """Puts a large file where the client looks for it.
+
+    By itself the client discards a stopped download, and cannot be stopped while it uses Xet.
+    """
+
+    class Watched(io.BufferedWriter):
+        def write(self, piece: Any) -> int:
+            size = super().write(piece)
+            on_bytes(size)
+            return size
+
+    url = client.hf_hub_url(repository, file.filename, revision=file.commit_hash)
+    checksum, partial = client.get_hf_file_metadata(url).etag or "", _partial(file)
+    if len(checksum) != 64:  # git holds small files itself, and gives no SHA-256 for them
+        return
+    partial.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(partial.with_suffix(".lock")):
+        if partial.with_name(checksum).exists():
+            return
+        with Watched(io.FileIO(partial, "a")) as sink:
+            headers = client.utils.build_hf_headers()  # type: ignore[attr-defined]
+            http_get(
+                url, sink, resume_size=sink.tell(), headers=headers, expected_size=file.file_size
+            )
+        with partial.open("rb") as whole:
+            is_sound = hashlib.file_digest(whole, "sha256").hexdigest() == checksum
+        if not is_sound:
+            partial.unlink()
+            raise OSError(f"{file.filename} arrived damaged")
+        partial.replace(partial.with_name(checksum))
+
+
+def _partial(file: HubFile) -> Path:
+    """The client's layout is MODEL/snapshots/COMMIT/FILE, with the contents in MODEL/blobs."""
+    model = Path(file.local_path).parents[2]
+    return model / "blobs" / f"{file.commit_hash}.{file.filename}.incomplete"
+
+
+def _conversion(repository: str) -> str:
+    with suppress(Unreachable), _asking(repository):
+        for found in client.get_repo_discussions(
+            repository, author=_CONVERTER, discussion_type="pull_request", discussion_status="open"
+        ):
+            return f"The hub has converted them: name {repository}@{found.git_reference}"
+    return (
+        f"If its Community tab on the hub has a pull request N by {_CONVERTER}, "
+        f"name {repository}@refs/pr/N"
+    )
+
+
+def _snapshot(name: str, patterns: list[str], **options: Any) -> Any:
+    repository, _, revision = name.partition("@")
+    options |= {"revision": revision or None, "allow_patterns": patterns, "ignore_patterns": "*/*"}
+    with _asking(name):
+        return client.snapshot_download(repository, **options)
+
+
+@contextmanager
+def _asking(name: str) -> Iterator[None]:
+    logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+    try:
+        with disable_progress_bars():
+            yield
+    except Exception as error:  # the client passes on those of its HTTP and storage libraries
+        if any(isinstance(each, GatedRepoError) for each in (error, error.__cause__)):
+            raise Unreachable(
+                f"{name} is gated. Accept its license at {client.constants.ENDPOINT}/"
+                f"{name.partition('@')[0]}, and log in on this computer with: hf auth login"
+            ) from None
+        cause = str(error.__cause__ or error).strip().partition("\n")[0]
+        raise Unreachable(
+            f"cannot get {name}: it is no folder, and the hub did not give it. "
+            f"Check the name and the connection. ({cause})"
+        ) from None
