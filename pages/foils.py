@@ -1,34 +1,23 @@
 """The visitor's own caption and foil pairs: what does the text alone give away?"""
 
-import pandas as pd
 import streamlit as st
 
-from critperiod.foils import pair_report as report
 from critperiod.foils.examples import example_file, example_images
-from critperiod.foils.marks import Marks
 from critperiod.foils.pair_audit import audit_pairs, texts_of
 from critperiod.foils.pair_files import read_pairs
 from critperiod.foils.pair_scores import join_images
 from critperiod.pretrained.scoring import likelihoods
-from critperiod.ui.figures import offer_files, show_figure
+from critperiod.ui.figures import offer_files
 from critperiod.ui.foils import own_pairs
-from critperiod.ui.foils.charts import rules_chart
+from critperiod.ui.foils.audit_view import show_audit
 from critperiod.ui.foils.columns import choices_for
-from critperiod.ui.foils.desk import Upload, current_desk, open_desk
+from critperiod.ui.foils.desk import Upload, current_desk
+from critperiod.ui.foils.keeping import describe_keeping, open_desk
 from critperiod.ui.foils.models import run_models
-from critperiod.ui.foils.results import show_table
-from critperiod.ui.foils.review import review
-from critperiod.ui.foils.uploads import PRIVACY, stop_if_lost
+from critperiod.ui.foils.review import show_review
+from critperiod.ui.foils.uploads import stop_if_lost
 from critperiod.ui.loading import cached, kept_for_visitor
-from critperiod.ui.page import as_is, errors_shown, heading, link
-
-FIGURES = {
-    "pairs": ("Pairs", None),
-    "same_words": ("Same words", "In lower case, split at spaces and punctuation, in any order."),
-    "identical": ("Foil equals caption", "The same words in the same order."),
-    "duplicates": ("Duplicates", "Repeats of an earlier pair's caption, foil and image."),
-    "repeated_text": ("Repeated text", "Repeats of an earlier caption and foil, on any image."),
-}
+from critperiod.ui.page import errors_shown, heading, link
 
 heading(
     "Your foils",
@@ -38,7 +27,7 @@ open_desk()
 with st.sidebar:
     own = own_pairs.upload_pairs("Captions and foils")
     images = own_pairs.upload_images("Images (optional)")
-    st.caption(PRIVACY)
+    st.caption(describe_keeping())
     st.download_button(
         "Example file", example_file, "example.json", on_click="ignore", icon=":material/download:"
     )
@@ -57,35 +46,10 @@ with model_place:
         lambda source, show: likelihoods(source, texts_of(file.pairs), "auto", show),
     )
 model = next(reversed(judged), "")
-with findings:
-    with st.spinner("Auditing…"):
-        audit = kept_for_visitor(
-            "audit", (key, model), lambda: audit_pairs(file.pairs, file.rows, judged.get(model))
-        )
-    counts = audit.counts()
-    example = "" if own else "**This is a made-up example**, with faults planted in it. "
-    st.info(example + as_is(report.judge_pairs(audit)), icon=":material/search:")
-    for column, (name, (label, hint)) in zip(
-        st.columns(len(FIGURES)), FIGURES.items(), strict=True
-    ):
-        column.metric(label, f"{counts[name]:,}", help=hint)
-
-    rules = report.rules_table(audit)
-    legend = (
-        f"{upload.name}, {counts['pairs']:,} pairs. Ties count half; bars are 95% intervals. A "
-        "rule is flagged when it is 5 points or more from chance, with p < 0.01. Which words are "
-        "likelier in captions is learned from other pairs only, and counts only above chance."
-        + f" The language model is {model}."
-        * bool(model)
+with st.spinner("Auditing…"):
+    audit = kept_for_visitor(
+        "audit", (key, model), lambda: audit_pairs(file.pairs, file.rows, judged.get(model))
     )
-    show_figure(rules_chart(rules), rules, "rules", legend)
-    st.markdown(report.unchecked(audit))
-    if file.labels:
-        by = choices_for(upload).by
-        parts = kept_for_visitor("parts", (key, model, by), lambda: report.breakdown(file, audit))
-        rows = [(name, f"{p['pairs']:,}", report.describe_flagged(p)) for name, p in parts.items()]
-        show_table(pd.DataFrame(rows, columns=["Part", "Pairs", "Flagged rules"]))
-        offer_files(None, report.breakdown_table(parts), "parts", f"{upload.name}, by {by}.")
 
 st.subheader("Review the pairs, flagged ones first", anchor=False)
 st.caption("Words that differ are underlined, and ␣ marks a stray space.")
@@ -95,8 +59,12 @@ if not own:
 elif images:
     with errors_shown():
         pictured = own_pairs.join_own_images(upload, file, images)
-marks = current_desk().marks.setdefault(own_pairs.marks_key(upload), Marks())
-review(file, audit, pictured.images if pictured else None, marks, "kept" if own else "example-kept")
+marks = current_desk().marks if own else current_desk().example_marks
+review = own_pairs.review_of(upload, file, marks)
+show_review(review, audit, pictured.images if pictured else None, upload.name)
 offer_files(None, audit.table, "pairs", "Every pair, with its word differences and flags.")
 if own:
     link("score", "Score these pairs with a model that sees the images", view="images")
+with findings:  # last, so that a mark need not wait for the audit of the kept pairs
+    preface = "" if own else "**This is a made-up example**, with faults planted in it. "
+    show_audit(review, audit, (key, model, choices_for(upload)), upload.name, model, preface)

@@ -1,59 +1,133 @@
-"""Which pairs a reviewer has rejected. Every change can be undone, and marks saved and loaded."""
+"""Which pairs a reviewer has rejected. A mark describes its pair, and finds it in any file."""
 
-import json
-from collections.abc import Iterable, Sequence
+import base64
+import hashlib
+import re
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from critperiod.errors import CritperiodError
-from critperiod.foils.pair_files import Pair, read_pairs
-from critperiod.tables.table import quote
+from critperiod.foils.pair_files import Pair, PairFile
+from critperiod.tables.table import Table
 
-_REJECT = "reject"
+# Checksums of a pair's texts, image and row, then its number among the pairs with the same texts
+# and image, and their count. It is a short text, so that a browser can hold a great many.
+MARK = re.compile(r"[\w-]{11}\.[\w-]{0,6}\.[\w-]{0,8}\.\d{1,6}\.\d{1,6}", re.ASCII)
 
 
 @dataclass
 class Marks:
-    rejected: set[str] = field(default_factory=set)  # ids
-    changes: list[set[str]] = field(default_factory=list)  # the ids that each change turned over
+    rejected: set[str] = field(default_factory=set)
+    changes: list[set[str]] = field(default_factory=list)  # the marks that each one turned over
 
-    def reject(self, ids: Iterable[str]) -> None:
-        self._become(self.rejected | set(ids))
-
-    def keep(self, ids: Iterable[str]) -> None:
-        self._become(self.rejected - set(ids))
+    def change(self, add: Iterable[str] = (), remove: Iterable[str] = ()) -> None:
+        rejected = self.rejected.difference(remove).union(add)
+        if rejected != self.rejected:
+            self.changes.append(rejected ^ self.rejected)
+            self.rejected = rejected
 
     def undo(self) -> None:
         if self.changes:
             self.rejected = self.rejected ^ self.changes.pop()
 
-    def saved(self, pairs: Sequence[Pair]) -> str:
-        """With their texts, so that they cannot land on another file's pairs."""
-        rows = [
-            {"id": pair.id, "caption": pair.caption, "foil": pair.foil, "mark": _REJECT}
-            for pair in pairs
-            if pair.id in self.rejected
+
+class Place(NamedTuple):
+    """What a mark says of its pair."""
+
+    texts: str
+    image: str
+    row: str
+    copy: int
+    copies: int
+
+
+class Review:
+    """A file's pairs, by their indices, as some marks leave them."""
+
+    def __init__(self, file: PairFile, marks: Marks) -> None:
+        self.file, self.marks, rows = file, marks, _row_checksums(file.table)
+        contents = [content_checksums(pair) for pair in file.pairs]
+        self.places = [
+            Place(*content, rows[row], *copy)
+            for content, row, copy in zip(contents, file.rows, _copies(contents), strict=True)
         ]
-        return json.dumps(rows, indent=1, ensure_ascii=False)
+        self._filtered_out = set(rows) - {place.row for place in self.places}
+        self._by_row, self._by_image = defaultdict(list), defaultdict(list)
+        for index, place in enumerate(self.places):
+            self._by_row[place.texts, place.row].append(index)
+            for image in (place.image, None):
+                self._by_image[place.texts, image].append(index)
+        self._found: dict[str, int | None] = {}
 
-    def load(self, data: bytes, name: str, pairs: Sequence[Pair]) -> int:
-        """Adds saved marks to those that there are. Returns how many fit none of these pairs."""
-        file = read_pairs(data, name)
-        if not (column := file.table.find(["mark"])):
-            raise CritperiodError(f"{name} holds no marks: it has no column mark")
-        marks = [mark.casefold() for mark in file.table.labels(column)]
-        for place, mark in zip(file.table.places, marks, strict=True):
-            if mark not in (_REJECT, "keep", ""):
-                raise CritperiodError(
-                    f"{name}: {place} is marked {quote(mark)}, not keep or reject"
-                )
-        rejected = {
-            p[:3] for p, row in zip(file.pairs, file.rows, strict=True) if marks[row] == _REJECT
-        }
-        found = rejected & {pair[:3] for pair in pairs}
-        self.reject(pair_id for pair_id, _, _ in found)
-        return len(rejected) - len(found)
+    @property
+    def rejected(self) -> set[int]:
+        return {index for index in map(self._find, self.marks.rejected) if index is not None}
 
-    def _become(self, rejected: set[str]) -> None:
-        if rejected != self.rejected:
-            self.changes.append(rejected ^ self.rejected)
-            self.rejected = rejected
+    @property
+    def kept(self) -> list[int]:
+        return sorted(set(range(len(self.places))) - self.rejected)
+
+    @property
+    def unplaced(self) -> int:
+        """How many marks are for a pair that this file repeats more often, or less often."""
+        lost = (mark for mark in self.marks.rejected if self._find(mark) is None)
+        return sum(bool(self.alike(_place(mark))) for mark in lost)
+
+    def reject(self, indices: Iterable[int]) -> None:
+        new = set(indices) - self.rejected
+        self.marks.change(add=(".".join(map(str, self.places[index])) for index in new))
+
+    def keep(self, indices: Iterable[int]) -> None:
+        chosen = set(indices)
+        self.marks.change(remove=[m for m in self.marks.rejected if self._find(m) in chosen])
+
+    def alike(self, place: Place) -> list[int]:
+        """The pairs with its texts, and with its image as far as both name one."""
+        if place.row in self._filtered_out:
+            return []
+        found = self._by_image.get((place.texts, place.image or None))
+        return found or self._by_image.get((place.texts, ""), [])
+
+    def find(self, place: Place) -> int | None:
+        """In its own row, however the columns are read; if that has changed, by its content."""
+        if len(own := self._by_row.get((place.texts, place.row), [])) == 1:
+            return own[0]
+        alike = self.alike(place)
+        return alike[place.copy - 1] if 0 < place.copy <= place.copies == len(alike) else None
+
+    def _find(self, mark: str) -> int | None:
+        if mark not in self._found:
+            self._found[mark] = self.find(_place(mark))
+        return self._found[mark]
+
+
+def content_checksums(pair: Pair) -> tuple[str, str]:
+    """Of its texts, and of its image's name."""
+    return _checksum(11, pair.caption, pair.foil), pair.image and _checksum(6, pair.image)
+
+
+def _row_checksums(table: Table) -> list[str]:
+    """No two are the same. Lists are left out, since they can be long."""
+    columns = [table.labels(name) for name in table.columns if not table.holds_lists(name)]
+    cells = [_checksum(11, *row) for _, *row in zip(table.places, *columns, strict=True)]
+    return [_checksum(8, *row) for row in zip(cells, _copies(cells), strict=True)]
+
+
+def _checksum(length: int, *values: object) -> str:
+    digest = hashlib.sha256(ascii(values).encode()).digest()
+    return base64.urlsafe_b64encode(digest).decode()[:length]
+
+
+def _copies(items: Sequence[Hashable]) -> list[tuple[int, int]]:
+    """For each item, which of the equal ones it is, from 1, and how many there are."""
+    counts, seen, found = Counter(items), Counter[Hashable](), []
+    for item in items:
+        seen[item] += 1
+        found.append((seen[item], counts[item]))
+    return found
+
+
+def _place(mark: str) -> Place:
+    texts, image, row, copy, copies = mark.split(".")
+    return Place(texts, image, row, int(copy), int(copies))

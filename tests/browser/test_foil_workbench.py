@@ -1,18 +1,26 @@
 import io
 import json
 import re
+import shutil
 import zipfile
 
 import numpy as np
 import pandas as pd
+import pytest
 import tiny_pretrained
-from browsing import FORGETFUL_SOCKETS, reconnect, settle, visit
+from browsing import FORGETFUL_SOCKETS, SCREEN, reconnect, serve, settle, visit
 from PIL import Image
 from playwright.sync_api import expect
 
 from critperiod import score
 
 expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(autouse=True)
+def _clear_desk(server):
+    yield
+    shutil.rmtree(server.home / "workbench", ignore_errors=True)
 
 
 def upload(page, position, name, data):
@@ -58,21 +66,21 @@ def test_own_foils_are_reviewed_and_exported_as_text(page, server):
     expect(page.get_by_text("Pairs with no image: 1.")).to_be_visible()
     settle(page)
     page.get_by_text("Reject", exact=True).first.click()
-    expect(page.get_by_role("button", name="1 kept, CSV")).to_be_visible()
+    expect(page.get_by_role("button", name="Export 1 kept")).to_be_visible()
 
     go_to(page, "Audit a family")
     go_to(page, "Your foils")
-    assert download(page, "1 kept, CSV").decode().splitlines()[1:] == [f"1,{markup},'=1+1,b.jpg"]
-    kept = json.loads(download(page, "1 kept, JSON"))
-    assert kept == {"1": {"filename": "b.jpg", "caption": markup, "negative_caption": "=1+1"}}
+    assert download(page, "Export 1 kept").decode().splitlines()[1:] == [f"1,{markup},'=1+1,b.jpg"]
     page.get_by_role("button", name="Forget mine.csv").click()
     expect(page.get_by_text("made-up example")).to_be_visible()
 
 
 def test_groups_go_out_and_scores_come_back(page, server):
-    visit(page, f"{server.url}/score?count=3&size=64&foil=shape")
+    visit(page, f"{server.url}/score?count=40&size=64&foil=shape")
+    page.get_by_role("spinbutton", name="Groups").fill("3")  # and no Enter
     archive = zipfile.ZipFile(io.BytesIO(download(page, "Download ZIP")))
     records = [json.loads(line) for line in archive.read("examples.jsonl").splitlines()]
+    assert len(records) == 3
     assert Image.open(archive.open(f"images/{records[2]['image_1']}.png")).size == (64, 64)
     visit(page, f"{server.url}/score")  # which offers color swaps
     rows = "id,c0_i0,c0_i1,c1_i0,c1_i1\n{0},9,0,0,9\n{2},1,2,3,4\n{1},9,0,0,9\n"
@@ -122,26 +130,64 @@ def test_photographs_are_scored_from_upload_to_export(page, server, tmp_path):
     pd.testing.assert_frame_equal(exported, expected, atol=1e-4)
 
 
-def test_files_and_marks_outlast_their_session(page, server):
-    page.add_init_script(FORGETFUL_SOCKETS)
-    visit(page, f"{server.url}/foils")
-    upload(page, 0, "mine.csv", b"caption,foil,note\na dog,a cat,x\na cow,a hen,y\n")
-    expect(page.get_by_role("button", name="2 kept, CSV")).to_be_visible()
-    settle(page)
-    page.get_by_text("Reject", exact=True).first.click()
-    expect(page.get_by_role("button", name="1 kept, CSV")).to_be_visible()
-    kept = b"id,caption,foil,filename,note\n1,a cow,a hen,,y\n"
-    for new_session in (reconnect, lambda page: page.reload()):
-        new_session(page)
-        expect(page.get_by_role("button", name="1 kept, CSV")).to_be_visible()
-        settle(page)
-        assert download(page, "1 kept, CSV") == kept
+MINE = b"caption,foil,note\na dog,a cat,x\na cow,a hen,y\n"
 
+
+def expect_kept(page, count):
+    expect(page.get_by_role("button", name=f"Export {count} kept")).to_be_visible()
+    settle(page)
+
+
+def mark(page, position, label):
+    page.get_by_test_id("stRadio").nth(position).get_by_text(label, exact=True).click()
+
+
+def test_marks_are_saved_and_loaded(page, server):
+    visit(page, f"{server.url}/foils")
+    upload(page, 0, "mine.csv", MINE)
+    expect_kept(page, 2)
+    mark(page, 0, "Reject")
+    expect_kept(page, 1)
     marks = download(page, "Save marks")
     page.get_by_role("button", name="Keep all").click()
-    expect(page.get_by_role("button", name="2 kept, CSV")).to_be_visible()
+    expect_kept(page, 2)
     page.get_by_role("button", name="Load marks").click()
     upload(page, 2, "marks.json", marks)
-    expect(page.get_by_role("button", name="1 kept, CSV")).to_be_visible()
-    other_tab = visit(page.context.new_page(), page.url)
-    expect(other_tab.get_by_text("Upload them again")).to_be_visible()
+    expect_kept(page, 1)
+    visit(page, f"{server.url}/foils")  # an address that does not speak of her file
+    expect_kept(page, 1)
+
+
+@pytest.mark.slow
+def test_a_hosted_visitors_marks_stay_in_her_browser(browser, tmp_path):
+    def arrive(tab, kept):
+        upload(tab, 0, "mine.csv", MINE)
+        expect_kept(tab, kept)
+        return tab
+
+    with browser.new_context(viewport=SCREEN) as hers, browser.new_context() as anothers:
+        hers.add_init_script(FORGETFUL_SOCKETS)
+        with serve(tmp_path, "--hosted") as server:
+            address = f"{server.url}/foils"
+            page = arrive(visit(hers.new_page(), address), 2)
+            mark(page, 0, "Reject")
+            expect_kept(page, 1)
+            for new_session in (reconnect, lambda page: page.goto(address)):
+                new_session(page)
+                expect_kept(page, 1)
+                assert b"a dog" not in download(page, "Export 1 kept")
+            stranger = visit(anothers.new_page(), address)
+            expect(stranger.get_by_text("made-up example")).to_be_visible()
+            arrive(stranger, 2).close()
+        with serve(tmp_path, "--hosted", port=int(server.url.rpartition(":")[2])):
+            for tab in (page, second := hers.new_page()):
+                tab.goto(address)
+                expect(tab.get_by_text("your marks will return")).to_be_visible()
+                arrive(tab, 1)
+            mark(second, 0, "Keep")
+            expect_kept(second, 2)
+            mark(page, 1, "Reject")  # this tab still shows the mark that the other has removed
+            expect(page.get_by_role("radio", name="Keep").first).to_be_checked()
+            expect_kept(page, 1)
+            assert b"a cow" not in download(page, "Export 1 kept")
+    assert not (tmp_path / "workbench").exists()

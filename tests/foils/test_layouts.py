@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 
 from critperiod import CritperiodError, audit
-from critperiod.foils.marks import Marks
 from critperiod.foils.pair_exports import pairs_json, pairs_table
 from critperiod.foils.pair_files import Pair, read_pairs
 from critperiod.tables.spreadsheet import to_csv
@@ -120,16 +119,3 @@ def test_an_export_keeps_the_other_columns_and_reads_back_the_same():
 def test_an_export_leaves_negative_numbers_as_numbers():
     file = read("caption,foil,score\n-1+1,b,-0.5")
     assert to_csv(pairs_table(file, [0])).splitlines()[1] == "0,'-1+1,b,,-0.5"
-
-
-def test_saved_marks_land_only_on_the_same_pairs():
-    pairs, marks, later = read(VOTED).pairs, Marks(), Marks()
-    marks.reject(["0", "2"])
-    changed = [pairs[0]._replace(foil="a cow"), *pairs[1:]]
-    assert (later.load(marks.saved(pairs).encode(), "m", changed), later.rejected) == (1, {"2"})
-    later.undo()
-    assert later.rejected == set()
-    with pytest.raises(CritperiodError, match="holds no marks"):
-        later.load(json.dumps(VOTED).encode(), "m", pairs)
-    with pytest.raises(CritperiodError, match="line 3 is marked 'drop'"):
-        later.load(b"caption,foil,mark\na,b,Reject\nc,d,drop", "m", pairs)

@@ -1,14 +1,17 @@
 import pytest
+import tiny_pretrained
 from headless import run_page
+from PIL import Image
 
 from critperiod.foils.sets import GroupSet
 from critperiod.spec.study import World
+from critperiod.ui.foils import desk
 from critperiod.ui.hosting import HOSTED_VARIABLE
 
 KEYS = {
     "compose": ["color1", "cell2", "caption", "against", "foil", "more", "seed", "step"],
     "audit": ["source", "foil", "split", "sheet"],
-    "foils": ["sheet"],
+    "foils": ["sheet", "pairs"],
     "score": ["foil", "split", "count", "size", "order", "place", "images", "view"],
 }
 SCORES = "id,c0_i0,c0_i1,c1_i0,c1_i1\n{},1,0,0,1\n0,1,1,1,1\n"
@@ -54,7 +57,6 @@ def test_a_bad_upload_is_named_and_marks_return_with_their_file():
     assert (said(app.error), metrics(app)) == ("bad.csv: line 2 has no foil", {})
     send(app, good)
     assert [radio.value for radio in app.radio] == ["Keep", "Reject"]
-    assert metrics(run_page("foils"))["Pairs"] != metrics(app)["Pairs"]  # another visitor
 
 
 def send(app, text, name="f.csv"):
@@ -78,6 +80,112 @@ def test_unclear_columns_are_asked_for_and_a_new_file_starts_at_its_first_sheet(
     assert "'1' as caption, '2' as foil. Left: '0', '3'" in said(app.caption)
     app.text_input[0].set_value("3=1").run()
     assert metrics(app)["Pairs"] == "10"
+
+
+PAIRS = "name,caption,foil\np,a dog,a cat\nq,a cow,a hen\nr,a cup,a mat\n"
+
+
+def marks(app):
+    return "".join(radio.value[0] for radio in app.radio)
+
+
+def reviewed():
+    app = run_page("foils")
+    send(app, PAIRS)
+    app.radio[1].set_value("Reject").run()
+    return app
+
+
+def pick_id(app):
+    (picker,) = (picker for picker in app.selectbox if picker.label == "Id")
+    picker.set_value("name").run()
+
+
+def test_marks_outlast_a_new_id_column_and_a_corrected_caption():
+    app = reviewed()
+    pick_id(app)
+    assert ("Id q" in said(app.caption), marks(app)) == (True, "KRK")
+    send(app, PAIRS.replace("a dog", "a fox"), "corrected.csv")
+    assert marks(app) == "KRK"
+
+
+def test_the_owners_review_outlasts_the_server(home, monkeypatch):
+    pick_id(reviewed())
+    monkeypatch.setattr(desk, "_owners", {})
+    app = run_page("foils")
+    assert ("Id q" in said(app.caption), marks(app)) == (True, "KRK")
+    press(app, "Forget f")
+    assert [*home.glob("workbench/uploads/*")] == []
+
+
+def test_two_servers_on_one_folder_keep_each_others_marks(monkeypatch):
+    first, its_desks = reviewed(), desk._owners
+    monkeypatch.setattr(desk, "_owners", {})
+    run_page("foils").radio[0].set_value("Reject").run()
+    monkeypatch.setattr(desk, "_owners", its_desks)
+    assert marks(first.radio[2].set_value("Reject").run()) == "RRR"
+
+
+def test_a_damaged_desk_is_named_and_left_alone(home):
+    app, index = reviewed(), home / "workbench" / "desk.json"
+    index.write_text("{")
+    app.radio[0].set_value("Reject").run()
+    assert ("desk.json is damaged" in said(app.warning), index.read_text()) == (True, "{")
+    index.unlink()
+    assert (marks(app.run()), index.read_text().count("reject")) == ("RRK", 2)
+
+
+def test_a_hosted_visitor_sees_nobodys_review_and_writes_nothing(home, monkeypatch):
+    reviewed()
+    saved = {path: path.read_bytes() for path in home.rglob("*") if path.is_file()}
+    monkeypatch.setenv(HOSTED_VARIABLE, "1")
+    for _ in range(2):
+        app = run_page("foils")
+        assert "made-up example" in said(app.info)
+        assert str(home) not in said(app.caption)
+        send(app, PAIRS + "s,a fox,an owl")
+        assert marks(app) == "KKKK"
+        app.radio[0].set_value("Reject").run()
+    assert {path: path.read_bytes() for path in home.rglob("*") if path.is_file()} == saved
+
+
+def test_the_audit_follows_the_kept_pairs():
+    app = run_page("foils")
+    assert ("Flagged: " in said(app.info), metrics(app)["Pairs"]) == (True, "91")
+    press(app, "Keep a balanced subset")
+    kept = metrics(app)["Pairs"]
+    assert f"keeps {kept} of 91" in said(app.info)
+    assert "No text-only rule is flagged" in said(app.info)
+    assert f"Export {kept} balanced" in [button.label for button in app.download_button]
+    app.pills[0].set_value("all").run()
+    assert ("Flagged: " in said(app.info), metrics(app)["Pairs"]) == (True, "91")
+
+
+def test_a_second_file_of_the_same_name_joins_the_first():
+    app = run_page("score")
+    for first_id in (5, 6, 5):
+        send(app, SCORES.format(first_id), "scores.csv")
+    (picker,) = (picker for picker in app.selectbox if picker.label == "Show the scores of")
+    assert (picker.options, picker.value) == (["scores (2).csv", "scores.csv"], "scores.csv")
+
+
+def test_a_model_scores_neither_rejected_pairs_nor_unreadable_photos(tmp_path):
+    Image.new("RGB", (9, 9), "red").save(tmp_path / "p.png")
+    app = run_page("foils")
+    send(app, PAIRS.replace("name", "image"))
+    app.radio[1].set_value("Reject").run()
+    app = run_page("score", view="images")
+    photo = (tmp_path / "p.png").read_bytes()
+    photos = [("p.png", photo), ("q.png", photo), ("r.png", b"no photo")]
+    app.file_uploader[1].set_value([(*each, "image/png") for each in photos]).run()
+    (field,) = (field for field in app.text_input if "CLIP" in field.label)
+    field.set_value(str(tiny_pretrained.matcher(tmp_path / "model")))
+    press(app, "Score")
+    assert said(app.subheader).endswith(" of 1")
+    assert "you rejected, which a model does not score: 1" in said(app.caption)
+    assert "'r' is not a readable" in said(app.caption)
+    app.file_uploader[1].set_value([("r.png", photo, "image/png")]).run()
+    assert "replaces the earlier r.png" in said(app.warning)
 
 
 def test_keep_all_can_be_undone():

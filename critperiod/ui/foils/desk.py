@@ -1,11 +1,10 @@
-"""A visitor's desk: their files, marks and results, in the server's memory.
+"""A desk: someone's files, choices, marks and results.
 
-Streamlit drops a session two minutes after its browser disconnects. A desk outlasts that: it is
-filed under a secret that the browser's tab keeps, and that the tab shows to any new session.
+The owner has one for all tabs. A hosted visitor's outlasts Streamlit's session, which is dropped
+two minutes after its browser disconnects: it is filed under a secret that the browser's tab keeps.
 """
 
 import hashlib
-import re
 import secrets
 import threading
 import time
@@ -18,13 +17,13 @@ from typing import Any, NamedTuple, Self
 import streamlit as st
 
 from critperiod.foils.marks import Marks
+from critperiod.store.catalog import home
 from critperiod.tables.table import Choices
+from critperiod.ui.hosting import is_hosted
 
 HOURS_KEPT = 12
 _MOST_DESKS, _MOST_BYTES = 1000, 2 * 2**30  # beyond these, the longest unused go first
-
-_JS = Path(__file__).with_suffix(".js").read_text("utf-8")
-_TOKEN = re.compile(r"[0-9a-f]{32}")
+_MARK_BYTES = 100
 
 
 class Upload(NamedTuple):
@@ -39,53 +38,50 @@ class Upload(NamedTuple):
 
 @dataclass
 class Desk:
-    token: str = field(default_factory=lambda: secrets.token_hex(16))
+    name: str = field(default_factory=lambda: secrets.token_hex(16))  # and the first tab's secret
     used: float = 0
     files: dict[str, list[Upload]] = field(default_factory=dict)  # by uploader
+    expected: set[str] = field(default_factory=set)  # uploaders whose example has been replaced
     drops: Counter[str] = field(default_factory=Counter)  # how often each uploader was used
     choices: dict[str, Choices] = field(default_factory=dict)  # by a file's digest
-    marks: dict[Hashable, Marks] = field(default_factory=dict)
+    marks: Marks = field(default_factory=Marks)
+    example_marks: Marks = field(default_factory=Marks)
     outcomes: dict[Hashable, dict[str, Any]] = field(default_factory=dict)  # by job, then model
     sets: dict[str, str] = field(default_factory=dict)  # said to be that of a file's plain ids
     latest: str = ""  # the name of the file or model that came last
+    on_disk: dict[str, dict[str, Any]] = field(default_factory=dict)  # when it was last saved
 
     @property
     def size(self) -> int:
-        return sum(len(file.data) for files in list(self.files.values()) for file in files)
+        uploads = sum(len(file.data) for files in list(self.files.values()) for file in files)
+        return uploads + _MARK_BYTES * len(self.marks.rejected)
 
 
-_desks: dict[str, Desk] = {}  # the longest unused first
+_owners: dict[Path, Desk] = {}  # by data folder
+_visitors: dict[str, Desk] = {}  # by secret, the longest unused first
 _lock = threading.Lock()
 
 
 def current_desk() -> Desk:
+    if not is_hosted():
+        return _owners.setdefault(home(), Desk())
     desk: Desk = st.session_state.setdefault("desk", Desk())
     return desk
 
 
-def open_desk() -> None:
-    """At the top of each page that uses it."""
-    desk = current_desk()
-    with st.sidebar.container(key="desk_token"):
-        st.html("<style>:has(> .st-key-desk_token), .st-key-desk_token { display: none }</style>")
-        component = st.components.v2.component("critperiod_desk", js=_JS)
-        token = component(key="desk_keeper", data=desk.token, on_token_change=lambda: None).token
-    returning = isinstance(token, str) and _TOKEN.fullmatch(token) and token != desk.token
+def take_desk(secret: str) -> None:
+    """A hosted visitor returns to the desk that has this secret, or files a new one under it."""
     with _lock:
         _clear_out()
-        if returning:
-            desk.token = token
-            st.session_state["desk"] = desk = _desks.get(token, desk)
-        _desks.pop(desk.token, None)
-        _desks[desk.token], desk.used = desk, time.time()
-    if returning:
-        st.rerun()
+        desk = _visitors.pop(secret, None) or current_desk()
+        st.session_state["desk"] = _visitors[secret] = desk
+        desk.used = time.time()
 
 
 def _clear_out() -> None:
-    size = sum(desk.size for desk in _desks.values())
-    for token, desk in list(_desks.items()):
+    size = sum(desk.size for desk in _visitors.values())
+    for secret, desk in list(_visitors.items()):
         is_fresh = time.time() - desk.used < HOURS_KEPT * 3600
-        if is_fresh and size <= _MOST_BYTES and len(_desks) <= _MOST_DESKS:
+        if is_fresh and size <= _MOST_BYTES and len(_visitors) <= _MOST_DESKS:
             return
-        size -= _desks.pop(token).size
+        size -= _visitors.pop(secret).size

@@ -76,6 +76,7 @@ def _send_and_receive(chosen: GroupSet, count: int, size: int) -> results.Offers
             lambda: zip_groups(chosen, count, size),
             f"{chosen.split}-{chosen.family}.zip",
             "application/zip",
+            key="export_groups",
             on_click="ignore",
             icon=":material/download:",
         )

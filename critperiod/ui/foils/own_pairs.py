@@ -5,6 +5,7 @@ from collections.abc import Hashable
 import streamlit as st
 
 from critperiod.foils.images import SUFFIXES, ImageFiles
+from critperiod.foils.marks import Marks, Review
 from critperiod.foils.pair_columns import PAIRS
 from critperiod.foils.pair_files import PairFile, pairs_in
 from critperiod.foils.pair_scores import Pictured, describe_elsewhere, join_images
@@ -37,9 +38,9 @@ def pairs_key(file: Upload) -> Hashable:
     return file.digest, choices_for(file)._replace(by="")
 
 
-def marks_key(file: Upload) -> Hashable:
-    """The same as long as each id means the same texts, so marks return with their file."""
-    return file.digest, choices_for(file)._replace(by="", where="", image="", foil_image="")
+def review_of(file: Upload, pairs: PairFile, marks: Marks) -> Review:
+    key = file.digest, choices_for(file), id(marks)
+    return kept_for_visitor("review", key, lambda: Review(pairs, marks))
 
 
 def images_key(images: list[Upload]) -> Hashable:

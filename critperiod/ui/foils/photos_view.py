@@ -15,15 +15,15 @@ from critperiod.foils.score_summary import narrowest_lead
 from critperiod.tables.spreadsheet import to_csv
 from critperiod.ui.foils import own_pairs, results
 from critperiod.ui.foils.cards import SHEET, cards, show_pair
-from critperiod.ui.foils.desk import Upload
+from critperiod.ui.foils.desk import Upload, current_desk
+from critperiod.ui.foils.keeping import describe_keeping
 from critperiod.ui.foils.models import run_models, why_no_models
-from critperiod.ui.foils.uploads import PRIVACY
 from critperiod.ui.page import as_is
 from critperiod.ui.pickers import pick_sheet
 
 
 def show_photos() -> None:
-    st.sidebar.caption(f"The pairs and images are the same as on Your foils. {PRIVACY}")
+    st.sidebar.caption(f"The pairs and images are the same as on Your foils. {describe_keeping()}")
     first, second, third = st.columns([1, 1, 1.4], border=True)
     with first:
         upload = own_pairs.upload_pairs("**1. Captions and foils**")
@@ -46,13 +46,17 @@ def show_photos() -> None:
         return
     file = own_pairs.read_own_pairs(upload)
     pictured = own_pairs.join_own_images(upload, file, images) if images else None
+    rejected = frozenset(own_pairs.review_of(upload, file, current_desk().marks).rejected)
+    if pictured and rejected:
+        st.caption(f"Pairs that you rejected, which a model does not score: {len(rejected):,}.")
+        pictured = pictured._replace(complete=[i for i in pictured.complete if i not in rejected])
     if pictured and pictured.complete:
         with model_place:
             offers |= run_models(
                 "**3. A CLIP-like model**",
                 siglip.MODEL,
                 "Score",
-                (own_pairs.pairs_key(upload), own_pairs.images_key(images)),
+                (own_pairs.pairs_key(upload), own_pairs.images_key(images), rejected),
                 lambda source, show: score_pairs(source, pictured, "auto", show),
             )
     if not offers:
@@ -64,8 +68,8 @@ def show_photos() -> None:
     except CritperiodError as error:
         st.warning(as_is(f"No pair is shown beside these scores, because {error}."))
         indices = []
-    if 0 < len(indices) < len(file.pairs):
-        st.caption(f"Pairs with no score: {len(file.pairs) - len(indices):,}.")
+    if indices and (unscored := len(file.pairs) - len(rejected.union(indices))):
+        st.warning(f"Pairs with no score: {unscored:,}.")
     if file.labels and indices:
         labels = [file.labels[index] for index in indices]
         result = replace(result, scored=replace(result.scored, labels=labels))
@@ -88,6 +92,7 @@ def _show_failures_first(result: Result, pairs: list[Pair], images: JoinedImages
             "All scores, CSV",
             lambda: to_csv(result.table(pairs)),
             "scores.csv",
+            key="save_pair_scores",
             on_click="ignore",
             icon=":material/download:",
         )

@@ -4,13 +4,12 @@ import streamlit as st
 
 from critperiod.errors import CritperiodError
 from critperiod.foils.images import JoinedImages
-from critperiod.foils.marks import Marks
+from critperiod.foils.mark_files import load_marks, saved_marks
+from critperiod.foils.marks import Review
 from critperiod.foils.pair_audit import PairAudit
-from critperiod.foils.pair_exports import pairs_json, pairs_table
-from critperiod.foils.pair_files import PairFile
+from critperiod.foils.pair_exports import kept_file, kept_name
 from critperiod.foils.pair_report import describe_subset
 from critperiod.foils.subsets import balanced_subset
-from critperiod.tables.spreadsheet import to_csv
 from critperiod.ui.foils.cards import SHEET, cards, show_pair
 from critperiod.ui.foils.desk import Upload
 from critperiod.ui.foils.uploads import receive
@@ -20,71 +19,78 @@ from critperiod.ui.pickers import pick_sheet
 _DOWNLOAD = ":material/download:"
 
 
-def review(
-    file: PairFile, audit: PairAudit, images: JoinedImages | None, marks: Marks, save_as: str
-) -> None:
+def show_review(review: Review, audit: PairAudit, images: JoinedImages | None, name: str) -> None:
+    file, rejected, kept = review.file, review.rejected, review.kept
     with st.container(horizontal=True, vertical_alignment="center"):
-        _mark_many(audit, marks)
-        _save_and_load(file, marks)
+        _mark_many(review, audit, name)
+        _save_and_load(review)
+    remarks = st.container()  # always there, so that the buttons below stay the same ones
     if remark := st.session_state.pop("marks_remark", ""):
-        st.info(as_is(remark))
-    kept = [index for index, pair in enumerate(file.pairs) if pair.id not in marks.rejected]
-    makers = {
-        "json": lambda: pairs_json(file, kept),
-        "csv": lambda: to_csv(pairs_table(file, kept)),
-    }
+        remarks.info(as_is(remark))
+    if unplaced := review.unplaced:
+        remarks.warning(
+            f"Earlier marks that were not applied: {unplaced:,}. Their pairs are repeated a "
+            "different number of times here, so it is not clear which ones they mean."
+        )
     with st.container(horizontal=True, vertical_alignment="bottom"):
         shown = audit.flagged_first[pick_sheet(len(file.pairs), SHEET)]
         st.space("stretch")
-        for suffix, make in makers.items():
-            label = f"{len(kept):,} kept, {suffix.upper()}"
-            st.download_button(
-                label, make, f"{save_as}.{suffix}", on_click="ignore", icon=_DOWNLOAD
-            )
+        kind = "balanced" if st.session_state.get("balanced") == (name, kept) else "kept"
+        st.download_button(
+            f"Export {len(kept):,} {kind}",
+            lambda: kept_file(file, kept),
+            kept_name(file, name, kind),
+            key="export_kept",
+            help="Your own file, less the rejected pairs.",
+            on_click="ignore",
+            icon=_DOWNLOAD,
+        )
     for index in cards(shown):
         show_pair(file.pairs[index], images)
         _findings(audit, index)
-        _mark_one(file.pairs[index].id, marks)
+        _mark_one(review, index, index in rejected)
 
 
-def _mark_many(audit: PairAudit, marks: Marks) -> None:
-    ids = audit.table["id"].tolist()
-    faulty = audit.table.loc[audit.table["fault"] != "", "id"].tolist()
+def _mark_many(review: Review, audit: PairAudit, name: str) -> None:
+    everything = range(len(audit.pairs))
+    faulty = (audit.table["fault"] != "").to_numpy().nonzero()[0].tolist()
 
     def balance() -> None:
-        among = [index for index, pair_id in enumerate(ids) if pair_id not in marks.rejected]
         with st.spinner("Balancing…"):
-            subset = balanced_subset(audit, among).indices
+            subset = balanced_subset(audit, review.kept).indices
         if subset:
-            marks.reject(set(ids) - {ids[index] for index in subset})
-        st.session_state["marks_remark"] = describe_subset(len(subset), len(ids))
+            review.reject(set(everything) - set(subset))
+            st.session_state["balanced"] = name, subset
+        st.session_state["marks_remark"] = describe_subset(len(subset), len(everything))
 
     if faulty:
-        st.button(f"Reject {len(faulty):,} faulty", on_click=marks.reject, args=[faulty])
+        st.button(f"Reject {len(faulty):,} faulty", on_click=review.reject, args=[faulty])
     if any(found.flagged for found in audit.blind.values()):
         hint = "Rejects more pairs, until the flagged rules are at chance on the rest."
         st.button("Keep a balanced subset", on_click=balance, help=hint)
-    st.button("Keep all", on_click=marks.keep, args=[ids], disabled=marks.rejected.isdisjoint(ids))
+    st.button("Keep all", on_click=review.keep, args=[everything], disabled=not review.rejected)
+    marks = review.marks
     st.button("Undo", on_click=marks.undo, disabled=not marks.changes, icon=":material/undo:")
 
 
-def _save_and_load(file: PairFile, marks: Marks) -> None:
+def _save_and_load(review: Review) -> None:
     def load(files: list[Upload]) -> None:
         try:
-            strange = marks.load(files[0].data, files[0].name, file.pairs)
+            strange = load_marks(review, files[0].data, files[0].name)
         except CritperiodError as error:
             st.session_state["marks_remark"] = str(error)
         else:
-            others = f" Marks that fit none of these pairs: {strange:,}." * (strange > 0)
+            others = f" Marks that fit none of these pairs: {strange:,}." if strange else ""
             st.session_state["marks_remark"] = f"Loaded {files[0].name}.{others}"
 
     st.space("stretch")
     st.download_button(
         "Save marks",
-        lambda: marks.saved(file.pairs),
+        lambda: saved_marks(review),
         "marks.json",
+        key="save_marks",
         on_click="ignore",
-        disabled=not marks.rejected,
+        disabled=not review.rejected,
         icon=_DOWNLOAD,
     )
     with st.popover("Load marks", icon=":material/upload:"):
@@ -101,13 +107,13 @@ def _findings(audit: PairAudit, index: int) -> None:
     st.caption(" ".join(notes))
 
 
-def _mark_one(pair_id: str, marks: Marks) -> None:
-    key = f"mark_{pair_id}"
+def _mark_one(review: Review, index: int, is_rejected: bool) -> None:
+    key = f"mark_{review.places[index]}"
 
     def change() -> None:
-        (marks.reject if st.session_state[key] == "Reject" else marks.keep)([pair_id])
+        (review.reject if st.session_state[key] == "Reject" else review.keep)([index])
 
-    st.session_state[key] = "Reject" if pair_id in marks.rejected else "Keep"
+    st.session_state[key] = "Reject" if is_rejected else "Keep"
     st.radio(
         "Mark",
         ["Keep", "Reject"],

@@ -4,22 +4,20 @@ An uploader only receives. What the page lists is what the desk holds, so the tw
 """
 
 from collections.abc import Callable
+from itertools import count
+from pathlib import PurePath
 from typing import Any
 
 import streamlit as st
 
 from critperiod.ui import url
-from critperiod.ui.foils.desk import HOURS_KEPT, Upload, current_desk
+from critperiod.ui.foils.desk import Upload, current_desk
+from critperiod.ui.foils.keeping import WITH_EXAMPLES
 from critperiod.ui.hosting import is_hosted
 from critperiod.ui.page import as_is
 
 HOSTED_MEGABYTES, MEGABYTES = 10, 1000  # of all the files that one uploader holds
-PRIVACY = (
-    "Your files and marks stay in the server's memory, for this tab alone, and are dropped after "
-    f"{HOURS_KEPT} hours without use."
-)
 _MOST_LISTED = 3
-_WITH_EXAMPLES = ("pairs", "scores")  # the slots that show one while they are empty
 
 
 def receive(label: str, slot: str, take: Callable[[list[Upload]], None], **options: Any) -> None:
@@ -40,29 +38,32 @@ def receive(label: str, slot: str, take: Callable[[list[Upload]], None], **optio
 
 
 def upload(label: str, slot: str, several: bool = False, **options: Any) -> list[Upload]:
-    """With `several`, a file joins the earlier ones, and replaces only one of the same name."""
+    """With `several`, a file joins the earlier ones."""
     desk, most = current_desk(), HOSTED_MEGABYTES if is_hosted() else MEGABYTES
 
     def hold(files: list[Upload]) -> None:
         desk.files[slot] = files
         if slot == "pairs":  # other pairs have the same ids, so the old scores would join them
             desk.files.pop("pair_scores", None)
+            desk.marks.changes.clear()  # or Undo would change pairs that are out of sight
         if slot != "images":  # another table starts from its first sheet
-            named = {f"own_{slot}": 1 if files else None} if slot in _WITH_EXAMPLES else {}
-            url.write(sheet=None, place=None, **named)
+            _expect(slot, bool(files), sheet=None, place=None)
 
     def take(new: list[Upload]) -> None:
-        names = {file.name for file in new}
-        files = [f for f in desk.files.get(slot, []) if several and f.name not in names] + new
+        old = desk.files.get(slot, []) if several else []
+        files = _with_images(old, new) if slot == "images" else _with_tables(old, new)
         if sum(len(file.data) for file in files) > most * 2**20:
-            st.session_state[f"{slot}_refused"] = True
+            said = f"Not added: these files may have {most:,} MB in all."
         else:
-            desk.latest = new[-1].name if slot != "images" else desk.latest
+            desk.latest = files[-1].name if slot != "images" else desk.latest
             hold(files)
+            gone = ", ".join(file.name for file in old if file not in files)
+            said = gone and f"The new upload replaces the earlier {gone[:200]}."
+        st.session_state[f"{slot}_remark"] = said
 
     receive(label, slot, take, accept_multiple_files=several, **options)
-    if st.session_state.pop(f"{slot}_refused", False):
-        st.error(f"Not added: these files may have {most:,} MB in all.")
+    if remark := st.session_state.pop(f"{slot}_remark", ""):
+        st.warning(as_is(remark))
     files = desk.files.get(slot, [])
     listed = [[file] for file in files] if len(files) <= _MOST_LISTED else [files]
     for number, some in enumerate(listed):
@@ -74,12 +75,38 @@ def upload(label: str, slot: str, several: bool = False, **options: Any) -> list
 
 
 def stop_if_lost(slot: str) -> None:
-    """Where the address says that the visitor had files, an example must not take their place."""
-    if url.read(f"own_{slot}") and not current_desk().files.get(slot):
+    """Where the address or the browser knows of files, an example must not take their place."""
+    desk = current_desk()
+    if (url.read(f"own_{slot}") or slot in desk.expected) and not desk.files.get(slot):
+        marks = ", and your marks will return" if slot == "pairs" and desk.marks.rejected else ""
         st.warning(
-            f"This address is for {slot} that were uploaded, and the server does not have them "
-            "now. Upload them again.",
+            f"The server does not have the {slot} that were uploaded. Upload them again{marks}.",
             icon=":material/upload_file:",
         )
-        st.button("Show the example instead", on_click=url.write, kwargs={f"own_{slot}": None})
+        st.button("Show the example instead", on_click=_expect, args=[slot, False])
         st.stop()
+
+
+def _expect(slot: str, is_expected: bool, **address: object) -> None:
+    if slot in WITH_EXAMPLES:
+        address[f"own_{slot}"] = 1 if is_expected else None
+        expected = current_desk().expected
+        (expected.add if is_expected else expected.discard)(slot)
+    url.write(**address)
+
+
+def _with_images(old: list[Upload], new: list[Upload]) -> list[Upload]:
+    """Pairs find an image by its name, so a name can have only one."""
+    names = {file.name for file in new}
+    return [file for file in old if file.name not in names] + new
+
+
+def _with_tables(files: list[Upload], new: list[Upload]) -> list[Upload]:
+    """A second `scores.csv` becomes `scores (2).csv`, unless it is the same file."""
+    for file in new:
+        taken = {other.name for other in files if other.digest != file.digest}
+        path = PurePath(file.name)
+        names = (f"{path.stem} ({n}){path.suffix}" if n > 1 else file.name for n in count(1))
+        file = file._replace(name=next(name for name in names if name not in taken))
+        files = [other for other in files if other != file] + [file]
+    return files

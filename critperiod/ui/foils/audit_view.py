@@ -1,0 +1,72 @@
+"""What the text alone gives away in the pairs that a review keeps, or in all of them."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from critperiod.foils import pair_report as report
+from critperiod.foils.marks import Review
+from critperiod.foils.pair_audit import PairAudit
+from critperiod.foils.pair_files import PairFile
+from critperiod.ui import url
+from critperiod.ui.figures import offer_files, show_figure
+from critperiod.ui.foils.charts import rules_chart
+from critperiod.ui.foils.results import show_table
+from critperiod.ui.loading import kept_for_visitor
+from critperiod.ui.page import as_is
+
+_FIGURES = {
+    "pairs": ("Pairs", None),
+    "same_words": ("Same words", "In lower case, split at spaces and punctuation, in any order."),
+    "identical": ("Foil equals caption", "The same words in the same order."),
+    "duplicates": ("Duplicates", "Repeats of an earlier pair, with nothing to tell them apart."),
+    "repeated_text": ("Repeated text", "Repeats of an earlier caption and foil, on any image."),
+}
+
+
+def show_audit(
+    review: Review, audit: PairAudit, key: Hashable, name: str, model: str, preface: str
+) -> None:
+    """`key` changes whenever the audit or its parts do."""
+    file, kept, whole = review.file, tuple(review.kept), len(audit.pairs)
+    about = f"{name}, {whole:,} pairs"
+    views = {"kept": f"The {len(kept):,} kept", "all": f"All {whole:,}"}
+    with st.container():
+        if 0 < len(kept) < whole and url.view(views, "pairs") == "kept":
+            about, key = f"{name}, the {len(kept):,} kept of {whole:,} pairs", (key, kept)
+            with st.spinner("Auditing…"):
+                file, audit = kept_for_visitor("kept", key, lambda: _within(review, audit))
+    counts = audit.counts()
+    st.info(preface + as_is(report.judge_pairs(audit)), icon=":material/search:")
+    for column, (count, (label, hint)) in zip(
+        st.columns(len(_FIGURES)), _FIGURES.items(), strict=True
+    ):
+        column.metric(label, f"{counts[count]:,}", help=hint)
+
+    rules = report.rules_table(audit)
+    legend = (
+        f"{about}. Ties count half; bars are 95% intervals. A rule is flagged when it is 5 points "
+        "or more from chance, with p < 0.01. Which words are likelier in captions is learned from "
+        "other pairs only, and counts only above chance."
+    ) + (model and f" The language model is {model}.")
+    show_figure(rules_chart(rules), rules, "rules", legend)
+    st.markdown(report.unchecked(audit))
+    if file.labels:
+        parts = kept_for_visitor("parts", key, lambda: report.breakdown(file, audit))
+        rows = [(part, f"{p['pairs']:,}", report.describe_flagged(p)) for part, p in parts.items()]
+        show_table(pd.DataFrame(rows, columns=["Part", "Pairs", "Flagged rules"]))
+        offer_files(None, report.breakdown_table(parts), "parts", f"{about}, part by part.")
+
+
+def _within(review: Review, audit: PairAudit) -> tuple[PairFile, PairAudit]:
+    """The fitted rules learn afresh, as they would from the exported file."""
+    file, kept = review.file, review.kept
+    rules, labels = (
+        audit.rules_within(np.array(kept)),
+        [file.labels[i] for i in kept if file.labels],
+    )
+    within = replace(audit, table=audit.table.iloc[kept], rules=rules, blind=rules.accuracies())
+    return replace(file, labels=labels), within

@@ -1,0 +1,34 @@
+// A download button serves what the last run knew, so a value typed just before would be missed.
+// A click therefore asks for one more run, and is repeated when that has ended.
+
+const BUTTON = "[data-testid=stDownloadButton] button";
+
+let ask, waiting;
+
+function hold(event) {
+  const button = event.isTrusted && event.target.closest(BUTTON);
+  if (!button) return;
+  event.stopPropagation();
+  button.focus(); // which commits a field; a tap alone may not
+  const key = button.closest("[class*=st-key-]")?.className.match(/st-key-\S+/)[0];
+  waiting = { click: Date.now(), button, key };
+  setTimeout(() => ask("click", waiting.click), 50);
+}
+
+function release(held) {
+  if (held !== waiting) return;
+  if (!document.querySelector("[data-test-script-state=notRunning]")) {
+    setTimeout(release, 30, held);
+    return;
+  }
+  const again = document.querySelector(`.${CSS.escape(held.key)} ${BUTTON}`);
+  waiting = undefined;
+  (held.button.isConnected ? held.button : again)?.click();
+}
+
+export default function ({ data, setStateValue }) {
+  ask = setStateValue;
+  if (waiting && data.click === waiting.click) release(waiting);
+  addEventListener("click", hold, true);
+  return () => removeEventListener("click", hold, true);
+}

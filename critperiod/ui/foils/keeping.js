@@ -1,0 +1,39 @@
+// A hosted visitor's side of their desk. The tab keeps its secret, and the browser its entries.
+
+const SECRET = "critperiod-desk";
+const ENTRIES = "critperiod-marks";
+const LAST_SENT = "critperiod-sent";
+
+const read = (storage, key) => new Set(storage.getItem(key)?.split(" ").filter(Boolean));
+const without = (some, others) => [...some].filter((entry) => !others.has(entry));
+
+// Only what has changed on this desk is stored, so a new desk or another tab loses nothing.
+function exchange({ name, entries }) {
+  const secret = sessionStorage.getItem(SECRET) ?? name;
+  sessionStorage.setItem(SECRET, secret);
+  const ours = new Set(entries);
+  const last = read(sessionStorage, LAST_SENT);
+  const before = last.delete(name) ? last : new Set();
+  const stored = read(localStorage, ENTRIES);
+  without(before, ours).forEach((entry) => stored.delete(entry));
+  without(ours, before).forEach((entry) => stored.add(entry));
+  const answer = { secret, name, add: without(stored, ours), remove: without(ours, stored) };
+  try {
+    localStorage.setItem(ENTRIES, [...stored].join(" "));
+    sessionStorage.setItem(LAST_SENT, [name, ...ours].join(" "));
+  } catch {
+    answer.full = true;
+  }
+  return answer;
+}
+
+export default function ({ data, setStateValue }) {
+  let answer = { secret: data.name, name: data.name, add: [], remove: [], full: true };
+  try {
+    answer = exchange(data);
+  } catch {
+    // storage is blocked
+  }
+  const isNews = answer.add.length || answer.remove.length || !!answer.full !== data.full;
+  if (isNews || !data.answered) setStateValue("answer", { ...answer, at: Date.now() });
+}
