@@ -247,6 +247,7 @@ def test_scores_are_never_shown_beside_other_pairs():
     assert metrics(app) == {}
     bring("id,c0_i0,c1_i0,caption,foil\n0,2,1,a dog,a cat")
     assert ("not the same pairs" in said(app.warning), said(app.subheader)) == (True, "")
+    press(app, "Forget s")
     bring("id,c0_i0,c1_i0\nseen.color.123abc.0,2,1")
     assert ("for the exported groups" in said(app.warning), said(app.subheader)) == (True, "")
 

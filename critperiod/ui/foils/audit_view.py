@@ -64,9 +64,6 @@ def show_audit(
 def _within(review: Review, audit: PairAudit) -> tuple[PairFile, PairAudit]:
     """The fitted rules learn afresh, as they would from the exported file."""
     file, kept = review.file, review.kept
-    rules, labels = (
-        audit.rules_within(np.array(kept)),
-        [file.labels[i] for i in kept if file.labels],
-    )
+    rules = audit.rules_within(np.array(kept))
     within = replace(audit, table=audit.table.iloc[kept], rules=rules, blind=rules.accuracies())
-    return replace(file, labels=labels), within
+    return replace(file, labels=[file.labels[i] for i in kept if file.labels]), within

@@ -40,6 +40,7 @@ class Upload(NamedTuple):
 class Desk:
     name: str = field(default_factory=lambda: secrets.token_hex(16))  # and the first tab's secret
     used: float = 0
+    heard: float = 0  # the time of the last news that it took from a browser
     files: dict[str, list[Upload]] = field(default_factory=dict)  # by uploader
     expected: set[str] = field(default_factory=set)  # uploaders whose example has been replaced
     drops: Counter[str] = field(default_factory=Counter)  # how often each uploader was used

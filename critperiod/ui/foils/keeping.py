@@ -49,8 +49,8 @@ def _keep_in_browser() -> None:
         take_desk(answer["secret"])
     desk = current_desk()
     answered = answer.get("name") == desk.name
-    if answered and answer != st.session_state.get("last_answer"):
-        st.session_state["last_answer"] = answer
+    if answered and answer["at"] > desk.heard:  # a browser repeats its last answer
+        desk.heard = answer["at"]
         _take_entries(desk, set(answer["add"]), set(answer["remove"]))
     entries, full = sorted(desk.marks.rejected | desk.expected), bool(answer.get("full"))
     data = {"name": desk.name, "entries": entries, "answered": answered, "full": full}
