@@ -16,7 +16,9 @@ _ROUTE = re.compile(
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         hub, address = self.server, urlsplit(self.path)
-        model, action, revision, file = _ROUTE.fullmatch(address.path).groups()
+        if not (route := _ROUTE.fullmatch(address.path)):
+            return self._send(b"", 404, {})
+        model, action, revision, file = route.groups()
         if model not in hub.models:
             return self._send(b"", 401, {"X-Error-Code": "RepoNotFound"})
         if action == "discussions":
