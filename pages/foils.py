@@ -48,7 +48,9 @@ with model_place:
 model = next(reversed(judged), "")
 with st.spinner("Auditing…"):
     audit = kept_for_visitor(
-        "audit", (key, model), lambda: audit_pairs(file.pairs, file.rows, judged.get(model))
+        "audit",
+        (key, model),
+        lambda: audit_pairs(file.pairs, file.rows, judged.get(model), file.other_cells),
     )
 
 st.subheader("Review the pairs, flagged ones first", anchor=False)
@@ -56,7 +58,7 @@ st.caption("Words that differ are underlined, and ␣ marks a stray space.")
 pictured = None
 if not own:
     pictured = kept_for_visitor("example", key, lambda: join_images(file, example_images()))
-elif images:
+elif images or file.has_images_inside:
     with errors_shown():
         pictured = own_pairs.join_own_images(upload, file, images)
 marks = current_desk().marks if own else current_desk().example_marks

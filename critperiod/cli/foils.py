@@ -20,7 +20,7 @@ commands = typer.Typer()
 
 
 def _table_option(about: str, metavar: str | None = "COLUMN") -> Any:
-    panel = "Reading the file (a COLUMN is a name, a dotted path or a position from 0)"
+    panel = "Reading the file (a COLUMN is a name, a dotted path, a position from 0, or none)"
     return typer.Option(help=about, metavar=metavar, rich_help_panel=panel, show_default=False)
 
 
@@ -34,7 +34,17 @@ Id = Annotated[str, _table_option("What names each row.")]
 Answer = Annotated[str, _table_option("Says which of the --caption options is true.")]
 Where = Annotated[str, _table_option('Keep rows by one comparison, such as "votes>=2".', "TEST")]
 By = Annotated[str, _table_option("Break the results down by its values.")]
+FoilImage = Annotated[str, _table_option("Images that the foils are true of.")]
+Box = Annotated[
+    list[str] | None, _table_option("Crop to x, y, width and height: one list, or repeated.")
+]
+CountFrom = Annotated[int | None, _table_option("The answer that names the first option.", "0|1")]
+Sheet = Annotated[
+    list[str] | None, _table_option("A sheet, or a table in a JSON file. Can be repeated.", "NAME")
+]
 Header = Annotated[bool | None, _table_option("Whether the first row names the columns.", None)]
+HeaderRow = Annotated[int | None, _table_option("The line or row that names them, from 1.", "N")]
+Encoding = Annotated[str, _table_option("Of a text file, such as cp1251 or gb18030.", "NAME")]
 
 
 @commands.command()
@@ -57,18 +67,25 @@ def audit(
     caption: Caption = None,
     foil: Foil = None,
     image: Image = "",
+    foil_image: FoilImage = "",
+    box: Box = None,
     id: Id = "",
     answer: Answer = "",
+    count_from: CountFrom = None,
     where: Where = "",
     by: By = "",
+    sheet: Sheet = None,
     header: Header = None,
+    header_row: HeaderRow = None,
+    encoding: Encoding = "",
     device: DeviceOption = "auto",
     as_json: JsonOption = False,
 ) -> None:
     """Check caption and foil pairs for what the text alone gives away."""
-    from critperiod.foils.workbench import as_choices, audit_file, rows_csv
+    from critperiod.foils.choices import Choices
+    from critperiod.foils.workbench import audit_file, rows_csv
 
-    choices = as_choices(caption or (), foil or (), image, "", id, answer, where, by, header)
+    choices = Choices.among(locals())
     with progress_shown() as show:
         summary, found = audit_file(file, choices, language_model, balanced, device, show)
     from critperiod.foils.pair_report import audit_text
@@ -101,40 +118,44 @@ def score(
     against: Annotated[
         str | None, typer.Option(help="Compare pair by pair with other scores, or another model.")
     ] = None,
+    same_pairs: Annotated[
+        bool, typer.Option("--same-pairs", help="Equal ids in both files do mean equal pairs.")
+    ] = False,
     out: Annotated[Path | None, typer.Option(help="Save each pair's scores as CSV.")] = None,
     caption: Caption = None,
     foil: Foil = None,
     image: Image = "",
-    foil_image: Annotated[str, _table_option("Images that the foils are true of.")] = "",
+    foil_image: FoilImage = "",
+    box: Box = None,
     id: Id = "",
     answer: Answer = "",
+    count_from: CountFrom = None,
     where: Where = "",
     by: By = "",
+    sheet: Sheet = None,
     header: Header = None,
+    header_row: HeaderRow = None,
+    encoding: Encoding = "",
+    caption_id: Annotated[str, _table_option("In scores: the same for a caption's foils.")] = "",
     device: DeviceOption = "auto",
     as_json: JsonOption = False,
 ) -> None:
     """Print the metrics of 2 × 2 or one-image scores, or score pairs with a pretrained model."""
     from critperiod.foils import workbench
+    from critperiod.foils.choices import Choices
 
+    choices = Choices.among(locals())
     with progress_shown() as show:
         summary = workbench.score(
             file,
             model=model,
             images=images,
             against=against,
-            caption=caption or (),
-            foil=foil or (),
-            image=image,
-            foil_image=foil_image,
-            id=id,
-            answer=answer,
-            where=where,
-            by=by,
-            header=header,
+            same_pairs=same_pairs,
             out=out,
             device=device,
             on_progress=show,
+            **choices._asdict(),
         )
     from critperiod.foils.score_report import scores_text
 

@@ -2,14 +2,15 @@
 
 import io
 import os
+import re
 import unicodedata
 import zipfile
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import IO, NamedTuple, Self
 
 from PIL import Image
@@ -22,6 +23,8 @@ from critperiod.tables.table import quote
 SUFFIXES = ("png", "jpg", "jpeg", "webp")
 MAX_MEGABYTES = 20
 
+_BOX = re.compile(r"#xywh=(-?\d{1,7}),(-?\d{1,7}),(\d{1,7}),(\d{1,7})$")  # a media fragment
+
 Parts = tuple[str, ...]  # of a path, from the file's name outwards
 
 
@@ -31,29 +34,50 @@ class _File(NamedTuple):
     read: Callable[[], bytes]
 
 
+def cropped_name(name: str, box: Sequence[float]) -> str:
+    """Two parts of one photograph are two images, so the box becomes part of the name."""
+    return f"{name}#xywh={','.join(str(round(number)) for number in box)}" if box else name
+
+
+def file_name(name: str) -> str:
+    return _BOX.sub("", name)
+
+
 @dataclass(frozen=True)
 class JoinedImages:
     """Images by the names that a table gives them. Each is read only when it is needed."""
 
-    files: dict[str, _File]
+    files: dict[str, Callable[[], bytes]]
     missing: dict[str, str]  # with the reason
-    elsewhere: list[str]  # found by their file name alone, in a folder of another name
 
     def read(self, name: str) -> bytes:
-        if name not in self.files:
-            raise CritperiodError(self.missing[name])
-        return self.files[name].read()
+        """All that decides its pixels: the file, and then its box."""
+        return self._data(name) + name.removeprefix(file_name(name)).encode()
 
-    def open(self, name: str) -> Image.Image:
-        return decode(self.read(name), quote(name))
+    def open(self, name: str, draft: int | None = None) -> Image.Image:
+        if not (box := _BOX.search(name)):
+            return decode(self._data(name), quote(name), draft)
+        image, (x, y, width, height) = decode(self._data(name), quote(name)), map(int, box.groups())
+        left, top = max(x, 0), max(y, 0)
+        right, bottom = min(x + width, image.width), min(y + height, image.height)
+        if left >= right or top >= bottom:
+            raise CritperiodError(f"The box of {quote(name)} lies outside the image.")
+        return image.crop((left, top, right, bottom))
 
     def thumbnail(self, name: str, size: int) -> bytes:
-        return thumbnail(self.read(name), quote(name), size)
+        return thumbnail(self.open(name, size), size)
+
+    def _data(self, name: str) -> bytes:
+        if name not in self.files:
+            raise CritperiodError(self.missing[name])
+        return self.files[name]()
 
 
 class ImageFiles:
     def __init__(self, files: Iterable[tuple[str, bytes]] = ()) -> None:
-        self._by_name: dict[str, list[_File]] = defaultdict(list)
+        self._whole: dict[Parts, list[_File]] = defaultdict(list)  # by path in the folder or ZIP
+        self._known: dict[Parts, list[_File]] = defaultdict(list)  # with that folder's own name
+        self._ending: dict[Parts, list[_File]] = defaultdict(list)  # by each ending of that
         for name, data in files:
             if name.lower().endswith(".zip"):
                 self._add_archive(name, io.BytesIO(data))
@@ -63,51 +87,58 @@ class ImageFiles:
     @classmethod
     def in_folder(cls, folder: Path) -> Self:
         """Those in it and below it. A table cannot name any other file."""
-        images = cls()
+        images, own_name = cls(), Path(os.path.normpath(folder.absolute())).name
         with attempt_to(f"read the images in {folder}"):
             os.scandir(folder).close()
             for root, _, names in os.walk(folder):
                 for path in (Path(root, name) for name in names):
-                    images._add(str(path.absolute()), partial(_read, path))
+                    images._add(str(path.relative_to(folder)), partial(_read, path), own_name)
         return images
 
-    def join(self, names: Iterable[str]) -> JoinedImages:
-        """The longest matching end of a path wins. A file name alone has to leave no doubt."""
-        wanted = {name: _parts(name) for name in names}
-        namesakes = defaultdict(set)
-        for parts in wanted.values():
-            namesakes[_stem(parts[0])].add(parts)
-        named_folders = {parts[1:2] for parts in wanted.values()}
-        folders = {file.parts[1:2] for files in self._by_name.values() for file in files}
-        joined = JoinedImages({}, {}, [])
+    def join(
+        self, names: Iterable[str], table: Mapping[str, bytes | None] | None = None
+    ) -> JoinedImages:
+        """A name takes the file with its whole path, or the one whose path contradicts nothing.
+
+        `table` has the images of all rows, even of those left out: a file that may as well be
+        one of theirs is not taken. It also has those that the table holds itself.
+        """
+        wanted, table = {name: _parts(file_name(name)) for name in names}, table or {}
+        found = {parts: self._find(parts) for parts in {*wanted.values(), *map(_parts, table)}}
+        claims = defaultdict[_File, set[Parts]](set)
+        for parts, files in found.items():
+            for file in files if len(files) == 1 else ():
+                claims[file].add(parts[1:])
+        joined = JoinedImages({}, {})
         for name, parts in wanted.items():
-            best = _nearest(parts, self._by_name.get(parts[0], []))
-            if len(best) != 1:
-                joined.missing[name] = f"{len(best) or 'No'} images are named {quote(name)}."
-                continue
-            (file,) = best
-            shared = _shared(parts, file.parts)
-            rivals = (
-                other
-                for other in namesakes[_stem(parts[0])]
-                if not _agree(parts, other) and _shared(other, file.parts) >= shared
-            )
-            is_elsewhere = shared == 1 and not _agree(parts, file.parts)
-            misplaced = is_elsewhere and (parts[1:2] in folders or file.parts[1:2] in named_folders)
-            if misplaced or any(rivals):
-                joined.missing[name] = (
-                    f"No image is named {quote(name)}, and {quote(file.path[-60:])} may be another."
-                )
-                continue
-            joined.files[name] = file
-            joined.elsewhere.extend([name] * is_elsewhere)
+            files = found[parts]
+            if inside := table.get(file_name(name)):
+                joined.files[name] = partial(bytes, inside)
+            elif len(files) == 1 and (parts in self._whole or _fits_best(parts, files[0], claims)):
+                joined.files[name] = files[0].read
+            elif len(files) > 1:
+                joined.missing[name] = f"{len(files)} images are named {quote(file_name(name))}."
+            else:
+                namesakes = self._ending.get(parts[:1], [])
+                near = f", and {quote(namesakes[0].path[-60:])} may be another" if namesakes else ""
+                joined.missing[name] = f"No image is named {quote(file_name(name))}{near}."
         return joined
 
-    def _add(self, path: str, read: Callable[[], bytes]) -> None:
-        parts = _parts(path)
-        if _stem(parts[0]) != parts[0] and "__macosx" not in parts:
-            for key in (parts[0], _stem(parts[0])):  # Winoground names its images without a suffix
-                self._by_name[key].append(_File(path, parts, read))
+    def _find(self, parts: Parts) -> list[_File]:
+        shorter = (self._known.get(parts[:count]) for count in range(len(parts), 0, -1))
+        return self._whole.get(parts) or self._ending.get(parts) or next(filter(None, shorter), [])
+
+    def _add(self, path: str, read: Callable[[], bytes], folder: str = "") -> None:
+        whole, known = _parts(path), _parts(f"{folder}/{path}")
+        stem, _, suffix = whole[0].rpartition(".")
+        if not stem or suffix not in SUFFIXES or "__macosx" in whole:
+            return
+        file = _File(str(PurePath(folder, path)), known, read)
+        for name in (whole[0], stem):  # Winoground names its images without a suffix
+            self._whole[name, *whole[1:]].append(file)
+            self._known[name, *known[1:]].append(file)
+            for count in range(1, len(known) + 1):
+                self._ending[name, *known[1:count]].append(file)
 
     def _add_archive(self, name: str, file: IO[bytes]) -> None:
         try:
@@ -123,29 +154,11 @@ def _parts(path: str) -> Parts:
     return tuple(part for part in reversed(parts) if part not in ("", ".", "..")) or ("",)
 
 
-def _stem(name: str) -> str:
-    stem, _, suffix = name.rpartition(".")
-    return stem if stem and suffix in SUFFIXES else name
-
-
-def _shared(one: Parts, other: Parts) -> int:
-    """How many parts two paths with the same file name share at their end."""
-    same = [ours == theirs for ours, theirs in zip(one[1:], other[1:], strict=False)]
-    return 1 + [*same, False].index(False)
-
-
-def _agree(one: Parts, other: Parts) -> bool:
-    return _shared(one, other) == min(len(one), len(other))
-
-
-def _nearest(parts: Parts, files: list[_File]) -> list[_File]:
-    def nearness(file: _File) -> tuple[int, bool]:
-        return _shared(parts, file.parts), len(file.parts) == len(parts) and _agree(
-            parts, file.parts
-        )
-
-    best = max(map(nearness, files), default=None)
-    return [file for file in files if nearness(file) == best]
+def _fits_best(parts: Parts, file: _File, claims: Mapping[_File, set[Parts]]) -> bool:
+    """Whether it shares more folders with the file than any other name that could mean it."""
+    folders = len(file.parts) - 1
+    others = (min(len(other), folders) for other in claims[file] if other != parts[1:])
+    return max(others, default=-1) < min(len(parts) - 1, folders)
 
 
 def _member_name(member: zipfile.ZipInfo) -> str:

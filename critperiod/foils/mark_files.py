@@ -3,11 +3,11 @@
 import json
 
 from critperiod.errors import CritperiodError, about
+from critperiod.foils.choices import Choices, table_of
 from critperiod.foils.marks import Place, Review, content_checksums
 from critperiod.foils.pair_columns import PAIRS
 from critperiod.foils.pair_files import Pair
-from critperiod.tables.reading import read_table
-from critperiod.tables.table import Choices, as_text, quote
+from critperiod.tables.table import as_text, quote
 
 _REJECT = "reject"
 _NEEDED, _OPTIONAL = ("mark", "caption", "foil"), ("id", "image", "copy", "copies")
@@ -38,7 +38,7 @@ def load_marks(review: Review, data: bytes, name: str) -> int:
 
 
 def _rejected_in(data: bytes) -> list[tuple[str, Place]]:
-    table = read_table(data, PAIRS, Choices())
+    table = table_of(data, PAIRS, Choices())
     columns = {role: table.find([role]) for role in (*_NEEDED, *_OPTIONAL)}
     if lacking := [role for role in _NEEDED if not columns[role]]:
         raise CritperiodError(f"it holds no marks: it has no column {lacking[0]}")

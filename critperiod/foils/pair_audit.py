@@ -8,11 +8,13 @@ from itertools import chain
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from critperiod.analysis.scores import Floats
 from critperiod.foils.accuracy import Accuracy, accuracy
 from critperiod.foils.frequency import Guesser
-from critperiod.foils.pair_files import Pair
+from critperiod.foils.pair_files import Pair, units_of
 from critperiod.foils.words import difference, hyphenated, without_punctuation, words_of
 from critperiod.world.scenes import Ints
 
@@ -55,13 +57,17 @@ class Rules:
         leads = self.fixed | {rule: guesser.lead for rule, guesser in self.fitted.items()}
         return {rule: leads[rule] for rule in RULES if rule in leads}
 
-    def accuracies(self, among: Ints | slice = slice(None)) -> dict[str, Accuracy]:
-        return {
-            rule: self.fitted[rule].accuracy(among)
+    def accuracies(self) -> dict[str, Accuracy]:
+        return self.by_part([slice(None)])[0]
+
+    def by_part(self, parts: Sequence[Ints | slice]) -> list[dict[str, Accuracy]]:
+        found = [
+            self.fitted[rule].accuracies(parts)
             if rule in self.fitted
-            else accuracy(lead[among], self.units[among])
+            else [accuracy(lead[part], self.units[part]) for part in parts]
             for rule, lead in self.leads.items()
-        }
+        ]
+        return [dict(zip(self.leads, each, strict=True)) for each in zip(*found, strict=True)]
 
 
 @dataclass(frozen=True)
@@ -70,6 +76,7 @@ class PairAudit:
     table: pd.DataFrame  # a row a pair, with its word differences and faults
     blind: dict[str, Accuracy]
     rules: Rules
+    rows: Ints
     likelihoods: Floats | None
 
     def counts(self, among: Ints | slice = slice(None)) -> dict[str, int]:
@@ -94,7 +101,7 @@ class PairAudit:
         """As an audit of these pairs alone would find them."""
         likelihoods = None if self.likelihoods is None else self.likelihoods[:, indices]
         pairs = [self.pairs[index] for index in indices]
-        return _apply_rules(pairs, _words(pairs), self.rules.units[indices].tolist(), likelihoods)
+        return _apply_rules(pairs, _words(pairs), self.rows[indices].tolist(), likelihoods)
 
 
 def texts_of(pairs: Sequence[Pair]) -> list[str]:
@@ -103,15 +110,19 @@ def texts_of(pairs: Sequence[Pair]) -> list[str]:
 
 
 def audit_pairs(
-    pairs: Sequence[Pair], rows: Sequence[int] | None = None, likelihoods: Floats | None = None
+    pairs: Sequence[Pair],
+    rows: Sequence[int] | None = None,
+    likelihoods: Floats | None = None,
+    other_cells: Callable[[list[int]], list[str]] | None = None,
 ) -> PairAudit:
     """`rows` says which row of its file each pair is from.
 
     `likelihoods` are a language model's for `texts_of` the pairs, as (text, sum and mean).
+    `other_cells` gives what else the rows of some pairs hold, which may tell them apart.
     """
     count, words = len(pairs), _words(pairs)
     likelihoods = None if likelihoods is None else likelihoods.reshape(2, count, 2)
-    rules = _apply_rules(pairs, words, rows or range(count), likelihoods)
+    rules = _apply_rules(pairs, words, rows := rows or range(count), likelihoods)
     blind = rules.accuracies()
 
     table = pd.DataFrame(pairs).drop(columns="foil_image")
@@ -122,7 +133,11 @@ def audit_pairs(
     plain = pd.DataFrame({"image": table["image"], "caption": tidy[:count], "foil": tidy[count:]})
     differ = plain["caption"] != plain["foil"]
     table.loc[(table["change"] == "identical") & differ, "change"] = "hyphenated"
-    table["duplicate"] = plain.duplicated()
+    alike = plain.assign(foil_image=[pair.foil_image for pair in pairs], others="")
+    if other_cells:
+        repeated = alike.duplicated(keep=False)
+        alike.loc[repeated, "others"] = other_cells(np.flatnonzero(repeated).tolist())
+    table["duplicate"] = alike.duplicated()
     table["repeated_text"] = plain.duplicated(["caption", "foil"])  # whatever the image
     captioned = pd.MultiIndex.from_frame(plain[["image", "caption"]])
     also_true = pd.MultiIndex.from_frame(plain[["image", "foil"]]).isin(captioned)
@@ -134,7 +149,7 @@ def audit_pairs(
     if likelihoods is not None:
         table[["caption_log_probability", "foil_log_probability"]] = likelihoods[..., 0].T
         table[["caption_per_token", "foil_per_token"]] = likelihoods[..., 1].T
-    return PairAudit(pairs, table, blind, rules, likelihoods)
+    return PairAudit(pairs, table, blind, rules, np.array(rows), likelihoods)
 
 
 def _words(pairs: Sequence[Pair]) -> list[list[str]]:
@@ -157,23 +172,21 @@ def _apply_rules(
     before = np.roll(numbers + 1, 1)
     before[(lengths.cumsum() - lengths)[lengths > 0]] = 0  # a text's first word follows nothing
     neighbors, _ = pd.factorize(before * len(kinds) + numbers, sort=True)
-    units = _units(pairs, rows)
-    guessers = (Guesser(features, lengths, units) for features in (numbers, neighbors))
-    return Rules(leads, dict(zip(FITTED_RULES, guessers, strict=True)), units)
+    groups = _by_caption(words[: len(pairs)], rows)
+    guessers = (Guesser(features, lengths, groups) for features in (numbers, neighbors))
+    fitted = dict(zip(FITTED_RULES, guessers, strict=True))
+    return Rules(leads, fitted, np.array(units_of(pairs, rows)))
 
 
-def _units(pairs: Sequence[Pair], rows: Sequence[int]) -> Ints:
-    """A caption with several foils would teach a fitted rule its own answer.
-
-    Units are numbered by content, as the folds are.
+def _by_caption(captions: list[list[str]], rows: Sequence[int]) -> Ints:
+    """Pairs with equal captions, or of one row, share a number, whatever their images. Otherwise
+    a caption with several foils would teach a fitted rule its own answer.
     """
-    keys: dict[int, tuple[str, ...]] = {}
-    for pair, row in zip(pairs, rows, strict=True):
-        keys.setdefault(
-            row, (pair.caption, pair.image, *(() if pair.image else (pair.foil, pair.id)))
-        )
-    numbers = {key: number for number, key in enumerate(sorted(set(keys.values())))}
-    return np.array([numbers[keys[row]] for row in rows])
+    numbers, kinds = pd.factorize(np.array([*map(" ".join, captions)], object), sort=True)
+    _, firsts, row_of = np.unique(rows, return_index=True, return_inverse=True)
+    links = np.ones(len(numbers)), (numbers, numbers[firsts[row_of]])
+    _, groups = connected_components(coo_array(links, (len(kinds), len(kinds))), directed=False)
+    return np.asarray(groups[numbers], np.int64)
 
 
 def _given_away(leads: dict[str, Floats], blind: dict[str, Accuracy]) -> list[str]:

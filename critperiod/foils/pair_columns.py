@@ -1,33 +1,42 @@
-"""Which columns of a table hold the true captions, the foils and their images."""
+"""Which columns of a table hold the true captions, the foils and their images.
+
+A role is taken unasked only if a column's name and its cells leave no doubt.
+"""
 
 import re
-from collections.abc import Collection, Sequence
-from itertools import chain
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from critperiod.errors import CritperiodError
-from critperiod.tables.table import Choices, Layout, Table, UnclearColumns, tidy
+from critperiod.errors import CritperiodError, Question
+from critperiod.foils.answers import answer_column, cells_of, number_of
+from critperiod.foils.choices import FALSE, IMAGE, TRUE, Choices, Roles
+from critperiod.foils.images import SUFFIXES
+from critperiod.tables.table import Layout, Table, quote, tidy
+
+_TEXT = "(caption|sentence|text|description)s?"
+_BOX = "(b?box|boundingbox|crop)"
+_CORNER = {"x|left|x1|xmin": 0, "y|top|y1|ymin": 1, "w|width|x2|xmax": 2, "h|height|y2|ymax": 3}
 
 PAIRS = Layout(
     {
-        "id": ["id", "pair_id", "index"],
-        "caption": [
-            *("caption", "true_caption", "positive_caption", "positive", "pos_caption"),
-            *("correct_caption", "sentence_good", "captions", "positive_captions", "positives"),
-        ],
-        "foil": [
-            *("foil", "negative_caption", "false_caption", "negative", "neg_caption"),
-            *("foil_caption", "hard_negative", "sentence_bad", "foils", "negative_captions"),
-            *("negatives", "hard_negatives", "hard_negs"),
-        ],
-        "options": ["caption_options", "options", "choices", "candidates", "option", "choice"],
-        "answer": ["correct_answer", "answer", "answer_index", "correct_index", "correct", "label"],
-        "image": ["filename", "image_file", "image_path", "image", "image_name", "img_path", "img"],
-        "foil_image": ["foil_image", "negative_image", "neg_image"],
+        "id": "id|pairid|index|unnamed:0",
+        "caption": rf"({TRUE}{_TEXT}|{_TEXT}{TRUE}|pos|positives?|captions?)\d*",
+        "foil": rf"({FALSE}(s|{_TEXT})?|{_TEXT}{FALSE})\d*",
+        "text": "text|sentence",  # a caption, beside a foil and no better name
+        "options": rf"({_TEXT}|answer)?(option|choice|candidate)(s|\d+|[a-j])?|{_TEXT}(\d+|[a-j])",
+        "answer": "((correct|gold|right|gt)(answer|label|choice|option|one)?|answer|label)"
+        "(idx|index|key|letter)?",
+        "image": rf"{IMAGE}\d*(\.path|\.bytes)?",
+        "foil_image": rf"{FALSE}{IMAGE}(\.path|\.bytes)?",
+        "box": rf"{_BOX}\.?({'|'.join(_CORNER)})?",
     },
+    telling=("caption", "foil", "options"),
     advice="A pair needs caption and foil (or negative_caption); id and filename are optional.",
     max_rows=200_000,
 )
+
+_NO_TEXT = re.compile(r"true|false|yes|no||[-+]?(0|[1-9]\d*)([.,]\d+)?", re.IGNORECASE)
+_SAMPLE = slice(1000)  # the rows that show what a column holds
 
 
 class PairColumns(NamedTuple):
@@ -39,97 +48,143 @@ class PairColumns(NamedTuple):
     answer: list[str]
     image: list[str]  # one, or one for each option
     foil_image: list[str]
+    box: list[str]  # one of lists, or four
     id: list[str]
 
 
 def pair_columns(table: Table, choices: Choices) -> PairColumns:
-    """The user's choices, and for the rest the columns that have the usual names."""
-    chosen = choices.caption, choices.foil, [choices.answer], [choices.image], [choices.foil_image]
-    picked = [[table.pick(name) for name in names if name] for names in chosen]
-    captions, foils, answer, images, foil_image = picked
+    single = {role: [getattr(choices, role)] for role in ("answer", "image", "foil_image", "id")}
+    several = {"caption": choices.caption, "foil": choices.foil, "box": choices.box}
+    roles = Roles(table, PAIRS, single | several)
+    chosen, ids = roles.chosen, roles.ids()
+    captions, foils, options = _texts(table, roles)
+    images = chosen.get("image", None)
+    images = _images(table, roles, "image") if images is None else images
+    foil_image = chosen.get("foil_image", None)
+    numbered = len(images) > 1 and len({_stem(name) for name in images}) == 1
+    has_own_images = numbered and len(images) == len(options) and foil_image is None
+    if numbered and not has_own_images:
+        paired = len(images) == 2 and len(captions) == len(foils) == 1
+        images, second = images[:1], images[1:] if paired else []
+    else:
+        second = []
+    if foil_image is None:
+        foil_image = [] if has_own_images else _images(table, roles, "foil_image") or second
+    box = chosen["box"] if "box" in chosen else _box(roles)
+    if len(box) not in (0, 1, 4):
+        raise Question("a box is one column of lists, or four: x, y, width and height.", "box")
+    answer = chosen.get("answer", [])
+    if options and "answer" not in chosen:
+        others = [c for c in roles.free if c not in (*options, *images, *foil_image, *box, *ids)]
+        named = [column for column in roles.named("answer") if column in others]
+        # With an image for each option, every option is true of one, and no answer is needed.
+        answer = answer_column(table, options, named, [] if has_own_images else others)
+        if not answer and "caption" not in chosen and not _is_first_true(options):
+            raise Question(f"which column is the caption? {table.preview()}", "caption", "foil")
+    return PairColumns(captions, foils, options, answer, images, foil_image, box, ids)
+
+
+def _texts(table: Table, roles: Roles) -> tuple[list[str], list[str], list[str]]:
+    """The captions, the foils and the options."""
+    chosen = roles.chosen
+    captions, foils = chosen.get("caption", []), chosen.get("foil", [])
     if both := set(captions) & set(foils):
         raise CritperiodError(f"the column {both.pop()} cannot be both caption and foil")
+    if foils and chosen.get("answer"):
+        raise CritperiodError("an answer picks among several captions, so choose no foil with it")
 
-    def usual(role: str) -> list[str]:
-        taken = chain(captions, foils, answer, images, foil_image)
-        return _numbered(table, PAIRS.roles[role], set(taken))
+    def usual(role: str) -> list[list[str]]:
+        return _families(column for column in roles.named(role) if _holds_texts(table, column))
 
-    if not foils and not answer:
-        foils = usual("foil") or _lone_second(table, usual("caption"), captions)
-    options: list[str] = []
-    if foils:
-        captions = captions or usual("caption")
-        if answer:
-            raise CritperiodError(
-                "an answer picks among several captions, so choose no foil with it"
-            )
-        if not captions:
-            raise _ask(table, "no caption")
-    else:
-        answer = answer or [name for name in usual("answer")[:1] if _may_be_answer(table, name)]
-        offered = [captions] if captions else [*filter(None, map(usual, ("options", "caption")))]
-        named = bool(captions or answer)
-        fitting = [each for each in offered if _are_options(table, each, named, usual("caption"))]
-        if not fitting:
-            raise _ask(table, "no foil" if offered else "no caption and no foil")
-        options, captions = fitting[0], []
-    images = images or [name for name in usual("image") if not table.holds_lists(name)]
-    if len(images) != len(options) or foil_image:
-        paired = len(images) == 2 and len(captions) == len(foils) == 1
-        foil_image = foil_image or usual("foil_image")[:1] or (images[1:] if paired else [])
-        images = images[:1]
-    return PairColumns(captions, foils, options, answer, images, foil_image, _id(table, choices))
-
-
-def number_of(column: str) -> int | None:
-    digits = re.search(r"\d{1,4}$", tidy(column).removesuffix(".path"))
-    return int(digits[0]) if digits else None
+    offered = usual("caption")
+    if "foil" not in chosen and not chosen.get("answer"):
+        foils = roles.settle("foil", usual("foil"))
+        # Beside a true caption of another name, as in `positive,caption_1`, that is the foil.
+        lone = [each for each in offered if [*map(tidy, each)] == ["caption1"]]
+        if lone and offered[1:] and not foils and not captions:
+            foils, offered = lone[0], [each for each in offered if each not in lone]
+    if foils and (captions := captions or roles.settle("caption", offered or usual("text"))):
+        return captions, foils, []
+    has_answer = bool(chosen.get("answer") or roles.named("answer"))
+    for each in [] if foils else [captions] if captions else [*usual("options"), *offered]:
+        # Several texts may as well be several true captions, unless a name or an answer tells.
+        if len(each) > 1 and (captions or has_answer or _are_counted(each)):
+            return [], [], each
+        is_list = any(isinstance(cell, list) for cell in cells_of(table, each[0], _SAMPLE))
+        if len(each) == 1 and is_list and (captions or has_answer or not offered):
+            return [], [], each
+    has = {"caption": captions or offered, "foil": foils}
+    missing = " and ".join(f"no {role}" for role, found in has.items() if not found) or "no foil"
+    flags = [
+        c for c in (*roles.named("foil"), *roles.named("caption")) if not _holds_texts(table, c)
+    ]
+    why = f": {quote(flags[0])} holds yes or no, or numbers, and no texts" if flags else ""
+    raise Question(f"found {missing} column{why}. {table.preview()}", "caption", "foil")
 
 
-def _numbered(table: Table, names: Sequence[str], taken: Collection[str]) -> list[str]:
-    """All columns with the first of these names that there is: foil, foil_2, foil_3 and so on."""
-    for name in names:
-        pattern = re.compile(rf"{tidy(name)}\d{{0,4}}(\.path)?")  # data sets wrap an image's path
-        found = [c for c in table.columns if pattern.fullmatch(tidy(c)) and c not in taken]
-        if len({tidy(column) for column in found}) < len(found):
-            raise CritperiodError(f"two columns are named {name}; rename one, or choose")
-        if found:
-            return sorted(
-                found, key=lambda column: (number_of(column) is not None, number_of(column))
-            )
-    return []
+def _families(columns: Iterable[str]) -> list[list[str]]:
+    """Columns that differ only in their number or letter, as foil, foil_2 and foil_3, in order."""
+    found: dict[object, list[str]] = {}
+    for column in sorted(columns, key=lambda c: (number_of(c) is not None, number_of(c), tidy(c))):
+        is_twin = tidy(column) in map(tidy, found.get(_stem(column), []))
+        found.setdefault((column,) if is_twin else _stem(column), []).append(column)
+    return list(found.values())
 
 
-def _lone_second(table: Table, found: list[str], chosen: list[str]) -> list[str]:
-    """Beside a true caption of another name, as in `positive,caption_1`, that is the foil."""
-    is_lone = not chosen and [tidy(column) for column in found] == ["caption1"]
-    return found if is_lone and _numbered(table, PAIRS.roles["caption"], found) else []
+def _stem(column: str) -> str:
+    name = re.sub(r"\d*(\.path|\.bytes)?$", "", tidy(column))
+    return name[:-1] if _is_lettered(name) else name
 
 
-def _are_options(table: Table, columns: list[str], named: bool, captions: list[str]) -> bool:
-    """Several texts may as well be several true captions, unless a name or an answer tells."""
-    if len(columns) > 1:
-        return named or number_of(columns[0]) is not None or number_of(columns[1]) == 1
-    listed = table.holds_lists(columns[0]) or table.labels(columns[0])[0].startswith("[")
-    return listed and (named or not captions)
+def _is_lettered(column: str) -> bool:
+    return bool(re.fullmatch(rf".*({_TEXT}|option|choice|candidate)[a-j]", tidy(column)))
 
 
-def _may_be_answer(table: Table, column: str) -> bool:
-    """A column named label is as often a category."""
-    return tidy(column) != "label" or all(len(label) == 1 for label in table.labels(column))
-
-
-def _id(table: Table, choices: Choices) -> list[str]:
-    if choices.id:
-        return [table.pick(choices.id)]
-    column = table.find(PAIRS.roles["id"])
-    if column and tidy(column) != "id":
-        labels = table.labels(column)
-        return [column] if all(labels) and len(set(labels)) == len(labels) else []
-    return [column] if column else []
-
-
-def _ask(table: Table, problem: str) -> UnclearColumns:
-    return UnclearColumns(
-        f"found {problem} column; choose with --caption and --foil. {table.preview()}"
+def _are_counted(columns: list[str]) -> bool:
+    return (
+        _is_lettered(columns[0]) or number_of(columns[0]) is not None or number_of(columns[1]) == 1
     )
+
+
+def _is_first_true(options: list[str]) -> bool:
+    """So it is in benchmarks with a list or with caption_0, but not in a sheet with A and B."""
+    return not _is_lettered(options[0]) and not re.fullmatch(
+        r"(text|sentence)\d+", tidy(options[0])
+    )
+
+
+def _holds_texts(table: Table, column: str) -> bool:
+    cells = table.labels(column, _SAMPLE)
+    return not any(cells) or not all(map(_NO_TEXT.fullmatch, cells))
+
+
+def _images(table: Table, roles: Roles, role: str) -> list[str]:
+    """Images themselves come before file names, and those before other names."""
+
+    def rank(columns: list[str]) -> int:
+        cells = cells_of(table, columns[0], _SAMPLE)
+        if any(isinstance(cell, list | dict | bool) or str(cell)[:1] == "[" for cell in cells):
+            return 0
+        is_file = any(str(cell)[-5:].lower().rpartition(".")[2] in SUFFIXES for cell in cells)
+        return 3 if any(isinstance(cell, bytes) for cell in cells) else 2 if is_file else 1
+
+    named = roles.named(role)
+    families = _families(
+        c for c in named if not c.endswith(".path") or f"{c[:-5]}.bytes" not in named
+    )
+    best = max([1, *map(rank, families)])
+    rivals = [each for each in families if rank(each) == best]
+    rivals.sort(key=lambda each: -len(table.labels(each[0], [0])[0]))  # a path before a bare name
+    return roles.settle(role, rivals, lambda path: re.split(r"[/\\]", path)[-1])
+
+
+def box_part(column: str) -> int | None:
+    """Which of a box's four numbers a column's name says that it holds."""
+    name = re.sub(rf"^{_BOX}\.?", "", tidy(column))
+    return next((part for names, part in _CORNER.items() if re.fullmatch(names, name)), None)
+
+
+def _box(roles: Roles) -> list[str]:
+    """A list of four numbers is not taken unasked: it may as well hold two corners."""
+    parts = {box_part(column): column for column in roles.named("box")}
+    return [parts[part] for part in range(4)] if parts.keys() >= set(range(4)) else []

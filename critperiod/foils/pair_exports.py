@@ -1,18 +1,19 @@
-"""Pairs as files again, with every other column that their rows had."""
+"""Pairs as files again: the user's own file with fewer rows, or one record for each pair."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import reduce
 from pathlib import PurePath
 from typing import Any
 
 import pandas as pd
 
+from critperiod.foils.answers import cells_of
+from critperiod.foils.images import file_name
 from critperiod.foils.pair_columns import PAIRS
-from critperiod.foils.pair_files import Pair, PairFile
-from critperiod.tables.spreadsheet import to_csv
-from critperiod.tables.table import Record, is_among
-
-_ANNOTATIONS = ("where", "by")  # roles whose columns are no part of a pair
+from critperiod.foils.pair_files import ANNOTATIONS, Pair, PairFile, Spot
+from critperiod.tables.writing import write_table
 
 
 def kept_file(file: PairFile, kept: Iterable[int]) -> bytes:
@@ -21,12 +22,38 @@ def kept_file(file: PairFile, kept: Iterable[int]) -> bytes:
     Column names, order, ids and dates stay, and text never becomes a formula. A row with no kept
     pair is left out, and a row with several pairs loses only its rejected texts.
     """
-    return to_csv(pairs_table(file, kept)).encode()
+    kept = set(kept)
+    rows = {file.rows[index] for index in kept}
+    both = defaultdict[int, dict[bool, list[tuple[Spot, Spot]]]](lambda: {True: [], False: []})
+    for index, row in enumerate(file.rows):
+        if row in rows:
+            both[row][index in kept].append(file.spots[index])
+    gone = defaultdict[tuple[int, str], set[int | None]](set)
+    for row, spots in both.items():
+        captions = {caption for caption, _ in spots[True]}
+        for caption, foil in spots[False]:
+            column, item = foil if caption in captions else caption
+            gone[row, column].add(item)
+    columns = {column for _, column in gone}
+    cells = {name: (cells_of(file.table, name), file.table.values(name)) for name in columns}
+    edits: dict[tuple[int, str], Any] = {}
+    for (row, column), items in gone.items():
+        texts, written = (each[row] for each in cells[column])
+        if None in items:
+            edits[row, column] = ""
+            continue
+        if file.columns.taken.get("answer"):  # the answer counts the options, so none may move
+            texts = ["" if item in items else text for item, text in enumerate(texts)]
+        else:
+            texts = [text for item, text in enumerate(texts) if item not in items]
+        is_text = isinstance(written, str)
+        edits[row, column] = json.dumps(texts, ensure_ascii=False) if is_text else texts
+    return write_table(file.table, rows, edits)
 
 
 def kept_name(file: PairFile, name: str, kind: str = "kept") -> str:
     """What to call that file: `mine.xlsx` gives `mine-kept.xlsx`, or `mine-balanced.xlsx`."""
-    return f"{PurePath(name).stem}-{kind}.csv"
+    return f"{PurePath(name).stem}-{kind}{file.table.source.suffix}"
 
 
 def pairs_json(file: PairFile, indices: Iterable[int]) -> str:
@@ -36,7 +63,7 @@ def pairs_json(file: PairFile, indices: Iterable[int]) -> str:
         | others
         for pair, others in _with_others(file, indices)
     }
-    text = json.dumps(records, indent=4, ensure_ascii=False)
+    text = json.dumps(records, indent=4, ensure_ascii=False, default=str)
     return text.encode(errors="backslashreplace").decode()  # half characters stay escapes
 
 
@@ -50,25 +77,31 @@ def pairs_table(file: PairFile, indices: Iterable[int]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=None if rows else own, dtype=object)
 
 
-def _with_others(file: PairFile, indices: Iterable[int]) -> Iterator[tuple[Pair, Record]]:
-    taken = file.columns.taken
-    used = {name for role, names in taken.items() if role not in _ANNOTATIONS for name in names}
-    known = PAIRS._replace(roles={**PAIRS.roles, "answer": [], "id": ["id"]}).names
+def _with_others(file: PairFile, indices: Iterable[int]) -> Iterator[tuple[Pair, dict[str, Any]]]:
+    taken, table = file.columns.taken, file.table
+    used = {name for role in taken if role not in (*ANNOTATIONS, "box") for name in taken[role]}
+    others = {}
+    for column in (column for column in table.columns if column not in used):
+        # Under a usual name, a column that was left would be taken when the export is read.
+        is_rival = PAIRS.role_of(column) not in ("", "answer", "box", "text", "options")
+        first, *inner = map(str, table.path(column))
+        others[f"original {first}" if is_rival else first, *inner] = table.values(column)
     for index in indices:
         pair = file.pairs[index]
-        others = {
-            # Under a usual name, a column that was left would be taken when the export is read.
-            f"original {key}" if is_among(key, known) else key: cell
-            for key, cell in file.table.records[file.rows[index]].items()
-            if key not in used
-        }
-        yield pair, ({"foil_image": pair.foil_image} if pair.foil_image else {}) | others
+        record: dict[str, Any] = {"foil_image": pair.foil_image} if pair.foil_image else {}
+        for (*above, name), cells in others.items():
+            inside = reduce(lambda outer, key: outer.setdefault(key, {}), above, record)
+            inside[name] = None if isinstance(cell := cells[file.rows[index]], bytes) else cell
+        yield pair._replace(image=file_name(pair.image) if "box" in taken else pair.image), record
 
 
-def _flat(record: Record, prefix: str = "") -> Iterator[tuple[str, Any]]:
+def _flat(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, cell in record.items():
         if isinstance(cell, dict):
             yield from _flat(cell, f"{prefix}{key}.")
         else:
             is_list = isinstance(cell, list)
-            yield prefix + key, json.dumps(cell, ensure_ascii=False) if is_list else cell
+            yield (
+                prefix + key,
+                json.dumps(cell, ensure_ascii=False, default=str) if is_list else cell,
+            )

@@ -1,26 +1,28 @@
 """Caption and foil pairs, from a table in any of the layouts that benchmarks use."""
 
-import ast
-import math
+import hashlib
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from critperiod.errors import CritperiodError, about
-from critperiod.foils.pair_columns import PAIRS, PairColumns, number_of, pair_columns
-from critperiod.tables.reading import read_table
+import pandas as pd
+
+from critperiod.errors import CritperiodError, Question, about
+from critperiod.foils.answers import cells_of, true_options
+from critperiod.foils.choices import Choices, is_index, table_of
+from critperiod.foils.images import cropped_name
+from critperiod.foils.pair_columns import PAIRS, PairColumns, pair_columns
+from critperiod.tables.columns import Columns, read_as
 from critperiod.tables.selecting import select
-from critperiod.tables.table import Choices, Columns, Table, as_text, label, quote
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
+from critperiod.tables.table import Table, as_text, check_limit, label, quote, tidy
 
 MAX_CHARACTERS = 2000
+ANNOTATIONS = ("where", "by")  # roles whose columns are no part of a pair
 
-_QUOTED = r"""'(?:[^'\\\n]|\\['"\\nrtxu])*'|"(?:[^"\\\n]|\\['"\\nrtxu])*\""""
-_WRITTEN_LIST = re.compile(rf"\[\s*(?:(?:{_QUOTED})[,\s]*)*\]")
+Spot = tuple[str, int | None]  # of a text in its row: a column, and its place in a list there
 
 
 class Pair(NamedTuple):
@@ -37,130 +39,175 @@ class Pair(NamedTuple):
 class PairFile:
     pairs: list[Pair]
     rows: list[int]  # of the table, for each pair
+    spots: list[tuple[Spot, Spot]]  # of each pair's caption and foil
     labels: list[str]  # for each pair, to break results down by; empty if that was not asked for
     table: Table
     columns: Columns
+    choices: Choices
+    images: dict[str, bytes | None]  # all that the table names, with those that it holds itself
+
+    @property
+    def has_images_inside(self) -> bool:
+        return any(self.images.values())
+
+    def other_cells(self, indices: list[int]) -> list[str]:
+        """For these pairs, a digest of what their rows hold beside them and their ids."""
+        taken = self.columns.taken
+        used = {name for role in taken if role not in ANNOTATIONS for name in taken[role]}
+        rows, digests = [self.rows[index] for index in indices], [hashlib.sha256() for _ in indices]
+        for column in self.table.columns:
+            if column in used or is_index(self.table, column):
+                continue
+            for digest, cell in zip(digests, self.table.values(column, rows), strict=True):
+                digest.update(ascii(cell).encode())
+        return [digest.hexdigest() for digest in digests]
 
 
-def read_pairs(data: "bytes | DataFrame", name: str, choices: Choices | None = None) -> PairFile:
+def read_pairs(data: bytes | pd.DataFrame, name: str, choices: Choices | None = None) -> PairFile:
     with about(name):
         choices = choices or Choices()
-        return pairs_in(read_table(data, PAIRS, choices), choices)
+        return pairs_in(table_of(data, PAIRS, choices), choices)
 
 
 def pairs_in(table: Table, choices: Choices) -> PairFile:
     """A row with several true captions or several foils gives a pair for each combination."""
-    columns, selection = pair_columns(table, choices), select(table, choices)
-    reader = _RowReader(table, columns)
-    pairs, rows, places = list[Pair](), list[int](), dict[str, str]()
+    columns, selection = pair_columns(table, choices), select(table, choices.where, choices.by)
+    reader = _RowReader(table, columns, choices)
+    pairs, rows, spots, places = list[Pair](), list[int](), [], dict[str, str]()
     for row in selection.rows:
         place = table.places[row]
-        for pair in reader.pairs(row):
+        for pair, its_spots in reader.pairs(row):
             if pair.id in places:
-                raise CritperiodError(
-                    f"id {quote(pair.id)} is repeated: {places[pair.id]} and {place}"
+                raise Question(
+                    f"id {quote(pair.id)} is repeated: {places[pair.id]} and {place}. Choose "
+                    "another column for the ids, or none to number the rows.",
+                    "id",
                 )
-            if len(pairs) == PAIRS.max_rows:
-                raise CritperiodError(f"the limit is {PAIRS.max_rows:,} pairs; split the file")
             places[pair.id] = place
+            check_limit(len(places), PAIRS.max_rows, "pairs")
             pairs.append(pair)
             rows.append(row)
+            spots.append(its_spots)
     notes = [*selection.notes, *reader.notes]
     if len(pairs) > len(selection.rows):
         notes.append(f"Each caption of a row was paired with each of its foils: {len(pairs):,}.")
     labels = [selection.labels[row] for row in rows if selection.labels]
-    read = table.read_as(columns._asdict() | selection.columns, notes)
-    return PairFile(pairs, rows, labels, table, read)
+    read = read_as(table, columns._asdict() | selection.columns, notes)
+    return PairFile(pairs, rows, spots, labels, table, read, choices, reader.images)
+
+
+def units_of(pairs: Sequence[Pair], rows: Sequence[int]) -> list[int]:
+    """Pairs of one row, or of one caption and image, depend on each other and share a number.
+
+    Where no image is named, equal captions are of one image until a whole pair comes again.
+    """
+    keys, repeats = dict[int, tuple[str, str, int]](), Counter[tuple[str, str]]()
+    for pair, row in zip(pairs, rows, strict=True):
+        if row not in keys:
+            repeats[pair.caption, pair.foil] += not pair.image
+            keys[row] = pair.caption, pair.image, repeats[pair.caption, pair.foil]
+    numbers = {key: number for number, key in enumerate(sorted(set(keys.values())))}
+    return [numbers[keys[row]] for row in rows]
+
+
+class _Text(NamedTuple):
+    text: str
+    spot: Spot
 
 
 class _RowReader:
-    def __init__(self, table: Table, columns: PairColumns) -> None:
-        self._places, self._columns = table.places, columns
-        self._cells = {name: _cells(table, name) for names in columns for name in names}
+    def __init__(self, table: Table, columns: PairColumns, choices: Choices) -> None:
+        self._table, self._columns = table, columns
+        read = [*columns.caption, *columns.foil, *columns.options, *columns.box, *columns.id]
+        self._cells = {name: cells_of(table, name) for name in read}
+        self.images: dict[str, bytes | None] = {}
+        self._cells |= {name: self._named(name) for name in (*columns.image, *columns.foil_image)}
         self.notes = ["The first option was taken as true."] if columns.options else []
-        if columns.answer:
-            self._first = self._first_number()
-            self.notes = [f"The answer names the true option; numbers count from {self._first}."]
+        self._true: Sequence[int | None] = [0] * len(table.places)
+        for answer in columns.answer:
+            is_chosen = bool(choices.answer)
+            found = true_options(table, columns.options, answer, choices.count_from, is_chosen)
+            self._true = found.true
+            counting = f", counting from {found.first}" if found.has_numbers else ""
+            self.notes = [f"The answer names the true option{counting}."]
 
-    def pairs(self, row: int) -> Iterator[Pair]:
-        columns, place = self._columns, self._places[row]
-        name = self._texts(columns.id, row, "id", single=True)[0].strip() if columns.id else row
-        if name == "":
+    def pairs(self, row: int) -> Iterator[tuple[Pair, tuple[Spot, Spot]]]:
+        columns, place = self._columns, self._table.places[row]
+        name = "".join(self._single(columns.id, row, "id")) if columns.id else str(row)
+        if not name:
             raise CritperiodError(f"{place} has no id")
-        images = [text.strip() for text in self._texts(columns.image, row, "image", single=True)]
-        other = "".join(self._texts(columns.foil_image, row, "image", single=True)).strip()
-        image = "".join(images[:1])
+        images = self._single(columns.image, row, "image")
+        image, other = "".join(images), "".join(self._single(columns.foil_image, row, "image"))
         if columns.options:
-            texts = self._texts(columns.options, row, "caption")
-            own = images if len(images) == len(texts) > 1 else []
+            texts, true = self._texts(columns.options, row, "caption"), self._true[row]
+            if true is None:
+                answer = quote(self._table.labels(columns.answer[0], [row])[0])
+                raise Question(
+                    f"{place}: the answer {answer} is none of its {len(texts)} options. Is "
+                    f"{quote(columns.answer[0])} the right column?",
+                    *("answer", "count_from"),
+                )
+            own = images if len(images) == len(texts) and sum(map(bool, images)) > 1 else []
             foils = list(zip(texts, own or [other] * len(texts), strict=True))
-            true = self._answer(row, texts) if columns.answer else 0
-            captions = [foils.pop(true)[0]] if foils else []
-            image = own[true] if own else image
+            captions, image = [foils.pop(true)[0]] if foils else [], own[true] if own else image
         else:
             captions = self._texts(columns.caption, row, "caption")
             foils = [(text, other) for text in self._texts(columns.foil, row, "foil")]
-        captions, foils = [*filter(str.strip, captions)], [f for f in foils if f[0].strip()]
+        captions = [each for each in captions if each.text.strip()]
+        foils = [each for each in foils if each[0].text.strip()]
         if not captions or not foils:
             raise CritperiodError(f"{place} has no {'foil' if captions else 'caption'}")
-        several = len(captions) * len(foils) > 1
+        image = cropped_name(image, self._box(row)) if image and columns.box else image
         for number, (caption, (foil, its_image)) in enumerate(product(captions, foils)):
-            yield Pair(
-                f"{name}_{number}" if several else str(name), caption, foil, image, its_image
-            )
+            its_id = f"{name}_{number}" if len(captions) * len(foils) > 1 else name
+            yield Pair(its_id, caption.text, foil.text, image, its_image), (caption.spot, foil.spot)
 
-    def _texts(self, names: Sequence[str], row: int, role: str, single: bool = False) -> list[str]:
-        place, texts = self._places[row], []
+    def _single(self, names: Sequence[str], row: int, role: str) -> list[str]:
+        place = self._table.places[row]
+        return [as_text(self._cells[name][row], place, role).strip() for name in names]
+
+    def _texts(self, names: Sequence[str], row: int, role: str) -> list[_Text]:
+        place, texts = self._table.places[row], []
         for name in names:
             cell = self._cells[name][row]
-            for item in cell if isinstance(cell, list) and not single else [cell]:
-                missing = isinstance(item, float) and math.isnan(item)
-                texts.append("" if missing else as_text(item, place, role))
-                if len(texts[-1]) > MAX_CHARACTERS:
+            for index, item in enumerate(cell) if isinstance(cell, list) else [(None, cell)]:
+                texts.append(_Text(as_text(item, place, role), (name, index)))
+                if len(texts[-1].text) > MAX_CHARACTERS:
                     raise CritperiodError(
                         f"{place}: the {role} is over {MAX_CHARACTERS:,} characters"
                     )
         return texts
 
-    def _first_number(self) -> int:
-        """Answers count as the option columns do, unless some could not be counted that way."""
-        options = self._columns.options
-        answers = [_whole(cell) for cell in self._cells[self._columns.answer[0]]]
-        if 0 in answers:
-            return 0
-        counts = (len(self._texts(options, row, "caption")) for row in range(len(answers)))
-        at_end = any(answer == count for answer, count in zip(answers, counts, strict=True))
-        return int(at_end or number_of(options[0]) == 1)
+    def _named(self, column: str) -> list[Any]:
+        """Each row's image by name. One inside the file is named by its path, or by its content."""
+        cells, beside = self._table.values(column), column.removesuffix(".bytes") + ".path"
+        paths = self._table.labels(beside) if beside in self._table.columns else [""] * len(cells)
+        for row, (cell, path) in enumerate(zip(cells, paths, strict=True)):
+            if isinstance(cell, bytes):
+                is_free = path and self.images.get(path, cell) == cell
+                cells[row] = path if is_free else hashlib.sha256(cell).hexdigest()[:16]
+                self.images[cells[row]] = cell
+            else:
+                cells[row] = path if cell is None else cell
+                self.images.setdefault(label(cells[row]), None)
+        return cells
 
-    def _answer(self, row: int, texts: list[str]) -> int:
-        """An answer is a number, the true text itself, its column's name, or a letter."""
-        cell = self._cells[self._columns.answer[0]][row]
-        answer, number = label(cell), _whole(cell)
-        if number is not None and 0 <= number - self._first < len(texts):
-            return number - self._first
-        letters = list("ABCDEFGHIJ"[: len(texts)])
-        for names in ([text.strip() for text in texts], self._columns.options, letters):
-            folded = [name.casefold() for name in names]
-            if answer and len(names) == len(texts) and answer.casefold() in folded:
-                return folded.index(answer.casefold())
-        raise CritperiodError(
-            f"{self._places[row]}: the answer {quote(answer)} is none of its {len(texts)} "
-            "options; if that column holds no answers, choose the caption and the foil"
+    def _box(self, row: int) -> list[float]:
+        """As x, y, width and height. A row with no numbers has no box."""
+        names = self._columns.box
+        written = " ".join(label(self._cells[name][row]) for name in names)
+        numbers = re.sub(r"[\[\]()]|, ?" if len(names) == 1 else "$^", " ", written).split()
+        try:
+            x, y, width, height = (float(number.replace(",", ".")) for number in numbers)
+            if re.search("(x2|xmax|right)$", tidy(names[-2] if names[1:] else "")):
+                width, height = width - x, height - y
+            if 1 < width < 1e6 and 1 < height < 1e6 and abs(x) + abs(y) < 1e6:
+                return [x, y, width, height]
+        except ValueError:
+            if not numbers:
+                return []
+        raise Question(
+            f"{self._table.places[row]}: {quote(written)} is no box of x, y, width and height in "
+            "pixels. Choose other columns for the box, or none.",
+            "box",
         )
-
-
-def _whole(cell: Any) -> int | None:
-    digits = re.fullmatch(r"(\d{1,4})([.,]0+)?", label(cell))
-    return int(digits[1]) if digits else None
-
-
-def _cells(table: Table, column: str) -> list[Any]:
-    """A CSV file holds a list as it prints: ['a', 'b']. Only its quoted texts are read."""
-    cells = table.values(column)
-    filled = [cell for cell in cells if cell not in (None, "")]
-    if not filled or not all(isinstance(c, str) and _WRITTEN_LIST.fullmatch(c) for c in filled):
-        return cells
-    try:
-        return [[*map(ast.literal_eval, re.findall(_QUOTED, cell or ""))] for cell in cells]
-    except (SyntaxError, TypeError):
-        return cells

@@ -29,9 +29,10 @@ def audit_summary(file: PairFile, audit: PairAudit) -> dict[str, Any]:
 def breakdown(file: PairFile, audit: PairAudit) -> dict[str, dict[str, Any]]:
     """The fitted rules still learn from the whole file."""
     among = {label: np.array(indices) for label, indices in parts(file.labels).items()}
+    found = audit.rules.by_part(list(among.values()))
     return {
-        label: audit.counts(indices) | _rules_summary(audit.rules.accuracies(indices))
-        for label, indices in among.items()
+        label: audit.counts(indices) | _rules_summary(blind)
+        for (label, indices), blind in zip(among.items(), found, strict=True)
     }
 
 

@@ -1,6 +1,6 @@
 """A model's scores on someone's own pairs: which pairs can have one, and the result as a table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import pandas as pd
@@ -8,8 +8,9 @@ import pandas as pd
 from critperiod.analysis.scores import Floats
 from critperiod.errors import CritperiodError, Question
 from critperiod.foils.images import ImageFiles, JoinedImages
-from critperiod.foils.pair_files import Pair, PairFile
-from critperiod.foils.score_files import Scored, named_scores, set_names
+from critperiod.foils.pair_columns import PAIRS
+from critperiod.foils.pair_files import Pair, PairFile, units_of
+from critperiod.foils.score_files import Scored, named_scores, numbered, set_names
 from critperiod.foils.score_summary import narrowest_lead
 from critperiod.foils.sets import key_of
 from critperiod.tables.table import quote
@@ -32,7 +33,8 @@ class Pictured(NamedTuple):
         file, (_, sets) = self.file, set_names(self.file.table)
         keys = [key_of(sets[file.rows[i]] if sets else "", file.pairs[i].id) for i in self.complete]
         labels = [file.labels[i] for i in self.complete if file.labels]
-        return named_scores(keys, scores, labels, [[p.caption, p.foil] for p in self.pairs])
+        texts, images = [[p.caption, p.foil] for p in self.pairs], [p.image for p in self.pairs]
+        return named_scores(keys, scores, labels, texts, images, _units(file, self.complete))
 
 
 @dataclass(frozen=True)
@@ -56,10 +58,17 @@ class Result:
 
 def join_images(file: PairFile, files: ImageFiles) -> Pictured:
     if not any(pair.image for pair in file.pairs):
-        raise Question(f"which column names the images? {file.table.preview()}.", "image")
+        raise Question(f"which column names the images? {file.table.preview()}", "image")
+    for column in () if file.choices.box else file.columns.ignored:
+        if PAIRS.role_of(column) == "box":
+            raise Question(
+                f"should the images be cropped to {quote(column)}? Choose it as the box if it "
+                "holds x, y, width and height in pixels, or else choose none.",
+                "box",
+            )
     sides = 2 if any(pair.foil_image for pair in file.pairs) else 1
     names = [(pair.image, pair.foil_image)[:sides] for pair in file.pairs]
-    images = files.join(name for both in names for name in both)
+    images = files.join((name for both in names for name in both), file.images)
     lacking = {i: name for i, both in enumerate(names) for name in both if name in images.missing}
     problem = ""
     for index, name in list(lacking.items())[:1]:
@@ -81,9 +90,11 @@ def find_pairs(scored: Scored, file: PairFile) -> list[int]:
     return [index_of[key] for key in scored.ids]
 
 
-def describe_elsewhere(images: JoinedImages) -> list[str]:
-    return [
-        f"Images found by file name alone, in a folder of another name: {len(images.elsewhere):,}. "
-        f"The first is {quote(name)}."
-        for name in images.elsewhere[:1]
-    ]
+def as_in_file(scored: Scored, file: PairFile, indices: list[int]) -> Scored:
+    """With the parts and the captions of the pairs at these indices, which its ids name."""
+    labels = [file.labels[index] for index in indices] if file.labels else scored.labels
+    return replace(scored, labels=labels, units=numbered(_units(file, indices)))
+
+
+def _units(file: PairFile, indices: list[int]) -> list[int]:
+    return units_of([file.pairs[i] for i in indices], [file.rows[i] for i in indices])

@@ -31,9 +31,9 @@ def decode(data: bytes, name: str, draft: int | None = None) -> Image.Image:
         raise CritperiodError(f"{name} is not a readable PNG, JPEG or WebP.") from None
 
 
-def thumbnail(data: bytes, name: str, size: int) -> bytes:
+def thumbnail(image: Image.Image, size: int) -> bytes:
     """A PNG that fits in a square of this size."""
-    image, file = decode(data, name, size), io.BytesIO()
+    file = io.BytesIO()
     width, height = (max(1, round(side * size / max(image.size))) for side in image.size)
     image.resize((width, height)).save(file, "PNG")
     return file.getvalue()

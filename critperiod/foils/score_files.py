@@ -1,49 +1,45 @@
 """Another model's scores, in wide or long rows, for two images a group or for one."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from critperiod.errors import CritperiodError, about
+from critperiod.errors import CritperiodError, Question, about
+from critperiod.foils.choices import FALSE, IMAGE, TRUE, Choices, Roles, table_of
 from critperiod.foils.sets import is_set_name, key_of, split_key
 from critperiod.foils.words import words_of
+from critperiod.tables.columns import Columns, read_as
 from critperiod.tables.numbers import read_numbers
-from critperiod.tables.reading import read_table
 from critperiod.tables.selecting import select
-from critperiod.tables.table import (
-    Choices,
-    Columns,
-    Layout,
-    Table,
-    UnclearColumns,
-    as_text,
-    quote,
-)
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
+from critperiod.tables.table import Layout, Table, as_text, listed, quote, tidy
 
 # Files name the caption first, and score tables the image: this order is a table's, flattened.
 CELLS = ("c0_i0", "c1_i0", "c0_i1", "c1_i1")
 
+_SCORE = "(score|logit|sim|similarity)"
 SCORES = Layout(
     {
-        "id": ["id", "key", "pair_id", "index", "Unnamed: 0"],
-        "c0_i0": ["c0_i0", "caption_score", "positive_score", "true_score", "pos_score"],
-        "c1_i0": ["c1_i0", "foil_score", "negative_score", "false_score", "neg_score"],
-        **{name: [name] for name in (*CELLS[2:], "label", "score", "type", "set")},
+        "id": "id|key|pairid|index|unnamed:0",
+        "c0_i0": f"c0i0|({TRUE}(caption)?|caption){_SCORE}|{_SCORE}({TRUE}|caption)",
+        "c1_i0": f"c1i0|{FALSE}(caption)?{_SCORE}|{_SCORE}{FALSE}",
+        **{name: tidy(name) for name in (*CELLS[2:], "label", "score", "type", "caption_id")},
+        "caption": f"{TRUE}?caption",
+        "foil": f"foil|{FALSE}caption",
+        "image": IMAGE,
     },
+    telling=(*CELLS, "score"),
     advice="Scores need id, c0_i0, c0_i1, c1_i0 and c1_i1, or label (such as 7_c0_i1) and score. "
-    "With one image, they need id, caption_score and foil_score.",
+    "With one image, they need caption_score and foil_score.",
     max_rows=400_000,
 )
 
 _LARGEST = 1e100  # beyond it, sums of squares overflow
-_TEXTS = ("caption", "foil")  # the columns in which saved scores repeat their pairs
+_ABOUT = ("caption", "foil", "image", "caption_id")  # what a file may say of each score's pair
 _SIDES = dict.fromkeys(("c", "c0", "caption"), CELLS[0]) | dict.fromkeys(
     ("f", "c1", "foil"), CELLS[1]
 )
@@ -58,6 +54,8 @@ class Scored:
     set_name: str = ""  # of the exported groups that they are for, if that is known
     labels: list[str] = field(default_factory=list)  # to break results down by
     texts: dict[str, list[str]] = field(default_factory=dict)  # by id, if its pair's are known
+    images: dict[str, str] = field(default_factory=dict)  # likewise
+    units: list[int] | None = None  # the groups of one caption share a number, if any has several
 
     def check_texts(self, others: Mapping[str, list[str]]) -> None:
         """Most files count their ids from 0, so a shared id need not mean a shared pair."""
@@ -69,13 +67,12 @@ class Scored:
                         f"file and {quote(theirs)} in the other"
                     )
 
-    def table(self) -> "DataFrame":
+    def table(self) -> pd.DataFrame:
         """As wide rows."""
-        from pandas import DataFrame
-
         cells = dict(zip(CELLS, self.scores.reshape(len(self.ids), -1).T, strict=False))
-        named = {"set": self.set_name} if self.set_name else {}
-        return DataFrame({"id": self.ids} | dict(sorted(cells.items())) | named)
+        more = {"set": self.set_name, "caption_id": self.units}
+        known = {name: value for name, value in more.items() if value}
+        return pd.DataFrame({"id": self.ids} | dict(sorted(cells.items())) | known)
 
 
 class _Entry(NamedTuple):
@@ -86,22 +83,22 @@ class _Entry(NamedTuple):
 
 
 def read_scores(
-    data: "bytes | DataFrame", name: str, choices: Choices | None = None
+    data: bytes | pd.DataFrame, name: str, choices: Choices | None = None
 ) -> tuple[Scored, Columns]:
     with about(name):
         choices = choices or Choices()
-        return scores_in(read_table(data, SCORES, choices), choices)
+        return scores_in(table_of(data, SCORES, choices), choices)
 
 
 def scores_in(table: Table, choices: Choices) -> tuple[Scored, Columns]:
-    columns, selection = _score_columns(table, choices), select(table, choices)
+    (columns, told), selection = (
+        _score_columns(table, choices),
+        select(table, choices.where, choices.by),
+    )
     groups = _grouped(table, _entries(table, columns, selection.rows))
     two_images = any(cell in cells for cells in groups.values() for cell in CELLS[2:])
     wanted = CELLS if two_images else CELLS[:2]
-    for key, cells in groups.items():
-        if len(cells) < len(wanted):
-            missing = ", ".join(sorted(set(wanted) - cells.keys()))
-            raise CritperiodError(f"id {quote(key)} is missing {missing}")
+    _check_complete(table, groups, {cell: columns.get(cell, cell) for cell in wanted})
     entries = [cells[cell] for cells in groups.values() for cell in wanted]
     keys, scores = list(groups), _numbers(table, entries, columns).reshape(len(groups), -1, 2)
     notes = list(selection.notes)
@@ -110,22 +107,37 @@ def scores_in(table: Table, choices: Choices) -> tuple[Scored, Columns]:
         notes.append(f"Left out {place}, which is a summary: {quote(keys.pop())}.")
     rows = [groups[key][CELLS[0]].row for key in keys]
     labels = [selection.labels[row] for row in rows if selection.labels]
-    taken = {role: [name] for role, name in columns.items()} | selection.columns
-    texts = []
-    if set(_TEXTS) <= set(table.columns) - set(columns.values()):
-        captions, foils = map(table.labels, _TEXTS)
-        texts = [[captions[row], foils[row]] for row in rows]
-        taken |= {name: [name] for name in _TEXTS}
-    return named_scores(keys, scores[: len(keys)], labels, texts), table.read_as(taken, notes)
+    said = {role: table.labels(column, rows) for role, column in told.items()}
+    scores = scores[: len(keys)]
+    texts = [[*both] for both in zip(said.get("caption", []), said.get("foil", []), strict=False)]
+    images, captions = said.get("image", []), _captions(keys, scores, said)
+    is_off = choices.caption_id and "caption_id" not in told
+    scored = named_scores(keys, scores, labels, texts, images, keys if is_off else captions)
+    if scored.units and not told.keys() & {"caption", "caption_id"}:
+        notes.append("Ids such as 7_0 and 7_1 with one caption score were taken as one caption's.")
+    taken = {role: [name] for role, name in (columns | told).items()} | selection.columns
+    return scored, read_as(table, taken, notes)
 
 
 def named_scores(
-    keys: Sequence[str], scores: NDArray[np.float64], labels: list[str], texts: list[list[str]]
+    keys: Sequence[str],
+    scores: NDArray[np.float64],
+    labels: list[str],
+    texts: list[list[str]],
+    images: list[str],
+    captions: Sequence[Hashable],
 ) -> Scored:
     """Keys that all name one set become its name and plain ids."""
     sets, plain = zip(*map(split_key, keys), strict=True)
     name, ids = (sets[0], list(plain)) if len(set(sets)) == 1 else ("", list(keys))
-    return Scored(ids, scores, name, labels, dict(zip(ids, texts, strict=False)))
+    known = dict(zip(ids, texts, strict=False)), dict(zip(ids, images, strict=False))
+    return Scored(ids, scores, name, labels, *known, numbered(captions))
+
+
+def numbered(captions: Sequence[Hashable]) -> list[int] | None:
+    """As the `units` of scores."""
+    numbers = {caption: number for number, caption in enumerate(dict.fromkeys(captions))}
+    return [numbers[caption] for caption in captions] if len(numbers) < len(captions) else None
 
 
 def set_names(table: Table) -> tuple[str, list[str]]:
@@ -135,26 +147,49 @@ def set_names(table: Table) -> tuple[str, list[str]]:
     return (column, names) if names and all(map(is_set_name, set(names))) else ("", [])
 
 
-def _score_columns(table: Table, choices: Choices) -> dict[str, str]:
-    found = {role: table.find(names) for role, names in SCORES.roles.items() if role != "set"}
-    if not found["id"] and table.columns[0] == "0":  # pandas leaves its index without a name
-        found["id"] = "0"
-    chosen = {"id": [choices.id], CELLS[0]: choices.caption, CELLS[1]: choices.foil}
-    for role, names in chosen.items():
-        if len(names) > 1:
-            raise CritperiodError("scores have one column for the caption, and one for the foil")
-        if any(names):
-            found[role] = table.pick(names[0])
-    wide = ["id", *(CELLS if found[CELLS[2]] or found[CELLS[3]] else CELLS[:2])]
-    layouts = [wide] if choices.caption or choices.foil else [wide, ["label", "score"]]
-    layouts += [["id", "type", "score"]] * (len(layouts) > 1)
-    roles = max(layouts, key=lambda roles: sum(bool(found[role]) for role in roles) / len(roles))
-    if missing := [role for role in roles if not found[role]]:
-        raise UnclearColumns(
-            f"found no column {', '.join(missing)}. {SCORES.advice} Choose others with --id, "
-            f"--caption and --foil, or score pairs with --model. {table.preview()}"
+def _score_columns(table: Table, choices: Choices) -> tuple[dict[str, str], dict[str, str]]:
+    """Those of the scores, and those that describe their pairs."""
+    if choices.caption[1:] or choices.foil[1:]:
+        raise CritperiodError("scores have one column for the caption, and one for the foil")
+    single = {role: [getattr(choices, role)] for role in ("id", "image", "caption_id")}
+    roles = Roles(table, SCORES, single | {CELLS[0]: choices.caption, CELLS[1]: choices.foil})
+    found = {role: roles.chosen.get(role, roles.named(role)) for role in SCORES.roles}
+    for role, option in zip(CELLS, ("caption", "foil"), strict=False):
+        if len(found[role]) > 1:
+            asked = f"which of {listed(found[role])} is the {option}'s score?"
+            raise Question(f"{asked} {table.preview()}", option)
+    if "id" not in roles.chosen:
+        found["id"] = roles.ids() or found["id"]
+    wide = CELLS if found[CELLS[2]] or found[CELLS[3]] else CELLS[:2]
+    long = [] if choices.caption or choices.foil else [("label", "score"), ("id", "type", "score")]
+    best = max([wide, *long], key=lambda its: sum(bool(found[role]) for role in its) / len(its))
+    if missing := [role for role in best if not found[role]]:
+        raise Question(
+            f"found no column {', '.join(missing)}. {SCORES.advice} Pairs that have no scores yet "
+            f"need a model. {table.preview()}",
+            *("caption", "foil", "model"),
         )
-    return {role: found[role] for role in roles} | {"set": set_names(table)[0]}
+    columns = {
+        role: found[role][0] for role in (("id", *best) if best is wide else best) if found[role]
+    }
+    # A long row's texts and image may be those of its own cell, and not of its pair.
+    about = _ABOUT if best is wide else _ABOUT[-1:]
+    told = {role: found[role][0] for role in about if len(found[role]) == 1}
+    return columns | {"set": set_names(table)[0]}, told
+
+
+def _captions(
+    keys: list[str], scores: NDArray[np.float64], said: dict[str, list[str]]
+) -> Sequence[Hashable]:
+    """What a caption's foils have in common. Its own score shows that they share an image."""
+    own, images = scores[:, 0, 0].tolist(), said.get("image")
+    if "caption_id" in said:
+        names = [name or (key,) for name, key in zip(said["caption_id"], keys, strict=True)]
+        return list(zip(names, images or [""] * len(keys), strict=True))
+    if "caption" in said:
+        return list(zip(said["caption"], images or own, strict=True))
+    stems = [re.sub(r"_\d+$", "", key) for key in keys]  # as our pairs are numbered
+    return stems if 1 < len(set(stems)) == len(set(zip(stems, own, strict=True))) else keys
 
 
 def _entries(table: Table, columns: dict[str, str], rows: list[int]) -> Iterator[_Entry]:
@@ -168,7 +203,7 @@ def _entries(table: Table, columns: dict[str, str], rows: list[int]) -> Iterator
                     f"{place}: the label {quote(texts['label'])} is not like 7_c0_i1, 7_c or 7_f"
                 )
             texts["id"], texts["type"] = label.groups()
-        key = _key(texts["id"], texts.get("set", ""), place)
+        key = _key(texts.get("id", str(row)), texts.get("set", ""), place)
         if "score" not in texts:
             yield from (_Entry(row, key, cell, texts[cell]) for cell in CELLS if cell in texts)
         elif cell := _CELL_NAMES.get(texts["type"].lower()):
@@ -201,16 +236,33 @@ def _grouped(table: Table, entries: Iterator[_Entry]) -> dict[str, dict[str, _En
     return groups
 
 
+def _check_complete(
+    table: Table, groups: dict[str, dict[str, _Entry]], wanted: dict[str, str]
+) -> None:
+    lacking = {
+        key: missing
+        for key, cells in groups.items()
+        if (missing := [name for c, name in wanted.items() if c not in cells or not cells[c].text])
+    }
+    for key, missing in lacking.items():
+        place = table.places[next(iter(groups[key].values())).row]
+        raise CritperiodError(
+            f"{place}: id {quote(key)} is missing {', '.join(sorted(missing))}. Groups that lack "
+            f"a score: {len(lacking):,} of {len(groups):,}."
+        )
+
+
 def _numbers(table: Table, entries: list[_Entry], columns: dict[str, str]) -> NDArray[np.float64]:
     def place(index: int) -> str:
         return table.places[entries[index].row]
 
-    numbers = np.array(read_numbers([entry.text for entry in entries], place, table.delimiter))
+    numbers = np.array(
+        read_numbers([entry.text for entry in entries], place, table.source.delimiter)
+    )
     for index in np.flatnonzero(~(np.abs(numbers) <= _LARGEST))[:1].tolist():
         _, key, cell, text = entries[index]
-        problem = f"is {quote(text)}, not a finite number" if text else "is missing"
-        name = columns.get(cell, cell)
-        raise CritperiodError(f"{place(index)}: {name} of id {quote(key)} {problem}")
+        name = f"{columns.get(cell, cell)} of id {quote(key)}"
+        raise CritperiodError(f"{place(index)}: {name} is {quote(text)}, not a finite number")
     return numbers
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from statistics import fmean
 from typing import Any
 
 import pandas as pd
@@ -12,33 +13,47 @@ from critperiod.analysis.scores import CHANCE, Floats
 from critperiod.charts.digits import tell_apart
 from critperiod.foils.pair_scores import Result
 from critperiod.foils.score_files import Scored
-from critperiod.foils.score_summary import Comparison, summarize_scores, tied
+from critperiod.foils.score_summary import (
+    EVERY_FOIL,
+    Comparison,
+    Units,
+    scores_by_part,
+    summarize_scores,
+    tied,
+)
 from critperiod.tables.columns import describe_columns
-from critperiod.tables.selecting import parts
 
 FOREIGN = (
     "These pictures are foreign to SigLIP: it learned from images on the web, and these are tiny "
     "shapes on black, enlarged into blocks. Our models saw nothing else. So this does not "
     "measure how SigLIP does on photographs."
 )
+_METRICS = (*CHANCE, EVERY_FOIL)
 
 
 def scores_summary(scored: Scored) -> dict[str, Any]:
-    summary = _metrics_summary(scored.scores) | {"set": scored.set_name or None}
-    by = {label: _metrics_summary(scored.scores[i]) for label, i in parts(scored.labels).items()}
-    return summary | ({"by": by} if by else {})
+    summary = _metrics_summary(scored.scores, scored.units) | {"set": scored.set_name or None}
+    if not (by := {label: _metrics_summary(*its) for label, its in scores_by_part(scored).items()}):
+        return summary
+    macro = {
+        name: None if summary[name] is None else fmean(part[name] for part in by.values())
+        for name in _METRICS
+    }
+    return summary | {"by": by, "macro": macro}
 
 
-def _metrics_summary(scores: Floats) -> dict[str, Any]:
+def _metrics_summary(scores: Floats, units: Units) -> dict[str, Any]:
     """What needs a second image is None without one."""
-    found = {row["metric"]: row for row in summarize_scores(scores).to_dict("records")}
-    values = {str(name): found[name]["value"] if name in found else None for name in CHANCE}
+    found = {row["metric"]: row for row in summarize_scores(scores, units).to_dict("records")}
+    found.setdefault(EVERY_FOIL, found["one_sided"])  # where each caption has one foil
+    values = {name: found[name]["value"] if name in found else None for name in _METRICS}
     intervals = {
         name: [found[name]["low"], found[name]["high"]] if name in found else None
-        for name in CHANCE
+        for name in _METRICS
     }
     return {
         "groups": len(scores),
+        "captions": len(set(units)) if units else len(scores),
         **values,
         "ties": int(tied(scores).sum()),
         "intervals": intervals,
@@ -57,9 +72,8 @@ def comparison_summary(other: Result, comparison: Comparison) -> dict[str, Any]:
 
 
 def describe_assumed(comparison: Comparison) -> list[str]:
-    name = comparison.assumed_set
-    said = f"Only one of the two names its set, {name}. This holds only if the other is for it too."
-    return [said] * bool(name)
+    said = "Nothing in the two files shows that they are for the same pairs; this assumes it."
+    return [said] if comparison.is_assumed else []
 
 
 def describe_metric(metric: str, value: float, low: float, high: float) -> tuple[str, str]:
@@ -79,17 +93,18 @@ def describe_scores(scores: Floats) -> str:
 
 def judge_siglip(table: pd.DataFrame) -> str:
     """From rows of model, foil, metric and value, with SigLIP's first."""
-    passed = table[table["metric"] == "group"].set_index(["foil", "model"])["value"]
-    changed, swapped = passed["color-word"], passed["color"]
+    shares = table.set_index(["metric", "foil", "model"])["value"]
 
-    def ours(shares: "pd.Series[float]") -> str:
-        named = ", ".join(f"{name} {percent(share)}" for name, share in shares.iloc[1:].items())
-        return f" (our models: {named})" * bool(named)
+    def theirs(metric: str, family: str) -> str:
+        first, *ours = shares[metric][family].items()
+        named = ", ".join(f"{name} {percent(share)}" for name, share in ours)
+        return percent(first[1]) + (f" (our models: {named})" if ours else "")
 
     return (
-        f"SigLIP passes {percent(changed.iloc[0])} of the groups in which a color is replaced"
-        f"{ours(changed)}, and {percent(swapped.iloc[0])} of those in which two colors are "
-        f"swapped{ours(swapped)}."
+        f"Where a color is replaced, SigLIP passes {theirs('group', 'color-word')} of the groups, "
+        f"and where two are swapped, {theirs('group', 'color')}. Yet it matches "
+        f"{theirs('group_match', 'color')} of those swaps, where chance is 50%: their two true "
+        "scores add up to more than the two false ones."
     )
 
 
@@ -109,25 +124,33 @@ def scores_text(summary: dict[str, Any]) -> str:
     lines = describe_columns(summary)
     if model := summary.get("model"):
         lines.append(f"Model: {model['name']}, revision {model['revision'][:7]}.")
-    lines += [f"Set: {summary['set']}."] * bool(summary["set"])
+    if summary["set"]:
+        lines.append(f"Set: {summary['set']}.")
     total = f"Groups: {summary['groups']:,}, of which {summary['ties']:,} with a tie."
-    lines += ["", f"{total} Ties fail; intervals are 95%.", *_metric_lines(summary)]
+    names = [name for name, interval in summary["intervals"].items() if interval]
+    if summary["captions"] < summary["groups"]:
+        total += f" The intervals count their {counted(summary['captions'], 'caption')}."
+    else:
+        names.remove(EVERY_FOIL)
+    lines += ["", f"{total} Ties fail; intervals are 95%.", *_metric_lines(summary, names)]
     for label, part in summary.get("by", {}).items():
-        lines += ["", f"{label!r}: {counted(part['groups'], 'group')}", *_metric_lines(part)]
+        lines += ["", f"{label!r}: {counted(part['groups'], 'group')}", *_metric_lines(part, names)]
+    if macro := summary.get("macro"):
+        lines += ["", "Macro: the mean of the parts"]
+        lines += [f"{n:12}{describe_metric(n, macro[n], 0, 0)[0]:>8}" for n in names]
     if against := summary.get("against"):
         overlap = describe_overlap(against["groups"], against["unmatched"])
         lines += ["", f"Against {against['name']}, on {overlap}:", *against["notes"]]
         lines += [
-            f"{metric:10}{percent(row['first'], 1):>8} against {percent(row['second'], 1):>6}  "
+            f"{metric:12}{percent(row['first'], 1):>8} against {percent(row['second'], 1):>6}  "
             + describe_difference(row)
             for metric, row in against["metrics"].items()
         ]
     return "\n".join(lines)
 
 
-def _metric_lines(summary: dict[str, Any]) -> list[str]:
+def _metric_lines(summary: dict[str, Any], names: list[str]) -> list[str]:
     return [
-        "{:10}{:>8}  {}".format(metric, *describe_metric(metric, summary[metric], *interval))
-        for metric, interval in summary["intervals"].items()
-        if interval
+        "{:12}{:>8}  {}".format(n, *describe_metric(n, summary[n], *summary["intervals"][n]))
+        for n in names
     ]

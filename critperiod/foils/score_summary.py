@@ -1,34 +1,41 @@
-"""Models' metrics on a set of groups, with intervals. The group is the unit."""
+"""Models' metrics on a set of groups, with intervals. A caption with all its foils is the unit."""
 
-import math
+import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import stats
 
 from critperiod.analysis.scores import CHANCE, Floats, group_metrics
-from critperiod.errors import CritperiodError
-from critperiod.foils.accuracy import accuracy
+from critperiod.errors import CritperiodError, Question
+from critperiod.foils.accuracy import accuracy, mean_interval, share_interval
 from critperiod.foils.score_files import Scored
-from critperiod.spec.task import Metric
 from critperiod.tables.selecting import parts
 from critperiod.tables.table import quote
+
+EVERY_FOIL = "every_foil"  # the share of captions that beat all their foils
+
+Units = Sequence[int] | None  # the groups of one caption share a number
 
 
 class Comparison(NamedTuple):
     groups: int  # that both have scored
     unmatched: int  # that only one has
     metrics: pd.DataFrame  # a row for each share that both have
-    assumed_set: str  # that only one of them names, so the other's is taken on trust
+    is_assumed: bool  # that they are for the same pairs, since only their user says so
 
 
-def metrics_of(scores: Floats) -> dict[Metric, Floats]:
-    """Of each group. With one image, only `one_sided` exists."""
+def metrics_of(scores: Floats, units: Units = None) -> dict[str, Floats]:
+    """Of each group, and with `units` of each caption. One image has only `one_sided`."""
+    found = {"one_sided": (scores[:, 0, 0] > scores[:, 0, 1]).astype(np.float64)}
     if scores.shape[1] == 2:
-        return group_metrics(scores)
-    return {"one_sided": (scores[:, 0, 0] > scores[:, 0, 1]).astype(np.float64)}
+        found = {str(metric): values for metric, values in group_metrics(scores).items()}
+    if units is not None:
+        _, caption_of = np.unique(units, return_inverse=True)
+        found[EVERY_FOIL] = (np.bincount(caption_of, 1 - found["one_sided"]) == 0).astype(float)
+    return found
 
 
 def narrowest_lead(scores: Floats) -> Floats:
@@ -46,32 +53,38 @@ def _leads(scores: Floats) -> Floats:
     return scores[:, images, images][:, :, None] - scores[:, images, 1 - images][:, None, :]
 
 
-def summarize_scores(scores: Floats) -> pd.DataFrame:
-    """A row a metric. 95% intervals are Student's for the margin and Wilson's for shares."""
-    rows = []
-    for metric, values in metrics_of(scores).items():
-        count, mean = len(values), float(values.mean())
-        if metric != "margin":
-            test = stats.binomtest(int(values.sum()), count)
-            low, high = map(float, test.proportion_ci(method="wilson"))
-        else:
-            error = values.std(ddof=1) / math.sqrt(count) if count > 1 else math.nan
-            reach = float(stats.t.ppf(0.975, count - 1) * error)
-            low, high = mean - reach, mean + reach
-        rows.append((metric, mean, low, high, CHANCE[metric]))
+def summarize_scores(scores: Floats, units: Units = None) -> pd.DataFrame:
+    """A row a metric, with its 95% interval."""
+    rows, chance = [], {str(metric): level for metric, level in CHANCE.items()}
+    if units is not None:
+        chance[EVERY_FOIL] = float(np.mean(1 / (1 + np.unique(units, return_counts=True)[1])))
+    for metric, values in metrics_of(scores, units).items():
+        interval = mean_interval if metric == "margin" else share_interval
+        low, high = interval(values, None if metric == EVERY_FOIL else units)
+        rows.append((metric, float(values.mean()), low, high, chance[metric]))
     return pd.DataFrame(rows, columns=["metric", "value", "low", "high", "chance"])
+
+
+def scores_by_part(scored: Scored) -> dict[str, tuple[Floats, Units]]:
+    return {
+        label: (scored.scores[indices], scored.units and [scored.units[i] for i in indices])
+        for label, indices in parts(scored.labels).items()
+    }
 
 
 def summarize_parts(scored: Scored) -> pd.DataFrame:
     """The same, for each of its labels."""
     return pd.concat(
-        summarize_scores(scored.scores[indices]).assign(part=label, groups=len(indices))
-        for label, indices in parts(scored.labels).items()
+        summarize_scores(scores, units).assign(part=label, groups=len(scores))
+        for label, (scores, units) in scores_by_part(scored).items()
     )
 
 
-def compare(first: Scored, second: Scored) -> Comparison:
-    """Group by group, joined by id. Margins are left out: each model has a scale of its own."""
+def compare(first: Scored, second: Scored, same_pairs: bool = False) -> Comparison:
+    """Group by group, joined by id. Margins are left out: each model has a scale of its own.
+
+    `same_pairs` says that equal ids mean equal pairs, where nothing in the files shows that.
+    """
     if first.set_name and second.set_name and first.set_name != second.set_name:
         raise CritperiodError(
             f"these scores are for different sets, {first.set_name} and {second.set_name}"
@@ -83,12 +96,21 @@ def compare(first: Scored, second: Scored) -> Comparison:
         raise CritperiodError(
             f"these scores share no id: they begin {quote(first.ids[0])} and {quote(second.ids[0])}"
         )
-    ours = metrics_of(first.scores[shared])
-    theirs = metrics_of(second.scores[[where[first.ids[index]] for index in shared]])
+    ids, others = [first.ids[i] for i in shared], [where[first.ids[i]] for i in shared]
+    is_assumed = not _belong_together(first, second, ids)
+    if is_assumed and not same_pairs:
+        raise Question(
+            "Were both scored on the same pairs? Their ids only count rows, and the two "
+            "share no set, texts or images that would show it.",
+            "same_pairs",
+        )
+    units = [first.units[i] for i in shared] if first.units else None
+    units = units or (second.units and [second.units[i] for i in others])
+    ours, theirs = metrics_of(first.scores[shared], units), metrics_of(second.scores[others], units)
     rows = []
     for metric in (metric for metric in ours if metric in theirs and metric != "margin"):
         gaps = ours[metric] - theirs[metric]
-        found = accuracy(gaps)
+        found = accuracy(gaps, None if metric == EVERY_FOIL else units)
         delta, low, high = (2 * share - 1 for share in found[:3])
         rows.append(
             {"metric": metric, "first": ours[metric].mean(), "second": theirs[metric].mean()}
@@ -96,5 +118,16 @@ def compare(first: Scored, second: Scored) -> Comparison:
             | {"only_first": int((gaps > 0).sum()), "only_second": int((gaps < 0).sum())}
         )
     unmatched = len(first.ids) + len(second.ids) - 2 * len(shared)
-    assumed = "" if first.set_name == second.set_name else first.set_name or second.set_name
-    return Comparison(len(shared), unmatched, pd.DataFrame(rows), assumed)
+    return Comparison(len(shared), unmatched, pd.DataFrame(rows), is_assumed)
+
+
+def _belong_together(first: Scored, second: Scored, ids: list[str]) -> bool:
+    """By their set, their texts, their images, or ids that no two files would count out alike."""
+    if (first.set_name and second.set_name) or (first.texts and second.texts):
+        return True
+    if all(first.images.get(key) and first.images[key] == second.images.get(key) for key in ids):
+        return True
+    most = 10 * max(100, len(first.ids), len(second.ids))
+    counted = [re.fullmatch(r"(\D*)(\d{1,9})(\D\d+)?\D*", key) for key in ids]
+    beginnings = {found[1] for found in counted if found}
+    return len(beginnings) > 1 or not all(found and int(found[2]) <= most for found in counted)

@@ -12,7 +12,9 @@ from critperiod.errors import CritperiodError
 from critperiod.foils.images import ImageFiles
 from critperiod.foils.pair_files import read_pairs
 from critperiod.foils.pair_scores import Pictured, join_images
+from critperiod.foils.score_files import Scored
 from critperiod.foils.sets import GroupSet, key_of
+from critperiod.spec.study import Evaluation
 from critperiod.store.access import attempt_to
 from critperiod.store.atomic import write_atomically
 from critperiod.store.names import check_folder_name
@@ -43,6 +45,20 @@ def exported_pairs(chosen: GroupSet, count: int, size: int) -> Pictured:
     """An export as it would be read, with no file written."""
     files = dict(group_files(chosen, count, size))
     return join_images(read_pairs(files[METADATA], METADATA), ImageFiles(files.items()))
+
+
+def describe_unscored(scored: Scored, exported: int | None) -> list[str]:
+    """How many groups of an export have no score, as when a run was cut short."""
+    numbers = {int(key) for key in scored.ids if len(key) < 9}
+    usual, seen = Evaluation().groups, 1 + max(numbers, default=0)
+    count = max(exported or usual, seen)
+    if len(numbers) == count:
+        return []
+    doubt = ", if the export had its usual size" if not exported and seen < usual else ""
+    first = next(number for number in range(count) if number not in numbers)
+    return [
+        f"Unscored: {count - len(numbers):,} of {count:,} groups{doubt}. The first is id {first}."
+    ]
 
 
 def zip_groups(chosen: GroupSet, count: int, size: int) -> bytes:

@@ -10,6 +10,11 @@ from difflib import SequenceMatcher
 _PUNCTUATION = dict.fromkeys(c for c in range(0x10000) if unicodedata.category(chr(c))[0] == "P")
 _TO_SPACES = dict.fromkeys(_PUNCTUATION, " ")
 _NUMBER = re.compile(r"((?:(?<!\w)[-−–])?(?:(?<![\w.])\.)?\d+(?:[.,:/]\d+)*%?)")
+# Scripts that are written without spaces: Thai, Lao, Tibetan, Burmese, Khmer, kana and Han.
+_UNSPACED = re.compile(
+    "([\u0e00-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff"
+    "\uf900-\ufaff\uff66-\uff9f\U00020000-\U000323af])"
+)
 _HYPHEN = re.compile(r"(?<=\w)[-‐‑](?=\w)")
 
 
@@ -18,10 +23,13 @@ def without_punctuation(text: str) -> str:
 
 
 def words_of(text: str) -> list[str]:
-    """In lower case. Punctuation separates words, unless it is part of a number such as -1.5."""
+    """In lower case. Punctuation separates words, unless it is part of a number such as -1.5.
+
+    In a script without spaces, each character counts as a word.
+    """
     pieces = _NUMBER.split(unicodedata.normalize("NFC", text.casefold()))
     pieces[::2] = [piece.translate(_TO_SPACES) for piece in pieces[::2]]
-    return "".join(pieces).replace("−", "-").replace("–", "-").split()
+    return _UNSPACED.sub(r" \1 ", "".join(pieces)).replace("−", "-").replace("–", "-").split()
 
 
 def hyphenated(text: str) -> list[str]:

@@ -4,25 +4,31 @@ What loads slowly is imported once the file has been read, so that a refusal is 
 """
 
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
-from critperiod.errors import CritperiodError, about
+from pandas import DataFrame
+
+from critperiod.errors import CritperiodError, Question, about
+from critperiod.foils.choices import Choices
+from critperiod.foils.images import ImageFiles
+from critperiod.foils.pair_exports import kept_file, pairs_json, pairs_table
 from critperiod.foils.pair_files import PairFile, read_pairs
-from critperiod.foils.score_files import read_scores, set_names
+from critperiod.foils.score_files import Scored, read_scores, set_names
 from critperiod.pretrained.sources import Progress, fetch
 from critperiod.store.atomic import write_atomically
+from critperiod.tables.columns import columns_summary
 from critperiod.tables.reading import read_bytes
-from critperiod.tables.table import Choices
+from critperiod.tables.spreadsheet import to_csv
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
-
     from critperiod.foils.pair_audit import PairAudit
     from critperiod.foils.pair_scores import Pictured, Result
 
-File: TypeAlias = "str | Path | DataFrame"
-Column: TypeAlias = str | int  # a name, a dotted path or a position from 0
+File = str | Path | DataFrame
+Column = str | int  # a name, a dotted path, a position from 0, or "none"
+Columns = Column | Iterable[Column]
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".xlsx", ".parquet")
 
@@ -30,14 +36,20 @@ _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".xlsx", ".parquet
 def audit(
     file: File,
     *,
-    caption: Column | Iterable[Column] = (),
-    foil: Column | Iterable[Column] = (),
+    caption: Columns = (),
+    foil: Columns = (),
     image: Column = "",
+    foil_image: Column = "",
+    box: Columns = (),
     id: Column = "",
     answer: Column = "",
+    count_from: int | None = None,
     where: str = "",
     by: Column = "",
+    sheet: str | Iterable[str] = (),
     header: bool | None = None,
+    header_row: int | None = None,
+    encoding: str = "",
     language_model: str | Path | None = None,
     rows: str | Path | None = None,
     balanced: str | Path | None = None,
@@ -45,7 +57,7 @@ def audit(
     on_progress: Progress | None = None,
 ) -> dict[str, Any]:
     """What the text alone gives away in caption and foil pairs, as `critperiod audit --json`."""
-    choices = as_choices(caption, foil, image, "", id, answer, where, by, header)
+    choices = Choices.among(locals())
     _check_outputs([rows, balanced], [file])
     summary, found = audit_file(file, choices, language_model, balanced, device, on_progress)
     if rows:
@@ -58,45 +70,48 @@ def score(
     *,
     model: str | Path | None = None,
     images: str | Path | None = None,
-    against: "File | None" = None,
-    caption: Column | Iterable[Column] = (),
-    foil: Column | Iterable[Column] = (),
+    against: File | None = None,
+    same_pairs: bool = False,
+    caption: Columns = (),
+    foil: Columns = (),
     image: Column = "",
     foil_image: Column = "",
+    box: Columns = (),
     id: Column = "",
     answer: Column = "",
+    count_from: int | None = None,
     where: str = "",
     by: Column = "",
+    sheet: str | Iterable[str] = (),
     header: bool | None = None,
+    header_row: int | None = None,
+    encoding: str = "",
+    caption_id: Column = "",
     out: str | Path | None = None,
     device: str = "auto",
     on_progress: Progress | None = None,
 ) -> dict[str, Any]:
     """The metrics of a file of scores, or of a model on pairs, as `critperiod score --json`."""
-    choices = as_choices(caption, foil, image, foil_image, id, answer, where, by, header)
+    choices = Choices.among(locals())
     _check_outputs([out], [file, against])
     rival_model = against if isinstance(against, str | Path) and not _is_table(against) else None
     if not model and (rival_model or images):
-        raise CritperiodError(
-            f"{rival_model} is no file of scores; to compare two models, name one with --model"
-            if rival_model
-            else "--images is for scoring pairs; name a model with --model"
-        )
+        given = f"{rival_model} is no file of scores" if rival_model else "Images are for a model"
+        raise Question(f"{given}. Which model should score the pairs?", "model")
     if isinstance(file, str | Path) and model and Path(file).is_dir():
         file = Path(file, "examples.jsonl")
     pairs = read_pairs(*_content(file), choices) if model else None
     scored, columns = (None, pairs.columns) if pairs else read_scores(*_content(file), choices)
 
-    from critperiod.foils.pair_scores import Result, describe_elsewhere
+    from critperiod.foils.pair_scores import Result
     from critperiod.foils.score_report import comparison_summary, scores_summary
     from critperiod.foils.score_summary import compare
-    from critperiod.tables.columns import columns_summary
-    from critperiod.tables.spreadsheet import to_csv
 
     rival = None if against is None or rival_model else _rival_scores(against, choices, bool(model))
-    summary, pictured = columns_summary(columns), None
+    summary = columns_summary(columns)
     if scored:
         result = Result(_name(file), scored)
+        summary["notes"] += [] if where else _unscored(file, scored)
     else:
         assert pairs is not None
         pictured = _with_images(file, pairs, images)
@@ -105,33 +120,14 @@ def score(
         if column := set_names(pairs.table)[0]:  # the scores take their set's name from it
             summary["columns"]["set"] = column
             summary["ignored"] = [name for name in summary["ignored"] if name != column]
-        summary["notes"] += [*describe_elsewhere(pictured.images), *result.notes]
+        summary["notes"] += result.notes
         summary["model"] = {"name": result.name, "revision": result.revision}
     if out:
         write_atomically(Path(out), to_csv(result.table(result.pairs)).encode())
     if rival:
-        summary["against"] = comparison_summary(rival, compare(result.scored, rival.scored))
+        found = compare(result.scored, rival.scored, same_pairs)
+        summary["against"] = comparison_summary(rival, found)
     return scores_summary(result.scored) | summary
-
-
-def as_choices(
-    caption: Column | Iterable[Column],
-    foil: Column | Iterable[Column],
-    image: Column,
-    foil_image: Column,
-    id: Column,
-    answer: Column,
-    where: str,
-    by: Column,
-    header: bool | None,
-) -> Choices:
-    captions, foils = (
-        tuple(map(str, [names] if isinstance(names, str | int) else names))
-        for names in (caption, foil)
-    )
-    return Choices(
-        captions, foils, str(image), str(foil_image), str(id), str(answer), where, str(by), header
-    )
 
 
 def audit_file(
@@ -143,9 +139,10 @@ def audit_file(
     on_progress: Progress | None,
 ) -> tuple[dict[str, Any], "PairAudit"]:
     _check_outputs([balanced], [file])
-    if balanced and Path(balanced).suffix.lower() not in (".json", ".csv"):
-        raise CritperiodError(f"the balanced subset is saved as .json or .csv, not as {balanced}")
     read = read_pairs(*_content(file), choices)
+    suffixes = dict.fromkeys([".json", ".csv", read.table.source.suffix])
+    if balanced and Path(balanced).suffix.lower() not in suffixes:
+        raise CritperiodError(f"the balanced subset is saved as {' or '.join(suffixes)}")
 
     from critperiod.foils.pair_audit import audit_pairs, texts_of
     from critperiod.foils.pair_report import audit_summary
@@ -157,7 +154,7 @@ def audit_file(
         source = fetch(str(language_model), on_progress or _quietly)
         judged = likelihoods(source, texts_of(read.pairs), device, on_progress or _quietly)
         more["model"] = {"name": source.name, "revision": source.revision}
-    found = audit_pairs(read.pairs, read.rows, judged)
+    found = audit_pairs(read.pairs, read.rows, judged, read.other_cells)
     if balanced:
         more["balanced"] = _save_balanced(read, found, Path(balanced))
     return audit_summary(read, found) | more, found
@@ -165,42 +162,54 @@ def audit_file(
 
 def rows_csv(found: "PairAudit") -> str:
     """A line for each pair, so a line break in a text becomes a space."""
-    from critperiod.tables.spreadsheet import to_csv
-
     return to_csv(found.table.replace(r"\r\n|[\r\n]", " ", regex=True))
 
 
 def _save_balanced(read: PairFile, found: "PairAudit", path: Path) -> dict[str, Any]:
-    from critperiod.foils.pair_exports import pairs_json, pairs_table
     from critperiod.foils.pair_report import describe_subset, subset_summary
     from critperiod.foils.subsets import balanced_subset
-    from critperiod.tables.spreadsheet import to_csv
 
     subset = balanced_subset(found)
     if not subset.indices:
         raise CritperiodError(f"{describe_subset(0, len(read.pairs))} {path} was not written.")
-    as_json = path.suffix.lower() == ".json"
-    text = (
-        pairs_json(read, subset.indices) if as_json else to_csv(pairs_table(read, subset.indices))
-    )
-    write_atomically(path, text.encode(errors="replace"))
+    if path.suffix.lower() == ".json":
+        data = pairs_json(read, subset.indices).encode()
+    elif path.suffix.lower() == ".csv":
+        data = to_csv(pairs_table(read, subset.indices)).encode(errors="replace")
+    else:
+        data = kept_file(read, subset.indices)
+    write_atomically(path, data)
     return subset_summary(subset)
 
 
 def _with_images(file: File, pairs: PairFile, images: str | Path | None) -> "Pictured":
     """By default they are looked for in the file's own folder, as those of an export are."""
-    from critperiod.foils.images import ImageFiles
     from critperiod.foils.pair_scores import join_images
 
-    if images is None and not isinstance(file, str | Path):
-        raise CritperiodError("name the folder of the images, with images=")
-    folder = Path(images) if images else Path(_name(file)).parent
-    files = ImageFiles.in_folder(folder)
+    folder = Path(images) if images else None if isinstance(file, DataFrame) else Path(file).parent
+    if folder is None and not pairs.has_images_inside:
+        raise Question("Which folder holds the images?", "images")
+    is_needed = folder and not all(data for name, data in pairs.images.items() if name)
     with about(_name(file)):
-        pictured = join_images(pairs, files)
+        pictured = join_images(
+            pairs, ImageFiles.in_folder(folder) if folder and is_needed else ImageFiles()
+        )
         if pictured.problem:
-            raise CritperiodError(f"{pictured.problem} Looked in {folder}; --images names another.")
+            raise Question(f"{pictured.problem} Looked in {folder}.", "images")
     return pictured
+
+
+def _unscored(file: File, scored: Scored) -> list[str]:
+    """Scores do not say how large their export was, unless they still lie beside it."""
+    from critperiod.foils.winoground import METADATA, describe_unscored
+
+    count = None
+    if scored.set_name and not isinstance(file, DataFrame):
+        with suppress(OSError):
+            count = (
+                Path(file).with_name(METADATA).read_bytes().count(f'"{scored.set_name}"'.encode())
+            )
+    return describe_unscored(scored, count) if scored.set_name else []
 
 
 def _run(
@@ -221,10 +230,10 @@ def _rival_scores(file: File, choices: Choices, of_pairs: bool) -> "Result":
     return Result(_name(file), scored, notes=tuple(columns.notes))
 
 
-def _content(file: File) -> tuple["bytes | DataFrame", str]:
+def _content(file: File) -> tuple[bytes | DataFrame, str]:
     if isinstance(file, str | Path):
         return read_bytes(Path(file)), str(file)
-    if not hasattr(file, "itertuples"):
+    if not isinstance(file, DataFrame):
         raise CritperiodError(f"give a file's path or a data frame, not {type(file).__name__}")
     return file, _name(file)
 
@@ -237,7 +246,7 @@ def _is_table(name: str | Path) -> bool:
     return Path(name).is_file() or Path(name).suffix.lower() in _TABLE_SUFFIXES
 
 
-def _check_outputs(outputs: list[str | Path | None], inputs: list["File | None"]) -> None:
+def _check_outputs(outputs: list[str | Path | None], inputs: list[File | None]) -> None:
     read = {Path(file).resolve() for file in inputs if isinstance(file, str | Path)}
     for path in outputs:
         if path and Path(path).resolve() in read:

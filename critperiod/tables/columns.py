@@ -1,10 +1,26 @@
 """How a user's table was read, for programs and in words."""
 
-from typing import Any
+from collections.abc import Iterable, Mapping
+from itertools import chain
+from typing import Any, NamedTuple
 
-from critperiod.tables.table import Columns, quote
+from critperiod.tables.table import Table, listed
 
-_MOST_NAMED = 12
+_NOTES_AT_EACH_END = 6  # the first are about single rows, and the last about them all
+
+
+class Columns(NamedTuple):
+    taken: dict[str, list[str]]  # by role
+    ignored: list[str]
+    notes: list[str]
+
+
+def read_as(table: Table, taken: Mapping[str, Iterable[str]], notes: Iterable[str]) -> Columns:
+    roles = {role: found for role, names in taken.items() if (found := [*filter(None, names)])}
+    used = set(chain.from_iterable(roles.values()))
+    left = (column for column in table.columns if column not in used)
+    ignored = [name for name in left if not name.isdigit() or any(table.labels(name))]
+    return Columns(roles, ignored, [*table.notes, *notes])
 
 
 def columns_summary(columns: Columns) -> dict[str, Any]:
@@ -15,17 +31,12 @@ def columns_summary(columns: Columns) -> dict[str, Any]:
 
 def describe_columns(summary: dict[str, Any]) -> list[str]:
     """From a dictionary with the keys of `columns_summary`."""
-    taken = (
-        _listed([names] if isinstance(names, str) else names, " and ")
-        + f" as {role.replace('_', ' ')}" * (names != role)
+    taken = ", ".join(
+        listed([names] if isinstance(names, str) else names, " and ")
+        + ("" if names == role else f" as {role.replace('_', ' ')}")
         for role, names in summary["columns"].items()
     )
-    left = _listed(summary["ignored"], ", ") or "none"
-    notes = summary["notes"]
-    more = [f"And {len(notes) - _MOST_NAMED:,} more such notes."] * (len(notes) > _MOST_NAMED)
-    return [f"Columns taken: {', '.join(taken)}. Left: {left}.", *notes[:_MOST_NAMED], *more]
-
-
-def _listed(names: list[str], between: str) -> str:
-    more = len(names) - _MOST_NAMED
-    return between.join(map(quote, names[:_MOST_NAMED])) + f" and {more:,} more" * (more > 0)
+    notes, shown = summary["notes"], _NOTES_AT_EACH_END
+    if (more := len(notes) - 2 * shown) > 1:
+        notes = [*notes[:shown], f"And {more:,} more such notes.", *notes[-shown:]]
+    return [f"Columns taken: {taken}. Left: {listed(summary['ignored']) or 'none'}.", *notes]

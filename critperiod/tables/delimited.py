@@ -3,94 +3,88 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice, tee
+from typing import Any
 
 from critperiod.errors import CritperiodError
-from critperiod.tables.grids import HEADER_WITHIN, Hints, Rows, find_start, grid_rows
+from critperiod.tables.grids import HEADER_WITHIN, Header, find_start
+from critperiod.tables.table import MAX_CELLS, Layout, Rows, Sheet, Source, check_limit
 
 _DELIMITERS = "\t|;,"  # a tie goes to the one that is least likely to be part of a text
 _BAR = re.compile(r"(?<!\\)\|")
+_RULE = re.compile(r"[:+\s]*(-{3,}|={3,}|:-+|-+:)[-=:+\s]*")  # as under a Markdown header
 
-_Lines = Iterator[tuple[str, list[str]]]
-
-
-def delimited_rows(text: str, hints: Hints) -> tuple[Rows, str]:
-    """The rows, and the delimiter between their cells."""
-    head = [line[: csv.field_size_limit()] for line in islice(_lines(text), HEADER_WITHIN)]
-    starts = {
-        delimiter: find_start([_split(line, delimiter) for line in head], hints)
-        for delimiter in _DELIMITERS
-    }
-    delimiter = max(starts, key=lambda delimiter: starts[delimiter].evidence)
-    start = starts[delimiter].row
-    if any(line.strip(f"{delimiter} \r\n") for line in head[:start]):
-        hints.notes.append(f"Left out what is above line {start + 1}, where the table starts.")
-    if delimiter == "|" and re.search(r"^\s*\||\S \| \S", head[start]):
-        lines = _markdown(text, start)
-    elif delimiter == "\t" and not _quotes_are_markup(text, start, head[start]):
-        hints.notes.append("Quotation marks were read as part of the text.")
-        lines = _parsed(text, start, head[start], delimiter, literal=True)
-    else:
-        lines = _parsed(text, start, head[start], delimiter)
-    return grid_rows(lines, hints, delimiter), delimiter
+_Lines = Iterator[tuple[int, list[str]]]
 
 
-def _lines(text: str, start: int = 0) -> Iterator[str]:
-    return islice(io.StringIO(text, newline=""), start, None)
-
-
-def _split(line: str, delimiter: str) -> list[str]:
-    return next(csv.reader([line], delimiter=delimiter), [])
-
-
-def _markdown(text: str, start: int) -> _Lines:
-    for number, line in enumerate(_lines(text, start), start + 1):
-        cells = _BAR.split(line.strip().removeprefix("|"))
-        yield f"line {number}", [cell.strip().replace("\\|", "|") for cell in cells]
-
-
-def _quotes_are_markup(text: str, start: int, header: str) -> bool:
-    """Spreadsheets quote cells between tabs, but most programs write the marks as they come."""
-    try:
-        for _ in _parsed(text, start, header, "\t") if '"' in text else ():
-            pass
-    except CritperiodError:
-        return False
-    return True
-
-
-def _parsed(text: str, start: int, header: str, delimiter: str, literal: bool = False) -> _Lines:
-    taken: list[str] = []
-
-    def source() -> Iterator[str]:
-        for line in _lines(text, start):
-            taken.append(line)
-            yield line
-
-    names = _split(header, delimiter)
+def open_delimited(text: str, layout: Layout, header: Header) -> Source:
+    given = header if type(header) is int and header > 0 else 0
+    head = list(islice(_lines(text, given or 1), HEADER_WITHIN))
+    starts = {each: find_start(dict(_split(head, each)), layout) for each in _DELIMITERS}
+    delimiter = max(starts, key=lambda each: starts[each].evidence)
+    start = given or starts[delimiter].named or starts[delimiter].full
+    check_limit(text.count(delimiter) + text.count("\n"), MAX_CELLS, "cells")
+    first = next(_lines(text, start), "")
+    [(_, names)] = _split([first], delimiter)
     # A space is data, unless the header shows that one follows every delimiter.
     spaced = all(name.startswith(" ") for name in names[1:] if name)
+    dialect = {"delimiter": delimiter, "skipinitialspace": spaced}
+
+    def source(lines: _Lines, *notes: str) -> Source:
+        rows: Rows = {}
+        for number, cells in chain(_split(islice(_lines(text), start - 1), delimiter), lines):
+            if (joined := "".join(cells).strip()) and not _RULE.fullmatch(joined):
+                rows[number] = cells
+                check_limit(len(rows) - start, layout.max_rows, "rows")
+        saved = dialect | {"lineterminator": "\r\n" if first.endswith("\r\n") else "\n"}
+        return Source(
+            ".tsv" if delimiter == "\t" else ".csv", {"": Sheet(rows, "line")}, saved, notes
+        )
+
+    if delimiter == "|" and re.search(r"^\s*\||\S \| \S", first):
+        bars = (_BAR.split(line.strip().removeprefix("|")) for line in _lines(text, start))
+        return source(
+            enumerate(([c.strip().replace("\\|", "|") for c in row] for row in bars), start)
+        )
+    try:
+        return source(_parsed(text, start, len(names), dialect))
+    except CritperiodError:
+        if delimiter != "\t":
+            raise
+    # Spreadsheets quote cells between tabs, but most programs write the marks as they come.
+    dialect |= {"quoting": csv.QUOTE_NONE, "quotechar": None}
+    return source(_parsed(text, start, len(names), dialect), "Quotation marks were read as text.")
+
+
+def _lines(text: str, start: int = 1) -> Iterator[str]:
+    return islice(io.StringIO(text, newline=""), start - 1, None)
+
+
+def _split(lines: Iterable[str], delimiter: str) -> _Lines:
+    """Each on its own, so that a title's quotation mark does no harm."""
+    for number, line in enumerate(lines, 1):
+        yield number, next(csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter), [])
+
+
+def _parsed(text: str, start: int, columns: int, dialect: dict[str, Any]) -> _Lines:
     # The commas and semicolons of prose have a space after them.
-    between = re.compile(re.escape(delimiter) + r"(?!\s)" * (delimiter in ",;" and not spaced))
-    reader = csv.reader(
-        source(),
-        delimiter=delimiter,
-        quoting=csv.QUOTE_NONE if literal else csv.QUOTE_MINIMAL,
-        skipinitialspace=spaced,
-        strict=True,
-    )
-    line = start + 1
+    in_prose = dialect["delimiter"] in ",;" and not dialect["skipinitialspace"]
+    between = re.compile(re.escape(dialect["delimiter"]) + (r"(?!\s)" if in_prose else ""))
+    (lines, copies), line = tee(_lines(text, start)), start
+    reader = csv.reader(lines, strict=True, **dialect)
     try:
         for cells in reader:
-            widths = [len(between.split(each.strip("\r\n"))) for each in taken if each.strip()]
-            if len(widths) > 1 and widths[0] >= len(names) and widths[-1] >= len(names) > 1:
+            following = start + reader.line_num
+            taken = [
+                each.strip("\r\n") for each in islice(copies, following - line) if each.strip()
+            ]
+            if taken[1:] and min(len(between.split(taken[n])) for n in (0, -1)) >= columns > 1:
                 raise CritperiodError(
-                    f"a quotation mark joins lines {line} to {line + len(taken) - 1}, which look "
-                    "like rows of their own; remove it, or save the table as JSON or .xlsx"
+                    f"a quotation mark joins lines {line} to {following - 1}, which look like "
+                    "rows of their own; remove it, or save the table as JSON or .xlsx"
                 )
-            yield f"line {line}", cells
-            line += len(taken)
-            taken.clear()
+            yield line, cells
+            line = following
     except csv.Error as error:
         raise CritperiodError(f"line {line}: {error}; check its quotation marks") from None

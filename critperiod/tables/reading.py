@@ -1,37 +1,39 @@
-"""The one reader of users' tables."""
+"""The one reader of users' tables: `open_table`, and then `read_table`."""
 
-import math
 import re
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
+import pandas as pd
 from charset_normalizer import from_bytes
 
-from critperiod.errors import CritperiodError
+from critperiod.errors import CritperiodError, Question
 from critperiod.store.access import attempt_to
-from critperiod.tables.delimited import delimited_rows
-from critperiod.tables.grids import Hints, Rows
-from critperiod.tables.nested import json_rows
+from critperiod.tables.delimited import open_delimited
+from critperiod.tables.grids import Header, find_start, named_rows
+from critperiod.tables.nested import open_json
+from critperiod.tables.packed import open_packed
 from critperiod.tables.table import (
+    MAX_CELLS,
     MAX_COLUMNS,
-    ORDINARY_SPACES,
-    Choices,
     Layout,
-    Record,
+    Origin,
+    Sheet,
+    Source,
     Table,
+    check_limit,
     label,
+    listed,
     quote,
     tidy,
 )
 
-if TYPE_CHECKING:
-    from pandas import DataFrame
-
 MAX_MEGABYTES = 50
 FORMATS = "CSV, JSON, JSON Lines, .xlsx or Parquet"
 
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # how .xlsx and .xls files begin
+_PACKED = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1")  # how .xlsx, .xls and Parquet files begin
 # After comments too, which then get JSON's own message.
 _JSON = re.compile(r'\s*+((//|#).*\s*+)*+(\{|\[\s*[\[\]{"\d])')
 _FENCE = re.compile(r"^[ \t]*(?:```|~~~)\w*[ \t]*(?=\r|$)", re.MULTILINE)
@@ -47,58 +49,52 @@ def read_bytes(path: Path) -> bytes:
         return file.read(MAX_MEGABYTES * 2**20 + 1)
 
 
-def read_table(data: "bytes | DataFrame", layout: Layout, choices: Choices) -> Table:
-    """`layout` and `choices` only help to find the header."""
-    chosen = (*choices.caption, *choices.foil, choices.image, choices.id, choices.answer)
-    names = layout.names | {tidy(name) for name in chosen if tidy(name) and not name.isdigit()}
-    hints = Hints(names, choices.header, layout.max_rows, [])
-    rows, delimiter = _rows(data, hints)
-    places, records = [], []
-    for place, record in islice(rows, layout.max_rows + 1):
-        places.append(place)
-        records.append(record)
-    if len(records) > layout.max_rows:
-        raise CritperiodError(f"the limit is {layout.max_rows:,} rows; split the file")
-    table = _without_summaries(Table(_unified(records, layout), places, hints.notes, delimiter))
-    if not table.records or not table.columns:
+def open_table(
+    data: bytes | pd.DataFrame, layout: Layout, header: Header = None, encoding: str = ""
+) -> Source:
+    if isinstance(data, pd.DataFrame):
+        return Source(".csv", None, data)
+    check_limit(len(data) / 2**20, MAX_MEGABYTES, "MB")
+    if data.startswith(_PACKED):
+        return open_packed(data, layout)
+    text, encoding = _decoded(data, encoding)
+    if not (text := _unfenced(text)).strip():
+        raise CritperiodError("the file is empty")
+    source = open_json(text, layout) if _JSON.match(text) else open_delimited(text, layout, header)
+    said = [] if encoding.startswith("utf") else [f"Read as {encoding} text."]
+    return source._replace(encoding=encoding, notes=(*said, *source.notes))
+
+
+def read_table(
+    source: Source, layout: Layout, header: Header = None, sheets: Sequence[str] = ()
+) -> Table:
+    if source.sheets is None:
+        table = _of_frame(source, layout)
+    else:
+        filled = {name: sheet for name, sheet in source.sheets.items() if sheet.rows}
+        table = _of_sheets(source, filled, _chosen(filled, layout, sheets), layout, header)
+    check_limit(len(table.columns), MAX_COLUMNS, "columns")
+    if (table := _without_summaries(table)).frame.empty:
         raise CritperiodError(f"there are no rows. {layout.advice}")
-    if len(table.columns) > MAX_COLUMNS:
-        raise CritperiodError(f"the limit is {MAX_COLUMNS:,} columns")
     return table
 
 
-def _rows(data: "bytes | DataFrame", hints: Hints) -> tuple[Rows, str]:
-    if isinstance(data, bytes):
-        if len(data) > MAX_MEGABYTES * 2**20:
-            raise CritperiodError(f"the limit is {MAX_MEGABYTES} MB; split the file")
-        if not data.startswith((*_WORKBOOKS, b"PAR1")):
-            text = _unfenced(_decoded(data).translate(ORDINARY_SPACES))
-            if not text.strip():
-                raise CritperiodError("the file is empty")
-            return (
-                (json_rows(text, hints), "") if _JSON.match(text) else delimited_rows(text, hints)
-            )
-    from critperiod.tables import frames  # only now: pandas loads slowly
-
-    if not isinstance(data, bytes):
-        return frames.frame_rows(data), ""
-    read = frames.workbook_rows if data.startswith(_WORKBOOKS) else frames.parquet_rows
-    return read(data, hints), ""
-
-
-def _decoded(data: bytes) -> str:
-    # Sampling one byte leaves the choice to what decodes; "messy" text would be misjudged.
+def _decoded(data: bytes, encoding: str) -> tuple[str, str]:
+    try:
+        if encoding:
+            return data.decode(encoding).removeprefix("\ufeff"), encoding
+    except (LookupError, ValueError):
+        raise Question(f"it cannot be read as {quote(encoding)} text.", "encoding") from None
     found = from_bytes(
-        data,
-        cp_isolation=["utf_8", "utf_16", "cp1252"],
-        steps=1,
-        chunk_size=1,
-        threshold=math.inf,
-        preemptive_behaviour=False,
+        data, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False
     ).best()
     if found is None or "\0" in str(found)[:9]:
-        raise CritperiodError(f"it is not {FORMATS}; text must be UTF-8, UTF-16 or Windows-1252")
-    return str(found)
+        raise Question(
+            f"it is not {FORMATS}, or its text is not UTF-8, UTF-16 or Windows-1252. "
+            "Which encoding has it? Russian is often cp1251, and Chinese gb18030.",
+            "encoding",
+        )
+    return str(found), "utf_8_sig" if found.bom and found.encoding == "utf_8" else found.encoding
 
 
 def _unfenced(text: str) -> str:
@@ -113,37 +109,84 @@ def _unfenced(text: str) -> str:
     return "\n" * before.count("\n") + text[fences[0].end() : end]
 
 
-def _unified(records: list[Record], layout: Layout) -> list[Record]:
-    """Joined JSON files may have different names for one column. The first is kept."""
-    shapes = set(map(tuple, records))
-    if len(shapes) == 1:
-        return records
-    role_of = {tidy(name): role for role, names in layout.roles.items() for name in names}
-    first_of: dict[str, str] = {}
-    renamed = {}
-    for key in dict.fromkeys(chain.from_iterable(records)):
-        first = first_of.setdefault(role_of.get(tidy(key), tidy(key)), key)
-        if first != key and not any(first in shape and key in shape for shape in shapes):
-            renamed[key] = first
-    if any(len({renamed.get(key, key) for key in shape}) < len(shape) for shape in shapes):
-        return records
-    return [{renamed.get(key, key): cell for key, cell in record.items()} for record in records]
+def _of_frame(source: Source, layout: Layout) -> Table:
+    frame = source.content
+    frame = frame.to_pandas(types_mapper=pd.ArrowDtype) if source.suffix == ".parquet" else frame
+    check_limit(len(frame), layout.max_rows, "rows")
+    if not frame.index.equals(pd.RangeIndex(len(frame))) or frame.index.name:
+        frame = frame.reset_index(allow_duplicates=True)
+    frame = frame.set_axis(list(map(str, frame.columns)), axis=1)
+    for name in frame.columns[frame.columns.duplicated()]:
+        raise CritperiodError(f"two columns are named {name}; rename one")
+    return Table(frame, [Origin(f"row {n}", n) for n in range(1, len(frame) + 1)], [], source)
+
+
+def _chosen(sheets: dict[str, Sheet], layout: Layout, asked: Sequence[str]) -> list[str]:
+    """Unasked, those with the usual names, if they have the same ones and repeat no row."""
+    asked = () if "" in sheets else asked  # a file without sheets
+    if (asked or len(sheets) < 2) and sheets.keys() >= set(asked):
+        return list(dict.fromkeys(asked or sheets))
+    kinds, seen = {}, list[str]()
+    for name, sheet in sheets.items():
+        head = [row for row in islice(sheet.rows.values(), 99) if isinstance(row, list | dict)]
+        if start := find_start(dict(enumerate(map(list, head), 1)), layout).named:
+            kinds[name] = layout.fits(head[start - 1])
+            seen += set(map(repr, head[start:]))
+    if asked or len(set(kinds.values())) != 1 or len(set(seen)) < len(seen):
+        raise Question(f"which sheets hold the table? It has {listed([*sheets])}.", "sheet")
+    return list(kinds)
+
+
+def _of_sheets(
+    source: Source, sheets: dict[str, Sheet], chosen: list[str], layout: Layout, header: Header
+) -> Table:
+    """Several are joined, with a column that names each row's."""
+    notes, others = list(source.notes), [name for name in sheets if name not in chosen]
+    records, origins, column = [], [], "sheet" if source.suffix == ".xlsx" else "part"
+    if len(sheets) > 1:
+        left = f", and not {listed(others)}" if others else ""
+        notes.append(f"Read the {column}{'s' if chosen[1:] else ''} {listed(chosen)}{left}.")
+    for name in chosen:
+        of = f" of {quote(name)}" if chosen[1:] else ""
+        for key, names, record in _records(sheets[name], layout, header, notes):
+            records.append(record | {column: record.get(column, name)} if of else record)
+            origins.append(Origin(sheets[name].place(key) + of, key, name, names))
+            check_limit(len(records), layout.max_rows, "rows")
+    columns = dict.fromkeys(chain(*(origin.names for origin in origins[:1]), *records))
+    check_limit(len(columns), MAX_COLUMNS, "columns")
+    check_limit(len(columns) * len(records), MAX_CELLS, "cells")
+    cells = {name: pd.Series([row.get(name) for row in records], dtype=object) for name in columns}
+    return Table(pd.DataFrame(cells), origins, notes, source)
+
+
+def _records(
+    sheet: Sheet, layout: Layout, header: Header, notes: list[str]
+) -> Iterator[tuple[int | str, list[str], dict[str, Any]]]:
+    kind = list if isinstance(next(iter(sheet.rows.values())), list) else dict
+    for key in (key for key, row in sheet.rows.items() if not isinstance(row, kind)):
+        raise CritperiodError(
+            f"{sheet.place(key)} is not a JSON {'array' if kind is list else 'object'}"
+        )
+    for key, names, cells in named_rows(sheet, layout, header, notes) if kind is list else ():
+        yield key, names, dict(zip(names, cells, strict=False))
+    for key, row in sheet.rows.items() if kind is dict else ():
+        is_id = isinstance(key, str) and "id" not in map(tidy, row)
+        yield key, [], row | {"id": key} if is_id else row
 
 
 def _without_summaries(table: Table) -> Table:
     """A total or a mean is a row of numbers that is labeled as one."""
-    id_column = next((key for row in table.records[:1] for key in row if tidy(key) == "id"), "")
-    kept = Table([], [], table.notes, table.delimiter)
-    for place, record in zip(table.places, table.records, strict=True):
-        name = record.get(id_column) or next(filter(None, record.values()), "")
-        if (
-            isinstance(name, str)
-            and _SUMMARY.fullmatch(name.strip())
-            and record.get(id_column) != 0
-            and sum(not _NUMBER_OR_NOTHING.fullmatch(label(c)) for c in record.values()) == 1
-        ):
-            kept.notes.append(f"Left out {place}, which is a summary: {quote(name.strip())}.")
-        else:
-            kept.places.append(place)
-            kept.records.append(record)
-    return kept
+    ids = [name for name in table.frame if tidy(str(name)) == "id"][:1]
+    totals, naming = {}, table.frame[[*ids, *table.frame.columns[:3]]]
+    for row, cells in enumerate(naming.itertuples(index=False, name=None)):
+        names = cells[:1] if ids and pd.notna(cells[0]) is True and cells[0] != "" else cells
+        for name in (c for c in names if isinstance(c, str) and _SUMMARY.fullmatch(c.strip())):
+            others = map(label, table.frame.iloc[row].dropna())
+            if sum(not _NUMBER_OR_NOTHING.fullmatch(cell) for cell in others) == 1:
+                totals[row] = f"Left out {table.places[row]}, which is a summary: {quote(name)}."
+    rows = [row for row in range(len(table.frame)) if row not in totals]
+    origins, notes = (
+        [table.origins[row] for row in [*rows, *totals]],
+        [*table.notes, *totals.values()],
+    )
+    return Table(table.frame.iloc[rows], origins, notes, table.source) if totals else table

@@ -1,25 +1,17 @@
 """Keeping rows by one comparison, and breaking results down by a column."""
 
 import math
-import operator
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from operator import eq, ge, gt, le, lt, ne
 from typing import Any, NamedTuple
 
 from critperiod.errors import CritperiodError
-from critperiod.tables.table import Choices, Table, quote
+from critperiod.tables.table import Table, quote
 
 MAX_PARTS = 100
 
-_OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
-    ">=": operator.ge,
-    "<=": operator.le,
-    "!=": operator.ne,
-    "==": operator.eq,
-    "=": operator.eq,
-    ">": operator.gt,
-    "<": operator.lt,
-}
+_OPERATORS = {">=": ge, "<=": le, "!=": ne, "==": eq, "=": eq, ">": gt, "<": lt}
 _COMPARISON = re.compile(
     rf"""([^<>=!]+)({"|".join(_OPERATORS)})\s*(?:"([^"]*)"|'([^']*)'|([^<>=]*))"""
 )
@@ -32,15 +24,15 @@ class Selection(NamedTuple):
     labels: list[str]  # of all rows, in the column to break down by; empty without one
 
 
-def select(table: Table, choices: Choices) -> Selection:
-    rows, columns, notes = list(range(len(table.records))), {}, []
-    if choices.where.strip():
-        column, rows = _where(table, choices.where.strip())
+def select(table: Table, where: str, by: str) -> Selection:
+    rows, columns, notes = list(range(len(table.places))), {}, []
+    if where.strip():
+        column, rows = _where(table, where.strip())
         columns["where"] = [column]
-        notes.append(f"Kept {len(rows):,} of {len(table.records):,} rows: {quote(choices.where)}.")
-    if not choices.by:
+        notes.append(f"Kept {len(rows):,} of {len(table.places):,} rows: {quote(where)}.")
+    if not by:
         return Selection(rows, columns, notes, [])
-    column = table.pick(choices.by)
+    column = table.pick(by)
     labels = table.labels(column)
     if (count := len({labels[row] for row in rows})) > MAX_PARTS:
         raise CritperiodError(
@@ -67,7 +59,7 @@ def _where(table: Table, text: str) -> tuple[str, list[int]]:
         )
     column, compare = table.pick(match[1].strip()), _OPERATORS[match[2]]
     value = match[3] or match[4] or (match[5] or "").strip()
-    limit, ordered = _number(value), compare not in (operator.eq, operator.ne)
+    limit, ordered = _number(value), compare not in (eq, ne)
     if ordered and limit is None:
         raise CritperiodError(f"{match[2]} compares numbers, and {quote(value)} is none")
     rows = []
@@ -75,11 +67,8 @@ def _where(table: Table, text: str) -> tuple[str, list[int]]:
         number = None if limit is None else _number(cell)
         if ordered and number is None and cell not in ("", "NaN"):
             raise CritperiodError(f"{table.places[row]}: {column} is {quote(cell)}, not a number")
-        if number is not None:
-            holds = compare(number, limit)
-        else:
-            holds = not ordered and compare(cell.casefold(), value.casefold())
-        if holds:
+        sides: Any = (cell.casefold(), value.casefold()) if number is None else (number, limit)
+        if (number is not None or not ordered) and compare(*sides):
             rows.append(row)
     if not rows:
         raise CritperiodError(f"no row has {quote(text)}")

@@ -6,10 +6,10 @@ import pandas as pd
 import pytest
 
 from critperiod import CritperiodError, audit
+from critperiod.foils.choices import Choices
 from critperiod.foils.pair_exports import pairs_json, pairs_table
 from critperiod.foils.pair_files import Pair, read_pairs
 from critperiod.tables.spreadsheet import to_csv
-from critperiod.tables.table import Choices
 
 VOTED = [
     {"caption": "a dog", "foil": "a big dog", "votes": {"yes": 3}, "kind": "add", "ok": True},
@@ -48,13 +48,60 @@ def read(rows, **choices):
         ("label,caption_0,caption_1\nanimals,t,a", {}, "ta"),
         ([{"p": "a", "q": "t", "gt": 1}], {"caption": ("p", "q"), "answer": "gt"}, "ta"),
         ([["0.png", "t", "1.png", "a"]], {"caption": ("1",), "foil": ("3",)}, "ta"),
-        ("yes,no\nt,a", {"caption": ("0",), "foil": ("1",)}, "ta"),
+        ("yes,no\nt,a", {"caption": ("0",), "foil": ("1",), "header": True}, "ta"),
+        ("yes,no\nt,a", {"caption": ("yes",), "foil": ("no",)}, "ta"),
+        ("Good Sentence;badSentence\nt;a", {}, "ta"),
+        ("neg_text,pos_text\na,t", {}, "ta"),
+        ("text,distractor\nt,a", {}, "ta"),
+        ("caption,foil,negative_caption\nt,yes,a", {}, "ta"),
+        ("caption,true_caption,foil\nt,t,a", {}, "ta"),
+        ("caption,foil\nyes,no", {"caption": ("0",), "foil": ("1",)}, "yesno"),
+        ("Text B,Text A,Right one\nt,a,B\nb,u,A", {}, "ta ub"),
+        ([{"choices": ["a", "t", "b"], "correct_choice_idx": 1}], {}, "ta tb"),
+        ([{"options": ["a", "t"], "answer": None, "label": "B"}], {}, "ta"),
+        ([{"options": ["a", "t"], "answer": "t", "label": "B"}], {}, "ta"),
+        ([{"options": ["t", "a"], "answer": 1}], {"count_from": 1}, "ta"),
+        ([{"options": ["t", "a"], "pick": "B"}], {"answer": "none"}, "ta"),
+        ("caption_0,caption_1,image_0,image_1,parts\nt,a,t.png,a.png,2", {}, "ta"),
         ("t,a\nu,b", {"caption": ("0",), "foil": ("1",), "header": False}, "ta ub"),
         ([{"x": {"y": "t"}, "z": ["b", "a"]}], {"caption": ("X.Y",), "foil": ("z.1",)}, "ta"),
     ],
 )
 def test_each_layout_gives_its_pairs(rows, choices, pairs):
     assert " ".join(pair.caption + pair.foil for pair in read(rows, **choices).pairs) == pairs
+
+
+def test_a_question_names_its_flags_only_on_the_command_line(cli, tmp_path):
+    (file := tmp_path / "f.json").write_text(json.dumps([{"options": ["a", "t"], "answer": 1}]))
+    with pytest.raises(CritperiodError, match="count_from=") as asked:
+        audit(file)
+    assert cli("audit", file)[2] == f"Error: {asked.value} Answer with --count-from.\n"
+    assert "--" not in str(asked.value).removeprefix(str(file))
+    assert ",t,a," in cli("audit", file, "--count-from", 0, "--rows")[1]
+
+
+def test_every_automatic_choice_can_be_switched_off():
+    rows = "id,caption,foil,image,neg_image\n7,t,a,t.png,a.png"
+    assert read(rows).pairs == [Pair("7", "t", "a", "t.png", "a.png")]
+    assert read(rows, id="none", image="None", foil_image="none").pairs == [Pair("0", "t", "a")]
+    assert read(rows.replace("a.png", '"[1, 2]"')).pairs == [Pair("7", "t", "a", "t.png")]
+
+
+@pytest.mark.parametrize(
+    ("others", "duplicates"),
+    [
+        ({"id": [1, 2, 3]}, 2),
+        ({"video": ["a.mp4", "b.mp4", "a.mp4"]}, 1),
+        ({"foil_image": ["a.png", "b.png", "c.png"]}, 0),
+        ({"span": [[0, 1], [1, 2], [2, 3]]}, 0),
+    ],
+)
+def test_rows_are_duplicates_only_if_nothing_tells_them_apart(others, duplicates, tmp_path):
+    frame = pd.DataFrame({"caption": "it opens", "foil": "it shuts"} | others)
+    frame.to_csv(tmp_path / "with an index.csv")
+    for file in (frame, tmp_path / "with an index.csv"):
+        found = audit(file)
+        assert (found["duplicates"], found["repeated_text"]) == (duplicates, 2)
 
 
 def test_an_answer_takes_its_image_along():
@@ -69,6 +116,15 @@ def test_an_answer_takes_its_image_along():
         ([{"captions": ["t", "u"]}], {}, "no foil column"),
         ([["0.png", "t", "a"]], {}, r"columns are: 0 \('0.png'\), 1 \('t'\), 2 \('a'\)"),
         ("answer,caption_0,caption_1\n0,t,a\n2,u,b", {}, "line 3: the answer '2' is none of its 2"),
+        ("caption,foil\nt,False\nu,True", {}, "'foil' holds yes or no"),
+        ([{"caption": "t", "foil": False}], {}, "'foil' holds yes or no"),
+        ("caption,positive,foil\nt,u,a", {}, "which of 'caption', 'positive' is the caption"),
+        ("caption,foil,image,filename\nt,a,1.png,2.png", {}, "which of .* is the image"),
+        ("Text A,Text B\nt,a", {}, "which column is the caption"),
+        ([{"options": ["a", "t"], "pick": "B"}], {}, "does 'pick' name the true option"),
+        ([{"options": ["a", "t"], "correct_side": "right"}], {}, "does 'correct_side' name"),
+        ([{"options": ["a", "t"], "answer": "a", "label": "B"}], {}, "'answer' or 'label'"),
+        ([{"options": ["a", "t"], "answer": 1}], {}, "from 0 or from 1"),
         (VOTED, {"foil": ("fool",)}, "no column 'fool'. The columns are: 0 'caption'"),
         (VOTED, {"caption": ("1",), "foil": ("foil",)}, "both caption and foil"),
         (VOTED, {"where": "__import__('os').getcwd()"}, "not one comparison"),

@@ -3,10 +3,10 @@ from pathlib import Path
 import pytest
 
 from critperiod import CritperiodError
+from critperiod.foils.choices import Choices
 from critperiod.foils.mark_files import load_marks, saved_marks
 from critperiod.foils.marks import Marks, Review
 from critperiod.foils.pair_files import read_pairs
-from critperiod.tables.table import Choices
 
 HEADER = "name,clip,image,caption,foil"
 ROWS = [

@@ -34,6 +34,7 @@ def test_scores_worked_by_hand(cli, tmp_path):
     result = json.loads(cli("score", file, "--json")[1])
     intervals = result.pop("intervals")
     expected = {"margin": 1.5, "text": 0.75, "image": 0.25, "group": 0.25, "one_sided": 0.75}
+    expected |= {"group_match": 0.75, "every_foil": 0.75}
     assert result.items() >= ({"groups": 4, "ties": 1} | expected).items()
     assert intervals["text"] == pytest.approx([0.3006, 0.9544], abs=1e-4)  # Wilson, 3 of 4
     reach = 3.1824 * math.sqrt(3) / 2  # t with 3 degrees of freedom; margins 4, 1, 1, 0
@@ -52,7 +53,8 @@ def test_one_image_gives_one_sided_alone_and_parts_add_up(cli, tmp_path):
     file.write_text("id,caption_score,foil_score,kind\n0,2,1,a\n1,1,2,a\n2,3,1,b\n3,1,1,b\n4,5,1,b")
     result = json.loads(cli("score", file, "--by", "kind", "--json")[1])
     assert (result["groups"], result["one_sided"], result["ties"]) == (5, 0.6, 1)
-    assert [result[name] for name in ("margin", "text", "image", "group")] == [None] * 4
+    assert [result[name] for name in ("margin", "text", "group", "group_match")] == [None] * 4
+    assert result["macro"]["one_sided"] == pytest.approx((1 / 2 + 2 / 3) / 2)
     assert {k: part["one_sided"] for k, part in result["by"].items()} == {"a": 1 / 2, "b": 2 / 3}
     assert "66.7%" in cli("score", file, "--by", "kind")[1]
 
@@ -61,7 +63,8 @@ def test_two_score_files_are_compared_by_id(cli, tmp_path):
     header, ours, theirs = "id,c0_i0,c1_i0\n", tmp_path / "ours.csv", tmp_path / "theirs.csv"
     ours.write_text(header + "".join(f"{n},{int(n < 8)},0.5\n" for n in range(10)))
     theirs.write_text(header + "".join(f"{n},{int(n in (0, 9))},0.5\n" for n in range(10, -1, -1)))
-    found = score(ours, against=theirs)["against"]
+    assert "--same-pairs" in cli("score", ours, "--against", theirs)[2]
+    found = score(ours, against=theirs, same_pairs=True)["against"]
     row = found["metrics"]["one_sided"]
     assert (found["groups"], found["unmatched"], row["only_first"], row["only_second"]) == (
         10,
@@ -74,7 +77,7 @@ def test_two_score_files_are_compared_by_id(cli, tmp_path):
         (10 / 12 - 0.5**2) / 12
     )  # 8 wins and 2 losses of 12, with one of each added
     assert (row["low"], row["high"]) == pytest.approx((0.5 - reach, 0.5 + reach))
-    assert "+60.0 points" in cli("score", ours, "--against", theirs)[1]
+    assert "+60.0 points" in cli("score", ours, "--against", theirs, "--same-pairs")[1]
 
 
 def test_scores_name_their_set_by_key_or_by_column(cli, tmp_path):

@@ -59,6 +59,7 @@ def test_a_small_file_worked_by_hand():
 def test_words_ignore_case_punctuation_and_unicode_form():
     assert words_of("The man’s  CAFE\u0301!") == words_of("the\u00a0man's café")
     assert words_of("किताब") != words_of("कातिब")  # these differ only in their vowel signs
+    assert words_of("红色的 iPhone、2台") == ["红", "色", "的", "iphone", "2", "台"]
 
 
 @pytest.mark.parametrize(
@@ -130,9 +131,34 @@ def test_a_fitted_rule_flags_about_one_fair_file_in_a_hundred():
 def test_a_caption_with_many_foils_is_one_piece_of_evidence():
     captions = [f"{text} " if n < 4 else text for n, text in enumerate(random_texts(20, 3))]
     pairs = pairs_of(*zip(np.repeat(captions, 5).tolist(), random_texts(100, 4), strict=True))
-    assert audit_pairs(pairs).blind["stray_spaces"].flagged
-    blind = audit_pairs(pairs, np.repeat(range(20), 5).tolist()).blind
-    assert not any(found.flagged for found in blind.values())
+    for rows in (None, np.repeat(range(20), 5).tolist()):
+        assert not any(found.flagged for found in audit_pairs(pairs, rows).blind.values())
+    apart = [pair._replace(image=f"{pair.id}.jpg") for pair in pairs]
+    assert audit_pairs(apart).blind["stray_spaces"].flagged
+
+
+@pytest.mark.parametrize("image", ["", "{}.jpg"])
+def test_a_fitted_rule_never_learns_a_caption_from_its_other_foils(image):
+    random, rows = np.random.default_rng(0), []
+    for words in np.repeat(random.integers(300, size=(150, 6)), 4, axis=0):
+        foil = np.where(np.arange(6) == random.integers(6), random.integers(300), words)
+        texts = (" ".join(f"w{word}x" for word in text) for text in (words, foil))
+        rows.append((*texts, image.format(len(rows))))
+    assert audit_pairs(pairs_of(*rows)).blind["word_pair_frequency"].value < 0.55
+
+
+def test_texts_that_are_repeated_for_many_images_still_spread_over_the_folds():
+    rows = [(text, f"{text} too", f"{n}.jpg") for text in random_texts(30, 0) for n in range(10)]
+    assert audit_pairs(pairs_of(*rows)).blind["word_frequency"].value == 1
+
+
+def test_parts_are_judged_together_as_each_would_be_alone():
+    features = np.random.default_rng(3).integers(6, size=(2, 120, 3))
+    features[0, :60, :2] = 0
+    guesser, parts = Guesser(features.ravel(), np.full(240, 3)), np.arange(120).reshape(4, -1)
+    together = guesser.accuracies(list(parts))
+    assert together == [guesser.accuracies([part])[0] for part in parts]
+    assert {found.flagged for found in together} == {True, False}
 
 
 def test_a_balanced_subset_passes_an_audit_of_its_own():

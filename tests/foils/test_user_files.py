@@ -1,20 +1,18 @@
 import csv
 import io
 import json
-import zipfile
 
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from workbooks import workbook
 
 from critperiod.errors import CritperiodError
-from critperiod.foils.pair_columns import PAIRS
+from critperiod.foils.choices import Choices
 from critperiod.foils.pair_exports import pairs_json
 from critperiod.foils.pair_files import Pair, read_pairs
 from critperiod.foils.score_files import read_scores
-from critperiod.tables import reading
-from critperiod.tables.table import Choices
 
 CLEAN = [Pair("0", "A café, open. ", "A bar", "a.jpg"), Pair("1", "NA", "007", "b.jpg")]
 RECORDS = [{"image": pair.image, "caption": pair.caption, "foil": pair.foil} for pair in CLEAN]
@@ -69,39 +67,15 @@ def test_every_form_gives_the_same_pairs(form):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize("text", ["A man’s café", "NÃO Ã", "€5 – ½°", "é;è;à"])
+@pytest.mark.parametrize("text", ["A man’s café", "NÃO Ã", "A sign says €5 – or ½ off", "é;è;à"])
 def test_excels_encodings_keep_every_letter(encoding, text):
     data = f"caption\tfoil\r\n{text}\tb\r\n".encode(encoding)
     assert read_pairs(data, "f").pairs == [Pair("0", text, "b")]
 
 
-def workbook(*sheets):
-    """The least that makes an .xlsx file."""
-    file, spec = io.BytesIO(), "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
-    numbers = range(1, len(sheets) + 1)
-    names = "".join(f'<sheet name="S{n}" sheetId="{n}" r:id="r{n}"/>' for n in numbers)
-    link = '<Relationship Id="r{}" Type="{}" Target="{}"/>'
-    links = "".join(link.format(n, f"{spec}/worksheet", f"worksheets/{n}.xml") for n in numbers)
-    root = link.format(0, f"{spec}/officeDocument", "xl/workbook.xml")
-    cell = '<c t="inlineStr"><is><t xml:space="preserve">{}</t></is></c>'
-    with zipfile.ZipFile(file, "w") as parts:
-        parts.writestr("_rels/.rels", f"<Relationships>{root}</Relationships>")
-        parts.writestr(
-            "xl/workbook.xml", f'<workbook xmlns:r="{spec}"><sheets>{names}</sheets></workbook>'
-        )
-        parts.writestr("xl/_rels/workbook.xml.rels", f"<Relationships>{links}</Relationships>")
-        for number, rows in enumerate(sheets, 1):
-            body = "".join(f"<row>{''.join(map(cell.format, row))}</row>" for row in rows)
-            parts.writestr(
-                f"xl/worksheets/{number}.xml",
-                f"<worksheet><sheetData>{body}</sheetData></worksheet>",
-            )
-    return file.getvalue()
-
-
 def test_workbooks_parquet_and_data_frames_give_the_same_pairs():
     sheet = [["My foils"], list(FRAME), *FRAME.to_numpy()]
-    book = read_pairs(workbook([["Read me", "first"]], sheet), "f")
+    book = read_pairs(workbook(S1=[["Read me", "first"]], S2=sheet), "f")
     assert book.pairs == read_pairs(FRAME, "f").pairs == CLEAN
     assert "Read the sheet 'S2', and not 'S1'." in book.columns.notes
     nested = FRAME.assign(
@@ -137,6 +111,7 @@ def test_every_form_gives_the_same_scores(form):
         ("label,score\n7_f,2\n7_c,1200.5", {}),
         ("id,type,score\n7,Caption,1200.5\n7,foil,2", {}),
         ('id,caption_score,foil_score\n7,"1,200.5",2', {}),
+        ("id,neg_score,Positive Logit\n7,2,1200.5", {}),
         ("id;c1_i0;c0_i0\n7;2;1.200,5", {}),
         ("n;yes;no\n7;1 200,5;2", {"id": "n", "caption": ("1",), "foil": ("no",)}),
     ],
@@ -159,10 +134,10 @@ def test_any_text_survives_both_formats(texts):
     pairs = [Pair(str(number), *both) for number, both in enumerate(texts)]
     table = io.StringIO()
     csv.writer(table).writerows([Pair._fields, *pairs])
-    file = read_pairs(table.getvalue().encode(), "f")
-    assert (
-        file.pairs == read_pairs(pairs_json(file, range(len(pairs))).encode(), "f").pairs == pairs
-    )
+    plainly = Choices(caption=("1",), foil=("2",), encoding="utf-8")
+    file = read_pairs(table.getvalue().encode(), "f", plainly)
+    again = pairs_json(file, range(len(pairs))).encode()
+    assert file.pairs == read_pairs(again, "f", plainly).pairs == pairs
 
 
 @pytest.mark.parametrize(
@@ -171,14 +146,14 @@ def test_any_text_survives_both_formats(texts):
         (b" \n", "empty"),
         (b"caption,foil\n", "no rows"),
         (b"title\ncaption,other\na,b", "no foil column.*0 'caption' \\('a'\\), 1 'other'"),
-        (b"a dog,a cat\na cow,a hen", "no caption and no foil column"),
+        (b"a dog,a cat\na cow,a hen", "does line 1 name the columns"),
         (b'caption,foil\n"a,b\nc,d\n32",e', "quotation mark joins lines 2 to 4"),
         (b"caption,foil\na,b\ncaption,negative_caption\nc,d", "line 3 is another header"),
         (b"```\na\n```\n```\nb\n```", "several Markdown code blocks"),
         (b"PK\x03\x04", "not an .xlsx workbook"),
         (b"PAR1", "not a Parquet file"),
         (b"\x89PNG\r\n\x1a\n\0\0", "it is not CSV"),
-        (b"caption,foil,Foil\na,b,c", "two columns are named foil"),
+        (b"caption,foil,Foil\na,b,c", "which of 'foil', 'Foil' is the foil"),
         (b'caption,foil\n"a\nb",c\n\nd, ', "line 5 has no foil"),
         (b"caption,foil\na dog, a cat,a cow", "line 2 has 3 cells"),
         (b'caption,foil\na,b\nc,"d\ne,f', "line 3.*quotation marks"),
@@ -203,8 +178,9 @@ def test_bad_pairs_are_refused_with_the_cause(data, cause):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (HEADER + "7,1,2,,4", "line 2: c1_i0 of id '7' is missing"),
-        (HEADER + "7,1,2,3", "c1_i1 of id '7' is missing"),
+        (HEADER + "7,1,2,,4", "line 2: id '7' is missing c1_i0"),
+        (HEADER + "7,1,2,3", "id '7' is missing c1_i1"),
+        (HEADER + "0,1,2,3,4\n1,,,,\n2,,,,", "line 3: .* lack a score: 2 of 3"),
         (HEADER + "7,1,NaN,3,4", "c0_i1 of id '7' is 'NaN'"),
         (HEADER + "7,1,1e999,3,4", "not a finite number"),
         (HEADER + "7,1,2,3,4\n7.0,1,2,3,4", "id '7' is repeated: line 2 and line 3"),
@@ -219,30 +195,10 @@ def test_bad_pairs_are_refused_with_the_cause(data, cause):
         ("label,score\n7_c0_i0,1\n7_c0_i0,2", "both give its c0_i0"),
         ("id,caption_score,foil_score\n7,1,n/a", "foil_score of id '7' is 'n/a'"),
         ("label,score\n7_c2_i0,1", "'7_c2_i0' is not like"),
-        ('{"id": 7, "c0_i0": 1, "c0_i1": NaN, "c1_i0": 1, "c1_i1": 1}', "is 'NaN'"),
+        ('{"id": 7, "c0_i0": 1, "c0_i1": NaN, "c1_i0": 1, "c1_i1": 1}', "missing c0_i1"),
         ('{"label": "7_c0_i0", "score": true}', "one text or number"),
     ],
 )
 def test_bad_scores_are_named_and_never_scored(text, cause):
     with pytest.raises(CritperiodError, match=cause):
         read_scores(text.encode(), "mine")
-
-
-def test_limits_hold_exactly_and_stop_the_reading(tmp_path):
-    def read(data):
-        return reading.read_table(data, PAIRS._replace(max_rows=3), Choices()).records
-
-    data = b"caption,foil\n" + b"a,b\n" * 3
-    keyed = {str(n): {"caption": 'a {b} {"', "foil": "c", "votes": {"a": 1}} for n in range(3)}
-    assert len(read(data)) == len(read(json.dumps(keyed).encode())) == 3
-    for too_long in (data + b"a,b\nnever,read,at,all", pd.concat([FRAME] * 2).to_parquet()):
-        with pytest.raises(CritperiodError, match="limit is 3 rows"):
-            read(too_long)
-    with pytest.raises(CritperiodError, match="limit is 15 JSON objects"):
-        read(b'{"never": "parsed"\n' * 16)
-    with (tmp_path / "huge").open("wb") as file:
-        file.truncate(2**28)
-    start = reading.read_bytes(tmp_path / "huge")
-    assert len(start) == reading.MAX_MEGABYTES * 2**20 + 1
-    with pytest.raises(CritperiodError, match="limit is 50 MB"):
-        read_pairs(start, "huge")

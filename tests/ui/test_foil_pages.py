@@ -73,7 +73,7 @@ def press(app, label):
 def test_unclear_columns_are_asked_for_and_a_new_file_starts_at_its_first_sheet():
     app = run_page("foils", sheet=2)
     send(app, "".join(f"p{n}.png,a big dog {n},a big cat {n},{n % 2}\n" for n in range(20)))
-    assert ("not clear which columns" in said(app.warning), metrics(app)) == (True, {})
+    assert ("found no caption and no foil" in said(app.warning), metrics(app)) == (True, {})
     app.multiselect[0].set_value(["1"]).run()
     app.multiselect[1].set_value(["2"]).run()
     assert (metrics(app)["Pairs"], app.number_input[0].value) == ("20", 1)
@@ -230,7 +230,10 @@ def test_plain_ids_are_not_silently_compared_with_another_set():
     app = run_page("score")
     send(app, f"id,c0_i0,c0_i1,c1_i0,c1_i1\n{shapes.name}.0,1,0,0,1", "shapes.csv")
     send(app, SCORES.format(5))
-    assert "Only one of the two names its set" in said(app.warning)
+    assert "Were both scored on the same pairs?" in said(app.warning)
+    assert not app.table
+    app.checkbox[0].check().run()
+    assert len(app.table) == 1
     press(app, "They are for the 256 held-out groups (color swap)")
     assert "for different sets" in said(app.error)
 

@@ -16,9 +16,9 @@ from typing import Any, NamedTuple, Self
 
 import streamlit as st
 
+from critperiod.foils.choices import Choices
 from critperiod.foils.marks import Marks
 from critperiod.store.catalog import home
-from critperiod.tables.table import Choices
 from critperiod.ui.hosting import is_hosted
 
 HOURS_KEPT = 12

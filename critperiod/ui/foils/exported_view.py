@@ -125,10 +125,13 @@ def _set_of(result: Result, offer: object, chosen: GroupSet, count: int) -> Grou
         st.warning(as_is(f"No study here has the set {name}, so there are no images."))
         return None
     indices = set(map(int, scored.ids))
-    exported = max(1 + max(indices), count if found == chosen and not scored.set_name else 0)
+    exported = max(1 + max(indices), count)
     if unscored := sorted(set(range(exported)) - indices):
         of_all = _in_words(found, exported)
-        st.warning(f"Unscored: {len(unscored):,} of the {of_all}, starting with id {unscored[0]}.")
+        st.warning(
+            f"Unscored: {len(unscored):,} of the {of_all}, starting with id {unscored[0]}. "
+            "If you exported fewer, set Groups in the sidebar."
+        )
     if not scored.set_name:
         label = f"These are not for {_in_words(found, exported)}"
         st.button(

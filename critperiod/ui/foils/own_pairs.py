@@ -4,13 +4,15 @@ from collections.abc import Hashable
 
 import streamlit as st
 
+from critperiod.foils.choices import Choices
 from critperiod.foils.images import SUFFIXES, ImageFiles
 from critperiod.foils.marks import Marks, Review
 from critperiod.foils.pair_columns import PAIRS
 from critperiod.foils.pair_files import PairFile, pairs_in
-from critperiod.foils.pair_scores import Pictured, describe_elsewhere, join_images
+from critperiod.foils.pair_scores import Pictured, join_images
+from critperiod.tables.columns import Columns
 from critperiod.tables.reading import FORMATS, MAX_MEGABYTES
-from critperiod.tables.table import Choices, Columns, Table
+from critperiod.tables.table import Table
 from critperiod.ui.foils.columns import PAIR_ROLES, choices_for, read_and_ask
 from critperiod.ui.foils.desk import Upload
 from critperiod.ui.foils.uploads import upload
@@ -25,7 +27,7 @@ def upload_pairs(label: str) -> Upload | None:
 
 
 def upload_images(label: str) -> list[Upload]:
-    hint = "Loose or in ZIP files. They join the pairs by path, or else by file name."
+    hint = "Loose or in ZIP files. They join the pairs by path."
     return upload(label, "images", several=True, type=[*SUFFIXES, "zip"], help=hint)
 
 
@@ -54,8 +56,8 @@ def join_own_images(file: Upload, pairs: PairFile, images: list[Upload]) -> Pict
         (file.digest, choices_for(file), images_key(images)),
         lambda: join_images(pairs, ImageFiles(image[:2] for image in images)),
     )
-    if remarks := [*filter(None, [pictured.problem]), *describe_elsewhere(pictured.images)]:
-        st.warning(as_is(" ".join(remarks)), icon=":material/hide_image:")
+    if pictured.problem:
+        st.warning(as_is(pictured.problem), icon=":material/hide_image:")
     return pictured
 
 

@@ -9,7 +9,7 @@ from critperiod.foils import siglip
 from critperiod.foils.images import JoinedImages
 from critperiod.foils.model_scores import score_pairs
 from critperiod.foils.pair_files import Pair
-from critperiod.foils.pair_scores import Result, find_pairs
+from critperiod.foils.pair_scores import Result, as_in_file, find_pairs
 from critperiod.foils.score_report import describe_scores
 from critperiod.foils.score_summary import narrowest_lead
 from critperiod.tables.spreadsheet import to_csv
@@ -35,9 +35,10 @@ def show_photos() -> None:
         if upload:
             label = "Or bring scores, as `id,caption_score,foil_score`"
             offers |= results.upload_scores(label, "pair_scores")
-    if not (upload and images):
-        model_place.markdown("**3. Their scores**")
-        model_place.caption(as_is(why_no_models() or "Name a model once 1 and 2 are there."))
+    waiting = model_place.empty()
+    with waiting.container():
+        st.markdown("**3. Their scores**")
+        st.caption(as_is(why_no_models() or "Name a model once 1 and 2 are there."))
     if not upload:
         st.info(
             "Each row of your file names an image, a true caption and a false one, its foil. A "
@@ -45,12 +46,14 @@ def show_photos() -> None:
         )
         return
     file = own_pairs.read_own_pairs(upload)
-    pictured = own_pairs.join_own_images(upload, file, images) if images else None
+    has_images = bool(images) or file.has_images_inside
+    pictured = own_pairs.join_own_images(upload, file, images) if has_images else None
     rejected = frozenset(own_pairs.review_of(upload, file, current_desk().marks).rejected)
     if pictured and rejected:
         st.caption(f"Pairs that you rejected, which a model does not score: {len(rejected):,}.")
         pictured = pictured._replace(complete=[i for i in pictured.complete if i not in rejected])
     if pictured and pictured.complete:
+        waiting.empty()
         with model_place:
             offers |= run_models(
                 "**3. A CLIP-like model**",
@@ -70,9 +73,8 @@ def show_photos() -> None:
         indices = []
     if indices and (unscored := len(file.pairs) - len(rejected.union(indices))):
         st.warning(f"Pairs with no score: {unscored:,}.")
-    if file.labels and indices:
-        labels = [file.labels[index] for index in indices]
-        result = replace(result, scored=replace(result.scored, labels=labels))
+    if indices:
+        result = replace(result, scored=as_in_file(result.scored, file, indices))
     results.show_metrics(result, across=6 if result.scored.scores.shape[1] == 2 else 2)
     results.show_parts(result)
     results.show_comparison(result, offers)

@@ -6,17 +6,23 @@ from dataclasses import replace
 import pandas as pd
 import streamlit as st
 
-from critperiod.analysis.notation import percent
+from critperiod.analysis.notation import counted, percent
 from critperiod.charts.names import METRIC_TITLES
+from critperiod.errors import Question
 from critperiod.foils.pair_scores import Result
 from critperiod.foils.score_files import SCORES, Scored, read_scores, scores_in
 from critperiod.foils.score_report import (
-    describe_assumed,
     describe_difference,
     describe_metric,
     describe_overlap,
 )
-from critperiod.foils.score_summary import compare, summarize_parts, summarize_scores, tied
+from critperiod.foils.score_summary import (
+    EVERY_FOIL,
+    compare,
+    summarize_parts,
+    summarize_scores,
+    tied,
+)
 from critperiod.tables.reading import FORMATS, MAX_MEGABYTES
 from critperiod.ui.figures import offer_files
 from critperiod.ui.foils.columns import SCORE_ROLES, choices_for, read_and_ask
@@ -28,6 +34,7 @@ from critperiod.ui.terms import METRIC_HELP
 
 Offers = Mapping[str, Result | Upload]  # by name
 
+_TITLES = METRIC_TITLES | {EVERY_FOIL: "Beats every foil"}
 _ONE_IMAGE_HELP = "How often the image prefers its caption to the foil. Ties fail."
 
 
@@ -51,10 +58,10 @@ def pick_result(offers: Offers) -> Result:
 
 
 def show_metrics(result: Result, across: int) -> None:
-    scores = result.scored.scores
-    summary, two_images = summarize_scores(scores), scores.shape[1] == 2
+    scores, units = result.scored.scores, result.scored.units
+    summary, two_images = summarize_scores(scores, units), scores.shape[1] == 2
     unit = "groups" if two_images else "pairs"
-    tiles = [(METRIC_TITLES[row[0]], *describe_metric(*row[:4])) for row in summary.to_numpy()]
+    tiles = [(_TITLES[row[0]], *describe_metric(*row[:4])) for row in summary.to_numpy()]
     ties = f"{tied(scores).sum():,}"
     tiles.append((f"{unit.capitalize()} with a tie", ties, f"of {len(scores):,}; ties fail"))
     columns = (column for _ in tiles for column in st.columns(across))
@@ -63,8 +70,13 @@ def show_metrics(result: Result, across: int) -> None:
         with column.container(gap=None):
             st.metric(title, value, help=hint if title == tiles[0][0] else None)
             st.caption(as_is(below))
-    chance = "25% on text and image, 17% on group" if two_images else "50%"
+    chance = "25% on text and image, 17% on group, and 50% on the rest" if two_images else "50%"
     about = f"Brackets are 95% intervals. Random scores get {chance}."
+    if units:
+        about += (
+            f" The intervals count their {counted(len(set(units)), 'caption')}, of which "
+            f"{percent(summary['chance'].iloc[-1])} would beat every foil by chance."
+        )
     offer_files(None, summary, "metrics", f"{result.name}, {len(scores):,} {unit}. {about}")
 
 
@@ -77,9 +89,15 @@ def show_parts(result: Result) -> None:
         for row in parts[["metric", "value", "low", "high"]].to_numpy()
     ]
     table = parts.set_index(["part", "groups", "metric"])["shown"].unstack(sort=False)
-    titles = METRIC_TITLES | {"part": "Part", "groups": "Scored"}
-    show_table(table.reset_index().rename(columns=titles))
-    about = f"{result.name}, part by part. Brackets are 95% intervals."
+    titles = _TITLES | {"part": "Part", "groups": "Scored"}
+    means = parts.groupby("metric")["value"].mean()
+    macro = {name: describe_metric(name, means[name], 0, 0)[0] for name in table.columns}
+    last = pd.DataFrame([{"part": "Macro mean", "groups": ""} | macro])
+    show_table(pd.concat([table.reset_index(), last]).rename(columns=titles))
+    about = (
+        f"{result.name}, part by part. Brackets are 95% intervals. The macro mean weighs all "
+        "parts alike."
+    )
     offer_files(None, parts.drop(columns="shown"), "parts", about)
 
 
@@ -94,12 +112,19 @@ def show_comparison(result: Result, offers: Offers, shipped: Sequence[Result] = 
     name = st.selectbox("Compare with", names, width=420)
     with errors_shown():
         ours = _with_said_set(result.scored, offers.get(result.name))
-        found = compare(ours, _with_said_set(_opened(rivals[name]).scored, rivals[name]))
-        for doubt in describe_assumed(found):
-            st.warning(as_is(doubt))
+        theirs = _with_said_set(_opened(rivals[name]).scored, rivals[name])
+        try:
+            found = compare(ours, theirs)
+        except Question as question:
+            asking = st.empty()
+            digests = [getattr(rivals.get(each), "digest", each) for each in (result.name, name)]
+            if not st.checkbox("They are for the same pairs", key=f"same_{sorted(digests)}"):
+                asking.warning(as_is(question), icon=":material/help:")
+                return
+            found = compare(ours, theirs, same_pairs=True)
         rows = [
             (
-                METRIC_TITLES[row["metric"]],
+                _TITLES[row["metric"]],
                 percent(row["first"], 1),
                 percent(row["second"], 1),
                 describe_difference(row),
@@ -110,7 +135,7 @@ def show_comparison(result: Result, offers: Offers, shipped: Sequence[Result] = 
         about = (
             f"These are the scores of {result.name}, and those of {name}, joined by id on "
             f"{describe_overlap(found.groups, found.unmatched)}. Brackets are 95% intervals, and p "
-            "is a sign test's on the ones that only one of the two passes."
+            "is a sign test's over the captions on which the two differ."
         )
         offer_files(None, found.metrics, "comparison", about)
 

@@ -1,0 +1,81 @@
+"""Excel workbooks and Parquet files. Both pack repeats, so each is measured before it is read."""
+
+import io
+import re
+import zipfile
+from collections import Counter
+
+from python_calamine import CalamineWorkbook, SheetTypeEnum
+
+from critperiod.errors import CritperiodError
+from critperiod.tables.grids import width
+from critperiod.tables.table import MAX_CELLS, MAX_COLUMNS, Layout, Sheet, Source, check_limit
+
+MAX_UNPACKED_MEGABYTES = 250
+
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})(\d{1,7})"[^>]*(?<!/)>')
+_SHARED_TEXT = re.compile(rb' t="s"[^>]*>\s*<(?:\w+:)?v>(\d{1,9})')
+
+
+def open_packed(data: bytes, layout: Layout) -> Source:
+    is_parquet = data.startswith(b"PAR1")
+    try:
+        return _parquet(data, layout) if is_parquet else _workbook(data)
+    except CritperiodError:
+        raise
+    except Exception as error:  # each engine has errors of its own
+        kind, cause = "a Parquet file" if is_parquet else "an .xlsx workbook", str(error)[:100]
+        raise CritperiodError(f"it is damaged, or is not {kind} ({cause!r})") from None
+
+
+def _workbook(data: bytes) -> Source:
+    _measure_workbook(data)
+    book, sheets = CalamineWorkbook.from_filelike(io.BytesIO(data)), {}
+    for name in (s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet):
+        grid = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        # A workbook has only floats, and an id of 7 is not 7.0.
+        rows = ([int(c) if type(c) is float and c.is_integer() else c for c in row] for row in grid)
+        sheets[name] = Sheet({n: row for n, row in enumerate(rows, 1) if width(row)}, "row")
+    return Source(".xlsx", sheets)
+
+
+def _parquet(data: bytes, layout: Layout) -> Source:
+    from pyarrow.parquet import ParquetFile
+
+    file = ParquetFile(io.BytesIO(data))
+    about = file.metadata
+    check_limit(about.num_rows, layout.max_rows, "rows")
+    check_limit(about.num_columns, MAX_COLUMNS, "columns")
+    groups = map(about.row_group, range(about.num_row_groups))
+    chunks = [group.column(n) for group in groups for n in range(about.num_columns)]
+    _check_unpacked(sum(max(c.total_uncompressed_size, 4 * c.num_values) for c in chunks))
+    # No text is longer than its chunk, so a batch of this many rows is within the limit.
+    texts = sum(c.total_uncompressed_size for c in chunks if c.physical_type == "BYTE_ARRAY")
+    size = 0
+    for batch in file.iter_batches(max(1, MAX_UNPACKED_MEGABYTES * 2**20 // (texts + 4096))):
+        _check_unpacked(size := size + batch.nbytes)
+    return Source(".parquet", None, file.read())
+
+
+def _measure_workbook(data: bytes) -> None:
+    """A sheet is read as a whole rectangle, with a copy of each shared text in each cell."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        _check_unpacked(sum(member.file_size for member in archive.infolist()))
+        lengths, uses, cells = [], Counter[bytes](), 0
+        for name in archive.namelist():
+            part = archive.read(name)
+            if name.lower().endswith("sharedstrings.xml"):
+                lengths = list(map(len, re.split(rb"<(?:\w+:)?si\b", part)[1:]))
+            uses.update(found[1] for found in _SHARED_TEXT.finditer(part))
+            columns, height = {b""}, 0
+            for found in _FILLED_CELL.finditer(part):
+                columns.add(found[1])
+                height = max(height, int(found[2]))
+            wide = max(sum((c - 64) * 26**n for n, c in enumerate(s[::-1])) for s in columns)
+            check_limit(wide, MAX_COLUMNS, "columns")
+            check_limit(cells := cells + wide * height, MAX_CELLS, "cells")
+    _check_unpacked(sum(length * uses[b"%d" % n] for n, length in enumerate(lengths)))
+
+
+def _check_unpacked(size: int) -> None:
+    check_limit(size / 2**20, MAX_UNPACKED_MEGABYTES, "MB unpacked")

@@ -1,0 +1,104 @@
+"""A user's own file again, in its own format, with fewer rows."""
+
+import csv
+import io
+import json
+from collections.abc import Collection, Mapping
+from datetime import date, datetime, time, timedelta
+from types import SimpleNamespace
+from typing import Any
+
+from critperiod.tables.spreadsheet import never_formula
+from critperiod.tables.table import Path, Rows, Sheet, Table
+
+_DATES = {
+    datetime: "yyyy-mm-dd hh:mm:ss",
+    date: "yyyy-mm-dd",
+    time: "hh:mm:ss",
+    timedelta: "[h]:mm",
+}
+
+
+def write_table(table: Table, kept: Collection[int], edits: Mapping[tuple[int, str], Any]) -> bytes:
+    """Only these of the table's rows, with `edits` by row and column. Titles, headers and other
+    sheets stay. Total rows go, since they would be wrong.
+    """
+    source = table.source
+    if source.sheets is None:
+        return _parquet(table, sorted(kept), edits)
+    sheets = {name: dict(sheet.rows) for name, sheet in source.sheets.items()}
+    for (row, column), cell in edits.items():
+        (_, key, name, names), (first, *inner) = table.origins[row], table.path(column)
+        path = (names.index(first) if names else first, *inner)
+        sheets[name][key] = _replaced(sheets[name][key], path, cell)
+    for row, origin in enumerate(table.origins):
+        if row not in kept:
+            del sheets[origin.sheet][origin.key]
+    if source.suffix == ".xlsx":
+        return _workbook(source.sheets, sheets)
+    if source.suffix == ".json":
+        content = source.content
+        for name, sheet in source.sheets.items():
+            content = _replaced(content, sheet.path, sheet.pack(sheets[name]))
+        text = json.dumps(content, indent=2, ensure_ascii=False) + "\n"
+    elif source.suffix == ".jsonl":
+        text = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in sheets[""].values())
+    else:
+        text = _delimited(sheets[""], source.content)
+    return text.encode(source.encoding, "backslashreplace")  # half characters stay escapes
+
+
+def _replaced(whole: Any, path: Path, part: Any) -> Any:
+    """A copy, since the table stays in use."""
+    if not path:
+        return part
+    copy = whole.copy()
+    copy[path[0]] = _replaced(whole[path[0]], path[1:], part)
+    return copy
+
+
+def _delimited(rows: Rows, dialect: dict[str, Any]) -> str:
+    lines: list[str] = []
+    # The writer quotes only the line breaks that it ends rows with, so it is given both.
+    both: dict[str, Any] = dialect | {"lineterminator": "\r\n"}
+    safe = ([str(never_formula(cell)) for cell in cells] for cells in rows.values())
+    csv.writer(SimpleNamespace(write=lines.append), **both).writerows(safe)
+    return "".join(line.removesuffix("\r\n") + dialect["lineterminator"] for line in lines)
+
+
+def _workbook(before: dict[str, Sheet], sheets: dict[str, Rows]) -> bytes:
+    """Values only: a formula is saved as its result."""
+    from xlsxwriter import Workbook
+
+    file = io.BytesIO()
+    with Workbook(file, {"in_memory": True}) as book:
+        formats = {kind: book.add_format({"num_format": shown}) for kind, shown in _DATES.items()}
+        for name, rows in sheets.items():
+            page, removed = book.add_worksheet(name[:31]), 0
+            for key in before[name].rows:
+                removed += key not in rows
+                for column, cell in enumerate(rows.get(key, ())):
+                    write = page.write_string if cell and isinstance(cell, str) else page.write
+                    write(int(key) - 1 - removed, column, cell, formats.get(type(cell)))
+            page.autofit(400)
+    return file.getvalue()
+
+
+def _parquet(table: Table, kept: list[int], edits: Mapping[tuple[int, str], Any]) -> bytes:
+    import pyarrow as pa
+    from pyarrow.parquet import write_table
+
+    content, file, columns = table.source.content, io.BytesIO(), dict[Any, list[Any]]()
+    for (row, column), cell in edits.items():
+        (name, *inner), index = table.path(column), int(table.origins[row].key) - 1
+        cells = columns[name] = columns.get(name) or content[name].to_pylist()
+        cells[index] = _replaced(cells[index], tuple(inner), cell)
+    for name, cells in columns.items():
+        field = content.field(name)
+        content = content.set_column(
+            content.column_names.index(name), field, pa.array(cells, field.type)
+        )
+    write_table(
+        content.take(pa.array([int(table.origins[r].key) - 1 for r in kept], pa.int64())), file
+    )
+    return file.getvalue()

@@ -1,0 +1,133 @@
+"""The reader on its own, with a layout that has nothing to do with foils."""
+
+import io
+import json
+from dataclasses import replace
+
+import pandas as pd
+import pyarrow as pa
+import pytest
+from pyarrow.parquet import write_table
+from workbooks import workbook
+
+from critperiod.errors import CritperiodError, Question
+from critperiod.tables import packed, reading
+from critperiod.tables.reading import open_table, read_table
+from critperiod.tables.table import Layout
+
+CURVES = Layout({"arm": "arm|late", "step": "step|early"}, ("step",), "", max_rows=1000)
+HEADER = ["arm", "step"]
+
+
+def read(data, header=None, sheets=(), encoding="", layout=CURVES):
+    source = open_table(data.encode() if isinstance(data, str) else data, layout, header, encoding)
+    return read_table(source, layout, header, sheets).frame.to_dict("list")
+
+
+def asked(data, **answers):
+    with pytest.raises(Question) as found:
+        read(data, **answers)
+    return found.value.options[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "header", "columns"),
+    [
+        ("My curves\nby,Ann\narm,step\na,1", None, {"arm": ["a"], "step": ["1"]}),
+        ("x,y\na,1", None, {"x": ["a"], "y": ["1"]}),
+        ("a,1\nb,2", None, {"0": ["a", "b"], "1": ["1", "2"]}),
+        ("x,y\na,b", True, {"x": ["a"], "y": ["b"]}),
+        ("x,y\na,b", False, {"0": ["x", "a"], "1": ["y", "b"]}),
+        ('a "title,\narm,step\nx;y\na;b', 3, {"x": ["a"], "y": ["b"]}),
+        (
+            "n,x,y\n1,a,b\n2,late,early",
+            None,
+            {"n": ["1", "2"], "x": ["a", "late"], "y": ["b", "early"]},
+        ),
+    ],
+)
+def test_the_header_is_found_or_given(text, header, columns):
+    assert read(text, header) == columns
+
+
+@pytest.mark.parametrize("text", ["x,y\na,b", "w,x,y,z\na,b,c,d\ne,f,late,early\ng,h,i,j"])
+def test_a_doubtful_header_is_asked_for(text):
+    assert asked(text) == "header"
+
+
+def test_sheets_with_the_same_columns_are_joined_and_named():
+    book = workbook(notes=[["Read", "me"]], a=[HEADER, ["x", 1]], b=[HEADER[::-1], [2.5, "y"]])
+    assert read(book) == {"arm": ["x", "y"], "step": [1, 2.5], "sheet": ["a", "b"]}
+    assert read(book, sheets=["b"]) == {"step": [2.5], "arm": ["y"]}
+    assert asked(book, sheets=["c"]) == "sheet"
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        workbook(draft=[HEADER, ["x", 1]], final=[HEADER, ["x", 1], ["y", 2]]),
+        workbook(a=[HEADER, ["x", 1]], b=[["arm", "early"], ["y", 2]]),
+        workbook(about=[["Field", "Meaning"]], items=[["p", "q"], ["x", 1]]),
+        json.dumps({"a": [{"p": 1}], "b": [{"q": 2}]}),
+    ],
+    ids=["repeats", "other names", "no usual names", "json"],
+)
+def test_doubtful_sheets_are_asked_for(data):
+    assert asked(data) == "sheet"
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"), [("кошка сидит на окне", "cp1251"), ("窗户上有一只猫", "gb18030")]
+)
+def test_an_encoding_that_is_not_known_is_asked_for(text, encoding):
+    data = f"arm,step\n{text},1".encode(encoding)
+    assert asked(data) == asked(data, encoding="ascii") == asked(data, encoding="x") == "encoding"
+    assert read(data, encoding=encoding)["arm"] == [text]
+
+
+def test_limits_hold_exactly_and_stop_the_reading(tmp_path):
+    three, data = replace(CURVES, max_rows=3), b"arm,step\n" + b"a,b\n" * 3
+    keyed = {str(n): {"arm": 'a {b} {"', "step": "c", "votes": {"a": 1}} for n in range(3)}
+    assert [len(read(each, layout=three)["arm"]) for each in (data, json.dumps(keyed))] == [3, 3]
+    frame = pd.DataFrame({"arm": "a", "step": range(4)})
+    lines = frame.to_json(lines=True, orient="records")
+    for too_long in (data + b'a,b\nnever,"read', frame, frame.to_parquet(), lines):
+        with pytest.raises(CritperiodError, match="limit is 3 rows"):
+            read(too_long, layout=three)
+    with pytest.raises(CritperiodError, match="limit is 15 JSON objects"):
+        read(b'{"never": "parsed"\n' * 16, layout=three)
+    with (tmp_path / "huge").open("wb") as file:
+        file.truncate(2**28)
+    start = reading.read_bytes(tmp_path / "huge")
+    assert len(start) == reading.MAX_MEGABYTES * 2**20 + 1
+    with pytest.raises(CritperiodError, match="limit is 50 MB"):
+        read(start)
+
+
+def parquet(columns, **options):
+    file = io.BytesIO()
+    write_table(pa.table(columns), file, **options)
+    return file.getvalue()
+
+
+LONG, NAMES = ["x" * 30_000] * 100, [f"c{n}" for n in range(1001)]
+DELTA = {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"}
+
+
+@pytest.mark.parametrize(
+    ("make", "limit"),
+    [
+        (lambda: parquet({"arm": LONG}), "1 MB unpacked"),
+        (lambda: parquet({"arm": LONG}, **DELTA), "1 MB unpacked"),
+        (lambda: workbook(a=[[text] for text in LONG]), "1 MB unpacked"),
+        (lambda: parquet({name: [1] for name in NAMES}), "1,000 columns"),
+        (lambda: workbook(a=[NAMES]), "1,000 columns"),
+        (lambda: ",".join([*HEADER, *NAMES]) + "\na,b", "1,000 columns"),
+        (lambda: workbook(a=[NAMES[:999], *[[]] * 20_000, ["far"]]), "10,000,000 cells"),
+    ],
+)
+def test_small_files_that_would_swell_are_refused(make, limit, monkeypatch):
+    monkeypatch.setattr(packed, "MAX_UNPACKED_MEGABYTES", 1)
+    monkeypatch.setattr(packed, "CalamineWorkbook", None)  # refused before it is opened
+    with pytest.raises(CritperiodError, match=f"limit is {limit}"):
+        read(make())
