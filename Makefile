@@ -23,7 +23,7 @@ test-pretrained: .venv/.dev
 
 # Score the groups that ship with SigLIP's scores (resumable).
 siglip: .venv/.dev
-	$(BIN)/python -m critperiod.foils.siglip_shipping
+	$(BIN)/python -m critperiod.foils.siglip
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -82,7 +82,8 @@ class Roles:
     def named(self, role: str) -> list[str]:
         """The columns that are not chosen, and whose names fit. An empty one is no rival."""
         found = [column for column in self.free if self._layout.role_of(column) == role]
-        return [column for column in found if any(self._table.labels(column))] or found[:1]
+        filled = [column for column in found if found[1:] and any(self._table.labels(column))]
+        return filled or found[:1]
 
     def settle(
         self, option: str, rivals: list[list[str]], same: Callable[[str], str] = str

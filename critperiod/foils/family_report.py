@@ -5,7 +5,7 @@ from typing import cast
 
 from critperiod.analysis.notation import percent
 from critperiod.foils.family_audit import FamilyAudit
-from critperiod.foils.shortcuts import BLIND, shortcuts_passing
+from critperiod.foils.shortcuts import BLIND, SIGHTED, shortcuts_passing
 from critperiod.world.captions import truth
 from critperiod.world.groups import Groups
 
@@ -38,15 +38,21 @@ def judge_family(audit: FamilyAudit) -> str:
     sentences.append(
         f"These foils {can_be_passed(passing)}." if len(passing) else "No shortcut passes them."
     )
-    text = solvers.set_index("solver").loc[BLIND[0].name]
+    text, bag = (solvers.set_index("solver").loc[each[0].name] for each in (BLIND, SIGHTED))
+    other_words = int(audit.flags["other words"].sum())
+    if other_words and bool(bag["beats_chance"]) and not bool(bag["passes"]):
+        sentences.append(
+            f"In {other_words:,} groups the foil has other words, which gives it away: a bag of "
+            f"words picks the caption {percent(cast(float, bag['picks_caption']))} of the time."
+        )
     if text["picks_caption"] > 0.5 and bool(text["beats_chance"]):
         share = percent(cast(float, text["picks_caption"]))
         picks = f"text alone picks image A's caption {share} of the time"
         remedy = "" if audit.one_sided else "; scoring all four cells cancels that"
         if audit.tilted_by_design:
             sentences.append(
-                f"The split decides which image is called A, so {picks}. That is no fault of the "
-                f"foils{remedy}."
+                f"Apart from the foils, the split decides which image is called A, so {picks}"
+                f"{remedy}."
             )
         else:
             sentences.append(f"The captions give themselves away: {picks}{remedy}.")

@@ -4,6 +4,7 @@ import io
 import os
 import re
 import unicodedata
+import warnings
 import zipfile
 import zlib
 from collections import defaultdict
@@ -13,15 +14,15 @@ from functools import partial
 from pathlib import Path, PurePath
 from typing import IO, NamedTuple, Self
 
-from PIL import Image
+import numpy as np
+from PIL import Image, ImageOps
 
 from critperiod.errors import CritperiodError
-from critperiod.foils.pixels import decode, thumbnail
 from critperiod.store.access import attempt_to
 from critperiod.tables.table import quote
 
 SUFFIXES = ("png", "jpg", "jpeg", "webp")
-MAX_MEGABYTES = 20
+MAX_MEGABYTES, MAX_MEGAPIXELS = 20, 40
 
 _BOX = re.compile(r"#xywh=(-?\d{1,7}),(-?\d{1,7}),(\d{1,7}),(\d{1,7})$")  # a media fragment
 
@@ -56,8 +57,11 @@ class JoinedImages:
 
     def open(self, name: str, draft: int | None = None) -> Image.Image:
         if not (box := _BOX.search(name)):
-            return decode(self._data(name), quote(name), draft)
-        image, (x, y, width, height) = decode(self._data(name), quote(name)), map(int, box.groups())
+            return _decode(self._data(name), quote(name), draft)
+        image, (x, y, width, height) = (
+            _decode(self._data(name), quote(name)),
+            map(int, box.groups()),
+        )
         left, top = max(x, 0), max(y, 0)
         right, bottom = min(x + width, image.width), min(y + height, image.height)
         if left >= right or top >= bottom:
@@ -65,7 +69,11 @@ class JoinedImages:
         return image.crop((left, top, right, bottom))
 
     def thumbnail(self, name: str, size: int) -> bytes:
-        return thumbnail(self.open(name, size), size)
+        """A PNG that fits in a square of this size."""
+        image, file = self.open(name, size), io.BytesIO()
+        width, height = (max(1, round(side * size / max(image.size))) for side in image.size)
+        image.resize((width, height)).save(file, "PNG")
+        return file.getvalue()
 
     def _data(self, name: str) -> bytes:
         if name not in self.files:
@@ -187,3 +195,23 @@ def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
 def _check_size(name: str, size: int) -> None:
     if size > MAX_MEGABYTES * 2**20:
         raise CritperiodError(f"{quote(name[-60:])} is over {MAX_MEGABYTES} MB.")
+
+
+def _decode(data: bytes, name: str, draft: int | None = None) -> Image.Image:
+    """Upright, in 8-bit RGB, and on white. With `draft`, a JPEG may shrink towards that size."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            opened = Image.open(io.BytesIO(data), formats=["PNG", "JPEG", "WEBP"])
+        if opened.width * opened.height > MAX_MEGAPIXELS * 10**6:
+            raise Image.DecompressionBombError
+        if draft:
+            opened.draft("RGB", (draft, draft))
+        image = ImageOps.exif_transpose(opened)
+        if image.mode.startswith("I"):  # converting 16-bit gray would clip it to white
+            image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+        white = Image.new("RGBA", image.size, "white")
+        return Image.alpha_composite(white, image.convert("RGBA")).convert("RGB")
+    except Image.DecompressionBombError:
+        raise CritperiodError(f"{name} is over {MAX_MEGAPIXELS} megapixels.") from None
+    except (OSError, SyntaxError, ValueError):
+        raise CritperiodError(f"{name} is not a readable PNG, JPEG or WebP.") from None

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from critperiod.analysis.scores import Floats
@@ -13,6 +14,8 @@ from critperiod.foils.pair_files import Pair, PairFile, units_of
 from critperiod.foils.score_files import Scored, named_scores, numbered, set_names
 from critperiod.foils.score_summary import narrowest_lead
 from critperiod.foils.sets import key_of
+from critperiod.pretrained.scoring import logits
+from critperiod.pretrained.sources import Progress, Source
 from critperiod.tables.table import quote
 
 
@@ -98,3 +101,34 @@ def as_in_file(scored: Scored, file: PairFile, indices: list[int]) -> Scored:
 
 def _units(file: PairFile, indices: list[int]) -> list[int]:
     return units_of([file.pairs[i] for i in indices], [file.rows[i] for i in indices])
+
+
+def score_pairs(source: Source, pictured: Pictured, device: str, on_progress: Progress) -> Result:
+    """With two images if every foil has one of its own. A note counts the pairs left out."""
+    pairs = pictured.pairs
+    sides = 2 if all(pair.foil_image for pair in pairs) else 1
+    names = [(pair.image, pair.foil_image)[:sides] for pair in pairs]
+    texts = [(pair.caption, pair.foil) for pair in pairs]
+    found = logits(source, pictured.images, names, texts, device, on_progress)
+
+    unreadable = np.isnan(found.values).any((1, 2))
+    cut_alike = found.cut_alike & ~unreadable
+    notes = []
+    if found.cut:
+        notes.append(f"Texts that were cut to the length that the model reads: {found.cut:,}.")
+    if cut_alike.any():
+        notes.append(
+            f"Unscorable pairs, which differ only past the cut: {cut_alike.sum():,}. "
+            f"The first is id {quote(pairs[cut_alike.argmax()].id)}."
+        )
+    if unreadable.any():
+        notes.append(
+            f"Pairs left out because an image cannot be read: {unreadable.sum():,}. "
+            + next(iter(found.unreadable.values()))
+        )
+    usable = np.flatnonzero(~(unreadable | cut_alike))
+    if not len(usable):
+        raise CritperiodError(" ".join(["No pair can be scored.", *notes]))
+    pictured = pictured._replace(complete=[pictured.complete[index] for index in usable])
+    scored = pictured.scored(found.values[usable])
+    return Result(source.name, scored, source.revision, tuple(notes), pictured.pairs)

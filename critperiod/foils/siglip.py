@@ -7,11 +7,14 @@ from typing import get_args
 
 import numpy as np
 
-from critperiod.foils.pair_scores import Result
+from critperiod.foils.pair_scores import Result, score_pairs
 from critperiod.foils.score_files import Scored
 from critperiod.foils.sets import GroupSet
+from critperiod.foils.winoground import exported_pairs
+from critperiod.pretrained.sources import fetch
 from critperiod.spec.contents import Family
 from critperiod.spec.study import World
+from critperiod.store.atomic import write_atomically
 
 MODEL = "google/siglip-base-patch16-224"
 GROUPS, SIZE = 128, 224
@@ -27,3 +30,22 @@ def shipped_results() -> dict[str, Result]:
         name: Result(shipped["model"], Scored(ids, np.array(scores), name), shipped["revision"])
         for name, scores in shipped["scores"].items()
     }
+
+
+def main() -> None:
+    """`make siglip` scores them again. A second run resumes."""
+
+    def show(stage: str, done: int, total: int) -> None:
+        print(f"{stage}: {done:,} of {total:,}".ljust(79), end="\r")
+
+    source, scores = fetch(MODEL, show), {}
+    for chosen in SETS.values():
+        result = score_pairs(source, exported_pairs(chosen, GROUPS, SIZE), "auto", show)
+        scores[chosen.name] = result.scored.scores.tolist()
+        print(f"Scored {chosen.name}".ljust(79))
+    shipped = {"model": source.name, "revision": source.revision, "scores": scores}
+    write_atomically(FILE, json.dumps(shipped, separators=(",", ":")).encode() + b"\n")
+
+
+if __name__ == "__main__":
+    main()

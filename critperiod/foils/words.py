@@ -29,7 +29,9 @@ def words_of(text: str) -> list[str]:
     """
     pieces = _NUMBER.split(unicodedata.normalize("NFC", text.casefold()))
     pieces[::2] = [piece.translate(_TO_SPACES) for piece in pieces[::2]]
-    return _UNSPACED.sub(r" \1 ", "".join(pieces)).replace("−", "-").replace("–", "-").split()
+    if (joined := "".join(pieces)).isascii():
+        return joined.split()
+    return _UNSPACED.sub(r" \1 ", joined).replace("−", "-").replace("–", "-").split()
 
 
 def hyphenated(text: str) -> list[str]:

@@ -215,7 +215,7 @@ def _unscored(file: File, scored: Scored) -> list[str]:
 def _run(
     models: list[str | Path | None], pictured: "Pictured", device: str, on_progress: Progress
 ) -> list["Result"]:
-    from critperiod.foils.model_scores import score_pairs
+    from critperiod.foils.pair_scores import score_pairs
 
     sources = [fetch(str(model), on_progress) for model in models if model]
     return [score_pairs(source, pictured, device, on_progress) for source in sources]

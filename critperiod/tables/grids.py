@@ -56,7 +56,7 @@ def named_rows(
         elif has_header and len(layout.known(again)) >= max(2, len(again) - 1):
             shown = quote(", ".join(again))
             raise CritperiodError(f"{place} is another header, {shown}; split the file there")
-        elif width(cells) > len(names):
+        elif len(cells) > len(names) and width(cells) > len(names):
             raise CritperiodError(
                 f"{place} has {len(cells)} cells but the header has {len(names)}; name every "
                 "column, and in CSV put quotes round a value that contains the delimiter"

@@ -193,6 +193,8 @@ def as_text(cell: Any, place: str, role: str) -> str:
 
 def label(cell: Any) -> str:
     """Any cell as a short text, to compare or to group by."""
+    if isinstance(cell, str) and cell.isascii():
+        return cell.strip()
     if isinstance(cell, list) and not any(isinstance(item, list) for item in cell):
         return ", ".join(map(label, cell))
     is_json = isinstance(cell, bool | list | dict)

@@ -67,10 +67,17 @@ def test_a_splits_own_tilt_is_no_fault_but_a_further_one_is():
     for family in ("color", "shape", "order-free", "color-word", "shape-word"):
         audit = audit_family(WORLD, "held-out", family)
         assert "Balanced" not in failed(audit)
-        assert "no fault of the foils" in judge_family(audit)
+        assert "the split decides" in judge_family(audit)
     broken = audit_family(WORLD, "held-out", "frequency")
     assert "Balanced" in failed(broken)
     assert "give themselves away" in judge_family(broken)
+
+
+@pytest.mark.parametrize("split", ["held-out", "seen"])
+def test_what_other_words_give_away_is_not_put_down_to_the_split(split):
+    audit = audit_family(WORLD, split, "other-words")
+    share = 0.5 + audit.flags["other words"].mean() / 2  # it wins those, and ties on the rest
+    assert f"a bag of words picks the caption {share:.0%}" in judge_family(audit)
 
 
 def test_a_failed_check_counts_the_groups_that_fail():

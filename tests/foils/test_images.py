@@ -8,7 +8,6 @@ import pytest
 from PIL import Image
 
 from critperiod.errors import CritperiodError
-from critperiod.foils import pixels
 from critperiod.foils.choices import Choices
 from critperiod.foils.images import ImageFiles
 from critperiod.foils.pair_files import read_pairs
@@ -137,7 +136,7 @@ def test_unusual_images_look_as_they_do_in_a_viewer():
 
 
 def test_a_bad_image_is_named(monkeypatch):
-    monkeypatch.setattr(pixels, "MAX_MEGAPIXELS", 1)
+    monkeypatch.setattr("critperiod.foils.images.MAX_MEGAPIXELS", 1)
     with pytest.raises(CritperiodError, match=r"'a.png' is not a readable"):
         thumbnail(picture("red", kind="JPEG")[:200])
     with pytest.raises(CritperiodError, match="megapixels"):

@@ -11,6 +11,7 @@ from reference import cut
 from critperiod import CritperiodError, score
 from critperiod.analysis.notation import share_with_interval
 from critperiod.foils import siglip
+from critperiod.foils.score_report import judge_siglip
 from critperiod.foils.score_summary import summarize_scores, tied
 from critperiod.foils.sets import find_set
 from critperiod.foils.wording import read_caption
@@ -121,10 +122,19 @@ def test_the_manual_gives_the_shipped_siglip_scores():
     manual = (Path(__file__).parents[2] / "docs" / "pretrained.md").read_text("utf-8")
     for family, chosen in siglip.SETS.items():
         shipped = siglip.shipped_results()[chosen.name]
-        group = summarize_scores(shipped.scored.scores).set_index("metric").loc["group"]
+        found = summarize_scores(shipped.scored.scores).set_index("metric")
         (row,) = (line for line in manual.splitlines() if line.startswith(f"| `{family}` |"))
-        assert share_with_interval(*group[["value", "low", "high"]]) in row
+        for metric in ("group", "group_match"):
+            assert share_with_interval(*found.loc[metric, ["value", "low", "high"]]) in row
         assert shipped.revision[:7] in manual
+
+
+def test_siglips_finding_gives_what_it_matches_beside_what_it_passes():
+    scores = {f: siglip.shipped_results()[its.name].scored.scores for f, its in siglip.SETS.items()}
+    tables = (summarize_scores(its).assign(model="SigLIP", foil=f) for f, its in scores.items())
+    swaps = scores["color"]
+    matched = np.mean(swaps[:, 0, 0] + swaps[:, 1, 1] > swaps[:, 0, 1] + swaps[:, 1, 0])
+    assert f"matches {matched:.0%} of those swaps" in judge_siglip(pd.concat(tables))
 
 
 def test_only_compared_cells_can_tie():

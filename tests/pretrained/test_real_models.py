@@ -7,7 +7,7 @@ from PIL import Image
 
 from critperiod import audit, score
 from critperiod.foils import siglip
-from critperiod.foils.model_scores import score_pairs
+from critperiod.foils.pair_scores import score_pairs
 from critperiod.foils.winoground import exported_pairs
 from critperiod.pretrained.hub import Unreachable
 from critperiod.pretrained.sources import fetch

@@ -11,8 +11,7 @@ from critperiod.charts.picture import Picture, text, titled
 from critperiod.errors import CritperiodError
 from critperiod.foils import siglip
 from critperiod.foils.examples import example_scores
-from critperiod.foils.model_scores import score_pairs
-from critperiod.foils.pair_scores import Result
+from critperiod.foils.pair_scores import Result, score_pairs
 from critperiod.foils.score_files import Scored
 from critperiod.foils.score_report import describe_scores
 from critperiod.foils.score_summary import metrics_of, narrowest_lead, tied

@@ -6,6 +6,7 @@ import streamlit as st
 from critperiod.analysis.notation import percent
 from critperiod.foils.families import FAMILIES, AnyFamily, splits_of
 from critperiod.foils.family_audit import FamilyAudit
+from critperiod.foils.shortcuts import BLIND
 from critperiod.spec.contents import Split
 from critperiod.spec.study import StudySpec
 from critperiod.ui.page import as_is
@@ -42,11 +43,15 @@ def show_solvers(audit: FamilyAudit) -> None:
     if not audit.one_sided:
         shares |= {"picks_image": "Picks the image", "group": "Group score"}
     table = solvers[list(shares)].map(percent).rename(columns=shares)
-    short = {True: "Does not pass, but picks far from chance", False: "Does not pass"}
-    if audit.tilted_by_design:
-        short[True] = "Does not pass; the split tilts its picks"
-    table["Result"] = [
-        f":red[**⚑ Passes**] without {without}" if passes else short[partly]
-        for without, passes, partly in solvers[["without", "passes", "beats_chance"]].to_numpy()
-    ]
+    # A split can tilt only a solver that learns what is usual on each side.
+    tilted = [solver.name for solver in BLIND if audit.tilted_by_design]
+
+    def result(name: str, without: str, passes: bool, beats_chance: bool) -> str:
+        if passes:
+            return f":red[**⚑ Passes**] without {without}"
+        why = "; the split tilts its picks" if name in tilted else ", but picks far from chance"
+        return f"Does not pass{why if beats_chance else ''}"
+
+    facts = solvers[["solver", "without", "passes", "beats_chance"]].to_numpy()
+    table["Result"] = [result(*row) for row in facts]
     st.table(pd.concat([solvers["solver"].rename("Shortcut"), table], axis=1), hide_index=True)

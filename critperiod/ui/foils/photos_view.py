@@ -7,9 +7,8 @@ import streamlit as st
 from critperiod.errors import CritperiodError
 from critperiod.foils import siglip
 from critperiod.foils.images import JoinedImages
-from critperiod.foils.model_scores import score_pairs
 from critperiod.foils.pair_files import Pair
-from critperiod.foils.pair_scores import Result, as_in_file, find_pairs
+from critperiod.foils.pair_scores import Result, as_in_file, find_pairs, score_pairs
 from critperiod.foils.score_report import describe_scores
 from critperiod.foils.score_summary import narrowest_lead
 from critperiod.tables.spreadsheet import to_csv
