@@ -3,11 +3,13 @@
 import base64
 import hashlib
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from critperiod.foils.images import file_name
 from critperiod.foils.pair_files import Pair, PairFile
 from critperiod.tables.table import Table
 
@@ -103,8 +105,10 @@ class Review:
 
 
 def content_checksums(pair: Pair) -> tuple[str, str]:
-    """Of its texts, and of its image's name."""
-    return _checksum(11, pair.caption, pair.foil), pair.image and _checksum(6, pair.image)
+    """Of its texts, and of its image's name, which is the same whether a box is chosen or not."""
+    parts = pair.caption, pair.foil, file_name(pair.image)
+    caption, foil, image = (unicodedata.normalize("NFC", part) for part in parts)
+    return _checksum(11, caption, foil), image and _checksum(6, image)
 
 
 def _row_checksums(table: Table) -> list[str]:

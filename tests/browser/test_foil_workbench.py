@@ -3,6 +3,7 @@ import json
 import re
 import shutil
 import zipfile
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,8 @@ import tiny_pretrained
 from browsing import FORGETFUL_SOCKETS, SCREEN, reconnect, serve, settle, visit
 from PIL import Image
 from playwright.sync_api import expect
+from python_calamine import CalamineWorkbook
+from workbooks import workbook
 
 from critperiod import score
 
@@ -70,7 +73,9 @@ def test_own_foils_are_reviewed_and_exported_as_text(page, server):
 
     go_to(page, "Audit a family")
     go_to(page, "Your foils")
-    assert download(page, "Export 1 kept").decode().splitlines()[1:] == [f"1,{markup},'=1+1,b.jpg"]
+    assert download(page, "Export 1 kept").decode().splitlines()[1:] == [f"b.jpg;{markup};'=1+1"]
+    kept = json.loads(download(page, "As SugarCrepe JSON"))
+    assert kept == {"1": {"filename": "b.jpg", "caption": markup, "negative_caption": "=1+1"}}
     page.get_by_role("button", name="Forget mine.csv").click()
     expect(page.get_by_text("made-up example")).to_be_visible()
 
@@ -156,6 +161,47 @@ def test_marks_are_saved_and_loaded(page, server):
     expect_kept(page, 1)
     visit(page, f"{server.url}/foils")  # an address that does not speak of her file
     expect_kept(page, 1)
+
+
+def pick(page, label, option):
+    picker = page.get_by_role("combobox", name=label, exact=True)
+    picker.scroll_into_view_if_needed()
+    settle(page)  # or the scrolling would close its list
+    picker.click()
+    page.get_by_role("option", name=option, exact=True).click()
+    page.keyboard.press("Escape")
+    settle(page)
+
+
+@pytest.mark.slow
+def test_a_workbook_goes_through_a_review_a_restart_and_an_export(page, tmp_path):
+    notes = [["Field", "Meaning"], ["Shown", "the true caption"], ["Lure", "the false one"]]
+    items = [
+        ["Item", "Lure", "Shown", "Checked on"],
+        ["007", "a cat", "a dog", date(2024, 3, 1)],
+        ["008", "a hen", "a cow", date(2024, 3, 2)],
+        ["009", "=1+1", "a cup", date(2024, 3, 3)],
+        ["010", "an owl", "a fox", date(2024, 3, 4)],
+    ]
+    with serve(tmp_path) as server:
+        visit(page, f"{server.url}/foils")
+        upload(page, 0, "mine.xlsx", workbook(About=notes, Items=items))
+        for label, option in (("Sheets", "Items"), ("Captions", "Shown"), ("Foils", "Lure")):
+            pick(page, label, option)
+        for position, kept in ((1, 3), (3, 2)):
+            mark(page, position, "Reject")
+            expect_kept(page, kept)
+        pick(page, "Id", "Item")
+        expect(page.get_by_text("Id 007,")).to_be_visible()
+    with serve(tmp_path) as server:  # on another port, so the browser knows nothing
+        visit(page, f"{server.url}/foils")
+        expect(page.get_by_text("mine.xlsx, the 2 kept of 4 pairs")).to_be_visible()
+        expect(page.get_by_text("Id 007,")).to_be_visible()
+        with page.expect_download() as started:
+            page.get_by_role("button", name="Export 2 kept").click()
+        assert started.value.suggested_filename == "mine-kept.xlsx"
+        book = CalamineWorkbook.from_filelike(io.BytesIO(started.value.path().read_bytes()))
+    assert book.get_sheet_by_name("Items").to_python() == [items[0], items[1], items[3]]
 
 
 @pytest.mark.slow

@@ -66,6 +66,12 @@ def test_the_duplicate_that_was_kept_stays_kept_without_the_other(rejected):
     assert (alone.rejected, alone.unplaced) == (set(), 1)
 
 
+@pytest.mark.parametrize("bear", ["B\u00e4r", "Ba\u0308r"])
+def test_a_mark_as_disks_and_browsers_hold_it_finds_its_pair(bear):
+    held = Marks({"acRXrnm3Zxp.0cdmlp.tnq5tgbN.1.1"})
+    assert names(review_of([*ROWS, f"u,y,9.jpg,ein {bear},a hen"], held)) == "u"
+
+
 def test_saved_marks_land_only_on_the_same_pairs():
     saved = saved_marks(review_of(ROWS, marks_on(2, 3, 4))).encode()
     later = review_of([*ROWS[:4], "t,y,4.jpg,a mug,a mat"], id="name")

@@ -1,5 +1,8 @@
 """A contact sheet of someone's own pairs, with keep and reject marks."""
 
+from functools import partial
+from pathlib import PurePath
+
 import streamlit as st
 
 from critperiod.errors import CritperiodError
@@ -7,7 +10,8 @@ from critperiod.foils.images import JoinedImages
 from critperiod.foils.mark_files import load_marks, saved_marks
 from critperiod.foils.marks import Review
 from critperiod.foils.pair_audit import PairAudit
-from critperiod.foils.pair_exports import kept_file, kept_name
+from critperiod.foils.pair_exports import kept_file, kept_name, pairs_json
+from critperiod.foils.pair_files import PairFile
 from critperiod.foils.pair_report import describe_subset
 from critperiod.foils.subsets import balanced_subset
 from critperiod.ui.foils.cards import SHEET, cards, show_pair
@@ -20,7 +24,7 @@ _DOWNLOAD = ":material/download:"
 
 
 def show_review(review: Review, audit: PairAudit, images: JoinedImages | None, name: str) -> None:
-    file, rejected, kept = review.file, review.rejected, review.kept
+    file, rejected = review.file, review.rejected
     with st.container(horizontal=True, vertical_alignment="center"):
         _mark_many(review, audit, name)
         _save_and_load(review)
@@ -35,16 +39,7 @@ def show_review(review: Review, audit: PairAudit, images: JoinedImages | None, n
     with st.container(horizontal=True, vertical_alignment="bottom"):
         shown = audit.flagged_first[pick_sheet(len(file.pairs), SHEET)]
         st.space("stretch")
-        kind = "balanced" if st.session_state.get("balanced") == (name, kept) else "kept"
-        st.download_button(
-            f"Export {len(kept):,} {kind}",
-            lambda: kept_file(file, kept),
-            kept_name(file, name, kind),
-            key="export_kept",
-            help="Your own file, less the rejected pairs.",
-            on_click="ignore",
-            icon=_DOWNLOAD,
-        )
+        _export(file, review.kept, name)
     for index in cards(shown):
         show_pair(file.pairs[index], images)
         _findings(audit, index)
@@ -95,6 +90,26 @@ def _save_and_load(review: Review) -> None:
     )
     with st.popover("Load marks", icon=":material/upload:"):
         receive("Saved marks, to add to these", "marks", load)
+
+
+def _export(file: PairFile, kept: list[int], name: str) -> None:
+    kind = "balanced" if st.session_state.get("balanced") == (name, kept) else "kept"
+    own = kept_name(file, name, kind)
+    offer = partial(st.download_button, on_click="ignore", icon=_DOWNLOAD, disabled=not kept)
+    offer(
+        f"Export {len(kept):,} {kind}",
+        lambda: kept_file(file, kept),
+        own,
+        key="export_own",
+        help="Your own file, less the rejected pairs.",
+    )
+    offer(
+        "As SugarCrepe JSON",
+        lambda: pairs_json(file, kept),
+        f"{PurePath(own).stem}-sugarcrepe.json",
+        key="export_pairs",
+        type="tertiary",
+    )
 
 
 def _findings(audit: PairAudit, index: int) -> None:
