@@ -169,7 +169,7 @@ def pick(page, label, option):
     settle(page)  # or the scrolling would close its list
     picker.click()
     page.get_by_role("option", name=option, exact=True).click()
-    page.keyboard.press("Escape")
+    page.keyboard.press("Tab")  # which closes a list that takes several
     settle(page)
 
 
