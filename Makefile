@@ -17,13 +17,13 @@ test: .venv/.dev
 test-slow: .venv/.dev
 	$(BIN)/pytest -n 2 --dist loadfile -m slow
 
-# Downloads distilgpt2 and SigLIP (1.2 GB), and skips a model that it cannot reach.
+# Downloads distilgpt2, SigLIP and SigLIP 2 (2.7 GB), and skips a model that it cannot reach.
 test-pretrained: .venv/.dev
 	$(BIN)/pytest -m real_models tests/pretrained
 
 # Score the groups that ship with SigLIP's scores (resumable).
 siglip: .venv/.dev
-	$(BIN)/python -m critperiod.foils.siglip_shipping
+	$(BIN)/python -m critperiod.foils.siglip
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

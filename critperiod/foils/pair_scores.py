@@ -1,17 +1,21 @@
 """A model's scores on someone's own pairs: which pairs can have one, and the result as a table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from critperiod.analysis.scores import Floats
-from critperiod.errors import CritperiodError
+from critperiod.errors import CritperiodError, Question
 from critperiod.foils.images import ImageFiles, JoinedImages
-from critperiod.foils.pair_files import Pair, PairFile
-from critperiod.foils.score_files import Scored, named_scores, set_names
+from critperiod.foils.pair_columns import PAIRS
+from critperiod.foils.pair_files import Pair, PairFile, units_of
+from critperiod.foils.score_files import Scored, named_scores, numbered, set_names
 from critperiod.foils.score_summary import narrowest_lead
 from critperiod.foils.sets import key_of
+from critperiod.pretrained.scoring import logits
+from critperiod.pretrained.sources import Progress, Source
 from critperiod.tables.table import quote
 
 
@@ -32,7 +36,8 @@ class Pictured(NamedTuple):
         file, (_, sets) = self.file, set_names(self.file.table)
         keys = [key_of(sets[file.rows[i]] if sets else "", file.pairs[i].id) for i in self.complete]
         labels = [file.labels[i] for i in self.complete if file.labels]
-        return named_scores(keys, scores, labels, [[p.caption, p.foil] for p in self.pairs])
+        texts, images = [[p.caption, p.foil] for p in self.pairs], [p.image for p in self.pairs]
+        return named_scores(keys, scores, labels, texts, images, _units(file, self.complete))
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,7 @@ class Result:
     scored: Scored
     revision: str = ""  # of the model, if it was run here
     notes: tuple[str, ...] = ()
+    pairs: list[Pair] | None = None  # of its ids, if the model was run here
 
     def table(self, pairs: list[Pair] | None = None) -> pd.DataFrame:
         """Wide rows that can be read as scores again. `pairs` are those of its ids."""
@@ -55,12 +61,17 @@ class Result:
 
 def join_images(file: PairFile, files: ImageFiles) -> Pictured:
     if not any(pair.image for pair in file.pairs):
-        raise CritperiodError(
-            f"the pairs name no images; choose their column with --image. {file.table.preview()}"
-        )
+        raise Question(f"which column names the images? {file.table.preview()}", "image")
+    for column in () if file.choices.box else file.columns.ignored:
+        if PAIRS.role_of(column) == "box":
+            raise Question(
+                f"should the images be cropped to {quote(column)}? Choose it as the box if it "
+                "holds x, y, width and height in pixels, or else choose none.",
+                "box",
+            )
     sides = 2 if any(pair.foil_image for pair in file.pairs) else 1
     names = [(pair.image, pair.foil_image)[:sides] for pair in file.pairs]
-    images = files.join(name for both in names for name in both)
+    images = files.join((name for both in names for name in both), file.images)
     lacking = {i: name for i, both in enumerate(names) for name in both if name in images.missing}
     problem = ""
     for index, name in list(lacking.items())[:1]:
@@ -82,9 +93,42 @@ def find_pairs(scored: Scored, file: PairFile) -> list[int]:
     return [index_of[key] for key in scored.ids]
 
 
-def describe_elsewhere(images: JoinedImages) -> list[str]:
-    return [
-        f"Images found by file name alone, in a folder of another name: {len(images.elsewhere):,}. "
-        f"The first is {quote(name)}."
-        for name in images.elsewhere[:1]
-    ]
+def as_in_file(scored: Scored, file: PairFile, indices: list[int]) -> Scored:
+    """With the parts and the captions of the pairs at these indices, which its ids name."""
+    labels = [file.labels[index] for index in indices] if file.labels else scored.labels
+    return replace(scored, labels=labels, units=numbered(_units(file, indices)))
+
+
+def _units(file: PairFile, indices: list[int]) -> list[int]:
+    return units_of([file.pairs[i] for i in indices], [file.rows[i] for i in indices])
+
+
+def score_pairs(source: Source, pictured: Pictured, device: str, on_progress: Progress) -> Result:
+    """With two images if every foil has one of its own. A note counts the pairs left out."""
+    pairs = pictured.pairs
+    sides = 2 if all(pair.foil_image for pair in pairs) else 1
+    names = [(pair.image, pair.foil_image)[:sides] for pair in pairs]
+    texts = [(pair.caption, pair.foil) for pair in pairs]
+    found = logits(source, pictured.images, names, texts, device, on_progress)
+
+    unreadable = np.isnan(found.values).any((1, 2))
+    cut_alike = found.cut_alike & ~unreadable
+    notes = []
+    if found.cut:
+        notes.append(f"Texts that were cut to the length that the model reads: {found.cut:,}.")
+    if cut_alike.any():
+        notes.append(
+            f"Unscorable pairs, which differ only past the cut: {cut_alike.sum():,}. "
+            f"The first is id {quote(pairs[cut_alike.argmax()].id)}."
+        )
+    if unreadable.any():
+        notes.append(
+            f"Pairs left out because an image cannot be read: {unreadable.sum():,}. "
+            + next(iter(found.unreadable.values()))
+        )
+    usable = np.flatnonzero(~(unreadable | cut_alike))
+    if not len(usable):
+        raise CritperiodError(" ".join(["No pair can be scored.", *notes]))
+    pictured = pictured._replace(complete=[pictured.complete[index] for index in usable])
+    scored = pictured.scored(found.values[usable])
+    return Result(source.name, scored, source.revision, tuple(notes), pictured.pairs)

@@ -239,7 +239,7 @@ def designs():
 
 
 def starts():
-    """A digest of each shipped study's hashes, but for the two that have since got CATT's fair start."""
+    """A digest of each shipped study's hashes, but for the two that were trained again."""
     digests = {}
     for name in sorted({*cp.list_studies()} - {"confounded", "paper-catt"}):
         study = cp.open_study(name)

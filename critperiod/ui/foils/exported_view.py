@@ -11,8 +11,7 @@ from critperiod.charts.picture import Picture, text, titled
 from critperiod.errors import CritperiodError
 from critperiod.foils import siglip
 from critperiod.foils.examples import example_scores
-from critperiod.foils.model_scores import score_pairs
-from critperiod.foils.pair_scores import Result
+from critperiod.foils.pair_scores import Result, score_pairs
 from critperiod.foils.score_files import Scored
 from critperiod.foils.score_report import describe_scores
 from critperiod.foils.score_summary import metrics_of, narrowest_lead, tied
@@ -76,6 +75,7 @@ def _send_and_receive(chosen: GroupSet, count: int, size: int) -> results.Offers
             lambda: zip_groups(chosen, count, size),
             f"{chosen.split}-{chosen.family}.zip",
             "application/zip",
+            key="export_groups",
             on_click="ignore",
             icon=":material/download:",
         )
@@ -124,10 +124,13 @@ def _set_of(result: Result, offer: object, chosen: GroupSet, count: int) -> Grou
         st.warning(as_is(f"No study here has the set {name}, so there are no images."))
         return None
     indices = set(map(int, scored.ids))
-    exported = max(1 + max(indices), count if found == chosen and not scored.set_name else 0)
+    exported = max(1 + max(indices), count)
     if unscored := sorted(set(range(exported)) - indices):
         of_all = _in_words(found, exported)
-        st.warning(f"Unscored: {len(unscored):,} of the {of_all}, starting with id {unscored[0]}.")
+        st.warning(
+            f"Unscored: {len(unscored):,} of the {of_all}, starting with id {unscored[0]}. "
+            "If you exported fewer, set Groups in the sidebar."
+        )
     if not scored.set_name:
         label = f"These are not for {_in_words(found, exported)}"
         st.button(
