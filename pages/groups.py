@@ -16,7 +16,7 @@ from critperiod.store.study import Checkpoint
 from critperiod.ui import url
 from critperiod.ui.figures import show_figure
 from critperiod.ui.loading import load_lab
-from critperiod.ui.page import heading, link
+from critperiod.ui.page import as_is, heading, link
 from critperiod.ui.pickers import (
     pick_contrast,
     pick_place,
@@ -54,8 +54,10 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     st.button("Shuffle", icon=":material/shuffle:", on_click=url.write, kwargs=shuffled)
     group = int(orders[order][place])
     moment = {"study": study.name, "seed": seed, "step": step, "split": split, "foil": foil}
-    arm = worst_for.get(order, arms[-1])
-    link("interventions", "Intervene on this group", arm=arm, group=group, **moment)
+    for arm in arms:
+        link(
+            "interventions", f"Intervene on {as_is(arm_label(arm))}", arm=arm, group=group, **moment
+        )
 
 styles = arm_styles(spec.arms)
 numbers = pd.concat(score_table(scores[arm]).assign(arm=arm) for arm in arms)

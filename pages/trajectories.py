@@ -36,7 +36,10 @@ with st.sidebar:
         seed = url.select("Seed of the timeline", "seed", seeds, help=weights_help(study, "seed"))
     steps = frame_steps(moments, seed) if moments else ()
     if len(steps) <= MANY_STEPS and f"{study.name}-film" in study_folders():
-        link("trajectories", "The same with many frames", study=f"{study.name}-film")
+        view = {
+            key: url.read(key) for key in ("metric", "split", "foil", "singly", "group", "word")
+        }
+        link("trajectories", "The same with many frames", study=f"{study.name}-film", **view)
 
 first = next(iter(spec.arms))
 race = cached(

@@ -13,8 +13,8 @@ from critperiod.store.tables import LIKENESS_COLUMNS
 MEASURE_TITLES = {
     "color": "Sees color",
     "shape": "Sees shape",
-    "refit": "Knows: probe on all words",
-    "refit_readout": "Knows: refitted read-out",
+    "refit": "Knows: all words",
+    "refit_readout": "Knows: read-out",
     "own": "Uses: own score",
 }
 PAIR_TITLES = {"twin": "twins", "stranger": "two seeds of one arm"}

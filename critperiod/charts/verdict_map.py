@@ -120,6 +120,7 @@ def _marks(base: alt.Chart, present: set[str]) -> alt.Chart:
     shape = alt.Shape(
         "verdict:N", scale=alt.Scale(domain=list(shown), range=list(shown.values())), legend=legend
     )
-    return base.mark_point(
-        filled=True, color=_DARK, opacity=1, size=190, yOffset=-17, cursor="pointer"
-    ).encode(shape)
+    # As a field: a constant color would paint the legend too, which lies on the page's background.
+    inked = base.transform_calculate(ink=repr(_DARK))
+    marks = inked.mark_point(filled=True, opacity=1, size=190, yOffset=-17, cursor="pointer")
+    return marks.encode(shape, alt.Fill("ink:N", scale=None))

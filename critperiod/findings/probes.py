@@ -204,14 +204,11 @@ class Colors(Finding):
             colors.rename(columns={"text": "value"}), ["arm", "step", "color", "other"]
         )
         self.means = self.all[self.all["step"] == step]
-        worst = self.means.sort_values("mean", kind="stable").groupby("arm", sort=False).head(1)
-        pairs = (
-            f"{row['color']} and {row['other']} for {named(row['arm'])}, at {percent(row['mean'])}"
-            for row in worst.to_dict("records")
-        )
+        worst = self.means.groupby("arm", sort=False)["mean"].min()
+        scores = listed(f"{percent(share)} for {named(str(arm))}" for arm, share in worst.items())
         self.sentence = (
-            f"{moment(study.spec, step).capitalize()}, the hardest colors to tell apart are "
-            f"{'; '.join(pairs)} (text score on color foils, {name_seeds(self.seeds)})."
+            f"{moment(study.spec, step).capitalize()}, the worst score on any two colors is "
+            f"{scores} (text score on color foils, {name_seeds(self.seeds)})."
         )
 
     def figures(self) -> Iterable[Figure]:

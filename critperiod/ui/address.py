@@ -29,6 +29,7 @@ class Address:
     by_page: dict[str | None, dict[str, str]] = field(default_factory=dict)
     offers: dict[str, object] = field(default_factory=dict)  # of the widgets that the browser has
     notices: list[str] = field(default_factory=list)
+    from_outside: bool = False  # as opposed to a state that the visitor's own clicks led to
     slots: tuple[DeltaGenerator, ...] = ()
 
     @property
@@ -46,12 +47,14 @@ class Address:
             carried |= {k: v for k, v in self.by_page.get(page, {}).items() if k not in FOLLOWS}
         if moved or by_history:
             self.offers.clear()
+        self.from_outside = self.page is None  # a link or a typed address starts a new session
         self.page, self.by_page[page] = page, given or carried
         self.notices, self.slots = [], (st.empty(), st.empty())
         if carried:
             self._replace()
 
     def go_to(self, changes: Mapping[str, object]) -> None:
+        self.from_outside = False  # a fragment reruns without `arrive`
         self._change(changes)
         st.query_params.from_dict(self.values)
 
@@ -61,8 +64,9 @@ class Address:
 
     def amend(self, key: str, value: str, notice: str) -> None:
         self.redirect({key: value})
-        self.notices.append(as_is(notice))
-        self.slots[1].warning("  \n".join(self.notices), icon=":material/link_off:")
+        if self.from_outside:
+            self.notices.append(as_is(notice))
+            self.slots[1].warning("  \n".join(self.notices), icon=":material/link_off:")
 
     def _change(self, changes: Mapping[str, object]) -> None:
         merged = {**self.values, **changes}

@@ -1,6 +1,6 @@
 """Choosing a study, a checkpoint and a set of groups. Only what exists is offered."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, TypeVar, cast
 
 import streamlit as st
@@ -12,6 +12,7 @@ from critperiod.spec.contents import Family, Split
 from critperiod.spec.study import StudySpec
 from critperiod.store.study import Checkpoint, Study
 from critperiod.ui import url
+from critperiod.ui.address import current_address
 from critperiod.ui.loading import load_study
 from critperiod.ui.page import as_is
 from critperiod.ui.shelf import ANYTHING, RUNS, WEIGHTS, YOURS, Need, question_of, shelf
@@ -62,6 +63,8 @@ def _chosen_study(offers: Mapping[str, Mapping[str, str]], need: Need, default: 
         akin = offers.get(question_of(asked), labels) if question_of(asked) != YOURS else labels
         instead = default if default in akin else next(iter(akin))
         reason = f"It has no {need.what}, so the page shows “{labels[instead]}”."
+        if not current_address().from_outside:  # or the visitor would take it for her study
+            st.info(as_is(f"{asked} has no {need.what}, so this page shows “{labels[instead]}”."))
         url.set_aside("study", reason, instead)
     return url.chosen("study", list(labels), default)
 
@@ -137,8 +140,13 @@ def shared_moments(study: Study, arms: Sequence[str]) -> list[Checkpoint]:
     return [each for each in have if all(each._replace(arm=arm) in have for arm in arms)]
 
 
-def pick_checkpoint(study: Study, prefix: str = "", like: Checkpoint | None = None) -> Checkpoint:
-    checkpoints = on_offer(study, prefix)
+def pick_checkpoint(
+    study: Study, prefix: str = "", like: Checkpoint | None = None, only: Collection[str] = ()
+) -> Checkpoint:
+    """`only` narrows the arms."""
+    checkpoints = [
+        each for each in on_offer(study, prefix) if each.arm in (only or study.spec.arms)
+    ]
     arms = list(dict.fromkeys(checkpoint.arm for checkpoint in checkpoints))
     usual = like.arm if like else "late"
     arm = url.select("Arm", f"{prefix}arm", arms, usual, show=arm_label, help=define("arm"))
@@ -178,6 +186,11 @@ def pick_contrast(spec: StudySpec) -> tuple[str, str] | None:
     return pairs[url.select("Contrast", "contrast", labels, help=define("contrast", "arm"))]
 
 
+def pick_word(label: str, words: Sequence[str]) -> int:
+    """A place in a caption, whichever word stands there."""
+    return url.segments(label, "word", dict(enumerate(words)), edition="-".join(words))
+
+
 def pick_place(label: str, orders: Mapping[str, str], count: int) -> tuple[str, int]:
     """One of the named orders, and an index into it. Another order starts from its first place."""
     order = url.segments(label, "order", orders, resets=["place"])
@@ -186,5 +199,5 @@ def pick_place(label: str, orders: Mapping[str, str], count: int) -> tuple[str, 
 
 def pick_sheet(count: int, size: int) -> slice:
     sheets = range(1, -(-count // size) + 1)
-    end = size * url.number(f"Sheet, of {len(sheets):,}", "sheet", sheets, width=140)
+    end = size * url.number(f"Page, of {len(sheets):,}", "sheet", sheets, width=140)
     return slice(end - size, end)

@@ -33,6 +33,23 @@ function build(root) {
     panel.show();
     if (range.value === range.max) stop();
   };
+  // While it plays, the page's links are still those of the frame where it last stood.
+  panel.hold = (event) => {
+    const control = event.target.closest("[class*=st-key-of_frame_] :is(a, button)");
+    const current = () => `.st-key-of_frame_${panel.frames[range.value].place} :is(a, button)`;
+    if (!control || (!panel.timer && control.matches(current()))) return;
+    event.preventDefault();
+    event.stopPropagation();
+    if (panel.timer) stop();
+    const wanted = current();
+    const again = () => {
+      const fresh = [...document.querySelectorAll(wanted)];
+      const twin = fresh.find((each) => each.textContent === control.textContent);
+      if (twin && document.querySelector("[data-test-script-state=notRunning]")) twin.click();
+      else if (element.isConnected && wanted === current()) setTimeout(again, 30);
+    };
+    setTimeout(again, 30);
+  };
   button.onclick = () => {
     if (panel.timer) return stop();
     if (range.value === range.max) range.value = 0;
@@ -56,5 +73,9 @@ export default function ({ parentElement, data, setTriggerValue }) {
   if (!movedOn) panel.range.value = data.index;
   document.head.append(panel.style); // the chart lies outside this component
   panel.show();
-  return () => panel.style.remove();
+  addEventListener("click", panel.hold, true);
+  return () => {
+    panel.style.remove();
+    removeEventListener("click", panel.hold, true);
+  };
 }

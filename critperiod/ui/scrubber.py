@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from critperiod.charts.marker import marker_name
 from critperiod.charts.picture import Picture
@@ -34,6 +35,11 @@ class Frame(NamedTuple):
     place: float  # on the chart's axis, and in the address
     label: str
     panes: Sequence[Pane]
+
+
+def of_frame(place: int) -> DeltaGenerator:
+    """A row of links and buttons for the frame shown. A click waits until they are that frame's."""
+    return st.container(horizontal=True, vertical_alignment="center", key=f"of_frame_{place}")
 
 
 def show_scrubber(name: str, key: str, frames: Sequence[Frame], place: float) -> None:

@@ -1,7 +1,8 @@
 """A page's state lives in its URL. The widgets here read it, check it and write it back.
 
 Streamlit's own binding stores labels and drops defaults. These store plain values, so links outlast
-rewording. A value that cannot be honored is named on the page, and gives way to the default.
+rewording. A value that cannot be honored gives way to the default. The page names it if it came
+in a link; after a click it is only left over from the state before.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -30,7 +31,7 @@ def redirect(**values: object) -> None:
 
 
 def set_aside(key: str, reason: str, instead: str = "") -> None:
-    """Say that the URL's value cannot be honored, and take it out of the address."""
+    """Take a value that cannot be honored out of the address. A link's visitor is told why."""
     current_address().amend(
         key, instead, f"This address asked for {key}={read(key)[:60]}. {reason}"
     )
@@ -69,14 +70,18 @@ def bound(
     encode: Callable[[Any], object] = str,
     offer: object = None,
     resets: Iterable[str] = (),
+    edition: str = "",
 ) -> dict[str, Any]:
     """Arguments that make any Streamlit widget show `value` and write its changes to the URL.
 
     A browser shows a widget's default unless it is sent a value, and takes a widget for a new one
     on another page or with another `offer` of choices. A value sent on every run, though, would
     overwrite a visitor who is quicker than the server.
+
+    It also reports a choice by its label. Where labels can change places, each `edition` of them is
+    another widget, or a late report would name another option.
     """
-    name, state, offers = f"url_{key}", st.session_state, current_address().offers
+    name, state, offers = f"url_{key}{edition}", st.session_state, current_address().offers
     if name not in state or state[name] != value or offers.get(key, ()) != offer:
         state[name], offers[key] = value, offer
     cleared = dict.fromkeys(resets)
@@ -92,12 +97,13 @@ def select(
     show: Callable[[Value], str] = str,
     resets: Iterable[str] = (),
     widget: Any = st.selectbox,
+    edition: str = "",
     **more: Any,
 ) -> Value:
     """`options` may map each to its label. A new choice removes the keys in `resets`."""
     labels = options if isinstance(options, Mapping) else {each: show(each) for each in options}
     value = chosen(key, list(labels), default)
-    binding = bound(key, value, offer=list(labels.values()), resets=resets)
+    binding = bound(key, value, offer=list(labels.values()), resets=resets, edition=edition)
     widget(label, list(labels), format_func=labels.get, **binding, **more)
     return value
 

@@ -6,6 +6,9 @@ import pytest
 from browsing import FORGETFUL_SOCKETS, menu_link, reconnect, settle, visit
 from playwright.sync_api import expect
 
+from critperiod import Edit, Lab
+from critperiod.analysis.notation import signed
+
 expect.set_options(timeout=60_000)
 
 
@@ -32,6 +35,28 @@ def test_scores_follow_a_drag_before_release(server, page):
     visit(page, page.url)
     expect(margin).to_have_text(during)
     expect(whole_set).to_have_text(set_after)
+
+
+def test_quick_clicks_on_the_next_group_keep_the_place_of_the_word(server, page):
+    visit(page, f"{server.url}/interventions?word=3")
+    for _ in range(12):
+        page.get_by_test_id("stNumberInputStepUp").click()
+        page.wait_for_timeout(60)
+    settle(page)
+    group = int(query(page)["group"])
+    word = Lab("paper", "late", 0, 600).groups.captions(group)[0][3]
+    expect(page.get_by_text(f"Where “{word}” in")).to_be_visible()
+    assert (query(page)["word"], group > 0) == ("3", True)
+
+
+def test_a_held_arrow_key_ends_with_the_sliders_scores(server, page):
+    visit(page, f"{server.url}/interventions")
+    page.get_by_role("slider", name="Ablate layer 0").focus()
+    for _ in range(20):
+        page.keyboard.press("ArrowRight", delay=30)
+    blind = Lab("paper", "late", 0, 600).metrics([Edit(layer=0)])["margin"]
+    expect(page.locator(".set .margin")).to_contain_text(f"→ {signed(blind)}")
+    assert "ForwardMsg" not in page.locator("body").inner_text()
 
 
 def test_sources_and_heads_are_chosen_per_layer(server, page):

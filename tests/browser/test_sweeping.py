@@ -21,6 +21,13 @@ def click_middle(page, mark):
     page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
 
 
+def test_the_maps_legend_takes_the_pages_ink(server, page):
+    visit(page, f"{server.url}/evidence?view=map")
+    symbols = page.locator(".st-key-map .role-legend-symbol path")
+    expect(symbols).to_have_count(2)
+    assert {each.get_attribute("fill") for each in symbols.all()} == {"currentColor"}
+
+
 def test_a_click_on_the_map_shows_that_cell_and_back_returns(server, page):
     visit(page, server.url)
     menu_link(page, "Learn", "Evidence").click()

@@ -62,11 +62,23 @@ def test_play_runs_to_the_end(server, page):
     expect(page.get_by_role("button", name="Play")).to_be_visible()
 
 
+def test_a_link_clicked_during_play_opens_the_frame_on_screen(server, page):
+    visit(page, f"{server.url}/trajectories?study=paper-film&step=10")
+    page.get_by_role("button", name="Play").click()
+    expect(page.locator(".scrubber output")).to_have_text("Step 100")
+    page.get_by_role("link", name="Open in Groups").click()
+    opened = page.get_by_text(re.compile(r"Group 0\. Study paper-film, seed 20, step \d+,"))
+    step = int(re.search(r"step (\d+)", opened.inner_text())[1])
+    assert step >= 100
+    page.go_back()
+    expect(page.locator(".scrubber output")).to_contain_text(f"Step {step}")
+
+
 def test_inside_shows_the_finding_and_blends_weights_live(server, page):
     menu_link(
         visit(page, f"{server.url}/scenes?study=deprivation-film"), "Explore", "Inside"
     ).click()
-    expect(page.get_by_text("The skill is missing, not just hidden")).to_be_visible()
+    expect(page.get_by_text("The skill is missing, as far as")).to_be_visible()
     page.get_by_text("Where does the difference live?").click()
     score = page.locator(".scrubber [data-field=set]")
     ends = [

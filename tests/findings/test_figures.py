@@ -105,10 +105,11 @@ def test_printed_scores_compare_as_the_scores_do(center, offsets, closeness, sca
     assert np.sign(read(labels(*scores)["margin"].split()[1])) == np.sign(margin)
 
 
-def test_groups_opens_the_arm_that_it_is_sorted_by():
-    for arm in ("early", "late"):
-        (link,) = run_page("groups", order=f"worst-{arm}").get("page_link")
-        assert parse_qs(link.proto.query_string)["arm"] == [arm]
+@pytest.mark.parametrize("page", ["groups", "trajectories"])
+def test_either_arm_opens_in_interventions(page):
+    links = (each.proto for each in run_page(page).main.get("page_link"))
+    arms = {e.label: parse_qs(e.query_string)["arm"] for e in links if "Intervene" in e.label}
+    assert arms == {"Intervene on Early": ["early"], "Intervene on Late": ["late"]}
 
 
 def test_worst_first_starts_at_the_worst_even_after_a_shuffle():

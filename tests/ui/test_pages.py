@@ -72,6 +72,44 @@ def test_the_picker_groups_what_a_page_can_show_by_question(home):
     ]
 
 
+def test_only_a_link_from_outside_is_warned_about():
+    assert "asked for step" in run_page("groups", step=310).warning[0].value
+    app = run_page("groups", study="paper-film", step=310)
+    app.selectbox(key="url_study").select("paper").run()
+    assert (list(app.warning), "step 600" in words(app)) == ([], True)
+    app.selectbox(key="url_question").select("Can a bias be overcome?").run()
+    assert (list(app.warning), "Study confounded" in words(app)) == ([], True)
+
+
+def test_going_from_catt_to_plain_keeps_the_edits_that_still_fit():
+    app = run_page("interventions", study="confounded", arm="catt", edits="0:zero:0.5,1:zero:1:x")
+    app.selectbox(key="url_arm").select("plain").run()
+    assert (list(app.warning), app.session_state["address"].values["edits"]) == ([], "0:zero:0.5")
+
+
+def test_the_film_keeps_the_metric_and_foil():
+    (film,) = run_page("trajectories", metric="group", foil="shape").sidebar.get("page_link")
+    assert film.proto.query_string == "study=paper-film&metric=group&foil=shape"
+
+
+@pytest.mark.parametrize("arm", ["plain", "plain-large", "catt"])
+def test_weights_are_mixed_only_with_a_model_of_their_shape(arm):
+    app = run_page("inside", study="confounded-caption", view="weights", arm=arm)
+    assert (list(app.error), "halfway to" in words(app)) == ([], True)
+
+
+def test_all_findings_has_the_sweeps_and_says_where_there_is_no_verdict():
+    text = words(run_page("evidence", view="all"))
+    assert "Of 12 cells: recency in 9" in text
+    assert "Here more data helps" in text
+    assert "No verdict" in run_page("evidence", study="paper-cosine").main.markdown[0].value
+
+
+def test_inside_shows_one_seeds_figures_under_one_seeds_headline():
+    text = words(run_page("inside", study="deprivation-film", step=800, scope="one"))
+    assert ("seed 20" in text, "seeds 20" in text) == (True, False)
+
+
 def test_a_term_is_explained_at_its_first_use_only():
     app = run_page("evidence", view="all")
     marked = re.findall(r'aria-description="(.*?)">(.*?)<', " ".join(m.value for m in app.markdown))

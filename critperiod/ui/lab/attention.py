@@ -18,6 +18,7 @@ from critperiod.ui import url
 from critperiod.ui.figures import show_figure
 from critperiod.ui.lab.origin import describe_edits, lab_key, lab_table
 from critperiod.ui.loading import PASS_LIMIT, kept_for_visitor
+from critperiod.ui.pickers import pick_word
 
 
 def show_attention(panels: Mapping[str, tuple[Lab, Sequence[Edit]]], group: int) -> None:
@@ -29,7 +30,7 @@ def show_attention(panels: Mapping[str, tuple[Lab, Sequence[Edit]]], group: int)
         cell = url.segments("Image and caption", "cell", ["Aa", "Ab", "Ba", "Bb"], show=" ".join)
         image, caption = "AB".index(cell[0]), "ab".index(cell[1])
         words = first.groups.captions(group)[caption]
-        slot = url.segments("Word", "word", range(len(words)), show=words.__getitem__)
+        slot = pick_word("Word", words)
         head = url.segments("Head", "head", ["mean", *map(str, range(heads))])
 
     scene = (first.groups.a, first.groups.b)[image][group]

@@ -35,8 +35,13 @@ def show_blending(study: Study) -> None:
     with st.sidebar:
         own = pick_checkpoint(study, like=like)
         split, foil = pick_set(spec)
+        alike = [arm for arm in spec.arms if spec.model_of(arm) == spec.model_of(own.arm)]
+        stored = {each.arm for each in study.checkpoints if each.seed == own.seed}
+        twins = (a for a in (spec.other_arm(own.arm), *alike) if a in {*alike} & stored - {own.arm})
+        usual = next((own._replace(arm=arm) for arm in twins), own._replace(step=0))
         with st.expander("The other model"):
-            other = pick_checkpoint(study, "donor_", own._replace(arm=spec.other_arm(own.arm)))
+            st.caption("Only models of the same shape can be mixed.")
+            other = pick_checkpoint(study, "donor_", usual, alike)
     _experiment(study, own, other, split, foil)
     for index, result in enumerate(study.causal_results):
         if result.transplants and spec.readings[result.test.reading] == own.step:

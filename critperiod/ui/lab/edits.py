@@ -6,7 +6,6 @@ In a URL an edit is `LAYER:SOURCE:STRENGTH`, then any of `:h0.2` (heads), `:w1.4
 
 from collections.abc import Sequence
 
-from critperiod.errors import CritperiodError
 from critperiod.model.model import Model
 from critperiod.spec.edit import SOURCES, Edit, Source
 from critperiod.spec.model import Site
@@ -56,11 +55,11 @@ def _at_rest(site: Site) -> list[Edit]:
 
 
 def on_sliders(model: Model, edits: Sequence[Edit]) -> list[Edit]:
-    """Two sliders for each site, ablation first, set to `edits`."""
+    """Two sliders for each site, ablation first, set to those of `edits` that fit the model."""
     sliders = {(site, kind_of(edit)): edit for site in model.sites for edit in _at_rest(site)}
     for edit in edits:
-        slider = edit.site, kind_of(edit)
-        if slider not in sliders or max(edit.heads or [0]) not in model.heads:
-            raise CritperiodError(f"this model has no such layer, head or branch: {encode([edit])}")
-        sliders[slider] = edit.changed(strength=round(edit.strength * NOTCHES) / NOTCHES)
+        if (slider := (edit.site, kind_of(edit))) in sliders and max(
+            edit.heads or [0]
+        ) in model.heads:
+            sliders[slider] = edit.changed(strength=round(edit.strength * NOTCHES) / NOTCHES)
     return list(sliders.values())

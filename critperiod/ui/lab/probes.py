@@ -60,8 +60,9 @@ def show_probes(study: Study) -> None:
     show_finding(finding)
     say(
         "A model **sees** the colors and shapes that a probe can read from a layer. It **knows** "
-        "what a new linear map of that layer can tell: true captions from foils. It **uses** what "
-        "its own read-out makes of the layer."
+        "what a new linear map of that layer can tell: true captions from foils. One map gets all "
+        "five words, and one only their mean, as the read-out does. It **uses** what its "
+        "own read-out makes of the layer."
     )
     if finding.probes["step"].nunique() > 2:
         with st.container(horizontal=True, vertical_alignment="bottom"):

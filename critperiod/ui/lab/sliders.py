@@ -77,12 +77,15 @@ def show_sliders(lab: Lab, group: int) -> list[Edit]:
 def _read_sliders(model: Model) -> list[Edit]:
     try:
         asked = decode(url.read("edits"))
-        sliders = on_sliders(model, asked)
     except CritperiodError as error:
         url.set_aside("edits", f"Those edits were set aside: {error}")
         return on_sliders(model, [])
+    sliders = on_sliders(model, asked)
     if in_force(asked) != in_force(sliders):
-        limits = f"A layer has one ablation and then one patch, in steps of {1 / NOTCHES:.0%}"
+        limits = (
+            "An edit needs a layer, head and branch that this model has. Each layer has one "
+            f"ablation and then one patch, in steps of {1 / NOTCHES:.0%}"
+        )
         shown = encode(sliders)
         url.set_aside("edits", f"{limits}, so the page shows {shown or 'no edit'}.", shown)
     return sliders

@@ -24,9 +24,9 @@ from critperiod.ui.figures import offer_files
 from critperiod.ui.film import run_film
 from critperiod.ui.lab.treating import offer_treatments, show_treatments
 from critperiod.ui.loading import cached, kept_for_visitor
-from critperiod.ui.page import errors_shown, link
-from critperiod.ui.pickers import default_step, step_label
-from critperiod.ui.scrubber import Frame, Pane, show_scrubber
+from critperiod.ui.page import as_is, errors_shown, link
+from critperiod.ui.pickers import default_step, pick_word, step_label
+from critperiod.ui.scrubber import Frame, Pane, of_frame, show_scrubber
 from critperiod.world.groups import shown_groups
 
 MAX_FRAMES = 60
@@ -57,7 +57,7 @@ def show_timeline(
     with controls:
         group = url.number("Group", "group", range(len(groups)), width=130)
         words = groups.captions(group)[0]
-        slot = url.segments("Attention of", "word", range(len(words)), show=words.__getitem__)
+        slot = pick_word("Attention of", words)
     key = study, *arms, seed, steps, split, foil, group
     passes = kept_for_visitor(
         "timeline",
@@ -79,9 +79,16 @@ def show_timeline(
     with film:
         show_scrubber("Step", "step", frames, step)
     moment = {"study": study.name, "seed": seed, "step": step, "split": split, "foil": foil}
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with of_frame(step):
         link("groups", "Open in Groups", place=group + 1, contrast=url.read("contrast"), **moment)
-        link("interventions", "Open in Interventions", arm=arms[-1], group=group, **moment)
+        for arm in arms:
+            link(
+                "interventions",
+                f"Intervene on {as_is(arm_label(arm))}",
+                arm=arm,
+                group=group,
+                **moment,
+            )
         offer_treatments(arms[-1])
 
     def numbers() -> pd.DataFrame:
