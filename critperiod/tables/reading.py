@@ -1,5 +1,6 @@
 """The one reader of users' tables: `open_table`, and then `read_table`."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
@@ -85,13 +86,19 @@ def _decoded(data: bytes, encoding: str) -> tuple[str, str]:
             return data.decode(encoding).removeprefix("\ufeff"), encoding
     except (LookupError, ValueError):
         raise Question(f"it cannot be read as {quote(encoding)} text.", "encoding") from None
-    found = from_bytes(
-        data, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False
-    ).best()
-    if found is None or "\0" in str(found)[:9]:
+    # Judged as prose, a table of numbers can look better as Windows-1252 than as the valid UTF-8
+    # that it is. So the library's limit on mess is applied to that guess alone.
+    matches = from_bytes(
+        data,
+        threshold=math.inf,
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        preemptive_behaviour=False,
+    )
+    found = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
+    if not found or (found.encoding == "cp1252" and found.chaos >= 0.2) or "\0" in str(found)[:9]:
         raise Question(
-            f"it is not {FORMATS}, or its text is not UTF-8, UTF-16 or Windows-1252. "
-            "Which encoding has it? Russian is often cp1251, and Chinese gb18030.",
+            f"it is not {FORMATS}, or its encoding is not clear. Western text is often cp1252, "
+            "Russian cp1251 and Chinese gb18030.",
             "encoding",
         )
     return str(found), "utf_8_sig" if found.bom and found.encoding == "utf_8" else found.encoding

@@ -85,6 +85,11 @@ def test_an_encoding_that_is_not_known_is_asked_for(text, encoding):
     assert read(data, encoding=encoding)["arm"] == [text]
 
 
+@pytest.mark.parametrize("text", ["−0.125", "NÃO Ã", "€5 – ½°"])
+def test_valid_utf_8_is_never_taken_for_another_encoding(text):
+    assert read("arm,step\n" + f"{text},1\n" * 200)["arm"] == [text] * 200
+
+
 def test_limits_hold_exactly_and_stop_the_reading(tmp_path):
     three, data = replace(CURVES, max_rows=3), b"arm,step\n" + b"a,b\n" * 3
     keyed = {str(n): {"arm": 'a {b} {"', "step": "c", "votes": {"a": 1}} for n in range(3)}
