@@ -58,18 +58,15 @@ def pair_columns(table: Table, choices: Choices) -> PairColumns:
     roles = Roles(table, PAIRS, single | several)
     chosen, ids = roles.chosen, roles.ids()
     captions, foils, options = _texts(table, roles)
-    images = chosen.get("image", None)
-    images = _images(table, roles, "image") if images is None else images
-    foil_image = chosen.get("foil_image", None)
+    images = chosen["image"] if "image" in chosen else _images(table, roles, "image")
     numbered = len(images) > 1 and len({_stem(name) for name in images}) == 1
-    has_own_images = numbered and len(images) == len(options) and foil_image is None
+    has_own_images = numbered and len(images) == len(options) and "foil_image" not in chosen
+    foil_image = chosen.get("foil_image", [])
+    if "foil_image" not in chosen and not has_own_images:
+        is_paired = numbered and len(images) == 2 and len(captions) == len(foils) == 1
+        foil_image = _images(table, roles, "foil_image") or (images[1:] if is_paired else [])
     if numbered and not has_own_images:
-        paired = len(images) == 2 and len(captions) == len(foils) == 1
-        images, second = images[:1], images[1:] if paired else []
-    else:
-        second = []
-    if foil_image is None:
-        foil_image = [] if has_own_images else _images(table, roles, "foil_image") or second
+        images = images[:1]
     box = chosen["box"] if "box" in chosen else _box(roles)
     if len(box) not in (0, 1, 4):
         raise Question("a box is one column of lists, or four: x, y, width and height.", "box")
@@ -178,7 +175,7 @@ def _images(table: Table, roles: Roles, role: str) -> list[str]:
     return roles.settle(role, rivals, lambda path: re.split(r"[/\\]", path)[-1])
 
 
-def box_part(column: str) -> int | None:
+def _box_part(column: str) -> int | None:
     """Which of a box's four numbers a column's name says that it holds."""
     name = re.sub(rf"^{_BOX}\.?", "", tidy(column))
     return next((part for names, part in _CORNER.items() if re.fullmatch(names, name)), None)
@@ -186,5 +183,5 @@ def box_part(column: str) -> int | None:
 
 def _box(roles: Roles) -> list[str]:
     """A list of four numbers is not taken unasked: it may as well hold two corners."""
-    parts = {box_part(column): column for column in roles.named("box")}
+    parts = {_box_part(column): column for column in roles.named("box")}
     return [parts[part] for part in range(4)] if parts.keys() >= set(range(4)) else []

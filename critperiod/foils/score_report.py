@@ -95,16 +95,16 @@ def judge_siglip(table: pd.DataFrame) -> str:
     """From rows of model, foil, metric and value, with SigLIP's first."""
     shares = table.set_index(["metric", "foil", "model"])["value"]
 
-    def theirs(metric: str, family: str) -> str:
-        first, *ours = shares[metric][family].items()
-        named = ", ".join(f"{name} {percent(share)}" for name, share in ours)
-        return percent(first[1]) + (f" (our models: {named})" if ours else "")
+    def passes(family: str) -> str:
+        (_, share), *ours = shares["group"][family].items()
+        named = ", ".join(f"{name} {percent(its)}" for name, its in ours)
+        return percent(share) + (f" (our models: {named})" if ours else "")
 
     return (
-        f"Where a color is replaced, SigLIP passes {theirs('group', 'color-word')} of the groups, "
-        f"and where two are swapped, {theirs('group', 'color')}. Yet it matches "
-        f"{theirs('group_match', 'color')} of those swaps, where chance is 50%: their two true "
-        "scores add up to more than the two false ones."
+        f"Of the groups in which a color is replaced, SigLIP passes {passes('color-word')}, and of "
+        f"those in which two are swapped, {passes('color')}. Yet it matches "
+        f"{percent(shares['group_match']['color'].iloc[0])} of those swaps, where chance is 50%: "
+        "their two true scores add up to more than the two false ones."
     )
 
 
@@ -129,7 +129,7 @@ def scores_text(summary: dict[str, Any]) -> str:
     total = f"Groups: {summary['groups']:,}, of which {summary['ties']:,} with a tie."
     names = [name for name, interval in summary["intervals"].items() if interval]
     if summary["captions"] < summary["groups"]:
-        total += f" The intervals count their {counted(summary['captions'], 'caption')}."
+        total += f" The intervals rest on {counted(summary['captions'], 'caption')}."
     else:
         names.remove(EVERY_FOIL)
     lines += ["", f"{total} Ties fail; intervals are 95%.", *_metric_lines(summary, names)]

@@ -11,10 +11,11 @@ _PUNCTUATION = dict.fromkeys(c for c in range(0x10000) if unicodedata.category(c
 _TO_SPACES = dict.fromkeys(_PUNCTUATION, " ")
 _NUMBER = re.compile(r"((?:(?<!\w)[-−–])?(?:(?<![\w.])\.)?\d+(?:[.,:/]\d+)*%?)")
 # Scripts that are written without spaces: Thai, Lao, Tibetan, Burmese, Khmer, kana and Han.
-_UNSPACED = re.compile(
-    "([\u0e00-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff"
-    "\uf900-\ufaff\uff66-\uff9f\U00020000-\U000323af])"
+_UNSPACED = (
+    "\u0e00-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff"
+    "\uf900-\ufaff\uff66-\uff9f\U00020000-\U000323af"
 )
+WRITTEN_WORD = re.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")
 _HYPHEN = re.compile(r"(?<=\w)[-‐‑](?=\w)")
 
 
@@ -29,9 +30,8 @@ def words_of(text: str) -> list[str]:
     """
     pieces = _NUMBER.split(unicodedata.normalize("NFC", text.casefold()))
     pieces[::2] = [piece.translate(_TO_SPACES) for piece in pieces[::2]]
-    if (joined := "".join(pieces)).isascii():
-        return joined.split()
-    return _UNSPACED.sub(r" \1 ", joined).replace("−", "-").replace("–", "-").split()
+    joined = "".join(pieces).replace("−", "-").replace("–", "-")
+    return joined.split() if joined.isascii() else WRITTEN_WORD.findall(joined)
 
 
 def hyphenated(text: str) -> list[str]:
@@ -53,10 +53,11 @@ def difference(caption: Sequence[str], foil: Sequence[str]) -> tuple[str, str, s
 
 def marked(text: str, other: str) -> list[tuple[str, bool]]:
     """The text's words as written, each with whether it differs from `other` at that place."""
-    ours, theirs = ([tuple(words_of(word)) for word in t.split()] for t in (text, other))
+    written = [WRITTEN_WORD.findall(each) for each in (text, other)]
+    ours, theirs = ([tuple(words_of(word)) for word in words] for words in written)
     if len(ours) == len(theirs) and sorted(ours) == sorted(theirs):
         same = {index for index, word in enumerate(ours) if word == theirs[index]}
     else:
         blocks = SequenceMatcher(None, ours, theirs, autojunk=False).get_matching_blocks()
         same = {index for block in blocks for index in range(block.a, block.a + block.size)}
-    return [(word, index not in same) for index, word in enumerate(text.split())]
+    return [(word, index not in same) for index, word in enumerate(written[0])]

@@ -19,7 +19,7 @@ def read_as(table: Table, taken: Mapping[str, Iterable[str]], notes: Iterable[st
     roles = {role: found for role, names in taken.items() if (found := [*filter(None, names)])}
     used = set(chain.from_iterable(roles.values()))
     left = (column for column in table.columns if column not in used)
-    ignored = [name for name in left if not name.isdigit() or any(table.labels(name))]
+    ignored = [name for name in left if not name.isdigit() or any(table.labels(name, slice(200)))]
     return Columns(roles, ignored, [*table.notes, *notes])
 
 

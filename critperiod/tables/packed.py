@@ -8,7 +8,7 @@ from collections import Counter
 from python_calamine import CalamineWorkbook, SheetTypeEnum
 
 from critperiod.errors import CritperiodError
-from critperiod.tables.grids import width
+from critperiod.tables.grids import HEADER_WITHIN, width
 from critperiod.tables.table import MAX_CELLS, MAX_COLUMNS, Layout, Sheet, Source, check_limit
 
 MAX_UNPACKED_MEGABYTES = 250
@@ -20,7 +20,7 @@ _SHARED_TEXT = re.compile(rb' t="s"[^>]*>\s*<(?:\w+:)?v>(\d{1,9})')
 def open_packed(data: bytes, layout: Layout) -> Source:
     is_parquet = data.startswith(b"PAR1")
     try:
-        return _parquet(data, layout) if is_parquet else _workbook(data)
+        return _parquet(data, layout) if is_parquet else _workbook(data, layout)
     except CritperiodError:
         raise
     except Exception as error:  # each engine has errors of its own
@@ -28,8 +28,8 @@ def open_packed(data: bytes, layout: Layout) -> Source:
         raise CritperiodError(f"it is damaged, or is not {kind} ({cause!r})") from None
 
 
-def _workbook(data: bytes) -> Source:
-    _measure_workbook(data)
+def _workbook(data: bytes, layout: Layout) -> Source:
+    _measure_workbook(data, layout.max_rows)
     book, sheets = CalamineWorkbook.from_filelike(io.BytesIO(data)), {}
     for name in (s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet):
         grid = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
@@ -57,7 +57,7 @@ def _parquet(data: bytes, layout: Layout) -> Source:
     return Source(".parquet", None, file.read())
 
 
-def _measure_workbook(data: bytes) -> None:
+def _measure_workbook(data: bytes, max_rows: int) -> None:
     """A sheet is read as a whole rectangle, with a copy of each shared text in each cell."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         _check_unpacked(sum(member.file_size for member in archive.infolist()))
@@ -66,14 +66,15 @@ def _measure_workbook(data: bytes) -> None:
             part = archive.read(name)
             if name.lower().endswith("sharedstrings.xml"):
                 lengths = list(map(len, re.split(rb"<(?:\w+:)?si\b", part)[1:]))
-            uses.update(found[1] for found in _SHARED_TEXT.finditer(part))
             columns, height = {b""}, 0
             for found in _FILLED_CELL.finditer(part):
                 columns.add(found[1])
                 height = max(height, int(found[2]))
+                check_limit(height - HEADER_WITHIN, max_rows, "rows")
             wide = max(sum((c - 64) * 26**n for n, c in enumerate(s[::-1])) for s in columns)
             check_limit(wide, MAX_COLUMNS, "columns")
             check_limit(cells := cells + wide * height, MAX_CELLS, "cells")
+            uses.update(found[1] for found in _SHARED_TEXT.finditer(part))
     _check_unpacked(sum(length * uses[b"%d" % n] for n, length in enumerate(lengths)))
 
 

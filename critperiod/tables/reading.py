@@ -138,7 +138,7 @@ def _chosen(sheets: dict[str, Sheet], layout: Layout, asked: Sequence[str]) -> l
         head = [row for row in islice(sheet.rows.values(), 99) if isinstance(row, list | dict)]
         if start := find_start(dict(enumerate(map(list, head), 1)), layout).named:
             kinds[name] = layout.fits(head[start - 1])
-            seen += set(map(repr, head[start:]))
+            seen += set(map(repr, head[start:])) if sheet.unit == "row" else ()  # a draft's copy
     if asked or len(set(kinds.values())) != 1 or len(set(seen)) < len(seen):
         raise Question(f"which sheets hold the table? It has {listed([*sheets])}.", "sheet")
     return list(kinds)
@@ -148,13 +148,13 @@ def _of_sheets(
     source: Source, sheets: dict[str, Sheet], chosen: list[str], layout: Layout, header: Header
 ) -> Table:
     """Several are joined, with a column that names each row's."""
-    notes, others = list(source.notes), [name for name in sheets if name not in chosen]
+    notes, others = list(source.notes), sorted(sheets.keys() - set(chosen))
     records, origins, column = [], [], "sheet" if source.suffix == ".xlsx" else "part"
     if len(sheets) > 1:
         left = f", and not {listed(others)}" if others else ""
         notes.append(f"Read the {column}{'s' if chosen[1:] else ''} {listed(chosen)}{left}.")
     for name in chosen:
-        of = f" of {quote(name)}" if chosen[1:] else ""
+        of = f" of {quote(name)}" if len(chosen) > 1 else ""
         for key, names, record in _records(sheets[name], layout, header, notes):
             records.append(record | {column: record.get(column, name)} if of else record)
             origins.append(Origin(sheets[name].place(key) + of, key, name, names))
@@ -184,7 +184,8 @@ def _records(
 def _without_summaries(table: Table) -> Table:
     """A total or a mean is a row of numbers that is labeled as one."""
     ids = [name for name in table.frame if tidy(str(name)) == "id"][:1]
-    totals, naming = {}, table.frame[[*ids, *table.frame.columns[:3]]]
+    first = [name for name, kind in table.frame.dtypes[:3].items() if "<" not in str(kind)]
+    totals, naming = {}, table.frame[[*ids, *first]]  # without Arrow's lists, which are slow
     for row, cells in enumerate(naming.itertuples(index=False, name=None)):
         names = cells[:1] if ids and pd.notna(cells[0]) is True and cells[0] != "" else cells
         for name in (c for c in names if isinstance(c, str) and _SUMMARY.fullmatch(c.strip())):

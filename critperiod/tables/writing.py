@@ -4,7 +4,10 @@ import csv
 import io
 import json
 from collections.abc import Collection, Mapping
+from copy import deepcopy
 from datetime import date, datetime, time, timedelta
+from functools import reduce
+from operator import getitem
 from types import SimpleNamespace
 from typing import Any
 
@@ -37,10 +40,11 @@ def write_table(table: Table, kept: Collection[int], edits: Mapping[tuple[int, s
     if source.suffix == ".xlsx":
         return _workbook(source.sheets, sheets)
     if source.suffix == ".json":
-        content = source.content
+        holder: Any = [deepcopy(source.content)]
         for name, sheet in source.sheets.items():
-            content = _replaced(content, sheet.path, sheet.pack(sheets[name]))
-        text = json.dumps(content, indent=2, ensure_ascii=False) + "\n"
+            *above, last = 0, *sheet.path
+            reduce(getitem, above, holder)[last] = sheet.pack(sheets[name])
+        text = json.dumps(holder[0], indent=2, ensure_ascii=False) + "\n"
     elif source.suffix == ".jsonl":
         text = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in sheets[""].values())
     else:

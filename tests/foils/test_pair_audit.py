@@ -86,6 +86,7 @@ def test_differing_words_are_marked_as_written():
 
     assert differing("Red cup, blue mat.", "blue cup red mat") == ["Red", "blue"]
     assert differing("A small dog.", "a dog") == ["small"]
+    assert differing("红色的杯", "蓝色的杯") == ["红"]
 
 
 @pytest.mark.parametrize(("order", "value"), [(1, 1.0), (-1, 0.0)])

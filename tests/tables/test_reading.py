@@ -128,7 +128,11 @@ DELTA = {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"}
         (lambda: parquet({name: [1] for name in NAMES}), "1,000 columns"),
         (lambda: workbook(a=[NAMES]), "1,000 columns"),
         (lambda: ",".join([*HEADER, *NAMES]) + "\na,b", "1,000 columns"),
-        (lambda: workbook(a=[NAMES[:999], *[[]] * 20_000, ["far"]]), "10,000,000 cells"),
+        (lambda: workbook(a=[HEADER, *[[]] * 20_000, ["far"]]), "1,000 rows"),
+        (
+            lambda: workbook(**{n: [NAMES[:999], *[[]] * 999, [1]] for n in NAMES[:11]}),
+            "10,000,000 cells",
+        ),
     ],
 )
 def test_small_files_that_would_swell_are_refused(make, limit, monkeypatch):

@@ -1,6 +1,5 @@
 """Sheets of someone's own pairs, a card for each."""
 
-import re
 from collections.abc import Iterator, Sequence
 from html import escape
 
@@ -9,7 +8,7 @@ import streamlit as st
 from critperiod.errors import CritperiodError
 from critperiod.foils.images import JoinedImages
 from critperiod.foils.pair_files import Pair
-from critperiod.foils.words import marked
+from critperiod.foils.words import WRITTEN_WORD, marked
 from critperiod.ui.page import as_is
 
 SHEET = 9
@@ -43,9 +42,11 @@ def _line(label: str, text: str, other: str) -> str:
         f"<u><b>{escape(word)}</b></u>" if differs else escape(word)
         for word, differs in marked(text, other)
     )
-    gaps = re.split(r"\S+", text)  # one before each word, and one after the last
+    gaps = WRITTEN_WORD.split(text)  # one before each word, and one after the last
     usual = ["", *[" "] * (len(gaps) - 2), ""]
-    shown = (gap if gap == tidy else " <b>␣</b> " for gap, tidy in zip(gaps, usual, strict=True))
+    shown = (
+        gap if gap in (tidy, "") else " <b>␣</b> " for gap, tidy in zip(gaps, usual, strict=True)
+    )
     line = "".join(gap + word for gap, word in zip(shown, [*words, ""], strict=True))
     tag = f'<small style="opacity:.7">{label}</small>'
     return f'<div style="overflow-wrap:anywhere">{tag} {line}</div>'

@@ -1,12 +1,11 @@
 """Saying how a table was read, and asking where that is unclear."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from itertools import count, islice
 from typing import Any, TypeVar
 
 import pandas as pd
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from critperiod.errors import CritperiodError, Question
 from critperiod.foils.choices import OFF, Choices
@@ -91,12 +90,10 @@ def read_and_ask(
     said = st.empty()
     if source or asked or choices != Choices():
         with st.expander("Choose columns and rows", found is None or choices != Choices()):
+            _file_pickers(file, source, table, asked)
             if table:
                 _show_first_rows(table)
-            cells = (cell for _ in count() for cell in st.columns(3))
-            if table:
-                _column_pickers(file, table, roles, found[1].taken if found else {}, asked, cells)
-            _file_pickers(file, source, table, cells)
+                _column_pickers(file, table, roles, found[1].taken if found else {}, asked)
     if found is None:
         st.stop()
     said.caption(as_is(f"{file.name}. {' '.join(describe_columns(columns_summary(found[1])))}"))
@@ -117,14 +114,14 @@ def _column_pickers(
     roles: Mapping[str, str],
     taken: dict[str, list[str]],
     asked: tuple[str, ...],
-    cells: Iterator[DeltaGenerator],
 ) -> None:
     choices, columns = choices_for(file), table.columns
+    cells = (cell for _ in count() for cell in st.columns(3))
     also = {"caption": taken.get("c0_i0") or taken.get("options"), "foil": taken.get("c1_i0")}
     for role, title in roles.items():
         usual = ", ".join(also.get(role) or taken.get(role, []))
         offered = columns if role == "caption" else list(dict.fromkeys([*columns, OFF]))
-        look = _bound(file, role, usual or ("" if role in asked else OFF))
+        look = _bound(file, role, usual or (OFF if taken else "" if role in asked else "Automatic"))
         if isinstance(getattr(choices, role), tuple):
             next(cells).multiselect(title, offered, select_all=False, **look)
         else:
@@ -138,9 +135,9 @@ def _column_pickers(
 
 
 def _file_pickers(
-    file: Upload, source: Source | None, table: Table | None, cells: Iterator[DeltaGenerator]
+    file: Upload, source: Source | None, table: Table | None, asked: tuple[str, ...]
 ) -> None:
-    choices = choices_for(file)
+    choices, cells = choices_for(file), iter(st.columns(3))
     sheets = {name: s for name, s in ((source and source.sheets) or {}).items() if s.rows}
     read = [*dict.fromkeys(origin.sheet for origin in table.origins)] if table else []
     if len(sheets) > 1:
@@ -154,12 +151,13 @@ def _file_pickers(
         }
     if choices.header_row:
         rows.setdefault(choices.header_row, f"Line {choices.header_row}")
-    if len(rows) > 1:
+    if len(rows) > 1 and "sheet" not in asked:
         look = _bound(file, "header_row", "As found" if table else "")
         next(cells).selectbox("Header", list(rows), None, rows.__getitem__, **look)
     if source is None or source.suffix not in (".xlsx", ".parquet"):
         names = {code: f"{name} ({code})" for code, name in _ENCODINGS.items()}
-        look = _bound(file, "encoding", source.encoding if source else "")
+        found = source.encoding.removesuffix("_sig") if source else ""
+        look = _bound(file, "encoding", _ENCODINGS.get(found, ""))
         next(cells).selectbox("Encoding", list(names), None, names.__getitem__, **look)
 
 

@@ -55,7 +55,7 @@ def show_exported() -> None:
     scored = result.scored
     numbers, example = st.columns([1.35, 1], gap="large")
     with numbers:
-        results.show_metrics(result, across=3)
+        results.show_metrics(result)
         with st.container(horizontal=True, vertical_alignment="bottom"):
             row = _in_order(scored, *pick_place("Show a group", _ORDERS, len(scored.ids)))
         pictured = its_set is not None and url.toggle("With the set's images", "images", True)

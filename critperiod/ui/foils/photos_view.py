@@ -74,7 +74,7 @@ def show_photos() -> None:
         st.warning(f"Pairs with no score: {unscored:,}.")
     if indices:
         result = replace(result, scored=as_in_file(result.scored, file, indices))
-    results.show_metrics(result, across=6 if result.scored.scores.shape[1] == 2 else 2)
+    results.show_metrics(result)
     results.show_parts(result)
     results.show_comparison(result, offers)
     if indices:

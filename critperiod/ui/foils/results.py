@@ -57,24 +57,24 @@ def pick_result(offers: Offers) -> Result:
     return replace(offer, name=name)  # two revisions of one model are two offers
 
 
-def show_metrics(result: Result, across: int) -> None:
+def show_metrics(result: Result) -> None:
     scores, units = result.scored.scores, result.scored.units
     summary, two_images = summarize_scores(scores, units), scores.shape[1] == 2
     unit = "groups" if two_images else "pairs"
     tiles = [(_TITLES[row[0]], *describe_metric(*row[:4])) for row in summary.to_numpy()]
     ties = f"{tied(scores).sum():,}"
     tiles.append((f"{unit.capitalize()} with a tie", ties, f"of {len(scores):,}; ties fail"))
-    columns = (column for _ in tiles for column in st.columns(across))
+    row = st.container(horizontal=True)
     hint = METRIC_HELP if two_images else _ONE_IMAGE_HELP
-    for (title, value, below), column in zip(tiles, columns, strict=False):
-        with column.container(gap=None):
+    for title, value, below in tiles:
+        with row.container(gap=None, width=160):
             st.metric(title, value, help=hint if title == tiles[0][0] else None)
             st.caption(as_is(below))
     chance = "25% on text and image, 17% on group, and 50% on the rest" if two_images else "50%"
     about = f"Brackets are 95% intervals. Random scores get {chance}."
     if units:
         about += (
-            f" The intervals count their {counted(len(set(units)), 'caption')}, of which "
+            f" The intervals rest on {counted(len(set(units)), 'caption')}, of which "
             f"{percent(summary['chance'].iloc[-1])} would beat every foil by chance."
         )
     offer_files(None, summary, "metrics", f"{result.name}, {len(scores):,} {unit}. {about}")
