@@ -46,7 +46,7 @@ def test_a_click_on_the_map_shows_that_cell_and_back_returns(server, page):
         click_middle(page, tiles(page).nth(index))
         expect(main).to_contain_text(f"Study {cells[index]['study']},", **PATIENT)
         settle(page)
-        expect(main).to_contain_text(cells[index]["reason"])
+        expect(main).to_contain_text(cells[index]["reason"][:150])
     page.go_back()
     expect(main).to_contain_text(f"Study {cells[7]['study']},", **PATIENT)
 

@@ -65,7 +65,8 @@ def test_play_runs_to_the_end(server, page):
 def test_a_link_clicked_during_play_opens_the_frame_on_screen(server, page):
     visit(page, f"{server.url}/trajectories?study=paper-film&step=10")
     page.get_by_role("button", name="Play").click()
-    expect(page.locator(".scrubber output")).to_have_text("Step 100")
+    label = page.locator(".scrubber output").element_handle()
+    page.wait_for_function("label => label.textContent === 'Step 100'", arg=label)
     page.get_by_role("link", name="Open in Groups").click()
     opened = page.get_by_text(re.compile(r"Group 0\. Study paper-film, seed 20, step \d+,"))
     step = int(re.search(r"step (\d+)", opened.inner_text())[1])

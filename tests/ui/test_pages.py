@@ -102,7 +102,9 @@ def test_all_findings_has_the_sweeps_and_says_where_there_is_no_verdict():
     text = words(run_page("evidence", view="all"))
     assert "Of 12 cells: recency in 9" in text
     assert "Here more data helps" in text
-    assert "No verdict" in run_page("evidence", study="paper-cosine").main.markdown[0].value
+    assert "No verdict" in without_terms(
+        run_page("evidence", study="paper-cosine").markdown[0].value
+    )
 
 
 def test_inside_shows_one_seeds_figures_under_one_seeds_headline():
@@ -213,7 +215,7 @@ def test_the_shown_python_reproduces_the_experiment(capsys):
         ("trajectories", "contrast", "late,early", "shows early,late"),
         ("interventions", "edits", "0:partner:1,0:donor:1", "shows 0:donor:1"),
         ("interventions", "edits", "0:zero:0.33", "shows 0:zero:0.35"),
-        ("interventions", "edits", "9:zero:1", "no such layer"),
+        ("interventions", "edits", "9:zero:1", "needs a layer"),
         ("train", "held_out", "red circle,pink star", "Not all of that"),
     ],
 )
