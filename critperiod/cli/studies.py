@@ -79,10 +79,10 @@ def export(
     ] = False,
 ) -> None:
     """Print a study's metrics as CSV. A sweep's have a column for each axis."""
-    from critperiod.store.catalog import find_sweep, open_study, open_sweep
+    from critperiod.store.catalog import open_stored
     from critperiod.tables.spreadsheet import to_csv
 
-    opened = open_sweep(study) if find_sweep(study) else open_study(study)
+    opened = open_stored(study)
     table = opened.layers if layers else opened.metrics
     if group_match and not layers and "group_match" not in table:
         raise CritperiodError(f"the curves of {opened.name} are older than the metric group_match")
@@ -102,9 +102,9 @@ def report(
 ) -> None:
     """Print a study's verdict, contrasts and causal tests, or a sweep's cells."""
     from critperiod.findings.report import markdown, summarize, write_report
-    from critperiod.store.catalog import find_sweep, open_study, open_sweep
+    from critperiod.store.catalog import open_stored
 
-    opened = open_sweep(study) if find_sweep(study) else open_study(study)
+    opened = open_stored(study)
     if out:
         note(f"Wrote {write_report(opened, out)}")
     if as_json:

@@ -27,7 +27,7 @@ from critperiod.findings.treatments import Recovery, Therapy, therapy_span, time
 from critperiod.findings.verdict import Outcome
 from critperiod.spec.layout import parameter_count
 from critperiod.store.atomic import write_atomically
-from critperiod.store.catalog import open_study
+from critperiod.store.catalog import SHIPPED, open_stored, open_study
 from critperiod.store.study import Study
 from critperiod.store.sweeps import Sweep
 
@@ -66,7 +66,7 @@ def all_findings(subject: Study | Sweep) -> list[Finding]:
 
 def summarize(study: str | Path | Study | Sweep) -> dict[str, Any]:
     """What `critperiod report --json` prints. A number that does not exist is None."""
-    subject = study if isinstance(study, Sweep) else open_study(study)
+    subject = open_stored(study)
     summary, findings = _about(subject), all_findings(subject)
     summary["findings"] = [
         {"title": each.title, "sentence": plain(each.sentence), "notes": [*map(plain, each.notes)]}
@@ -111,7 +111,7 @@ def markdown(subject: Study | Sweep, embed: Embed | None = None) -> str:
             parts += [fisher_note(subject), *embed(lambda: [layer_figure(subject, "fisher")])]
         if paper.is_papers_design(subject):
             beside = paper.BesideThePaper(
-                lambda name: subject if name == "paper" else open_study(name)
+                lambda name: subject if name == "paper" else open_study(SHIPPED / name)
             )
             parts += section(beside, "##", embed)
         parts += ["## What this cannot claim", bullets(paper.limits(subject))]

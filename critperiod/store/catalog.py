@@ -1,15 +1,16 @@
 """Where studies and sweeps live: shipped with the package, or in the user's data folder."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from platformdirs import user_data_path
 
 from critperiod.errors import CritperiodError
-from critperiod.spec.files import load_spec, preset_names
+from critperiod.spec.files import PRESETS, changed_fields, load_spec, preset_names
 from critperiod.spec.study import StudySpec
 from critperiod.store.access import attempt_to
-from critperiod.store.records import MANIFEST
+from critperiod.store.records import MANIFEST, read_manifest
 from critperiod.store.study import Study
 from critperiod.store.sweeps import (
     CELL_SIGN,
@@ -34,27 +35,34 @@ def home() -> Path:
     return Path(os.environ.get(HOME_VARIABLE) or user_data_path("critperiod", appauthor=False))
 
 
+def user_studies() -> Path:
+    return home() / "studies"
+
+
 def user_folder(name: str) -> Path:
     """Where the user's study of this name goes. A shipped name gets `my-` in front."""
-    return home() / "studies" / (f"my-{name}" if (SHIPPED / name).exists() else name)
+    return user_studies() / (f"my-{name}" if (SHIPPED / name).exists() else name)
 
 
-def study_folders() -> dict[str, Path]:
-    """Every known study by name, shipped ones first. Nothing is opened."""
-    return _folders(MANIFEST, [folder for folder in _extra() if not is_sweep(folder)])
+def study_folders(own: bool = True) -> dict[str, Path]:
+    """Every known study by name, shipped ones first. Nothing is opened.
+
+    Without `own`, the user's data folder is left out.
+    """
+    return _folders(MANIFEST, [folder for folder in _extra() if not is_sweep(folder)], own)
 
 
-def sweep_folders() -> dict[str, Path]:
+def sweep_folders(own: bool = True) -> dict[str, Path]:
     """Likewise for sweeps, which share their places and their names with studies."""
-    return _folders(INDEX, [folder for folder in _extra() if is_sweep(folder)])
+    return _folders(INDEX, [folder for folder in _extra() if is_sweep(folder)], own)
 
 
 def _extra() -> list[Path]:
     return [Path(p) for p in os.environ.get(EXTRA_VARIABLE, "").split(os.pathsep) if p]
 
 
-def _folders(marker: str, extra: list[Path]) -> dict[str, Path]:
-    roots = SHIPPED, home() / "studies"
+def _folders(marker: str, extra: list[Path], own: bool) -> dict[str, Path]:
+    roots = [SHIPPED, user_studies()] if own else [SHIPPED]
     with attempt_to(f"look for studies in {home()}"):
         found = [file.parent for root in roots for file in root.glob(f"*/{marker}")]
     found.sort(key=lambda folder: (not is_shipped(folder), folder.name))
@@ -65,13 +73,13 @@ def _folders(marker: str, extra: list[Path]) -> dict[str, Path]:
     return folders
 
 
-def folder_named(name: str) -> Path | None:
+def folder_named(name: str, own: bool = True) -> Path | None:
     """Of a known study or sweep, or of a known sweep's cell, which is named `SWEEP@CELL`."""
-    sweeps = sweep_folders()
+    sweeps = sweep_folders(own)
     sweep, _, cell = name.rpartition(CELL_SIGN)
     if sweep in sweeps and cell in trained_cells(sweeps[sweep]):
         return sweeps[sweep] / cell
-    return (sweeps | study_folders()).get(name)
+    return (sweeps | study_folders(own)).get(name)
 
 
 def is_shipped(folder: Path) -> bool:
@@ -83,10 +91,11 @@ def list_studies() -> list[str]:
     return list(study_folders())
 
 
-def open_study(study: str | Path | Study) -> Study:
+def open_study(study: str | Path | Study | Sweep) -> Study:
     """Open a study by its name or its folder."""
     if isinstance(study, Study):
         return study
+    study = study.folder if isinstance(study, Sweep) else study
     folder = _find(study)
     if folder is None:
         raise CritperiodError(
@@ -108,19 +117,51 @@ def open_sweep(sweep: str | Path | Sweep) -> Sweep:
     raise CritperiodError(f"{sweep} is not a sweep folder or one of: {', '.join(sweep_folders())}")
 
 
-def find_sweep(source: str | Path) -> Path | None:
-    """The folder that `source` names, if it is a sweep's."""
-    folder = _find(source)
+def open_stored(source: str | Path | Study | Sweep) -> Study | Sweep:
+    """A study or a sweep, whichever it is."""
+    if isinstance(source, Study | Sweep):
+        return source
+    return open_sweep(source) if find_sweep(source) else open_study(source)
+
+
+def find_sweep(source: str | Path, out: str | Path | None = None) -> Path | None:
+    """The folder that `source` names, if it is a sweep's. `out` is as for `resolve_spec`."""
+    folder = _find(source, out)
     return folder if folder and is_sweep(folder) else None
 
 
-def _find(source: str | Path) -> Path | None:
-    """By name, by path, or as a sweep's path with `@CELL`."""
-    if isinstance(source, str) and (named := folder_named(source)):
-        return named
+def check_one_meaning(name: str, meanings: Iterable[Path]) -> None:
+    paths = {path.resolve(): path for path in meanings}.values()
+    if len(paths) > 1:
+        written = (str(path) if path.is_absolute() else f"./{path}" for path in paths)
+        raise CritperiodError(f"{name} could mean {' or '.join(written)}; give one of these paths")
+
+
+def stored_as(name: str) -> list[Path]:
+    """The studies and sweeps that `name` could mean: by name, and in the working folder."""
+    if not (named := folder_named(name)):
+        return []
+    others = (place / path for place in (user_studies(), Path()) for path in _paths(name))
+    return [named, *filter(_is_stored, others)]
+
+
+def _find(source: str | Path, out: str | Path | None = None) -> Path | None:
+    if not isinstance(source, str | os.PathLike):
+        raise CritperiodError(f"give a name or a folder, not a {type(source).__name__}")
+    if isinstance(source, str) and (meanings := stored_as(source)):
+        check_one_meaning(source, [meanings[0], *_besides(out, meanings)])
+        return meanings[0]
+    return next(filter(_is_folder, _paths(source)), None)
+
+
+def _paths(source: str | Path) -> list[Path]:
+    """As it is, and as a sweep's path with `@CELL`."""
     sweep, _, cell = str(source).rpartition(CELL_SIGN)
-    paths = [Path(source), Path(sweep, cell)] if sweep and cell else [Path(source)]
-    return next(filter(_is_folder, paths), None)
+    return [Path(source), Path(sweep, cell)] if sweep and cell else [Path(source)]
+
+
+def _besides(out: str | Path | None, paths: list[Path]) -> list[Path]:
+    return [path for path in paths if not out or path.resolve() != Path(out).resolve()]
 
 
 def _is_folder(path: Path) -> bool:
@@ -128,14 +169,34 @@ def _is_folder(path: Path) -> bool:
         return path.is_dir()
 
 
-def _existing(source: str | Path) -> Study | None:
-    """A preset's name means the preset, even where a study has that name too."""
-    return open_study(source) if _find(source) and source not in preset_names() else None
+def _is_stored(path: Path) -> bool:
+    with attempt_to(f"read {path}"):
+        return any((path / marker).exists() for marker in (MANIFEST, INDEX))
 
 
-def resolve_spec(source: str | Path) -> StudySpec:
-    """The spec of a preset, a TOML file or an existing study."""
-    study = _existing(source)
+def _existing(source: str | Path, out: str | Path | None = None) -> Study | None:
+    """A preset's name means the preset, also once a study has been trained from it."""
+    folder = _find(source, out)
+    if source not in preset_names():
+        return open_study(folder) if folder else None
+    here, own = Path(source), user_studies() / source
+    rivals = [here] if _is_stored(here) and here.resolve() != own.resolve() else []
+    if _is_stored(own) and (is_sweep(own) or _differs_from_preset(own)):
+        rivals.append(own)
+    check_one_meaning(str(source), [PRESETS / f"{source}.toml", *_besides(out, rivals)])
+    return None
+
+
+def _differs_from_preset(folder: Path) -> bool:
+    return bool(changed_fields(read_manifest(folder).spec, load_spec(folder.name)))
+
+
+def resolve_spec(source: str | Path, out: str | Path | None = None) -> StudySpec:
+    """The spec of a preset, a TOML file or an existing study.
+
+    The folder `out` gives a name no second meaning, so that the same command resumes.
+    """
+    study = _existing(source, out)
     return study.spec if study else load_spec(source)
 
 

@@ -13,7 +13,14 @@ from critperiod.spec.numbers import format_numbers
 from critperiod.store import records
 from critperiod.store.access import attempt_to, patiently
 from critperiod.store.archive import SUFFIX, portable_manifest, unpack_study
-from critperiod.store.catalog import folder_named, home, open_study, user_folder
+from critperiod.store.catalog import (
+    check_one_meaning,
+    folder_named,
+    home,
+    open_study,
+    stored_as,
+    user_folder,
+)
 from critperiod.store.prune import copy_runs
 from critperiod.store.records import Manifest
 from critperiod.store.study import Study
@@ -33,7 +40,7 @@ def pool(sources: Source | Iterable[Source]) -> Study:
 
     It is named after its content, so pooling again replaces nothing.
     """
-    given = [sources] if isinstance(sources, Source) else sources
+    given = sources if isinstance(sources, Iterable) and not isinstance(sources, str) else [sources]
     found = [each for source in given for each in _contents(source)]
     if not found:
         raise CritperiodError("give something to pool: shared files, studies, or a folder of them")
@@ -56,8 +63,8 @@ def pool(sources: Source | Iterable[Source]) -> Study:
 
 def _contents(source: Source) -> Sequence[Path | Study]:
     """A path is a shared file."""
-    if isinstance(source, Study):
-        return [source]
+    if not isinstance(source, str | Path):
+        return [open_study(source)]
     path = Path(source)
     with attempt_to(f"read {path}"):
         if path.suffix.lower() == ".zip":
@@ -66,6 +73,8 @@ def _contents(source: Source) -> Sequence[Path | Study]:
             raise CritperiodError(f"{source} is not a folder, a shared file or a study's name")
         if not path.is_dir() or (path / records.MANIFEST).exists():
             return [open_study(source)]
+        if isinstance(source, str):
+            check_one_meaning(source, [*stored_as(source), path])
         # Downloading may add " (1)" to a file's name, or unpack it into a folder.
         inside = [
             Study(each) if each.is_dir() else each

@@ -9,7 +9,7 @@ from critperiod.errors import CritperiodError, about
 from critperiod.probe.checkpoints import weights_at
 from critperiod.spec.formats import design_digest
 from critperiod.spec.study import Parent, StudySpec
-from critperiod.store.catalog import open_study
+from critperiod.store.catalog import folder_named, open_study
 from critperiod.store.progress import RunProgress, StackProgress, StackState
 from critperiod.store.records import RunId, RunLog
 from critperiod.store.study import Checkpoint
@@ -22,7 +22,7 @@ class Inheritance:
     def __init__(self, spec: StudySpec, parent: Parent, runs: Iterable[RunId]) -> None:
         self._spec, self._parent = spec, parent
         with about("parent.study"):
-            self._study = open_study(parent.study)
+            self._study = open_study(folder_named(parent.study) or parent.study)
         self._check_fit(self._study.spec)
         have = self._study.loadable
         for run in runs:

@@ -50,7 +50,7 @@ def run(
     Calling it again resumes. To stop, interrupt it or raise from `on_progress`.
     """
     if not isinstance(spec, StudySpec):
-        out, spec = out or resumable_folder(spec), resolve_spec(spec)
+        out, spec = out or resumable_folder(spec), resolve_spec(spec, out)
     folder = user_folder(spec.name) if out is None else Path(out)
     numbers = sorted(as_seeds(spec.seeds if seeds is None else seeds))
     wanted = [RunId(arm, seed) for seed in numbers for arm in spec.arms]

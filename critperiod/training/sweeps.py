@@ -63,8 +63,8 @@ def resolve_sweep(
         raise CritperiodError('vary: give values by field, as {"training.rate": [0.001, 0.003]}')
     if isinstance(source, StudySpec):
         spec = design_sweep(source, vary, seeds, fixed, arms)
-    elif source in preset_names() or not (folder := find_sweep(source)):
-        spec = design_sweep(resolve_spec(source), vary, seeds, fixed, arms)
+    elif source in preset_names() or not (folder := find_sweep(source, out)):
+        spec = design_sweep(resolve_spec(source, out), vary, seeds, fixed, arms)
     else:
         index = read_index(folder)
         axes = {axis.field: axis.values for axis in index.spec.axes}
