@@ -101,7 +101,7 @@ class Patching(_OfTest):
             for each, write in ((text, percent), (margin, decimal))
         )
         self.sentence = (
-            f"{story}: {self.when}, {'the best' if gapped else 'the test'} "
+            f"{story}: {self.when}, {'the best of five' if gapped else 'the test'} "
             f"({text.transfers[best].label.lower()}) takes the text score of {self.recipient} "
             f"{choices} for {self.donor}, and its margin {confidence} ({self.scope})."
         )

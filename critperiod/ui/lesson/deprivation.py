@@ -58,7 +58,7 @@ def gray(slide: Slide) -> None:
         early, late = (passed(study, arm, "extension", "shape") for arm in PAIR)
         text += (
             " But it has two sides: on *shape* swaps Late leads just as lastingly, "
-            f"**{late}** to **{early}**. The first useful cue shuts out the other."
+            f"**{late}** to **{early}**. Each keeps the cue that it used first."
         )
     control = load_study("deprivation-both")
     early, late = (passed(control, arm, "extension") for arm in PAIR)
@@ -108,7 +108,7 @@ def hidden(slide: Slide) -> None:
         untrained = _read_out(recent, "early", 0, "refit")
         bars.append(bar("Untrained, probe", recent, UNTRAINED, untrained))
         small = _small_read_out(first := load_study("paper"))
-        bars.insert(2, bar(f"{names['early']}, small new read-out", first, "early", small))
+        bars.insert(2, bar(f"{names['early']}, small refit", first, "early", small))
         sources.append(provenance(first, small.index, failing["early"][1], arm="early"))
         gaps = {
             arm: shortfall(study.probes, PAIR, step, study.spec.smallest_gap)
