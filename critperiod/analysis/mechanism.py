@@ -52,6 +52,7 @@ class CausalAnalysis:
         ]
         own = self._effect("control", "Self-patch", "self", layer)
         self.controls = [own, *self.empty_controls, *self.other_layers]
+        self.effects = self.transfers + self.controls
 
     def controls_where(self, standing: int) -> list[Effect]:
         """Against which the donor patch does clearly better (1), clearly worse (−1), or neither.
@@ -69,7 +70,7 @@ class CausalAnalysis:
         ablations = {f"Zero the layer in {arm}": drop for arm, drop in self.ablations.items()}
         for label, change in (ablations | {"Their difference": self.ablation_gap}).items():
             rows.append({"kind": "ablation", "label": label} | asdict(change))
-        for effect in self.transfers + self.controls:
+        for effect in self.effects:
             lead = asdict(effect.patch_minus_this) if effect.patch_minus_this else {}
             rows.append(
                 {"kind": effect.kind, "label": effect.label}

@@ -1,8 +1,8 @@
 """Can one arm rescue the other? A causal test's patches, and its transplants of whole parts."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -19,6 +19,9 @@ from critperiod.findings.provenance import BANDS, name_seeds, provenance, source
 from critperiod.spec.layout import EVERY_PART
 from critperiod.store.records import CausalResult, Transplants
 from critperiod.store.study import Study
+
+if TYPE_CHECKING:
+    from critperiod.charts.style import Chart, Layouts
 
 MOST = 0.5  # a transfer "works" if it clearly helps, and recovers at least this share of a real gap
 
@@ -63,7 +66,7 @@ class _OfTest(Finding):
         rows = [(label, color, *mean_interval(scores)) for label, color, scores in bars]
         return pd.DataFrame(rows, columns=["label", "color", *BAND])
 
-    def _figure(self, chart: Any, rows: pd.DataFrame, name: str, note: str) -> Figure:
+    def _figure(self, chart: "Chart | Layouts", rows: pd.DataFrame, name: str, note: str) -> Figure:
         test, split, foil = self.test, self.study.spec.primary.split, self.study.spec.primary.foil
         source = provenance(self.study, self.seeds, self.step, split=split, foil=foil)
         arms = f"{arm_label(test.donor)} into {arm_label(test.recipient)}"
@@ -81,27 +84,10 @@ class Patching(_OfTest):
             Transplant(study, result, result.transplants) if result.transplants else None
         )
         text, margin, layer = self.text, self.margin, result.layer
-        gapped = [each for each in (text, margin) if each.gap.clear]
-        best = 0  # with no gap to close, the patch that was declared
-        if gapped:
-            shares = [effect.share or 0 for effect in gapped[0].transfers]
-            best = shares.index(max(shares))
-            story = _STORIES[_works(text.transfers[best]), _works(margin.transfers[best])]
-            if len(gapped) == 1:
-                half = "closes" if _works(gapped[0].transfers[best]) else "is not shown to close"
-                only = METRIC_TITLES[gapped[0].metric].lower()
-                story = f"Only the {only} has a clear gap, and a transfer {half} half of it"
-        elif margin.gap.pairs < MIN_PAIRS:
-            story = f"Too few seeds are left for a test, which takes {MIN_PAIRS}"
-        else:
-            story = "With no clear gap, there may be nothing to rescue"
-        choices, confidence = (
-            f"from {write(each.intact.mean())} to {write(each.transfers[best].scores.mean())}, "
-            f"beside {write(each.donor.mean())}"
-            for each, write in ((text, percent), (margin, decimal))
-        )
+        story, best = _story(text, margin)
+        choices, confidence = _course(text, best, percent), _course(margin, best, decimal)
         self.sentence = (
-            f"{story}: {self.when}, {'the best of five' if gapped else 'the test'} "
+            f"{story}: {self.when}, {'the best of five' if best else 'the declared test'} "
             f"({text.transfers[best].label.lower()}) takes the text score of {self.recipient} "
             f"{choices} for {self.donor}, and its margin {confidence} ({self.scope})."
         )
@@ -114,14 +100,11 @@ class Patching(_OfTest):
             self.notes.append("Patching all layers hands over all that the donor saw of the image.")
 
     def figures(self) -> Iterable[Figure]:
-        text, margin = (
-            self._bars(
-                each.donor,
-                each.intact,
-                {_label(e): e.scores for e in each.transfers + each.controls},
-            ).assign(metric=each.metric)
-            for each in (self.text, self.margin)
-        )
+        def bars(found: CausalAnalysis) -> pd.DataFrame:
+            changed = {_label(effect): effect.scores for effect in found.effects}
+            return self._bars(found.donor, found.intact, changed).assign(metric=found.metric)
+
+        text, margin = bars(self.text), bars(self.margin)
         margins = charts.arms.value_bars(
             margin, "Margin: the confidence", margin["mean"].map(decimal), 12
         )
@@ -136,14 +119,14 @@ class Patching(_OfTest):
         yield f"Layer {self.result.layer} was chosen on {chose}, and tested on the others."
         yield bullets(self._conclusions())
         rows = [
-            {"edit": _label(margin)}
-            | {f"change in {name}": each.change.with_p for name, each in both.items()}
-            | {"shares of the gaps": " / ".join(_share(each) for each in both.values())}
-            | {"R²": "" if margin.r2 is None else decimal(margin.r2)}
-            for text, margin in zip(
-                *(each.transfers + each.controls for each in (self.text, self.margin)), strict=True
-            )
-            for both in [{"text score": text, "margin": margin}]
+            {
+                "edit": _label(margin),
+                "change in text score": text.change.with_p,
+                "change in margin": margin.change.with_p,
+                "shares of the gaps": f"{_share(text)} / {_share(margin)}",
+                "R²": "" if margin.r2 is None else decimal(margin.r2),
+            }
+            for text, margin in zip(self.text.effects, self.margin.effects, strict=True)
         ]
         yield from (table(pd.DataFrame(rows)), ALIGNED_NOTE)
 
@@ -191,6 +174,26 @@ class Patching(_OfTest):
 
 def patchings(study: Study) -> list[Patching]:
     return [Patching(study, result) for result in study.causal_results]
+
+
+def _story(text: CausalAnalysis, margin: CausalAnalysis) -> tuple[str, int]:
+    """And the index of the transfer that it tells of: the best, or with no gap the declared one."""
+    if margin.gap.pairs < MIN_PAIRS:
+        return f"Too few seeds are left for a test, which takes {MIN_PAIRS}", 0
+    if not (gapped := [each for each in (text, margin) if each.gap.clear]):
+        return "With no clear gap, there may be nothing to rescue", 0
+    shares = [effect.share or 0 for effect in gapped[0].transfers]
+    best = shares.index(max(shares))
+    if gapped[1:]:
+        return _STORIES[_works(text.transfers[best]), _works(margin.transfers[best])], best
+    half = "closes" if _works(gapped[0].transfers[best]) else "is not shown to close"
+    only = METRIC_TITLES[gapped[0].metric].lower()
+    return f"Only the {only} has a clear gap, and a transfer {half} half of it", best
+
+
+def _course(found: CausalAnalysis, transfer: int, write: Callable[[float], str]) -> str:
+    scores = found.intact, found.transfers[transfer].scores, found.donor
+    return "from {} to {}, beside {}".format(*(write(each.mean()) for each in scores))
 
 
 def _works(transfer: Effect) -> bool:

@@ -25,6 +25,7 @@ from critperiod.findings.comparison import Comparison, moment, tests
 from critperiod.findings.curves import contrary_notes
 from critperiod.findings.finding import Figure, Finding, bullets, cross_table, named, plain
 from critperiod.findings.provenance import BANDS, name_seeds, provenance, sourced
+from critperiod.spec.model import ModelSpec
 from critperiod.spec.vocabulary import CAPTION_LENGTH
 from critperiod.store import records
 from critperiod.store.study import Study
@@ -63,7 +64,7 @@ class Probes(Finding):
         self.values = probe_values(self.probes, objects)
         last = last_layer(there[there["seed"].isin(self.seeds)])
         means = last.groupby("arm")[["own", "refit", "refit_readout"]].mean()
-        self.shortfall = found = self._shortfall(step)
+        found = self._shortfall(step)
         shown = [found.behind, found.ahead] if found else [a for a in arms if a in means.index]
 
         def scores(measure: str) -> str:
@@ -76,22 +77,8 @@ class Probes(Finding):
             f"{scores('own')} unaided, and {scores('refit')} with a probe on all five words of the "
             f"last layer (text score on {tests(*on)}, {name_seeds(self.seeds)})."
         )
-        model = spec.model_of(shown[0])
-        wide = model.width * CAPTION_LENGTH * len(model.branches)
-        sizes = f"That probe has {wide} inputs, and the model's own read-out {model.width}."
-        self.notes = []
-        if spec.task == "answer":
-            self.notes += [
-                "For an answerer this says little, as a linear map cannot compare its answers with "
-                "the caption's words."
-            ]
-        elif means["refit_readout"].notna().any():
-            self.notes += [sizes, f"Refitting just that read-out gives {scores('refit_readout')}."]
-        elif not spec.talks:
-            self.notes += [
-                sizes,
-                "These older probes lack a refit of it, which may give much less.",
-            ]
+        refitted = scores("refit_readout") if means["refit_readout"].notna().any() else ""
+        self.notes = [*_what_was_fitted(spec.model_of(shown[0]), refitted)]
         if len(arms) == 2:
             compared = Comparison(study, (arms[0], arms[1]), "text", *on, step)
             self.notes += contrary_notes(compared) if compared.seeds == self.seeds else []
@@ -160,6 +147,19 @@ class Probes(Finding):
         findings = list(map(plain, self._shortfalls()))
         found = {"seeds": self.seeds, "findings": findings, "probes": self._at_readings()}
         return {"inside": found | {"likeness": [], "colors": []}}
+
+
+def _what_was_fitted(model: ModelSpec, refitted: str) -> Iterable[str]:
+    """`refitted` has the scores of a new read-out of the model's own shape, if there are any."""
+    if model.task == "answer":
+        yield "For an answerer this says little, as no linear map can compare answers with a caption."
+    elif model.task == "match":
+        inputs = model.width * CAPTION_LENGTH * len(model.branches)
+        yield f"That probe has {inputs} inputs, and the model's own read-out {model.width}."
+        if refitted:
+            yield f"Refitting just that read-out gives {refitted}."
+        else:
+            yield "These older probes lack a refit of it, which may give much less."
 
 
 def _whole_seeds(rows: pd.DataFrame) -> list[int]:
