@@ -15,8 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from critperiod.spec.knobs import Knobs
-from critperiod.spec.study import StudySpec
+from critperiod.spec.study import Phase, StudySpec
 from critperiod.world.bias import blind_loss
 from critperiod.world.groups import Groups, draw_groups, evaluation_groups
 from critperiod.world.randomness import generator
@@ -84,11 +83,11 @@ def fisher_examples(spec: StudySpec, streams: Sequence[str]) -> list[Groups]:
     return [evaluation_groups(spec.world, split, foil, FISHER_EXAMPLES, "reference")]
 
 
-def learning_rate(spec: StudySpec, finished: int, knobs: Knobs) -> float:
+def learning_rate(spec: StudySpec, finished: int, phase: Phase) -> float:
     """The rate of the update that follows `finished` others. Cosine reaches 0 at the run's end."""
-    rate = spec.training.rate if knobs.rate is None else knobs.rate
-    if spec.training.schedule == "cosine":
-        return rate * (1 + math.cos(math.pi * finished / spec.steps)) / 2
+    rate = spec.training.rate if phase.rate is None else phase.rate
+    if end := phase.cosine_until or (spec.training.schedule == "cosine" and spec.steps):
+        return rate * (1 + math.cos(math.pi * min(finished, end) / end)) / 2
     return rate
 
 

@@ -54,11 +54,13 @@ def sweep(
     from critperiod.findings.finding import plain
     from critperiod.findings.sweep import VerdictMap
     from critperiod.spec.values import parse_setting
+    from critperiod.store.sweeps import index_for
     from critperiod.training.sweep_plan import describe_plan, find_workforce
     from critperiod.training.sweeps import resolve_sweep, train_sweep
 
     settings = {field: parse_setting(text, field) for field, text in _by_field("--set", fixed)}
     spec, folder = resolve_sweep(study, dict(_by_field("--vary", vary)), out, seeds, settings, arms)
+    spec = index_for(folder, spec).spec  # with the values and seeds that the folder holds
     plan = describe_plan(spec, folder, find_workforce(device, workers, scheduler), compile)
     for axis in spec.axes:
         print_text(f"{axis.field}: {', '.join(axis.labels)}")

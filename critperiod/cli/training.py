@@ -62,7 +62,7 @@ def fork(
     blur: Annotated[float | None, _treatment("In pixels.")] = None,
     noise: Annotated[float | None, _treatment("0 to 1.")] = None,
     examples: Annotated[int | None, _treatment("So many, over and over.")] = None,
-    rate: Annotated[float | None, _treatment("The learning rate.")] = None,
+    rate: Annotated[float | None, _treatment("A constant rate; also without --arm.")] = None,
     decay: Annotated[str | None, _treatment("Such as 1, or embedding=15,layer0=1.")] = None,
     frozen: Annotated[str | None, _treatment("Such as embedding,layer0; or none.")] = None,
     shrink: Annotated[float | None, _treatment("First multiply the weights by this,")] = None,
@@ -97,7 +97,7 @@ def fork(
     result = _train(
         forks.fork, study, arm, step, steps=steps, stream=stream, seeds=seeds, out=out, **given
     )
-    print_text(describe_parent(result.spec))
+    print_text(f"{result.spec.description} {describe_parent(result.spec)}")
     if arm:
         recovery = Recovery(result)
         for paragraph in (str(recovery), *recovery.details()):

@@ -108,6 +108,7 @@ def check_knobs(path: str, knobs: Knobs, model: ModelSpec) -> None:
 def _check_parent(spec: StudySpec, parent: Parent) -> None:
     _require_known("parent.arms", parent.arms, spec.arms)
     _require_known("parent.shared_streams", parent.shared_streams, spec.streams)
+    _require_known("parent.dictionary_streams", parent.dictionary_streams, spec.streams)
     for name, arm in spec.arms.items():
         if name not in parent.arms:
             raise CritperiodError(f"parent.arms: does not say which arm {name!r} continues")

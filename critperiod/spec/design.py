@@ -10,6 +10,7 @@ from critperiod.spec.checks import within_measurement_limit
 from critperiod.spec.contents import Foil
 from critperiod.spec.files import changed_fields
 from critperiod.spec.formats import automatic_name, roles_of
+from critperiod.spec.idle import NO_FOILS
 from critperiod.spec.layout import parameter_count
 from critperiod.spec.model import CattSpec, ModelSpec
 from critperiod.spec.numbers import parse_numbers
@@ -118,6 +119,8 @@ def _first_arm(preset: StudySpec) -> Arm:
 def _with_data(spec: StudySpec, usual: Choices, choices: Choices) -> StudySpec:
     if not choices.foils:
         raise CritperiodError("foils: choose at least one")
+    if spec.talks and choices.foils != usual.foils:
+        raise CritperiodError(f"foils: {NO_FOILS}")
     if not choices.held_out and "held-out" in spec.evaluation.splits:
         evaluation = spec.evaluation.changed(splits=("seen",))
         spec = spec.changed(evaluation=evaluation, primary=spec.primary.changed(split="seen"))

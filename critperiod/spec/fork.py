@@ -4,12 +4,14 @@ Steps go on counting and streams go on where they were, so a fork is an ordinary
 phases happen to be trained already.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 
 from critperiod.errors import CritperiodError
 from critperiod.spec.checks import check_knobs, within_measurement_limit
-from critperiod.spec.formats import automatic_name, design_digest, roles_of
+from critperiod.spec.formats import design_digest, roles_of
+from critperiod.spec.idle import NO_FOILS, course
 from critperiod.spec.knobs import ACT_ONCE, Knobs
 from critperiod.spec.overrides import comparisons_among
 from critperiod.spec.study import MAX_STEPS, Arm, Parent, Phase, Roles, Stream, StudySpec
@@ -37,7 +39,7 @@ def treat(
         raise CritperiodError(f"{min(unknown)}: a treatment has no such field, only {known}")
     knobs = Knobs.parse({k: v for k, v in changes.items() if k in Knobs.model_fields})
     check_knobs("", knobs, spec.model_of(arm))
-    past, untreated = _split(spec.arm(arm), step, steps)
+    past, untreated = _split(spec, arm, step, steps)
     treated = [phase.changed(streams=(stream,)) if stream else phase for phase in untreated]
 
     streams, renamed = dict(spec.streams), {}
@@ -59,7 +61,7 @@ def treat(
     given = [f"the stream {stream}"] * bool(stream)
     given += [f"{key.replace('_', ' ')} {_in_words(value)}" for key, value in changes.items()]
     fork = spec.changed(
-        title=f"A treatment of {spec.name}",
+        title="; ".join(given) or "no change",
         description=f"For {steps:,} updates, one arm gets {'; '.join(given) or 'no change'}. "
         "Its untreated twin goes on as its parent would.",
         streams=streams,
@@ -73,24 +75,48 @@ def treat(
 
 
 def treats_alike(fork: StudySpec) -> bool:
-    """Whether a treatment only asks for what its twin gets anyway."""
-
-    def updates(arm: str) -> list[object]:
-        def gets(name: str, phase: Phase) -> object:
-            stream, rate = fork.streams[name], {"rate": fork.training.rate}
-            data = stream.changed(grayscale=False, color_loss=0, continues=fork.source_of(name))
-            return data, stream.view, rate | phase.turned
-
-        return [gets(name, phase) for phase, *_ in fork.own_spans(arm) for name in phase.turns]
-
-    return updates(TREATED) == updates(UNTREATED)
+    """Whether a treatment leaves the twins the same weights."""
+    return course(fork, TREATED) == course(fork, UNTREATED)
 
 
-def prolong(spec: StudySpec, parent: Parent, arms: Sequence[str], steps: int) -> StudySpec:
-    """The arms go on as they were. The verdict's extension then ends where the fork does."""
-    step, longer = parent.step, {}
+def refuse_idle_treatment(fork: StudySpec, changes: Mapping[str, object]) -> None:
+    phases = [span.phase for span in fork.own_spans(TREATED)]
+    biased = any(fork.streams[name].bias for phase in phases for name in phase.streams)
+    if "foils" in changes and fork.talks:
+        raise CritperiodError(f"foils: {NO_FOILS}")
+    if changes.get("reweight") and not biased:
+        raise CritperiodError("reweight: the treated arm's streams have no bias to undo")
+    if treats_alike(fork):
+        spent = fork.start >= (phases[0].cosine_until or fork.steps)
+        why = "the parent's rate has fallen to 0; give a rate" if spent else "both get it anyway"
+        raise CritperiodError(f"this treatment would leave the twins identical: {why}")
+
+
+def fork_title(fork: StudySpec, treatment: str) -> str:
+    """Such as: Demand color: late from step 800."""
+    arms = ", ".join(dict.fromkeys(fork.parent.arms.values() if fork.parent else ()))
+    place = f": {arms[:50]} from step {fork.start}"
+    return treatment[:1].upper() + treatment[1 : 120 - len(place)] + place
+
+
+def title_of(spec: StudySpec) -> str:
+    """Older forks of a study share one title, and only their descriptions tell them apart."""
+    if spec.parent and re.fullmatch(r"A treatment of \S+|\S+, continued", spec.title):
+        treatment = re.search(r"one arm gets (.*?)\. Its", spec.description)
+        return fork_title(spec, treatment[1] if treatment else f"{spec.updates:,} more updates")
+    return spec.title
+
+
+def prolong(
+    spec: StudySpec, parent: Parent, arms: Sequence[str], steps: int, rate: object = None
+) -> StudySpec:
+    """The arms go on as they were, or at `rate`. The verdict's extension ends with the fork."""
+    step, longer, told = parent.step, {}, Knobs.parse({"rate": rate})
+    same = not told.turned  # a rate that has jumped, or that is 0, is not more of the same
     for name in arms:
-        past, future = _split(spec.arm(name), step, steps)
+        past, future = _split(spec, name, step, steps)
+        same &= step + steps <= (future[-1].cosine_until or MAX_STEPS)
+        future = [_turned(phase, told.turned) for phase in future]
         longer[name] = Arm(model=spec.arm(name).model, phases=(*past, *future))
     readings = {name: at for name, at in spec.readings.items() if at < step + steps}
     narrowed = comparisons_among(spec.changed(roles=roles_of(spec)), arms)
@@ -102,12 +128,13 @@ def prolong(spec: StudySpec, parent: Parent, arms: Sequence[str], steps: int) ->
     roles = roles.changed(
         blocks=roles.blocks if roles.blocks in readings else None,
         tail=roles.tail if roles.tail in readings else None,
-        extension=READING if outlasts else None,
+        extension=READING if outlasts and same else None,
         treatment=roles.treatment if step + steps >= spec.steps else None,
     )
+    pace = f" at a rate of {told.rate}" if told.turned else ""
     fork = narrowed.changed(
-        title=f"{spec.name}, continued",
-        description=f"These arms go on for {steps:,} updates: {', '.join(arms)}.",
+        title=f"{steps:,} more updates{pace}",
+        description=f"These arms go on for {steps:,} updates{pace}: {', '.join(arms)}.",
         arms=longer,
         readings=readings,
         roles=roles,
@@ -116,12 +143,15 @@ def prolong(spec: StudySpec, parent: Parent, arms: Sequence[str], steps: int) ->
 
 
 def _as_fork(fork: StudySpec, spec: StudySpec, parent: Parent) -> StudySpec:
-    constant = " The rate is constant, where the parent's fell." * (
-        spec.training.schedule != "constant"
-    )
+    phases = (s.phase for arm in fork.arms.values() for s in arm.spans if s.start >= parent.step)
+    end = max(phase.cosine_until or 0 for phase in phases)
+    cosine = f" The parent's cosine rate goes on, and is 0 from step {end}." if end else ""
+    if not parent.shared_streams and any(spec.model_of(arm).catt for arm in parent.arms.values()):
+        parent = parent.changed(dictionary_streams=tuple(spec.shared_streams))
     fork = fork.changed(
         name=f"{spec.name[:36]}-fork",
-        description=(fork.description + constant)[:1000],
+        title=fork_title(fork.changed(parent=parent), fork.title),
+        description=(fork.description + cosine)[:1000],
         parent=parent.changed(design=design_digest(spec)),
         readings=fork.readings | {READING: fork.steps},
         primary=fork.primary.changed(reading=READING),
@@ -131,12 +161,13 @@ def _as_fork(fork: StudySpec, spec: StudySpec, parent: Parent) -> StudySpec:
         causal_tests=(),
         probes=None,
     )
-    fork = within_measurement_limit(fork).checked()
-    return fork.changed(name=automatic_name(fork))
+    return within_measurement_limit(fork).checked()
 
 
-def _split(arm: Arm, step: int, steps: int) -> tuple[list[Phase], list[Phase]]:
+def _split(spec: StudySpec, name: str, step: int, steps: int) -> tuple[list[Phase], list[Phase]]:
     """The phases up to `step`, and those of the next `steps`. The last phase never runs out."""
+    arm = spec.arm(name)
+    cosine = {"cosine_until": spec.steps} if spec.training.schedule == "cosine" else {}
     if not 0 <= step <= arm.steps:
         raise CritperiodError(f"step: {step} is outside 0 to {arm.steps}")
     if steps not in range(1, MAX_STEPS - step + 1):
@@ -158,11 +189,16 @@ def _split(arm: Arm, step: int, steps: int) -> tuple[list[Phase], list[Phase]]:
             if length > 0:
                 turn = skipped % len(phase.streams)
                 streams = (*phase.streams[turn:], *phase.streams[:turn])
-                piece = phase.changed(streams=streams, steps=length, timed=False)
+                piece = phase.changed(streams=streams, steps=length, timed=False, **cosine)
                 phases.append(piece.changed(**_NOT_AGAIN) if skipped else piece)
         return phases
 
     return between(0, step), between(step, step + steps)
+
+
+def _turned(phase: Phase, knobs: Mapping[str, object]) -> Phase:
+    """A rate that is asked for is constant."""
+    return phase.changed(**knobs, **({"cosine_until": None} if "rate" in knobs else {}))
 
 
 def _with_knobs(phases: Sequence[Phase], knobs: Knobs) -> list[Phase]:
@@ -171,7 +207,7 @@ def _with_knobs(phases: Sequence[Phase], knobs: Knobs) -> list[Phase]:
     for index, phase in enumerate(phases):
         ours = (knobs.changed(**_NOT_AGAIN) if index else knobs).turned
         decay = {"decay": phase.decay | knobs.decay} if phase.decay and knobs.decay else {}
-        turned.append(phase.changed(name="treatment", **ours | decay))
+        turned.append(_turned(phase, ours | decay).changed(name="treatment"))
     joined = []
     for _, group in groupby(turned, lambda phase: phase.changed(steps=0)):
         first, *rest = group

@@ -74,6 +74,8 @@ class Phase(Knobs):
     steps: int = Field(ge=1, le=MAX_STEPS)
     reverse: bool = False
     timed: bool = omitted_at(False)  # reports count the updates to recovery from its start
+    # In a fork of a cosine study: the rate goes on falling, and is 0 from this step on.
+    cosine_until: int | None = omitted_at(None, ge=1)
 
     @property
     def manner(self) -> object:
@@ -206,6 +208,7 @@ class Parent(Spec):
     design: str | None = Field(None, max_length=64)  # tells it from a later study of that name
     arms: dict[Name, Name]  # for each arm of the fork, the parent's arm that it continues
     shared_streams: tuple[Name, ...] = ()  # those of the parent's Fisher traces, if it has any
+    dictionary_streams: tuple[Name, ...] = omitted_at(())  # otherwise those of CATT's start
 
 
 class StudySpec(Spec):
@@ -272,7 +275,7 @@ class StudySpec(Spec):
     @property
     def shared_streams(self) -> list[str]:
         """The streams that all arms take, or every stream if there are none."""
-        inherited = self.parent.shared_streams if self.parent else ()
+        inherited = self.parent and (self.parent.shared_streams or self.parent.dictionary_streams)
         taken = [set(arm.batch_counts) for arm in self.arms.values()]
         return sorted(inherited or set.intersection(*taken) or self.streams)
 

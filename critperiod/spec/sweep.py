@@ -17,6 +17,7 @@ from critperiod.errors import CritperiodError
 from critperiod.spec.base import Spec
 from critperiod.spec.files import LABELS, changed_fields
 from critperiod.spec.formats import design_text
+from critperiod.spec.idle import acts, refuse_idle_settings
 from critperiod.spec.numbers import Seeds, as_seeds, format_numbers, parse_numbers
 from critperiod.spec.overrides import in_full, resized_phase, split_path, with_arms, with_fields
 from critperiod.spec.study import StudySpec
@@ -155,10 +156,18 @@ def design_sweep(
         fixed["seeds"] = format_numbers(as_seeds(seeds))
     if both := sorted(set(map(in_full, fixed)).intersection(map(in_full, vary)) - LABELS):
         raise CritperiodError(f"{both[0]}: it cannot be both set and varied")
-    base = with_fields(with_arms(study, arms) if arms else study, fixed)
+    base = with_fields(start := with_arms(study, arms) if arms else study, fixed)
     sweep = SweepSpec.parse({"study": base, "axes": [_axis(*item) for item in vary.items()]})
     check_cells(sweep)
-    content = design_text(base) + " ".join(sweep.fields)
+    for field in (field for field in fixed if field not in LABELS):
+        try:
+            without = with_fields(start, {k: v for k, v in fixed.items() if k != field})
+        except CritperiodError:  # the others fit only together with it
+            continue
+        others = sweep.changed(study=without).cells()
+        _refuse_idle(field, zip(others, sweep.cells(), strict=True))
+    # Other values make another sweep. They join this one only if it is named.
+    content = design_text(base) + repr([(axis.field, sorted(axis.labels)) for axis in sweep.axes])
     labels = {
         "name": f"{study.name[:35]}-sweep-{_digest(content)}",
         "title": f"{study.name} over {' × '.join(axis.title for axis in sweep.axes)}"[:120],
@@ -175,6 +184,25 @@ def check_cells(sweep: SweepSpec) -> None:
         raise CritperiodError(
             f"this sweep has {runs:,} runs and {updates:,} updates, but the limits are "
             f"{MAX_RUNS:,} and {MAX_UPDATES:,}; take fewer values or seeds, or shorter phases"
+        )
+
+
+def refuse_idle_axes(sweep: SweepSpec) -> None:
+    refuse_idle_settings(sweep.study)
+    for field in sweep.fields:
+        cells = sweep.cells()
+        others = (sweep.cell({k: v for k, v in c.values.items() if k != field}) for c in cells)
+        _refuse_idle(field, zip(others, cells, strict=True))
+
+
+def _refuse_idle(field: str, cells: Iterable[tuple[CellSpec, CellSpec]]) -> None:
+    """`cells` are pairs, without `field` and with it."""
+    pairs = [(without.study, given.study) for without, given in cells]
+    if not any(acts(*pair) for pair in pairs) and any(
+        without and given and changed_fields(without, given) for without, given in pairs
+    ):
+        raise CritperiodError(
+            f"{field}: it would change nothing, as every arm overrides it or has no use for it"
         )
 
 

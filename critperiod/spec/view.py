@@ -24,7 +24,7 @@ class View(NamedTuple):
             self.noise and f"Filled cells get pixel noise of {self.noise:.0%} of full brightness.",
             self.deficit
             and f"Training then applied the function {self.deficit}. The study does not hold its "
-            "code, so the pixels here are those from before it.",
+            "code, so its pixels are known only for examples that were recorded.",
         ]
         return " ".join(sentence for sentence in sentences if sentence)
 

@@ -40,7 +40,7 @@ def take_snapshot(folder: Path, load: Callable[[Path], Study] = Study) -> Snapsh
     study = load(folder)
     steps = {run: study.spec.start for stack in study.manifest.stacks for run in stack}
     steps |= dict.fromkeys(study.runs, study.spec.steps)
-    flagged, rows = study.flagged, []
+    flagged, rows = dict(study.flagged), []
     for state in states:
         for entry in state.progress.runs:
             if entry.run not in study.runs:

@@ -33,6 +33,7 @@ COLORS_FILE = "colors.csv"
 RunFile = Annotated[
     str, StringConstraints(pattern=r"^((metrics|layers|probes|colors)\.csv|\d+\.safetensors)$")
 ]
+SampleCells = Annotated[str, StringConstraints(pattern=r"^([0-9a-f]{768}){1,6}$")]
 Status = Literal["ok", "diverged", "learned nothing"]
 
 
@@ -70,6 +71,8 @@ class Manifest(Versioned):
     pruned: bool = False
     half: bool = Field(False, exclude_if=lambda half: not half)  # its weights are float16
     deficits: dict[str, str] = Field({}, exclude_if=lambda known: not known)  # their fingerprints
+    # By stream: the filled cells of its first examples as the user's function left them, in hex.
+    deficit_samples: dict[Name, SampleCells] = Field({}, exclude_if=lambda known: not known)
     # Where formats 1 and 2, and forks of them, take Fisher traces. Others take fixed examples.
     fisher_streams: list[Name] = []
 

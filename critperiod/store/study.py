@@ -1,6 +1,7 @@
 """Reading a study folder."""
 
 import io
+import math
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -54,11 +55,18 @@ class Study:
     def seeds(self) -> list[int]:
         return sorted({run.seed for run in self.runs})
 
-    @property
+    @cached_property
     def flagged(self) -> dict[RunId, str]:
-        """Runs that diverged or learned nothing."""
+        """Runs that diverged, or whose losses and scores both show that they learned nothing."""
         limits = {arm: learned_below(self.spec, arm) for arm in self.spec.arms}
         statuses = {run: record.status(limits[run.arm]) for run, record in self.runs.items()}
+        if "learned nothing" in statuses.values():
+            # Scores can rise while margins, and so the loss, have hardly moved.
+            error = math.sqrt(0.25 * 0.75 / self.spec.evaluation.groups)
+            full = self.metrics[self.metrics["step"].isin(self.spec.milestones)]
+            for run in full.loc[full["text"] > 0.25 + 3 * error, ["arm", "seed"]].to_numpy():
+                if statuses[RunId(*run)] == "learned nothing":
+                    statuses[RunId(*run)] = "ok"
         return {run: status for run, status in statuses.items() if status != "ok"}
 
     @property

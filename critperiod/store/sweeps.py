@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
-from pydantic import JsonValue, model_validator
+from pydantic import Field, JsonValue, model_validator
 
 from critperiod.errors import CritperiodError
 from critperiod.spec.files import changed_fields
 from critperiod.spec.formats import NEWEST_FORMAT, in_newest_format
-from critperiod.spec.sweep import CellSpec, SweepSpec, check_cells
+from critperiod.spec.sweep import CellSpec, SweepSpec, check_cells, refuse_idle_axes
 from critperiod.spec.values import format_value
 from critperiod.store.access import attempt_to
 from critperiod.store.names import check_folder_name
@@ -37,6 +37,7 @@ class Index(Versions):
     spec: SweepSpec
     failures: dict[str, str] = {}  # by cell: why its last training stopped
     pruned: bool = False
+    workers: int | None = Field(None, ge=1)  # that it began with; every cell is planned so
 
     @model_validator(mode="before")
     @classmethod
@@ -209,6 +210,7 @@ def index_for(folder: Path, spec: SweepSpec) -> Index:
     """A new index, or the folder's with any new values and seeds. Refuses to mix results."""
     if not is_sweep(folder):
         _check_new(folder)
+        refuse_idle_axes(spec)
         return Index(format=INDEX_FORMAT, study_format=NEWEST_FORMAT, spec=spec)
     index = read_index(folder)
     if changed := index.spec.differences(spec):

@@ -1,17 +1,22 @@
 """Forking a study: training on from one of its checkpoints."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from critperiod.errors import CritperiodError
 from critperiod.spec.files import relabel
-from critperiod.spec.fork import prolong, treat
+from critperiod.spec.fork import prolong, refuse_idle_treatment, treat
+from critperiod.spec.formats import design_digest
 from critperiod.spec.numbers import Seeds, as_seeds, format_numbers
 from critperiod.spec.study import Parent, StudySpec
-from critperiod.store.catalog import folder_named, open_study
+from critperiod.store.catalog import folder_named, home, open_study, user_folder
+from critperiod.store.records import MANIFEST, checksum
 from critperiod.store.study import Checkpoint, Study
+from critperiod.store.writer import manifest_for
 from critperiod.training.compile_choice import Compile
+from critperiod.training.inheritance import check_origin, grew_from
 from critperiod.training.runner import OnProgress, run
 from critperiod.world.deficits import Deficit
 
@@ -38,9 +43,16 @@ def fork(
 
     `changes` are knobs, or fields of the streams that the treated arm takes.
     """
+    parent = open_study(study)
+    spec = fork_spec(parent, arm, step, steps, stream, seeds, changes)
+    folder = user_folder(spec.name) if out is None else Path(out)
+    if manifest_for(folder, spec).stacks:
+        check_origin(folder, parent)
+    elif arm and (stream or changes):
+        refuse_idle_treatment(spec, changes)
     return run(
-        fork_spec(open_study(study), arm, step, steps, stream, seeds, changes),
-        out,
+        spec,
+        folder,
         device=device,
         workers=workers,
         scheduler=scheduler,
@@ -82,9 +94,21 @@ def fork_spec(
     parent = Parent(study=source, step=step, arms={}, shared_streams=streams)
     if arm:
         forked = treat(spec, parent, arm, steps, stream, changes)
-    elif stream or changes:
+    elif stream or changes.keys() - {"rate"}:
         raise CritperiodError("arm: a treatment is for one arm; name it")
     else:
         arms = [name for name in spec.arms if has_weights([name], chosen)]
-        forked = prolong(spec, parent, arms, steps)
-    return relabel(forked, seeds=format_numbers(chosen))
+        forked = prolong(spec, parent, arms, steps, changes.get("rate"))
+    return relabel(forked, name=_name(forked, study), seeds=format_numbers(chosen))
+
+
+def _name(fork: StudySpec, parent: Study) -> str:
+    """That of the user's fork with this design and these weights to start from, else a free one."""
+    for folder in sorted((home() / "studies").glob(f"{fork.name}-{'[0-9a-f]' * 6}")):
+        with suppress(CritperiodError):  # it is another fork, or damaged
+            if manifest_for(folder, fork).stacks and grew_from(folder, parent):
+                return folder.name
+    digest = design_digest(fork)
+    while (user_folder(name := f"{fork.name}-{digest[:6]}") / MANIFEST).exists():
+        digest = checksum(digest.encode())
+    return name

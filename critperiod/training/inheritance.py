@@ -1,35 +1,71 @@
 """What a fork takes from its parent: the weights at one step, and the scores before it."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from critperiod.errors import CritperiodError, about
-from critperiod.probe.checkpoints import weights_at
 from critperiod.spec.formats import design_digest
 from critperiod.spec.study import Parent, StudySpec
 from critperiod.store.catalog import folder_named, open_study
 from critperiod.store.progress import RunProgress, StackProgress, StackState
-from critperiod.store.records import RunId, RunLog
-from critperiod.store.study import Checkpoint
+from critperiod.store.records import MANIFEST, RunId, RunLog, read_file, read_manifest, weights_file
+from critperiod.store.study import Checkpoint, Study
 from critperiod.store.tables import LAYER_COLUMNS, metric_columns
+from critperiod.store.weights import decode_weights
+
+
+def grew_from(fork: Path, parent: Study) -> bool:
+    """Whether each run of a fork began with the weights that `parent` now has.
+
+    A study trained again under its name can have the same spec and other weights.
+    """
+    if not (fork / MANIFEST).exists():
+        return True
+    manifest, have = read_manifest(fork), parent.loadable
+    spec = manifest.spec
+    for run in (run for stack in manifest.stacks for run in stack):
+        # Step 0 has no file, as it follows from the spec.
+        if spec.parent and (path := run.folder(fork) / weights_file(spec.start)).exists():
+            origin = Checkpoint(spec.parent.arms[run.arm], run.seed, spec.start)
+            ours = decode_weights(spec.model_of(run.arm), read_file(path), path)
+            if origin not in have or ours.tobytes() != parent.weights(*origin).tobytes():
+                return False
+    return True
+
+
+def check_origin(fork: Path, parent: Study) -> None:
+    if not grew_from(fork, parent):
+        raise CritperiodError(
+            f"parent.study: {parent.name} no longer has the weights that {fork} began with; fork "
+            "it into another folder, so that results do not mix"
+        )
+
+
+def open_parent(parent: Parent) -> Study:
+    with about("parent.study"):
+        return open_study(folder_named(parent.study) or parent.study)
 
 
 class Inheritance:
     """Refuses at once a parent that does not fit the fork, or lacks weights for one of `runs`."""
 
-    def __init__(self, spec: StudySpec, parent: Parent, runs: Iterable[RunId]) -> None:
-        self._spec, self._parent = spec, parent
-        with about("parent.study"):
-            self._study = open_study(folder_named(parent.study) or parent.study)
+    def __init__(
+        self, folder: Path, spec: StudySpec, parent: Parent, runs: Iterable[RunId]
+    ) -> None:
+        self._spec, self._parent, self._study = spec, parent, open_parent(parent)
         self._check_fit(self._study.spec)
+        check_origin(folder, self._study)
         have = self._study.loadable
         for run in runs:
             if (checkpoint := self._origin(run)) not in have:
                 raise CritperiodError(f"parent.step: {self._study.lacks(checkpoint)}")
 
     def state(self, stack: list[RunId]) -> StackState:
+        from critperiod.probe.checkpoints import weights_at  # only now: torch loads slowly
+
         origins = [self._origin(run) for run in stack]
         weights = np.stack([weights_at(self._study, origin) for origin in origins])
         initial = np.stack([weights_at(self._study, o._replace(step=0)) for o in origins])

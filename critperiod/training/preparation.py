@@ -18,6 +18,7 @@ def prepare(
     device: str,
     asked: Compile,
     note: Callable[[str], None],
+    plan_for: int | None = None,
 ) -> None:
     spec, manifest = writer.spec, writer.manifest
     workers = pool.on_each(on_worker("survey", spec, device))
@@ -26,14 +27,17 @@ def prepare(
     begun = [stack for stack in manifest.stacks if set(wanted).intersection(stack)]
     left = {*new, *(run for stack in begun for run in stack)} - set(manifest.finished)
     models = {spec.model_of(run.arm) for run in left}
-    chosen, why = choose_compiled(asked, workers, models, len(left) * spec.updates)
+    on_cpu, count, alike = any(worker.on_cpu for worker in workers), pool.workers, workers
+    if plan_for and on_cpu:
+        count = min(plan_for, len(wanted))
+        alike = (workers * count)[:count]
+    chosen, why = choose_compiled(asked, alike, models, len(left) * spec.updates)
     # Rounding depends on compiling, so runs that have begun go on as they were, unless told.
     open_to_choice = set(new) if asked == "auto" else left
     compiled = compiled | open_to_choice if chosen else compiled - open_to_choice
     if not open_to_choice:
         chosen, why = bool(compiled & left), "as it began"
-    on_cpu = any(worker.on_cpu for worker in workers)
-    writer.plan(plan_stacks(spec, new, pool.workers, on_cpu), compiled)
+    writer.plan(plan_stacks(spec, new, count, on_cpu), compiled)
     note(choice := f"Training {'compiled' if chosen else 'without compiling'}: {why}.")
 
     needed = {spec.model_of(run.arm) for run in compiled & left}

@@ -2,30 +2,30 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
 
 import joblib
 
 from critperiod.errors import CritperiodError
+from critperiod.spec.idle import refuse_idle_settings
 from critperiod.spec.numbers import Seeds, as_seeds
 from critperiod.spec.study import StudySpec
 from critperiod.store.catalog import resolve_spec, resumable_folder, user_folder
 from critperiod.store.progress import StackState, read_state, state_path
 from critperiod.store.records import Manifest, RunId
 from critperiod.store.study import Study
+from critperiod.store.sweeps import is_sweep
 from critperiod.store.writer import StudyWriter, locked, manifest_for
 from critperiod.training.compile_choice import Compile
 from critperiod.training.dispatch import on_worker
+from critperiod.training.inheritance import Inheritance
 from critperiod.training.jobs import forget_ended_jobs
-from critperiod.training.own_deficits import check_deficits
+from critperiod.training.own_deficits import check_deficits, sample_deficits
 from critperiod.training.plan import next_pause
 from critperiod.training.pools import Pool, cluster_pool, local_pool
 from critperiod.training.preparation import prepare
 from critperiod.training.stages import compare_runs, probe_runs
 from critperiod.world.deficits import Deficit
-
-if TYPE_CHECKING:
-    from critperiod.training.inheritance import Inheritance
 
 MAX_WORKERS = 256
 
@@ -44,10 +44,12 @@ def run(
     compile: Compile = "auto",
     on_note: Callable[[str], None] | None = None,
     deficits: Mapping[str, Deficit] | None = None,
+    plan_for: int | None = None,
 ) -> Study:
     """Train the seeds that `out` lacks, run the causal tests and probes, and return the study.
 
-    Calling it again resumes. To stop, interrupt it or raise from `on_progress`.
+    Calling it again resumes. To stop, interrupt it or raise from `on_progress`. New runs are
+    grouped, and so rounded, as for `plan_for` workers on a CPU; by default for those at hand.
     """
     if not isinstance(spec, StudySpec):
         out, spec = out or resumable_folder(spec), resolve_spec(spec, out)
@@ -60,6 +62,8 @@ def run(
     cores = min(len(wanted), workers or joblib.cpu_count(only_physical_cores=True))
     # Refuse before leaving a lock file in someone's folder.
     manifest = manifest_for(folder, spec)
+    if not (manifest.stacks or is_sweep(folder.parent)):  # a sweep is checked as a whole
+        refuse_idle_settings(spec)
     fingerprints = check_deficits(manifest, deficits, not set(wanted) <= set(manifest.finished))
     inheritance, note = _inheritance(folder, manifest, wanted), on_note or (lambda _: None)
 
@@ -69,7 +73,8 @@ def run(
         forget_ended_jobs(folder)
         if not set(wanted) <= set(writer.manifest.finished):
             writer.manifest.deficits = fingerprints  # saved with the plan
-            prepare(writer, wanted, opened, device, compile, note)
+            writer.manifest.deficit_samples = sample_deficits(spec, deficits or {})
+            prepare(writer, wanted, opened, device, compile, note, plan_for)
         stacks = [stack for stack in writer.manifest.stacks if set(wanted).intersection(stack)]
         for stack in stacks:
             begun = stack[0] in writer.manifest.finished or state_path(folder, stack).exists()
@@ -102,15 +107,13 @@ def _choose(device: str) -> str:
     return choose_device(device)
 
 
-def _inheritance(folder: Path, manifest: Manifest, wanted: list[RunId]) -> "Inheritance | None":
+def _inheritance(folder: Path, manifest: Manifest, wanted: list[RunId]) -> Inheritance | None:
     """Only runs that have not begun need the parent. The others hold all they took from it."""
     begun = [stack for stack in manifest.stacks if state_path(folder, stack).exists()]
     waiting = set(wanted).difference(manifest.finished, *begun)
     if not (manifest.spec.parent and waiting):
         return None
-    from critperiod.training.inheritance import Inheritance
-
-    return Inheritance(manifest.spec, manifest.spec.parent, sorted(waiting))
+    return Inheritance(folder, manifest.spec, manifest.spec.parent, sorted(waiting))
 
 
 def _train(

@@ -45,7 +45,7 @@ def describe_plan(
     watched: bool = False,
 ) -> str:
     """Its size, and the time and disk space that it still needs. Refuses a folder that is taken."""
-    index_for(folder, spec)
+    spec = index_for(folder, spec).spec
     cells = [read_cell(folder, cell) for cell in spec.cells()]
     runs, updates = sum(len(c.spec.runs) for c in cells), sum(c.spec.updates for c in cells)
     size = f"{counted(len(cells), 'cell')}, {counted(runs, 'run')}, {updates:,} updates."

@@ -14,6 +14,7 @@ from critperiod.store.catalog import find_sweep, resolve_spec, user_folder
 from critperiod.store.sweeps import Cell, Sweep, index_for, read_cell, read_index, write_index
 from critperiod.store.writer import locked
 from critperiod.training.compile_choice import Compile
+from critperiod.training.inheritance import check_origin, open_parent
 from critperiod.training.jobs import forget_ended_jobs
 from critperiod.training.runner import OnProgress, check_options, run
 from critperiod.training.sweep_plan import describe_plan, find_workforce, repay_compiling_together
@@ -40,7 +41,8 @@ def sweep(
 ) -> Sweep:
     """Train a study for each combination of the values in `vary`, and return the sweep.
 
-    Calling it again resumes. A cell that fails has an `error`, and the others go on.
+    Calling it again resumes, and a sweep that is named takes in new values and seeds. A cell
+    that fails has an `error`, and the others go on.
     """
     spec, folder = resolve_sweep(study, vary or {}, out, seeds, fixed, arms)
     if on_note:
@@ -92,9 +94,17 @@ def train_sweep(
     train = partial(run, device=device, workers=workers, scheduler=scheduler, deficits=deficits)
     index_for(folder, spec)  # refuse before leaving a lock file in someone's folder
     with locked(folder):
-        write_index(folder, index := index_for(folder, spec))
+        index = index_for(folder, spec)
+        cells = [read_cell(folder, cell) for cell in index.spec.cells() if cell.study]
+        if (parent := spec.study.parent) and not all(cell.study for cell in cells):
+            for cell in cells:
+                check_origin(cell.folder, open_parent(parent))
+        if force.kind in ("cpu", "cluster"):
+            index.workers = index.workers or force.workers
+            force = force._replace(workers=index.workers)
+        write_index(folder, index)
         forget_ended_jobs(folder)
-        cells = [read_cell(folder, cell) for cell in spec.cells() if cell.study]
+        train = partial(train, plan_for=index.workers)
         tally = _Tally(cells, on_progress, on_note)
         repaying = repay_compiling_together(cells, force) if compile == "auto" else set()
         for cell in cells:

@@ -8,13 +8,15 @@ import pytest
 from tiny import tiny_spec
 
 from critperiod import CritperiodError, Lab, StudySpec, fork, load_spec, open_study, run, summarize
-from critperiod.curriculum import batch, schedule
+from critperiod.curriculum import batch, learned_below, learning_rate, schedule
+from critperiod.probe.checkpoints import weights_at
 from critperiod.spec.fork import prolong, treat, treats_alike
 from critperiod.spec.formats import course_steps
 from critperiod.spec.study import Parent
 from critperiod.spec.sweep import design_sweep
 from critperiod.store.archive import import_study, pack_study
 from critperiod.training.forks import fork_spec
+from critperiod.training.sweeps import sweep
 
 ALONE = {"device": "cpu", "workers": 1}
 
@@ -109,6 +111,10 @@ def test_a_stopped_fork_resumes_without_its_parent_to_the_same_bytes(parent, tmp
         ("deprivation --arm late --decay layer0=much", "decay.layer0: "),
         ("deprivation --arm late --blur 99", "blur: "),
         ("deprivation --arm late --steps 0", "steps: 0 is outside"),
+        ("deprivation --arm late --foils role", "leave the twins identical"),
+        ("deprivation --arm late --shrink 1 --decay 0.01", "leave the twins identical"),
+        ("deprivation --arm late --reweight --blur 1", "reweight: .* no bias"),
+        ("confounded-answer --arm plain --foils shape", "foils: .* trains on no foils"),
         ("deprivation --stream therapy", "arm: a treatment is for one arm"),
     ],
 )
@@ -211,3 +217,69 @@ def test_an_edited_deficit_never_passes_for_the_old_one(parent, tmp_path):
     assert treated({"dim": lambda cells: cells >> 1}, deficit="dim").runs == first.runs
     with pytest.raises(CritperiodError, match="dim gives other pixels"):
         treated({"dim": lambda cells: cells // 3}, deficit="dim")
+
+
+def test_a_parent_trained_again_is_known_by_its_weights(tmp_path):
+    def parent_with(function):
+        shutil.rmtree(tmp_path / "parent", ignore_errors=True)
+        spec = tiny_spec(streams__control__deficit="mine")
+        return run(spec, tmp_path / "parent", seeds="0-1", deficits={"mine": function}, **ALONE)
+
+    def treated(study, **more):
+        return fork(study, "late", 2, steps=2, seeds=0, rate=0.1, **ALONE, **more)
+
+    old = treated(parent_with(lambda cells: cells // 2))
+    swept = sweep(old.spec, {"training.decay": "0.1"}, **ALONE)
+    new = treated(retrained := parent_with(lambda cells: cells // 3))
+    assert old.folder != new.folder == treated(retrained).folder
+    np.testing.assert_array_equal(new.weights("treated", 0, 2), retrained.weights("late", 0, 2))
+    for mixing in (
+        lambda: run(old.folder, seeds=1, **ALONE),
+        lambda: treated(retrained, out=old.folder),
+        lambda: sweep(swept.folder, {"training.decay": "0.2"}, **ALONE),
+    ):
+        with pytest.raises(CritperiodError, match="parent no longer has the weights"):
+            mixing()
+
+
+def test_a_fork_is_found_again_when_its_parent_has_gained_seeds():
+    first = fork(run(tiny_spec(seeds="0"), **ALONE), "late", 4, steps=2, blur=1, **ALONE)
+    grown = fork(run(tiny_spec(seeds="0-1"), **ALONE), "late", 4, steps=2, blur=1, **ALONE)
+    assert (grown.folder, grown.seeds) == (first.folder, [0, 1])
+    assert grown.spec.title == "Blur 1: late from step 4"
+
+
+def test_a_fork_of_a_cosine_study_goes_on_at_its_rate_unless_told():
+    def rates(spec, arm):
+        return [
+            learning_rate(spec, at, p) for p, *span in spec.arms[arm].spans for at in range(*span)
+        ]
+
+    cosine = tiny_spec(training__schedule="cosine", arms__late__rate=0.01)
+    usual = rates(cosine, "late")
+    twins = treat(cosine, at("tiny", 4), "late", 6, None, {"rate": 0.5})
+    assert rates(twins, "untreated") == [*usual, 0, 0]
+    assert rates(twins, "treated") == [*usual[:4], *[0.5] * 6]
+    assert rates(prolong(twins, at("twins", 5), ["untreated"], 3), "untreated") == usual
+    for rate in (None, 0.5):
+        longer = prolong(cosine, at("tiny", 8), ["early", "late"], 2, rate)
+        assert rates(longer, "late") == [*usual, *[rate or 0] * 2]
+        assert course_steps(longer) == []  # neither is more of the same
+
+    study = run(cosine, seeds=0, **ALONE)
+    still = fork(study, steps=2, **ALONE)
+    np.testing.assert_array_equal(still.weights("late", 0, 10), study.weights("late", 0, 8))
+    with pytest.raises(CritperiodError, match="rate has fallen to 0; give a rate"):
+        fork(study, "late", stream="control", **ALONE)
+
+
+def test_a_fork_of_catt_rebuilds_its_parents_start():
+    study = run(tiny_spec(model__catt={"dictionary": 4}, causal_tests=[]), seeds=0, **ALONE)
+    child = fork(study, "late", 0, steps=1, blur=1, **ALONE)
+    np.testing.assert_array_equal(*(weights_at(s, s.starts[0]) for s in (study, child)))
+
+
+def test_a_run_whose_scores_rose_is_not_said_to_have_learned_nothing():
+    study = open_study("paper-cosine")
+    assert min(study.runs["late", 6].losses.values()) > learned_below(study.spec, "late")
+    assert study.flagged == {}

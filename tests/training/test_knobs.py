@@ -131,6 +131,21 @@ def test_a_deficit_of_ones_own_trains_by_name_and_opens_without_its_code(tmp_pat
         run(study.folder, seeds=1)
 
 
+def test_random_deficits_are_told_apart_and_each_knows_itself(tmp_path):
+    def noisy(deviation):
+        random = np.random.default_rng(next(starts))
+        return {"mine": lambda cells: random.normal(cells, deviation).clip(0, 255)}
+
+    def grow(seed, deficits):
+        return run(own, tmp_path / "own", seeds=seed, workers=1, deficits=deficits)
+
+    own, starts = tiny_spec(streams__control__deficit="mine"), iter(range(9))
+    assert grow(0, noisy(20)).manifest.deficits == grow(1, noisy(20)).manifest.deficits
+    for other in (noisy(21), noisy(0)):
+        with pytest.raises(CritperiodError, match="mine gives other pixels"):
+            grow(2, other)
+
+
 @pytest.mark.parametrize(
     ("deficit", "cause"),
     [

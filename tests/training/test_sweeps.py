@@ -80,9 +80,31 @@ def test_new_values_and_seeds_join_what_is_there(grid):
     before = all_results(grid)
     grown = sweep("grid", {"training.rate": "0.003", "phases.tail": "2"}, seeds="2", **ALONE)
     assert (grown.spec.axes[0].values, grown.spec.seeds) == ((0.001, 0.003, 0.01), (0, 1, 2))
-    assert [len(study.runs) for study in grown.studies] == [4, 4, 2, 4, 4]
-    assert all_results(grid).items() >= before.items()
-    assert {cell.state for cell in sweep("grid", **ALONE).cells} == {"finished"}
+    assert [len(study.runs) for study in grown.studies] == [6] * 6
+    for name, runs in before.items():
+        assert all_results(grid)[name].items() >= runs.items()
+    assert {cell.state for cell in grown.cells} == {"finished"}
+
+
+def test_other_values_make_another_sweep_unless_the_first_is_named():
+    first, second, again = (
+        sweep(BRIEF, {"training.rate": rates}, **ALONE) for rates in ("0.1,1", "0.2", "1,0.1")
+    )
+    assert first.folder == again.folder != second.folder
+    assert [len(open_sweep(each.folder).cells) for each in (first, second)] == [2, 1]
+
+
+def test_a_sweep_resumed_with_other_workers_is_grouped_and_rounded_as_it_began(tmp_path):
+    def stop(done, total):
+        if done:
+            raise KeyboardInterrupt
+
+    whole = sweep(BRIEF, RATES, tmp_path / "whole", seeds="0-1", **ALONE)
+    with pytest.raises(KeyboardInterrupt):
+        sweep(BRIEF, RATES, tmp_path / "broken", seeds="0-1", on_progress=stop, **ALONE)
+    resumed = sweep(tmp_path / "broken", device="cpu", workers=2)
+    assert [len(study.manifest.stacks) for study in resumed.studies] == [1, 1]
+    assert all_results(resumed.folder) == all_results(whole.folder)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,6 @@ from reference import cut
 from critperiod.curriculum import BatchId, batch, learning_rate, schedule
 from critperiod.spec.contents import Family
 from critperiod.spec.files import load_spec, preset_names
-from critperiod.spec.knobs import Knobs
 from critperiod.spec.view import View
 from critperiod.world.captions import Caption, truth
 from critperiod.world.groups import Purpose, evaluation_groups
@@ -144,5 +143,6 @@ def test_the_papers_schedule():
 
 
 def test_cosine_rate():
-    rates = [learning_rate(load_spec("paper-cosine"), step, Knobs()) for step in (0, 400, 800)]
+    spec = load_spec("paper-cosine")
+    rates = [learning_rate(spec, step, spec.arms["late"].phases[0]) for step in (0, 400, 800)]
     assert rates == pytest.approx([1e-3, 5e-4, 0])
