@@ -9,6 +9,7 @@ from critperiod.charts.picture import Panels
 from critperiod.charts.scenes import example_card
 from critperiod.curriculum import BatchId, batch
 from critperiod.findings.provenance import describe_stream, sourced
+from critperiod.training.own_deficits import recorded_images
 from critperiod.ui import url
 from critperiod.ui.figures import show_figure
 from critperiod.ui.loading import cached
@@ -36,20 +37,25 @@ for name, count in taken.items():
     st.subheader(f"The {name} block", anchor=False)
     say(describe_stream(spec, spec.streams[name]))
     gallery, contents = st.columns([3.1, 1], gap="medium")
-    source = f"Study {study.name}, seed {seed}, {name} stream"
     with gallery:
-        examples = batch(spec, seed, BatchId(name, number))
-        indices = range(min(shown, len(examples)))
+        recorded = recorded_images(study.manifest, name)
+        its_seed, its_number = (0, 0) if recorded else (seed, number)
+        examples = batch(spec, its_seed, BatchId(name, its_number))
+        indices = range(min(shown, len(recorded or examples)))
         lines = [trained_words(spec.task, examples, index) for index in indices]
-        cards = Panels([example_card(examples, i, held_out, lines[i]) for i in indices], 3, gap=8)
+        cards = [
+            example_card(examples, i, held_out, lines[i], *recorded[i : i + 1]) for i in indices
+        ]
         words = pd.DataFrame(lines).map(str)
         underlined = "" if spec.talks else " The words that differ are underlined."
-        caption = f"{source}, batch {number}.{underlined}"
-        numbers = sourced(words, study, seed=seed, stream=name, batch=number)
-        show_figure(cards, numbers, f"scenes-{name}", caption)
+        caption = f"Study {study.name}, seed {its_seed}, {name} stream, batch {its_number}"
+        caption += f"{', the only one recorded' * bool(recorded)}.{underlined}"
+        numbers = sourced(words, study, seed=its_seed, stream=name, batch=its_number)
+        show_figure(Panels(cards, 3, gap=8), numbers, f"scenes-{name}", caption)
     with contents:
         counts = cached(conjunction_counts, study, seed, name, count)
         stars = ", with held-out ones starred" if held_out else ""
+        source = f"Study {study.name}, seed {seed}, {name} stream"
         caption = f"Objects in the first {count} batches{stars}. {source}."
         numbers = sourced(counts, study, seed=seed, stream=name, batches=count)
         show_figure(contents_chart(counts, held_out), numbers, f"contents-{name}", caption)

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from critperiod.spec.fork import title_of
 from critperiod.spec.study import StudySpec
 from critperiod.store.catalog import study_folders
 from critperiod.training.jobs import list_jobs
@@ -11,6 +12,7 @@ from critperiod.ui.hosting import is_hosted, is_shared_server
 from critperiod.ui.loading import load_study
 from critperiod.ui.page import as_is, errors_shown, heading
 from critperiod.ui.pickers import pick_metric, pick_set
+from critperiod.ui.shelf import label_of_own
 from critperiod.ui.train.actions import NEW, SWEEP, YOURS
 from critperiod.ui.train.controls import DEVICES, chosen_device, chosen_preset, pick_design
 from critperiod.ui.train.new_sweep import offer_sweep, pick_sweep_design, sweep_command
@@ -90,6 +92,8 @@ def show_own(name: str) -> None:
         show_sweep_training(name)
         return
     spec = spec_of(name)
+    if spec.parent:
+        st.subheader(as_is(title_of(spec)), anchor=False)
     with st.sidebar:
         metrics = load_study(name).outcomes if name in study_folders() else spec.outcomes
         view = (pick_metric(spec, metrics), *pick_set(spec))
@@ -100,7 +104,7 @@ def show_own(name: str) -> None:
 def your_studies() -> None:
     if names := own_studies():
         with st.sidebar:
-            name = url.select("Study", "study", names)
+            name = url.select("Study", "study", names, show=label_of_own)
         with errors_shown():  # a damaged study can still be deleted
             show_own(name)
     else:

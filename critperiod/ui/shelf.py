@@ -1,14 +1,17 @@
 """The studies that a page can show, grouped by the question that they answer."""
 
+import re
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from critperiod.errors import CritperiodError
+from critperiod.spec.fork import title_of
 from critperiod.store.catalog import folder_named, study_folders, sweep_folders
 from critperiod.store.study import Study
 from critperiod.store.sweeps import CELL_SIGN
+from critperiod.training.jobs import current_job
 from critperiod.ui.loading import load_folder, study_version
 
 # The shipped studies and sweeps. The first of each question is the one to start with.
@@ -30,6 +33,7 @@ QUESTIONS = {
 YOURS = "Your own studies"
 
 _SHIPPED = {name: question for question, names in QUESTIONS.items() for name in names}
+_UNNAMED_FORK = re.compile(r".*-fork-[0-9a-f]{6}")
 
 
 class Need(NamedTuple):
@@ -53,7 +57,19 @@ def question_of(name: str) -> str:
 
 def label_of(name: str, title: str) -> str:
     """Users' studies often share a title, and a menu's labels must differ."""
+    if _UNNAMED_FORK.fullmatch(name) and title:
+        return f"{title} · {name}"
     return " · ".join(filter(None, [title or name] if name in _SHIPPED else [name, title]))
+
+
+def label_of_own(name: str) -> str:
+    """Its name, after what was done if it is a fork. It may be no more than a job so far."""
+    if not _UNNAMED_FORK.fullmatch(name):
+        return name
+    if folder := folder_named(name):
+        return label_of(name, _title(folder, study_version(folder), ANYTHING) or "")
+    job = current_job(name)
+    return label_of(name, job.spec.title if job and not job.sweep else "")
 
 
 def shelf(need: Need, asked: str = "") -> dict[str, dict[str, str]]:
@@ -74,6 +90,6 @@ def _title(folder: Path, _version: tuple[int, ...], need: Need) -> str | None:
     """None if the need is not met. A damaged study stays on offer, to say what is wrong with it."""
     try:
         study = load_folder(folder)
-        return study.spec.title if need.met_by(study) else None
+        return title_of(study.spec) if need.met_by(study) else None
     except CritperiodError:
         return ""

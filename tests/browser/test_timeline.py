@@ -100,6 +100,8 @@ def test_a_treatment_brings_color_back_to_the_deprived_model(server, page):
     try:
         page.get_by_role("button", name="Try a treatment from here").click()
         page.get_by_role("button", name="Train both twins for 100 updates from step 800").click()
+        expect(page.get_by_text("It goes on if you leave this page")).to_be_visible()
+        page.get_by_test_id("stSidebar").get_by_text("Show single seeds").click()
         result = page.get_by_role("listitem").filter(has_text="Color swap: from").first
         before, treated, untreated = map(int, re.findall(r"(\d+)%", result.inner_text()))
         assert max(before, untreated) < 20 < 60 < treated

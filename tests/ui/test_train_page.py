@@ -14,6 +14,7 @@ from critperiod.spec.design import Choices
 from critperiod.spec.files import dump_spec, preset_names
 from critperiod.store.archive import pack_study
 from critperiod.store.writer import locked
+from critperiod.training.forks import fork
 from critperiod.training.jobs import Job, list_jobs, submit
 from critperiod.training.removal import delete_study
 from critperiod.training.runner import run
@@ -195,3 +196,31 @@ def test_a_failed_job_does_not_stick_to_what_takes_its_name(cli, tmp_path, sourc
         trained(name="mine")
     app = run_page("train", view="yours", study="mine")
     assert ("Finished" in state(app), list(app.error)) == (True, [])
+
+
+def test_a_job_that_ends_after_a_larger_one_was_stopped_is_not_interrupted():
+    interrupted("tiny")
+    run(small_spec(), seeds=1, device="cpu", workers=1)
+    Job(number=1, study="tiny", seeds="1", device="cpu", state="finished").save()
+    app = run_page("train", view="yours")
+    assert "**Finished in part**: 220 of 320" in state(app)
+    assert "Resume" in labels(app)
+
+
+@pytest.mark.parametrize("task", ["match", "caption"])
+def test_a_finished_study_links_to_inside_and_if_it_talks_to_compose(task):
+    trained(task=task)
+    links = [link.proto.label for link in run_page("train", view="yours").get("page_link")]
+    assert ("Inside" in links, "Compose" in links) == (True, task == "caption")
+
+
+@pytest.mark.parametrize("older_title", [None, "A treatment of tiny"])
+def test_a_fork_is_listed_by_treatment_arm_and_step(older_title):
+    twins = fork(trained(), "late", 2, steps=2, blur=1.5, device="cpu", workers=1)
+    run(twins.spec.changed(title=older_title or twins.spec.title), device="cpu", workers=1)
+    label = f"Blur 1.5: late from step 2 · {twins.name}"
+    assert label in run_page("scenes", study=twins.name).selectbox(key="url_study").options
+    app = run_page("train", view="yours", study=twins.name)
+    assert label in app.selectbox(key="url_study").options
+    button(app, "Delete").click().run()
+    assert any(label in text.value.replace("\\", "") for text in app.markdown)

@@ -1,28 +1,33 @@
-"""Trying a ready treatment from a moment of the timeline. It trains while the visitor waits."""
+"""Trying a ready treatment from a moment of the timeline. It trains as a job."""
 
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import replace
 from typing import NamedTuple
 
 import streamlit as st
 
-from critperiod.analysis.curves import by_seed
-from critperiod.analysis.notation import percent
-from critperiod.charts.names import METRIC_TITLES, arm_label
-from critperiod.findings.comparison import select
-from critperiod.findings.curves import trajectory_figure
+from critperiod.charts.names import arm_label
+from critperiod.curriculum import learning_rate
+from critperiod.findings.comparison import Comparison
+from critperiod.findings.curves import Race
+from critperiod.findings.finding import bullets
 from critperiod.findings.provenance import describe_parent
-from critperiod.spec.fork import TREATED, UNTREATED, treats_alike
-from critperiod.store.catalog import study_folders, user_folder
+from critperiod.spec.files import relabel
+from critperiod.spec.fork import TREATED, UNTREATED, fork_title, treats_alike
+from critperiod.spec.study import StudySpec
+from critperiod.store.catalog import study_folders
+from critperiod.store.live import take_snapshot
 from critperiod.store.study import Study
+from critperiod.training import jobs
 from critperiod.training.forks import fork_spec
-from critperiod.training.runner import run
 from critperiod.ui import url
 from critperiod.ui.figures import show_figure
+from critperiod.ui.finding import lead_with, parts
 from critperiod.ui.hosting import is_hosted, refuse_if_hosted
-from critperiod.ui.loading import load_study
-from critperiod.ui.page import as_is, link
+from critperiod.ui.loading import cached, load_study
+from critperiod.ui.page import as_is, errors_shown, link
 from critperiod.ui.terms import FOIL_NAMES
+from critperiod.ui.warm_up import warm_up_training
 
 UPDATES = 100
 
@@ -46,7 +51,7 @@ READY = {
         "The weights become 0.3 of theirs plus 0.7 of fresh random ones.",
         {"shrink": 0.3, "perturb": 0.7},
     ),
-    "faster": Ready("Learn faster", "The same data at a rate of 0.003.", {"rate": 0.003}),
+    "faster": Ready("Learn faster", "The same data at a constant rate of 0.003.", {"rate": 0.003}),
 }
 
 
@@ -70,48 +75,75 @@ def show_treatments(
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="bottom"):
             arm = url.segments("Treat", "treat", arms, arms[-1], show=arm_label)
-            labels = {key: ready.label for key, ready in READY.items()}
-            plan = partial(fork_spec, study, arm, step, UPDATES, None, seed)
-            news = (key for key in READY if not treats_alike(plan(READY[key].changes)))
-            ready = READY[url.segments("Treatment", "treatment", labels, next(news), wrap=True)]
-        spec = plan(ready.changes)
-        name = user_folder(spec.name).name
-        st.markdown(ready.meaning)
-        if treats_alike(spec):
-            st.info(f"{arm_label(arm)} gets this anyway for the next {UPDATES} updates.")
-            return
-        if not _has_seed(name, seed):
-            slot = st.empty()
-            label = f"Train both twins for {UPDATES} updates from step {step}"
-            if not slot.button(label, type="primary", icon=":material/play_arrow:"):
+            if not (forks := _forks_that_act(study, arm, seed, step)):
+                st.info("None of the ready treatments can change this arm here.")
                 return
-            refuse_if_hosted()
-            # In this thread: PyTorch is loaded here, and workers would take longer to start.
-            run(
-                spec, device="cpu", workers=1, on_progress=lambda done, of: slot.progress(done / of)
+            key = url.segments(
+                "Treatment", "treatment", {k: READY[k].label for k in forks}, wrap=True
             )
-            slot.empty()
-        _show_result(load_study(name), seed, split, foil)
+        st.markdown(READY[key].meaning)
+        spec = relabel(forks[key], title=fork_title(forks[key], READY[key].label))
+        # The job first: if it ends meanwhile, its runs are then found.
+        job = jobs.current_job(spec.name)
+        fork = load_study(spec.name) if spec.name in study_folders() else None
+        if job and job.active:
+            _follow(spec.name)
+        elif fork and all((twin, seed) in fork.runs for twin in spec.arms):
+            _show_result(fork, seed, split, foil)
+        else:
+            _offer(spec, job)
 
 
-def _has_seed(name: str, seed: int) -> bool:
-    return name in study_folders() and (UNTREATED, seed) in load_study(name).runs
+def _forks_that_act(study: Study, arm: str, seed: int, step: int) -> dict[str, StudySpec]:
+    forks = {
+        key: fork_spec(study, arm, step, UPDATES, None, seed, ready.changes)
+        for key, ready in READY.items()
+        if not (study.spec.talks and "foils" in ready.changes)
+    }
+    faster = forks["faster"]
+    treated, usual = (
+        learning_rate(faster, step, faster.own_spans(a)[0].phase) for a in faster.arms
+    )
+    if treated < usual:
+        del forks["faster"]
+    return {key: fork for key, fork in forks.items() if not treats_alike(fork)}
+
+
+def _offer(spec: StudySpec, earlier: jobs.Job | None) -> None:
+    if earlier and earlier.state == "failed":
+        st.error(as_is(earlier.message), icon=":material/error:")
+    label = f"Train both twins for {UPDATES} updates from step {spec.start}"
+    if st.button(label, key=f"treat_{spec.name}", type="primary", icon=":material/play_arrow:"):
+        refuse_if_hosted()
+        jobs.submit(spec, spec.seeds, "cpu")
+        st.rerun()
+    warm_up_training()
+
+
+@st.fragment(run_every=1)
+@errors_shown()
+def _follow(name: str) -> None:
+    job, folder = jobs.current_job(name), study_folders().get(name)
+    if not (job and job.active):
+        st.rerun()
+    saved = take_snapshot(folder) if folder else None
+    text = f"**{job.state.capitalize()}** seed {job.seeds}. It goes on if you leave this page."
+    st.progress(saved.done / max(saved.total, 1) if saved else 0.0, text)
+    link("train", "Follow or stop it among your studies", view="yours", study=name)
 
 
 def _show_result(fork: Study, seed: int, split: str, foil: str) -> None:
-    def passes(family: str, arm: str, step: int) -> str:
-        return percent(by_seed(select(fork, fork.spec.share, split, family), arm, step)[seed])
-
-    start, end = fork.spec.start, fork.spec.steps
-    lines = [
-        f"- {FOIL_NAMES[family]}: from {passes(family, TREATED, start)} to "
-        f"**{passes(family, TREATED, end)} treated**, "
-        f"and {passes(family, UNTREATED, end)} untreated."
-        for family in dict.fromkeys((foil, *fork.spec.evaluation.foils))
-    ]
-    title = f"{METRIC_TITLES[fork.spec.share]}s of seed {seed}, which may be a fluke:"
-    st.markdown("\n".join([title, "", *lines]))
-    chart, numbers, _, caption = trajectory_figure(fork, fork.spec.share, split, foil)
-    show_figure(chart, numbers, "treatment", f"{describe_parent(fork.spec)} {caption}")
-    kept = f"It is kept among your studies: open {as_is(fork.name)}"
+    spec = fork.spec
+    end = Comparison(fork, (TREATED, UNTREATED), spec.share, split, foil, spec.steps)
+    race = cached(Race, end)
+    lead_with(race.sentence, *race.notes)
+    lines = (
+        f"{FOIL_NAMES[each.foil]}: from {each.at(spec.start).score(TREATED)} to "
+        f"**{each.score(TREATED)} treated**, and {each.score(UNTREATED)} untreated."
+        for each in (replace(end, foil=f) for f in dict.fromkeys((foil, *spec.evaluation.foils)))
+    )
+    st.markdown(bullets(lines))
+    ((chart, numbers, _, caption),) = parts(race.figures)
+    show_figure(chart, numbers, "treatment", f"{describe_parent(spec)} {caption}")
+    kept = "It is kept among your studies"
     link("trajectories", kept, study=fork.name, seed=seed, split=split, foil=foil)

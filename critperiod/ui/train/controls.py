@@ -8,6 +8,7 @@ import streamlit as st
 from critperiod.spec.contents import Foil
 from critperiod.spec.design import Choices, blocks_of, default_choices, default_onsets, design
 from critperiod.spec.files import load_spec, parse_spec, preset_names, relabel
+from critperiod.spec.idle import NO_FOILS
 from critperiod.spec.study import StudySpec
 from critperiod.spec.vocabulary import CONJUNCTIONS
 from critperiod.ui import url
@@ -70,7 +71,10 @@ def _pick_choices(preset: StudySpec) -> dict[str, Any]:
         pairings = {name: name for name in CONJUNCTIONS}
         picked["held_out"] = _several("Held out", "held_out", pairings, usual.held_out, hint)
         foils = {foil: FOIL_NAMES[foil] for foil in get_args(Foil)}
-        picked["foils"] = _several("Training foils", "foils", foils, usual.foils, FOIL_HELP)
+        if not preset.talks:
+            picked["foils"] = _several("Training foils", "foils", foils, usual.foils, FOIL_HELP)
+        elif url.read("foils"):
+            url.set_aside("foils", f"{NO_FOILS.capitalize()}.")
         blocks = blocks_of(preset)
         if blocks and all(stream.view.shows_color for stream in preset.streams.values()):
             names = {which: f"Gray {p.name} block" for which, p in blocks._asdict().items()}

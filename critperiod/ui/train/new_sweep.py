@@ -5,6 +5,7 @@ import shlex
 import streamlit as st
 
 from critperiod.errors import CritperiodError
+from critperiod.spec.idle import acts
 from critperiod.spec.lengths import phase_lengths
 from critperiod.spec.overrides import with_fields
 from critperiod.spec.study import StudySpec
@@ -65,7 +66,7 @@ def _usual_values(spec: StudySpec) -> dict[str, str]:
     for name, steps in phase_lengths(spec).items():
         lengths = (max(1, steps // 2), steps, 2 * steps)
         field = f"phases.{name}.steps"
-        around[field] = [length for length in lengths if _fits(spec, field, length)]
+        around[field] = [length for length in lengths if _with(spec, field, length)]
     around |= {
         "training.decay": [0.01, 0.1, 1],
         "training.batch": [16, 32, 64],
@@ -75,14 +76,15 @@ def _usual_values(spec: StudySpec) -> dict[str, str]:
     return {
         field: ",".join(dict.fromkeys(format_value(float(f"{value:.6g}")) for value in values))
         for field, values in around.items()
+        if any(acts(spec, _with(spec, field, value)) for value in reversed(values))
     } | {"training.schedule": "constant,cosine"}
 
 
-def _fits(spec: StudySpec, field: str, value: object) -> bool:
+def _with(spec: StudySpec, field: str, value: object) -> StudySpec | None:
     try:
-        return bool(with_fields(spec, {field: value}))
+        return with_fields(spec, {field: value})
     except CritperiodError:
-        return False
+        return None
 
 
 def _pick_axis(label: str, key: str, usual: dict[str, str]) -> dict[str, str]:

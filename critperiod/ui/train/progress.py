@@ -21,7 +21,7 @@ from critperiod.ui.train.controls import chosen_device
 from critperiod.ui.train.curves import show_curves
 from critperiod.ui.train.power import quote_power
 from critperiod.ui.train.start import show_timeline, unit_of
-from critperiod.ui.train.status import REFRESH_SECONDS, is_under_way, show_status
+from critperiod.ui.train.status import IN_PART, REFRESH_SECONDS, is_under_way, show_status
 
 WAITING_SECONDS = 0.25
 
@@ -30,6 +30,7 @@ _LINKS = {
     "evidence": "Evidence",
     "groups": "Groups",
     "interventions": "Interventions",
+    "inside": "Inside",
 }
 
 
@@ -79,7 +80,9 @@ def _show_state(name: str, spec: StudySpec, job: Job | None, snapshot: Snapshot 
     seeds = {*(snapshot.seeds if snapshot else ()), *(parse_numbers(job.seeds) if job else ())}
     done, total = snapshot.done if snapshot else 0, len(seeds) * len(spec.arms) * spec.updates
     whole = done == total and not (snapshot and snapshot.study.unprobed)
-    state, growth = "finished" if whole else "interrupted", ""
+    # Other seeds were stopped, and fewer were asked for since.
+    short = IN_PART if snapshot and snapshot.study.runs else "interrupted"
+    state, growth = "finished" if whole else short, ""
     ended_well = whole and not (job and job.state != "finished")
     if (
         ended_well
@@ -107,6 +110,7 @@ def _to_six(spec: StudySpec, seeds: set[int]) -> list[int]:
 
 def _show_outcome(study: Study) -> None:
     pages = _LINKS | ({"mechanism": "Causal test"} if study.mechanism else {})
+    pages |= {"compose": "Compose"} if study.spec.talks and study.checkpoints else {}
     with st.container(horizontal=True):
         for page, title in pages.items():
             link(page, title, study=study.name)

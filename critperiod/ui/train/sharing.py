@@ -8,6 +8,7 @@ from critperiod.training.removal import fingerprint, own_studies
 from critperiod.ui import url
 from critperiod.ui.loading import load_study
 from critperiod.ui.page import as_is, errors_shown
+from critperiod.ui.shelf import label_of_own
 from critperiod.ui.train import actions
 
 _TO_DELETE = "to_delete"
@@ -70,7 +71,8 @@ def _ask_delete(name: str, as_shown: str) -> None:
         if st.button("Back to your studies"):
             actions.show_study(None if gone else name)
         return
-    st.markdown(f"All runs and weights of **{as_is(name)}** will be gone. This cannot be undone.")
+    label = as_is(label_of_own(name))
+    st.markdown(f"All runs and weights of **{label}** will be gone. This cannot be undone.")
     with st.container(horizontal=True):
         if st.button("Keep it"):
             st.rerun()

@@ -6,6 +6,7 @@ from critperiod.analysis.paired import MIN_PAIRS
 from critperiod.charts.trajectories import phase_table, timeline_chart
 from critperiod.spec.files import dump_spec
 from critperiod.spec.formats import course_steps
+from critperiod.spec.idle import refuse_idle_settings
 from critperiod.spec.layout import parameter_count
 from critperiod.spec.numbers import format_numbers, parse_numbers
 from critperiod.spec.study import StudySpec
@@ -31,7 +32,10 @@ def can_reach_verdict(spec: StudySpec) -> bool:
 
 def offer_training(spec: StudySpec, device: str) -> None:
     """A card for one seed, for six, and for the design's own seeds if they are others."""
-    finished = set(manifest_for(user_folder(spec.name), spec).finished)
+    manifest = manifest_for(user_folder(spec.name), spec)
+    if not manifest.stacks:
+        refuse_idle_settings(spec)
+    finished = set(manifest.finished)
     unit, own = unit_of(spec), format_numbers(parse_numbers(spec.seeds))
     fewest = f"The fewest that allow {'a verdict' if can_reach_verdict(spec) else 'intervals'}."
     offers = {

@@ -10,6 +10,7 @@ from critperiod.ui.page import as_is
 from critperiod.ui.train import actions
 
 REFRESH_SECONDS = 2  # redrawing more often takes a core from training on a small laptop
+IN_PART = "finished in part"
 
 
 def is_under_way(name: str, job: Job | None) -> bool:

@@ -13,7 +13,7 @@ from critperiod.ui.loading import cached, load_sweep
 from critperiod.ui.page import errors_shown, link
 from critperiod.ui.train import actions
 from critperiod.ui.train.controls import chosen_device
-from critperiod.ui.train.status import REFRESH_SECONDS, is_under_way, show_status
+from critperiod.ui.train.status import IN_PART, REFRESH_SECONDS, is_under_way, show_status
 
 
 def is_sweep(name: str) -> bool:
@@ -44,7 +44,8 @@ def _show_state(name: str, spec: SweepSpec, job: Job | None, sweep: Sweep | None
     total = sum(cell.updates for cell in ([c.spec for c in cells] or spec.cells()))
     done = sum(cell.saved_updates() for cell in cells)
     failed = any(cell.error and cell.spec.study for cell in cells)
-    state = "failed" if failed else "finished" if done == total else "interrupted"
+    short = IN_PART if job else "interrupted"
+    state = "failed" if failed else "finished" if done == total else short
     if show_status(name, job, done, total, state):
         queued = job and job.sweep  # if it never began, the folder does not know its values yet
         actions.train_sweep(spec.joined(queued or spec), chosen_device(), name)
