@@ -26,10 +26,9 @@ from critperiod.probe.lab import Lab
 from critperiod.spec.edit import Edit
 from critperiod.spec.files import load_spec
 from critperiod.spec.study import StudySpec
-from critperiod.store.atomic import write_atomically
 from critperiod.store.records import RunId
 from critperiod.training.compile_choice import has_compiler
-from critperiod.training.kernels import build, kernels_for
+from critperiod.training.kernels import build, keep, kernels_for
 from critperiod.training.plan import CPU_STACK
 from critperiod.training.trainer import Trainer
 from critperiod.training.worker import advance, fresh_state
@@ -61,7 +60,7 @@ def _compile_seconds() -> float:
         built = list(threads.map(partial(build, folder=Path(folder)), kernels))
         seconds = time.perf_counter() - start
         for kernel, path in zip(kernels, built, strict=True):
-            write_atomically(kernel.path(), path.read_bytes())
+            keep(kernel.path(), path.read_bytes())
     return seconds
 
 

@@ -15,13 +15,32 @@ def available_devices() -> list[str]:
 
 
 def choose_device(name: str = "auto") -> str:
-    """`auto` takes a CUDA GPU if there is one. Other accelerators are used only by name."""
+    """`auto` takes a CUDA GPU if there is one that works. Others are used only by name."""
     devices = available_devices()
     if name == "auto":
-        return "cuda" if "cuda" in devices else "cpu"
+        return "cuda" if "cuda" in devices and not _fault_of("cuda") else "cpu"
     if name not in devices:
         raise CritperiodError(
             f"device {name!r} is not available to PyTorch {torch.__version__} here; "
             f"choose from auto, {', '.join(devices)}"
         )
+    if name != "cpu" and (fault := _fault_of(name)):
+        raise CritperiodError(
+            f"PyTorch {torch.__version__} cannot compute on {name}: {fault}. Use --device cpu."
+        )
     return name
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    """Only CUDA's allocator has a class for it. Its runtime and Apple's MPS say so in words."""
+    said = any(words in str(error) for words in ("out of memory", "Invalid buffer size"))
+    return isinstance(error, torch.OutOfMemoryError) or (isinstance(error, RuntimeError) and said)
+
+
+def _fault_of(device: str) -> str:
+    """A GPU is "available" even if this build of PyTorch has no kernels for it, so try one."""
+    try:
+        torch.ones(2, device=device).sum().item()
+    except RuntimeError as error:
+        return str(error).partition("\n")[0]
+    return ""

@@ -10,6 +10,7 @@ import torch
 import transformers
 
 from critperiod.errors import CritperiodError
+from critperiod.model.device import is_out_of_memory
 from critperiod.pretrained.sources import Source
 
 _SAFELY = {"trust_remote_code": False, "local_files_only": True}
@@ -29,7 +30,8 @@ def load_model(source: Source, loader: Any, device: str, kind: str) -> Any:
         )
     if missing := sorted(report["missing_keys"]):
         raise CritperiodError(f"{source.name} is not {kind}: it has no weights for {missing[0]}")
-    return model.to(device).eval()
+    with failing_as(source, kind):
+        return model.to(device).eval()
 
 
 def load_processor(source: Source, loader: Any, kind: str) -> Any:
@@ -54,6 +56,11 @@ def failing_as(source: Source, kind: str) -> Iterator[None]:
     except CritperiodError:
         raise
     except Exception as error:
+        if is_out_of_memory(error):
+            raise CritperiodError(
+                f"the GPU has too little free memory for {source.name}. Close other programs on "
+                "it, or use --device cpu."
+            ) from None
         cause = " ".join(str(error).strip().partition("\n")[0].split())[:200]
         if "trust_remote_code" in str(error):
             cause = "it needs code of its own, which is never run"

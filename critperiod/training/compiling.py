@@ -12,9 +12,8 @@ from torch.fx.experimental.proxy_tensor import make_fx
 from critperiod.model.inputs import sample_inputs
 from critperiod.spec.layout import parameter_count
 from critperiod.spec.study import Training, World
-from critperiod.store.atomic import write_atomically
 from critperiod.training import step
-from critperiod.training.kernels import SCORED_IMAGES, Kernel, load
+from critperiod.training.kernels import SCORED_IMAGES, Kernel, keep, load
 from critperiod.training.pools import end_with
 from critperiod.world.groups import evaluation_groups
 
@@ -44,7 +43,7 @@ def compile_kernel(kernel: Kernel, path: Path) -> None:
     ours, eager = _arguments(kernel), _arguments(kernel)
     found, expected = load(library)(list(ours))[0], function(*eager)
     torch.testing.assert_close([found, ours[1]], [expected, eager[1]], atol=1e-4, rtol=1e-3)
-    write_atomically(path, library.read_bytes())
+    keep(path, library.read_bytes())
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Literal
@@ -44,6 +45,9 @@ class Kernel(Spec):
         key = hashlib.sha256(processor.encode()).hexdigest()[:8]
         return kernel_folder(self.model, self.batch) / f"{self.function}-{key}.so"
 
+    def is_built(self) -> bool:
+        return _loads(self.path())
+
 
 def kernels_for(model: ModelSpec, batch: int) -> list[Kernel]:
     return [Kernel(function=name, model=model, batch=batch) for name in ("update", "scores")]
@@ -55,9 +59,23 @@ def build(kernel: Kernel, folder: Path | None = None) -> Path:
     with attempt_to(f"write to {path.parent}"):
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):
-            if not path.exists():
+            if not _loads(path):
                 _compile(kernel, path)
+                load(path)
     return path
+
+
+def keep(path: Path, library: bytes) -> None:
+    write_atomically(path, library)
+    write_atomically(path.with_suffix(".sha256"), hashlib.sha256(library).digest())
+
+
+def _loads(path: Path) -> bool:
+    """The checksum comes first, because loading a library that was cut short kills the process."""
+    with suppress(OSError, CritperiodError):
+        if hashlib.sha256(path.read_bytes()).digest() == path.with_suffix(".sha256").read_bytes():
+            return bool(load(path.resolve()))
+    return False
 
 
 def _compile(kernel: Kernel, path: Path) -> None:
@@ -77,7 +95,7 @@ def load(path: Path) -> Callable[[list[Tensor]], list[Tensor]]:
     try:
         runner = torch._C._aoti.AOTIModelContainerRunnerCpu(str(path), 1)
     except RuntimeError as error:
-        raise CritperiodError(f"cannot load {path}; delete it to compile again: {error}") from None
+        raise CritperiodError(f"cannot load {path}: {error}") from None
     return runner.run
 
 

@@ -13,7 +13,7 @@ from critperiod import __version__
 from critperiod.analysis.scores import group_metrics
 from critperiod.curriculum import fisher_examples
 from critperiod.errors import CritperiodError
-from critperiod.model.device import choose_device
+from critperiod.model.device import choose_device, is_out_of_memory
 from critperiod.model.initial import initial_weights
 from critperiod.model.inputs import sample_inputs
 from critperiod.model.threads import one_thread
@@ -56,7 +56,7 @@ def fresh_state(spec: StudySpec, stack: list[RunId]) -> StackState:
 def survey(spec: StudySpec, device: str) -> Abilities:
     models = {spec.model_of(arm) for arm in spec.arms}
     kernels = {model: kernels_for(model, spec.training.batch) for model in models}
-    built = {model for model, both in kernels.items() if all(k.path().exists() for k in both)}
+    built = {model for model, both in kernels.items() if all(k.is_built() for k in both)}
     return Abilities(choose_device(device) == "cpu", has_compiler(), built)
 
 
@@ -97,7 +97,9 @@ def advance(
         start = state.arrays, state.progress.step
         trainer = Trainer(spec, stack, *start, device, compiled, deficits)
         return _advance(trainer, state, until, fisher_examples(spec, fisher_streams))
-    except torch.OutOfMemoryError:
+    except RuntimeError as error:
+        if not is_out_of_memory(error):
+            raise
         if len(stack) == 1:
             raise CritperiodError(
                 f"{device} has too little free memory for one run. Close other programs on it, "

@@ -15,6 +15,7 @@ from critperiod.spec.files import dump_spec
 from critperiod.spec.model import ModelSpec
 from critperiod.store.records import RunId
 from critperiod.training.compile_choice import BREAK_EVEN, choose_compiled, has_compiler
+from critperiod.training.kernels import keep
 from critperiod.training.plan import Abilities
 from critperiod.training.worker import advance
 
@@ -127,3 +128,21 @@ def test_a_missing_or_broken_compiler_stops_on_but_not_auto(tmp_path, monkeypatc
     study = run(BRIEF, tmp_path / "study", on_note=notes.append, **ALONE)
     assert notes[-1].startswith("Training without compiling after all: the compiler failed")
     assert (len(study.runs), study.manifest.compiled) == (2, [])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("damage", ["cut short", "no library"])
+def test_a_kernel_that_cannot_be_loaded_is_built_again(kernels, tmp_path, monkeypatch, damage):
+    spec, notes = small_spec(block=2, tail=2, model=MODEL), []
+    (path,) = kernels.glob("*/update-*.so")
+    whole = path.read_bytes()
+    if damage == "cut short":
+        path.write_bytes(whole[: len(whole) // 3])
+    else:
+        keep(path, b"text")
+    run(spec, tmp_path / "auto", on_note=notes.append, **ALONE)
+    assert notes[0].startswith("Training without compiling")
+
+    monkeypatch.setenv("CXX", shutil.which("true"))
+    monkeypatch.setattr("critperiod.training.kernels._compile", lambda _, at: keep(at, whole))
+    assert len(run(spec, tmp_path / "on", compile="on", **ALONE).manifest.compiled) == 2

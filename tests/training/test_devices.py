@@ -1,5 +1,7 @@
 """The GPU's path: what can be checked without one, and comparisons that run only where one is."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 import torch
@@ -7,8 +9,10 @@ from tiny import tiny_spec, variant
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from critperiod import CritperiodError, Edit, Lab, load_spec, run
-from critperiod.model.device import available_devices
+from critperiod.model.device import available_devices, choose_device
 from critperiod.model.inputs import group_inputs
+from critperiod.pretrained.loading import load_model
+from critperiod.pretrained.sources import Source
 from critperiod.probe.fisher import fisher_traces
 from critperiod.probe.scoring import score_inputs
 from critperiod.spec.layout import activation_bytes
@@ -23,6 +27,11 @@ GPU = next(iter(available_devices()[1:]), None)
 needs_gpu = pytest.mark.skipif(not GPU, reason="there is no GPU")
 STACK = [RunId("early", 1000), RunId("late", 1000), RunId("early", 1001)]
 DESIGNS = [("paper", "match"), *(("paper-catt", task) for task in ("match", "caption", "answer"))]
+FULL = [
+    torch.OutOfMemoryError(),
+    torch.AcceleratorError("CUDA error: out of memory"),
+    RuntimeError("MPS backend out of memory (MPS allocated: 9.00 GiB)"),
+]
 HUNGRY = {
     "width": 8,
     "layers": 8,
@@ -117,13 +126,45 @@ def test_workers_with_a_gpu_get_a_gpus_stacks(tmp_path, monkeypatch):
     assert list(map(len, study.manifest.stacks)) == [40]
 
 
-def test_a_stack_that_runs_out_of_memory_is_split(monkeypatch):
+def test_a_gpu_that_pytorch_has_no_kernels_for_is_passed_over(monkeypatch):
+    ones, faults = torch.ones, []
+
+    def on_a_gpu(*size, device):
+        if faults:
+            raise torch.AcceleratorError(faults[0])
+        return ones(*size)
+
+    monkeypatch.setattr("critperiod.model.device.available_devices", lambda: ["cpu", "cuda"])
+    monkeypatch.setattr(torch, "ones", on_a_gpu)
+    assert (choose_device("auto"), choose_device("cuda")) == ("cuda", "cuda")
+    faults.append("CUDA error: no kernel image is available for execution on the device\nMore")
+    assert choose_device("auto") == "cpu"
+    with pytest.raises(CritperiodError, match=r"on cuda: .*no kernel image.*device\. Use --device"):
+        choose_device("cuda")
+
+
+def test_another_error_is_not_taken_for_a_lack_of_memory(monkeypatch):
+    monkeypatch.setattr(Trainer, "update", lambda *_: torch.ones(2) @ torch.ones(3))
+    with pytest.raises(RuntimeError, match="inconsistent tensor size"):
+        advance(tiny_spec(), STACK, None, 4, "cpu")
+
+
+@pytest.mark.parametrize("error", FULL)
+def test_a_pretrained_model_that_does_not_fit_is_named(error, tmp_path):
+    loader = Mock()
+    loader.from_pretrained.return_value = Mock(to=Mock(side_effect=error)), {"missing_keys": []}
+    with pytest.raises(CritperiodError, match=r"too little free memory for big.*--device cpu"):
+        load_model(Source("big", tmp_path, "1"), loader, "cuda", "a model")
+
+
+@pytest.mark.parametrize("error", FULL)
+def test_a_stack_that_runs_out_of_memory_is_split(monkeypatch, error):
     spec, update, room = tiny_spec(), Trainer.update, [1]
     alone = [advance(spec, [one], None, 4, "cpu") for one in STACK]
 
     def cramped(trainer, inputs):
         if len(trainer.runs) > room[0] and trainer.step == 2:
-            raise torch.OutOfMemoryError
+            raise error
         return update(trainer, inputs)
 
     monkeypatch.setattr(Trainer, "update", cramped)
