@@ -4,10 +4,10 @@ import streamlit as st
 
 from critperiod.findings.comparison import Comparison
 from critperiod.findings.curves import Race
-from critperiod.store.catalog import study_folders
 from critperiod.ui import url
 from critperiod.ui.figures import offer_files, show_drawing, show_figure
 from critperiod.ui.finding import lead_with, parts, show_details
+from critperiod.ui.hosting import study_folders
 from critperiod.ui.lab.timeline import frame_steps, marked_chart, show_timeline
 from critperiod.ui.loading import cached
 from critperiod.ui.page import heading, link

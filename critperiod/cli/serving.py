@@ -1,7 +1,6 @@
 """The command that serves the app."""
 
 import os
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -20,15 +19,15 @@ def serve(
         str, typer.Option(help="Any address but loopback means --hosted.")
     ] = "127.0.0.1",
     hosted: Annotated[
-        bool, typer.Option("--hosted", help="For a class: no training, imports or deletion.")
+        bool, typer.Option("--hosted", help="For a class: read-only, without your own studies.")
     ] = False,
     trust_proxy: Annotated[
         bool,
         typer.Option("--trust-proxy", help="Let whoever comes through a proxy train and delete."),
     ] = False,
     study: Annotated[
-        list[Path] | None,
-        typer.Option(help="Also offer this study or sweep folder. Can be repeated."),
+        list[str] | None,
+        typer.Option(help="Offer this study or sweep, also to a class. Can be repeated."),
     ] = None,
 ) -> None:
     """Serve the app."""
@@ -43,8 +42,8 @@ def serve(
     )
     from critperiod.ui.hosting import HOSTED_VARIABLE, TRUST_VARIABLE
 
-    for folder in study or []:
-        folder = (find_sweep(folder) or open_study(folder).folder).resolve()
+    for source in study or []:
+        folder = (find_sweep(source) or open_study(source).folder).resolve()
         if (folder_named(folder.name) or folder).resolve() != folder:
             raise CritperiodError(f"a study named {folder.name} exists already; rename {folder}")
         os.environ[EXTRA_VARIABLE] = f"{os.environ.get(EXTRA_VARIABLE, '')}{os.pathsep}{folder}"

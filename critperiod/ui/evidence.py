@@ -9,12 +9,11 @@ from critperiod.findings import curves
 from critperiod.findings.comparison import plain_metric
 from critperiod.findings.paper import BesideThePaper
 from critperiod.findings.report import main_findings, markdown
-from critperiod.store.catalog import sweep_folders
 from critperiod.store.study import Study
 from critperiod.ui import url
 from critperiod.ui.figures import offer_files, show_figure
 from critperiod.ui.finding import intervals, lead_with, show_finding
-from critperiod.ui.hosting import for_visitor
+from critperiod.ui.hosting import for_visitor, sweep_folders
 from critperiod.ui.loading import cached, load_study, load_sweep, readable_studies
 from critperiod.ui.page import as_is, link, say
 from critperiod.ui.pickers import pick_metric, pick_study

@@ -4,11 +4,13 @@ import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from critperiod.errors import CritperiodError
-from critperiod.store.catalog import home, study_folders, sweep_folders
+from critperiod.store import catalog
 
 HOSTED_VARIABLE = "CRITPERIOD_HOSTED"
 TRUST_VARIABLE = "CRITPERIOD_TRUST_PROXY"
@@ -42,6 +44,24 @@ def _came_by_proxy() -> bool:
     return "came_by_proxy" in st.session_state
 
 
+def study_folders() -> dict[str, Path]:
+    """The catalog as this visitor may see it. Pages ask here, and never the catalog itself."""
+    return catalog.study_folders(_is_owner())
+
+
+def sweep_folders() -> dict[str, Path]:
+    return catalog.sweep_folders(_is_owner())
+
+
+def folder_named(name: str) -> Path | None:
+    return catalog.folder_named(name, _is_owner())
+
+
+def _is_owner() -> bool:
+    """The server's own threads have no visitor."""
+    return not (get_script_run_ctx(suppress_warning=True) and is_hosted())
+
+
 def refuse_if_hosted() -> None:
     """Call this before anything that writes to the server's disk or starts a process."""
     if is_hosted():
@@ -55,7 +75,7 @@ def for_visitor(message: object) -> str:
 
 def without_paths(message: str) -> str:
     """A study's file keeps its path from the study on, and any other only its name."""
-    places = {home()}
+    places = {catalog.home()}
     with suppress(CritperiodError):  # the message may be about just that
         places |= {folder.parent for folder in (study_folders() | sweep_folders()).values()}
     for place in sorted(map(str, places), key=len, reverse=True):

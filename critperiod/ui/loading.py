@@ -14,11 +14,18 @@ import streamlit as st
 from critperiod.errors import CritperiodError
 from critperiod.spec.contents import Family, Split
 from critperiod.spec.edit import Donor
-from critperiod.store.catalog import folder_named, open_study, study_folders, sweep_folders
+from critperiod.store.catalog import open_study
 from critperiod.store.records import MANIFEST, MECHANISM
 from critperiod.store.study import Checkpoint, Study
 from critperiod.store.sweeps import INDEX, Sweep
-from critperiod.ui.hosting import for_visitor, is_hosted, without_paths
+from critperiod.ui.hosting import (
+    folder_named,
+    for_visitor,
+    is_hosted,
+    study_folders,
+    sweep_folders,
+    without_paths,
+)
 from critperiod.ui.page import as_is
 
 if TYPE_CHECKING:

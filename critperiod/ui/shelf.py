@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from critperiod.errors import CritperiodError
 from critperiod.spec.fork import title_of
-from critperiod.store.catalog import folder_named, study_folders, sweep_folders
 from critperiod.store.study import Study
 from critperiod.store.sweeps import CELL_SIGN
 from critperiod.training.jobs import current_job
+from critperiod.ui.hosting import folder_named, study_folders, sweep_folders
 from critperiod.ui.loading import load_folder, study_version
 
 # The shipped studies and sweeps. The first of each question is the one to start with.

@@ -10,11 +10,11 @@ from critperiod.findings.curves import trajectory_figure
 from critperiod.findings.report import main_findings, markdown
 from critperiod.findings.sweep import VerdictMap, cell_verdict
 from critperiod.spec.values import format_value
-from critperiod.store.catalog import sweep_folders
 from critperiod.store.sweeps import Cell, Sweep
 from critperiod.ui import url
 from critperiod.ui.figures import offer_files, show_figure
 from critperiod.ui.finding import intervals, lead_with, parts, show_finding
+from critperiod.ui.hosting import sweep_folders
 from critperiod.ui.loading import cached, load_sweep
 from critperiod.ui.page import as_is, link, say
 from critperiod.ui.terms import FOIL_HELP, FOIL_NAMES

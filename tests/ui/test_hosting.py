@@ -1,11 +1,16 @@
 """Which visitors may change things on the server."""
 
+import re
 from types import SimpleNamespace
 
 import pytest
 import streamlit as st
+from headless import ROUTER, run_page
 from streamlit.runtime.context import StreamlitHeaders
+from workloads import small_spec
 
+from critperiod import run, sweep
+from critperiod.store.catalog import APP_FOLDER, EXTRA_VARIABLE, user_folder
 from critperiod.ui.hosting import HOSTED_VARIABLE, TRUST_VARIABLE, is_hosted, without_paths
 
 
@@ -66,3 +71,40 @@ def test_a_proxys_visitor_is_hosted_unless_the_owner_trusts_it(request_with, mon
 )
 def test_a_path_from_another_machine_keeps_only_its_name(message, shown):
     assert without_paths(message) == shown
+
+
+@pytest.mark.parametrize("page", ["evidence", "trajectories", "groups", "scenes", "inside"])
+def test_visitors_see_only_shipped_studies_and_those_named(page, monkeypatch):
+    alone = {"device": "cpu", "workers": 1}
+    named, _ = (run(small_spec(name, block=2, tail=2), **alone) for name in ("named", "secret"))
+    monkeypatch.setenv(EXTRA_VARIABLE, str(named.folder))
+
+    def offered(study):
+        (picker,) = (box for box in run_page(page, study=study).selectbox if box.label == "Study")
+        return picker.options
+
+    assert offered("secret") == ["named", "secret"]
+    monkeypatch.setenv(HOSTED_VARIABLE, "1")
+    assert offered("named") == ["named"]
+    assert "secret" not in offered("secret")
+
+
+def test_visitors_see_no_sweep_of_the_owners_nor_its_cells(monkeypatch):
+    spec, vary = small_spec(block=2, tail=2), {"model.mlp": [8]}
+    secret = sweep(spec, vary, user_folder("secret"), device="cpu", workers=1)
+
+    def is_offered():
+        pages = run_page("evidence", view="map", sweep="secret"), run_page("groups", study=cell)
+        return [any("secret" in str(box.options) for box in app.selectbox) for app in pages]
+
+    cell = secret.studies[0].name
+    assert is_offered() == [True, True]
+    monkeypatch.setenv(HOSTED_VARIABLE, "1")
+    assert is_offered() == [False, False]
+
+
+def test_no_page_that_visitors_reach_asks_the_catalog_itself():
+    files = [*APP_FOLDER.glob("pages/*.py"), *ROUTER.parent.rglob("*.py")]
+    asking = re.compile(r"catalog import (\([^)]*|.*)(_folders|folder_named|list_studies)")
+    reached = [file for file in files if "train" not in (file.stem, file.parent.name)]
+    assert [file.name for file in reached if asking.search(file.read_text("utf-8"))] == []

@@ -154,6 +154,7 @@ def test_a_fork_opens_in_every_page_and_hosted_visitors_cannot_make_one(monkeypa
         assert "restarts its optimizer" in words(app)
     assert "lost 50% of their color" in words(run_page("scenes", study=child.name))
     monkeypatch.setenv("CRITPERIOD_HOSTED", "1")
+    monkeypatch.setenv("CRITPERIOD_STUDIES", str(parent.folder))
     buttons = run_page("trajectories", study="tiny", treat="late").button
     assert [(each.label, each.disabled) for each in buttons] == [
         ("Try a treatment from here", True)
@@ -172,6 +173,7 @@ def test_a_damaged_study_is_named_and_can_be_left(home, monkeypatch):
     app = run_page("trajectories", study="hurt")
     assert app.error[0].value.replace("\\", "").startswith(f"{copy}/runs/late/3/metrics.csv is")
     monkeypatch.setenv("CRITPERIOD_HOSTED", "1")
+    monkeypatch.setenv("CRITPERIOD_STUDIES", str(copy))
     assert app.run().error[0].value.replace("\\", "").startswith("…/hurt/runs/late/3/metrics.csv")
     assert not app.selectbox(key="url_question").select(next(iter(QUESTIONS))).run().error
 

@@ -116,6 +116,7 @@ def test_a_hosted_visitor_starts_no_sweep_and_sees_no_path(monkeypatch, submitte
     spec = mine.spec
     (mine.cells[0].folder / "study.json").write_text("{")
     monkeypatch.setenv(HOSTED_VARIABLE, "1")
+    monkeypatch.setenv("CRITPERIOD_STUDIES", str(home / "studies" / "mine"))
     text = words(run_page("evidence", view="map", sweep="mine"))
     assert ("…/mine/rate-0.001/study.json is damaged" in text, str(home) in text) == (True, False)
     assert list(run_page("train", view="sweep").button) == []

@@ -18,7 +18,6 @@ from critperiod.foils.score_summary import metrics_of, narrowest_lead, tied
 from critperiod.foils.sets import MAX_GROUPS, GroupSet, find_set
 from critperiod.foils.winoground import METADATA, TEMPLATE, exported_pairs, zip_groups
 from critperiod.spec.study import World
-from critperiod.store.catalog import study_folders
 from critperiod.tables.table import quote
 from critperiod.ui import url
 from critperiod.ui.figures import offer_files, show_figure
@@ -27,6 +26,7 @@ from critperiod.ui.foils.desk import Upload, current_desk
 from critperiod.ui.foils.families import FAMILY_NAMES, pick_family
 from critperiod.ui.foils.models import run_models
 from critperiod.ui.foils.uploads import stop_if_lost
+from critperiod.ui.hosting import study_folders
 from critperiod.ui.loading import load_study
 from critperiod.ui.page import as_is
 from critperiod.ui.pickers import pick_place, pick_study

@@ -15,7 +15,6 @@ from critperiod.findings.provenance import describe_parent
 from critperiod.spec.files import relabel
 from critperiod.spec.fork import TREATED, UNTREATED, fork_title, treats_alike
 from critperiod.spec.study import StudySpec
-from critperiod.store.catalog import study_folders
 from critperiod.store.live import take_snapshot
 from critperiod.store.study import Study
 from critperiod.training import jobs
@@ -23,7 +22,7 @@ from critperiod.training.forks import fork_spec
 from critperiod.ui import url
 from critperiod.ui.figures import show_figure
 from critperiod.ui.finding import lead_with, parts
-from critperiod.ui.hosting import is_hosted, refuse_if_hosted
+from critperiod.ui.hosting import is_hosted, refuse_if_hosted, study_folders
 from critperiod.ui.loading import cached, load_study
 from critperiod.ui.page import as_is, errors_shown, link
 from critperiod.ui.terms import FOIL_NAMES
