@@ -18,7 +18,13 @@ from critperiod.ui.train.controls import DEVICES, chosen_device, chosen_preset, 
 from critperiod.ui.train.new_sweep import offer_sweep, pick_sweep_design, sweep_command
 from critperiod.ui.train.power import quote_power_for
 from critperiod.ui.train.progress import show_training, spec_of
-from critperiod.ui.train.sharing import ask_import, confirm_delete, offer_delete, offer_study_file
+from critperiod.ui.train.sharing import (
+    confirm_delete,
+    offer_delete,
+    offer_import,
+    offer_study_file,
+    offer_undo,
+)
 from critperiod.ui.train.start import (
     can_reach_verdict,
     introduce,
@@ -102,6 +108,7 @@ def show_own(name: str) -> None:
 
 
 def your_studies() -> None:
+    offer_undo()
     if names := own_studies():
         with st.sidebar:
             name = url.select("Study", "study", names, show=label_of_own)
@@ -110,11 +117,10 @@ def your_studies() -> None:
     else:
         st.info(f"You have no studies yet. Train one under *{VIEWS[NEW]}*, or import one.")
     with st.sidebar:
-        if names and not is_sweep(name):
+        if names:
             offer_study_file(name)
         with st.container(horizontal=True):
-            if st.button("Import", icon=":material/upload:", width="stretch"):
-                ask_import()
+            offer_import()
             if names:
                 offer_delete(name)
     confirm_delete()

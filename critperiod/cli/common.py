@@ -12,6 +12,10 @@ from critperiod.errors import CritperiodError
 StudyArgument = Annotated[
     str, typer.Argument(metavar="STUDY", help="A shipped study, one of yours, or a study folder.")
 ]
+StudyOrSweep = Annotated[
+    str, typer.Argument(metavar="STUDY", help="The name or the folder of a study or a sweep.")
+]
+ForceOption = Annotated[bool, typer.Option("--force", help="Replace files with other content.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 DeviceOption = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:1, ...")]
 

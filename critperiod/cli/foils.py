@@ -7,6 +7,7 @@ import typer
 
 from critperiod.cli.common import (
     DeviceOption,
+    ForceOption,
     JsonOption,
     StudyArgument,
     note,
@@ -61,6 +62,7 @@ def audit(
         Path | None,
         typer.Option(help="Save a subset on which the flagged rules are at chance: .json or .csv."),
     ] = None,
+    force: ForceOption = False,
     rows: Annotated[
         bool, typer.Option("--rows", help="Print each pair's differences and flags as CSV instead.")
     ] = False,
@@ -87,7 +89,7 @@ def audit(
 
     choices = Choices.among(locals())
     with progress_shown() as show:
-        summary, found = audit_file(file, choices, language_model, balanced, device, show)
+        summary, found = audit_file(file, choices, language_model, balanced, device, show, force)
     from critperiod.foils.pair_report import audit_text
     from critperiod.tables.columns import describe_columns
 
@@ -122,6 +124,7 @@ def score(
         bool, typer.Option("--same-pairs", help="Equal ids in both files do mean equal pairs.")
     ] = False,
     out: Annotated[Path | None, typer.Option(help="Save each pair's scores as CSV.")] = None,
+    force: ForceOption = False,
     caption: Caption = None,
     foil: Foil = None,
     image: Image = "",
@@ -153,6 +156,7 @@ def score(
             against=against,
             same_pairs=same_pairs,
             out=out,
+            overwrite=force,
             device=device,
             on_progress=show,
             **choices._asdict(),
@@ -175,6 +179,7 @@ def export_groups(
         int | None, typer.Option(min=1, max=10_000, help="Default: as many as the study scores.")
     ] = None,
     size: Annotated[int, typer.Option(min=32, max=1024, help="An image's side in pixels.")] = 224,
+    force: ForceOption = False,
 ) -> None:
     """Write groups as PNG files with Winoground-style metadata, to be scored elsewhere."""
     from critperiod.foils.families import FAMILIES, splits_of
@@ -190,5 +195,5 @@ def export_groups(
             raise CritperiodError(f"--{option} {value} is not one of: {', '.join(known)}")
     count = count or spec.evaluation.groups
     chosen = GroupSet(spec.world, splits[split], families[foil])
-    write_groups(chosen, count, size, out)
+    write_groups(chosen, count, size, out, force)
     print_text(f"Wrote {METADATA} and {2 * count:,} images to {out}. Their set is {chosen.name}.")

@@ -7,15 +7,18 @@ from typing import Annotated
 import typer
 
 from critperiod.cli import sweeps
-from critperiod.cli.common import JsonOption, note, print_json, print_text
+from critperiod.cli.common import (
+    ForceOption,
+    JsonOption,
+    StudyOrSweep,
+    note,
+    print_json,
+    print_text,
+)
 from critperiod.errors import CritperiodError
 
 commands = typer.Typer()
 commands.add_typer(sweeps.commands)
-
-StudyOrSweep = Annotated[
-    str, typer.Argument(metavar="STUDY", help="The name or the folder of a study or a sweep.")
-]
 
 
 @commands.command()
@@ -98,6 +101,7 @@ def report(
     out: Annotated[
         Path | None, typer.Option(help="Write report.md and its SVG figures into this folder.")
     ] = None,
+    force: ForceOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Print a study's verdict, contrasts and causal tests, or a sweep's cells."""
@@ -106,7 +110,7 @@ def report(
 
     opened = open_stored(study)
     if out:
-        note(f"Wrote {write_report(opened, out)}")
+        note(f"Wrote {write_report(opened, out, force)}")
     if as_json:
         print_json(summarize(opened))
     elif not out:
@@ -121,19 +125,14 @@ def prune(
         list[str] | None, typer.Option(help="Weights to keep, as SEEDS@STEPS@ARMS; 1-5@600,800.")
     ] = None,
     half: Annotated[bool, typer.Option("--half", help="Store the weights as float16.")] = False,
+    force: ForceOption = False,
 ) -> None:
     """Copy a study or a sweep with all of its numbers and only some of its weights."""
     from critperiod.store import prune as pruning
-    from critperiod.store.catalog import find_sweep, open_study, open_sweep
-    from critperiod.store.sweeps import prune_sweep
+    from critperiod.store.catalog import open_stored
+    from critperiod.store.sweeps import studies_in
 
-    if find_sweep(study):
-        sweep = open_sweep(study)
-        prune_sweep(sweep, out, keep or [], half)
-        originals, copies = sweep.studies, open_sweep(out).studies
-    else:
-        opened = open_study(study)
-        pruning.prune(opened, out, pruning.select_checkpoints(opened, keep or []), half)
-        originals, copies = [opened], [open_study(out)]
+    pruning.prune(opened := open_stored(study), out, keep or [], half, force)
+    copies, originals = studies_in(open_stored(out)), studies_in(opened)
     kept, had = (sum(len(each.checkpoints) for each in side) for side in (copies, originals))
     print_text(f"Wrote {out} with {kept} of {had} checkpoints")

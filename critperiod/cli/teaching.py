@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from critperiod.cli.common import print_text
-from critperiod.errors import CritperiodError
+from critperiod.cli.common import ForceOption, print_text
 
 commands = typer.Typer()
 
@@ -17,16 +16,18 @@ _FILES = ("lab.ipynb", "check.py", "design.toml")
 def lab(
     out: Annotated[Path, typer.Option(help="Where the files go.")] = Path("critperiod-lab"),
     solutions: Annotated[bool, typer.Option("--solutions", help="Add solutions.md.")] = False,
+    force: ForceOption = False,
 ) -> None:
-    """Copy the 90-minute lab, a Jupyter notebook, into a folder. It never replaces a file."""
+    """Copy the 90-minute lab, a Jupyter notebook, into a folder."""
     from critperiod.store.access import attempt_to
-    from critperiod.store.atomic import write_atomically
     from critperiod.store.catalog import APP_FOLDER
+    from critperiod.store.outputs import write_files
 
     with attempt_to(f"copy the lab to {out}"):
         wanted = [*_FILES, *["solutions.md"] * solutions]
-        if not (missing := [name for name in wanted if not (out / name).exists()]):
-            raise CritperiodError(f"{out} holds the lab already; name a new folder with --out")
-        for name in missing:
-            write_atomically(out / name, (APP_FOLDER / "lab" / name).read_bytes())
-    print_text(f"Wrote {', '.join(missing)} to {out}. Open lab.ipynb there in Jupyter.")
+        missing = [name for name in wanted if not (out / name).exists()]
+        if missing and "lab.ipynb" not in missing and not force:
+            wanted = missing  # someone works here, and lacks only these
+        lab = APP_FOLDER / "lab"
+        write_files([(out / name, (lab / name).read_bytes()) for name in wanted], force)
+    print_text(f"Wrote {', '.join(wanted)} to {out}. Open lab.ipynb there in Jupyter.")

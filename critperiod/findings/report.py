@@ -26,8 +26,8 @@ from critperiod.findings.sweep import MoreData, VerdictMap, varies_examples
 from critperiod.findings.treatments import Recovery, Therapy, therapy_span, timed_from
 from critperiod.findings.verdict import Outcome
 from critperiod.spec.layout import parameter_count
-from critperiod.store.atomic import write_atomically
 from critperiod.store.catalog import SHIPPED, open_stored, open_study
+from critperiod.store.outputs import Files, write_files
 from critperiod.store.study import Study
 from critperiod.store.sweeps import Sweep
 
@@ -142,11 +142,18 @@ def section(finding: Finding, level: str, embed: Embed | None = None) -> Iterato
     yield from embed(finding.detail_figures) if embed else ()
 
 
-def write_report(subject: Study | Sweep, folder: Path) -> Path:
-    def embed(draw: Callable[[], Iterable[Figure]]) -> Iterator[str]:
-        for chart, _, name, caption in draw():
-            write_atomically(folder / f"{name}.svg", charts.export.to_svg(chart, caption).encode())
-            yield f"![{name}]({name}.svg)"
+def write_report(subject: Study | Sweep, folder: Path, overwrite: bool = False) -> Path:
+    path, figures = folder / "report.md", list[Figure]()
 
-    write_atomically(path := folder / "report.md", f"{markdown(subject, embed)}\n".encode())
+    def embed(draw: Callable[[], Iterable[Figure]]) -> Iterator[str]:
+        for figure in draw():
+            figures.append(figure)
+            yield f"![{figure.name}]({figure.name}.svg)"
+
+    def files() -> Files:
+        yield path, f"{markdown(subject, embed)}\n".encode()
+        for chart, _, name, caption in figures:
+            yield folder / f"{name}.svg", charts.export.to_svg(chart, caption).encode()
+
+    write_files(files(), overwrite)
     return path

@@ -8,16 +8,14 @@ from pathlib import Path
 
 from PIL import Image
 
-from critperiod.errors import CritperiodError
 from critperiod.foils.images import ImageFiles
 from critperiod.foils.pair_files import read_pairs
 from critperiod.foils.pair_scores import Pictured, join_images
 from critperiod.foils.score_files import Scored
 from critperiod.foils.sets import GroupSet, key_of
 from critperiod.spec.study import Evaluation
-from critperiod.store.access import attempt_to
-from critperiod.store.atomic import write_atomically
 from critperiod.store.names import check_folder_name
+from critperiod.store.outputs import write_folder
 from critperiod.world.render import paste
 
 METADATA, TEMPLATE = "examples.jsonl", "scores-template.csv"
@@ -38,7 +36,7 @@ def group_files(chosen: GroupSet, count: int, size: int) -> Iterator[tuple[str, 
         records.append(json.dumps(record | about | {"key": key_of(set_name, index)}) + "\n")
     blanks = (f"{key_of(set_name, index)},,,,\n" for index in range(count))
     yield TEMPLATE, "".join(["id,c0_i0,c0_i1,c1_i0,c1_i1\n", *blanks]).encode()
-    yield METADATA, "".join(records).encode()  # last, so that an unfinished folder lacks it
+    yield METADATA, "".join(records).encode()
 
 
 def exported_pairs(chosen: GroupSet, count: int, size: int) -> Pictured:
@@ -69,10 +67,9 @@ def zip_groups(chosen: GroupSet, count: int, size: int) -> bytes:
     return file.getvalue()
 
 
-def write_groups(chosen: GroupSet, count: int, size: int, folder: Path) -> None:
+def write_groups(
+    chosen: GroupSet, count: int, size: int, folder: Path, overwrite: bool = False
+) -> None:
     check_folder_name(folder.name, "the folder")
-    with attempt_to(f"write to {folder}"):
-        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-            raise CritperiodError(f"{folder} already exists; name a new or empty folder")
-    for name, data in group_files(chosen, count, size):
-        write_atomically(folder / name, data)
+    files = ((Path(name), data) for name, data in group_files(chosen, count, size))
+    write_folder(folder, files, overwrite)

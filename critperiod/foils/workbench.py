@@ -17,7 +17,7 @@ from critperiod.foils.pair_exports import kept_file, pairs_json, pairs_table
 from critperiod.foils.pair_files import PairFile, read_pairs
 from critperiod.foils.score_files import Scored, read_scores, set_names
 from critperiod.pretrained.sources import Progress, fetch
-from critperiod.store.atomic import write_atomically
+from critperiod.store.outputs import check_names, taken, write_files
 from critperiod.tables.columns import columns_summary
 from critperiod.tables.reading import read_bytes
 from critperiod.tables.spreadsheet import to_csv
@@ -53,16 +53,15 @@ def audit(
     language_model: str | Path | None = None,
     rows: str | Path | None = None,
     balanced: str | Path | None = None,
+    overwrite: bool = False,
     device: str = "auto",
     on_progress: Progress | None = None,
 ) -> dict[str, Any]:
     """What the text alone gives away in caption and foil pairs, as `critperiod audit --json`."""
     choices = Choices.among(locals())
-    _check_outputs([rows, balanced], [file])
-    summary, found = audit_file(file, choices, language_model, balanced, device, on_progress)
-    if rows:
-        write_atomically(Path(rows), rows_csv(found).encode())
-    return summary
+    return audit_file(
+        file, choices, language_model, balanced, device, on_progress, overwrite, rows
+    )[0]
 
 
 def score(
@@ -88,18 +87,19 @@ def score(
     encoding: str = "",
     caption_id: Column = "",
     out: str | Path | None = None,
+    overwrite: bool = False,
     device: str = "auto",
     on_progress: Progress | None = None,
 ) -> dict[str, Any]:
     """The metrics of a file of scores, or of a model on pairs, as `critperiod score --json`."""
     choices = Choices.among(locals())
-    _check_outputs([out], [file, against])
     rival_model = against if isinstance(against, str | Path) and not _is_table(against) else None
     if not model and (rival_model or images):
         given = f"{rival_model} is no file of scores" if rival_model else "Images are for a model"
         raise Question(f"{given}. Which model should score the pairs?", "model")
     if isinstance(file, str | Path) and model and Path(file).is_dir():
         file = Path(file, "examples.jsonl")
+    on_progress = _guard_outputs([out], [file, against], overwrite, on_progress)
     pairs = read_pairs(*_content(file), choices) if model else None
     scored, columns = (None, pairs.columns) if pairs else read_scores(*_content(file), choices)
 
@@ -115,18 +115,18 @@ def score(
     else:
         assert pairs is not None
         pictured = _with_images(file, pairs, images)
-        result, *others = _run([model, rival_model], pictured, device, on_progress or _quietly)
+        result, *others = _run([model, rival_model], pictured, device, on_progress)
         rival = others[0] if others else rival
         if column := set_names(pairs.table)[0]:  # the scores take their set's name from it
             summary["columns"]["set"] = column
             summary["ignored"] = [name for name in summary["ignored"] if name != column]
         summary["notes"] += result.notes
         summary["model"] = {"name": result.name, "revision": result.revision}
-    if out:
-        write_atomically(Path(out), to_csv(result.table(result.pairs)).encode())
     if rival:
         found = compare(result.scored, rival.scored, same_pairs)
         summary["against"] = comparison_summary(rival, found)
+    if out:
+        write_files([(Path(out), to_csv(result.table(result.pairs)).encode())], overwrite)
     return scores_summary(result.scored) | summary
 
 
@@ -137,8 +137,10 @@ def audit_file(
     balanced: str | Path | None,
     device: str,
     on_progress: Progress | None,
+    overwrite: bool = False,
+    rows: str | Path | None = None,
 ) -> tuple[dict[str, Any], "PairAudit"]:
-    _check_outputs([balanced], [file])
+    on_progress = _guard_outputs([rows, balanced], [file], overwrite, on_progress)
     read = read_pairs(*_content(file), choices)
     suffixes = dict.fromkeys([".json", ".csv", read.table.source.suffix])
     if balanced and Path(balanced).suffix.lower() not in suffixes:
@@ -151,12 +153,14 @@ def audit_file(
     more: dict[str, Any] = {}
     judged = None
     if language_model:
-        source = fetch(str(language_model), on_progress or _quietly)
-        judged = likelihoods(source, texts_of(read.pairs), device, on_progress or _quietly)
+        source = fetch(str(language_model), on_progress)
+        judged = likelihoods(source, texts_of(read.pairs), device, on_progress)
         more["model"] = {"name": source.name, "revision": source.revision}
     found = audit_pairs(read.pairs, read.rows, judged, read.other_cells)
+    files = {Path(rows): rows_csv(found).encode()} if rows else {}
     if balanced:
-        more["balanced"] = _save_balanced(read, found, Path(balanced))
+        more["balanced"], files[Path(balanced)] = _balanced(read, found, Path(balanced))
+    write_files(files.items(), overwrite)
     return audit_summary(read, found) | more, found
 
 
@@ -165,7 +169,7 @@ def rows_csv(found: "PairAudit") -> str:
     return to_csv(found.table.replace(r"\r\n|[\r\n]", " ", regex=True))
 
 
-def _save_balanced(read: PairFile, found: "PairAudit", path: Path) -> dict[str, Any]:
+def _balanced(read: PairFile, found: "PairAudit", path: Path) -> tuple[dict[str, Any], bytes]:
     from critperiod.foils.pair_report import describe_subset, subset_summary
     from critperiod.foils.subsets import balanced_subset
 
@@ -178,8 +182,7 @@ def _save_balanced(read: PairFile, found: "PairAudit", path: Path) -> dict[str, 
         data = to_csv(pairs_table(read, subset.indices)).encode(errors="replace")
     else:
         data = kept_file(read, subset.indices)
-    write_atomically(path, data)
-    return subset_summary(subset)
+    return subset_summary(subset), data
 
 
 def _with_images(file: File, pairs: PairFile, images: str | Path | None) -> "Pictured":
@@ -246,12 +249,23 @@ def _is_table(name: str | Path) -> bool:
     return Path(name).is_file() or Path(name).suffix.lower() in _TABLE_SUFFIXES
 
 
-def _check_outputs(outputs: list[str | Path | None], inputs: list[File | None]) -> None:
-    read = {Path(file).resolve() for file in inputs if isinstance(file, str | Path)}
-    for path in outputs:
-        if path and Path(path).resolve() in read:
-            raise CritperiodError(f"{path} is being read, and would be lost; name another file")
+def _guard_outputs(
+    outputs: list[str | Path | None],
+    inputs: list[File | None],
+    overwrite: bool,
+    show: Progress | None,
+) -> Progress:
+    """Refuses wrong names now, and a file that exists as soon as a model has work to do.
 
+    A mere repeat finds all of the model's results in the cache, and reports no progress.
+    """
+    paths = [Path(path) for path in outputs if path]
+    check_names(paths, [Path(file) for file in inputs if isinstance(file, str | Path)])
 
-def _quietly(stage: str, done: int, total: int) -> None:
-    pass
+    def on_progress(stage: str, done: int, total: int) -> None:
+        if not overwrite and (path := next(filter(Path.exists, paths), None)):
+            raise taken(path)
+        if show:
+            show(stage, done, total)
+
+    return on_progress

@@ -7,7 +7,7 @@ import pandas as pd
 
 from critperiod.charts.export import Drawing, to_png, to_svg
 from critperiod.errors import CritperiodError
-from critperiod.store.atomic import write_atomically
+from critperiod.store.outputs import write_files
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,12 +22,13 @@ class Plot:
     def _repr_svg_(self) -> str:
         return to_svg(self._drawing, self.caption)
 
-    def save(self, file: str | Path) -> None:
+    def save(self, file: str | Path, *, overwrite: bool = False) -> None:
         path = Path(file)
         match path.suffix.lower():
             case ".svg":
-                write_atomically(path, self._repr_svg_().encode())
+                data = self._repr_svg_().encode()
             case ".png":
-                write_atomically(path, to_png(self._drawing, self.caption))
+                data = to_png(self._drawing, self.caption)
             case _:
                 raise CritperiodError(f"{path} must end in .svg or .png")
+        write_files([(path, data)], overwrite)

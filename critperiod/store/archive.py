@@ -1,9 +1,8 @@
-"""A study as one ZIP file: its finished runs, under the paths they have in a study folder."""
+"""A study or a sweep as one ZIP file: its finished runs, under their paths in its folder."""
 
 import io
 import re
 import shutil
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable
@@ -13,70 +12,71 @@ from typing import IO
 
 from critperiod.errors import CritperiodError
 from critperiod.spec.files import relabel
+from critperiod.spec.study import StudySpec
 from critperiod.store import records
 from critperiod.store.access import attempt_to, patiently
-from critperiod.store.atomic import write_atomically
-from critperiod.store.catalog import home, open_study, study_folders, user_folder
+from critperiod.store.catalog import folder_named, open_stored, user_folder, user_studies
 from critperiod.store.names import check_folder_name
-from critperiod.store.prune import prune
+from critperiod.store.outputs import Files, scratch_in, write_files
+from critperiod.store.prune import study_files
 from critperiod.store.study import Study
-from critperiod.store.writer import write_document
+from critperiod.store.sweeps import INDEX, Sweep, is_sweep, studies_in, trained_cells
+from critperiod.store.writer import encode_document, write_document
 
 SUFFIX = ".critperiod.zip"
 MAX_BYTES = 500_000_000  # packed or unpacked
 MAX_FILES = 50_000
 
 # Nothing else is unpacked, so no path can leave the folder or name a program.
-_STUDY_FILE = re.compile(
+_STUDY_FILE = (
     r"(study|mechanism|likeness)\.json|runs/[a-z0-9][a-z0-9_-]{0,47}/[0-9]{1,9}/"
     r"(run\.json|(metrics|layers|probes|colors)\.csv|[0-9]{1,9}\.safetensors)"
 )
+_SWEEP_FILE = rf"sweep\.json|[a-z0-9][a-z0-9._-]{{0,99}}/({_STUDY_FILE})"
 # Python unpacks the other methods without a bound on memory.
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 
 
-def check_shareable(study: Study) -> int:
-    """Refuse a study that no one could import. Returns about how many bytes it takes."""
-    if not study.runs:
-        raise CritperiodError(f"no run of {study.name} has finished, so there is nothing to share")
+def check_shareable(stored: Study | Sweep, weights: bool = True) -> int:
+    """Refuse what no one could import. Returns about how many bytes it takes."""
     paths = [
         run.folder(study.folder) / name
+        for study in studies_in(stored)
         for run, record in study.runs.items()
         for name in (records.RUN_RECORD, *record.files)
+        if weights or not name.endswith(".safetensors")
     ]
-    with attempt_to(f"read {study.folder}"):
+    if not paths:
+        raise CritperiodError(f"no run of {stored.name} has finished, so there is nothing to share")
+    with attempt_to(f"read {stored.folder}"):
         size = sum(path.stat().st_size for path in paths if path.exists())
-    _check_size(study.name, size, len(paths), " `critperiod prune` makes a smaller copy.")
+    _check_size(stored.name, size, len(paths), " `critperiod prune` makes a smaller copy.")
     return size
 
 
-def share(study: str | Path | Study, folder: str | Path = ".", *, weights: bool = True) -> Path:
-    """Write a study into `folder` as one file, in place of an earlier one of its name."""
-    study = open_study(study)
-    path = Path(folder, study.name + SUFFIX)
-    with attempt_to(f"write {path}"), tempfile.TemporaryDirectory() as scratch:
-        if not weights:
-            prune(study, copy := Path(scratch, study.name), set())
-            study = Study(copy)
-        write_atomically(path, pack_study(study))
+def share(
+    study: str | Path | Study | Sweep,
+    folder: str | Path = ".",
+    *,
+    weights: bool = True,
+    overwrite: bool = False,
+) -> Path:
+    """Write a study or a sweep into `folder` as one file."""
+    stored = open_stored(study)
+    path = Path(folder, stored.name + SUFFIX)
+    write_files([(path, pack_study(stored, weights))], overwrite)
     return path
 
 
-def pack_study(study: Study) -> bytes:
-    check_shareable(study)
-    documents = {records.MANIFEST: portable_manifest(study)} | study.documents
+def pack_study(stored: Study | Sweep, weights: bool = True) -> bytes:
+    """The members carry no time, so the same study gives the same bytes."""
+    check_shareable(stored, weights)
     packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, document in documents.items():
-            archive.writestr(name, document.model_dump_json())
-        for run, record in study.runs.items():
-            folder = run.folder(Path()).as_posix()
-            listing = records.read_file(run.folder(study.folder) / records.RUN_RECORD)
-            archive.writestr(f"{folder}/{records.RUN_RECORD}", listing)
-            for name in record.files:
-                # Weights hardly shrink.
-                method = zipfile.ZIP_DEFLATED if name.endswith(".csv") else zipfile.ZIP_STORED
-                archive.writestr(f"{folder}/{name}", study.read(run, name), method)
+    with zipfile.ZipFile(packed, "w") as archive:
+        for path, data in _members(stored, weights):
+            # Weights hardly shrink.
+            method = zipfile.ZIP_STORED if path.suffix == ".safetensors" else zipfile.ZIP_DEFLATED
+            archive.writestr(zipfile.ZipInfo(path.as_posix()), data, method)
     return packed.getvalue()
 
 
@@ -85,31 +85,33 @@ def import_study(
     source: str,
     name: str | None = None,
     claim: Callable[[str], AbstractContextManager[object]] = nullcontext,
-) -> Study:
-    """Add a packed study to the user's. It appears whole and verified, or not at all.
+) -> Study | Sweep:
+    """Add a packed study or sweep to the user's. It appears whole and verified, or not at all.
 
     It appears inside `claim(its name)`, with which a caller keeps background jobs off that name.
     """
-    studies = home() / "studies"
-    with attempt_to(f"import {source}"):
-        studies.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".import-", dir=studies) as scratch:
-            staged = Path(scratch) / "study"
-            manifest = portable_manifest(unpack_study(file, source, staged))
-            manifest.spec = relabel(manifest.spec, name=name or manifest.spec.name)
-            folder = user_folder(manifest.spec.name)
-            if folder.exists() or folder.name in study_folders():
-                raise CritperiodError(
-                    f"a study named {folder.name} exists already; import under another name"
-                )
-            check_folder_name(folder.name, "a study")
+    with attempt_to(f"import {source}"), scratch_in(user_studies()) as staged:
+        stored = unpack_study(file, source, staged)
+        spec = stored.spec.study if isinstance(stored, Sweep) else stored.spec
+        spec = relabel(_portable(spec), name=name or spec.name)
+        folder = user_folder(spec.name)
+        if folder.exists() or folder_named(folder.name):
+            raise CritperiodError(
+                f"a study named {folder.name} exists already; import under another name"
+            )
+        check_folder_name(folder.name, "a study")
+        if isinstance(stored, Sweep):
+            stored.index.spec = stored.spec.changed(study=spec)
+            write_document(staged / INDEX, stored.index)
+        else:
+            manifest = portable_manifest(stored).model_copy(update={"spec": spec})
             write_document(staged / records.MANIFEST, manifest)
-            with claim(folder.name):
-                patiently(lambda: staged.rename(folder))
-    return Study(folder)
+        with claim(folder.name):
+            patiently(lambda: staged.rename(folder))
+    return open_stored(folder)
 
 
-def unpack_study(file: IO[bytes], source: str, folder: Path) -> Study:
+def unpack_study(file: IO[bytes], source: str, folder: Path) -> Study | Sweep:
     """Into a scratch folder. Messages call the file `source`."""
     _check_size(source, file.seek(0, io.SEEK_END), 1)
     _unpack(file, source, folder)
@@ -118,11 +120,26 @@ def unpack_study(file: IO[bytes], source: str, folder: Path) -> Study:
 
 def portable_manifest(study: Study) -> records.Manifest:
     """Without unfinished runs, or the folder of a parent: they mean nothing elsewhere."""
-    spec = study.spec
-    if parent := spec.parent:
-        spec = spec.changed(parent=parent.changed(study=Path(parent.study).name))
     stacks = [stack for stack in study.manifest.stacks if stack and stack[0] in study.runs]
-    return study.manifest.model_copy(update={"spec": spec, "stacks": stacks})
+    return study.manifest.model_copy(update={"spec": _portable(study.spec), "stacks": stacks})
+
+
+def _portable(spec: StudySpec) -> StudySpec:
+    parent = spec.parent
+    return spec.changed(parent=parent.changed(study=Path(parent.study).name)) if parent else spec
+
+
+def _members(stored: Study | Sweep, weights: bool) -> Files:
+    marks = {} if weights else {"pruned": True}
+    for study in studies_in(stored):
+        place = study.folder.relative_to(stored.folder)
+        manifest = portable_manifest(study).model_copy(update=marks)
+        keep = set(study.checkpoints if weights else ())
+        yield from ((place / path, data) for path, data in study_files(study, manifest, keep))
+    if isinstance(stored, Sweep):  # its failures name folders, and are this machine's
+        spec = stored.spec.changed(study=_portable(stored.spec.study))
+        index = stored.index.model_copy(update={"spec": spec, "failures": {}, **marks})
+        yield Path(INDEX), encode_document(index)
 
 
 def _check_size(source: str, size: int, files: int, advice: str = "") -> None:
@@ -138,8 +155,9 @@ def _unpack(file: IO[bytes], source: str, folder: Path) -> None:
         with zipfile.ZipFile(file) as archive:
             members = [member for member in archive.infolist() if not member.is_dir()]
             _check_size(source, sum(member.file_size for member in members), len(members))
+            allowed = _SWEEP_FILE if INDEX in archive.namelist() else _STUDY_FILE
             for member in members:
-                if not _STUDY_FILE.fullmatch(member.filename):
+                if not re.fullmatch(allowed, member.filename):
                     raise CritperiodError(
                         f"{source} holds {member.filename[:80]!r}, which is no part of a study. "
                         "`critperiod share` makes the file to import."
@@ -157,16 +175,18 @@ def _unpack(file: IO[bytes], source: str, folder: Path) -> None:
         raise CritperiodError(f"{source} is not a shared study, or is damaged: {error}") from None
 
 
-def _verified(folder: Path, source: str) -> Study:
+def _verified(folder: Path, source: str) -> Study | Sweep:
     """Checksums show only that nothing changed on the way, so every file is also decoded."""
     try:
-        study = Study(folder)
-        study.verify()
-        _ = study.metrics, study.layers, study.probes, study.colors
-        for checkpoint in study.checkpoints:
-            study.weights(*checkpoint)
+        stored = Sweep(folder) if is_sweep(folder) else Study(folder)
+        stored.verify()
+        if isinstance(stored, Sweep) and len(stored.studies) < len(trained_cells(folder)):
+            raise records.damaged(folder / INDEX, "it does not list all of the cells beside it")
+        for study in studies_in(stored):
+            for checkpoint in study.checkpoints:
+                study.weights(*checkpoint)
     except CritperiodError as error:
         raise CritperiodError(str(error).replace(str(folder), source)) from None
     except (KeyError, TypeError):
         raise records.damaged(Path(source), "its runs do not fit its spec") from None
-    return study
+    return stored

@@ -1,6 +1,5 @@
 """Several people's seeds of one design, joined into one study."""
 
-import tempfile
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -16,12 +15,13 @@ from critperiod.store.archive import SUFFIX, portable_manifest, unpack_study
 from critperiod.store.catalog import (
     check_one_meaning,
     folder_named,
-    home,
     open_study,
     stored_as,
     user_folder,
+    user_studies,
 )
-from critperiod.store.prune import copy_runs
+from critperiod.store.outputs import scratch_in, write_files
+from critperiod.store.prune import run_files
 from critperiod.store.records import Manifest
 from critperiod.store.study import Study
 from critperiod.store.writer import write_document
@@ -44,20 +44,17 @@ def pool(sources: Source | Iterable[Source]) -> Study:
     found = [each for source in given for each in _contents(source)]
     if not found:
         raise CritperiodError("give something to pool: shared files, studies, or a folder of them")
-    studies = home() / "studies"
-    with attempt_to(f"pool into {studies}"):
-        studies.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".pool-", dir=studies) as scratch:
-            parts = [_open(each, Path(scratch, str(index))) for index, each in enumerate(found)]
-            _check_designs(parts)
-            _check_seeds(parts)
-            manifest, staged = _joined(parts), Path(scratch, "pool")
-            folder = user_folder(manifest.spec.name)
-            if not folder.exists():
-                for part in parts:
-                    copy_runs(part.study, staged, keep=set())
-                write_document(staged / records.MANIFEST, manifest)
-                patiently(lambda: staged.rename(folder))
+    with attempt_to(f"pool into {user_studies()}"), scratch_in(user_studies()) as scratch:
+        parts = [_open(each, scratch / str(index)) for index, each in enumerate(found)]
+        _check_designs(parts)
+        _check_seeds(parts)
+        manifest, staged = _joined(parts), scratch / "pool"
+        folder = user_folder(manifest.spec.name)
+        if not folder.exists():
+            files = (file for part in parts for file in run_files(part.study, keep=set()))
+            write_files((staged / path, data) for path, data in files)
+            write_document(staged / records.MANIFEST, manifest)
+            patiently(lambda: staged.rename(folder))
     return Study(folder)
 
 
@@ -91,6 +88,8 @@ def _open(found: Path | Study, scratch: Path) -> _Part:
         return _Part(str(found.folder), found, portable_manifest(found))
     with attempt_to(f"read {found}"), found.open("rb") as file:
         study = unpack_study(file, str(found), scratch)
+    if not isinstance(study, Study):
+        raise CritperiodError(f"{found} holds a sweep, and only studies can be pooled")
     return _Part(str(found), study, portable_manifest(study))
 
 

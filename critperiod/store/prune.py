@@ -1,4 +1,4 @@
-"""A small copy of a study: all of its numbers, and only chosen weights."""
+"""A small copy of a study or a sweep: all of its numbers, and only chosen weights."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,12 +6,12 @@ from pathlib import Path
 from critperiod.errors import CritperiodError
 from critperiod.spec.numbers import parse_numbers
 from critperiod.store import records
-from critperiod.store.access import attempt_to
-from critperiod.store.atomic import write_atomically
 from critperiod.store.names import check_folder_name
+from critperiod.store.outputs import Files, write_folder
 from critperiod.store.study import Checkpoint, Study
+from critperiod.store.sweeps import INDEX, Sweep, studies_in
 from critperiod.store.weights import to_half
-from critperiod.store.writer import write_document
+from critperiod.store.writer import encode_document
 
 
 def select_checkpoints(study: Study, rules: Sequence[str]) -> set[Checkpoint]:
@@ -32,23 +32,40 @@ def select_checkpoints(study: Study, rules: Sequence[str]) -> set[Checkpoint]:
     return chosen
 
 
-def prune(study: Study, out: Path, keep: set[Checkpoint], half: bool = False) -> None:
-    """`half` stores the weights as float16."""
+def prune(
+    stored: Study | Sweep,
+    out: Path,
+    rules: Sequence[str],
+    half: bool = False,
+    overwrite: bool = False,
+) -> None:
+    """Keeps the weights that `rules` select, in each cell of a sweep. `half` makes them float16."""
     check_folder_name(out.name, "a study")
-    with attempt_to(f"write to {out}"):
-        if out.exists() and (out.is_file() or any(out.iterdir())):
-            raise CritperiodError(f"{out} exists already; choose a new folder")
-    for checkpoint in keep if half else ():  # refuse before anything is written
-        run, name = records.RunId(*checkpoint[:2]), records.weights_file(checkpoint.step)
-        to_half(study.read(run, name), run.folder(study.folder) / name)
-    copy_runs(study, out, keep, half)
-    for name, document in study.documents.items():
-        write_document(out / name, document)
-    marks = {"pruned": True, "half": half or study.manifest.half}
-    write_document(out / records.MANIFEST, study.manifest.model_copy(update=marks))
+    if out.resolve() == stored.folder.resolve():
+        raise CritperiodError(f"{out} is being read, and would be lost; name another folder")
+    kept = {study: select_checkpoints(study, rules) for study in studies_in(stored)}
+
+    def files() -> Files:
+        for study, keep in kept.items():
+            marks = {"pruned": True, "half": half or study.manifest.half}
+            manifest = study.manifest.model_copy(update=marks)
+            for path, data in study_files(study, manifest, keep, half):
+                yield study.folder.relative_to(stored.folder) / path, data
+        if isinstance(stored, Sweep):
+            yield Path(INDEX), encode_document(stored.index.model_copy(update={"pruned": True}))
+
+    write_folder(out, files(), overwrite)
 
 
-def copy_runs(study: Study, out: Path, keep: set[Checkpoint], half: bool = False) -> None:
+def study_files(
+    study: Study, manifest: records.Manifest, keep: set[Checkpoint], half: bool = False
+) -> Files:
+    yield from run_files(study, keep, half)
+    for name, document in (study.documents | {records.MANIFEST: manifest}).items():
+        yield Path(name), encode_document(document)
+
+
+def run_files(study: Study, keep: set[Checkpoint], half: bool = False) -> Files:
     for run, record in study.runs.items():
         dropped = {s for s in record.steps_with_weights if Checkpoint(*run, s) not in keep}
         names = set(map(records.weights_file, dropped))
@@ -57,7 +74,7 @@ def copy_runs(study: Study, out: Path, keep: set[Checkpoint], half: bool = False
             data = study.read(run, name)
             if half and name.endswith(".safetensors"):
                 data = to_half(data, run.folder(study.folder) / name)
-            write_atomically(run.folder(out) / name, data)
+            yield run.folder(Path()) / name, data
             files[name] = records.checksum(data)
         smaller = record.model_copy(update={"files": files})
-        write_document(run.folder(out) / records.RUN_RECORD, smaller)
+        yield run.folder(Path()) / records.RUN_RECORD, encode_document(smaller)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated, Literal, NamedTuple, Self, TypeVar
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     ConfigDict,
     Field,
@@ -139,19 +140,28 @@ class Measurement(Document):
     r2: float | None = None
 
 
+def _once_each(rows: list[Measurement]) -> list[Measurement]:
+    if len({(row.seed, row.arm, row.condition, row.layer) for row in rows}) < len(rows):
+        raise ValueError("it has a measurement twice")
+    return rows
+
+
+Measurements = Annotated[list[Measurement], AfterValidator(_once_each)]
+
+
 class Transplants(Document):
     """Whole parts of the donor in the recipient. A condition joins their names with `+`."""
 
     parts: list[str]
-    discovery: list[Measurement]
-    confirmation: list[Measurement]
+    discovery: Measurements
+    confirmation: Measurements
 
 
 class CausalResult(Document):
     test: CausalTest
     layer: int
-    discovery: list[Measurement]
-    confirmation: list[Measurement]
+    discovery: Measurements
+    confirmation: Measurements
     transplants: Transplants | None = Field(None, exclude_if=lambda found: found is None)
 
 

@@ -157,7 +157,7 @@ class Study:
         for run, record in self.runs.items():
             for name in record.files:
                 self.read(run, name)
-        _ = self.documents
+        _ = self.documents, self.metrics, self.layers, self.probes, self.colors
 
     def read(self, run: RunId, name: str) -> bytes:
         path = run.folder(self.folder) / name
@@ -189,9 +189,14 @@ class Study:
             column: ["nan", ""] for column in columns if column not in words
         }  # not an arm "nan"
         try:
-            return pd.read_csv(data, dtype=kinds, keep_default_na=False, na_values=missing)
+            table = pd.read_csv(data, dtype=kinds, keep_default_na=False, na_values=missing)
         except ValueError as error:
             raise records.damaged(self.folder / "runs" / "*" / "*" / name, error) from None
+        keys = [column for column in table if column in {"seed", "step", *words}]
+        for row in table[table.duplicated(keys)].head(1).to_dict("records"):
+            path = RunId(row["arm"], row["seed"]).folder(self.folder) / name
+            raise records.damaged(path, f"it has a row of step {row['step']} twice")
+        return table
 
     def lacks(self, wanted: Checkpoint) -> str:
         """The message for a checkpoint that has no weights."""

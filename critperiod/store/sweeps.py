@@ -1,6 +1,6 @@
 """A sweep's folder: an index, and a study folder for each cell. See docs/sweeps.md."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +17,6 @@ from critperiod.spec.values import format_value
 from critperiod.store.access import attempt_to
 from critperiod.store.names import check_folder_name
 from critperiod.store.progress import read_state, state_paths
-from critperiod.store.prune import prune, select_checkpoints
 from critperiod.store.records import MANIFEST, RunId, Versioned, read_document
 from critperiod.store.study import Study
 from critperiod.store.writer import write_document
@@ -128,21 +127,29 @@ class Sweep:
 
     def verify(self) -> None:
         """Read every file. Raises an error that names the first damaged one."""
-        self._refuse_damage()
+        self.refuse_damage()
         for study in self.studies:
             study.verify()
 
     def _joined(self, table_of: Callable[[Study], pd.DataFrame]) -> pd.DataFrame:
-        self._refuse_damage()
+        self.refuse_damage()
         tables = [table_of(c.study).assign(**c.columns) for c in self.cells if c.study]
         if not tables:
             raise CritperiodError(f"no cell of {self.name} has begun to train")
         return pd.concat(tables).set_index(self.spec.fields).reset_index()
 
-    def _refuse_damage(self) -> None:
+    def refuse_damage(self) -> None:
         for cell in self.cells:
             if cell.damaged:
                 raise CritperiodError(cell.error)
+
+
+def studies_in(stored: Study | Sweep) -> list[Study]:
+    """To copy it whole, so a damaged cell is an error and not left out."""
+    if isinstance(stored, Study):
+        return [stored]
+    stored.refuse_damage()
+    return stored.studies
 
 
 def is_sweep(folder: Path) -> bool:
@@ -225,16 +232,6 @@ def index_for(folder: Path, spec: SweepSpec) -> Index:
     except CritperiodError as error:
         raise CritperiodError(f"together with what {folder} holds, {error}") from None
     return index.model_copy(update={"spec": joined})
-
-
-def prune_sweep(sweep: Sweep, out: Path, rules: Sequence[str], half: bool = False) -> None:
-    """A copy with all of its numbers, and in each cell only the weights that `rules` select."""
-    _check_new(out)
-    sweep.verify()
-    kept = {study: select_checkpoints(study, rules) for study in sweep.studies}
-    for study, checkpoints in kept.items():
-        prune(study, out / study.folder.name, checkpoints, half)
-    write_index(out, sweep.index.model_copy(update={"pruned": True}))
 
 
 def _check_new(folder: Path) -> None:

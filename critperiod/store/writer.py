@@ -58,8 +58,12 @@ def is_being_written(folder: Path) -> bool:
         return False
 
 
+def encode_document(document: BaseModel) -> bytes:
+    return document.model_dump_json().encode() + b"\n"
+
+
 def write_document(path: Path, document: BaseModel) -> None:
-    write_atomically(path, document.model_dump_json().encode() + b"\n")
+    write_atomically(path, encode_document(document))
 
 
 def manifest_for(folder: Path, spec: StudySpec) -> Manifest:

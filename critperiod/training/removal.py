@@ -1,30 +1,39 @@
-"""Deleting one of the user's studies or sweeps, along with its jobs."""
+"""Moving one of the user's studies or sweeps to the trash, without its jobs, and back."""
 
 import shutil
+import time
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 from critperiod.errors import CritperiodError
+from critperiod.spec.base import Name, Spec
 from critperiod.store.access import attempt_to, patiently
-from critperiod.store.catalog import home, is_shipped, study_folders, sweep_folders
+from critperiod.store.catalog import (
+    is_shipped,
+    study_folders,
+    sweep_folders,
+    user_folder,
+    user_studies,
+)
+from critperiod.store.names import check_folder_name
+from critperiod.store.outputs import scratch_in
 from critperiod.store.records import MANIFEST, checksum
-from critperiod.store.sweeps import INDEX, is_sweep
-from critperiod.store.writer import LOCK, is_being_written, locked
+from critperiod.store.sweeps import INDEX
+from critperiod.store.writer import is_being_written
 from critperiod.training.jobs import list_jobs, without_jobs
 
 
 def own_studies() -> list[str]:
     """The studies and sweeps in the user's data folder, and those that only have a job so far."""
     latest_first = [job.study for job in reversed(list_jobs())]
-    stored = [name for name, folder in _known().items() if folder.parent == _studies()]
+    stored = [name for name, folder in _known().items() if folder.parent == user_studies()]
     return list(dict.fromkeys(latest_first + stored))
 
 
 def own_folder(name: str) -> Path:
     """By name only, so that nothing outside the user's studies can be meant."""
     if name in own_studies():
-        return _studies() / name
+        return user_studies() / name
     if name in _known() and is_shipped(_known()[name]):
         raise CritperiodError(f"{name} is shipped with critperiod and cannot be deleted")
     raise CritperiodError(f"{name} is not among your studies: {', '.join(own_studies()) or 'none'}")
@@ -32,41 +41,70 @@ def own_folder(name: str) -> Path:
 
 def fingerprint(name: str) -> str:
     """Differs once the study has gained runs, or another has taken its name."""
-    folder = _studies() / name
+    folder = user_studies() / name
     files = [folder / MANIFEST, folder / INDEX, *sorted(folder.glob(f"*/{MANIFEST}"))]
     with suppress(OSError):
         return checksum(b"".join(file.read_bytes() for file in files if file.exists()))
     return ""  # unreadable
 
 
-def delete_study(name: str) -> None:
-    """Refuses while anything writes to the study or waits to."""
+def delete_study(name: str) -> Path | None:
+    """Returns its place in the trash, or None if it was only a job.
+
+    Refuses while anything writes to the study or waits to.
+    """
     folder = own_folder(name)
     with without_jobs(name), attempt_to(f"delete {folder}"):
-        if folder.is_symlink():  # the link is the user's study; its target is not ours to delete
-            folder.unlink()
-        elif (folder / (marker := INDEX if is_sweep(folder) else MANIFEST)).exists():
-            with locked(folder):
-                if busy := [cell for cell in folder.glob("*/") if is_being_written(cell)]:
-                    raise CritperiodError(f"another process is writing to {busy[0]}")
-                for path in folder.iterdir():
-                    if path.name not in (LOCK, marker):
-                        patiently(partial(_remove, path))
-                # Last, so that a deletion that is cut short can be repeated.
-                patiently((folder / marker).unlink)
-            shutil.rmtree(folder)
+        if not folder.exists():
+            return None
+        if busy := [each for each in (folder, *folder.glob("*/")) if is_being_written(each)]:
+            raise CritperiodError(f"another process is writing to {busy[0]}")
+        place = trash_folder() / str(time.time_ns()) / name
+        place.parent.mkdir(parents=True)
+        patiently(lambda: folder.rename(place))
+    return place
 
 
-def _studies() -> Path:
-    return home() / "studies"
+def trash_folder() -> Path:
+    """Among the studies, so that moving there is one step on one disk."""
+    return user_studies() / ".trash"
+
+
+def in_trash() -> list[Path]:
+    """The last one deleted comes first."""
+    return sorted(trash_folder().glob("*/*"), reverse=True)
+
+
+def restore_study(place: Path, name: str | None = None) -> str:
+    """From its place in the trash. Returns the name that it has now."""
+    folder = user_folder(_Named.parse({"name": name}).name) if name else user_studies() / place.name
+    if name:
+        check_folder_name(name, "a study")
+    with without_jobs(folder.name), attempt_to(f"restore {place.name}"):
+        if place not in in_trash():
+            raise CritperiodError(f"{place.name} is no longer in the trash")
+        if folder.exists():
+            raise CritperiodError(
+                f"a study named {folder.name} exists already; "
+                f"`critperiod restore {place.name} --name NAME` restores it under another name"
+            )
+        patiently(lambda: place.rename(folder))
+        place.parent.rmdir()
+    return folder.name
+
+
+def empty_trash() -> None:
+    """A link goes, and what it points to stays."""
+    if trash_folder().exists():
+        # Moved away first, so that nothing half deleted can be restored.
+        with attempt_to(f"empty {trash_folder()}"), scratch_in(user_studies()) as doomed:
+            patiently(lambda: trash_folder().rename(doomed))
+            shutil.rmtree(doomed)
+
+
+class _Named(Spec):
+    name: Name
 
 
 def _known() -> dict[str, Path]:
     return study_folders() | sweep_folders()
-
-
-def _remove(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    else:
-        path.unlink()

@@ -8,7 +8,9 @@ from playwright.sync_api import expect
 from workloads import results, small_spec, wait_for
 
 from critperiod.spec.files import dump_spec, load_spec
+from critperiod.store.archive import share
 from critperiod.store.catalog import open_study
+from critperiod.store.writer import locked
 from critperiod.training.jobs import current_job, list_jobs, stop
 from critperiod.training.removal import delete_study, own_studies
 from critperiod.training.runner import run
@@ -96,11 +98,16 @@ def test_a_designed_study_trains_survives_a_restart_and_opens_elsewhere(page, ho
 
         settle(page)
         click(page, "Delete")
-        expect(dialog).to_contain_text("of copy will be gone", **PATIENT)
+        expect(dialog).to_contain_text("of copy go to the trash", **PATIENT)
         assert (home / "studies" / "copy").exists()
-        click(dialog, "Delete for good")
+        click(dialog, "Move to the trash")
         state(page, "mine")
         assert not (home / "studies" / "copy").exists()
+        expect(page.get_by_text("copy is in the trash")).to_be_visible()
+        click(page, "Undo")
+        state(page, "copy")
+        expect(page.get_by_text("is in the trash")).to_have_count(0, **PATIENT)
+        assert results(home / "studies" / "copy") == results(home / "studies" / "mine")
 
 
 @pytest.mark.slow
@@ -141,6 +148,35 @@ def test_a_stale_tab_deletes_no_other_study(page, home):
         expect(dialog).to_contain_text("weights of second", **PATIENT)
         delete_study("second")
         run(small_spec("second", block=3, tail=2), device="cpu", workers=1)
-        click(dialog, "Delete for good")
+        click(dialog, "Move to the trash")
         expect(dialog).to_contain_text("second has changed", **PATIENT)
     assert own_studies() == ["second", "third"]
+
+
+@pytest.mark.slow
+def test_the_import_dialog_outlasts_a_jobs_end_and_closes_when_told(page, home, tmp_path):
+    study = run(small_spec(block=2, tail=2), device="cpu", workers=1)
+    file, dialog = share(study, tmp_path), page.get_by_role("dialog")
+    with serve(home) as server:
+        with locked(study.folder):  # the page follows this writer as it does a job
+            visit(page, f"{server.url}/train?view=yours")
+            state(page, "Training in a terminal")
+            click(page, "Import")
+            dialog.locator("input[type=file]").set_input_files(file)
+            dialog.get_by_label("Name").fill("copy")
+            dialog.get_by_label("Name").press("Enter")
+            settle(page)
+        expect(page.get_by_text("tiny · Finished")).to_be_attached(**PATIENT)
+        settle(page)
+        expect(dialog.get_by_label("Name")).to_have_value("copy")
+        click(dialog, "Import")
+        state(page, "copy")
+        expect(dialog).to_have_count(0, **PATIENT)
+
+        click(page, "Import")
+        expect(dialog.get_by_label("Name")).to_have_value("", **PATIENT)
+        settle(page)
+        page.keyboard.press("Escape")
+        settle(page)
+        click(page, "Delete")
+        expect(dialog).to_contain_text("go to the trash", **PATIENT)

@@ -102,7 +102,7 @@ def test_the_command_adds_solutions_only_when_asked_and_replaces_nothing(cli, ha
     (handed_out / "lab.ipynb").write_text("my work")
     status, _, error = cli("lab", "--out", handed_out)
     assert status == 1
-    assert "holds the lab already" in error
+    assert "lab.ipynb exists already, with other content" in error
     assert cli("lab", "--out", handed_out, "--solutions")[0] == 0
     assert (handed_out / "lab.ipynb").read_text() == "my work"
     packaged = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["hatch"]

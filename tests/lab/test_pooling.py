@@ -8,7 +8,8 @@ from tiny import tiny_spec
 
 import critperiod as cp
 from critperiod.store import records
-from critperiod.store.prune import copy_runs
+from critperiod.store.outputs import write_folder
+from critperiod.store.prune import run_files
 from critperiod.store.writer import write_document
 
 
@@ -16,7 +17,7 @@ def cut(name, folder, keep):
     """Some runs of a shipped study, as if one student had trained them."""
     study = cp.open_study(name)
     study.runs = {run: record for run, record in study.runs.items() if keep(run)}
-    copy_runs(study, folder, set())
+    write_folder(folder, run_files(study, set()))
     runs = list(study.runs)
     marks = {"finished": runs, "stacks": [[run] for run in runs]}
     write_document(folder / records.MANIFEST, study.manifest.model_copy(update=marks))
@@ -47,7 +48,7 @@ def test_a_class_of_single_seeds_gives_the_whole_studys_numbers_and_verdict(tmp_
 def test_a_hand_in_is_small_and_leaves_the_weights_at_home(tmp_path):
     study = cp.run(tiny_spec(), seeds=1000, workers=1)
     whole = cp.share(study, tmp_path).stat().st_size
-    assert cp.share(study, tmp_path, weights=False).stat().st_size < whole / 3
+    assert cp.share(study, tmp_path / "small", weights=False).stat().st_size < whole / 3
     assert cp.pool(study).checkpoints == []
     assert cp.open_study("tiny").checkpoints
 

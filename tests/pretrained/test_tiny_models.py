@@ -182,3 +182,13 @@ def test_pairs_that_cannot_be_scored_are_counted_and_the_rest_are_scored(models,
     for row, message in ((1, "No image can be read"), (3, "No pair can be scored")):
         with pytest.raises(CritperiodError, match=message):
             score(pairs.loc[[row]], model=models.CLIP, images=tmp_path)
+
+
+def test_a_taken_output_is_refused_before_the_model_works(models, file, tmp_path):
+    out, stages = tmp_path / "out.csv", []
+    out.write_text("mine")
+    with pytest.raises(CritperiodError, match="exists already"):
+        score(file, model=models.CLIP, out=out, on_progress=lambda *at: stages.append(at))
+    assert (stages, out.read_text()) == ([], "mine")
+    first = score(file, model=models.CLIP, out=out, overwrite=True)
+    assert score(file, model=models.CLIP, out=out)["margin"] == first["margin"]

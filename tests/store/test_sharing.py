@@ -7,18 +7,20 @@ import shutil
 import zipfile
 from contextlib import suppress
 
+import pandas as pd
 import pytest
 from workloads import results, small_spec
 
 from critperiod.errors import CritperiodError
 from critperiod.store import archive
-from critperiod.store.archive import import_study, pack_study
-from critperiod.store.catalog import SHIPPED, list_studies, open_study
+from critperiod.store.archive import import_study, pack_study, share
+from critperiod.store.catalog import SHIPPED, list_studies, open_study, open_sweep
 from critperiod.store.live import take_snapshot
 from critperiod.store.records import checksum
 from critperiod.store.writer import locked
-from critperiod.training.removal import delete_study
+from critperiod.training.removal import delete_study, empty_trash
 from critperiod.training.runner import run
+from critperiod.training.sweeps import sweep
 
 RUN = "runs/early/0"
 ALONE = {"device": "cpu", "workers": 1}
@@ -130,6 +132,78 @@ def test_nonsense_with_a_right_checksum_is_refused(study, home, name, data):
     assert_refused(repacked(study, changes), "damaged", home)
 
 
+@pytest.mark.parametrize("name", ["metrics.csv", "layers.csv"])
+def test_a_row_that_occurs_twice_is_refused_wherever_it_is_read(
+    study, home, tmp_path_factory, cli, name
+):
+    data = (study.folder / RUN / name).read_bytes()
+    data += data.splitlines(keepends=True)[-1]
+    record = json.loads((study.folder / RUN / "run.json").read_text())
+    record["files"][name] = checksum(data)
+    packed = repacked(study, {f"{RUN}/{name}": data, f"{RUN}/run.json": json.dumps(record)})
+    message = f"{RUN}/{name} is damaged or incomplete: it has a row of step 6 twice"
+    assert_refused(packed, message, home)
+    zipfile.ZipFile(packed).extractall(folder := tmp_path_factory.mktemp("unpacked"))
+    assert message in cli("export", folder, *["--layers"] * (name == "layers.csv"))[2]
+
+
+def test_a_measurement_that_occurs_twice_is_refused(study, home):
+    mechanism = study.mechanism.model_dump(mode="json")
+    mechanism["results"][0]["confirmation"] *= 2
+    changes = {"mechanism.json": json.dumps(mechanism)}
+    assert_refused(repacked(study, changes), "a measurement twice", home)
+
+
+@pytest.fixture(scope="module")
+def grid(tmp_path_factory):
+    vary = {"model.width": [8, 12], "model.heads": [1, 3]}  # one cell does not fit together
+    return sweep(small_spec(block=2, tail=2), vary, tmp_path_factory.mktemp("s") / "grid", **ALONE)
+
+
+def test_a_sweep_is_shared_whole_and_can_grow(grid, cli, tmp_path, home):
+    assert "Wrote 6 runs" in cli("share", grid.folder, "--out", tmp_path / "grid.zip")[1]
+    assert "with 6 runs" in cli("import", tmp_path / "grid.zip", "--name", "copy")[1]
+    copy = open_sweep("copy")
+    assert [results(c.folder) for c in copy.cells] == [results(c.folder) for c in grid.cells]
+    assert [cell.state for cell in copy.cells] == [cell.state for cell in grid.cells]
+    assert "named copy exists already" in cli("import", tmp_path / "grid.zip", "--name", "copy")[2]
+    assert [study.seeds for study in sweep("copy", seeds="0-1", **ALONE).studies] == [[0, 1]] * 3
+
+    with share(grid, tmp_path, weights=False).open("rb") as file:
+        small = import_study(file, "small.zip", "small")
+    pd.testing.assert_frame_equal(small.metrics, grid.metrics)
+    assert [study.checkpoints for study in small.studies] == [[]] * 3
+
+
+def test_a_sweep_with_a_wrong_member_is_refused(grid, study, home):
+    cell, manifest = grid.cells[0].name, (grid.cells[0].folder / "study.json").read_bytes()
+    for changes, message in (
+        ({"../study.json": manifest}, "no part of a study"),
+        ({"study.json": manifest}, "no part of a study"),
+        ({"stray/study.json": manifest}, "does not list all of the cells"),
+        ({f"{cell}/{RUN}/6.safetensors": b"x"}, "does not match its checksum"),
+        ({f"{cell}/study.json": b"{"}, rf"shared\.zip/{cell}/study\.json is damaged"),
+    ):
+        assert_refused(repacked(grid, changes), message, home)
+
+
+def test_a_deleted_study_comes_back_until_the_trash_is_emptied(study, imported, cli, home):
+    assert "`critperiod restore tiny`" in cli("delete", "tiny", "--yes")[1]
+    later = results(run(small_spec(block=3, tail=2), **ALONE).folder)
+    assert "named tiny exists already" in cli("restore", "tiny")[2]
+    assert cli("delete", home / "studies/tiny", "--yes")[0] == 0
+    assert [line.split()[0] for line in cli("trash")[1].splitlines()] == ["tiny", "tiny"]
+    assert "a name is" in cli("restore", "tiny", "--name", "../outside")[2]
+    assert cli("restore", "tiny", "--name", "later")[0] == cli("restore", "tiny")[0] == 0
+    assert results(open_study("later").folder) == later
+    assert results(open_study("tiny").folder) == results(study.folder)
+
+    delete_study("later")
+    assert cli("trash", "--empty")[1] == "The trash is empty.\n"
+    assert "later is not in the trash" in cli("restore", "later")[2]
+    assert [path.name for path in (home / "studies").iterdir()] == ["tiny"]
+
+
 def test_other_files_are_refused(study, home):
     whole = pack_study(study)
     for data in (b"", b"name = 'tiny'", whole[: len(whole) // 2], whole[:100] + whole[200:]):
@@ -189,5 +263,6 @@ def test_a_damaged_study_can_be_deleted_and_a_link_is_not_followed(study, import
     (home / "studies" / "linked").symlink_to(study.folder)
     delete_study("tiny")
     delete_study("linked")
+    empty_trash()
     assert not {"tiny", "linked"} & set(list_studies())
     open_study(study.folder).verify()

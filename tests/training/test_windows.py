@@ -117,7 +117,7 @@ def test_no_new_folder_gets_a_devices_name(tmp_path, name):
         lambda: run(small_spec(), tmp_path / f"{name.upper()}.old", **ALONE),
         lambda: jobs.submit(small_spec(name), "0", "cpu"),
         lambda: import_study(io.BytesIO(pack_study(study)), "shared.zip", name),
-        lambda: prune(study, tmp_path / name, set()),
+        lambda: prune(study, tmp_path / name, []),
     ):
         with pytest.raises(CritperiodError, match="Windows allows no such folder"):
             attempt()

@@ -115,6 +115,7 @@ def test_hosted_mode_refuses_on_the_server(monkeypatch):
         lambda: actions.stop("tiny"),
         lambda: actions.import_study(io.BytesIO(pack_study(study)), "shared.zip", "copy"),
         lambda: actions.delete("tiny"),
+        lambda: actions.restore(study.folder),
     ):
         with pytest.raises(CritperiodError, match="This server is shared"):
             action()
@@ -143,7 +144,7 @@ def test_delete_in_a_stale_tab_offers_no_other_study(address):
     app = run_page("train", view="yours", **address)
     delete_study("first")
     button(app, "Delete").click().run()
-    assert "Delete for good" not in labels(app)
+    assert "Move to the trash" not in labels(app)
     assert "**first** is gone already. Nothing was deleted." in [note.value for note in app.info]
 
 
@@ -153,7 +154,7 @@ def test_delete_in_a_stale_tab_spares_a_new_study_of_the_same_name():
     delete_study("tiny")
     trained(title="Another")
     button(app, "Delete").click().run()
-    assert "Delete for good" not in labels(app)
+    assert "Move to the trash" not in labels(app)
     assert any("has changed since" in note.value for note in app.info)
 
 

@@ -1,5 +1,6 @@
 """Everything that a visitor can change on the server. Hosted mode refuses each of these."""
 
+from pathlib import Path
 from typing import IO
 
 import streamlit as st
@@ -35,12 +36,16 @@ def stop(study: str) -> None:
     show_study(study)
 
 
-def import_study(file: IO[bytes], source: str, name: str) -> None:
+def import_study(file: IO[bytes], source: str, name: str) -> str:
     refuse_if_hosted()
-    show_study(archive.import_study(file, source, name or None, claim=jobs.without_jobs).name)
+    return archive.import_study(file, source, name or None, claim=jobs.without_jobs).name
 
 
-def delete(study: str) -> None:
+def delete(study: str) -> Path | None:
     refuse_if_hosted()
-    removal.delete_study(study)
-    show_study(None)
+    return removal.delete_study(study)
+
+
+def restore(place: Path) -> str:
+    refuse_if_hosted()
+    return removal.restore_study(place)

@@ -1,28 +1,30 @@
-"""Saving a study as one file, importing such a file, and deleting a study."""
+"""Saving a study or a sweep as one file, importing such a file, deleting and undoing that."""
 
 import streamlit as st
 
 from critperiod.errors import CritperiodError
 from critperiod.store.archive import SUFFIX, check_shareable, pack_study
-from critperiod.training.removal import fingerprint, own_studies
+from critperiod.training.removal import fingerprint, in_trash, own_studies
 from critperiod.ui import url
-from critperiod.ui.loading import load_study
+from critperiod.ui.loading import load_study, load_sweep
 from critperiod.ui.page import as_is, errors_shown
 from critperiod.ui.shelf import label_of_own
 from critperiod.ui.train import actions
+from critperiod.ui.train.sweep_progress import is_sweep
 
-_TO_DELETE = "to_delete"
+_TO_DELETE, _DELETED, _IMPORT_NAME = "to_delete", "deleted", "import_name"
 
 
 def offer_study_file(name: str) -> None:
+    load = load_sweep if is_sweep(name) else load_study
     try:
-        size = check_shareable(load_study(name))
+        size = check_shareable(load(name))
         hint, refused = f"Its finished runs with their weights, about {size / 1e6:.1f} MB.", False
     except CritperiodError as error:
         hint, refused = as_is(error), True
     st.download_button(
         "Save as one file",
-        lambda: pack_study(load_study(name)),
+        lambda: pack_study(load(name)),
         name + SUFFIX,
         "application/zip",
         help=hint,
@@ -33,14 +35,27 @@ def offer_study_file(name: str) -> None:
     )
 
 
-@st.dialog("Import a study")
-def ask_import() -> None:
+def offer_import() -> None:
+    """A job's end reruns the page, so the dialog is drawn again for as long as its field exists."""
+    clicked = st.button("Import", icon=":material/upload:", width="stretch")
+    if clicked or _IMPORT_NAME in st.session_state:
+        _ask_import()
+
+
+def _close_import() -> None:
+    st.session_state.pop(_IMPORT_NAME, None)
+
+
+@st.dialog("Import a study or a sweep", on_dismiss=_close_import)
+def _ask_import() -> None:
     file = st.file_uploader(f"A {SUFFIX} file", "zip")
-    name = st.text_input("Name", placeholder="the study's own")
+    name = st.text_input("Name", key=_IMPORT_NAME, placeholder="its own")
     st.caption("An import is checked in full, runs no code and never replaces a study.")
     if st.button("Import", type="primary", disabled=not file) and file:
         with errors_shown():
-            actions.import_study(file, file.name, name.strip())
+            imported = actions.import_study(file, file.name, name.strip())
+            _close_import()
+            actions.show_study(imported)
 
 
 def offer_delete(name: str) -> None:
@@ -72,13 +87,30 @@ def _ask_delete(name: str, as_shown: str) -> None:
             actions.show_study(None if gone else name)
         return
     label = as_is(label_of_own(name))
-    st.markdown(f"All runs and weights of **{label}** will be gone. This cannot be undone.")
+    st.markdown(f"All runs and weights of **{label}** go to the trash.")
     with st.container(horizontal=True):
         if st.button("Keep it"):
             st.rerun()
         confirmed = st.button(
-            "Delete for good", key=f"confirm_{name}", type="primary", icon=":material/delete:"
+            "Move to the trash", key=f"confirm_{name}", type="primary", icon=":material/delete:"
         )
     if confirmed:
         with errors_shown():
-            actions.delete(name)
+            st.session_state[_DELETED] = actions.delete(name), label
+            actions.show_study(None)
+
+
+def offer_undo() -> None:
+    place, label = st.session_state.get(_DELETED, (None, ""))
+    with st.container(), errors_shown():  # always there, so that nothing below it is drawn anew
+        if place not in in_trash():
+            return
+        with st.container(border=True, horizontal=True, vertical_alignment="center"):
+            st.markdown(
+                f"**{label}** is in the trash, until you run `critperiod trash --empty`.",
+                width="stretch",
+            )
+            undo = st.button("Undo", icon=":material/undo:")
+            st.button("OK", on_click=st.session_state.pop, args=[_DELETED, None])
+        if undo:
+            actions.show_study(actions.restore(place))

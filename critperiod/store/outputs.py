@@ -1,0 +1,101 @@
+"""Files that users ask for. One rule holds for all: other content is replaced only if they say so.
+
+The same content again is no fault, so whatever was interrupted can be repeated. Nothing appears
+before all of it has been checked.
+"""
+
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from critperiod.errors import CritperiodError
+from critperiod.store.access import attempt_to, patiently
+from critperiod.store.atomic import write_atomically
+from critperiod.store.writer import LOCK, is_being_written, locked
+
+Files = Iterable[tuple[Path, bytes]]
+
+_SCRATCH = ".critperiod-unfinished-"
+
+
+def check_names(outputs: Iterable[Path], inputs: Iterable[Path] = ()) -> None:
+    """What no content and no `overwrite` could make right, so it can be asked before any work."""
+    seen, read = set(), [path for path in inputs if path.exists()]
+    for path in outputs:
+        with attempt_to(f"write {path}"):
+            if (name := str(path.resolve()).casefold()) in seen:  # as Windows and macOS compare
+                raise CritperiodError(f"two outputs are named {path}; give each its own name")
+            seen.add(name)
+            if not path.exists():
+                if not (above := next(filter(Path.exists, path.absolute().parents))).is_dir():
+                    raise CritperiodError(f"cannot write {path}: {above} is not a folder")
+            elif any(map(path.samefile, read)):
+                raise CritperiodError(f"{path} is being read, and would be lost; name another file")
+            elif not path.is_file():
+                raise CritperiodError(f"cannot write {path}: it exists already, and is no file")
+
+
+def taken(path: Path) -> CritperiodError:
+    return CritperiodError(
+        f"{path} exists already, with other content, so nothing was written. Choose another name, "
+        "or replace it with --force (in Python, overwrite=True)."
+    )
+
+
+def write_files(files: Files, overwrite: bool = False) -> None:
+    """Each is checked as it comes, so a generator's later work is spared by a refusal."""
+    checked = [(path, data, _is_new(path, data, overwrite)) for path, data in files]
+    check_names(path for path, _, _ in checked)
+    for path, data, is_new in checked:
+        if is_new:
+            write_atomically(path, data)
+
+
+def write_folder(folder: Path, files: Files, overwrite: bool = False) -> None:
+    """A folder that holds nothing else. A new one appears whole. Paths are from `folder` on."""
+    with attempt_to(f"write to {folder}"):
+        if folder.exists() and not folder.is_dir():
+            raise CritperiodError(f"{folder} exists already, and is no folder")
+        with scratch_in(folder if folder.exists() else folder.parent) as scratch:
+            names, staged = set(), []
+            for name, data in files:
+                names.add(folder / name)
+                if _is_new(folder / name, data, overwrite):
+                    write_atomically(scratch / name, data)
+                    staged.append(name)
+            if not folder.exists():
+                patiently(partial(scratch.rename, folder))
+                return
+            others = (p for p in folder.rglob("[!.]*") if p.is_file() and p not in names)
+            if not overwrite and any(scratch.parent.name not in path.parts for path in others):
+                raise taken(folder)
+            for name in staged:
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                patiently(partial((scratch / name).replace, folder / name))
+
+
+@contextmanager
+def scratch_in(place: Path) -> Iterator[Path]:
+    """A hidden folder to fill and then rename. Those of killed processes are cleared first."""
+    place.mkdir(parents=True, exist_ok=True)
+    for lock in place.glob(f"{_SCRATCH}*/{LOCK}"):
+        if not is_being_written(lock.parent):
+            shutil.rmtree(lock.parent, ignore_errors=True)
+    with (
+        tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=place, ignore_cleanup_errors=True) as ours,
+        locked(Path(ours)),
+    ):
+        yield Path(ours, "new")
+
+
+def _is_new(path: Path, data: bytes, overwrite: bool) -> bool:
+    check_names([path])
+    with attempt_to(f"write {path}"):
+        if overwrite or not path.exists():
+            return True
+        if path.stat().st_size != len(data) or path.read_bytes() != data:
+            raise taken(path)
+    return False
