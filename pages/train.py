@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from critperiod.spec.fork import title_of
 from critperiod.spec.study import StudySpec
 from critperiod.store.catalog import study_folders
 from critperiod.training.jobs import list_jobs
@@ -11,12 +12,19 @@ from critperiod.ui.hosting import is_hosted, is_shared_server
 from critperiod.ui.loading import load_study
 from critperiod.ui.page import as_is, errors_shown, heading
 from critperiod.ui.pickers import pick_metric, pick_set
+from critperiod.ui.shelf import label_of_own
 from critperiod.ui.train.actions import NEW, SWEEP, YOURS
 from critperiod.ui.train.controls import DEVICES, chosen_device, chosen_preset, pick_design
 from critperiod.ui.train.new_sweep import offer_sweep, pick_sweep_design, sweep_command
 from critperiod.ui.train.power import quote_power_for
 from critperiod.ui.train.progress import show_training, spec_of
-from critperiod.ui.train.sharing import ask_import, confirm_delete, offer_delete, offer_study_file
+from critperiod.ui.train.sharing import (
+    confirm_delete,
+    offer_delete,
+    offer_import,
+    offer_study_file,
+    offer_undo,
+)
 from critperiod.ui.train.start import (
     can_reach_verdict,
     introduce,
@@ -90,6 +98,8 @@ def show_own(name: str) -> None:
         show_sweep_training(name)
         return
     spec = spec_of(name)
+    if spec.parent:
+        st.subheader(as_is(title_of(spec)), anchor=False)
     with st.sidebar:
         metrics = load_study(name).outcomes if name in study_folders() else spec.outcomes
         view = (pick_metric(spec, metrics), *pick_set(spec))
@@ -98,19 +108,19 @@ def show_own(name: str) -> None:
 
 
 def your_studies() -> None:
+    offer_undo()
     if names := own_studies():
         with st.sidebar:
-            name = url.select("Study", "study", names)
+            name = url.select("Study", "study", names, show=label_of_own)
         with errors_shown():  # a damaged study can still be deleted
             show_own(name)
     else:
         st.info(f"You have no studies yet. Train one under *{VIEWS[NEW]}*, or import one.")
     with st.sidebar:
-        if names and not is_sweep(name):
+        if names:
             offer_study_file(name)
         with st.container(horizontal=True):
-            if st.button("Import", icon=":material/upload:", width="stretch"):
-                ask_import()
+            offer_import()
             if names:
                 offer_delete(name)
     confirm_delete()

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated, Literal, NamedTuple, Self, TypeVar
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     ConfigDict,
     Field,
@@ -33,6 +34,7 @@ COLORS_FILE = "colors.csv"
 RunFile = Annotated[
     str, StringConstraints(pattern=r"^((metrics|layers|probes|colors)\.csv|\d+\.safetensors)$")
 ]
+SampleCells = Annotated[str, StringConstraints(pattern=r"^([0-9a-f]{768}){1,6}$")]
 Status = Literal["ok", "diverged", "learned nothing"]
 
 
@@ -70,6 +72,8 @@ class Manifest(Versioned):
     pruned: bool = False
     half: bool = Field(False, exclude_if=lambda half: not half)  # its weights are float16
     deficits: dict[str, str] = Field({}, exclude_if=lambda known: not known)  # their fingerprints
+    # By stream: the filled cells of its first examples as the user's function left them, in hex.
+    deficit_samples: dict[Name, SampleCells] = Field({}, exclude_if=lambda known: not known)
     # Where formats 1 and 2, and forks of them, take Fisher traces. Others take fixed examples.
     fisher_streams: list[Name] = []
 
@@ -136,19 +140,28 @@ class Measurement(Document):
     r2: float | None = None
 
 
+def _once_each(rows: list[Measurement]) -> list[Measurement]:
+    if len({(row.seed, row.arm, row.condition, row.layer) for row in rows}) < len(rows):
+        raise ValueError("it has a measurement twice")
+    return rows
+
+
+Measurements = Annotated[list[Measurement], AfterValidator(_once_each)]
+
+
 class Transplants(Document):
     """Whole parts of the donor in the recipient. A condition joins their names with `+`."""
 
     parts: list[str]
-    discovery: list[Measurement]
-    confirmation: list[Measurement]
+    discovery: Measurements
+    confirmation: Measurements
 
 
 class CausalResult(Document):
     test: CausalTest
     layer: int
-    discovery: list[Measurement]
-    confirmation: list[Measurement]
+    discovery: Measurements
+    confirmation: Measurements
     transplants: Transplants | None = Field(None, exclude_if=lambda found: found is None)
 
 

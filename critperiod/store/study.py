@@ -1,6 +1,7 @@
 """Reading a study folder."""
 
 import io
+import math
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -54,11 +55,18 @@ class Study:
     def seeds(self) -> list[int]:
         return sorted({run.seed for run in self.runs})
 
-    @property
+    @cached_property
     def flagged(self) -> dict[RunId, str]:
-        """Runs that diverged or learned nothing."""
+        """Runs that diverged, or whose losses and scores both show that they learned nothing."""
         limits = {arm: learned_below(self.spec, arm) for arm in self.spec.arms}
         statuses = {run: record.status(limits[run.arm]) for run, record in self.runs.items()}
+        if "learned nothing" in statuses.values():
+            # Scores can rise while margins, and so the loss, have hardly moved.
+            error = math.sqrt(0.25 * 0.75 / self.spec.evaluation.groups)
+            full = self.metrics[self.metrics["step"].isin(self.spec.milestones)]
+            for run in full.loc[full["text"] > 0.25 + 3 * error, ["arm", "seed"]].to_numpy():
+                if statuses[RunId(*run)] == "learned nothing":
+                    statuses[RunId(*run)] = "ok"
         return {run: status for run, status in statuses.items() if status != "ok"}
 
     @property
@@ -149,7 +157,7 @@ class Study:
         for run, record in self.runs.items():
             for name in record.files:
                 self.read(run, name)
-        _ = self.documents
+        _ = self.documents, self.metrics, self.layers, self.probes, self.colors
 
     def read(self, run: RunId, name: str) -> bytes:
         path = run.folder(self.folder) / name
@@ -181,9 +189,14 @@ class Study:
             column: ["nan", ""] for column in columns if column not in words
         }  # not an arm "nan"
         try:
-            return pd.read_csv(data, dtype=kinds, keep_default_na=False, na_values=missing)
+            table = pd.read_csv(data, dtype=kinds, keep_default_na=False, na_values=missing)
         except ValueError as error:
             raise records.damaged(self.folder / "runs" / "*" / "*" / name, error) from None
+        keys = [column for column in table if column in {"seed", "step", *words}]
+        for row in table[table.duplicated(keys)].head(1).to_dict("records"):
+            path = RunId(row["arm"], row["seed"]).folder(self.folder) / name
+            raise records.damaged(path, f"it has a row of step {row['step']} twice")
+        return table
 
     def lacks(self, wanted: Checkpoint) -> str:
         """The message for a checkpoint that has no weights."""
