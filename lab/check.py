@@ -126,7 +126,7 @@ def gain(answer: Any, pair: cp.Study) -> None:
     if not _near(answer, truth := row["refit"] - row["own"]):
         _expect(not _near(-answer, truth), "Check the order: it is `refit` minus `own`.")
         raise Hint("The last layer is the bottom row. Compare its `refit` with its `own`.")
-    print("✓ Right. How much of your pair's gap would a new read-out close?")
+    print("✓ Right. How much of your pair's gap would that probe close?")
 
 
 def treatment(answer: Any) -> None:

@@ -52,7 +52,8 @@ class Course:
         lasts = tail.clear and tail.side == extension.side == self.beyond_half.side
         if lasts and abs(tail.delta) >= self.smallest:
             return "critical-period" if tail.clearly_above else "late-lead"
-        if tail.clearly_above and self.beyond_half.clearly_below:
+        overtaken = extension.clearly_below and -extension.delta >= self.smallest
+        if tail.clearly_above and self.beyond_half.clearly_below and not overtaken:
             return "head-start"
         erased = max(tail.reach, abs(extension.delta)) <= abs(self.blocks.delta) / 4
         if self.blocks.clearly_below and erased and not extension.clearly_above:

@@ -38,8 +38,9 @@ class Bias(Outcome):
     def _without_verdict(self) -> Iterator[Claim]:
         yield from super()._without_verdict()
         spec, first = self.study.spec, self.compared
-        for arms in spec.contrasts if first.gap.pairs >= MIN_PAIRS else ():
-            each = replace(first, arms=arms)
+        for arms in spec.contrasts:
+            if (each := replace(first, arms=arms)).gap.pairs < MIN_PAIRS:
+                continue
             if each != first:
                 gap = "A clear gap" if each.leader else "No clear gap"
                 yield Claim(f"{gap}: {each.scores()}.", [each])

@@ -43,6 +43,11 @@ def tests(split: str, foil: str) -> str:
     return f"{foil} foils" if split == "held-out" else f"{split} groups with {foil} foils"
 
 
+def scope(metric: str, split: str, foil: str, seeds: Iterable[int]) -> str:
+    """What a sentence's numbers are. Such as: text score on color foils, seeds 0-19."""
+    return f"{METRIC_TITLES[metric].lower()} on {tests(split, foil)}, {name_seeds(seeds)}"
+
+
 @dataclass(frozen=True)
 class Comparison:
     study: Study
@@ -64,8 +69,8 @@ class Comparison:
 
     @cached_property
     def seeds(self) -> list[int]:
-        """Those that both arms have finished."""
-        runs = self.study.runs
+        """Those that both arms have finished, and without diverging."""
+        runs = {run for run, record in self.study.runs.items() if not record.diverged}
         return [seed for seed in self.study.seeds if all((a, seed) in runs for a in self.arms)]
 
     @cached_property
@@ -98,12 +103,17 @@ class Comparison:
 
     @property
     def scope(self) -> str:
-        """What a sentence's numbers are. Such as: text score on color foils, seeds 0-19."""
-        return f"{METRIC_TITLES[self.metric].lower()} on {self.tests}, {name_seeds(self.seeds)}"
+        return scope(self.metric, self.split, self.foil, self.seeds)
+
+    @property
+    def unmeasured(self) -> str:
+        """The sentence for a comparison without seeds."""
+        return f"No seed has a score for {listed(map(named, dict.fromkeys(self.arms)))}."
 
     def scores(self, arms: Iterable[str] = ()) -> str:
         """Such as: *Late* scores 98% and *Early* 10%. By default the leader comes first."""
-        first, *others = arms or self.arms[:: self.gap.side or 1]
+        scored = (arm for arm in arms if arm in set(self.curves["arm"]))
+        first, *others = scored if arms else self.arms[:: self.gap.side or 1]
         verb = "has a margin of" if self.metric == "margin" else "scores"
         opening = f"{named(first)} {verb} {self.score(first)}"
         return listed([opening, *(f"{named(arm)} {self.score(arm)}" for arm in others)])

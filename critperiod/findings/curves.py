@@ -26,6 +26,9 @@ class Race(Finding):
         spec, self.singly = compared.study.spec, singly
         self.readings = [compared.at(step) for step in sorted(set(spec.readings.values()))]
         self.last = last = self.readings[-1]
+        if not last.seeds:
+            self.sentence = last.unmeasured
+            return
         if not spec.contrasts or last.gap.pairs < MIN_PAIRS:
             scores = last.scores(() if spec.contrasts else spec.arms)
             self.sentence = f"{last.moment.capitalize()} {scores} ({last.scope})."
@@ -65,7 +68,7 @@ def standing_among_all(compared: Comparison) -> Iterator[Claim]:
     """Ahead of one arm need not mean ahead of the others."""
     if not (leader := compared.leader):
         return
-    arms = compared.study.spec.arms
+    arms = compared.curves["arm"].unique()
     if above := [arm for arm in arms if compared.mean(arm) > compared.mean(leader)]:
         best = max(above, key=compared.mean)
         yield Claim(

@@ -38,6 +38,10 @@ def limits(study: Study | None = None) -> Iterable[str]:
             "The study `paper` is a reconstruction from a summary of the paper, not an independent "
             "replication. Its recipe was chosen because the paper's pattern appears under it."
         )
+        yield (
+            "Its shipped models never learn the relation word: they tie the order of a caption's "
+            "words to position."
+        )
         yield "The paper's margin formula and scale are unknown, so only directions compare."
     if not study or is_shipped(study.folder):
         yield (

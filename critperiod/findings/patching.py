@@ -44,7 +44,8 @@ class _OfTest(Finding):
         spec, test = study.spec, result.test
         self.study, self.result, self.test = study, result, test
         self.donor, self.recipient = named(test.donor), named(test.recipient)
-        self.step, self.seeds = spec.readings[test.reading], {r.seed for r in result.confirmation}
+        self.step, self.seeds = spec.readings[test.reading], _sound_seeds(study, result)
+        self.unmeasured = f"No seed has a score for {self.donor} and {self.recipient}."
         self.when = moment(spec, self.step)
         self.scope = f"{tests(spec.primary.split, spec.primary.foil)}, {name_seeds(self.seeds)}"
         self.title = (
@@ -80,9 +81,8 @@ class Patching(_OfTest):
     def __init__(self, study: Study, result: CausalResult) -> None:
         super().__init__(study, result)
         self.text, self.margin = CausalAnalysis(result, "text"), CausalAnalysis(result, "margin")
-        self.transplant = (
-            Transplant(study, result, result.transplants) if result.transplants else None
-        )
+        parts = result.transplants
+        self.transplant = Transplant(study, result, parts) if parts else None
         text, margin, layer = self.text, self.margin, result.layer
         story, best = _story(text, margin)
         choices, confidence = _course(text, best, percent), _course(margin, best, decimal)
@@ -96,7 +96,9 @@ class Patching(_OfTest):
             f"The donor's layers, one at a time, give {_span(alone)}. The controls, which carry "
             f"nothing useful into layer {layer}, give {_span(text.empty_controls)}."
         ]
-        if "all layers" in text.transfers[best].label:
+        if not margin.gap.pairs:
+            self.sentence, self.notes = self.unmeasured, []
+        elif "all layers" in text.transfers[best].label:
             self.notes.append("Patching all layers hands over all that the donor saw of the image.")
 
     def figures(self) -> Iterable[Figure]:
@@ -162,7 +164,7 @@ class Patching(_OfTest):
             "step": self.step,
             "layer": self.result.layer,
             "discovery_seeds": sorted({row.seed for row in self.result.discovery}),
-            "confirmation_seeds": sorted(self.seeds),
+            "confirmation_seeds": sorted({row.seed for row in self.result.confirmation}),
             "gap": asdict(self.margin.gap),
             "effects": self.margin.table(),
             "text": {"gap": asdict(self.text.gap), "effects": self.text.table()},
@@ -174,6 +176,11 @@ class Patching(_OfTest):
 
 def patchings(study: Study) -> list[Patching]:
     return [Patching(study, result) for result in study.causal_results]
+
+
+def _sound_seeds(study: Study, result: CausalResult) -> set[int]:
+    diverged = {run.seed for run, record in study.runs.items() if record.diverged}
+    return {row.seed for row in result.confirmation} - diverged
 
 
 def _story(text: CausalAnalysis, margin: CausalAnalysis) -> tuple[str, int]:
@@ -228,7 +235,8 @@ class Transplant(_OfTest):
         self.scores = scores = transplant_table(found)
         chosen, parts = scores["+".join(found.parts)], listed(map(part_label, found.parts))
         self.changed = {f"The donor's {part_label(part)}": scores[part] for part in found.parts}
-        self.changed |= {f"The donor's {parts}": chosen}
+        self.chosen = f"The donor's {parts}"
+        self.changed |= {self.chosen: chosen}
         self.changed |= {"Control: the same from another seed": scores["other-seed"]}
         self.beyond_control, means = estimate(chosen - scores["other-seed"]), scores.mean()
         clear = estimate(chosen - scores["intact"]).clear
@@ -240,6 +248,8 @@ class Transplant(_OfTest):
         )
         same = "" if self.beyond_control.clear else ", which is not clearly different"
         self.notes = [f"The same from another seed gives {percent(means['other-seed'])}{same}."]
+        if not self.seeds:
+            self.sentence, self.notes = self.unmeasured, []
 
     def figures(self) -> Iterable[Figure]:
         rows = self._bars(self.scores[EVERY_PART], self.scores["intact"], self.changed)
@@ -257,9 +267,8 @@ class Transplant(_OfTest):
 
     def summary(self) -> dict[str, Any]:
         tried = self.changed | {"The whole donor": self.scores[EVERY_PART]}
-        chosen = list(self.changed)[-2]
         effects = [
-            {"label": label, "text": scores.mean(), "primary": label == chosen}
+            {"label": label, "text": scores.mean(), "primary": label == self.chosen}
             | asdict(estimate(scores - self.scores["intact"]))
             for label, scores in tried.items()
         ]

@@ -1,7 +1,6 @@
 """Is a skill that an arm lacks hidden, or missing? Probes, and the likeness of twins."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -21,7 +20,8 @@ from critperiod.analysis.inside import (
 from critperiod.analysis.notation import decimal, listed, percent, share_in_band
 from critperiod.analysis.paired import MIN_PAIRS, estimate, mean_interval
 from critperiod.charts.names import arm_label
-from critperiod.findings.comparison import Comparison, moment, tests
+from critperiod.errors import CritperiodError
+from critperiod.findings.comparison import Comparison, moment, scope
 from critperiod.findings.curves import contrary_notes
 from critperiod.findings.finding import Figure, Finding, bullets, cross_table, named, plain
 from critperiod.findings.provenance import BANDS, name_seeds, provenance, sourced
@@ -57,7 +57,11 @@ class Probes(Finding):
         on: tuple[str, str],
         objects: tuple[int, ...] = (1, 2),
     ) -> None:
-        there = probes[(probes["step"] == step) & probes["arm"].isin(arms)]
+        there = probes[(probes["step"] == step) & probes["arm"].isin(arms)].dropna(subset="own")
+        if there.empty:
+            raise CritperiodError(
+                f"There is nothing to probe at step {step}, as the runs diverged."
+            )
         self.seeds = _whole_seeds(there)
         self.study, self.arms, self.step, (self.split, self.foil) = study, arms, step, on
         self.probes = probes[probes["seed"].isin(self.seeds)]
@@ -75,7 +79,7 @@ class Probes(Finding):
         self.sentence = (
             f"{opening} {listed(map(named, shown))} {'score' if shown[1:] else 'scores'} "
             f"{scores('own')} unaided, and {scores('refit')} with a probe on all five words of the "
-            f"last layer (text score on {tests(*on)}, {name_seeds(self.seeds)})."
+            f"last layer ({scope('text', *on, self.seeds)})."
         )
         refitted = scores("refit_readout") if means["refit_readout"].notna().any() else ""
         self.notes = [*_what_was_fitted(spec.model_of(shown[0]), refitted)]
@@ -87,11 +91,11 @@ class Probes(Finding):
     def stored(cls, study: Study) -> "Probes":
         """At the reading with the widest gap."""
         spec, first = study.spec, Comparison.primary(study, "text")
-        readings = (replace(first, step=s) for s in spec.readings.values() if s >= spec.start)
-        step = max(readings, key=lambda each: abs(each.gap.delta)).step
-        arms = first.arms if spec.contrasts else tuple(spec.arms)
-        have = set(study.probes["arm"])
-        arms = arms if have & set(arms) else tuple(sorted(have))
+        scored = study.probes.dropna(subset="own")
+        steps = sorted({*spec.readings.values()} & {*scored["step"]}) or [0]
+        step = max(steps, key=lambda step: abs(first.at(step).gap.delta))
+        arms = tuple(scored["arm"][scored["step"] == step].unique())
+        arms = first.arms if spec.contrasts and {*first.arms} <= {*arms} else arms
         return cls(study, study.probes, arms, step, (first.split, first.foil))
 
     def _shortfall(self, step: int) -> Shortfall | None:
@@ -152,7 +156,7 @@ class Probes(Finding):
 def _what_was_fitted(model: ModelSpec, refitted: str) -> Iterable[str]:
     """`refitted` has the scores of a new read-out of the model's own shape, if there are any."""
     if model.task == "answer":
-        yield "For an answerer this says little, as no linear map can compare answers with a caption."
+        yield "For an answerer this says little, as no linear map compares answers with a caption."
     elif model.task == "match":
         inputs = model.width * CAPTION_LENGTH * len(model.branches)
         yield f"That probe has {inputs} inputs, and the model's own read-out {model.width}."
@@ -198,7 +202,11 @@ class Colors(Finding):
     title = "Which colors do they tell apart?"
 
     def __init__(self, study: Study, colors: pd.DataFrame, step: int) -> None:
-        self.study, self.step, self.seeds = study, step, _whole_seeds(colors)
+        self.study, self.step, self.seeds = (
+            study,
+            step,
+            _whole_seeds(colors[colors["step"] == step].dropna()),
+        )
         colors = colors[colors["seed"].isin(self.seeds)]
         self.all = bands(
             colors.rename(columns={"text": "value"}), ["arm", "step", "color", "other"]
@@ -237,9 +245,9 @@ class Likeness(Finding):
 
     def __init__(self, study: Study, found: records.Likeness, arms: tuple[str, str]) -> None:
         self.study, self.found, self.arms, self.means = study, found, arms, likeness_bands(found)
-        rows = pd.DataFrame(found.rows, columns=LIKENESS_COLUMNS)
-        if rows["twin"].notna().any():  # a shallower twin lacks the last layers
-            rows = rows[rows["twin"].notna()]
+        rows = pd.DataFrame(found.rows, columns=LIKENESS_COLUMNS).dropna(subset="twin")
+        if rows.empty:
+            raise CritperiodError("No seed has twins to compare: one is missing, or diverged.")
         if rows["stranger"].notna().any():  # later steps may have the weights of one seed only
             rows = rows[rows["stranger"].notna()]
         step, last = int(rows["step"].max()), rows["layer"].max()
@@ -248,7 +256,7 @@ class Likeness(Finding):
         leads = {layer: estimate(part["twin"] - part["stranger"]) for layer, part in ends.items()}
         means = self.means.query("step == @step and layer == @last").set_index("pair")["mean"]
         words, side = {1: "more", -1: "less"}, leads[last].side
-        story = "Too few seeds have weights to judge the twins"
+        story = "These are too few seeds to judge the twins"
         if side:
             story = f"Twins end up {words[side]} alike than models with the same training"
         elif leads[last].pairs >= MIN_PAIRS:
@@ -259,8 +267,8 @@ class Likeness(Finding):
             else ""
         )
         self.sentence = (
-            f"{story}: {moment(study.spec, step)} the last layers of {listed(map(named, arms))} "
-            f"have a likeness of {decimal(means.get('twin', float('nan')))}{strangers} "
+            f"{story}: {moment(study.spec, step)} {listed(map(named, arms))} "
+            f"have, in layer {last}, a likeness of {decimal(means['twin'])}{strangers} "
             f"({name_seeds(ends[last]['seed'])})."
         )
         self.notes = [

@@ -1,6 +1,7 @@
 """All findings of a study or a sweep: as a list, as Markdown, as plain data, and in a folder."""
 
 import json
+import math
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -43,10 +44,15 @@ def main_findings(subject: Study | Sweep, metric: str = "") -> list[Finding]:
     spec = subject.spec
     biased = subject.runs and (spec.talks or measures_bias(spec))
     found: list[Finding] = [outcome := (Bias if biased else Outcome)(subject, metric)]
-    if outcome.verdict.kind == "critical-period" and (span := therapy_span(spec)):
+    lasting = outcome.verdict.kind == "critical-period"
+    if (
+        lasting
+        and (span := therapy_span(spec))
+        and outcome.compared.curves["arm"].eq(span[0]).any()
+    ):
         found.append(Therapy(subject, *span))
-    if timed_from(spec) and outcome.compared.seeds:
-        found.append(Recovery(subject))
+    if timed_from(spec) and outcome.compared.seeds and (recovery := Recovery(subject)).waits:
+        found.append(recovery)
     return found
 
 
@@ -54,10 +60,10 @@ def all_findings(subject: Study | Sweep) -> list[Finding]:
     found = main_findings(subject)
     if isinstance(subject, Sweep):
         return found
-    if not subject.probes.empty:
-        found.append(Probes.stored(subject))
-        found.append(Colors(subject, subject.colors, int(subject.colors["step"].max())))
-    if subject.likeness and subject.likeness.rows:
+    colors = subject.colors.dropna()  # taken with the probes, of runs that have not diverged
+    if not colors.empty:
+        found += [Probes.stored(subject), Colors(subject, colors, int(colors["step"].max()))]
+    if subject.likeness and any(math.isfinite(twin) for *_, twin, _ in subject.likeness.rows):
         found.append(Likeness(subject, subject.likeness, subject.spec.contrasts[0]))
     for patching in patchings(subject):
         found += filter(None, (patching, patching.transplant))

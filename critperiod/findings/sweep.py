@@ -156,7 +156,8 @@ class VerdictMap(Finding):
                 f"{base.smallest_gap} or more."
             )
         for foil in self._foils():
-            yield from (f"On {foil} foils:", table(pd.DataFrame(self._rows(foil))))
+            if (rows := pd.DataFrame(self._rows(foil))).shape[1] > len(self.sweep.spec.axes):
+                yield from (f"On {foil} foils:", table(rows))
 
     def _foils(self) -> list[str]:
         others = self.base.evaluation.foils if self.arms else ()

@@ -45,7 +45,7 @@ class Therapy(Claims):
     title = "Can it be undone?"
 
     def __init__(self, study: Study, treated: str, start: int, end: int) -> None:
-        spec, self._steps = study.spec, (start, end, study.spec.steps)
+        spec, self.study, self._steps = study.spec, study, (start, end, study.spec.steps)
         first = Comparison.primary(study, "text").at(spec.steps)
         self.lead = replace(first, arms=(first.arms[0], treated))
         self.response = Response.of(self.lead.curves, self.lead.arms, start, end)
@@ -60,6 +60,15 @@ class Therapy(Claims):
             untreated = gain.arms[1]
             yield Claim(f"Untreated, {named(untreated)} ends at {gain.score(untreated)}.", [gain])
             yield from other_sides(gain.contrary())
+        strict = replace(self.lead, metric="group")
+        found = Response.of(strict.curves, strict.arms, *self._steps[:2])
+        if (
+            self.irreversible is False
+            and found.irreversible(self.study.spec.smallest_gap) is not False
+        ):
+            yield Claim(
+                f"On the stricter group score, {strict.scores()} {strict.moment}.", [strict]
+            )
         if self.irreversible:
             yield Claim("Another treatment may do more.")
 
@@ -95,7 +104,8 @@ class Recovery(Finding):
         spec, self.study = study.spec, study
         self.end = end = Comparison.primary(study, spec.share).at(spec.steps)
         self.starts = timed_from(spec)
-        self.waits = {arm: Wait.of(end.curves, arm, start) for arm, start in self.starts.items()}
+        waits = {arm: Wait.of(end.curves, arm, start) for arm, start in self.starts.items()}
+        self.waits = {arm: wait for arm, wait in waits.items() if wait.seeds == len(end.seeds)}
         soon = {arm: wait.updates for arm, wait in self.waits.items() if wait.updates >= 0}
         parts = [f"{updates:,.0f} updates for {named(arm)}" for arm, updates in soon.items()]
         if never := [named(arm) for arm in self.waits if arm not in soon]:

@@ -10,6 +10,7 @@ from critperiod.analysis.notation import decimal, listed, percent
 from critperiod.analysis.paired import MIN_PAIRS, estimates_in
 from critperiod.analysis.verdict import Course, Kind, pair_gaps
 from critperiod.charts.names import METRIC_TITLES, minus
+from critperiod.curriculum import learned_below
 from critperiod.findings import curves
 from critperiod.findings.comparison import (
     Claim,
@@ -20,10 +21,11 @@ from critperiod.findings.comparison import (
     plain_metric,
     select,
 )
-from critperiod.findings.finding import Figure, cross_table, named, plain
+from critperiod.findings.finding import Figure, cross_table, escape_markup, named, plain
 from critperiod.findings.treatments import therapy_span
 from critperiod.spec.formats import course_steps, roles_of
 from critperiod.spec.study import StudySpec
+from critperiod.store.records import RunId
 from critperiod.store.study import Study
 
 STORIES: dict[Kind, str] = {
@@ -31,7 +33,7 @@ STORIES: dict[Kind, str] = {
     "late-lead": "The second arm leads, and keeps its lead",
     "head-start": "An early lead wears away",
     "recency": "The arm that practiced last leads only briefly",
-    "no-gap": "From the tail on, any gap is too small to count",
+    "no-gap": "From the tail on, any gap in text score is too small to count",
     "inconclusive": "The gaps fit no pattern of the rule, which is no evidence that there are none",
 }
 _UNTREATED = "Lasting need not mean irreversible, and this study has no therapy arm to tell."
@@ -82,7 +84,7 @@ def explain(found: Course, arms: tuple[str, str], foil: str) -> str:
 
 
 def _why(found: Course, first: str, second: str) -> str:
-    tail, half = found.tail, found.beyond_half.p_text
+    tail, end, half = found.tail, found.extension, found.beyond_half.p_text
     leader = first if tail.clearly_above else second
     if found.kind in ("critical-period", "late-lead"):
         return f"Clearly over half of the lead of {leader} lasts ({half})"
@@ -94,6 +96,9 @@ def _why(found: Course, first: str, second: str) -> str:
         return (
             f"The last two intervals lie within ±{found.smallest:g}, the smallest gap that counts"
         )
+    if end.clear and abs(end.delta) >= found.smallest and not found.lasting_side:
+        ahead = first if end.clearly_above else second
+        return f"{ahead} leads at the end, but had no such lead after the tail"
     if tail.clear and abs(tail.delta) < found.smallest:
         return f"After the tail {leader} leads by under {found.smallest:g}, too little to count"
     if tail.clear:
@@ -156,6 +161,7 @@ class Outcome(Claims):
         yield from other_sides(replace(end, foil=foil) for foil in lasting_others(self.study))
         yield from _by_other_metrics([end.at(steps[1]), end])
         yield from _unlearned(end)
+        yield from _idle_phases(end)
         if kind == "critical-period" and not therapy_span(spec):
             yield Claim(_UNTREATED)
 
@@ -163,7 +169,7 @@ class Outcome(Claims):
         spec, compared = self.study.spec, self.compared
         leader, ending = compared.leader, f"{compared.moment} {compared.scores()}"
         if not compared.gap.pairs:
-            yield Claim(f"No seed has a score for {named(compared.arms[0])} and its twin.")
+            yield Claim(compared.unmeasured)
             return
         if not spec.contrasts:
             story = f"{compared.moment.capitalize()} {compared.scores(spec.arms)}"
@@ -179,7 +185,9 @@ class Outcome(Claims):
         yield from other_sides(compared.contrary())
         yield from _by_other_metrics([compared])
         if any(run.arm in compared.arms for run in self.study.flagged):
-            yield Claim("The flagged runs are included, so a gap may say nothing about the design.")
+            yield Claim(
+                "Seeds that diverged are left out, and runs that learned nothing are included."
+            )
 
     def details(self) -> Iterable[str]:
         study, spec, primary = self.study, self.study.spec, self.study.spec.primary
@@ -246,6 +254,25 @@ def _by_other_metrics(moments: list[Comparison]) -> Iterator[Claim]:
         for leader, found in groupby(new, key=itemgetter(0)):
             when = listed(moment for _, moment in found)
             yield Claim(f"By the {METRIC_TITLES[metric].lower()}, {named(leader)} leads {when}.")
+
+
+def _idle_phases(compared: Comparison) -> Iterator[Claim]:
+    """Then the arms differ in when they learn anything, not in the order of two lessons."""
+    study, idle = compared.study, dict[str, list[str]]()
+    for arm in compared.arms:
+        losses = [
+            item for seed in compared.seeds for item in study.runs[RunId(arm, seed)].losses.items()
+        ]
+        for phase, start, end in study.spec.own_spans(arm):
+            during = [loss for step, loss in losses if start < step <= end]
+            if during and min(during) >= learned_below(study.spec, arm):
+                idle.setdefault(phase.name, []).append(named(arm))
+    for name, arms in idle.items():
+        whose = listed(dict.fromkeys(arms))
+        yield Claim(
+            f"The {escape_markup(name)} phase is never learned: there the loss of {whose} "
+            "stays at chance."
+        )
 
 
 def _unlearned(end: Comparison) -> Iterator[Claim]:

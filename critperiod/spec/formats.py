@@ -24,6 +24,7 @@ def in_newest_format(stored: object) -> object:
         return stored
     data = {key: in_newest_format(value) for key, value in stored.items()}
     if isinstance(model := data.get("model"), dict) and isinstance(catt := model.get("catt"), dict):
+        # Its own values win, and keep their order, which digests depend on.
         model["catt"] = catt | _CATT_START_BEFORE_3 | catt
     return data
 
@@ -64,7 +65,7 @@ def automatic_name(variant: StudySpec) -> str:
 def design_text(spec: StudySpec) -> str:
     """Equal for specs that differ only in their labels and seeds, whatever their format."""
     text = spec.model_dump_json(exclude=LABELS)
-    for field, value in _CATT_START_BEFORE_3.items():
+    for field, value in _CATT_START_BEFORE_3.items():  # older dumps left these out
         text = re.sub(f',?"{field}":"{value}"', "", text)
     return text
 

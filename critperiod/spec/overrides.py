@@ -9,6 +9,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pydantic import BaseModel
 
 from critperiod.errors import CritperiodError, about
+from critperiod.spec.formats import in_newest_format
 from critperiod.spec.lengths import phase_lengths, with_phase_length
 from critperiod.spec.study import StudySpec
 
@@ -35,8 +36,8 @@ def in_full(field: str) -> str:
     return f"phases.{name}.steps" if (name := resized_phase(field)) else field
 
 
-def with_fields(spec: StudySpec, values: Mapping[str, object]) -> StudySpec:
-    """Checked once all are set, as some fields fit only together."""
+def with_fields(spec: StudySpec, values: Mapping[str, object], older: bool = False) -> StudySpec:
+    """Checked once all are set, as some fit only together. `older` reads them as format 2 did."""
     for field in values:
         _check_names(spec, field)
     graded = (field for field in values if field.endswith(".color_loss"))  # it replaces grayscale
@@ -49,7 +50,7 @@ def with_fields(spec: StudySpec, values: Mapping[str, object]) -> StudySpec:
     for field in (field for field in values if field not in lengths):
         for path in _paths(spec, split_path(field)):
             changed = _with(changed, path, values[field], field)
-    return StudySpec.parse(changed)
+    return StudySpec.parse(in_newest_format(changed) if older else changed)
 
 
 def with_arms(spec: StudySpec, kept: Collection[str]) -> StudySpec:

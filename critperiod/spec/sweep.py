@@ -14,7 +14,7 @@ from pydantic import Field, JsonValue, model_validator
 from pydantic_core import to_jsonable_python
 
 from critperiod.errors import CritperiodError
-from critperiod.spec.base import Spec
+from critperiod.spec.base import Spec, omitted_at
 from critperiod.spec.files import LABELS, changed_fields
 from critperiod.spec.formats import design_text
 from critperiod.spec.idle import acts, refuse_idle_settings
@@ -84,6 +84,7 @@ class CellSpec(NamedTuple):
 class SweepSpec(Spec):
     study: StudySpec  # its name, title, description and seeds are the sweep's
     axes: tuple[Axis, ...]
+    older: bool = omitted_at(False)  # begun before format 3: an axis that adds CATT means its start
 
     @model_validator(mode="after")
     def _holds_together(self) -> Self:
@@ -121,7 +122,8 @@ class SweepSpec(Spec):
         by_field = {axis.field: axis for axis in later.axes}
         seeds = format_numbers({*self.seeds, *later.seeds})
         axes = [axis.joined(by_field[axis.field]) for axis in self.axes]
-        return self.parse({"study": with_fields(later.study, {"seeds": seeds}), "axes": axes})
+        study = with_fields(later.study, {"seeds": seeds})
+        return self.parse({"study": study, "axes": axes, "older": self.older})
 
     def differences(self, other: "SweepSpec") -> list[str]:
         """What makes `other` another sweep; more values and more seeds do not."""
@@ -136,7 +138,7 @@ class SweepSpec(Spec):
             "description": f"One cell of a sweep, with {cell.title}."[:1000],
         }
         try:
-            return cell._replace(study=with_fields(self.study, {**values, **labels}))
+            return cell._replace(study=with_fields(self.study, {**values, **labels}, self.older))
         except CritperiodError as error:
             return cell._replace(misfit=str(error))
 

@@ -41,11 +41,10 @@ class Index(Versions):
     @model_validator(mode="before")
     @classmethod
     def _migrate(cls, data: object) -> object:
-        if isinstance(data, dict) and data.get("study_format", 1) in (1, 2):
-            return data | {
-                "study_format": NEWEST_FORMAT,
-                "spec": in_newest_format(data.get("spec")),
-            }
+        match data:
+            case {"spec": dict(spec), **rest} if rest.get("study_format", 1) in (1, 2):
+                spec = spec | {"study": in_newest_format(spec.get("study")), "older": True}
+                return rest | {"study_format": NEWEST_FORMAT, "spec": spec}
         return data
 
 
@@ -184,9 +183,7 @@ def read_cell(sweep: Path, spec: CellSpec, failure: str = "") -> Cell:
             if not (folder / MANIFEST).exists():
                 return Cell(spec, folder, error=failure)
         study = open_named(folder)
-        # A cell knows how its CATT started, where an older index may leave that to the default.
-        differing = changed_fields(study.spec, spec.study)
-        if changed := [f for f in differing if not f.endswith(("catt.fitted_on", "catt.merge"))]:
+        if changed := changed_fields(study.spec, spec.study):
             raise CritperiodError(f"{folder} holds a study with another {', '.join(changed)}")
         _ = study.metrics
     except CritperiodError as error:

@@ -51,7 +51,9 @@ def pick_study(
     if study.flagged:
         st.warning(as_is(describe_flags(study.flagged)), icon=":material/flag:")
     if unfinished := describe_unfinished(study):
-        st.info(f"{unfinished} What is shown covers the other seeds.", icon=":material/pending:")
+        st.info(
+            f"{unfinished} Each finding names the seeds that it covers.", icon=":material/pending:"
+        )
     return study
 
 

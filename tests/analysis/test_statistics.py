@@ -135,8 +135,11 @@ def test_small_numbers_keep_their_side_of_zero():
         ((0, 0.095, 0.095), "inconclusive", "under 0.1"),
         ((0, 0.4, 0.2), "inconclusive", "not shown to last"),
         ((-0.8, -0.6, 0), "inconclusive", "*None* leads, but half"),
-        ((-0.8, 0, 0.15), "inconclusive", "not shown to shrink"),
-        ((0, 0, 0.15), "inconclusive", "not ruled out"),
+        ((-0.3, 0, 0.097), "inconclusive", "not shown to shrink"),
+        ((0, 0, 0.097), "inconclusive", "not ruled out"),
+        ((0, 0.05, 0), "head-start", "under half"),
+        ((0, 0.03, 0.6), "inconclusive", "*Early* leads at the end, but"),
+        ((0, 0.3, -0.5), "inconclusive", "*None* leads at the end, but"),
     ],
 )
 def test_planted_courses_get_their_verdict(course, kind, reason):

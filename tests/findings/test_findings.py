@@ -80,6 +80,8 @@ def test_markdown_and_json_tell_the_same_findings(name):
         ("paper", "Both fail role foils after the extension: Early scores 22% and Late 16%"),
         ("paper", "With no clear gap, there may be nothing to rescue: after the tail"),
         ("paper", "restores the choices, not the confidence: after the blocks"),
+        ("paper", "The control phase is never learned: there the loss of Early and Late stays"),
+        ("deprivation", "On the stricter group score, Early scores 95% and Therapy 47%"),
         ("paper-film", "By the margin, Late leads after the tail"),
         ("paper-film", "The skill is hidden"),
         ("paper-film", "That probe has 240 inputs, and the model's own read-out 48"),
@@ -100,7 +102,7 @@ def test_markdown_and_json_tell_the_same_findings(name):
         ("treatments", "Among all 7 arms, Therapy early is then in place 5"),
         ("treatments", "longer than the study for Nothing and Reset"),
         ("paper-onset", "relational block makes no clear difference"),
-        ("paper-cosine", "The flagged runs are included"),
+        ("paper-cosine", "runs that learned nothing are included"),
         ("paper-cosine", "No verdict. The rule needs a reading after the extension."),
         ("confounded-dial", "too few seeds for a test"),
     ],
@@ -201,3 +203,25 @@ def test_unfinished_probes_are_named_and_their_seeds_left_out(tmp_path):
     assert summary["unfinished"] in markdown(open_study(copy))
     probed = [each["sentence"] for each in summary["findings"] if "do the" in each["title"]]
     assert [sentence[-12:] for sentence in probed] == ["seeds 0-10)."] * 2
+
+
+@pytest.mark.parametrize(
+    ("name", "arm"),
+    [("deprivation", "therapy"), ("treatments", "fresh"), ("confounded-answer", "adjusted")],
+)
+def test_nothing_is_said_of_an_arm_that_has_no_finished_run(name, arm, tmp_path):
+    copy = shutil.copytree(SHIPPED / name, tmp_path / "copy")
+    manifest = json.loads((copy / "study.json").read_text("utf-8"))
+    manifest["finished"] = [run for run in manifest["finished"] if run[0] != arm]
+    (copy / "study.json").write_text(json.dumps(manifest), "utf-8")
+    study = open_study(copy)
+    assert "Training is unfinished for seeds 0-11." in markdown(study)
+    words = " ".join(map(str, all_findings(study)))
+    assert (named(arm) in words, "no score" in words) == (False, False)
+
+
+def test_a_diverged_study_gets_no_sentence_with_numbers():
+    spec = tiny_spec(training__rate=1e6, training__decay=1, probes="readings")
+    first, *others = all_findings(run(spec, seeds="0-2", workers=1))
+    assert first.sentence == "No seed has a score for *Early* and *Late*."
+    assert [str(each) for each in others if "no score" in str(each)] == []

@@ -32,6 +32,12 @@ def test_catt_keeps_its_old_start_where_a_new_spec_gets_the_fair_one():
     assert (cell.state, cell.study.spec.model.catt.merge) == ("finished", "random")
 
 
+def test_a_sweep_that_adds_catt_grows_with_the_start_that_it_began_with():
+    grown = cp.sweep("swept", {"model.catt.dictionary": [2, 3]}, workers=1)
+    found = [(cell.state, cell.study.spec.model.catt.merge) for cell in grown.cells]
+    assert found == [("finished", "random")] * 2
+
+
 def test_what_older_curves_and_probes_lack_is_said():
     study = cp.open_study("older")
     with pytest.raises(cp.CritperiodError, match="older than the metric group_match"):

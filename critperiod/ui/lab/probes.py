@@ -58,6 +58,15 @@ def show_probes(study: Study) -> None:
 
     finding = cached(_finding, study, wanted, arms, step, (split, foil), which)
     show_finding(finding)
+    if (
+        not wanted
+        and "one" in scopes
+        and spec.task == "match"
+        and finding.probes["refit_readout"].isna().all()
+    ):
+        st.button(
+            "Refit the read-out of a stored model", on_click=url.write, kwargs={"scope": "one"}
+        )
     say(
         "A model **sees** the colors and shapes that a probe can read from a layer. It **knows** "
         "what a new linear map of that layer can tell: true captions from foils. One map gets all "

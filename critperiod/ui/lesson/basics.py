@@ -108,9 +108,10 @@ def practice(slide: Slide) -> None:
     study = load_study("paper")
     if slide.revealed:
         slide.tell(
-            "In **relational** practice, a caption names the left or upper object first. In "
-            "**control** practice its two halves come in random order. Our models use that order, "
-            "and never learn the words “left of” and “above”.\n\n"
+            "In **relational** practice, a caption names the left or upper object first. Our "
+            "models go by that, and never learn the words “left of” and “above”. In **control** "
+            "practice the two halves come in random order, and from it alone they learn "
+            "nothing.\n\n"
             "We test on **held-out** puzzles. Each has an object, such as a "
             f"{study.spec.world.held_out[0]}, that relational practice never shows. So a model "
             "cannot pass by remembering that practice.",

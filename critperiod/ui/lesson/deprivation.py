@@ -1,5 +1,7 @@
 """The lesson's second experiment: a gap that lasts, what lies behind it, and what undoes it."""
 
+from dataclasses import replace
+
 import pandas as pd
 import streamlit as st
 
@@ -162,11 +164,14 @@ def therapy(slide: Slide) -> None:
         )
         return
     before, after = (passed(study, arm, "extension", "shape") for arm in ("late", "therapy"))
+    strict = replace(_therapy(study).lead, metric="group")
     helps = _therapy(study).irreversible is False
     moral = "**Lasting is not irreversible.**" if helps else "That is no clear cure."
     slide.tell(
         f"With therapy it ends at **{treated}**, and without at **{late}**. {moral}\n\n"
-        f"On shape swaps, therapy takes it from {before} to {after}.",
+        f"On shape swaps, therapy takes it from {before} to {after}. On a stricter test, where "
+        f"each caption must also pick its picture, it ends at {strict.score('therapy')} and Early "
+        f"at {strict.score('early')}.",
         YES_OR_NO,
         "yes" if helps else "no",
     )

@@ -36,8 +36,10 @@ def three(slide: Slide) -> None:
         slide.tell(
             f"In the second study, whose practice swaps shapes too, Early ends at {early} and Late "
             f"at {late}, with little room left above. "
-            + "A lead that fades with more of the same practice is a **head start**. " * fades
-            + "Only the extension tells it from a critical period.",
+            + "A lead that fades with more of the same practice is a **head start**. "
+            * fades
+            + "Only the extension tells it from a critical period, which in the third study lasts "
+            "only while nothing demands color.",
             YES_OR_NO,
             "yes" if lead(new, "extension").clearly_above else "no",
         )
@@ -80,8 +82,8 @@ def moral(slide: Slide) -> None:
         "gap.**\n\n"
         "**Recency** favors whoever practiced last, then vanishes.\n\n"
         "A **head start** favors the early twin, then fades.\n\n"
-        "A **critical period** favors each twin at what it learned first, and stays. Ours "
-        "stayed only while nothing demanded the other skill.\n\n"
+        "A **critical period** favors the early twin, and stays. Ours stayed only while nothing "
+        "demanded color, and on shapes it favored the other twin.\n\n"
         "These tiny models were set up to show each case. They teach the method, and say nothing "
         "about kittens or children.",
         PROOFS,
