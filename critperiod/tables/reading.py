@@ -1,6 +1,5 @@
 """The one reader of users' tables: `open_table`, and then `read_table`."""
 
-import math
 import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
@@ -34,9 +33,11 @@ from critperiod.tables.table import (
 MAX_MEGABYTES = 50
 FORMATS = "CSV, JSON, JSON Lines, .xlsx or Parquet"
 
+_USUAL_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # those that Excel writes in the West
 _PACKED = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1")  # how .xlsx, .xls and Parquet files begin
 # After comments too, which then get JSON's own message.
 _JSON = re.compile(r'\s*+((//|#).*\s*+)*+(\{|\[\s*[\[\]{"\d])')
+_BEYOND_ASCII = re.compile(r"[a-zA-Z]{0,9}[^\0-\x7f][^\r\n]{0,30}")
 _FENCE = re.compile(r"^[ \t]*(?:```|~~~)\w*[ \t]*(?=\r|$)", re.MULTILINE)
 _SUMMARY = re.compile(
     r"(grand |sub-?|overall )?(totals?|sum|mean|average|avg\.?|median|overall|std):?", re.IGNORECASE
@@ -62,7 +63,9 @@ def open_table(
     if not (text := _unfenced(text)).strip():
         raise CritperiodError("the file is empty")
     source = open_json(text, layout) if _JSON.match(text) else open_delimited(text, layout, header)
-    said = [] if encoding.startswith("utf") else [f"Read as {encoding} text."]
+    # A few rows in another encoding can pass as Windows-1252, so the note shows how they came out.
+    sample = None if encoding.startswith("utf") else _BEYOND_ASCII.search(text)
+    said = [f"Read as {encoding} text, as in {quote(sample[0])}."] if sample else []
     return source._replace(encoding=encoding, notes=(*said, *source.notes))
 
 
@@ -86,16 +89,8 @@ def _decoded(data: bytes, encoding: str) -> tuple[str, str]:
             return data.decode(encoding).removeprefix("\ufeff"), encoding
     except (LookupError, ValueError):
         raise Question(f"it cannot be read as {quote(encoding)} text.", "encoding") from None
-    # Judged as prose, a table of numbers can look better as Windows-1252 than as the valid UTF-8
-    # that it is. So the library's limit on mess is applied to that guess alone.
-    matches = from_bytes(
-        data,
-        threshold=math.inf,
-        cp_isolation=["utf_8", "utf_16", "cp1252"],
-        preemptive_behaviour=False,
-    )
-    found = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
-    if not found or (found.encoding == "cp1252" and found.chaos >= 0.2) or "\0" in str(found)[:9]:
+    found = from_bytes(data, cp_isolation=_USUAL_ENCODINGS, preemptive_behaviour=False).best()
+    if not found or "\0" in str(found)[:9]:  # no table starts so
         raise Question(
             f"it is not {FORMATS}, or its encoding is not clear. Western text is often cp1252, "
             "Russian cp1251 and Chinese gb18030.",

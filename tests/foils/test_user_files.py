@@ -134,7 +134,7 @@ def test_any_text_survives_both_formats(texts):
     pairs = [Pair(str(number), *both) for number, both in enumerate(texts)]
     table = io.StringIO()
     csv.writer(table).writerows([Pair._fields, *pairs])
-    plainly = Choices(caption=("1",), foil=("2",))
+    plainly = Choices(caption=("1",), foil=("2",), encoding="utf_8")
     file = read_pairs(table.getvalue().encode(), "f", plainly)
     again = pairs_json(file, range(len(pairs))).encode()
     assert file.pairs == read_pairs(again, "f", plainly).pairs == pairs

@@ -85,9 +85,16 @@ def test_an_encoding_that_is_not_known_is_asked_for(text, encoding):
     assert read(data, encoding=encoding)["arm"] == [text]
 
 
-@pytest.mark.parametrize("text", ["−0.125", "NÃO Ã", "€5 – ½°"])
-def test_valid_utf_8_is_never_taken_for_another_encoding(text):
+@pytest.mark.parametrize(
+    "text", ["−0.125", "não há maçã", "5 × 3 − 2", "кошка", "窓の上の猫", "a 🐱"]
+)
+def test_utf_8_needs_no_question(text):
     assert read("arm,step\n" + f"{text},1\n" * 200)["arm"] == [text] * 200
+
+
+def test_a_guessed_encoding_is_shown_with_what_it_made_of_the_text():
+    data = ("arm,step\n" + "a dog on a mat,1\n" * 500 + "a кошка,2").encode("cp1251")
+    assert open_table(data, CURVES).notes == ("Read as cp1252 text, as in 'êîøêà,2'.",)
 
 
 def test_limits_hold_exactly_and_stop_the_reading(tmp_path):
