@@ -46,6 +46,8 @@ Sheet = Annotated[
 Header = Annotated[bool | None, _table_option("Whether the first row names the columns.", None)]
 HeaderRow = Annotated[int | None, _table_option("The line or row that names them, from 1.", "N")]
 Encoding = Annotated[str, _table_option("Of a text file, such as cp1251 or gb18030.", "NAME")]
+Delimiter = Annotated[str, _table_option("Of a CSV file: comma, semicolon, tab or bar.", "NAME")]
+Totals = Annotated[bool | None, _table_option("Whether rows such as Mean are no data.", None)]
 
 
 @commands.command()
@@ -80,6 +82,8 @@ def audit(
     header: Header = None,
     header_row: HeaderRow = None,
     encoding: Encoding = "",
+    delimiter: Delimiter = "",
+    totals: Totals = None,
     device: DeviceOption = "auto",
     as_json: JsonOption = False,
 ) -> None:
@@ -139,6 +143,8 @@ def score(
     header: Header = None,
     header_row: HeaderRow = None,
     encoding: Encoding = "",
+    delimiter: Delimiter = "",
+    totals: Totals = None,
     caption_id: Annotated[str, _table_option("In scores: the same for a caption's foils.")] = "",
     device: DeviceOption = "auto",
     as_json: JsonOption = False,

@@ -36,6 +36,8 @@ class Choices(NamedTuple):
     box: tuple[str, ...] = ()
     count_from: int | None = None  # the answer that names the first option
     caption_id: str = ""
+    delimiter: str = ""
+    totals: bool | None = None  # whether rows that are labeled as totals or means are such
 
     @classmethod
     def among(cls, arguments: Mapping[str, Any]) -> Self:
@@ -57,8 +59,8 @@ class Choices(NamedTuple):
 
 def table_of(data: bytes | pd.DataFrame, layout: Layout, choices: Choices) -> Table:
     layout = layout.naming([*choices.caption, *choices.foil, choices.answer])
-    source = open_table(data, layout, choices.its_header, choices.encoding)
-    return read_table(source, layout, choices.its_header, choices.sheet)
+    source = open_table(data, layout, choices.its_header, choices.encoding, choices.delimiter)
+    return read_table(source, layout, choices.its_header, choices.sheet, choices.totals)
 
 
 def is_index(table: Table, column: str) -> bool:

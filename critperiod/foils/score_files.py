@@ -15,6 +15,7 @@ from critperiod.foils.sets import is_set_name, key_of, split_key
 from critperiod.foils.words import words_of
 from critperiod.tables.columns import Columns, read_as
 from critperiod.tables.numbers import read_numbers
+from critperiod.tables.reading import describe_summary
 from critperiod.tables.selecting import select
 from critperiod.tables.table import Layout, Table, as_text, listed, quote, tidy
 
@@ -91,10 +92,8 @@ def read_scores(
 
 
 def scores_in(table: Table, choices: Choices) -> tuple[Scored, Columns]:
-    (columns, told), selection = (
-        _score_columns(table, choices),
-        select(table, choices.where, choices.by),
-    )
+    columns, told = _score_columns(table, choices)
+    selection = select(table, choices.where, choices.by)
     groups = _grouped(table, _entries(table, columns, selection.rows))
     two_images = any(cell in cells for cells in groups.values() for cell in CELLS[2:])
     wanted = CELLS if two_images else CELLS[:2]
@@ -102,9 +101,8 @@ def scores_in(table: Table, choices: Choices) -> tuple[Scored, Columns]:
     entries = [cells[cell] for cells in groups.values() for cell in wanted]
     keys, scores = list(groups), _numbers(table, entries, columns).reshape(len(groups), -1, 2)
     notes = list(selection.notes)
-    if _ends_in_summary(keys, scores):
-        place = table.places[entries[-1].row]
-        notes.append(f"Left out {place}, which is a summary: {quote(keys.pop())}.")
+    if choices.totals is not False and _ends_in_summary(keys, scores):
+        notes.append(describe_summary(table.places[entries[-1].row], keys.pop()))
     rows = [groups[key][CELLS[0]].row for key in keys]
     labels = [selection.labels[row] for row in rows if selection.labels]
     said = {role: table.labels(column, rows) for role, column in told.items()}

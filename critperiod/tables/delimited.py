@@ -7,21 +7,27 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice, tee
 from typing import Any
 
-from critperiod.errors import CritperiodError
+from critperiod.errors import CritperiodError, Question
 from critperiod.tables.grids import HEADER_WITHIN, Header, find_start
 from critperiod.tables.table import MAX_CELLS, Layout, Rows, Sheet, Source, check_limit
 
-_DELIMITERS = "\t|;,"  # a tie goes to the one that is least likely to be part of a text
+# A tie goes to the one that is least likely to be part of a text.
+DELIMITERS = {"tab": "\t", "bar": "|", "semicolon": ";", "comma": ","}
+
 _BAR = re.compile(r"(?<!\\)\|")
 _RULE = re.compile(r"[:+\s]*(-{3,}|={3,}|:-+|-+:)[-=:+\s]*")  # as under a Markdown header
 
 _Lines = Iterator[tuple[int, list[str]]]
 
 
-def open_delimited(text: str, layout: Layout, header: Header) -> Source:
+def open_delimited(text: str, layout: Layout, header: Header, chosen: str) -> Source:
+    """`chosen` is a delimiter or its name. Without one, it is the one that gives the best table."""
+    offered = [each for name, each in DELIMITERS.items() if chosen in ("", name, each)]
+    if not offered:
+        raise Question(f"a delimiter is one of {', '.join(DELIMITERS)}.", "delimiter")
     given = header if type(header) is int and header > 0 else 0
     head = list(islice(_lines(text, given or 1), HEADER_WITHIN))
-    starts = {each: find_start(dict(_split(head, each)), layout) for each in _DELIMITERS}
+    starts = {each: find_start(dict(_split(head, each)), layout) for each in offered}
     delimiter = max(starts, key=lambda each: starts[each].evidence)
     start = given or starts[delimiter].named or starts[delimiter].full
     check_limit(text.count(delimiter) + text.count("\n"), MAX_CELLS, "cells")

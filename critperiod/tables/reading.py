@@ -34,7 +34,7 @@ MAX_MEGABYTES = 50
 FORMATS = "CSV, JSON, JSON Lines, .xlsx or Parquet"
 
 _USUAL_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # those that Excel writes in the West
-_PACKED = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1")  # how .xlsx, .xls and Parquet files begin
+PACKED = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1")  # how .xlsx, .xls and Parquet files begin
 # After comments too, which then get JSON's own message.
 _JSON = re.compile(r'\s*+((//|#).*\s*+)*+(\{|\[\s*[\[\]{"\d])')
 _BEYOND_ASCII = re.compile(r"[a-zA-Z]{0,9}[^\0-\x7f][^\r\n]{0,30}")
@@ -52,17 +52,25 @@ def read_bytes(path: Path) -> bytes:
 
 
 def open_table(
-    data: bytes | pd.DataFrame, layout: Layout, header: Header = None, encoding: str = ""
+    data: bytes | pd.DataFrame,
+    layout: Layout,
+    header: Header = None,
+    encoding: str = "",
+    delimiter: str = "",
 ) -> Source:
     if isinstance(data, pd.DataFrame):
         return Source(".csv", None, data)
     check_limit(len(data) / 2**20, MAX_MEGABYTES, "MB")
-    if data.startswith(_PACKED):
+    if data.startswith(PACKED):
         return open_packed(data, layout)
     text, encoding = _decoded(data, encoding)
     if not (text := _unfenced(text)).strip():
         raise CritperiodError("the file is empty")
-    source = open_json(text, layout) if _JSON.match(text) else open_delimited(text, layout, header)
+    source = (
+        open_json(text, layout)
+        if _JSON.match(text)
+        else open_delimited(text, layout, header, delimiter)
+    )
     # A few rows in another encoding can pass as Windows-1252, so the note shows how they came out.
     sample = None if encoding.startswith("utf") else _BEYOND_ASCII.search(text)
     said = [f"Read as {encoding} text, as in {quote(sample[0])}."] if sample else []
@@ -70,7 +78,11 @@ def open_table(
 
 
 def read_table(
-    source: Source, layout: Layout, header: Header = None, sheets: Sequence[str] = ()
+    source: Source,
+    layout: Layout,
+    header: Header = None,
+    sheets: Sequence[str] = (),
+    totals: bool | None = None,
 ) -> Table:
     if source.sheets is None:
         table = _of_frame(source, layout)
@@ -78,7 +90,8 @@ def read_table(
         filled = {name: sheet for name, sheet in source.sheets.items() if sheet.rows}
         table = _of_sheets(source, filled, _chosen(filled, layout, sheets), layout, header)
     check_limit(len(table.columns), MAX_COLUMNS, "columns")
-    if (table := _without_summaries(table)).frame.empty:
+    table = table if totals is False else _without_summaries(table, bool(totals))
+    if table.frame.empty:
         raise CritperiodError(f"there are no rows. {layout.advice}")
     return table
 
@@ -176,8 +189,11 @@ def _records(
         yield key, [], row | {"id": key} if is_id else row
 
 
-def _without_summaries(table: Table) -> Table:
-    """A total or a mean is a row of numbers that is labeled as one."""
+def _without_summaries(table: Table, is_sure: bool) -> Table:
+    """A total or a mean is a row of numbers that is labeled as one.
+
+    Above a row of data, a word such as average may as well be an id or a category.
+    """
     ids = [name for name in table.frame if tidy(str(name)) == "id"][:1]
     first = [name for name, kind in table.frame.dtypes[:3].items() if "<" not in str(kind)]
     totals, naming = {}, table.frame[[*ids, *first]]  # without Arrow's lists, which are slow
@@ -186,10 +202,17 @@ def _without_summaries(table: Table) -> Table:
         for name in (c for c in names if isinstance(c, str) and _SUMMARY.fullmatch(c.strip())):
             others = map(label, table.frame.iloc[row].dropna())
             if sum(not _NUMBER_OR_NOTHING.fullmatch(cell) for cell in others) == 1:
-                totals[row] = f"Left out {table.places[row]}, which is a summary: {quote(name)}."
+                totals[row] = name
     rows = [row for row in range(len(table.frame)) if row not in totals]
-    origins, notes = (
-        [table.origins[row] for row in [*rows, *totals]],
-        [*table.notes, *totals.values()],
-    )
+    last = {table.origins[row].sheet: row for row in rows}
+    for row, name in () if is_sure else totals.items():
+        if row < last.get(table.origins[row].sheet, 0) and "total" not in name.casefold():
+            asked = f"does {table.places[row]} sum up other rows? It is labeled {quote(name)}."
+            raise Question(asked, "totals", "no_totals")
+    origins = [table.origins[row] for row in [*rows, *totals]]
+    notes = [*table.notes, *(describe_summary(table.places[r], name) for r, name in totals.items())]
     return Table(table.frame.iloc[rows], origins, notes, table.source) if totals else table
+
+
+def describe_summary(place: str, name: str) -> str:
+    return f"Left out {place}, which is a summary: {quote(name)}."

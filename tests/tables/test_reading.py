@@ -19,9 +19,10 @@ CURVES = Layout({"arm": "arm|late", "step": "step|early"}, ("step",), "", max_ro
 HEADER = ["arm", "step"]
 
 
-def read(data, header=None, sheets=(), encoding="", layout=CURVES):
-    source = open_table(data.encode() if isinstance(data, str) else data, layout, header, encoding)
-    return read_table(source, layout, header, sheets).frame.to_dict("list")
+def read(data, header=None, sheets=(), encoding="", layout=CURVES, delimiter="", totals=None):
+    data = data.encode() if isinstance(data, str) else data
+    source = open_table(data, layout, header, encoding, delimiter)
+    return read_table(source, layout, header, sheets, totals).frame.to_dict("list")
 
 
 def asked(data, **answers):
@@ -53,6 +54,23 @@ def test_the_header_is_found_or_given(text, header, columns):
 @pytest.mark.parametrize("text", ["x,y\na,b", "w,x,y,z\na,b,c,d\ne,f,late,early\ng,h,i,j"])
 def test_a_doubtful_header_is_asked_for(text):
     assert asked(text) == "header"
+
+
+def test_a_delimiter_can_be_given():
+    text = "a, b, c;1\nd, e, f;2"
+    assert len(read(text, False)) == 3
+    assert read(text, False, delimiter=";") == read(text, False, delimiter="semicolon")
+    assert read(text, False, delimiter=";")["0"] == ["a, b, c", "d, e, f"]
+    assert asked(text, delimiter=":") == "delimiter"
+
+
+def test_a_mean_is_left_out_unasked_only_at_the_end():
+    ending, amid = "arm,step\na,1\nSubtotal,1\nb,3\nMean,2", "arm,step\na,1\naverage,2\nb,3"
+    assert read(ending)["arm"] == read(amid, totals=True)["arm"] == ["a", "b"]
+    assert asked(amid) == "totals"
+    assert [len(read(text, totals=False)["arm"]) for text in (ending, amid)] == [4, 3]
+    book = workbook(a=[HEADER, ["x", 1], ["Mean", 1]], b=[HEADER, ["y", 2], ["Mean", 2]])
+    assert read(book)["arm"] == ["x", "y"]
 
 
 def test_sheets_with_the_same_columns_are_joined_and_named():

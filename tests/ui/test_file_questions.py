@@ -45,3 +45,13 @@ def test_an_encoding_is_asked_for_and_an_id_can_be_switched_off():
     assert "id '1' is repeated" in said(app.warning)
     choose(app, "Id", "none")
     assert (pairs(app), app.dataframe[0].value["foil"][1]) == ("2", "ложка")
+
+
+def test_the_delimiter_and_total_rows_can_be_chosen():
+    app = uploaded("mine.csv", b"caption;foil\nsum;7\na cow;a hen")
+    assert "does line 2 sum up other rows?" in said(app.warning)
+    for totals, count in (False, "2"), (True, "1"):
+        choose(app, "Totals and means", totals)
+        assert pairs(app) == count
+    choose(app, "Delimiter", "tab")
+    assert pairs(app) is None

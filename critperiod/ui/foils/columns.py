@@ -1,17 +1,19 @@
 """Saying how a table was read, and asking where that is unclear."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from itertools import count, islice
 from typing import Any, TypeVar
 
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from critperiod.errors import CritperiodError, Question
 from critperiod.foils.choices import OFF, Choices
 from critperiod.tables.columns import Columns, columns_summary, describe_columns
+from critperiod.tables.delimited import DELIMITERS
 from critperiod.tables.grids import HEADER_WITHIN
-from critperiod.tables.reading import open_table, read_table
+from critperiod.tables.reading import PACKED, open_table, read_table
 from critperiod.tables.table import Layout, Source, Table, label
 from critperiod.ui import url
 from critperiod.ui.foils.desk import Upload, current_desk
@@ -53,7 +55,8 @@ _ENCODINGS = {
     "cp949": "Korean",
     "mac_roman": "Western, from a Mac",
 }
-_OF_THE_FILE = ("sheet", "header", "header_row", "encoding")  # these can rename all columns
+_TOTALS = {True: "Are left out", False: "Are data"}
+_OF_THE_FILE = ("sheet", "header", "header_row", "encoding", "delimiter")  # can rename all columns
 _PREVIEW_ROWS, _PREVIEW_COLUMNS = 3, 30
 
 
@@ -72,14 +75,14 @@ def read_and_ask(
     header, source, table, found, asked = choices.its_header, None, None, None, tuple[str, ...]()
     try:
         with st.spinner("Reading…"):
-            key = file.digest, repr(header), choices.encoding
+            key = file.digest, repr(header), choices.encoding, choices.delimiter
             source = opened = kept_for_visitor(
-                f"file for {slot}", key, lambda: open_table(file.data, layout, header, key[2])
+                f"file for {slot}", key, lambda: open_table(file.data, layout, header, *key[2:])
             )
             table = read = kept_for_visitor(
                 f"table for {slot}",
-                (key, choices.sheet),
-                lambda: read_table(opened, layout, header, choices.sheet),
+                (key, choices.sheet, choices.totals),
+                lambda: read_table(opened, layout, header, choices.sheet, choices.totals),
             )
             found = kept_for_visitor(slot, (key, choices), lambda: interpret(read, choices))
     except Question as question:
@@ -88,12 +91,11 @@ def read_and_ask(
     except CritperiodError as error:
         st.error(as_is(f"{file.name}: {error}"), icon=":material/error:")
     said = st.empty()
-    if source or asked or choices != Choices():
-        with st.expander("Choose columns and rows", found is None or choices != Choices()):
-            _file_pickers(file, source, table, asked)
-            if table:
-                _show_first_rows(table)
-                _column_pickers(file, table, roles, found[1].taken if found else {}, asked)
+    with st.expander("Choose columns and rows", found is None or choices != Choices()):
+        _file_pickers(file, source, table, asked)
+        if table:
+            _show_first_rows(table)
+            _column_pickers(file, table, roles, found[1].taken if found else {}, asked)
     if found is None:
         st.stop()
     said.caption(as_is(f"{file.name}. {' '.join(describe_columns(columns_summary(found[1])))}"))
@@ -116,7 +118,7 @@ def _column_pickers(
     asked: tuple[str, ...],
 ) -> None:
     choices, columns = choices_for(file), table.columns
-    cells = (cell for _ in count() for cell in st.columns(3))
+    cells = _in_threes()
     also = {"caption": taken.get("c0_i0") or taken.get("options"), "foil": taken.get("c1_i0")}
     for role, title in roles.items():
         usual = ", ".join(also.get(role) or taken.get(role, []))
@@ -137,7 +139,7 @@ def _column_pickers(
 def _file_pickers(
     file: Upload, source: Source | None, table: Table | None, asked: tuple[str, ...]
 ) -> None:
-    choices, cells = choices_for(file), iter(st.columns(3))
+    choices, cells = choices_for(file), _in_threes()
     sheets = {name: s for name, s in ((source and source.sheets) or {}).items() if s.rows}
     read = [*dict.fromkeys(origin.sheet for origin in table.origins)] if table else []
     if len(sheets) > 1:
@@ -154,11 +156,23 @@ def _file_pickers(
     if len(rows) > 1 and "sheet" not in asked:
         look = _bound(file, "header_row", "As found" if table else "")
         next(cells).selectbox("Header", list(rows), None, rows.__getitem__, **look)
-    if source is None or source.suffix not in (".xlsx", ".parquet"):
+    is_text = not file.data.startswith(PACKED)
+    if is_text:
         names = {code: f"{name} ({code})" for code, name in _ENCODINGS.items()}
         found = source.encoding.removesuffix("_sig") if source else ""
         look = _bound(file, "encoding", _ENCODINGS.get(found, ""))
         next(cells).selectbox("Encoding", list(names), None, names.__getitem__, **look)
+    if source.delimiter if source else is_text:
+        used = (name for name, each in DELIMITERS.items() if source and each == source.delimiter)
+        look = _bound(file, "delimiter", next(used, ""))
+        next(cells).selectbox("Delimiter", list(DELIMITERS), None, **look)
+    if table or "totals" in asked:
+        look = _bound(file, "totals", _TOTALS[True] if table else "")
+        next(cells).selectbox("Totals and means", list(_TOTALS), None, _TOTALS.__getitem__, **look)
+
+
+def _in_threes() -> Iterator[DeltaGenerator]:
+    return (cell for _ in count() for cell in st.columns(3))
 
 
 def _bound(file: Upload, field: str, automatic: str) -> dict[str, Any]:
