@@ -10,6 +10,7 @@ from critperiod.tables.table import Table, label, listed, quote, tidy
 _QUOTED = r"""'(?:[^'\\\n]|\\['"\\nrtxu])*'|"(?:[^"\\\n]|\\['"\\nrtxu])*\""""
 _WRITTEN_LIST = re.compile(rf"\[\s*(?:(?:{_QUOTED})[,\s]*)*\]")
 _HINTING = re.compile("correct|answer|gold|truth")
+_TWO_WAYS = ({"true", "false"}, {"yes", "no"}, {"first", "second"})  # to pick one of two options
 
 
 class Answers:
@@ -55,17 +56,19 @@ def answer_column(
         found = read(column, slice(200))
         return 2 * found.count(None) < len(found)
 
+    def could_be(column: str) -> bool:
+        if fits(column):
+            return any(read(column))  # or else it agrees with the first option
+        cells = {cell.casefold() for cell in table.labels(column, slice(200))} - {""}
+        is_two_way = cells in _TWO_WAYS and all(len(own) == 2 for own in texts)
+        return is_two_way or bool(cells and _HINTING.search(tidy(column)))
+
     named = [column for column in named if any(table.labels(column))]
     # A column named label is as often a category.
     named = [*filter(fits, named)] or [column for column in named if tidy(column) != "label"]
     if named and all(read(column) == read(named[0]) for column in named[1:]):
         return named[:1]
-    if doubts := named or [
-        column
-        for column in others
-        if (any(read(column)) if fits(column) else _HINTING.search(tidy(column)))
-        and any(table.labels(column, slice(200)))
-    ]:
+    if doubts := named or [*filter(could_be, others)]:
         raise Question(
             f"does {listed(doubts, ' or ')} name the true option? If no column does, the answer "
             f"is none, and the first option is true. {table.preview()}",

@@ -122,6 +122,8 @@ def test_an_answer_takes_its_image_along():
         ("caption,foil,image,filename\nt,a,1.png,2.png", {}, "which of .* is the image"),
         ("Text A,Text B\nt,a", {}, "which column is the caption"),
         ([{"options": ["a", "t"], "pick": "B"}], {}, "does 'pick' name the true option"),
+        ("caption_0,caption_1,swapped\nt,a,False\nb,u,True", {}, "does 'swapped' name"),
+        ("caption1,caption2,match\nt,a,first\nb,u,second", {}, "does 'match' name"),
         ([{"options": ["a", "t"], "correct_side": "right"}], {}, "does 'correct_side' name"),
         ([{"options": ["a", "t"], "answer": "a", "label": "B"}], {}, "'answer' or 'label'"),
         ([{"options": ["a", "t"], "answer": 1}], {}, "from 0 or from 1"),
