@@ -2,13 +2,14 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import reduce
 from pathlib import PurePath
 from typing import Any
 
 import pandas as pd
 
+from critperiod.errors import CritperiodError
 from critperiod.foils.answers import cells_of
 from critperiod.foils.images import file_name
 from critperiod.foils.pair_columns import PAIRS
@@ -16,23 +17,42 @@ from critperiod.foils.pair_files import ANNOTATIONS, Pair, PairFile, Spot
 from critperiod.tables.writing import write_table
 
 
-def kept_file(file: PairFile, kept: Iterable[int]) -> bytes:
-    """Her own file, in its own format, with only the pairs at these indices of `file.pairs`.
+def fitting_pairs(file: PairFile, kept: Iterable[int]) -> set[int]:
+    """As many of the pairs at these indices of `file.pairs` as her own file can hold.
+
+    A row pairs each of its captions with each of its foils, so where it has several of both, a
+    rejected pair takes others with it.
+    """
+    rows = defaultdict[int, dict[Spot, dict[Spot, int]]](dict)  # by caption, then foil
+    for index in kept:
+        caption, foil = file.spots[index]
+        rows[file.rows[index]].setdefault(caption, {})[foil] = index
+    fitting = set[int]()
+    for captions in rows.values():
+        ways = (
+            [its[foil] for its in captions.values() if its.keys() >= foils for foil in foils]
+            for foils in dict.fromkeys(map(frozenset, captions.values()))
+        )
+        fitting.update(max(ways, key=len))
+    return fitting
+
+
+def kept_file(file: PairFile, kept: Collection[int]) -> bytes:
+    """Her own file, in its own format, with only these pairs.
 
     Column names, order, ids and dates stay, and text never becomes a formula. A row with no kept
     pair is left out, and a row with several pairs loses only its rejected texts.
     """
-    kept = set(kept)
+    if len(fitting_pairs(file, kept)) < len(kept):
+        raise CritperiodError(
+            "rows with several captions and several foils cannot hold just these pairs; save "
+            "them as .json or .csv"
+        )
     rows = {file.rows[index] for index in kept}
-    both = defaultdict[int, dict[bool, list[tuple[Spot, Spot]]]](lambda: {True: [], False: []})
-    for index, row in enumerate(file.rows):
-        if row in rows:
-            both[row][index in kept].append(file.spots[index])
+    staying = {(file.rows[index], spot) for index in kept for spot in file.spots[index]}
     gone = defaultdict[tuple[int, str], set[int | None]](set)
-    for row, spots in both.items():
-        captions = {caption for caption, _ in spots[True]}
-        for caption, foil in spots[False]:
-            column, item = foil if caption in captions else caption
+    for row, spots in zip(file.rows, file.spots, strict=True):
+        for column, item in (spot for spot in spots if row in rows and (row, spot) not in staying):
             gone[row, column].add(item)
     columns = {column for _, column in gone}
     cells = {name: (cells_of(file.table, name), file.table.values(name)) for name in columns}

@@ -4,15 +4,16 @@ import io
 import json
 import zipfile
 from datetime import date, datetime
+from itertools import combinations
 
 import pandas as pd
 import pytest
 from python_calamine import CalamineWorkbook
 from workbooks import workbook
 
-from critperiod import audit
+from critperiod import CritperiodError, audit
 from critperiod.foils.choices import Choices
-from critperiod.foils.pair_exports import kept_file, kept_name
+from critperiod.foils.pair_exports import fitting_pairs, kept_file, kept_name
 from critperiod.foils.pair_files import read_pairs
 
 FRAME = pd.DataFrame({"Foil": ["a", "b", "c"], "n": [7, 5, 6], "caption": ["t", "u", "v"]})
@@ -99,6 +100,19 @@ def test_a_row_with_several_pairs_loses_only_the_rejected_ones(data):
     before = [pair[1:] for pair in read_pairs(data.encode(), "f").pairs]
     after = [pair[1:] for pair in read_pairs(kept(data, [0, 2]), "f").pairs]
     assert after == [before[0], before[2]]
+
+
+def test_several_captions_with_several_foils_give_exactly_the_pairs_that_fit():
+    data = json.dumps([{"captions": ["t", "u"], "foils": ["a", "b", "c"]}])
+    file = read_pairs(data.encode(), "f")
+    assert fitting_pairs(file, range(1, 6)) == {1, 2, 4, 5}
+    with pytest.raises(CritperiodError, match="cannot hold just these"):
+        kept_file(file, range(1, 6))
+    for chosen in (each for count in range(1, 7) for each in combinations(range(6), count)):
+        fitting = sorted(fitting_pairs(file, chosen))
+        after = read_pairs(kept_file(file, fitting), "f").pairs
+        assert set(fitting) <= set(chosen)
+        assert [pair[1:] for pair in after] == [file.pairs[index][1:] for index in fitting]
 
 
 def test_a_balanced_subset_can_be_saved_in_the_files_own_format(tmp_path):

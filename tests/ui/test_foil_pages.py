@@ -161,6 +161,14 @@ def test_the_audit_follows_the_kept_pairs():
     assert ("Flagged: " in said(app.info), metrics(app)["Pairs"]) == (True, "91")
 
 
+def test_the_export_counts_the_pairs_that_its_rows_can_hold():
+    app = run_page("foils")
+    send(app, "caption,caption2,foil,foil2\na dog,one dog,a cat,one cat")
+    app.radio[0].set_value("Reject").run()
+    assert "Export 2 kept" in [button.label for button in app.download_button]
+    assert "your own layout leaves out: 1" in said(app.warning)
+
+
 def test_a_second_file_of_the_same_name_joins_the_first():
     app = run_page("score")
     for first_id in (5, 6, 5):

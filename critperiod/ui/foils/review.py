@@ -10,7 +10,7 @@ from critperiod.foils.images import JoinedImages
 from critperiod.foils.mark_files import load_marks, saved_marks
 from critperiod.foils.marks import Review
 from critperiod.foils.pair_audit import PairAudit
-from critperiod.foils.pair_exports import kept_file, kept_name, pairs_json
+from critperiod.foils.pair_exports import fitting_pairs, kept_file, kept_name, pairs_json
 from critperiod.foils.pair_files import PairFile
 from critperiod.foils.pair_report import describe_subset
 from critperiod.foils.subsets import balanced_subset
@@ -24,7 +24,7 @@ _DOWNLOAD = ":material/download:"
 
 
 def show_review(review: Review, audit: PairAudit, images: JoinedImages | None, name: str) -> None:
-    file, rejected = review.file, review.rejected
+    file, rejected, kept = review.file, review.rejected, review.kept
     with st.container(horizontal=True, vertical_alignment="center"):
         _mark_many(review, audit, name)
         _save_and_load(review)
@@ -36,10 +36,17 @@ def show_review(review: Review, audit: PairAudit, images: JoinedImages | None, n
             f"Earlier marks that were not applied: {unplaced:,}. Their pairs are repeated a "
             "different number of times here, so it is not clear which ones they mean."
         )
+    fitting = sorted(fitting_pairs(file, kept))
+    if left_out := len(kept) - len(fitting):
+        remarks.warning(
+            f"Kept pairs that an export in your own layout leaves out: {left_out:,}. A row pairs "
+            "each caption with each foil, so a rejected pair takes its caption or its foil with "
+            "it. **As SugarCrepe JSON** has all that you kept."
+        )
     with st.container(horizontal=True, vertical_alignment="bottom"):
         shown = audit.flagged_first[pick_sheet(len(file.pairs), SHEET)]
         st.space("stretch")
-        _export(file, review.kept, name)
+        _export(file, kept, fitting, name)
     for index in cards(shown):
         show_pair(file.pairs[index], images)
         _findings(audit, index)
@@ -92,21 +99,22 @@ def _save_and_load(review: Review) -> None:
         receive("Saved marks, to add to these", "marks", load)
 
 
-def _export(file: PairFile, kept: list[int], name: str) -> None:
-    kind = "balanced" if st.session_state.get("balanced") == (name, kept) else "kept"
-    own = kept_name(file, name, kind)
+def _export(file: PairFile, kept: list[int], fitting: list[int], name: str) -> None:
+    def kind(indices: list[int]) -> str:
+        return "balanced" if st.session_state.get("balanced") == (name, indices) else "kept"
+
     offer = partial(st.download_button, on_click="ignore", icon=_DOWNLOAD, disabled=not kept)
     offer(
-        f"Export {len(kept):,} {kind}",
-        lambda: kept_file(file, kept),
-        own,
+        f"Export {len(fitting):,} {kind(fitting)}",
+        lambda: kept_file(file, fitting),
+        kept_name(file, name, kind(fitting)),
         key="export_own",
         help="Your own file, less the rejected pairs.",
     )
     offer(
         "As SugarCrepe JSON",
         lambda: pairs_json(file, kept),
-        f"{PurePath(own).stem}-sugarcrepe.json",
+        f"{PurePath(name).stem}-{kind(kept)}-sugarcrepe.json",
         key="export_pairs",
         type="tertiary",
     )
