@@ -157,7 +157,7 @@ def _of_sheets(
 ) -> Table:
     """Several are joined, with a column that names each row's."""
     notes, others = list(source.notes), sorted(sheets.keys() - set(chosen))
-    records, origins, column = [], [], "sheet" if source.suffix == ".xlsx" else "part"
+    records, origins, column = [], [], _part_column(source)
     if len(sheets) > 1:
         left = f", and not {listed(others)}" if others else ""
         notes.append(f"Read the {column}{'s' if chosen[1:] else ''} {listed(chosen)}{left}.")
@@ -172,6 +172,10 @@ def _of_sheets(
     check_limit(len(columns) * len(records), MAX_CELLS, "cells")
     cells = {name: pd.Series([row.get(name) for row in records], dtype=object) for name in columns}
     return Table(pd.DataFrame(cells), origins, notes, source)
+
+
+def _part_column(source: Source) -> str:
+    return "sheet" if source.suffix == ".xlsx" else "part"
 
 
 def _records(
@@ -194,13 +198,15 @@ def _without_summaries(table: Table, is_sure: bool) -> Table:
 
     Above a row of data, a word such as average may as well be an id or a category.
     """
-    ids = [name for name in table.frame if tidy(str(name)) == "id"][:1]
-    first = [name for name, kind in table.frame.dtypes[:3].items() if "<" not in str(kind)]
-    totals, naming = {}, table.frame[[*ids, *first]]  # without Arrow's lists, which are slow
+    is_joined = len({origin.sheet for origin in table.origins}) > 1
+    frame = table.frame.drop(columns=[_part_column(table.source)] if is_joined else [])
+    ids = [name for name in frame if tidy(str(name)) == "id"][:1]
+    first = [name for name, kind in frame.dtypes[:3].items() if "<" not in str(kind)]
+    totals, naming = {}, frame[[*ids, *first]]  # without Arrow's lists, which are slow
     for row, cells in enumerate(naming.itertuples(index=False, name=None)):
         names = cells[:1] if ids and pd.notna(cells[0]) is True and cells[0] != "" else cells
         for name in (c for c in names if isinstance(c, str) and _SUMMARY.fullmatch(c.strip())):
-            others = map(label, table.frame.iloc[row].dropna())
+            others = map(label, frame.iloc[row].dropna())
             if sum(not _NUMBER_OR_NOTHING.fullmatch(cell) for cell in others) == 1:
                 totals[row] = name
     rows = [row for row in range(len(table.frame)) if row not in totals]
