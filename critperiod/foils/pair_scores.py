@@ -11,7 +11,7 @@ from critperiod.errors import CritperiodError, Question
 from critperiod.foils.images import ImageFiles, JoinedImages
 from critperiod.foils.pair_columns import PAIRS
 from critperiod.foils.pair_files import Pair, PairFile, units_of
-from critperiod.foils.score_files import Scored, named_scores, numbered, set_names
+from critperiod.foils.score_files import Scored, named_scores, set_names
 from critperiod.foils.score_summary import narrowest_lead
 from critperiod.foils.sets import key_of
 from critperiod.pretrained.scoring import logits
@@ -30,14 +30,6 @@ class Pictured(NamedTuple):
     @property
     def pairs(self) -> list[Pair]:
         return [self.file.pairs[index] for index in self.complete]
-
-    def scored(self, scores: Floats) -> Scored:
-        """`scores` are those of the complete pairs."""
-        file, (_, sets) = self.file, set_names(self.file.table)
-        keys = [key_of(sets[file.rows[i]] if sets else "", file.pairs[i].id) for i in self.complete]
-        labels = [file.labels[i] for i in self.complete if file.labels]
-        texts, images = [[p.caption, p.foil] for p in self.pairs], [p.image for p in self.pairs]
-        return named_scores(keys, scores, labels, texts, images, _units(file, self.complete))
 
 
 @dataclass(frozen=True)
@@ -82,25 +74,45 @@ def join_images(file: PairFile, files: ImageFiles) -> Pictured:
     return Pictured(file, images, [i for i in range(len(names)) if i not in lacking], problem)
 
 
-def find_pairs(scored: Scored, file: PairFile) -> list[int]:
-    """The pair that each score is for."""
+def join_scores(scored: Scored, file: PairFile, kept: list[int]) -> tuple[Scored, list[int]]:
+    """The scores of the kept pairs, as the file describes those, and the pairs' indices."""
     if scored.set_name and scored.set_name not in set_names(file.table)[1]:
         raise CritperiodError(f"these scores are for the exported groups {scored.set_name}")
+    indices = _find_pairs(scored, file, kept)
+    pairs = (file.pairs[index] for index in indices)
+    scored.check_texts({key: [p.caption, p.foil] for key, p in zip(scored.ids, pairs, strict=True)})
+    if not (rows := np.flatnonzero(np.isin(indices, kept)).tolist()):
+        raise CritperiodError("you rejected all their pairs")
+    indices = [indices[row] for row in rows]
+    joined = scores_of(file, indices, scored.scores[rows])
+    labels = joined.labels or [scored.labels[row] for row in rows if scored.labels]
+    return replace(joined, labels=labels), indices
+
+
+def _find_pairs(scored: Scored, file: PairFile, kept: list[int]) -> list[int]:
+    """Scores that only count their rows are for the whole file, or for its kept export."""
+    count = len(scored.ids)
+    counts_rows = "id" not in file.columns.taken and scored.ids == [*map(str, range(count))]
+    if count == len(kept) and (counts_rows or not scored.has_ids):
+        return kept
+    if not scored.has_ids:
+        if count != len(file.pairs):
+            raise CritperiodError(f"they have no ids, and are {count:,} for {len(kept):,} pairs")
+        return list(range(count))
     index_of = {pair.id: index for index, pair in enumerate(file.pairs)}
     if strange := [key for key in scored.ids if key not in index_of]:
         raise CritperiodError(f"id {quote(strange[0])} is not among your pairs")
-    scored.check_texts({pair.id: [pair.caption, pair.foil] for pair in file.pairs})
     return [index_of[key] for key in scored.ids]
 
 
-def as_in_file(scored: Scored, file: PairFile, indices: list[int]) -> Scored:
-    """With the parts and the captions of the pairs at these indices, which its ids name."""
-    labels = [file.labels[index] for index in indices] if file.labels else scored.labels
-    return replace(scored, labels=labels, units=numbered(_units(file, indices)))
-
-
-def _units(file: PairFile, indices: list[int]) -> list[int]:
-    return units_of([file.pairs[i] for i in indices], [file.rows[i] for i in indices])
+def scores_of(file: PairFile, indices: list[int], scores: Floats) -> Scored:
+    """`scores` are those of the pairs at these indices."""
+    pairs, rows = [file.pairs[i] for i in indices], [file.rows[i] for i in indices]
+    _, sets = set_names(file.table)
+    keys = [key_of(sets[row] if sets else "", p.id) for p, row in zip(pairs, rows, strict=True)]
+    labels = [file.labels[index] for index in indices if file.labels]
+    texts, images = [[p.caption, p.foil] for p in pairs], [p.image for p in pairs]
+    return named_scores(keys, scores, labels, texts, images, units_of(pairs, rows))
 
 
 def score_pairs(source: Source, pictured: Pictured, device: str, on_progress: Progress) -> Result:
@@ -130,5 +142,5 @@ def score_pairs(source: Source, pictured: Pictured, device: str, on_progress: Pr
     if not len(usable):
         raise CritperiodError(" ".join(["No pair can be scored.", *notes]))
     pictured = pictured._replace(complete=[pictured.complete[index] for index in usable])
-    scored = pictured.scored(found.values[usable])
+    scored = scores_of(pictured.file, pictured.complete, found.values[usable])
     return Result(source.name, scored, source.revision, tuple(notes), pictured.pairs)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -57,6 +57,7 @@ class Scored:
     texts: dict[str, list[str]] = field(default_factory=dict)  # by id, if its pair's are known
     images: dict[str, str] = field(default_factory=dict)  # likewise
     units: list[int] | None = None  # the groups of one caption share a number, if any has several
+    has_ids: bool = True  # or else they are the rows' numbers
 
     def check_texts(self, others: Mapping[str, list[str]]) -> None:
         """Most files count their ids from 0, so a shared id need not mean a shared pair."""
@@ -114,7 +115,8 @@ def scores_in(table: Table, choices: Choices) -> tuple[Scored, Columns]:
     if scored.units and not told.keys() & {"caption", "caption_id"}:
         notes.append("Ids such as 7_0 and 7_1 with one caption score were taken as one caption's.")
     taken = {role: [name] for role, name in (columns | told).items()} | selection.columns
-    return scored, read_as(table, taken, notes)
+    has_ids = "id" in columns or "label" in columns
+    return replace(scored, has_ids=has_ids), read_as(table, taken, notes)
 
 
 def named_scores(
@@ -129,13 +131,9 @@ def named_scores(
     sets, plain = zip(*map(split_key, keys), strict=True)
     name, ids = (sets[0], list(plain)) if len(set(sets)) == 1 else ("", list(keys))
     known = dict(zip(ids, texts, strict=False)), dict(zip(ids, images, strict=False))
-    return Scored(ids, scores, name, labels, *known, numbered(captions))
-
-
-def numbered(captions: Sequence[Hashable]) -> list[int] | None:
-    """As the `units` of scores."""
     numbers = {caption: number for number, caption in enumerate(dict.fromkeys(captions))}
-    return [numbers[caption] for caption in captions] if len(numbers) < len(captions) else None
+    units = [numbers[caption] for caption in captions] if len(numbers) < len(captions) else None
+    return Scored(ids, scores, name, labels, *known, units)
 
 
 def set_names(table: Table) -> tuple[str, list[str]]:

@@ -6,9 +6,8 @@ import pytest
 
 from critperiod import CritperiodError, score
 from critperiod.foils.accuracy import accuracy, mean_interval, share_interval
-from critperiod.foils.images import ImageFiles
 from critperiod.foils.pair_files import read_pairs
-from critperiod.foils.pair_scores import Result, join_images
+from critperiod.foils.pair_scores import Result, scores_of
 from critperiod.foils.score_report import scores_summary
 
 TRIALS = 600  # so a true 95% stays above 92.5%
@@ -78,8 +77,7 @@ def test_a_score_file_shows_which_foils_share_a_caption(frame):
 def test_saved_scores_keep_their_intervals(tmp_path):
     rows = pd.DataFrame({"image": "a.png", "caption": list("abcd"), "caption2": list("efgh")})
     file = read_pairs(rows.assign(foils=[["x", "y"]] * 4), "f")
-    pictured = join_images(file, ImageFiles([("a.png", b"")]))
-    scored = pictured.scored(np.random.default_rng(0).random((16, 1, 2)))
+    scored = scores_of(file, list(range(16)), np.random.default_rng(0).random((16, 1, 2)))
     Result("mine", scored).table(file.pairs).to_csv(tmp_path / "out.csv", index=False)
     before = scores_summary(scored)
     assert before["captions"] == 4

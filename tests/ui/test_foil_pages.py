@@ -190,10 +190,32 @@ def test_a_model_scores_neither_rejected_pairs_nor_unreadable_photos(tmp_path):
     field.set_value(str(tiny_pretrained.matcher(tmp_path / "model")))
     press(app, "Score")
     assert said(app.subheader).endswith(" of 1")
-    assert "you rejected, which a model does not score: 1" in said(app.caption)
+    assert "you rejected, which are left out here: 1" in said(app.caption)
     assert "'r' is not a readable" in said(app.caption)
     app.file_uploader[1].set_value([("r.png", photo, "image/png")]).run()
     assert "replaces the earlier r.png" in said(app.warning)
+
+
+@pytest.mark.parametrize(
+    ("ids", "rows"),
+    [
+        (False, "id,c0_i0,c1_i0\n2,1,9\n1,1,2\n0,3,1"),
+        (False, "id,c0_i0,c1_i0\n0,3,1\n1,1,9"),
+        (True, "c0_i0,c1_i0\n3,1\n1,2\n1,9"),
+        (True, "c0_i0,c1_i0\n3,1\n1,9"),
+    ],
+    ids=["by id", "of the kept export", "without ids", "of the kept export, without ids"],
+)
+def test_uploaded_scores_meet_their_own_pairs_and_leave_out_rejected_ones(ids, rows):
+    app = run_page("foils")
+    send(app, "id,caption,foil\n2,a dog,a cat\n0,a cow,a hen\n1,a cup,a mat" if ids else PAIRS)
+    app.radio[1].set_value("Reject").run()
+    app = run_page("score", view="images")
+    for name in ("s.csv", "t.csv"):
+        app.file_uploader[2].set_value((name, rows.encode(), "text/csv")).run()
+    assert "Failures first: 1 of 2" in said(app.subheader)
+    assert f"Id {1 if ids else 2}: caption 1.00, foil 9.00" in said(app.caption)
+    assert "on the 2 that both scored." in said(app.caption)
 
 
 def test_keep_all_can_be_undone():

@@ -8,7 +8,7 @@ from critperiod.errors import CritperiodError
 from critperiod.foils import siglip
 from critperiod.foils.images import JoinedImages
 from critperiod.foils.pair_files import Pair
-from critperiod.foils.pair_scores import Result, as_in_file, find_pairs, score_pairs
+from critperiod.foils.pair_scores import Result, join_scores, score_pairs
 from critperiod.foils.score_report import describe_scores
 from critperiod.foils.score_summary import narrowest_lead
 from critperiod.tables.spreadsheet import to_csv
@@ -47,9 +47,11 @@ def show_photos() -> None:
     file = own_pairs.read_own_pairs(upload)
     has_images = bool(images) or file.has_images_inside
     pictured = own_pairs.join_own_images(upload, file, images) if has_images else None
-    rejected = frozenset(own_pairs.review_of(upload, file, current_desk().marks).rejected)
-    if pictured and rejected:
-        st.caption(f"Pairs that you rejected, which a model does not score: {len(rejected):,}.")
+    kept = own_pairs.review_of(upload, file, current_desk().marks).kept
+    rejected = frozenset(range(len(file.pairs))).difference(kept)
+    if rejected:
+        st.caption(f"Pairs that you rejected, which are left out here: {len(rejected):,}.")
+    if pictured:
         pictured = pictured._replace(complete=[i for i in pictured.complete if i not in rejected])
     if pictured and pictured.complete:
         waiting.empty()
@@ -66,17 +68,21 @@ def show_photos() -> None:
 
     result = results.pick_result(offers)
     try:
-        indices = find_pairs(result.scored, file)
+        scored, indices = join_scores(result.scored, file, kept)
     except CritperiodError as error:
-        st.warning(as_is(f"No pair is shown beside these scores, because {error}."))
-        indices = []
-    if indices and (unscored := len(file.pairs) - len(rejected.union(indices))):
+        counted = " All of them count, whatever you rejected." if rejected else ""
+        st.warning(as_is(f"No pair is shown beside these scores, because {error}.{counted}"))
+        scored, indices = result.scored, []
+    if not set(result.scored.ids).issuperset(scored.ids):
+        st.caption("These scores only count their rows, so they were joined to the pairs in order.")
+    if indices and (unscored := len(kept) - len(indices)):
         st.warning(f"Pairs with no score: {unscored:,}.")
-    if indices:
-        result = replace(result, scored=as_in_file(result.scored, file, indices))
+    result = replace(result, scored=scored)
     results.show_metrics(result)
     results.show_parts(result)
-    results.show_comparison(result, offers)
+    results.show_comparison(
+        result, offers, join=lambda rival: join_scores(rival, file, kept)[0] if indices else rival
+    )
     if indices:
         pairs = [file.pairs[index] for index in indices]
         _show_failures_first(result, pairs, pictured.images if pictured else None)

@@ -1,6 +1,6 @@
 """Choosing among a visitor's scores, and showing their metrics, parts and comparison."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import pandas as pd
@@ -101,8 +101,16 @@ def show_parts(result: Result) -> None:
     offer_files(None, parts.drop(columns="shown"), "parts", about)
 
 
-def show_comparison(result: Result, offers: Offers, shipped: Sequence[Result] = ()) -> None:
-    """With the latest of the other `offers`, or with `shipped` scores if those are chosen."""
+def show_comparison(
+    result: Result,
+    offers: Offers,
+    shipped: Sequence[Result] = (),
+    join: Callable[[Scored], Scored] = lambda rival: rival,
+) -> None:
+    """With the latest of the other `offers`, or with `shipped` scores if those are chosen.
+
+    `join` does to those what was done to the result's.
+    """
     others = [name for name in offers if name != result.name]
     rivals = {**offers, **{f"{each.name} (shipped)": each for each in shipped}}
     names = [*reversed(others), *list(rivals)[len(offers) :]]
@@ -112,7 +120,7 @@ def show_comparison(result: Result, offers: Offers, shipped: Sequence[Result] = 
     name = st.selectbox("Compare with", names, width=420)
     with errors_shown():
         ours = _with_said_set(result.scored, offers.get(result.name))
-        theirs = _with_said_set(_opened(rivals[name]).scored, rivals[name])
+        theirs = _with_said_set(join(_opened(rivals[name])), rivals[name])
         try:
             found = compare(ours, theirs)
         except Question as question:
@@ -150,9 +158,9 @@ def _with_said_set(scored: Scored, offer: Result | Upload | None) -> Scored:
     return replace(scored, set_name=scored.set_name or said)
 
 
-def _opened(offer: Result | Upload) -> Result:
+def _opened(offer: Result | Upload) -> Scored:
     if isinstance(offer, Result):
-        return offer
+        return offer.scored
     key = offer.digest, choices_for(offer)
     read = kept_for_visitor("rival", key, lambda: read_scores(offer.data, offer.name, key[1]))
-    return Result(offer.name, read[0])
+    return read[0]
