@@ -31,8 +31,9 @@ def load_marks(review: Review, data: bytes, name: str) -> int:
     with_id = {pair.id: index for index, pair in enumerate(review.file.pairs)}
     found = []
     for pair_id, place in marked:
-        index = with_id.get(pair_id)  # among repeated pairs, it is surer than their order
-        found.append(index if index in review.alike(place) else review.find(place))
+        index = with_id.get(pair_id)  # with the texts, it is surer than order or an image's path
+        is_same = index is not None and review.places[index].texts == place.texts
+        found.append(index if is_same else review.find(place))
     review.reject(index for index in found if index is not None)
     return found.count(None)
 

@@ -72,9 +72,13 @@ class Review:
 
     @property
     def unplaced(self) -> int:
-        """How many marks are for a pair that this file repeats more often, or less often."""
-        lost = (mark for mark in self.marks.rejected if self._find(mark) is None)
-        return sum(bool(self.alike(_place(mark))) for mark in lost)
+        """How many marks find no pair, though a kept one has their texts.
+
+        This file then names its image otherwise, or repeats it more often or less often.
+        """
+        lost = (_place(mark) for mark in self.marks.rejected if self._find(mark) is None)
+        rejected = self.rejected
+        return sum(not rejected.issuperset(self._alike(place._replace(image=""))) for place in lost)
 
     def reject(self, indices: Iterable[int]) -> None:
         new = set(indices) - self.rejected
@@ -84,7 +88,7 @@ class Review:
         chosen = set(indices)
         self.marks.change(remove=[m for m in self.marks.rejected if self._find(m) in chosen])
 
-    def alike(self, place: Place) -> list[int]:
+    def _alike(self, place: Place) -> list[int]:
         """The pairs with its texts, and with its image as far as both name one."""
         if place.row in self._filtered_out:
             return []
@@ -95,7 +99,7 @@ class Review:
         """In its own row, however the columns are read; if that has changed, by its content."""
         if len(own := self._by_row.get((place.texts, place.row), [])) == 1:
             return own[0]
-        alike = self.alike(place)
+        alike = self._alike(place)
         return alike[place.copy - 1] if 0 < place.copy <= place.copies == len(alike) else None
 
     def _find(self, mark: str) -> int | None:

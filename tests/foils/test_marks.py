@@ -57,6 +57,14 @@ def test_marks_follow_their_pairs_into_an_edited_file():
     assert names(review_of(ROWS, marks)) == "rst"
 
 
+def test_marks_are_not_silently_lost_when_the_images_move():
+    marks = marks_on(3, 4)
+    moved = review_of([row.replace(",y,", ",y,val/") for row in ROWS], marks)
+    assert (names(moved), moved.unplaced) == ("", 2)
+    load_marks(moved, saved_marks(review_of(ROWS, marks)).encode(), "m")
+    assert (names(moved), moved.unplaced) == ("st", 0)
+
+
 @pytest.mark.parametrize("rejected", [0, 1])
 def test_the_duplicate_that_was_kept_stays_kept_without_the_other(rejected):
     review = review_of([ROWS[0], ROWS[0]])

@@ -33,8 +33,9 @@ def show_review(review: Review, audit: PairAudit, images: JoinedImages | None, n
         remarks.info(as_is(remark))
     if unplaced := review.unplaced:
         remarks.warning(
-            f"Earlier marks that were not applied: {unplaced:,}. Their pairs are repeated a "
-            "different number of times here, so it is not clear which ones they mean."
+            f"Earlier marks that were not applied: {unplaced:,}. Their texts are here with "
+            "another image name, or another number of times. If these are the same pairs, save "
+            "the marks with the earlier file, and load them here."
         )
     fitting = sorted(fitting_pairs(file, kept))
     if left_out := len(kept) - len(fitting):
