@@ -32,8 +32,8 @@ def load_marks(review: Review, data: bytes, name: str) -> int:
     found = []
     for pair_id, place in marked:
         index = with_id.get(pair_id)  # with the texts, it is surer than order or an image's path
-        is_same = index is not None and review.places[index].texts == place.texts
-        found.append(index if is_same else review.find(place))
+        alike = review.alike(place) or review.alike(place._replace(image=""))
+        found.append(index if index in alike else review.find(place))
     review.reject(index for index in found if index is not None)
     return found.count(None)
 

@@ -78,7 +78,7 @@ class Review:
         """
         lost = (_place(mark) for mark in self.marks.rejected if self._find(mark) is None)
         rejected = self.rejected
-        return sum(not rejected.issuperset(self._alike(place._replace(image=""))) for place in lost)
+        return sum(not rejected.issuperset(self.alike(place._replace(image=""))) for place in lost)
 
     def reject(self, indices: Iterable[int]) -> None:
         new = set(indices) - self.rejected
@@ -88,7 +88,7 @@ class Review:
         chosen = set(indices)
         self.marks.change(remove=[m for m in self.marks.rejected if self._find(m) in chosen])
 
-    def _alike(self, place: Place) -> list[int]:
+    def alike(self, place: Place) -> list[int]:
         """The pairs with its texts, and with its image as far as both name one."""
         if place.row in self._filtered_out:
             return []
@@ -99,7 +99,7 @@ class Review:
         """In its own row, however the columns are read; if that has changed, by its content."""
         if len(own := self._by_row.get((place.texts, place.row), [])) == 1:
             return own[0]
-        alike = self._alike(place)
+        alike = self.alike(place)
         return alike[place.copy - 1] if 0 < place.copy <= place.copies == len(alike) else None
 
     def _find(self, mark: str) -> int | None:

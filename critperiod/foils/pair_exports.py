@@ -30,10 +30,10 @@ def fitting_pairs(file: PairFile, kept: Iterable[int]) -> set[int]:
     fitting = set[int]()
     for captions in rows.values():
         ways = (
-            [its[foil] for its in captions.values() if its.keys() >= foils for foil in foils]
+            {its[foil] for its in captions.values() if its.keys() >= foils for foil in foils}
             for foils in dict.fromkeys(map(frozenset, captions.values()))
         )
-        fitting.update(max(ways, key=len))
+        fitting |= max(ways, key=len)
     return fitting
 
 
