@@ -72,9 +72,13 @@ class Review:
 
     @property
     def unplaced(self) -> int:
-        """How many marks are for a pair that this file repeats more often, or less often."""
-        lost = (mark for mark in self.marks.rejected if self._find(mark) is None)
-        return sum(bool(self.alike(_place(mark))) for mark in lost)
+        """How many marks find no pair, though a kept one has their texts.
+
+        This file then names its image otherwise, or repeats it more often or less often.
+        """
+        lost = (_place(mark) for mark in self.marks.rejected if self._find(mark) is None)
+        rejected = self.rejected
+        return sum(not rejected.issuperset(self.alike(place._replace(image=""))) for place in lost)
 
     def reject(self, indices: Iterable[int]) -> None:
         new = set(indices) - self.rejected

@@ -1,6 +1,5 @@
 """The one reader of users' tables: `open_table`, and then `read_table`."""
 
-import math
 import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
@@ -34,9 +33,11 @@ from critperiod.tables.table import (
 MAX_MEGABYTES = 50
 FORMATS = "CSV, JSON, JSON Lines, .xlsx or Parquet"
 
-_PACKED = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1")  # how .xlsx, .xls and Parquet files begin
+_USUAL_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # those that Excel writes in the West
+PACKED = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1")  # how .xlsx, .xls and Parquet files begin
 # After comments too, which then get JSON's own message.
 _JSON = re.compile(r'\s*+((//|#).*\s*+)*+(\{|\[\s*[\[\]{"\d])')
+_BEYOND_ASCII = re.compile(r"[a-zA-Z]{0,9}[^\0-\x7f][^\r\n]{0,30}")
 _FENCE = re.compile(r"^[ \t]*(?:```|~~~)\w*[ \t]*(?=\r|$)", re.MULTILINE)
 _SUMMARY = re.compile(
     r"(grand |sub-?|overall )?(totals?|sum|mean|average|avg\.?|median|overall|std):?", re.IGNORECASE
@@ -51,23 +52,37 @@ def read_bytes(path: Path) -> bytes:
 
 
 def open_table(
-    data: bytes | pd.DataFrame, layout: Layout, header: Header = None, encoding: str = ""
+    data: bytes | pd.DataFrame,
+    layout: Layout,
+    header: Header = None,
+    encoding: str = "",
+    delimiter: str = "",
 ) -> Source:
     if isinstance(data, pd.DataFrame):
         return Source(".csv", None, data)
     check_limit(len(data) / 2**20, MAX_MEGABYTES, "MB")
-    if data.startswith(_PACKED):
+    if data.startswith(PACKED):
         return open_packed(data, layout)
     text, encoding = _decoded(data, encoding)
     if not (text := _unfenced(text)).strip():
         raise CritperiodError("the file is empty")
-    source = open_json(text, layout) if _JSON.match(text) else open_delimited(text, layout, header)
-    said = [] if encoding.startswith("utf") else [f"Read as {encoding} text."]
+    source = (
+        open_json(text, layout)
+        if _JSON.match(text)
+        else open_delimited(text, layout, header, delimiter)
+    )
+    # A few rows in another encoding can pass as Windows-1252, so the note shows how they came out.
+    sample = None if encoding.startswith("utf") else _BEYOND_ASCII.search(text)
+    said = [f"Read as {encoding} text, as in {quote(sample[0])}."] if sample else []
     return source._replace(encoding=encoding, notes=(*said, *source.notes))
 
 
 def read_table(
-    source: Source, layout: Layout, header: Header = None, sheets: Sequence[str] = ()
+    source: Source,
+    layout: Layout,
+    header: Header = None,
+    sheets: Sequence[str] = (),
+    totals: bool | None = None,
 ) -> Table:
     if source.sheets is None:
         table = _of_frame(source, layout)
@@ -75,7 +90,8 @@ def read_table(
         filled = {name: sheet for name, sheet in source.sheets.items() if sheet.rows}
         table = _of_sheets(source, filled, _chosen(filled, layout, sheets), layout, header)
     check_limit(len(table.columns), MAX_COLUMNS, "columns")
-    if (table := _without_summaries(table)).frame.empty:
+    table = table if totals is False else _without_summaries(table, bool(totals))
+    if table.frame.empty:
         raise CritperiodError(f"there are no rows. {layout.advice}")
     return table
 
@@ -86,16 +102,8 @@ def _decoded(data: bytes, encoding: str) -> tuple[str, str]:
             return data.decode(encoding).removeprefix("\ufeff"), encoding
     except (LookupError, ValueError):
         raise Question(f"it cannot be read as {quote(encoding)} text.", "encoding") from None
-    # Judged as prose, a table of numbers can look better as Windows-1252 than as the valid UTF-8
-    # that it is. So the library's limit on mess is applied to that guess alone.
-    matches = from_bytes(
-        data,
-        threshold=math.inf,
-        cp_isolation=["utf_8", "utf_16", "cp1252"],
-        preemptive_behaviour=False,
-    )
-    found = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
-    if not found or (found.encoding == "cp1252" and found.chaos >= 0.2) or "\0" in str(found)[:9]:
+    found = from_bytes(data, cp_isolation=_USUAL_ENCODINGS, preemptive_behaviour=False).best()
+    if not found or "\0" in str(found)[:9]:  # no table starts so
         raise Question(
             f"it is not {FORMATS}, or its encoding is not clear. Western text is often cp1252, "
             "Russian cp1251 and Chinese gb18030.",
@@ -149,7 +157,7 @@ def _of_sheets(
 ) -> Table:
     """Several are joined, with a column that names each row's."""
     notes, others = list(source.notes), sorted(sheets.keys() - set(chosen))
-    records, origins, column = [], [], "sheet" if source.suffix == ".xlsx" else "part"
+    records, origins, column = [], [], _part_column(source)
     if len(sheets) > 1:
         left = f", and not {listed(others)}" if others else ""
         notes.append(f"Read the {column}{'s' if chosen[1:] else ''} {listed(chosen)}{left}.")
@@ -164,6 +172,10 @@ def _of_sheets(
     check_limit(len(columns) * len(records), MAX_CELLS, "cells")
     cells = {name: pd.Series([row.get(name) for row in records], dtype=object) for name in columns}
     return Table(pd.DataFrame(cells), origins, notes, source)
+
+
+def _part_column(source: Source) -> str:
+    return "sheet" if source.suffix == ".xlsx" else "part"
 
 
 def _records(
@@ -181,20 +193,32 @@ def _records(
         yield key, [], row | {"id": key} if is_id else row
 
 
-def _without_summaries(table: Table) -> Table:
-    """A total or a mean is a row of numbers that is labeled as one."""
-    ids = [name for name in table.frame if tidy(str(name)) == "id"][:1]
-    first = [name for name, kind in table.frame.dtypes[:3].items() if "<" not in str(kind)]
-    totals, naming = {}, table.frame[[*ids, *first]]  # without Arrow's lists, which are slow
+def _without_summaries(table: Table, is_sure: bool) -> Table:
+    """A total or a mean is a row of numbers that is labeled as one.
+
+    Above a row of data, a word such as average may as well be an id or a category.
+    """
+    is_joined = len({origin.sheet for origin in table.origins}) > 1
+    frame = table.frame.drop(columns=[_part_column(table.source)] if is_joined else [])
+    ids = [name for name in frame if tidy(str(name)) == "id"][:1]
+    first = [name for name, kind in frame.dtypes[:3].items() if "<" not in str(kind)]
+    totals, naming = {}, frame[[*ids, *first]]  # without Arrow's lists, which are slow
     for row, cells in enumerate(naming.itertuples(index=False, name=None)):
         names = cells[:1] if ids and pd.notna(cells[0]) is True and cells[0] != "" else cells
         for name in (c for c in names if isinstance(c, str) and _SUMMARY.fullmatch(c.strip())):
-            others = map(label, table.frame.iloc[row].dropna())
+            others = map(label, frame.iloc[row].dropna())
             if sum(not _NUMBER_OR_NOTHING.fullmatch(cell) for cell in others) == 1:
-                totals[row] = f"Left out {table.places[row]}, which is a summary: {quote(name)}."
+                totals[row] = name
     rows = [row for row in range(len(table.frame)) if row not in totals]
-    origins, notes = (
-        [table.origins[row] for row in [*rows, *totals]],
-        [*table.notes, *totals.values()],
-    )
+    last = {table.origins[row].sheet: row for row in rows}
+    for row, name in () if is_sure else totals.items():
+        if row < last.get(table.origins[row].sheet, 0) and "total" not in name.casefold():
+            asked = f"does {table.places[row]} sum up other rows? It is labeled {quote(name)}."
+            raise Question(asked, "totals", "no_totals")
+    origins = [table.origins[row] for row in [*rows, *totals]]
+    notes = [*table.notes, *(describe_summary(table.places[r], name) for r, name in totals.items())]
     return Table(table.frame.iloc[rows], origins, notes, table.source) if totals else table
+
+
+def describe_summary(place: str, name: str) -> str:
+    return f"Left out {place}, which is a summary: {quote(name)}."

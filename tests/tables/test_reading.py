@@ -19,9 +19,10 @@ CURVES = Layout({"arm": "arm|late", "step": "step|early"}, ("step",), "", max_ro
 HEADER = ["arm", "step"]
 
 
-def read(data, header=None, sheets=(), encoding="", layout=CURVES):
-    source = open_table(data.encode() if isinstance(data, str) else data, layout, header, encoding)
-    return read_table(source, layout, header, sheets).frame.to_dict("list")
+def read(data, header=None, sheets=(), encoding="", layout=CURVES, delimiter="", totals=None):
+    data = data.encode() if isinstance(data, str) else data
+    source = open_table(data, layout, header, encoding, delimiter)
+    return read_table(source, layout, header, sheets, totals).frame.to_dict("list")
 
 
 def asked(data, **answers):
@@ -55,6 +56,23 @@ def test_a_doubtful_header_is_asked_for(text):
     assert asked(text) == "header"
 
 
+def test_a_delimiter_can_be_given():
+    text = "a, b, c;1\nd, e, f;2"
+    assert len(read(text, False)) == 3
+    assert read(text, False, delimiter=";") == read(text, False, delimiter="semicolon")
+    assert read(text, False, delimiter=";")["0"] == ["a, b, c", "d, e, f"]
+    assert asked(text, delimiter=":") == "delimiter"
+
+
+def test_a_mean_is_left_out_unasked_only_at_the_end():
+    ending, amid = "arm,step\na,1\nSubtotal,1\nb,3\nMean,2", "arm,step\na,1\naverage,2\nb,3"
+    assert read(ending)["arm"] == read(amid, totals=True)["arm"] == ["a", "b"]
+    assert asked(amid) == "totals"
+    assert [len(read(text, totals=False)["arm"]) for text in (ending, amid)] == [4, 3]
+    book = workbook(a=[HEADER, ["x", 1], ["Mean", 1]], b=[HEADER, ["y", 2], ["Mean", 2]])
+    assert read(book)["arm"] == ["x", "y"]
+
+
 def test_sheets_with_the_same_columns_are_joined_and_named():
     book = workbook(notes=[["Read", "me"]], a=[HEADER, ["x", 1]], b=[HEADER[::-1], [2.5, "y"]])
     assert read(book) == {"arm": ["x", "y"], "step": [1, 2.5], "sheet": ["a", "b"]}
@@ -85,9 +103,16 @@ def test_an_encoding_that_is_not_known_is_asked_for(text, encoding):
     assert read(data, encoding=encoding)["arm"] == [text]
 
 
-@pytest.mark.parametrize("text", ["−0.125", "NÃO Ã", "€5 – ½°"])
-def test_valid_utf_8_is_never_taken_for_another_encoding(text):
+@pytest.mark.parametrize(
+    "text", ["−0.125", "não há maçã", "5 × 3 − 2", "кошка", "窓の上の猫", "a 🐱"]
+)
+def test_utf_8_needs_no_question(text):
     assert read("arm,step\n" + f"{text},1\n" * 200)["arm"] == [text] * 200
+
+
+def test_a_guessed_encoding_is_shown_with_what_it_made_of_the_text():
+    data = ("arm,step\n" + "a dog on a mat,1\n" * 500 + "a кошка,2").encode("cp1251")
+    assert open_table(data, CURVES).notes == ("Read as cp1252 text, as in 'êîøêà,2'.",)
 
 
 def test_limits_hold_exactly_and_stop_the_reading(tmp_path):
