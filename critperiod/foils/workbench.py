@@ -259,15 +259,16 @@ def _guard_outputs(
     overwrite: bool,
     show: Progress | None,
 ) -> Progress:
-    """Refuses wrong names now, and a file that exists as soon as a model has work to do.
+    """Refuses wrong names now, and a file that exists as soon as a model has made progress.
 
-    A mere repeat finds all of the model's results in the cache, and reports no progress.
+    A mere repeat makes none, since it finds all of the model's results in the cache.
     """
-    paths = [Path(path) for path in outputs if path]
+    paths, began = [Path(path) for path in outputs if path], dict[str, int]()
     check_names(paths, [Path(file) for file in inputs if isinstance(file, str | Path)])
 
     def on_progress(stage: str, done: int, total: int) -> None:
-        if not overwrite and (path := next(filter(Path.exists, paths), None)):
+        advanced = done > began.setdefault(stage, done)
+        if advanced and not overwrite and (path := next(filter(Path.exists, paths), None)):
             raise taken(path)
         if show:
             show(stage, done, total)

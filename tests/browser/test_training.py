@@ -173,6 +173,7 @@ def test_the_import_dialog_outlasts_a_jobs_end_and_closes_when_told(page, home, 
         state(page, "copy")
         expect(dialog).to_have_count(0, **PATIENT)
 
+        settle(page)
         click(page, "Import")
         expect(dialog.get_by_label("Name")).to_have_value("", **PATIENT)
         settle(page)

@@ -178,7 +178,7 @@ def test_an_export_scored_by_a_shipped_model_gives_its_recorded_metrics(cli, tmp
 def test_an_export_overwrites_nothing_and_names_a_wrong_option(cli, tmp_path):
     (tmp_path / "mine.txt").write_text("keep")
     status, _, error = cli("export-groups", "paper", "--out", tmp_path)
-    assert (status, "already exists" in error) == (1, True)
+    assert (status, "exists already" in error) == (1, True)
     status, _, error = cli("export-groups", "paper", "--out", tmp_path / "new", "--foil", "hue")
     assert (status, "--foil hue is not one of: color" in error) == (1, True)
     assert [path.name for path in tmp_path.iterdir()] == ["mine.txt"]

@@ -136,7 +136,7 @@ def test_what_cannot_be_used_gets_one_message(models, file, cli, tmp_path, monke
 
 
 def scores_of(pairs, model, folder):
-    score(pairs, model=model, images=folder, out=folder / "out.csv")
+    score(pairs, model=model, images=folder, out=folder / "out.csv", overwrite=True)
     return pd.read_csv(folder / "out.csv")[["c0_i0", "c1_i0"]].to_numpy().tolist()
 
 
@@ -173,7 +173,9 @@ def test_pairs_that_cannot_be_scored_are_counted_and_the_rest_are_scored(models,
     (tmp_path / "1.png").write_bytes(b"no picture")
     pairs = PAIRS.copy()
     pairs.loc[3] = ["a big dog " * 5 + "on", "a big dog " * 5 + "above", "3.png"]
-    result = score(pairs, model=models.CLIP, images=tmp_path, out=tmp_path / "out.csv")
+    for overwrite in (True, False):  # a repeat is no fault, though it tries that image again
+        out = tmp_path / "out.csv"
+        result = score(pairs, model=models.CLIP, images=tmp_path, out=out, overwrite=overwrite)
     assert "differ only past the cut: 1. The first is id '3'" in result["notes"][-2]
     assert "cannot be read: 1. '1.png' is not a readable" in result["notes"][-1]
     saved = pd.read_csv(tmp_path / "out.csv")
@@ -184,11 +186,11 @@ def test_pairs_that_cannot_be_scored_are_counted_and_the_rest_are_scored(models,
             score(pairs.loc[[row]], model=models.CLIP, images=tmp_path)
 
 
-def test_a_taken_output_is_refused_before_the_model_works(models, file, tmp_path):
+def test_a_taken_output_is_refused_at_the_models_first_batch(models, file, tmp_path):
     out, stages = tmp_path / "out.csv", []
     out.write_text("mine")
     with pytest.raises(CritperiodError, match="exists already"):
         score(file, model=models.CLIP, out=out, on_progress=lambda *at: stages.append(at))
-    assert (stages, out.read_text()) == ([], "mine")
+    assert (stages, out.read_text()) == ([("Reading images", 0, 3)], "mine")
     first = score(file, model=models.CLIP, out=out, overwrite=True)
     assert score(file, model=models.CLIP, out=out)["margin"] == first["margin"]

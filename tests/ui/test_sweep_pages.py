@@ -133,3 +133,11 @@ def test_the_train_page_quotes_power_only_of_the_very_design():
         assert "This design has no results to go by" in words(other)
         assert "Resampling" not in words(other)
     assert "How many pairs?" not in words(run_page("train", preset="paper-cosine"))
+
+
+def test_a_sweep_can_be_saved_as_one_file():
+    brief_sweep({"training.rate": "0.001"})
+    buttons = run_page("train", view="yours", study="mine").sidebar.get("download_button")
+    assert [(each.proto.label, each.proto.disabled) for each in buttons] == [
+        ("Save as one file", False)
+    ]
