@@ -58,10 +58,8 @@ class JoinedImages:
     def open(self, name: str, draft: int | None = None) -> Image.Image:
         if not (box := _BOX.search(name)):
             return _decode(self._data(name), quote(name), draft)
-        image, (x, y, width, height) = (
-            _decode(self._data(name), quote(name)),
-            map(int, box.groups()),
-        )
+        image = _decode(self._data(name), quote(name))
+        x, y, width, height = map(int, box.groups())
         left, top = max(x, 0), max(y, 0)
         right, bottom = min(x + width, image.width), min(y + height, image.height)
         if left >= right or top >= bottom:

@@ -54,7 +54,8 @@ class PairFile:
         """For these pairs, a digest of what their rows hold beside them and their ids."""
         taken = self.columns.taken
         used = {name for role in taken if role not in ANNOTATIONS for name in taken[role]}
-        rows, digests = [self.rows[index] for index in indices], [hashlib.sha256() for _ in indices]
+        rows = [self.rows[index] for index in indices]
+        digests = [hashlib.sha256() for _ in indices]
         for column in self.table.columns:
             if column in used or is_index(self.table, column):
                 continue

@@ -28,6 +28,7 @@ FOREIGN = (
     "shapes on black, enlarged into blocks. Our models saw nothing else. So this does not "
     "measure how SigLIP does on photographs."
 )
+_ASSUMED = "Nothing in the two files shows that they are for the same pairs; this assumes it."
 _METRICS = (*CHANCE, EVERY_FOIL)
 
 
@@ -62,18 +63,13 @@ def _metrics_summary(scores: Floats, units: Units) -> dict[str, Any]:
 
 def comparison_summary(other: Result, comparison: Comparison) -> dict[str, Any]:
     metrics = comparison.metrics.set_index("metric").to_dict("index")
-    notes = [*other.notes, *describe_assumed(comparison)]
+    notes = [*other.notes, *([_ASSUMED] if comparison.is_assumed else [])]
     about = {"name": other.name, "revision": other.revision or None, "notes": notes}
     return about | {
         "groups": comparison.groups,
         "unmatched": comparison.unmatched,
         "metrics": metrics,
     }
-
-
-def describe_assumed(comparison: Comparison) -> list[str]:
-    said = "Nothing in the two files shows that they are for the same pairs; this assumes it."
-    return [said] if comparison.is_assumed else []
 
 
 def describe_metric(metric: str, value: float, low: float, high: float) -> tuple[str, str]:

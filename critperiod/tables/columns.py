@@ -33,10 +33,15 @@ def describe_columns(summary: dict[str, Any]) -> list[str]:
     """From a dictionary with the keys of `columns_summary`."""
     taken = ", ".join(
         listed([names] if isinstance(names, str) else names, " and ")
-        + ("" if names == role else f" as {role.replace('_', ' ')}")
+        + ("" if names == role else f" as {_in_words(role)}")
         for role, names in summary["columns"].items()
     )
     notes, shown = summary["notes"], _NOTES_AT_EACH_END
     if (more := len(notes) - 2 * shown) > 1:
         notes = [*notes[:shown], f"And {more:,} more such notes.", *notes[-shown:]]
     return [f"Columns taken: {taken}. Left: {listed(summary['ignored']) or 'none'}.", *notes]
+
+
+def _in_words(role: str) -> str:
+    """One with digits, such as c0_i0, is a code and stays as it is."""
+    return role if any(map(str.isdigit, role)) else role.replace("_", " ")

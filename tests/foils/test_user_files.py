@@ -13,6 +13,7 @@ from critperiod.foils.choices import Choices
 from critperiod.foils.pair_exports import pairs_json
 from critperiod.foils.pair_files import Pair, read_pairs
 from critperiod.foils.score_files import read_scores
+from critperiod.tables.columns import columns_summary, describe_columns
 
 CLEAN = [Pair("0", "A café, open. ", "A bar", "a.jpg"), Pair("1", "NA", "007", "b.jpg")]
 RECORDS = [{"image": pair.image, "caption": pair.caption, "foil": pair.foil} for pair in CLEAN]
@@ -119,6 +120,11 @@ def test_every_form_gives_the_same_scores(form):
 def test_scores_for_one_image(text, choices):
     scored, _ = read_scores(text.encode(), "f", Choices(**choices))
     assert (scored.ids, scored.scores.tolist()) == (["7"], [[[1200.5, 2]]])
+
+
+def test_the_columns_are_named_as_the_manual_names_them():
+    _, columns = read_scores(b"pos_score,neg_score\n2,1", "f")
+    assert "'pos_score' as c0_i0" in describe_columns(columns_summary(columns))[0]
 
 
 def test_between_semicolons_a_comma_marks_decimals():

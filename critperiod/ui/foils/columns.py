@@ -131,8 +131,8 @@ def _column_pickers(
     if "answer" in taken or "count_from" in asked or choices.count_from is not None:
         look = _bound(file, "count_from", "" if asked else "As the answers show")
         next(cells).selectbox("Answers count from", [0, 1], None, **look)
-    hint = "One comparison: a column, one of = != < <= > >=, and a value."
-    next(cells).text_input("Keep rows where", help=hint, **_bound(file, "where", "votes>=2"))
+    hint = "One comparison: a column, one of = != < <= > >=, and a value, as in votes>=2."
+    next(cells).text_input("Keep rows where", help=hint, **_bound(file, "where", "All rows"))
     next(cells).selectbox("Break down by", columns, None, **_bound(file, "by", OFF))
 
 
@@ -164,7 +164,7 @@ def _file_pickers(
         next(cells).selectbox("Encoding", list(names), None, names.__getitem__, **look)
     if source.delimiter if source else is_text:
         used = (name for name, each in DELIMITERS.items() if source and each == source.delimiter)
-        look = _bound(file, "delimiter", next(used, ""))
+        look = _bound(file, "delimiter", next(used, "Automatic"))
         next(cells).selectbox("Delimiter", list(DELIMITERS), None, **look)
     if table or "totals" in asked:
         look = _bound(file, "totals", _TOTALS[True] if table else "")
