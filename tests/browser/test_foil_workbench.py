@@ -82,8 +82,11 @@ def test_own_foils_are_reviewed_and_exported_as_text(page, server):
 
 def test_groups_go_out_and_scores_come_back(page, server):
     visit(page, f"{server.url}/score?count=40&size=64&foil=shape")
+    slowing = page.context.new_cdp_session(page)  # so that the click comes before the new address
+    slowing.send("Emulation.setCPUThrottlingRate", {"rate": 4})
     page.get_by_role("spinbutton", name="Groups").fill("3")  # and no Enter
     archive = zipfile.ZipFile(io.BytesIO(download(page, "Download ZIP")))
+    slowing.send("Emulation.setCPUThrottlingRate", {"rate": 1})
     records = [json.loads(line) for line in archive.read("examples.jsonl").splitlines()]
     assert len(records) == 3
     assert Image.open(archive.open(f"images/{records[2]['image_1']}.png")).size == (64, 64)

@@ -2,8 +2,24 @@
 // A click therefore asks for one more run, and is repeated when that has ended.
 
 const BUTTON = "[data-testid=stDownloadButton] button";
+const FIELD = "input[type=number], input[type=text]:not([role=combobox])";
+const PATIENCE = 3000; // ms, for a field that turns out not to change the address
 
-let ask, waiting;
+let ask, waiting, typedAt;
+
+function notice(event) {
+  if (event.target.matches(FIELD)) typedAt = location.href;
+}
+
+// A run takes its values from the address, so one that is asked for too early undoes the typing.
+function askOnceAddressed(held) {
+  if (typedAt === location.href && Date.now() - held.click < PATIENCE) {
+    setTimeout(askOnceAddressed, 30, held);
+    return;
+  }
+  typedAt = undefined;
+  if (held === waiting) ask("click", held.click);
+}
 
 function hold(event) {
   const button = event.isTrusted && event.target.closest(BUTTON);
@@ -12,7 +28,7 @@ function hold(event) {
   button.focus(); // which commits a field; a tap alone may not
   const key = button.closest("[class*=st-key-]")?.className.match(/st-key-\S+/)[0];
   waiting = { click: Date.now(), button, key };
-  setTimeout(() => ask("click", waiting.click), 50);
+  setTimeout(askOnceAddressed, 50, waiting);
 }
 
 function release(held) {
@@ -30,5 +46,9 @@ export default function ({ data, setStateValue }) {
   ask = setStateValue;
   if (waiting && data.click === waiting.click) release(waiting);
   addEventListener("click", hold, true);
-  return () => removeEventListener("click", hold, true);
+  addEventListener("input", notice, true);
+  return () => {
+    removeEventListener("click", hold, true);
+    removeEventListener("input", notice, true);
+  };
 }
