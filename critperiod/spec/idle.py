@@ -70,6 +70,11 @@ def refuse_idle_settings(spec: StudySpec) -> None:
         weighted = [s for span in arm.spans if span.phase.reweight for s in span.phase.streams]
         if weighted and not any(spec.streams[stream].bias for stream in weighted):
             raise CritperiodError(f"arms.{name}.reweight: its streams have no bias to undo")
+    refuse_unimpaired_dictionaries(spec)
+
+
+def refuse_unimpaired_dictionaries(spec: StudySpec) -> None:
+    for name in () if spec.parent else spec.arms:
         catt = spec.model_of(name).catt
         for shared in spec.shared_streams if catt and catt.start == "kmeans" else ():
             if spec.streams[shared].deficit:

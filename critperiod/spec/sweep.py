@@ -17,7 +17,7 @@ from critperiod.errors import CritperiodError
 from critperiod.spec.base import Spec, omitted_at
 from critperiod.spec.files import LABELS, changed_fields
 from critperiod.spec.formats import design_text
-from critperiod.spec.idle import acts, refuse_idle_settings
+from critperiod.spec.idle import acts, refuse_idle_settings, refuse_unimpaired_dictionaries
 from critperiod.spec.numbers import Seeds, as_seeds, format_numbers, parse_numbers
 from critperiod.spec.overrides import in_full, resized_phase, split_path, with_arms, with_fields
 from critperiod.spec.study import StudySpec
@@ -191,8 +191,10 @@ def check_cells(sweep: SweepSpec) -> None:
 
 def refuse_idle_axes(sweep: SweepSpec) -> None:
     refuse_idle_settings(sweep.study)
+    cells = sweep.cells()
+    for study in filter(None, (cell.study for cell in cells)):
+        refuse_unimpaired_dictionaries(study)
     for field in sweep.fields:
-        cells = sweep.cells()
         others = (sweep.cell({k: v for k, v in c.values.items() if k != field}) for c in cells)
         _refuse_idle(field, zip(others, cells, strict=True))
 

@@ -57,6 +57,11 @@ def test_a_sweep_of_what_nothing_uses_is_refused(home, changes, vary, fixed, fie
     assert not home.exists()
 
 
+def test_no_cell_clusters_dictionaries_without_the_users_function():
+    with pytest.raises(cp.CritperiodError, match="CATT's dictionaries"):
+        cp.sweep(tiny_spec(streams__control__deficit="mine"), {"model.catt.dictionary": "4"})
+
+
 def test_what_a_release_stored_opens_and_grows(monkeypatch):
     spec = tiny_spec(task="caption", streams__control__foils="shape", seeds="0", **OWN_RATES)
     with monkeypatch.context() as release:
