@@ -52,12 +52,13 @@ def _listing(name: str, folder: Path, verified: Callable[[Path], dict[str, str]]
 
 
 def _verified_study(folder: Path) -> dict[str, str]:
+    from critperiod.spec.fork import title_of
     from critperiod.spec.numbers import format_numbers
     from critperiod.store.catalog import open_study
 
     study = open_study(folder)
     study.verify()
-    return {"seeds": format_numbers(study.seeds), "title": study.spec.title}
+    return {"seeds": format_numbers(study.seeds), "title": title_of(study.spec)}
 
 
 def _verified_sweep(folder: Path) -> dict[str, str]:

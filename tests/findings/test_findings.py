@@ -102,13 +102,17 @@ def test_markdown_and_json_tell_the_same_findings(name):
         ("treatments", "Among all 7 arms, Therapy early is then in place 5"),
         ("treatments", "longer than the study for Nothing and Reset"),
         ("paper-onset", "relational block makes no clear difference"),
-        ("paper-cosine", "runs that learned nothing are included"),
         ("paper-cosine", "No verdict. The rule needs a reading after the extension."),
         ("confounded-dial", "too few seeds for a test"),
     ],
 )
 def test_a_study_tells_its_result_with_its_condition_and_its_other_side(name, phrase):
     assert phrase in said(name)
+
+
+def test_runs_that_learned_nothing_are_said_to_be_included():
+    idle = run(tiny_spec(training__rate=0, causal_tests=[]), seeds="0-5", workers=1)
+    assert "runs that learned nothing are included" in str(main_findings(idle)[0])
 
 
 def test_sentence_and_bars_give_the_means_of_the_runs():

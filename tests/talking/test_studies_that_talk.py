@@ -74,9 +74,8 @@ def test_probes_end_at_the_models_own_score(study):
 
 
 def test_a_fork_keeps_the_task_and_can_reweight(study, tmp_path):
-    fork = cp.fork(
-        study, "late", 8, steps=2, seeds=1000, workers=1, out=tmp_path / "f", reweight=True
-    )
+    biased = f"confounded-{study.spec.task}"
+    fork = cp.fork(biased, "plain", steps=1, workers=1, out=tmp_path / "f", reweight=True)
     assert fork.spec.task == study.spec.task
     assert fork.metrics["exact"].notna().all()
 

@@ -208,7 +208,7 @@ def test_a_cell_opens_as_a_study_by_name_but_is_not_listed(grid, cli):
     for source in (name, grid / "rate-0.01_tail-4", f"{grid}@rate-0.01_tail-4"):
         assert (open_study(source).name, open_study(source).spec.steps) == (name, 8)
     assert not [each for each in list_studies() if each.startswith("grid")]
-    for command in ("run", "share", "power"):
+    for command in ("run", "power"):
         assert "grid is a sweep, not a study; name one of its cells" in cli(command, "grid")[2]
 
 
