@@ -8,6 +8,10 @@ class CritperiodError(ValueError):
     """Bad input or a damaged file. The message names the cause and needs no traceback."""
 
 
+class Unmeasured(CritperiodError):
+    """Nothing is wrong with the input, but its runs have no such numbers."""
+
+
 class Question(CritperiodError):
     """Input that leaves something open. The message names no option, so a page can show it
     beside its pickers; a command adds `options` as flags, and a traceback as keywords.

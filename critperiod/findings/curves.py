@@ -184,6 +184,8 @@ def fisher_note(study: Study) -> str:
             "would be other examples, so compare no trace across studies. A trace is also high "
             "where an arm merely fails examples that it no longer trains on"
         )
+        if any(study.spec.streams[name].deficit for name in streams):
+            examples += ". Your own deficit was not applied to them"
     return (
         f"The Fisher trace says how sensitive a model's choices are to each layer's weights, on "
         f"{examples}. It proves no critical period, and falls as a model grows sure of itself."

@@ -20,7 +20,7 @@ from critperiod.analysis.inside import (
 from critperiod.analysis.notation import decimal, listed, percent, share_in_band
 from critperiod.analysis.paired import MIN_PAIRS, estimate, mean_interval
 from critperiod.charts.names import arm_label
-from critperiod.errors import CritperiodError
+from critperiod.errors import Unmeasured
 from critperiod.findings.comparison import Comparison, moment, scope
 from critperiod.findings.curves import contrary_notes
 from critperiod.findings.finding import Figure, Finding, bullets, cross_table, named, plain
@@ -59,9 +59,7 @@ class Probes(Finding):
     ) -> None:
         there = probes[(probes["step"] == step) & probes["arm"].isin(arms)].dropna(subset="own")
         if there.empty:
-            raise CritperiodError(
-                f"There is nothing to probe at step {step}, as the runs diverged."
-            )
+            raise Unmeasured(f"There is nothing to probe at step {step}, as the runs diverged.")
         self.seeds = _whole_seeds(there)
         self.study, self.arms, self.step, (self.split, self.foil) = study, arms, step, on
         self.probes = probes[probes["seed"].isin(self.seeds)]
@@ -247,7 +245,7 @@ class Likeness(Finding):
         self.study, self.found, self.arms, self.means = study, found, arms, likeness_bands(found)
         rows = pd.DataFrame(found.rows, columns=LIKENESS_COLUMNS).dropna(subset="twin")
         if rows.empty:
-            raise CritperiodError("No seed has twins to compare: one is missing, or diverged.")
+            raise Unmeasured("No seed has twins to compare: one is missing, or diverged.")
         if rows["stranger"].notna().any():  # later steps may have the weights of one seed only
             rows = rows[rows["stranger"].notna()]
         step, last = int(rows["step"].max()), rows["layer"].max()

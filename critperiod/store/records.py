@@ -176,6 +176,12 @@ class Likeness(Document):
     seeds: list[int]
     rows: list[tuple[int, int, int, float, float]]
 
+    @model_validator(mode="after")
+    def _once_each(self) -> Self:
+        if len({row[:3] for row in self.rows}) < len(self.rows):
+            raise ValueError("it has a row twice")
+        return self
+
 
 AnyDocument = TypeVar("AnyDocument", bound=BaseModel)
 

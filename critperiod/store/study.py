@@ -185,9 +185,8 @@ class Study:
         kinds = {c: "str" if c in words else "float64" for c in ["arm", *columns]}
         kinds |= {"seed": "int64", "step": "int64"} | given
         data = io.BytesIO(b"\n".join(lines))
-        missing = {
-            column: ["nan", ""] for column in columns if column not in words
-        }  # not an arm "nan"
+        # Not an arm "nan". An older row ends before the newer columns.
+        missing = {column: ["nan", ""] for column in columns if column not in words}
         try:
             table = pd.read_csv(data, dtype=kinds, keep_default_na=False, na_values=missing)
         except ValueError as error:

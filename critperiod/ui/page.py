@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import streamlit as st
 
-from critperiod.errors import CritperiodError
+from critperiod.errors import CritperiodError, Unmeasured
 from critperiod.store.catalog import APP_FOLDER
 from critperiod.ui.hosting import for_visitor
 from critperiod.ui.terms import marked, new_definitions
@@ -22,6 +22,8 @@ def errors_shown() -> Iterator[None]:
     """Around a page, and around each fragment, which reruns on its own."""
     try:
         yield
+    except Unmeasured as error:
+        st.info(as_is(error))
     except CritperiodError as error:
         st.error(as_is(for_visitor(error)), icon=":material/error:")
 
