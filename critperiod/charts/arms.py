@@ -130,7 +130,7 @@ def value_bars(
 
 
 def side_by_side(*charts: alt.LayerChart) -> Layouts:
-    wide, narrow = ([chart.properties(width=width) for chart in charts] for width in (400, 295))
+    wide, narrow = ([chart.properties(width=width) for chart in charts] for width in (400, 270))
     return Layouts(
         alt.HConcatChart(hconcat=wide, spacing=_GUTTER), alt.VConcatChart(vconcat=narrow)
     )

@@ -43,7 +43,8 @@ class Index(Versions):
     def _migrate(cls, data: object) -> object:
         match data:
             case {"spec": dict(spec), **rest} if rest.get("study_format", 1) in (1, 2):
-                spec = spec | {"study": in_newest_format(spec.get("study")), "older": True}
+                older = "catt" in str(spec.get("axes"))
+                spec = spec | {"study": in_newest_format(spec.get("study")), "older": older}
                 return rest | {"study_format": NEWEST_FORMAT, "spec": spec}
         return data
 

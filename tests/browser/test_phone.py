@@ -65,7 +65,7 @@ def test_a_trained_study_is_readable(server, phone, monkeypatch):
     study = run(tiny_spec(), seeds="0-1", workers=1)
     try:
         assert_readable(visit(phone, f"{server.url}/train?view=yours&study=tiny"))
-        expect(phone.locator("svg.marks")).to_be_visible()
+        expect(phone.locator("svg.marks").first).to_be_visible()
     finally:
         shutil.rmtree(study.folder)  # other tests share this server
 

@@ -147,6 +147,15 @@ def test_a_row_that_occurs_twice_is_refused_wherever_it_is_read(
     assert message in cli("export", folder, *["--layers"] * (name == "layers.csv"))[2]
 
 
+def test_a_likeness_that_occurs_twice_is_refused(tmp_path):
+    copy = shutil.copytree(open_study("closed-window").folder, tmp_path / "copy")
+    likeness = json.loads((copy / "likeness.json").read_text("utf-8"))
+    likeness["rows"].append(likeness["rows"][0])
+    (copy / "likeness.json").write_text(json.dumps(likeness), "utf-8")
+    with pytest.raises(CritperiodError, match="a row twice"):
+        open_study(copy).verify()
+
+
 def test_a_measurement_that_occurs_twice_is_refused(study, home):
     mechanism = study.mechanism.model_dump(mode="json")
     mechanism["results"][0]["confirmation"] *= 2
