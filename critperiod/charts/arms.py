@@ -130,10 +130,13 @@ def value_bars(
 
 
 def side_by_side(*charts: alt.LayerChart) -> Layouts:
-    wide, narrow = ([chart.properties(width=width) for chart in charts] for width in (400, 270))
-    return Layouts(
-        alt.HConcatChart(hconcat=wide, spacing=_GUTTER), alt.VConcatChart(vconcat=narrow)
-    )
+    """Not a vconcat, whose parts Streamlit stretches until their axes overflow."""
+
+    def across(columns: int, width: int) -> alt.ConcatChart:
+        parts = [chart.properties(width=width) for chart in charts]
+        return alt.ConcatChart(concat=parts, columns=columns, spacing=_GUTTER)
+
+    return Layouts(across(len(charts), 400), across(1, 310))
 
 
 def _labeled_bars(x: alt.X, size: int) -> list[alt.Chart]:
