@@ -37,9 +37,9 @@ PROBE_NOTE = (
     "half of the colors or shapes. Both baselines are means over the arms."
 )
 _STORIES = {
-    "hidden": "The skill is hidden, as a probe removes clearly over half of the gap",
-    "missing": "The skill is missing, as far as a probe can tell",
-    "unclear": "Whether the skill is hidden or missing is unclear",
+    "hidden": "The skill is hidden in {}, as a probe removes clearly over half of the gap",
+    "missing": "The skill is missing in {}, as far as a probe can tell",
+    "unclear": "Whether the skill is hidden or missing in {} is unclear",
 }
 
 
@@ -73,7 +73,7 @@ class Probes(Finding):
             return listed(percent(means[measure][arm]) for arm in shown)
 
         spec, when = study.spec, moment(study.spec, step)
-        opening = f"{_STORIES[found.kind]}: {when}" if found else when.capitalize()
+        opening = f"{_story(found)}: {when}" if found else when.capitalize()
         self.sentence = (
             f"{opening} {listed(map(named, shown))} {'score' if shown[1:] else 'scores'} "
             f"{scores('own')} unaided, and {scores('refit')} with a probe on all five words of the "
@@ -137,7 +137,7 @@ class Probes(Finding):
             if found := self._shortfall(step):
                 yield (
                     f"At step {step}, {named(found.ahead)} leads by {found.own} unaided, and by "
-                    f"{found.refit} with a probe on all words of each. {_STORIES[found.kind]} "
+                    f"{found.refit} with a probe on all words of each. {_story(found)} "
                     f"({found.beyond_half.p_text})."
                 )
 
@@ -149,6 +149,10 @@ class Probes(Finding):
         findings = list(map(plain, self._shortfalls()))
         found = {"seeds": self.seeds, "findings": findings, "probes": self._at_readings()}
         return {"inside": found | {"likeness": [], "colors": []}}
+
+
+def _story(found: Shortfall) -> str:
+    return _STORIES[found.kind].format(named(found.behind))
 
 
 def _what_was_fitted(model: ModelSpec, refitted: str) -> Iterable[str]:

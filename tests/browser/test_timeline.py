@@ -79,7 +79,7 @@ def test_inside_shows_the_finding_and_blends_weights_live(server, page):
     menu_link(
         visit(page, f"{server.url}/scenes?study=deprivation-film"), "Explore", "Inside"
     ).click()
-    expect(page.get_by_text("The skill is missing, as far as")).to_be_visible()
+    expect(page.get_by_text("The skill is missing in Late")).to_be_visible()
     page.get_by_text("Where does the difference live?").click()
     score = page.locator(".scrubber [data-field=set]")
     ends = [

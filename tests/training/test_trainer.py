@@ -121,3 +121,12 @@ def test_a_gpu_takes_a_whole_study_as_one_stack_and_a_cpu_keeps_models_apart():
 def test_an_absent_device_is_named():
     with pytest.raises(CritperiodError, match=r"'cuda:99' is not available.*auto, cpu"):
         choose_device("cuda:99")
+
+
+def test_a_fisher_trace_does_not_depend_on_the_other_arms():
+    alone = {"phases": [{"name": "only", "streams": ["relational"], "steps": 8}]}
+    specs = tiny_spec(), tiny_spec(arms__never=alone)
+    assert specs[0].shared_streams != specs[1].shared_streams
+    first, second = (advance(spec, STACK[:1], None, 4, "cpu").progress.runs[0] for spec in specs)
+    assert first.layers == second.layers
+    assert any(fisher > 0 for _, _, fisher, _ in first.layers)
