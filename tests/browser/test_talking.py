@@ -43,6 +43,6 @@ def test_a_visitor_reads_a_caption_and_an_answer_and_blinds_the_models(server, p
 
     menu_link(page, "Explore models", "Causal attention").click()
     page.get_by_text("Captioning", exact=True).click()
-    expect(page.get_by_text("exact score on rare groups")).to_be_visible()
+    expect(page.get_by_text("after training CATT scores")).to_be_visible()
     page.get_by_text("A misleading scene").click()
     expect(plain(page, "said")).to_contain_text("✗")
