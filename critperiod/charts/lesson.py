@@ -8,15 +8,13 @@ import pandas as pd
 
 from critperiod.analysis.scores import CHANCE
 from critperiod.charts.marker import markers
-from critperiod.charts.style import ACCENT, INK, MUTED, zero_line
+from critperiod.charts.style import ACCENT, INK, MUTED, SHARE, zero_line
 from critperiod.charts.trajectories import reading_names, trajectory_chart
 from critperiod.spec.study import StudySpec
 
 TYPE = 17
 PASSED = "Puzzles passed"
 GUESSING = CHANCE["text"]
-
-_SHARES = alt.Scale(domain=[0, 1], clamp=True)
 
 
 def legible(chart: alt.LayerChart) -> alt.LayerChart:
@@ -40,7 +38,7 @@ def course_chart(
 ) -> alt.LayerChart:
     """`curves` has arm, step and a band. It may end before the axis does, at `until`."""
     chart = trajectory_chart(
-        spec, curves, PASSED, until=until, scale=_SHARES, height=height, size=TYPE, named=not narrow
+        spec, curves, PASSED, until=until, scale=SHARE, height=height, size=TYPE, named=not narrow
     )
     names = [reading_names(spec, TYPE)] if narrow else []
     return _over_guessing([*chart.layer, *names], chart.height)
@@ -53,7 +51,7 @@ def collapse_chart(
     scale = alt.Scale(domain=[steps[0], steps[-1]], nice=False)
     x = alt.X("step:Q", title=title, scale=scale).axis(grid=False, tickCount=5)
     base = alt.Chart(curve).encode(x)
-    mean = base.encode(alt.Y("mean:Q", title=PASSED, scale=_SHARES))
+    mean = base.encode(alt.Y("mean:Q", title=PASSED, scale=SHARE))
     layers = [
         base.mark_area(color=color, opacity=0.18).encode(y="low:Q", y2="high:Q"),
         mean.mark_line(color=color, strokeWidth=3),

@@ -7,14 +7,7 @@ import altair as alt
 
 from critperiod.charts.names import arm_label
 
-Chart = (
-    alt.Chart
-    | alt.LayerChart
-    | alt.VConcatChart
-    | alt.HConcatChart
-    | alt.ConcatChart
-    | alt.FacetChart
-)
+Chart = alt.Chart | alt.LayerChart | alt.ConcatChart | alt.FacetChart
 
 
 class Layouts(NamedTuple):

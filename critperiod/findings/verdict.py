@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from critperiod.analysis.notation import decimal, listed, percent
 from critperiod.analysis.paired import MIN_PAIRS, estimates_in
+from critperiod.analysis.scores import CHANCE
 from critperiod.analysis.verdict import Course, Kind, pair_gaps
 from critperiod.charts.names import METRIC_TITLES, minus
 from critperiod.curriculum import learned_below
@@ -278,5 +279,5 @@ def _idle_phases(compared: Comparison) -> Iterator[Claim]:
 def _unlearned(end: Comparison) -> Iterator[Claim]:
     """A verdict on one foil says nothing of a foil that both arms fail."""
     for other in (replace(end, foil=foil) for foil in end.study.spec.evaluation.foils):
-        if max(map(other.mean, other.arms)) < 0.25:  # guessing
+        if max(map(other.mean, other.arms)) < CHANCE["text"]:
             yield Claim(f"Both fail {other.tests} {other.moment}: {other.scores()}.", [other])

@@ -58,7 +58,7 @@ def show_all() -> None:
         for name in names:
             with st.container(gap="xxsmall"):
                 link("evidence", as_is(labels[question][name]), study=name)
-                say(" ".join(map(str, cached(main_findings, studies[name], ""))))
+                say(" ".join(map(str, cached(main_findings, studies[name]))))
         for name in sweeps:
             _show_sweep(name)
     if compared := [study for study in studies.values() if study.spec.contrasts]:

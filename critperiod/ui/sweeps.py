@@ -49,9 +49,10 @@ def show_sweep(sweep: Sweep) -> None:
             "This sweep as Markdown", report, "report.md", icon=":material/download:"
         )
 
-    for finding in cached(main_findings, sweep)[:-1]:
+    *others, found = cached(main_findings, sweep)
+    assert isinstance(found, VerdictMap)  # a sweep's last finding
+    for finding in others:
         show_finding(finding)
-    found = cached(VerdictMap, sweep)
     lead_with(found.sentence, *found.notes)
     say("Each cell is a whole study. **Click a cell** to see its curves.")
     left, right = st.container(key="halves").columns(2, gap="large")
@@ -101,7 +102,7 @@ def _show_curves(cell: Cell, foil: str) -> None:
 def _show_verdict(cell: Cell) -> None:
     with st.container(border=True):
         if cell.study and cell.state == "finished":
-            finding = cached(main_findings, cell.study, "")[0]
+            finding = cached(main_findings, cell.study)[0]
             lead_with(finding.sentence, *finding.notes)
             intervals().markdown("\n\n".join(parts(finding.details)))
         else:

@@ -15,7 +15,7 @@ from critperiod.ui.page import link, say
 
 def show_results(study: Study) -> None:
     spec, primary = study.spec, study.spec.primary
-    show_finding(cached(main_findings, study, "")[0])
+    show_finding(cached(main_findings, study)[0])
     say(
         "In a rare scene, each shape has the other's usual color. The curves show whether the "
         "models were still learning when training stopped."

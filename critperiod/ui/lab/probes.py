@@ -40,11 +40,8 @@ def show_probes(study: Study) -> None:
     stored = (split, foil) == (spec.primary.split, spec.primary.foil) and not study.probes.empty
     if not stored:
         require_weights(study)
-    scopes = {
-        k: v
-        for k, v in SCOPES.items()
-        if (stored if k == "stored" else shared_moments(study, arms))
-    }
+    fresh = bool(shared_moments(study, arms))
+    scopes = {key: label for key, label in SCOPES.items() if (stored if key == "stored" else fresh)}
     scope = url.select("Probe", "scope", scopes or SCOPES, widget=st.sidebar.selectbox, help=_HINT)
     if scope == "stored":
         with moment:
@@ -60,7 +57,7 @@ def show_probes(study: Study) -> None:
     show_finding(finding)
     if (
         not wanted
-        and "one" in scopes
+        and fresh
         and spec.task == "match"
         and finding.probes["refit_readout"].isna().all()
     ):

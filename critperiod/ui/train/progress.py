@@ -114,7 +114,7 @@ def _show_outcome(study: Study) -> None:
     with st.container(horizontal=True):
         for page, title in pages.items():
             link(page, title, study=study.name)
-    for finding in cached(main_findings, study, ""):
+    for finding in cached(main_findings, study):
         show_finding(finding)
     if cached(verdict, study).kind:
         quote_power(study)
