@@ -33,6 +33,7 @@ def test_a_teacher_follows_the_script(server, page):
     visit(page, f"{server.url}/?part=blocks")
     page.get_by_role("button", name="Late").dblclick()
     expect(page.get_by_text("You guessed “Late”")).to_be_visible()
+    page.wait_for_function("localStorage['critperiod-guesses']?.includes('guess_blocks')")
     visit(page, f"{server.url}/?part=blocks")  # a link is a new session, without the guess
     expect(page.get_by_text("You guessed “Late”")).to_be_visible()
     press(page, "PageDown")
