@@ -1,15 +1,19 @@
 """A real server and a real browser, for tests, benchmarks and screenshots."""
 
 import os
+import secrets
 import shutil
 import socket
 import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
 from playwright.sync_api import sync_playwright
+
+from critperiod.store.owner_key import KEY_FILE, public_name
 
 BROWSERS = ("chromium-headless-shell", "chromium", "google-chrome")  # the quickest first
 CHROMIUM = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, BROWSERS)), None)
@@ -19,6 +23,7 @@ PAGES = [
     *("", "evidence", "scenes", "groups", "trajectories", "interventions", "mechanism", "catt"),
     *("inside", "train", "compose", "audit", "foils", "score"),
 ]
+KEY = secrets.token_hex(24)  # of every server that `serve` starts, so that one tab can own them all
 
 
 def free_port():
@@ -29,7 +34,14 @@ def free_port():
 
 @contextmanager
 def serve(home, *options, command=(sys.executable, "-m", "critperiod"), port=None, env=()):
-    """Yields the server's process, with its address as `url`. `home` holds the user's studies."""
+    """Yields the server's process, with its address as `url` and its owner's key as `key`.
+
+    `home` holds the user's studies. A browser is a visitor unless it went through `as_owner`, or
+    has opened `{url}/?key={key}`.
+    """
+    key_file = Path(home, KEY_FILE)
+    key_file.touch(0o600)
+    key_file.write_text(KEY)
     port = port or free_port()
     settings = {"CRITPERIOD_HOME": str(home), "STREAMLIT_SERVER_HEADLESS": "true"}
     server = subprocess.Popen(
@@ -38,7 +50,7 @@ def serve(home, *options, command=(sys.executable, "-m", "critperiod"), port=Non
         cwd=home,
         stdout=subprocess.DEVNULL,
     )
-    server.url = f"http://127.0.0.1:{port}"
+    server.url, server.key = f"http://127.0.0.1:{port}", KEY
     try:
         deadline = time.monotonic() + 120
         while server.poll() is None and time.monotonic() < deadline:
@@ -64,6 +76,13 @@ def chromium():
             yield browser
         finally:
             browser.close()
+
+
+def as_owner(browsing):
+    """Makes a page, or all pages of a context, remember the key even if storage is cleared."""
+    remember = f"localStorage.setItem('{public_name(KEY)}', '{KEY}')"
+    browsing.add_init_script(f"if (location.protocol === 'http:') {remember}")
+    return browsing
 
 
 def settle(page):

@@ -2,7 +2,7 @@ import os
 import sys
 
 import pytest
-from browsing import CHROMIUM, SCREEN, chromium, serve
+from browsing import CHROMIUM, SCREEN, as_owner, chromium, serve
 from hypothesis import settings
 
 from critperiod.cli.main import main
@@ -55,7 +55,7 @@ def tab(browser):
     """A file's tests share a tab, since a new one spends seconds compiling Streamlit's scripts."""
     with browser.new_context() as context:
         context.set_default_timeout(60_000)
-        yield context.new_page()
+        yield as_owner(context).new_page()
 
 
 @pytest.fixture
@@ -64,3 +64,11 @@ def page(tab):
     yield tab
     if tab.url.startswith("http"):
         tab.evaluate("localStorage.clear(); sessionStorage.clear()")
+
+
+@pytest.fixture
+def keyless(browser):
+    """Like `page`, but in a fresh browser that does not have the owner's key."""
+    with browser.new_context(viewport=SCREEN) as context:
+        context.set_default_timeout(60_000)
+        yield context.new_page()

@@ -16,8 +16,9 @@ ROUTER = Path(critperiod.__file__).parent / "ui" / "router.py"
 BidiComponentManager.discover_and_register_components = lambda *_, **__: None
 
 
-def run_page(name, **query):
+def run_page(name, *, keyless=False, **query):
     app = AppTest.from_file(ROUTER, default_timeout=120)
+    app.session_state["has_key"] = not keyless
     app.switch_page(str(APP_FOLDER / "pages" / f"{name}.py"))
     app.query_params.update({key: str(value) for key, value in query.items()})
     app.run()

@@ -4,7 +4,7 @@ import io
 import tempfile
 from pathlib import Path
 
-from browsing import SCREEN, chromium, serve, visit
+from browsing import SCREEN, as_owner, chromium, serve, visit
 from PIL import Image
 from playwright.sync_api import Page
 
@@ -43,7 +43,7 @@ def film_timeline(page: Page) -> None:
 if __name__ == "__main__":
     draw_example()
     with tempfile.TemporaryDirectory() as home, serve(home) as server, chromium() as browser:
-        page = browser.new_page(viewport=SCREEN)
+        page = as_owner(browser.new_page(viewport=SCREEN))
         visit(page, f"{server.url}/?part=tail&reveal=1&guess_tail=early").locator(
             ".deck[aria-busy=false]"
         ).wait_for()

@@ -19,7 +19,7 @@ import time
 from pathlib import Path
 
 import psutil
-from browsing import SCREEN, chromium, menu_link, serve, settle, visit
+from browsing import SCREEN, as_owner, chromium, menu_link, serve, settle, visit
 from visitor import Visitor
 
 from critperiod import Edit, Lab
@@ -71,7 +71,7 @@ MENUS = {
 
 def start(home):
     with chromium() as browser:
-        page, began = browser.new_page(viewport=SCREEN), time.perf_counter()
+        page, began = as_owner(browser.new_page(viewport=SCREEN)), time.perf_counter()
         with serve(home) as server:
             page.goto(server.url)
             page.locator("svg[role=img]").first.wait_for()
@@ -96,7 +96,7 @@ def start(home):
 
 def release(home, checkout):
     with serve(home, env={"PYTHONPATH": str(checkout)}) as server, chromium() as browser:
-        page = visit(browser.new_page(viewport=SCREEN), f"{server.url}/interventions")
+        page = visit(as_owner(browser.new_page(viewport=SCREEN)), f"{server.url}/interventions")
         times = []
         for move in range(1, 21):
             slider = page.locator(".lab input[type=range]").nth(move % 6)
@@ -118,7 +118,8 @@ def timeline(home):
 
     with serve(home) as server, chromium() as browser:
         page = visit(
-            browser.new_page(viewport=SCREEN), f"{server.url}/trajectories?study=paper-film"
+            as_owner(browser.new_page(viewport=SCREEN)),
+            f"{server.url}/trajectories?study=paper-film",
         )
         onward = page.get_by_test_id("stNumberInputStepUp").click
         groups = [seconds(onward, page.get_by_text(f"Group {n}, and where")) for n in range(1, 8)]
@@ -206,7 +207,7 @@ def crowd(home, checkout):
 
 def classroom(home):
     with serve(home) as server, chromium() as browser:
-        page = visit(browser.new_page(viewport=SCREEN), f"{server.url}/train")
+        page = visit(as_owner(browser.new_page(viewport=SCREEN)), f"{server.url}/train")
         time.sleep(10)  # a teacher reads the page
         began = time.perf_counter()
         page.get_by_role("button", name="Train one pair").click()

@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from browsing import PAGES, settle, visit
+from browsing import PAGES, as_owner, settle, visit
 from layout import PHONE, faults
 from playwright.sync_api import expect
 from tiny import tiny_spec
@@ -33,7 +33,7 @@ VIEWS = [
 def phone(browser):
     with browser.new_context(viewport=PHONE) as context:
         context.set_default_timeout(60_000)
-        page = context.new_page()
+        page = as_owner(context).new_page()
         page.asked = []
         page.on("request", lambda request: page.asked.append(request.url))
         yield page
