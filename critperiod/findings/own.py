@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,6 @@ import pandas as pd
 
 from critperiod.analysis.notation import counted, listed
 from critperiod.analysis.paired import estimates_in
-from critperiod.analysis.verdict import Course, pair_gaps
 from critperiod.charts.names import METRIC_TITLES, minus
 from critperiod.errors import Question
 from critperiod.findings.against import against_figure
@@ -27,7 +26,7 @@ from critperiod.findings.own_curves import (
 )
 from critperiod.findings.provenance import name_seeds
 from critperiod.findings.report import Embed, as_data, section, words_of
-from critperiod.findings.verdict import STORIES, ruling
+from critperiod.findings.verdict import ruling
 from critperiod.tables import table as tables
 from critperiod.tables.choices import describe_columns
 
@@ -208,8 +207,8 @@ class Judgment(Claims):
 
     def _any_smallest_gap(self) -> float:
         """Without a declared one, only a verdict that every smallest gap leads to is given."""
-        gaps = self.sign * pair_gaps(self.measure.values, self.arms, self.steps)
-        if Course.of(gaps, 0).kind != Course.of(gaps, math.inf).kind:
+        rule = partial(ruling, self.measure, self.arms, self.steps, sign=self.sign)
+        if rule(0).story != rule(math.inf).story:
             raise Question(
                 f"what is the smallest gap that counts, in the units of "
                 f"{tables.quote(self.measure.title)}? Here the verdict depends on it.",
@@ -219,13 +218,13 @@ class Judgment(Claims):
 
     def _claims(self) -> Iterator[Claim]:
         kind, (blocks, tail, end) = self.verdict.kind, self.steps
-        story = f"**{self.verdict.title}.** {STORIES[kind] if kind else 'There are too few seeds'}"
+        story = f"**{self.verdict.title}.** {self.verdict.story or 'There are too few seeds'}"
         yield over_time(story, self.measure, self.arms, self.steps)
         _, middle, last = estimates_in(self.contrasts)
         if kind == "inconclusive" and last.reach < self.smallest:
             yield Claim("At the end, though, any gap is clearly too small to count.")
         if kind in ("critical-period", "late-lead"):
-            yield Claim("The gap lasts as long as this training, and need not be irreversible.")
+            yield Claim("Whether other training could cure the gap is a second question.")
         if kind in ("inconclusive", "no-gap"):
             for side, arm in zip((self.sign, -self.sign), self.arms, strict=True):
                 later = zip(READINGS[1:], (middle, last), strict=True)
@@ -265,6 +264,7 @@ class Judgment(Claims):
     def numbers(self) -> dict[str, Any]:
         return {
             "verdict": self.verdict.kind,
+            "train_longer": self.verdict.train_longer,
             "reason": plain(f"{self} {self.verdict.reason}"),
             "contrasts": self.contrasts,
             "metric": self.measure.title,

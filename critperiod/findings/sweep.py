@@ -25,7 +25,7 @@ from critperiod.findings.finding import (
     table,
 )
 from critperiod.findings.provenance import BANDS, name_seeds
-from critperiod.findings.verdict import Outcome, Verdict, condition, lasting_others, verdict
+from critperiod.findings.verdict import Outcome, Verdict, condition, standing_others, verdict
 from critperiod.spec.typed import format_value
 from critperiod.store.sweeps import Cell, Sweep
 
@@ -91,12 +91,12 @@ class VerdictMap(Finding):
         tally = ", ".join(f"{title.lower()} in {count}" for title, count in counts)
         self.sentence = f"Of {counted(len(sweep.cells), 'cell')}: {tally}{shared} ({scope})."
         contrary = Counter(
-            (foil, study.spec.contrasts[0][course.lasting_side < 0])
+            (foil, study.spec.contrasts[0][course.standing_side < 0])
             for study in judged
-            for foil, course in lasting_others(study).items()
+            for foil, course in standing_others(study).items()
         )
         self.notes = [
-            f"But on {foil} foils {named(arm)} leads lastingly in {counted(count, 'cell')}."
+            f"But on {foil} foils {named(arm)} still leads at the end in {counted(count, 'cell')}."
             for (foil, arm), count in contrary.items()
         ]
         if judged:

@@ -7,12 +7,13 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from critperiod.analysis.notation import decimal, listed, percent
 from critperiod.analysis.paired import MIN_PAIRS, Estimate, estimate, estimates_in
 from critperiod.analysis.scores import CHANCE, Floats
-from critperiod.analysis.verdict import Course, Kind, pair_gaps
+from critperiod.analysis.verdict import Course, Kind, Timeline, pair_scores, reading_gaps
 from critperiod.charts.names import METRIC_TITLES, minus
 from critperiod.curriculum import learned_below
 from critperiod.findings import curves
@@ -34,6 +35,7 @@ STORIES: dict[Kind, str] = {
     "no-gap": "From the tail on, any gap in this score is too small to count",
     "inconclusive": "The gaps fit no pattern of the rule, which is no evidence that there are none",
 }
+LASTING = ("critical-period", "late-lead")
 _UNTREATED = "Lasting need not mean irreversible, and this study has no therapy arm to tell."
 _CUES = {"color": "color", "color-word": "color", "shape": "shape", "shape-word": "shape"}
 
@@ -41,7 +43,9 @@ _CUES = {"color": "color", "color-word": "color", "shape": "shape", "shape-word"
 class Verdict(NamedTuple):
     kind: Kind | None  # None: the rule does not apply
     reason: str
-    paired: Floats | None = None  # the gaps that the rule read, as (pair, 3)
+    paired: Floats | None = None  # the scores that the rule read, from `pair_scores`
+    story: str = ""  # what it means, in a clause
+    train_longer: bool = False  # it is inconclusive, because the gap may be a mere delay
 
     @property
     def title(self) -> str:
@@ -52,11 +56,12 @@ def ruling(
     measure: Measure, arms: tuple[str, str], steps: Sequence[int], smallest: float, sign: int = 1
 ) -> Verdict:
     """The rule on any curves. `sign` is −1 where lower is better; gaps are told as they are."""
-    paired = pair_gaps(measure.values, arms, steps)
-    found = Course.of(sign * paired, smallest)
+    timeline = Timeline.of(measure.values, steps)
+    paired = pair_scores(measure.values, arms, timeline, sign)
+    found = Course.of(paired, smallest)
     if found.kind is None:
         return Verdict(None, f"The rule needs {MIN_PAIRS} seed pairs, and has {len(paired)}.")
-    told = [found.blocks, found.tail, found.extension] if sign > 0 else map(estimate, paired.T)
+    told = map(estimate, sign * reading_gaps(paired))
     blocks, tail, end = (gap.in_digits(measure.digits) for gap in told)
     opening = f"On {foil} foils the" if (foil := measure.about.get("foil")) else "The"
     reason = (
@@ -64,7 +69,38 @@ def ruling(
         f"blocks; {tail} after the tail; and {end} after the extension. "
         f"{why(found, *map(named, arms))}."
     )
-    return Verdict(found.kind, reason, sign * paired)
+    story = STORIES[found.kind]
+    train_longer = found.kind == "inconclusive" and found.may_be_delay
+    if train_longer or found.kind in LASTING:
+        leader, behind = map(named, arms[:: found.standing_side])
+        logged = not np.isnan(paired).any()
+        reason += f" {_delay_test(found, timeline, leader, behind, logged)}"
+        if train_longer:
+            closing = estimate(np.diff(reading_gaps(paired), axis=0)[-1]).side == -found.tail.side
+            state = "is still catching up" if closing else "may only be delayed"
+            story = f"{behind} {state}, so train longer"
+    return Verdict(found.kind, reason, paired, story, train_longer)
+
+
+def _delay_test(found: Course, timeline: Timeline, leader: str, behind: str, logged: bool) -> str:
+    """Say why a gap that stands at the end is, or is not, more than a delay."""
+    earlier = f"step {timeline.earlier:.12g}, one blocks' length before the end"
+    if timeline.start:
+        earlier += f" if training starts at step {timeline.start:.12g}"
+    pace = "At the extension's pace, as much training again would"
+    if found.in_reach:
+        return f"{pace} take one arm to the other's last score."
+    if found.beyond_delay.clearly_above:
+        return (
+            f"{behind} ends clearly short of what {leader} had reached by {earlier} "
+            f"({found.beyond_delay.p_text}). {pace} take neither arm to the other's last score."
+        )
+    if logged:
+        return f"{behind} does not end clearly short of what {leader} had reached by {earlier}."
+    return (
+        f"That takes every run's score at or before {earlier}. Add earlier steps, count steps from "
+        "the start of the blocks, or train longer."
+    )
 
 
 def verdict(study: Study, foil: str | None = None) -> Verdict:
@@ -88,7 +124,7 @@ def verdict(study: Study, foil: str | None = None) -> Verdict:
 def why(found: Course, first: str, second: str) -> str:
     tail, end, half = found.tail, found.extension, found.beyond_half.p_text
     leader = first if tail.clearly_above else second
-    if found.kind in ("critical-period", "late-lead"):
+    if found.kind in LASTING:
         return f"Clearly over half of the lead of {leader} lasts ({half})"
     if found.kind == "head-start":
         return f"Clearly under half of the lead of {first} lasts ({half})"
@@ -98,11 +134,15 @@ def why(found: Course, first: str, second: str) -> str:
         return (
             f"The last two intervals lie within ±{found.smallest:g}, the smallest gap that counts"
         )
-    if end.clear and abs(end.delta) >= found.smallest and not found.lasting_side:
+    if found.may_be_delay:
+        return f"{leader} leads at the end, but a mere delay is not ruled out"
+    if end.clear and abs(end.delta) >= found.smallest and not found.standing_side:
         ahead = first if end.clearly_above else second
         return f"{ahead} leads at the end, but had no such lead after the tail"
     if tail.clear and abs(tail.delta) < found.smallest:
         return f"After the tail {leader} leads by under {found.smallest:g}, too little to count"
+    if tail.clear and tail.side == found.beyond_half.side == end.side:
+        return f"At the end {leader} leads by under {found.smallest:g}, too little to count"
     if tail.clear:
         return f"After the tail {leader} leads, but half of that is not shown to last"
     if found.blocks.clearly_below:
@@ -110,15 +150,15 @@ def why(found: Course, first: str, second: str) -> str:
     return f"No lead is clear after the tail, but one of {found.smallest:g} is not ruled out"
 
 
-def lasting_others(study: Study) -> dict[str, Course]:
-    """Other foils with a lasting gap, unless the primary foil's clear gap points the same way."""
+def standing_others(study: Study) -> dict[str, Course]:
+    """Other foils whose gap still stands at the end, unless the primary's points the same way."""
     spec, others = study.spec, {}
     for foil in spec.evaluation.foils:
         values = select(study, "text", spec.primary.split, foil)
-        paired = pair_gaps(values, spec.contrasts[0], course_steps(spec))
+        paired = pair_scores(values, spec.contrasts[0], Timeline.of(values, course_steps(spec)))
         others[foil] = Course.of(paired, spec.smallest_gap)
     side = others.pop(spec.primary.foil).tail.side
-    return {foil: found for foil, found in others.items() if found.lasting_side not in (0, side)}
+    return {foil: found for foil, found in others.items() if found.standing_side not in (0, side)}
 
 
 def condition(spec: StudySpec) -> str:
@@ -164,12 +204,10 @@ class Outcome(Claims):
                 yield Claim(f"**No verdict.** {self.verdict.reason}")
             return
         steps = course_steps(spec)
-        story = STORIES[kind] + (
-            condition(spec) if kind in ("critical-period", "late-lead") else ""
-        )
+        story = self.verdict.story + (condition(spec) if kind in LASTING else "")
         yield over_time(f"**{self.verdict.title}.** {story}", first.measure, first.arms, steps)
         end = first.at(steps[-1])
-        yield from other_sides(replace(end, foil=foil) for foil in lasting_others(self.study))
+        yield from other_sides(replace(end, foil=foil) for foil in standing_others(self.study))
         yield from _by_other_metrics([end.at(steps[1]), end])
         yield from _unlearned(end)
         yield from _idle_phases(end)
@@ -243,6 +281,7 @@ class Outcome(Claims):
         measured = "order-free" in study.spec.evaluation.foils
         return {
             "verdict": self.verdict.kind,
+            "train_longer": self.verdict.train_longer,
             "foil": study.spec.primary.foil,
             "smallest_gap": study.spec.smallest_gap,
             "reason": self.reason,

@@ -52,7 +52,9 @@ def error_rates() -> pd.DataFrame:
         for pairs in (6, 12, 20):
             luck = np.random.default_rng([1000, pairs]).normal(size=(DRAWS, pairs, 4))
             drawn = gaps + deviation * (luck[..., :3] + luck[..., 3:]) / 2**0.5
-            kinds = Counter(course.kind for course in courses(drawn, 0.1))
+            first = drawn[..., [0, 1, 2, 2, 2]]  # its earlier best and its projection are its last
+            scores = np.stack([first, np.zeros_like(first)], -2)
+            kinds = Counter(course.kind for course in courses(scores, 0.1))
             row[f"{pairs} pairs"] = f"{sum(kinds[kind] for kind in wrong) / DRAWS:.1%}"
         rows.append(row)
     return pd.DataFrame(rows)

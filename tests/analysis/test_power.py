@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from planted import settled
 
 from critperiod import CritperiodError
 from critperiod.analysis.verdict import Course, courses, verdict_shares
@@ -15,7 +16,7 @@ from critperiod.findings.power import power
 def test_draws_are_judged_as_a_study_is(pairs, groups):
     random = np.random.default_rng(pairs)
     centers = random.choice([-0.8, 0, 0.1, 0.4], (40, 1, 3))
-    drawn = np.round(groups * random.normal(centers, 0.15, (40, pairs, 3))) / groups
+    drawn = settled(np.round(groups * random.normal(centers, 0.15, (40, pairs, 3))) / groups)
     slow = [Course.of(sample, 0.1) for sample in drawn]
     assert len({each.kind for each in slow}) > 2
     for ours, theirs in zip(courses(drawn, 0.1), slow, strict=True):
@@ -27,7 +28,7 @@ def test_draws_are_judged_as_a_study_is(pairs, groups):
 def test_a_share_that_can_be_worked_out_by_hand():
     # Half of the seeds have a lasting gap and half have none. Six pairs are clear only if all six
     # have it, and twelve if at least six do.
-    observed = np.array([[0.9, 0.9, 0.9], [0, 0, 0]])
+    observed = settled([[0.9, 0.9, 0.9], [0, 0, 0]])
     six, twelve = (verdict_shares(observed, pairs, 0.1, draws=2000) for pairs in (6, 12))
     assert six["critical-period"] == pytest.approx(1 / 64, abs=0.008)
     assert twelve["critical-period"] == pytest.approx(2510 / 4096, abs=0.03)
