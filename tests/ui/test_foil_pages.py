@@ -1,3 +1,5 @@
+import errno
+import os
 import re
 import shutil
 
@@ -135,6 +137,21 @@ def test_a_damaged_desk_is_named_and_left_alone(home):
     assert ("desk.json is damaged" in said(app.warning), index.read_text()) == (True, "{")
     index.unlink()
     assert (marks(app.run()), index.read_text().count("reject")) == ("RRK", 2)
+
+
+def test_marks_made_while_the_disk_is_full_are_saved_once_there_is_room(monkeypatch):
+    def refuse(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    app = reviewed()
+    with monkeypatch.context() as full_disk:
+        full_disk.setattr(os, "fsync", refuse)
+        app.radio[1].set_value("Keep").run()
+        app.radio[2].set_value("Reject").run()
+        assert (marks(app), "No space left" in said(app.warning)) == ("KKR", True)
+    assert marks(app.run()) == "KKR"
+    monkeypatch.setattr(desk, "_owners", {})
+    assert marks(run_page("foils")) == "KKR"
 
 
 def test_a_hosted_visitor_sees_nobodys_review_and_writes_nothing(home, monkeypatch):

@@ -109,10 +109,12 @@ def open_desk() -> None:
     if is_hosted():
         _keep_in_browser()
         return
+    desk = current_desk()
     try:
-        _keep_on_disk(current_desk())
+        _keep_on_disk(desk)
     except CritperiodError as error:
-        current_desk().on_disk = {}  # so all of it is written once that is possible
+        # Without their values all entries count as changed, and the keys still show removals.
+        desk.on_disk = {kind: dict.fromkeys(entries) for kind, entries in desk.on_disk.items()}
         st.warning(as_is(f"Your files and marks are not being saved: {error}"))
 
 
