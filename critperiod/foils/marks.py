@@ -8,11 +8,13 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
+
+from pydantic import BaseModel, StringConstraints
 
 from critperiod.errors import CritperiodError, about
 from critperiod.foils.images import file_name
-from critperiod.foils.layouts import PAIRS
+from critperiod.foils.layouts import PAIRS, FoilChoices
 from critperiod.foils.pair_files import Pair, PairFile
 from critperiod.tables.choices import Choices
 from critperiod.tables.reading import table_of
@@ -21,6 +23,7 @@ from critperiod.tables.table import Table, quote
 # Checksums of a pair's texts, image and row, then its number among the pairs with the same texts
 # and image, and their count. It is a short text, so that a browser can hold a great many.
 MARK = re.compile(r"[\w-]{11}\.[\w-]{0,6}\.[\w-]{0,8}\.\d{1,6}\.\d{1,6}", re.ASCII)
+Mark = Annotated[str, StringConstraints(pattern=f"^{MARK.pattern}$")]
 _REJECT = "reject"
 _NEEDED, _OPTIONAL = ("mark", "caption", "foil"), ("id", "image", "copy", "copies")
 
@@ -39,6 +42,13 @@ class Marks:
     def undo(self) -> None:
         if self.changes:
             self.rejected = self.rejected ^ self.changes.pop()
+
+
+class ReviewState(BaseModel, frozen=True):
+    """How a file's pairs were read at some moment, and which of them were rejected then."""
+
+    choices: FoilChoices
+    rejected: frozenset[Mark]
 
 
 class Place(NamedTuple):

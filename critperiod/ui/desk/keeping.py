@@ -22,7 +22,7 @@ from pydantic import BaseModel, StringConstraints, ValidationError
 
 from critperiod.errors import CritperiodError
 from critperiod.foils.layouts import PAIRS
-from critperiod.foils.marks import MARK, Marks
+from critperiod.foils.marks import MARK, Mark, Marks, ReviewState
 from critperiod.store.catalog import home
 from critperiod.store.files import attempt_to, write_atomically
 from critperiod.ui.hosting import is_hosted
@@ -36,7 +36,6 @@ WITH_EXAMPLES = ("pairs", "scores", "curves")  # the uploaders that show one whi
 _SCRIPTS = {path.stem: path.read_text("utf-8") for path in Path(__file__).parent.glob("*.js")}
 _SECRET = re.compile(r"[0-9a-f]{32}")
 _Digest = Annotated[str, StringConstraints(pattern="^[0-9a-f]{64}$")]
-_Mark = Annotated[str, StringConstraints(pattern=f"^{MARK.pattern}$")]
 
 
 class Upload(NamedTuple):
@@ -60,6 +59,8 @@ class Desk:
     choices: dict[str, dict[str, Any]] = field(default_factory=dict)  # by a file's digest
     marks: Marks = field(default_factory=Marks)
     example_marks: Marks = field(default_factory=Marks)
+    ties: dict[str, ReviewState] = field(default_factory=dict)  # by the digest of a file of scores
+    models: dict[str, list[str]] = field(default_factory=dict)  # those that have done each job
     outcomes: dict[Hashable, dict[str, Any]] = field(default_factory=dict)  # by job, then model
     sets: dict[str, str] = field(default_factory=dict)  # said to be that of a file's plain ids
     latest: str = ""  # the name of the file or model that came last
@@ -68,7 +69,8 @@ class Desk:
     @property
     def size(self) -> int:
         uploads = sum(len(file.data) for files in list(self.files.values()) for file in files)
-        return uploads + _MARK_BYTES * len(self.marks.rejected)
+        tied = sum(len(state.rejected) for state in list(self.ties.values()))
+        return uploads + _MARK_BYTES * (len(self.marks.rejected) + tied)
 
 
 _owners: dict[Path, Desk] = {}  # by data folder
@@ -163,7 +165,9 @@ class _Saved(BaseModel):
     files: dict[str, list[tuple[str, _Digest]]] = {}
     choices: dict[str, dict[str, Any]] = {}
     sets: dict[str, str] = {}
-    marks: dict[_Mark, str] = {}
+    marks: dict[Mark, str] = {}
+    ties: dict[str, ReviewState] = {}
+    models: dict[str, list[str]] = {}
 
 
 def _folder() -> Path:
@@ -198,6 +202,8 @@ def _contents(desk: Desk) -> dict[str, dict[str, Any]]:
         "choices": dict(desk.choices),
         "sets": dict(desk.sets),
         "marks": dict.fromkeys(desk.marks.rejected, "reject"),
+        "ties": dict(desk.ties),
+        "models": dict(desk.models),
     }
 
 
@@ -228,4 +234,5 @@ def _restore(saved: _Saved, desk: Desk, copies: Path) -> None:
         for slot, files in saved.files.items()
     }
     desk.choices, desk.sets, desk.marks.rejected = saved.choices, saved.sets, set(saved.marks)
+    desk.ties, desk.models = saved.ties, saved.models
     desk.expected &= {slot for slot, files in saved.files.items() if files}  # removed, not lost
