@@ -1,7 +1,7 @@
 // Shows the lesson's slides. The part, its reveal and the guesses are in the address.
 
-const GUESSES = "critperiod-guesses";
 const GUESS = "guess_"; // starts the keys of guesses in the address
+const OWNER_KEY = "key"; // a secret of the app, which must not stay in the address
 const PLAYGROUND = "playground";
 const FRAME_MS = 700;
 // A presenter's clicker sends PageDown and PageUp.
@@ -14,13 +14,6 @@ const DECK = `<header><h1 tabindex="-1"></h1><select aria-label="Go to a part"><
     <button class="back">Back</button><button class="reveal">Reveal</button>
     <button class="next">Next</button></nav>`;
 
-// In a sandboxed frame, storage and history throw. The lesson then lives in memory alone.
-function ifAllowed(action) {
-  try {
-    return action();
-  } catch {}
-}
-
 function make(tag, properties = {}, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
   element.append(...children);
@@ -32,7 +25,7 @@ class Deck {
   constructor({ titles, slides }, { load, file }) {
     Object.assign(this, { titles, slides, load, file, names: Object.keys(titles) });
     this.root = make("div", { className: "deck", innerHTML: DECK });
-    this.guesses = ifAllowed(() => JSON.parse(localStorage.getItem(GUESSES))) ?? {};
+    this.guesses = new Guesses();
 
     const list = this.find("select");
     list.append(...this.names.map((name, n) => new Option(`${n + 1}. ${titles[name]}`, name)));
@@ -42,7 +35,8 @@ class Deck {
     this.find(".reveal").onclick = () => this.step(1);
     this.find(".next").onclick = () => this.go(this.names[this.index + 1], false);
     this.find(".again").onclick = () => {
-      Object.assign(this, { guesses: {}, playground: null });
+      this.guesses.erase();
+      this.playground = null;
       this.go(this.names[0], false);
     };
     const save = { href: file, download: "lesson.html", textContent: "Save as one file" };
@@ -58,6 +52,8 @@ class Deck {
     const options = { capture: true, signal: this.listening.signal };
     addEventListener("keydown", (event) => this.press(event), options);
     addEventListener("popstate", () => this.arrive(), options);
+    addEventListener("pageshow", ({ persisted }) => persisted && this.refresh(), options);
+    addEventListener("storage", ({ key }) => [GUESSES, ROUND].includes(key) && this.refresh(), options);
     if (!shown || !history.state?.deck) this.arrive();
   }
 
@@ -73,19 +69,25 @@ class Deck {
     return this.names.indexOf(this.part);
   }
 
-  // Takes the place from the address. Going back in the history does not take a guess back.
+  // Takes the place from the address. Going back neither takes a guess back nor restores an erased one.
   arrive() {
     if (location.pathname !== this.path) return; // another page of the app
     const query = new URLSearchParams(location.search);
     const given = Object.fromEntries([...query].filter(([key]) => key.startsWith(GUESS)));
     const ours = history.state?.deck; // or else it came from a link, or from the app's menu
-    this.guesses = ours ? { ...given, ...this.guesses } : { ...this.guesses, ...given };
+    const erased = ours && ours.round < this.guesses.round;
+    if (!erased) this.guesses.takeFromLink(given);
     if (ours || query.has("part") || !this.part) {
       this.part = query.get("part") || this.names[0];
       this.revealed = query.get("reveal") === "1";
     }
     this.covered = query.get("cover") === "1";
     this.update = Number(query.get("update"));
+    this.refresh();
+  }
+
+  // Brings the address and the slide up to date, as after a guess in another tab.
+  refresh() {
     this.write("replaceState");
     this.show();
   }
@@ -94,21 +96,22 @@ class Deck {
     if (location.pathname !== this.path) return;
     const query = new URLSearchParams(location.search);
     for (const key of [...query.keys()]) if (key.startsWith(GUESS)) query.delete(key);
+    query.delete(OWNER_KEY);
     const part = this.index !== 0 && this.part;
     const place = { part, reveal: +this.revealed, cover: +this.covered, update: this.update };
-    for (const [key, value] of Object.entries({ ...place, ...this.guesses })) {
+    for (const [key, value] of Object.entries({ ...place, ...this.guesses.all })) {
       if (value) query.set(key, value);
       else query.delete(key);
     }
     const address = Object.assign(new URL(location), { search: query });
-    ifAllowed(() => history[how]({ deck: true }, "", address));
-    ifAllowed(() => localStorage.setItem(GUESSES, JSON.stringify(this.guesses)));
+    ifAllowed(() => history[how]({ deck: { round: this.guesses.round } }, "", address));
   }
 
   go(part, revealed, keepFocus = false) {
     const moved = part !== this.part;
     Object.assign(this, { part, revealed, update: 0, lost: "" });
-    this.write("pushState");
+    // A frame shares its history with the page around it, whose Back button must still leave.
+    this.write(window === window.top ? "pushState" : "replaceState");
     this.show();
     for (let box = this.root; box; box = box.parentElement) box.scrollTop = 0;
     if (!keepFocus) this.find(revealed && !moved ? ".next" : "h1").focus({ preventScroll: true });
@@ -207,7 +210,7 @@ class Deck {
   }
 
   guess({ name, choices }) {
-    const given = this.guesses[GUESS + name];
+    const given = this.guesses.all[GUESS + name];
     return Object.hasOwn(choices, given) ? choices[given] : undefined;
   }
 
@@ -222,7 +225,7 @@ class Deck {
     };
     for (const [value, { label }] of Object.entries(question.choices)) {
       const onclick = () => {
-        this.guesses[GUESS + question.name] = value;
+        this.guesses.choose(GUESS + question.name, value);
         this.write("replaceState");
         mark();
       };
@@ -318,7 +321,11 @@ class Deck {
     const inner = make("div");
     figure.replaceChildren((this.playground = make("div", { className: "playground" })));
     this.playground.attachShadow({ mode: "open" }).append(make("style", {}, loaded.style), inner);
-    await mountPlayground(inner, loaded.data);
+    await mountPlayground(inner, loaded.data).catch((error) => {
+      const notice = make("p", {}, `The playground cannot start. ${error.message}`);
+      notice.setAttribute("role", "alert");
+      inner.replaceChildren(notice);
+    });
     this.root.setAttribute("aria-busy", this.awaited);
   }
 }

@@ -58,7 +58,8 @@ def bundle(name: str) -> str:
 @cache
 def script() -> str:
     """It defines the class `Deck`."""
-    return "\n".join(file.read_text("utf-8") for file in [*playground.SCRIPTS, _HERE / "deck.js"])
+    files = [*playground.SCRIPTS, _HERE / "guesses.js", _HERE / "deck.js"]
+    return "\n".join(file.read_text("utf-8") for file in files)
 
 
 @cache

@@ -1,6 +1,7 @@
 """The lesson as a teacher gives it and as a student reads it, from its file and in the app."""
 
 import re
+from contextlib import contextmanager
 from html import escape
 
 import pytest
@@ -13,6 +14,7 @@ from critperiod.lesson.deck import PARTS, one_file, slide
 
 expect.set_options(timeout=60_000)
 
+COURSE = "http://course.test/"
 SMALL = {"width": 1366, "height": 650}
 PROJECTOR = {"width": 1024, "height": 768}
 _OVERFLOW = """() => {
@@ -40,8 +42,22 @@ def offline(browser, file):
     assert faults == []
 
 
+@contextmanager
+def course_site(browser, file, headers=None):
+    """A tab in which a mock site has the lesson's file, and a page that embeds it."""
+    embedding = '<iframe src="lesson.html" width="100%" height="650"></iframe>'
+    with browser.new_context(viewport=SMALL, offline=True) as context:
+        context.route(COURSE, lambda route: route.fulfill(body=embedding, content_type="text/html"))
+        context.route(f"{COURSE}lesson*", lambda route: route.fulfill(path=file, headers=headers))
+        yield context.new_page()
+
+
 def button(page, name, **state):
     return page.get_by_role("button", name=name, exact=True, **state)
+
+
+def chosen(page):
+    return page.get_by_role("button", pressed=True)
 
 
 def at(page, title):
@@ -153,18 +169,95 @@ def test_only_start_again_erases_guesses_and_the_menu_resumes(server, page):
     expect(page.get_by_role("heading", level=1)).to_have_text("Evidence")
 
 
-def test_back_undoes_a_move_or_a_fresh_start_but_no_guess(offline, file):
+def test_back_undoes_a_move_but_no_guess(offline, file):
     offline.goto(f"{file.as_uri()}?part=blocks")
     button(offline, "Next").click()
     button(offline, "About 50").click()
     offline.go_back()
     at(offline, "Same practice, two orders")
     assert "guess_collapse=50" in offline.url
+
+
+def test_guesses_that_an_earlier_release_stored_are_kept(offline, file):
+    offline.goto(file.as_uri())
+    stored = '{"guess_tail":"early","guess_window":"no"}'
+    offline.evaluate("(text) => localStorage.setItem('critperiod-guesses', text)", stored)
+    offline.goto(f"{file.as_uri()}?part=blocks")
+    button(offline, "Late").click()
+    for part, label in (("tail", "Early"), ("window", "No"), ("blocks", "Late")):
+        offline.goto(f"{file.as_uri()}?part={part}")
+        expect(chosen(offline)).to_have_text([label])
+
+
+def test_a_links_guesses_fill_in_for_one_visit_and_replace_none(offline, file):
+    offline.goto(f"{file.as_uri()}?part=blocks")
+    button(offline, "Late").click()
+    offline.goto(f"{file.as_uri()}?part=blocks&guess_blocks=early&guess_tail=early")
+    expect(chosen(offline)).to_have_text(["Late"])
+    button(offline, "Next").click()
+    button(offline, "About 50").click()
+    offline.reload()
+    button(offline, "Next").click()
+    expect(chosen(offline)).to_have_text(["Early"])
+    offline.goto(file.as_uri())
+    expect(offline).to_have_url(f"{file.as_uri()}?guess_blocks=late&guess_collapse=50")
+
+
+def test_two_tabs_share_their_guesses_and_a_fresh_start(offline, file):
+    other = offline.context.new_page()
+    for page in (offline, other):
+        page.goto(f"{file.as_uri()}?part=blocks&guess_tail=early")
+    button(offline, "Late").click()
+    expect(chosen(other)).to_have_text(["Late"])
+    button(other, "Next").click()
+    button(other, "About 50").click()
+    button(offline, "Next").click()
+    expect(chosen(offline)).to_have_text(["About 50"])
     button(offline, "Start again").click()
-    assert offline.url == file.as_uri()
-    offline.go_back()
+    expect(chosen(other)).to_have_count(0)
+    button(other, "Next").click()
+    expect(other).to_have_url(f"{file.as_uri()}?part=tail")
+
+
+@pytest.mark.parametrize("storage", ["works", "is full"])
+def test_back_after_a_fresh_start_brings_no_guess_back(offline, file, storage):
+    if storage == "is full":
+        offline.add_init_script("Storage.prototype.setItem = () => { throw new Error('full') }")
+    offline.goto(f"{file.as_uri()}?part=blocks&guess_tail=early")
+    button(offline, "Late").click()
+    button(offline, "Next").click()
+    expect(offline).to_have_url(re.compile("guess_blocks=late"))
+    button(offline, "Start again").click()
+    for part in ("collapse", "blocks"):
+        offline.go_back()
+        expect(offline).to_have_url(f"{file.as_uri()}?part={part}")
+    offline.reload()
     at(offline, "Same practice, two orders")
-    assert "guess_collapse=50" in offline.url
+    expect(chosen(offline)).to_have_count(0)
+
+
+def test_in_the_app_no_earlier_visit_brings_guesses_back_after_a_fresh_start(server, page):
+    visit(page, f"{server.url}/?part=blocks&study=paper")
+    button(page, "Late").click()
+    for title in ("Evidence", "Lesson"):
+        menu_link(page, "Learn", title).click()
+        settle(page)
+    visit(page, f"{server.url}/?part=tail")
+    button(page, "Start again").click()
+    twins = "Same practice, two orders"
+    for title in ("Now add the tail", twins, "Evidence", twins):
+        page.go_back()
+        settle(page)
+        expect(page.get_by_role("heading", level=1)).to_have_text(title)
+        expect(page.locator(".deck [aria-pressed=true]")).to_have_count(0)
+        assert "guess" not in page.url
+
+
+def test_the_owners_key_is_never_written_to_the_address(offline, file):
+    offline.goto(f"{file.as_uri()}?key=secret&part=blocks&study=paper")
+    button(offline, "Next").click()
+    offline.go_back()
+    expect(offline).to_have_url(f"{file.as_uri()}?part=blocks&study=paper")
 
 
 def test_the_playground_keeps_the_arrows_and_its_state_until_a_fresh_start(offline, file):
@@ -223,6 +316,49 @@ def test_it_works_in_a_frame_that_forbids_storage_and_history(offline, file):
     expect(frame.get_by_text("You guessed right")).to_be_visible()
     frame.get_by_label("Go to a part").select_option("playground")
     expect(frame.locator(".pg-verdict").first).to_have_text("Passes")
+
+
+def test_in_a_frame_it_adds_nothing_to_the_history_of_the_course_page(browser, file):
+    with course_site(browser, file) as page:
+        page.goto(COURSE)
+        frame, entries = page.frame_locator("iframe"), page.evaluate("history.length")
+        for label in ("Next", "Model 2", "Reveal"):
+            button(frame, label).click()
+        expect(frame.get_by_text("You guessed right")).to_be_visible()
+        button(frame, "Back").click()
+        expect(chosen(frame)).to_have_text(["Model 2"])
+        assert page.evaluate("history.length") == entries
+
+
+@pytest.mark.parametrize(
+    ("policy", "blocked"),
+    [
+        ("script-src 'self'", True),
+        ("style-src 'self'", True),
+        ("sandbox", True),
+        ("default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'", False),
+    ],
+)
+def test_it_says_why_if_a_sites_policy_blocks_it(browser, file, policy, blocked):
+    with course_site(browser, file, {"Content-Security-Policy": policy}) as page:
+        page.goto(f"{COURSE}lesson.html?part=playground")
+        notice = page.get_by_text("inline scripts")
+        if blocked:
+            expect(notice).to_be_in_viewport()
+        else:
+            expect(page.locator(".pg-verdict").first).to_have_text("Passes")
+            expect(notice).to_be_hidden()
+
+
+def test_the_playground_says_why_if_the_browser_cannot_unpack_it(offline, file):
+    offline.add_init_script("delete window.DecompressionStream")
+    offline.goto(f"{file.as_uri()}?part=playground")
+    for _ in range(2):
+        at(offline, "Try Early and Late yourself")
+        expect(offline.get_by_role("alert")).to_contain_text("DecompressionStream")
+        button(offline, "Back").click()
+        at(offline, "How to tell them apart")
+        button(offline, "Next").click()
 
 
 def test_on_a_phone_every_stop_is_readable_and_opens_at_its_top(server, page):

@@ -109,6 +109,17 @@ def test_scores_equal_the_lab_s_at_every_step_with_edits(mounted, rounded):
             np.testing.assert_allclose(scores, wanted, atol=1e-4, rtol=0)
 
 
+@pytest.mark.parametrize("rows", [1, 3, 4, 6])
+def test_a_linear_map_may_have_any_number_of_rows(mounted, rows):
+    random = np.random.default_rng(rows)
+    weight, bias, token = (random.normal(size=shape) for shape in ((rows, 5), rows, 5))
+    found = mounted.evaluate(
+        "([weight, bias, token]) => Matcher.prototype.linear({ weight, bias }, token)",
+        [weight.ravel().tolist(), bias.tolist(), token.tolist()],
+    )
+    assert found == pytest.approx(weight @ token + bias)
+
+
 def test_pixels_and_truth_equal_the_world_s(mounted):
     random = np.random.default_rng(1)
     for _ in range(40):

@@ -4,6 +4,12 @@
 class Matcher {
   /** Gives {twin: [a Matcher for each step]}. */
   static async unpack(data) {
+    if (typeof DecompressionStream === "undefined") {
+      throw new Error(
+        "This browser lacks DecompressionStream, which unpacks the models. Update it, or open the " +
+          "lesson in another browser. The other parts work here.",
+      );
+    }
     const text = atob(data.weights);
     const deflated = new Uint8Array(text.length);
     for (let i = 0; i < text.length; i++) deflated[i] = text.charCodeAt(i);
@@ -117,6 +123,7 @@ class Matcher {
       }
       output.push(a, b, c, d);
     }
+    output.length = weight.length / size; // the last four may reach past the last row
     return bias ? this.add(output, bias) : output;
   }
 
