@@ -4,7 +4,6 @@ import base64
 import hashlib
 import json
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -16,6 +15,7 @@ from critperiod.errors import CritperiodError, about
 from critperiod.foils.images import file_name
 from critperiod.foils.layouts import PAIRS, FoilChoices
 from critperiod.foils.pair_files import Pair, PairFile
+from critperiod.foils.words import composed
 from critperiod.tables.choices import Choices
 from critperiod.tables.reading import table_of
 from critperiod.tables.table import Table, quote
@@ -128,7 +128,7 @@ class Review:
 def content_checksums(pair: Pair) -> tuple[str, str]:
     """Of its texts, and of its image's name, which is the same whether a box is chosen or not."""
     parts = pair.caption, pair.foil, file_name(pair.image)
-    caption, foil, image = (unicodedata.normalize("NFC", part) for part in parts)
+    caption, foil, image = map(composed, parts)
     return _checksum(11, caption, foil), image and _checksum(6, image)
 
 

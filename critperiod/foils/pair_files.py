@@ -20,6 +20,7 @@ from critperiod.foils.pair_columns import (
     option_texts,
     pair_columns,
 )
+from critperiod.foils.words import composed
 from critperiod.tables.choices import Columns, Selection
 from critperiod.tables.reading import table_of
 from critperiod.tables.table import Table, check_limit, label, quote, tidy
@@ -30,7 +31,7 @@ Spot = tuple[str, int | None]  # of a text in its row: a column, and its place i
 
 
 class Pair(NamedTuple):
-    """Caption and foil are exactly as written: a stray space can give a foil away."""
+    """Caption and foil have composed accents. Their stray spaces stay, as those are clues."""
 
     id: str
     caption: str
@@ -179,7 +180,7 @@ class _RowReader:
         for name in names:
             field = self._fields[name][row]
             for index, item in enumerate(field) if isinstance(field, list) else [(None, field)]:
-                texts.append(_Text(self._table.text(item, row, role), (name, index)))
+                texts.append(_Text(composed(self._table.text(item, row, role)), (name, index)))
                 if len(texts[-1].text) > MAX_CHARACTERS:
                     place = self._table.place(row)
                     raise CritperiodError(

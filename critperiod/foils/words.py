@@ -19,6 +19,11 @@ WRITTEN_WORD = re.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")
 _HYPHEN = re.compile(r"(?<=\w)[-‐‑](?=\w)")
 
 
+def composed(text: str) -> str:
+    """Joins each accent to its letter. Some systems store the two apart, which looks the same."""
+    return unicodedata.normalize("NFC", text)
+
+
 def without_punctuation(text: str) -> str:
     return text.translate(_PUNCTUATION)
 
@@ -28,7 +33,7 @@ def words_of(text: str) -> list[str]:
 
     In a script without spaces, each character counts as a word.
     """
-    pieces = _NUMBER.split(unicodedata.normalize("NFC", text.casefold()))
+    pieces = _NUMBER.split(composed(text.casefold()))
     pieces[::2] = [piece.translate(_TO_SPACES) for piece in pieces[::2]]
     joined = "".join(pieces).replace("−", "-").replace("–", "-")
     return joined.split() if joined.isascii() else WRITTEN_WORD.findall(joined)

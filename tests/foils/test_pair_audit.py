@@ -1,12 +1,14 @@
 import csv
 import io
 import json
+import unicodedata
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import multinomial
 
+from critperiod import audit
 from critperiod.analysis.notation import percent
 from critperiod.foils.accuracy import accuracy
 from critperiod.foils.frequency import Guesser
@@ -236,3 +238,13 @@ def test_most_is_never_printed_as_all():
     assert [percent(share) for share in (0, 0.002, 0.994, 0.99996, 1)] == [
         *("0%", "0.2%", "99%", "99.996%", "100%")
     ]
+
+
+def test_composed_and_decomposed_accents_audit_alike(tmp_path):
+    rows = "caption,foil\ndéjà été là,a cup of tea\ncafé,cafe\nétè.,Été"
+    found = []
+    for form in ("NFC", "NFD"):
+        (tmp_path / "f.csv").write_text(unicodedata.normalize(form, rows), "utf-8")
+        summary = audit(tmp_path / "f.csv", rows=tmp_path / f"{form}.csv")
+        found.append((summary, (tmp_path / f"{form}.csv").read_bytes()))
+    assert found[0] == found[1]
