@@ -38,8 +38,9 @@ with model_place:
         "A language model can tell which text sounds likelier. Add one as a rule:",
         "distilbert/distilgpt2",
         "Add",
-        key,
+        f"likelihoods of {upload.digest}",
         lambda source, show: likelihoods(source, texts_of(file.pairs), "auto", show),
+        inputs=key,
     )
 model = next(reversed(judged), "")
 with st.spinner("Auditing…"):

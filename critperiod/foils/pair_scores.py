@@ -1,6 +1,6 @@
 """A model's scores on someone's own pairs: which pairs can have one, and the result as a table."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -73,37 +73,6 @@ def join_images(file: PairFile, files: ImageFiles) -> Pictured:
             f"The first is id {quote(file.pairs[index].id)}. {images.missing[name]}"
         )
     return Pictured(file, images, [i for i in range(len(names)) if i not in lacking], problem)
-
-
-def join_scores(scored: Scored, file: PairFile, kept: list[int]) -> tuple[Scored, list[int]]:
-    """The scores of the kept pairs, as the file describes those, and the pairs' indices."""
-    if scored.set_name and scored.set_name not in set_names(file.table)[1]:
-        raise CritperiodError(f"these scores are for the exported groups {scored.set_name}")
-    indices = _find_pairs(scored, file, kept)
-    pairs = (file.pairs[index] for index in indices)
-    scored.check_texts({key: [p.caption, p.foil] for key, p in zip(scored.ids, pairs, strict=True)})
-    if not (rows := np.flatnonzero(np.isin(indices, kept)).tolist()):
-        raise CritperiodError("you rejected all their pairs")
-    indices = [indices[row] for row in rows]
-    joined = scores_of(file, indices, scored.scores[rows])
-    labels = joined.labels or [scored.labels[row] for row in rows if scored.labels]
-    return replace(joined, labels=labels), indices
-
-
-def _find_pairs(scored: Scored, file: PairFile, kept: list[int]) -> list[int]:
-    """Scores that only count their rows are for the whole file, or for its kept export."""
-    count = len(scored.ids)
-    counts_rows = "id" not in file.columns.taken and scored.ids == [*map(str, range(count))]
-    if count == len(kept) and (counts_rows or not scored.has_ids):
-        return kept
-    if not scored.has_ids:
-        if count != len(file.pairs):
-            raise CritperiodError(f"they have no ids, and are {count:,} for {len(kept):,} pairs")
-        return list(range(count))
-    index_of = {pair.id: index for index, pair in enumerate(file.pairs)}
-    if strange := [key for key in scored.ids if key not in index_of]:
-        raise CritperiodError(f"id {quote(strange[0])} is not among your pairs")
-    return [index_of[key] for key in scored.ids]
 
 
 def scores_of(file: PairFile, indices: list[int], scores: Floats) -> Scored:

@@ -4,8 +4,6 @@ import pytest
 
 from critperiod.errors import CritperiodError
 from critperiod.foils.layouts import FoilChoices
-from critperiod.foils.pair_files import read_pairs
-from critperiod.foils.pair_scores import join_scores
 from critperiod.foils.score_files import read_scores
 from critperiod.tables.choices import describe_columns
 
@@ -87,19 +85,3 @@ def test_between_semicolons_a_comma_marks_decimals():
 def test_bad_scores_are_named_and_never_scored(text, cause):
     with pytest.raises(CritperiodError, match=cause):
         read_scores(text.encode(), "mine")
-
-
-@pytest.mark.parametrize(
-    ("ids", "rows"),
-    [
-        ("name", "id,c0_i0,c1_i0\n2,1,9\n1,1,2\n0,3,1"),
-        ("name", "id,c0_i0,c1_i0\n0,3,1\n1,1,9"),
-        ("id", "c0_i0,c1_i0\n3,1\n1,2\n1,9"),
-        ("id", "c0_i0,c1_i0\n3,1\n1,9"),
-    ],
-    ids=["by id", "of the kept export", "without ids", "of the kept export, without ids"],
-)
-def test_scores_meet_their_own_pairs_and_leave_out_rejected_ones(ids, rows):
-    file = read_pairs(f"{ids},caption,foil\n2,a,b\n0,c,d\n1,e,f".encode(), "f")
-    joined, indices = join_scores(read_scores(rows.encode(), "s")[0], file, kept=[0, 2])
-    assert dict(zip(indices, joined.scores.tolist(), strict=True)) == {0: [[3, 1]], 2: [[1, 9]]}

@@ -51,3 +51,8 @@ def test_scores_meet_their_pairs(name, tens):
 def test_scores_of_our_groups_keep_the_set_that_was_confirmed():
     app = run_page("score")
     assert "joined to 6 held-out groups (color swap)" in said(app.caption)
+
+
+def test_scores_without_ids_stay_where_they_were_when_the_next_mark_changes():
+    marks(run_page("foils"))["1"].set_value("Reject").run()
+    assert caption_scores("kept-export.csv") == {"2": "32", "4": "34"}

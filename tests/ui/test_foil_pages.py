@@ -12,6 +12,7 @@ from critperiod.foils.sets import GroupSet
 from critperiod.spec.world import World
 from critperiod.ui.desk import keeping as desk
 from critperiod.ui.hosting import HOSTED_VARIABLE
+from critperiod.ui.page import as_is
 
 KEYS = {
     "compose": ["color1", "cell2", "caption", "against", "foil", "more", "seed", "step"],
@@ -205,9 +206,7 @@ def test_a_model_scores_neither_rejected_pairs_nor_unreadable_photos(tmp_path):
     photo = (tmp_path / "p.png").read_bytes()
     photos = [("p.png", photo), ("q.png", photo), ("r.png", b"no photo")]
     app.file_uploader[1].set_value([(*each, "image/png") for each in photos]).run()
-    (field,) = (field for field in app.text_input if "CLIP" in field.label)
-    field.set_value(str(tiny_pretrained.matcher(tmp_path / "model")))
-    press(app, "Score")
+    name_model(app, "Score", tiny_pretrained.matcher(tmp_path / "model"))
     assert said(app.subheader).endswith(" of 1")
     assert "you rejected, which are left out here: 1" in said(app.caption)
     assert "'r' is not a readable" in said(app.caption)
@@ -233,6 +232,70 @@ def test_uploaded_scores_meet_their_own_pairs_and_leave_out_rejected_ones(ids, r
     assert "Failures first: 1 of 2" in said(app.subheader)
     assert f"Id {1 if ids else 2}: caption 1.00, foil 9.00" in said(app.caption)
     assert "on the 2 that both scored." in said(app.caption)
+
+
+def test_scores_that_count_rows_stay_on_their_pairs(monkeypatch):
+    def shown():
+        app = run_page("score", view="images")
+        assert not app.warning
+        return re.findall(r"Id (\w): caption (\d)", said(app.caption))
+
+    reviewed()
+    scores = ("s.csv", b"id,c0_i0,c1_i0\n0,5,1\n1,7,1", "text/csv")
+    run_page("score", view="images").file_uploader[2].set_value(scores).run()
+    assert shown() == [("0", "5"), ("2", "7")]
+    monkeypatch.setattr(desk, "_owners", {})
+    review = run_page("foils").radio[0].set_value("Reject").run()
+    assert shown() == [("2", "7")]
+    pick_id(review)
+    monkeypatch.setattr(desk, "_owners", {})
+    assert shown() == [("r", "7")]
+
+
+def name_model(app, action, folder):
+    (field,) = (field for field in app.text_input if "model" in field.label)
+    field.set_value(str(folder))
+    press(app, action)
+
+
+def test_a_models_scores_outlast_a_mark_another_id_and_the_server(tmp_path, monkeypatch):
+    def shown():
+        app = run_page("score", view="images")
+        return dict(re.findall(r"Id (\w): caption ([^,]+)", said(app.caption)))
+
+    review = run_page("foils", own_pairs=1)
+    send(review, "name,image,caption,foil\np,p.png,a red circle,a cat\nq,p.png,a blue square,a hen")
+    Image.new("RGB", (9, 9), "red").save(tmp_path / "p.png")
+    app, photo = run_page("score", view="images"), (tmp_path / "p.png").read_bytes()
+    app.file_uploader[1].set_value([("p.png", photo, "image/png")]).run()
+    name_model(app, "Score", tiny_pretrained.matcher(tmp_path / "model"))
+    first = shown()
+    assert first["0"] != first["1"]
+    monkeypatch.setattr(
+        "critperiod.pretrained.matching.Matcher.embed_texts", None
+    )  # the cache has it all
+    review.radio[0].set_value("Reject").run()
+    assert shown() == {"1": first["1"]}
+    pick_id(review)
+    assert shown() == {"q": first["1"]}
+    monkeypatch.setattr(desk, "_owners", {})
+    press(run_page("foils"), "Keep all")
+    assert shown() == {"p": first["0"], "q": first["1"]}
+
+
+def test_a_language_model_stays_a_rule_until_it_is_forgotten(tmp_path, monkeypatch):
+    app, folder = reviewed(), tiny_pretrained.language_model(tmp_path / "model")
+    name_model(app, "Add", folder)
+    pick_id(app)
+    assert "The language model is" in said(app.caption)
+    monkeypatch.setattr(desk, "_owners", {})
+    assert "The language model is" in said(run_page("foils").caption)
+    monkeypatch.setattr(desk, "_owners", {})
+    shutil.rmtree(folder)
+    app = run_page("foils")
+    assert (f"{folder} are not shown" in said(app.warning), marks(app)) == (True, "KRK")
+    press(app, f"Forget {as_is(folder)}")
+    assert not run_page("foils").warning
 
 
 def test_keep_all_can_be_undone():

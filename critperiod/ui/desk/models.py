@@ -1,7 +1,8 @@
 """Naming a pretrained model, agreeing to its download, and watching it work."""
 
 from collections.abc import Callable, Hashable
-from typing import NamedTuple, TypeVar
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 import streamlit as st
 
@@ -13,6 +14,7 @@ from critperiod.ui.hosting import is_hosted
 from critperiod.ui.page import as_is
 
 Outcome = TypeVar("Outcome")
+Work = Callable[[Source, Progress], Outcome]
 
 _HINT = (
     "A name on the Hugging Face hub, or a folder on this computer. Only safetensors weights are "
@@ -21,9 +23,14 @@ _HINT = (
 
 
 class _Request(NamedTuple):
-    job: Hashable
+    job: str
     model: str
     to_download: int  # bytes that the visitor has not yet agreed to
+
+
+class _Done(NamedTuple):
+    inputs: Hashable
+    outcome: Any
 
 
 def why_no_models() -> str:
@@ -37,19 +44,22 @@ def run_models(
     label: str,
     default: str,
     action: str,
-    job: Hashable,
-    work: Callable[[Source, Progress], Outcome],
+    job: str,
+    work: Work[Outcome],
     check: Callable[[str], None] = lambda name: None,
+    inputs: Hashable = None,
+    several: bool = False,
 ) -> dict[str, Outcome]:
-    """What each model that the visitor has named made of this `job`, the latest last.
+    """Offers to run a model, and returns what each model made of this `job`, the latest last.
 
-    `check` may refuse a name before its download is offered.
+    The desk saves which models have done the job. After a restart, or when its `inputs` change,
+    they do it again unasked, from the cache. Unless there may be `several`, a model replaces the
+    earlier one. `check` may refuse a name before its download is offered.
     """
     if reason := why_no_models():
         st.caption(as_is(reason))
         return {}
     desk, state = current_desk(), st.session_state
-    outcomes = desk.outcomes.setdefault(job, {})
     with (
         st.form(f"model_{action}", border=False),
         st.container(horizontal=True, vertical_alignment="bottom"),
@@ -63,15 +73,59 @@ def run_models(
                 state["model_request"] = _Request(job, name, sources.download_size(name))
         request: _Request | None = state.get("model_request")
         if request and request.job == job and _is_agreed(request):
-            outcome = _watch(request.model, work)
-            outcomes.pop(request.model, None)
-            outcomes[request.model], desk.latest = outcome, request.model
+            outcome = _watch(request.model, work, "stop_request", _cancel)
+            others = [each for each in desk.models.get(job, []) if each != request.model]
+            desk.models[job] = [*others, request.model] if several else [request.model]
+            desk.outcomes.setdefault(job, {})[request.model] = _Done(inputs, outcome)
+            desk.latest = request.model
             del state["model_request"]
+            state.pop("model_problems", None)
             st.rerun()
     except CritperiodError as error:
         state.pop("model_request", None)
         st.error(as_is(error), icon=":material/error:")
+    return _saved_outcomes(job, work, inputs)
+
+
+def _saved_outcomes(job: str, work: Work[Outcome], inputs: Hashable) -> dict[str, Outcome]:
+    """Lists the models that have done the job, and brings their outcomes up to date."""
+    desk, outcomes = current_desk(), {}
+    names, done = desk.models.get(job, []), desk.outcomes.setdefault(job, {})
+    for name in done.keys() - names:
+        del done[name]
+    was_empty = not done
+    for name in names:
+        if name not in done or done[name].inputs != inputs:
+            _repeat(job, name, work, inputs)
+        if name in done and done[name].inputs == inputs:
+            outcomes[name] = done[name].outcome
+        look: dict[str, Any] = {"icon": ":material/close:", "size": "small"}
+        st.button(f"Forget {as_is(name)}", on_click=_forget, args=[job, name], **look)
+    if was_empty and done:  # what the page drew above may depend on whether there is a model
+        st.rerun()
     return outcomes
+
+
+def _repeat(job: str, name: str, work: Work[Outcome], inputs: Hashable) -> None:
+    """Runs a model again, with no download. One that fails or is stopped is not tried twice."""
+    problems, attempt = st.session_state.setdefault("model_problems", {}), (job, name, inputs)
+    if attempt not in problems:
+        try:
+            if sources.download_size(name):
+                raise CritperiodError("it has to be downloaded again")
+            stop = partial(problems.update, {attempt: "you stopped it"})
+            outcome = _watch(name, work, f"stop_repeating_{name}", stop)
+            current_desk().outcomes[job][name] = _Done(inputs, outcome)
+            return
+        except CritperiodError as error:
+            problems[attempt] = str(error).rstrip(".")
+    said = f"The results of {name} are not shown: {problems[attempt]}. Name it above to try again."
+    st.warning(as_is(said))
+
+
+def _forget(job: str, name: str) -> None:
+    models = current_desk().models
+    models[job] = [each for each in models.get(job, []) if each != name]
 
 
 def _is_agreed(request: _Request) -> bool:
@@ -87,22 +141,24 @@ def _is_agreed(request: _Request) -> bool:
     return not request.to_download
 
 
-def _watch(name: str, work: Callable[[Source, Progress], Outcome]) -> Outcome:
+def _watch(name: str, work: Work[Outcome], key: str, on_stop: Callable[[], None]) -> Outcome:
     """Any click interrupts the work. The next run goes on from the cache, unless it was Stop."""
     place = st.empty()
     with place.container(horizontal=True, vertical_alignment="center"):
         bar = st.progress(0.0, as_is(f"Loading {name}"))
-        st.button("Stop", on_click=_cancel, help="What is done so far is kept.")
+        st.button("Stop", key, on_click=on_stop, help="What is done so far is kept.")
 
     def show(stage: str, done: int, total: int) -> None:
         counted = "" if isinstance(stage, Download) else f": {done:,} of {total:,}"
         bar.progress(done / total, as_is(stage + counted))
 
     try:
-        return work(sources.fetch(name, show), show)
+        outcome = work(sources.fetch(name, show), show)
     except CritperiodError:
         place.empty()
         raise
+    place.empty()
+    return outcome
 
 
 def _cancel() -> None:

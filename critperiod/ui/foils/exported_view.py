@@ -89,10 +89,11 @@ def _send_and_receive(chosen: GroupSet, count: int, size: int) -> results.Offers
             "Or score them here, with a CLIP-like model or BLIP",
             SCORERS["SigLIP"].model,
             "Score",
-            (chosen.name, count, size),
+            f"scores of {count} groups of {chosen.name} at {size} pixels",
             lambda source, show: score_pairs(
                 source, exported_pairs(chosen, count, size), "auto", show
             ),
+            several=True,
         )
     return {**files, **outcomes}
 

@@ -8,9 +8,10 @@ import streamlit as st
 from critperiod.errors import CritperiodError
 from critperiod.foils.images import ImageFiles, JoinedImages
 from critperiod.foils.layouts import PAIRS, FoilChoices
-from critperiod.foils.marks import Marks, Review
-from critperiod.foils.pair_files import Pair, PairFile, pairs_in
+from critperiod.foils.marks import Marks, Review, ReviewState
+from critperiod.foils.pair_files import Pair, PairFile, pairs_in, read_pairs
 from critperiod.foils.pair_scores import Pictured, join_images
+from critperiod.foils.score_joins import Listing
 from critperiod.foils.words import WRITTEN_WORD, marked
 from critperiod.tables.choices import Columns
 from critperiod.tables.table import Table
@@ -30,13 +31,15 @@ _PICKERS = {
     "id": Picker("Id"),
     "count_from": Picker("Answers count from", ("answer",), (0, 1)),
 }
+PAIR_SCORES = "pair_scores"  # the slot of the scores that were uploaded for the pairs
 SHEET = 9
 _COLUMNS, _THUMBNAIL = 3, 160
 
 
 def upload_pairs(label: str) -> Upload | None:
     def changed() -> None:
-        current_desk().files.pop("pair_scores", None)  # other pairs have the same ids
+        current_desk().files.pop(PAIR_SCORES, None)  # other pairs have the same ids
+        current_desk().ties.clear()
         current_desk().marks.changes.clear()  # or Undo would change pairs that are out of sight
 
     hint = f"up to {PAIRS.max_rows:,} pairs. {PAIRS.advice}"
@@ -48,7 +51,31 @@ def upload_images(label: str) -> list[Upload]:
 
 
 def read_own_pairs(file: Upload) -> PairFile:
-    return read_and_ask(file, PAIRS, choices_for(file, FoilChoices), _PICKERS, _pairs)
+    pairs = read_and_ask(file, PAIRS, choices_for(file, FoilChoices), _PICKERS, _pairs)
+    _tie_new_scores(pairs)
+    return pairs
+
+
+def _tie_new_scores(pairs: PairFile) -> None:
+    """Notes the state of the review for each file of scores, once, before a mark can change."""
+    desk = current_desk()
+    digests = [scores.digest for scores in desk.files.get(PAIR_SCORES, [])]
+    if desk.ties.keys() != set(digests):
+        state = ReviewState(choices=pairs.choices, rejected=frozenset(desk.marks.rejected))
+        desk.ties = {digest: desk.ties.get(digest, state) for digest in digests}
+
+
+def listing_at_upload(file: Upload, pairs: PairFile, scores: Upload, slot: str) -> Listing | None:
+    """The pairs as they were read and marked when these scores came. It is cached in `slot`."""
+    if not (state := current_desk().ties.get(scores.digest)):
+        return None  # another tab has just forgotten them
+
+    def listing() -> Listing:
+        is_same = state.choices == pairs.choices
+        then = pairs if is_same else read_pairs(file.data, file.name, state.choices)
+        return Listing.of(Review(then, Marks(set(state.rejected))))
+
+    return kept_for_visitor(slot, (file.digest, state), listing)
 
 
 def pairs_key(file: Upload, pairs: PairFile) -> Hashable:

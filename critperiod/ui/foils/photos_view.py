@@ -7,7 +7,9 @@ import streamlit as st
 from critperiod.errors import CritperiodError
 from critperiod.foils.images import JoinedImages
 from critperiod.foils.pair_files import Pair
-from critperiod.foils.pair_scores import Result, join_scores, score_pairs
+from critperiod.foils.pair_scores import Result, score_pairs
+from critperiod.foils.score_files import Scored
+from critperiod.foils.score_joins import Joined, join_scores
 from critperiod.foils.score_summary import describe_scores, narrowest_lead
 from critperiod.foils.shipped import SCORERS
 from critperiod.tables.writing import to_csv
@@ -31,7 +33,7 @@ def show_photos() -> None:
         offers: dict[str, Result | Upload] = {}
         if upload:
             label = "Or bring scores, as `id,caption_score,foil_score`"
-            offers |= results.upload_scores(label, "pair_scores")
+            offers |= results.upload_scores(label, own_pairs.PAIR_SCORES)
     waiting = model_place.empty()
     with waiting.container():
         st.markdown("**3. Their scores**")
@@ -45,7 +47,8 @@ def show_photos() -> None:
     file = own_pairs.read_own_pairs(upload)
     has_images = bool(images) or file.has_images_inside
     pictured = own_pairs.join_own_images(upload, file, images) if has_images else None
-    kept = own_pairs.review_of(upload, file, current_desk().marks).kept
+    review = own_pairs.review_of(upload, file, current_desk().marks)
+    kept = review.kept
     rejected = frozenset(range(len(file.pairs))).difference(kept)
     if rejected:
         st.caption(f"Pairs that you rejected, which are left out here: {len(rejected):,}.")
@@ -58,29 +61,40 @@ def show_photos() -> None:
                 "**3. A CLIP-like model or BLIP**",
                 SCORERS["SigLIP"].model,
                 "Score",
-                (own_pairs.pairs_key(upload, file), own_pairs.images_key(images), rejected),
+                f"scores of {upload.digest}",
                 lambda source, show: score_pairs(source, pictured, "auto", show),
+                inputs=(own_pairs.pairs_key(upload, file), own_pairs.images_key(images), rejected),
+                several=True,
             )
     if not offers:
         return
 
+    def join(scored: Scored, offer: Result | Upload, slot: str) -> Joined:
+        if isinstance(offer, Result):  # a model that ran here has scored the pairs as they are now
+            return join_scores(scored, review)
+        return join_scores(scored, review, own_pairs.listing_at_upload(upload, file, offer, slot))
+
+    def join_rival(rival: Scored, offer: Result | Upload) -> Scored:
+        return join(rival, offer, "rival's pairs").scored if indices else rival
+
     result = results.pick_result(offers)
     try:
-        scored, indices = join_scores(result.scored, file, kept)
+        scored, indices, by_order = join(result.scored, offers[result.name], "result's pairs")
     except CritperiodError as error:
         counted = " All of them count, whatever you rejected." if rejected else ""
         st.warning(as_is(f"No pair is shown beside these scores, because {error}.{counted}"))
-        scored, indices = result.scored, []
-    if not set(result.scored.ids).issuperset(scored.ids):
-        st.caption("These scores only count their rows, so they were joined to the pairs in order.")
+        scored, indices, by_order = result.scored, [], False
+    if by_order and isinstance(offers[result.name], Upload):
+        st.caption(
+            "These scores only count their rows, so they were joined to the pairs in order when "
+            "you uploaded them. They stay with those pairs."
+        )
     if indices and (unscored := len(kept) - len(indices)):
         st.warning(f"Pairs with no score: {unscored:,}.")
     result = replace(result, scored=scored)
     results.show_metrics(result)
     results.show_parts(result)
-    results.show_comparison(
-        result, offers, join=lambda rival: join_scores(rival, file, kept)[0] if indices else rival
-    )
+    results.show_comparison(result, offers, join=join_rival)
     if indices:
         pairs = [file.pairs[index] for index in indices]
         _show_failures_first(result, pairs, pictured.images if pictured else None)

@@ -114,7 +114,7 @@ def show_comparison(
     result: Result,
     offers: Offers,
     shipped: Sequence[Result] = (),
-    join: Callable[[Scored], Scored] = lambda rival: rival,
+    join: Callable[[Scored, Result | Upload], Scored] = lambda scored, offer: scored,
 ) -> None:
     """With the latest of the other `offers`, or with `shipped` scores if those are chosen.
 
@@ -129,7 +129,7 @@ def show_comparison(
     name = st.selectbox("Compare with", names, width=420)
     with errors_shown():
         ours = _with_said_set(result.scored, offers.get(result.name))
-        theirs = _with_said_set(join(_opened(rivals[name])), rivals[name])
+        theirs = _with_said_set(join(_opened(rivals[name]), rivals[name]), rivals[name])
         try:
             found = compare(ours, theirs)
         except Question as question:
