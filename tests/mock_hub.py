@@ -16,6 +16,9 @@ _ROUTE = re.compile(
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         hub, address = self.server, urlsplit(self.path)
+        if hub.stalls:
+            hub.stalled.append(address.path)
+            return hub.closing.wait()
         if not (route := _ROUTE.fullmatch(address.path)):
             return self._send(b"", 404, {})
         model, action, revision, file = route.groups()
@@ -70,12 +73,17 @@ def _commit(folder):
 
 @contextmanager
 def mock_hub():
-    """Fill `models` with a folder for each branch. `sent` lists files, with their first byte."""
+    """Fill `models` with a folder for each branch. `sent` lists files, with their first byte.
+
+    While it `stalls` it answers nothing, and lists the requests in `stalled`.
+    """
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as hub:
         hub.url = f"http://127.0.0.1:{hub.server_port}"
         hub.models, hub.gated, hub.pull_requests, hub.sent, hub.garbles = {}, set(), {}, [], False
+        hub.stalls, hub.stalled, hub.closing = False, [], threading.Event()
         threading.Thread(target=hub.serve_forever, args=[0.02], daemon=True).start()
         try:
             yield hub
         finally:
+            hub.closing.set()
             hub.shutdown()

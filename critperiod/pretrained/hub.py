@@ -26,12 +26,14 @@ class Unreachable(CritperiodError):
 
 
 def needed_files(name: str) -> list[HubFile]:
-    """No weights are downloaded. Empty if the hub does not answer, and the copy is whole."""
+    """No weights are downloaded. Empty if the local copy will do, and the hub is then not asked."""
+    if _is_listed(name) and _has_copy(name):
+        return []
     try:
+        _reach(name)
         files: list[HubFile] = _snapshot(name, [*SETTINGS, "*.safetensors"], dry_run=True)
     except Unreachable:
-        with suppress(CritperiodError):
-            weight_files(name, _local(name))
+        if _has_copy(name):
             return []
         raise
     names, repository = {file.filename for file in files}, name.partition("@")[0]
@@ -44,7 +46,12 @@ def needed_files(name: str) -> list[HubFile]:
 
 
 def settings(name: str) -> Path:
-    """A folder that holds at least its configuration. Offline, the client gives the local copy."""
+    """A folder that holds at least its configuration: the local copy, if that has it."""
+    with suppress(Unreachable):
+        folder = Path(_snapshot(name, [CONFIG], local_files_only=True))
+        if (folder / CONFIG).exists():
+            return folder
+    _reach(name)
     return Path(_snapshot(name, [CONFIG]))
 
 
@@ -65,6 +72,32 @@ def download(name: str, files: list[HubFile], on_bytes: Callable[[int], None]) -
 
 def _local(name: str) -> Path:
     return Path(_snapshot(name, SETTINGS, local_files_only=True))
+
+
+def _has_copy(name: str) -> bool:
+    """Whether the weights are here, with all the settings that the client knows of."""
+    with suppress(CritperiodError):
+        return bool(weight_files(name, _local(name)))
+    return False
+
+
+def _is_listed(name: str) -> bool:
+    """Whether the client has kept the list of the model's files.
+
+    Another program may have fetched single files, and then only the hub knows what is missing.
+    """
+    repository, _, revision = name.partition("@")
+    with suppress(Unreachable), _asking(name):
+        return bool(client.get_cached_repo_tree(repository, revision=revision or None))
+    return False
+
+
+def _reach(name: str) -> None:
+    """Raises if the hub does not answer in time. A snapshot would wait for it without a limit."""
+    repository, _, revision = name.partition("@")
+    with _asking(name):
+        seconds = client.constants.HF_HUB_ETAG_TIMEOUT
+        client.model_info(repository, revision=revision or None, timeout=seconds)
 
 
 def _resume(repository: str, file: HubFile, on_bytes: Callable[[int], None]) -> None:

@@ -1,12 +1,13 @@
 import shutil
+from contextlib import contextmanager
 
 import pytest
 import tiny_pretrained
-from huggingface_hub import constants, hf_api
+from huggingface_hub import constants, hf_api, hf_hub_download
 from mock_hub import mock_hub
 
 from critperiod import CritperiodError
-from critperiod.pretrained.sources import download_size, fetch
+from critperiod.pretrained.sources import check_answerer, download_size, fetch
 
 PIECE = 1000
 
@@ -58,6 +59,50 @@ def test_a_download_names_its_size_first_and_a_copy_serves_offline(hub, model, m
         fetch("owner/other", print)
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     assert fetch("owner/model", print) == source
+
+
+@contextmanager
+def stalled(hub):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(hub, "stalls", True)
+        patch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 0.5)
+        yield
+
+
+def test_a_downloaded_model_is_used_without_asking_the_hub(hub):
+    source = fetch("owner/model", print)
+    with stalled(hub):
+        for name in ("owner/model", f"owner/model@{source.revision}"):
+            assert (download_size(name), fetch(name, print)) == (0, source)
+            with pytest.raises(CritperiodError, match="is a GPT2LMHeadModel"):
+                check_answerer(name)
+    assert hub.stalled == []
+
+
+def test_a_stalled_hub_is_given_up_on(hub):
+    for ask in (download_size, check_answerer):
+        with (
+            stalled(hub),
+            pytest.raises(CritperiodError, match=r"cannot get owner/model.*timed out"),
+        ):
+            ask("owner/model")
+
+
+def test_a_copy_that_lacks_its_tokenizer_is_completed(hub, model):
+    (fetch("owner/model", print).folder / "tokenizer.json").unlink()
+    assert contents(fetch("owner/model", print).folder) == contents(model)
+
+
+def test_files_that_another_program_fetched_serve_until_the_hub_can_complete_them(
+    hub, model, monkeypatch
+):
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", True)
+    fetched = {"config.json", "model.safetensors"}
+    for file in fetched:
+        hf_hub_download("owner/model", file)
+    with stalled(hub):
+        assert set(contents(fetch("owner/model", print).folder)) == fetched
+    assert contents(fetch("owner/model", print).folder) == contents(model)
 
 
 def test_a_stopped_download_goes_on_where_it_was(hub, model, monkeypatch):
