@@ -30,14 +30,29 @@ blip: .venv/.dev
 	$(BIN)/python -m critperiod.foils.shipped BLIP
 	$(BIN)/python -m critperiod.probe.heads critperiod/findings/heads.json
 
-$(BIN)/pip:
-	$(PYTHON) -m venv .venv
+# Succeeds in the Pythons of requires-python in pyproject.toml.
+IS_SUPPORTED := -c 'import sys; sys.exit(not (3, 11) <= sys.version_info[:2] < (3, 15))'
 
-.venv/.app: pyproject.toml requirements.txt constraints.txt | $(BIN)/pip
+# Makes .venv, unless a supported Python made it. One that fails halfway is removed.
+define prepare_venv
+@if ! $(BIN)/python $(IS_SUPPORTED) 2>/dev/null; then \
+	$(PYTHON) $(IS_SUPPORTED) || { \
+		echo "critperiod needs Python 3.11 to 3.14, and $(PYTHON) gives: $$($(PYTHON) -V 2>&1)" >&2; \
+		echo "Name one that fits, as in: make $(MAKECMDGOALS) PYTHON=python3.13" >&2; \
+		exit 1; }; \
+	echo "$(PYTHON) -m venv --clear .venv"; \
+	$(PYTHON) -m venv --clear .venv || { rm -rf .venv; exit 1; }; \
+fi
+@test -x $(BIN)/pip || $(BIN)/python -m ensurepip --default-pip
+endef
+
+.venv/.app: pyproject.toml requirements.txt constraints.txt
+	$(prepare_venv)
 	$(BIN)/pip install -c constraints.txt -e .
 	touch $@
 
-.venv/.dev: pyproject.toml requirements.txt constraints.txt | $(BIN)/pip
+.venv/.dev: pyproject.toml requirements.txt constraints.txt
+	$(prepare_venv)
 	$(BIN)/pip install -c constraints.txt -e ".[dev]"
 	touch $@ .venv/.app
 
