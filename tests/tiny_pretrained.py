@@ -13,7 +13,7 @@ WORDS = [
 ]
 QUESTION_WORDS = [
     *("what", "color", "shape", "is", "the", "object", "?", "does", "picture", "show", "yes", "no"),
-    *("yellow", "purple", "cy", "##an", "circle", "square", "triangle", "cross"),
+    *("yellow", "purple", "cy", "##an", "circle", "square", "triangle", "cross", "in", "it"),
 ]
 _TOWER = {
     "hidden_size": 16,

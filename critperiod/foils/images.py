@@ -16,11 +16,13 @@ from typing import IO, NamedTuple, Self
 from PIL import Image
 
 from critperiod.errors import CritperiodError
-from critperiod.pretrained.pictures import SHOWN_SIZE, check_size, decode, read_file
+from critperiod.pretrained.decoding import FORMATS, KEPT_SIDE, MAX_MEGAPIXELS, decode
+from critperiod.pretrained.pictures import SHOWN_SIZE, check_size, read_file
 from critperiod.store.files import attempt_to
 from critperiod.tables.table import quote
 
-SUFFIXES = ("png", "jpg", "jpeg", "webp")
+SUFFIXES = ("png", "jpg", "jpeg", "webp", "avif", "heic", "heif")
+_UNREAD_SUFFIXES = (".bmp", ".gif", ".tif", ".tiff", ".dng", ".jxl", ".svg")
 
 _BOX = re.compile(r"#xywh=(-?\d{1,7}),(-?\d{1,7}),(\d{1,7}),(\d{1,7})$")  # a media fragment
 
@@ -48,25 +50,24 @@ class JoinedImages:
 
     files: dict[str, Callable[[], bytes]]
     missing: dict[str, str]  # with the reason
+    max_megapixels: int
 
     def read(self, name: str) -> bytes:
         """All that decides its pixels: the file, and then its box."""
         return self._data(name) + name.removeprefix(file_name(name)).encode()
 
-    def open(self, name: str, draft: int | None = None) -> Image.Image:
-        if not (box := _BOX.search(name)):
-            return decode(self._data(name), quote(name), draft)
-        image = decode(self._data(name), quote(name))
-        x, y, width, height = map(int, box.groups())
-        left, top = max(x, 0), max(y, 0)
-        right, bottom = min(x + width, image.width), min(y + height, image.height)
-        if left >= right or top >= bottom:
-            raise CritperiodError(f"The box of {quote(name)} lies outside the image.")
-        return image.crop((left, top, right, bottom))
+    def open(self, name: str, side: int = KEPT_SIDE) -> Image.Image:
+        """Its pixels. A large image is shrunk, to a shorter side of `side` or more."""
+        box = None
+        if found := _BOX.search(name):
+            x, y, width, height = map(int, found.groups())
+            box = x, y, x + width, y + height
+        data = self._data(name)
+        return decode(data, quote(name), box=box, side=side, max_megapixels=self.max_megapixels)
 
     def thumbnail(self, name: str, size: int) -> bytes:
         """A PNG that fits in a square of this size."""
-        image, file = self.open(name, size), io.BytesIO()
+        image, file = self.open(name, 2 * size), io.BytesIO()
         width, height = (max(1, round(side * size / max(image.size))) for side in image.size)
         image.resize((width, height)).save(file, "PNG")
         return file.getvalue()
@@ -82,7 +83,10 @@ class JoinedImages:
 
 
 class ImageFiles:
-    def __init__(self, files: Iterable[tuple[str, bytes]] = ()) -> None:
+    def __init__(
+        self, files: Iterable[tuple[str, bytes]] = (), max_megapixels: int = MAX_MEGAPIXELS
+    ) -> None:
+        self._max_megapixels = max_megapixels
         self._whole: dict[Parts, list[_File]] = defaultdict(list)  # by path in the folder or ZIP
         self._known: dict[Parts, list[_File]] = defaultdict(list)  # with that folder's own name
         self._ending: dict[Parts, list[_File]] = defaultdict(list)  # by each ending of that
@@ -117,7 +121,7 @@ class ImageFiles:
         for parts, files in found.items():
             for file in files if len(files) == 1 else ():
                 claims[file].add(parts[1:])
-        joined = JoinedImages({}, {})
+        joined = JoinedImages({}, {}, self._max_megapixels)
         for name, parts in wanted.items():
             files = found[parts]
             if inside := table.get(file_name(name)):
@@ -126,6 +130,8 @@ class ImageFiles:
                 joined.files[name] = files[0].read
             elif len(files) > 1:
                 joined.missing[name] = f"{len(files)} images are named {quote(file_name(name))}."
+            elif parts[0].endswith(_UNREAD_SUFFIXES):
+                joined.missing[name] = f"{quote(file_name(name))} is not a {FORMATS}."
             else:
                 namesakes = self._ending.get(parts[:1], [])
                 near = f", and {quote(namesakes[0].path[-60:])} may be another" if namesakes else ""

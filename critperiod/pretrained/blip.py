@@ -83,10 +83,7 @@ class Blip:
         return self._tokenizer.cls_token_id, *words, self._tokenizer.sep_token_id
 
     def answer_tokens(self, text: str) -> Tokens:
-        tokens = self._tokens("the answer", text, MAX_ANSWER)
-        if self._tokenizer.unk_token_id in tokens:
-            raise CritperiodError(f"{self.source.name} has no tokens for the answer {text[:60]!r}")
-        return tokens
+        return self._tokens("the answer", text, MAX_ANSWER)
 
     def names(self, tokens: Tokens) -> list[str]:
         return list(self._tokenizer.convert_ids_to_tokens(list(tokens)))
@@ -185,9 +182,16 @@ class Blip:
         if not isinstance(text, str) or text.encode(errors="replace").decode() != text:
             raise CritperiodError(f"{what} {text!a:.60} is not valid text")
         found = self._tokenizer(text, add_special_tokens=False, split_special_tokens=True)
-        if not 0 < (count := len(found["input_ids"])) <= most:
+        tokens, unknown = tuple(found["input_ids"]), self._tokenizer.unk_token_id
+        if not 0 < (count := len(tokens)) <= most:
             raise CritperiodError(f"{what} {text[:60]!r} has {count:,} tokens, not 1 to {most}")
-        return tuple(found["input_ids"])
+        if unknown in tokens:  # all that it does not know reads alike, so a score would mislead
+            start, end = found.token_to_chars(tokens.index(unknown))
+            raise CritperiodError(
+                f"{self.source.name} has no tokens for {text[start:end][:30]!r} in {what} "
+                f"{text[:60]!r}; put it in words that the model knows"
+            )
+        return tokens
 
     def _encode(self, picture: Picture) -> list[tuple[Tensor, Tensor]]:
         """For each layer, the keys and the values, as (H, 1 + N, D / H)."""

@@ -19,8 +19,8 @@ Vector = NDArray[np.float32]
 Batches = Iterable[tuple[Sequence[int], Vector]]  # some items' indices, and a row for each
 Compute = Callable[[list[int]], Batches]
 
-_METHOD = 2  # has to change whenever what we compute from a model does
-_LIBRARIES = ("transformers", "tokenizers", "torch", "pillow")
+_METHOD = 3  # has to change whenever we compute or read a picture in another way
+_LIBRARIES = ("transformers", "tokenizers", "torch", "pillow", "pillow-heif")
 
 
 def cache_file() -> Path:

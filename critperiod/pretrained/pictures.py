@@ -1,22 +1,20 @@
 """The pictures that a pretrained model is shown: photographs, their partners, and our groups."""
 
-import io
-import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 from PIL import Image, ImageChops, ImageOps
 
 from critperiod.errors import CritperiodError
+from critperiod.pretrained.decoding import MAX_MEGAPIXELS, as_shown, decode
 from critperiod.pretrained.sources import question_about
 from critperiod.store.files import attempt_to
 from critperiod.tables.table import quote
 from critperiod.world.groups import Groups
 from critperiod.world.render import paste
 
-MAX_MEGABYTES, MAX_MEGAPIXELS = 20, 40
+MAX_MEGABYTES = 100
 DRAWN_SIZE = 384  # blip-vqa-base's own, so that nothing smooths a group's blocks
 SHOWN_SIZE = 768
 
@@ -48,14 +46,17 @@ def pose(groups: Groups, number: int) -> Posed:
     return Posed(pictures, question_about(str(groups.captions(number)[0])), ["yes", "no"])
 
 
-def pair(given: Given | Sequence[Given], partner: str | None = None) -> list[Image.Image]:
+def pair(
+    given: Given | Sequence[Given], partner: str | None = None, max_megapixels: int = MAX_MEGAPIXELS
+) -> list[Image.Image]:
     """Two pictures, or one beside a partner that is made from it."""
     given = [given] if isinstance(given, str | Path | bytes | Image.Image) else list(given)
     if len(given) + (partner is not None) != 2 or partner not in (None, *PARTNERS):
         raise CritperiodError(
             f"give two pictures, or one and a partner to make from it: {', '.join(PARTNERS)}"
         )
-    pictures = [_opened(each, f"Picture {side}") for each, side in zip(given, "AB", strict=False)]
+    named = zip(given, ("Picture A", "Picture B"), strict=False)
+    pictures = [_opened(each, name, max_megapixels) for each, name in named]
     if partner:
         pictures.append(PARTNERS[partner](pictures[0]))
         if ImageChops.difference(*pictures).getbbox() is None:
@@ -81,40 +82,15 @@ def check_size(name: str, size: int) -> None:
         raise CritperiodError(f"{quote(name[-60:])} is over {MAX_MEGABYTES} MB.")
 
 
-def decode(data: bytes, name: str, draft: int | None = None) -> Image.Image:
-    """With `draft`, a JPEG may shrink towards that size."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            opened = Image.open(io.BytesIO(data), formats=["PNG", "JPEG", "WEBP"])
-        if opened.width * opened.height > MAX_MEGAPIXELS * 10**6:
-            raise Image.DecompressionBombError
-        if draft:
-            opened.draft("RGB", (draft, draft))
-        return _as_shown(opened)
-    except Image.DecompressionBombError:
-        raise CritperiodError(f"{name} is over {MAX_MEGAPIXELS} megapixels.") from None
-    except (OSError, SyntaxError, ValueError):
-        raise CritperiodError(f"{name} is not a readable PNG, JPEG or WebP.") from None
-
-
-def _opened(given: Given, name: str) -> Image.Image:
+def _opened(given: Given, name: str, max_megapixels: int) -> Image.Image:
     match given:
         case Image.Image():
-            with attempt_to(f"read {name}"):  # PIL reads a file only when its pixels are needed
-                return _as_shown(given.copy())
+            return as_shown(given, name)
         case bytes():
             check_size(name, len(given))
-            return decode(given, name)
+            return decode(given, name, max_megapixels=max_megapixels)
         case str() | Path():
-            return decode(read_file(Path(given).expanduser()), quote(str(given)[-60:]))
+            return _opened(
+                read_file(Path(given).expanduser()), quote(str(given)[-60:]), max_megapixels
+            )
     raise CritperiodError(f"a picture is a path, bytes or a PIL image, not {type(given).__name__}")
-
-
-def _as_shown(image: Image.Image) -> Image.Image:
-    """Upright, in 8-bit RGB, and on white. It may change `image`, as a copy can take 160 MB."""
-    ImageOps.exif_transpose(image, in_place=True)
-    if image.mode.startswith("I"):  # converting 16-bit gray would clip it to white
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image if image.mode == "RGB" else image.convert("RGB")

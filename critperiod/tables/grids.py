@@ -14,7 +14,7 @@ from critperiod.tables.table import MAX_COLUMNS, Key, Layout, Sheet, check_limit
 HEADER_WITHIN = 30  # rows
 
 # Numbers, dates and images' names are no names of columns.
-_DATA = re.compile(r"[-+.,]?\d[-\d.,:/ T]*|.*\.(png|jpe?g|webp)", re.IGNORECASE)
+_DATA = re.compile(r"[-+.,]?\d[-\d.,:/ T]*|.*\.(png|jpe?g|webp|avif|hei[cf])", re.IGNORECASE)
 
 Fields = Sequence[Any]
 

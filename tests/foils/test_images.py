@@ -4,6 +4,7 @@ import zipfile
 
 import numpy as np
 import pandas as pd
+import pillow_heif
 import pytest
 from PIL import Image
 
@@ -135,11 +136,20 @@ def test_unusual_images_look_as_they_do_in_a_viewer():
     assert thumbnail(picture("red", (2000, 10))).size == (10, 1)
 
 
-def test_a_bad_image_is_named(monkeypatch):
-    monkeypatch.setattr("critperiod.pretrained.pictures.MAX_MEGAPIXELS", 1)
+def test_a_phones_formats_are_found_and_another_format_is_named():
+    file = io.BytesIO()
+    pillow_heif.from_pillow(Image.new("RGB", (64, 64))).save(file)
+    files = [("a.HEIC", file.getvalue()), ("b.avif", picture("red", kind="AVIF")), ("c.tif", b"")]
+    images = ImageFiles(files).join(["a.heic", "b", "c.tif"])
+    assert [images.open(name).size for name in images.files] == [(64, 64), (40, 20)]
+    assert images.missing["c.tif"].startswith("'c.tif' is not a PNG")
+
+
+def test_a_bad_image_is_named():
     with pytest.raises(CritperiodError, match=r"'a.png' is not a readable"):
         thumbnail(picture("red", kind="JPEG")[:200])
-    with pytest.raises(CritperiodError, match="megapixels"):
-        thumbnail(picture("red", (1001, 1000)))
+    large = ImageFiles([("a.png", picture("red", (1001, 1000)))], max_megapixels=1)
+    with pytest.raises(CritperiodError, match="over 1 megapixels"):
+        large.join(["a.png"]).open("a.png")
     with pytest.raises(CritperiodError, match="not a ZIP"):
         ImageFiles([("cut.zip", b"PK")])

@@ -145,7 +145,7 @@ def test_a_callers_image_is_left_alone_and_a_broken_one_is_named():
     turned = Image.open(io.BytesIO(saved(PHOTOS[0], exif=exif)))
     assert (pictures.pair(turned, "gray")[0].size, turned.size) == ((4, 6), (6, 4))
     cut = Image.open(io.BytesIO(saved(PHOTOS[0].resize((99, 99)))[:200]))
-    with pytest.raises(CritperiodError, match="cannot read Picture A"):
+    with pytest.raises(CritperiodError, match="Picture A cannot be read"):
         pictures.pair(cut, "gray")
 
 
@@ -184,7 +184,7 @@ def test_a_group_is_asked_about_what_differs(family, asked):
         ({"pictures": PHOTOS[0].convert("L"), "partner": "gray"}, "is the same as this picture"),
         ({"pictures": [PHOTOS[0], b"%PDF"]}, "Picture B is not a readable"),
         ({"pictures": ["absent.png", PHOTOS[0]]}, "absent.png"),
-        ({"pictures": [PHOTOS[0], bytes(21 * 2**20)]}, "over 20 MB"),
+        ({"pictures": [PHOTOS[0], bytes(101 * 2**20)]}, "over 100 MB"),
         ({"question": " "}, "has 0 tokens"),
         ({"question": "red " * 41}, "has 41 tokens, not 1 to 40"),
         ({"question": "red \udce9"}, "the question .* is not valid text"),
@@ -192,7 +192,8 @@ def test_a_group_is_asked_about_what_differs(family, asked):
         ({"answers": ["red"]}, "give two answers"),
         ({"answers": {"red", "blue"}}, "one for each picture"),
         ({"answers": ["Red", "red "]}, "both read 'red'"),
-        ({"answers": ["red", "🟦"]}, "no tokens for the answer"),
+        ({"answers": ["red", "🟦"]}, "no tokens for '🟦' in the answer"),
+        ({"question": "what is 杯子?"}, "no tokens for '杯' in the question"),
     ],
 )
 def test_wrong_input_is_refused_with_its_cause(wrong, reason, model):

@@ -13,6 +13,7 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from critperiod.foils.images import SUFFIXES
 from critperiod.pretrained import pictures
+from critperiod.pretrained.decoding import HOSTED_MEGAPIXELS, MAX_MEGAPIXELS
 from critperiod.tables.reading import FORMATS, MAX_MEGABYTES
 from critperiod.ui import url
 from critperiod.ui.desk.keeping import WITH_EXAMPLES, Upload, current_desk
@@ -66,6 +67,11 @@ def upload_tables(
 def upload_images(label: str, slot: str, hint: str) -> list[Upload]:
     options = {"type": [*SUFFIXES, "zip"], "help": f"Loose or in ZIP files. {hint}"}
     return _upload(label, slot, _with_images, lambda _: None, accept_multiple_files=True, **options)
+
+
+def max_megapixels() -> int:
+    """The limit on this visitor's pictures. A small file can unpack to a gigabyte."""
+    return HOSTED_MEGAPIXELS if is_hosted() else MAX_MEGAPIXELS
 
 
 def upload_picture(label: str, slot: str) -> Upload | None:

@@ -94,10 +94,11 @@ def images_key(images: list[Upload]) -> Hashable:
 
 def join_own_images(file: Upload, pairs: PairFile, images: list[Upload]) -> Pictured:
     """Says which pairs have none."""
+    files, limit = (image[:2] for image in images), uploads.max_megapixels()
     pictured = kept_for_visitor(
         "pictured",
         (file.digest, pairs.choices, images_key(images)),
-        lambda: join_images(pairs, ImageFiles(image[:2] for image in images)),
+        lambda: join_images(pairs, ImageFiles(files, limit)),
     )
     if pictured.problem:
         st.warning(as_is(pictured.problem), icon=":material/hide_image:")

@@ -15,12 +15,12 @@ from streamlit.delta_generator import DeltaGenerator
 from critperiod import probe
 from critperiod.foils.shipped import SETS
 from critperiod.pretrained import sources
-from critperiod.pretrained.pictures import DRAWN_SIZE, Given, pose
+from critperiod.pretrained.pictures import DRAWN_SIZE, Given, pair, pose
 from critperiod.pretrained.sources import BLIP, Source
 from critperiod.ui import url
 from critperiod.ui.desk.keeping import Upload, current_desk, describe_keeping
 from critperiod.ui.desk.models import run_models
-from critperiod.ui.desk.uploads import PAIR_PICTURES, upload_picture
+from critperiod.ui.desk.uploads import PAIR_PICTURES, max_megapixels, upload_picture
 from critperiod.ui.hosting import MODEL_VARIABLE, offers_blip
 from critperiod.ui.loading import model_turn
 from critperiod.ui.terms import FOIL_HELP, FOIL_NAMES
@@ -75,8 +75,8 @@ def pick_pictures(top: DeltaGenerator) -> Shown | None:
         if origin == "group":
             return _pick_group()
         if origin == "pair":
-            pair = files[PAIR_PICTURES]
-            return _of_uploads(pair, None if pair[1:] else _pick_partner(_PARTNERS))
+            handed = files[PAIR_PICTURES]
+            return _of_uploads(handed, None if len(handed) > 1 else _pick_partner(_PARTNERS))
     is_whole = files.get("picture_a") and (files.get("picture_b") or url.read("partner"))
     with st.sidebar if is_whole else st.container(border=True):
         first = upload_picture("Picture A", "picture_a")
@@ -141,7 +141,6 @@ def _lab(
     source: Source, key: Hashable, question: str, answers: tuple[str, ...] | None, _shown: Shown
 ) -> "PictureLab":
     """Known by the pictures' content, so that only who has them finds it."""
+    pictures = pair(_shown.pictures, _shown.partner, max_megapixels())
     with model_turn(large=True):
-        return probe.asking.PictureLab(
-            source, _shown.pictures, question, answers, partner=_shown.partner
-        )
+        return probe.asking.PictureLab(source, pictures, question, answers)
