@@ -146,5 +146,6 @@ def _joined(parts: Sequence[_Part]) -> Manifest:
         finished=sorted(runs),
         pruned=True,
         deficits=manifests[0].deficits,
+        deficit_samples={k: v for each in manifests for k, v in each.deficit_samples.items()},
         fisher_streams=manifests[0].fisher_streams,
     )

@@ -76,3 +76,14 @@ def test_what_cannot_be_pooled_is_named(tmp_path, home):
         with pytest.raises(cp.CritperiodError, match=message):
             cp.pool(sources)
     assert list((home / "studies").iterdir()) == []
+
+
+def test_a_pool_keeps_the_samples_of_a_users_deficit(tmp_path):
+    spec = tiny_spec(streams__control__deficit="dim")
+    deficits = {"dim": lambda cells: cells.clip(0, 7)}
+    parts = [
+        cp.run(spec, tmp_path / str(seed), seeds=seed, deficits=deficits, workers=1)
+        for seed in (1000, 1001)
+    ]
+    assert list(samples := parts[0].manifest.deficit_samples) == ["control"]
+    assert cp.pool(parts).manifest.deficit_samples == samples
