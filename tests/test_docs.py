@@ -77,7 +77,7 @@ def test_every_share_in_the_readme_comes_from_its_study(probed):
         "until both pass {:.0%}": [min(both("head-start"))],
         "Early ends up passing {:.0%}, and Late {:.0%}": both("deprivation"),
         "Early ends at {:.0%}, and Late at {:.0%}": both("deprivation-both"),
-        "just as lastingly, {1:.1%} to {0:.0%}": both("deprivation", foil="shape"),
+        "to the end, {1:.1%} to {0:.0%}": both("deprivation", foil="shape"),
         "lifts Late from {:.0%} to {:.0%}": both("deprivation", ("late", "therapy")),
         "a stricter score only to {:.0%}": [share("deprivation", "therapy", "group")],
         "fallen to {:.0%} in `paper`, fitting just its output weights afresh gives {:.0%}, and a "
@@ -112,6 +112,51 @@ def test_the_findings_on_checkpoints_hold(probed):
     runs = paper.runs.items()
     losses = [loss for run, r in runs for at, loss in r.losses.items() if at in control[run.arm]]
     assert losses == pytest.approx([0.69] * len(losses), abs=0.006)
+
+
+def test_zeroing_the_dictionaries_costs_what_the_docs_and_the_catt_page_say():
+    """If this fails, reword the README, docs/findings.md and the notes of `CattClaims` too."""
+
+    def right(lab):
+        return (
+            lab.say()["exact"].mean() if lab.study.spec.task.talks else lab.metrics()["one_sided"]
+        )
+
+    rows = re.findall(
+        r"^\| `(conf.*)` \| `(catt.*)` \| (.*) \| (.*) \|$", read("docs/bias.md"), re.M
+    )
+    assert sum(arm == "catt" for _, arm, *_ in rows) == 5
+    for name, arm, *stated in rows:
+        intact, zeroed = (Lab(name, arm, 0, open_study(name).spec.steps) for _ in range(2))
+        for kind in ("word", "image"):
+            zeroed.model.named[f"embedding.{kind}_dictionary"].zero_()
+        shares = [right(intact), right(zeroed)]
+        assert [float(each.strip("%")) / 100 for each in stated] == pytest.approx(shares, abs=0.005)
+        assert shares[0] - shares[1] < 0.01 or arm != "catt"
+
+
+def test_a_biased_captioner_misnames_a_shape_as_often_as_the_findings_say():
+    def arrangement(caption):
+        _, first, *relation, _, second = caption.split()
+        return " ".join([first, *relation, second])
+
+    def shapes(caption):
+        return {caption.split()[1], caption.split()[-1]}
+
+    study = open_study("confounded-relation")
+    said = Lab(study, "plain", 0, 500, foil="role").say()
+    usual = said["said"].map(arrangement).isin(study.spec.world.arrangements)
+    misnamed = (said["said"].map(shapes) - said["true"].map(shapes)).map(bool)
+    rare = study.metrics.query("split == 'rare' and foil == 'role'")
+    right = rare.groupby(["step", "arm"])["exact"].mean()
+    findings = " ".join(read("docs/findings.md").split())
+    for claim in (
+        f"gets {right[500, 'plain']:.0%} of them right, against {right[500, 'plain-unbiased']:.1%}",
+        f"{usual.mean():.0%} of its captions state a usual arrangement, and "
+        f"{(usual & misnamed).mean():.0%} do so",
+        f"the end it gets {right[3000, 'plain']:.0%}",
+    ):
+        assert claim in findings
 
 
 def test_the_threshold_for_compiling_is_the_codes_and_stands_once():

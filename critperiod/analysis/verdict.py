@@ -58,6 +58,11 @@ class Course:
         return bool(self.standing_side) and (self.in_reach or not self.beyond_delay.clearly_above)
 
     @property
+    def needs_more_training(self) -> bool:
+        """Whether there is no verdict yet because the gap may be a mere delay."""
+        return self.may_be_delay and self.kind == "inconclusive"
+
+    @property
     def kind(self) -> Kind | None:
         """The first pattern that matches; None with too few pairs."""
         tail, extension = self.tail, self.extension

@@ -150,6 +150,11 @@ class CattClaims(Finding):
         "model is one without CATT. Scores are the share right at the end on rare scenes, which go "
         "against the bias, as means over seeds. “Not shown” means no clear gap in our tiny models, "
         "which says little of the paper's large ones.",
+        # The tests repeat this ablation on the shipped weights.
+        "**Our CATT models do not rely on their dictionaries.** Setting both to zero after "
+        "training costs each study's CATT arm less than a point on rare scenes (seed 0, whose "
+        "weights ship). So these tests say little about the adjustment that the dictionaries are "
+        "meant to make.",
     )
 
     def __init__(self, shipped: Shipped) -> None:

@@ -48,7 +48,10 @@ def limits(study: Study | None = None) -> Iterable[str]:
             "The head-start, deprivation and closed-window studies were designed to show their "
             "effects. They show that the method can detect one, not that such effects are common."
         )
-    yield "“Lasting” means as long as the extension. A gap that is not clear may still be real."
+    yield (
+        "A critical period is a gap that more of the same training does not close, as far as the "
+        "extension shows. A gap that is not clear may still be real."
+    )
     yield "Nothing here speaks of biological maturation, children, or large pretrained models."
 
 

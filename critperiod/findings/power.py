@@ -79,7 +79,11 @@ def _limits(observed: int, found: Verdict) -> list[str]:
         "this design, and leaves out the chance that a flagged run withholds the verdict.",
         f"With {DRAWS} draws, chance moves a share by up to about {100 * DRAWS**-0.5:.0f} points.",
     ]
-    if found.kind == "inconclusive":
+    if found.train_longer:
+        limits.insert(
+            0, "This gap may be a mere delay. Longer training tells more than more pairs."
+        )
+    elif found.kind == "inconclusive":
         limits.insert(0, "This study is inconclusive, so look at how often another verdict comes.")
     return limits
 

@@ -207,6 +207,7 @@ class VerdictMap(Finding):
         return {
             "values": cell.values,
             "verdict": found.kind,
+            "train_longer": found.train_longer,
             "reason": Outcome(study).reason if study and found.kind else plain(found.reason),
             "state": cell.state,
             "error": cell.error or None,

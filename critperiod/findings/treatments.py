@@ -1,4 +1,4 @@
-"""Can it be undone? What a therapy does to a lasting gap, and how soon treated arms recover."""
+"""Can it be undone? What a therapy does to a critical period, and how soon treated arms recover."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -18,9 +18,9 @@ from critperiod.spec.study import StudySpec
 from critperiod.store.study import Study
 
 _STORIES = {
-    True: "**Irreversible under this treatment.** Therapy stalls with a gap left",
-    False: "**Lasting, not irreversible.** Therapy undoes most of the gap",
-    None: "Therapy is not shown to undo the gap, nor to have stalled",
+    True: "**It resists therapy.** The gap stalls under training that demands the missing skill",
+    False: "**It is curable.** Training that demands the missing skill removes most of the gap",
+    None: "It is not shown to be curable, nor to resist therapy",
 }
 
 
@@ -66,7 +66,7 @@ class Therapy(Claims):
         if self.irreversible is False and not undone:
             yield strict.claim(f"On the stricter group score, {strict.scores()} {strict.moment}.")
         if self.irreversible:
-            yield Claim("Another treatment may do more.")
+            yield Claim("Another therapy may do more.")
 
     def details(self) -> Iterable[str]:
         found, (start, end, _) = self.response, self._steps

@@ -28,7 +28,7 @@ from critperiod.store.records import RunId
 from critperiod.store.study import Study
 
 STORIES: dict[Kind, str] = {
-    "critical-period": "What came first still shows at the end",
+    "critical-period": "More of the same training does not close the gap",
     "late-lead": "The second arm leads, and keeps its lead",
     "head-start": "An early lead wears away",
     "recency": "The arm that practiced last leads only briefly",
@@ -36,7 +36,7 @@ STORIES: dict[Kind, str] = {
     "inconclusive": "The gaps fit no pattern of the rule, which is no evidence that there are none",
 }
 LASTING = ("critical-period", "late-lead")
-_UNTREATED = "Lasting need not mean irreversible, and this study has no therapy arm to tell."
+_UNTREATED = "Whether it is curable is a second question, and this study has no therapy arm."
 _CUES = {"color": "color", "color-word": "color", "shape": "shape", "shape-word": "shape"}
 
 
@@ -70,15 +70,16 @@ def ruling(
         f"{why(found, *map(named, arms))}."
     )
     story = STORIES[found.kind]
-    train_longer = found.kind == "inconclusive" and found.may_be_delay
+    train_longer = found.needs_more_training
     if train_longer or found.kind in LASTING:
         leader, behind = map(named, arms[:: found.standing_side])
         logged = not np.isnan(paired).any()
         reason += f" {_delay_test(found, timeline, leader, behind, logged)}"
         if train_longer:
-            closing = estimate(np.diff(reading_gaps(paired), axis=0)[-1]).side == -found.tail.side
-            state = "is still catching up" if closing else "may only be delayed"
-            story = f"{behind} {state}, so train longer"
+            _, before, after = reading_gaps(paired)
+            closing = estimate(before - after).side == found.standing_side
+            state = f"{behind} is still catching up" if closing else "The gap may be a mere delay"
+            story = f"{state}, so train longer"
     return Verdict(found.kind, reason, paired, story, train_longer)
 
 

@@ -53,9 +53,7 @@ def test_a_csv_goes_from_upload_to_a_saved_figure(page, server):
     enter(page, "textbox", "Three readings", "10, 20, 40")
     expect(asked).to_contain_text("the smallest gap that counts")
     enter(page, "spinbutton", "Smallest gap", "0.005")
-    said = (
-        "What came first still shows at the end: <b>Dropout</b> and Plain score 67.5000 and 63.5000"
-    )
+    said = "does not close the gap: <b>Dropout</b> and Plain score 67.5000 and 63.5000"
     expect(finding).to_contain_text(said)
 
     visit(page, page.url)  # the file and the answers are still there
