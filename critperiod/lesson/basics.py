@@ -37,8 +37,9 @@ def puzzle() -> Slide:
         covered = drawn(covered_picture(260), f"{title}, covered")
         questions.append(Question(name, title, choices, name, picture, covered))
     ask = words(
-        "A kitten whose eye is covered for its first months never sees well with it. That is a "
-        "*critical period*: a window for learning that closes for good.",
+        "A kitten whose eye is covered for its first months still sees poorly with it after years "
+        "of use. That is a *critical period*: an early difference leaves **a gap that more of the "
+        "same training does not close**.",
         "Do machines have them too? We test a tiny *model*, a program that learns from examples, "
         "on puzzles like this one.",
         "**Which caption belongs to each picture?** Choose, then press Reveal or the → key.",
@@ -133,8 +134,8 @@ def practice() -> Slide:
         {"Relational": relational.take([0]), "Control": control.take([misleading])}
     )
     ask = words(
-        "A model learns by practice. It sees a picture, and is nudged to prefer the caption to the "
-        "foil. One such nudge, on a handful of examples, is an *update*.",
+        "A model is trained by practice. It sees a picture, and is nudged to prefer the caption to "
+        "the foil. One such nudge, on a handful of examples, is an *update*.",
         "We have two kinds of practice, named *relational* and *control*.",
     )
     why_not = f"“{' '.join(relational.captions(0)[0])}” is true of its picture."

@@ -45,13 +45,18 @@ def described(scene: Scene, in_color: bool = True) -> str:
     )
 
 
+def in_points(gap: float) -> str:
+    """A gap between two shares, in whole percentage points."""
+    return f"{100 * gap:.0f}"
+
+
 def bars(title: str, rows: Iterable[tuple[Look, float, float, float]], points: bool = False) -> str:
     """Each row has a mean share and its interval. With `points`, they are gaps between shares."""
     items, chance = "", _at(GUESSING)
     mark = "" if points else f'<line class="guessing" x1="{chance}" x2="{chance}" y2="100%"/>'
     key = "" if points else f'<ul class="key" aria-hidden="true">{_GUESSING_KEY}</ul>'
     for look, mean, low, high in rows:
-        value = f"{100 * mean:.0f}" if points else percent(mean)
+        value = in_points(mean) if points else percent(mean)
         items += (
             f"<li><span>{escape(look.name)}</span> <b>{value}</b>"
             f'<svg aria-hidden="true"><rect width="{_at(mean)}" height="100%" fill="{look.color}"/>'

@@ -176,13 +176,13 @@ def three() -> Slide:
         f"{twins.passed('late', 'tail')}. That was our second measurement. Now comes the third.",
     )
     choices = {
-        "yes": Choice("Yes", "Late was behind, but it had not stopped learning."),
+        "yes": Choice("Yes", "Late was behind, but its line was still rising."),
         "no": Choice("No"),
     }
     tell = words(
         f"Early ends at **{twins.passed('early', 'extension')}** and Late at "
-        f"**{twins.passed('late', 'extension')}**. An early lead that fades with more of the same "
-        "practice is a *head start*, our second look-alike.",
+        f"**{twins.passed('late', 'extension')}**. Late was only delayed, and still catching up. "
+        "That is a *head start*, our second look-alike: more of the same training closes the gap.",
         "Mind that both are now near the top of this test. By a finer measure, how far true "
         "captions outscore foils, Early still leads.",
     )

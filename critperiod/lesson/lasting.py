@@ -1,14 +1,17 @@
-"""Three gaps that stay, of which one is a closed window, and the questions that tell them apart."""
+"""Three gaps that stay: two critical periods and a look-alike. Then how to tell all five apart."""
+
+from typing import NamedTuple
 
 import pandas as pd
 
 from critperiod.analysis.curves import BAND
 from critperiod.analysis.notation import percent
+from critperiod.analysis.paired import Estimate
 from critperiod.charts.style import ACCENT
 from critperiod.curriculum import BatchId, batch, learning_rate
 from critperiod.findings.provenance import provenance
 from critperiod.lesson.basics import examples
-from critperiod.lesson.drawing import Look, bars, lines, table
+from critperiod.lesson.drawing import Look, bars, in_points, lines, table
 from critperiod.lesson.slide import Choice, Question, Slide, Stop, words
 from critperiod.lesson.twins import BY_COLOR, BY_ORDER, MEANS, PAIR, TREATED, Twins, asking, telling
 
@@ -32,10 +35,12 @@ def gray() -> Slide:
     }
     tell = words(
         f"Color-first ends at **{color.passed('early', 'extension')}** and Gray-first at "
-        f"**{color.passed('late', 'extension')}**. This gap lasts, as a critical period's would.",
-        f"But on shape swaps Gray-first leads, with {shape.passed('late', 'extension')} against "
-        f"{shape.passed('early', 'extension')}. Each twin mostly sticks to the cue that it used "
-        "first.",
+        f"**{color.passed('late', 'extension')}**. Gray-first is not catching up: its line stays "
+        "flat. More of the same training does not close this gap, so **this is a critical "
+        "period**.",
+        "Each twin mostly sticks to the cue that it used first. So on shape swaps it is Gray-first "
+        f"that leads, with {shape.passed('late', 'extension')} against "
+        f"{shape.passed('early', 'extension')}.",
     )
     right = "no" if color.leader("extension") == "early" else "yes"
     sides = [
@@ -53,8 +58,11 @@ def therapy() -> Slide:
     twins, shape = Twins("deprivation"), Twins("deprivation", "shape")
     strict, both = Twins("deprivation", metric="group"), Twins("deprivation-both")
     ask = words(
-        "Has Gray-first's window for color closed? To find out, we give a copy of it *therapy* "
-        "after the tail: practice with foils that only color can reject."
+        "We have found a critical period. Now comes a second question: can **different** training "
+        "close the gap?",
+        "Gray-first passes its practice by shape alone, so for it color is *a cue that is never "
+        "needed*. After the tail we give a copy of it *therapy*: practice that demands the missing "
+        "skill. Here that means color swaps.",
     )
     choices = {
         "yes": Choice("Yes"),
@@ -62,18 +70,18 @@ def therapy() -> Slide:
     }
     tell = words(
         f"With therapy it ends at **{twins.passed('therapy', 'extension')}**, and without at "
-        f"**{twins.passed('late', 'extension')}**. The window was still open. It is no full cure: "
-        f"a stricter score gives {strict.passed('therapy', 'extension')}, and shape swaps drop to "
-        f"{shape.passed('therapy', 'extension')}.",
-        "Our third look-alike is *a cue that is never needed*. If all practice in color needs both "
-        f"cues, the twins end level, at {both.passed('early', 'extension')} and "
-        f"{both.passed('late', 'extension')}.",
+        f"**{twins.passed('late', 'extension')}**. Therapy removes most of the gap, so this "
+        "critical period is *curable*.",
+        f"The cure has limits: shape swaps drop to {shape.passed('therapy', 'extension')}, and a "
+        f"stricter way of scoring gives {strict.passed('therapy', 'extension')}.",
+        "Prevention works too. If all practice in color needs both cues, the twins end level, at "
+        f"{both.passed('early', 'extension')} and {both.passed('late', 'extension')}.",
     )
     right = "yes" if twins.lead("extension", ("therapy", "late")).clearly_above else "no"
     figure = twins.course(BY_COLOR | {"therapy": TREATED}, "extension")
     return Slide(
         asking(ask, twins, twins.course(BY_COLOR, "extension")),
-        [Question("therapy", "Can it still learn color?", choices, right)],
+        [Question("therapy", "Can Gray-first still learn color?", choices, right)],
         telling(tell, figure, also=f"With both cues: {provenance(both.study)}"),
     )
 
@@ -92,7 +100,8 @@ def rate() -> Slide:
         "Learning rate, as a share of the first", curves, decaying.stretches("tail"), guessing=False
     )
     ask = words(
-        "Back to Early and Late, and our first experiment, where the tail closed the gap.",
+        "Is every gap that stays a critical period? To see, we go back to Early and Late, and our "
+        "first experiment, where the tail closed the gap.",
         "The *learning rate* is the size of each nudge. So far it was steady. People who train "
         "models often let it *decay*: shrink toward zero. We do that now, and change nothing else.",
     )
@@ -105,8 +114,8 @@ def rate() -> Slide:
         f"Late passes **{decaying.passed('late', 'tail')}** and Early "
         f"**{decaying.passed('early', 'tail')}**. The gap outlasts the tail, whose nudges are on "
         f"average only {percent(rates[decaying.at['blocks'] :].mean())} of the first ones.",
-        "Our fourth look-alike is *a decaying rate*. It keeps a gap from closing, here one "
-        "that favors Late, since the twin that is behind has little power left to change.",
+        "That does not show a critical period. The twins did not get more of the same training: "
+        "their training had almost stopped. Our third look-alike is *a decaying rate*.",
     )
     prompt = "Who is clearly ahead after the tail?"
     sides = {"Passed, at a steady rate": steady, "Passed, at a decaying rate": decaying}
@@ -118,34 +127,37 @@ def rate() -> Slide:
 
 
 def window() -> Slide:
-    twins, shape = Twins("closed-window"), Twins("closed-window", "shape")
+    twins = Twins("closed-window")
     ask = words(
-        "Last, we change Color-first and Gray-first themselves. During block 1, their connections "
-        "from the pixels wither unless they are used. Then all are frozen for good.",
-        "The rest of each model goes on learning at a steady rate. After the blocks, both get "
-        "therapy.",
+        "Therapy cured our first critical period. Can it cure them all? We take new Color-first "
+        "and Gray-first twins, and give them a window for learning that closes.",
+        "During block 1, their connections from the pixels wither unless they are used. Then those "
+        "connections are frozen for good. The rest of each model goes on learning at a steady "
+        "rate. After the blocks, both get therapy.",
     )
     choices = {
-        "yes": Choice("Yes", "Therapy helps, but it cannot regrow frozen connections."),
+        "yes": Choice("Yes", "It gains at first, but frozen connections cannot regrow."),
         "no": Choice("No"),
     }
     colors = twins.study.colors
     last = colors[(colors["arm"] == "late") & (colors["step"] == twins.at["extension"])]
     pairs = last["text"].groupby(last["color"] + " and " + last["other"]).mean()
+    halfway, end = (in_points(twins.lead(moment).delta) for moment in ("therapy", "extension"))
     tell = words(
-        f"Color-first reaches **{twins.passed('early', 'extension')}**, and Gray-first stalls at "
-        f"**{twins.passed('late', 'extension')}**. It keeps failing the {(pairs < 0.5).sum()} "
-        f"pairs of colors that look equally bright to it, such as {pairs.idxmin()}. It still "
-        f"leads on shape swaps, {shape.passed('late', 'extension')} to "
-        f"{shape.passed('early', 'extension')}.",
-        "This window really closed, as far as this therapy can tell. But it closed **because we "
-        "built it to**.",
+        f"Gray-first stalls at {twins.passed('late', 'extension')}, against "
+        f"{twins.passed('early', 'extension')}. The gap is **{halfway} percentage points** after "
+        f"therapy, and **still {end}** after as much therapy again. So this critical period "
+        "*resists therapy*.",
+        f"Gray-first keeps confusing the {(pairs < 0.5).sum()} pairs of colors that look equally "
+        f"bright, such as {pairs.idxmin()}. It still leads on shape swaps.",
+        "Mind that **we built this window in**. It did not arise by itself.",
     )
+    dips = "The end of each phase is scored on more puzzles, hence the two small dips."
     right = "no" if twins.leader("extension") == "early" else "yes"
     return Slide(
         asking(ask, twins, twins.course(BY_COLOR, "extension", known="blocks")),
-        [Question("window", "Does Gray-first catch up with therapy?", choices, right)],
-        telling(tell, twins.course(BY_COLOR, "extension")),
+        [Question("window", "With therapy, does Gray-first catch up?", choices, right)],
+        telling(tell, twins.course(BY_COLOR, "extension"), also=dips),
     )
 
 
@@ -155,20 +167,10 @@ def moral() -> Slide:
     met = {
         "Two orders: Late leads": first.lead("blocks", PAIR[::-1]),
         "No shortcut: Early leads": harder.lead("tail"),
-        "Color or gray: Color-first leads": deprived.lead("extension"),
+        "Color or gray: Color-first leads": deprived.lead("tail"),
         "Decaying rate: Late leads": decaying.lead("tail", PAIR[::-1]),
-        "Frozen connections: Color-first leads": closed.lead("blocks"),
+        "Frozen connections: Color-first leads": closed.lead("therapy"),
     }
-    # For each of those: the question to ask, what a no suggests, and the gap that was left.
-    steady = first.lead("tail", PAIR[::-1])
-    treated = deprived.lead("extension", ("early", "therapy"))
-    checks = [
-        ("1. after the same short practice for both?", "Recency", steady),
-        ("2. after much more practice?", "A head start", harder.lead("extension")),
-        ("3. after practice that needs the skill?", "A cue never needed", treated),
-        ("4. if the learning rate never decays?", "A decaying rate", steady),
-        ("Yes to all four? Then it may be", "A closed window", closed.lead("extension")),
-    ]
     ask = words(
         "We have met five gaps, and each could have made a headline. A gap of 10 points is, "
         "say, 90% against 80%.",
@@ -182,28 +184,66 @@ def moral() -> Slide:
     choices = {
         "size": Choice("A bigger gap", "One of our biggest gaps was mere recency."),
         "count": Choice("More learners", "They show that a gap is real, but not why it is there."),
-        "course": Choice("A gap that outlasts equal practice"),
+        "course": Choice("A gap that outlasts more training"),
     }
     tell = words(
-        "Even a gap that lasts may yield to therapy, so **ask all four questions**. The test "
-        "matters too: a stricter score does not tell our open window from our closed one.",
+        "**First ask whether more of the same training closes the gap.** If it does not, you have "
+        "a critical period. Then ask whether therapy cures it. That answer can depend on the test: "
+        "with stricter scoring, both our critical periods keep a large gap.",
         "Our tiny models were set up to show each case, and say nothing about kittens or children.",
     )
-    rows = [
-        [asked, f"<b>{cause}</b>", f"{100 * gap.delta:.0f} → {100 * left.delta:.0f}"]
-        for gap, (asked, cause, left) in zip(met.values(), checks, strict=True)
-    ]
-    heads = ["Is most of the gap still there", "If not, suspect", "Our gap, in points"]
+    orders, no_shortcut, gray_gap, rate_gap, frozen = met.values()
+    steady = first.lead("tail", PAIR[::-1])
+    lasts = _checks(
+        "1. Is it a critical period?",
+        _Check("Two orders, after the same tail", orders, steady, "No: recency"),
+        _Check(
+            "No shortcut, trained longer", no_shortcut, harder.lead("extension"), "No: a head start"
+        ),
+        _Check("Decaying rate, kept steady instead", rate_gap, steady, "No: a decaying rate"),
+        _Check("Color or gray, trained longer", gray_gap, deprived.lead("extension"), "Yes"),
+    )
+    treated = deprived.lead("extension", ("early", "therapy"))
+    cured = _checks(
+        "2. If so, can therapy cure it?",
+        _Check("Color or gray, with therapy", gray_gap, treated, "Yes: curable"),
+        _Check(
+            "Frozen connections, with more therapy",
+            frozen,
+            closed.lead("extension"),
+            "No: resists therapy",
+        ),
+    )
     prompt = "What would you ask for, before you call that a critical period?"
     about = f"Held-out color swaps. {MEANS}"
     sources = " ".join(provenance(twins.study) for twins in studies)
     return Slide(
         Stop(ask, figure, about),
         [Question("moral", prompt, choices, "course")],
-        Stop(tell, table(heads, rows, "checks"), f"{sources} Held-out color swaps."),
+        Stop(
+            tell, f'<div class="summary">{lasts}{cured}</div>', f"{sources} Held-out color swaps."
+        ),
         links=[
             ("Check the evidence", "evidence?study=deprivation"),
             ("Look inside a model", "interventions?study=paper"),
             ("Write your own foil", "compose"),
         ],
     )
+
+
+class _Check(NamedTuple):
+    """What was done to a gap, the gap before and after that, and what this shows."""
+
+    done: str
+    before: Estimate
+    after: Estimate
+    answer: str
+
+
+def _checks(question: str, *checks: _Check) -> str:
+    """A table of the checks that answer one question."""
+    rows = [
+        [done, f"{in_points(before.delta)} → {in_points(after.delta)}", f"<b>{answer}</b>"]
+        for done, before, after, answer in checks
+    ]
+    return table([question, "Gap, in points", "Answer"], rows, "checks")

@@ -20,6 +20,7 @@ from critperiod.lesson.deck import PARTS, slide
 from critperiod.lesson.twins import PAIR, Twins, shipped
 from critperiod.spec.vocabulary import COLORS
 from critperiod.ui.edits import decode
+from critperiod.ui.terms import TERMS
 from critperiod.world.render import INKS
 
 # The right guess, and words of the answer. The numbers are those of docs/results.md.
@@ -34,8 +35,8 @@ ANSWERS = {
     "gray": ("no", "99.6% against 42%"),
     "therapy": ("yes", "ends at 84%, and without at 9%"),
     "rate": ("late", "Late passes 82% and Early 47%"),
-    "window": ("no", "stalls at 68%"),
-    "moral": ("course", "89 → 14"),
+    "window": ("no", "32 percentage points after therapy, and still 32"),
+    "moral": ("course", "86 → 14"),
 }
 
 
@@ -84,9 +85,24 @@ def test_the_treated_twin_is_drawn_only_with_the_answer():
     assert ["therapy" in stop["figure"] + stop["numbers"] for stop in before] == [False, False]
 
 
-def test_the_gray_gap_is_not_called_a_look_alike_before_therapy_has_tested_it():
-    stops = [slide("gray")["tell"], slide("therapy")["ask"], slide("therapy")["tell"]]
-    assert ["look-alike" in stop["words"] for stop in stops] == [False, False, True]
+def test_only_the_gaps_that_training_closes_are_called_look_alikes():
+    called = [part for part in PARTS if "look-alike" in slide(part)["tell"]["words"]]
+    assert called == ["tail", "three", "rate"]
+    assert "<b>this is a critical period</b>" in slide("gray")["tell"]["words"]
+
+
+def test_the_lesson_the_manual_and_the_glossary_define_a_critical_period_alike():
+    meaning = "gap that more of the same training does not close"
+    for text in (shown(slide("puzzle")["ask"]), PAGE, TERMS["critical period"]):
+        assert meaning in text
+
+
+def test_a_delayed_twin_reaches_what_the_leader_had_and_a_deprived_one_stays_flat():
+    assert mean("head-start", "late", "blocks") < mean("head-start", "late", "tail")
+    assert mean("head-start", "late", "extension") > mean("head-start", "early", "tail")
+    flat = [mean("deprivation", "late", moment) for moment in ("blocks", "tail", "extension")]
+    assert max(flat) - min(flat) < 0.02
+    assert max(flat) < mean("deprivation", "early", "blocks")
 
 
 def test_no_term_is_used_before_it_is_explained():
@@ -153,17 +169,36 @@ def test_what_is_said_of_the_lasting_gaps_holds():
     assert failed == {(a, b) for a, b in combinations(COLORS, 2) if light[a] == light[b]}
 
 
-def test_only_the_closed_window_keeps_most_of_its_gap():
-    cells = re.findall(r"(\d+) → (\d+)", slide("moral")["tell"]["figure"])
-    assert [2 * int(left) > int(met) for met, left in cells] == [False] * 4 + [True]
+def test_the_gap_of_the_closed_window_stalls_after_therapy_has_helped():
+    twins = Twins("closed-window")
+    assert verdict(twins.study).kind == "critical-period"
+    start, halfway, end = twins.at.values()
+    assert halfway - start == end - halfway
+    removed = estimate(gaps(twins.values, PAIR, halfway) - gaps(twins.values, PAIR, end))
+    assert -0.02 < removed.low < removed.high < 0.02
+    before, after = (twins.passed("late", moment) for moment in ("blocks", "extension"))
+    assert f"from {before} to {after}" in PAGE
 
 
-def test_the_stricter_score_does_not_tell_the_open_window_from_the_closed():
-    treated = Twins("deprivation", metric="group").band("therapy", "extension")
-    frozen = Twins("closed-window", metric="group").band("late", "extension")
-    assert treated[1] < frozen[0] < treated[2]
-    assert f"a stricter score gives {treated[0]:.0%}" in shown(slide("therapy")["tell"])
-    assert f"{treated[0]:.0%} after therapy, and at {frozen[0]:.0%}" in " ".join(PAGE.split())
+def test_the_summarys_answers_follow_from_its_gaps():
+    lasts, cured = (
+        [
+            (2 * int(after) > int(before), answer == "Yes")
+            for before, after, answer in re.findall(r"(\d+) → (\d+)</td><td><b>(Yes|No)", table)
+        ]
+        for table in re.findall("<table.*?</table>", slide("moral")["tell"]["figure"])
+    )
+    assert lasts == [(False, False)] * 3 + [(True, True)]
+    assert cured == [(False, True), (True, False)]
+
+
+def test_on_the_stricter_score_both_critical_periods_keep_a_large_gap():
+    deprived, closed = (Twins(name, metric="group") for name in ("deprivation", "closed-window"))
+    assert deprived.lead("extension", ("early", "therapy")).low > 0.3
+    assert closed.lead("extension").low > 0.3
+    treated, frozen = deprived.passed("therapy", "extension"), closed.passed("late", "extension")
+    assert f"gives {treated}" in shown(slide("therapy")["tell"])
+    assert f"{treated} after therapy, and at {frozen}" in " ".join(PAGE.split())
 
 
 def test_the_script_has_every_part_quotes_its_numbers_and_leaves_it_time():
