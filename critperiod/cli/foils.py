@@ -48,6 +48,7 @@ HeaderRow = Annotated[int | None, _table_option("The line or row that names them
 Encoding = Annotated[str, _table_option("Of a text file, such as cp1251 or gb18030.", "NAME")]
 Delimiter = Annotated[str, _table_option("Of a CSV file: comma, semicolon, tab or bar.", "NAME")]
 Totals = Annotated[bool | None, _table_option("Whether rows such as Mean are no data.", None)]
+Hidden = Annotated[str | None, _table_option("Whether a workbook's hidden rows count.", "use|skip")]
 
 
 @commands.command()
@@ -84,6 +85,7 @@ def audit(
     encoding: Encoding = "",
     delimiter: Delimiter = "",
     totals: Totals = None,
+    hidden: Hidden = None,
     device: DeviceOption = "auto",
     as_json: JsonOption = False,
 ) -> None:
@@ -144,6 +146,7 @@ def score(
     encoding: Encoding = "",
     delimiter: Delimiter = "",
     totals: Totals = None,
+    hidden: Hidden = None,
     caption_id: Annotated[str, _table_option("In scores: the same for a caption's foils.")] = "",
     device: DeviceOption = "auto",
     as_json: JsonOption = False,

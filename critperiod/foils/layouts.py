@@ -60,6 +60,7 @@ class FoilChoices(Choices, frozen=True):
     box: Names = ()
     id: Name = ""
     caption_id: Name = ""
+    hidden: str | None = None  # whether to use or to skip what a workbook hides
 
     def named_columns(self) -> list[str]:
         return [*self.caption, *self.foil, self.answer]

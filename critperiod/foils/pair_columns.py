@@ -19,6 +19,7 @@ _SAMPLE = slice(1000)  # the rows that show what a column holds
 _QUOTED = r"""'(?:[^'\\\n]|\\['"\\nrtxu])*'|"(?:[^"\\\n]|\\['"\\nrtxu])*\""""
 _WRITTEN_LIST = re.compile(rf"\[\s*(?:(?:{_QUOTED})[,\s]*)*\]")
 _HINTING = re.compile("correct|answer|gold|truth")
+_TRUE_OR_FALSE = ({"true", "false"}, {"yes", "no"}, {"1", "0"})
 _TWO_WAYS = ({"true", "false"}, {"yes", "no"}, {"first", "second"})  # to pick one of two options
 
 
@@ -91,6 +92,7 @@ def _texts(table: Table, roles: Roles) -> tuple[list[str], list[str], list[str]]
         is_list = any(isinstance(field, list) for field in fields_of(table, each[0], _SAMPLE))
         if len(each) == 1 and is_list and (captions or has_answer or not offered):
             return [], [], each
+    _refuse_labeled_texts(table)
     has = {"caption": captions or offered, "foil": foils}
     missing = " and ".join(f"no {role}" for role, found in has.items() if not found) or "no foil"
     flags = [
@@ -98,6 +100,28 @@ def _texts(table: Table, roles: Roles) -> tuple[list[str], list[str], list[str]]
     ]
     why = f": {quote(flags[0])} holds yes or no, or numbers, and no texts" if flags else ""
     raise Question(f"found {missing} column{why}. {table.preview()}", "caption", "foil")
+
+
+def _refuse_labeled_texts(table: Table) -> None:
+    """Names the layout in which a row has one text, and a label says whether that is true."""
+    labels, texts = [], []
+    for column in table.columns:
+        fields = {field.casefold() for field in table.labels(column, _SAMPLE)} - {""}
+        is_name = PAIRS.role_of(column) in ("id", "image") or any(map(_is_image_name, fields))
+        if fields in _TRUE_OR_FALSE:
+            labels.append(column)
+        elif fields and not is_name and _holds_texts(table, column):
+            texts.append(column)
+    if labels and len(texts) == 1:
+        raise CritperiodError(
+            f"each row has a single text, in column {quote(texts[0])}, which column "
+            f"{quote(labels[0])} labels as true or false. A pair needs both of its texts in one "
+            "row: put each false text beside its true one, under the names caption and foil."
+        )
+
+
+def _is_image_name(field: object) -> bool:
+    return str(field)[-5:].lower().rpartition(".")[2] in SUFFIXES
 
 
 def _families(columns: Iterable[str]) -> list[list[str]]:
@@ -143,7 +167,7 @@ def _images(table: Table, roles: Roles, role: str) -> list[str]:
         fields = fields_of(table, columns[0], _SAMPLE)
         if any(isinstance(field, list | dict | bool) or str(field)[:1] == "[" for field in fields):
             return 0
-        is_file = any(str(field)[-5:].lower().rpartition(".")[2] in SUFFIXES for field in fields)
+        is_file = any(map(_is_image_name, fields))
         return 3 if any(isinstance(field, bytes) for field in fields) else 2 if is_file else 1
 
     named = roles.named(role)

@@ -14,6 +14,8 @@ from critperiod.foils.images import file_name
 from critperiod.foils.layouts import PAIRS
 from critperiod.foils.pair_columns import fields_of
 from critperiod.foils.pair_files import Pair, PairFile, Spot
+from critperiod.tables.hidden import hidden_columns
+from critperiod.tables.table import listed
 from critperiod.tables.writing import write_table
 
 
@@ -76,6 +78,19 @@ def kept_name(file: PairFile, name: str, kind: str = "kept") -> str:
     return f"{PurePath(name).stem}-{kind}{file.table.source.suffix}"
 
 
+def describe_losses(file: PairFile) -> list[str]:
+    """What the exports of a workbook lack. Other files lose nothing."""
+    if file.table.source.suffix != ".xlsx":
+        return []
+    said = [
+        "An export has only the workbook's values. Link addresses, pictures, charts, comments, "
+        "formulas and formats are lost. In an .xlsx export, whatever is hidden stays hidden."
+    ]
+    if hidden := [name for name in hidden_columns(file.table) if name in file.other_columns]:
+        said.append(f"Other exports leave out the hidden columns: {listed(hidden)}.")
+    return said
+
+
 def pairs_json(file: PairFile, indices: Iterable[int]) -> str:
     """In SugarCrepe's layout."""
     records = {}
@@ -106,9 +121,10 @@ def pairs_table(file: PairFile, indices: Iterable[int]) -> pd.DataFrame:
 def _with_others(
     file: PairFile, indices: Iterable[int]
 ) -> Iterator[tuple[Pair, dict[tuple[str, ...], Any]]]:
-    """Each pair with the rest of its row, by path. The box goes back into its own columns."""
+    """Each pair with the visible rest of its row, by path. The box goes back into its columns."""
     table, box, columns = file.table, file.columns.taken.get("box", []), {}
-    for column in filter({*file.other_columns, *box}.__contains__, table.columns):
+    wanted = set(file.other_columns).difference(hidden_columns(table)).union(box)
+    for column in filter(wanted.__contains__, table.columns):
         # Under a usual name, a column that was left would be taken when the export is read.
         is_rival = PAIRS.role_of(column) not in ("", "answer", "box", "text", "options")
         first, *inner = map(str, table.path(column))

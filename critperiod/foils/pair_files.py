@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from critperiod.errors import CritperiodError, Question, about
+from critperiod.foils.hidden_parts import check_columns, rows_to_use
 from critperiod.foils.images import cropped_name
 from critperiod.foils.layouts import PAIRS, FoilChoices
 from critperiod.foils.pair_columns import (
@@ -81,6 +82,9 @@ def read_pairs(
 def pairs_in(table: Table, choices: FoilChoices) -> PairFile:
     """A row with several true captions or several foils gives a pair for each combination."""
     columns, selection = pair_columns(table, choices), Selection(table, choices)
+    selection.rows, notes = rows_to_use(table, selection.rows, choices)
+    texts = {"caption": [*columns.caption, *columns.options], "options": []}
+    check_columns(table, columns._asdict() | texts, choices)
     reader = _RowReader(table, columns, choices)
     pairs, rows, spots, row_of = list[Pair](), list[int](), [], dict[str, int]()
     for row in selection.rows:
@@ -96,7 +100,7 @@ def pairs_in(table: Table, choices: FoilChoices) -> PairFile:
             pairs.append(pair)
             rows.append(row)
             spots.append(its_spots)
-    notes = reader.notes
+    notes += reader.notes
     if len(pairs) > len(selection.rows):
         notes.append(f"Each caption of a row was paired with each of its foils: {len(pairs):,}.")
     read = selection.report(columns._asdict(), notes)

@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from critperiod.errors import CritperiodError, Question, about
+from critperiod.foils.hidden_parts import check_columns, rows_to_use
 from critperiod.foils.layouts import MATCHES, SCORES, FoilChoices
 from critperiod.foils.sets import is_set_name, key_of, split_key
 from critperiod.foils.words import words_of
@@ -67,8 +68,10 @@ def read_scores(
 
 def scores_in(table: Table, choices: FoilChoices) -> tuple[Scored, Columns]:
     (columns, told), selection = _score_columns(table, choices), Selection(table, choices)
+    selection.rows, notes = rows_to_use(table, selection.rows, choices)
+    options = dict(zip(MATCHES, ("caption", "foil"), strict=False))
+    check_columns(table, {options.get(r, r): [name] for r, name in columns.items()}, choices)
     keys, rows, scores = _gathered(table, columns, selection.rows)
-    notes = []
     if choices.totals is not False and _ends_in_summary(keys, scores):
         notes.append(describe_summary(table.place(rows.pop()), keys.pop()))
         scores = scores[:-1]

@@ -10,7 +10,7 @@ from critperiod.errors import CritperiodError, Question, about
 from critperiod.foils.images import ImageFiles
 from critperiod.foils.layouts import FoilChoices
 from critperiod.foils.pair_audit import PairAudit, audit_pairs, balanced_subset, texts_of
-from critperiod.foils.pair_exports import kept_file, pairs_json, pairs_table
+from critperiod.foils.pair_exports import describe_losses, kept_file, pairs_json, pairs_table
 from critperiod.foils.pair_files import PairFile, read_pairs
 from critperiod.foils.pair_report import audit_summary, describe_subset, rules_summary
 from critperiod.foils.pair_scores import Pictured, Result, join_images, score_pairs
@@ -127,7 +127,10 @@ def audit_file(
         files[Path(balanced)] = _saved_as(Path(balanced).suffix.lower(), read, subset)
         more["balanced"] = {"pairs": len(subset)} | rules_summary(found.within(subset).blind)
     write_files(files.items(), overwrite)
-    return audit_summary(read, found) | more, found
+    summary = audit_summary(read, found) | more
+    if balanced:
+        summary["notes"] += describe_losses(read)
+    return summary, found
 
 
 def rows_csv(found: PairAudit) -> str:

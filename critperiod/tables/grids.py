@@ -47,13 +47,17 @@ def blocks_of(
         notes.append(f"Left out what is above {sheet.place(start)}, where the table starts.")
     rows = map(sheet.rows.__getitem__, keys)
     digits_name = has_header and any(label(name)[:1].isdigit() for name in sheet.rows[keys[0]])
-    names = _names(sheet.rows[keys.pop(0)] if has_header else range(max(map(width, rows))))
+    header = sheet.rows[keys.pop(0)] if has_header else range(max(map(width, rows)))
+    names, remarks = _names(header), []
     own = {tidy(name): name for name in names}
     is_name = cache(lambda text: (has_header and tidy(text[:80]) in own) or layout.role_of(text))
     under: list[Key] = []
     for key in keys:
         fields = sheet.rows[key]
-        first = next(filter(None, map(label, fields)), "")
+        if len(names) < len(fields) == len(header) and (remark := _remark(fields[len(names) :])):
+            remarks.append(f"{quote(remark)} in {sheet.place(key)}")
+            fields = fields[: len(names)]
+        first = _first(fields)
         may_name = digits_name or not first[:1].isdigit()
         again = _names(fields) if may_name and is_name(first) else []  # as where files were joined
         if again and sorted(map(tidy, again)) == sorted(map(tidy, names)):
@@ -66,12 +70,25 @@ def blocks_of(
             raise CritperiodError(f"{place} is another header, {shown}; split the file there")
         elif len(fields) > len(names) and width(fields) > len(names):
             raise CritperiodError(
-                f"{sheet.place(key)} has {len(fields)} values but the header has {len(names)}; "
-                "name every column, and in CSV put quotes round a value that has the delimiter"
+                f"{sheet.place(key)} has {width(fields)} values but the header has {len(names)}. "
+                f"If {quote(_first(fields[len(names) :]))} is a remark, give its column a name. In "
+                "CSV, put quotes round a value that has the delimiter"
             )
         elif first:
             under.append(key)
+    if remarks:
+        notes.append(f"Left out what stands beside the table under no name, such as {remarks[0]}.")
     yield names, under
+
+
+def _remark(beside: Fields) -> str:
+    """What stands to the right of a table. With no gap, it may be a value that has slipped."""
+    return "" if label(beside[0]) else _first(beside)
+
+
+def _first(fields: Fields) -> str:
+    """The first field that is not empty."""
+    return next(filter(None, map(label, fields)), "")
 
 
 def width(fields: Fields) -> int:
@@ -95,6 +112,8 @@ def _find_header(sheet: Sheet, layout: Layout, choices: Choices) -> tuple[int, b
         return named, True
     if not named and any(map(_is_data, first)):
         return full, [*filter(None, map(label, first))][:2] == ["0", "1"]  # as pandas names them
+    if not named and below and any(map(_are_true_or_false, zip(first, *below, strict=False))):
+        return full, False
     has_numbers_below = any(all(map(_is_data, fields)) for fields in zip(*below, strict=False))
     if not named and (layout.known(first) or has_numbers_below):
         return full, True
@@ -110,6 +129,10 @@ def _names(header: Fields) -> list[str]:
         seen[name] += 1
         names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
     return names
+
+
+def _are_true_or_false(fields: Fields) -> bool:
+    return all(label(field).casefold() in ("true", "false") for field in fields)
 
 
 def _is_data(field: Any) -> bool:

@@ -9,6 +9,7 @@ from python_calamine import CalamineWorkbook, SheetTypeEnum
 
 from critperiod.errors import CritperiodError
 from critperiod.tables.grids import HEADER_WITHIN, width
+from critperiod.tables.hidden import column_number, find_hidden
 from critperiod.tables.table import MAX_COLUMNS, MAX_FIELDS, Layout, Sheet, Source, check_limit
 
 MAX_UNPACKED_MEGABYTES = 250
@@ -29,14 +30,16 @@ def open_packed(data: bytes, layout: Layout) -> Source:
 
 
 def _workbook(data: bytes, layout: Layout) -> Source:
-    _measure_workbook(data, layout.max_rows)
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        _measure_workbook(archive, layout.max_rows)
+        hidden = find_hidden(archive)
     book, sheets = CalamineWorkbook.from_filelike(io.BytesIO(data)), {}
     for name in (s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet):
         grid = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
         # A workbook has only floats, and an id of 7 is not 7.0.
         rows = ([int(c) if type(c) is float and c.is_integer() else c for c in row] for row in grid)
         sheets[name] = Sheet({n: row for n, row in enumerate(rows, 1) if width(row)}, "row")
-    return Source(".xlsx", sheets)
+    return Source(".xlsx", sheets, hidden)
 
 
 def _parquet(data: bytes, layout: Layout) -> Source:
@@ -57,24 +60,23 @@ def _parquet(data: bytes, layout: Layout) -> Source:
     return Source(".parquet", None, file.read())
 
 
-def _measure_workbook(data: bytes, max_rows: int) -> None:
+def _measure_workbook(archive: zipfile.ZipFile, max_rows: int) -> None:
     """A sheet is read as a whole rectangle, with a copy of each shared text in each field."""
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        _check_unpacked(sum(member.file_size for member in archive.infolist()))
-        lengths, uses, fields = [], Counter[bytes](), 0
-        for name in archive.namelist():
-            part = archive.read(name)
-            if name.lower().endswith("sharedstrings.xml"):
-                lengths = list(map(len, re.split(rb"<(?:\w+:)?si\b", part)[1:]))
-            columns, height = {b""}, 0
-            for found in _FILLED_FIELD.finditer(part):
-                columns.add(found[1])
-                height = max(height, int(found[2]))
-                check_limit(height - HEADER_WITHIN, max_rows, "rows")
-            wide = max(sum((c - 64) * 26**n for n, c in enumerate(s[::-1])) for s in columns)
-            check_limit(wide, MAX_COLUMNS, "columns")
-            check_limit(fields := fields + wide * height, MAX_FIELDS, "values")
-            uses.update(found[1] for found in _SHARED_TEXT.finditer(part))
+    _check_unpacked(sum(member.file_size for member in archive.infolist()))
+    lengths, uses, fields = [], Counter[bytes](), 0
+    for name in archive.namelist():
+        part = archive.read(name)
+        if name.lower().endswith("sharedstrings.xml"):
+            lengths = list(map(len, re.split(rb"<(?:\w+:)?si\b", part)[1:]))
+        columns, height = {b""}, 0
+        for found in _FILLED_FIELD.finditer(part):
+            columns.add(found[1])
+            height = max(height, int(found[2]))
+            check_limit(height - HEADER_WITHIN, max_rows, "rows")
+        wide = max(map(column_number, columns))
+        check_limit(wide, MAX_COLUMNS, "columns")
+        check_limit(fields := fields + wide * height, MAX_FIELDS, "values")
+        uses.update(found[1] for found in _SHARED_TEXT.finditer(part))
     _check_unpacked(sum(length * uses[b"%d" % n] for n, length in enumerate(lengths)))
 
 

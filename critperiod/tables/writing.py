@@ -14,6 +14,7 @@ from typing import Any
 
 import pandas as pd
 
+from critperiod.tables.hidden import hidden_in
 from critperiod.tables.table import Path, Rows, Sheet, Table
 
 # Some programs start a new row at any line break, even inside quotes.
@@ -61,7 +62,7 @@ def write_table(table: Table, kept: Collection[int], edits: Mapping[tuple[int, s
         if row not in kept:
             del sheets[table.blocks[row].name][key]
     if source.suffix == ".xlsx":
-        return _workbook(source.sheets, sheets)
+        return _workbook(table, source.sheets, sheets)
     if source.suffix == ".json":
         holder: Any = [deepcopy(source.content)]
         for name, sheet in source.sheets.items():
@@ -93,21 +94,32 @@ def _delimited(rows: Rows, dialect: dict[str, Any]) -> str:
     return "".join(line.removesuffix("\r\n") + dialect["lineterminator"] for line in lines)
 
 
-def _workbook(before: dict[str, Sheet], sheets: dict[str, Rows]) -> bytes:
-    """Values only: a formula is saved as its result."""
+def _workbook(table: Table, before: dict[str, Sheet], sheets: dict[str, Rows]) -> bytes:
+    """Values only: a formula is saved as its result. What was hidden stays hidden."""
     from xlsxwriter import Workbook
 
-    file = io.BytesIO()
+    file, hide = io.BytesIO(), {"hidden": True}
     with Workbook(file, {"in_memory": True}) as book:
         formats = {kind: book.add_format({"num_format": shown}) for kind, shown in _DATES.items()}
+        visible = []
         for name, rows in sheets.items():
-            page, removed = book.add_worksheet(name[:31]), 0
+            page, hidden, removed = book.add_worksheet(name[:31]), hidden_in(table, name), 0
             for key in before[name].rows:
                 removed += key not in rows
+                row = int(key) - 1 - removed
+                if key in rows and key in hidden.rows:
+                    page.set_row(row, options=hide)
                 for column, field in enumerate(rows.get(key, ())):
                     write = page.write_string if field and isinstance(field, str) else page.write
-                    write(int(key) - 1 - removed, column, field, formats.get(type(field)))
+                    write(row, column, field, formats.get(type(field)))
             page.autofit(400)
+            for column in hidden.columns:
+                page.set_column(column, column, options=hide)
+            if hidden.state == "visible":
+                visible.append(page)
+            else:
+                (page.very_hidden if hidden.state == "veryHidden" else page.hide)()
+        (visible[0] if visible else book.add_worksheet()).activate()  # the active one is shown
     return file.getvalue()
 
 

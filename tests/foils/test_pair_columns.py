@@ -115,7 +115,7 @@ def test_an_answer_takes_its_image_along():
         ([{"captions": ["t", "u"]}], {}, "no foil column"),
         ([["0.png", "t", "a"]], {}, r"columns are: 0 \('0.png'\), 1 \('t'\), 2 \('a'\)"),
         ("answer,caption_0,caption_1\n0,t,a\n2,u,b", {}, "line 3: the answer '2' is none of its 2"),
-        ("caption,foil\nt,False\nu,True", {}, "'foil' holds yes or no"),
+        ("caption,foil\nt,False\nu,True", {}, "column 'foil' labels as true or false"),
         ([{"caption": "t", "foil": False}], {}, "'foil' holds yes or no"),
         ("caption,positive,foil\nt,u,a", {}, "which of 'caption', 'positive' is the caption"),
         ("caption,foil,image,filename\nt,a,1.png,2.png", {}, "which of .* is the image"),
@@ -177,3 +177,15 @@ def test_an_export_keeps_the_other_columns_and_reads_back_the_same():
 def test_a_wrong_keyword_is_named(choice):
     with pytest.raises(CritperiodError, match=f"^{next(iter(choice))}: "):
         audit(pd.DataFrame(VOTED), **choice)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "True\tit is near\nFalse\tit are near\nTrue\twe are\nFalse\twe is",
+        "image,caption,label\n1.jpg,a dog,1\n1.jpg,a cat,0",
+    ],
+)
+def test_rows_with_one_labeled_text_are_named_as_such(rows):
+    with pytest.raises(CritperiodError, match="each row has a single text"):
+        read(rows)

@@ -59,6 +59,17 @@ def test_a_doubtful_header_is_asked_for(text):
     assert asked(text) == "header"
 
 
+def test_a_remark_beside_the_table_is_left_out_unless_it_may_have_slipped():
+    book = workbook(a=[HEADER, ["a", 1, "", "check"], ["", "", "", "later"], ["b", 2]])
+    for data in book, b"arm,step,,\na,1,,check\n,,,later\nb,2,,":
+        table = table_of(data, CURVES, Choices())
+        assert (table.columns, table.labels("step")) == (HEADER, ["1", "2"])
+        assert "'check' in " in table.notes[0]
+    for data in workbook(a=[HEADER, ["a", "b", "c"]]), "arm,step\na,b,,c", "arm,step,\na,b,c":
+        with pytest.raises(CritperiodError, match="If 'c' is a remark"):
+            read(data)
+
+
 def test_a_delimiter_can_be_given():
     text = "a, b, c;1\nd, e, f;2"
     assert len(read(text, False)) == 3

@@ -4,7 +4,7 @@ import time
 
 from headless import run_page
 from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
-from workbooks import workbook
+from workbooks import hiding_workbook, workbook
 
 from critperiod.ui.desk import keeping
 
@@ -69,6 +69,16 @@ def test_counting_from_is_offered_only_where_there_are_answers():
     assert (pairs(app), "counting from 1" in said(app.caption)) == ("1", True)
     app.sidebar.file_uploader[0].set_value(("f.csv", b"caption,foil\na,b", "text/csv")).run()
     assert "Answers count from" not in [picker.label for picker in app.selectbox]
+
+
+def test_hidden_rows_are_asked_about_and_an_exports_losses_are_named():
+    app = uploaded("mine.xlsx", hiding_workbook(rows=[2]))
+    assert ("1 hidden row" in said(app.warning), pairs(app)) == (True, None)
+    for answer, count in ("skip", "2"), ("use", "3"):
+        choose(app, "Hidden parts", answer)
+        assert pairs(app) == count
+    assert "Link addresses, pictures" in said(app.caption)
+    assert "hidden columns: 'note'" in said(app.caption)
 
 
 def test_the_desk_holds_the_only_copy_of_an_upload(monkeypatch):

@@ -6,6 +6,7 @@ from html import escape
 import streamlit as st
 
 from critperiod.errors import CritperiodError
+from critperiod.foils.hidden_parts import SKIP, USE
 from critperiod.foils.images import ImageFiles, JoinedImages
 from critperiod.foils.layouts import PAIRS, FoilChoices
 from critperiod.foils.marks import Marks, Review, ReviewState
@@ -21,6 +22,7 @@ from critperiod.ui.desk.keeping import Upload, current_desk
 from critperiod.ui.loading import kept_for_visitor
 from critperiod.ui.page import as_is
 
+HIDDEN_PICKER = Picker("Hidden parts", options=(USE, SKIP))
 _PICKERS = {
     "caption": Picker("Captions", ("options",)),
     "foil": Picker("Foils"),
@@ -30,6 +32,7 @@ _PICKERS = {
     "box": Picker("Box: x, y, width, height"),
     "id": Picker("Id"),
     "count_from": Picker("Answers count from", ("answer",), (0, 1)),
+    "hidden": HIDDEN_PICKER,
 }
 PAIR_SCORES = "pair_scores"  # the slot of the scores that were uploaded for the pairs
 SHEET = 9

@@ -28,6 +28,7 @@ from critperiod.ui.desk.columns import Picker, choices_for, read_and_ask
 from critperiod.ui.desk.keeping import Upload, current_desk
 from critperiod.ui.desk.uploads import upload_tables
 from critperiod.ui.figures import offer_files
+from critperiod.ui.foils.own_pairs import HIDDEN_PICKER
 from critperiod.ui.loading import kept_for_visitor
 from critperiod.ui.page import as_is, errors_shown
 from critperiod.ui.terms import METRIC_HELP
@@ -41,6 +42,7 @@ _PICKERS = {
     "id": Picker("Id"),
     "image": Picker("Image"),
     "caption_id": Picker("Same for a caption's foils"),
+    "hidden": HIDDEN_PICKER,
 }
 _ONE_IMAGE_HELP = "How often the image prefers its caption to the foil. Ties fail."
 

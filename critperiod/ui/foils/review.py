@@ -9,7 +9,13 @@ from critperiod.errors import CritperiodError
 from critperiod.foils.images import JoinedImages
 from critperiod.foils.marks import Review, load_marks, saved_marks
 from critperiod.foils.pair_audit import PairAudit, balanced_subset
-from critperiod.foils.pair_exports import fitting_pairs, kept_file, kept_name, pairs_json
+from critperiod.foils.pair_exports import (
+    describe_losses,
+    fitting_pairs,
+    kept_file,
+    kept_name,
+    pairs_json,
+)
 from critperiod.foils.pair_files import Pair, PairFile
 from critperiod.foils.pair_report import describe_subset
 from critperiod.pretrained.sources import question_about
@@ -47,6 +53,8 @@ def show_review(review: Review, audit: PairAudit, images: JoinedImages | None, n
         shown = audit.flagged_first[pick_sheet(len(file.pairs), SHEET)]
         st.space("stretch")
         _export(file, kept, fitting, name)
+    if losses := describe_losses(file):
+        st.caption(as_is(" ".join(losses)))
     for index in cards(shown):
         show_pair(file.pairs[index], images)
         _findings(audit, index)

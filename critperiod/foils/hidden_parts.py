@@ -1,0 +1,54 @@
+"""Pairs and scores from what a workbook hides. Exports would show them, so the user is asked."""
+
+from collections.abc import Mapping
+
+from critperiod.analysis.notation import counted
+from critperiod.errors import CritperiodError, Question
+from critperiod.foils.layouts import FoilChoices
+from critperiod.tables.hidden import hidden_columns, hidden_in
+from critperiod.tables.table import Table, listed, quote
+
+USE, SKIP = "use", "skip"
+
+
+def rows_to_use(table: Table, rows: list[int], choices: FoilChoices) -> tuple[list[int], list[str]]:
+    """These rows, with or without the hidden ones, and notes that say so."""
+    if choices.hidden not in (None, USE, SKIP):
+        raise Question(f"for hidden parts, choose {USE} or {SKIP}.", "hidden")
+    if table.source.suffix != ".xlsx":
+        return rows, []
+    by_sheet = {sheet: hidden_in(table, sheet) for sheet in table.sheets}
+
+    def is_hidden(row: int) -> bool:
+        sheet = table.blocks[row].name
+        is_sheet_hidden = by_sheet[sheet].state != "visible" and sheet not in choices.sheet
+        return is_sheet_hidden or table.keys[row] in by_sheet[sheet].rows
+
+    if not (hidden := list(filter(is_hidden, rows))):
+        return rows, []
+    some = f"{counted(len(hidden), 'hidden row')}, such as {table.place(hidden[0])}"
+    if not choices.hidden:
+        raise Question(
+            f"the table has {some}. Should they count? With {quote(USE)} they do, and exports "
+            f"can show them. With {quote(SKIP)} they are left out.",
+            "hidden",
+        )
+    if choices.hidden == USE:
+        return rows, [f"Used {some}."]
+    if len(hidden) == len(rows):
+        raise CritperiodError("all of its rows are hidden")
+    return [row for row in rows if not is_hidden(row)], [f"Left out {some}."]
+
+
+def check_columns(table: Table, taken: Mapping[str, list[str]], choices: FoilChoices) -> None:
+    """Asks before a hidden column is taken by its name alone. `taken` has each option's columns."""
+    if choices.hidden == USE:
+        return
+    hidden = hidden_columns(table)
+    for option, columns in taken.items():
+        if (found := [c for c in columns if c in hidden]) and not getattr(choices, option, None):
+            raise Question(
+                f"the column {listed(found)} is hidden, and exports can show it if it is used. "
+                f"Choose {quote(USE)} for the hidden parts, or another column in its place.",
+                *(name for name in ("hidden", option) if name in FoilChoices.model_fields),
+            )

@@ -1,0 +1,108 @@
+"""What a workbook hides. It is read like the rest, but no export may show it."""
+
+import re
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+from typing import NamedTuple
+from xml.etree.ElementTree import Element, fromstring
+from zipfile import ZipFile
+
+from critperiod.errors import CritperiodError
+from critperiod.tables.table import MAX_COLUMNS, Table
+
+_WORKBOOK = "xl/workbook.xml"
+_ATTRIBUTE = re.compile(rb"""([\w:]+)\s*=\s*["']([^"']*)""")
+_BLANK_FORMAT = re.compile(";;;?")  # a number format that shows nothing
+_HIDDEN_IN_ODS = re.compile(rb'table:(visibility="(collapse|filter)|display="false)"')
+
+
+class Hidden(NamedTuple):
+    """Of one sheet."""
+
+    state: str = "visible"  # of the whole sheet: also "hidden" or "veryHidden"
+    rows: frozenset[int] = frozenset()  # from 1
+    columns: frozenset[int] = frozenset()  # from 0; also those with a cell that a format blanks
+
+
+def find_hidden(archive: ZipFile) -> dict[str, Hidden]:
+    """What each sheet hides, by its name. The library that reads the values does not tell."""
+    parts = {name.lower(): name for name in archive.namelist()}
+    if _WORKBOOK not in parts:
+        if "content.xml" not in parts or _HIDDEN_IN_ODS.search(archive.read("content.xml")):
+            raise CritperiodError("it is not an .xlsx workbook; save it as one")
+        return {}
+
+    def read(name: str) -> bytes:
+        return archive.read(parts[name.lower()]) if name.lower() in parts else b"<none/>"
+
+    links = fromstring(read("xl/_rels/workbook.xml.rels"))
+    paths = {link.get("Id"): PurePosixPath("/xl", link.get("Target", "")) for link in links}
+    blank_styles, found = _blank_styles(fromstring(read("xl/styles.xml"))), {}
+    for sheet in fromstring(read(_WORKBOOK)).iterfind("{*}sheets/{*}sheet"):
+        link = next(value for name, value in sheet.items() if name.endswith("}id"))
+        xml = read(str(paths[link]).removeprefix("/")) if link in paths else b""
+        rows, columns = _hidden_rows(xml), _hidden_columns(xml, blank_styles)
+        hidden = Hidden(sheet.get("state", "visible"), frozenset(rows), frozenset(columns))
+        found[sheet.attrib["name"]] = hidden
+    return found
+
+
+def column_number(letters: bytes) -> int:
+    """A is 1, and AA is 27."""
+    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
+
+
+def _blank_styles(styles: Element) -> set[bytes]:
+    formats = {
+        each.get("numFmtId")
+        for each in styles.iterfind("{*}numFmts/{*}numFmt")
+        if _BLANK_FORMAT.fullmatch(each.get("formatCode", ""))
+    }
+    numbered = enumerate(styles.iterfind("{*}cellXfs/{*}xf"))
+    return {b"%d" % number for number, style in numbered if style.get("numFmtId") in formats}
+
+
+def _hidden_rows(xml: bytes) -> Iterator[int]:
+    number = 0
+    for row in _tags(xml, b"row"):
+        number = int(row.get(b"r", number + 1))
+        if _is_hidden(row, size=b"ht"):
+            yield number
+
+
+def _hidden_columns(xml: bytes, blank_styles: set[bytes]) -> Iterator[int]:
+    for span in _tags(xml, b"col"):
+        if _is_hidden(span, size=b"width"):
+            yield from range(max(0, int(span[b"min"]) - 1), min(int(span[b"max"]), MAX_COLUMNS))
+    for cell in _tags(xml, b"c") if blank_styles else ():
+        if cell.get(b"s") in blank_styles and b"r" in cell:
+            yield column_number(cell[b"r"].rstrip(b"0123456789")) - 1
+
+
+def _tags(xml: bytes, name: bytes) -> Iterator[dict[bytes, bytes]]:
+    """The attributes of each such tag. A parser would build every cell of a large sheet."""
+    for tag in re.finditer(rb"<(?:\w+:)?%b\b([^<>]*)>" % name, xml):
+        yield dict(_ATTRIBUTE.findall(tag[1]))
+
+
+def _is_hidden(attributes: dict[bytes, bytes], size: bytes) -> bool:
+    return attributes.get(b"hidden") in (b"1", b"true") or float(attributes.get(size, 1)) == 0
+
+
+def hidden_in(table: Table, sheet: str) -> Hidden:
+    """Nothing, unless the table is a workbook's."""
+    by_sheet = table.source.content if table.source.suffix == ".xlsx" else {}
+    return Hidden(*by_sheet.get(sheet, ()))
+
+
+def hidden_columns(table: Table) -> list[str]:
+    """The table's columns that are hidden in any of the sheets that were read."""
+    if table.source.suffix != ".xlsx":
+        return []
+    found = {
+        header[position]
+        for sheet, header in {(block.name, tuple(block.header)) for block in table.blocks}
+        for position in hidden_in(table, sheet).columns
+        if position < len(header)
+    }
+    return [column for column in table.columns if column in found]
