@@ -12,8 +12,8 @@ from functools import partial
 from pathlib import Path
 
 from critperiod.errors import CritperiodError
-from critperiod.store.files import attempt_to, patiently, write_atomically
-from critperiod.store.writer import LOCK, is_being_written, locked
+from critperiod.store.files import attempt_to, patiently, put_in_place, write_atomically
+from critperiod.store.writer import is_being_written, locked
 
 Files = Iterable[tuple[Path, bytes]]
 
@@ -49,8 +49,8 @@ def write_files(files: Files, overwrite: bool = False) -> None:
     checked = [(path, data, _is_new(path, data, overwrite)) for path, data in files]
     check_names(path for path, _, _ in checked)
     for path, data, is_new in checked:
-        if is_new:
-            write_atomically(path, data)
+        if is_new and not write_atomically(path, data, overwrite):
+            _check_same(path, data)  # another process has written it meanwhile
 
 
 def write_folder(folder: Path, files: Files, overwrite: bool = False) -> None:
@@ -71,18 +71,26 @@ def write_folder(folder: Path, files: Files, overwrite: bool = False) -> None:
             others = (p for p in folder.rglob("[!.]*") if p.is_file() and p not in names)
             if not overwrite and any(scratch.parent.name not in path.parts for path in others):
                 raise taken(folder)
-            for name in staged:
-                (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                patiently(partial((scratch / name).replace, folder / name))
+            _move_files(scratch, folder, staged, overwrite)
+
+
+def _move_files(scratch: Path, folder: Path, names: list[Path], overwrite: bool) -> None:
+    """Into a folder that exists, and that another process may have written since the check."""
+    for name in names:
+        if not overwrite and (folder / name).exists():
+            _check_same(folder / name, (scratch / name).read_bytes())
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        if not put_in_place(scratch / name, folder / name, overwrite):
+            _check_same(folder / name, (scratch / name).read_bytes())
 
 
 @contextmanager
 def scratch_in(place: Path) -> Iterator[Path]:
     """A hidden folder to fill and then rename. Those of killed processes are cleared first."""
     place.mkdir(parents=True, exist_ok=True)
-    for lock in place.glob(f"{_SCRATCH}*/{LOCK}"):
-        if not is_being_written(lock.parent):
-            shutil.rmtree(lock.parent, ignore_errors=True)
+    for abandoned in abandoned_in(place):
+        shutil.rmtree(abandoned, ignore_errors=True)
     with (
         tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=place, ignore_cleanup_errors=True) as ours,
         locked(Path(ours)),
@@ -90,11 +98,21 @@ def scratch_in(place: Path) -> Iterator[Path]:
         yield Path(ours, "new")
 
 
+def abandoned_in(place: Path) -> list[Path]:
+    """The folders of `scratch_in` whose processes were killed."""
+    begun = {file.parent for file in place.glob(f"{_SCRATCH}*/*")}  # an empty one awaits its lock
+    return [folder for folder in sorted(begun) if not is_being_written(folder)]
+
+
 def _is_new(path: Path, data: bytes, overwrite: bool) -> bool:
     check_names([path])
+    if overwrite or not path.exists():
+        return True
+    _check_same(path, data)
+    return False
+
+
+def _check_same(path: Path, data: bytes) -> None:
     with attempt_to(f"write {path}"):
-        if overwrite or not path.exists():
-            return True
         if path.stat().st_size != len(data) or path.read_bytes() != data:
             raise taken(path)
-    return False
