@@ -22,7 +22,6 @@ from critperiod.ui.train.sharing import (
     offer_delete,
     offer_import,
     offer_study_file,
-    offer_undo,
 )
 from critperiod.ui.train.start import (
     can_reach_verdict,
@@ -32,6 +31,7 @@ from critperiod.ui.train.start import (
     quote_power_for,
     show_timeline,
 )
+from critperiod.ui.train.trash import offer_trash
 
 VIEWS = {NEW: "New study", SWEEP: "New sweep", YOURS: "Your studies"}
 
@@ -104,7 +104,7 @@ def show_own(name: str) -> None:
 
 
 def your_studies() -> None:
-    offer_undo()
+    offer_trash()
     if names := own_studies():
         with st.sidebar:
             name = url.select("Study", "study", names, show=label_of_own)

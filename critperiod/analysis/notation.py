@@ -35,6 +35,10 @@ def share_in_band(mean: float, low: float, high: float) -> str:
     return f"{percent(mean)} [{percent(max(low, 0))[:-1]}, {percent(min(high, 1))[:-1]}]"
 
 
+def megabytes(size: int) -> str:
+    return f"{max(1, round(size / 1e6)):,} MB"
+
+
 def listed(items: Iterable[str], word: str = "and") -> str:
     *most, last = items
     return f"{', '.join(most)} {word} {last}" if most else last

@@ -79,7 +79,8 @@ def restore(
     name: Annotated[str | None, typer.Option(help="Default: the name that it had.")] = None,
 ) -> None:
     """Bring a study or a sweep back from the trash."""
-    from critperiod.training.removal import in_trash, restore_study
+    from critperiod.training.removal import restore_study
+    from critperiod.training.trash import in_trash
 
     if not (places := [place for place in in_trash() if place.name == study]):
         raise CritperiodError(f"{study} is not in the trash; `critperiod trash` lists what is")
@@ -91,10 +92,15 @@ def trash(
     empty: Annotated[bool, typer.Option("--empty", help="Delete all of it for good.")] = False,
 ) -> None:
     """List what you have deleted, the latest first. It stays until you empty the trash."""
-    from critperiod.training.removal import empty_trash, in_trash
+    from critperiod.analysis.notation import megabytes
+    from critperiod.training.trash import empty_trash, in_trash, remains, size_of
 
     if empty:
         empty_trash()
-    print_text(
-        "\n".join(f"{place.name:19} {place}" for place in in_trash()) or "The trash is empty."
-    )
+    lines = [f"{place.name:19} {place}" for place in in_trash()]
+    if left := remains():
+        lines.append(
+            f"An interrupted deletion or import has left {megabytes(size_of(left))}; "
+            "`critperiod trash --empty` removes it."
+        )
+    print_text("\n".join(lines) or "The trash is empty.")

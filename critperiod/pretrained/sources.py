@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
+from critperiod.analysis.notation import megabytes
 from critperiod.errors import CritperiodError
 from critperiod.pretrained.weights import SETTINGS, architecture, weight_files
 from critperiod.store.files import attempt_to
@@ -88,10 +89,6 @@ def check_answerer(name: str, folder: Path | None = None) -> None:
 def question_about(caption: str) -> str:
     """What a model that answers is asked, to score a caption."""
     return f"does the picture show {caption.strip().rstrip('.')}?"
-
-
-def megabytes(size: int) -> str:
-    return f"{max(1, round(size / 1e6)):,} MB"
 
 
 def _is_folder(name: str) -> bool:

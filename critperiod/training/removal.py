@@ -1,8 +1,8 @@
 """Moving one of the user's studies or sweeps to the trash, without its jobs, and back."""
 
-import shutil
 import time
 from contextlib import suppress
+from itertools import chain, count
 from pathlib import Path
 
 from critperiod.errors import CritperiodError
@@ -15,11 +15,11 @@ from critperiod.store.catalog import (
     user_studies,
 )
 from critperiod.store.files import attempt_to, check_folder_name, patiently
-from critperiod.store.outputs import scratch_in
 from critperiod.store.records import MANIFEST, checksum
 from critperiod.store.sweeps import INDEX
 from critperiod.store.writer import is_being_written
 from critperiod.training.jobs import list_jobs, without_jobs
+from critperiod.training.trash import in_trash, trash_folder
 
 
 def own_studies() -> list[str]:
@@ -64,20 +64,18 @@ def delete_study(name: str) -> Path | None:
     return place
 
 
-def trash_folder() -> Path:
-    """Among the studies, so that moving there is one step on one disk."""
-    return user_studies() / ".trash"
-
-
-def in_trash() -> list[Path]:
-    """The last one deleted comes first."""
-    return sorted(trash_folder().glob("*/*"), reverse=True)
+def free_name(name: str) -> str:
+    """The name, or else the first of `NAME-2`, `NAME-3` and so on that no study has."""
+    taken = set(own_studies())
+    numbered = (f"{name[:44]}-{number}" for number in count(2))  # a name has 48 characters at most
+    return next(each for each in chain([name], numbered) if each not in taken)
 
 
 def restore_study(place: Path, name: str | None = None) -> str:
     """From its place in the trash. Returns the name that it has now."""
-    folder = user_folder(_Named.parse({"name": name}).name) if name else user_studies() / place.name
-    if name:
+    folder = user_studies() / place.name
+    if name and name != place.name:
+        folder = user_folder(_Named.parse({"name": name}).name)
         check_folder_name(name, "a study")
     with without_jobs(folder.name), attempt_to(f"restore {place.name}"):
         if place not in in_trash():
@@ -88,17 +86,9 @@ def restore_study(place: Path, name: str | None = None) -> str:
                 f"`critperiod restore {place.name} --name NAME` restores it under another name"
             )
         patiently(lambda: place.rename(folder))
+    with suppress(OSError):  # an emptying may have taken the empty folder
         place.parent.rmdir()
     return folder.name
-
-
-def empty_trash() -> None:
-    """A link goes, and what it points to stays."""
-    if trash_folder().exists():
-        # Moved away first, so that nothing half deleted can be restored.
-        with attempt_to(f"empty {trash_folder()}"), scratch_in(user_studies()) as doomed:
-            patiently(lambda: trash_folder().rename(doomed))
-            shutil.rmtree(doomed)
 
 
 class _Named(Spec):

@@ -14,6 +14,7 @@ from critperiod.store.writer import locked
 from critperiod.training.jobs import current_job, list_jobs, stop
 from critperiod.training.removal import delete_study, own_studies
 from critperiod.training.runner import run
+from critperiod.training.trash import in_trash
 
 PATIENT = {"timeout": 180_000}
 
@@ -181,3 +182,25 @@ def test_the_import_dialog_outlasts_a_jobs_end_and_closes_when_told(page, home, 
         settle(page)
         click(page, "Delete")
         expect(dialog).to_contain_text("go to the trash", **PATIENT)
+
+
+@pytest.mark.slow
+def test_the_trash_restores_and_empties_only_what_the_tab_showed(page, home):
+    for name in ("back", "gone", "later"):
+        run(small_spec(name, block=2, tail=2), device="cpu", workers=1)
+    delete_study("gone"), delete_study("back")
+    with serve(home) as server:
+        visit(page, f"{server.url}/train?view=yours&key={server.key}")
+        page.get_by_text("Trash (2)").click()
+        page.get_by_role("button", name="Restore").first.click()
+        state(page, "back")
+        settle(page)
+        if not page.get_by_role("button", name="Empty the trash").is_visible():
+            page.get_by_text("Trash (1)").click()
+        later = delete_study("later")
+        click(page, "Empty the trash")
+        expect(page.get_by_role("dialog")).to_contain_text("deletes gone for good", **PATIENT)
+        assert len(in_trash()) == 2
+        click(page, "Delete for good")
+        expect(page.get_by_role("dialog")).to_have_count(0, **PATIENT)
+        assert (in_trash(), own_studies()) == ([later], ["back"])

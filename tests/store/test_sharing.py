@@ -18,9 +18,10 @@ from critperiod.store.catalog import SHIPPED, list_studies, open_study, open_swe
 from critperiod.store.progress import take_snapshot
 from critperiod.store.records import checksum
 from critperiod.store.writer import locked
-from critperiod.training.removal import delete_study, empty_trash
+from critperiod.training.removal import delete_study
 from critperiod.training.runner import run
 from critperiod.training.sweeps import sweep
+from critperiod.training.trash import empty_trash
 
 RUN = "runs/early/0"
 ALONE = {"device": "cpu", "workers": 1}

@@ -116,6 +116,7 @@ def test_hosted_mode_refuses_on_the_server(monkeypatch):
         lambda: actions.import_study(io.BytesIO(pack_study(study)), "shared.zip", "copy"),
         lambda: actions.delete("tiny"),
         lambda: actions.restore(study.folder),
+        lambda: actions.empty_trash([]),
     ):
         with pytest.raises(CritperiodError, match="This server is shared"):
             action()
@@ -165,6 +166,17 @@ def test_delete_keeps_to_the_study_shown_when_another_comes_first():
     button(app, "Delete").click().run()
     assert any("weights of **second**" in text.value for text in app.markdown)
     assert state(app).startswith("second")
+
+
+def test_the_trash_restores_a_study_beside_a_new_one_of_its_name():
+    first = results(trained().folder)
+    delete_study("tiny")
+    folder = trained(title="Another").folder
+    app = run_page("train", view="yours")
+    button(app, r"Restore as tiny\-2").click().run()
+    assert state(app).replace("\\", "").startswith("tiny-2")
+    assert results(folder.with_name("tiny-2")) == first
+    assert "Empty the trash" not in labels(app)
 
 
 def test_resume_in_a_stale_tab_trains_no_other_study():

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple, TypeVar
 
 import streamlit as st
 
+from critperiod.analysis.notation import megabytes
 from critperiod.errors import CritperiodError
 from critperiod.pretrained import sources
-from critperiod.pretrained.sources import Download, Progress, Source, megabytes
+from critperiod.pretrained.sources import Download, Progress, Source
 from critperiod.ui.desk.keeping import current_desk
 from critperiod.ui.hosting import is_hosted
 from critperiod.ui.page import as_is

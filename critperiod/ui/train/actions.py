@@ -8,7 +8,7 @@ import streamlit as st
 from critperiod.spec.study import StudySpec
 from critperiod.spec.sweep import SweepSpec
 from critperiod.store import archive
-from critperiod.training import jobs, removal
+from critperiod.training import jobs, removal, trash
 from critperiod.ui import url
 from critperiod.ui.hosting import refuse_if_hosted
 
@@ -46,6 +46,11 @@ def delete(study: str) -> Path | None:
     return removal.delete_study(study)
 
 
-def restore(place: Path) -> str:
+def restore(place: Path, name: str | None = None) -> str:
     refuse_if_hosted()
-    return removal.restore_study(place)
+    return removal.restore_study(place, name)
+
+
+def empty_trash(places: list[Path]) -> None:
+    refuse_if_hosted()
+    trash.empty_trash(places)

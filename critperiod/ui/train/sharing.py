@@ -1,18 +1,19 @@
-"""Saving a study or a sweep as one file, importing such a file, deleting and undoing that."""
+"""Saving a study or a sweep as one file, importing such a file, and deleting."""
 
 import streamlit as st
 
 from critperiod.errors import CritperiodError
 from critperiod.store.archive import SUFFIX, check_shareable, pack_study
-from critperiod.training.removal import fingerprint, in_trash, own_studies
+from critperiod.training.removal import fingerprint, own_studies
 from critperiod.ui import url
 from critperiod.ui.loading import load_study, load_sweep
 from critperiod.ui.page import as_is, download, errors_shown
 from critperiod.ui.shelf import label_of_own
 from critperiod.ui.train import actions
 from critperiod.ui.train.progress import is_sweep
+from critperiod.ui.train.trash import remember_deleted
 
-_TO_DELETE, _DELETED, _IMPORT_NAME = "to_delete", "deleted", "import_name"
+_TO_DELETE, _IMPORT_NAME = "to_delete", "import_name"
 
 
 def offer_study_file(name: str) -> None:
@@ -87,21 +88,5 @@ def _ask_delete(name: str, as_shown: str) -> None:
         )
     if confirmed:
         with errors_shown():
-            st.session_state[_DELETED] = actions.delete(name), label
+            remember_deleted(actions.delete(name), label)
             actions.show_study(None)
-
-
-def offer_undo() -> None:
-    place, label = st.session_state.get(_DELETED, (None, ""))
-    with st.container(), errors_shown():  # always there, so that nothing below it is drawn anew
-        if place not in in_trash():
-            return
-        with st.container(border=True, horizontal=True, vertical_alignment="center"):
-            st.markdown(
-                f"**{label}** is in the trash, until you run `critperiod trash --empty`.",
-                width="stretch",
-            )
-            undo = st.button("Undo", icon=":material/undo:")
-            st.button("OK", on_click=st.session_state.pop, args=[_DELETED, None])
-        if undo:
-            actions.show_study(actions.restore(place))
