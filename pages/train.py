@@ -8,7 +8,7 @@ from critperiod.store.catalog import study_folders
 from critperiod.training.jobs import list_jobs
 from critperiod.training.removal import own_studies
 from critperiod.ui import url
-from critperiod.ui.hosting import is_hosted, is_shared_server
+from critperiod.ui.hosting import is_hosted, is_locked, is_shared_server
 from critperiod.ui.loading import load_study
 from critperiod.ui.page import as_is, errors_shown, heading
 from critperiod.ui.pickers import pick_metric, pick_set
@@ -32,27 +32,25 @@ from critperiod.ui.train.start import (
     show_timeline,
 )
 from critperiod.ui.train.trash import offer_trash
+from critperiod.ui.unlocking import offer_to_unlock
 
 VIEWS = {NEW: "New study", SWEEP: "New sweep", YOURS: "Your studies"}
 
 
 def new_study() -> None:
-    if is_hosted():
+    if is_shared_server():
         st.info(
             "This server is shared, so training, imports and deletion are off. You can still "
             "design a study here, download it and train it on your own computer.",
             icon=":material/lock:",
         )
-        if not is_shared_server():
-            st.caption(
-                "You came through a proxy. If only you can reach it, start the app with "
-                "`critperiod app --trust-proxy`."
-            )
+    offer_to_unlock("train")
     spec = pick_design_or_wait()
     introduce(spec)
-    if not is_hosted():
+    if not is_shared_server():
         with errors_shown():
             offer_training(spec, chosen_device())
+    if not is_hosted():
         mention_the_queue()
     show_timeline(spec)
     offer_spec(spec)
@@ -126,5 +124,8 @@ heading(
     "Train your own",
     "Train the same model on the same data in different orders, and watch whether the curves meet.",
 )
-view = NEW if is_hosted() else url.view(VIEWS)
-{NEW: new_study, SWEEP: new_sweep, YOURS: your_studies}[view]()
+view = NEW if is_shared_server() else url.view(VIEWS)
+if view != NEW and is_locked():
+    offer_to_unlock("train a sweep" if view == SWEEP else "see, import or delete your studies")
+else:
+    {NEW: new_study, SWEEP: new_sweep, YOURS: your_studies}[view]()

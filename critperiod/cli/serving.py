@@ -25,7 +25,12 @@ def serve(
     ] = False,
     trust_proxy: Annotated[
         bool,
-        typer.Option("--trust-proxy", help="Let whoever comes through a proxy train and delete."),
+        typer.Option(
+            "--trust-proxy", help="Ask for no key: whoever reaches the port may train and delete."
+        ),
+    ] = False,
+    no_browser: Annotated[
+        bool, typer.Option("--no-browser", help="Only print the link, and do not open it.")
     ] = False,
     study: Annotated[
         list[str] | None,
@@ -36,7 +41,7 @@ def serve(
         typer.Option(help="Offer this BLIP on Interventions, also to a class. Downloads it now."),
     ] = None,
 ) -> None:
-    """Serve the app."""
+    """Serve the app, and open it with the owner's key."""
     from streamlit.web import cli as streamlit
 
     from critperiod.pretrained import sources
@@ -64,6 +69,8 @@ def serve(
     if trust_proxy:
         os.environ[TRUST_VARIABLE] = "1"
     options = [f"--server.address={host}", *([f"--server.port={port}"] if port else [])]
+    if no_browser:
+        options.append("--server.headless=true")
     streamlit.main(["run", str(APP_FOLDER / "app.py"), *options], prog_name="streamlit")
 
 

@@ -1,8 +1,11 @@
-"""Hosted mode: visitors may look and probe, but change nothing on the server."""
+"""Who is the owner, and who is a hosted visitor: one who may look and probe, but change nothing.
+
+On a shared server everyone is hosted. On any other, the owner is whoever has the key, or everyone
+if a proxy is trusted to keep others out.
+"""
 
 import os
 import re
-from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,38 +14,51 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from critperiod.errors import CritperiodError
 from critperiod.store import catalog
+from critperiod.store.owner_key import is_owner_key
 
 HOSTED_VARIABLE = "CRITPERIOD_HOSTED"
 MODEL_VARIABLE = "CRITPERIOD_MODEL"
 TRUST_VARIABLE = "CRITPERIOD_TRUST_PROXY"
+HAS_KEY = "has_key"  # in a session's state, once its browser has answered
+HOSTED_MEGABYTES = 10  # of an upload
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
-_LOCAL_ADDRESS = re.compile(r"(https?://)?(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", re.IGNORECASE)
-_FORWARDING = re.compile(r".*forwarded.*|via|.*-(real|client|connecting)-ip", re.IGNORECASE)
 _FOLDERS = re.compile(r"(?<![^\s'\"(])(?:[A-Za-z]:\\|/)(?:[^\s/\\]+[/\\])+")  # of a full path
 
-
-def is_hosted() -> bool:
-    """On by request, when the server listens beyond this machine, and for a proxy's visitors."""
-    # Remembered, because Streamlit gives no headers once the visitor's connection has closed.
-    if shows_proxy(st.context.headers):
-        st.session_state["came_by_proxy"] = True
-    return hosts("came_by_proxy" in st.session_state)
-
-
-def hosts(by_proxy: bool) -> bool:
-    return is_shared_server() or (by_proxy and os.environ.get(TRUST_VARIABLE) != "1")
+_owners_sessions: set[str] = set()
 
 
 def is_shared_server() -> bool:
     return bool(os.environ.get(HOSTED_VARIABLE)) or st.get_option("server.address") not in _LOOPBACK
 
 
-def shows_proxy(headers: Mapping[str, str]) -> bool:
-    """A proxy that adds no header and rewrites Host still passes on the browser's Origin."""
-    addresses = (headers[name] for name in ("Host", "Origin") if name in headers)
-    is_local = all(map(_LOCAL_ADDRESS.fullmatch, addresses))
-    return not is_local or any(map(_FORWARDING.fullmatch, headers))
+def uses_key() -> bool:
+    """Whether it is the key that tells the owner from visitors on this server."""
+    return not is_shared_server() and os.environ.get(TRUST_VARIABLE) != "1"
+
+
+def is_locked() -> bool:
+    """Whether this visitor is hosted only for want of the key."""
+    return uses_key() and not st.session_state.get(HAS_KEY)
+
+
+def is_hosted() -> bool:
+    return is_shared_server() or is_locked()
+
+
+def is_owners_request(key: str | None) -> bool:
+    """For a route, which has no session, and gets the key with each request."""
+    return is_owner_key(key) if uses_key() else not is_shared_server()
+
+
+def note_owners_session() -> None:
+    """Remembers whose session this is for Streamlit's upload route, which knows only its id."""
+    if (context := get_script_run_ctx()) and not is_hosted():
+        _owners_sessions.add(context.session_id)
+
+
+def is_owners_session(session: str) -> bool:
+    return session in _owners_sessions
 
 
 def study_folders() -> dict[str, Path]:
@@ -65,11 +81,13 @@ def _is_owner() -> bool:
 
 def offers_blip() -> bool:
     """To a class, only if the server's owner has named one."""
-    return not is_hosted() or bool(os.environ.get(MODEL_VARIABLE))
+    return not is_shared_server() or bool(os.environ.get(MODEL_VARIABLE))
 
 
 def refuse_if_hosted() -> None:
     """Call this before anything that writes to the server's disk or starts a process."""
+    if is_locked():
+        raise CritperiodError("Training, imports and deletion need the owner's key.")
     if is_hosted():
         raise CritperiodError("This server is shared, so training, imports and deletion are off.")
 

@@ -95,9 +95,9 @@ const live = (window.live ??= {
     const asked = this.held && quick.length && began < this.restDue ? quick : stale;
     const question = { ...this.newest(), token: this.token, parts: asked.map(([name]) => name) };
     this.asking = true;
-    const reply = await fetch("live", { method: "POST", body: JSON.stringify(question) }).catch(
-      Response.error,
-    );
+    const headers = { "X-Owner-Key": window.ownerKey ?? "" };
+    const request = { method: "POST", headers, body: JSON.stringify(question) };
+    const reply = await fetch("live", request).catch(Response.error);
     const drawn = await reply.json().catch(() => ({ error: "The server does not answer." }));
     const current = asked.filter(([name, part]) => this.parts.get(name) === part);
     this.tell((current.length && drawn.error) || "");

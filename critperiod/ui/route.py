@@ -1,7 +1,7 @@
 """The route that redraws parts of a page for a control's new position, without a rerun.
 
 A request names no study and no file. It brings the secret token of what a page has offered to one
-visitor, so it reaches only what that visitor sees anyway.
+visitor, so it reaches only what that visitor sees anyway. The owner's also needs her key.
 """
 
 import asyncio
@@ -18,7 +18,7 @@ from starlette.routing import Route
 
 from critperiod.errors import CritperiodError
 from critperiod.spec.base import Spec, explain
-from critperiod.ui.hosting import hosts, shows_proxy, without_paths
+from critperiod.ui.hosting import is_owners_request, without_paths
 
 MAX_BYTES = 32_000  # 24 sliders, each narrowed to 42 words, need 6,000
 
@@ -70,7 +70,7 @@ async def _answer(request: Request) -> JSONResponse:
     except ValidationError as error:
         return _refusal(400, explain(error))
     offer = OFFERS.get(asked.token)
-    if offer is None or (hosts(shows_proxy(request.headers)) and not offer.hosted):
+    if offer is None or not (offer.hosted or is_owners_request(request.headers.get("X-Owner-Key"))):
         return _refusal(410, "The server no longer knows this page. If that lasts, reload it.")
     queue = QUEUES[offer.large]
     if asked.token in queue.tokens or len(queue.tokens) >= queue.places:

@@ -5,9 +5,10 @@ from pathlib import Path
 import streamlit as st
 
 from critperiod.store.catalog import APP_FOLDER
-from critperiod.ui.hosting import is_hosted
+from critperiod.ui.hosting import is_shared_server, note_owners_session
 from critperiod.ui.page import errors_shown
 from critperiod.ui.terms import start_page
+from critperiod.ui.unlocking import identify_browser, offer_own_study
 from critperiod.ui.url import current_address
 from critperiod.ui.warm_up import await_warm_up, first_page_sent
 
@@ -57,7 +58,7 @@ page = st.navigation(
                 title=title,
                 icon=f":material/{icon}:",
                 default=name == "lesson",
-                visibility="hidden" if name == "train" and is_hosted() else "visible",
+                visibility="hidden" if name == "train" and is_shared_server() else "visible",
             )
             for name, title, icon in pages
         ]
@@ -70,8 +71,14 @@ with st.container(key="unseen"):
     drawer = (here / "drawer.js").read_text("utf-8")
     st.html(f"<script>{drawer}</script>", unsafe_allow_javascript=True)
     _rerun_on_reconnect()
+is_lesson = not page.url_path  # it is the same for everyone, so it need not wait for the key
+if not (is_lesson or identify_browser()):
+    st.stop()
+note_owners_session()
 start_page()
 current_address().arrive(page.url_path)
+if not is_lesson and page.url_path != "train":  # which has a field for the key anyway
+    offer_own_study()
 if page.url_path in {name for name, _, _ in SECTIONS["Check foils"]}:
     await_warm_up()
 try:

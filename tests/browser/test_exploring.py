@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.error import HTTPError
 from urllib.parse import parse_qs, quote, urlparse
-from urllib.request import ProxyHandler, build_opener
+from urllib.request import ProxyHandler, Request, build_opener
 
 from browsing import FORGETFUL_SOCKETS, menu_link, reconnect, settle, visit
 from playwright.sync_api import expect
@@ -135,13 +135,14 @@ def test_a_held_arrow_key_on_a_busy_server_ends_on_the_right_value(server, page)
     def crowd_it():  # the visitor's one place in the queue is taken, so the page is turned away
         while not calm.is_set():
             with suppress(HTTPError):
-                build_opener(ProxyHandler({})).open(f"{server.url}/live", question).close()
+                build_opener(ProxyHandler({})).open(request).close()
 
     visit(page, f"{server.url}/interventions")
     page.evaluate(COUNT_REQUESTS)
     calm, busy = threading.Event(), page.get_by_text("The server is busy")
     other = {"number": 0, "position": {"sliders": [{"layer": 0, "source": "mean"}]}}
     question = json.dumps(other | {"token": page.evaluate("live.token"), "parts": ["set"]}).encode()
+    request = Request(f"{server.url}/live", question, {"X-Owner-Key": server.key})
     page.get_by_role("slider", name="Ablate layer 0").focus()
     with ThreadPoolExecutor() as crowd:
         try:

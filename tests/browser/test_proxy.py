@@ -11,25 +11,22 @@ from browsing import serve, visit
 from playwright.sync_api import expect
 
 
-def pump(source, target, change=lambda data: data):
+def pump(source, target):
     with suppress(OSError):
         while data := source.recv(65536):
-            target.sendall(change(data))
+            target.sendall(data)
         target.shutdown(socket.SHUT_WR)
 
 
 @contextmanager
 def proxy(server):
-    """Yields the address of a proxy that adds X-Forwarded-For to each request."""
-
-    def forward(data):
-        return data.replace(b" HTTP/1.1\r\n", b" HTTP/1.1\r\nX-Forwarded-For: 192.0.2.7\r\n")
+    """Yields the address of a plain tunnel, which adds nothing to a request."""
 
     class Relay(socketserver.BaseRequestHandler):
         def handle(self):
             with socket.create_connection(("127.0.0.1", urlsplit(server.url).port)) as app:
                 threading.Thread(target=pump, args=(app, self.request), daemon=True).start()
-                pump(self.request, app, forward)
+                pump(self.request, app)
 
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay) as relay:
         relay.daemon_threads = True
@@ -42,16 +39,16 @@ def proxy(server):
 
 def can_train(page, address):
     visit(page, f"{address}/train")
-    offered = page.get_by_role("button", name="Train one pair").count() == 1
-    assert page.get_by_text("This server is shared").count() != offered
+    offered = page.get_by_role("button", name="Train one pair").is_enabled()
+    assert page.get_by_role("button", name="Unlock").count() != offered
     return offered
 
 
-def test_a_proxys_visitors_cannot_train_while_the_owner_can(page, server):
+def test_through_a_tunnel_only_the_key_makes_the_owner(keyless, server):
     with proxy(server) as address:
-        assert not can_train(page, address)
-    assert not can_train(page, server.url.replace("127.0.0.1", "class.localhost"))
-    assert can_train(page, server.url)
+        assert not can_train(keyless, address)
+        visit(keyless, f"{address}/?key={server.key}")
+        assert can_train(keyless, address)
 
 
 def test_the_sliders_work_through_a_proxy(page, server):
@@ -62,6 +59,6 @@ def test_the_sliders_work_through_a_proxy(page, server):
 
 
 @pytest.mark.slow
-def test_the_owner_can_trust_a_proxy(page, tmp_path):
+def test_the_owner_can_trust_a_proxy(keyless, tmp_path):
     with serve(tmp_path, "--trust-proxy") as server, proxy(server) as address:
-        assert can_train(page, address)
+        assert can_train(keyless, address)

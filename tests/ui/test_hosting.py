@@ -1,64 +1,103 @@
 """Which visitors may change things on the server."""
 
 import re
-from types import SimpleNamespace
 
 import pytest
 import streamlit as st
 from headless import ROUTER, run_page
-from streamlit.runtime.context import StreamlitHeaders
 from workloads import small_spec
 
-from critperiod import run, sweep
+from critperiod import CritperiodError, run, sweep
 from critperiod.store.catalog import APP_FOLDER, EXTRA_VARIABLE, user_folder
-from critperiod.ui.hosting import HOSTED_VARIABLE, TRUST_VARIABLE, is_hosted, without_paths
-
-
-@pytest.fixture
-def request_with(monkeypatch):
-    monkeypatch.setattr(st, "session_state", {})
-    monkeypatch.setattr(st, "get_option", {"server.address": "127.0.0.1"}.get)
-
-    def arrive(headers):
-        monkeypatch.setattr(
-            st, "context", SimpleNamespace(headers=StreamlitHeaders(headers.items()))
-        )
-
-    return arrive
-
-
-@pytest.mark.parametrize("host", ["localhost:8501", "127.0.0.1:8501", "[::1]:8501", "LOCALHOST"])
-def test_the_owners_own_browser_is_not_hosted(request_with, host):
-    request_with({"host": host, "origin": f"http://{host}", "user-agent": "Chrome"})
-    assert not is_hosted()
+from critperiod.store.owner_key import owner_key
+from critperiod.ui.hosting import (
+    HAS_KEY,
+    HOSTED_VARIABLE,
+    TRUST_VARIABLE,
+    is_hosted,
+    refuse_if_hosted,
+    without_paths,
+)
+from critperiod.ui.train import actions
 
 
 @pytest.mark.parametrize(
-    "sign",
+    ("address", "settings", "hosted_with_and_without_key"),
     [
-        {"x-forwarded-for": "192.0.2.7"},
-        {"x-forwarded-proto": "https"},
-        {"forwarded": "for=192.0.2.7"},
-        {"x-real-ip": "192.0.2.7"},
-        {"cf-connecting-ip": "192.0.2.7"},
-        {"via": "1.1 proxy"},
-        {"host": "class.example"},
-        {"host": "localhost.example:8501"},
-        {"host": "[broken"},
-        {"origin": "https://class.example"},
+        ("127.0.0.1", {}, [False, True]),
+        ("127.0.0.1", {TRUST_VARIABLE: "0"}, [False, True]),
+        ("127.0.0.1", {TRUST_VARIABLE: "1"}, [False, False]),
+        ("127.0.0.1", {TRUST_VARIABLE: "1", HOSTED_VARIABLE: "1"}, [True, True]),
+        ("0.0.0.0", {TRUST_VARIABLE: "1"}, [True, True]),
     ],
 )
-def test_a_proxys_visitor_is_hosted_unless_the_owner_trusts_it(request_with, monkeypatch, sign):
-    request_with({"host": "127.0.0.1:8501"} | sign)
-    assert is_hosted()
-    request_with({})  # as when the tab closes in the middle of a rerun
-    assert is_hosted()
-    monkeypatch.setenv(TRUST_VARIABLE, "0")
-    assert is_hosted()
-    monkeypatch.setenv(TRUST_VARIABLE, "1")
-    assert not is_hosted()
+def test_who_is_hosted(monkeypatch, address, settings, hosted_with_and_without_key):
+    monkeypatch.setattr(st, "get_option", {"server.address": address}.get)
+    for name, value in settings.items():
+        monkeypatch.setenv(name, value)
+    for state, hosted in zip(({HAS_KEY: True}, {}), hosted_with_and_without_key, strict=True):
+        monkeypatch.setattr(st, "session_state", state)
+        assert is_hosted() == hosted
+
+
+def test_without_the_key_nothing_is_changed_whatever_a_browser_sends(monkeypatch):
+    monkeypatch.setattr(st, "session_state", {HAS_KEY: False})
+    for action in refuse_if_hosted, lambda: actions.delete("mine"):
+        with pytest.raises(CritperiodError, match="owner's key"):
+            action()
+
+
+def key_fields(app):
+    return [field for field in app.text_input if field.label == "The owner's key"]
+
+
+def unlock(app, typed):
+    (field,) = key_fields(app)
+    field.set_value(typed)
+    next(button for button in app.button if button.label == "Unlock").click().run()
+    assert not app.exception
+
+
+@pytest.mark.parametrize(
+    ("page", "query"),
+    [
+        ("train", {}),
+        ("train", {"view": "sweep"}),
+        ("train", {"view": "yours"}),
+        ("interventions", {"model": "blip"}),
+        ("trajectories", {"study": "paper-film", "treat": "late"}),
+        ("foils", {}),
+    ],
+)
+def test_what_needs_the_owner_asks_for_the_key_unless_it_would_not_help(monkeypatch, page, query):
+    app = run_page(page, keyless=True, **query)
+    unlock(app, f" http://127.0.0.1:8501/?key={owner_key()} ")
+    assert key_fields(app) == []
     monkeypatch.setenv(HOSTED_VARIABLE, "1")
-    assert is_hosted()
+    assert key_fields(run_page(page, keyless=True, **query)) == []
+
+
+def test_only_the_right_key_turns_the_buttons_on():
+    def are_off():
+        return {button.disabled for button in app.button if button.label.startswith("Train")}
+
+    app = run_page("train", keyless=True)
+    for wrong in "", owner_key()[:-1], "ключ":
+        unlock(app, wrong)
+        assert (are_off(), len(app.error)) == ({True}, 1)
+    unlock(app, owner_key())
+    assert (are_off(), len(app.error)) == ({False}, 0)
+
+
+def test_what_was_uploaded_before_the_key_came_is_saved_with_it(home):
+    app, pairs = run_page("foils", keyless=True), b"caption,foil\na dog,a cat"
+    app.sidebar.file_uploader[0].set_value(("mine.csv", pairs, "text/csv")).run()
+    assert not (home / "workbench").exists()
+    unlock(app, owner_key())
+    assert [file.read_bytes() for file in home.glob("workbench/uploads/*")] == [pairs]
+    for keyless in True, False:
+        labels = [button.label for button in run_page("foils", keyless=keyless).button]
+        assert any(label.startswith("Forget mine") for label in labels) != keyless
 
 
 @pytest.mark.parametrize(
@@ -78,11 +117,17 @@ def test_visitors_see_only_shipped_studies_and_those_named(monkeypatch):
     named, _ = (run(small_spec(name, block=2, tail=2), **alone) for name in ("named", "secret"))
     monkeypatch.setenv(EXTRA_VARIABLE, str(named.folder))
 
+    def picker(app):
+        return next(box for box in app.selectbox if box.label == "Study")
+
     def offered(page, study):
-        (picker,) = (box for box in run_page(page, study=study).selectbox if box.label == "Study")
-        return picker.options
+        return picker(run_page(page, study=study)).options
 
     assert offered("scenes", "secret") == ["named", "secret"]
+    app = run_page("scenes", keyless=True, study="secret")
+    assert "secret" not in picker(app).options
+    unlock(app, owner_key())
+    assert picker(app).value == "secret"
     monkeypatch.setenv(HOSTED_VARIABLE, "1")
     for page in ("evidence", "trajectories", "groups", "scenes", "inside"):
         assert offered(page, "named") == ["named"]

@@ -13,10 +13,9 @@ import uvicorn
 from starlette.applications import Starlette
 
 from critperiod import CritperiodError
+from critperiod.store.owner_key import owner_key
 from critperiod.ui.hosting import HOSTED_VARIABLE, TRUST_VARIABLE
 from critperiod.ui.route import MAX_BYTES, OFFERS, QUEUES, live_route
-
-PROXIED = {"X-Forwarded-For": "192.0.2.7"}
 
 
 class Echo:
@@ -51,12 +50,14 @@ def ask(options):
     def post(token, headers=None, body=None):
         question = {"token": token, "number": 1, "position": {"say": token}, "parts": ["part"]}
         connection = HTTPConnection("127.0.0.1", port, timeout=60)
-        connection.request("POST", "/a/b/live", body or json.dumps(question), headers or {})
+        headers = {"X-Owner-Key": key} if headers is None else headers
+        connection.request("POST", "/a/b/live", body or json.dumps(question), headers)
         with connection.getresponse() as reply:
             answer = reply.status, reply.read().decode()
         connection.close()
         return answer
 
+    key = owner_key()
     with served() as port:
         yield post
 
@@ -68,17 +69,17 @@ def test_a_token_reaches_its_own_offer_for_as_long_as_that_is_kept(ask):
     assert ask("yours")[0] == 410
 
 
-@pytest.mark.parametrize("way", ["flag", "address", "proxy"])
+@pytest.mark.parametrize("way", ["flag", "address", "no key", "wrong key"])
 def test_a_hosted_visitor_cannot_use_the_owners_token(ask, options, monkeypatch, way):
     _kept = Echo("owner"), Echo("guest", hosted=True)
     if way == "flag":
         monkeypatch.setenv(HOSTED_VARIABLE, "1")
     elif way == "address":
         options["address"] = "0.0.0.0"
-    headers = PROXIED if way == "proxy" else {}
+    headers = {"no key": {}, "wrong key": {"X-Owner-Key": "é" * 48}}.get(way)
     assert (ask("owner", headers)[0], ask("guest", headers)[0]) == (410, 200)
     monkeypatch.setenv(TRUST_VARIABLE, "1")
-    assert ask("owner", headers)[0] == (200 if way == "proxy" else 410)
+    assert ask("owner", headers)[0] == (200 if "key" in way else 410)
 
 
 def test_other_origins_are_refused(ask, options):

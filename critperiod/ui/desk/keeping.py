@@ -25,7 +25,7 @@ from critperiod.foils.layouts import PAIRS
 from critperiod.foils.marks import MARK, Mark, Marks, ReviewState
 from critperiod.store.catalog import home
 from critperiod.store.files import attempt_to, write_atomically
-from critperiod.ui.hosting import is_hosted
+from critperiod.ui.hosting import is_hosted, is_locked
 from critperiod.ui.page import as_is
 
 HOURS_KEPT = 12
@@ -114,19 +114,33 @@ def open_desk() -> None:
     desk = current_desk()
     try:
         _keep_on_disk(desk)
+        if "desk" in st.session_state:  # the key came just now
+            _take_over(desk, st.session_state.pop("desk"))
+            _keep_on_disk(desk)
     except CritperiodError as error:
         # Without their values all entries count as changed, and the keys still show removals.
         desk.on_disk = {kind: dict.fromkeys(entries) for kind, entries in desk.on_disk.items()}
         st.warning(as_is(f"Your files and marks are not being saved: {error}"))
 
 
+def _take_over(desk: Desk, earlier: Desk) -> None:
+    """Moves what the owner did before she gave her key to her desk, but replaces no saved file."""
+    desk.marks.rejected = desk.marks.rejected | earlier.marks.rejected
+    if not any(desk.files.values()):
+        desk.files, desk.expected = dict(earlier.files), set(earlier.expected)
+        desk.choices |= earlier.choices
+        desk.sets |= earlier.sets
+        desk.ties |= earlier.ties
+
+
 def describe_keeping() -> str:
     if not is_hosted():
         return as_is(f"Your files and marks are saved in {_folder()}.")
+    on_disk = " To save both on disk, give the owner's key under *Train your own*."
     return (
         f"Your files stay in the server's memory, for this tab alone, until {HOURS_KEPT} hours "
         "pass without use. Your marks stay in this browser, and return with the same pairs."
-    )
+    ) + (on_disk if is_locked() else "")
 
 
 def _keep_in_browser() -> None:

@@ -11,8 +11,9 @@ from critperiod.errors import CritperiodError
 from critperiod.pretrained import sources
 from critperiod.pretrained.sources import Download, Progress, Source
 from critperiod.ui.desk.keeping import current_desk
-from critperiod.ui.hosting import is_hosted
+from critperiod.ui.hosting import is_locked, is_shared_server
 from critperiod.ui.page import as_is
+from critperiod.ui.unlocking import offer_to_unlock
 
 Outcome = TypeVar("Outcome")
 Work = Callable[[Source, Progress], Outcome]
@@ -35,8 +36,8 @@ class _Done(NamedTuple):
 
 
 def why_no_models() -> str:
-    """Empty where a visitor can name one."""
-    if is_hosted():
+    """Empty where a visitor can name one, if need be after giving the owner's key."""
+    if is_shared_server():
         return "This server is shared, so visitors cannot name a pretrained model."
     return "" if sources.is_installed() else sources.HOW_TO_INSTALL
 
@@ -59,6 +60,9 @@ def run_models(
     """
     if reason := why_no_models():
         st.caption(as_is(reason))
+        return {}
+    if is_locked():
+        offer_to_unlock("load a pretrained model")
         return {}
     desk, state = current_desk(), st.session_state
     with (

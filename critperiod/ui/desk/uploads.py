@@ -17,10 +17,10 @@ from critperiod.pretrained.decoding import HOSTED_MEGAPIXELS, MAX_MEGAPIXELS
 from critperiod.tables.reading import FORMATS, MAX_MEGABYTES
 from critperiod.ui import url
 from critperiod.ui.desk.keeping import WITH_EXAMPLES, Upload, current_desk
-from critperiod.ui.hosting import is_hosted
+from critperiod.ui.hosting import HOSTED_MEGABYTES, is_hosted
 from critperiod.ui.page import as_is
 
-HOSTED_MEGABYTES, MEGABYTES = 10, 1000  # of all the files that one uploader holds
+MEGABYTES = 1000  # of all the files that one uploader holds
 PAIR_PICTURES = "pair_pictures"  # the slot in which Your foils hands a pair to Interventions
 _MOST_LISTED = 3
 

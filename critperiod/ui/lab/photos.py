@@ -21,7 +21,7 @@ from critperiod.ui import url
 from critperiod.ui.desk.keeping import Upload, current_desk, describe_keeping
 from critperiod.ui.desk.models import run_models
 from critperiod.ui.desk.uploads import PAIR_PICTURES, max_megapixels, upload_picture
-from critperiod.ui.hosting import MODEL_VARIABLE, offers_blip
+from critperiod.ui.hosting import MODEL_VARIABLE, is_shared_server
 from critperiod.ui.loading import model_turn
 from critperiod.ui.terms import FOIL_HELP, FOIL_NAMES
 from critperiod.world.groups import MAX_SHOWN
@@ -50,7 +50,7 @@ def pick_model() -> Source | None:
     """The one that the server's owner named at the start, or else the one that she loads here."""
     if name := os.environ.get(MODEL_VARIABLE):
         return _named(name)
-    if not offers_blip():
+    if is_shared_server():
         st.caption("BLIP's sliders are off, as this shared server was started without `--model`.")
         return None
     is_loaded = current_desk().outcomes.get(_JOB)

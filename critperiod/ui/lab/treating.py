@@ -22,10 +22,11 @@ from critperiod.training import jobs
 from critperiod.training.forks import fork_spec
 from critperiod.ui import url
 from critperiod.ui.figures import lead_with, parts, show_figure
-from critperiod.ui.hosting import is_hosted, refuse_if_hosted, study_folders
+from critperiod.ui.hosting import is_locked, is_shared_server, refuse_if_hosted, study_folders
 from critperiod.ui.loading import cached, load_study
 from critperiod.ui.page import as_is, errors_shown, link
 from critperiod.ui.terms import FOIL_NAMES
+from critperiod.ui.unlocking import offer_to_unlock
 
 UPDATES = 100
 
@@ -54,12 +55,12 @@ READY = {
 
 
 def offer_treatments(arm: str) -> None:
-    hosted = is_hosted()
+    shared = is_shared_server()
     st.button(
         "Try a treatment from here",
         icon=":material/healing:",
-        disabled=hosted,
-        help="This server is shared, so training is off." if hosted else None,
+        disabled=shared,
+        help="This server is shared, so training is off." if shared else None,
         on_click=url.write,
         kwargs={"treat": None if url.read("treat") else arm},
     )
@@ -68,7 +69,7 @@ def offer_treatments(arm: str) -> None:
 def show_treatments(
     study: Study, arms: Sequence[str], seed: int, step: int, split: str, foil: str
 ) -> None:
-    if not url.read("treat") or is_hosted():
+    if not url.read("treat") or is_shared_server():
         return
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -78,6 +79,9 @@ def show_treatments(
                 return
             key = url.segments("Treatment", "treatment", {k: READY[k].label for k in forks})
         st.markdown(READY[key].meaning)
+        if is_locked():
+            offer_to_unlock("train this treatment")
+            return
         spec = with_fields(forks[key], {"title": fork_title(forks[key].parent, READY[key].label)})
         # The job first: if it ends meanwhile, its runs are then found.
         job = jobs.current_job(spec.name)

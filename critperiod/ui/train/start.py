@@ -22,7 +22,7 @@ from critperiod.store.writer import manifest_for
 from critperiod.training.parents import updates_before
 from critperiod.training.rate import describe_time
 from critperiod.ui.figures import show_figure
-from critperiod.ui.hosting import is_hosted
+from critperiod.ui.hosting import is_hosted, is_shared_server
 from critperiod.ui.loading import cached, load_study
 from critperiod.ui.page import as_is, download, say
 from critperiod.ui.train import actions
@@ -39,11 +39,12 @@ def can_reach_verdict(spec: StudySpec) -> bool:
 
 
 def offer_training(spec: StudySpec, device: str) -> None:
-    """A card for one seed, for six, and for the design's own seeds if they are others."""
-    manifest = manifest_for(user_folder(spec.name), spec)
-    if not manifest.stacks:
-        refuse_idle_settings(spec)
-    finished = set(manifest.finished)
+    """A card for one seed, for six, and for the design's own seeds if they are others.
+
+    A hosted visitor's buttons are off, and her cards tell nothing of what the owner has trained.
+    """
+    hosted = is_hosted()
+    finished = set() if hosted else _finished_runs(spec)
     unit, own = unit_of(spec), format_numbers(parse_numbers(spec.seeds))
     fewest = f"The fewest that allow {'a verdict' if can_reach_verdict(spec) else 'intervals'}."
     offers = {
@@ -58,7 +59,7 @@ def offer_training(spec: StudySpec, device: str) -> None:
     with st.container(horizontal=True):
         for seeds, (label, purpose) in offers.items():
             runs = [RunId(arm, seed) for seed in parse_numbers(seeds) for arm in spec.arms]
-            work = _describe_work(spec, set(runs) - finished)
+            work = "" if hosted else _describe_work(spec, set(runs) - finished)
             with st.container(border=True):
                 if st.button(
                     label,
@@ -66,11 +67,20 @@ def offer_training(spec: StudySpec, device: str) -> None:
                     type="primary" if seeds == own else "secondary",
                     icon=":material/play_arrow:",
                     width="stretch",
+                    disabled=hosted,
                 ):
                     clicked = seeds
                 st.caption(f"{purpose}  \n{work}")
     if clicked:
         actions.train(spec, clicked, device)
+
+
+def _finished_runs(spec: StudySpec) -> set[RunId]:
+    """Those that the study's folder has already. Refuses a design that cannot be trained there."""
+    manifest = manifest_for(user_folder(spec.name), spec)
+    if not manifest.stacks:
+        refuse_idle_settings(spec)
+    return set(manifest.finished)
 
 
 def _describe_work(spec: StudySpec, runs: set[RunId]) -> str:
@@ -102,7 +112,7 @@ def show_timeline(spec: StudySpec) -> None:
 def offer_spec(spec: StudySpec, command: str = "") -> None:
     """`command` trains the file, if `critperiod run` is not meant."""
     download("Spec as TOML", lambda: dump_spec(spec), f"{spec.name}.toml")
-    where = "on your own computer" if is_hosted() else "in a terminal"
+    where = "on your own computer" if is_shared_server() else "in a terminal"
     if command:
         st.caption(f"With that file, this starts the same {where}:")
         st.code(command, language=None, wrap_lines=True)
