@@ -11,7 +11,7 @@ from typing import Any, Protocol
 from weakref import WeakValueDictionary
 
 import streamlit as st
-from pydantic import ValidationError
+from pydantic import NonNegativeInt, ValidationError
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.routing import Route
@@ -24,7 +24,7 @@ MAX_BYTES = 32_000  # 24 sliders, each narrowed to 42 words, need 6,000
 
 
 class Move(Spec):
-    number: int  # counts a visitor's moves, which can arrive out of order
+    number: NonNegativeInt  # counts a visitor's moves, which can arrive out of order
     position: dict[str, Any]  # of each control
 
 

@@ -1,5 +1,6 @@
 """Sliders that ablate and patch each layer, with the scores following the thumb."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import lru_cache, partial
 from html import escape
@@ -38,6 +39,10 @@ _TRY_THIS: dict[Source, str] = {
     "partner": "Show it the other image",
     "donor": "Borrow the donor's eyes",
 }
+_LIMITS = (
+    "An edit needs a layer, branch, source, heads and words that this model has. Each layer has "
+    f"one ablation and then one patch, up to 100% in steps of {1 / NOTCHES:.0%}"
+)
 
 
 class Position(Spec):
@@ -52,7 +57,10 @@ def show_sliders(exhibit: Exhibit, group: int, reruns: bool = False) -> Live[Edi
         return tuple(slider for slider in sliders if slider.strength and not lab.refusal(slider))
 
     def read(position: Mapping[str, Any]) -> tuple[Edits, dict[str, str]]:
-        moved = on_sliders(subject, Position.parse(position).sliders)
+        given = Position.parse(position).sliders
+        moved = on_sliders(subject, given)
+        if not Counter(given) <= Counter(moved):
+            raise CritperiodError(f"The sliders have no such position. {_LIMITS}.")
         return usable(moved), {"edits": encode(moved)}
 
     @lru_cache(maxsize=1)
@@ -122,12 +130,8 @@ def _read_sliders(subject: Subject) -> list[Edit]:
         return on_sliders(subject, [])
     sliders = on_sliders(subject, asked)
     if in_force(asked) != in_force(sliders):
-        limits = (
-            "An edit needs a layer, branch, source, heads and words that this model has. Each "
-            f"layer has one ablation and then one patch, up to 100% in steps of {1 / NOTCHES:.0%}"
-        )
         shown = encode(sliders)
-        url.set_aside("edits", f"{limits}, so the page shows {shown or 'no edit'}.", shown)
+        url.set_aside("edits", f"{_LIMITS}, so the page shows {shown or 'no edit'}.", shown)
     return sliders
 
 

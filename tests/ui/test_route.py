@@ -10,12 +10,13 @@ from socket import create_server
 import pytest
 import streamlit as st
 import uvicorn
+from headless import run_page
 from starlette.applications import Starlette
 
 from critperiod import CritperiodError
 from critperiod.store.owner_key import owner_key
 from critperiod.ui.hosting import HOSTED_VARIABLE, TRUST_VARIABLE
-from critperiod.ui.route import MAX_BYTES, OFFERS, QUEUES, live_route
+from critperiod.ui.route import MAX_BYTES, OFFERS, QUEUES, Move, live_route
 
 
 class Echo:
@@ -123,3 +124,33 @@ def test_a_full_queue_sheds_load_and_a_large_model_holds_up_no_small_one(ask):
             done.set()
         assert list(waiting) == [(200, f'{{"part":"{token}"}}') for token in tokens[1:]]
     assert ask(tokens[0])[0] == 200
+
+
+@pytest.mark.parametrize(("page", "board"), [("interventions", {}), ("compose", {"board": [4, 6]})])
+def test_a_position_that_no_control_has_is_refused_and_changes_nothing(page, board):
+    app = run_page(page, view="talk" if board else "attention")
+    live = app.session_state["address"].kept["live"]
+    at_rest = [{"layer": layer, "strength": 0} for layer in (1, 2)]
+
+    def move(number, *first):
+        live.redraw(Move(number=number, position=board | {"sliders": [*first, *at_rest]}), [])
+        return live.state
+
+    assert len({move(notch + 1, {"layer": 0, "strength": notch / 20}) for notch in range(21)}) == 21
+    last = live.state
+    for wrong in (
+        {"layer": 99},
+        {"layer": 99, "strength": 0},
+        {"layer": 1},  # twice
+        {"strength": 1.05},
+        {"strength": 0.351},
+        {"heads": [99]},
+        {"words": [99]},
+        {"stream": "cross-sample"},
+        {"part": "mlp"},
+        {"source": "array"},
+        {"source": [1, 2]},
+    ):
+        with pytest.raises(CritperiodError, match="no such position"):
+            move(99, {"layer": 0} | wrong)
+    assert live.state == last

@@ -52,14 +52,16 @@ def show_board(layers: int = 0) -> Live[Setting]:
         looks = _pick_look(1, "red", "circle"), _pick_look(2, "blue", "square")
 
     def setting(cells: Sequence[int], blind: Sequence[int]) -> Setting:
-        if len({*cells} & {*every}) < len(looks) or len(blind) != layers or {*blind} - {*shares}:
-            raise CritperiodError("The board and its sliders have no such position.")
         scene = tuple(Thing(*look, *CELLS[cell]) for look, cell in zip(looks, cells, strict=True))
         return Setting(scene, tuple(share / 100 for share in blind))
 
     def read(position: Mapping[str, Any]) -> tuple[Setting, dict[str, object]]:
         moved = Position.parse(position)
         blind = [round(100 * slider.strength) for slider in moved.sliders]
+        on_board = len({*moved.board} & {*every}) == len(looks)
+        on_notches = len(blind) == layers and {*blind} <= {*shares}
+        if not (on_board and on_notches and moved.sliders == _sliders(blind)):
+            raise CritperiodError("The board and its sliders have no such position.")
         values: dict[str, object] = {f"blind{n}": share or None for n, share in enumerate(blind)}
         values["cell1"], values["cell2"] = moved.board
         return setting(moved.board, blind), values
@@ -70,8 +72,13 @@ def show_board(layers: int = 0) -> Live[Setting]:
     with board:
         live.control(Path(__file__).with_name("board.js"), shown)
     if layers:
-        show_rows(live, [Edit(layer=n, strength=s) for n, s in enumerate(live.state.ablated)])
+        show_rows(live, _sliders(blind))
     return live
+
+
+def _sliders(blind: Sequence[int]) -> tuple[Edit, ...]:
+    """The ablation of each layer, from its percentage."""
+    return tuple(Edit(layer=layer, strength=share / 100) for layer, share in enumerate(blind))
 
 
 def _pick_look(number: int, color: str, shape: str) -> tuple[str, str]:
