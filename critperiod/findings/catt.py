@@ -146,15 +146,14 @@ _CLAIMS: list[tuple[str, str, Callable[[Shipped], Ours]]] = [
 class CattClaims(Finding):
     title = "Beside the CATT paper"
     notes = (
+        # The tests repeat this ablation on the shipped weights.
+        "**But our CATT models do not rely on their dictionaries**, the part that is meant to "
+        "remove the bias: zeroing them after training costs each study's CATT arm less than a "
+        "point (on seed 0, whose weights ship). So these tests say little about that idea.",
         "The claims are in our words, from a summary of the paper (Yang and others, 2021). A plain "
         "model is one without CATT. Scores are the share right at the end on rare scenes, which go "
         "against the bias, as means over seeds. “Not shown” means no clear gap in our tiny models, "
         "which says little of the paper's large ones.",
-        # The tests repeat this ablation on the shipped weights.
-        "**Our CATT models do not rely on their dictionaries.** Setting both to zero after "
-        "training costs each study's CATT arm less than a point on rare scenes (seed 0, whose "
-        "weights ship). So these tests say little about the adjustment that the dictionaries are "
-        "meant to make.",
     )
 
     def __init__(self, shipped: Shipped) -> None:
