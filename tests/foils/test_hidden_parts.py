@@ -105,3 +105,21 @@ def test_the_command_names_its_option(cli, tmp_path):
     assert "use or skip" in cli("audit", path, "--hidden", "no")[2]
     with pytest.raises(CritperiodError, match="all of its rows are hidden"):
         read(hiding_workbook(rows=[1, 2, 3]), hidden="skip")
+
+
+def test_an_open_document_is_read_only_if_it_hides_nothing():
+    def document(attribute):
+        cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+        rows = "".join(
+            f"<table:table-row {attribute}>{''.join(map(cell.format, texts))}</table:table-row>"
+            for texts in (["caption", "foil"], ["a dog", "a cat"])
+        )
+        with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+            archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+            archive.writestr("META-INF/manifest.xml", "<manifest/>")
+            archive.writestr("content.xml", f'<table:table table:name="a">{rows}</table:table>')
+        return file.getvalue()
+
+    assert ids(document("")) == ["0"]
+    with pytest.raises(CritperiodError, match="save it as one"):
+        read(document('table:visibility="filter"'))
