@@ -97,4 +97,5 @@ benchmarks: .venv/.dev
 	PYTHONPATH=tests $(BIN)/python tests/benchmarks/scaling.py
 	PYTHONPATH=tests $(BIN)/python tests/benchmarks/blip_speed.py
 	$(BIN)/python tests/benchmarks/curves_speed.py
+	$(BIN)/python tests/benchmarks/gpu_speed.py
 	PYTHONPATH=tests $(BIN)/python tests/benchmarks/playground_speed.py

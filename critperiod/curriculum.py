@@ -56,13 +56,25 @@ def _draw(spec: StudySpec, name: str, size: int, random: Generator | list[Genera
 
 def batch(spec: StudySpec, seed: int, which: BatchId) -> Groups:
     """A training batch: each A image, with caption a and foil b."""
+    return batches(spec, [seed], which)[0]
+
+
+def batches(spec: StudySpec, seeds: Sequence[int], which: BatchId) -> list[Groups]:
+    """Each seed's `batch`. Drawing them in one call takes hardly longer than drawing one."""
+    size = spec.training.batch
+    generators = [each for seed in seeds for each in _generators(spec, seed, which)]
+    drawn = _draw(spec, which.stream, size * len(seeds), generators)
+    return [drawn.take(slice(start, start + size)) for start in range(0, len(drawn), size)]
+
+
+def _generators(spec: StudySpec, seed: int, which: BatchId) -> list[Generator]:
+    """One for the whole batch, or one for each example if the stream is finite."""
     (name, number), size = which, spec.training.batch
     key = seed, spec.source_of(name)
     if not (count := spec.streams[name].examples):
-        return _draw(spec, name, size, generator("batch", *key, number))
+        return [generator("batch", *key, number)]
     places = (divmod(place, count) for place in range(number * size, (number + 1) * size))
-    examples = (_epoch(*key, count, epoch)[place] for epoch, place in places)
-    return _draw(spec, name, size, [generator("example", *key, n) for n in examples])
+    return [generator("example", *key, _epoch(*key, count, epoch)[at]) for epoch, at in places]
 
 
 @lru_cache(maxsize=256)

@@ -2,6 +2,7 @@
 
 from itertools import cycle
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -46,16 +47,15 @@ class PlainModel(nn.Module):
 class PlainRun:
     """One run at a time with default AdamW, on the batches and groups that the trainer uses."""
 
-    def __init__(self, spec: StudySpec) -> None:
-        self.spec = spec
-        self.model = PlainModel(spec.model)
+    def __init__(self, spec: StudySpec, device: str = "cpu") -> None:
+        self.spec, self.device = spec, device
+        self.model = PlainModel(spec.model).to(device)
         self.optimizer = torch.optim.AdamW(self.model.parameters())
         self.batches = cycle(schedule(spec, next(iter(spec.arms))))
 
     def update(self) -> None:
         examples = batch(self.spec, 1000, next(self.batches))
-        images, words = torch.from_numpy(render(examples.a)), torch.from_numpy(examples.words)
-        caption, foil = self.model(images, words).T
+        caption, foil = self._scores(render(examples.a), examples.words).T
         self.optimizer.zero_grad()
         nn.functional.softplus(foil - caption).mean().backward()
         nn.utils.clip_grad_norm_(self.model.parameters(), self.spec.training.clip)
@@ -73,7 +73,12 @@ class PlainRun:
         self.model.eval()
         for split, foil in evaluation.sets:
             groups = evaluation_groups(self.spec.world, split, foil, evaluation.curve_groups)
-            images = torch.from_numpy(paste(groups.tiles())).flatten(0, 1)
-            scores = self.model(images, torch.from_numpy(groups.words.repeat(2, 0)))
-            mean_metrics(scores.view(-1, 2, 2).numpy())
+            images = paste(groups.tiles()).reshape(-1, GRID * CELL, GRID * CELL, 3)
+            scores = self._scores(images, groups.words.repeat(2, 0))
+            mean_metrics(scores.view(-1, 2, 2).cpu().numpy())
         self.model.train()
+
+    def _scores(self, images: np.ndarray, words: np.ndarray) -> Tensor:
+        given = (torch.as_tensor(array, device=self.device) for array in (images, words))
+        scores: Tensor = self.model(*given)
+        return scores

@@ -84,7 +84,7 @@ def _updater(spec: StudySpec, size: int, compiled: bool = False) -> Callable[[],
     stack = _stack(spec, size)
     trainer = Trainer(spec, stack, fresh_state(spec, stack).arrays, 0, "cpu", compiled)
     steps = UPDATES // size
-    return lambda: [trainer.update(i) for i, _ in trainer.batches_until(trainer.step + steps)]
+    return lambda: [trainer.update(trainer.batches_at(trainer.step)[0]) for _ in range(steps)]
 
 
 def _step(compiled: bool) -> dict[str, float]:

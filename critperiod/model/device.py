@@ -1,5 +1,6 @@
-"""Where PyTorch computes: on the CPU or a GPU, and on one thread."""
+"""Where PyTorch computes: on the CPU or a GPU, on one thread, and at full precision."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -48,6 +49,21 @@ def _fault_of(device: str) -> str:
     except RuntimeError as error:
         return str(error).partition("\n")[0]
     return ""
+
+
+_PRECISION = threading.Lock()  # the setting is shared by all threads
+
+
+@contextmanager
+def exact_convolutions() -> Iterator[None]:
+    """Turns off TF32, in which cuDNN may by default round a convolution's inputs to 3 digits."""
+    convolutions = torch.backends.cudnn.conv
+    with _PRECISION:
+        before, convolutions.fp32_precision = convolutions.fp32_precision, "ieee"
+        try:
+            yield
+        finally:
+            convolutions.fp32_precision = before
 
 
 # NumPy's threads spin while they wait for each other, which is slow once another core is busy.

@@ -21,6 +21,7 @@ from torch.nn.functional import linear, scaled_dot_product_attention
 from transformers import BlipForQuestionAnswering
 
 from critperiod.errors import CritperiodError
+from critperiod.model.device import exact_convolutions
 from critperiod.pretrained.cache import Batches
 from critperiod.pretrained.loading import Loader, equally_long
 from critperiod.pretrained.sources import Source, check_answerer
@@ -207,9 +208,10 @@ class Blip:
     def _see(self, picture: Picture) -> Tensor:
         """The vision tower, with PyTorch's fused attention in place of its slower own."""
         tower, pixels = self._model.vision_model, np.frombuffer(picture, np.float32)
-        states = tower.embeddings(
-            torch.tensor(pixels, device=self.device).view(1, 3, self.size, -1)
-        )
+        with exact_convolutions():
+            states = tower.embeddings(
+                torch.tensor(pixels, device=self.device).view(1, 3, self.size, -1)
+            )
         for layer in tower.encoder.layers:
             heads = layer.self_attn
             mixed = heads.qkv(layer.layer_norm1(states)).unflatten(-1, (3, heads.num_heads, -1))

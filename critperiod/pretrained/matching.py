@@ -8,6 +8,7 @@ import torch
 from PIL import Image
 from transformers import AutoModel
 
+from critperiod.model.device import exact_convolutions
 from critperiod.pretrained.cache import Batches, Vector
 from critperiod.pretrained.loading import Loader, equally_long
 from critperiod.pretrained.sources import Source
@@ -34,7 +35,8 @@ class Matcher:
     def embed_images(self, images: Sequence[Image.Image]) -> Vector:
         with self._loader.explained():
             inputs = self._processor(images=list(images), return_tensors="pt")
-        return self._embed(self._model.get_image_features, inputs)
+        with exact_convolutions():
+            return self._embed(self._model.get_image_features, inputs)
 
     def embed_texts(self, texts: Mapping[int, str]) -> Batches:
         """Each embedding is followed by 1 if its text was too long and was cut, and else by 0."""

@@ -37,6 +37,20 @@ class StackProgress(Document):
     compiled: bool = False
     versions: dict[str, str] = {}
 
+    def copy_to_extend(self) -> "StackProgress":
+        """A copy that training can add to. It shares the rows, which are tuples and many."""
+        runs = [
+            run.model_copy(
+                update={
+                    "log": run.log.model_copy(deep=True),
+                    "metrics": list(run.metrics),
+                    "layers": list(run.layers),
+                }
+            )
+            for run in self.runs
+        ]
+        return self.model_copy(update={"runs": runs})
+
 
 @dataclass(frozen=True)
 class StackState:

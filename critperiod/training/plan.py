@@ -104,7 +104,7 @@ def prepare(
     # Rounding depends on compiling, so runs that have begun go on as they were, unless told.
     open_to_choice = set(new) if asked == "auto" else left
     compiled = compiled | open_to_choice if chosen else compiled - open_to_choice
-    if not open_to_choice:
+    if not open_to_choice and on_cpu:  # a GPU trains without compiling, however a run began
         chosen, why = bool(compiled & left), "as it began"
     writer.plan(plan_stacks(spec, new, count, on_cpu), compiled)
 

@@ -1,15 +1,15 @@
 """A stack of runs that share an architecture, with its optimizer and its place in the data."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from critperiod.curriculum import BatchId, batch, learning_rate, schedule
+from critperiod.curriculum import BatchId, batches, learning_rate, schedule
 from critperiod.model.initial import random_weights
 from critperiod.model.inputs import example_arrays, stack_inputs
 from critperiod.model.model import Model
@@ -19,6 +19,7 @@ from critperiod.spec.arm import Phase, Span
 from critperiod.spec.model import by_weight
 from critperiod.spec.study import StudySpec
 from critperiod.store.records import RunId
+from critperiod.training.cuda_graph import CudaGraph
 from critperiod.training.kernels import Compiled
 from critperiod.training.step import update, update_settings
 from critperiod.world.bias import unbiasing_weights
@@ -100,35 +101,32 @@ class Trainer:
         self.weights, self.arrays = self._optimizer.weights, self._optimizer.arrays
         self.model = Model(spec.model_of(runs[0].arm), self.weights)
         kernels = Compiled(self.model.spec, spec.training.batch) if compiled else None
-        self._update = kernels.update if kernels else partial(update, self.model.spec)
+        self._update = kernels.update if kernels else _uncompiled_update(self.model)
         self.score = kernels.score if kernels else score_inputs
         self._schedules = {arm: schedule(spec, arm) for arm in {run.arm for run in runs}}
 
     def batches_at(self, step: int) -> Batches:
         """Each run's batch after `step` updates, and the SHA-256 of the very arrays in it."""
-        wanted = [(run.seed, self._schedules[run.arm][step]) for run in self.runs]
-        made = {key: self._examples(*key) for key in set(wanted)}
-        digests = [
-            hashlib.sha256(b"".join(array.tobytes() for array in made[key])).digest()
-            for key in wanted
-        ]
-        return stack_inputs([made[key] for key in wanted], "cpu"), digests
-
-    def batches_until(self, until: int) -> Iterator[Batches]:
-        """While a GPU works, a thread makes the next batches. A CPU has no core to spare."""
-        steps = range(self.step, until)
-        if self.weights.is_cpu:
-            yield from map(self.batches_at, steps)
-            return
-        with ThreadPoolExecutor(1) as thread:
-            coming = thread.submit(self.batches_at, steps[0])
-            for step in steps[1:]:
-                ready, coming = coming, thread.submit(self.batches_at, step)
-                yield ready.result()
-            yield coming.result()
+        wanted = [(self._schedules[run.arm][step], run.seed) for run in self.runs]
+        seeds_of = defaultdict(list)
+        for which, seed in dict.fromkeys(wanted):
+            seeds_of[which].append(seed)
+        made = {
+            (which, seed): arrays
+            for which, seeds in seeds_of.items()
+            for seed, arrays in zip(seeds, self._examples(seeds, which), strict=True)
+        }
+        digests = {
+            key: hashlib.sha256(b"".join(array.tobytes() for array in arrays)).digest()
+            for key, arrays in made.items()
+        }
+        return stack_inputs([made[key] for key in wanted], "cpu"), [digests[key] for key in wanted]
 
     def update(self, inputs: Inputs) -> Tensor:
-        """One update of every run. Returns their losses, and moves nothing off the device."""
+        """One update of every run. Returns their losses, and moves nothing off the device.
+
+        A GPU is still at work when this returns, so the next batches are made meanwhile.
+        """
         given, examples = self._optimizer.arguments(self.step), (self._emphasis(inputs), *inputs)
         self.step += 1
         return self._update(*given, *(tensor.to(self.weights.device) for tensor in examples))
@@ -144,8 +142,15 @@ class Trainer:
                 emphasis[row] = torch.from_numpy(weights)
         return emphasis
 
-    def _examples(self, seed: int, which: BatchId) -> tuple[np.ndarray, ...]:
-        pixels, *rest = example_arrays(batch(self.spec, seed, which))
-        if name := self.spec.streams[which.stream].deficit:
-            pixels = apply_own(name, self._deficits[name], pixels)
-        return pixels, *rest
+    def _examples(self, seeds: list[int], which: BatchId) -> Iterator[tuple[np.ndarray, ...]]:
+        # Rendered seed by seed, so that neither a blur's rounding nor a deficit sees the stack.
+        for groups in batches(self.spec, seeds, which):
+            pixels, *rest = example_arrays(groups)
+            if name := self.spec.streams[which.stream].deficit:
+                pixels = apply_own(name, self._deficits[name], pixels)
+            yield pixels, *rest
+
+
+def _uncompiled_update(model: Model) -> Callable[..., Tensor]:
+    eager = partial(update, model.spec)
+    return CudaGraph(eager, model.weights.device) if model.weights.is_cuda else eager

@@ -103,7 +103,7 @@ def advance(
 
 
 def _advance(trainer: Trainer, state: StackState, until: int, examples: list[Groups]) -> StackState:
-    spec, progress = trainer.spec, state.progress.model_copy(deep=True)
+    spec, progress = trainer.spec, state.progress.copy_to_extend()
     initial = torch.tensor(state.arrays["initial"], device=trainer.device)
     milestones, close_ups, evaluation = spec.milestones, spec.close_ups, spec.evaluation
     losses: list[torch.Tensor] = []
@@ -118,7 +118,8 @@ def _advance(trainer: Trainer, state: StackState, until: int, examples: list[Gro
 
     if trainer.step == spec.start:
         measure()
-    for inputs, digests in trainer.batches_until(until):
+    for step in range(trainer.step, until):
+        inputs, digests = trainer.batches_at(step)
         losses.append(trainer.update(inputs))
         for entry, digest in zip(progress.runs, digests, strict=True):
             entry.log.consume(digest)

@@ -59,8 +59,9 @@ class Groups:
         """The spatially true caption of each A image, whatever the order of caption a."""
         return _describe(self.a, self.words[:, 0, 2] - len(COLORS) - len(SHAPES))
 
-    def take(self, indices: Sequence[int]) -> "Groups":
-        a, b, words = self.a.take(indices), self.b.take(indices), self.words[list(indices)]
+    def take(self, indices: Sequence[int] | slice) -> "Groups":
+        rows = indices if isinstance(indices, slice) else list(indices)
+        a, b, words = self.a.take(rows), self.b.take(rows), self.words[rows]
         return Groups(a, b, words, self.valid_by, self.view)
 
     def tiles(self) -> Tiles:
@@ -102,7 +103,7 @@ def draw_groups(
     relation_bias: float = 0.0,
     view: View = CLEAR,
 ) -> Groups:
-    """From one generator, or from one for each group."""
+    """From one generator, or from several that each give an equal share of the groups."""
     # One row of numbers a group, so asking for more groups leaves the first ones as they were.
     generators = random if isinstance(random, Sequence) else [random]
     numbers = np.concatenate([each.random((count // len(generators), 9)) for each in generators])

@@ -62,7 +62,6 @@ class Scenes:
             for color, shape, cell, pose in zip(*(c[index].tolist() for c in columns), strict=True)
         )
 
-    def take(self, indices: Sequence[int]) -> "Scenes":
-        rows = list(indices)
+    def take(self, rows: list[int] | slice) -> "Scenes":
         grain = None if self.grain is None else self.grain[rows]
         return Scenes(self.color[rows], self.shape[rows], self.cell[rows], self.pose[rows], grain)

@@ -1,5 +1,6 @@
 """The GPU's path: what can be checked without one, and comparisons that run only where one is."""
 
+from concurrent.futures import ThreadPoolExecutor
 from unittest.mock import Mock
 
 import numpy as np
@@ -9,7 +10,7 @@ from tiny import tiny_spec, variant
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from critperiod import CritperiodError, Edit, Lab, load_spec, run
-from critperiod.model.device import available_devices, choose_device
+from critperiod.model.device import available_devices, choose_device, exact_convolutions
 from critperiod.model.inputs import group_inputs
 from critperiod.pretrained.loading import Loader
 from critperiod.pretrained.sources import Source
@@ -26,6 +27,7 @@ from critperiod.world.groups import evaluation_groups
 
 GPU = next(iter(available_devices()[1:]), None)
 needs_gpu = pytest.mark.skipif(not GPU, reason="there is no GPU")
+needs_cuda = pytest.mark.skipif(GPU != "cuda", reason="there is no CUDA GPU")
 STACK = [RunId("early", 1000), RunId("late", 1000), RunId("early", 1001)]
 _TASKS = [("paper", "match"), *(("paper-catt", task) for task in ("match", "caption", "answer"))]
 DESIGNS = [
@@ -97,12 +99,6 @@ def test_a_reweighted_update_of_a_talking_model_stays_on_its_device(task):
     assert trainer.update(trainer.batches_at(0)[0]).is_meta
 
 
-def test_batches_made_ahead_are_the_same_batches():
-    ahead, plain = (trainer_for(tiny_spec(), device=device) for device in ("meta", "cpu"))
-    found, expected = ([d for _, d in each.batches_until(5)] for each in (ahead, plain))
-    assert (len(found), found) == (5, expected)
-
-
 @pytest.mark.parametrize("model", [{}, {"catt": {"start": "random"}}, {"mlp": 768}, HUNGRY])
 @pytest.mark.parametrize("image_layers", [0, 4])
 def test_the_size_of_activations_is_not_underrated(model, image_layers):
@@ -132,6 +128,16 @@ def test_workers_with_a_gpu_get_a_gpus_stacks(tmp_path, monkeypatch):
     assert list(map(len, study.manifest.stacks)) == [40]
 
 
+def test_a_study_begun_compiled_says_that_a_gpu_goes_on_without(tmp_path, monkeypatch):
+    spec, notes = tiny_spec(), []
+    monkeypatch.setattr(runner, "_train", lambda *_: None)
+    for on_cpu in (True, False, True):
+        abilities = Abilities(on_cpu, True, {spec.model})
+        monkeypatch.setattr(worker, "survey", Mock(return_value=abilities))
+        run(spec, tmp_path / "study", seeds="0", device="cpu", workers=1, on_note=notes.append)
+    assert ["without compiling" in note for note in notes] == [False, True, False]
+
+
 def test_a_gpu_that_pytorch_has_no_kernels_for_is_passed_over(monkeypatch):
     ones, faults = torch.ones, []
 
@@ -147,6 +153,13 @@ def test_a_gpu_that_pytorch_has_no_kernels_for_is_passed_over(monkeypatch):
     assert choose_device("auto") == "cpu"
     with pytest.raises(CritperiodError, match=r"on cuda: .*no kernel image.*device\. Use --device"):
         choose_device("cuda")
+
+
+def test_exact_convolutions_leave_the_callers_setting_as_it_was():
+    convolutions = torch.backends.cudnn.conv
+    with exact_convolutions():
+        assert convolutions.fp32_precision == "ieee"
+    assert (convolutions.fp32_precision, torch.backends.cudnn.allow_tf32) == ("tf32", True)
 
 
 def test_another_error_is_not_taken_for_a_lack_of_memory(monkeypatch):
@@ -203,3 +216,48 @@ def test_a_gpu_gives_the_cpus_20_updates(spec):
         assert margins[0] == pytest.approx(margins[1], abs=1e-3)
         traces = [[row[2] for row in each.layers] for each in (found, expected)]
         assert traces[0] == pytest.approx(traces[1], rel=0.05)
+
+
+KNOBBED = tiny_spec(
+    arms__early__phases__1__frozen=["layer0"],
+    arms__early__phases__2__reset_optimizer=True,
+    arms__late__phases__1__shrink=0.5,
+    arms__late__phases__3__rate=0.003,
+)
+
+
+@needs_cuda
+@pytest.mark.parametrize("spec", [*DESIGNS, KNOBBED])
+def test_a_recorded_update_gives_the_very_numbers_of_an_eager_one(spec, monkeypatch):
+    recorded = advance(spec, STACK, None, 8, GPU)
+    monkeypatch.setattr("critperiod.training.trainer.CudaGraph", lambda function, _: function)
+    eager = advance(spec, STACK, None, 8, GPU)
+    assert recorded.progress == eager.progress
+    for name, array in eager.arrays.items():
+        np.testing.assert_array_equal(recorded.arrays[name], array)
+
+
+@needs_cuda
+def test_threads_that_share_a_gpu_get_their_own_results():
+    def train(one):
+        return advance(DESIGNS[0], [one], None, 30, GPU).arrays["weights"]
+
+    with ThreadPoolExecutor(len(STACK)) as threads:  # as in a cluster's worker
+        together = list(threads.map(train, STACK * 3))
+    np.testing.assert_array_equal(together, list(map(train, STACK)) * 3)
+
+
+@needs_cuda
+def test_a_stack_is_split_when_the_gpu_really_runs_out():
+    spec, stack = variant(training__batch=128), [RunId("early", seed) for seed in range(32)]
+    torch.cuda.empty_cache()
+    total = torch.cuda.get_device_properties().total_memory
+    torch.cuda.set_per_process_memory_fraction((torch.cuda.memory_reserved() + 1.5e9) / total)
+    failures = torch.cuda.memory_stats()["num_ooms"]
+    try:
+        cramped = advance(spec, stack, None, 3, GPU)
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0)
+    assert torch.cuda.memory_stats()["num_ooms"] > failures
+    whole = advance(spec, stack, None, 3, GPU)
+    assert np.quantile(np.abs(cramped.arrays["weights"] - whole.arrays["weights"]), 0.99) < 1e-4

@@ -24,7 +24,7 @@ STACK = [RunId("early", 1000), RunId("late", 1000), RunId("early", 1001)]
 
 def train(spec, stack, updates, arrays=None, device="cpu"):
     trainer = Trainer(spec, stack, arrays or fresh_state(spec, stack).arrays, 0, device)
-    losses = [trainer.update(inputs) for inputs, _ in trainer.batches_until(updates)]
+    losses = [trainer.update(trainer.batches_at(step)[0]) for step in range(updates)]
     return trainer, torch.stack(losses)
 
 
@@ -78,6 +78,21 @@ def test_hashes_prove_the_same_start_and_batches_in_another_order():
     assert early.order_hash != late.order_hash
     early, late, _ = (r.log for r in advance(spec, STACK, None, 3, "cpu").progress.runs)
     assert early.multiset_hash != late.multiset_hash  # halfway, they have seen different batches
+
+
+@pytest.mark.parametrize("stream", [{}, {"examples": 40}, {"blur": 1.0, "noise": 0.1}])
+def test_a_runs_batches_do_not_depend_on_its_stack(stream):
+    spec = tiny_spec(streams__relational={"foils": ["color", "shape"]} | stream)
+    together = advance(spec, STACK, None, 8, "cpu").progress.runs
+    alone = [advance(spec, [one], None, 8, "cpu").progress.runs[0] for one in STACK]
+    assert [one.log.order_hash for one in together] == [one.log.order_hash for one in alone]
+
+
+def test_training_on_leaves_the_earlier_state_as_it_was():
+    state = advance(tiny_spec(), STACK, None, 4, "cpu")
+    before = state.progress.model_dump()
+    later = advance(tiny_spec(), STACK, state, 8, "cpu")
+    assert state.progress.model_dump() == before != later.progress.model_dump()
 
 
 def test_dictionaries_learn():
