@@ -11,7 +11,7 @@ from transformers import AutoProcessor, BlipForQuestionAnswering
 class HookedBlip:
     def __init__(self, folder, pictures, question):
         self.model = BlipForQuestionAnswering.from_pretrained(folder).eval().requires_grad_(False)
-        self.processor = AutoProcessor.from_pretrained(folder)
+        self.processor = AutoProcessor.from_pretrained(folder, backend="pil")
         self.inputs = self.processor(images=pictures, text=[question] * 2, return_tensors="pt")
         self.crosses = [layer.crossattention for layer in self.model.text_encoder.encoder.layer]
         self.heads = self.model.config.text_config.num_attention_heads

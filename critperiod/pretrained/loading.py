@@ -37,7 +37,8 @@ class Loader(NamedTuple):
             return model.to(device).eval()
 
     def image_processor(self) -> Any:
-        return self._load(transformers.AutoProcessor).image_processor
+        """Always Pillow's, so that scores do not depend on whether torchvision is installed."""
+        return self._load(transformers.AutoImageProcessor, backend="pil")
 
     def tokenizer(self) -> Any:
         tokenizer = self._load(transformers.AutoTokenizer)
@@ -48,9 +49,9 @@ class Loader(NamedTuple):
     def refusal(self, why: str) -> CritperiodError:
         return CritperiodError(f"{self.source.name} is not {self.kind}: {why}")
 
-    def _load(self, auto: Any) -> Any:
+    def _load(self, auto: Any, **options: str) -> Any:
         with self.explained():
-            return auto.from_pretrained(self.source.folder, **_SAFELY)
+            return auto.from_pretrained(self.source.folder, **options, **_SAFELY)
 
     @contextmanager
     def explained(self) -> Iterator[None]:

@@ -61,7 +61,8 @@ def test_the_language_rules_are_the_models_own_loss(models, file, tmp_path):
 def test_scores_are_the_models_own_logits(kind, models, file, tmp_path):
     folder = getattr(models, kind)
     result = score(file, model=folder, out=tmp_path / "out.csv")
-    model, processor = AutoModel.from_pretrained(folder), AutoProcessor.from_pretrained(folder)
+    model = AutoModel.from_pretrained(folder)
+    processor = AutoProcessor.from_pretrained(folder, backend="pil")
     expected = []
     for *texts, name in PAIRS.to_numpy():
         with Image.open(tmp_path / name) as image, torch.no_grad():

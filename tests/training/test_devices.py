@@ -238,6 +238,15 @@ def test_a_recorded_update_gives_the_very_numbers_of_an_eager_one(spec, monkeypa
 
 
 @needs_cuda
+def test_an_exact_convolution_on_a_gpu_gives_the_cpus_numbers():
+    random = torch.Generator().manual_seed(0)
+    given = [torch.randn(64, 64, size, size, generator=random) for size in (16, 3)]
+    with exact_convolutions():
+        found = torch.conv2d(*(tensor.to(GPU) for tensor in given)).cpu()
+    torch.testing.assert_close(found, torch.conv2d(*given), atol=1e-3, rtol=0)
+
+
+@needs_cuda
 def test_threads_that_share_a_gpu_get_their_own_results():
     def train(one):
         return advance(DESIGNS[0], [one], None, 30, GPU).arrays["weights"]
