@@ -7,13 +7,13 @@ before all of it has been checked.
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
 from critperiod.errors import CritperiodError
 from critperiod.store.files import attempt_to, patiently, put_in_place, write_atomically
-from critperiod.store.writer import is_being_written, locked
+from critperiod.store.writer import LOCK, is_being_written, locked
 
 Files = Iterable[tuple[Path, bytes]]
 
@@ -95,13 +95,20 @@ def scratch_in(place: Path) -> Iterator[Path]:
         tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=place, ignore_cleanup_errors=True) as ours,
         locked(Path(ours)),
     ):
+        Path(ours, "begun").touch()  # see `abandoned_in`
         yield Path(ours, "new")
 
 
 def abandoned_in(place: Path) -> list[Path]:
     """The folders of `scratch_in` whose processes were killed."""
-    begun = {file.parent for file in place.glob(f"{_SCRATCH}*/*")}  # an empty one awaits its lock
-    return [folder for folder in sorted(begun) if not is_being_written(folder)]
+    abandoned = []
+    for folder in place.glob(f"{_SCRATCH}*"):
+        with suppress(OSError):  # its process has just removed it, or it is another user's
+            # One that holds only its lock file may be new, with its process about to take the lock.
+            has_begun = any(file.name != LOCK for file in folder.iterdir())
+            if has_begun and not is_being_written(folder):
+                abandoned.append(folder)
+    return abandoned
 
 
 def _is_new(path: Path, data: bytes, overwrite: bool) -> bool:

@@ -51,7 +51,7 @@ def is_being_written(folder: Path) -> bool:
             return False
     except Timeout:
         return True
-    except PermissionError:  # a read-only study is still shown
+    except (PermissionError, FileNotFoundError):  # it is read-only, or its writer has removed it
         return False
 
 

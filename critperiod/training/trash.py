@@ -25,7 +25,7 @@ def trash_folder() -> Path:
 
 def in_trash() -> list[Path]:
     """The places of what can be restored. The last one deleted comes first."""
-    places = trash_folder().glob("*/*")
+    places = trash_folder().glob("[0-9]*/*")
     return sorted((place for place in places if place.parent.name.isdecimal()), reverse=True)
 
 

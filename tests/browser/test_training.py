@@ -195,8 +195,7 @@ def test_the_trash_restores_and_empties_only_what_the_tab_showed(page, home):
         page.get_by_role("button", name="Restore").first.click()
         state(page, "back")
         settle(page)
-        if not page.get_by_role("button", name="Empty the trash").is_visible():
-            page.get_by_text("Trash (1)").click()
+        page.get_by_text("Trash (1)").click()
         later = delete_study("later")
         click(page, "Empty the trash")
         expect(page.get_by_role("dialog")).to_contain_text("deletes gone for good", **PATIENT)

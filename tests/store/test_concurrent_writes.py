@@ -4,6 +4,7 @@ import errno
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -72,6 +73,18 @@ def test_a_folder_that_appears_meanwhile_is_not_mixed_into(place, meanwhile):
     with pytest.raises(CritperiodError, match="with other content"):
         write_folder(place / "out", [(Path("a"), b"mine"), (Path("b"), b"mine")])
     assert contents(place) == {"b": b"the other's"}
+
+
+def test_writers_of_different_folders_in_one_place_never_disturb_each_other(tmp_path):
+    def write(name):
+        write_folder(tmp_path / name, [(Path(name), name.encode())])
+
+    names = [f"out-{number}" for number in range(40)]
+    with ThreadPoolExecutor(4) as writers:
+        list(writers.map(write, names))
+    assert {name: contents(tmp_path / name) for name in names} == {
+        n: {n: n.encode()} for n in names
+    }
 
 
 def test_what_a_killed_writer_leaves_is_cleared_by_the_next(tmp_path):
