@@ -8,7 +8,7 @@ import zipfile
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path, PurePath
 from typing import IO, NamedTuple, Self
@@ -23,6 +23,7 @@ from critperiod.tables.table import quote
 
 SUFFIXES = ("png", "jpg", "jpeg", "webp", "avif", "heic", "heif")
 _UNREAD_SUFFIXES = (".bmp", ".gif", ".tif", ".tiff", ".dng", ".jxl", ".svg")
+_KEPT_THUMBNAILS = 32  # more than a page of the review shows
 
 _BOX = re.compile(r"#xywh=(-?\d{1,7}),(-?\d{1,7}),(\d{1,7}),(\d{1,7})$")  # a media fragment
 
@@ -51,6 +52,7 @@ class JoinedImages:
     files: dict[str, Callable[[], bytes]]
     missing: dict[str, str]  # with the reason
     max_megapixels: int
+    _thumbnails: dict[tuple[str, int], bytes] = field(default_factory=dict)
 
     def read(self, name: str) -> bytes:
         """All that decides its pixels: the file, and then its box."""
@@ -66,15 +68,22 @@ class JoinedImages:
         return decode(data, quote(name), box=box, side=side, max_megapixels=self.max_megapixels)
 
     def thumbnail(self, name: str, size: int) -> bytes:
-        """A PNG that fits in a square of this size."""
-        image, file = self.open(name, 2 * size), io.BytesIO()
-        width, height = (max(1, round(side * size / max(image.size))) for side in image.size)
-        image.resize((width, height)).save(file, "PNG")
-        return file.getvalue()
+        """A PNG that fits in a square of this size. A page asks again with each click."""
+        if (name, size) not in self._thumbnails:
+            if len(self._thumbnails) == _KEPT_THUMBNAILS:
+                del self._thumbnails[next(iter(self._thumbnails))]
+            self._thumbnails[name, size] = self._as_png(name, size)
+        return self._thumbnails[name, size]
 
     def as_file(self, name: str) -> bytes:
         """Its own, or a PNG of its box."""
-        return self.thumbnail(name, SHOWN_SIZE) if _BOX.search(name) else self._data(name)
+        return self._as_png(name, SHOWN_SIZE) if _BOX.search(name) else self._data(name)
+
+    def _as_png(self, name: str, size: int) -> bytes:
+        image, file = self.open(name, size), io.BytesIO()
+        width, height = (max(1, round(side * size / max(image.size))) for side in image.size)
+        image.resize((width, height)).save(file, "PNG")
+        return file.getvalue()
 
     def _data(self, name: str) -> bytes:
         if name not in self.files:

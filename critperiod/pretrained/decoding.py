@@ -139,10 +139,12 @@ def _factor(box: Box, side: int) -> int:
 
 
 def _shrink_while_decoding(image: ImageFile.ImageFile, factor: int) -> float:
-    """Asks for a size up to `factor` times smaller, as JPEG allows. Returns the scale it got."""
+    """Asks for a size up to `factor` times smaller, and returns the scale that it got.
+
+    A JPEG can be decoded at a half, a quarter or an eighth. A HEIC may hold a small copy of itself.
+    """
     width = image.width
-    if isinstance(image, JpegImageFile):
-        image.draft(None, (image.width // factor, image.height // factor))
+    image.draft(None, (image.width // factor, image.height // factor))
     return image.width / width
 
 

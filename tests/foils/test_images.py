@@ -136,6 +136,13 @@ def test_unusual_images_look_as_they_do_in_a_viewer():
     assert thumbnail(picture("red", (2000, 10))).size == (10, 1)
 
 
+def test_a_thumbnail_is_decoded_once():
+    images = ImageFiles([("a.png", picture("red"))]).join(["a.png"])
+    first = images.thumbnail("a.png", 10)
+    images.files.clear()
+    assert images.thumbnail("a.png", 10) == first
+
+
 def test_a_phones_formats_are_found_and_another_format_is_named():
     file = io.BytesIO()
     pillow_heif.from_pillow(Image.new("RGB", (64, 64))).save(file)

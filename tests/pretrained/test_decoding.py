@@ -101,7 +101,7 @@ def test_the_limit_lies_above_200_megapixels():
         decode(claiming(20000, 13000), "a")
 
 
-@pytest.mark.parametrize("kind", ["JPEG", "PNG"])
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "HEIC"])
 @pytest.mark.parametrize("orientation", [1, 3, 6])
 def test_a_box_counts_the_upright_files_own_pixels_however_it_is_shrunk(kind, orientation):
     upright = Image.new("RGB", (901, 603))
