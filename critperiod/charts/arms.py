@@ -7,7 +7,7 @@ import altair as alt
 import pandas as pd
 
 from critperiod.analysis.notation import percent
-from critperiod.charts.names import arm_label
+from critperiod.charts.names import arm_label, short_labels
 from critperiod.charts.style import (
     FITTED,
     INK,
@@ -99,7 +99,9 @@ def against_chart(
 def by_arm(rows: pd.DataFrame, arms: Iterable[str]) -> pd.DataFrame:
     """With each row's label and color, for bars. `arms` are all of the study's."""
     colors = {arm: style.color for arm, style in arm_styles(arms).items()}
-    return rows.assign(label=rows["arm"].map(arm_label), color=rows["arm"].map(colors))
+    return rows.assign(
+        label=rows["arm"].map(short_labels(rows["arm"])), color=rows["arm"].map(colors)
+    )
 
 
 def share_bars(rows: pd.DataFrame, title: str, size: int = 13) -> alt.LayerChart:

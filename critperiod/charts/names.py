@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import groupby
 
 METRIC_TITLES = {
     "margin": "Margin",
@@ -14,6 +15,7 @@ METRIC_TITLES = {
     "errors": "Errors about colors and shapes",
     "usual_relations": "Usual relation in place of the true one",
 }
+LONG_LABEL = 26  # letters, about what a legend shows of a label by default
 
 
 def arm_label(arm: str) -> str:
@@ -21,6 +23,24 @@ def arm_label(arm: str) -> str:
     if not re.fullmatch("[a-z0-9_ -]+", arm):
         return arm
     return re.sub(r"(?<!\de)-", " ", arm).capitalize().replace("Catt", "CATT")
+
+
+def short_labels(arms: Iterable[str]) -> dict[str, str]:
+    """Each arm's label for a chart. If one is long, the words that all share become an ellipsis."""
+    labels = {arm: arm_label(arm) for arm in arms}
+    if len(labels) < 2 or max(map(len, labels.values())) <= LONG_LABEL:
+        return labels
+    words = {arm: re.findall(r"[^-_/, ]*[-_/, ]*", label)[:-1] for arm, label in labels.items()}
+    shared = set.intersection(*map(set, words.values()))
+    short = {
+        arm: "".join(
+            "…" if is_shared else "".join(some).rstrip("-_/, ")
+            for is_shared, some in groupby(its, shared.__contains__)
+        )
+        for arm, its in words.items()
+    }
+    is_distinct = len(set(short.values())) == len(short) and "…" not in short.values()
+    return short if is_distinct else labels
 
 
 def part_label(part: str) -> str:

@@ -1,12 +1,13 @@
 """One look for every chart. An arm always has a color, a line style and a marker of its own."""
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import altair as alt
 import pandas as pd
 
-from critperiod.charts.names import arm_label
+from critperiod.charts.names import LONG_LABEL, arm_label, short_labels
 
 Chart = alt.Chart | alt.LayerChart | alt.ConcatChart | alt.FacetChart
 
@@ -74,6 +75,10 @@ def arm_encoding(
     if "shape" not in channels:
         key |= {"symbolType": "stroke", "symbolSize": 700, "symbolStrokeWidth": 3}
     domain = [arm_label(arm) for arm in styles]
+    if max(map(len, domain), default=0) > LONG_LABEL:  # cut at their ends, they might look alike
+        short = json.dumps([*short_labels(styles).values()], ensure_ascii=False)
+        shown = f"{short}[indexof({json.dumps(domain, ensure_ascii=False)}, datum.value)]"
+        legend |= {"labelExpr": shown, "labelLimit": 0, "columns": 1}
     return {
         channel: {
             "field": "Arm",

@@ -1,5 +1,6 @@
 """The command for people's own curves."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -12,7 +13,7 @@ from critperiod.cli.common import (
     print_json,
     print_text,
 )
-from critperiod.cli.foils import Delimiter, Encoding, FileArgument, Header, HeaderRow, Sheet, Totals
+from critperiod.cli.foils import Delimiter, Encoding, Header, HeaderRow, Sheet, Totals
 
 commands = typer.Typer()
 
@@ -24,7 +25,14 @@ Column = Annotated[
 
 @commands.command()
 def judge(
-    file: FileArgument,
+    files: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="PATH...",
+            help="Tables of curves, or folders or ZIP files of them. A table is CSV, JSON, JSON "
+            "Lines, .xlsx or Parquet, and may be gzipped.",
+        ),
+    ],
     arms: Annotated[
         str | None,
         typer.Option(help="Two, as early,late. First the one that an early advantage would favor."),
@@ -40,6 +48,18 @@ def judge(
     lower_is_better: Annotated[
         bool | None,
         typer.Option("--lower-is-better/--higher-is-better", help="Lower is for a loss."),
+    ] = None,
+    tolerance: Annotated[
+        float | None,
+        typer.Option(
+            metavar="STEPS",
+            help="How far a run's nearest step may lie from a reading. By default, 2% of the "
+            "shortest stretch between readings.",
+        ),
+    ] = None,
+    pattern: Annotated[
+        str | None,
+        typer.Option(help="Where odd names or paths have the arm and seed: '{arm}__{seed}__*'."),
     ] = None,
     where: Annotated[
         list[str] | None,
@@ -58,12 +78,12 @@ def judge(
     force: ForceOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Give the verdict on your own curves: a table of arm, seed, step and a measure."""
+    """Give the verdict on your own curves: one table of all runs, or a file for each."""
+    from critperiod.curves.choices import CurveChoices
     from critperiod.findings.own import Judgment
-    from critperiod.findings.own_curves import CurveChoices
     from critperiod.findings.report import write_markdown
 
-    found = Judgment.of(file, CurveChoices.among(locals()))
+    found = Judgment.of(files, CurveChoices.among(locals()))
     if out:
         note(f"Wrote {write_markdown(found.markdown, out, force)}")
     if as_json:

@@ -1,34 +1,36 @@
 """The verdict on a user's own curves: the rule, words and figures of a study's."""
 
 import math
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
-import numpy as np
 import pandas as pd
 
-from critperiod.analysis.notation import counted, listed
+from critperiod.analysis.notation import listed
 from critperiod.analysis.paired import estimates_in
-from critperiod.charts.names import METRIC_TITLES, minus
+from critperiod.charts.names import minus
+from critperiod.curves.choices import READINGS, CurveChoices, FileOptions
+from critperiod.curves.faults import are_identical
+from critperiod.curves.measures import is_lower_better
+from critperiod.curves.pairing import contrasted
+from critperiod.curves.reading import OwnCurves, Runs, open_curves
 from critperiod.errors import Question
-from critperiod.findings.against import against_figure
 from critperiod.findings.finding import Figure, bullets, escape_markup, named, plain, table
-from critperiod.findings.measure import Claim, Claims, Measure, over_time
-from critperiod.findings.own_curves import (
-    CurveChoices,
-    OwnCurves,
-    open_curves,
-    rounded_step,
-    runs_in,
+from critperiod.findings.measure import Claim, Claims, over_time
+from critperiod.findings.own_measure import (
+    describe_divergence,
+    describe_left_out,
+    describe_nearest,
+    describe_uneven,
+    own_measure,
+    whole_pairs,
 )
-from critperiod.findings.provenance import name_seeds
 from critperiod.findings.report import Embed, as_data, section, words_of
-from critperiod.findings.verdict import ruling
-from critperiod.tables import table as tables
+from critperiod.findings.verdict import Verdict, ruling
 from critperiod.tables.choices import describe_columns
+from critperiod.tables.table import quote
 
 EXAMPLE = Path(__file__).with_name("early_blur.csv")  # as examples/early_blur.py wrote it
 EXAMPLE_CONTRASTS = [
@@ -37,25 +39,84 @@ EXAMPLE_CONTRASTS = [
     for first, second in (("sharp", "blur"), ("sharp", "flip"), ("flip", "blur"))
 ]
 
-READINGS = ("blocks", "tail", "extension")
-DRAWN_STEPS = 200
-
-# Only a name that is known to rise with success goes unasked.
-_LIKE_A_SCORE = re.compile(
-    r"accuracy|reward|success|precision|recall|(?<![a-z])"
-    r"(acc|score|f1|auc|auroc|bleu|rouge|m?iou|map|return)(?![a-z])"
-)
-_LIKE_A_LOSS = re.compile(r"loss|error|(?<![a-z])(err|neg|brier|fid|drop|gap)|perplex")
-_LOWER = " Lower is better."
 _TRUST = (
     "The rule takes on trust that a seed's two runs differ only in what is compared, and that the "
     "readings and the smallest gap were fixed before the results were seen."
 )
 
 
-def judge(curves: str | Path | pd.DataFrame, **choices: Any) -> dict[str, Any]:
-    """What `critperiod judge --json` prints."""
-    return Judgment.of(curves, CurveChoices.of(**choices)).summary()
+def judge(
+    curves: Runs,
+    *,
+    arms: str | Sequence[str] | None = None,
+    readings: str | Sequence[float] | None = None,
+    metric: str | None = None,
+    smallest_gap: float | None = None,
+    lower_is_better: bool | None = None,
+    higher_is_better: bool | None = None,
+    tolerance: float | None = None,
+    pattern: str | None = None,
+    where: str | Sequence[str] | None = None,
+    arm_column: str | int | None = None,
+    seed_column: str | int | None = None,
+    step_column: str | int | None = None,
+    **file_options: Unpack[FileOptions],
+) -> dict[str, Any]:
+    """Give the verdict on your own training curves: does one arm's lead last, or fade?
+
+    An arm is one way to train. Two arms are compared seed by seed, at three steps. Fix the arms,
+    the readings and the smallest gap before you look at the results.
+
+    Args:
+        curves: A data frame; a file, a folder or a ZIP file; or a list of such paths. Each run's
+            arm and seed come from columns, or from its name or path, as in `early-seed3.csv`.
+        arms: The two that are compared. First comes the one that an early advantage would favor.
+        readings: The three steps that end the blocks, in which the arms differ; the tail, which
+            is the same for both; and the extension of the tail.
+        metric: The name of the measure, if there are several.
+        smallest_gap: The smallest gap that counts, in the measure's units. It is needed only if
+            the verdict depends on it.
+        lower_is_better: True for a loss, and False for a score. It is needed unless the measure
+            has one of a few names, such as `accuracy`.
+        higher_is_better: The same choice, the other way round.
+        tolerance: How many steps a run's nearest step may lie from a reading. By default it is 2%
+            of the shortest of the three stretches.
+        pattern: Where the arm and the seed stand in odd names or paths, such as
+            `"{arm}__{seed}__*"`. A star stands for anything.
+        where: A test that rows must pass, such as `"split=test"`, or a list of tests.
+        arm_column: The column of the arms, by its name or its position from 0.
+        seed_column: The column of the seeds, likewise.
+        step_column: The column of the steps, likewise.
+        **file_options: How to parse a file where that is unclear: `sheet`, `header`,
+            `header_row`, `encoding`, `delimiter` and `totals`.
+
+    Returns:
+        What `critperiod judge --json` prints. Its `verdict` is `"critical-period"`, `"late-lead"`,
+        `"head-start"`, `"recency"`, `"no-gap"` or `"inconclusive"`. It is None if a run diverged,
+        if the arms are identical through the blocks, or if there are under 6 pairs. `reason` says
+        it in words, `contrasts` has the gap and its interval at each reading, and `columns` and
+        `notes` say how the curves were read.
+
+    Raises:
+        CritperiodError: If the curves cannot be read or paired, or leave something open. A note
+            on the error then names the keyword that settles it.
+
+    Example:
+        >>> import critperiod as cp
+        >>> curves = cp.open_study("paper").metrics
+        >>> found = cp.judge(
+        ...     curves,
+        ...     arms=["early", "late"],
+        ...     readings=[600, 800, 1400],
+        ...     metric="text",
+        ...     smallest_gap=0.1,
+        ...     where=["split=held-out", "foil=color"],
+        ... )
+        >>> found["verdict"]
+        'recency'
+    """
+    given = {name: its for name, its in locals().items() if name not in ("curves", "file_options")}
+    return Judgment.of(curves, CurveChoices.of(**given, **file_options)).summary()
 
 
 def example(arms: tuple[str, str]) -> "Judgment":
@@ -64,157 +125,65 @@ def example(arms: tuple[str, str]) -> "Judgment":
     return Judgment.of(EXAMPLE, choices)
 
 
-def own_measure(curves: OwnCurves, choices: CurveChoices) -> Measure:
-    """Of all its arms and seeds. Long curves are thinned for drawing, but keep their readings."""
-    values, steps = curves.values, curves.values["step"].unique()
-    readings = dict(zip(READINGS, _readings(steps, choices.readings), strict=False))
-    drawn = {*steps[:: math.ceil(len(steps) / DRAWN_STEPS)], steps[-1], *readings.values()}
-    thinned = f" Drawn at {len(drawn)} of {len(steps):,} steps." if len(drawn) < len(steps) else ""
-    name, seeds = escape_markup(curves.metric), _seeds(values["seed"].unique())
-    lower = _LOWER if choices.lower_is_better else ""
-    unit = choices.smallest_gap or np.ptp(values["value"]) / 10 or 1
-    return Measure(
-        values[values["step"].isin(drawn)],
-        readings,
-        title=curves.metric,
-        name=name,
-        tests="",
-        scope=f"{name}, {escape_markup(seeds)}",
-        source=f"From {curves.name}, {seeds}.{lower}{thinned}",
-        about={"file": curves.name, "metric": curves.metric},
-        digits=min(max(2, 1 - math.floor(math.log10(unit))), 15),
-        axis=curves.axis,
-    )
-
-
-def _readings(steps: np.ndarray, asked: Sequence[float]) -> list[Any]:
-    """As the table has them. `steps` are in order."""
-    if asked and (len(asked) != len(READINGS) or list(asked) != sorted(set(asked))):
-        raise Question("give three readings, each later than the one before.", "readings")
-    nearest = [steps[np.abs(steps - step).argmin()].item() for step in asked]
-    for step, near in zip(asked, nearest, strict=True):
-        if rounded_step(step) != near:
-            raise Question(f"no run has step {step:.12g}; the nearest is {near}.", "readings")
-    return nearest
-
-
-def _seeds(seeds: Iterable[Any]) -> str:
-    each = pd.Series(sorted(seeds))
-    words = name_seeds(each) if each.dtype.kind == "i" else f"seeds {', '.join(each)}"
-    return words if len(words) <= 40 else counted(len(each), "seed")
-
-
-def chosen_arms(curves: OwnCurves, asked: Sequence[str]) -> list[str]:
-    """All of them unless some are asked for."""
-    arms = curves.values["arm"].unique().tolist()
-    in_any_case = {arm.casefold(): arm for arm in arms}
-    asked = [arm if arm in arms else in_any_case.get(arm.casefold(), arm) for arm in asked]
-    if unknown := [arm for arm in asked if arm not in arms]:
-        offer = f"It has {tables.listed(arms)}."
-        raise Question(f"there is no arm {tables.quote(unknown[0])}. {offer}", "arms")
-    return list(asked or arms)
-
-
-def contrasted(curves: OwnCurves, asked: Sequence[str]) -> tuple[str, str]:
-    arms = chosen_arms(curves, asked)
-    if len(asked) != 2 or arms[0] == arms[1]:
-        raise Question(
-            "which two arms are compared? Name first the one that an early advantage would favor. "
-            f"It has {tables.listed(chosen_arms(curves, ()))}.",
-            "arms",
-        )
-    return arms[0], arms[1]
-
-
-def paired(
-    curves: OwnCurves, arms: tuple[str, str], readings: Sequence[float]
-) -> tuple[OwnCurves, list[str]]:
-    """The seeds that have both arms at every reading, and sentences about the others."""
-    values = curves.values[curves.values["arm"].isin(arms)]
-    steps = _readings(values["step"].unique(), readings)
-    read = values.loc[values["step"].isin(steps), ["arm", "seed", "step"]]
-    points, whole = set(read.itertuples(index=False, name=None)), list[Any]()
-    measured = runs_in(values)
-    lacking: dict[str, list[Any]] = {}
-    for seed in sorted({seed for arm, seed in curves.runs if arm in arms}):
-        faults = [
-            f"no {'value for' if (arm, seed) in curves.runs else 'run of'} {named(arm)}"
-            for arm in arms
-            if (arm, seed) not in measured
-        ] or [
-            f"no value for {named(arm)} at step {step}"
-            for step in steps
-            for arm in arms
-            if (arm, seed, step) not in points
-        ]
-        (lacking.setdefault(faults[0], []) if faults else whole).append(seed)
-    notes = [f"Left out {escape_markup(_seeds(its))}, with {why}." for why, its in lacking.items()]
-    if not whole:
-        said = plain(" ".join(notes[:2]))
-        raise Question(
-            f"no seed has both arms at all readings, so nothing is paired. {said}", "arms"
-        )
-    if notes:
-        notes.append("If those runs failed, leaving them out flatters their arm.")
-    return curves._replace(values=values[values["seed"].isin(whole)]), notes
-
-
-def final_figure(curves: OwnCurves, measure: Measure, lower_is_better: bool | None) -> Figure:
-    """Each run's last score, against the column that the `curves` were read with."""
-    values = curves.values[curves.values["arm"].isin(measure.values["arm"].unique())]
-    last = values.groupby(["arm", "at"], dropna=False)["step"].transform("max")
-    (against,) = curves.columns.taken["at"]
-    rows, arms = values[values["step"] == last], curves.values["arm"].unique()
-    source = f"From {curves.name}: the last step of each arm.{_LOWER if lower_is_better else ''}"
-    shown = set(values["arm"])
-    if short := sorted(run for run in curves.runs - runs_in(rows) if run[0] in shown):
-        names = tables.listed([f"{arm}, seed {seed}" for arm, seed in short])
-        source += f" Left out, with no value there: {names}."
-    figure = against_figure(rows, arms, against, curves.metric, source, share=False)
-    return figure._replace(numbers=rows.assign(**measure.about, against=against))
-
-
 class Judgment(Claims):
     title = "Verdict"
 
     @classmethod
-    def of(cls, file: str | Path | pd.DataFrame, choices: CurveChoices) -> "Judgment":
-        return cls(open_curves(file, choices), choices)
+    def of(cls, runs: Runs, choices: CurveChoices) -> "Judgment":
+        return cls(open_curves(runs, choices), choices)
 
     def __init__(self, curves: OwnCurves, choices: CurveChoices) -> None:
         self.name, self.columns, self.choices = curves.name, curves.columns, choices
         self.arms = arms = contrasted(curves, choices.arms)
-        values = curves.values[curves.values["arm"].isin(arms)]
         if not choices.readings:
+            steps = curves.values["step"]
             raise Question(
                 "at which three steps is the gap read? The first ends the arms' difference, "
                 "the second some training in common, and the third more of it. The steps run from "
-                f"{values['step'].min()} to {values['step'].max()}.",
+                f"{steps.min()} to {steps.max()}.",
                 "readings",
             )
-        if choices.lower_is_better is None and not _rises_with_success(curves.metric):
-            asked = f"is a lower {tables.quote(curves.metric)} better?"
-            raise Question(asked, "lower_is_better", "higher_is_better")
-        self.sign = -1 if choices.lower_is_better else 1
-        self.steps = _readings(values["step"].unique(), choices.readings)
-        curves, self.left_out = paired(curves, arms, choices.readings)
-        self.seeds = sorted(curves.values["seed"].unique().tolist())
-        self.measure = own_measure(curves, choices)
-        self.smallest = choices.smallest_gap or self._any_smallest_gap()
-        self.verdict = ruling(self.measure, arms, self.steps, self.smallest, self.sign)
-        claims = [*self._claims(), *map(Claim, [*self.left_out, *_uneven(curves.values)])]
+        self.sign = -1 if is_lower_better(curves.metric, choices) else 1
+        self.pairs = whole_pairs(curves, arms, choices)
+        aligned, self.left_out = self.pairs.aligned, describe_left_out(self.pairs)
+        self.steps, self.seeds = aligned.readings, sorted(aligned.values["seed"].unique().tolist())
+        self.measure = own_measure(curves, aligned, choices)
+        self.smallest = choices.smallest_gap or math.inf
+        self.verdict = self._withheld(curves) or self._ruling()
+        notes = [describe_nearest(aligned), *self.left_out, *describe_uneven(aligned.values)]
+        claims = [*self._claims(), *map(Claim, filter(None, notes))]
         super().__init__("finding", claims, f"{self.measure.source} Each panel has its own axis.")
 
-    def _any_smallest_gap(self) -> float:
-        """Without a declared one, only a verdict that every smallest gap leads to is given."""
+    def _withheld(self, curves: OwnCurves) -> Verdict | None:
+        """Says why there is no verdict, if the runs cannot be those of a sound experiment."""
+        if self.pairs.diverged:
+            reason = (
+                "A run has diverged if its measure or its loss ends in NaN or infinity, or if its "
+                "value is empty from a reading on. The other runs would flatter their arm. Train "
+                "all runs again with settings under which none diverges."
+            )
+            story = f"{describe_divergence(curves, self.pairs)}, so a gap says nothing of order"
+            return Verdict(None, reason, story=story)
+        if are_identical(self.pairs.aligned.values, self.arms, self.steps[0]):
+            reason = (
+                f"Each seed has the same values in both arms up to step {self.steps[0]}, so a "
+                "later gap cannot come from the blocks. The first reading must be the step at "
+                "which the arms' training stops being different."
+            )
+            return Verdict(None, reason, story="The arms are identical through the blocks")
+        return None
+
+    def _ruling(self) -> Verdict:
+        """Without a declared smallest gap, gives only a verdict that every one leads to."""
         rule = partial(ruling, self.measure, self.arms, self.steps, sign=self.sign)
-        if rule(0).story != rule(math.inf).story:
+        found = rule(self.smallest)
+        if not self.choices.smallest_gap and rule(0).story != found.story:
             raise Question(
                 f"what is the smallest gap that counts, in the units of "
-                f"{tables.quote(self.measure.title)}? Here the verdict depends on it.",
+                f"{quote(self.measure.title)}? Here the verdict depends on it.",
                 "smallest_gap",
             )
-        return math.inf
+        return found
 
     def _claims(self) -> Iterator[Claim]:
         kind, (blocks, tail, end) = self.verdict.kind, self.steps
@@ -280,24 +249,3 @@ class Judgment(Claims):
     def markdown(self, embed: Embed | None = None) -> str:
         title = f"# The curves in {escape_markup(self.name)}"
         return "\n\n".join([title, *section(self, "##", embed)])
-
-
-def _rises_with_success(metric: str) -> bool:
-    name = metric.casefold()
-    is_score = _LIKE_A_SCORE.search(name) or name in METRIC_TITLES
-    return bool(is_score) and not _LIKE_A_LOSS.search(name)
-
-
-def _uneven(values: pd.DataFrame) -> Iterator[str]:
-    counts = values.groupby(["arm", "seed"], sort=False).size().reset_index(name="steps")
-    steps = values["step"].nunique()
-    if len(short := counts[counts["steps"] < steps]):
-        runs = [
-            f"{named(arm)} with seed {escape_markup(str(seed))} lacks {steps - count:,}"
-            for arm, seed, count in short[:3].itertuples(index=False)
-        ]
-        more = [f"{counted(len(short) - 3, 'more run')} lack some"] if len(short) > 3 else []
-        yield (
-            f"Of the {steps:,} steps, {listed(runs + more)}. None of those is a reading, and a "
-            "curve takes the seeds that it has there."
-        )

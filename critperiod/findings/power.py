@@ -1,18 +1,18 @@
 """How many pairs a verdict needs, as plain data and in words."""
 
-from collections.abc import Iterable
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, Unpack, cast
 
 import pandas as pd
 
 from critperiod.analysis.notation import listed, percent
 from critperiod.analysis.paired import MIN_PAIRS
 from critperiod.analysis.verdict import DRAWS, SIZES, verdict_shares
+from critperiod.curves.choices import CurveChoices, CurveOptions
+from critperiod.curves.reading import Runs, as_runs
 from critperiod.errors import CritperiodError, Question
 from critperiod.findings.finding import bullets, escape_markup, plain, table
 from critperiod.findings.own import Judgment
-from critperiod.findings.own_curves import CurveChoices
 from critperiod.findings.verdict import Verdict, verdict
 from critperiod.store.catalog import open_study
 from critperiod.store.study import Study
@@ -23,12 +23,44 @@ Power = dict[str, Any]
 
 
 def power(
-    study: str | Path | Study | pd.DataFrame, pairs: int | Iterable[int] = SIZES, **choices: Any
+    study: Study | Runs,
+    pairs: int | Iterable[int] = SIZES,
+    *,
+    arms: str | Sequence[str] | None = None,
+    metric: str | None = None,
+    **options: Unpack[CurveOptions],
 ) -> Power:
-    """What `critperiod power --json` prints: how often so many pairs would give each verdict.
+    """Estimate how often an experiment with so many seed pairs would give each verdict.
 
-    A data frame of curves takes the `choices` of `judge`.
+    It draws that many of the observed pairs again and again, and judges each draw.
+
+    Args:
+        study: A study, by its name or folder or as a `Study`; or your own curves, in any form
+            that `judge` takes.
+        pairs: The number of pairs to try, or up to 12 such numbers, each from 6 to 200.
+        arms: For your own curves, the two that are compared.
+        metric: For your own curves, the measure, if there are several.
+        **options: For your own curves, the other keywords of `judge`, which explains them.
+            `readings` and `smallest_gap` are needed. The rest are `lower_is_better`,
+            `higher_is_better`, `tolerance`, `pattern`, `where`, `arm_column`, `seed_column`,
+            `step_column`, `sheet`, `header`, `header_row`, `encoding`, `delimiter` and `totals`.
+
+    Returns:
+        What `critperiod power --json` prints. `verdict` is the observed one. `power` has a row
+        for each number of `pairs`, with the `share` of draws that repeat that verdict, and in
+        `verdicts` the share of each. `limits` says what the shares cannot tell.
+
+    Raises:
+        CritperiodError: If there is no verdict to repeat, if a study is given the keywords of
+            curves, or for any reason for which `judge` raises it.
+
+    Example:
+        >>> import critperiod as cp
+        >>> [row["pairs"] for row in cp.power("paper", pairs=[6, 12])["power"]]
+        [6, 12]
     """
+    given = {"arms": arms, "metric": metric, **options}
+    choices = {name: its for name, its in given.items() if its is not None}
     sizes = list(dict.fromkeys(pairs if isinstance(pairs, Iterable) else [pairs]))
     if not 1 <= len(sizes) <= MAX_SIZES or not set(sizes) <= set(range(MIN_PAIRS, MAX_PAIRS + 1)):
         raise CritperiodError(
@@ -36,7 +68,8 @@ def power(
         )
     name, found, smallest, left_out = _judged(study, choices)
     if found.kind is None or (observed := found.paired) is None:
-        raise CritperiodError(f"{name} has no verdict to repeat. {plain(found.reason)}")
+        why = f"{found.story}. {found.reason}" if found.story else found.reason
+        raise CritperiodError(f"{name} has no verdict to repeat. {plain(why)}")
     shares = {size: verdict_shares(observed, size, smallest) for size in sorted(map(int, sizes))}
     return {
         "study": name,
@@ -51,20 +84,18 @@ def power(
     }
 
 
-def _judged(
-    study: str | Path | Study | pd.DataFrame, choices: dict[str, Any]
-) -> tuple[str, Verdict, float, list[str]]:
+def _judged(study: Study | Runs, choices: dict[str, Any]) -> tuple[str, Verdict, float, list[str]]:
     """Its name, its verdict, the smallest gap that counts, and sentences on unpaired seeds."""
-    if isinstance(study, pd.DataFrame):
+    if (runs := as_runs(study)) is not None:
         if not (chosen := CurveChoices.of(**choices)).smallest_gap:
             raise Question(
                 "what is the smallest gap that counts? Other draws need it.", "smallest_gap"
             )
-        own = Judgment.of(study, chosen)
+        own = Judgment.of(runs, chosen)
         return own.name, own.verdict, own.smallest, own.left_out
+    study = open_study(cast(Study | str, study))
     if choices:
-        raise CritperiodError(f"only a data frame takes {listed(choices)}; a study has its own")
-    study = open_study(study)
+        raise CritperiodError(f"only your own curves take {listed(choices)}; a study has its own")
     return study.name, verdict(study), study.spec.smallest_gap, []
 
 

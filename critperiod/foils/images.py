@@ -20,6 +20,7 @@ from critperiod.pretrained.decoding import FORMATS, KEPT_SIDE, MAX_MEGAPIXELS, d
 from critperiod.pretrained.pictures import SHOWN_SIZE, check_size, read_file
 from critperiod.store.files import attempt_to
 from critperiod.tables.table import quote
+from critperiod.tables.zipped import member_name
 
 SUFFIXES = ("png", "jpg", "jpeg", "webp", "avif", "heic", "heif")
 _UNREAD_SUFFIXES = (".bmp", ".gif", ".tif", ".tiff", ".dng", ".jxl", ".svg")
@@ -169,7 +170,7 @@ class ImageFiles:
         except (zipfile.BadZipFile, NotImplementedError, ValueError):
             raise CritperiodError(f"{name} is damaged or is not a ZIP file") from None
         for member in archive.infolist():
-            self._add(_member_name(member), partial(_unpack, archive, member))
+            self._add(member_name(member), partial(_unpack, archive, member))
 
 
 def _parts(path: str) -> Parts:
@@ -182,14 +183,6 @@ def _fits_best(parts: Parts, file: _File, claims: Mapping[_File, set[Parts]]) ->
     folders = len(file.parts) - 1
     others = (min(len(other), folders) for other in claims[file] if other != parts[1:])
     return max(others, default=-1) < min(len(parts) - 1, folders)
-
-
-def _member_name(member: zipfile.ZipInfo) -> str:
-    """macOS writes names in UTF-8 without setting the flag that says so."""
-    says_utf8 = member.flag_bits & 0x800
-    return (
-        member.filename if says_utf8 else member.filename.encode("cp437").decode(errors="replace")
-    )
 
 
 def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:

@@ -3,20 +3,29 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Literal, Unpack, cast, get_args
 
 import pandas as pd
 
 from critperiod.analysis.notation import listed
 from critperiod.charts.export import Drawing, to_pdf, to_png, to_svg
 from critperiod.charts.style import Chart, Layouts
+from critperiod.curves.choices import CurveChoices, CurveOptions
+from critperiod.curves.pairing import chosen_arms, contrasted
+from critperiod.curves.reading import Runs, as_runs, open_curves
+from critperiod.curves.steps import align, check_readings
 from critperiod.errors import CritperiodError, Question
 from critperiod.findings.against import axis_figure, timing_figure
 from critperiod.findings.comparison import measure_of
 from critperiod.findings.curves import contrast_figure
 from critperiod.findings.finding import Figure, plain
-from critperiod.findings.own import chosen_arms, contrasted, final_figure, own_measure, paired
-from critperiod.findings.own_curves import CurveChoices, open_curves
+from critperiod.findings.own_measure import (
+    describe_divergence,
+    describe_left_out,
+    final_figure,
+    own_measure,
+    whole_pairs,
+)
 from critperiod.findings.probes import Probes
 from critperiod.store.catalog import open_stored, open_study
 from critperiod.store.outputs import write_files
@@ -71,7 +80,7 @@ _OPTIONS: dict[Kind, set[str]] = {
 
 
 def plot(
-    study: str | Path | Study | Sweep | pd.DataFrame,
+    study: Study | Sweep | Runs,
     kind: Kind = "trajectories",
     *,
     metric: str | None = None,
@@ -80,11 +89,37 @@ def plot(
     arms: str | Sequence[str] = (),
     against: str = "",
     each_seed: bool = False,
-    **choices: Any,
+    **choices: Unpack[CurveOptions],
 ) -> Plot:
-    """One figure of a study, by default on its primary metric and set.
+    """Draw one figure of a study, a sweep or your own curves.
 
-    A data frame of curves takes the `choices` of `judge`.
+    Args:
+        study: A study or a sweep, also by its name or folder; or your own curves, in any form
+            that `judge` takes.
+        kind: `"trajectories"` shows each arm's score along training, and `"gap"` the gap between
+            two arms. `"contrasts"` shows the gaps at the readings, `"final"` the last score
+            against a number of the design, and `"probes"` what a study's last layer knows.
+        metric: The measure; by default a study's primary one.
+        split: A study's set of test groups; by default its primary one.
+        foil: A study's kind of foil; by default its primary one.
+        arms: The arms to show. `"gap"` and `"contrasts"` take two.
+        against: For `"final"`: a study's `"onset"` or `"length"`, a sweep's axis, or a column of
+            your curves.
+        each_seed: Whether to add a thin line for each seed.
+        **choices: For your own curves, the other keywords of `judge`, such as `readings`.
+
+    Returns:
+        A plot that a notebook displays. It has a `caption`, its `numbers` as a data frame, its
+        Altair `chart`, and `save(file)` for SVG, PNG or PDF.
+
+    Raises:
+        CritperiodError: If the figure cannot be drawn, or does not take one of the options.
+
+    Example:
+        >>> import critperiod as cp
+        >>> gap = cp.plot("deprivation", "gap", metric="text")
+        >>> int(gap.numbers["step"].max())
+        1400
     """
     _check_choice("kind", kind, get_args(Kind))
     arms = CurveChoices.of(arms=arms).arms
@@ -92,15 +127,18 @@ def plot(
     asked = [name for name, value in (given | {"each_seed": each_seed}).items() if value]
     if unused := [name for name in asked if name not in _OPTIONS[kind]]:
         raise CritperiodError(f"the figure of {kind} takes no {' and no '.join(unused)}")
-    if isinstance(study, pd.DataFrame):
+    if (runs := as_runs(study)) is not None:
         if split or foil or kind == "probes":
-            raise CritperiodError("a data frame has no split, foil or probes; keep rows by where=")
+            raise CritperiodError(
+                "your own curves have no split, foil or probes; keep rows by where="
+            )
         chosen = CurveChoices.of(metric=metric, arms=arms, **choices)
-        figure = _of_curves(study, kind, chosen, against, each_seed)
-    elif choices:
-        raise CritperiodError(f"only a data frame takes {listed(choices)}")
+        figure = _of_curves(runs, kind, chosen, against, each_seed)
     else:
-        subject = open_stored(study) if kind == "final" else open_study(study)
+        stored = cast(Study | Sweep | str, study)
+        subject = open_stored(stored) if kind == "final" else open_study(stored)
+        if choices:
+            raise CritperiodError(f"only your own curves take {listed(choices)}")
         spec = subject.spec.study if isinstance(subject, Sweep) else subject.spec
         metric, primary = metric or spec.primary.metric, spec.primary_on(split, foil)
         _check_choice("metric", metric, spec.outcomes)
@@ -146,25 +184,26 @@ def _of_study(
     )
 
 
-def _of_curves(
-    frame: pd.DataFrame, kind: Kind, choices: CurveChoices, against: str, singly: bool
-) -> Figure:
+def _of_curves(runs: Runs, kind: Kind, choices: CurveChoices, against: str, singly: bool) -> Figure:
     if kind == "final" and not against:
         raise Question("which column has the deficit's length or onset?", "against")
-    curves = open_curves(frame, choices, against)
+    curves = open_curves(runs, choices, against)
     if kind in ("final", "trajectories"):
-        shown = curves.values["arm"].isin(chosen_arms(curves, choices.arms))
-        measure = own_measure(curves._replace(values=curves.values[shown]), choices)
+        shown = curves.values[curves.values["arm"].isin(chosen_arms(curves, choices.arms))]
+        aligned = align(shown, choices.readings, choices.tolerance)
+        check_readings(shown, aligned)
         if kind == "final":
-            return final_figure(curves, measure, choices.lower_is_better)
-        return measure.trajectories(singly)
+            return final_figure(curves, aligned, choices)
+        return own_measure(curves, aligned, choices).trajectories(singly)
     arms = contrasted(curves, choices.arms)
     if kind == "contrasts" and not choices.readings:
         raise Question("at which three steps is the gap read?", "readings")
-    curves, left_out = paired(curves, arms, choices.readings)
-    measure = own_measure(curves, choices)
+    pairs = whole_pairs(curves, arms, choices)
+    measure = own_measure(curves, pairs.aligned, choices)
     figure = measure.gap(arms, singly) if kind == "gap" else measure.contrasts(arms)
-    return figure._replace(caption=" ".join([figure.caption, *map(plain, left_out)]))
+    notes = [f"{describe_divergence(curves, pairs)}."] if pairs.diverged else []
+    notes += describe_left_out(pairs)
+    return figure._replace(caption=" ".join([figure.caption, *map(plain, notes)]))
 
 
 def _check_choice(name: str, value: str, choices: Collection[str]) -> None:

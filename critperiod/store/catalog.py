@@ -134,6 +134,12 @@ def open_stored(source: str | Path | Study | Sweep) -> Study | Sweep:
     return open_sweep(source) if find_sweep(source) else open_study(source)
 
 
+def names_stored(source: str | Path) -> bool:
+    """Whether it is the name or the folder of a study or a sweep."""
+    folder = _find(source)
+    return folder is not None and _is_stored(folder)
+
+
 def find_sweep(source: str | Path, out: str | Path | None = None) -> Path | None:
     """The folder that `source` names, if it is a sweep's. `out` is as for `resolve_spec`."""
     folder = _find(source, out)

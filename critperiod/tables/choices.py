@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import eq, ge, gt, le, lt, ne
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
+import numpy as np
 from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from critperiod.errors import CritperiodError, Question
@@ -21,6 +22,17 @@ _OPERATORS = {">=": ge, "<=": le, "!=": ne, "==": eq, "=": eq, ">": gt, "<": lt}
 _COMPARISON = re.compile(
     rf"""([^<>=!]+)({"|".join(_OPERATORS)})\s*(?:"([^"]*)"|'([^']*)'|([^<>=]*))"""
 )
+# By the start of the type that pydantic gives an error.
+_WANTED = {
+    "bool": "true or false",
+    "int": "a whole number",
+    "float": "a number",
+    "finite": "a finite number",
+    "greater_than_equal": "{ge:g} or more",
+    "greater_than": "more than {gt:g}",
+    "string": "text",
+    "tuple": "a list",
+}
 
 Name = Annotated[str, BeforeValidator(str)]  # of a column: also a dotted path, or a position from 0
 Names = Annotated[
@@ -50,8 +62,7 @@ class Choices(BaseModel, frozen=True, extra="forbid"):
         try:
             return cls(**{name: value for name, value in given.items() if value is not None})
         except ValidationError as error:
-            first = error.errors()[0]
-            raise CritperiodError(f"{first['loc'][0]}: {first['msg']}") from None
+            raise _in_plain_words(error) from None
 
     @classmethod
     def among(cls, arguments: Mapping[str, Any]) -> Self:
@@ -60,6 +71,20 @@ class Choices(BaseModel, frozen=True, extra="forbid"):
     def named_columns(self) -> list[str]:
         """Chosen columns that help to find the header."""
         return []
+
+
+def _in_plain_words(error: ValidationError) -> CritperiodError:
+    """Rewords the first of pydantic's complaints for a user."""
+    first = error.errors()[0]
+    option, details = str(first["loc"][0]), first.get("ctx", {})
+    if isinstance(cause := details.get("error"), CritperiodError):
+        return cause
+    wanted = next((words for kind, words in _WANTED.items() if first["type"].startswith(kind)), "")
+    if not wanted:
+        return CritperiodError(f"there is no option {quote(option)} for this kind of table")
+    given = quote(str(first["input"]))
+    said = f"the {option.replace('_', ' ')} must be {wanted.format(**details)}, not {given}."
+    return Question(said, option)
 
 
 class Roles:
@@ -197,15 +222,16 @@ def _where(table: Table, text: str) -> tuple[str, list[int]]:
     limit, ordered = _number(value), compare not in (eq, ne)
     if ordered and limit is None:
         raise CritperiodError(f"{match[2]} compares numbers, and {quote(value)} is none")
-    rows = []
-    for row, field in enumerate(table.labels(column)):
+    fields, kept = table.categories(column), []
+    for field in fields.categories:
         number = None if limit is None else _number(field)
         if ordered and number is None and field not in ("", "NaN"):
-            raise CritperiodError(f"{table.place(row)}: {column} is {quote(field)}, not a number")
+            place = table.place(int(np.argmax(fields == field)))
+            raise CritperiodError(f"{place}: {column} is {quote(field)}, not a number")
         sides: Any = (field.casefold(), value.casefold()) if number is None else (number, limit)
         if (number is not None or not ordered) and compare(*sides):
-            rows.append(row)
-    if not rows:
+            kept.append(field)
+    if not (rows := np.flatnonzero(fields.isin(kept)).tolist()):
         raise CritperiodError(f"no row has {quote(text)}")
     return column, rows
 

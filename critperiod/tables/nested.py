@@ -76,6 +76,16 @@ def _sheets(value: Any, path: Path, layout: Layout) -> Iterator[Sheet]:
         case _ if not layout.fits(value):  # a wrapper, since it is not one row
             for key, inside in value.items():
                 yield from _sheets(inside, (*path, key), layout)
+        case _:  # one row, unless it holds the table, as a trainer's state holds its log
+            for key, inside in value.items():
+                if _is_table(inside, layout):
+                    yield from _sheets(inside, (*path, key), layout)
+
+
+def _is_table(value: Any, layout: Layout) -> bool:
+    """Whether it is a list of objects that have the layout's essential column."""
+    first = next(iter(value), None) if isinstance(value, list) else None
+    return isinstance(first, dict) and layout.essential in filter(None, map(layout.role_of, first))
 
 
 def _all_are(kind: type, record: dict[str, Any]) -> bool:

@@ -1,7 +1,10 @@
 """The one reader of users' tables: `table_of`, which is `open_table` and then `read_table`."""
 
+import gzip
+import io
 import math
 import re
+import zlib
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice, product
 from pathlib import Path
@@ -10,11 +13,12 @@ from typing import Any
 import pandas as pd
 from charset_normalizer import from_bytes
 
-from critperiod.errors import CritperiodError, Question
+from critperiod.errors import CritperiodError, Question, about
 from critperiod.store.files import attempt_to
 from critperiod.tables.choices import Choices
 from critperiod.tables.delimited import open_delimited
 from critperiod.tables.grids import blocks_of, find_start
+from critperiod.tables.joining import join_files
 from critperiod.tables.nested import open_json
 from critperiod.tables.packed import open_packed
 from critperiod.tables.table import (
@@ -38,6 +42,7 @@ MAX_MEGABYTES = 50
 FORMATS = "CSV, JSON, JSON Lines, .xlsx or Parquet"
 
 PACKED = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1")  # how .xlsx, .xls and Parquet files begin
+_GZIP = b"\x1f\x8b"
 # After comments too, which then get JSON's own message.
 _JSON = re.compile(r'\s*+((//|#).*\s*+)*+(\{|\[\s*[\[\]{"\d])')
 _USUAL_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # those that Excel writes in the West
@@ -57,6 +62,21 @@ def read_bytes(path: Path) -> bytes:
         return file.read(MAX_MEGABYTES * 2**20 + 1)
 
 
+def unpacked(data: bytes, megabytes: int = MAX_MEGABYTES) -> bytes:
+    """The content of a gzip file, or any other file as it is. Refuses one past the size limit."""
+    check_limit(len(data) / 2**20, megabytes, "MB")
+    if not data.startswith(_GZIP):
+        return data
+    try:
+        data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(megabytes * 2**20 + 1)
+    except (OSError, EOFError, zlib.error):
+        raise CritperiodError("it is a damaged or unfinished gzip file") from None
+    check_limit(len(data) / 2**20, megabytes, "MB unpacked")
+    if data.startswith(_GZIP):
+        raise CritperiodError("it is gzipped twice; unpack it once")
+    return data
+
+
 def table_of(data: bytes | pd.DataFrame, layout: Layout, choices: Choices) -> Table:
     layout = layout.naming(choices.named_columns())
     return read_table(open_table(data, layout, choices), layout, choices)
@@ -65,7 +85,7 @@ def table_of(data: bytes | pd.DataFrame, layout: Layout, choices: Choices) -> Ta
 def open_table(data: bytes | pd.DataFrame, layout: Layout, choices: Choices) -> Source:
     if isinstance(data, pd.DataFrame):
         return Source(".csv", None, data)
-    check_limit(len(data) / 2**20, MAX_MEGABYTES, "MB")
+    data = unpacked(data)
     if data.startswith(PACKED):
         return open_packed(data, layout)
     encoding = choices.encoding or _usual_encoding(data)
@@ -82,6 +102,8 @@ def open_table(data: bytes | pd.DataFrame, layout: Layout, choices: Choices) -> 
 
 
 def read_table(source: Source, layout: Layout, choices: Choices) -> Table:
+    if source.files:
+        return join_files(_read_each(source, layout, choices), source, layout)
     if source.sheets is None:
         table = _of_frame(source, layout)
     else:
@@ -93,6 +115,12 @@ def read_table(source: Source, layout: Layout, choices: Choices) -> Table:
     if table.frame.empty:
         raise CritperiodError(f"there are no rows. {layout.advice}")
     return table
+
+
+def _read_each(source: Source, layout: Layout, choices: Choices) -> Iterator[tuple[str, Table]]:
+    for path, file in source.files.items():
+        with about(quote(path)):
+            yield path, read_table(file, layout, choices)
 
 
 def _usual_encoding(data: bytes) -> str:

@@ -36,6 +36,7 @@ class Layout:
     advice: str
     max_rows: int
     numbered: tuple[str, ...] = ()  # roles: a row with a number in each is data, whatever its label
+    essential: str = ""  # a role that every such table has, whatever else it lacks
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
@@ -75,13 +76,16 @@ class Source(NamedTuple):
     """An open file, with all that it takes to save it again."""
 
     suffix: str
-    sheets: dict[str, Sheet] | None  # None for Parquet and data frames
+    sheets: dict[str, Sheet] | None  # None for Parquet, data frames and several files
     content: Any = None  # a JSON document, an Arrow table, a data frame, or a dialect of `csv`
     notes: tuple[str, ...] = ()
     encoding: str = "utf_8"
+    files: Mapping[str, "Source"] = {}  # by their paths, if it stands for several
 
     @property
     def delimiter(self) -> str:
+        if self.files:
+            return next(filter(None, (file.delimiter for file in self.files.values())), "")
         return str(self.content["delimiter"]) if self.sheets and self.suffix == ".csv" else ""
 
 
@@ -102,6 +106,7 @@ class Table:
     blocks: list[Block]  # likewise
     notes: list[str]
     source: Source
+    file_column: str = ""  # names each row's file, if several were joined
 
     @cached_property
     def sheets(self) -> list[str]:
@@ -111,7 +116,15 @@ class Table:
     def place(self, row: int) -> str:
         """Such as "line 7"."""
         sheet, name, _ = self.blocks[row]
-        return sheet.place(self.keys[row]) + (f" of {quote(name)}" if self.sheets[1:] else "")
+        is_one_of_several = self.file_column or len(self.sheets) > 1
+        return sheet.place(self.keys[row]) + (f" of {quote(name)}" if is_one_of_several else "")
+
+    def take(self, rows: Sequence[int] | np.ndarray) -> Self:
+        """A table of these rows, which keep their places in the file. A row may be repeated."""
+        keys = list(map(self.keys.__getitem__, rows))
+        blocks = list(map(self.blocks.__getitem__, rows))
+        frame = self.frame.take(rows).reset_index(drop=True)
+        return replace(self, frame=frame, keys=keys, blocks=blocks)
 
     @cached_property
     def _paths(self) -> dict[str, Path]:
@@ -161,6 +174,16 @@ class Table:
     def labels(self, column: str, rows: list[int] | slice = slice(None)) -> list[str]:
         fields = self.values(column, rows)
         return list(map(str.strip if _all_ascii(fields) else label, fields))
+
+    def categories(self, column: str) -> "pd.Categorical[str]":
+        """A column's labels. Each distinct field is converted once, so long columns are quick."""
+        if column not in self.frame or self.holds_lists(column):
+            return _in_order(self.labels(column))
+        try:
+            codes, fields = pd.factorize(self.frame[column], use_na_sentinel=False)
+        except TypeError:  # a list or an object further down
+            return _in_order(self.labels(column))
+        return _in_order([label(plain(field)) for field in fields.tolist()]).take(codes)
 
     def texts(self, column: str, rows: list[int]) -> list[str]:
         """Stripped, from fields that have to be one text or number each."""
@@ -241,6 +264,10 @@ def plain(field: Any) -> Any:
     if isinstance(field, list | tuple):
         return [plain(item) for item in field]
     return None if pd.isna(field) else str(field)
+
+
+def _in_order(labels: list[str]) -> "pd.Categorical[str]":
+    return pd.Categorical(labels, list(dict.fromkeys(labels)))
 
 
 def _all_ascii(fields: list[Any]) -> bool:

@@ -1,44 +1,60 @@
 """Evidence on a visitor's own curves, or on those of the worked example."""
 
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import streamlit as st
 
 from critperiod.charts.names import minus
-from critperiod.errors import CritperiodError
+from critperiod.curves.choices import CURVES, CurveChoices
+from critperiod.curves.columns import TRACKERS_OWN
+from critperiod.curves.files import joint_name, open_uploads
+from critperiod.curves.names import PATTERN_HELP
+from critperiod.curves.pairing import chosen_arms
+from critperiod.curves.reading import OwnCurves, measures_in, read_curves
+from critperiod.errors import CritperiodError, Question
 from critperiod.findings.own import EXAMPLE, EXAMPLE_CONTRASTS, Judgment, example
-from critperiod.findings.own_curves import CURVES, CurveChoices, OwnCurves, read_curves
-from critperiod.tables.choices import Columns
+from critperiod.tables.choices import OFF, Columns
 from critperiod.tables.table import Table
 from critperiod.ui import url
 from critperiod.ui.desk.columns import Picker, choices_for, read_and_ask
 from critperiod.ui.desk.keeping import Upload, current_desk, describe_keeping, open_desk
-from critperiod.ui.desk.uploads import stop_if_lost, upload_tables
+from critperiod.ui.desk.uploads import max_table_megabytes, stop_if_lost, upload_tables
 from critperiod.ui.figures import show_finding
 from critperiod.ui.loading import cached, kept_for_visitor
 from critperiod.ui.page import as_is, download, say
 
-_PICKERS = {
-    "arm_column": Picker("Arm", ("arm", "run")),
-    "seed_column": Picker("Seed", ("seed", "run")),
-    "step_column": Picker("Step", ("step",)),
-    "metric": Picker("Measure"),
-}
 _DIRECTIONS = {False: "Higher", True: "Lower"}
+_OF_A_MEASURE = ("smallest_gap", "lower_is_better")  # answers that hold for one measure only
+_DRAWN, _DRAWN_BEFORE = "answers_drawn", "answers_drawn_before"  # keys of widgets, by script run
 
 
 def show_own_curves() -> None:
     open_desk()
-    hint = f"{CURVES.advice} Or give each run a column, with a name like early-seed3."
-    files = upload_tables("Your curves, with an arm, a seed, a step and a measure", "curves", hint)
+    st.session_state[_DRAWN_BEFORE] = st.session_state.pop(_DRAWN, set())
+    label = "Your runs: one table, a file for each run, or a ZIP of their folders"
+    hint = (
+        f"also gzipped. {CURVES.advice} Those two may stand in columns, or in the name of a run's "
+        "file, folder or column, as in early-seed3."
+    )
+    files = upload_tables(label, "curves", hint, several=True, join=_join_uploads)
     stop_if_lost("curves")
-    found = _judge(files[0]) if files else _pick_example()
+    found = _judge(files) if files else _pick_example()
     show_finding(found)
     download("This finding as Markdown", found.markdown, "report.md")
     if files:
         st.caption(describe_keeping())
     else:
         download("The example's curves", EXAMPLE.read_bytes, EXAMPLE.name)
+
+
+def _join_uploads(old: list[Upload], new: list[Upload]) -> list[Upload]:
+    """Files that are named after a seed add up to one experiment. Any other starts a new one."""
+    if not all("seed" in file.name.casefold() for file in old + new):
+        return new
+    names = {file.name for file in new}
+    return [file for file in old if file.name not in names] + new
 
 
 def _pick_example() -> Judgment:
@@ -54,52 +70,124 @@ def _pick_example() -> Judgment:
     return cached(example, pairs[url.select("Contrast", "arms", labels, width=320)])
 
 
-def _judge(file: Upload) -> Judgment:
+def _judge(files: list[Upload]) -> Judgment:
+    """Reads the files and asks what they leave open. An unanswered question ends the page."""
+    file = _as_one(files)
+
     def curves(table: Table, choices: CurveChoices) -> tuple[OwnCurves, Columns]:
         found = read_curves(table, file.name, choices)
         return found, found.columns
 
     choices = choices_for(file, CurveChoices)
-    read = read_and_ask(file, CURVES, choices, _PICKERS, curves)._replace(name=file.name)
-    answers = _ask(file, read)
+    contents = [(each.name, each.data) for each in files]
+    layout = CURVES.naming(choices.named_columns())
+    open_all = partial(open_uploads, contents, layout, choices, max_table_megabytes())
+    read = read_and_ask(file, CURVES, choices, _pickers(file, choices), curves, open_all)
+    read = read._replace(name=file.name)
+    answers = _Answers(file.digest, read)
+    answers.ask()
     try:
-        choices = CurveChoices.of(**choices.model_dump() | answers)
+        choices = CurveChoices.of(**choices.model_dump() | answers.given)
         key = file.name, file.digest, choices
-        return kept_for_visitor("judgment", key, lambda: Judgment(read, choices))
+        found = kept_for_visitor("judgment", key, lambda: Judgment(read, choices))
     except CritperiodError as error:
+        answers.ask_for_tolerance(isinstance(error, Question) and "tolerance" in error.options)
         st.info(as_is(str(error)[:1].upper() + str(error)[1:]), icon=":material/help:")
         st.stop()
+    answers.ask_for_tolerance(bool(found.pairs.aligned.furthest))
+    return found
 
 
-def _ask(file: Upload, curves: OwnCurves) -> dict[str, Any]:
+def _as_one(files: list[Upload]) -> Upload:
+    """What stands for the files where choices are kept. It changes with any of them."""
+    if len(files) == 1:
+        return files[0]
+    listing = repr(sorted((file.name, file.digest) for file in files))
+    return Upload.of(joint_name([file.name for file in files]), listing.encode())
+
+
+def _pickers(file: Upload, choices: CurveChoices) -> dict[str, Picker]:
+    def measures(table: Table) -> list[str]:
+        with suppress(CritperiodError):  # the page asks about that first
+            key = file.digest, choices
+            return kept_for_visitor("measures", key, lambda: measures_in(table, choices))
+        return []
+
+    def columns(table: Table) -> list[str]:
+        return [*(name for name in table.columns if not TRACKERS_OWN.search(name)), OFF]
+
+    return {
+        "arm_column": Picker("Arm", ("arm", "run"), offer=columns),
+        "seed_column": Picker("Seed", ("seed", "run"), offer=columns),
+        "step_column": Picker("Step", ("step",), offer=columns),
+        "metric": Picker("Measure", offer=measures),
+        "pattern": Picker("Pattern of run names", hint=as_is(PATTERN_HELP)),
+    }
+
+
+class _Answers:
     """What no table can say. The answers lie on the desk as they were typed."""
-    answers = current_desk().choices.get(file.digest, {}).get("answers", {})
-    arms, state = curves.values["arm"].unique().tolist(), st.session_state
-    answers = answers | {"arms": [arm for arm in answers.get("arms", []) if arm in arms]}
 
-    def tied(name: str) -> dict[str, Any]:
-        key = f"answer_{file.digest}_{name}"
+    def __init__(self, digest: str, curves: OwnCurves) -> None:
+        self._digest, self._metric = digest, curves.metric
+        self._arms = chosen_arms(curves, ())
+        # Release 3 kept one answer for all measures. It was given for the one that is shown.
+        for name in filter(self._stored().__contains__, _OF_A_MEASURE):
+            others = {key: its for key, its in self._stored().items() if key != name}
+            self._store(others | {self._key(name): self._stored()[name]})
+
+    @property
+    def given(self) -> dict[str, Any]:
+        names = "readings", "tolerance", *_OF_A_MEASURE
+        answers = {name: self._stored().get(self._key(name)) for name in names}
+        arms = [arm for arm in self._stored().get("arms", []) if arm in self._arms]
+        return {name: its for name, its in answers.items() if its not in ("", None)} | {
+            "arms": arms
+        }
+
+    def ask(self) -> None:
+        wide, second, third, fourth = st.columns([3, 3, 2, 2])
+        hint = "First the one that an early advantage would favor."
+        look = self._tied("arms", max_selections=2, select_all=False)
+        wide.multiselect("Two arms", self._arms, help=hint, **look)
+        hint = "The steps that end the arms' difference, a tail of training in common, and more."
+        look = self._tied("readings", placeholder="such as 600, 800, 1400")
+        second.text_input("Three readings", None, help=hint, **look)
+        hint = "The smallest that counts, in the measure's units."
+        look = self._tied("smallest_gap", format="%g")
+        third.number_input("Smallest gap", value=None, help=hint, **look)
+        look = self._tied("lower_is_better", placeholder="Higher or lower")
+        fourth.selectbox("Better is", list(_DIRECTIONS), None, _DIRECTIONS.__getitem__, **look)
+
+    def ask_for_tolerance(self, matters: bool) -> None:
+        if matters or "tolerance" in self.given:
+            hint = (
+                "How many steps a run's nearest step may lie from a reading. By default, 2% of "
+                "the shortest stretch between readings."
+            )
+            look = self._tied("tolerance", placeholder="Automatic", format="%g")
+            st.number_input("Tolerance in steps", value=None, help=hint, width=240, **look)
+
+    def _key(self, name: str) -> str:
+        return f"{name} of {self._metric}" if name in _OF_A_MEASURE else name
+
+    def _stored(self) -> dict[str, Any]:
+        return dict(current_desk().choices.get(self._digest, {}).get("answers", {}))
+
+    def _store(self, answers: dict[str, Any]) -> None:
+        choices = current_desk().choices
+        choices[self._digest] = choices.get(self._digest, {}) | {"answers": answers}
+
+    def _tied(self, name: str, **options: Any) -> dict[str, Any]:
+        """A widget's `options`, and those that tie it to an answer."""
+        key, state = f"answer_{self._digest}_{self._key(name)}", st.session_state
 
         def change() -> None:
-            chosen = current_desk().choices.get(file.digest, {})
-            changed = chosen.get("answers", {}) | {name: state[key]}
-            current_desk().choices[file.digest] = chosen | {"answers": changed}
+            self._store(self._stored() | {self._key(name): state[key]})
 
-        if key not in state or state[key] != answers.get(name):
-            state[key] = answers.get(name)
-        return {"key": key, "on_change": change}
-
-    wide, second, third, fourth = st.columns([3, 3, 2, 2])
-    hint = "First the one that an early advantage would favor."
-    wide.multiselect(
-        "Two arms", arms, max_selections=2, select_all=False, help=hint, **tied("arms")
-    )
-    hint = "The steps that end the arms' difference, a tail of training in common, and more of it."
-    second.text_input(
-        "Three readings", None, placeholder="such as 600, 800, 1400", help=hint, **tied("readings")
-    )
-    hint = "The smallest that counts, in the measure's units."
-    third.number_input("Smallest gap", value=None, format="%g", help=hint, **tied("smallest_gap"))
-    look: dict[str, Any] = tied("lower_is_better") | {"placeholder": "Higher or lower"}
-    fourth.selectbox("Better is", list(_DIRECTIONS), None, _DIRECTIONS.__getitem__, **look)
-    return {name: answer for name, answer in answers.items() if answer != ""}
+        # After st.stop(), the session still has the widgets that the browser has dropped.
+        state.setdefault(_DRAWN, set()).add(key)
+        is_shown = key in state and key in state[_DRAWN_BEFORE]
+        if not is_shown or state[key] != self.given.get(name):
+            state[key] = self.given.get(name)
+        return {"key": key, "on_change": change, **options}

@@ -14,9 +14,10 @@ from critperiod.analysis.paired import estimate, estimates_in
 from critperiod.analysis.scores import Floats
 from critperiod.analysis.verdict import Timeline, courses, summarize_curves
 from critperiod.charts.names import minus
+from critperiod.curves.choices import READINGS
 from critperiod.findings.catt import CattClaims, Shipped
 from critperiod.findings.finding import table
-from critperiod.findings.own import EXAMPLE, EXAMPLE_CONTRASTS, READINGS, example
+from critperiod.findings.own import EXAMPLE, EXAMPLE_CONTRASTS, example
 from critperiod.findings.paper import BesideThePaper
 from critperiod.findings.provenance import name_seeds
 from critperiod.findings.report import body, section

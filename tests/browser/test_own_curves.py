@@ -1,11 +1,15 @@
 """A table of curves, from its upload to a saved figure."""
 
+import io
+import json
 import shutil
+import zipfile
 from xml.etree import ElementTree
 
 import pytest
 from browsing import open_list, settle, visit
 from playwright.sync_api import expect
+from sample_curves import curves, run_files, wide
 
 # Eight seeds of two arms. Dropout leads by 4 points, give or take, from step 10 on.
 CURVES = "Versuch;seed;step;accuracy\n" + "".join(
@@ -66,6 +70,72 @@ def test_a_csv_goes_from_upload_to_a_saved_figure(page, server):
     assert "From mine.csv, seeds 0-7" in words
 
 
+def upload(page, files):
+    settle(page)
+    page.locator("input[type=file]").set_input_files(
+        [{"name": name, "mimeType": "text/plain", "buffer": data} for name, data in files.items()]
+    )
+    expect(page.get_by_role("button", name="Forget")).to_be_visible(timeout=60_000)
+    settle(page)
+
+
+def answer(page, readings):
+    for arm in ("early", "late"):
+        choose(page, "Two arms", arm)
+    enter(page, "textbox", "Three readings", readings)
+    enter(page, "spinbutton", "Smallest gap", "1")
+
+
+def test_a_zip_of_runs_goes_to_a_verdict_and_answers_stay_with_their_measure(page, server):
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        for (arm, seed), run in curves().groupby(["arm", "seed"]):
+            log = [
+                {"step": 100 * step + seed, "eval_accuracy": score, "eval_wer": 100 - score}
+                for step, score in zip(run["step"], run["accuracy"], strict=True)
+            ]
+            folder = f"runs/{arm}_{seed}_1900000{len(arm)}{seed}0"
+            for done in (3, 5):
+                state = json.dumps({"epoch": 1, "global_step": done, "log_history": log[:done]})
+                archive.writestr(f"{folder}/checkpoint-{done}/trainer_state.json", state)
+            archive.writestr(f"{folder}/config.json", '{"layers": 2}')
+    visit(page, f"{server.url}/evidence?view=curves")
+    finding, asked = page.get_by_test_id("stMain"), page.get_by_test_id("stAlert")
+    upload(page, {"runs.zip": file.getvalue()})
+    expect(asked).to_contain_text("seems to hold a time stamp")
+    enter(page, "textbox", "Pattern of run names", "{arm}_{seed}_*")
+    choose(page, "Measure", "eval_wer")
+    answer(page, "1,000, 2,000, 4,000")
+    expect(asked).to_contain_text("Is a lower 'eval_wer' better?")
+    choose(page, "Better is", "Lower")
+    expect(finding).to_contain_text("Critical period.")
+    expect(finding).to_contain_text("Early and Late score 27.50 and 36.50 after the blocks")
+    expect(finding).to_contain_text("at most 7 away")
+
+    choose(page, "Measure", "eval_accuracy")
+    expect(page.get_by_role("spinbutton", name="Smallest gap")).to_have_value("")
+    enter(page, "spinbutton", "Smallest gap", "5")
+    expect(finding).to_contain_text("Higher is better.")
+    choose(page, "Measure", "eval_wer")
+    expect(page.get_by_role("spinbutton", name="Smallest gap")).to_have_value("1")
+    expect(finding).to_contain_text("Lower is better.")
+
+
+def test_files_of_seeds_add_up_and_another_table_replaces_them(page, server):
+    visit(page, f"{server.url}/evidence?view=curves")
+    files = {name: text.encode() for name, text in run_files("{}-seed{}.csv").items()}
+    for arm in ("early", "late"):
+        upload(page, {name: data for name, data in files.items() if name.startswith(arm)})
+    expect(page.get_by_role("button", name="Forget 16 files")).to_be_visible()
+    answer(page, "10, 20, 40")
+    expect(page.locator(".finding")).to_contain_text("72.50 and 63.50 after the blocks")
+
+    export = wide("{}-{} - acc").merge(wide("{}-{} - loss"))
+    upload(page, {"export.csv": export.to_csv(index=False).encode()})
+    expect(page.get_by_role("button", name="Forget export.csv")).to_be_visible()
+    open_list(page.get_by_role("combobox", name="Measure"))
+    expect(page.get_by_role("option")).to_have_text(["acc", "loss"])
+
+
 def test_a_users_words_become_no_link_icon_or_arrow(page, server):
     arms, metric = (
         ("WWW.x.org", "Ann@x.org"),
@@ -84,6 +154,7 @@ def test_a_users_words_become_no_link_icon_or_arrow(page, server):
         choose(page, "Two arms", arm)
     enter(page, "textbox", "Three readings", "10, 20, 40")
     enter(page, "spinbutton", "Smallest gap", "0.005")
+    choose(page, "Better is", "Higher")
     expect(page.locator(".finding")).to_contain_text("WWW.x.org and Ann@x.org score")
     expect(page.locator(".finding")).to_contain_text(metric)
     page.get_by_text("The intervals behind this").click()

@@ -115,7 +115,7 @@ def test_a_plot_gives_its_chart_and_saves_as_pdf(tmp_path):
         ({"kind": "gap", "arms": "early"}, "takes two"),
         ({"arms": ["earl"]}, "'earl' is not one of early, late"),
         ({"against": "length"}, "takes no against"),
-        ({"readings": [1, 2, 3]}, "only a data frame takes readings"),
+        ({"readings": [1, 2, 3]}, "only your own curves take readings"),
     ],
 )
 def test_an_option_that_does_not_fit_is_refused(arguments, message):

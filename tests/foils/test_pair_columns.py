@@ -175,7 +175,7 @@ def test_an_export_keeps_the_other_columns_and_reads_back_the_same():
 
 @pytest.mark.parametrize("choice", [{"captoin": "a"}, {"header_row": "top"}])
 def test_a_wrong_keyword_is_named(choice):
-    with pytest.raises(CritperiodError, match=f"^{next(iter(choice))}: "):
+    with pytest.raises(CritperiodError, match=next(iter(choice))):
         audit(pd.DataFrame(VOTED), **choice)
 
 

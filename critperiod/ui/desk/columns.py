@@ -12,10 +12,11 @@ from critperiod.errors import CritperiodError, Question
 from critperiod.tables.choices import OFF, Choices, Columns, describe_columns
 from critperiod.tables.delimited import DELIMITERS
 from critperiod.tables.grids import HEADER_WITHIN
-from critperiod.tables.reading import PACKED, open_table, read_table
+from critperiod.tables.reading import PACKED, open_table, read_table, unpacked
 from critperiod.tables.table import Layout, Source, Table, label
 from critperiod.ui import url
 from critperiod.ui.desk.keeping import Upload, current_desk
+from critperiod.ui.desk.uploads import max_table_megabytes
 from critperiod.ui.loading import kept_for_visitor
 from critperiod.ui.page import as_is
 
@@ -50,6 +51,8 @@ class Picker(NamedTuple):
     title: str
     taken_as: tuple[str, ...] = ()  # the roles that the reader may report it under, beside its own
     options: tuple[object, ...] = ()  # in place of columns; then it shows only where it matters
+    offer: Callable[[Table], list[str]] | None = None  # in place of all columns; none hides it
+    hint: str = ""  # makes it a field to type in
 
 
 def choices_for(file: Upload, kind: type[Chosen]) -> Chosen:
@@ -62,15 +65,21 @@ def read_and_ask(
     choices: Chosen,
     pickers: Mapping[str, Picker],
     interpret: Callable[[Table, Chosen], tuple[Content, Columns]],
+    open_source: Callable[[], Source] | None = None,
 ) -> Content:
-    """Shows the columns that were taken, with pickers to change them. A problem ends the page."""
+    """Shows the columns that were taken, with pickers to change them. A problem ends the page.
+
+    `open_source` takes the place of opening the `file`, which may then stand for several.
+    """
     slot, source, table, found, asked = interpret.__name__, None, None, None, tuple[str, ...]()
+
+    def open_file() -> Source:
+        return open_table(unpacked(file.data, max_table_megabytes()), layout, choices)
+
     key = file.digest, repr(choices.model_dump(include=_OF_THE_FILE))
     try:
         with st.spinner("Reading…"):
-            source = opened = kept_for_visitor(
-                f"file for {slot}", key, lambda: open_table(file.data, layout, choices)
-            )
+            source = opened = kept_for_visitor(f"file for {slot}", key, open_source or open_file)
             table = read = kept_for_visitor(
                 f"table for {slot}",
                 (key, choices.totals),
@@ -89,7 +98,7 @@ def read_and_ask(
             names, rows = table.columns[:_PREVIEW_COLUMNS], slice(_PREVIEW_ROWS)
             first = {name: [text[:200] for text in table.labels(name, rows)] for name in names}
             st.dataframe(pd.DataFrame(first), hide_index=True, alt="The first rows of the file")
-            form.ask_for_columns(table.columns, pickers, found[1].taken if found else {})
+            form.ask_for_columns(table, pickers, found[1].taken if found else {})
     if found is None:
         st.stop()
     said.caption(as_is(f"{file.name}. {' '.join(describe_columns(found[1].summary()))}"))
@@ -104,14 +113,21 @@ class _Form(NamedTuple):
     asked: tuple[str, ...]  # the choices that would answer the reader's question
 
     def ask_for_columns(
-        self, columns: list[str], pickers: Mapping[str, Picker], taken: dict[str, list[str]]
+        self, table: Table, pickers: Mapping[str, Picker], taken: dict[str, list[str]]
     ) -> None:
-        places, offered = _in_threes(), list(dict.fromkeys([*columns, OFF]))
-        for name, (title, taken_as, options) in pickers.items():
+        places, columns = _in_threes(), table.columns
+        offered = list(dict.fromkeys([*columns, OFF]))
+        for name, (title, taken_as, options, offer, hint) in pickers.items():
             chosen, is_asked = getattr(self.choices, name), name in self.asked
             usual = ", ".join(next(filter(None, map(taken.get, (*taken_as, name))), []))
             automatic = "" if is_asked else usual or (OFF if taken else "Automatic")
-            if isinstance(chosen, tuple):
+            if hint:
+                look = self._tied(name, "" if is_asked else "Automatic")
+                next(places).text_input(title, None, help=hint, **look)
+            elif offer:
+                if names := list(dict.fromkeys(filter(None, [*offer(table), chosen]))):
+                    next(places).selectbox(title, names, None, **self._tied(name, automatic))
+            elif isinstance(chosen, tuple):
                 next(places).multiselect(
                     title, offered, select_all=False, **self._tied(name, automatic)
                 )

@@ -52,8 +52,9 @@ def upload_tables(
     hint: str,
     several: bool = False,
     on_change: Callable[[], object] = lambda: None,
+    join: Callable[[list[Upload], list[Upload]], list[Upload]] | None = None,
 ) -> list[Upload]:
-    """With `several`, a file joins the earlier ones."""
+    """With `several`, a file joins the earlier ones, or `join` says which old and new ones stay."""
 
     def changed(files: list[Upload]) -> None:
         on_change()
@@ -61,12 +62,18 @@ def upload_tables(
         _expect(slot, bool(files), sheet=None, place=None)  # another table starts from its top
 
     options = {"max_upload_size": MAX_MEGABYTES, "help": f"{FORMATS}; {hint}"}
-    return _upload(label, slot, _with_tables, changed, accept_multiple_files=several, **options)
+    join = join or _with_tables
+    return _upload(label, slot, join, changed, accept_multiple_files=several, **options)
 
 
 def upload_images(label: str, slot: str, hint: str) -> list[Upload]:
     options = {"type": [*SUFFIXES, "zip"], "help": f"Loose or in ZIP files. {hint}"}
     return _upload(label, slot, _with_images, lambda _: None, accept_multiple_files=True, **options)
+
+
+def max_table_megabytes() -> int:
+    """The limit on this visitor's tables, which holds for what they unpack to as well."""
+    return HOSTED_MEGABYTES if is_hosted() else MAX_MEGABYTES
 
 
 def max_megapixels() -> int:

@@ -8,27 +8,15 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
+from sample_curves import ASKED, asks, curves, refusal, wide
 from typer.testing import CliRunner
 
 import critperiod as cp
 from critperiod.cli.main import app
-from critperiod.errors import Question
+from critperiod.curves.choices import CurveChoices
 from critperiod.findings.own import Judgment
-from critperiod.findings.own_curves import CurveChoices
 
-ASKED = {"arms": ["early", "late"], "readings": [10, 20, 40], "smallest_gap": 1}
 FLAGS = ["--arms", "early,late", "--readings", "10,20,40", "--smallest-gap", "1"]
-
-
-def curves(gaps=(9, 4, 4), seeds=8):
-    """In points. The mean gaps at steps 10, 20 and 40 are exactly those given."""
-    rows = [
-        (arm, seed, step, 60 + seed + lead * (gap + (seed - (seeds - 1) / 2) / 16))
-        for arm, lead in (("early", 1), ("late", 0))
-        for seed in range(seeds)
-        for step, gap in zip((0, 10, 20, 30, 40), (0, *gaps[:2], *gaps[1:]), strict=True)
-    ]
-    return pd.DataFrame(rows, columns=["arm", "seed", "step", "accuracy"])
 
 
 def command(*arguments):
@@ -37,12 +25,6 @@ def command(*arguments):
 
 def gaps_of(found):
     return [[row[key] for key in ("step", "delta", "low", "high", "p", "pairs")] for row in found]
-
-
-def asks(frame, **choices):
-    with pytest.raises(Question) as raised:
-        cp.judge(frame, **ASKED | choices)
-    return raised.value.options[0], str(raised.value)
 
 
 @pytest.mark.parametrize("name", ["paper", "deprivation"])
@@ -101,12 +83,6 @@ def test_what_cannot_be_known_is_asked():
 def test_a_verdict_that_no_smallest_gap_would_change_needs_none():
     found = cp.judge(curves((-9, 0, 0)), **ASKED | {"smallest_gap": None})
     assert (found["verdict"], found["smallest_gap"]) == ("recency", None)
-
-
-def wide(name):
-    frame = curves()
-    frame["run"] = list(map(name.format, frame["arm"], frame["seed"]))
-    return frame.pivot(index="step", columns="run", values="accuracy").reset_index()
 
 
 def workbook(frame):
@@ -193,7 +169,7 @@ def test_unpaired_seeds_and_missing_steps_are_named():
 
 
 def test_a_stacked_loss_is_known_by_its_tag():
-    assert asks(stacked())[0] == "where"
+    assert asks(stacked())[0] == "metric"
     assert asks(stacked(), where="key=loss") == ("lower_is_better", "is a lower 'loss' better?")
     assert (
         cp.judge(stacked(), **ASKED, metric="loss", lower_is_better=True)["verdict"]
@@ -225,7 +201,7 @@ def test_fractional_epochs_meet_however_they_were_stored():
     assert [row["pairs"] for row in found["contrasts"]] == [8, 8, 8]
 
 
-def test_a_seed_that_diverged_at_once_is_named_in_verdict_figure_and_power():
+def test_a_seed_with_no_values_is_named_in_verdict_figure_and_power():
     frame = wide("{}-{} - acc").astype(object)
     frame[["early-3 - acc", "late-3 - acc"]] = "#N/A"
     said = "Left out seed 3, with no value for Early."
@@ -260,7 +236,7 @@ def test_repeated_rows_are_never_averaged():
     twice = pd.concat([frame, frame[3:4]], ignore_index=True)
     assert cp.judge(twice, **ASKED)["notes"] == ["Left out 1 exact repeat, from row 81."]
     twice.loc[80, "accuracy"] = 0
-    assert "row 4 and row 81 both have 'early', seed 0, step 30" in asks(twice)[1]
+    assert "row 4 and row 81 both have 'early', seed 0, step 30" in refusal(twice)
 
 
 @pytest.mark.parametrize(
@@ -319,6 +295,14 @@ def test_a_report_has_the_figures_and_quotes_their_numbers(tmp_path):
     assert all("mine.csv" in words and f"({name}.svg)" in report for name, words in drawn.items())
     assert "Early: 72.50" in drawn["finding"]
     assert "Updates" not in drawn["trajectories"] + drawn["gap"]
+
+
+def test_long_names_stay_distinguishable_in_a_legend(tmp_path):
+    arms = [f"resnet50_imagenet_cosine_{arm}_lr0.1_bs256" for arm in ("early", 'la"te')]
+    frame = curves().replace(dict(zip(ASKED["arms"], arms, strict=True)))
+    cp.plot(frame).save(tmp_path / "plot.svg")
+    words = set(ElementTree.parse(tmp_path / "plot.svg").getroot().itertext())
+    assert {"…early…", '…la"te…'} <= words
 
 
 def test_power_does_not_depend_on_the_unit():

@@ -1,0 +1,150 @@
+"""Which column of a table has the steps, the arms and the seeds, and what to ask if none does."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from critperiod.curves.choices import CURVES, CurveChoices
+from critperiod.errors import CritperiodError, Question
+from critperiod.tables.choices import Roles
+from critperiod.tables.table import Table, check_limit, listed, quote, tidy
+
+LOGGERS_COUNT = "_step"  # Weights & Biases counts the calls of its logger there
+TRACKERS_OWN = re.compile(r"__M(IN|AX)$| - _\w+$")  # columns that Weights & Biases adds
+
+_NUMBER = re.compile(r"[-−+]?[\d.,]*\d(e[-+]?\d+)?\s?%?", re.IGNORECASE)
+_FRACTION = re.compile(r"[-−+]?\d*[.,]\d*[1-9]\d*(e[-+]?\d+)?\s?%?", re.IGNORECASE)
+
+
+def role_columns(table: Table, choices: CurveChoices, against: str = "") -> dict[str, str]:
+    """The column of each role, or an empty text. `against` names the column of the role `at`."""
+    chosen = {"arm": choices.arm_column, "seed": choices.seed_column, "step": choices.step_column}
+    roles = Roles(table, CURVES, chosen | {"at": against})
+    taken = {role: "".join(roles.chosen.get(role, ())) for role in (*chosen, "at")}
+    for role in ("arm", "seed"):
+        if role not in roles.chosen and not choices.pattern:
+            found = roles.named(role)
+            taken[role] = _only([name for name in found if tidy(name) == role] or found, role)
+    taken["step"] = step_column(table, choices)
+    if not taken["step"]:
+        raise _ask_for_step(table, taken)
+    # An id says nothing of a run's arm and seed, so a name comes first.
+    taken["run"] = min(roles.named("run"), key=lambda name: tidy(name) == "runid", default="")
+    return taken
+
+
+def _only(found: list[str], role: str) -> str:
+    if len(found) > 1:
+        raise Question(f"which of {listed(found)} is the {role}?", f"{role}_column")
+    return "".join(found)
+
+
+def step_column(table: Table, choices: CurveChoices) -> str:
+    """The column of steps, if any. Asks if several differ, unless the others count epochs."""
+    roles = Roles(table, CURVES, {"step": choices.step_column})
+    found = roles.chosen.get("step", roles.named("step"))
+    if any(tidy(name) == "step" and name != LOGGERS_COUNT for name in found):
+        found = [name for name in found if "epoch" not in tidy(name)]
+    if len(found) > 1 and all(table.labels(name) == table.labels(found[0]) for name in found):
+        return found[0]
+    if len(found) > 1 and LOGGERS_COUNT in found:
+        raise Question(
+            f"which of {listed(found)} is the step? They differ, and {LOGGERS_COUNT} usually "
+            "counts the calls of the logger.",
+            "step_column",
+        )
+    return _only(found, "step")
+
+
+def _ask_for_step(table: Table, taken: dict[str, str]) -> CritperiodError:
+    free = free_columns(table, taken)
+    numbered = [name for name in free if re.fullmatch(r"(step|epoch|iter)?\d+", tidy(name))]
+    if len(numbered) > 2 and (taken["arm"] or taken["seed"]):
+        return CritperiodError(
+            f"the steps seem to be the names of columns: {listed(numbered)}. Give each run and "
+            "step a row of its own, as pandas' melt does"
+        )
+    if len([name for name in free if has_numbers(table, name)]) < 2:
+        return CritperiodError(
+            "no column counts the steps, and a verdict needs each run's score at three of them. "
+            f"{table.preview()}"
+        )
+    return Question(f"which column counts the steps? {table.preview()}", "step_column")
+
+
+def free_columns(table: Table, taken: dict[str, str]) -> list[str]:
+    """Those that have no role, and so may be measures or runs."""
+    busy = {*taken.values(), table.file_column, "index"}
+    return [
+        name
+        for name in table.columns
+        if not (name in busy or table.is_index(name) or CURVES.role_of(name))
+        and not TRACKERS_OWN.search(name)
+    ]
+
+
+def has_numbers(table: Table, column: str) -> bool:
+    looks = (table.labels(column, rows) for rows in (slice(100), slice(None)))
+    return any(any(map(_NUMBER.fullmatch, labels)) for labels in looks)
+
+
+def label_columns(table: Table, columns: Iterable[str]) -> list[str]:
+    """Those that could tell arms or seeds apart: mostly filled, with repeats and no fractions."""
+    labels = {name: table.categories(name) for name in columns}
+    return [
+        name
+        for name, its in labels.items()
+        if 1 < len(its.categories) <= len(its) / 2
+        and np.mean(its == "") < 0.25
+        and not any(map(_FRACTION.fullmatch, its.categories))
+    ]
+
+
+def spread_lists(table: Table, choices: CurveChoices) -> Table:
+    """Where a row holds a run's steps as a list, gives each item a row of its own."""
+    steps = [n for n in table.frame if CURVES.role_of(str(n)) == "step" or n == choices.step_column]
+    if steps and not any(table.holds_lists(str(name)) for name in steps):
+        return table
+    sizes = {
+        name: np.array([len(f) if isinstance(f, list) else -1 for f in table.values(name)])
+        for name in map(str, table.frame)
+        if name in table.columns and table.holds_lists(name)
+    }
+    if not sizes:
+        return table
+    leader = next(
+        (name for name in sizes if name in steps), max(sizes, key=lambda n: sum(sizes[n]))
+    )
+    counts = np.maximum(sizes[leader], 0)
+    check_limit(counts.sum(), CURVES.max_rows, "rows")
+    spread = table.take(np.repeat(np.arange(len(counts)), counts))
+    items = {}
+    for name, its in sizes.items():
+        if (fits := np.maximum(its, 0) == counts).all():
+            lists = (field for field in table.values(name) if isinstance(field, list))
+            items[name] = pd.Series([item for field in lists for item in field], dtype=object)
+        elif name == choices.metric or fits.mean() > 0.5:
+            raise CritperiodError(
+                f"{table.place(int(fits.argmin()))}: the lists {quote(name)} and {quote(leader)} "
+                "differ in length, so the step of each value is not known"
+            )
+    if not counts.any():
+        raise CritperiodError(f"the lists {quote(leader)} are empty")
+    return replace(spread, frame=spread.frame.assign(**items))
+
+
+def keep_files_with(table: Table, column: str) -> Table:
+    """Of joined files, keeps those that have anything in this column, and notes the others."""
+    if not table.file_column or column not in table.frame:
+        return table
+    files = table.frame[table.file_column]
+    lacking = table.frame[column].isin([None, ""]).groupby(files).transform("all").to_numpy()
+    if not lacking.any() or lacking.all():
+        return table
+    note = f"Left out {listed(files[lacking].unique().tolist())}, with no {quote(column)}."
+    kept = table.take(np.flatnonzero(~lacking))
+    frame = kept.frame.loc[:, ~kept.frame.isin([None]).all()]
+    return replace(kept, frame=frame, notes=[*table.notes, note])

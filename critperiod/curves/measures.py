@@ -1,0 +1,79 @@
+"""Which measures a table has, their numbers, and which way is better."""
+
+import re
+
+import numpy as np
+
+from critperiod.analysis.scores import Floats
+from critperiod.curves.choices import CurveChoices
+from critperiod.curves.columns import free_columns, has_numbers
+from critperiod.curves.runs import columns_of_runs
+from critperiod.errors import CritperiodError, Question
+from critperiod.tables.numbers import numbers_in
+from critperiod.tables.table import Table, listed, quote, tidy
+
+NOT_FINITE = {
+    *(sign + word for sign in ("", "-", "+") for word in ("nan", "inf", "infinity")),
+    *("#num!", "#zahl!", "#div/0!"),
+}
+NOT_LOGGED = {"na", "<na>", "n/a", "null", "none", "#n/a", "#nv"}
+
+_TAGS = ("tag", "key", "metric", "measure", "variable")  # they name what a column of values holds
+# Whole names only: inaccuracy, wer_score and accuracy_drop all fall with success.
+_HIGHER_IS_BETTER = {
+    *("accuracy", "acc", "top1", "top5", "f1", "auc", "auroc", "precision", "recall"),
+    *("bleu", "iou", "miou", "reward", "return", "successrate"),
+    *("margin", "text", "image", "group", "onesided", "groupmatch", "exact"),  # a study's export
+}
+_SPLIT = r"(train|val|valid|validation|dev|eval|test)"
+_SPLIT_OF_NAME = re.compile(rf"^{_SPLIT}[-_/. ]|[-_/. ]{_SPLIT}$", re.IGNORECASE)
+
+
+def stacked_columns(table: Table) -> tuple[str, str] | None:
+    """The columns of values and of their tags, where a tracker stacks all its measures."""
+    named = {tidy(column): column for column in table.columns}
+    tag = next(filter(None, map(named.get, _TAGS)), "")
+    return (named["value"], tag) if tag and "value" in named else None
+
+
+def offered_measures(table: Table, taken: dict[str, str], pattern: str) -> list[str]:
+    """The names that `metric` can have."""
+    if runs := columns_of_runs(table, taken, pattern):
+        return list(dict.fromkeys(run.rest for run in runs.values()))
+    if stacked := stacked_columns(table):
+        return sorted(table.categories(stacked[1]).categories, key=lambda tag: not tag)
+    return [column for column in free_columns(table, taken) if has_numbers(table, column)]
+
+
+def only_measure(fitting: list[str], offered: list[str]) -> str:
+    """The one measure that fits; asks if there are none or several."""
+    if not offered:
+        raise CritperiodError("no column has the numbers of a measure")
+    if len(fitting) != 1:
+        raise Question(f"which is the measure? It has {listed(offered)}.", "metric")
+    return fitting[0]
+
+
+def read_numbers(table: Table, columns: list[str], unit: str = "") -> Floats:
+    """The numbers as (row, column), with NaN for whatever is not finite or was not logged."""
+    rows = np.arange(len(table.frame)).tolist()
+    return numbers_in(table, columns, rows, blank=NOT_FINITE | NOT_LOGGED, unit=unit)
+
+
+def read_scores(table: Table, columns: list[str], notes: list[str]) -> Floats:
+    """As `read_numbers`. Percentages keep their number, as they have it on the screen."""
+    first = (text for column in columns for text in table.labels(column, slice(999)))
+    if sample := next((text for text in first if text.endswith("%")), ""):
+        notes.append(
+            f"Read percentages such as {quote(sample)} in points: a gap of 1 is one point."
+        )
+    return read_numbers(table, columns, "%" if sample else "")
+
+
+def is_lower_better(metric: str, choices: CurveChoices) -> bool:
+    """What the user said. Unless the name is one of a few that rise with success, she must say."""
+    if choices.lower_is_better is not None:
+        return choices.lower_is_better
+    if tidy(_SPLIT_OF_NAME.sub("", metric)) in _HIGHER_IS_BETTER:
+        return False
+    raise Question(f"is a lower {quote(metric)} better?", "lower_is_better", "higher_is_better")

@@ -1,0 +1,86 @@
+"""Choosing the arms, and keeping the seeds that have both of them at every reading."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from critperiod.curves.choices import CurveChoices
+from critperiod.curves.faults import diverged_runs
+from critperiod.curves.names import PATTERN_HELP
+from critperiod.curves.reading import OwnCurves, runs_in
+from critperiod.curves.steps import Aligned, align
+from critperiod.errors import CritperiodError, Question
+from critperiod.tables.table import listed, quote
+
+
+class Lack(NamedTuple):
+    """Why a seed is no pair."""
+
+    arm: str
+    has_run: bool
+    step: float | None = None  # the reading with no value, if the run has any
+
+
+class Pairs(NamedTuple):
+    aligned: Aligned  # the values of the whole pairs
+    lacking: dict[Lack, list[Any]]  # the other seeds
+    diverged: dict[str, list[Any]]  # the seeds of each arm that has such runs
+
+
+def chosen_arms(curves: OwnCurves, asked: Sequence[str]) -> list[str]:
+    """The arms that are asked for, as the curves spell them; all of them if none is."""
+    arms = list(dict.fromkeys([*curves.values["arm"].unique(), *curves.failures["arm"].unique()]))
+    in_any_case = {arm.casefold(): arm for arm in arms}
+    asked = [arm if arm in arms else in_any_case.get(arm.casefold(), arm) for arm in asked]
+    if unknown := [arm for arm in asked if arm not in arms]:
+        raise ask_about_arms(curves, f"there is no arm {quote(unknown[0])}. It has {listed(arms)}.")
+    return list(asked or arms)
+
+
+def ask_about_arms(curves: OwnCurves, message: str) -> Question:
+    """Where the arms were read from names, a pattern may be the answer too."""
+    if not curves.is_read_from_names:
+        return Question(message, "arms")
+    return Question(f"{message} Were the runs' names misread? {PATTERN_HELP}", "arms", "pattern")
+
+
+def contrasted(curves: OwnCurves, asked: Sequence[str]) -> tuple[str, str]:
+    """The two arms that are compared."""
+    if len(offered := chosen_arms(curves, ())) == 1:
+        raise CritperiodError(
+            f"it has only the arm {quote(offered[0])}. Give the runs of both arms together"
+        )
+    arms = chosen_arms(curves, asked)
+    if len(asked) != 2 or arms[0] == arms[1]:
+        raise Question(
+            "which two arms are compared? Name first the one that an early advantage would favor. "
+            f"It has {listed(offered)}.",
+            "arms",
+        )
+    return arms[0], arms[1]
+
+
+def pair_up(curves: OwnCurves, arms: tuple[str, str], choices: CurveChoices) -> Pairs:
+    """Takes the arms' values at the readings, and sorts the seeds into whole pairs and others."""
+    aligned = align(
+        curves.values[curves.values["arm"].isin(arms)], choices.readings, choices.tolerance
+    )
+    values, steps = aligned.values, aligned.readings
+    read = values.loc[values["step"].isin(steps), ["arm", "seed", "step"]]
+    points, measured = set(read.itertuples(index=False, name=None)), runs_in(values)
+    whole, lacking = list[Any](), dict[Lack, list[Any]]()
+    for seed in sorted({seed for arm, seed in curves.runs if arm in arms}):
+        lacks = [
+            Lack(arm, (arm, seed) in curves.runs) for arm in arms if (arm, seed) not in measured
+        ] or [
+            Lack(arm, True, step)
+            for step in steps
+            for arm in arms
+            if (arm, seed, step) not in points
+        ]
+        (lacking.setdefault(lacks[0], []) if lacks else whole).append(seed)
+    diverged = {}
+    if steps:
+        runs = diverged_runs(values, curves.failures, steps, aligned.tolerance)
+        seeds = {arm: sorted(runs["seed"][runs["arm"] == arm].tolist()) for arm in arms}
+        diverged = {arm: its for arm, its in seeds.items() if its}
+    return Pairs(aligned._replace(values=values[values["seed"].isin(whole)]), lacking, diverged)

@@ -1,0 +1,118 @@
+"""Bringing runs that log at slightly different steps to the same ones."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from critperiod.curves.choices import READINGS
+from critperiod.errors import CritperiodError, Question
+
+TOLERANCE = 0.02  # by default, as a share of the shortest stretch between readings
+
+
+class Aligned(NamedTuple):
+    values: pd.DataFrame  # arm, seed, step and value
+    readings: list[Any]  # as `values` has them
+    tolerance: float
+    furthest: float  # the greatest distance by which a value was moved
+
+
+def as_steps(steps: pd.Series) -> pd.Series:
+    """Whole steps as integers. A fractional epoch is rounded, so that all runs agree on it."""
+    if (steps % 1 == 0).all() and steps.max() < 2**53:
+        return steps.astype("int64")
+    codes, each = pd.factorize(steps)
+    rounded = np.array([float(f"{step:.7g}") if step < 10_000 else step for step in each])
+    return pd.Series(rounded[codes], steps.index)
+
+
+def align(values: pd.DataFrame, asked: Sequence[float], tolerance: float | None) -> Aligned:
+    """Gives each run, at each reading, the value of its nearest step within the tolerance.
+
+    Where the runs of an arm share few steps, the rest of each curve is moved likewise, onto the
+    steps of one run, so that there are means to draw.
+    """
+    if values.empty:
+        raise CritperiodError("these arms have no values")
+    if asked and (len(asked) != len(READINGS) or list(asked) != sorted(set(asked)) or asked[0] < 0):
+        raise Question("give three readings, each later than the one before.", "readings")
+    readings = as_steps(pd.Series(asked, dtype=float)).to_numpy(float)
+    tolerance = _tolerance(readings if asked else [values["step"].max()], tolerance)
+    keys = [key for key in values if key not in ("step", "value")]
+    logged = values.assign(step=values["step"].astype(float))
+    is_near = _distance(logged["step"].to_numpy(), readings) <= tolerance
+    if _is_ragged(values):
+        grid = _grid(logged, keys)
+        targets = np.union1d(grid[_distance(grid, readings) > tolerance], readings)
+        moved = found = _nearest(logged, keys, targets, tolerance)
+    else:
+        moved = _nearest(logged[is_near], keys, readings, tolerance)
+        found = logged[~logged.index.isin(moved["source"])]
+        found = pd.concat([found, moved]).sort_values("step", kind="stable")
+    furthest = (moved["step"] - logged["step"][moved["source"]].to_numpy()).abs().max()
+    if not furthest > 0 and len(found) == len(values):
+        found, furthest = values, 0
+    found = found[list(values)].assign(step=as_steps(found["step"])).reset_index(drop=True)
+    whole = found["step"].dtype.kind == "i"
+    steps = [int(step) if whole and step % 1 == 0 else step for step in readings.tolist()]
+    return Aligned(found, steps, tolerance, float(furthest))
+
+
+def check_readings(values: pd.DataFrame, aligned: Aligned) -> None:
+    """Asks again about a reading that no run comes near. `values` have the runs' own steps."""
+    for step in aligned.readings:
+        nearest = values["step"].iloc[int((values["step"] - step).abs().argmin())]
+        if abs(nearest - step) > aligned.tolerance:
+            said = f"no run has step {step:.12g}; the nearest is {nearest}."
+            raise Question(said, "readings", "tolerance")
+
+
+def _tolerance(readings: Sequence[float] | np.ndarray, asked: float | None) -> float:
+    stretches = np.diff(readings, prepend=0)
+    if asked is None:
+        return float(f"{TOLERANCE * min(stretches[stretches > 0], default=0):.7g}")
+    if asked >= (limit := min(stretches[1:], default=np.inf) / 2):
+        raise Question(
+            f"the tolerance must be under {limit:g}, or one step could stand for two readings.",
+            "tolerance",
+        )
+    return asked
+
+
+def _distance(steps: np.ndarray, readings: np.ndarray) -> np.ndarray:
+    """From each step to the nearest reading."""
+    distances: np.ndarray = np.abs(steps[:, None] - readings).min(1, initial=np.inf)
+    return distances
+
+
+def _is_ragged(values: pd.DataFrame) -> bool:
+    """Whether most values lie at steps that at most half of their arm's runs have."""
+    arms = values.groupby("arm", sort=False)
+    sharing = values.groupby(["arm", "step"], sort=False)["seed"].transform("size")
+    return bool((sharing <= arms["seed"].transform("nunique") / 2).mean() > 0.5)
+
+
+def _grid(values: pd.DataFrame, keys: list[Any]) -> np.ndarray:
+    """The steps of the run that goes furthest, thinned to about twice as many as most runs have."""
+    furthest = values.loc[[values["step"].idxmax()], keys]
+    steps = values.merge(furthest)["step"].to_numpy()
+    usual = len(values) / len(values[keys].drop_duplicates())
+    return steps[:: -max(1, int(len(steps) / usual / 2))][::-1]
+
+
+def _nearest(
+    values: pd.DataFrame, keys: list[Any], targets: np.ndarray, tolerance: float
+) -> pd.DataFrame:
+    """Each run's value at each target, with the index of the row that it came from as `source`."""
+    wanted = pd.DataFrame({"step": targets}).merge(values[keys].drop_duplicates(), how="cross")
+    found = pd.merge_asof(
+        wanted,
+        values.assign(source=values.index),
+        on="step",
+        by=keys,
+        direction="nearest",
+        tolerance=tolerance,  # type: ignore[arg-type]
+    )
+    return found.dropna(subset="value").astype({"source": "int64"})

@@ -1,0 +1,46 @@
+"""The tables of several files become one, with a column that names each row's file."""
+
+from collections.abc import Iterable
+from itertools import groupby
+
+import pandas as pd
+
+from critperiod.tables.table import (
+    MAX_COLUMNS,
+    MAX_FIELDS,
+    Block,
+    Key,
+    Layout,
+    Source,
+    Table,
+    check_limit,
+    quote,
+)
+
+
+def join_files(tables: Iterable[tuple[str, Table]], source: Source, layout: Layout) -> Table:
+    """Joins tables, each given with its file's path. The size limits hold for them together."""
+    frames, keys, blocks = dict[str, pd.DataFrame](), list[Key](), list[Block]()
+    notes, names = list(source.notes), dict[str, None]()
+    for path, table in tables:
+        count, frames[path] = len(table.frame), table.frame
+        keys += table.keys[:count]
+        for _, same in groupby(table.blocks[:count], key=id):
+            block, *others = same
+            name = f"{path}, {block.name}" if len(table.sheets) > 1 else path
+            blocks += [block._replace(name=name)] * (1 + len(others))
+        notes += [f"In {quote(path)}: {note}" for note in table.notes]
+        names |= dict.fromkeys(table.frame.columns)
+        check_limit(len(keys), layout.max_rows, "rows")
+        check_limit(len(names), MAX_COLUMNS, "columns")
+        check_limit(len(names) * len(keys), MAX_FIELDS, "values")
+    column = "file"
+    while column in names:
+        column += " path"
+    # None, as pandas would fill in NaN, which is what a diverged run logs.
+    whole = (
+        frame.astype(object).assign(**dict.fromkeys(names.keys() - set(frame)), **{column: path})
+        for path, frame in frames.items()
+    )
+    joined = pd.concat(whole, ignore_index=True)[[*names, column]]
+    return Table(joined, keys, blocks, notes, source, column)

@@ -1,0 +1,231 @@
+"""Runs are read as they lie on disk, and a layout that cannot be read is named."""
+
+import gzip
+import io
+import json
+import tarfile
+import zipfile
+
+import pytest
+from sample_curves import ASKED, asks, curves, deltas, refusal, run_files, wide
+from typer.testing import CliRunner
+
+import critperiod as cp
+from critperiod.cli.main import app
+from critperiod.curves.choices import CURVES, CurveChoices
+from critperiod.curves.files import open_uploads
+
+GAPS = [9, 4, 4]
+
+
+def write(folder, files):
+    for name, content in files.items():
+        (path := folder / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return folder
+
+
+def zipped(files):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "{}-seed{}.csv",
+        "{}/{}.csv",
+        "exp2/{}/seed_{}/lightning_logs/version_0/metrics.csv",
+        "seed{1}/{0}.csv",
+        "run-{}_s{}-tag-top1.csv",
+    ],
+)
+def test_a_folder_a_zip_and_a_list_give_the_gaps_of_one_table(name, tmp_path):
+    files = run_files(name) | {"notes.txt": "hi", "__MACOSX/._a.csv": "\0", ".cache/b.csv": ""}
+    folder = write(tmp_path / "runs", files)
+    archive = write(tmp_path, {"all.zip": zipped(files)}) / "all.zip"
+    asked = ASKED | ({"pattern": "run-{arm}_s{seed}-*"} if name.startswith("run-") else {})
+    for runs in (folder, archive, [folder / path for path in run_files(name)]):
+        found = cp.judge(runs, **asked)
+        assert found["contrasts"] == cp.judge(curves(), **ASKED)["contrasts"]
+        assert found["seeds"] == list(range(8))
+
+
+def test_the_command_power_and_plot_take_several_files(tmp_path):
+    folder = write(tmp_path, run_files("{}/{}.csv"))
+    flags = ["--arms", "early,late", "--readings", "10,20,40", "--smallest-gap", "1", "--json"]
+    paths = [str(folder / "early"), str(folder / "late")]
+    assert deltas(json.loads(CliRunner().invoke(app, ["judge", *paths, *flags]).stdout)) == GAPS
+    assert cp.power(folder, 6, **ASKED)["power"] == cp.power(curves(), 6, **ASKED)["power"]
+    assert cp.plot(paths, "contrasts", **ASKED).numbers["delta"].tolist() == GAPS
+    assert len(cp.plot(folder).numbers) == 10
+
+
+@pytest.mark.parametrize(("split", "name"), [("arm", "{}_10.csv"), ("seed", "seed{}.csv")])
+def test_a_name_supplies_what_the_columns_lack(split, name, tmp_path):
+    parts = {
+        name.format(key): its.drop(columns=split).to_csv(index=False)
+        for key, its in curves().groupby(split)
+    }
+    arms = ["early_10", "late_10"] if split == "arm" else ASKED["arms"]
+    assert deltas(cp.judge(write(tmp_path, parts), **ASKED | {"arms": arms})) == GAPS
+
+
+def test_formats_may_be_mixed_and_gzipped(tmp_path):
+    files = {}
+    for (arm, seed), run in curves().groupby(["arm", "seed"]):
+        run = run[["step", "accuracy"]].assign(top1=1, top5=2)
+        suffix, content = [
+            ("csv.gz", gzip.compress(run.to_csv(index=False).encode())),
+            ("jsonl", run.to_json(orient="records", lines=True)),
+            ("json", json.dumps(run.to_dict("list"))),
+            ("parquet", run.to_parquet(index=False)),
+        ][seed % 4]
+        files[f"{arm}-{seed}.{suffix}"] = content
+    assert deltas(cp.judge(write(tmp_path, files), **ASKED, metric="accuracy")) == GAPS
+
+
+def test_other_files_of_a_run_are_left_out_and_named(tmp_path):
+    files = run_files("{}/{}/eval.csv")
+    for path in list(files):
+        files[path.replace("eval", "train")] = "step,loss\n1,2\n2,1\n"
+        files[path.replace("eval.csv", "args.json")] = '{"seed": 1, "epochs": 3}'
+    files["summary.csv"] = "arm,seed,accuracy\nearly,0,3\n"
+    found = cp.judge(write(tmp_path, files), **ASKED, metric="accuracy")
+    assert deltas(found) == GAPS
+    assert all(name in str(found["notes"]) for name in ("args.json", "summary.csv", "train.csv"))
+
+
+def trainer_folders(nan_run=None):
+    """As Hugging Face's Trainer leaves them. Only the odd seeds saved a state of their own."""
+    files = {}
+    for (arm, seed), run in curves().groupby(["arm", "seed"]):
+        log = []
+        for step, accuracy in zip(run["step"], run["accuracy"], strict=True):
+            loss = float("nan") if (arm, seed) == nan_run and step > 10 else 0.5
+            log += [
+                {"epoch": step / 16, "loss": 1.0, "step": step},
+                {"epoch": step / 16, "eval_accuracy": accuracy, "eval_loss": loss, "step": step},
+            ]
+            state = json.dumps({"epoch": step / 16, "global_step": step, "log_history": log})
+            folder = f"{arm}-seed{seed}" + (
+                "" if step == 40 and seed % 2 else f"/checkpoint-{step * 5}"
+            )
+            files[f"{folder}/trainer_state.json"] = state
+            files[f"{folder}/config.json"] = '{"layers": [{"a": 1}]}'
+            files[f"{folder}/all_results.json"] = '{"epoch": 2.5, "eval_accuracy": 1}'
+            files[f"{folder}/model.safetensors"] = b"\0\1"
+    return files
+
+
+def test_each_trainers_latest_log_is_read(tmp_path):
+    folder = write(tmp_path, trainer_folders())
+    assert asks(folder) == (
+        "metric",
+        "which is the measure? It has 'loss', 'eval_accuracy', 'eval_loss'.",
+    )
+    for runs in (folder, folder.glob("**/trainer_state.json")):
+        found = cp.judge(runs, **ASKED, metric="eval_accuracy")
+        assert (deltas(found), found["seeds"]) == (GAPS, list(range(8)))
+    assert "give the files of all runs" in refusal(folder / "early-seed0")
+
+
+def test_a_loss_that_ends_in_nan_withholds_the_verdict_on_accuracy(tmp_path):
+    found = cp.judge(write(tmp_path, trainer_folders(("late", 3))), **ASKED, metric="eval_accuracy")
+    assert found["verdict"] is None
+    assert "1 of the 8 runs of Late diverged" in found["reason"]
+
+
+@pytest.mark.parametrize(
+    ("name", "pattern"),
+    [
+        ("Maze-v0__{0}__{1}__17100{1}{2}296", "*__{arm}__{seed}__*"),
+        ("{0}-seed{1}-2031-01-0{1}_12-0{2}-00", "{arm}-seed{seed}-*"),
+    ],
+)
+def test_a_time_stamp_is_not_taken_for_a_seed(name, pattern, tmp_path):
+    frame = curves()
+    frame["run"] = list(map(name.format, frame["arm"], frame["seed"], frame["arm"].str.len()))
+    long = frame[["run", "step", "accuracy"]]
+    columns = long.pivot(index="step", columns="run", values="accuracy").reset_index()
+    files = {f"{run}/log.csv": its.iloc[:, 1:].to_csv() for run, its in long.groupby("run")}
+    for runs in (long, columns, write(tmp_path, files)):
+        assert asks(runs)[0] == asks(runs, pattern="{arm}+{seed}")[0] == "pattern"
+        assert deltas(cp.judge(runs, **ASKED, pattern=pattern, higher_is_better=True)) == GAPS
+    assert "is no pattern" in asks(long, pattern="(?P<arm>.*)")[1]
+
+
+def test_lists_of_steps_and_scores_are_read(tmp_path):
+    runs = curves().groupby(["arm", "seed"], as_index=False).agg(list).to_dict("records")
+    (path := tmp_path / "lists.json").write_text(json.dumps(runs))
+    assert deltas(cp.judge(path, **ASKED)) == GAPS
+    runs[2]["accuracy"].pop()
+    path.write_text(json.dumps(runs))
+    assert refusal(path).startswith("item 3: the lists 'accuracy' and 'step' differ in length")
+
+
+def test_no_column_is_asked_for_that_cannot_exist():
+    frame = curves()
+    for lacking in (
+        frame.drop(columns="seed"),
+        frame.drop(columns="seed").rename(columns={"arm": "agent"}),
+        frame.groupby(["arm", "step"], as_index=False)["accuracy"].mean(),
+        wide("{}", frame[frame["seed"] == 0]),
+    ):
+        assert "nothing to pair runs by" in refusal(lacking)
+    assert "no column counts the steps" in refusal(frame.query("step == 40").drop(columns="step"))
+    across = frame.pivot(index=["arm", "seed"], columns="step", values="accuracy")
+    assert "the steps seem to be the names of columns" in refusal(across)
+    assert "only the arm 'early'" in refusal(frame.query("arm == 'early'"))
+    assert asks(frame.rename(columns={"arm": "agent", "seed": "s"}))[0] == "arm_column"
+
+
+def tarred():
+    with tarfile.open(fileobj=(file := io.BytesIO()), mode="w:gz") as archive:
+        archive.addfile(tarfile.TarInfo("early-seed0.csv"))
+    return file.getvalue()
+
+
+EVENTS = b"\x18\0\0\0\0\0\0\0\xa3\x7fK\x22\t\0\0\0\0\0\0\0\0\x1a\rbrain.Event:2"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("log", EVENTS, "TensorBoard"),
+        ("runs.zip", zipped({"a/events.out.tfevents.1.box": EVENTS}), "TensorBoard"),
+        ("runs.zip", zipped({"model.pt": "x"}), "holds no file of CSV"),
+        ("runs.zip", zipped(run_files("{}{}.csv"))[:99], "is damaged"),
+        ("runs.tar.gz", tarred(), "tar archive"),
+        ("a.csv.gz", gzip.compress(b"step,accuracy\n" * 99)[:30], "unfinished gzip"),
+        ("a.csv.gz", gzip.compress(gzip.compress(b"a,b")), "gzipped twice"),
+    ],
+    ids=lambda each: each if isinstance(each, str) else "",
+)
+def test_what_cannot_be_read_is_named(name, content, cause, tmp_path):
+    assert cause in refusal(write(tmp_path, {name: content}) / name)
+
+
+def test_a_bad_field_is_placed_in_its_file(tmp_path):
+    files = run_files("{}-seed{}.csv") | {"late-seed3.csv": "step,accuracy\n0,1\n10,high\n"}
+    said = refusal(write(tmp_path / "runs", files))
+    assert said.startswith("line 3 of 'runs/late-seed3.csv': accuracy is 'high'")
+
+
+LARGE = b"0" * 600_000
+
+
+@pytest.mark.parametrize(
+    "uploads",
+    [
+        [("a.csv.gz", gzip.compress(2 * LARGE))],
+        [("a.zip", zipped({"a.csv": 2 * LARGE}))],
+        [("a.zip", zipped({"a.csv": LARGE, "b.csv.gz": gzip.compress(LARGE)}))],
+        [("a.csv", LARGE), ("b.csv", LARGE)],
+    ],
+)
+def test_the_size_limit_holds_for_all_content_unpacked(uploads):
+    with pytest.raises(cp.CritperiodError, match="the limit is 1 MB"):
+        open_uploads(uploads, CURVES, CurveChoices(), megabytes=1)

@@ -1,0 +1,182 @@
+"""No verdict is given on unsound runs, and no direction or step is guessed."""
+
+import inspect
+
+import numpy as np
+import pandas as pd
+import pytest
+from sample_curves import ASKED, asks, curves, deltas, refusal, wide
+
+import critperiod as cp
+from critperiod.curves.choices import CurveChoices, CurveOptions
+
+
+def diverging(value=np.nan, seeds="seed >= 8", step=20):
+    frame = curves(seeds=12)
+    frame.loc[frame.eval(f"arm == 'early' and {seeds} and step >= {step}"), "accuracy"] = value
+    return frame
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        diverging(),
+        diverging(np.inf),
+        wide("{}-{} - acc", diverging()),
+        diverging().to_csv(index=False),
+        diverging().to_csv(index=False, na_rep="NaN"),
+        diverging().to_json(orient="records"),
+        wide("{}-{} - acc", diverging()).to_csv(index=False, na_rep="nan"),
+        diverging(step=30).query("accuracy > 0 or step == 30").to_csv(index=False, na_rep="nan"),
+    ],
+    ids=range(8),
+)
+def test_runs_that_diverged_withhold_the_verdict(saved, tmp_path):
+    if isinstance(text := saved, str):
+        (saved := tmp_path / "curves").write_text(text)
+    found = cp.judge(saved, **ASKED)
+    assert found["verdict"] is None
+    assert "4 of the 12 runs of Early diverged" in found["reason"]
+    assert "4 of the 12 runs of Early diverged" in cp.plot(saved, "gap", **ASKED).caption
+    with pytest.raises(cp.CritperiodError, match=r"no verdict to repeat\. 4 of the 12"):
+        cp.power(saved, **ASKED)
+
+
+def test_an_arm_that_always_diverges_is_named():
+    for step in (0, 20):
+        assert "12 of the 12 runs of Early diverged" in refusal(
+            diverging(seeds="seed >= 0", step=step)
+        )
+
+
+def test_what_is_no_divergence_keeps_the_verdict(tmp_path):
+    frame = curves()
+    after_the_end = frame.query("step == 40").assign(step=50, accuracy=np.inf)
+    other_arm = frame.query("arm == 'late'").assign(arm="other", accuracy=np.inf)
+    between = frame.assign(step=frame["step"] - 5, accuracy=np.nan).query("step > 0")
+    for extra in (after_the_end, other_arm, between):
+        assert cp.judge(pd.concat([frame, extra]), **ASKED)["verdict"] == "critical-period"
+    wide("{}-{} - acc", diverging()).to_csv(unfinished := tmp_path / "wide.csv", index=False)
+    found = cp.judge(unfinished, **ASKED)
+    assert (found["verdict"], found["seeds"]) == ("critical-period", list(range(8)))
+
+
+def test_arms_that_are_identical_through_the_blocks_get_no_verdict():
+    frame = curves()
+    frame["accuracy"] = frame["accuracy"].where(frame["step"] > 10, 50 + frame["seed"])
+    found = cp.judge(frame, **ASKED | {"smallest_gap": None})
+    assert found["verdict"] is None
+    assert "identical through the blocks" in found["reason"]
+    frame.loc[frame.eval("arm == 'late' and step == 0"), "accuracy"] = 1
+    assert cp.judge(frame, **ASKED)["verdict"] is not None
+
+
+@pytest.mark.parametrize("name", ["Group: {}_{}0 - accuracy", "Group: {} - accuracy"])
+def test_means_of_runs_get_no_verdict(name):
+    frame = wide(name, curves(seeds=8 if "_" in name else 1)).set_index("step")
+    ranges = [(frame - 1).add_suffix("__MIN"), (frame + 1).add_suffix("__MAX")]
+    assert "is a mean of runs" in refusal(frame.join(ranges))
+
+
+def test_an_arm_in_other_capitals_is_named():
+    frame = curves()
+    frame.loc[1, "arm"] = "EARLY"
+    assert "'EARLY'" in refusal(frame)
+
+
+@pytest.mark.parametrize(
+    "name", ["inaccuracy", "wer_score", "usual_relations", "errors", "score", "accuracy_change"]
+)
+def test_a_direction_is_asked_for(name):
+    assert asks(curves().rename(columns={"accuracy": name}))[0] == "lower_is_better"
+
+
+@pytest.mark.parametrize("name", ["Accuracy", "eval_accuracy", "val/acc", "f1_test", "text"])
+def test_a_few_whole_names_need_no_direction(name):
+    assert (
+        cp.judge(curves().rename(columns={"accuracy": name}), **ASKED)["lower_is_better"] is False
+    )
+
+
+@pytest.mark.parametrize(
+    ("true", "other"),
+    [("global_step", "_step"), ("trainer/global_step", "Step"), ("epoch", "_step")],
+)
+def test_two_counts_of_steps_are_asked_about_unless_they_agree(true, other):
+    frame = curves().rename(columns={"step": true})
+    differing = frame.assign(**{other: frame[true] * 2})
+    assert asks(differing)[0] == "step_column"
+    assert deltas(cp.judge(differing, **ASKED, step_column=true)) == [9, 4, 4]
+    assert deltas(cp.judge(frame.assign(**{other: frame[true]}), **ASKED)) == [9, 4, 4]
+
+
+def at_own_steps():
+    frame = curves()
+    return frame.assign(step=frame["step"] * 100 + frame["seed"] + 8 * (frame["arm"] == "late"))
+
+
+def test_each_run_is_read_at_its_nearest_step():
+    frame, asked = at_own_steps(), ASKED | {"readings": [1000, 2000, 4000]}
+    found = cp.judge(frame, **asked)
+    assert (deltas(found), found["verdict"]) == ([9, 4, 4], "critical-period")
+    assert "nearest step, at most 15 away; the tolerance is 20." in found["reason"]
+    gap = cp.plot(frame, "gap", **asked)
+    assert gap.numbers["mean"].tolist() == [0, 9, 4, 4, 4]
+    assert "nearest step" in gap.caption
+    assert len(cp.plot(frame).numbers) == 10
+    assert cp.judge(frame, **asked, tolerance=13)["seeds"] == list(range(6))
+    assert "nothing is paired" in asks(frame, **asked, tolerance=0)[1]
+    assert asks(frame, **asked, tolerance=500)[0] == "tolerance"
+
+
+def test_steps_that_all_runs_count_from_zero_are_near_enough():
+    frame = curves().query("step > 0").assign(step=lambda its: its["step"] * 10 - 1)
+    found = cp.judge(frame, **ASKED | {"readings": [100, 200, 400]})
+    assert deltas(found) == [9, 4, 4]
+    assert "at most 1 away" in found["reason"]
+    assert "nearest" not in cp.judge(frame, **ASKED | {"readings": [99, 199, 399]})["reason"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "steps"),
+    [
+        ("600, 800, 1,400", (600, 800, 1400)),
+        ("600,800,1,400", (600, 800, 1400)),
+        ("100,200,300", (100, 200, 300)),
+        ("10,000,20,000,30,000", (10_000, 20_000, 30_000)),
+        ("10 000; 20 000; 1 000 000", (10_000, 20_000, 1_000_000)),
+        ("500 1.1k 2M", (500, 1100, 2_000_000)),
+        ("[.5, 1., 1e+2]", (0.5, 1, 100)),
+        ("0,1,2", (0, 1, 2)),
+    ],
+)
+def test_readings_may_be_typed_as_a_chart_prints_them(typed, steps):
+    assert CurveChoices.of(readings=typed).readings == steps
+
+
+@pytest.mark.parametrize(
+    ("option", "given", "said"),
+    [
+        ("readings", "ten, 20, 40", "is not three steps"),
+        ("readings", "1,000,000", "is not three steps"),
+        ("readings", "10,20,30,40", "is not three steps"),
+        ("readings", [10, 20, np.inf], "must be a finite number"),
+        ("readings", 10, "must be a list"),
+        ("smallest_gap", 0, "the smallest gap must be more than 0, not '0'."),
+        ("smallest_gap", "big", "must be a number"),
+        ("tolerance", -1, "must be 0 or more"),
+        ("header_row", "top", "must be a whole number"),
+    ],
+)
+def test_a_bad_option_is_refused_in_plain_words(option, given, said):
+    asked, words = asks(curves(), **{option: given})
+    assert asked == option
+    assert said in words
+
+
+def test_every_option_is_a_documented_keyword():
+    options = set(CurveChoices.model_fields) - {"by"} | {"higher_is_better"}
+    assert options == {"arms", "metric", *CurveOptions.__annotations__}
+    for function in (cp.judge, cp.power):
+        assert all(option in inspect.getdoc(function) for option in options)
+    assert "no option 'metrics'" in refusal(curves(), metrics="accuracy")
