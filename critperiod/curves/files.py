@@ -103,6 +103,7 @@ def _in_zip(file: IO[bytes], name: PurePosixPath) -> Iterator[File]:
     for member in archive.infolist():
         if not member.is_dir():
             inside = member_name(member).replace("\\", "/").lstrip("/")
+            inside = inside.removeprefix(f"{name.stem}/")  # the folder that it was made of
             yield File(name.with_suffix("") / inside, partial(_unzip, archive, member))
 
 
@@ -184,8 +185,11 @@ def _open(found: list[File], layout: Layout, choices: CurveChoices, megabytes: i
             sources[name] = source = open_table(data, layout, choices)
         sheets = (source.sheets or {}).values()
         # A workbook or a Parquet file can hold far more than its size suggests.
-        rows += source.content.num_rows if source.suffix == ".parquet" else 0
-        rows += sum(len(sheet.rows) for sheet in sheets)
+        rows += (
+            sum(len(sheet.rows) for sheet in sheets)
+            if source.sheets is not None
+            else len(source.content)
+        )
         check_limit(rows - len(sources), layout.max_rows, "rows")
     kept = {name: each for name, each in sources.items() if not _is_settings(name, each, layout)}
     if not kept:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -13,6 +13,7 @@ from critperiod.tables.table import Table, quote
 
 _LARGEST = 1e100  # beyond it, sums of squares overflow
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
+_PLAIN_ASCII = r"-?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?"
 _WHOLE = re.compile(r"[+-]?\d+")
 _SPACED = re.compile(r"[+-]?[1-9]\d{0,2}([ '’]\d{3})+([.,]\d+)?")
 # By the mark between the thousands.
@@ -27,17 +28,15 @@ def numbers_in(
     table: Table,
     columns: Sequence[str],
     rows: list[int],
-    blank: Container[str] = (),
+    blank: Collection[str] = (),
     unit: str = "",
 ) -> NDArray[np.float64]:
     """As (row, column). An empty field gives NaN, as do the lower-case words in `blank`.
 
     Any other field that is no finite number is refused, or that does not end in the `unit`.
     """
-    if all(column in table.frame and table.frame[column].dtype.kind in "fi" for column in columns):
-        ready = table.frame[list(columns)].to_numpy(np.float64, na_value=math.nan)[rows]
-        if not (np.abs(ready) > _LARGEST).any():  # a data frame's numbers need no reading
-            return ready
+    if not unit and (ready := _at_once(table, columns, blank)) is not None:
+        return ready[rows]
     texts = [text for column in columns for text in table.texts(column, rows)]
 
     def place(index: int) -> str:
@@ -53,6 +52,25 @@ def numbers_in(
             wanted = f"a number with {unit}, as others are" if unit else "a finite number"
             raise CritperiodError(f"{place(index)}: {column} is {quote(text)}, not {wanted}")
     return numbers.reshape(len(columns), -1).T
+
+
+def _at_once(
+    table: Table, columns: Sequence[str], blank: Collection[str]
+) -> NDArray[np.float64] | None:
+    """Columns that are numbers already, or typed texts that are all written as 1234.5."""
+    numbers = []
+    for column in columns:
+        fields = table.frame.get(column)
+        if fields is None or not (fields.dtype == "str" or fields.dtype.kind in "fi"):
+            return None
+        if fields.dtype == "str":
+            fields = fields.mask(fields.str.lower().isin(["", *blank]))
+            if not fields.dropna().str.fullmatch(_PLAIN_ASCII).all():
+                return None
+            fields = fields.astype("double[pyarrow]")
+        numbers.append(fields.to_numpy(np.float64, na_value=math.nan))
+    ready = np.column_stack(numbers) if numbers else None
+    return None if ready is None or (np.abs(ready) > _LARGEST).any() else ready
 
 
 def _numbers(texts: list[str], place: Callable[[int], str], delimiter: str) -> ArrayLike:

@@ -21,6 +21,7 @@ from critperiod.tables.grids import blocks_of, find_start
 from critperiod.tables.joining import join_files
 from critperiod.tables.nested import open_json
 from critperiod.tables.packed import open_packed
+from critperiod.tables.plain_csv import open_plain_csv
 from critperiod.tables.table import (
     MAX_COLUMNS,
     MAX_FIELDS,
@@ -49,10 +50,8 @@ _USUAL_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # those that Excel writes in t
 _FOREIGN_WORD = re.compile("[À-ÿ]{4}")  # as cp1252 shows Cyrillic, Greek, Hebrew or Arabic letters
 _BEYOND_ASCII = re.compile(r"[a-zA-Z]{0,9}[^\0-\x7f][^\r\n]{0,30}")
 _FENCE = re.compile(r"^[ \t]*(?:```|~~~)\w*[ \t]*(?=\r|$)", re.MULTILINE)
-SUMMARY = re.compile(
-    r"\s*(grand |sub-?|overall )?(totals?|sum|mean|average|avg\.?|median|overall|std):?\s*",
-    re.IGNORECASE,
-)
+_SUMMARY_WORDS = r"totals?|sum|mean|average|avg\.?|median|overall|std"
+SUMMARY = re.compile(rf"\s*(grand |sub-?|overall )?({_SUMMARY_WORDS}):?\s*", re.IGNORECASE)
 _NUMBER_OR_NOTHING = re.compile(r"[-−+\d.,%e ]*", re.IGNORECASE)
 
 
@@ -95,7 +94,10 @@ def open_table(data: bytes | pd.DataFrame, layout: Layout, choices: Choices) -> 
         raise Question(f"it cannot be read as {quote(encoding)} text.", "encoding") from None
     if not text.strip():
         raise CritperiodError("the file is empty")
-    source = open_json(text, layout) if _JSON.match(text) else open_delimited(text, layout, choices)
+    if _JSON.match(text):
+        source = open_json(text, layout)
+    else:
+        source = open_plain_csv(text, layout, choices) or open_delimited(text, layout, choices)
     sample = None if encoding.startswith("utf") else _BEYOND_ASCII.search(text)
     said = [f"Read as {encoding} text, as in {quote(sample[0])}."] if sample else []
     return source._replace(encoding=encoding, notes=(*said, *source.notes))
@@ -150,17 +152,19 @@ def _unfenced(text: str) -> str:
 
 
 def _of_frame(source: Source, layout: Layout) -> Table:
-    frame = source.content
-    frame = frame.to_pandas(types_mapper=pd.ArrowDtype) if source.suffix == ".parquet" else frame
+    frame, unit, first = source.content, "row", 1
+    if source.suffix == ".parquet":
+        frame = frame.to_pandas(types_mapper=pd.ArrowDtype)
+    elif not isinstance(frame, pd.DataFrame):  # a plain CSV file, whose first line is the header
+        frame, unit, first = frame.to_pandas(), "line", 2
     check_limit(len(frame), layout.max_rows, "rows")
     if not frame.index.equals(pd.RangeIndex(len(frame))) or frame.index.name:
         frame = frame.reset_index(allow_duplicates=True)
     frame = frame.set_axis(list(map(str, frame.columns)), axis=1)
     for name in frame.columns[frame.columns.duplicated()]:
         raise CritperiodError(f"two columns are named {name}; rename one")
-    return Table(
-        frame, [*range(1, len(frame) + 1)], [Block(Sheet({}, "row"))] * len(frame), [], source
-    )
+    keys: list[Key] = list(range(first, first + len(frame)))
+    return Table(frame, keys, [Block(Sheet({}, unit))] * len(frame), list(source.notes), source)
 
 
 def _chosen(sheets: dict[str, Sheet], layout: Layout, asked: Sequence[str]) -> list[str]:
@@ -259,7 +263,7 @@ def _summaries(table: Table, layout: Layout) -> dict[int, str]:
     ids = [name for name in frame if tidy(str(name)) == "id"][:1]
     first = [name for name, kind in frame.dtypes[:3].items() if "<" not in str(kind)]  # no lists
     labeled: dict[int, str] = {}
-    for its in (frame[name].tolist() for name in (*ids, *first)):
+    for its in (frame[name].tolist() for name in (*ids, *first) if _may_sum_up(frame[name])):
         words = {field for field in its if isinstance(field, str) and not field[-1:].isdigit()}
         if words := set(filter(SUMMARY.fullmatch, words)):
             labeled |= {row: f for row, f in enumerate(its) if isinstance(f, str) and f in words}
@@ -273,6 +277,13 @@ def _summaries(table: Table, layout: Layout) -> dict[int, str]:
         if len(texts) == 1 and all(fields[name] in ("", *texts) for name in ids):
             found[row] = labeled[row]
     return found
+
+
+def _may_sum_up(column: pd.Series) -> bool:
+    """Rules out a column of numbers or of ordinary texts, without a look at each field."""
+    if column.dtype == "str":
+        return bool(column.str.contains(_SUMMARY_WORDS, case=False).any())
+    return column.dtype.kind not in "fiub"
 
 
 def describe_summary(place: str, name: str) -> str:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -76,7 +77,7 @@ class Source(NamedTuple):
     """An open file, with all that it takes to save it again."""
 
     suffix: str
-    sheets: dict[str, Sheet] | None  # None for Parquet, data frames and several files
+    sheets: dict[str, Sheet] | None  # None for what `content` or `files` holds whole
     content: Any = None  # a JSON document, an Arrow table, a data frame, or a dialect of `csv`
     notes: tuple[str, ...] = ()
     encoding: str = "utf_8"
@@ -111,7 +112,7 @@ class Table:
     @cached_property
     def sheets(self) -> list[str]:
         """Those that were read."""
-        return list(dict.fromkeys(block.name for block in self.blocks))
+        return list(dict.fromkeys(map(attrgetter("name"), self.blocks)))
 
     def place(self, row: int) -> str:
         """Such as "line 7"."""

@@ -148,7 +148,7 @@ class _Answers:
     def ask(self) -> None:
         wide, second, third, fourth = st.columns([3, 3, 2, 2])
         hint = "First the one that an early advantage would favor."
-        look = self._tied("arms", max_selections=2, select_all=False)
+        look = self._tied("arms", max_selections=2, select_all=False, wrap=True)
         wide.multiselect("Two arms", self._arms, help=hint, **look)
         hint = "The steps that end the arms' difference, a tail of training in common, and more."
         look = self._tied("readings", placeholder="such as 600, 800, 1400")

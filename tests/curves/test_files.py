@@ -14,6 +14,7 @@ import critperiod as cp
 from critperiod.cli.main import app
 from critperiod.curves.choices import CURVES, CurveChoices
 from critperiod.curves.files import open_uploads
+from critperiod.tables import plain_csv
 
 GAPS = [9, 4, 4]
 
@@ -155,6 +156,47 @@ def test_a_time_stamp_is_not_taken_for_a_seed(name, pattern, tmp_path):
         assert asks(runs)[0] == asks(runs, pattern="{arm}+{seed}")[0] == "pattern"
         assert deltas(cp.judge(runs, **ASKED, pattern=pattern, higher_is_better=True)) == GAPS
     assert "is no pattern" in asks(long, pattern="(?P<arm>.*)")[1]
+
+
+def test_a_run_whose_every_score_is_nan_has_diverged(tmp_path):
+    files = run_files("{}-seed{}.csv")
+    del files["late-seed2.csv"]
+    files["late-seed2.json"] = '[{"step": 5, "accuracy": NaN}, {"step": 7, "accuracy": NaN}]'
+    found = cp.judge(write(tmp_path, files), **ASKED, metric="accuracy")
+    assert "1 of the 8 runs of Late diverged" in found["reason"]
+
+
+CLEAN = curves().to_csv(index=False)
+
+
+@pytest.mark.parametrize(
+    ("text", "is_plain"),
+    [
+        (CLEAN, True),
+        (CLEAN.replace("\n", "\r\n").rstrip(), True),
+        (CLEAN.replace("late,3,30,63.0", "late,3,30,NaN").replace(",0,60.0", ",0,"), True),
+        (CLEAN.replace("late,3,30,63.0", "late,3,30,high"), True),
+        (CLEAN.replace("late,3,30,63.0", " late ,3,3e1, +63."), True),
+        (CLEAN + "early,Mean,10,70\n", True),
+        (CLEAN + "Total,,,70\n", False),
+        (CLEAN.replace("\nlate,0,0", "\n\nlate,0,0"), False),
+        (CLEAN + CLEAN, False),
+        (CLEAN + "late,3\n", False),
+        (f"My runs\n{CLEAN}", False),
+    ],
+    ids=range(11),
+)
+def test_a_large_csv_reads_as_a_small_one_does(text, is_plain, tmp_path, monkeypatch):
+    def outcome():
+        try:
+            return cp.judge(write(tmp_path, {"a.csv": text}) / "a.csv", **ASKED)
+        except cp.CritperiodError as error:
+            return str(error)
+
+    small = outcome()
+    monkeypatch.setattr(plain_csv, "LARGE", 0)
+    assert bool(plain_csv.open_plain_csv(text, CURVES, CurveChoices())) == is_plain
+    assert outcome() == small
 
 
 def test_lists_of_steps_and_scores_are_read(tmp_path):

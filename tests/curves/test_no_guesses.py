@@ -1,5 +1,6 @@
 """No verdict is given on unsound runs, and no direction or step is guessed."""
 
+import doctest
 import inspect
 
 import numpy as np
@@ -180,3 +181,10 @@ def test_every_option_is_a_documented_keyword():
     for function in (cp.judge, cp.power):
         assert all(option in inspect.getdoc(function) for option in options)
     assert "no option 'metrics'" in refusal(curves(), metrics="accuracy")
+
+
+@pytest.mark.parametrize("function", [cp.judge, cp.power, cp.plot])
+def test_the_example_in_a_docstring_runs(function):
+    (example,) = doctest.DocTestFinder().find(function)
+    assert example.examples
+    assert doctest.DocTestRunner().run(example).failed == 0

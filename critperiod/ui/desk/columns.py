@@ -142,7 +142,8 @@ class _Form(NamedTuple):
             next(places).selectbox("Break down by", columns, None, **self._tied("by", OFF))
 
     def ask_of_the_file(self, source: Source | None, table: Table | None) -> None:
-        places, is_text = _in_threes(), not self.file.data.startswith(PACKED)
+        places, is_zip = _in_threes(), self.file.name.lower().endswith(".zip")
+        is_text = is_zip or not self.file.data.startswith(PACKED)
 
         def pick(title: str, name: str, options: Mapping[Any, str], automatic: str) -> None:
             look = self._tied(name, automatic)
