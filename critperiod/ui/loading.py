@@ -33,6 +33,7 @@ from critperiod.ui.hosting import (
     sweep_folders,
     without_paths,
 )
+from critperiod.ui.memory import VISITORS, session_results
 from critperiod.ui.page import as_is
 from critperiod.world.groups import Groups
 
@@ -112,11 +113,16 @@ def _cached(compute: Callable[..., object], *arguments: Hashable) -> object:
 
 
 def kept_for_visitor(slot: str, key: Hashable, compute: Callable[[], Result]) -> Result:
-    """One result for each `slot` of this visitor, computed again when its `key` changes."""
-    kept = st.session_state.setdefault("kept_results", {})
-    if slot not in kept or kept[slot][0] != key:
-        kept[slot] = key, compute()
-    return cast(Result, kept[slot][1])
+    """A result of this visitor's files, computed again when its `key` changes.
+
+    Once her desk is open it lies there, so that a reload or a second tab makes no second copy.
+    """
+    return session_results(VISITORS).get(slot, key, compute)
+
+
+def kept_for_tab(slot: str, key: Hashable, compute: Callable[[], Result]) -> Result:
+    """Likewise, for a result that follows from this tab's address."""
+    return session_results("tabs_results").get(slot, key, compute)
 
 
 def _open_lab(

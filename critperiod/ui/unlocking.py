@@ -37,7 +37,7 @@ def offer_to_unlock(purpose: str) -> None:
     """Where the key would help, shows how to give it. `purpose` is such as "train a study"."""
     if not is_locked():
         return
-    with st.form(f"unlock to {purpose}", clear_on_submit=True):
+    with st.form(f"unlock to {purpose}"):
         st.markdown(
             f":material/lock: To {purpose}, open the link that the app printed in its terminal, "
             "or paste its key here."

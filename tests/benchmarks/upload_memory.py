@@ -1,18 +1,18 @@
 """A hosted server's memory, as one visitor reloads a 9.9 MB table and others then upload theirs.
 
-Usage: PYTHONPATH=tests python tests/benchmarks/upload_memory.py [CHECKOUT]
+Usage, on Linux: PYTHONPATH=tests python tests/benchmarks/upload_memory.py [CHECKOUT]
 """
 
 import random
+import re
 import sys
 import tempfile
 from pathlib import Path
 
-import psutil
 from browsing import chromium, serve, settle, visit
 
 WORDS = [f"{first}{second}o" for first in ("ba", "ki", "lu", "me", "sto") for second in "dfgnprst"]
-OTHERS = 4
+VISITORS = 5
 
 
 def table(seed):
@@ -24,12 +24,14 @@ def table(seed):
     return {"name": "pairs.csv", "mimeType": "text/csv", "buffer": "".join(lines).encode()}
 
 
-def report(when, page, server):
-    page.get_by_role("button", name="Forget pairs.csv").wait_for(timeout=120_000)
+def report(when, page, server, name="pairs.csv"):
+    page.get_by_role("button", name=f"Forget {name}").wait_for(timeout=120_000)
     settle(page)
     is_shown = bool(page.get_by_text("Review the pairs").count())
-    gigabytes = psutil.Process(server.pid).memory_info().rss / 1e9
-    print(f"{when}: {gigabytes:.2f} GB{'' if is_shown else ', and was asked to wait'}", flush=True)
+    status = Path(f"/proc/{server.pid}/status").read_text()
+    now, peak = (int(re.search(rf"{n}:\s*(\d+)", status)[1]) * 1024 for n in ("VmRSS", "VmHWM"))
+    remark = "" if is_shown else "; she is asked to wait"
+    print(f"{when}: {now / 1e9:.2f} GB, peak {peak / 1e9:.2f} GB{remark}", flush=True)
 
 
 def upload(browser, server, seed):
@@ -50,6 +52,9 @@ if __name__ == "__main__":
         for count in range(1, 4):
             page.reload()
             report(f"reload {count}", page, server)
-        for seed in range(1, OTHERS + 1):
+        page.locator("input[type=file]").first.set_input_files(table(9) | {"name": "new.csv"})
+        report("she replaces it", page, server, "new.csv")
+        upload(browser, server, 1).close()  # while the first visitor is still there
+        for seed in range(2, VISITORS):
             page.close()
             page = upload(browser, server, seed)

@@ -1,16 +1,18 @@
 """What a file leaves open is asked on the page, and each answer can be changed."""
 
 import time
+from weakref import WeakSet
 
 from headless import run_page
 from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
 from workbooks import hiding_workbook, workbook
 
+from critperiod.ui import memory
 from critperiod.ui.desk import keeping
 
 
-def uploaded(name, data):
-    app = run_page("foils", own_pairs=1)
+def uploaded(name, data, keyless=False):
+    app = run_page("foils", keyless=keyless, own_pairs=1)
     app.sidebar.file_uploader[0].set_value((name, data, "application/octet-stream")).run()
     return app
 
@@ -94,6 +96,54 @@ def test_past_the_limit_the_oldest_uploads_go_even_if_their_tab_is_open(monkeypa
     files = [keeping.Upload.of("a.png", bytes(6))]
     old, new = (keeping.Desk(used=time.time(), files={"picture_a": files}) for _ in range(2))
     monkeypatch.setattr(keeping, "_visitors", {"old": old, "new": new})
-    monkeypatch.setattr(keeping, "_MOST_BYTES", 10)
-    keeping._clear_out()
+    monkeypatch.setattr(keeping, "_MOST_BYTES", 110)
+    monkeypatch.setattr(keeping, "reserved_bytes", lambda: 100)
+    keeping._clear_out("new")
     assert (old.size, new.size) == (0, 6)
+
+
+def test_visitors_tables_share_a_limit_that_the_owner_does_not_have(monkeypatch):
+    def table(rows):
+        return "mine.csv", b"caption,foil\n" + b"a dog,a cat\n" * rows
+
+    monkeypatch.setattr(memory, "_reserving", WeakSet())
+    monkeypatch.setattr(memory, "TABLE_BYTES", 100_000)  # room for 20 pairs, but not twice
+    first, second = (uploaded(*table(20), keyless=True) for _ in range(2))
+    assert (pairs(first), pairs(second)) == ("20", None)
+    assert "other visitors" in said(second.error)
+    first.sidebar.file_uploader[0].set_value((*table(21), "text/csv")).run()
+    assert pairs(first) == "21"  # her own earlier table is not in her way
+    next(button for button in first.button if button.label.startswith("Forget")).click().run()
+    assert pairs(second.run()) == "20"
+    assert "too little memory" in said(uploaded(*table(40), keyless=True).error)
+    assert pairs(uploaded(*table(40))) == "40"
+
+
+def test_a_packed_table_counts_as_what_it_unpacks_to(monkeypatch):
+    monkeypatch.setattr(memory, "_reserving", WeakSet())
+    monkeypatch.setattr(memory, "TABLE_BYTES", 2_000_000)
+    data = workbook(Items=[["caption", "foil"], *[["a dog " * 200, "a cat " * 200]] * 20])
+    assert len(data) < 10_000
+    assert "too little memory" in said(uploaded("mine.xlsx", data, keyless=True).error)
+
+
+def test_a_reloaded_page_reads_and_audits_nothing_again():
+    def kept(app):
+        return app.session_state[memory.VISITORS]._entries["audit"].value
+
+    assert kept(uploaded("mine.csv", b"caption,foil\na,b")) is kept(run_page("foils"))
+
+
+def test_a_closed_tab_gives_its_room_back_unless_it_is_reloading(monkeypatch):
+    monkeypatch.setattr(memory, "_reserving", WeakSet())
+    desk = uploaded("mine.csv", b"caption,foil\na,b", keyless=True).session_state["desk"]
+    desk.used = time.time()
+    monkeypatch.setattr(keeping, "_visitors", {"hers": desk})
+    for has_left, returning, is_reserved in (
+        (False, "", True),
+        (True, "hers", True),
+        (True, "", False),
+    ):
+        monkeypatch.setattr(memory, "_has_left", lambda session, has_left=has_left: has_left)
+        keeping._clear_out(returning)
+        assert (memory.reserved_bytes() > 0, len(desk.files["pairs"])) == (is_reserved, 1)

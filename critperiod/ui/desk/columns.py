@@ -12,11 +12,11 @@ from critperiod.errors import CritperiodError, Question
 from critperiod.tables.choices import OFF, Choices, Columns, describe_columns
 from critperiod.tables.delimited import DELIMITERS
 from critperiod.tables.grids import HEADER_WITHIN
-from critperiod.tables.reading import PACKED, open_table, read_table, unpacked
+from critperiod.tables.reading import PACKED, read_table
 from critperiod.tables.table import Layout, Source, Table, label
 from critperiod.ui import url
 from critperiod.ui.desk.keeping import Upload, current_desk
-from critperiod.ui.desk.uploads import max_table_megabytes
+from critperiod.ui.desk.opening import open_upload, within_memory
 from critperiod.ui.loading import kept_for_visitor
 from critperiod.ui.page import as_is
 
@@ -74,12 +74,13 @@ def read_and_ask(
     slot, source, table, found, asked = interpret.__name__, None, None, None, tuple[str, ...]()
 
     def open_file() -> Source:
-        return open_table(unpacked(file.data, max_table_megabytes()), layout, choices)
+        whole = open_source() if open_source else open_upload(file, layout, choices)
+        return within_memory(slot, whole, layout)
 
     key = file.digest, repr(choices.model_dump(include=_OF_THE_FILE))
     try:
         with st.spinner("Reading…"):
-            source = opened = kept_for_visitor(f"file for {slot}", key, open_source or open_file)
+            source = opened = kept_for_visitor(f"file for {slot}", key, open_file)
             table = read = kept_for_visitor(
                 f"table for {slot}",
                 (key, choices.totals),

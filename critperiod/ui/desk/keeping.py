@@ -26,10 +26,12 @@ from critperiod.foils.marks import MARK, Mark, Marks, ReviewState
 from critperiod.store.catalog import home
 from critperiod.store.files import attempt_to, write_atomically
 from critperiod.ui.hosting import is_hosted, is_locked
+from critperiod.ui.memory import Results, reserved_bytes
 from critperiod.ui.page import as_is
 
 HOURS_KEPT = 12
-_MOST_DESKS, _MOST_BYTES = 1000, 2 * 2**30  # beyond these, the longest unused go first
+# Beyond these, the longest unused go first. The bytes include those set aside for tables.
+_MOST_DESKS, _MOST_BYTES = 1000, 900_000_000
 _MARK_BYTES = 100
 WITH_EXAMPLES = ("pairs", "scores", "curves")  # the uploaders that show one while they are empty
 
@@ -62,6 +64,7 @@ class Desk:
     ties: dict[str, ReviewState] = field(default_factory=dict)  # by the digest of a file of scores
     models: dict[str, list[str]] = field(default_factory=dict)  # those that have done each job
     outcomes: dict[Hashable, dict[str, Any]] = field(default_factory=dict)  # by job, then model
+    results: Results = field(default_factory=Results)  # its tables as read, their audits, ...
     sets: dict[str, str] = field(default_factory=dict)  # said to be that of a file's plain ids
     latest: str = ""  # the name of the file or model that came last
     on_disk: dict[str, dict[str, Any]] = field(default_factory=dict)  # when it was last saved
@@ -88,14 +91,18 @@ def current_desk() -> Desk:
 def _take_desk(secret: str) -> None:
     """A hosted visitor returns to the desk that has this secret, or files a new one under it."""
     with _lock:
-        _clear_out()
+        _clear_out(secret)
         desk = _visitors.pop(secret, None) or current_desk()
         st.session_state["desk"] = _visitors[secret] = desk
         desk.used = time.time()
 
 
-def _clear_out() -> None:
-    size = sum(desk.size for desk in _visitors.values())
+def _clear_out(returning: str) -> None:
+    """Drops the results of tabs that are closed, and the desks that are too old or too many."""
+    for secret, desk in _visitors.items():
+        if secret != returning:
+            desk.results.clear_if_unused()
+    size = sum(desk.size for desk in _visitors.values()) + reserved_bytes()
     for secret, desk in list(_visitors.items()):
         is_fresh = time.time() - desk.used < HOURS_KEPT * 3600
         if is_fresh and size <= _MOST_BYTES and len(_visitors) <= _MOST_DESKS:
@@ -112,6 +119,7 @@ def open_desk() -> None:
         _keep_in_browser()
         return
     desk = current_desk()
+    desk.results.use_here()
     try:
         _keep_on_disk(desk)
         if "desk" in st.session_state:  # the key came just now
@@ -148,6 +156,7 @@ def _keep_in_browser() -> None:
     if _SECRET.fullmatch(str(answer.get("secret"))):
         _take_desk(answer["secret"])
     desk = current_desk()
+    desk.results.use_here()
     answered = answer.get("name") == desk.name
     if answered and answer["at"] > desk.heard:  # a browser repeats its last answer
         desk.heard = answer["at"]

@@ -99,6 +99,8 @@ def _upload(
     desk, most = current_desk(), HOSTED_MEGABYTES if is_hosted() else MEGABYTES
 
     def hold(files: list[Upload]) -> None:
+        if any(file not in files for file in desk.files.get(slot, [])):
+            desk.results.clear()  # or what was read from it would stay in memory
         desk.files[slot] = files
         changed(files)
 

@@ -8,10 +8,10 @@ import streamlit as st
 
 from critperiod.analysis.notation import counted, percent
 from critperiod.charts.names import METRIC_TITLES
-from critperiod.errors import Question
+from critperiod.errors import Question, about
 from critperiod.foils.layouts import SCORES, FoilChoices
 from critperiod.foils.pair_scores import Result
-from critperiod.foils.score_files import Scored, read_scores, scores_in
+from critperiod.foils.score_files import Scored, scores_in
 from critperiod.foils.score_summary import (
     EVERY_FOIL,
     compare,
@@ -24,8 +24,10 @@ from critperiod.foils.score_summary import (
     summarize_scores,
     tied,
 )
+from critperiod.tables.reading import read_table
 from critperiod.ui.desk.columns import Picker, choices_for, read_and_ask
 from critperiod.ui.desk.keeping import Upload, current_desk
+from critperiod.ui.desk.opening import open_upload, within_memory
 from critperiod.ui.desk.uploads import upload_tables
 from critperiod.ui.figures import offer_files
 from critperiod.ui.foils.own_pairs import HIDDEN_PICKER
@@ -172,6 +174,11 @@ def _with_said_set(scored: Scored, offer: Result | Upload | None) -> Scored:
 def _opened(offer: Result | Upload) -> Scored:
     if isinstance(offer, Result):
         return offer.scored
-    key = offer.digest, choices_for(offer, FoilChoices)
-    read = kept_for_visitor("rival", key, lambda: read_scores(offer.data, offer.name, key[1]))
-    return read[0]
+    choices = choices_for(offer, FoilChoices)
+
+    def read() -> Scored:
+        with about(offer.name):
+            source = within_memory("rival", open_upload(offer, SCORES, choices), SCORES)
+            return scores_in(read_table(source, SCORES, choices), choices)[0]
+
+    return kept_for_visitor("rival", (offer.digest, choices), read)

@@ -15,7 +15,7 @@ from critperiod.ui import url
 from critperiod.ui.edits import encode
 from critperiod.ui.exhibit import Exhibit
 from critperiod.ui.figures import offer_files, show_clickable, show_drawing, show_figure
-from critperiod.ui.loading import kept_for_visitor, model_turn
+from critperiod.ui.loading import kept_for_tab, model_turn
 from critperiod.ui.pickers import told_apart
 
 SAMPLE = 32
@@ -39,7 +39,7 @@ def show_effects(exhibit: Exhibit, edits: Sequence[Edit], group: int) -> None:
 
     _invite(sources[source])
     asked = exhibit.key, like, *groups
-    measured = kept_for_visitor("effect maps", asked, lambda: _measure(lab, like, groups))
+    measured = kept_for_tab("effect maps", asked, lambda: _measure(lab, like, groups))
     about = {"metric": "margin", "source": source, "stream": branch, "measured_on": scopes[scope]}
     entries, doses = (
         exhibit.sourced(table, [like]).drop(columns="edits").assign(**about) for table in measured
@@ -60,7 +60,7 @@ def show_large_map(exhibit: Exhibit, edits: Sequence[Edit]) -> None:
         by = url.segments("Layers by", "map_by", ["heads", "words"])
     _invite(sources[source])
     like, caption = Edit(layer=0, source=source), f"Source: {source}. {exhibit.credit()}"
-    done = kept_for_visitor(f"map of {by}", (exhibit.key, like), dict[int, pd.DataFrame])
+    done = kept_for_tab(f"map of {by}", (exhibit.key, like), dict[int, pd.DataFrame])
 
     def drawn() -> Chart:
         entries = pd.concat(done.values(), ignore_index=True)

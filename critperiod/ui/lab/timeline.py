@@ -26,7 +26,7 @@ from critperiod.store.study import Checkpoint, Study
 from critperiod.ui import url
 from critperiod.ui.figures import offer_files
 from critperiod.ui.lab.treating import offer_treatments, show_treatments
-from critperiod.ui.loading import cached, kept_for_visitor, load_study, model_turn
+from critperiod.ui.loading import cached, kept_for_tab, load_study, model_turn
 from critperiod.ui.page import as_is, errors_shown, link
 from critperiod.ui.pickers import MANY_STEPS, default_step, pick_word, step_label
 from critperiod.ui.scrubber import Frame, Pane, of_frame, show_scrubber
@@ -75,7 +75,7 @@ def show_timeline(
         words = groups.captions(group)[0]
         slot = pick_word("Attention of", words)
     key = study, *arms, seed, steps, split, foil, group
-    passes = kept_for_visitor(
+    passes = kept_for_tab(
         "timeline",
         key,
         lambda: {arm: _film(study, arm, seed, steps, groups.take([group])) for arm in arms},
