@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from critperiod.curves.choices import CURVES, CurveChoices
+from critperiod.curves.names import parse_paths
 from critperiod.errors import CritperiodError, Question
 from critperiod.tables.choices import Roles
 from critperiod.tables.table import Table, check_limit, listed, quote, tidy
@@ -24,15 +25,23 @@ def role_columns(table: Table, choices: CurveChoices, against: str = "") -> dict
     chosen = {"arm": choices.arm_column, "seed": choices.seed_column, "step": choices.step_column}
     roles = Roles(table, CURVES, chosen | {"at": against})
     taken = {role: "".join(roles.chosen.get(role, ())) for role in (*chosen, "at")}
-    for role in ("arm", "seed"):
-        if role not in roles.chosen and not choices.pattern:
-            found = roles.named(role)
+
+    def telling(role: str) -> list[str]:
+        """A setting that all files share, such as the model's name, tells no runs apart."""
+        found = roles.named(role)
+        return [
+            c for c in found if not table.file_column or len(table.categories(c).categories) > 1
+        ]
+
+    # An id says nothing of a run's arm and seed, so a name comes first.
+    taken["run"] = min(telling("run"), key=lambda name: tidy(name) == "runid", default="")
+    is_by_pattern = choices.pattern and (taken["run"] or table.file_column)
+    for role, found in (("arm", telling("arm")), ("seed", roles.named("seed"))):
+        if role not in roles.chosen and not is_by_pattern:
             taken[role] = _only([name for name in found if tidy(name) == role] or found, role)
     taken["step"] = step_column(table, choices)
     if not taken["step"]:
         raise _ask_for_step(table, taken)
-    # An id says nothing of a run's arm and seed, so a name comes first.
-    taken["run"] = min(roles.named("run"), key=lambda name: tidy(name) == "runid", default="")
     return taken
 
 
@@ -115,6 +124,11 @@ def spread_lists(table: Table, choices: CurveChoices) -> Table:
     }
     if not sizes:
         return table
+    if not steps and not any(_may_count(table, name) for name in sizes):
+        raise CritperiodError(
+            f"its lists, such as {quote(next(iter(sizes)))}, have scores but no steps. Give each "
+            "run a list of steps beside its scores, with its arm and its seed"
+        )
     leader = next(
         (name for name in sizes if name in steps), max(sizes, key=lambda n: sum(sizes[n]))
     )
@@ -136,15 +150,36 @@ def spread_lists(table: Table, choices: CurveChoices) -> Table:
     return replace(spread, frame=spread.frame.assign(**items))
 
 
+def _may_count(table: Table, column: str) -> bool:
+    """Whether a column's first list could have the steps: as rising numbers, or within objects."""
+    items = next(field for field in table.values(column, slice(100)) if isinstance(field, list))
+    are_numbers = all(isinstance(item, int | float) for item in items)
+    return not are_numbers or items == sorted(set(items))
+
+
 def keep_files_with(table: Table, column: str) -> Table:
-    """Of joined files, keeps those that have anything in this column, and notes the others."""
+    """Of joined files, keeps those that have this column, and notes the others."""
     if not table.file_column or column not in table.frame:
         return table
-    files = table.frame[table.file_column]
-    lacking = table.frame[column].isin([None, ""]).groupby(files).transform("all").to_numpy()
-    if not lacking.any() or lacking.all():
+    is_absent = table.frame[column].isin([None])  # an empty field may be a diverged run's NaN
+    lacking = is_absent.groupby(table.frame[table.file_column]).transform("all")
+    return _without_files(table, lacking, f"with no {quote(column)}")
+
+
+def keep_files_that_fit(table: Table, pattern: str) -> Table:
+    """Of joined files, keeps those whose path fits the pattern, and notes the others."""
+    if not (table.file_column and pattern):
         return table
-    note = f"Left out {listed(files[lacking].unique().tolist())}, with no {quote(column)}."
-    kept = table.take(np.flatnonzero(~lacking))
+    files = table.frame[table.file_column]
+    odd = [path for path, run in parse_paths(files.unique(), pattern).items() if not run]
+    return _without_files(table, files.isin(odd), "which the pattern does not fit")
+
+
+def _without_files(table: Table, is_left_out: pd.Series, why: str) -> Table:
+    """Drops these rows and the columns that only they had, unless no row would remain."""
+    if not is_left_out.any() or is_left_out.all():
+        return table
+    paths = table.frame[table.file_column][is_left_out].unique().tolist()
+    kept = table.take(np.flatnonzero(~is_left_out))
     frame = kept.frame.loc[:, ~kept.frame.isin([None]).all()]
-    return replace(kept, frame=frame, notes=[*table.notes, note])
+    return replace(kept, frame=frame, notes=[*table.notes, f"Left out {listed(paths)}, {why}."])

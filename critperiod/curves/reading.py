@@ -18,6 +18,7 @@ from critperiod.curves.choices import CURVES, CurveChoices
 from critperiod.curves.columns import (
     LOGGERS_COUNT,
     TRACKERS_OWN,
+    keep_files_that_fit,
     keep_files_with,
     role_columns,
     spread_lists,
@@ -133,7 +134,7 @@ def measures_in(table: Table, choices: CurveChoices) -> list[str]:
 
 def _rows_of_curves(table: Table, choices: CurveChoices) -> tuple[Table, list[str]]:
     """A row for each step, from the files that have steps, and of those the rows asked for."""
-    table = spread_lists(table, choices)
+    table = spread_lists(keep_files_that_fit(table, choices.pattern), choices)
     if table.file_column:
         table = keep_files_with(table, step_column(table, choices))
     if not choices.where:

@@ -52,7 +52,11 @@ def runs_of_rows(
     if len(used) == len(KEYS):
         return pd.DataFrame(found).astype("str"), used
     naming = [taken["run"] if choices.pattern or not used else "", table.file_column]
-    naming += label_columns(table, free_columns(table, taken)) if choices.pattern else []
+    if choices.pattern or not (used or any(naming)):  # such as the keys of a JSON object
+        labels = label_columns(table, free_columns(table, taken))
+        naming += [
+            c for c in labels if choices.pattern or "seed" in table.labels(c, [0])[0].lower()
+        ]
     for column in filter(None, naming):
         names = pd.Series(table.categories(column))
         is_path = column == table.file_column

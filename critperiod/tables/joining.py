@@ -23,14 +23,14 @@ def join_files(tables: Iterable[tuple[str, Table]], source: Source, layout: Layo
     frames, keys, blocks = dict[str, pd.DataFrame](), list[Key](), list[Block]()
     notes, names = list(source.notes), dict[str, None]()
     for path, table in tables:
-        count, frames[path] = len(table.frame), table.frame
+        count, frames[path] = len(table.frame), _spelled_as(table.frame, names)
         keys += table.keys[:count]
         for _, same in groupby(table.blocks[:count], key=id):
             block, *others = same
             name = f"{path}, {block.name}" if len(table.sheets) > 1 else path
             blocks += [block._replace(name=name)] * (1 + len(others))
         notes += [f"In {quote(path)}: {note}" for note in table.notes]
-        names |= dict.fromkeys(table.frame.columns)
+        names |= dict.fromkeys(frames[path].columns)
         check_limit(len(keys), layout.max_rows, "rows")
         check_limit(len(names), MAX_COLUMNS, "columns")
         check_limit(len(names) * len(keys), MAX_FIELDS, "values")
@@ -44,3 +44,10 @@ def join_files(tables: Iterable[tuple[str, Table]], source: Source, layout: Layo
     )
     joined = pd.concat(whole, ignore_index=True)[[*names, column]]
     return Table(joined, keys, blocks, notes, source, column)
+
+
+def _spelled_as(frame: pd.DataFrame, earlier: Iterable[str]) -> pd.DataFrame:
+    """Renames a column such as Step to an earlier file's step."""
+    spellings = {name.casefold(): name for name in earlier if name not in frame}
+    names = [spellings.pop(name.casefold(), name) for name in frame.columns]
+    return frame.set_axis(names, axis=1)

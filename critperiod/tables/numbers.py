@@ -69,8 +69,8 @@ def _at_once(
                 return None
             fields = fields.astype("double[pyarrow]")
         numbers.append(fields.to_numpy(np.float64, na_value=math.nan))
-    ready = np.column_stack(numbers) if numbers else None
-    return None if ready is None or (np.abs(ready) > _LARGEST).any() else ready
+    ready = np.array(numbers, np.float64).reshape(len(columns), len(table.frame)).T
+    return None if (np.abs(ready) > _LARGEST).any() else ready
 
 
 def _numbers(texts: list[str], place: Callable[[int], str], delimiter: str) -> ArrayLike:

@@ -99,6 +99,26 @@ def test_other_files_of_a_run_are_left_out_and_named(tmp_path):
     assert all(name in str(found["notes"]) for name in ("args.json", "summary.csv", "train.csv"))
 
 
+def test_a_pattern_leaves_out_the_files_that_it_does_not_fit(tmp_path):
+    files = run_files("{}-seed{}-acc.csv") | run_files("{}-seed{}-other.csv")
+    folder = write(tmp_path, files | {"baseline.csv": "step,accuracy\n1,2\n"})
+    assert asks(folder)[0] == "pattern"
+    found = cp.judge(folder, **ASKED, pattern="{arm}-seed{seed}-acc.csv")
+    assert deltas(found) == GAPS
+    assert "baseline.csv" in found["notes"][0]
+
+
+def test_neither_a_shared_setting_nor_capitals_keep_files_apart(tmp_path):
+    files = {
+        f"{arm}-{seed}.csv": run.assign(method="adam", name="resnet50")
+        .iloc[:, 2:]
+        .rename(columns=str.title if seed % 2 else str)
+        .to_csv(index=False)
+        for (arm, seed), run in curves().groupby(["arm", "seed"])
+    }
+    assert deltas(cp.judge(write(tmp_path, files), **ASKED)) == GAPS
+
+
 def trainer_folders(nan_run=None):
     """As Hugging Face's Trainer leaves them. Only the odd seeds saved a state of their own."""
     files = {}
@@ -164,6 +184,9 @@ def test_a_run_whose_every_score_is_nan_has_diverged(tmp_path):
     files["late-seed2.json"] = '[{"step": 5, "accuracy": NaN}, {"step": 7, "accuracy": NaN}]'
     found = cp.judge(write(tmp_path, files), **ASKED, metric="accuracy")
     assert "1 of the 8 runs of Late diverged" in found["reason"]
+    files["late-seed3.csv"] = "step,accuracy\n10,\n20,\n40,\n"  # as pandas writes NaN
+    found = cp.judge(write(tmp_path, files), **ASKED, metric="accuracy")
+    assert "2 of the 8 runs of Late diverged" in found["reason"]
 
 
 CLEAN = curves().to_csv(index=False)
@@ -203,6 +226,10 @@ def test_lists_of_steps_and_scores_are_read(tmp_path):
     runs = curves().groupby(["arm", "seed"], as_index=False).agg(list).to_dict("records")
     (path := tmp_path / "lists.json").write_text(json.dumps(runs))
     assert deltas(cp.judge(path, **ASKED)) == GAPS
+    path.write_text(json.dumps({f"{r.pop('arm')}-seed{r.pop('seed')}": r for r in map(dict, runs)}))
+    assert deltas(cp.judge(path, **ASKED)) == GAPS
+    path.write_text(json.dumps([{"arm": "a", "seed": 0, "accuracy": [1, 3, 2]}]))
+    assert "have scores but no steps" in refusal(path)
     runs[2]["accuracy"].pop()
     path.write_text(json.dumps(runs))
     assert refusal(path).startswith("item 3: the lists 'accuracy' and 'step' differ in length")
