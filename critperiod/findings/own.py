@@ -9,7 +9,7 @@ from typing import Any, Unpack
 import pandas as pd
 
 from critperiod.analysis.notation import listed
-from critperiod.analysis.paired import estimates_in
+from critperiod.analysis.paired import MIN_PAIRS, estimates_in
 from critperiod.charts.names import minus
 from critperiod.curves.choices import READINGS, CurveChoices, FileOptions
 from critperiod.curves.faults import are_identical
@@ -164,7 +164,8 @@ class Judgment(Claims):
             )
             story = f"{describe_divergence(curves, self.pairs)}, so a gap says nothing of order"
             return Verdict(None, reason, story=story)
-        if are_identical(self.pairs.aligned.values, self.arms, self.steps[0]):
+        has_enough = len(self.seeds) >= MIN_PAIRS  # a few pairs may agree by chance
+        if has_enough and are_identical(self.pairs.aligned.values, self.arms, self.steps[0]):
             reason = (
                 f"Each seed has the same values in both arms up to step {self.steps[0]}, so a "
                 "later gap cannot come from the blocks. The first reading must be the step at "
