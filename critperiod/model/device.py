@@ -57,7 +57,7 @@ _PRECISION = threading.Lock()  # the setting is shared by all threads
 @contextmanager
 def exact_convolutions() -> Iterator[None]:
     """Turns off TF32, in which cuDNN may by default round a convolution's inputs to 3 digits."""
-    convolutions = torch.backends.cudnn.conv
+    convolutions = torch.backends.cudnn.conv  # type: ignore[attr-defined]
     with _PRECISION:
         before, convolutions.fp32_precision = convolutions.fp32_precision, "ieee"
         try:

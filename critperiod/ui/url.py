@@ -19,6 +19,7 @@ from urllib.parse import urlencode
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 from streamlit.runtime.scriptrunner import get_script_run_ctx
+from streamlit.runtime.state.common import user_key_from_element_id
 
 from critperiod.ui.page import as_is
 
@@ -146,6 +147,26 @@ def text(key: str, longest: int) -> str:
     return read(key)
 
 
+def show_value(widget_key: str, value: object, is_new: bool = False) -> None:
+    """Makes the widget that is drawn next under `widget_key` display `value`.
+
+    A browser shows the default of a widget that is new to it, unless it is sent a value. A value
+    sent on every run, though, would overwrite a visitor who is quicker than the server.
+    """
+    if is_new or not _browser_has(widget_key) or st.session_state.get(widget_key) != value:
+        st.session_state[widget_key] = value
+
+
+def _browser_has(widget_key: str) -> bool:
+    """Whether the browser reported this widget when it asked for this run.
+
+    `st.session_state` cannot tell: a run that ends early leaves hidden widgets' values in it.
+    """
+    context = get_script_run_ctx()
+    reported = list(context.session_state._state._new_widget_state) if context else []
+    return widget_key in map(user_key_from_element_id, reported)
+
+
 def bound(
     key: str,
     value: object,
@@ -156,16 +177,13 @@ def bound(
 ) -> dict[str, Any]:
     """Arguments that make any Streamlit widget show `value` and write its changes to the URL.
 
-    A browser shows a widget's default unless it is sent a value, and takes a widget for a new one
-    on another page or with another `offer` of choices. A value sent on every run, though, would
-    overwrite a visitor who is quicker than the server.
-
+    A browser takes a widget for a new one on another page, or with another `offer` of choices.
     It also reports a choice by its label. Where labels can change places, each `edition` of them is
     another widget, or a late report would name another option.
     """
     name, state, offers = f"url_{key}{edition}", st.session_state, current_address().offers
-    if name not in state or state[name] != value or offers.get(key, ()) != offer:
-        state[name], offers[key] = value, offer
+    show_value(name, value, is_new=offers.get(key, ()) != offer)
+    offers[key] = offer
     cleared = dict.fromkeys(resets)
     return {"key": name, "on_change": lambda: write(**cleared, **{key: encode(state[name])})}
 

@@ -193,8 +193,7 @@ class _Form(NamedTuple):
             shown = 0
         elif name != "where" and shown == "":
             shown = None
-        if key not in state or state[key] != shown:
-            state[key] = shown
+        url.show_value(key, shown)
         return {"key": key, "on_change": change, "placeholder": automatic or "Choose"}
 
 
