@@ -5,6 +5,8 @@ import re
 import runpy
 import sys
 from collections import Counter
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -32,9 +34,10 @@ def test_phases_in_any_order_share_a_multiset(phases, size, batch, random):
         matched_order(each, {"a": size, "b": 7}, batch=batch, seed=3)
         for each in (phases, random.sample(phases, len(phases)))
     )
-    assert batches(first) == batches(second)
+    taken = batches(first)
+    assert taken == batches(second)
     assert first.multiset == second.multiset
-    assert len(first) == batches(first).total()
+    assert len(first) == taken.total()
 
 
 def test_the_proof_tells_other_batches_apart():
@@ -56,28 +59,60 @@ def test_a_view_goes_on_where_its_source_left_off():
     never, early = (
         matched_order([(first, 2), ("sharp", 3)], streams, batch=2, seed=0) for first in streams
     )
-    assert [each.stream for each in early.updates()] == ["blur"] * 2 + ["sharp"] * 3
-    assert [each.indices for each in early.updates()] == list(never)
+    updates = list(early.updates())
+    assert [each.stream for each in updates] == ["blur"] * 2 + ["sharp"] * 3
+    assert [each.indices for each in updates] == list(never)
     assert early.multiset == never.multiset
 
 
 def test_it_is_a_batch_sampler_for_the_streams_laid_end_to_end():
     sets = {"a": list(range(5)), "b": list(range(100, 103))}
-    order = matched_order([(["b", "a"], 4)], {"a": 5, "b": 3}, batch=2, seed=0)
-    loader = DataLoader(ConcatDataset(sets.values()), batch_sampler=order)
-    expected = [[sets[stream][index] for index in indices] for stream, indices in order.updates()]
+    order = partial(matched_order, [(["b", "a"], 4)], {"a": 5, "b": 3}, batch=2, seed=0)
+    loader = DataLoader(ConcatDataset(sets.values()), batch_sampler=order())
+    expected = [[sets[stream][index] for index in indices] for stream, indices in order().updates()]
     assert [batch.tolist() for batch in loader] == expected
     assert len(loader) == 4
 
 
-def test_a_loop_over_epochs_is_told_that_it_replays_the_run():
-    loader = DataLoader(
-        range(5), batch_sampler=matched_order([("a", 4)], {"a": 5}, batch=2, seed=0)
-    )
-    next(iter(loader))  # a peek is no pass
-    first = [batch.tolist() for batch in loader]
-    with pytest.warns(UserWarning, match="An order is a whole run"):
-        assert [batch.tolist() for batch in loader] == first
+two_blocks = partial(
+    matched_order, [("ink", 10), ("paint", 10)], {"ink": 40, "paint": 40}, batch=4, seed=1
+)
+
+
+@pytest.mark.parametrize("taken", [1, 5, 20])
+@pytest.mark.parametrize("read", [iter, lambda order: order.updates()])
+def test_a_second_pass_is_refused_however_far_the_first_came(taken, read):
+    order = two_blocks()
+    iter(order)  # reads nothing; loaders do this
+    assert len(list(islice(read(order), taken))) == taken
+    with pytest.raises(CritperiodError, match="start="):
+        next(read(order))
+
+
+@pytest.mark.parametrize("start", [0, 13, 20])
+def test_a_run_resumes_at_an_update(start):
+    whole, resumed = two_blocks(), two_blocks(start=start)
+    assert list(resumed) == list(whole)[start:]
+    assert (len(resumed), resumed.multiset) == (20, whole.multiset)
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_short_epochs_go_on_where_training_stopped_though_workers_fetch_ahead(workers):
+    seen = []
+    order = two_blocks(start=lambda: len(seen))
+    loader = DataLoader(range(80), batch_sampler=order, num_workers=workers)
+    next(iter(loader))  # a peek trains nothing
+    for _ in range(4):
+        seen += [batch.tolist() for batch in islice(loader, 5)]
+    assert seen == list(two_blocks())
+
+
+@pytest.mark.parametrize("start", [-1, 21, 2.5])
+def test_a_start_outside_the_run_is_refused(start):
+    with pytest.raises(CritperiodError, match="start"):
+        two_blocks(start=start)
+    with pytest.raises(CritperiodError, match="start"):
+        list(two_blocks(start=lambda: start))
 
 
 @pytest.mark.parametrize(
