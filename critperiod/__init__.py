@@ -7,7 +7,7 @@ a study needs no torch and training needs no Streamlit.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__version__ = "3.0.0"
+__version__ = "4.0.0"
 
 _MODULES = {
     "CritperiodError": "errors",

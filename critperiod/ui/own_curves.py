@@ -27,12 +27,10 @@ from critperiod.ui.page import as_is, download, say
 
 _DIRECTIONS = {False: "Higher", True: "Lower"}
 _OF_A_MEASURE = ("smallest_gap", "lower_is_better")  # answers that hold for one measure only
-_DRAWN, _DRAWN_BEFORE = "answers_drawn", "answers_drawn_before"  # keys of widgets, by script run
 
 
 def show_own_curves() -> None:
     open_desk()
-    st.session_state[_DRAWN_BEFORE] = st.session_state.pop(_DRAWN, set())
     label = "Your runs: one table, a file for each run, or a ZIP of their folders"
     hint = (
         f"also gzipped. {CURVES.advice} Those two may stand in columns, or in the name of a run's "
@@ -185,9 +183,5 @@ class _Answers:
         def change() -> None:
             self._store(self._stored() | {self._key(name): state[key]})
 
-        # After st.stop(), the session still has the widgets that the browser has dropped.
-        state.setdefault(_DRAWN, set()).add(key)
-        is_shown = key in state and key in state[_DRAWN_BEFORE]
-        if not is_shown or state[key] != self.given.get(name):
-            state[key] = self.given.get(name)
+        url.show_value(key, self.given.get(name))
         return {"key": key, "on_change": change, **options}
