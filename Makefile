@@ -23,11 +23,11 @@ test-pretrained: .venv/.dev
 
 # Score the groups that ship with SigLIP's scores (resumable).
 siglip: .venv/.dev
-	$(BIN)/python -m critperiod.foils.shipped SigLIP
+	$(BIN)/python -m critperiod.foils.families.shipped SigLIP
 
 # The same for BLIP, and the search for its heads: about 40 minutes on one core.
 blip: .venv/.dev
-	$(BIN)/python -m critperiod.foils.shipped BLIP
+	$(BIN)/python -m critperiod.foils.families.shipped BLIP
 	$(BIN)/python -m critperiod.probe.heads critperiod/findings/heads.json
 
 # Succeeds in the Pythons of requires-python in pyproject.toml.

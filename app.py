@@ -6,11 +6,11 @@ import streamlit as st
 from starlette.middleware import Middleware
 
 import critperiod
-from critperiod.ui.lesson import deck_route
-from critperiod.ui.middleware import limit_visitors_uploads, take_key_from_link
-from critperiod.ui.route import live_route
-from critperiod.ui.warm_up import warm_up_later
-from critperiod.ui.welcome import welcome
+from critperiod.ui.lesson.deck import deck_route
+from critperiod.ui.live.route import live_route
+from critperiod.ui.server.middleware import limit_visitors_uploads, take_key_from_link
+from critperiod.ui.server.warm_up import warm_up_later
+from critperiod.ui.server.welcome import welcome
 
 warm_up_later()
 

@@ -14,7 +14,7 @@ _MODULES = {
     "Donor": "spec.edit",
     "Edit": "spec.edit",
     "Lab": "probe.lab",
-    "PictureLab": "probe.asking",
+    "PictureLab": "probe.picture_lab",
     "Study": "store.study",
     "StudySpec": "spec.study",
     "audit": "foils.workbench",
@@ -23,10 +23,10 @@ _MODULES = {
     "fork": "training.forks",
     "group_metrics": "analysis.scores",
     "intervene": "probe.every_seed",
-    "judge": "findings.own",
+    "judge": "findings.user_curves",
     "list_studies": "store.catalog",
     "load_spec": "spec.files",
-    "matched_order": "order",
+    "matched_order": "curves.order",
     "open_study": "store.catalog",
     "open_sweep": "store.catalog",
     "plot": "notebook.figures",
@@ -44,19 +44,19 @@ __all__ = list(_MODULES)
 if TYPE_CHECKING:
     from critperiod.analysis.paired import estimate as estimate
     from critperiod.analysis.scores import group_metrics as group_metrics
+    from critperiod.curves.order import matched_order as matched_order
     from critperiod.errors import CritperiodError as CritperiodError
-    from critperiod.findings.own import judge as judge
     from critperiod.findings.power import power as power
     from critperiod.findings.report import summarize as summarize
+    from critperiod.findings.user_curves import judge as judge
     from critperiod.foils.workbench import audit as audit
     from critperiod.foils.workbench import score as score
     from critperiod.notebook.figures import plot as plot
     from critperiod.notebook.groups import compose as compose
     from critperiod.notebook.groups import plot_group as plot_group
-    from critperiod.order import matched_order as matched_order
-    from critperiod.probe.asking import PictureLab as PictureLab
     from critperiod.probe.every_seed import intervene as intervene
     from critperiod.probe.lab import Lab as Lab
+    from critperiod.probe.picture_lab import PictureLab as PictureLab
     from critperiod.spec.edit import Donor as Donor
     from critperiod.spec.edit import Edit as Edit
     from critperiod.spec.files import load_spec as load_spec

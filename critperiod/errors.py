@@ -12,7 +12,7 @@ class Unmeasured(CritperiodError):
     """Nothing is wrong with the input, but its runs have no such numbers."""
 
 
-class Question(CritperiodError):
+class AmbiguousInput(CritperiodError):
     """Input that leaves something open. The message names no option, so a page can show it
     beside its pickers; a command adds `options` as flags, and a traceback as keywords.
     """

@@ -5,10 +5,8 @@ from functools import partial
 import streamlit as st
 
 from critperiod.findings.provenance import sourced
-from critperiod.foils.family_audit import audit_family, audit_negatives, judge_family
-from critperiod.foils.shortcuts import PASSES_FROM
-from critperiod.ui import url
-from critperiod.ui.figures import offer_files, show_figure
+from critperiod.foils.families.audit import audit_family, audit_negatives, judge_family
+from critperiod.foils.families.shortcuts import PASSES_FROM
 from critperiod.ui.foils.charts import balance_chart, contact_sheet
 from critperiod.ui.foils.families import (
     BROKEN_HOW,
@@ -17,10 +15,12 @@ from critperiod.ui.foils.families import (
     show_checks,
     show_solvers,
 )
-from critperiod.ui.page import as_is, heading
-from critperiod.ui.pickers import pick_sheet, pick_study
-from critperiod.ui.shelf import ANYTHING
-from critperiod.ui.terms import define
+from critperiod.ui.shared import url
+from critperiod.ui.shared.figures import offer_files, show_figure
+from critperiod.ui.shared.page import as_is, heading
+from critperiod.ui.shared.pickers import pick_sheet, pick_study
+from critperiod.ui.shared.study_menu import ANYTHING
+from critperiod.ui.shared.terms import define
 
 SHEET = 12
 SOURCES = {"family": "Test groups", "training": "Training foils"}

@@ -6,16 +6,16 @@ from critperiod.charts.names import arm_label
 from critperiod.errors import CritperiodError
 from critperiod.spec.task import Task
 from critperiod.store.study import Checkpoint
-from critperiod.ui import url
 from critperiod.ui.catt.claims import show_claims
 from critperiod.ui.catt.inside import show_dictionaries, show_misdescribed, show_mismatched
 from critperiod.ui.catt.results import CATT, catt_checkpoints, catt_studies, show_results
-from critperiod.ui.exhibit import StudyExhibit
-from critperiod.ui.loading import load_lab
-from critperiod.ui.page import errors_shown, heading, say
-from critperiod.ui.pickers import pick_moment
-from critperiod.ui.shelf import shelf
-from critperiod.ui.sliders import show_sliders
+from critperiod.ui.live.lab_view import StudyLabView
+from critperiod.ui.live.sliders import show_sliders
+from critperiod.ui.shared import url
+from critperiod.ui.shared.loading import load_lab
+from critperiod.ui.shared.page import errors_shown, heading, say
+from critperiod.ui.shared.pickers import pick_moment
+from critperiod.ui.shared.study_menu import study_menu
 
 VIEWS = {
     "claims": "Claims and idea",
@@ -37,7 +37,7 @@ if view == "claims":
     show_claims()
     st.stop()
 
-labels = {name: label for each in shelf(CATT).values() for name, label in each.items()}
+labels = {name: label for each in study_menu(CATT).values() for name, label in each.items()}
 studies = catt_studies(labels)
 named = studies.get(url.read("catt_study"))
 with tasks:
@@ -84,7 +84,7 @@ def branches() -> None:
         else "Ablate the in-sample branch and the model goes blind. Ablate the cross-sample branch "
         "to see what the image dictionary adds."
     )
-    show_sliders(StudyExhibit(lab), url.number("Group", "group", lab.group_numbers, width=150))
+    show_sliders(StudyLabView(lab), url.number("Group", "group", lab.group_numbers, width=150))
 
 
 if view == "scene":

@@ -12,18 +12,18 @@ from critperiod.charts.names import arm_label
 from critperiod.charts.picture import Panels, titled
 from critperiod.charts.style import arm_styles
 from critperiod.findings.provenance import sourced
-from critperiod.foils.composing import Draft, compose_group, describe, make_foil
-from critperiod.foils.family_audit import judge_group
-from critperiod.foils.score_files import Scored
-from critperiod.ui import url
-from critperiod.ui.figures import picture_html
+from critperiod.foils.families.audit import judge_group
+from critperiod.foils.families.composing import Draft, compose_group, describe, make_foil
+from critperiod.foils.scores.reading import Scored
 from critperiod.ui.foils import composer
 from critperiod.ui.foils.conversation import show_conversation
-from critperiod.ui.live import Drawn, lagging
-from critperiod.ui.loading import score_sets
-from critperiod.ui.page import as_is, heading, link
-from critperiod.ui.pickers import pick_study
-from critperiod.ui.shelf import ANYTHING, TALKERS, shelf
+from critperiod.ui.live.parts import Drawn, lagging
+from critperiod.ui.shared import url
+from critperiod.ui.shared.figures import picture_html
+from critperiod.ui.shared.loading import score_sets
+from critperiod.ui.shared.page import as_is, heading, link
+from critperiod.ui.shared.pickers import pick_study
+from critperiod.ui.shared.study_menu import ANYTHING, TALKERS, study_menu
 from critperiod.world.groups import Groups
 from critperiod.world.scenes import Scene
 
@@ -45,7 +45,7 @@ HEADINGS = {
 }
 
 asked = url.read("study")
-talks = bool(asked) and any(asked in each for each in shelf(TALKERS, asked).values())
+talks = bool(asked) and any(asked in each for each in study_menu(TALKERS, asked).values())
 default = "talk" if talks else "foil"
 heading(*HEADINGS[url.chosen("view", list(VIEWS), default)])
 if url.view(VIEWS, default=default, resets=[] if talks else ["study", "seed", "step"]) == "talk":

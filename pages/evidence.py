@@ -4,8 +4,9 @@ import streamlit as st
 
 from critperiod.findings.finding import bullets
 from critperiod.findings.paper import limits
-from critperiod.ui import evidence, own_curves, url
-from critperiod.ui.page import heading
+from critperiod.ui.evidence import studies, user_curves
+from critperiod.ui.shared import url
+from critperiod.ui.shared.page import heading
 
 VIEWS = {
     "verdict": "Finding",
@@ -19,18 +20,18 @@ VIEWS = {
 heading("Evidence")
 view, study = url.view(VIEWS), None
 if view == "verdict":
-    study = evidence.show_study()
+    study = studies.show_study()
 elif view == "all":
-    evidence.show_all()
+    studies.show_all()
 elif view == "fisher":
-    evidence.show_fisher()
+    studies.show_fisher()
 elif view == "paper":
-    evidence.show_beside_paper()
+    studies.show_beside_paper()
 elif view == "curves":
-    own_curves.show_own_curves()
+    user_curves.show_user_curves()
     st.stop()  # the limits below are those of the studies
-elif sweep := evidence.pick_sweep():
-    evidence.show_sweep(sweep)
+elif sweep := studies.pick_sweep():
+    studies.show_sweep(sweep)
 else:
     st.info("There are no sweeps yet. The Train page starts one.")
 

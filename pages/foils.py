@@ -3,34 +3,39 @@
 import streamlit as st
 
 from critperiod.foils.examples import example_file, example_images
-from critperiod.foils.pair_audit import audit_pairs, texts_of
-from critperiod.foils.pair_files import read_pairs
-from critperiod.foils.pair_scores import join_images
+from critperiod.foils.pairs.audit import audit_pairs, texts_of
+from critperiod.foils.pairs.reading import read_pairs
+from critperiod.foils.pairs.scoring import join_images
 from critperiod.pretrained.scoring import likelihoods
-from critperiod.ui.desk.keeping import Upload, current_desk, describe_keeping, open_desk
-from critperiod.ui.desk.models import run_models
-from critperiod.ui.desk.uploads import stop_if_lost
-from critperiod.ui.figures import offer_files
-from critperiod.ui.foils import own_pairs
+from critperiod.ui.foils import user_pairs
 from critperiod.ui.foils.audit_view import show_audit
 from critperiod.ui.foils.review import show_review
-from critperiod.ui.loading import cached, kept_for_visitor
-from critperiod.ui.page import download, errors_shown, heading, link
+from critperiod.ui.shared.figures import offer_files
+from critperiod.ui.shared.loading import cached, kept_for_visitor
+from critperiod.ui.shared.page import download, errors_shown, heading, link
+from critperiod.ui.workspace.models import run_models
+from critperiod.ui.workspace.storage import (
+    Upload,
+    current_workspace,
+    describe_storage,
+    open_workspace,
+)
+from critperiod.ui.workspace.uploads import stop_if_lost
 
 heading(
     "Your foils",
     "Upload captions and their foils, and look for a rule that tells them apart without an image.",
 )
-open_desk()
+open_workspace()
 with st.sidebar:
-    own = own_pairs.upload_pairs("Captions and foils")
-    images = own_pairs.upload_images("Images (optional)")
-    st.caption(describe_keeping())
+    own = user_pairs.upload_pairs("Captions and foils")
+    images = user_pairs.upload_images("Images (optional)")
+    st.caption(describe_storage())
     download("Example file", example_file, "example.json")
 stop_if_lost("pairs")
 upload = own or Upload.of("Example", cached(example_file))
-file = own_pairs.read_own_pairs(upload) if own else cached(read_pairs, upload.data, upload.name)
-key = own_pairs.pairs_key(upload, file)
+file = user_pairs.read_user_pairs(upload) if own else cached(read_pairs, upload.data, upload.name)
+key = user_pairs.pairs_key(upload, file)
 
 findings, model_place = st.container(), st.container(border=True)
 with model_place:
@@ -57,9 +62,9 @@ if not own:
     pictured = kept_for_visitor("example", key, lambda: join_images(file, example_images()))
 elif images or file.has_images_inside:
     with errors_shown():
-        pictured = own_pairs.join_own_images(upload, file, images)
-marks = current_desk().marks if own else current_desk().example_marks
-review = own_pairs.review_of(upload, file, marks)
+        pictured = user_pairs.join_user_images(upload, file, images)
+marks = current_workspace().marks if own else current_workspace().example_marks
+review = user_pairs.review_of(upload, file, marks)
 show_review(review, audit, pictured.images if pictured else None, upload.name)
 offer_files(None, audit.table, "pairs", "Every pair, with its word differences and flags.")
 if own:

@@ -13,11 +13,11 @@ from critperiod.charts.picture import Panels, titled
 from critperiod.charts.style import arm_styles
 from critperiod.findings.provenance import provenance, sourced
 from critperiod.store.study import Checkpoint
-from critperiod.ui import url
-from critperiod.ui.figures import show_figure
-from critperiod.ui.loading import load_lab
-from critperiod.ui.page import as_is, heading, link
-from critperiod.ui.pickers import (
+from critperiod.ui.shared import url
+from critperiod.ui.shared.figures import show_figure
+from critperiod.ui.shared.loading import load_lab
+from critperiod.ui.shared.page import as_is, heading, link
+from critperiod.ui.shared.pickers import (
     contrast_with_weights,
     pick_pair,
     pick_place,
@@ -25,8 +25,8 @@ from critperiod.ui.pickers import (
     pick_shared_moment,
     pick_study,
 )
-from critperiod.ui.shelf import WEIGHTS
-from critperiod.ui.terms import METRIC_HELP
+from critperiod.ui.shared.study_menu import WEIGHTS
+from critperiod.ui.shared.terms import METRIC_HELP
 
 heading(
     "Groups",

@@ -1,11 +1,11 @@
 """Why a gap exists: probes of each layer, the likeness of twins, and transplants of weights."""
 
-from critperiod.ui import url
 from critperiod.ui.lab.blending import show_blending
 from critperiod.ui.lab.probes import PROBED, STORED_PROBES, TWINS, show_likeness, show_probes
-from critperiod.ui.page import heading
-from critperiod.ui.pickers import pick_study
-from critperiod.ui.shelf import WEIGHTS, first_with
+from critperiod.ui.shared import url
+from critperiod.ui.shared.page import heading
+from critperiod.ui.shared.pickers import pick_study
+from critperiod.ui.shared.study_menu import WEIGHTS, first_with
 
 VIEWS = {
     "probes": ("What does it see, know and use?", PROBED, show_probes),

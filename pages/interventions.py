@@ -7,23 +7,23 @@ import streamlit as st
 from critperiod.analysis.notation import decimal
 from critperiod.charts.names import arm_label
 from critperiod.errors import CritperiodError
-from critperiod.foils.composing import Draft, read_draft
+from critperiod.foils.families.composing import Draft, read_draft
 from critperiod.probe.lab import donor_of
 from critperiod.spec.edit import Donor
 from critperiod.store.study import Checkpoint
-from critperiod.ui import url
-from critperiod.ui.edits import Edits
-from critperiod.ui.exhibit import StudyExhibit, following_donor, show_attention
 from critperiod.ui.lab.blip import show_blip
 from critperiod.ui.lab.effects import show_effects
 from critperiod.ui.lab.reproduce import python_for, show_every_seed
-from critperiod.ui.live import lagging
-from critperiod.ui.loading import load_composed_lab, load_lab, model_turn
-from critperiod.ui.page import errors_shown, heading
-from critperiod.ui.pickers import pick_checkpoint, pick_set, pick_study
-from critperiod.ui.shelf import WEIGHTS
-from critperiod.ui.sliders import offer_settings, show_sliders
-from critperiod.ui.terms import METRIC_HELP, define
+from critperiod.ui.live.edits import Edits
+from critperiod.ui.live.lab_view import StudyLabView, following_donor, show_attention
+from critperiod.ui.live.parts import lagging
+from critperiod.ui.live.sliders import offer_settings, show_sliders
+from critperiod.ui.shared import url
+from critperiod.ui.shared.loading import load_composed_lab, load_lab, model_turn
+from critperiod.ui.shared.page import errors_shown, heading
+from critperiod.ui.shared.pickers import pick_checkpoint, pick_set, pick_study
+from critperiod.ui.shared.study_menu import WEIGHTS
+from critperiod.ui.shared.terms import METRIC_HELP, define
 
 MODELS = {"ours": "Ours", "blip": "BLIP"}
 MODEL_HELP = "BLIP is a pretrained model of the same design at full size, and takes photographs."
@@ -69,19 +69,19 @@ with st.sidebar:
         st.button("Swap with the model", on_click=url.write, kwargs=swapped, help=reverse)
 
 
-def exhibit_of(checkpoint: Checkpoint, donor: Donor) -> StudyExhibit:
+def lab_view_of(checkpoint: Checkpoint, donor: Donor) -> StudyLabView:
     load = load_composed_lab if draft else load_lab
-    return StudyExhibit(load(study, checkpoint, split, foil, donor, draft), draft)
+    return StudyLabView(load(study, checkpoint, split, foil, donor, draft), draft)
 
 
-exhibit = exhibit_of(own, following_donor(own, given))
-lab = exhibit.lab
+lab_view = lab_view_of(own, following_donor(own, given))
+lab = lab_view.lab
 
 
-def twins() -> dict[str, StudyExhibit]:
-    found, other = {own.arm: exhibit}, own._replace(arm=study.spec.other_arm(own.arm))
+def twins() -> dict[str, StudyLabView]:
+    found, other = {own.arm: lab_view}, own._replace(arm=study.spec.other_arm(own.arm))
     with suppress(CritperiodError):  # it may lack weights
-        found.setdefault(other.arm, exhibit_of(other, Donor(arm=own.arm)))
+        found.setdefault(other.arm, lab_view_of(other, Donor(arm=own.arm)))
     return {arm_label(arm): found[arm] for arm in study.spec.arms if arm in found}
 
 
@@ -112,7 +112,7 @@ def experiment() -> None:
                 st.markdown("Group", width="content")
                 every = lab.group_numbers
                 group = url.number("Group", "group", every, width=130, label_visibility="collapsed")
-    live = show_sliders(exhibit, group, reruns=url.chosen("view", list(VIEWS)) != "attention")
+    live = show_sliders(lab_view, group, reruns=url.chosen("view", list(VIEWS)) != "attention")
     live.show_note("alignment", alignment)
     st.caption(
         "**A flat response** means that this model does not rely on that layer for these groups, "
@@ -124,10 +124,10 @@ def experiment() -> None:
     if view == "attention":
         show_attention(twins(), group, live)
     elif view == "effects":
-        show_effects(exhibit, edits, group)
+        show_effects(lab_view, edits, group)
     elif view == "seeds":
         with lagging("view"):
-            show_every_seed(exhibit, edits)
+            show_every_seed(lab_view, edits)
     else:
         st.markdown("This page's address holds the whole experiment, and so do these lines.")
         lagging("view").code(python_for(lab, edits, group, draft), wrap_lines=True)

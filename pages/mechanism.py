@@ -3,12 +3,12 @@
 import streamlit as st
 
 from critperiod.findings.patching import ALIGNED_NOTE, patchings
-from critperiod.ui import url
-from critperiod.ui.figures import show_finding
-from critperiod.ui.loading import cached
-from critperiod.ui.page import heading, link, say
-from critperiod.ui.pickers import pick_study
-from critperiod.ui.shelf import CAUSAL_TEST
+from critperiod.ui.shared import url
+from critperiod.ui.shared.figures import show_finding
+from critperiod.ui.shared.loading import cached
+from critperiod.ui.shared.page import heading, link, say
+from critperiod.ui.shared.pickers import pick_study
+from critperiod.ui.shared.study_menu import CAUSAL_TEST
 
 heading("Causal test", "Can one arm, the donor, rescue the other by lending it what it sees?")
 study = pick_study(needs=CAUSAL_TEST)

@@ -11,14 +11,14 @@ from critperiod.charts.picture import Panels
 from critperiod.charts.scenes import example_card
 from critperiod.curriculum import BatchId, batch
 from critperiod.findings.provenance import describe_stream, sourced
-from critperiod.training.own_deficits import recorded_images
-from critperiod.ui import url
-from critperiod.ui.figures import show_figure
-from critperiod.ui.loading import cached
-from critperiod.ui.page import heading, say
-from critperiod.ui.pickers import pick_study
-from critperiod.ui.shelf import ANYTHING
-from critperiod.ui.terms import define
+from critperiod.training.user_deficits import recorded_images
+from critperiod.ui.shared import url
+from critperiod.ui.shared.figures import show_figure
+from critperiod.ui.shared.loading import cached
+from critperiod.ui.shared.page import heading, say
+from critperiod.ui.shared.pickers import pick_study
+from critperiod.ui.shared.study_menu import ANYTHING
+from critperiod.ui.shared.terms import define
 
 COUNTED_BATCHES = 300
 

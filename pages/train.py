@@ -7,12 +7,13 @@ from critperiod.spec.study import StudySpec
 from critperiod.store.catalog import study_folders
 from critperiod.training.jobs import list_jobs
 from critperiod.training.removal import own_studies
-from critperiod.ui import url
-from critperiod.ui.hosting import is_hosted, is_locked, is_shared_server
-from critperiod.ui.loading import load_study
-from critperiod.ui.page import as_is, errors_shown, heading
-from critperiod.ui.pickers import pick_metric, pick_set
-from critperiod.ui.shelf import label_of_own
+from critperiod.ui.server.hosting import is_hosted, is_locked, is_shared_server
+from critperiod.ui.shared import url
+from critperiod.ui.shared.loading import load_study
+from critperiod.ui.shared.page import as_is, errors_shown, heading
+from critperiod.ui.shared.pickers import pick_metric, pick_set
+from critperiod.ui.shared.study_menu import label_of_own
+from critperiod.ui.shared.unlocking import offer_to_unlock
 from critperiod.ui.train.actions import NEW, SWEEP, YOURS
 from critperiod.ui.train.controls import DEVICES, chosen_device, chosen_preset, pick_design
 from critperiod.ui.train.new_sweep import offer_sweep, pick_sweep_design, sweep_command
@@ -32,7 +33,6 @@ from critperiod.ui.train.start import (
     show_timeline,
 )
 from critperiod.ui.train.trash import offer_trash
-from critperiod.ui.unlocking import offer_to_unlock
 
 VIEWS = {NEW: "New study", SWEEP: "New sweep", YOURS: "Your studies"}
 

@@ -4,8 +4,9 @@ import streamlit as st
 
 from critperiod.findings.comparison import Comparison
 from critperiod.findings.curves import Race
-from critperiod.ui import url
-from critperiod.ui.figures import (
+from critperiod.ui.lab.timeline import frame_steps, marked_chart, offer_longer_films, show_timeline
+from critperiod.ui.shared import url
+from critperiod.ui.shared.figures import (
     lead_with,
     offer_files,
     parts,
@@ -14,10 +15,9 @@ from critperiod.ui.figures import (
     show_figure,
     show_proof,
 )
-from critperiod.ui.lab.timeline import frame_steps, marked_chart, offer_longer_films, show_timeline
-from critperiod.ui.loading import cached
-from critperiod.ui.page import heading
-from critperiod.ui.pickers import (
+from critperiod.ui.shared.loading import cached
+from critperiod.ui.shared.page import heading
+from critperiod.ui.shared.pickers import (
     MANY_STEPS,
     pick_contrast,
     pick_metric,

@@ -5,9 +5,9 @@ import numpy as np
 from critperiod.charts.groups import IMAGE, grid_picture
 from critperiod.charts.picture import Picture, text
 from critperiod.errors import CritperiodError
-from critperiod.probe.subject import BaseLab
+from critperiod.probe.adapter import BaseLab
 from critperiod.spec.model import Site
-from critperiod.ui.exhibit import Exhibit
+from critperiod.ui.live.lab_view import LabView
 
 LAYERS, HEADS, PLACES = 11, 6, 9
 QUESTION = ("is", "the", "cup", "on", "the", "left", "**?")
@@ -50,7 +50,7 @@ class Foreign:
         return found
 
 
-class ForeignExhibit(Exhibit):
+class ForeignExhibit(LabView):
     large = True
 
     def __init__(self):

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import critperiod as cp
-from critperiod.errors import Question
+from critperiod.errors import AmbiguousInput
 
 ASKED = {"arms": ["early", "late"], "readings": [10, 20, 40], "smallest_gap": 1}
 
@@ -41,7 +41,7 @@ def deltas(found):
 
 def asks(runs, **choices):
     """The first option that would answer the question, and its words."""
-    with pytest.raises(Question) as raised:
+    with pytest.raises(AmbiguousInput) as raised:
         cp.judge(runs, **ASKED | choices)
     return raised.value.options[0], str(raised.value)
 
@@ -50,5 +50,5 @@ def refusal(runs, **choices):
     """The words of an error that no option could answer."""
     with pytest.raises(cp.CritperiodError) as raised:
         cp.judge(runs, **ASKED | choices)
-    assert not isinstance(raised.value, Question)
+    assert not isinstance(raised.value, AmbiguousInput)
     return str(raised.value)

@@ -21,7 +21,9 @@ from critperiod.analysis.paired import MIN_PAIRS, Estimate, estimate, many_inter
 from critperiod.analysis.scores import Floats
 from critperiod.world.randomness import generator
 
-Kind = Literal["critical-period", "late-lead", "head-start", "recency", "no-gap", "inconclusive"]
+VerdictKind = Literal[
+    "critical-period", "late-lead", "head-start", "recency", "no-gap", "inconclusive"
+]
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ class Course:
         return self.may_be_delay and self.kind == "inconclusive"
 
     @property
-    def kind(self) -> Kind | None:
+    def kind(self) -> VerdictKind | None:
         """The first pattern that matches; None with too few pairs."""
         tail, extension = self.tail, self.extension
         if tail.pairs < MIN_PAIRS:
@@ -179,14 +181,14 @@ DRAWS = 500
 
 def verdict_shares(
     observed: Floats, pairs: int, smallest: float, draws: int = DRAWS
-) -> dict[Kind, float]:
+) -> dict[VerdictKind, float]:
     """How often draws of so many `pairs`, from what `pair_scores` gives, get each verdict.
 
     A draw takes whole pairs, with replacement, so that a pair's scores stay together.
     """
     drawn = observed[generator("power", pairs).integers(len(observed), size=(draws, pairs))]
     kinds = Counter(course.kind for course in courses(drawn, smallest))
-    return {kind: kinds[kind] / draws for kind in get_args(Kind)}
+    return {kind: kinds[kind] / draws for kind in get_args(VerdictKind)}
 
 
 def courses(drawn: Floats, smallest: float) -> Sequence[Course]:

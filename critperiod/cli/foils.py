@@ -28,27 +28,39 @@ def _table_option(about: str, metavar: str | None = "COLUMN") -> Any:
 FileArgument = Annotated[
     Path, typer.Argument(metavar="FILE", help="CSV, JSON, JSON Lines, .xlsx or Parquet.")
 ]
-Caption = Annotated[list[str] | None, _table_option("The true captions. Can be repeated.")]
-Foil = Annotated[list[str] | None, _table_option("The foils. Can be repeated.")]
-Image = Annotated[str, _table_option("The images' file names.")]
-Id = Annotated[str, _table_option("What names each row.")]
-Answer = Annotated[str, _table_option("Says which of the --caption options is true.")]
-Where = Annotated[str, _table_option('Keep rows by one comparison, such as "votes>=2".', "TEST")]
-By = Annotated[str, _table_option("Break the results down by its values.")]
-FoilImage = Annotated[str, _table_option("Images that the foils are true of.")]
-Box = Annotated[
+CaptionOption = Annotated[list[str] | None, _table_option("The true captions. Can be repeated.")]
+FoilColumnOption = Annotated[list[str] | None, _table_option("The foils. Can be repeated.")]
+ImageOption = Annotated[str, _table_option("The images' file names.")]
+IdOption = Annotated[str, _table_option("What names each row.")]
+AnswerOption = Annotated[str, _table_option("Says which of the --caption options is true.")]
+WhereOption = Annotated[
+    str, _table_option('Keep rows by one comparison, such as "votes>=2".', "TEST")
+]
+ByOption = Annotated[str, _table_option("Break the results down by its values.")]
+FoilImageOption = Annotated[str, _table_option("Images that the foils are true of.")]
+BoxOption = Annotated[
     list[str] | None, _table_option("Crop to x, y, width and height: one list, or repeated.")
 ]
-CountFrom = Annotated[int | None, _table_option("The answer that names the first option.", "0|1")]
-Sheet = Annotated[
+CountFromOption = Annotated[
+    int | None, _table_option("The answer that names the first option.", "0|1")
+]
+SheetOption = Annotated[
     list[str] | None, _table_option("A sheet, or a table in a JSON file. Can be repeated.", "NAME")
 ]
-Header = Annotated[bool | None, _table_option("Whether the first row names the columns.", None)]
-HeaderRow = Annotated[int | None, _table_option("The line or row that names them, from 1.", "N")]
-Encoding = Annotated[str, _table_option("Of a text file, such as cp1251 or gb18030.", "NAME")]
-Delimiter = Annotated[str, _table_option("Of a CSV file: comma, semicolon, tab or bar.", "NAME")]
-Totals = Annotated[bool | None, _table_option("Whether rows such as Mean are no data.", None)]
-Hidden = Annotated[str | None, _table_option("Whether a workbook's hidden rows count.", "use|skip")]
+HeaderOption = Annotated[
+    bool | None, _table_option("Whether the first row names the columns.", None)
+]
+HeaderRowOption = Annotated[
+    int | None, _table_option("The line or row that names them, from 1.", "N")
+]
+EncodingOption = Annotated[str, _table_option("Of a text file, such as cp1251 or gb18030.", "NAME")]
+DelimiterOption = Annotated[
+    str, _table_option("Of a CSV file: comma, semicolon, tab or bar.", "NAME")
+]
+TotalsOption = Annotated[bool | None, _table_option("Whether rows such as Mean are no data.", None)]
+HiddenOption = Annotated[
+    str | None, _table_option("Whether a workbook's hidden rows count.", "use|skip")
+]
 
 
 @commands.command()
@@ -69,29 +81,29 @@ def audit(
     rows: Annotated[
         bool, typer.Option("--rows", help="Print each pair's differences and flags as CSV instead.")
     ] = False,
-    caption: Caption = None,
-    foil: Foil = None,
-    image: Image = "",
-    foil_image: FoilImage = "",
-    box: Box = None,
-    id: Id = "",
-    answer: Answer = "",
-    count_from: CountFrom = None,
-    where: Where = "",
-    by: By = "",
-    sheet: Sheet = None,
-    header: Header = None,
-    header_row: HeaderRow = None,
-    encoding: Encoding = "",
-    delimiter: Delimiter = "",
-    totals: Totals = None,
-    hidden: Hidden = None,
+    caption: CaptionOption = None,
+    foil: FoilColumnOption = None,
+    image: ImageOption = "",
+    foil_image: FoilImageOption = "",
+    box: BoxOption = None,
+    id: IdOption = "",
+    answer: AnswerOption = "",
+    count_from: CountFromOption = None,
+    where: WhereOption = "",
+    by: ByOption = "",
+    sheet: SheetOption = None,
+    header: HeaderOption = None,
+    header_row: HeaderRowOption = None,
+    encoding: EncodingOption = "",
+    delimiter: DelimiterOption = "",
+    totals: TotalsOption = None,
+    hidden: HiddenOption = None,
     device: DeviceOption = "auto",
     as_json: JsonOption = False,
 ) -> None:
     """Check caption and foil pairs for what the text alone gives away."""
     from critperiod.foils.layouts import FoilChoices
-    from critperiod.foils.pair_report import audit_text
+    from critperiod.foils.pairs.report import audit_text
     from critperiod.foils.workbench import audit_file, rows_csv
     from critperiod.tables.choices import describe_columns
 
@@ -130,23 +142,23 @@ def score(
     ] = False,
     out: Annotated[Path | None, typer.Option(help="Save each pair's scores as CSV.")] = None,
     force: ForceOption = False,
-    caption: Caption = None,
-    foil: Foil = None,
-    image: Image = "",
-    foil_image: FoilImage = "",
-    box: Box = None,
-    id: Id = "",
-    answer: Answer = "",
-    count_from: CountFrom = None,
-    where: Where = "",
-    by: By = "",
-    sheet: Sheet = None,
-    header: Header = None,
-    header_row: HeaderRow = None,
-    encoding: Encoding = "",
-    delimiter: Delimiter = "",
-    totals: Totals = None,
-    hidden: Hidden = None,
+    caption: CaptionOption = None,
+    foil: FoilColumnOption = None,
+    image: ImageOption = "",
+    foil_image: FoilImageOption = "",
+    box: BoxOption = None,
+    id: IdOption = "",
+    answer: AnswerOption = "",
+    count_from: CountFromOption = None,
+    where: WhereOption = "",
+    by: ByOption = "",
+    sheet: SheetOption = None,
+    header: HeaderOption = None,
+    header_row: HeaderRowOption = None,
+    encoding: EncodingOption = "",
+    delimiter: DelimiterOption = "",
+    totals: TotalsOption = None,
+    hidden: HiddenOption = None,
     caption_id: Annotated[str, _table_option("In scores: the same for a caption's foils.")] = "",
     device: DeviceOption = "auto",
     as_json: JsonOption = False,
@@ -154,7 +166,7 @@ def score(
     """Print the metrics of 2 × 2 or one-image scores, or score pairs with a pretrained model."""
     from critperiod.foils import workbench
     from critperiod.foils.layouts import FoilChoices
-    from critperiod.foils.score_summary import scores_text
+    from critperiod.foils.scores.summary import scores_text
 
     choices = FoilChoices.among(locals())
     with progress_shown() as show:
@@ -189,8 +201,8 @@ def export_groups(
     force: ForceOption = False,
 ) -> None:
     """Write groups as PNG files with Winoground-style metadata, to be scored elsewhere."""
-    from critperiod.foils.sets import FAMILIES, GroupSet, splits_of
-    from critperiod.foils.winoground import METADATA, write_groups
+    from critperiod.foils.families.sets import FAMILIES, GroupSet, splits_of
+    from critperiod.foils.families.winoground import METADATA, write_groups
     from critperiod.store.catalog import resolve_spec
 
     spec = resolve_spec(study)

@@ -13,7 +13,14 @@ from critperiod.cli.common import (
     print_json,
     print_text,
 )
-from critperiod.cli.foils import Delimiter, Encoding, Header, HeaderRow, Sheet, Totals
+from critperiod.cli.foils import (
+    DelimiterOption,
+    EncodingOption,
+    HeaderOption,
+    HeaderRowOption,
+    SheetOption,
+    TotalsOption,
+)
 
 commands = typer.Typer()
 
@@ -68,20 +75,20 @@ def judge(
     arm_column: Column = None,
     seed_column: Column = None,
     step_column: Column = None,
-    sheet: Sheet = None,
-    header: Header = None,
-    header_row: HeaderRow = None,
-    encoding: Encoding = "",
-    delimiter: Delimiter = "",
-    totals: Totals = None,
+    sheet: SheetOption = None,
+    header: HeaderOption = None,
+    header_row: HeaderRowOption = None,
+    encoding: EncodingOption = "",
+    delimiter: DelimiterOption = "",
+    totals: TotalsOption = None,
     out: ReportOption = None,
     force: ForceOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Give the verdict on your own curves: one table of all runs, or a file for each."""
     from critperiod.curves.choices import CurveChoices
-    from critperiod.findings.own import Judgment
     from critperiod.findings.report import write_markdown
+    from critperiod.findings.user_curves import Judgment
 
     found = Judgment.of(files, CurveChoices.among(locals()))
     if out:

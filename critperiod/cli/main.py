@@ -7,7 +7,7 @@ import typer
 
 from critperiod.cli import foils, judging, probing, serving, sharing, studies, training
 from critperiod.cli.common import note
-from critperiod.errors import CritperiodError, Question
+from critperiod.errors import AmbiguousInput, CritperiodError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 for module in (serving, studies, judging, training, probing, foils, sharing):
@@ -27,7 +27,7 @@ def main() -> None:
     try:
         app(prog_name="critperiod")
     except (CritperiodError, OSError) as error:
-        options = error.options if isinstance(error, Question) else ()
+        options = error.options if isinstance(error, AmbiguousInput) else ()
         flags = ", ".join(f"--{option.replace('_', '-')}" for option in options)
         note(f"Error: {error}" + (f" Answer with {flags}." if flags else ""))
         raise SystemExit(1) from None

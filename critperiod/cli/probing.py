@@ -154,7 +154,7 @@ def _intervene_in_model(
     shown = pictures.pair(parted("pictures"), options["partner"])
     sources.check_answerer(options["model"])
 
-    from critperiod.probe.asking import PictureLab  # only now: torch loads slowly
+    from critperiod.probe.picture_lab import PictureLab  # only now: torch loads slowly
 
     with progress_shown() as show:
         asked = options["model"], shown, options["question"], answers or None

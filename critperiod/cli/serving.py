@@ -52,7 +52,7 @@ def serve(
         folder_named,
         open_study,
     )
-    from critperiod.ui.hosting import HOSTED_VARIABLE, MODEL_VARIABLE, TRUST_VARIABLE
+    from critperiod.ui.server.hosting import HOSTED_VARIABLE, MODEL_VARIABLE, TRUST_VARIABLE
 
     for source in study or []:
         folder = (find_sweep(source) or open_study(source).folder).resolve()

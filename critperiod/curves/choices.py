@@ -9,8 +9,8 @@ from typing import Annotated, ClassVar, Literal, TypedDict
 
 from pydantic import BeforeValidator, Field
 
-from critperiod.errors import Question
-from critperiod.tables.choices import Choices, Name
+from critperiod.errors import AmbiguousInput
+from critperiod.tables.choices import ColumnName, TableChoices
 from critperiod.tables.table import Layout, quote
 
 _SETTING = r"((params|config|hparams)[./])?"
@@ -62,7 +62,7 @@ def _split_steps(given: object) -> object:
             steps = [_step(",".join(pieces[a:b])) for a, b in pairwise((0, *cuts, len(pieces)))]
             ways += [steps] if steps == sorted(set(steps)) else []
     if len(ways) != 1:
-        raise Question(
+        raise AmbiguousInput(
             f"{quote(given)} is not three steps, each later than the one before. Write them as "
             "600, 800, 1400.",
             "readings",
@@ -84,19 +84,19 @@ def _join_tests(given: object) -> object:
 Step = Annotated[float, Field(allow_inf_nan=False)]
 
 
-class CurveChoices(Choices, frozen=True):
+class CurveChoices(TableChoices, frozen=True):
     """The options of `judge`, whose docstring explains each."""
 
-    metric: Name = ""
-    arms: Annotated[tuple[Name, ...], BeforeValidator(_split_names)] = ()
+    metric: ColumnName = ""
+    arms: Annotated[tuple[ColumnName, ...], BeforeValidator(_split_names)] = ()
     readings: Annotated[tuple[Step, ...], BeforeValidator(_split_steps)] = ()
     smallest_gap: float | None = Field(None, gt=0, allow_inf_nan=False)
     lower_is_better: bool | None = None
     tolerance: float | None = Field(None, ge=0, allow_inf_nan=False)
     pattern: str = ""
-    arm_column: Name = ""
-    seed_column: Name = ""
-    step_column: Name = ""
+    arm_column: ColumnName = ""
+    seed_column: ColumnName = ""
+    step_column: ColumnName = ""
     where: Annotated[str, BeforeValidator(_join_tests)] = ""  # several, joined by and
     by: Literal[""] = ""
     breaks_down: ClassVar[bool] = False

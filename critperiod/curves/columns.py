@@ -9,8 +9,8 @@ import pandas as pd
 
 from critperiod.curves.choices import CURVES, CurveChoices
 from critperiod.curves.names import parse_paths
-from critperiod.errors import CritperiodError, Question
-from critperiod.tables.choices import Roles
+from critperiod.errors import AmbiguousInput, CritperiodError
+from critperiod.tables.choices import ColumnRoles
 from critperiod.tables.table import Table, check_limit, listed, quote, tidy
 
 LOGGERS_COUNT = "_step"  # Weights & Biases counts the calls of its logger there
@@ -23,7 +23,7 @@ _FRACTION = re.compile(r"[-−+]?\d*[.,]\d*[1-9]\d*(e[-+]?\d+)?\s?%?", re.IGNORE
 def role_columns(table: Table, choices: CurveChoices, against: str = "") -> dict[str, str]:
     """The column of each role, or an empty text. `against` names the column of the role `at`."""
     chosen = {"arm": choices.arm_column, "seed": choices.seed_column, "step": choices.step_column}
-    roles = Roles(table, CURVES, chosen | {"at": against})
+    roles = ColumnRoles(table, CURVES, chosen | {"at": against})
     taken = {role: "".join(roles.chosen.get(role, ())) for role in (*chosen, "at")}
 
     def telling(role: str) -> list[str]:
@@ -47,20 +47,20 @@ def role_columns(table: Table, choices: CurveChoices, against: str = "") -> dict
 
 def _only(found: list[str], role: str) -> str:
     if len(found) > 1:
-        raise Question(f"which of {listed(found)} is the {role}?", f"{role}_column")
+        raise AmbiguousInput(f"which of {listed(found)} is the {role}?", f"{role}_column")
     return "".join(found)
 
 
 def step_column(table: Table, choices: CurveChoices) -> str:
     """The column of steps, if any. Asks if several differ, unless the others count epochs."""
-    roles = Roles(table, CURVES, {"step": choices.step_column})
+    roles = ColumnRoles(table, CURVES, {"step": choices.step_column})
     found = roles.chosen.get("step", roles.named("step"))
     if any(tidy(name) == "step" and name != LOGGERS_COUNT for name in found):
         found = [name for name in found if "epoch" not in tidy(name)]
     if len(found) > 1 and all(table.labels(name) == table.labels(found[0]) for name in found):
         return found[0]
     if len(found) > 1 and LOGGERS_COUNT in found:
-        raise Question(
+        raise AmbiguousInput(
             f"which of {listed(found)} is the step? They differ, and {LOGGERS_COUNT} usually "
             "counts the calls of the logger.",
             "step_column",
@@ -81,7 +81,7 @@ def _ask_for_step(table: Table, taken: dict[str, str]) -> CritperiodError:
             "no column counts the steps, and a verdict needs each run's score at three of them. "
             f"{table.preview()}"
         )
-    return Question(f"which column counts the steps? {table.preview()}", "step_column")
+    return AmbiguousInput(f"which column counts the steps? {table.preview()}", "step_column")
 
 
 def free_columns(table: Table, taken: dict[str, str]) -> list[str]:

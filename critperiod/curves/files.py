@@ -17,7 +17,7 @@ from critperiod.curves.choices import CurveChoices
 from critperiod.errors import CritperiodError, about
 from critperiod.store.files import attempt_to
 from critperiod.tables.reading import FORMATS, MAX_MEGABYTES, open_table, read_bytes, unpacked
-from critperiod.tables.table import Layout, Source, check_limit, listed, quote
+from critperiod.tables.table import Layout, OpenFile, check_limit, listed, quote
 from critperiod.tables.zipped import member_name
 
 MAX_FILES = 2000  # that hold runs
@@ -34,16 +34,16 @@ _TENSORBOARD = (
 )
 
 
-class File(NamedTuple):
+class RunFileSource(NamedTuple):
     path: PurePosixPath  # as messages name it
     read: Callable[[], bytes]
 
 
-def open_paths(paths: Sequence[Path], layout: Layout, choices: CurveChoices) -> Source:
+def open_paths(paths: Sequence[Path], layout: Layout, choices: CurveChoices) -> OpenFile:
     """Opens files, folders and ZIP files on disk as one source."""
     root = os.path.commonpath([Path(os.path.abspath(path)).parent for path in paths])  # noqa: PTH100
     with ExitStack() as archives:
-        files: list[File] = []
+        files: list[RunFileSource] = []
         for path in paths:
             name = PurePosixPath(Path(os.path.relpath(path, root)).as_posix())
             with attempt_to(f"read {path}"):
@@ -54,23 +54,23 @@ def open_paths(paths: Sequence[Path], layout: Layout, choices: CurveChoices) -> 
                         _in_zip(archives.enter_context(path.open("rb")), name), name
                     )
                 else:
-                    files.append(File(name, partial(read_bytes, path)))
+                    files.append(RunFileSource(name, partial(read_bytes, path)))
         return _open(files, layout, choices, MAX_MEGABYTES)
 
 
 def open_uploads(
     uploads: Iterable[tuple[str, bytes]], layout: Layout, choices: CurveChoices, megabytes: int
-) -> Source:
+) -> OpenFile:
     """Opens files and ZIP files, each given as its name and its content, as one source.
 
     `megabytes` limits all of them together, once they are unpacked.
     """
-    files: list[File] = []
+    files: list[RunFileSource] = []
     for name, data in ((PurePosixPath(name), data) for name, data in uploads):
         if _is_zip(name):
             files += _runs_among(_in_zip(io.BytesIO(data), name), name)
         else:
-            files.append(File(name, partial(bytes, data)))
+            files.append(RunFileSource(name, partial(bytes, data)))
     return _open(files, layout, choices, megabytes)
 
 
@@ -83,7 +83,7 @@ def _is_zip(name: PurePosixPath) -> bool:
     return name.suffix.lower() == ".zip"
 
 
-def _in_folder(folder: Path, name: PurePosixPath) -> Iterator[File]:
+def _in_folder(folder: Path, name: PurePosixPath) -> Iterator[RunFileSource]:
     def refuse(error: OSError) -> None:
         raise error  # or a run that cannot be read would be missing in silence
 
@@ -92,10 +92,12 @@ def _in_folder(folder: Path, name: PurePosixPath) -> Iterator[File]:
         seen.add(Path(root).resolve())  # links may lead in a circle
         folders[:] = [f for f in folders if f[0] != "." and Path(root, f).resolve() not in seen]
         for path in (Path(root, each) for each in names):
-            yield File(name / path.relative_to(folder).as_posix(), partial(read_bytes, path))
+            yield RunFileSource(
+                name / path.relative_to(folder).as_posix(), partial(read_bytes, path)
+            )
 
 
-def _in_zip(file: IO[bytes], name: PurePosixPath) -> Iterator[File]:
+def _in_zip(file: IO[bytes], name: PurePosixPath) -> Iterator[RunFileSource]:
     try:
         archive = zipfile.ZipFile(file)
     except (zipfile.BadZipFile, NotImplementedError, ValueError):
@@ -104,7 +106,7 @@ def _in_zip(file: IO[bytes], name: PurePosixPath) -> Iterator[File]:
         if not member.is_dir():
             inside = member_name(member).replace("\\", "/").lstrip("/")
             inside = inside.removeprefix(f"{name.stem}/")  # the folder that it was made of
-            yield File(name.with_suffix("") / inside, partial(_unzip, archive, member))
+            yield RunFileSource(name.with_suffix("") / inside, partial(_unzip, archive, member))
 
 
 def _unzip(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
@@ -119,7 +121,7 @@ def _unzip(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
         raise CritperiodError("it is damaged or encrypted") from None
 
 
-def _runs_among(found: Iterable[File], holder: PurePosixPath) -> list[File]:
+def _runs_among(found: Iterable[RunFileSource], holder: PurePosixPath) -> list[RunFileSource]:
     """Of all that a folder or a ZIP file holds, the files that may be tables of runs."""
     files = []
     for count, file in enumerate(found, 1):
@@ -140,13 +142,13 @@ def _runs_among(found: Iterable[File], holder: PurePosixPath) -> list[File]:
     raise CritperiodError(f"{quote(holder.name)} holds no file of {FORMATS}.{others}")
 
 
-def _latest_states(files: list[File]) -> list[File]:
+def _latest_states(files: list[RunFileSource]) -> list[RunFileSource]:
     """Of a Hugging Face run's files, keeps only the state that has its whole log.
 
     That is the run's own `trainer_state.json`, or else that of its last checkpoint. It is given
     the path of the run's own, so that a checkpoint's number cannot pass for a seed.
     """
-    states: dict[PurePosixPath, list[tuple[float, File]]] = {}
+    states: dict[PurePosixPath, list[tuple[float, RunFileSource]]] = {}
     for file in (file for file in files if file.path.name == _TRAINER_STATE):
         checkpoint = _CHECKPOINT.fullmatch(file.path.parent.name)
         run = file.path.parent.parent if checkpoint else file.path.parent
@@ -160,7 +162,9 @@ def _latest_states(files: list[File]) -> list[File]:
     return latest + [file for file in files if states.keys().isdisjoint(file.path.parents)]
 
 
-def _open(found: list[File], layout: Layout, choices: CurveChoices, megabytes: int) -> Source:
+def _open(
+    found: list[RunFileSource], layout: Layout, choices: CurveChoices, megabytes: int
+) -> OpenFile:
     """One file is a source as it is. Of several, JSON files with no steps are left out."""
     files = _latest_states(found)
     check_limit(len(files), MAX_FILES, "files of runs")
@@ -179,7 +183,7 @@ def _open(found: list[File], layout: Layout, choices: CurveChoices, megabytes: i
     if is_alone:
         return open_table(contents.popitem()[1], layout, choices)
 
-    sources, rows = dict[str, Source](), 0
+    sources, rows = dict[str, OpenFile](), 0
     for name, data in contents.items():
         with about(quote(name)):
             sources[name] = source = open_table(data, layout, choices)
@@ -201,7 +205,7 @@ def _open(found: list[File], layout: Layout, choices: CurveChoices, megabytes: i
         notes.append(f"Left out {listed(left_out)}, with no curve in them.")
     if len(files) < len(found):
         notes.append(f"Of each run's folder, read only the latest {_TRAINER_STATE}.")
-    return Source("", None, notes=tuple(notes), files=kept)
+    return OpenFile("", None, notes=tuple(notes), files=kept)
 
 
 def _checked(data: bytes) -> bytes:
@@ -213,7 +217,7 @@ def _checked(data: bytes) -> bytes:
     return data
 
 
-def _is_settings(name: str, source: Source, layout: Layout) -> bool:
+def _is_settings(name: str, source: OpenFile, layout: Layout) -> bool:
     """Whether it is a JSON file without a curve, such as a run's settings or final results."""
     if not name.lower().removesuffix(".gz").endswith(".json"):
         return False

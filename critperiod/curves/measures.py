@@ -8,7 +8,7 @@ from critperiod.analysis.scores import Floats
 from critperiod.curves.choices import CurveChoices
 from critperiod.curves.columns import free_columns, has_numbers
 from critperiod.curves.runs import columns_of_runs
-from critperiod.errors import CritperiodError, Question
+from critperiod.errors import AmbiguousInput, CritperiodError
 from critperiod.tables.numbers import numbers_in
 from critperiod.tables.table import Table, listed, quote, tidy
 
@@ -50,7 +50,7 @@ def only_measure(fitting: list[str], offered: list[str]) -> str:
     if not offered:
         raise CritperiodError("no column has the numbers of a measure")
     if len(fitting) != 1:
-        raise Question(f"which is the measure? It has {listed(offered)}.", "metric")
+        raise AmbiguousInput(f"which is the measure? It has {listed(offered)}.", "metric")
     return fitting[0]
 
 
@@ -76,4 +76,6 @@ def is_lower_better(metric: str, choices: CurveChoices) -> bool:
         return choices.lower_is_better
     if tidy(_SPLIT_OF_NAME.sub("", metric)) in _HIGHER_IS_BETTER:
         return False
-    raise Question(f"is a lower {quote(metric)} better?", "lower_is_better", "higher_is_better")
+    raise AmbiguousInput(
+        f"is a lower {quote(metric)} better?", "lower_is_better", "higher_is_better"
+    )

@@ -7,7 +7,7 @@ from os.path import commonprefix
 from typing import NamedTuple
 
 from critperiod.curves.files import TABLE_SUFFIX
-from critperiod.errors import Question
+from critperiod.errors import AmbiguousInput
 from critperiod.tables.table import quote
 
 PATTERN_HELP = "A pattern has {arm}, {seed}, and * for whatever else, as in {arm}__{seed}__*."
@@ -57,7 +57,7 @@ def _compiled(pattern: str) -> re.Pattern[str]:
     """A pattern as a regular expression. It may leave out a path's first and last folders."""
     pattern = TABLE_SUFFIX.sub("", pattern.strip())
     if any(pattern.count(place) != 1 for place in _PLACES) or len(pattern) > _LONGEST:
-        raise Question(f"{quote(pattern)} is no pattern. {PATTERN_HELP}", "pattern")
+        raise AmbiguousInput(f"{quote(pattern)} is no pattern. {PATTERN_HELP}", "pattern")
     first, *others = (
         "".join(_PLACES.get(part, re.escape(part)) for part in re.split("({arm}|{seed})", piece))
         for piece in re.split(r"\*+", pattern)
@@ -88,13 +88,13 @@ def parse_paths(paths: Iterable[str], pattern: str) -> dict[str, RunName | None]
     return {path: run and run._replace(rest="") for path, run in found.items()}
 
 
-def ask_for_pattern(name: str, pattern: str, *other_options: str) -> Question:
+def ask_for_pattern(name: str, pattern: str, *other_options: str) -> AmbiguousInput:
     """The question about a name from which no arm and seed could be read."""
     if pattern:
         said = f"{quote(name, 120)} does not fit the pattern {quote(pattern)}."
     else:
         said = f"which part of {quote(name, 120)} is the arm, and which the seed?"
-    return Question(f"{said} {PATTERN_HELP}", "pattern", *other_options)
+    return AmbiguousInput(f"{said} {PATTERN_HELP}", "pattern", *other_options)
 
 
 def check_time_stamps(runs: Mapping[str, tuple[str, str]]) -> None:
@@ -102,7 +102,7 @@ def check_time_stamps(runs: Mapping[str, tuple[str, str]]) -> None:
     arms, seeds = (set(each) for each in zip(*runs.values(), strict=True))
     stamped = [name for name in runs if _TIME_STAMP.search(name)]
     if stamped and len(set(runs.values())) in (len(arms), len(seeds)) and len(seeds) > 1:
-        raise Question(
+        raise AmbiguousInput(
             f"{quote(stamped[0], 120)} seems to hold a time stamp. Which part is the arm, and "
             f"which the seed? {PATTERN_HELP}",
             "pattern",

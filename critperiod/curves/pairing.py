@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 from critperiod.curves.choices import CurveChoices
 from critperiod.curves.faults import diverged_runs
 from critperiod.curves.names import PATTERN_HELP
-from critperiod.curves.reading import OwnCurves, runs_in
+from critperiod.curves.reading import UserCurves, runs_in
 from critperiod.curves.steps import Aligned, align
-from critperiod.errors import CritperiodError, Question
+from critperiod.errors import AmbiguousInput, CritperiodError
 from critperiod.tables.table import listed, quote
 
 
@@ -26,7 +26,7 @@ class Pairs(NamedTuple):
     diverged: dict[str, list[Any]]  # the seeds of each arm that has such runs
 
 
-def chosen_arms(curves: OwnCurves, asked: Sequence[str]) -> list[str]:
+def chosen_arms(curves: UserCurves, asked: Sequence[str]) -> list[str]:
     """The arms that are asked for, as the curves spell them; all of them if none is."""
     arms = list(dict.fromkeys([*curves.values["arm"].unique(), *curves.failures["arm"].unique()]))
     in_any_case = {arm.casefold(): arm for arm in arms}
@@ -36,14 +36,16 @@ def chosen_arms(curves: OwnCurves, asked: Sequence[str]) -> list[str]:
     return list(asked or arms)
 
 
-def ask_about_arms(curves: OwnCurves, message: str) -> Question:
+def ask_about_arms(curves: UserCurves, message: str) -> AmbiguousInput:
     """Where the arms were read from names, a pattern may be the answer too."""
     if not curves.is_read_from_names:
-        return Question(message, "arms")
-    return Question(f"{message} Were the runs' names misread? {PATTERN_HELP}", "arms", "pattern")
+        return AmbiguousInput(message, "arms")
+    return AmbiguousInput(
+        f"{message} Were the runs' names misread? {PATTERN_HELP}", "arms", "pattern"
+    )
 
 
-def contrasted(curves: OwnCurves, asked: Sequence[str]) -> tuple[str, str]:
+def contrasted(curves: UserCurves, asked: Sequence[str]) -> tuple[str, str]:
     """The two arms that are compared."""
     if len(offered := chosen_arms(curves, ())) == 1:
         raise CritperiodError(
@@ -51,7 +53,7 @@ def contrasted(curves: OwnCurves, asked: Sequence[str]) -> tuple[str, str]:
         )
     arms = chosen_arms(curves, asked)
     if len(asked) != 2 or arms[0] == arms[1]:
-        raise Question(
+        raise AmbiguousInput(
             "which two arms are compared? Name first the one that an early advantage would favor. "
             f"It has {listed(offered)}.",
             "arms",
@@ -59,7 +61,7 @@ def contrasted(curves: OwnCurves, asked: Sequence[str]) -> tuple[str, str]:
     return arms[0], arms[1]
 
 
-def pair_up(curves: OwnCurves, arms: tuple[str, str], choices: CurveChoices) -> Pairs:
+def pair_up(curves: UserCurves, arms: tuple[str, str], choices: CurveChoices) -> Pairs:
     """Takes the arms' values at the readings, and sorts the seeds into whole pairs and others."""
     aligned = align(
         curves.values[curves.values["arm"].isin(arms)], choices.readings, choices.tolerance

@@ -35,9 +35,9 @@ from critperiod.curves.measures import (
 from critperiod.curves.names import RunName, check_time_stamps, describe_name
 from critperiod.curves.runs import KEYS, checked_runs, columns_of_runs, runs_of_rows
 from critperiod.curves.steps import as_steps
-from critperiod.errors import CritperiodError, Question
+from critperiod.errors import AmbiguousInput, CritperiodError
 from critperiod.store.catalog import names_stored
-from critperiod.tables.choices import Choices, Columns, Selection
+from critperiod.tables.choices import Columns, Selection, TableChoices
 from critperiod.tables.reading import open_table, read_table
 from critperiod.tables.table import Table, listed, quote
 
@@ -46,7 +46,7 @@ Runs = str | Path | Sequence[str | Path] | pd.DataFrame
 _AND = re.compile(r"\s+and\s+(?=[^<>=!]+[<>=!])")
 
 
-class OwnCurves(NamedTuple):
+class UserCurves(NamedTuple):
     values: pd.DataFrame  # arm, seed, step and value; also at, if a column was read `against`
     runs: set[tuple[str, Any]]  # each arm and seed, even if it has no value at all
     failures: pd.DataFrame  # arm, seed, step and a cause: loss, measure or empty
@@ -82,7 +82,7 @@ def as_runs(source: object) -> Runs | None:
     return list(source) if isinstance(source, list | tuple | Iterator) else None
 
 
-def open_curves(runs: Runs, choices: CurveChoices, against: str = "") -> OwnCurves:
+def open_curves(runs: Runs, choices: CurveChoices, against: str = "") -> UserCurves:
     """Reads a data frame, or one or several files, folders and ZIP files."""
     layout = CURVES.naming(choices.named_columns())
     if isinstance(runs, pd.DataFrame):
@@ -97,7 +97,7 @@ def open_curves(runs: Runs, choices: CurveChoices, against: str = "") -> OwnCurv
     return read_curves(read_table(source, layout, choices), name, choices, against)
 
 
-def read_curves(table: Table, name: str, choices: CurveChoices, against: str = "") -> OwnCurves:
+def read_curves(table: Table, name: str, choices: CurveChoices, against: str = "") -> UserCurves:
     """Reads a table. `against` is a column with a number of the design, such as an onset."""
     table, notes = _rows_of_curves(table, choices)
     faults.check_single_runs(table)
@@ -123,7 +123,7 @@ def read_curves(table: Table, name: str, choices: CurveChoices, against: str = "
     failures = failures.loc[failures["cause"] != "", [*KEYS, "step", "cause"]]
     measured = _measured(values.drop(columns="cause"), table, metric, notes)
     columns = _report(table, used, notes)
-    return OwnCurves(measured, runs_in(values), failures, name, metric, taken["step"], columns)
+    return UserCurves(measured, runs_in(values), failures, name, metric, taken["step"], columns)
 
 
 def measures_in(table: Table, choices: CurveChoices) -> list[str]:
@@ -141,7 +141,7 @@ def _rows_of_curves(table: Table, choices: CurveChoices) -> tuple[Table, list[st
         return table, []
     rows = np.arange(len(table.frame))
     for test in _AND.split(choices.where):
-        rows = rows[np.isin(rows, Selection(table, Choices(where=test)).rows)]
+        rows = rows[np.isin(rows, Selection(table, TableChoices(where=test)).rows)]
     if not len(rows):
         raise CritperiodError(f"no row has {quote(choices.where)}")
     note = f"Kept {len(rows):,} of {len(table.frame):,} rows: {quote(choices.where)}."
@@ -234,7 +234,7 @@ def _without_repeats(values: pd.DataFrame, table: Table, notes: list[str]) -> pd
         both = f"{table.place(rows[0])} and {table.place(rows[1])} both have {run}"
         if len(differing) == 1:  # the measure alone, so no test could choose between them
             raise CritperiodError(f"{both}, with other values. Nothing is averaged: remove one")
-        raise Question(
+        raise AmbiguousInput(
             f"{both}, and differ in {listed(differing)}. Nothing is averaged: which rows count?",
             "where",
         )
@@ -244,7 +244,7 @@ def _without_repeats(values: pd.DataFrame, table: Table, notes: list[str]) -> pd
 
 
 def _report(table: Table, used: dict[str, list[str]], notes: list[str]) -> Columns:
-    columns = Selection(table, Choices()).report(used, notes)
+    columns = Selection(table, TableChoices()).report(used, notes)
     left = [column for column in columns.ignored if not TRACKERS_OWN.search(column)]
     if added := len(columns.ignored) - len(left):
         said = f"Left out {counted(added, 'column')} that the tracker adds, such as __MIN."

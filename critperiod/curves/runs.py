@@ -18,7 +18,7 @@ from critperiod.curves.names import (
     parse_name,
     parse_paths,
 )
-from critperiod.errors import CritperiodError, Question
+from critperiod.errors import AmbiguousInput, CritperiodError
 from critperiod.tables.reading import SUMMARY
 from critperiod.tables.table import Table, listed
 
@@ -115,7 +115,7 @@ def _ask_for_runs(table: Table, taken: dict[str, str], choices: CurveChoices) ->
             if len(missing) > 1
             else f"column has the {missing[0]}"
         )
-        return Question(f"which {asked}? {table.preview()}", *options)
+        return AmbiguousInput(f"which {asked}? {table.preview()}", *options)
     if numbered := [name for name in free if choices.pattern and _NUMBERED_NAME.match(name)]:
         return ask_for_pattern(numbered[0], choices.pattern)
     lacking = "arm" if missing == ["arm"] else "seed"

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from critperiod.curves.choices import READINGS
-from critperiod.errors import CritperiodError, Question
+from critperiod.errors import AmbiguousInput, CritperiodError
 
 TOLERANCE = 0.02  # by default, as a share of the shortest stretch between readings
 
@@ -37,7 +37,7 @@ def align(values: pd.DataFrame, asked: Sequence[float], tolerance: float | None)
     if values.empty:
         raise CritperiodError("these arms have no values")
     if asked and (len(asked) != len(READINGS) or list(asked) != sorted(set(asked)) or asked[0] < 0):
-        raise Question("give three readings, each later than the one before.", "readings")
+        raise AmbiguousInput("give three readings, each later than the one before.", "readings")
     readings = as_steps(pd.Series(asked, dtype=float)).to_numpy(float)
     tolerance = _tolerance(readings if asked else [values["step"].max()], tolerance)
     keys = [key for key in values if key not in ("step", "value")]
@@ -66,7 +66,7 @@ def check_readings(values: pd.DataFrame, aligned: Aligned) -> None:
         nearest = values["step"].iloc[int((values["step"] - step).abs().argmin())]
         if abs(nearest - step) > aligned.tolerance:
             said = f"no run has step {step:.12g}; the nearest is {nearest}."
-            raise Question(said, "readings", "tolerance")
+            raise AmbiguousInput(said, "readings", "tolerance")
 
 
 def _tolerance(readings: Sequence[float] | np.ndarray, asked: float | None) -> float:
@@ -74,7 +74,7 @@ def _tolerance(readings: Sequence[float] | np.ndarray, asked: float | None) -> f
     if asked is None:
         return float(f"{TOLERANCE * min(stretches[stretches > 0], default=0):.7g}")
     if asked >= (limit := min(stretches[1:], default=np.inf) / 2):
-        raise Question(
+        raise AmbiguousInput(
             f"the tolerance must be under {limit:g}, or one step could stand for two readings.",
             "tolerance",
         )

@@ -23,7 +23,7 @@ _SAME_SIZE = "catt", "plain-large"
 _ANSWERS = {1: "Yes", 0: "Not shown", -1: "No"}
 
 
-class Ours(NamedTuple):
+class CattOutcome(NamedTuple):
     side: int  # +1 if the claim clearly holds, −1 if its opposite does
     scores: str
     gap: str
@@ -43,7 +43,7 @@ def _against(compared: Comparison) -> str:
     return " against ".join(map(compared.score, compared.arms))
 
 
-def _says_the_usual(shipped: Shipped) -> Ours:
+def _says_the_usual(shipped: Shipped) -> CattOutcome:
     usual = shipped.compare(RELATION, "plain", "plain-unbiased", metric=USUAL_RELATIONS)
     trained = usual.curves[usual.curves["step"] > 0].groupby("arm")["value"].mean()
     scores = (
@@ -51,10 +51,10 @@ def _says_the_usual(shipped: Shipped) -> Ours:
         f"{usual.score('plain')} at the end. Without the bias: "
         f"{percent(trained['plain-unbiased'])} and {usual.score('plain-unbiased')}."
     )
-    return Ours(usual.gap.side, scores, usual.gap.with_p)
+    return CattOutcome(usual.gap.side, scores, usual.gap.with_p)
 
 
-def _data_is_no_cure(shipped: Shipped) -> Ours:
+def _data_is_no_cure(shipped: Shipped) -> CattOutcome:
     gain, few, many = MoreData(shipped.sweep("confounded-examples")).gains["plain"]
     stronger = shipped.compare(_PRETRAINING, "plain", "plain-unbiased")
     scores = (
@@ -62,10 +62,10 @@ def _data_is_no_cure(shipped: Shipped) -> Ours:
         f"colors in 100, and ever new examples, it is at {stronger.score('plain')} after "
         f"{stronger.step:,} updates."
     )
-    return Ours(-gain.clearly_above, scores, gain.with_p)
+    return CattOutcome(-gain.clearly_above, scores, gain.with_p)
 
 
-def _catt_leads(name: str, shipped: Shipped) -> Ours:
+def _catt_leads(name: str, shipped: Shipped) -> CattOutcome:
     compared = shipped.compare(name, "catt", "plain")
     scores, way = f"{_against(compared)}.", along_the_way(compared)
     if way.side not in (0, compared.gap.side):
@@ -73,17 +73,19 @@ def _catt_leads(name: str, shipped: Shipped) -> Ours:
         large = "plain-large" in compared.study.spec.arms and replace(compared, arms=_SAME_SIZE)
         unclear = large and along_the_way(large).side != way.side
         scores += ", but not clearly so against a plain model as large." if unclear else "."
-    return Ours(compared.gap.side, scores, compared.gap.with_p)
+    return CattOutcome(compared.gap.side, scores, compared.gap.with_p)
 
 
-def _not_by_size(shipped: Shipped) -> Ours:
+def _not_by_size(shipped: Shipped) -> CattOutcome:
     each = [shipped.compare(name, *_SAME_SIZE) for name in (CAPTION, RELATION, ANSWER)]
     sides = {compared.gap.side for compared in each}
     gaps = "; ".join(compared.gap.with_p for compared in each)
-    return Ours(sides.pop() if len(sides) == 1 else 0, f"{listed(map(_against, each))}.", gaps)
+    return CattOutcome(
+        sides.pop() if len(sides) == 1 else 0, f"{listed(map(_against, each))}.", gaps
+    )
 
 
-def _bias_outlasts(shipped: Shipped) -> Ours:
+def _bias_outlasts(shipped: Shipped) -> CattOutcome:
     """A backbone that is just weaker would be behind on common scenes too."""
     rare = shipped.compare(TRANSFER, "plain", "plain-unbiased")
     wrong = replace(rare, metric="errors")
@@ -96,10 +98,10 @@ def _bias_outlasts(shipped: Shipped) -> Ours:
         f"{rare.gap.with_p}; in errors about colors and shapes, {wrong.gap.with_p}; that less the "
         f"same on common scenes, {beyond.with_p}"
     )
-    return Ours(beyond.side if beyond.side == wrong.gap.side else 0, scores, gap)
+    return CattOutcome(beyond.side if beyond.side == wrong.gap.side else 0, scores, gap)
 
 
-_CLAIMS: list[tuple[str, str, Callable[[Shipped], Ours]]] = [
+_CLAIMS: list[tuple[str, str, Callable[[Shipped], CattOutcome]]] = [
     (
         "A model says the usual relation, in place of the one that it sees",
         "A plain captioner, after 99 training scenes in 100 had their shapes' usual arrangement",

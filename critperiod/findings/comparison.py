@@ -20,9 +20,9 @@ from critperiod.store.study import Study
 from critperiod.store.sweeps import Sweep
 
 
-def require(subject: Study | Sweep, metric: str) -> None:
-    if metric not in subject.metrics:
-        raise CritperiodError(f"the curves of {subject.name} are older than the metric {metric}")
+def require(adapter: Study | Sweep, metric: str) -> None:
+    if metric not in adapter.metrics:
+        raise CritperiodError(f"the curves of {adapter.name} are older than the metric {metric}")
 
 
 def select(study: Study, metric: str, split: str, foil: str) -> pd.DataFrame:

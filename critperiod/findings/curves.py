@@ -9,7 +9,7 @@ from critperiod import charts
 from critperiod.analysis.notation import listed
 from critperiod.analysis.paired import MIN_PAIRS
 from critperiod.charts.names import METRIC_TITLES, minus
-from critperiod.findings.against import timing_figure
+from critperiod.findings.by_setting import timing_figure
 from critperiod.findings.comparison import Comparison, measure_of, require, tests
 from critperiod.findings.finding import Figure, Finding, named, table
 from critperiod.findings.measure import Claim

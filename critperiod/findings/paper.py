@@ -23,7 +23,7 @@ _PUBLISHED = "{delta:+.3f} [{low:+.3f}, {high:+.3f}], p = {p}".format(**PUBLISHE
 
 ENOUGH_SEEDS = 8  # leaves a causal test the six that a p under 0.05 needs
 
-Ours = tuple[str, bool]  # what we found, and whether it agrees
+OurResult = tuple[str, bool]  # what we found, and whether it agrees
 
 
 def is_papers_design(study: Study) -> bool:
@@ -60,30 +60,30 @@ def _gap(study: Study, reading: str, metric: str = "margin", contrast: int = 0) 
     return replace(compared, arms=study.spec.contrasts[contrast]).gap
 
 
-def _no_early_lead(study: Study) -> Ours:
+def _no_early_lead(study: Study) -> OurResult:
     gap = _gap(study, "tail")
     return f"Early − Late: {gap}, {gap.evidence}", not gap.clearly_above
 
 
-def _late_leads(study: Study) -> Ours:
+def _late_leads(study: Study) -> OurResult:
     gap = _gap(study, "blocks")
     return f"Early − Late: {gap.with_p}", gap.clearly_below
 
 
-def _tail_erases(study: Study) -> Ours:
+def _tail_erases(study: Study) -> OurResult:
     before, after = _gap(study, "blocks"), _gap(study, "tail")
     left = after.reach / abs(before.delta)
     return f"At most {left:.0%} of it is left, by the interval", left <= 1 / 4
 
 
-def _no_onset_leads(study: Study) -> Ours:
+def _no_onset_leads(study: Study) -> OurResult:
     leads = [_gap(study, "tail", contrast=index) for index in range(len(study.spec.contrasts))]
     clear = sum(lead.clearly_above for lead in leads)
     found = f"{clear} of {len(leads)} earlier onsets clearly beat the last"
     return f"{found}; first − last: {leads[0].with_p}", not clear
 
 
-def _group_disagrees(study: Study) -> Ours:
+def _group_disagrees(study: Study) -> OurResult:
     group, margin = _gap(study, "tail", "group"), _gap(study, "tail")
     opposite = group.delta * margin.delta < 0
     return f"Group gap {group}: {'against' if opposite else 'with'} the margin's sign", opposite
@@ -95,14 +95,14 @@ def _papers_test(study: Study) -> CausalAnalysis:
     return CausalAnalysis(study.causal_results[0], "margin")
 
 
-def _ablation_alike(study: Study) -> Ours:
+def _ablation_alike(study: Study) -> OurResult:
     margin = _papers_test(study).ablation_gap
     text = CausalAnalysis(study.causal_results[0], "text").ablation_gap
     found = f"Effect on Early − effect on Late: {margin.with_p}. On the text score: {text.with_p}"
     return found, not margin.clear
 
 
-def _patch_fails(study: Study) -> Ours:
+def _patch_fails(study: Study) -> OurResult:
     test = _papers_test(study)
     worse, unclear = (len(test.controls_where(standing)) for standing in (-1, 0))
     gapped = CausalAnalysis(study.causal_results[1], "text")
@@ -116,7 +116,7 @@ def _patch_fails(study: Study) -> Ours:
 
 
 # (the paper's finding, our study, the comparison, was our recipe chosen to show it?)
-_FINDINGS: list[tuple[str, str, Callable[[Study], Ours], bool]] = [
+_FINDINGS: list[tuple[str, str, Callable[[Study], OurResult], bool]] = [
     (f"No early advantage after the tail: {_PUBLISHED}", "paper", _no_early_lead, True),
     ("Right after the blocks, Late is far ahead", "paper", _late_leads, True),
     ("The tail erases that gap", "paper", _tail_erases, True),

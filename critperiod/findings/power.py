@@ -10,9 +10,9 @@ from critperiod.analysis.paired import MIN_PAIRS
 from critperiod.analysis.verdict import DRAWS, SIZES, verdict_shares
 from critperiod.curves.choices import CurveChoices, CurveOptions
 from critperiod.curves.reading import Runs, as_runs
-from critperiod.errors import CritperiodError, Question
+from critperiod.errors import AmbiguousInput, CritperiodError
 from critperiod.findings.finding import bullets, escape_markup, plain, table
-from critperiod.findings.own import Judgment
+from critperiod.findings.user_curves import Judgment
 from critperiod.findings.verdict import Verdict, verdict
 from critperiod.store.catalog import open_study
 from critperiod.store.study import Study
@@ -88,7 +88,7 @@ def _judged(study: Study | Runs, choices: dict[str, Any]) -> tuple[str, Verdict,
     """Its name, its verdict, the smallest gap that counts, and sentences on unpaired seeds."""
     if (runs := as_runs(study)) is not None:
         if not (chosen := CurveChoices.of(**choices)).smallest_gap:
-            raise Question(
+            raise AmbiguousInput(
                 "what is the smallest gap that counts? Other draws need it.", "smallest_gap"
             )
         own = Judgment.of(runs, chosen)

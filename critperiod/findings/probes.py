@@ -232,7 +232,7 @@ class Colors(Finding):
         return {"inside": {"colors": self.all}}
 
 
-class Likeness(Finding):
+class TwinLikeness(Finding):
     """At the last step and layer, with any layer that says the opposite."""
 
     title = "How alike are the twins?"

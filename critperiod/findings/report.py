@@ -15,7 +15,7 @@ from critperiod.findings.bias import Bias, measures_bias
 from critperiod.findings.curves import fisher_note, layer_figure, trajectory_figure
 from critperiod.findings.finding import Figure, Finding, bullets, escape_markup, plain
 from critperiod.findings.patching import patchings
-from critperiod.findings.probes import Colors, Likeness, Probes
+from critperiod.findings.probes import Colors, Probes, TwinLikeness
 from critperiod.findings.provenance import (
     describe_flags,
     describe_parent,
@@ -38,39 +38,39 @@ Embed = Callable[[Callable[[], Iterable[Figure]]], Iterable[str]]
 _OPTIONAL = ("irreversible", "bias", "mechanism", "recovery", "accuracy", "talking", "inside")
 
 
-def main_findings(subject: Study | Sweep, metric: str = "") -> list[Finding]:
+def main_findings(adapter: Study | Sweep, metric: str = "") -> list[Finding]:
     """Those that the curves give. The first is the one to lead with."""
-    if isinstance(subject, Sweep):
-        return [*([MoreData(subject)] if varies_examples(subject) else []), VerdictMap(subject)]
-    spec = subject.spec
-    biased = subject.runs and (spec.task.talks or measures_bias(spec))
-    found: list[Finding] = [outcome := (Bias if biased else Outcome)(subject, metric)]
+    if isinstance(adapter, Sweep):
+        return [*([MoreData(adapter)] if varies_examples(adapter) else []), VerdictMap(adapter)]
+    spec = adapter.spec
+    biased = adapter.runs and (spec.task.talks or measures_bias(spec))
+    found: list[Finding] = [outcome := (Bias if biased else Outcome)(adapter, metric)]
     span = therapy_span(spec) if outcome.verdict.kind == "critical-period" else None
     if span and span[0] in set(outcome.compared.curves["arm"]):
-        found.append(Therapy(subject, *span))
-    if timed_from(spec) and outcome.compared.seeds and (recovery := Recovery(subject)).waits:
+        found.append(Therapy(adapter, *span))
+    if timed_from(spec) and outcome.compared.seeds and (recovery := Recovery(adapter)).waits:
         found.append(recovery)
     return found
 
 
-def all_findings(subject: Study | Sweep) -> list[Finding]:
-    found = main_findings(subject)
-    if isinstance(subject, Sweep):
+def all_findings(adapter: Study | Sweep) -> list[Finding]:
+    found = main_findings(adapter)
+    if isinstance(adapter, Sweep):
         return found
-    colors = subject.colors.dropna()  # taken with the probes, of runs that have not diverged
+    colors = adapter.colors.dropna()  # taken with the probes, of runs that have not diverged
     if not colors.empty:
-        found += [Probes.stored(subject), Colors(subject, colors, int(colors["step"].max()))]
-    if subject.likeness and any(math.isfinite(twin) for *_, twin, _ in subject.likeness.rows):
-        found.append(Likeness(subject, subject.likeness, subject.spec.contrasts[0]))
-    for patching in patchings(subject):
+        found += [Probes.stored(adapter), Colors(adapter, colors, int(colors["step"].max()))]
+    if adapter.likeness and any(math.isfinite(twin) for *_, twin, _ in adapter.likeness.rows):
+        found.append(TwinLikeness(adapter, adapter.likeness, adapter.spec.contrasts[0]))
+    for patching in patchings(adapter):
         found += filter(None, (patching, patching.transplant))
     return found
 
 
 def summarize(study: str | Path | Study | Sweep) -> dict[str, Any]:
     """What `critperiod report --json` prints. A number that does not exist is None."""
-    subject = open_stored(study)
-    summary, findings = _about(subject), all_findings(subject)
+    adapter = open_stored(study)
+    summary, findings = _about(adapter), all_findings(adapter)
     summary["findings"] = list(map(words_of, findings))
     for key, value in (item for finding in findings for item in finding.numbers().items()):
         if isinstance(old := summary.get(key), list | dict):  # several findings fill it
@@ -90,58 +90,58 @@ def as_data(summary: dict[str, Any]) -> dict[str, Any]:
     return data
 
 
-def _about(subject: Study | Sweep) -> dict[str, Any]:
-    if isinstance(subject, Sweep):
-        about = {"sweep": subject.name, "title": subject.spec.study.title}
-        return about | {"seeds": subject.spec.seeds, "axes": subject.spec.axes}
-    spec = subject.spec
+def _about(adapter: Study | Sweep) -> dict[str, Any]:
+    if isinstance(adapter, Sweep):
+        about = {"sweep": adapter.name, "title": adapter.spec.study.title}
+        return about | {"seeds": adapter.spec.seeds, "axes": adapter.spec.axes}
+    spec = adapter.spec
     return dict.fromkeys(_OPTIONAL) | {
-        "study": subject.name,
+        "study": adapter.name,
         "title": spec.title,
-        "seeds": subject.seeds,
-        "unfinished": describe_unfinished(subject) or None,
+        "seeds": adapter.seeds,
+        "unfinished": describe_unfinished(adapter) or None,
         "task": spec.task,
         "parameters": parameter_count(spec.model_of(next(iter(spec.arms)))),
-        "flagged": [run._asdict() | {"status": status} for run, status in subject.flagged.items()],
-        "matched": multiset_proof(subject),
+        "flagged": [run._asdict() | {"status": status} for run, status in adapter.flagged.items()],
+        "matched": multiset_proof(adapter),
         "parent": spec.parent
         and spec.parent.model_dump(include={"study", "step", "arms", "task"}, exclude_none=True),
     }
 
 
-def markdown(subject: Study | Sweep, embed: Embed | None = None) -> str:
+def markdown(adapter: Study | Sweep, embed: Embed | None = None) -> str:
     """`embed` turns figures into Markdown. Without it they are never drawn."""
-    spec = subject.spec if isinstance(subject, Study) else subject.spec.study
-    parts = [f"# {escape_markup(spec.title or subject.name)}", *body(subject, "##", embed)]
-    if isinstance(subject, Study) and subject.runs:
+    spec = adapter.spec if isinstance(adapter, Study) else adapter.spec.study
+    parts = [f"# {escape_markup(spec.title or adapter.name)}", *body(adapter, "##", embed)]
+    if isinstance(adapter, Study) and adapter.runs:
         if embed:
             split, foil = spec.primary.split, spec.primary.foil
             parts += ["## Along training"]
-            parts += embed(lambda: [trajectory_figure(subject, spec.primary.metric, split, foil)])
-            parts += [fisher_note(subject), *embed(lambda: [layer_figure(subject, "fisher")])]
-        if paper.is_papers_design(subject):
+            parts += embed(lambda: [trajectory_figure(adapter, spec.primary.metric, split, foil)])
+            parts += [fisher_note(adapter), *embed(lambda: [layer_figure(adapter, "fisher")])]
+        if paper.is_papers_design(adapter):
             beside = paper.BesideThePaper(
-                lambda name: subject if name == "paper" else open_study(SHIPPED / name)
+                lambda name: adapter if name == "paper" else open_study(SHIPPED / name)
             )
             parts += section(beside, "##", embed)
-        parts += ["## What this cannot claim", bullets(paper.limits(subject))]
+        parts += ["## What this cannot claim", bullets(paper.limits(adapter))]
     return "\n\n".join(filter(None, parts))
 
 
-def body(subject: Study | Sweep, level: str, embed: Embed | None = None) -> Iterator[str]:
+def body(adapter: Study | Sweep, level: str, embed: Embed | None = None) -> Iterator[str]:
     """What it is, and a section for each finding under a heading of this `level`."""
-    if isinstance(subject, Sweep):
-        base = subject.spec.study
-        yield escape_markup(f"{base.description} Sweep {subject.name}, seeds {base.seeds}.")
+    if isinstance(adapter, Sweep):
+        base = adapter.spec.study
+        yield escape_markup(f"{base.description} Sweep {adapter.name}, seeds {base.seeds}.")
     else:
-        yield from map(escape_markup, (subject.spec.description, describe_parent(subject.spec)))
-        if not subject.runs:
+        yield from map(escape_markup, (adapter.spec.description, describe_parent(adapter.spec)))
+        if not adapter.runs:
             yield "No run has finished yet."
             return
-        proof = multiset_proof(subject)
-        yield f"{provenance(subject)} {'' if proof.empty else describe_proof(proof)}".strip()
-        yield from (describe_unfinished(subject), describe_flags(subject.flagged))
-    for finding in all_findings(subject):
+        proof = multiset_proof(adapter)
+        yield f"{provenance(adapter)} {'' if proof.empty else describe_proof(proof)}".strip()
+        yield from (describe_unfinished(adapter), describe_flags(adapter.flagged))
+    for finding in all_findings(adapter):
         yield from section(finding, level, embed)
 
 
@@ -152,8 +152,8 @@ def section(finding: Finding, level: str, embed: Embed | None = None) -> Iterato
     yield from embed(finding.detail_figures) if embed else ()
 
 
-def write_report(subject: Study | Sweep, folder: Path, overwrite: bool = False) -> Path:
-    return write_markdown(partial(markdown, subject), folder, overwrite)
+def write_report(adapter: Study | Sweep, folder: Path, overwrite: bool = False) -> Path:
+    return write_markdown(partial(markdown, adapter), folder, overwrite)
 
 
 def write_markdown(write: Callable[[Embed], str], folder: Path, overwrite: bool) -> Path:

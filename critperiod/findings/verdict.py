@@ -13,11 +13,11 @@ import pandas as pd
 from critperiod.analysis.notation import decimal, listed, percent
 from critperiod.analysis.paired import MIN_PAIRS, Estimate, estimate, estimates_in
 from critperiod.analysis.scores import CHANCE, Floats
-from critperiod.analysis.verdict import Course, Kind, Timeline, pair_scores, reading_gaps
+from critperiod.analysis.verdict import Course, Timeline, VerdictKind, pair_scores, reading_gaps
 from critperiod.charts.names import METRIC_TITLES, minus
 from critperiod.curriculum import learned_below
 from critperiod.findings import curves
-from critperiod.findings.against import varies_onset
+from critperiod.findings.by_setting import varies_onset
 from critperiod.findings.comparison import Comparison, measure_of, other_sides, plain_metric, select
 from critperiod.findings.finding import Figure, cross_table, escape_markup, named, plain
 from critperiod.findings.measure import Claim, Claims, Measure, over_time
@@ -27,7 +27,7 @@ from critperiod.spec.study import StudySpec
 from critperiod.store.records import RunId
 from critperiod.store.study import Study
 
-STORIES: dict[Kind, str] = {
+STORIES: dict[VerdictKind, str] = {
     "critical-period": "More of the same training does not close the gap",
     "late-lead": "The second arm leads, and keeps its lead",
     "head-start": "An early lead wears away",
@@ -41,7 +41,7 @@ _CUES = {"color": "color", "color-word": "color", "shape": "shape", "shape-word"
 
 
 class Verdict(NamedTuple):
-    kind: Kind | None  # None: the rule does not apply
+    kind: VerdictKind | None  # None: the rule does not apply
     reason: str
     paired: Floats | None = None  # the scores that the rule read, from `pair_scores`
     story: str = ""  # what it means, in a clause
@@ -228,9 +228,9 @@ class Outcome(Claims):
         elif compared.gap.pairs < MIN_PAIRS:
             story = f"With too few seeds for a test, which takes {MIN_PAIRS}, {ending}"
         elif len(onsets) == 2:
-            subject = "The" if None in onsets else "The timing of the"  # against an unimpaired arm
+            adapter = "The" if None in onsets else "The timing of the"  # against an unimpaired arm
             matters = f"matters{condition(spec)}" if leader else "makes no clear difference"
-            story = f"{subject} {stream} block {matters}: {ending}"
+            story = f"{adapter} {stream} block {matters}: {ending}"
         else:
             story = f"The gap is {'clear' if leader else 'not clear'}: {ending}"
         yield compared.claim(f"{story} ({compared.measure.scope}).")

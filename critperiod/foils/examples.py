@@ -2,11 +2,11 @@
 
 import json
 
-from critperiod.foils.images import ImageFiles
-from critperiod.foils.score_files import Scored
-from critperiod.foils.sets import GroupSet
-from critperiod.foils.shortcuts import holds
-from critperiod.foils.winoground import group_files
+from critperiod.foils.families.sets import GroupSet
+from critperiod.foils.families.shortcuts import holds
+from critperiod.foils.families.winoground import group_files
+from critperiod.foils.pairs.images import ImageFiles
+from critperiod.foils.scores.reading import Scored
 from critperiod.spec.world import World
 from critperiod.world.groups import Groups
 from critperiod.world.language import Caption

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from critperiod.analysis.notation import counted
-from critperiod.errors import CritperiodError, Question
+from critperiod.errors import AmbiguousInput, CritperiodError
 from critperiod.foils.layouts import FoilChoices
 from critperiod.tables.hidden import hidden_columns, hidden_in
 from critperiod.tables.table import Table, listed, quote
@@ -14,7 +14,7 @@ USE, SKIP = "use", "skip"
 def rows_to_use(table: Table, rows: list[int], choices: FoilChoices) -> tuple[list[int], list[str]]:
     """These rows, with or without the hidden ones, and notes that say so."""
     if choices.hidden not in (None, USE, SKIP):
-        raise Question(f"for hidden parts, choose {USE} or {SKIP}.", "hidden")
+        raise AmbiguousInput(f"for hidden parts, choose {USE} or {SKIP}.", "hidden")
     if table.source.suffix != ".xlsx":
         return rows, []
     by_sheet = {sheet: hidden_in(table, sheet) for sheet in table.sheets}
@@ -28,7 +28,7 @@ def rows_to_use(table: Table, rows: list[int], choices: FoilChoices) -> tuple[li
         return rows, []
     some = f"{counted(len(hidden), 'hidden row')}, such as {table.place(hidden[0])}"
     if not choices.hidden:
-        raise Question(
+        raise AmbiguousInput(
             f"the table has {some}. Should they count? With {quote(USE)} they do, and exports "
             f"can show them. With {quote(SKIP)} they are left out.",
             "hidden",
@@ -47,7 +47,7 @@ def check_columns(table: Table, taken: Mapping[str, list[str]], choices: FoilCho
     hidden = hidden_columns(table)
     for option, columns in taken.items():
         if (found := [c for c in columns if c in hidden]) and not getattr(choices, option, None):
-            raise Question(
+            raise AmbiguousInput(
                 f"the column {listed(found)} is hidden, and exports can show it if it is used. "
                 f"Choose {quote(USE)} for the hidden parts, or another column in its place.",
                 *(name for name in ("hidden", option) if name in FoilChoices.model_fields),

@@ -1,6 +1,6 @@
 """The usual names of the columns in files of pairs and of scores, and how a user names others."""
 
-from critperiod.tables.choices import Choices, Name, Names
+from critperiod.tables.choices import ColumnName, ColumnNames, TableChoices
 from critperiod.tables.table import Layout, tidy
 
 # Words that names are made of. Patterns match tidy names, which have no spaces or underscores.
@@ -50,16 +50,16 @@ SCORES = Layout(
 )
 
 
-class FoilChoices(Choices, frozen=True):
-    caption: Names = ()
-    foil: Names = ()
-    answer: Name = ""
+class FoilChoices(TableChoices, frozen=True):
+    caption: ColumnNames = ()
+    foil: ColumnNames = ()
+    answer: ColumnName = ""
     count_from: int | None = None  # the answer that names the first option
-    image: Name = ""
-    foil_image: Name = ""
-    box: Names = ()
-    id: Name = ""
-    caption_id: Name = ""
+    image: ColumnName = ""
+    foil_image: ColumnName = ""
+    box: ColumnNames = ()
+    id: ColumnName = ""
+    caption_id: ColumnName = ""
     hidden: str | None = None  # whether to use or to skip what a workbook hides
 
     def named_columns(self) -> list[str]:

@@ -6,30 +6,30 @@ from typing import Any
 
 from pandas import DataFrame
 
-from critperiod.errors import CritperiodError, Question, about
-from critperiod.foils.images import ImageFiles
+from critperiod.errors import AmbiguousInput, CritperiodError, about
+from critperiod.foils.families.winoground import METADATA, describe_unscored
 from critperiod.foils.layouts import FoilChoices
-from critperiod.foils.pair_audit import PairAudit, audit_pairs, balanced_subset, texts_of
-from critperiod.foils.pair_exports import describe_losses, kept_file, pairs_json, pairs_table
-from critperiod.foils.pair_files import PairFile, read_pairs
-from critperiod.foils.pair_report import audit_summary, describe_subset, rules_summary
-from critperiod.foils.pair_scores import Pictured, Result, join_images, score_pairs
-from critperiod.foils.score_files import Scored, read_scores, set_names
-from critperiod.foils.score_summary import compare, scores_summary
-from critperiod.foils.winoground import METADATA, describe_unscored
+from critperiod.foils.pairs.audit import PairAudit, audit_pairs, balanced_subset, texts_of
+from critperiod.foils.pairs.exports import describe_losses, kept_file, pairs_json, pairs_table
+from critperiod.foils.pairs.images import ImageFiles
+from critperiod.foils.pairs.reading import PairFile, read_pairs
+from critperiod.foils.pairs.report import audit_summary, describe_subset, rules_summary
+from critperiod.foils.pairs.scoring import Pictured, Result, join_images, score_pairs
+from critperiod.foils.scores.reading import Scored, read_scores, set_names
+from critperiod.foils.scores.summary import compare, scores_summary
 from critperiod.pretrained.scoring import likelihoods
 from critperiod.pretrained.sources import Progress, fetch
 from critperiod.store.outputs import check_names, taken, write_files
 from critperiod.tables.reading import read_bytes
 from critperiod.tables.writing import to_csv
 
-File = str | Path | DataFrame
+TableInput = str | Path | DataFrame
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".xlsx", ".parquet")
 
 
 def audit(
-    file: File,
+    file: TableInput,
     *,
     language_model: str | Path | None = None,
     rows: str | Path | None = None,
@@ -51,11 +51,11 @@ def audit(
 
 
 def score(
-    file: File,
+    file: TableInput,
     *,
     model: str | Path | None = None,
     images: str | Path | None = None,
-    against: File | None = None,
+    against: TableInput | None = None,
     same_pairs: bool = False,
     out: str | Path | None = None,
     overwrite: bool = False,
@@ -72,7 +72,7 @@ def score(
     rival_file = None if rival_model else against
     if not model and (rival_model or images):
         given = f"{rival_model} is no file of scores" if rival_model else "Images are for a model"
-        raise Question(f"{given}. Which model should score the pairs?", "model")
+        raise AmbiguousInput(f"{given}. Which model should score the pairs?", "model")
     if isinstance(file, str | Path) and model and Path(file).is_dir():
         file = Path(file, METADATA)
     on_progress = _guard_outputs([out], [file, against], overwrite, on_progress)
@@ -98,7 +98,7 @@ def score(
 
 
 def audit_file(
-    file: File,
+    file: TableInput,
     choices: FoilChoices,
     language_model: str | Path | None,
     balanced: str | Path | None,
@@ -146,16 +146,16 @@ def _saved_as(suffix: str, file: PairFile, indices: list[int]) -> bytes:
     return kept_file(file, indices)
 
 
-def _with_images(file: File, pairs: PairFile, images: str | Path | None) -> Pictured:
+def _with_images(file: TableInput, pairs: PairFile, images: str | Path | None) -> Pictured:
     """By default they are looked for in the file's own folder, as those of an export are."""
     folder = Path(images) if images else None if isinstance(file, DataFrame) else Path(file).parent
     if folder is None and not pairs.has_images_inside:
-        raise Question("Which folder holds the images?", "images")
+        raise AmbiguousInput("Which folder holds the images?", "images")
     is_needed = not all(data for name, data in pairs.images.items() if name)
     with about(_name(file)):
         files = ImageFiles.in_folder(folder) if folder and is_needed else ImageFiles()
         if (pictured := join_images(pairs, files)).problem:
-            raise Question(f"{pictured.problem} Looked in {folder}.", "images")
+            raise AmbiguousInput(f"{pictured.problem} Looked in {folder}.", "images")
     return pictured
 
 
@@ -169,7 +169,7 @@ def _model_summary(result: Result, pairs: PairFile) -> dict[str, Any]:
     return summary
 
 
-def _unscored(file: File, scored: Scored) -> list[str]:
+def _unscored(file: TableInput, scored: Scored) -> list[str]:
     """Scores do not say how large their export was, unless they still lie beside it."""
     count = None
     if not isinstance(file, DataFrame):
@@ -180,14 +180,14 @@ def _unscored(file: File, scored: Scored) -> list[str]:
     return describe_unscored(scored, count)
 
 
-def _rivals(file: File | None, choices: FoilChoices) -> list[Result]:
+def _rivals(file: TableInput | None, choices: FoilChoices) -> list[Result]:
     if file is None:
         return []
     scored, columns = read_scores(*_content(file), choices)
     return [Result(_name(file), scored, notes=tuple(columns.notes))]
 
 
-def _content(file: File) -> tuple[bytes | DataFrame, str]:
+def _content(file: TableInput) -> tuple[bytes | DataFrame, str]:
     if isinstance(file, str | Path):
         return read_bytes(Path(file)), str(file)
     if not isinstance(file, DataFrame):
@@ -195,7 +195,7 @@ def _content(file: File) -> tuple[bytes | DataFrame, str]:
     return file, _name(file)
 
 
-def _name(file: File) -> str:
+def _name(file: TableInput) -> str:
     return str(file) if isinstance(file, str | Path) else "the data frame"
 
 
@@ -205,7 +205,7 @@ def _is_table(name: str | Path) -> bool:
 
 def _guard_outputs(
     outputs: list[str | Path | None],
-    inputs: list[File | None],
+    inputs: list[TableInput | None],
     overwrite: bool,
     show: Progress | None,
 ) -> Progress:

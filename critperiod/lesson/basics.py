@@ -15,7 +15,7 @@ from critperiod.charts.scenes import covered_picture, pixel_picture, scene_pictu
 from critperiod.curriculum import BatchId, batch
 from critperiod.findings.provenance import provenance, sourced
 from critperiod.lesson.drawing import GUESSING, described, drawn, panel
-from critperiod.lesson.slide import Choice, Question, Slide, Stop, words
+from critperiod.lesson.slide import Choice, Quiz, Slide, Stop, words
 from critperiod.lesson.twins import PAIR, Twins, shipped
 from critperiod.tables.writing import to_csv
 from critperiod.world.groups import Groups, shown_groups
@@ -35,7 +35,7 @@ def puzzle() -> Slide:
         title = f"Picture {name.upper()}"
         picture = drawn(scene_picture(scene, 260), f"{title}: {described(scene)}")
         covered = drawn(covered_picture(260), f"{title}, covered")
-        questions.append(Question(name, title, choices, name, picture, covered))
+        questions.append(Quiz(name, title, choices, name, picture, covered))
     ask = words(
         "A kitten whose eye is covered for its first months still sees poorly with it after years "
         "of use. That is a *critical period*: an early difference leaves **a gap that more of the "
@@ -107,7 +107,7 @@ def scoring() -> Slide:
     source = provenance(study, [0], step, split="held-out", foil="color")
     return Slide(
         Stop(ask, unmarked, "Real numbers of two trained models."),
-        [Question("scoring", "Which model passes?", choices, "2")],
+        [Quiz("scoring", "Which model passes?", choices, "2")],
         Stop(tell, marked, source, to_csv(sourced(rows, study, seed=0, step=step))),
     )
 
@@ -149,6 +149,6 @@ def practice() -> Slide:
     )
     return Slide(
         Stop(ask, figure, caption),
-        [Question("practice", "Whose caption is wrong about its picture?", choices, "control")],
+        [Quiz("practice", "Whose caption is wrong about its picture?", choices, "control")],
         Stop(tell, figure, f"Study paper, seed 0. {caption}"),
     )

@@ -18,7 +18,7 @@ PASSED = "Puzzles passed"
 _GUESSING_KEY = '<li><svg><line class="guessing" x2="100%" y1="50%" y2="50%"/></svg>Guessing</li>'
 
 
-class Look(NamedTuple):
+class LineStyle(NamedTuple):
     name: str
     color: str
     dash: str = "none"
@@ -50,7 +50,9 @@ def in_points(gap: float) -> str:
     return f"{100 * gap:.0f}"
 
 
-def bars(title: str, rows: Iterable[tuple[Look, float, float, float]], points: bool = False) -> str:
+def bars(
+    title: str, rows: Iterable[tuple[LineStyle, float, float, float]], points: bool = False
+) -> str:
     """Each row has a mean share and its interval. With `points`, they are gaps between shares."""
     items, chance = "", _at(GUESSING)
     mark = "" if points else f'<line class="guessing" x1="{chance}" x2="{chance}" y2="100%"/>'
@@ -67,7 +69,7 @@ def bars(title: str, rows: Iterable[tuple[Look, float, float, float]], points: b
 
 def lines(
     title: str,
-    curves: Mapping[Look, pd.DataFrame],
+    curves: Mapping[LineStyle, pd.DataFrame],
     stretches: Sequence[Stretch],
     *,
     guessing: bool = True,

@@ -10,7 +10,7 @@ from critperiod.analysis.inside import last_layer
 from critperiod.analysis.notation import percent
 from critperiod.lesson.basics import scored, solved
 from critperiod.lesson.drawing import PASSED, Stretch, bars, lines, table
-from critperiod.lesson.slide import Choice, Frame, Question, Slide, Stop, words
+from critperiod.lesson.slide import Choice, FilmFrame, Quiz, Slide, Stop, words
 from critperiod.lesson.twins import BY_ORDER, PAIR, Twins, asking, telling
 from critperiod.store.study import Checkpoint
 
@@ -54,7 +54,7 @@ def blocks() -> Slide:
     prompt = "Who passes more puzzles after both blocks?"
     return Slide(
         Stop(ask, table(["Twin", *heads], orders, "orders")),
-        [Question("blocks", prompt, choices, twins.leader("blocks"))],
+        [Quiz("blocks", prompt, choices, twins.leader("blocks"))],
         telling(tell, (figure, twins.curves(PAIR, [twins.at["blocks"]]))),
     )
 
@@ -95,12 +95,12 @@ def collapse() -> Slide:
         f"untrained model {percent(probes['early', 0])}.",
     )
     frames = [
-        Frame(step, f"Update {step}: {percent(mean)}", frame(step, curve, start + FILMED))
+        FilmFrame(step, f"Update {step}: {percent(mean)}", frame(step, curve, start + FILMED))
         for step, mean in zip(curve["step"], curve["mean"], strict=True)
     ]
     return Slide(
         asking(ask, twins, (frame(start, curve[:1], end), curve)),  # a shorter axis would tell
-        [Question("collapse", "How many updates until half of that is lost?", choices, right)],
+        [Quiz("collapse", "How many updates until half of that is lost?", choices, right)],
         replace(telling(tell, ("", curve), also=f"The one Early is seed {seed}."), frames=frames),
     )
 
@@ -126,7 +126,7 @@ def tail() -> Slide:
     )
     return Slide(
         asking(ask, twins, twins.course(BY_ORDER, "tail", known="blocks")),
-        [Question("tail", "Who is clearly ahead after the tail?", choices, twins.leader("tail"))],
+        [Quiz("tail", "Who is clearly ahead after the tail?", choices, twins.leader("tail"))],
         telling(tell, twins.course(BY_ORDER, "tail")),
     )
 
@@ -162,7 +162,7 @@ def shortcut() -> Slide:
     right = "yes" if shape.band("late", "blocks")[0] > 0.5 else "no"
     return Slide(
         Stop(ask, solved(shape.puzzle()), "A held-out shape swap."),
-        [Question("shortcut", "Does Late pass most shape swaps too?", choices, right)],
+        [Quiz("shortcut", "Does Late pass most shape swaps too?", choices, right)],
         telling(tell, (bars("Puzzles that Late passes", rows), numbers)),
     )
 
@@ -190,6 +190,6 @@ def three() -> Slide:
     prompt = "Does Early still pass clearly more after the extension?"
     return Slide(
         asking(ask, twins, twins.course(BY_ORDER, "extension", known="tail")),
-        [Question("three", prompt, choices, right)],
+        [Quiz("three", prompt, choices, right)],
         telling(tell, twins.course(BY_ORDER, "extension")),
     )

@@ -11,8 +11,8 @@ from critperiod.charts.style import ACCENT
 from critperiod.curriculum import BatchId, batch, learning_rate
 from critperiod.findings.provenance import provenance
 from critperiod.lesson.basics import examples
-from critperiod.lesson.drawing import Look, bars, in_points, lines, table
-from critperiod.lesson.slide import Choice, Question, Slide, Stop, words
+from critperiod.lesson.drawing import LineStyle, bars, in_points, lines, table
+from critperiod.lesson.slide import Choice, Quiz, Slide, Stop, words
 from critperiod.lesson.twins import BY_COLOR, BY_ORDER, MEANS, PAIR, TREATED, Twins, asking, telling
 
 
@@ -49,7 +49,7 @@ def gray() -> Slide:
     ]
     return Slide(
         Stop(ask, *examples(shown)),
-        [Question("gray", "Does Gray-first catch up on color swaps?", choices, right)],
+        [Quiz("gray", "Does Gray-first catch up on color swaps?", choices, right)],
         telling(tell, *sides),
     )
 
@@ -81,7 +81,7 @@ def therapy() -> Slide:
     figure = twins.course(BY_COLOR | {"therapy": TREATED}, "extension")
     return Slide(
         asking(ask, twins, twins.course(BY_COLOR, "extension")),
-        [Question("therapy", "Can Gray-first still learn color?", choices, right)],
+        [Quiz("therapy", "Can Gray-first still learn color?", choices, right)],
         telling(tell, figure, also=f"With both cues: {provenance(both.study)}"),
     )
 
@@ -95,7 +95,7 @@ def rate() -> Slide:
         for step in range(start, end)
     )
     curve = pd.DataFrame({"step": rates.index} | dict.fromkeys(BAND, rates))[::10]
-    curves = {Look("Decaying rate", ACCENT): curve}
+    curves = {LineStyle("Decaying rate", ACCENT): curve}
     figure = lines(
         "Learning rate, as a share of the first", curves, decaying.stretches("tail"), guessing=False
     )
@@ -121,7 +121,7 @@ def rate() -> Slide:
     sides = {"Passed, at a steady rate": steady, "Passed, at a decaying rate": decaying}
     return Slide(
         Stop(ask, figure, "Both twins have the same rate."),
-        [Question("rate", prompt, choices, decaying.leader("tail"))],
+        [Quiz("rate", prompt, choices, decaying.leader("tail"))],
         telling(tell, *(twins.course(BY_ORDER, "tail", title=t) for t, twins in sides.items())),
     )
 
@@ -156,7 +156,7 @@ def window() -> Slide:
     right = "no" if twins.leader("extension") == "early" else "yes"
     return Slide(
         asking(ask, twins, twins.course(BY_COLOR, "extension", known="blocks")),
-        [Question("window", "With therapy, does Gray-first catch up?", choices, right)],
+        [Quiz("window", "With therapy, does Gray-first catch up?", choices, right)],
         telling(tell, twins.course(BY_COLOR, "extension"), also=dips),
     )
 
@@ -178,7 +178,7 @@ def moral() -> Slide:
     )
     figure = bars(
         "The gap between the twins, in points",
-        [(Look(name, ACCENT), gap.delta, gap.low, gap.high) for name, gap in met.items()],
+        [(LineStyle(name, ACCENT), gap.delta, gap.low, gap.high) for name, gap in met.items()],
         points=True,
     )
     choices = {
@@ -219,7 +219,7 @@ def moral() -> Slide:
     sources = " ".join(provenance(twins.study) for twins in studies)
     return Slide(
         Stop(ask, figure, about),
-        [Question("moral", prompt, choices, "course")],
+        [Quiz("moral", prompt, choices, "course")],
         Stop(
             tell, f'<div class="summary">{lasts}{cured}</div>', f"{sources} Held-out color swaps."
         ),

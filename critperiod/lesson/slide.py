@@ -13,7 +13,7 @@ class Choice:
 
 
 @dataclass(frozen=True)
-class Question:
+class Quiz:
     name: str  # the address holds its guess as guess_NAME
     prompt: str
     choices: Mapping[str, Choice]
@@ -23,7 +23,7 @@ class Question:
 
 
 @dataclass(frozen=True)
-class Frame:
+class FilmFrame:
     step: int
     label: str
     html: str
@@ -37,7 +37,7 @@ class Stop:
     figure: str = ""
     caption: str = ""
     numbers: str = ""
-    frames: Sequence[Frame] = ()  # for a slider, in place of the figure
+    frames: Sequence[FilmFrame] = ()  # for a slider, in place of the figure
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Slide:
     """A study's name can give its outcome away, so only the caption of `tell` has it."""
 
     ask: Stop
-    questions: Sequence[Question]
+    questions: Sequence[Quiz]
     tell: Stop
     links: Sequence[tuple[str, str]] = ()  # a label, and an address in the app
 

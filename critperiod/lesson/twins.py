@@ -11,7 +11,7 @@ from critperiod.analysis.notation import percent
 from critperiod.analysis.paired import Estimate, estimate, mean_interval
 from critperiod.charts.style import MUTED, arm_styles
 from critperiod.findings.provenance import provenance, sourced
-from critperiod.lesson.drawing import PASSED, Look, Stretch, lines
+from critperiod.lesson.drawing import PASSED, LineStyle, Stretch, lines
 from critperiod.lesson.slide import Stop
 from critperiod.spec.task import Metric
 from critperiod.store.catalog import SHIPPED
@@ -26,14 +26,14 @@ _PUZZLE = 5  # of the held-out set: blue and yellow, which most color-blind peop
 _STYLES = arm_styles([*PAIR, "therapy", "color"])
 # The studies call both kinds of twins early and late. Here each kind has names of its own.
 BY_ORDER = {
-    "early": Look("Early", _STYLES["early"].color),
-    "late": Look("Late", _STYLES["late"].color, "9 5"),
+    "early": LineStyle("Early", _STYLES["early"].color),
+    "late": LineStyle("Late", _STYLES["late"].color, "9 5"),
 }
 BY_COLOR = {
-    "early": Look("Color-first", _STYLES["color"].color),
-    "late": Look("Gray-first", MUTED, "9 5"),
+    "early": LineStyle("Color-first", _STYLES["color"].color),
+    "late": LineStyle("Gray-first", MUTED, "9 5"),
 }
-TREATED = Look("Gray-first with therapy", _STYLES["therapy"].color, "3 4")
+TREATED = LineStyle("Gray-first with therapy", _STYLES["therapy"].color, "3 4")
 
 
 @cache
@@ -79,7 +79,7 @@ class Twins:
         return sourced(rows, self.study, metric=self.metric, split="held-out", foil=self.foil)
 
     def course(
-        self, looks: Mapping[str, Look], until: str, known: str = "", title: str = PASSED
+        self, looks: Mapping[str, LineStyle], until: str, known: str = "", title: str = PASSED
     ) -> tuple[str, pd.DataFrame]:
         """A chart and its numbers. The axis goes on to `until` if the curves stop at `known`."""
         rows = self.curves(looks, range(self.at[known or until] + 1))

@@ -14,19 +14,19 @@ from critperiod.curves.choices import CurveChoices, CurveOptions
 from critperiod.curves.pairing import chosen_arms, contrasted
 from critperiod.curves.reading import Runs, as_runs, open_curves
 from critperiod.curves.steps import align, check_readings
-from critperiod.errors import CritperiodError, Question
-from critperiod.findings.against import axis_figure, timing_figure
+from critperiod.errors import AmbiguousInput, CritperiodError
+from critperiod.findings.by_setting import axis_figure, timing_figure
 from critperiod.findings.comparison import measure_of
 from critperiod.findings.curves import contrast_figure
 from critperiod.findings.finding import Figure, plain
-from critperiod.findings.own_measure import (
+from critperiod.findings.probes import Probes
+from critperiod.findings.user_measure import (
     describe_divergence,
     describe_left_out,
     final_figure,
     own_measure,
     whole_pairs,
 )
-from critperiod.findings.probes import Probes
 from critperiod.store.catalog import open_stored, open_study
 from critperiod.store.outputs import write_files
 from critperiod.store.study import Study
@@ -67,10 +67,10 @@ class Plot:
         write_files([(path, data)], overwrite)
 
 
-Kind = Literal["trajectories", "gap", "contrasts", "final", "probes"]
+PlotKind = Literal["trajectories", "gap", "contrasts", "final", "probes"]
 
 # The rest would be ignored, and the figure would not show what was asked for.
-_OPTIONS: dict[Kind, set[str]] = {
+_OPTIONS: dict[PlotKind, set[str]] = {
     "trajectories": {"metric", "split", "foil", "arms", "each_seed"},
     "gap": {"metric", "split", "foil", "arms", "each_seed"},
     "contrasts": {"metric", "arms"},
@@ -81,7 +81,7 @@ _OPTIONS: dict[Kind, set[str]] = {
 
 def plot(
     study: Study | Sweep | Runs,
-    kind: Kind = "trajectories",
+    kind: PlotKind = "trajectories",
     *,
     metric: str | None = None,
     split: str | None = None,
@@ -121,7 +121,7 @@ def plot(
         >>> int(gap.numbers["step"].max())
         1400
     """
-    _check_choice("kind", kind, get_args(Kind))
+    _check_choice("kind", kind, get_args(PlotKind))
     arms = CurveChoices.of(arms=arms).arms
     given = {"metric": metric, "split": split, "foil": foil, "arms": arms, "against": against}
     asked = [name for name, value in (given | {"each_seed": each_seed}).items() if value]
@@ -136,25 +136,25 @@ def plot(
         figure = _of_curves(runs, kind, chosen, against, each_seed)
     else:
         stored = cast(Study | Sweep | str, study)
-        subject = open_stored(stored) if kind == "final" else open_study(stored)
+        adapter = open_stored(stored) if kind == "final" else open_study(stored)
         if choices:
             raise CritperiodError(f"only your own curves take {listed(choices)}")
-        spec = subject.spec.study if isinstance(subject, Sweep) else subject.spec
+        spec = adapter.spec.study if isinstance(adapter, Sweep) else adapter.spec
         metric, primary = metric or spec.primary.metric, spec.primary_on(split, foil)
         _check_choice("metric", metric, spec.outcomes)
         for arm in arms:
             _check_choice("arms", arm, spec.arms)
         on = metric, primary.split, primary.foil
-        if isinstance(subject, Study):
-            figure = _of_study(subject, kind, on, arms, against, each_seed)
+        if isinstance(adapter, Study):
+            figure = _of_study(adapter, kind, on, arms, against, each_seed)
         else:
-            figure = axis_figure(subject, on, against, arms)
+            figure = axis_figure(adapter, on, against, arms)
     return Plot(figure.chart, figure.numbers, figure.caption)
 
 
 def _of_study(
     study: Study,
-    kind: Kind,
+    kind: PlotKind,
     on: tuple[str, str, str],
     arms: Sequence[str],
     against: str,
@@ -184,9 +184,11 @@ def _of_study(
     )
 
 
-def _of_curves(runs: Runs, kind: Kind, choices: CurveChoices, against: str, singly: bool) -> Figure:
+def _of_curves(
+    runs: Runs, kind: PlotKind, choices: CurveChoices, against: str, singly: bool
+) -> Figure:
     if kind == "final" and not against:
-        raise Question("which column has the deficit's length or onset?", "against")
+        raise AmbiguousInput("which column has the deficit's length or onset?", "against")
     curves = open_curves(runs, choices, against)
     if kind in ("final", "trajectories"):
         shown = curves.values[curves.values["arm"].isin(chosen_arms(curves, choices.arms))]
@@ -197,7 +199,7 @@ def _of_curves(runs: Runs, kind: Kind, choices: CurveChoices, against: str, sing
         return own_measure(curves, aligned, choices).trajectories(singly)
     arms = contrasted(curves, choices.arms)
     if kind == "contrasts" and not choices.readings:
-        raise Question("at which three steps is the gap read?", "readings")
+        raise AmbiguousInput("at which three steps is the gap read?", "readings")
     pairs = whole_pairs(curves, arms, choices)
     measure = own_measure(curves, pairs.aligned, choices)
     figure = measure.gap(arms, singly) if kind == "gap" else measure.contrasts(arms)

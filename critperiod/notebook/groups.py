@@ -13,12 +13,12 @@ from critperiod.charts.names import arm_label
 from critperiod.charts.picture import Panels, titled
 from critperiod.charts.style import arm_styles
 from critperiod.errors import CritperiodError, about
-from critperiod.foils.composing import compose_group, describe, read_caption
-from critperiod.foils.family_audit import judge_group
-from critperiod.foils.score_files import Scored
-from critperiod.foils.shortcuts import shortcuts_passing
+from critperiod.foils.families.audit import judge_group
+from critperiod.foils.families.composing import compose_group, describe, read_caption
+from critperiod.foils.families.shortcuts import shortcuts_passing
+from critperiod.foils.scores.reading import Scored
 from critperiod.notebook.figures import Plot
-from critperiod.probe.subject import as_edits
+from critperiod.probe.adapter import as_edits
 from critperiod.spec.edit import Edit
 from critperiod.spec.vocabulary import COLORS, GRID, RELATIONS, SHAPES
 from critperiod.world.groups import Groups

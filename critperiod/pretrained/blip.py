@@ -22,14 +22,14 @@ from transformers import BlipForQuestionAnswering
 
 from critperiod.errors import CritperiodError
 from critperiod.model.device import exact_convolutions
-from critperiod.pretrained.cache import Batches
+from critperiod.pretrained.cache import ResultBatches
 from critperiod.pretrained.loading import Loader, equally_long
-from critperiod.pretrained.sources import Source, check_answerer
+from critperiod.pretrained.sources import ModelFiles, check_answerer
 
 KEPT_BYTES = 350_000_000  # of pictures' keys and values: 8 pictures of blip-vqa-base
 MAX_ANSWER = 10  # tokens
 
-Picture = bytes  # the numbers that the model is given; they also name what is kept of it
+PixelBytes = bytes  # the numbers that the model is given; they also name what is kept of it
 Tokens = tuple[int, ...]
 
 _LOADING = threading.Lock()  # or visitors arriving at once would each load a copy
@@ -53,7 +53,7 @@ class Pause(NamedTuple):
 
 
 class Blip:
-    def __init__(self, source: Source, device: str) -> None:
+    def __init__(self, source: ModelFiles, device: str) -> None:
         check_answerer(source.name, source.folder)
         self.source, self.device = source, device
         self._loader = loader = Loader(source, "a BLIP model that answers questions")
@@ -70,7 +70,7 @@ class Blip:
         each = 2 * len(self.layers) * (1 + self.grid**2) * text.hidden_size * 4
         self._keys_and_values = lru_cache(max(2, KEPT_BYTES // each))(self._encode)
 
-    def picture(self, image: Image.Image) -> Picture:
+    def picture(self, image: Image.Image) -> PixelBytes:
         """The whole image, stretched to the model's square."""
         with self._loader.explained():
             # The processor would do the same, but only after several copies at full size.
@@ -94,7 +94,7 @@ class Blip:
 
     def read(
         self,
-        pictures: Sequence[Picture],
+        pictures: Sequence[PixelBytes],
         questions: Sequence[Tokens],
         patches: Sequence[Patch] = (),
         resume: Pause | None = None,
@@ -117,7 +117,7 @@ class Blip:
             states = layer.feed_forward_chunk(states)
         return torch.as_tensor(states)
 
-    def value_lengths(self, picture: Picture) -> Tensor:
+    def value_lengths(self, picture: PixelBytes) -> Tensor:
         """How much each head would read from each patch, as (layer, H, N)."""
         seen = self._keys_and_values(picture)
         return torch.stack([values[:, 1:].norm(dim=-1) for _, values in seen])
@@ -170,7 +170,7 @@ class Blip:
             said |= zip(rest, self.say(states[rest]), strict=True)
         return torch.stack(sums, 1), [said[row] for row in range(len(states))]
 
-    def yes_less_no(self, image: Image.Image, questions: Mapping[int, str]) -> Batches:
+    def yes_less_no(self, image: Image.Image, questions: Mapping[int, str]) -> ResultBatches:
         """For each question, the score of the answer yes less that of no."""
         answers = [self.answer_tokens(word) for word in ("yes", "no")]
         asked = {key: self.question_tokens(text) for key, text in questions.items()}
@@ -194,7 +194,7 @@ class Blip:
             )
         return tokens
 
-    def _encode(self, picture: Picture) -> list[tuple[Tensor, Tensor]]:
+    def _encode(self, picture: PixelBytes) -> list[tuple[Tensor, Tensor]]:
         """For each layer, the keys and the values, as (H, 1 + N, D / H)."""
         states = self._see(picture)
 
@@ -205,7 +205,7 @@ class Blip:
         readers = [layer.crossattention.self for layer in self._layers]
         return [(by_head(reader.key), by_head(reader.value)) for reader in readers]
 
-    def _see(self, picture: Picture) -> Tensor:
+    def _see(self, picture: PixelBytes) -> Tensor:
         """The vision tower, with PyTorch's fused attention in place of its slower own."""
         tower, pixels = self._model.vision_model, np.frombuffer(picture, np.float32)
         with exact_convolutions():
@@ -274,7 +274,7 @@ def _summed(chances: Tensor, answer: Tokens) -> Tensor:
     return chances[:, range(len(answer)), answer].sum(1)
 
 
-def load_blip(source: Source, device: str) -> Blip:
+def load_blip(source: ModelFiles, device: str) -> Blip:
     """Labs and scorers share it. Only the latest stays in memory."""
     with _LOADING:
         return _latest(source, device)

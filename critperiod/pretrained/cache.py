@@ -11,13 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from critperiod.errors import CritperiodError
-from critperiod.pretrained.sources import Source
+from critperiod.pretrained.sources import ModelFiles
 from critperiod.store.catalog import home
 from critperiod.store.files import attempt_to
 
 Vector = NDArray[np.float32]
-Batches = Iterable[tuple[Sequence[int], Vector]]  # some items' indices, and a row for each
-Compute = Callable[[list[int]], Batches]
+ResultBatches = Iterable[tuple[Sequence[int], Vector]]  # some items' indices, and a row for each
+Compute = Callable[[list[int]], ResultBatches]
 
 _METHOD = 3  # has to change whenever we compute or read a picture in another way
 _LIBRARIES = ("transformers", "tokenizers", "torch", "pillow", "pillow-heif")
@@ -28,7 +28,7 @@ def cache_file() -> Path:
 
 
 def remembered(
-    source: Source,
+    source: ModelFiles,
     device: str,
     kind: str,
     contents: Iterable[bytes],

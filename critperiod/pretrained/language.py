@@ -6,13 +6,13 @@ import torch
 from transformers import AutoModelForCausalLM
 
 from critperiod.errors import CritperiodError
-from critperiod.pretrained.cache import Batches
+from critperiod.pretrained.cache import ResultBatches
 from critperiod.pretrained.loading import Loader, equally_long
-from critperiod.pretrained.sources import Source
+from critperiod.pretrained.sources import ModelFiles
 
 
 class LanguageModel:
-    def __init__(self, source: Source, device: str) -> None:
+    def __init__(self, source: ModelFiles, device: str) -> None:
         self._loader = loader = Loader(source, "a causal language model")
         self._model = loader.model(AutoModelForCausalLM, device)
         self._tokenizer = tokenizer = loader.tokenizer()
@@ -24,7 +24,7 @@ class LanguageModel:
         if not torch.allclose(one, other, atol=1e-4):  # BERT loads without complaint
             raise loader.refusal("it sees the words that follow")
 
-    def read(self, texts: Mapping[int, str]) -> Batches:
+    def read(self, texts: Mapping[int, str]) -> ResultBatches:
         """For each text, its summed log-probability after the start token, and its tokens."""
         encoded = self._tokenizer(
             list(texts.values()), add_special_tokens=False, split_special_tokens=True

@@ -11,14 +11,14 @@ import transformers
 
 from critperiod.errors import CritperiodError
 from critperiod.model.device import is_out_of_memory
-from critperiod.pretrained.sources import Source
+from critperiod.pretrained.sources import ModelFiles
 
 _SAFELY = {"trust_remote_code": False, "local_files_only": True}
 _BATCH_TOKENS = 512
 
 
 class Loader(NamedTuple):
-    source: Source
+    source: ModelFiles
     kind: str  # in words, what the model should be
 
     def model(self, auto: Any, device: str) -> Any:

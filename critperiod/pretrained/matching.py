@@ -9,13 +9,13 @@ from PIL import Image
 from transformers import AutoModel
 
 from critperiod.model.device import exact_convolutions
-from critperiod.pretrained.cache import Batches, Vector
+from critperiod.pretrained.cache import ResultBatches, Vector
 from critperiod.pretrained.loading import Loader, equally_long
-from critperiod.pretrained.sources import Source
+from critperiod.pretrained.sources import ModelFiles
 
 
 class Matcher:
-    def __init__(self, source: Source, device: str) -> None:
+    def __init__(self, source: ModelFiles, device: str) -> None:
         self._loader = loader = Loader(source, "a CLIP-like model")
         self._model = model = loader.model(AutoModel, device)
         if not (hasattr(model, "get_text_features") and hasattr(model, "get_image_features")):
@@ -38,7 +38,7 @@ class Matcher:
         with exact_convolutions():
             return self._embed(self._model.get_image_features, inputs)
 
-    def embed_texts(self, texts: Mapping[int, str]) -> Batches:
+    def embed_texts(self, texts: Mapping[int, str]) -> ResultBatches:
         """Each embedding is followed by 1 if its text was too long and was cut, and else by 0."""
         config = self._model.config
         most = config.text_config.max_position_embeddings

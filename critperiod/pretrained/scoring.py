@@ -13,8 +13,8 @@ from PIL import Image
 
 from critperiod.analysis.scores import Floats
 from critperiod.errors import CritperiodError
-from critperiod.pretrained.cache import Batches, Compute, Vector, remembered
-from critperiod.pretrained.sources import ANSWERER, Progress, Source, question_about
+from critperiod.pretrained.cache import Compute, ResultBatches, Vector, remembered
+from critperiod.pretrained.sources import ANSWERER, ModelFiles, Progress, question_about
 from critperiod.pretrained.weights import architecture
 
 if TYPE_CHECKING:
@@ -41,11 +41,13 @@ class Logits(NamedTuple):
     cut_alike: NDArray[np.bool]  # for each item, whether its texts differ only past the cut
 
 
-def likelihoods(source: Source, texts: Sequence[str], device: str, on_progress: Progress) -> Floats:
+def likelihoods(
+    source: ModelFiles, texts: Sequence[str], device: str, on_progress: Progress
+) -> Floats:
     """Of each stripped text: its summed log-probability, and the mean for a token."""
     texts, device = [text.strip() for text in texts], _chosen(device)
 
-    def read(new: list[int]) -> Batches:
+    def read(new: list[int]) -> ResultBatches:
         return _language_model(source, device).read({index: texts[index] for index in new})
 
     counting = partial(on_progress, "Reading texts")
@@ -54,7 +56,7 @@ def likelihoods(source: Source, texts: Sequence[str], device: str, on_progress: 
     return np.stack([sums, sums / tokens], 1).round(_DECIMALS)
 
 
-def is_asked(source: Source) -> bool:
+def is_asked(source: ModelFiles) -> bool:
     """Whether it scores by its answer to a question."""
     return architecture(source.name, source.folder) == ANSWERER
 
@@ -62,7 +64,9 @@ def is_asked(source: Source) -> bool:
 class Scoring:
     """One model on some images. Those that cannot be read are noted, and passed over."""
 
-    def __init__(self, source: Source, images: Images, device: str, on_progress: Progress) -> None:
+    def __init__(
+        self, source: ModelFiles, images: Images, device: str, on_progress: Progress
+    ) -> None:
         self._source, self._images, self._device = source, images, _chosen(device)
         self._on_progress, self._unreadable = on_progress, dict[str, str]()
 
@@ -75,16 +79,16 @@ class Scoring:
         (names, image_rows), (texts, text_rows) = _distinct(named), _distinct(written)
         matcher = partial(_matcher, self._source, self._device)
 
-        def embed_images(new: list[int]) -> Batches:
+        def embed_images(new: list[int]) -> ResultBatches:
             for start in range(0, len(new), _BATCH_IMAGES):
                 some = new[start : start + _BATCH_IMAGES]
                 if opened := {i: image for i in some if (image := self._open(names[i]))}:
                     yield list(opened), matcher().embed_images(list(opened.values()))
 
-        def embed_texts(new: list[int]) -> Batches:
+        def embed_texts(new: list[int]) -> ResultBatches:
             return matcher().embed_texts({index: texts[index] for index in new})
 
-        def scaling(new: list[int]) -> Batches:
+        def scaling(new: list[int]) -> ResultBatches:
             yield new, matcher().scale_and_bias()[None]
 
         seen = self._recall("Reading images", "image", map(self._content, names), embed_images)
@@ -111,7 +115,7 @@ class Scoring:
         ]
         sums = {name: sha256(self._content(name)).digest() for name in _distinct(named)[0]}
 
-        def ask(new: list[int]) -> Batches:
+        def ask(new: list[int]) -> ResultBatches:
             from critperiod.pretrained.blip import load_blip
 
             by_image = defaultdict[str, dict[int, str]](dict)
@@ -161,14 +165,14 @@ def _chosen(device: str) -> str:
 
 
 @lru_cache(maxsize=1)
-def _language_model(source: Source, device: str) -> "LanguageModel":
+def _language_model(source: ModelFiles, device: str) -> "LanguageModel":
     from critperiod.pretrained.language import LanguageModel
 
     return LanguageModel(source, device)
 
 
 @lru_cache(maxsize=1)
-def _matcher(source: Source, device: str) -> "Matcher":
+def _matcher(source: ModelFiles, device: str) -> "Matcher":
     from critperiod.pretrained.matching import Matcher
 
     return Matcher(source, device)

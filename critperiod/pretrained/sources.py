@@ -31,7 +31,7 @@ class Download(str):
     """A stage that counts bytes, and states their number itself."""
 
 
-class Source(NamedTuple):
+class ModelFiles(NamedTuple):
     name: str
     folder: Path
     revision: str  # the hub's commit, or a checksum of the folder's files
@@ -50,7 +50,7 @@ def download_size(name: str) -> int:
     return hub.missing_bytes(hub.needed_files(name))
 
 
-def fetch(name: str, on_progress: Progress) -> Source:
+def fetch(name: str, on_progress: Progress) -> ModelFiles:
     """`name` is a folder, `owner/model` or `owner/model@revision`."""
     if _is_folder(name):
         return _in_folder(name)
@@ -68,7 +68,7 @@ def fetch(name: str, on_progress: Progress) -> Source:
     count(0)
     folder = hub.download(name, files, count)
     weight_files(name, folder)  # a branch may have moved on meanwhile
-    return Source(name.partition("@")[0], folder, folder.name)
+    return ModelFiles(name.partition("@")[0], folder, folder.name)
 
 
 def check_answerer(name: str, folder: Path | None = None) -> None:
@@ -103,14 +103,14 @@ def _is_folder(name: str) -> bool:
     return False
 
 
-def _in_folder(name: str) -> Source:
+def _in_folder(name: str) -> ModelFiles:
     folder = Path(name).expanduser()
     with attempt_to(f"read {name}"):
         files = {file for pattern in SETTINGS for file in folder.glob(pattern)}
         files |= {folder / file for file in weight_files(name, folder)}
         changes = {file: (file.stat().st_mtime_ns, file.stat().st_ctime_ns) for file in files}
         sums = (_checksum(file, changes[file]) for file in sorted(files))
-        return Source(name, folder, hashlib.sha256(b"".join(sums)).hexdigest()[:40])
+        return ModelFiles(name, folder, hashlib.sha256(b"".join(sums)).hexdigest()[:40])
 
 
 @lru_cache(maxsize=64)

@@ -8,9 +8,9 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from . import asking, checkpoints, every_seed, lab, linear, scoring, talking
+    from . import checkpoints, every_seed, lab, linear, picture_lab, scoring, talking
 
-    __all__ = ["asking", "checkpoints", "every_seed", "lab", "linear", "scoring", "talking"]
+    __all__ = ["checkpoints", "every_seed", "lab", "linear", "picture_lab", "scoring", "talking"]
 
 
 def __getattr__(name: str) -> object:

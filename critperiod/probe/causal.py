@@ -10,7 +10,7 @@ from critperiod.model.device import one_thread
 from critperiod.probe.checkpoints import blend, load_model
 from critperiod.probe.lab import Lab
 from critperiod.probe.scoring import score_sets
-from critperiod.spec.edit import Donor, Edit, Source
+from critperiod.spec.edit import Donor, Edit, EditSource
 from critperiod.spec.model import EVERY_PART, Site, sections
 from critperiod.spec.study import CausalTest
 from critperiod.store.records import CausalResult, Measurement, Mechanism, Transplants
@@ -138,7 +138,7 @@ def _with_next(seeds: Sequence[int]) -> Iterator[tuple[int, int]]:
     return zip(seeds, [*seeds[1:], seeds[0]], strict=True)
 
 
-def _edited(lab: Lab, source: Source, layer: int | None, name: str = "") -> Measurement:
+def _edited(lab: Lab, source: EditSource, layer: int | None, name: str = "") -> Measurement:
     layers = lab.model.layers if layer is None else [layer]
     scores = lab.scores([Edit(layer=each, source=source) for each in layers])
     row = _row(lab, name or source, layer, scores)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from critperiod.analysis.scores import group_metrics
-from critperiod.probe.subject import AnyLab, Variants
+from critperiod.probe.adapter import AnyLab, Variants
 from critperiod.spec.edit import Edit
 
 DOSES = [step / 10 for step in range(11)]
@@ -25,7 +25,7 @@ def effect_entries(
     axes: Sequence[str] = ("heads", "words"),
 ) -> pd.DataFrame:
     """The change in mean margin for each layer × head and layer × word; by default, all layers."""
-    parts = {"heads": [f"head {head}" for head in lab.subject.heads], "words": lab.subject.tokens}
+    parts = {"heads": [f"head {head}" for head in lab.adapter.heads], "words": lab.adapter.tokens}
     entries = [
         (by, layer, index, part)
         for by in axes

@@ -7,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from critperiod.errors import CritperiodError
-from critperiod.probe.lab import Lab, OwnGroups, donor_of
-from critperiod.probe.subject import as_edits
+from critperiod.probe.adapter import as_edits
+from critperiod.probe.lab import Lab, UserGroups, donor_of
 from critperiod.spec.edit import DONOR_SOURCES, Donor, Edit
 from critperiod.spec.typed import Seeds, as_seeds
 from critperiod.spec.vocabulary import Family, Split
@@ -26,7 +26,7 @@ def intervene(
     split: Split | None = None,
     foil: Family | None = None,
     donor: Donor | None = None,
-    groups: OwnGroups | None = None,
+    groups: UserGroups | None = None,
     device: str = "cpu",
 ) -> pd.DataFrame:
     """Mean margins as rows of seed, before and after; by default for every seed with weights."""

@@ -14,12 +14,12 @@ from typing import Any
 import numpy as np
 
 from critperiod.pretrained.blip import Blip, load_blip
-from critperiod.pretrained.cache import Batches, remembered
+from critperiod.pretrained.cache import ResultBatches, remembered
 from critperiod.pretrained.pictures import pose
 from critperiod.pretrained.sources import BLIP, fetch
-from critperiod.probe.asking import Asked
 from critperiod.probe.lab import Lab
-from critperiod.spec.edit import Edit, Source
+from critperiod.probe.picture_lab import Asked
+from critperiod.spec.edit import Edit, EditSource
 from critperiod.spec.vocabulary import Family
 from critperiod.spec.world import World
 from critperiod.store.files import write_atomically
@@ -33,7 +33,7 @@ Head = tuple[int, int]  # its layer, and its number there
 DISCOVERY, TEST = 16, 64  # groups
 SIZES = (1, 6)  # of the sets of heads; at most half a layer, so that each has others beside it
 FAMILIES: tuple[Family, ...] = ("color", "shape")
-SOURCES: tuple[Source, ...] = ("partner", "zero")
+SOURCES: tuple[EditSource, ...] = ("partner", "zero")
 STUDY, OURS = "paper", Checkpoint("late", 0, 1400)
 
 
@@ -89,7 +89,7 @@ def _controls(
     return {"random": others[: len(chosen)], "beside": beside}
 
 
-def _edits(heads: Iterable[Head], source: Source) -> list[Edit]:
+def _edits(heads: Iterable[Head], source: EditSource) -> list[Edit]:
     return [Edit(layer=layer, heads=(head,), source=source) for layer, head in heads]
 
 
@@ -106,7 +106,7 @@ def _leads(blip: Blip, groups: Groups, number: int, variants: Sequence[list[Edit
     """How far each picture's own answer leads the other, as (variant, picture)."""
     _, question, answers = posed = pose(groups, number)
 
-    def ask(new: list[int]) -> Batches:
+    def ask(new: list[int]) -> ResultBatches:
         yield new, Asked(blip, *posed).scores(variants, [0]).reshape(1, -1)
 
     pixels = paste(groups.tiles())[number]

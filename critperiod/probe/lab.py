@@ -11,10 +11,10 @@ import pandas as pd
 from critperiod.errors import CritperiodError
 from critperiod.model.device import choose_device
 from critperiod.probe import sources
+from critperiod.probe.adapter import BaseLab, Recording
 from critperiod.probe.checkpoints import load_model
 from critperiod.probe.linear import probe_layers
-from critperiod.probe.passes import OwnSubject
-from critperiod.probe.subject import BaseLab, Recording
+from critperiod.probe.study_adapter import StudyAdapter
 from critperiod.probe.talking import transcript
 from critperiod.spec.edit import Donor, Edit
 from critperiod.spec.model import Part, Site
@@ -44,7 +44,7 @@ class Composition(Protocol):
     groups: Groups
 
 
-OwnGroups = Groups | Composition | Sequence[Composition]
+UserGroups = Groups | Composition | Sequence[Composition]
 
 
 def _joined(given: object) -> Groups:
@@ -61,7 +61,7 @@ def donor_of(study: Study, recipient: Checkpoint, donor: Donor | None) -> Checkp
     return default._replace(**donor.model_dump(exclude_none=True)) if donor else default
 
 
-class Lab(BaseLab[OwnSubject]):
+class Lab(BaseLab[StudyAdapter]):
     """A checkpoint and a set of groups, by default the study's primary set."""
 
     def __init__(
@@ -74,7 +74,7 @@ class Lab(BaseLab[OwnSubject]):
         split: Split | None = None,
         foil: Family | None = None,
         donor: Donor | None = None,
-        groups: OwnGroups | None = None,
+        groups: UserGroups | None = None,
         device: str = "cpu",
     ) -> None:
         self.study = open_study(study)
@@ -88,8 +88,8 @@ class Lab(BaseLab[OwnSubject]):
         self.groups = given if isinstance(given, Groups) else _joined(given)
         load = partial(load_model, self.study, device=choose_device(device))
         reference = partial(shown, "reference")
-        super().__init__(OwnSubject(load, self.checkpoint, self.donor, self.groups, reference))
-        self.model = self.subject.model
+        super().__init__(StudyAdapter(load, self.checkpoint, self.donor, self.groups, reference))
+        self.model = self.adapter.model
 
     def on(self, groups: Composition) -> "Lab":
         """The same model and donor, on a composed group."""
@@ -103,7 +103,7 @@ class Lab(BaseLab[OwnSubject]):
         """Every activation by name, each as (group, image, caption, word, width)."""
         chosen, recording = self._chosen(groups), Recording(get_args(Part))
         self._run([edits], chosen, recording)
-        prompts, _ = self.model.task.pose(self.subject.inputs.words)
+        prompts, _ = self.model.task.pose(self.adapter.inputs.words)
         words = self.model.backbone.embed_words(prompts).unflatten(2, prompts.shape[:0:-1])
         embedded = sources.join(self.model, [{Site(0): words[:, None]}])[Site(0)]
         found = {"embedding": embedded[chosen].sum(-2)}
@@ -135,4 +135,4 @@ class Lab(BaseLab[OwnSubject]):
 
     def alignment_r2(self, part: Part = "cross") -> dict[Site, float]:
         """How much of each layer's output the `aligned` source explains on this set."""
-        return self.subject.alignment(Edit.parse({"layer": 0, "part": part}).part).r2
+        return self.adapter.alignment(Edit.parse({"layer": 0, "part": part}).part).r2

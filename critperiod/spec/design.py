@@ -8,7 +8,7 @@ from critperiod.errors import CritperiodError
 from critperiod.spec.arm import MAX_STEPS, Arm, Phase
 from critperiod.spec.base import Spec
 from critperiod.spec.files import changed_fields, design_digest, roles_of
-from critperiod.spec.idle import NO_FOILS
+from critperiod.spec.ineffective import NO_FOILS
 from critperiod.spec.model import CattSpec, ModelSpec, parameter_count
 from critperiod.spec.overrides import Overrides, sparse_enough, with_fields
 from critperiod.spec.study import StudySpec
@@ -20,7 +20,7 @@ MAX_ONSETS = 12
 NEVER = "never"  # among the onsets: an arm that is spared the block
 
 
-class Choices(Spec):
+class DesignChoices(Spec):
     """What to change. A preset without blocks has only the length `block`."""
 
     block: int = Field(ge=1, le=MAX_STEPS)  # the block whose timing is under test
@@ -61,14 +61,14 @@ def blocks_of(preset: StudySpec) -> Blocks | None:
     return Blocks(whole(roles.tested), whole(roles.other))
 
 
-def default_choices(preset: StudySpec) -> Choices:
+def default_choices(preset: StudySpec) -> DesignChoices:
     """The choices that give the preset itself."""
     lengths = {"block": preset.updates, "other": 0, "tail": 0, "extension": 0}
     if blocks := blocks_of(preset):
         tail, *later = (phase.steps for phase in _after_blocks(blocks, _first_arm(preset)))
         lengths = {"block": blocks.block.steps, "other": blocks.other.steps}
         lengths |= {"tail": tail, "extension": sum(later)}
-    return Choices(
+    return DesignChoices(
         held_out=preset.world.held_out,
         foils=next(iter(preset.streams.values())).foils,
         rate=preset.training.rate,
@@ -86,7 +86,7 @@ def default_onsets(preset: StudySpec, blocks: Blocks, other: int) -> list[int]:
     )
 
 
-def design(preset: StudySpec, choices: Choices) -> StudySpec:
+def design(preset: StudySpec, choices: DesignChoices) -> StudySpec:
     usual, blocks = default_choices(preset), blocks_of(preset)
     overrides = _data(preset, usual, choices) | _model(preset, choices)
     overrides |= {"training.rate": choices.rate, "training.schedule": choices.schedule}
@@ -123,7 +123,7 @@ def _first_arm(preset: StudySpec) -> Arm:
     return next(iter(preset.arms.values()))
 
 
-def _data(preset: StudySpec, usual: Choices, choices: Choices) -> Overrides:
+def _data(preset: StudySpec, usual: DesignChoices, choices: DesignChoices) -> Overrides:
     if not choices.foils:
         raise CritperiodError("foils: choose at least one")
     if preset.task.talks and choices.foils != usual.foils:
@@ -135,7 +135,7 @@ def _data(preset: StudySpec, usual: Choices, choices: Choices) -> Overrides:
     return overrides | {f"streams.{name}.foils": choices.foils for name in alike}  # not a therapy
 
 
-def _model(preset: StudySpec, choices: Choices) -> Overrides:
+def _model(preset: StudySpec, choices: DesignChoices) -> Overrides:
     plain = ModelSpec.parse(choices.model_dump(include={*ModelSpec.model_fields} - {"catt"}))
     causal = plain.changed(catt=CattSpec())
     overrides: Overrides = {"model": causal if choices.catt else plain}
@@ -146,7 +146,7 @@ def _model(preset: StudySpec, choices: Choices) -> Overrides:
     return overrides
 
 
-def _curriculum(spec: StudySpec, blocks: Blocks, choices: Choices) -> Overrides:
+def _curriculum(spec: StudySpec, blocks: Blocks, choices: DesignChoices) -> Overrides:
     for name in ("other", "tail"):
         if not getattr(choices, name):
             raise CritperiodError(f"{name}: needs at least 1 update")
@@ -191,7 +191,7 @@ def _curriculum(spec: StudySpec, blocks: Blocks, choices: Choices) -> Overrides:
     return compared | {"streams": streams, "arms": arms, "readings": readings, "roles": roles}
 
 
-def _onsets(preset: StudySpec, blocks: Blocks, choices: Choices) -> list[int]:
+def _onsets(preset: StudySpec, blocks: Blocks, choices: DesignChoices) -> list[int]:
     if not choices.onsets.strip():
         return default_onsets(preset, blocks, choices.other)
     typed = [each.strip() for each in choices.onsets.lower().split(",")]
@@ -212,7 +212,7 @@ def _after_blocks(blocks: Blocks, arm: Arm) -> list[Phase]:
     return [span.phase for span in arm.spans if span.end > blocks.block.steps + blocks.other.steps]
 
 
-def _resized(after_blocks: list[Phase], choices: Choices) -> list[Phase]:
+def _resized(after_blocks: list[Phase], choices: DesignChoices) -> list[Phase]:
     """The phases of an extension share it evenly."""
     tail, *later = after_blocks
     if choices.extension < len(later) > 1:

@@ -8,11 +8,11 @@ from pydantic import Field, InstanceOf, model_validator
 from critperiod.spec.base import Spec
 from critperiod.spec.model import Branch, Part, Site
 
-Source = Literal[
+EditSource = Literal[
     "zero", "mean", "resample", "partner", "donor", "aligned", "self", "shuffled", "noise", "array"
 ]
 
-SOURCES: dict[Source, str] = {
+SOURCES: dict[EditSource, str] = {
     "zero": "nothing at all",
     "mean": "the mean over a separate set of groups",
     "resample": "the same caption on an unrelated image",
@@ -23,7 +23,7 @@ SOURCES: dict[Source, str] = {
     "shuffled": "the donor on a random other image and caption (a control)",
     "noise": "noise as large as the donor's output (a control)",
 }
-DONOR_SOURCES: tuple[Source, ...] = ("donor", "aligned", "shuffled", "noise")
+DONOR_SOURCES: tuple[EditSource, ...] = ("donor", "aligned", "shuffled", "noise")
 
 MAX_STRENGTH = 100
 
@@ -52,7 +52,7 @@ class Edit(Spec):
     """
 
     layer: int = Field(ge=0)
-    source: Source = "zero"
+    source: EditSource = "zero"
     strength: float = Field(default=1.0, ge=0, le=MAX_STRENGTH)
     heads: tuple[Annotated[int, Field(ge=0)], ...] | None = Field(default=None, min_length=1)
     words: tuple[Annotated[int, Field(ge=0)], ...] | None = Field(default=None, min_length=1)

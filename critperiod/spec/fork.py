@@ -13,7 +13,7 @@ from critperiod.errors import CritperiodError
 from critperiod.spec.arm import MAX_STEPS, Arm, Phase
 from critperiod.spec.checks import require_known
 from critperiod.spec.files import design_digest, roles_of
-from critperiod.spec.idle import NO_FOILS
+from critperiod.spec.ineffective import NO_FOILS
 from critperiod.spec.knobs import NOT_AGAIN, Knobs
 from critperiod.spec.overrides import (
     Overrides,

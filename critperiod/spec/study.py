@@ -16,8 +16,8 @@ from critperiod.spec.vocabulary import (
 )
 from critperiod.spec.world import Stream, World
 
-Question = Literal["order", "deprivation", "treatment", "bias"]
-QUESTIONS: dict[Question, str] = {
+ResearchQuestion = Literal["order", "deprivation", "treatment", "bias"]
+QUESTIONS: dict[ResearchQuestion, str] = {
     "order": "Does the order matter?",
     "deprivation": "Does deprivation last?",
     "treatment": "Can it be undone?",
@@ -113,7 +113,7 @@ class StudySpec(Spec):
     title: str = Field("", max_length=120)
     description: str = Field("", max_length=1000)
     seeds: str = "0-5"  # what `run` trains unless told otherwise
-    question: Question | None = None
+    question: ResearchQuestion | None = None
     related: dict[Name, Remark] = Field({}, max_length=12)  # studies, with what each adds
     contrasts: tuple[tuple[Name, Name], ...] = Field((), max_length=66)
     matched: tuple[tuple[Name, ...], ...] = Field((), max_length=12)  # must share a multiset

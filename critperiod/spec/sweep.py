@@ -16,7 +16,11 @@ from pydantic_core import to_jsonable_python
 from critperiod.errors import CritperiodError
 from critperiod.spec.base import Spec
 from critperiod.spec.files import LABELS, changed_fields, design_digest
-from critperiod.spec.idle import acts, refuse_idle_settings, refuse_unimpaired_dictionaries
+from critperiod.spec.ineffective import (
+    acts,
+    refuse_ineffective_settings,
+    refuse_unimpaired_dictionaries,
+)
 from critperiod.spec.overrides import in_full, only_arms, resized_phase, split_path, with_fields
 from critperiod.spec.study import StudySpec
 from critperiod.spec.typed import (
@@ -202,7 +206,7 @@ def check_cells(sweep: SweepSpec) -> None:
 
 
 def refuse_idle_axes(sweep: SweepSpec) -> None:
-    refuse_idle_settings(sweep.study)
+    refuse_ineffective_settings(sweep.study)
     cells = sweep.cells()
     for study in filter(None, (cell.study for cell in cells)):
         refuse_unimpaired_dictionaries(study)

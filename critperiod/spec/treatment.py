@@ -6,7 +6,7 @@ from itertools import groupby, starmap
 from critperiod.errors import CritperiodError
 from critperiod.spec.arm import Phase
 from critperiod.spec.checks import check_knobs, require_known
-from critperiod.spec.idle import NO_FOILS, course
+from critperiod.spec.ineffective import NO_FOILS, course
 from critperiod.spec.knobs import ACT_ONCE, NOT_AGAIN, Knobs
 from critperiod.spec.overrides import replaces_gray
 from critperiod.spec.study import StudySpec

@@ -39,11 +39,11 @@ Foil = Literal["color", "shape", "role", "color-word", "shape-word", "relation"]
 Family = Literal[Foil, "order-free"]
 Split = Literal["held-out", "seen", "common", "rare", "all"]
 
-Look = tuple[int, int]  # color, shape
-Content = tuple[Look, Look]  # the left or upper object comes first
+ColorAndShape = tuple[int, int]  # color, shape
+Content = tuple[ColorAndShape, ColorAndShape]  # the left or upper object comes first
 
 
-def look_of(conjunction: str) -> Look:
+def look_of(conjunction: str) -> ColorAndShape:
     color, shape = conjunction.split()
     return COLORS.index(color), SHAPES.index(shape)
 

@@ -26,7 +26,7 @@ from critperiod.store.records import Manifest
 from critperiod.store.study import Study
 from critperiod.store.writer import write_document
 
-Source = str | Path | Study
+StudyReference = str | Path | Study
 
 
 class _Part(NamedTuple):
@@ -35,7 +35,7 @@ class _Part(NamedTuple):
     manifest: Manifest
 
 
-def pool(sources: Source | Iterable[Source]) -> Study:
+def pool(sources: StudyReference | Iterable[StudyReference]) -> Study:
     """Join shared files, studies, or a folder of either. The result has numbers and no weights.
 
     It is named after its content, so pooling again replaces nothing.
@@ -58,7 +58,7 @@ def pool(sources: Source | Iterable[Source]) -> Study:
     return Study(folder)
 
 
-def _contents(source: Source) -> Sequence[Path | Study]:
+def _contents(source: StudyReference) -> Sequence[Path | Study]:
     """A path is a shared file."""
     if not isinstance(source, str | Path):
         return [open_study(source)]

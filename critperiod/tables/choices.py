@@ -9,7 +9,7 @@ from typing import Annotated, Any, ClassVar, NamedTuple, Self
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ValidationError
 
-from critperiod.errors import CritperiodError, Question
+from critperiod.errors import AmbiguousInput, CritperiodError
 from critperiod.tables.table import Layout, Table, listed, quote, tidy
 
 OFF = "none"  # in place of a column: this role has none, whatever the names suggest
@@ -34,23 +34,26 @@ _WANTED = {
     "tuple": "a list",
 }
 
-Name = Annotated[str, BeforeValidator(str)]  # of a column: also a dotted path, or a position from 0
-Names = Annotated[
-    tuple[Name, ...], BeforeValidator(lambda one: [one] if isinstance(one, str | int) else one)
+ColumnName = Annotated[
+    str, BeforeValidator(str)
+]  # of a column: also a dotted path, or a position from 0
+ColumnNames = Annotated[
+    tuple[ColumnName, ...],
+    BeforeValidator(lambda one: [one] if isinstance(one, str | int) else one),
 ]
 
 
-class Choices(BaseModel, frozen=True, extra="forbid"):
+class TableChoices(BaseModel, frozen=True, extra="forbid"):
     """Those that any table has. A kind of table adds one for each role of its columns."""
 
-    sheet: Names = ()
+    sheet: ColumnNames = ()
     header: bool | None = None  # whether the table's first row names the columns
     header_row: int | None = None  # the line or row that does, from 1
     encoding: str = ""
     delimiter: str = ""
     totals: bool | None = None  # whether rows that are labeled as totals or means are such
     where: str = ""
-    by: Name = ""
+    by: ColumnName = ""
     breaks_down: ClassVar[bool] = True  # whether `by` means anything for this kind
 
     @classmethod
@@ -84,10 +87,10 @@ def _in_plain_words(error: ValidationError) -> CritperiodError:
         return CritperiodError(f"there is no option {quote(option)} for this kind of table")
     given = quote(str(first["input"]))
     said = f"the {option.replace('_', ' ')} must be {wanted.format(**details)}, not {given}."
-    return Question(said, option)
+    return AmbiguousInput(said, option)
 
 
-class Roles:
+class ColumnRoles:
     """Hands out a table's columns: first those that were chosen, and then by their names."""
 
     def __init__(self, table: Table, layout: Layout, chosen: Mapping[str, Iterable[str]]) -> None:
@@ -122,7 +125,7 @@ class Roles:
         if all(sum(map(any, row)) < 2 for row in zip(*rows, strict=True)):
             return columns
         asked = f"which of {listed(columns)} is the {option.replace('_', ' ')}?"
-        raise Question(f"{asked} {table.preview()}", option)
+        raise AmbiguousInput(f"{asked} {table.preview()}", option)
 
     def ids(self) -> list[str]:
         """A column by another name than id is taken only if it tells the rows apart."""
@@ -168,7 +171,7 @@ def describe_columns(summary: dict[str, Any]) -> list[str]:
 class Selection:
     """The rows that `where` keeps, and their labels in the column to break results down `by`."""
 
-    def __init__(self, table: Table, choices: Choices) -> None:
+    def __init__(self, table: Table, choices: TableChoices) -> None:
         self._table, self._used, self._notes = table, dict[str, list[str]](), list[str]()
         self.rows, self._labels = list(range(len(table.frame))), list[str]()
         if where := choices.where.strip():

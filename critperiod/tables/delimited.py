@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
 
-from critperiod.errors import CritperiodError, Question
-from critperiod.tables.choices import Choices
+from critperiod.errors import AmbiguousInput, CritperiodError
+from critperiod.tables.choices import TableChoices
 from critperiod.tables.grids import HEADER_WITHIN, find_start
-from critperiod.tables.table import MAX_FIELDS, Layout, Rows, Sheet, Source, check_limit
+from critperiod.tables.table import MAX_FIELDS, Layout, OpenFile, Rows, Sheet, check_limit
 
 # A tie goes to the one that is least likely to be part of a text.
 DELIMITERS = {"tab": "\t", "bar": "|", "semicolon": ";", "comma": ","}
@@ -21,11 +21,11 @@ _RULE = re.compile(r"[:+\s]*(-{3,}|={3,}|:-+|-+:)[-=:+\s]*")  # as under a Markd
 _Numbered = Iterator[tuple[int, list[str]]]  # rows, each with the line on which it starts
 
 
-def open_delimited(text: str, layout: Layout, choices: Choices) -> Source:
+def open_delimited(text: str, layout: Layout, choices: TableChoices) -> OpenFile:
     """Unless a delimiter is chosen, it is the one that gives the best table."""
     offered = [each for name, each in DELIMITERS.items() if choices.delimiter in ("", name, each)]
     if not offered:
-        raise Question(f"a delimiter is one of {', '.join(DELIMITERS)}.", "delimiter")
+        raise AmbiguousInput(f"a delimiter is one of {', '.join(DELIMITERS)}.", "delimiter")
     check_limit(count := max(text.count("\n"), text.count("\r")), MAX_FIELDS, "values")
     lines, given = list(io.StringIO(text, newline="")), max(0, choices.header_row or 0)
     head = lines[max(0, given - 1) :][:HEADER_WITHIN]
@@ -39,7 +39,7 @@ def open_delimited(text: str, layout: Layout, choices: Choices) -> Source:
     spaced = all(name.startswith(" ") for name in names[1:] if name)
     dialect = {"delimiter": delimiter, "skipinitialspace": spaced}
 
-    def source(table: _Numbered, *notes: str) -> Source:
+    def source(table: _Numbered, *notes: str) -> OpenFile:
         filled = (
             row
             for row in chain(_split(lines[: start - 1], delimiter), table)
@@ -50,7 +50,7 @@ def open_delimited(text: str, layout: Layout, choices: Choices) -> Source:
         check_limit(len(rows) - start, layout.max_rows, "rows")
         saved = dialect | {"lineterminator": "\r\n" if first.endswith("\r\n") else "\n"}
         suffix = ".tsv" if delimiter == "\t" else ".csv"
-        return Source(suffix, {"": Sheet(rows, "line")}, saved, notes)
+        return OpenFile(suffix, {"": Sheet(rows, "line")}, saved, notes)
 
     if delimiter == "|" and re.search(r"^\s*\||\S \| \S", first):
         return source(enumerate(map(_between_bars, lines[start - 1 :]), start))

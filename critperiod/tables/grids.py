@@ -7,8 +7,8 @@ from functools import cache
 from itertools import islice
 from typing import Any, NamedTuple
 
-from critperiod.errors import CritperiodError, Question
-from critperiod.tables.choices import Choices
+from critperiod.errors import AmbiguousInput, CritperiodError
+from critperiod.tables.choices import TableChoices
 from critperiod.tables.table import MAX_COLUMNS, Key, Layout, Sheet, check_limit, label, quote, tidy
 
 HEADER_WITHIN = 30  # rows
@@ -38,7 +38,7 @@ def find_start(rows: dict[Any, Fields], layout: Layout) -> Start:
 
 
 def blocks_of(
-    sheet: Sheet, layout: Layout, choices: Choices, notes: list[str]
+    sheet: Sheet, layout: Layout, choices: TableChoices, notes: list[str]
 ) -> Iterator[tuple[list[str], list[Key]]]:
     """Each header's names, and the keys of the rows of data under it."""
     start, has_header = _find_header(sheet, layout, choices)
@@ -95,14 +95,14 @@ def width(fields: Fields) -> int:
     return next((count for count in range(len(fields), 0, -1) if label(fields[count - 1])), 0)
 
 
-def _find_header(sheet: Sheet, layout: Layout, choices: Choices) -> tuple[int, bool]:
+def _find_header(sheet: Sheet, layout: Layout, choices: TableChoices) -> tuple[int, bool]:
     """The table's first row, and whether it names the columns. Any doubt is a question."""
     _, full, named = find_start(sheet.rows, layout)
     if (row := choices.header_row) is not None:
         if choices.header is False:
             raise CritperiodError("a table with no header has no header row")
         if row not in sheet.rows:
-            raise Question(f"{sheet.place(row)} is empty, so it is no header.", "header_row")
+            raise AmbiguousInput(f"{sheet.place(row)} is empty, so it is no header.", "header_row")
         return row, True
     if choices.header is not None:
         return (choices.header and named) or full, choices.header
@@ -118,7 +118,7 @@ def _find_header(sheet: Sheet, layout: Layout, choices: Choices) -> tuple[int, b
     if not named and (layout.known(first) or has_numbers_below):
         return full, True
     asked = f"does {sheet.place(start)} name the columns? It has {quote(label(list(first)))}."
-    raise Question(asked, "header", "no_header", "header_row")
+    raise AmbiguousInput(asked, "header", "no_header", "header_row")
 
 
 def _names(header: Fields) -> list[str]:

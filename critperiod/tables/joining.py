@@ -11,14 +11,14 @@ from critperiod.tables.table import (
     Block,
     Key,
     Layout,
-    Source,
+    OpenFile,
     Table,
     check_limit,
     quote,
 )
 
 
-def join_files(tables: Iterable[tuple[str, Table]], source: Source, layout: Layout) -> Table:
+def join_files(tables: Iterable[tuple[str, Table]], source: OpenFile, layout: Layout) -> Table:
     """Joins tables, each given with its file's path. The size limits hold for them together."""
     frames, keys, blocks = dict[str, pd.DataFrame](), list[Key](), list[Block]()
     notes, names = list(source.notes), dict[str, None]()

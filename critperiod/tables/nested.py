@@ -11,10 +11,10 @@ from critperiod.errors import CritperiodError
 from critperiod.tables.table import (
     MAX_FIELDS,
     Layout,
+    OpenFile,
     Path,
     Rows,
     Sheet,
-    Source,
     check_limit,
     quote,
 )
@@ -23,15 +23,15 @@ _NOT_SPACE = re.compile(r"[^\s\ufeff]")
 _OBJECTS_A_ROW, _DEEPEST = 5, 3
 
 
-def open_json(text: str, layout: Layout) -> Source:
+def open_json(text: str, layout: Layout) -> OpenFile:
     most = _OBJECTS_A_ROW * layout.max_rows  # counting is far quicker than parsing
     check_limit(len([*islice(re.finditer(r'\{\s*["}]', text), most + 1)]), most, "JSON objects")
     check_limit(text.count(",") + text.count("["), MAX_FIELDS, "values")
     lines = dict(islice(_documents(text), layout.max_rows + 2))
     first, *others = lines.values()
     if not others and (sheets := list(_sheets(first, (), layout))):
-        return Source(".json", {".".join(map(str, sheet.path)): sheet for sheet in sheets}, first)
-    return Source(".jsonl", {"": Sheet(lines, "line")})
+        return OpenFile(".json", {".".join(map(str, sheet.path)): sheet for sheet in sheets}, first)
+    return OpenFile(".jsonl", {"": Sheet(lines, "line")})
 
 
 def _documents(text: str) -> Iterator[tuple[int | str, Any]]:

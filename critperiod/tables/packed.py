@@ -10,7 +10,7 @@ from python_calamine import CalamineWorkbook, SheetTypeEnum
 from critperiod.errors import CritperiodError
 from critperiod.tables.grids import HEADER_WITHIN, width
 from critperiod.tables.hidden import column_number, find_hidden
-from critperiod.tables.table import MAX_COLUMNS, MAX_FIELDS, Layout, Sheet, Source, check_limit
+from critperiod.tables.table import MAX_COLUMNS, MAX_FIELDS, Layout, OpenFile, Sheet, check_limit
 
 MAX_UNPACKED_MEGABYTES = 250
 
@@ -18,7 +18,7 @@ _FILLED_FIELD = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})(\d{1,7})"[^>]*
 _SHARED_TEXT = re.compile(rb' t="s"[^>]*>\s*<(?:\w+:)?v>(\d{1,9})')
 
 
-def open_packed(data: bytes, layout: Layout) -> Source:
+def open_packed(data: bytes, layout: Layout) -> OpenFile:
     is_parquet = data.startswith(b"PAR1")
     try:
         return _parquet(data, layout) if is_parquet else _workbook(data, layout)
@@ -29,7 +29,7 @@ def open_packed(data: bytes, layout: Layout) -> Source:
         raise CritperiodError(f"it is damaged, or is not {kind} ({cause!r})") from None
 
 
-def _workbook(data: bytes, layout: Layout) -> Source:
+def _workbook(data: bytes, layout: Layout) -> OpenFile:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         _measure_workbook(archive, layout.max_rows)
         hidden = find_hidden(archive)
@@ -39,10 +39,10 @@ def _workbook(data: bytes, layout: Layout) -> Source:
         # A workbook has only floats, and an id of 7 is not 7.0.
         rows = ([int(c) if type(c) is float and c.is_integer() else c for c in row] for row in grid)
         sheets[name] = Sheet({n: row for n, row in enumerate(rows, 1) if width(row)}, "row")
-    return Source(".xlsx", sheets, hidden)
+    return OpenFile(".xlsx", sheets, hidden)
 
 
-def _parquet(data: bytes, layout: Layout) -> Source:
+def _parquet(data: bytes, layout: Layout) -> OpenFile:
     from pyarrow.parquet import ParquetFile
 
     file = ParquetFile(io.BytesIO(data))
@@ -57,7 +57,7 @@ def _parquet(data: bytes, layout: Layout) -> Source:
     size = 0
     for batch in file.iter_batches(max(1, MAX_UNPACKED_MEGABYTES * 2**20 // (texts + 4096))):
         _check_unpacked(size := size + batch.nbytes)
-    return Source(".parquet", None, file.read())
+    return OpenFile(".parquet", None, file.read())
 
 
 def _measure_workbook(archive: zipfile.ZipFile, max_rows: int) -> None:

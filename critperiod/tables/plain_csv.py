@@ -3,15 +3,15 @@
 import io
 import re
 
-from critperiod.tables.choices import Choices
-from critperiod.tables.table import MAX_COLUMNS, MAX_FIELDS, Layout, Source, check_limit
+from critperiod.tables.choices import TableChoices
+from critperiod.tables.table import MAX_COLUMNS, MAX_FIELDS, Layout, OpenFile, check_limit
 
 LARGE = 2**20  # characters; below that, going row by row is quick too
 
 _HEADER = re.compile(r"([^\W\d][\w./-]*(?:,[^\W\d][\w./-]*)+)\r?\n")
 
 
-def open_plain_csv(text: str, layout: Layout, choices: Choices) -> Source | None:
+def open_plain_csv(text: str, layout: Layout, choices: TableChoices) -> OpenFile | None:
     """The fields as texts in an Arrow table, or None if the file needs `open_delimited`.
 
     It does unless the first line has the usual names, and each other line is one whole row with
@@ -42,4 +42,4 @@ def open_plain_csv(text: str, layout: Layout, choices: Choices) -> Source | None
     except pa.ArrowInvalid:
         return None
     is_data = compute.all(compute.match_substring_regex(table[essential[0]], r"^\d")).as_py()
-    return Source(".csv", None, table) if is_data else None
+    return OpenFile(".csv", None, table) if is_data else None

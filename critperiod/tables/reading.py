@@ -13,9 +13,9 @@ from typing import Any
 import pandas as pd
 from charset_normalizer import from_bytes
 
-from critperiod.errors import CritperiodError, Question, about
+from critperiod.errors import AmbiguousInput, CritperiodError, about
 from critperiod.store.files import attempt_to
-from critperiod.tables.choices import Choices
+from critperiod.tables.choices import TableChoices
 from critperiod.tables.delimited import open_delimited
 from critperiod.tables.grids import blocks_of, find_start
 from critperiod.tables.joining import join_files
@@ -28,8 +28,8 @@ from critperiod.tables.table import (
     Block,
     Key,
     Layout,
+    OpenFile,
     Sheet,
-    Source,
     Table,
     check_limit,
     label,
@@ -76,14 +76,14 @@ def unpacked(data: bytes, megabytes: int = MAX_MEGABYTES) -> bytes:
     return data
 
 
-def table_of(data: bytes | pd.DataFrame, layout: Layout, choices: Choices) -> Table:
+def table_of(data: bytes | pd.DataFrame, layout: Layout, choices: TableChoices) -> Table:
     layout = layout.naming(choices.named_columns())
     return read_table(open_table(data, layout, choices), layout, choices)
 
 
-def open_table(data: bytes | pd.DataFrame, layout: Layout, choices: Choices) -> Source:
+def open_table(data: bytes | pd.DataFrame, layout: Layout, choices: TableChoices) -> OpenFile:
     if isinstance(data, pd.DataFrame):
-        return Source(".csv", None, data)
+        return OpenFile(".csv", None, data)
     data = unpacked(data)
     if data.startswith(PACKED):
         return open_packed(data, layout)
@@ -91,7 +91,7 @@ def open_table(data: bytes | pd.DataFrame, layout: Layout, choices: Choices) -> 
     try:
         text = _unfenced(data.decode(encoding).removeprefix("\ufeff"))
     except (LookupError, UnicodeError):
-        raise Question(f"it cannot be read as {quote(encoding)} text.", "encoding") from None
+        raise AmbiguousInput(f"it cannot be read as {quote(encoding)} text.", "encoding") from None
     if not text.strip():
         raise CritperiodError("the file is empty")
     if _JSON.match(text):
@@ -103,7 +103,7 @@ def open_table(data: bytes | pd.DataFrame, layout: Layout, choices: Choices) -> 
     return source._replace(encoding=encoding, notes=(*said, *source.notes))
 
 
-def read_table(source: Source, layout: Layout, choices: Choices) -> Table:
+def read_table(source: OpenFile, layout: Layout, choices: TableChoices) -> Table:
     if source.files:
         return join_files(_read_each(source, layout, choices), source, layout)
     if source.sheets is None:
@@ -119,7 +119,9 @@ def read_table(source: Source, layout: Layout, choices: Choices) -> Table:
     return table
 
 
-def _read_each(source: Source, layout: Layout, choices: Choices) -> Iterator[tuple[str, Table]]:
+def _read_each(
+    source: OpenFile, layout: Layout, choices: TableChoices
+) -> Iterator[tuple[str, Table]]:
     for path, file in source.files.items():
         with about(quote(path)):
             yield path, read_table(file, layout, choices)
@@ -131,7 +133,7 @@ def _usual_encoding(data: bytes) -> str:
     found = min(fitting, key=lambda each: _USUAL_ENCODINGS.index(each.encoding), default=None)
     is_foreign = found and found.encoding == "cp1252" and _FOREIGN_WORD.search(str(found))
     if not found or is_foreign or "\0" in str(found)[:9]:  # no table starts so
-        raise Question(
+        raise AmbiguousInput(
             f"it is not {FORMATS}, or its encoding is not clear. Western text is often cp1252, "
             "Russian cp1251 and Chinese gb18030.",
             "encoding",
@@ -151,7 +153,7 @@ def _unfenced(text: str) -> str:
     return "\n" * before.count("\n") + text[fences[0].end() : end]
 
 
-def _of_frame(source: Source, layout: Layout) -> Table:
+def _of_frame(source: OpenFile, layout: Layout) -> Table:
     frame, unit, first = source.content, "row", 1
     if source.suffix == ".parquet":
         frame = frame.to_pandas(types_mapper=pd.ArrowDtype)
@@ -179,11 +181,13 @@ def _chosen(sheets: dict[str, Sheet], layout: Layout, asked: Sequence[str]) -> l
             kinds[name] = layout.fits(head[start - 1])
             seen += set(map(repr, head[start:])) if sheet.unit == "row" else ()  # a draft's copy
     if asked or len(set(kinds.values())) != 1 or len(set(seen)) < len(seen):
-        raise Question(f"which sheets hold the table? It has {listed([*sheets])}.", "sheet")
+        raise AmbiguousInput(f"which sheets hold the table? It has {listed([*sheets])}.", "sheet")
     return list(kinds)
 
 
-def _of_sheets(source: Source, sheets: dict[str, Sheet], layout: Layout, choices: Choices) -> Table:
+def _of_sheets(
+    source: OpenFile, sheets: dict[str, Sheet], layout: Layout, choices: TableChoices
+) -> Table:
     """Several are joined, with a column that names each row's."""
     chosen, notes = _chosen(sheets, layout, choices.sheet), list(source.notes)
     parts, keys, blocks = list[tuple[Block, list[Any]]](), list[Key](), list[Block]()
@@ -217,12 +221,12 @@ def _fields(rows: list[Any], header: Sequence[str], name: str, missing: Any) -> 
     return [row[at] if at < len(row) else missing for row in rows]
 
 
-def _part_column(source: Source) -> str:
+def _part_column(source: OpenFile) -> str:
     return "sheet" if source.suffix == ".xlsx" else "part"
 
 
 def _records(
-    sheet: Sheet, layout: Layout, choices: Choices, notes: list[str]
+    sheet: Sheet, layout: Layout, choices: TableChoices, notes: list[str]
 ) -> Iterator[tuple[list[str], list[Key], list[Any]]]:
     """Block by block: its header, its rows' keys, and its rows."""
     kind = list if isinstance(next(iter(sheet.rows.values())), list) else dict
@@ -251,7 +255,7 @@ def _without_summaries(table: Table, layout: Layout, is_sure: bool) -> Table:
         is_amid_data = row < last.get(table.blocks[row].name, 0)
         if is_amid_data and not is_sure and "total" not in name.casefold():
             asked = f"does {table.place(row)} sum up other rows? It is labeled {quote(name)}."
-            raise Question(asked, "totals", "no_totals")
+            raise AmbiguousInput(asked, "totals", "no_totals")
     keys, blocks = zip(*((table.keys[r], table.blocks[r]) for r in [*rows, *totals]), strict=True)
     notes = [*table.notes, *(describe_summary(table.place(r), name) for r, name in totals.items())]
     return Table(table.frame.iloc[rows], [*keys], [*blocks], notes, table.source)

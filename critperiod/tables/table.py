@@ -73,7 +73,7 @@ class Sheet(NamedTuple):
         return f"{self.unit} {quote(key) if isinstance(key, str) else key}"
 
 
-class Source(NamedTuple):
+class OpenFile(NamedTuple):
     """An open file, with all that it takes to save it again."""
 
     suffix: str
@@ -81,7 +81,7 @@ class Source(NamedTuple):
     content: Any = None  # a JSON document, an Arrow table, a data frame, or a dialect of `csv`
     notes: tuple[str, ...] = ()
     encoding: str = "utf_8"
-    files: Mapping[str, "Source"] = {}  # by their paths, if it stands for several
+    files: Mapping[str, "OpenFile"] = {}  # by their paths, if it stands for several
 
     @property
     def delimiter(self) -> str:
@@ -106,7 +106,7 @@ class Table:
     keys: list[Key]  # of its rows in their sheets, and then of the total rows that were left out
     blocks: list[Block]  # likewise
     notes: list[str]
-    source: Source
+    source: OpenFile
     file_column: str = ""  # names each row's file, if several were joined
 
     @cached_property

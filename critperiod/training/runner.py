@@ -9,7 +9,7 @@ import joblib
 import pandas as pd
 
 from critperiod.errors import CritperiodError
-from critperiod.spec.idle import refuse_idle_settings
+from critperiod.spec.ineffective import refuse_ineffective_settings
 from critperiod.spec.study import StudySpec
 from critperiod.spec.typed import Seeds, as_seeds
 from critperiod.store import records
@@ -20,13 +20,13 @@ from critperiod.store.records import Manifest, RunId
 from critperiod.store.study import Checkpoint, Study
 from critperiod.store.sweeps import is_sweep
 from critperiod.store.writer import StudyWriter, locked, manifest_for, write_document
-from critperiod.training.inheritance import Inheritance
 from critperiod.training.jobs import forget_ended_jobs
-from critperiod.training.own_deficits import check_deficits, sample_deficits
+from critperiod.training.parent_state import ParentState
 from critperiod.training.parents import parent_to_train
 from critperiod.training.plan import Compile, next_pause, prepare
 from critperiod.training.pools import OnStage, Pool, cluster_pool, local_pool, on_worker
 from critperiod.training.rate import RateMeter
+from critperiod.training.user_deficits import check_deficits, sample_deficits
 from critperiod.world.render import Deficit
 
 MAX_WORKERS = 256
@@ -70,9 +70,9 @@ def run(
     # Refuse before leaving a lock file in someone's folder.
     manifest = manifest_for(folder, spec)
     if not (manifest.stacks or is_sweep(folder.parent)):  # a sweep is checked as a whole
-        refuse_idle_settings(spec)
+        refuse_ineffective_settings(spec)
     fingerprints = check_deficits(manifest, deficits, not set(wanted) <= set(manifest.finished))
-    waiting, inheritance, note = _not_begun(folder, manifest, wanted), None, on_note or _ignore
+    waiting, parent_state, note = _not_begun(folder, manifest, wanted), None, on_note or _ignore
     if (parent := manifest.spec.parent) and waiting:  # the others hold all that they took from it
         if preset := parent_to_train(manifest.spec):
             run(
@@ -85,7 +85,7 @@ def run(
                 on_progress=partial(on_stage, f"Training its parent, {parent.study}"),
                 on_stage=on_stage,
             )
-        inheritance = Inheritance(folder, manifest.spec, parent, waiting)
+        parent_state = ParentState(folder, manifest.spec, parent, waiting)
 
     pool = cluster_pool(scheduler) if scheduler else local_pool(cores if device == "cpu" else 1)
     with pool as opened, locked(folder):
@@ -99,8 +99,8 @@ def run(
         stacks = [stack for stack in writer.manifest.stacks if set(wanted).intersection(stack)]
         for stack in stacks:
             begun = stack[0] in writer.manifest.finished or state_path(folder, stack).exists()
-            if inheritance and not begun:
-                writer.save(inheritance.state(stack))
+            if parent_state and not begun:
+                writer.save(parent_state.state(stack))
         meter = None if scheduler else RateMeter()
         _train(writer, stacks, opened, device, deficits, on_progress or _ignore, meter)
         probe_runs(writer, opened, device, on_stage)

@@ -23,7 +23,7 @@ from critperiod.training.cuda_graph import CudaGraph
 from critperiod.training.kernels import Compiled
 from critperiod.training.step import update, update_settings
 from critperiod.world.bias import unbiasing_weights
-from critperiod.world.render import Deficit, apply_own
+from critperiod.world.render import Deficit, apply_user_deficit
 
 _STATE = ("weights", "first_moment", "second_moment")
 
@@ -81,7 +81,7 @@ class Optimizer:
             weights.copy_(torch.where(self._free[row] > 0, mixed, weights))
 
 
-Batches = tuple[Inputs, list[bytes]]
+StackBatch = tuple[Inputs, list[bytes]]
 
 
 class Trainer:
@@ -105,7 +105,7 @@ class Trainer:
         self.score = kernels.score if kernels else score_inputs
         self._schedules = {arm: schedule(spec, arm) for arm in {run.arm for run in runs}}
 
-    def batches_at(self, step: int) -> Batches:
+    def batches_at(self, step: int) -> StackBatch:
         """Each run's batch after `step` updates, and the SHA-256 of the very arrays in it."""
         wanted = [(self._schedules[run.arm][step], run.seed) for run in self.runs]
         seeds_of = defaultdict(list)
@@ -147,7 +147,7 @@ class Trainer:
         for groups in batches(self.spec, seeds, which):
             pixels, *rest = example_arrays(groups)
             if name := self.spec.streams[which.stream].deficit:
-                pixels = apply_own(name, self._deficits[name], pixels)
+                pixels = apply_user_deficit(name, self._deficits[name], pixels)
             yield pixels, *rest
 
 

@@ -5,12 +5,12 @@ from pathlib import Path
 import streamlit as st
 
 from critperiod.store.catalog import APP_FOLDER
-from critperiod.ui.hosting import is_shared_server, note_owners_session
-from critperiod.ui.page import errors_shown
-from critperiod.ui.terms import start_page
-from critperiod.ui.unlocking import identify_browser, offer_own_study
-from critperiod.ui.url import current_address
-from critperiod.ui.warm_up import await_warm_up, first_page_sent
+from critperiod.ui.server.hosting import is_shared_server, note_owners_session
+from critperiod.ui.server.warm_up import await_warm_up, first_page_sent
+from critperiod.ui.shared.page import errors_shown
+from critperiod.ui.shared.terms import start_page
+from critperiod.ui.shared.unlocking import identify_browser, offer_own_study
+from critperiod.ui.shared.url import current_address
 
 # (script and URL path, title, icon)
 SECTIONS = {
@@ -45,11 +45,11 @@ def _rerun_on_reconnect() -> None:
     """
 
 
-here = Path(__file__).parent
+assets = Path(__file__).parent / "assets"
 # A file of our own: a Material icon in this place would be fetched from the internet.
-st.set_page_config(page_icon=here / "icon.svg", layout="wide")
-st.logo(here / "logo.svg")
-st.html(here / "style.css")
+st.set_page_config(page_icon=assets / "icon.svg", layout="wide")
+st.logo(assets / "logo.svg")
+st.html(assets / "style.css")
 page = st.navigation(
     {
         section: [
@@ -68,7 +68,7 @@ page = st.navigation(
     expanded=True,  # on a phone, where the menu moves into the sidebar
 )
 with st.container(key="unseen"):
-    drawer = (here / "drawer.js").read_text("utf-8")
+    drawer = (assets / "drawer.js").read_text("utf-8")
     st.html(f"<script>{drawer}</script>", unsafe_allow_javascript=True)
     _rerun_on_reconnect()
 is_lesson = not page.url_path  # it is the same for everyone, so it need not wait for the key

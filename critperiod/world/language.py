@@ -63,15 +63,15 @@ def truth(caption: Caption, scene: Scene) -> Truth:
     return Truth(True, False, f"the {first} is not {caption.relation} the {second}")
 
 
-Kind = Literal["color", "shape", "relation"]
+QuestionKind = Literal["color", "shape", "relation"]
 
 # A question is a caption with gaps. A number stands for the first or the second word that it names.
-FORMS: dict[Kind, tuple[str | int, ...]] = {
+FORMS: dict[QuestionKind, tuple[str | int, ...]] = {
     "color": (ASKED, 0, BLANK, BLANK, BLANK),
     "shape": (0, ASKED, BLANK, BLANK, BLANK),
     "relation": (BLANK, 0, ASKED, BLANK, 1),
 }
-_ENGLISH: dict[Kind, str] = {
+_ENGLISH: dict[QuestionKind, str] = {
     "color": "What color is the {}?",
     "shape": "What shape is the {} thing?",
     "relation": "Where is the {}, seen from the {}?",
@@ -79,7 +79,7 @@ _ENGLISH: dict[Kind, str] = {
 
 # The question that each word of a caption answers, with the slots of the words that it names. The
 # last asks for the relation the other way round; without it, no answer would ever be an opposite.
-IMPLIED: tuple[tuple[Kind, tuple[int, ...]], ...] = (
+IMPLIED: tuple[tuple[QuestionKind, tuple[int, ...]], ...] = (
     ("color", (1,)),
     ("shape", (0,)),
     ("relation", (1, 4)),
@@ -90,7 +90,7 @@ IMPLIED: tuple[tuple[Kind, tuple[int, ...]], ...] = (
 
 
 class Question(NamedTuple):
-    kind: Kind
+    kind: QuestionKind
     names: tuple[str, ...]
 
     def __str__(self) -> str:

@@ -37,7 +37,7 @@ def impair(pixels: Pixels, grain: Ints | None, view: View) -> Pixels:
     return np.asarray(np.rint(values.clip(0, 255)), np.uint8)
 
 
-def apply_own(name: str, deficit: Deficit, pixels: Pixels) -> Pixels:
+def apply_user_deficit(name: str, deficit: Deficit, pixels: Pixels) -> Pixels:
     """A user's function gets the filled cells as (cells, 8, 8, 3), and must give the same back."""
     cells = pixels.reshape(-1, CELL, CELL, 3).copy()
     try:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from critperiod.ui.terms import GLOSSARY
+from critperiod.ui.shared.terms import GLOSSARY
 
 PAGE = Path(__file__).parents[1] / "glossary.md"
 INTRODUCTION = """\
@@ -11,7 +11,7 @@ INTRODUCTION = """\
 The terms come in the order in which you meet them, and [Method](method.md) has the exact
 definitions. The app explains them in the same words.
 
-<!-- `make results` writes this page from critperiod/ui/terms.toml. -->
+<!-- `make results` writes this page from critperiod/ui/shared/terms.toml. -->
 """
 
 

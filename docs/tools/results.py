@@ -17,12 +17,12 @@ from critperiod.charts.names import minus
 from critperiod.curves.choices import READINGS
 from critperiod.findings.catt import CattClaims, Shipped
 from critperiod.findings.finding import table
-from critperiod.findings.own import EXAMPLE, EXAMPLE_CONTRASTS, example
 from critperiod.findings.paper import BesideThePaper
 from critperiod.findings.provenance import name_seeds
 from critperiod.findings.report import body, section
+from critperiod.findings.user_curves import EXAMPLE, EXAMPLE_CONTRASTS, example
 from critperiod.store.catalog import find_sweep
-from critperiod.ui.shelf import shipped
+from critperiod.ui.shared.study_menu import shipped
 
 PAGE = Path(__file__).parents[1] / "results.md"
 INTRODUCTION = """\

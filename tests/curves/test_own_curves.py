@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 import critperiod as cp
 from critperiod.cli.main import app
 from critperiod.curves.choices import CurveChoices
-from critperiod.findings.own import Judgment
+from critperiod.findings.user_curves import Judgment
 
 FLAGS = ["--arms", "early,late", "--readings", "10,20,40", "--smallest-gap", "1"]
 

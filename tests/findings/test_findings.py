@@ -45,8 +45,8 @@ def drawn(finding):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_sentence_names_what_it_measured_and_quotes_its_own_figure(name):
-    subject = open_sweep(name) if find_sweep(name) else open_study(name)
-    spec = subject.spec.study if find_sweep(name) else subject.spec
+    adapter = open_sweep(name) if find_sweep(name) else open_study(name)
+    spec = adapter.spec.study if find_sweep(name) else adapter.spec
     for finding in findings(name):
         sentence, words = finding.sentence, str(finding)
         seeds = parse_numbers(re.search(r"seeds? ([\d,-]+)\)\.$", sentence)[1])
@@ -68,8 +68,8 @@ def test_a_sentence_names_what_it_measured_and_quotes_its_own_figure(name):
 
 @pytest.mark.parametrize("name", ["paper", "closed-window", "confounded-answer", "paper-map"])
 def test_markdown_and_json_tell_the_same_findings(name):
-    subject = open_sweep(name) if find_sweep(name) else open_study(name)
-    text, listed = markdown(subject), summarize(subject)["findings"]
+    adapter = open_sweep(name) if find_sweep(name) else open_study(name)
+    text, listed = markdown(adapter), summarize(adapter)["findings"]
     assert [each["sentence"] for each in listed] == [plain(f.sentence) for f in findings(name)]
     assert all(str(finding) in text for finding in findings(name))
 

@@ -3,7 +3,8 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from critperiod.errors import CritperiodError
-from critperiod.foils.composing import (
+from critperiod.foils.families.audit import judge_group
+from critperiod.foils.families.composing import (
     CELLS,
     compose_group,
     describe,
@@ -12,7 +13,6 @@ from critperiod.foils.composing import (
     partner,
     read_caption,
 )
-from critperiod.foils.family_audit import judge_group
 from critperiod.spec.vocabulary import COLORS, RELATIONS, SHAPES
 from critperiod.world.language import Caption, truth
 from critperiod.world.scenes import Thing

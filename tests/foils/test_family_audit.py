@@ -4,9 +4,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from critperiod.curriculum import BatchId, batch
-from critperiod.foils.family_audit import audit_family, audit_groups, audit_negatives, judge_family
-from critperiod.foils.sets import FAMILIES, family_groups
-from critperiod.foils.shortcuts import holds
+from critperiod.foils.families.audit import (
+    audit_family,
+    audit_groups,
+    audit_negatives,
+    judge_family,
+)
+from critperiod.foils.families.sets import FAMILIES, family_groups
+from critperiod.foils.families.shortcuts import holds
 from critperiod.spec.world import World
 from critperiod.store.catalog import open_study
 from critperiod.world.groups import Groups, evaluation_groups

@@ -10,12 +10,12 @@ from python_calamine import CalamineWorkbook
 from workbooks import hiding_workbook
 
 from critperiod import CritperiodError, audit
-from critperiod.errors import Question
+from critperiod.errors import AmbiguousInput
 from critperiod.foils.layouts import FoilChoices
-from critperiod.foils.marks import Marks, Review
-from critperiod.foils.pair_exports import kept_file
-from critperiod.foils.pair_files import read_pairs
-from critperiod.foils.score_files import read_scores
+from critperiod.foils.pairs.exports import kept_file
+from critperiod.foils.pairs.marks import Marks, Review
+from critperiod.foils.pairs.reading import read_pairs
+from critperiod.foils.scores.reading import read_scores
 
 
 def read(data, **choices):
@@ -65,7 +65,7 @@ def test_other_exports_leave_it_out_and_say_so(name, tmp_path):
     ],
 )
 def test_pairs_come_from_hidden_parts_only_by_choice(hidden, answers):
-    with pytest.raises(Question) as asked:
+    with pytest.raises(AmbiguousInput) as asked:
         read(data := hiding_workbook(**hidden))
     assert (asked.value.options[0], ids(data, **answers)) == ("hidden", ["11", "12", "13"])
 
@@ -93,7 +93,7 @@ def test_marks_stay_on_their_rows_whether_hidden_ones_are_used_or_not():
 def test_hidden_scores_are_asked_about_too():
     data = rewritten(hiding_workbook(rows=[2]), b"<t>a ...</t>", b"<t>1</t>")
     columns = {"sheet": "Items", "caption": "caption", "foil": "foil"}
-    with pytest.raises(Question, match="1 hidden row"):
+    with pytest.raises(AmbiguousInput, match="1 hidden row"):
         read_scores(data, "f", FoilChoices(**columns))
     assert read_scores(data, "f", FoilChoices(hidden="skip", **columns))[0].ids == ["11", "13"]
 

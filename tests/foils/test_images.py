@@ -9,10 +9,10 @@ import pytest
 from PIL import Image
 
 from critperiod.errors import CritperiodError
-from critperiod.foils.images import ImageFiles
 from critperiod.foils.layouts import FoilChoices
-from critperiod.foils.pair_files import read_pairs
-from critperiod.foils.pair_scores import join_images
+from critperiod.foils.pairs.images import ImageFiles
+from critperiod.foils.pairs.reading import read_pairs
+from critperiod.foils.pairs.scoring import join_images
 
 
 def saved(image, kind="PNG"):

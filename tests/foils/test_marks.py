@@ -4,8 +4,8 @@ import pytest
 
 from critperiod import CritperiodError
 from critperiod.foils.layouts import FoilChoices
-from critperiod.foils.marks import Marks, Review, load_marks, saved_marks
-from critperiod.foils.pair_files import read_pairs
+from critperiod.foils.pairs.marks import Marks, Review, load_marks, saved_marks
+from critperiod.foils.pairs.reading import read_pairs
 
 HEADER = "name,clip,image,caption,foil"
 ROWS = [

@@ -12,10 +12,10 @@ from critperiod import audit
 from critperiod.analysis.notation import percent
 from critperiod.foils.accuracy import accuracy
 from critperiod.foils.frequency import Guesser
-from critperiod.foils.pair_audit import audit_pairs, balanced_subset
-from critperiod.foils.pair_files import Pair
-from critperiod.foils.pair_report import judge_pairs
-from critperiod.foils.words import marked, words_of
+from critperiod.foils.pairs.audit import audit_pairs, balanced_subset
+from critperiod.foils.pairs.reading import Pair
+from critperiod.foils.pairs.report import judge_pairs
+from critperiod.foils.pairs.words import marked, words_of
 from critperiod.tables.writing import to_csv
 
 

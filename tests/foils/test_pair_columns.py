@@ -7,8 +7,8 @@ import pytest
 
 from critperiod import CritperiodError, audit
 from critperiod.foils.layouts import FoilChoices
-from critperiod.foils.pair_exports import pairs_json, pairs_table
-from critperiod.foils.pair_files import Pair, read_pairs
+from critperiod.foils.pairs.exports import pairs_json, pairs_table
+from critperiod.foils.pairs.reading import Pair, read_pairs
 
 VOTED = [
     {"caption": "a dog", "foil": "a big dog", "votes": {"yes": 3}, "kind": "add", "ok": True},

@@ -13,8 +13,8 @@ from workbooks import workbook
 
 from critperiod import CritperiodError, audit
 from critperiod.foils.layouts import FoilChoices
-from critperiod.foils.pair_exports import fitting_pairs, kept_file, kept_name, pairs_table
-from critperiod.foils.pair_files import read_pairs
+from critperiod.foils.pairs.exports import fitting_pairs, kept_file, kept_name, pairs_table
+from critperiod.foils.pairs.reading import read_pairs
 from critperiod.tables.writing import to_csv
 
 FRAME = pd.DataFrame({"Foil": ["a", "b", "c"], "n": [7, 5, 6], "caption": ["t", "u", "v"]})

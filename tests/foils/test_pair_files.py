@@ -10,8 +10,8 @@ from workbooks import workbook
 
 from critperiod.errors import CritperiodError
 from critperiod.foils.layouts import FoilChoices
-from critperiod.foils.pair_exports import pairs_json
-from critperiod.foils.pair_files import Pair, read_pairs
+from critperiod.foils.pairs.exports import pairs_json
+from critperiod.foils.pairs.reading import Pair, read_pairs
 
 CLEAN = [Pair("0", "A café, open. ", "A bar", "a.jpg"), Pair("1", "NA", "007", "b.jpg")]
 RECORDS = [{"image": pair.image, "caption": pair.caption, "foil": pair.foil} for pair in CLEAN]

@@ -4,7 +4,7 @@ import pytest
 
 from critperiod.errors import CritperiodError
 from critperiod.foils.layouts import FoilChoices
-from critperiod.foils.score_files import read_scores
+from critperiod.foils.scores.reading import read_scores
 from critperiod.tables.choices import describe_columns
 
 HEADER = "id,c0_i0,c0_i1,c1_i0,c1_i1\n"

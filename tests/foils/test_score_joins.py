@@ -6,10 +6,10 @@ import pytest
 
 from critperiod.errors import CritperiodError
 from critperiod.foils.layouts import FoilChoices
-from critperiod.foils.marks import Marks, Review
-from critperiod.foils.pair_files import read_pairs
-from critperiod.foils.score_files import read_scores
-from critperiod.foils.score_joins import Listing, join_scores
+from critperiod.foils.pairs.marks import Marks, Review
+from critperiod.foils.pairs.reading import read_pairs
+from critperiod.foils.scores.joins import Listing, join_scores
+from critperiod.foils.scores.reading import read_scores
 
 PAIRS = "no,name,caption,foil\n2,\u00e4,a,x\n0,q,b,x\n3,r,c,x\n1,s,d,x".encode()
 

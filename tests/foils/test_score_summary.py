@@ -9,9 +9,9 @@ import pytest
 
 from critperiod import CritperiodError, score
 from critperiod.foils.accuracy import accuracy, mean_interval, share_interval
-from critperiod.foils.pair_files import read_pairs
-from critperiod.foils.pair_scores import Result, scores_of
-from critperiod.foils.score_summary import scores_summary, tied
+from critperiod.foils.pairs.reading import read_pairs
+from critperiod.foils.pairs.scoring import Result, scores_of
+from critperiod.foils.scores.summary import scores_summary, tied
 
 TRIALS = 600  # so a true 95% stays above 92.5%
 

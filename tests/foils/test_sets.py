@@ -11,10 +11,10 @@ from reference import cut
 
 from critperiod import CritperiodError, score
 from critperiod.analysis.notation import share_with_interval
-from critperiod.foils.composing import read_caption
-from critperiod.foils.score_summary import summarize_scores
-from critperiod.foils.sets import find_set
-from critperiod.foils.shipped import SCORERS, SETS, judge_scorers, shipped_results
+from critperiod.foils.families.composing import read_caption
+from critperiod.foils.families.sets import find_set
+from critperiod.foils.families.shipped import SCORERS, SETS, judge_scorers, shipped_results
+from critperiod.foils.scores.summary import summarize_scores
 from critperiod.model.inputs import stack_inputs
 from critperiod.probe.checkpoints import load_model
 from critperiod.probe.scoring import score_inputs

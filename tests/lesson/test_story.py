@@ -19,8 +19,8 @@ from critperiod.findings.verdict import standing_others, verdict
 from critperiod.lesson.deck import PARTS, slide
 from critperiod.lesson.twins import PAIR, Twins, shipped
 from critperiod.spec.vocabulary import COLORS
-from critperiod.ui.edits import decode
-from critperiod.ui.terms import TERMS
+from critperiod.ui.live.edits import decode
+from critperiod.ui.shared.terms import TERMS
 from critperiod.world.render import INKS
 
 # The right guess, and words of the answer. The numbers are those of docs/results.md.

@@ -79,7 +79,7 @@ def test_an_edit_does_what_hooks_do(name, lab, hooked, noise):
     inspection, reply = lab.inspect(edits), lab.ask(edits)
     for found in (lab.scores(edits)[0], inspection.scores, reply.scores):
         close(found, expected)
-    for layer, site in enumerate(lab.subject.sites):
+    for layer, site in enumerate(lab.adapter.sites):
         close(inspection.activations[site][:, 0], hooked.outputs[layer])
         close(inspection.attention[site][:, 0], hooked.attention[layer])
         close(reply.attention[:, layer].reshape(2, 8, 4, 16), hooked.attention[layer][..., 1:])

@@ -25,7 +25,7 @@ def test_heads_are_chosen_on_some_groups_and_tested_on_others(tmp_path):
 
     tiny_pretrained.answerer(tmp_path / "blip")
     discovery, test = lab("discovery"), lab("test")
-    found = heads.search(test.subject.blip, discovery=1, test=1)["shape"]
+    found = heads.search(test.adapter.blip, discovery=1, test=1)["shape"]
     entries = effect_entries(discovery, Edit(layer=0, source="partner"), [0], axes=["heads"])
     best = entries.nsmallest(6, "change")
     assert found["chosen"] == list(zip(best["layer"], best["index"], strict=True))

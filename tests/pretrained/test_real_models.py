@@ -10,9 +10,9 @@ from PIL import Image
 
 from critperiod import Edit, PictureLab, audit, score
 from critperiod.findings import heads
-from critperiod.foils.pair_scores import score_pairs
-from critperiod.foils.shipped import SCORERS, SETS, shipped_results
-from critperiod.foils.winoground import exported_pairs
+from critperiod.foils.families.shipped import SCORERS, SETS, shipped_results
+from critperiod.foils.families.winoground import exported_pairs
+from critperiod.foils.pairs.scoring import score_pairs
 from critperiod.pretrained.hub import Unreachable
 from critperiod.pretrained.pictures import pose
 from critperiod.pretrained.sources import BLIP, fetch

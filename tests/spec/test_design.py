@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from critperiod.errors import CritperiodError
-from critperiod.spec.design import Choices, blocks_of, default_choices, design
+from critperiod.spec.design import DesignChoices, blocks_of, default_choices, design
 from critperiod.spec.files import dump_spec, load_spec, parse_spec, preset_names
 from critperiod.spec.model import parameter_count
 
@@ -14,7 +14,7 @@ WITH_BLOCKS = [name for name in preset_names() if blocks_of(load_spec(name))]
 
 def designed(name, **changes):
     preset = load_spec(name)
-    return design(preset, Choices.parse(default_choices(preset).model_dump() | changes))
+    return design(preset, DesignChoices.parse(default_choices(preset).model_dump() | changes))
 
 
 def phases(spec, arm):

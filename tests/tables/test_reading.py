@@ -11,9 +11,9 @@ import pytest
 from pyarrow.parquet import write_table
 from workbooks import workbook
 
-from critperiod.errors import CritperiodError, Question
+from critperiod.errors import AmbiguousInput, CritperiodError
 from critperiod.tables import packed, reading
-from critperiod.tables.choices import Choices
+from critperiod.tables.choices import TableChoices
 from critperiod.tables.numbers import numbers_in
 from critperiod.tables.reading import table_of
 from critperiod.tables.table import Layout
@@ -25,11 +25,11 @@ HEADER = ["arm", "step"]
 def read(data, header=None, layout=CURVES, **choices):
     choices["header_row" if type(header) is int else "header"] = header
     data = data.encode() if isinstance(data, str) else data
-    return table_of(data, layout, Choices(**choices)).frame.to_dict("list")
+    return table_of(data, layout, TableChoices(**choices)).frame.to_dict("list")
 
 
 def asked(data, **answers):
-    with pytest.raises(Question) as found:
+    with pytest.raises(AmbiguousInput) as found:
         read(data, **answers)
     return found.value.options[0]
 
@@ -62,7 +62,7 @@ def test_a_doubtful_header_is_asked_for(text):
 def test_a_remark_beside_the_table_is_left_out_unless_it_may_have_slipped():
     book = workbook(a=[HEADER, ["a", 1, "", "check"], ["", "", "", "later"], ["b", 2]])
     for data in book, b"arm,step,,\na,1,,check\n,,,later\nb,2,,":
-        table = table_of(data, CURVES, Choices())
+        table = table_of(data, CURVES, TableChoices())
         assert (table.columns, table.labels("step")) == (HEADER, ["1", "2"])
         assert "'check' in " in table.notes[0]
     for data in workbook(a=[HEADER, ["a", "b", "c"]]), "arm,step\na,b,,c", "arm,step,\na,b,c":
@@ -126,7 +126,7 @@ def test_utf_8_needs_no_question(text):
 def test_one_word_in_another_alphabet_is_not_taken_for_western_text():
     western = "arm,step\na man’s hat,1\n" + "a dog on a mat,1\n" * 500
     assert asked(f"{western}a кошка,2".encode("cp1251")) == "encoding"
-    notes = table_of(f"{western}ação,2".encode("cp1252"), CURVES, Choices()).notes
+    notes = table_of(f"{western}ação,2".encode("cp1252"), CURVES, TableChoices()).notes
     assert notes == ["Read as cp1252 text, as in 'man’s hat,1'."]
 
 
@@ -183,7 +183,7 @@ def test_small_files_that_would_swell_are_refused(make, limit, monkeypatch):
 
 
 def test_numbers_come_by_row_and_column_and_a_wrong_one_is_placed():
-    table = table_of(b"arm;step;loss\na;10;0,5\nb;20;\nc;30;low", CURVES, Choices())
+    table = table_of(b"arm;step;loss\na;10;0,5\nb;20;\nc;30;low", CURVES, TableChoices())
     found = numbers_in(table, ["loss", "step"], [1, 0])
     np.testing.assert_array_equal(found, [[np.nan, 20], [0.5, 10]])
     assert np.isnan(numbers_in(table, ["loss"], [2], blank={"low"})).all()

@@ -13,7 +13,7 @@ from critperiod import CritperiodError, Edit, Lab, load_spec, run
 from critperiod.model.device import available_devices, choose_device, exact_convolutions
 from critperiod.model.inputs import group_inputs
 from critperiod.pretrained.loading import Loader
-from critperiod.pretrained.sources import Source
+from critperiod.pretrained.sources import ModelFiles
 from critperiod.probe.fisher import fisher_traces
 from critperiod.probe.scoring import score_inputs
 from critperiod.spec.model import activation_bytes
@@ -173,7 +173,7 @@ def test_a_pretrained_model_that_does_not_fit_is_named(error, tmp_path):
     loader = Mock()
     loader.from_pretrained.return_value = Mock(to=Mock(side_effect=error)), {"missing_keys": []}
     with pytest.raises(CritperiodError, match=r"too little free memory for big.*--device cpu"):
-        Loader(Source("big", tmp_path, "1"), "a model").model(loader, "cuda")
+        Loader(ModelFiles("big", tmp_path, "1"), "a model").model(loader, "cuda")
 
 
 @pytest.mark.parametrize("error", FULL)

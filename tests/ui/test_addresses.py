@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl
 import pytest
 from headless import live_parts, run_page
 
-from critperiod.ui import url
+from critperiod.ui.shared import url
 
 ROOT = Path(__file__).parents[2]
 MANUAL = " ".join(f.read_text("utf-8") for f in [ROOT / "README.md", *ROOT.glob("docs/*.md")])

@@ -16,11 +16,11 @@ from critperiod import PictureLab
 from critperiod.analysis.notation import percent
 from critperiod.charts.export import to_png
 from critperiod.charts.photos import gaze_picture
-from critperiod.foils.shipped import SETS
+from critperiod.foils.families.shipped import SETS
 from critperiod.pretrained.pictures import pose
 from critperiod.store.catalog import APP_FOLDER
-from critperiod.ui.hosting import HOSTED_VARIABLE, MODEL_VARIABLE
 from critperiod.ui.lab import blip
+from critperiod.ui.server.hosting import HOSTED_VARIABLE, MODEL_VARIABLE
 
 
 def load(folder, **query):
@@ -68,7 +68,7 @@ def test_attention_is_weighed_by_what_is_read_unless_that_is_turned_off(tmp_path
     app = load(model, head=2, word=3, cell="B", answer_a="red", answer_b="red cup")
     shown, question, truth = pose(SETS["color"].groups(1), 0)
     lab = PictureLab(model, shown, question)
-    _, values = lab.subject.blip._encode(lab.subject.blip.picture(shown[1]))[0]
+    _, values = lab.adapter.blip._encode(lab.adapter.blip.picture(shown[1]))[0]
     plain = lab.ask().attention[1, 0, 3, 2].ravel()
     weighed = plain * values[2, 1:].norm(dim=1).numpy()
     assert f"layer 0: {percent(weighed.max() / weighed.sum())}<" in live_parts(app)["attention"]

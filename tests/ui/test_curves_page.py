@@ -16,13 +16,13 @@ def test_answers_that_release_3_stored_stay_with_the_measure_that_was_chosen(hom
         "smallest_gap": 2.0,
         "lower_is_better": True,
     }
-    desk = {
+    workspace = {
         "files": {"curves": [["mine.csv", digest]]},
         "choices": {digest: {"metric": "loss", "answers": answers}},
     }
     (home / "workbench/uploads").mkdir(parents=True)
     (home / "workbench/uploads" / digest).write_bytes(data)
-    (home / "workbench/desk.json").write_text(json.dumps(desk))
+    (home / "workbench/desk.json").write_text(json.dumps(workspace))
 
     app = run_page("evidence", view="curves")
 

@@ -8,11 +8,11 @@ import tiny_pretrained
 from headless import live_parts, run_page, without_terms
 from PIL import Image
 
-from critperiod.foils.sets import GroupSet
+from critperiod.foils.families.sets import GroupSet
 from critperiod.spec.world import World
-from critperiod.ui.desk import keeping as desk
-from critperiod.ui.hosting import HOSTED_VARIABLE
-from critperiod.ui.page import as_is
+from critperiod.ui.server.hosting import HOSTED_VARIABLE
+from critperiod.ui.shared.page import as_is
+from critperiod.ui.workspace import storage as workspace
 
 KEYS = {
     "compose": ["color1", "cell2", "caption", "against", "foil", "more", "seed", "step"],
@@ -110,7 +110,7 @@ def pick_id(app):
 
 def test_the_owners_review_outlasts_the_server(home, monkeypatch):
     pick_id(reviewed())
-    monkeypatch.setattr(desk, "_owners", {})
+    monkeypatch.setattr(workspace, "_owners", {})
     app = run_page("foils")
     assert ("Id q" in said(app.caption), marks(app)) == (True, "KRK")
     press(app, "Forget f")
@@ -124,10 +124,10 @@ def test_a_desk_whose_folder_is_deleted_shows_the_example_again(home):
 
 
 def test_two_servers_on_one_folder_keep_each_others_marks(monkeypatch):
-    first, its_desks = reviewed(), desk._owners
-    monkeypatch.setattr(desk, "_owners", {})
+    first, its_desks = reviewed(), workspace._owners
+    monkeypatch.setattr(workspace, "_owners", {})
     run_page("foils").radio[0].set_value("Reject").run()
-    monkeypatch.setattr(desk, "_owners", its_desks)
+    monkeypatch.setattr(workspace, "_owners", its_desks)
     assert marks(first.radio[2].set_value("Reject").run()) == "RRR"
 
 
@@ -151,7 +151,7 @@ def test_marks_made_while_the_disk_is_full_are_saved_once_there_is_room(monkeypa
         app.radio[2].set_value("Reject").run()
         assert (marks(app), "No space left" in said(app.warning)) == ("KKR", True)
     assert marks(app.run()) == "KKR"
-    monkeypatch.setattr(desk, "_owners", {})
+    monkeypatch.setattr(workspace, "_owners", {})
     assert marks(run_page("foils")) == "KKR"
 
 
@@ -244,11 +244,11 @@ def test_scores_that_count_rows_stay_on_their_pairs(monkeypatch):
     scores = ("s.csv", b"id,c0_i0,c1_i0\n0,5,1\n1,7,1", "text/csv")
     run_page("score", view="images").file_uploader[2].set_value(scores).run()
     assert shown() == [("0", "5"), ("2", "7")]
-    monkeypatch.setattr(desk, "_owners", {})
+    monkeypatch.setattr(workspace, "_owners", {})
     review = run_page("foils").radio[0].set_value("Reject").run()
     assert shown() == [("2", "7")]
     pick_id(review)
-    monkeypatch.setattr(desk, "_owners", {})
+    monkeypatch.setattr(workspace, "_owners", {})
     assert shown() == [("r", "7")]
 
 
@@ -278,7 +278,7 @@ def test_a_models_scores_outlast_a_mark_another_id_and_the_server(tmp_path, monk
     assert shown() == {"1": first["1"]}
     pick_id(review)
     assert shown() == {"q": first["1"]}
-    monkeypatch.setattr(desk, "_owners", {})
+    monkeypatch.setattr(workspace, "_owners", {})
     press(run_page("foils"), "Keep all")
     assert shown() == {"p": first["0"], "q": first["1"]}
 
@@ -288,9 +288,9 @@ def test_a_language_model_stays_a_rule_until_it_is_forgotten(tmp_path, monkeypat
     name_model(app, "Add", folder)
     pick_id(app)
     assert "The language model is" in said(app.caption)
-    monkeypatch.setattr(desk, "_owners", {})
+    monkeypatch.setattr(workspace, "_owners", {})
     assert "The language model is" in said(run_page("foils").caption)
-    monkeypatch.setattr(desk, "_owners", {})
+    monkeypatch.setattr(workspace, "_owners", {})
     shutil.rmtree(folder)
     app = run_page("foils")
     assert (f"{folder} are not shown" in said(app.warning), marks(app)) == (True, "KRK")

@@ -46,18 +46,18 @@ def test_a_lab_refuses_what_it_lacks(wrong, reason):
 def page():
     from foreign import ForeignExhibit
 
-    from critperiod.ui.exhibit import show_attention
     from critperiod.ui.lab.effects import show_effects
-    from critperiod.ui.sliders import show_sliders
-    from critperiod.ui.terms import start_page
-    from critperiod.ui.url import current_address
+    from critperiod.ui.live.lab_view import show_attention
+    from critperiod.ui.live.sliders import show_sliders
+    from critperiod.ui.shared.terms import start_page
+    from critperiod.ui.shared.url import current_address
 
     start_page()
     current_address().arrive("foreign")
-    exhibit = ForeignExhibit()
-    live = show_sliders(exhibit, 0, reruns=True)
-    show_attention({"Stranger": exhibit}, 0, live)
-    show_effects(exhibit, live.state, 0)
+    lab_view = ForeignExhibit()
+    live = show_sliders(lab_view, 0, reruns=True)
+    show_attention({"Stranger": lab_view}, 0, live)
+    show_effects(lab_view, live.state, 0)
 
 
 def test_the_sliders_the_attention_view_and_the_effect_maps_show_it():

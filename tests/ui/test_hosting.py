@@ -10,7 +10,7 @@ from workloads import small_spec
 from critperiod import CritperiodError, run, sweep
 from critperiod.store.catalog import APP_FOLDER, EXTRA_VARIABLE, user_folder
 from critperiod.store.owner_key import owner_key
-from critperiod.ui.hosting import (
+from critperiod.ui.server.hosting import (
     HAS_KEY,
     HOSTED_VARIABLE,
     TRUST_VARIABLE,

@@ -21,12 +21,12 @@ from critperiod.model.transformer import Transformer
 from critperiod.spec.edit import SOURCES
 from critperiod.store.catalog import SHIPPED
 from critperiod.store.prune import prune
-from critperiod.ui import loading
-from critperiod.ui.edits import decode, encode
-from critperiod.ui.figures import parts
 from critperiod.ui.lab.reproduce import python_for
-from critperiod.ui.shelf import MENU, YOURS, question_of, shipped
-from critperiod.ui.terms import TERMS
+from critperiod.ui.live.edits import decode, encode
+from critperiod.ui.shared import loading
+from critperiod.ui.shared.figures import parts
+from critperiod.ui.shared.study_menu import MENU, YOURS, question_of, shipped
+from critperiod.ui.shared.terms import TERMS
 
 BY_STUDY = ["scenes", "groups", "trajectories", "interventions", "mechanism", "evidence", "inside"]
 VIEWS = {

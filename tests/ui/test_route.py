@@ -15,8 +15,8 @@ from starlette.applications import Starlette
 
 from critperiod import CritperiodError
 from critperiod.store.owner_key import owner_key
-from critperiod.ui.hosting import HOSTED_VARIABLE, TRUST_VARIABLE
-from critperiod.ui.route import MAX_BYTES, OFFERS, QUEUES, Move, live_route
+from critperiod.ui.live.route import MAX_BYTES, OFFERS, QUEUES, Move, live_route
+from critperiod.ui.server.hosting import HOSTED_VARIABLE, TRUST_VARIABLE
 
 
 class Echo:

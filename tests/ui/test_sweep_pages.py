@@ -12,7 +12,7 @@ from critperiod.spec.files import dump_spec
 from critperiod.store.writer import locked
 from critperiod.training import jobs
 from critperiod.training.sweeps import sweep
-from critperiod.ui.hosting import HOSTED_VARIABLE
+from critperiod.ui.server.hosting import HOSTED_VARIABLE
 from critperiod.ui.train import actions
 
 ALONE = {"device": "cpu", "workers": 1}

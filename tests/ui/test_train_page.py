@@ -10,7 +10,7 @@ from headless import run_page
 from workloads import results, small_spec
 
 from critperiod.errors import CritperiodError
-from critperiod.spec.design import Choices
+from critperiod.spec.design import DesignChoices
 from critperiod.spec.files import dump_spec, preset_names
 from critperiod.store.archive import pack_study
 from critperiod.store.writer import locked
@@ -18,10 +18,10 @@ from critperiod.training.forks import fork
 from critperiod.training.jobs import Job, list_jobs, submit
 from critperiod.training.removal import delete_study
 from critperiod.training.runner import run
-from critperiod.ui.hosting import HOSTED_VARIABLE
+from critperiod.ui.server.hosting import HOSTED_VARIABLE
 from critperiod.ui.train import actions
 
-KEYS = [*Choices.model_fields, "seeds", "device", "save_as", "study", "metric"]
+KEYS = [*DesignChoices.model_fields, "seeds", "device", "save_as", "study", "metric"]
 
 
 def labels(app):

@@ -16,12 +16,12 @@ from critperiod.findings.provenance import provenance, sourced
 from critperiod.probe.dictionaries import nearest_patches, nearest_words
 from critperiod.probe.lab import Lab
 from critperiod.store.study import Checkpoint
-from critperiod.ui import url
-from critperiod.ui.exhibit import StudyExhibit, show_attention
-from critperiod.ui.figures import offer_files, show_figure, show_picture
-from critperiod.ui.loading import cached, model_turn
-from critperiod.ui.page import link
-from critperiod.ui.speech import gaze_figure, hear, pick_gaze, speech_table
+from critperiod.ui.live.lab_view import StudyLabView, show_attention
+from critperiod.ui.live.speech import gaze_figure, hear, pick_gaze, speech_table
+from critperiod.ui.shared import url
+from critperiod.ui.shared.figures import offer_files, show_figure, show_picture
+from critperiod.ui.shared.loading import cached, model_turn
+from critperiod.ui.shared.page import link
 from critperiod.world.language import Caption, questions_about
 
 
@@ -35,7 +35,7 @@ def show_mismatched(labs: list[Lab]) -> None:
     for lab, passes in zip(labs, right, strict=True):
         mark = {1: "✓ right", 0: "✗ misled"}.get(passes[group], "no score")
         title = f"{arm_label(lab.checkpoint.arm)}: {mark} (right overall: {percent(passes.mean())})"
-        panels[title] = StudyExhibit(lab)
+        panels[title] = StudyLabView(lab)
     show_attention(panels, group)
     st.caption(
         "For CATT this is the in-sample branch. The other branch starts from the dictionaries."

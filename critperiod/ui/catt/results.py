@@ -10,11 +10,11 @@ from critperiod.findings.curves import trajectory_figure
 from critperiod.findings.finding import table
 from critperiod.findings.report import main_findings
 from critperiod.store.study import Checkpoint, Study
-from critperiod.ui.figures import show_figure, show_finding
-from critperiod.ui.hosting import study_folders, sweep_folders
-from critperiod.ui.loading import cached, load_sweep, model_turn, readable_studies
-from critperiod.ui.page import as_is, link, say
-from critperiod.ui.shelf import Need
+from critperiod.ui.server.hosting import study_folders, sweep_folders
+from critperiod.ui.shared.figures import show_figure, show_finding
+from critperiod.ui.shared.loading import cached, load_sweep, model_turn, readable_studies
+from critperiod.ui.shared.page import as_is, link, say
+from critperiod.ui.shared.study_menu import Need
 
 CATT = Need(
     "finished run with CATT",

@@ -6,15 +6,15 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from critperiod.foils import pair_report as report
-from critperiod.foils.marks import Review
-from critperiod.foils.pair_audit import PairAudit
-from critperiod.ui import url
-from critperiod.ui.figures import offer_files, show_figure
+from critperiod.foils.pairs import report as report
+from critperiod.foils.pairs.audit import PairAudit
+from critperiod.foils.pairs.marks import Review
 from critperiod.ui.foils.charts import rules_chart
 from critperiod.ui.foils.results import show_table
-from critperiod.ui.loading import kept_for_visitor
-from critperiod.ui.page import as_is
+from critperiod.ui.shared import url
+from critperiod.ui.shared.figures import offer_files, show_figure
+from critperiod.ui.shared.loading import kept_for_visitor
+from critperiod.ui.shared.page import as_is
 
 _FIGURES = {
     "pairs": ("Pairs", None),

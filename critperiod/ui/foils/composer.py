@@ -10,18 +10,18 @@ from critperiod.charts.names import arm_label
 from critperiod.charts.picture import Picture
 from critperiod.charts.scenes import scene_picture
 from critperiod.errors import CritperiodError
-from critperiod.foils.composing import CELLS, VOCABULARY, novelties, read_caption
+from critperiod.foils.families.composing import CELLS, VOCABULARY, novelties, read_caption
 from critperiod.spec.base import Spec
 from critperiod.spec.edit import Edit
 from critperiod.spec.vocabulary import COLORS, GRID, RELATIONS, SHAPES, SLOTS, Foil
 from critperiod.store.study import Checkpoint, Study
-from critperiod.ui import url
-from critperiod.ui.edits import NOTCHES
-from critperiod.ui.live import Live
-from critperiod.ui.page import as_is
-from critperiod.ui.pickers import pick_moment
-from critperiod.ui.sliders import show_rows
-from critperiod.ui.terms import FOIL_NAMES
+from critperiod.ui.live.edits import NOTCHES
+from critperiod.ui.live.parts import Live
+from critperiod.ui.live.sliders import show_rows
+from critperiod.ui.shared import url
+from critperiod.ui.shared.page import as_is
+from critperiod.ui.shared.pickers import pick_moment
+from critperiod.ui.shared.terms import FOIL_NAMES
 from critperiod.world.language import Caption, truth
 from critperiod.world.scenes import Scene, Thing
 
@@ -35,7 +35,7 @@ class Setting(NamedTuple):
     ablated: tuple[float, ...]  # the share of each layer's sight that is lost
 
 
-class Position(Spec):
+class BoardPosition(Spec):
     board: tuple[int, int]  # the objects' cells
     sliders: tuple[Edit, ...] = ()
 
@@ -56,7 +56,7 @@ def show_board(layers: int = 0) -> Live[Setting]:
         return Setting(scene, tuple(share / 100 for share in blind))
 
     def read(position: Mapping[str, Any]) -> tuple[Setting, dict[str, object]]:
-        moved = Position.parse(position)
+        moved = BoardPosition.parse(position)
         blind = [round(100 * slider.strength) for slider in moved.sliders]
         on_board = len({*moved.board} & {*every}) == len(looks)
         on_notches = len(blind) == layers and {*blind} <= {*shares}

@@ -9,13 +9,13 @@ import streamlit as st
 from critperiod.findings.provenance import provenance
 from critperiod.spec.task import Task
 from critperiod.store.study import Checkpoint, Study
-from critperiod.ui import url
 from critperiod.ui.foils.composer import Setting, show_board, untrained
-from critperiod.ui.loading import load_study
-from critperiod.ui.page import as_is
-from critperiod.ui.pickers import pick_moment
-from critperiod.ui.shelf import first_with, talkers_of
-from critperiod.ui.speech import Speech, gaze_figure, hear, pick_gaze, speech_table
+from critperiod.ui.live.speech import Speech, gaze_figure, hear, pick_gaze, speech_table
+from critperiod.ui.shared import url
+from critperiod.ui.shared.loading import load_study
+from critperiod.ui.shared.page import as_is
+from critperiod.ui.shared.pickers import pick_moment
+from critperiod.ui.shared.study_menu import first_with, talkers_of
 from critperiod.world.language import QUESTIONS, Question
 from critperiod.world.scenes import Scene
 

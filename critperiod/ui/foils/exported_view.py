@@ -10,32 +10,32 @@ from critperiod.charts.groups import IMAGE, grid_picture, group_picture
 from critperiod.charts.picture import Picture, text, titled
 from critperiod.errors import CritperiodError
 from critperiod.foils.examples import example_scores
-from critperiod.foils.pair_scores import Result, score_pairs
-from critperiod.foils.score_files import Scored
-from critperiod.foils.score_summary import describe_scores, metrics_of, narrowest_lead, tied
-from critperiod.foils.sets import MAX_GROUPS, GroupSet, find_set
-from critperiod.foils.shipped import SCORERS, shipped_results
-from critperiod.foils.winoground import (
+from critperiod.foils.families.sets import MAX_GROUPS, GroupSet, find_set
+from critperiod.foils.families.shipped import SCORERS, shipped_results
+from critperiod.foils.families.winoground import (
     METADATA,
     TEMPLATE,
     describe_unscored,
     exported_pairs,
     zip_groups,
 )
+from critperiod.foils.pairs.scoring import Result, score_pairs
+from critperiod.foils.scores.reading import Scored
+from critperiod.foils.scores.summary import describe_scores, metrics_of, narrowest_lead, tied
 from critperiod.spec.world import World
 from critperiod.tables.table import quote
-from critperiod.ui import url
-from critperiod.ui.desk.keeping import Upload, current_desk
-from critperiod.ui.desk.models import run_models
-from critperiod.ui.desk.uploads import stop_if_lost
-from critperiod.ui.figures import offer_files, show_figure
 from critperiod.ui.foils import results
 from critperiod.ui.foils.families import FAMILY_NAMES, pick_family
-from critperiod.ui.hosting import study_folders
-from critperiod.ui.loading import load_study
-from critperiod.ui.page import as_is, download
-from critperiod.ui.pickers import pick_place, pick_study
-from critperiod.ui.shelf import ANYTHING
+from critperiod.ui.server.hosting import study_folders
+from critperiod.ui.shared import url
+from critperiod.ui.shared.figures import offer_files, show_figure
+from critperiod.ui.shared.loading import load_study
+from critperiod.ui.shared.page import as_is, download
+from critperiod.ui.shared.pickers import pick_place, pick_study
+from critperiod.ui.shared.study_menu import ANYTHING
+from critperiod.ui.workspace.models import run_models
+from critperiod.ui.workspace.storage import Upload, current_workspace
+from critperiod.ui.workspace.uploads import stop_if_lost
 
 _SIZES = (32, 64, 128, 224, 256, 336, 384, 448, 512)
 _ORDERS = {"worst": "Worst first", "ties": "Ties first", "file": "As in the file"}
@@ -100,7 +100,7 @@ def _send_and_receive(chosen: GroupSet, count: int, size: int) -> results.Offers
 
 def _set_of(result: Result, offer: object, chosen: GroupSet, count: int) -> GroupSet | None:
     """The set that the scores name. If they name none, the visitor is asked."""
-    scored, said = result.scored, current_desk().sets
+    scored, said = result.scored, current_workspace().sets
     digest = offer.digest if isinstance(offer, Upload) else ""
     name = scored.set_name or said.get(digest, "")
     most = MAX_GROUPS if name else count

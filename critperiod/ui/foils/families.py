@@ -4,14 +4,14 @@ import pandas as pd
 import streamlit as st
 
 from critperiod.analysis.notation import percent
-from critperiod.foils.family_audit import FamilyAudit
-from critperiod.foils.sets import FAMILIES, AnyFamily, foils_in, splits_of
-from critperiod.foils.shortcuts import BLIND
+from critperiod.foils.families.audit import FamilyAudit
+from critperiod.foils.families.sets import FAMILIES, AnyFamily, foils_in, splits_of
+from critperiod.foils.families.shortcuts import BLIND
 from critperiod.spec.study import StudySpec
 from critperiod.spec.vocabulary import Split
-from critperiod.ui.page import as_is
-from critperiod.ui.pickers import pick_among
-from critperiod.ui.terms import FOIL_NAMES
+from critperiod.ui.shared.page import as_is
+from critperiod.ui.shared.pickers import pick_among
+from critperiod.ui.shared.terms import FOIL_NAMES
 
 FAMILY_NAMES = FOIL_NAMES | {
     "also-true": "Broken: also true",

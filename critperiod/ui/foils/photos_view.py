@@ -5,35 +5,35 @@ from dataclasses import replace
 import streamlit as st
 
 from critperiod.errors import CritperiodError
-from critperiod.foils.images import JoinedImages
-from critperiod.foils.pair_files import Pair
-from critperiod.foils.pair_scores import Result, score_pairs
-from critperiod.foils.score_files import Scored
-from critperiod.foils.score_joins import Joined, join_scores
-from critperiod.foils.score_summary import describe_scores, narrowest_lead
-from critperiod.foils.shipped import SCORERS
+from critperiod.foils.families.shipped import SCORERS
+from critperiod.foils.pairs.images import JoinedImages
+from critperiod.foils.pairs.reading import Pair
+from critperiod.foils.pairs.scoring import Result, score_pairs
+from critperiod.foils.scores.joins import Joined, join_scores
+from critperiod.foils.scores.reading import Scored
+from critperiod.foils.scores.summary import describe_scores, narrowest_lead
 from critperiod.tables.writing import to_csv
-from critperiod.ui.desk.keeping import Upload, current_desk, describe_keeping
-from critperiod.ui.desk.models import run_models, why_no_models
-from critperiod.ui.foils import own_pairs, results
-from critperiod.ui.foils.own_pairs import SHEET, cards, show_pair
-from critperiod.ui.page import as_is, download
-from critperiod.ui.pickers import pick_sheet
+from critperiod.ui.foils import results, user_pairs
+from critperiod.ui.foils.user_pairs import SHEET, cards, show_pair
+from critperiod.ui.shared.page import as_is, download
+from critperiod.ui.shared.pickers import pick_sheet
+from critperiod.ui.workspace.models import run_models, why_no_models
+from critperiod.ui.workspace.storage import Upload, current_workspace, describe_storage
 
 
 def show_photos() -> None:
-    st.sidebar.caption(f"The pairs and images are the same as on Your foils. {describe_keeping()}")
+    st.sidebar.caption(f"The pairs and images are the same as on Your foils. {describe_storage()}")
     first, second, third = st.columns([1, 1, 1.4], border=True)
     with first:
-        upload = own_pairs.upload_pairs("**1. Captions and foils**")
+        upload = user_pairs.upload_pairs("**1. Captions and foils**")
     with second:
-        images = own_pairs.upload_images("**2. Their images**")
+        images = user_pairs.upload_images("**2. Their images**")
     with third:
         model_place = st.container()
         offers: dict[str, Result | Upload] = {}
         if upload:
             label = "Or bring scores, as `id,caption_score,foil_score`"
-            offers |= results.upload_scores(label, own_pairs.PAIR_SCORES)
+            offers |= results.upload_scores(label, user_pairs.PAIR_SCORES)
     waiting = model_place.empty()
     with waiting.container():
         st.markdown("**3. Their scores**")
@@ -44,10 +44,10 @@ def show_photos() -> None:
             "model passes a pair if it scores the caption above the foil."
         )
         return
-    file = own_pairs.read_own_pairs(upload)
+    file = user_pairs.read_user_pairs(upload)
     has_images = bool(images) or file.has_images_inside
-    pictured = own_pairs.join_own_images(upload, file, images) if has_images else None
-    review = own_pairs.review_of(upload, file, current_desk().marks)
+    pictured = user_pairs.join_user_images(upload, file, images) if has_images else None
+    review = user_pairs.review_of(upload, file, current_workspace().marks)
     kept = review.kept
     rejected = frozenset(range(len(file.pairs))).difference(kept)
     if rejected:
@@ -63,7 +63,11 @@ def show_photos() -> None:
                 "Score",
                 f"scores of {upload.digest}",
                 lambda source, show: score_pairs(source, pictured, "auto", show),
-                inputs=(own_pairs.pairs_key(upload, file), own_pairs.images_key(images), rejected),
+                inputs=(
+                    user_pairs.pairs_key(upload, file),
+                    user_pairs.images_key(images),
+                    rejected,
+                ),
                 several=True,
             )
     if not offers:
@@ -72,7 +76,7 @@ def show_photos() -> None:
     def join(scored: Scored, offer: Result | Upload, slot: str) -> Joined:
         if isinstance(offer, Result):  # a model that ran here has scored the pairs as they are now
             return join_scores(scored, review)
-        return join_scores(scored, review, own_pairs.listing_at_upload(upload, file, offer, slot))
+        return join_scores(scored, review, user_pairs.listing_at_upload(upload, file, offer, slot))
 
     def join_rival(rival: Scored, offer: Result | Upload) -> Scored:
         return join(rival, offer, "rival's pairs").scored if indices else rival

@@ -8,11 +8,11 @@ import streamlit as st
 
 from critperiod.analysis.notation import counted, percent
 from critperiod.charts.names import METRIC_TITLES
-from critperiod.errors import Question, about
+from critperiod.errors import AmbiguousInput, about
 from critperiod.foils.layouts import SCORES, FoilChoices
-from critperiod.foils.pair_scores import Result
-from critperiod.foils.score_files import Scored, scores_in
-from critperiod.foils.score_summary import (
+from critperiod.foils.pairs.scoring import Result
+from critperiod.foils.scores.reading import Scored, scores_in
+from critperiod.foils.scores.summary import (
     EVERY_FOIL,
     compare,
     describe_difference,
@@ -25,15 +25,15 @@ from critperiod.foils.score_summary import (
     tied,
 )
 from critperiod.tables.reading import read_table
-from critperiod.ui.desk.columns import Picker, choices_for, read_and_ask
-from critperiod.ui.desk.keeping import Upload, current_desk
-from critperiod.ui.desk.opening import open_upload, within_memory
-from critperiod.ui.desk.uploads import upload_tables
-from critperiod.ui.figures import offer_files
-from critperiod.ui.foils.own_pairs import HIDDEN_PICKER
-from critperiod.ui.loading import kept_for_visitor
-from critperiod.ui.page import as_is, errors_shown
-from critperiod.ui.terms import METRIC_HELP
+from critperiod.ui.foils.user_pairs import HIDDEN_PICKER
+from critperiod.ui.shared.figures import offer_files
+from critperiod.ui.shared.loading import kept_for_visitor
+from critperiod.ui.shared.page import as_is, errors_shown
+from critperiod.ui.shared.terms import METRIC_HELP
+from critperiod.ui.workspace.columns import Picker, choices_for, read_and_ask
+from critperiod.ui.workspace.opening import open_upload, within_memory
+from critperiod.ui.workspace.storage import Upload, current_workspace
+from critperiod.ui.workspace.uploads import upload_tables
 
 Offers = Mapping[str, Result | Upload]  # by name
 
@@ -56,7 +56,7 @@ def upload_scores(label: str, slot: str) -> dict[str, Upload]:
 
 def pick_result(offers: Offers) -> Result:
     """The latest, until the visitor chooses another."""
-    names, latest = list(offers), current_desk().latest
+    names, latest = list(offers), current_workspace().latest
     name = latest if latest in names else names[-1]
     if len(names) > 1:
         name = st.selectbox("Show the scores of", names, names.index(name), width=420)
@@ -136,7 +136,7 @@ def show_comparison(
         theirs = _with_said_set(join(_opened(rivals[name]), rivals[name]), rivals[name])
         try:
             found = compare(ours, theirs)
-        except Question as question:
+        except AmbiguousInput as question:
             asking = st.empty()
             digests = [getattr(rivals.get(each), "digest", each) for each in (result.name, name)]
             if not st.checkbox("They are for the same pairs", key=f"same_{sorted(digests)}"):
@@ -167,7 +167,7 @@ def show_table(table: pd.DataFrame) -> None:
 
 def _with_said_set(scored: Scored, offer: Result | Upload | None) -> Scored:
     """Plain ids are of the set that the visitor has confirmed for them."""
-    said = current_desk().sets.get(offer.digest, "") if isinstance(offer, Upload) else ""
+    said = current_workspace().sets.get(offer.digest, "") if isinstance(offer, Upload) else ""
     return replace(scored, set_name=scored.set_name or said)
 
 

@@ -6,26 +6,26 @@ from pathlib import PurePath
 import streamlit as st
 
 from critperiod.errors import CritperiodError
-from critperiod.foils.images import JoinedImages
-from critperiod.foils.marks import Review, load_marks, saved_marks
-from critperiod.foils.pair_audit import PairAudit, balanced_subset
-from critperiod.foils.pair_exports import (
+from critperiod.foils.pairs.audit import PairAudit, balanced_subset
+from critperiod.foils.pairs.exports import (
     describe_losses,
     fitting_pairs,
     kept_file,
     kept_name,
     pairs_json,
 )
-from critperiod.foils.pair_files import Pair, PairFile
-from critperiod.foils.pair_report import describe_subset
+from critperiod.foils.pairs.images import JoinedImages
+from critperiod.foils.pairs.marks import Review, load_marks, saved_marks
+from critperiod.foils.pairs.reading import Pair, PairFile
+from critperiod.foils.pairs.report import describe_subset
 from critperiod.pretrained.sources import question_about
 from critperiod.store.catalog import APP_FOLDER
-from critperiod.ui.desk.keeping import Upload, current_desk
-from critperiod.ui.desk.uploads import PAIR_PICTURES, receive
-from critperiod.ui.foils.own_pairs import SHEET, cards, show_pair
-from critperiod.ui.hosting import offers_blip
-from critperiod.ui.page import as_is, download
-from critperiod.ui.pickers import pick_sheet
+from critperiod.ui.foils.user_pairs import SHEET, cards, show_pair
+from critperiod.ui.server.hosting import offers_blip
+from critperiod.ui.shared.page import as_is, download
+from critperiod.ui.shared.pickers import pick_sheet
+from critperiod.ui.workspace.storage import Upload, current_workspace
+from critperiod.ui.workspace.uploads import PAIR_PICTURES, receive
 
 
 def show_review(review: Review, audit: PairAudit, images: JoinedImages | None, name: str) -> None:
@@ -69,7 +69,7 @@ def _offer_to_blip(pair: Pair, images: JoinedImages, index: int) -> None:
         return
     if st.button("Open in Interventions", f"blip_{index}", icon=":material/tune:", type="tertiary"):
         shown = [Upload.of(name, images.as_file(name)) for name in names]
-        current_desk().files[PAIR_PICTURES] = shown
+        current_workspace().files[PAIR_PICTURES] = shown
         asked = {"ask": question_about(pair.caption), "answer_a": "yes", "answer_b": "no"}
         state = {"model": "blip", "pictures": "pair"} | asked
         st.switch_page(APP_FOLDER / "pages" / "interventions.py", query_params=state)

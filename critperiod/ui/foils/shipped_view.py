@@ -9,20 +9,20 @@ from critperiod.charts.names import METRIC_TITLES, arm_label
 from critperiod.charts.picture import Panels, titled
 from critperiod.charts.style import ACCENT, MUTED, ArmStyle, arm_styles
 from critperiod.findings.finding import bullets
-from critperiod.foils.score_summary import narrowest_lead, summarize_scores
-from critperiod.foils.shipped import SCORERS, SETS, judge_scorers, shipped_results
+from critperiod.foils.families.shipped import SCORERS, SETS, judge_scorers, shipped_results
+from critperiod.foils.scores.summary import narrowest_lead, summarize_scores
 from critperiod.pretrained.sources import question_about
 from critperiod.spec.task import METRICS
 from critperiod.spec.world import World
 from critperiod.store.study import Checkpoint, Study
-from critperiod.ui import url
-from critperiod.ui.figures import lead_with, offer_files, show_figure, show_picture
 from critperiod.ui.foils.charts import models_chart
-from critperiod.ui.loading import cached, score_sets
-from critperiod.ui.page import say
-from critperiod.ui.pickers import pick_moment, pick_study
-from critperiod.ui.shelf import WEIGHTS
-from critperiod.ui.terms import FOIL_HELP, FOIL_NAMES, METRIC_HELP
+from critperiod.ui.shared import url
+from critperiod.ui.shared.figures import lead_with, offer_files, show_figure, show_picture
+from critperiod.ui.shared.loading import cached, score_sets
+from critperiod.ui.shared.page import say
+from critperiod.ui.shared.pickers import pick_moment, pick_study
+from critperiod.ui.shared.study_menu import WEIGHTS
+from critperiod.ui.shared.terms import FOIL_HELP, FOIL_NAMES, METRIC_HELP
 
 _STYLES = {"SigLIP": ArmStyle(ACCENT, (1, 0), "diamond"), "BLIP": ArmStyle(MUTED, (1, 0), "cross")}
 _GROUPS = SCORERS["SigLIP"].groups

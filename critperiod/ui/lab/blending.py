@@ -16,12 +16,12 @@ from critperiod.findings.provenance import provenance, sourced
 from critperiod.spec.model import sections
 from critperiod.spec.vocabulary import Family, Split
 from critperiod.store.study import Checkpoint, Study
-from critperiod.ui import url
-from critperiod.ui.figures import lead_with, offer_files, show_drawing
-from critperiod.ui.loading import cached, load_lab, model_turn
-from critperiod.ui.page import errors_shown, link
-from critperiod.ui.pickers import pick_checkpoint, pick_set
-from critperiod.ui.scrubber import Frame, Pane, show_scrubber
+from critperiod.ui.live.scrubber import Frame, Pane, show_scrubber
+from critperiod.ui.shared import url
+from critperiod.ui.shared.figures import lead_with, offer_files, show_drawing
+from critperiod.ui.shared.loading import cached, load_lab, model_turn
+from critperiod.ui.shared.page import errors_shown, link
+from critperiod.ui.shared.pickers import pick_checkpoint, pick_set
 from critperiod.world.groups import shown_groups
 
 SHARES = [0, *(tenths / 10 for tenths in range(1, 10)), 1]

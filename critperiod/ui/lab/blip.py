@@ -13,22 +13,22 @@ from critperiod.charts.picture import Picture
 from critperiod.errors import CritperiodError
 from critperiod.findings.heads import DEMONSTRATION, Heads
 from critperiod.spec.edit import Edit
-from critperiod.ui import url
-from critperiod.ui.desk.keeping import open_desk
-from critperiod.ui.edits import Edits, encode
-from critperiod.ui.exhibit import Exhibit, Look, show_attention
-from critperiod.ui.figures import show_finding
-from critperiod.ui.hosting import is_hosted
 from critperiod.ui.lab.effects import show_large_map
 from critperiod.ui.lab.photos import TEXTS, Shown, pick_lab, pick_model, pick_pictures
 from critperiod.ui.lab.reproduce import python_for_pictures
-from critperiod.ui.live import lagging
-from critperiod.ui.loading import cached
-from critperiod.ui.page import as_is
-from critperiod.ui.sliders import offer_settings, show_sliders
+from critperiod.ui.live.edits import Edits, encode
+from critperiod.ui.live.lab_view import GroupPass, LabView, show_attention
+from critperiod.ui.live.parts import lagging
+from critperiod.ui.live.sliders import offer_settings, show_sliders
+from critperiod.ui.server.hosting import is_hosted
+from critperiod.ui.shared import url
+from critperiod.ui.shared.figures import show_finding
+from critperiod.ui.shared.loading import cached
+from critperiod.ui.shared.page import as_is
+from critperiod.ui.workspace.storage import open_workspace
 
 if TYPE_CHECKING:
-    from critperiod.probe.asking import PictureLab
+    from critperiod.probe.picture_lab import PictureLab
 
 MOST_OPEN = 32  # tabs of a hosted app; each holds its pictures' passes, about 25 to 100 MB
 
@@ -40,14 +40,14 @@ _VIEWS = {
 }
 
 
-class PictureExhibit(Exhibit):
+class PictureLabView(LabView):
     lab: "PictureLab"
     large = True
 
     def __init__(self, lab: "PictureLab", shown: Shown) -> None:
         super().__init__(lab, (lab.source, shown.key, lab.question, *lab.answers))
         self._name, self._photos = shown.name, list(map(photo_picture, lab.pictures))
-        self.shows, self.value_lengths = (lab, shown.name), lab.subject.value_lengths
+        self.shows, self.value_lengths = (lab, shown.name), lab.adapter.value_lengths
 
     def texts(self, group: int) -> Sequence[Sequence[str]]:
         return [self.lab.tokens]
@@ -68,17 +68,17 @@ class PictureExhibit(Exhibit):
         asked = {"pictures": self._name, "question": lab.question, "answer_a": a, "answer_b": b}
         return table.assign(**model, **asked, edits=encode(edits))
 
-    def _look(self, edits: Edits, group: int) -> Look:
+    def _look(self, edits: Edits, group: int) -> GroupPass:
         scores, said, attention = self.lab.ask(edits)
         places = attention.reshape(*attention.shape[:-2], -1)
-        return Look(scores, [places[:, layer, None] for layer in self.lab.layers], said)
+        return GroupPass(scores, [places[:, layer, None] for layer in self.lab.layers], said)
 
 
-_OPEN = WeakSet[PictureExhibit]()
+_OPEN = WeakSet[PictureLabView]()
 
 
 def show_blip() -> None:
-    open_desk()
+    open_workspace()
     if not (source := pick_model()):
         st.subheader(Heads.title, anchor=False)
         show_finding(cached(Heads))
@@ -91,25 +91,25 @@ def show_blip() -> None:
             )
         lab = pick_lab(top, source, shown)
         if "pictures" not in kept or kept["pictures"].shows != (lab, shown.name):
-            kept["pictures"] = PictureExhibit(lab, shown)
+            kept["pictures"] = PictureLabView(lab, shown)
             _OPEN.add(kept["pictures"])
         _experiment(kept["pictures"], shown)
 
 
-def _remarks(exhibit: PictureExhibit, shown: Shown) -> Iterator[str]:
+def _remarks(lab_view: PictureLabView, shown: Shown) -> Iterator[str]:
     """Where the 2 × 2 could mislead."""
-    lab, (said_a, said_b) = exhibit.lab, exhibit.look((), 0).said
+    lab, (said_a, said_b) = lab_view.lab, lab_view.look((), 0).said
     if shown.truth and lab.question == shown.question and lab.answers != shown.truth:
         yield "In this scene, the true answers are “{}” and “{}”.".format(*shown.truth)
     if said_a == said_b:
         yield f"Unedited, it says “{said_a}” of both, so a patch may have little to carry."
-    short, long = sorted(lab.subject.answers, key=len)
+    short, long = sorted(lab.adapter.answers, key=len)
     if long[: len(short)] == short:
         yield "One answer begins with the other, so the longer can never score higher."
 
 
-def _experiment(exhibit: PictureExhibit, shown: Shown) -> None:
-    lab = exhibit.lab
+def _experiment(lab_view: PictureLabView, shown: Shown) -> None:
+    lab = lab_view.lab
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown("**Try this**", width="content")
         family, group, word, edit = DEMONSTRATION
@@ -120,19 +120,19 @@ def _experiment(exhibit: PictureExhibit, shown: Shown) -> None:
             setting = scene | looked_at | {"edits": encode([edit])}
             st.button("Patch the color head", help=hint, on_click=url.write, kwargs=setting)
         offer_settings(lab)
-    live = show_sliders(exhibit, 0, reruns=url.chosen("view", list(_VIEWS)) in ("effects", "code"))
+    live = show_sliders(lab_view, 0, reruns=url.chosen("view", list(_VIEWS)) in ("effects", "code"))
     st.caption(
         "A score is an answer's log-probability. Answer a counts as true of A, and b of B, even "
         "where they are the model's own."
     )
-    for remark in _remarks(exhibit, shown):
+    for remark in _remarks(lab_view, shown):
         st.caption(f"**Note:** {as_is(remark)}")
     view = url.view(_VIEWS)
     if view == "attention":
-        show_attention({"BLIP": exhibit}, 0, live)
+        show_attention({"BLIP": lab_view}, 0, live)
         st.caption("The brightest patch of each layer has the share that is written below it.")
     elif view == "effects":
-        show_large_map(exhibit, live.state)
+        show_large_map(lab_view, live.state)
     elif view == "finding":
         show_finding(cached(Heads))
     else:

@@ -8,21 +8,21 @@ import streamlit as st
 
 from critperiod.charts.heatmaps import dose_chart, effect_map
 from critperiod.charts.style import Chart
+from critperiod.probe.adapter import AnyLab
 from critperiod.probe.effects import dose_curves, effect_entries, entry_edit
-from critperiod.probe.subject import AnyLab
 from critperiod.spec.edit import Edit
-from critperiod.ui import url
-from critperiod.ui.edits import encode
-from critperiod.ui.exhibit import Exhibit
-from critperiod.ui.figures import offer_files, show_clickable, show_drawing, show_figure
-from critperiod.ui.loading import kept_for_tab, model_turn
-from critperiod.ui.pickers import told_apart
+from critperiod.ui.live.edits import encode
+from critperiod.ui.live.lab_view import LabView
+from critperiod.ui.shared import url
+from critperiod.ui.shared.figures import offer_files, show_clickable, show_drawing, show_figure
+from critperiod.ui.shared.loading import kept_for_tab, model_turn
+from critperiod.ui.shared.pickers import told_apart
 
 SAMPLE = 32
 
 
-def show_effects(exhibit: Exhibit, edits: Sequence[Edit], group: int) -> None:
-    lab, sources = exhibit.lab, exhibit.lab.subject.sources
+def show_effects(lab_view: LabView, edits: Sequence[Edit], group: int) -> None:
+    lab, sources = lab_view.lab, lab_view.lab.adapter.sources
     sample, branches = lab.group_numbers[:SAMPLE], lab.branches
     one = f"Group {group}" if sample[1:] else "This group"
     scopes = {"group": one, "sample": f"The first {len(sample)} groups"}
@@ -35,14 +35,14 @@ def show_effects(exhibit: Exhibit, edits: Sequence[Edit], group: int) -> None:
         source = url.select("Source", "map_source", usable, "partner")
     like = Edit(layer=0, source=source, stream=branch)
     groups = [group] if scope == "group" else sample
-    caption = f"Source: {source}. {scopes[scope]}. {exhibit.credit([like])}"
+    caption = f"Source: {source}. {scopes[scope]}. {lab_view.credit([like])}"
 
     _invite(sources[source])
-    asked = exhibit.key, like, *groups
+    asked = lab_view.key, like, *groups
     measured = kept_for_tab("effect maps", asked, lambda: _measure(lab, like, groups))
     about = {"metric": "margin", "source": source, "stream": branch, "measured_on": scopes[scope]}
     entries, doses = (
-        exhibit.sourced(table, [like]).drop(columns="edits").assign(**about) for table in measured
+        lab_view.sourced(table, [like]).drop(columns="edits").assign(**about) for table in measured
     )
     for column, by in zip(st.columns(2, gap="large"), ("heads", "words"), strict=True):
         chart, part = _map(lab, entries, by, like, edits), entries[entries["by"] == by]
@@ -52,15 +52,15 @@ def show_effects(exhibit: Exhibit, edits: Sequence[Edit], group: int) -> None:
     show_figure(dose_chart(doses), doses, "doses", f"Dose curves. {caption}")
 
 
-def show_large_map(exhibit: Exhibit, edits: Sequence[Edit]) -> None:
+def show_large_map(lab_view: LabView, edits: Sequence[Edit]) -> None:
     """One map of one group, filled in a layer at a time. A click meanwhile loses none of them."""
-    lab, sources = exhibit.lab, exhibit.lab.subject.sources
+    lab, sources = lab_view.lab, lab_view.lab.adapter.sources
     with st.container(horizontal=True):
         source = url.select("Source", "map_source", list(sources), "partner", width=140)
         by = url.segments("Layers by", "map_by", ["heads", "words"])
     _invite(sources[source])
-    like, caption = Edit(layer=0, source=source), f"Source: {source}. {exhibit.credit()}"
-    done = kept_for_tab(f"map of {by}", (exhibit.key, like), dict[int, pd.DataFrame])
+    like, caption = Edit(layer=0, source=source), f"Source: {source}. {lab_view.credit()}"
+    done = kept_for_tab(f"map of {by}", (lab_view.key, like), dict[int, pd.DataFrame])
 
     def drawn() -> Chart:
         entries = pd.concat(done.values(), ignore_index=True)
@@ -77,7 +77,7 @@ def show_large_map(exhibit: Exhibit, edits: Sequence[Edit]) -> None:
                 st.progress(len(done) / len(lab.layers))
     with place.container():
         show_clickable(chart := drawn(), f"map_{by}", caption, partial(_apply, like, by))
-        entries = exhibit.sourced(pd.concat(done[layer] for layer in lab.layers), [like])
+        entries = lab_view.sourced(pd.concat(done[layer] for layer in lab.layers), [like])
         numbers = entries.drop(columns="edits").assign(metric="margin", source=source)
         offer_files(chart, numbers, f"effects-{by}", caption)
 

@@ -1,6 +1,6 @@
 """Choosing BLIP, and what it is shown and asked.
 
-The address holds all but the model's name and the uploads, which lie on the visitor's desk.
+The address holds all but the model's name and the uploads, which lie on the visitor's workspace.
 """
 
 import os
@@ -13,21 +13,21 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from critperiod import probe
-from critperiod.foils.shipped import SETS
+from critperiod.foils.families.shipped import SETS
 from critperiod.pretrained import sources
 from critperiod.pretrained.pictures import DRAWN_SIZE, Given, pair, pose
-from critperiod.pretrained.sources import BLIP, Source
-from critperiod.ui import url
-from critperiod.ui.desk.keeping import Upload, current_desk, describe_keeping
-from critperiod.ui.desk.models import run_models
-from critperiod.ui.desk.uploads import PAIR_PICTURES, max_megapixels, upload_picture
-from critperiod.ui.hosting import MODEL_VARIABLE, is_shared_server
-from critperiod.ui.loading import model_turn
-from critperiod.ui.terms import FOIL_HELP, FOIL_NAMES
+from critperiod.pretrained.sources import BLIP, ModelFiles
+from critperiod.ui.server.hosting import MODEL_VARIABLE, is_shared_server
+from critperiod.ui.shared import url
+from critperiod.ui.shared.loading import model_turn
+from critperiod.ui.shared.terms import FOIL_HELP, FOIL_NAMES
+from critperiod.ui.workspace.models import run_models
+from critperiod.ui.workspace.storage import Upload, current_workspace, describe_storage
+from critperiod.ui.workspace.uploads import PAIR_PICTURES, max_megapixels, upload_picture
 from critperiod.world.groups import MAX_SHOWN
 
 if TYPE_CHECKING:
-    from critperiod.probe.asking import PictureLab
+    from critperiod.probe.picture_lab import PictureLab
 
 TEXTS = ("ask", "answer_a", "answer_b")  # keys of the address
 _ORIGINS = {"group": "One of our groups", "uploads": "Your pictures", "pair": "Your foils' pair"}
@@ -46,14 +46,14 @@ class Shown(NamedTuple):
     truth: list[str] | None = None  # the answers to `question`, where they are known
 
 
-def pick_model() -> Source | None:
+def pick_model() -> ModelFiles | None:
     """The one that the server's owner named at the start, or else the one that she loads here."""
     if name := os.environ.get(MODEL_VARIABLE):
         return _named(name)
     if is_shared_server():
         st.caption("BLIP's sliders are off, as this shared server was started without `--model`.")
         return None
-    is_loaded = current_desk().outcomes.get(_JOB)
+    is_loaded = current_workspace().outcomes.get(_JOB)
     with st.sidebar.expander("Another BLIP") if is_loaded else st.container():
         if not is_loaded:
             st.markdown(
@@ -66,7 +66,7 @@ def pick_model() -> Source | None:
 
 def pick_pictures(top: DeltaGenerator) -> Shown | None:
     """All goes to the sidebar's `top` but the uploaders, which would push the question off it."""
-    files = current_desk().files
+    files = current_workspace().files
     origins = {
         key: label for key, label in _ORIGINS.items() if key != "pair" or files.get(PAIR_PICTURES)
     }
@@ -82,11 +82,11 @@ def pick_pictures(top: DeltaGenerator) -> Shown | None:
         first = upload_picture("Picture A", "picture_a")
         partner = _pick_partner({"": "Another upload"} | _PARTNERS)
         given = [first] if partner else [first, upload_picture("Picture B", "picture_b")]
-        st.caption(describe_keeping())
+        st.caption(describe_storage())
     return _of_uploads([*filter(None, given)], partner) if all(given) else None
 
 
-def pick_lab(top: DeltaGenerator, source: Source, shown: Shown) -> "PictureLab":
+def pick_lab(top: DeltaGenerator, source: ModelFiles, shown: Shown) -> "PictureLab":
     typed = partial(url.typed, longest=_LONGEST)
     with top:
         question = typed("Question", "ask", placeholder=shown.question) or shown.question
@@ -121,7 +121,7 @@ def _of_uploads(files: list[Upload], partner: str | None) -> Shown:
     return Shown([file.data for file in files], partner, question, name, key, code)
 
 
-def _loaded(source: Source, show: sources.Progress) -> Source:
+def _loaded(source: ModelFiles, show: sources.Progress) -> ModelFiles:
     from critperiod.pretrained.blip import load_blip  # only now: transformers loads slowly
 
     load_blip(source, "cpu")
@@ -129,7 +129,7 @@ def _loaded(source: Source, show: sources.Progress) -> Source:
 
 
 @st.cache_resource(show_spinner="Looking for the model…")
-def _named(name: str) -> Source:
+def _named(name: str) -> ModelFiles:
     """Visitors do not learn where a folder lies."""
     sources.check_answerer(name)
     source = sources.fetch(name, lambda stage, done, total: None)
@@ -138,9 +138,9 @@ def _named(name: str) -> Source:
 
 @st.cache_resource(max_entries=8, ttl="1h", show_spinner="The model is looking at the pictures…")
 def _lab(
-    source: Source, key: Hashable, question: str, answers: tuple[str, ...] | None, _shown: Shown
+    source: ModelFiles, key: Hashable, question: str, answers: tuple[str, ...] | None, _shown: Shown
 ) -> "PictureLab":
     """Known by the pictures' content, so that only who has them finds it."""
     pictures = pair(_shown.pictures, _shown.partner, max_megapixels())
     with model_turn(large=True):
-        return probe.asking.PictureLab(source, pictures, question, answers)
+        return probe.picture_lab.PictureLab(source, pictures, question, answers)

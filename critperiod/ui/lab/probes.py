@@ -6,15 +6,15 @@ import pandas as pd
 import streamlit as st
 
 from critperiod import probe
-from critperiod.findings.probes import Colors, Likeness, Probes
+from critperiod.findings.probes import Colors, Probes, TwinLikeness
 from critperiod.spec.vocabulary import Family, Split
 from critperiod.store import records
 from critperiod.store.study import Checkpoint, Study
-from critperiod.ui import url
-from critperiod.ui.figures import show_figure, show_finding
-from critperiod.ui.loading import cached, load_lab, model_turn
-from critperiod.ui.page import say
-from critperiod.ui.pickers import (
+from critperiod.ui.shared import url
+from critperiod.ui.shared.figures import show_figure, show_finding
+from critperiod.ui.shared.loading import cached, load_lab, model_turn
+from critperiod.ui.shared.page import say
+from critperiod.ui.shared.pickers import (
     contrast_with_weights,
     pick_contrast,
     pick_pair,
@@ -24,7 +24,7 @@ from critperiod.ui.pickers import (
     require_weights,
     shared_moments,
 )
-from critperiod.ui.shelf import Need
+from critperiod.ui.shared.study_menu import Need
 
 PROBED = Need("probes or stored weights", lambda study: study.checkpoints or len(study.probes))
 STORED_PROBES = Need("stored probes", lambda study: study.spec.probes and study.checkpoints)
@@ -168,8 +168,8 @@ def show_likeness(study: Study) -> None:
         st.caption(f"Only steps with weights are compared. {study.how_to_get_weights()}")
 
 
-def _likeness(study: Study, arms: tuple[str, str], stored: bool) -> Likeness:
-    return Likeness(study, (stored and study.likeness) or _fresh(study, arms), arms)
+def _likeness(study: Study, arms: tuple[str, str], stored: bool) -> TwinLikeness:
+    return TwinLikeness(study, (stored and study.likeness) or _fresh(study, arms), arms)
 
 
 @model_turn()

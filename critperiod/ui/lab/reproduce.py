@@ -7,27 +7,27 @@ import streamlit as st
 
 from critperiod.analysis.notation import decimal
 from critperiod.analysis.paired import estimate
-from critperiod.foils.composing import Draft
+from critperiod.foils.families.composing import Draft
 from critperiod.probe.every_seed import intervene
 from critperiod.probe.lab import Lab
 from critperiod.spec.edit import Edit
-from critperiod.ui.edits import describe_edits
-from critperiod.ui.exhibit import StudyExhibit, following_donor, uses_donor
-from critperiod.ui.figures import offer_files
-from critperiod.ui.loading import model_turn
-from critperiod.ui.page import say
+from critperiod.ui.live.edits import describe_edits
+from critperiod.ui.live.lab_view import StudyLabView, following_donor, uses_donor
+from critperiod.ui.shared.figures import offer_files
+from critperiod.ui.shared.loading import model_turn
+from critperiod.ui.shared.page import say
 
 if TYPE_CHECKING:
-    from critperiod.probe.asking import PictureLab
+    from critperiod.probe.picture_lab import PictureLab
 
 
-def show_every_seed(exhibit: StudyExhibit, edits: Sequence[Edit]) -> None:
-    lab = exhibit.lab
+def show_every_seed(lab_view: StudyLabView, edits: Sequence[Edit]) -> None:
+    lab = lab_view.lab
     say("One model may be a fluke. This repeats the sliders' edit on every seed with weights.")
     if not st.button("Run this edit on every seed", type="primary", disabled=not edits):
         st.caption(lab.study.how_to_get_weights() if edits else "Move a slider first.")
         return
-    (arm, _, step), donor = lab.checkpoint, exhibit.donor
+    (arm, _, step), donor = lab.checkpoint, lab_view.donor
     groups = lab.groups if lab.own_groups else None
     with st.spinner("Scoring each seed"), model_turn():
         table = intervene(
@@ -38,8 +38,8 @@ def show_every_seed(exhibit: StudyExhibit, edits: Sequence[Edit]) -> None:
         f"#### Change in margin: {change}\nOver seeds: {change.evidence}. Intervals are 95%."
     )
     st.table(table.set_index("seed").T.map(decimal))
-    numbers = exhibit.sourced(table, edits).assign(metric="margin")
-    caption = f"{exhibit.credit(edits, seeds=table['seed'])} {describe_edits(edits)}"
+    numbers = lab_view.sourced(table, edits).assign(metric="margin")
+    caption = f"{lab_view.credit(edits, seeds=table['seed'])} {describe_edits(edits)}"
     offer_files(None, numbers.assign(seed=table["seed"]), "every-seed", caption)
 
 

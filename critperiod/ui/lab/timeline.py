@@ -23,13 +23,13 @@ from critperiod.findings.curves import trajectory_figure
 from critperiod.findings.provenance import provenance, sourced
 from critperiod.spec.vocabulary import Family, Split
 from critperiod.store.study import Checkpoint, Study
-from critperiod.ui import url
-from critperiod.ui.figures import offer_files
 from critperiod.ui.lab.treating import offer_treatments, show_treatments
-from critperiod.ui.loading import cached, kept_for_tab, load_study, model_turn
-from critperiod.ui.page import as_is, errors_shown, link
-from critperiod.ui.pickers import MANY_STEPS, default_step, pick_word, step_label
-from critperiod.ui.scrubber import Frame, Pane, of_frame, show_scrubber
+from critperiod.ui.live.scrubber import Frame, Pane, of_frame, show_scrubber
+from critperiod.ui.shared import url
+from critperiod.ui.shared.figures import offer_files
+from critperiod.ui.shared.loading import cached, kept_for_tab, load_study, model_turn
+from critperiod.ui.shared.page import as_is, errors_shown, link
+from critperiod.ui.shared.pickers import MANY_STEPS, default_step, pick_word, step_label
 from critperiod.world.groups import Groups, shown_groups
 
 if TYPE_CHECKING:

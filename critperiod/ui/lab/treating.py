@@ -20,13 +20,18 @@ from critperiod.store.progress import take_snapshot
 from critperiod.store.study import Study
 from critperiod.training import jobs
 from critperiod.training.forks import fork_spec
-from critperiod.ui import url
-from critperiod.ui.figures import lead_with, parts, show_figure
-from critperiod.ui.hosting import is_locked, is_shared_server, refuse_if_hosted, study_folders
-from critperiod.ui.loading import cached, load_study
-from critperiod.ui.page import as_is, errors_shown, link
-from critperiod.ui.terms import FOIL_NAMES
-from critperiod.ui.unlocking import offer_to_unlock
+from critperiod.ui.server.hosting import (
+    is_locked,
+    is_shared_server,
+    refuse_if_hosted,
+    study_folders,
+)
+from critperiod.ui.shared import url
+from critperiod.ui.shared.figures import lead_with, parts, show_figure
+from critperiod.ui.shared.loading import cached, load_study
+from critperiod.ui.shared.page import as_is, errors_shown, link
+from critperiod.ui.shared.terms import FOIL_NAMES
+from critperiod.ui.shared.unlocking import offer_to_unlock
 
 UPDATES = 100
 

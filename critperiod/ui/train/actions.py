@@ -9,8 +9,8 @@ from critperiod.spec.study import StudySpec
 from critperiod.spec.sweep import SweepSpec
 from critperiod.store import archive
 from critperiod.training import jobs, removal, trash
-from critperiod.ui import url
-from critperiod.ui.hosting import refuse_if_hosted
+from critperiod.ui.server.hosting import refuse_if_hosted
+from critperiod.ui.shared import url
 
 NEW, SWEEP, YOURS = "new", "sweep", "yours"  # the views of the Train page
 

@@ -5,17 +5,17 @@ from typing import Any, get_args
 
 import streamlit as st
 
-from critperiod.spec.design import Choices, blocks_of, default_choices, default_onsets, design
+from critperiod.spec.design import DesignChoices, blocks_of, default_choices, default_onsets, design
 from critperiod.spec.files import load_spec, parse_spec, preset_names
-from critperiod.spec.idle import NO_FOILS
+from critperiod.spec.ineffective import NO_FOILS
 from critperiod.spec.overrides import with_fields
 from critperiod.spec.study import StudySpec
 from critperiod.spec.vocabulary import CONJUNCTIONS, Foil
 from critperiod.store.catalog import earlier_name
 from critperiod.store.writer import manifest_for
-from critperiod.ui import url
-from critperiod.ui.hosting import is_hosted
-from critperiod.ui.terms import FOIL_HELP, FOIL_NAMES, define
+from critperiod.ui.server.hosting import is_hosted
+from critperiod.ui.shared import url
+from critperiod.ui.shared.terms import FOIL_HELP, FOIL_NAMES, define
 
 OWN_FILE = "file"
 DEVICES = {"cpu": "CPU", "cuda": "CUDA GPU", "auto": "GPU if there is one"}
@@ -36,7 +36,7 @@ def pick_design() -> StudySpec | None:
             "preset",
             sources,
             _FIRST_PRESET,
-            resets=[*Choices.model_fields, *_AXIS_KEYS],
+            resets=[*DesignChoices.model_fields, *_AXIS_KEYS],
         )
         if source == OWN_FILE:
             file = st.file_uploader("Spec", "toml", max_upload_size=1)
@@ -50,7 +50,7 @@ def pick_design() -> StudySpec | None:
             hint = "Lower-case letters, digits, - and _."
             name = url.typed("Name", "save_as", placeholder="automatic", help=hint)
     if source != OWN_FILE:
-        spec = design(preset, Choices.parse(choices))
+        spec = design(preset, DesignChoices.parse(choices))
         if spec != preset and not (name or is_hosted()):
             name = earlier_name(spec.name, lambda own: manifest_for(own, spec).stacks) or ""
     elif file:
@@ -106,7 +106,7 @@ def _pick_choices(preset: StudySpec) -> dict[str, Any]:
     return picked
 
 
-def _pick_curriculum(preset: StudySpec, usual: Choices) -> dict[str, Any]:
+def _pick_curriculum(preset: StudySpec, usual: DesignChoices) -> dict[str, Any]:
     def length(label: str, key: str, options: range = _LENGTHS, **more: Any) -> int:
         return url.number(label, key, options, getattr(usual, key), step=50, **more)
 
@@ -130,7 +130,7 @@ def _pick_curriculum(preset: StudySpec, usual: Choices) -> dict[str, Any]:
     return {**lengths, "onsets": onsets}
 
 
-def _pick_model(preset: StudySpec, usual: Choices) -> dict[str, Any]:
+def _pick_model(preset: StudySpec, usual: DesignChoices) -> dict[str, Any]:
     picked: dict[str, Any] = {
         "layers": url.number("Layers", "layers", range(1, 9), usual.layers),
         "image_layers": url.number("Image layers", "image_layers", range(5), usual.image_layers),

@@ -5,15 +5,15 @@ import shlex
 import streamlit as st
 
 from critperiod.errors import CritperiodError
-from critperiod.spec.idle import acts
+from critperiod.spec.ineffective import acts
 from critperiod.spec.overrides import phase_lengths, with_fields
 from critperiod.spec.study import StudySpec
 from critperiod.spec.sweep import SweepSpec, title_of
 from critperiod.spec.typed import format_value
 from critperiod.store.catalog import user_folder
 from critperiod.training.sweeps import describe_plan, resolve_sweep
-from critperiod.ui import url
-from critperiod.ui.page import as_is
+from critperiod.ui.shared import url
+from critperiod.ui.shared.page import as_is
 from critperiod.ui.train import actions
 from critperiod.ui.train.start import SIX, can_reach_verdict
 

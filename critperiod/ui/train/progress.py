@@ -27,9 +27,9 @@ from critperiod.store.sweeps import Sweep
 from critperiod.store.writer import is_being_written
 from critperiod.training.jobs import Job, current_job, list_jobs
 from critperiod.training.rate import time_for
-from critperiod.ui.figures import offer_files, parts, show_figure, show_finding
-from critperiod.ui.loading import cached, load_study, load_sweep
-from critperiod.ui.page import as_is, errors_shown, link
+from critperiod.ui.shared.figures import offer_files, parts, show_figure, show_finding
+from critperiod.ui.shared.loading import cached, load_study, load_sweep
+from critperiod.ui.shared.page import as_is, errors_shown, link
 from critperiod.ui.train import actions
 from critperiod.ui.train.controls import chosen_device
 from critperiod.ui.train.start import quote_power, show_timeline, unit_of

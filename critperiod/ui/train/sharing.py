@@ -5,10 +5,10 @@ import streamlit as st
 from critperiod.errors import CritperiodError
 from critperiod.store.archive import SUFFIX, check_shareable, pack_study
 from critperiod.training.removal import fingerprint, own_studies
-from critperiod.ui import url
-from critperiod.ui.loading import load_study, load_sweep
-from critperiod.ui.page import as_is, download, errors_shown
-from critperiod.ui.shelf import label_of_own
+from critperiod.ui.shared import url
+from critperiod.ui.shared.loading import load_study, load_sweep
+from critperiod.ui.shared.page import as_is, download, errors_shown
+from critperiod.ui.shared.study_menu import label_of_own
 from critperiod.ui.train import actions
 from critperiod.ui.train.progress import is_sweep
 from critperiod.ui.train.trash import remember_deleted

@@ -11,7 +11,7 @@ from critperiod.findings.finding import bullets
 from critperiod.findings.power import power, power_sentence, power_table
 from critperiod.findings.verdict import verdict
 from critperiod.spec.files import changed_fields, course_steps, dump_spec
-from critperiod.spec.idle import refuse_idle_settings
+from critperiod.spec.ineffective import refuse_ineffective_settings
 from critperiod.spec.model import parameter_count
 from critperiod.spec.study import StudySpec
 from critperiod.spec.typed import format_numbers, parse_numbers
@@ -21,10 +21,10 @@ from critperiod.store.study import Study
 from critperiod.store.writer import manifest_for
 from critperiod.training.parents import updates_before
 from critperiod.training.rate import describe_time
-from critperiod.ui.figures import show_figure
-from critperiod.ui.hosting import is_hosted, is_shared_server
-from critperiod.ui.loading import cached, load_study
-from critperiod.ui.page import as_is, download, say
+from critperiod.ui.server.hosting import is_hosted, is_shared_server
+from critperiod.ui.shared.figures import show_figure
+from critperiod.ui.shared.loading import cached, load_study
+from critperiod.ui.shared.page import as_is, download, say
 from critperiod.ui.train import actions
 
 ONE, SIX = "0", format_numbers(range(MIN_PAIRS))
@@ -79,7 +79,7 @@ def _finished_runs(spec: StudySpec) -> set[RunId]:
     """Those that the study's folder has already. Refuses a design that cannot be trained there."""
     manifest = manifest_for(user_folder(spec.name), spec)
     if not manifest.stacks:
-        refuse_idle_settings(spec)
+        refuse_ineffective_settings(spec)
     return set(manifest.finished)
 
 

@@ -8,7 +8,7 @@ import streamlit as st
 from critperiod.analysis.notation import megabytes
 from critperiod.training.removal import free_name
 from critperiod.training.trash import deleted_at, in_trash, remains, size_of
-from critperiod.ui.page import as_is, errors_shown
+from critperiod.ui.shared.page import as_is, errors_shown
 from critperiod.ui.train import actions
 
 _DELETED, _TO_EMPTY = "deleted", "to_empty"

@@ -1,0 +1,252 @@
+"""The verdict on a user's own curves: the rule, words and figures of a study's."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, Unpack
+
+import pandas as pd
+
+from critperiod.analysis.notation import listed
+from critperiod.analysis.paired import MIN_PAIRS, estimates_in
+from critperiod.charts.names import minus
+from critperiod.curves.choices import READINGS, CurveChoices, FileOptions
+from critperiod.curves.faults import are_identical
+from critperiod.curves.measures import is_lower_better
+from critperiod.curves.pairing import contrasted
+from critperiod.curves.reading import Runs, UserCurves, open_curves
+from critperiod.errors import AmbiguousInput
+from critperiod.findings.finding import Figure, bullets, escape_markup, named, plain, table
+from critperiod.findings.measure import Claim, Claims, over_time
+from critperiod.findings.report import Embed, as_data, section, words_of
+from critperiod.findings.user_measure import (
+    describe_divergence,
+    describe_left_out,
+    describe_nearest,
+    describe_uneven,
+    own_measure,
+    whole_pairs,
+)
+from critperiod.findings.verdict import Verdict, ruling
+from critperiod.tables.choices import describe_columns
+from critperiod.tables.table import quote
+
+EXAMPLE = Path(__file__).with_name("early_blur.csv")  # as examples/early_blur.py wrote it
+EXAMPLE_CONTRASTS = [
+    (first + rate, second + rate)
+    for rate in ("", "-restart")
+    for first, second in (("sharp", "blur"), ("sharp", "flip"), ("flip", "blur"))
+]
+
+_TRUST = (
+    "The rule takes on trust that a seed's two runs differ only in what is compared, and that the "
+    "readings and the smallest gap were fixed before the results were seen."
+)
+
+
+def judge(
+    curves: Runs,
+    *,
+    arms: str | Sequence[str] | None = None,
+    readings: str | Sequence[float] | None = None,
+    metric: str | None = None,
+    smallest_gap: float | None = None,
+    lower_is_better: bool | None = None,
+    higher_is_better: bool | None = None,
+    tolerance: float | None = None,
+    pattern: str | None = None,
+    where: str | Sequence[str] | None = None,
+    arm_column: str | int | None = None,
+    seed_column: str | int | None = None,
+    step_column: str | int | None = None,
+    **file_options: Unpack[FileOptions],
+) -> dict[str, Any]:
+    """Give the verdict on your own training curves: does one arm's lead last, or fade?
+
+    An arm is one way to train. Two arms are compared seed by seed, at three steps. Fix the arms,
+    the readings and the smallest gap before you look at the results.
+
+    Args:
+        curves: A data frame; a file, a folder or a ZIP file; or a list of such paths. Each run's
+            arm and seed come from columns, or from its name or path, as in `early-seed3.csv`.
+        arms: The two that are compared. First comes the one that an early advantage would favor.
+        readings: The three steps that end the blocks, in which the arms differ; the tail, which
+            is the same for both; and the extension of the tail.
+        metric: The name of the measure, if there are several.
+        smallest_gap: The smallest gap that counts, in the measure's units. It is needed only if
+            the verdict depends on it.
+        lower_is_better: True for a loss, and False for a score. It is needed unless the measure
+            has one of a few names, such as `accuracy`.
+        higher_is_better: The same choice, the other way round.
+        tolerance: How many steps a run's nearest step may lie from a reading. By default it is 2%
+            of the shortest of the three stretches.
+        pattern: Where the arm and the seed stand in odd names or paths, such as
+            `"{arm}__{seed}__*"`. A star stands for anything.
+        where: A test that rows must pass, such as `"split=test"`, or a list of tests.
+        arm_column: The column of the arms, by its name or its position from 0.
+        seed_column: The column of the seeds, likewise.
+        step_column: The column of the steps, likewise.
+        **file_options: How to parse a file where that is unclear: `sheet`, `header`,
+            `header_row`, `encoding`, `delimiter` and `totals`.
+
+    Returns:
+        What `critperiod judge --json` prints. Its `verdict` is `"critical-period"`, `"late-lead"`,
+        `"head-start"`, `"recency"`, `"no-gap"` or `"inconclusive"`. It is None if a run diverged,
+        if the arms are identical through the blocks, or if there are under 6 pairs. `reason` says
+        it in words, `contrasts` has the gap and its interval at each reading, and `columns` and
+        `notes` say how the curves were read.
+
+    Raises:
+        CritperiodError: If the curves cannot be read or paired, or leave something open. A note
+            on the error then names the keyword that settles it.
+
+    Example:
+        >>> import critperiod as cp
+        >>> curves = cp.open_study("paper").metrics
+        >>> found = cp.judge(
+        ...     curves,
+        ...     arms=["early", "late"],
+        ...     readings=[600, 800, 1400],
+        ...     metric="text",
+        ...     smallest_gap=0.1,
+        ...     where=["split=held-out", "foil=color"],
+        ... )
+        >>> found["verdict"]
+        'recency'
+    """
+    given = {name: its for name, its in locals().items() if name not in ("curves", "file_options")}
+    return Judgment.of(curves, CurveChoices.of(**given, **file_options)).summary()
+
+
+def example(arms: tuple[str, str]) -> "Judgment":
+    """With the readings and the smallest gap that were fixed before its seeds were trained."""
+    choices = CurveChoices(arms=arms, readings=(1280, 2240, 3200), smallest_gap=0.01)
+    return Judgment.of(EXAMPLE, choices)
+
+
+class Judgment(Claims):
+    title = "Verdict"
+
+    @classmethod
+    def of(cls, runs: Runs, choices: CurveChoices) -> "Judgment":
+        return cls(open_curves(runs, choices), choices)
+
+    def __init__(self, curves: UserCurves, choices: CurveChoices) -> None:
+        self.name, self.columns, self.choices = curves.name, curves.columns, choices
+        self.arms = arms = contrasted(curves, choices.arms)
+        if not choices.readings:
+            steps = curves.values["step"]
+            raise AmbiguousInput(
+                "at which three steps is the gap read? The first ends the arms' difference, "
+                "the second some training in common, and the third more of it. The steps run from "
+                f"{steps.min()} to {steps.max()}.",
+                "readings",
+            )
+        self.sign = -1 if is_lower_better(curves.metric, choices) else 1
+        self.pairs = whole_pairs(curves, arms, choices)
+        aligned, self.left_out = self.pairs.aligned, describe_left_out(self.pairs)
+        self.steps, self.seeds = aligned.readings, sorted(aligned.values["seed"].unique().tolist())
+        self.measure = own_measure(curves, aligned, choices)
+        self.smallest = choices.smallest_gap or math.inf
+        self.verdict = self._withheld(curves) or self._ruling()
+        notes = [describe_nearest(aligned), *self.left_out, *describe_uneven(aligned.values)]
+        claims = [*self._claims(), *map(Claim, filter(None, notes))]
+        super().__init__("finding", claims, f"{self.measure.source} Each panel has its own axis.")
+
+    def _withheld(self, curves: UserCurves) -> Verdict | None:
+        """Says why there is no verdict, if the runs cannot be those of a sound experiment."""
+        if self.pairs.diverged:
+            reason = (
+                "A run has diverged if its measure or its loss ends in NaN or infinity, or if its "
+                "value is empty from a reading on. The other runs would flatter their arm. Train "
+                "all runs again with settings under which none diverges."
+            )
+            story = f"{describe_divergence(curves, self.pairs)}, so a gap says nothing of order"
+            return Verdict(None, reason, story=story)
+        has_enough = len(self.seeds) >= MIN_PAIRS  # a few pairs may agree by chance
+        if has_enough and are_identical(self.pairs.aligned.values, self.arms, self.steps[0]):
+            reason = (
+                f"Each seed has the same values in both arms up to step {self.steps[0]}, so a "
+                "later gap cannot come from the blocks. The first reading must be the step at "
+                "which the arms' training stops being different."
+            )
+            return Verdict(None, reason, story="The arms are identical through the blocks")
+        return None
+
+    def _ruling(self) -> Verdict:
+        """Without a declared smallest gap, gives only a verdict that every one leads to."""
+        rule = partial(ruling, self.measure, self.arms, self.steps, sign=self.sign)
+        found = rule(self.smallest)
+        if not self.choices.smallest_gap and rule(0).story != found.story:
+            raise AmbiguousInput(
+                f"what is the smallest gap that counts, in the units of "
+                f"{quote(self.measure.title)}? Here the verdict depends on it.",
+                "smallest_gap",
+            )
+        return found
+
+    def _claims(self) -> Iterator[Claim]:
+        kind, (blocks, tail, end) = self.verdict.kind, self.steps
+        story = f"**{self.verdict.title}.** {self.verdict.story or 'There are too few seeds'}"
+        yield over_time(story, self.measure, self.arms, self.steps)
+        _, middle, last = estimates_in(self.contrasts)
+        if kind == "inconclusive" and last.reach < self.smallest:
+            yield Claim("At the end, though, any gap is clearly too small to count.")
+        if kind in ("critical-period", "late-lead"):
+            yield Claim("Whether other training could cure the gap is a second question.")
+        if kind in ("inconclusive", "no-gap"):
+            for side, arm in zip((self.sign, -self.sign), self.arms, strict=True):
+                later = zip(READINGS[1:], (middle, last), strict=True)
+                if when := [f"the {reading}" for reading, gap in later if gap.side == side]:
+                    yield Claim(f"{named(arm)} does lead clearly after {listed(when)}.")
+        yield Claim(
+            f"The blocks end at step {blocks}, the tail at {tail} and the extension at {end}. "
+            f"{'Lower' if self.sign < 0 else 'Higher'} is better."
+        )
+
+    @cached_property
+    def contrasts(self) -> pd.DataFrame:
+        return pd.DataFrame(self.measure.contrast(self.arms, reading) for reading in READINGS)
+
+    def figures(self) -> Iterable[Figure]:
+        yield from super().figures()
+        yield self.measure.trajectories()
+
+    def details(self) -> Iterable[str]:
+        yield self.verdict.reason
+        rows = self.contrasts
+        gaps = [gap.in_digits(self.measure.digits) for gap in estimates_in(rows)]
+        title = escape_markup(f"{self.measure.title}, {minus(self.arms)}")
+        yield table(rows[["reading", "step"]].assign(**{title: gaps}))
+        declared = self.choices.smallest_gap
+        yield (
+            f"The smallest gap that counts is {declared:g}. {_TRUST}"
+            if declared
+            else f"No smallest gap was declared, and none would change this verdict. {_TRUST}"
+        )
+        yield bullets(map(escape_markup, describe_columns(self.columns.summary())))
+
+    def detail_figures(self) -> Iterable[Figure]:
+        yield self.measure.contrasts(self.arms)
+        yield self.measure.gap(self.arms)
+
+    def numbers(self) -> dict[str, Any]:
+        return {
+            "verdict": self.verdict.kind,
+            "train_longer": self.verdict.train_longer,
+            "reason": plain(f"{self} {self.verdict.reason}"),
+            "contrasts": self.contrasts,
+            "metric": self.measure.title,
+            "lower_is_better": self.sign < 0,
+            "smallest_gap": self.choices.smallest_gap,
+            "seeds": self.seeds,
+        }
+
+    def summary(self) -> dict[str, Any]:
+        read = self.columns.summary()
+        return as_data(self.numbers() | {"findings": [words_of(self)]} | read)
+
+    def markdown(self, embed: Embed | None = None) -> str:
+        title = f"# The curves in {escape_markup(self.name)}"
+        return "\n\n".join([title, *section(self, "##", embed)])

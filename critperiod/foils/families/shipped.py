@@ -1,0 +1,86 @@
+"""Pretrained models' scores on held-out groups. They ship with the package, and need no extra."""
+
+import json
+import sys
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple, get_args
+
+import numpy as np
+import pandas as pd
+
+from critperiod.analysis.notation import listed, percent
+from critperiod.analysis.scores import CHANCE
+from critperiod.foils.families.sets import GroupSet
+from critperiod.foils.families.winoground import exported_pairs
+from critperiod.foils.pairs.scoring import Result, score_pairs
+from critperiod.foils.scores.reading import Scored
+from critperiod.pretrained.pictures import DRAWN_SIZE
+from critperiod.pretrained.sources import BLIP, fetch
+from critperiod.spec.vocabulary import Family
+from critperiod.spec.world import World
+from critperiod.store.files import write_atomically
+
+
+class Scorer(NamedTuple):
+    model: str
+    groups: int  # the first of each set
+    size: int  # of their images
+    file: Path
+
+
+SCORERS = {
+    "SigLIP": Scorer(
+        "google/siglip-base-patch16-224", 128, 224, Path(__file__).with_name("siglip.json")
+    ),
+    "BLIP": Scorer(BLIP, 64, DRAWN_SIZE, Path(__file__).with_name("blip.json")),
+}
+SETS = {family: GroupSet(World(), "held-out", family) for family in get_args(Family)}
+
+
+@cache
+def shipped_results(scorer: str) -> dict[str, Result]:
+    """By the name of their set."""
+    shipped = json.loads(SCORERS[scorer].file.read_bytes())
+    ids = [str(index) for index in range(SCORERS[scorer].groups)]
+    return {
+        name: Result(shipped["model"], Scored(ids, np.array(scores), name), shipped["revision"])
+        for name, scores in shipped["scores"].items()
+    }
+
+
+def judge_scorers(table: pd.DataFrame) -> list[str]:
+    """A sentence and then its notes, from rows of model, foil, metric and value."""
+    shares = table.set_index(["metric", "foil", "model"])["value"].map(percent)
+    swapped, matched = shares["group"]["color"], shares["group_match"]["color"]
+    others = listed(f"{name} {share}" for name, share in swapped.drop("SigLIP").items())
+    return [
+        f"SigLIP passes {shares['group']['color-word']['SigLIP']} of the groups whose foil "
+        f"replaces a color, and {swapped['SigLIP']} of those whose foil swaps two colors.",
+        f"**The others on those swaps:** {others}. Guessing passes {percent(CHANCE['group'])}.",
+        "**A milder test:** a model that likes one caption for both images fails the group. By "
+        f"group match, which forgives that, SigLIP gets {matched['SigLIP']} of the swaps and BLIP "
+        f"{matched['BLIP']}. Guessing gets {percent(CHANCE['group_match'])}.",
+        "**No test on photographs:** SigLIP and BLIP are large models that learned from the web, "
+        "so these tiny shapes are foreign to them. Our own models saw nothing else.",
+    ]
+
+
+def main(name: str) -> None:
+    """`make siglip` and `make blip` score them again. A second run resumes."""
+    model, groups, size, file = SCORERS[name]
+
+    def show(stage: str, done: int, total: int) -> None:
+        print(f"{stage}: {done:,} of {total:,}".ljust(79), end="\r")
+
+    source, scores = fetch(model, show), {}
+    for chosen in SETS.values():
+        result = score_pairs(source, exported_pairs(chosen, groups, size), "auto", show)
+        scores[chosen.name] = result.scored.scores.tolist()
+        print(f"Scored {chosen.name}".ljust(79))
+    shipped = {"model": source.name, "revision": source.revision, "scores": scores}
+    write_atomically(file, json.dumps(shipped, separators=(",", ":")).encode() + b"\n")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

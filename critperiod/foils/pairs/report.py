@@ -1,0 +1,122 @@
+"""What the audit of someone's own pairs found, for programs and in words."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from critperiod.analysis.notation import percent, share_with_interval
+from critperiod.foils.accuracy import Accuracy
+from critperiod.foils.pairs.audit import FITTED_RULES, LANGUAGE_RULES, RULES, PairAudit
+from critperiod.foils.pairs.reading import PairFile
+from critperiod.tables.choices import describe_columns, parts
+
+
+def audit_summary(file: PairFile, audit: PairAudit) -> dict[str, Any]:
+    changes = audit.table["change"].value_counts().sort_index().to_dict()
+    summary = audit.counts() | {"changes": changes} | rules_summary(audit.blind)
+    summary |= {"note": unchecked(audit)} | file.columns.summary()
+    return summary | ({"by": breakdown(audit, file.labels)} if file.labels else {})
+
+
+def breakdown(audit: PairAudit, labels: list[str]) -> dict[str, dict[str, Any]]:
+    """The fitted rules still learn from the whole file."""
+    among = {label: np.array(indices) for label, indices in parts(labels).items()}
+    found = audit.rules.by_part(list(among.values()))
+    return {
+        label: audit.counts(indices) | rules_summary(blind)
+        for (label, indices), blind in zip(among.items(), found, strict=True)
+    }
+
+
+def rules_summary(blind: dict[str, Accuracy]) -> dict[str, Any]:
+    return {
+        "blind": {rule: found.value for rule, found in blind.items()},
+        "intervals": {rule: [found.low, found.high] for rule, found in blind.items()},
+        "flagged": [rule for rule, found in blind.items() if found.flagged],
+    }
+
+
+def rules_table(audit: PairAudit) -> pd.DataFrame:
+    rows = [
+        (rule, f"Pick the text {RULES[rule]}", *found[:3], found.flagged)
+        for rule, found in audit.blind.items()
+    ]
+    return pd.DataFrame(rows, columns=["rule", "description", "accuracy", "low", "high", "flagged"])
+
+
+def breakdown_table(by: dict[str, dict[str, Any]]) -> pd.DataFrame:
+    rows = [
+        {"part": label, "pairs": part["pairs"], "same_words": part["same_words"]}
+        | part["blind"]
+        | {"flagged": " ".join(part["flagged"])}
+        for label, part in by.items()
+    ]
+    return pd.DataFrame(rows)
+
+
+def describe_flagged(part: dict[str, Any]) -> str:
+    """From a dictionary with `blind` and `flagged`."""
+    found = (
+        f"{rule.replace('_', ' ')} {percent(part['blind'][rule], 1)}" for rule in part["flagged"]
+    )
+    return ", ".join(found) or "none"
+
+
+def unchecked(audit: PairAudit) -> str:
+    if LANGUAGE_RULES[0] in audit.blind:
+        left = "truth unchecked. Another language model may find more."
+    else:
+        left = "truth, grammar and plausibility unchecked."
+    if any(audit.blind[rule].high < 0.5 for rule in FITTED_RULES):
+        left += (
+            " A rule that learns from the other pairs can fall below chance when they are well "
+            "balanced, which gives nothing away."
+        )
+    return f"“Not flagged” is not “fair”: the audit leaves {left}"
+
+
+def judge_pairs(audit: PairAudit) -> str:
+    flagged = {rule: found.value for rule, found in audit.blind.items() if found.flagged}
+    if not flagged:
+        return "No text-only rule is flagged."
+    rule = max(flagged, key=lambda rule: abs(flagged[rule] - 0.5))
+    return (
+        f"Flagged: {len(flagged)} of {len(audit.blind)} text-only rules. Picking the text "
+        f"{RULES[rule]} is right {percent(flagged[rule])} of the time"
+        + (", so the opposite rule wins." if flagged[rule] < 0.5 else ", with no image.")
+    )
+
+
+def describe_subset(kept: int, pairs: int) -> str:
+    if not kept:
+        return "No subset of these pairs puts the flagged rules at chance."
+    return f"A balanced subset keeps {kept:,} of {pairs:,} pairs. No rule is flagged on it."
+
+
+def audit_text(summary: dict[str, Any]) -> str:
+    counts = {key: value for key, value in summary.items() if isinstance(value, int)}
+    changes = ", ".join(f"{count:,} {kind}" for kind, count in summary["changes"].items())
+    lines = [*describe_columns(summary), ""]
+    lines += [f"{key.replace('_', ' ').capitalize():15}{count:,}" for key, count in counts.items()]
+    lines.append(f"{'Changes':15}{changes}")
+    if model := summary.get("model"):
+        lines.append(f"{'Model':15}{model['name']}, revision {model['revision'][:7]}")
+    lines += ["", "Accuracy without the image (ties count half, 95% intervals). Pick the text"]
+    width = 2 + max(len(RULES[rule]) for rule in summary["blind"])
+    for rule, value in summary["blind"].items():
+        shown = share_with_interval(value, *summary["intervals"][rule])
+        flag = "  FLAGGED" if rule in summary["flagged"] else ""
+        lines.append(f"  {RULES[rule]:{width}}{shown}{flag}")
+    if "by" in summary:
+        lines += ["", "Pairs, and the flagged rules, of each part"]
+        lines += [
+            f"  {label!r:{width}}{part['pairs']:6,}  {describe_flagged(part)}"
+            for label, part in summary["by"].items()
+        ]
+    lines += ["", summary["note"]]
+    if "balanced" in summary:
+        lines.append(describe_subset(summary["balanced"]["pairs"], summary["pairs"]))
+    elif summary["flagged"]:
+        lines.append("--balanced FILE saves a subset on which the flagged rules are at chance.")
+    return "\n".join(lines)

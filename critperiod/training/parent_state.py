@@ -1,0 +1,72 @@
+"""What a fork takes from its parent: the weights at one step, and the scores before it.
+
+A fork with another task takes only the backbone, and an arm that has rested so far takes nothing.
+"""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from critperiod.errors import CritperiodError
+from critperiod.spec.study import Parent, StudySpec
+from critperiod.store.encoding import LAYER_COLUMNS, carry_over, metric_columns
+from critperiod.store.progress import RunProgress, StackProgress, StackState
+from critperiod.store.records import RunId, RunLog, checksum
+from critperiod.store.study import Checkpoint
+from critperiod.training.parents import check_fit, check_origin, open_parent, origin_of
+
+
+class ParentState:
+    """Refuses at once a parent that does not fit the fork, or lacks weights for one of `runs`."""
+
+    def __init__(
+        self, folder: Path, spec: StudySpec, parent: Parent, runs: Iterable[RunId]
+    ) -> None:
+        self._spec, self._parent, self._study = spec, parent, open_parent(parent)
+        check_fit(spec, parent, self._study.spec)
+        check_origin(folder, self._study)
+        have = self._study.loadable
+        for run in runs:
+            if (checkpoint := origin_of(spec, run)) and checkpoint not in have:
+                raise CritperiodError(f"parent.step: {self._study.lacks(checkpoint)}")
+
+    def state(self, stack: list[RunId]) -> StackState:
+        runs, initial, weights = zip(*map(self._begin, stack), strict=True)
+        arrays = {"initial": np.stack(initial), "weights": np.stack(weights)}
+        arrays |= dict.fromkeys(("first_moment", "second_moment"), np.zeros_like(weights))
+        return StackState(StackProgress(step=self._parent.step, runs=list(runs)), arrays)
+
+    def _begin(self, run: RunId) -> tuple[RunProgress, np.ndarray, np.ndarray]:
+        """Its history, its untrained weights, and those that it goes on from."""
+        from critperiod.model.initial import initial_weights  # only now: torch loads slowly
+        from critperiod.probe.checkpoints import weights_at
+
+        study, origin = self._study, origin_of(self._spec, run)
+        if origin and not self._parent.task:
+            initial = weights_at(study, origin._replace(step=0))
+            return self._history(run, origin), initial, weights_at(study, origin)
+        weights = initial = initial_weights(self._spec, *run)
+        if origin:
+            old, new = study.spec.model_of(origin.arm), self._spec.model_of(run.arm)
+            weights = carry_over(old, weights_at(study, origin), new, initial)
+        log = RunLog(initial_hash=checksum(initial.tobytes()))
+        return RunProgress(run=run, log=log), initial, weights
+
+    def _history(self, run: RunId, origin: Checkpoint) -> RunProgress:
+        arm, seed, step = origin
+
+        def before(table: pd.DataFrame, columns: list[str]) -> list[tuple[object, ...]]:
+            rows = table[(table["arm"] == arm) & (table["seed"] == seed) & (table["step"] < step)]
+            return list(rows.reindex(columns=columns).itertuples(index=False, name=None))
+
+        record, sets = self._study.runs[RunId(arm, seed)], self._spec.evaluation.sets
+        losses = {at: loss for at, loss in record.losses.items() if at <= step}
+        metrics = before(self._study.metrics, metric_columns(self._spec))
+        return RunProgress(
+            run=run,
+            log=RunLog(initial_hash=record.initial_hash, losses=losses),
+            metrics=[row for row in metrics if row[1:3] in sets],
+            layers=before(self._study.layers, LAYER_COLUMNS),
+        )

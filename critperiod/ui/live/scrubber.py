@@ -1,0 +1,70 @@
+"""A slider that shows another picture at each notch, during the drag, and moves a chart's marker.
+
+Python draws every frame beforehand. The browser only swaps them, and reports where it stops.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from critperiod.charts.picture import Picture
+from critperiod.charts.style import marker_name
+from critperiod.ui.shared import url
+
+_JS, _CSS = (Path(__file__).with_suffix(suffix).read_text("utf-8") for suffix in (".js", ".css"))
+
+
+class Pane(NamedTuple):
+    picture: Picture
+    insets: Sequence[Picture] = ()  # beside it, or below on a phone
+
+    def html(self) -> str:
+        def svg(picture: Picture, name: str) -> str:
+            return picture.svg(
+                f'role="img" aria-label="{name}" style="--width:{picture.width:g}px"'
+            )
+
+        insets = "".join(svg(inset, "Attention") for inset in self.insets)
+        return f'<div class="pane">{svg(self.picture, "Scores")}<div>{insets}</div></div>'
+
+
+class Frame(NamedTuple):
+    place: float  # on the chart's axis, and in the address
+    label: str
+    panes: Sequence[Pane]
+
+
+def of_frame(place: int) -> DeltaGenerator:
+    """A row of links and buttons for the frame shown. A click waits until they are that frame's."""
+    return st.container(horizontal=True, vertical_alignment="center", key=f"of_frame_{place}")
+
+
+def show_scrubber(name: str, key: str, frames: Sequence[Frame], place: float) -> None:
+    """It stands at `place`, and writes the place where it is left into the address under `key`."""
+
+    def stopped() -> None:
+        if moved := st.session_state[f"scrubber_{key}"].get("moved"):
+            st.session_state["scrubber_move"] = moved.get("number")
+            url.write(**{key: moved.get("place")})
+
+    st.components.v2.component("critperiod_scrubber", css=_CSS, js=_JS)(
+        key=f"scrubber_{key}",
+        data={
+            "name": name,
+            "index": [frame.place for frame in frames].index(place),
+            "answers": st.session_state.pop("scrubber_move", None),
+            "frames": [
+                {
+                    "place": frame.place,
+                    "label": frame.label,
+                    "marker": marker_name(frame.place),
+                    "html": "".join(map(Pane.html, frame.panes)),
+                }
+                for frame in frames
+            ],
+        },
+        on_moved_change=stopped,
+    )

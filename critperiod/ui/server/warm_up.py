@@ -1,0 +1,56 @@
+"""Loading PyTorch and the other pages' code while the first visitor reads the first page."""
+
+import gc
+import threading
+import time
+from contextlib import suppress
+from importlib import import_module
+
+from critperiod.errors import CritperiodError
+
+first_page_sent = threading.Event()
+_serving = threading.Event()  # not when a test runs a page without a server
+
+_warmed = threading.Event()
+
+_DRAWING_SECONDS = 0.5  # left to the browser, which may share our cores
+_MODULES = ("probe.lab", "findings.report", "foils.examples")
+
+
+def await_warm_up() -> None:
+    """Before using SciPy, which looks into PyTorch's module even while that is half loaded."""
+    if _serving.is_set() and first_page_sent.is_set():
+        _warmed.wait()
+
+
+def warm_up_later() -> None:
+    _serving.set()
+    threading.Thread(target=_warm_up, daemon=True).start()
+
+
+def _warm_up() -> None:
+    first_page_sent.wait()
+    time.sleep(_DRAWING_SECONDS)
+    try:
+        for module in _MODULES:
+            import_module(f"critperiod.{module}")
+    finally:
+        _warmed.set()
+    _draw_evidence()
+    gc.freeze()  # or each full collection would stop all visitors to walk through PyTorch
+
+
+def _draw_evidence() -> None:
+    """The first chart loads Altair's schema, and this page is the likeliest second one."""
+    from critperiod.charts.export import chart_spec
+    from critperiod.findings.report import main_findings
+    from critperiod.ui.shared.figures import parts
+    from critperiod.ui.shared.loading import cached, load_study
+    from critperiod.ui.shared.study_menu import RUNS, first_with
+
+    with suppress(CritperiodError):  # the page will say what is wrong
+        study = load_study(first_with(RUNS))
+        (finding,) = cached(main_findings, study, study.spec.primary.metric)
+        parts(finding.details)
+        for figure in parts(finding.figures) + parts(finding.detail_figures):
+            chart_spec(figure.chart)

@@ -1,0 +1,1 @@
+"""What all pages share: the address, pickers, figures, terms and caches."""

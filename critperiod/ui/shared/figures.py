@@ -1,0 +1,163 @@
+"""Showing a figure with a way to save it, and a finding: a sentence, a picture, then intervals."""
+
+from collections.abc import Callable, Iterable
+from html import escape
+from types import MethodType
+from typing import Any, TypeVar, cast
+
+import pandas as pd
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from critperiod.charts.export import Drawing, chart_spec, to_png, to_svg
+from critperiod.charts.heatmaps import PICK
+from critperiod.charts.picture import SHRINK, Panels, Picture, printable
+from critperiod.charts.style import Chart, Layouts
+from critperiod.findings.finding import Finding
+from critperiod.findings.provenance import describe_proof, multiset_proof, sourced
+from critperiod.store.study import Study
+from critperiod.tables.writing import to_csv
+from critperiod.ui.shared.page import download, note, unlinked
+from critperiod.ui.shared.terms import marked
+
+Numbers = pd.DataFrame | Callable[[], pd.DataFrame]
+ZOOM = 1.25
+
+
+def show_picture(picture: Picture | Panels, description: str, zoom: float = ZOOM) -> None:
+    st.markdown(picture_html(picture, description, zoom), unsafe_allow_html=True)
+
+
+def picture_html(picture: Picture | Panels, description: str, zoom: float = ZOOM) -> str:
+    """Inline, so that its text follows the theme. Panels grow up to `zoom`, and wrap to fit."""
+    pictures, columns, gap = picture if isinstance(picture, Panels) else Panels([picture], 1)
+    width, columns = max(each.width for each in pictures), min(columns, len(pictures))
+    label = f'role="img" aria-label="{escape(printable(description))}"'
+    sizes = f"--least:{width * SHRINK:g}px;--most:{width * zoom:g}px;--gap:{gap:g}px"
+    look = f"{sizes};--columns:{columns}"
+    panels = "".join(each._replace(width=width).svg(label) for each in pictures)
+    return f'<div class="panels" style="{look}">{panels}</div>'
+
+
+def show_figure(
+    figure: Drawing, numbers: Numbers | None, name: str, caption: str, zoom: float = ZOOM
+) -> None:
+    """`name` names the saved files and is unique on its page; `caption` is plain text."""
+    show_drawing(figure, name, caption, zoom)
+    offer_files(figure, numbers, name, caption)
+
+
+def show_drawing(figure: Drawing, name: str, caption: str, zoom: float = ZOOM) -> None:
+    if isinstance(figure, Picture | Panels):
+        show_picture(figure, caption, zoom)
+    elif isinstance(figure, Layouts):
+        # Only the browser knows how much room there is, so style.css hides one of the two.
+        with st.container(key=f"layouts_{name}", gap=None):
+            for layout, chart in figure._asdict().items():
+                with st.container(key=f"{layout}_{name}"):
+                    st.vega_lite_chart(spec=chart_spec(chart), width="stretch", alt=caption)
+    else:
+        st.vega_lite_chart(spec=chart_spec(figure), width="stretch", alt=caption)
+
+
+def show_clickable(chart: Chart, name: str, caption: str, on_click: Callable[[Any], None]) -> None:
+    """`on_click` gets the fields of the mark that was clicked."""
+    # A chart reports only a change of its selection, so each click is given a fresh chart.
+    state, clicks = st.session_state, f"clicks_{name}"
+    key = f"{name}_{state.setdefault(clicks, 0)}"
+
+    def follow() -> None:
+        state[clicks] += 1
+        for clicked in state[key]["selection"][PICK]:
+            on_click(clicked)
+
+    with st.container(key=name):
+        st.vega_lite_chart(
+            spec=chart_spec(chart), key=key, on_select=follow, width="stretch", alt=caption
+        )
+
+
+def offer_files(figure: Drawing | None, numbers: Numbers | None, name: str, caption: str) -> None:
+    """The caption, with download buttons. Files are made only when someone asks."""
+    makers: dict[str, Callable[[], str | bytes]] = {}
+    if numbers is not None:
+        makers["csv"] = lambda: to_csv(numbers if isinstance(numbers, pd.DataFrame) else numbers())
+    if figure is not None:
+        makers |= {"svg": lambda: to_svg(figure, caption), "png": lambda: to_png(figure, caption)}
+    with files_row(name):
+        note(caption)
+        offer_downloads(name, **makers)
+
+
+def files_row(name: str) -> DeltaGenerator:
+    return st.container(horizontal=True, vertical_alignment="top", key=f"files_{name}")
+
+
+def offer_downloads(name: str, **makers: Callable[[], str | bytes]) -> None:
+    with st.container(horizontal=True, width="content", wrap=False):
+        for suffix, make in makers.items():
+            look = {"key": f"save_{name}_{suffix}", "type": "tertiary", "size": "small"}
+            download(suffix.upper(), make, f"{name}.{suffix}", **look)
+
+
+Part = TypeVar("Part")
+
+
+def show_finding(finding: Finding, controls: Callable[[], object] = tuple) -> None:
+    """Its parts are made once, if the finding itself is `cached`."""
+    lead_with(finding.sentence, *finding.notes)
+    for figure in parts(finding.figures):
+        show_figure(*figure)
+    show_details(finding, controls)
+
+
+def lead_with(sentence: str, *notes: str) -> None:
+    opening = f'<span class="finding">{marked(sentence)}</span>'
+    st.markdown(unlinked(f"{opening} {marked(' '.join(notes))}"), unsafe_allow_html=True)
+
+
+def show_details(finding: Finding, controls: Callable[[], object] = tuple) -> None:
+    """`controls` draws widgets above the figures."""
+    if words := "\n\n".join(parts(finding.details)):
+        with intervals():
+            st.markdown(unlinked(words))
+            controls()
+            for figure in parts(finding.detail_figures):
+                show_figure(*figure)
+
+
+def parts(make: Callable[[], Iterable[Part]]) -> list[Part]:
+    """A method of a finding, listed once. The list lasts as long as the finding, and no longer."""
+    method = cast(MethodType, make)
+    made = vars(method.__self__).setdefault("_parts", {})
+    if method.__name__ not in made:
+        made[method.__name__] = list(make())
+    return cast(list[Part], made[method.__name__])
+
+
+def intervals(label: str = "The intervals behind this") -> DeltaGenerator:
+    return st.expander(label, icon=":material/query_stats:")
+
+
+def show_proof(study: Study) -> None:
+    proof = multiset_proof(study)
+    if proof.empty:
+        return
+    icon = ":material/verified:" if proof["same_batches"].all() else ":material/error:"
+    with st.expander(describe_proof(proof), icon=icon):
+        hashes = pd.DataFrame(
+            {
+                "seed": run.seed,
+                "arm": run.arm,
+                "initial weights": record.initial_hash,
+                "batches, in any order": record.multiset_hash,
+                "batches, in order": record.order_hash,
+            }
+            for run, record in sorted(study.runs.items(), key=lambda item: item[0].seed)
+        )
+        widths = {name: st.column_config.TextColumn(width="medium") for name in hashes.columns[2:]}
+        st.dataframe(hashes, hide_index=True, height=260, column_config=widths)
+        caption = (
+            "Each run took SHA-256 hashes of its initial weights and of every batch it consumed."
+        )
+        offer_files(None, sourced(hashes, study), "hashes", caption)

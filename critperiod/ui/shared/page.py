@@ -1,0 +1,73 @@
+"""What every page is made of: a heading, links, errors, and other people's words as text."""
+
+import mimetypes
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import streamlit as st
+
+from critperiod.errors import CritperiodError, Unmeasured
+from critperiod.store.catalog import APP_FOLDER
+from critperiod.ui.server.hosting import for_visitor
+from critperiod.ui.shared.terms import marked, new_definitions
+
+# Streamlit reads the escapes first, and then makes links, icons and arrows of the plain text.
+_BEFORE_A_BREAK = re.compile(
+    r"www(?=\\?\.)|https?(?=\\?:)|[\w.+-](?=\\?@[\w\\-]+\.)"  # www.x.org, http://x, a@x.org
+    r"|:(?=streamlit|material\\?_)"  # its logo and icons; an escape does stop an emoji
+    r"|(?<!\S)\\?[<>~-](?=\\?[=>-](\\?>)?(?!\S))",  # -> and >=
+    re.IGNORECASE,
+)
+
+
+def as_is(text: object) -> str:
+    """Text that Markdown will show as it is."""
+    return unlinked(re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", str(text)))
+
+
+def unlinked(markdown: str) -> str:
+    """An empty element breaks up each such pattern. Unlike a hidden character, it is not copied."""
+    return _BEFORE_A_BREAK.sub(r"\g<0>:small[]", markdown)
+
+
+@contextmanager
+def errors_shown() -> Iterator[None]:
+    """Around a page, and around each fragment, which reruns on its own."""
+    try:
+        yield
+    except Unmeasured as error:
+        st.info(as_is(error))
+    except CritperiodError as error:
+        st.error(as_is(for_visitor(error)), icon=":material/error:")
+
+
+def heading(title: str, look_at: str = "") -> None:
+    """Every page opens with its name, and with what to look at unless a finding comes next."""
+    st.title(title, anchor=False)
+    if look_at:
+        say(look_at)
+
+
+def say(markdown: str) -> None:
+    """The app's own words, with their new terms explained. Pass others' words through `as_is`."""
+    st.markdown(marked(markdown), unsafe_allow_html=True)
+
+
+def note(text: str) -> None:
+    """Plain text in small type, with a help mark beside it if it has new terms."""
+    st.caption(as_is(text), help=new_definitions(text))
+
+
+def link(page: str, label: str, **query: object) -> None:
+    """A link to another page of the app, in the given state."""
+    script = APP_FOLDER / "pages" / f"{page}.py"
+    values = {key: str(value) for key, value in query.items() if value != ""}
+    st.page_link(script, label=label, icon=":material/arrow_forward:", query_params=values)
+
+
+def download(label: str, data: Callable[[], str | bytes], name: str, **look: Any) -> None:
+    """The file is made only when someone asks."""
+    kind, icon = mimetypes.guess_type(name)[0] or "application/octet-stream", ":material/download:"
+    st.download_button(label, data, name, kind, on_click="ignore", icon=icon, **look)

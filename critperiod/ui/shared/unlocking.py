@@ -1,0 +1,74 @@
+"""Asking a browser for the owner's key, and asking a visitor whose browser has none.
+
+The browser keeps the key in its local storage, which belongs to one host and port. A cookie would
+also go to every other server on this computer, whichever account runs it.
+"""
+
+from pathlib import Path
+
+import streamlit as st
+
+from critperiod.store.owner_key import is_owner_key, owner_key, public_name
+from critperiod.ui.server.hosting import HAS_KEY, folder_named, is_locked, uses_key
+from critperiod.ui.shared import url
+
+_JS = Path(__file__).with_suffix(".js").read_text("utf-8")
+
+
+def identify_browser() -> bool:
+    """Asks the browser for the key. Gives False until it has answered, which starts a new run."""
+    state = st.session_state
+    if not uses_key() or not st.context.url:  # a client that is no browser would never answer
+        return True
+    data = {
+        "name": public_name(owner_key()),
+        "hasKey": state.get(HAS_KEY),
+        "typed": state.get("typed_key"),
+    }
+    component = st.components.v2.component("critperiod_key", js=_JS)
+    with st.container(key="unseen_key"):
+        answer = component(key="stored_key", data=data, on_key_change=lambda: None).get("key")
+    if answer is not None and not state.get(HAS_KEY):
+        state[HAS_KEY] = is_owner_key(answer)
+    return HAS_KEY in state
+
+
+def offer_to_unlock(purpose: str) -> None:
+    """Where the key would help, shows how to give it. `purpose` is such as "train a study"."""
+    if not is_locked():
+        return
+    with st.form(f"unlock to {purpose}"):
+        st.markdown(
+            f":material/lock: To {purpose}, open the link that the app printed in its terminal, "
+            "or paste its key here."
+        )
+        with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
+            typed = st.text_input(
+                "The owner's key",
+                type="password",
+                placeholder="The key, or the whole link",
+                autocomplete="off",
+                label_visibility="collapsed",
+            )
+            if not st.form_submit_button("Unlock"):
+                return
+        key = typed.rpartition("key=")[2].strip()
+        if is_owner_key(key):
+            st.session_state.update({HAS_KEY: True, "typed_key": key})
+            st.rerun()
+        st.error("That is not this app's key. In the link, it is the 48 characters after `?key=`.")
+
+
+def offer_own_study() -> None:
+    """Asks for the key if a link names a study that needs it, and then returns to that link."""
+    address = url.current_address()
+    named = filter(None, (url.read("study"), url.read("sweep")))
+    if is_locked() and not all(map(folder_named, named)):
+        address.kept["locked link"] = dict(address.values)
+    if "locked link" not in address.kept:
+        return
+    if is_locked():
+        offer_to_unlock("see your own studies")
+    else:
+        address.change(address.kept.pop("locked link"))
+        address.replace()

@@ -1,0 +1,170 @@
+"""Naming a pretrained model, agreeing to its download, and watching it work."""
+
+from collections.abc import Callable, Hashable
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
+
+import streamlit as st
+
+from critperiod.analysis.notation import megabytes
+from critperiod.errors import CritperiodError
+from critperiod.pretrained import sources
+from critperiod.pretrained.sources import Download, ModelFiles, Progress
+from critperiod.ui.server.hosting import is_locked, is_shared_server
+from critperiod.ui.shared.page import as_is
+from critperiod.ui.shared.unlocking import offer_to_unlock
+from critperiod.ui.workspace.storage import current_workspace
+
+Outcome = TypeVar("Outcome")
+Work = Callable[[ModelFiles, Progress], Outcome]
+
+_HINT = (
+    "A name on the Hugging Face hub, or a folder on this computer. Only safetensors weights are "
+    "loaded, and none of a model's own code is run."
+)
+
+
+class _Request(NamedTuple):
+    job: str
+    model: str
+    to_download: int  # bytes that the visitor has not yet agreed to
+
+
+class _Done(NamedTuple):
+    inputs: Hashable
+    outcome: Any
+
+
+def why_no_models() -> str:
+    """Empty where a visitor can name one, if need be after giving the owner's key."""
+    if is_shared_server():
+        return "This server is shared, so visitors cannot name a pretrained model."
+    return "" if sources.is_installed() else sources.HOW_TO_INSTALL
+
+
+def run_models(
+    label: str,
+    default: str,
+    action: str,
+    job: str,
+    work: Work[Outcome],
+    check: Callable[[str], None] = lambda name: None,
+    inputs: Hashable = None,
+    several: bool = False,
+) -> dict[str, Outcome]:
+    """Offers to run a model, and returns what each model made of this `job`, the latest last.
+
+    The workspace saves which models have done the job. After a restart, or if `inputs` change,
+    they do it again unasked, from the cache. Unless there may be `several`, a model replaces the
+    earlier one. `check` may refuse a name before its download is offered.
+    """
+    if reason := why_no_models():
+        st.caption(as_is(reason))
+        return {}
+    if is_locked():
+        offer_to_unlock("load a pretrained model")
+        return {}
+    workspace, state = current_workspace(), st.session_state
+    with (
+        st.form(f"model_{action}", border=False),
+        st.container(horizontal=True, vertical_alignment="bottom"),
+    ):
+        name = st.text_input(label, default, help=_HINT).strip()
+        asked = st.form_submit_button(action, icon=":material/play_arrow:")
+    try:
+        if asked:
+            with st.spinner("Looking for the model…"):
+                check(name)
+                state["model_request"] = _Request(job, name, sources.download_size(name))
+        request: _Request | None = state.get("model_request")
+        if request and request.job == job and _is_agreed(request):
+            outcome = _watch(request.model, work, "stop_request", _cancel)
+            others = [each for each in workspace.models.get(job, []) if each != request.model]
+            workspace.models[job] = [*others, request.model] if several else [request.model]
+            workspace.outcomes.setdefault(job, {})[request.model] = _Done(inputs, outcome)
+            workspace.latest = request.model
+            del state["model_request"]
+            state.pop("model_problems", None)
+            st.rerun()
+    except CritperiodError as error:
+        state.pop("model_request", None)
+        st.error(as_is(error), icon=":material/error:")
+    return _saved_outcomes(job, work, inputs)
+
+
+def _saved_outcomes(job: str, work: Work[Outcome], inputs: Hashable) -> dict[str, Outcome]:
+    """Lists the models that have done the job, and brings their outcomes up to date."""
+    workspace, outcomes = current_workspace(), {}
+    names, done = workspace.models.get(job, []), workspace.outcomes.setdefault(job, {})
+    for name in done.keys() - names:
+        del done[name]
+    was_empty = not done
+    for name in names:
+        if name not in done or done[name].inputs != inputs:
+            _repeat(job, name, work, inputs)
+        if name in done and done[name].inputs == inputs:
+            outcomes[name] = done[name].outcome
+        look: dict[str, Any] = {"icon": ":material/close:", "size": "small"}
+        st.button(f"Forget {as_is(name)}", on_click=_forget, args=[job, name], **look)
+    if was_empty and done:  # what the page drew above may depend on whether there is a model
+        st.rerun()
+    return outcomes
+
+
+def _repeat(job: str, name: str, work: Work[Outcome], inputs: Hashable) -> None:
+    """Runs a model again, with no download. One that fails or is stopped is not tried twice."""
+    problems, attempt = st.session_state.setdefault("model_problems", {}), (job, name, inputs)
+    if attempt not in problems:
+        try:
+            if sources.download_size(name):
+                raise CritperiodError("it has to be downloaded again")
+            stop = partial(problems.update, {attempt: "you stopped it"})
+            outcome = _watch(name, work, f"stop_repeating_{name}", stop)
+            current_workspace().outcomes[job][name] = _Done(inputs, outcome)
+            return
+        except CritperiodError as error:
+            problems[attempt] = str(error).rstrip(".")
+    said = f"The results of {name} are not shown: {problems[attempt]}. Name it above to try again."
+    st.warning(as_is(said))
+
+
+def _forget(job: str, name: str) -> None:
+    models = current_workspace().models
+    models[job] = [each for each in models.get(job, []) if each != name]
+
+
+def _is_agreed(request: _Request) -> bool:
+    if request.to_download:
+        size = megabytes(request.to_download)
+        agreed = {"model_request": request._replace(to_download=0)}
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(as_is(f"{request.model} needs a download of {size}, once."))
+            st.button(
+                f"Download {size}", type="primary", on_click=lambda: st.session_state.update(agreed)
+            )
+            st.button("Cancel", on_click=_cancel)
+    return not request.to_download
+
+
+def _watch(name: str, work: Work[Outcome], key: str, on_stop: Callable[[], None]) -> Outcome:
+    """Any click interrupts the work. The next run goes on from the cache, unless it was Stop."""
+    place = st.empty()
+    with place.container(horizontal=True, vertical_alignment="center"):
+        bar = st.progress(0.0, as_is(f"Loading {name}"))
+        st.button("Stop", key, on_click=on_stop, help="What is done so far is kept.")
+
+    def show(stage: str, done: int, total: int) -> None:
+        counted = "" if isinstance(stage, Download) else f": {done:,} of {total:,}"
+        bar.progress(done / total, as_is(stage + counted))
+
+    try:
+        outcome = work(sources.fetch(name, show), show)
+    except CritperiodError:
+        place.empty()
+        raise
+    place.empty()
+    return outcome
+
+
+def _cancel() -> None:
+    st.session_state.pop("model_request", None)

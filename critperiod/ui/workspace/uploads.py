@@ -1,0 +1,168 @@
+"""Taking a visitor's files onto their workspace.
+
+An uploader only receives. The page lists what the workspace holds, so the two cannot disagree.
+"""
+
+from collections.abc import Callable
+from itertools import count
+from pathlib import PurePath
+from typing import Any
+
+import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+
+from critperiod.foils.pairs.images import SUFFIXES
+from critperiod.pretrained import pictures
+from critperiod.pretrained.decoding import HOSTED_MEGAPIXELS, MAX_MEGAPIXELS
+from critperiod.tables.reading import FORMATS, MAX_MEGABYTES
+from critperiod.ui.server.hosting import HOSTED_MEGABYTES, is_hosted
+from critperiod.ui.shared import url
+from critperiod.ui.shared.page import as_is
+from critperiod.ui.workspace.storage import WITH_EXAMPLES, Upload, current_workspace
+
+MEGABYTES = 1000  # of all the files that one uploader holds
+PAIR_PICTURES = "pair_pictures"  # the slot in which Your foils hands a pair to Interventions
+_MOST_LISTED = 3
+
+
+def receive(label: str, slot: str, take: Callable[[list[Upload]], None], **options: Any) -> None:
+    """An uploader that hands its files to `take`, and is then empty again."""
+    workspace = current_workspace()
+    key = f"{slot}_{workspace.drops[slot]}"
+    if is_hosted():  # a whole class shares the server's memory
+        options |= {"max_upload_size": HOSTED_MEGABYTES, "accept_multiple_files": False}
+
+    def hand_over() -> None:
+        chosen = st.session_state[key]
+        files = [file for file in (chosen if isinstance(chosen, list) else [chosen]) if file]
+        if files:
+            workspace.drops[slot] += 1
+            take([Upload.of(file.name, file.getvalue()) for file in files])
+        # Streamlit would keep each file while the tab is open, whatever the workspace forgets.
+        context: Any = get_script_run_ctx()
+        for file in files:
+            context.uploaded_file_mgr.remove_file(context.session_id, file.file_id)
+
+    st.file_uploader(label, key=key, on_change=hand_over, **options)
+
+
+def upload_tables(
+    label: str,
+    slot: str,
+    hint: str,
+    several: bool = False,
+    on_change: Callable[[], object] = lambda: None,
+    join: Callable[[list[Upload], list[Upload]], list[Upload]] | None = None,
+) -> list[Upload]:
+    """With `several`, a file joins the earlier ones, or `join` says which old and new ones stay."""
+
+    def changed(files: list[Upload]) -> None:
+        on_change()
+        current_workspace().latest = files[-1].name if files else ""
+        _expect(slot, bool(files), sheet=None, place=None)  # another table starts from its top
+
+    options = {"max_upload_size": MAX_MEGABYTES, "help": f"{FORMATS}; {hint}"}
+    join = join or _with_tables
+    return _upload(label, slot, join, changed, accept_multiple_files=several, **options)
+
+
+def upload_images(label: str, slot: str, hint: str) -> list[Upload]:
+    options = {"type": [*SUFFIXES, "zip"], "help": f"Loose or in ZIP files. {hint}"}
+    return _upload(label, slot, _with_images, lambda _: None, accept_multiple_files=True, **options)
+
+
+def max_table_megabytes() -> int:
+    """The limit on this visitor's tables, which holds for what they unpack to as well."""
+    return HOSTED_MEGABYTES if is_hosted() else MAX_MEGABYTES
+
+
+def max_megapixels() -> int:
+    """The limit on this visitor's pictures. A small file can unpack to a gigabyte."""
+    return HOSTED_MEGAPIXELS if is_hosted() else MAX_MEGAPIXELS
+
+
+def upload_picture(label: str, slot: str) -> Upload | None:
+    options = {"type": SUFFIXES, "max_upload_size": pictures.MAX_MEGABYTES}
+    files = _upload(
+        label, slot, _with_images, lambda _: None, accept_multiple_files=False, **options
+    )
+    return next(iter(files), None)
+
+
+def _upload(
+    label: str,
+    slot: str,
+    join: Callable[[list[Upload], list[Upload]], list[Upload]],
+    changed: Callable[[list[Upload]], None],
+    **options: Any,
+) -> list[Upload]:
+    workspace, most = current_workspace(), HOSTED_MEGABYTES if is_hosted() else MEGABYTES
+
+    def hold(files: list[Upload]) -> None:
+        if any(file not in files for file in workspace.files.get(slot, [])):
+            workspace.results.clear()  # or what was read from it would stay in memory
+        workspace.files[slot] = files
+        changed(files)
+
+    def take(new: list[Upload]) -> None:
+        old = workspace.files.get(slot, []) if options["accept_multiple_files"] else []
+        files = join(old, new)
+        if sum(len(file.data) for file in files) > most * 2**20:
+            said = f"Not added: these files may have {most:,} MB in all."
+        else:
+            hold(files)
+            gone = ", ".join(file.name for file in old if file not in files)
+            said = gone and f"The new upload replaces the earlier {gone[:200]}."
+        st.session_state[f"{slot}_remark"] = said
+
+    receive(label, slot, take, **options)
+    if remark := st.session_state.pop(f"{slot}_remark", ""):
+        st.warning(as_is(remark))
+    files = workspace.files.get(slot, [])
+    listed = [[file] for file in files] if len(files) <= _MOST_LISTED else [files]
+    for number, some in enumerate(listed):
+        name = as_is(some[0].name) if len(some) == 1 else f"{len(some):,} files"
+        others = [file for file in files if file not in some] if len(listed) > 1 else []
+        key, icon = f"{slot}_forget_{number}", ":material/close:"
+        st.button(f"Forget {name}", key, on_click=hold, args=[others], icon=icon, size="small")
+    return files
+
+
+def stop_if_lost(slot: str) -> None:
+    """Where the address or the browser knows of files, an example must not take their place."""
+    workspace = current_workspace()
+    if (url.read(f"own_{slot}") or slot in workspace.expected) and not workspace.files.get(slot):
+        marks = (
+            ", and your marks will return" if slot == "pairs" and workspace.marks.rejected else ""
+        )
+        st.warning(
+            f"The server does not have the {slot} that were uploaded. Upload them again{marks}.",
+            icon=":material/upload_file:",
+        )
+        st.button("Show the example instead", on_click=_expect, args=[slot, False])
+        st.stop()
+
+
+def _expect(slot: str, is_expected: bool, **address: object) -> None:
+    if slot in WITH_EXAMPLES:
+        address[f"own_{slot}"] = 1 if is_expected else None
+        expected = current_workspace().expected
+        (expected.add if is_expected else expected.discard)(slot)
+    url.write(**address)
+
+
+def _with_images(old: list[Upload], new: list[Upload]) -> list[Upload]:
+    """Pairs find an image by its name, so a name can have only one."""
+    names = {file.name for file in new}
+    return [file for file in old if file.name not in names] + new
+
+
+def _with_tables(files: list[Upload], new: list[Upload]) -> list[Upload]:
+    """A second `scores.csv` becomes `scores (2).csv`, unless it is the same file."""
+    for file in new:
+        taken = {other.name for other in files if other.digest != file.digest}
+        path = PurePath(file.name)
+        names = (f"{path.stem} ({n}){path.suffix}" if n > 1 else file.name for n in count(1))
+        file = file._replace(name=next(name for name in names if name not in taken))
+        files = [other for other in files if other != file] + [file]
+    return files
