@@ -17,7 +17,7 @@ from critperiod.foils.families.composing import Draft, compose_group, describe, 
 from critperiod.foils.scores.reading import Scored
 from critperiod.ui.foils import composer
 from critperiod.ui.foils.conversation import show_conversation
-from critperiod.ui.live.parts import Drawn, lagging
+from critperiod.ui.live.parts import LiveFigure, lagging_container
 from critperiod.ui.shared import url
 from critperiod.ui.shared.figures import picture_html
 from critperiod.ui.shared.loading import score_sets
@@ -63,7 +63,7 @@ objects, texts = st.columns([2, 3], gap="medium")
 with objects:
     live = composer.show_board()
 scene, kind = live.state.scene, url.chosen("foil", composer.FOILS)
-with texts, lagging("captions"):
+with texts, lagging_container("captions"):
     caption = composer.type_caption("Caption", "caption", describe(scene), scene)
     made = make_foil(caption or describe(scene), kind)
     foil = composer.type_caption("Foil", "against", made, scene, is_foil=True)
@@ -81,7 +81,7 @@ def scored(scene: Scene) -> tuple[Groups, np.ndarray]:
     return group, np.array([score_sets(study, c, [group])[0, 0] for c in checkpoints])
 
 
-def figure(setting: composer.Setting) -> Drawn[Panels]:
+def figure(setting: composer.Setting) -> LiveFigure[Panels]:
     group, scores = scored(setting.scene)
     styles, names = arm_styles(study.spec.arms), list(map(composer.checkpoint_label, checkpoints))
     panels = [
@@ -95,12 +95,12 @@ def figure(setting: composer.Setting) -> Drawn[Panels]:
         return sourced(Scored(names, scores).table(), study, **texts, composed=composed)
 
     about = filter(None, [ABOUT, composer.untrained(setting.scene), f"Study {study.name}."])
-    return Drawn(Panels(panels, 2, gap=48), numbers, " ".join(about))
+    return LiveFigure(Panels(panels, 2, gap=48), numbers, " ".join(about))
 
 
 group, scores = scored(scene)
 valid, verdict = judge_group(group)
-with lagging("verdict"):
+with lagging_container("verdict"):
     if valid:
         st.success(verdict, icon=":material/check_circle:")
     else:
@@ -113,5 +113,5 @@ if not checkpoints:
 live.show_figure("composed", figure, zoom=1.1, quick=True)
 best = checkpoints[group_metrics(scores)["margin"].argmax()]  # it has the most to lose
 onward = f"Ablate and patch {arm_label(best.arm)} on this group"
-with lagging("link"):
+with lagging_container("link"):
     link("interventions", onward, study=study.name, **best._asdict(), composed=draft)

@@ -16,8 +16,8 @@ from critperiod.ui.lab.effects import show_effects
 from critperiod.ui.lab.reproduce import python_for, show_every_seed
 from critperiod.ui.live.edits import Edits
 from critperiod.ui.live.lab_view import StudyLabView, following_donor, show_attention
-from critperiod.ui.live.parts import lagging
-from critperiod.ui.live.sliders import offer_settings, show_sliders
+from critperiod.ui.live.parts import lagging_container
+from critperiod.ui.live.sliders import show_preset_buttons, show_sliders
 from critperiod.ui.shared import url
 from critperiod.ui.shared.loading import load_composed_lab, load_lab, model_turn
 from critperiod.ui.shared.page import errors_shown, heading
@@ -99,7 +99,7 @@ def alignment(edits: Edits) -> str:
 def experiment() -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown("**Try this**", width="content")
-        offer_settings(lab)
+        show_preset_buttons(lab)
         st.space("stretch")
         if draft:
             group, leave = 0, "Use the study's groups"
@@ -126,11 +126,11 @@ def experiment() -> None:
     elif view == "effects":
         show_effects(lab_view, edits, group)
     elif view == "seeds":
-        with lagging("view"):
+        with lagging_container("view"):
             show_every_seed(lab_view, edits)
     else:
         st.markdown("This page's address holds the whole experiment, and so do these lines.")
-        lagging("view").code(python_for(lab, edits, group, draft), wrap_lines=True)
+        lagging_container("view").code(python_for(lab, edits, group, draft), wrap_lines=True)
 
 
 experiment()

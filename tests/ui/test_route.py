@@ -15,14 +15,14 @@ from starlette.applications import Starlette
 
 from critperiod import CritperiodError
 from critperiod.store.owner_key import owner_key
-from critperiod.ui.live.route import MAX_BYTES, OFFERS, QUEUES, Move, live_route
+from critperiod.ui.live.route import LIVE_PAGES, MAX_BYTES, QUEUES, Move, live_route
 from critperiod.ui.server.hosting import HOSTED_VARIABLE, TRUST_VARIABLE
 
 
 class Echo:
     def __init__(self, token, hosted=False, large=False, before=tuple):
         self.hosted, self.large, self.before = hosted, large, before
-        OFFERS[token] = self
+        LIVE_PAGES[token] = self
 
     def redraw(self, move, parts):
         self.before()

@@ -18,8 +18,8 @@ from critperiod.ui.lab.photos import TEXTS, Shown, pick_lab, pick_model, pick_pi
 from critperiod.ui.lab.reproduce import python_for_pictures
 from critperiod.ui.live.edits import Edits, encode
 from critperiod.ui.live.lab_view import GroupPass, LabView, show_attention
-from critperiod.ui.live.parts import lagging
-from critperiod.ui.live.sliders import offer_settings, show_sliders
+from critperiod.ui.live.parts import lagging_container
+from critperiod.ui.live.sliders import show_preset_buttons, show_sliders
 from critperiod.ui.server.hosting import is_hosted
 from critperiod.ui.shared import url
 from critperiod.ui.shared.figures import show_finding
@@ -119,7 +119,7 @@ def _experiment(lab_view: PictureLabView, shown: Shown) -> None:
             looked_at = {"head": (edit.heads or [None])[0], "word": word}
             setting = scene | looked_at | {"edits": encode([edit])}
             st.button("Patch the color head", help=hint, on_click=url.write, kwargs=setting)
-        offer_settings(lab)
+        show_preset_buttons(lab)
     live = show_sliders(lab_view, 0, reruns=url.chosen("view", list(_VIEWS)) in ("effects", "code"))
     st.caption(
         "A score is an answer's log-probability. Answer a counts as true of A, and b of B, even "
@@ -137,4 +137,4 @@ def _experiment(lab_view: PictureLabView, shown: Shown) -> None:
         show_finding(cached(Heads))
     else:
         code = python_for_pictures(lab, shown.code, shown.partner, live.state)
-        lagging("view").code(code, wrap_lines=True)
+        lagging_container("view").code(code, wrap_lines=True)

@@ -24,7 +24,7 @@ from critperiod.findings.provenance import provenance, sourced
 from critperiod.spec.vocabulary import Family, Split
 from critperiod.store.study import Checkpoint, Study
 from critperiod.ui.lab.treating import offer_treatments, show_treatments
-from critperiod.ui.live.scrubber import Frame, Pane, of_frame, show_scrubber
+from critperiod.ui.live.scrubber import Frame, Pane, frame_links_row, show_scrubber
 from critperiod.ui.shared import url
 from critperiod.ui.shared.figures import offer_files
 from critperiod.ui.shared.loading import cached, kept_for_tab, load_study, model_turn
@@ -95,7 +95,7 @@ def show_timeline(
     with film:
         show_scrubber("Step", "step", frames, step)
     moment = {"study": study.name, "seed": seed, "step": step, "split": split, "foil": foil}
-    with of_frame(step):
+    with frame_links_row(step):
         link("groups", "Open in Groups", place=group + 1, contrast=url.read("contrast"), **moment)
         for arm in arms:
             link(

@@ -20,7 +20,7 @@ from critperiod.probe.lab import Lab
 from critperiod.spec.edit import DONOR_SOURCES, Donor, Edit
 from critperiod.store.study import Checkpoint
 from critperiod.ui.live.edits import Edits, describe_edits, encode
-from critperiod.ui.live.parts import Drawn, Live
+from critperiod.ui.live.parts import Live, LiveFigure
 from critperiod.ui.shared import url
 from critperiod.ui.shared.figures import show_figure
 from critperiod.ui.shared.loading import model_turn
@@ -187,7 +187,7 @@ def show_attention(
 
     is_live = live is not None  # `draw` must not hold `live`, which holds it
 
-    def draw(edits: Edits) -> Drawn[Panels]:
+    def draw(edits: Edits) -> LiveFigure[Panels]:
         moments = {"before": (), "after the same edits": edits} if edits else {"unedited": ()}
         able = {t: each for t, each in lab_views.items() if not any(map(each.lab.refusal, edits))}
         strips, rows = [], {}
@@ -213,7 +213,7 @@ def show_attention(
         caption = f"{about} {first.which(group)}{first.credit(alone=False)}"
         if edits:
             caption += f" {describe_edits(edits)} Attention moves only after an edited layer."
-        return Drawn(Panels(strips, 2, gap=20), numbers, caption)
+        return LiveFigure(Panels(strips, 2, gap=20), numbers, caption)
 
     if live:
         live.show_figure("attention", draw)

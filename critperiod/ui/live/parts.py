@@ -20,7 +20,7 @@ from critperiod.charts.export import to_png, to_svg
 from critperiod.charts.picture import Panels, Picture
 from critperiod.errors import CritperiodError
 from critperiod.tables.writing import to_csv
-from critperiod.ui.live.route import OFFERS, Move
+from critperiod.ui.live.route import LIVE_PAGES, Move
 from critperiod.ui.server.hosting import is_hosted
 from critperiod.ui.shared import url
 from critperiod.ui.shared.figures import ZOOM, files_row, offer_downloads, picture_html
@@ -32,7 +32,7 @@ _PART_JS = "export default ({ parentElement, data }) => live.showPart(parentElem
 _ADDRESS_JS = "export default ({ data, setTriggerValue }) => live.listen(data, setTriggerValue);"
 
 
-class Drawn(NamedTuple, Generic[Shown]):
+class LiveFigure(NamedTuple, Generic[Shown]):
     picture: Shown
     numbers: Callable[[], pd.DataFrame]
     caption: str
@@ -59,7 +59,7 @@ class Live(Generic[State]):
         self._token: str = earlier._token if earlier else token_urlsafe()
         self._written: int = earlier._written if earlier else 0  # the move that the address holds
         self._newest, self._run = self._written, token_urlsafe(4)
-        address.kept["live"] = OFFERS[self._token] = self
+        address.kept["live"] = LIVE_PAGES[self._token] = self
         with st.container(key="unseen_live"):
             (self._listen if reruns else st.fragment(self._listen))()
 
@@ -84,7 +84,7 @@ class Live(Generic[State]):
     def show_figure(
         self,
         name: str,
-        draw: Callable[[State], Drawn[Shown]],
+        draw: Callable[[State], LiveFigure[Shown]],
         zoom: float = ZOOM,
         quick: bool = False,
     ) -> None:
@@ -92,7 +92,7 @@ class Live(Generic[State]):
         self.show(name, lambda s: picture_html(once(s).picture, once(s).caption, zoom), quick)
         self.offer_files(name, once)
 
-    def offer_files(self, name: str, draw: Callable[[State], Drawn[Shown]]) -> None:
+    def offer_files(self, name: str, draw: Callable[[State], LiveFigure[Shown]]) -> None:
         """The caption, and files of what is shown at the click."""
 
         def saved(convert: Callable[[Picture | Panels, str], str | bytes]) -> str | bytes:
@@ -150,7 +150,7 @@ class Live(Generic[State]):
         component(key=key, data={**common, **data}, on_moved_change=on_move)
 
 
-def lagging(name: str) -> DeltaGenerator:
+def lagging_container(name: str) -> DeltaGenerator:
     """For what follows the controls only on a rerun. Until then it fades, and its links rest."""
     return st.container(key=f"lagging_{name}")
 

@@ -33,14 +33,16 @@ class Redraw(Move):
     parts: list[str]
 
 
-class Offer(Protocol):
+class LivePage(Protocol):
     hosted: bool
     large: bool
 
     def redraw(self, move: Move, parts: Sequence[str]) -> dict[str, str]: ...
 
 
-OFFERS = WeakValueDictionary[str, Offer]()  # by token; each lasts as long as its page is shown
+LIVE_PAGES = WeakValueDictionary[
+    str, LivePage
+]()  # by token; each lasts as long as its page is shown
 
 
 class Queue:
@@ -69,7 +71,7 @@ async def _answer(request: Request) -> JSONResponse:
         asked = Redraw.model_validate_json(await request.body())
     except ValidationError as error:
         return _refusal(400, explain(error))
-    offer = OFFERS.get(asked.token)
+    offer = LIVE_PAGES.get(asked.token)
     if offer is None or not (offer.hosted or is_owners_request(request.headers.get("X-Owner-Key"))):
         return _refusal(410, "The server no longer knows this page. If that lasts, reload it.")
     queue = QUEUES[offer.large]

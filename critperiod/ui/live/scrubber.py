@@ -37,7 +37,7 @@ class Frame(NamedTuple):
     panes: Sequence[Pane]
 
 
-def of_frame(place: int) -> DeltaGenerator:
+def frame_links_row(place: int) -> DeltaGenerator:
     """A row of links and buttons for the frame shown. A click waits until they are that frame's."""
     return st.container(horizontal=True, vertical_alignment="center", key=f"of_frame_{place}")
 

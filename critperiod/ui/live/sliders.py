@@ -29,7 +29,7 @@ from critperiod.ui.live.edits import (
     on_sliders,
 )
 from critperiod.ui.live.lab_view import LabView
-from critperiod.ui.live.parts import Drawn, Live
+from critperiod.ui.live.parts import Live, LiveFigure
 from critperiod.ui.shared import url
 from critperiod.ui.shared.page import as_is
 
@@ -64,10 +64,10 @@ def show_sliders(lab_view: LabView, group: int, reruns: bool = False) -> Live[Ed
         return usable(moved), {"edits": encode(moved)}
 
     @lru_cache(maxsize=1)
-    def draw(edits: Edits) -> Drawn[Picture]:
+    def draw(edits: Edits) -> LiveFigure[Picture]:
         after, before = (lab_view.look(made, group).scores for made in (edits, ()))
         caption = f"{lab_view.credit(edits)} {lab_view.which(group)}{describe_edits(edits)}"
-        return Drawn(
+        return LiveFigure(
             lab_view.grid(group, after, before), lambda: _numbers(lab_view, edits), caption
         )
 
@@ -91,7 +91,7 @@ def show_sliders(lab_view: LabView, group: int, reruns: bool = False) -> Live[Ed
     return live
 
 
-def offer_settings(lab: AnyLab) -> None:
+def show_preset_buttons(lab: AnyLab) -> None:
     """Buttons that set all the sliders at once."""
     for source, label in _TRY_THIS.items():
         if source in lab.adapter.sources:

@@ -15,7 +15,7 @@ from critperiod.charts.style import FAIL, PASS
 from critperiod.findings.provenance import provenance, sourced
 from critperiod.spec.vocabulary import RELATIONS
 from critperiod.store.study import Checkpoint, Study
-from critperiod.ui.live.parts import Drawn
+from critperiod.ui.live.parts import LiveFigure
 from critperiod.ui.shared import url
 from critperiod.ui.shared.loading import cached, model_turn
 from critperiod.world.language import Caption, Question, truth
@@ -75,7 +75,9 @@ def pick_gaze(*speeches: Speech) -> tuple[str, str]:
         return arm, url.segments("Layer", "layer", ["mean", *map(str, range(layers))])
 
 
-def gaze_figure(study: Study, speech: Speech, scene: Scene, arm: str, layer: str) -> Drawn[Panels]:
+def gaze_figure(
+    study: Study, speech: Speech, scene: Scene, arm: str, layer: str
+) -> LiveFigure[Panels]:
     """Of `arm`, or of the first model if this study has no such arm."""
     checkpoint = next((each for each in speech if each.arm == arm), next(iter(speech)))
     said, task = speech[checkpoint], study.spec.task
@@ -90,4 +92,4 @@ def gaze_figure(study: Study, speech: Speech, scene: Scene, arm: str, layer: str
         return sourced(table.reset_index(), study, **checkpoint._asdict(), layer=which)
 
     about = f"Where each word of the {task} looked, in percent, in {which}. {source}"
-    return Drawn(figure, numbers, about)
+    return LiveFigure(figure, numbers, about)
