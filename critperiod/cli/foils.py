@@ -107,7 +107,7 @@ def audit(
     from critperiod.foils.workbench import audit_file, rows_csv
     from critperiod.tables.choices import describe_columns
 
-    choices = FoilChoices.among(locals())
+    choices = FoilChoices.from_mapping(locals())
     with progress_shown() as show:
         summary, found = audit_file(file, choices, language_model, balanced, device, show, force)
     if as_json:
@@ -168,7 +168,7 @@ def score(
     from critperiod.foils.layouts import FoilChoices
     from critperiod.foils.scores.summary import scores_text
 
-    choices = FoilChoices.among(locals())
+    choices = FoilChoices.from_mapping(locals())
     with progress_shown() as show:
         summary = workbench.score(
             file,

@@ -90,7 +90,7 @@ def judge(
     from critperiod.findings.report import write_markdown
     from critperiod.findings.user_curves import Judgment
 
-    found = Judgment.of(files, CurveChoices.among(locals()))
+    found = Judgment.of(files, CurveChoices.from_mapping(locals()))
     if out:
         note(f"Wrote {write_markdown(found.markdown, out, force)}")
     if as_json:

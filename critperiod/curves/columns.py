@@ -11,10 +11,10 @@ from critperiod.curves.choices import CURVES, CurveChoices
 from critperiod.curves.names import parse_paths
 from critperiod.errors import AmbiguousInput, CritperiodError
 from critperiod.tables.choices import ColumnRoles
-from critperiod.tables.table import Table, check_limit, listed, quote, tidy
+from critperiod.tables.table import Table, check_limit, quote, quote_all, tidy
 
-LOGGERS_COUNT = "_step"  # Weights & Biases counts the calls of its logger there
-TRACKERS_OWN = re.compile(r"__M(IN|AX)$| - _\w+$")  # columns that Weights & Biases adds
+LOGGER_STEP = "_step"  # Weights & Biases counts the calls of its logger there
+TRACKER_COLUMN = re.compile(r"__M(IN|AX)$| - _\w+$")  # columns that Weights & Biases adds
 
 _NUMBER = re.compile(r"[-−+]?[\d.,]*\d(e[-+]?\d+)?\s?%?", re.IGNORECASE)
 _FRACTION = re.compile(r"[-−+]?\d*[.,]\d*[1-9]\d*(e[-+]?\d+)?\s?%?", re.IGNORECASE)
@@ -47,7 +47,7 @@ def role_columns(table: Table, choices: CurveChoices, against: str = "") -> dict
 
 def _only(found: list[str], role: str) -> str:
     if len(found) > 1:
-        raise AmbiguousInput(f"which of {listed(found)} is the {role}?", f"{role}_column")
+        raise AmbiguousInput(f"which of {quote_all(found)} is the {role}?", f"{role}_column")
     return "".join(found)
 
 
@@ -55,13 +55,13 @@ def step_column(table: Table, choices: CurveChoices) -> str:
     """The column of steps, if any. Asks if several differ, unless the others count epochs."""
     roles = ColumnRoles(table, CURVES, {"step": choices.step_column})
     found = roles.chosen.get("step", roles.named("step"))
-    if any(tidy(name) == "step" and name != LOGGERS_COUNT for name in found):
+    if any(tidy(name) == "step" and name != LOGGER_STEP for name in found):
         found = [name for name in found if "epoch" not in tidy(name)]
     if len(found) > 1 and all(table.labels(name) == table.labels(found[0]) for name in found):
         return found[0]
-    if len(found) > 1 and LOGGERS_COUNT in found:
+    if len(found) > 1 and LOGGER_STEP in found:
         raise AmbiguousInput(
-            f"which of {listed(found)} is the step? They differ, and {LOGGERS_COUNT} usually "
+            f"which of {quote_all(found)} is the step? They differ, and {LOGGER_STEP} usually "
             "counts the calls of the logger.",
             "step_column",
         )
@@ -73,7 +73,7 @@ def _ask_for_step(table: Table, taken: dict[str, str]) -> CritperiodError:
     numbered = [name for name in free if re.fullmatch(r"(step|epoch|iter)?\d+", tidy(name))]
     if len(numbered) > 2 and (taken["arm"] or taken["seed"]):
         return CritperiodError(
-            f"the steps seem to be the names of columns: {listed(numbered)}. Give each run and "
+            f"the steps seem to be the names of columns: {quote_all(numbered)}. Give each run and "
             "step a row of its own, as pandas' melt does"
         )
     if len([name for name in free if has_numbers(table, name)]) < 2:
@@ -91,7 +91,7 @@ def free_columns(table: Table, taken: dict[str, str]) -> list[str]:
         name
         for name in table.columns
         if not (name in busy or table.is_index(name) or CURVES.role_of(name))
-        and not TRACKERS_OWN.search(name)
+        and not TRACKER_COLUMN.search(name)
     ]
 
 
@@ -182,4 +182,4 @@ def _without_files(table: Table, is_left_out: pd.Series, why: str) -> Table:
     paths = table.frame[table.file_column][is_left_out].unique().tolist()
     kept = table.take(np.flatnonzero(~is_left_out))
     frame = kept.frame.loc[:, ~kept.frame.isin([None]).all()]
-    return replace(kept, frame=frame, notes=[*table.notes, f"Left out {listed(paths)}, {why}."])
+    return replace(kept, frame=frame, notes=[*table.notes, f"Left out {quote_all(paths)}, {why}."])

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from critperiod.curves.columns import TRACKERS_OWN
+from critperiod.curves.columns import TRACKER_COLUMN
 from critperiod.curves.measures import NOT_FINITE, NOT_LOGGED
 from critperiod.curves.runs import KEYS
 from critperiod.errors import CritperiodError
@@ -20,7 +20,7 @@ def check_single_runs(table: Table) -> None:
     """Refuses a tracker's export of groups, in which a column's least and greatest value differ."""
     for column in table.columns:
         ends = [name for name in (f"{column}__MIN", f"{column}__MAX") if name in table.frame]
-        is_measure = len(ends) == 2 and not TRACKERS_OWN.search(column)
+        is_measure = len(ends) == 2 and not TRACKER_COLUMN.search(column)
         if is_measure and table.labels(ends[0]) != table.labels(ends[1]):
             raise CritperiodError(
                 f"no verdict: {quote(column)} is a mean of runs, as its __MIN and __MAX differ. "

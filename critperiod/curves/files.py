@@ -17,7 +17,7 @@ from critperiod.curves.choices import CurveChoices
 from critperiod.errors import CritperiodError, about
 from critperiod.store.files import attempt_to
 from critperiod.tables.reading import FORMATS, MAX_MEGABYTES, open_table, read_bytes, unpacked
-from critperiod.tables.table import Layout, OpenFile, check_limit, listed, quote
+from critperiod.tables.table import Layout, OpenFile, check_limit, quote, quote_all
 from critperiod.tables.zipped import member_name
 
 MAX_FILES = 2000  # that hold runs
@@ -138,7 +138,7 @@ def _runs_among(found: Iterable[RunFileSource], holder: PurePosixPath) -> list[R
         return sorted(tables, key=lambda file: file.path)
     if any("tfevents" in file.path.name for file in files):
         raise CritperiodError(_TENSORBOARD)
-    others = f" It has {listed([file.path.name for file in files])}." if files else ""
+    others = f" It has {quote_all([file.path.name for file in files])}." if files else ""
     raise CritperiodError(f"{quote(holder.name)} holds no file of {FORMATS}.{others}")
 
 
@@ -198,11 +198,11 @@ def _open(
     kept = {name: each for name, each in sources.items() if not _is_settings(name, each, layout)}
     if not kept:
         raise CritperiodError(
-            f"none of the files has a list of steps with their scores: {listed([*sources])}"
+            f"none of the files has a list of steps with their scores: {quote_all([*sources])}"
         )
     notes = []
     if left_out := [name for name in sources if name not in kept]:
-        notes.append(f"Left out {listed(left_out)}, with no curve in them.")
+        notes.append(f"Left out {quote_all(left_out)}, with no curve in them.")
     if len(files) < len(found):
         notes.append(f"Of each run's folder, read only the latest {_TRAINER_STATE}.")
     return OpenFile("", None, notes=tuple(notes), files=kept)

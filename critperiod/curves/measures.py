@@ -10,7 +10,7 @@ from critperiod.curves.columns import free_columns, has_numbers
 from critperiod.curves.runs import columns_of_runs
 from critperiod.errors import AmbiguousInput, CritperiodError
 from critperiod.tables.numbers import numbers_in
-from critperiod.tables.table import Table, listed, quote, tidy
+from critperiod.tables.table import Table, quote, quote_all, tidy
 
 NOT_FINITE = {
     *(sign + word for sign in ("", "-", "+") for word in ("nan", "inf", "infinity")),
@@ -50,7 +50,7 @@ def only_measure(fitting: list[str], offered: list[str]) -> str:
     if not offered:
         raise CritperiodError("no column has the numbers of a measure")
     if len(fitting) != 1:
-        raise AmbiguousInput(f"which is the measure? It has {listed(offered)}.", "metric")
+        raise AmbiguousInput(f"which is the measure? It has {quote_all(offered)}.", "metric")
     return fitting[0]
 
 

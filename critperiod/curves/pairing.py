@@ -9,7 +9,7 @@ from critperiod.curves.names import PATTERN_HELP
 from critperiod.curves.reading import UserCurves, runs_in
 from critperiod.curves.steps import Aligned, align
 from critperiod.errors import AmbiguousInput, CritperiodError
-from critperiod.tables.table import listed, quote
+from critperiod.tables.table import quote, quote_all
 
 
 class Lack(NamedTuple):
@@ -32,7 +32,9 @@ def chosen_arms(curves: UserCurves, asked: Sequence[str]) -> list[str]:
     in_any_case = {arm.casefold(): arm for arm in arms}
     asked = [arm if arm in arms else in_any_case.get(arm.casefold(), arm) for arm in asked]
     if unknown := [arm for arm in asked if arm not in arms]:
-        raise ask_about_arms(curves, f"there is no arm {quote(unknown[0])}. It has {listed(arms)}.")
+        raise ask_about_arms(
+            curves, f"there is no arm {quote(unknown[0])}. It has {quote_all(arms)}."
+        )
     return list(asked or arms)
 
 
@@ -55,7 +57,7 @@ def contrasted(curves: UserCurves, asked: Sequence[str]) -> tuple[str, str]:
     if len(asked) != 2 or arms[0] == arms[1]:
         raise AmbiguousInput(
             "which two arms are compared? Name first the one that an early advantage would favor. "
-            f"It has {listed(offered)}.",
+            f"It has {quote_all(offered)}.",
             "arms",
         )
     return arms[0], arms[1]

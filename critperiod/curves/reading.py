@@ -16,8 +16,8 @@ from critperiod.analysis.notation import counted
 from critperiod.curves import faults
 from critperiod.curves.choices import CURVES, CurveChoices
 from critperiod.curves.columns import (
-    LOGGERS_COUNT,
-    TRACKERS_OWN,
+    LOGGER_STEP,
+    TRACKER_COLUMN,
     keep_files_that_fit,
     keep_files_with,
     role_columns,
@@ -37,9 +37,9 @@ from critperiod.curves.runs import KEYS, checked_runs, columns_of_runs, runs_of_
 from critperiod.curves.steps import as_steps
 from critperiod.errors import AmbiguousInput, CritperiodError
 from critperiod.store.catalog import names_stored
-from critperiod.tables.choices import Columns, Selection, TableChoices
+from critperiod.tables.choices import ColumnReport, Selection, TableChoices
 from critperiod.tables.reading import open_table, read_table
-from critperiod.tables.table import Table, listed, quote
+from critperiod.tables.table import Table, quote, quote_all
 
 Runs = str | Path | Sequence[str | Path] | pd.DataFrame
 
@@ -53,7 +53,7 @@ class UserCurves(NamedTuple):
     name: str  # of the files
     metric: str
     axis: str  # what the steps count
-    columns: Columns
+    columns: ColumnReport
 
     @property
     def is_read_from_names(self) -> bool:
@@ -103,8 +103,8 @@ def read_curves(table: Table, name: str, choices: CurveChoices, against: str = "
     faults.check_single_runs(table)
     table = keep_files_with(table, choices.metric)
     taken = role_columns(table, choices, against)
-    if taken["step"] == LOGGERS_COUNT:
-        notes.append(f"{LOGGERS_COUNT} usually counts the calls of the logger, and not updates.")
+    if taken["step"] == LOGGER_STEP:
+        notes.append(f"{LOGGER_STEP} usually counts the calls of the logger, and not updates.")
     runs = columns_of_runs(table, taken, choices.pattern)
     values, table, metric, used = (
         _from_columns(table, runs, choices, notes)
@@ -235,7 +235,7 @@ def _without_repeats(values: pd.DataFrame, table: Table, notes: list[str]) -> pd
         if len(differing) == 1:  # the measure alone, so no test could choose between them
             raise CritperiodError(f"{both}, with other values. Nothing is averaged: remove one")
         raise AmbiguousInput(
-            f"{both}, and differ in {listed(differing)}. Nothing is averaged: which rows count?",
+            f"{both}, and differ in {quote_all(differing)}. Nothing is averaged: which rows count?",
             "where",
         )
     place = table.place(values["row"][copies].iloc[0])
@@ -243,9 +243,9 @@ def _without_repeats(values: pd.DataFrame, table: Table, notes: list[str]) -> pd
     return values[~copies]
 
 
-def _report(table: Table, used: dict[str, list[str]], notes: list[str]) -> Columns:
+def _report(table: Table, used: dict[str, list[str]], notes: list[str]) -> ColumnReport:
     columns = Selection(table, TableChoices()).report(used, notes)
-    left = [column for column in columns.ignored if not TRACKERS_OWN.search(column)]
+    left = [column for column in columns.ignored if not TRACKER_COLUMN.search(column)]
     if added := len(columns.ignored) - len(left):
         said = f"Left out {counted(added, 'column')} that the tracker adds, such as __MIN."
         return columns._replace(ignored=left, notes=[*columns.notes, said])

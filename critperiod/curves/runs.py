@@ -20,7 +20,7 @@ from critperiod.curves.names import (
 )
 from critperiod.errors import AmbiguousInput, CritperiodError
 from critperiod.tables.reading import SUMMARY
-from critperiod.tables.table import Table, listed
+from critperiod.tables.table import Table, quote_all
 
 MAX_ARMS, MAX_SEEDS = 100, 1000
 KEYS = ["arm", "seed"]
@@ -149,7 +149,7 @@ def checked_runs(
     words = [seed for seed in values["seed"].unique() if SUMMARY.fullmatch(seed)]
     if words := words if choices.totals is not False else []:
         notes.append(
-            f"Left out the rows whose seed is {listed(words, ' or ')}: they sum up others."
+            f"Left out the rows whose seed is {quote_all(words, ' or ')}: they sum up others."
         )
     values = values[~(unnamed["arm"] | unnamed["seed"] | values["seed"].isin(words))]
     codes, seeds = pd.factorize(values["seed"])
@@ -164,6 +164,6 @@ def checked_runs(
     counts = Counter(looks.values())
     if alike := [arm for arm in arms if counts[looks[arm]] > 1]:
         raise CritperiodError(
-            f"the arms {listed(alike)} look alike; spell them alike, or rename one"
+            f"the arms {quote_all(alike)} look alike; spell them alike, or rename one"
         )
     return values

@@ -21,11 +21,11 @@ from critperiod.findings.finding import Figure, bullets, escape_markup, named, p
 from critperiod.findings.measure import Claim, Claims, over_time
 from critperiod.findings.report import Embed, as_data, section, words_of
 from critperiod.findings.user_measure import (
+    as_measure,
     describe_divergence,
     describe_left_out,
     describe_nearest,
     describe_uneven,
-    own_measure,
     whole_pairs,
 )
 from critperiod.findings.verdict import Verdict, ruling
@@ -147,7 +147,7 @@ class Judgment(Claims):
         self.pairs = whole_pairs(curves, arms, choices)
         aligned, self.left_out = self.pairs.aligned, describe_left_out(self.pairs)
         self.steps, self.seeds = aligned.readings, sorted(aligned.values["seed"].unique().tolist())
-        self.measure = own_measure(curves, aligned, choices)
+        self.measure = as_measure(curves, aligned, choices)
         self.smallest = choices.smallest_gap or math.inf
         self.verdict = self._withheld(curves) or self._ruling()
         notes = [describe_nearest(aligned), *self.left_out, *describe_uneven(aligned.values)]

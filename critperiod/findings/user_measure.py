@@ -24,7 +24,7 @@ DRAWN_STEPS = 200
 _LOWER = " Lower is better."
 
 
-def own_measure(curves: UserCurves, aligned: Aligned, choices: CurveChoices) -> Measure:
+def as_measure(curves: UserCurves, aligned: Aligned, choices: CurveChoices) -> Measure:
     """The `aligned` values as a measure. Long curves are thinned, but keep their readings."""
     values, steps = aligned.values, aligned.values["step"].unique()
     readings = dict(zip(READINGS, aligned.readings, strict=False))
@@ -57,7 +57,7 @@ def final_figure(curves: UserCurves, aligned: Aligned, choices: CurveChoices) ->
     source = f"From {curves.name}: the last step of each arm.{lower}{_moved(aligned)}"
     shown = set(values["arm"])
     if short := sorted(run for run in curves.runs - runs_in(rows) if run[0] in shown):
-        names = tables.listed([f"{arm}, seed {seed}" for arm, seed in short])
+        names = tables.quote_all([f"{arm}, seed {seed}" for arm, seed in short])
         source += f" Left out, with no value there: {names}."
     figure = against_figure(rows, arms, against, curves.metric, source, share=False)
     about = {"file": curves.name, "metric": curves.metric, "against": against}

@@ -6,7 +6,7 @@ from critperiod.analysis.notation import counted
 from critperiod.errors import AmbiguousInput, CritperiodError
 from critperiod.foils.layouts import FoilChoices
 from critperiod.tables.hidden import hidden_columns, hidden_in
-from critperiod.tables.table import Table, listed, quote
+from critperiod.tables.table import Table, quote, quote_all
 
 USE, SKIP = "use", "skip"
 
@@ -48,7 +48,7 @@ def check_columns(table: Table, taken: Mapping[str, list[str]], choices: FoilCho
     for option, columns in taken.items():
         if (found := [c for c in columns if c in hidden]) and not getattr(choices, option, None):
             raise AmbiguousInput(
-                f"the column {listed(found)} is hidden, and exports can show it if it is used. "
+                f"the column {quote_all(found)} is hidden, and exports can show it if it is used. "
                 f"Choose {quote(USE)} for the hidden parts, or another column in its place.",
                 *(name for name in ("hidden", option) if name in FoilChoices.model_fields),
             )

@@ -21,10 +21,10 @@ from critperiod.findings.curves import contrast_figure
 from critperiod.findings.finding import Figure, plain
 from critperiod.findings.probes import Probes
 from critperiod.findings.user_measure import (
+    as_measure,
     describe_divergence,
     describe_left_out,
     final_figure,
-    own_measure,
     whole_pairs,
 )
 from critperiod.store.catalog import open_stored, open_study
@@ -196,12 +196,12 @@ def _of_curves(
         check_readings(shown, aligned)
         if kind == "final":
             return final_figure(curves, aligned, choices)
-        return own_measure(curves, aligned, choices).trajectories(singly)
+        return as_measure(curves, aligned, choices).trajectories(singly)
     arms = contrasted(curves, choices.arms)
     if kind == "contrasts" and not choices.readings:
         raise AmbiguousInput("at which three steps is the gap read?", "readings")
     pairs = whole_pairs(curves, arms, choices)
-    measure = own_measure(curves, pairs.aligned, choices)
+    measure = as_measure(curves, pairs.aligned, choices)
     figure = measure.gap(arms, singly) if kind == "gap" else measure.contrasts(arms)
     notes = [f"{describe_divergence(curves, pairs)}."] if pairs.diverged else []
     notes += describe_left_out(pairs)

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from critperiod.errors import AmbiguousInput, CritperiodError
-from critperiod.tables.table import Layout, Table, listed, quote, tidy
+from critperiod.tables.table import Layout, Table, quote, quote_all, tidy
 
 OFF = "none"  # in place of a column: this role has none, whatever the names suggest
 MAX_PARTS = 100
@@ -68,7 +68,7 @@ class TableChoices(BaseModel, frozen=True, extra="forbid"):
             raise _in_plain_words(error) from None
 
     @classmethod
-    def among(cls, arguments: Mapping[str, Any]) -> Self:
+    def from_mapping(cls, arguments: Mapping[str, Any]) -> Self:
         return cls.of(**{name: arguments.get(name) for name in cls.model_fields})
 
     def named_columns(self) -> list[str]:
@@ -124,7 +124,7 @@ class ColumnRoles:
             return rivals[0]
         if all(sum(map(any, row)) < 2 for row in zip(*rows, strict=True)):
             return columns
-        asked = f"which of {listed(columns)} is the {option.replace('_', ' ')}?"
+        asked = f"which of {quote_all(columns)} is the {option.replace('_', ' ')}?"
         raise AmbiguousInput(f"{asked} {table.preview()}", option)
 
     def ids(self) -> list[str]:
@@ -142,7 +142,7 @@ class ColumnRoles:
         return name.casefold() == OFF and name not in self._table.columns
 
 
-class Columns(NamedTuple):
+class ColumnReport(NamedTuple):
     """How a table was read."""
 
     taken: dict[str, list[str]]  # by role
@@ -159,12 +159,12 @@ def describe_columns(summary: dict[str, Any]) -> list[str]:
     taken = []
     for role, names in summary["columns"].items():
         in_words = re.sub("_(?=[a-z]+$)", " ", role)  # a code such as c0_i0 stays as it is
-        columns = listed([names] if isinstance(names, str) else names, " and ")
+        columns = quote_all([names] if isinstance(names, str) else names, " and ")
         taken.append(columns if names == role else f"{columns} as {in_words}")
     notes, shown = summary["notes"], _NOTES_AT_EACH_END
     if (more := len(notes) - 2 * shown) > 1:
         notes = [*notes[:shown], f"And {more:,} more such notes.", *notes[-shown:]]
-    left = listed(summary["ignored"]) or "none"
+    left = quote_all(summary["ignored"]) or "none"
     return [f"Columns taken: {', '.join(taken)}. Left: {left}.", *notes]
 
 
@@ -191,7 +191,7 @@ class Selection:
         """Empty if results are not broken down."""
         return [self._labels[row] for row in rows if self._labels]
 
-    def report(self, taken: Mapping[str, Iterable[str]], notes: Iterable[str]) -> Columns:
+    def report(self, taken: Mapping[str, Iterable[str]], notes: Iterable[str]) -> ColumnReport:
         """With the columns that the caller took, by role, and its own notes."""
         table, offered = self._table, {**taken, **self._used}
         roles = {
@@ -201,10 +201,10 @@ class Selection:
         ignored = [
             name for name in left if not name.isdigit() or any(table.labels(name, slice(200)))
         ]
-        return Columns(roles, ignored, [*table.notes, *self._notes, *notes])
+        return ColumnReport(roles, ignored, [*table.notes, *self._notes, *notes])
 
 
-def parts(labels: Sequence[str]) -> dict[str, list[int]]:
+def indices_by_label(labels: Sequence[str]) -> dict[str, list[int]]:
     """The indices that have each label, with the labels in order."""
     found: dict[str, list[int]] = {}
     for index, label in enumerate(labels):

@@ -10,9 +10,9 @@ from typing import Any
 from critperiod.errors import CritperiodError
 from critperiod.tables.table import (
     MAX_FIELDS,
+    FieldPath,
     Layout,
     OpenFile,
-    Path,
     Rows,
     Sheet,
     check_limit,
@@ -59,7 +59,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return record
 
 
-def _sheets(value: Any, path: Path, layout: Layout) -> Iterator[Sheet]:
+def _sheets(value: Any, path: FieldPath, layout: Layout) -> Iterator[Sheet]:
     """Every table in it. Which of them is meant is decided as for a workbook's sheets."""
     match value:
         case [list() | dict(), *_]:  # [{"a": 1, "b": 2}] or [[1, 2]]
@@ -105,7 +105,7 @@ def _is_column_wise(record: dict[str, Any], layout: Layout) -> bool:
     return False
 
 
-def _by_column(columns: dict[str, Any], path: Path) -> Sheet:
+def _by_column(columns: dict[str, Any], path: FieldPath) -> Sheet:
     is_keyed = _all_are(dict, columns)
     keyed = (
         columns if is_keyed else {name: dict(enumerate(its, 1)) for name, its in columns.items()}
@@ -121,7 +121,7 @@ def _by_column(columns: dict[str, Any], path: Path) -> Sheet:
     return Sheet(rows, "item", path, pack)
 
 
-def _split_frame(frame: dict[str, Any], path: Path) -> Sheet:
+def _split_frame(frame: dict[str, Any], path: FieldPath) -> Sheet:
     """As pandas writes with orient="split". Its index gives the rows their ids."""
     names, data = list(map(str, frame["columns"])), frame["data"]
     ids = {str(key): key for key in frame.get("index", range(len(data)))}

@@ -33,9 +33,9 @@ from critperiod.tables.table import (
     Table,
     check_limit,
     label,
-    listed,
     plain,
     quote,
+    quote_all,
     tidy,
 )
 
@@ -181,7 +181,9 @@ def _chosen(sheets: dict[str, Sheet], layout: Layout, asked: Sequence[str]) -> l
             kinds[name] = layout.fits(head[start - 1])
             seen += set(map(repr, head[start:])) if sheet.unit == "row" else ()  # a draft's copy
     if asked or len(set(kinds.values())) != 1 or len(set(seen)) < len(seen):
-        raise AmbiguousInput(f"which sheets hold the table? It has {listed([*sheets])}.", "sheet")
+        raise AmbiguousInput(
+            f"which sheets hold the table? It has {quote_all([*sheets])}.", "sheet"
+        )
     return list(kinds)
 
 
@@ -194,8 +196,8 @@ def _of_sheets(
     column = _part_column(source)
     if len(sheets) > 1:
         others = sorted(sheets.keys() - set(chosen))
-        left = f", and not {listed(others)}" if others else ""
-        notes.append(f"Read the {column}{'s' if chosen[1:] else ''} {listed(chosen)}{left}.")
+        left = f", and not {quote_all(others)}" if others else ""
+        notes.append(f"Read the {column}{'s' if chosen[1:] else ''} {quote_all(chosen)}{left}.")
     for name in chosen:
         for header, its_keys, rows in _records(sheets[name], layout, choices, notes):
             block = Block(sheets[name], name, header)

@@ -25,7 +25,7 @@ _POSITION = re.compile("[0-9]{1,8}")
 
 Key = int | str  # a row's number from 1, or its key in a JSON object
 Rows = dict[Key, Any]  # each is a list of fields, or a dictionary of named ones
-Path = tuple[Key, ...]  # through objects and lists
+FieldPath = tuple[Key, ...]  # through objects and lists
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Sheet(NamedTuple):
 
     rows: Rows
     unit: str  # what its keys count: line, row or item
-    path: Path = ()  # to it, in a JSON document
+    path: FieldPath = ()  # to it, in a JSON document
     pack: Callable[[Rows], Any] = lambda rows: list(rows.values())  # rows as that document has them
 
     def place(self, key: Key) -> str:
@@ -128,8 +128,8 @@ class Table:
         return replace(self, frame=frame, keys=keys, blocks=blocks)
 
     @cached_property
-    def _paths(self) -> dict[str, Path]:
-        paths: list[Path] = []
+    def _paths(self) -> dict[str, FieldPath]:
+        paths: list[FieldPath] = []
         for name, fields in self.frame.items():
             may_nest = str(fields.dtype).startswith(("object", "struct"))
             items = fields.tolist() if may_nest else []
@@ -141,7 +141,7 @@ class Table:
         """Those of nested objects have dotted paths."""
         return list(self._paths)
 
-    def path(self, column: str) -> Path:
+    def path(self, column: str) -> FieldPath:
         """`options.1` is the second item of a column of lists."""
         above, _, item = column.rpartition(".")
         return self._paths.get(column) or (*self._paths[above], int(item))
@@ -238,7 +238,7 @@ def quote(value: str, longest: int = 60) -> str:
     return repr(value if len(value) <= longest else f"{value[:longest]}…")
 
 
-def listed(names: Sequence[str], between: str = ", ") -> str:
+def quote_all(names: Sequence[str], between: str = ", ") -> str:
     more = f" and {len(names) - 12:,} more" if names[12:] else ""
     return between.join(map(quote, names[:12])) + more
 
@@ -276,7 +276,7 @@ def _all_ascii(fields: list[Any]) -> bool:
     return set(map(type, fields)) == {str} and all(map(str.isascii, fields))
 
 
-def _leaves(fields: list[Any], path: Path) -> Iterator[Path]:
+def _leaves(fields: list[Any], path: FieldPath) -> Iterator[FieldPath]:
     inner: dict[str, list[Any]] = {}
     for record in (field for field in fields if type(field) is dict and len(path) <= _DEEPEST):
         for key, field in record.items():

@@ -15,7 +15,7 @@ from typing import Any
 import pandas as pd
 
 from critperiod.tables.hidden import hidden_in
-from critperiod.tables.table import Path, Rows, Sheet, Table
+from critperiod.tables.table import FieldPath, Rows, Sheet, Table
 
 # Some programs start a new row at any line break, even inside quotes.
 _BEFORE_FORMULA = re.compile(r"^(?=[-=+@\t\r])|(?<=[\r\n])(?=[-=+@])")
@@ -76,7 +76,7 @@ def write_table(table: Table, kept: Collection[int], edits: Mapping[tuple[int, s
     return text.encode(source.encoding, "backslashreplace")  # half characters stay escapes
 
 
-def _replaced(whole: Any, path: Path, part: Any) -> Any:
+def _replaced(whole: Any, path: FieldPath, part: Any) -> Any:
     """A copy, since the table stays in use."""
     if not path:
         return part

@@ -12,7 +12,7 @@ from critperiod.errors import AmbiguousInput, CritperiodError
 from critperiod.foils.layouts import BOX, CORNERS, PAIRS, TEXT, FoilChoices
 from critperiod.foils.pairs.images import SUFFIXES
 from critperiod.tables.choices import ColumnRoles
-from critperiod.tables.table import Table, label, listed, quote, tidy
+from critperiod.tables.table import Table, label, quote, quote_all, tidy
 
 _NO_TEXT = re.compile(r"true|false|yes|no||[-+]?(0|[1-9]\d*)([.,]\d+)?", re.IGNORECASE)
 _SAMPLE = slice(1000)  # the rows that show what a column holds
@@ -253,7 +253,7 @@ def answer_column(
         return named[:1]
     if doubts := named or [*filter(could_be, others)]:
         raise AmbiguousInput(
-            f"does {listed(doubts, ' or ')} name the true option? If no column does, the answer "
+            f"does {quote_all(doubts, ' or ')} name the true option? If no column does, the answer "
             f"is none, and the first option is true. {table.preview()}",
             "answer",
         )

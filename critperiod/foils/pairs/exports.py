@@ -15,7 +15,7 @@ from critperiod.foils.pairs.columns import fields_of
 from critperiod.foils.pairs.images import file_name
 from critperiod.foils.pairs.reading import Pair, PairFile, Spot
 from critperiod.tables.hidden import hidden_columns
-from critperiod.tables.table import listed
+from critperiod.tables.table import quote_all
 from critperiod.tables.writing import write_table
 
 
@@ -87,7 +87,7 @@ def describe_losses(file: PairFile) -> list[str]:
         "formulas and formats are lost. In an .xlsx export, whatever is hidden stays hidden."
     ]
     if hidden := [name for name in hidden_columns(file.table) if name in file.other_columns]:
-        said.append(f"Other exports leave out the hidden columns: {listed(hidden)}.")
+        said.append(f"Other exports leave out the hidden columns: {quote_all(hidden)}.")
     return said
 
 

@@ -22,7 +22,7 @@ from critperiod.foils.pairs.columns import (
 )
 from critperiod.foils.pairs.images import cropped_name
 from critperiod.foils.pairs.words import composed
-from critperiod.tables.choices import Columns, Selection
+from critperiod.tables.choices import ColumnReport, Selection
 from critperiod.tables.reading import table_of
 from critperiod.tables.table import Table, check_limit, label, quote, tidy
 
@@ -48,7 +48,7 @@ class PairFile:
     spots: list[tuple[Spot, Spot]]  # of each pair's caption and foil
     labels: list[str]  # for each pair, to break results down by; empty if that was not asked for
     table: Table
-    columns: Columns
+    columns: ColumnReport
     choices: FoilChoices
     images: dict[str, bytes | None]  # all that the table names, with those that it holds itself
 

@@ -9,7 +9,7 @@ from critperiod.analysis.notation import percent, share_with_interval
 from critperiod.foils.accuracy import Accuracy
 from critperiod.foils.pairs.audit import FITTED_RULES, LANGUAGE_RULES, RULES, PairAudit
 from critperiod.foils.pairs.reading import PairFile
-from critperiod.tables.choices import describe_columns, parts
+from critperiod.tables.choices import describe_columns, indices_by_label
 
 
 def audit_summary(file: PairFile, audit: PairAudit) -> dict[str, Any]:
@@ -21,7 +21,7 @@ def audit_summary(file: PairFile, audit: PairAudit) -> dict[str, Any]:
 
 def breakdown(audit: PairAudit, labels: list[str]) -> dict[str, dict[str, Any]]:
     """The fitted rules still learn from the whole file."""
-    among = {label: np.array(indices) for label, indices in parts(labels).items()}
+    among = {label: np.array(indices) for label, indices in indices_by_label(labels).items()}
     found = audit.rules.by_part(list(among.values()))
     return {
         label: audit.counts(indices) | rules_summary(blind)

@@ -15,10 +15,10 @@ from critperiod.foils.families.sets import is_set_name, key_of, split_key
 from critperiod.foils.hidden_parts import check_columns, rows_to_use
 from critperiod.foils.layouts import MATCHES, SCORES, FoilChoices
 from critperiod.foils.pairs.words import words_of
-from critperiod.tables.choices import ColumnRoles, Columns, Selection
+from critperiod.tables.choices import ColumnReport, ColumnRoles, Selection
 from critperiod.tables.numbers import numbers_in
 from critperiod.tables.reading import describe_summary, table_of
-from critperiod.tables.table import Table, listed, quote
+from critperiod.tables.table import Table, quote, quote_all
 
 _ABOUT = ("caption", "foil", "image", "caption_id")  # what a file may say of each score's pair
 _TYPES = {  # what a row with one score may call it
@@ -60,13 +60,13 @@ class Scored:
 
 def read_scores(
     data: bytes | pd.DataFrame, name: str, choices: FoilChoices | None = None
-) -> tuple[Scored, Columns]:
+) -> tuple[Scored, ColumnReport]:
     with about(name):
         choices = choices or FoilChoices()
         return scores_in(table_of(data, SCORES, choices), choices)
 
 
-def scores_in(table: Table, choices: FoilChoices) -> tuple[Scored, Columns]:
+def scores_in(table: Table, choices: FoilChoices) -> tuple[Scored, ColumnReport]:
     (columns, told), selection = _score_columns(table, choices), Selection(table, choices)
     selection.rows, notes = rows_to_use(table, selection.rows, choices)
     options = dict(zip(MATCHES, ("caption", "foil"), strict=False))
@@ -124,7 +124,7 @@ def _score_columns(table: Table, choices: FoilChoices) -> tuple[dict[str, str], 
     found = {role: roles.chosen.get(role, roles.named(role)) for role in SCORES.roles}
     for role, option in zip(MATCHES, ("caption", "foil"), strict=False):
         if len(found[role]) > 1:
-            asked = f"which of {listed(found[role])} is the {option}'s score?"
+            asked = f"which of {quote_all(found[role])} is the {option}'s score?"
             raise AmbiguousInput(f"{asked} {table.preview()}", option)
     if "id" not in roles.chosen:
         found["id"] = roles.ids() or found["id"]

@@ -16,7 +16,7 @@ from critperiod.analysis.scores import CHANCE, Floats, group_metrics
 from critperiod.errors import AmbiguousInput, CritperiodError
 from critperiod.foils.accuracy import accuracy, mean_interval, share_interval
 from critperiod.foils.scores.reading import Scored
-from critperiod.tables.choices import describe_columns, parts
+from critperiod.tables.choices import describe_columns, indices_by_label
 from critperiod.tables.table import quote
 
 EVERY_FOIL = "every_foil"  # the share of captions that beat all their foils
@@ -67,7 +67,7 @@ def summarize_scores(scores: Floats, units: Units = None) -> pd.DataFrame:
 def scores_by_part(scored: Scored) -> dict[str, tuple[Floats, Units]]:
     return {
         label: (scored.scores[indices], scored.units and [scored.units[i] for i in indices])
-        for label, indices in parts(scored.labels).items()
+        for label, indices in indices_by_label(scored.labels).items()
     }
 
 

@@ -8,14 +8,14 @@ import streamlit as st
 
 from critperiod.charts.names import minus
 from critperiod.curves.choices import CURVES, CurveChoices
-from critperiod.curves.columns import TRACKERS_OWN
+from critperiod.curves.columns import TRACKER_COLUMN
 from critperiod.curves.files import joint_name, open_uploads
 from critperiod.curves.names import PATTERN_HELP
 from critperiod.curves.pairing import chosen_arms
 from critperiod.curves.reading import UserCurves, measures_in, read_curves
 from critperiod.errors import AmbiguousInput, CritperiodError
 from critperiod.findings.user_curves import EXAMPLE, EXAMPLE_CONTRASTS, Judgment, example
-from critperiod.tables.choices import OFF, Columns
+from critperiod.tables.choices import OFF, ColumnReport
 from critperiod.tables.table import Table
 from critperiod.ui.shared import url
 from critperiod.ui.shared.figures import show_finding
@@ -77,7 +77,7 @@ def _judge(files: list[Upload]) -> Judgment:
     """Reads the files and asks what they leave open. An unanswered question ends the page."""
     file = _as_one(files)
 
-    def curves(table: Table, choices: CurveChoices) -> tuple[UserCurves, Columns]:
+    def curves(table: Table, choices: CurveChoices) -> tuple[UserCurves, ColumnReport]:
         found = read_curves(table, file.name, choices)
         return found, found.columns
 
@@ -119,7 +119,7 @@ def _pickers(file: Upload, choices: CurveChoices) -> dict[str, Picker]:
         return []
 
     def columns(table: Table) -> list[str]:
-        return [*(name for name in table.columns if not TRACKERS_OWN.search(name)), OFF]
+        return [*(name for name in table.columns if not TRACKER_COLUMN.search(name)), OFF]
 
     return {
         "arm_column": Picker("Arm", ("arm", "run"), offer=columns),

@@ -14,7 +14,7 @@ from critperiod.foils.pairs.reading import Pair, PairFile, pairs_in, read_pairs
 from critperiod.foils.pairs.scoring import Pictured, join_images
 from critperiod.foils.pairs.words import WRITTEN_WORD, marked
 from critperiod.foils.scores.joins import Listing
-from critperiod.tables.choices import Columns
+from critperiod.tables.choices import ColumnReport
 from critperiod.tables.table import Table
 from critperiod.ui.shared.loading import kept_for_visitor
 from critperiod.ui.shared.page import as_is
@@ -108,7 +108,7 @@ def join_user_images(file: Upload, pairs: PairFile, images: list[Upload]) -> Pic
     return pictured
 
 
-def _pairs(table: Table, choices: FoilChoices) -> tuple[PairFile, Columns]:
+def _pairs(table: Table, choices: FoilChoices) -> tuple[PairFile, ColumnReport]:
     file = pairs_in(table, choices)
     return file, file.columns
 

@@ -9,7 +9,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from critperiod.errors import AmbiguousInput, CritperiodError
-from critperiod.tables.choices import OFF, Columns, TableChoices, describe_columns
+from critperiod.tables.choices import OFF, ColumnReport, TableChoices, describe_columns
 from critperiod.tables.delimited import DELIMITERS
 from critperiod.tables.grids import HEADER_WITHIN
 from critperiod.tables.reading import PACKED, read_table
@@ -56,7 +56,7 @@ class Picker(NamedTuple):
 
 
 def choices_for(file: Upload, kind: type[Chosen]) -> Chosen:
-    return kind.among(current_workspace().choices.get(file.digest, {}))
+    return kind.from_mapping(current_workspace().choices.get(file.digest, {}))
 
 
 def read_and_ask(
@@ -64,7 +64,7 @@ def read_and_ask(
     layout: Layout,
     choices: Chosen,
     pickers: Mapping[str, Picker],
-    interpret: Callable[[Table, Chosen], tuple[Content, Columns]],
+    interpret: Callable[[Table, Chosen], tuple[Content, ColumnReport]],
     open_source: Callable[[], OpenFile] | None = None,
 ) -> Content:
     """Shows the columns that were taken, with pickers to change them. A problem ends the page.
