@@ -14,8 +14,9 @@ from critperiod.store.study import Checkpoint
 from critperiod.ui.lab.blip import show_blip
 from critperiod.ui.lab.effects import show_effects
 from critperiod.ui.lab.reproduce import python_for, show_every_seed
+from critperiod.ui.live.attention import show_attention
 from critperiod.ui.live.edits import Edits
-from critperiod.ui.live.lab_view import StudyLabView, following_donor, show_attention
+from critperiod.ui.live.lab_view import StudyLabView, following_donor
 from critperiod.ui.live.parts import lagging_container
 from critperiod.ui.live.sliders import show_preset_buttons, show_sliders
 from critperiod.ui.shared import url

@@ -63,7 +63,7 @@ class ForeignExhibit(LabView):
     def texts(self, group):
         return [QUESTION]
 
-    def grid(self, group, scores, before):
+    def score_picture(self, group, scores, before):
         return grid_picture([Picture("", IMAGE, IMAGE)] * 2, [["yes"], ["no"]], scores, before)
 
     def gaze(self, title, group, image, layers):

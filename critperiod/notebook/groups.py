@@ -86,7 +86,9 @@ def plot_group(
         labs, source, group = [lab.on(group) for lab in labs], group.judgment, 0
     else:
         sets = dict.fromkeys(
-            "composed groups" if lab.own_groups else f"{lab.split} groups with {lab.foil} foils"
+            "composed groups"
+            if lab.has_user_groups
+            else f"{lab.split} groups with {lab.foil} foils"
             for lab in labs
         )
         source = f"Number {group} of the {', and of the '.join(sets)}."

@@ -56,7 +56,7 @@ def likelihoods(
     return np.stack([sums, sums / tokens], 1).round(_DECIMALS)
 
 
-def is_asked(source: ModelFiles) -> bool:
+def answers_questions(source: ModelFiles) -> bool:
     """Whether it scores by its answer to a question."""
     return architecture(source.name, source.folder) == ANSWERER
 
@@ -73,7 +73,9 @@ class Scoring:
     def logits(self, named: Items, written: Items) -> Logits:
         """Each item has some named images, and some written texts."""
         written = [[text.strip() for text in some] for some in written]
-        return (self._yes_less_no if is_asked(self._source) else self._matches)(named, written)
+        return (self._yes_less_no if answers_questions(self._source) else self._matches)(
+            named, written
+        )
 
     def _matches(self, named: Items, written: Items) -> Logits:
         (names, image_rows), (texts, text_rows) = _distinct(named), _distinct(written)

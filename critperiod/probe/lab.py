@@ -83,7 +83,7 @@ class Lab(BaseLab[StudyAdapter]):
         chosen = self.study.spec.primary_on(split, foil)
         self.split, self.foil = chosen.split, chosen.foil
         shown = partial(shown_groups, self.study.spec, self.split, self.foil)
-        self.own_groups = groups is not None
+        self.has_user_groups = groups is not None
         given = shown() if groups is None else groups
         self.groups = given if isinstance(given, Groups) else _joined(given)
         load = partial(load_model, self.study, device=choose_device(device))

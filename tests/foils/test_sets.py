@@ -13,7 +13,7 @@ from critperiod import CritperiodError, score
 from critperiod.analysis.notation import share_with_interval
 from critperiod.foils.families.composing import read_caption
 from critperiod.foils.families.sets import find_set
-from critperiod.foils.families.shipped import SCORERS, SETS, judge_scorers, shipped_results
+from critperiod.foils.families.shipped import SCORERS, SETS, describe_scorers, shipped_results
 from critperiod.foils.scores.summary import summarize_scores
 from critperiod.model.inputs import stack_inputs
 from critperiod.probe.checkpoints import load_model
@@ -79,7 +79,7 @@ def test_the_finding_gives_what_they_match_beside_what_they_pass():
     swaps = (scores[name, "color"] for name in SCORERS)
     one, other = (np.mean(s[:, 0, 0] + s[:, 1, 1] > s[:, 0, 1] + s[:, 1, 0]) for s in swaps)
     said = f"SigLIP gets {one:.0%} of the swaps and BLIP {other:.0%}"
-    assert said in " ".join(judge_scorers(pd.concat(tables)))
+    assert said in " ".join(describe_scorers(pd.concat(tables)))
 
 
 def test_an_export_scored_by_a_shipped_model_gives_its_recorded_metrics(cli, tmp_path):

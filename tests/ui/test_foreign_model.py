@@ -47,7 +47,7 @@ def page():
     from foreign import ForeignExhibit
 
     from critperiod.ui.lab.effects import show_effects
-    from critperiod.ui.live.lab_view import show_attention
+    from critperiod.ui.live.attention import show_attention
     from critperiod.ui.live.sliders import show_sliders
     from critperiod.ui.shared.terms import start_page
     from critperiod.ui.shared.url import current_address

@@ -49,7 +49,7 @@ def shipped_results(scorer: str) -> dict[str, Result]:
     }
 
 
-def judge_scorers(table: pd.DataFrame) -> list[str]:
+def describe_scorers(table: pd.DataFrame) -> list[str]:
     """A sentence and then its notes, from rows of model, foil, metric and value."""
     shares = table.set_index(["metric", "foil", "model"])["value"].map(percent)
     swapped, matched = shares["group"]["color"], shares["group_match"]["color"]

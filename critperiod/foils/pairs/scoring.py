@@ -14,7 +14,7 @@ from critperiod.foils.pairs.images import ImageFiles, JoinedImages
 from critperiod.foils.pairs.reading import Pair, PairFile, units_of
 from critperiod.foils.scores.reading import Scored, named_scores, set_names
 from critperiod.foils.scores.summary import narrowest_lead
-from critperiod.pretrained.scoring import Scoring, is_asked
+from critperiod.pretrained.scoring import Scoring, answers_questions
 from critperiod.pretrained.sources import ModelFiles, Progress, question_about
 from critperiod.tables.table import quote
 
@@ -98,7 +98,7 @@ def score_pairs(
     unreadable = np.isnan(found.values).any((1, 2))
     cut_alike = found.cut_alike & ~unreadable
     notes = []
-    if is_asked(source):
+    if answers_questions(source):
         notes.append(f'A score is yes less no, as log-probabilities, to "{question_about("…")}"')
     if found.cut:
         notes.append(f"Texts that were cut to the length that the model reads: {found.cut:,}.")

@@ -16,8 +16,14 @@ from critperiod.findings.provenance import provenance, sourced
 from critperiod.probe.dictionaries import nearest_patches, nearest_words
 from critperiod.probe.lab import Lab
 from critperiod.store.study import Checkpoint
-from critperiod.ui.live.lab_view import StudyLabView, show_attention
-from critperiod.ui.live.speech import gaze_figure, hear, pick_gaze, speech_table
+from critperiod.ui.live.attention import show_attention
+from critperiod.ui.live.lab_view import StudyLabView
+from critperiod.ui.live.speech import (
+    pick_speaker_and_layer,
+    speak_about,
+    speech_attention_figure,
+    speech_table,
+)
 from critperiod.ui.shared import url
 from critperiod.ui.shared.figures import offer_files, show_figure, show_picture
 from critperiod.ui.shared.loading import cached, model_turn
@@ -52,7 +58,7 @@ def show_misdescribed(lab: Lab, speakers: Sequence[Checkpoint]) -> None:
     if study.spec.task.takes_questions:
         questions, missed = questions_about(true), set(wrong[wrong["group"] == group]["question"])
         question = next((each for each in questions if str(each) in missed), questions[0])
-    speech = hear(study, speakers, scene, question)
+    speech = speak_about(study, speakers, scene, question)
     picture, words = st.columns([1, 3], gap="large")
     with picture:
         show_picture(scene_picture(scene), str(true), zoom=2)
@@ -66,7 +72,9 @@ def show_misdescribed(lab: Lab, speakers: Sequence[Checkpoint]) -> None:
         st.html(speech_table(speech, scene, question))
         when = f"At step {lab.checkpoint.step:,} of {study.spec.steps:,}"
         st.caption(f"{choice} {when}, {overall} on {lab.split} scenes are right.")
-    figure, numbers, caption = gaze_figure(study, speech, scene, *pick_gaze(speech))
+    figure, numbers, caption = speech_attention_figure(
+        study, speech, scene, *pick_speaker_and_layer(speech)
+    )
     show_figure(figure, numbers, f"gaze-{study.spec.task}", caption)
     link("compose", "Build a scene of your own", study=study.name)
 

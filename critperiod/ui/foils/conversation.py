@@ -10,7 +10,13 @@ from critperiod.findings.provenance import provenance
 from critperiod.spec.task import Task
 from critperiod.store.study import Checkpoint, Study
 from critperiod.ui.foils.composer import Setting, show_board, untrained
-from critperiod.ui.live.speech import Speech, gaze_figure, hear, pick_gaze, speech_table
+from critperiod.ui.live.speech import (
+    Speech,
+    pick_speaker_and_layer,
+    speak_about,
+    speech_attention_figure,
+    speech_table,
+)
 from critperiod.ui.shared import url
 from critperiod.ui.shared.loading import load_study
 from critperiod.ui.shared.page import as_is
@@ -54,7 +60,7 @@ def show_conversation(study: Study) -> None:
     @lru_cache(maxsize=2)
     def speech(setting: Setting, question: Question | None) -> Speech:
         speakers = answerers if question else captioners
-        return hear(*speakers, setting.scene, question, setting.ablated)
+        return speak_about(*speakers, setting.scene, question, setting.ablated)
 
     with said:
         live.show("captions", lambda s: speech_table(speech(s, None), s.scene, None), quick=True)
@@ -66,13 +72,15 @@ def show_conversation(study: Study) -> None:
         f"{as_is(answerers.source)}"
     )
     st.subheader("Where each word looked", anchor=False)
-    gaze = pick_gaze(speech(live.state, None), speech(live.state, asked))
+    gaze = pick_speaker_and_layer(speech(live.state, None), speech(live.state, asked))
     if any(live.state.ablated):
         st.caption("An ablated layer still looks, but what it sees is thrown away.")
 
     def show_gaze(study: Study, question: Question | None) -> None:
         name = f"gaze-{study.spec.task}"
-        live.show_figure(name, lambda s: gaze_figure(study, speech(s, question), s.scene, *gaze))
+        live.show_figure(
+            name, lambda s: speech_attention_figure(study, speech(s, question), s.scene, *gaze)
+        )
 
     show_gaze(captioners.study, None)
     show_gaze(answerers.study, asked)

@@ -21,7 +21,7 @@ from critperiod.foils.pairs.report import describe_subset
 from critperiod.pretrained.sources import question_about
 from critperiod.store.catalog import APP_FOLDER
 from critperiod.ui.foils.user_pairs import SHEET, cards, show_pair
-from critperiod.ui.server.hosting import offers_blip
+from critperiod.ui.server.hosting import offers_picture_lab
 from critperiod.ui.shared.page import as_is, download
 from critperiod.ui.shared.pickers import pick_sheet
 from critperiod.ui.workspace.storage import Upload, current_workspace
@@ -59,11 +59,11 @@ def show_review(review: Review, audit: PairAudit, images: JoinedImages | None, n
         show_pair(file.pairs[index], images)
         _findings(audit, index)
         _mark_one(review, index, index in rejected)
-        if images and offers_blip():
-            _offer_to_blip(file.pairs[index], images, index)
+        if images and offers_picture_lab():
+            _offer_picture_lab(file.pairs[index], images, index)
 
 
-def _offer_to_blip(pair: Pair, images: JoinedImages, index: int) -> None:
+def _offer_picture_lab(pair: Pair, images: JoinedImages, index: int) -> None:
     names = [name for name in (pair.image, pair.foil_image) if name]
     if not names or any(name in images.missing for name in names):
         return

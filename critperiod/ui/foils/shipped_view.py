@@ -9,7 +9,7 @@ from critperiod.charts.names import METRIC_TITLES, arm_label
 from critperiod.charts.picture import Panels, titled
 from critperiod.charts.style import ACCENT, MUTED, ArmStyle, arm_styles
 from critperiod.findings.finding import bullets
-from critperiod.foils.families.shipped import SCORERS, SETS, judge_scorers, shipped_results
+from critperiod.foils.families.shipped import SCORERS, SETS, describe_scorers, shipped_results
 from critperiod.foils.scores.summary import narrowest_lead, summarize_scores
 from critperiod.pretrained.sources import question_about
 from critperiod.spec.task import METRICS
@@ -46,7 +46,7 @@ def show_shipped() -> None:
         for family, its_scores in zip(SETS, by_family, strict=True)
     )
 
-    sentence, *notes = judge_scorers(table)
+    sentence, *notes = describe_scorers(table)
     lead_with(sentence)
     say(bullets(notes))
     source = " ".join(

@@ -16,8 +16,9 @@ from critperiod.spec.edit import Edit
 from critperiod.ui.lab.effects import show_large_map
 from critperiod.ui.lab.photos import TEXTS, Shown, pick_lab, pick_model, pick_pictures
 from critperiod.ui.lab.reproduce import python_for_pictures
+from critperiod.ui.live.attention import show_attention
 from critperiod.ui.live.edits import Edits, encode
-from critperiod.ui.live.lab_view import GroupPass, LabView, show_attention
+from critperiod.ui.live.lab_view import GroupPass, LabView
 from critperiod.ui.live.parts import lagging_container
 from critperiod.ui.live.sliders import show_preset_buttons, show_sliders
 from critperiod.ui.server.hosting import is_hosted
@@ -52,7 +53,7 @@ class PictureLabView(LabView):
     def texts(self, group: int) -> Sequence[Sequence[str]]:
         return [self.lab.tokens]
 
-    def grid(self, group: int, scores: np.ndarray, before: np.ndarray) -> Picture:
+    def score_picture(self, group: int, scores: np.ndarray, before: np.ndarray) -> Picture:
         return question_picture(self._photos, self.lab.question, self.lab.answers, scores, before)
 
     def gaze(self, title: str, group: int, image: int, layers: Sequence[np.ndarray]) -> Picture:
@@ -98,7 +99,7 @@ def show_blip() -> None:
 
 def _remarks(lab_view: PictureLabView, shown: Shown) -> Iterator[str]:
     """Where the 2 × 2 could mislead."""
-    lab, (said_a, said_b) = lab_view.lab, lab_view.look((), 0).said
+    lab, (said_a, said_b) = lab_view.lab, lab_view.group_pass((), 0).said
     if shown.truth and lab.question == shown.question and lab.answers != shown.truth:
         yield "In this scene, the true answers are “{}” and “{}”.".format(*shown.truth)
     if said_a == said_b:

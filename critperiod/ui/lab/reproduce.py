@@ -28,7 +28,7 @@ def show_every_seed(lab_view: StudyLabView, edits: Sequence[Edit]) -> None:
         st.caption(lab.study.how_to_get_weights() if edits else "Move a slider first.")
         return
     (arm, _, step), donor = lab.checkpoint, lab_view.donor
-    groups = lab.groups if lab.own_groups else None
+    groups = lab.groups if lab.has_user_groups else None
     with st.spinner("Scoring each seed"), model_turn():
         table = intervene(
             lab.study, arm, step, edits, split=lab.split, foil=lab.foil, donor=donor, groups=groups

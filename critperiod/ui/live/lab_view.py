@@ -1,16 +1,14 @@
 """What a page shows of any lab: its pictures and credits, and where its words look."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from itertools import product
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 import pandas as pd
-import streamlit as st
 
 from critperiod.charts.groups import group_picture
-from critperiod.charts.picture import Panels, Picture
+from critperiod.charts.picture import Picture
 from critperiod.charts.scenes import attention_strip
 from critperiod.charts.style import arm_styles
 from critperiod.findings.provenance import provenance, sourced
@@ -19,19 +17,10 @@ from critperiod.probe.adapter import AnyLab
 from critperiod.probe.lab import Lab
 from critperiod.spec.edit import DONOR_SOURCES, Donor, Edit
 from critperiod.store.study import Checkpoint
-from critperiod.ui.live.edits import Edits, describe_edits, encode
-from critperiod.ui.live.parts import Live, LiveFigure
-from critperiod.ui.shared import url
-from critperiod.ui.shared.figures import show_figure
+from critperiod.ui.live.edits import Edits, encode
 from critperiod.ui.shared.loading import model_turn
-from critperiod.ui.shared.pickers import pick_word
 
 Result = TypeVar("Result")
-
-_WEIGHING = (
-    "Much attention rests on patches of background from which a head reads next to nothing. This "
-    "multiplies each patch's attention by the length of its value, the vector that the head reads."
-)
 
 
 class GroupPass(NamedTuple):
@@ -58,7 +47,7 @@ class LabView(ABC):
         """The tokens of each text that reads the images: two captions, or one question."""
 
     @abstractmethod
-    def grid(self, group: int, scores: np.ndarray, before: np.ndarray) -> Picture:
+    def score_picture(self, group: int, scores: np.ndarray, before: np.ndarray) -> Picture:
         """The 2 × 2."""
 
     @abstractmethod
@@ -73,16 +62,16 @@ class LabView(ABC):
     def sourced(self, table: pd.DataFrame, edits: Sequence[Edit]) -> pd.DataFrame:
         """With columns that say the same."""
 
-    def which(self, group: int) -> str:
+    def group_label(self, group: int) -> str:
         return f"Group {group}. " if self.lab.group_numbers[1:] else ""
 
-    def look(self, edits: Edits, group: int) -> GroupPass:
+    def group_pass(self, edits: Edits, group: int) -> GroupPass:
         return self._kept("look", self._look, edits, group)
 
     def scores(self, edits: Edits) -> np.ndarray:
         """Of every group. A lone one needs no second pass."""
         if len(self.lab.group_numbers) == 1:
-            return self.look(edits, 0).scores[None]
+            return self.group_pass(edits, 0).scores[None]
         return self._kept("scores", self.lab.scores, edits)
 
     def _look(self, edits: Edits, group: int) -> GroupPass:
@@ -111,7 +100,7 @@ class StudyLabView(LabView):
     def texts(self, group: int) -> Sequence[Sequence[str]]:
         return self.lab.groups.captions(group)
 
-    def grid(self, group: int, scores: np.ndarray, before: np.ndarray) -> Picture:
+    def score_picture(self, group: int, scores: np.ndarray, before: np.ndarray) -> Picture:
         return group_picture(self.lab.groups, group, scores, before)
 
     def gaze(self, title: str, group: int, image: int, layers: Sequence[np.ndarray]) -> Picture:
@@ -152,71 +141,3 @@ def following_donor(own: Checkpoint, donor: Checkpoint) -> Donor:
 
 def uses_donor(edits: Sequence[Edit]) -> bool:
     return any(edit.source in DONOR_SOURCES for edit in edits)
-
-
-def show_attention(
-    lab_views: Mapping[str, LabView], group: int, live: Live[Edits] | None = None
-) -> None:
-    """By title, two side by side. With the sliders' `live`, each is shown before and after."""
-    first = next(iter(lab_views.values()))
-    heads = min(len(each.lab.adapter.heads) for each in lab_views.values())
-    texts = first.texts(group)
-    label, letters = ("Image and caption", "ab") if texts[1:] else ("Image", [""])
-    pairings = {
-        name + letter: (image, text)
-        for image, name in enumerate("AB")
-        for text, letter in enumerate(letters)
-    }
-    with st.container(horizontal=True):
-        pairing = url.segments(label, "cell", list(pairings), show=" ".join)
-        image, text = pairings[pairing]
-        words = texts[text]
-        slot = pick_word("Word", words)
-        head = url.segments("Head", "head", ["mean", *map(str, range(heads))])
-    lengths = first.value_lengths
-    if lengths is not None and not url.toggle("Weigh by values", "weigh", True, help=_WEIGHING):
-        lengths = None
-
-    def gaze(look: GroupPass) -> list[np.ndarray]:
-        """Of each layer."""
-        by_head = [weights[image, text, slot] for weights in look.attention]
-        if lengths is not None:
-            by_head = list(by_head * lengths[image])
-        layers = [w.mean(0) if head == "mean" else w[int(head)] for w in by_head]
-        return layers if lengths is None else [w / w.sum() for w in layers]
-
-    is_live = live is not None  # `draw` must not hold `live`, which holds it
-
-    def draw(edits: Edits) -> LiveFigure[Panels]:
-        moments = {"before": (), "after the same edits": edits} if edits else {"unedited": ()}
-        able = {t: each for t, each in lab_views.items() if not any(map(each.lab.refusal, edits))}
-        strips, rows = [], {}
-        for (when, made), (name, lab_view) in product(moments.items(), able.items()):
-            title = f"{name}, {when}" if is_live else name
-            layers = gaze(lab_view.look(made, group))
-            strips.append(lab_view.gaze(title, group, image, layers))
-            rows[title] = lab_view, made, layers
-
-        def numbers() -> pd.DataFrame:
-            tables = {
-                title: lab_view.sourced(pd.DataFrame(np.array(layers)).add_prefix("cell_"), made)
-                for title, (lab_view, made, layers) in rows.items()
-            }
-            table = pd.concat(tables, names=["panel", "layer"]).reset_index()
-            table = table if lengths is None else table.assign(weighed_by="value length")
-            return table.assign(group=group, cell=pairing, word=words[slot], slot=slot, head=head)
-
-        which = "the mean of the heads" if head == "mean" else f"head {head}"
-        which += "" if texts[1:] else f", in image {pairing}"
-        which += "" if lengths is None else ", weighed by the values' lengths"
-        about = f"Where “{words[slot]}” in “{' '.join(words)}” looks, in percent, for {which}."
-        caption = f"{about} {first.which(group)}{first.credit(alone=False)}"
-        if edits:
-            caption += f" {describe_edits(edits)} Attention moves only after an edited layer."
-        return LiveFigure(Panels(strips, 2, gap=20), numbers, caption)
-
-    if live:
-        live.show_figure("attention", draw)
-    else:
-        picture, numbers, caption = draw(())
-        show_figure(picture, numbers, "attention", caption)

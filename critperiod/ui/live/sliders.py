@@ -65,10 +65,10 @@ def show_sliders(lab_view: LabView, group: int, reruns: bool = False) -> Live[Ed
 
     @lru_cache(maxsize=1)
     def draw(edits: Edits) -> LiveFigure[Picture]:
-        after, before = (lab_view.look(made, group).scores for made in (edits, ()))
-        caption = f"{lab_view.credit(edits)} {lab_view.which(group)}{describe_edits(edits)}"
+        after, before = (lab_view.group_pass(made, group).scores for made in (edits, ()))
+        caption = f"{lab_view.credit(edits)} {lab_view.group_label(group)}{describe_edits(edits)}"
         return LiveFigure(
-            lab_view.grid(group, after, before), lambda: _numbers(lab_view, edits), caption
+            lab_view.score_picture(group, after, before), lambda: _numbers(lab_view, edits), caption
         )
 
     def picture(edits: Edits) -> str:
@@ -144,7 +144,7 @@ def _refusals(lab: AnyLab, slider: Edit) -> dict[EditSource, str]:
 
 
 def _speech(lab_view: LabView, edits: Edits, group: int) -> str:
-    now, before = (lab_view.look(made, group).said for made in (edits, ()))
+    now, before = (lab_view.group_pass(made, group).said for made in (edits, ()))
     lines = (
         f"<div>Of {image} it says <b>{escape(said)}</b>"
         + (f" <small>was {escape(was)}</small></div>" if said != was else "</div>")

@@ -33,7 +33,7 @@ _MARKS = {
 }
 
 
-def hear(
+def speak_about(
     study: Study,
     checkpoints: Sequence[Checkpoint],
     scene: Scene,
@@ -66,7 +66,7 @@ def _is_true(said: "Utterance", scene: Scene, question: Question | None) -> bool
     return caption.relation in RELATIONS and truth(caption, scene).spatial
 
 
-def pick_gaze(*speeches: Speech) -> tuple[str, str]:
+def pick_speaker_and_layer(*speeches: Speech) -> tuple[str, str]:
     """Whose attention to show, and of which layer."""
     arms = list(dict.fromkeys(checkpoint.arm for speech in speeches for checkpoint in speech))
     layers = max(said.attention.shape[1] for speech in speeches for said in speech.values())
@@ -75,7 +75,7 @@ def pick_gaze(*speeches: Speech) -> tuple[str, str]:
         return arm, url.segments("Layer", "layer", ["mean", *map(str, range(layers))])
 
 
-def gaze_figure(
+def speech_attention_figure(
     study: Study, speech: Speech, scene: Scene, arm: str, layer: str
 ) -> LiveFigure[Panels]:
     """Of `arm`, or of the first model if this study has no such arm."""

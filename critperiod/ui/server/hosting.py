@@ -79,7 +79,7 @@ def _is_owner() -> bool:
     return not (get_script_run_ctx(suppress_warning=True) and is_hosted())
 
 
-def offers_blip() -> bool:
+def offers_picture_lab() -> bool:
     """To a class, only if the server's owner has named one."""
     return not is_shared_server() or bool(os.environ.get(MODEL_VARIABLE))
 

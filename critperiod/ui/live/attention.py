@@ -1,0 +1,89 @@
+"""The view of where a word looks in an image, for any lab."""
+
+from collections.abc import Mapping
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from critperiod.charts.picture import Panels
+from critperiod.ui.live.edits import Edits, describe_edits
+from critperiod.ui.live.lab_view import GroupPass, LabView
+from critperiod.ui.live.parts import Live, LiveFigure
+from critperiod.ui.shared import url
+from critperiod.ui.shared.figures import show_figure
+from critperiod.ui.shared.pickers import pick_word
+
+_WEIGHING = (
+    "Much attention rests on patches of background from which a head reads next to nothing. This "
+    "multiplies each patch's attention by the length of its value, the vector that the head reads."
+)
+
+
+def show_attention(
+    lab_views: Mapping[str, LabView], group: int, live: Live[Edits] | None = None
+) -> None:
+    """By title, two side by side. With the sliders' `live`, each is shown before and after."""
+    first = next(iter(lab_views.values()))
+    heads = min(len(each.lab.adapter.heads) for each in lab_views.values())
+    texts = first.texts(group)
+    label, letters = ("Image and caption", "ab") if texts[1:] else ("Image", [""])
+    pairings = {
+        name + letter: (image, text)
+        for image, name in enumerate("AB")
+        for text, letter in enumerate(letters)
+    }
+    with st.container(horizontal=True):
+        pairing = url.segments(label, "cell", list(pairings), show=" ".join)
+        image, text = pairings[pairing]
+        words = texts[text]
+        slot = pick_word("Word", words)
+        head = url.segments("Head", "head", ["mean", *map(str, range(heads))])
+    lengths = first.value_lengths
+    if lengths is not None and not url.toggle("Weigh by values", "weigh", True, help=_WEIGHING):
+        lengths = None
+
+    def gaze(look: GroupPass) -> list[np.ndarray]:
+        """Of each layer."""
+        by_head = [weights[image, text, slot] for weights in look.attention]
+        if lengths is not None:
+            by_head = list(by_head * lengths[image])
+        layers = [w.mean(0) if head == "mean" else w[int(head)] for w in by_head]
+        return layers if lengths is None else [w / w.sum() for w in layers]
+
+    is_live = live is not None  # `draw` must not hold `live`, which holds it
+
+    def draw(edits: Edits) -> LiveFigure[Panels]:
+        moments = {"before": (), "after the same edits": edits} if edits else {"unedited": ()}
+        able = {t: each for t, each in lab_views.items() if not any(map(each.lab.refusal, edits))}
+        strips, rows = [], {}
+        for (when, made), (name, lab_view) in product(moments.items(), able.items()):
+            title = f"{name}, {when}" if is_live else name
+            layers = gaze(lab_view.group_pass(made, group))
+            strips.append(lab_view.gaze(title, group, image, layers))
+            rows[title] = lab_view, made, layers
+
+        def numbers() -> pd.DataFrame:
+            tables = {
+                title: lab_view.sourced(pd.DataFrame(np.array(layers)).add_prefix("cell_"), made)
+                for title, (lab_view, made, layers) in rows.items()
+            }
+            table = pd.concat(tables, names=["panel", "layer"]).reset_index()
+            table = table if lengths is None else table.assign(weighed_by="value length")
+            return table.assign(group=group, cell=pairing, word=words[slot], slot=slot, head=head)
+
+        which = "the mean of the heads" if head == "mean" else f"head {head}"
+        which += "" if texts[1:] else f", in image {pairing}"
+        which += "" if lengths is None else ", weighed by the values' lengths"
+        about = f"Where “{words[slot]}” in “{' '.join(words)}” looks, in percent, for {which}."
+        caption = f"{about} {first.group_label(group)}{first.credit(alone=False)}"
+        if edits:
+            caption += f" {describe_edits(edits)} Attention moves only after an edited layer."
+        return LiveFigure(Panels(strips, 2, gap=20), numbers, caption)
+
+    if live:
+        live.show_figure("attention", draw)
+    else:
+        picture, numbers, caption = draw(())
+        show_figure(picture, numbers, "attention", caption)
