@@ -4,10 +4,11 @@ from functools import partial
 
 import streamlit as st
 
+from critperiod.charts.foils import balance_chart, contact_sheet
 from critperiod.findings.provenance import sourced
-from critperiod.foils.families.audit import audit_family, audit_negatives, judge_family
+from critperiod.foils.families.audit import audit_family, audit_negatives
+from critperiod.foils.families.report import judge_family
 from critperiod.foils.families.shortcuts import PASSES_FROM
-from critperiod.ui.foils.charts import balance_chart, contact_sheet
 from critperiod.ui.foils.families import (
     BROKEN_HOW,
     FAMILY_NAMES,

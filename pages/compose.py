@@ -12,9 +12,9 @@ from critperiod.charts.names import arm_label
 from critperiod.charts.picture import Panels, titled
 from critperiod.charts.style import arm_styles
 from critperiod.findings.provenance import sourced
-from critperiod.foils.families.audit import judge_group
-from critperiod.foils.families.composing import Draft, compose_group, describe, make_foil
-from critperiod.foils.scores.reading import Scored
+from critperiod.foils.families.composing import Draft, compose_group, make_foil, true_caption
+from critperiod.foils.families.report import judge_group
+from critperiod.foils.scores.reading import GroupScores
 from critperiod.ui.foils import composer
 from critperiod.ui.foils.conversation import show_conversation
 from critperiod.ui.live.parts import LiveFigure, lagging_container
@@ -64,8 +64,8 @@ with objects:
     live = composer.show_board()
 scene, kind = live.state.scene, url.chosen("foil", composer.FOILS)
 with texts, lagging_container("captions"):
-    caption = composer.type_caption("Caption", "caption", describe(scene), scene)
-    made = make_foil(caption or describe(scene), kind)
+    caption = composer.type_caption("Caption", "caption", true_caption(scene), scene)
+    made = make_foil(caption or true_caption(scene), kind)
     foil = composer.type_caption("Foil", "against", made, scene, is_foil=True)
 if caption is None or foil is None:
     st.stop()
@@ -76,7 +76,7 @@ typed = {key for key in ("caption", "against") if url.read(key).strip()}
 @lru_cache(maxsize=1)
 def scored(scene: Scene) -> tuple[Groups, np.ndarray]:
     """What was not typed follows the scene."""
-    true = draft.caption if "caption" in typed else describe(scene)
+    true = draft.caption if "caption" in typed else true_caption(scene)
     group = compose_group(scene, true, draft.foil if "against" in typed else make_foil(true, kind))
     return group, np.array([score_sets(study, c, [group])[0, 0] for c in checkpoints])
 
@@ -92,7 +92,7 @@ def figure(setting: composer.Setting) -> LiveFigure[Panels]:
     def numbers() -> pd.DataFrame:
         texts = {f"caption_{n}": str(each) for n, each in enumerate(group.captions(0))}
         composed = str(Draft(setting.scene, *group.captions(0)))
-        return sourced(Scored(names, scores).table(), study, **texts, composed=composed)
+        return sourced(GroupScores(names, scores).table(), study, **texts, composed=composed)
 
     about = filter(None, [ABOUT, composer.untrained(setting.scene), f"Study {study.name}."])
     return LiveFigure(Panels(panels, 2, gap=48), numbers, " ".join(about))

@@ -2,9 +2,10 @@
 
 import streamlit as st
 
-from critperiod.foils.examples import example_file, example_images
-from critperiod.foils.pairs.audit import audit_pairs, texts_of
+from critperiod.foils.pairs.audit import audit_pairs
+from critperiod.foils.pairs.example import example_file, example_images
 from critperiod.foils.pairs.reading import read_pairs
+from critperiod.foils.pairs.rules import texts_of
 from critperiod.foils.pairs.scoring import join_images
 from critperiod.pretrained.scoring import likelihoods
 from critperiod.ui.foils import user_pairs

@@ -50,7 +50,7 @@ race = cached(
 lead_with(race.sentence, *race.notes)
 (figure,) = parts(race.figures)
 if len(steps) > 1:
-    with st.container(key="over_a_slider"):
+    with st.container(key="with_step_markers"):
         show_drawing(
             cached(marked_chart, study, metric, split, foil, singly, steps), "", figure.caption
         )

@@ -50,7 +50,7 @@ def margin_strips(spec: StudySpec, margins: pd.DataFrame, group: int) -> alt.Lay
     return alt.LayerChart(layer=layers, width=340, height=300)
 
 
-def against_chart(
+def setting_chart(
     curves: pd.DataFrame,
     axis: str,
     title: str,
@@ -96,7 +96,7 @@ def against_chart(
     return alt.LayerChart(layer=layers, height=300)
 
 
-def by_arm(rows: pd.DataFrame, arms: Iterable[str]) -> pd.DataFrame:
+def with_labels_and_colors(rows: pd.DataFrame, arms: Iterable[str]) -> pd.DataFrame:
     """With each row's label and color, for bars. `arms` are all of the study's."""
     colors = {arm: style.color for arm, style in arm_styles(arms).items()}
     return rows.assign(

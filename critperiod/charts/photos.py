@@ -40,7 +40,9 @@ def question_picture(
     return Picture(body, width, height)
 
 
-def gaze_picture(title: str, photo: Image.Image, layers: Sequence[np.ndarray]) -> Picture:
+def photo_attention_picture(
+    title: str, photo: Image.Image, layers: Sequence[np.ndarray]
+) -> Picture:
     """A layer's weights lie on a grid over the whole photograph. Its largest glows fully."""
     small = _fitted(photo, _SIZE).convert("L")
     height, panels = -(-small.height // _SHARPNESS), []

@@ -148,7 +148,7 @@ def curves_chart(
     return alt.LayerChart(layer=layers, height=height + 2 * _TYPE * max(0, len(arms) - 2))
 
 
-def over_a_slider(chart: alt.LayerChart, steps: Sequence[int]) -> alt.LayerChart:
+def with_step_markers(chart: alt.LayerChart, steps: Sequence[int]) -> alt.LayerChart:
     """A trajectory chart that leaves the frames room, and has a marker for each of `steps`."""
     lines = markers(steps, "step").encode(alt.X("step:Q", title=None))  # the slider names the axis
     return alt.LayerChart(layer=[*chart.layer, lines], height=chart.height - 88)

@@ -166,7 +166,7 @@ def score(
     """Print the metrics of 2 × 2 or one-image scores, or score pairs with a pretrained model."""
     from critperiod.foils import workbench
     from critperiod.foils.layouts import FoilChoices
-    from critperiod.foils.scores.summary import scores_text
+    from critperiod.foils.scores.report import scores_text
 
     choices = FoilChoices.from_mapping(locals())
     with progress_shown() as show:

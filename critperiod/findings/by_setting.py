@@ -29,7 +29,7 @@ def against_figure(
     if places["at"].nunique() < 2:
         raise CritperiodError(f"the runs do not differ in this: {axis}")
     one_line = places["arm"].is_unique and places["at"].is_unique
-    chart = charts.arms.against_chart(
+    chart = charts.arms.setting_chart(
         bands(placed, ["at"] if one_line else ["arm", "at"]),
         axis,
         title,

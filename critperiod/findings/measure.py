@@ -123,7 +123,7 @@ class Claims(Finding):
             panels.setdefault(panel, means.assign(**each.about))
         rows = pd.concat(panels, names=["panel", None]).reset_index("panel")
         title = first.title if rows["metric"].nunique() == 1 else "Share"
-        drawn = charts.arms.by_arm(rows, first.phases["arm"])
+        drawn = charts.arms.with_labels_and_colors(rows, first.phases["arm"])
         drawn["written"] = rows["mean"].map(first.written)
         chart = charts.arms.mean_panels(drawn, title, first.share)
         yield Figure(chart, rows, self._name, f"{self._caption} {BANDS}")

@@ -260,7 +260,7 @@ class MoreData(Finding):
 
     def figures(self) -> Iterable[Figure]:
         sweep, base, curves = self.sweep, self.sweep.spec.study, bands(self.rows, ["arm", "at"])
-        chart = charts.arms.against_chart(
+        chart = charts.arms.setting_chart(
             curves, "Examples", METRIC_TITLES["exact"], arms=base.arms, scale=charts.style.SHARE
         )
         caption = (

@@ -114,7 +114,7 @@ class Recovery(Finding):
 
     def figures(self) -> Iterable[Figure]:
         rows, measure = self._rows(), self.end.measure
-        drawn = charts.arms.by_arm(rows, self.study.spec.arms).assign(
+        drawn = charts.arms.with_labels_and_colors(rows, self.study.spec.arms).assign(
             mean=rows["updates"].fillna(0)
         )
         title = f"Median updates to {RECOVERED:.0%}"

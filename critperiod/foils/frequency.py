@@ -35,7 +35,7 @@ class _Fold(NamedTuple):
         return cls(inside, columns[inside], teaching, either[shared, None])
 
 
-class Guesser:
+class FrequencyGuesser:
     """A feature weighs the log of how often it was on the true side alone over how often on the
     false side alone. Each pair is judged by the weights that the other folds give.
 

@@ -9,14 +9,17 @@ from pandas import DataFrame
 from critperiod.errors import AmbiguousInput, CritperiodError, about
 from critperiod.foils.families.winoground import METADATA, describe_unscored
 from critperiod.foils.layouts import FoilChoices
-from critperiod.foils.pairs.audit import PairAudit, audit_pairs, balanced_subset, texts_of
+from critperiod.foils.pairs.audit import PairAudit, audit_pairs
 from critperiod.foils.pairs.exports import describe_losses, kept_file, pairs_json, pairs_table
 from critperiod.foils.pairs.images import ImageFiles
 from critperiod.foils.pairs.reading import PairFile, read_pairs
 from critperiod.foils.pairs.report import audit_summary, describe_subset, rules_summary
-from critperiod.foils.pairs.scoring import Pictured, Result, join_images, score_pairs
-from critperiod.foils.scores.reading import Scored, read_scores, set_names
-from critperiod.foils.scores.summary import compare, scores_summary
+from critperiod.foils.pairs.rules import texts_of
+from critperiod.foils.pairs.scoring import ModelScores, PairsWithImages, join_images, score_pairs
+from critperiod.foils.pairs.subset import balanced_subset
+from critperiod.foils.scores.comparison import compare
+from critperiod.foils.scores.reading import GroupScores, read_scores, set_names
+from critperiod.foils.scores.report import scores_summary
 from critperiod.pretrained.scoring import likelihoods
 from critperiod.pretrained.sources import Progress, fetch
 from critperiod.store.outputs import check_names, taken, write_files
@@ -84,7 +87,7 @@ def score(
         summary, rivals = _model_summary(result, pairs), others + rivals
     else:
         scored, columns = read_scores(*_content(file), chosen)
-        result, summary = Result(_name(file), scored), columns.summary()
+        result, summary = ModelScores(_name(file), scored), columns.summary()
         summary["notes"] += _unscored(file, scored) if scored.set_name and not chosen.where else []
         # Both are read with the same columns, and the first one's rows decide the rest.
         rivals = _rivals(rival_file, chosen.model_copy(update={"where": "", "by": ""}))
@@ -146,7 +149,7 @@ def _saved_as(suffix: str, file: PairFile, indices: list[int]) -> bytes:
     return kept_file(file, indices)
 
 
-def _with_images(file: TableInput, pairs: PairFile, images: str | Path | None) -> Pictured:
+def _with_images(file: TableInput, pairs: PairFile, images: str | Path | None) -> PairsWithImages:
     """By default they are looked for in the file's own folder, as those of an export are."""
     folder = Path(images) if images else None if isinstance(file, DataFrame) else Path(file).parent
     if folder is None and not pairs.has_images_inside:
@@ -159,7 +162,7 @@ def _with_images(file: TableInput, pairs: PairFile, images: str | Path | None) -
     return pictured
 
 
-def _model_summary(result: Result, pairs: PairFile) -> dict[str, Any]:
+def _model_summary(result: ModelScores, pairs: PairFile) -> dict[str, Any]:
     summary = pairs.columns.summary()
     summary["model"] = {"name": result.name, "revision": result.revision}
     summary["notes"] += result.notes
@@ -169,7 +172,7 @@ def _model_summary(result: Result, pairs: PairFile) -> dict[str, Any]:
     return summary
 
 
-def _unscored(file: TableInput, scored: Scored) -> list[str]:
+def _unscored(file: TableInput, scored: GroupScores) -> list[str]:
     """Scores do not say how large their export was, unless they still lie beside it."""
     count = None
     if not isinstance(file, DataFrame):
@@ -180,11 +183,11 @@ def _unscored(file: TableInput, scored: Scored) -> list[str]:
     return describe_unscored(scored, count)
 
 
-def _rivals(file: TableInput | None, choices: FoilChoices) -> list[Result]:
+def _rivals(file: TableInput | None, choices: FoilChoices) -> list[ModelScores]:
     if file is None:
         return []
     scored, columns = read_scores(*_content(file), choices)
-    return [Result(_name(file), scored, notes=tuple(columns.notes))]
+    return [ModelScores(_name(file), scored, notes=tuple(columns.notes))]
 
 
 def _content(file: TableInput) -> tuple[bytes | DataFrame, str]:

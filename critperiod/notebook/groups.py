@@ -13,10 +13,10 @@ from critperiod.charts.names import arm_label
 from critperiod.charts.picture import Panels, titled
 from critperiod.charts.style import arm_styles
 from critperiod.errors import CritperiodError, about
-from critperiod.foils.families.audit import judge_group
-from critperiod.foils.families.composing import compose_group, describe, read_caption
+from critperiod.foils.families.composing import compose_group, read_caption, true_caption
+from critperiod.foils.families.report import judge_group
 from critperiod.foils.families.shortcuts import shortcuts_passing
-from critperiod.foils.scores.reading import Scored
+from critperiod.foils.scores.reading import GroupScores
 from critperiod.notebook.figures import Plot
 from critperiod.probe.adapter import as_edits
 from critperiod.spec.edit import Edit
@@ -63,7 +63,7 @@ def _read_scene(given: Sequence[Sequence[Any]]) -> Scene:
             'give two objects such as ("red", "circle", 1, 0): a color, a shape, and a row and a '
             f"column from 0 to {GRID - 1}"
         ) from None
-    describe((first, second))  # it refuses two objects in one cell
+    true_caption((first, second))  # it refuses two objects in one cell
     return first, second
 
 
@@ -105,4 +105,4 @@ def plot_group(
     ]
     studies = ", ".join(dict.fromkeys(lab.study.name for lab in labs))
     caption = f"{source} Each image picks the caption with the higher score. Study {studies}."
-    return Plot(Panels(panels, 2, gap=48), Scored(names, scores[:, -1]).table(), caption)
+    return Plot(Panels(panels, 2, gap=48), GroupScores(names, scores[:, -1]).table(), caption)

@@ -15,7 +15,7 @@ from PIL import Image
 from critperiod import PictureLab
 from critperiod.analysis.notation import percent
 from critperiod.charts.export import to_png
-from critperiod.charts.photos import gaze_picture
+from critperiod.charts.photos import photo_attention_picture
 from critperiod.foils.families.shipped import SETS
 from critperiod.pretrained.pictures import pose
 from critperiod.store.catalog import APP_FOLDER
@@ -87,10 +87,10 @@ def test_another_architecture_is_refused_on_the_page(tmp_path):
 
 def test_attention_glows_where_the_word_looks_even_on_a_sliver():
     weights = np.eye(1, 16, 3)[0].astype(np.float32)  # the upper right patch
-    drawn = gaze_picture("", Image.new("RGB", (40, 40)), [weights])
+    drawn = photo_attention_picture("", Image.new("RGB", (40, 40)), [weights])
     lit = Image.open(io.BytesIO(b64decode(re.search('base64,(.*?)"', drawn.body)[1])))
     corners = np.array(lit)[20::190, 20::190, 0] > 200
     assert corners.tolist() == [[False, True], [False, False]]
-    assert to_png(gaze_picture("", Image.new("RGB", (768, 1)), [weights]), "").startswith(
-        b"\x89PNG"
-    )
+    assert to_png(
+        photo_attention_picture("", Image.new("RGB", (768, 1)), [weights]), ""
+    ).startswith(b"\x89PNG")

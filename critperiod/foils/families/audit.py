@@ -4,45 +4,40 @@ A split can tilt that on purpose: every held-out caption names a held-out pairin
 held against what its split implies, and only a tilt beyond that is a fault.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import scipy
 from numpy.typing import NDArray
 
-from critperiod.analysis.notation import percent
 from critperiod.analysis.scores import Floats
 from critperiod.curriculum import BatchId, batch
-from critperiod.foils.accuracy import FAR
+from critperiod.foils.families.balance import (
+    EVEN,
+    describe_balance,
+    intended_shares,
+    phrase_balance,
+)
 from critperiod.foils.families.sets import AnyFamily, family_groups, foils_in
 from critperiod.foils.families.shortcuts import (
-    BLIND,
-    SIGHTED,
     holds,
     named,
-    relations,
-    shortcuts_passing,
     shown,
     solver_table,
 )
-from critperiod.spec.vocabulary import CONJUNCTIONS, RELATIONS, SHAPES, Foil, Split
+from critperiod.spec.vocabulary import CONJUNCTIONS, Split
 from critperiod.spec.world import World
 from critperiod.store.study import Study
 from critperiod.world.groups import Groups
-from critperiod.world.language import truth
 from critperiod.world.scenes import Scenes
 
 FAMILY_GROUPS = 1024
 MAX_NEGATIVES = 50_000
 
 Flags = NDArray[np.bool_]
-PHRASES = (*CONJUNCTIONS, *RELATIONS)
-EVEN = np.full(len(PHRASES), 0.5)
-_LEVEL = 0.001 / len(PHRASES)
 
 
 class Check(NamedTuple):
@@ -175,97 +170,3 @@ def _repeats(groups: Groups) -> Flags:
     table = pd.DataFrame(sides)
     numbers = table.groupby(list(table)).ngroup().to_numpy().reshape(2, -1)
     return pd.DataFrame(np.sort(numbers.T)).duplicated().to_numpy()
-
-
-def can_be_passed(omissions: Iterable[str]) -> str:
-    *most, last = (f"without {omission}" for omission in omissions)
-    return f"can be passed {', '.join(most)}, or {last}" if most else f"can be passed {last}"
-
-
-def judge_group(groups: Groups) -> tuple[bool, str]:
-    """Whether a composed group is a valid test, and what it does or does not test."""
-    caption, foil = groups.captions(0)
-    if caption == foil:
-        return False, "Not a test: the foil says the same as the caption, so it has no partner."
-    if not truth(caption, groups.a[0]).spatial:
-        return False, "Not a fair test: the caption is false of the scene."
-    if truth(foil, groups.a[0]).spatial:
-        return False, "Not a fair test: the foil is also true of the scene."
-    words = "the same" if sorted(caption) == sorted(foil) else "different"
-    omissions = [solver.without for solver in shortcuts_passing(groups)]
-    shortcut = f"It {can_be_passed(omissions)}." if omissions else "No shortcut passes it."
-    return True, f"A valid group, with {words} words in caption and foil. {shortcut}"
-
-
-def judge_family(audit: FamilyAudit) -> str:
-    solvers, sentences = audit.solvers, []
-    if also_true := int(audit.flags["foil also true"].sum()):
-        sentences.append(f"In {also_true:,} groups the foil is also true of the image.")
-    passing = solvers.loc[solvers["passes"], "without"]
-    sentences.append(
-        f"These foils {can_be_passed(passing)}." if len(passing) else "No shortcut passes them."
-    )
-    text, bag = (solvers.set_index("solver").loc[each[0].name] for each in (BLIND, SIGHTED))
-    other_words = int(audit.flags["other words"].sum())
-    if other_words and bool(bag["beats_chance"]) and not bool(bag["passes"]):
-        sentences.append(
-            f"In {other_words:,} groups the foil has other words, which gives it away: a bag of "
-            f"words picks the caption {percent(cast(float, bag['picks_caption']))} of the time."
-        )
-    if text["picks_caption"] > 0.5 and bool(text["beats_chance"]):
-        share = percent(cast(float, text["picks_caption"]))
-        picks = f"text alone picks image A's caption {share} of the time"
-        remedy = "" if audit.one_sided else "; scoring all four cells cancels that"
-        if audit.tilted_by_design:
-            sentences.append(
-                f"Apart from the foils, the split decides which image is called A, so {picks}"
-                f"{remedy}."
-            )
-        else:
-            sentences.append(f"The captions give themselves away: {picks}{remedy}.")
-    return " ".join(sentences)
-
-
-def intended_shares(world: World, split: Split, foils: Sequence[Foil]) -> Floats:
-    """Where a phrase is on one side only, how often that is the caption, over all of the split."""
-    only = np.zeros((2, len(PHRASES)))
-    for foil in foils:
-        cases = np.array(world.cases(foil, split))
-        has = _has(cases[..., 0] * len(SHAPES) + cases[..., 1])
-        only += (has & ~has[:, ::-1]).mean(0)
-    return np.asarray(np.divide(only[0], only.sum(0), out=EVEN.copy(), where=only.any(0)))
-
-
-def phrase_balance(groups: Groups, intended: Floats) -> pd.DataFrame:
-    """The share of captions, and of foils, that has each phrase, and whether that is lopsided."""
-    relation = relations(groups)[..., None] + len(CONJUNCTIONS)
-    has = _has(np.concatenate([named(groups).conjunctions, relation], -1))
-    only = (has & ~has[:, ::-1]).sum(0).T.tolist()
-    lopsided = [_departs(sides, share) for sides, share in zip(only, intended, strict=True)]
-    tilted = np.array([_departs(sides, 0.5) for sides in only])
-    captions, foils = has.mean(0)
-    columns = {"captions": captions, "foils": foils, "lopsided": lopsided}
-    return pd.DataFrame({"phrase": PHRASES, **columns, "by_design": tilted & ~np.array(lopsided)})
-
-
-def describe_balance(balance: pd.DataFrame) -> str:
-    for kind, opening in (
-        ("lopsided", ""),
-        ("by_design", "as even as this split allows. By design, "),
-    ):
-        if len(rows := balance[balance[kind]]):
-            worst = rows.iloc[int((rows["captions"] - rows["foils"]).abs().argmax())]
-            shares = f"{percent(worst['captions'])} of captions, {percent(worst['foils'])} of foils"
-            return f"{opening}{worst['phrase']} is in {shares}"
-    return "no pairing or relation favors one side"
-
-
-def _has(phrases: np.ndarray) -> np.ndarray:
-    """From (case, side, its phrases) to whether it has each one, as (case, side, phrase)."""
-    return np.asarray((phrases[..., None] == np.arange(len(PHRASES))).any(-2))
-
-
-def _departs(sides: list[int], share: float) -> bool:
-    captions, count = sides[0], sum(sides)
-    far = abs(captions - share * count) >= FAR * count > 0
-    return bool(far and scipy.stats.binomtest(captions, count, share).pvalue < _LEVEL)

@@ -56,11 +56,11 @@ def read_draft(text: str) -> Draft:
             "a caption and a foil, all separated by commas."
         )
     scene = tuple(Thing(found[n], found[n + 1], *CELLS[int(found[n + 2])]) for n in (1, 4))
-    describe(scene)  # which refuses two objects in one cell
+    true_caption(scene)  # which refuses two objects in one cell
     return Draft(scene, read_caption(found[7]), read_caption(found[8]))
 
 
-def describe(scene: Scene) -> Caption:
+def true_caption(scene: Scene) -> Caption:
     """A true caption, along the axis on which the two objects lie farther apart."""
     first, second = scene
     rows, columns = second.row - first.row, second.column - first.column

@@ -13,8 +13,8 @@ from critperiod.analysis.notation import listed, percent
 from critperiod.analysis.scores import CHANCE
 from critperiod.foils.families.sets import GroupSet
 from critperiod.foils.families.winoground import exported_pairs
-from critperiod.foils.pairs.scoring import Result, score_pairs
-from critperiod.foils.scores.reading import Scored
+from critperiod.foils.pairs.scoring import ModelScores, score_pairs
+from critperiod.foils.scores.reading import GroupScores
 from critperiod.pretrained.pictures import DRAWN_SIZE
 from critperiod.pretrained.sources import BLIP, fetch
 from critperiod.spec.vocabulary import Family
@@ -39,12 +39,14 @@ SETS = {family: GroupSet(World(), "held-out", family) for family in get_args(Fam
 
 
 @cache
-def shipped_results(scorer: str) -> dict[str, Result]:
+def shipped_results(scorer: str) -> dict[str, ModelScores]:
     """By the name of their set."""
     shipped = json.loads(SCORERS[scorer].file.read_bytes())
     ids = [str(index) for index in range(SCORERS[scorer].groups)]
     return {
-        name: Result(shipped["model"], Scored(ids, np.array(scores), name), shipped["revision"])
+        name: ModelScores(
+            shipped["model"], GroupScores(ids, np.array(scores), name), shipped["revision"]
+        )
         for name, scores in shipped["scores"].items()
     }
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from critperiod.analysis.scores import Floats, group_metrics
 from critperiod.foils.accuracy import accuracy
-from critperiod.foils.frequency import Guesser
+from critperiod.foils.frequency import FrequencyGuesser
 from critperiod.spec.vocabulary import COLORS, CONJUNCTIONS, GRID, RELATIONS, SHAPES, WORDS
 from critperiod.world.groups import Groups
 from critperiod.world.scenes import Ints
@@ -84,7 +84,7 @@ def _fitted(*kinds: Ints) -> Floats:
     room = max(len(CONJUNCTIONS), GRID * GRID)
     features = np.concatenate([kind + room * number for number, kind in enumerate(kinds)], -1)
     count, sides, each = features.shape
-    lead = Guesser(features.swapaxes(0, 1).ravel(), np.full(count * sides, each)).lead
+    lead = FrequencyGuesser(features.swapaxes(0, 1).ravel(), np.full(count * sides, each)).lead
     return np.stack([lead, np.zeros(count)], 1)
 
 

@@ -11,8 +11,8 @@ from PIL import Image
 from critperiod.foils.families.sets import GroupSet, key_of
 from critperiod.foils.pairs.images import ImageFiles
 from critperiod.foils.pairs.reading import read_pairs
-from critperiod.foils.pairs.scoring import Pictured, join_images
-from critperiod.foils.scores.reading import Scored
+from critperiod.foils.pairs.scoring import PairsWithImages, join_images
+from critperiod.foils.scores.reading import GroupScores
 from critperiod.spec.study import Evaluation
 from critperiod.store.files import check_folder_name
 from critperiod.store.outputs import write_folder
@@ -39,13 +39,13 @@ def group_files(chosen: GroupSet, count: int, size: int) -> Iterator[tuple[str, 
     yield METADATA, "".join(records).encode()
 
 
-def exported_pairs(chosen: GroupSet, count: int, size: int) -> Pictured:
+def exported_pairs(chosen: GroupSet, count: int, size: int) -> PairsWithImages:
     """An export as it would be read, with no file written."""
     files = dict(group_files(chosen, count, size))
     return join_images(read_pairs(files[METADATA], METADATA), ImageFiles(files.items()))
 
 
-def describe_unscored(scored: Scored, exported: int | None) -> list[str]:
+def describe_unscored(scored: GroupScores, exported: int | None) -> list[str]:
     """How many groups of an export have no score, as when a run was cut short."""
     numbers = {int(key) for key in scored.ids if len(key) < 9}
     usual, seen = Evaluation().groups, 1 + max(numbers, default=0)

@@ -3,24 +3,21 @@
 A role is taken unasked only if a column's name and its fields leave no doubt.
 """
 
-import ast
 import re
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from critperiod.errors import AmbiguousInput, CritperiodError
 from critperiod.foils.layouts import BOX, CORNERS, PAIRS, TEXT, FoilChoices
+from critperiod.foils.pairs.answers import answer_column
+from critperiod.foils.pairs.fields import fields_of, number_of
 from critperiod.foils.pairs.images import SUFFIXES
 from critperiod.tables.choices import ColumnRoles
-from critperiod.tables.table import Table, label, quote, quote_all, tidy
+from critperiod.tables.table import Table, quote, tidy
 
 _NO_TEXT = re.compile(r"true|false|yes|no||[-+]?(0|[1-9]\d*)([.,]\d+)?", re.IGNORECASE)
 _SAMPLE = slice(1000)  # the rows that show what a column holds
-_QUOTED = r"""'(?:[^'\\\n]|\\['"\\nrtxu])*'|"(?:[^"\\\n]|\\['"\\nrtxu])*\""""
-_WRITTEN_LIST = re.compile(rf"\[\s*(?:(?:{_QUOTED})[,\s]*)*\]")
-_HINTING = re.compile("correct|answer|gold|truth")
 _TRUE_OR_FALSE = ({"true", "false"}, {"yes", "no"}, {"1", "0"})
-_TWO_WAYS = ({"true", "false"}, {"yes", "no"}, {"first", "second"})  # to pick one of two options
 
 
 class PairColumns(NamedTuple):
@@ -194,84 +191,3 @@ def _box(roles: ColumnRoles) -> list[str]:
     """A list of four numbers is not taken unasked: it may as well hold two corners."""
     parts = {_box_part(column): column for column in roles.named("box")}
     return [parts[part] for part in range(4)] if parts.keys() >= set(range(4)) else []
-
-
-class Answers:
-    """A column, read as answers. `true` is None where a field names none of its row's options."""
-
-    def __init__(
-        self, fields: list[str], texts: list[list[str]], options: list[str], first: int | None
-    ):
-        numbers = [
-            int(m[1]) if (m := re.fullmatch(r"(\d{1,4})([.,]0+)?", c)) else None for c in fields
-        ]
-        at_end = any(number == len(own) for number, own in zip(numbers, texts, strict=True))
-        shown = 0 if 0 in numbers else 1 if at_end else number_of(options[0])
-        self.has_numbers = any(number is not None for number in numbers)
-        self.is_open = self.has_numbers and first is None and shown is None  # from 0, or from 1?
-        self.first = int(shown == 1) if first is None else first
-        self.true: list[int | None] = []
-        for field, number, own in zip(fields, numbers, texts, strict=True):
-            found = [number - self.first] if number is not None else []
-            for names in (own, options if len(options) == len(own) else [], "abcdefghij"):
-                folded = [name.casefold() for name in names]
-                found += [folded.index(field.casefold())] if field.casefold() in folded else []
-            fitting = (index for index in found if field and 0 <= index < len(own) and own[index])
-            self.true.append(next(fitting, None))
-
-
-def option_texts(table: Table, options: list[str]) -> list[list[str]]:
-    rows = zip(*(fields_of(table, column) for column in options), strict=True)
-    return [[label(x) for c in row for x in (c if isinstance(c, list) else [c])] for row in rows]
-
-
-def answer_column(
-    table: Table, options: list[str], named: list[str], others: list[str]
-) -> list[str]:
-    """One of the `named` ones. Failing that, any of the `others` that could be it is a doubt."""
-    texts = option_texts(table, options)
-
-    def read(column: str, rows: slice = slice(None)) -> list[int | None]:
-        return Answers(table.labels(column, rows), texts[rows], options, None).true
-
-    def fits(column: str) -> bool:
-        """In most rows, so that a slip or a gap is named instead of hiding the column."""
-        found = read(column, slice(200))
-        return 2 * found.count(None) < len(found)
-
-    def could_be(column: str) -> bool:
-        if fits(column):
-            return any(read(column))  # or else it agrees with the first option
-        fields = {field.casefold() for field in table.labels(column, slice(200))} - {""}
-        is_two_way = fields in _TWO_WAYS and all(len(own) == 2 for own in texts)
-        return is_two_way or bool(fields and _HINTING.search(tidy(column)))
-
-    named = [column for column in named if any(table.labels(column))]
-    # A column named label is as often a category.
-    named = [*filter(fits, named)] or [column for column in named if tidy(column) != "label"]
-    if named and all(read(column) == read(named[0]) for column in named[1:]):
-        return named[:1]
-    if doubts := named or [*filter(could_be, others)]:
-        raise AmbiguousInput(
-            f"does {quote_all(doubts, ' or ')} name the true option? If no column does, the answer "
-            f"is none, and the first option is true. {table.preview()}",
-            "answer",
-        )
-    return []
-
-
-def number_of(column: str) -> int | None:
-    digits = re.search(r"(\d{1,4})(\.path|\.bytes)?$", tidy(column))
-    return int(digits[1]) if digits else None
-
-
-def fields_of(table: Table, column: str, rows: slice = slice(None)) -> list[Any]:
-    """A CSV file holds a list as it prints: ['a', 'b']. Only its quoted texts are read."""
-    fields = table.values(column, rows)
-    filled = [field for field in fields if field not in (None, "")]
-    if not filled or not all(isinstance(c, str) and _WRITTEN_LIST.fullmatch(c) for c in filled):
-        return fields
-    try:
-        return [[*map(ast.literal_eval, re.findall(_QUOTED, field or ""))] for field in fields]
-    except (SyntaxError, TypeError):
-        return fields

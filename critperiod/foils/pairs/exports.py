@@ -11,9 +11,9 @@ import pandas as pd
 
 from critperiod.errors import CritperiodError
 from critperiod.foils.layouts import PAIRS
-from critperiod.foils.pairs.columns import fields_of
+from critperiod.foils.pairs.fields import fields_of
 from critperiod.foils.pairs.images import file_name
-from critperiod.foils.pairs.reading import Pair, PairFile, Spot
+from critperiod.foils.pairs.reading import Pair, PairFile, TextPosition
 from critperiod.tables.hidden import hidden_columns
 from critperiod.tables.table import quote_all
 from critperiod.tables.writing import write_table
@@ -25,7 +25,9 @@ def fitting_pairs(file: PairFile, kept: Iterable[int]) -> set[int]:
     A row pairs each of its captions with each of its foils, so where it has several of both, a
     rejected pair takes others with it.
     """
-    rows = defaultdict[int, dict[Spot, dict[Spot, int]]](dict)  # by caption, then foil
+    rows = defaultdict[int, dict[TextPosition, dict[TextPosition, int]]](
+        dict
+    )  # by caption, then foil
     for index in kept:
         caption, foil = file.spots[index]
         rows[file.rows[index]].setdefault(caption, {})[foil] = index

@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
@@ -11,21 +10,16 @@ from typing import Annotated, NamedTuple
 
 from pydantic import BaseModel, StringConstraints
 
-from critperiod.errors import CritperiodError, about
-from critperiod.foils.layouts import PAIRS, FoilChoices
+from critperiod.foils.layouts import FoilChoices
 from critperiod.foils.pairs.images import file_name
 from critperiod.foils.pairs.reading import Pair, PairFile
 from critperiod.foils.pairs.words import composed
-from critperiod.tables.choices import TableChoices
-from critperiod.tables.reading import table_of
-from critperiod.tables.table import Table, quote
+from critperiod.tables.table import Table
 
 # Checksums of a pair's texts, image and row, then its number among the pairs with the same texts
 # and image, and their count. It is a short text, so that a browser can hold a great many.
 MARK = re.compile(r"[\w-]{11}\.[\w-]{0,6}\.[\w-]{0,8}\.\d{1,6}\.\d{1,6}", re.ASCII)
 Mark = Annotated[str, StringConstraints(pattern=f"^{MARK.pattern}$")]
-_REJECT = "reject"
-_NEEDED, _OPTIONAL = ("mark", "caption", "foil"), ("id", "image", "copy", "copies")
 
 
 @dataclass
@@ -51,7 +45,7 @@ class ReviewState(BaseModel, frozen=True):
     rejected: frozenset[Mark]
 
 
-class Place(NamedTuple):
+class Fingerprint(NamedTuple):
     """What a mark says of its pair."""
 
     texts: str
@@ -68,7 +62,7 @@ class Review:
         self.file, self.marks, rows = file, marks, _row_checksums(file.table)
         contents = [content_checksums(pair) for pair in file.pairs]
         self.places = [
-            Place(*content, rows[row], *copy)
+            Fingerprint(*content, rows[row], *copy)
             for content, row, copy in zip(contents, file.rows, _copies(contents), strict=True)
         ]
         self._filtered_out = set(rows) - {place.row for place in self.places}
@@ -105,14 +99,14 @@ class Review:
         chosen = set(indices)
         self.marks.change(remove=[m for m in self.marks.rejected if self._find(m) in chosen])
 
-    def alike(self, place: Place) -> list[int]:
+    def alike(self, place: Fingerprint) -> list[int]:
         """The pairs with its texts, and with its image as far as both name one."""
         if place.row in self._filtered_out:
             return []
         found = self._by_image.get((place.texts, place.image or None))
         return found or self._by_image.get((place.texts, ""), [])
 
-    def find(self, place: Place) -> int | None:
+    def find(self, place: Fingerprint) -> int | None:
         """In its own row, however the columns are read; if that has changed, by its content."""
         if len(own := self._by_row.get((place.texts, place.row), [])) == 1:
             return own[0]
@@ -153,51 +147,6 @@ def _copies(items: Sequence[Hashable]) -> list[tuple[int, int]]:
     return found
 
 
-def _place(mark: str) -> Place:
+def _place(mark: str) -> Fingerprint:
     texts, image, row, copy, copies = mark.split(".")
-    return Place(texts, image, row, int(copy), int(copies))
-
-
-def saved_marks(review: Review) -> str:
-    """With their texts, so that they cannot land on other pairs."""
-    rows = []
-    for index in sorted(review.rejected):
-        pair, place = review.file.pairs[index], review.places[index]
-        row = {"id": pair.id, "caption": pair.caption, "foil": pair.foil, "mark": _REJECT}
-        copy = {"copy": place.copy, "copies": place.copies} if place.copies > 1 else {}
-        rows.append(row | ({"image": pair.image} if pair.image else {}) | copy)
-    return json.dumps(rows, indent=1, ensure_ascii=False)
-
-
-def load_marks(review: Review, data: bytes, name: str) -> int:
-    """Adds saved marks to those that there are. Returns how many fit none of these pairs."""
-    with about(name):
-        marked = _rejected_in(data)
-    with_id = {pair.id: index for index, pair in enumerate(review.file.pairs)}
-    found = []
-    for pair_id, place in marked:
-        index = with_id.get(pair_id)  # with the texts, it is surer than order or an image's path
-        alike = review.alike(place) or review.alike(place._replace(image=""))
-        found.append(index if index in alike else review.find(place))
-    review.reject(index for index in found if index is not None)
-    return found.count(None)
-
-
-def _rejected_in(data: bytes) -> list[tuple[str, Place]]:
-    table = table_of(data, PAIRS, TableChoices())
-    columns = {role: table.find([role]) for role in (*_NEEDED, *_OPTIONAL)}
-    if lacking := [role for role in _NEEDED if not columns[role]]:
-        raise CritperiodError(f"it holds no marks: it has no column {lacking[0]}")
-    fields = {role: table.values(column) for role, column in columns.items() if column}
-    marked = []
-    for row in range(len(table.frame)):
-        mark, caption, foil, pair_id, image, *numbers = (
-            table.text(fields[role][row], row, role) if role in fields else "" for role in columns
-        )
-        if mark.strip().casefold() not in (_REJECT, "keep", ""):
-            raise CritperiodError(f"{table.place(row)} is marked {quote(mark)}, not keep or reject")
-        if mark.strip().casefold() == _REJECT:
-            content = content_checksums(Pair(pair_id, caption, foil, image.strip()))
-            copy, copies = (int(n) if n.isdecimal() and len(n) < 9 else 1 for n in numbers)
-            marked.append((pair_id.strip(), Place(*content, "", copy, copies)))
-    return marked
+    return Fingerprint(texts, image, row, int(copy), int(copies))

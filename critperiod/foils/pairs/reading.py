@@ -13,13 +13,9 @@ import pandas as pd
 from critperiod.errors import AmbiguousInput, CritperiodError, about
 from critperiod.foils.hidden_parts import check_columns, rows_to_use
 from critperiod.foils.layouts import PAIRS, FoilChoices
-from critperiod.foils.pairs.columns import (
-    Answers,
-    PairColumns,
-    fields_of,
-    option_texts,
-    pair_columns,
-)
+from critperiod.foils.pairs.answers import AnswerColumn, option_texts
+from critperiod.foils.pairs.columns import PairColumns, pair_columns
+from critperiod.foils.pairs.fields import fields_of
 from critperiod.foils.pairs.images import cropped_name
 from critperiod.foils.pairs.words import composed
 from critperiod.tables.choices import ColumnReport, Selection
@@ -28,7 +24,9 @@ from critperiod.tables.table import Table, check_limit, label, quote, tidy
 
 MAX_CHARACTERS = 2000
 
-Spot = tuple[str, int | None]  # of a text in its row: a column, and its place in a list there
+TextPosition = tuple[
+    str, int | None
+]  # of a text in its row: a column, and its place in a list there
 
 
 class Pair(NamedTuple):
@@ -45,7 +43,7 @@ class Pair(NamedTuple):
 class PairFile:
     pairs: list[Pair]
     rows: list[int]  # of the table, for each pair
-    spots: list[tuple[Spot, Spot]]  # of each pair's caption and foil
+    spots: list[tuple[TextPosition, TextPosition]]  # of each pair's caption and foil
     labels: list[str]  # for each pair, to break results down by; empty if that was not asked for
     table: Table
     columns: ColumnReport
@@ -123,7 +121,7 @@ def units_of(pairs: Sequence[Pair], rows: Sequence[int]) -> list[int]:
 
 class _Text(NamedTuple):
     text: str
-    spot: Spot
+    spot: TextPosition
 
 
 class _RowReader:
@@ -137,7 +135,7 @@ class _RowReader:
         self._true: Sequence[int | None] = [0] * len(table.frame)
         for answer in columns.answer:
             texts = option_texts(table, columns.options)
-            found = Answers(table.labels(answer), texts, columns.options, choices.count_from)
+            found = AnswerColumn(table.labels(answer), texts, columns.options, choices.count_from)
             if found.is_open and not choices.answer and not tidy(answer).endswith(("idx", "index")):
                 asked = f"does {quote(answer)} count the options from 0 or from 1?"
                 raise AmbiguousInput(asked, "count_from")
@@ -145,7 +143,7 @@ class _RowReader:
             counting = f", counting from {found.first}" if found.has_numbers else ""
             self.notes = [f"The answer names the true option{counting}."]
 
-    def pairs(self, row: int) -> Iterator[tuple[Pair, tuple[Spot, Spot]]]:
+    def pairs(self, row: int) -> Iterator[tuple[Pair, tuple[TextPosition, TextPosition]]]:
         columns, place = self._columns, self._table.place(row)
         name = "".join(self._single(columns.id, row, "id")) if columns.id else str(row)
         if not name:

@@ -7,8 +7,9 @@ import pandas as pd
 
 from critperiod.analysis.notation import percent, share_with_interval
 from critperiod.foils.accuracy import Accuracy
-from critperiod.foils.pairs.audit import FITTED_RULES, LANGUAGE_RULES, RULES, PairAudit
+from critperiod.foils.pairs.audit import PairAudit
 from critperiod.foils.pairs.reading import PairFile
+from critperiod.foils.pairs.rules import FITTED_RULES, LANGUAGE_RULES, RULES
 from critperiod.tables.choices import describe_columns, indices_by_label
 
 

@@ -12,14 +12,14 @@ from critperiod.foils.families.sets import key_of
 from critperiod.foils.layouts import PAIRS
 from critperiod.foils.pairs.images import ImageFiles, JoinedImages
 from critperiod.foils.pairs.reading import Pair, PairFile, units_of
-from critperiod.foils.scores.reading import Scored, named_scores, set_names
-from critperiod.foils.scores.summary import narrowest_lead
+from critperiod.foils.scores.metrics import narrowest_lead
+from critperiod.foils.scores.reading import GroupScores, named_scores, set_names
 from critperiod.pretrained.scoring import Scoring, answers_questions
 from critperiod.pretrained.sources import ModelFiles, Progress, question_about
 from critperiod.tables.table import quote
 
 
-class Pictured(NamedTuple):
+class PairsWithImages(NamedTuple):
     """A file's pairs, joined to their images."""
 
     file: PairFile
@@ -33,11 +33,11 @@ class Pictured(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Result:
+class ModelScores:
     """One model's scores, from a file or from the model itself."""
 
     name: str
-    scored: Scored
+    scored: GroupScores
     revision: str = ""  # of the model, if it was run here
     notes: tuple[str, ...] = ()
     pairs: list[Pair] | None = None  # of its ids, if the model was run here
@@ -51,7 +51,7 @@ class Result:
         return table.assign(model=self.name, revision=self.revision) if self.revision else table
 
 
-def join_images(file: PairFile, files: ImageFiles) -> Pictured:
+def join_images(file: PairFile, files: ImageFiles) -> PairsWithImages:
     if not any(pair.image for pair in file.pairs):
         raise AmbiguousInput(f"which column names the images? {file.table.preview()}", "image")
     for column in () if file.choices.box else file.columns.ignored:
@@ -72,10 +72,12 @@ def join_images(file: PairFile, files: ImageFiles) -> Pictured:
             f"Pairs with no image: {len(lacking):,}. "
             f"The first is id {quote(file.pairs[index].id)}. {images.missing[name]}"
         )
-    return Pictured(file, images, [i for i in range(len(names)) if i not in lacking], problem)
+    return PairsWithImages(
+        file, images, [i for i in range(len(names)) if i not in lacking], problem
+    )
 
 
-def scores_of(file: PairFile, indices: list[int], scores: Floats) -> Scored:
+def scores_of(file: PairFile, indices: list[int], scores: Floats) -> GroupScores:
     """`scores` are those of the pairs at these indices."""
     pairs, rows = [file.pairs[i] for i in indices], [file.rows[i] for i in indices]
     _, sets = set_names(file.table)
@@ -86,8 +88,8 @@ def scores_of(file: PairFile, indices: list[int], scores: Floats) -> Scored:
 
 
 def score_pairs(
-    source: ModelFiles, pictured: Pictured, device: str, on_progress: Progress
-) -> Result:
+    source: ModelFiles, pictured: PairsWithImages, device: str, on_progress: Progress
+) -> ModelScores:
     """With two images if every foil has one of its own. A note counts the pairs left out."""
     pairs = pictured.pairs
     sides = 2 if all(pair.foil_image for pair in pairs) else 1
@@ -117,4 +119,4 @@ def score_pairs(
         raise CritperiodError(" ".join(["No pair can be scored.", *notes]))
     pictured = pictured._replace(complete=[pictured.complete[index] for index in usable])
     scored = scores_of(pictured.file, pictured.complete, found.values[usable])
-    return Result(source.name, scored, source.revision, tuple(notes), pictured.pairs)
+    return ModelScores(source.name, scored, source.revision, tuple(notes), pictured.pairs)

@@ -5,19 +5,19 @@ from dataclasses import replace
 from typing import NamedTuple, Self
 
 from critperiod.errors import CritperiodError
-from critperiod.foils.pairs.marks import Place, Review
+from critperiod.foils.pairs.marks import Fingerprint, Review
 from critperiod.foils.pairs.scoring import scores_of
 from critperiod.foils.pairs.words import composed
-from critperiod.foils.scores.reading import Scored, set_names
+from critperiod.foils.scores.reading import GroupScores, set_names
 from critperiod.tables.table import quote
 
 
-class Listing(NamedTuple):
+class PairListing(NamedTuple):
     """The pairs of a review in their order, as someone who scored them found them."""
 
     ids: list[str]
     has_id_column: bool
-    places: list[Place]
+    places: list[Fingerprint]
     kept: list[int]
 
     @classmethod
@@ -26,19 +26,21 @@ class Listing(NamedTuple):
         return cls(ids, "id" in review.file.columns.taken, review.places, review.kept)
 
 
-class Joined(NamedTuple):
-    scored: Scored  # of the kept pairs, as their file describes them
+class JoinedScores(NamedTuple):
+    scored: GroupScores  # of the kept pairs, as their file describes them
     indices: list[int]  # of those pairs
     by_order: bool  # or else by id
 
 
-def join_scores(scored: Scored, review: Review, at_upload: Listing | None = None) -> Joined:
+def join_scores(
+    scored: GroupScores, review: Review, at_upload: PairListing | None = None
+) -> JoinedScores:
     """Gives each kept pair its scores.
 
     Scores that only count their rows are for the pairs as they were listed `at_upload`, so no later
     mark or choice of columns moves them.
     """
-    file, now = review.file, Listing.of(review)
+    file, now = review.file, PairListing.of(review)
     if scored.set_name and scored.set_name not in set_names(file.table)[1]:
         raise CritperiodError(f"these scores are for the exported groups {scored.set_name}")
     found, by_order = _find_pairs(scored, review, now, at_upload or now)
@@ -53,11 +55,11 @@ def join_scores(scored: Scored, review: Review, at_upload: Listing | None = None
     rows = [row_of[index] for index in indices]
     joined = scores_of(file, indices, scored.scores[rows])
     labels = joined.labels or [scored.labels[row] for row in rows if scored.labels]
-    return Joined(replace(joined, labels=labels), indices, by_order)
+    return JoinedScores(replace(joined, labels=labels), indices, by_order)
 
 
 def _find_pairs(
-    scored: Scored, review: Review, now: Listing, then: Listing
+    scored: GroupScores, review: Review, now: PairListing, then: PairListing
 ) -> tuple[Sequence[int | None], bool]:
     """For each row of the scores, its pair's present index, and whether their order decided."""
     named, earlier = _by_id(scored, now), _by_id(scored, then)
@@ -86,11 +88,11 @@ def _find_pairs(
     raise CritperiodError(f"id {quote(strange)} is not among your pairs")
 
 
-def _counts_rows(scored: Scored) -> bool:
+def _counts_rows(scored: GroupScores) -> bool:
     return scored.ids == [str(row) for row in range(len(scored.ids))]
 
 
-def _by_id(scored: Scored, listing: Listing) -> list[int]:
+def _by_id(scored: GroupScores, listing: PairListing) -> list[int]:
     """The pairs that the scores name. Empty unless each row names one.
 
     Beside pairs with no id column, the ids 0, 1, 2 and so on may only count an export's rows.
@@ -102,7 +104,7 @@ def _by_id(scored: Scored, listing: Listing) -> list[int]:
     return found if len(found) == len(scored.ids) else []
 
 
-def _by_order(scored: Scored, listing: Listing) -> list[int]:
+def _by_order(scored: GroupScores, listing: PairListing) -> list[int]:
     """The kept pairs, or the file's first ones. Empty if the count of the scores fits neither."""
     count, whole = len(scored.ids), len(listing.ids)
     if count == len(listing.kept):

@@ -30,7 +30,7 @@ _LABEL = re.compile(rf"(.+?)_({'|'.join(_TYPES)})", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Scored:
+class GroupScores:
     ids: list[str]
     scores: NDArray[np.float64]  # (group, image, caption), with one image or two
     set_name: str = ""  # of the exported groups that they are for, if that is known
@@ -60,13 +60,13 @@ class Scored:
 
 def read_scores(
     data: bytes | pd.DataFrame, name: str, choices: FoilChoices | None = None
-) -> tuple[Scored, ColumnReport]:
+) -> tuple[GroupScores, ColumnReport]:
     with about(name):
         choices = choices or FoilChoices()
         return scores_in(table_of(data, SCORES, choices), choices)
 
 
-def scores_in(table: Table, choices: FoilChoices) -> tuple[Scored, ColumnReport]:
+def scores_in(table: Table, choices: FoilChoices) -> tuple[GroupScores, ColumnReport]:
     (columns, told), selection = _score_columns(table, choices), Selection(table, choices)
     selection.rows, notes = rows_to_use(table, selection.rows, choices)
     options = dict(zip(MATCHES, ("caption", "foil"), strict=False))
@@ -96,14 +96,14 @@ def named_scores(
     texts: list[list[str]],
     images: list[str],
     captions: Sequence[Hashable],
-) -> Scored:
+) -> GroupScores:
     """Keys that all name one set become its name and plain ids."""
     sets, plain = zip(*map(split_key, keys), strict=True)
     name, ids = (sets[0], list(plain)) if len(set(sets)) == 1 else ("", list(keys))
     known = dict(zip(ids, texts, strict=False)), dict(zip(ids, images, strict=False))
     numbers = {caption: number for number, caption in enumerate(dict.fromkeys(captions))}
     units = [numbers[caption] for caption in captions] if len(numbers) < len(captions) else None
-    return Scored(ids, scores, name, labels, *known, units)
+    return GroupScores(ids, scores, name, labels, *known, units)
 
 
 def set_names(table: Table) -> tuple[str, list[str]]:

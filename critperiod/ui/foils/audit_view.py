@@ -6,10 +6,10 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
+from critperiod.charts.foils import rules_chart
 from critperiod.foils.pairs import report as report
 from critperiod.foils.pairs.audit import PairAudit
 from critperiod.foils.pairs.marks import Review
-from critperiod.ui.foils.charts import rules_chart
 from critperiod.ui.foils.results import show_table
 from critperiod.ui.shared import url
 from critperiod.ui.shared.figures import offer_files, show_figure

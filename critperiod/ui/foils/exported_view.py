@@ -9,7 +9,6 @@ from critperiod.analysis.notation import counted
 from critperiod.charts.groups import IMAGE, grid_picture, group_picture
 from critperiod.charts.picture import Picture, text, titled
 from critperiod.errors import CritperiodError
-from critperiod.foils.examples import example_scores
 from critperiod.foils.families.sets import MAX_GROUPS, GroupSet, find_set
 from critperiod.foils.families.shipped import SCORERS, shipped_results
 from critperiod.foils.families.winoground import (
@@ -19,9 +18,11 @@ from critperiod.foils.families.winoground import (
     exported_pairs,
     zip_groups,
 )
-from critperiod.foils.pairs.scoring import Result, score_pairs
-from critperiod.foils.scores.reading import Scored
-from critperiod.foils.scores.summary import describe_scores, metrics_of, narrowest_lead, tied
+from critperiod.foils.pairs.scoring import ModelScores, score_pairs
+from critperiod.foils.scores.example import example_scores
+from critperiod.foils.scores.metrics import metrics_of, narrowest_lead, tied
+from critperiod.foils.scores.reading import GroupScores
+from critperiod.foils.scores.report import describe_scores
 from critperiod.spec.world import World
 from critperiod.tables.table import quote
 from critperiod.ui.foils import results
@@ -56,7 +57,7 @@ def show_exported() -> None:
         st.info(
             "**These are made-up example scores**, from a noisy shortcut that cannot see shape."
         )
-        result, its_set = Result("Example", example_scores(chosen.groups(count))), chosen
+        result, its_set = ModelScores("Example", example_scores(chosen.groups(count))), chosen
 
     scored = result.scored
     numbers, example = st.columns([1.35, 1], gap="large")
@@ -72,7 +73,7 @@ def show_exported() -> None:
     results.show_comparison(result, offers, [each for each in shipped if each])
 
 
-def _send_and_receive(chosen: GroupSet, count: int, size: int) -> results.Offers:
+def _send_and_receive(chosen: GroupSet, count: int, size: int) -> results.ScoreSources:
     export, bring = st.columns(2, border=True)
     with export:
         st.markdown(f"**1. Export** {_in_words(chosen, count)}, laid out as in Winoground.")
@@ -98,7 +99,7 @@ def _send_and_receive(chosen: GroupSet, count: int, size: int) -> results.Offers
     return {**files, **outcomes}
 
 
-def _set_of(result: Result, offer: object, chosen: GroupSet, count: int) -> GroupSet | None:
+def _set_of(result: ModelScores, offer: object, chosen: GroupSet, count: int) -> GroupSet | None:
     """The set that the scores name. If they name none, the visitor is asked."""
     scored, said = result.scored, current_workspace().sets
     digest = offer.digest if isinstance(offer, Upload) else ""
@@ -152,7 +153,7 @@ def _in_words(chosen: GroupSet, count: int) -> str:
     return f"{counted(count, f'{chosen.split} group')} ({FAMILY_NAMES[chosen.family].lower()})"
 
 
-def _in_order(scored: Scored, order: str, place: int) -> int:
+def _in_order(scored: GroupScores, order: str, place: int) -> int:
     if order == "file":
         return place
     worst = metrics_of(scored.scores).get("margin", narrowest_lead(scored.scores))
@@ -161,7 +162,7 @@ def _in_order(scored: Scored, order: str, place: int) -> int:
     return int((ties_first if order == "ties" else failures_first)[place])
 
 
-def _show_group(result: Result, row: int, its_set: GroupSet | None) -> None:
+def _show_group(result: ModelScores, row: int, its_set: GroupSet | None) -> None:
     ids, scores = result.scored.ids, result.scored.scores[row]
     if len(scores) == 1:
         st.markdown(as_is(f"Id {ids[row]}: {describe_scores(scores)}"))

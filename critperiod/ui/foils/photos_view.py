@@ -8,10 +8,11 @@ from critperiod.errors import CritperiodError
 from critperiod.foils.families.shipped import SCORERS
 from critperiod.foils.pairs.images import JoinedImages
 from critperiod.foils.pairs.reading import Pair
-from critperiod.foils.pairs.scoring import Result, score_pairs
-from critperiod.foils.scores.joins import Joined, join_scores
-from critperiod.foils.scores.reading import Scored
-from critperiod.foils.scores.summary import describe_scores, narrowest_lead
+from critperiod.foils.pairs.scoring import ModelScores, score_pairs
+from critperiod.foils.scores.joins import JoinedScores, join_scores
+from critperiod.foils.scores.metrics import narrowest_lead
+from critperiod.foils.scores.reading import GroupScores
+from critperiod.foils.scores.report import describe_scores
 from critperiod.tables.writing import to_csv
 from critperiod.ui.foils import results, user_pairs
 from critperiod.ui.foils.user_pairs import SHEET, cards, show_pair
@@ -30,7 +31,7 @@ def show_photos() -> None:
         images = user_pairs.upload_images("**2. Their images**")
     with third:
         model_place = st.container()
-        offers: dict[str, Result | Upload] = {}
+        offers: dict[str, ModelScores | Upload] = {}
         if upload:
             label = "Or bring scores, as `id,caption_score,foil_score`"
             offers |= results.upload_scores(label, user_pairs.PAIR_SCORES)
@@ -73,12 +74,14 @@ def show_photos() -> None:
     if not offers:
         return
 
-    def join(scored: Scored, offer: Result | Upload, slot: str) -> Joined:
-        if isinstance(offer, Result):  # a model that ran here has scored the pairs as they are now
+    def join(scored: GroupScores, offer: ModelScores | Upload, slot: str) -> JoinedScores:
+        if isinstance(
+            offer, ModelScores
+        ):  # a model that ran here has scored the pairs as they are now
             return join_scores(scored, review)
         return join_scores(scored, review, user_pairs.listing_at_upload(upload, file, offer, slot))
 
-    def join_rival(rival: Scored, offer: Result | Upload) -> Scored:
+    def join_rival(rival: GroupScores, offer: ModelScores | Upload) -> GroupScores:
         return join(rival, offer, "rival's pairs").scored if indices else rival
 
     result = results.pick_result(offers)
@@ -104,7 +107,9 @@ def show_photos() -> None:
         _show_failures_first(result, pairs, pictured.images if pictured else None)
 
 
-def _show_failures_first(result: Result, pairs: list[Pair], images: JoinedImages | None) -> None:
+def _show_failures_first(
+    result: ModelScores, pairs: list[Pair], images: JoinedImages | None
+) -> None:
     scores = result.scored.scores
     leads = narrowest_lead(scores)
     st.subheader(f"Failures first: {(leads <= 0).sum():,} of {len(pairs):,}", anchor=False)

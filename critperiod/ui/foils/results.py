@@ -10,19 +10,16 @@ from critperiod.analysis.notation import counted, percent
 from critperiod.charts.names import METRIC_TITLES
 from critperiod.errors import AmbiguousInput, about
 from critperiod.foils.layouts import SCORES, FoilChoices
-from critperiod.foils.pairs.scoring import Result
-from critperiod.foils.scores.reading import Scored, scores_in
-from critperiod.foils.scores.summary import (
-    EVERY_FOIL,
-    compare,
+from critperiod.foils.pairs.scoring import ModelScores
+from critperiod.foils.scores.comparison import compare
+from critperiod.foils.scores.metrics import EVERY_FOIL, scores_by_part, summarize_scores, tied
+from critperiod.foils.scores.reading import GroupScores, scores_in
+from critperiod.foils.scores.report import (
     describe_difference,
     describe_metric,
     describe_overlap,
-    scores_by_part,
     scores_summary,
     shown_metrics,
-    summarize_scores,
-    tied,
 )
 from critperiod.tables.reading import read_table
 from critperiod.ui.foils.user_pairs import HIDDEN_PICKER
@@ -35,7 +32,7 @@ from critperiod.ui.workspace.opening import open_upload, within_memory
 from critperiod.ui.workspace.storage import Upload, current_workspace
 from critperiod.ui.workspace.uploads import upload_tables
 
-Offers = Mapping[str, Result | Upload]  # by name
+ScoreSources = Mapping[str, ModelScores | Upload]  # by name
 
 _TITLES = METRIC_TITLES | {EVERY_FOIL: "Beats every foil"}
 _PICKERS = {
@@ -54,7 +51,7 @@ def upload_scores(label: str, slot: str) -> dict[str, Upload]:
     return {file.name: file for file in upload_tables(label, slot, hint, several=True)}
 
 
-def pick_result(offers: Offers) -> Result:
+def pick_result(offers: ScoreSources) -> ModelScores:
     """The latest, until the visitor chooses another."""
     names, latest = list(offers), current_workspace().latest
     name = latest if latest in names else names[-1]
@@ -63,12 +60,12 @@ def pick_result(offers: Offers) -> Result:
     offer = offers[name]
     if isinstance(offer, Upload):
         choices = choices_for(offer, FoilChoices)
-        return Result(name, read_and_ask(offer, SCORES, choices, _PICKERS, scores_in))
+        return ModelScores(name, read_and_ask(offer, SCORES, choices, _PICKERS, scores_in))
     st.caption(as_is(" ".join([f"{offer.name}, revision {offer.revision[:7]}.", *offer.notes])))
     return replace(offer, name=name)  # two revisions of one model are two offers
 
 
-def show_metrics(result: Result) -> None:
+def show_metrics(result: ModelScores) -> None:
     scores, units = result.scored.scores, result.scored.units
     summary, two_images = summarize_scores(scores, units), scores.shape[1] == 2
     unit = "groups" if two_images else "pairs"
@@ -91,7 +88,7 @@ def show_metrics(result: Result) -> None:
     offer_files(None, summary, "metrics", f"{result.name}, {len(scores):,} {unit}. {about}")
 
 
-def show_parts(result: Result) -> None:
+def show_parts(result: ModelScores) -> None:
     if not result.scored.labels:
         return
     summary = scores_summary(result.scored)
@@ -115,10 +112,10 @@ def show_parts(result: Result) -> None:
 
 
 def show_comparison(
-    result: Result,
-    offers: Offers,
-    shipped: Sequence[Result] = (),
-    join: Callable[[Scored, Result | Upload], Scored] = lambda scored, offer: scored,
+    result: ModelScores,
+    offers: ScoreSources,
+    shipped: Sequence[ModelScores] = (),
+    join: Callable[[GroupScores, ModelScores | Upload], GroupScores] = lambda scored, offer: scored,
 ) -> None:
     """With the latest of the other `offers`, or with `shipped` scores if those are chosen.
 
@@ -165,18 +162,18 @@ def show_table(table: pd.DataFrame) -> None:
     st.table(table.map(as_is).rename(columns=as_is), hide_index=True)
 
 
-def _with_said_set(scored: Scored, offer: Result | Upload | None) -> Scored:
+def _with_said_set(scored: GroupScores, offer: ModelScores | Upload | None) -> GroupScores:
     """Plain ids are of the set that the visitor has confirmed for them."""
     said = current_workspace().sets.get(offer.digest, "") if isinstance(offer, Upload) else ""
     return replace(scored, set_name=scored.set_name or said)
 
 
-def _opened(offer: Result | Upload) -> Scored:
-    if isinstance(offer, Result):
+def _opened(offer: ModelScores | Upload) -> GroupScores:
+    if isinstance(offer, ModelScores):
         return offer.scored
     choices = choices_for(offer, FoilChoices)
 
-    def read() -> Scored:
+    def read() -> GroupScores:
         with about(offer.name):
             source = within_memory("rival", open_upload(offer, SCORES, choices), SCORES)
             return scores_in(read_table(source, SCORES, choices), choices)[0]

@@ -6,7 +6,7 @@ from pathlib import PurePath
 import streamlit as st
 
 from critperiod.errors import CritperiodError
-from critperiod.foils.pairs.audit import PairAudit, balanced_subset
+from critperiod.foils.pairs.audit import PairAudit
 from critperiod.foils.pairs.exports import (
     describe_losses,
     fitting_pairs,
@@ -15,9 +15,11 @@ from critperiod.foils.pairs.exports import (
     pairs_json,
 )
 from critperiod.foils.pairs.images import JoinedImages
-from critperiod.foils.pairs.marks import Review, load_marks, saved_marks
+from critperiod.foils.pairs.marks import Review
+from critperiod.foils.pairs.marks_file import load_marks, saved_marks
 from critperiod.foils.pairs.reading import Pair, PairFile
 from critperiod.foils.pairs.report import describe_subset
+from critperiod.foils.pairs.subset import balanced_subset
 from critperiod.pretrained.sources import question_about
 from critperiod.store.catalog import APP_FOLDER
 from critperiod.ui.foils.user_pairs import SHEET, cards, show_pair

@@ -4,18 +4,18 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from critperiod.charts.foils import models_chart
 from critperiod.charts.groups import group_picture
 from critperiod.charts.names import METRIC_TITLES, arm_label
 from critperiod.charts.picture import Panels, titled
 from critperiod.charts.style import ACCENT, MUTED, ArmStyle, arm_styles
 from critperiod.findings.finding import bullets
 from critperiod.foils.families.shipped import SCORERS, SETS, describe_scorers, shipped_results
-from critperiod.foils.scores.summary import narrowest_lead, summarize_scores
+from critperiod.foils.scores.metrics import narrowest_lead, summarize_scores
 from critperiod.pretrained.sources import question_about
 from critperiod.spec.task import METRICS
 from critperiod.spec.world import World
 from critperiod.store.study import Checkpoint, Study
-from critperiod.ui.foils.charts import models_chart
 from critperiod.ui.shared import url
 from critperiod.ui.shared.figures import lead_with, offer_files, show_figure, show_picture
 from critperiod.ui.shared.loading import cached, score_sets

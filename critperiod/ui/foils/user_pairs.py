@@ -11,9 +11,9 @@ from critperiod.foils.layouts import PAIRS, FoilChoices
 from critperiod.foils.pairs.images import ImageFiles, JoinedImages
 from critperiod.foils.pairs.marks import Marks, Review, ReviewState
 from critperiod.foils.pairs.reading import Pair, PairFile, pairs_in, read_pairs
-from critperiod.foils.pairs.scoring import Pictured, join_images
+from critperiod.foils.pairs.scoring import PairsWithImages, join_images
 from critperiod.foils.pairs.words import WRITTEN_WORD, marked
-from critperiod.foils.scores.joins import Listing
+from critperiod.foils.scores.joins import PairListing
 from critperiod.tables.choices import ColumnReport
 from critperiod.tables.table import Table
 from critperiod.ui.shared.loading import kept_for_visitor
@@ -68,15 +68,17 @@ def _tie_new_scores(pairs: PairFile) -> None:
         workspace.ties = {digest: workspace.ties.get(digest, state) for digest in digests}
 
 
-def listing_at_upload(file: Upload, pairs: PairFile, scores: Upload, slot: str) -> Listing | None:
+def listing_at_upload(
+    file: Upload, pairs: PairFile, scores: Upload, slot: str
+) -> PairListing | None:
     """The pairs as they were read and marked when these scores came. It is cached in `slot`."""
     if not (state := current_workspace().ties.get(scores.digest)):
         return None  # another tab has just forgotten them
 
-    def listing() -> Listing:
+    def listing() -> PairListing:
         is_same = state.choices == pairs.choices
         then = pairs if is_same else read_pairs(file.data, file.name, state.choices)
-        return Listing.of(Review(then, Marks(set(state.rejected))))
+        return PairListing.of(Review(then, Marks(set(state.rejected))))
 
     return kept_for_visitor(slot, (file.digest, state), listing)
 
@@ -95,7 +97,7 @@ def images_key(images: list[Upload]) -> Hashable:
     return tuple((image.name, image.digest) for image in images)
 
 
-def join_user_images(file: Upload, pairs: PairFile, images: list[Upload]) -> Pictured:
+def join_user_images(file: Upload, pairs: PairFile, images: list[Upload]) -> PairsWithImages:
     """Says which pairs have none."""
     files, limit = (image[:2] for image in images), uploads.max_megapixels()
     pictured = kept_for_visitor(

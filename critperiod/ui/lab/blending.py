@@ -98,7 +98,7 @@ def _experiment(
     source = provenance(study, [own.seed], own.step, arm=own.arm, split=split, foil=foil)
     whole = f", whose {', '.join(map(part_label, taken))} it takes whole" * bool(taken)
     caption = f"{source} The other model is {other}{whole}."
-    with st.container(key="over_a_slider"):
+    with st.container(key="with_step_markers"):
         show_drawing(chart, "blend", caption)
     show_scrubber("Share of the way", "share", frames, url.chosen("share", SHARES))
     about = own._asdict() | {"other": str(other), "taken": " ".join(taken)}

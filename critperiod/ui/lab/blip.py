@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from critperiod.charts.photos import gaze_picture, photo_picture, question_picture
+from critperiod.charts.photos import photo_attention_picture, photo_picture, question_picture
 from critperiod.charts.picture import Picture
 from critperiod.errors import CritperiodError
 from critperiod.findings.heads import DEMONSTRATION, Heads
@@ -57,7 +57,7 @@ class PictureLabView(LabView):
         return question_picture(self._photos, self.lab.question, self.lab.answers, scores, before)
 
     def gaze(self, title: str, group: int, image: int, layers: Sequence[np.ndarray]) -> Picture:
-        return gaze_picture(title, self.lab.pictures[image], layers)
+        return photo_attention_picture(title, self.lab.pictures[image], layers)
 
     def credit(self, edits: Sequence[Edit] = (), alone: bool = True) -> str:
         source = self.lab.source

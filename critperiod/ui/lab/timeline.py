@@ -12,12 +12,12 @@ import streamlit as st
 
 from critperiod import probe
 from critperiod.analysis.scores import score_table
+from critperiod.charts.attention import attention_panels
 from critperiod.charts.groups import group_picture
 from critperiod.charts.names import arm_label
 from critperiod.charts.picture import Panels, arrange, beside, titled
-from critperiod.charts.scenes import attention_panels
 from critperiod.charts.style import Chart, arm_styles
-from critperiod.charts.trajectories import over_a_slider
+from critperiod.charts.trajectories import with_step_markers
 from critperiod.errors import CritperiodError
 from critperiod.findings.curves import trajectory_figure
 from critperiod.findings.provenance import provenance, sourced
@@ -59,7 +59,7 @@ def marked_chart(
     study: Study, metric: str, split: str, foil: str, singly: bool, steps: tuple[int, ...]
 ) -> Chart:
     chart = cached(trajectory_figure, study, metric, split, foil, singly).chart
-    return over_a_slider(cast(alt.LayerChart, chart), steps)
+    return with_step_markers(cast(alt.LayerChart, chart), steps)
 
 
 @st.fragment

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, TypeVar, cast
 import numpy as np
 import pandas as pd
 
+from critperiod.charts.attention import attention_strip
 from critperiod.charts.groups import group_picture
 from critperiod.charts.picture import Picture
-from critperiod.charts.scenes import attention_strip
 from critperiod.charts.style import arm_styles
 from critperiod.findings.provenance import provenance, sourced
 from critperiod.foils.families.composing import Draft

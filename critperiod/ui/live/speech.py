@@ -8,9 +8,9 @@ import streamlit as st
 
 from critperiod import probe
 from critperiod.analysis.notation import percent
+from critperiod.charts.attention import word_attention_panels
 from critperiod.charts.names import arm_label
 from critperiod.charts.picture import Panels
-from critperiod.charts.scenes import looking_words
 from critperiod.charts.style import FAIL, PASS
 from critperiod.findings.provenance import provenance, sourced
 from critperiod.spec.vocabulary import RELATIONS
@@ -83,7 +83,7 @@ def speech_attention_figure(
     said, task = speech[checkpoint], study.spec.task
     by_layer = {str(n): weights for n, weights in enumerate(said.attention.swapaxes(0, 1))}
     weights = by_layer.get(layer, said.attention.mean(1))
-    figure = looking_words(scene, said.words, weights)
+    figure = word_attention_panels(scene, said.words, weights)
     which = f"layer {layer}" if layer in by_layer else "the mean of the layers"
     source = provenance(study, [checkpoint.seed], checkpoint.step, arm=checkpoint.arm)
 

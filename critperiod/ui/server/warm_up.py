@@ -14,7 +14,7 @@ _serving = threading.Event()  # not when a test runs a page without a server
 _warmed = threading.Event()
 
 _DRAWING_SECONDS = 0.5  # left to the browser, which may share our cores
-_MODULES = ("probe.lab", "findings.report", "foils.examples")
+_MODULES = ("probe.lab", "findings.report", "foils.pairs.example")
 
 
 def await_warm_up() -> None:

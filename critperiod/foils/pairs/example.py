@@ -3,14 +3,10 @@
 import json
 
 from critperiod.foils.families.sets import GroupSet
-from critperiod.foils.families.shortcuts import holds
 from critperiod.foils.families.winoground import group_files
 from critperiod.foils.pairs.images import ImageFiles
-from critperiod.foils.scores.reading import Scored
 from critperiod.spec.world import World
-from critperiod.world.groups import Groups
 from critperiod.world.language import Caption
-from critperiod.world.randomness import generator
 
 _SET, _COUNT = GroupSet(World(), "seen", "color"), 90
 
@@ -34,13 +30,6 @@ def example_file() -> bytes:
         image = f"ex_{index}_img_0.png"
         pairs.append({"filename": image, "caption": texts[0], "negative_caption": texts[1]})
     return json.dumps(dict(enumerate([*pairs, pairs[1]])), indent=4).encode()
-
-
-def example_scores(groups: Groups) -> Scored:
-    """A solver that sees color and position but no shape, with noise, rounded so that some tie."""
-    noise = generator("example scores").normal(0, 0.2, (len(groups), 2, 2))
-    scores = (0.5 * holds(groups, shape=False) + noise).round(2) + 0.0  # no negative zero
-    return Scored([str(index) for index in range(len(groups))], scores)
 
 
 def _sentence(caption: Caption) -> str:

@@ -8,7 +8,7 @@ from critperiod.errors import CritperiodError
 from critperiod.foils.layouts import FoilChoices
 from critperiod.foils.pairs.marks import Marks, Review
 from critperiod.foils.pairs.reading import read_pairs
-from critperiod.foils.scores.joins import Listing, join_scores
+from critperiod.foils.scores.joins import PairListing, join_scores
 from critperiod.foils.scores.reading import read_scores
 
 PAIRS = "no,name,caption,foil\n2,\u00e4,a,x\n0,q,b,x\n3,r,c,x\n1,s,d,x".encode()
@@ -25,7 +25,7 @@ def joined(ids, captions, now, then=None):
     rows = [f"{ord(caption)},0" for caption in captions]
     rows = [f"{key},{row}" for key, row in zip(ids, rows, strict=True)] if ids else rows
     text = "\n".join(["id,c0_i0,c1_i0" if ids else "c0_i0,c1_i0", *rows])
-    found = join_scores(read_scores(text.encode(), "s")[0], now, then and Listing.of(then))
+    found = join_scores(read_scores(text.encode(), "s")[0], now, then and PairListing.of(then))
     met = "".join(now.file.pairs[index].caption for index in found.indices)
     assert "".join(chr(int(score)) for score in found.scored.scores[:, 0, 0]) == met
     return "".join(sorted(met))

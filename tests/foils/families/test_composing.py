@@ -3,16 +3,16 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from critperiod.errors import CritperiodError
-from critperiod.foils.families.audit import judge_group
 from critperiod.foils.families.composing import (
     CELLS,
     compose_group,
-    describe,
     make_foil,
     novelties,
     partner,
     read_caption,
+    true_caption,
 )
+from critperiod.foils.families.report import judge_group
 from critperiod.spec.vocabulary import COLORS, RELATIONS, SHAPES
 from critperiod.world.language import Caption, truth
 from critperiod.world.scenes import Thing
@@ -78,7 +78,7 @@ def test_each_kind_of_foil(kind, foil):
 
 @given(scenes, captions)
 def test_a_partner_reverses_caption_and_foil(scene, foil):
-    caption = describe(scene)
+    caption = true_caption(scene)
     assume(foil != caption)
     other = partner(scene, caption, foil)
     assert truth(caption, scene).spatial
@@ -112,4 +112,4 @@ def test_a_group_is_judged():
 
 def test_two_objects_cannot_share_a_cell():
     with pytest.raises(CritperiodError, match="one cell"):
-        describe((SCENE[0], SCENE[1]._replace(column=0)))
+        true_caption((SCENE[0], SCENE[1]._replace(column=0)))

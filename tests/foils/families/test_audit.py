@@ -4,12 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from critperiod.curriculum import BatchId, batch
-from critperiod.foils.families.audit import (
-    audit_family,
-    audit_groups,
-    audit_negatives,
-    judge_family,
-)
+from critperiod.foils.families.audit import audit_family, audit_groups, audit_negatives
+from critperiod.foils.families.report import judge_family
 from critperiod.foils.families.sets import FAMILIES, family_groups
 from critperiod.foils.families.shortcuts import holds
 from critperiod.spec.world import World

@@ -10,8 +10,9 @@ import pytest
 from critperiod import CritperiodError, score
 from critperiod.foils.accuracy import accuracy, mean_interval, share_interval
 from critperiod.foils.pairs.reading import read_pairs
-from critperiod.foils.pairs.scoring import Result, scores_of
-from critperiod.foils.scores.summary import scores_summary, tied
+from critperiod.foils.pairs.scoring import ModelScores, scores_of
+from critperiod.foils.scores.metrics import tied
+from critperiod.foils.scores.report import scores_summary
 
 TRIALS = 600  # so a true 95% stays above 92.5%
 
@@ -81,7 +82,7 @@ def test_saved_scores_keep_their_intervals(tmp_path):
     rows = pd.DataFrame({"image": "a.png", "caption": list("abcd"), "caption2": list("efgh")})
     file = read_pairs(rows.assign(foils=[["x", "y"]] * 4), "f")
     scored = scores_of(file, list(range(16)), np.random.default_rng(0).random((16, 1, 2)))
-    Result("mine", scored).table(file.pairs).to_csv(tmp_path / "out.csv", index=False)
+    ModelScores("mine", scored).table(file.pairs).to_csv(tmp_path / "out.csv", index=False)
     before = scores_summary(scored)
     assert before["captions"] == 4
     assert score(tmp_path / "out.csv").items() >= before.items()

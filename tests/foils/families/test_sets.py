@@ -14,7 +14,7 @@ from critperiod.analysis.notation import share_with_interval
 from critperiod.foils.families.composing import read_caption
 from critperiod.foils.families.sets import find_set
 from critperiod.foils.families.shipped import SCORERS, SETS, describe_scorers, shipped_results
-from critperiod.foils.scores.summary import summarize_scores
+from critperiod.foils.scores.metrics import summarize_scores
 from critperiod.model.inputs import stack_inputs
 from critperiod.probe.checkpoints import load_model
 from critperiod.probe.scoring import score_inputs
@@ -56,7 +56,7 @@ def test_shipped_scores_are_for_todays_groups(name):
 
 @pytest.mark.parametrize("name", SCORERS)
 def test_the_manual_gives_the_shipped_scores(name):
-    manual = (Path(__file__).parents[2] / "docs" / "findings.md").read_text("utf-8")
+    manual = (Path(__file__).parents[3] / "docs" / "findings.md").read_text("utf-8")
     for family, chosen in SETS.items():
         shipped = shipped_results(name)[chosen.name]
         found = summarize_scores(shipped.scored.scores).set_index("metric")

@@ -4,7 +4,8 @@ import pytest
 
 from critperiod import CritperiodError
 from critperiod.foils.layouts import FoilChoices
-from critperiod.foils.pairs.marks import Marks, Review, load_marks, saved_marks
+from critperiod.foils.pairs.marks import Marks, Review
+from critperiod.foils.pairs.marks_file import load_marks, saved_marks
 from critperiod.foils.pairs.reading import read_pairs
 
 HEADER = "name,clip,image,caption,foil"

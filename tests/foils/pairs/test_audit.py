@@ -11,10 +11,11 @@ from scipy.stats import multinomial
 from critperiod import audit
 from critperiod.analysis.notation import percent
 from critperiod.foils.accuracy import accuracy
-from critperiod.foils.frequency import Guesser
-from critperiod.foils.pairs.audit import audit_pairs, balanced_subset
+from critperiod.foils.frequency import FrequencyGuesser
+from critperiod.foils.pairs.audit import audit_pairs
 from critperiod.foils.pairs.reading import Pair
 from critperiod.foils.pairs.report import judge_pairs
+from critperiod.foils.pairs.subset import balanced_subset
 from critperiod.foils.pairs.words import marked, words_of
 from critperiod.tables.writing import to_csv
 
@@ -124,7 +125,7 @@ def test_a_fitted_rule_flags_about_one_fair_file_in_a_hundred():
     flags, by_sign_test_alone = 0, 0
     for seed in range(400):
         features = np.random.default_rng(seed).integers(6, size=2 * 60 * 3)
-        guesser = Guesser(features, np.full(2 * 60, 3))
+        guesser = FrequencyGuesser(features, np.full(2 * 60, 3))
         flags += guesser.accuracies([slice(None)])[0].flagged
         by_sign_test_alone += accuracy(guesser.lead).flagged
     assert flags <= 8 < by_sign_test_alone
@@ -157,7 +158,10 @@ def test_texts_that_are_repeated_for_many_images_still_spread_over_the_folds():
 def test_parts_are_judged_together_as_each_would_be_alone():
     features = np.random.default_rng(3).integers(6, size=(2, 120, 3))
     features[0, :60, :2] = 0
-    guesser, parts = Guesser(features.ravel(), np.full(240, 3)), np.arange(120).reshape(4, -1)
+    guesser, parts = (
+        FrequencyGuesser(features.ravel(), np.full(240, 3)),
+        np.arange(120).reshape(4, -1),
+    )
     together = guesser.accuracies(list(parts))
     assert together == [guesser.accuracies([part])[0] for part in parts]
     assert {found.flagged for found in together} == {True, False}

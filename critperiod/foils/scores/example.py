@@ -1,0 +1,13 @@
+"""Made-up scores, which Your model shows until a visitor brings some."""
+
+from critperiod.foils.families.shortcuts import holds
+from critperiod.foils.scores.reading import GroupScores
+from critperiod.world.groups import Groups
+from critperiod.world.randomness import generator
+
+
+def example_scores(groups: Groups) -> GroupScores:
+    """A solver that sees color and position but no shape, with noise, rounded so that some tie."""
+    noise = generator("example scores").normal(0, 0.2, (len(groups), 2, 2))
+    scores = (0.5 * holds(groups, shape=False) + noise).round(2) + 0.0  # no negative zero
+    return GroupScores([str(index) for index in range(len(groups))], scores)
