@@ -50,7 +50,7 @@ def _cluster_dictionaries(model: Model, spec: StudySpec, seed: int, as_they_occu
     image = model.backbone.embed_image(inputs.pixels, inputs.cells)
     features = {
         "image": image.tokens[..., image.shared if as_they_occur else 0 :],  # blanks come first
-        "word": model.backbone.embed_words(model.task.exercise(inputs.words)[0]),
+        "word": model.backbone.embed_words(model.task.training_prompts(inputs.words)[0]),
     }
     for modality, tokens in features.items():
         dictionary, random = (

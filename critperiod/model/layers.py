@@ -19,49 +19,62 @@ class Memory(NamedTuple):
     keys: Tensor
     values: Tensor
 
+    def split_as(self, sizes: tuple[int, int]) -> "Memory":
+        """Splits the last axis, which holds all examples' tokens, into (S, B)."""
+        return Memory(self.keys.unflatten(3, sizes), self.values.unflatten(3, sizes))
+
 
 def attend(
     queries: Tensor,
-    shared: Memory | None,
-    own: Memory | None,
+    shared: Memory | None = None,
+    per_example: Memory | None = None,
     mask: Tensor | None = None,
     causal: bool = False,
 ) -> tuple[Tensor, Tensor]:
-    """One softmax over the shared keys, then the example's own.
+    """Computes softmax(q·k) v, with one softmax over the shared keys and each example's keys.
 
     `queries` is (R, H, d, Q, B), and already scaled. `mask` (R, S, B) is −∞ at the shared keys that
-    an example lacks. If `causal`, a query sees no own key after its place. Returns the result,
-    shaped as `queries`, and the weights (R, H, S, Q, B).
+    an example lacks. If `causal`, a query sees none of its example's keys after its own position.
+    Returns the result, shaped as `queries`, and the attention weights (R, H, S, Q, B).
     """
     logits = []
     if shared:
         products = (shared.keys.mT @ queries.flatten(3)).unflatten(3, queries.shape[3:])
         logits.append(products if mask is None else products + mask[:, None, :, None])
-    if own:
-        products = (own.keys.unsqueeze(4) * queries.unsqueeze(3)).sum(2)
+    if per_example:
+        products = (per_example.keys.unsqueeze(4) * queries.unsqueeze(3)).sum(2)
         if causal:
-            places = torch.arange(queries.shape[3], device=queries.device)
-            products = products.masked_fill(places[:, None, None] > places[:, None], -torch.inf)
+            positions = torch.arange(queries.shape[3], device=queries.device)
+            is_later = positions[:, None, None] > positions[:, None]
+            products = products.masked_fill(is_later, -torch.inf)
         logits.append(products)
-    weights = (torch.cat(logits, 2) if len(logits) > 1 else logits[0]).softmax(2)
 
-    parts = weights.split([part.shape[2] for part in logits], 2) if shared and own else [weights]
+    if shared and per_example:
+        pattern = torch.cat(logits, 2).softmax(2)
+        on_shared, on_example = pattern.split([part.shape[2] for part in logits], 2)
+    else:
+        pattern = on_shared = on_example = logits[0].softmax(2)
+
     results = []
     if shared:
-        results.append((shared.values @ parts[0].flatten(3)).view(queries.shape))
-    if own:
-        results.append((own.values.unsqueeze(4) * parts[-1].unsqueeze(2)).sum(3))
-    return sum(results[1:], results[0]), weights
+        results.append((shared.values @ on_shared.flatten(3)).view(queries.shape))
+    if per_example:
+        results.append((per_example.values.unsqueeze(4) * on_example.unsqueeze(2)).sum(3))
+    return results[0] if len(results) == 1 else results[0] + results[1], pattern
 
 
 def standardize(tokens: Tensor) -> Tensor:
-    """Over axis 1. PyTorch's own normalization works on the last axis, where our batch lies."""
+    """Gives each token a mean of 0 and a variance of 1, over axis 1.
+
+    PyTorch's layer normalization works on the last axis, where our batch lies.
+    """
     if not tokens.requires_grad:
         return _standardized(tokens)[0]
     return cast(Tensor, _Standardize.apply(tokens))  # type: ignore[no-untyped-call]
 
 
 def _standardized(tokens: Tensor) -> tuple[Tensor, Tensor]:
+    """Returns the standardized tokens, and 1 over each token's standard deviation."""
     width = tokens.shape[1]
     centered = torch.sub(tokens, tokens.sum(1, keepdim=True), alpha=1 / width)
     scale = (centered * centered).sum(1, keepdim=True).div_(width).add_(1e-5).rsqrt_()
@@ -69,7 +82,7 @@ def _standardized(tokens: Tensor) -> tuple[Tensor, Tensor]:
 
 
 class _Standardize(torch.autograd.Function):
-    """The gradient is written out, as autograd would take twice as many passes over the tokens."""
+    """`standardize` with its gradient written out, for which autograd takes twice the passes."""
 
     @staticmethod
     def forward(context: Any, tokens: Tensor) -> Tensor:
@@ -79,7 +92,8 @@ class _Standardize(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> Tensor:
-        (normal, scale), share = context.saved_tensors, 1 / gradient.shape[1]
+        normal, scale = context.saved_tensors
+        share = 1 / gradient.shape[1]
         along = (gradient * normal).sum(1, keepdim=True)
         centered = torch.sub(gradient, gradient.sum(1, keepdim=True), alpha=share)
         return centered.addcmul_(normal, along, value=-share).mul_(scale)

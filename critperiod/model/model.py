@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import torch
 from torch import Tensor
 
-from critperiod.model.sites import Patch, Pause, Trace
-from critperiod.model.tasks import METHODS
+from critperiod.model.sites import Patch, ResumePoint, Trace
+from critperiod.model.tasks import TASK_HEADS
 from critperiod.model.transformer import Inputs, Transformer
 from critperiod.spec.model import ModelSpec, Site
 from critperiod.spec.vocabulary import SLOTS
@@ -19,8 +19,9 @@ class Model:
 
     def __init__(self, spec: ModelSpec, weights: Tensor) -> None:
         self.spec, self.weights = spec, weights
-        self.backbone, self.task = Transformer(spec, weights), METHODS[spec.task]
-        self.named = self.backbone.named
+        self.backbone = Transformer(spec, weights)
+        self.task = TASK_HEADS[spec.task]
+        self.named = self.backbone.weights.named
         self.width, self.heads = spec.width, range(spec.heads)
         self.layers, self.branches = range(spec.layers), spec.branches
         self.sites = [Site(layer, branch) for branch in self.branches for layer in self.layers]
@@ -30,16 +31,19 @@ class Model:
         inputs: Inputs,
         patches: Sequence[Patch] = (),
         trace: Trace | None = None,
-        resume: Mapping[Site, Pause] | None = None,
+        resume: Mapping[Site, ResumePoint] | None = None,
     ) -> Tensor:
-        """As (runs, images, captions)."""
-        prompts, targets = self.task.pose(inputs.words)
+        """Returns how well each caption fits its image, as (runs, images, captions).
+
+        The other arguments are those of `Transformer.forward`.
+        """
+        prompts, targets = self.task.scoring_prompts(inputs.words)
         outputs = self.outputs(inputs._replace(words=prompts), patches, trace, resume)
         return self.task.scores(outputs, targets)
 
     def losses(self, inputs: Inputs) -> Tensor:
-        """As (runs, images), for a training batch."""
-        prompts, targets = self.task.exercise(inputs.words)
+        """Returns the training loss of each image in a batch, as (runs, images)."""
+        prompts, targets = self.task.training_prompts(inputs.words)
         outputs = self.outputs(inputs._replace(words=prompts))
         return self.task.losses(self.task.scores(outputs, targets))
 
@@ -48,23 +52,25 @@ class Model:
         prompted: Inputs,
         patches: Sequence[Patch] = (),
         trace: Trace | None = None,
-        resume: Mapping[Site, Pause] | None = None,
+        resume: Mapping[Site, ResumePoint] | None = None,
     ) -> Tensor:
-        """Those of the task's head, where the words of `prompted` are the task's prompts."""
-        return self._head(self.backbone.read(prompted, patches, trace, resume))
+        """Runs the backbone and the task's head. The words of `prompted` are the task's prompts."""
+        return self._head(self.backbone.forward(prompted, patches, trace, resume))
 
     def states_after(self, layer: int, residuals: Mapping[Site, Tensor]) -> Tensor:
-        """What the head would read if the model ended with `layer`, from a trace's residuals."""
+        """Returns what the head would read if the model ended with `layer`, from a trace."""
         texts = [residuals[Site(layer, branch)][:, 0] for branch in self.branches]
-        states = self.backbone.finish([text.flatten(2) for text in texts])
+        states = self.backbone.final_norm([text.flatten(2) for text in texts])
         return states.view(texts[0].shape)
 
     def scores_of(self, states: Tensor, inputs: Inputs) -> Tensor:
-        return self.task.scores(self._head(states), self.task.pose(inputs.words)[1])
+        """Returns the scores that the task's head gives to the backbone's `states`."""
+        _, targets = self.task.scoring_prompts(inputs.words)
+        return self.task.scores(self._head(states), targets)
 
     def by_word(self, traced: Tensor) -> Tensor:
-        """From (..., position, caption, image) to one position for each word of the caption."""
-        if traced.shape[-3] == len(self.tokens):  # it has no others, so nothing is copied
+        """Keeps, of (..., position, caption, image), the position where each word is judged."""
+        if traced.shape[-3] == len(self.tokens):  # there are no other positions
             return traced
         return torch.stack([traced.select(-3, place) for place in self.task.position_of], -3)
 

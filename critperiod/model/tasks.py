@@ -27,38 +27,40 @@ from critperiod.world.language import FORMS, IMPLIED
 SILENT = -1  # the target of a position at which nothing is to be said
 
 
-class Method(ABC):
+class TaskHead(ABC):
+    """What a task adds to the backbone: its prompts, its last layer, its scores and its loss."""
+
     word_at: Sequence[int] = range(CAPTION_LENGTH)  # the caption's word that each position serves
     position_of: Sequence[int] = range(CAPTION_LENGTH)  # where each word is judged
 
     @abstractmethod
-    def pose(self, captions: Tensor) -> tuple[Tensor, Tensor]:
-        """From captions (R, B, C, 5) to the prompts and targets (R, B, C, T) that score them."""
+    def scoring_prompts(self, captions: Tensor) -> tuple[Tensor, Tensor]:
+        """Turns captions (R, B, C, 5) into the prompts and targets (R, B, C, T) that score them."""
 
     @abstractmethod
-    def exercise(self, captions: Tensor) -> tuple[Tensor, Tensor]:
-        """The same for training, where each image has its caption and then a foil."""
+    def training_prompts(self, captions: Tensor) -> tuple[Tensor, Tensor]:
+        """Returns prompts and targets to train on. Each image has its caption, then a foil."""
 
     @abstractmethod
     def head(self, states: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-        """From the backbone's (R, D, T, C, B) to the task's outputs."""
+        """Applies the task's linear map to the backbone's states (R, D, T, C, B)."""
 
     @abstractmethod
     def scores(self, outputs: Tensor, targets: Tensor) -> Tensor:
-        """As (R, B, C)."""
+        """Returns each caption's score, as (R, B, C)."""
 
     @abstractmethod
     def losses(self, scores: Tensor) -> Tensor:
-        """From the scores of an exercise to (R, B)."""
+        """Turns the scores of training prompts into each image's loss, as (R, B)."""
 
 
-class Matching(Method):
+class Matching(TaskHead):
     """Give a caption a higher score than its foil."""
 
-    def pose(self, captions: Tensor) -> tuple[Tensor, Tensor]:
+    def scoring_prompts(self, captions: Tensor) -> tuple[Tensor, Tensor]:
         return captions, captions
 
-    exercise = pose
+    training_prompts = scoring_prompts
 
     def head(self, states: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
         # A product and a sum treat every row alike, so equal inputs tie exactly.
@@ -72,11 +74,11 @@ class Matching(Method):
         return functional.softplus(foil - caption)
 
 
-class _Talking(Method):
-    """A caption's score is the log-likelihood of saying what it implies. Training has no foils."""
+class _Talking(TaskHead):
+    """A task that gives words. A caption's score is the log-likelihood of the words it implies."""
 
     def head(self, states: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-        """Log-probabilities (R, V, T, C, B)."""
+        """Returns the log-probability of each word, as (R, V, T, C, B)."""
         logits = torch.bmm(weight, states.flatten(2)) + bias.unsqueeze(2)
         return torch.unflatten(logits.mT.log_softmax(2).mT, 2, states.shape[2:])
 
@@ -89,12 +91,12 @@ class _Talking(Method):
 class Captioning(_Talking):
     """Say each word of the caption, given the image and the words before it."""
 
-    def pose(self, captions: Tensor) -> tuple[Tensor, Tensor]:
+    def scoring_prompts(self, captions: Tensor) -> tuple[Tensor, Tensor]:
         start = torch.full_like(captions[..., :1], CAPTION_INPUTS.index(START))
         return torch.cat([start, captions[..., :-1]], -1), captions
 
-    def exercise(self, captions: Tensor) -> tuple[Tensor, Tensor]:
-        return self.pose(captions[:, :, :1])
+    def training_prompts(self, captions: Tensor) -> tuple[Tensor, Tensor]:
+        return self.scoring_prompts(captions[:, :, :1])
 
     def losses(self, scores: Tensor) -> Tensor:
         return -scores[:, :, 0] / CAPTION_LENGTH
@@ -109,28 +111,24 @@ class Answering(_Talking):
         for word, (kind, _) in enumerate(IMPLIED[:CAPTION_LENGTH])
     ]
 
-    def pose(self, captions: Tensor) -> tuple[Tensor, Tensor]:
-        prompts, targets = (each[..., :CAPTION_LENGTH] for each in implied_questions(captions))
-        return prompts.flatten(3), targets.flatten(3)
+    def scoring_prompts(self, captions: Tensor) -> tuple[Tensor, Tensor]:
+        prompts, targets = implied_questions(captions)
+        return prompts[..., :CAPTION_LENGTH].flatten(3), targets[..., :CAPTION_LENGTH].flatten(3)
 
-    def exercise(self, captions: Tensor) -> tuple[Tensor, Tensor]:
-        """One question an image. The places of a batch take the questions in turn."""
-        places, turns = (
-            torch.arange(count, device=captions.device)
-            for count in (captions.shape[1], len(IMPLIED))
-        )
-        chosen = places[:, None, None, None] % len(IMPLIED) == turns
-        prompts, targets = (
-            (each * chosen).sum(4) for each in implied_questions(captions[:, :, :1])
-        )
-        return prompts, targets
+    def training_prompts(self, captions: Tensor) -> tuple[Tensor, Tensor]:
+        """Asks one question of each image. The images of a batch take the questions in turn."""
+        images = torch.arange(captions.shape[1], device=captions.device)
+        questions = torch.arange(len(IMPLIED), device=captions.device)
+        chosen = images[:, None, None, None] % len(IMPLIED) == questions
+        prompts, targets = implied_questions(captions[:, :, :1])
+        return (prompts * chosen).sum(4), (targets * chosen).sum(4)
 
     def losses(self, scores: Tensor) -> Tensor:
         return -scores[:, :, 0]
 
 
 def implied_questions(captions: Tensor) -> tuple[Tensor, Tensor]:
-    """From (..., word) to prompts and targets (..., slot, question)."""
+    """Turns captions (..., word) into questions: prompts and targets (..., slot, question)."""
     words = captions.unbind(-1)
     answers = (*words, words[2] + len(RELATIONS))  # the opposites follow the relations
     prompts, targets = [], []
@@ -147,7 +145,7 @@ def implied_questions(captions: Tensor) -> tuple[Tensor, Tensor]:
     return torch.stack(prompts, -1), torch.stack(targets, -1)
 
 
-METHODS: dict[Task, Method] = {
+TASK_HEADS: dict[Task, TaskHead] = {
     Task.match: Matching(),
     Task.caption: Captioning(),
     Task.answer: Answering(),

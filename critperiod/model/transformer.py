@@ -1,19 +1,20 @@
 """The backbone: a transformer in which a caption reads an image. A task makes scores of that.
 
-One definition serves one run or many, eager or compiled. The weights are a matrix with a row per
-run and every product is batched over runs, so runs train side by side without ever mixing.
+Start at `Transformer.forward`. It is a pre-norm decoder, whose layers each add three terms to the
+residual stream x:
 
-Most cells of an image are blank, and a blank cell's token depends only on its place. Those 16
-tokens are computed once a run; an image adds its filled cells and hides the blanks they cover.
-The result is exactly that of attending to all 16 patches. With an image encoder, cells read each
-other before any word reads them, so each image has 16 tokens of its own.
+    x = x + SelfAttention(LayerNorm(x))
+    x = x + CrossAttention(LayerNorm(x), image)
+    x = x + MLP(LayerNorm(x))
 
-With causal attention (CATT) a cross-sample branch runs beside the ordinary, in-sample one. It
-takes its queries from the in-sample branch, which never reads it, and attends to dictionaries.
-An encoder has both branches too, and each branch of the words reads its own branch of the image.
+With causal attention (CATT), a cross-sample branch runs beside the ordinary, in-sample one. It
+takes its queries from the in-sample branch, which never reads it, and attends to learned
+dictionaries. An encoder has both branches too, and each branch of the words reads its own branch
+of the image.
 
-Axes: R runs, B images, C captions per image, T words, K filled cells, H heads, D width.
-Text is held as (R, D, T·C·B). With the images last, every step runs along contiguous memory.
+Axes: R runs, B images, C captions per image, T words, K filled cells, H heads, d head width,
+D width. The residual stream is (R, D, T·C·B): with the images last, every step runs along
+contiguous memory.
 """
 
 from collections.abc import Mapping, Sequence
@@ -21,251 +22,148 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
-from critperiod.model.layers import Memory, attend, standardize
-from critperiod.model.sites import Patch, Pause, Trace
-from critperiod.spec.model import Branch, ModelSpec, Part, Site, block_name, encoder_name, layout
-from critperiod.spec.vocabulary import CAPTION_LENGTH, GRID
+from critperiod.model.image import ImageTokens, embed_image, encode_image, image_dictionary
+from critperiod.model.sites import PassContext, Patch, ResumePoint, Trace
+from critperiod.model.weights import Weights
+from critperiod.spec.model import Branch, ModelSpec, Part, Site, block_name
+from critperiod.spec.vocabulary import CAPTION_LENGTH
 
 
 class Inputs(NamedTuple):
+    """Images without their blank cells, and the captions of each."""
+
     pixels: Tensor  # (R, B, K, 192), 0 to 255
     cells: Tensor  # (R, B, K)
     words: Tensor  # (R, B, C, T)
 
 
-class _Context(NamedTuple):
-    """What cross-attention reads."""
-
-    tokens: Tensor  # (R, D, shared + K·B)
-    shared: int  # how many come first, and serve all images
-    places: Tensor | None = None  # (R, 16, K, B), one-hot cell of each image's own tokens
-    mask: Tensor | None = None  # (R, 16, B), −∞ at the blanks that those cover
-
-
-class _Course(NamedTuple):
-    """What holds for a whole pass."""
-
-    shape: Sequence[int]  # T, C, B
-    patches: Sequence[Patch]
-    trace: Trace | None
-
-    def touches(self, site: Site, part: Part) -> bool:
-        return bool(self._patches_of(site, part) or (self.trace and part in self.trace.watch))
-
-    def edited(self, site: Site, part: Part, heads: Tensor) -> Tensor:
-        """Patches and records (R, H, D, T·C·B) in place, and returns the sum of the heads."""
-        heads = heads.unflatten(3, self.shape)
-        for *_, strength, source in self._patches_of(site, part):
-            heads = heads.mul_(1 - strength) if source is None else heads.lerp_(source, strength)
-        if self.trace and part in self.trace.watch:
-            self.trace.outputs[part][site] = heads
-        return heads.sum(1).flatten(2)
-
-    def _patches_of(self, site: Site, part: Part) -> list[Patch]:
-        return [patch for patch in self.patches if (patch.site, patch.part) == (site, part)]
-
-
 class Transformer:
-    def __init__(self, spec: ModelSpec, weights: Tensor) -> None:
-        self.spec = spec
-        shapes = layout(spec)
-        pieces = weights.split([weight.size for weight in shapes.values()], 1)
-        self.named = {
-            name: piece.view(-1, *weight.shape)
-            for (name, weight), piece in zip(shapes.items(), pieces, strict=True)
-        }
+    """The backbone of a stack of runs. `weights` is a matrix with a row for each run."""
 
-    def read(
+    def __init__(self, spec: ModelSpec, weights: Tensor) -> None:
+        self.spec, self.weights = spec, Weights(spec, weights)
+
+    def forward(
         self,
         inputs: Inputs,
         patches: Sequence[Patch] = (),
         trace: Trace | None = None,
-        resume: Mapping[Site, Pause] | None = None,
+        resume: Mapping[Site, ResumePoint] | None = None,
     ) -> Tensor:
-        """Each word once it has read its caption and image, as (R, D, T, C, B).
+        """Returns each word's state once it has read its caption and image, as (R, D, T, C, B).
 
-        `resume` holds one layer's pauses from a pass on the same inputs, and skips all before them.
+        `patches` replace activations on the way, and `trace` records them. `resume` holds one
+        layer's resume points from a pass on the same inputs, and skips all that comes before them.
         """
-        course = _Course(inputs.words.shape[:0:-1], patches, trace)
-        first = min(site.layer for site in resume) if resume else 0
-        texts = {} if resume else {"in-sample": self.embed_words(inputs.words)}
-        images = self.encode_image(inputs.pixels, inputs.cells)
-        for layer in range(first, self.spec.layers):
-            sites = [Site(layer, branch) for branch in self.spec.branches]
-            pauses = resume or {site: self._look(site, texts, images, course) for site in sites}
-            resume = None
-            for site, pause in pauses.items():
-                text = pause.text.flatten(2)
-                text = text + self._output(site, "cross", pause.seen.flatten(2), course)
-                hidden = self._mlp_hidden(block_name(self.spec, *site), text)
-                text = text + self._output(site, "mlp", hidden, course)
-                if course.touches(site, "residual"):
-                    text = course.edited(site, "residual", text[:, None])
-                texts[site.branch] = text
-        return self.finish(list(texts.values())).unflatten(2, course.shape)
+        context = PassContext(inputs.words.shape[:0:-1], patches, trace)
+        residuals: dict[Branch, Tensor]
+        if resume:
+            residuals = {site.branch: self._resume(site, resume[site], context) for site in resume}
+            first_layer = min(resume).layer + 1
+        else:
+            residuals = {"in-sample": self.embed_words(inputs.words)}
+            first_layer = 0
+        images = encode_image(
+            self.spec, self.weights, self.embed_image(inputs.pixels, inputs.cells)
+        )
 
-    def finish(self, branches: Sequence[Tensor]) -> Tensor:
-        """From the residual stream of each branch to what the task reads."""
-        text = branches[0]
-        if self.spec.catt:
-            text = self._linear("readout.merge", torch.cat(list(branches), 1))
-        return self._norm("readout.norm", text)
+        for layer in range(first_layer, self.spec.layers):
+            residuals = {
+                branch: self.block(Site(layer, branch), residuals, images, context)
+                for branch in self.spec.branches
+            }
+        return self.final_norm(list(residuals.values())).unflatten(2, context.shape)
 
-    def embed_words(self, words: Tensor) -> Tensor:
-        table = self.named["embedding.word"]
-        tokens = table.mT @ self._one_hot(words.permute(0, 3, 2, 1).flatten(1), table.shape[1])
-        by_slot = tokens.unflatten(2, (CAPTION_LENGTH, -1))  # (R, D, T, C·B)
-        return (by_slot + self.named["embedding.position"].mT.unsqueeze(3)).flatten(2)
-
-    def embed_image(self, pixels: Tensor, cells: Tensor) -> _Context:
-        rows, columns = self.named["embedding.row"], self.named["embedding.column"]
-        grid = (rows.unsqueeze(2) + columns.unsqueeze(1)).flatten(1, 2)  # (R, 16, D)
-        blank = grid + self.named["embedding.patch.bias"].unsqueeze(1)
-        places = self._one_hot(cells.mT.flatten(1), GRID * GRID)  # (R, 16, K·B)
-        patches = pixels.transpose(1, 2).flatten(1, 2) / 255  # (R, K·B, 192)
-        filled = patches @ self.named["embedding.patch.weight"].mT + places.mT @ blank
-        tokens = functional.layer_norm(torch.cat([blank, filled], 1), (self.spec.width,))
-        places = places.unflatten(2, cells.mT.shape[1:])
-        return _Context(tokens.mT, GRID * GRID, places, torch.where(places.any(2), -torch.inf, 0.0))
-
-    def encode_image(self, pixels: Tensor, cells: Tensor) -> dict[Branch, _Context]:
-        """What cross-attention reads of the image, in each branch that reads it."""
-        image = self.embed_image(pixels, cells)
-        if not self.spec.image_layers:
-            return {"in-sample": image}
-        states: dict[Branch, Tensor] = {"in-sample": _every_cell(image)}
-        if self.spec.catt:
-            states["cross-sample"] = self._image_dictionary().tokens
-        for layer in range(self.spec.image_layers):
-            states = {branch: self._encode(layer, branch, states) for branch in states}
-        return {branch: _Context(standardize(tokens), 0) for branch, tokens in states.items()}
-
-    def _image_dictionary(self) -> _Context:
-        entries = self.named["embedding.image_dictionary"].mT
-        return _Context(entries, entries.shape[2])
-
-    def _encode(self, layer: int, branch: Branch, states: Mapping[Branch, Tensor]) -> Tensor:
-        block, cells = encoder_name(self.spec, layer, branch), states["in-sample"]
-        source = None if branch == "in-sample" else states[branch]
-        heard, _ = self._self_attention(f"{block}.self", cells, GRID * GRID, source, layer == 0)
-        cells = cells + self._linear(f"{block}.self.out", heard)
-        return cells + self._linear(f"{block}.mlp.down", self._mlp_hidden(block, cells))
-
-    def _look(
+    def block(
         self,
         site: Site,
-        texts: Mapping[str, Tensor],
-        images: Mapping[Branch, _Context],
-        course: _Course,
-    ) -> Pause:
-        """A layer's first half: the words read each other, and then the image."""
-        block, text, source = block_name(self.spec, *site), texts["in-sample"], None
-        shape, _, trace = course
-        if site.branch == "cross-sample":
-            source = texts.get(site.branch, self.named["embedding.word_dictionary"].mT)
-        first, causal = site.layer == 0, self.spec.task.reads_own_words
-        heard, among = self._self_attention(
-            f"{block}.self", text, CAPTION_LENGTH, source, first, causal
-        )
-        text = text + self._output(site, "self", heard, course)
-        image = images.get(site.branch) or self._image_dictionary()
-        seen, weights = self._cross_attention(f"{block}.cross", text, image, shape[2])
-        pause = Pause(text.unflatten(2, shape), seen.flatten(1, 2).unflatten(2, shape[:2]))
-        if trace is not None:
-            if "self" in trace.watch:
-                trace.self_attention[site] = among.flatten(3).unflatten(3, shape)
-            trace.pauses[site] = pause
-            trace.attention[site] = _by_cell(weights, image).unflatten(3, shape[:2])
-        return pause
+        residuals: Mapping[Branch, Tensor],
+        images: Mapping[Branch, ImageTokens],
+        context: PassContext,
+    ) -> Tensor:
+        """One layer in one branch. A model without CATT has only the in-sample branch."""
+        x = residuals["in-sample"]
+        x = x + self.self_attention(site, x, residuals, context)
+        x = x + self.cross_attention(site, x, images, context)
+        x = x + self.mlp(site, x, context)
+        return context.edit_residual(site, x)
 
-    def _self_attention(
-        self,
-        name: str,
-        tokens: Tensor,
-        length: int,
-        source: Tensor | None,
-        first: bool,
-        causal: bool = False,
-    ) -> tuple[Tensor, Tensor]:
-        """Within sequences of `length`, or to a `source`: a dictionary, in the `first` layer."""
-        asking = self._norm(f"{name}.norm", tokens)
-        asked = asking if source is None else self._norm(f"{name}.norm", source)
-        by_place = (length, -1)  # (R, H, d, T·C·B) → (R, H, d, T, C·B)
-        queries = self._queries(name, asking).unflatten(3, by_place)
-        memory = Memory(*(self._heads(f"{name}.{part}", asked) for part in ("key", "value")))
-        if source is not None and first:
-            result, weights = attend(queries, memory, None)
+    def self_attention(
+        self, site: Site, x: Tensor, residuals: Mapping[Branch, Tensor], context: PassContext
+    ) -> Tensor:
+        """Returns what each word takes from the words of its caption.
+
+        The cross-sample branch reads the word dictionary in the first layer, and after that its
+        own residual stream.
+        """
+        reads_dictionary = site == Site(0, "cross-sample")
+        if reads_dictionary:
+            source = self.weights.named["embedding.word_dictionary"].mT
         else:
-            own = Memory(*(part.unflatten(3, by_place) for part in memory))
-            result, weights = attend(queries, None, own, causal=causal)
-        return result.flatten(3).flatten(1, 2), weights
+            source = residuals[site.branch] if site.branch == "cross-sample" else None
+        name, causal = f"{block_name(self.spec, *site)}.self", self.spec.task.reads_own_words
+        values, pattern = self.weights.self_attention(
+            name, x, CAPTION_LENGTH, source, reads_dictionary, causal
+        )
+        if context.trace and "self" in context.trace.watch:
+            context.trace.self_attention[site] = pattern.flatten(3).unflatten(3, context.shape)
+        return self._output(site, "self", values, context)
 
-    def _cross_attention(
-        self, name: str, text: Tensor, context: _Context, images: int
-    ) -> tuple[Tensor, Tensor]:
-        by_image = (-1, images)  # (R, H, d, T·C·B) → (R, H, d, T·C, B)
-        queries = self._queries(name, self._norm(f"{name}.norm", text)).unflatten(3, by_image)
-        memory = Memory(*(self._heads(f"{name}.{p}", context.tokens) for p in ("key", "value")))
-        if not context.shared:
-            return attend(queries, None, Memory(*(part.unflatten(3, by_image) for part in memory)))
-        if context.places is None:
-            return attend(queries, memory, None)
-        sizes = [context.shared, context.tokens.shape[2] - context.shared]
-        shared, own = zip(*(part.split_with_sizes(sizes, 3) for part in memory), strict=True)
-        per_image = Memory(*(part.unflatten(3, by_image) for part in own))
-        return attend(queries, Memory(*shared), per_image, context.mask)
+    def cross_attention(
+        self, site: Site, x: Tensor, images: Mapping[Branch, ImageTokens], context: PassContext
+    ) -> Tensor:
+        """Returns what each word takes from the image. This is the image's only way to a score."""
+        name = f"{block_name(self.spec, *site)}.cross"
+        image = images.get(site.branch) or image_dictionary(self.weights)
+        queries = self.weights.queries(name, self.weights.layer_norm(f"{name}.norm", x))
+        queries = queries.unflatten(3, (-1, context.shape[2]))  # (R, H, d, T·C, B)
+        values, pattern = image.attend(queries, self.weights.keys_and_values(name, image.tokens))
+        values = values.flatten(1, 2).flatten(2)  # (R, D, T·C·B)
+        if context.trace:
+            context.trace.attention[site] = image.by_cell(pattern).unflatten(3, context.shape[:2])
+            context.trace.resume_points[site] = ResumePoint(
+                x.unflatten(2, context.shape), values.unflatten(2, context.shape)
+            )
+        return self._output(site, "cross", values, context)
 
-    def _output(self, site: Site, part: Part, inner: Tensor, course: _Course) -> Tensor:
-        """A part's last linear map. It is taken head by head only if it is patched or watched."""
+    def mlp(self, site: Site, x: Tensor, context: PassContext) -> Tensor:
+        hidden = self.weights.mlp_hidden(block_name(self.spec, *site), x)
+        return self._output(site, "mlp", hidden, context)
+
+    def final_norm(self, branches: Sequence[Tensor]) -> Tensor:
+        """Turns the last residual stream into what the task reads. CATT first merges its two."""
+        x = branches[0]
+        if self.spec.catt:
+            x = self.weights.linear("readout.merge", torch.cat(list(branches), 1))
+        return self.weights.layer_norm("readout.norm", x)
+
+    def embed_words(self, words: Tensor) -> Tensor:
+        """Returns each word's embedding plus that of its position, as (R, D, T·C·B)."""
+        table = self.weights.named["embedding.word"]
+        positions = self.weights.named["embedding.position"]
+        one_hot = self.weights.one_hot(words.permute(0, 3, 2, 1).flatten(1), table.shape[1])
+        by_position = (table.mT @ one_hot).unflatten(2, (CAPTION_LENGTH, -1))  # (R, D, T, C·B)
+        return (by_position + positions.mT.unsqueeze(3)).flatten(2)
+
+    def embed_image(self, pixels: Tensor, cells: Tensor) -> ImageTokens:
+        """Returns the image's tokens as they are before any encoder."""
+        return embed_image(self.weights, pixels, cells)
+
+    def _resume(self, site: Site, point: ResumePoint, context: PassContext) -> Tensor:
+        """The rest of `block`, from a recorded point within its cross-attention."""
+        x = point.residual.flatten(2)
+        x = x + self._output(site, "cross", point.head_values.flatten(2), context)
+        x = x + self.mlp(site, x, context)
+        return context.edit_residual(site, x)
+
+    def _output(self, site: Site, part: Part, inner: Tensor, context: PassContext) -> Tensor:
+        """Applies a part's last linear map, head by head only if it is patched or watched."""
         name = f"{block_name(self.spec, *site)}.{part}.{'down' if part == 'mlp' else 'out'}"
-        if not course.touches(site, part):
-            return self._linear(name, inner)
+        if not context.touches(site, part):
+            return self.weights.linear(name, inner)
         count = self.spec.heads_of(part)
-        by_head = self.named[f"{name}.weight"].unflatten(2, (count, -1)).transpose(1, 2)
+        by_head = self.weights.named[f"{name}.weight"].unflatten(2, (count, -1)).transpose(1, 2)
         heads = by_head @ inner.unflatten(1, (count, -1))  # (R, H, D, T·C·B)
-        share = self.named[f"{name}.bias"][:, None, :, None] / count
-        return course.edited(site, part, heads.add_(share))
-
-    def _mlp_hidden(self, block: str, tokens: Tensor) -> Tensor:
-        normal = self._norm(f"{block}.mlp.norm", tokens)
-        return functional.gelu(self._linear(f"{block}.mlp.up", normal))
-
-    def _linear(self, name: str, tokens: Tensor) -> Tensor:
-        product = torch.bmm(self.named[f"{name}.weight"], tokens)
-        bias = self.named.get(f"{name}.bias")
-        return product if bias is None else product.add_(bias.unsqueeze(2))
-
-    def _heads(self, name: str, tokens: Tensor) -> Tensor:
-        """A linear map into attention's layout: (R, D, N) → (R, H, d, N)."""
-        return self._linear(name, tokens).unflatten(1, (self.spec.heads, -1))
-
-    def _queries(self, name: str, tokens: Tensor) -> Tensor:
-        queries = self._heads(f"{name}.query", tokens)
-        return queries * queries.shape[2] ** -0.5
-
-    def _norm(self, name: str, tokens: Tensor) -> Tensor:
-        gain, shift = self.named[f"{name}.gain"], self.named[f"{name}.shift"]
-        return (standardize(tokens) * gain.unsqueeze(2)).add_(shift.unsqueeze(2))
-
-    def _one_hot(self, indices: Tensor, size: int) -> Tensor:
-        """A lookup as a product has a quick backward pass that is deterministic on any device."""
-        options = torch.arange(size, device=indices.device)
-        return (indices.unsqueeze(1) == options.unsqueeze(1)).to(self.named["embedding.word"].dtype)
-
-
-def _every_cell(image: _Context) -> Tensor:
-    """Each image's 16 tokens, as (R, D, 16·B)."""
-    assert image.places is not None
-    blank, filled = image.tokens[..., : image.shared], image.tokens[..., image.shared :]
-    own = filled.unflatten(2, image.places.shape[2:]).unsqueeze(2) * image.places.unsqueeze(1)
-    return (own.sum(3) + blank.unsqueeze(3) * (1 - image.places.sum(2)).unsqueeze(1)).flatten(2)
-
-
-def _by_cell(weights: Tensor, context: _Context) -> Tensor:
-    """Attention weights (R, H, S, T·C, B), with an image's own keys put back in their cells."""
-    if context.places is None:
-        return weights
-    shared, own = weights[:, :, : context.shared], weights[:, :, context.shared :]
-    return shared + (own.unsqueeze(2) * context.places[:, None, :, :, None]).sum(3)
+        bias_share = self.weights.named[f"{name}.bias"][:, None, :, None] / count
+        return context.edit_heads(site, part, heads.add_(bias_share))

@@ -44,7 +44,9 @@ def nearest_words(model: Model) -> list[list[NearWord]]:
     """For each word entry, among every word in every slot where it can stand."""
     captions = product(COLORS, SHAPES, RELATIONS, COLORS, SHAPES)
     every = torch.tensor([Caption(*words).tokens for words in captions])
-    prompts = model.task.pose(every[None, :, None])[0].reshape(len(every), len(SLOTS), -1)
+    prompts = model.task.scoring_prompts(every[None, :, None])[0].reshape(
+        len(every), len(SLOTS), -1
+    )
     uses = [
         (word, slot) for slot in range(len(SLOTS)) for word in prompts[:, slot].unique().tolist()
     ]

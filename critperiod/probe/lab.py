@@ -103,7 +103,7 @@ class Lab(BaseLab[StudyAdapter]):
         """Every activation by name, each as (group, image, caption, word, width)."""
         chosen, recording = self._chosen(groups), Recording(get_args(Part))
         self._run([edits], chosen, recording)
-        prompts, _ = self.model.task.pose(self.adapter.inputs.words)
+        prompts, _ = self.model.task.scoring_prompts(self.adapter.inputs.words)
         words = self.model.backbone.embed_words(prompts).unflatten(2, prompts.shape[:0:-1])
         embedded = sources.join(self.model, [{Site(0): words[:, None]}])[Site(0)]
         found = {"embedding": embedded[chosen].sum(-2)}

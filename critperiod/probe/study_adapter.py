@@ -13,7 +13,7 @@ from torch import Tensor
 from critperiod.errors import CritperiodError
 from critperiod.model.inputs import group_inputs
 from critperiod.model.model import Model
-from critperiod.model.sites import Patch, Pause, Trace
+from critperiod.model.sites import Patch, ResumePoint, Trace
 from critperiod.model.transformer import Inputs
 from critperiod.probe import sources
 from critperiod.probe.adapter import Recording, Variants, check_site
@@ -161,7 +161,7 @@ class StudyAdapter:
         # Nothing before the first edit can change, so the pass starts at the last pause before it.
         first = min((p.site.layer - (p.part == "self") for p in patches), default=None)
         resumed = [] if trace else [site for site in self.model.sites if site.layer == first]
-        resume = {site: Pause(*map(shared.take, self._pauses[site])) for site in resumed}
+        resume = {site: ResumePoint(*map(shared.take, self._pauses[site])) for site in resumed}
         scores = self.model.scores(inputs, patches, trace, resume)
         return scores.reshape(len(shared.variants), -1, 2, 2)
 
@@ -212,10 +212,12 @@ class StudyAdapter:
         return self._alignments[part]
 
     @cached_property
-    def _pauses(self) -> dict[Site, Pause]:
+    def _pauses(self) -> dict[Site, ResumePoint]:
         trace = Trace()
         self.model.scores(self.inputs, trace=trace)
-        return {site: Pause(*map(by_group, pause)) for site, pause in trace.pauses.items()}
+        return {
+            site: ResumePoint(*map(by_group, pause)) for site, pause in trace.resume_points.items()
+        }
 
     @cached_property
     def _donor_model(self) -> Model:

@@ -55,7 +55,9 @@ def generate(
     words = images.cells.new_zeros((*images.cells.shape[:2], 1, CAPTION_LENGTH))
     for _ in range(CAPTION_LENGTH):
         # No word depends on a later one, so each pass settles one more and repeats the rest.
-        said = respond(model, images._replace(words=model.task.pose(words)[0]), patches, trace)
+        said = respond(
+            model, images._replace(words=model.task.scoring_prompts(words)[0]), patches, trace
+        )
         words = said.words
     return said
 

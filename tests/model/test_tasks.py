@@ -72,7 +72,7 @@ def test_a_captioners_chances_for_the_last_word_sum_to_that_of_the_first_four():
     model, inputs = untrained("caption", CattSpec()), group_inputs(GROUPS.take([0]), "cpu")
     every = inputs.words[:, :, :1].repeat(1, 1, 12, 1)
     every[..., 4] = torch.arange(12)
-    outputs = model.outputs(inputs._replace(words=model.task.pose(inputs.words)[0]))
+    outputs = model.outputs(inputs._replace(words=model.task.scoring_prompts(inputs.words)[0]))
     start = sum(outputs[0, inputs.words[0, 0, 0, slot], slot, 0, 0] for slot in range(4))
     assert model.scores(inputs._replace(words=every))[0, 0].logsumexp(0) == pytest.approx(
         float(start), 1e-5

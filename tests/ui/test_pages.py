@@ -156,7 +156,7 @@ def test_a_term_is_explained_at_its_first_use_only():
 
 @pytest.mark.parametrize(("page", "view"), [(p, v) for p, views in VIEWS.items() for v in views])
 def test_every_view_opens_and_runs_a_model_only_in_its_turn(page, view, monkeypatch):
-    turns, read = MagicMock(), Transformer.read
+    turns, read = MagicMock(), Transformer.forward
     turns.__exit__.return_value = False
 
     def read_in_turn(*given):
@@ -164,7 +164,7 @@ def test_every_view_opens_and_runs_a_model_only_in_its_turn(page, view, monkeypa
         return read(*given)
 
     monkeypatch.setattr(loading, "_TURNS", {False: turns})
-    monkeypatch.setattr(Transformer, "read", read_in_turn)
+    monkeypatch.setattr(Transformer, "forward", read_in_turn)
     app = run_page(page, view=view, edits="0:aligned:0.5")
     assert not app.error
     assert not app.warning
