@@ -2,18 +2,23 @@
 
 import math
 import re
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from critperiod.curves.columns import TRACKER_COLUMN
-from critperiod.curves.measures import NOT_FINITE, NOT_LOGGED
+from critperiod.curves.measures import NOT_FINITE, NOT_LOGGED, read_numbers
 from critperiod.curves.runs import KEYS
 from critperiod.errors import CritperiodError
 from critperiod.tables.table import Table, quote
 
-_LOSS = re.compile(r"((train|training|val|eval)[-_/. ])?loss", re.IGNORECASE)
+# As a word anywhere in a name: train_loss_epoch, Loss/train, losses/value or valLoss.
+_LOSS = re.compile(r"((?<![A-Za-z])(?i:loss)|Loss)(es)?(?![a-z])")
+# An arm may lose one run, or this share of its runs, before the rest count as survivors.
+_MOST_STOPPED = 0.1
 
 
 def check_single_runs(table: Table) -> None:
@@ -57,21 +62,39 @@ def final_gaps(values: pd.DataFrame) -> pd.DataFrame:
     return values[is_empty & (values["step"] > last)]
 
 
-def broken_losses(table: Table, values: pd.DataFrame) -> pd.DataFrame:
-    """The rows from which a run's loss is not finite. Its accuracy may still be, at chance."""
-    found = [values[:0]]
-    for column in filter(_LOSS.fullmatch, table.columns):
-        if not (is_broken := not_finite(table, column)[values["row"]]).any():
-            continue
-        fields = _fields(table, column)
-        is_empty = (fields.isna() | fields.isin(["", *_in_any_case(NOT_LOGGED)])).to_numpy()
-        is_sound = ~(is_broken | is_empty[values["row"]])
-        runs = [values[key] for key in KEYS]
-        last_sound = values["step"].where(is_sound).groupby(runs).transform("max").fillna(-1)
-        # Where numbers follow a NaN, it only stands for an empty field.
-        first_broken = values["step"].where(is_broken).groupby(runs).transform("min")
-        found.append(values[is_broken & (first_broken > last_sound) & is_sound.any()])
-    return pd.concat(found)
+def is_loss(measure: str) -> bool:
+    return bool(_LOSS.search(measure))
+
+
+def broken_loss(table: Table, step_column: str, logs: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """Returns the arm, seed and step of each row from which a run's loss stays NaN or infinite.
+
+    `logs` has the columns that hold one loss, each with the arm, seed and `row` of its entries.
+    Such a run's accuracy may still be a number, at chance.
+    """
+    broken = {column: not_finite(table, column)[rows["row"]] for column, rows in logs.items()}
+    if not any(is_broken.any() for is_broken in broken.values()):
+        return pd.DataFrame()
+    log = pd.concat(
+        [
+            rows.assign(is_broken=broken[column], is_empty=_is_empty(table, column)[rows["row"]])
+            for column, rows in logs.items()
+        ],
+        ignore_index=True,
+    )
+    log["step"] = read_numbers(table, [step_column])[log["row"], 0]
+    is_number = ~(log["is_broken"] | log["is_empty"])
+    runs = [log[key] for key in KEYS]
+    last_number = log["step"].where(is_number).groupby(runs).transform("max").fillna(-1)
+    first_broken = log["step"].where(log["is_broken"]).groupby(runs).transform("min")
+    # Where numbers follow a NaN, or no run has any, NaN only stands for an empty field.
+    stays_broken = log["is_broken"] & (first_broken > last_number) & is_number.any()
+    return log.loc[stays_broken, [*KEYS, "step"]]
+
+
+def _is_empty(table: Table, column: str) -> NDArray[np.bool_]:
+    fields = _fields(table, column)
+    return (fields.isna() | fields.isin(["", *_in_any_case(NOT_LOGGED)])).to_numpy()
 
 
 def diverged_runs(
@@ -91,6 +114,25 @@ def diverged_runs(
     counts = (cause == "loss") | (is_short & ((cause == "measure") | at_reading))
     runs: pd.DataFrame = failures.loc[in_time & counts, KEYS]
     return runs.drop_duplicates()
+
+
+def stopped_runs(
+    values: pd.DataFrame, runs: set[tuple[str, Any]], arms: tuple[str, str], end: float
+) -> dict[str, list[Any]]:
+    """Returns each arm's seeds that stop before `end` in that arm alone, if they are many.
+
+    A file cannot tell a crash from a run that is still training. A seed that stops in both arms
+    is taken as unfinished, as in a study. Many that stop in one arm would leave its survivors.
+    """
+    last_steps = values.groupby(KEYS)["step"].max()
+    finished = set(last_steps.index[last_steps >= end])
+    found = {}
+    for arm, other_arm in (arms, arms[::-1]):
+        seeds = sorted(seed for run_arm, seed in runs if run_arm == arm)
+        stopped = [s for s in seeds if (arm, s) not in finished and (other_arm, s) in finished]
+        if len(stopped) > max(1, _MOST_STOPPED * len(seeds)):
+            found[arm] = stopped
+    return found
 
 
 def are_identical(values: pd.DataFrame, arms: tuple[str, str], until: float) -> bool:

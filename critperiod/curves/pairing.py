@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from critperiod.curves.choices import CurveChoices
-from critperiod.curves.faults import diverged_runs
+from critperiod.curves.faults import diverged_runs, stopped_runs
 from critperiod.curves.names import PATTERN_HELP
 from critperiod.curves.reading import UserCurves, runs_in
 from critperiod.curves.steps import Aligned, align
@@ -24,6 +24,7 @@ class Pairs(NamedTuple):
     aligned: Aligned  # the values of the whole pairs
     lacking: dict[Lack, list[Any]]  # the other seeds
     diverged: dict[str, list[Any]]  # the seeds of each arm that has such runs
+    stopped: dict[str, list[Any]]  # likewise, if many runs of an arm stop early
 
 
 def chosen_arms(curves: UserCurves, asked: Sequence[str]) -> list[str]:
@@ -82,9 +83,11 @@ def pair_up(curves: UserCurves, arms: tuple[str, str], choices: CurveChoices) ->
             if (arm, seed, step) not in points
         ]
         (lacking.setdefault(lacks[0], []) if lacks else whole).append(seed)
-    diverged = {}
+    diverged, stopped = {}, {}
     if steps:
         runs = diverged_runs(values, curves.failures, steps, aligned.tolerance)
         seeds = {arm: sorted(runs["seed"][runs["arm"] == arm].tolist()) for arm in arms}
         diverged = {arm: its for arm, its in seeds.items() if its}
-    return Pairs(aligned._replace(values=values[values["seed"].isin(whole)]), lacking, diverged)
+        stopped = stopped_runs(curves.values, curves.runs, arms, steps[-1] - aligned.tolerance)
+    paired = aligned._replace(values=values[values["seed"].isin(whole)])
+    return Pairs(paired, lacking, diverged, stopped)

@@ -33,7 +33,7 @@ from critperiod.curves.measures import (
     stacked_columns,
 )
 from critperiod.curves.names import RunName, check_time_stamps, describe_name
-from critperiod.curves.runs import KEYS, checked_runs, columns_of_runs, runs_of_rows
+from critperiod.curves.runs import KEYS, WHOLE_SEED, checked_runs, columns_of_runs, runs_of_rows
 from critperiod.curves.steps import as_steps
 from critperiod.errors import AmbiguousInput, CritperiodError
 from critperiod.store.catalog import names_stored
@@ -66,6 +66,7 @@ class _Scores(NamedTuple):
     table: Table
     metric: str
     used: dict[str, list[str]]  # the columns, by role
+    broken_losses: dict[str, pd.DataFrame]  # by the name of the loss, from `faults.broken_loss`
 
 
 def runs_in(values: pd.DataFrame) -> set[tuple[str, Any]]:
@@ -106,8 +107,8 @@ def read_curves(table: Table, name: str, choices: CurveChoices, against: str = "
     if taken["step"] == LOGGER_STEP:
         notes.append(f"{LOGGER_STEP} usually counts the calls of the logger, and not updates.")
     runs = columns_of_runs(table, taken, choices.pattern)
-    values, table, metric, used = (
-        _from_columns(table, runs, choices, notes)
+    values, table, metric, used, broken_losses = (
+        _from_columns(table, runs, taken["step"], choices, notes)
         if runs
         else _from_rows(table, taken, choices, notes)
     )
@@ -117,13 +118,28 @@ def read_curves(table: Table, name: str, choices: CurveChoices, against: str = "
             [taken[role]],
         )
     values = checked_runs(values, table, choices, notes)
-    failures = pd.concat(
-        [faults.final_gaps(values), faults.broken_losses(table, values).assign(cause="loss")]
-    )
-    failures = failures.loc[failures["cause"] != "", [*KEYS, "step", "cause"]]
+    failures = _failures(values, broken_losses, notes)
     measured = _measured(values.drop(columns="cause"), table, metric, notes)
     columns = _report(table, used, notes)
     return UserCurves(measured, runs_in(values), failures, name, metric, taken["step"], columns)
+
+
+def _failures(
+    values: pd.DataFrame, broken_losses: dict[str, pd.DataFrame], notes: list[str]
+) -> pd.DataFrame:
+    """Returns the rows that may show a divergence, and notes each loss that ends in NaN."""
+    found = [faults.final_gaps(values)]
+    for name, rows in broken_losses.items():
+        if rows.empty:
+            continue
+        if values["seed"].dtype.kind == "i":  # as `checked_runs` made them
+            numbered = rows[rows["seed"].str.fullmatch(WHOLE_SEED)]
+            rows = numbered.assign(seed=numbered["seed"].str.removesuffix(".0").astype("int64"))
+        found.append(rows.assign(cause="loss"))
+        runs = counted(len(runs_in(rows)), "run")
+        notes.append(f"{quote(name)} ends in NaN or infinity in {runs}.")
+    failures = pd.concat(found)
+    return failures.loc[failures["cause"] != "", [*KEYS, "step", "cause"]]
 
 
 def measures_in(table: Table, choices: CurveChoices) -> list[str]:
@@ -154,6 +170,7 @@ def _from_rows(
     """Reads a table that has a row for each run and step, and perhaps for each measure."""
     values, used = runs_of_rows(table, taken, choices, notes)
     asked, stacked = choices.metric, stacked_columns(table)
+    broken_losses = _broken_losses_in_rows(table, values, taken["step"])
     if stacked and (asked not in table.columns or asked == stacked[0]):
         column, used["its_name"] = stacked
         offered = offered_measures(table, taken, choices.pattern)
@@ -174,11 +191,43 @@ def _from_rows(
             f"Left out {counted(len(empty), 'row')} with no {quote(metric)}, from {first}."
         )
     used |= {"metric": column}
-    return _Scores(values, table, metric, {role: [name] for role, name in used.items()})
+    return _Scores(
+        values, table, metric, {role: [name] for role, name in used.items()}, broken_losses
+    )
+
+
+def _broken_losses_in_rows(
+    table: Table, row_runs: pd.DataFrame, step_column: str
+) -> dict[str, pd.DataFrame]:
+    """Checks each loss, be it a column or a tag. `row_runs` has each row's arm and seed."""
+    rows = row_runs.assign(row=np.arange(len(row_runs)))
+    logs = {column: {column: rows} for column in filter(faults.is_loss, table.columns)}
+    if stacked := stacked_columns(table):
+        value_column, tag_column = stacked
+        tags = table.categories(tag_column)
+        for tag in filter(faults.is_loss, tags.categories):
+            logs[tag] = {value_column: rows[tags == tag]}
+    return {name: faults.broken_loss(table, step_column, log) for name, log in logs.items()}
+
+
+def _broken_losses_in_columns(
+    table: Table, runs: dict[str, RunName], step_column: str
+) -> dict[str, pd.DataFrame]:
+    """Checks each loss of a table that has a column for each run and measure."""
+    rows = pd.DataFrame({"row": np.arange(len(table.frame))})
+    logs: dict[str, dict[str, pd.DataFrame]] = {}
+    for column, run in runs.items():
+        if faults.is_loss(run.rest):
+            logs.setdefault(run.rest, {})[column] = rows.assign(arm=run.arm, seed=run.seed)
+    return {name: faults.broken_loss(table, step_column, log) for name, log in logs.items()}
 
 
 def _from_columns(
-    table: Table, runs: dict[str, RunName], choices: CurveChoices, notes: list[str]
+    table: Table,
+    runs: dict[str, RunName],
+    step_column: str,
+    choices: CurveChoices,
+    notes: list[str],
 ) -> _Scores:
     """Reads a table that has a column for each run, as experiment trackers export."""
     if not choices.pattern:
@@ -188,6 +237,7 @@ def _from_columns(
     if len(offered) > 2 and not choices.pattern and len(offered) == len(runs):  # none is shared
         check_time_stamps({column: (run.whole_arm, run.seed) for column, run in runs.items()})
     metric = only_measure([each for each in offered if not asked or each in ("", asked)], offered)
+    broken_losses = _broken_losses_in_columns(table, runs, step_column)
     runs = {column: run for column, run in runs.items() if run.rest == metric}
     column, first = next(iter(runs.items()))
     notes.append(describe_name(column, first.arm, first.seed))
@@ -203,7 +253,7 @@ def _from_columns(
     values = values.reset_index(drop=True).assign(
         row=np.tile(rows, len(runs)), value=scores, cause=causes
     )
-    return _Scores(values, table, metric or asked or "value", {"runs": list(runs)})
+    return _Scores(values, table, metric or asked or "value", {"runs": list(runs)}, broken_losses)
 
 
 def _measured(values: pd.DataFrame, table: Table, metric: str, notes: list[str]) -> pd.DataFrame:

@@ -24,6 +24,7 @@ from critperiod.tables.table import Table, quote_all
 
 MAX_ARMS, MAX_SEEDS = 100, 1000
 KEYS = ["arm", "seed"]
+WHOLE_SEED = r"\d{1,18}(\.0)?"
 
 _NUMBERED_NAME = re.compile(r"(?=.*\d).*[^\W\d]")  # with both a letter and a digit
 
@@ -153,7 +154,7 @@ def checked_runs(
         )
     values = values[~(unnamed["arm"] | unnamed["seed"] | values["seed"].isin(words))]
     codes, seeds = pd.factorize(values["seed"])
-    if seeds.str.fullmatch(r"\d{1,18}(\.0)?").all():
+    if seeds.str.fullmatch(WHOLE_SEED).all():
         values = values.assign(seed=seeds.str.removesuffix(".0").astype("int64")[codes])
 
     for role, most in (("arm", MAX_ARMS), ("seed", MAX_SEEDS)):

@@ -22,7 +22,7 @@ from critperiod.findings.measure import Claim, Claims, over_time
 from critperiod.findings.report import Embed, as_data, section, words_of
 from critperiod.findings.user_measure import (
     as_measure,
-    describe_divergence,
+    describe_failures,
     describe_left_out,
     describe_nearest,
     describe_uneven,
@@ -93,8 +93,9 @@ def judge(
     Returns:
         What `critperiod judge --json` prints. Its `verdict` is `"critical-period"`, `"late-lead"`,
         `"head-start"`, `"recency"`, `"no-gap"` or `"inconclusive"`. It is None if a run diverged,
-        if the arms are identical through the blocks, or if there are under 6 pairs. `reason` says
-        it in words, `contrasts` has the gap and its interval at each reading, and `columns` and
+        if many runs of one arm stop early, if the arms are identical through the blocks, or if
+        there are under 6 pairs. `reason` says it in words,
+        `contrasts` has the gap and its interval at each reading, and `columns` and
         `notes` say how the curves were read.
 
     Raises:
@@ -162,7 +163,16 @@ class Judgment(Claims):
                 "value is empty from a reading on. The other runs would flatter their arm. Train "
                 "all runs again with settings under which none diverges."
             )
-            story = f"{describe_divergence(curves, self.pairs)}, so a gap says nothing of order"
+            story = f"{describe_failures(curves, self.pairs)}, so a gap says nothing of order"
+            return Verdict(None, reason, story=story)
+        if self.pairs.stopped:
+            reason = (
+                "Those runs have no value at the last reading, though the other arm's runs with "
+                "the same seeds do. If they crashed, the rest would flatter their arm. Let them "
+                "finish. If they stopped for a reason that has nothing to do with their arm, "
+                "leave their seeds out."
+            )
+            story = f"{describe_failures(curves, self.pairs)}, and the rest may flatter their arm"
             return Verdict(None, reason, story=story)
         has_enough = len(self.seeds) >= MIN_PAIRS  # a few pairs may agree by chance
         if has_enough and are_identical(self.pairs.aligned.values, self.arms, self.steps[0]):

@@ -70,7 +70,7 @@ def whole_pairs(curves: UserCurves, arms: tuple[str, str], choices: CurveChoices
     if not pairs.aligned.values.empty:
         return pairs
     if pairs.diverged:
-        raise CritperiodError(f"no verdict: {plain(describe_divergence(curves, pairs))}")
+        raise CritperiodError(f"no verdict: {plain(describe_failures(curves, pairs))}")
     check_readings(curves.values[curves.values["arm"].isin(arms)], pairs.aligned)
     said = plain(" ".join(describe_left_out(pairs)[:-1][:2]))
     message = f"no seed has both arms at all readings, so nothing is paired. {said}"
@@ -88,14 +88,16 @@ def describe_left_out(pairs: Pairs) -> list[str]:
     return [*notes, "If those runs failed, leaving them out flatters their arm."] if notes else []
 
 
-def describe_divergence(curves: UserCurves, pairs: Pairs) -> str:
-    """A clause such as "3 of the 8 runs of Early diverged", as Markdown."""
-    runs = [arm for arm, _ in curves.runs]
-    shares = (
-        f"{len(seeds)} of the {counted(runs.count(arm), 'run')} of {named(arm)}"
-        for arm, seeds in pairs.diverged.items()
-    )
-    return f"{listed(shares)} diverged"
+def describe_failures(curves: UserCurves, pairs: Pairs) -> str:
+    """Returns a Markdown clause such as "3 of the 8 runs of Early diverged", if any runs failed."""
+    arm_of_each_run = [arm for arm, _ in curves.runs]
+    shares = [
+        f"{len(seeds)} of the {counted(arm_of_each_run.count(arm), 'run')} of {named(arm)}"
+        for arm, seeds in (pairs.diverged or pairs.stopped).items()
+    ]
+    if not shares:
+        return ""
+    return f"{listed(shares)} {'diverged' if pairs.diverged else 'stopped early'}"
 
 
 def describe_nearest(aligned: Aligned) -> str:

@@ -22,7 +22,7 @@ from critperiod.findings.finding import Figure, plain
 from critperiod.findings.probes import Probes
 from critperiod.findings.user_measure import (
     as_measure,
-    describe_divergence,
+    describe_failures,
     describe_left_out,
     final_figure,
     whole_pairs,
@@ -203,7 +203,8 @@ def _of_curves(
     pairs = whole_pairs(curves, arms, choices)
     measure = as_measure(curves, pairs.aligned, choices)
     figure = measure.gap(arms, singly) if kind == "gap" else measure.contrasts(arms)
-    notes = [f"{describe_divergence(curves, pairs)}."] if pairs.diverged else []
+    failures = describe_failures(curves, pairs)
+    notes = [f"{failures}."] if failures else []
     notes += describe_left_out(pairs)
     return figure._replace(caption=" ".join([figure.caption, *map(plain, notes)]))
 

@@ -50,16 +50,66 @@ def test_an_arm_that_always_diverges_is_named():
         )
 
 
-def test_what_is_no_divergence_keeps_the_verdict(tmp_path):
+def test_what_is_no_divergence_keeps_the_verdict():
     frame = curves()
     after_the_end = frame.query("step == 40").assign(step=50, accuracy=np.inf)
     other_arm = frame.query("arm == 'late'").assign(arm="other", accuracy=np.inf)
     between = frame.assign(step=frame["step"] - 5, accuracy=np.nan).query("step > 0")
     for extra in (after_the_end, other_arm, between):
         assert cp.judge(pd.concat([frame, extra]), **ASKED)["verdict"] == "critical-period"
-    wide("{}-{} - acc", diverging()).to_csv(unfinished := tmp_path / "wide.csv", index=False)
-    found = cp.judge(unfinished, **ASKED)
-    assert (found["verdict"], found["seeds"]) == ("critical-period", list(range(8)))
+
+
+def with_loss(name):
+    """Late's seed 3 has a loss of NaN from step 20 on, though its accuracy goes on."""
+    frame = curves()
+    return frame.assign(
+        **{name: np.where(frame.eval("arm == 'late' and seed == 3 and step > 10"), np.nan, 1)}
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "is_loss"),
+    [
+        *(
+            (name, True)
+            for name in ("train_loss_epoch", "Loss/train", "validation_loss", "valLoss")
+        ),
+        *((name, False) for name in ("gloss", "lossless")),
+    ],
+)
+def test_a_loss_is_known_by_its_word_in_every_layout(name, is_loss, tmp_path):
+    long = with_loss(name)
+    stacked = long.melt(["arm", "seed", "step"], var_name="tag")
+    columns = wide("{}-{} - accuracy").merge(
+        wide("{}-{} - " + name, long.assign(accuracy=long[name]))
+    )
+    for frame in (long, stacked, columns):
+        frame.to_csv(path := tmp_path / "curves.csv", index=False, na_rep="nan")
+        found = cp.judge(path, **ASKED, metric="accuracy")
+        assert found["verdict"] == (None if is_loss else "critical-period")
+        assert ("1 of the 8 runs of Late diverged" in found["reason"]) == is_loss
+        assert (name in str(found["notes"])) == is_loss
+
+
+@pytest.mark.parametrize(
+    ("stopping", "seeds", "pairs", "verdict"),
+    [
+        ("arm == 'early' and seed < 1", 8, 7, "critical-period"),
+        ("arm == 'early' and seed < 2", 8, 6, None),
+        ("arm == 'late' and seed < 2", 20, 18, "critical-period"),
+        ("arm == 'late' and seed < 3", 20, 17, None),
+        ("seed < 4", 12, 8, "critical-period"),
+    ],
+)
+def test_many_runs_that_stop_in_one_arm_withhold_the_verdict(
+    stopping, seeds, pairs, verdict, tmp_path
+):
+    cut = curves(seeds=seeds).query(f"not ({stopping} and step > 20)")
+    wide("{}-{} - acc", cut).to_csv(blank_cells := tmp_path / "wide.csv", index=False)
+    for runs in (cut, blank_cells):
+        found = cp.judge(runs, **ASKED)
+        assert (found["verdict"], len(found["seeds"])) == (verdict, pairs)
+        assert (f"{seeds - pairs} of the {seeds} runs" in found["reason"]) == (verdict is None)
 
 
 def test_arms_that_are_identical_through_the_blocks_get_no_verdict():
