@@ -2,14 +2,29 @@
 
 import io
 import sys
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
 from critperiod.cli import foils, judging, probing, serving, sharing, studies, training
 from critperiod.cli.common import note
 from critperiod.errors import AmbiguousInput, CritperiodError
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+
+class _Commands(TyperGroup):
+    """Refuses a flag together with its opposite, of which Typer would take the later one."""
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        name, command, arguments = super().resolve_command(ctx, args)
+        for option in command.params if command else ():
+            given = [flag for flag in (*option.opts, *option.secondary_opts) if flag in arguments]
+            if option.secondary_opts and len(given) > 1:
+                raise CritperiodError(f"{' and '.join(given)} contradict each other; give only one")
+        return name, command, arguments
+
+
+app = typer.Typer(cls=_Commands, add_completion=False, pretty_exceptions_enable=False)
 for module in (serving, studies, judging, training, probing, foils, sharing):
     app.add_typer(module.commands)
 

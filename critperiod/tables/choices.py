@@ -58,12 +58,19 @@ class TableChoices(BaseModel, frozen=True, extra="forbid"):
 
     @classmethod
     def of(cls, **given: Any) -> Self:
-        """None leaves a choice open."""
-        for name in _OPPOSITES.keys() & given.keys():
-            if (value := given.pop(name)) is not None:
-                given[_OPPOSITES[name]] = not value
+        """Checks the options that a user gave. None leaves a choice open."""
+        options = {name: value for name, value in given.items() if value is not None}
+        for name, opposite in _OPPOSITES.items():
+            if (value := options.pop(name, None)) is None:
+                continue
+            if value not in (True, False):
+                raise AmbiguousInput(
+                    f"{name} must be true or false, not {quote(str(value))}.", name
+                )
+            if options.setdefault(opposite, not value) != (not value):
+                raise CritperiodError(f"{opposite} and {name} contradict each other; give only one")
         try:
-            return cls(**{name: value for name, value in given.items() if value is not None})
+            return cls(**options)
         except ValidationError as error:
             raise _in_plain_words(error) from None
 

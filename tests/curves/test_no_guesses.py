@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from sample_curves import ASKED, asks, curves, deltas, refusal, wide
+from typer.testing import CliRunner
 
 import critperiod as cp
+from critperiod.cli.main import app
 from critperiod.curves.choices import CurveChoices, CurveOptions
 
 
@@ -161,6 +163,21 @@ def test_two_counts_of_steps_are_asked_about_unless_they_agree(true, other):
     assert deltas(cp.judge(frame.assign(**{other: frame[true]}), **ASKED)) == [9, 4, 4]
 
 
+@pytest.mark.parametrize(
+    "pair",
+    [("lower_is_better", "higher_is_better"), ("header", "no_header"), ("totals", "no_totals")],
+)
+def test_an_option_and_its_opposite_are_refused_together(pair):
+    for value in (True, False):
+        message = refusal(curves(), **dict.fromkeys(pair, value))
+        assert all(option in message for option in pair)
+    flags = [f"--{option.replace('_', '-')}" for option in pair]
+    error = CliRunner().invoke(app, ["judge", "curves.csv", *flags]).exception
+    assert all(flag in str(error) for flag in flags)
+    agreeing = dict(zip(pair, (False, True), strict=True))
+    assert getattr(CurveChoices.of(**agreeing), pair[0]) is False
+
+
 def at_own_steps():
     frame = curves()
     return frame.assign(step=frame["step"] * 100 + frame["seed"] + 8 * (frame["arm"] == "late"))
@@ -216,6 +233,7 @@ def test_readings_may_be_typed_as_a_chart_prints_them(typed, steps):
         ("smallest_gap", 0, "the smallest gap must be more than 0, not '0'."),
         ("smallest_gap", "big", "must be a number"),
         ("tolerance", -1, "must be 0 or more"),
+        ("higher_is_better", "no", "true or false"),
         ("header_row", "top", "must be a whole number"),
     ],
 )
