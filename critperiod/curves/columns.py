@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from critperiod.curves.choices import CURVES, CurveChoices
-from critperiod.curves.names import parse_paths
+from critperiod.curves.names import parse_paths, tensorboard_tag
 from critperiod.errors import AmbiguousInput, CritperiodError
 from critperiod.tables.choices import ColumnRoles
 from critperiod.tables.table import Table, check_limit, quote, quote_all, tidy
@@ -155,6 +155,20 @@ def _may_count(table: Table, column: str) -> bool:
     items = next(field for field in table.values(column, slice(100)) if isinstance(field, list))
     are_numbers = all(isinstance(item, int | float) for item in items)
     return not are_numbers or items == sorted(set(items))
+
+
+def tag_tensorboard_downloads(table: Table) -> Table:
+    """Adds the column `tag` to curves from TensorBoard, whose file names say what they measure."""
+    if not table.file_column or "tag" in table.frame:
+        return table
+    files = table.frame[table.file_column]
+    tags = {path: tensorboard_tag(path) for path in files.unique()}
+    frame = table.frame
+    if table.columns == ["0", "1", "2", table.file_column]:  # its JSON has no names
+        frame = frame.set_axis(["Wall time", "Step", "Value", table.file_column], axis=1)
+    if "Value" not in frame or not all(tags.values()):
+        return table
+    return replace(table, frame=frame.assign(tag=files.map(tags)))
 
 
 def keep_files_with(table: Table, column: str) -> Table:

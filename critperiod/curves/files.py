@@ -24,7 +24,7 @@ MAX_FILES = 2000  # that hold runs
 MAX_ENTRIES = 200_000  # of any kind, in a folder or a ZIP file
 TABLE_SUFFIX = re.compile(r"\.(csv|tsv|jsonl?|ndjson|xlsx|parquet)(\.gz)?$", re.IGNORECASE)
 
-_TRAINER_STATE = "trainer_state.json"
+TRAINER_STATE = "trainer_state.json"
 _CHECKPOINT = re.compile(r"checkpoint-(\d+)")
 # Some of these are large, so they are not even opened.
 _SETTINGS = re.compile(r"((\w+_)?config|tokenizer|vocab|wandb-(metadata|summary))\.json")
@@ -149,14 +149,14 @@ def _latest_states(files: list[RunFileSource]) -> list[RunFileSource]:
     the path of the run's own, so that a checkpoint's number cannot pass for a seed.
     """
     states: dict[PurePosixPath, list[tuple[float, RunFileSource]]] = {}
-    for file in (file for file in files if file.path.name == _TRAINER_STATE):
+    for file in (file for file in files if file.path.name == TRAINER_STATE):
         checkpoint = _CHECKPOINT.fullmatch(file.path.parent.name)
         run = file.path.parent.parent if checkpoint else file.path.parent
         states.setdefault(run, []).append(
             (int(checkpoint[1]) if checkpoint else float("inf"), file)
         )
     latest = [
-        max(its, key=lambda state: state[0])[1]._replace(path=run / _TRAINER_STATE)
+        max(its, key=lambda state: state[0])[1]._replace(path=run / TRAINER_STATE)
         for run, its in states.items()
     ]
     return latest + [file for file in files if states.keys().isdisjoint(file.path.parents)]
@@ -204,7 +204,7 @@ def _open(
     if left_out := [name for name in sources if name not in kept]:
         notes.append(f"Left out {quote_all(left_out)}, with no curve in them.")
     if len(files) < len(found):
-        notes.append(f"Of each run's folder, read only the latest {_TRAINER_STATE}.")
+        notes.append(f"Of each run's folder, read only the latest {TRAINER_STATE}.")
     return OpenFile("", None, notes=tuple(notes), files=kept)
 
 

@@ -19,6 +19,8 @@ _SEED_LAST = re.compile(r"(.*\D)(?<![\d][.,])(\d+)()")
 _SEED_WORD = re.compile(r"[\s_/-](s|run|rep|version)[\s_-]?$", re.IGNORECASE)
 _BETWEEN = " _-/:,;.#="
 _PLACES = {"{arm}": r"(?P<arm>[^/]+?)", "{seed}": r"(?<!\d)(?P<seed>\d+)(?!\d)"}
+# How TensorBoard names a downloaded curve.
+_DOWNLOAD = re.compile(r"(?P<folder>.*/)?run-(?P<run>[^/]+?)-tag-(?P<tag>[^/]+)")
 _TIME_STAMP = re.compile(r"\d{8,}|\d\d[-:_]\d\d[-:_]\d\d")
 
 
@@ -68,13 +70,28 @@ def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(f"{held}{pieces[-1]}(?:/(?P<rest>.*))?")
 
 
+def tensorboard_tag(path: str) -> str:
+    """Returns the measure in a name such as run-early_seed0-tag-val_acc.csv, or an empty text."""
+    found = _DOWNLOAD.fullmatch(TABLE_SUFFIX.sub("", path))
+    return found["tag"] if found else ""
+
+
+def _stem(path: str) -> str:
+    """Returns a path without its suffix, and without what TensorBoard adds to a run's name."""
+    stem = TABLE_SUFFIX.sub("", path)
+    found = _DOWNLOAD.fullmatch(stem)
+    return found.expand(r"\g<folder>\g<run>") if found else stem
+
+
 def distinct_parts(paths: Iterable[str]) -> dict[str, str]:
     """Each path without its suffix, and without the first folders and last words that all share."""
-    stems = {path: TABLE_SUFFIX.sub("", path) for path in paths}
+    stems = {path: _stem(path) for path in paths}
     start = len(commonprefix([*stems.values()]).rpartition("/")[0])  # noqa: RUF071
     stems = {path: stem[start:].lstrip("/") for path, stem in stems.items()}
     ending = commonprefix([stem[::-1] for stem in stems.values()])[::-1]  # noqa: RUF071
-    shared = re.search(r"[-_/. ](?!.*seed)(?!\d+$).*", ending) if len(stems) > 1 else None
+    shared = (
+        re.search(r"[-_/. ](?!.*seed)(?!\d+$).*", ending) if len(set(stems.values())) > 1 else None
+    )
     return {path: stem.removesuffix(shared[0] if shared else "") for path, stem in stems.items()}
 
 

@@ -9,7 +9,10 @@ from critperiod.curves.names import PATTERN_HELP
 from critperiod.curves.reading import UserCurves, runs_in
 from critperiod.curves.steps import Aligned, align
 from critperiod.errors import AmbiguousInput, CritperiodError
-from critperiod.tables.table import quote, quote_all
+from critperiod.tables.table import quote, quote_all, tidy
+
+# Loggers put these before a run's number, as in lightning_logs/version_3.
+_COUNTING_WORDS = {"version", "run", "trial", "exp", "experiment", "seed"}
 
 
 class Lack(NamedTuple):
@@ -51,6 +54,11 @@ def ask_about_arms(curves: UserCurves, message: str) -> AmbiguousInput:
 def contrasted(curves: UserCurves, asked: Sequence[str]) -> tuple[str, str]:
     """The two arms that are compared."""
     if len(offered := chosen_arms(curves, ())) == 1:
+        if curves.is_read_from_names and tidy(offered[0]) in _COUNTING_WORDS:
+            raise CritperiodError(
+                f"the runs' names or paths name no arm, only {quote(offered[0])} and a number. "
+                "Name each run's file or folder after its arm and its seed, as in early-seed3"
+            )
         raise CritperiodError(
             f"it has only the arm {quote(offered[0])}. Give the runs of both arms together"
         )

@@ -23,6 +23,7 @@ from critperiod.curves.columns import (
     role_columns,
     spread_lists,
     step_column,
+    tag_tensorboard_downloads,
 )
 from critperiod.curves.files import joint_name, open_paths
 from critperiod.curves.measures import (
@@ -33,13 +34,14 @@ from critperiod.curves.measures import (
     stacked_columns,
 )
 from critperiod.curves.names import RunName, check_time_stamps, describe_name
+from critperiod.curves.repeats import without_repeats
 from critperiod.curves.runs import KEYS, WHOLE_SEED, checked_runs, columns_of_runs, runs_of_rows
 from critperiod.curves.steps import as_steps
-from critperiod.errors import AmbiguousInput, CritperiodError
+from critperiod.errors import CritperiodError
 from critperiod.store.catalog import names_stored
 from critperiod.tables.choices import ColumnReport, Selection, TableChoices
 from critperiod.tables.reading import open_table, read_table
-from critperiod.tables.table import Table, quote, quote_all
+from critperiod.tables.table import Table, quote
 
 Runs = str | Path | Sequence[str | Path] | pd.DataFrame
 
@@ -150,7 +152,8 @@ def measures_in(table: Table, choices: CurveChoices) -> list[str]:
 
 def _rows_of_curves(table: Table, choices: CurveChoices) -> tuple[Table, list[str]]:
     """A row for each step, from the files that have steps, and of those the rows asked for."""
-    table = spread_lists(keep_files_that_fit(table, choices.pattern), choices)
+    table = keep_files_that_fit(table, choices.pattern)
+    table = spread_lists(tag_tensorboard_downloads(table), choices)
     if table.file_column:
         table = keep_files_with(table, step_column(table, choices))
     if not choices.where:
@@ -263,34 +266,8 @@ def _measured(values: pd.DataFrame, table: Table, metric: str, notes: list[str])
         raise CritperiodError(f"{quote(metric)} has no numbers")
     if len(rows := values["row"][~(values["step"] >= 0)]):
         raise CritperiodError(f"{table.place(rows.iloc[0])} has no step from 0 up")
-    values = _without_repeats(values.assign(step=as_steps(values["step"])), table, notes)
+    values = without_repeats(values.assign(step=as_steps(values["step"])), table, notes)
     return values.drop(columns="row").sort_values("step", kind="stable", ignore_index=True)
-
-
-def _without_repeats(values: pd.DataFrame, table: Table, notes: list[str]) -> pd.DataFrame:
-    """Drops exact repeats, and refuses two values for one run and step."""
-    keys = [key for key in (*KEYS, "step", "at") if key in values]
-    if not (again := values.duplicated(keys)).any():
-        return values
-    copies = values.duplicated([*keys, "value"])
-    if (again & ~copies).any():
-        second = values[again & ~copies].iloc[:1]
-        first = values.merge(second[keys]).iloc[0]
-        rows = [int(first["row"]), int(second["row"].iloc[0])]
-        differing = [c for c in table.columns if len(set(table.labels(c, rows))) > 1]
-        run = f"{quote(first['arm'])}, seed {first['seed']}, step {first['step']}"
-        if not differing:
-            raise CritperiodError(f"two columns have {run}, with other values; keep one")
-        both = f"{table.place(rows[0])} and {table.place(rows[1])} both have {run}"
-        if len(differing) == 1:  # the measure alone, so no test could choose between them
-            raise CritperiodError(f"{both}, with other values. Nothing is averaged: remove one")
-        raise AmbiguousInput(
-            f"{both}, and differ in {quote_all(differing)}. Nothing is averaged: which rows count?",
-            "where",
-        )
-    place = table.place(values["row"][copies].iloc[0])
-    notes.append(f"Left out {counted(int(copies.sum()), 'exact repeat')}, from {place}.")
-    return values[~copies]
 
 
 def _report(table: Table, used: dict[str, list[str]], notes: list[str]) -> ColumnReport:

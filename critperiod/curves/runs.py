@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Iterable
 
 import pandas as pd
 
@@ -73,12 +74,18 @@ def runs_of_rows(
     raise _ask_for_runs(table, taken, choices)
 
 
+def _parse_each(names: Iterable[str], are_paths: bool, pattern: str) -> dict[str, RunName | None]:
+    if are_paths:
+        return parse_paths(names, pattern)
+    return {name: parse_name(name, pattern) for name in names}
+
+
 def _read_names(
     names: pd.Series, is_path: bool, pattern: str, known: dict[str, pd.Series]
 ) -> dict[str, tuple[str, str]]:
     """The arm and seed of each name; nothing unless every name gives what is not `known`."""
     each = names.cat.categories
-    runs = parse_paths(each, pattern) if is_path else {n: parse_name(n, pattern) for n in each}
+    runs = _parse_each(each, is_path, pattern)
     read = {name: (run.whole_arm, run.seed) for name, run in runs.items() if run}
     is_whole = len(read) == len(each)
     if pattern or not known or (is_whole and "arm" in known):
@@ -133,7 +140,7 @@ def _odd_name(table: Table, column: str, pattern: str) -> str:
     """A name in the column that a pattern might explain, though this one does not."""
     names = table.categories(column).categories
     is_path = column == table.file_column
-    runs = parse_paths(names, pattern) if is_path else {n: parse_name(n, pattern) for n in names}
+    runs = _parse_each(names, is_path, pattern)
     if not any(map(_NUMBERED_NAME.match, distinct_parts(names).values() if is_path else names)):
         return ""
     return str(next((name for name, run in runs.items() if not run), names[0]))

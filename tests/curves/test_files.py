@@ -6,6 +6,7 @@ import json
 import tarfile
 import zipfile
 
+import pandas as pd
 import pytest
 from sample_curves import ASKED, asks, curves, deltas, refusal, run_files, wide
 from typer.testing import CliRunner
@@ -47,9 +48,8 @@ def test_a_folder_a_zip_and_a_list_give_the_gaps_of_one_table(name, tmp_path):
     files = run_files(name) | {"notes.txt": "hi", "__MACOSX/._a.csv": "\0", ".cache/b.csv": ""}
     folder = write(tmp_path / "runs", files)
     archive = write(tmp_path, {"all.zip": zipped(files)}) / "all.zip"
-    asked = ASKED | ({"pattern": "run-{arm}_s{seed}-*"} if name.startswith("run-") else {})
     for runs in (folder, archive, [folder / path for path in run_files(name)]):
-        found = cp.judge(runs, **asked)
+        found = cp.judge(runs, **ASKED)
         assert found["contrasts"] == cp.judge(curves(), **ASKED)["contrasts"]
         assert found["seeds"] == list(range(8))
 
@@ -151,6 +151,57 @@ def test_each_trainers_latest_log_is_read(tmp_path):
         found = cp.judge(runs, **ASKED, metric="eval_accuracy")
         assert (deltas(found), found["seeds"]) == (GAPS, list(range(8)))
     assert "give the files of all runs" in refusal(folder / "early-seed0")
+
+
+def test_a_final_evaluation_does_not_replace_the_last_score(tmp_path):
+    files = {}
+    for (arm, seed), run in curves().groupby(["arm", "seed"]):
+        log = run[["step", "accuracy"]].assign(eval_runtime=1.2).to_dict("records")
+        log += [{"step": 40, "train_runtime": 9}, {"step": 40, "accuracy": 5, "eval_runtime": 1.3}]
+        files[f"{arm}-seed{seed}/trainer_state.json"] = json.dumps({"log_history": log})
+    found = cp.judge(write(tmp_path / "trainer", files), **ASKED, metric="accuracy")
+    assert deltas(found) == GAPS
+    assert "16 final evaluations" in str(found["notes"])
+    other_logs = {name.replace("trainer_state", "log"): text for name, text in files.items()}
+    assert "remove one" in refusal(write(tmp_path / "other", other_logs), metric="accuracy")
+
+
+@pytest.mark.parametrize("settings", [("val", "test"), (0.1, 0.01)])
+def test_rows_that_differ_in_a_setting_are_asked_about(settings):
+    first = curves().assign(kind=settings[0])
+    both = pd.concat([first, first.assign(kind=settings[1], accuracy=0)], ignore_index=True)
+    assert asks(both, metric="accuracy")[0] == "where"
+    assert deltas(cp.judge(both, **ASKED, metric="accuracy", where=f"kind={settings[0]}")) == GAPS
+
+
+@pytest.mark.parametrize("suffix", ["csv", "json"])
+def test_the_name_of_a_tensorboard_download_gives_its_run_and_its_measure(suffix, tmp_path):
+    files = {}
+    for (arm, seed), run in curves().groupby(["arm", "seed"]):
+        for tag, sign in (("val_acc", 1), ("val_loss", -1)):
+            curve = pd.DataFrame(
+                {"Wall time": 1.9e9, "Step": run["step"], "Value": sign * run["accuracy"]}
+            )
+            text = curve.to_csv(index=False) if suffix == "csv" else curve.to_json(orient="values")
+            files[f"run-{arm}_seed{seed}-tag-{tag}.{suffix}"] = text
+    folder = write(tmp_path, files)
+    assert asks(folder)[0] == "metric"
+    for found in (
+        cp.judge(folder, **ASKED, metric="val_acc"),
+        cp.judge(folder, **ASKED, pattern="run-{arm}_seed{seed}-tag-val_acc"),
+        cp.judge(folder.glob("*val_acc*"), **ASKED),
+    ):
+        assert (found["verdict"], found["metric"], deltas(found)) == (
+            "critical-period",
+            "val_acc",
+            GAPS,
+        )
+
+
+def test_paths_that_only_count_the_runs_name_no_arm(tmp_path):
+    texts = run_files("{}{}").values()
+    files = {f"lightning_logs/version_{n}/metrics.csv": text for n, text in enumerate(texts)}
+    assert "no arm" in refusal(write(tmp_path, files))
 
 
 def test_a_loss_that_ends_in_nan_withholds_the_verdict_on_accuracy(tmp_path):
