@@ -70,12 +70,8 @@ def read_scores(table: Table, columns: list[str], notes: list[str]) -> Floats:
     return read_numbers(table, columns, "%" if sample else "")
 
 
-def is_lower_better(metric: str, choices: CurveChoices) -> bool:
-    """What the user said. Unless the name is one of a few that rise with success, she must say."""
+def is_lower_better(metric: str, choices: CurveChoices) -> bool | None:
+    """Returns what the user said, else False for a well-known score, and else None: unknown."""
     if choices.lower_is_better is not None:
         return choices.lower_is_better
-    if tidy(_SPLIT_OF_NAME.sub("", metric)) in _HIGHER_IS_BETTER:
-        return False
-    raise AmbiguousInput(
-        f"is a lower {quote(metric)} better?", "lower_is_better", "higher_is_better"
-    )
+    return False if tidy(_SPLIT_OF_NAME.sub("", metric)) in _HIGHER_IS_BETTER else None

@@ -76,8 +76,8 @@ def judge(
         metric: The name of the measure, if there are several.
         smallest_gap: The smallest gap that counts, in the measure's units. It is needed only if
             the verdict depends on it.
-        lower_is_better: True for a loss, and False for a score. It is needed unless the measure
-            has one of a few names, such as `accuracy`.
+        lower_is_better: True for a loss, and False for a score. Without it there is no verdict,
+            unless the measure has one of a few names, such as `accuracy`.
         higher_is_better: The same choice, the other way round.
         tolerance: How many steps a run's nearest step may lie from a reading. By default it is 2%
             of the shortest of the three stretches.
@@ -93,10 +93,10 @@ def judge(
     Returns:
         What `critperiod judge --json` prints. Its `verdict` is `"critical-period"`, `"late-lead"`,
         `"head-start"`, `"recency"`, `"no-gap"` or `"inconclusive"`. It is None if a run diverged,
-        if many runs of one arm stop early, if the arms are identical through the blocks, or if
-        there are under 6 pairs. `reason` says it in words,
-        `contrasts` has the gap and its interval at each reading, and `columns` and
-        `notes` say how the curves were read.
+        if many runs of one arm stop early, if the arms are identical through the blocks, if it is
+        not known which way is better, or if there are under 6 pairs. `reason` says it in words,
+        `contrasts` has the gap and its interval at each reading, and `columns` and `notes`
+        say how the curves were read.
 
     Raises:
         CritperiodError: If the curves cannot be read or paired, or leave something open. A note
@@ -144,7 +144,8 @@ class Judgment(Claims):
                 f"{steps.min()} to {steps.max()}.",
                 "readings",
             )
-        self.sign = -1 if is_lower_better(curves.metric, choices) else 1
+        self.lower_is_better = is_lower_better(curves.metric, choices)
+        self.sign = -1 if self.lower_is_better else 1
         self.pairs = whole_pairs(curves, arms, choices)
         aligned, self.left_out = self.pairs.aligned, describe_left_out(self.pairs)
         self.steps, self.seeds = aligned.readings, sorted(aligned.values["seed"].unique().tolist())
@@ -182,6 +183,14 @@ class Judgment(Claims):
                 "which the arms' training stops being different."
             )
             return Verdict(None, reason, story="The arms are identical through the blocks")
+        if has_enough and self.lower_is_better is None:
+            reason = (
+                f"Is a higher or a lower {self.measure.name} better? The wrong way would reverse "
+                "the verdict. Say which with --higher-is-better or --lower-is-better, or with "
+                "lower\\_is\\_better= in Python."
+            )
+            story = f"It is not known whether a higher or a lower {self.measure.name} is better"
+            return Verdict(None, reason, story=story)
         return None
 
     def _ruling(self) -> Verdict:
@@ -211,9 +220,10 @@ class Judgment(Claims):
                 if when := [f"the {reading}" for reading, gap in later if gap.side == side]:
                     yield Claim(f"{named(arm)} does lead clearly after {listed(when)}.")
         yield Claim(
-            f"The blocks end at step {blocks}, the tail at {tail} and the extension at {end}. "
-            f"{'Lower' if self.sign < 0 else 'Higher'} is better."
+            f"The blocks end at step {blocks}, the tail at {tail} and the extension at {end}."
         )
+        if self.lower_is_better is not None:
+            yield Claim(f"{'Lower' if self.lower_is_better else 'Higher'} is better.")
 
     @cached_property
     def contrasts(self) -> pd.DataFrame:
@@ -229,12 +239,10 @@ class Judgment(Claims):
         gaps = [gap.in_digits(self.measure.digits) for gap in estimates_in(rows)]
         title = escape_markup(f"{self.measure.title}, {minus(self.arms)}")
         yield table(rows[["reading", "step"]].assign(**{title: gaps}))
-        declared = self.choices.smallest_gap
-        yield (
-            f"The smallest gap that counts is {declared:g}. {_TRUST}"
-            if declared
-            else f"No smallest gap was declared, and none would change this verdict. {_TRUST}"
-        )
+        if declared := self.choices.smallest_gap:
+            yield f"The smallest gap that counts is {declared:g}. {_TRUST}"
+        elif self.verdict.kind:
+            yield f"No smallest gap was declared, and none would change this verdict. {_TRUST}"
         yield bullets(map(escape_markup, describe_columns(self.columns.summary())))
 
     def detail_figures(self) -> Iterable[Figure]:
@@ -248,7 +256,7 @@ class Judgment(Claims):
             "reason": plain(f"{self} {self.verdict.reason}"),
             "contrasts": self.contrasts,
             "metric": self.measure.title,
-            "lower_is_better": self.sign < 0,
+            "lower_is_better": self.lower_is_better,
             "smallest_gap": self.choices.smallest_gap,
             "seeds": self.seeds,
         }

@@ -128,7 +128,9 @@ def test_arms_that_are_identical_through_the_blocks_get_no_verdict():
 def test_means_of_runs_get_no_verdict(name):
     frame = wide(name, curves(seeds=8 if "_" in name else 1)).set_index("step")
     ranges = [(frame - 1).add_suffix("__MIN"), (frame + 1).add_suffix("__MAX")]
-    assert "is a mean of runs" in refusal(frame.join(ranges))
+    message = refusal(frame.join(ranges))
+    assert message.startswith("no verdict:")
+    assert "mean of runs" in message
 
 
 def test_an_arm_in_other_capitals_is_named():
@@ -138,10 +140,16 @@ def test_an_arm_in_other_capitals_is_named():
 
 
 @pytest.mark.parametrize(
-    "name", ["inaccuracy", "wer_score", "usual_relations", "errors", "score", "accuracy_change"]
+    "name",
+    [
+        *("inaccuracy", "wer_score", "usual_relations", "errors", "score", "accuracy_change"),
+        *("val_loss", "cross_entropy", "Verlust", "FID", "brier_score", "Value"),
+    ],
 )
-def test_a_direction_is_asked_for(name):
-    assert asks(curves().rename(columns={"accuracy": name}))[0] == "lower_is_better"
+def test_an_unknown_direction_gives_the_gaps_and_no_verdict(name):
+    found = cp.judge(curves().rename(columns={"accuracy": name}), **ASKED)
+    assert (found["verdict"], found["lower_is_better"], deltas(found)) == (None, None, [9, 4, 4])
+    assert "--higher-is-better or --lower-is-better" in found["reason"]
 
 
 @pytest.mark.parametrize("name", ["Accuracy", "eval_accuracy", "val/acc", "f1_test", "text"])

@@ -74,8 +74,6 @@ def test_what_cannot_be_known_is_asked():
     assert asks(frame, readings="10,21,40")[1] == "no run has step 21; the nearest is 20."
     assert asks(frame, smallest_gap=None)[0] == "smallest_gap"
     assert asks(frame.assign(f1=0.5))[0] == "metric"
-    for name in ("val_loss", "cross_entropy", "Verlust", "FID", "brier_score", "value"):
-        assert asks(frame.rename(columns={"accuracy": name}))[0] == "lower_is_better"
     assert asks(frame.rename(columns={"step": "t"}))[0] == "step_column"
     assert asks(frame.rename(columns={"seed": "s"}))[0] == "seed_column"
 
@@ -170,7 +168,8 @@ def test_unpaired_seeds_and_missing_steps_are_named():
 
 def test_a_stacked_loss_is_known_by_its_tag():
     assert asks(stacked())[0] == "metric"
-    assert asks(stacked(), where="key=loss") == ("lower_is_better", "is a lower 'loss' better?")
+    found = cp.judge(stacked(), **ASKED, where="key=loss")
+    assert (found["metric"], found["verdict"]) == ("loss", None)
     assert (
         cp.judge(stacked(), **ASKED, metric="loss", lower_is_better=True)["verdict"]
         == "critical-period"
