@@ -19,7 +19,7 @@ from critperiod.ui.foils.families import (
 from critperiod.ui.shared import url
 from critperiod.ui.shared.figures import offer_files, show_figure
 from critperiod.ui.shared.page import as_is, heading
-from critperiod.ui.shared.pickers import pick_sheet, pick_study
+from critperiod.ui.shared.pickers import pick_page, pick_study
 from critperiod.ui.shared.study_menu import ANYTHING
 from critperiod.ui.shared.terms import define
 
@@ -73,7 +73,7 @@ flagged = int(audit.flags.any(axis=1).sum())
 with st.container(horizontal=True, vertical_alignment="bottom"):
     count = f"{flagged:,} flagged, shown first" if flagged else "none flagged"
     st.subheader(f"Examples: {count}", anchor=False)
-    sheet = pick_sheet(len(audit.groups), SHEET)
+    sheet = pick_page(len(audit.groups), SHEET)
 faults = {index: audit.faults(index) for index in audit.flagged_first[sheet]}
 aside = ", position aside" if audit.groups.valid_by == "binding" else ""
 about = f"Caption a should be true of image A alone, and b of B{aside}."

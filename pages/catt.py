@@ -45,7 +45,7 @@ with tasks:
         "Task",
         "task",
         {task: task.label for task in Task},
-        named and named.spec.task,
+        named.spec.task if named else None,
         resets=["catt_study", "catt_arm", "catt_seed", "catt_step", "group", "edits", "speaker"],
         label_visibility="collapsed",
     )

@@ -1,7 +1,5 @@
 """A scene of the visitor's own: who passes a foil on it, and what talking models say of it."""
 
-from functools import lru_cache
-
 import numpy as np
 import pandas as pd
 import streamlit as st
@@ -19,6 +17,7 @@ from critperiod.ui.foils import composer
 from critperiod.ui.foils.conversation import show_conversation
 from critperiod.ui.live.parts import LiveFigure, lagging_container
 from critperiod.ui.shared import url
+from critperiod.ui.shared.cache import memoized
 from critperiod.ui.shared.figures import picture_html
 from critperiod.ui.shared.loading import score_sets
 from critperiod.ui.shared.page import as_is, heading, link
@@ -73,7 +72,7 @@ draft = Draft(scene, caption, foil)
 typed = {key for key in ("caption", "against") if url.read(key).strip()}
 
 
-@lru_cache(maxsize=1)
+@memoized(size=1)
 def scored(scene: Scene) -> tuple[Groups, np.ndarray]:
     """What was not typed follows the scene."""
     true = draft.caption if "caption" in typed else true_caption(scene)

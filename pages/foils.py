@@ -11,8 +11,8 @@ from critperiod.pretrained.scoring import likelihoods
 from critperiod.ui.foils import user_pairs
 from critperiod.ui.foils.audit_view import show_audit
 from critperiod.ui.foils.review import show_review
+from critperiod.ui.shared.cache import cached, cached_for_workspace
 from critperiod.ui.shared.figures import offer_files
-from critperiod.ui.shared.loading import cached, kept_for_visitor
 from critperiod.ui.shared.page import download, errors_shown, heading, link
 from critperiod.ui.workspace.models import run_models
 from critperiod.ui.workspace.storage import (
@@ -50,7 +50,7 @@ with model_place:
     )
 model = next(reversed(judged), "")
 with st.spinner("Auditing…"):
-    audit = kept_for_visitor(
+    audit = cached_for_workspace(
         "audit",
         (key, model),
         lambda: audit_pairs(file.pairs, file.rows, judged.get(model), file.other_fields),
@@ -60,7 +60,7 @@ st.subheader("Review the pairs, flagged ones first", anchor=False)
 st.caption("Words that differ are underlined, and ␣ marks a stray space.")
 pictured = None
 if not own:
-    pictured = kept_for_visitor("example", key, lambda: join_images(file, example_images()))
+    pictured = cached_for_workspace("example", key, lambda: join_images(file, example_images()))
 elif images or file.has_images_inside:
     with errors_shown():
         pictured = user_pairs.join_user_images(upload, file, images)

@@ -20,11 +20,12 @@ from critperiod.ui.live.lab_view import StudyLabView, following_donor
 from critperiod.ui.live.parts import lagging_container
 from critperiod.ui.live.sliders import show_preset_buttons, show_sliders
 from critperiod.ui.shared import url
-from critperiod.ui.shared.loading import load_composed_lab, load_lab, model_turn
+from critperiod.ui.shared.loading import load_lab
 from critperiod.ui.shared.page import errors_shown, heading
 from critperiod.ui.shared.pickers import pick_checkpoint, pick_set, pick_study
 from critperiod.ui.shared.study_menu import WEIGHTS
 from critperiod.ui.shared.terms import METRIC_HELP, define
+from critperiod.ui.shared.turns import model_turn
 
 MODELS = {"ours": "Ours", "blip": "BLIP"}
 MODEL_HELP = "BLIP is a pretrained model of the same design at full size, and takes photographs."
@@ -41,7 +42,7 @@ def composed() -> Draft | None:
     try:
         return read_draft(text) if (text := url.read("composed")) else None
     except CritperiodError as error:
-        url.set_aside("composed", str(error))
+        url.reject("composed", str(error))
         return None
 
 
@@ -71,8 +72,7 @@ with st.sidebar:
 
 
 def lab_view_of(checkpoint: Checkpoint, donor: Donor) -> StudyLabView:
-    load = load_composed_lab if draft else load_lab
-    return StudyLabView(load(study, checkpoint, split, foil, donor, draft), draft)
+    return StudyLabView(load_lab(study, checkpoint, split, foil, donor, draft), draft)
 
 
 lab_view = lab_view_of(own, following_donor(own, given))

@@ -4,8 +4,8 @@ import streamlit as st
 
 from critperiod.findings.patching import ALIGNED_NOTE, patchings
 from critperiod.ui.shared import url
+from critperiod.ui.shared.cache import cached
 from critperiod.ui.shared.figures import show_finding
-from critperiod.ui.shared.loading import cached
 from critperiod.ui.shared.page import heading, link, say
 from critperiod.ui.shared.pickers import pick_study
 from critperiod.ui.shared.study_menu import CAUSAL_TEST

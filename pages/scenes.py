@@ -13,8 +13,8 @@ from critperiod.curriculum import BatchId, batch
 from critperiod.findings.provenance import describe_stream, sourced
 from critperiod.training.user_deficits import recorded_images
 from critperiod.ui.shared import url
+from critperiod.ui.shared.cache import cached
 from critperiod.ui.shared.figures import show_figure
-from critperiod.ui.shared.loading import cached
 from critperiod.ui.shared.page import heading, say
 from critperiod.ui.shared.pickers import pick_study
 from critperiod.ui.shared.study_menu import ANYTHING

@@ -12,7 +12,7 @@ from critperiod.ui.shared import url
 from critperiod.ui.shared.loading import load_study
 from critperiod.ui.shared.page import as_is, errors_shown, heading
 from critperiod.ui.shared.pickers import pick_metric, pick_set
-from critperiod.ui.shared.study_menu import label_of_own
+from critperiod.ui.shared.study_menu import label_of_user_study
 from critperiod.ui.shared.unlocking import offer_to_unlock
 from critperiod.ui.train.actions import NEW, SWEEP, YOURS
 from critperiod.ui.train.controls import DEVICES, chosen_device, chosen_preset, pick_design
@@ -105,7 +105,7 @@ def your_studies() -> None:
     offer_trash()
     if names := own_studies():
         with st.sidebar:
-            name = url.select("Study", "study", names, show=label_of_own)
+            name = url.select("Study", "study", names, show=label_of_user_study)
         with errors_shown():  # a damaged study can still be deleted
             show_own(name)
     else:

@@ -6,16 +6,16 @@ from critperiod.findings.comparison import Comparison
 from critperiod.findings.curves import Race
 from critperiod.ui.lab.timeline import frame_steps, marked_chart, offer_longer_films, show_timeline
 from critperiod.ui.shared import url
+from critperiod.ui.shared.cache import cached
 from critperiod.ui.shared.figures import (
+    cached_parts,
     lead_with,
     offer_files,
-    parts,
     show_details,
     show_drawing,
     show_figure,
     show_proof,
 )
-from critperiod.ui.shared.loading import cached
 from critperiod.ui.shared.page import heading
 from critperiod.ui.shared.pickers import (
     MANY_STEPS,
@@ -48,7 +48,7 @@ race = cached(
     Race, Comparison(study, arms or (first, first), metric, split, foil, spec.steps), singly
 )
 lead_with(race.sentence, *race.notes)
-(figure,) = parts(race.figures)
+(figure,) = cached_parts(race.figures)
 if len(steps) > 1:
     with st.container(key="with_step_markers"):
         show_drawing(

@@ -9,7 +9,7 @@ from critperiod.ui.server.hosting import is_shared_server, note_owners_session
 from critperiod.ui.server.warm_up import await_warm_up, first_page_sent
 from critperiod.ui.shared.page import errors_shown
 from critperiod.ui.shared.terms import start_page
-from critperiod.ui.shared.unlocking import identify_browser, offer_own_study
+from critperiod.ui.shared.unlocking import identify_browser, unlock_linked_study
 from critperiod.ui.shared.url import current_address
 
 # (script and URL path, title, icon)
@@ -76,9 +76,9 @@ if not (is_lesson or identify_browser()):
     st.stop()
 note_owners_session()
 start_page()
-current_address().arrive(page.url_path)
+current_address().start_run(page.url_path)
 if not is_lesson and page.url_path != "train":  # which has a field for the key anyway
-    offer_own_study()
+    unlock_linked_study()
 if page.url_path in {name for name, _, _ in SECTIONS["Check foils"]}:
     await_warm_up()
 try:

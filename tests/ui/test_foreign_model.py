@@ -53,7 +53,7 @@ def page():
     from critperiod.ui.shared.url import current_address
 
     start_page()
-    current_address().arrive("foreign")
+    current_address().start_run("foreign")
     lab_view = ForeignExhibit()
     live = show_sliders(lab_view, 0, reruns=True)
     show_attention({"Stranger": lab_view}, 0, live)

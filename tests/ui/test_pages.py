@@ -3,7 +3,6 @@
 import io
 import re
 import shutil
-import weakref
 from itertools import product
 from unittest.mock import MagicMock
 
@@ -23,8 +22,6 @@ from critperiod.store.catalog import SHIPPED
 from critperiod.store.prune import prune
 from critperiod.ui.lab.reproduce import python_for
 from critperiod.ui.live.edits import decode, encode
-from critperiod.ui.shared import loading
-from critperiod.ui.shared.figures import parts
 from critperiod.ui.shared.study_menu import MENU, YOURS, question_of, shipped
 from critperiod.ui.shared.terms import TERMS
 
@@ -163,8 +160,8 @@ def test_every_view_opens_and_runs_a_model_only_in_its_turn(page, view, monkeypa
         assert turns.__enter__.call_count == turns.__exit__.call_count + 1
         return read(*given)
 
-    monkeypatch.setattr(loading, "_TURNS", {False: turns})
     monkeypatch.setattr(Transformer, "forward", read_in_turn)
+    monkeypatch.setattr("critperiod.ui.shared.turns._SMALL_MODEL_TURNS", turns)
     app = run_page(page, view=view, edits="0:aligned:0.5")
     assert not app.error
     assert not app.warning
@@ -280,17 +277,6 @@ def test_a_saved_figure_is_on_white():
     image = Image.open(io.BytesIO(to_png(chart, caption))).convert("RGBA")
     assert image.getpixel((2, 2)) == (255, 255, 255, 255)
     assert {(26, 128, 196, 255), (222, 106, 16, 255)} <= {c for _, c in image.getcolors(10**6)}
-
-
-def test_a_findings_parts_are_made_once_and_go_with_it():
-    class Private:
-        def details(self):
-            return [object()]
-
-    finding = Private()
-    assert parts(finding.details) == parts(finding.details)
-    finding = weakref.ref(finding)
-    assert finding() is None
 
 
 def test_pages_that_need_weights_start_at_a_contrast_that_has_them(home):

@@ -129,7 +129,7 @@ def test_a_full_queue_sheds_load_and_a_large_model_holds_up_no_small_one(ask):
 @pytest.mark.parametrize(("page", "board"), [("interventions", {}), ("compose", {"board": [4, 6]})])
 def test_a_position_that_no_control_has_is_refused_and_changes_nothing(page, board):
     app = run_page(page, view="talk" if board else "attention")
-    live = app.session_state["address"].kept["live"]
+    live = app.session_state["address"].page_state["live"]
     at_rest = [{"layer": layer, "strength": 0} for layer in (1, 2)]
 
     def move(number, *first):

@@ -7,8 +7,8 @@ from headless import run_page
 from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
 from workbooks import hiding_workbook, workbook
 
-from critperiod.ui.shared import memory
-from critperiod.ui.workspace import storage
+from critperiod.ui.shared.cache import WORKSPACE_CACHE
+from critperiod.ui.workspace import memory, storage
 
 
 def uploaded(name, data, keyless=False):
@@ -106,7 +106,7 @@ def test_visitors_tables_share_a_limit_that_the_owner_does_not_have(monkeypatch)
     def table(rows):
         return "mine.csv", b"caption,foil\n" + b"a dog,a cat\n" * rows
 
-    monkeypatch.setattr(memory, "_reserving", WeakSet())
+    monkeypatch.setattr(memory, "_caches_with_tables", WeakSet())
     monkeypatch.setattr(memory, "TABLE_BYTES", 100_000)  # room for 20 pairs, but not twice
     first, second = (uploaded(*table(20), keyless=True) for _ in range(2))
     assert (pairs(first), pairs(second)) == ("20", None)
@@ -120,7 +120,7 @@ def test_visitors_tables_share_a_limit_that_the_owner_does_not_have(monkeypatch)
 
 
 def test_a_packed_table_counts_as_what_it_unpacks_to(monkeypatch):
-    monkeypatch.setattr(memory, "_reserving", WeakSet())
+    monkeypatch.setattr(memory, "_caches_with_tables", WeakSet())
     monkeypatch.setattr(memory, "TABLE_BYTES", 2_000_000)
     data = workbook(Items=[["caption", "foil"], *[["a dog " * 200, "a cat " * 200]] * 20])
     assert len(data) < 10_000
@@ -129,13 +129,14 @@ def test_a_packed_table_counts_as_what_it_unpacks_to(monkeypatch):
 
 def test_a_reloaded_page_reads_and_audits_nothing_again():
     def kept(app):
-        return app.session_state[memory.VISITORS]._entries["audit"].value
+        (entry,) = app.session_state[WORKSPACE_CACHE]._slots["audit"].values()
+        return entry.result
 
     assert kept(uploaded("mine.csv", b"caption,foil\na,b")) is kept(run_page("foils"))
 
 
 def test_a_closed_tab_gives_its_room_back_unless_it_is_reloading(monkeypatch):
-    monkeypatch.setattr(memory, "_reserving", WeakSet())
+    monkeypatch.setattr(memory, "_caches_with_tables", WeakSet())
     workspace = uploaded("mine.csv", b"caption,foil\na,b", keyless=True).session_state["workspace"]
     workspace.used = time.time()
     monkeypatch.setattr(storage, "_visitors", {"hers": workspace})
@@ -144,6 +145,6 @@ def test_a_closed_tab_gives_its_room_back_unless_it_is_reloading(monkeypatch):
         (True, "hers", True),
         (True, "", False),
     ):
-        monkeypatch.setattr(memory, "_has_left", lambda session, has_left=has_left: has_left)
+        monkeypatch.setattr(memory, "_is_tab_closed", lambda _, closed=has_left: closed)
         storage._clear_out(returning)
         assert (memory.reserved_bytes() > 0, len(workspace.files["pairs"])) == (is_reserved, 1)

@@ -6,8 +6,9 @@ from critperiod.charts.catt import front_door_diagram
 from critperiod.findings.catt import RELATION, CattClaims, Shipped
 from critperiod.findings.finding import table
 from critperiod.ui.catt.inside import show_misdescribed
+from critperiod.ui.shared.cache import cached
 from critperiod.ui.shared.figures import lead_with, show_details, show_figure
-from critperiod.ui.shared.loading import cached, load_lab, load_study, load_sweep
+from critperiod.ui.shared.loading import load_lab, load_study, load_sweep
 from critperiod.ui.shared.page import errors_shown, say
 
 

@@ -25,9 +25,10 @@ from critperiod.ui.live.speech import (
     speech_table,
 )
 from critperiod.ui.shared import url
+from critperiod.ui.shared.cache import cached
 from critperiod.ui.shared.figures import offer_files, show_figure, show_picture
-from critperiod.ui.shared.loading import cached, model_turn
 from critperiod.ui.shared.page import link
+from critperiod.ui.shared.turns import model_turn
 from critperiod.world.language import Caption, questions_about
 
 

@@ -11,12 +11,14 @@ from critperiod.findings.finding import table
 from critperiod.findings.report import main_findings
 from critperiod.store.study import Checkpoint, Study
 from critperiod.ui.server.hosting import study_folders, sweep_folders
+from critperiod.ui.shared.cache import cached
 from critperiod.ui.shared.figures import show_figure, show_finding
-from critperiod.ui.shared.loading import cached, load_sweep, model_turn, readable_studies
+from critperiod.ui.shared.loading import load_sweep, readable_studies
 from critperiod.ui.shared.page import as_is, link, say
-from critperiod.ui.shared.study_menu import Need
+from critperiod.ui.shared.study_menu import Requirement
+from critperiod.ui.shared.turns import model_turn
 
-CATT = Need(
+CATT = Requirement(
     "finished run with CATT",
     lambda study: any(study.spec.model_of(run.arm).catt for run in study.runs),
 )

@@ -1,6 +1,6 @@
 """The views of the Evidence page: one study's findings, all of them, a sweep's, and the paper's."""
 
-from functools import cache, partial
+from functools import partial
 from typing import cast
 
 import streamlit as st
@@ -21,16 +21,17 @@ from critperiod.store.study import Study
 from critperiod.store.sweeps import Cell, Sweep, read_index
 from critperiod.ui.server.hosting import for_visitor, sweep_folders
 from critperiod.ui.shared import url
+from critperiod.ui.shared.cache import cached, memoized
 from critperiod.ui.shared.figures import (
+    cached_parts,
     intervals,
     lead_with,
     offer_files,
-    parts,
     show_clickable,
     show_figure,
     show_finding,
 )
-from critperiod.ui.shared.loading import cached, load_study, load_sweep, readable_studies
+from critperiod.ui.shared.loading import load_study, load_sweep, readable_studies
 from critperiod.ui.shared.page import as_is, download, errors_shown, link, say
 from critperiod.ui.shared.pickers import pick_metric, pick_study
 from critperiod.ui.shared.study_menu import MENU, RUNS, label_of, question_of, shipped, study_menu
@@ -143,7 +144,7 @@ def pick_sweep() -> Sweep | None:
     return sweep
 
 
-@cache
+@memoized(size=1)
 def _widest() -> str | None:
     """The first shipped sweep with the most axes, which makes the best map."""
     folders = {name: folder for name, folder in sweep_folders().items() if name in shipped()}
@@ -177,7 +178,7 @@ def show_sweep(sweep: Sweep) -> None:
         _show_curves(cell, foil)
     _show_verdict(cell)
     with st.expander("Every cell as a table"):
-        st.markdown("\n\n".join(parts(found.details)))
+        st.markdown("\n\n".join(cached_parts(found.details)))
 
 
 def _show_clickable(found: VerdictMap, reading: str, foil: str, chosen: Cell) -> None:
@@ -203,7 +204,7 @@ def _show_verdict(cell: Cell) -> None:
         if cell.study and cell.state == "finished":
             finding = cached(main_findings, cell.study)[0]
             lead_with(finding.sentence, *finding.notes)
-            intervals().markdown("\n\n".join(parts(finding.details)))
+            intervals().markdown("\n\n".join(cached_parts(finding.details)))
         else:
             st.markdown(f"**No verdict.** {as_is(cell_verdict(cell).reason)}")
         if cell.study and cell.study.runs:

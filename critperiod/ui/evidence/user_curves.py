@@ -18,8 +18,8 @@ from critperiod.findings.user_curves import EXAMPLE, EXAMPLE_CONTRASTS, Judgment
 from critperiod.tables.choices import OFF, ColumnReport
 from critperiod.tables.table import Table
 from critperiod.ui.shared import url
+from critperiod.ui.shared.cache import cached, cached_for_workspace
 from critperiod.ui.shared.figures import show_finding
-from critperiod.ui.shared.loading import cached, kept_for_visitor
 from critperiod.ui.shared.page import as_is, download, say
 from critperiod.ui.workspace.columns import Picker, choices_for, read_and_ask
 from critperiod.ui.workspace.storage import (
@@ -92,7 +92,7 @@ def _judge(files: list[Upload]) -> Judgment:
     try:
         choices = CurveChoices.of(**choices.model_dump() | answers.given)
         key = file.name, file.digest, choices
-        found = kept_for_visitor("judgment", key, lambda: Judgment(read, choices))
+        found = cached_for_workspace("judgment", key, lambda: Judgment(read, choices))
     except CritperiodError as error:
         answers.ask_for_tolerance(
             isinstance(error, AmbiguousInput) and "tolerance" in error.options
@@ -115,7 +115,7 @@ def _pickers(file: Upload, choices: CurveChoices) -> dict[str, Picker]:
     def measures(table: Table) -> list[str]:
         with suppress(CritperiodError):  # the page asks about that first
             key = file.digest, choices
-            return kept_for_visitor("measures", key, lambda: measures_in(table, choices))
+            return cached_for_workspace("measures", key, lambda: measures_in(table, choices))
         return []
 
     def columns(table: Table) -> list[str]:

@@ -12,8 +12,8 @@ from critperiod.foils.pairs.audit import PairAudit
 from critperiod.foils.pairs.marks import Review
 from critperiod.ui.foils.results import show_table
 from critperiod.ui.shared import url
+from critperiod.ui.shared.cache import cached_for_workspace
 from critperiod.ui.shared.figures import offer_files, show_figure
-from critperiod.ui.shared.loading import kept_for_visitor
 from critperiod.ui.shared.page import as_is
 
 _FIGURES = {
@@ -37,7 +37,7 @@ def show_audit(
             about, key = f"{name}, the {len(kept):,} kept of {whole:,} pairs", (key, tuple(kept))
             labels = [labels[index] for index in kept if labels]
             with st.spinner("Auditing…"):
-                audit = kept_for_visitor("kept", key, partial(audit.within, kept))
+                audit = cached_for_workspace("kept", key, partial(audit.within, kept))
     counts = audit.counts()
     st.info(preface + as_is(report.judge_pairs(audit)), icon=":material/search:")
     for column, (count, (label, hint)) in zip(
@@ -54,7 +54,7 @@ def show_audit(
     show_figure(rules_chart(rules), rules, "rules", legend)
     st.markdown(report.unchecked(audit))
     if labels:
-        parts = kept_for_visitor("parts", key, lambda: report.breakdown(audit, labels))
+        parts = cached_for_workspace("parts", key, lambda: report.breakdown(audit, labels))
         rows = [(part, f"{p['pairs']:,}", report.describe_flagged(p)) for part, p in parts.items()]
         show_table(pd.DataFrame(rows, columns=["Part", "Pairs", "Flagged rules"]))
         offer_files(None, report.breakdown_table(parts), "parts", f"{about}, part by part.")

@@ -1,6 +1,5 @@
 """What models that talk say of a composed scene, and where their words look."""
 
-from functools import lru_cache
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -18,6 +17,7 @@ from critperiod.ui.live.speech import (
     speech_table,
 )
 from critperiod.ui.shared import url
+from critperiod.ui.shared.cache import memoized
 from critperiod.ui.shared.loading import load_study
 from critperiod.ui.shared.page import as_is
 from critperiod.ui.shared.pickers import pick_moment
@@ -57,7 +57,7 @@ def show_conversation(study: Study) -> None:
         live = show_board(max(captioners.layers, answerers.layers))
         live.show_note("novelties", lambda setting: untrained(setting.scene))
 
-    @lru_cache(maxsize=2)
+    @memoized(size=2)
     def speech(setting: Setting, question: Question | None) -> Speech:
         speakers = answerers if question else captioners
         return speak_about(*speakers, setting.scene, question, setting.ablated)

@@ -101,7 +101,7 @@ def _send_and_receive(chosen: GroupSet, count: int, size: int) -> results.ScoreS
 
 def _set_of(result: ModelScores, offer: object, chosen: GroupSet, count: int) -> GroupSet | None:
     """The set that the scores name. If they name none, the visitor is asked."""
-    scored, said = result.scored, current_workspace().sets
+    scored, said = result.scored, current_workspace().set_names
     digest = offer.digest if isinstance(offer, Upload) else ""
     name = scored.set_name or said.get(digest, "")
     most = MAX_GROUPS if name else count

@@ -17,7 +17,7 @@ from critperiod.tables.writing import to_csv
 from critperiod.ui.foils import results, user_pairs
 from critperiod.ui.foils.user_pairs import SHEET, cards, show_pair
 from critperiod.ui.shared.page import as_is, download
-from critperiod.ui.shared.pickers import pick_sheet
+from critperiod.ui.shared.pickers import pick_page
 from critperiod.ui.workspace.models import run_models, why_no_models
 from critperiod.ui.workspace.storage import Upload, current_workspace, describe_storage
 
@@ -114,7 +114,7 @@ def _show_failures_first(
     leads = narrowest_lead(scores)
     st.subheader(f"Failures first: {(leads <= 0).sum():,} of {len(pairs):,}", anchor=False)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        shown = leads.argsort(kind="stable")[pick_sheet(len(pairs), SHEET)].tolist()
+        shown = leads.argsort(kind="stable")[pick_page(len(pairs), SHEET)].tolist()
         st.space("stretch")
         key = "save_pair_scores"
         download("All scores, CSV", lambda: to_csv(result.table(pairs)), "scores.csv", key=key)

@@ -23,8 +23,8 @@ from critperiod.foils.scores.report import (
 )
 from critperiod.tables.reading import read_table
 from critperiod.ui.foils.user_pairs import HIDDEN_PICKER
+from critperiod.ui.shared.cache import cached_for_workspace
 from critperiod.ui.shared.figures import offer_files
-from critperiod.ui.shared.loading import kept_for_visitor
 from critperiod.ui.shared.page import as_is, errors_shown
 from critperiod.ui.shared.terms import METRIC_HELP
 from critperiod.ui.workspace.columns import Picker, choices_for, read_and_ask
@@ -164,7 +164,7 @@ def show_table(table: pd.DataFrame) -> None:
 
 def _with_said_set(scored: GroupScores, offer: ModelScores | Upload | None) -> GroupScores:
     """Plain ids are of the set that the visitor has confirmed for them."""
-    said = current_workspace().sets.get(offer.digest, "") if isinstance(offer, Upload) else ""
+    said = current_workspace().set_names.get(offer.digest, "") if isinstance(offer, Upload) else ""
     return replace(scored, set_name=scored.set_name or said)
 
 
@@ -178,4 +178,4 @@ def _opened(offer: ModelScores | Upload) -> GroupScores:
             source = within_memory("rival", open_upload(offer, SCORES, choices), SCORES)
             return scores_in(read_table(source, SCORES, choices), choices)[0]
 
-    return kept_for_visitor("rival", (offer.digest, choices), read)
+    return cached_for_workspace("rival", (offer.digest, choices), read)

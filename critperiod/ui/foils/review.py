@@ -25,7 +25,7 @@ from critperiod.store.catalog import APP_FOLDER
 from critperiod.ui.foils.user_pairs import SHEET, cards, show_pair
 from critperiod.ui.server.hosting import offers_picture_lab
 from critperiod.ui.shared.page import as_is, download
-from critperiod.ui.shared.pickers import pick_sheet
+from critperiod.ui.shared.pickers import pick_page
 from critperiod.ui.workspace.storage import Upload, current_workspace
 from critperiod.ui.workspace.uploads import PAIR_PICTURES, receive
 
@@ -52,7 +52,7 @@ def show_review(review: Review, audit: PairAudit, images: JoinedImages | None, n
             "it. **As SugarCrepe JSON** has all that you kept."
         )
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        shown = audit.flagged_first[pick_sheet(len(file.pairs), SHEET)]
+        shown = audit.flagged_first[pick_page(len(file.pairs), SHEET)]
         st.space("stretch")
         _export(file, kept, fitting, name)
     if losses := describe_losses(file):

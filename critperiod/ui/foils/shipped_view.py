@@ -17,8 +17,9 @@ from critperiod.spec.task import METRICS
 from critperiod.spec.world import World
 from critperiod.store.study import Checkpoint, Study
 from critperiod.ui.shared import url
+from critperiod.ui.shared.cache import cached
 from critperiod.ui.shared.figures import lead_with, offer_files, show_figure, show_picture
-from critperiod.ui.shared.loading import cached, score_sets
+from critperiod.ui.shared.loading import score_sets
 from critperiod.ui.shared.page import say
 from critperiod.ui.shared.pickers import pick_moment, pick_study
 from critperiod.ui.shared.study_menu import WEIGHTS

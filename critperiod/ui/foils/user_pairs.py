@@ -16,7 +16,7 @@ from critperiod.foils.pairs.words import WRITTEN_WORD, marked
 from critperiod.foils.scores.joins import PairListing
 from critperiod.tables.choices import ColumnReport
 from critperiod.tables.table import Table
-from critperiod.ui.shared.loading import kept_for_visitor
+from critperiod.ui.shared.cache import cached_for_workspace
 from critperiod.ui.shared.page import as_is
 from critperiod.ui.workspace import uploads
 from critperiod.ui.workspace.columns import Picker, choices_for, read_and_ask
@@ -42,7 +42,7 @@ _COLUMNS, _THUMBNAIL = 3, 160
 def upload_pairs(label: str) -> Upload | None:
     def changed() -> None:
         current_workspace().files.pop(PAIR_SCORES, None)  # other pairs have the same ids
-        current_workspace().ties.clear()
+        current_workspace().review_states.clear()
         current_workspace().marks.changes.clear()  # or Undo would change unseen pairs
 
     hint = f"up to {PAIRS.max_rows:,} pairs. {PAIRS.advice}"
@@ -63,16 +63,18 @@ def _tie_new_scores(pairs: PairFile) -> None:
     """Notes the state of the review for each file of scores, once, before a mark can change."""
     workspace = current_workspace()
     digests = [scores.digest for scores in workspace.files.get(PAIR_SCORES, [])]
-    if workspace.ties.keys() != set(digests):
+    if workspace.review_states.keys() != set(digests):
         state = ReviewState(choices=pairs.choices, rejected=frozenset(workspace.marks.rejected))
-        workspace.ties = {digest: workspace.ties.get(digest, state) for digest in digests}
+        workspace.review_states = {
+            digest: workspace.review_states.get(digest, state) for digest in digests
+        }
 
 
 def listing_at_upload(
     file: Upload, pairs: PairFile, scores: Upload, slot: str
 ) -> PairListing | None:
     """The pairs as they were read and marked when these scores came. It is cached in `slot`."""
-    if not (state := current_workspace().ties.get(scores.digest)):
+    if not (state := current_workspace().review_states.get(scores.digest)):
         return None  # another tab has just forgotten them
 
     def listing() -> PairListing:
@@ -80,7 +82,7 @@ def listing_at_upload(
         then = pairs if is_same else read_pairs(file.data, file.name, state.choices)
         return PairListing.of(Review(then, Marks(set(state.rejected))))
 
-    return kept_for_visitor(slot, (file.digest, state), listing)
+    return cached_for_workspace(slot, (file.digest, state), listing)
 
 
 def pairs_key(file: Upload, pairs: PairFile) -> Hashable:
@@ -90,7 +92,7 @@ def pairs_key(file: Upload, pairs: PairFile) -> Hashable:
 
 def review_of(file: Upload, pairs: PairFile, marks: Marks) -> Review:
     key = file.digest, pairs.choices, id(marks)
-    return kept_for_visitor("review", key, lambda: Review(pairs, marks))
+    return cached_for_workspace("review", key, lambda: Review(pairs, marks))
 
 
 def images_key(images: list[Upload]) -> Hashable:
@@ -100,7 +102,7 @@ def images_key(images: list[Upload]) -> Hashable:
 def join_user_images(file: Upload, pairs: PairFile, images: list[Upload]) -> PairsWithImages:
     """Says which pairs have none."""
     files, limit = (image[:2] for image in images), uploads.max_megapixels()
-    pictured = kept_for_visitor(
+    pictured = cached_for_workspace(
         "pictured",
         (file.digest, pairs.choices, images_key(images)),
         lambda: join_images(pairs, ImageFiles(files, limit)),

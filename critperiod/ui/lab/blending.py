@@ -18,10 +18,12 @@ from critperiod.spec.vocabulary import Family, Split
 from critperiod.store.study import Checkpoint, Study
 from critperiod.ui.live.scrubber import Frame, Pane, show_scrubber
 from critperiod.ui.shared import url
+from critperiod.ui.shared.cache import cached
 from critperiod.ui.shared.figures import lead_with, offer_files, show_drawing
-from critperiod.ui.shared.loading import cached, load_lab, model_turn
+from critperiod.ui.shared.loading import load_lab
 from critperiod.ui.shared.page import errors_shown, link
 from critperiod.ui.shared.pickers import pick_checkpoint, pick_set
+from critperiod.ui.shared.turns import model_turn
 from critperiod.world.groups import shown_groups
 
 SHARES = [0, *(tenths / 10 for tenths in range(1, 10)), 1]
@@ -69,7 +71,7 @@ def _experiment(
             wrap=True,
             format_func=lambda part: part_label(part).capitalize(),
             help="These weights are replaced whole. The slider moves all the others.",
-            **url.bound("take", taken, ",".join, offer=parts),
+            **url.bound("take", taken, ",".join, options=parts),
         )
         group = url.number("Group", "group", range(len(groups)), width=130)
     scores = cached(_line, study, own, other, split, foil, frozenset(taken))

@@ -23,8 +23,8 @@ from critperiod.ui.live.parts import lagging_container
 from critperiod.ui.live.sliders import show_preset_buttons, show_sliders
 from critperiod.ui.server.hosting import is_hosted
 from critperiod.ui.shared import url
+from critperiod.ui.shared.cache import cached
 from critperiod.ui.shared.figures import show_finding
-from critperiod.ui.shared.loading import cached
 from critperiod.ui.shared.page import as_is
 from critperiod.ui.workspace.storage import open_workspace
 
@@ -84,7 +84,7 @@ def show_blip() -> None:
         st.subheader(Heads.title, anchor=False)
         show_finding(cached(Heads))
     elif shown := pick_pictures(top := st.sidebar.container()):
-        kept = url.current_address().kept  # so leaving the page frees the place
+        kept = url.current_address().page_state  # so leaving the page frees the place
         if is_hosted() and "pictures" not in kept and len(_OPEN) >= MOST_OPEN:
             raise CritperiodError(
                 f"The server has room for {MOST_OPEN} visitors at BLIP, and is full. Reload this "

@@ -14,9 +14,10 @@ from critperiod.spec.edit import Edit
 from critperiod.ui.live.edits import encode
 from critperiod.ui.live.lab_view import LabView
 from critperiod.ui.shared import url
+from critperiod.ui.shared.cache import cached_for_tab
 from critperiod.ui.shared.figures import offer_files, show_clickable, show_drawing, show_figure
-from critperiod.ui.shared.loading import kept_for_tab, model_turn
-from critperiod.ui.shared.pickers import told_apart
+from critperiod.ui.shared.pickers import distinct_labels
+from critperiod.ui.shared.turns import model_turn
 
 SAMPLE = 32
 
@@ -39,7 +40,7 @@ def show_effects(lab_view: LabView, edits: Sequence[Edit], group: int) -> None:
 
     _invite(sources[source])
     asked = lab_view.key, like, *groups
-    measured = kept_for_tab("effect maps", asked, lambda: _measure(lab, like, groups))
+    measured = cached_for_tab("effect maps", asked, lambda: _measure(lab, like, groups))
     about = {"metric": "margin", "source": source, "stream": branch, "measured_on": scopes[scope]}
     entries, doses = (
         lab_view.sourced(table, [like]).drop(columns="edits").assign(**about) for table in measured
@@ -60,7 +61,7 @@ def show_large_map(lab_view: LabView, edits: Sequence[Edit]) -> None:
         by = url.segments("Layers by", "map_by", ["heads", "words"])
     _invite(sources[source])
     like, caption = Edit(layer=0, source=source), f"Source: {source}. {lab_view.credit()}"
-    done = kept_for_tab(f"map of {by}", (lab_view.key, like), dict[int, pd.DataFrame])
+    done = cached_for_tab(f"map of {by}", (lab_view.key, like), dict[int, pd.DataFrame])
 
     def drawn() -> Chart:
         entries = pd.concat(done.values(), ignore_index=True)
@@ -93,7 +94,7 @@ def _map(lab: AnyLab, entries: pd.DataFrame, by: str, like: Edit, edits: Sequenc
     """Of those `by` heads or words, in colors that fit them all. The `edits` are framed."""
     limit, shown = max(0.05, entries["change"].abs().max()), entries[entries["by"] == by]
     places = shown[["layer", "by", "index"]].to_numpy().tolist()
-    labels = shown.groupby("layer")["part"].transform(lambda names: told_apart(list(names)))
+    labels = shown.groupby("layer")["part"].transform(lambda names: distinct_labels(list(names)))
     shown = shown.assign(chosen=[entry_edit(like, *at) in edits for at in places], part=labels)
     return effect_map(shown, lab.layers, limit, f"Change in margin, layers × {by}")
 

@@ -19,8 +19,9 @@ from critperiod.pretrained.pictures import DRAWN_SIZE, Given, pair, pose
 from critperiod.pretrained.sources import BLIP, ModelFiles
 from critperiod.ui.server.hosting import MODEL_VARIABLE, is_shared_server
 from critperiod.ui.shared import url
-from critperiod.ui.shared.loading import model_turn
+from critperiod.ui.shared.cache import Cache, memoized
 from critperiod.ui.shared.terms import FOIL_HELP, FOIL_NAMES
+from critperiod.ui.shared.turns import model_turn
 from critperiod.ui.workspace.models import run_models
 from critperiod.ui.workspace.storage import Upload, current_workspace, describe_storage
 from critperiod.ui.workspace.uploads import PAIR_PICTURES, max_megapixels, upload_picture
@@ -49,7 +50,8 @@ class Shown(NamedTuple):
 def pick_model() -> ModelFiles | None:
     """The one that the server's owner named at the start, or else the one that she loads here."""
     if name := os.environ.get(MODEL_VARIABLE):
-        return _named(name)
+        with st.spinner("Looking for the model…"):
+            return _named(name)
     if is_shared_server():
         st.caption("BLIP's sliders are off, as this shared server was started without `--model`.")
         return None
@@ -94,7 +96,8 @@ def pick_lab(top: DeltaGenerator, source: ModelFiles, shown: Shown) -> "PictureL
             answers = [typed(f"Answer {n}", f"answer_{n}", placeholder="its own") for n in "ab"]
         if any(answers) and not all(answers):
             st.caption("Until both answers are given, they are the model's own.")
-    return _lab(source, shown.key, question, tuple(answers) if all(answers) else None, shown)
+    with st.spinner("The model is looking at the pictures…"):
+        return _lab(source, question, tuple(answers) if all(answers) else None, shown)
 
 
 def _pick_group() -> Shown:
@@ -128,7 +131,7 @@ def _loaded(source: ModelFiles, show: sources.Progress) -> ModelFiles:
     return source
 
 
-@st.cache_resource(show_spinner="Looking for the model…")
+@memoized(size=1)
 def _named(name: str) -> ModelFiles:
     """Visitors do not learn where a folder lies."""
     sources.check_answerer(name)
@@ -136,11 +139,17 @@ def _named(name: str) -> ModelFiles:
     return source._replace(name=Path(name).name) if Path(name).is_dir() else source
 
 
-@st.cache_resource(max_entries=8, ttl="1h", show_spinner="The model is looking at the pictures…")
+_labs = Cache(size=8, seconds=3600)
+
+
 def _lab(
-    source: ModelFiles, key: Hashable, question: str, answers: tuple[str, ...] | None, _shown: Shown
+    source: ModelFiles, question: str, answers: tuple[str, ...] | None, shown: Shown
 ) -> "PictureLab":
     """Known by the pictures' content, so that only who has them finds it."""
-    pictures = pair(_shown.pictures, _shown.partner, max_megapixels())
-    with model_turn(large=True):
-        return probe.picture_lab.PictureLab(source, pictures, question, answers)
+
+    def open_lab() -> "PictureLab":
+        pictures = pair(shown.pictures, shown.partner, max_megapixels())
+        with model_turn(large=True):
+            return probe.picture_lab.PictureLab(source, pictures, question, answers)
+
+    return _labs.get((source, shown.key, question, answers), open_lab)

@@ -11,8 +11,9 @@ from critperiod.spec.vocabulary import Family, Split
 from critperiod.store import records
 from critperiod.store.study import Checkpoint, Study
 from critperiod.ui.shared import url
+from critperiod.ui.shared.cache import cached
 from critperiod.ui.shared.figures import show_figure, show_finding
-from critperiod.ui.shared.loading import cached, load_lab, model_turn
+from critperiod.ui.shared.loading import load_lab
 from critperiod.ui.shared.page import say
 from critperiod.ui.shared.pickers import (
     contrast_with_weights,
@@ -24,10 +25,13 @@ from critperiod.ui.shared.pickers import (
     require_weights,
     shared_moments,
 )
-from critperiod.ui.shared.study_menu import Need
+from critperiod.ui.shared.study_menu import Requirement
+from critperiod.ui.shared.turns import model_turn
 
-PROBED = Need("probes or stored weights", lambda study: study.checkpoints or len(study.probes))
-STORED_PROBES = Need("stored probes", lambda study: study.spec.probes and study.checkpoints)
+PROBED = Requirement(
+    "probes or stored weights", lambda study: study.checkpoints or len(study.probes)
+)
+STORED_PROBES = Requirement("stored probes", lambda study: study.spec.probes and study.checkpoints)
 MAX_FRESH = 60  # checkpoints, at about half a second each
 SCOPES = {"stored": "As stored", "one": "This moment", "seeds": "Every seed", "steps": "Every step"}
 _HINT = "A fresh probe takes about half a second. A spec's `probes` stores them all."
@@ -145,7 +149,7 @@ def _colors(study: Study, wanted: Sequence[Checkpoint] | None, step: int) -> Col
     return Colors(study, pd.concat(tables), step)
 
 
-TWINS = Need(
+TWINS = Requirement(
     "twins to compare", lambda study: study.spec.contrasts and (study.checkpoints or study.likeness)
 )
 MAX_SEEDS, MAX_STEPS = 6, 30  # of a fresh one

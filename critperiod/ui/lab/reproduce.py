@@ -14,8 +14,8 @@ from critperiod.spec.edit import Edit
 from critperiod.ui.live.edits import describe_edits
 from critperiod.ui.live.lab_view import StudyLabView, following_donor, uses_donor
 from critperiod.ui.shared.figures import offer_files
-from critperiod.ui.shared.loading import model_turn
 from critperiod.ui.shared.page import say
+from critperiod.ui.shared.turns import model_turn
 
 if TYPE_CHECKING:
     from critperiod.probe.picture_lab import PictureLab

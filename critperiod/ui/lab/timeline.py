@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import lru_cache
 from typing import TYPE_CHECKING, cast
 
 import altair as alt
@@ -26,10 +25,12 @@ from critperiod.store.study import Checkpoint, Study
 from critperiod.ui.lab.treating import offer_treatments, show_treatments
 from critperiod.ui.live.scrubber import Frame, Pane, frame_links_row, show_scrubber
 from critperiod.ui.shared import url
+from critperiod.ui.shared.cache import cached, cached_for_tab, memoized
 from critperiod.ui.shared.figures import offer_files
-from critperiod.ui.shared.loading import cached, kept_for_tab, load_study, model_turn
+from critperiod.ui.shared.loading import load_study
 from critperiod.ui.shared.page import as_is, errors_shown, link
 from critperiod.ui.shared.pickers import MANY_STEPS, default_step, pick_word, step_label
+from critperiod.ui.shared.turns import model_turn
 from critperiod.world.groups import Groups, shown_groups
 
 if TYPE_CHECKING:
@@ -75,7 +76,7 @@ def show_timeline(
         words = groups.captions(group)[0]
         slot = pick_word("Attention of", words)
     key = study, *arms, seed, steps, split, foil, group
-    passes = kept_for_tab(
+    passes = cached_for_tab(
         "timeline",
         key,
         lambda: {arm: _film(study, arm, seed, steps, groups.take([group])) for arm in arms},
@@ -128,6 +129,6 @@ def _film(study: Study, arm: str, seed: int, steps: tuple[int, ...], group: Grou
     return probe.scoring.run_frames(_stack(study, arm, seed, steps), group)
 
 
-@lru_cache(maxsize=6)  # by a study, which Streamlit cannot hash
+@memoized(size=6)
 def _stack(study: Study, arm: str, seed: int, steps: tuple[int, ...]) -> "Model":
     return probe.checkpoints.load_stack(study, [Checkpoint(arm, seed, step) for step in steps])

@@ -27,8 +27,9 @@ from critperiod.ui.server.hosting import (
     study_folders,
 )
 from critperiod.ui.shared import url
-from critperiod.ui.shared.figures import lead_with, parts, show_figure
-from critperiod.ui.shared.loading import cached, load_study
+from critperiod.ui.shared.cache import cached
+from critperiod.ui.shared.figures import cached_parts, lead_with, show_figure
+from critperiod.ui.shared.loading import load_study
 from critperiod.ui.shared.page import as_is, errors_shown, link
 from critperiod.ui.shared.terms import FOIL_NAMES
 from critperiod.ui.shared.unlocking import offer_to_unlock
@@ -147,7 +148,7 @@ def _show_result(fork: Study, seed: int, split: str, foil: str) -> None:
         for each in (replace(end, foil=f) for f in dict.fromkeys((foil, *spec.evaluation.foils)))
     )
     st.markdown(bullets(lines))
-    ((chart, numbers, _, caption),) = parts(race.figures)
+    ((chart, numbers, _, caption),) = cached_parts(race.figures)
     show_figure(chart, numbers, "treatment", f"{describe_parent(spec)} {caption}")
     kept = "It is kept among your studies"
     link("trajectories", kept, study=fork.name, seed=seed, split=split, foil=foil)

@@ -12,7 +12,8 @@ from critperiod.lesson import deck
 from critperiod.ui.live.route import served_at
 from critperiod.ui.server.warm_up import await_warm_up
 from critperiod.ui.shared import url
-from critperiod.ui.shared.loading import model_turn
+from critperiod.ui.shared.cache import memoized
+from critperiod.ui.shared.turns import model_turn
 
 _JS, _CSS = (Path(__file__).with_suffix(suffix).read_text("utf-8") for suffix in (".js", ".css"))
 
@@ -21,14 +22,14 @@ def show_lesson() -> None:
     address = url.current_address()
     asked = url.read("part", next(iter(deck.PARTS)))
     # The deck moves on without telling the server, whose copy of the address would go stale.
-    address.change(dict.fromkeys(address.values.keys() - url.FOLLOWS))
+    address.change(dict.fromkeys(address.values.keys() - url.CARRIED_KEYS))
     opening = deck.opening(*{asked} & deck.PARTS.keys() - deck.WITH_MODELS)
     js, css = deck.script() + _JS, deck.style() + _CSS
     component = st.components.v2.component("critperiod_deck", js=js, css=css, isolate_styles=False)
     component(key="deck", data={"opening": opening, "run": token_hex(4)})
 
 
-@st.cache_resource(show_spinner=False)  # so a class that arrives at once waits for one copy
+@memoized(size=3)  # so a class that arrives at once waits for one copy
 def _made(name: str) -> bytes:
     with model_turn():
         return (deck.one_file() if name == "file" else deck.bundle(name)).encode()

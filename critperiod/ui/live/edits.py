@@ -5,11 +5,11 @@ In a URL an edit is `LAYER:SOURCE:STRENGTH`, then any of `:h0.2` (heads), `:w1.4
 """
 
 from collections.abc import Sequence
-from functools import lru_cache
 
 from critperiod.probe.adapter import ModelAdapter
 from critperiod.spec.edit import SOURCES, Edit, EditSource
 from critperiod.spec.model import Site
+from critperiod.ui.shared.cache import memoized
 
 _ABLATIONS: list[EditSource] = ["zero", "mean", "resample"]
 KINDS = {"Ablate": _ABLATIONS, "Patch": [source for source in SOURCES if source not in _ABLATIONS]}
@@ -55,7 +55,7 @@ def in_force(edits: Sequence[Edit]) -> list[Edit]:
     return sorted((edit for edit in edits if edit.strength), key=lambda edit: edit.site)
 
 
-@lru_cache(maxsize=64)
+@memoized(size=64)
 def _at_rest(site: Site) -> list[Edit]:
     """The ablation and the patching slider of a site, untouched."""
     sources = (kind[0] for kind in KINDS.values())

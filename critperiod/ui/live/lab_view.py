@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,8 @@ from critperiod.probe.lab import Lab
 from critperiod.spec.edit import DONOR_SOURCES, Donor, Edit
 from critperiod.store.study import Checkpoint
 from critperiod.ui.live.edits import Edits, encode
-from critperiod.ui.shared.loading import model_turn
+from critperiod.ui.shared.cache import Cache
+from critperiod.ui.shared.turns import model_turn
 
 Result = TypeVar("Result")
 
@@ -40,7 +41,7 @@ class LabView(ABC):
     def __init__(self, lab: AnyLab, key: Hashable) -> None:
         """`key` stands for the lab without keeping its activations in memory."""
         self.lab, self.key = lab, key
-        self._last: dict[Hashable, tuple[Hashable, Any]] = {}
+        self._cache = Cache()
 
     @abstractmethod
     def texts(self, group: int) -> Sequence[Sequence[str]]:
@@ -66,26 +67,26 @@ class LabView(ABC):
         return f"Group {group}. " if self.lab.group_numbers[1:] else ""
 
     def group_pass(self, edits: Edits, group: int) -> GroupPass:
-        return self._kept("look", self._look, edits, group)
+        return self._cached("look", self._look, edits, group)
 
     def scores(self, edits: Edits) -> np.ndarray:
         """Of every group. A lone one needs no second pass."""
         if len(self.lab.group_numbers) == 1:
             return self.group_pass(edits, 0).scores[None]
-        return self._kept("scores", self.lab.scores, edits)
+        return self._cached("scores", self.lab.scores, edits)
 
     def _look(self, edits: Edits, group: int) -> GroupPass:
         scores, _, attention = self.lab.inspect(edits, group)
         return GroupPass(scores, [w for site, w in attention.items() if site.branch == "in-sample"])
 
-    def _kept(self, name: str, run: Callable[..., Result], edits: Edits, *rest: int) -> Result:
-        """The last result with edits is kept, and the last without."""
-        slot, asked = (name, bool(edits)), (edits, rest)
-        key, result = self._last.get(slot, (None, None))
-        if key != asked:
+    def _cached(self, name: str, run: Callable[..., Result], edits: Edits, *rest: int) -> Result:
+        """Runs the model in its turn. Caches the last result with edits, and the last without."""
+
+        def compute() -> Result:
             with model_turn(self.large):
-                self._last[slot] = _, result = asked, run(edits, *rest)
-        return cast(Result, result)
+                return run(edits, *rest)
+
+        return self._cache.get((edits, rest), compute, slot=(name, bool(edits)))
 
 
 class StudyLabView(LabView):

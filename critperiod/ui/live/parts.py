@@ -6,7 +6,6 @@ for each new position, on a thread that has no Streamlit: it may use only what i
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from functools import lru_cache
 from html import escape
 from pathlib import Path
 from secrets import token_urlsafe
@@ -23,6 +22,7 @@ from critperiod.tables.writing import to_csv
 from critperiod.ui.live.route import LIVE_PAGES, Move
 from critperiod.ui.server.hosting import is_hosted
 from critperiod.ui.shared import url
+from critperiod.ui.shared.cache import memoized
 from critperiod.ui.shared.figures import ZOOM, files_row, offer_downloads, picture_html
 
 State = TypeVar("State")
@@ -54,12 +54,12 @@ class Live(Generic[State]):
         self.state, self.large, self.hosted, self._read = state, large, is_hosted(), read
         self._parts: dict[str, Callable[[State], str]] = {}
         address = url.current_address()
-        address.unshown.clear()
-        earlier = address.kept.get("live")
+        address.newer_keys.clear()
+        earlier = address.page_state.get("live")
         self._token: str = earlier._token if earlier else token_urlsafe()
         self._written: int = earlier._written if earlier else 0  # the move that the address holds
         self._newest, self._run = self._written, token_urlsafe(4)
-        address.kept["live"] = LIVE_PAGES[self._token] = self
+        address.page_state["live"] = LIVE_PAGES[self._token] = self
         with st.container(key="unseen_live"):
             (self._listen if reruns else st.fragment(self._listen))()
 
@@ -88,7 +88,7 @@ class Live(Generic[State]):
         zoom: float = ZOOM,
         quick: bool = False,
     ) -> None:
-        once = lru_cache(maxsize=1)(draw)
+        once = memoized(size=1)(draw)
         self.show(name, lambda s: picture_html(once(s).picture, once(s).caption, zoom), quick)
         self.offer_files(name, once)
 
@@ -120,17 +120,17 @@ class Live(Generic[State]):
 
     def _listen(self) -> None:
         # A click that came in one message with the release gets no run of its own.
-        if url.current_address().unshown:
+        if url.current_address().newer_keys:
             st.rerun()
         self._mount("address", "live", {}, self._write, js=_ADDRESS_JS)
 
     @staticmethod
     def _write() -> None:
         """Not bound: Streamlit keeps a callback, and all that it holds, after its page is left."""
-        if live := url.current_address().kept.get("live"):
+        if live := url.current_address().page_state.get("live"):
             with suppress(CritperiodError):  # the route has told the visitor
                 move = Move.parse(st.session_state["live"].get("moved"))
-                url.write_beneath(live._take(move)[1])
+                url.write_unless_newer(live._take(move)[1])
                 live._written = move.number  # only now, as a newer run can stop this one
 
     def _mount(
@@ -155,6 +155,6 @@ def lagging_container(name: str) -> DeltaGenerator:
     return st.container(key=f"lagging_{name}")
 
 
-@lru_cache
+@memoized(size=16)
 def _source(file: Path) -> str:
     return file.read_text("utf-8")

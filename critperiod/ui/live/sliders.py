@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from functools import lru_cache, partial
+from functools import partial
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -31,6 +31,7 @@ from critperiod.ui.live.edits import (
 from critperiod.ui.live.lab_view import LabView
 from critperiod.ui.live.parts import Live, LiveFigure
 from critperiod.ui.shared import url
+from critperiod.ui.shared.cache import memoized
 from critperiod.ui.shared.page import as_is
 
 _COLUMNS = {"Ablate": "Ablate: take the image away", "Patch": "Patch: put another in"}
@@ -63,7 +64,7 @@ def show_sliders(lab_view: LabView, group: int, reruns: bool = False) -> Live[Ed
             raise CritperiodError(f"The sliders have no such position. {_LIMITS}.")
         return usable(moved), {"edits": encode(moved)}
 
-    @lru_cache(maxsize=1)
+    @memoized(size=1)
     def draw(edits: Edits) -> LiveFigure[Picture]:
         after, before = (lab_view.group_pass(made, group).scores for made in (edits, ()))
         caption = f"{lab_view.credit(edits)} {lab_view.group_label(group)}{describe_edits(edits)}"
@@ -128,12 +129,12 @@ def _read_sliders(adapter: ModelAdapter) -> list[Edit]:
     try:
         asked = decode(url.read("edits"))
     except CritperiodError as error:
-        url.set_aside("edits", f"Those edits were set aside: {error}")
+        url.reject("edits", f"Those edits were set aside: {error}")
         return on_sliders(adapter, [])
     sliders = on_sliders(adapter, asked)
     if in_force(asked) != in_force(sliders):
         shown = encode(sliders)
-        url.set_aside("edits", f"{_LIMITS}, so the page shows {shown or 'no edit'}.", shown)
+        url.reject("edits", f"{_LIMITS}, so the page shows {shown or 'no edit'}.", shown)
     return sliders
 
 

@@ -17,7 +17,8 @@ from critperiod.spec.vocabulary import RELATIONS
 from critperiod.store.study import Checkpoint, Study
 from critperiod.ui.live.parts import LiveFigure
 from critperiod.ui.shared import url
-from critperiod.ui.shared.loading import cached, model_turn
+from critperiod.ui.shared.cache import cached
+from critperiod.ui.shared.turns import model_turn
 from critperiod.world.language import Caption, Question, truth
 from critperiod.world.scenes import Scene
 

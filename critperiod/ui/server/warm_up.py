@@ -44,13 +44,14 @@ def _draw_evidence() -> None:
     """The first chart loads Altair's schema, and this page is the likeliest second one."""
     from critperiod.charts.export import chart_spec
     from critperiod.findings.report import main_findings
-    from critperiod.ui.shared.figures import parts
-    from critperiod.ui.shared.loading import cached, load_study
+    from critperiod.ui.shared.cache import cached
+    from critperiod.ui.shared.figures import cached_parts
+    from critperiod.ui.shared.loading import load_study
     from critperiod.ui.shared.study_menu import RUNS, first_with
 
     with suppress(CritperiodError):  # the page will say what is wrong
         study = load_study(first_with(RUNS))
         (finding,) = cached(main_findings, study, study.spec.primary.metric)
-        parts(finding.details)
-        for figure in parts(finding.figures) + parts(finding.detail_figures):
+        cached_parts(finding.details)
+        for figure in cached_parts(finding.figures) + cached_parts(finding.detail_figures):
             chart_spec(figure.chart)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from html import escape
 from types import MethodType
 from typing import Any, TypeVar, cast
+from weakref import WeakKeyDictionary
 
 import pandas as pd
 import streamlit as st
@@ -17,11 +18,15 @@ from critperiod.findings.finding import Finding
 from critperiod.findings.provenance import describe_proof, multiset_proof, sourced
 from critperiod.store.study import Study
 from critperiod.tables.writing import to_csv
+from critperiod.ui.shared.cache import Cache
 from critperiod.ui.shared.page import download, note, unlinked
 from critperiod.ui.shared.terms import marked
 
 Numbers = pd.DataFrame | Callable[[], pd.DataFrame]
+Part = TypeVar("Part")
 ZOOM = 1.25
+
+_parts_by_finding = WeakKeyDictionary[object, Cache]()
 
 
 def show_picture(picture: Picture | Panels, description: str, zoom: float = ZOOM) -> None:
@@ -100,13 +105,10 @@ def offer_downloads(name: str, **makers: Callable[[], str | bytes]) -> None:
             download(suffix.upper(), make, f"{name}.{suffix}", **look)
 
 
-Part = TypeVar("Part")
-
-
 def show_finding(finding: Finding, controls: Callable[[], object] = tuple) -> None:
     """Its parts are made once, if the finding itself is `cached`."""
     lead_with(finding.sentence, *finding.notes)
-    for figure in parts(finding.figures):
+    for figure in cached_parts(finding.figures):
         show_figure(*figure)
     show_details(finding, controls)
 
@@ -118,21 +120,22 @@ def lead_with(sentence: str, *notes: str) -> None:
 
 def show_details(finding: Finding, controls: Callable[[], object] = tuple) -> None:
     """`controls` draws widgets above the figures."""
-    if words := "\n\n".join(parts(finding.details)):
+    if words := "\n\n".join(cached_parts(finding.details)):
         with intervals():
             st.markdown(unlinked(words))
             controls()
-            for figure in parts(finding.detail_figures):
+            for figure in cached_parts(finding.detail_figures):
                 show_figure(*figure)
 
 
-def parts(make: Callable[[], Iterable[Part]]) -> list[Part]:
-    """A method of a finding, listed once. The list lasts as long as the finding, and no longer."""
+def cached_parts(make: Callable[[], Iterable[Part]]) -> list[Part]:
+    """Lists what a finding's method yields, and caches that for as long as the finding lasts.
+
+    The shared cache would keep a visitor's finding in memory after she has removed its file.
+    """
     method = cast(MethodType, make)
-    made = vars(method.__self__).setdefault("_parts", {})
-    if method.__name__ not in made:
-        made[method.__name__] = list(make())
-    return cast(list[Part], made[method.__name__])
+    cache = _parts_by_finding.setdefault(method.__self__, Cache())
+    return cache.get(None, lambda: list(make()), slot=method.__name__)
 
 
 def intervals(label: str = "The intervals behind this") -> DeltaGenerator:

@@ -19,7 +19,7 @@ from critperiod.ui.shared.study_menu import (
     RUNS,
     WEIGHTS,
     YOURS,
-    Need,
+    Requirement,
     question_of,
     study_menu,
 )
@@ -40,7 +40,7 @@ HALF = "Its weights are stored as float16, so a live score can differ a little f
 ENCODED = "In an image encoder cells read each other, so a word can learn of one from another."
 
 
-def pick_study(needs: Need = RUNS, default: str = "", described: bool = True) -> Study:
+def pick_study(needs: Requirement = RUNS, default: str = "", described: bool = True) -> Study:
     """In the sidebar, among the studies that have what the page needs; by default the first."""
     is_untrained = needs is WEIGHTS and url.read("step") == "0"  # and so rebuilt from the seed
     need = RUNS if is_untrained else needs
@@ -68,7 +68,7 @@ def pick_study(needs: Need = RUNS, default: str = "", described: bool = True) ->
     return study
 
 
-def _chosen_study(offers: Mapping[str, Mapping[str, str]], need: Need, default: str) -> str:
+def _chosen_study(offers: Mapping[str, Mapping[str, str]], need: Requirement, default: str) -> str:
     """A study that the page cannot show gives way to one that asks the same question."""
     labels = {name: label for group in offers.values() for name, label in group.items()}
     asked = url.read("study")
@@ -78,25 +78,25 @@ def _chosen_study(offers: Mapping[str, Mapping[str, str]], need: Need, default: 
         reason = f"It has no {need.what}, so the page shows “{labels[instead]}”."
         if not current_address().from_outside:  # or the visitor would take it for her study
             st.info(as_is(f"{asked} has no {need.what}, so this page shows “{labels[instead]}”."))
-        url.set_aside("study", reason, instead)
+        url.reject("study", reason, instead)
     return url.chosen("study", list(labels), default)
 
 
 def _pick_question(offers: Mapping[str, Mapping[str, str]], question: str) -> None:
     """The address has no key for it, as it follows from the study."""
     first_of = {each: next(iter(labels)) for each, labels in offers.items()}
-    binding = url.bound("question", question, offer=list(offers))
+    binding = url.bound("question", question, options=list(offers))
     binding["on_change"] = lambda: url.write(study=first_of[st.session_state[binding["key"]]])
     st.selectbox("Question", list(offers), **binding)
 
 
 def require_weights(study: Study) -> None:
-    if not on_offer(study):
+    if not available_checkpoints(study):
         st.info(f"{as_is(study.name)} has scores but no weights. {study.how_to_get_weights()}")
         st.stop()
 
 
-def on_offer(study: Study, prefix: str = "") -> list[Checkpoint]:
+def available_checkpoints(study: Study, prefix: str = "") -> list[Checkpoint]:
     """Stored checkpoints and the starts of their runs; at step 0, the start of every run."""
     stored = study.checkpoints
     runs, at_start = {each[:2] for each in stored}, url.read(f"{prefix}step") == "0"
@@ -153,7 +153,7 @@ def pick_shared_moment(study: Study, arms: Sequence[str]) -> tuple[int, int]:
 
 
 def shared_moments(study: Study, arms: Sequence[str]) -> list[Checkpoint]:
-    have = set(on_offer(study))
+    have = set(available_checkpoints(study))
     return [each for each in have if all(each._replace(arm=arm) in have for arm in arms)]
 
 
@@ -162,7 +162,9 @@ def pick_checkpoint(
 ) -> Checkpoint:
     """`only` narrows the arms."""
     checkpoints = [
-        each for each in on_offer(study, prefix) if each.arm in (only or study.spec.arms)
+        each
+        for each in available_checkpoints(study, prefix)
+        if each.arm in (only or study.spec.arms)
     ]
     arms = list(dict.fromkeys(checkpoint.arm for checkpoint in checkpoints))
     usual = like.arm if like else "late"
@@ -215,11 +217,11 @@ def pick_pair(spec: StudySpec, default: Sequence[str] = ()) -> tuple[str, ...]:
 
 def pick_word(label: str, words: Sequence[str]) -> int:
     """A place in a caption, whichever word stands there."""
-    labels = dict(enumerate(map(as_is, told_apart(words))))
-    return url.segments(label, "word", labels, edition="-".join(words))
+    labels = dict(enumerate(map(as_is, distinct_labels(words))))
+    return url.segments(label, "word", labels, variant="-".join(words))
 
 
-def told_apart(words: Sequence[str]) -> list[str]:
+def distinct_labels(words: Sequence[str]) -> list[str]:
     """Widgets and charts know a choice by its label, so a repeated word gets unseen spaces."""
     return [word + "\u200b" * words[:place].count(word) for place, word in enumerate(words)]
 
@@ -230,7 +232,7 @@ def pick_place(label: str, orders: Mapping[str, str], count: int) -> tuple[str, 
     return order, url.number(f"Place, of {count:,}", "place", range(1, count + 1), width=150) - 1
 
 
-def pick_sheet(count: int, size: int) -> slice:
+def pick_page(count: int, size: int) -> slice:
     sheets = range(1, -(-count // size) + 1)
     end = size * url.number(f"Page, of {len(sheets):,}", "sheet", sheets, width=140)
     return slice(end - size, end)

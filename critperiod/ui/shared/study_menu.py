@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +15,7 @@ from critperiod.store.study import Study
 from critperiod.store.sweeps import CELL_SIGN, is_sweep, read_index
 from critperiod.training.jobs import current_job
 from critperiod.ui.server.hosting import folder_named, study_folders, sweep_folders
+from critperiod.ui.shared.cache import memoized
 from critperiod.ui.shared.loading import load_folder, study_version
 
 YOURS = "Your own studies"
@@ -23,26 +23,28 @@ MENU = (*QUESTIONS.values(), YOURS)
 _UNNAMED_FORK = re.compile(r".*-fork-[0-9a-f]{6}")
 
 
-class Need(NamedTuple):
+class Requirement(NamedTuple):
     """What a page needs of a study."""
 
     what: str  # as in "It has no …"
     met_by: Callable[[Study], object]
 
 
-ANYTHING = Need("", lambda _: True)
-RUNS = Need("finished run", lambda study: study.runs)
-WEIGHTS = Need("stored weights", lambda study: study.checkpoints)
-TALKERS = Need("stored model that talks", lambda study: study.spec.task.talks and study.checkpoints)
-CAUSAL_TEST = Need("causal test", lambda study: study.causal_results)
+ANYTHING = Requirement("", lambda _: True)
+RUNS = Requirement("finished run", lambda study: study.runs)
+WEIGHTS = Requirement("stored weights", lambda study: study.checkpoints)
+TALKERS = Requirement(
+    "stored model that talks", lambda study: study.spec.task.talks and study.checkpoints
+)
+CAUSAL_TEST = Requirement("causal test", lambda study: study.causal_results)
 
 
-@cache  # a need is part of a cache's key
-def talkers_of(task: Task) -> Need:
-    return Need(TALKERS.what, lambda study: study.spec.task == task and study.checkpoints)
+@memoized(size=len(Task))  # equal requirements must be one object, as they are keys of a cache
+def talkers_of(task: Task) -> Requirement:
+    return Requirement(TALKERS.what, lambda study: study.spec.task == task and study.checkpoints)
 
 
-@cache
+@memoized(size=1)
 def shipped() -> dict[str, str]:
     """The question of each shipped study and sweep, in the order of menus.
 
@@ -71,7 +73,7 @@ def label_of(name: str, title: str) -> str:
     return " · ".join(filter(None, [title or name] if name in shipped() else [name, title]))
 
 
-def label_of_own(name: str) -> str:
+def label_of_user_study(name: str) -> str:
     """Its name, after what was done if it is a fork. It may be no more than a job so far."""
     if not _UNNAMED_FORK.fullmatch(name):
         return name
@@ -81,7 +83,7 @@ def label_of_own(name: str) -> str:
     return label_of(name, job.spec.title if job and not job.sweep else "")
 
 
-def study_menu(need: Need, asked: str = "") -> dict[str, dict[str, str]]:
+def study_menu(need: Requirement, asked: str = "") -> dict[str, dict[str, str]]:
     """By question, the label of each study. A sweep's many cells are left out, but for `asked`."""
     folders = study_folders()
     if asked not in folders and asked not in sweep_folders() and (cell := folder_named(asked)):
@@ -92,12 +94,12 @@ def study_menu(need: Need, asked: str = "") -> dict[str, dict[str, str]]:
     return {question: labels for question, labels in found.items() if labels}
 
 
-def first_with(need: Need) -> str:
+def first_with(need: Requirement) -> str:
     """The name of the first study on the shelf that meets the need, if there is one."""
     return next((name for name, _ in _offers(study_folders(), need)), "")
 
 
-def _offers(folders: dict[str, Path], need: Need) -> Iterator[tuple[str, str]]:
+def _offers(folders: dict[str, Path], need: Requirement) -> Iterator[tuple[str, str]]:
     """Names and titles."""
     for name in dict.fromkeys((*shipped(), *folders)):
         folder = folders.get(name)
@@ -105,8 +107,8 @@ def _offers(folders: dict[str, Path], need: Need) -> Iterator[tuple[str, str]]:
             yield name, title
 
 
-@lru_cache(maxsize=2048)  # each run asks for every study, and Streamlit's cache hashes slowly
-def _title(folder: Path, _version: tuple[int, ...], need: Need) -> str | None:
+@memoized(size=2048)  # each run asks for every study
+def _title(folder: Path, _version: tuple[int, ...], need: Requirement) -> str | None:
     """None if the need is not met. A damaged study stays on offer, to say what is wrong with it."""
     try:
         study = load_folder(folder)

@@ -59,16 +59,16 @@ def offer_to_unlock(purpose: str) -> None:
         st.error("That is not this app's key. In the link, it is the 48 characters after `?key=`.")
 
 
-def offer_own_study() -> None:
+def unlock_linked_study() -> None:
     """Asks for the key if a link names a study that needs it, and then returns to that link."""
     address = url.current_address()
     named = filter(None, (url.read("study"), url.read("sweep")))
     if is_locked() and not all(map(folder_named, named)):
-        address.kept["locked link"] = dict(address.values)
-    if "locked link" not in address.kept:
+        address.page_state["locked link"] = dict(address.values)
+    if "locked link" not in address.page_state:
         return
     if is_locked():
         offer_to_unlock("see your own studies")
     else:
-        address.change(address.kept.pop("locked link"))
+        address.change(address.page_state.pop("locked link"))
         address.replace()

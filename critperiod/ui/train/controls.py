@@ -87,7 +87,7 @@ def _pick_choices(preset: StudySpec) -> dict[str, Any]:
         if not preset.task.talks:
             picked["foils"] = _several("Training foils", "foils", foils, usual.foils, FOIL_HELP)
         elif url.read("foils"):
-            url.set_aside("foils", f"{NO_FOILS.capitalize()}.")
+            url.reject("foils", f"{NO_FOILS.capitalize()}.")
         blocks = blocks_of(preset)
         if blocks and all(stream.view.shows_color for stream in preset.streams.values()):
             names = {which: f"Gray {p.name} block" for which, p in blocks._asdict().items()}

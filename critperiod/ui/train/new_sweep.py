@@ -95,7 +95,7 @@ def _pick_axis(label: str, key: str, usual: dict[str, str]) -> dict[str, str]:
         format_func=lambda each: titles.get(each, each),
         accept_new_options=True,
         help=_FIELD_HELP,
-        **url.bound(key, field, offer=options, resets=[values_key]),
+        **url.bound(key, field, options=options, resets=[values_key]),
     )
     if field == NOTHING:
         return {}

@@ -27,8 +27,9 @@ from critperiod.store.sweeps import Sweep
 from critperiod.store.writer import is_being_written
 from critperiod.training.jobs import Job, current_job, list_jobs
 from critperiod.training.rate import time_for
-from critperiod.ui.shared.figures import offer_files, parts, show_figure, show_finding
-from critperiod.ui.shared.loading import cached, load_study, load_sweep
+from critperiod.ui.shared.cache import cached
+from critperiod.ui.shared.figures import cached_parts, offer_files, show_figure, show_finding
+from critperiod.ui.shared.loading import load_study, load_sweep
 from critperiod.ui.shared.page import as_is, errors_shown, link
 from critperiod.ui.train import actions
 from critperiod.ui.train.controls import chosen_device
@@ -259,6 +260,6 @@ def _show_map(sweep: Sweep) -> None:
     found = cached(VerdictMap, sweep)
     st.markdown(str(found))
     with st.container(width=640):
-        show_figure(*parts(found.figures)[0])
+        show_figure(*cached_parts(found.figures)[0])
     st.markdown(found.problems())
     link("evidence", "The map with each cell's curves", view="map", sweep=sweep.name)

@@ -8,7 +8,7 @@ from critperiod.training.removal import fingerprint, own_studies
 from critperiod.ui.shared import url
 from critperiod.ui.shared.loading import load_study, load_sweep
 from critperiod.ui.shared.page import as_is, download, errors_shown
-from critperiod.ui.shared.study_menu import label_of_own
+from critperiod.ui.shared.study_menu import label_of_user_study
 from critperiod.ui.train import actions
 from critperiod.ui.train.progress import is_sweep
 from critperiod.ui.train.trash import remember_deleted
@@ -78,7 +78,7 @@ def _ask_delete(name: str, as_shown: str) -> None:
         if st.button("Back to your studies"):
             actions.show_study(None if gone else name)
         return
-    label = as_is(label_of_own(name))
+    label = as_is(label_of_user_study(name))
     st.markdown(f"All runs and weights of **{label}** go to the trash.")
     with st.container(horizontal=True):
         if st.button("Keep it"):

@@ -22,8 +22,9 @@ from critperiod.store.writer import manifest_for
 from critperiod.training.parents import updates_before
 from critperiod.training.rate import describe_time
 from critperiod.ui.server.hosting import is_hosted, is_shared_server
+from critperiod.ui.shared.cache import cached
 from critperiod.ui.shared.figures import show_figure
-from critperiod.ui.shared.loading import cached, load_study
+from critperiod.ui.shared.loading import load_study
 from critperiod.ui.shared.page import as_is, download, say
 from critperiod.ui.train import actions
 

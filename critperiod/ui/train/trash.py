@@ -1,6 +1,5 @@
 """The trash on the Train page: undoing the last deletion, and restoring or emptying any other."""
 
-from functools import lru_cache
 from pathlib import Path
 
 import streamlit as st
@@ -8,6 +7,7 @@ import streamlit as st
 from critperiod.analysis.notation import megabytes
 from critperiod.training.removal import free_name
 from critperiod.training.trash import deleted_at, in_trash, remains, size_of
+from critperiod.ui.shared.cache import memoized
 from critperiod.ui.shared.page import as_is, errors_shown
 from critperiod.ui.train import actions
 
@@ -68,7 +68,7 @@ def _offer_restore(place: Path) -> None:
         actions.show_study(actions.restore(place, name))
 
 
-@lru_cache(maxsize=4 * _MOST_LISTED)  # what lies in the trash does not change
+@memoized(size=4 * _MOST_LISTED)  # what lies in the trash does not change
 def _size(place: Path) -> str:
     return megabytes(size_of([place]))
 

@@ -15,7 +15,7 @@ from critperiod.tables.grids import HEADER_WITHIN
 from critperiod.tables.reading import PACKED, read_table
 from critperiod.tables.table import Layout, OpenFile, Table, label
 from critperiod.ui.shared import url
-from critperiod.ui.shared.loading import kept_for_visitor
+from critperiod.ui.shared.cache import cached_for_workspace
 from critperiod.ui.shared.page import as_is
 from critperiod.ui.workspace.opening import open_upload, within_memory
 from critperiod.ui.workspace.storage import Upload, current_workspace
@@ -80,13 +80,13 @@ def read_and_ask(
     key = file.digest, repr(choices.model_dump(include=_OF_THE_FILE))
     try:
         with st.spinner("Reading…"):
-            source = opened = kept_for_visitor(f"file for {slot}", key, open_file)
-            table = read = kept_for_visitor(
+            source = opened = cached_for_workspace(f"file for {slot}", key, open_file)
+            table = read = cached_for_workspace(
                 f"table for {slot}",
                 (key, choices.totals),
                 lambda: read_table(opened, layout, choices),
             )
-            found = kept_for_visitor(slot, (key, choices), lambda: interpret(read, choices))
+            found = cached_for_workspace(slot, (key, choices), lambda: interpret(read, choices))
     except AmbiguousInput as question:
         asked = question.options
         st.warning(as_is(f"{file.name}: {question} Choose below."), icon=":material/help:")

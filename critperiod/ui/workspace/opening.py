@@ -18,7 +18,7 @@ def open_upload(file: Upload, layout: Layout, choices: TableChoices) -> OpenFile
 def within_memory(name: str, source: OpenFile, layout: Layout) -> OpenFile:
     """Gives `source` back, unless it is a hosted visitor's and the server has no room for it."""
     if is_hosted():
-        current_workspace().results.reserve(name, _peak_bytes(source, layout))
+        current_workspace().cache.reserve(name, _peak_bytes(source, layout))
     return source
 
 

@@ -100,7 +100,7 @@ def _upload(
 
     def hold(files: list[Upload]) -> None:
         if any(file not in files for file in workspace.files.get(slot, [])):
-            workspace.results.clear()  # or what was read from it would stay in memory
+            workspace.cache.clear()  # or what was read from it would stay in memory
         workspace.files[slot] = files
         changed(files)
 
