@@ -1,63 +1,82 @@
 """Recency, head start or critical period? A fixed rule over paired scores, and its power.
 
 The rule reads the gap between two arms at the end of the blocks, of the tail and of the extension.
-A gap that is still there at the end may be a mere delay, so two more tests look for one:
-
-- Looking back: an arm that is at most one blocks' length behind on a rising curve, of any shape,
-  ends no lower than the leader stood that much earlier.
-- Looking ahead: an arm that is any distance behind on a curve that levels off would reach the
-  leader's last score, if it kept its pace for as long again as it has trained.
+A gap that is still there at the end may be a mere delay, so `GapHistory.delay_sign` looks for one.
+docs/method.md has both as tables.
 """
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, get_args
 
 import numpy as np
-import pandas as pd
+from numpy.typing import NDArray
 
 from critperiod.analysis.paired import MIN_PAIRS, Estimate, estimate, many_intervals
+from critperiod.analysis.run_scores import RunScores
 from critperiod.analysis.scores import Floats
 from critperiod.world.randomness import generator
 
 VerdictKind = Literal[
     "critical-period", "late-lead", "head-start", "recency", "no-gap", "inconclusive"
 ]
+DelaySign = Literal["speeding-up", "closing-in", "not-far-behind"]
+
+SHRINKING = 1 / 3  # a gap shrinks if as much training again would remove more of it than this
+SIZES = (6, 12, 20, 40)  # the numbers of pairs that `power` tries by default
+DRAWS = 500
 
 
 @dataclass(frozen=True)
-class Course:
+class GapHistory:
     """How a gap develops. The leader is the arm with the higher mean at the end."""
 
     blocks: Estimate
     tail: Estimate
     extension: Estimate
-    beyond_half: Estimate  # each pair's last gap, less half of its gap after the tail
-    beyond_delay: Estimate  # the leader's earlier best, less the other arm's last score
-    in_reach: bool  # at its pace, one of the arms would reach the other's last score
+    beyond_half: Estimate  # each pair's final gap, less half of its gap after the tail
+    beyond_delay: Estimate  # the leader's earlier best, less the other arm's final score
+    speedup: Estimate  # of the arm behind, as in `RunScores`
+    closing_in: bool  # the gap shrinks, at a pace that takes one arm to the other's final score
+    shrank_since_blocks: bool
     smallest: float  # the smallest gap that counts
 
     @classmethod
-    def of(cls, scores: Floats, smallest: float) -> "Course":
-        """Estimate the gaps from the scores that `pair_scores` gives."""
-        samples, in_reach = _compare(scores)
-        blocks, tail, extension, beyond_half, beyond_delay = map(estimate, samples)
-        return cls(blocks, tail, extension, beyond_half, beyond_delay, bool(in_reach), smallest)
+    def of(cls, scores: Floats, smallest: float) -> "GapHistory":
+        """Estimates the gaps from the scores that `pair_scores` gives."""
+        samples, closing_in, shrank = _compare(scores)
+        return cls(
+            **{name: estimate(sample) for name, sample in samples.items()},
+            closing_in=bool(closing_in),
+            shrank_since_blocks=bool(shrank),
+            smallest=smallest,
+        )
 
     @property
     def standing_side(self) -> int:
         """+1 or −1 for the side of a gap that counts and is clear after both tail and extension."""
-        later = self.tail, self.extension
-        counts = self.tail.side == self.extension.side and all(
-            abs(gap.delta) >= self.smallest for gap in later
-        )
-        return self.tail.side if counts else 0
+        same_side = self.tail.side == self.extension.side
+        counts = min(abs(self.tail.delta), abs(self.extension.delta)) >= self.smallest
+        return self.tail.side if same_side and counts else 0
+
+    @property
+    def delay_sign(self) -> DelaySign | None:
+        """The first sign that the arm behind may only be delayed; None if there is no such sign."""
+        if self.speedup.clearly_above and self.speedup.delta >= self.smallest:
+            return "speeding-up"
+        if self.closing_in:
+            return "closing-in"
+        # On a curve that slows down, a delay of any length makes the gap shrink.
+        levels_off_lower = self.speedup.clearly_below and not self.shrank_since_blocks
+        if self.beyond_delay.clearly_above or levels_off_lower:
+            return None
+        return "not-far-behind"
 
     @property
     def may_be_delay(self) -> bool:
-        """Whether such a gap stands at the end, but a mere delay could explain it."""
-        return bool(self.standing_side) and (self.in_reach or not self.beyond_delay.clearly_above)
+        """Whether a gap stands at the end, but a mere delay could explain it."""
+        return self.standing_side != 0 and self.delay_sign is not None
 
     @property
     def needs_more_training(self) -> bool:
@@ -70,7 +89,8 @@ class Course:
         tail, extension = self.tail, self.extension
         if tail.pairs < MIN_PAIRS:
             return None
-        if self.standing_side == self.beyond_half.side != 0 and not self.may_be_delay:
+        lasts = self.standing_side != 0 and self.beyond_half.side == self.standing_side
+        if lasts and not self.may_be_delay:
             return "critical-period" if tail.clearly_above else "late-lead"
         overtaken = extension.clearly_below and -extension.delta >= self.smallest
         if tail.clearly_above and self.beyond_half.clearly_below and not overtaken:
@@ -83,125 +103,68 @@ class Course:
         return "inconclusive"
 
 
-def _compare(scores: Floats) -> tuple[list[Floats], Floats]:
-    """Turn (..., pair, arm, 5) scores into the samples of a `Course`, and its `in_reach`."""
-    first, second = np.moveaxis(scores, (-2, -1), (0, 1))
-    blocks, tail, extension, _, _ = first - second
-    first_leads = extension.sum(-1, keepdims=True) >= 0
-    _, _, leader_last, leader_earlier, leader_projected = np.where(first_leads, first, second)
-    _, _, other_last, _, other_projected = np.where(first_leads, second, first)
-    beyond_delay = np.nan_to_num(leader_earlier - other_last)  # what was not logged shows nothing
-    left = np.minimum(
-        (leader_last - other_projected).sum(-1), (leader_projected - other_last).sum(-1)
-    )
-    return [blocks, tail, extension, extension - tail / 2, beyond_delay], left <= 0
+def _compare(scores: Floats) -> tuple[dict[str, Floats], NDArray[np.bool_], NDArray[np.bool_]]:
+    """Turns (..., pair, arm, score) into what a `GapHistory` is made of.
 
-
-class Timeline(NamedTuple):
-    """The steps at which training starts, and at which its three stages end."""
-
-    start: float
-    blocks: float
-    tail: float
-    extension: float
-
-    @classmethod
-    def of(cls, values: pd.DataFrame, readings: Sequence[float]) -> "Timeline":
-        """Find the start of a table of curves.
-
-        It is step 0, unless the log begins later and inside the blocks, as when steps count on
-        from pretraining. Then it is one logging interval before the first step.
-        """
-        first = values["step"].min()
-        interval = values.sort_values("step").groupby(["arm", "seed"])["step"].diff().median()
-        start = max(first - interval, 0) if first < readings[0] else 0
-        return cls(min(start, first), *readings)
-
-    @property
-    def earlier(self) -> float:
-        """The step one blocks' length before the end."""
-        return round(self.extension - (self.blocks - self.start), 9)
-
-
-def pair_scores(
-    values: pd.DataFrame, arms: tuple[str, str], timeline: Timeline, sign: int = 1
-) -> Floats:
-    """Apply `summarize_curves` to a table of curves, for each seed that has all readings.
-
-    `sign` is −1 where lower is better. A run that did not log some other step counts there with
-    its last score before it.
+    That is each pair's value for every estimate, by name; `closing_in`; and `shrank_since_blocks`.
     """
-    _, *readings = timeline
-    rows = values[values["arm"].isin(arms) & np.isfinite(values["value"])]
-    steps = np.union1d(rows["step"], readings)
-    runs = pd.MultiIndex.from_product([sorted(rows["seed"].unique()), arms])
-    table = rows.pivot(index=["seed", "arm"], columns="step", values="value")
-    table = table.reindex(runs, columns=steps).astype(np.float64)
-    whole = table[readings].notna().to_numpy().reshape(-1, 2 * len(readings)).all(1)
-    curves = table.ffill(axis=1).to_numpy().reshape(-1, 2, len(steps))[whole]
-    return summarize_curves(sign * curves, steps, timeline)
+    first, second = scores[..., 0, :], scores[..., 1, :]
+    gaps = RunScores.unstack(first - second)
+    first_leads = gaps.final.sum(-1)[..., None, None] >= 0
+    leader = RunScores.unstack(np.where(first_leads, first, second))
+    behind = RunScores.unstack(np.where(first_leads, second, first))
+    samples = {
+        "blocks": gaps.blocks,
+        "tail": gaps.tail,
+        "extension": gaps.final,
+        "beyond_half": gaps.final - gaps.tail / 2,
+        # A score that was not logged is no evidence, so it counts as a difference of 0.
+        "beyond_delay": np.nan_to_num(leader.earlier_best - behind.final),
+        "speedup": behind.speedup,
+    }
+    # These sums over pairs compare as their means would, and also exist where there is no pair.
+    lead = (leader.final - behind.final).sum(-1)
+    behind_gains = behind.projected_gain.sum(-1)
+    leader_loses = -leader.projected_gain.sum(-1)
+    shrinks = behind_gains + leader_loses > SHRINKING * lead
+    in_reach = np.maximum(behind_gains, leader_loses) >= lead
+    removed = (behind.projected_gain_since_blocks - leader.projected_gain_since_blocks).sum(-1)
+    return samples, shrinks & in_reach, removed > SHRINKING * lead
 
 
-def summarize_curves(curves: Floats, steps: Floats, timeline: Timeline) -> Floats:
-    """Reduce (..., pair, arm, step) curves to the (..., pair, arm, 5) scores that the rule reads.
+def gap_histories(drawn: Floats, smallest: float) -> Sequence[GapHistory]:
+    """Returns `GapHistory.of` for each draw in (draw, pair, arm, score).
 
-    They are a run's scores after the blocks, the tail and the extension; its best score by
-    `timeline.earlier`; and its score if it kept the extension's pace for as long again as it has
-    trained. `steps` are in order, and include the readings.
+    It is much faster than a loop, as it leaves out the p values, which the rule does not read.
     """
-    start, *readings = timeline
-    blocks, tail, last = np.moveaxis(curves[..., np.searchsorted(steps, readings)], -1, 0)
-    pace = (last - tail) / (timeline.extension - timeline.tail)
-    projected = last + pace * (timeline.extension - start)
-    best = _best(curves[..., steps <= timeline.earlier])
-    return np.stack([blocks, tail, last, best, projected], -1)
+    samples, closing_in, shrank = _compare(drawn)
+    estimates = {name: _estimates_without_p(sample) for name, sample in samples.items()}
+    return [
+        GapHistory(
+            **{name: column[draw] for name, column in estimates.items()},
+            closing_in=bool(closing_in[draw]),
+            shrank_since_blocks=bool(shrank[draw]),
+            smallest=smallest,
+        )
+        for draw in range(len(drawn))
+    ]
 
 
-def _best(curves: Floats) -> Floats:
-    """Each run's score at the step where its arm does best; NaN if it logged no step.
-
-    The other seeds choose that step, since a run's own best would be partly luck.
-    """
-    if not curves.shape[-1]:
-        return np.full(curves.shape[:-1], np.nan)
-    logged = np.isfinite(curves)
-    total, count = np.nansum(curves, -3, keepdims=True), logged.sum(-3, keepdims=True)
-    others = np.where(logged & (count > 1), (total - curves) / np.maximum(count - 1, 1), -np.inf)
-    return np.take_along_axis(curves, others.argmax(-1, keepdims=True), -1)[..., 0]
-
-
-def reading_gaps(scores: Floats) -> Floats:
-    """The first arm less the second at the three readings, as (3, pair)."""
-    return (scores[:, 0, :3] - scores[:, 1, :3]).T
-
-
-SIZES = (6, 12, 20, 40)
-DRAWS = 500
+def _estimates_without_p(samples: Floats) -> list[Estimate]:
+    lows, highs = many_intervals(samples)
+    return [
+        Estimate(delta, low, high, p=np.nan, pairs=samples.shape[1])
+        for delta, low, high in zip(samples.mean(1), lows, highs, strict=True)
+    ]
 
 
 def verdict_shares(
     observed: Floats, pairs: int, smallest: float, draws: int = DRAWS
 ) -> dict[VerdictKind, float]:
-    """How often draws of so many `pairs`, from what `pair_scores` gives, get each verdict.
+    """Returns how often draws of so many `pairs`, from what `pair_scores` gives, get each verdict.
 
     A draw takes whole pairs, with replacement, so that a pair's scores stay together.
     """
     drawn = observed[generator("power", pairs).integers(len(observed), size=(draws, pairs))]
-    kinds = Counter(course.kind for course in courses(drawn, smallest))
+    kinds = Counter(history.kind for history in gap_histories(drawn, smallest))
     return {kind: kinds[kind] / draws for kind in get_args(VerdictKind)}
-
-
-def courses(drawn: Floats, smallest: float) -> Sequence[Course]:
-    """`Course.of` for each of (draw, pair, arm, 5), without the p that the rule does not read."""
-    compared, in_reach = _compare(drawn)
-    columns = [
-        [
-            Estimate(delta, low, high, np.nan, drawn.shape[1])
-            for delta, low, high in zip(samples.mean(1), *many_intervals(samples), strict=True)
-        ]
-        for samples in compared
-    ]
-    return [
-        Course(blocks, tail, extension, half, delay, bool(reach), smallest)
-        for blocks, tail, extension, half, delay, reach in zip(*columns, in_reach, strict=True)
-    ]

@@ -48,6 +48,13 @@ def judge(
         str | None,
         typer.Option(help="The steps that end the blocks, tail and extension, as 600,800,1400."),
     ] = None,
+    start: Annotated[
+        float | None,
+        typer.Option(
+            metavar="STEP",
+            help="The step at which the blocks begin, if not 0, as after pretraining.",
+        ),
+    ] = None,
     metric: Annotated[str | None, typer.Option(help="The measure, if there are several.")] = None,
     smallest_gap: Annotated[
         float | None, typer.Option(help="The smallest gap that counts, in the measure's units.")

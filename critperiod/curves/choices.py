@@ -90,6 +90,7 @@ class CurveChoices(TableChoices, frozen=True):
     metric: ColumnName = ""
     arms: Annotated[tuple[ColumnName, ...], BeforeValidator(_split_names)] = ()
     readings: Annotated[tuple[Step, ...], BeforeValidator(_split_steps)] = ()
+    start: float | None = Field(None, ge=0, allow_inf_nan=False)
     smallest_gap: float | None = Field(None, gt=0, allow_inf_nan=False)
     lower_is_better: bool | None = None
     tolerance: float | None = Field(None, ge=0, allow_inf_nan=False)
@@ -120,6 +121,7 @@ class CurveOptions(FileOptions, total=False):
     """The keywords that `power` and `plot` pass on, for editors to complete. See `judge`."""
 
     readings: str | Sequence[float]
+    start: float | None
     smallest_gap: float | None
     lower_is_better: bool | None
     higher_is_better: bool | None

@@ -41,7 +41,7 @@ def power(
         arms: For your own curves, the two that are compared.
         metric: For your own curves, the measure, if there are several.
         **options: For your own curves, the other keywords of `judge`, which explains them.
-            `readings` and `smallest_gap` are needed. The rest are `lower_is_better`,
+            `readings` and `smallest_gap` are needed. The rest are `start`, `lower_is_better`,
             `higher_is_better`, `tolerance`, `pattern`, `where`, `arm_column`, `seed_column`,
             `step_column`, `sheet`, `header`, `header_row`, `encoding`, `delimiter` and `totals`.
 

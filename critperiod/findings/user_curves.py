@@ -10,6 +10,7 @@ import pandas as pd
 
 from critperiod.analysis.notation import listed
 from critperiod.analysis.paired import MIN_PAIRS, estimates_in
+from critperiod.analysis.run_scores import Timeline
 from critperiod.charts.names import minus
 from critperiod.curves.choices import READINGS, CurveChoices, FileOptions
 from critperiod.curves.faults import are_identical
@@ -39,6 +40,10 @@ EXAMPLE_CONTRASTS = [
     for first, second in (("sharp", "blur"), ("sharp", "flip"), ("flip", "blur"))
 ]
 
+_ASSUMED_START = (
+    "The blocks are taken to begin at step 0. If they began later, as after pretraining, give "
+    "that step as the start (--start, or start= in Python)."
+)
 _TRUST = (
     "The rule takes on trust that a seed's two runs differ only in what is compared, and that the "
     "readings and the smallest gap were fixed before the results were seen."
@@ -50,6 +55,7 @@ def judge(
     *,
     arms: str | Sequence[str] | None = None,
     readings: str | Sequence[float] | None = None,
+    start: float | None = None,
     metric: str | None = None,
     smallest_gap: float | None = None,
     lower_is_better: bool | None = None,
@@ -73,6 +79,7 @@ def judge(
         arms: The two that are compared. First comes the one that an early advantage would favor.
         readings: The three steps that end the blocks, in which the arms differ; the tail, which
             is the same for both; and the extension of the tail.
+        start: The step at which the blocks begin, if it is not 0, as after pretraining.
         metric: The name of the measure, if there are several.
         smallest_gap: The smallest gap that counts, in the measure's units. It is needed only if
             the verdict depends on it.
@@ -195,7 +202,10 @@ class Judgment(Claims):
 
     def _ruling(self) -> Verdict:
         """Without a declared smallest gap, gives only a verdict that every one leads to."""
-        rule = partial(ruling, self.measure, self.arms, self.steps, sign=self.sign)
+        timeline = Timeline(self.choices.start or 0, *self.steps)
+        if self.choices.start and timeline.start >= timeline.blocks:
+            raise AmbiguousInput("the start must lie before the first reading.", "start")
+        rule = partial(ruling, self.measure, self.arms, timeline, sign=self.sign)
         found = rule(self.smallest)
         if not self.choices.smallest_gap and rule(0).story != found.story:
             raise AmbiguousInput(
@@ -203,6 +213,8 @@ class Judgment(Claims):
                 f"{quote(self.measure.title)}? Here the verdict depends on it.",
                 "smallest_gap",
             )
+        if found.train_longer and self.choices.start is None:
+            return found._replace(reason=f"{found.reason} {_ASSUMED_START}")
         return found
 
     def _claims(self) -> Iterator[Claim]:

@@ -1,6 +1,6 @@
 """Does the order matter? The verdict, or the primary outcome where the rule does not fit."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
@@ -12,8 +12,9 @@ import pandas as pd
 
 from critperiod.analysis.notation import decimal, listed, percent
 from critperiod.analysis.paired import MIN_PAIRS, Estimate, estimate, estimates_in
+from critperiod.analysis.run_scores import Timeline, pair_scores, reading_gaps
 from critperiod.analysis.scores import CHANCE, Floats
-from critperiod.analysis.verdict import Course, Timeline, VerdictKind, pair_scores, reading_gaps
+from critperiod.analysis.verdict import GapHistory, VerdictKind
 from critperiod.charts.names import METRIC_TITLES, minus
 from critperiod.curriculum import learned_below
 from critperiod.findings import curves
@@ -53,12 +54,11 @@ class Verdict(NamedTuple):
 
 
 def ruling(
-    measure: Measure, arms: tuple[str, str], steps: Sequence[int], smallest: float, sign: int = 1
+    measure: Measure, arms: tuple[str, str], timeline: Timeline, smallest: float, sign: int = 1
 ) -> Verdict:
     """The rule on any curves. `sign` is −1 where lower is better; gaps are told as they are."""
-    timeline = Timeline.of(measure.values, steps)
     paired = pair_scores(measure.values, arms, timeline, sign)
-    found = Course.of(paired, smallest)
+    found = GapHistory.of(paired, smallest)
     if found.kind is None:
         return Verdict(None, f"The rule needs {MIN_PAIRS} seed pairs, and has {len(paired)}.")
     told = map(estimate, sign * reading_gaps(paired))
@@ -83,24 +83,38 @@ def ruling(
     return Verdict(found.kind, reason, paired, story, train_longer)
 
 
-def _delay_test(found: Course, timeline: Timeline, leader: str, behind: str, logged: bool) -> str:
-    """Say why a gap that stands at the end is, or is not, more than a delay."""
-    earlier = f"step {timeline.earlier:.12g}, one blocks' length before the end"
-    if timeline.start:
-        earlier += f" if training starts at step {timeline.start:.12g}"
-    pace = "At the extension's pace, as much training again would"
-    if found.in_reach:
-        return f"{pace} take one arm to the other's last score."
+def _delay_test(
+    found: GapHistory, timeline: Timeline, leader: str, behind: str, logged: bool
+) -> str:
+    """Says why a gap that stands at the end is, or is not, more than a delay."""
+    if found.delay_sign == "speeding-up":
+        return f"{behind} is speeding up: it gains clearly faster in the extension than before."
+    if found.delay_sign == "closing-in":
+        return (
+            "The gap is shrinking. At the extension's pace, as much training again would take one "
+            "arm to the other's last score."
+        )
+    step = f"step {timeline.look_back_step:.12g}"
+    delay = f"a delay of {timeline.blocks - timeline.start:.12g} steps, the length of the blocks"
     if found.beyond_delay.clearly_above:
         return (
-            f"{behind} ends clearly short of what {leader} had reached by {earlier} "
-            f"({found.beyond_delay.p_text}). {pace} take neither arm to the other's last score."
+            f"{behind} is neither speeding up nor closing in. It ends clearly short of what "
+            f"{leader} had reached by {step} ({found.beyond_delay.p_text}), so the gap is more "
+            f"than {delay}."
+        )
+    if found.delay_sign is None:
+        return (
+            f"{behind} has clearly slowed down ({found.speedup.p_text}), and yet the gap has held "
+            "since the blocks. A mere delay would have made it shrink."
         )
     if logged:
-        return f"{behind} does not end clearly short of what {leader} had reached by {earlier}."
+        return (
+            f"{behind} does not end clearly short of what {leader} had reached by {step}, so the "
+            f"gap may be no more than {delay}."
+        )
     return (
-        f"That takes every run's score at or before {earlier}. Add earlier steps, count steps from "
-        "the start of the blocks, or train longer."
+        f"Ruling it out takes every run's score at or before {step}. Add earlier steps, or train "
+        "longer."
     )
 
 
@@ -119,10 +133,14 @@ def verdict(study: Study, foil: str | None = None) -> Verdict:
             None, f"A run {listed(sorted(faults), 'or')}, so a gap says nothing of order."
         )
     measure = measure_of(study, "text", spec.primary.split, foil)
-    return ruling(measure, spec.contrasts[0], course_steps(spec), spec.smallest_gap)
+    return ruling(measure, spec.contrasts[0], _timeline(spec), spec.smallest_gap)
 
 
-def why(found: Course, first: str, second: str) -> str:
+def _timeline(spec: StudySpec) -> Timeline:
+    return Timeline(spec.task_start, *course_steps(spec))
+
+
+def why(found: GapHistory, first: str, second: str) -> str:
     tail, end, half = found.tail, found.extension, found.beyond_half.p_text
     leader = first if tail.clearly_above else second
     if found.kind in LASTING:
@@ -151,13 +169,13 @@ def why(found: Course, first: str, second: str) -> str:
     return f"No lead is clear after the tail, but one of {found.smallest:g} is not ruled out"
 
 
-def standing_others(study: Study) -> dict[str, Course]:
+def standing_others(study: Study) -> dict[str, GapHistory]:
     """Other foils whose gap still stands at the end, unless the primary's points the same way."""
     spec, others = study.spec, {}
     for foil in spec.evaluation.foils:
         values = select(study, "text", spec.primary.split, foil)
-        paired = pair_scores(values, spec.contrasts[0], Timeline.of(values, course_steps(spec)))
-        others[foil] = Course.of(paired, spec.smallest_gap)
+        paired = pair_scores(values, spec.contrasts[0], _timeline(spec))
+        others[foil] = GapHistory.of(paired, spec.smallest_gap)
     side = others.pop(spec.primary.foil).tail.side
     return {foil: found for foil, found in others.items() if found.standing_side not in (0, side)}
 

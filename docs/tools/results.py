@@ -1,7 +1,7 @@
 """Rewrite docs/results.md from the shipped studies: `make results`."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +10,10 @@ import pandas as pd
 from critperiod import open_study, open_sweep
 from critperiod.analysis.curves import gaps as gaps_at
 from critperiod.analysis.notation import listed, percent
-from critperiod.analysis.paired import estimate, estimates_in
+from critperiod.analysis.paired import MIN_PAIRS, estimate, estimates_in
+from critperiod.analysis.run_scores import RunScores, Timeline, summarize_curves
 from critperiod.analysis.scores import Floats
-from critperiod.analysis.verdict import Timeline, courses, summarize_curves
+from critperiod.analysis.verdict import gap_histories
 from critperiod.charts.names import minus
 from critperiod.curves.choices import READINGS
 from critperiod.findings.catt import CattClaims, Shipped
@@ -54,9 +55,11 @@ def error_rates() -> pd.DataFrame:
         for pairs in (6, 12, 20):
             luck = np.random.default_rng([1000, pairs]).normal(size=(DRAWS, pairs, 4))
             drawn = gaps + deviation * (luck[..., :3] + luck[..., 3:]) / 2**0.5
-            first = drawn[..., [0, 1, 2, 2, 2]]  # its earlier best and its projection are its last
+            blocks, tail, final = np.moveaxis(drawn, -1, 0)
+            flat = np.zeros_like(final)  # neither arm rises, so there is no sign of a delay
+            first = np.stack(RunScores(blocks, tail, final, final, flat, flat, flat), -1)
             scores = np.stack([first, np.zeros_like(first)], -2)
-            kinds = Counter(course.kind for course in courses(scores, 0.1))
+            kinds = Counter(course.kind for course in gap_histories(scores, 0.1))
             row[f"{pairs} pairs"] = f"{sum(kinds[kind] for kind in wrong) / DRAWS:.1%}"
         rows.append(row)
     return pd.DataFrame(rows)
@@ -64,76 +67,85 @@ def error_rates() -> pd.DataFrame:
 
 CURVE_DRAWS = 500
 CURVE_SIMULATION = f"""\
-Each row has {CURVE_DRAWS} simulated studies of whole curves, which rise from 0 toward 0.9 and are
-logged every 50 steps. τ is the time constant of an exponential. The noise is the deviation of each
-logged score, and each run is also shifted by half as much. The smallest gap that counts is 0.02.
-A cell is the share of studies called `critical-period`, and in brackets the share told to train
-longer. With the arms swapped, the same holds for `late-lead`. The rule was fixed beforehand, after
-trying it only on the curves marked †, with other random numbers."""
+Each cell is the share of {CURVE_DRAWS} simulated studies of 6 pairs that are called
+`critical-period`; with the arms swapped, the same holds for `late-lead`. The first arm's curve
+rises from 0 toward 0.9, and is logged every 50 steps. τ is the time constant of an exponential.
+The noise is the deviation of each logged score, and each run is also shifted by half as much. The
+smallest gap that counts is 0.02. The rule was designed on curves like these, and fixed before the
+random numbers of these tables were drawn. It was not tried on the curves marked †."""
 
 Curve = Callable[[Floats], Floats]
 
 
-def exponential(constant: float, ceiling: float = 0.9) -> Curve:
-    return lambda steps: ceiling * (1 - np.exp(-steps / constant))
+def exponential(constant: float) -> Curve:
+    return lambda steps: 0.9 * (1 - np.exp(-steps / constant))
 
 
-def power_law(ceiling: float = 0.9) -> Curve:
-    return lambda steps: ceiling * (1 - (1 + steps / 100) ** -0.5)
+def power_law(exponent: float) -> Curve:
+    return lambda steps: 0.9 * (1 - (1 + steps / 100) ** -exponent)
 
 
-def sigmoid(middle: float, width: float, ceiling: float = 0.9) -> Curve:
-    return lambda steps: ceiling / (1 + np.exp((middle - steps) / width))
+def sigmoid(middle: float, width: float) -> Curve:
+    return lambda steps: 0.9 / (1 + np.exp((middle - steps) / width))
 
 
-def delayed(curve: Curve, delay: float) -> tuple[Curve, Curve]:
-    return curve, lambda steps: curve(np.maximum(steps - delay, 0))
+def delayed(delay: float) -> Callable[[Curve, Floats], Floats]:
+    return lambda curve, steps: curve(np.maximum(steps - delay, 0))
 
 
-SHORT, LONG, HASTY = (400, 700, 1000), (600, 800, 1400), (600, 700, 800)
-# What differs between the arms, their true curves, the readings and the noise.
-NO_CRITICAL_PERIOD = [
-    ("Exponential, τ = 600; 300 later †", delayed(exponential(600), 300), SHORT, 0.01),
-    ("Exponential, τ = 2,000; 300 later †", delayed(exponential(2000), 300), LONG, 0.01),
-    ("Power law; 300 later †", delayed(power_law(), 300), SHORT, 0.01),
-    ("Exponential, τ = 600; 300 later", delayed(exponential(600), 300), SHORT, 0.05),
-    ("Exponential, τ = 600; 300 later", delayed(exponential(600), 300), HASTY, 0.01),
-    ("Exponential, τ = 2,000; 400 later", delayed(exponential(2000), 400), SHORT, 0.01),
-    ("Exponential, τ = 2,000; 650 later", delayed(exponential(2000), 650), SHORT, 0.01),
-    ("Power law; 650 later", delayed(power_law(), 650), SHORT, 0.01),
-    ("Exponential, τ = 300 against 900", (exponential(300), exponential(900)), SHORT, 0.01),
-    ("Sigmoid around step 700; 300 later", delayed(sigmoid(700, 100), 300), SHORT, 0.01),
-    ("Sudden rise at step 650; 400 later", delayed(sigmoid(650, 20), 400), SHORT, 0.05),
-    ("Sudden rise at step 500; 650 later", delayed(sigmoid(500, 20), 650), SHORT, 0.01),
+USUAL, LONG, HASTY = (400, 700, 1000), (600, 800, 1400), (600, 700, 800)
+# The first arm's true curve, with its name, the readings and the noise.
+CURVES = [
+    ("Exponential, τ = 600", exponential(600), USUAL, 0.01),
+    ("Exponential, τ = 2,000", exponential(2000), LONG, 0.01),
+    ("Power law, exponent 0.5", power_law(0.5), USUAL, 0.01),
+    ("Exponential, τ = 100", exponential(100), USUAL, 0.01),
+    ("Exponential, τ = 300", exponential(300), LONG, 0.01),
+    ("Exponential, τ = 600", exponential(600), LONG, 0.01),
+    ("Exponential, τ = 1,000 †", exponential(1000), (500, 1000, 1500), 0.01),
+    ("Power law, exponent 0.3 †", power_law(0.3), (300, 600, 1200), 0.01),
+    ("Sigmoid around step 500", sigmoid(500, 100), LONG, 0.01),
 ]
-LOWER_CEILING = [
-    ("Exponential, τ = 100 †", (exponential(100), exponential(100, 0.7)), SHORT, 0.02),
-    ("Exponential, τ = 100 †", (exponential(100), exponential(100, 0.7)), LONG, 0.02),
-    ("Exponential, τ = 100", (exponential(100), exponential(100, 0.7)), LONG, 0.05),
-    ("Exponential, τ = 100", (exponential(100), exponential(100, 0.7)), HASTY, 0.01),
-    ("Sigmoid around step 300", (sigmoid(300, 50), sigmoid(300, 50, 0.7)), SHORT, 0.02),
-    ("Exponential, τ = 300", (exponential(300), exponential(300, 0.7)), LONG, 0.02),
-    ("Power law", (power_law(), power_law(0.7)), LONG, 0.01),
-    ("Exponential, τ = 600", (exponential(600), exponential(600, 0.7)), SHORT, 0.01),
+HARD_CURVES = [
+    ("Exponential, τ = 600", exponential(600), USUAL, 0.03),
+    ("Exponential, τ = 600", exponential(600), HASTY, 0.01),
+    ("Exponential, τ = 2,000", exponential(2000), USUAL, 0.01),
+    ("Exponential, τ = 2,000", exponential(2000), (400, 900, 1000), 0.01),
+    ("Sigmoid around step 500", sigmoid(500, 100), HASTY, 0.01),
+    ("Sudden rise at step 500 †", sigmoid(500, 20), USUAL, 0.01),
 ]
+# How the second arm's scores follow from the first arm's curve.
+SECOND_ARMS: dict[str, Callable[[Curve, Floats], Floats]] = {
+    "300 later": delayed(300),
+    "650 later": delayed(650),
+    "1,000 later": delayed(1000),
+    "half as fast": lambda curve, steps: curve(steps / 2),
+    "ceiling 0.7": lambda curve, steps: curve(steps) * 0.7 / 0.9,
+    "0.2 lower": lambda curve, steps: curve(steps) - 0.2,
+}
 
 
-def curve_rates(
-    cases: list[tuple[str, tuple[Curve, Curve], tuple[int, ...], float]],
-) -> pd.DataFrame:
+def critical_period_share(
+    true_curves: Floats, steps: Floats, timeline: Timeline, noise: float
+) -> float:
+    """Adds noise to the (arm, step) curves of many studies, and judges each study."""
+    normal = np.random.default_rng(37).normal
+    drawn = true_curves + normal(0, noise, (CURVE_DRAWS, MIN_PAIRS, *true_curves.shape))
+    drawn += normal(0, noise / 2, (CURVE_DRAWS, MIN_PAIRS, 2, 1))
+    found = gap_histories(summarize_curves(drawn, steps, timeline), 0.02)
+    return float(np.mean([history.kind == "critical-period" for history in found]))
+
+
+def curve_rates(cases: Sequence[tuple[str, Curve, tuple[int, ...], float]]) -> pd.DataFrame:
+    """Returns a row for each case, with the share of critical periods for each second arm."""
     rows = []
-    for name, curves, readings, noise in cases:
-        row = {"curves": name, "readings": ", ".join(map(str, readings)), "noise": noise}
-        steps = np.arange(0, readings[-1] + 1, 50)
-        for pairs in (6, 12):
-            luck = np.random.default_rng([0, pairs]).normal
-            drawn = np.stack([curve(steps) for curve in curves])
-            drawn = drawn + luck(0, noise, (CURVE_DRAWS, pairs, 2, len(steps)))
-            drawn += luck(0, noise / 2, (CURVE_DRAWS, pairs, 2, 1))
-            found = courses(summarize_curves(drawn, steps, Timeline(0, *readings)), 0.02)
-            called = np.mean([course.kind == "critical-period" for course in found])
-            longer = np.mean([course.needs_more_training for course in found])
-            row[f"{pairs} pairs"] = f"{called:.1%} ({longer:.0%})"
+    for name, curve, readings, noise in cases:
+        row = {"first arm": name, "readings": ", ".join(map(str, readings)), "noise": noise}
+        steps = np.arange(0.0, readings[-1] + 1, 50)
+        for difference, second_arm in SECOND_ARMS.items():
+            true_curves = np.stack([curve(steps), second_arm(curve, steps)])
+            share = critical_period_share(true_curves, steps, Timeline(0, *readings), noise)
+            row[difference] = f"{share:.0%}"
         rows.append(row)
     return pd.DataFrame(rows)
 
@@ -183,10 +195,14 @@ def sections() -> Iterator[str]:
     yield from ("## Early blur on real pictures", *early_blur())
     yield from ("## How often the verdict errs", SIMULATION, table(error_rates()))
     yield from ("### A delay or a lower ceiling", CURVE_SIMULATION)
-    yield "Here the second arm is only later or slower, so every `critical-period` is an error:"
-    yield table(curve_rates(NO_CRITICAL_PERIOD))
-    yield "Here it rises toward 0.7 instead, so `critical-period` is right:"
-    yield table(curve_rates(LOWER_CEILING))
+    yield (
+        "The columns say how the second arm differs. In the first four it is only later or slower, "
+        "so `critical-period` is an error. In the last two it is right. Where the delay is as long "
+        "as the whole study, the second arm never begins to rise."
+    )
+    yield table(curve_rates(CURVES))
+    yield "The rule does worse with more noise, a short extension, or a study that ends too soon:"
+    yield table(curve_rates(HARD_CURVES))
 
 
 def page() -> str:

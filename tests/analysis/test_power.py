@@ -7,7 +7,7 @@ import pytest
 from planted import settled
 
 from critperiod import CritperiodError
-from critperiod.analysis.verdict import Course, courses, verdict_shares
+from critperiod.analysis.verdict import GapHistory, gap_histories, verdict_shares
 from critperiod.findings.power import power
 
 
@@ -17,9 +17,9 @@ def test_draws_are_judged_as_a_study_is(pairs, groups):
     random = np.random.default_rng(pairs)
     centers = random.choice([-0.8, 0, 0.1, 0.4], (40, 1, 3))
     drawn = settled(np.round(groups * random.normal(centers, 0.15, (40, pairs, 3))) / groups)
-    slow = [Course.of(sample, 0.1) for sample in drawn]
+    slow = [GapHistory.of(sample, 0.1) for sample in drawn]
     assert len({each.kind for each in slow}) > 2
-    for ours, theirs in zip(courses(drawn, 0.1), slow, strict=True):
+    for ours, theirs in zip(gap_histories(drawn, 0.1), slow, strict=True):
         assert ours.kind == theirs.kind
         ends = [(each.beyond_half.low, each.tail.high) for each in (ours, theirs)]
         assert ends[0] == pytest.approx(ends[1], abs=2e-6)

@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 from planted import settled
 
-from critperiod.analysis.verdict import Course, Timeline, courses, pair_scores
+from critperiod.analysis.run_scores import Timeline, pair_scores
+from critperiod.analysis.verdict import GapHistory, gap_histories
 from critperiod.findings.verdict import why
 
 
@@ -35,7 +36,7 @@ from critperiod.findings.verdict import why
 )
 def test_planted_courses_get_their_verdict(course, kind, reason):
     noise = np.random.default_rng(0).normal(0, 0.02, (12, 3))
-    found = Course.of(settled(course + noise - noise.mean(0)), 0.1)
+    found = GapHistory.of(settled(course + noise - noise.mean(0)), 0.1)
     assert found.kind == kind
     assert reason in why(found, "*Early*", "*None*")
 
@@ -44,7 +45,8 @@ def test_swapping_the_arms_swaps_the_two_lasting_verdicts_and_keeps_no_gap():
     random = np.random.default_rng(1000)
     drawn = random.normal(random.choice([-0.5, -0.1, 0, 0.1, 0.5], (300, 1, 3)), 0.05, (300, 8, 3))
     kinds = {
-        (Course.of(each, 0.1).kind, Course.of(each[:, ::-1], 0.1).kind) for each in settled(drawn)
+        (GapHistory.of(each, 0.1).kind, GapHistory.of(each[:, ::-1], 0.1).kind)
+        for each in settled(drawn)
     }
     assert {theirs for ours, theirs in kinds if ours == "critical-period"} == {"late-lead"}
     assert {theirs for ours, theirs in kinds if ours == "late-lead"} == {"critical-period"}
@@ -60,12 +62,15 @@ def test_the_verdict_takes_any_table_of_curves_in_its_own_units():
     ]
     curves = pd.DataFrame(rows[:-1], columns=["arm", "seed", "step", "value"])
     paired = pair_scores(curves, ("sharp", "blurred"), Timeline(0, 40, 60, 100))
-    assert paired.shape == (6, 2, 5)
-    assert (Course.of(paired, 1).kind, Course.of(paired, 2).kind) == ("critical-period", "no-gap")
+    assert paired.shape == (6, 2, 7)
+    assert (GapHistory.of(paired, 1).kind, GapHistory.of(paired, 2).kind) == (
+        "critical-period",
+        "no-gap",
+    )
 
 
 def test_five_pairs_get_no_verdict():
-    found = Course.of(settled(np.tile([-0.8, 0, 0], (5, 1))), 0.1)
+    found = GapHistory.of(settled(np.tile([-0.8, 0, 0], (5, 1))), 0.1)
     assert found.kind is None
 
 
@@ -74,8 +79,10 @@ def test_noise_is_rarely_called_a_lead_and_a_gap_that_counts_rarely_none(pairs, 
     """`lasting` is the share of a seed's luck that stays with it through all three readings."""
     luck = np.random.default_rng(1000).normal(size=(500, pairs, 4))
     noise = lasting**0.5 * luck[..., 3:] + (1 - lasting) ** 0.5 * luck[..., :3]
-    kinds = Counter(course.kind for course in courses(settled(0.4 * noise), 0.1))
+    kinds = Counter(course.kind for course in gap_histories(settled(0.4 * noise), 0.1))
     assert kinds["critical-period"] + kinds["head-start"] <= 0.05 * 500
     assert kinds["late-lead"] <= 0.05 * 500
-    kinds = Counter(course.kind for course in courses(settled((0, 0, 0.1) + 0.05 * noise), 0.1))
+    kinds = Counter(
+        course.kind for course in gap_histories(settled((0, 0, 0.1) + 0.05 * noise), 0.1)
+    )
     assert kinds["no-gap"] <= 0.05 * 500

@@ -1,11 +1,13 @@
 """An arm that is only behind is no critical period, whatever was logged of it."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import critperiod as cp
-from critperiod.analysis.verdict import Timeline, pair_scores
+from critperiod.analysis.run_scores import Timeline, pair_scores
 
 READINGS, EVERY_100 = (400, 600, 1000), range(0, 1001, 100)
 
@@ -37,8 +39,9 @@ LOWER_CEILING = exponential(100), exponential(100, 0.7)
 DELAYS = {
     "short": (exponential(1200), exponential(1200, delay=300)),
     "longer than the blocks": (exponential(2000), exponential(2000, delay=550)),
-    "a slower learner": (exponential(400), exponential(1200)),
-    "in forgetting": (lambda step: 1 - step / 2000, lambda step: 0.85 - step / 2000),
+    "a slower learner, once its gap shrinks": (exponential(300), exponential(900)),
+    "so long that the climb has just begun": (exponential(2000), exponential(2000, delay=850)),
+    "a leader that forgets": (lambda step: 1 - step / 4000, lambda step: 0.6),
 }
 
 
@@ -48,7 +51,8 @@ DELAYS = {
 def test_a_delay_is_told_to_train_longer(name, arms, steps):
     found = judge(curves(*DELAYS[name], steps), arms=arms)
     assert (found["verdict"], found["train_longer"]) == ("inconclusive", True)
-    assert ("Late is still catching up" in found["reason"]) == (name != "in forgetting")
+    assert ("catching up" in found["reason"]) == ("just begun" not in name)
+    assert "--start" in found["reason"]
 
 
 @pytest.mark.parametrize("steps", [EVERY_100, READINGS, range(100, 1001, 100)])
@@ -58,6 +62,16 @@ def test_a_lower_ceiling_is_a_critical_period_in_either_direction(steps):
     for found in judge(curves(*LOWER_CEILING, steps)), judge(errors, lower_is_better=True):
         assert (found["verdict"], found["train_longer"]) == ("critical-period", False)
     assert judge(errors, arms=("late", "early"), lower_is_better=True)["verdict"] == "late-lead"
+
+
+@pytest.mark.parametrize("late", [exponential(600, 0.7), lambda step: exponential(600)(step) - 0.2])
+def test_a_steady_or_widening_gap_lasts_although_both_arms_still_rise(late):
+    assert judge(curves(exponential(600), late))["verdict"] == "critical-period"
+
+
+def test_a_log_that_begins_late_is_not_taken_for_pretraining():
+    frame = curves(exponential(2000), exponential(2000, delay=300), range(550, 801, 10))
+    assert judge(frame, (600, 700, 800))["train_longer"]
 
 
 def test_a_sudden_rise_that_is_yet_to_come_is_found_by_looking_back():
@@ -75,17 +89,38 @@ def test_without_a_score_that_is_early_enough_the_reason_names_its_step():
     readings = (600, 800, 1000)
     found = judge(curves(*LOWER_CEILING, readings), readings)
     assert (found["verdict"], found["train_longer"]) == ("inconclusive", True)
-    assert "at or before step 400" in found["reason"]
+    assert "step 400" in found["reason"]
     assert judge(curves(*LOWER_CEILING), readings)["verdict"] == "critical-period"
 
 
 @pytest.mark.parametrize(("pair", "lasts"), [(LOWER_CEILING, True), (DELAYS["short"], False)])
 def test_steps_may_count_on_from_pretraining(pair, lasts):
-    frame = curves(*pair, range(100, 1001, 100))
+    frame = curves(*pair, range(400, 1001, 100))
     frame["step"] += 50_000
-    found = judge(frame, [50_000 + step for step in READINGS])
+    readings = [50_000 + step for step in READINGS]
+    found = judge(frame, readings, start=50_000)
     assert (found["verdict"] == "critical-period", found["train_longer"]) == (lasts, not lasts)
-    assert ("starts at step 50000" in found["reason"]) == lasts
+    assert "--start" not in found["reason"]
+
+
+def test_the_command_takes_the_start_and_never_guesses_it(cli, tmp_path):
+    frame = curves(lambda step: 0.9, lambda step: 0.6 + step / 50_000)
+    frame.assign(step=frame["step"] + 50_000).to_csv(path := tmp_path / "runs.csv", index=False)
+    asked = [
+        "--arms",
+        "early,late",
+        "--readings",
+        "50400,50600,51000",
+        "--smallest-gap",
+        "0.02",
+        "--json",
+    ]
+    assert json.loads(cli("judge", str(path), *asked)[1])["train_longer"]
+    found = json.loads(cli("judge", str(path), *asked, "--start", "50000")[1])
+    assert found["verdict"] == "critical-period"
+    status, _, error = cli("judge", str(path), *asked, "--start", "50400")
+    assert status != 0
+    assert "--start" in error
 
 
 def test_the_scores_that_the_rule_reads_can_be_worked_out_by_hand():
@@ -97,11 +132,12 @@ def test_the_scores_that_the_rule_reads_can_be_worked_out_by_hand():
         for step, value in zip((0, 5, 20, 25, 30), values, strict=True)
     ]
     values = pd.DataFrame(rows, columns=["arm", "seed", "step", "value"])
-    timeline = Timeline.of(values, (20, 25, 30))
-    assert (timeline.start, timeline.earlier) == (0, 10)
-    # Seed 0's lucky 9 chooses step 0 for the others, but not for itself. The pace is 0.4 a step.
-    expected = [[3, 4, 6, 1, 18], [3, 4, 6, 1, 18], [3, 4, 6, 1, 18]]
-    assert pair_scores(values, ("a", "b"), timeline)[:, 0].tolist() == expected
+    timeline = Timeline(0, 20, 25, 30)
+    assert timeline.look_back_step == 10
+    # Seed 0's lucky 9 chooses step 0 for the others, but not for itself. The pace is 0.4 a step
+    # in the extension, and 0.3 since the blocks. Before, it was 0.12, except that seed 0 fell.
+    expected = [[3, 4, 6, 1, 12, 9, speedup] for speedup in (2, 1.4, 1.4)]
+    assert pair_scores(values, ("a", "b"), timeline)[:, 0] == pytest.approx(np.array(expected))
 
 
 def test_power_follows_the_same_rule():

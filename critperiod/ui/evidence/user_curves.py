@@ -97,9 +97,11 @@ def _judge(files: list[Upload]) -> Judgment:
         answers.ask_for_tolerance(
             isinstance(error, AmbiguousInput) and "tolerance" in error.options
         )
+        answers.ask_for_start(matters=False)
         st.info(as_is(str(error)[:1].upper() + str(error)[1:]), icon=":material/help:")
         st.stop()
     answers.ask_for_tolerance(bool(found.pairs.aligned.furthest))
+    answers.ask_for_start(found.verdict.train_longer)
     return found
 
 
@@ -143,7 +145,7 @@ class _Answers:
 
     @property
     def given(self) -> dict[str, Any]:
-        names = "readings", "tolerance", *_OF_A_MEASURE
+        names = "readings", "start", "tolerance", *_OF_A_MEASURE
         answers = {name: self._stored().get(self._key(name)) for name in names}
         arms = [arm for arm in self._stored().get("arms", []) if arm in self._arms]
         return {name: its for name, its in answers.items() if its not in ("", None)} | {
@@ -172,6 +174,12 @@ class _Answers:
             )
             look = self._tied("tolerance", placeholder="Automatic", format="%g")
             st.number_input("Tolerance in steps", value=None, help=hint, width=240, **look)
+
+    def ask_for_start(self, matters: bool) -> None:
+        if matters or "start" in self.given:
+            hint = "The step at which the arms begin to differ, if not 0, as after pretraining."
+            look = self._tied("start", placeholder="Step 0", format="%.12g")
+            st.number_input("Start of the blocks", value=None, help=hint, width=240, **look)
 
     def _key(self, name: str) -> str:
         return f"{name} of {self._metric}" if name in _OF_A_MEASURE else name
