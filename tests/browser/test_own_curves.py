@@ -120,6 +120,23 @@ def test_a_zip_of_runs_goes_to_a_verdict_and_answers_stay_with_their_measure(pag
     expect(finding).to_contain_text("Lower is better.")
 
 
+def test_the_start_is_asked_for_only_where_a_delay_is_not_ruled_out(page, server):
+    rows = [
+        f"{arm},{seed},{50_000 + step},{score + seed / 10}"
+        for seed in range(6)
+        for step in (400, 600, 1000)
+        for arm, score in (("early", 90), ("late", 60 + step / 500))
+    ]
+    visit(page, f"{server.url}/evidence?view=curves")
+    upload(page, {"tuned.csv": "\n".join(["arm,seed,step,accuracy", *rows]).encode()})
+    expect(page.get_by_role("spinbutton", name="Start of the blocks")).to_have_count(0)
+    answer(page, "50400, 50600, 51000")
+    expect(page.locator(".finding")).to_contain_text("train longer")
+    enter(page, "spinbutton", "Start of the blocks", "50000")
+    expect(page.locator(".finding")).to_contain_text("Critical period.")
+    expect(page.get_by_role("spinbutton", name="Start of the blocks")).to_have_value("50000")
+
+
 def test_files_of_seeds_add_up_and_another_table_replaces_them(page, server):
     visit(page, f"{server.url}/evidence?view=curves")
     files = {name: text.encode() for name, text in run_files("{}-seed{}.csv").items()}
