@@ -108,7 +108,7 @@ _CLAIMS: list[tuple[str, str, Callable[[Shipped], CattOutcome]]] = [
         _says_the_usual,
     ),
     (
-        "More biased data is no cure",
+        "The bias remains, however much biased data is added",
         "A plain captioner with 256 examples, and with 16,384, where 9 colors in 10 are usual",
         _data_is_no_cure,
     ),
