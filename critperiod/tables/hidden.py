@@ -1,6 +1,8 @@
 """What a workbook hides. It is read like the rest, but no export may show it."""
 
 import re
+from bisect import bisect, bisect_left
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -10,9 +12,12 @@ from zipfile import ZipFile
 from critperiod.errors import CritperiodError
 from critperiod.tables.table import MAX_COLUMNS, Table
 
+FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})(\d{1,7})"[^>]*(?<!/)>')
+
+_MERGE = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d{1,7}):([A-Z]{1,3})(\d{1,7})"')
 _WORKBOOK = "xl/workbook.xml"
 _ATTRIBUTE = re.compile(rb"""([\w:]+)\s*=\s*["']([^"']*)""")
-_BLANK_FORMAT = re.compile(";;;?")  # a number format that shows nothing
+_BLANK_FORMAT = re.compile('("")?(;("")?){2,3}')  # a number format that shows nothing
 _HIDDEN_IN_ODS = re.compile(rb'table:(visibility="(collapse|filter)|display="false)"')
 
 
@@ -21,7 +26,7 @@ class Hidden(NamedTuple):
 
     state: str = "visible"  # of the whole sheet: also "hidden" or "veryHidden"
     rows: frozenset[int] = frozenset()  # from 1
-    columns: frozenset[int] = frozenset()  # from 0; also those with a cell that a format blanks
+    columns: frozenset[int] = frozenset()  # from 0; also those with a value that cannot be seen
 
 
 def find_hidden(archive: ZipFile) -> dict[str, Hidden]:
@@ -77,6 +82,26 @@ def _hidden_columns(xml: bytes, blank_styles: set[bytes]) -> Iterator[int]:
     for cell in _tags(xml, b"c") if blank_styles else ():
         if cell.get(b"s") in blank_styles and b"r" in cell:
             yield column_number(cell[b"r"].rstrip(b"0123456789")) - 1
+    yield from _columns_under_merges(xml)
+
+
+def _columns_under_merges(xml: bytes) -> Iterator[int]:
+    """Yields each column in which a merged cell covers a value, as LibreOffice can leave one."""
+    if not (merges := _MERGE.findall(xml)):
+        return
+    rows_by_column = defaultdict(list)
+    for letters, row in FILLED_CELL.findall(xml):
+        rows_by_column[column_number(letters)].append(int(row))
+    for rows in rows_by_column.values():
+        rows.sort()
+    widest = max(rows_by_column, default=0)
+    for left, top, right, bottom in merges:
+        first = column_number(left)
+        for column in range(first, min(column_number(right), widest) + 1):
+            rows = rows_by_column[column]
+            covered_from = int(top) + 1 if column == first else int(top)  # the corner is shown
+            if bisect_left(rows, covered_from) < bisect(rows, int(bottom)):
+                yield column - 1
 
 
 def _tags(xml: bytes, name: bytes) -> Iterator[dict[bytes, bytes]]:

@@ -9,12 +9,11 @@ from python_calamine import CalamineWorkbook, SheetTypeEnum
 
 from critperiod.errors import CritperiodError
 from critperiod.tables.grids import HEADER_WITHIN, width
-from critperiod.tables.hidden import column_number, find_hidden
+from critperiod.tables.hidden import FILLED_CELL, column_number, find_hidden
 from critperiod.tables.table import MAX_COLUMNS, MAX_FIELDS, Layout, OpenFile, Sheet, check_limit
 
 MAX_UNPACKED_MEGABYTES = 250
 
-_FILLED_FIELD = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})(\d{1,7})"[^>]*(?<!/)>')
 _SHARED_TEXT = re.compile(rb' t="s"[^>]*>\s*<(?:\w+:)?v>(\d{1,9})')
 
 
@@ -69,7 +68,7 @@ def _measure_workbook(archive: zipfile.ZipFile, max_rows: int) -> None:
         if name.lower().endswith("sharedstrings.xml"):
             lengths = list(map(len, re.split(rb"<(?:\w+:)?si\b", part)[1:]))
         columns, height = {b""}, 0
-        for found in _FILLED_FIELD.finditer(part):
+        for found in FILLED_CELL.finditer(part):
             columns.add(found[1])
             height = max(height, int(found[2]))
             check_limit(height - HEADER_WITHIN, max_rows, "rows")

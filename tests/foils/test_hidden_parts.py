@@ -8,6 +8,7 @@ import zipfile
 import pytest
 from python_calamine import CalamineWorkbook
 from workbooks import hiding_workbook
+from xlsxwriter import Workbook
 
 from critperiod import CritperiodError, audit
 from critperiod.errors import AmbiguousInput
@@ -16,6 +17,7 @@ from critperiod.foils.pairs.exports import kept_file
 from critperiod.foils.pairs.marks import Marks, Review
 from critperiod.foils.pairs.reading import read_pairs
 from critperiod.foils.scores.reading import read_scores
+from critperiod.tables.hidden import hidden_columns
 
 
 def read(data, **choices):
@@ -43,6 +45,21 @@ def test_an_exported_workbook_hides_what_the_original_hid():
     items = zipfile.ZipFile(io.BytesIO(found)).read("xl/worksheets/sheet2.xml").decode()
     assert re.findall(r'<col min="(\d)" max="(\d)"[^>]*hidden', items) == [("4", "4"), ("6", "6")]
     assert (ids(found, hidden="use"), ids(found, hidden="skip")) == (["12", "13"], ["12"])
+
+
+@pytest.mark.parametrize("way", ["merge", "format", "merge over nothing"])
+def test_a_value_under_a_merge_or_an_empty_format_hides_its_column(way):
+    with Workbook(file := io.BytesIO(), {"in_memory": True}) as book:
+        sheet = book.add_worksheet()
+        for row, values in enumerate([["caption", "foil", "note"], [*"abx"], [*"cd"]]):
+            sheet.write_row(row, 0, values)
+        if way != "format":
+            sheet.merge_range("C2:C3", "x")
+        if way != "merge over nothing":
+            empty = book.add_format({"num_format": '"";"";"";""'}) if way == "format" else None
+            sheet.write("C3", "secret", empty)
+    expected = [] if way == "merge over nothing" else ["note"]
+    assert hidden_columns(read(file.getvalue()).table) == expected
 
 
 @pytest.mark.parametrize("name", ["fair.json", "fair.csv"])

@@ -100,6 +100,16 @@ def test_what_was_uploaded_before_the_key_came_is_saved_with_it(home):
         assert any(label.startswith("Forget mine") for label in labels) != keyless
 
 
+def test_an_upload_that_a_saved_file_keeps_out_is_named(home):
+    saved = b"caption,foil\na dog,a cat"
+    run_page("foils").sidebar.file_uploader[0].set_value(("old.csv", saved, "text/csv")).run()
+    app = run_page("foils", keyless=True)
+    app.sidebar.file_uploader[0].set_value(("new.csv", b"caption,foil\na,b", "text/csv")).run()
+    unlock(app, owner_key())
+    assert [file.read_bytes() for file in home.glob("workbench/uploads/*")] == [saved]
+    assert [("old" in each.value, "new" in each.value) for each in app.warning] == [(True, True)]
+
+
 @pytest.mark.parametrize(
     ("message", "shown"),
     [

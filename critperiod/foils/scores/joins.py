@@ -89,7 +89,13 @@ def _find_pairs(
 
 
 def _counts_rows(scored: GroupScores) -> bool:
-    return scored.ids == [str(row) for row in range(len(scored.ids))]
+    """Whether the ids count from 0, or from 1 as R and spreadsheets do.
+
+    With texts beside them, ids from 1 are taken as ids, since a wrong join would then be noticed.
+    """
+    count = len(scored.ids)
+    from_zero, from_one = ([str(first + row) for row in range(count)] for first in (0, 1))
+    return scored.ids == from_zero or (scored.ids == from_one and not scored.texts)
 
 
 def _by_id(scored: GroupScores, listing: PairListing) -> list[int]:

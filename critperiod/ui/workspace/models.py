@@ -129,8 +129,9 @@ def _repeat(job: str, name: str, work: Work[Outcome], inputs: Hashable) -> None:
 
 
 def _forget(job: str, name: str) -> None:
-    models = current_workspace().models
-    models[job] = [each for each in models.get(job, []) if each != name]
+    workspace = current_workspace()
+    workspace.models[job] = [each for each in workspace.models.get(job, []) if each != name]
+    workspace.outcomes.get(job, {}).pop(name, None)
 
 
 def _is_agreed(request: _Request) -> bool:

@@ -38,6 +38,8 @@ def joined(ids, captions, now, then=None):
         ("023", "acd", ""),
         ("012", "acd", ""),
         ("0123", "abcd", ""),
+        ("123", "acd", ""),
+        ("1234", "abcd", ""),
         ("", "acd", ""),
         ("", "abcd", "no"),
         ("0123", "bdac", "no"),
