@@ -20,13 +20,13 @@ PhasePlan = tuple[str | Sequence[str], int]  # a stream, or several that take tu
 _SECOND_PASS = (
     "this order was read before, and a second pass would begin with the same batches again. An "
     "order is a whole run, with all its epochs, so loop over it once. To take it in several "
-    "passes, give matched_order a `start` that counts the batches trained so far, such as "
-    "start=lambda: trainer.global_step. To look at batches, or for another run, make another order."
+    "passes, count the batches that you train on, and give matched_order start=lambda: that count. "
+    "To look at batches, or for another run, make another order."
 )
 _BEHIND = (
     "`start` says that {trained} batches are trained, but this pass began at {first} and has given "
-    "only {given}. Was the loader opened before a checkpoint was restored? Lightning's "
-    "estimated_stepping_batches does that; use len(order) in its place."
+    "only {given}. Restore a checkpoint's count before the loader is opened. Under Lightning, keep "
+    "the count in a buffer of your module."
 )
 
 
@@ -110,8 +110,8 @@ def matched_order(
             of it, such as the same pictures blurred: it goes on where that one left off.
         batch: The number of examples in a batch.
         seed: Arms with the same seed draw the same batches from each stream.
-        start: The number of batches trained already, to resume a run. A function is asked at the
-            beginning of each pass, so that a loop over epochs goes on where it stopped.
+        start: The number of batches trained already, to resume a run. If it is a function that
+            counts them, each pass of a loop over epochs goes on where training stands.
 
     Returns:
         An order with `updates()` and `multiset`, which is also a PyTorch batch sampler.

@@ -25,24 +25,28 @@ QUIET = {"logger": False, "enable_progress_bar": False, "enable_model_summary": 
 class Recorder(lightning.LightningModule):
     """Notes the planned position of each batch that it trains on."""
 
-    def __init__(self, workers=0, follows_trainer=True, scheduled=False):
+    def __init__(self, workers=0, count="buffer", scheduled=False):
         super().__init__()
+        self.register_buffer("batches_trained", torch.tensor(0))
         self.weight, self.positions = torch.nn.Parameter(torch.zeros(1)), []
-        self.workers, self.follows_trainer, self.scheduled = workers, follows_trainer, scheduled
+        self.workers, self.count, self.scheduled = workers, count, scheduled
 
     def train_dataloader(self):
-        def trained():
-            return self.global_step * self.trainer.accumulate_grad_batches
-
-        batches = order(start=trained) if self.follows_trainer else order()
+        starts = {
+            "buffer": lambda: int(self.batches_trained),
+            "trainer": lambda: self.global_step,
+            None: 0,
+        }
+        batches = order(start=starts[self.count])
         return DataLoader(range(120), batch_sampler=batches, num_workers=self.workers)
 
     def training_step(self, batch, _):
+        self.batches_trained += 1
         self.positions.append(PLANNED.index(batch.tolist()))
         return self.weight.sum()
 
     def configure_optimizers(self):
-        if self.scheduled:  # this opens the loader before a checkpoint's step is restored
+        if self.scheduled:  # this opens the loader before the trainer's own step is restored
             assert self.trainer.estimated_stepping_batches
         return torch.optim.SGD(self.parameters(), 0.1)
 
@@ -60,7 +64,8 @@ LOOPS = [
     {"max_epochs": 3},
     {"max_epochs": 3, "limit_train_batches": 4},
     {"max_steps": 12, "limit_train_batches": 5},
-    {"max_epochs": 3, "limit_train_batches": 4, "accumulate_grad_batches": 2},
+    {"max_epochs": 4, "limit_train_batches": 3, "accumulate_grad_batches": 2},
+    {"max_epochs": 3, "limit_train_batches": 4, "reload_dataloaders_every_n_epochs": 1},
 ]
 
 
@@ -70,13 +75,13 @@ def test_any_epochs_train_the_plan_once(loop, workers):
     assert fit(Recorder(workers), **loop) == list(range(12))
 
 
-@pytest.mark.parametrize("loop", LOOPS[1:], ids=str)
-def test_a_second_epoch_is_refused_if_the_order_cannot_ask_the_trainer(loop):
+@pytest.mark.parametrize("loop", LOOPS[1:-1], ids=str)
+def test_a_second_epoch_is_refused_if_the_order_has_no_count(loop):
     with pytest.raises(CritperiodError, match="start="):
-        fit(Recorder(follows_trainer=False), **loop)
+        fit(Recorder(count=None), **loop)
 
 
-@pytest.mark.parametrize(("workers", "scheduled"), [(0, False), (0, True), (2, False)])
+@pytest.mark.parametrize(("workers", "scheduled"), [(0, False), (2, False), (2, True)])
 @pytest.mark.parametrize("step", [4, 6])
 @pytest.mark.parametrize("loop", [LOOPS[0], LOOPS[2]], ids=str)
 def test_a_checkpoint_resumes_at_its_update(loop, step, workers, scheduled, tmp_path):
@@ -89,8 +94,8 @@ def test_a_checkpoint_resumes_at_its_update(loop, step, workers, scheduled, tmp_
 def test_workers_that_fetched_before_a_checkpoint_was_restored_train_nothing(tmp_path):
     saver = ModelCheckpoint(tmp_path, "{step}", every_n_train_steps=6, save_top_k=-1)
     fit(Recorder(), callbacks=[saver], max_epochs=1)
-    model = Recorder(workers=2, scheduled=True)
-    with pytest.raises(CritperiodError, match="estimated_stepping_batches"):
+    model = Recorder(workers=2, count="trainer", scheduled=True)
+    with pytest.raises(CritperiodError, match="buffer"):
         fit(model, tmp_path / "step=6.ckpt", max_epochs=1)
     assert model.positions == []
 
