@@ -4,6 +4,7 @@ import json
 from functools import cache
 
 from critperiod.lesson import playground
+from critperiod.widgets import read_joined
 
 data = cache(playground.data)
 COLORS = """:root { color-scheme: light dark; font-family: system-ui, sans-serif;
@@ -14,8 +15,8 @@ COLORS = """:root { color-scheme: light dark; font-family: system-ui, sans-serif
 
 
 def document():
-    scripts = "\n".join(path.read_text("utf-8") for path in playground.SCRIPTS)
-    inside = f"<style>{playground.STYLE.read_text('utf-8')}</style><div></div>"
+    scripts = read_joined(*playground.SCRIPTS)
+    inside = f"<style>{read_joined(*playground.STYLES)}</style><div></div>"
     return f"""<!doctype html><meta charset="utf-8">
     <meta name="viewport" content="width=device-width">
     <style>{COLORS}</style><main></main><script>{scripts}

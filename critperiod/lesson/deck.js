@@ -14,17 +14,11 @@ const DECK = `<header><h1 tabindex="-1"></h1><select aria-label="Go to a part"><
     <button class="back">Back</button><button class="reveal">Reveal</button>
     <button class="next">Next</button></nav>`;
 
-function make(tag, properties = {}, ...children) {
-  const element = Object.assign(document.createElement(tag), properties);
-  element.append(...children);
-  return element;
-}
-
 class Deck {
   // `load` gives a promise of a bundle, by its name. Only the app has a `file` to offer.
   constructor({ titles, slides }, { load, file }) {
     Object.assign(this, { titles, slides, load, file, names: Object.keys(titles) });
-    this.root = make("div", { className: "deck", innerHTML: DECK });
+    this.root = createElement("div", { className: "deck", innerHTML: DECK });
     this.guesses = new Guesses();
 
     const list = this.find("select");
@@ -40,7 +34,7 @@ class Deck {
       this.go(this.names[0], false);
     };
     const save = { href: file, download: "lesson.html", textContent: "Save as one file" };
-    if (file) this.find(".again").after(make("a", save));
+    if (file) this.find(".again").after(createElement("a", save));
   }
 
   open(parent) {
@@ -161,14 +155,13 @@ class Deck {
   }
 
   fail(place) {
-    const again = make("button", { onclick: () => this.show() }, "Try again");
-    place.replaceChildren(make("p", {}, "The server does not answer."), again);
+    const again = createElement("button", { onclick: () => this.show() }, "Try again");
+    place.replaceChildren(createElement("p", {}, "The server does not answer."), again);
     this.root.setAttribute("aria-busy", false);
   }
 
   show() {
     if (this.complete && this.index < 0) this.resolve();
-    clearInterval(this.playing);
     this.revealed &&= this.part !== PLAYGROUND;
     const { part, revealed, index, names } = this;
     const slide = index >= 0 && this.slides[part];
@@ -193,19 +186,19 @@ class Deck {
   showSlide(slide, words, figure) {
     const stop = slide[this.revealed ? "tell" : "ask"];
     words.innerHTML = stop.words;
-    if (this.lost) words.prepend(make("p", { className: "wrong" }, this.lost));
-    const panels = make("div", { className: "panels", innerHTML: stop.figure });
+    if (this.lost) words.prepend(createElement("p", { className: "wrong" }, this.lost));
+    const panels = createElement("div", { className: "panels", innerHTML: stop.figure });
     figure.append(...(stop.frames.length ? [this.film(stop.frames, panels)] : []), panels);
     if (stop.caption) figure.append(this.caption(stop));
     if (this.revealed) {
       words.prepend(...slide.questions.map((question) => this.judged(question)));
-      const links = slide.links.map(([text, href]) => make("a", { href }, text));
-      if (this.file && links.length) words.append(make("p", { className: "links" }, ...links));
+      const links = slide.links.map(([text, href]) => createElement("a", { href }, text));
+      if (this.file && links.length) words.append(createElement("p", { className: "links" }, ...links));
     } else if (slide.questions[0].picture) {
       words.append(this.cover(slide.questions, panels));
     } else {
       const [question] = slide.questions;
-      words.append(make("p", { className: "prompt" }, question.prompt), this.choices(question));
+      words.append(createElement("p", { className: "prompt" }, question.prompt), this.choices(question));
     }
   }
 
@@ -216,7 +209,7 @@ class Deck {
 
   // Plain buttons: a second click changes nothing, and the arrow keys stay free.
   choices(question) {
-    const group = make("div", { className: "choices" });
+    const group = createElement("div", { className: "choices" });
     group.setAttribute("role", "group");
     group.setAttribute("aria-label", question.prompt);
     const mark = () => {
@@ -229,7 +222,7 @@ class Deck {
         this.write("replaceState");
         mark();
       };
-      group.append(make("button", { onclick }, label));
+      group.append(createElement("button", { onclick }, label));
     }
     mark();
     return group;
@@ -238,12 +231,12 @@ class Deck {
   judged(question) {
     const [guess, right] = [this.guess(question), question.choices[question.right]];
     const prompt = question.prompt + (question.picture ? ": " : " ");
-    const told = make("p", { className: "answer" }, prompt, make("b", {}, `${right.label}.`));
+    const told = createElement("p", { className: "answer" }, prompt, createElement("b", {}, `${right.label}.`));
     if (guess === right) {
-      told.append(make("span", { className: "right" }, make("b", {}, "You guessed right.")));
+      told.append(createElement("span", { className: "right" }, createElement("b", {}, "You guessed right.")));
     } else if (guess) {
-      const verdict = make("b", {}, `You guessed “${guess.label}”, which is wrong.`);
-      told.append(make("span", { className: "wrong" }, verdict, ` ${guess.why_not}`));
+      const verdict = createElement("b", {}, `You guessed “${guess.label}”, which is wrong.`);
+      told.append(createElement("span", { className: "wrong" }, verdict, ` ${guess.why_not}`));
     }
     return told;
   }
@@ -253,7 +246,7 @@ class Deck {
     const draw = () => {
       const posed = questions.map((question) => {
         const innerHTML = `<h2>${question.prompt}</h2>${question[this.covered ? "covered" : "picture"]}`;
-        return make("div", { className: "panel", innerHTML }, this.choices(question));
+        return createElement("div", { className: "panel", innerHTML }, this.choices(question));
       });
       panels.replaceChildren(...posed);
     };
@@ -263,51 +256,42 @@ class Deck {
       draw();
     };
     draw();
-    const box = make("input", { type: "checkbox", checked: this.covered, onchange });
-    return make("label", {}, box, " Cover the pictures");
+    const box = createElement("input", { type: "checkbox", checked: this.covered, onchange });
+    return createElement("label", {}, box, " Cover the pictures");
   }
 
   caption({ caption, numbers }) {
     const href = `data:text/csv;charset=utf-8,${encodeURIComponent(numbers)}`;
-    const save = make("a", { href, download: `${this.part}.csv` }, "Save the numbers");
-    return make("figcaption", {}, `${caption} `, numbers ? save : "");
+    const save = createElement("a", { href, download: `${this.part}.csv` }, "Save the numbers");
+    return createElement("figcaption", {}, `${caption} `, numbers ? save : "");
   }
 
   film(frames, panels) {
     const value = Math.max(0, frames.findIndex(({ step }) => step === this.update));
-    const range = make("input", { type: "range", max: frames.length - 1, value });
-    const [play, label] = [make("button", {}, "Play"), make("span")];
-    range.setAttribute("aria-label", "Update");
-    const draw = () => {
-      const frame = frames[range.value];
-      range.setAttribute("aria-valuetext", (label.textContent = frame.label));
-      panels.innerHTML = frame.html;
-    };
-    const pause = () => {
-      clearInterval(this.playing);
-      play.textContent = "Play";
-    };
-    range.oninput = () => (pause(), draw());
-    range.onchange = () => {
-      pause();
-      this.update = frames[range.value].step;
-      this.write("replaceState");
-    };
+    const slider = createElement("input", { type: "range", max: frames.length - 1, value });
+    slider.setAttribute("aria-label", "Update");
+    const button = createElement("button");
+    const label = createElement("span");
+    const player = new FilmPlayer({
+      button,
+      slider,
+      frameMs: FRAME_MS,
+      describeFrame: (index) => frames[index].label,
+      drawFrame: (index) => {
+        label.textContent = frames[index].label;
+        panels.innerHTML = frames[index].html;
+      },
+      onRest: (index) => {
+        this.update = frames[index].step;
+        this.write("replaceState");
+      },
+    });
     // Only someone who came by keyboard wants the arrows for the slider.
-    range.onpointerup = range.ontouchend = () => setTimeout(() => play.focus());
-    play.onclick = () => {
-      if (play.textContent === "Pause") return range.onchange();
-      if (range.value === range.max) range.value = 0;
-      draw();
-      play.textContent = "Pause";
-      this.playing = setInterval(() => {
-        range.stepUp();
-        draw();
-        if (range.value === range.max) range.onchange();
-      }, FRAME_MS);
-    };
-    draw();
-    return make("div", { className: "film" }, play, range, label);
+    for (const kind of ["pointerup", "touchend"]) {
+      slider.addEventListener(kind, () => setTimeout(() => button.focus()));
+    }
+    player.draw();
+    return createElement("div", { className: "film" }, button, slider, label);
   }
 
   // It is made once, so that it is as it was left.
@@ -318,11 +302,11 @@ class Deck {
     const loaded = await this.load(PLAYGROUND).catch(() => null);
     if (this.part !== PLAYGROUND || this.playground) return; // the visitor has moved meanwhile
     if (!loaded) return this.fail(figure);
-    const inner = make("div");
-    figure.replaceChildren((this.playground = make("div", { className: "playground" })));
-    this.playground.attachShadow({ mode: "open" }).append(make("style", {}, loaded.style), inner);
+    const inner = createElement("div");
+    figure.replaceChildren((this.playground = createElement("div", { className: "playground" })));
+    this.playground.attachShadow({ mode: "open" }).append(createElement("style", {}, loaded.style), inner);
     await mountPlayground(inner, loaded.data).catch((error) => {
-      const notice = make("p", {}, `The playground cannot start. ${error.message}`);
+      const notice = createElement("p", {}, `The playground cannot start. ${error.message}`);
       notice.setAttribute("role", "alert");
       inner.replaceChildren(notice);
     });

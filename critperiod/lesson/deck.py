@@ -9,6 +9,7 @@ from typing import Any
 
 from critperiod.lesson import basics, fading, lasting, playground
 from critperiod.lesson.slide import Slide
+from critperiod.widgets import read_joined
 
 PLAYGROUND = "playground"
 
@@ -49,22 +50,19 @@ def opening(*names: str) -> dict[str, Any]:
 def bundle(name: str) -> str:
     """JSON that the deck loads by name: the slides, or the playground. A script tag can hold it."""
     if name == PLAYGROUND:
-        data = {"style": playground.STYLE.read_text("utf-8"), "data": playground.data()}
+        data = {"style": read_joined(*playground.STYLES), "data": playground.data()}
     else:
         data = {part: slide(part) for part in PARTS}
     return _json(data)
 
 
-@cache
 def script() -> str:
     """It defines the class `Deck`."""
-    files = [*playground.SCRIPTS, _HERE / "guesses.js", _HERE / "deck.js"]
-    return "\n".join(file.read_text("utf-8") for file in files)
+    return read_joined(*playground.SCRIPTS, _HERE / "guesses.js", _HERE / "deck.js")
 
 
-@cache
 def style() -> str:
-    return (_HERE / "deck.css").read_text("utf-8")
+    return read_joined(_HERE / "deck.css")
 
 
 def one_file() -> str:

@@ -62,7 +62,8 @@ def displayed(page):
 
 def rest(page):
     """Until the address is written too, which a slider does only once its answer is drawn."""
-    page.wait_for_function("!window.live?.send || live.left || live.sent >= live.moved")
+    written = "!window.live?.send || live.hasLeftPage || live.sentMove >= live.newestMove"
+    page.wait_for_function(written)
     settle(page)
     page.locator("[aria-busy=true]").first.wait_for(state="detached")
 

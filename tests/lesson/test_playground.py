@@ -215,7 +215,7 @@ def test_objects_move_by_key_mouse_and_touch_and_captions_follow(screen):
     assert "row 3, column 4" in square.get_attribute("aria-label")
     assert "share no row or column" in note.inner_text()
 
-    scene = screen.locator(".pg-scene").first
+    scene = screen.get_by_role("application", name="Picture A")
     cell = scene.bounding_box()["width"] / GRID
     square.drag_to(scene, target_position={"x": cell / 2, "y": 3.5 * cell})
     assert captions(screen) == [

@@ -15,12 +15,18 @@ from critperiod.spec.model import layout
 from critperiod.spec.vocabulary import COLORS, GRID, RELATIONS, SHAPES
 from critperiod.store.catalog import SHIPPED
 from critperiod.store.study import Study
+from critperiod.widgets import BOARD_CSS, BOARD_JS, ELEMENTS_JS, FILM_PLAYER_JS
 from critperiod.world.render import render_tiles
 from critperiod.world.scenes import Scenes, Thing
 
 _HERE = Path(__file__).parent
-SCRIPTS = [_HERE / name for name in ("matcher.js", "puzzle.js", "playground.js")]
-STYLE = _HERE / "playground.css"
+SCRIPTS = [
+    ELEMENTS_JS,
+    FILM_PLAYER_JS,
+    BOARD_JS,
+    *(_HERE / name for name in ("matcher.js", "puzzle.js", "playground.js")),
+]
+STYLES = [_HERE / "playground.css", BOARD_CSS]
 
 STUDY, TWINS = "paper-film", ("early", "late")
 # Early's rise and its fall, Late's rise, the tail and the extension. More would not fit in 3 MB.

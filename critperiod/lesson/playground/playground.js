@@ -6,7 +6,6 @@ async function mountPlayground(element, data) {
   const twins = Object.keys(films);
   const layers = [...Array(data.model.layers).keys()];
   const WORDS = [world.colors, world.shapes, world.relations, world.colors, world.shapes];
-  const WAYS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
   const frameOf = (step) => steps.indexOf(step);
 
   // Each sets the controls, and tells its moral once those of `goal` are at least that far.
@@ -44,13 +43,7 @@ async function mountPlayground(element, data) {
     ${each(options, (word) => `<option ${word === chosen ? "selected" : ""}>${word}</option>`)}
     </select>`;
 
-  // Only in an "application" does a screen reader pass the arrow keys on.
-  const picture = (name, p) => `<div><h3>Picture ${name}</h3>
-    <div class="pg-scene" style="--grid: ${world.grid}" role="application"
-      aria-label="Picture ${name}">${each([0, 1], (n) => `
-      <button type="button" class="pg-thing" data-picture="${p}" data-thing="${n}">
-        <svg viewBox="-3.75 -3.75 7.5 7.5" aria-hidden="true"><path/></svg></button>`)}
-    </div></div>`;
+  const picture = (name) => `<div class="pg-picture"><h3>Picture ${name}</h3></div>`;
 
   const thingPicker = ([color, shape], n) => `
     ${select(`color${n}`, `Color of object ${n + 1}`, world.colors, color)}
@@ -138,13 +131,31 @@ async function mountPlayground(element, data) {
   const one = (selector, within = form) => within.querySelector(selector);
   // A screen reader repeats a status whenever it is written, so only news is.
   const write = (node, text) => node.textContent === text || (node.textContent = text);
-  let places, trying, player;
+  let cells, trying;
+
+  const boards = ["A", "B"].map((name, p) => {
+    const onMove = (moved) => {
+      cells = moved;
+      show();
+    };
+    const board = new Board({ label: `Picture ${name}`, side: world.grid, onMove });
+    all(".pg-picture")[p].append(board.element);
+    return board;
+  });
+  const player = new FilmPlayer({
+    button: one(".pg-play"),
+    slider: controls.frame,
+    frameMs: 800,
+    drawFrame: show,
+    describeFrame: (frame) => `update ${count(steps[frame])}`,
+  });
 
   function chosenPuzzle() {
     const value = (name, n) => controls[name + n].value;
     const thing = (at, n) => ({ ...at, color: value("color", n), shape: value("shape", n) });
     const swapped = { colors: "color", shapes: "shape" }[controls.swap.value];
     const captions = ["a", "b"].map((name) => WORDS.map((_, n) => value(name, n)));
+    const places = cells.map((cell) => boards[0].placeOf(cell));
     return new Puzzle(data, places.map(thing), swapped, controls.follow.checked ? null : captions);
   }
 
@@ -172,15 +183,14 @@ async function mountPlayground(element, data) {
 
   function showPuzzle({ scenes, captions, flaw, novelty }) {
     captions.forEach((row, c) => row.forEach((word, n) => (controls["ab"[c] + n].value = word)));
-    for (const button of all(".pg-thing")) {
-      const { picture, thing } = button.dataset;
-      const { color, shape, row, column } = scenes[picture][thing];
-      const where = `picture ${"AB"[picture]}, row ${row + 1}, column ${column + 1}`;
-      button.style.translate = `${100 * column}% ${100 * row}%`;
-      button.setAttribute("aria-label", `${color} ${shape} in ${where}. Arrow keys move it.`);
-      one("path", button).setAttribute("d", data.outlines[shape]);
-      one("path", button).setAttribute("fill", data.paints[color]);
-    }
+    scenes.forEach((scene, p) => {
+      const things = scene.map(({ color, shape }) => ({
+        name: `${color} ${shape} in picture ${"AB"[p]}`,
+        outline: data.outlines[shape],
+        paint: data.paints[color],
+      }));
+      boards[p].show(things, cells);
+    });
     const strange = novelty && `Unlike any training example: ${novelty}.`;
     write(one(".pg-note"), [flaw, strange].filter(Boolean).join(" "));
   }
@@ -190,7 +200,6 @@ async function mountPlayground(element, data) {
     const passed = (twin) => `${titled(twin)} ${percent(data.twins[twin].passed[frame])}`;
     write(one(".pg-training h3"), `Training: ${update}`);
     write(one(".pg-passed b"), twins.map(passed).join(", "));
-    controls.frame.setAttribute("aria-valuetext", update);
     one(".pg-chart").style.setProperty("--now", `${place(frame)}%`);
     all(".pg-ticks span").forEach((tick, n) => tick.classList.toggle("pg-on", n === frame));
     for (const twin of twins) {
@@ -226,61 +235,19 @@ async function mountPlayground(element, data) {
 
   function begin(chosen) {
     trying = chosen;
-    play(false);
+    player.pause();
     form.reset();
-    places = [{ row: 1, column: 0 }, { row: 1, column: 3 }];
+    cells = [world.grid, world.grid + 3];
     for (const [name, value] of Object.entries(chosen.start)) controls[name].value = value;
     all("[data-try]").forEach((button, n) => (button.ariaPressed = TRIES[n] === chosen));
     write(one(".pg-task"), chosen.task);
     one(".pg-task").classList.remove("pg-done");
-    show();
+    player.draw();
   }
 
-  function play(on) {
-    clearInterval(player);
-    player = on && setInterval(() => {
-      controls.frame.stepUp();
-      show();
-      if (controls.frame.value === controls.frame.max || !form.isConnected) play(false);
-    }, 800);
-    write(one(".pg-play"), on ? "Pause" : "Play");
-  }
-
-  /** An object that meets the other changes places with it, so a key can move it past. */
-  function move(n, row, column) {
-    const inside = (value) => Math.min(Math.max(Math.floor(value), 0), world.grid - 1);
-    const target = { row: inside(row), column: inside(column) };
-    const isThere = (at) => at.row === target.row && at.column === target.column;
-    if (isThere(places[n])) return;
-    if (isThere(places[1 - n])) places[1 - n] = places[n];
-    places[n] = target;
-    show();
-  }
-
-  for (const button of all(".pg-thing")) {
-    const n = Number(button.dataset.thing);
-    button.onpointerdown = (event) => button.setPointerCapture(event.pointerId);
-    button.onpointermove = ({ pointerId, clientX, clientY }) => {
-      if (!button.hasPointerCapture(pointerId)) return;
-      const { left, top, width } = button.parentElement.getBoundingClientRect();
-      move(n, ((clientY - top) / width) * world.grid, ((clientX - left) / width) * world.grid);
-    };
-    button.onkeydown = (event) => {
-      const way = WAYS[event.key];
-      if (!way || event.altKey) return;
-      event.preventDefault();
-      move(n, places[n].row + way[0], places[n].column + way[1]);
-    };
-  }
   form.oninput = ({ target }) => {
     if (/^[ab]\d$/.test(target.name)) controls.follow.checked = false;
-    if (target === controls.frame) play(false);
-    show();
-  };
-  one(".pg-play").onclick = () => {
-    if (!player && controls.frame.value === controls.frame.max) controls.frame.value = 0;
-    play(!player);
-    show();
+    if (target !== player.slider) show();
   };
   all("[data-try]").forEach((button, n) => (button.onclick = () => begin(TRIES[n])));
   one(".pg-reset").onclick = () => begin(trying);

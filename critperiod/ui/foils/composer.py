@@ -7,8 +7,7 @@ from typing import Any, NamedTuple, get_args
 import streamlit as st
 
 from critperiod.charts.names import arm_label
-from critperiod.charts.picture import Picture
-from critperiod.charts.scenes import scene_picture
+from critperiod.charts.scenes import OUTLINES, PAINTS
 from critperiod.errors import CritperiodError
 from critperiod.foils.families.composing import CELLS, VOCABULARY, novelties, read_caption
 from critperiod.spec.base import Spec
@@ -22,12 +21,15 @@ from critperiod.ui.shared import url
 from critperiod.ui.shared.page import as_is
 from critperiod.ui.shared.pickers import pick_moment
 from critperiod.ui.shared.terms import FOIL_NAMES
+from critperiod.widgets import BOARD_CSS, BOARD_JS, ELEMENTS_JS, read_joined
 from critperiod.world.language import Caption, truth
 from critperiod.world.scenes import Scene, Thing
 
 FOILS: tuple[Foil, ...] = get_args(Foil)
 MAX_TYPED = 120  # characters
 MAX_MORE = 4  # checkpoints
+
+_JS = read_joined(ELEMENTS_JS, BOARD_JS, Path(__file__).with_name("board.js"))
 
 
 class Setting(NamedTuple):
@@ -67,10 +69,13 @@ def show_board(layers: int = 0) -> Live[Setting]:
         return setting(moved.board, blind), values
 
     live = Live(setting(cells, blind), read, reruns=True)
-    things = [{"name": thing.name, "svg": _alone(thing).svg()} for thing in live.state.scene]
-    shown = {"side": GRID, "ground": scene_picture(()).svg(), "things": things, "position": cells}
+    things = [
+        {"name": thing.name, "outline": OUTLINES[thing.shape], "paint": PAINTS[thing.color]}
+        for thing in live.state.scene
+    ]
     with board:
-        live.control(Path(__file__).with_name("board.js"), shown)
+        data = {"side": GRID, "things": things, "position": cells}
+        live.control("board", data, js=_JS, css=read_joined(BOARD_CSS))
     if layers:
         show_rows(live, _sliders(blind))
     return live
@@ -87,13 +92,6 @@ def _pick_look(number: int, color: str, shape: str) -> tuple[str, str]:
             url.select(f"Color {number}", f"color{number}", COLORS, color),
             url.select(f"Shape {number}", f"shape{number}", SHAPES, shape),
         )
-
-
-def _alone(thing: Thing) -> Picture:
-    """One cell, cut from the middle of a scene."""
-    whole = scene_picture((thing._replace(row=1, column=1),))
-    side = whole.width / GRID
-    return Picture(whole.at(-side, -side), side, side)
 
 
 def type_caption(

@@ -14,8 +14,10 @@ from critperiod.ui.server.warm_up import await_warm_up
 from critperiod.ui.shared import url
 from critperiod.ui.shared.cache import memoized
 from critperiod.ui.shared.turns import model_turn
+from critperiod.widgets import read_joined
 
-_JS, _CSS = (Path(__file__).with_suffix(suffix).read_text("utf-8") for suffix in (".js", ".css"))
+_JS = read_joined(Path(__file__).with_suffix(".js"))
+_CSS = read_joined(Path(__file__).with_suffix(".css"))
 
 
 def show_lesson() -> None:

@@ -1,124 +1,171 @@
-// What a page's controls and live parts share; each one's script begins with this.
+// Keeps a page's live parts in step with its controls. The script of each begins with this one.
 //
-// Moves are numbered. A part is stale while it shows an older move than the newest, and one request
-// at a time asks the route for the stale ones. A release also goes to Streamlit, for the address.
+// The visitor's moves are numbered. A part is stale while it shows an older move than the newest,
+// and one request at a time asks the route to redraw the stale parts. When the visitor lets go, the
+// position also goes to Streamlit, which writes it into the address.
+//
+// Every component's `data` has the page's `token`, the id of the script's `run`, and the number of
+// the move that the address holds, `writtenMove`.
 
 const live = (window.live ??= {
-  RETRIED: [0, 410, 502, 503, 504], // no connection, no session yet, or no room
-  restDue: 0,
+  RETRIED_STATUSES: [0, 410, 502, 503, 504], // no connection, no session yet, or no room
+  slowPartsDueAt: 0,
 
-  join({ token, written }) {
+  /** Starts afresh if `data` comes from another page, and catches up with the address. */
+  sync({ token, writtenMove }) {
     if (token !== this.token) {
-      Object.assign(this, { token, moved: 0, sent: 0, held: false, left: false });
-      Object.assign(this, { parts: new Map(), controls: new Map() });
+      this.token = token;
+      this.newestMove = 0;
+      this.sentMove = 0; // the newest move that Streamlit was sent
+      this.isHeld = false; // whether a pointer or key is still down
+      this.hasLeftPage = false;
+      this.parts = new Map();
+      this.controls = new Map();
     }
-    this.moved = Math.max(this.moved, written);
-    this.sent = Math.max(this.sent, written);
+    this.newestMove = Math.max(this.newestMove, writtenMove);
+    this.sentMove = Math.max(this.sentMove, writtenMove);
   },
 
-  // Gives the position to show: the page's, unless the visitor has moved on since.
-  control(name, element, data, fits = true) {
-    this.join(data);
-    const own = fits && data.written < this.moved && this.controls.get(name)?.position;
-    this.controls.set(name, { element, position: own || structuredClone(data.position) });
-    return this.controls.get(name).position;
+  /**
+   * Registers a control, and returns the position to show: that of `data`, unless the visitor has
+   * moved on since. A control that `isRebuilt` has another layout, which no earlier position fits.
+   */
+  addControl(name, element, data, isRebuilt = false) {
+    this.sync(data);
+    const hasMovedOn = !isRebuilt && data.writtenMove < this.newestMove && this.controls.has(name);
+    const position = hasMovedOn ? this.controls.get(name).position : data.position;
+    this.controls.set(name, { element, position });
+    return position;
   },
 
-  part(name, element, data, html, quick) {
-    this.join(data);
+  /** Registers a part, and shows its first HTML. Only a `quick` part follows all of a drag. */
+  addPart(name, element, data, html, quick) {
+    this.sync(data);
     element.innerHTML = html;
-    this.parts.set(name, { element, quick, shows: data.written, written: data.written });
-    setTimeout(() => this.ask()); // once its neighbors have joined
+    const { writtenMove } = data;
+    this.parts.set(name, { element, quick, shownMove: writtenMove, writtenMove });
+    setTimeout(() => this.redrawStaleParts()); // once its neighbors have been added too
   },
 
+  /** Shows a part that is a component by itself. */
   showPart(parent, data) {
     const element = parent.querySelector(".part") ?? document.createElement("div");
     parent.append(Object.assign(element, { className: "part" }));
-    this.part(data.name, element, data, data.html, data.quick);
+    this.addPart(data.name, element, data, data.html, data.quick);
   },
 
-  listen(data, send) {
-    this.join(data);
+  /** Sends positions to Streamlit by `send` from now on. Returns a function that cleans up. */
+  connect(data, send) {
+    this.sync(data);
     // A run that began before the last release may have swallowed it.
-    if (data.run !== this.run) this.sent = data.written;
-    Object.assign(this, { send, run: data.run });
-    this.write();
+    if (data.run !== this.run) this.sentMove = data.writtenMove;
+    this.run = data.run;
+    this.send = send;
+    this.writeAddress();
+    const listeners = new AbortController();
+    const { signal } = listeners;
     // Whatever the visitor does next must find the address up to date.
-    const shown = new AbortController();
     for (const kind of ["pointerdown", "keydown"]) {
-      addEventListener(kind, () => this.write(), { capture: true, signal: shown.signal });
+      addEventListener(kind, () => this.writeAddress(), { capture: true, signal });
     }
     // After Back or Forward a move belongs to the page that was left. A new token follows.
-    addEventListener("popstate", () => (this.left = true), { signal: shown.signal });
-    return () => (shown.abort(), this.tell(""));
+    addEventListener("popstate", () => (this.hasLeftPage = true), { signal });
+    return () => {
+      listeners.abort();
+      this.showNotice("");
+    };
   },
 
-  // A control has changed its position, in place.
-  move() {
-    this.moved += 1;
-    Object.assign(this, { held: true, left: false });
-    queueMicrotask(() => this.ask());
+  /** Records a control's new position, and has the parts redrawn for it. */
+  move(name, position) {
+    const control = this.controls.get(name);
+    if (!control) return; // it is left over from the page before
+    control.position = position;
+    this.newestMove += 1;
+    this.isHeld = true;
+    this.hasLeftPage = false;
+    queueMicrotask(() => this.redrawStaleParts());
   },
 
-  // The answer is drawn first, since Streamlit keeps the browser busy whenever a script runs.
+  /** Records that the visitor has let go, and writes the address soon. */
   release() {
-    this.held = false;
+    this.isHeld = false;
     clearTimeout(this.timer);
-    this.timer = setTimeout(() => this.write(), this.stale().length ? 250 : 0);
+    // Stale parts are redrawn first, since Streamlit keeps the browser busy whenever a script runs.
+    const delay = this.markStaleParts().length ? 250 : 0;
+    this.timer = setTimeout(() => this.writeAddress(), delay);
   },
 
-  write() {
-    if (this.held || this.left || this.sent >= this.moved || !this.send) return;
-    this.sent = this.moved;
-    this.send("moved", this.newest());
+  writeAddress() {
+    if (this.isHeld || this.hasLeftPage || this.sentMove >= this.newestMove || !this.send) return;
+    this.sentMove = this.newestMove;
+    this.send("moved", this.currentMove());
   },
 
-  newest() {
+  /** Returns the newest move's number, and the position of each control on the page. */
+  currentMove() {
     const shown = [...this.controls].filter(([, { element }]) => element.isConnected);
-    const position = Object.fromEntries(shown.map(([name, each]) => [name, each.position]));
-    return { number: this.moved, position };
+    const position = Object.fromEntries(shown.map(([name, control]) => [name, control.position]));
+    return { number: this.newestMove, position };
   },
 
-  stale() {
+  /** Fades whatever is out of date, and returns the stale parts as [name, part]. */
+  markStaleParts() {
     const shown = [...this.parts].filter(([, { element }]) => element.isConnected);
-    for (const [, part] of shown) part.element.classList.toggle("waiting", part.shows < this.moved);
-    const lagging = shown.some(([, part]) => part.written < this.moved);
-    document.body.classList.toggle("lagging", lagging);
-    return shown.filter(([, part]) => part.shows < this.moved);
+    const isStale = (part) => part.shownMove < this.newestMove;
+    for (const [, part] of shown) part.element.classList.toggle("waiting", isStale(part));
+    const awaitsRerun = shown.some(([, part]) => part.writtenMove < this.newestMove);
+    document.body.classList.toggle("lagging", awaitsRerun);
+    return shown.filter(([, part]) => isStale(part));
   },
 
-  async ask() {
-    const stale = this.stale();
-    if (this.asking) return;
-    if (!stale.length) return this.tell("");
-    const [began, quick] = [performance.now(), stale.filter(([, part]) => part.quick)];
-    const asked = this.held && quick.length && began < this.restDue ? quick : stale;
-    const question = { ...this.newest(), token: this.token, parts: asked.map(([name]) => name) };
-    this.asking = true;
-    const headers = { "X-Owner-Key": window.ownerKey ?? "" };
-    const request = { method: "POST", headers, body: JSON.stringify(question) };
-    const reply = await fetch("live", request).catch(Response.error);
-    const drawn = await reply.json().catch(() => ({ error: "The server does not answer." }));
-    const current = asked.filter(([name, part]) => this.parts.get(name) === part);
-    this.tell((current.length && drawn.error) || "");
-    if (reply.ok && !drawn.error) {
-      for (const [name, part] of current) {
-        if (name in drawn) part.element.innerHTML = drawn[name];
-        part.shows = question.number;
+  /** Asks the route for the stale parts, again and again until none is left. */
+  async redrawStaleParts() {
+    const stale = this.markStaleParts();
+    if (this.isRequesting) return;
+    if (!stale.length) return this.showNotice("");
+    const began = performance.now();
+    const quick = stale.filter(([, part]) => part.quick);
+    const skipsSlowParts = this.isHeld && quick.length > 0 && began < this.slowPartsDueAt;
+    const requested = skipsSlowParts ? quick : stale;
+    const move = this.currentMove();
+
+    this.isRequesting = true;
+    const { reply, content } = await this.request(move, requested.map(([name]) => name));
+    // A rerun may have replaced some parts meanwhile.
+    const remaining = requested.filter(([name, part]) => this.parts.get(name) === part);
+    this.showNotice(remaining.length && content.error ? content.error : "");
+    if (reply.ok && !content.error) {
+      for (const [name, part] of remaining) {
+        if (name in content) part.element.innerHTML = content[name];
+        part.shownMove = move.number;
       }
-      // During a drag, the slower parts get a third of the time at most.
-      if (asked === stale) this.restDue = 3 * performance.now() - 2 * began;
-      if (!this.stale().length) requestAnimationFrame(() => setTimeout(() => this.write()));
-    } else if (reply.ok || this.RETRIED.includes(reply.status)) {
+      // During a drag, the slow parts get a third of the time at most.
+      const now = performance.now();
+      if (!skipsSlowParts) this.slowPartsDueAt = now + 2 * (now - began);
+      if (!this.markStaleParts().length) {
+        requestAnimationFrame(() => setTimeout(() => this.writeAddress())); // after the next paint
+      }
+    } else if (reply.ok || this.RETRIED_STATUSES.includes(reply.status)) {
       await new Promise((resume) => setTimeout(resume, 500 + 1000 * Math.random()));
-    } else if (current.length && question.number === this.moved) {
-      return (this.asking = false); // the same question would be refused again
+    } else if (remaining.length && move.number === this.newestMove) {
+      this.isRequesting = false;
+      return; // the same request would be refused again
     }
-    this.asking = false;
-    this.ask();
+    this.isRequesting = false;
+    this.redrawStaleParts();
   },
 
-  tell(message) {
+  /** Posts a move to the route. The reply's content is each part's HTML by name, or an `error`. */
+  async request(move, parts) {
+    const headers = { "X-Owner-Key": window.ownerKey ?? "" };
+    const body = JSON.stringify({ ...move, token: this.token, parts });
+    const reply = await fetch("live", { method: "POST", headers, body }).catch(Response.error);
+    const content = await reply.json().catch(() => ({ error: "The server does not answer." }));
+    return { reply, content };
+  },
+
+  showNotice(message) {
     this.notice ??= Object.assign(document.createElement("div"), { id: "live", role: "status" });
     if (!this.notice.isConnected) document.body.append(this.notice);
     if (this.notice.textContent !== message) this.notice.textContent = message;

@@ -24,12 +24,13 @@ from critperiod.ui.server.hosting import is_hosted
 from critperiod.ui.shared import url
 from critperiod.ui.shared.cache import memoized
 from critperiod.ui.shared.figures import ZOOM, files_row, offer_downloads, picture_html
+from critperiod.widgets import read_joined
 
 State = TypeVar("State")
 Shown = TypeVar("Shown", bound=Picture | Panels, covariant=True)
 
 _PART_JS = "export default ({ parentElement, data }) => live.showPart(parentElement, data);"
-_ADDRESS_JS = "export default ({ data, setTriggerValue }) => live.listen(data, setTriggerValue);"
+_ADDRESS_JS = "export default ({ data, setTriggerValue }) => live.connect(data, setTriggerValue);"
 
 
 class LiveFigure(NamedTuple, Generic[Shown]):
@@ -63,10 +64,9 @@ class Live(Generic[State]):
         with st.container(key="unseen_live"):
             (self._listen if reruns else st.fragment(self._listen))()
 
-    def control(self, script: Path, data: Mapping[str, object]) -> None:
-        """Shows the component that `script` and the style sheet beside it make."""
-        name, css = script.stem, _source(script.with_suffix(".css"))
-        self._mount(name, name, data, js=_source(script), css=css)
+    def control(self, name: str, data: Mapping[str, object], *, js: str, css: str) -> None:
+        """Shows a control. Its script reports its position under `name`; see parts.js."""
+        self._mount(name, name, data, js=js, css=css)
 
     def part(self, name: str, draw: Callable[[State], str]) -> str:
         """For a control that shows the part itself."""
@@ -144,17 +144,12 @@ class Live(Generic[State]):
         **more: Any,
     ) -> None:
         # Registering is cheap, and a registry belongs to a running server, not to this module.
-        script = _source(Path(__file__).with_suffix(".js")) + js
+        script = read_joined(Path(__file__).with_suffix(".js")) + js
         component = st.components.v2.component(f"critperiod_{kind}", js=script, **more)
-        common = {"token": self._token, "written": self._written, "run": self._run}
+        common = {"token": self._token, "writtenMove": self._written, "run": self._run}
         component(key=key, data={**common, **data}, on_moved_change=on_move)
 
 
 def lagging_container(name: str) -> DeltaGenerator:
     """For what follows the controls only on a rerun. Until then it fades, and its links rest."""
     return st.container(key=f"lagging_{name}")
-
-
-@memoized(size=16)
-def _source(file: Path) -> str:
-    return file.read_text("utf-8")

@@ -1,81 +1,84 @@
-// Swaps frames that Python drew, and shows the matching marker of the page's chart.
+// A FilmPlayer for frames that Python drew. It also shows the matching marker of the page's chart.
 
 const FRAME_MS = 450;
-const panels = new WeakMap();
+const RETRY_MS = 30;
+const LINKS = ":is(a, button)";
 
-function build(root) {
-  const element = root.appendChild(document.createElement("div"));
-  element.className = "scrubber";
-  element.innerHTML = `<div class="bar"><button type="button">Play</button>
-    <input type="range" min="0"><output></output></div><div class="frame"></div>`;
-  const [button, range, label, frame] = element.querySelectorAll("button, input, output, .frame");
-  const style = document.createElement("style");
-  const panel = { range, style, moves: 0, dragging: false, timer: null };
+class Scrubber {
+  constructor(root) {
+    const innerHTML = `<div class="bar"><button type="button"></button>
+      <input type="range" min="0"><output></output></div><div class="frame"></div>`;
+    this.element = root.appendChild(createElement("div", { className: "scrubber", innerHTML }));
+    this.markerStyle = createElement("style");
+    this.moveCount = 0;
+    this.player = new FilmPlayer({
+      button: this.element.querySelector("button"),
+      slider: this.element.querySelector("input"),
+      frameMs: FRAME_MS,
+      drawFrame: (index) => this.draw(this.frames[index]),
+      describeFrame: (index) => this.frames[index].label,
+      onRest: (index) => {
+        this.moveCount += 1;
+        this.send("moved", { place: this.frames[index].place, number: this.moveCount });
+      },
+    });
+  }
 
-  panel.show = () => {
-    const shown = panel.frames[range.value];
-    label.textContent = range.ariaValueText = shown.label;
-    frame.innerHTML = shown.html;
-    style.textContent = `[aria-label="${shown.marker}"] { opacity: 1 }`;
-  };
-  panel.pause = () => {
-    clearInterval(panel.timer);
-    panel.timer = null;
-    button.textContent = "Play";
-  };
-  const stop = () => {
-    panel.pause();
-    panel.send("moved", { place: panel.frames[range.value].place, number: ++panel.moves });
-  };
-  const advance = () => {
-    if (!element.isConnected) return panel.pause();
-    range.stepUp();
-    panel.show();
-    if (range.value === range.max) stop();
-  };
-  // While it plays, the page's links are still those of the frame where it last stood.
-  panel.hold = (event) => {
-    const control = event.target.closest("[class*=st-key-of_frame_] :is(a, button)");
-    const current = () => `.st-key-of_frame_${panel.frames[range.value].place} :is(a, button)`;
-    if (!control || (!panel.timer && control.matches(current()))) return;
+  /** Takes the frames of a new run, and its position too unless the visitor has moved on since. */
+  update({ name, frames, index, answeredMove }, send) {
+    const { player } = this;
+    Object.assign(this, { frames, send });
+    Object.assign(player.slider, { max: frames.length - 1, ariaLabel: name });
+    const answersOlderMove = answeredMove && answeredMove < this.moveCount;
+    if (!player.isDragged && !player.isPlaying && !answersOlderMove) player.slider.value = index;
+    player.draw();
+  }
+
+  draw({ label, html, marker }) {
+    this.element.querySelector("output").textContent = label;
+    this.element.querySelector(".frame").innerHTML = html;
+    this.markerStyle.textContent = `[aria-label="${marker}"] { opacity: 1 }`;
+  }
+
+  /** The selector of the links that Python makes for the frame shown; see `frame_links_row`. */
+  get currentLinks() {
+    return `.st-key-frame_links_${this.frames[this.player.index].place} ${LINKS}`;
+  }
+
+  /**
+   * Holds back a click on a link that belongs to an earlier frame, as all do while the film plays.
+   * The click is repeated once Streamlit has made the links for the frame shown.
+   */
+  deferStaleClick(event) {
+    const clicked = event.target.closest(`[class*=st-key-frame_links_] ${LINKS}`);
+    if (!clicked || (!this.player.isPlaying && clicked.matches(this.currentLinks))) return;
     event.preventDefault();
     event.stopPropagation();
-    if (panel.timer) stop();
-    const wanted = current();
-    const again = () => {
-      const fresh = [...document.querySelectorAll(wanted)];
-      const twin = fresh.find((each) => each.textContent === control.textContent);
-      if (twin && document.querySelector("[data-test-script-state=notRunning]")) twin.click();
-      else if (element.isConnected && wanted === current()) setTimeout(again, 30);
+    if (this.player.isPlaying) this.player.rest();
+    const wanted = this.currentLinks;
+    const retry = () => {
+      const links = [...document.querySelectorAll(wanted)];
+      const fresh = links.find((link) => link.textContent === clicked.textContent);
+      const isIdle = document.querySelector("[data-test-script-state=notRunning]");
+      if (fresh && isIdle) fresh.click();
+      else if (this.element.isConnected && wanted === this.currentLinks) setTimeout(retry, RETRY_MS);
     };
-    setTimeout(again, 30);
-  };
-  button.onclick = () => {
-    if (panel.timer) return stop();
-    if (range.value === range.max) range.value = 0;
-    panel.show();
-    panel.timer = setInterval(advance, FRAME_MS);
-    button.textContent = "Pause";
-  };
-  range.oninput = () => (panel.pause(), panel.show());
-  range.onchange = stop;
-  range.onpointerdown = () => (panel.dragging = true);
-  range.onpointerup = range.onpointercancel = () => (panel.dragging = false);
-  return panel;
+    setTimeout(retry, RETRY_MS);
+  }
 }
 
+const scrubbers = new WeakMap(); // by the component's root, which Streamlit keeps between runs
+
 export default function ({ parentElement, data, setTriggerValue }) {
-  if (!panels.has(parentElement)) panels.set(parentElement, build(parentElement));
-  const panel = Object.assign(panels.get(parentElement), { frames: data.frames });
-  panel.send = setTriggerValue;
-  Object.assign(panel.range, { max: data.frames.length - 1, ariaLabel: data.name });
-  const movedOn = panel.dragging || panel.timer || (data.answers && data.answers < panel.moves);
-  if (!movedOn) panel.range.value = data.index;
-  document.head.append(panel.style); // the chart lies outside this component
-  panel.show();
-  addEventListener("click", panel.hold, true);
+  if (!scrubbers.has(parentElement)) scrubbers.set(parentElement, new Scrubber(parentElement));
+  const scrubber = scrubbers.get(parentElement);
+  document.head.append(scrubber.markerStyle); // the chart lies outside this component
+  scrubber.update(data, setTriggerValue);
+  // One function for all runs, so that adding it again adds nothing.
+  scrubber.onClick ??= (event) => scrubber.deferStaleClick(event);
+  addEventListener("click", scrubber.onClick, true);
   return () => {
-    panel.style.remove();
-    removeEventListener("click", panel.hold, true);
+    scrubber.markerStyle.remove();
+    removeEventListener("click", scrubber.onClick, true);
   };
 }

@@ -13,8 +13,10 @@ from streamlit.delta_generator import DeltaGenerator
 from critperiod.charts.picture import Picture
 from critperiod.charts.style import marker_name
 from critperiod.ui.shared import url
+from critperiod.widgets import ELEMENTS_JS, FILM_PLAYER_JS, read_joined
 
-_JS, _CSS = (Path(__file__).with_suffix(suffix).read_text("utf-8") for suffix in (".js", ".css"))
+_JS = read_joined(ELEMENTS_JS, FILM_PLAYER_JS, Path(__file__).with_suffix(".js"))
+_CSS = read_joined(Path(__file__).with_suffix(".css"))
 
 
 class Pane(NamedTuple):
@@ -39,7 +41,7 @@ class Frame(NamedTuple):
 
 def frame_links_row(place: int) -> DeltaGenerator:
     """A row of links and buttons for the frame shown. A click waits until they are that frame's."""
-    return st.container(horizontal=True, vertical_alignment="center", key=f"of_frame_{place}")
+    return st.container(horizontal=True, vertical_alignment="center", key=f"frame_links_{place}")
 
 
 def show_scrubber(name: str, key: str, frames: Sequence[Frame], place: float) -> None:
@@ -55,7 +57,7 @@ def show_scrubber(name: str, key: str, frames: Sequence[Frame], place: float) ->
         data={
             "name": name,
             "index": [frame.place for frame in frames].index(place),
-            "answers": st.session_state.pop("scrubber_move", None),
+            "answeredMove": st.session_state.pop("scrubber_move", None),
             "frames": [
                 {
                     "place": frame.place,

@@ -33,7 +33,10 @@ from critperiod.ui.live.parts import Live, LiveFigure
 from critperiod.ui.shared import url
 from critperiod.ui.shared.cache import memoized
 from critperiod.ui.shared.page import as_is
+from critperiod.widgets import ELEMENTS_JS, read_joined
 
+_JS = read_joined(ELEMENTS_JS, Path(__file__).with_suffix(".js"))
+_CSS = read_joined(Path(__file__).with_suffix(".css"))
 _COLUMNS = {"Ablate": "Ablate: take the image away", "Patch": "Patch: put another in"}
 _TRY_THIS: dict[EditSource, str] = {
     "zero": "Blind the model",
@@ -121,8 +124,8 @@ def show_rows(
     ]
     columns = [_COLUMNS[kind] for kind in dict.fromkeys(map(kind_of, sliders))]
     position = [slider.model_dump() for slider in sliders]
-    shown = {"sliders": described, "columns": columns, "position": position, "steps": NOTCHES}
-    live.control(Path(__file__).with_suffix(".js"), shown | more)
+    shown = {"sliders": described, "columns": columns, "position": position, "notches": NOTCHES}
+    live.control("sliders", shown | more, js=_JS, css=_CSS)
 
 
 def _read_sliders(adapter: ModelAdapter) -> list[Edit]:
