@@ -90,7 +90,10 @@ def sample(spec: StudySpec, streams: Sequence[str], size: int, *key: str | int) 
 
 
 def fisher_examples(spec: StudySpec, streams: Sequence[str]) -> list[Groups]:
-    """Of the primary set's kind, which no arm affects. An older study names streams instead."""
+    """Returns the examples for Fisher traces: of `streams`, or else like the primary set.
+
+    No arm affects those of the primary set's kind.
+    """
     if streams:
         return sample(spec, streams, FISHER_EXAMPLES, "fisher")
     split, foil = spec.primary.split, spec.primary.foil

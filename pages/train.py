@@ -2,11 +2,10 @@
 
 import streamlit as st
 
-from critperiod.spec.fork import title_of
 from critperiod.spec.study import StudySpec
 from critperiod.store.catalog import study_folders
 from critperiod.training.jobs import list_jobs
-from critperiod.training.removal import own_studies
+from critperiod.training.removal import user_study_names
 from critperiod.ui.server.hosting import is_hosted, is_locked, is_shared_server
 from critperiod.ui.shared import url
 from critperiod.ui.shared.loading import load_study
@@ -93,7 +92,7 @@ def show_own(name: str) -> None:
         return
     spec = spec_of(name)
     if spec.parent:
-        st.subheader(as_is(title_of(spec)), anchor=False)
+        st.subheader(as_is(spec.title), anchor=False)
     with st.sidebar:
         metrics = load_study(name).outcomes if name in study_folders() else spec.outcomes
         view = (pick_metric(spec, metrics), *pick_set(spec))
@@ -103,7 +102,7 @@ def show_own(name: str) -> None:
 
 def your_studies() -> None:
     offer_trash()
-    if names := own_studies():
+    if names := user_study_names():
         with st.sidebar:
             name = url.select("Study", "study", names, show=label_of_user_study)
         with errors_shown():  # a damaged study can still be deleted

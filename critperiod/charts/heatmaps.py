@@ -204,7 +204,7 @@ def _gap_color(study: StudySpec) -> alt.Color:
     arms, styles = study.contrasts[0] if study.contrasts else (), arm_styles(study.arms)
     first, second = [_tint(styles[arm].color) for arm in arms] or ["#ffffff"] * 2
     legend = alt.Legend(
-        title=f"{METRIC_TITLES[study.share]}, {minus(arms)}",
+        title=f"{METRIC_TITLES[study.share_metric]}, {minus(arms)}",
         orient="bottom",
         values=[-1, 0, 1],
         format="+d",

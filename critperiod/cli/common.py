@@ -51,7 +51,7 @@ def note(message: str) -> None:
 
 
 @contextmanager
-def progress_shown() -> Iterator[Callable[[str, int, int], None]]:
+def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
     """The bar is drawn on a terminal only, and leaves nothing behind."""
     from rich.console import Console
     from rich.markup import escape

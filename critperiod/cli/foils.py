@@ -13,7 +13,7 @@ from critperiod.cli.common import (
     note,
     print_json,
     print_text,
-    progress_shown,
+    progress_bar,
 )
 from critperiod.errors import CritperiodError
 
@@ -108,7 +108,7 @@ def audit(
     from critperiod.tables.choices import describe_columns
 
     choices = FoilChoices.from_mapping(locals())
-    with progress_shown() as show:
+    with progress_bar() as show:
         summary, found = audit_file(file, choices, language_model, balanced, device, show, force)
     if as_json:
         print_json(summary)
@@ -169,7 +169,7 @@ def score(
     from critperiod.foils.scores.report import scores_text
 
     choices = FoilChoices.from_mapping(locals())
-    with progress_shown() as show:
+    with progress_bar() as show:
         summary = workbench.score(
             file,
             model=model,

@@ -13,7 +13,7 @@ from critperiod.cli.common import (
     StudyArgument,
     print_json,
     print_text,
-    progress_shown,
+    progress_bar,
 )
 from critperiod.errors import CritperiodError
 
@@ -156,7 +156,7 @@ def _intervene_in_model(
 
     from critperiod.probe.picture_lab import PictureLab  # only now: torch loads slowly
 
-    with progress_shown() as show:
+    with progress_bar() as show:
         asked = options["model"], shown, options["question"], answers or None
         lab = PictureLab(*asked, device=options["device"], on_progress=show)
     replies = {"before": lab.ask(), "after": lab.ask(edits(lab.layers))}

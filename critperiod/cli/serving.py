@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from critperiod.cli.common import ForceOption, print_text, progress_shown
+from critperiod.cli.common import ForceOption, print_text, progress_bar
 from critperiod.errors import CritperiodError
 
 commands = typer.Typer()
@@ -61,7 +61,7 @@ def serve(
         os.environ[EXTRA_VARIABLE] = f"{os.environ.get(EXTRA_VARIABLE, '')}{os.pathsep}{folder}"
     if model:
         sources.check_answerer(model)
-        with progress_shown() as show:
+        with progress_bar() as show:
             sources.fetch(model, show)
         os.environ[MODEL_VARIABLE] = model
     if hosted:

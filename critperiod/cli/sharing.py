@@ -60,11 +60,11 @@ def delete(
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
 ) -> None:
     """Move one of your studies or sweeps to the trash, after asking."""
-    from critperiod.store.catalog import check_one_meaning, stored_as, user_studies
-    from critperiod.training.removal import delete_study, own_folder
+    from critperiod.store.catalog import check_one_meaning, possible_folders, user_studies
+    from critperiod.training.removal import deletable_folder, delete_study
 
-    check_one_meaning(study, stored_as(study))
-    folder = own_folder(Path(study).name if Path(study).parent == user_studies() else study)
+    check_one_meaning(study, possible_folders(study))
+    folder = deletable_folder(Path(study).name if Path(study).parent == user_studies() else study)
     if not yes:
         typer.confirm(f"Move {folder} to the trash?", abort=True)
     if delete_study(name := folder.name):
@@ -93,12 +93,12 @@ def trash(
 ) -> None:
     """List what you have deleted, the latest first. It stays until you empty the trash."""
     from critperiod.analysis.notation import megabytes
-    from critperiod.training.trash import empty_trash, in_trash, remains, size_of
+    from critperiod.training.trash import empty_trash, in_trash, leftovers, size_of
 
     if empty:
         empty_trash()
     lines = [f"{place.name:19} {place}" for place in in_trash()]
-    if left := remains():
+    if left := leftovers():
         lines.append(
             f"An interrupted deletion or import has left {megabytes(size_of(left))}; "
             "`critperiod trash --empty` removes it."

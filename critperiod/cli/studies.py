@@ -52,13 +52,12 @@ def _listing(name: str, folder: Path, verified: Callable[[Path], dict[str, str]]
 
 
 def _verified_study(folder: Path) -> dict[str, str]:
-    from critperiod.spec.fork import title_of
     from critperiod.spec.typed import format_numbers
     from critperiod.store.catalog import open_study
 
     study = open_study(folder)
     study.verify()
-    return {"seeds": format_numbers(study.seeds), "title": title_of(study.spec)}
+    return {"seeds": format_numbers(study.seeds), "title": study.spec.title}
 
 
 def _verified_sweep(folder: Path) -> dict[str, str]:

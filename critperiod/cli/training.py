@@ -14,7 +14,7 @@ from critperiod.cli.common import (
     note,
     print_json,
     print_text,
-    progress_shown,
+    progress_bar,
 )
 from critperiod.errors import CritperiodError
 
@@ -126,7 +126,7 @@ def _items(text: str) -> list[str]:
 def _shown() -> Iterator[tuple[dict[str, Any], list[str]]]:
     """The options of `run` that feed a bar, and its notes. A failure still leaves one message."""
     notes: list[str] = []
-    with progress_shown() as show:
+    with progress_bar() as show:
 
         def count(done: int, total: int) -> None:
             show(notes[-1] if notes and done < total else "Finishing", done, total)

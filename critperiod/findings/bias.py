@@ -189,11 +189,11 @@ def _record_note(spec: StudySpec) -> str:
         "do, although they do not."
     )
     return (
-        f"*Right* is the share of {spec.task.sayings} that are wholly true at the end, with its "
+        f"*Right* is the share of {spec.task.exact_unit} that are wholly true at the end, with its "
         f"95% interval. The wait for {RECOVERED:.0%} is the median over seeds, measured every "
         f"{spec.evaluation.every} updates. *Still rising* is the mean over the last quarter of "
         f"training, less that over the quarter before. *Errors* is the share of "
-        f"{spec.task.fallible} that are wrong at the end."
+        f"{spec.task.errors_unit} that are wrong at the end."
         f"{usual if spec.world.common else ''}{relation if spec.world.arrangements else ''}"
     )
 

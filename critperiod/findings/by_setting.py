@@ -11,7 +11,7 @@ from critperiod.errors import CritperiodError
 from critperiod.findings.comparison import select
 from critperiod.findings.finding import Figure
 from critperiod.findings.provenance import BANDS, provenance, sourced
-from critperiod.spec.files import roles_of
+from critperiod.spec.roles import roles_of
 from critperiod.spec.study import StudySpec
 from critperiod.spec.typed import format_value
 from critperiod.store.study import Study

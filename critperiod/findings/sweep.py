@@ -27,10 +27,10 @@ from critperiod.findings.finding import (
 from critperiod.findings.provenance import BANDS, name_seeds
 from critperiod.findings.verdict import Outcome, Verdict, condition, standing_others, verdict
 from critperiod.spec.typed import format_value
-from critperiod.store.sweeps import Cell, Sweep
+from critperiod.store.sweeps import Sweep, SweepCell
 
 
-def cell_verdict(cell: Cell) -> Verdict:
+def cell_verdict(cell: SweepCell) -> Verdict:
     """None is given before all seeds are in, as looking early and often would favor a finding."""
     if cell.error:
         return Verdict(None, f"This cell failed: {cell.error.rstrip('.')}.")
@@ -40,7 +40,7 @@ def cell_verdict(cell: Cell) -> Verdict:
     return verdict(cell.study)
 
 
-def standing(cell: Cell, reading: str, foil: str) -> dict[str, float]:
+def standing(cell: SweepCell, reading: str, foil: str) -> dict[str, float]:
     """The gap of the first contrast, with the pairs in which each arm leads by one that counts.
 
     Near the edge of an effect each seed tends to go one way or the other, and a mean of 0.5 may
@@ -51,7 +51,7 @@ def standing(cell: Cell, reading: str, foil: str) -> dict[str, float]:
         smallest = spec.smallest_gap
         if reading in spec.readings and foil in spec.evaluation.foils:
             at = replace(
-                Comparison.primary(study, spec.share), foil=foil, step=spec.readings[reading]
+                Comparison.primary(study, spec.share_metric), foil=foil, step=spec.readings[reading]
             )
             paired, means = gaps(at.curves, at.arms, at.step), list(map(at.mean, at.arms))
     rounded = paired.round(6)  # so that 0.3 − 0.2 counts as 0.1
@@ -129,13 +129,18 @@ class VerdictMap(Finding):
         about = "Its study declares no contrast of two arms, so there is no gap to show."
         if arms:
             about = (
-                f"Color and number: the mean gap in {METRIC_TITLES[base.share].lower()}, "
+                f"Color and number: the mean gap in {METRIC_TITLES[base.share_metric].lower()}, "
                 f"{minus(arms)}, at the end of {reading}, on {base.primary.split} groups with "
                 f"{foil} foils. Below it: the pairs whose own gap is at least {base.smallest_gap} "
                 "on that side. Mark: the verdict, which reads all three gaps on "
                 f"{base.primary.foil} foils."
             )
-        on = {"split": base.primary.split, "foil": foil, "metric": base.share, "arms": minus(arms)}
+        on = {
+            "split": base.primary.split,
+            "foil": foil,
+            "metric": base.share_metric,
+            "arms": minus(arms),
+        }
         numbers = rows.assign(sweep=sweep.name, reading=reading, **on)
         chart = charts.heatmaps.verdict_map(drawn, sweep.spec.axes, base, chosen)
         caption = f"Sweep {sweep.name}, seeds {base.seeds}. {about}"
@@ -152,7 +157,7 @@ class VerdictMap(Finding):
         yield self.problems()
         if self.arms:
             yield (
-                f"The gap in {METRIC_TITLES[base.share].lower()}, {minus(self.arms)}, on "
+                f"The gap in {METRIC_TITLES[base.share_metric].lower()}, {minus(self.arms)}, on "
                 f"{base.primary.split} groups, with 95% intervals. The last two columns give both "
                 f"arms at the last reading; one is ahead in a pair if it leads by "
                 f"{base.smallest_gap} or more."
@@ -201,7 +206,7 @@ class VerdictMap(Finding):
     def numbers(self) -> dict[str, Any]:
         return {"cells": [self._summary(cell) for cell in self.sweep.cells]}
 
-    def _summary(self, cell: Cell) -> dict[str, Any]:
+    def _summary(self, cell: SweepCell) -> dict[str, Any]:
         study, found = cell.study, self.verdicts[cell.name]
         spec = study.spec if study and study.spec.contrasts else None
         return {

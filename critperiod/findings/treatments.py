@@ -13,7 +13,7 @@ from critperiod.charts.names import METRIC_TITLES, minus
 from critperiod.findings.comparison import Comparison, other_sides
 from critperiod.findings.finding import Figure, Finding, named, plain, table
 from critperiod.findings.measure import Claim, Claims, over_time
-from critperiod.spec.files import roles_of
+from critperiod.spec.roles import roles_of
 from critperiod.spec.study import StudySpec
 from critperiod.store.study import Study
 
@@ -32,8 +32,8 @@ def therapy_span(spec: StudySpec) -> tuple[str, int, int] | None:
         spans = [span for span in spec.arms[treated].spans if roles.treatment in span.phase.streams]
     elif treated := roles.therapy or "":
         # Therapy is what the arm gets and the one that it is set against never does.
-        usual = [span.phase.manner for span in spec.arms[spec.other_arm(treated)].spans]
-        spans = [span for span in spec.arms[treated].spans if span.phase.manner not in usual]
+        usual = [span.phase.signature for span in spec.arms[spec.other_arm(treated)].spans]
+        spans = [span for span in spec.arms[treated].spans if span.phase.signature not in usual]
     else:
         return None
     return (treated, spans[0].start, spans[-1].end) if spans else None
@@ -98,7 +98,7 @@ class Recovery(Finding):
 
     def __init__(self, study: Study) -> None:
         spec, self.study = study.spec, study
-        self.end = end = Comparison.primary(study, spec.share).at(spec.steps)
+        self.end = end = Comparison.primary(study, spec.share_metric).at(spec.steps)
         self.starts = timed_from(spec)
         waits = {arm: Wait.of(end.curves, arm, start) for arm, start in self.starts.items()}
         self.waits = {arm: wait for arm, wait in waits.items() if wait.seeds == len(end.seeds)}
@@ -127,7 +127,7 @@ class Recovery(Finding):
         ends = {foil: replace(self.end, foil=foil) for foil in spec.evaluation.foils}
         yield (
             f"Scores are taken every {spec.evaluation.every} updates. The final "
-            f"{METRIC_TITLES[spec.share].lower()} on each foil stands beside the wait."
+            f"{METRIC_TITLES[spec.share_metric].lower()} on each foil stands beside the wait."
         )
         rows = (
             {"arm": arm, "from step": self.starts[arm], goal: str(wait)}

@@ -23,7 +23,7 @@ from critperiod.findings.comparison import Comparison, measure_of, other_sides, 
 from critperiod.findings.finding import Figure, cross_table, escape_markup, named, plain
 from critperiod.findings.measure import Claim, Claims, Measure, over_time
 from critperiod.findings.treatments import therapy_span
-from critperiod.spec.files import course_steps, roles_of
+from critperiod.spec.roles import roles_of, stage_ends
 from critperiod.spec.study import StudySpec
 from critperiod.store.records import RunId
 from critperiod.store.study import Study
@@ -121,7 +121,7 @@ def _delay_test(
 def verdict(study: Study, foil: str | None = None) -> Verdict:
     """By default on the primary foil. It reads the text score, as the margin never saturates."""
     spec, foil = study.spec, foil or study.spec.primary.foil
-    if not course_steps(spec):
+    if not stage_ends(spec):
         lacking = (
             role for role in ("blocks", "tail", "extension") if not getattr(roles_of(spec), role)
         )
@@ -137,7 +137,7 @@ def verdict(study: Study, foil: str | None = None) -> Verdict:
 
 
 def _timeline(spec: StudySpec) -> Timeline:
-    return Timeline(spec.task_start, *course_steps(spec))
+    return Timeline(spec.task_start, *stage_ends(spec))
 
 
 def why(found: GapHistory, first: str, second: str) -> str:
@@ -222,7 +222,7 @@ class Outcome(Claims):
             if spec.question != "bias":  # which is no question of order
                 yield Claim(f"**No verdict.** {self.verdict.reason}")
             return
-        steps = course_steps(spec)
+        steps = stage_ends(spec)
         story = self.verdict.story + (condition(spec) if kind in LASTING else "")
         yield over_time(f"**{self.verdict.title}.** {story}", first.measure, first.arms, steps)
         end = first.at(steps[-1])
@@ -338,7 +338,7 @@ def _idle_phases(compared: Comparison) -> Iterator[Claim]:
         losses = [
             item for seed in compared.seeds for item in study.runs[RunId(arm, seed)].losses.items()
         ]
-        for phase, start, end in study.spec.own_spans(arm):
+        for phase, start, end in study.spec.trained_spans(arm):
             during = [loss for step, loss in losses if start < step <= end]
             if during and min(during) >= learned_below(study.spec, arm):
                 idle.setdefault(phase.name, []).append(named(arm))

@@ -22,7 +22,7 @@ from critperiod.foils.scores.reading import GroupScores, read_scores, set_names
 from critperiod.foils.scores.report import scores_summary
 from critperiod.pretrained.scoring import likelihoods
 from critperiod.pretrained.sources import Progress, fetch
-from critperiod.store.outputs import check_names, taken, write_files
+from critperiod.store.outputs import already_exists, check_names, write_files
 from critperiod.tables.reading import read_bytes
 from critperiod.tables.writing import to_csv
 
@@ -222,7 +222,7 @@ def _guard_outputs(
     def on_progress(stage: str, done: int, total: int) -> None:
         advanced = done > began.setdefault(stage, done)
         if advanced and not overwrite and (path := next(filter(Path.exists, paths), None)):
-            raise taken(path)
+            raise already_exists(path)
         if show:
             show(stage, done, total)
 

@@ -62,7 +62,7 @@ def probe_seeds(
     wanted = [Checkpoint(arm, seed, at) for at in dict.fromkeys((step, 0)) for seed in chosen]
     # An untrained model is the baseline also of a fork that never was one.
     if missing := [each for each in wanted[: len(chosen)] if each not in have]:
-        raise CritperiodError(study.lacks(missing[0]))
+        raise CritperiodError(study.describe_missing(missing[0]))
     tables = [
         stored[each] if each in stored else fresh_probes(study, each, split, foil, device)
         for each in wanted

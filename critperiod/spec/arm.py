@@ -26,9 +26,9 @@ class Phase(Knobs):
     cosine_until: int | None = Field(None, ge=1)
 
     @property
-    def manner(self) -> object:
+    def signature(self) -> object:
         """Equal for phases that train alike."""
-        return set(self.streams), self.turned
+        return set(self.streams), self.knobs
 
     @property
     def turns(self) -> list[str]:
@@ -51,7 +51,7 @@ class Arm(Knobs):
     @field_validator("model")
     @classmethod
     def _spell_out_catts_start(cls, model: dict[str, Any]) -> dict[str, Any]:
-        """Overrides are stored as they are given, and older formats had another default."""
+        """Fills in CATT's start, so that a stored override does not depend on the defaults."""
         if not isinstance(catt := model.get("catt"), dict):
             return model
         start = CattSpec().model_dump(include={"fitted_on", "merge"})
@@ -60,14 +60,14 @@ class Arm(Knobs):
     @property
     def spans(self) -> list[Span]:
         """Each phase in place, with the arm's knobs filled in."""
-        phases = [phase.changed(**self.turned | phase.turned) for phase in self.phases]
+        phases = [phase.changed(**self.knobs | phase.knobs) for phase in self.phases]
         ends = accumulate(phase.steps for phase in phases)
         return [Span(p, end - p.steps, end) for p, end in zip(phases, ends, strict=True)]
 
     @property
     def changes(self) -> list[int]:
         """The starts of the first phase, and of each that trains unlike the one before it."""
-        manners = [span.phase.manner for span in self.spans]
+        manners = [span.phase.signature for span in self.spans]
         unlike = zip(self.spans, manners, [None, *manners], strict=False)
         return [span.start for span, manner, before in unlike if manner != before]
 

@@ -9,7 +9,7 @@ from critperiod.spec.knobs import Knobs
 from critperiod.spec.model import EVERY_PART, ModelSpec, is_in, layout, sections
 from critperiod.spec.study import Parent, Roles, StudySpec
 from critperiod.spec.typed import parse_numbers
-from critperiod.spec.vocabulary import SHAPES, Family, Split, foil_of, look_of
+from critperiod.spec.vocabulary import SHAPES, Family, Split, color_and_shape, foil_of
 
 MAX_MEASUREMENTS = 400  # of each kind, in one run
 
@@ -116,7 +116,7 @@ def _check_parent(spec: StudySpec, parent: Parent) -> None:
     require_known("parent.dictionary_streams", parent.dictionary_streams, spec.streams)
     for name, arm in spec.arms.items():
         before = (span.phase for span in arm.spans if span.start < parent.step)
-        if name not in parent.arms and not all(phase.rests for phase in before):
+        if name not in parent.arms and not all(phase.changes_no_weight for phase in before):
             raise CritperiodError(
                 f"parent.arms: does not say which arm {name!r} continues; if it is to begin "
                 "untrained, give its earlier phases a rate of 0"
@@ -181,10 +181,10 @@ def _check_measurements(spec: StudySpec) -> None:
                 f"{field}: {spec.steps // every} times a run, but the limit is {MAX_MEASUREMENTS}; "
                 f"set it to {math.ceil(spec.steps / MAX_MEASUREMENTS)} or more"
             )
-    if len(spec.close_ups) > MAX_MEASUREMENTS:
+    if len(spec.steps_after_changes) > MAX_MEASUREMENTS:
         raise CritperiodError(
-            f"training.keep_after_change: {len(spec.close_ups)} times a run, but the limit is "
-            f"{MAX_MEASUREMENTS}"
+            f"training.keep_after_change: {len(spec.steps_after_changes)} times a run, but the "
+            f"limit is {MAX_MEASUREMENTS}"
         )
 
 
@@ -206,7 +206,7 @@ def _check_roles(spec: StudySpec, roles: Roles) -> None:
 
 
 def _check_world(spec: StudySpec) -> None:
-    usual = {look_of(conjunction) for conjunction in spec.world.common}
+    usual = {color_and_shape(conjunction) for conjunction in spec.world.common}
     for name, stream in spec.streams.items():
         if stream.bias and not (
             len(usual) == len(SHAPES) == len({c for c, _ in usual}) == len({s for _, s in usual})

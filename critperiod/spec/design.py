@@ -7,10 +7,11 @@ from pydantic import Field
 from critperiod.errors import CritperiodError
 from critperiod.spec.arm import MAX_STEPS, Arm, Phase
 from critperiod.spec.base import Spec
-from critperiod.spec.files import changed_fields, design_digest, roles_of
+from critperiod.spec.files import changed_fields, design_digest
 from critperiod.spec.ineffective import NO_FOILS
 from critperiod.spec.model import CattSpec, ModelSpec, parameter_count
-from critperiod.spec.overrides import Overrides, sparse_enough, with_fields
+from critperiod.spec.overrides import Overrides, wider_intervals, with_fields
+from critperiod.spec.roles import roles_of
 from critperiod.spec.study import StudySpec
 from critperiod.spec.typed import parse_numbers
 from critperiod.spec.vocabulary import Foil
@@ -91,7 +92,7 @@ def design(preset: StudySpec, choices: DesignChoices) -> StudySpec:
     overrides = _data(preset, usual, choices) | _model(preset, choices)
     overrides |= {"training.rate": choices.rate, "training.schedule": choices.schedule}
     steps = choices.block + (choices.other + choices.tail + choices.extension if blocks else 0)
-    overrides |= sparse_enough(preset, preset.start + steps)
+    overrides |= wider_intervals(preset, preset.start + steps)
     spec = with_fields(preset, overrides if blocks else overrides | {"steps": steps})
     if blocks:
         spec = with_fields(spec, _curriculum(spec, blocks, choices))

@@ -1,16 +1,14 @@
-"""Specs as they are stored: TOML, what older formats mean, and what makes two specs one design."""
+"""Reading and writing specs as TOML, and telling whether two specs are one design."""
 
 import hashlib
 import tomllib
-from collections import Counter
 from collections.abc import Iterator
-from itertools import pairwise
 from pathlib import Path
 
 import tomli_w
 
 from critperiod.errors import CritperiodError
-from critperiod.spec.study import Roles, StudySpec
+from critperiod.spec.study import StudySpec
 
 PRESETS = Path(__file__).parent / "presets"
 MAX_SPEC_BYTES = 100_000
@@ -65,51 +63,6 @@ def changed_fields(old: StudySpec, new: StudySpec) -> list[str]:
 
     changed = walk(old.model_dump(exclude=LABELS), new.model_dump(exclude=LABELS), "")
     return [field for field in changed if field != "parent.design"]  # only its parent depends on it
-
-
-NEWEST_FORMAT = 3
-
-_CATT_START_BEFORE_3 = {"fitted_on": "distinct", "merge": "random"}
-
-
-def in_newest_format(stored: object) -> object:
-    """The data of a spec of format 1 or 2, which leave out CATT's start where it is theirs."""
-    if not isinstance(stored, dict):
-        return stored
-    data = {key: in_newest_format(value) for key, value in stored.items()}
-    if isinstance(model := data.get("model"), dict) and isinstance(catt := model.get("catt"), dict):
-        model["catt"] = _CATT_START_BEFORE_3 | catt
-    return data
-
-
-def roles_of(spec: StudySpec) -> Roles:
-    """A tail or an extension of no updates is none."""
-    roles = spec.roles or roles_in_format_1(spec)
-    ends = {role: spec.readings.get(name) for role, name in roles if name}
-    stages = pairwise(("blocks", "tail", "extension"))
-    return roles.changed(**{b: None for a, b in stages if b in ends and ends.get(a) == ends[b]})
-
-
-def course_steps(spec: StudySpec) -> list[int]:
-    """Where the blocks, the tail and the extension end; nothing if the study lacks one."""
-    roles = roles_of(spec)
-    names = [name for name in (roles.blocks, roles.tail, roles.extension) if name]
-    return [spec.readings[name] for name in names] if len(names) == 3 else []
-
-
-def roles_in_format_1(spec: StudySpec) -> Roles:
-    """The migration. Format 1 cannot declare roles, so they follow from its names and layout."""
-    readings = spec.readings.keys() & {"blocks", "tail", "extension"}
-    roles = {name: name for name in readings}
-    spans, end = next(iter(spec.arms.values())).spans, spec.readings.get("blocks", 0)
-    blocks = Counter(span.phase.streams[0] for span in spans if span.end <= end)
-    if len(blocks) == 2:  # the tested block comes first, or splits the other in two
-        roles["tested"], roles["other"] = sorted(blocks, key=blocks.__getitem__)
-    if any("therapy" in pair for pair in spec.contrasts):
-        roles["therapy"] = "therapy"
-    if widened := [name for name, arm in spec.arms.items() if "mlp" in arm.model]:
-        roles["size_control"] = widened[0]
-    return Roles(**roles)
 
 
 def design_digest(spec: StudySpec) -> str:

@@ -4,7 +4,6 @@ Steps go on counting and streams go on where they were, so a fork is an ordinary
 phases happen to be trained already.
 """
 
-import re
 from collections.abc import Mapping, Sequence
 from textwrap import shorten
 from typing import cast
@@ -12,22 +11,23 @@ from typing import cast
 from critperiod.errors import CritperiodError
 from critperiod.spec.arm import MAX_STEPS, Arm, Phase
 from critperiod.spec.checks import require_known
-from critperiod.spec.files import design_digest, roles_of
+from critperiod.spec.files import design_digest
 from critperiod.spec.ineffective import NO_FOILS
 from critperiod.spec.knobs import NOT_AGAIN, Knobs
 from critperiod.spec.overrides import (
     Overrides,
     only_arms,
-    sparse_enough,
+    wider_intervals,
     with_fields,
 )
+from critperiod.spec.roles import roles_of
 from critperiod.spec.study import Parent, Roles, StudySpec
 from critperiod.spec.task import Task
 from critperiod.spec.treatment import (
     TREATED,
     UNTREATED,
     describe_treatment,
-    turn_knobs,
+    set_knobs,
     with_treatment,
 )
 
@@ -56,7 +56,7 @@ def treat(
         "streams": streams,
         "contrasts": [(TREATED, UNTREATED)],
         "readings": {},
-        "primary.metric": spec.share,
+        "primary.metric": spec.share_metric,
         "roles": Roles(),
     }
     parent = parent.changed(arms=dict.fromkeys(arms, arm))
@@ -112,25 +112,16 @@ def fork_title(parent: Parent | None, treatment: str) -> str:
     return treatment[:1].upper() + treatment[1 : 120 - len(place)] + place
 
 
-def title_of(spec: StudySpec) -> str:
-    """Older forks of a study share one title, and only their descriptions tell them apart."""
-    if spec.parent and re.fullmatch(r"A treatment of \S+|\S+, continued", spec.title):
-        treatment = re.search(r"one arm gets (.*?)\. Its", spec.description)
-        done = treatment[1] if treatment else f"{spec.updates:,} more updates"
-        return fork_title(spec.parent, done)
-    return spec.title
-
-
 def prolong(
     spec: StudySpec, parent: Parent, arms: Sequence[str], steps: int, rate: object = None
 ) -> StudySpec:
     """The arms go on as they were, or at `rate`. The verdict's extension ends with the fork."""
     step, longer, told = parent.step, {}, Knobs.parse({"rate": rate})
-    same = not told.turned  # a rate that has jumped, or that is 0, is not more of the same
+    same = not told.knobs  # a rate that has jumped, or that is 0, is not more of the same
     for name in arms:
         past, future = _split(spec, name, step, steps)
         same &= step + steps <= (future[-1].cosine_until or MAX_STEPS)
-        future = [turn_knobs(phase, told.turned) for phase in future]
+        future = [set_knobs(phase, told.knobs) for phase in future]
         longer[name] = Arm(model=spec.arm(name).model, phases=(*past, *future))
     readings = {name: at for name, at in spec.readings.items() if at < step + steps}
     roles = roles_of(with_fields(spec, narrowed := only_arms(spec, arms)))
@@ -144,7 +135,7 @@ def prolong(
         extension=READING if outlasts and same else None,
         treatment=roles.treatment if step + steps >= spec.steps else None,
     )
-    pace = f" at a rate of {told.rate}" if told.turned else ""
+    pace = f" at a rate of {told.rate}" if told.knobs else ""
     return _fork(
         spec,
         parent.changed(arms={arm: arm for arm in arms}),
@@ -182,7 +173,7 @@ def _fork(
         "causal_tests": [],
         "probes": None,
     }
-    return with_fields(spec, own | fork | sparse_enough(spec, spans[-1].end)).checked()
+    return with_fields(spec, own | fork | wider_intervals(spec, spans[-1].end)).checked()
 
 
 def _split(spec: StudySpec, name: str, step: int, steps: int) -> tuple[list[Phase], list[Phase]]:

@@ -14,7 +14,7 @@ from critperiod.spec.world import Stream
 NO_FOILS = "a model that talks trains on no foils"
 
 
-def course(spec: StudySpec, arm: str) -> list[object]:
+def training_signature(spec: StudySpec, arm: str) -> list[object]:
     """What an arm's own updates do. It is equal wherever they give the same weights."""
     spans = (span for span in spec.scheduled(arm) if span.start >= spec.start)
     updates = (update for span in spans for update in _updates(spec, arm, span))
@@ -49,14 +49,18 @@ def _updates(spec: StudySpec, arm: str, span: Span) -> list[object]:
     return once + [by_stream[name] for name in phase.turns]
 
 
-def acts(before: StudySpec | None, after: StudySpec | None) -> bool:
+def has_effect(before: StudySpec | None, after: StudySpec | None) -> bool:
     """Whether a change alters what is trained or measured. One to or from a misfit counts."""
 
     def effect(spec: StudySpec) -> object:
         whole = dict.fromkeys((*LABELS, "model", "streams", "arms"), True)
         rest = spec.model_dump(exclude={**whole, "training": {"rate", "decay", "schedule"}})
         told = [(span.phase.name, span.phase.timed) for a in spec.arms.values() for span in a.spans]
-        return rest, told, [(spec.model_of(arm), course(spec, arm)) for arm in spec.arms]
+        return (
+            rest,
+            told,
+            [(spec.model_of(arm), training_signature(spec, arm)) for arm in spec.arms],
+        )
 
     return not (before and after) or effect(before) != effect(after)
 
@@ -69,8 +73,8 @@ def refuse_ineffective_settings(spec: StudySpec) -> None:
         if spec.task.talks and stream.foils != Stream().foils:
             raise CritperiodError(f"streams.{name}.foils: {NO_FOILS}; leave it out")
     for name, arm in spec.arms.items():
-        for knob in arm.turned:
-            if all(knob in phase.turned for phase in arm.phases):
+        for knob in arm.knobs:
+            if all(knob in phase.knobs for phase in arm.phases):
                 raise CritperiodError(f"arms.{name}.{knob}: every phase of the arm overrides it")
         weighted = [s for span in arm.spans if span.phase.reweight for s in span.phase.streams]
         if weighted and not any(spec.streams[stream].strongest_bias for stream in weighted):

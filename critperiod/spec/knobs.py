@@ -40,12 +40,12 @@ class Knobs(Spec):
     perturb: float | None = Field(None, ge=0, le=10)
 
     @property
-    def rests(self) -> bool:
+    def changes_no_weight(self) -> bool:
         """It changes no weight."""
         return self.rate == 0 and self.shrink is None and not self.perturb
 
     @property
-    def turned(self) -> dict[str, Any]:
+    def knobs(self) -> dict[str, Any]:
         """The knobs that are set."""
         return {name: v for name in Knobs.model_fields if (v := getattr(self, name)) is not None}
 

@@ -15,12 +15,13 @@ from pydantic import BaseModel
 from critperiod.errors import CritperiodError, about
 from critperiod.spec.arm import MAX_STEPS, Arm
 from critperiod.spec.checks import MAX_MEASUREMENTS, require_known
-from critperiod.spec.files import in_newest_format
 from critperiod.spec.study import StudySpec
 
 MAX_DEPTH = 12
 
 Overrides = dict[str, object]
+
+_UNFAIR_CATT_START = {"fitted_on": "distinct", "merge": "random"}  # see docs/bias.md
 
 
 def split_path(field: str) -> list[str]:
@@ -38,7 +39,7 @@ def resized_phase(field: str) -> str | None:
     return None
 
 
-def in_full(field: str) -> str:
+def expand_field(field: str) -> str:
     """`phases.NAME` is short for `phases.NAME.steps`."""
     return f"phases.{name}.steps" if (name := resized_phase(field)) else field
 
@@ -48,8 +49,13 @@ def replaces_gray(field: str, value: object) -> bool:
     return field == "color_loss" or (field == "colors_permuted" and value is True)
 
 
-def with_fields(spec: StudySpec, values: Mapping[str, object], older: bool = False) -> StudySpec:
-    """Checked once all are set, as some fit only together. `older` reads them as format 2 did."""
+def with_fields(
+    spec: StudySpec, values: Mapping[str, object], unfair_catt_start: bool = False
+) -> StudySpec:
+    """Returns the spec with these values, checked once all are set, as some fit only together.
+
+    With `unfair_catt_start`, a CATT that the values add gets that start in place of the default.
+    """
     for field in values:
         _check_names(spec, field)
     for field, value in dict(values).items():
@@ -66,7 +72,18 @@ def with_fields(spec: StudySpec, values: Mapping[str, object], older: bool = Fal
     for field in (field for field in values if field not in lengths):
         for path in _paths(spec, split_path(field)):
             changed = _with(changed, path, values[field], field)
-    return StudySpec.parse(in_newest_format(changed) if older else changed)
+    return StudySpec.parse(with_unfair_catt_start(changed) if unfair_catt_start else changed)
+
+
+def with_unfair_catt_start(data: object) -> object:
+    """Returns a spec's plain data, where each CATT that names no start has the unfair one."""
+    if not isinstance(data, dict):
+        return data
+    copy = {key: with_unfair_catt_start(value) for key, value in data.items()}
+    model = copy.get("model")
+    if isinstance(model, dict) and isinstance(model.get("catt"), dict):
+        model["catt"] = _UNFAIR_CATT_START | model["catt"]
+    return copy
 
 
 def only_arms(spec: StudySpec, kept: Collection[str]) -> Overrides:
@@ -92,7 +109,7 @@ def only_arms(spec: StudySpec, kept: Collection[str]) -> Overrides:
     }
 
 
-def sparse_enough(spec: StudySpec, steps: int) -> Overrides:
+def wider_intervals(spec: StudySpec, steps: int) -> Overrides:
     """A study that is made longer measures less often, if it has to."""
     intervals = {
         "evaluation.every": spec.evaluation.every,
@@ -107,7 +124,7 @@ def phase_lengths(spec: StudySpec) -> dict[str, int]:
     """The updates under each phase name, in the first arm that has it. None are inherited."""
     lengths: dict[str, int] = {}
     for arm in spec.arms:
-        phases = [span.phase for span in spec.own_spans(arm)]
+        phases = [span.phase for span in spec.trained_spans(arm)]
         for phase in phases:
             lengths.setdefault(phase.name, sum(p.steps for p in phases if p.name == phase.name))
     return lengths
@@ -169,7 +186,7 @@ def _with_length(spec: StudySpec, name: str | None, steps: object) -> StudySpec:
         raise CritperiodError("another length of 0 has removed that phase")
     change = steps - (lengths[name] if name else spec.updates)
     meant = {
-        label: [span for span in spec.own_spans(label) if name in (None, span.phase.name)]
+        label: [span for span in spec.trained_spans(label) if name in (None, span.phase.name)]
         for label in spec.arms
     }
     end = next(span.end for spans in meant.values() for span in spans)

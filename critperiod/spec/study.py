@@ -74,7 +74,7 @@ class CausalTest(Spec):
 
 
 class Roles(Spec):
-    """What the readings, streams and arms stand for. Read them through `files.roles_of`."""
+    """What the readings, streams and arms stand for. Read them through `roles.roles_of`."""
 
     blocks: Name | None = None  # the readings that end the blocks, the tail and the extension
     tail: Name | None = None
@@ -103,8 +103,8 @@ class Parent(Spec):
 
     @field_validator("design")
     @classmethod
-    def _unless_of_format_2(cls, digest: str | None) -> str | None:
-        """Those were shorter, and cannot be computed any more. Its weights still tell a parent."""
+    def _ignore_short_digest(cls, digest: str | None) -> str | None:
+        """Drops a digest too short to be `design_digest`'s. The weights still identify a parent."""
         return digest if len(digest or "") > 16 else None
 
 
@@ -135,10 +135,10 @@ class StudySpec(Spec):
 
     @model_validator(mode="after")
     def _holds_together(self) -> Self:
-        from critperiod.spec import checks, files  # they need the classes above
+        from critperiod.spec import checks, roles  # they need the classes above
 
         checks.check_study(self)
-        if self.roles == files.roles_in_format_1(self):
+        if self.roles == roles.default_roles(self):
             object.__setattr__(self, "roles", None)  # they say nothing, and so follow the names
         return self
 
@@ -189,7 +189,7 @@ class StudySpec(Spec):
             for index, span in enumerate(spans)
         ]
 
-    def own_spans(self, arm: str) -> list[Span]:
+    def trained_spans(self, arm: str) -> list[Span]:
         """Without those that a fork inherits."""
         return [span for span in self.arms[arm].spans if span.start >= self.start]
 
@@ -198,9 +198,11 @@ class StudySpec(Spec):
         return [span for span in self.arms[arm].spans if span.start >= self.task_start]
 
     @property
-    def own_deficits(self) -> dict[str, str]:
+    def user_deficits(self) -> dict[str, str]:
         """By stream: the user's functions that training needs."""
-        taken = (s for arm in self.arms for span in self.own_spans(arm) for s in span.phase.streams)
+        taken = (
+            s for arm in self.arms for span in self.trained_spans(arm) for s in span.phase.streams
+        )
         return {stream: name for stream in taken if (name := self.streams[stream].deficit)}
 
     @property
@@ -227,7 +229,7 @@ class StudySpec(Spec):
         return (*METRICS, "exact") if self.task.talks else METRICS
 
     @property
-    def share(self) -> str:
+    def share_metric(self) -> str:
         """The metric, from 0 to 1, that sweep maps and treatments follow."""
         return "exact" if self.primary.metric == "exact" else "text"
 
@@ -238,7 +240,7 @@ class StudySpec(Spec):
         return sorted(ends | set(self.readings.values()))
 
     @property
-    def close_ups(self) -> set[int]:
+    def steps_after_changes(self) -> set[int]:
         """The steps soon after a change in any arm. All arms keep them, so that they compare."""
         changes = {change for arm in self.arms.values() for change in arm.changes}
         steps = {change + later for change in changes for later in self.training.keep_after_change}
@@ -248,7 +250,7 @@ class StudySpec(Spec):
         every = self.training.keep_every
         regular = range(every, self.steps, every) if every else ()
         ends = {span.end for span in self.arms[arm].spans}
-        steps = {*ends, *self.readings.values(), *regular, *self.close_ups}
+        steps = {*ends, *self.readings.values(), *regular, *self.steps_after_changes}
         return sorted(step for step in steps if step >= self.start)
 
     def probed_steps(self, arm: str) -> list[int]:

@@ -17,11 +17,17 @@ from critperiod.errors import CritperiodError
 from critperiod.spec.base import Spec
 from critperiod.spec.files import LABELS, changed_fields, design_digest
 from critperiod.spec.ineffective import (
-    acts,
+    has_effect,
     refuse_ineffective_settings,
     refuse_unimpaired_dictionaries,
 )
-from critperiod.spec.overrides import in_full, only_arms, resized_phase, split_path, with_fields
+from critperiod.spec.overrides import (
+    expand_field,
+    only_arms,
+    resized_phase,
+    split_path,
+    with_fields,
+)
 from critperiod.spec.study import StudySpec
 from critperiod.spec.typed import (
     Seeds,
@@ -41,7 +47,7 @@ _TITLES = {"training.rate": "learning rate", "training.decay": "weight decay"}
 _TABLES = ("model", "training", "phases", "streams", "arms")  # a title is clear without them
 
 
-def title_of(field: str) -> str:
+def field_title(field: str) -> str:
     """A field in words."""
     if phase := resized_phase(field):
         return f"{phase} updates"
@@ -55,7 +61,7 @@ class Axis(Spec):
 
     @property
     def title(self) -> str:
-        return title_of(self.field)
+        return field_title(self.field)
 
     @property
     def labels(self) -> list[str]:
@@ -74,11 +80,11 @@ class CellSpec(NamedTuple):
     name: str  # of its folder
     values: dict[str, JsonValue]
     study: StudySpec | None  # None if these values do not fit together
-    misfit: str = ""  # and why
+    why_invalid: str = ""  # and why
 
     @property
     def title(self) -> str:
-        return ", ".join(f"{title_of(f)} {format_value(v)}" for f, v in self.values.items())
+        return ", ".join(f"{field_title(f)} {format_value(v)}" for f, v in self.values.items())
 
     @property
     def runs(self) -> list[tuple[str, int]]:
@@ -93,7 +99,7 @@ class CellSpec(NamedTuple):
 class SweepSpec(Spec):
     study: StudySpec  # its name, title, description and seeds are the sweep's
     axes: tuple[Axis, ...]
-    older: bool = False  # begun before format 3: an axis that adds CATT means its start
+    older: bool = False  # a stored name; if set, a CATT that an axis adds has the unfair start
 
     @model_validator(mode="after")
     def _holds_together(self) -> Self:
@@ -152,9 +158,10 @@ class SweepSpec(Spec):
             "description": f"One cell of a sweep, with {cell.title}."[:1000],
         }
         try:
-            return cell._replace(study=with_fields(self.study, {**values, **labels}, self.older))
+            study = with_fields(self.study, {**values, **labels}, unfair_catt_start=self.older)
         except CritperiodError as error:
-            return cell._replace(misfit=str(error))
+            return cell._replace(why_invalid=str(error))
+        return cell._replace(study=study)
 
 
 def design_sweep(
@@ -170,7 +177,7 @@ def design_sweep(
         arms = [arm.strip() for arm in arms.split(",")]
     if seeds is not None:
         fixed["seeds"] = format_numbers(as_seeds(seeds))
-    if both := sorted(set(map(in_full, fixed)).intersection(map(in_full, vary)) - LABELS):
+    if both := sorted(set(map(expand_field, fixed)).intersection(map(expand_field, vary)) - LABELS):
         raise CritperiodError(f"{both[0]}: it cannot be both set and varied")
     start = with_fields(study, only_arms(study, arms)) if arms else study
     base = with_fields(start, fixed)
@@ -182,7 +189,7 @@ def design_sweep(
         except CritperiodError:  # the others fit only together with it
             continue
         others = sweep.changed(study=without).cells()
-        _refuse_idle(field, zip(others, sweep.cells(), strict=True))
+        _refuse_if_ineffective(field, zip(others, sweep.cells(), strict=True))
     # Other values make another sweep. They join this one only if it is named.
     content = design_digest(base) + repr([(each.field, sorted(each.labels)) for each in sweep.axes])
     labels = {
@@ -205,20 +212,20 @@ def check_cells(sweep: SweepSpec) -> None:
         )
 
 
-def refuse_idle_axes(sweep: SweepSpec) -> None:
+def refuse_ineffective_axes(sweep: SweepSpec) -> None:
     refuse_ineffective_settings(sweep.study)
     cells = sweep.cells()
     for study in filter(None, (cell.study for cell in cells)):
         refuse_unimpaired_dictionaries(study)
     for field in sweep.fields:
         others = (sweep.cell({k: v for k, v in c.values.items() if k != field}) for c in cells)
-        _refuse_idle(field, zip(others, cells, strict=True))
+        _refuse_if_ineffective(field, zip(others, cells, strict=True))
 
 
-def _refuse_idle(field: str, cells: Iterable[tuple[CellSpec, CellSpec]]) -> None:
+def _refuse_if_ineffective(field: str, cells: Iterable[tuple[CellSpec, CellSpec]]) -> None:
     """`cells` are pairs, without `field` and with it."""
     pairs = [(without.study, given.study) for without, given in cells]
-    if not any(acts(*pair) for pair in pairs) and any(
+    if not any(has_effect(*pair) for pair in pairs) and any(
         without and given and changed_fields(without, given) for without, given in pairs
     ):
         raise CritperiodError(
@@ -234,8 +241,8 @@ def _check_values(sweep: SweepSpec, cells: list[CellSpec]) -> None:
         label = format_value(value)
         own = [cell for cell in cells if format_value(cell.values[field]) == label]
         if not any(cell.study for cell in own):
-            alone = sweep.cell({field: value}).misfit
-            why = (alone or own[0].misfit).removeprefix(f"{field}: ")
+            alone = sweep.cell({field: value}).why_invalid
+            why = (alone or own[0].why_invalid).removeprefix(f"{field}: ")
             (wrong_alone if alone else wrong_here).append(f"{field}={label}: {why}")
     # One wrong field spoils every value of the other axis too, so it is named first.
     if mistakes := wrong_alone + wrong_here:
@@ -250,7 +257,7 @@ def _axis(field: str, values: str | Iterable[object]) -> Axis:
         plain = to_jsonable_python(list(values), fallback=lambda value: value.tolist())
     except (TypeError, AttributeError):
         raise CritperiodError(f"{field}: give a list of plain values, as [0.001, 0.003]") from None
-    return Axis.parse({"field": in_full(field), "values": plain})
+    return Axis.parse({"field": expand_field(field), "values": plain})
 
 
 def _folder_part(field: str, value: JsonValue) -> str:

@@ -77,12 +77,12 @@ class Task(StrEnum):
         return "readout.words" if self.talks else "readout.score"
 
     @property
-    def sayings(self) -> str:
+    def exact_unit(self) -> str:
         """What `exact` is a share of."""
         return f"{self}s"
 
     @property
-    def fallible(self) -> str:
+    def errors_unit(self) -> str:
         """What `errors` is a share of."""
         return "answers about colors and shapes" if self.takes_questions else "phrases"
 

@@ -6,7 +6,7 @@ from itertools import groupby, starmap
 from critperiod.errors import CritperiodError
 from critperiod.spec.arm import Phase
 from critperiod.spec.checks import check_knobs, require_known
-from critperiod.spec.ineffective import NO_FOILS, course
+from critperiod.spec.ineffective import NO_FOILS, training_signature
 from critperiod.spec.knobs import ACT_ONCE, NOT_AGAIN, Knobs
 from critperiod.spec.overrides import replaces_gray
 from critperiod.spec.study import StudySpec
@@ -55,11 +55,11 @@ def describe_treatment(stream: str | None, changes: Mapping[str, object]) -> str
 
 def treats_alike(fork: StudySpec) -> bool:
     """Whether a treatment leaves the twins the same weights."""
-    return course(fork, TREATED) == course(fork, UNTREATED)
+    return training_signature(fork, TREATED) == training_signature(fork, UNTREATED)
 
 
-def refuse_idle_treatment(fork: StudySpec, changes: Mapping[str, object]) -> None:
-    phases = [span.phase for span in fork.own_spans(TREATED)]
+def refuse_ineffective_treatment(fork: StudySpec, changes: Mapping[str, object]) -> None:
+    phases = [span.phase for span in fork.trained_spans(TREATED)]
     biased = any(fork.streams[name].strongest_bias for phase in phases for name in phase.streams)
     if "foils" in changes and fork.task.talks:
         raise CritperiodError(f"foils: {NO_FOILS}")
@@ -71,7 +71,7 @@ def refuse_idle_treatment(fork: StudySpec, changes: Mapping[str, object]) -> Non
         raise CritperiodError(f"this treatment would leave the twins identical: {why}")
 
 
-def turn_knobs(phase: Phase, knobs: Mapping[str, object]) -> Phase:
+def set_knobs(phase: Phase, knobs: Mapping[str, object]) -> Phase:
     """A rate or a schedule that is asked for ends the parent's cosine."""
     ended = {"cosine_from": 0, "cosine_until": None} if knobs.keys() & {"rate", "schedule"} else {}
     return phase.changed(**knobs, **ended)
@@ -83,13 +83,13 @@ def _with_knobs(phases: Sequence[Phase], knobs: Knobs) -> list[Phase]:
     if knobs.schedule == "restart":  # which a fork's first cosine is, and the others must not be
         knobs = knobs.changed(schedule="cosine")
     for index, phase in enumerate(phases):
-        ours = (knobs.changed(**NOT_AGAIN) if index else knobs).turned
+        ours = (knobs.changed(**NOT_AGAIN) if index else knobs).knobs
         decay = {"decay": phase.decay | knobs.decay} if phase.decay and knobs.decay else {}
-        turned.append(turn_knobs(phase, ours | decay).changed(name="treatment"))
+        turned.append(set_knobs(phase, ours | decay).changed(name="treatment"))
     joined = []
     for _, group in groupby(turned, lambda phase: phase.changed(steps=0)):
         first, *rest = group
-        if first.turned.keys() & ACT_ONCE:
+        if first.knobs.keys() & ACT_ONCE:
             joined += [first, *rest]
         else:
             joined.append(first.changed(steps=sum(phase.steps for phase in (first, *rest))))

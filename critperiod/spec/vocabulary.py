@@ -43,7 +43,7 @@ ColorAndShape = tuple[int, int]  # color, shape
 Content = tuple[ColorAndShape, ColorAndShape]  # the left or upper object comes first
 
 
-def look_of(conjunction: str) -> ColorAndShape:
+def color_and_shape(conjunction: str) -> ColorAndShape:
     color, shape = conjunction.split()
     return COLORS.index(color), SHAPES.index(shape)
 
@@ -83,7 +83,7 @@ def content_pairs(
     Where shapes have usual arrangements, drawing gives one to a common scene, and to a rare one's
     foil. So a foil that rearranges the shapes makes its scene rare, whatever the colors.
     """
-    held, usual = set(map(look_of, held_out)), set(map(look_of, common))
+    held, usual = set(map(color_and_shape, held_out)), set(map(color_and_shape, common))
     rearranged = arranged and foil in ("shape", "role", "relation")
 
     def is_usual(content: Content) -> bool:

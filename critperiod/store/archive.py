@@ -15,7 +15,7 @@ from critperiod.spec.overrides import with_fields
 from critperiod.spec.study import StudySpec
 from critperiod.store import records
 from critperiod.store.catalog import folder_named, open_stored, user_folder, user_studies
-from critperiod.store.files import attempt_to, check_folder_name, patiently
+from critperiod.store.files import attempt_to, check_folder_name, retry_if_denied
 from critperiod.store.outputs import Files, scratch_in, write_files
 from critperiod.store.prune import study_files
 from critperiod.store.study import Study
@@ -106,7 +106,7 @@ def import_study(
             manifest = portable_manifest(stored).model_copy(update={"spec": spec})
             write_document(staged / records.MANIFEST, manifest)
         with claim(folder.name):
-            patiently(lambda: staged.rename(folder))
+            retry_if_denied(lambda: staged.rename(folder))
     return open_stored(folder)
 
 

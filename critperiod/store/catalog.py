@@ -45,7 +45,7 @@ def user_folder(name: str) -> Path:
     return user_studies() / (f"my-{name}" if (SHIPPED / name).exists() else name)
 
 
-def earlier_name(automatic: str, holds_it: Callable[[Path], object]) -> str | None:
+def find_by_content(automatic: str, holds_it: Callable[[Path], object]) -> str | None:
     """An automatic name ends in a digest, which a release may change. So content decides."""
     for folder in sorted(user_studies().glob(automatic[:-6] + "[0-9a-f]" * 6)):
         with suppress(CritperiodError):  # it holds something else, or is damaged
@@ -153,7 +153,7 @@ def check_one_meaning(name: str, meanings: Iterable[Path]) -> None:
         raise CritperiodError(f"{name} could mean {' or '.join(written)}; give one of these paths")
 
 
-def stored_as(name: str) -> list[Path]:
+def possible_folders(name: str) -> list[Path]:
     """The studies and sweeps that `name` could mean: by name, and in the working folder."""
     if not (named := folder_named(name)):
         return []
@@ -164,7 +164,7 @@ def stored_as(name: str) -> list[Path]:
 def _find(source: str | Path, out: str | Path | None = None) -> Path | None:
     if not isinstance(source, str | os.PathLike):
         raise CritperiodError(f"give a name or a folder, not a {type(source).__name__}")
-    if isinstance(source, str) and (meanings := stored_as(source)):
+    if isinstance(source, str) and (meanings := possible_folders(source)):
         check_one_meaning(source, [meanings[0], *_besides(out, meanings)])
         return meanings[0]
     return next(filter(_is_folder, _paths(source)), None)

@@ -1,7 +1,4 @@
-"""The files of a run: its tables as CSV, and its weights as safetensors with named tensors.
-
-A later format adds columns only at the end, so an older row is a newer one cut short.
-"""
+"""The files of a run: its tables as CSV, and its weights as safetensors with named tensors."""
 
 import csv
 import io

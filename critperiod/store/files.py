@@ -26,7 +26,7 @@ _PARTIAL = f".critperiod-{zlib.crc32(socket.gethostname().encode()):08x}-"
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com[1-9]|lpt[1-9])(\..*)?", re.IGNORECASE)
 
 
-def patiently(action: Callable[[], Result], retries: int = WRITE_RETRIES) -> Result:
+def retry_if_denied(action: Callable[[], Result], retries: int = WRITE_RETRIES) -> Result:
     """Windows denies replacing or removing an open file, and opening one that is being replaced."""
     for _ in range(retries):
         with suppress(PermissionError):
@@ -81,7 +81,7 @@ def put_in_place(finished: Path, path: Path, overwrite: bool) -> bool:
                 path.touch(exist_ok=False)
             except FileExistsError:
                 return False
-    patiently(lambda: finished.replace(path))
+    retry_if_denied(lambda: finished.replace(path))
     return True
 
 

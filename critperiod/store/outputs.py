@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from critperiod.errors import CritperiodError
-from critperiod.store.files import attempt_to, patiently, put_in_place, write_atomically
+from critperiod.store.files import attempt_to, put_in_place, retry_if_denied, write_atomically
 from critperiod.store.writer import LOCK, is_being_written, locked
 
 Files = Iterable[tuple[Path, bytes]]
@@ -37,7 +37,7 @@ def check_names(outputs: Iterable[Path], inputs: Iterable[Path] = ()) -> None:
                 raise CritperiodError(f"cannot write {path}: it exists already, and is no file")
 
 
-def taken(path: Path) -> CritperiodError:
+def already_exists(path: Path) -> CritperiodError:
     return CritperiodError(
         f"{path} exists already, with other content, so nothing was written. Choose another name, "
         "or replace it with --force (in Python, overwrite=True)."
@@ -66,11 +66,11 @@ def write_folder(folder: Path, files: Files, overwrite: bool = False) -> None:
                     write_atomically(scratch / name, data)
                     staged.append(name)
             if not folder.exists():
-                patiently(partial(scratch.rename, folder))
+                retry_if_denied(partial(scratch.rename, folder))
                 return
             others = (p for p in folder.rglob("[!.]*") if p.is_file() and p not in names)
             if not overwrite and any(scratch.parent.name not in path.parts for path in others):
-                raise taken(folder)
+                raise already_exists(folder)
             _move_files(scratch, folder, staged, overwrite)
 
 
@@ -122,4 +122,4 @@ def _is_new(path: Path, data: bytes, overwrite: bool) -> bool:
 def _check_same(path: Path, data: bytes) -> None:
     with attempt_to(f"write {path}"):
         if path.stat().st_size != len(data) or path.read_bytes() != data:
-            raise taken(path)
+            raise already_exists(path)

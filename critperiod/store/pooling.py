@@ -15,11 +15,11 @@ from critperiod.store.catalog import (
     check_one_meaning,
     folder_named,
     open_study,
-    stored_as,
+    possible_folders,
     user_folder,
     user_studies,
 )
-from critperiod.store.files import attempt_to, patiently
+from critperiod.store.files import attempt_to, retry_if_denied
 from critperiod.store.outputs import scratch_in, write_files
 from critperiod.store.prune import run_files
 from critperiod.store.records import Manifest
@@ -54,7 +54,7 @@ def pool(sources: StudyReference | Iterable[StudyReference]) -> Study:
             files = (file for part in parts for file in run_files(part.study, keep=set()))
             write_files((staged / path, data) for path, data in files)
             write_document(staged / records.MANIFEST, manifest)
-            patiently(lambda: staged.rename(folder))
+            retry_if_denied(lambda: staged.rename(folder))
     return Study(folder)
 
 
@@ -71,7 +71,7 @@ def _contents(source: StudyReference) -> Sequence[Path | Study]:
         if not path.is_dir() or (path / records.MANIFEST).exists():
             return [open_study(source)]
         if isinstance(source, str):
-            check_one_meaning(source, [*stored_as(source), path])
+            check_one_meaning(source, [*possible_folders(source), path])
         # Downloading may add " (1)" to a file's name, or unpack it into a folder.
         inside = [
             Study(each) if each.is_dir() else each

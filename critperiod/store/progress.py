@@ -13,7 +13,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from critperiod.store.encoding import metric_columns
-from critperiod.store.files import READ_RETRIES, attempt_to, patiently, write_atomically
+from critperiod.store.files import READ_RETRIES, attempt_to, retry_if_denied, write_atomically
 from critperiod.store.records import Document, RunId, RunLog, damaged
 from critperiod.store.study import Study
 
@@ -82,7 +82,7 @@ def state_paths(study: Path) -> list[Path]:
 
 def remove_state(path: Path) -> None:
     with attempt_to(f"remove {path}"):
-        patiently(lambda: path.unlink(missing_ok=True))
+        retry_if_denied(lambda: path.unlink(missing_ok=True))
 
 
 def write_state(path: Path, state: StackState) -> None:
@@ -92,7 +92,7 @@ def write_state(path: Path, state: StackState) -> None:
 def read_state(path: Path, with_arrays: bool = True) -> StackState | None:
     """None if the stack has not started, or has just finished."""
     with attempt_to(f"read {path}"):
-        return patiently(lambda: _read_state(path, with_arrays), READ_RETRIES)
+        return retry_if_denied(lambda: _read_state(path, with_arrays), READ_RETRIES)
 
 
 def _read_state(path: Path, with_arrays: bool) -> StackState | None:

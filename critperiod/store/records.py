@@ -18,9 +18,9 @@ from pydantic import (
 
 from critperiod.errors import CritperiodError
 from critperiod.spec.base import Name, explain
-from critperiod.spec.files import NEWEST_FORMAT, in_newest_format
 from critperiod.spec.study import CausalTest, StudySpec
-from critperiod.store.files import READ_RETRIES, attempt_to, patiently
+from critperiod.store import migrate
+from critperiod.store.files import READ_RETRIES, attempt_to, retry_if_denied
 
 MANIFEST = "study.json"
 MECHANISM = "mechanism.json"
@@ -74,20 +74,13 @@ class Manifest(Versioned):
     deficits: dict[str, str] = {}  # their fingerprints
     # By stream: the filled cells of its first examples as the user's function left them, in hex.
     deficit_samples: dict[Name, SampleCells] = {}
-    # Where formats 1 and 2, and forks of them, take Fisher traces. Others take fixed examples.
+    # The streams whose examples give the Fisher traces. Without any, fixed examples do.
     fisher_streams: list[Name] = []
 
     @model_validator(mode="wrap")
     @classmethod
-    def _migrate(cls, data: object, validate: Callable[[object], Self]) -> Self:
-        match data:
-            case {"format": 1 | 2, "spec": spec, **rest}:
-                manifest = validate(
-                    rest | {"format": NEWEST_FORMAT, "spec": in_newest_format(spec)}
-                )
-                manifest.fisher_streams = manifest.spec.shared_streams
-                return manifest
-        return validate(data)
+    def _upgrade(cls, data: object, validate: Callable[[object], "Manifest"]) -> "Manifest":
+        return migrate.upgrade_manifest(data, validate)
 
 
 class RunLog(Document):
@@ -192,7 +185,7 @@ def damaged(path: Path, why: object) -> CritperiodError:
 
 def read_file(path: Path) -> bytes:
     with attempt_to(f"read {path}"):
-        return patiently(path.read_bytes, READ_RETRIES)
+        return retry_if_denied(path.read_bytes, READ_RETRIES)
 
 
 def read_document(path: Path, kind: type[AnyDocument]) -> AnyDocument:
@@ -205,12 +198,7 @@ def read_document(path: Path, kind: type[AnyDocument]) -> AnyDocument:
 def read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST
     # The version comes first, as a newer format may differ in any other field.
-    version = read_document(path, Versioned).format
-    if version > NEWEST_FORMAT:
-        raise CritperiodError(
-            f"{path} has format {version}, and this critperiod reads up to {NEWEST_FORMAT}. "
-            "Upgrade it."
-        )
+    migrate.refuse_newer(path, read_document(path, Versioned).format, migrate.STUDY_FORMAT)
     manifest = read_document(path, Manifest)
     for arm, _ in manifest.finished + [run for stack in manifest.stacks for run in stack]:
         if arm not in manifest.spec.arms:

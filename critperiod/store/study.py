@@ -129,7 +129,7 @@ class Study:
 
     @property
     def outcomes(self) -> list[str]:
-        """The metrics on which its arms can be compared. Older curves lack `group_match`."""
+        """The metrics on which its arms can be compared: those that all its runs recorded."""
         return [metric for metric in self.spec.outcomes if metric in self.metrics]
 
     @cached_property
@@ -171,7 +171,7 @@ class Study:
         """A checkpoint as one flat float32 vector."""
         model, run, name = self.spec.model_of(arm), RunId(arm, seed), records.weights_file(step)
         if run not in self.runs or name not in self.runs[run].files:
-            raise CritperiodError(self.lacks(Checkpoint(arm, seed, step)))
+            raise CritperiodError(self.describe_missing(Checkpoint(arm, seed, step)))
         return encoding.decode_weights(model, self.read(run, name), run.folder(self.folder) / name)
 
     def verify(self) -> None:
@@ -207,7 +207,7 @@ class Study:
         kinds = {c: "str" if c in words else "float64" for c in ["arm", *columns]}
         kinds |= {"seed": "int64", "step": "int64"} | given
         data = io.BytesIO(b"\n".join(lines))
-        # Not an arm "nan". An older row ends before the newer columns.
+        # Only numbers can be missing, so an arm may be named "nan". A row may end early.
         missing = {column: ["nan", ""] for column in columns if column not in words}
         try:
             table = pd.read_csv(data, dtype=kinds, keep_default_na=False, na_values=missing)
@@ -219,7 +219,7 @@ class Study:
             raise records.damaged(path, f"it has a row of step {row['step']} twice")
         return table
 
-    def lacks(self, wanted: Checkpoint) -> str:
+    def describe_missing(self, wanted: Checkpoint) -> str:
         """The message for a checkpoint that has no weights."""
         seeds_at: dict[int, list[int]] = {}
         for arm, seed, step in self.checkpoints:

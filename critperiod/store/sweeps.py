@@ -10,9 +10,10 @@ import pandas as pd
 from pydantic import Field, JsonValue, model_validator
 
 from critperiod.errors import CritperiodError
-from critperiod.spec.files import NEWEST_FORMAT, changed_fields, in_newest_format
-from critperiod.spec.sweep import CellSpec, SweepSpec, check_cells, refuse_idle_axes
+from critperiod.spec.files import changed_fields
+from critperiod.spec.sweep import CellSpec, SweepSpec, check_cells, refuse_ineffective_axes
 from critperiod.spec.typed import format_value
+from critperiod.store import migrate
 from critperiod.store.files import attempt_to, check_folder_name
 from critperiod.store.progress import read_state, state_paths
 from critperiod.store.records import MANIFEST, RunId, Versioned, read_document
@@ -20,14 +21,13 @@ from critperiod.store.study import Study
 from critperiod.store.writer import write_document
 
 INDEX = "sweep.json"
-INDEX_FORMAT = 1
 CELL_SIGN = "@"  # as a study, a cell is named SWEEP@CELL
 
 State = Literal["finished", "unfinished", "failed"]
 
 
 class Versions(Versioned):
-    study_format: int = 1  # of the study that the cells vary
+    study_format: int = migrate.UNSTATED_STUDY_FORMAT  # of the study that the cells vary
 
 
 class Index(Versions):
@@ -38,17 +38,12 @@ class Index(Versions):
 
     @model_validator(mode="before")
     @classmethod
-    def _migrate(cls, data: object) -> object:
-        match data:
-            case {"spec": dict(spec), **rest} if rest.get("study_format", 1) in (1, 2):
-                older = "catt" in str(spec.get("axes"))
-                spec = spec | {"study": in_newest_format(spec.get("study")), "older": older}
-                return rest | {"study_format": NEWEST_FORMAT, "spec": spec}
-        return data
+    def _upgrade(cls, data: object) -> object:
+        return migrate.upgrade_index(data)
 
 
 @dataclass(frozen=True)
-class Cell:
+class SweepCell:
     """One combination of values, and what has been trained of it."""
 
     spec: CellSpec
@@ -172,36 +167,29 @@ def open_named(folder: Path) -> Study:
     return study
 
 
-def read_cell(sweep: Path, spec: CellSpec, failure: str = "") -> Cell:
+def read_cell(sweep: Path, spec: CellSpec, failure: str = "") -> SweepCell:
     """What is wrong with a cell is its own error, and leaves the others readable."""
     folder = sweep / spec.name
     if spec.study is None:
-        return Cell(spec, folder, error=spec.misfit)
+        return SweepCell(spec, folder, error=spec.why_invalid)
     try:
         with attempt_to(f"read {folder}"):
             if not (folder / MANIFEST).exists():
-                return Cell(spec, folder, error=failure)
+                return SweepCell(spec, folder, error=failure)
         study = open_named(folder)
         if changed := changed_fields(study.spec, spec.study):
             raise CritperiodError(f"{folder} holds a study with another {', '.join(changed)}")
         _ = study.metrics
     except CritperiodError as error:
-        return Cell(spec, folder, error=str(error), damaged=True)
-    return Cell(spec, folder, study, failure)
+        return SweepCell(spec, folder, error=str(error), damaged=True)
+    return SweepCell(spec, folder, study, failure)
 
 
 def read_index(folder: Path) -> Index:
     path = folder / INDEX
     found = read_document(path, Versions)  # first, as a newer format may differ in any other field
-    for what, version, newest in (
-        ("format", found.format, INDEX_FORMAT),
-        ("a study of format", found.study_format, NEWEST_FORMAT),
-    ):
-        if version > newest:
-            raise CritperiodError(
-                f"{path} has {what} {version}, and this critperiod reads up to {newest}. "
-                "Upgrade it."
-            )
+    migrate.refuse_newer(path, found.format, migrate.SWEEP_FORMAT)
+    migrate.refuse_newer(path, found.study_format, migrate.STUDY_FORMAT, "a study of format")
     return read_document(path, Index)
 
 
@@ -213,8 +201,8 @@ def index_for(folder: Path, spec: SweepSpec) -> Index:
     """A new index, or the folder's with any new values and seeds. Refuses to mix results."""
     if not is_sweep(folder):
         _check_new(folder)
-        refuse_idle_axes(spec)
-        return Index(format=INDEX_FORMAT, study_format=NEWEST_FORMAT, spec=spec)
+        refuse_ineffective_axes(spec)
+        return Index(format=migrate.SWEEP_FORMAT, study_format=migrate.STUDY_FORMAT, spec=spec)
     index = read_index(folder)
     if changed := index.spec.differences(spec):
         raise CritperiodError(

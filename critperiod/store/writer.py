@@ -8,10 +8,10 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from critperiod.errors import CritperiodError
-from critperiod.spec.files import LABELS, NEWEST_FORMAT, changed_fields
+from critperiod.spec.files import LABELS, changed_fields
 from critperiod.spec.overrides import with_fields
 from critperiod.spec.study import StudySpec
-from critperiod.store import records
+from critperiod.store import migrate, records
 from critperiod.store.encoding import LAYER_COLUMNS, encode_table, encode_weights, metric_columns
 from critperiod.store.files import attempt_to, check_folder_name, write_atomically
 from critperiod.store.progress import (
@@ -69,7 +69,7 @@ def manifest_for(folder: Path, spec: StudySpec) -> Manifest:
         if not (folder / records.MANIFEST).exists():
             _check_new(folder, spec)
             streams = list(spec.parent.shared_streams if spec.parent else ())
-            return Manifest(format=NEWEST_FORMAT, spec=spec, fisher_streams=streams)
+            return Manifest(format=migrate.STUDY_FORMAT, spec=spec, fisher_streams=streams)
     manifest = records.read_manifest(folder)
     if changed := changed_fields(manifest.spec, spec):
         raise CritperiodError(

@@ -10,9 +10,9 @@ from critperiod.spec.files import design_digest
 from critperiod.spec.fork import fine_tune, prolong, treat
 from critperiod.spec.overrides import with_fields
 from critperiod.spec.study import Parent, StudySpec
-from critperiod.spec.treatment import refuse_idle_treatment
+from critperiod.spec.treatment import refuse_ineffective_treatment
 from critperiod.spec.typed import Seeds, as_seeds, format_numbers
-from critperiod.store.catalog import earlier_name, folder_named, open_study, user_folder
+from critperiod.store.catalog import find_by_content, folder_named, open_study, user_folder
 from critperiod.store.records import MANIFEST, checksum
 from critperiod.store.study import Checkpoint, Study
 from critperiod.store.writer import manifest_for
@@ -47,7 +47,7 @@ def fork(
     if manifest_for(folder, spec).stacks:
         check_origin(folder, parent)
     elif arm and not task and (stream or changes):
-        refuse_idle_treatment(spec, changes)
+        refuse_ineffective_treatment(spec, changes)
     return run(spec, folder, **options)
 
 
@@ -75,7 +75,9 @@ def fork_spec(
         spec.arm(name)
         for seed in chosen:
             if (missing := Checkpoint(name, seed, step)) not in have:
-                raise CritperiodError(f"{'seeds' if found else 'step'}: {study.lacks(missing)}")
+                raise CritperiodError(
+                    f"{'seeds' if found else 'step'}: {study.describe_missing(missing)}"
+                )
 
     known = folder_named(study.name)
     source = study.name if known and known.samefile(study.folder) else str(study.folder.resolve())
@@ -98,5 +100,7 @@ def _name(fork: StudySpec, parent: Study) -> str:
     digest = design_digest(fork)
     while (user_folder(free := f"{fork.name}-{digest[:6]}") / MANIFEST).exists():
         digest = checksum(digest.encode())
-    same = earlier_name(free, lambda own: manifest_for(own, fork).stacks and grew_from(own, parent))
+    same = find_by_content(
+        free, lambda own: manifest_for(own, fork).stacks and grew_from(own, parent)
+    )
     return same or free

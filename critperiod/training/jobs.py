@@ -23,7 +23,7 @@ from critperiod.spec.study import StudySpec
 from critperiod.spec.sweep import SweepSpec
 from critperiod.spec.typed import parse_numbers
 from critperiod.store.catalog import HOME_VARIABLE, home, user_folder
-from critperiod.store.files import patiently, write_atomically
+from critperiod.store.files import retry_if_denied, write_atomically
 from critperiod.store.records import Document, read_document
 from critperiod.store.sweeps import index_for
 from critperiod.store.writer import LOCK, is_being_written, manifest_for, write_document
@@ -185,7 +185,7 @@ def forget_ended_jobs(folder: Path) -> None:
 
 def _forget(jobs: Iterable[Job]) -> None:
     for job in jobs:
-        patiently((job.folder / _RECORD).unlink)
+        retry_if_denied((job.folder / _RECORD).unlink)
         shutil.rmtree(job.folder, ignore_errors=True)  # on Windows its log may still be open
 
 

@@ -30,7 +30,7 @@ class ParentState:
         have = self._study.loadable
         for run in runs:
             if (checkpoint := origin_of(spec, run)) and checkpoint not in have:
-                raise CritperiodError(f"parent.step: {self._study.lacks(checkpoint)}")
+                raise CritperiodError(f"parent.step: {self._study.describe_missing(checkpoint)}")
 
     def state(self, stack: list[RunId]) -> StackState:
         runs, initial, weights = zip(*map(self._begin, stack), strict=True)

@@ -25,7 +25,7 @@ BREAK_EVEN = 15_000
 CPU_STACK, GPU_STACK, GPU_BYTES = 8, 128, 2**31
 
 
-class Abilities(NamedTuple):
+class WorkerInfo(NamedTuple):
     """What a worker says of itself."""
 
     on_cpu: bool
@@ -55,7 +55,7 @@ def plan_stacks(
 
 
 def choose_compiled(
-    asked: Compile, workers: Sequence[Abilities], models: set[ModelSpec], updates: int
+    asked: Compile, workers: Sequence[WorkerInfo], models: set[ModelSpec], updates: int
 ) -> tuple[bool, str]:
     """`updates` are those left to do, over all runs that these `models`' kernels would serve."""
     if asked == "off":
@@ -90,7 +90,7 @@ def prepare(
 ) -> str:
     """Plans the new runs and builds their kernels. Returns whether they compile, and why."""
     spec, manifest = writer.spec, writer.manifest
-    workers = pool.on_each(on_worker("survey", spec, device))
+    workers = pool.on_each(on_worker("describe_worker", spec, device))
     planned, compiled = {run for stack in manifest.stacks for run in stack}, set(manifest.compiled)
     new = [run for run in wanted if run not in planned]
     begun = [stack for stack in manifest.stacks if set(wanted).intersection(stack)]

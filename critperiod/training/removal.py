@@ -14,7 +14,7 @@ from critperiod.store.catalog import (
     user_folder,
     user_studies,
 )
-from critperiod.store.files import attempt_to, check_folder_name, patiently
+from critperiod.store.files import attempt_to, check_folder_name, retry_if_denied
 from critperiod.store.records import MANIFEST, checksum
 from critperiod.store.sweeps import INDEX
 from critperiod.store.writer import is_being_written
@@ -22,20 +22,22 @@ from critperiod.training.jobs import list_jobs, without_jobs
 from critperiod.training.trash import in_trash, trash_folder
 
 
-def own_studies() -> list[str]:
+def user_study_names() -> list[str]:
     """The studies and sweeps in the user's data folder, and those that only have a job so far."""
     latest_first = [job.study for job in reversed(list_jobs())]
     stored = [name for name, folder in _known().items() if folder.parent == user_studies()]
     return list(dict.fromkeys(latest_first + stored))
 
 
-def own_folder(name: str) -> Path:
+def deletable_folder(name: str) -> Path:
     """By name only, so that nothing outside the user's studies can be meant."""
-    if name in own_studies():
+    if name in user_study_names():
         return user_studies() / name
     if name in _known() and is_shipped(_known()[name]):
         raise CritperiodError(f"{name} is shipped with critperiod and cannot be deleted")
-    raise CritperiodError(f"{name} is not among your studies: {', '.join(own_studies()) or 'none'}")
+    raise CritperiodError(
+        f"{name} is not among your studies: {', '.join(user_study_names()) or 'none'}"
+    )
 
 
 def fingerprint(name: str) -> str:
@@ -52,7 +54,7 @@ def delete_study(name: str) -> Path | None:
 
     Refuses while anything writes to the study or waits to.
     """
-    folder = own_folder(name)
+    folder = deletable_folder(name)
     with without_jobs(name), attempt_to(f"delete {folder}"):
         if not folder.exists():
             return None
@@ -60,13 +62,13 @@ def delete_study(name: str) -> Path | None:
             raise CritperiodError(f"another process is writing to {busy[0]}")
         place = trash_folder() / str(time.time_ns()) / name
         place.parent.mkdir(parents=True)
-        patiently(lambda: folder.rename(place))
+        retry_if_denied(lambda: folder.rename(place))
     return place
 
 
 def free_name(name: str) -> str:
     """The name, or else the first of `NAME-2`, `NAME-3` and so on that no study has."""
-    taken = set(own_studies())
+    taken = set(user_study_names())
     numbered = (f"{name[:44]}-{number}" for number in count(2))  # a name has 48 characters at most
     return next(each for each in chain([name], numbered) if each not in taken)
 
@@ -85,7 +87,7 @@ def restore_study(place: Path, name: str | None = None) -> str:
                 f"a study named {folder.name} exists already; "
                 f"`critperiod restore {place.name} --name NAME` restores it under another name"
             )
-        patiently(lambda: place.rename(folder))
+        retry_if_denied(lambda: place.rename(folder))
     with suppress(OSError):  # an emptying may have taken the empty folder
         place.parent.rmdir()
     return folder.name

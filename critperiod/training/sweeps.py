@@ -13,13 +13,13 @@ from critperiod.analysis.paired import MIN_PAIRS
 from critperiod.errors import CritperiodError, about
 from critperiod.spec.files import preset_names
 from critperiod.spec.model import parameter_count
-from critperiod.spec.overrides import in_full, with_fields
+from critperiod.spec.overrides import expand_field, with_fields
 from critperiod.spec.study import StudySpec
 from critperiod.spec.sweep import SweepSpec, Vary, design_sweep
 from critperiod.spec.typed import Seeds
-from critperiod.store.catalog import earlier_name, find_sweep, resolve_spec, user_folder
+from critperiod.store.catalog import find_by_content, find_sweep, resolve_spec, user_folder
 from critperiod.store.records import MANIFEST
-from critperiod.store.sweeps import Cell, Sweep, index_for, read_cell, read_index, write_index
+from critperiod.store.sweeps import Sweep, SweepCell, index_for, read_cell, read_index, write_index
 from critperiod.store.writer import locked
 from critperiod.training.jobs import forget_ended_jobs
 from critperiod.training.parents import (
@@ -75,13 +75,13 @@ def resolve_sweep(
         study = source if isinstance(source, StudySpec) else resolve_spec(source, out)
         spec = design_sweep(study, vary, seeds, fixed, arms)
         if out is None and "name" not in (fixed or {}):
-            name = earlier_name(spec.study.name, lambda own: read_index(own).spec.equals(spec))
+            name = find_by_content(spec.study.name, lambda own: read_index(own).spec.equals(spec))
             spec = spec.changed(study=with_fields(spec.study, {"name": name or spec.study.name}))
     else:
         index = read_index(folder)
         axes = {axis.field: axis.values for axis in index.spec.axes}
         labels = index.spec.study.model_dump(include={"name", "title", "description"})
-        vary = {**axes, **{in_full(field): values for field, values in vary.items()}}
+        vary = {**axes, **{expand_field(field): values for field, values in vary.items()}}
         spec = design_sweep(index.spec.study, vary, seeds, {**labels, **(fixed or {})}, arms)
         out = out or (user_folder(folder.resolve().name) if index.pruned else folder)
     return spec, user_folder(spec.study.name) if out is None else Path(out)
@@ -201,7 +201,7 @@ def _count_workers(workers: int | None, scheduler: str | None) -> int:
         return pool.workers
 
 
-def _kernels(cell: Cell) -> object:
+def _kernels(cell: SweepCell) -> object:
     """Equal for cells that the same kernels serve."""
     study = cell.spec.study
     return study and ({*map(study.model_of, study.arms)}, study.training.batch)

@@ -12,7 +12,7 @@ from datetime import datetime
 from pathlib import Path
 
 from critperiod.store.catalog import user_studies
-from critperiod.store.files import attempt_to, patiently
+from critperiod.store.files import attempt_to, retry_if_denied
 from critperiod.store.outputs import abandoned_in
 
 _EMPTIED = "emptied-"  # before TIME, once its study can no longer be restored
@@ -33,7 +33,7 @@ def deleted_at(place: Path) -> datetime:
     return datetime.fromtimestamp(int(place.parent.name) / 1e9)
 
 
-def remains() -> list[Path]:
+def leftovers() -> list[Path]:
     """The folders that an interrupted emptying or import has left. They only take up space."""
     return [*trash_folder().glob(f"{_EMPTIED}*"), *abandoned_in(user_studies())]
 
@@ -57,7 +57,7 @@ def empty_trash(places: Iterable[Path] | None = None) -> None:
         chosen = set(in_trash()) if places is None else set(in_trash()) & set(places)
         for folder in {place.parent for place in chosen}:
             _mark_emptied(folder)
-        for folder in remains():
+        for folder in leftovers():
             _remove(folder)
     with suppress(OSError):  # something has been deleted meanwhile
         trash_folder().rmdir()
@@ -66,7 +66,7 @@ def empty_trash(places: Iterable[Path] | None = None) -> None:
 def _mark_emptied(folder: Path) -> None:
     """Renames it, so that it cannot be restored when it is half deleted."""
     try:
-        patiently(lambda: folder.rename(folder.with_name(_EMPTIED + folder.name)))
+        retry_if_denied(lambda: folder.rename(folder.with_name(_EMPTIED + folder.name)))
     except FileNotFoundError:
         pass  # another process has restored or emptied it
     except OSError as error:

@@ -39,7 +39,7 @@ def check_deficits(
 
 def sample_deficits(spec: StudySpec, given: Mapping[str, Deficit]) -> dict[str, str]:
     samples = {}
-    for stream, name in spec.own_deficits.items():
+    for stream, name in spec.user_deficits.items():
         examples = batch(spec, 0, BatchId(stream, 0))
         pixels = apply_user_deficit(
             name, given[name], render_tiles(examples.a, examples.view).pixels
@@ -49,7 +49,7 @@ def sample_deficits(spec: StudySpec, given: Mapping[str, Deficit]) -> dict[str, 
 
 
 def recorded_images(manifest: Manifest, stream: str) -> list[Pixels]:
-    """The first images of seed 0's first batch, as the model got them. Older studies have none."""
+    """Returns the first images of seed 0's first batch as the model got them, if recorded."""
     if stream not in manifest.deficit_samples:
         return []
     cells = batch(manifest.spec, 0, BatchId(stream, 0)).a.cell
@@ -59,10 +59,10 @@ def recorded_images(manifest: Manifest, stream: str) -> list[Pixels]:
 
 
 def _fingerprints(spec: StudySpec, given: Mapping[str, Deficit]) -> dict[str, str]:
-    if given and not spec.own_deficits:
+    if given and not spec.user_deficits:
         raise CritperiodError(f"deficits: no stream has deficit = {next(iter(given))!r}")
     found = {}
-    for stream, name in spec.own_deficits.items():
+    for stream, name in spec.user_deficits.items():
         if not callable(function := given.get(name)):
             raise CritperiodError(
                 f"streams.{stream}.deficit: a study does not hold the function {name}. Train it "
@@ -87,7 +87,7 @@ def _fingerprint(name: str, function: Deficit, sample: Pixels) -> str:
 
 def _is_same(found: str, recorded: str) -> bool:
     if not all(each.startswith(f"{_RANDOM} ") for each in (found, recorded)):
-        return found.split()[0] == recorded  # older studies say only that theirs is random
+        return found.split()[0] == recorded  # a record may say only that it is random
     (ours, our_error), (theirs, their_error) = (
         np.array(each.split()[1:], float).reshape(2, -1) for each in (found, recorded)
     )

@@ -28,7 +28,7 @@ from critperiod.store.progress import RunProgress, StackProgress, StackState
 from critperiod.store.records import COLORS_FILE, PROBES_FILE, RunId, RunLog, checksum
 from critperiod.store.study import Checkpoint
 from critperiod.training.kernels import build, has_compiler, kernels_for
-from critperiod.training.plan import Abilities
+from critperiod.training.plan import WorkerInfo
 from critperiod.training.trainer import Trainer
 from critperiod.world.groups import Groups, evaluation_groups
 from critperiod.world.render import Deficit
@@ -45,11 +45,11 @@ def fresh_state(spec: StudySpec, stack: list[RunId]) -> StackState:
     return StackState(StackProgress(runs=runs), arrays)
 
 
-def survey(spec: StudySpec, device: str) -> Abilities:
+def describe_worker(spec: StudySpec, device: str) -> WorkerInfo:
     models = {spec.model_of(arm) for arm in spec.arms}
     kernels = {model: kernels_for(model, spec.training.batch) for model in models}
     built = {model for model, both in kernels.items() if all(k.is_built() for k in both)}
-    return Abilities(choose_device(device) == "cpu", has_compiler(), built)
+    return WorkerInfo(choose_device(device) == "cpu", has_compiler(), built)
 
 
 def build_kernel(model: ModelSpec, batch: int, which: int) -> None:
@@ -105,12 +105,20 @@ def advance(
 def _advance(trainer: Trainer, state: StackState, until: int, examples: list[Groups]) -> StackState:
     spec, progress = trainer.spec, state.progress.copy_to_extend()
     initial = torch.tensor(state.arrays["initial"], device=trainer.device)
-    milestones, close_ups, evaluation = spec.milestones, spec.close_ups, spec.evaluation
+    milestones, steps_after_changes, evaluation = (
+        spec.milestones,
+        spec.steps_after_changes,
+        spec.evaluation,
+    )
     losses: list[torch.Tensor] = []
 
     def measure() -> None:
         at_milestone = trainer.step in milestones
-        if at_milestone or trainer.step in close_ups or trainer.step % evaluation.every == 0:
+        if (
+            at_milestone
+            or trainer.step in steps_after_changes
+            or trainer.step % evaluation.every == 0
+        ):
             count = evaluation.groups if at_milestone else evaluation.curve_groups
             _record_scores(trainer, progress, count)
         if at_milestone or trainer.step % evaluation.fisher_every == 0:

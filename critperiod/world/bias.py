@@ -14,7 +14,7 @@ from critperiod.spec.vocabulary import (
     CONJUNCTIONS,
     RELATIONS,
     SHAPES,
-    look_of,
+    color_and_shape,
 )
 from critperiod.spec.world import Stream, World
 from critperiod.world.scenes import Ints
@@ -26,7 +26,7 @@ def usual_looks(world: World) -> NDArray[np.bool_]:
     """By color and shape."""
     usual = np.zeros((len(COLORS), len(SHAPES)), bool)
     for conjunction in world.common:
-        usual[look_of(conjunction)] = True
+        usual[color_and_shape(conjunction)] = True
     return usual
 
 

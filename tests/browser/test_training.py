@@ -12,7 +12,7 @@ from critperiod.store.archive import share
 from critperiod.store.catalog import open_study
 from critperiod.store.writer import locked
 from critperiod.training.jobs import current_job, list_jobs, stop
-from critperiod.training.removal import delete_study, own_studies
+from critperiod.training.removal import delete_study, user_study_names
 from critperiod.training.runner import run
 from critperiod.training.trash import in_trash
 
@@ -151,7 +151,7 @@ def test_a_stale_tab_deletes_no_other_study(page, home):
         run(small_spec("second", block=3, tail=2), device="cpu", workers=1)
         click(dialog, "Move to the trash")
         expect(dialog).to_contain_text("second has changed", **PATIENT)
-    assert own_studies() == ["second", "third"]
+    assert user_study_names() == ["second", "third"]
 
 
 @pytest.mark.slow
@@ -202,4 +202,4 @@ def test_the_trash_restores_and_empties_only_what_the_tab_showed(page, home):
         assert len(in_trash()) == 2
         click(page, "Delete for good")
         expect(page.get_by_role("dialog")).to_have_count(0, **PATIENT)
-        assert (in_trash(), own_studies()) == ([later], ["back"])
+        assert (in_trash(), user_study_names()) == ([later], ["back"])

@@ -9,7 +9,8 @@ from tiny import tiny_spec
 
 from critperiod import CritperiodError, StudySpec, load_spec, open_study, run, summarize
 from critperiod.spec.design import default_choices, design
-from critperiod.spec.files import PRESETS, dump_spec, parse_spec, preset_names, roles_of
+from critperiod.spec.files import PRESETS, dump_spec, parse_spec, preset_names
+from critperiod.spec.roles import roles_of
 
 FORMAT_2 = {"paper-film", "deprivation-film", "treatments", "closed-window"}
 FORMAT_2 |= {"confounded-caption", "confounded-answer"}

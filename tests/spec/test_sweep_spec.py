@@ -133,7 +133,7 @@ def test_values_that_a_folder_cannot_spell_get_safe_names_of_their_own():
 def test_two_values_that_only_clash_leave_one_cell_empty():
     cells = design_sweep(PAPER, {"model.width": [12, 16], "model.heads": [4, 8]}).cells()
     assert [bool(cell.study) for cell in cells] == [True, False, True, True]
-    assert "12 is not a multiple of heads 8" in cells[1].misfit
+    assert "12 is not a multiple of heads 8" in cells[1].why_invalid
 
 
 @pytest.mark.parametrize(

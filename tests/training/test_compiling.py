@@ -15,7 +15,7 @@ from critperiod.spec.files import dump_spec
 from critperiod.spec.model import ModelSpec
 from critperiod.store.records import RunId
 from critperiod.training.kernels import has_compiler, keep
-from critperiod.training.plan import BREAK_EVEN, Abilities, choose_compiled
+from critperiod.training.plan import BREAK_EVEN, WorkerInfo, choose_compiled
 from critperiod.training.worker import advance
 
 # With CATT, whose in-sample branch is the plain model.
@@ -102,11 +102,11 @@ def test_a_run_that_began_eagerly_stays_so(kernels, tmp_path):
 @pytest.mark.parametrize(
     ("worker", "updates", "expected", "why"),
     [
-        (Abilities(True, True, set()), 2 * BREAK_EVEN, True, "updates repay"),
-        (Abilities(True, True, set()), 2 * BREAK_EVEN - 1, False, "too few"),
-        (Abilities(True, False, {ModelSpec()}), 1, True, "built before"),
-        (Abilities(True, False, set()), 10**9, False, "no C++ compiler"),
-        (Abilities(False, True, set()), 10**9, False, "on a CPU"),
+        (WorkerInfo(True, True, set()), 2 * BREAK_EVEN, True, "updates repay"),
+        (WorkerInfo(True, True, set()), 2 * BREAK_EVEN - 1, False, "too few"),
+        (WorkerInfo(True, False, {ModelSpec()}), 1, True, "built before"),
+        (WorkerInfo(True, False, set()), 10**9, False, "no C++ compiler"),
+        (WorkerInfo(False, True, set()), 10**9, False, "on a CPU"),
     ],
 )
 def test_auto_compiles_when_the_work_repays_it(worker, updates, expected, why):

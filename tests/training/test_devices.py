@@ -20,7 +20,7 @@ from critperiod.spec.model import activation_bytes
 from critperiod.spec.overrides import with_fields
 from critperiod.store.records import RunId
 from critperiod.training import runner, worker
-from critperiod.training.plan import GPU_BYTES, Abilities, plan_stacks, training_bytes
+from critperiod.training.plan import GPU_BYTES, WorkerInfo, plan_stacks, training_bytes
 from critperiod.training.trainer import Trainer
 from critperiod.training.worker import advance, fresh_state
 from critperiod.world.groups import evaluation_groups
@@ -122,7 +122,7 @@ def test_few_parameters_do_not_make_a_stack_too_large():
 
 
 def test_workers_with_a_gpu_get_a_gpus_stacks(tmp_path, monkeypatch):
-    monkeypatch.setattr(worker, "survey", lambda *_: Abilities(False, True, set()))
+    monkeypatch.setattr(worker, "describe_worker", lambda *_: WorkerInfo(False, True, set()))
     monkeypatch.setattr(runner, "_train", lambda *_: None)
     study = run(tiny_spec(), tmp_path / "study", seeds="0-19", device="cpu", workers=1)
     assert list(map(len, study.manifest.stacks)) == [40]
@@ -132,8 +132,8 @@ def test_a_study_begun_compiled_says_that_a_gpu_goes_on_without(tmp_path, monkey
     spec, notes = tiny_spec(), []
     monkeypatch.setattr(runner, "_train", lambda *_: None)
     for on_cpu in (True, False, True):
-        abilities = Abilities(on_cpu, True, {spec.model})
-        monkeypatch.setattr(worker, "survey", Mock(return_value=abilities))
+        abilities = WorkerInfo(on_cpu, True, {spec.model})
+        monkeypatch.setattr(worker, "describe_worker", Mock(return_value=abilities))
         run(spec, tmp_path / "study", seeds="0", device="cpu", workers=1, on_note=notes.append)
     assert ["without compiling" in note for note in notes] == [False, True, False]
 

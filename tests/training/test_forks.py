@@ -10,8 +10,8 @@ from tiny import tiny_spec
 from critperiod import CritperiodError, Lab, StudySpec, fork, load_spec, open_study, run, summarize
 from critperiod.curriculum import batch, learned_below, learning_rate, schedule
 from critperiod.probe.checkpoints import weights_at
-from critperiod.spec.files import course_steps
 from critperiod.spec.fork import prolong, treat
+from critperiod.spec.roles import stage_ends
 from critperiod.spec.study import Parent
 from critperiod.spec.sweep import design_sweep
 from critperiod.spec.treatment import treats_alike
@@ -79,7 +79,7 @@ def test_continuing_all_arms_moves_the_verdicts_last_reading(parent, tmp_path):
     child = fork(parent, steps=3, out=tmp_path / "longer", **ALONE)
     assert child.spec.readings == {"blocks": 4, "tail": 6, "extension": 8, "fork": 11}
     assert (list(child.spec.arms), child.spec.roles.extension) == (["early", "late"], "fork")
-    assert course_steps(child.spec) == [4, 6, 11]
+    assert stage_ends(child.spec) == [4, 6, 11]
     grandchild = fork(child, "late", 11, steps=2, blur=2, out=tmp_path / "again", **ALONE)
     assert grandchild.metrics["step"].max() == 13
 
@@ -183,7 +183,7 @@ def test_a_reversed_phase_is_not_cut(step, steps, field):
 
 def test_a_fork_that_ends_before_its_parent_has_no_verdict():
     spec = prolong(load_spec("paper"), at("paper", 800), ["early", "late"], 100)
-    assert course_steps(spec) == []
+    assert stage_ends(spec) == []
 
 
 def test_a_sweep_of_a_fork_varies_only_what_the_fork_trains():
@@ -265,7 +265,7 @@ def test_a_fork_of_a_cosine_study_goes_on_at_its_rate_unless_told():
     for rate in (None, 0.5):
         longer = prolong(cosine, at("tiny", 8), ["early", "late"], 2, rate)
         assert rates(longer, "late") == [*usual, *[rate or 0] * 2]
-        assert course_steps(longer) == []  # neither is more of the same
+        assert stage_ends(longer) == []  # neither is more of the same
 
     study = run(cosine, seeds=0, **ALONE)
     still = fork(study, steps=2, **ALONE)

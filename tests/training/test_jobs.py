@@ -17,7 +17,7 @@ from critperiod.store.progress import take_snapshot
 from critperiod.training import jobs
 from critperiod.training.jobs import current_job, list_jobs, stop, submit
 from critperiod.training.rate import time_for
-from critperiod.training.removal import delete_study, own_studies
+from critperiod.training.removal import delete_study, user_study_names
 from critperiod.training.runner import run
 
 ENDLESS = small_spec("endless", block=9000, tail=2000)
@@ -57,7 +57,7 @@ def test_jobs_queue_once_each_and_stop(monkeypatch):
 
     wait_for(lambda: time_for(1))
     assert [job.state for job in list_jobs()] == ["training", "queued"]
-    assert own_studies() == ["waiting", "endless"]
+    assert user_study_names() == ["waiting", "endless"]
     process = process_of(first)
     family = [process, *process.children()]
     stop("endless")
@@ -70,7 +70,7 @@ def test_jobs_queue_once_each_and_stop(monkeypatch):
     assert failed.message.startswith("device 'cuda:99' is not available")
     delete_study("waiting")
     delete_study("endless")
-    assert (own_studies(), list_jobs()) == ([], [])
+    assert (user_study_names(), list_jobs()) == ([], [])
 
 
 @pytest.mark.slow

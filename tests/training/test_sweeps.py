@@ -17,7 +17,7 @@ from critperiod.spec.sweep import design_sweep
 from critperiod.store.catalog import open_sweep
 from critperiod.store.writer import locked
 from critperiod.training.jobs import current_job, list_jobs, stop, submit, submit_sweep
-from critperiod.training.removal import delete_study, own_studies
+from critperiod.training.removal import delete_study, user_study_names
 from critperiod.training.sweeps import sweep
 
 ALONE = {"device": "cpu", "workers": 1}
@@ -251,4 +251,4 @@ def test_a_sweep_is_one_job_that_stops_and_keeps_its_name(monkeypatch):
         stop("endless")
     assert open_sweep("endless").cells[0].saved_updates() > 0
     delete_study("endless")
-    assert (own_studies(), list_jobs()) == ([], [])
+    assert (user_study_names(), list_jobs()) == ([], [])

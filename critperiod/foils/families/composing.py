@@ -7,7 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from critperiod.errors import CritperiodError
-from critperiod.spec.vocabulary import COLORS, GRID, RELATIONS, SHAPES, Foil, foiled, look_of
+from critperiod.spec.vocabulary import (
+    COLORS,
+    GRID,
+    RELATIONS,
+    SHAPES,
+    Foil,
+    color_and_shape,
+    foiled,
+)
 from critperiod.world.groups import Groups
 from critperiod.world.language import Caption, truth
 from critperiod.world.scenes import Scene, Scenes, Thing
@@ -74,7 +82,7 @@ def true_caption(scene: Scene) -> Caption:
 
 def make_foil(caption: Caption, foil: Foil) -> Caption:
     """The first foil of its kind that the generator could draw for this caption."""
-    first, second = map(look_of, caption.phrases)
+    first, second = map(color_and_shape, caption.phrases)
     (color1, shape1), (color2, shape2) = next(foiled((first, second), foil))
     relation = RELATIONS[RELATIONS.index(caption.relation) ^ (foil == "relation")]
     return Caption(COLORS[color1], SHAPES[shape1], relation, COLORS[color2], SHAPES[shape2])

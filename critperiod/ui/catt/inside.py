@@ -65,7 +65,7 @@ def show_misdescribed(lab: Lab, speakers: Sequence[Checkpoint]) -> None:
         show_picture(scene_picture(scene), str(true), zoom=2)
     with words:
         asked = f" The question is: **{question}**" if question else ""
-        overall = f"{percent(said['exact'].mean())} of its {study.spec.task.sayings}"
+        overall = f"{percent(said['exact'].mean())} of its {study.spec.task.exact_unit}"
         pairs = study.spec.world.arrangements
         usual = (each for each in pairs if true.shape1 in each and true.shape2 in each)
         usually = "".join(f" The usual arrangement is *{each}*." for each in usual)

@@ -18,7 +18,7 @@ from critperiod.findings.sweep import VerdictMap, cell_verdict
 from critperiod.spec.study import QUESTIONS
 from critperiod.spec.typed import format_value
 from critperiod.store.study import Study
-from critperiod.store.sweeps import Cell, Sweep, read_index
+from critperiod.store.sweeps import Sweep, SweepCell, read_index
 from critperiod.ui.server.hosting import for_visitor, sweep_folders
 from critperiod.ui.shared import url
 from critperiod.ui.shared.cache import cached, memoized
@@ -181,25 +181,25 @@ def show_sweep(sweep: Sweep) -> None:
         st.markdown("\n\n".join(cached_parts(found.details)))
 
 
-def _show_clickable(found: VerdictMap, reading: str, foil: str, chosen: Cell) -> None:
+def _show_clickable(found: VerdictMap, reading: str, foil: str, chosen: SweepCell) -> None:
     figure = cached(found.figure, reading, foil)
     framed = cast(Chart, cached(found.figure, reading, foil, chosen.name).chart)
     show_clickable(framed, "map", figure.caption, lambda mark: url.write(cell=mark["cell"]))
     offer_files(*figure)
 
 
-def _show_curves(cell: Cell, foil: str) -> None:
+def _show_curves(cell: SweepCell, foil: str) -> None:
     study = cell.study
     if not (study and study.runs):
         st.info("No run of this cell has finished.")
     elif foil not in study.spec.evaluation.foils:
         st.info(f"This cell was not scored on {foil} foils.")
     else:
-        shown = study.spec.share, study.spec.primary.split, foil
+        shown = study.spec.share_metric, study.spec.primary.split, foil
         show_figure(*cached(trajectory_figure, study, *shown, True))
 
 
-def _show_verdict(cell: Cell) -> None:
+def _show_verdict(cell: SweepCell) -> None:
     with st.container(border=True):
         if cell.study and cell.state == "finished":
             finding = cached(main_findings, cell.study)[0]

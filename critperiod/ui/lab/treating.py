@@ -108,7 +108,7 @@ def _forks_that_act(study: Study, arm: str, seed: int, step: int) -> dict[str, S
     }
     faster = forks["faster"]
     treated, usual = (
-        learning_rate(faster, step, faster.own_spans(a)[0].phase) for a in faster.arms
+        learning_rate(faster, step, faster.trained_spans(a)[0].phase) for a in faster.arms
     )
     if treated < usual:
         del forks["faster"]
@@ -139,7 +139,7 @@ def _follow(name: str) -> None:
 
 def _show_result(fork: Study, seed: int, split: str, foil: str) -> None:
     spec = fork.spec
-    end = Comparison(fork, (TREATED, UNTREATED), spec.share, split, foil, spec.steps)
+    end = Comparison(fork, (TREATED, UNTREATED), spec.share_metric, split, foil, spec.steps)
     race = cached(Race, end)
     lead_with(race.sentence, *race.notes)
     lines = (

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from critperiod.errors import CritperiodError
-from critperiod.spec.fork import title_of
 from critperiod.spec.study import QUESTIONS, StudySpec
 from critperiod.spec.task import Task
 from critperiod.store.catalog import is_shipped
@@ -112,6 +111,6 @@ def _title(folder: Path, _version: tuple[int, ...], need: Requirement) -> str | 
     """None if the need is not met. A damaged study stays on offer, to say what is wrong with it."""
     try:
         study = load_folder(folder)
-        return title_of(study.spec) if need.met_by(study) else None
+        return study.spec.title if need.met_by(study) else None
     except CritperiodError:
         return ""

@@ -11,7 +11,7 @@ from critperiod.spec.ineffective import NO_FOILS
 from critperiod.spec.overrides import with_fields
 from critperiod.spec.study import StudySpec
 from critperiod.spec.vocabulary import CONJUNCTIONS, Foil
-from critperiod.store.catalog import earlier_name
+from critperiod.store.catalog import find_by_content
 from critperiod.store.writer import manifest_for
 from critperiod.ui.server.hosting import is_hosted
 from critperiod.ui.shared import url
@@ -52,7 +52,7 @@ def pick_design() -> StudySpec | None:
     if source != OWN_FILE:
         spec = design(preset, DesignChoices.parse(choices))
         if spec != preset and not (name or is_hosted()):
-            name = earlier_name(spec.name, lambda own: manifest_for(own, spec).stacks) or ""
+            name = find_by_content(spec.name, lambda own: manifest_for(own, spec).stacks) or ""
     elif file:
         spec = parse_spec(file.getvalue(), file.name)
     else:

@@ -5,10 +5,10 @@ import shlex
 import streamlit as st
 
 from critperiod.errors import CritperiodError
-from critperiod.spec.ineffective import acts
+from critperiod.spec.ineffective import has_effect
 from critperiod.spec.overrides import phase_lengths, with_fields
 from critperiod.spec.study import StudySpec
-from critperiod.spec.sweep import SweepSpec, title_of
+from critperiod.spec.sweep import SweepSpec, field_title
 from critperiod.spec.typed import format_value
 from critperiod.store.catalog import user_folder
 from critperiod.training.sweeps import describe_plan, resolve_sweep
@@ -30,7 +30,7 @@ def pick_sweep_design(spec: StudySpec) -> SweepSpec:
     with columns[1]:
         second = _pick_axis("And also", "also", {NOTHING: ""} | usual)
     if twice := first.keys() & second.keys():
-        raise CritperiodError(f"Both axes vary {title_of(twice.pop())}; choose another for one.")
+        raise CritperiodError(f"Both axes vary {field_title(twice.pop())}; choose another for one.")
     seeds = spec.seeds if url.read("seeds").strip() else SIX
     named = {"name": spec.name} if url.read("save_as").strip() else {}
     return resolve_sweep(spec, first | second, None, seeds, named)[0]
@@ -73,7 +73,7 @@ def _usual_values(spec: StudySpec) -> dict[str, str]:
     return {
         field: ",".join(dict.fromkeys(format_value(float(f"{value:.6g}")) for value in values))
         for field, values in around.items()
-        if any(acts(spec, _with(spec, field, value)) for value in reversed(values))
+        if any(has_effect(spec, _with(spec, field, value)) for value in reversed(values))
     } | {"training.schedule": "constant,cosine"}
 
 
@@ -87,7 +87,7 @@ def _with(spec: StudySpec, field: str, value: object) -> StudySpec | None:
 def _pick_axis(label: str, key: str, usual: dict[str, str]) -> dict[str, str]:
     """The field with the text of its values, or nothing. The first of `usual` is the default."""
     field, values_key = url.text(key, 200) or next(iter(usual)), f"{key}_values"
-    titles = {each: title_of(each).capitalize() for each in usual} | {NOTHING: "Nothing else"}
+    titles = {each: field_title(each).capitalize() for each in usual} | {NOTHING: "Nothing else"}
     options = list(dict.fromkeys([*usual, field]))
     st.selectbox(
         label,

@@ -214,7 +214,7 @@ def _to_six(spec: StudySpec, seeds: set[int]) -> list[int]:
         every = sorted({checkpoint.seed for checkpoint in have})
         candidates = [s for s in every if all((arm, s, parent.step) in have for arm in arms)]
     more = [seed for seed in candidates if seed not in seeds][:lacking]
-    return more if len(more) == lacking and not spec.own_deficits else []
+    return more if len(more) == lacking and not spec.user_deficits else []
 
 
 def _show_outcome(study: Study) -> None:

@@ -4,7 +4,7 @@ import streamlit as st
 
 from critperiod.errors import CritperiodError
 from critperiod.store.archive import SUFFIX, check_shareable, pack_study
-from critperiod.training.removal import fingerprint, own_studies
+from critperiod.training.removal import fingerprint, user_study_names
 from critperiod.ui.shared import url
 from critperiod.ui.shared.loading import load_study, load_sweep
 from critperiod.ui.shared.page import as_is, download, errors_shown
@@ -71,7 +71,7 @@ def confirm_delete() -> None:
 
 @st.dialog("Delete this study?")
 def _ask_delete(name: str, as_shown: str) -> None:
-    gone = name not in own_studies()
+    gone = name not in user_study_names()
     if gone or fingerprint(name) != as_shown:
         fate = "is gone already" if gone else "has changed since this tab showed it"
         st.info(f"**{as_is(name)}** {fate}. Nothing was deleted.")

@@ -10,9 +10,10 @@ from critperiod.errors import CritperiodError
 from critperiod.findings.finding import bullets
 from critperiod.findings.power import power, power_sentence, power_table
 from critperiod.findings.verdict import verdict
-from critperiod.spec.files import changed_fields, course_steps, dump_spec
+from critperiod.spec.files import changed_fields, dump_spec
 from critperiod.spec.ineffective import refuse_ineffective_settings
 from critperiod.spec.model import parameter_count
+from critperiod.spec.roles import stage_ends
 from critperiod.spec.study import StudySpec
 from critperiod.spec.typed import format_numbers, parse_numbers
 from critperiod.store.catalog import user_folder
@@ -36,7 +37,7 @@ def unit_of(spec: StudySpec) -> str:
 
 
 def can_reach_verdict(spec: StudySpec) -> bool:
-    return bool(spec.contrasts and course_steps(spec))
+    return bool(spec.contrasts and stage_ends(spec))
 
 
 def offer_training(spec: StudySpec, device: str) -> None:

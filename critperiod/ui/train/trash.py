@@ -6,7 +6,7 @@ import streamlit as st
 
 from critperiod.analysis.notation import megabytes
 from critperiod.training.removal import free_name
-from critperiod.training.trash import deleted_at, in_trash, remains, size_of
+from critperiod.training.trash import deleted_at, in_trash, leftovers, size_of
 from critperiod.ui.shared.cache import memoized
 from critperiod.ui.shared.page import as_is, errors_shown
 from critperiod.ui.train import actions
@@ -21,7 +21,7 @@ def remember_deleted(place: Path | None, label: str) -> None:
 
 def offer_trash() -> None:
     with st.container(), errors_shown():  # always there, so that nothing below it is drawn anew
-        places, left = in_trash(), remains()
+        places, left = in_trash(), leftovers()
         _offer_undo(places)
         if places or left:
             with st.expander(f"Trash ({len(places)})", icon=":material/delete:"):
