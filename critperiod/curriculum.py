@@ -25,12 +25,14 @@ FISHER_EXAMPLES = 64
 
 
 class BatchId(NamedTuple):
+    """A batch, named by its stream and its place in that stream, counting from 0."""
+
     stream: str
     number: int
 
 
 def schedule(spec: StudySpec, arm: str) -> list[BatchId]:
-    """The batch of each update."""
+    """Returns the batch of each of the arm's updates."""
     cursors: dict[str, count[int]] = defaultdict(count)
     batches: list[BatchId] = []
     for phase in spec.arms[arm].phases:
@@ -55,12 +57,12 @@ def _draw(spec: StudySpec, name: str, size: int, random: Generator | list[Genera
 
 
 def batch(spec: StudySpec, seed: int, which: BatchId) -> Groups:
-    """A training batch: each A image, with caption a and foil b."""
+    """Returns a training batch: each A image, with caption a and foil b."""
     return batches(spec, [seed], which)[0]
 
 
 def batches(spec: StudySpec, seeds: Sequence[int], which: BatchId) -> list[Groups]:
-    """Each seed's `batch`. Drawing them in one call takes hardly longer than drawing one."""
+    """Returns each seed's `batch`. Drawing them together takes hardly longer than drawing one."""
     size = spec.training.batch
     generators = [each for seed in seeds for each in _generators(spec, seed, which)]
     drawn = _draw(spec, which.stream, size * len(seeds), generators)
@@ -68,23 +70,28 @@ def batches(spec: StudySpec, seeds: Sequence[int], which: BatchId) -> list[Group
 
 
 def _generators(spec: StudySpec, seed: int, which: BatchId) -> list[Generator]:
-    """One for the whole batch, or one for each example if the stream is finite."""
-    (name, number), size = which, spec.training.batch
-    key = seed, spec.source_of(name)
-    if not (count := spec.streams[name].examples):
-        return [generator("batch", *key, number)]
-    places = (divmod(place, count) for place in range(number * size, (number + 1) * size))
-    return [generator("example", *key, _epoch(*key, count, epoch)[at]) for epoch, at in places]
+    """Returns a generator for the whole batch, or one for each example if the stream is finite."""
+    size = spec.training.batch
+    source = spec.source_of(which.stream)
+    examples = spec.streams[which.stream].examples
+    if not examples:
+        return [generator("batch", seed, source, which.number)]
+    first = which.number * size
+    places = (divmod(place, examples) for place in range(first, first + size))
+    return [
+        generator("example", seed, source, _epoch_order(seed, source, examples, epoch)[index])
+        for epoch, index in places
+    ]
 
 
 @lru_cache(maxsize=256)
-def _epoch(seed: int, stream: str, count: int, epoch: int) -> np.ndarray:
-    """A finite stream goes through all its examples, in a new order each time."""
+def _epoch_order(seed: int, stream: str, count: int, epoch: int) -> np.ndarray:
+    """Returns the order of a finite stream's examples, which is new in each epoch."""
     return generator("epoch", seed, stream, epoch).permutation(np.arange(count, dtype=np.int32))
 
 
 def sample(spec: StudySpec, streams: Sequence[str], size: int, *key: str | int) -> list[Groups]:
-    """About `size` examples, evenly from `streams`, apart from any batch and any order."""
+    """Draws about `size` examples, evenly from `streams`, apart from any batch and any order."""
     each = math.ceil(size / len(streams))
     return [_draw(spec, name, each, generator("sample", name, *key)) for name in streams]
 
@@ -101,7 +108,7 @@ def fisher_examples(spec: StudySpec, streams: Sequence[str]) -> list[Groups]:
 
 
 def learning_rate(spec: StudySpec, finished: int, phase: Phase) -> float:
-    """The rate of the update that follows `finished` others, in a phase of `spec.scheduled`."""
+    """Returns the rate of the update after `finished` others, in a phase of `spec.scheduled`."""
     rate = spec.training.rate if phase.rate is None else phase.rate
     if end := phase.cosine_until:
         done, length = min(finished, end) - phase.cosine_from, end - phase.cosine_from
@@ -110,7 +117,7 @@ def learning_rate(spec: StudySpec, finished: int, phase: Phase) -> float:
 
 
 def learned_below(spec: StudySpec, arm: str) -> float:
-    """A run whose loss never got under this did not learn to look."""
+    """Returns the loss that a run must get under to show that it uses the image."""
     if not spec.task.talks:
         return 0.65  # chance is ln 2 ≈ 0.69
     unbiased = {"bias": 0, "relation_bias": 0}

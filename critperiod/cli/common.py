@@ -26,7 +26,7 @@ DeviceOption = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:1, ...")]
 
 
 def print_text(text: str, end: str = "\n") -> None:
-    """As UTF-8, and either all of it or an error."""
+    """Writes text to standard output as UTF-8: all of it, or else it raises an error."""
     data = memoryview(f"{text}{end}".encode(errors="surrogateescape"))
     try:
         while data and sys.stdout:  # unbuffered, a write may take a part and raise nothing
@@ -41,31 +41,36 @@ def print_text(text: str, end: str = "\n") -> None:
 
 
 def print_json(data: object) -> None:
-    """In ASCII, which every code page reads alike. NaN has no JSON form, so it becomes null."""
+    """Prints JSON in ASCII, which every code page reads alike. NaN becomes null."""
     print_text(to_json(data, indent=2, ensure_ascii=True, inf_nan_mode="null").decode())
 
 
 def note(message: str) -> None:
-    """A remark for the person, kept out of the output that a program may be reading."""
+    """Prints a remark to standard error, away from the output that a program may be reading."""
     typer.echo(message, err=True)
 
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
-    """The bar is drawn on a terminal only, and leaves nothing behind."""
+    """Yields a function that shows a stage's progress.
+
+    The bar is drawn on a terminal only, and leaves nothing behind.
+    """
     from rich.console import Console
     from rich.markup import escape
     from rich.progress import Progress
 
     from critperiod.pretrained.sources import Download
 
-    console, stages = Console(stderr=True), list[str]()
+    console = Console(stderr=True)
+    current: str | None = None
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("", visible=False)
 
         def show(stage: str, done: int, total: int) -> None:
-            if stage not in stages[-1:]:
-                stages.append(stage)
+            nonlocal current
+            if stage != current:
+                current = stage
                 bar.reset(
                     task, total=total, completed=done, description=escape(stage), visible=True
                 )
@@ -76,6 +81,6 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
         try:
             yield show
         except KeyboardInterrupt:
-            if stages:
+            if current is not None:
                 note("Stopped. The same command resumes.")
             raise

@@ -37,6 +37,7 @@ def default(context: typer.Context) -> None:
 
 
 def main() -> None:
+    """Runs the command line, and prints an error that users should read without a traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # for the help; Windows redirects in a code page
     try:

@@ -67,7 +67,8 @@ def delete(
     folder = deletable_folder(Path(study).name if Path(study).parent == user_studies() else study)
     if not yes:
         typer.confirm(f"Move {folder} to the trash?", abort=True)
-    if delete_study(name := folder.name):
+    name = folder.name
+    if delete_study(name):
         print_text(f"Moved {name} to the trash. `critperiod restore {name}` brings it back.")
     else:
         print_text(f"Deleted {name}, which had not begun to train")

@@ -41,6 +41,7 @@ def studies(as_json: JsonOption = False) -> None:
 
 
 def _listing(name: str, folder: Path, verified: Callable[[Path], dict[str, str]]) -> dict[str, str]:
+    """Returns a row of the list: what `verified` says of the folder, or else its error."""
     from critperiod.store.catalog import is_shipped
 
     row = {"name": name, "origin": "shipped" if is_shipped(folder) else "yours"}
@@ -130,7 +131,8 @@ def prune(
     from critperiod.store.catalog import open_stored
     from critperiod.store.sweeps import studies_in
 
-    pruning.prune(opened := open_stored(study), out, keep or [], half, force)
-    copies, originals = studies_in(open_stored(out)), studies_in(opened)
-    kept, had = (sum(len(each.checkpoints) for each in side) for side in (copies, originals))
+    opened = open_stored(study)
+    pruning.prune(opened, out, keep or [], half, force)
+    kept = sum(len(copy.checkpoints) for copy in studies_in(open_stored(out)))
+    had = sum(len(original.checkpoints) for original in studies_in(opened))
     print_text(f"Wrote {out} with {kept} of {had} checkpoints")

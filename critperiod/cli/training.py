@@ -44,11 +44,12 @@ def run(
     """Train a study. The same command again resumes, or adds seeds."""
     from critperiod.training import runner
 
-    how = {"device": device, "workers": workers, "scheduler": scheduler, "compile": compile}
-    _train(runner.run, study, out, seeds=seeds, **how)
+    options = {"device": device, "workers": workers, "scheduler": scheduler, "compile": compile}
+    _train(runner.run, study, out, seeds=seeds, **options)
 
 
 def _treatment(text: str) -> Any:
+    """Returns an option that `--help` lists under "The treatment"."""
     return typer.Option(help=text, rich_help_panel="The treatment")
 
 
@@ -87,8 +88,9 @@ def fork(
     from critperiod.findings.treatments import Recovery
     from critperiod.training import forks
 
+    # An empty text is passed on as it is, for the spec to refuse.
     given: dict[str, object] = {
-        "foils": foils and _items(foils),
+        "foils": _items(foils) if foils else foils,
         "color_loss": color_loss,
         "colors_permuted": colors_permuted,
         "blur": blur,
@@ -99,9 +101,8 @@ def fork(
         "task": task,
         "rate": rate,
         "schedule": schedule,
-        "decay": decay
-        and {p or "all": v for p, _, v in (i.rpartition("=") for i in _items(decay))},
-        "frozen": frozen and [part for part in _items(frozen) if part != "none"],
+        "decay": _decay_by_part(decay) if decay else decay,
+        "frozen": [part for part in _items(frozen) if part != "none"] if frozen else frozen,
         "shrink": shrink,
         "perturb": perturb,
         "reweight": reweight,
@@ -118,13 +119,22 @@ def fork(
             print_text(f"\n{paragraph}")
 
 
+def _decay_by_part(text: str) -> dict[str, str]:
+    """Reads `embedding=15,layer0=1`. An amount without a part is for all parts."""
+    items = (item.rpartition("=") for item in _items(text))
+    return {part or "all": amount for part, _, amount in items}
+
+
 def _items(text: str) -> list[str]:
     return text.replace(" ", "").split(",")
 
 
 @contextmanager
-def _shown() -> Iterator[tuple[dict[str, Any], list[str]]]:
-    """The options of `run` that feed a bar, and its notes. A failure still leaves one message."""
+def _progress_options() -> Iterator[tuple[dict[str, Any], list[str]]]:
+    """Yields the callbacks of `run` that feed a progress bar, and the notes they gather.
+
+    The notes are printed only afterwards, so that a failure leaves one message.
+    """
     notes: list[str] = []
     with progress_bar() as show:
 
@@ -136,10 +146,11 @@ def _shown() -> Iterator[tuple[dict[str, Any], list[str]]]:
 
 
 def _train(train: "Callable[..., Study]", *arguments: object, **options: object) -> "Study":
+    """Calls `train` with a progress bar, and prints its notes and where the study is."""
     from critperiod.findings.provenance import describe_flags
 
-    with _shown() as (reports, notes):
-        study = train(*arguments, **options, **reports)
+    with _progress_options() as (callbacks, notes):
+        study = train(*arguments, **options, **callbacks)
     for text in notes:
         note(text)
     print_text(f"{len(study.runs)} finished runs in {study.folder}")
@@ -193,9 +204,14 @@ def sweep(
     print_text(f"seeds: {spec.study.seeds}\n{plan}")
     if dry_run:
         return
-    with _shown() as (how, _):
-        how |= {"device": device, "workers": workers, "scheduler": scheduler, "compile": compile}
-        result = train_sweep(spec, folder, **how)
+    with _progress_options() as (options, _):
+        options |= {
+            "device": device,
+            "workers": workers,
+            "scheduler": scheduler,
+            "compile": compile,
+        }
+        result = train_sweep(spec, folder, **options)
     print_text(f"{plain(str(VerdictMap(result)))}\nThe sweep is in {result.folder}")
     tried = {cell.name for cell in spec.cells() if cell.study}
     if failed := [cell for cell in result.cells if cell.error and cell.name in tried]:
@@ -206,6 +222,7 @@ def sweep(
 
 
 def _by_field(option: str, given: list[str] | None) -> list[tuple[str, str]]:
+    """Splits each FIELD=VALUE that was given after `option`, and refuses a field twice."""
     texts: dict[str, str] = {}
     for each in given or []:
         field, equals, text = (part.strip() for part in each.partition("="))

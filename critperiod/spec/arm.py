@@ -1,7 +1,7 @@
 """An arm: one order of training, as phases that take batches from streams."""
 
 from collections import Counter
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 from pydantic import Field, field_validator
@@ -14,7 +14,7 @@ MAX_STEPS = 20_000
 
 
 class Phase(Knobs):
-    """Takes the next batches of its streams in turn."""
+    """A stretch of training that takes the next batches of its streams in turn."""
 
     name: str = Field(min_length=1, max_length=40)
     streams: tuple[Name, ...] = Field(min_length=1, max_length=8)
@@ -27,7 +27,7 @@ class Phase(Knobs):
 
     @property
     def signature(self) -> object:
-        """Equal for phases that train alike."""
+        """A value that is equal for phases with the same streams and knobs."""
         return set(self.streams), self.knobs
 
     @property
@@ -37,7 +37,7 @@ class Phase(Knobs):
 
 
 class Span(NamedTuple):
-    """A phase in place: it makes updates `start + 1` to `end`."""
+    """A phase at its place in an arm: it makes updates `start + 1` to `end`."""
 
     phase: Phase
     start: int
@@ -45,6 +45,8 @@ class Span(NamedTuple):
 
 
 class Arm(Knobs):
+    """One order of training: its phases, and the knobs and model that they share."""
+
     phases: tuple[Phase, ...] = Field(min_length=1, max_length=20)
     model: dict[str, Any] = {}  # overrides fields of the study's model
 
@@ -67,9 +69,12 @@ class Arm(Knobs):
     @property
     def changes(self) -> list[int]:
         """The starts of the first phase, and of each that trains unlike the one before it."""
-        manners = [span.phase.signature for span in self.spans]
-        unlike = zip(self.spans, manners, [None, *manners], strict=False)
-        return [span.start for span, manner, before in unlike if manner != before]
+        later = [
+            span.start
+            for before, span in pairwise(self.spans)
+            if span.phase.signature != before.phase.signature
+        ]
+        return [0, *later]
 
     @property
     def steps(self) -> int:
@@ -77,12 +82,19 @@ class Arm(Knobs):
 
     @property
     def batch_counts(self) -> Counter[str]:
+        """How many batches it takes from each stream."""
         return Counter(stream for phase in self.phases for stream in phase.turns)
 
+    @property
+    def reweighted_streams(self) -> list[str]:
+        """The streams of the phases that count rare examples for more."""
+        phases = [span.phase for span in self.spans if span.phase.reweight]
+        return [stream for phase in phases for stream in phase.streams]
+
     def phase_at(self, step: int) -> str:
-        """The phase that made update number `step`; step 0 counts as the first phase."""
+        """Returns the name of the phase that made update `step`. Step 0 counts as the first's."""
         return next(span.phase.name for span in self.spans if step <= span.end)
 
     def onset(self, stream: str) -> int | None:
-        """Updates finished before the first phase that draws from `stream`, if any does."""
+        """Returns the step at which the first phase that takes `stream` starts, if any does."""
         return next((span.start for span in self.spans if stream in span.phase.streams), None)

@@ -22,6 +22,8 @@ OR_ONE = BeforeValidator(lambda given: (given,) if isinstance(given, str) else g
 
 
 class Spec(BaseModel):
+    """A frozen pydantic model that refuses unknown fields, and suggests the nearest known one."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     @model_validator(mode="before")
@@ -37,21 +39,39 @@ class Spec(BaseModel):
 
     @classmethod
     def parse(cls, data: object) -> Self:
-        """Validate plain data. A refusal names each wrong field."""
+        """Builds one from plain data, and checks it.
+
+        Args:
+            data: A dictionary of the fields, as `model_dump()` gives it or a TOML file holds it.
+
+        Returns:
+            The checked object.
+
+        Raises:
+            CritperiodError: If a field is unknown or wrong. The message names each such field.
+
+        Example:
+            >>> import critperiod as cp
+            >>> data = cp.load_spec("classroom").model_dump()
+            >>> cp.StudySpec.parse(data | {"name": "mine"}).name
+            'mine'
+        """
         try:
             return cls.model_validate(data)
         except ValidationError as error:
             raise CritperiodError(explain(error)) from None
 
     def changed(self, **fields: object) -> Self:
-        """An unchecked copy with other fields. A study changes only by `overrides.with_fields`."""
+        """Returns an unchecked copy with other fields. Change a study by `with_fields` instead."""
         return self.model_copy(update=fields)
 
     def checked(self) -> Self:
+        """Returns a copy that has been validated, as is needed after `changed`."""
         return self.parse(self.model_dump(warnings=False))
 
 
 def explain(error: ValidationError) -> str:
+    """Words the first five problems that pydantic found, each after its field."""
     problems = []
     for problem in error.errors():
         if problem["type"] == "too_short" and problem["input"]:

@@ -15,6 +15,7 @@ MAX_MEASUREMENTS = 400  # of each kind, in one run
 
 
 def check_study(spec: StudySpec) -> None:
+    """Raises an error at the first fields of the spec that do not fit together."""
     parse_numbers(spec.seeds)
     _check_arms(spec)
     _check_task(spec)
@@ -28,6 +29,7 @@ def check_study(spec: StudySpec) -> None:
 
 
 def require_known(field: str, names: Iterable[str], known: Collection[str]) -> None:
+    """Raises an error about `field` if one of `names` is not among the `known` ones."""
     for name in names:
         if name not in known:
             raise CritperiodError(f"{field}: {name!r} is not one of {', '.join(known)}")
@@ -68,9 +70,8 @@ def _check_arms(spec: StudySpec) -> None:
 
 
 def _check_task(spec: StudySpec) -> None:
-    if spec.model.task != ModelSpec().task or any(
-        "task" in arm.model for arm in spec.arms.values()
-    ):
+    arm_has_task = any("task" in arm.model for arm in spec.arms.values())
+    if arm_has_task or spec.model.task != ModelSpec().task:
         raise CritperiodError(
             "model.task: all arms share a task, so give it at the top of the spec"
         )
@@ -82,15 +83,16 @@ def _check_task(spec: StudySpec) -> None:
             "each place in a batch asks one kind of question"
         )
     for name, arm in spec.arms.items():
-        weighted = (s for span in arm.spans if span.phase.reweight for s in span.phase.streams)
-        if one_sided := [s for s in weighted if spec.streams[s].strongest_bias == 1]:
-            raise CritperiodError(
-                f"arms.{name}.reweight: at a bias of 1, {one_sided[0]!r} has no rare example to "
-                "give more weight to"
-            )
+        for stream in arm.reweighted_streams:
+            if spec.streams[stream].strongest_bias == 1:
+                raise CritperiodError(
+                    f"arms.{name}.reweight: at a bias of 1, {stream!r} has no rare example to "
+                    "give more weight to"
+                )
 
 
 def check_knobs(path: str, knobs: Knobs, model: ModelSpec) -> None:
+    """Raises an error if `decay` or `frozen` names no part of the model. `path` starts it."""
     for field, parts in {"decay": knobs.decay, "frozen": knobs.frozen}.items():
         for part in parts or ():
             if not any(is_in(name, part) for name in layout(model)):
@@ -207,10 +209,11 @@ def _check_roles(spec: StudySpec, roles: Roles) -> None:
 
 def _check_world(spec: StudySpec) -> None:
     usual = {color_and_shape(conjunction) for conjunction in spec.world.common}
+    colors = {color for color, _ in usual}
+    shapes = {shape for _, shape in usual}
+    one_color_per_shape = len(usual) == len(colors) == len(shapes) == len(SHAPES)
     for name, stream in spec.streams.items():
-        if stream.bias and not (
-            len(usual) == len(SHAPES) == len({c for c, _ in usual}) == len({s for _, s in usual})
-        ):
+        if stream.bias and not one_color_per_shape:
             raise CritperiodError(
                 f"world.common: streams.{name}.bias needs one usual color per shape, all different"
             )

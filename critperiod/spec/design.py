@@ -22,7 +22,10 @@ NEVER = "never"  # among the onsets: an arm that is spared the block
 
 
 class DesignChoices(Spec):
-    """What to change. A preset without blocks has only the length `block`."""
+    """What the Train page can change in a preset.
+
+    One without blocks has only the length `block`.
+    """
 
     block: int = Field(ge=1, le=MAX_STEPS)  # the block whose timing is under test
     other: int = Field(ge=0, le=MAX_STEPS)  # the block around it
@@ -50,6 +53,7 @@ class Blocks(NamedTuple):
 
 
 def blocks_of(preset: StudySpec) -> Blocks | None:
+    """Returns the preset's two blocks, or None if its roles name none."""
     roles = roles_of(preset)
     if not (roles.blocks and roles.tested and roles.other):
         return None
@@ -63,7 +67,7 @@ def blocks_of(preset: StudySpec) -> Blocks | None:
 
 
 def default_choices(preset: StudySpec) -> DesignChoices:
-    """The choices that give the preset itself."""
+    """Returns the choices that give the preset itself."""
     lengths = {"block": preset.updates, "other": 0, "tail": 0, "extension": 0}
     if blocks := blocks_of(preset):
         tail, *later = (phase.steps for phase in _after_blocks(blocks, _first_arm(preset)))
@@ -80,7 +84,7 @@ def default_choices(preset: StudySpec) -> DesignChoices:
 
 
 def default_onsets(preset: StudySpec, blocks: Blocks, other: int) -> list[int]:
-    """The preset's distinct onsets, had its other block `other` updates."""
+    """Returns the preset's distinct onsets, scaled to an other block of `other` updates."""
     onsets = (arm.onset(blocks.block.streams[0]) for arm in preset.arms.values())
     return sorted(
         {round(onset * other / blocks.other.steps) for onset in onsets if onset is not None}
@@ -88,14 +92,15 @@ def default_onsets(preset: StudySpec, blocks: Blocks, other: int) -> list[int]:
 
 
 def design(preset: StudySpec, choices: DesignChoices) -> StudySpec:
+    """Returns the preset with these choices, under a name made from its content."""
     usual, blocks = default_choices(preset), blocks_of(preset)
-    overrides = _data(preset, usual, choices) | _model(preset, choices)
+    overrides = _data_overrides(preset, usual, choices) | _model_overrides(preset, choices)
     overrides |= {"training.rate": choices.rate, "training.schedule": choices.schedule}
     steps = choices.block + (choices.other + choices.tail + choices.extension if blocks else 0)
     overrides |= wider_intervals(preset, preset.start + steps)
     spec = with_fields(preset, overrides if blocks else overrides | {"steps": steps})
     if blocks:
-        spec = with_fields(spec, _curriculum(spec, blocks, choices))
+        spec = with_fields(spec, _curriculum_overrides(spec, blocks, choices))
     if not changed_fields(preset, spec):
         return preset
     changes = "; ".join(
@@ -111,20 +116,25 @@ def design(preset: StudySpec, choices: DesignChoices) -> StudySpec:
 
 
 def _describe(key: str, value: Any, blocks: Blocks | None) -> str:
-    names = {which: f"{p.name} block" for which, p in blocks._asdict().items()} if blocks else {}
+    """Words one changed choice, for the variant's description."""
+    names = {}
+    if blocks:
+        names = {"block": f"{blocks.block.name} block", "other": f"{blocks.other.name} block"}
     if key == "deprived":
         return f"a gray {names.get(value, 'block')}"
     if key == "catt":
-        return f"{'' if value else 'no '}causal attention"
-    text = (", ".join(value) or "nothing") if isinstance(value, tuple) else value
-    return f"{({'block': 'updates'} | names).get(key, key.replace('_', ' '))} {text}"
+        return "causal attention" if value else "no causal attention"
+    if isinstance(value, tuple):
+        value = ", ".join(value) or "nothing"
+    label = ({"block": "updates"} | names).get(key, key.replace("_", " "))
+    return f"{label} {value}"
 
 
 def _first_arm(preset: StudySpec) -> Arm:
     return next(iter(preset.arms.values()))
 
 
-def _data(preset: StudySpec, usual: DesignChoices, choices: DesignChoices) -> Overrides:
+def _data_overrides(preset: StudySpec, usual: DesignChoices, choices: DesignChoices) -> Overrides:
     if not choices.foils:
         raise CritperiodError("foils: choose at least one")
     if preset.task.talks and choices.foils != usual.foils:
@@ -132,11 +142,13 @@ def _data(preset: StudySpec, usual: DesignChoices, choices: DesignChoices) -> Ov
     overrides: Overrides = {"world.held_out": choices.held_out}
     if not choices.held_out and "held-out" in preset.evaluation.splits:
         overrides |= {"evaluation.splits": "seen", "primary.split": "seen"}
+    # A stream with foils of its own, such as a therapy, keeps them.
     alike = (name for name, stream in preset.streams.items() if stream.foils == usual.foils)
-    return overrides | {f"streams.{name}.foils": choices.foils for name in alike}  # not a therapy
+    return overrides | {f"streams.{name}.foils": choices.foils for name in alike}
 
 
-def _model(preset: StudySpec, choices: DesignChoices) -> Overrides:
+def _model_overrides(preset: StudySpec, choices: DesignChoices) -> Overrides:
+    """Sets the model, and widens the size control's MLP until it is as large as CATT."""
     plain = ModelSpec.parse(choices.model_dump(include={*ModelSpec.model_fields} - {"catt"}))
     causal = plain.changed(catt=CattSpec())
     overrides: Overrides = {"model": causal if choices.catt else plain}
@@ -147,7 +159,8 @@ def _model(preset: StudySpec, choices: DesignChoices) -> Overrides:
     return overrides
 
 
-def _curriculum(spec: StudySpec, blocks: Blocks, choices: DesignChoices) -> Overrides:
+def _curriculum_overrides(spec: StudySpec, blocks: Blocks, choices: DesignChoices) -> Overrides:
+    """Rebuilds the arms, readings and comparisons for the chosen lengths and onsets."""
     for name in ("other", "tail"):
         if not getattr(choices, name):
             raise CritperiodError(f"{name}: needs at least 1 update")
@@ -169,17 +182,20 @@ def _curriculum(spec: StudySpec, blocks: Blocks, choices: DesignChoices) -> Over
         later = _resized(_after_blocks(blocks, template), choices)
         return template.changed(phases=(*first, *later))
 
-    onsets, compared = _onsets(spec, blocks, choices), Overrides()
+    onsets = _onsets(spec, blocks, choices)
+    compared: Overrides = {}
     spared = NEVER in choices.onsets.lower()
     if len(onsets) == 2 and not (spec.onset_of or spared):
-        is_late = {
-            name: bool(arm.onset(blocks.block.streams[0])) for name, arm in spec.arms.items()
+        early, late = onsets
+        arms = {
+            name: arm_from(arm, late if arm.onset(blocks.block.streams[0]) else early)
+            for name, arm in spec.arms.items()
         }
-        arms = {name: arm_from(arm, onsets[is_late[name]]) for name, arm in spec.arms.items()}
     else:
         arms = {f"onset-{onset}": arm_from(_first_arm(spec), onset) for onset in onsets}
         compared = {"matched": [[*arms]] if len(arms) > 1 else []}
-        arms |= {NEVER: arm_from(_first_arm(spec), None)} if spared else {}
+        if spared:
+            arms[NEVER] = arm_from(_first_arm(spec), None)
         *others, baseline = arms
         compared |= {"contrasts": [(arm, baseline) for arm in others]}
         compared |= {"causal_tests": [], "onset_of": tested}
@@ -209,17 +225,20 @@ def _onsets(preset: StudySpec, blocks: Blocks, choices: DesignChoices) -> list[i
 
 
 def _after_blocks(blocks: Blocks, arm: Arm) -> list[Phase]:
-    """The arm's tail, then the phases of its extension."""
+    """Returns the arm's tail, then the phases of its extension."""
     return [span.phase for span in arm.spans if span.end > blocks.block.steps + blocks.other.steps]
 
 
 def _resized(after_blocks: list[Phase], choices: DesignChoices) -> list[Phase]:
-    """The phases of an extension share it evenly."""
+    """Gives the tail and the extension their chosen lengths. Its phases share an extension."""
     tail, *later = after_blocks
-    if choices.extension < len(later) > 1:
+    if len(later) > 1 and choices.extension < len(later):
         raise CritperiodError(
             f"extension: needs at least {len(later)} updates, as it holds the {later[0].name}"
         )
-    later = (later or [tail.changed(name="extension")]) if choices.extension else []
-    shares = [p.changed(steps=(choices.extension + i) // len(later)) for i, p in enumerate(later)]
-    return [tail.changed(steps=choices.tail), *shares]
+    phases = [tail.changed(steps=choices.tail)]
+    if choices.extension:
+        later = later or [tail.changed(name="extension")]
+        for index, phase in enumerate(later):
+            phases.append(phase.changed(steps=(choices.extension + index) // len(later)))
+    return phases

@@ -29,7 +29,7 @@ MAX_STRENGTH = 100
 
 
 class Array:
-    """A copy of a user's numbers. Unlike those it can be hashed, as an edit must."""
+    """A hashable copy of a user's array, since an edit must be hashable."""
 
     def __init__(self, given: object) -> None:
         if hasattr(given, "detach"):  # a tensor may track gradients, or be nothing that NumPy reads
@@ -45,10 +45,31 @@ class Array:
 
 
 class Edit(Spec):
-    """Replace a part's output by (1 − strength) · own + strength · source.
+    """An edit that replaces a part's output by (1 − strength) · original + strength · source.
 
-    `heads` and `words` narrow it, counting from 0, and `stream` names a branch of CATT. Edits
-    of one output apply in the order given. `source` is a name, or an array of one's own.
+    Give its fields by keyword. Edits of one output apply in the order given.
+
+    Args:
+        layer: The layer to edit, counting from 0.
+        source: What takes the output's place. `"zero"`; the `"mean"` over other groups; the output
+            for the same caption on an unrelated image (`"resample"`) or on the group's other image
+            (`"partner"`); the `"donor"` checkpoint's output, or that through a fitted linear map
+            (`"aligned"`); one of the controls `"self"`, `"shuffled"` and `"noise"`; or an array
+            that broadcasts to the shape that `Lab.activations` gives.
+        strength: From 0, which changes nothing, to 100. Beyond 1 it overshoots the source.
+        heads: The attention heads to edit, counting from 0. By default all.
+        words: The positions of the words to edit, counting from 0. By default all.
+        stream: The branch of CATT: `"in-sample"` or `"cross-sample"`.
+        part: `"cross"` or `"self"` attention, the `"mlp"`, or the `"residual"` after the layer.
+        array: Holds the array that was given as `source`. Do not set it yourself.
+
+    Raises:
+        pydantic.ValidationError: If a field is unknown or out of range. It is a `ValueError`.
+
+    Example:
+        >>> import critperiod as cp
+        >>> cp.Edit(layer=0, source="donor", strength=0.5, heads=[0, 1]).heads
+        (0, 1)
     """
 
     layer: int = Field(ge=0)
@@ -69,11 +90,26 @@ class Edit(Spec):
 
     @property
     def site(self) -> Site:
+        """The layer and the branch that it edits."""
         return Site(self.layer, self.stream)
 
 
 class Donor(Spec):
-    """Where patched activations come from: by default the other arm, at the same seed and step."""
+    """The checkpoint that patched activations come from.
+
+    Args:
+        arm: The donor's arm. By default the arm that the edited one is first contrasted with.
+        seed: The donor's seed. By default that of the edited checkpoint.
+        step: The donor's step. By default that of the edited checkpoint.
+
+    Raises:
+        pydantic.ValidationError: If a field is unknown or of a wrong type. It is a `ValueError`.
+
+    Example:
+        >>> import critperiod as cp
+        >>> cp.Donor(arm="early", step=600)
+        Donor(arm='early', seed=None, step=600)
+    """
 
     arm: str | None = None
     seed: int | None = None

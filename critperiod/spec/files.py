@@ -20,7 +20,23 @@ def preset_names() -> list[str]:
 
 
 def load_spec(source: str | Path) -> StudySpec:
-    """Read a spec, given a preset's name or the path of a TOML file."""
+    """Reads the spec of a study, from a preset or a TOML file.
+
+    Args:
+        source: A preset's name, such as `"classroom"`, or the path of a TOML file.
+
+    Returns:
+        The checked `StudySpec`.
+
+    Raises:
+        CritperiodError: If there is no such preset or file, or the file is no valid spec. The
+            message names the wrong field.
+
+    Example:
+        >>> import critperiod as cp
+        >>> list(cp.load_spec("paper").arms)
+        ['early', 'late']
+    """
     path = PRESETS / f"{source}.toml" if source in preset_names() else Path(source)
     try:
         if not path.is_file():
@@ -34,6 +50,7 @@ def load_spec(source: str | Path) -> StudySpec:
 
 
 def parse_spec(data: bytes, source: str) -> StudySpec:
+    """Reads a spec from the bytes of a TOML file, which messages call `source`."""
     if len(data) > MAX_SPEC_BYTES:
         raise CritperiodError(f"{source}: a spec is at most {MAX_SPEC_BYTES // 1000} kB")
     try:
@@ -47,12 +64,12 @@ def parse_spec(data: bytes, source: str) -> StudySpec:
 
 
 def dump_spec(spec: StudySpec) -> str:
-    """TOML with every default written out, so that it means the same in later releases."""
+    """Returns TOML with every default written out, so that it means the same in later releases."""
     return tomli_w.dumps(spec.model_dump(mode="json", exclude_none=True))
 
 
 def changed_fields(old: StudySpec, new: StudySpec) -> list[str]:
-    """The fields that make `new` another study; its labels and default seeds do not."""
+    """Returns the fields that make `new` another study. Its labels and default seeds do not."""
 
     def walk(a: object, b: object, path: str) -> Iterator[str]:
         if isinstance(a, dict) and isinstance(b, dict):
@@ -62,10 +79,14 @@ def changed_fields(old: StudySpec, new: StudySpec) -> list[str]:
             yield path
 
     changed = walk(old.model_dump(exclude=LABELS), new.model_dump(exclude=LABELS), "")
-    return [field for field in changed if field != "parent.design"]  # only its parent depends on it
+    # The parent's digest only identifies the parent, and changes none of the fork's results.
+    return [field for field in changed if field != "parent.design"]
 
 
 def design_digest(spec: StudySpec) -> str:
-    """Equal for specs that differ only in their labels. A new field leaves it as it is."""
+    """Returns a hash of the spec without its labels.
+
+    Defaults are left out too, so that a new field changes no digest.
+    """
     design = spec.model_dump_json(exclude=LABELS, exclude_defaults=True)
     return hashlib.sha256(design.encode()).hexdigest()[:20]

@@ -10,7 +10,10 @@ from critperiod.spec.model import EVERY_PART
 
 
 def _by_part(given: object) -> object:
-    """One number is for all parts. TOML reads an unquoted `embedding.patch` as nested tables."""
+    """Returns a decay as a flat table by part.
+
+    One number is for all parts. TOML reads an unquoted `embedding.patch` as nested tables.
+    """
 
     def flatten(table: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
         for key, value in table.items():
@@ -26,7 +29,10 @@ Decay = Annotated[dict[str, Annotated[float, Field(ge=0, le=1000)]], BeforeValid
 
 
 class Knobs(Spec):
-    """What a phase leaves unset follows its arm, and what the arm leaves unset, `training`."""
+    """Settings of the optimizer for an arm or a phase.
+
+    What a phase leaves unset follows its arm, and what the arm leaves unset follows `training`.
+    """
 
     rate: float | None = Field(None, ge=0, le=1e6)
     # Neighboring phases share one cosine, which ends at 0 with them. `restart` begins another.
@@ -41,12 +47,12 @@ class Knobs(Spec):
 
     @property
     def changes_no_weight(self) -> bool:
-        """It changes no weight."""
+        """Whether training with these knobs leaves every weight as it is."""
         return self.rate == 0 and self.shrink is None and not self.perturb
 
     @property
     def knobs(self) -> dict[str, Any]:
-        """The knobs that are set."""
+        """The knobs that are set, by name."""
         return {name: v for name in Knobs.model_fields if (v := getattr(self, name)) is not None}
 
 

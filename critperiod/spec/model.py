@@ -45,13 +45,17 @@ class CattSpec(Spec):
 
 
 class ModelSpec(Spec):
+    """The size of a model, and whether it has an image encoder and causal attention."""
+
     width: int = Field(48, ge=4, le=192)
     layers: int = Field(3, ge=1, le=8)
     heads: int = Field(4, ge=1, le=8)
     mlp: int = Field(64, ge=1, le=768)
     image_layers: int = Field(0, ge=0, le=4)  # in which the image's cells read each other first
     catt: CattSpec | None = None
-    task: TaskField = Field(Task.match, exclude_if=lambda task: task == Task.match)  # a study's own
+    task: TaskField = Field(
+        Task.match, exclude_if=lambda task: task == Task.match
+    )  # set by the study
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> Self:
@@ -60,6 +64,10 @@ class ModelSpec(Spec):
         return self
 
     def heads_of(self, part: Part) -> int:
+        """Returns the number of heads of a part.
+
+        One that is no attention counts as a single head.
+        """
         return self.heads if part in ("self", "cross") else 1
 
     @property
@@ -75,6 +83,8 @@ EVERY_PART = "all"
 
 
 class Weight(NamedTuple):
+    """A weight tensor's shape, and how it is initialized."""
+
     shape: tuple[int, ...]
     start: Literal["uniform", "normal", "constant", "identity"]
     scale: float
@@ -85,19 +95,22 @@ class Weight(NamedTuple):
 
 
 def block_name(model: ModelSpec, layer: int, branch: Branch) -> str:
-    """The prefix of the weights that a branch uses in a layer."""
+    """Returns the prefix of the weights that a branch uses in a layer."""
     separate = branch == "cross-sample" and model.catt and not model.catt.shared
     return f"layer{layer}.separate" if separate else f"layer{layer}"
 
 
 def encoder_name(model: ModelSpec, layer: int, branch: Branch) -> str:
-    """The same in a layer of the image encoder."""
+    """Returns the prefix of the weights that a branch uses in a layer of the image encoder."""
     return f"encoder.{block_name(model, layer, branch)}"
 
 
 @lru_cache(maxsize=32)
 def layout(model: ModelSpec) -> dict[str, Weight]:
-    """A name's first part is its section: `embedding`, `encoder`, `layer0`, ..., `readout`."""
+    """Returns every weight tensor by name, in the order of a flat weight vector.
+
+    A name's first part is its section: `embedding`, `encoder`, `layer0`, ..., `readout`.
+    """
     width, task = model.width, model.task
     weights: dict[str, Weight] = {}
 
@@ -150,20 +163,23 @@ def parameter_count(model: ModelSpec) -> int:
 
 
 def is_in(name: str, part: str) -> bool:
-    """A part is the start of some weights' names, such as `layer0` or `embedding.patch`."""
+    """Whether a weight belongs to a part, which is a prefix such as `embedding.patch`."""
     return part == EVERY_PART or f"{name}.".startswith(f"{part}.")
 
 
 def by_weight(model: ModelSpec, by_part: Mapping[str, float], default: float) -> np.ndarray:
-    """A value for each entry of a flat weight vector: that of the narrowest part that holds it."""
-    broad_first = sorted(by_part, key=lambda part: (part != EVERY_PART, len(part)))
-    shapes = layout(model)
-    values = [[default, *(by_part[p] for p in broad_first if is_in(n, p))][-1] for n in shapes]
-    return np.repeat(np.array(values, np.float32), [weight.size for weight in shapes.values()])
+    """Returns a value for each entry of a flat weight vector: that of its narrowest part."""
+    narrow_first = sorted(by_part, key=lambda part: (part != EVERY_PART, len(part)), reverse=True)
+    weights = layout(model)
+    values = [
+        next((by_part[part] for part in narrow_first if is_in(name, part)), default)
+        for name in weights
+    ]
+    return np.repeat(np.array(values, np.float32), [weight.size for weight in weights.values()])
 
 
 def activation_bytes(model: ModelSpec) -> int:
-    """About what a training pass holds for one image with two captions. The tests check it."""
+    """Estimates the memory of a training pass on one image with two captions. Tests check it."""
     cells, branches = GRID * GRID, len(model.branches)
     entries = model.catt.dictionary if model.catt else 0  # read by the encoder, or else by words
     keys = cells + CAPTION_LENGTH + (WORD_FEATURES if model.catt else 0)
@@ -180,7 +196,7 @@ def activation_bytes(model: ModelSpec) -> int:
 
 
 def sections(model: ModelSpec) -> dict[str, int]:
-    """The size of each section, in the order they lie in a flat weight vector."""
+    """Returns the size of each section, in the order they lie in a flat weight vector."""
     sizes: dict[str, int] = {}
     for name, weight in layout(model).items():
         section = name.partition(".")[0]

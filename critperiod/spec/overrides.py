@@ -32,7 +32,7 @@ def split_path(field: str) -> list[str]:
 
 
 def resized_phase(field: str) -> str | None:
-    """The phase whose length `field` is."""
+    """Returns the name of the phase whose length `field` is, or None for any other field."""
     match split_path(field):
         case ["phases", name] | ["phases", name, "steps"]:
             return name
@@ -40,12 +40,12 @@ def resized_phase(field: str) -> str | None:
 
 
 def expand_field(field: str) -> str:
-    """`phases.NAME` is short for `phases.NAME.steps`."""
+    """Writes `phases.NAME` out as `phases.NAME.steps`, and leaves other fields as they are."""
     return f"phases.{name}.steps" if (name := resized_phase(field)) else field
 
 
 def replaces_gray(field: str, value: object) -> bool:
-    """Whether a gray stream that is given this stops being gray."""
+    """Whether giving a gray stream this value makes it stop being gray."""
     return field == "color_loss" or (field == "colors_permuted" and value is True)
 
 
@@ -63,7 +63,7 @@ def with_fields(
         if stream.startswith("streams.") and replaces_gray(last, value):
             values = {f"{stream}.grayscale": False, **values}
     lengths = [field for field in values if field == "steps" or resized_phase(field)]
-    if "steps" in lengths and lengths[1:]:
+    if "steps" in lengths and len(lengths) > 1:
         raise CritperiodError("steps: it sets the length of every phase, so give it or those")
     for field in lengths:
         with about(field):
@@ -71,7 +71,7 @@ def with_fields(
     changed: object = dict(spec)
     for field in (field for field in values if field not in lengths):
         for path in _paths(spec, split_path(field)):
-            changed = _with(changed, path, values[field], field)
+            changed = _with_value(changed, path, values[field], field)
     return StudySpec.parse(with_unfair_catt_start(changed) if unfair_catt_start else changed)
 
 
@@ -87,7 +87,7 @@ def with_unfair_catt_start(data: object) -> object:
 
 
 def only_arms(spec: StudySpec, kept: Collection[str]) -> Overrides:
-    """Drops the other arms, and the comparisons and roles that need them."""
+    """Returns overrides that drop the other arms, and the comparisons and roles that need them."""
     require_known("arms", kept, spec.arms)
     arms = {name: arm for name, arm in spec.arms.items() if name in kept}
     contrasts = tuple(pair for pair in spec.contrasts if set(pair) <= set(kept))
@@ -98,19 +98,20 @@ def only_arms(spec: StudySpec, kept: Collection[str]) -> Overrides:
             size_control=roles.size_control if roles.size_control in kept else None,
             treatment=roles.treatment if contrasts[:1] == spec.contrasts[:1] else None,
         )
+    if parent := spec.parent:
+        parent = parent.changed(arms={arm: old for arm, old in parent.arms.items() if arm in arms})
     return {
         "arms": arms,
         "contrasts": contrasts,
         "matched": [group for group in matched if len(group) > 1],
         "causal_tests": [t for t in spec.causal_tests if {t.donor, t.recipient} <= set(kept)],
         "roles": roles,
-        "parent": spec.parent
-        and spec.parent.changed(arms={a: b for a, b in spec.parent.arms.items() if a in arms}),
+        "parent": parent,
     }
 
 
 def wider_intervals(spec: StudySpec, steps: int) -> Overrides:
-    """A study that is made longer measures less often, if it has to."""
+    """Returns overrides that measure less often, where `steps` would exceed the limit."""
     intervals = {
         "evaluation.every": spec.evaluation.every,
         "evaluation.fisher_every": spec.evaluation.fisher_every,
@@ -121,7 +122,10 @@ def wider_intervals(spec: StudySpec, steps: int) -> Overrides:
 
 
 def phase_lengths(spec: StudySpec) -> dict[str, int]:
-    """The updates under each phase name, in the first arm that has it. None are inherited."""
+    """Returns the updates under each phase name, in the first arm that has it.
+
+    Phases that a fork inherits do not count.
+    """
     lengths: dict[str, int] = {}
     for arm in spec.arms:
         phases = [span.phase for span in spec.trained_spans(arm)]
@@ -131,7 +135,10 @@ def phase_lengths(spec: StudySpec) -> dict[str, int]:
 
 
 def _check_names(spec: StudySpec, field: str) -> None:
-    """A mistyped name would add a stream or a reading that nothing uses, and pass unnoticed."""
+    """Refuses a path with an unknown phase, arm, stream or reading.
+
+    A mistyped name would add a stream or a reading that nothing uses, and pass unnoticed.
+    """
     match split_path(field):
         case ["phases", name, *_]:
             require_known(field, [name], phase_lengths(spec))
@@ -145,17 +152,22 @@ def _check_names(spec: StudySpec, field: str) -> None:
 
 
 def _paths(spec: StudySpec, path: list[str]) -> list[list[str]]:
+    """Returns the path, or for `phases.NAME` its path in every arm that has the phase."""
     if path[0] != "phases" or len(path) == 1:
         return [path]
     having = (name for name, arm in spec.arms.items() if path[1] in [p.name for p in arm.phases])
     return [["arms", arm, *path] for arm in having]
 
 
-def _with(node: object, path: Sequence[str], value: object, field: str) -> object:
-    """Opens only what lies on the path. It reads the objects, since a dump leaves fields out."""
+def _with_value(node: object, path: Sequence[str], value: object, field: str) -> object:
+    """Returns a copy of `node` with `value` at `path`.
+
+    It turns only the objects on the path into plain data, since a dump leaves fields out.
+    """
     if not path:
-        lone_item = isinstance(node, tuple) and not isinstance(value, list | tuple)
-        return [value] * (value is not None) if lone_item else value
+        if isinstance(node, tuple) and not isinstance(value, list | tuple):  # one item for a list
+            return [] if value is None else [value]
+        return value
     key, *rest = path
     if isinstance(node, list | tuple):
         items = [dict(item) if isinstance(item, BaseModel) else item for item in node]
@@ -164,17 +176,17 @@ def _with(node: object, path: Sequence[str], value: object, field: str) -> objec
         if not places:
             raise CritperiodError(f"{field}: that list of {len(items)} has no item {key!r}")
         return [
-            _with(item, rest, value, field) if index in places else item
+            _with_value(item, rest, value, field) if index in places else item
             for index, item in enumerate(node)
         ]
     if not (node is None or isinstance(node, BaseModel | dict)):
         raise CritperiodError(f"{field}: what comes before {key!r} is a single value")
     fields = dict(node or {})
-    return fields | {key: _with(fields.get(key), rest, value, field)}
+    return fields | {key: _with_value(fields.get(key), rest, value, field)}
 
 
 def _with_length(spec: StudySpec, name: str | None, steps: object) -> StudySpec:
-    """Every arm grows or shrinks by the same number of updates. The result is unchecked.
+    """Returns an unchecked spec in which every arm grows or shrinks by the same number of updates.
 
     An arm changes its phases of that name, or else the phase that it is in at the time. Without a
     name it changes all of them. A length of 0 removes the phase.
@@ -185,23 +197,23 @@ def _with_length(spec: StudySpec, name: str | None, steps: object) -> StudySpec:
     if name and name not in lengths:
         raise CritperiodError("another length of 0 has removed that phase")
     change = steps - (lengths[name] if name else spec.updates)
-    meant = {
+    spans_to_resize = {
         label: [span for span in spec.trained_spans(label) if name in (None, span.phase.name)]
         for label in spec.arms
     }
-    end = next(span.end for spans in meant.values() for span in spans)
+    end = next(span.end for spans in spans_to_resize.values() for span in spans)
     if spec.matched and not name:
         # Rounded stream by stream between two readings, matched arms get the same shares.
         cuts = sorted(spec.readings.values())
-        for spans in meant.values():
+        for spans in spans_to_resize.values():
             spans.sort(key=lambda span: (bisect_left(cuts, span.end), span.phase.streams))
     arms = {}
     for label, arm in spec.arms.items():
-        indices = [*map(arm.spans.index, meant[label])] or [_index_at(arm, end)]
+        indices = [*map(arm.spans.index, spans_to_resize[label])] or [_index_at(arm, end)]
         arms[label] = _resized(arm, indices, change)
         if empty := [phase.name for phase in arms[label].phases if phase.steps < min(steps, 1)]:
             raise CritperiodError(f"the phase {empty[0]} of arm {label} is too short for that")
-    readings = {reading: _moved(spec, arms, reading) for reading in spec.readings}
+    readings = {reading: _moved_reading(spec, arms, reading) for reading in spec.readings}
     for label, arm in arms.items():
         if not (phases := tuple(phase for phase in arm.phases if phase.steps)):
             raise CritperiodError(f"arm {label} would have no updates")
@@ -214,7 +226,7 @@ def _index_at(arm: Arm, step: int) -> int:
 
 
 def _resized(arm: Arm, indices: list[int], change: int) -> Arm:
-    """A phase that comes in several parts keeps their proportions."""
+    """Adds `change` updates to the phases at `indices`, which keep their proportions."""
     ends = [0, *accumulate(arm.phases[index].steps for index in indices)]
     scaled = [round(end * (ends[-1] + change) / ends[-1]) for end in ends]
     phases = list(arm.phases)
@@ -223,8 +235,11 @@ def _resized(arm: Arm, indices: list[int], change: int) -> Arm:
     return arm.changed(phases=tuple(phases))
 
 
-def _moved(spec: StudySpec, resized: dict[str, Arm], reading: str) -> int:
-    """A reading at the end of a phase stays there. One within a phase keeps its share of it."""
+def _moved_reading(spec: StudySpec, resized: dict[str, Arm], reading: str) -> int:
+    """Returns a reading's step in the resized arms.
+
+    A reading at the end of a phase stays there. One within a phase keeps its share of it.
+    """
     step = spec.readings[reading]
     places = [
         (arm.spans[_index_at(arm, step)], resized[label].spans[_index_at(arm, step)])

@@ -27,6 +27,8 @@ Remark = Annotated[str, Field(max_length=120)]
 
 
 class Training(Spec):
+    """The optimizer's settings, and the steps at which weights are kept."""
+
     batch: int = Field(32, ge=1, le=128)
     rate: float = Field(1e-3, ge=0, le=1e6)
     schedule: Literal["constant", "cosine"] = "constant"
@@ -42,6 +44,8 @@ class Training(Spec):
 
 
 class Evaluation(Spec):
+    """Which groups are scored during training, and how often."""
+
     splits: tuple[Split, ...] = Field(("held-out", "seen"), min_length=1)
     foils: tuple[Family, ...] = Field(("color", "shape", "role", "order-free"), min_length=1)
     groups: int = Field(256, ge=2, le=1024)  # at phase ends and readings
@@ -53,6 +57,7 @@ class Evaluation(Spec):
 
     @property
     def sets(self) -> list[tuple[Split, Family]]:
+        """Each split with each foil, once."""
         return list(dict.fromkeys((split, foil) for split in self.splits for foil in self.foils))
 
 
@@ -66,7 +71,7 @@ class Primary(Spec):
 
 
 class CausalTest(Spec):
-    """Ablate both arms at a reading, and patch the donor's activations into the recipient."""
+    """A test that ablates both arms at a reading, and patches the donor into the recipient."""
 
     reading: Name
     donor: Name
@@ -92,7 +97,7 @@ class Parent(Spec):
     study: str = Field(min_length=1, max_length=1000)  # a name or a folder
     step: int = Field(ge=0)
     design: str | None = Field(None, max_length=64)  # a digest, to tell a later study of that name
-    # For each arm of the fork, the parent's arm that it continues. One that has rested needs none.
+    # For each arm of the fork, the parent's arm that it continues. An untrained one needs none.
     arms: dict[Name, Name]
     task: TaskField | None = None  # the parent's, if the fork has another
     # If it keeps the task: the step at which the parent took that up, being a fork itself.
@@ -109,6 +114,47 @@ class Parent(Spec):
 
 
 class StudySpec(Spec):
+    """The design of a study: its world, its arms, how they train and what is measured when.
+
+    Get one from `load_spec`, or from plain data with `StudySpec.parse`. `model_dump()` gives that
+    data back. docs/studies.md has every nested field, with its default and its limits.
+
+    Args:
+        name: 1 to 48 lower-case letters, digits, `-` or `_`. It names the study's folder.
+        title: A line that menus and reports show.
+        description: A few sentences that reports show.
+        seeds: The seeds that `run` trains by default, such as `"0-5"`.
+        question: `"order"`, `"deprivation"`, `"treatment"` or `"bias"`, for the app's menus.
+        related: The names of other studies or sweeps, each with what it adds.
+        contrasts: Pairs of arms, first minus second. The first pair gets the verdict.
+        matched: Lists of arms that must take the same batches, in whatever order.
+        onset_of: The stream whose onset the arms vary.
+        readings: The steps at which arms are compared, by name.
+        primary: The `reading`, `metric`, `split` and `foil` of the outcome declared beforehand.
+        smallest_gap: The smallest gap in a share that counts for the verdict.
+        task: `"match"`, `"caption"` or `"answer"`.
+        world: The held-out and the common conjunctions, and the usual arrangements.
+        model: The model's size, its image encoder and its causal attention.
+        training: The batch size, the optimizer's settings, and when weights are kept.
+        evaluation: Which groups are scored, and how often.
+        streams: The sources of batches, by name.
+        arms: The orders of training, by name. Each has `phases`, and all are equally long.
+        causal_tests: The patching tests to run, each with a `reading`, `donor` and `recipient`.
+        roles: What the readings, streams and arms stand for. By default their names say it.
+        probes: The kept steps to probe after training: `"readings"` or `"all"`.
+        parent: The study that this one is a fork of. `fork` fills it in.
+
+    Raises:
+        pydantic.ValidationError: If a field is wrong, or the fields do not fit together. It is a
+            `ValueError`. `parse` raises `CritperiodError` instead.
+
+    Example:
+        >>> import critperiod as cp
+        >>> spec = cp.load_spec("paper")
+        >>> spec.contrasts, spec.readings["tail"]
+        ((('early', 'late'),), 800)
+    """
+
     name: Name
     title: str = Field("", max_length=120)
     description: str = Field("", max_length=1000)
@@ -139,38 +185,39 @@ class StudySpec(Spec):
 
         checks.check_study(self)
         if self.roles == roles.default_roles(self):
-            object.__setattr__(self, "roles", None)  # they say nothing, and so follow the names
+            object.__setattr__(self, "roles", None)  # default roles are not stored
         return self
 
     @property
     def steps(self) -> int:
-        """Updates in one run; all arms have the same number."""
+        """The updates in one run. All arms have the same number."""
         return next(iter(self.arms.values())).steps
 
     @property
     def start(self) -> int:
-        """Updates that a fork inherits."""
+        """The step at which training begins: 0, or the updates that a fork inherits."""
         return self.parent.step if self.parent else 0
 
     @property
     def task_start(self) -> int:
-        """Updates made on another task. Nothing of them is scored."""
+        """The updates that were made on another task. Nothing of them is scored."""
         if not self.parent:
             return 0
         return self.start if self.parent.task else self.parent.task_start
 
     @property
     def updates(self) -> int:
-        """Those that one run makes itself."""
+        """The updates that one run makes itself, without those that a fork inherits."""
         return self.steps - self.start
 
     def source_of(self, stream: str) -> str:
-        """The stream whose random numbers and count of batches this one uses."""
+        """Returns the stream whose random numbers and count of batches this one uses."""
         return self.streams[stream].continues or stream
 
     def scheduled(self, arm: str) -> list[Span]:
-        """The arm's spans, where each phase has the steps of its cosine in place of a schedule."""
-        spans, cosines = self.arms[arm].spans, list[list[int]]()
+        """Returns the arm's spans, each with the steps of its cosine in place of a schedule."""
+        spans = self.arms[arm].spans
+        cosines: list[list[int]] = []  # for each cosine, the indices of the phases that share it
         for index, (phase, *_) in enumerate(spans):
             kind = phase.schedule or self.training.schedule
             if kind == "constant" or phase.cosine_until:
@@ -190,31 +237,31 @@ class StudySpec(Spec):
         ]
 
     def trained_spans(self, arm: str) -> list[Span]:
-        """Without those that a fork inherits."""
+        """Returns the arm's spans without those that a fork inherits."""
         return [span for span in self.arms[arm].spans if span.start >= self.start]
 
     def task_spans(self, arm: str) -> list[Span]:
-        """Without those of another task."""
+        """Returns the arm's spans without those that were trained on another task."""
         return [span for span in self.arms[arm].spans if span.start >= self.task_start]
 
     @property
     def user_deficits(self) -> dict[str, str]:
-        """By stream: the user's functions that training needs."""
-        taken = (
-            s for arm in self.arms for span in self.trained_spans(arm) for s in span.phase.streams
-        )
+        """The names of the user's functions that training needs, by stream."""
+        phases = [span.phase for arm in self.arms for span in self.trained_spans(arm)]
+        taken = [stream for phase in phases for stream in phase.streams]
         return {stream: name for stream in taken if (name := self.streams[stream].deficit)}
 
     @property
     def shared_streams(self) -> list[str]:
-        """The streams that all arms take, or every stream if there are none."""
-        inherited = self.parent and (self.parent.shared_streams or self.parent.dictionary_streams)
+        """The streams that all arms take, or else every stream. A fork may keep its parent's."""
+        if self.parent and (self.parent.shared_streams or self.parent.dictionary_streams):
+            return sorted(self.parent.shared_streams or self.parent.dictionary_streams)
         taken = [set(arm.batch_counts) for arm in self.arms.values()]
-        return sorted(inherited or set.intersection(*taken) or self.streams)
+        return sorted(set.intersection(*taken) or self.streams)
 
     @property
     def accuracies(self) -> tuple[str, ...]:
-        """The shares of what its models say that it records."""
+        """The recorded metrics of what the model says. A model that does not talk has none."""
         relations = (USUAL_RELATIONS,) if self.world.arrangements else ()
         return (*ACCURACY, *relations) if self.task.talks else ()
 
@@ -235,7 +282,7 @@ class StudySpec(Spec):
 
     @property
     def milestones(self) -> list[int]:
-        """Where every arm is scored on all the groups: any arm's phase ends, and the readings."""
+        """The steps at which all arms are scored on all groups: phase ends and readings."""
         ends = {span.end for arm in self.arms.values() for span in arm.spans}
         return sorted(ends | set(self.readings.values()))
 
@@ -247,6 +294,7 @@ class StudySpec(Spec):
         return {step for step in steps if self.start < step <= self.steps}
 
     def kept_steps(self, arm: str) -> list[int]:
+        """Returns the steps at which the arm's weights are stored."""
         every = self.training.keep_every
         regular = range(every, self.steps, every) if every else ()
         ends = {span.end for span in self.arms[arm].spans}
@@ -254,25 +302,30 @@ class StudySpec(Spec):
         return sorted(step for step in steps if step >= self.start)
 
     def probed_steps(self, arm: str) -> list[int]:
-        """Step 0 comes first, as the baseline."""
+        """Returns the steps to probe, if any. Step 0 comes first, as the baseline."""
         if not self.probes:
             return []
-        every, readings = self.probes == "all", self.readings.values()
-        return [0, *(step for step in self.kept_steps(arm) if every or step in readings)]
+        steps = self.kept_steps(arm)
+        if self.probes == "readings":
+            steps = [step for step in steps if step in self.readings.values()]
+        return [0, *steps]
 
     def arm(self, name: str) -> Arm:
+        """Returns the arm of this name, or raises an error that lists the arms."""
         if name not in self.arms:
             raise CritperiodError(f"{self.name} has no arm {name!r}, only {', '.join(self.arms)}")
         return self.arms[name]
 
     def primary_on(self, split: str | None, foil: str | None) -> Primary:
+        """Returns the primary outcome, on another split or foil where one is given."""
         primary = self.primary
         return primary.changed(split=split or primary.split, foil=foil or primary.foil).checked()
 
     def model_of(self, arm: str) -> ModelSpec:
+        """Returns the study's model, with the arm's overrides and the study's task."""
         return ModelSpec.parse(self.model.model_dump() | self.arm(arm).model | {"task": self.task})
 
     def other_arm(self, arm: str) -> str:
-        """The arm that `arm` is first contrasted with, else any other, else itself."""
+        """Returns the arm that `arm` is first contrasted with, else any other, else itself."""
         others = (b if a == arm else a for a, b in self.contrasts if arm in (a, b))
         return next(chain(others, (name for name in self.arms if name != arm)), arm)

@@ -48,14 +48,16 @@ _TABLES = ("model", "training", "phases", "streams", "arms")  # a title is clear
 
 
 def field_title(field: str) -> str:
-    """A field in words."""
+    """Returns a field's path in words, such as "learning rate" for `training.rate`."""
     if phase := resized_phase(field):
         return f"{phase} updates"
-    said = (part for part in split_path(field) if part not in _TABLES)
-    return _TITLES.get(field) or " ".join(said).replace("_", " ") or field
+    words = (part for part in split_path(field) if part not in _TABLES)
+    return _TITLES.get(field) or " ".join(words).replace("_", " ") or field
 
 
 class Axis(Spec):
+    """A field that a sweep varies, with its values."""
+
     field: str = Field(max_length=200)
     values: tuple[JsonValue, ...]
 
@@ -68,7 +70,7 @@ class Axis(Spec):
         return [format_value(value) for value in self.values]
 
     def joined(self, other: "Axis") -> "Axis":
-        """With the values of both. Numbers take their places in order."""
+        """Returns an axis with the values of both. If it gains numbers, they are sorted."""
         pairs = zip(self.labels + other.labels, self.values + other.values, strict=True)
         values = list(dict(pairs).values())
         numbers = [value for value in values if isinstance(value, int | float)]
@@ -77,10 +79,12 @@ class Axis(Spec):
 
 
 class CellSpec(NamedTuple):
+    """One value from each axis of a sweep, and the study that they give."""
+
     name: str  # of its folder
     values: dict[str, JsonValue]
     study: StudySpec | None  # None if these values do not fit together
-    why_invalid: str = ""  # and why
+    why_invalid: str = ""
 
     @property
     def title(self) -> str:
@@ -97,6 +101,8 @@ class CellSpec(NamedTuple):
 
 
 class SweepSpec(Spec):
+    """The design of a sweep: a study, and the axes along which its cells differ."""
+
     study: StudySpec  # its name, title, description and seeds are the sweep's
     axes: tuple[Axis, ...]
     older: bool = False  # a stored name; if set, a CATT that an axis adds has the unfair start
@@ -128,12 +134,12 @@ class SweepSpec(Spec):
         return parse_numbers(self.study.seeds)
 
     def cells(self) -> list[CellSpec]:
-        """The last axis changes fastest."""
+        """Returns every combination of values. The last axis changes fastest."""
         grid = product(*(axis.values for axis in self.axes))
         return [self.cell(dict(zip(self.fields, values, strict=True))) for values in grid]
 
     def joined(self, later: "SweepSpec") -> "SweepSpec":
-        """This design, with the values and seeds of both, and the labels of `later`."""
+        """Returns this design, with the values and seeds of both, and the labels of `later`."""
         by_field = {axis.field: axis for axis in later.axes}
         seeds = format_numbers({*self.seeds, *later.seeds})
         axes = [axis.joined(by_field[axis.field]) for axis in self.axes]
@@ -141,16 +147,17 @@ class SweepSpec(Spec):
         return self.parse({"study": study, "axes": axes, "older": self.older})
 
     def differences(self, other: "SweepSpec") -> list[str]:
-        """What makes `other` another sweep; more values and more seeds do not."""
-        other_axes = ["choice of axes"] * (self.fields != other.fields)
+        """Returns what makes `other` another sweep. More values and more seeds do not."""
+        other_axes = [] if self.fields == other.fields else ["choice of axes"]
         return other_axes + changed_fields(self.study, other.study)
 
     def equals(self, other: "SweepSpec") -> bool:
-        """But for its labels and seeds, and the order of its values."""
+        """Whether both are one sweep, apart from labels, seeds and the order of values."""
         values = [[set(axis.labels) for axis in each.axes] for each in (self, other)]
         return values[0] == values[1] and not self.differences(other)
 
     def cell(self, values: dict[str, JsonValue]) -> CellSpec:
+        """Returns the cell with these values. If they do not fit together, it has no study."""
         cell = CellSpec("_".join(map(_folder_part, values, values.values())), values, None)
         labels = {
             "name": f"{self.study.name[:41]}-{_digest(cell.name)}",
@@ -171,7 +178,10 @@ def design_sweep(
     fixed: Mapping[str, object] | None = None,
     arms: Collection[str] | None = None,
 ) -> SweepSpec:
-    """`fixed` changes fields for all cells, and `arms` are those to keep."""
+    """Returns a checked sweep of `study`, under a name made from its content.
+
+    `fixed` changes fields for all cells, and `arms` are those to keep.
+    """
     fixed = dict(fixed or {})
     if isinstance(arms, str):
         arms = [arm.strip() for arm in arms.split(",")]
@@ -202,6 +212,7 @@ def design_sweep(
 
 
 def check_cells(sweep: SweepSpec) -> None:
+    """Raises an error if a value fits in no cell, or the sweep is past the limits of size."""
     cells = sweep.cells()
     _check_values(sweep, cells)
     runs, updates = sum(len(cell.runs) for cell in cells), sum(cell.updates for cell in cells)
@@ -213,6 +224,7 @@ def check_cells(sweep: SweepSpec) -> None:
 
 
 def refuse_ineffective_axes(sweep: SweepSpec) -> None:
+    """Raises an error if an axis, or a setting of the study, changes nothing."""
     refuse_ineffective_settings(sweep.study)
     cells = sweep.cells()
     for study in filter(None, (cell.study for cell in cells)):
@@ -223,26 +235,29 @@ def refuse_ineffective_axes(sweep: SweepSpec) -> None:
 
 
 def _refuse_if_ineffective(field: str, cells: Iterable[tuple[CellSpec, CellSpec]]) -> None:
-    """`cells` are pairs, without `field` and with it."""
+    """Raises an error if `field` changes the spec of a cell, and the training of none.
+
+    `cells` are pairs: each cell without `field`, and with it.
+    """
     pairs = [(without.study, given.study) for without, given in cells]
-    if not any(has_effect(*pair) for pair in pairs) and any(
-        without and given and changed_fields(without, given) for without, given in pairs
-    ):
+    if any(has_effect(without, given) for without, given in pairs):
+        return
+    if any(without and given and changed_fields(without, given) for without, given in pairs):
         raise CritperiodError(
             f"{field}: it would change nothing, as every arm overrides it or has no use for it"
         )
 
 
 def _check_values(sweep: SweepSpec, cells: list[CellSpec]) -> None:
-    """A value that fits in no cell is a mistake. Two that only clash leave one cell empty."""
+    """Refuses a value that fits in no cell. Two that only clash leave one cell empty."""
     wrong_alone: list[str] = []
     wrong_here: list[str] = []
     for field, value in ((axis.field, value) for axis in sweep.axes for value in axis.values):
         label = format_value(value)
-        own = [cell for cell in cells if format_value(cell.values[field]) == label]
-        if not any(cell.study for cell in own):
+        with_value = [cell for cell in cells if format_value(cell.values[field]) == label]
+        if not any(cell.study for cell in with_value):
             alone = sweep.cell({field: value}).why_invalid
-            why = (alone or own[0].why_invalid).removeprefix(f"{field}: ")
+            why = (alone or with_value[0].why_invalid).removeprefix(f"{field}: ")
             (wrong_alone if alone else wrong_here).append(f"{field}={label}: {why}")
     # One wrong field spoils every value of the other axis too, so it is named first.
     if mistakes := wrong_alone + wrong_here:
@@ -261,7 +276,10 @@ def _axis(field: str, values: str | Iterable[object]) -> Axis:
 
 
 def _folder_part(field: str, value: JsonValue) -> str:
-    """Such as rate-0.001. What a folder's name cannot spell is told apart by a digest."""
+    """Returns a value's part of a cell's folder name, such as `rate-0.001`.
+
+    Values that a folder's name cannot spell are told apart by a digest.
+    """
     short = resized_phase(field) or split_path(field)[-1].replace("_", "-")
     text = f"{short}-{format_value(value)}"
     plain = "-".join(re.findall(r"[a-z0-9]+(?:\.\d+)?", text))[:32].rstrip(".-")

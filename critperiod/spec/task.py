@@ -24,7 +24,7 @@ USUAL_RELATIONS = "usual_relations"  # the usual arrangement is said, and the sc
 
 
 class Task(StrEnum):
-    """Other code asks a task what it does, and never which one it is."""
+    """What a model learns to do. Other code asks a task what it does, never which one it is."""
 
     match = "match"
     caption = "caption"
@@ -36,15 +36,17 @@ class Task(StrEnum):
 
     @property
     def reads(self) -> tuple[str, ...]:
+        """The words and marks that the model can read."""
         return {"match": WORDS, "caption": CAPTION_INPUTS, "answer": QUESTION_INPUTS}[self]
 
     @property
     def says(self) -> tuple[str, ...]:
+        """The words that the model can say."""
         return {"match": (), "caption": WORDS, "answer": ANSWERS}[self]
 
     @property
     def talks(self) -> bool:
-        """If not, it only scores captions, and trains on foils."""
+        """Whether the model says words. If not, it only scores captions, and trains on foils."""
         return bool(self.says)
 
     @property
@@ -53,7 +55,7 @@ class Task(StrEnum):
 
     @property
     def reads_own_words(self) -> bool:
-        """It says one word after another, so no word may see a later one."""
+        """Whether it says one word after another, so that no word may see a later one."""
         return self == Task.caption
 
     @property
@@ -63,12 +65,16 @@ class Task(StrEnum):
 
     @property
     def prompts(self) -> int:
-        """The five-slot texts that it reads to score one caption."""
+        """The number of five-slot texts that it reads to score one caption."""
         return CAPTION_LENGTH if self.takes_questions else 1
 
     @property
     def least_batch(self) -> int:
-        """Each place in a batch asks one question: about a word, or the relation turned round."""
+        """The smallest batch that it can train on.
+
+        Each place in an answerer's batch asks one question: about a word, or the relation turned
+        round.
+        """
         return CAPTION_LENGTH + 1 if self.takes_questions else 1
 
     @property

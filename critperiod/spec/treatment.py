@@ -1,7 +1,7 @@
 """A treatment: what a fork changes in an arm's phases and streams, and whether that can act."""
 
 from collections.abc import Mapping, Sequence
-from itertools import groupby, starmap
+from itertools import groupby
 
 from critperiod.errors import CritperiodError
 from critperiod.spec.arm import Phase
@@ -25,7 +25,7 @@ def with_treatment(
     changes: Mapping[str, object],
     task: Task | None = None,
 ) -> tuple[list[Phase], dict[str, Stream]]:
-    """The phases with a treatment, and the study's streams with those that it adds."""
+    """Returns the phases with a treatment, and the study's streams with those that it adds."""
     require_known("stream", [] if stream is None else [stream], [*spec.streams])
     if unknown := changes.keys() - Knobs.model_fields.keys() - Stream.model_fields.keys():
         known = ", ".join([*Knobs.model_fields, *Stream.model_fields])
@@ -34,9 +34,11 @@ def with_treatment(
     check_knobs("", knobs, spec.model_of(arm).changed(task=task or spec.task))
     treated = [phase.changed(streams=(stream,)) if stream else phase for phase in phases]
 
-    streams, renamed = dict(spec.streams), {}
+    streams = dict(spec.streams)
+    renamed = {}
     data = {k: v for k, v in changes.items() if k in Stream.model_fields}
-    data = {"grayscale": False} | data if any(starmap(replaces_gray, data.items())) else data
+    if any(replaces_gray(field, value) for field, value in data.items()):
+        data = {"grayscale": False} | data
     for old in dict.fromkeys(name for phase in treated for name in phase.streams):
         # It continues the old stream, so that the twins differ in the treatment and not in luck.
         usual = streams[old].changed(continues=spec.source_of(old))
@@ -48,7 +50,8 @@ def with_treatment(
 
 
 def describe_treatment(stream: str | None, changes: Mapping[str, object]) -> str:
-    given = [f"the stream {stream}"] * bool(stream)
+    """Words a treatment, such as "the stream therapy; rate 0.003"."""
+    given = [f"the stream {stream}"] if stream else []
     given += [f"{key.replace('_', ' ')} {_in_words(value)}" for key, value in changes.items()]
     return "; ".join(given)
 
@@ -59,6 +62,7 @@ def treats_alike(fork: StudySpec) -> bool:
 
 
 def refuse_ineffective_treatment(fork: StudySpec, changes: Mapping[str, object]) -> None:
+    """Raises an error if the treatment, or a part of it, changes nothing."""
     phases = [span.phase for span in fork.trained_spans(TREATED)]
     biased = any(fork.streams[name].strongest_bias for phase in phases for name in phase.streams)
     if "foils" in changes and fork.task.talks:
@@ -72,22 +76,23 @@ def refuse_ineffective_treatment(fork: StudySpec, changes: Mapping[str, object])
 
 
 def set_knobs(phase: Phase, knobs: Mapping[str, object]) -> Phase:
-    """A rate or a schedule that is asked for ends the parent's cosine."""
+    """Returns the phase with these knobs. A new rate or schedule ends the parent's cosine."""
     ended = {"cosine_from": 0, "cosine_until": None} if knobs.keys() & {"rate", "schedule"} else {}
     return phase.changed(**knobs, **ended)
 
 
 def _with_knobs(phases: Sequence[Phase], knobs: Knobs) -> list[Phase]:
-    """All phases are named treatment, and neighbors that are then alike become one."""
-    turned = []
-    if knobs.schedule == "restart":  # which a fork's first cosine is, and the others must not be
+    """Sets the knobs on all phases, names them "treatment", and joins equal neighbors."""
+    treated = []
+    # A fork's first cosine is a new one anyway, and its later phases must share that cosine.
+    if knobs.schedule == "restart":
         knobs = knobs.changed(schedule="cosine")
     for index, phase in enumerate(phases):
         ours = (knobs.changed(**NOT_AGAIN) if index else knobs).knobs
         decay = {"decay": phase.decay | knobs.decay} if phase.decay and knobs.decay else {}
-        turned.append(set_knobs(phase, ours | decay).changed(name="treatment"))
+        treated.append(set_knobs(phase, ours | decay).changed(name="treatment"))
     joined = []
-    for _, group in groupby(turned, lambda phase: phase.changed(steps=0)):
+    for _, group in groupby(treated, lambda phase: phase.changed(steps=0)):
         first, *rest = group
         if first.knobs.keys() & ACT_ONCE:
             joined += [first, *rest]

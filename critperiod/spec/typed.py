@@ -17,7 +17,7 @@ Seeds = str | int | Iterable[int]
 
 
 def parse_numbers(text: str, what: str = "seeds") -> tuple[int, ...]:
-    """`0-2,7` gives (0, 1, 2, 7): ranges are inclusive."""
+    """Reads numbers and inclusive ranges: `0-2,7` gives (0, 1, 2, 7). Errors name `what`."""
     numbers: set[int] = set()
     for part in text.split(","):
         match = re.fullmatch(r"\s*(\d{1,9})\s*(?:[-–]\s*(\d{1,9})\s*)?", part)
@@ -32,7 +32,7 @@ def parse_numbers(text: str, what: str = "seeds") -> tuple[int, ...]:
 
 
 def as_seeds(seeds: Seeds) -> tuple[int, ...]:
-    """From text such as `0-5,8`, one number, or several. Those keep their order, once each."""
+    """Reads seeds from text such as `0-5,8`, one number, or several, which keep their order."""
     if isinstance(seeds, str) or not isinstance(seeds, Iterable):
         return parse_numbers(str(seeds))
     numbers = dict.fromkeys(number for seed in seeds for number in parse_numbers(str(seed)))
@@ -42,7 +42,7 @@ def as_seeds(seeds: Seeds) -> tuple[int, ...]:
 
 
 def format_numbers(numbers: Iterable[int]) -> str:
-    """The inverse of `parse_numbers`."""
+    """Writes numbers as ranges, such as `0-2,7`. It is the inverse of `parse_numbers`."""
     spans = []
     for _, run in groupby(enumerate(sorted(set(numbers))), lambda item: item[1] - item[0]):
         first, *rest = (number for _, number in run)
@@ -58,7 +58,7 @@ _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,2})?", re.IGNORECASE | 
 
 
 def parse_values(text: str, field: str) -> list[JsonValue]:
-    """The items of a TOML array, in which words need no quotes and `none` leaves a field unset."""
+    """Reads the items of a TOML array. Words need no quotes, and `none` unsets a field."""
 
     def as_toml(match: re.Match[str]) -> str:
         word = match[0].strip()
@@ -86,7 +86,7 @@ def parse_values(text: str, field: str) -> list[JsonValue]:
 
 
 def parse_setting(text: str, field: str) -> JsonValue:
-    """One value for a field. Several make a list, and a label is taken as it is."""
+    """Reads one value for a field. Several make a list, and a label is taken as it is."""
     if field in LABELS:
         return text
     values = parse_values(text, field)
@@ -94,7 +94,7 @@ def parse_setting(text: str, field: str) -> JsonValue:
 
 
 def format_value(value: JsonValue) -> str:
-    """As `parse_values` reads it. A number is written one way, whether it came as 1 or as 1.0."""
+    """Writes a value as `parse_values` reads it. Both 1 and 1.0 are written as 1."""
     if isinstance(value, list):
         return f"[{','.join(map(format_value, value))}]"
     if isinstance(value, dict):

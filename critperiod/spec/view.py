@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class View(NamedTuple):
-    """The deficits apply in this order, and leave blank cells blank."""
+    """The deficits of a stream's images. They apply in this order, and leave blank cells blank."""
 
     color_loss: float = 0.0  # 1 is gray
     blur: float = 0.0  # the deviation of a Gaussian in pixels, within each cell
@@ -18,19 +18,29 @@ class View(NamedTuple):
 
     @property
     def description(self) -> str:
-        sentences = [
-            self.colors_permuted
-            and "Colors are permuted: red shows as green, green as blue, and blue as red. Captions "
-            "name the true ones.",
-            not self.shows_color and "Images are gray, though captions still name colors.",
-            0 < self.color_loss < 1 and f"Images have lost {self.color_loss:.0%} of their color.",
-            self.blur and f"Each object is blurred within its cell, by {self.blur:g} pixels.",
-            self.noise and f"Filled cells get pixel noise of {self.noise:.0%} of full brightness.",
-            self.deficit
-            and f"Training then applied the function {self.deficit}. The study does not hold its "
-            "code, so its pixels are known only for examples that were recorded.",
-        ]
-        return " ".join(sentence for sentence in sentences if sentence)
+        """A sentence for each deficit."""
+        sentences = []
+        if self.colors_permuted:
+            sentences.append(
+                "Colors are permuted: red shows as green, green as blue, and blue as red. Captions "
+                "name the true ones."
+            )
+        if not self.shows_color:
+            sentences.append("Images are gray, though captions still name colors.")
+        elif self.color_loss:
+            sentences.append(f"Images have lost {self.color_loss:.0%} of their color.")
+        if self.blur:
+            sentences.append(f"Each object is blurred within its cell, by {self.blur:g} pixels.")
+        if self.noise:
+            sentences.append(
+                f"Filled cells get pixel noise of {self.noise:.0%} of full brightness."
+            )
+        if self.deficit:
+            sentences.append(
+                f"Training then applied the function {self.deficit}. The study does not hold its "
+                "code, so its pixels are known only for examples that were recorded."
+            )
+        return " ".join(sentences)
 
 
 CLEAR = View()

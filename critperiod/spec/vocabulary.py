@@ -39,21 +39,23 @@ Foil = Literal["color", "shape", "role", "color-word", "shape-word", "relation"]
 Family = Literal[Foil, "order-free"]
 Split = Literal["held-out", "seen", "common", "rare", "all"]
 
-ColorAndShape = tuple[int, int]  # color, shape
+ColorAndShape = tuple[int, int]  # indices into COLORS and SHAPES
 Content = tuple[ColorAndShape, ColorAndShape]  # the left or upper object comes first
 
 
 def color_and_shape(conjunction: str) -> ColorAndShape:
+    """Returns the indices of the words of a conjunction such as "red circle"."""
     color, shape = conjunction.split()
     return COLORS.index(color), SHAPES.index(shape)
 
 
 def foil_of(family: Family) -> Foil:
+    """Returns the foil that a family's groups are made with."""
     return "color" if family == "order-free" else family
 
 
 def foiled(content: Content, foil: Foil) -> Iterator[Content]:
-    """What the foil caption can describe in place of `content`."""
+    """Yields what the foil caption can describe in place of `content`."""
     (color1, shape1), (color2, shape2) = first, second = content
     match foil:
         case "color":
@@ -78,7 +80,7 @@ def foiled(content: Content, foil: Foil) -> Iterator[Content]:
 def content_pairs(
     foil: Foil, split: Split, held_out: tuple[str, ...], common: tuple[str, ...], arranged: bool
 ) -> tuple[tuple[Content, Content], ...]:
-    """Every (scene, foil scene) that belongs to a split.
+    """Returns every (scene, foil scene) that belongs to a split.
 
     Where shapes have usual arrangements, drawing gives one to a common scene, and to a rare one's
     foil. So a foil that rearranges the shapes makes its scene rare, whatever the colors.

@@ -46,6 +46,8 @@ Arrangement = Annotated[str, AfterValidator(_arrangement)]
 
 
 class World(Spec):
+    """The conjunctions that training holds out, and the colors and arrangements that are usual."""
+
     held_out: tuple[Conjunction, ...] = (
         "red circle",
         "green square",
@@ -66,6 +68,7 @@ class World(Spec):
         return given
 
     def cases(self, foil: Foil, split: Split) -> tuple[tuple[Content, Content], ...]:
+        """Returns every (scene, foil scene) that belongs to a split."""
         return content_pairs(foil, split, self.held_out, self.common, bool(self.arrangements))
 
 
@@ -96,6 +99,7 @@ class Stream(Spec):
 
     @property
     def strongest_bias(self) -> float:
+        """The larger of its biases, in colors and in arrangements."""
         return max(self.bias, self.relation_bias)
 
     @property

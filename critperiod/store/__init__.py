@@ -1,1 +1,1 @@
-"""Study folders, and the files that users bring."""
+"""The folders of studies and sweeps, and the files that users ask for."""

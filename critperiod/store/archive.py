@@ -37,7 +37,7 @@ _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 
 
 def check_shareable(stored: Study | Sweep, weights: bool = True) -> int:
-    """Refuse what no one could import. Returns about how many bytes it takes."""
+    """Returns about how many bytes the file takes. Refuses what no one could import."""
     paths = [
         run.folder(study.folder) / name
         for study in studies_in(stored)
@@ -60,7 +60,28 @@ def share(
     weights: bool = True,
     overwrite: bool = False,
 ) -> Path:
-    """Write a study or a sweep into `folder` as one file."""
+    """Packs the finished runs of a study or a sweep into one file, for others to import or pool.
+
+    Args:
+        study: A study or a sweep, or the name or the folder of one.
+        folder: The folder to write `NAME.critperiod.zip` into. It is made if need be.
+        weights: Whether to include the weights. Without them the file is small.
+        overwrite: Whether to replace a file of that name that has other content.
+
+    Returns:
+        The path of the file.
+
+    Raises:
+        CritperiodError: If no run has finished, a file is damaged, the result would exceed 500 MB,
+            or its name is taken and `overwrite` is off.
+
+    Example:
+        >>> import tempfile
+        >>> import critperiod as cp
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     print(cp.share("paper-cosine", folder, weights=False).name)
+        paper-cosine.critperiod.zip
+    """
     stored = open_stored(study)
     path = Path(folder, stored.name + SUFFIX)
     write_files([(path, pack_study(stored, weights))], overwrite)
@@ -68,7 +89,7 @@ def share(
 
 
 def pack_study(stored: Study | Sweep, weights: bool = True) -> bytes:
-    """The members carry no time, so the same study gives the same bytes."""
+    """Returns the ZIP file. Its members carry no time, so a study always gives the same bytes."""
     check_shareable(stored, weights)
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
@@ -85,7 +106,7 @@ def import_study(
     name: str | None = None,
     claim: Callable[[str], AbstractContextManager[object]] = nullcontext,
 ) -> Study | Sweep:
-    """Add a packed study or sweep to the user's. It appears whole and verified, or not at all.
+    """Adds a packed study or sweep to the user's. It appears whole and verified, or not at all.
 
     It appears inside `claim(its name)`, with which a caller keeps background jobs off that name.
     """
@@ -111,14 +132,14 @@ def import_study(
 
 
 def unpack_study(file: IO[bytes], source: str, folder: Path) -> Study | Sweep:
-    """Into a scratch folder. Messages call the file `source`."""
+    """Unpacks a shared file into a scratch folder, and verifies it. Errors call it `source`."""
     _check_size(source, file.seek(0, io.SEEK_END), 1)
     _unpack(file, source, folder)
     return _verified(folder, source)
 
 
 def portable_manifest(study: Study) -> records.Manifest:
-    """Without unfinished runs, or the folder of a parent: they mean nothing elsewhere."""
+    """Returns the manifest without unfinished runs or the parent's path, which are local."""
     stacks = [stack for stack in study.manifest.stacks if stack and stack[0] in study.runs]
     return study.manifest.model_copy(update={"spec": _portable(study.spec), "stacks": stacks})
 
@@ -128,15 +149,15 @@ def _portable(spec: StudySpec) -> StudySpec:
 
 
 def _members(stored: Study | Sweep, weights: bool) -> Files:
-    marks = {} if weights else {"pruned": True}
+    flags = {} if weights else {"pruned": True}
     for study in studies_in(stored):
         place = study.folder.relative_to(stored.folder)
-        manifest = portable_manifest(study).model_copy(update=marks)
+        manifest = portable_manifest(study).model_copy(update=flags)
         keep = set(study.checkpoints if weights else ())
         yield from ((place / path, data) for path, data in study_files(study, manifest, keep))
     if isinstance(stored, Sweep):  # its failures name folders, and are this machine's
         spec = stored.spec.changed(study=_portable(stored.spec.study))
-        index = stored.index.model_copy(update={"spec": spec, "failures": {}, **marks})
+        index = stored.index.model_copy(update={"spec": spec, "failures": {}, **flags})
         yield Path(INDEX), encode_document(index)
 
 
@@ -174,7 +195,10 @@ def _unpack(file: IO[bytes], source: str, folder: Path) -> None:
 
 
 def _verified(folder: Path, source: str) -> Study | Sweep:
-    """Checksums show only that nothing changed on the way, so every file is also decoded."""
+    """Opens an unpacked folder and decodes every file.
+
+    Checksums alone show only that nothing changed on the way.
+    """
     try:
         stored = Sweep(folder) if is_sweep(folder) else Study(folder)
         stored.verify()

@@ -33,6 +33,7 @@ EXTRA_VARIABLE = "CRITPERIOD_STUDIES"  # further study folders, separated as in 
 
 
 def home() -> Path:
+    """Returns the user's data folder."""
     return Path(os.environ.get(HOME_VARIABLE) or user_data_path("critperiod", appauthor=False))
 
 
@@ -41,12 +42,16 @@ def user_studies() -> Path:
 
 
 def user_folder(name: str) -> Path:
-    """Where the user's study of this name goes. A shipped name gets `my-` in front."""
+    """Returns the folder for the user's study of this name. A shipped name gets `my-` first."""
     return user_studies() / (f"my-{name}" if (SHIPPED / name).exists() else name)
 
 
 def find_by_content(automatic: str, holds_it: Callable[[Path], object]) -> str | None:
-    """An automatic name ends in a digest, which a release may change. So content decides."""
+    """Returns the name of a user's folder that `holds_it` accepts, if there is one.
+
+    It tries the names that differ from `automatic` only in the digest at the end, since one design
+    need not always get the same digest.
+    """
     for folder in sorted(user_studies().glob(automatic[:-6] + "[0-9a-f]" * 6)):
         with suppress(CritperiodError):  # it holds something else, or is damaged
             if holds_it(folder):
@@ -54,25 +59,27 @@ def find_by_content(automatic: str, holds_it: Callable[[Path], object]) -> str |
     return None
 
 
-def study_folders(own: bool = True) -> dict[str, Path]:
-    """Every known study by name, shipped ones first. Nothing is opened.
-
-    Without `own`, the user's data folder is left out.
-    """
-    return _folders(MANIFEST, [folder for folder in _extra() if not is_sweep(folder)], own)
-
-
-def sweep_folders(own: bool = True) -> dict[str, Path]:
-    """Likewise for sweeps, which share their places and their names with studies."""
-    return _folders(INDEX, [folder for folder in _extra() if is_sweep(folder)], own)
+def study_folders(include_user: bool = True) -> dict[str, Path]:
+    """Returns every known study's folder by name, shipped ones first. Nothing is opened."""
+    return _folders(
+        MANIFEST, [folder for folder in _extra_folders() if not is_sweep(folder)], include_user
+    )
 
 
-def _extra() -> list[Path]:
+def sweep_folders(include_user: bool = True) -> dict[str, Path]:
+    """Returns every known sweep's folder by name. Sweeps and studies share their places."""
+    return _folders(
+        INDEX, [folder for folder in _extra_folders() if is_sweep(folder)], include_user
+    )
+
+
+def _extra_folders() -> list[Path]:
     return [Path(p) for p in os.environ.get(EXTRA_VARIABLE, "").split(os.pathsep) if p]
 
 
-def _folders(marker: str, extra: list[Path], own: bool) -> dict[str, Path]:
-    roots = [SHIPPED, user_studies()] if own else [SHIPPED]
+def _folders(marker: str, extra: list[Path], include_user: bool) -> dict[str, Path]:
+    """Returns the known folders that hold the file `marker`, and the `extra` ones, by name."""
+    roots = [SHIPPED, user_studies()] if include_user else [SHIPPED]
     with attempt_to(f"look for studies in {home()}"):
         found = [file.parent for root in roots for file in root.glob(f"*/{marker}")]
     found.sort(key=lambda folder: (not is_shipped(folder), folder.name))
@@ -83,13 +90,13 @@ def _folders(marker: str, extra: list[Path], own: bool) -> dict[str, Path]:
     return folders
 
 
-def folder_named(name: str, own: bool = True) -> Path | None:
-    """Of a known study or sweep, or of a known sweep's cell, which is named `SWEEP@CELL`."""
-    sweeps = sweep_folders(own)
+def folder_named(name: str, include_user: bool = True) -> Path | None:
+    """Returns the folder of a known study, sweep, or sweep's cell (named `SWEEP@CELL`)."""
+    sweeps = sweep_folders(include_user)
     sweep, _, cell = name.rpartition(CELL_SIGN)
     if sweep in sweeps and cell in trained_cells(sweeps[sweep]):
         return sweeps[sweep] / cell
-    return (sweeps | study_folders(own)).get(name)
+    return (sweeps | study_folders(include_user)).get(name)
 
 
 def is_shipped(folder: Path) -> bool:
@@ -97,12 +104,41 @@ def is_shipped(folder: Path) -> bool:
 
 
 def list_studies() -> list[str]:
-    """The names of the shipped studies and of the user's."""
+    """Lists the studies that `open_study` can open by name.
+
+    Returns:
+        The names of the shipped studies, and then of yours. Sweeps are not among them.
+
+    Raises:
+        CritperiodError: If the data folder cannot be read.
+
+    Example:
+        >>> import critperiod as cp
+        >>> "paper" in cp.list_studies()
+        True
+    """
     return list(study_folders())
 
 
 def open_study(study: str | Path | Study | Sweep) -> Study:
-    """Open a study by its name or its folder."""
+    """Opens a study, to read its finished runs. It needs no torch.
+
+    Args:
+        study: The name of a shipped study or of one of yours, or a study's folder. A cell of a
+            sweep is named `SWEEP@CELL`. A `Study` is returned as it is.
+
+    Returns:
+        The `Study`.
+
+    Raises:
+        CritperiodError: If there is no such study, the name could mean two folders or means a
+            sweep, or the study is damaged or of a newer format.
+
+    Example:
+        >>> import critperiod as cp
+        >>> cp.open_study("paper")
+        <Study paper, seeds 0-19>
+    """
     if isinstance(study, Study):
         return study
     study = study.folder if isinstance(study, Sweep) else study
@@ -119,7 +155,26 @@ def open_study(study: str | Path | Study | Sweep) -> Study:
 
 
 def open_sweep(sweep: str | Path | Sweep) -> Sweep:
-    """Open a sweep by its name or its folder."""
+    """Opens a sweep, to read the studies of its cells.
+
+    Args:
+        sweep: The name of a shipped sweep or of one of yours, or a sweep's folder. An open sweep is
+            returned as it is.
+
+    Returns:
+        A sweep with `name` and `folder`; the data frames `metrics` and `layers`, which have a
+        column for each axis; `verify()`; and `cells`, each with `values`, `state`, `error` and
+        `study`.
+
+    Raises:
+        CritperiodError: If there is no such sweep, the name could mean two folders, or the sweep's
+            index is damaged or of a newer format.
+
+    Example:
+        >>> import critperiod as cp
+        >>> cp.open_sweep("paper-map").cells[0].state
+        'finished'
+    """
     if isinstance(sweep, Sweep):
         return sweep
     if folder := find_sweep(sweep):
@@ -128,7 +183,7 @@ def open_sweep(sweep: str | Path | Sweep) -> Sweep:
 
 
 def open_stored(source: str | Path | Study | Sweep) -> Study | Sweep:
-    """A study or a sweep, whichever it is."""
+    """Opens a study or a sweep, whichever `source` names."""
     if isinstance(source, Study | Sweep):
         return source
     return open_sweep(source) if find_sweep(source) else open_study(source)
@@ -141,12 +196,13 @@ def names_stored(source: str | Path) -> bool:
 
 
 def find_sweep(source: str | Path, out: str | Path | None = None) -> Path | None:
-    """The folder that `source` names, if it is a sweep's. `out` is as for `resolve_spec`."""
+    """Returns the folder that `source` names, if it is a sweep's. See `resolve_spec` for `out`."""
     folder = _find(source, out)
     return folder if folder and is_sweep(folder) else None
 
 
 def check_one_meaning(name: str, meanings: Iterable[Path]) -> None:
+    """Raises an error if `name` could mean more than one file or folder."""
     paths = {path.resolve(): path for path in meanings}.values()
     if len(paths) > 1:
         written = (str(path) if path.is_absolute() else f"./{path}" for path in paths)
@@ -154,7 +210,7 @@ def check_one_meaning(name: str, meanings: Iterable[Path]) -> None:
 
 
 def possible_folders(name: str) -> list[Path]:
-    """The studies and sweeps that `name` could mean: by name, and in the working folder."""
+    """Returns the studies and sweeps that `name` could mean, as a name or as a path."""
     if not (named := folder_named(name)):
         return []
     others = (place / path for place in (user_studies(), Path()) for path in _paths(name))
@@ -162,6 +218,7 @@ def possible_folders(name: str) -> list[Path]:
 
 
 def _find(source: str | Path, out: str | Path | None = None) -> Path | None:
+    """Returns the one folder that a name or a path means, or None."""
     if not isinstance(source, str | os.PathLike):
         raise CritperiodError(f"give a name or a folder, not a {type(source).__name__}")
     if isinstance(source, str) and (meanings := possible_folders(source)):
@@ -171,7 +228,7 @@ def _find(source: str | Path, out: str | Path | None = None) -> Path | None:
 
 
 def _paths(source: str | Path) -> list[Path]:
-    """As it is, and as a sweep's path with `@CELL`."""
+    """Returns the paths that `source` could spell: itself, and a sweep's path with `@CELL`."""
     sweep, _, cell = str(source).rpartition(CELL_SIGN)
     return [Path(source), Path(sweep, cell)] if sweep and cell else [Path(source)]
 
@@ -191,14 +248,18 @@ def _is_stored(path: Path) -> bool:
 
 
 def _existing(source: str | Path, out: str | Path | None = None) -> Study | None:
-    """A preset's name means the preset, also once a study has been trained from it."""
+    """Opens the study that `source` names, or returns None for a preset or a file.
+
+    A preset's name means the preset, also once a study has been trained from it.
+    """
     folder = _find(source, out)
     if source not in preset_names():
         return open_study(folder) if folder else None
-    here, own = Path(source), user_studies() / source
-    rivals = [here] if _is_stored(here) and here.resolve() != own.resolve() else []
-    if _is_stored(own) and (is_sweep(own) or _differs_from_preset(own)):
-        rivals.append(own)
+    here = Path(source)
+    users = user_studies() / source
+    rivals = [here] if _is_stored(here) and here.resolve() != users.resolve() else []
+    if _is_stored(users) and (is_sweep(users) or _differs_from_preset(users)):
+        rivals.append(users)
     check_one_meaning(str(source), [PRESETS / f"{source}.toml", *_besides(out, rivals)])
     return None
 
@@ -208,7 +269,7 @@ def _differs_from_preset(folder: Path) -> bool:
 
 
 def resolve_spec(source: str | Path, out: str | Path | None = None) -> StudySpec:
-    """The spec of a preset, a TOML file or an existing study.
+    """Returns the spec of a preset, a TOML file or an existing study.
 
     The folder `out` gives a name no second meaning, so that the same command resumes.
     """
@@ -217,6 +278,6 @@ def resolve_spec(source: str | Path, out: str | Path | None = None) -> StudySpec
 
 
 def resumable_folder(source: str | Path) -> Path | None:
-    """The folder that `source` names, if it is a study that can take more seeds."""
+    """Returns the folder that `source` names, if it is a study that can take more seeds."""
     study = _existing(source)
     return study.folder if study and not study.manifest.pruned else None

@@ -28,6 +28,7 @@ def metric_columns(spec: StudySpec) -> list[str]:
 
 
 def encode_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
+    """Returns the rows as CSV. One that ends early is filled up with NaN."""
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(columns)
@@ -38,20 +39,24 @@ def encode_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> by
 
 
 def name_weights(model: ModelSpec, weights: np.ndarray) -> dict[str, np.ndarray]:
+    """Returns views of a flat weight vector, shaped and named as the model's tensors."""
     shapes = layout(model)
     pieces = np.split(weights, np.cumsum([weight.size for weight in shapes.values()])[:-1])
     named = zip(shapes.items(), pieces, strict=True)
     return {name: piece.reshape(weight.shape) for (name, weight), piece in named}
 
 
-def carry_over(old: ModelSpec, trained: np.ndarray, new: ModelSpec, own: np.ndarray) -> np.ndarray:
-    """`own` weights of the model `new`, with all that it can take from the `trained` ones.
+def carry_over(
+    old: ModelSpec, trained: np.ndarray, new: ModelSpec, fresh: np.ndarray
+) -> np.ndarray:
+    """Returns the `fresh` weights of the model `new`, with all it can take from the `trained` ones.
 
-    Another task keeps its own head, and the marks that it reads besides the words.
+    A model with another task keeps its head, and the marks that it reads besides the words.
     """
     if old.task == new.task:
         return trained
-    named = name_weights(new, weights := own.copy())
+    weights = fresh.copy()
+    named = name_weights(new, weights)
     for name, tensor in name_weights(old, trained).items():
         if not name.startswith(old.task.head):
             rows = len(WORDS) if name == "embedding.word" else None
@@ -64,6 +69,7 @@ def encode_weights(model: ModelSpec, weights: np.ndarray) -> bytes:
 
 
 def decode_weights(model: ModelSpec, data: bytes, path: Path) -> np.ndarray:
+    """Returns a safetensors file's content as one flat float32 vector. Errors name `path`."""
     named, shapes = _load(data, path), layout(model)
     if {n: t.shape for n, t in named.items()} != {n: w.shape for n, w in shapes.items()}:
         raise damaged(path, "its tensors are not those of the study's model")
@@ -71,6 +77,7 @@ def decode_weights(model: ModelSpec, data: bytes, path: Path) -> np.ndarray:
 
 
 def to_half(data: bytes, path: Path) -> bytes:
+    """Returns a safetensors file's content as float16. Errors name `path`."""
     try:
         with np.errstate(over="raise"):
             return save({name: t.astype(np.float16) for name, t in _load(data, path).items()})

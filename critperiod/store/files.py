@@ -27,7 +27,10 @@ _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com[1-9]|lpt[1-9])(\..*)?", re.I
 
 
 def retry_if_denied(action: Callable[[], Result], retries: int = WRITE_RETRIES) -> Result:
-    """Windows denies replacing or removing an open file, and opening one that is being replaced."""
+    """Calls `action`, and again after a short pause for as long as permission is denied.
+
+    Windows denies replacing or removing an open file, and opening one that is being replaced.
+    """
     for _ in range(retries):
         with suppress(PermissionError):
             return action()
@@ -45,7 +48,7 @@ def attempt_to(what: str) -> Iterator[None]:
 
 
 def write_atomically(path: Path, data: bytes, overwrite: bool = True) -> bool:
-    """The file appears whole or not at all, even if several processes write it at once.
+    """Writes a file that appears whole or not at all, even if several processes write it at once.
 
     Returns False if the file exists and `overwrite` is off.
     """
@@ -87,7 +90,7 @@ def put_in_place(finished: Path, path: Path, overwrite: bool) -> bool:
 
 @lru_cache(maxsize=1024)  # once, or writing many files would list the folder for each
 def _clear_partial_files(folder: Path) -> None:
-    """Removes those that killed processes of this machine have left."""
+    """Removes the partial files that killed processes of this machine have left."""
     for file in folder.glob(f"{_PARTIAL}*.partial"):
         with suppress(OSError, ValueError):
             if not psutil.pid_exists(int(file.name.removeprefix(_PARTIAL).partition("-")[0])):
@@ -95,7 +98,7 @@ def _clear_partial_files(folder: Path) -> None:
 
 
 def check_folder_name(name: str, what: str) -> None:
-    """On every system, because studies travel."""
+    """Refuses a name that Windows reserves. It does so on every system, as studies are shared."""
     if _WINDOWS_DEVICE.fullmatch(name):
         raise CritperiodError(
             f"{what} cannot be named {name}: Windows allows no such folder; choose another name"

@@ -21,8 +21,12 @@ _SCRATCH = ".critperiod-unfinished-"
 
 
 def check_names(outputs: Iterable[Path], inputs: Iterable[Path] = ()) -> None:
-    """What no content and no `overwrite` could make right, so it can be asked before any work."""
-    seen, read = set(), [path for path in inputs if path.exists()]
+    """Refuses outputs that clash with each other, with an input, or with a folder.
+
+    No content and no `overwrite` could make those right, so this can be called before any work.
+    """
+    seen = set()
+    read = [path for path in inputs if path.exists()]
     for path in outputs:
         with attempt_to(f"write {path}"):
             if (name := str(path.resolve()).casefold()) in seen:  # as Windows and macOS compare
@@ -38,6 +42,7 @@ def check_names(outputs: Iterable[Path], inputs: Iterable[Path] = ()) -> None:
 
 
 def already_exists(path: Path) -> CritperiodError:
+    """Returns the error for an output that would replace other content."""
     return CritperiodError(
         f"{path} exists already, with other content, so nothing was written. Choose another name, "
         "or replace it with --force (in Python, overwrite=True)."
@@ -45,7 +50,10 @@ def already_exists(path: Path) -> CritperiodError:
 
 
 def write_files(files: Files, overwrite: bool = False) -> None:
-    """Each is checked as it comes, so a generator's later work is spared by a refusal."""
+    """Writes the files once all are checked.
+
+    Each is checked as it comes, so a refusal spares a generator its later work.
+    """
     checked = [(path, data, _is_new(path, data, overwrite)) for path, data in files]
     check_names(path for path, _, _ in checked)
     for path, data, is_new in checked:
@@ -54,7 +62,10 @@ def write_files(files: Files, overwrite: bool = False) -> None:
 
 
 def write_folder(folder: Path, files: Files, overwrite: bool = False) -> None:
-    """A folder that holds nothing else. A new one appears whole. Paths are from `folder` on."""
+    """Writes a folder that holds only these files, whose paths are relative to it.
+
+    A new folder appears whole.
+    """
     with attempt_to(f"write to {folder}"):
         if folder.exists() and not folder.is_dir():
             raise CritperiodError(f"{folder} exists already, and is no folder")
@@ -75,7 +86,7 @@ def write_folder(folder: Path, files: Files, overwrite: bool = False) -> None:
 
 
 def _move_files(scratch: Path, folder: Path, names: list[Path], overwrite: bool) -> None:
-    """Into a folder that exists, and that another process may have written since the check."""
+    """Moves files into an existing folder, which another process may have written meanwhile."""
     for name in names:
         if not overwrite and (folder / name).exists():
             _check_same(folder / name, (scratch / name).read_bytes())
@@ -87,7 +98,10 @@ def _move_files(scratch: Path, folder: Path, names: list[Path], overwrite: bool)
 
 @contextmanager
 def scratch_in(place: Path) -> Iterator[Path]:
-    """A hidden folder to fill and then rename. Those of killed processes are cleared first."""
+    """Yields a hidden path in `place` to fill and then rename.
+
+    The scratch folders of killed processes are cleared first.
+    """
     place.mkdir(parents=True, exist_ok=True)
     for abandoned in abandoned_in(place):
         shutil.rmtree(abandoned, ignore_errors=True)
@@ -100,7 +114,7 @@ def scratch_in(place: Path) -> Iterator[Path]:
 
 
 def abandoned_in(place: Path) -> list[Path]:
-    """The folders of `scratch_in` whose processes were killed."""
+    """Returns the folders of `scratch_in` whose processes were killed."""
     abandoned = []
     for folder in place.glob(f"{_SCRATCH}*"):
         with suppress(OSError):  # its process has just removed it, or it is another user's
@@ -112,6 +126,7 @@ def abandoned_in(place: Path) -> list[Path]:
 
 
 def _is_new(path: Path, data: bytes, overwrite: bool) -> bool:
+    """Whether the file needs writing. Raises an error if that would replace other content."""
     check_names([path])
     if overwrite or not path.exists():
         return True

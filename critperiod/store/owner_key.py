@@ -17,17 +17,20 @@ _KEY = re.compile(rb"[0-9a-f]{48}")
 
 
 def owner_key() -> str:
-    """The key in the data folder, which is made if there is none. A process reads it once."""
+    """Returns the key in the data folder, and makes one if need be. A process reads it once."""
     return _key_in(home() / KEY_FILE)
 
 
 def is_owner_key(given: object) -> bool:
-    """Compares in constant time, so that the delay of a refusal tells nothing about the key."""
+    """Whether `given` is the key.
+
+    It compares in constant time, so that the delay of a refusal tells nothing about the key.
+    """
     return secrets.compare_digest(str(given).encode(errors="replace"), owner_key().encode())
 
 
 def public_name(key: str) -> str:
-    """A name for `key` that does not give it away. A browser stores the key under this name."""
+    """Returns a name for `key` that does not give it away. A browser stores the key under it."""
     return f"critperiod-key-{hashlib.sha256(key.encode()).hexdigest()[:16]}"
 
 
@@ -44,12 +47,16 @@ def _key_in(file: Path) -> str:
 
 
 def _is_private(file: Path) -> bool:
-    """Windows has no such bits. There, the folders of a user's profile are closed to others."""
+    """Whether only its owner can read the file.
+
+    Windows has no such permission bits. There, the folders of a user's profile are closed to
+    others.
+    """
     return os.name != "posix" or not file.stat().st_mode & 0o077
 
 
 def _write_privately(file: Path, text: str) -> None:
-    """A temporary file is its owner's alone from the start, and stays so when it is renamed."""
+    """Writes a file that only its owner can read, as a temporary file is from the start."""
     file.parent.mkdir(parents=True, exist_ok=True)
     with NamedTemporaryFile("w", dir=file.parent, prefix=f".{file.name}.", delete=False) as new:
         new.write(f"{text}\n")

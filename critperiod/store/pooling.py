@@ -29,16 +29,32 @@ from critperiod.store.writer import write_document
 StudyReference = str | Path | Study
 
 
-class _Part(NamedTuple):
+class _PoolMember(NamedTuple):
     source: str  # what messages call it
     study: Study
     manifest: Manifest
 
 
 def pool(sources: StudyReference | Iterable[StudyReference]) -> Study:
-    """Join shared files, studies, or a folder of either. The result has numbers and no weights.
+    """Joins several people's seeds of one design into one study, which is added to yours.
 
-    It is named after its content, so pooling again replaces nothing.
+    The result is named after its content, so pooling again replaces nothing.
+
+    Args:
+        sources: A shared file, a study (also by its name or folder), or a folder that holds such
+            files and studies; or a list of these.
+
+    Returns:
+        A `Study` with every run's scores and probes. It has no weights, and so no causal tests.
+
+    Raises:
+        CritperiodError: If a seed occurs twice, the designs differ, a seed is unfinished, or a
+            source is damaged or a sweep. The message names the source.
+
+    Example:
+        >>> import critperiod as cp
+        >>> cp.pool(["ann.critperiod.zip", "bo.critperiod.zip"]).seeds  # doctest: +SKIP
+        [101, 102]
     """
     given = sources if isinstance(sources, Iterable) and not isinstance(sources, str) else [sources]
     found = [each for source in given for each in _contents(source)]
@@ -48,7 +64,8 @@ def pool(sources: StudyReference | Iterable[StudyReference]) -> Study:
         parts = [_open(each, scratch / str(index)) for index, each in enumerate(found)]
         _check_designs(parts)
         _check_seeds(parts)
-        manifest, staged = _joined(parts), scratch / "pool"
+        manifest = _joined(parts)
+        staged = scratch / "pool"
         folder = user_folder(manifest.spec.name)
         if not folder.exists():
             files = (file for part in parts for file in run_files(part.study, keep=set()))
@@ -59,7 +76,7 @@ def pool(sources: StudyReference | Iterable[StudyReference]) -> Study:
 
 
 def _contents(source: StudyReference) -> Sequence[Path | Study]:
-    """A path is a shared file."""
+    """Returns the studies in a source, and the paths of the shared files in it."""
     if not isinstance(source, str | Path):
         return [open_study(source)]
     path = Path(source)
@@ -83,23 +100,24 @@ def _contents(source: StudyReference) -> Sequence[Path | Study]:
     return inside
 
 
-def _open(found: Path | Study, scratch: Path) -> _Part:
+def _open(found: Path | Study, scratch: Path) -> _PoolMember:
     if isinstance(found, Study):
-        return _Part(str(found.folder), found, portable_manifest(found))
+        return _PoolMember(str(found.folder), found, portable_manifest(found))
     with attempt_to(f"read {found}"), found.open("rb") as file:
         study = unpack_study(file, str(found), scratch)
     if not isinstance(study, Study):
         raise CritperiodError(f"{found} holds a sweep, and only studies can be pooled")
-    return _Part(str(found), study, portable_manifest(study))
+    return _PoolMember(str(found), study, portable_manifest(study))
 
 
-def _check_designs(parts: Sequence[_Part]) -> None:
-    """Against the commonest design, so that the message blames the odd one out."""
+def _check_designs(parts: Sequence[_PoolMember]) -> None:
+    """Refuses a design that differs from the commonest, so as to blame the odd one out."""
     designs = [design_digest(part.manifest.spec) for part in parts]
     usual = parts[designs.index(Counter(designs).most_common(1)[0][0])]
     for part in parts:
         changed = changed_fields(usual.manifest.spec, part.manifest.spec)
-        changed += ["deficit function"] * (part.manifest.deficits != usual.manifest.deficits)
+        if part.manifest.deficits != usual.manifest.deficits:
+            changed.append("deficit function")
         if part.manifest.fisher_streams != usual.manifest.fisher_streams:
             changed.append("the examples of their Fisher traces, as two releases trained them")
         if changed:
@@ -109,8 +127,8 @@ def _check_designs(parts: Sequence[_Part]) -> None:
             )
 
 
-def _check_seeds(parts: Sequence[_Part]) -> None:
-    owners: dict[int, _Part] = {}
+def _check_seeds(parts: Sequence[_PoolMember]) -> None:
+    holders: dict[int, _PoolMember] = {}
     for part in parts:
         study = part.study
         if not study.runs or len(study.runs) < len(study.seeds) * len(study.spec.arms):
@@ -119,14 +137,14 @@ def _check_seeds(parts: Sequence[_Part]) -> None:
                 "take it out."
             )
         for seed in study.seeds:
-            if (owner := owners.setdefault(seed, part)) is not part:
+            if (holder := holders.setdefault(seed, part)) is not part:
                 raise CritperiodError(
-                    f"seed {seed} is in both {owner.source} and {part.source}. A seed may count "
+                    f"seed {seed} is in both {holder.source} and {part.source}. A seed may count "
                     "only once, so take one of them out."
                 )
 
 
-def _joined(parts: Sequence[_Part]) -> Manifest:
+def _joined(parts: Sequence[_PoolMember]) -> Manifest:
     manifests = [part.manifest for part in parts]
     spec = manifests[0].spec
     runs = {run: record for part in parts for run, record in part.study.runs.items()}
@@ -137,7 +155,8 @@ def _joined(parts: Sequence[_Part]) -> Manifest:
         if name.endswith(".csv")
     ]
     content = records.checksum(f"{design_digest(spec)} {sorted(tables)}".encode())
-    name, seeds = f"{spec.name[:34]}-pool-{content[:8]}", format_numbers(run.seed for run in runs)
+    name = f"{spec.name[:34]}-pool-{content[:8]}"
+    seeds = format_numbers(run.seed for run in runs)
     return Manifest(
         format=manifests[0].format,
         spec=with_fields(spec, {"name": name, "seeds": seeds}),

@@ -24,6 +24,8 @@ MetricRow = tuple[Annotated[StrictInt | float | str, Field(union_mode="left_to_r
 
 
 class RunProgress(Document):
+    """The rows and the log that an unfinished run has gathered so far."""
+
     run: RunId
     log: RunLog
     metrics: list[MetricRow] = []
@@ -31,6 +33,8 @@ class RunProgress(Document):
 
 
 class StackProgress(Document):
+    """How far a stack has come. A stack is a list of runs that train side by side."""
+
     step: int = 0
     runs: list[RunProgress]
     device: str = ""
@@ -38,7 +42,7 @@ class StackProgress(Document):
     versions: dict[str, str] = {}
 
     def copy_to_extend(self) -> "StackProgress":
-        """A copy that training can add to. It shares the rows, which are tuples and many."""
+        """Returns a copy that training can add to. It shares the rows, which are many tuples."""
         runs = [
             run.model_copy(
                 update={
@@ -54,6 +58,8 @@ class StackProgress(Document):
 
 @dataclass(frozen=True)
 class StackState:
+    """All that a stack needs to go on training: its progress, weights and moments."""
+
     progress: StackProgress
     # initial, weights, first_moment and second_moment, each (runs, parameters)
     arrays: dict[str, np.ndarray]
@@ -70,6 +76,7 @@ class StackState:
 
 
 def state_path(study: Path, stack: list[RunId]) -> Path:
+    """Returns the file of a stack's state, which is named after its first run."""
     return study / PROGRESS / f"{stack[0].arm}.{stack[0].seed}.safetensors"
 
 
@@ -90,7 +97,7 @@ def write_state(path: Path, state: StackState) -> None:
 
 
 def read_state(path: Path, with_arrays: bool = True) -> StackState | None:
-    """None if the stack has not started, or has just finished."""
+    """Reads a stack's state. Returns None if the stack has not started, or has just finished."""
     with attempt_to(f"read {path}"):
         return retry_if_denied(lambda: _read_state(path, with_arrays), READ_RETRIES)
 
@@ -110,6 +117,8 @@ def _read_state(path: Path, with_arrays: bool) -> StackState | None:
 
 @dataclass(frozen=True)
 class Snapshot:
+    """A study as it stands during training, with its unfinished runs."""
+
     study: Study
     steps: dict[RunId, int]  # the saved step of every planned run
     metrics: pd.DataFrame  # a row per arm, seed, step, split and foil
@@ -121,22 +130,25 @@ class Snapshot:
 
     @property
     def done(self) -> int:
+        """The updates that are saved, over all runs."""
         return sum(self.steps.values()) - len(self.steps) * self.study.spec.start
 
     @property
     def total(self) -> int:
+        """The updates that are planned, over all runs."""
         return len(self.steps) * self.study.spec.updates
 
 
 def take_snapshot(folder: Path, load: Callable[[Path], Study] = Study) -> Snapshot:
-    """Needs no lock and reads no weights."""
+    """Reads a study that may be training. It needs no lock and reads no weights."""
     # States first: a stack that finishes meanwhile is then found among the finished runs.
     paths = state_paths(folder)
     states = [state for path in paths if (state := read_state(path, with_arrays=False))]
     study = load(folder)
     steps = {run: study.spec.start for stack in study.manifest.stacks for run in stack}
     steps |= dict.fromkeys(study.runs, study.spec.steps)
-    flagged, rows = dict(study.flagged), []
+    flagged = dict(study.flagged)
+    rows = []
     for state in states:
         for entry in state.progress.runs:
             if entry.run not in study.runs:

@@ -15,7 +15,10 @@ from critperiod.store.writer import encode_document
 
 
 def select_checkpoints(study: Study, rules: Sequence[str]) -> set[Checkpoint]:
-    """A rule is `SEEDS[@STEPS[@ARMS]]`, such as `0`, `1-5@600,800` or `0@800@early,late`."""
+    """Returns the checkpoints that match any rule.
+
+    A rule is `SEEDS[@STEPS[@ARMS]]`, such as `0`, `1-5@600,800` or `0@800@early,late`.
+    """
     chosen: set[Checkpoint] = set()
     for rule in rules:
         seeds, steps, arms = (*rule.split("@", 2), "", "")[:3]
@@ -39,7 +42,10 @@ def prune(
     half: bool = False,
     overwrite: bool = False,
 ) -> None:
-    """Keeps the weights that `rules` select, in each cell of a sweep. `half` makes them float16."""
+    """Copies a study or a sweep to `out`, with only the weights that `rules` select.
+
+    The rules apply in each cell of a sweep. `half` stores the weights as float16.
+    """
     check_folder_name(out.name, "a study")
     if out.resolve() == stored.folder.resolve():
         raise CritperiodError(f"{out} is being read, and would be lost; name another folder")
@@ -47,8 +53,8 @@ def prune(
 
     def files() -> Files:
         for study, keep in kept.items():
-            marks = {"pruned": True, "half": half or study.manifest.half}
-            manifest = study.manifest.model_copy(update=marks)
+            flags = {"pruned": True, "half": half or study.manifest.half}
+            manifest = study.manifest.model_copy(update=flags)
             for path, data in study_files(study, manifest, keep, half):
                 yield study.folder.relative_to(stored.folder) / path, data
         if isinstance(stored, Sweep):
@@ -60,12 +66,14 @@ def prune(
 def study_files(
     study: Study, manifest: records.Manifest, keep: set[Checkpoint], half: bool = False
 ) -> Files:
+    """Yields the files of a copy of the study, with `manifest` and only the weights in `keep`."""
     yield from run_files(study, keep, half)
     for name, document in (study.documents | {records.MANIFEST: manifest}).items():
         yield Path(name), encode_document(document)
 
 
 def run_files(study: Study, keep: set[Checkpoint], half: bool = False) -> Files:
+    """Yields the files of the finished runs, with only the weights in `keep`."""
     for run, record in study.runs.items():
         dropped = {s for s in record.steps_with_weights if Checkpoint(*run, s) not in keep}
         names = set(map(records.weights_file, dropped))

@@ -55,23 +55,29 @@ def checksum(data: bytes) -> str:
 
 
 class Document(BaseModel):
+    """A model that is stored as JSON."""
+
     # A diverged run has NaN to report, which JSON can hold only as a string.
     model_config = ConfigDict(ser_json_inf_nan="strings")
 
 
 class Versioned(Document):
+    """Only the format of a document, which is read before the rest."""
+
     format: int
 
 
 class Manifest(Versioned):
+    """The content of `study.json`: the spec, and which runs are planned and finished."""
+
     spec: StudySpec
     # Which runs train together. Rounding depends on it, so a resumed study must keep it.
     stacks: list[list[RunId]] = Field([], max_length=100_000)
-    compiled: list[RunId] = []  # and on this
+    compiled: list[RunId] = []  # rounding depends on this too
     finished: list[RunId] = []
     pruned: bool = False
     half: bool = False  # its weights are float16
-    deficits: dict[str, str] = {}  # their fingerprints
+    deficits: dict[str, str] = {}  # the fingerprints of the user's functions, by name
     # By stream: the filled cells of its first examples as the user's function left them, in hex.
     deficit_samples: dict[Name, SampleCells] = {}
     # The streams whose examples give the Fisher traces. Without any, fixed examples do.
@@ -92,6 +98,7 @@ class RunLog(Document):
     losses: dict[int, float] = {}  # mean training loss since the previous entry, by step
 
     def consume(self, digest: bytes) -> None:
+        """Adds the SHA-256 of a batch to both hashes."""
         total = (int(self.multiset_hash, 16) + int.from_bytes(digest)) % 2**256
         self.multiset_hash = f"{total:064x}"
         self.order_hash = checksum(bytes.fromhex(self.order_hash) + digest)
@@ -101,6 +108,7 @@ class RunLog(Document):
         return not all(map(math.isfinite, self.losses.values()))
 
     def status(self, learned_below: float) -> Status:
+        """Returns what the losses alone say of the run. See `curriculum.learned_below`."""
         if self.diverged:
             return "diverged"
         learned = any(loss < learned_below for loss in self.losses.values())
@@ -108,7 +116,7 @@ class RunLog(Document):
 
 
 class RunRecord(RunLog):
-    """A finished run."""
+    """The content of `run.json`: a finished run's log, and the checksums of its files."""
 
     device: str
     compiled: bool = False
@@ -151,6 +159,8 @@ class Transplants(Document):
 
 
 class CausalResult(Document):
+    """The measurements of one causal test, on the seeds of discovery and of confirmation."""
+
     test: CausalTest
     layer: int
     discovery: Measurements
@@ -159,6 +169,8 @@ class CausalResult(Document):
 
 
 class Mechanism(Document):
+    """The content of `mechanism.json`: the results of the study's causal tests."""
+
     seeds: list[int]
     results: list[CausalResult]
 
@@ -180,6 +192,7 @@ AnyDocument = TypeVar("AnyDocument", bound=BaseModel)
 
 
 def damaged(path: Path, why: object) -> CritperiodError:
+    """Returns the error for a file that cannot be what it should."""
     return CritperiodError(f"{path} is damaged or incomplete: {why}")
 
 
@@ -196,6 +209,7 @@ def read_document(path: Path, kind: type[AnyDocument]) -> AnyDocument:
 
 
 def read_manifest(folder: Path) -> Manifest:
+    """Reads a study's manifest, in the newest format, and checks that it fits its spec."""
     path = folder / MANIFEST
     # The version comes first, as a newer format may differ in any other field.
     migrate.refuse_newer(path, read_document(path, Versioned).format, migrate.STUDY_FORMAT)

@@ -22,6 +22,8 @@ _LEFT = 'style="text-align: left"'
 
 
 class Checkpoint(NamedTuple):
+    """One run at one step."""
+
     arm: str
     seed: int
     step: int
@@ -31,9 +33,26 @@ class Checkpoint(NamedTuple):
 
 
 class Study:
-    """The finished runs of a study. Get one from `open_study`.
+    """The finished runs of a study. Get one from `open_study`, `run`, `fork` or `pool`.
 
     Tables and weights are read when first used, and checked against their recorded SHA-256.
+
+    Args:
+        folder: The study's folder.
+
+    Attributes:
+        name: The name of its folder. A cell of a sweep is named `SWEEP@CELL`.
+        folder: Its folder, as a `Path`.
+        spec: Its design, as a `StudySpec`.
+
+    Raises:
+        CritperiodError: If the folder holds no study, a damaged one, or one of a newer format.
+
+    Example:
+        >>> import critperiod as cp
+        >>> study = cp.open_study("paper")
+        >>> len(study.seeds), sorted(set(study.metrics["arm"]))
+        (20, ['early', 'late'])
     """
 
     def __init__(self, folder: Path) -> None:
@@ -51,7 +70,7 @@ class Study:
         return f"<Study {self.name}, seeds {format_numbers(self.seeds)}>"
 
     def _repr_html_(self) -> str:
-        """What a notebook shows. It reads no table, so it is quick, and gives no result away."""
+        """Returns what a notebook shows. It reads no table, so it is quick and spoils no result."""
         spec = self.spec
         rows = {"Seeds": format_numbers(self.seeds) or "no run has finished"}
         for name, arm in spec.arms.items():
@@ -64,7 +83,7 @@ class Study:
             f"<tr><th {_LEFT}>{escape(label)}</th><td {_LEFT}>{escape(value)}</td></tr>"
             for label, value in rows.items()
         )
-        title = f"Study {self.name}" + f": {spec.title}" * bool(spec.title)
+        title = f"Study {self.name}: {spec.title}" if spec.title else f"Study {self.name}"
         return (
             f'<div class="{_AS_TEXT}"><p><b>{escape(title)}</b><br>{escape(spec.description)}</p>'
             f'<table style="margin-left: 0">{table}</table></div>'
@@ -72,18 +91,23 @@ class Study:
 
     @property
     def seeds(self) -> list[int]:
+        """The seeds that have a finished run, in order."""
         return sorted({run.seed for run in self.runs})
 
     @cached_property
     def flagged(self) -> dict[RunId, str]:
-        """Runs that diverged, or whose losses and scores both show that they learned nothing."""
+        """What went wrong, by (arm, seed): `"diverged"` or `"learned nothing"`.
+
+        A run has learned nothing only if its losses and its scores both show that.
+        """
         limits = {arm: learned_below(self.spec, arm) for arm in self.spec.arms}
         statuses = {run: record.status(limits[run.arm]) for run, record in self.runs.items()}
         if "learned nothing" in statuses.values():
             # Scores can rise while margins, and so the loss, have hardly moved.
-            error = math.sqrt(0.25 * 0.75 / self.spec.evaluation.groups)
+            chance = 0.25  # of the text score
+            error = math.sqrt(chance * (1 - chance) / self.spec.evaluation.groups)
             full = self.metrics[self.metrics["step"].isin(self.spec.milestones)]
-            for run in full.loc[full["text"] > 0.25 + 3 * error, ["arm", "seed"]].to_numpy():
+            for run in full.loc[full["text"] > chance + 3 * error, ["arm", "seed"]].to_numpy():
                 if statuses[RunId(*run)] == "learned nothing":
                     statuses[RunId(*run)] = "ok"
         return {run: status for run, status in statuses.items() if status != "ok"}
@@ -96,7 +120,7 @@ class Study:
 
     @property
     def checkpoints(self) -> list[Checkpoint]:
-        """Where weights are stored."""
+        """The (arm, seed, step) of each stored set of weights."""
         runs = self.runs.items()
         return [
             Checkpoint(*run, step) for run, record in runs for step in record.steps_with_weights
@@ -112,11 +136,12 @@ class Study:
 
     @property
     def loadable(self) -> set[Checkpoint]:
+        """The checkpoints whose weights are stored or can be rebuilt."""
         return {*self.starts, *self.checkpoints}
 
     @cached_property
     def metrics(self) -> pd.DataFrame:
-        """A row per arm, seed, step, split and foil."""
+        """The scores along training: a row per arm, seed, step, split and foil."""
         table = self._table(records.METRICS_FILE, encoding.metric_columns(self.spec))
         if not table["step"].between(0, self.spec.steps).all():
             raise records.damaged(self.folder / records.MANIFEST, "its runs do not fit its spec")
@@ -139,16 +164,17 @@ class Study:
 
     @cached_property
     def probes(self) -> pd.DataFrame:
-        """A row per arm, seed, step and layer. It has none unless the spec asks for `probes`."""
+        """The probes' scores: a row per arm, seed, step and layer, if the spec asks for them."""
         return self._table(records.PROBES_FILE, ["step", *encoding.PROBE_COLUMNS], layer="int64")
 
     @cached_property
     def colors(self) -> pd.DataFrame:
-        """Likewise, the text score on swaps of each pair of colors, at the readings."""
+        """The text score on swaps of each pair of colors, if the spec asks for `probes`."""
         return self._table(records.COLORS_FILE, ["step", *encoding.COLOR_COLUMNS])
 
     @cached_property
     def likeness(self) -> Likeness | None:
+        """How alike the runs' representations are, if that has been measured."""
         path = self.folder / records.LIKENESS
         return records.read_document(path, Likeness) if path.exists() else None
 
@@ -160,28 +186,39 @@ class Study:
 
     @cached_property
     def mechanism(self) -> Mechanism | None:
+        """The results of the causal tests, if they have been run."""
         path = self.folder / records.MECHANISM
         return records.read_document(path, Mechanism) if path.exists() else None
 
     @property
     def causal_results(self) -> list[CausalResult]:
+        """The result of each causal test that has been run."""
         return self.mechanism.results if self.mechanism else []
 
     def weights(self, arm: str, seed: int, step: int) -> np.ndarray:
-        """A checkpoint as one flat float32 vector."""
+        """Returns a stored checkpoint's weights as one flat float32 vector."""
         model, run, name = self.spec.model_of(arm), RunId(arm, seed), records.weights_file(step)
         if run not in self.runs or name not in self.runs[run].files:
             raise CritperiodError(self.describe_missing(Checkpoint(arm, seed, step)))
         return encoding.decode_weights(model, self.read(run, name), run.folder(self.folder) / name)
 
     def verify(self) -> None:
-        """Read every file. Raises an error that names the first damaged one."""
+        """Reads every file of the study, and checks it against its checksum.
+
+        Raises:
+            CritperiodError: If a file is missing or damaged. The message names the first one.
+
+        Example:
+            >>> import critperiod as cp
+            >>> cp.open_study("paper-cosine").verify()
+        """
         for run, record in self.runs.items():
             for name in record.files:
                 self.read(run, name)
         _ = self.documents, self.metrics, self.layers, self.probes, self.colors
 
     def read(self, run: RunId, name: str) -> bytes:
+        """Returns the bytes of one of a run's files, checked against its checksum."""
         path = run.folder(self.folder) / name
         data = records.read_file(path)
         if records.checksum(data) != self.runs[run].files.get(name):
@@ -189,6 +226,7 @@ class Study:
         return data
 
     def how_to_get_weights(self) -> str:
+        """Returns advice for someone who wants weights that the study does not have."""
         if self.manifest.pruned:
             command = f"critperiod run {self.name} --out {self.name}-whole"
             return (
@@ -197,30 +235,35 @@ class Study:
             )
         return "Weights are kept at phase ends; set `training.keep_every` in the spec for more."
 
-    def _table(self, name: str, columns: list[str], **given: str) -> pd.DataFrame:
+    def _table(self, name: str, columns: list[str], **types: str) -> pd.DataFrame:
+        """Joins the runs' files of this name into one table. `types` overrides columns' types."""
         lines = [",".join(["arm", "seed", *columns]).encode()]
         optional = name in (records.PROBES_FILE, records.COLORS_FILE)
-        for run in (run for run, it in self.runs.items() if name in it.files or not optional):
+        for run, record in self.runs.items():
+            if optional and name not in record.files:
+                continue
             prefix = f"{run.arm},{run.seed},".encode()
             lines += [prefix + line for line in self.read(run, name).splitlines()[1:]]
-        words = {"arm", "split", "foil", "layer", "color", "other"}
-        kinds = {c: "str" if c in words else "float64" for c in ["arm", *columns]}
-        kinds |= {"seed": "int64", "step": "int64"} | given
+        text_columns = {"arm", "split", "foil", "layer", "color", "other"}
+        kinds = {c: "str" if c in text_columns else "float64" for c in ["arm", *columns]}
+        kinds |= {"seed": "int64", "step": "int64"} | types
         data = io.BytesIO(b"\n".join(lines))
         # Only numbers can be missing, so an arm may be named "nan". A row may end early.
-        missing = {column: ["nan", ""] for column in columns if column not in words}
+        missing = {column: ["nan", ""] for column in columns if column not in text_columns}
         try:
             table = pd.read_csv(data, dtype=kinds, keep_default_na=False, na_values=missing)
         except ValueError as error:
             raise records.damaged(self.folder / "runs" / "*" / "*" / name, error) from None
-        keys = [column for column in table if column in {"seed", "step", *words}]
-        for row in table[table.duplicated(keys)].head(1).to_dict("records"):
+        keys = [column for column in table if column in {"seed", "step", *text_columns}]
+        repeated = table[table.duplicated(keys)]
+        if not repeated.empty:
+            row = repeated.iloc[0]
             path = RunId(row["arm"], row["seed"]).folder(self.folder) / name
             raise records.damaged(path, f"it has a row of step {row['step']} twice")
         return table
 
     def describe_missing(self, wanted: Checkpoint) -> str:
-        """The message for a checkpoint that has no weights."""
+        """Returns the message for a checkpoint that has no weights."""
         seeds_at: dict[int, list[int]] = {}
         for arm, seed, step in self.checkpoints:
             if arm == wanted.arm:

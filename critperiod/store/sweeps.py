@@ -27,10 +27,14 @@ State = Literal["finished", "unfinished", "failed"]
 
 
 class Versions(Versioned):
+    """Only the formats of an index, which are read before the rest."""
+
     study_format: int = migrate.UNSTATED_STUDY_FORMAT  # of the study that the cells vary
 
 
 class Index(Versions):
+    """The content of `sweep.json`: the sweep's design, and which cells have failed."""
+
     spec: SweepSpec
     failures: dict[str, str] = {}  # by cell: why its last training stopped
     pruned: bool = False
@@ -44,20 +48,28 @@ class Index(Versions):
 
 @dataclass(frozen=True)
 class SweepCell:
-    """One combination of values, and what has been trained of it."""
+    """One combination of a sweep's values, and what has been trained of it.
+
+    Attributes:
+        study: Its `Study`. None before it starts, and if it cannot be read.
+        error: Why it failed, or empty.
+        damaged: Whether the error is about its files, and not about its training.
+    """
 
     spec: CellSpec
     folder: Path
-    study: Study | None = None  # None before it starts, and if it cannot be read
+    study: Study | None = None
     error: str = ""
-    damaged: bool = False  # the error is about its files, not about its training
+    damaged: bool = False
 
     @property
     def name(self) -> str:
+        """The name of its folder."""
         return self.spec.name
 
     @property
     def values(self) -> dict[str, JsonValue]:
+        """Its value on each axis, by field."""
         return self.spec.values
 
     @property
@@ -69,17 +81,23 @@ class SweepCell:
 
     @property
     def state(self) -> State:
-        return "failed" if self.error else "unfinished" if self.missing_runs() else "finished"
+        """Whether it is `"finished"`, `"unfinished"` or `"failed"`."""
+        if self.error:
+            return "failed"
+        return "unfinished" if self.missing_runs() else "finished"
 
     def missing_runs(self) -> list[RunId]:
+        """Returns the runs that have not finished."""
         finished = self.study.runs if self.study else {}
         return [RunId(*run) for run in self.spec.runs if run not in finished]
 
     def saved_updates(self) -> int:
-        """Of its runs, finished or not."""
+        """Returns the number of updates that its runs have saved, finished or not."""
         missing = set(self.missing_runs())
-        if not (self.study and missing):
-            return self.spec.updates * bool(self.study)
+        if not self.study:
+            return 0
+        if not missing:
+            return self.spec.updates
         saved = self.spec.updates - len(missing) * self.study.spec.updates
         with suppress(CritperiodError):  # training names a damaged state when it comes to it
             for path in state_paths(self.folder):
@@ -90,7 +108,24 @@ class SweepCell:
 
 
 class Sweep:
-    """The cells of a sweep, as they stood when it was opened. Get one from `open_sweep`."""
+    """The cells of a sweep, as they stood when it was opened. Get one from `open_sweep`.
+
+    Args:
+        folder: The sweep's folder.
+
+    Attributes:
+        name: The name of its folder.
+        folder: Its folder, as a `Path`.
+        cells: One for each combination of values, with `values`, `state`, `error` and `study`.
+
+    Raises:
+        CritperiodError: If the folder has no index, a damaged one, or one of a newer format.
+
+    Example:
+        >>> import critperiod as cp
+        >>> cp.open_sweep("paper-map").name
+        'paper-map'
+    """
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -107,6 +142,7 @@ class Sweep:
 
     @property
     def studies(self) -> list[Study]:
+        """The studies of the cells that have begun and can be read."""
         return [cell.study for cell in self.cells if cell.study]
 
     @property
@@ -116,10 +152,19 @@ class Sweep:
 
     @property
     def layers(self) -> pd.DataFrame:
+        """The rows of every cell's `layers`, after a column for each axis."""
         return self._joined(lambda study: study.layers)
 
     def verify(self) -> None:
-        """Read every file. Raises an error that names the first damaged one."""
+        """Reads every file of every cell, and checks it against its checksum.
+
+        Raises:
+            CritperiodError: If a file is missing or damaged. The message names the first one.
+
+        Example:
+            >>> import critperiod as cp
+            >>> cp.open_sweep("confounded-examples").verify()
+        """
         self.refuse_damage()
         for study in self.studies:
             study.verify()
@@ -132,13 +177,17 @@ class Sweep:
         return pd.concat(tables).set_index(self.spec.fields).reset_index()
 
     def refuse_damage(self) -> None:
+        """Raises the error of the first cell that could not be read."""
         for cell in self.cells:
             if cell.damaged:
                 raise CritperiodError(cell.error)
 
 
 def studies_in(stored: Study | Sweep) -> list[Study]:
-    """To copy it whole, so a damaged cell is an error and not left out."""
+    """Returns the study itself, or a sweep's studies.
+
+    They are for copying it whole, so a damaged cell is an error and is not left out.
+    """
     if isinstance(stored, Study):
         return [stored]
     stored.refuse_damage()
@@ -151,24 +200,25 @@ def is_sweep(folder: Path) -> bool:
 
 
 def trained_cells(folder: Path) -> list[str]:
-    """The names of a sweep's cells that have begun. Nothing is opened."""
+    """Returns the names of a sweep's cells that have begun. Nothing is opened."""
     return sorted(manifest.parent.name for manifest in folder.glob(f"*/{MANIFEST}"))
 
 
 def name_of(folder: Path) -> str:
-    """A study's name is its folder's. A cell's says which sweep it belongs to."""
+    """Returns a study's name: its folder's, or `SWEEP@CELL` for a cell of a sweep."""
     parent = folder.resolve().parent
     return f"{parent.name}{CELL_SIGN}{folder.resolve().name}" if is_sweep(parent) else folder.name
 
 
 def open_named(folder: Path) -> Study:
+    """Opens a study under the name that `name_of` gives it."""
     study = Study(folder)
     study.name = name_of(folder.resolve())
     return study
 
 
 def read_cell(sweep: Path, spec: CellSpec, failure: str = "") -> SweepCell:
-    """What is wrong with a cell is its own error, and leaves the others readable."""
+    """Opens a cell. A fault becomes the cell's `error`, so that the others stay readable."""
     folder = sweep / spec.name
     if spec.study is None:
         return SweepCell(spec, folder, error=spec.why_invalid)
@@ -186,6 +236,7 @@ def read_cell(sweep: Path, spec: CellSpec, failure: str = "") -> SweepCell:
 
 
 def read_index(folder: Path) -> Index:
+    """Reads a sweep's index, in the newest format."""
     path = folder / INDEX
     found = read_document(path, Versions)  # first, as a newer format may differ in any other field
     migrate.refuse_newer(path, found.format, migrate.SWEEP_FORMAT)
@@ -198,7 +249,10 @@ def write_index(folder: Path, index: Index) -> None:
 
 
 def index_for(folder: Path, spec: SweepSpec) -> Index:
-    """A new index, or the folder's with any new values and seeds. Refuses to mix results."""
+    """Returns a new index, or the folder's with any new values and seeds.
+
+    It raises an error if the folder holds another sweep, so that results do not mix.
+    """
     if not is_sweep(folder):
         _check_new(folder)
         refuse_ineffective_axes(spec)

@@ -30,7 +30,10 @@ _WAIT_SECONDS, _GLANCE_SECONDS = 1, 0.1
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """The system frees this lock when its holder dies, so a crash leaves nothing to clear."""
+    """Holds a folder's lock, and makes the folder if need be.
+
+    The system frees the lock when its holder dies, so a crash leaves nothing to clear.
+    """
     try:
         folder.mkdir(parents=True, exist_ok=True)
         held = FileLock(folder / LOCK).acquire(timeout=_WAIT_SECONDS)
@@ -43,6 +46,7 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 def is_being_written(folder: Path) -> bool:
+    """Whether a process holds the folder's lock."""
     with attempt_to(f"read {folder}"):
         if not (folder / LOCK).exists():
             return False
@@ -64,7 +68,7 @@ def write_document(path: Path, document: BaseModel) -> None:
 
 
 def manifest_for(folder: Path, spec: StudySpec) -> Manifest:
-    """The manifest to go on with, or a new one. Refuses to mix `spec` with other results."""
+    """Returns the folder's manifest, or a new one. Refuses to mix `spec` with other results."""
     with attempt_to(f"write to {folder}"):
         if not (folder / records.MANIFEST).exists():
             _check_new(folder, spec)
@@ -99,7 +103,11 @@ def _check_intact(folder: Path) -> None:
 
 
 class StudyWriter:
-    """Use inside `locked`. A run exists once the manifest lists it, which is written last."""
+    """Saves training into a study's folder.
+
+    Use it inside `locked`. A run exists once the manifest lists it, so the manifest is written
+    last.
+    """
 
     def __init__(self, folder: Path, spec: StudySpec) -> None:
         self.folder = folder
@@ -116,13 +124,14 @@ class StudyWriter:
                 remove_state(state_path(folder, stack))
 
     def plan(self, stacks: list[list[RunId]], compiled: set[RunId]) -> None:
-        """Add stacks, and say which of all runs train compiled."""
+        """Adds stacks, and records which of all runs train compiled."""
         if stacks or compiled != set(self.manifest.compiled):
             self.manifest.stacks += stacks
             self.manifest.compiled = sorted(compiled)
             self._write_manifest()
 
     def save(self, state: StackState) -> None:
+        """Saves a stack's state and any weights to keep. At the last step it finishes its runs."""
         progress = state.progress
         stack = [entry.run for entry in progress.runs]
         for run, weights in zip(stack, state.arrays["weights"], strict=True):
@@ -138,7 +147,7 @@ class StudyWriter:
         remove_state(state_path(self.folder, stack))
 
     def add_files(self, run: RunId, files: Mapping[str, bytes]) -> None:
-        """To a finished run. They belong to it once its record lists them."""
+        """Adds files to a finished run. They belong to it once its record lists them."""
         folder = run.folder(self.folder)
         record = records.read_document(folder / records.RUN_RECORD, RunRecord)
         for name, data in files.items():

@@ -4,7 +4,6 @@ import os
 import sys
 import threading
 import time
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,6 +16,7 @@ if TYPE_CHECKING:
 
 
 def main(lock: Path, log: Path) -> None:
+    """Waits for the earlier jobs, trains this one, and records how it ended."""
     with log.open("wb") as file:
         for stream in (sys.stdout, sys.stderr):
             os.dup2(file.fileno(), stream.fileno())
@@ -59,10 +59,10 @@ def _train(job: "Job") -> None:
 
     job.state = "training"
     job.save()
-    train = (
-        partial(train_sweep, job.sweep) if job.sweep else partial(run, job.spec, seeds=job.seeds)
-    )
-    train(job.out, device=job.device, on_note=note, on_stage=stage)
+    if sweep := job.sweep:
+        train_sweep(sweep, job.out, device=job.device, on_note=note, on_stage=stage)
+    else:
+        run(job.spec, job.out, seeds=job.seeds, device=job.device, on_note=note, on_stage=stage)
 
 
 if __name__ == "__main__":

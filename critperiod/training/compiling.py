@@ -20,6 +20,7 @@ from critperiod.world.groups import evaluation_groups
 
 
 def _arguments(kernel: Kernel) -> list[Tensor]:
+    """Returns example arguments for the kernel's function. They are the same on every call."""
     random = torch.Generator().manual_seed(0)
     weights = 0.1 * torch.randn(1, parameter_count(kernel.model), generator=random)
     images = SCORED_IMAGES if kernel.function == "scores" else kernel.batch
@@ -34,12 +35,13 @@ def _arguments(kernel: Kernel) -> list[Tensor]:
 
 
 def compile_kernel(kernel: Kernel, path: Path) -> None:
+    """Compiles a kernel, checks it against the eager code, and stores it at `path`."""
     function = partial(getattr(step, kernel.function), kernel.model)
     arguments = tuple(_arguments(kernel))
     # Tracing turns the backward pass and the optimizer into one graph with the forward pass.
     graph = make_fx(lambda *tensors: (function(*tensors),), tracing_mode="fake")(*arguments)
-    once = {"aot_inductor.precompile_headers": False}  # they would leave 400 MB behind
-    library = Path(str(aot_compile(graph, arguments, options=once)))
+    options = {"aot_inductor.precompile_headers": False}  # they would leave 400 MB behind
+    library = Path(str(aot_compile(graph, arguments, options=options)))
     # Only a kernel that agrees with the eager code is kept: in its result and its first moment.
     ours, eager = _arguments(kernel), _arguments(kernel)
     found, expected = load(library)(list(ours))[0], function(*eager)

@@ -40,7 +40,10 @@ class CudaGraph:
             return self._result.clone()  # the next replay overwrites it
 
     def _call_and_record(self, arguments: tuple[Tensor, ...]) -> Tensor:
-        """Recording computes nothing, and needs the libraries that a real call has started."""
+        """Calls the function, and then records a second call as the graph.
+
+        Recording computes nothing, and needs the libraries that a real call has started.
+        """
         self._arguments, stream = arguments, _recording_stream(self._device)
         stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(stream):
@@ -52,5 +55,8 @@ class CudaGraph:
 
 @cache
 def _recording_stream(device: torch.device) -> torch.cuda.Stream:
-    """The default stream cannot record, and every further stream holds memory for cuBLAS."""
+    """Returns the one CUDA stream on which a device's graphs are recorded.
+
+    The default stream cannot record, and every further stream holds memory for cuBLAS.
+    """
     return torch.cuda.Stream(device)

@@ -1,9 +1,8 @@
 """Forking a study: training on from one of its checkpoints."""
 
-from collections.abc import Mapping
-from inspect import signature
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TypedDict, Unpack
 
 from critperiod.errors import CritperiodError
 from critperiod.spec.files import design_digest
@@ -17,9 +16,39 @@ from critperiod.store.records import MANIFEST, checksum
 from critperiod.store.study import Checkpoint, Study
 from critperiod.store.writer import manifest_for
 from critperiod.training.parents import check_origin, grew_from
-from critperiod.training.runner import run
+from critperiod.training.plan import Compile
+from critperiod.training.pools import OnStage, ignore
+from critperiod.training.runner import OnProgress, run
+from critperiod.world.render import Deficit
 
-_RUN_OPTIONS = signature(run).parameters.keys() - {"spec"}
+
+class Treatment(TypedDict, total=False):
+    """The keywords of a treatment: the fields of `Knobs` and of `Stream`.
+
+    They have no defaults, since one that is left out stays as in the parent and None is a value.
+    """
+
+    rate: float | None
+    schedule: str | None
+    decay: float | Mapping[str, float] | None
+    frozen: str | Sequence[str] | None
+    reweight: bool | None
+    reset_optimizer: bool | None
+    shrink: float | None
+    perturb: float | None
+    foils: str | Sequence[str]
+    conjunctions: str
+    clause_order: str
+    grayscale: bool
+    colors_permuted: bool
+    bias: float
+    relation_bias: float
+    color_loss: float
+    blur: float
+    noise: float
+    deficit: str | None
+    examples: int | None
+    continues: str | None
 
 
 def fork(
@@ -32,23 +61,77 @@ def fork(
     task: str | None = None,
     seeds: Seeds | None = None,
     out: str | Path | None = None,
-    **more: Any,
+    device: str = "auto",
+    workers: int | None = None,
+    scheduler: str | None = None,
+    on_progress: OnProgress | None = None,
+    compile: Compile = "auto",
+    on_note: Callable[[str], None] | None = None,
+    deficits: Mapping[str, Deficit] | None = None,
+    plan_for: int | None = None,
+    on_stage: OnStage = ignore,
+    **treatment: Unpack[Treatment],
 ) -> Study:
-    """Treat one arm beside an untreated twin, or let all arms go on. Calling it again resumes.
+    """Trains on from a checkpoint: one arm beside an untreated twin, or all arms as they were.
 
-    With a `task`, the arm or all arms learn that instead, and a treatment is for all of them.
-    `more` are options of `run`, knobs, or fields of the streams that the treated arm takes.
+    Calling it again resumes. With a `task`, the arm or all arms learn that task instead, and a
+    treatment is for all of them.
+
+    Args:
+        study: The parent: a study, or the name or the folder of one.
+        arm: The arm to treat. Without one all arms go on, and `rate` is the only treatment.
+        step: The step to go on from, which needs stored weights. By default the last.
+        steps: The number of updates from there.
+        stream: One of the study's streams, which the treated arm takes in place of its own.
+        task: Another task to fine-tune on: `"match"`, `"caption"` or `"answer"`.
+        seeds: A number, several, or text such as `"0-5"`. By default all with weights at `step`.
+        out: The fork's folder. By default among your studies, under a name made from its content.
+        device: As for `run`.
+        workers: As for `run`.
+        scheduler: As for `run`.
+        on_progress: As for `run`.
+        compile: As for `run`.
+        on_note: As for `run`.
+        deficits: As for `run`.
+        plan_for: As for `run`.
+        on_stage: As for `run`.
+        **treatment: What changes for the treated arm; see docs/training.md. The knobs are `rate`,
+            `schedule`, `decay`, `frozen`, `reweight`, `reset_optimizer`, `shrink` and `perturb`.
+            The fields of its streams are `foils`, `conjunctions`, `clause_order`, `grayscale`,
+            `colors_permuted`, `bias`, `relation_bias`, `color_loss`, `blur`, `noise`, `deficit`,
+            `examples` and `continues`. What is left out stays as in the parent.
+
+    Returns:
+        The fork, as a `Study`. The twins of one arm are named `treated` and `untreated`.
+
+    Raises:
+        CritperiodError: If the parent has no weights at `step`, the treatment is unknown or would
+            change nothing, or `out` holds another study; and as `run` does.
+
+    Example:
+        >>> import critperiod as cp
+        >>> cp.fork("deprivation", "late", 800, stream="therapy", seeds=0)  # doctest: +SKIP
     """
-    options = {name: value for name, value in more.items() if name in _RUN_OPTIONS}
-    changes = {name: value for name, value in more.items() if name not in _RUN_OPTIONS}
     parent = open_study(study)
-    spec = fork_spec(parent, arm, step, steps, stream, seeds, changes, task)
+    spec = fork_spec(parent, arm, step, steps, stream, seeds, treatment, task)
     folder = user_folder(spec.name) if out is None else Path(out)
     if manifest_for(folder, spec).stacks:
         check_origin(folder, parent)
-    elif arm and not task and (stream or changes):
-        refuse_ineffective_treatment(spec, changes)
-    return run(spec, folder, **options)
+    elif arm and not task and (stream or treatment):
+        refuse_ineffective_treatment(spec, treatment)
+    return run(
+        spec,
+        folder,
+        device=device,
+        workers=workers,
+        scheduler=scheduler,
+        on_progress=on_progress,
+        compile=compile,
+        on_note=on_note,
+        deficits=deficits,
+        plan_for=plan_for,
+        on_stage=on_stage,
+    )
 
 
 def fork_spec(
@@ -61,10 +144,12 @@ def fork_spec(
     changes: Mapping[str, object],
     task: str | None = None,
 ) -> StudySpec:
-    """By default from the last step, for every seed that has weights there."""
-    spec, have = study.spec, study.loadable
+    """Returns the spec that `fork` trains for these arguments."""
+    spec = study.spec
+    have = study.loadable
     step = spec.steps if step is None else step
-    needed = [arm] if arm else [*(spec.contrasts or [spec.arms])[0]]
+    compared = spec.contrasts[0] if spec.contrasts else spec.arms
+    needed = [arm] if arm else list(compared)
 
     def has_weights(arms: list[str], seeds: tuple[int, ...]) -> bool:
         return all((arm, seed, step) in have for arm in arms for seed in seeds)
@@ -72,7 +157,7 @@ def fork_spec(
     found = tuple(seed for seed in study.seeds if has_weights(needed, (seed,)))
     chosen = (found or as_seeds(spec.seeds)) if seeds is None else as_seeds(seeds)
     for name in needed:
-        spec.arm(name)
+        spec.arm(name)  # refuses an unknown arm
         for seed in chosen:
             if (missing := Checkpoint(name, seed, step)) not in have:
                 raise CritperiodError(
@@ -96,11 +181,13 @@ def fork_spec(
 
 
 def _name(fork: StudySpec, parent: Study) -> str:
-    """That of the user's fork with this design and these weights to start from, else a free one."""
+    """Returns the name of the user's fork with this design and these weights, or a free one."""
+
+    def holds_it(folder: Path) -> bool:
+        return bool(manifest_for(folder, fork).stacks) and grew_from(folder, parent)
+
     digest = design_digest(fork)
-    while (user_folder(free := f"{fork.name}-{digest[:6]}") / MANIFEST).exists():
+    while (user_folder(f"{fork.name}-{digest[:6]}") / MANIFEST).exists():
         digest = checksum(digest.encode())
-    same = find_by_content(
-        free, lambda own: manifest_for(own, fork).stacks and grew_from(own, parent)
-    )
-    return same or free
+    free = f"{fork.name}-{digest[:6]}"
+    return find_by_content(free, holds_it) or free

@@ -39,6 +39,8 @@ _WINDOWS_FLAGS = "CREATE_NEW_PROCESS_GROUP", "CREATE_NO_WINDOW"
 
 
 class Job(Document):
+    """The content of `job.json`: a request to train a study or a sweep, and how it stands."""
+
     number: int  # jobs train in this order
     study: str  # the name of its folder among the user's studies, also if it is a sweep
     seeds: str
@@ -57,6 +59,7 @@ class Job(Document):
 
     @property
     def out(self) -> Path:
+        """The folder that it trains into."""
         return home() / "studies" / self.study
 
     @property
@@ -69,7 +72,7 @@ class Job(Document):
 
     @property
     def sweep(self) -> SweepSpec | None:
-        """A job has either this or a `spec`."""
+        """The sweep that it trains, or None if it trains the study in `spec`."""
         path = self.folder / _SWEEP
         return read_document(path, SweepSpec) if path.exists() else None
 
@@ -82,12 +85,12 @@ class Job(Document):
 
 
 def read_job(folder: Path) -> Job:
-    """The record as its process last saved it."""
+    """Reads a job as its process last saved it, whether or not that process still lives."""
     return read_document(folder / _RECORD, Job)
 
 
 def list_jobs() -> list[Job]:
-    """Oldest first."""
+    """Returns all jobs, oldest first."""
     if not (home() / "jobs").is_dir():
         return []
     with _queue() as jobs:
@@ -95,18 +98,18 @@ def list_jobs() -> list[Job]:
 
 
 def current_job(study: str) -> Job | None:
-    """The study's first active job, or else its last."""
+    """Returns the study's first active job, or else its last."""
     jobs = [job for job in list_jobs() if job.study == study]
     return next((job for job in jobs if job.active), jobs[-1] if jobs else None)
 
 
 def submit(spec: StudySpec, seeds: str, device: str = "auto", study: str | None = None) -> Job:
-    """Queue a job, unless an active one covers these seeds already. Submitting again resumes."""
+    """Queues a job, unless an active one covers these seeds already. Submitting again resumes."""
     wanted = set(parse_numbers(seeds))
     job = Job(number=0, study=study or user_folder(spec.name).name, seeds=seeds, device=device)
     with _queue() as jobs:
         manifest_for(job.out, spec)
-        for other in _rivals(job, jobs):
+        for other in _active_on_same_study(job, jobs):
             _check_alike(job, ["design"] if other.sweep else changed_fields(other.spec, spec))
             if wanted.issubset(parse_numbers(other.seeds)) and not other.asked_to_stop:
                 return other
@@ -114,12 +117,12 @@ def submit(spec: StudySpec, seeds: str, device: str = "auto", study: str | None 
 
 
 def submit_sweep(spec: SweepSpec, device: str = "auto", sweep: str | None = None) -> Job:
-    """As `submit`: a whole sweep is one job."""
+    """Queues a whole sweep as one job, unless an active one has the same sweep."""
     name = sweep or user_folder(spec.study.name).name
     job = Job(number=0, study=name, seeds=spec.study.seeds, device=device)
     with _queue() as jobs:
         index_for(job.out, spec)
-        for other in _rivals(job, jobs):
+        for other in _active_on_same_study(job, jobs):
             queued = other.sweep
             _check_alike(job, queued.differences(spec) if queued else ["design"])
             if queued == spec and not other.asked_to_stop:
@@ -127,7 +130,7 @@ def submit_sweep(spec: SweepSpec, device: str = "auto", sweep: str | None = None
         return _enqueue(job, jobs, _SWEEP, spec.model_dump_json())
 
 
-def _rivals(job: Job, jobs: list[Job]) -> list[Job]:
+def _active_on_same_study(job: Job, jobs: list[Job]) -> list[Job]:
     return [other for other in jobs if other.study == job.study and other.active]
 
 
@@ -138,14 +141,15 @@ def _check_alike(job: Job, changed: list[str]) -> None:
         )
 
 
-def _enqueue(job: Job, jobs: list[Job], file: str, orders: str) -> Job:
-    if not _rivals(job, jobs) and is_being_written(job.out):
+def _enqueue(job: Job, jobs: list[Job], file: str, content: str) -> Job:
+    """Numbers and starts a job. `content` is its spec, which is stored in `file`."""
+    if not _active_on_same_study(job, jobs) and is_being_written(job.out):
         raise CritperiodError(f"{job.study} is training in a terminal; wait, or stop it there")
     if sum(other.active for other in jobs) >= MAX_ACTIVE:
         raise CritperiodError(f"{MAX_ACTIVE} jobs are queued already; wait for one or stop one")
     job.number = max((other.number for other in jobs), default=0) + 1
     shutil.rmtree(job.folder, ignore_errors=True)  # left by a submission that was cut short
-    write_atomically(job.folder / file, orders.encode())
+    write_atomically(job.folder / file, content.encode())
     job.save()
     _start(job)
     _forget(other for other in jobs if other.study == job.study and not other.active)
@@ -153,7 +157,7 @@ def _enqueue(job: Job, jobs: list[Job], file: str, orders: str) -> Job:
 
 
 def stop(study: str) -> None:
-    """End the study's jobs. What they saved stays."""
+    """Ends the study's jobs, and waits for that. What they saved stays."""
     with _queue() as jobs:
         for job in jobs:
             if job.study == study and job.active:
@@ -167,17 +171,17 @@ def stop(study: str) -> None:
 
 @contextmanager
 def without_jobs(study: str) -> Iterator[None]:
-    """Keep jobs away from a study meanwhile, then forget its old ones."""
+    """Keeps jobs away from a study during the block, then forgets its old ones."""
     with _queue() as jobs:
-        own = [job for job in jobs if job.study == study]
-        if any(job.active for job in own):
+        its_jobs = [job for job in jobs if job.study == study]
+        if any(job.active for job in its_jobs):
             raise CritperiodError(f"{study} is queued or training; stop it first")
         yield
-        _forget(own)
+        _forget(its_jobs)
 
 
 def forget_ended_jobs(folder: Path) -> None:
-    """How a job ended says nothing about a study that has been trained further since."""
+    """Removes a study's ended jobs, which say nothing once it has trained further."""
     if folder.parent.resolve() == (home() / "studies").resolve():
         with _queue() as jobs:
             _forget(job for job in jobs if job.study == folder.name and not job.active)
@@ -191,7 +195,11 @@ def _forget(jobs: Iterable[Job]) -> None:
 
 @contextmanager
 def _queue() -> Iterator[list[Job]]:
-    """All jobs, held still. Testing a lock takes it for a moment, so tests must not overlap."""
+    """Yields all jobs while it holds the queue's lock.
+
+    Testing whether a job is alive takes the job's lock for a moment, so such tests must not
+    overlap.
+    """
     folder = home() / "jobs"
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -203,6 +211,7 @@ def _queue() -> Iterator[list[Job]]:
 
 
 def _inspect(folder: Path) -> Job:
+    """Reads a job, and marks it as stopped or interrupted if its process has died."""
     alive = _is_alive(folder)  # first, so that a job that ends meanwhile is read as it ended
     job = read_job(folder)
     if job.active and not alive:
@@ -219,7 +228,7 @@ def _is_alive(folder: Path) -> bool:
 
 
 def _start(job: Job) -> None:
-    """Returns once the process holds its lock, so that no one takes it for dead."""
+    """Starts the job's process, and waits until it holds its lock and so counts as alive."""
     paths = (job.folder / LOCK).resolve(), job.log.resolve()
     process = subprocess.Popen(
         [sys.executable, "-m", "critperiod.training.background", *paths],

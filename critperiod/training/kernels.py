@@ -7,6 +7,7 @@ milliseconds, where `torch.compile` would trace the model again in every worker.
 """
 
 import hashlib
+import math
 import os
 import shutil
 import subprocess
@@ -35,19 +36,28 @@ from critperiod.store.records import checksum
 SCORED_IMAGES = 64  # in one call
 
 _PACKAGE = Path(__file__).parents[1]
+# The sources that a kernel is made from. When one changes, kernels are built again.
 _TRACED = (
-    *("model/*.py", "spec/model.py", "spec/task.py", "spec/vocabulary.py", "world/language.py"),
-    *("training/step.py", "training/kernels.py", "training/compiling.py"),
+    "model/*.py",
+    "spec/model.py",
+    "spec/task.py",
+    "spec/vocabulary.py",
+    "world/language.py",
+    "training/step.py",
+    "training/kernels.py",
+    "training/compiling.py",
 )
 
 
 class Kernel(Spec):
+    """One function of `step`, to be compiled for one model and batch size."""
+
     function: Literal["update", "scores"]
     model: ModelSpec
     batch: int
 
     def path(self) -> Path:
-        """How CATT starts changes no computation, so such models share their kernels."""
+        """Returns its library's file. Models that differ only in CATT's start share one."""
         shape = self.model.model_dump_json(exclude={"catt": {"start", "fitted_on", "merge"}})
         key = checksum(f"{shape} {self.batch} {_platform()}".encode())[:16]
         return home() / "kernels" / key / f"{self.function}.so"
@@ -58,7 +68,10 @@ class Kernel(Spec):
 
 @cache
 def _platform() -> str:
-    """With the processor, as machines can share a data folder."""
+    """Returns a hash of all else that a kernel depends on.
+
+    The processor is part of it, as machines can share a data folder.
+    """
     sources = [path.read_bytes() for name in _TRACED for path in sorted(_PACKAGE.glob(name))]
     processor = sorted(torch.cpu.get_capabilities().items())
     return checksum(repr((version("torch"), sys.platform, processor, sources)).encode())
@@ -74,7 +87,10 @@ def kernels_for(model: ModelSpec, batch: int) -> list[Kernel]:
 
 
 def build(kernel: Kernel, folder: Path | None = None) -> Path:
-    """In a process of its own, which takes the compiler's memory and warnings with it."""
+    """Compiles a kernel unless it is built, and returns its library's path.
+
+    The compiler runs in a process of its own, which takes its memory and warnings with it.
+    """
     path = (folder / kernel.path().name if folder else kernel.path()).resolve()
     with attempt_to(f"write to {path.parent}"):
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -86,12 +102,16 @@ def build(kernel: Kernel, folder: Path | None = None) -> Path:
 
 
 def keep(path: Path, library: bytes) -> None:
+    """Stores a library, with its checksum beside it."""
     write_atomically(path, library)
     write_atomically(path.with_suffix(".sha256"), hashlib.sha256(library).digest())
 
 
 def _loads(path: Path) -> bool:
-    """The checksum comes first, because loading a library that was cut short kills the process."""
+    """Whether a library is whole and can be loaded.
+
+    The checksum comes first, because loading a library that was cut short kills the process.
+    """
     with suppress(OSError, CritperiodError):
         if hashlib.sha256(path.read_bytes()).digest() == path.with_suffix(".sha256").read_bytes():
             return bool(load(path.resolve()))
@@ -111,7 +131,10 @@ def _compile(kernel: Kernel, path: Path) -> None:
 
 @cache
 def load(path: Path) -> Callable[[list[Tensor]], list[Tensor]]:
-    """A kernel checks nothing: its arguments must be contiguous, and shaped as it was built."""
+    """Loads a library as a function.
+
+    A kernel checks nothing: its arguments must be contiguous, and shaped as it was built.
+    """
     try:
         runner = torch._C._aoti.AOTIModelContainerRunnerCpu(str(path), 1)
     except RuntimeError as error:
@@ -126,13 +149,14 @@ class Compiled:
         self._update, self._scores = (load(build(kernel)) for kernel in kernels_for(model, batch))
 
     def update(self, *tensors: Tensor) -> Tensor:
-        """Takes those of `step.update`. The first three are contiguous, so they change in place."""
+        """Does `step.update`. The first three tensors are contiguous, so they change in place."""
         runs = zip(*(tensor.contiguous().split(1) for tensor in tensors), strict=True)
         return torch.cat([self._update(list(run))[0] for run in runs])
 
     def score(self, model: Model, inputs: Inputs) -> Tensor:
+        """Scores the inputs with each run's weights, in parts of the kernel's fixed size."""
         count = inputs.words.shape[1]
-        padded = torch.arange(-(-count // SCORED_IMAGES) * SCORED_IMAGES) % count
+        padded = torch.arange(math.ceil(count / SCORED_IMAGES) * SCORED_IMAGES) % count
         parts = [[t.index_select(1, part) for t in inputs] for part in padded.split(SCORED_IMAGES)]
         runs = [
             torch.cat([self._scores([weights, *part])[0] for part in parts], 1)

@@ -7,6 +7,7 @@ from critperiod.errors import CritperiodError, about
 from critperiod.spec.checks import require_known
 from critperiod.spec.files import design_digest, load_spec, preset_names
 from critperiod.spec.study import Parent, StudySpec
+from critperiod.spec.world import Stream
 from critperiod.store.catalog import folder_named, open_study, user_folder
 from critperiod.store.encoding import carry_over, decode_weights
 from critperiod.store.records import MANIFEST, RunId, read_file, read_manifest, weights_file
@@ -21,11 +22,13 @@ def grew_from(fork: Path, parent: Study) -> bool:
     """
     if not (fork / MANIFEST).exists():
         return True
-    manifest, have = read_manifest(fork), parent.loadable
+    manifest = read_manifest(fork)
+    have = parent.loadable
     spec = manifest.spec
     for run in (run for stack in manifest.stacks for run in stack):
         # Step 0 has no file, as it follows from the spec.
-        origin, path = origin_of(spec, run), run.folder(fork) / weights_file(spec.start)
+        path = run.folder(fork) / weights_file(spec.start)
+        origin = origin_of(spec, run)
         if origin and path.exists():
             if origin not in have:
                 return False
@@ -37,11 +40,13 @@ def grew_from(fork: Path, parent: Study) -> bool:
 
 
 def origin_of(spec: StudySpec, run: RunId) -> Checkpoint | None:
-    arm = spec.parent and spec.parent.arms.get(run.arm)
+    """Returns the parent's checkpoint that a run goes on from, or None if it begins untrained."""
+    arm = spec.parent.arms.get(run.arm) if spec.parent else None
     return Checkpoint(arm, run.seed, spec.start) if arm else None
 
 
 def check_origin(fork: Path, parent: Study) -> None:
+    """Raises an error unless the fork in this folder grew from the parent's weights."""
     if not grew_from(fork, parent):
         raise CritperiodError(
             f"parent.study: {parent.name} no longer has the weights that {fork} began with; fork "
@@ -55,28 +60,30 @@ def open_parent(parent: Parent) -> Study:
         return open_study(folder or parent.study)
 
 
-def check_fit(spec: StudySpec, parent: Parent, theirs: StudySpec) -> None:
-    """Refuses a parent, with the spec `theirs`, from which the fork cannot have grown."""
-    step, label = parent.step, PurePath(parent.study).name
-    if parent.design not in (None, design_digest(theirs)):
+def check_fit(spec: StudySpec, parent: Parent, parent_spec: StudySpec) -> None:
+    """Refuses a parent from which the fork `spec` cannot have grown."""
+    step = parent.step
+    label = PurePath(parent.study).name
+    if parent.design not in (None, design_digest(parent_spec)):
         raise CritperiodError(f"parent.design: {label} is no longer the study that was forked")
-    if theirs.task != (parent.task or spec.task):
+    if parent_spec.task != (parent.task or spec.task):
         raise CritperiodError(
-            f"parent.task: {label} has the task {theirs.task}, and the fork "
+            f"parent.task: {label} has the task {parent_spec.task}, and the fork "
             f"{spec.task}; name the parent's if they differ, and only then"
         )
-    if not parent.task and parent.task_start != theirs.task_start:
+    if not parent.task and parent.task_start != parent_spec.task_start:
         raise CritperiodError(
-            f"parent.task_start: {label} took up its task at step {theirs.task_start}; say so here"
+            f"parent.task_start: {label} took up its task at step {parent_spec.task_start}; "
+            "say so here"
         )
-    if spec.world != theirs.world:
+    if spec.world != parent_spec.world:
         raise CritperiodError("world: a fork lives in its parent's, and this one differs")
-    if not set(spec.evaluation.sets) <= set(theirs.evaluation.sets):
+    if not set(spec.evaluation.sets) <= set(parent_spec.evaluation.sets):
         raise CritperiodError("evaluation: a fork can score only sets that its parent scored")
     for name, inherited in parent.arms.items():
         with about(f"parent.arms.{name}"):
-            origin, model = theirs.arm(inherited), theirs.model_of(inherited)
-        if parent.train and step not in (0, *theirs.kept_steps(inherited)):
+            model = parent_spec.model_of(inherited)
+        if parent.train and step not in (0, *parent_spec.kept_steps(inherited)):
             raise CritperiodError(f"parent.step: {label} keeps no weights at step {step}")
         for field, value in spec.model_of(name):
             if field != "task" and value != getattr(model, field):
@@ -84,19 +91,20 @@ def check_fit(spec: StudySpec, parent: Parent, theirs: StudySpec) -> None:
                     f"model.{field}: {name} has {value}, but the parent's {inherited} arm has "
                     f"{getattr(model, field)}; a fork keeps its parent's shape"
                 )
-        ours, past = (
-            [(stream, study.streams[stream]) for phase in arm.phases for stream in phase.turns]
-            for study, arm in ((spec, spec.arms[name]), (theirs, origin))
-        )
-        if ours[:step] != past[:step]:
+        if _streams_taken(spec, name)[:step] != _streams_taken(parent_spec, inherited)[:step]:
             raise CritperiodError(
                 f"arms.{name}.phases: up to step {step} they must be those of the parent's "
                 f"{inherited} arm, with the same streams"
             )
 
 
+def _streams_taken(spec: StudySpec, arm: str) -> list[tuple[str, Stream]]:
+    """Returns the name and the settings of the stream of each of the arm's updates."""
+    return [(name, spec.streams[name]) for phase in spec.arms[arm].phases for name in phase.turns]
+
+
 def spec_of_parent(parent: Parent) -> StudySpec:
-    """A preset has one before it is trained."""
+    """Returns the parent's spec. If the parent is a preset, it need not be trained yet."""
     if not parent.train:
         return open_parent(parent).spec
     require_known("parent.study (with train = true)", [parent.study], preset_names())
@@ -104,15 +112,16 @@ def spec_of_parent(parent: Parent) -> StudySpec:
 
 
 def parent_to_train(spec: StudySpec) -> StudySpec | None:
-    """The preset that trains before this fork. Refuses one that the fork does not fit."""
+    """Returns the preset that trains before this fork, if any. Refuses one that does not fit."""
     if not (spec.parent and spec.parent.train):
         return None
-    check_fit(spec, spec.parent, preset := spec_of_parent(spec.parent))
+    preset = spec_of_parent(spec.parent)
+    check_fit(spec, spec.parent, preset)
     return preset
 
 
 def updates_before(spec: StudySpec, seeds: Collection[int]) -> int:
-    """Those that a parent has to make before the fork can begin these seeds."""
+    """Returns the updates that a parent has to make before the fork can begin these seeds."""
     if not (preset := parent_to_train(spec)):
         return 0
     finished = manifest_for(user_folder(preset.name), preset).finished

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import cycle, islice
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -26,7 +27,7 @@ CPU_STACK, GPU_STACK, GPU_BYTES = 8, 128, 2**31
 
 
 class WorkerInfo(NamedTuple):
-    """What a worker says of itself."""
+    """What planning needs to know of a worker."""
 
     on_cpu: bool
     has_compiler: bool
@@ -34,14 +35,14 @@ class WorkerInfo(NamedTuple):
 
 
 def training_bytes(model: ModelSpec, batch: int) -> int:
-    """One run's activations, and its weights with their moments, start, knobs and gradients."""
+    """Estimates one run's memory: activations, weights, moments, start, knobs and gradients."""
     return batch * activation_bytes(model) + 8 * 4 * parameter_count(model)
 
 
 def plan_stacks(
     spec: StudySpec, runs: Sequence[RunId], workers: int, on_cpu: bool
 ) -> list[list[RunId]]:
-    """Even stacks of runs that share a model, enough of them to keep every worker busy."""
+    """Splits runs into even stacks that share a model, enough to keep every worker busy."""
     stacks: list[list[RunId]] = []
     models = {arm: spec.model_of(arm) for arm in spec.arms}
     for model in dict.fromkeys(models[run.arm] for run in runs):
@@ -57,7 +58,10 @@ def plan_stacks(
 def choose_compiled(
     asked: Compile, workers: Sequence[WorkerInfo], models: set[ModelSpec], updates: int
 ) -> tuple[bool, str]:
-    """`updates` are those left to do, over all runs that these `models`' kernels would serve."""
+    """Returns whether to compile, and why.
+
+    `updates` are those left to do, over all runs that the kernels of these `models` would serve.
+    """
     if asked == "off":
         return False, "as asked"
     unbuilt = {model for worker in workers for model in models - worker.built}
@@ -91,16 +95,20 @@ def prepare(
     """Plans the new runs and builds their kernels. Returns whether they compile, and why."""
     spec, manifest = writer.spec, writer.manifest
     workers = pool.on_each(on_worker("describe_worker", spec, device))
-    planned, compiled = {run for stack in manifest.stacks for run in stack}, set(manifest.compiled)
+    planned = {run for stack in manifest.stacks for run in stack}
+    compiled = set(manifest.compiled)
     new = [run for run in wanted if run not in planned]
     begun = [stack for stack in manifest.stacks if set(wanted).intersection(stack)]
     left = {*new, *(run for stack in begun for run in stack)} - set(manifest.finished)
     models = {spec.model_of(run.arm) for run in left}
-    on_cpu, count, alike = any(worker.on_cpu for worker in workers), pool.workers, workers
-    if plan_for and on_cpu:
+    on_cpu = any(worker.on_cpu for worker in workers)
+    if plan_for and on_cpu:  # plan as if there were that many workers like those at hand
         count = min(plan_for, len(wanted))
-        alike = (workers * count)[:count]
-    chosen, why = choose_compiled(asked, alike, models, len(left) * spec.updates + later_updates)
+        assumed = list(islice(cycle(workers), count))
+    else:
+        count = pool.workers
+        assumed = workers
+    chosen, why = choose_compiled(asked, assumed, models, len(left) * spec.updates + later_updates)
     # Rounding depends on compiling, so runs that have begun go on as they were, unless told.
     open_to_choice = set(new) if asked == "auto" else left
     compiled = compiled | open_to_choice if chosen else compiled - open_to_choice
@@ -124,6 +132,9 @@ def prepare(
 
 
 def next_pause(spec: StudySpec, step: int) -> int:
-    """Pauses depend on the spec alone, so an interrupted run makes the same ones."""
+    """Returns the next step at which a stack is saved.
+
+    Pauses depend on the spec alone, so an interrupted run makes the same ones.
+    """
     kept = (kept for arm in spec.arms for kept in spec.kept_steps(arm) if kept > step)
     return min((step // SAVE_EVERY + 1) * SAVE_EVERY, *kept)

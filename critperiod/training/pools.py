@@ -27,6 +27,8 @@ _RESUME = "What was saved is intact, and the same command resumes."
 
 
 class Pool(NamedTuple):
+    """Workers that call functions, whether on this machine or on a cluster."""
+
     workers: int
     # Calls a function on each tuple of arguments, and yields the results as they come.
     map: Callable[[Callable[..., Any], Iterable[tuple[Any, ...]]], Iterator[Any]]
@@ -34,8 +36,12 @@ class Pool(NamedTuple):
     on_each: Callable[[Callable[[], Any]], list[Any]]
 
 
+def ignore(*_: object) -> None:
+    """Does nothing. It stands in for a callback that was not given."""
+
+
 def on_worker(function: str, *arguments: object) -> Callable[..., Any]:
-    """A function of `worker` by its name, because only workers need to import torch."""
+    """Returns a function of `worker` without importing it, as only workers need torch."""
     return partial(_call, function, *arguments)
 
 
@@ -44,7 +50,7 @@ def _call(function: str, *arguments: object) -> Any:
 
 
 def end_with(parent: int) -> None:
-    """Keep a killed parent from leaving idle workers behind."""
+    """Ends this process when `parent` dies, so that a killed parent leaves no workers behind."""
 
     def watch() -> None:
         # Not `os.getppid`: on Windows a process keeps its parent's id after the parent dies.
@@ -59,6 +65,7 @@ def end_with(parent: int) -> None:
 
 @contextmanager
 def local_pool(workers: int) -> Iterator[Pool]:
+    """Yields a pool of processes on this machine, each with one thread."""
     watch = {"initializer": end_with, "initargs": (os.getpid(),)}
     with (
         warnings.catch_warnings(),
@@ -83,6 +90,7 @@ def local_pool(workers: int) -> Iterator[Pool]:
 
 @contextmanager
 def cluster_pool(address: str) -> Iterator[Pool]:
+    """Yields a pool of the workers of the Dask scheduler at `address`."""
     try:
         import dask
         from distributed import Client, KilledWorker, as_completed
@@ -112,7 +120,10 @@ def cluster_pool(address: str) -> Iterator[Pool]:
 
 
 def _check_installed(client: "Client", address: str) -> None:
-    """The scheduler unpacks every task, so it needs critperiod as much as the workers do."""
+    """Raises an error unless the workers and the scheduler have this version of critperiod.
+
+    The scheduler unpacks every task, so it needs critperiod as much as the workers do.
+    """
     ask = pkgutil.resolve_name, "critperiod:__version__"  # runs where critperiod is absent
     try:
         found = {f"scheduler at {address}": client.run_on_scheduler(*ask)}

@@ -23,21 +23,24 @@ def _file() -> Path:
 
 
 class RateMeter:
-    """Tell it whenever updates were saved. The first time only starts it, once workers are up."""
+    """Measures the rate of training, and stores it in the data folder."""
 
     def __init__(self) -> None:
         self._first: tuple[float, int] | None = None
 
     def count(self, done: int) -> None:
+        """Takes the number of updates saved so far. The first call only starts the clock."""
         now = time.monotonic()
-        then, before = self._first = self._first or (now, done)
+        if self._first is None:
+            self._first = now, done
+        then, before = self._first
         if now - then >= _MEASURE_SECONDS:
             with suppress(CritperiodError):  # training does not depend on the data folder
                 write_document(_file(), Rate(per_second=(done - before) / (now - then)))
 
 
 def time_for(updates: int) -> str | None:
-    """No more exact than an estimate deserves. None until something has been trained here."""
+    """Returns a rounded time, such as "3 min". None until something has been trained here."""
     try:
         seconds = updates / read_document(_file(), Rate).per_second
     except CritperiodError:
@@ -50,6 +53,6 @@ def time_for(updates: int) -> str | None:
 
 
 def describe_time(updates: int) -> str:
-    """A sentence to append, or nothing."""
+    """Returns a sentence on the time that the updates will take, or "" if it is unknown."""
     time = time_for(updates)
     return f" About {time}, at the rate of the last training here." if time else ""

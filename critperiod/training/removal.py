@@ -23,14 +23,17 @@ from critperiod.training.trash import in_trash, trash_folder
 
 
 def user_study_names() -> list[str]:
-    """The studies and sweeps in the user's data folder, and those that only have a job so far."""
+    """Returns the user's studies and sweeps, with those that only have a job so far."""
     latest_first = [job.study for job in reversed(list_jobs())]
     stored = [name for name, folder in _known().items() if folder.parent == user_studies()]
     return list(dict.fromkeys(latest_first + stored))
 
 
 def deletable_folder(name: str) -> Path:
-    """By name only, so that nothing outside the user's studies can be meant."""
+    """Returns the folder of a user's study.
+
+    It takes only a name, so that nothing outside the user's studies can be meant.
+    """
     if name in user_study_names():
         return user_studies() / name
     if name in _known() and is_shipped(_known()[name]):
@@ -41,7 +44,7 @@ def deletable_folder(name: str) -> Path:
 
 
 def fingerprint(name: str) -> str:
-    """Differs once the study has gained runs, or another has taken its name."""
+    """Returns a hash that changes once the study gains runs, or another takes its name."""
     folder = user_studies() / name
     files = [folder / MANIFEST, folder / INDEX, *sorted(folder.glob(f"*/{MANIFEST}"))]
     with suppress(OSError):
@@ -50,7 +53,7 @@ def fingerprint(name: str) -> str:
 
 
 def delete_study(name: str) -> Path | None:
-    """Returns its place in the trash, or None if it was only a job.
+    """Moves a study to the trash. Returns its place there, or None if it was only a job.
 
     Refuses while anything writes to the study or waits to.
     """
@@ -67,14 +70,14 @@ def delete_study(name: str) -> Path | None:
 
 
 def free_name(name: str) -> str:
-    """The name, or else the first of `NAME-2`, `NAME-3` and so on that no study has."""
+    """Returns the name, or else the first of `NAME-2`, `NAME-3` and so on that no study has."""
     taken = set(user_study_names())
     numbered = (f"{name[:44]}-{number}" for number in count(2))  # a name has 48 characters at most
     return next(each for each in chain([name], numbered) if each not in taken)
 
 
 def restore_study(place: Path, name: str | None = None) -> str:
-    """From its place in the trash. Returns the name that it has now."""
+    """Moves a study back from its place in the trash. Returns the name that it has now."""
     folder = user_studies() / place.name
     if name and name != place.name:
         folder = user_folder(_Named.parse({"name": name}).name)
@@ -94,6 +97,8 @@ def restore_study(place: Path, name: str | None = None) -> str:
 
 
 class _Named(Spec):
+    """Checks a new name by the rule, and with the message, of a spec's."""
+
     name: Name
 
 

@@ -24,7 +24,7 @@ from critperiod.training.jobs import forget_ended_jobs
 from critperiod.training.parent_state import ParentState
 from critperiod.training.parents import parent_to_train
 from critperiod.training.plan import Compile, next_pause, prepare
-from critperiod.training.pools import OnStage, Pool, cluster_pool, local_pool, on_worker
+from critperiod.training.pools import OnStage, Pool, cluster_pool, ignore, local_pool, on_worker
 from critperiod.training.rate import RateMeter
 from critperiod.training.user_deficits import check_deficits, sample_deficits
 from critperiod.world.render import Deficit
@@ -32,10 +32,6 @@ from critperiod.world.render import Deficit
 MAX_WORKERS = 256
 
 OnProgress = Callable[[int, int], object]  # updates finished and wanted, over all runs
-
-
-def _ignore(*_: object) -> None:
-    pass
 
 
 def run(
@@ -51,14 +47,43 @@ def run(
     on_note: Callable[[str], None] | None = None,
     deficits: Mapping[str, Deficit] | None = None,
     plan_for: int | None = None,
-    on_stage: OnStage = _ignore,
+    on_stage: OnStage = ignore,
     later_updates: int = 0,
 ) -> Study:
-    """Train the seeds that `out` lacks, run the causal tests and probes, and return the study.
+    """Trains the seeds that a study lacks, and then runs its causal tests and probes.
 
-    Calling it again resumes. To stop, interrupt it or raise from `on_progress`. New runs are
-    grouped, and so rounded, as for `plan_for` workers on a CPU; by default for those at hand.
-    `later_updates` are those of other studies that could use the same kernels.
+    Calling it again resumes. To stop, interrupt it or raise from `on_progress`.
+
+    Args:
+        spec: A `StudySpec`, a preset's name, a TOML file, or the name or folder of a stored study.
+        out: The study's folder. By default a stored study's own, or else among your studies.
+        seeds: A number, several, or text such as `"0-5,8"`. By default the spec's.
+        device: `"auto"`, `"cpu"`, or a GPU such as `"cuda"` or `"cuda:1"`.
+        workers: The number of processes that train on a CPU. By default one for each core.
+        scheduler: The address of a Dask scheduler, to train on its workers instead.
+        on_progress: Is called with the updates that are done and that are wanted, over all runs.
+        compile: `"on"`, `"off"`, or `"auto"`, which compiles when the work repays it.
+        on_note: Is called with a sentence that says whether training compiles, and why.
+        deficits: The functions that streams name in `deficit`, by name. Each gets a batch's filled
+            cells, as (cells, 8, 8, 3) from 0 to 255, and returns the same shape and range.
+        plan_for: Groups new runs, and so rounds their numbers, as this many workers on a CPU would.
+            By default as the workers at hand do.
+        on_stage: Is called during work other than updates, such as compiling or probing, with its
+            name and how many of its parts are done and wanted.
+        later_updates: The updates of later studies that could use the same compiled code, which
+            count toward repaying it. A sweep gives this for its cells.
+
+    Returns:
+        The trained `Study`.
+
+    Raises:
+        CritperiodError: If the spec or an option is wrong, the device is not available, or the
+            folder holds another study, is damaged or is being written. What was saved stays.
+
+    Example:
+        >>> import critperiod as cp
+        >>> cp.run("classroom", "my-classroom", seeds="0-5")  # doctest: +SKIP
+        <Study my-classroom, seeds 0-5>
     """
     if not isinstance(spec, StudySpec):
         out, spec = out or resumable_folder(spec), resolve_spec(spec, out)
@@ -72,8 +97,10 @@ def run(
     if not (manifest.stacks or is_sweep(folder.parent)):  # a sweep is checked as a whole
         refuse_ineffective_settings(spec)
     fingerprints = check_deficits(manifest, deficits, not set(wanted) <= set(manifest.finished))
-    waiting, parent_state, note = _not_begun(folder, manifest, wanted), None, on_note or _ignore
-    if (parent := manifest.spec.parent) and waiting:  # the others hold all that they took from it
+    waiting = _not_begun(folder, manifest, wanted)
+    parent_state = None
+    # A run that has begun holds all that it took from its parent, which may be gone by now.
+    if (parent := manifest.spec.parent) and waiting:
         if preset := parent_to_train(manifest.spec):
             run(
                 preset,
@@ -94,22 +121,25 @@ def run(
         if not set(wanted) <= set(writer.manifest.finished):
             writer.manifest.deficits = fingerprints  # saved with the plan
             writer.manifest.deficit_samples = sample_deficits(spec, deficits or {})
-            how = device, compile, on_stage, plan_for, later_updates
-            note(prepare(writer, wanted, opened, *how))
+            note = prepare(
+                writer, wanted, opened, device, compile, on_stage, plan_for, later_updates
+            )
+            if on_note:
+                on_note(note)
         stacks = [stack for stack in writer.manifest.stacks if set(wanted).intersection(stack)]
         for stack in stacks:
             begun = stack[0] in writer.manifest.finished or state_path(folder, stack).exists()
             if parent_state and not begun:
                 writer.save(parent_state.state(stack))
         meter = None if scheduler else RateMeter()
-        _train(writer, stacks, opened, device, deficits, on_progress or _ignore, meter)
+        _train(writer, stacks, opened, device, deficits, on_progress or ignore, meter)
         probe_runs(writer, opened, device, on_stage)
         compare_runs(Study(folder), "cpu" if scheduler else device)
     return Study(folder)
 
 
 def check_options(device: str, workers: int | None, scheduler: str | None, compile: Compile) -> str:
-    """Returns the device to train on. A cluster's workers each choose their own."""
+    """Checks the options, and returns the device. A cluster's workers each choose their own."""
     if workers is not None and not 1 <= workers <= MAX_WORKERS:
         raise CritperiodError(f"workers: {workers} is outside 1 to {MAX_WORKERS}")
     if compile not in get_args(Compile):
@@ -135,7 +165,9 @@ def _train(
     on_progress: OnProgress,
     meter: RateMeter | None,
 ) -> None:
-    spec, finished = writer.spec, set(writer.manifest.finished)
+    """Trains the stacks to the end, one stretch at a time, and saves each stretch."""
+    spec = writer.spec
+    finished = set(writer.manifest.finished)
     compiled = set(writer.manifest.compiled)
     stacks = {stack[0]: stack for stack in wanted}
 
@@ -162,7 +194,7 @@ def _train(
             (
                 spec,
                 stacks[first],
-                saved(stacks[first], True),
+                saved(stacks[first], with_arrays=True),
                 next_pause(spec, steps[first]),
                 device,
                 first in compiled,
@@ -183,7 +215,10 @@ _COLUMNS = {records.PROBES_FILE: PROBE_COLUMNS, records.COLORS_FILE: COLOR_COLUM
 
 
 def probe_runs(writer: StudyWriter, pool: Pool, device: str, on_stage: OnStage) -> None:
-    """On the workers, and saved run by run, since it can take as long as training."""
+    """Probes the runs that lack it, on the workers.
+
+    It saves run by run, since probing can take as long as training.
+    """
     if not writer.spec.probes:
         return
     study = Study(writer.folder)
@@ -194,7 +229,10 @@ def probe_runs(writer: StudyWriter, pool: Pool, device: str, on_stage: OnStage) 
 
 
 def compare_runs(study: Study, device: str) -> None:
-    """In this process. Each result is made again once the study has more seeds."""
+    """Runs the causal tests and measures likeness, in this process.
+
+    Each result is made again once the study has more seeds.
+    """
     spec = study.spec
     if spec.causal_tests:
         from critperiod.probe.causal import run_causal_tests, testable_seeds
@@ -202,7 +240,9 @@ def compare_runs(study: Study, device: str) -> None:
         seeds = testable_seeds(study)
         if seeds and not (study.mechanism and study.mechanism.seeds == seeds):
             write_document(study.folder / records.MECHANISM, run_causal_tests(study, device))
-    if spec.probes and spec.contrasts and study.seeds != (study.likeness and study.likeness.seeds):
+    if spec.probes and spec.contrasts:
+        if study.likeness and study.likeness.seeds == study.seeds:
+            return
         from critperiod.probe.linear import measure_likeness
 
         arms = spec.contrasts[0]
@@ -211,20 +251,18 @@ def compare_runs(study: Study, device: str) -> None:
 
 
 def _probe_run(study: Study, run: RunId, pool: Pool, device: str) -> dict[str, bytes]:
+    """Returns the content of a run's probe files, by their names."""
     from critperiod.probe.checkpoints import weights_at
 
     checkpoints = [Checkpoint(*run, step) for step in study.spec.probed_steps(run.arm)]
     tasks = ((study.spec, each, weights_at(study, each), device) for each in checkpoints)
     results: dict[int, dict[str, pd.DataFrame]] = dict(pool.map(on_worker("probe"), tasks))
-    return {
-        name: encode_table(
-            ["step", *columns],
-            [
-                (step, *row)
-                for step in sorted(results)
-                if name in results[step]
-                for row in results[step][name].round(4).itertuples(index=False)
-            ],
-        )
-        for name, columns in _COLUMNS.items()
-    }
+    files = {}
+    for name, columns in _COLUMNS.items():
+        rows = []
+        for step in sorted(results):
+            if name in results[step]:
+                table = results[step][name].round(4)
+                rows += [(step, *row) for row in table.itertuples(index=False)]
+        files[name] = encode_table(["step", *columns], rows)
+    return files

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 import joblib
 
@@ -30,7 +30,7 @@ from critperiod.training.parents import (
     updates_before,
 )
 from critperiod.training.plan import Compile
-from critperiod.training.pools import OnStage, cluster_pool
+from critperiod.training.pools import OnStage, cluster_pool, ignore
 from critperiod.training.rate import describe_time
 from critperiod.training.runner import OnProgress, check_options, run
 from critperiod.world.render import Deficit
@@ -44,17 +44,64 @@ def sweep(
     seeds: Seeds | None = None,
     fixed: Mapping[str, object] | None = None,
     arms: Collection[str] | None = None,
-    **options: Any,
+    device: str = "auto",
+    workers: int | None = None,
+    scheduler: str | None = None,
+    compile: Compile = "auto",
+    on_progress: OnProgress | None = None,
+    on_note: Callable[[str], None] | None = None,
+    on_stage: OnStage = ignore,
+    deficits: Mapping[str, Deficit] | None = None,
 ) -> Sweep:
-    """Train a study for each combination of the values in `vary`, with the `options` of `run`.
+    """Trains a study, called a cell, for each combination of the values of one or two fields.
 
     Calling it again resumes, and a sweep that is named takes in new values and seeds. A cell
     that fails has an `error`, and the others go on.
+
+    Args:
+        study: A `StudySpec`, a preset's name, a TOML file, a stored study, or a sweep to go on
+            with. Give the last two by name or folder.
+        vary: The values of each field to vary, such as `{"training.rate": [0.0003, 0.001]}`.
+        out: The sweep's folder. By default among your studies, under a name made from its content.
+        seeds: The seeds of each cell: a number, several, or text such as `"0-5"`. By default the
+            spec's.
+        fixed: Values that all cells get, by field. `"name"` names the sweep.
+        arms: The arms to keep. By default all.
+        device: As for `run`.
+        workers: As for `run`.
+        scheduler: As for `run`.
+        compile: As for `run`.
+        on_progress: Is called with the updates that are done and that are wanted, over all cells.
+        on_note: Is called first with the sweep's size, and then as for `run` in each cell.
+        on_stage: As for `run`.
+        deficits: As for `run`.
+
+    Returns:
+        The sweep, as `open_sweep` gives it.
+
+    Raises:
+        CritperiodError: If a field or a value is wrong or would change nothing, the sweep is too
+            large, the folder holds something else, or no cell could be trained.
+
+    Example:
+        >>> import critperiod as cp
+        >>> cp.sweep("classroom", {"training.rate": [0.0003, 0.001]}, seeds="0-5")  # doctest: +SKIP
     """
     spec, folder = resolve_sweep(study, vary or {}, out, seeds, fixed, arms)
-    if on_note := options.get("on_note"):
+    if on_note:
         on_note(describe_plan(spec, folder))
-    return train_sweep(spec, folder, **options)
+    return train_sweep(
+        spec,
+        folder,
+        device=device,
+        workers=workers,
+        scheduler=scheduler,
+        compile=compile,
+        on_progress=on_progress,
+        on_note=on_note,
+        on_stage=on_stage,
+        deficits=deficits,
+    )
 
 
 def resolve_sweep(
@@ -65,7 +112,7 @@ def resolve_sweep(
     fixed: Mapping[str, object] | None = None,
     arms: Collection[str] | None = None,
 ) -> tuple[SweepSpec, Path]:
-    """What to train, and where. A `source` that is a sweep stands for its study and its axes."""
+    """Returns the sweep to train and its folder. A stored sweep gives its study and axes."""
     if not isinstance(vary, Mapping):
         raise CritperiodError('vary: give values by field, as {"training.rate": [0.001, 0.003]}')
     folder = None
@@ -75,7 +122,7 @@ def resolve_sweep(
         study = source if isinstance(source, StudySpec) else resolve_spec(source, out)
         spec = design_sweep(study, vary, seeds, fixed, arms)
         if out is None and "name" not in (fixed or {}):
-            name = find_by_content(spec.study.name, lambda own: read_index(own).spec.equals(spec))
+            name = find_by_content(spec.study.name, lambda path: read_index(path).spec.equals(spec))
             spec = spec.changed(study=with_fields(spec.study, {"name": name or spec.study.name}))
     else:
         index = read_index(folder)
@@ -88,14 +135,15 @@ def resolve_sweep(
 
 
 def describe_plan(spec: SweepSpec, folder: Path) -> str:
-    """Its size, and the time and disk space that it still needs. Refuses a folder that is taken."""
+    """Words a sweep's size, and the time and disk space left to do. Refuses a taken folder."""
     _check_parent(spec, folder)
     spec = index_for(folder, spec).spec
     cells = [read_cell(folder, cell) for cell in spec.cells()]
-    runs, updates = sum(len(c.spec.runs) for c in cells), sum(c.spec.updates for c in cells)
+    runs = sum(len(cell.spec.runs) for cell in cells)
+    updates = sum(cell.spec.updates for cell in cells)
     size = f"{counted(len(cells), 'cell')}, {counted(runs, 'run')}, {updates:,} updates."
-    if misfits := sum(not cell.spec.study for cell in cells):
-        size += f" The values of {counted(misfits, 'cell')} do not fit together."
+    if invalid := sum(not cell.spec.study for cell in cells):
+        size += f" The values of {counted(invalid, 'cell')} do not fit together."
     if len(spec.seeds) < MIN_PAIRS:
         size += f" With under {MIN_PAIRS} seeds, no cell gets a verdict."
     missing = [
@@ -111,16 +159,16 @@ def describe_plan(spec: SweepSpec, folder: Path) -> str:
         for study, arm, count in missing
     )
     rest = f" for the {counted(left, 'run')} left" if left < runs else ""
-    own = sum(count * study.updates for study, _, count in missing)
+    updates_left = sum(count * study.updates for study, _, count in missing)
     seeds = {seed for cell in cells for _, seed in cell.missing_runs()}
     if before := updates_before(missing[0][0], seeds):
         size += f" Its parent trains first, for {before:,} more updates."
-    time = describe_time(before + own)
+    time = describe_time(before + updates_left)
     return f"{size} Weights{rest}: {max(1, round(4 * weights / 1e6)):,} MB.{time}"
 
 
 def _check_parent(spec: SweepSpec, folder: Path) -> None:
-    """All cells of a fork grow from one parent, which no axis can change."""
+    """Refuses an unfinished cell that does not fit the parent, which no axis can change."""
     for cell in spec.cells():
         if cell.study and (parent := cell.study.parent) and read_cell(folder, cell).missing_runs():
             with about(cell.title):
@@ -137,10 +185,13 @@ def train_sweep(
     compile: Compile = "auto",
     on_progress: OnProgress | None = None,
     on_note: Callable[[str], None] | None = None,
-    on_stage: OnStage = lambda *_: None,
+    on_stage: OnStage = ignore,
     deficits: Mapping[str, Deficit] | None = None,
 ) -> Sweep:
-    """Raises only for what is no single cell's fault, and if no cell could be trained."""
+    """Trains each cell in turn, and records the error of one that fails.
+
+    It raises only what is no single cell's fault, or if no cell could be trained.
+    """
     device = check_options(device, workers, scheduler, compile)
     train = partial(run, device=device, workers=workers, scheduler=scheduler, compile=compile)
     at_hand = _count_workers(workers, scheduler)
@@ -173,7 +224,9 @@ def train_sweep(
         for place, cell in enumerate(cells):
             if index.failures.pop(cell.name, None):
                 write_index(folder, index)
-            alike = (c for c in cells[place + 1 :] if not c.study and _kernels(c) == _kernels(cell))
+            alike = (
+                c for c in cells[place + 1 :] if not c.study and _kernel_key(c) == _kernel_key(cell)
+            )
             try:
                 train(
                     cast(StudySpec, cell.spec.study),
@@ -201,7 +254,9 @@ def _count_workers(workers: int | None, scheduler: str | None) -> int:
         return pool.workers
 
 
-def _kernels(cell: SweepCell) -> object:
-    """Equal for cells that the same kernels serve."""
+def _kernel_key(cell: SweepCell) -> object:
+    """Returns a value that is equal for cells that the same kernels serve."""
     study = cell.spec.study
-    return study and ({*map(study.model_of, study.arms)}, study.training.batch)
+    if study is None:
+        return None
+    return {study.model_of(arm) for arm in study.arms}, study.training.batch

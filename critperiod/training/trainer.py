@@ -29,12 +29,17 @@ _STATE = ("weights", "first_moment", "second_moment")
 
 
 class Optimizer:
-    """All but its three arrays follows from the spec and the step, so only those are saved."""
+    """The weights and moments of a stack, and the arguments of its next update.
+
+    All but those three arrays follows from the spec and the step, so only they are saved.
+    """
 
     def __init__(
         self, spec: StudySpec, runs: Sequence[RunId], arrays: Mapping[str, np.ndarray], device: str
     ) -> None:
-        self._spec, self._runs, self._model = spec, runs, spec.model_of(runs[0].arm)
+        self._spec = spec
+        self._runs = runs
+        self._model = spec.model_of(runs[0].arm)
         self._state = {name: torch.tensor(arrays[name], device=device) for name in _STATE}
         self.weights = self._state["weights"]
         self._decay, self._free = torch.empty_like(self.weights), torch.empty_like(self.weights)
@@ -45,15 +50,16 @@ class Optimizer:
         return {name: tensor.cpu().numpy() for name, tensor in self._state.items()}
 
     def arguments(self, finished: int) -> tuple[Tensor, ...]:
-        """The tensors that `step.update` takes before its inputs, after `finished` updates."""
+        """Returns what `step.update` takes before its inputs, after `finished` updates."""
         settings = []
         for row, run in enumerate(self._runs):
             begun = [span for span in self._spans[run.arm] if span.start <= finished]
-            phase, start, _ = span = begun[-1]
+            span = begun[-1]
+            phase = span.phase
             if self._entered.get(run) is not span:
                 self._entered[run] = span
                 self._set_parts(row, phase)
-                if start == finished:
+                if span.start == finished:
                     self._begin(row, span)
             # A fork has no optimizer state to inherit, so its start is a reset too.
             reset = max([self._spec.start, *(s.start for s in begun if s.phase.reset_optimizer)])
@@ -62,15 +68,17 @@ class Optimizer:
         return *self._state.values(), self.weights.new_tensor(settings), self._decay, self._free
 
     def phase_of(self, run: RunId) -> Phase:
-        """That of the update whose arguments were taken last."""
+        """Returns the phase of the update whose arguments were taken last."""
         return self._entered[run].phase
 
     def _set_parts(self, row: int, phase: Phase) -> None:
+        """Sets which of a run's weights are frozen in a phase, and how each decays."""
         free = by_weight(self._model, dict.fromkeys(phase.frozen or (), 0), 1)
         decay = by_weight(self._model, phase.decay or {}, self._spec.training.decay)
         self._free[row], self._decay[row] = map(self.weights.new_tensor, (free, decay * free))
 
     def _begin(self, row: int, span: Span) -> None:
+        """Applies the knobs that act once, as a phase starts."""
         phase, weights = span.phase, self.weights[row]
         if phase.reset_optimizer:
             self._state["first_moment"][row] = self._state["second_moment"][row] = 0
@@ -85,6 +93,8 @@ StackBatch = tuple[Inputs, list[bytes]]
 
 
 class Trainer:
+    """Makes the batches and the updates of a stack, from `step` on."""
+
     def __init__(
         self,
         spec: StudySpec,
@@ -95,10 +105,15 @@ class Trainer:
         compiled: bool = False,
         deficits: Mapping[str, Deficit] | None = None,
     ) -> None:
-        self.spec, self.runs, self.step = spec, runs, step
-        self.device, self.compiled = device, compiled
-        self._optimizer, self._deficits = Optimizer(spec, runs, arrays, device), deficits or {}
-        self.weights, self.arrays = self._optimizer.weights, self._optimizer.arrays
+        self.spec = spec
+        self.runs = runs
+        self.step = step
+        self.device = device
+        self.compiled = compiled
+        self._deficits = deficits or {}
+        self._optimizer = Optimizer(spec, runs, arrays, device)
+        self.weights = self._optimizer.weights
+        self.arrays = self._optimizer.arrays
         self.model = Model(spec.model_of(runs[0].arm), self.weights)
         kernels = Compiled(self.model.spec, spec.training.batch) if compiled else None
         self._update = kernels.update if kernels else _uncompiled_update(self.model)
@@ -106,7 +121,7 @@ class Trainer:
         self._schedules = {arm: schedule(spec, arm) for arm in {run.arm for run in runs}}
 
     def batches_at(self, step: int) -> StackBatch:
-        """Each run's batch after `step` updates, and the SHA-256 of the very arrays in it."""
+        """Returns each run's batch after `step` updates, and the SHA-256 of the arrays in it."""
         wanted = [(self._schedules[run.arm][step], run.seed) for run in self.runs]
         seeds_of = defaultdict(list)
         for which, seed in dict.fromkeys(wanted):
@@ -123,15 +138,17 @@ class Trainer:
         return stack_inputs([made[key] for key in wanted], "cpu"), [digests[key] for key in wanted]
 
     def update(self, inputs: Inputs) -> Tensor:
-        """One update of every run. Returns their losses, and moves nothing off the device.
+        """Updates every run once. Returns their losses, and moves nothing off the device.
 
         A GPU is still at work when this returns, so the next batches are made meanwhile.
         """
-        given, examples = self._optimizer.arguments(self.step), (self._emphasis(inputs), *inputs)
+        arguments = self._optimizer.arguments(self.step)  # first: `_emphasis` needs its phases
+        examples = (self._emphasis(inputs), *inputs)
         self.step += 1
-        return self._update(*given, *(tensor.to(self.weights.device) for tensor in examples))
+        return self._update(*arguments, *(tensor.to(self.weights.device) for tensor in examples))
 
     def _emphasis(self, inputs: Inputs) -> Tensor:
+        """Returns how much each example counts: 1, unless its run's phase reweights."""
         emphasis = torch.ones(inputs.words.shape[:2])
         for row, run in enumerate(self.runs):
             if self._optimizer.phase_of(run).reweight:

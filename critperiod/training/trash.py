@@ -19,12 +19,12 @@ _EMPTIED = "emptied-"  # before TIME, once its study can no longer be restored
 
 
 def trash_folder() -> Path:
-    """Among the studies, so that moving there is one step on one disk."""
+    """Returns the trash. It lies among the studies, so that moving there is one rename."""
     return user_studies() / ".trash"
 
 
 def in_trash() -> list[Path]:
-    """The places of what can be restored. The last one deleted comes first."""
+    """Returns the places of what can be restored. The last one deleted comes first."""
     places = trash_folder().glob("[0-9]*/*")
     return sorted((place for place in places if place.parent.name.isdecimal()), reverse=True)
 
@@ -34,22 +34,24 @@ def deleted_at(place: Path) -> datetime:
 
 
 def leftovers() -> list[Path]:
-    """The folders that an interrupted emptying or import has left. They only take up space."""
+    """Returns the folders that an interrupted emptying or import has left."""
     return [*trash_folder().glob(f"{_EMPTIED}*"), *abandoned_in(user_studies())]
 
 
 def size_of(folders: Iterable[Path]) -> int:
-    """The bytes that emptying would free. What a link points to does not count."""
+    """Returns the bytes that emptying would free. What a link points to does not count."""
     size = 0
     for folder in folders:
-        for root, _, names in () if folder.is_symlink() else os.walk(folder):
+        if folder.is_symlink():
+            continue
+        for root, _, names in os.walk(folder):
             with suppress(OSError):  # another process may be emptying it
                 size += sum(Path(root, name).lstat().st_size for name in names)
     return size
 
 
 def empty_trash(places: Iterable[Path] | None = None) -> None:
-    """Deletes these places for good, or all, and any remains. A link goes, and its target stays.
+    """Deletes these places for good, or all, and any leftovers. A link's target stays.
 
     Nothing is written, so it works on a full disk.
     """
@@ -64,7 +66,7 @@ def empty_trash(places: Iterable[Path] | None = None) -> None:
 
 
 def _mark_emptied(folder: Path) -> None:
-    """Renames it, so that it cannot be restored when it is half deleted."""
+    """Renames a folder of the trash, so that it cannot be restored when half deleted."""
     try:
         retry_if_denied(lambda: folder.rename(folder.with_name(_EMPTIED + folder.name)))
     except FileNotFoundError:

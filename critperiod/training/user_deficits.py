@@ -22,7 +22,10 @@ _STANDARD_ERRORS = 6  # one function all but never differs from itself by more
 def check_deficits(
     manifest: Manifest, given: Mapping[str, Deficit] | None, needed: bool
 ) -> dict[str, str]:
-    """Returns the functions' fingerprints. Unless they are `needed`, they may be left out."""
+    """Returns the functions' fingerprints, and refuses any that differ from the manifest's.
+
+    Unless the functions are `needed`, they may be left out.
+    """
     if given is not None and not isinstance(given, Mapping):
         raise CritperiodError('deficits: give functions by name, as {"mine": your_function}')
     if not (given or needed):
@@ -38,6 +41,7 @@ def check_deficits(
 
 
 def sample_deficits(spec: StudySpec, given: Mapping[str, Deficit]) -> dict[str, str]:
+    """Returns, by stream and in hex, what its function makes of the first examples."""
     samples = {}
     for stream, name in spec.user_deficits.items():
         examples = batch(spec, 0, BatchId(stream, 0))
@@ -74,7 +78,11 @@ def _fingerprints(spec: StudySpec, given: Mapping[str, Deficit]) -> dict[str, st
 
 
 def _fingerprint(name: str, function: Deficit, sample: Pixels) -> str:
-    """A hash of the pixels. If they vary: what it does to each channel on average, with errors."""
+    """Returns a hash of what the function makes of the sample.
+
+    If that varies between calls, it returns the mean changes to each channel instead, with their
+    standard errors.
+    """
     made = np.stack([apply_user_deficit(name, function, sample) for _ in range(_CALLS)])
     if (made == made[0]).all():
         return checksum(made[0].tobytes())
@@ -85,10 +93,16 @@ def _fingerprint(name: str, function: Deficit, sample: Pixels) -> str:
     return " ".join([_RANDOM, *(f"{number:.7g}" for number in numbers)])
 
 
+def _means_and_errors(fingerprint: str) -> np.ndarray:
+    """Returns the numbers of a random function's fingerprint, as two rows."""
+    _, *numbers = fingerprint.split()
+    return np.array(numbers, float).reshape(2, -1)
+
+
 def _is_same(found: str, recorded: str) -> bool:
+    """Whether two fingerprints can be those of one function."""
     if not all(each.startswith(f"{_RANDOM} ") for each in (found, recorded)):
         return found.split()[0] == recorded  # a record may say only that it is random
-    (ours, our_error), (theirs, their_error) = (
-        np.array(each.split()[1:], float).reshape(2, -1) for each in (found, recorded)
-    )
+    ours, our_error = _means_and_errors(found)
+    theirs, their_error = _means_and_errors(recorded)
     return bool((abs(ours - theirs) <= _STANDARD_ERRORS * np.hypot(our_error, their_error)).all())

@@ -1,5 +1,8 @@
-"""What a worker does: above all, a stretch of training. It touches no study, so it runs alike
-in this process, in a joblib worker or on a Dask cluster."""
+"""What a worker does: above all, a stretch of training.
+
+It touches no study's folder, so it runs alike in this process, in a joblib worker or on a Dask
+cluster.
+"""
 
 import platform
 from collections.abc import Mapping, Sequence
@@ -35,6 +38,7 @@ from critperiod.world.render import Deficit
 
 
 def fresh_state(spec: StudySpec, stack: list[RunId]) -> StackState:
+    """Returns the state of a stack that has not trained yet."""
     weights = np.stack([initial_weights(spec, *run) for run in stack])
     runs = [
         RunProgress(run=run, log=RunLog(initial_hash=checksum(row.tobytes())))
@@ -46,6 +50,7 @@ def fresh_state(spec: StudySpec, stack: list[RunId]) -> StackState:
 
 
 def describe_worker(spec: StudySpec, device: str) -> WorkerInfo:
+    """Returns what planning needs to know of this worker."""
     models = {spec.model_of(arm) for arm in spec.arms}
     kernels = {model: kernels_for(model, spec.training.batch) for model in models}
     built = {model for model, both in kernels.items() if all(k.is_built() for k in both)}
@@ -60,7 +65,7 @@ def build_kernel(model: ModelSpec, batch: int, which: int) -> None:
 def probe(
     spec: StudySpec, checkpoint: Checkpoint, weights: np.ndarray, device: str
 ) -> tuple[int, dict[str, pd.DataFrame]]:
-    """A checkpoint's step, and its rows for each of the stage's files."""
+    """Probes a checkpoint. Returns its step, and its rows for each file by the file's name."""
     model = as_model(spec.model_of(checkpoint.arm), weights, choose_device(device))
     tables = {PROBES_FILE: probe_layers(model, spec, spec.primary.split, spec.primary.foil)}
     if checkpoint.step in spec.readings.values():
@@ -79,15 +84,16 @@ def advance(
     deficits: Mapping[str, Deficit] | None = None,
     fisher_streams: Sequence[str] = (),
 ) -> StackState:
-    """Train a stack from `state`, or from the start, until `until` updates are finished.
+    """Trains a stack from `state`, or from the start, until `until` updates are finished.
 
     If the device runs out of memory, the stack's halves train one after the other.
     """
-    device, state = choose_device(device), state or fresh_state(spec, stack)
+    device = choose_device(device)
+    state = state or fresh_state(spec, stack)
     compiled = compiled and device == "cpu"
     try:
-        start = state.arrays, state.progress.step
-        trainer = Trainer(spec, stack, *start, device, compiled, deficits)
+        step = state.progress.step
+        trainer = Trainer(spec, stack, state.arrays, step, device, compiled, deficits)
         return _advance(trainer, state, until, fisher_examples(spec, fisher_streams))
     except RuntimeError as error:
         if not is_out_of_memory(error):
@@ -98,18 +104,21 @@ def advance(
                 "lower training.batch or the model's size, or use --device cpu."
             ) from None
     halves = slice(len(stack) // 2), slice(len(stack) // 2, None)
-    alike = until, device, compiled, deficits, fisher_streams
-    return StackState.join([advance(spec, stack[half], state[half], *alike) for half in halves])
+    states = [
+        advance(spec, stack[half], state[half], until, device, compiled, deficits, fisher_streams)
+        for half in halves
+    ]
+    return StackState.join(states)
 
 
 def _advance(trainer: Trainer, state: StackState, until: int, examples: list[Groups]) -> StackState:
-    spec, progress = trainer.spec, state.progress.copy_to_extend()
+    """Makes the updates, and measures on the way. `examples` are those of the Fisher traces."""
+    spec = trainer.spec
+    progress = state.progress.copy_to_extend()
     initial = torch.tensor(state.arrays["initial"], device=trainer.device)
-    milestones, steps_after_changes, evaluation = (
-        spec.milestones,
-        spec.steps_after_changes,
-        spec.evaluation,
-    )
+    milestones = spec.milestones
+    steps_after_changes = spec.steps_after_changes
+    evaluation = spec.evaluation
     losses: list[torch.Tensor] = []
 
     def measure() -> None:
@@ -135,20 +144,23 @@ def _advance(trainer: Trainer, state: StackState, until: int, examples: list[Gro
     for entry, loss in zip(progress.runs, torch.stack(losses).mean(0).tolist(), strict=True):
         entry.log.losses[until] = float(f"{loss:.4g}")
 
-    progress.step, progress.device, progress.compiled = until, trainer.device, trainer.compiled
+    progress.step = until
+    progress.device = trainer.device
+    progress.compiled = trainer.compiled
     progress.versions = {"critperiod": __version__, "python": platform.python_version()}
     progress.versions |= {name: version(name) for name in ("torch", "numpy", "scipy")}
     return StackState(progress, state.arrays | trainer.arrays())
 
 
 def _record_scores(trainer: Trainer, progress: StackProgress, count: int) -> None:
+    """Adds a row of metrics for each run and set, from `count` groups."""
     spec = trainer.spec
     sets = [evaluation_groups(spec.world, *names, count) for names in spec.evaluation.sets]
     by_group = group_metrics(score_sets(trainer.model, sets, trainer.score))
     found: dict[str, np.ndarray] = {name: values.mean(-1) for name, values in by_group.items()}
     if spec.task.talks:
-        said = np.moveaxis(accuracy(trainer.model, sets, spec.world), -1, 0)
-        found |= zip(spec.accuracies, said, strict=True)
+        accuracies = np.moveaxis(accuracy(trainer.model, sets, spec.world), -1, 0)
+        found |= zip(spec.accuracies, accuracies, strict=True)
     means = np.stack([found[name] for name in spec.metrics], -1)
     for entry, rows in zip(progress.runs, means.tolist(), strict=True):
         for names, row in zip(spec.evaluation.sets, rows, strict=True):
@@ -158,6 +170,7 @@ def _record_scores(trainer: Trainer, progress: StackProgress, count: int) -> Non
 def _record_layers(
     trainer: Trainer, progress: StackProgress, initial: torch.Tensor, examples: Inputs
 ) -> None:
+    """Adds each section's Fisher trace and distance from the start, for each run."""
     model = trainer.model
     distances = sum_by_section(model.spec, (model.weights - initial).square()).sqrt()
     measured = torch.stack([fisher_traces(model, examples), distances], 2).tolist()
