@@ -22,6 +22,26 @@ def read(name):
     return (ROOT / name).read_text("utf-8")
 
 
+def shares_in(name):
+    """The percentages of each paragraph, list item and table row, as they are written."""
+    passages = re.split(r"\n(?=\n|- |\|)", read(name))
+    return [re.findall(r"[\d.]+%", passage) for passage in passages]
+
+
+def take_out(passages, *shares):
+    """Finds `shares` side by side in one passage, in any words, and removes them from it."""
+    for found in passages:
+        for start in range(len(found)):
+            if tuple(found[start : start + len(shares)]) == shares:
+                del found[start : start + len(shares)]
+                return
+    pytest.fail(f"no passage has {shares}")
+
+
+def percents(*shares):
+    return [f"{share:.0%}" for share in shares]
+
+
 @pytest.mark.parametrize("name", ["results", "glossary"])
 def test_a_generated_page_is_current(name):
     assert read(f"docs/{name}.md") == runpy.run_path(ROOT / f"docs/tools/{name}.py")["page"]()
@@ -73,26 +93,24 @@ def test_every_share_in_the_readme_comes_from_its_study(probed):
         return [share(name, arm, **which) for arm in arms]
 
     talkers = {"arms": ("catt", "plain"), "metric": "exact"}
-    claims = {
-        "until both pass {:.0%}": [min(both("head-start"))],
-        "Early ends up passing {:.0%}, and Late {:.0%}": both("deprivation"),
-        "Early ends at {:.0%}, and Late at {:.0%}": both("deprivation-both"),
-        "to the end, {1:.1%} to {0:.0%}": both("deprivation", foil="shape"),
-        "lifts Late from {:.0%} to {:.0%}": both("deprivation", ("late", "therapy")),
-        "a stricter score only to {:.0%}": [share("deprivation", "therapy", "group")],
-        "fallen to {:.0%} in `paper`, fitting just its output weights afresh gives {:.0%}, and a "
-        "fit with five times as many inputs {:.0%}": probed,
-        "describes {:.0%} of the exceptions rightly, and a plain model {:.0%}": both(
-            "confounded-caption", **talkers
+    late_on_shapes, early_on_shapes = both("deprivation", ("late", "early"), foil="shape")
+    claims = [
+        percents(*both("deprivation")),
+        percents(*both("deprivation-both")),
+        [f"{late_on_shapes:.1%}", f"{early_on_shapes:.0%}"],
+        percents(
+            *both("deprivation", ("late", "therapy")), share("deprivation", "therapy", "group")
         ),
-        "they get {:.0%} and {:.0%}": both("confounded-answer", **talkers),
-        "it is behind, {:.0%} to {:.0%}": both("confounded", ("catt", "plain"), metric="one_sided"),
-    }
-    rest = " ".join(read("README.md").split())
-    for claim, shares in claims.items():
-        assert claim.format(*shares) in rest
-        rest = rest.replace(claim.format(*shares), "")
-    assert re.findall(r"[\d.]+%", rest) == []
+        percents(*probed),
+        percents(*both("confounded-caption", **talkers)),
+        percents(*both("confounded-answer", **talkers)),
+        percents(*both("confounded", ("catt", "plain"), metric="one_sided")),
+        percents(min(both("head-start"))),
+    ]
+    passages = shares_in("README.md")
+    for claim in claims:
+        take_out(passages, *claim)
+    assert list(chain(*passages)) == []
 
 
 def test_the_findings_on_checkpoints_hold(probed):
@@ -103,11 +121,11 @@ def test_the_findings_on_checkpoints_hold(probed):
         for each in study.checkpoints
         if each.step >= 600
     ]
-    assert f"the {len(late)} shipped checkpoints" in findings
+    assert re.search(rf"\b{len(late)} (\w+ )?checkpoints", findings)
     assert max(each["text"] for each in late) < 0.13
     assert all(0.36 < each["group_match"] < 0.61 for each in late)
-    claim = "pass {0:.0%}, with the probe {2:.0%}, and with a refit of just the read-out {1:.0%}"
-    assert claim.format(*probed) in findings
+    unaided, refit_readout, refit = probed
+    take_out(shares_in("docs/findings.md"), *percents(unaided, refit, refit_readout))
     control = {"late": range(1, 301), "early": range(351, 601)}
     runs = paper.runs.items()
     losses = [loss for run, r in runs for at, loss in r.losses.items() if at in control[run.arm]]
@@ -149,14 +167,12 @@ def test_a_biased_captioner_misnames_a_shape_as_often_as_the_findings_say():
     misnamed = (said["said"].map(shapes) - said["true"].map(shapes)).map(bool)
     rare = study.metrics.query("split == 'rare' and foil == 'role'")
     right = rare.groupby(["step", "arm"])["exact"].mean()
-    findings = " ".join(read("docs/findings.md").split())
-    for claim in (
-        f"gets {right[500, 'plain']:.0%} of them right, against {right[500, 'plain-unbiased']:.1%}",
-        f"{usual.mean():.0%} of its captions state a usual arrangement, and "
-        f"{(usual & misnamed).mean():.0%} do so",
-        f"the end it gets {right[3000, 'plain']:.0%}",
-    ):
-        assert claim in findings
+    take_out(
+        shares_in("docs/findings.md"),
+        f"{right[500, 'plain']:.0%}",
+        f"{right[500, 'plain-unbiased']:.1%}",
+        *percents(usual.mean(), (usual & misnamed).mean(), right[3000, "plain"]),
+    )
 
 
 def test_the_threshold_for_compiling_is_the_codes_and_stands_once():

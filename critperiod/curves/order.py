@@ -31,6 +31,8 @@ _BEHIND = (
 
 
 class Update(NamedTuple):
+    """One batch: its stream, and the indices of its examples within that stream."""
+
     stream: str
     indices: list[int]
 
@@ -53,7 +55,7 @@ class Order:
     _was_read: bool = field(default=False, init=False, repr=False, compare=False)
 
     def updates(self) -> Iterator[Update]:
-        """From `start` on: each update's stream, and its examples' indices within that stream."""
+        """Yields each update's stream and its examples' indices in that stream, from `start` on."""
         if self._was_read and not callable(self.start):
             raise CritperiodError(_SECOND_PASS)
         self._was_read = True
@@ -76,7 +78,7 @@ class Order:
             yield [offsets[stream] + index for index in indices]
 
     def __len__(self) -> int:
-        """The whole run's updates, whatever `start` is, as a resumed trainer expects."""
+        """Counts the whole run's updates, whatever `start` is, as a resumed trainer expects."""
         return sum(updates for _, updates in self.phases)
 
     def _trained(self) -> int:
@@ -121,7 +123,8 @@ def matched_order(
             it on a second pass, unless `start` is a function.
 
     Example:
-        >>> order = matched_order([("a", 2), ("b", 1)], {"a": 50, "b": 20}, batch=4, seed=0)
+        >>> import critperiod as cp
+        >>> order = cp.matched_order([("a", 2), ("b", 1)], {"a": 50, "b": 20}, batch=4, seed=0)
         >>> [stream for stream, indices in order.updates()]
         ['a', 'a', 'b']
     """
