@@ -16,6 +16,8 @@ from critperiod.world.render import paste, render
 
 
 class PlainModel(nn.Module):
+    """The matcher, built from `nn.TransformerDecoder`. It attends to all 16 patches."""
+
     def __init__(self, spec: ModelSpec) -> None:
         super().__init__()
         self.patch = nn.Linear(PATCH_VALUES, spec.width)
@@ -34,7 +36,7 @@ class PlainModel(nn.Module):
         self.score = nn.Linear(spec.width, 1)
 
     def forward(self, images: Tensor, words: Tensor) -> Tensor:
-        """Images (B, 32, 32, 3) and their captions (B, C, T) → scores (B, C)."""
+        """Scores the captions (B, C, T) of images (B, 32, 32, 3), as (B, C)."""
         repeated = (images / 255).repeat_interleave(words.shape[1], 0)
         cells = repeated.view(-1, GRID, CELL, GRID, CELL, 3).transpose(2, 3).flatten(3)
         tokens = (self.patch(cells) + self.row[:, None] + self.column).flatten(1, 2)
@@ -45,7 +47,7 @@ class PlainModel(nn.Module):
 
 
 class PlainRun:
-    """One run at a time with default AdamW, on the batches and groups that the trainer uses."""
+    """Trains one run with default AdamW, on the batches and groups that the trainer uses."""
 
     def __init__(self, spec: StudySpec, device: str = "cpu") -> None:
         self.spec, self.device = spec, device
@@ -65,10 +67,10 @@ class PlainRun:
         for step in range(1, updates + 1):
             self.update()
             if scored and step % self.spec.evaluation.every == 0:
-                self._score()
+                self._evaluate()
 
     @torch.inference_mode()
-    def _score(self) -> None:
+    def _evaluate(self) -> None:
         evaluation = self.spec.evaluation
         self.model.eval()
         for split, foil in evaluation.sets:

@@ -38,20 +38,28 @@ STRETCH = 100  # updates in a timed stretch of a whole run: four scorings and on
 
 @one_thread()
 def measure() -> dict[str, float | None]:
-    """Times are per run and update, or per effect map. Without a compiler, its figures are None."""
+    """Times every contender, and returns the figures that `critperiod bench` prints.
+
+    Times are per run and update, or per effect map. Without a compiler, its figures are None.
+    """
     seconds = math.nan
     with suppress(CritperiodError):  # the other figures stand without a compiler that works
         seconds = _compile_seconds() if has_compiler() else seconds
     compiled = not math.isnan(seconds)
     with torch.random.fork_rng(devices=[]):  # the baseline draws from torch's global state
-        found = _step(compiled) | _whole_run(compiled) | _sweep() | _talking()
+        found = (
+            _time_updates(compiled)
+            | _time_whole_run(compiled)
+            | _time_effect_maps()
+            | _time_talking_models()
+        )
     saved = (found["stacked_run_ms"] - found["compiled_run_ms"]) / 1000
     found |= {"compile_seconds": seconds, "break_even_updates": seconds / saved}
     return {name: None if math.isnan(value) else value for name, value in found.items()}
 
 
 def _compile_seconds() -> float:
-    """Both kernels at once, as two workers would build them, with nothing in any cache."""
+    """Times building both kernels at once, as two workers would, with nothing in any cache."""
     spec = load_spec("paper")
     kernels = kernels_for(spec.model, spec.training.batch)
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor() as threads:
@@ -64,15 +72,15 @@ def _compile_seconds() -> float:
 
 
 def _in_turns(rounds: int, *contenders: Callable[[], object] | None) -> list[float]:
-    """In milliseconds; NaN for a contender that is None."""
+    """Runs the contenders in turn, and returns each one's median milliseconds, or NaN for None."""
     times: list[list[float]] = [[] for _ in contenders]
     for _ in range(rounds):
-        for contender, own in zip(contenders, times, strict=True):
+        for contender, its_times in zip(contenders, times, strict=True):
             if contender:
                 start = time.perf_counter()
                 contender()
-                own.append(1000 * (time.perf_counter() - start))
-    return [statistics.median(own or [math.nan]) for own in times]
+                its_times.append(1000 * (time.perf_counter() - start))
+    return [statistics.median(each or [math.nan]) for each in times]
 
 
 def _stack(spec: StudySpec, size: int = CPU_STACK) -> list[RunId]:
@@ -80,15 +88,15 @@ def _stack(spec: StudySpec, size: int = CPU_STACK) -> list[RunId]:
 
 
 def _updater(spec: StudySpec, size: int, compiled: bool = False) -> Callable[[], object]:
-    """Makes `UPDATES` updates of single runs."""
+    """Returns a function that trains a stack for `UPDATES` updates of single runs."""
     stack = _stack(spec, size)
     trainer = Trainer(spec, stack, fresh_state(spec, stack).arrays, 0, "cpu", compiled)
     steps = UPDATES // size
     return lambda: [trainer.update(trainer.batches_at(trainer.step)[0]) for _ in range(steps)]
 
 
-def _step(compiled: bool) -> dict[str, float]:
-    """All sides make their own batches."""
+def _time_updates(compiled: bool) -> dict[str, float]:
+    """Times bare updates. Every contender also makes its batches."""
     spec = load_spec("paper")
     plain = PlainRun(spec)
     contenders = {
@@ -106,8 +114,8 @@ def _step(compiled: bool) -> dict[str, float]:
     } | {f"{name}_step_ms": each / UPDATES for name, each in times.items()}
 
 
-def _whole_run(compiled: bool) -> dict[str, float]:
-    """With scoring. Only our side also hashes its batches and takes the Fisher trace."""
+def _time_whole_run(compiled: bool) -> dict[str, float]:
+    """Times training with scoring. Only ours also hashes its batches and takes the Fisher trace."""
     spec = load_spec("paper")
     plain, stack = PlainRun(spec), _stack(spec)
     state = advance(spec, stack, None, STRETCH, "cpu")
@@ -124,8 +132,8 @@ def _whole_run(compiled: bool) -> dict[str, float]:
     }
 
 
-def _talking() -> dict[str, float]:
-    """Each arm of three talking studies, the last of which has an image encoder."""
+def _time_talking_models() -> dict[str, float]:
+    """Times each arm of three talking studies, the last of which has an image encoder."""
     return {
         f"{name}_{arm.replace('-', '_')}_ms": cost
         for name in ("caption", "answer", "relation")
@@ -133,8 +141,8 @@ def _talking() -> dict[str, float]:
     }
 
 
-def _sweep() -> dict[str, float]:
-    """Both effect maps of one group."""
+def _time_effect_maps() -> dict[str, float]:
+    """Times both effect maps of one group."""
     lab, like = Lab("paper", "late", 0, 600), Edit(layer=0, source="partner")
     sizes = {"heads": len(lab.model.heads), "words": len(lab.model.tokens)}
     edits = [
@@ -151,7 +159,7 @@ def _sweep() -> dict[str, float]:
 
 
 def update_costs(spec: StudySpec, rounds: int = 7) -> dict[str, float]:
-    """Milliseconds for one eager update of a lone run, with the arms taking turns.
+    """Returns each arm's milliseconds for one eager update of a lone run. The arms take turns.
 
     It counts this thread's time alone, so torch must be kept to one thread.
     """
@@ -166,4 +174,4 @@ def update_costs(spec: StudySpec, rounds: int = 7) -> dict[str, float]:
             start = time.thread_time()
             trainer.update(trainer.batches_at(step)[0])
             times[arm].append(1000 * (time.thread_time() - start))
-    return {arm: statistics.median(own) for arm, own in times.items()}
+    return {arm: statistics.median(each) for arm, each in times.items()}

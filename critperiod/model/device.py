@@ -11,7 +11,7 @@ from critperiod.errors import CritperiodError
 
 
 def available_devices() -> list[str]:
-    """The CPU, then each accelerator that PyTorch can use here."""
+    """Lists the CPU, then each accelerator that PyTorch can use here."""
     accelerator = torch.accelerator.current_accelerator(check_available=True)
     if accelerator is None:
         return ["cpu"]
@@ -20,16 +20,16 @@ def available_devices() -> list[str]:
 
 
 def choose_device(name: str = "auto") -> str:
-    """`auto` takes a CUDA GPU if there is one that works. Others are used only by name."""
+    """Checks a device's name and returns it. `auto` is a CUDA GPU if one works, or else the CPU."""
     devices = available_devices()
     if name == "auto":
-        return "cuda" if "cuda" in devices and not _fault_of("cuda") else "cpu"
+        return "cuda" if "cuda" in devices and not _trial_error("cuda") else "cpu"
     if name not in devices:
         raise CritperiodError(
             f"device {name!r} is not available to PyTorch {torch.__version__} here; "
             f"choose from auto, {', '.join(devices)}"
         )
-    if name != "cpu" and (fault := _fault_of(name)):
+    if name != "cpu" and (fault := _trial_error(name)):
         raise CritperiodError(
             f"PyTorch {torch.__version__} cannot compute on {name}: {fault}. Use --device cpu."
         )
@@ -37,13 +37,21 @@ def choose_device(name: str = "auto") -> str:
 
 
 def is_out_of_memory(error: Exception) -> bool:
-    """Only CUDA's allocator has a class for it. Its runtime and Apple's MPS say so in words."""
-    said = any(words in str(error) for words in ("out of memory", "Invalid buffer size"))
-    return isinstance(error, torch.OutOfMemoryError) or (isinstance(error, RuntimeError) and said)
+    """Whether the error means that a device's memory is full.
+
+    Only CUDA's allocator has a class for that. Its runtime and Apple's MPS say so in words.
+    """
+    says_so = any(words in str(error) for words in ("out of memory", "Invalid buffer size"))
+    return isinstance(error, torch.OutOfMemoryError) or (
+        isinstance(error, RuntimeError) and says_so
+    )
 
 
-def _fault_of(device: str) -> str:
-    """A GPU is "available" even if this build of PyTorch has no kernels for it, so try one."""
+def _trial_error(device: str) -> str:
+    """Tries an operation on the device, and returns its error's first line, or nothing.
+
+    A GPU counts as available even if this build of PyTorch has no kernels for it.
+    """
     try:
         torch.ones(2, device=device).sum().item()
     except RuntimeError as error:
@@ -72,13 +80,17 @@ _BLAS = ThreadpoolController().select(user_api="blas")
 
 
 def keep_to_one_thread() -> None:
+    """Limits PyTorch and NumPy to one thread for good. `one_thread` says why."""
     torch.set_num_threads(1)
     _BLAS.limit(limits=1)
 
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """The model is too small to gain from more, and rounding would depend on their number."""
+    """Limits PyTorch and NumPy to one thread for a while.
+
+    The model is too small to gain from more, and rounding would depend on their number.
+    """
     before = torch.get_num_threads()
     torch.set_num_threads(1)
     try:

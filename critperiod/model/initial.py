@@ -16,7 +16,7 @@ DICTIONARY_EXAMPLES = 1024
 
 
 def initial_weights(spec: StudySpec, arm: str, seed: int) -> np.ndarray:
-    """A flat vector that depends on the arm's model and the seed, never on the arm's phases."""
+    """Returns a run's first weights, which depend on its model and seed but not on its phases."""
     model = spec.model_of(arm)
     weights = random_weights(model, "weights", seed)
     if model.catt and model.catt.start == "kmeans":
@@ -26,7 +26,10 @@ def initial_weights(spec: StudySpec, arm: str, seed: int) -> np.ndarray:
 
 
 def random_weights(model: ModelSpec, *key: str | int) -> np.ndarray:
-    # A generator per tensor: models that share a tensor start it alike, whatever else they have.
+    """Draws a flat vector of weights.
+
+    Each tensor has a generator of its own, so models that share a tensor start it alike.
+    """
     pieces = [_draw(weight, generator(*key, name)) for name, weight in layout(model).items()]
     return np.concatenate(pieces).astype(np.float32)
 
@@ -42,7 +45,10 @@ def _draw(weight: Weight, random: np.random.Generator) -> np.ndarray:
 
 
 def _cluster_dictionaries(model: Model, spec: StudySpec, seed: int, as_they_occur: bool) -> None:
-    """Overwrite both dictionaries with k-means centers of the untrained features."""
+    """Overwrites both dictionaries with k-means centers of the untrained features.
+
+    With `as_they_occur`, a frequent feature counts more, and blank cells do not count.
+    """
     from scipy.cluster.vq import kmeans2  # half a second that a plain model's worker can skip
 
     examples = sample(spec, spec.shared_streams, DICTIONARY_EXAMPLES, "dictionary", seed)
@@ -53,10 +59,8 @@ def _cluster_dictionaries(model: Model, spec: StudySpec, seed: int, as_they_occu
         "word": model.backbone.embed_words(model.task.training_prompts(inputs.words)[0]),
     }
     for modality, tokens in features.items():
-        dictionary, random = (
-            model.named[f"embedding.{modality}_dictionary"][0],
-            generator(modality, seed),
-        )
+        dictionary = model.named[f"embedding.{modality}_dictionary"][0]
+        random = generator(modality, seed)
         occurring = tokens[0].T.double().numpy()
         distinct = np.unique(occurring, axis=0)
         size = min(len(dictionary), len(distinct))

@@ -19,11 +19,11 @@ from critperiod.spec.vocabulary import (
 from critperiod.spec.world import Stream, World
 from critperiod.world.scenes import Ints
 
-_WAYS = 2 * len(RELATIONS)  # to arrange two objects
+_ARRANGEMENT_COUNT = 2 * len(RELATIONS)  # either relation, with either object first
 
 
 def usual_looks(world: World) -> NDArray[np.bool_]:
-    """By color and shape."""
+    """Returns whether each conjunction is a usual one, as (color, shape)."""
     usual = np.zeros((len(COLORS), len(SHAPES)), bool)
     for conjunction in world.common:
         usual[color_and_shape(conjunction)] = True
@@ -31,7 +31,10 @@ def usual_looks(world: World) -> NDArray[np.bool_]:
 
 
 def usual_arrangements(world: World, shapes: Ints) -> tuple[Ints, NDArray[np.bool_]]:
-    """For (scene, object): each pair's usual relation, and whether its order is the other one."""
+    """Returns each scene's usual relation, and whether its objects are in the unusual order.
+
+    `shapes` is (scene, object).
+    """
     relations = np.zeros((len(SHAPES), len(SHAPES)), np.int64)
     backward = np.ones(relations.shape, bool)
     for first, relation, second in map(ARRANGEMENTS.__getitem__, world.arrangements):
@@ -41,36 +44,41 @@ def usual_arrangements(world: World, shapes: Ints) -> tuple[Ints, NDArray[np.boo
 
 
 def chances(world: World, bias: float, colors: Ints, shapes: Ints) -> NDArray[np.float64]:
-    """Proportional to each scene's chance, given arrays of (scene, object)."""
+    """Returns numbers in proportion to each scene's chance. The arrays are (scene, object)."""
     color_given_shape = (1 - bias) / len(COLORS) + bias * usual_looks(world)
     return np.asarray(color_given_shape[colors, shapes].prod(1))
 
 
 def unbiasing_weights(world: World, stream: Stream, captions: Ints) -> NDArray[np.float64]:
-    """The back-door adjustment: each scene's chance without the bias, over its chance with it."""
+    """Returns each scene's chance without the bias, over its chance with it.
+
+    Weighting the loss by this is the back-door adjustment.
+    """
     colors, shapes = captions[:, [0, 3]], captions[:, [1, 4]] - len(COLORS)
     relation, backward = usual_arrangements(world, shapes)
     usual = ~backward & (relation == captions[:, 2] - len(COLORS) - len(SHAPES))
     by_colors = _mean_chance(world, stream) / chances(world, stream.bias, colors, shapes)
-    return np.asarray(by_colors / (_WAYS * _arrangement_chances(stream, usual)))
+    return np.asarray(by_colors / (_ARRANGEMENT_COUNT * _arrangement_chances(stream, usual)))
 
 
 def blind_loss(world: World, stream: Stream, task: Task) -> float:
-    """The least mean loss of a talking model that ignores the image. A bias lowers it."""
+    """Returns the least mean loss of a talking model that ignores the image. A bias lowers it."""
     colors, shapes = _scenes(world, stream)
-    looks = colors * len(SHAPES) + shapes
+    conjunctions = colors * len(SHAPES) + shapes
     joint = np.zeros((len(CONJUNCTIONS),) * 2)
-    np.add.at(joint, tuple(looks.T), chances(world, stream.bias, colors, shapes))
-    arrangement = _entropy(_arrangement_chances(stream, np.arange(_WAYS) == 0))
+    np.add.at(joint, tuple(conjunctions.T), chances(world, stream.bias, colors, shapes))
+    arrangement = _entropy(_arrangement_chances(stream, np.arange(_ARRANGEMENT_COUNT) == 0))
     if task.reads_own_words:  # which object comes first is counted in both
         return (_entropy(joint) + arrangement - math.log(2)) / CAPTION_LENGTH
-    one = joint.sum(0).reshape(len(COLORS), len(SHAPES))
-    color_and_shape = 2 * _entropy(one) - _entropy(one.sum(0)) - _entropy(one.sum(1))
-    return (color_and_shape + arrangement) / 3
+    one_object = joint.sum(0).reshape(len(COLORS), len(SHAPES))
+    color_and_shape = (
+        2 * _entropy(one_object) - _entropy(one_object.sum(0)) - _entropy(one_object.sum(1))
+    )
+    return (color_and_shape + arrangement) / 3  # the mean over the three kinds of question
 
 
 def _arrangement_chances(stream: Stream, usual: NDArray[np.bool_]) -> NDArray[np.float64]:
-    return (1 - stream.relation_bias) / _WAYS + stream.relation_bias * usual
+    return (1 - stream.relation_bias) / _ARRANGEMENT_COUNT + stream.relation_bias * usual
 
 
 def _entropy(weights: NDArray[np.float64]) -> float:
@@ -85,7 +93,7 @@ def _mean_chance(world: World, stream: Stream) -> float:
 
 @lru_cache(maxsize=32)
 def _scenes(world: World, stream: Stream) -> tuple[Ints, Ints]:
-    """The colors and shapes of every case that the stream can draw."""
+    """Returns the colors and shapes of every case that the stream can draw."""
     cases = (world.cases(foil, stream.conjunctions) for foil in stream.foils)
     scenes = np.array([scene for pairs in cases for scene, _ in pairs])
     return scenes[..., 0], scenes[..., 1]

@@ -41,6 +41,8 @@ _FLIPPED = [3, 4, 2, 0, 1]  # word order when the noun phrases change places
 
 @dataclass(frozen=True)
 class Groups:
+    """Many groups: the scenes of their images A and B, and their captions as tokens."""
+
     a: Scenes
     b: Scenes
     words: Ints  # (groups, captions a and b, 5)
@@ -51,6 +53,7 @@ class Groups:
         return len(self.words)
 
     def captions(self, index: int) -> tuple[Caption, Caption]:
+        """Returns one group's captions a and b."""
         a, b = self.words[index]
         return Caption.from_tokens(a), Caption.from_tokens(b)
 
@@ -60,12 +63,14 @@ class Groups:
         return _describe(self.a, self.words[:, 0, 2] - len(COLORS) - len(SHAPES))
 
     def take(self, indices: Sequence[int] | slice) -> "Groups":
+        """Returns the groups at these places."""
         rows = indices if isinstance(indices, slice) else list(indices)
-        a, b, words = self.a.take(rows), self.b.take(rows), self.words[rows]
-        return Groups(a, b, words, self.valid_by, self.view)
+        return Groups(
+            self.a.take(rows), self.b.take(rows), self.words[rows], self.valid_by, self.view
+        )
 
     def tiles(self) -> Tiles:
-        """Both images of each group, as (groups, images A and B, ...)."""
+        """Renders both images of each group, as (groups, images A and B, ...)."""
         a, b = (render_tiles(scenes, self.view) for scenes in (self.a, self.b))
         return Tiles(np.stack([a.pixels, b.pixels], 1), np.stack([a.cells, b.cells], 1))
 
@@ -74,7 +79,7 @@ class Groups:
 def _content_table(
     world: World, foil: Foil, split: Split, bias: float
 ) -> tuple[Ints, NDArray[np.float64]]:
-    """Cases as (case, image, object, color and shape), with their cumulative chances."""
+    """Returns all cases as (case, image, object, color and shape), and their cumulative chances."""
     table = np.array(world.cases(foil, split), np.int64)
     if not len(table):
         raise CritperiodError(f"this world has no {split} groups with {foil} foils")
@@ -83,10 +88,12 @@ def _content_table(
 
 
 def _place(in_column: Ints, line: Ints, along: Ints) -> Ints:
+    """Returns the cells of two objects that stand `along` a row or column, the `line`."""
     return np.where(in_column[:, None], along * GRID + line[:, None], line[:, None] * GRID + along)
 
 
 def _describe(scenes: Scenes, relation: Ints) -> Ints:
+    """Returns the tokens of each scene's spatially true caption."""
     (color1, color2), (shape1, shape2) = scenes.color.T, (scenes.shape + len(COLORS)).T
     return np.stack([color1, shape1, relation + len(COLORS) + len(SHAPES), color2, shape2], 1)
 
@@ -103,13 +110,18 @@ def draw_groups(
     relation_bias: float = 0.0,
     view: View = CLEAR,
 ) -> Groups:
-    """From one generator, or from several that each give an equal share of the groups."""
+    """Draws `count` groups, each with one of `foils`, from the conjunctions of `split`.
+
+    Several generators each give an equal share of the groups. With `random_order`, half of the
+    groups' captions name their objects the wrong way round.
+    """
     # One row of numbers a group, so asking for more groups leaves the first ones as they were.
     generators = random if isinstance(random, Sequence) else [random]
     numbers = np.concatenate([each.random((count // len(generators), 9)) for each in generators])
     choices = [len(foils), 2, GRID, GRID // 2, GRID // 2, len(POSES), len(POSES), 2]
     picks = (numbers[:, 1:] * choices).astype(np.int64)
-    kind, relation, line, flip = picks[:, 0], picks[:, 1], picks[:, 2], picks[:, 7] == 1
+    foil_index, relation, line = picks[:, :3].T
+    flip = picks[:, 7] == 1
     along = picks[:, 3:5] + np.array([0, GRID // 2])  # one object in each half of the line
     pose = picks[:, 5:7]
     grain = (numbers[:, 6:8] * 2**48).astype(np.int64) % GRAINS  # bits too low to sway a pose
@@ -117,10 +129,10 @@ def draw_groups(
     contents = np.empty((count, 2, 2, 2), np.int64)
     for index, foil in enumerate(foils):
         table, cumulative = _content_table(world, foil, split, bias)
-        rows = kind == index
+        rows = foil_index == index
         contents[rows] = table[cumulative.searchsorted(numbers[rows, 0], side="right")]
 
-    turned = np.array(foils)[kind] == "relation"  # image B has the other relation
+    turned = np.array(foils)[foil_index] == "relation"  # image B has the other relation
     if world.arrangements:
         # What is left of the relation's number once it has chosen is a fresh one.
         forced = (numbers[:, 2] * 2 % 1 < relation_bias) | (split in ("common", "rare"))
@@ -144,18 +156,21 @@ def draw_groups(
 def evaluation_groups(
     world: World, split: Split, family: Family, count: int = 256, purpose: Purpose = "test"
 ) -> Groups:
-    """A fixed set: the same for every seed, from a generator that training never uses."""
+    """Returns a fixed set: the same for every seed, from a generator that training never uses."""
     random = generator("groups", purpose, split, family)
     foils = [foil_of(family)]
     return draw_groups(random, count, world, foils, split, random_order=family == "order-free")
 
 
 def probed_split(world: World, split: Split, family: Family) -> Split:
-    """Where a bias is in relations alone, no color swap is rare. Probes then take any."""
+    """Returns the split that probes read: `split`, or all groups if it has none of this family.
+
+    That happens where a bias is in relations alone, so that no color swap is rare.
+    """
     return split if world.cases(foil_of(family), split) else "all"
 
 
 def shown_groups(spec: StudySpec, split: Split, foil: Family, purpose: Purpose = "test") -> Groups:
-    """The set that labs, probes and pages work on."""
+    """Returns the set that labs, probes and pages work on."""
     count = min(spec.evaluation.groups, MAX_SHOWN)
     return evaluation_groups(spec.world, split, foil, count, purpose)

@@ -18,6 +18,8 @@ from critperiod.world.scenes import Scene, Thing
 
 
 class Caption(NamedTuple):
+    """A caption such as “red circle left of blue square”. The relation is one word."""
+
     color1: str
     shape1: str
     relation: str
@@ -41,6 +43,8 @@ class Caption(NamedTuple):
 
 
 class Truth(NamedTuple):
+    """In which senses a caption is true of a scene."""
+
     binding: bool  # both named objects are there
     spatial: bool  # and the relation holds
     reason: str  # why not, or empty
@@ -51,6 +55,7 @@ def _holds(relation: str, first: Thing, second: Thing) -> bool:
 
 
 def truth(caption: Caption, scene: Scene) -> Truth:
+    """Checks a caption against a scene."""
     first, second = caption.phrases
     readings = [(a, b) for a, b in permutations(scene, 2) if (a.name, b.name) == (first, second)]
     if not readings:
@@ -90,6 +95,8 @@ IMPLIED: tuple[tuple[QuestionKind, tuple[int, ...]], ...] = (
 
 
 class Question(NamedTuple):
+    """A question about a scene: what it asks for, and the colors or shapes that it names."""
+
     kind: QuestionKind
     names: tuple[str, ...]
 
@@ -98,6 +105,7 @@ class Question(NamedTuple):
 
     @property
     def slots(self) -> list[str]:
+        """The five words that an answerer reads for this question."""
         return [self.names[s] if isinstance(s, int) else s for s in FORMS[self.kind]]
 
     @property
@@ -105,19 +113,24 @@ class Question(NamedTuple):
         return [QUESTION_INPUTS.index(slot) for slot in self.slots]
 
     def answer(self, scene: Scene) -> str | None:
-        """None if the scene gives no single answer, as when it lacks what the question names."""
+        """Returns the true answer, or None if there is no single one, as for an absent object."""
         named = [[t for t in scene if name in (t.color, t.shape)] for name in self.names]
         if any(len(things) != 1 for things in named):
             return None
         first, last = named[0][0], named[-1][0]
         if self.kind != "relation":
             return first.color if self.kind == "color" else first.shape
-        ahead = last.column - first.column, last.row - first.row
-        holding = [RELATIONS[i] if by > 0 else OPPOSITES[i] for i, by in enumerate(ahead) if by]
+        offsets = last.column - first.column, last.row - first.row
+        holding = [
+            RELATIONS[axis] if offset > 0 else OPPOSITES[axis]
+            for axis, offset in enumerate(offsets)
+            if offset
+        ]
         return holding[0] if len(holding) == 1 else None
 
 
 def questions_about(caption: Caption) -> list[Question]:
+    """Returns the questions that the caption answers, in the order of `IMPLIED`."""
     return [Question(kind, tuple(caption[slot] for slot in named)) for kind, named in IMPLIED]
 
 

@@ -20,7 +20,7 @@ GRAINS = 2**18  # patterns of noise: each is a stretch of one long row of random
 
 
 def impair(pixels: Pixels, grain: Ints | None, view: View) -> Pixels:
-    """`pixels` is (..., 192), and `grain` has a number for each of those cells."""
+    """Applies a view's deficits to cells of pixels (..., 192). `grain` picks each one's noise."""
     if view.colors_permuted:
         pixels = np.roll(pixels.reshape(-1, 3), 1, axis=1).reshape(pixels.shape)
     if not (view.color_loss or view.blur or view.noise):
@@ -38,7 +38,7 @@ def impair(pixels: Pixels, grain: Ints | None, view: View) -> Pixels:
 
 
 def apply_user_deficit(name: str, deficit: Deficit, pixels: Pixels) -> Pixels:
-    """A user's function gets the filled cells as (cells, 8, 8, 3), and must give the same back."""
+    """Calls a user's function on the filled cells, as (cells, 8, 8, 3), and checks its result."""
     cells = pixels.reshape(-1, CELL, CELL, 3).copy()
     try:
         result = np.asarray(deficit(cells), np.float64)
@@ -53,7 +53,10 @@ def apply_user_deficit(name: str, deficit: Deficit, pixels: Pixels) -> Pixels:
 
 @cache
 def _gaussian(deviation: float) -> NDArray[np.float64]:
-    """Blurs a row of pixels. It mirrors at the cell's edges, so the cell keeps its mean color."""
+    """Returns the matrix that blurs a row of pixels.
+
+    It mirrors at the cell's edges, so the cell keeps its mean color.
+    """
     offsets = np.arange(-8 * CELL, 8 * CELL + 1)
     weights = np.exp(-0.5 * (offsets / max(deviation, 1e-3)) ** 2)
     places = (np.arange(CELL)[:, None] + offsets) % (2 * CELL)
@@ -79,7 +82,7 @@ class Tiles(NamedTuple):
 
 @cache
 def _sprites() -> Pixels:
-    """Every object that can be drawn, as (color, shape, pose, 192)."""
+    """Renders every object that can be drawn, as (color, shape, pose, 192)."""
     points = (np.arange(CELL * _SAMPLES) + 0.5) / (CELL * _SAMPLES) - 0.5
     size, right, down = np.array(POSES).T[:, :, None, None]
     # The object's own frame, where it spans -1 to 1 and y grows downward.
@@ -96,12 +99,13 @@ def _sprites() -> Pixels:
 
 
 def render_tiles(scenes: Scenes, view: View = CLEAR) -> Tiles:
+    """Renders the filled cells of each scene, as a model gets them."""
     pixels = _sprites()[scenes.color, scenes.shape, scenes.pose]
     return Tiles(impair(pixels, scenes.grain, view), scenes.cell)
 
 
 def paste(tiles: Tiles) -> Pixels:
-    """Whole images, as (..., 32, 32, 3)."""
+    """Puts the filled cells on black, and returns whole images as (..., 32, 32, 3)."""
     lead = tiles.cells.shape[:-1]
     grid = np.zeros((*lead, GRID * GRID, PATCH_VALUES), np.uint8)
     np.put_along_axis(grid, tiles.cells[..., None], tiles.pixels, axis=-2)
@@ -110,4 +114,5 @@ def paste(tiles: Tiles) -> Pixels:
 
 
 def render(scenes: Scenes, view: View = CLEAR) -> Pixels:
+    """Renders whole images, as (scenes, 32, 32, 3)."""
     return paste(render_tiles(scenes, view))

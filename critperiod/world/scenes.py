@@ -19,6 +19,8 @@ CENTERED = POSES.index((0.8, 0.0, 0.0))
 
 
 class Thing(NamedTuple):
+    """One object of a scene. `pose` is an index into `POSES`."""
+
     color: str
     shape: str
     row: int
@@ -45,6 +47,8 @@ class Scenes:
 
     @classmethod
     def of(cls, scenes: Sequence[Scene]) -> Self:
+        """Packs single scenes into arrays."""
+
         def numbers(thing: Thing) -> tuple[int, ...]:
             cell = thing.row * GRID + thing.column
             return COLORS.index(thing.color), SHAPES.index(thing.shape), cell, thing.pose
@@ -63,5 +67,6 @@ class Scenes:
         )
 
     def take(self, rows: list[int] | slice) -> "Scenes":
+        """Returns the scenes at these places."""
         grain = None if self.grain is None else self.grain[rows]
         return Scenes(self.color[rows], self.shape[rows], self.cell[rows], self.pose[rows], grain)
