@@ -3,7 +3,7 @@
 import streamlit as st
 
 from critperiod.findings.comparison import Comparison
-from critperiod.findings.curves import Race
+from critperiod.findings.curves import LeaderOverTime
 from critperiod.ui.lab.timeline import frame_steps, marked_chart, offer_longer_films, show_timeline
 from critperiod.ui.shared import url
 from critperiod.ui.shared.cache import cached
@@ -45,7 +45,9 @@ with st.sidebar:
 
 first = next(iter(spec.arms))
 race = cached(
-    Race, Comparison(study, arms or (first, first), metric, split, foil, spec.steps), singly
+    LeaderOverTime,
+    Comparison(study, arms or (first, first), metric, split, foil, spec.steps),
+    singly,
 )
 lead_with(race.sentence, *race.notes)
 (figure,) = cached_parts(race.figures)

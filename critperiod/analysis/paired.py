@@ -61,7 +61,7 @@ class Estimate:
         return int(self.clearly_above) - int(self.clearly_below)
 
     @property
-    def reach(self) -> float:
+    def largest_magnitude(self) -> float:
         """The largest gap, of either sign, that its interval allows."""
         return max(abs(self.low), abs(self.high))
 

@@ -95,10 +95,10 @@ class GapHistory:
         overtaken = extension.clearly_below and -extension.delta >= self.smallest
         if tail.clearly_above and self.beyond_half.clearly_below and not overtaken:
             return "head-start"
-        erased = max(tail.reach, abs(extension.delta)) <= abs(self.blocks.delta) / 4
+        erased = max(tail.largest_magnitude, abs(extension.delta)) <= abs(self.blocks.delta) / 4
         if self.blocks.clearly_below and erased and not extension.clearly_above:
             return "recency"
-        if max(tail.reach, extension.reach) < self.smallest:
+        if max(tail.largest_magnitude, extension.largest_magnitude) < self.smallest:
             return "no-gap"
         return "inconclusive"
 

@@ -83,14 +83,14 @@ def export(
     ] = False,
 ) -> None:
     """Print a study's metrics as CSV. A sweep's have a column for each axis."""
-    from critperiod.findings.comparison import require
+    from critperiod.findings.comparison import require_metric
     from critperiod.store.catalog import open_stored
     from critperiod.tables.writing import to_csv
 
     opened = open_stored(study)
     table = opened.layers if layers else opened.metrics
     if group_match and not layers:
-        require(opened, "group_match")
+        require_metric(opened, "group_match")
     extras = {"one_sided": one_sided, "group_match": group_match}
     unasked = [column for column, asked in extras.items() if not asked]
     print_text(to_csv(table.drop(columns=unasked, errors="ignore")), end="")

@@ -7,14 +7,15 @@ from typing import Any
 
 import pandas as pd
 
-from critperiod.analysis.curves import BAND, RECOVERED, Wait, bands, by_seed, gap_curves, gaps
+from critperiod.analysis.curves import BAND, bands, by_seed, gap_curves, gaps
 from critperiod.analysis.notation import decimal, listed, percent, share_in_band, signed
 from critperiod.analysis.paired import MIN_PAIRS, Estimate, estimate, mean_interval
+from critperiod.analysis.recovery import RECOVERED, RecoveryTime
 from critperiod.charts.names import minus
-from critperiod.findings.comparison import Comparison, other_sides, select
+from critperiod.findings.comparison import Comparison, contrary_claims, select
 from critperiod.findings.finding import cross_table, named, table
 from critperiod.findings.measure import Claim
-from critperiod.findings.verdict import Outcome
+from critperiod.findings.outcome import Outcome
 from critperiod.spec.model import parameter_count
 from critperiod.spec.study import StudySpec
 from critperiod.spec.task import USUAL_RELATIONS
@@ -32,7 +33,7 @@ def measures_bias(spec: StudySpec) -> bool:
     return {"common", "rare"} <= set(spec.evaluation.splits)
 
 
-def beyond_common(rare: Comparison) -> Estimate:
+def gap_beyond_common(rare: Comparison) -> Estimate:
     """Each pair's gap on rare scenes, less that on common ones: what only a bias would explain."""
     common = replace(rare, split="common")
     return estimate(
@@ -60,10 +61,10 @@ class Bias(Outcome):
             if each != first:
                 gap = "A clear gap" if each.leader else "No clear gap"
                 yield each.claim(f"{gap}: {each.scores()}.")
-                yield from other_sides(each.contrary())
+                yield from contrary_claims(each.contrary())
             if spec.task.takes_questions:
                 yield from _without_relations(each)
-            if (way := along_the_way(each)).side not in (0, each.gap.side):
+            if (way := gap_over_training(each)).side not in (0, each.gap.side):
                 ahead, behind = map(named, arms[:: way.side])
                 yield Claim(f"Averaged over all of training, {ahead} is clearly ahead of {behind}.")
             for other in (replace(each, split=split) for split in spec.evaluation.splits):
@@ -94,9 +95,9 @@ class Bias(Outcome):
                 yield _record_table(spec, arm_records(study, foil))
         if spec.contrasts:
             each = [replace(self.compared, arms=arms) for arms in spec.contrasts]
-            shown = {"gap, averaged over training": [along_the_way(c).with_p for c in each]}
+            shown = {"gap, averaged over training": [gap_over_training(c).with_p for c in each]}
             if measures_bias(spec) and spec.primary.split == "rare":
-                larger = [beyond_common(compared).with_p for compared in each]
+                larger = [gap_beyond_common(compared).with_p for compared in each]
                 shown["last gap, less that on common groups"] = larger
             yield table(pd.DataFrame({"contrast": map(minus, spec.contrasts), **shown}))
 
@@ -119,12 +120,12 @@ def _without_relations(compared: Comparison) -> Iterator[Claim]:
         errors = " and ".join(f"{named(arm)} gets {wrong.score(arm)} wrong" for arm in wrong.arms)
         gap = "a clear gap" if wrong.gap.clear else "no clear gap"
         rare = measures_bias(wrong.study.spec) and wrong.split == "rare"
-        if wrong.gap.clear and rare and beyond_common(wrong).side != wrong.gap.side:
+        if wrong.gap.clear and rare and gap_beyond_common(wrong).side != wrong.gap.side:
             gap += ", but not clearly larger than on common groups"
         yield wrong.claim(f"Without the questions about relations, {errors}: {gap}.")
 
 
-def along_the_way(compared: Comparison) -> Estimate:
+def gap_over_training(compared: Comparison) -> Estimate:
     """Each pair's gap, averaged over training. It favors the arm that learns sooner."""
     paired = gap_curves(compared.curves, compared.arms)
     trained = paired[paired["step"] > compared.study.spec.start]
@@ -165,7 +166,7 @@ def arm_records(study: Study, foil: str) -> pd.DataFrame:
         rows.append(
             {"foil": foil, "arm": arm}
             | dict(zip(BAND, mean_interval(by_seed(exact, arm, spec.steps)), strict=True))
-            | Wait.of(exact, arm, begin)._asdict()
+            | RecoveryTime.of(exact, arm, begin)._asdict()
             | {"still_rising": quarters[4] - quarters.get(3, math.nan)}
             | {"errors": by_seed(errors, arm, spec.steps).mean(skipna=False)}
             | {
@@ -203,7 +204,7 @@ def _record_table(spec: StudySpec, rows: pd.DataFrame) -> str:
         "arm": rows["arm"],
         "right": [share_in_band(*band) for band in rows[BAND].to_numpy()],
         f"updates to {RECOVERED:.0%}": [
-            str(Wait(*w)) for w in rows[[*Wait._fields]].itertuples(False)
+            str(RecoveryTime(*w)) for w in rows[[*RecoveryTime._fields]].itertuples(False)
         ],
         "still rising, in points": [signed(100 * gain, 0) for gain in rows["still_rising"]],
         "errors": rows["errors"].map(percent),

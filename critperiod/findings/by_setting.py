@@ -18,7 +18,7 @@ from critperiod.store.study import Study
 from critperiod.store.sweeps import Sweep
 
 
-def against_figure(
+def setting_figure(
     rows: pd.DataFrame, arms: Iterable[str], axis: str, title: str, source: str, share: bool
 ) -> Figure:
     """`rows` has arm, seed, at and value. Arms that each have an `at` of their own make one line,
@@ -64,7 +64,7 @@ def timing_figure(
     }
     values = select(study, *on)
     rows = values[(values["step"] == step) & values["arm"].isin(arms or spec.arms)]
-    figure = against_figure(
+    figure = setting_figure(
         rows.assign(at=rows["arm"].map(places).astype(float)),
         spec.arms,
         f"Updates {'in' if against == 'length' else 'before'} the {stream} block",
@@ -106,7 +106,7 @@ def axis_figure(sweep: Sweep, on: tuple[str, str, str], field: str, arms: Sequen
         f"{len(sweep.cells)} cells, {split} groups with {foil} foils."
     )
     names, title = base.arms if len(axes) == 1 else lines["arm"], axes[field].title
-    figure = against_figure(
+    figure = setting_figure(
         lines, names, title.capitalize(), METRIC_TITLES[metric], source, metric != "margin"
     )
     about = {"sweep": sweep.name, "metric": metric, "split": split, "foil": foil}

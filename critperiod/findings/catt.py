@@ -8,10 +8,10 @@ from typing import NamedTuple
 import pandas as pd
 
 from critperiod.analysis.notation import listed, percent
-from critperiod.findings.bias import along_the_way, beyond_common
+from critperiod.findings.bias import gap_beyond_common, gap_over_training
 from critperiod.findings.comparison import Comparison
 from critperiod.findings.finding import Finding, table
-from critperiod.findings.sweep import MoreData
+from critperiod.findings.more_data import MoreData
 from critperiod.spec.task import USUAL_RELATIONS
 from critperiod.store.study import Study
 from critperiod.store.sweeps import Sweep
@@ -29,7 +29,7 @@ class CattOutcome(NamedTuple):
     gap: str
 
 
-class Shipped(NamedTuple):
+class StudyLoader(NamedTuple):
     """Opens studies and sweeps by name."""
 
     study: Callable[[str], Study]
@@ -43,8 +43,8 @@ def _against(compared: Comparison) -> str:
     return " against ".join(map(compared.score, compared.arms))
 
 
-def _says_the_usual(shipped: Shipped) -> CattOutcome:
-    usual = shipped.compare(RELATION, "plain", "plain-unbiased", metric=USUAL_RELATIONS)
+def _says_the_usual(loader: StudyLoader) -> CattOutcome:
+    usual = loader.compare(RELATION, "plain", "plain-unbiased", metric=USUAL_RELATIONS)
     trained = usual.curves[usual.curves["step"] > 0].groupby("arm")["value"].mean()
     scores = (
         f"It does so for {percent(trained['plain'])} of rare scenes over training, and for "
@@ -54,9 +54,9 @@ def _says_the_usual(shipped: Shipped) -> CattOutcome:
     return CattOutcome(usual.gap.side, scores, usual.gap.with_p)
 
 
-def _data_is_no_cure(shipped: Shipped) -> CattOutcome:
-    gain, few, many = MoreData(shipped.sweep("confounded-examples")).gains["plain"]
-    stronger = shipped.compare(_PRETRAINING, "plain", "plain-unbiased")
+def _data_is_no_cure(loader: StudyLoader) -> CattOutcome:
+    gain, few, many = MoreData(loader.sweep("confounded-examples")).gains["plain"]
+    stronger = loader.compare(_PRETRAINING, "plain", "plain-unbiased")
     scores = (
         f"It goes from {few} to {many}. But a larger set also has more exceptions. With 99 usual "
         f"colors in 100, and ever new examples, it is at {stronger.score('plain')} after "
@@ -65,19 +65,19 @@ def _data_is_no_cure(shipped: Shipped) -> CattOutcome:
     return CattOutcome(-gain.clearly_above, scores, gain.with_p)
 
 
-def _catt_leads(name: str, shipped: Shipped) -> CattOutcome:
-    compared = shipped.compare(name, "catt", "plain")
-    scores, way = f"{_against(compared)}.", along_the_way(compared)
+def _catt_leads(name: str, loader: StudyLoader) -> CattOutcome:
+    compared = loader.compare(name, "catt", "plain")
+    scores, way = f"{_against(compared)}.", gap_over_training(compared)
     if way.side not in (0, compared.gap.side):
         scores += f" CATT learns {'sooner' if way.clearly_above else 'later'}"
         large = "plain-large" in compared.study.spec.arms and replace(compared, arms=_SAME_SIZE)
-        unclear = large and along_the_way(large).side != way.side
+        unclear = large and gap_over_training(large).side != way.side
         scores += ", but not clearly so against a plain model as large." if unclear else "."
     return CattOutcome(compared.gap.side, scores, compared.gap.with_p)
 
 
-def _not_by_size(shipped: Shipped) -> CattOutcome:
-    each = [shipped.compare(name, *_SAME_SIZE) for name in (CAPTION, RELATION, ANSWER)]
+def _not_by_size(loader: StudyLoader) -> CattOutcome:
+    each = [loader.compare(name, *_SAME_SIZE) for name in (CAPTION, RELATION, ANSWER)]
     sides = {compared.gap.side for compared in each}
     gaps = "; ".join(compared.gap.with_p for compared in each)
     return CattOutcome(
@@ -85,11 +85,11 @@ def _not_by_size(shipped: Shipped) -> CattOutcome:
     )
 
 
-def _bias_outlasts(shipped: Shipped) -> CattOutcome:
+def _bias_outlasts(loader: StudyLoader) -> CattOutcome:
     """A backbone that is just weaker would be behind on common scenes too."""
-    rare = shipped.compare(TRANSFER, "plain", "plain-unbiased")
+    rare = loader.compare(TRANSFER, "plain", "plain-unbiased")
     wrong = replace(rare, metric="errors")
-    common, beyond = replace(wrong, split="common"), beyond_common(wrong)
+    common, beyond = replace(wrong, split="common"), gap_beyond_common(wrong)
     scores = (
         f"{_against(rare)}. Of colors and shapes it gets {_against(wrong)} wrong, and on common "
         f"scenes, where a bias would help, {_against(common)}."
@@ -101,7 +101,7 @@ def _bias_outlasts(shipped: Shipped) -> CattOutcome:
     return CattOutcome(beyond.side if beyond.side == wrong.gap.side else 0, scores, gap)
 
 
-_CLAIMS: list[tuple[str, str, Callable[[Shipped], CattOutcome]]] = [
+_CLAIMS: list[tuple[str, str, Callable[[StudyLoader], CattOutcome]]] = [
     (
         "A model says the usual relation, in place of the one that it sees",
         "A plain captioner, after 99 training scenes in 100 had their shapes' usual arrangement",
@@ -158,10 +158,10 @@ class CattClaims(Finding):
         "which says little of the paper's large ones.",
     )
 
-    def __init__(self, shipped: Shipped) -> None:
+    def __init__(self, loader: StudyLoader) -> None:
         rows, sides = [], []
         for claim, test, find in _CLAIMS:
-            side, scores, gap = find(shipped)
+            side, scores, gap = find(loader)
             rows.append((claim, test, f"**{_ANSWERS[side]}.** {scores}", gap))
             sides.append(side)
         self.rows = pd.DataFrame(rows, columns=["The paper claims", "Our test", "We found", "Gap"])

@@ -20,16 +20,16 @@ from critperiod.store.study import Study
 from critperiod.store.sweeps import Sweep
 
 
-def require(adapter: Study | Sweep, metric: str) -> None:
-    if metric not in adapter.metrics:
-        raise CritperiodError(f"the curves of {adapter.name} are older than the metric {metric}")
+def require_metric(stored: Study | Sweep, metric: str) -> None:
+    if metric not in stored.metrics:
+        raise CritperiodError(f"the curves of {stored.name} are older than the metric {metric}")
 
 
 def select(study: Study, metric: str, split: str, foil: str) -> pd.DataFrame:
     """A study's curves of one metric on one set."""
     if (split, foil) not in study.spec.evaluation.sets:
         raise CritperiodError(f"{study.name} did not measure {split} groups with {foil} foils")
-    require(study, metric)
+    require_metric(study, metric)
     return select_rows(study.metrics, metric, split, foil)
 
 
@@ -42,7 +42,7 @@ def measure_of(
         study.spec.readings,
         title=title,
         name=title.lower(),
-        tests=tests(split, foil),
+        tests=describe_test(split, foil),
         scope=scope(metric, split, foil, study.seeds if seeds is None else seeds),
         source=provenance(study, seeds, split=split, foil=foil),
         about={"study": study.name, "metric": metric, "split": split, "foil": foil},
@@ -56,13 +56,13 @@ def plain_metric(spec: StudySpec) -> str:
     return "text" if spec.primary.metric == "margin" else spec.primary.metric
 
 
-def tests(split: str, foil: str) -> str:
+def describe_test(split: str, foil: str) -> str:
     return f"{foil} foils" if split == "held-out" else f"{split} groups with {foil} foils"
 
 
 def scope(metric: str, split: str, foil: str, seeds: Iterable[int]) -> str:
     """What a sentence's numbers are. Such as: text score on color foils, seeds 0-19."""
-    return f"{METRIC_TITLES[metric].lower()} on {tests(split, foil)}, {name_seeds(seeds)}"
+    return f"{METRIC_TITLES[metric].lower()} on {describe_test(split, foil)}, {name_seeds(seeds)}"
 
 
 @dataclass(frozen=True)
@@ -148,6 +148,6 @@ class Comparison:
         return [other for other in far if other.leader not in (None, self.leader)]
 
 
-def other_sides(others: Iterable[Comparison]) -> Iterator[Claim]:
+def contrary_claims(others: Iterable[Comparison]) -> Iterator[Claim]:
     for other in others:
         yield other.claim(f"But on {other.measure.tests}, {other.moment}, {other.scores()}.")

@@ -10,14 +10,14 @@ from critperiod.analysis.notation import listed
 from critperiod.analysis.paired import MIN_PAIRS
 from critperiod.charts.names import METRIC_TITLES, minus
 from critperiod.findings.by_setting import timing_figure
-from critperiod.findings.comparison import Comparison, measure_of, require, tests
+from critperiod.findings.comparison import Comparison, describe_test, measure_of, require_metric
 from critperiod.findings.finding import Figure, Finding, named, table
 from critperiod.findings.measure import Claim
 from critperiod.findings.provenance import name_seeds, provenance, sourced
 from critperiod.store.study import Study
 
 
-class Race(Finding):
+class LeaderOverTime(Finding):
     """Who is clearly ahead at each reading, on any metric and set. `singly` draws each seed."""
 
     title = "Trajectories"
@@ -41,7 +41,7 @@ class Race(Finding):
             parts.append(f"{who} {'' if parts else 'is clearly ahead '}{moments}")
         arms = listed(map(named, last.arms))
         self.sentence = f"Of {arms}, {', and '.join(parts)} ({last.measure.scope})."
-        self.notes = [claim.text for claim in standing_among_all(last)] + contrary_notes(last)
+        self.notes = [claim.text for claim in rank_claims(last)] + contrary_notes(last)
 
     def figures(self) -> Iterable[Figure]:
         last = self.last
@@ -66,7 +66,7 @@ class Race(Finding):
             )
 
 
-def standing_among_all(compared: Comparison) -> Iterator[Claim]:
+def rank_claims(compared: Comparison) -> Iterator[Claim]:
     """Ahead of one arm need not mean ahead of the others."""
     if not (leader := compared.leader):
         return
@@ -124,7 +124,7 @@ def contrast_figure(studies: Sequence[Study], metric: str) -> Figure:
     sets: dict[str, list[str]] = {}
     for study in studies:
         split, foil = study.spec.primary.split, study.spec.primary.foil
-        require(study, metric)
+        require_metric(study, metric)
         flags = ", with flagged runs" if study.flagged else ""
         about = f"{study.name} ({name_seeds(study.seeds)}{flags})"
         sets.setdefault(f"On {split} groups with {foil} foils", []).append(about)
@@ -148,7 +148,7 @@ def onset_figure(study: Study, metric: str) -> Figure:
 
 def fisher_note(study: Study) -> str:
     streams, primary = study.manifest.fisher_streams, study.spec.primary
-    examples = f"fixed examples of the primary test ({tests(primary.split, primary.foil)})"
+    examples = f"fixed examples of the primary test ({describe_test(primary.split, primary.foil)})"
     if streams:
         examples = (
             f"examples of the streams that all arms take: {listed(streams)}. With other arms those "

@@ -94,7 +94,9 @@ class Claim(NamedTuple):
     quoted: Sequence[tuple[Measure, int]] = ()  # each at a step
 
 
-def over_time(opening: str, measure: Measure, arms: Sequence[str], steps: Iterable[int]) -> Claim:
+def claim_over_time(
+    opening: str, measure: Measure, arms: Sequence[str], steps: Iterable[int]
+) -> Claim:
     steps = list(dict.fromkeys(steps))
     scores = (
         f"{listed(measure.score(arm, step) for arm in arms)} {moment(measure.readings, step)}"

@@ -72,7 +72,7 @@ def _late_leads(study: Study) -> OurResult:
 
 def _tail_erases(study: Study) -> OurResult:
     before, after = _gap(study, "blocks"), _gap(study, "tail")
-    left = after.reach / abs(before.delta)
+    left = after.largest_magnitude / abs(before.delta)
     return f"At most {left:.0%} of it is left, by the interval", left <= 1 / 4
 
 

@@ -12,7 +12,7 @@ from critperiod.analysis.mechanism import CausalAnalysis, Effect
 from critperiod.analysis.notation import decimal, listed, percent
 from critperiod.analysis.paired import MIN_PAIRS, estimate, mean_interval
 from critperiod.charts.names import METRIC_TITLES, arm_label, part_label
-from critperiod.findings.comparison import tests
+from critperiod.findings.comparison import describe_test
 from critperiod.findings.finding import Figure, Finding, bullets, moment, named, plain, table
 from critperiod.findings.provenance import BANDS, name_seeds, provenance, sourced
 from critperiod.spec.model import EVERY_PART
@@ -46,7 +46,9 @@ class _OfTest(Finding):
         self.step, self.seeds = spec.readings[test.reading], _sound_seeds(study, result)
         self.unmeasured = f"No seed has a score for {self.donor} and {self.recipient}."
         self.when = moment(spec.readings, self.step)
-        self.scope = f"{tests(spec.primary.split, spec.primary.foil)}, {name_seeds(self.seeds)}"
+        self.scope = (
+            f"{describe_test(spec.primary.split, spec.primary.foil)}, {name_seeds(self.seeds)}"
+        )
         self.title = (
             f"{arm_label(test.donor)} into {arm_label(test.recipient)}, end of {test.reading}"
         )

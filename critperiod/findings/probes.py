@@ -9,16 +9,14 @@ from critperiod import charts
 from critperiod.analysis.curves import BAND, bands
 from critperiod.analysis.inside import (
     MEASURE_TITLES,
-    PAIR_TITLES,
     Shortfall,
     last_layer,
     probe_values,
     shortfall,
     with_baselines,
 )
-from critperiod.analysis.notation import decimal, listed, percent, share_in_band
-from critperiod.analysis.paired import MIN_PAIRS, estimate, mean_interval
-from critperiod.charts.names import arm_label
+from critperiod.analysis.notation import listed, percent, share_in_band
+from critperiod.analysis.paired import mean_interval
 from critperiod.errors import Unmeasured
 from critperiod.findings.comparison import Comparison, scope
 from critperiod.findings.curves import contrary_notes
@@ -26,8 +24,7 @@ from critperiod.findings.finding import Figure, Finding, bullets, cross_table, m
 from critperiod.findings.provenance import BANDS, name_seeds, provenance, sourced
 from critperiod.spec.model import ModelSpec
 from critperiod.spec.vocabulary import CAPTION_LENGTH, Split
-from critperiod.store import records
-from critperiod.store.encoding import FITTED, LIKENESS_COLUMNS
+from critperiod.store.encoding import FITTED
 from critperiod.store.study import Study
 from critperiod.world.groups import probed_split
 
@@ -60,7 +57,7 @@ class Probes(Finding):
         there = probes[(probes["step"] == step) & probes["arm"].isin(arms)].dropna(subset="own")
         if there.empty:
             raise Unmeasured(f"There is nothing to probe at step {step}, as the runs diverged.")
-        self.seeds = _whole_seeds(there)
+        self.seeds = _complete_seeds(there)
         self.study, self.arms, self.step, (self.split, self.foil) = study, arms, step, on
         self.probes = probes[probes["seed"].isin(self.seeds)]
         self.values = probe_values(self.probes, objects)
@@ -166,7 +163,7 @@ def _what_was_fitted(model: ModelSpec, refitted: str) -> Iterable[str]:
             yield "These older probes lack a refit of it, which may give much less."
 
 
-def _whole_seeds(rows: pd.DataFrame) -> list[int]:
+def _complete_seeds(rows: pd.DataFrame) -> list[int]:
     """An unfinished one lacks an arm."""
     counts = rows.groupby("seed")["arm"].nunique()
     return counts.index[counts == counts.max()].tolist()
@@ -203,7 +200,7 @@ class Colors(Finding):
 
     def __init__(self, study: Study, colors: pd.DataFrame, step: int) -> None:
         self.study, self.step = study, step
-        self.seeds = _whole_seeds(colors[colors["step"] == step].dropna())
+        self.seeds = _complete_seeds(colors[colors["step"] == step].dropna())
         colors = colors[colors["seed"].isin(self.seeds)]
         self.all = bands(
             colors.rename(columns={"text": "value"}), ["arm", "step", "color", "other"]
@@ -230,70 +227,3 @@ class Colors(Finding):
 
     def numbers(self) -> dict[str, Any]:
         return {"inside": {"colors": self.all}}
-
-
-class TwinLikeness(Finding):
-    """At the last step and layer, with any layer that says the opposite."""
-
-    title = "How alike are the twins?"
-
-    def __init__(self, study: Study, found: records.Likeness, arms: tuple[str, str]) -> None:
-        self.study, self.found, self.arms = study, found, arms
-        rows = pd.DataFrame(found.rows, columns=LIKENESS_COLUMNS)
-        values = rows.melt(["seed", "step", "layer"], var_name="pair").dropna()
-        self.means, rows = bands(values, ["pair", "step", "layer"]), rows.dropna(subset="twin")
-        if rows.empty:
-            raise Unmeasured("No seed has twins to compare: one is missing, or diverged.")
-        if rows["stranger"].notna().any():  # later steps may have the weights of one seed only
-            rows = rows[rows["stranger"].notna()]
-        step, last = int(rows["step"].max()), rows["layer"].max()
-        final = rows[rows["step"] == step]
-        ends = {int(layer): final[final["layer"] == layer] for layer in final["layer"].unique()}
-        leads = {layer: estimate(part["twin"] - part["stranger"]) for layer, part in ends.items()}
-        means = self.means.query("step == @step and layer == @last").set_index("pair")["mean"]
-        words, side = {1: "more", -1: "less"}, leads[last].side
-        story = "These are too few seeds to judge the twins"
-        if side:
-            story = f"Twins end up {words[side]} alike than models with the same training"
-        elif leads[last].pairs >= MIN_PAIRS:
-            story = "Twins end up about as alike as models with the same training"
-        strangers = (
-            f", against {decimal(means['stranger'])} for two seeds of {named(arms[0])}"
-            if "stranger" in means
-            else ""
-        )
-        self.sentence = (
-            f"{story}: {moment(study.spec.readings, step)} {listed(map(named, arms))} "
-            f"have, in layer {last}, a likeness of {decimal(means['twin'])}{strangers} "
-            f"({name_seeds(ends[last]['seed'])})."
-        )
-        self.notes = [
-            f"But in layer {layer} twins are clearly {words[lead.side]} alike than two seeds are."
-            for layer, lead in leads.items()
-            if lead.side not in (0, side)
-        ]
-
-    def figures(self) -> Iterable[Figure]:
-        split, foil = self.study.spec.primary.split, self.study.spec.primary.foil
-        first, second = map(arm_label, self.arms)
-        caption = (
-            f"Twins are {first} and {second} of one seed, and the two seeds are both {first}. "
-            f"{provenance(self.study, self.found.seeds, split=split, foil=foil)} {BANDS} "
-            "Each point takes the seeds that had weights there."
-        )
-        numbers = sourced(self.means, self.study, arms=", ".join(self.arms), split=split, foil=foil)
-        yield Figure(charts.inside.likeness_chart(self.means), numbers, "likeness", caption)
-
-    def details(self) -> Iterable[str]:
-        rows = self._at([0, *self.study.spec.readings.values()]).sort_values("step", kind="stable")
-        rows = rows.assign(
-            pair=rows["pair"].map(PAIR_TITLES), layer=rows["layer"].map("layer {}".format)
-        )
-        yield "Mean likeness of the activations, as linear CKA:"
-        yield cross_table(rows, rows["mean"].map(decimal), ["step", "pair"], "layer")
-
-    def numbers(self) -> dict[str, Any]:
-        return {"inside": {"likeness": self._at(self.study.spec.readings.values())}}
-
-    def _at(self, steps: Iterable[int]) -> pd.DataFrame:
-        return self.means[self.means["step"].isin(list(steps))]

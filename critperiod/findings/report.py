@@ -14,8 +14,11 @@ from critperiod.findings import paper
 from critperiod.findings.bias import Bias, measures_bias
 from critperiod.findings.curves import fisher_note, layer_figure, trajectory_figure
 from critperiod.findings.finding import Figure, Finding, bullets, escape_markup, plain
+from critperiod.findings.likeness import TwinLikeness
+from critperiod.findings.more_data import MoreData, varies_examples
+from critperiod.findings.outcome import Outcome
 from critperiod.findings.patching import patchings
-from critperiod.findings.probes import Colors, Probes, TwinLikeness
+from critperiod.findings.probes import Colors, Probes
 from critperiod.findings.provenance import (
     describe_flags,
     describe_parent,
@@ -24,9 +27,8 @@ from critperiod.findings.provenance import (
     multiset_proof,
     provenance,
 )
-from critperiod.findings.sweep import MoreData, VerdictMap, varies_examples
-from critperiod.findings.treatments import Recovery, Therapy, therapy_span, timed_from
-from critperiod.findings.verdict import Outcome
+from critperiod.findings.sweep import VerdictMap
+from critperiod.findings.treatments import Recovery, Therapy, therapy_span, timed_starts
 from critperiod.spec.model import parameter_count
 from critperiod.store.catalog import SHIPPED, open_stored, open_study
 from critperiod.store.outputs import Files, write_files
@@ -38,110 +40,110 @@ Embed = Callable[[Callable[[], Iterable[Figure]]], Iterable[str]]
 _OPTIONAL = ("irreversible", "bias", "mechanism", "recovery", "accuracy", "talking", "inside")
 
 
-def main_findings(adapter: Study | Sweep, metric: str = "") -> list[Finding]:
+def main_findings(stored: Study | Sweep, metric: str = "") -> list[Finding]:
     """Those that the curves give. The first is the one to lead with."""
-    if isinstance(adapter, Sweep):
-        return [*([MoreData(adapter)] if varies_examples(adapter) else []), VerdictMap(adapter)]
-    spec = adapter.spec
-    biased = adapter.runs and (spec.task.talks or measures_bias(spec))
-    found: list[Finding] = [outcome := (Bias if biased else Outcome)(adapter, metric)]
+    if isinstance(stored, Sweep):
+        return [*([MoreData(stored)] if varies_examples(stored) else []), VerdictMap(stored)]
+    spec = stored.spec
+    biased = stored.runs and (spec.task.talks or measures_bias(spec))
+    found: list[Finding] = [outcome := (Bias if biased else Outcome)(stored, metric)]
     span = therapy_span(spec) if outcome.verdict.kind == "critical-period" else None
     if span and span[0] in set(outcome.compared.curves["arm"]):
-        found.append(Therapy(adapter, *span))
-    if timed_from(spec) and outcome.compared.seeds and (recovery := Recovery(adapter)).waits:
+        found.append(Therapy(stored, *span))
+    if timed_starts(spec) and outcome.compared.seeds and (recovery := Recovery(stored)).waits:
         found.append(recovery)
     return found
 
 
-def all_findings(adapter: Study | Sweep) -> list[Finding]:
-    found = main_findings(adapter)
-    if isinstance(adapter, Sweep):
+def all_findings(stored: Study | Sweep) -> list[Finding]:
+    found = main_findings(stored)
+    if isinstance(stored, Sweep):
         return found
-    colors = adapter.colors.dropna()  # taken with the probes, of runs that have not diverged
+    colors = stored.colors.dropna()  # taken with the probes, of runs that have not diverged
     if not colors.empty:
-        found += [Probes.stored(adapter), Colors(adapter, colors, int(colors["step"].max()))]
-    if adapter.likeness and any(math.isfinite(twin) for *_, twin, _ in adapter.likeness.rows):
-        found.append(TwinLikeness(adapter, adapter.likeness, adapter.spec.contrasts[0]))
-    for patching in patchings(adapter):
+        found += [Probes.stored(stored), Colors(stored, colors, int(colors["step"].max()))]
+    if stored.likeness and any(math.isfinite(twin) for *_, twin, _ in stored.likeness.rows):
+        found.append(TwinLikeness(stored, stored.likeness, stored.spec.contrasts[0]))
+    for patching in patchings(stored):
         found += filter(None, (patching, patching.transplant))
     return found
 
 
 def summarize(study: str | Path | Study | Sweep) -> dict[str, Any]:
     """What `critperiod report --json` prints. A number that does not exist is None."""
-    adapter = open_stored(study)
-    summary, findings = _about(adapter), all_findings(adapter)
-    summary["findings"] = list(map(words_of, findings))
+    stored = open_stored(study)
+    summary, findings = _about(stored), all_findings(stored)
+    summary["findings"] = list(map(finding_as_text, findings))
     for key, value in (item for finding in findings for item in finding.numbers().items()):
         if isinstance(old := summary.get(key), list | dict):  # several findings fill it
             value = old + value if isinstance(old, list) else old | value
         summary[key] = value
-    return as_data(summary)
+    return to_json_data(summary)
 
 
-def words_of(finding: Finding) -> dict[str, Any]:
+def finding_as_text(finding: Finding) -> dict[str, Any]:
     notes = list(map(plain, finding.notes))
     return {"title": finding.title, "sentence": plain(finding.sentence), "notes": notes}
 
 
-def as_data(summary: dict[str, Any]) -> dict[str, Any]:
+def to_json_data(summary: dict[str, Any]) -> dict[str, Any]:
     text = to_json(summary, inf_nan_mode="null", fallback=lambda frame: frame.to_dict("records"))
     data: dict[str, Any] = json.loads(text)
     return data
 
 
-def _about(adapter: Study | Sweep) -> dict[str, Any]:
-    if isinstance(adapter, Sweep):
-        about = {"sweep": adapter.name, "title": adapter.spec.study.title}
-        return about | {"seeds": adapter.spec.seeds, "axes": adapter.spec.axes}
-    spec = adapter.spec
+def _about(stored: Study | Sweep) -> dict[str, Any]:
+    if isinstance(stored, Sweep):
+        about = {"sweep": stored.name, "title": stored.spec.study.title}
+        return about | {"seeds": stored.spec.seeds, "axes": stored.spec.axes}
+    spec = stored.spec
     return dict.fromkeys(_OPTIONAL) | {
-        "study": adapter.name,
+        "study": stored.name,
         "title": spec.title,
-        "seeds": adapter.seeds,
-        "unfinished": describe_unfinished(adapter) or None,
+        "seeds": stored.seeds,
+        "unfinished": describe_unfinished(stored) or None,
         "task": spec.task,
         "parameters": parameter_count(spec.model_of(next(iter(spec.arms)))),
-        "flagged": [run._asdict() | {"status": status} for run, status in adapter.flagged.items()],
-        "matched": multiset_proof(adapter),
+        "flagged": [run._asdict() | {"status": status} for run, status in stored.flagged.items()],
+        "matched": multiset_proof(stored),
         "parent": spec.parent
         and spec.parent.model_dump(include={"study", "step", "arms", "task"}, exclude_none=True),
     }
 
 
-def markdown(adapter: Study | Sweep, embed: Embed | None = None) -> str:
+def markdown(stored: Study | Sweep, embed: Embed | None = None) -> str:
     """`embed` turns figures into Markdown. Without it they are never drawn."""
-    spec = adapter.spec if isinstance(adapter, Study) else adapter.spec.study
-    parts = [f"# {escape_markup(spec.title or adapter.name)}", *body(adapter, "##", embed)]
-    if isinstance(adapter, Study) and adapter.runs:
+    spec = stored.spec if isinstance(stored, Study) else stored.spec.study
+    parts = [f"# {escape_markup(spec.title or stored.name)}", *body(stored, "##", embed)]
+    if isinstance(stored, Study) and stored.runs:
         if embed:
             split, foil = spec.primary.split, spec.primary.foil
             parts += ["## Along training"]
-            parts += embed(lambda: [trajectory_figure(adapter, spec.primary.metric, split, foil)])
-            parts += [fisher_note(adapter), *embed(lambda: [layer_figure(adapter, "fisher")])]
-        if paper.is_papers_design(adapter):
+            parts += embed(lambda: [trajectory_figure(stored, spec.primary.metric, split, foil)])
+            parts += [fisher_note(stored), *embed(lambda: [layer_figure(stored, "fisher")])]
+        if paper.is_papers_design(stored):
             beside = paper.BesideThePaper(
-                lambda name: adapter if name == "paper" else open_study(SHIPPED / name)
+                lambda name: stored if name == "paper" else open_study(SHIPPED / name)
             )
             parts += section(beside, "##", embed)
-        parts += ["## What this cannot claim", bullets(paper.limits(adapter))]
+        parts += ["## What this cannot claim", bullets(paper.limits(stored))]
     return "\n\n".join(filter(None, parts))
 
 
-def body(adapter: Study | Sweep, level: str, embed: Embed | None = None) -> Iterator[str]:
+def body(stored: Study | Sweep, level: str, embed: Embed | None = None) -> Iterator[str]:
     """What it is, and a section for each finding under a heading of this `level`."""
-    if isinstance(adapter, Sweep):
-        base = adapter.spec.study
-        yield escape_markup(f"{base.description} Sweep {adapter.name}, seeds {base.seeds}.")
+    if isinstance(stored, Sweep):
+        base = stored.spec.study
+        yield escape_markup(f"{base.description} Sweep {stored.name}, seeds {base.seeds}.")
     else:
-        yield from map(escape_markup, (adapter.spec.description, describe_parent(adapter.spec)))
-        if not adapter.runs:
+        yield from map(escape_markup, (stored.spec.description, describe_parent(stored.spec)))
+        if not stored.runs:
             yield "No run has finished yet."
             return
-        proof = multiset_proof(adapter)
-        yield f"{provenance(adapter)} {'' if proof.empty else describe_proof(proof)}".strip()
-        yield from (describe_unfinished(adapter), describe_flags(adapter.flagged))
-    for finding in all_findings(adapter):
+        proof = multiset_proof(stored)
+        yield f"{provenance(stored)} {'' if proof.empty else describe_proof(proof)}".strip()
+        yield from (describe_unfinished(stored), describe_flags(stored.flagged))
+    for finding in all_findings(stored):
         yield from section(finding, level, embed)
 
 
@@ -152,8 +154,8 @@ def section(finding: Finding, level: str, embed: Embed | None = None) -> Iterato
     yield from embed(finding.detail_figures) if embed else ()
 
 
-def write_report(adapter: Study | Sweep, folder: Path, overwrite: bool = False) -> Path:
-    return write_markdown(partial(markdown, adapter), folder, overwrite)
+def write_report(stored: Study | Sweep, folder: Path, overwrite: bool = False) -> Path:
+    return write_markdown(partial(markdown, stored), folder, overwrite)
 
 
 def write_markdown(write: Callable[[Embed], str], folder: Path, overwrite: bool) -> Path:

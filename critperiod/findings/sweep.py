@@ -9,23 +9,23 @@ from typing import Any
 import pandas as pd
 
 from critperiod import charts
-from critperiod.analysis.curves import bands, by_seed, gaps
+from critperiod.analysis.curves import gaps
 from critperiod.analysis.notation import counted, listed, percent, signed
-from critperiod.analysis.paired import Estimate, estimate, estimates_in
+from critperiod.analysis.paired import estimate, estimates_in
 from critperiod.charts.names import METRIC_TITLES, minus
-from critperiod.findings.comparison import Comparison, tests
+from critperiod.findings.comparison import Comparison, describe_test
 from critperiod.findings.finding import (
     Figure,
     Finding,
     bullets,
     escape_markup,
-    moment,
     named,
     plain,
     table,
 )
-from critperiod.findings.provenance import BANDS, name_seeds
-from critperiod.findings.verdict import Outcome, Verdict, condition, standing_others, verdict
+from critperiod.findings.outcome import Outcome
+from critperiod.findings.provenance import name_seeds
+from critperiod.findings.verdict import Verdict, describe_condition, other_lasting_gaps, verdict
 from critperiod.spec.typed import format_value
 from critperiod.store.sweeps import Sweep, SweepCell
 
@@ -40,7 +40,7 @@ def cell_verdict(cell: SweepCell) -> Verdict:
     return verdict(cell.study)
 
 
-def standing(cell: SweepCell, reading: str, foil: str) -> dict[str, float]:
+def cell_gap(cell: SweepCell, reading: str, foil: str) -> dict[str, float]:
     """The gap of the first contrast, with the pairs in which each arm leads by one that counts.
 
     Near the edge of an effect each seed tends to go one way or the other, and a mean of 0.5 may
@@ -80,20 +80,20 @@ class VerdictMap(Finding):
         }
         counts = Counter(self.titles.values()).most_common()
         judged = [c.study for c in sweep.cells if c.study and self.verdicts[c.name].kind]
-        conditions = {condition(study.spec) for study in judged}
+        conditions = {describe_condition(study.spec) for study in judged}
         shared = conditions.pop() if len(conditions) == 1 else ""
         scope = name_seeds(sweep.spec.seeds)
         if judged and self.arms:
             scope = (
                 f"text score of {listed(map(named, self.arms))} after the blocks, tail and "
-                f"extension, on {tests(base.primary.split, base.primary.foil)}, {scope}"
+                f"extension, on {describe_test(base.primary.split, base.primary.foil)}, {scope}"
             )
         tally = ", ".join(f"{title.lower()} in {count}" for title, count in counts)
         self.sentence = f"Of {counted(len(sweep.cells), 'cell')}: {tally}{shared} ({scope})."
         contrary = Counter(
             (foil, study.spec.contrasts[0][course.standing_side < 0])
             for study in judged
-            for foil, course in standing_others(study).items()
+            for foil, course in other_lasting_gaps(study).items()
         )
         self.notes = [
             f"But on {foil} foils {named(arm)} still leads at the end in {counted(count, 'cell')}."
@@ -110,7 +110,7 @@ class VerdictMap(Finding):
         rows = pd.DataFrame(
             cell.columns
             | {"cell": cell.name, "verdict": self.titles[cell.name]}
-            | standing(cell, reading, foil)
+            | cell_gap(cell, reading, foil)
             for cell in sweep.cells
         )
         found = estimates_in(rows)
@@ -181,7 +181,7 @@ class VerdictMap(Finding):
             }
             if foil == self.base.primary.foil:
                 row["verdict"] = self.titles[cell.name].lower()
-            found = [standing(cell, reading, foil) for reading in readings]
+            found = [cell_gap(cell, reading, foil) for reading in readings]
             if found and (last := found[-1])["pairs"]:
                 row |= zip(readings, map(str, estimates_in(pd.DataFrame(found))), strict=True)
                 row["scores at the end"] = (
@@ -219,58 +219,8 @@ class VerdictMap(Finding):
             "study": study and study.name,
             "folder": cell.folder,
             "gaps": [
-                {"reading": reading, "foil": foil} | standing(cell, reading, foil)
+                {"reading": reading, "foil": foil} | cell_gap(cell, reading, foil)
                 for foil in (spec.evaluation.foils if spec else ())
                 for reading in (spec.readings if spec else ())
             ],
         }
-
-
-def varies_examples(sweep: Sweep) -> bool:
-    """Whether it is a finished sweep of talking models over the size of a biased stream."""
-    base, (axis, *others) = sweep.spec.study, sweep.spec.axes
-    sized = {f"streams.{name}.examples" for name, s in base.streams.items() if s.strongest_bias}
-    ready = len(axis.values) > 1 and all(cell.state == "finished" for cell in sweep.cells)
-    return base.task.talks and axis.field in sized and all(axis.values) and ready and not others
-
-
-class MoreData(Finding):
-    """For such a sweep: what the most examples bring, against the fewest."""
-
-    title = "Is more biased data a cure?"
-
-    def __init__(self, sweep: Sweep) -> None:
-        self.sweep, base, (field,) = sweep, sweep.spec.study, sweep.spec.fields
-        primary, rows = base.primary, sweep.metrics.rename(columns={"exact": "value", field: "at"})
-        self.rows = rows = rows.query(
-            "step == @base.steps and split == @primary.split and foil == @primary.foil"
-        )
-        fewest, most = rows["at"].min(), rows["at"].max()
-        self.gains: dict[str, tuple[Estimate, str, str]] = {}  # by arm, with both its scores
-        for arm in base.arms:
-            few, many = (by_seed(rows[rows["at"] == n], arm, base.steps) for n in (fewest, most))
-            self.gains[arm] = estimate(many - few), percent(few.mean()), percent(many.mean())
-        changes = [f"{named(arm)} from {a} to {b}" for arm, (_, a, b) in self.gains.items()]
-        gains = [gain.clearly_above for gain, *_ in self.gains.values()]
-        when = moment(base.readings, base.steps)
-        helps = "helps" if all(gains) else "helps some" if any(gains) else "does not clearly help"
-        self.sentence = (
-            f"Here more data {helps}, although it is just as biased: {when}, "
-            f"going from {fewest:,} examples to {most:,} takes {listed(changes)} (exact score on "
-            f"{tests(primary.split, primary.foil)}, {name_seeds(sweep.spec.seeds)})."
-        )
-        self.notes = [
-            "All make equally many updates. A larger set also has more exceptions to the bias."
-        ]
-
-    def figures(self) -> Iterable[Figure]:
-        sweep, base, curves = self.sweep, self.sweep.spec.study, bands(self.rows, ["arm", "at"])
-        chart = charts.arms.setting_chart(
-            curves, "Examples", METRIC_TITLES["exact"], arms=base.arms, scale=charts.style.SHARE
-        )
-        caption = (
-            f"Sweep {sweep.name}, seeds {base.seeds}, step {base.steps}, {base.primary.split} "
-            f"groups with {base.primary.foil} foils. {BANDS}"
-        )
-        numbers = curves.rename(columns={"at": sweep.spec.fields[0]})
-        yield Figure(chart, numbers.assign(sweep=sweep.name, metric="exact"), "examples", caption)

@@ -7,12 +7,12 @@ from typing import Any
 import pandas as pd
 
 from critperiod import charts
-from critperiod.analysis.curves import RECOVERED, STALLED, Response, Wait
 from critperiod.analysis.notation import listed
+from critperiod.analysis.recovery import RECOVERED, STALLED, RecoveryTime, TherapyResponse
 from critperiod.charts.names import METRIC_TITLES, minus
-from critperiod.findings.comparison import Comparison, other_sides
+from critperiod.findings.comparison import Comparison, contrary_claims
 from critperiod.findings.finding import Figure, Finding, named, plain, table
-from critperiod.findings.measure import Claim, Claims, over_time
+from critperiod.findings.measure import Claim, Claims, claim_over_time
 from critperiod.spec.roles import roles_of
 from critperiod.spec.study import StudySpec
 from critperiod.store.study import Study
@@ -48,20 +48,22 @@ class Therapy(Claims):
         spec, self.study, self._steps = study.spec, study, (start, end, study.spec.steps)
         first = Comparison.primary(study, "text").at(spec.steps)
         self.lead = replace(first, arms=(first.arms[0], treated))
-        self.response = Response.of(self.lead.curves, self.lead.arms, start, end)
+        self.response = TherapyResponse.of(self.lead.curves, self.lead.arms, start, end)
         self.irreversible = self.response.irreversible(spec.smallest_gap)
         twin = None if roles_of(spec).treatment else spec.other_arm(treated)
         self.gain = replace(first, arms=(treated, twin)) if twin else None
         super().__init__("therapy", self._claims(), self.lead.caption)
 
     def _claims(self) -> Iterator[Claim]:
-        yield over_time(_STORIES[self.irreversible], self.lead.measure, self.lead.arms, self._steps)
+        yield claim_over_time(
+            _STORIES[self.irreversible], self.lead.measure, self.lead.arms, self._steps
+        )
         if gain := self.gain:
             untreated = gain.arms[1]
             yield gain.claim(f"Untreated, {named(untreated)} ends at {gain.score(untreated)}.")
-            yield from other_sides(gain.contrary())
+            yield from contrary_claims(gain.contrary())
         strict = replace(self.lead, metric="group")
-        found = Response.of(strict.curves, strict.arms, *self._steps[:2])
+        found = TherapyResponse.of(strict.curves, strict.arms, *self._steps[:2])
         undone = found.irreversible(self.study.spec.smallest_gap) is False
         if self.irreversible is False and not undone:
             yield strict.claim(f"On the stricter group score, {strict.scores()} {strict.moment}.")
@@ -85,7 +87,7 @@ class Therapy(Claims):
         return {"reversibility": words, "irreversible": self.irreversible}
 
 
-def timed_from(spec: StudySpec) -> dict[str, int]:
+def timed_starts(spec: StudySpec) -> dict[str, int]:
     """For each arm with a timed phase, the start of the first."""
     starts = {n: [s.start for s in arm.spans if s.phase.timed] for n, arm in spec.arms.items()}
     return {name: found[0] for name, found in starts.items() if found}
@@ -99,8 +101,8 @@ class Recovery(Finding):
     def __init__(self, study: Study) -> None:
         spec, self.study = study.spec, study
         self.end = end = Comparison.primary(study, spec.share_metric).at(spec.steps)
-        self.starts = timed_from(spec)
-        waits = {arm: Wait.of(end.curves, arm, start) for arm, start in self.starts.items()}
+        self.starts = timed_starts(spec)
+        waits = {arm: RecoveryTime.of(end.curves, arm, start) for arm, start in self.starts.items()}
         self.waits = {arm: wait for arm, wait in waits.items() if wait.seeds == len(end.seeds)}
         soon = {arm: wait.updates for arm, wait in self.waits.items() if wait.updates >= 0}
         parts = [f"{updates:,.0f} updates for {named(arm)}" for arm, updates in soon.items()]

@@ -19,8 +19,8 @@ from critperiod.curves.pairing import contrasted
 from critperiod.curves.reading import Runs, UserCurves, open_curves
 from critperiod.errors import AmbiguousInput
 from critperiod.findings.finding import Figure, bullets, escape_markup, named, plain, table
-from critperiod.findings.measure import Claim, Claims, over_time
-from critperiod.findings.report import Embed, as_data, section, words_of
+from critperiod.findings.measure import Claim, Claims, claim_over_time
+from critperiod.findings.report import Embed, finding_as_text, section, to_json_data
 from critperiod.findings.user_measure import (
     as_measure,
     describe_failures,
@@ -29,7 +29,7 @@ from critperiod.findings.user_measure import (
     describe_uneven,
     whole_pairs,
 )
-from critperiod.findings.verdict import Verdict, ruling
+from critperiod.findings.verdict import Verdict, judge_measure
 from critperiod.tables.choices import describe_columns
 from critperiod.tables.table import quote
 
@@ -205,7 +205,7 @@ class Judgment(Claims):
         timeline = Timeline(self.choices.start or 0, *self.steps)
         if self.choices.start and timeline.start >= timeline.blocks:
             raise AmbiguousInput("the start must lie before the first reading.", "start")
-        rule = partial(ruling, self.measure, self.arms, timeline, sign=self.sign)
+        rule = partial(judge_measure, self.measure, self.arms, timeline, sign=self.sign)
         found = rule(self.smallest)
         if not self.choices.smallest_gap and rule(0).story != found.story:
             raise AmbiguousInput(
@@ -220,9 +220,9 @@ class Judgment(Claims):
     def _claims(self) -> Iterator[Claim]:
         kind, (blocks, tail, end) = self.verdict.kind, self.steps
         story = f"**{self.verdict.title}.** {self.verdict.story or 'There are too few seeds'}"
-        yield over_time(story, self.measure, self.arms, self.steps)
+        yield claim_over_time(story, self.measure, self.arms, self.steps)
         _, middle, last = estimates_in(self.contrasts)
-        if kind == "inconclusive" and last.reach < self.smallest:
+        if kind == "inconclusive" and last.largest_magnitude < self.smallest:
             yield Claim("At the end, though, any gap is clearly too small to count.")
         if kind in ("critical-period", "late-lead"):
             yield Claim("Whether other training could cure the gap is a second question.")
@@ -275,7 +275,7 @@ class Judgment(Claims):
 
     def summary(self) -> dict[str, Any]:
         read = self.columns.summary()
-        return as_data(self.numbers() | {"findings": [words_of(self)]} | read)
+        return to_json_data(self.numbers() | {"findings": [finding_as_text(self)]} | read)
 
     def markdown(self, embed: Embed | None = None) -> str:
         title = f"# The curves in {escape_markup(self.name)}"

@@ -13,7 +13,7 @@ from critperiod.curves.pairing import Lack, Pairs, ask_about_arms, pair_up
 from critperiod.curves.reading import UserCurves, runs_in
 from critperiod.curves.steps import Aligned, check_readings
 from critperiod.errors import AmbiguousInput, CritperiodError
-from critperiod.findings.by_setting import against_figure
+from critperiod.findings.by_setting import setting_figure
 from critperiod.findings.finding import Figure, escape_markup, named, plain
 from critperiod.findings.measure import Measure
 from critperiod.findings.provenance import name_seeds
@@ -59,7 +59,7 @@ def final_figure(curves: UserCurves, aligned: Aligned, choices: CurveChoices) ->
     if short := sorted(run for run in curves.runs - runs_in(rows) if run[0] in shown):
         names = tables.quote_all([f"{arm}, seed {seed}" for arm, seed in short])
         source += f" Left out, with no value there: {names}."
-    figure = against_figure(rows, arms, against, curves.metric, source, share=False)
+    figure = setting_figure(rows, arms, against, curves.metric, source, share=False)
     about = {"file": curves.name, "metric": curves.metric, "against": against}
     return figure._replace(numbers=rows.assign(**about))
 

@@ -16,7 +16,7 @@ from critperiod.analysis.scores import Floats
 from critperiod.analysis.verdict import gap_histories
 from critperiod.charts.names import minus
 from critperiod.curves.choices import READINGS
-from critperiod.findings.catt import CattClaims, Shipped
+from critperiod.findings.catt import CattClaims, StudyLoader
 from critperiod.findings.finding import table
 from critperiod.findings.paper import BesideThePaper
 from critperiod.findings.provenance import name_seeds
@@ -188,7 +188,7 @@ def early_blur() -> Iterator[str]:
 
 def sections() -> Iterator[str]:
     yield from ("# Results", INTRODUCTION, *section(BesideThePaper(open_study), "##"))
-    yield from section(CattClaims(Shipped(open_study, open_sweep)), "##")
+    yield from section(CattClaims(StudyLoader(open_study, open_sweep)), "##")
     for name in shipped():
         yield f"## `{name}`"
         yield from body(open_sweep(name) if find_sweep(name) else open_study(name), "###")

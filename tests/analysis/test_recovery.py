@@ -3,15 +3,15 @@ import math
 import pandas as pd
 import pytest
 
-from critperiod.analysis.curves import Response, Wait
+from critperiod.analysis.recovery import RecoveryTime, TherapyResponse
 
 
 def test_updates_count_from_the_treatments_start_to_the_first_good_score():
     scores = {0: [0.9, 0.1, 0.8, 0.2], 1: [0.9, 0.1, 0.79, 0.7], 2: [0.0, 0.9, 0.9, 0.9]}
     rows = [("a", seed, 10 * i, v) for seed, row in scores.items() for i, v in enumerate(row)]
     values = pd.DataFrame(rows, columns=["arm", "seed", "step", "value"])
-    assert Wait.of(values, "a", 10) == (2, 3, 10)  # they wait 10, for ever, and 0
-    assert math.isnan(Wait.of(values, "a", 30).updates)
+    assert RecoveryTime.of(values, "a", 10) == (2, 3, 10)  # they wait 10, for ever, and 0
+    assert math.isnan(RecoveryTime.of(values, "a", 30).updates)
 
 
 @pytest.mark.parametrize(
@@ -33,4 +33,6 @@ def test_irreversible_means_that_a_large_gap_has_stopped_closing(late, irreversi
         for seed in range(8)
     ]
     values = pd.DataFrame(rows, columns=["arm", "seed", "step", "value"])
-    assert Response.of(values, ("early", "late"), 600, 1200).irreversible(0.1) is irreversible
+    assert (
+        TherapyResponse.of(values, ("early", "late"), 600, 1200).irreversible(0.1) is irreversible
+    )

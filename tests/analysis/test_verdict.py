@@ -9,7 +9,7 @@ from planted import settled
 
 from critperiod.analysis.run_scores import Timeline, pair_scores
 from critperiod.analysis.verdict import GapHistory, gap_histories
-from critperiod.findings.verdict import why
+from critperiod.findings.verdict import explain_kind
 
 
 @pytest.mark.parametrize(
@@ -38,7 +38,7 @@ def test_planted_courses_get_their_verdict(course, kind, reason):
     noise = np.random.default_rng(0).normal(0, 0.02, (12, 3))
     found = GapHistory.of(settled(course + noise - noise.mean(0)), 0.1)
     assert found.kind == kind
-    assert reason in why(found, "*Early*", "*None*")
+    assert reason in explain_kind(found, "*Early*", "*None*")
 
 
 def test_swapping_the_arms_swaps_the_two_lasting_verdicts_and_keeps_no_gap():

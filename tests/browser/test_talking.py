@@ -6,7 +6,7 @@ from browsing import menu_link, settle, visit
 from playwright.sync_api import expect
 
 from critperiod import Lab, open_study, open_sweep
-from critperiod.findings.catt import CattClaims, Shipped
+from critperiod.findings.catt import CattClaims, StudyLoader
 from critperiod.probe.talking import utter
 from critperiod.world.language import Caption, Question
 from critperiod.world.scenes import Thing
@@ -63,7 +63,7 @@ def test_a_visitor_reads_a_caption_and_an_answer_and_blinds_the_models(server, p
 def test_causal_attention_opens_on_the_claims_and_a_relation_that_a_model_gets_wrong(server, page):
     visit(page, f"{server.url}/groups")
     menu_link(page, "Explore models", "Causal attention").click()
-    claims = CattClaims(Shipped(open_study, open_sweep)).rows
+    claims = CattClaims(StudyLoader(open_study, open_sweep)).rows
     rows = page.locator("table", has_text="Our test").locator("tbody tr")
     expect(rows).to_have_count(len(claims))
     expect(rows.first).to_contain_text(claims["We found"][0].replace("*", ""))

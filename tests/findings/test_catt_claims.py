@@ -3,18 +3,18 @@ from dataclasses import replace
 import pytest
 
 from critperiod import open_study, open_sweep
-from critperiod.findings.bias import beyond_common
-from critperiod.findings.catt import RELATION, TRANSFER, CattClaims, Shipped
+from critperiod.findings.bias import gap_beyond_common
+from critperiod.findings.catt import RELATION, TRANSFER, CattClaims, StudyLoader
 from critperiod.findings.report import main_findings
 
-SHIPPED = Shipped(open_study, open_sweep)
+SHIPPED = StudyLoader(open_study, open_sweep)
 
 
 def with_changes(name, change):
     """The shipped studies, with other curves in one of them."""
     study = open_study(name)
     study.metrics = change(study.metrics.copy())
-    return Shipped(lambda asked: study if asked == name else open_study(asked), open_sweep)
+    return StudyLoader(lambda asked: study if asked == name else open_study(asked), open_sweep)
 
 
 def answers(shipped):
@@ -43,7 +43,7 @@ def test_a_model_that_is_only_weaker_is_not_called_biased(splits, answer):
 def test_the_gap_beyond_common_scenes_is_the_difference_of_the_two_gaps():
     rare = SHIPPED.compare(RELATION, "plain-unbiased", "plain")
     expected = rare.gap.delta - replace(rare, split="common").gap.delta
-    assert beyond_common(rare).delta == pytest.approx(expected)
+    assert gap_beyond_common(rare).delta == pytest.approx(expected)
 
 
 def test_the_headlines_carry_what_the_last_exact_score_hides():

@@ -13,7 +13,7 @@ from critperiod import open_study, open_sweep, run, summarize
 from critperiod.analysis.notation import decimal, percent
 from critperiod.charts.names import METRIC_TITLES
 from critperiod.findings.comparison import Comparison
-from critperiod.findings.curves import Race
+from critperiod.findings.curves import LeaderOverTime
 from critperiod.findings.finding import named, plain
 from critperiod.findings.probes import Probes
 from critperiod.findings.report import all_findings, main_findings, markdown, write_report
@@ -145,11 +145,11 @@ def test_the_smallest_gap_that_counts_can_be_declared(tmp_path):
 
 
 def test_a_trajectory_says_who_leads_whom_when():
-    assert plain(str(Race(Comparison.primary(open_study("paper"), "text")))) == (
+    assert plain(str(LeaderOverTime(Comparison.primary(open_study("paper"), "text")))) == (
         "Of Early and Late, Late is clearly ahead after the blocks, and neither after the tail or "
         "after the extension (text score on color foils, seeds 0-19)."
     )
-    text = plain(str(Race(Comparison.primary(open_study("treatments"), "text"))))
+    text = plain(str(LeaderOverTime(Comparison.primary(open_study("treatments"), "text"))))
     assert text.startswith("Of Therapy early and Nothing, Therapy early is clearly ahead")
     assert "in place 5" in text
     assert "But on shape foils Nothing is clearly ahead" in text
@@ -157,7 +157,7 @@ def test_a_trajectory_says_who_leads_whom_when():
 
 def test_a_single_pairs_margin_is_called_one():
     study = run(tiny_spec(), seeds=0, workers=1)
-    assert "has a margin of" in Race(Comparison.primary(study, "margin")).sentence
+    assert "has a margin of" in LeaderOverTime(Comparison.primary(study, "margin")).sentence
 
 
 def test_a_users_own_report_claims_nothing_of_the_paper():

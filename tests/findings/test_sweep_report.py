@@ -11,7 +11,7 @@ import pytest
 
 from critperiod import open_study, summarize
 from critperiod.findings.provenance import multiset_proof
-from critperiod.findings.sweep import VerdictMap, standing
+from critperiod.findings.sweep import VerdictMap, cell_gap
 from critperiod.store.catalog import SHIPPED, open_sweep
 
 NAMES = sorted(index.parent.name for index in SHIPPED.glob("*/sweep.json"))
@@ -22,7 +22,7 @@ def test_the_share_tells_split_seeds_from_a_middling_gap():
     for cell in open_sweep("deprivation-map").cells[:4]:
         rows = cell.study.metrics.query("step == @cell.study.spec.steps and foil == 'color'")
         ends = rows.query("split == 'held-out'").pivot(index="seed", columns="arm", values="text")
-        paired, found = ends["early"] - ends["late"], standing(cell, "extension", "color")
+        paired, found = ends["early"] - ends["late"], cell_gap(cell, "extension", "color")
         assert found["delta"] == pytest.approx(paired.mean())
         assert found["first_ahead"] == (paired >= 0.1).sum()
         assert found["second_ahead"] == (paired <= -0.1).sum()

@@ -15,7 +15,7 @@ from critperiod.analysis.curves import gaps, select_rows
 from critperiod.analysis.inside import shortfall
 from critperiod.analysis.paired import estimate
 from critperiod.findings.treatments import Therapy, therapy_span
-from critperiod.findings.verdict import standing_others, verdict
+from critperiod.findings.verdict import other_lasting_gaps, verdict
 from critperiod.lesson.deck import PARTS, slide
 from critperiod.lesson.twins import PAIR, Twins, shipped
 from critperiod.spec.vocabulary import COLORS
@@ -148,7 +148,7 @@ def test_what_is_said_of_the_fading_gaps_holds():
 def test_what_is_said_of_the_lasting_gaps_holds():
     deprived, closed = shipped("deprivation"), shipped("closed-window")
     assert verdict(deprived).kind == "critical-period"
-    assert "shape" in standing_others(deprived)
+    assert "shape" in other_lasting_gaps(deprived)
     assert Therapy(deprived, *therapy_span(deprived.spec)).irreversible is False
     assert Twins("deprivation").lead("extension", ("early", "therapy")).clearly_above
     assert Twins("deprivation", "shape").lead("extension", ("late", "therapy")).clearly_above

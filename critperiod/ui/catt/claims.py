@@ -3,7 +3,7 @@
 import streamlit as st
 
 from critperiod.charts.catt import front_door_diagram
-from critperiod.findings.catt import RELATION, CattClaims, Shipped
+from critperiod.findings.catt import RELATION, CattClaims, StudyLoader
 from critperiod.findings.finding import table
 from critperiod.ui.catt.inside import show_misdescribed
 from critperiod.ui.shared.cache import cached
@@ -14,7 +14,7 @@ from critperiod.ui.shared.page import errors_shown, say
 
 def show_claims() -> None:
     with errors_shown():
-        claims = cached(CattClaims, Shipped(load_study, load_sweep))
+        claims = cached(CattClaims, StudyLoader(load_study, load_sweep))
         lead_with(claims.sentence, *claims.notes)
         say(table(claims.rows.drop(columns="Gap")))
         show_details(claims)

@@ -9,7 +9,7 @@ from critperiod.charts.style import Chart
 from critperiod.errors import CritperiodError
 from critperiod.findings import curves
 from critperiod.findings.by_setting import varies_onset
-from critperiod.findings.catt import CattClaims, Shipped
+from critperiod.findings.catt import CattClaims, StudyLoader
 from critperiod.findings.comparison import plain_metric
 from critperiod.findings.curves import trajectory_figure
 from critperiod.findings.paper import BesideThePaper
@@ -93,7 +93,7 @@ def _show_catt_claims(labels: dict[str, str]) -> None:
     """One table sums up the studies of bias, so each gets only a link."""
     with st.container(gap="xxsmall"), errors_shown():
         link("catt", CattClaims.title)
-        say(cached(CattClaims, Shipped(load_study, load_sweep)).sentence)
+        say(cached(CattClaims, StudyLoader(load_study, load_sweep)).sentence)
     with st.container(horizontal=True):
         for name, label in labels.items():
             link("evidence", as_is(label), study=name)

@@ -10,7 +10,7 @@ from critperiod.analysis.scores import mean_metrics
 from critperiod.charts.groups import group_picture, set_picture
 from critperiod.charts.inside import blend_chart
 from critperiod.charts.names import arm_label, part_label
-from critperiod.findings.comparison import tests
+from critperiod.findings.comparison import describe_test
 from critperiod.findings.finding import named
 from critperiod.findings.provenance import provenance, sourced
 from critperiod.spec.model import sections
@@ -83,7 +83,8 @@ def _experiment(
     with finding:
         lead_with(
             f"At step {own.step}, {named(own.arm)} scores {start} {given}, {half} halfway to "
-            f"{donor}, and {end} all the way (text score on {tests(split, foil)}, seed {own.seed})."
+            f"{donor}, and {end} all the way (text score on {describe_test(split, foil)}, "
+            f"seed {own.seed})."
         )
     frames = [
         Frame(

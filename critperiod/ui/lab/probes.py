@@ -6,7 +6,8 @@ import pandas as pd
 import streamlit as st
 
 from critperiod import probe
-from critperiod.findings.probes import Colors, Probes, TwinLikeness
+from critperiod.findings.likeness import TwinLikeness
+from critperiod.findings.probes import Colors, Probes
 from critperiod.spec.vocabulary import Family, Split
 from critperiod.store import records
 from critperiod.store.study import Checkpoint, Study

@@ -9,7 +9,7 @@ import streamlit as st
 from critperiod.charts.names import arm_label
 from critperiod.curriculum import learning_rate
 from critperiod.findings.comparison import Comparison
-from critperiod.findings.curves import Race
+from critperiod.findings.curves import LeaderOverTime
 from critperiod.findings.finding import bullets
 from critperiod.findings.provenance import describe_parent
 from critperiod.spec.fork import fork_title
@@ -140,7 +140,7 @@ def _follow(name: str) -> None:
 def _show_result(fork: Study, seed: int, split: str, foil: str) -> None:
     spec = fork.spec
     end = Comparison(fork, (TREATED, UNTREATED), spec.share_metric, split, foil, spec.steps)
-    race = cached(Race, end)
+    race = cached(LeaderOverTime, end)
     lead_with(race.sentence, *race.notes)
     lines = (
         f"{FOIL_NAMES[each.foil]}: from {each.at(spec.start).score(TREATED)} to "

@@ -1,0 +1,68 @@
+"""Is more biased data a cure? A sweep over the number of training examples."""
+
+from collections.abc import Iterable
+
+from critperiod import charts
+from critperiod.analysis.curves import bands, by_seed
+from critperiod.analysis.notation import listed, percent
+from critperiod.analysis.paired import Estimate, estimate
+from critperiod.charts.names import METRIC_TITLES
+from critperiod.findings.comparison import describe_test
+from critperiod.findings.finding import (
+    Figure,
+    Finding,
+    moment,
+    named,
+)
+from critperiod.findings.provenance import BANDS, name_seeds
+from critperiod.store.sweeps import Sweep
+
+
+def varies_examples(sweep: Sweep) -> bool:
+    """Whether it is a finished sweep of talking models over the size of a biased stream."""
+    base, (axis, *others) = sweep.spec.study, sweep.spec.axes
+    sized = {f"streams.{name}.examples" for name, s in base.streams.items() if s.strongest_bias}
+    ready = len(axis.values) > 1 and all(cell.state == "finished" for cell in sweep.cells)
+    return base.task.talks and axis.field in sized and all(axis.values) and ready and not others
+
+
+class MoreData(Finding):
+    """For such a sweep: what the most examples bring, against the fewest."""
+
+    title = "Is more biased data a cure?"
+
+    def __init__(self, sweep: Sweep) -> None:
+        self.sweep, base, (field,) = sweep, sweep.spec.study, sweep.spec.fields
+        primary, rows = base.primary, sweep.metrics.rename(columns={"exact": "value", field: "at"})
+        self.rows = rows = rows.query(
+            "step == @base.steps and split == @primary.split and foil == @primary.foil"
+        )
+        fewest, most = rows["at"].min(), rows["at"].max()
+        self.gains: dict[str, tuple[Estimate, str, str]] = {}  # by arm, with both its scores
+        for arm in base.arms:
+            few, many = (by_seed(rows[rows["at"] == n], arm, base.steps) for n in (fewest, most))
+            self.gains[arm] = estimate(many - few), percent(few.mean()), percent(many.mean())
+        changes = [f"{named(arm)} from {a} to {b}" for arm, (_, a, b) in self.gains.items()]
+        gains = [gain.clearly_above for gain, *_ in self.gains.values()]
+        when = moment(base.readings, base.steps)
+        helps = "helps" if all(gains) else "helps some" if any(gains) else "does not clearly help"
+        self.sentence = (
+            f"Here more data {helps}, although it is just as biased: {when}, "
+            f"going from {fewest:,} examples to {most:,} takes {listed(changes)} (exact score on "
+            f"{describe_test(primary.split, primary.foil)}, {name_seeds(sweep.spec.seeds)})."
+        )
+        self.notes = [
+            "All make equally many updates. A larger set also has more exceptions to the bias."
+        ]
+
+    def figures(self) -> Iterable[Figure]:
+        sweep, base, curves = self.sweep, self.sweep.spec.study, bands(self.rows, ["arm", "at"])
+        chart = charts.arms.setting_chart(
+            curves, "Examples", METRIC_TITLES["exact"], arms=base.arms, scale=charts.style.SHARE
+        )
+        caption = (
+            f"Sweep {sweep.name}, seeds {base.seeds}, step {base.steps}, {base.primary.split} "
+            f"groups with {base.primary.foil} foils. {BANDS}"
+        )
+        numbers = curves.rename(columns={"at": sweep.spec.fields[0]})
+        yield Figure(chart, numbers.assign(sweep=sweep.name, metric="exact"), "examples", caption)

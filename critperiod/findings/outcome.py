@@ -1,0 +1,200 @@
+"""The finding that a study leads with: its verdict, or else its primary outcome."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+
+import pandas as pd
+
+from critperiod.analysis.notation import decimal, listed, percent
+from critperiod.analysis.paired import MIN_PAIRS, Estimate, estimates_in
+from critperiod.analysis.scores import CHANCE
+from critperiod.charts.names import METRIC_TITLES, minus
+from critperiod.curriculum import learned_below
+from critperiod.findings import curves
+from critperiod.findings.by_setting import varies_onset
+from critperiod.findings.comparison import (
+    Comparison,
+    contrary_claims,
+    plain_metric,
+)
+from critperiod.findings.finding import Figure, cross_table, escape_markup, named, plain
+from critperiod.findings.measure import Claim, Claims, claim_over_time
+from critperiod.findings.treatments import therapy_span
+from critperiod.findings.verdict import LASTING, describe_condition, other_lasting_gaps, verdict
+from critperiod.spec.roles import stage_ends
+from critperiod.store.records import RunId
+from critperiod.store.study import Study
+
+_UNTREATED = "Whether it is curable is a second question, and this study has no therapy arm."
+
+
+class Outcome(Claims):
+    """What a study leads with. `metric` is that of the figures among its details."""
+
+    def __init__(self, study: Study, metric: str = "") -> None:
+        spec, self.study, self.verdict = study.spec, study, verdict(study)
+        self.title = "Verdict" if self.verdict.kind else "Primary outcome"
+        self.metric = metric or spec.primary.metric
+        self.compared = Comparison.primary(
+            study, "text" if self.verdict.kind else plain_metric(spec)
+        )
+        super().__init__("finding", self._claims(), self.compared.caption)
+
+    @cached_property
+    def contrasts(self) -> pd.DataFrame:
+        return curves.contrasts(self.study)
+
+    @property
+    def reason(self) -> str:
+        return plain(f"{self} {self.verdict.reason}" if self.verdict.kind else self.verdict.reason)
+
+    def _claims(self) -> Iterator[Claim]:
+        spec, kind, first = self.study.spec, self.verdict.kind, self.compared
+        if not kind:
+            yield from self._without_verdict()
+            if spec.question != "bias":  # which is no question of order
+                yield Claim(f"**No verdict.** {self.verdict.reason}")
+            return
+        steps = stage_ends(spec)
+        story = self.verdict.story + (describe_condition(spec) if kind in LASTING else "")
+        yield claim_over_time(
+            f"**{self.verdict.title}.** {story}", first.measure, first.arms, steps
+        )
+        end = first.at(steps[-1])
+        yield from contrary_claims(
+            replace(end, foil=foil) for foil in other_lasting_gaps(self.study)
+        )
+        yield from _by_other_metrics([end.at(steps[1]), end])
+        yield from _unlearned(end)
+        yield from _idle_phases(end)
+        if kind == "critical-period" and not therapy_span(spec):
+            yield Claim(_UNTREATED)
+
+    def _without_verdict(self) -> Iterator[Claim]:
+        spec, compared = self.study.spec, self.compared
+        leader, ending = compared.leader, f"{compared.moment} {compared.scores()}"
+        stream = spec.onset_of
+        onsets = {spec.arms[arm].onset(stream) for arm in compared.arms} if stream else set()
+        if not compared.gap.pairs:
+            yield Claim(compared.unmeasured)
+            return
+        if not spec.contrasts:
+            story = f"{compared.moment.capitalize()} {compared.scores(spec.arms)}"
+        elif compared.gap.pairs < MIN_PAIRS:
+            story = f"With too few seeds for a test, which takes {MIN_PAIRS}, {ending}"
+        elif len(onsets) == 2:
+            adapter = "The" if None in onsets else "The timing of the"  # against an unimpaired arm
+            matters = (
+                f"matters{describe_condition(spec)}" if leader else "makes no clear difference"
+            )
+            story = f"{adapter} {stream} block {matters}: {ending}"
+        else:
+            story = f"The gap is {'clear' if leader else 'not clear'}: {ending}"
+        yield compared.claim(f"{story} ({compared.measure.scope}).")
+        yield from curves.rank_claims(compared)
+        yield from contrary_claims(compared.contrary())
+        yield from _by_other_metrics([compared])
+        if any(run.arm in compared.arms for run in self.study.flagged):
+            yield Claim(
+                "Seeds that diverged are left out, and runs that learned nothing are included."
+            )
+
+    def details(self) -> Iterable[str]:
+        study, spec, primary = self.study, self.study.spec, self.study.spec.primary
+        if self.verdict.kind:
+            yield self.verdict.reason
+            if primary.foil != "order-free" and (bound := verdict(study, "order-free")).kind:
+                yield (
+                    f"On order-free groups the rule gives **{bound.title.lower()}**. Color and "
+                    "position alone pass half of those, so only a score well above 50% shows "
+                    "binding of color to shape."
+                )
+        if spec.contrasts:
+            shown = self.contrasts["metric"].isin(["margin", "text", "group", primary.metric])
+            rows = self.contrasts[shown]
+            cells = map(_contrast_cell, estimates_in(rows), rows["primary"])
+            yield (
+                f"Paired gaps on {primary.split} groups with {primary.foil} foils, with 95% "
+                "intervals. The primary one was declared beforehand. The others are uncorrected, "
+                "and ✓ marks those clear of 0."
+            )
+            rows = rows.assign(contrast=rows["arms"].map(minus))
+            yield cross_table(rows, cells, ["contrast", "reading"], "metric")
+        means = curves.arm_means(study).query("split == @primary.split")
+        both = (f"{decimal(m)} / {percent(t)}" for m, t in means[["margin", "text"]].to_numpy())
+        yield f"Each arm's mean margin / text score on {primary.split} groups, by kind of foil:"
+        yield cross_table(means, both, ["reading", "arm"], "foil")
+
+    def figures(self) -> Iterable[Figure]:
+        if varies_onset(self.study.spec):
+            yield curves.onset_figure(self.study, self.compared.metric)
+        yield from super().figures()
+
+    def detail_figures(self) -> Iterable[Figure]:
+        if self.study.spec.contrasts:
+            yield curves.contrast_figure([self.study], self.metric)
+
+    def numbers(self) -> dict[str, Any]:
+        study, bound = self.study, verdict(self.study, "order-free")
+        measured = "order-free" in study.spec.evaluation.foils
+        return {
+            "verdict": self.verdict.kind,
+            "train_longer": self.verdict.train_longer,
+            "foil": study.spec.primary.foil,
+            "smallest_gap": study.spec.smallest_gap,
+            "reason": self.reason,
+            "reversibility": _UNTREATED if self.verdict.kind == "critical-period" else None,
+            "order_free": {
+                "verdict": bound.kind,
+                "reason": plain(bound.reason),
+                "contrasts": curves.contrasts(study, "order-free") if measured else [],
+            },
+            "contrasts": self.contrasts,
+            "means": curves.arm_means(study),
+        }
+
+
+def _contrast_cell(gap: Estimate, primary: bool) -> str:
+    if primary:
+        return f"**{gap}, {gap.evidence}** (primary)"
+    return f"{gap.with_p} ✓" if gap.clear else gap.with_p
+
+
+def _by_other_metrics(moments: list[Comparison]) -> Iterator[Claim]:
+    """A score near 100% can hide a lead. The margin has no ceiling; the group score is harder."""
+    for metric in ("margin", "group"):
+        leads = ((replace(each, metric=metric).leader, each) for each in moments)
+        new = ((leader, each.moment) for leader, each in leads if leader and leader != each.leader)
+        for leader, found in groupby(new, key=itemgetter(0)):
+            when = listed(moment for _, moment in found)
+            yield Claim(f"By the {METRIC_TITLES[metric].lower()}, {named(leader)} leads {when}.")
+
+
+def _idle_phases(compared: Comparison) -> Iterator[Claim]:
+    """Then the arms differ in when they learn anything, not in the order of two lessons."""
+    study, idle = compared.study, dict[str, list[str]]()
+    for arm in compared.arms:
+        losses = [
+            item for seed in compared.seeds for item in study.runs[RunId(arm, seed)].losses.items()
+        ]
+        for phase, start, end in study.spec.trained_spans(arm):
+            during = [loss for step, loss in losses if start < step <= end]
+            if during and min(during) >= learned_below(study.spec, arm):
+                idle.setdefault(phase.name, []).append(named(arm))
+    for name, arms in idle.items():
+        whose = listed(dict.fromkeys(arms))
+        yield Claim(
+            f"The {escape_markup(name)} phase is never learned: there the loss of {whose} "
+            "stays at chance."
+        )
+
+
+def _unlearned(end: Comparison) -> Iterator[Claim]:
+    """A verdict on one foil says nothing of a foil that both arms fail."""
+    for other in (replace(end, foil=foil) for foil in end.study.spec.evaluation.foils):
+        if max(map(other.mean, other.arms)) < CHANCE["text"]:
+            yield other.claim(f"Both fail {other.measure.tests} {other.moment}: {other.scores()}.")
