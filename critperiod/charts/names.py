@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from itertools import groupby
 
 METRIC_TITLES = {
     "margin": "Margin",
@@ -26,20 +25,17 @@ def arm_label(arm: str) -> str:
 
 
 def short_labels(arms: Iterable[str]) -> dict[str, str]:
-    """Each arm's label for a chart. If one is long, the words that all share become an ellipsis."""
+    """Returns each arm's label. If one is long, the words that all share are left out."""
     labels = {arm: arm_label(arm) for arm in arms}
     if len(labels) < 2 or max(map(len, labels.values())) <= LONG_LABEL:
         return labels
     words = {arm: re.findall(r"[^-_/, ]*[-_/, ]*", label)[:-1] for arm, label in labels.items()}
     shared = set.intersection(*map(set, words.values()))
     short = {
-        arm: "".join(
-            "…" if is_shared else "".join(some).rstrip("-_/, ")
-            for is_shared, some in groupby(its, shared.__contains__)
-        )
-        for arm, its in words.items()
+        arm: arm_label("".join(word for word in arm_words if word not in shared).rstrip("-_/, "))
+        for arm, arm_words in words.items()
     }
-    is_distinct = len(set(short.values())) == len(short) and "…" not in short.values()
+    is_distinct = len(set(short.values())) == len(short) and all(short.values())
     return short if is_distinct else labels
 
 
@@ -49,3 +45,8 @@ def part_label(part: str) -> str:
 
 def minus(arms: Iterable[str]) -> str:
     return " − ".join(map(arm_label, arms))
+
+
+def short_minus(arms: Iterable[str]) -> str:
+    """Returns the name of a gap for an axis, such as "Early − Late", with short labels."""
+    return minus(short_labels(arms).values())

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import altair as alt
 import pandas as pd
 
-from critperiod.charts.names import arm_label, minus
+from critperiod.charts.names import arm_label, short_minus
 from critperiod.charts.style import (
     DARK,
     INK,
@@ -163,7 +163,7 @@ def gap_chart(
     axis: str = "Updates",
 ) -> alt.LayerChart:
     """The paired gap: `curve` has step, mean, low and high; `seeds` has seed, step and value."""
-    title = [f"{metric_title},", minus(arms)]
+    title = [f"{metric_title},", short_minus(arms)]
     x, base = _step_axis(_extent(phases)).title(axis), alt.Chart(curve)
     layers: list[alt.Chart | alt.LayerChart] = [
         _backdrop(phases, arms, named=False),

@@ -13,7 +13,7 @@ from critperiod import charts
 from critperiod.analysis.curves import bands, by_seed, gap_curves, gaps
 from critperiod.analysis.notation import decimal, listed, percent
 from critperiod.analysis.paired import estimate
-from critperiod.charts.names import minus
+from critperiod.charts.names import minus, short_minus
 from critperiod.findings.finding import Figure, Finding, moment, named
 from critperiod.findings.provenance import BANDS
 from critperiod.spec.study import StudySpec
@@ -64,7 +64,7 @@ class Measure:
     def contrasts(self, arms: tuple[str, str]) -> Figure:
         rows = pd.DataFrame(self.contrast(arms, reading) for reading in self.readings)
         drawn = rows.assign(label="End of " + rows["reading"], primary=False)
-        chart = charts.rows.forest_chart(drawn, f"{self.title}, {minus(arms)}", self.digits)
+        chart = charts.rows.forest_chart(drawn, f"{self.title}, {short_minus(arms)}", self.digits)
         numbers = rows.assign(**self.about, arms=minus(arms))
         return Figure(chart, numbers, "contrasts", f"{self.source} {charts.rows.MARKS}.")
 

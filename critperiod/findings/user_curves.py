@@ -11,7 +11,7 @@ import pandas as pd
 from critperiod.analysis.notation import listed
 from critperiod.analysis.paired import MIN_PAIRS, estimates_in
 from critperiod.analysis.run_scores import Timeline
-from critperiod.charts.names import minus
+from critperiod.charts.names import minus, short_labels
 from critperiod.curves.choices import READINGS, CurveChoices, FileOptions
 from critperiod.curves.faults import are_identical
 from critperiod.curves.measures import is_lower_better
@@ -161,7 +161,14 @@ class Judgment(Claims):
         self.verdict = self._withheld(curves) or self._ruling()
         notes = [describe_nearest(aligned), *self.left_out, *describe_uneven(aligned.values)]
         claims = [*self._claims(), *map(Claim, filter(None, notes))]
+        claims = [claim._replace(text=self._with_short_names(claim.text)) for claim in claims]
         super().__init__("finding", claims, f"{self.measure.source} Each panel has its own axis.")
+
+    def _with_short_names(self, markdown: str) -> str:
+        """Shortens long names of arms as the figures do. The details keep the whole names."""
+        for arm, label in short_labels(self.arms).items():
+            markdown = markdown.replace(named(arm), named(label))
+        return markdown
 
     def _withheld(self, curves: UserCurves) -> Verdict | None:
         """Says why there is no verdict, if the runs cannot be those of a sound experiment."""

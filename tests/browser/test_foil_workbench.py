@@ -193,6 +193,7 @@ def test_a_workbook_goes_through_a_review_a_restart_and_an_export(page, tmp_path
         for position, kept in ((1, 3), (3, 2)):
             mark(page, position, "Reject")
             expect_kept(page, kept)
+        page.get_by_text("Choose columns and rows").click()
         pick(page, "Id", "Item")
         expect(page.get_by_text("Id 007,")).to_be_visible()
     with serve(tmp_path) as server:  # on another port, so the browser knows nothing

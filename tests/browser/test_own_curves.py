@@ -21,7 +21,7 @@ CURVES = "Versuch;seed;step;accuracy\n" + "".join(
 
 
 @pytest.fixture(autouse=True)
-def _clear_desk(server):
+def _clear_workspace(server):
     yield
     shutil.rmtree(server.home / "workbench", ignore_errors=True)
 
@@ -102,14 +102,18 @@ def test_a_zip_of_runs_goes_to_a_verdict_and_answers_stay_with_their_measure(pag
     finding, asked = page.get_by_test_id("stMain"), page.get_by_test_id("stAlert")
     upload(page, {"runs.zip": file.getvalue()})
     expect(asked).to_contain_text("seems to hold a time stamp")
+    expect(page.get_by_role("combobox", name="Encoding")).to_be_hidden()  # it was not asked for
     enter(page, "textbox", "Pattern of run names", "{arm}_{seed}_*")
     choose(page, "Measure", "eval_wer")
     answer(page, "1,000, 2,000, 4,000")
-    expect(asked).to_contain_text("Is a lower 'eval_wer' better?")
+    expect(page.get_by_role("textbox", name="Three readings")).to_have_value("1000, 2000, 4000")
+    expect(asked).to_contain_text("Better is")
+    expect(finding).to_contain_text("No verdict.")
     choose(page, "Better is", "Lower")
     expect(finding).to_contain_text("Critical period.")
     expect(finding).to_contain_text("Early and Late score 27.50 and 36.50 after the blocks")
     expect(finding).to_contain_text("at most 7 away")
+    expect(page.locator(".finding")).to_be_in_viewport(ratio=1)
 
     choose(page, "Measure", "eval_accuracy")
     expect(page.get_by_role("spinbutton", name="Smallest gap")).to_have_value("")

@@ -296,12 +296,23 @@ def test_a_report_has_the_figures_and_quotes_their_numbers(tmp_path):
     assert "Updates" not in drawn["trajectories"] + drawn["gap"]
 
 
-def test_long_names_stay_distinguishable_in_a_legend(tmp_path):
+def test_long_names_are_cut_to_what_differs_except_in_data(tmp_path):
     arms = [f"resnet50_imagenet_cosine_{arm}_lr0.1_bs256" for arm in ("early", 'la"te')]
-    frame = curves().replace(dict(zip(ASKED["arms"], arms, strict=True)))
-    cp.plot(frame).save(tmp_path / "plot.svg")
-    words = set(ElementTree.parse(tmp_path / "plot.svg").getroot().itertext())
-    assert {"…early…", '…la"te…'} <= words
+    frame, asked = (
+        curves().replace(dict(zip(ASKED["arms"], arms, strict=True))),
+        ASKED | {"arms": arms},
+    )
+
+    def texts(kind):
+        cp.plot(frame, kind, **asked).save(path := tmp_path / f"{kind}.svg")
+        return set(ElementTree.parse(path).getroot().itertext())
+
+    assert {"Early", 'la"te'} <= texts("trajectories")
+    assert 'Early − la"te' in texts("gap")
+    assert 'accuracy, Early − la"te' in texts("contrasts")
+    found = cp.judge(frame, **asked)
+    assert 'Early and la"te' in found["findings"][0]["sentence"]
+    assert found["contrasts"][0]["arms"] == arms
 
 
 def test_power_does_not_depend_on_the_unit():

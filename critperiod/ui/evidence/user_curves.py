@@ -1,5 +1,6 @@
 """Evidence on a visitor's own curves, or on those of the worked example."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -10,13 +11,14 @@ from critperiod.charts.names import minus
 from critperiod.curves.choices import CURVES, CurveChoices
 from critperiod.curves.columns import TRACKER_COLUMN
 from critperiod.curves.files import joint_name, open_uploads
+from critperiod.curves.measures import is_lower_better
 from critperiod.curves.names import PATTERN_HELP
 from critperiod.curves.pairing import chosen_arms
 from critperiod.curves.reading import UserCurves, measures_in, read_curves
 from critperiod.errors import AmbiguousInput, CritperiodError
 from critperiod.findings.user_curves import EXAMPLE, EXAMPLE_CONTRASTS, Judgment, example
 from critperiod.tables.choices import OFF, ColumnReport
-from critperiod.tables.table import Table
+from critperiod.tables.table import Table, quote
 from critperiod.ui.shared import url
 from critperiod.ui.shared.cache import cached, cached_for_workspace
 from critperiod.ui.shared.figures import show_finding
@@ -31,7 +33,15 @@ from critperiod.ui.workspace.storage import (
 from critperiod.ui.workspace.uploads import max_table_megabytes, stop_if_lost, upload_tables
 
 _DIRECTIONS = {False: "Higher", True: "Lower"}
-_OF_A_MEASURE = ("smallest_gap", "lower_is_better")  # answers that hold for one measure only
+_PER_MEASURE = ("smallest_gap", "lower_is_better")  # answers that hold for one measure only
+_FIELD_TITLES = {
+    "arms": "Two arms",
+    "readings": "Three readings",
+    "smallest_gap": "Smallest gap",
+    "lower_is_better": "Better is",
+    "tolerance": "Tolerance in steps",
+    "start": "Start of the blocks",
+}
 
 
 def show_user_curves() -> None:
@@ -88,21 +98,30 @@ def _judge(files: list[Upload]) -> Judgment:
     read = read_and_ask(file, CURVES, choices, _pickers(file, choices), curves, open_all)
     read = read._replace(name=file.name)
     answers = _Answers(file.digest, read)
-    answers.ask()
+    answers.show_fields()
     try:
         choices = CurveChoices.of(**choices.model_dump() | answers.given)
         key = file.name, file.digest, choices
         found = cached_for_workspace("judgment", key, lambda: Judgment(read, choices))
     except CritperiodError as error:
-        answers.ask_for_tolerance(
-            isinstance(error, AmbiguousInput) and "tolerance" in error.options
-        )
-        answers.ask_for_start(matters=False)
-        st.info(as_is(str(error)[:1].upper() + str(error)[1:]), icon=":material/help:")
+        options = error.options if isinstance(error, AmbiguousInput) else ()
+        answers.show_tolerance_field("tolerance" in options)
+        answers.show_start_field("start" in options)
+        _ask(str(error), options)
         st.stop()
-    answers.ask_for_tolerance(bool(found.pairs.aligned.furthest))
-    answers.ask_for_start(found.verdict.train_longer)
+    answers.show_tolerance_field(bool(found.pairs.aligned.furthest))
+    answers.show_start_field(found.verdict.train_longer)
+    if found.lower_is_better is None:
+        _ask(f"is a higher or a lower {quote(read.metric)} better?", ["lower_is_better"])
     return found
+
+
+def _ask(question: str, options: Sequence[str]) -> None:
+    """Shows a question under the fields, and names the one that answers it."""
+    text = as_is(question[:1].upper() + question[1:])
+    if options and options[0] in _FIELD_TITLES:
+        text += f" Answer under **{_FIELD_TITLES[options[0]]}**."
+    st.info(text, icon=":material/help:")
 
 
 def _as_one(files: list[Upload]) -> Upload:
@@ -133,56 +152,83 @@ def _pickers(file: Upload, choices: CurveChoices) -> dict[str, Picker]:
 
 
 class _Answers:
-    """What no table can say. The answers lie in the workspace as they were typed."""
+    """The fields for what no table can say. The workspace stores the answers as they were typed."""
 
     def __init__(self, digest: str, curves: UserCurves) -> None:
-        self._digest, self._metric = digest, curves.metric
+        self._digest = digest
+        self._metric = curves.metric
         self._arms = chosen_arms(curves, ())
-        # Release 3 kept one answer for all measures. It was given for the one that is shown.
-        for name in filter(self._stored().__contains__, _OF_A_MEASURE):
-            others = {key: its for key, its in self._stored().items() if key != name}
-            self._store(others | {self._key(name): self._stored()[name]})
+        self._row = st.container(horizontal=True)
+        stored = self._stored()
+        if (migrated := _migrate_release3_answers(stored, curves.metric)) != stored:
+            self._store(migrated)
 
     @property
     def given(self) -> dict[str, Any]:
-        names = "readings", "start", "tolerance", *_OF_A_MEASURE
-        answers = {name: self._stored().get(self._key(name)) for name in names}
-        arms = [arm for arm in self._stored().get("arms", []) if arm in self._arms]
-        return {name: its for name, its in answers.items() if its not in ("", None)} | {
-            "arms": arms
-        }
+        """The answers for this measure, as keywords of `CurveChoices`."""
+        stored = self._stored()
+        answers = {name: stored.get(_answer_key(name, self._metric)) for name in _FIELD_TITLES}
+        answers["arms"] = [arm for arm in stored.get("arms", []) if arm in self._arms]
+        return {name: answer for name, answer in answers.items() if answer not in ("", None)}
 
-    def ask(self) -> None:
-        wide, second, third, fourth = st.columns([3, 3, 2, 2])
-        hint = "First the one that an early advantage would favor."
-        look = self._tied("arms", max_selections=2, select_all=False, wrap=True)
-        wide.multiselect("Two arms", self._arms, help=hint, **look)
-        hint = "The steps that end the arms' difference, a tail of training in common, and more."
-        look = self._tied("readings", placeholder="such as 600, 800, 1400")
-        second.text_input("Three readings", None, help=hint, **look)
-        hint = "The smallest that counts, in the measure's units."
-        look = self._tied("smallest_gap", format="%g")
-        third.number_input("Smallest gap", value=None, help=hint, **look)
-        look = self._tied("lower_is_better", placeholder="Higher or lower")
-        fourth.selectbox("Better is", list(_DIRECTIONS), None, _DIRECTIONS.__getitem__, **look)
+    def show_fields(self) -> None:
+        self._row.multiselect(
+            options=self._arms,
+            max_selections=2,
+            select_all=False,
+            wrap=True,
+            help="First the one that an early advantage would favor.",
+            width=358,
+            **self._binding("arms"),
+        )
+        self._row.text_input(
+            value=None,
+            placeholder="600, 800, 1400",
+            help="The steps that end the arms' difference, a tail of training in common, and more.",
+            width=190,
+            **self._binding("readings"),
+        )
+        self._row.number_input(
+            value=None,
+            format="%g",
+            help="The smallest that counts, in the measure's units.",
+            width=118,  # too narrow for the buttons that step by 0.01, which would hide the digits
+            **self._binding("smallest_gap"),
+        )
+        is_known = is_lower_better(self._metric, CurveChoices()) is not None
+        self._row.selectbox(
+            options=list(_DIRECTIONS),
+            index=None,
+            format_func=_DIRECTIONS.__getitem__,
+            placeholder="Higher" if is_known else "Higher or lower",
+            width=190,
+            **self._binding("lower_is_better"),
+        )
 
-    def ask_for_tolerance(self, matters: bool) -> None:
+    def show_tolerance_field(self, matters: bool) -> None:
+        """Adds the field to the row if the tolerance `matters`, or if one was given."""
         if matters or "tolerance" in self.given:
-            hint = (
-                "How many steps a run's nearest step may lie from a reading. By default, 2% of "
-                "the shortest stretch between readings."
+            self._row.number_input(
+                value=None,
+                format="%g",
+                placeholder="Automatic",
+                help="How many steps a run's nearest step may lie from a reading. By default, 2% "
+                "of the shortest stretch between readings.",
+                width=150,
+                **self._binding("tolerance"),
             )
-            look = self._tied("tolerance", placeholder="Automatic", format="%g")
-            st.number_input("Tolerance in steps", value=None, help=hint, width=240, **look)
 
-    def ask_for_start(self, matters: bool) -> None:
+    def show_start_field(self, matters: bool) -> None:
+        """Adds the field to the row if the start `matters`, or if one was given."""
         if matters or "start" in self.given:
-            hint = "The step at which the arms begin to differ, if not 0, as after pretraining."
-            look = self._tied("start", placeholder="Step 0", format="%.12g")
-            st.number_input("Start of the blocks", value=None, help=hint, width=240, **look)
-
-    def _key(self, name: str) -> str:
-        return f"{name} of {self._metric}" if name in _OF_A_MEASURE else name
+            self._row.number_input(
+                value=None,
+                format="%.12g",
+                placeholder="Step 0",
+                help="The step at which the arms begin to differ, if not 0, as after pretraining.",
+                width=190,
+                **self._binding("start"),
+            )
 
     def _stored(self) -> dict[str, Any]:
         return dict(current_workspace().choices.get(self._digest, {}).get("answers", {}))
@@ -191,12 +237,36 @@ class _Answers:
         choices = current_workspace().choices
         choices[self._digest] = choices.get(self._digest, {}) | {"answers": answers}
 
-    def _tied(self, name: str, **options: Any) -> dict[str, Any]:
-        """A widget's `options`, and those that tie it to an answer."""
-        key, state = f"answer_{self._digest}_{self._key(name)}", st.session_state
+    def _binding(self, name: str) -> dict[str, Any]:
+        """Returns the keywords that make a widget display an answer, and store any change."""
+        answer_key = _answer_key(name, self._metric)
+        widget_key = f"answer_{self._digest}_{answer_key}"
 
-        def change() -> None:
-            self._store(self._stored() | {self._key(name): state[key]})
+        def store() -> None:
+            self._store(self._stored() | {answer_key: st.session_state[widget_key]})
 
-        url.show_value(key, self.given.get(name))
-        return {"key": key, "on_change": change, **options}
+        value = self.given.get(name)
+        url.show_value(widget_key, _plain_readings(value) if name == "readings" else value)
+        return {"label": _FIELD_TITLES[name], "key": widget_key, "on_change": store}
+
+
+def _answer_key(name: str, metric: str) -> str:
+    """Returns the key under which the workspace stores an answer."""
+    return f"{name} of {metric}" if name in _PER_MEASURE else name
+
+
+def _migrate_release3_answers(answers: dict[str, Any], metric: str) -> dict[str, Any]:
+    """Release 3 stored one direction and smallest gap for all measures. Gives them to `metric`."""
+    migrated = dict(answers)
+    for name in _PER_MEASURE:
+        if name in migrated:
+            migrated[_answer_key(name, metric)] = migrated.pop(name)
+    return migrated
+
+
+def _plain_readings(typed: str | None) -> str | None:
+    """Rewrites readings without commas between thousands, so that one sees how they were read."""
+    if typed:
+        with suppress(CritperiodError):  # the page asks about them
+            return ", ".join(f"{step:.15g}" for step in CurveChoices.of(readings=typed).readings)
+    return typed
