@@ -355,7 +355,7 @@ def test_the_playground_says_why_if_the_browser_cannot_unpack_it(offline, file):
     offline.goto(f"{file.as_uri()}?part=playground")
     for _ in range(2):
         at(offline, "Try Early and Late yourself")
-        expect(offline.get_by_role("alert")).to_contain_text("DecompressionStream")
+        expect(offline.get_by_role("alert")).to_contain_text("too old")
         button(offline, "Back").click()
         at(offline, "How to tell them apart")
         button(offline, "Next").click()

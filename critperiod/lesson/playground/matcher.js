@@ -6,8 +6,8 @@ class Matcher {
   static async unpack(data) {
     if (typeof DecompressionStream === "undefined") {
       throw new Error(
-        "This browser lacks DecompressionStream, which unpacks the models. Update it, or open the " +
-          "lesson in another browser. The other parts work here.",
+        "This browser is too old to unpack the models. Open the lesson in a newer one. The other " +
+          "parts work here.",
       );
     }
     const text = atob(data.weights);
