@@ -179,12 +179,15 @@ def three() -> Slide:
         "yes": Choice("Yes", "Late was behind, but its line was still rising."),
         "no": Choice("No"),
     }
+    margins = Twins("head-start", metric="margin")
+    before, after = (f"{margins.lead(moment).delta:.1f}" for moment in ("tail", "extension"))
     tell = words(
         f"Early ends at **{twins.passed('early', 'extension')}** and Late at "
         f"**{twins.passed('late', 'extension')}**. Late was only delayed, and still catching up. "
         "That is a *head start*, our second look-alike: more of the same training closes the gap.",
-        "Mind that both are now near the top of this test. By a finer measure, how far true "
-        "captions outscore foils, Early still leads.",
+        "Both are now near the top of this test, so we also checked how far true captions outscore "
+        f"foils. That shows a head start too: Early's lead shrinks from {before} to {after}, "
+        "though it is not gone yet.",
     )
     right = "yes" if twins.leader("extension") == "early" else "no"
     prompt = "Does Early still pass clearly more after the extension?"

@@ -1,5 +1,6 @@
 """Three gaps that stay: two critical periods and a look-alike. Then how to tell all five apart."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import pandas as pd
@@ -10,6 +11,7 @@ from critperiod.analysis.paired import Estimate
 from critperiod.charts.style import ACCENT
 from critperiod.curriculum import BatchId, batch, learning_rate
 from critperiod.findings.provenance import provenance
+from critperiod.findings.treatments import Therapy, therapy_span
 from critperiod.lesson.basics import examples
 from critperiod.lesson.drawing import LineStyle, bars, in_points, lines, table
 from critperiod.lesson.slide import Choice, Quiz, Slide, Stop, words
@@ -38,8 +40,9 @@ def gray() -> Slide:
         f"**{color.passed('late', 'extension')}**. Gray-first is not catching up: its line stays "
         "flat. More of the same training does not close this gap, so **this is a critical "
         "period**.",
-        "Each twin mostly sticks to the cue that it used first. So on shape swaps it is Gray-first "
-        f"that leads, with {shape.passed('late', 'extension')} against "
+        "Each twin mostly sticks to the cue that it used first. Ignoring color, Gray-first usually "
+        "picks one caption for both pictures, so it does worse than guessing. On shape swaps it "
+        f"leads, with {shape.passed('late', 'extension')} against "
         f"{shape.passed('early', 'extension')}.",
     )
     right = "no" if color.leader("extension") == "early" else "yes"
@@ -70,19 +73,21 @@ def therapy() -> Slide:
     }
     tell = words(
         f"With therapy it ends at **{twins.passed('therapy', 'extension')}**, and without at "
-        f"**{twins.passed('late', 'extension')}**. Therapy removes most of the gap, so this "
-        "critical period is *curable*.",
-        f"The cure has limits: shape swaps drop to {shape.passed('therapy', 'extension')}, and a "
-        f"stricter way of scoring gives {strict.passed('therapy', 'extension')}.",
-        "Prevention works too. If all practice in color needs both cues, the twins end level, at "
-        f"{both.passed('early', 'extension')} and {both.passed('late', 'extension')}.",
+        f"**{twins.passed('late', 'extension')}**. Therapy removes most of the gap, and keeps "
+        "helping until only a small one is left. So this critical period is *curable*.",
+        f"The cure has limits. Shape swaps drop to {shape.passed('therapy', 'extension')}. Color "
+        f"swaps reach only {strict.passed('therapy', 'extension')} by a *stricter score*, for "
+        "which each caption must also pick its picture.",
+        "The gap can also be prevented. Other twins had color swaps and shape swaps in all their "
+        f"color practice, and there Gray-first caught up: {both.passed('late', 'extension')} "
+        f"against {both.passed('early', 'extension')}.",
     )
     right = "yes" if twins.lead("extension", ("therapy", "late")).clearly_above else "no"
     figure = twins.course(BY_COLOR | {"therapy": TREATED}, "extension")
     return Slide(
         asking(ask, twins, twins.course(BY_COLOR, "extension")),
         [Quiz("therapy", "Can Gray-first still learn color?", choices, right)],
-        telling(tell, figure, also=f"With both cues: {provenance(both.study)}"),
+        telling(tell, figure, also=f"The other twins: {provenance(both.study)}"),
     )
 
 
@@ -130,27 +135,30 @@ def window() -> Slide:
     twins = Twins("closed-window")
     ask = words(
         "Therapy cured our first critical period. Can it cure them all? We take new Color-first "
-        "and Gray-first twins, and give them a window for learning that closes.",
-        "During block 1, their connections from the pixels wither unless they are used. Then those "
-        "connections are frozen for good. The rest of each model goes on learning at a steady "
-        "rate. After the blocks, both get therapy.",
+        "and Gray-first twins, and build in a window for learning that closes.",
+        "During block 1 we weaken their connections from the pixels at every update, so the unused "
+        "ones wither. Then we freeze those connections for good. The rest of each model goes on "
+        "learning at a steady rate. After the blocks, both get therapy.",
     )
     choices = {
-        "yes": Choice("Yes", "It gains at first, but frozen connections cannot regrow."),
+        "yes": Choice("Yes", "Frozen connections cannot regrow."),
         "no": Choice("No"),
     }
     colors = twins.study.colors
     last = colors[(colors["arm"] == "late") & (colors["step"] == twins.at["extension"])]
     pairs = last["text"].groupby(last["color"] + " and " + last["other"]).mean()
-    halfway, end = (in_points(twins.lead(moment).delta) for moment in ("therapy", "extension"))
+    moments = ("blocks", "therapy", "extension")
+    before, halfway, end = (in_points(twins.lead(moment).delta) for moment in moments)
     tell = words(
-        f"Gray-first stalls at {twins.passed('late', 'extension')}, against "
-        f"{twins.passed('early', 'extension')}. The gap is **{halfway} percentage points** after "
-        f"therapy, and **still {end}** after as much therapy again. So this critical period "
-        "*resists therapy*.",
-        f"Gray-first keeps confusing the {(pairs < 0.5).sum()} pairs of colors that look equally "
-        f"bright, such as {pairs.idxmin()}. It still leads on shape swaps.",
-        "Mind that **we built this window in**. It did not arise by itself.",
+        f"**Therapy helps at first:** Gray-first rises from {twins.passed('late', 'blocks')} to "
+        f"{twins.passed('late', 'therapy')}. But Color-first rises too, so the gap only goes from "
+        f"{before} to {halfway} percentage points.",
+        f"**Then it stalls:** after as much therapy again, the gap is still {end}. The stall is "
+        "what counts. If a large gap stalls, the critical period *resists therapy*, however much "
+        "therapy helped before.",
+        f"Gray-first still confuses equally bright colors, like {pairs.idxmin()}, but leads on "
+        "shapes.",
+        "**We built this window in**, by weakening and then freezing connections.",
     )
     dips = "The end of each phase is scored on more puzzles, hence the two small dips."
     right = "no" if twins.leader("extension") == "early" else "yes"
@@ -189,31 +197,36 @@ def moral() -> Slide:
     tell = words(
         "**First ask whether more of the same training closes the gap.** If it does not, you have "
         "a critical period. Then ask whether therapy cures it. That answer can depend on the test: "
-        "with stricter scoring, both our critical periods keep a large gap.",
+        "by the stricter score, both our critical periods keep a large gap.",
         "Our tiny models were set up to show each case, and say nothing about kittens or children.",
     )
     orders, no_shortcut, gray_gap, rate_gap, frozen = met.values()
     steady = first.lead("tail", PAIR[::-1])
     lasts = _checks(
         "1. Is it a critical period?",
-        _Check("Two orders, after the same tail", orders, steady, "No: recency"),
+        "Gap, in points",
+        _Check("Two orders, after the same tail", [orders, steady], "No: recency"),
         _Check(
-            "No shortcut, trained longer", no_shortcut, harder.lead("extension"), "No: a head start"
+            "No shortcut, trained longer",
+            [no_shortcut, harder.lead("extension")],
+            "No: a head start",
         ),
-        _Check("Decaying rate, kept steady instead", rate_gap, steady, "No: a decaying rate"),
-        _Check("Color or gray, trained longer", gray_gap, deprived.lead("extension"), "Yes"),
+        _Check("Decaying rate, kept steady instead", [rate_gap, steady], "No: a decaying rate"),
+        _Check("Color or gray, trained longer", [gray_gap, deprived.lead("extension")], "Yes"),
+        _Check("Frozen connections, trained longer", [frozen, closed.lead("extension")], "Yes"),
     )
-    treated = deprived.lead("extension", ("early", "therapy"))
     cured = _checks(
         "2. If so, can therapy cure it?",
-        _Check("Color or gray, with therapy", gray_gap, treated, "Yes: curable"),
+        "Gap before, halfway, after",
+        _Check("Color or gray", _gaps_under_therapy(deprived), "Yes: curable"),
         _Check(
-            "Frozen connections, with more therapy",
-            frozen,
-            closed.lead("extension"),
+            f"Frozen connections: Gray-first rises from {closed.passed('late', 'blocks')} to "
+            f"{closed.passed('late', 'therapy')}, then stalls",
+            _gaps_under_therapy(closed),
             "No: resists therapy",
         ),
     )
+    later = in_points(deprived.lead("extension", ("early", "therapy")).delta)
     prompt = "What would you ask for, before you call that a critical period?"
     about = f"Held-out color swaps. {MEANS}"
     sources = " ".join(provenance(twins.study) for twins in studies)
@@ -221,7 +234,9 @@ def moral() -> Slide:
         Stop(ask, figure, about),
         [Quiz("moral", prompt, choices, "course")],
         Stop(
-            tell, f'<div class="summary">{lasts}{cured}</div>', f"{sources} Held-out color swaps."
+            tell,
+            f'<div class="summary">{lasts}{cured}</div>',
+            f"{sources} Held-out color swaps. After therapy ends, the cured gap widens to {later}.",
         ),
         links=[
             ("Check the evidence", "evidence?study=deprivation"),
@@ -231,19 +246,26 @@ def moral() -> Slide:
     )
 
 
+def _gaps_under_therapy(twins: Twins) -> list[Estimate]:
+    """Returns the gaps by which the report judges a therapy: before, halfway and at its end."""
+    span = therapy_span(twins.study.spec)
+    assert span is not None
+    response = Therapy(twins.study, *span).response
+    return [response.before, response.halfway, response.after]
+
+
 class _Check(NamedTuple):
-    """What was done to a gap, the gap before and after that, and what this shows."""
+    """What was done to a gap, how the gap went, and what this shows."""
 
     done: str
-    before: Estimate
-    after: Estimate
+    gaps: Sequence[Estimate]
     answer: str
 
 
-def _checks(question: str, *checks: _Check) -> str:
-    """A table of the checks that answer one question."""
+def _checks(question: str, gaps_heading: str, *checks: _Check) -> str:
+    """Returns a table of the checks that answer one question."""
     rows = [
-        [done, f"{in_points(before.delta)} → {in_points(after.delta)}", f"<b>{answer}</b>"]
-        for done, before, after, answer in checks
+        [done, " → ".join(in_points(gap.delta) for gap in gaps), f"<b>{answer}</b>"]
+        for done, gaps, answer in checks
     ]
-    return table([question, "Gap, in points", "Answer"], rows, "checks")
+    return table([question, gaps_heading, "Answer"], rows, "checks")

@@ -9,7 +9,7 @@ import pandas as pd
 from critperiod.analysis.curves import bands, by_seed, gaps, select_rows
 from critperiod.analysis.notation import percent
 from critperiod.analysis.paired import Estimate, estimate, mean_interval
-from critperiod.charts.style import MUTED, arm_styles
+from critperiod.charts.style import INK, arm_styles
 from critperiod.findings.provenance import provenance, sourced
 from critperiod.lesson.drawing import PASSED, LineStyle, Stretch, lines
 from critperiod.lesson.slide import Stop
@@ -31,7 +31,7 @@ BY_ORDER = {
 }
 BY_COLOR = {
     "early": LineStyle("Color-first", _STYLES["color"].color),
-    "late": LineStyle("Gray-first", MUTED, "9 5"),
+    "late": LineStyle("Gray-first", INK),  # unbroken, unlike the gray line for guessing
 }
 TREATED = LineStyle("Gray-first with therapy", _STYLES["therapy"].color, "3 4")
 

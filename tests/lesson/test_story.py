@@ -11,7 +11,7 @@ import pytest
 from script import PAGE, ROWS
 
 from critperiod import Lab, open_study
-from critperiod.analysis.curves import gaps, select_rows
+from critperiod.analysis.curves import by_seed, gaps
 from critperiod.analysis.inside import shortfall
 from critperiod.analysis.paired import estimate
 from critperiod.findings.treatments import Therapy, therapy_span
@@ -35,14 +35,19 @@ ANSWERS = {
     "gray": ("no", "99.6% against 42%"),
     "therapy": ("yes", "ends at 84%, and without at 9%"),
     "rate": ("late", "Late passes 82% and Early 47%"),
-    "window": ("no", "32 percentage points after therapy, and still 32"),
-    "moral": ("course", "86 → 14"),
+    "window": ("no", "from 40 to 32"),
+    "moral": ("course", "86 → 9 → 7"),
 }
 
 
 def shown(stop):
     html = stop["words"] + stop["figure"] + stop["caption"]
     return unescape(re.sub("<.*?>", " ", re.sub("</?(b|dfn)>", "", html)))
+
+
+def numbers(screen):
+    """The numbers in a screen's words, in order."""
+    return re.findall(r"\d+(?:\.\d+)?%?", unescape(screen["words"]))
 
 
 def mean(study, arm, moment, foil="color"):
@@ -141,8 +146,6 @@ def test_what_is_said_of_the_fading_gaps_holds():
     harder = Twins("head-start")
     assert verdict(harder.study).kind == "head-start"
     assert harder.leader("tail") == "early"
-    margins = select_rows(harder.study.metrics, "margin", "held-out", "color")
-    assert estimate(gaps(margins, PAIR, harder.at["extension"])).clearly_above
 
 
 def test_what_is_said_of_the_lasting_gaps_holds():
@@ -166,7 +169,40 @@ def test_what_is_said_of_the_lasting_gaps_holds():
     pairs = closed.colors.query("arm == 'late' and step == 1200").groupby(["color", "other"])
     light = dict(zip(COLORS, INKS.sum(1), strict=True))
     failed = {pair for pair, rows in pairs if rows["text"].mean() < 0.5}
+    assert "yellow and cyan" in shown(slide("window")["tell"])
+    assert ("yellow", "cyan") in failed
     assert failed == {(a, b) for a, b in combinations(COLORS, 2) if light[a] == light[b]}
+
+
+def test_the_head_start_also_shrinks_by_the_finer_measure():
+    twins = Twins("head-start", metric="margin")
+    before, after = (gaps(twins.values, PAIR, twins.at[m]) for m in ("tail", "extension"))
+    assert estimate(before - after).clearly_above
+    assert estimate(after).clearly_above
+    assert numbers(slide("three")["tell"])[-2:] == [f"{before.mean():.1f}", f"{after.mean():.1f}"]
+
+
+def test_gray_first_does_worse_than_guessing_by_picking_one_caption_twice():
+    study = shipped("deprivation")
+    assert Twins("deprivation").band("late", "extension")[2] < 0.25
+    for kept in study.checkpoints:
+        if kept.arm == "late" and kept.step >= 800:
+            picks = Lab(study, *kept).scores().argmax(2)
+            assert (picks[:, 0] == picks[:, 1]).mean() > 0.6
+    assert re.search('dasharray="none"/></svg>Gray-first', slide("gray")["tell"]["figure"])
+
+
+def test_the_curable_gap_is_small_when_therapy_ends_and_can_be_prevented():
+    twins, both = Twins("deprivation"), shipped("deprivation-both")
+    _, start, end = therapy_span(twins.study.spec)
+    first, last = (gaps(twins.values, ("early", "therapy"), step).mean() for step in (start, end))
+    assert last < twins.study.spec.smallest_gap == 0.1 < first / 2
+    assert both.spec.streams["color"].foils == ("color", "shape")
+    assert numbers(slide("therapy")["tell"]) == ["84%", "9%", "83%", "47%", "96%", "97%"]
+    later = twins.lead("extension", ("early", "therapy")).delta
+    assert (round(100 * last), round(100 * later)) == (7, 14)
+    assert slide("moral")["tell"]["caption"].endswith(" 14.")
+    assert re.search(r"\b7 points.*?\b14 points", PAGE, re.DOTALL)
 
 
 def test_the_gap_of_the_closed_window_stalls_after_therapy_has_helped():
@@ -174,22 +210,42 @@ def test_the_gap_of_the_closed_window_stalls_after_therapy_has_helped():
     assert verdict(twins.study).kind == "critical-period"
     start, halfway, end = twins.at.values()
     assert halfway - start == end - halfway
+    for arm in PAIR:
+        gain = by_seed(twins.values, arm, halfway) - by_seed(twins.values, arm, start)
+        assert estimate(gain).clearly_above
+        first, *later = twins.study.spec.arms[arm].phases
+        assert set(first.decay) == {"embedding.patch.weight"}
+        assert {phase.frozen for phase in later} == {("embedding.patch",)}
     removed = estimate(gaps(twins.values, PAIR, halfway) - gaps(twins.values, PAIR, end))
     assert -0.02 < removed.low < removed.high < 0.02
-    before, after = (twins.passed("late", moment) for moment in ("blocks", "extension"))
-    assert f"from {before} to {after}" in PAGE
+    assert twins.lead("extension").low > twins.study.spec.smallest_gap == 0.1
+    assert numbers(slide("window")["tell"]) == ["17%", "68%", "40", "32", "32"]
+    for text in (PAGE, slide("moral")["tell"]["figure"]):
+        assert "17% to 68%" in text
+    assert "40 to 32" in PAGE
+
+
+def test_a_stall_at_a_large_gap_rules_out_a_cure_in_every_definition():
+    curable = re.search(r"\*curable\* if.*?\.", PAGE, re.DOTALL)[0]
+    resists = re.search(r"\*resists therapy\* if.*?\.", PAGE, re.DOTALL)[0]
+    for text in (curable, TERMS["curable"]):
+        assert re.search(r"not\s+stall.*large", text)
+    for text in (resists, TERMS["resists therapy"]):
+        assert re.search(r"stalls.*large.*however", text)
 
 
 def test_the_summarys_answers_follow_from_its_gaps():
     lasts, cured = (
         [
-            (2 * int(after) > int(before), answer == "Yes")
-            for before, after, answer in re.findall(r"(\d+) → (\d+)</td><td><b>(Yes|No)", table)
+            ([int(gap) for gap in course.split("→")], answer == "Yes")
+            for course, answer in re.findall(r"<td>([\d →]+)</td><td><b>(Yes|No)", table)
         ]
         for table in re.findall("<table.*?</table>", slide("moral")["tell"]["figure"])
     )
-    assert lasts == [(False, False)] * 3 + [(True, True)]
-    assert cured == [(False, True), (True, False)]
+    assert [yes for _, yes in lasts] == [False, False, False, True, True]
+    for (before, after), yes in lasts:
+        assert yes == (after > before / 2)
+    assert cured == [([86, 9, 7], True), ([40, 32, 32], False)]
 
 
 def test_on_the_stricter_score_both_critical_periods_keep_a_large_gap():
@@ -197,8 +253,8 @@ def test_on_the_stricter_score_both_critical_periods_keep_a_large_gap():
     assert deprived.lead("extension", ("early", "therapy")).low > 0.3
     assert closed.lead("extension").low > 0.3
     treated, frozen = deprived.passed("therapy", "extension"), closed.passed("late", "extension")
-    assert f"gives {treated}" in shown(slide("therapy")["tell"])
-    assert f"{treated} after therapy, and at {frozen}" in " ".join(PAGE.split())
+    assert treated in numbers(slide("therapy")["tell"])
+    assert re.search(f"{treated}[^.]*{frozen}", PAGE)
 
 
 def test_the_script_has_every_part_quotes_its_numbers_and_leaves_it_time():
