@@ -3,7 +3,6 @@
 import io
 import re
 import shutil
-from itertools import product
 from unittest.mock import MagicMock
 
 import pytest
@@ -18,25 +17,42 @@ from critperiod.charts.export import to_png
 from critperiod.findings.curves import trajectory_figure
 from critperiod.model.transformer import Transformer
 from critperiod.spec.edit import SOURCES
-from critperiod.store.catalog import SHIPPED
+from critperiod.store.catalog import APP_FOLDER, SHIPPED
 from critperiod.store.prune import prune
 from critperiod.ui.lab.reproduce import python_for
 from critperiod.ui.live.edits import decode, encode
+from critperiod.ui.shared import url
 from critperiod.ui.shared.study_menu import MENU, YOURS, question_of, shipped
 from critperiod.ui.shared.terms import TERMS
 
 BY_STUDY = ["scenes", "groups", "trajectories", "interventions", "mechanism", "evidence", "inside"]
+# The views of every page. A page that has none lists an empty name.
 VIEWS = {
-    "evidence": ["all", "fisher", "paper", "curves"],
-    "interventions": ["effects", "seeds", "code"],
-    "inside": ["likeness", "weights"],
+    "lesson": [""],
+    "evidence": ["verdict", "all", "map", "fisher", "paper", "curves"],
+    "scenes": [""],
+    "groups": [""],
+    "trajectories": [""],
+    "inside": ["probes", "likeness", "weights"],
+    "interventions": ["attention", "effects", "seeds", "code"],
+    "mechanism": [""],
     "catt": ["claims", "results", "scene", "dictionaries", "streams"],
+    "train": ["new", "sweep", "yours"],
+    "compose": ["foil", "talk"],
+    "audit": [""],
+    "foils": [""],
+    "score": ["groups", "images", "siglip"],
 }
-KEYS = (
-    "study seed step split foil arm metric contrast singly order place group view part test batch "
-    "examples edits donor_arm donor_seed donor_step cell word head catt_study catt_arm "
-    "take share layer object scope treat treatment"
-)
+ADDRESSES = [
+    *((page, {"view": view}) for page, views in VIEWS.items() for view in views),
+    # What other keys than `view` open.
+    ("trajectories", {"study": "paper-film", "treat": "late"}),
+    ("interventions", {"model": "blip"}),
+    ("mechanism", {"test": "1"}),
+    ("catt", {"view": "scene", "task": "answer"}),
+    ("audit", {"source": "training"}),
+]
+JUNK = ["-1", "../nan:*:<b>", "9" * 5000]
 
 
 def words(app):
@@ -151,41 +167,66 @@ def test_a_term_is_explained_at_its_first_use_only():
     assert TERMS["foil"] not in explained
 
 
-@pytest.mark.parametrize(("page", "view"), [(p, v) for p, views in VIEWS.items() for v in views])
-def test_every_view_opens_and_runs_a_model_only_in_its_turn(page, view, monkeypatch):
-    turns, read = MagicMock(), Transformer.forward
+def test_every_page_is_listed():
+    assert VIEWS.keys() == {script.stem for script in APP_FOLDER.glob("pages/*.py")}
+
+
+@pytest.fixture
+def models_only_in_their_turn(monkeypatch):
+    turns, forward = MagicMock(), Transformer.forward
     turns.__exit__.return_value = False
 
-    def read_in_turn(*given):
+    def forward_in_turn(*given, **keywords):
         assert turns.__enter__.call_count == turns.__exit__.call_count + 1
-        return read(*given)
+        return forward(*given, **keywords)
 
-    monkeypatch.setattr(Transformer, "forward", read_in_turn)
     monkeypatch.setattr("critperiod.ui.shared.turns._SMALL_MODEL_TURNS", turns)
-    app = run_page(page, view=view, edits="0:aligned:0.5")
-    assert not app.error
-    assert not app.warning
+    monkeypatch.setattr(Transformer, "forward", forward_in_turn)
 
 
-@pytest.mark.parametrize(
-    ("page", "value"),
-    [
-        *product([*BY_STUDY, "catt"], ["-1", "../nan:*:<b>"]),
-        *product(["interventions"], ["9" * 30, "0:zero:1:h9", "0:zero:1:w9"]),
-    ],
-)
-def test_no_address_gives_a_traceback(page, value):
-    assert run_page(page, **dict.fromkeys(KEYS.split(), value)).title
+@pytest.fixture
+def keys_read(monkeypatch):
+    """Collects the keys that pages read from the address."""
+    keys, read = set(), url.read
+    monkeypatch.setattr(url, "read", lambda key, *rest: keys.add(key) or read(key, *rest))
+    return keys
+
+
+@pytest.mark.parametrize(("page", "address"), ADDRESSES, ids=str)
+def test_every_view_opens_even_with_junk_in_all_other_keys(
+    page, address, keys_read, home, models_only_in_their_turn
+):
+    if address.get("view") == "yours":
+        shutil.copytree(open_study("paper-cosine").folder, home / "studies" / "mine")
+    app = run_page(page, **address, edits="0:aligned:0.5")
+    assert (list(app.error), list(app.warning)) == ([], [])
+    for picker in (each for each in app.pills if each.key == "url_view"):
+        assert len(picker.options) == len(VIEWS[page])
+    other_keys = keys_read - address.keys()
+    for junk in JUNK:
+        untried = set(other_keys)
+        while untried:  # a refusal ends a page before it reads the rest
+            keys_read.clear()
+            app = run_page(page, **address, **dict.fromkeys(untried, junk))  # fails on a traceback
+            assert app.session_state["address"].values.get("view", "") == address.get("view", "")
+            assert app.title or page == "lesson"
+            untried = untried - keys_read if untried & keys_read else set()
+
+
+@pytest.mark.parametrize("page", [page for page, views in VIEWS.items() if len(views) > 1])
+def test_an_unknown_view_gives_way_to_the_first(page):
+    app = run_page(page, view=JUNK[1])
+    assert (app.pills(key="url_view").value, len(app.warning)) == (VIEWS[page][0], 1)
 
 
 @pytest.mark.parametrize("rate", [1e-3, 1e6], ids=["sound", "diverged"])
 def test_a_users_small_study_opens_in_every_page(rate):
     run(tiny_spec(training__rate=rate, training__decay=1), seeds="0-2", workers=1)
-    views = [(page, "") for page in BY_STUDY] + [(p, v) for p in BY_STUDY for v in VIEWS.get(p, [])]
+    views = [(page, view) for page in BY_STUDY for view in VIEWS[page]]
     for page, view in views:
         app = run_page(page, study="tiny", view=view, step=8, edits="1:donor:1")
         assert not app.error
-        assert view in ("all", "paper", "curves") or "Flagged runs" in app.warning[0].value
+        assert view in ("all", "map", "paper", "curves") or "Flagged runs" in app.warning[0].value
 
 
 def test_a_fork_opens_in_every_page_and_hosted_visitors_cannot_make_one(monkeypatch):
@@ -262,6 +303,8 @@ def test_the_shown_python_reproduces_the_experiment(capsys):
         ("interventions", "edits", "0:zero:0.33", "shows 0:zero:0.35"),
         ("interventions", "edits", "9:zero:1", "needs a layer"),
         ("interventions", "edits", "0:zero:2", "up to 100%"),
+        ("interventions", "edits", "0:zero:1:h9", "head"),
+        ("interventions", "edits", "0:zero:1:w9", "word"),
         ("interventions", "composed", "red circle 16", "a cell from 0 to 15"),
         ("train", "held_out", "red circle,pink star", "Not all of that"),
     ],
