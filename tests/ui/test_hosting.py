@@ -136,8 +136,12 @@ def test_visitors_see_only_shipped_studies_and_those_named(monkeypatch):
     assert offered("scenes", "secret") == ["named", "secret"]
     app = run_page("scenes", keyless=True, study="secret")
     assert "secret" not in picker(app).options
+    (notice,) = app.warning
+    (of_absent,) = run_page("scenes", keyless=True, study="absent").warning
+    assert "locked" in notice.value
+    assert notice.value.replace("secret", "absent") == of_absent.value
     unlock(app, owner_key())
-    assert picker(app).value == "secret"
+    assert (picker(app).value, list(app.warning)) == ("secret", [])
     monkeypatch.setenv(HOSTED_VARIABLE, "1")
     for page in ("evidence", "trajectories", "groups", "scenes", "inside"):
         assert offered(page, "named") == ["named"]

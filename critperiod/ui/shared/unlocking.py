@@ -14,6 +14,14 @@ from critperiod.ui.shared import url
 
 _JS = Path(__file__).with_suffix(".js").read_text("utf-8")
 
+_STUDY_KEYS = ("study", "sweep", "catt_study")  # the keys of an address that name a study
+_LOCKED_LINK = "locked link"  # in the page's state: the address to return to with the key
+# The same words whether or not the study exists, as a visitor must not learn which.
+_MAY_BE_LOCKED = (
+    "If that is one of the owner's studies, it is locked. Until you give the key, this page shows "
+    "a public study in its place."
+)
+
 
 def identify_browser() -> bool:
     """Asks the browser for the key. Gives False until it has answered, which starts a new run."""
@@ -63,13 +71,15 @@ def offer_to_unlock(purpose: str) -> None:
 def unlock_linked_study() -> None:
     """Asks for the key if a link names a study that needs it, and then returns to that link."""
     address = url.current_address()
-    named = filter(None, (url.read("study"), url.read("sweep")))
-    if is_locked() and not all(map(folder_named, named)):
-        address.page_state["locked link"] = dict(address.values)
-    if "locked link" not in address.page_state:
+    unknown = [key for key in _STUDY_KEYS if url.read(key) and not folder_named(url.read(key))]
+    if is_locked() and unknown:
+        address.page_state[_LOCKED_LINK] = dict(address.values)
+        for key in unknown:
+            url.reject(key, _MAY_BE_LOCKED)
+    if _LOCKED_LINK not in address.page_state:
         return
     if is_locked():
-        offer_to_unlock("see your own studies")
+        offer_to_unlock("see the owner's studies")
     else:
-        address.change(address.page_state.pop("locked link"))
+        address.change(address.page_state.pop(_LOCKED_LINK))
         address.replace()
