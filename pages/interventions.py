@@ -46,12 +46,14 @@ def composed() -> Draft | None:
         return None
 
 
-heading(
-    "Interventions",
-    "Cross-attention is the model's only view of the image. Drag a slider to ablate or patch it.",
-)
 with st.sidebar:
     model = url.segments("Model", "model", MODELS, resets=OF_ONE_MODEL, help=MODEL_HELP)
+# BLIP has no sliders until it is loaded.
+how = "An intervention can" if model == "blip" else "Drag a slider to"
+heading(
+    "Interventions",
+    f"Cross-attention is the model's only view of the image. {how} ablate or patch it.",
+)
 if model == "blip":
     show_blip()
     st.stop()
