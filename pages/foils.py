@@ -18,7 +18,7 @@ from critperiod.ui.workspace.models import run_models
 from critperiod.ui.workspace.storage import (
     Upload,
     current_workspace,
-    describe_storage,
+    explain_storage,
     open_workspace,
 )
 from critperiod.ui.workspace.uploads import stop_if_lost
@@ -31,7 +31,7 @@ open_workspace()
 with st.sidebar:
     own = user_pairs.upload_pairs("Captions and foils")
     images = user_pairs.upload_images("Images (optional)")
-    st.caption(describe_storage())
+    explain_storage()
     download("Example file", example_file, "example.json")
 stop_if_lost("pairs")
 upload = own or Upload.of("Example", cached(example_file))

@@ -52,10 +52,9 @@ def key_fields(app):
 
 
 def unlock(app, typed):
-    (field,) = key_fields(app)
-    field.set_value(typed)
-    next(button for button in app.button if button.label == "Unlock").click().run()
-    assert not app.exception
+    key_fields(app)[0].set_value(typed)
+    unlocked = next(button for button in app.button if button.label == "Unlock").click().run()
+    assert not unlocked.exception
 
 
 @pytest.mark.parametrize(
@@ -93,7 +92,7 @@ def test_what_was_uploaded_before_the_key_came_is_saved_with_it(home):
     app, pairs = run_page("foils", keyless=True), b"caption,foil\na dog,a cat"
     app.sidebar.file_uploader[0].set_value(("mine.csv", pairs, "text/csv")).run()
     assert not (home / "workbench").exists()
-    unlock(app, owner_key())
+    unlock(app.sidebar, owner_key())
     assert [file.read_bytes() for file in home.glob("workbench/uploads/*")] == [pairs]
     for keyless in True, False:
         labels = [button.label for button in run_page("foils", keyless=keyless).button]
@@ -105,7 +104,7 @@ def test_an_upload_that_a_saved_file_keeps_out_is_named(home):
     run_page("foils").sidebar.file_uploader[0].set_value(("old.csv", saved, "text/csv")).run()
     app = run_page("foils", keyless=True)
     app.sidebar.file_uploader[0].set_value(("new.csv", b"caption,foil\na,b", "text/csv")).run()
-    unlock(app, owner_key())
+    unlock(app.sidebar, owner_key())
     assert [file.read_bytes() for file in home.glob("workbench/uploads/*")] == [saved]
     assert [("old" in each.value, "new" in each.value) for each in app.warning] == [(True, True)]
 

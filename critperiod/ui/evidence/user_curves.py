@@ -27,7 +27,7 @@ from critperiod.ui.workspace.columns import Picker, choices_for, read_and_ask
 from critperiod.ui.workspace.storage import (
     Upload,
     current_workspace,
-    describe_storage,
+    explain_storage,
     open_workspace,
 )
 from critperiod.ui.workspace.uploads import max_table_megabytes, stop_if_lost, upload_tables
@@ -57,7 +57,7 @@ def show_user_curves() -> None:
     show_finding(found)
     download("This finding as Markdown", found.markdown, "report.md")
     if files:
-        st.caption(describe_storage())
+        explain_storage()
     else:
         download("The example's curves", EXAMPLE.read_bytes, EXAMPLE.name)
 

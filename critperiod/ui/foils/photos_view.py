@@ -19,11 +19,13 @@ from critperiod.ui.foils.user_pairs import SHEET, cards, show_pair
 from critperiod.ui.shared.page import as_is, download
 from critperiod.ui.shared.pickers import pick_page
 from critperiod.ui.workspace.models import run_models, why_no_models
-from critperiod.ui.workspace.storage import Upload, current_workspace, describe_storage
+from critperiod.ui.workspace.storage import Upload, current_workspace, explain_storage
 
 
 def show_photos() -> None:
-    st.sidebar.caption(f"The pairs and images are the same as on Your foils. {describe_storage()}")
+    with st.sidebar:
+        st.caption("The pairs and images are the same as on Your foils.")
+        explain_storage()
     first, second, third = st.columns([1, 1, 1.4], border=True)
     with first:
         upload = user_pairs.upload_pairs("**1. Captions and foils**")

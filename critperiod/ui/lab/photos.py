@@ -23,7 +23,7 @@ from critperiod.ui.shared.cache import Cache, memoized
 from critperiod.ui.shared.terms import FOIL_HELP, FOIL_NAMES
 from critperiod.ui.shared.turns import model_turn
 from critperiod.ui.workspace.models import run_models
-from critperiod.ui.workspace.storage import Upload, current_workspace, describe_storage
+from critperiod.ui.workspace.storage import Upload, current_workspace, explain_storage
 from critperiod.ui.workspace.uploads import PAIR_PICTURES, max_megapixels, upload_picture
 from critperiod.world.groups import MAX_SHOWN
 
@@ -84,7 +84,7 @@ def pick_pictures(top: DeltaGenerator) -> Shown | None:
         first = upload_picture("Picture A", "picture_a")
         partner = _pick_partner({"": "Another upload"} | _PARTNERS)
         given = [first] if partner else [first, upload_picture("Picture B", "picture_b")]
-        st.caption(describe_storage())
+        explain_storage()
     return _of_uploads([*filter(None, given)], partner) if all(given) else None
 
 
