@@ -43,7 +43,12 @@ def _offer_undo(places: list[Path]) -> None:
 
 
 def _list(places: list[Path], left: list[Path]) -> None:
-    st.caption("Deleted studies stay here, and take up space, until you empty the trash.")
+    # The callback has the places that the tab showed, though another may have been added since.
+    shown = {_TO_EMPTY: places}
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption("Deleted studies stay here, and take up space, until you empty the trash.")
+        icon = ":material/delete_forever:"
+        st.button("Empty the trash", on_click=st.session_state.update, args=[shown], icon=icon)
     for place in places[:_MOST_LISTED]:
         _offer_restore(place)
     if len(places) > _MOST_LISTED:
@@ -51,19 +56,18 @@ def _list(places: list[Path], left: list[Path]) -> None:
     if left:
         size = megabytes(size_of(left))
         st.markdown(f"An interrupted deletion or import has left {size}. Emptying removes it.")
-    # The callback has the places that the tab showed, though another may have been added since.
-    shown = {_TO_EMPTY: places}
-    icon = ":material/delete_forever:"
-    st.button("Empty the trash", on_click=st.session_state.update, args=[shown], icon=icon)
 
 
 def _offer_restore(place: Path) -> None:
     name = free_name(place.name)
     about = f"deleted {deleted_at(place):%Y-%m-%d %H:%M} · {_size(place)}"
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown(f"**{as_is(place.name)}**  \n:small[:gray[{about}]]", width="stretch")
+    # Columns stack on a phone, so each button stands below its study however long its label is.
+    row = st.container(border=True)
+    description, action = row.columns([2, 1], vertical_alignment="center", gap="xsmall")
+    description.markdown(f"**{as_is(place.name)}**  \n:small[:gray[{about}]]")
+    with action:
         label = "Restore" if name == place.name else f"Restore as {as_is(name)}"
-        clicked = st.button(label, key=f"restore_{place}", icon=":material/undo:")
+        clicked = st.button(label, key=f"restore_{place}", icon=":material/undo:", width="stretch")
     if clicked:
         actions.show_study(actions.restore(place, name))
 
