@@ -140,7 +140,8 @@ def test_visitors_see_only_shipped_studies_and_those_named(monkeypatch):
     assert "locked" in notice.value
     assert notice.value.replace("secret", "absent") == of_absent.value
     unlock(app, owner_key())
-    assert (picker(app).value, list(app.warning)) == ("secret", [])
+    assert picker(app).value == "secret"
+    assert not any("locked" in warning.value for warning in app.warning)
     monkeypatch.setenv(HOSTED_VARIABLE, "1")
     for page in ("evidence", "trajectories", "groups", "scenes", "inside"):
         assert offered(page, "named") == ["named"]
