@@ -105,7 +105,7 @@ def audit(
     from critperiod.foils.layouts import FoilChoices
     from critperiod.foils.pairs.report import audit_text
     from critperiod.foils.workbench import audit_file, rows_csv
-    from critperiod.tables.choices import describe_columns
+    from critperiod.tables.selection import describe_columns
 
     choices = FoilChoices.from_mapping(locals())
     with progress_bar() as show:

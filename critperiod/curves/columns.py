@@ -10,7 +10,7 @@ import pandas as pd
 from critperiod.curves.choices import CURVES, CurveChoices
 from critperiod.curves.names import parse_paths, tensorboard_tag
 from critperiod.errors import AmbiguousInput, CritperiodError
-from critperiod.tables.choices import ColumnRoles
+from critperiod.tables.roles import ColumnRoles
 from critperiod.tables.table import Table, check_limit, quote, quote_all, tidy
 
 LOGGER_STEP = "_step"  # Weights & Biases counts the calls of its logger there

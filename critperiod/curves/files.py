@@ -16,8 +16,9 @@ from critperiod.analysis.notation import counted
 from critperiod.curves.choices import CurveChoices
 from critperiod.errors import CritperiodError, about
 from critperiod.store.files import attempt_to
-from critperiod.tables.reading import FORMATS, MAX_MEGABYTES, open_table, read_bytes, unpacked
-from critperiod.tables.table import Layout, OpenFile, check_limit, quote, quote_all
+from critperiod.tables.reading import MAX_MEGABYTES, open_table, read_bytes, unpacked
+from critperiod.tables.table import CHOSEN_ROLE, Layout, OpenFile, check_limit, quote, quote_all
+from critperiod.tables.text import FORMATS
 from critperiod.tables.zipped import member_name
 
 MAX_FILES = 2000  # that hold runs
@@ -226,7 +227,7 @@ def _is_settings(name: str, source: OpenFile, layout: Layout) -> bool:
         if isinstance(first, list):  # rows without names, as TensorBoard downloads them
             return False
         for key, field in first.items() if isinstance(first, dict) else ():
-            is_step = layout.role_of(key) in (layout.essential, "own")
+            is_step = layout.role_of(key) in (layout.essential, CHOSEN_ROLE)
             if is_step and (len(sheet.rows) > 1 or isinstance(field, list)):
                 return False
     return True

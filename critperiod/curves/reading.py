@@ -39,8 +39,9 @@ from critperiod.curves.runs import KEYS, WHOLE_SEED, checked_runs, columns_of_ru
 from critperiod.curves.steps import as_steps
 from critperiod.errors import CritperiodError
 from critperiod.store.catalog import names_stored
-from critperiod.tables.choices import ColumnReport, Selection, TableChoices
+from critperiod.tables.choices import TableChoices
 from critperiod.tables.reading import open_table, read_table
+from critperiod.tables.selection import ColumnReport, Selection
 from critperiod.tables.table import Table, quote
 
 Runs = str | Path | Sequence[str | Path] | pd.DataFrame

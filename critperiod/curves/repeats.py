@@ -1,16 +1,14 @@
 """What happens when a run has several values at one step. They are never averaged."""
 
-import re
-
 import pandas as pd
 
 from critperiod.analysis.notation import counted
 from critperiod.curves.files import TRAINER_STATE
 from critperiod.curves.runs import KEYS
 from critperiod.errors import AmbiguousInput, CritperiodError
+from critperiod.tables.summaries import NUMBER_OR_EMPTY
 from critperiod.tables.table import Table, quote, quote_all
 
-_NUMBER_OR_EMPTY = re.compile(r"[-−+\d.,%e ]*", re.IGNORECASE)
 _TRAINER_SUMMARY = "train_runtime"  # Hugging Face's Trainer logs it once, as training ends
 
 
@@ -72,7 +70,7 @@ def _conflict(
 def _is_setting(table: Table, column: str, rows: list[int], run_rows: list[int]) -> bool:
     """Whether a column is no measure: these rows have words there, or numbers that recur."""
     labels = table.labels(column, rows)
-    if not all(map(_NUMBER_OR_EMPTY.fullmatch, labels)):
+    if not all(map(NUMBER_OR_EMPTY.fullmatch, labels)):
         return True
     in_run = table.labels(column, run_rows)
     return all(in_run.count(label) > 1 for label in labels)

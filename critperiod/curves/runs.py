@@ -20,7 +20,7 @@ from critperiod.curves.names import (
     parse_paths,
 )
 from critperiod.errors import AmbiguousInput, CritperiodError
-from critperiod.tables.reading import SUMMARY
+from critperiod.tables.summaries import SUMMARY
 from critperiod.tables.table import Table, quote_all
 
 MAX_ARMS, MAX_SEEDS = 100, 1000

@@ -30,7 +30,7 @@ from critperiod.findings.user_measure import (
     whole_pairs,
 )
 from critperiod.findings.verdict import Verdict, judge_measure
-from critperiod.tables.choices import describe_columns
+from critperiod.tables.selection import describe_columns
 from critperiod.tables.table import quote
 
 EXAMPLE = Path(__file__).with_name("early_blur.csv")  # as examples/early_blur.py wrote it

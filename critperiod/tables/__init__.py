@@ -1,5 +1,6 @@
-"""A user's file becomes a data frame, and can be saved again with fewer rows.
+"""Reads a user's file as a table, and saves it again with fewer rows.
 
-`reading.table_of` reads it, `choices.Roles` hands out its columns, and `numbers.numbers_in` reads
-their numbers. What the columns mean is left to the caller's `Layout`. A doubt is a `Question`.
+`reading.table_of` reads it, `roles.ColumnRoles` finds the column for each role, `selection` keeps
+some rows, and `numbers.numbers_in` reads numbers. The caller's `Layout` says what the columns mean.
+Whatever a file leaves open raises `AmbiguousInput`, which names the choice that would settle it.
 """

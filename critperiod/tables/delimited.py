@@ -1,4 +1,4 @@
-"""CSV and its relatives: any of four delimiters, and Markdown's tables."""
+"""Parses CSV and its relatives: text with any of four delimiters, and Markdown's tables."""
 
 import csv
 import io
@@ -16,78 +16,99 @@ from critperiod.tables.table import MAX_FIELDS, Layout, OpenFile, Rows, Sheet, c
 DELIMITERS = {"tab": "\t", "bar": "|", "semicolon": ";", "comma": ","}
 
 _BAR = re.compile(r"(?<!\\)\|")
+_MARKDOWN_ROW = re.compile(r"^\s*\||\S \| \S")
 _RULE = re.compile(r"[:+\s]*(-{3,}|={3,}|:-+|-+:)[-=:+\s]*")  # as under a Markdown header
 
-_Numbered = Iterator[tuple[int, list[str]]]  # rows, each with the line on which it starts
+_NumberedRows = Iterator[tuple[int, list[str]]]  # rows, each with the line on which it starts
 
 
 def open_delimited(text: str, layout: Layout, choices: TableChoices) -> OpenFile:
-    """Unless a delimiter is chosen, it is the one that gives the best table."""
-    offered = [each for name, each in DELIMITERS.items() if choices.delimiter in ("", name, each)]
-    if not offered:
-        raise AmbiguousInput(f"a delimiter is one of {', '.join(DELIMITERS)}.", "delimiter")
-    check_limit(count := max(text.count("\n"), text.count("\r")), MAX_FIELDS, "values")
-    lines, given = list(io.StringIO(text, newline="")), max(0, choices.header_row or 0)
-    head = lines[max(0, given - 1) :][:HEADER_WITHIN]
-    starts = {each: find_start(dict(_split(head, each)), layout) for each in offered}
-    delimiter = max(starts, key=lambda each: starts[each].evidence)
-    check_limit(text.count(delimiter) + count, MAX_FIELDS, "values")
-    start = given or starts[delimiter].named or starts[delimiter].full
-    first = "".join(lines[start - 1 : start])
-    [(_, names)] = _split([first], delimiter)
+    """Parses text with the chosen delimiter, or else with the one that gives the best table."""
+    line_count = max(text.count("\n"), text.count("\r"))
+    check_limit(line_count, MAX_FIELDS, "values")
+    lines = list(io.StringIO(text, newline=""))
+    delimiter, start = _delimiter_and_start(lines, layout, choices)
+    check_limit(text.count(delimiter) + line_count, MAX_FIELDS, "values")
+    first_line = lines[start - 1] if start <= len(lines) else ""
+    [(_, names)] = _split_each_line([first_line], delimiter)
     # A space is data, unless the header shows that one follows every delimiter.
-    spaced = all(name.startswith(" ") for name in names[1:] if name)
-    dialect = {"delimiter": delimiter, "skipinitialspace": spaced}
+    is_spaced = all(name.startswith(" ") for name in names[1:] if name)
+    dialect = {"delimiter": delimiter, "skipinitialspace": is_spaced}
 
-    def source(table: _Numbered, *notes: str) -> OpenFile:
-        filled = (
-            row
-            for row in chain(_split(lines[: start - 1], delimiter), table)
-            if (joined := "".join(row[1]).strip())
-            and (joined[0].isalnum() or not _RULE.fullmatch(joined))
-        )
+    def as_file(table_rows: _NumberedRows, *notes: str) -> OpenFile:
+        all_rows = chain(_split_each_line(lines[: start - 1], delimiter), table_rows)
+        filled = ((line, fields) for line, fields in all_rows if _has_content(fields))
         rows: Rows = dict(islice(filled, start + layout.max_rows + 1))
         check_limit(len(rows) - start, layout.max_rows, "rows")
-        saved = dialect | {"lineterminator": "\r\n" if first.endswith("\r\n") else "\n"}
+        line_end = "\r\n" if first_line.endswith("\r\n") else "\n"
         suffix = ".tsv" if delimiter == "\t" else ".csv"
-        return OpenFile(suffix, {"": Sheet(rows, "line")}, saved, notes)
+        sheets = {"": Sheet(rows, "line")}
+        return OpenFile(suffix, sheets, dialect | {"lineterminator": line_end}, notes)
 
-    if delimiter == "|" and re.search(r"^\s*\||\S \| \S", first):
-        return source(enumerate(map(_between_bars, lines[start - 1 :]), start))
+    if delimiter == "|" and _MARKDOWN_ROW.search(first_line):
+        return as_file(enumerate(map(_markdown_fields, lines[start - 1 :]), start))
     try:
-        return source(_parsed(lines, start, len(names), dialect))
+        return as_file(_parse_rows(lines, start, len(names), dialect))
     except CritperiodError:
         if delimiter != "\t":
             raise
     # Spreadsheets quote fields between tabs, but most programs write the marks as they come.
     dialect |= {"quoting": csv.QUOTE_NONE, "quotechar": None}
-    return source(_parsed(lines, start, len(names), dialect), "Quotation marks were read as text.")
+    note = "Quotation marks were read as text."
+    return as_file(_parse_rows(lines, start, len(names), dialect), note)
 
 
-def _split(lines: Iterable[str], delimiter: str) -> _Numbered:
-    """Each on its own, so that a title's quotation mark does no harm."""
+def _delimiter_and_start(
+    lines: list[str], layout: Layout, choices: TableChoices
+) -> tuple[str, int]:
+    """Returns the delimiter, and the line on which the table starts, counted from 1."""
+    candidates = [
+        mark for name, mark in DELIMITERS.items() if choices.delimiter in ("", name, mark)
+    ]
+    if not candidates:
+        raise AmbiguousInput(f"a delimiter is one of {', '.join(DELIMITERS)}.", "delimiter")
+    header_row = max(0, choices.header_row or 0)
+    head = lines[max(0, header_row - 1) :][:HEADER_WITHIN]
+    starts = {mark: find_start(dict(_split_each_line(head, mark)), layout) for mark in candidates}
+    delimiter = max(starts, key=lambda mark: starts[mark].evidence)
+    return delimiter, header_row or starts[delimiter].named or starts[delimiter].full
+
+
+def _has_content(fields: list[str]) -> bool:
+    """Returns whether a row is neither blank nor a ruled line."""
+    text = "".join(fields).strip()
+    return bool(text) and (text[0].isalnum() or not _RULE.fullmatch(text))
+
+
+def _split_each_line(lines: Iterable[str], delimiter: str) -> _NumberedRows:
+    """Splits each line on its own, so that a quotation mark in a title does no harm."""
     for number, line in enumerate(lines, 1):
         yield number, next(csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter), [])
 
 
-def _between_bars(line: str) -> list[str]:
+def _markdown_fields(line: str) -> list[str]:
     fields = _BAR.split(line.strip().removeprefix("|"))
     return [field.strip().replace("\\|", "|") for field in fields]
 
 
-def _parsed(lines: list[str], start: int, columns: int, dialect: dict[str, Any]) -> _Numbered:
+def _parse_rows(
+    lines: list[str], start: int, columns: int, dialect: dict[str, Any]
+) -> _NumberedRows:
+    """Yields the rows from line `start` on. Refuses a stray quotation mark that joins rows."""
     # The commas and semicolons of prose have a space after them.
     in_prose = dialect["delimiter"] in ",;" and not dialect["skipinitialspace"]
     between = re.compile(re.escape(dialect["delimiter"]) + (r"(?!\s)" if in_prose else ""))
-    reader, first = csv.reader(lines[start - 1 :], strict=True, **dialect), start
+    reader = csv.reader(lines[start - 1 :], strict=True, **dialect)
+
+    def looks_like_row(line: str) -> bool:
+        return len(between.split(line)) >= columns > 1
+
+    first = start
     try:
         for fields in reader:
             if (last := start - 1 + reader.line_num) > first:
                 joined = [line.strip("\r\n") for line in lines[first - 1 : last] if line.strip()]
-                if (
-                    joined[1:]
-                    and min(len(between.split(joined[n])) for n in (0, -1)) >= columns > 1
-                ):
+                if len(joined) > 1 and looks_like_row(joined[0]) and looks_like_row(joined[-1]):
                     raise CritperiodError(
                         f"a quotation mark joins lines {first} to {last}, which look like rows of "
                         "their own; remove it, or save the table as JSON or .xlsx"

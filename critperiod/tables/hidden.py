@@ -1,4 +1,4 @@
-"""What a workbook hides. It is read like the rest, but no export may show it."""
+"""Finds what a workbook hides. It is read like the rest, but no export may show it."""
 
 import re
 from bisect import bisect, bisect_left
@@ -21,16 +21,16 @@ _BLANK_FORMAT = re.compile('("")?(;("")?){2,3}')  # a number format that shows n
 _HIDDEN_IN_ODS = re.compile(rb'table:(visibility="(collapse|filter)|display="false)"')
 
 
-class Hidden(NamedTuple):
-    """Of one sheet."""
+class HiddenParts(NamedTuple):
+    """What one sheet hides."""
 
     state: str = "visible"  # of the whole sheet: also "hidden" or "veryHidden"
     rows: frozenset[int] = frozenset()  # from 1
     columns: frozenset[int] = frozenset()  # from 0; also those with a value that cannot be seen
 
 
-def find_hidden(archive: ZipFile) -> dict[str, Hidden]:
-    """What each sheet hides, by its name. The library that reads the values does not tell."""
+def find_hidden(archive: ZipFile) -> dict[str, HiddenParts]:
+    """Returns what each sheet hides, by its name. The library that reads values does not tell."""
     parts = {name.lower(): name for name in archive.namelist()}
     if _WORKBOOK not in parts:
         if "content.xml" not in parts or _HIDDEN_IN_ODS.search(archive.read("content.xml")):
@@ -42,22 +42,29 @@ def find_hidden(archive: ZipFile) -> dict[str, Hidden]:
 
     links = fromstring(read("xl/_rels/workbook.xml.rels"))
     paths = {link.get("Id"): PurePosixPath("/xl", link.get("Target", "")) for link in links}
-    blank_styles, found = _blank_styles(fromstring(read("xl/styles.xml"))), {}
+    blank_styles = _blank_styles(fromstring(read("xl/styles.xml")))
+    found = {}
     for sheet in fromstring(read(_WORKBOOK)).iterfind("{*}sheets/{*}sheet"):
         link = next(value for name, value in sheet.items() if name.endswith("}id"))
         xml = read(str(paths[link]).removeprefix("/")) if link in paths else b""
-        rows, columns = _hidden_rows(xml), _hidden_columns(xml, blank_styles)
-        hidden = Hidden(sheet.get("state", "visible"), frozenset(rows), frozenset(columns))
-        found[sheet.attrib["name"]] = hidden
+        found[sheet.attrib["name"]] = HiddenParts(
+            state=sheet.get("state", "visible"),
+            rows=frozenset(_hidden_rows(xml)),
+            columns=frozenset(_hidden_columns(xml, blank_styles)),
+        )
     return found
 
 
 def column_number(letters: bytes) -> int:
-    """A is 1, and AA is 27."""
-    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
+    """Converts a column's letters to its number: A is 1, and AA is 27."""
+    number = 0
+    for letter in letters:
+        number = 26 * number + letter - ord("A") + 1
+    return number
 
 
 def _blank_styles(styles: Element) -> set[bytes]:
+    """Returns the numbers of the cell styles whose format shows nothing."""
     formats = {
         each.get("numFmtId")
         for each in styles.iterfind("{*}numFmts/{*}numFmt")
@@ -105,7 +112,7 @@ def _columns_under_merges(xml: bytes) -> Iterator[int]:
 
 
 def _tags(xml: bytes, name: bytes) -> Iterator[dict[bytes, bytes]]:
-    """The attributes of each such tag. A parser would build every cell of a large sheet."""
+    """Yields the attributes of each tag with this name. A parser would build every cell."""
     for tag in re.finditer(rb"<(?:\w+:)?%b\b([^<>]*)>" % name, xml):
         yield dict(_ATTRIBUTE.findall(tag[1]))
 
@@ -114,14 +121,14 @@ def _is_hidden(attributes: dict[bytes, bytes], size: bytes) -> bool:
     return attributes.get(b"hidden") in (b"1", b"true") or float(attributes.get(size, 1)) == 0
 
 
-def hidden_in(table: Table, sheet: str) -> Hidden:
-    """Nothing, unless the table is a workbook's."""
+def hidden_in(table: Table, sheet: str) -> HiddenParts:
+    """Returns what a sheet hides, which is nothing unless the table is from a workbook."""
     by_sheet = table.source.content if table.source.suffix == ".xlsx" else {}
-    return Hidden(*by_sheet.get(sheet, ()))
+    return HiddenParts(*by_sheet.get(sheet, ()))
 
 
 def hidden_columns(table: Table) -> list[str]:
-    """The table's columns that are hidden in any of the sheets that were read."""
+    """Returns the table's columns that are hidden in any of the sheets that were read."""
     if table.source.suffix != ".xlsx":
         return []
     found = {

@@ -1,4 +1,4 @@
-"""The tables of several files become one, with a column that names each row's file."""
+"""Joins the tables of several files into one, with a column that names each row's file."""
 
 from collections.abc import Iterable
 from itertools import groupby
@@ -20,10 +20,14 @@ from critperiod.tables.table import (
 
 def join_files(tables: Iterable[tuple[str, Table]], source: OpenFile, layout: Layout) -> Table:
     """Joins tables, each given with its file's path. The size limits hold for them together."""
-    frames, keys, blocks = dict[str, pd.DataFrame](), list[Key](), list[Block]()
-    notes, names = list(source.notes), dict[str, None]()
+    frames: dict[str, pd.DataFrame] = {}
+    keys: list[Key] = []
+    blocks: list[Block] = []
+    names: dict[str, None] = {}  # all columns, as an ordered set
+    notes = list(source.notes)
     for path, table in tables:
-        count, frames[path] = len(table.frame), _spelled_as(table.frame, names)
+        frames[path] = _spelled_as(table.frame, names)
+        count = len(table.frame)
         keys += table.keys[:count]
         for _, same in groupby(table.blocks[:count], key=id):
             block, *others = same
@@ -37,12 +41,12 @@ def join_files(tables: Iterable[tuple[str, Table]], source: OpenFile, layout: La
     column = "file"
     while column in names:
         column += " path"
-    # None, as pandas would fill in NaN, which is what a diverged run logs.
-    whole = (
+    # A column that a file lacks gets None. Pandas would fill in NaN, which a diverged run logs.
+    completed = (
         frame.astype(object).assign(**dict.fromkeys(names.keys() - set(frame)), **{column: path})
         for path, frame in frames.items()
     )
-    joined = pd.concat(whole, ignore_index=True)[[*names, column]]
+    joined = pd.concat(completed, ignore_index=True)[[*names, column]]
     return Table(joined, keys, blocks, notes, source, column)
 
 

@@ -1,4 +1,4 @@
-"""Excel workbooks and Parquet files. Both pack repeats, so each is measured before it is read."""
+"""Opens Excel workbooks and Parquet files. Both are compressed, so each is measured first."""
 
 import io
 import re
@@ -18,21 +18,24 @@ _SHARED_TEXT = re.compile(rb' t="s"[^>]*>\s*<(?:\w+:)?v>(\d{1,9})')
 
 
 def open_packed(data: bytes, layout: Layout) -> OpenFile:
+    """Opens a workbook or a Parquet file, whichever its first bytes show."""
     is_parquet = data.startswith(b"PAR1")
     try:
-        return _parquet(data, layout) if is_parquet else _workbook(data, layout)
+        return _open_parquet(data, layout) if is_parquet else _open_workbook(data, layout)
     except CritperiodError:
         raise
     except Exception as error:  # each engine has errors of its own
-        kind, cause = "a Parquet file" if is_parquet else "an .xlsx workbook", str(error)[:100]
+        kind = "a Parquet file" if is_parquet else "an .xlsx workbook"
+        cause = str(error)[:100]
         raise CritperiodError(f"it is damaged, or is not {kind} ({cause!r})") from None
 
 
-def _workbook(data: bytes, layout: Layout) -> OpenFile:
+def _open_workbook(data: bytes, layout: Layout) -> OpenFile:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        _measure_workbook(archive, layout.max_rows)
+        _check_workbook_size(archive, layout.max_rows)
         hidden = find_hidden(archive)
-    book, sheets = CalamineWorkbook.from_filelike(io.BytesIO(data)), {}
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    sheets = {}
     for name in (s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet):
         grid = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
         # A workbook has only floats, and an id of 7 is not 7.0.
@@ -41,42 +44,50 @@ def _workbook(data: bytes, layout: Layout) -> OpenFile:
     return OpenFile(".xlsx", sheets, hidden)
 
 
-def _parquet(data: bytes, layout: Layout) -> OpenFile:
+def _open_parquet(data: bytes, layout: Layout) -> OpenFile:
     from pyarrow.parquet import ParquetFile
 
     file = ParquetFile(io.BytesIO(data))
-    about = file.metadata
-    check_limit(about.num_rows, layout.max_rows, "rows")
-    check_limit(about.num_columns, MAX_COLUMNS, "columns")
-    groups = map(about.row_group, range(about.num_row_groups))
-    chunks = [group.column(n) for group in groups for n in range(about.num_columns)]
+    metadata = file.metadata
+    check_limit(metadata.num_rows, layout.max_rows, "rows")
+    check_limit(metadata.num_columns, MAX_COLUMNS, "columns")
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    chunks = [group.column(n) for group in groups for n in range(metadata.num_columns)]
     _check_unpacked(sum(max(c.total_uncompressed_size, 4 * c.num_values) for c in chunks))
     # No text is longer than its chunk, so a batch of this many rows is within the limit.
     texts = sum(c.total_uncompressed_size for c in chunks if c.physical_type == "BYTE_ARRAY")
     size = 0
     for batch in file.iter_batches(max(1, MAX_UNPACKED_MEGABYTES * 2**20 // (texts + 4096))):
-        _check_unpacked(size := size + batch.nbytes)
+        size += batch.nbytes
+        _check_unpacked(size)
     return OpenFile(".parquet", None, file.read())
 
 
-def _measure_workbook(archive: zipfile.ZipFile, max_rows: int) -> None:
-    """A sheet is read as a whole rectangle, with a copy of each shared text in each field."""
+def _check_workbook_size(archive: zipfile.ZipFile, max_rows: int) -> None:
+    """Refuses a workbook that would be too large in memory.
+
+    A sheet is read as a whole rectangle, with a copy of a shared text in each field that uses it.
+    """
     _check_unpacked(sum(member.file_size for member in archive.infolist()))
-    lengths, uses, fields = [], Counter[bytes](), 0
+    text_lengths = []
+    text_uses = Counter[bytes]()
+    fields = 0
     for name in archive.namelist():
         part = archive.read(name)
         if name.lower().endswith("sharedstrings.xml"):
-            lengths = list(map(len, re.split(rb"<(?:\w+:)?si\b", part)[1:]))
-        columns, height = {b""}, 0
+            text_lengths = list(map(len, re.split(rb"<(?:\w+:)?si\b", part)[1:]))
+        columns = {b""}
+        height = 0
         for found in FILLED_CELL.finditer(part):
             columns.add(found[1])
             height = max(height, int(found[2]))
             check_limit(height - HEADER_WITHIN, max_rows, "rows")
-        wide = max(map(column_number, columns))
-        check_limit(wide, MAX_COLUMNS, "columns")
-        check_limit(fields := fields + wide * height, MAX_FIELDS, "values")
-        uses.update(found[1] for found in _SHARED_TEXT.finditer(part))
-    _check_unpacked(sum(length * uses[b"%d" % n] for n, length in enumerate(lengths)))
+        sheet_width = max(map(column_number, columns))
+        check_limit(sheet_width, MAX_COLUMNS, "columns")
+        fields += sheet_width * height
+        check_limit(fields, MAX_FIELDS, "values")
+        text_uses.update(found[1] for found in _SHARED_TEXT.finditer(part))
+    _check_unpacked(sum(length * text_uses[b"%d" % n] for n, length in enumerate(text_lengths)))
 
 
 def _check_unpacked(size: int) -> None:

@@ -1,4 +1,4 @@
-"""A large CSV file with nothing odd in it is parsed in one call, and not row by row."""
+"""Parses a large CSV file with nothing odd in it in one call, and not row by row."""
 
 import io
 import re
@@ -12,24 +12,23 @@ _HEADER = re.compile(r"([^\W\d][\w./-]*(?:,[^\W\d][\w./-]*)+)\r?\n")
 
 
 def open_plain_csv(text: str, layout: Layout, choices: TableChoices) -> OpenFile | None:
-    """The fields as texts in an Arrow table, or None if the file needs `open_delimited`.
+    """Returns the fields as texts in an Arrow table, or None if the file needs `open_delimited`.
 
-    It does unless the first line has the usual names, and each other line is one whole row with
-    digits in the layout's essential column. That rules out titles, blank lines and joined files.
-    Such a source cannot be saved again.
+    The first line must have the usual names, and each other line must be one whole row with digits
+    in the layout's essential column. That rules out titles, blank lines and joined files. The
+    result cannot be saved again.
     """
     import pyarrow as pa
     from pyarrow import compute, csv
 
-    header = _HEADER.match(text) if len(text) >= LARGE and '"' not in text else None
+    if choices.delimiter or choices.header_row is not None or choices.header is False:
+        return None
+    if not layout.essential or len(text) < LARGE or '"' in text:
+        return None
+    header = _HEADER.match(text)
     names = header[1].split(",") if header else []
-    essential = [
-        name for name in names if layout.essential and layout.role_of(name) == layout.essential
-    ]
-    is_asked_otherwise = (
-        choices.delimiter or choices.header_row is not None or choices.header is False
-    )
-    if is_asked_otherwise or not (essential and layout.fits(names)) or len(set(names)) < len(names):
+    essential = [name for name in names if layout.role_of(name) == layout.essential]
+    if not essential or not layout.fits(names) or len(set(names)) < len(names):
         return None
     check_limit(len(names), MAX_COLUMNS, "columns")
     check_limit(text.count("\n") - 1, MAX_FIELDS // len(names), "rows of this width")

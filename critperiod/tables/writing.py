@@ -1,14 +1,11 @@
-"""Tables as files: ours as CSV that is safe in a spreadsheet, or a user's own with fewer rows."""
+"""Writes tables: ours as CSV that is safe in a spreadsheet, and a user's with fewer rows."""
 
 import csv
 import io
 import json
 import re
 from collections.abc import Collection, Mapping
-from copy import deepcopy
 from datetime import date, datetime, time, timedelta
-from functools import reduce
-from operator import getitem
 from types import SimpleNamespace
 from typing import Any
 
@@ -20,7 +17,7 @@ from critperiod.tables.table import FieldPath, Rows, Sheet, Table
 # Some programs start a new row at any line break, even inside quotes.
 _BEFORE_FORMULA = re.compile(r"^(?=[-=+@\t\r])|(?<=[\r\n])(?=[-=+@])")
 _SIGNED_NUMBER = re.compile(r"[-+][0-9]*[.,]?[0-9]+(e[-+]?[0-9]+|%)?", re.IGNORECASE)
-_DATES = {
+_DATE_FORMATS = {
     datetime: "yyyy-mm-dd hh:mm:ss",
     date: "yyyy-mm-dd",
     time: "hh:mm:ss",
@@ -29,13 +26,14 @@ _DATES = {
 
 
 def never_formula(value: object) -> object:
+    """Puts an apostrophe before any text that a spreadsheet would run as a formula."""
     if not isinstance(value, str) or _SIGNED_NUMBER.fullmatch(value):
         return value  # the numbers of a user's CSV file are texts here, and must stay numbers
     return _BEFORE_FORMULA.sub("'", value)
 
 
 def to_csv(table: pd.DataFrame) -> str:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    """Returns a table as CSV in which no text can run as a formula."""
     safe = table.rename(columns=never_formula)
     for column in safe.select_dtypes(exclude="number"):
         safe[column] = pd.Series([*map(never_formula, safe[column])], safe.index, object)
@@ -46,38 +44,38 @@ def to_csv(table: pd.DataFrame) -> str:
 
 
 def write_table(table: Table, kept: Collection[int], edits: Mapping[tuple[int, str], Any]) -> bytes:
-    """Only these of the table's rows, with `edits` by row and column. Titles, headers and other
-    sheets stay. Total rows go, since they would be wrong.
+    """Returns the table's file with only the `kept` rows, and with `edits` by row and column.
+
+    Titles, headers and other sheets stay. Total rows go, since they would be wrong.
     """
     source = table.source
     if source.sheets is None:
-        return _parquet(table, sorted(kept), edits)
+        return _write_parquet(table, sorted(kept), edits)
     sheets = {name: dict(sheet.rows) for name, sheet in source.sheets.items()}
     for (row, column), field in edits.items():
-        (_, name, names), key = table.blocks[row], table.keys[row]
+        block, key = table.blocks[row], table.keys[row]
         first, *inner = table.path(column)
-        path = (names.index(first) if names else first, *inner)
-        sheets[name][key] = _replaced(sheets[name][key], path, field)
+        path = (block.header.index(first) if block.header else first, *inner)
+        sheets[block.name][key] = _replaced(sheets[block.name][key], path, field)
     for row, key in enumerate(table.keys):
         if row not in kept:
             del sheets[table.blocks[row].name][key]
     if source.suffix == ".xlsx":
-        return _workbook(table, source.sheets, sheets)
+        return _write_workbook(table, source.sheets, sheets)
     if source.suffix == ".json":
-        holder: Any = [deepcopy(source.content)]
+        document = source.content
         for name, sheet in source.sheets.items():
-            *above, last = 0, *sheet.path
-            reduce(getitem, above, holder)[last] = sheet.pack(sheets[name])
-        text = json.dumps(holder[0], indent=2, ensure_ascii=False) + "\n"
+            document = _replaced(document, sheet.path, sheet.pack(sheets[name]))
+        text = json.dumps(document, indent=2, ensure_ascii=False) + "\n"
     elif source.suffix == ".jsonl":
         text = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in sheets[""].values())
     else:
-        text = _delimited(sheets[""], source.content)
+        text = _write_delimited(sheets[""], source.content)
     return text.encode(source.encoding, "backslashreplace")  # half characters stay escapes
 
 
 def _replaced(whole: Any, path: FieldPath, part: Any) -> Any:
-    """A copy, since the table stays in use."""
+    """Returns a copy of a nested value with `part` at `path`. The original stays in use."""
     if not path:
         return part
     copy = whole.copy()
@@ -85,7 +83,7 @@ def _replaced(whole: Any, path: FieldPath, part: Any) -> Any:
     return copy
 
 
-def _delimited(rows: Rows, dialect: dict[str, Any]) -> str:
+def _write_delimited(rows: Rows, dialect: dict[str, Any]) -> str:
     lines: list[str] = []
     # The writer quotes only the line breaks that it ends rows with, so it is given both.
     both: dict[str, Any] = dialect | {"lineterminator": "\r\n"}
@@ -94,36 +92,52 @@ def _delimited(rows: Rows, dialect: dict[str, Any]) -> str:
     return "".join(line.removesuffix("\r\n") + dialect["lineterminator"] for line in lines)
 
 
-def _workbook(table: Table, before: dict[str, Sheet], sheets: dict[str, Rows]) -> bytes:
-    """Values only: a formula is saved as its result. What was hidden stays hidden."""
+def _write_workbook(table: Table, before: dict[str, Sheet], sheets: dict[str, Rows]) -> bytes:
+    """Writes a workbook of values, with a formula as its result. What was hidden stays hidden."""
     from xlsxwriter import Workbook
 
-    file, hide = io.BytesIO(), {"hidden": True}
+    file = io.BytesIO()
+    hide = {"hidden": True}
     with Workbook(file, {"in_memory": True}) as book:
-        formats = {kind: book.add_format({"num_format": shown}) for kind, shown in _DATES.items()}
+        formats = {
+            kind: book.add_format({"num_format": pattern})
+            for kind, pattern in _DATE_FORMATS.items()
+        }
         visible = []
         for name, rows in sheets.items():
-            page, hidden, removed = book.add_worksheet(name[:31]), hidden_in(table, name), 0
+            worksheet = book.add_worksheet(name[:31])  # Excel's limit
+            hidden = hidden_in(table, name)
+            removed = 0
             for key in before[name].rows:
-                removed += key not in rows
+                if key not in rows:
+                    removed += 1
+                    continue
                 row = int(key) - 1 - removed
-                if key in rows and key in hidden.rows:
-                    page.set_row(row, options=hide)
-                for column, field in enumerate(rows.get(key, ())):
-                    write = page.write_string if field and isinstance(field, str) else page.write
+                if key in hidden.rows:
+                    worksheet.set_row(row, options=hide)
+                for column, field in enumerate(rows[key]):
+                    write = (
+                        worksheet.write_string
+                        if field and isinstance(field, str)
+                        else worksheet.write
+                    )
                     write(row, column, field, formats.get(type(field)))
-            page.autofit(400)
+            worksheet.autofit(400)
             for column in hidden.columns:
-                page.set_column(column, column, options=hide)
+                worksheet.set_column(column, column, options=hide)
             if hidden.state == "visible":
-                visible.append(page)
+                visible.append(worksheet)
+            elif hidden.state == "veryHidden":
+                worksheet.very_hidden()
             else:
-                (page.very_hidden if hidden.state == "veryHidden" else page.hide)()
-        (visible[0] if visible else book.add_worksheet()).activate()  # the active one is shown
+                worksheet.hide()
+        # Excel shows the active sheet even if it is hidden.
+        active = visible[0] if visible else book.add_worksheet()
+        active.activate()
     return file.getvalue()
 
 
-def _parquet(table: Table, kept: list[int], edits: Mapping[tuple[int, str], Any]) -> bytes:
+def _write_parquet(table: Table, kept: list[int], edits: Mapping[tuple[int, str], Any]) -> bytes:
     import pyarrow as pa
     from pyarrow.parquet import write_table
 
@@ -136,5 +150,6 @@ def _parquet(table: Table, kept: list[int], edits: Mapping[tuple[int, str], Any]
     for name, fields in columns.items():
         index, kind = content.column_names.index(name), content.field(name)
         content = content.set_column(index, kind, pa.array(fields.values(), kind.type))
-    write_table(content, file := io.BytesIO())
+    file = io.BytesIO()
+    write_table(content, file)
     return file.getvalue()

@@ -1,11 +1,12 @@
-"""The members of a user's ZIP file."""
+"""Reads the names of the files in a user's ZIP file."""
 
 import zipfile
 
+_UTF8_FLAG = 0x800
+
 
 def member_name(member: zipfile.ZipInfo) -> str:
-    """A member's path. macOS writes it in UTF-8 without setting the flag that says so."""
-    says_utf8 = member.flag_bits & 0x800
-    return (
-        member.filename if says_utf8 else member.filename.encode("cp437").decode(errors="replace")
-    )
+    """Returns a member's path. macOS writes it in UTF-8 without setting the flag that says so."""
+    if member.flag_bits & _UTF8_FLAG:
+        return member.filename
+    return member.filename.encode("cp437").decode(errors="replace")

@@ -12,7 +12,7 @@ from critperiod.foils.layouts import BOX, CORNERS, PAIRS, TEXT, FoilChoices
 from critperiod.foils.pairs.answers import answer_column
 from critperiod.foils.pairs.fields import fields_of, number_of
 from critperiod.foils.pairs.images import SUFFIXES
-from critperiod.tables.choices import ColumnRoles
+from critperiod.tables.roles import ColumnRoles
 from critperiod.tables.table import Table, quote, tidy
 
 _NO_TEXT = re.compile(r"true|false|yes|no||[-+]?(0|[1-9]\d*)([.,]\d+)?", re.IGNORECASE)

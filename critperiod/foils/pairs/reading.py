@@ -18,8 +18,8 @@ from critperiod.foils.pairs.columns import PairColumns, pair_columns
 from critperiod.foils.pairs.fields import fields_of
 from critperiod.foils.pairs.images import cropped_name
 from critperiod.foils.pairs.words import composed
-from critperiod.tables.choices import ColumnReport, Selection
 from critperiod.tables.reading import table_of
+from critperiod.tables.selection import ColumnReport, Selection
 from critperiod.tables.table import Table, check_limit, label, quote, tidy
 
 MAX_CHARACTERS = 2000

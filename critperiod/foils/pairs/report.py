@@ -10,7 +10,7 @@ from critperiod.foils.accuracy import Accuracy
 from critperiod.foils.pairs.audit import PairAudit
 from critperiod.foils.pairs.reading import PairFile
 from critperiod.foils.pairs.rules import FITTED_RULES, LANGUAGE_RULES, RULES
-from critperiod.tables.choices import describe_columns, indices_by_label
+from critperiod.tables.selection import describe_columns, indices_by_label
 
 
 def audit_summary(file: PairFile, audit: PairAudit) -> dict[str, Any]:

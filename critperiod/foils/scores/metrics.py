@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from critperiod.analysis.scores import CHANCE, Floats, group_metrics
 from critperiod.foils.accuracy import mean_interval, share_interval
 from critperiod.foils.scores.reading import GroupScores
-from critperiod.tables.choices import indices_by_label
+from critperiod.tables.selection import indices_by_label
 
 EVERY_FOIL = "every_foil"  # the share of captions that beat all their foils
 Units = Sequence[int] | None  # the groups of one caption share a number

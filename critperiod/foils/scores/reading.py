@@ -15,9 +15,11 @@ from critperiod.foils.families.sets import is_set_name, key_of, split_key
 from critperiod.foils.hidden_parts import check_columns, rows_to_use
 from critperiod.foils.layouts import MATCHES, SCORES, FoilChoices
 from critperiod.foils.pairs.words import words_of
-from critperiod.tables.choices import ColumnReport, ColumnRoles, Selection
 from critperiod.tables.numbers import numbers_in
-from critperiod.tables.reading import describe_summary, table_of
+from critperiod.tables.reading import table_of
+from critperiod.tables.roles import ColumnRoles
+from critperiod.tables.selection import ColumnReport, Selection
+from critperiod.tables.summaries import describe_summary
 from critperiod.tables.table import Table, quote, quote_all
 
 _ABOUT = ("caption", "foil", "image", "caption_id")  # what a file may say of each score's pair

@@ -16,7 +16,7 @@ from critperiod.foils.scores.metrics import (
     tied,
 )
 from critperiod.foils.scores.reading import GroupScores
-from critperiod.tables.choices import describe_columns
+from critperiod.tables.selection import describe_columns
 
 _METRICS = (*CHANCE, EVERY_FOIL)
 

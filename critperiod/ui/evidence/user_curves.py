@@ -17,7 +17,8 @@ from critperiod.curves.pairing import chosen_arms
 from critperiod.curves.reading import UserCurves, measures_in, read_curves
 from critperiod.errors import AmbiguousInput, CritperiodError
 from critperiod.findings.user_curves import EXAMPLE, EXAMPLE_CONTRASTS, Judgment, example
-from critperiod.tables.choices import OFF, ColumnReport
+from critperiod.tables.choices import OFF
+from critperiod.tables.selection import ColumnReport
 from critperiod.tables.table import Table, quote
 from critperiod.ui.shared import url
 from critperiod.ui.shared.cache import cached, cached_for_workspace

@@ -14,7 +14,7 @@ from critperiod.foils.pairs.reading import Pair, PairFile, pairs_in, read_pairs
 from critperiod.foils.pairs.scoring import PairsWithImages, join_images
 from critperiod.foils.pairs.words import WRITTEN_WORD, marked
 from critperiod.foils.scores.joins import PairListing
-from critperiod.tables.choices import ColumnReport
+from critperiod.tables.selection import ColumnReport
 from critperiod.tables.table import Table
 from critperiod.ui.shared.cache import cached_for_workspace
 from critperiod.ui.shared.page import as_is

@@ -9,10 +9,11 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from critperiod.errors import AmbiguousInput, CritperiodError
-from critperiod.tables.choices import OFF, ColumnReport, TableChoices, describe_columns
+from critperiod.tables.choices import OFF, TableChoices
 from critperiod.tables.delimited import DELIMITERS
 from critperiod.tables.grids import HEADER_WITHIN
 from critperiod.tables.reading import PACKED, read_table
+from critperiod.tables.selection import ColumnReport, describe_columns
 from critperiod.tables.table import Layout, OpenFile, Sheet, Table, label
 from critperiod.ui.shared import url
 from critperiod.ui.shared.cache import cached_for_workspace

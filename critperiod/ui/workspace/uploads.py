@@ -14,7 +14,8 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 from critperiod.foils.pairs.images import SUFFIXES
 from critperiod.pretrained import pictures
 from critperiod.pretrained.decoding import HOSTED_MEGAPIXELS, MAX_MEGAPIXELS
-from critperiod.tables.reading import FORMATS, MAX_MEGABYTES
+from critperiod.tables.reading import MAX_MEGABYTES
+from critperiod.tables.text import FORMATS
 from critperiod.ui.server.hosting import HOSTED_MEGABYTES, is_hosted
 from critperiod.ui.shared import url
 from critperiod.ui.shared.page import as_is

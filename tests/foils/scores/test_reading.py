@@ -5,7 +5,7 @@ import pytest
 from critperiod.errors import CritperiodError
 from critperiod.foils.layouts import FoilChoices
 from critperiod.foils.scores.reading import read_scores
-from critperiod.tables.choices import describe_columns
+from critperiod.tables.selection import describe_columns
 
 HEADER = "id,c0_i0,c0_i1,c1_i0,c1_i1\n"
 TABLES = {"7": [[1.5, -3], [2, 4]], "x_1": [[5, 7], [6, 0.008]]}  # by image, then caption
