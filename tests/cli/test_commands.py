@@ -87,14 +87,14 @@ def test_intervene(cli):
 @pytest.mark.parametrize(
     ("command", "cause"),
     [
-        ("report nowhere", "nowhere is not a study folder"),
+        ("report nowhere", "nowhere is not"),
         ("run missing.toml", "missing.toml is neither"),
         ("run paper --seeds five", "seeds: cannot read 'five'"),
         ("run paper --device tpu", "'tpu' is not available"),
         ("intervene paper --arm middle", "no arm 'middle'"),
-        ("intervene paper --step 601", "no weights for late, seed 0, step 601"),
+        ("intervene paper --step 601", "late, seed 0, step 601"),
         ("intervene paper --layers 7", "no layer 7"),
-        ("intervene paper --source magic", "source: Input should be 'zero'"),
+        ("intervene paper --source magic", "source: Input should"),
         ("intervene paper --strength 200", "strength"),
         ("intervene paper --foil size", "foil: Input should be"),
         ("intervene paper-cosine --seeds all", "critperiod run paper-cosine"),

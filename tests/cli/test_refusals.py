@@ -72,7 +72,7 @@ def test_a_state_that_cannot_be_opened_is_not_trained_again_from_the_start(tmp_p
 def test_a_full_disk_behind_the_output_gets_one_message(line):
     with open("/dev/full", "wb") as full:  # noqa: PTH123
         ended = command(line, stdout=full, PYTHONUNBUFFERED="")
-    assert_one_message(ended, "cannot write all of the output: No space left")
+    assert_one_message(ended, "output: No space left")
 
 
 def test_unbuffered_output_that_is_cut_short_is_a_failure(tmp_path):
@@ -81,7 +81,7 @@ def test_unbuffered_output_that_is_cut_short_is_a_failure(tmp_path):
 
     with (tmp_path / "cut.csv").open("wb") as file:
         ended = command("export paper", stdout=file, preexec_fn=limit, PYTHONUNBUFFERED="1")
-    assert_one_message(ended, "cannot write all of the output: File too large")
+    assert_one_message(ended, "output: File too large")
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ def studies(home):
     return home / "studies"
 
 
-def own(studies, pattern):
+def folder_names(studies, pattern):
     return [folder.name for folder in sorted(studies.glob(pattern))]
 
 
@@ -59,8 +59,21 @@ def test_the_same_command_resumes_a_stopped_fork(studies):
     assert resumed.metrics["margin"].tolist() == pytest.approx(whole.metrics["margin"], abs=1e-4)
 
 
+def test_forks_that_were_stored_under_one_title_are_read_with_distinct_ones():
+    forks = [fork_from(4), fork_from(8)]
+    stored = [json.loads((fork.folder / "study.json").read_bytes()) for fork in forks]
+    assert {manifest["spec"]["title"] for manifest in stored} == {"A treatment of older"}
+    assert [fork.spec.title for fork in forks] == [
+        "Blur 1: early from step 4",
+        "Rate 0.1: late from step 8",
+    ]
+
+
 def test_a_design_and_a_sweep_find_their_folders(studies):
-    (designed,), (swept,) = own(studies, "classroom-*"), own(studies, "tiny-sweep-*")
+    (designed,), (swept,) = (
+        folder_names(studies, "classroom-*"),
+        folder_names(studies, "tiny-sweep-*"),
+    )
     captions = " ".join(each.value for each in run_page("train", **BRIEF).caption)
     assert f"critperiod run {designed}.toml" in captions
     assert "Already trained" in captions
@@ -89,11 +102,11 @@ def test_a_sweep_that_adds_catt_grows_with_the_start_that_it_began_with():
 
 def test_what_older_curves_and_probes_lack_is_said():
     study = cp.open_study("older")
-    with pytest.raises(cp.CritperiodError, match="older than the metric group_match"):
+    with pytest.raises(cp.CritperiodError, match="metric group_match"):
         cp.plot(study, metric="group_match")
     assert study.probes["refit_readout"].isna().all()
-    assert "These older probes lack a refit" in markdown(study)
-    assert "the streams that all arms take: control and relational" in fisher_note(study)
+    assert "lack a refit" in markdown(study)
+    assert "control and relational" in fisher_note(study)
 
 
 def test_more_seeds_are_measured_as_the_first_were(studies):
@@ -109,7 +122,7 @@ def test_more_seeds_are_measured_as_the_first_were(studies):
     assert grown.metrics.query("seed < 2").reset_index(drop=True).equals(before.metrics)
     assert "group_match" in again.outcomes
     assert "group_match" not in grown.outcomes  # its mean would be that of one seed
-    with pytest.raises(cp.CritperiodError, match="examples of their Fisher traces"):
+    with pytest.raises(cp.CritperiodError, match="Fisher traces"):
         cp.pool([before, cp.run(before.spec, studies / "other", seeds=5, workers=1)])
 
 

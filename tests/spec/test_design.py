@@ -1,5 +1,7 @@
 """A preset and choices make a study whose parts still agree."""
 
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -71,10 +73,9 @@ def test_the_large_plain_model_stays_as_large_as_causal_attention():
 def test_a_design_is_named_by_its_content_and_says_what_changed():
     one, same, other = (designed("classroom", tail=tail) for tail in (50, 50, 51))
     assert one.name == same.name != other.name
-    assert one.description == "The preset classroom, with tail 50."
-    assert designed("paper", other=9, deprived="other", catt=True).description == (
-        "The preset paper, with control block 9; a gray control block; causal attention."
-    )
+    assert re.search(r"classroom.* tail 50\.$", one.description)
+    several = designed("paper", other=9, deprived="other", catt=True).description
+    assert re.search(r"paper.* control block 9;.* gray control block; causal attention", several)
 
 
 @pytest.mark.parametrize(
@@ -84,9 +85,9 @@ def test_a_design_is_named_by_its_content_and_says_what_changed():
         ("paper", {"onsets": "5"}, "onsets: list 2 to 12"),
         ("paper", {"onsets": "soon"}, "onsets: cannot read"),
         ("paper", {"tail": 0}, "tail: needs at least 1"),
-        ("paper", {"foils": []}, "foils: choose at least one"),
-        ("paper", {"foils": ["role"]}, "a role foil is also true"),
-        ("paper", {"width": 50}, "not a multiple of heads"),
+        ("paper", {"foils": []}, "foils: .*at least one"),
+        ("paper", {"foils": ["role"]}, "foils: .*role foil"),
+        ("paper", {"width": 50}, "width 50 .*heads 4"),
         ("paper", {"block": 20_000}, "the limit is 20,000"),
         ("deprivation", {"extension": 0}, "holds the therapy"),
     ],

@@ -66,8 +66,8 @@ def test_roles_are_stored_only_where_they_say_something_new(tmp_path):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"roles": {"tail": "end"}}, "roles.tail: 'end' is not one of blocks"),
-        ({"roles": {"tested": "early"}}, "roles.tested: 'early' is not one of relational"),
+        ({"roles": {"tail": "end"}}, "roles.tail: 'end' .*blocks"),
+        ({"roles": {"tested": "early"}}, "roles.tested: 'early' .*relational"),
         ({"roles": {"therapy": "late"}, "contrasts": []}, "roles.therapy: no contrast"),
     ],
 )

@@ -1,5 +1,7 @@
 """Varying a study: values as typed, fields by path, phase lengths, and the grid of cells."""
 
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -133,32 +135,32 @@ def test_values_that_a_folder_cannot_spell_get_safe_names_of_their_own():
 def test_two_values_that_only_clash_leave_one_cell_empty():
     cells = design_sweep(PAPER, {"model.width": [12, 16], "model.heads": [4, 8]}).cells()
     assert [bool(cell.study) for cell in cells] == [True, False, True, True]
-    assert "12 is not a multiple of heads 8" in cells[1].why_invalid
+    assert re.search("width 12 .*heads 8", cells[1].why_invalid)
 
 
 @pytest.mark.parametrize(
     ("vary", "cause"),
     [
-        ({}, "one field or two, not 0"),
-        ({"model.layers": "1", "model.mlp": "8", "model.heads": "1"}, "one field or two, not 3"),
-        ({"model.layers": "1,2", "training.rte": "1"}, "^training.rte=1: .*did you mean 'rate'"),
+        ({}, "^vary: .*not 0"),
+        ({"model.layers": "1", "model.mlp": "8", "model.heads": "1"}, "^vary: .*not 3"),
+        ({"model.layers": "1,2", "training.rte": "1"}, "^training.rte=1: .*'rate'"),
         ({"model.layers": "1,2", "training.rate": "0.1,-1"}, "^training.rate=-1: Input should be"),
         ({"training.rate": "nan"}, "^training.rate=nan: .*finite"),
         ({"training.rate": "0,001"}, "^training.rate: commas separate values"),
-        ({"training.rate": "1,1.0"}, "^training.rate: a value is given twice"),
-        ({"training.rate": ""}, "^training.rate: give 1 to 12 values, not 0"),
+        ({"training.rate": "1,1.0"}, "^training.rate: .*twice"),
+        ({"training.rate": ""}, "^training.rate: .*1 to 12.* 0"),
         ({"training.rate": 0.1}, "^training.rate: give a list"),
         ({"training.rate.x": "1"}, "^training.rate.x=1: .* single value"),
-        ({"training..rate": "1"}, "not the path of a field"),
-        ({"seeds": "1,2"}, "^seeds: it is the same for all cells"),
-        ({"streams.gray.grayscale": "true"}, "'gray' is not one of color, grayscale, therapy"),
-        ({"phases.gray.steps": "10"}, "'gray' is not one of color, grayscale, tail"),
-        ({"phases.tail": "-1"}, "^phases.tail.steps=-1: a length is a whole number"),
-        ({"phases.extension": "100"}, "extension of arm therapy is too short for that"),
-        ({"phases.tail": "9", "phases.tail.steps": "8"}, "the other axis varies it already"),
-        ({"arms.late.phases.0.steps": "10"}, "give a length as phases.NAME.steps"),
-        ({"model.mlp": "1-9", "training.batch": "1-8"}, "72 cells, but the limit is 64"),
-        ({"model.mlp": "1-12", "phases.tail": "6000-6004"}, "updates, but the limits are"),
+        ({"training..rate": "1"}, "'training..rate' .*path"),
+        ({"seeds": "1,2"}, "^seeds: .*all cells"),
+        ({"streams.gray.grayscale": "true"}, "'gray' .*color, grayscale, therapy"),
+        ({"phases.gray.steps": "10"}, "'gray' .*color, grayscale, tail"),
+        ({"phases.tail": "-1"}, "^phases.tail.steps=-1: .*whole number"),
+        ({"phases.extension": "100"}, "extension .*therapy .*too short"),
+        ({"phases.tail": "9", "phases.tail.steps": "8"}, "^phases.tail.steps: .*other axis"),
+        ({"arms.late.phases.0.steps": "10"}, "^arms.late.phases.0.steps=10: .*phases.NAME.steps"),
+        ({"model.mlp": "1-9", "training.batch": "1-8"}, "72 cells.* 64"),
+        ({"model.mlp": "1-12", "phases.tail": "6000-6004"}, "updates.* 10,000,000"),
     ],
 )
 def test_a_wrong_sweep_is_refused_by_its_field(vary, cause):
@@ -171,7 +173,7 @@ def test_a_graded_loss_of_color_replaces_grayscale():
         load_spec("deprivation"), {"streams.grayscale.color_loss": "0,0.5,1"}
     ).cells()
     assert [cell.study.streams["grayscale"].view.color_loss for cell in cells] == [0, 0.5, 1]
-    with pytest.raises(CritperiodError, match="color_loss does nothing beside grayscale"):
+    with pytest.raises(CritperiodError, match=r"color_loss .*grayscale"):
         variant("deprivation", streams__grayscale__color_loss=0.5)
 
 

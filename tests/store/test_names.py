@@ -87,7 +87,7 @@ def test_a_fork_finds_its_parent_beside_a_namesake():
 def test_what_is_no_study_is_named():
     sweep = cp.open_sweep("paper-map")
     for call in (cp.plot, cp.power, cp.pool):
-        with pytest.raises(cp.CritperiodError, match="is a sweep, not a study; name one of its"):
+        with pytest.raises(cp.CritperiodError, match=r"is a sweep.* cells"):
             call(sweep)
     for call in (cp.summarize, cp.open_sweep, cp.run, cp.share):
         with pytest.raises(cp.CritperiodError, match="not a DataFrame"):

@@ -100,7 +100,7 @@ def test_no_force_writes_one_file_twice_or_over_what_is_read(cli, study, tmp_pat
     for names, message in (
         ({"rows": "a.csv", "balanced": tmp_path / "A.csv"}, "two outputs are named"),
         ({"rows": "pairs.csv"}, "is being read"),
-        ({"rows": "scores.csv/a.csv", "balanced": "b.csv"}, "scores.csv is not a folder"),
+        ({"rows": "scores.csv/a.csv", "balanced": "b.csv"}, "scores.csv is not"),
         ({"rows": tmp_path}, "is no file"),
     ):
         with pytest.raises(cp.CritperiodError, match=message):

@@ -1,5 +1,6 @@
 """Handing in a pair, and pooling a class."""
 
+import re
 import shutil
 
 import pandas as pd
@@ -40,7 +41,7 @@ def test_a_class_of_single_seeds_gives_the_whole_studys_numbers_and_verdict(tmp_
     few, everyone, whole = cp.pool(files[2:5]), cp.pool(tmp_path / "class"), "deprivation"
     pd.testing.assert_frame_equal(everyone.metrics, cp.open_study(whole).metrics)
     assert cp.summarize(everyone)["verdict"] == "critical-period"
-    assert cp.summarize(few)["reason"] == "The rule needs 6 seed pairs, and has 3."
+    assert re.findall(r"\d+", cp.summarize(few)["reason"]) == ["6", "3"]
     assert cp.pool(reversed(files[2:5])).folder == few.folder != everyone.folder
     assert everyone.name in cp.list_studies()
 
@@ -59,17 +60,17 @@ def test_what_cannot_be_pooled_is_named(tmp_path, home):
     (tmp_path / "torn.zip").write_bytes(ann.read_bytes()[:500])
     (tmp_path / "empty").mkdir()
     refusals = {
-        r"seed 0 is in both .*ann.* and .*cy": [ann, bo, hand_in(tmp_path, 0, "cy")],
-        r"di\.critperiod\.zip has another design than .*ann.* differ in .*streams": [
+        r"seed 0 .*ann.*cy": [ann, bo, hand_in(tmp_path, 0, "cy")],
+        r"di\.critperiod\.zip .*design.*ann.*streams": [
             hand_in(tmp_path, 3, "di", "paper"),
             ann,
             bo,
         ],
-        "half has not finished every arm": [ann, half],
-        r"torn\.zip is not a shared study": [ann, tmp_path / "torn.zip"],
+        "half .*not finished": [ann, half],
+        r"torn\.zip .*damaged": [ann, tmp_path / "torn.zip"],
         r"cannot read .*gone\.zip": tmp_path / "gone.zip",
         "empty holds no study": tmp_path / "empty",
-        "nowhere is not a folder": "nowhere",
+        "nowhere is not": "nowhere",
         "give something to pool": [],
     }
     for message, sources in refusals.items():

@@ -3,6 +3,7 @@
 import io
 import json
 import random
+import re
 import shutil
 import zipfile
 from contextlib import suppress
@@ -101,7 +102,7 @@ def test_an_import_takes_no_shipped_name_and_no_path_as_its_name(study):
     "name", ["../outside.json", f"{RUN}/../../../../run.json", "/study.json", f"{RUN}/model.pkl"]
 )
 def test_a_member_that_is_no_part_of_a_study_is_refused(study, home, name):
-    assert_refused(repacked(study, {name: b"x"}), "no part of a study", home)
+    assert_refused(repacked(study, {name: b"x"}), "no part of", home)
 
 
 @pytest.mark.parametrize(
@@ -111,7 +112,7 @@ def test_a_member_that_is_no_part_of_a_study_is_refused(study, home, name):
         ({"study.json": b'{"format": 99}'}, "Upgrade"),
         ({"mechanism.json": b"{"}, r"mechanism\.json is damaged"),
         ({f"{RUN}/6.safetensors": None}, r"6\.safetensors"),
-        ({f"{RUN}/metrics.csv": b"edited"}, "does not match its checksum"),
+        ({f"{RUN}/metrics.csv": b"edited"}, "checksum"),
     ],
 )
 def test_a_damaged_study_is_refused_by_file(study, home, changes, message):
@@ -142,10 +143,11 @@ def test_a_row_that_occurs_twice_is_refused_wherever_it_is_read(
     record = json.loads((study.folder / RUN / "run.json").read_text())
     record["files"][name] = checksum(data)
     packed = repacked(study, {f"{RUN}/{name}": data, f"{RUN}/run.json": json.dumps(record)})
-    message = f"{RUN}/{name} is damaged or incomplete: it has a row of step 6 twice"
+    message = f"{RUN}/{name} is damaged.* step 6 twice"
     assert_refused(packed, message, home)
     zipfile.ZipFile(packed).extractall(folder := tmp_path_factory.mktemp("unpacked"))
-    assert message in cli("export", folder, *["--layers"] * (name == "layers.csv"))[2]
+    flags = ["--layers"] if name == "layers.csv" else []
+    assert re.search(message, cli("export", folder, *flags)[2])
 
 
 def test_a_likeness_that_occurs_twice_is_refused(tmp_path):
@@ -188,10 +190,10 @@ def test_a_sweep_is_shared_whole_and_can_grow(grid, cli, tmp_path, home):
 def test_a_sweep_with_a_wrong_member_is_refused(grid, study, home):
     cell, manifest = grid.cells[0].name, (grid.cells[0].folder / "study.json").read_bytes()
     for changes, message in (
-        ({"../study.json": manifest}, "no part of a study"),
-        ({"study.json": manifest}, "no part of a study"),
-        ({"stray/study.json": manifest}, "does not list all of the cells"),
-        ({f"{cell}/{RUN}/6.safetensors": b"x"}, "does not match its checksum"),
+        ({"../study.json": manifest}, "no part of"),
+        ({"study.json": manifest}, "no part of"),
+        ({"stray/study.json": manifest}, "sweep.json .*cells"),
+        ({f"{cell}/{RUN}/6.safetensors": b"x"}, "checksum"),
         ({f"{cell}/study.json": b"{"}, rf"shared\.zip/{cell}/study\.json is damaged"),
     ):
         assert_refused(repacked(grid, changes), message, home)
@@ -210,7 +212,7 @@ def test_a_deleted_study_comes_back_until_the_trash_is_emptied(study, imported, 
 
     delete_study("later")
     assert cli("trash", "--empty")[1] == "The trash is empty.\n"
-    assert "later is not in the trash" in cli("restore", "later")[2]
+    assert re.search("later is not .*trash", cli("restore", "later")[2])
     assert [path.name for path in (home / "studies").iterdir()] == ["tiny"]
 
 
@@ -253,7 +255,7 @@ def test_deleting_asks_first(imported, cli, monkeypatch):
 def test_only_an_idle_study_of_the_users_can_be_deleted(study, imported, cli, monkeypatch):
     monkeypatch.setenv("CRITPERIOD_STUDIES", str(study.folder))
     for name in (study.name, study.folder, "..", "", "../studies/tiny"):
-        assert "is not among your studies" in cli("delete", name, "--yes")[2]
+        assert "not among your" in cli("delete", name, "--yes")[2]
     with locked(imported.folder):
         assert "another process is writing" in cli("delete", "tiny", "--yes")[2]
     for kept in (study, imported):

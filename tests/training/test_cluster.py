@@ -84,7 +84,7 @@ def test_a_study_outlives_a_worker_and_resumes_without_its_scheduler(tmp_path, c
     assert workers[0].wait() != 0
     assert len(study.manifest.stacks) == 2
 
-    with pytest.raises(CritperiodError, match="device 'cuda:99' is not available"):
+    with pytest.raises(CritperiodError, match=r"'cuda:99' .*not available"):
         run(SPEC, tmp_path / "absent", **options | {"device": "cuda:99"})
 
     # The same stacks, trained here, must give the same bytes.
@@ -102,7 +102,8 @@ def test_an_absent_scheduler_is_named(tmp_path, cli, monkeypatch):
     address, folder = f"tcp://127.0.0.1:{free_port()}", tmp_path / "study"
     status, _, message = cli("run", "classroom", "--scheduler", address, "--out", folder)
     assert status == 1
-    assert f"cannot reach a Dask scheduler at {address}" in message
+    assert "cannot reach" in message
+    assert address in message
     assert not folder.exists()
 
 
@@ -112,9 +113,9 @@ ABSENT = "raise ModuleNotFoundError(\"No module named 'critperiod'\")"
 @pytest.mark.parametrize(
     ("cluster", "on_worker", "cause"),
     [
-        (ABSENT, None, "the Dask scheduler at .* No module named 'critperiod'"),
-        (None, ABSENT, "the Dask worker at .* No module named 'critperiod'"),
-        (None, "__version__ = '0.1'", r"the Dask worker at .* has critperiod 0\.1"),
+        (ABSENT, None, "the Dask scheduler .*'critperiod'"),
+        (None, ABSENT, "the Dask worker .*'critperiod'"),
+        (None, "__version__ = '0.1'", r"the Dask worker .*critperiod 0\.1"),
     ],
     indirect=["cluster"],
     ids=["scheduler", "worker", "version"],

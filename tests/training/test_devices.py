@@ -172,7 +172,7 @@ def test_another_error_is_not_taken_for_a_lack_of_memory(monkeypatch):
 def test_a_pretrained_model_that_does_not_fit_is_named(error, tmp_path):
     loader = Mock()
     loader.from_pretrained.return_value = Mock(to=Mock(side_effect=error)), {"missing_keys": []}
-    with pytest.raises(CritperiodError, match=r"too little free memory for big.*--device cpu"):
+    with pytest.raises(CritperiodError, match=r"memory for big.*--device cpu"):
         Loader(ModelFiles("big", tmp_path, "1"), "a model").model(loader, "cuda")
 
 

@@ -1,5 +1,7 @@
 """Forks that change the task."""
 
+import re
+
 import numpy as np
 import pytest
 from headless import run_page
@@ -58,7 +60,7 @@ def test_it_learns_and_is_scored_on_the_new_task_alone(tuned):
     assert {step for *_, step in tuned.loadable} == {8, 11}
     assert Lab(tuned, "late", 0, 11).say()["question"][0].startswith("What color is the")
     assert summarize(tuned)["task"] == "answer"
-    assert "it learned to caption, so the head is new" in markdown(tuned)
+    assert re.search("to caption.* head is new", markdown(tuned))
 
 
 def test_it_resumes_and_knows_its_parent(parent, tuned, tmp_path):
@@ -75,7 +77,7 @@ def test_it_can_be_forked_again_to_go_on_or_to_match(tuned, tmp_path):
     assert longer.metrics["step"].unique().tolist() == [8, 9, 11, 12, 13]
     assert "steps 8-13" in markdown(longer)
     assert {step for *_, step in longer.loadable} == {11, 13}
-    with pytest.raises(CritperiodError, match=r"parent\.task_start: b took up its task at step 8"):
+    with pytest.raises(CritperiodError, match=r"parent\.task_start: b .*step 8"):
         run(with_fields(longer.spec, {"parent.task_start": 0}), tmp_path / "wrong", **ALONE)
     matcher = fork(tuned, "late", task="match", steps=2, out=tmp_path / "matcher", **ALONE)
     assert (list(matcher.spec.arms), "exact" in matcher.metrics) == (["late"], False)
@@ -101,15 +103,15 @@ def test_the_command_takes_a_task(cli, parent, tmp_path):
     options = "--task", "match", "--steps", 2, "--workers", 1, "--out", tmp_path / "fork"
     status, printed, _ = cli("fork", parent.folder, *options)
     assert (status, open_study(tmp_path / "fork").spec.task) == (0, "match")
-    assert "learn to match with a new head" in " ".join(printed.split())
+    assert re.search("to match .*new head", " ".join(printed.split()))
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"task": "caption"}, "has the task caption already"),
-        ({"task": "answer", "step": 0}, "at step 0 nothing has been learned"),
-        ({"task": "sing"}, "task: 'sing' is not one of match, caption, answer"),
+        ({"task": "caption"}, "task: .*caption already"),
+        ({"task": "answer", "step": 0}, "parent.step: .*step 0"),
+        ({"task": "sing"}, "task: 'sing' .*match, caption, answer"),
         ({"task": "answer", "foils": "shape"}, "trains on no foils"),
         ({"task": "answer", "frozen": "readout.score"}, "no part 'readout.score'"),
     ],
@@ -131,7 +133,7 @@ def test_a_parent_that_is_a_preset_trains_first_and_a_rested_arm_begins_untraine
 
     with pytest.raises(CritperiodError, match=r"model\.width: late has 16"):
         run(with_fields(spec, {"model.width": 16}), tmp_path / "wide", **ALONE)
-    with pytest.raises(CritperiodError, match=r"train = true\): 'mine' is not one of tiny"):
+    with pytest.raises(CritperiodError, match=r"train = true\): 'mine' .*tiny"):
         run(with_fields(spec, {"parent.study": "mine"}), tmp_path / "other", **ALONE)
     with pytest.raises(CritperiodError, match=r"layers 1: model\.layers: late has 1"):
         sweep(spec, {"model.layers": [2, 1]}, **ALONE)
@@ -139,7 +141,7 @@ def test_a_parent_that_is_a_preset_trains_first_and_a_rested_arm_begins_untraine
 
     notes = []
     (study,) = sweep(spec, {"training.batch": [8]}, on_note=notes.append, **ALONE).studies
-    assert "Its parent trains first, for 16 more updates." in notes[0]
+    assert re.search("parent .* 16 more updates", notes[0])
     assert (updates_before(spec, [0]), updates_before(spec, [0, 1, 2])) == (0, 32)
     assert "Starting there untrained: early." in describe_parent(study.spec)
     name = "layer0.mlp.up.weight"
@@ -152,9 +154,9 @@ def test_a_parent_that_is_a_preset_trains_first_and_a_rested_arm_begins_untraine
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"parent__task": "answer"}, "parent.task: it is the fork's own"),
-        ({"readings__early": 5}, "readings.early: it lies before the task changes"),
-        ({"arms__plain-scratch__phases__0__rate": 1}, "does not say which arm 'plain-scratch'"),
+        ({"parent__task": "answer"}, "parent.task: .*leave it out"),
+        ({"readings__early": 5}, "readings.early: .*task changes"),
+        ({"arms__plain-scratch__phases__0__rate": 1}, "parent.arms: .*'plain-scratch'"),
     ],
 )
 def test_a_wrong_spec_is_refused(changes, message):

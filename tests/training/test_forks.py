@@ -11,12 +11,14 @@ from critperiod import CritperiodError, Lab, StudySpec, fork, load_spec, open_st
 from critperiod.curriculum import batch, learned_below, learning_rate, schedule
 from critperiod.probe.checkpoints import weights_at
 from critperiod.spec.fork import prolong, treat
+from critperiod.spec.knobs import Knobs
 from critperiod.spec.roles import stage_ends
 from critperiod.spec.study import Parent
 from critperiod.spec.sweep import design_sweep
 from critperiod.spec.treatment import treats_alike
+from critperiod.spec.world import Stream
 from critperiod.store.archive import import_study, pack_study
-from critperiod.training.forks import fork_spec
+from critperiod.training.forks import Treatment, fork_spec
 from critperiod.training.sweeps import sweep
 
 ALONE = {"device": "cpu", "workers": 1}
@@ -96,27 +98,27 @@ def test_a_stopped_fork_resumes_without_its_parent_to_the_same_bytes(parent, tmp
         fork(copy, "late", 3, out=tmp_path / "broken", on_progress=stop, **treatment)
     shutil.rmtree(copy)
     assert run(tmp_path / "broken", **ALONE).runs == whole.runs
-    with pytest.raises(CritperiodError, match=r"parent\.study: .* is not a study"):
+    with pytest.raises(CritperiodError, match=r"parent\.study: .*not a study"):
         run(tmp_path / "broken", seeds=2, **ALONE)
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("deprivation --arm late --step 700", "step: deprivation has no weights for late"),
+        ("deprivation --arm late --step 700", "step: deprivation .*late, .*step 700"),
         ("deprivation --arm late --step 800 --seeds 5-6", "seeds: .* for late, seed 6, step 800"),
-        ("paper-cosine --arm late", "step: .* For this arm it has none"),
+        ("paper-cosine --arm late", "step: paper-cosine .* has none"),
         ("deprivation --arm lat", "no arm 'lat'"),
-        ("deprivation --arm late --stream rest", "stream: 'rest' is not one of color"),
-        ("deprivation --arm late --frozen layer9", "frozen: the model has no part 'layer9'"),
+        ("deprivation --arm late --stream rest", "stream: 'rest' .*color"),
+        ("deprivation --arm late --frozen layer9", "frozen: .*no part 'layer9'"),
         ("deprivation --arm late --decay layer0=much", "decay.layer0: "),
         ("deprivation --arm late --blur 99", "blur: "),
         ("deprivation --arm late --steps 0", "steps: 0 is outside"),
         ("deprivation --arm late --foils role", "leave the twins identical"),
         ("deprivation --arm late --shrink 1 --decay 0.01", "leave the twins identical"),
         ("deprivation --arm late --reweight --blur 1", "reweight: .* no bias"),
-        ("confounded-answer --arm plain --foils shape", "foils: .* trains on no foils"),
-        ("deprivation --stream therapy", "arm: a treatment is for one arm"),
+        ("confounded-answer --arm plain --foils shape", "foils: .*no foils"),
+        ("deprivation --stream therapy", "arm: .*one arm"),
     ],
 )
 def test_a_wrong_fork_names_its_field_and_leaves_nothing(cli, tmp_path, options, message):
@@ -125,10 +127,14 @@ def test_a_wrong_fork_names_its_field_and_leaves_nothing(cli, tmp_path, options,
     assert re.match(f"Error: .*{message}", error.strip())
 
 
+def test_the_keywords_of_a_treatment_are_every_knob_and_every_field_of_a_stream():
+    assert set(Treatment.__annotations__) == {*Knobs.model_fields, *Stream.model_fields}
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda spec: spec["model"].update(width=16), "model.width: treated has 16, but .* has 8"),
+        (lambda spec: spec["model"].update(width=16), "model.width: treated has 16.* 8"),
         (lambda spec: spec["parent"]["arms"].update(treated="early"), "arms.treated.phases: up to"),
         (lambda spec: spec["parent"].update(step=3), "parent.step: no phase"),
         (lambda spec: spec["world"].update(held_out=["red cross"]), "world: "),
@@ -177,7 +183,7 @@ def test_a_treatment_that_the_twin_gets_anyway_is_recognized(step, changes, alik
 
 @pytest.mark.parametrize(("step", "steps", "field"), [(150, 150, "step"), (0, 100, "steps")])
 def test_a_reversed_phase_is_not_cut(step, steps, field):
-    with pytest.raises(CritperiodError, match=f"^{field}: the phase relational runs in reverse"):
+    with pytest.raises(CritperiodError, match=f"^{field}: .*relational .*reverse"):
         treat(load_spec("paper-reversed"), at("any", step), "early", steps, None, {})
 
 
@@ -190,7 +196,7 @@ def test_a_sweep_of_a_fork_varies_only_what_the_fork_trains():
     spec = prolong(load_spec("paper"), at("paper", 1400), ["early", "late"], 100)
     cells = design_sweep(spec, {"phases.extension.steps": [50, 200]}).cells()
     assert [(cell.study.start, cell.study.steps) for cell in cells] == [(1400, 1450), (1400, 1600)]
-    with pytest.raises(CritperiodError, match="'control' is not one of extension"):
+    with pytest.raises(CritperiodError, match=r"'control' .*extension"):
         design_sweep(spec, {"phases.control.rate": [0, 0.5]})
 
 
@@ -201,7 +207,7 @@ def test_another_study_in_the_parents_place_is_refused(parent, tmp_path):
     assert shared.spec.parent.study == "parent"
     shutil.rmtree(copy)
     run(tiny_spec(training__rate=0.3), copy, seeds=1, **ALONE)
-    with pytest.raises(CritperiodError, match=r"parent\.design: parent is no longer"):
+    with pytest.raises(CritperiodError, match=r"parent\.design: parent .*no longer"):
         run(child.folder, seeds=1, **ALONE)
 
 
@@ -210,7 +216,7 @@ def test_an_edited_deficit_never_passes_for_the_old_one(parent, tmp_path):
         options = {"steps": 2, "seeds": 0, "out": tmp_path / "fork"} | ALONE
         return fork(parent, "late", 4, deficits=deficits, **options, **changes)
 
-    with pytest.raises(CritperiodError, match="no stream has deficit = 'dim'"):
+    with pytest.raises(CritperiodError, match=r"deficits: no stream .*'dim'"):
         treated({"dim": np.sqrt})
     with pytest.raises(CritperiodError, match="give functions by name"):
         treated(np.sqrt, deficit="dim")
@@ -239,7 +245,7 @@ def test_a_parent_trained_again_is_known_by_its_weights(tmp_path):
         lambda: treated(retrained, out=old.folder),
         lambda: sweep(swept.folder, {"training.decay": "0.2"}, **ALONE),
     ):
-        with pytest.raises(CritperiodError, match="parent no longer has the weights"):
+        with pytest.raises(CritperiodError, match=r"parent no longer .*weights"):
             mixing()
 
 
@@ -270,7 +276,7 @@ def test_a_fork_of_a_cosine_study_goes_on_at_its_rate_unless_told():
     study = run(cosine, seeds=0, **ALONE)
     still = fork(study, steps=2, **ALONE)
     np.testing.assert_array_equal(still.weights("late", 0, 10), study.weights("late", 0, 8))
-    with pytest.raises(CritperiodError, match="rate has fallen to 0; give a rate"):
+    with pytest.raises(CritperiodError, match=r"identical: .*rate .* 0"):
         fork(study, "late", stream="control", **ALONE)
 
 

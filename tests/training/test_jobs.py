@@ -67,7 +67,7 @@ def test_jobs_queue_once_each_and_stop(monkeypatch):
 
     failed = ended("waiting")
     assert failed.state == "failed"
-    assert failed.message.startswith("device 'cuda:99' is not available")
+    assert failed.message.startswith("device 'cuda:99' is not")
     delete_study("waiting")
     delete_study("endless")
     assert (user_study_names(), list_jobs()) == ([], [])

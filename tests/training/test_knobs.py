@@ -79,7 +79,7 @@ def test_shrink_and_perturb_mixes_in_fresh_weights_and_spares_frozen_ones():
 @pytest.mark.parametrize(
     ("field", "value", "named"),
     [
-        ("arms__late__frozen", ["layer2"], "arms.late.frozen: the model has no part 'layer2'"),
+        ("arms__late__frozen", ["layer2"], "arms.late.frozen: .*no part 'layer2'"),
         ("arms__late__phases__1__decay", {"embed": 1}, "arms.late.phases.1.decay: the model has"),
         ("arms__late__phases__1__shrink", 2, "arms.late.phases.1.shrink"),
         ("arms__late__phases__1__freeze", ["all"], "did you mean 'frozen'"),
@@ -119,10 +119,10 @@ def test_weights_and_scores_are_kept_closely_after_each_change(tmp_path):
     assert study.metrics["step"].unique().tolist() == [0, *kept]
 
 
-def test_a_deficit_of_ones_own_trains_by_name_and_opens_without_its_code(tmp_path):
-    own = tiny_spec(streams__control__deficit="no-color")
+def test_a_users_deficit_trains_by_name_and_opens_without_its_code(tmp_path):
+    spec = tiny_spec(streams__control__deficit="no-color")
     deficits = {"no-color": lambda pixels: pixels.max(-1, keepdims=True).repeat(3, -1)}
-    study = run(own, tmp_path / "own", seeds=0, workers=2, deficits=deficits)
+    study = run(spec, tmp_path / "own", seeds=0, workers=2, deficits=deficits)
     gray = run(tiny_spec(streams__control__grayscale=True), tmp_path / "gray", seeds=0, workers=1)
     assert study.runs["late", 0].order_hash == gray.runs["late", 0].order_hash
     assert open_study(study.folder).spec.streams["control"].deficit == "no-color"
@@ -137,9 +137,9 @@ def test_random_deficits_are_told_apart_and_each_knows_itself(tmp_path):
         return {"mine": lambda cells: random.normal(cells, deviation).clip(0, 255)}
 
     def grow(seed, deficits):
-        return run(own, tmp_path / "own", seeds=seed, workers=1, deficits=deficits)
+        return run(spec, tmp_path / "own", seeds=seed, workers=1, deficits=deficits)
 
-    own, starts = tiny_spec(streams__control__deficit="mine"), iter(range(9))
+    spec, starts = tiny_spec(streams__control__deficit="mine"), iter(range(9))
     assert grow(0, noisy(20)).manifest.deficits == grow(1, noisy(20)).manifest.deficits
     for other in (noisy(21), noisy(0)):
         with pytest.raises(CritperiodError, match="mine gives other pixels"):

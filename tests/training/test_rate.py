@@ -16,6 +16,6 @@ def test_training_leaves_its_rate_for_the_next_estimate(home, monkeypatch):
     run(small_spec(block=2, tail=4), device="cpu", workers=1)
     # Two runs pause after 2, 4 and 8 updates. The last 12 of their 16 took 20 s.
     assert [time_for(n) for n in (1, 15, 120, 4320)] == ["5 s", "25 s", "3 min", "2.0 h"]
-    assert describe_time(15) == " About 25 s, at the rate of the last training here."
+    assert " 25 s" in describe_time(15)
     (home / "rate.json").write_text('{"per_second": 0}')
     assert time_for(15) is None

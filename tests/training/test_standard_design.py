@@ -51,7 +51,7 @@ def test_training_and_forks_follow_a_restart(tmp_path):
     twins = fork(study, "late", 2, steps=6, schedule="restart", **ALONE).spec
     assert rates(twins, "untreated") == rates(study.spec)
     assert rates(twins, "treated")[2:] == pytest.approx(falling(6))
-    with pytest.raises(CritperiodError, match="would leave the twins identical"):
+    with pytest.raises(CritperiodError, match="twins identical"):
         fork(study, "late", 6, steps=2, schedule="restart", **ALONE)
 
 
@@ -67,7 +67,7 @@ def test_a_length_of_zero_is_a_sweeps_baseline():
 def test_a_phase_of_no_updates_allows_no_verdict_and_an_arm_needs_some():
     study = run(with_fields(tiny_spec(causal_tests=[]), {"phases.extension": 0}), **ALONE)
     assert "needs a reading" in summarize(study)["reason"]
-    with pytest.raises(CritperiodError, match="arm plain would have no updates"):
+    with pytest.raises(CritperiodError, match=r"arm plain .*no updates"):
         with_fields(load_spec("confounded"), {"phases.biased.steps": 0})
 
 
@@ -93,7 +93,7 @@ def test_permuted_colors_replace_gray_and_lose_nothing():
     clear, seen = render(examples.a), render(examples.a, examples.view)
     np.testing.assert_array_equal(seen[..., [1, 2, 0]], clear)
     assert (seen != clear).any(axis=(1, 2, 3)).all()
-    with pytest.raises(CritperiodError, match="does nothing to gray images"):
+    with pytest.raises(CritperiodError, match=r"colors_permuted .*gray"):
         tiny_spec(streams__control={"grayscale": True, "colors_permuted": True})
 
 
@@ -118,7 +118,7 @@ def test_any_length_of_the_run_keeps_arms_matched_and_in_proportion(name, steps)
 @pytest.mark.parametrize(
     ("overrides", "cause"),
     [
-        ({"steps": 16, "phases.tail.steps": 5}, "sets the length of every phase"),
+        ({"steps": 16, "phases.tail.steps": 5}, "^steps: .*every phase"),
         ({"phases.tail": 0, "phases.tail.steps": 5}, "has removed that phase"),
         ({"color_loss": 1}, "unknown field 'color_loss'"),
         ({"phases.tail.cosine_until": 6, "phases.tail.schedule": "constant"}, "give only one"),

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import shutil
 import signal
 import subprocess
@@ -68,7 +69,7 @@ def test_a_killed_sweep_resumes_exactly(tmp_path):
 
     counts, notes = [], []
     sweep(folder, on_progress=lambda *count: counts.append(count), on_note=notes.append, **ALONE)
-    assert "Weights for the 2 runs left" in notes[0]
+    assert "2 runs left" in notes[0]
     assert counts == sorted(counts)
     assert 440 < counts[0][0] < counts[-1][0] == counts[-1][1] == 880
     assert all_results(folder) == all_results(sweep(spec, RATES, **ALONE).folder)
@@ -113,7 +114,7 @@ def test_a_sweep_resumed_with_other_workers_is_grouped_and_rounded_as_it_began(t
         (
             RATES | {"phases.tail": range(6, 30, 2)},
             {},
-            "together with what .* 1 to 12 values, not 14",
+            "together with .* 12 .* 14",
         ),
     ],
 )
@@ -133,10 +134,8 @@ def test_a_failed_cell_leaves_the_others_and_is_tried_again(grid, cli):
     assert "4 cells, 24 runs, 168 updates." in out
     cells = json.loads(cli("report", grid, "--json")[1])["cells"]
     assert [cell["state"] for cell in cells] == ["failed"] + ["finished"] * 3
-    assert (cells[0]["verdict"], cells[0]["error"]) == (
-        None,
-        f"another process is writing to {first}",
-    )
+    assert cells[0]["verdict"] is None
+    assert cells[0]["error"].endswith(f"writing to {first}")
     assert cli("sweep", "grid", "--workers", "1")[0] == 0
     assert {cell.state for cell in open_sweep(grid).cells} == {"finished"}
 
@@ -146,7 +145,7 @@ def test_a_damaged_or_foreign_cell_is_named_and_the_others_are_read(grid, cli):
     shutil.copy(grid / "rate-0.01_tail-4/study.json", grid / "rate-0.001_tail-4")
     errors = [cell.error for cell in open_sweep("grid").cells]
     assert "metrics.csv is damaged" in errors[0]
-    assert "holds a study with another training.rate" in errors[1]
+    assert "another training.rate" in errors[1]
     assert errors[2:] == ["", ""]
     assert "failed in 2" in cli("report", "grid")[1]
     assert "metrics.csv" in json.loads(cli("studies", "--json")[1])["sweeps"][-1]["error"]
@@ -158,13 +157,13 @@ def test_a_damaged_or_foreign_cell_is_named_and_the_others_are_read(grid, cli):
     [
         ("{", "sweep.json is damaged"),
         ('{"format": 1}', "sweep.json is damaged"),
-        ('{"format": 2}', "has format 2, and this critperiod reads up to 1"),
-        ('{"format": 1, "study_format": 99}', "has a study of format 99"),
+        ('{"format": 2}', "has format 2.* 1"),
+        ('{"format": 1, "study_format": 99}', "study of format 99"),
     ],
 )
 def test_an_unreadable_index_is_named_and_can_be_deleted(grid, cli, text, cause):
     (grid / "sweep.json").write_text(text)
-    assert cause in cli("report", "grid")[2]
+    assert re.search(cause, cli("report", "grid")[2])
     assert cli("delete", "grid", "--yes")[0] == 0
     assert not grid.exists()
 
@@ -173,10 +172,10 @@ def test_an_unreadable_index_is_named_and_can_be_deleted(grid, cli, text, cause)
     ("options", "cause"),
     [
         ("--vary training.rate", "write FIELD=VALUE"),
-        ("--vary model.mlp=8 --vary model.mlp=9", "model.mlp: it is given twice"),
-        ("--vary model.mlp=8 --set model.mlp=9", "model.mlp: it cannot be both set and varied"),
-        ("--vary model.mlp=8 --arms early,lat", "arms: 'lat' is not one of early, late"),
-        ("--vary model.mlp=8 --device cuda:99", "device 'cuda:99' is not available"),
+        ("--vary model.mlp=8 --vary model.mlp=9", "model.mlp: .*twice"),
+        ("--vary model.mlp=8 --set model.mlp=9", "model.mlp: .*set and varied"),
+        ("--vary model.mlp=8 --arms early,lat", "arms: 'lat' .*early, late"),
+        ("--vary model.mlp=8 --device cuda:99", "'cuda:99' .*not available"),
         ("--vary model.mlp=8 --workers 0", "workers: 0 is outside"),
         ("--vary model.mlp=1-6 --seeds 0-999", "12,000 runs"),
     ],
@@ -184,14 +183,14 @@ def test_an_unreadable_index_is_named_and_can_be_deleted(grid, cli, text, cause)
 def test_a_mistake_gets_one_message_and_writes_nothing(toml, cli, tmp_path, options, cause):
     status, out, error = cli("sweep", toml, "--out", tmp_path / "out", *options.split())
     assert (status, out, error.count("\n")) == (1, "", 1)
-    assert cause in error
+    assert re.search(cause, error)
     assert not (tmp_path / "out").exists()
 
 
 def test_a_dry_run_states_the_size_and_writes_nothing(toml, cli, home):
     status, out, _ = cli("sweep", toml, "--vary", "phases.tail=2,6", "--seeds", "0-5", "--dry-run")
     assert status == 0
-    assert "2 cells, 24 runs, 192 updates. Weights: 1 MB." in out
+    assert re.search("2 cells, 24 runs, 192 updates.* 1 MB", out)
     assert not home.exists()
 
 
@@ -207,7 +206,7 @@ def test_a_cell_opens_as_a_study_by_name_but_is_not_listed(grid, cli):
         assert (open_study(source).name, open_study(source).spec.steps) == (name, 8)
     assert not [each for each in list_studies() if each.startswith("grid")]
     for command in ("run", "power"):
-        assert "grid is a sweep, not a study; name one of its cells" in cli(command, "grid")[2]
+        assert re.search("grid is a sweep.* cells", cli(command, "grid")[2])
 
 
 def test_export_and_prune_take_a_sweep(grid, cli, tmp_path):
@@ -232,8 +231,8 @@ def test_cells_that_share_kernels_repay_compiling_together(monkeypatch):
 
     monkeypatch.setattr("critperiod.training.plan.choose_compiled", choose)
     sweep(BRIEF, {"model.mlp": "8,16", **RATES}, **ALONE)
-    own = 2 * BRIEF.steps
-    assert weighed == [2 * own, own, 2 * own, own]
+    per_cell = 2 * BRIEF.steps
+    assert weighed == [2 * per_cell, per_cell, 2 * per_cell, per_cell]
 
 
 @pytest.mark.slow

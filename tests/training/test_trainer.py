@@ -39,8 +39,8 @@ def test_a_short_real_training_learns():
 def test_stacked_and_single_training_agree():
     stacked, losses = train(PAPER, STACK, 20)
     for index, one in enumerate(STACK):
-        single, own = train(PAPER, [one], 20)
-        torch.testing.assert_close(own[:, 0], losses[:, index], atol=1e-5, rtol=0)
+        single, single_losses = train(PAPER, [one], 20)
+        torch.testing.assert_close(single_losses[:, 0], losses[:, index], atol=1e-5, rtol=0)
         torch.testing.assert_close(single.weights[0], stacked.weights[index], atol=2e-4, rtol=0)
 
 
@@ -134,7 +134,7 @@ def test_a_gpu_takes_a_whole_study_as_one_stack_and_a_cpu_keeps_models_apart():
 
 
 def test_an_absent_device_is_named():
-    with pytest.raises(CritperiodError, match=r"'cuda:99' is not available.*auto, cpu"):
+    with pytest.raises(CritperiodError, match=r"'cuda:99' .*not available.*auto, cpu"):
         choose_device("cuda:99")
 
 

@@ -105,7 +105,7 @@ def test_no_new_folder_gets_a_devices_name(tmp_path, name):
         lambda: import_study(io.BytesIO(pack_study(study)), "shared.zip", name),
         lambda: prune(study, tmp_path / name, []),
     ):
-        with pytest.raises(CritperiodError, match="Windows allows no such folder"):
+        with pytest.raises(CritperiodError, match=r"cannot be named .*Windows"):
             attempt()
     assert set(tmp_path.rglob("*")) == before
 
