@@ -1,7 +1,8 @@
 """Why a gap exists: probes of each layer, the likeness of twins, and transplants of weights."""
 
 from critperiod.ui.lab.blending import show_blending
-from critperiod.ui.lab.probes import PROBED, STORED_PROBES, TWINS, show_likeness, show_probes
+from critperiod.ui.lab.likeness import TWINS, show_likeness
+from critperiod.ui.lab.probes import PROBED, STORED_PROBES, show_probes
 from critperiod.ui.shared import url
 from critperiod.ui.shared.page import heading
 from critperiod.ui.shared.pickers import pick_study
@@ -15,5 +16,5 @@ VIEWS = {
 
 heading("Inside")
 questions = {name: question for name, (question, _, _) in VIEWS.items()}
-_, need, show = VIEWS[url.view(questions)]
-show(pick_study(needs=need, default=first_with(STORED_PROBES)))
+_, requirement, show = VIEWS[url.view(questions)]
+show(pick_study(needs=requirement, default=first_with(STORED_PROBES)))

@@ -1,5 +1,6 @@
 """Score any model, on our groups or on the visitor's own images, and see where it goes wrong."""
 
+from critperiod.foils.families.shipped import SCORERS
 from critperiod.ui.foils.exported_view import show_exported
 from critperiod.ui.foils.photos_view import show_photos
 from critperiod.ui.foils.shipped_view import show_shipped
@@ -7,7 +8,7 @@ from critperiod.ui.shared import url
 from critperiod.ui.shared.page import heading
 from critperiod.ui.workspace.storage import open_workspace
 
-VIEWS = {"groups": "Our groups", "images": "Your images", "siglip": "SigLIP, BLIP, ours"}
+VIEWS = {"groups": "Our groups", "images": "Your images", "siglip": f"{', '.join(SCORERS)}, ours"}
 
 heading("Your model", "Score any model on our groups or on your images, and see where it fails.")
 open_workspace()

@@ -1,22 +1,22 @@
-"""A lab's subject that shares nothing with ours: other sizes, one question, and no torch."""
+"""A model adapter that shares nothing with ours: other sizes, one question, and no torch."""
 
 import numpy as np
 
 from critperiod.charts.groups import IMAGE, grid_picture
 from critperiod.charts.picture import Picture, text
 from critperiod.errors import CritperiodError
-from critperiod.probe.adapter import BaseLab
+from critperiod.probe.base_lab import BaseLab
 from critperiod.spec.model import Site
 from critperiod.ui.live.lab_view import LabView
 
 LAYERS, HEADS, PLACES = 11, 6, 9
 QUESTION = ("is", "the", "cup", "on", "the", "left", "**?")
 SEEING = 10, 5, 6  # the layer, head and token that carry the answer
-OWN = np.zeros((2, LAYERS, len(QUESTION), HEADS))
-OWN[:, SEEING[0], SEEING[2], SEEING[1]] = 1, -1
+ORIGINAL = np.zeros((2, LAYERS, len(QUESTION), HEADS))
+ORIGINAL[:, SEEING[0], SEEING[2], SEEING[1]] = 1, -1
 
 
-class Foreign:
+class ForeignAdapter:
     """The first answer's score is the sum of all contributions, and the second's its opposite."""
 
     def __init__(self):
@@ -41,24 +41,22 @@ class Foreign:
         return (edited.sum((2, 3, 4))[:, None, :, None] * [1, -1]).repeat(len(groups), 1)
 
     def _edited(self, edits):
-        found = OWN.copy()
+        found = ORIGINAL.copy()
         for edit in edits:
             words, heads = edit.words or range(len(QUESTION)), edit.heads or self.heads
             at = np.ix_([0, 1], [edit.layer], words, heads)
-            source = OWN[::-1][at] * (edit.source == "partner")
+            source = ORIGINAL[::-1][at] * (edit.source == "partner")
             found[at] += edit.strength * (source - found[at])
         return found
 
 
-class ForeignExhibit(LabView):
-    large = True
-
+class ForeignView(LabView):
     def __init__(self):
-        super().__init__(BaseLab(Foreign()), "foreign")
+        super().__init__(BaseLab(ForeignAdapter()), "foreign")
 
-    def _look(self, edits, group):
-        look = super()._look(edits, group)
-        return look._replace(said=["<yes>" if yes > no else "no" for yes, no in look.scores])
+    def _run_group(self, edits, group):
+        result = super()._run_group(edits, group)
+        return result._replace(said=["<yes>" if yes > no else "no" for yes, no in result.scores])
 
     def texts(self, group):
         return [QUESTION]
@@ -66,7 +64,7 @@ class ForeignExhibit(LabView):
     def score_picture(self, group, scores, before):
         return grid_picture([Picture("", IMAGE, IMAGE)] * 2, [["yes"], ["no"]], scores, before)
 
-    def gaze(self, title, group, image, layers):
+    def attention_picture(self, title, group, image, layers):
         said = f"{len(layers)} layers look at place {layers[-1].argmax()} of image {image}"
         return Picture(text(0, 20, said), 300, 30)
 

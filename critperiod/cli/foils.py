@@ -16,6 +16,7 @@ from critperiod.cli.common import (
     progress_bar,
 )
 from critperiod.errors import CritperiodError
+from critperiod.pretrained.architectures import ANY_ANSWERER
 
 commands = typer.Typer()
 
@@ -128,7 +129,7 @@ def score(
             "--model",
             metavar="MODEL",
             help="Score FILE's pairs, or a folder of exported groups, with this CLIP-like model "
-            "or BLIP: a folder, or a name like google/siglip-base-patch16-224.",
+            f"or {ANY_ANSWERER}: a folder, or a name like google/siglip-base-patch16-224.",
         ),
     ] = None,
     images: Annotated[

@@ -16,6 +16,7 @@ from critperiod.cli.common import (
     progress_bar,
 )
 from critperiod.errors import CritperiodError
+from critperiod.pretrained.architectures import DEFAULT_ANSWERER
 
 if TYPE_CHECKING:
     from critperiod.spec.edit import Edit
@@ -28,12 +29,12 @@ SeedsOption = Annotated[
 SplitOption = Annotated[str | None, typer.Option(help="Default: the study's primary one.")]
 FoilOption = Annotated[str | None, typer.Option(help="Default: the study's primary one.")]
 
-_OF_STUDIES = ("study", "arm", "seed", "step", "seeds", "split", "foil")
-_OF_DONORS = ("donor_arm", "donor_seed", "donor_step")
-_OF_MODELS = ("pictures", "partner", "question", "answers")
+_STUDY_OPTIONS = ("study", "arm", "seed", "step", "seeds", "split", "foil")
+_DONOR_OPTIONS = ("donor_arm", "donor_seed", "donor_step")
+_MODEL_OPTIONS = ("pictures", "partner", "question", "answers")
 
 
-def _of_model(text: str, *names: str) -> Any:
+def _model_option(text: str, *names: str) -> Any:
     return typer.Option(*names, help=text, rich_help_panel="A pretrained model, in place of STUDY")
 
 
@@ -63,11 +64,17 @@ def intervene(
     donor_arm: Annotated[str | None, typer.Option(help="Default: the pair's other arm.")] = None,
     donor_seed: Annotated[int | None, typer.Option(help="Default: the same seed.")] = None,
     donor_step: Annotated[int | None, typer.Option(help="Default: the same step.")] = None,
-    model: Annotated[str | None, _of_model("A folder, or Salesforce/blip-vqa-base.")] = None,
-    pictures: Annotated[list[str] | None, _of_model("a.png,b.png, or given twice.")] = None,
-    partner: Annotated[str | None, _of_model("Of one picture: colors, gray or mirrored.")] = None,
-    question: Annotated[str | None, _of_model("What it is asked of both pictures.")] = None,
-    answers: Annotated[list[str] | None, _of_model("Such as red,blue. Default: its own.")] = None,
+    model: Annotated[
+        str | None, _model_option(f"A folder, or {DEFAULT_ANSWERER.hub_name}.")
+    ] = None,
+    pictures: Annotated[list[str] | None, _model_option("a.png,b.png, or given twice.")] = None,
+    partner: Annotated[
+        str | None, _model_option("Of one picture: colors, gray or mirrored.")
+    ] = None,
+    question: Annotated[str | None, _model_option("What it is asked of both pictures.")] = None,
+    answers: Annotated[
+        list[str] | None, _model_option("Such as red,blue. Default: its own.")
+    ] = None,
     device: DeviceOption = "auto",
     as_json: JsonOption = False,
 ) -> None:
@@ -79,11 +86,11 @@ def intervene(
     edit = {"source": source, "strength": strength, "stream": stream, "part": part}
     narrowed = {"heads": heads, "words": words}
     edit |= {name: parse_numbers(text, name) for name, text in narrowed.items() if text is not None}
-    like = Edit.parse(edit | {"layer": 0})
+    template = Edit.parse(edit | {"layer": 0})
     numbers = None if layers is None else parse_numbers(layers, "layers")
 
     def edits(every_layer: Iterable[int]) -> list[Edit]:
-        return [like.changed(layer=layer) for layer in numbers or every_layer]
+        return [template.changed(layer=layer) for layer in numbers or every_layer]
 
     if study is None:
         _intervene_in_model(context.params, edits)
@@ -107,7 +114,8 @@ def intervene(
         donor=Donor(arm=donor_arm, seed=donor_seed, step=donor_step),
         device=device,
     )
-    before, after = float(table["before"].mean()), float(table["after"].mean())
+    before = float(table["before"].mean())
+    after = float(table["after"].mean())
     change = estimate(changes(table["after"], table["before"]))
     if as_json:
         per_seed = table.to_dict("records")
@@ -120,15 +128,15 @@ def intervene(
 
 
 def _check_options(context: typer.Context) -> None:
-    """An option that would be ignored is refused."""
+    """Refuses an option that would be ignored, and a missing one."""
     sources = {name: context.get_parameter_source(name) for name in context.params}
     given = [name for name, source in sources.items() if source and source.name != "DEFAULT"]
     if ("study" in given) == ("model" in given):
         raise CritperiodError("name either a STUDY or, with --model, a pretrained model")
-    foreign = (*_OF_STUDIES, *_OF_DONORS) if "model" in given else _OF_MODELS
-    if wrong := next((name for name in given if name in foreign), None):
-        owner = "a study" if "model" in given else "--model"
-        raise CritperiodError(f"--{wrong.replace('_', '-')} is only for {owner}")
+    ignored = (*_STUDY_OPTIONS, *_DONOR_OPTIONS) if "model" in given else _MODEL_OPTIONS
+    if wrong := next((name for name in given if name in ignored), None):
+        meant_for = "a study" if "model" in given else "--model"
+        raise CritperiodError(f"--{wrong.replace('_', '-')} is only for {meant_for}")
     if "model" in given and not {"pictures", "question"} <= {*given}:
         raise CritperiodError("--model needs --pictures and --question")
 
@@ -136,29 +144,36 @@ def _check_options(context: typer.Context) -> None:
 def _intervene_in_model(
     options: dict[str, Any], edits: Callable[[Iterable[int]], list["Edit"]]
 ) -> None:
+    """Runs `intervene --model`. `edits` makes the edits, given all of the model's layers."""
     from critperiod.analysis.notation import decimal
     from critperiod.analysis.scores import mean_metrics
     from critperiod.pretrained import pictures, sources
 
-    def parted(name: str) -> list[str]:
-        """Given twice, each may hold a comma, and so may the name of a lone file."""
+    def listed_values(name: str) -> list[str]:
+        """Returns an option's values. A single one is split at commas, unless it is a file."""
         given: list[str] = options[name] or []
         if len(given) != 1 or (name == "pictures" and os.path.isfile(given[0])):  # noqa: PTH113
             return given
-        parts = [part for each in given[0].split(",") if (part := each.strip())]
+        parts = [part.strip() for part in given[0].split(",") if part.strip()]
         if len(parts) > 2:
             raise CritperiodError(f"give two {name}; if one has a comma, give --{name} twice")
         return parts or given
 
-    answers = parted("answers")
-    shown = pictures.pair(parted("pictures"), options["partner"])
+    answers = listed_values("answers")
+    opened = pictures.open_pair(listed_values("pictures"), options["partner"])
     sources.check_answerer(options["model"])
 
     from critperiod.probe.picture_lab import PictureLab  # only now: torch loads slowly
 
     with progress_bar() as show:
-        asked = options["model"], shown, options["question"], answers or None
-        lab = PictureLab(*asked, device=options["device"], on_progress=show)
+        lab = PictureLab(
+            options["model"],
+            opened,
+            options["question"],
+            answers or None,
+            device=options["device"],
+            on_progress=show,
+        )
     replies = {"before": lab.ask(), "after": lab.ask(edits(lab.layers))}
     before, after = (mean_metrics(reply.scores)["margin"] for reply in replies.values())
     if options["as_json"]:
@@ -199,11 +214,11 @@ def probe(
     arm = arm or next(iter(opened.spec.arms))
     readings = (at for at in opened.spec.readings.values() if at >= opened.spec.start)
     step = min(readings, default=opened.spec.steps) if step is None else step
-    one = min(opened.seeds, default=0) if seed is None else seed
-    wanted = None if seeds == "all" else seeds or one
+    single_seed = min(opened.seeds, default=0) if seed is None else seed
+    wanted = None if seeds == "all" else seeds or single_seed
     probes = probe_seeds(opened, arm, step, wanted, chosen.split, chosen.foil, device)
     if as_json:
         print_json(probe_summary(probes, step))
         return
-    found = Probes(opened, probes, [arm], step, (chosen.split, chosen.foil))
-    print_text(f"{found}\n\n{probe_table(found.means('layer', step), 'layer')}\n\n{PROBE_NOTE}")
+    finding = Probes(opened, probes, [arm], step, (chosen.split, chosen.foil))
+    print_text(f"{finding}\n\n{probe_table(finding.means('layer', step), 'layer')}\n\n{PROBE_NOTE}")

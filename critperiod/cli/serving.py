@@ -8,6 +8,7 @@ import typer
 
 from critperiod.cli.common import ForceOption, print_text, progress_bar
 from critperiod.errors import CritperiodError
+from critperiod.pretrained.architectures import ANY_ANSWERER
 
 commands = typer.Typer()
 
@@ -38,7 +39,9 @@ def serve(
     ] = None,
     model: Annotated[
         str | None,
-        typer.Option(help="Offer this BLIP on Interventions, also to a class. Downloads it now."),
+        typer.Option(
+            help=f"Offer this {ANY_ANSWERER} on Interventions, also to a class. Downloads it now."
+        ),
     ] = None,
 ) -> None:
     """Serve the app, and open it with the owner's key."""

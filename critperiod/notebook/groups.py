@@ -18,7 +18,7 @@ from critperiod.foils.families.report import judge_group
 from critperiod.foils.families.shortcuts import shortcuts_passing
 from critperiod.foils.scores.reading import GroupScores
 from critperiod.notebook.figures import Plot
-from critperiod.probe.adapter import as_edits
+from critperiod.probe.base_lab import as_edits
 from critperiod.spec.edit import Edit
 from critperiod.spec.vocabulary import COLORS, GRID, RELATIONS, SHAPES
 from critperiod.world.groups import Groups

@@ -7,7 +7,6 @@ anything of an edit, so threads can share one model.
 Axes: P pictures, V variants of an edit or a question, T tokens, H heads, D width, N patches.
 """
 
-import threading
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from math import inf
@@ -22,40 +21,39 @@ from transformers import BlipForQuestionAnswering
 
 from critperiod.errors import CritperiodError
 from critperiod.model.device import exact_convolutions
+from critperiod.pretrained.answerer import (
+    Answerer,
+    HeadPatch,
+    LayerTrace,
+    PreparedQuestion,
+    Reply,
+    Tokens,
+)
 from critperiod.pretrained.cache import ResultBatches
 from critperiod.pretrained.loading import Loader, equally_long
-from critperiod.pretrained.sources import ModelFiles, check_answerer
+from critperiod.pretrained.sources import ModelFiles
 
 KEPT_BYTES = 350_000_000  # of pictures' keys and values: 8 pictures of blip-vqa-base
 MAX_ANSWER = 10  # tokens
 
 PixelBytes = bytes  # the numbers that the model is given; they also name what is kept of it
-Tokens = tuple[int, ...]
-
-_LOADING = threading.Lock()  # or visitors arriving at once would each load a copy
+KeysAndValues = tuple[Tensor, Tensor]  # of one picture in one layer, each (H, 1 + N, D / H)
 
 
-class Patch(NamedTuple):
-    """Replaces heads' contributions by (1 − strength) · own + strength · source."""
-
-    layer: int
-    strength: Tensor  # (V, T, H)
-    source: Tensor | None  # (P, T, H, D); None stands for zeros
-
-
-class Pause(NamedTuple):
+class LayerState(NamedTuple):
     """A layer just before its cross-attention's output. A pass can go on from here."""
 
     layer: int
     states: Tensor  # (P, V, T, D)
-    read: Tensor  # (P, V, T, H, D / H), what the heads have read from the picture
+    head_values: Tensor  # (P, V, T, H, D / H), what the heads have read from the picture
     attention: Tensor  # (P, V, T, H, 1 + N); the first is a summary of the whole picture
 
 
-class Blip:
+class Blip(Answerer):
+    """A `BlipForQuestionAnswering` of transformers, with passes of our own over its weights."""
+
     def __init__(self, source: ModelFiles, device: str) -> None:
-        check_answerer(source.name, source.folder)
-        self.source, self.device = source, device
+        super().__init__(source, device)
         self._loader = loader = Loader(source, "a BLIP model that answers questions")
         self._model = loader.model(BlipForQuestionAnswering, device)
         self._model.requires_grad_(False)
@@ -67,136 +65,162 @@ class Blip:
         self.grid: int = vision.image_size // vision.patch_size
         self._positions: int = text.max_position_embeddings
         self._start, self._end = text.bos_token_id, text.sep_token_id
-        each = 2 * len(self.layers) * (1 + self.grid**2) * text.hidden_size * 4
-        self._keys_and_values = lru_cache(max(2, KEPT_BYTES // each))(self._encode)
+        picture_bytes = 2 * len(self.layers) * (1 + self.grid**2) * text.hidden_size * 4
+        self._keys_and_values = lru_cache(max(2, KEPT_BYTES // picture_bytes))(self._encode)
 
-    def picture(self, image: Image.Image) -> PixelBytes:
-        """The whole image, stretched to the model's square."""
-        with self._loader.explained():
+    def pixels(self, image: Image.Image) -> PixelBytes:
+        """Returns the model's input for the whole image, stretched to its square."""
+        with self._loader.explaining_errors():
             # The processor would do the same, but only after several copies at full size.
             square = image.resize((self.size, self.size), self._processor.resample)
             pixels = self._processor(images=[square], return_tensors="pt")["pixel_values"]
             return bytes(pixels.float().reshape(3, self.size, self.size).numpy().tobytes())
 
-    def question_tokens(self, text: str, most: float = inf) -> Tokens:
-        """Between a start and an end mark."""
-        words = self._tokens("the question", text, min(most, self._positions - 2))
+    def question_tokens(self, text: str, limit: float = inf) -> Tokens:
+        """Returns the question's tokens, between a start and an end mark."""
+        words = self._tokenize("the question", text, min(limit, self._positions - 2))
         return self._tokenizer.cls_token_id, *words, self._tokenizer.sep_token_id
 
     def answer_tokens(self, text: str) -> Tokens:
-        return self._tokens("the answer", text, MAX_ANSWER)
+        return self._tokenize("the answer", text, MAX_ANSWER)
 
-    def names(self, tokens: Tokens) -> list[str]:
+    def token_names(self, tokens: Tokens) -> list[str]:
         return list(self._tokenizer.convert_ids_to_tokens(list(tokens)))
 
-    def text(self, tokens: Tokens) -> str:
+    def decode(self, tokens: Tokens) -> str:
         return str(self._tokenizer.decode(list(tokens)))
 
-    def read(
+    def prepare(self, pictures: Sequence[Image.Image], question: Tokens) -> "BlipQuestion":
+        return BlipQuestion(self, pictures, question)
+
+    def forward(
         self,
         pictures: Sequence[PixelBytes],
         questions: Sequence[Tokens],
-        patches: Sequence[Patch] = (),
-        resume: Pause | None = None,
-        trace: list[Pause] | None = None,
+        patches: Sequence[HeadPatch] = (),
+        resume: LayerState | None = None,
+        trace: list[LayerState] | None = None,
     ) -> Tensor:
-        """The last states of equally long questions, as (P, V, T, D). `trace` gets each pause."""
-        seen = [self._keys_and_values(picture) for picture in pictures]
+        """Returns the last states of equally long questions, as (P, V, T, D).
+
+        The pass starts at `resume`, if that is given. `trace` gets the state of each layer it runs.
+        """
+        encoded = [self._keys_and_values(picture) for picture in pictures]
         states = self._model.text_encoder.embeddings(torch.tensor(questions, device=self.device))
-        for number in self.layers[resume.layer if resume else 0 :]:
-            if resume and number == resume.layer:
-                pause = resume
+        first = resume.layer if resume else 0
+        for number in self.layers[first:]:
+            if resume and number == first:
+                state = resume
             else:
                 states = states.expand(len(pictures), -1, -1, -1)
-                pause = self._look(number, states, [each[number] for each in seen])
+                state = self._attend(number, states, [by_layer[number] for by_layer in encoded])
             if trace is not None:
-                trace.append(pause)
+                trace.append(state)
             layer = self._layers[number]
-            output = self._output(pause, [patch for patch in patches if patch.layer == number])
-            states = layer.crossattention.output.LayerNorm(pause.states + output)
+            layer_patches = [patch for patch in patches if patch.layer == number]
+            output = self._cross_attention_output(state, layer_patches)
+            states = layer.crossattention.output.LayerNorm(state.states + output)
             states = layer.feed_forward_chunk(states)
         return torch.as_tensor(states)
 
     def value_lengths(self, picture: PixelBytes) -> Tensor:
-        """How much each head would read from each patch, as (layer, H, N)."""
-        seen = self._keys_and_values(picture)
-        return torch.stack([values[:, 1:].norm(dim=-1) for _, values in seen])
+        """Returns how much each head would read from each patch, as (layer, H, N)."""
+        encoded = self._keys_and_values(picture)
+        return torch.stack([values[:, 1:].norm(dim=-1) for _, values in encoded])
 
-    def contributions(self, pause: Pause) -> Tensor:
-        """Each head's part of the output, with an equal share of the bias, as (P, V, T, H, D)."""
-        dense = self._layers[pause.layer].crossattention.output.dense
+    def head_outputs(self, state: LayerState) -> Tensor:
+        """Returns each head's part of the output, as (P, V, T, H, D). They share the bias."""
+        dense = self._layers[state.layer].crossattention.output.dense
         weight = dense.weight.unflatten(1, (len(self.heads), -1))
-        shares = torch.einsum("pvthe,dhe->pvthd", pause.read, weight)
+        shares = torch.einsum("pvthe,dhe->pvthd", state.head_values, weight)
         return torch.as_tensor(shares + dense.bias / len(self.heads))
 
     def scores(self, states: Tensor, answers: Sequence[Tokens]) -> Tensor:
-        """The log-probability of each answer's tokens, without the end mark, as (P, V, answer)."""
+        """Returns each answer's log-probability, without the end mark, as (P, V, answer)."""
         rows = states.flatten(0, 1)
         # Answers that differ only in their last token, as two single words do, share a pass.
-        begun = {answer[:-1] for answer in answers}
-        chances = {start: self._next_tokens(rows, [start] * len(rows)) for start in begun}
-        sums = [_summed(chances[answer[:-1]], answer) for answer in answers]
+        log_probs = {
+            prefix: self._next_token_log_probs(rows, [prefix] * len(rows))
+            for prefix in {answer[:-1] for answer in answers}
+        }
+        sums = [_log_probability(log_probs[answer[:-1]], answer) for answer in answers]
         return torch.stack(sums, 1).view(*states.shape[:2], -1)
 
     def say(self, states: Tensor, not_first: Iterable[int] = ()) -> list[Tokens]:
-        """For each row of (rows, T, D), the likeliest token each time, and at least one."""
-        said: list[Tokens] = [()] * len(states)
-        speaking, barred = list(range(len(states))), [self._end, *not_first]
-        for _ in range(MAX_ANSWER):
-            chances = self._next_tokens(states[speaking], [said[row] for row in speaking])[:, -1]
-            chances[:, barred], barred = -inf, []
-            chosen = dict(zip(speaking, chances.argmax(1).tolist(), strict=True))
-            if not (speaking := [row for row in speaking if chosen[row] != self._end]):
+        """Returns an answer for each row of (rows, T, D), taking the likeliest token each time.
+
+        An answer has at least one token, and does not begin with one of `not_first`.
+        """
+        answers: list[Tokens] = [()] * len(states)
+        unfinished = list(range(len(states)))
+        for position in range(MAX_ANSWER):
+            prefixes = [answers[row] for row in unfinished]
+            log_probs = self._next_token_log_probs(states[unfinished], prefixes)[:, -1]
+            if position == 0:
+                log_probs[:, [self._end, *not_first]] = -inf
+            chosen = dict(zip(unfinished, log_probs.argmax(1).tolist(), strict=True))
+            unfinished = [row for row in unfinished if chosen[row] != self._end]
+            if not unfinished:
                 break
-            for row in speaking:
-                said[row] += (chosen[row],)
-        return said
+            for row in unfinished:
+                answers[row] += (chosen[row],)
+        return answers
 
     def scores_and_speech(
         self, states: Tensor, answers: Sequence[Tokens]
     ) -> tuple[Tensor, list[Tokens]]:
-        """`scores` and `say` for (rows, T, D): in one pass, wherever it says one of the answers."""
+        """Returns `scores` and `say` for (rows, T, D).
+
+        A row that says one of the answers needs no second pass.
+        """
         longest = max(map(len, answers))
         padded = [answer + (self._end,) * (longest - len(answer)) for answer in answers]
-        chances = self._next_tokens(
+        log_probs = self._next_token_log_probs(
             states.repeat(len(answers), 1, 1), [a for a in padded for _ in states]
         )
-        sums, said = [], dict[int, Tokens]()
-        for answer, its in zip(answers, chances.chunk(len(answers)), strict=True):
-            sums.append(_summed(its, answer))
-            likeliest = its[:, : len(answer) + 1].argmax(-1).tolist()
-            said |= {row: answer for row, to in enumerate(likeliest) if to == [*answer, self._end]}
-        if rest := [row for row in range(len(states)) if row not in said]:
-            said |= zip(rest, self.say(states[rest]), strict=True)
-        return torch.stack(sums, 1), [said[row] for row in range(len(states))]
+        sums = []
+        spoken: dict[int, Tokens] = {}
+        for answer, answer_log_probs in zip(answers, log_probs.chunk(len(answers)), strict=True):
+            sums.append(_log_probability(answer_log_probs, answer))
+            likeliest = answer_log_probs[:, : len(answer) + 1].argmax(-1).tolist()
+            for row, tokens in enumerate(likeliest):
+                if tokens == [*answer, self._end]:
+                    spoken[row] = answer
+        if rest := [row for row in range(len(states)) if row not in spoken]:
+            spoken |= zip(rest, self.say(states[rest]), strict=True)
+        return torch.stack(sums, 1), [spoken[row] for row in range(len(states))]
 
     def yes_less_no(self, image: Image.Image, questions: Mapping[int, str]) -> ResultBatches:
-        """For each question, the score of the answer yes less that of no."""
         answers = [self.answer_tokens(word) for word in ("yes", "no")]
-        asked = {key: self.question_tokens(text) for key, text in questions.items()}
-        picture = self.picture(image)
-        for batch in equally_long(asked):
-            scores = self.scores(self.read([picture], [asked[key] for key in batch]), answers)[0]
+        tokens = {key: self.question_tokens(text) for key, text in questions.items()}
+        picture = self.pixels(image)
+        for batch in equally_long(tokens):
+            scores = self.scores(self.forward([picture], [tokens[key] for key in batch]), answers)[
+                0
+            ]
             yield batch, (scores[:, :1] - scores[:, 1:]).cpu().numpy()
 
-    def _tokens(self, what: str, text: str, most: float) -> Tokens:
+    def _tokenize(self, what: str, text: str, limit: float) -> Tokens:
+        """Returns 1 to `limit` known tokens. `what` names the text in an error."""
         if not isinstance(text, str) or text.encode(errors="replace").decode() != text:
             raise CritperiodError(f"{what} {text!a:.60} is not valid text")
-        found = self._tokenizer(text, add_special_tokens=False, split_special_tokens=True)
-        tokens, unknown = tuple(found["input_ids"]), self._tokenizer.unk_token_id
-        if not 0 < (count := len(tokens)) <= most:
-            raise CritperiodError(f"{what} {text[:60]!r} has {count:,} tokens, not 1 to {most}")
-        if unknown in tokens:  # all that it does not know reads alike, so a score would mislead
-            start, end = found.token_to_chars(tokens.index(unknown))
+        encoding = self._tokenizer(text, add_special_tokens=False, split_special_tokens=True)
+        tokens = tuple(encoding["input_ids"])
+        count = len(tokens)
+        if not 0 < count <= limit:
+            raise CritperiodError(f"{what} {text[:60]!r} has {count:,} tokens, not 1 to {limit}")
+        unknown = self._tokenizer.unk_token_id
+        if unknown in tokens:  # all unknown words read alike, so a score would mislead
+            start, end = encoding.token_to_chars(tokens.index(unknown))
             raise CritperiodError(
                 f"{self.source.name} has no tokens for {text[start:end][:30]!r} in {what} "
                 f"{text[:60]!r}; put it in words that the model knows"
             )
         return tokens
 
-    def _encode(self, picture: PixelBytes) -> list[tuple[Tensor, Tensor]]:
-        """For each layer, the keys and the values, as (H, 1 + N, D / H)."""
-        states = self._see(picture)
+    def _encode(self, picture: PixelBytes) -> list[KeysAndValues]:
+        """Returns the picture's keys and values for each layer's cross-attention."""
+        states = self._vision_tower(picture)
 
         def by_head(project: Any) -> Tensor:
             heads: Tensor = project(states).unflatten(1, (len(self.heads), -1))
@@ -205,8 +229,8 @@ class Blip:
         readers = [layer.crossattention.self for layer in self._layers]
         return [(by_head(reader.key), by_head(reader.value)) for reader in readers]
 
-    def _see(self, picture: PixelBytes) -> Tensor:
-        """The vision tower, with PyTorch's fused attention in place of its slower own."""
+    def _vision_tower(self, picture: PixelBytes) -> Tensor:
+        """Runs the vision tower, with PyTorch's fused attention, which is faster."""
         tower, pixels = self._model.vision_model, np.frombuffer(picture, np.float32)
         with exact_convolutions():
             states = tower.embeddings(
@@ -220,64 +244,119 @@ class Blip:
             states = states + layer.mlp(layer.layer_norm2(states))
         return torch.as_tensor(tower.post_layernorm(states)[0])
 
-    def _look(self, number: int, states: Tensor, seen: Sequence[tuple[Tensor, Tensor]]) -> Pause:
+    def _attend(self, number: int, states: Tensor, encoded: Sequence[KeysAndValues]) -> LayerState:
+        """Runs a layer's self-attention, and lets its heads read the pictures."""
         layer = self._layers[number]
         states = layer.attention(states.flatten(0, 1))[0].view(states.shape)
         queries = layer.crossattention.self.query(states).unflatten(-1, (len(self.heads), -1))
         # All variants of a picture ask its keys together, as (P, H, V · T, D / H).
-        asked = queries.flatten(1, 2).transpose(1, 2) * queries.shape[-1] ** -0.5
-        weights = torch.stack([q @ keys.mT for q, (keys, _) in zip(asked, seen, strict=True)])
+        scaled = queries.flatten(1, 2).transpose(1, 2) * queries.shape[-1] ** -0.5
+        weights = torch.stack([q @ keys.mT for q, (keys, _) in zip(scaled, encoded, strict=True)])
         weights = weights.softmax(-1)
-        read = torch.stack([w @ values for w, (_, values) in zip(weights, seen, strict=True)])
-        by_token = (t.transpose(1, 2).unflatten(1, states.shape[1:3]) for t in (read, weights))
-        return Pause(number, states, *by_token)
+        head_values = torch.stack(
+            [w @ values for w, (_, values) in zip(weights, encoded, strict=True)]
+        )
+        by_token = (
+            t.transpose(1, 2).unflatten(1, states.shape[1:3]) for t in (head_values, weights)
+        )
+        return LayerState(number, states, *by_token)
 
-    def _output(self, pause: Pause, patches: Sequence[Patch]) -> Tensor:
-        """The sum of the patched contributions, without making each head's own."""
-        dense = self._layers[pause.layer].crossattention.output.dense
-        kept, added = pause.read.new_ones(len(self.heads)), pause.read.new_zeros(())
+    def _cross_attention_output(self, state: LayerState, patches: Sequence[HeadPatch]) -> Tensor:
+        """Returns the sum of the patched heads' outputs, without computing each one apart."""
+        dense = self._layers[state.layer].crossattention.output.dense
+        kept = state.head_values.new_ones(len(self.heads))  # the share of each head that is left
+        added = state.head_values.new_zeros(())
         for _, strength, source in reversed(patches):  # a later patch fades the earlier ones
             if source is not None:
                 added = added + torch.einsum("vth,pthd->pvtd", kept * strength, source)
             kept = kept * (1 - strength)
-        own = linear((pause.read * kept[..., None]).flatten(-2), dense.weight)
-        return torch.as_tensor(own + dense.bias * kept.mean(-1, keepdim=True) + added)
+        original = linear((state.head_values * kept[..., None]).flatten(-2), dense.weight)
+        return torch.as_tensor(original + dense.bias * kept.mean(-1, keepdim=True) + added)
 
-    def _next_tokens(self, question: Tensor, begun: Sequence[Tokens]) -> Tensor:
-        """Log-probabilities after the start mark and each token, as (rows, token, vocabulary)."""
+    def _next_token_log_probs(self, question: Tensor, prefixes: Sequence[Tokens]) -> Tensor:
+        """Runs the decoder on the start mark and a prefix, giving (rows, token, vocabulary)."""
         decoder = self._model.text_decoder
-        tokens = torch.tensor([(self._start, *each) for each in begun], device=self.device)
+        tokens = torch.tensor([(self._start, *each) for each in prefixes], device=self.device)
         states = decoder.bert.embeddings(tokens)
-        later = states.new_full((tokens.shape[1],) * 2, -inf).triu(1)
+        causal_mask = states.new_full((tokens.shape[1],) * 2, -inf).triu(1)
         for layer in decoder.bert.encoder.layer:
-            states = layer.attention(states, attention_mask=later)[0]
-            read = self._read_question(layer.crossattention.self, states, question)
+            states = layer.attention(states, attention_mask=causal_mask)[0]
+            read = self._attend_to_question(layer.crossattention.self, states, question)
             states = layer.feed_forward_chunk(layer.crossattention.output(read, states))
         return torch.as_tensor(decoder.cls(states).log_softmax(-1))
 
-    def _read_question(self, reader: Any, states: Tensor, question: Tensor) -> Tensor:
-        """An answer is shorter than its question, so the keys' and values' weights go on its side.
+    def _attend_to_question(self, attention: Any, states: Tensor, question: Tensor) -> Tensor:
+        """Runs the decoder's cross-attention, up to its output projection.
 
-        The keys' bias adds the same to each of a query's scores, and the softmax drops it.
+        An answer is shorter than its question, so the weights of the keys and values are applied
+        on the answer's side. The keys' bias adds the same to each of a query's scores, and the
+        softmax drops it.
         """
         split = len(self.heads), -1
-        keys, values = (part.weight.unflatten(0, split) for part in (reader.key, reader.value))
-        queries = reader.query(states).unflatten(-1, split) * keys.shape[1] ** -0.5
-        asked = torch.einsum("rahe,hed->rahd", queries, keys)
-        weights = torch.einsum("rahd,rtd->raht", asked, question).softmax(-1)
+        keys, values = (
+            part.weight.unflatten(0, split) for part in (attention.key, attention.value)
+        )
+        queries = attention.query(states).unflatten(-1, split) * keys.shape[1] ** -0.5
+        projected = torch.einsum("rahe,hed->rahd", queries, keys)
+        weights = torch.einsum("rahd,rtd->raht", projected, question).softmax(-1)
         mixed = torch.einsum("raht,rtd->rahd", weights, question)
         read = torch.einsum("rahd,hed->rahe", mixed, values).flatten(2)
-        return torch.as_tensor(read + reader.value.bias)
+        return torch.as_tensor(read + attention.value.bias)
 
 
-def _summed(chances: Tensor, answer: Tokens) -> Tensor:
-    return chances[:, range(len(answer)), answer].sum(1)
+class BlipQuestion(PreparedQuestion):
+    """Keeps each layer's unedited state, so that an edited pass starts at the first edit."""
+
+    def __init__(self, model: Blip, pictures: Sequence[Image.Image], question: Tokens) -> None:
+        self._model, self._question = model, question
+        self._pictures = [model.pixels(picture) for picture in pictures]
+        self._unedited_layers: list[LayerState] = []
+        self._unedited = model.forward(self._pictures, [question], trace=self._unedited_layers)
+        self.token_names = model.token_names(question)
+        lengths = [model.value_lengths(picture) for picture in self._pictures]
+        self.value_lengths = torch.stack(lengths).cpu().numpy()
+
+    def head_outputs(self, layer: int) -> Tensor:
+        return self._model.head_outputs(self._unedited_layers[layer])[:, 0]
+
+    def default_answers(self) -> list[Tokens]:
+        first, second = self._model.say(self._unedited[:, 0])
+        if second == first:
+            (second,) = self._model.say(self._unedited[1], not_first=first[:1])
+        return [first, second]
+
+    def scores(self, answers: Sequence[Tokens], patches: Sequence[HeadPatch]) -> np.ndarray:
+        return self._scores(self._forward(patches), answers)
+
+    def trace(
+        self, answers: Sequence[Tokens], patches: Sequence[HeadPatch]
+    ) -> tuple[np.ndarray, list[LayerTrace]]:
+        layers: list[LayerState] = []
+        scores = self._scores(self._forward(patches, layers), answers)
+        return scores, [LayerTrace(self._model.head_outputs(s), s.attention) for s in layers]
+
+    def reply(self, answers: Sequence[Tokens], patches: Sequence[HeadPatch]) -> Reply:
+        model = self._model
+        layers: list[LayerState] = []
+        scores, spoken = model.scores_and_speech(self._forward(patches, layers)[:, 0], answers)
+        attention = torch.cat([state.attention[..., 1:] for state in layers], 1)  # no summary
+        attention = attention.unflatten(-1, (model.grid, model.grid))
+        return Reply(scores.cpu().numpy(), list(map(model.decode, spoken)), attention.cpu().numpy())
+
+    def _forward(
+        self, patches: Sequence[HeadPatch], trace: list[LayerState] | None = None
+    ) -> Tensor:
+        """Returns the question's last states. `trace` also gets the layers that were skipped."""
+        first = min((patch.layer for patch in patches), default=self._model.layers[-1])
+        if trace is not None:
+            trace.extend(self._unedited_layers[:first])
+        resume = self._unedited_layers[first]
+        return self._model.forward(self._pictures, [self._question], patches, resume, trace)
+
+    def _scores(self, states: Tensor, answers: Sequence[Tokens]) -> np.ndarray:
+        return self._model.scores(states, answers).transpose(0, 1).cpu().numpy()
 
 
-def load_blip(source: ModelFiles, device: str) -> Blip:
-    """Labs and scorers share it. Only the latest stays in memory."""
-    with _LOADING:
-        return _latest(source, device)
-
-
-_latest = lru_cache(maxsize=1)(Blip)
+def _log_probability(log_probs: Tensor, answer: Tokens) -> Tensor:
+    """Sums the log-probabilities of the answer's tokens, for each row."""
+    return log_probs[:, range(len(answer)), answer].sum(1)

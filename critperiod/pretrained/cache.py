@@ -1,4 +1,4 @@
-"""What a model has computed, kept by content, so that a stop or a second run repeats nothing."""
+"""A cache of what models have computed, by content, so that a second run repeats nothing."""
 
 import hashlib
 import sqlite3
@@ -27,7 +27,7 @@ def cache_file() -> Path:
     return home() / "model-cache.sqlite"
 
 
-def remembered(
+def cached_rows(
     source: ModelFiles,
     device: str,
     kind: str,
@@ -35,20 +35,21 @@ def remembered(
     compute: Compute,
     on_count: Callable[[int, int], None] = lambda done, total: None,
 ) -> Vector:
-    """A row for each content. `compute` gets the indices of those that are new, each of them once.
+    """Returns a row of numbers for each content, from the cache or else from `compute`.
 
-    A row that it does not give is not a number. Only checksums and numbers are stored.
+    `compute` gets the indices of the contents that are new, each of them once. A row that it does
+    not give is NaN. Only checksums and numbers are stored.
     """
     setting = [_METHOD, *map(version, _LIBRARIES), device, source.revision, kind]
     prefix = f"{setting}".encode()
     keys = [hashlib.sha256(prefix + content).digest() for content in contents]
     distinct = {key: index for index, key in enumerate(keys)}
     with _database() as database:
-        rows = {
-            key: row[0]
-            for key in distinct
-            for row in database.execute("SELECT numbers FROM results WHERE key = ?", [key])
-        }
+        rows: dict[bytes, bytes] = {}
+        for key in distinct:
+            stored = database.execute("SELECT numbers FROM results WHERE key = ?", [key]).fetchone()
+            if stored:
+                rows[key] = stored[0]
         if new := [index for key, index in distinct.items() if key not in rows]:
             on_count(len(rows), len(distinct))
             for indices, vectors in compute(new):
@@ -67,6 +68,7 @@ def remembered(
 
 @contextmanager
 def _database() -> Iterator[sqlite3.Connection]:
+    """Opens the cache, and creates it if need be."""
     path = cache_file()
     with attempt_to(f"write to {path.parent}"):
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -23,7 +23,7 @@ _CORNERS = ("red", "green", "blue", "white")
 
 
 def in_eight_bits(image: Image.Image) -> Image.Image:
-    """The image as gray or RGB, with or without alpha, or as CMYK."""
+    """Returns the image as 8-bit gray or RGB, with or without alpha, or as CMYK."""
     if image.mode.startswith(("I", "F")):
         values = np.asarray(image)
         white = white_of(float(values.min()), float(values.max()))
@@ -37,7 +37,7 @@ def in_eight_bits(image: Image.Image) -> Image.Image:
 
 
 def white_of(darkest: float, brightest: float, whites: tuple[int, ...] = _WHITES) -> int:
-    """The value that stands for white, which a picture of more than 8 bits does not state.
+    """Returns the value that stands for white, which a picture of over 8 bits does not state.
 
     A range counts only if a quarter of it is in use. So 12-bit values in a 16-bit file, which
     would come out black, are refused.
@@ -52,7 +52,7 @@ def white_of(darkest: float, brightest: float, whites: tuple[int, ...] = _WHITES
 
 
 def in_srgb(image: Image.Image, metadata: Mapping[Any, Any]) -> Image.Image:
-    """An image from `in_eight_bits` as RGB, on white, and with its color profile applied."""
+    """Converts an image from `in_eight_bits` to sRGB by its color profile, and puts it on white."""
     shown = _with_profile(image.convert(image.mode.removesuffix("A")), metadata)
     if image.has_transparency_data:
         return Image.composite(shown, Image.new("RGB", shown.size, "white"), image.getchannel("A"))
@@ -60,6 +60,7 @@ def in_srgb(image: Image.Image, metadata: Mapping[Any, Any]) -> Image.Image:
 
 
 def _with_profile(image: Image.Image, metadata: Mapping[Any, Any]) -> Image.Image:
+    """Converts an opaque image to sRGB by its ICC or nclx profile, and refuses HDR."""
     nclx = metadata.get("nclx_profile", {})
     if nclx.get("transfer_characteristics") in _HDR_CURVES:
         raise CritperiodError("is stored as HDR and would look washed out; save it as a JPEG")
@@ -84,7 +85,7 @@ def _from_primaries(image: Image.Image, corners: list[tuple[float, float]]) -> I
 
 
 def _to_xyz(corners: list[tuple[float, float]]) -> np.ndarray:
-    """The matrix from linear RGB to XYZ, given x and y of red, green, blue and white."""
+    """Returns the matrix from linear RGB to XYZ, given x and y of red, green, blue and white."""
     xyz = np.array([(x / y, 1, (1 - x - y) / y) for x, y in corners]).T
     primaries, white = xyz[:, :3], xyz[:, 3]
     return np.asarray(primaries * np.linalg.solve(primaries, white))

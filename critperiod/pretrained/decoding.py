@@ -53,7 +53,7 @@ def decode(
     side: int = KEPT_SIDE,
     max_megapixels: int = MAX_MEGAPIXELS,
 ) -> Image.Image:
-    """The picture in a file, or its part in `box`, which counts the upright file's own pixels.
+    """Decodes the picture in a file, or its part in `box`, in the upright file's pixels.
 
     It is shrunk by a whole factor, as far as leaves its shorter side `side` long.
     """
@@ -70,12 +70,12 @@ def decode(
             orientation = _orientation(image)
             width, height = image.size[::-1] if orientation in _SIDEWAYS else image.size
             box = _clipped(box or (0, 0, width, height), width, height)
-            scale = _shrink_while_decoding(image, _factor(box, side))
+            scale = _shrink_while_decoding(image, _shrink_factor(box, side))
             return _as_shown(image, orientation, _scaled(box, scale), side)
 
 
 def as_shown(image: Image.Image, name: str) -> Image.Image:
-    """Like `decode`, for a picture that the caller has opened. It is left as it is."""
+    """Does what `decode` does to a copy of a picture that the caller has opened."""
     with _errors_named(name, "cannot be read"):
         image.load()
         return _as_shown(image, _orientation(image), None, KEPT_SIDE)
@@ -83,6 +83,7 @@ def as_shown(image: Image.Image, name: str) -> Image.Image:
 
 @contextmanager
 def _errors_named(name: str, otherwise: str) -> Iterator[None]:
+    """Turns any error into a sentence about `name`; `otherwise` ends it if the cause is unknown."""
     try:
         with warnings.catch_warnings(action="ignore"):  # Pillow warns of flaws that it reads past
             yield
@@ -112,20 +113,21 @@ def _load_png(image: PngImageFile) -> None:
 
 
 def _nclx_profile(avif: bytes) -> dict[str, float]:
-    """How an AVIF names its colors. Pillow leaves that out, but HEIC has the same container."""
+    """Returns how an AVIF names its colors. Pillow omits that, but the HEIC reader finds it."""
     with suppress(ValueError, EOFError, SyntaxError, RuntimeError):
         return dict(open_heif(avif).info.get("nclx_profile", {}))
     return {}
 
 
 def _orientation(image: Image.Image) -> int:
-    """1, which means upright, if the EXIF is malformed or does not say."""
+    """Returns the EXIF orientation, or 1 (upright) if that is malformed or absent."""
     with suppress(Exception):  # `exif_transpose` would also fail on any other mistyped tag
         return int(image.getexif().get(ExifTags.Base.Orientation, 1))
     return 1
 
 
 def _clipped(box: Box, width: int, height: int) -> Box:
+    """Returns the part of the box that lies inside the image, and refuses an empty one."""
     left, top, right, bottom = box
     left, top, right, bottom = max(left, 0), max(top, 0), min(right, width), min(bottom, height)
     if left >= right or top >= bottom:
@@ -133,7 +135,8 @@ def _clipped(box: Box, width: int, height: int) -> Box:
     return left, top, right, bottom
 
 
-def _factor(box: Box, side: int) -> int:
+def _shrink_factor(box: Box, side: int) -> int:
+    """Returns the largest whole factor that leaves the box's shorter side `side` long."""
     left, top, right, bottom = box
     return max(1, min(right - left, bottom - top) // side)
 
@@ -154,11 +157,12 @@ def _scaled(box: Box, scale: float) -> Box:
 
 
 def _as_shown(image: Image.Image, orientation: int, box: Box | None, side: int) -> Image.Image:
-    """A new image, without the metadata that has now been applied."""
-    metadata, image = image.info, in_eight_bits(image)
+    """Returns a new image that is upright, cropped, shrunk and in sRGB, and has no metadata."""
+    metadata = image.info
+    image = in_eight_bits(image)
     if orientation in _TURNS:
         image = image.transpose(_TURNS[orientation])
     box = _clipped(box or (0, 0, *image.size), *image.size)
-    shown = in_srgb(image.reduce(_factor(box, side), box), metadata)
+    shown = in_srgb(image.reduce(_shrink_factor(box, side), box), metadata)
     shown.info = {}
     return shown

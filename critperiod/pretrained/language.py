@@ -12,6 +12,8 @@ from critperiod.pretrained.sources import ModelFiles
 
 
 class LanguageModel:
+    """A loaded causal language model. One that also sees later words is refused."""
+
     def __init__(self, source: ModelFiles, device: str) -> None:
         self._loader = loader = Loader(source, "a causal language model")
         self._model = loader.model(AutoModelForCausalLM, device)
@@ -25,17 +27,17 @@ class LanguageModel:
             raise loader.refusal("it sees the words that follow")
 
     def read(self, texts: Mapping[int, str]) -> ResultBatches:
-        """For each text, its summed log-probability after the start token, and its tokens."""
+        """Yields each text's summed log-probability after the start token, and its token count."""
         encoded = self._tokenizer(
             list(texts.values()), add_special_tokens=False, split_special_tokens=True
         )
         tokens = dict(zip(texts, encoded["input_ids"], strict=True))
-        most = getattr(self._model.config, "max_position_embeddings", None) or float("inf")
+        limit = getattr(self._model.config, "max_position_embeddings", None) or float("inf")
         for index, text in texts.items():
-            if not 0 < len(tokens[index]) <= most:
+            if not 0 < len(tokens[index]) <= limit:
                 raise CritperiodError(
                     f"{text[:60]!r} has {len(tokens[index]):,} tokens, "
-                    f"and {self._loader.source.name} reads 1 to {most:,}"
+                    f"and {self._loader.source.name} reads 1 to {limit:,}"
                 )
         for batch in equally_long(tokens):
             ids = torch.tensor([[self._start, *tokens[index]] for index in batch])
@@ -46,6 +48,6 @@ class LanguageModel:
 
     @torch.inference_mode()
     def _logits(self, ids: torch.Tensor) -> torch.Tensor:
-        with self._loader.explained():
+        with self._loader.explaining_errors():
             logits: torch.Tensor = self._model(ids.to(self._model.device), use_cache=False).logits
         return logits

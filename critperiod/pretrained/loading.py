@@ -13,49 +13,56 @@ from critperiod.errors import CritperiodError
 from critperiod.model.device import is_out_of_memory
 from critperiod.pretrained.sources import ModelFiles
 
-_SAFELY = {"trust_remote_code": False, "local_files_only": True}
+_SAFE_OPTIONS = {"trust_remote_code": False, "local_files_only": True}
 _BATCH_TOKENS = 512
 
 
 class Loader(NamedTuple):
+    """Loads the parts of one model, and names that model in any error."""
+
     source: ModelFiles
     kind: str  # in words, what the model should be
 
-    def model(self, auto: Any, device: str) -> Any:
-        """`auto` is a class of transformers."""
-        with self.explained():
-            model, report = auto.from_pretrained(
+    def model(self, model_class: Any, device: str) -> Any:
+        """Loads the weights into a class of transformers, and refuses if any is missing."""
+        with self.explaining_errors():
+            model, report = model_class.from_pretrained(
                 self.source.folder,
                 use_safetensors=True,
                 dtype=torch.float32,
                 attn_implementation="eager",  # a model's settings could name a kernel to download
                 output_loading_info=True,
-                **_SAFELY,
+                **_SAFE_OPTIONS,
             )
             if missing := sorted(report["missing_keys"]):
                 raise self.refusal(f"it has no weights for {missing[0]}")
             return model.to(device).eval()
 
     def image_processor(self) -> Any:
-        """Always Pillow's, so that scores do not depend on whether torchvision is installed."""
+        """Loads Pillow's processor, so that scores do not depend on having torchvision."""
         return self._load(transformers.AutoImageProcessor, backend="pil")
 
     def tokenizer(self) -> Any:
+        """Loads the tokenizer, and refuses a model that has none."""
         tokenizer = self._load(transformers.AutoTokenizer)
-        if len(tokenizer) <= len(tokenizer.all_special_ids):  # what it makes of a folder with none
+        if len(tokenizer) <= len(tokenizer.all_special_ids):  # no files give an empty one
             raise CritperiodError(f"{self.source.name} has no tokenizer files")
         return tokenizer
 
     def refusal(self, why: str) -> CritperiodError:
+        """Returns the error for a model of the wrong kind."""
         return CritperiodError(f"{self.source.name} is not {self.kind}: {why}")
 
-    def _load(self, auto: Any, **options: str) -> Any:
-        with self.explained():
-            return auto.from_pretrained(self.source.folder, **options, **_SAFELY)
+    def _load(self, auto_class: Any, **options: str) -> Any:
+        with self.explaining_errors():
+            return auto_class.from_pretrained(self.source.folder, **options, **_SAFE_OPTIONS)
 
     @contextmanager
-    def explained(self) -> Iterator[None]:
-        """transformers raises errors of every type for files that do not fit, and logs besides."""
+    def explaining_errors(self) -> Iterator[None]:
+        """Turns any error of transformers into a `CritperiodError`, and silences its logs.
+
+        It raises errors of every type for files that do not fit.
+        """
         transformers.logging.set_verbosity(logging.CRITICAL)
         transformers.logging.disable_progress_bar()
         try:
@@ -75,7 +82,10 @@ class Loader(NamedTuple):
 
 
 def equally_long(tokens: Mapping[int, Sequence[int]]) -> Iterator[list[int]]:
-    """Batches of the keys. None needs padding, so no score depends on the rest of its batch."""
+    """Yields batches of the keys whose tokens are equally long.
+
+    No batch needs padding, so no score depends on the rest of its batch.
+    """
     by_length = defaultdict(list)
     for index in sorted(tokens, key=lambda index: list(tokens[index])):
         by_length[len(tokens[index])].append(index)

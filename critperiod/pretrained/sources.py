@@ -11,38 +11,40 @@ from typing import NamedTuple
 
 from critperiod.analysis.notation import megabytes
 from critperiod.errors import CritperiodError
+from critperiod.pretrained.architectures import ARCHITECTURES, DEFAULT_ANSWERER
 from critperiod.pretrained.weights import SETTINGS, architecture, weight_files
 from critperiod.store.files import attempt_to
 
 Progress = Callable[[str, int, int], None]  # a stage, how much of it is done, and of how much
 
-# With this very Python's pip, as another one would install it elsewhere.
+# The command names the running Python, since another one's pip would install it elsewhere.
 HOW_TO_INSTALL = (
     "Pretrained models need an extra. In the project's folder, run: "
     f'{sys.executable} -m pip install -c constraints.txt -e ".[pretrained]"'
 )
-BLIP = "Salesforce/blip-vqa-base"
-ANSWERER = "BlipForQuestionAnswering"  # the architecture that takes questions and edits
 
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?(@[\w./-]+)?", re.ASCII)
 
 
 class Download(str):
-    """A stage that counts bytes, and states their number itself."""
+    """The name of a stage of progress that counts bytes, and already states their number."""
 
 
 class ModelFiles(NamedTuple):
+    """A model whose files are on this computer."""
+
     name: str
     folder: Path
     revision: str  # the hub's commit, or a checksum of the folder's files
 
 
 def is_installed() -> bool:
+    """Returns whether the `pretrained` extra is installed."""
     return find_spec("transformers") is not None
 
 
 def download_size(name: str) -> int:
-    """The bytes that `fetch` would have to download."""
+    """Returns the bytes that `fetch` would have to download."""
     if _is_folder(name):
         return 0
     from critperiod.pretrained import hub
@@ -51,13 +53,14 @@ def download_size(name: str) -> int:
 
 
 def fetch(name: str, on_progress: Progress) -> ModelFiles:
-    """`name` is a folder, `owner/model` or `owner/model@revision`."""
+    """Finds or downloads a model. `name` is a folder, `owner/model` or `owner/model@revision`."""
     if _is_folder(name):
         return _in_folder(name)
     from critperiod.pretrained import hub
 
     files = hub.needed_files(name)
-    size, done = hub.missing_bytes(files), 0
+    size = hub.missing_bytes(files)
+    done = 0
 
     def count(more: int) -> None:
         nonlocal done
@@ -72,27 +75,28 @@ def fetch(name: str, on_progress: Progress) -> ModelFiles:
 
 
 def check_answerer(name: str, folder: Path | None = None) -> None:
-    """Refuses another architecture. Of a model of the hub, only the settings are downloaded."""
+    """Refuses a model that takes no questions. Of the hub, only its settings are downloaded."""
     if folder is None and not _is_folder(name):
         from critperiod.pretrained import hub
 
         folder = hub.settings(name)
     with attempt_to(f"read {name}"):
         found = architecture(name, folder or Path(name).expanduser())
-    if found != ANSWERER:
+    if found not in ARCHITECTURES:
+        kind = f"a {found}" if found else "of no stated architecture"
         raise CritperiodError(
-            f"{name} is {f'a {found}' if found else 'of no stated architecture'}. Questions and "
-            f"edits are supported for {ANSWERER}, such as {BLIP}."
+            f"{name} is {kind}. Questions and edits are supported for "
+            f"{', '.join(ARCHITECTURES)}, such as {DEFAULT_ANSWERER.hub_name}."
         )
 
 
 def question_about(caption: str) -> str:
-    """What a model that answers is asked, to score a caption."""
+    """Returns the question by which a model that answers scores a caption."""
     return f"does the picture show {caption.strip().rstrip('.')}?"
 
 
 def _is_folder(name: str) -> bool:
-    """Otherwise it is a name on the hub."""
+    """Tells a folder from a name on the hub, and refuses what is neither."""
     if not is_installed():
         raise CritperiodError(HOW_TO_INSTALL)
     with attempt_to(f"read {name}"):
@@ -104,6 +108,7 @@ def _is_folder(name: str) -> bool:
 
 
 def _in_folder(name: str) -> ModelFiles:
+    """Returns the model in a folder, with a checksum of its files as the revision."""
     folder = Path(name).expanduser()
     with attempt_to(f"read {name}"):
         files = {file for pattern in SETTINGS for file in folder.glob(pattern)}
@@ -115,5 +120,6 @@ def _in_folder(name: str) -> ModelFiles:
 
 @lru_cache(maxsize=64)
 def _checksum(file: Path, _changed: tuple[int, int]) -> bytes:
+    """Returns the file's name and SHA-256. `_changed` only makes a changed file miss the cache."""
     with file.open("rb") as opened:
         return file.name.encode() + hashlib.file_digest(opened, "sha256").digest()

@@ -16,7 +16,7 @@ class NoSafetensors(CritperiodError):
 
 
 def architecture(name: str, folder: Path) -> str:
-    """The class of transformers that saved it, or nothing if its settings do not say."""
+    """Returns the class of transformers that saved the model, or "" if that is not stated."""
     try:
         return str((json.loads((folder / CONFIG).read_bytes()).get("architectures") or [""])[0])
     except FileNotFoundError:
@@ -26,7 +26,10 @@ def architecture(name: str, folder: Path) -> str:
 
 
 def weight_files(name: str, folder: Path, elsewhere: Container[str] = ()) -> list[str]:
-    """`elsewhere` are files of the model that its folder does not hold yet."""
+    """Returns the names of the model's safetensors files, and refuses if one is missing.
+
+    `elsewhere` are files of the model that its folder does not hold yet.
+    """
 
     def has(file: str) -> bool:
         return file in elsewhere or (folder / file).is_file()

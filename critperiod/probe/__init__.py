@@ -8,12 +8,22 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from . import checkpoints, every_seed, lab, linear, picture_lab, scoring, talking
+    from . import checkpoints, every_seed, lab, likeness, linear, picture_lab, scoring, talking
 
-    __all__ = ["checkpoints", "every_seed", "lab", "linear", "picture_lab", "scoring", "talking"]
+    __all__ = [
+        "checkpoints",
+        "every_seed",
+        "lab",
+        "likeness",
+        "linear",
+        "picture_lab",
+        "scoring",
+        "talking",
+    ]
 
 
 def __getattr__(name: str) -> object:
-    if not find_spec(module := f"{__name__}.{name}"):
+    module = f"{__name__}.{name}"
+    if not find_spec(module):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return import_module(module)

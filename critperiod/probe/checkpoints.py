@@ -1,4 +1,4 @@
-"""From checkpoints to models, and the models between two of them."""
+"""Loading checkpoints as models, and blending two models' weights."""
 
 from collections.abc import Collection, Sequence
 
@@ -22,17 +22,19 @@ def load_model(study: Study, checkpoint: Checkpoint, device: str = "cpu") -> Mod
 
 
 def load_stack(study: Study, checkpoints: Sequence[Checkpoint], device: str = "cpu") -> Model:
-    """Checkpoints of one architecture, as the runs of one model."""
+    """Loads checkpoints of one architecture as the runs of one model."""
     spec = study.spec.model_of(checkpoints[0].arm)
     return as_model(spec, np.stack([weights_at(study, each) for each in checkpoints]), device)
 
 
 def as_model(spec: ModelSpec, weights: np.ndarray, device: str = "cpu") -> Model:
+    """Makes a model from one run's flat weights, or from a row of them for each run."""
     return Model(spec, torch.tensor(np.atleast_2d(weights), device=device))
 
 
 def weights_at(study: Study, checkpoint: Checkpoint) -> np.ndarray:
-    run = RunId(*checkpoint[:2])
+    """Returns a checkpoint's flat weights. Those of step 0 are rebuilt from the seed."""
+    run = RunId(checkpoint.arm, checkpoint.seed)
     if checkpoint.step or run not in study.runs:
         return study.weights(*checkpoint)
     weights = initial_weights(study.spec, *run)
@@ -46,26 +48,37 @@ def weights_at(study: Study, checkpoint: Checkpoint) -> np.ndarray:
 
 
 def _differs_by_rounding(study: Study, run: RunId, weights: np.ndarray) -> bool:
-    """The last bit of CATT's clustered dictionaries depends on the processor. Scores hardly do."""
-    spec, model = study.spec, study.spec.model_of(run.arm)
+    """Returns whether rebuilt CATT weights give the margins that were recorded at step 0.
+
+    The last bit of its clustered dictionaries depends on the processor, so their hash can differ.
+    """
+    spec = study.spec
+    model = spec.model_of(run.arm)
     if not (model.catt and model.catt.start == "kmeans"):
         return False
     sets = spec.evaluation.sets
     groups = [evaluation_groups(spec.world, *each, spec.evaluation.curve_groups) for each in sets]
-    found = [mean_metrics(s)["margin"] for s in score_sets(as_model(model, weights), groups)[0]]
+    margins = [mean_metrics(s)["margin"] for s in score_sets(as_model(model, weights), groups)[0]]
     recorded = [
         by_seed(select_rows(study.metrics, "margin", *each), run.arm, 0).get(run.seed, np.nan)
         for each in sets
     ]
-    return np.allclose(found, recorded, rtol=1e-2, atol=1e-6)
+    return np.allclose(margins, recorded, rtol=1e-2, atol=1e-6)
 
 
 def blend(
-    own: Model, other: Model, taken: Collection[str] = (), shares: Sequence[float] = (0,)
+    recipient: Model, other: Model, taken: Collection[str] = (), shares: Sequence[float] = (0,)
 ) -> Model:
-    """A run for each share of the way to `other`. The parts `taken` are wholly the other's."""
-    if {n: t.shape for n, t in own.named.items()} != {n: t.shape for n, t in other.named.items()}:
+    """Returns a model with a run for each share of the way from `recipient` to `other`.
+
+    The parts named in `taken` are wholly those of `other`.
+    """
+    if _shapes(recipient) != _shapes(other):
         raise CritperiodError("these two models differ in shape, so their weights cannot be mixed")
-    whole = own.weights.new_tensor(by_weight(own.spec, dict.fromkeys(taken, 1), 0))
-    way = own.weights.new_tensor(shares)[:, None].maximum(whole)
-    return Model(own.spec, own.weights.lerp(other.weights, way))
+    whole = recipient.weights.new_tensor(by_weight(recipient.spec, dict.fromkeys(taken, 1), 0))
+    share_by_weight = recipient.weights.new_tensor(shares)[:, None].maximum(whole)
+    return Model(recipient.spec, recipient.weights.lerp(other.weights, share_by_weight))
+
+
+def _shapes(model: Model) -> dict[str, torch.Size]:
+    return {name: tensor.shape for name, tensor in model.named.items()}

@@ -18,50 +18,53 @@ NEAREST = 3
 
 
 class NearPatch(NamedTuple):
+    """A cell of an image, and its similarity to a dictionary's entry."""
+
     cell: int
     thing: Thing | None  # None: the cell is blank
     similarity: float
 
 
 class NearWord(NamedTuple):
+    """A word in one slot, and its similarity to a dictionary's entry."""
+
     word: str
     slot: str
     similarity: float
 
 
 def nearest_patches(model: Model) -> list[list[NearPatch]]:
-    """For each image entry, among every centered object and every blank, in every cell."""
+    """Returns each image entry's nearest patches, of all objects and blanks in all cells."""
     things = [Thing(*values) for values in product(COLORS, SHAPES, range(GRID), range(GRID))]
     inputs = stack_inputs([(*render_tiles(Scenes.of([(t,) for t in things])), np.zeros(0))], "cpu")
     tokens = model.backbone.embed_image(inputs.pixels, inputs.cells).tokens[0].T  # blanks first
     places: list[tuple[int, Thing | None]] = [(cell, None) for cell in range(GRID * GRID)]
     places += [(thing.row * GRID + thing.column, thing) for thing in things]
-    found = _nearest(model.named["embedding.image_dictionary"][0], tokens)
-    return [[NearPatch(*places[index], similarity) for index, similarity in row] for row in found]
+    nearest = _nearest(model.named["embedding.image_dictionary"][0], tokens)
+    return [[NearPatch(*places[index], similarity) for index, similarity in row] for row in nearest]
 
 
 def nearest_words(model: Model) -> list[list[NearWord]]:
-    """For each word entry, among every word in every slot where it can stand."""
+    """Returns each word entry's nearest words, of all words in all slots where they can stand."""
     captions = product(COLORS, SHAPES, RELATIONS, COLORS, SHAPES)
-    every = torch.tensor([Caption(*words).tokens for words in captions])
-    prompts = model.task.scoring_prompts(every[None, :, None])[0].reshape(
-        len(every), len(SLOTS), -1
-    )
+    caption_tokens = torch.tensor([Caption(*words).tokens for words in captions])
+    prompts, _ = model.task.scoring_prompts(caption_tokens[None, :, None])
+    prompts = prompts.reshape(len(caption_tokens), len(SLOTS), -1)
     uses = [
         (word, slot) for slot in range(len(SLOTS)) for word in prompts[:, slot].unique().tolist()
     ]
     table, positions = model.named["embedding.word"][0], model.named["embedding.position"][0]
     tokens = torch.stack([table[word] + positions[slot] for word, slot in uses])
     reads, slots = model.spec.task.reads, model.spec.task.slots
-    found = _nearest(model.named["embedding.word_dictionary"][0], tokens)
+    nearest = _nearest(model.named["embedding.word_dictionary"][0], tokens)
     return [
         [NearWord(reads[uses[i][0]], slots[uses[i][1]], similarity) for i, similarity in row]
-        for row in found
+        for row in nearest
     ]
 
 
 def _nearest(entries: torch.Tensor, tokens: torch.Tensor) -> list[list[tuple[int, float]]]:
-    """By cosine similarity."""
+    """Returns, for each entry, the index and cosine similarity of its nearest tokens."""
     values, indices = (functional.normalize(entries) @ functional.normalize(tokens).T).topk(NEAREST)
     rows = zip(indices.tolist(), values.tolist(), strict=True)
     return [list(zip(*row, strict=True)) for row in rows]

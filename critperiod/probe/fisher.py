@@ -11,13 +11,13 @@ _CPU_VALUES, _GPU_VALUES = 6_000_000, 180_000_000  # gradients held at once
 
 
 def sum_by_section(model: ModelSpec, values: Tensor) -> Tensor:
-    """(..., parameters) → (..., sections)."""
+    """Sums (..., parameters) within each section of the model, giving (..., sections)."""
     parts = values.split_with_sizes(list(sections(model).values()), -1)
     return torch.stack([part.sum(-1) for part in parts], -1)
 
 
 def fisher_traces(model: Model, examples: Inputs) -> Tensor:
-    """The trace of each run's Fisher information on one run's `examples`, as (runs, sections).
+    """Returns the trace of each run's Fisher information on `examples`, as (runs, sections).
 
     A model picks the caption over its foil with chance p = σ(d), where d is the difference of their
     scores. So an example's information is p(1 − p) ∇d ∇dᵀ, and no label is needed.
@@ -31,8 +31,8 @@ def fisher_traces(model: Model, examples: Inputs) -> Tensor:
     traces = []
     for part in cases.split(max(1, budget // model.weights.shape[1])):
         stack = Model(model.spec, model.weights.index_select(0, part // count).requires_grad_())
-        shown = Inputs(*(tensor[0, part % count].unsqueeze(1) for tensor in examples))
-        caption, foil = stack.scores(shown).unbind(2)
+        inputs = Inputs(*(tensor[0, part % count].unsqueeze(1) for tensor in examples))
+        caption, foil = stack.scores(inputs).unbind(2)
         lead = caption - foil
         (gradients,) = torch.autograd.grad(lead.sum(), stack.weights)
         weight = (lead.sigmoid() * (-lead).sigmoid()).detach()

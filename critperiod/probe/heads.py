@@ -1,6 +1,7 @@
-"""Which of BLIP's heads carry a color or a shape: chosen on some groups, and tested on others.
+"""The search for the heads of a pretrained model that carry a color or a shape.
 
-`make blip` runs this, and `findings/heads.py` reads the file that it writes. A second run resumes.
+They are chosen on some groups, and tested on others. The Makefile runs this, and
+`findings/heads.py` reads the file that it writes. A second run resumes.
 """
 
 import json
@@ -13,12 +14,13 @@ from typing import Any
 
 import numpy as np
 
-from critperiod.pretrained.blip import Blip, load_blip
-from critperiod.pretrained.cache import ResultBatches, remembered
-from critperiod.pretrained.pictures import pose
-from critperiod.pretrained.sources import BLIP, fetch
+from critperiod.pretrained.answerer import Answerer, load_answerer
+from critperiod.pretrained.architectures import DEFAULT_ANSWERER
+from critperiod.pretrained.cache import ResultBatches, cached_rows
+from critperiod.pretrained.pictures import question_for_group
+from critperiod.pretrained.sources import fetch
 from critperiod.probe.lab import Lab
-from critperiod.probe.picture_lab import Asked
+from critperiod.probe.picture_adapter import PictureAdapter
 from critperiod.spec.edit import Edit, EditSource
 from critperiod.spec.vocabulary import Family
 from critperiod.spec.world import World
@@ -34,39 +36,52 @@ DISCOVERY, TEST = 16, 64  # groups
 SIZES = (1, 6)  # of the sets of heads; at most half a layer, so that each has others beside it
 FAMILIES: tuple[Family, ...] = ("color", "shape")
 SOURCES: tuple[EditSource, ...] = ("partner", "zero")
-STUDY, OURS = "paper", Checkpoint("late", 0, 1400)
+STUDY, CHECKPOINT = "paper", Checkpoint("late", 0, 1400)
 
 
-def search(blip: Blip, discovery: int = DISCOVERY, test: int = TEST) -> dict[str, Any]:
-    """Heads are ranked by how far the partner's output, in that head alone, lowers the margin."""
-    every = list(product(blip.layers, blip.heads))
-    found: dict[str, dict[str, Any]] = {}
-    for family in FAMILIES:
-        groups = _groups(family, discovery, "discovery")
-        leads = [_leads(blip, groups, n, _each_alone(every)) for n in range(discovery)]
-        margins = np.mean(leads, (0, 2))
-        ranked = [every[index] for index in margins[1:].argsort(kind="stable")]
-        found[family] = {"map": _as_map(margins, len(blip.layers)), "chosen": ranked[: max(SIZES)]}
+def search(model: Answerer, discovery: int = DISCOVERY, test: int = TEST) -> dict[str, Any]:
+    """Chooses heads for each family on `discovery` groups, and tests them on `test` others."""
+    found = {family: _discover(model, family, discovery) for family in FAMILIES}
     for family, other in zip(FAMILIES, reversed(FAMILIES), strict=True):
-        groups, leads = _groups(family, test, "test"), []
-        for number in range(test):
-            random, variants = generator("heads", family, number), {"intact": list[Edit]()}
-            for size in SIZES:
-                chosen = found[family]["chosen"][:size]
-                sets = {"chosen": chosen, "other": found[other]["chosen"][:size]}
-                for name, heads in (sets | _controls(chosen, every, random)).items():
-                    variants |= {f"{s} {size} {name}": _edits(heads, s) for s in SOURCES}
-            leads.append(_leads(blip, groups, number, list(variants.values())))
-        by_variant = np.swapaxes(leads, 0, 1).round(3).tolist()
-        found[family]["leads"] = dict(zip(variants, by_variant, strict=True))
-    return found
+        chosen, other_chosen = found[family]["chosen"], found[other]["chosen"]
+        found[family]["leads"] = _test(model, family, test, chosen, other_chosen)
+    return {str(family): result for family, result in found.items()}
 
 
-def our_map(family: Family) -> dict[str, Any]:
-    """The same map of our own model, on the same groups, which it judges by their captions."""
-    lab = Lab(STUDY, *OURS, groups=_groups(family, DISCOVERY, "discovery"))
-    every = list(product(lab.model.layers, lab.model.heads))
-    leads = _own_less_other(lab.sweep(_each_alone(every)))
+def _discover(model: Answerer, family: Family, count: int) -> dict[str, Any]:
+    """Ranks the heads by how far the partner's output, in that head alone, lowers the margin."""
+    all_heads = list(product(model.layers, model.heads))
+    groups = _groups(family, count, "discovery")
+    variants = _single_head_variants(all_heads)
+    margins = np.mean([_leads(model, groups, n, variants) for n in range(count)], (0, 2))
+    ranked = [all_heads[index] for index in margins[1:].argsort(kind="stable")]
+    return {"map": _as_map(margins, len(model.layers)), "chosen": ranked[: max(SIZES)]}
+
+
+def _test(
+    model: Answerer, family: Family, count: int, chosen: list[Head], other_chosen: list[Head]
+) -> dict[str, list[list[float]]]:
+    """Returns leads as (group, picture) for "intact", and for each "SOURCE SIZE SET" of heads."""
+    all_heads = list(product(model.layers, model.heads))
+    groups = _groups(family, count, "test")
+    leads = []
+    for number in range(count):
+        random = generator("heads", family, number)
+        variants: dict[str, list[Edit]] = {"intact": []}
+        for size in SIZES:
+            sets = {"chosen": chosen[:size], "other": other_chosen[:size]}
+            sets |= _controls(chosen[:size], all_heads, random)
+            for (name, heads), source in product(sets.items(), SOURCES):
+                variants[f"{source} {size} {name}"] = _edits(heads, source)
+        leads.append(_leads(model, groups, number, list(variants.values())))
+    return dict(zip(variants, np.swapaxes(leads, 0, 1).round(3).tolist(), strict=True))
+
+
+def study_map(family: Family) -> dict[str, Any]:
+    """Returns the same map for our own model, which judges the same groups by their captions."""
+    lab = Lab(STUDY, *CHECKPOINT, groups=_groups(family, DISCOVERY, "discovery"))
+    all_heads = list(product(lab.model.layers, lab.model.heads))
+    leads = _true_answer_leads(lab.sweep(_single_head_variants(all_heads)))
     return _as_map(leads.mean((1, 2)), len(lab.model.layers))
 
 
@@ -75,17 +90,17 @@ def _groups(family: Family, count: int, purpose: Purpose) -> Groups:
 
 
 def _controls(
-    chosen: list[Head], every: list[Head], random: np.random.Generator
+    chosen: list[Head], all_heads: list[Head], random: np.random.Generator
 ) -> dict[str, list[Head]]:
-    """As many other heads: from anywhere, and from the same layers. Each group draws its own."""
+    """Draws as many other heads as were chosen: from anywhere, and from the same layers."""
     others = [
-        every[index] for index in random.permutation(len(every)) if every[index] not in chosen
+        all_heads[index]
+        for index in random.permutation(len(all_heads))
+        if all_heads[index] not in chosen
     ]
-    beside = [
-        head
-        for layer, count in Counter(layer for layer, _ in chosen).items()
-        for head in [each for each in reversed(others) if each[0] == layer][:count]
-    ]
+    beside = []
+    for layer, count in Counter(layer for layer, _ in chosen).items():
+        beside += [head for head in reversed(others) if head[0] == layer][:count]
     return {"random": others[: len(chosen)], "beside": beside}
 
 
@@ -93,7 +108,8 @@ def _edits(heads: Iterable[Head], source: EditSource) -> list[Edit]:
     return [Edit(layer=layer, heads=(head,), source=source) for layer, head in heads]
 
 
-def _each_alone(heads: Iterable[Head]) -> list[list[Edit]]:
+def _single_head_variants(heads: Iterable[Head]) -> list[list[Edit]]:
+    """Returns the unedited variant, and then one for each head that patches it alone."""
     return [[], *(_edits([head], "partner") for head in heads)]
 
 
@@ -102,36 +118,44 @@ def _as_map(margins: np.ndarray, layers: int) -> dict[str, Any]:
     return {"intact": intact, "patched": np.reshape(patched, (layers, -1)).tolist()}
 
 
-def _leads(blip: Blip, groups: Groups, number: int, variants: Sequence[list[Edit]]) -> np.ndarray:
-    """How far each picture's own answer leads the other, as (variant, picture)."""
-    _, question, answers = posed = pose(groups, number)
+def _leads(
+    model: Answerer, groups: Groups, number: int, variants: Sequence[list[Edit]]
+) -> np.ndarray:
+    """Returns how far each picture's true answer leads the other, as (variant, picture)."""
+    pictures, question, answers = question_for_group(groups, number)
 
     def ask(new: list[int]) -> ResultBatches:
-        yield new, Asked(blip, *posed).scores(variants, [0]).reshape(1, -1)
+        adapter = PictureAdapter(model, pictures, question, answers)
+        yield new, adapter.scores(variants, [0]).reshape(1, -1)
 
     pixels = paste(groups.tiles())[number]
-    content = pixels.tobytes() + repr((question, answers, _plainly(variants))).encode()
-    scores = remembered(blip.source, blip.device, "edits", [content], ask)
-    return _own_less_other(scores.reshape(-1, 2, 2))
+    content = pixels.tobytes() + repr((question, answers, _cache_key(variants))).encode()
+    scores = cached_rows(model.source, model.device, "edits", [content], ask)
+    return _true_answer_leads(scores.reshape(-1, 2, 2))
 
 
-def _plainly(variants: Sequence[list[Edit]]) -> list[list[object]]:
+def _cache_key(variants: Sequence[list[Edit]]) -> list[list[object]]:
     return [[(edit.layer, edit.heads, edit.source) for edit in edits] for edits in variants]
 
 
-def _own_less_other(scores: np.ndarray) -> np.ndarray:
+def _true_answer_leads(scores: np.ndarray) -> np.ndarray:
     return np.asarray((scores[..., 0] - scores[..., 1]) * [1, -1], np.float64)
 
 
 def main(file: str) -> None:
-    source = fetch(BLIP, lambda stage, done, total: print(f"{stage}: {done / total:.0%}", end="\r"))
-    families = search(load_blip(source, "cpu"))
+    """Searches the default model, and writes the numbers to `file`."""
+
+    def show(stage: str, done: int, total: int) -> None:
+        print(f"{stage}: {done / total:.0%}", end="\r")
+
+    source = fetch(DEFAULT_ANSWERER.hub_name, show)
+    families = search(load_answerer(source, "cpu"))
     for family in FAMILIES:
-        families[family]["our_map"] = our_map(family)
+        families[family]["our_map"] = study_map(family)
     about = {
         "model": source.name,
         "revision": source.revision,
-        "ours": {"study": STUDY, **OURS._asdict()},
+        "ours": {"study": STUDY, **CHECKPOINT._asdict()},
         "discovery": DISCOVERY,
     }
     text = json.dumps(about | {"families": families}, separators=(",", ":"))

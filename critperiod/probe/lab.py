@@ -11,7 +11,8 @@ import pandas as pd
 from critperiod.errors import CritperiodError
 from critperiod.model.device import choose_device
 from critperiod.probe import sources
-from critperiod.probe.adapter import BaseLab, Recording
+from critperiod.probe.adapter import Recording
+from critperiod.probe.base_lab import BaseLab
 from critperiod.probe.checkpoints import load_model
 from critperiod.probe.linear import probe_layers
 from critperiod.probe.study_adapter import StudyAdapter
@@ -28,18 +29,26 @@ from critperiod.world.scenes import Scenes
 
 
 class Examples(NamedTuple):
-    """Caption i is true of image i. The left or upper object comes first."""
+    """What some groups show. Caption i is true of image i; the left or upper object is first.
 
-    pixels: np.ndarray  # (group, image, 32, 32, 3), 0 to 255
-    words: np.ndarray  # (group, caption, word), as text
-    colors: np.ndarray  # (group, image, object), as text
-    shapes: np.ndarray  # likewise
-    cells: np.ndarray  # (group, image, object), 0 to 15 along the rows
+    Attributes:
+        pixels: The images, as (group, image, 32, 32, 3), from 0 to 255.
+        words: The captions' words, as (group, caption, word).
+        colors: The objects' colors by name, as (group, image, object).
+        shapes: The objects' shapes by name, with the same axes.
+        cells: The objects' cells, with the same axes, from 0 to 15 along the rows.
+    """
+
+    pixels: np.ndarray
+    words: np.ndarray
+    colors: np.ndarray
+    shapes: np.ndarray
+    cells: np.ndarray
 
 
 @runtime_checkable
 class Composition(Protocol):
-    """What `compose` gives."""
+    """A group that `compose` has made."""
 
     groups: Groups
 
@@ -47,22 +56,54 @@ class Composition(Protocol):
 UserGroups = Groups | Composition | Sequence[Composition]
 
 
-def _joined(given: object) -> Groups:
+def _join_compositions(given: object) -> Groups:
+    """Joins one composed group or a list of them into a set, and refuses anything else."""
     parts = given if isinstance(given, Sequence) else [given]
-    ones = [p.groups for p in parts if isinstance(p, Composition) and len(p.groups) == 1]
-    if not 1 <= len(ones) == len(parts) <= MAX_SHOWN:
+    singles = [p.groups for p in parts if isinstance(p, Composition) and len(p.groups) == 1]
+    if not 1 <= len(singles) == len(parts) <= MAX_SHOWN:
         raise CritperiodError(f"groups: give what `compose` makes, or a list of up to {MAX_SHOWN}")
-    a, b = Scenes.of([one.a[0] for one in ones]), Scenes.of([one.b[0] for one in ones])
-    return Groups(a, b, np.concatenate([one.words for one in ones]))
+    a, b = Scenes.of([each.a[0] for each in singles]), Scenes.of([each.b[0] for each in singles])
+    return Groups(a, b, np.concatenate([each.words for each in singles]))
 
 
 def donor_of(study: Study, recipient: Checkpoint, donor: Donor | None) -> Checkpoint:
+    """Returns the donor's checkpoint: the recipient's twin, but for what `donor` sets."""
     default = recipient._replace(arm=study.spec.other_arm(recipient.arm))
     return default._replace(**donor.model_dump(exclude_none=True)) if donor else default
 
 
 class Lab(BaseLab[StudyAdapter]):
-    """A checkpoint and a set of groups, by default the study's primary set."""
+    """Scores, edits and inspects one checkpoint of a study on a set of groups.
+
+    A group is two images and two captions, each true of one image. Edits are arguments of a call,
+    so the model itself never changes.
+
+    Args:
+        study: A study, or its name or folder.
+        arm: The name of one of its arms.
+        seed: The run's seed.
+        step: A step whose weights were kept. Step 0 opens for every run.
+        split: Which scenes the groups show, such as `held-out`. By default the study's primary one.
+        foil: How a group's captions differ, such as `color`. By default the study's primary one.
+        donor: The checkpoint that the sources `donor`, `aligned`, `shuffled` and `noise` use. By
+            default the pair's other arm, at the same seed and step.
+        groups: A group from `compose`, or a list of up to 256, in place of the study's groups.
+        device: Where the model runs, such as `cpu`, `cuda` or `auto`.
+
+    Attributes:
+        layers: The numbers of the layers.
+
+    Raises:
+        CritperiodError: If the study, the checkpoint's weights, the set or the device does not
+            exist, or `groups` is not what `compose` makes.
+
+    Example:
+        >>> from critperiod import Edit, Lab
+        >>> lab = Lab("paper", "late", seed=0, step=600)
+        >>> swapped = [Edit(layer=layer, source="partner") for layer in lab.layers]
+        >>> lab.metrics()["margin"] > 0 > lab.metrics(swapped)["margin"]
+        True
+    """
 
     def __init__(
         self,
@@ -85,54 +126,147 @@ class Lab(BaseLab[StudyAdapter]):
         shown = partial(shown_groups, self.study.spec, self.split, self.foil)
         self.has_user_groups = groups is not None
         given = shown() if groups is None else groups
-        self.groups = given if isinstance(given, Groups) else _joined(given)
+        self.groups = given if isinstance(given, Groups) else _join_compositions(given)
         load = partial(load_model, self.study, device=choose_device(device))
         reference = partial(shown, "reference")
         super().__init__(StudyAdapter(load, self.checkpoint, self.donor, self.groups, reference))
         self.model = self.adapter.model
 
     def on(self, groups: Composition) -> "Lab":
-        """The same model and donor, on a composed group."""
-        donor, device = Donor(**self.donor._asdict()), str(self.model.weights.device)
-        same = partial(Lab, self.study, *self.checkpoint, split=self.split, foil=self.foil)
-        return same(donor=donor, groups=groups, device=device)
+        """Returns a lab with the same model and donor, on a composed group."""
+        return Lab(
+            self.study,
+            *self.checkpoint,
+            split=self.split,
+            foil=self.foil,
+            donor=Donor(**self.donor._asdict()),
+            groups=groups,
+            device=str(self.model.weights.device),
+        )
 
     def activations(
         self, edits: Sequence[Edit] = (), groups: Sequence[int] | None = None
     ) -> dict[str, np.ndarray]:
-        """Every activation by name, each as (group, image, caption, word, width)."""
-        chosen, recording = self._chosen(groups), Recording(get_args(Part))
+        """Records the output of every part of every layer, after the edits.
+
+        Args:
+            edits: The edits, which apply together.
+            groups: The numbers of the groups. By default all.
+
+        Returns:
+            Arrays of (group, image, caption, word, width), by name: the words' `embedding`; what a
+            layer's parts add, as `layer0.self`, `layer0.cross` and `layer0.mlp`; and the sum after
+            it, `layer0.residual`. Names in CATT's second branch end in `.cross-sample`.
+
+        Raises:
+            CritperiodError: If an edit does not fit the model, or a group does not exist.
+
+        Example:
+            >>> from critperiod import Lab
+            >>> lab = Lab("paper", "late", seed=0, step=600)
+            >>> lab.activations(groups=[0, 1, 2])["layer2.residual"].shape
+            (3, 2, 2, 5, 48)
+        """
+        chosen = self._group_list(groups)
+        recording = Recording(get_args(Part))
         self._run([edits], chosen, recording)
         prompts, _ = self.model.task.scoring_prompts(self.adapter.inputs.words)
         words = self.model.backbone.embed_words(prompts).unflatten(2, prompts.shape[:0:-1])
         embedded = sources.join(self.model, [{Site(0): words[:, None]}])[Site(0)]
-        found = {"embedding": embedded[chosen].sum(-2)}
+        by_name = {"embedding": embedded[chosen].sum(-2)}
         for part, outputs in recording.outputs.items():
             for (layer, branch), heads in outputs.items():
                 suffix = "" if branch == "in-sample" else f".{branch}"
-                found[f"layer{layer}.{part}{suffix}"] = heads.sum(-2)
-        return found
+                by_name[f"layer{layer}.{part}{suffix}"] = heads.sum(-2)
+        return by_name
 
     def examples(self, groups: Sequence[int] | None = None) -> Examples:
-        """The groups' pixels, words and labels."""
-        chosen = self.groups.take(self._chosen(groups))
+        """Gives the groups' pixels, words and labels.
+
+        Args:
+            groups: The numbers of the groups. By default all.
+
+        Returns:
+            The named tuple of `pixels`, `words`, `colors`, `shapes` and `cells`; see `Examples`.
+
+        Raises:
+            CritperiodError: If a group does not exist.
+
+        Example:
+            >>> from critperiod import Lab
+            >>> lab = Lab("paper", "late", seed=0, step=600)
+            >>> lab.examples(range(4)).pixels.shape
+            (4, 2, 32, 32, 3)
+        """
+        chosen = self.groups.take(self._group_list(groups))
         tiles = chosen.tiles()
         colors = np.array(COLORS)[np.stack([chosen.a.color, chosen.b.color], 1)]
         shapes = np.array(SHAPES)[np.stack([chosen.a.shape, chosen.b.shape], 1)]
         return Examples(paste(tiles), np.array(WORDS)[chosen.words], colors, shapes, tiles.cells)
 
     def weights(self) -> dict[str, np.ndarray]:
-        """A copy of the checkpoint's tensors, by name."""
+        """Copies the checkpoint's tensors.
+
+        Returns:
+            An array for each tensor, by name. Changing one does not change the model.
+
+        Example:
+            >>> from critperiod import Lab
+            >>> lab = Lab("paper", "late", seed=0, step=600)
+            >>> lab.weights()["readout.score.weight"].shape
+            (1, 48)
+        """
         return name_weights(self.model.spec, self.model.weights[0].cpu().numpy().copy())
 
     def say(self) -> pd.DataFrame:
-        """What a captioner or an answerer says of each group's image A, beside the truth."""
+        """Lets a captioner describe each group's image A, or an answerer answer about it.
+
+        Returns:
+            Rows of `group`, `question` (empty for a caption), what the model `said`, what is
+            `true`, and whether the two are `exact`ly alike.
+
+        Raises:
+            CritperiodError: If the model only scores captions, or has diverged.
+
+        Example:
+            >>> from critperiod import Lab
+            >>> list(Lab("confounded-caption", "plain", seed=0, step=500).say().columns)
+            ['group', 'question', 'said', 'true', 'exact']
+        """
         return transcript(self.model, self.groups)
 
     def probes(self) -> pd.DataFrame:
-        """What each layer sees, knows and uses."""
+        """Fits linear probes, to measure what each layer sees, knows and uses.
+
+        Returns:
+            A row for each `layer`. `color_1` to `shape_2` are how often a probe names an object's
+            color or shape. `refit` is a probe's text score, and `own` that of the model's read-out.
+            Columns that end in `_shuffled` are baselines, fitted to shuffled labels.
+
+        Example:
+            >>> from critperiod import Lab
+            >>> lab = Lab("paper", "late", seed=0, step=600)
+            >>> lab.probes()["layer"].tolist()
+            [0, 1, 2]
+        """
         return probe_layers(self.model, self.study.spec, self.split, self.foil)
 
     def alignment_r2(self, part: Part = "cross") -> dict[Site, float]:
-        """How much of each layer's output the `aligned` source explains on this set."""
+        """Measures how much of each layer's output the `aligned` source explains.
+
+        Args:
+            part: The output: `cross`, `self`, `mlp` or `residual`.
+
+        Returns:
+            By (layer, branch), the R² on the lab's groups, which the map was not fitted to.
+
+        Raises:
+            CritperiodError: If there is no such part, or the donor has no weights.
+
+        Example:
+            >>> from critperiod import Lab
+            >>> lab = Lab("paper", "late", seed=0, step=600)
+            >>> 0 < lab.alignment_r2()[0, "in-sample"] < 1
+            True
+        """
         return self.adapter.alignment(Edit.parse({"layer": 0, "part": part}).part).r2

@@ -1,4 +1,4 @@
-"""What a model sees, knows and uses after each layer, and how alike two twins are there.
+"""What a model sees, knows and uses after each layer.
 
 It *sees* what a linear probe can read from the residual: each object's color and shape. It
 *knows* what a probe on all five words can tell: true captions from foils. The same is fitted on
@@ -6,9 +6,7 @@ their mean alone, which is all that a matcher's read-out gets. It *uses* what it
 of the same values. Every fit is on groups of its own, of seen conjunctions.
 """
 
-import math
-from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import cache
 from itertools import combinations
 from typing import NamedTuple
 
@@ -16,27 +14,27 @@ import numpy as np
 import pandas as pd
 import torch
 
-from critperiod.analysis.inside import linear_cka, probe_accuracy, ridge
+from critperiod.analysis.inside import probe_accuracy, ridge
 from critperiod.analysis.scores import group_metrics, mean_metrics
 from critperiod.model.device import one_thread
 from critperiod.model.inputs import group_inputs
 from critperiod.model.model import Model
 from critperiod.model.sites import Trace
-from critperiod.probe.checkpoints import load_model
 from critperiod.probe.scoring import in_passes, score_sets
 from critperiod.spec.model import Site
 from critperiod.spec.study import StudySpec
 from critperiod.spec.vocabulary import COLORS, Family, Split
 from critperiod.spec.world import World
 from critperiod.store.encoding import COLOR_COLUMNS, PROBE_COLUMNS
-from critperiod.store.records import Likeness
-from critperiod.store.study import Checkpoint, Study
 from critperiod.world.groups import Groups, evaluation_groups, probed_split, shown_groups
 from critperiod.world.randomness import generator
 
 
 class Residuals(NamedTuple):
-    """A pairing is one image with one caption: four for each group, in the order Aa, Ab, Ba, Bb."""
+    """A model's residual after each layer, for each pairing of an image and a caption.
+
+    A group has four pairings, in the order Aa, Ab, Ba, Bb.
+    """
 
     features: np.ndarray  # (layer, pairing, the values of all words and branches)
     pooled: np.ndarray  # (layer, pairing, width): the mean word, as a matcher's read-out gets it
@@ -45,6 +43,7 @@ class Residuals(NamedTuple):
 
 @torch.inference_mode()
 def read_residuals(model: Model, groups: Groups) -> Residuals:
+    """Records the residuals on the groups, and the scores that each layer would give."""
     inputs = group_inputs(groups, model.weights.device)
     features, pooled, scores = [], [], []
     for part in in_passes(model, inputs):
@@ -71,7 +70,7 @@ _IS_TRUE = np.array([1.0, 0.0, 0.0, 1.0])  # of a group's four pairings
 
 @one_thread()
 def probe_layers(model: Model, spec: StudySpec, split: Split, foil: Family) -> pd.DataFrame:
-    """A row for each layer. Shuffled means fitted to mixed-up labels."""
+    """Fits the probes, and returns a row for each layer. `_shuffled` ones had shuffled labels."""
 
     @cache
     def read(family: Family, split: Split) -> tuple[tuple[Groups, Groups], Residuals, Residuals]:
@@ -87,31 +86,35 @@ def probe_layers(model: Model, spec: StudySpec, split: Split, foil: Family) -> p
         sets, fit, test = read(attribute, probed_split(spec.world, split, attribute))
         labels, truth = (_attribute_by_pairing(groups, attribute) for groups in sets)
         names = [f"{attribute}_{n}{kind}" for kind in ("", "_shuffled") for n in (1, 2)]
-        both = np.hstack([labels, labels[order]])
+        targets = np.hstack([labels, labels[order]])
         for row, fitted, tested in zip(rows, fit.features, test.features, strict=True):
-            row |= zip(names, probe_accuracy(fitted, both, tested, np.tile(truth, 2)), strict=True)
+            row |= zip(
+                names, probe_accuracy(fitted, targets, tested, np.tile(truth, 2)), strict=True
+            )
 
     _, fit, test = read(foil, split)
     is_true = np.tile(_IS_TRUE, FIT_GROUPS)
-    both = np.stack([is_true, is_true[order]], 1)
+    targets = np.stack([is_true, is_true[order]], 1)
     for layer, row in enumerate(rows):
-        real, shuffled = ridge(fit.features[layer], both, test.features[layer]).T
-        found = {"refit": real, "refit_shuffled": shuffled, "own": test.scores[layer]}
-        if not spec.task.talks:  # their read-out gives words, so no score has its shape
-            found["refit_readout"] = ridge(fit.pooled[layer], is_true[:, None], test.pooled[layer])
-        for name, scores in found.items():
+        real, shuffled = ridge(fit.features[layer], targets, test.features[layer]).T
+        scores_by_probe = {"refit": real, "refit_shuffled": shuffled, "own": test.scores[layer]}
+        if not spec.task.talks:  # a talker's read-out gives words, so there is no score to refit
+            scores_by_probe["refit_readout"] = ridge(
+                fit.pooled[layer], is_true[:, None], test.pooled[layer]
+            )
+        for name, scores in scores_by_probe.items():
             row[name] = mean_metrics(scores.reshape(-1, 2, 2))["text"]
     return pd.DataFrame(rows, columns=PROBE_COLUMNS).astype({"layer": "int64"})
 
 
 def _attribute_by_pairing(groups: Groups, attribute: str) -> np.ndarray:
-    """As (pairing, object), the left or upper object first."""
+    """Returns colors or shapes as (pairing, object), with the left or upper object first."""
     by_image = np.stack([getattr(scenes, attribute) for scenes in (groups.a, groups.b)], 1)
     return by_image.reshape(-1, 2).repeat(2, 0)
 
 
 def color_pairs(model: Model, world: World) -> pd.DataFrame:
-    """The text score on color swaps of all conjunctions, for each pair of swapped colors."""
+    """Returns the text score on color swaps of all conjunctions, for each pair of colors."""
     groups = evaluation_groups(world, "all", "color", FIT_GROUPS)
     passed = group_metrics(score_sets(model, [groups])[0, 0])["text"]
     swapped = np.sort(groups.a.color, 1)
@@ -120,39 +123,3 @@ def color_pairs(model: Model, world: World) -> pd.DataFrame:
         for first, second in combinations(range(len(COLORS)), 2)
     ]
     return pd.DataFrame(rows, columns=COLOR_COLUMNS)
-
-
-GROUPS = 128
-
-
-@one_thread()
-def measure_likeness(
-    study: Study,
-    arms: tuple[str, str],
-    seeds: Sequence[int],
-    steps: Sequence[int],
-    device: str = "cpu",
-) -> Likeness:
-    """The first arm against the second, and against its own next seed, wherever weights exist."""
-    primary, have = study.spec.primary, study.loadable
-    groups = evaluation_groups(study.spec.world, primary.split, primary.foil, GROUPS)
-
-    @lru_cache(maxsize=4)
-    def features(checkpoint: Checkpoint) -> np.ndarray:
-        return read_residuals(load_model(study, checkpoint, device), groups).features
-
-    def compare(ours: Checkpoint, theirs: Checkpoint, layer: int) -> float:
-        if theirs == ours or theirs not in have or layer >= len(features(theirs)):
-            return math.nan
-        return round(linear_cka(features(ours)[layer], features(theirs)[layer]), 4)
-
-    rows = []
-    for step in steps:
-        present = [own for seed in seeds if (own := Checkpoint(arms[0], seed, step)) in have]
-        for own, stranger in zip(present, [*present[1:], *present[:1]], strict=True):
-            twin = own._replace(arm=arms[1])
-            rows += [
-                (own.seed, step, layer, compare(own, twin, layer), compare(own, stranger, layer))
-                for layer in range(len(features(own)))
-            ]
-    return Likeness(seeds=list(seeds), rows=rows)

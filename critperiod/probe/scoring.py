@@ -18,20 +18,20 @@ _CPU_IMAGES, _GPU_BYTES = 256, 2**31
 
 
 def pass_size(model: Model) -> int:
-    """Images in one forward pass."""
+    """Returns how many images one forward pass should take."""
     images = _CPU_IMAGES if model.weights.is_cpu else _GPU_BYTES // activation_bytes(model.spec)
     return max(2, images // len(model.weights) // model.spec.task.prompts)
 
 
 def in_passes(model: Model, inputs: Inputs) -> Iterator[Inputs]:
-    """The images of `inputs`, as many at a time as one forward pass takes."""
+    """Splits `inputs` into as many images at a time as one forward pass takes."""
     parts = (tensor.split(pass_size(model), 1) for tensor in inputs)
     return (Inputs(*part) for part in zip(*parts, strict=True))
 
 
 @torch.inference_mode()
 def score_inputs(model: Model, inputs: Inputs) -> torch.Tensor:
-    """One run's inputs, scored by every run as (runs, images, captions), in bounded passes."""
+    """Scores one run's inputs with every run, as (runs, images, captions), in bounded passes."""
     passes, runs = in_passes(model, inputs), len(model.weights)
     return torch.cat([model.scores(for_each_run(part, runs)) for part in passes], 1)
 
@@ -41,20 +41,22 @@ def score_sets(
     sets: Sequence[Groups],
     score: Callable[[Model, Inputs], torch.Tensor] = score_inputs,
 ) -> np.ndarray:
-    """Scores of equally large sets, as (runs, sets, groups, image, caption)."""
+    """Scores equally large sets, as (runs, sets, groups, image, caption)."""
     parts = zip(*(group_inputs(groups, model.weights.device) for groups in sets), strict=True)
     scores = score(model, Inputs(*(torch.cat(part, 1) for part in parts)))
     return scores.reshape(len(scores), len(sets), -1, 2, 2).cpu().numpy()
 
 
 class Frames(NamedTuple):
+    """One group's scores and attention at each of a run's checkpoints."""
+
     scores: np.ndarray  # (checkpoint, image, caption)
     attention: np.ndarray  # (checkpoint, image, caption, word, layer, cell), the mean of the heads
 
 
 @torch.inference_mode()
 def run_frames(stack: Model, group: Groups) -> Frames:
-    """One group through many checkpoints of a run, in a single pass."""
+    """Runs one group through many checkpoints of a run, in a single pass."""
     trace, inputs = Trace(), group_inputs(group, stack.weights.device)
     scores = stack.scores(for_each_run(inputs, len(stack.weights)), trace=trace)
     attention = torch.stack([trace.attention[Site(layer)].mean(1) for layer in stack.layers], 1)

@@ -24,24 +24,30 @@ RIDGE = 1e-3  # relative to the mean variance of the donor's features
 
 
 class Alignment(NamedTuple):
+    """A donor's activations in the recipient's directions, and how well they fit."""
+
     activations: Activations
     r2: dict[Site, float]  # on groups that the map was not fitted to
 
 
 @torch.inference_mode()
 def record(model: Model, groups: Groups, part: Part) -> Activations:
+    """Returns a part's outputs in an unedited pass over the groups."""
     trace = Trace(watch=[part])
     model.scores(group_inputs(groups, model.weights.device), trace=trace)
     return {s: by_image(heads).unflatten(0, (-1, 2)) for s, heads in trace.outputs[part].items()}
 
 
 def by_image(traced: Tensor) -> Tensor:
-    """From a trace of one run, (1, head, values, word, caption, image), to our order of axes."""
+    """Reorders one run's trace to (image, caption, word, head, values).
+
+    A trace is (1, head, values, word, caption, image).
+    """
     return traced[0].permute(4, 3, 2, 0, 1)
 
 
 def join(model: Model, passes: Sequence[Mapping[Site, Tensor]]) -> dict[Site, np.ndarray]:
-    """What the traces of several passes hold, as one array a site, with the groups first."""
+    """Joins the traces of several passes into one array a site, with the groups first."""
     joined = {
         site: torch.cat([by_image(model.by_word(each[site])) for each in passes])
         for site in passes[0]
@@ -50,30 +56,34 @@ def join(model: Model, passes: Sequence[Mapping[Site, Tensor]]) -> dict[Site, np
 
 
 def for_patching(activations: Tensor) -> Tensor:
-    """In the model's order: (head, width, word, caption, group, image)."""
+    """Reorders activations as the model has them: (head, width, word, caption, group, image)."""
     return activations.permute(4, 5, 3, 2, 0, 1).contiguous()
 
 
 def of_array(model: Model, values: np.ndarray) -> Tensor:
-    """A user's numbers, which have one position for each word, ready for patching."""
+    """Makes a user's numbers, which have one position for each word, ready for patching."""
     return for_patching(model.weights.new_tensor(values[:, :, :, model.task.word_at]))
 
 
 def mean(model: Model, reference: Groups, count: int, part: Part) -> Activations:
-    """The mean for each word slot and head."""
-    own = record(model, reference, part)
-    return {s: a.mean((0, 1, 2)).expand(count, *a.shape[1:]) for s, a in own.items()}
+    """Returns each word slot's and head's mean over `reference`, repeated for `count` groups."""
+    recorded = record(model, reference, part)
+    return {
+        site: heads.mean((0, 1, 2)).expand(count, *heads.shape[1:])
+        for site, heads in recorded.items()
+    }
 
 
 def resample(model: Model, groups: Groups, reference: Groups, part: Part) -> Activations:
-    """Each caption on unrelated images; A and B get different ones."""
+    """Records each caption on an unrelated image from `reference`; A and B get different ones."""
     count = len(reference)
-    a, b = (reference.a.take([(n + i) % count for i in range(len(groups))]) for n in (0, 1))
+    a = reference.a.take([number % count for number in range(len(groups))])
+    b = reference.a.take([(number + 1) % count for number in range(len(groups))])
     return record(model, replace(groups, a=a, b=b), part)
 
 
 def shuffle(activations: Activations) -> Activations:
-    """Each image and caption gets the activations of another, drawn from all four pairings.
+    """Gives each image and caption the activations of another, drawn from all four pairings.
 
     Moving whole groups would hand true pairings to true ones, and with them the answer.
     """
@@ -86,24 +96,37 @@ def shuffle(activations: Activations) -> Activations:
 
 
 def noise(like: Activations) -> Activations:
-    """Gaussian noise whose sum over heads is, word by word, as long as that of `like`."""
-    noises = {}
-    for site, heads in like.items():
-        values = generator("noise", *site).standard_normal(heads.shape, dtype="float32")
-        drawn = torch.from_numpy(values).to(heads.device)
-        wanted, found = (torch.linalg.vector_norm(t.sum(-2), dim=-1) for t in (heads, drawn))
-        noises[site] = drawn * (wanted / found)[..., None, None]
-    return noises
+    """Returns noise for each site, as large as the activations there."""
+    return {
+        site: noise_like(heads, generator("noise", *site), np.float32)
+        for site, heads in like.items()
+    }
+
+
+def noise_like(
+    heads: Tensor, random: np.random.Generator, dtype: type[np.float32] | type[np.float64]
+) -> Tensor:
+    """Returns Gaussian noise whose sum over heads is, word by word, as long as that of `heads`.
+
+    `heads` is (..., head, width). A generator draws other numbers for each `dtype`, so a model
+    keeps to one, or its results would change.
+    """
+    drawn = heads.new_tensor(random.standard_normal(heads.shape, dtype=dtype))
+    wanted_length = torch.linalg.vector_norm(heads.sum(-2), dim=-1)
+    drawn_length = torch.linalg.vector_norm(drawn.sum(-2), dim=-1)
+    return torch.as_tensor(drawn * (wanted_length / drawn_length)[..., None, None])
 
 
 def align(model: Model, donor: Model, groups: Groups, reference: Groups, part: Part) -> Alignment:
-    """Map the donor's layer output to the model's heads by ridge regression on `reference`.
+    """Maps the donor's layer output to the model's heads by ridge regression on `reference`.
 
     Two runs need not use the same directions for the same things. The map is fitted to the
     model's activations alone and never sees a score, so it cannot learn the task.
     """
-    targets, features = record(model, reference, part), record(donor, reference, part)
-    own, given = record(model, groups, part), record(donor, groups, part)
+    targets = record(model, reference, part)
+    features = record(donor, reference, part)
+    original = record(model, groups, part)
+    donated = record(donor, groups, part)
     result = Alignment({}, {})
     for site in targets.keys() & features.keys():
         x = features[site].sum(-2).flatten(0, -2).cpu().double()
@@ -113,9 +136,9 @@ def align(model: Model, donor: Model, groups: Groups, reference: Groups, part: P
         gram.diagonal().add_(RIDGE * gram.diagonal().mean() + 1e-9)
         slope = torch.linalg.solve(gram, centered.T @ y)
         offset = y.mean(0) - x.mean(0) @ slope
-        mapped = given[site].sum(-2) @ slope.to(own[site]) + offset.to(own[site])
-        result.activations[site] = mapped.reshape(own[site].shape)
-        truth = own[site].sum(-2).flatten(0, -2)
+        mapped = donated[site].sum(-2) @ slope.to(original[site]) + offset.to(original[site])
+        result.activations[site] = mapped.reshape(original[site].shape)
+        truth = original[site].sum(-2).flatten(0, -2)
         error = result.activations[site].sum(-2).flatten(0, -2) - truth
         result.r2[site] = 1 - float(error.square().sum() / (truth - truth.mean(0)).square().sum())
     return result

@@ -1,9 +1,7 @@
-"""Our own models as a lab's subject: many variants on many groups, in few forward passes."""
+"""The adapter for a study's models. It scores many variants on many groups in few passes."""
 
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property, lru_cache
-from operator import itemgetter
+from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -17,6 +15,7 @@ from critperiod.model.sites import Patch, ResumePoint, Trace
 from critperiod.model.transformer import Inputs
 from critperiod.probe import sources
 from critperiod.probe.adapter import Recording, Variants, check_site
+from critperiod.probe.masks import edit_masks
 from critperiod.probe.scoring import pass_size
 from critperiod.probe.sources import Activations, Alignment
 from critperiod.spec.edit import DONOR_SOURCES, SOURCES, Edit, EditSource
@@ -30,18 +29,20 @@ Item = TypeVar("Item")
 
 
 class SharedPass(NamedTuple):
-    """Its images are those of each group, under each variant in turn."""
+    """One forward pass. Its images are those of each group, under each variant in turn."""
 
     variants: Variants
     groups: Sequence[int]
 
     @property
     def images(self) -> list[int]:
+        """The index of each of its images among all those of the lab."""
         return [2 * group + image for group in self.groups for image in (0, 1)] * len(self.variants)
 
     def take(self, tensor: Tensor) -> Tensor:
-        """From (..., group, image) to (..., the images of this pass)."""
-        groups, copies = self.groups, len(self.variants)
+        """Picks this pass's images from (..., group, image), and puts them on one axis."""
+        groups = self.groups
+        copies = len(self.variants)
         if groups == list(range(groups[0], groups[-1] + 1)):  # needs no copy
             chosen = tensor.narrow(-2, groups[0], len(groups)).flatten(-2)
         else:
@@ -54,22 +55,12 @@ class SharedPass(NamedTuple):
         return chosen.contiguous() @ torch.eye(2, device=chosen.device).tile(copies)
 
     def strengths(self, model: Model) -> list[tuple[Edit, Tensor]]:
-        """For each patch in turn, one of its edits, and (head, 1, position, 1, image or 1)."""
-        found: dict[tuple[int, object], tuple[Edit, np.ndarray]] = {}
-        for index, edits in enumerate(self.variants):
-            turns: Counter[object] = Counter()
-            for edit in edits:
-                turns[output := (edit.layer, edit.stream, edit.part)] += 1
-                if edit.strength:
-                    kind = output, edit.source, edit.array and (edit.array, bool(edit.heads))
-                    shape = model.spec.heads_of(edit.part), len(model.tokens)
-                    if (key := (turns[output], kind)) not in found:
-                        found[key] = edit, np.zeros((*shape, len(self.variants)), np.float32)
-                    reach = _reach(edit.heads, edit.words, shape)
-                    found[key][1][..., index] = edit.strength * reach
-        images, patches = 2 * len(self.groups) if self.variants[1:] else 1, []
-        for edit, by_word in (found[key] for key in sorted(found, key=itemgetter(0))):
-            by_position = by_word[:, model.task.word_at]
+        """Returns one edit of each patch, and its strength as (head, 1, position, 1, image)."""
+        # A single variant has the same strength for every image, so that axis can broadcast.
+        images = 2 * len(self.groups) if len(self.variants) > 1 else 1
+        patches = []
+        for edit, strengths in edit_masks(self.variants, len(model.tokens), model.spec.heads_of):
+            by_position = strengths.T[:, model.task.word_at]  # (head, position, variant)
             if edit.array:  # it stands for what `activations` gives: one position for each word
                 by_position *= np.isin(range(by_position.shape[1]), model.task.position_of)[:, None]
             tensor = model.weights.new_tensor(by_position.repeat(images, 2))
@@ -97,7 +88,8 @@ class StudyAdapter:
         self.model = model = load(checkpoint)
         self.sites, self.heads, self.tokens = model.sites, model.heads, model.tokens
         self.inputs = group_inputs(groups, model.weights.device)
-        self._load, self._reference = load, reference
+        self._load = load
+        self._reference = reference
         self._sources: dict[tuple[EditSource, Part], Activations] = {}
         self._alignments: dict[Part, Alignment] = {}
 
@@ -108,7 +100,7 @@ class StudyAdapter:
         if edit.heads and edit.part in ("mlp", "residual"):
             raise CritperiodError("the residual or an MLP has no heads")
         if edit.source == "array":
-            self._own_array(edit)
+            self._user_array(edit)
         if edit.source not in DONOR_SOURCES:
             return
         if edit.source in ("donor", "aligned") and self.donor == self.checkpoint:
@@ -134,12 +126,12 @@ class StudyAdapter:
             traces.append(Trace(recording.watch))
             return self._pass(shared, traces[-1])
 
-        passes = share_passes(variants, groups, pass_size(self.model))
+        passes = _share_passes(variants, groups, pass_size(self.model))
         scores = torch.cat([torch.cat(list(map(score, part))) for part in passes], 1)
         if recording:
             recording.attention = sources.join(self.model, [each.attention for each in traces])
-            among = [each.self_attention for each in traces]
-            recording.self_attention = sources.join(self.model, among)
+            self_attention = [each.self_attention for each in traces]
+            recording.self_attention = sources.join(self.model, self_attention)
             for part in recording.watch:
                 outputs = [each.outputs[part] for each in traces]
                 recording.outputs[part] = sources.join(self.model, outputs)
@@ -151,27 +143,35 @@ class StudyAdapter:
         patches = []
         for edit, strength in shared.strengths(self.model):
             if edit.array:
-                source = sources.of_array(self.model, self._own_array(edit)[list(shared.groups)])
+                source = sources.of_array(self.model, self._user_array(edit)[list(shared.groups)])
                 source = source.flatten(-2).tile(len(shared.variants))
             elif edit.source == "zero":
                 source = None
             else:
                 source = shared.take(self._source(edit.source, edit.part)[edit.site])
             patches.append(Patch(edit.site, edit.part, strength, source))
-        # Nothing before the first edit can change, so the pass starts at the last pause before it.
-        first = min((p.site.layer - (p.part == "self") for p in patches), default=None)
+        # Nothing before the first edit can change, so the pass resumes as late as it can.
+        first = min(map(_resume_layer, patches), default=None)
         resumed = [] if trace else [site for site in self.model.sites if site.layer == first]
-        resume = {site: ResumePoint(*map(shared.take, self._pauses[site])) for site in resumed}
+        resume = {
+            site: ResumePoint(*map(shared.take, self._resume_points[site])) for site in resumed
+        }
         scores = self.model.scores(inputs, patches, trace, resume)
         return scores.reshape(len(shared.variants), -1, 2, 2)
 
-    def _own_array(self, edit: Edit) -> np.ndarray:
-        """As (group, image, caption, word, head, width). A whole output is shared by its heads."""
+    def _user_array(self, edit: Edit) -> np.ndarray:
+        """Returns an edit's array as (group, image, caption, word, head, width).
+
+        An array for a whole output is shared equally by its heads.
+        """
         if not edit.array:
             raise CritperiodError("source: give the array itself, as in Edit(source=values)")
-        heads, values = self.model.spec.heads_of(edit.part), edit.array.values
+        heads = self.model.spec.heads_of(edit.part)
+        values = edit.array.values
         axes = {"group": len(self.groups), "image": 2, "caption": 2, "word": len(self.tokens)}
-        axes |= ({"head": heads} if edit.heads else {}) | {"width": self.model.width}
+        if edit.heads:
+            axes["head"] = heads
+        axes["width"] = self.model.width
         try:
             spread = np.broadcast_to(values if edit.heads else values / heads, [*axes.values()])
         except ValueError:
@@ -182,8 +182,10 @@ class StudyAdapter:
         return spread if edit.heads else spread[..., None, :]
 
     def _source(self, source: EditSource, part: Part) -> Activations:
+        """Returns a source's activations, ready for patching. The latest few are kept."""
         # The dictionary is replaced, never changed, because visitors' threads share a lab.
-        kept, key = self._sources, (source, part)
+        kept = self._sources
+        key = source, part
         if key not in kept:
             recorded = {at: sources.for_patching(a) for at, a in self._record(*key).items()}
             room = max(1, _KEPT_BYTES // sum(heads.nbytes for heads in recorded.values()))
@@ -206,17 +208,20 @@ class StudyAdapter:
         return sources.noise(recorded) if source == "noise" else recorded
 
     def alignment(self, part: Part) -> Alignment:
+        """Returns the `aligned` source of a part, which is fitted on first use."""
         if part not in self._alignments:
-            models, sets = (self.model, self._donor_model), (self.groups, self._reference())
-            self._alignments[part] = sources.align(*models, *sets, part)
+            self._alignments[part] = sources.align(
+                self.model, self._donor_model, self.groups, self._reference(), part
+            )
         return self._alignments[part]
 
     @cached_property
-    def _pauses(self) -> dict[Site, ResumePoint]:
+    def _resume_points(self) -> dict[Site, ResumePoint]:
+        """The unedited state at each site, from which an edited pass can go on."""
         trace = Trace()
         self.model.scores(self.inputs, trace=trace)
         return {
-            site: ResumePoint(*map(by_group, pause)) for site, pause in trace.resume_points.items()
+            site: ResumePoint(*map(_by_group, point)) for site, point in trace.resume_points.items()
         }
 
     @cached_property
@@ -224,27 +229,29 @@ class StudyAdapter:
         return self._load(self.donor)
 
 
-def share_passes(variants: Variants, groups: Sequence[int], images: int) -> list[list[SharedPass]]:
-    """For each stretch of the groups, the passes that cover all variants."""
+def _share_passes(variants: Variants, groups: Sequence[int], images: int) -> list[list[SharedPass]]:
+    """Returns, for each chunk of the groups, passes of up to `images` that cover all variants."""
     return [
-        [SharedPass(some, part) for some in _stretches(variants, images // 2 // len(part))]
-        for part in _stretches(groups, images // 2)
+        [
+            SharedPass(some_variants, some_groups)
+            for some_variants in _chunks(variants, images // 2 // len(some_groups))
+        ]
+        for some_groups in _chunks(groups, images // 2)
     ]
 
 
-def by_group(tensor: Tensor) -> Tensor:
+def _resume_layer(patch: Patch) -> int:
+    """Returns the last layer whose resume point lies before the patch.
+
+    A layer's point comes after its self-attention.
+    """
+    return patch.site.layer - 1 if patch.part == "self" else patch.site.layer
+
+
+def _by_group(tensor: Tensor) -> Tensor:
+    """Splits the last axis, of images, into (group, image)."""
     return torch.unflatten(tensor, -1, (-1, 2))
 
 
-def _stretches(items: Sequence[Item], size: int) -> list[Sequence[Item]]:
+def _chunks(items: Sequence[Item], size: int) -> list[Sequence[Item]]:
     return [items[start : start + size] for start in range(0, len(items), size)]
-
-
-@lru_cache(maxsize=256)
-def _reach(
-    heads: tuple[int, ...] | None, words: tuple[int, ...] | None, shape: tuple[int, int]
-) -> np.ndarray:
-    """1 where an edit applies, as (head, word)."""
-    mask = np.zeros(shape, np.float32)
-    mask[np.ix_(heads or range(shape[0]), words or range(shape[1]))] = 1
-    return mask

@@ -33,8 +33,8 @@ from critperiod.world.render import render_tiles
 from critperiod.world.scenes import Ints, Scene, Scenes
 
 
-class Said(NamedTuple):
-    """Both are (run, image, text, slot)."""
+class Prediction(NamedTuple):
+    """The likeliest word in each slot, and its probability, each as (run, image, text, slot)."""
 
     words: Tensor
     chances: Tensor  # NaN, if the model has diverged
@@ -43,23 +43,23 @@ class Said(NamedTuple):
 @torch.inference_mode()
 def respond(
     model: Model, prompted: Inputs, patches: Sequence[Patch] = (), trace: Trace | None = None
-) -> Said:
+) -> Prediction:
+    """Returns the likeliest word in each slot of the prompts."""
     best = model.outputs(prompted, patches, trace).permute(0, 4, 3, 2, 1).max(4)
-    return Said(best.indices, best.values.exp())
+    return Prediction(best.indices, best.values.exp())
 
 
 def generate(
     model: Model, images: Inputs, patches: Sequence[Patch] = (), trace: Trace | None = None
-) -> Said:
-    """A caption for each image, word by word. The words of `images` are not read."""
+) -> Prediction:
+    """Writes a caption for each image, word by word. The words of `images` are not read."""
     words = images.cells.new_zeros((*images.cells.shape[:2], 1, CAPTION_LENGTH))
     for _ in range(CAPTION_LENGTH):
         # No word depends on a later one, so each pass settles one more and repeats the rest.
-        said = respond(
-            model, images._replace(words=model.task.scoring_prompts(words)[0]), patches, trace
-        )
-        words = said.words
-    return said
+        prompts, _ = model.task.scoring_prompts(words)
+        prediction = respond(model, images._replace(words=prompts), patches, trace)
+        words = prediction.words
+    return prediction
 
 
 class Utterance(NamedTuple):
@@ -74,7 +74,10 @@ class Utterance(NamedTuple):
 def utter(
     model: Model, scene: Scene, question: Question | None = None, ablated: Sequence[float] = ()
 ) -> Utterance:
-    """A caption, or the answer to `question`. `ablated` is the share of each layer's sight lost."""
+    """Lets a model caption the scene, or answer `question`.
+
+    `ablated` has, for each layer, the strength with which its cross-attention is zeroed.
+    """
     tokens = np.array([[question.tokens if question else [0] * CAPTION_LENGTH]])
     inputs = stack_inputs([(*render_tiles(Scenes.of([scene])), tokens)], model.weights.device)
     patches = [
@@ -83,8 +86,8 @@ def utter(
         if share
     ]
     trace = Trace()
-    said = (respond if question else generate)(model, inputs, patches, trace)
-    spoken = [ANSWERS[token] for token in said.words.flatten().tolist()]
+    prediction = (respond if question else generate)(model, inputs, patches, trace)
+    spoken = [ANSWERS[token] for token in prediction.words.flatten().tolist()]
     slots = question.slots if question else [ASKED] * CAPTION_LENGTH
     asked = [place for place, slot in enumerate(slots) if slot == ASKED]
     shown = [place for place, slot in enumerate(slots) if slot != BLANK]
@@ -92,7 +95,7 @@ def utter(
     by_layer = [trace.attention[Site(layer)][0, ..., 0, 0].mean(0).T for layer in model.layers]
     return Utterance(
         " ".join(spoken[place] for place in asked),
-        float(said.chances.flatten()[asked].prod()),
+        float(prediction.chances.flatten()[asked].prod()),
         [mark + spoken[place] if place in asked else slots[place] for place in shown],
         torch.stack(by_layer, 1)[shown].cpu().numpy(),
     )
@@ -102,19 +105,22 @@ _COLORS, _SHAPES = [0, 3], [1, 4]  # their places in a caption, and among its qu
 
 
 def accuracy(model: Model, sets: Sequence[Groups], world: World) -> np.ndarray:
-    """As (run, set, the shares that a spec's `accuracies` name). A diverged run has NaN."""
-    said, chances = speak(model, sets)
+    """Returns (run, set, the shares that a spec's `accuracies` name). A diverged run has NaN."""
+    spoken, chances = speak(model, sets)
     judge = judge_answers if model.spec.task.takes_questions else judge_captions
     true = np.concatenate([each.descriptions for each in sets])
-    judged = judge(said, true, world)
+    judged = judge(spoken, true, world)
     if world.arrangements:
-        judged.append(usual_relations(said, true, world, model.spec.task.takes_questions))
+        judged.append(usual_relations(spoken, true, world, model.spec.task.takes_questions))
     shares = np.where(np.isfinite(chances).all(-1, keepdims=True), np.stack(judged, -1), np.nan)
     return np.asarray(shares.reshape(len(shares), len(sets), -1, shares.shape[-1]).mean(2))
 
 
 def speak(model: Model, sets: Sequence[Groups]) -> list[np.ndarray]:
-    """Words and their chances, as (run, image, word of the caption or question that it implies)."""
+    """Returns the words that the model says of each A image, and their probabilities.
+
+    Both are (run, image, word). An answerer gives a word for each question that a caption implies.
+    """
     parts = [(*render_tiles(each.a, each.view), each.descriptions[:, None]) for each in sets]
     joined = [np.concatenate(arrays) for arrays in zip(*parts, strict=True)]
     inputs = stack_inputs([joined], model.weights.device)
@@ -123,26 +129,32 @@ def speak(model: Model, sets: Sequence[Groups]) -> list[np.ndarray]:
     return [torch.cat(part, 1).cpu().numpy() for part in zip(*spoken, strict=True)]
 
 
-def judge_captions(said: Ints, true: Ints, world: World) -> list[np.ndarray]:
-    """An error is a wrong phrase. A usual one keeps one word, and gives it its usual partner."""
-    colors, shapes = (said[..., at] == true[:, at] for at in (_COLORS, _SHAPES))
-    usual = (colors != shapes) & _are_usual(world, said[..., _COLORS], said[..., _SHAPES])
-    return [(said == true).all(-1), (~(colors & shapes)).mean(-1), usual.mean(-1)]
+def judge_captions(spoken: Ints, true: Ints, world: World) -> list[np.ndarray]:
+    """Returns whether each caption is exact, and its shares of errors and of usual errors.
+
+    An error is a wrong phrase. A usual one keeps one word, and gives it its usual partner.
+    """
+    colors, shapes = (spoken[..., at] == true[:, at] for at in (_COLORS, _SHAPES))
+    usual = (colors != shapes) & _are_usual(world, spoken[..., _COLORS], spoken[..., _SHAPES])
+    return [(spoken == true).all(-1), (~(colors & shapes)).mean(-1), usual.mean(-1)]
 
 
-def judge_answers(said: Ints, true: Ints, world: World) -> list[np.ndarray]:
-    """An error is a wrong color or shape. A usual one is the usual partner of the word named."""
-    right = said[..., :CAPTION_LENGTH] == true
+def judge_answers(spoken: Ints, true: Ints, world: World) -> list[np.ndarray]:
+    """Returns each image's shares of right answers, of errors and of usual errors.
+
+    An error is a wrong color or shape. A usual one is the usual partner of the word named.
+    """
+    right = spoken[..., :CAPTION_LENGTH] == true
     wrong = ~right[..., _COLORS + _SHAPES]
-    usual_colors = _are_usual(world, said[..., _COLORS], true[:, _SHAPES])
-    usual_shapes = _are_usual(world, true[:, _COLORS], said[..., _SHAPES])
+    usual_colors = _are_usual(world, spoken[..., _COLORS], true[:, _SHAPES])
+    usual_shapes = _are_usual(world, true[:, _COLORS], spoken[..., _SHAPES])
     usual = wrong & np.concatenate([usual_colors, usual_shapes], -1)
-    opposite = said[..., CAPTION_LENGTH:] == true[:, 2:3] + len(RELATIONS)
+    opposite = spoken[..., CAPTION_LENGTH:] == true[:, 2:3] + len(RELATIONS)
     return [np.concatenate([right, opposite], -1).mean(-1), wrong.mean(-1), usual.mean(-1)]
 
 
-def usual_relations(said: Ints, true: Ints, world: World, asked: bool) -> np.ndarray:
-    """Whether the scene's two shapes are said to lie as they usually do, when they do not.
+def usual_relations(spoken: Ints, true: Ints, world: World, asked: bool) -> np.ndarray:
+    """Returns whether two shapes are said to lie as they usually do, when they do not.
 
     A caption must name both shapes for that. An answerer is `asked` about them both ways round.
     """
@@ -151,19 +163,22 @@ def usual_relations(said: Ints, true: Ints, world: World, asked: bool) -> np.nda
     unusual = backward | (relation != true[:, 2])
     if asked:  # the opposites follow the relations
         answers = relation[:, None] + len(RELATIONS) * np.stack([backward, ~backward], 1)
-        return np.asarray(unusual * (said[..., [2, CAPTION_LENGTH]] == answers).mean(-1))
+        return np.asarray(unusual * (spoken[..., [2, CAPTION_LENGTH]] == answers).mean(-1))
     shapes = np.where(backward[:, None], true[:, _SHAPES[::-1]], true[:, _SHAPES])
-    return np.asarray(unusual & (said[..., 2] == relation) & (said[..., _SHAPES] == shapes).all(-1))
+    return np.asarray(
+        unusual & (spoken[..., 2] == relation) & (spoken[..., _SHAPES] == shapes).all(-1)
+    )
 
 
 def _are_usual(world: World, colors: Ints, shapes: Ints) -> np.ndarray:
-    """A model can say any word in any place, so the table covers them all."""
+    """Returns whether each color usually goes with its shape. Either may be any word at all."""
     table = np.zeros((len(ANSWERS), len(ANSWERS)), bool)
     table[: len(COLORS), len(COLORS) : len(COLORS) + len(SHAPES)] = usual_looks(world)
     return np.asarray(table[colors, shapes])
 
 
 def _say(model: Model, described: Inputs) -> tuple[Tensor, Tensor]:
+    """Does what `speak` does, for the images of one pass."""
     if model.spec.task.reads_own_words:
         words, chances = generate(model, described)
         return words[:, :, 0], chances[:, :, 0]
@@ -174,7 +189,7 @@ def _say(model: Model, described: Inputs) -> tuple[Tensor, Tensor]:
 
 
 def transcript(model: Model, groups: Groups) -> pd.DataFrame:
-    """A row for each A image's caption, or for each question about it."""
+    """Returns a row for each A image's caption, or for each question about it."""
     if not model.spec.task.talks:
         raise CritperiodError("this model only scores captions; the tasks caption and answer talk")
     rows = []

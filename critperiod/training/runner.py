@@ -243,7 +243,7 @@ def compare_runs(study: Study, device: str) -> None:
     if spec.probes and spec.contrasts:
         if study.likeness and study.likeness.seeds == study.seeds:
             return
-        from critperiod.probe.linear import measure_likeness
+        from critperiod.probe.likeness import measure_likeness
 
         arms = spec.contrasts[0]
         found = measure_likeness(study, arms, study.seeds, spec.probed_steps(arms[0]), device)

@@ -16,7 +16,8 @@ from hooked_blip import HookedBlip
 
 from critperiod import Edit, PictureLab
 from critperiod.pretrained import pictures
-from critperiod.pretrained.sources import BLIP, fetch
+from critperiod.pretrained.architectures import DEFAULT_ANSWERER
+from critperiod.pretrained.sources import fetch
 from critperiod.probe.effects import effect_entries
 from critperiod.spec.world import World
 from critperiod.world.groups import evaluation_groups
@@ -47,19 +48,23 @@ def measure(lab):
 
 
 if __name__ == "__main__":
-    source, posed, found = fetch(BLIP, print), pictures.pose(GROUPS, 0), {}
-    lab, counts = PictureLab(source, *posed), sorted({1, min(2, os.cpu_count())})
+    source, example, found = (
+        fetch(DEFAULT_ANSWERER.hub_name, print),
+        pictures.question_for_group(GROUPS, 0),
+        {},
+    )
+    lab, counts = PictureLab(source, *example), sorted({1, min(2, os.cpu_count())})
     for threads in counts:
         torch.set_num_threads(threads)
         found[threads] = {"threads": threads} | measure(lab)
         # Between them these fill the room for keys and values.
-        others = (pictures.pose(GROUPS, 3 * threads + n) for n in (-2, -1, 0))
+        others = (pictures.question_for_group(GROUPS, 3 * threads + n) for n in (-2, -1, 0))
         opening = partial(lambda rest: PictureLab(source, *next(rest)), others)
         found[threads]["new_pictures_s"] = seconds(opening, 3)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1000  # before a second model
-    plain = HookedBlip(source.folder, posed.pictures, posed.question)
+    plain = HookedBlip(source.folder, example.pictures, example.question)
     for threads, row in found.items():
         torch.set_num_threads(threads)
-        taken = seconds(partial(plain.scores, posed.answers[:1], EDITS["layer 0"]), 3)
+        taken = seconds(partial(plain.scores, example.answers[:1], EDITS["layer 0"]), 3)
         ratios = {name: round(taken / its, 1) for name, its in row["edit_s"].items()}
         print(json.dumps(row | {"plain_s": taken, "times_as_fast": ratios, "peak_mb": peak}))

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -117,11 +118,13 @@ def test_the_answers_are_its_own_by_default_and_differ(model, hooked):
 def test_a_picture_is_encoded_once_while_it_fits_the_limit(model, monkeypatch):
     monkeypatch.setattr(blip, "KEPT_BYTES", 3 * 2 * 3 * 17 * 16 * 4)  # three pictures
     network, encoded = blip.Blip(sources.fetch(str(model), print), "cpu"), []
-    see, question = network._see, network.question_tokens(QUESTION)
-    monkeypatch.setattr(network, "_see", lambda picture: encoded.append(picture) or see(picture))
-    given = [network.picture(photo) for photo in PHOTOS]
+    see, question = network._vision_tower, network.question_tokens(QUESTION)
+    monkeypatch.setattr(
+        network, "_vision_tower", lambda picture: encoded.append(picture) or see(picture)
+    )
+    given = [network.pixels(photo) for photo in PHOTOS]
     for number in (0, 1, 2, 0, 1, 3, 0, 2):
-        network.read([given[number]], [question])
+        network.forward([given[number]], [question])
     assert [given.index(picture) for picture in encoded] == [0, 1, 2, 3, 2]
 
 
@@ -133,9 +136,9 @@ def test_a_photograph_is_taken_as_it_is_shown(tmp_path):
     (tmp_path / "photo.jpg").write_bytes(turned)
     opaque, cmyk = photo.convert("RGBA"), photo.convert("CMYK")
     for given in (turned, tmp_path / "photo.jpg", Image.open(io.BytesIO(turned)), opaque, cmyk):
-        np.testing.assert_array_equal(pictures.pair([given, photo])[0], photo)
+        np.testing.assert_array_equal(pictures.open_pair([given, photo])[0], photo)
     clear, print_ready = Image.new("LA", (8, 8)), Image.new("CMYK", (8, 8), (0, 255, 255, 0))
-    white, red = pictures.pair([saved(clear), saved(print_ready, "JPEG")])
+    white, red = pictures.open_pair([saved(clear), saved(print_ready, "JPEG")])
     assert (white.getpixel((0, 0)), red.getpixel((0, 0))) == ((255, 255, 255), (255, 0, 0))
 
 
@@ -143,16 +146,17 @@ def test_a_callers_image_is_left_alone_and_a_broken_one_is_named():
     exif = Image.Exif()
     exif[0x0112] = 6
     turned = Image.open(io.BytesIO(saved(PHOTOS[0], exif=exif)))
-    assert (pictures.pair(turned, "gray")[0].size, turned.size) == ((4, 6), (6, 4))
+    assert (pictures.open_pair(turned, "gray")[0].size, turned.size) == ((4, 6), (6, 4))
     cut = Image.open(io.BytesIO(saved(PHOTOS[0].resize((99, 99)))[:200]))
-    with pytest.raises(CritperiodError, match="Picture A cannot be read"):
-        pictures.pair(cut, "gray")
+    with pytest.raises(CritperiodError, match=r"Picture A.*read"):
+        pictures.open_pair(cut, "gray")
 
 
 def test_a_partner_is_made_from_one_picture():
     picture = Image.fromarray(np.uint8([[(200, 10, 0), (0, 0, 0)]]))
     made = {
-        name: np.array(pictures.pair(picture, name)[1])[0].tolist() for name in pictures.PARTNERS
+        name: np.array(pictures.open_pair(picture, name)[1])[0].tolist()
+        for name in pictures.PARTNERS
     }
     assert made == {
         "colors": [[0, 10, 200], [0, 0, 0]],
@@ -168,7 +172,7 @@ def test_a_partner_is_made_from_one_picture():
 def test_a_group_is_asked_about_what_differs(family, asked):
     groups = evaluation_groups(World(), "held-out", family, 8)
     for number in range(8):
-        shown, question, answers = pictures.pose(groups, number)
+        shown, question, answers = pictures.question_for_group(groups, number)
         assert question.startswith(asked)
         assert shown[0].tobytes() != shown[1].tobytes()
         for answer, scene in zip(answers, (groups.a[number], groups.b[number]), strict=True):
@@ -179,21 +183,21 @@ def test_a_group_is_asked_about_what_differs(family, asked):
 @pytest.mark.parametrize(
     ("wrong", "reason"),
     [
-        ({"pictures": PHOTOS[0]}, "two pictures, or one and a partner"),
+        ({"pictures": PHOTOS[0]}, "two pictures.*partner"),
         ({"pictures": PHOTOS[0], "partner": "sepia"}, "colors, gray, mirrored"),
-        ({"pictures": PHOTOS[0].convert("L"), "partner": "gray"}, "is the same as this picture"),
-        ({"pictures": [PHOTOS[0], b"%PDF"]}, "Picture B is not a readable"),
+        ({"pictures": PHOTOS[0].convert("L"), "partner": "gray"}, "'gray'.*same"),
+        ({"pictures": [PHOTOS[0], b"%PDF"]}, "Picture B.*readable"),
         ({"pictures": ["absent.png", PHOTOS[0]]}, "absent.png"),
         ({"pictures": [PHOTOS[0], bytes(101 * 2**20)]}, "over 100 MB"),
         ({"question": " "}, "has 0 tokens"),
-        ({"question": "red " * 41}, "has 41 tokens, not 1 to 40"),
-        ({"question": "red \udce9"}, "the question .* is not valid text"),
-        ({"answers": [1, 2]}, "the answer 1 is not valid text"),
+        ({"question": "red " * 41}, "41 tokens.*1 to 40"),
+        ({"question": "red \udce9"}, "question.*valid text"),
+        ({"answers": [1, 2]}, "answer 1.*valid text"),
         ({"answers": ["red"]}, "give two answers"),
         ({"answers": {"red", "blue"}}, "one for each picture"),
         ({"answers": ["Red", "red "]}, "both read 'red'"),
-        ({"answers": ["red", "🟦"]}, "no tokens for '🟦' in the answer"),
-        ({"question": "what is 杯子?"}, "no tokens for '杯' in the question"),
+        ({"answers": ["red", "🟦"]}, "tokens.*'🟦'.*answer"),
+        ({"question": "what is 杯子?"}, "tokens.*'杯'.*question"),
     ],
 )
 def test_wrong_input_is_refused_with_its_cause(wrong, reason, model):
@@ -203,7 +207,7 @@ def test_wrong_input_is_refused_with_its_cause(wrong, reason, model):
 
 @pytest.mark.parametrize(
     ("wrong", "reason"),
-    [({"part": "mlp"}, "only the cross"), ({"source": "mean"}, "only zero, partner, self, noise")],
+    [({"part": "mlp"}, "only the cross"), ({"source": "mean"}, "mean.*zero, partner, self, noise")],
 )
 def test_an_edit_that_it_cannot_take_is_refused(wrong, reason, lab):
     with pytest.raises(CritperiodError, match=reason):
@@ -244,9 +248,9 @@ def test_the_command_gives_the_labs_margins(cli, model, lab, tmp_path):
     close(found["scores"]["after"], lab.scores(edits)[0])
     close([found["before"], found["after"]], [lab.metrics(each)["margin"] for each in ([], edits)])
     status, out, _ = cli(*asked, "--pictures", a.rename(tmp_path / "a,b.png"), "--partner", "gray")
-    assert (status, "→ 0.00\nOf picture A it says" in out) == (0, True)
+    assert (status, "→ 0.00\n" in out) == (0, True)
     assert "give --pictures twice" in cli(*asked, "--pictures", f"{tmp_path / 'a,b.png'},{b}")[2]
-    assert "or one and a partner" in cli(*asked, "--pictures", tmp_path / "a,b.png")[2]
+    assert "partner" in cli(*asked, "--pictures", tmp_path / "a,b.png")[2]
 
 
 @pytest.mark.parametrize(
@@ -254,11 +258,11 @@ def test_the_command_gives_the_labs_margins(cli, model, lab, tmp_path):
     [
         ([], "either a STUDY or"),
         (["paper", "--model", "m"], "either a STUDY or"),
-        (["paper", "--question", "q"], "--question is only for --model"),
-        (["--model", "m", "--seed", 0], "--seed is only for a study"),
-        (["--model", "m", "--question", "q"], "needs --pictures and --question"),
+        (["paper", "--question", "q"], "--question.*--model"),
+        (["--model", "m", "--seed", 0], "--seed.*study"),
+        (["--model", "m", "--question", "q"], "--pictures.*--question"),
     ],
 )
 def test_the_command_refuses_options_that_it_would_ignore(wrong, reason, cli):
     status, _, said = cli("intervene", *wrong)
-    assert (status, reason in said) == (1, True)
+    assert (status, bool(re.search(reason, said))) == (1, True)

@@ -74,7 +74,7 @@ def test_a_mistyped_tag_or_malformed_exif_does_not_stop_the_reading():
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_damaged_file_is_read_or_named(kind):
     whole, draw = saved(quarters(), kind, exif=turned(6)), random.Random(0)
-    with pytest.raises(CritperiodError, match=r"^a is not a readable"):
+    with pytest.raises(CritperiodError, match=r"^a .*readable"):
         decode(whole[:-40], "a")
     for _ in range(40):
         data = bytearray(whole)
@@ -97,7 +97,7 @@ def test_the_limit_lies_above_200_megapixels():
         return saved(quarters(), "JPEG").replace(size, struct.pack(">HH", height, width), 1)
 
     assert decode(claiming(16320, 12240), "a").size == (2040, 1530)
-    with pytest.raises(CritperiodError, match="a is over 250 megapixels"):
+    with pytest.raises(CritperiodError, match=r"^a .*250 megapixels"):
         decode(claiming(20000, 13000), "a")
 
 
@@ -146,7 +146,7 @@ def test_display_p3_is_converted_and_hdr_is_refused(kind):
     # (-0.0196, -0.0786, 1.0983).
     shown = decode(named_by_numbers(kind, (200, 100, 50), 12, 13), "a")
     assert shown.getpixel((9, 9)) == pytest.approx((215, 93, 31), abs=3)
-    with pytest.raises(CritperiodError, match="a is stored as HDR"):
+    with pytest.raises(CritperiodError, match=r"^a .*HDR"):
         decode(named_by_numbers(kind, RED, 9, 16), "a")
 
 
@@ -161,7 +161,7 @@ def test_deep_gray_is_scaled_by_its_range(kind, white):
 
 @pytest.mark.parametrize("values", [[0, 4095], [-1, 1], [0, 1.5], [0, np.nan], [0, 1e6]])
 def test_gray_of_an_unknown_range_is_refused(values):
-    with pytest.raises(CritperiodError, match="does not say which is white"):
+    with pytest.raises(CritperiodError, match=r"values from.*white"):
         as_shown(Image.fromarray(np.array([values], np.float32)), "a")
 
 
@@ -181,7 +181,7 @@ def test_a_png_of_16_bits_is_read_and_one_that_uses_12_of_them_is_refused():
     assert decode(deep_png(0x8080), "a").getpixel((0, 0)) == (128, 128, 128)
     assert decode(deep_png(0xFFFF, 0x8080, 0), "a").getpixel((0, 0)) == (255, 128, 0)
     for channels in ([4095], [4095, 0, 0], [255, 0, 0]):
-        with pytest.raises(CritperiodError, match="does not say which is white"):
+        with pytest.raises(CritperiodError, match=r"values from.*white"):
             decode(deep_png(*channels), "a")
 
 

@@ -13,9 +13,10 @@ from critperiod.findings import heads
 from critperiod.foils.families.shipped import SCORERS, SETS, shipped_results
 from critperiod.foils.families.winoground import exported_pairs
 from critperiod.foils.pairs.scoring import score_pairs
+from critperiod.pretrained.architectures import DEFAULT_ANSWERER
 from critperiod.pretrained.hub import Unreachable
-from critperiod.pretrained.pictures import pose
-from critperiod.pretrained.sources import BLIP, fetch
+from critperiod.pretrained.pictures import question_for_group
+from critperiod.pretrained.sources import fetch
 from critperiod.spec.world import World
 from critperiod.world.groups import evaluation_groups
 
@@ -67,8 +68,8 @@ def test_siglip_2_reads_capitals(tmp_path):
 @pytest.fixture(scope="module")
 def demonstration():
     family, group, _, edit = heads.DEMONSTRATION
-    posed = pose(evaluation_groups(World(), "held-out", family), group)
-    return PictureLab(reached(BLIP), posed.pictures, posed.question), edit
+    example = question_for_group(evaluation_groups(World(), "held-out", family), group)
+    return PictureLab(reached(DEFAULT_ANSWERER.hub_name), example.pictures, example.question), edit
 
 
 def test_one_head_of_blip_exchanges_the_colors_as_shipped(demonstration):

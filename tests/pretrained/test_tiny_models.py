@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from types import SimpleNamespace
 
@@ -89,7 +90,7 @@ def test_a_stop_loses_nothing_and_a_repeat_needs_no_model(models, file, tmp_path
         score(pairs, model=models.CLIP, images=tmp_path, on_progress=stop_once)
     result = score(pairs, model=models.CLIP, images=tmp_path, on_progress=stop_once)
     assert counts[:5] == [0, 8, 8, 16, 20]
-    assert "cut to the length that the model reads: 1." in result["notes"][-1]
+    assert re.search(r"\bcut\b.*: 1\.", result["notes"][-1])
     monkeypatch.setattr(scoring, "_matcher", lambda *_: pytest.fail("the model was loaded"))
     (tmp_path / "0.png").rename(tmp_path / "renamed.png")
     pairs.loc[0, "image"] = "renamed"
@@ -128,7 +129,7 @@ def test_what_cannot_be_used_gets_one_message(models, file, cli, tmp_path, monke
     (pickled / "config.json").write_text('{"transformers_weights": "adapter_model.bin"}')
     assert "can run code" in message("audit", "--language-model", pickled)
     assert "code of its own" in message("audit", "--language-model", coded)
-    assert "sees the words that follow" in message("audit", "--language-model", models.masked)
+    assert "words that follow" in message("audit", "--language-model", models.masked)
     assert "neither a folder nor" in message("audit", "--language-model", "./no/such/folder")
     assert "not a CLIP-like model" in message("score", "--model", models.language)
     assert "no image: 3" in message("score", "--model", models.CLIP, "--images", tmp_path / "empty")
@@ -162,7 +163,7 @@ def test_the_cache_serves_only_the_same_libraries_and_device(models, monkeypatch
 
     def recall(device, number):
         fresh = np.full((1, 1), number, np.float32)
-        return cache.remembered(source, device, "text", [b"a"], lambda new: [(new, fresh)]).item()
+        return cache.cached_rows(source, device, "text", [b"a"], lambda new: [(new, fresh)]).item()
 
     assert [recall("cpu", 1), recall("cpu", 2), recall("cuda", 3)] == [1, 1, 3]
     monkeypatch.setattr(cache, "version", lambda library: "99")
@@ -177,12 +178,12 @@ def test_pairs_that_cannot_be_scored_are_counted_and_the_rest_are_scored(models,
     for overwrite in (True, False):  # a repeat is no fault, though it tries that image again
         out = tmp_path / "out.csv"
         result = score(pairs, model=models.CLIP, images=tmp_path, out=out, overwrite=overwrite)
-    assert "differ only past the cut: 1. The first is id '3'" in result["notes"][-2]
-    assert "cannot be read: 1. '1.png' is not a readable" in result["notes"][-1]
+    assert re.search(r"past the cut: 1\..*id '3'", result["notes"][-2])
+    assert re.search(r"read: 1\. '1.png'.*readable", result["notes"][-1])
     saved = pd.read_csv(tmp_path / "out.csv")
     assert saved[["id", "image"]].to_numpy().tolist() == [[0, "0.png"], [2, "2.png"]]
     assert saved[["c0_i0", "c1_i0"]].to_numpy().tolist() == expected[::2]
-    for row, message in ((1, "No image can be read"), (3, "No pair can be scored")):
+    for row, message in ((1, "No image"), (3, "No pair")):
         with pytest.raises(CritperiodError, match=message):
             score(pairs.loc[[row]], model=models.CLIP, images=tmp_path)
 

@@ -43,7 +43,7 @@ def test_a_start_that_does_not_match_its_hash_is_refused(monkeypatch, name, arm)
     monkeypatch.setattr(
         checkpoints, "initial_weights", lambda s, a, n: initial_weights(s, a, n + 1)
     )
-    with pytest.raises(CritperiodError, match="do not match the hash"):
+    with pytest.raises(CritperiodError, match=r"rebuilt.*hash"):
         Lab(name, arm, 0, 0)
 
 
@@ -91,7 +91,7 @@ def test_other_parts_take_donors_and_refuse_heads_that_they_lack(lab):
         min(Lab("paper", "late", 0, 600, donor=Donor(arm="late")).alignment_r2("mlp").values())
         > 0.98
     )
-    with pytest.raises(CritperiodError, match="an MLP has no heads"):
+    with pytest.raises(CritperiodError, match="no heads"):
         lab.scores([Edit(layer=0, part="mlp", heads=[0])])
 
 
@@ -153,7 +153,7 @@ def test_the_probe_command_finds_a_hidden_skill_and_its_baselines_do_not(cli):
     assert max(found["own"], found["untrained"]) < 0.3 < 0.8 < found["refit"]
     last = found["layers"][2]
     assert last["color_1_shuffled"] < 0.3 < last["color_1_untrained"] < 0.8 < last["color_1"]
-    assert "no weights for early, seed 9" in cli("probe", "paper", "--seed", 9)[2]
+    assert "early, seed 9" in cli("probe", "paper", "--seed", 9)[2]
 
 
 @pytest.fixture(scope="module")

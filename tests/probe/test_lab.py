@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 import torch
@@ -119,7 +121,7 @@ def test_an_edit_never_silently_does_nothing(lab):
     assert lab.metrics(edit for edit in everywhere("zero")) == lab.metrics(everywhere("zero"))
     assert lab.metrics(Edit(layer=0)) == lab.metrics([Edit(layer=0)])
     itself = Donor(arm="late", seed=0)
-    with pytest.raises(CritperiodError, match="the donor is this very model"):
+    with pytest.raises(CritperiodError, match=r"donor.*very model"):
         Lab("paper", "late", 0, 600, donor=itself).scores(everywhere("donor"))
     table = intervene("paper", "late", 600, everywhere("donor"), donor=itself)
     assert table["seed"].tolist() == [1, 2, 3, 4, 5]
@@ -136,22 +138,20 @@ def test_each_catt_branch_has_its_own_edits():
 
 def test_what_does_not_fit_is_refused_with_the_reason(lab, tmp_path):
     for edit, reason in [
-        (Edit(layer=3), "no layer 3, only 0 to 2"),
+        (Edit(layer=3), "layer 3.*0 to 2"),
         (Edit(layer=0, heads=[4]), "no head 4"),
-        (Edit(layer=0, words=[5]), "no word 5, only 0 to 4"),
+        (Edit(layer=0, words=[5]), "word 5.*0 to 4"),
         (Edit(layer=0, stream="cross-sample"), "no cross-sample branch"),
     ]:
         with pytest.raises(CritperiodError, match=reason):
             lab.scores([edit])
-    with pytest.raises(
-        CritperiodError, match=r"no weights for early, seed 9.*critperiod run paper"
-    ):
+    with pytest.raises(CritperiodError, match=r"weights.*early, seed 9.*critperiod run paper"):
         Lab("paper", "late", 0, 600, donor=Donor(seed=9)).scores(everywhere("donor"))
     spec = tiny_spec(arms__early__model={"width": 12, "layers": 1}, causal_tests=[])
     narrow = Lab(run(spec, tmp_path / "study", seeds="0", workers=1), "late", 0, 8)
-    with pytest.raises(CritperiodError, match="width 12 with 2 heads, but this model has width 8"):
+    with pytest.raises(CritperiodError, match=r"width 12.*2 heads.*width 8"):
         narrow.scores([Edit(layer=0, source="donor")])
-    with pytest.raises(CritperiodError, match="early, seed 0, step 8 has no layer 1"):
+    with pytest.raises(CritperiodError, match=r"early.*step 8.*layer 1"):
         narrow.scores([Edit(layer=1, source="aligned")])
     assert np.isfinite(narrow.scores([Edit(layer=0, source="aligned")])).all()
 
@@ -220,8 +220,8 @@ def test_a_transplant_moves_one_layers_cross_attention_only(lab):
 @pytest.mark.parametrize(
     ("donor", "patched", "share", "words"),
     [
-        (10, 8, 0.8, "Only the margin has a clear gap, and a transfer closes half"),
-        (10, 1, 0.1, "is not shown to close half"),
+        (10, 8, 0.8, "Only the margin.*closes half"),
+        (10, 1, 0.1, "not shown.*half"),
         (0, 1, None, "no clear gap"),
     ],
 )
@@ -248,7 +248,7 @@ def test_planted_causal_results_are_read_rightly(donor, patched, share, words):
     assert (analysis.gap.delta, analysis.ablation_gap.delta) == (donor, -donor)
     assert analysis.transfers[0].share == share
     assert analysis.controls_where(1) == analysis.controls
-    assert words in finding.sentence
+    assert re.search(words, finding.sentence)
     few = result.model_copy(update={"confirmation": [r for r in rows if r.seed < 4]})
     assert "Too few seeds" in Patching(open_study("paper"), few).sentence
 

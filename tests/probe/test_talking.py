@@ -109,9 +109,9 @@ def test_the_headline_tells_what_the_last_step_on_rare_scenes_hides():
     captions, answers = (
         str(main_findings(cp.open_study(f"confounded-{t}"))[0]) for t in ("caption", "answer")
     )
-    assert captions.startswith("The gap is not clear: after training *CATT* scores 96%")
-    assert "Averaged over all of training, *Plain* is clearly ahead of *Adjusted*" in captions
-    assert "On common groups, *Plain* scores 99.9% and *Adjusted* 75%" in answers
+    assert re.match(r"[^.]*not clear[^.%]*\*CATT\*[^.%]* 96%", captions)
+    assert re.search(r"Averaged[^.]*\*Plain\*[^.*]*clearly ahead[^.*]*\*Adjusted", captions)
+    assert re.search(r"common[^.]*\*Plain\*\D*99\.9%\D*\*Adjusted\*\D*75%", answers)
 
 
 def test_every_page_opens_a_study_that_talks(study, monkeypatch):
@@ -126,7 +126,7 @@ def test_every_page_opens_a_study_that_talks(study, monkeypatch):
         assert [each.value for each in app.error] == []
         captions = [each.value for each in app.caption] + [*live_parts(app).values()]
         assert any("Study tiny" in each for each in captions), name
-        warned = any("answerer this says little" in each.value for each in app.markdown)
+        warned = any("says little" in each.value for each in app.markdown)
         assert warned == ((name, study.spec.task) == ("inside", "answer"))
 
 

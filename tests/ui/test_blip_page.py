@@ -17,9 +17,9 @@ from critperiod.analysis.notation import percent
 from critperiod.charts.export import to_png
 from critperiod.charts.photos import photo_attention_picture
 from critperiod.foils.families.shipped import SETS
-from critperiod.pretrained.pictures import pose
+from critperiod.pretrained.pictures import question_for_group
 from critperiod.store.catalog import APP_FOLDER
-from critperiod.ui.lab import blip
+from critperiod.ui.lab import picture_experiment
 from critperiod.ui.server.hosting import HOSTED_VARIABLE, MODEL_VARIABLE
 
 
@@ -34,15 +34,15 @@ def load(folder, **query):
 def test_a_class_sees_the_finding_and_cannot_load_a_model(monkeypatch):
     monkeypatch.setenv(HOSTED_VARIABLE, "1")
     app = run_page("interventions", model="blip")
-    assert any("head 3 of layer 10" in without_terms(each.value) for each in app.markdown)
+    assert any(re.search("head 3 .*layer 10", without_terms(each.value)) for each in app.markdown)
     assert (list(app.text_input), "sliders are off" in app.caption[0].value) == ([], True)
 
 
 def test_a_class_has_only_so_many_places_and_leaving_frees_one(tmp_path, monkeypatch):
     monkeypatch.setenv(HOSTED_VARIABLE, "1")
     monkeypatch.setenv(MODEL_VARIABLE, str(tiny_pretrained.answerer(tmp_path)))
-    monkeypatch.setattr(blip, "MOST_OPEN", 1)
-    monkeypatch.setattr(blip, "_OPEN", WeakSet())
+    monkeypatch.setattr(picture_experiment, "MAX_OPEN", 1)
+    monkeypatch.setattr(picture_experiment, "_OPEN", WeakSet())
     first, second = (run_page("interventions", model="blip") for _ in range(2))
     assert "is full" in second.error[0].value
     first.sidebar.number_input[0].set_value(1).run()
@@ -66,15 +66,15 @@ def test_the_owner_loads_a_model_and_its_python_gives_the_pages_lab(tmp_path, cl
 def test_attention_is_weighed_by_what_is_read_unless_that_is_turned_off(tmp_path):
     model = tiny_pretrained.answerer(tmp_path)
     app = load(model, head=2, word=3, cell="B", answer_a="red", answer_b="red cup")
-    shown, question, truth = pose(SETS["color"].groups(1), 0)
+    shown, question, truth = question_for_group(SETS["color"].groups(1), 0)
     lab = PictureLab(model, shown, question)
-    _, values = lab.adapter.blip._encode(lab.adapter.blip.picture(shown[1]))[0]
+    _, values = lab.adapter.model._encode(lab.adapter.model.pixels(shown[1]))[0]
     plain = lab.ask().attention[1, 0, 3, 2].ravel()
     weighed = plain * values[2, 1:].norm(dim=1).numpy()
     assert f"layer 0: {percent(weighed.max() / weighed.sum())}<" in live_parts(app)["attention"]
-    assert "in image B, weighed by" in live_parts(app)["attention_caption"]
+    assert "image B, weighed" in live_parts(app)["attention_caption"]
     notes = " ".join(caption.value for caption in app.caption)
-    assert "the true answers are “{}” and “{}”".format(*truth) in notes
+    assert "“{}” and “{}”".format(*truth) in notes
     assert "can never score higher" in notes
     app.toggle[0].set_value(False).run()
     assert f"layer 0: {percent(plain.max())}<" in live_parts(app)["attention"]

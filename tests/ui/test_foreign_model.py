@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from foreign import HEADS, LAYERS, QUESTION, ForeignExhibit
+from foreign import HEADS, LAYERS, QUESTION, ForeignView
 from headless import live_parts
 from streamlit.dataframe_util import convert_arrow_bytes_to_pandas_df
 from streamlit.testing.v1 import AppTest
@@ -11,7 +11,7 @@ from streamlit.testing.v1 import AppTest
 from critperiod import CritperiodError, Edit
 from critperiod.probe.effects import effect_entries
 
-lab = ForeignExhibit().lab
+lab = ForeignView().lab
 
 
 def test_a_lab_scores_inspects_and_maps_it():
@@ -32,9 +32,9 @@ def test_a_lab_scores_inspects_and_maps_it():
 @pytest.mark.parametrize(
     ("wrong", "reason"),
     [
-        ({"layer": 11}, "the stranger has no layer 11, only 0 to 10"),
-        ({"words": [7]}, "no word 7, only 0 to 6"),
-        ({"source": "donor"}, "no source donor, only zero, partner"),
+        ({"layer": 11}, "stranger.*layer 11.*0 to 10"),
+        ({"words": [7]}, "word 7.*0 to 6"),
+        ({"source": "donor"}, "donor.*zero, partner"),
         ({"part": "mlp"}, "only cross-attention"),
     ],
 )
@@ -43,8 +43,8 @@ def test_a_lab_refuses_what_it_lacks(wrong, reason):
         lab.scores([Edit(**{"layer": 0} | wrong)])
 
 
-def page():
-    from foreign import ForeignExhibit
+def page(large):
+    from foreign import ForeignView
 
     from critperiod.ui.lab.effects import show_effects
     from critperiod.ui.live.attention import show_attention
@@ -54,15 +54,17 @@ def page():
 
     start_page()
     current_address().start_run("foreign")
-    lab_view = ForeignExhibit()
+    lab_view = ForeignView()
+    lab_view.large = large
     live = show_sliders(lab_view, 0, reruns=True)
     show_attention({"Stranger": lab_view}, 0, live)
     show_effects(lab_view, live.state, 0)
 
 
-def test_the_sliders_the_attention_view_and_the_effect_maps_show_it():
-    app = AppTest.from_function(page, default_timeout=120)
-    app.query_params.update(edits="10:partner:1:w6,0:mean:1", cell="B", word="4")
+@pytest.mark.parametrize("large", [False, True])
+def test_the_sliders_the_attention_view_and_the_effect_maps_show_it(large):
+    app = AppTest.from_function(page, default_timeout=120, args=[large])
+    app.query_params.update(edits="10:partner:1:w6,0:mean:1", cell="B", word="4", map_by="words")
     assert not app.run().exception
     assert "shows 10:partner:1:w6." in app.warning[0].value.replace("\\", "")
     sliders = json.loads(app.get("bidi_component")[1].proto.json)
@@ -72,7 +74,9 @@ def test_the_sliders_the_attention_view_and_the_effect_maps_show_it():
     assert "Of A it says <b>no</b> <small>was &lt;yes&gt;</small>" in sliders["picture"]
     assert "11 layers look at place 4 of image 1" in live_parts(app)["attention"]
     assert len(set(app.button_group[1].options)) == len(QUESTION)
-    _, by_word, _ = app.get("vega_lite_chart")
+    charts = app.get("vega_lite_chart")
+    assert len(charts) == (1 if large else 3)
+    by_word = charts[0 if large else 1]
     entries = convert_arrow_bytes_to_pandas_df(by_word.proto.datasets[0].data.data)
     assert entries["part"].nunique() == len(QUESTION)
     assert entries[entries["chosen"]][["layer", "index", "change"]].to_numpy().tolist() == [

@@ -15,32 +15,41 @@ from critperiod.foils.families.sets import GroupSet
 from critperiod.foils.families.winoground import exported_pairs
 from critperiod.foils.pairs.scoring import ModelScores, score_pairs
 from critperiod.foils.scores.reading import GroupScores
+from critperiod.pretrained.architectures import DEFAULT_ANSWERER
 from critperiod.pretrained.pictures import DRAWN_SIZE
-from critperiod.pretrained.sources import BLIP, fetch
+from critperiod.pretrained.sources import fetch
 from critperiod.spec.vocabulary import Family
 from critperiod.spec.world import World
 from critperiod.store.files import write_atomically
 
 
 class Scorer(NamedTuple):
+    """A model whose scores ship, and what it was shown."""
+
     model: str
     groups: int  # the first of each set
     size: int  # of their images
     file: Path
 
 
+ANSWERER = DEFAULT_ANSWERER.label
 SCORERS = {
     "SigLIP": Scorer(
         "google/siglip-base-patch16-224", 128, 224, Path(__file__).with_name("siglip.json")
     ),
-    "BLIP": Scorer(BLIP, 64, DRAWN_SIZE, Path(__file__).with_name("blip.json")),
+    ANSWERER: Scorer(
+        DEFAULT_ANSWERER.hub_name,
+        64,
+        DRAWN_SIZE,
+        Path(__file__).with_name(f"{DEFAULT_ANSWERER.address}.json"),
+    ),
 }
 SETS = {family: GroupSet(World(), "held-out", family) for family in get_args(Family)}
 
 
 @cache
 def shipped_results(scorer: str) -> dict[str, ModelScores]:
-    """By the name of their set."""
+    """Returns a scorer's shipped results, by the name of their set."""
     shipped = json.loads(SCORERS[scorer].file.read_bytes())
     ids = [str(index) for index in range(SCORERS[scorer].groups)]
     return {
@@ -52,7 +61,7 @@ def shipped_results(scorer: str) -> dict[str, ModelScores]:
 
 
 def describe_scorers(table: pd.DataFrame) -> list[str]:
-    """A sentence and then its notes, from rows of model, foil, metric and value."""
+    """Returns a sentence and then its notes, from rows of model, foil, metric and value."""
     shares = table.set_index(["metric", "foil", "model"])["value"].map(percent)
     swapped, matched = shares["group"]["color"], shares["group_match"]["color"]
     others = listed(f"{name} {share}" for name, share in swapped.drop("SigLIP").items())
@@ -61,21 +70,22 @@ def describe_scorers(table: pd.DataFrame) -> list[str]:
         f"replaces a color, and {swapped['SigLIP']} of those whose foil swaps two colors.",
         f"**The others on those swaps:** {others}. Guessing passes {percent(CHANCE['group'])}.",
         "**A milder test:** a model that likes one caption for both images fails the group. By "
-        f"group match, which forgives that, SigLIP gets {matched['SigLIP']} of the swaps and BLIP "
-        f"{matched['BLIP']}. Guessing gets {percent(CHANCE['group_match'])}.",
-        "**No test on photographs:** SigLIP and BLIP are large models that learned from the web, "
-        "so these tiny shapes are foreign to them. Our own models saw nothing else.",
+        f"group match, which forgives that, SigLIP gets {matched['SigLIP']} of the swaps and "
+        f"{ANSWERER} {matched[ANSWERER]}. Guessing gets {percent(CHANCE['group_match'])}.",
+        f"**No test on photographs:** SigLIP and {ANSWERER} are large models that learned from the "
+        "web, so these tiny shapes are foreign to them. Our own models saw nothing else.",
     ]
 
 
 def main(name: str) -> None:
-    """`make siglip` and `make blip` score them again. A second run resumes."""
+    """Scores the sets again with one of `SCORERS`, for the Makefile. A second run resumes."""
     model, groups, size, file = SCORERS[name]
 
     def show(stage: str, done: int, total: int) -> None:
         print(f"{stage}: {done:,} of {total:,}".ljust(79), end="\r")
 
-    source, scores = fetch(model, show), {}
+    source = fetch(model, show)
+    scores = {}
     for chosen in SETS.values():
         result = score_pairs(source, exported_pairs(chosen, groups, size), "auto", show)
         scores[chosen.name] = result.scored.scores.tolist()

@@ -23,6 +23,7 @@ from critperiod.foils.scores.example import example_scores
 from critperiod.foils.scores.metrics import metrics_of, narrowest_lead, tied
 from critperiod.foils.scores.reading import GroupScores
 from critperiod.foils.scores.report import describe_scores
+from critperiod.pretrained.architectures import ANY_ANSWERER
 from critperiod.spec.world import World
 from critperiod.tables.table import quote
 from critperiod.ui.foils import results
@@ -87,7 +88,7 @@ def _send_and_receive(chosen: GroupSet, count: int, size: int) -> results.ScoreS
         label = "**2. Bring the scores back**, as `id,c0_i0,c0_i1,c1_i0,c1_i1`"
         files = results.upload_scores(label, "scores")
         outcomes = run_models(
-            "Or score them here, with a CLIP-like model or BLIP",
+            f"Or score them here, with a CLIP-like model or {ANY_ANSWERER}",
             SCORERS["SigLIP"].model,
             "Score",
             f"scores of {count} groups of {chosen.name} at {size} pixels",

@@ -13,6 +13,7 @@ from critperiod.foils.scores.joins import JoinedScores, join_scores
 from critperiod.foils.scores.metrics import narrowest_lead
 from critperiod.foils.scores.reading import GroupScores
 from critperiod.foils.scores.report import describe_scores
+from critperiod.pretrained.architectures import ANY_ANSWERER
 from critperiod.tables.writing import to_csv
 from critperiod.ui.foils import results, user_pairs
 from critperiod.ui.foils.user_pairs import SHEET, cards, show_pair
@@ -61,7 +62,7 @@ def show_photos() -> None:
         waiting.empty()
         with model_place:
             offers |= run_models(
-                "**3. A CLIP-like model or BLIP**",
+                f"**3. A CLIP-like model or {ANY_ANSWERER}**",
                 SCORERS["SigLIP"].model,
                 "Score",
                 f"scores of {upload.digest}",

@@ -20,6 +20,7 @@ from critperiod.foils.pairs.marks_file import load_marks, saved_marks
 from critperiod.foils.pairs.reading import Pair, PairFile
 from critperiod.foils.pairs.report import describe_subset
 from critperiod.foils.pairs.subset import balanced_subset
+from critperiod.pretrained.architectures import DEFAULT_ANSWERER
 from critperiod.pretrained.sources import question_about
 from critperiod.store.catalog import APP_FOLDER
 from critperiod.ui.foils.user_pairs import SHEET, cards, show_pair
@@ -69,11 +70,13 @@ def _offer_picture_lab(pair: Pair, images: JoinedImages, index: int) -> None:
     names = [name for name in (pair.image, pair.foil_image) if name]
     if not names or any(name in images.missing for name in names):
         return
-    if st.button("Open in Interventions", f"blip_{index}", icon=":material/tune:", type="tertiary"):
+    if st.button(
+        "Open in Interventions", f"intervene_{index}", icon=":material/tune:", type="tertiary"
+    ):
         shown = [Upload.of(name, images.as_file(name)) for name in names]
         current_workspace().files[PAIR_PICTURES] = shown
         asked = {"ask": question_about(pair.caption), "answer_a": "yes", "answer_b": "no"}
-        state = {"model": "blip", "pictures": "pair"} | asked
+        state = {"model": DEFAULT_ANSWERER.address, "pictures": "pair"} | asked
         st.switch_page(APP_FOLDER / "pages" / "interventions.py", query_params=state)
 
 

@@ -1,4 +1,4 @@
-"""SigLIP's and BLIP's shipped scores, beside those of a study's own models on the same groups."""
+"""Pretrained models' shipped scores, beside those of a study's own models on the same groups."""
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,13 @@ from critperiod.charts.names import METRIC_TITLES, arm_label
 from critperiod.charts.picture import Panels, titled
 from critperiod.charts.style import ACCENT, MUTED, ArmStyle, arm_styles
 from critperiod.findings.finding import bullets
-from critperiod.foils.families.shipped import SCORERS, SETS, describe_scorers, shipped_results
+from critperiod.foils.families.shipped import (
+    ANSWERER,
+    SCORERS,
+    SETS,
+    describe_scorers,
+    shipped_results,
+)
 from critperiod.foils.scores.metrics import narrowest_lead, summarize_scores
 from critperiod.pretrained.sources import question_about
 from critperiod.spec.task import METRICS
@@ -25,7 +31,10 @@ from critperiod.ui.shared.pickers import pick_moment, pick_study
 from critperiod.ui.shared.study_menu import WEIGHTS
 from critperiod.ui.shared.terms import FOIL_HELP, FOIL_NAMES, METRIC_HELP
 
-_STYLES = {"SigLIP": ArmStyle(ACCENT, (1, 0), "diamond"), "BLIP": ArmStyle(MUTED, (1, 0), "cross")}
+_STYLES = {
+    "SigLIP": ArmStyle(ACCENT, (1, 0), "diamond"),
+    ANSWERER: ArmStyle(MUTED, (1, 0), "cross"),
+}
 _GROUPS = SCORERS["SigLIP"].groups
 _SHARES = {metric: METRIC_TITLES[metric] for metric in METRICS if metric != "margin"}
 
@@ -54,15 +63,15 @@ def show_shipped() -> None:
         f"{its.name}, revision {its.revision[:7]}, at {SCORERS[name].size} pixels."
         for name, (its, *_) in shipped.items()
     )
-    source += f" BLIP's score is yes less no to “{question_about('…')}”"
+    source += f" {ANSWERER}'s score is yes less no to “{question_about('…')}”"
     if ours:
         source += f" Ours: study {study.name}, seed {ours[0].seed}, step {ours[0].step}."
     if study.spec.world.held_out != World().held_out:
         source += " These groups are held out in the study paper, and not in this one."
     rows = table[table["metric"] == metric].assign(foil=lambda rows: rows["foil"].map(FOIL_NAMES))
     about = (
-        f"The same {_GROUPS} held-out groups, and for BLIP their first {SCORERS['BLIP'].groups}. "
-        "Bars are 95% intervals; the line is chance."
+        f"The same {_GROUPS} held-out groups, and for {ANSWERER} their first "
+        f"{SCORERS[ANSWERER].groups}. Bars are 95% intervals; the line is chance."
     )
     show_figure(models_chart(rows, styles, _SHARES[metric]), table, "siglip", f"{about} {source}")
 

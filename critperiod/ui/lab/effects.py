@@ -1,14 +1,15 @@
-"""The effect maps and dose curves. A click on an entry applies its edit."""
+"""The effect maps and dose curves of any lab. A click on a map's entry applies its edit."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import NamedTuple
 
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from critperiod.charts.heatmaps import dose_chart, effect_map
 from critperiod.charts.style import Chart
-from critperiod.probe.adapter import AnyLab
 from critperiod.probe.effects import dose_curves, effect_entries, entry_edit
 from critperiod.spec.edit import Edit
 from critperiod.ui.live.edits import encode
@@ -19,90 +20,142 @@ from critperiod.ui.shared.figures import offer_files, show_clickable, show_drawi
 from critperiod.ui.shared.pickers import distinct_labels
 from critperiod.ui.shared.turns import model_turn
 
-SAMPLE = 32
+SAMPLE = 32  # groups
+_AXES = ("heads", "words")
+
+
+class MapChoice(NamedTuple):
+    """What the visitor has chosen to map."""
+
+    template: Edit  # each entry is this edit, narrowed to one head or word of one layer
+    groups: tuple[int, ...]
+    axes: tuple[str, ...]  # there is a map for each
+    caption: str
+    columns: dict[str, str]  # tell, in the downloaded numbers, what was measured
 
 
 def show_effects(lab_view: LabView, edits: Sequence[Edit], group: int) -> None:
-    lab, sources = lab_view.lab, lab_view.lab.adapter.sources
-    sample, branches = lab.group_numbers[:SAMPLE], lab.branches
-    one = f"Group {group}" if sample[1:] else "This group"
-    scopes = {"group": one, "sample": f"The first {len(sample)} groups"}
-    with st.container(horizontal=True):
-        picker = st.container(width=140)
-        scope = url.segments("Measured on", "map_scope", scopes) if sample[1:] else "group"
-        branch = url.segments("Branch", "map_stream", branches) if branches[1:] else branches[0]
-    usable = [s for s in sources if not lab.refusal(Edit(layer=0, source=s, stream=branch))]
-    with picker:
-        source = url.select("Source", "map_source", usable, "partner")
-    like = Edit(layer=0, source=source, stream=branch)
-    groups = [group] if scope == "group" else sample
-    caption = f"Source: {source}. {scopes[scope]}. {lab_view.credit([like])}"
+    """Shows what an edit does in each head and word, with the sliders' `edits` framed.
 
-    _invite(sources[source])
-    asked = lab_view.key, like, *groups
-    measured = cached_for_tab("effect maps", asked, lambda: _measure(lab, like, groups))
-    about = {"metric": "margin", "source": source, "stream": branch, "measured_on": scopes[scope]}
-    entries, doses = (
-        lab_view.sourced(table, [like]).drop(columns="edits").assign(**about) for table in measured
-    )
-    for column, by in zip(st.columns(2, gap="large"), ("heads", "words"), strict=True):
-        chart, part = _map(lab, entries, by, like, edits), entries[entries["by"] == by]
-        with column:
-            show_clickable(chart, f"map_{by}", caption, partial(_apply, like, by))
-            offer_files(chart, part, f"effects-{by}", caption)
-    show_figure(dose_chart(doses), doses, "doses", f"Dose curves. {caption}")
-
-
-def show_large_map(lab_view: LabView, edits: Sequence[Edit]) -> None:
-    """One map of one group, filled in a layer at a time. A click meanwhile loses none of them."""
-    lab, sources = lab_view.lab, lab_view.lab.adapter.sources
-    with st.container(horizontal=True):
-        source = url.select("Source", "map_source", list(sources), "partner", width=140)
-        by = url.segments("Layers by", "map_by", ["heads", "words"])
-    _invite(sources[source])
-    like, caption = Edit(layer=0, source=source), f"Source: {source}. {lab_view.credit()}"
-    done = cached_for_tab(f"map of {by}", (lab_view.key, like), dict[int, pd.DataFrame])
-
-    def drawn() -> Chart:
-        entries = pd.concat(done.values(), ignore_index=True)
-        named = entries.assign(part=entries["index"].astype(str)) if by == "heads" else entries
-        return _map(lab, named, by, like, edits)
-
-    place = st.empty()
-    for layer in reversed(lab.layers):  # the last is the quickest
-        if layer not in done:
-            with model_turn(large=True):
-                done[layer] = effect_entries(lab, like, [0], [layer], [by])
-            with place.container():
-                show_drawing(drawn(), "unfinished", caption)
-                st.progress(len(done) / len(lab.layers))
-    with place.container():
-        show_clickable(chart := drawn(), f"map_{by}", caption, partial(_apply, like, by))
-        entries = lab_view.sourced(pd.concat(done[layer] for layer in lab.layers), [like])
-        numbers = entries.drop(columns="edits").assign(metric="margin", source=source)
-        offer_files(chart, numbers, f"effects-{by}", caption)
-
-
-def _invite(source: str) -> None:
+    A small model gets both maps and the dose curves at once. A large one gets a single map, which
+    is filled in a layer at a time.
+    """
+    choice = _pick_maps(lab_view, group)
     st.markdown(
-        f"How the margin changes when one head or one word gets {source}. "
+        "How the margin changes when one head or one word gets "
+        f"{lab_view.lab.adapter.sources[choice.template.source]}. "
         "**Click an entry** to put that edit on the sliders; it is then framed."
     )
+    if lab_view.large:
+        area = st.empty()
+        entries = _measure_by_layer(lab_view, choice, edits, area)
+        places, doses = [area.container()], None
+    else:
+        entries, doses = _measure_at_once(lab_view, choice)
+        places = list(st.columns(len(choice.axes), gap="large"))
+    for place, axis in zip(places, choice.axes, strict=True):
+        chart = _chart(lab_view, choice, entries, axis, edits)
+        numbers = _download_table(lab_view, choice, entries[entries["by"] == axis])
+        with place:
+            on_click = partial(_apply_entry, choice.template, axis)
+            show_clickable(chart, f"map_{axis}", choice.caption, on_click)
+            offer_files(chart, numbers, f"effects-{axis}", choice.caption)
+    if doses is not None:
+        doses = _download_table(lab_view, choice, doses)
+        show_figure(dose_chart(doses), doses, "doses", f"Dose curves. {choice.caption}")
 
 
-def _map(lab: AnyLab, entries: pd.DataFrame, by: str, like: Edit, edits: Sequence[Edit]) -> Chart:
-    """Of those `by` heads or words, in colors that fit them all. The `edits` are framed."""
-    limit, shown = max(0.05, entries["change"].abs().max()), entries[entries["by"] == by]
-    places = shown[["layer", "by", "index"]].to_numpy().tolist()
-    labels = shown.groupby("layer")["part"].transform(lambda names: distinct_labels(list(names)))
-    shown = shown.assign(chosen=[entry_edit(like, *at) in edits for at in places], part=labels)
-    return effect_map(shown, lab.layers, limit, f"Change in margin, layers × {by}")
+def _pick_maps(lab_view: LabView, group: int) -> MapChoice:
+    """Shows the controls for which this lab has a choice."""
+    lab = lab_view.lab
+    sample = tuple(lab.group_numbers[:SAMPLE])
+    scopes = {
+        "group": f"Group {group}" if len(sample) > 1 else "This group",
+        "sample": f"The first {len(sample)} groups",
+    }
+    scope = "group"
+    branch = lab.branches[0]
+    axes: tuple[str, ...] = _AXES
+    with st.container(horizontal=True):
+        source_place = st.container(width=140)  # it comes first, but depends on the branch
+        if len(sample) > 1:
+            scope = url.segments("Measured on", "map_scope", scopes)
+        if len(lab.branches) > 1:
+            branch = url.segments("Branch", "map_stream", lab.branches)
+        if lab_view.large:
+            axes = (url.segments("Layers by", "map_by", _AXES),)
+    templates = {each: Edit(layer=0, source=each, stream=branch) for each in lab.adapter.sources}
+    usable = [source for source, template in templates.items() if not lab.refusal(template)]
+    with source_place:
+        source = url.select("Source", "map_source", usable, "partner")
+
+    template = templates[source]
+    about = f"Source: {source}."
+    columns = {"metric": "margin", "source": source}
+    if not lab_view.large:
+        about += f" {scopes[scope]}."
+        columns |= {"stream": branch, "measured_on": scopes[scope]}
+    groups = (group,) if scope == "group" else sample
+    return MapChoice(template, groups, axes, f"{about} {lab_view.credit([template])}", columns)
 
 
-@model_turn()
-def _measure(lab: AnyLab, like: Edit, groups: Sequence[int]) -> tuple[pd.DataFrame, pd.DataFrame]:
-    return effect_entries(lab, like, groups), dose_curves(lab, like, groups)
+def _measure_at_once(lab_view: LabView, choice: MapChoice) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Returns the maps' entries and the dose curves."""
+    lab, template, groups = lab_view.lab, choice.template, choice.groups
+
+    def measure() -> tuple[pd.DataFrame, pd.DataFrame]:
+        with model_turn():
+            return effect_entries(lab, template, groups), dose_curves(lab, template, groups)
+
+    return cached_for_tab("effect maps", (lab_view.key, template, groups), measure)
 
 
-def _apply(like: Edit, by: str, entry: Mapping[str, int]) -> None:
-    url.write(edits=encode([entry_edit(like, entry["layer"], by, entry["index"])]))
+def _measure_by_layer(
+    lab_view: LabView, choice: MapChoice, edits: Sequence[Edit], area: DeltaGenerator
+) -> pd.DataFrame:
+    """Returns one map's entries, and draws them in `area` as they come.
+
+    Each layer is cached when it is done, so a click that interrupts the script loses none.
+    """
+    lab, template, groups = lab_view.lab, choice.template, choice.groups
+    (axis,) = choice.axes
+    key = lab_view.key, template, groups
+    done = cached_for_tab(f"map of {axis}", key, dict[int, pd.DataFrame])
+    for layer in reversed(lab.layers):  # the last is the quickest
+        if layer in done:
+            continue
+        with model_turn(large=True):
+            done[layer] = effect_entries(lab, template, groups, [layer], [axis])
+        so_far = pd.concat(done.values(), ignore_index=True)
+        with area.container():
+            chart = _chart(lab_view, choice, so_far, axis, edits)
+            show_drawing(chart, "unfinished", choice.caption)
+            st.progress(len(done) / len(lab.layers))
+    return pd.concat([done[layer] for layer in lab.layers], ignore_index=True)
+
+
+def _chart(
+    lab_view: LabView, choice: MapChoice, entries: pd.DataFrame, axis: str, edits: Sequence[Edit]
+) -> Chart:
+    """Draws the entries of one axis, on a color scale that fits those of both."""
+    limit = max(0.05, entries["change"].abs().max())
+    rows = entries[entries["by"] == axis]
+    if lab_view.large and axis == "heads":  # there is room only for their numbers
+        labels = rows["index"].astype(str)
+    else:
+        labels = rows.groupby("layer")["part"].transform(lambda names: distinct_labels(list(names)))
+    framed = [
+        entry_edit(choice.template, layer, axis, index) in edits
+        for layer, index in rows[["layer", "index"]].to_numpy().tolist()
+    ]
+    title = f"Change in margin, layers × {axis}"
+    return effect_map(rows.assign(chosen=framed, part=labels), lab_view.lab.layers, limit, title)
+
+
+def _download_table(lab_view: LabView, choice: MapChoice, table: pd.DataFrame) -> pd.DataFrame:
+    """Adds the columns that tell where the numbers come from."""
+    return lab_view.sourced(table, [choice.template]).drop(columns="edits").assign(**choice.columns)
+
+
+def _apply_entry(template: Edit, axis: str, entry: Mapping[str, int]) -> None:
+    url.write(edits=encode([entry_edit(template, entry["layer"], axis, entry["index"])]))

@@ -1,6 +1,6 @@
-"""Choosing BLIP, and what it is shown and asked.
+"""The controls that choose a pretrained model, its pictures and its question.
 
-The address holds all but the model's name and the uploads, which lie on the visitor's workspace.
+The address holds all but the model's name and the uploads, which are in the visitor's workspace.
 """
 
 import os
@@ -15,8 +15,9 @@ from streamlit.delta_generator import DeltaGenerator
 from critperiod import probe
 from critperiod.foils.families.shipped import SETS
 from critperiod.pretrained import sources
-from critperiod.pretrained.pictures import DRAWN_SIZE, Given, pair, pose
-from critperiod.pretrained.sources import BLIP, ModelFiles
+from critperiod.pretrained.architectures import Architecture
+from critperiod.pretrained.pictures import DRAWN_SIZE, PictureInput, open_pair, question_for_group
+from critperiod.pretrained.sources import ModelFiles
 from critperiod.ui.server.hosting import MODEL_VARIABLE, is_shared_server
 from critperiod.ui.shared import url
 from critperiod.ui.shared.cache import Cache, memoized
@@ -30,110 +31,133 @@ from critperiod.world.groups import MAX_SHOWN
 if TYPE_CHECKING:
     from critperiod.probe.picture_lab import PictureLab
 
-TEXTS = ("ask", "answer_a", "answer_b")  # keys of the address
+TEXT_KEYS = ("ask", "answer_a", "answer_b")  # keys of the address
 _ORIGINS = {"group": "One of our groups", "uploads": "Your pictures", "pair": "Your foils' pair"}
 _PARTNERS = {"colors": "A, red and blue exchanged", "gray": "A in gray", "mirrored": "A mirrored"}
-_JOB, _LONGEST = "interventions", 300
-_USUAL, _OF_COLOR = "what is in the picture?", "what color is it?"
+_JOB = "interventions"
+_MAX_CHARACTERS = 300
+_DEFAULT_QUESTION = "what is in the picture?"
+_COLOR_QUESTION = "what color is it?"
 
 
-class Shown(NamedTuple):
-    pictures: list[Given]
+class PicturePair(NamedTuple):
+    """The pictures that the visitor has chosen, before they are opened."""
+
+    pictures: list[PictureInput]
     partner: str | None
     question: str  # unless the visitor types another
-    name: str
-    key: Hashable  # stands for the pictures
-    code: str  # gives them in Python
+    name: str  # for captions
+    key: Hashable  # stands for the pictures in caches
+    code: str  # a Python expression for the pictures
     truth: list[str] | None = None  # the answers to `question`, where they are known
 
 
-def pick_model() -> ModelFiles | None:
-    """The one that the server's owner named at the start, or else the one that she loads here."""
+def pick_model(architecture: Architecture) -> ModelFiles | None:
+    """Returns the model that the server was started with, or else the one its owner loads here."""
     if name := os.environ.get(MODEL_VARIABLE):
         with st.spinner("Looking for the model…"):
-            return _named(name)
+            return _fetch_server_model(name)
+    label = architecture.label
     if is_shared_server():
-        st.caption("BLIP's sliders are off, as this shared server was started without `--model`.")
+        st.caption(
+            f"{label}'s sliders are off, as this shared server was started without `--model`."
+        )
         return None
     is_loaded = current_workspace().outcomes.get(_JOB)
-    with st.sidebar.expander("Another BLIP") if is_loaded else st.container():
+    with st.sidebar.expander(f"Another {label}") if is_loaded else st.container():
         if not is_loaded:
             st.markdown(
-                "BLIP is a pretrained model that answers questions about photographs. Once it is "
-                "loaded, the sliders work on it, with our scenes or your own pictures."
+                f"{label} is a pretrained model that answers questions about photographs. Once it "
+                "is loaded, the sliders work on it, with our scenes or your own pictures."
             )
-        loaded = run_models("Name or folder", BLIP, "Load", _JOB, _loaded, sources.check_answerer)
+        loaded = run_models(
+            "Name or folder",
+            architecture.hub_name,
+            "Load",
+            _JOB,
+            _load_model,
+            sources.check_answerer,
+        )
     return next(reversed(loaded.values()), None)
 
 
-def pick_pictures(top: DeltaGenerator) -> Shown | None:
-    """All goes to the sidebar's `top` but the uploaders, which would push the question off it."""
+def pick_pictures(top: DeltaGenerator) -> PicturePair | None:
+    """Lets the visitor choose pictures, and returns None while an upload is missing.
+
+    The controls go in the sidebar's `top`, but for the uploaders, which would hide the question.
+    """
     files = current_workspace().files
     origins = {
         key: label for key, label in _ORIGINS.items() if key != "pair" or files.get(PAIR_PICTURES)
     }
     with top:
-        origin = url.select("Pictures", "pictures", origins, resets=[*TEXTS, "partner", "word"])
+        origin = url.select("Pictures", "pictures", origins, resets=[*TEXT_KEYS, "partner", "word"])
         if origin == "group":
             return _pick_group()
         if origin == "pair":
-            handed = files[PAIR_PICTURES]
-            return _of_uploads(handed, None if len(handed) > 1 else _pick_partner(_PARTNERS))
-    is_whole = files.get("picture_a") and (files.get("picture_b") or url.read("partner"))
-    with st.sidebar if is_whole else st.container(border=True):
+            from_review = files[PAIR_PICTURES]
+            return _pair_of_uploads(
+                from_review, None if len(from_review) > 1 else _pick_partner(_PARTNERS)
+            )
+    is_complete = files.get("picture_a") and (files.get("picture_b") or url.read("partner"))
+    with st.sidebar if is_complete else st.container(border=True):
         first = upload_picture("Picture A", "picture_a")
         partner = _pick_partner({"": "Another upload"} | _PARTNERS)
         given = [first] if partner else [first, upload_picture("Picture B", "picture_b")]
         explain_storage()
-    return _of_uploads([*filter(None, given)], partner) if all(given) else None
+    return _pair_of_uploads([*filter(None, given)], partner) if all(given) else None
 
 
-def pick_lab(top: DeltaGenerator, source: ModelFiles, shown: Shown) -> "PictureLab":
-    typed = partial(url.typed, longest=_LONGEST)
+def pick_lab(top: DeltaGenerator, source: ModelFiles, pair: PicturePair) -> "PictureLab":
+    """Lets the visitor type a question and answers, and returns the lab for them."""
+    typed = partial(url.typed, longest=_MAX_CHARACTERS)
     with top:
-        question = typed("Question", "ask", placeholder=shown.question) or shown.question
+        question = typed("Question", "ask", placeholder=pair.question) or pair.question
         with st.container(horizontal=True, wrap=False):
             answers = [typed(f"Answer {n}", f"answer_{n}", placeholder="its own") for n in "ab"]
         if any(answers) and not all(answers):
             st.caption("Until both answers are given, they are the model's own.")
     with st.spinner("The model is looking at the pictures…"):
-        return _lab(source, question, tuple(answers) if all(answers) else None, shown)
+        return _cached_lab(source, question, tuple(answers) if all(answers) else None, pair)
 
 
-def _pick_group() -> Shown:
+def _pick_group() -> PicturePair:
     names = {family: FOIL_NAMES[family] for family in SETS}
-    family = url.select("Foils", "foil", names, help=FOIL_HELP, resets=TEXTS)
+    family = url.select("Foils", "foil", names, help=FOIL_HELP, resets=TEXT_KEYS)
     number = url.number("Group", "group", range(MAX_SHOWN))
-    pictures, question, truth = pose(SETS[family].groups(MAX_SHOWN), number)
+    pictures, question, truth = question_for_group(SETS[family].groups(MAX_SHOWN), number)
     name = f"Held-out {family} group {number}."
     files = [f"groups/images/ex_{number}_img_{side}.png" for side in (0, 1)]
     export = f"critperiod export-groups paper --foil {family} --size {DRAWN_SIZE} --out groups"
     code = f"{files}  # from: {export}"
-    return Shown([*pictures], None, question, name, (family, number), code, truth)
+    return PicturePair([*pictures], None, question, name, (family, number), code, truth)
 
 
 def _pick_partner(options: dict[str, str]) -> str | None:
     return url.select("Picture B is", "partner", options) or None
 
 
-def _of_uploads(files: list[Upload], partner: str | None) -> Shown:
-    names = [file.name[-40:] for file in files] + ([_PARTNERS[partner]] if partner else [])
-    key, code = (partner, *(file.digest for file in files)), repr([file.name for file in files])
+def _pair_of_uploads(files: list[Upload], partner: str | None) -> PicturePair:
+    names = [file.name[-40:] for file in files]
+    if partner:
+        names.append(_PARTNERS[partner])
+    key = partner, *(file.digest for file in files)
+    code = repr([file.name for file in files])
     name = f"Pictures: {'; '.join(names)}."
-    question = _OF_COLOR if partner in ("colors", "gray") else _USUAL
-    return Shown([file.data for file in files], partner, question, name, key, code)
+    question = _COLOR_QUESTION if partner in ("colors", "gray") else _DEFAULT_QUESTION
+    return PicturePair([file.data for file in files], partner, question, name, key, code)
 
 
-def _loaded(source: ModelFiles, show: sources.Progress) -> ModelFiles:
-    from critperiod.pretrained.blip import load_blip  # only now: transformers loads slowly
+def _load_model(source: ModelFiles, show: sources.Progress) -> ModelFiles:
+    from critperiod.pretrained.answerer import load_answerer  # only now: torch loads slowly
 
-    load_blip(source, "cpu")
+    load_answerer(source, "cpu")
     return source
 
 
 @memoized(size=1)
-def _named(name: str) -> ModelFiles:
-    """Visitors do not learn where a folder lies."""
+def _fetch_server_model(name: str) -> ModelFiles:
+    """Fetches a model, and hides from visitors where its folder is."""
     sources.check_answerer(name)
     source = sources.fetch(name, lambda stage, done, total: None)
     return source._replace(name=Path(name).name) if Path(name).is_dir() else source
@@ -142,14 +166,14 @@ def _named(name: str) -> ModelFiles:
 _labs = Cache(size=8, seconds=3600)
 
 
-def _lab(
-    source: ModelFiles, question: str, answers: tuple[str, ...] | None, shown: Shown
+def _cached_lab(
+    source: ModelFiles, question: str, answers: tuple[str, ...] | None, pair: PicturePair
 ) -> "PictureLab":
-    """Known by the pictures' content, so that only who has them finds it."""
+    """Returns the lab, cached by the pictures' content so that only who has them finds it."""
 
     def open_lab() -> "PictureLab":
-        pictures = pair(shown.pictures, shown.partner, max_megapixels())
+        pictures = open_pair(pair.pictures, pair.partner, max_megapixels())
         with model_turn(large=True):
             return probe.picture_lab.PictureLab(source, pictures, question, answers)
 
-    return _labs.get((source, shown.key, question, answers), open_lab)
+    return _labs.get((source, pair.key, question, answers), open_lab)

@@ -1,4 +1,4 @@
-"""What a model sees, knows and uses, and how alike the twins are: stored, or measured afresh."""
+"""The view of what a model sees, knows and uses: stored, or measured afresh."""
 
 from collections.abc import Sequence
 
@@ -6,10 +6,8 @@ import pandas as pd
 import streamlit as st
 
 from critperiod import probe
-from critperiod.findings.likeness import TwinLikeness
 from critperiod.findings.probes import Colors, Probes
 from critperiod.spec.vocabulary import Family, Split
-from critperiod.store import records
 from critperiod.store.study import Checkpoint, Study
 from critperiod.ui.shared import url
 from critperiod.ui.shared.cache import cached
@@ -18,7 +16,6 @@ from critperiod.ui.shared.loading import load_lab
 from critperiod.ui.shared.page import say
 from critperiod.ui.shared.pickers import (
     contrast_with_weights,
-    pick_contrast,
     pick_pair,
     pick_set,
     pick_shared_moment,
@@ -40,18 +37,24 @@ OBJECTS = {"both": "Both", "1": "Left or upper", "2": "Right or lower"}
 
 
 def show_probes(study: Study) -> None:
+    """Shows what each layer of two arms sees, knows and uses."""
     spec = study.spec
     with st.sidebar:
         arms = pick_pair(spec, contrast_with_weights(study) if study.probes.empty else ())
         moment = st.container()
         split, foil = pick_set(spec)
-        which = url.select("Object that the probes read", "object", OBJECTS)
-    stored = (split, foil) == (spec.primary.split, spec.primary.foil) and not study.probes.empty
-    if not stored:
+        probed_object = url.select("Object that the probes read", "object", OBJECTS)
+    has_stored = (split, foil) == (spec.primary.split, spec.primary.foil) and not study.probes.empty
+    if not has_stored:
         require_weights(study)
-    fresh = bool(shared_moments(study, arms))
-    scopes = {key: label for key, label in SCOPES.items() if (stored if key == "stored" else fresh)}
-    scopes = scopes or {"one": SCOPES["one"]}  # which says what is missing
+    has_weights = bool(shared_moments(study, arms))
+    scopes = {
+        key: label
+        for key, label in SCOPES.items()
+        if (has_stored if key == "stored" else has_weights)
+    }
+    if not scopes:
+        scopes = {"one": SCOPES["one"]}  # its pickers then say which weights are missing
     scope = url.select("Probe", "scope", scopes, widget=st.sidebar.selectbox, help=_HINT)
     if scope == "stored":
         with moment:
@@ -61,13 +64,13 @@ def show_probes(study: Study) -> None:
         with moment:
             seed, step = pick_shared_moment(study, arms)
         wanted = _pick_fresh(study, arms, seed, step, scope)
-        _compute(study, wanted, split, foil)
+        _probe_with_progress(study, wanted, split, foil)
 
-    finding = cached(_finding, study, wanted, arms, step, (split, foil), which)
+    finding = cached(_finding, study, wanted, arms, step, (split, foil), probed_object)
     show_finding(finding)
     if (
         not wanted
-        and fresh
+        and has_weights
         and not spec.task.talks
         and finding.probes["refit_readout"].isna().all()
     ):
@@ -95,14 +98,19 @@ def show_probes(study: Study) -> None:
 def _pick_fresh(
     study: Study, arms: Sequence[str], seed: int, step: int, scope: str
 ) -> tuple[Checkpoint, ...]:
-    """Twins start alike, so one untrained model serves both."""
-    spec, moments = study.spec, {each[1:] for each in shared_moments(study, arms)}
+    """Returns the checkpoints to probe for a scope, with the untrained ones as baselines.
+
+    Twins of one shape start alike, so one untrained model serves both.
+    """
+    spec = study.spec
+    moments = {(each.seed, each.step) for each in shared_moments(study, arms)}
     chosen = sorted(
         (s, at)
         for s, at in moments
         if (s == seed or scope == "seeds") and (at == step or scope == "steps")
     )
-    if len(chosen) > (most := MAX_FRESH // len(arms)):
+    most = MAX_FRESH // len(arms)
+    if len(chosen) > most:
         st.caption(f"Of {len(chosen)} moments, the {most} nearest are probed. {_HINT}")
         chosen = sorted(chosen, key=lambda each: (abs(each[0] - seed), abs(each[1] - step)))[:most]
     alike = len({spec.model_of(arm) for arm in arms}) == 1
@@ -115,7 +123,9 @@ def _probe(study: Study, checkpoint: Checkpoint, split: Split, foil: Family) -> 
     return probe.every_seed.fresh_probes(study, checkpoint, split, foil)
 
 
-def _compute(study: Study, wanted: Sequence[Checkpoint], split: Split, foil: Family) -> None:
+def _probe_with_progress(
+    study: Study, wanted: Sequence[Checkpoint], split: Split, foil: Family
+) -> None:
     bar = st.empty()
     for done, checkpoint in enumerate(wanted):
         bar.progress(done / len(wanted), f"Probing {checkpoint}")
@@ -128,58 +138,31 @@ def _finding(
     wanted: Sequence[Checkpoint] | None,
     arms: Sequence[str],
     step: int,
-    on: tuple[Split, Family],
-    which: str,
+    probed_set: tuple[Split, Family],
+    probed_object: str,
 ) -> Probes:
-    """Without `wanted`, from the stored probes."""
-    fresh = (cached(_probe, study, checkpoint, *on) for checkpoint in wanted or ())
+    """Returns the finding on the `wanted` checkpoints, or without those on the stored probes."""
+    fresh = (cached(_probe, study, checkpoint, *probed_set) for checkpoint in wanted or ())
     rows = pd.concat(fresh) if wanted else study.probes
-    return Probes(study, rows, arms, step, on, (1, 2) if which == "both" else (int(which),))
+    return Probes(
+        study,
+        rows,
+        arms,
+        step,
+        probed_set,
+        (1, 2) if probed_object == "both" else (int(probed_object),),
+    )
 
 
 def _colors(study: Study, wanted: Sequence[Checkpoint] | None, step: int) -> Colors | None:
-    """Of the same models as the probes."""
+    """Returns the finding on pairs of colors, for the same models as the probes."""
     if not wanted:
         return Colors(study, study.colors, step) if step in set(study.colors["step"]) else None
-    primary, tables = study.spec.primary, []
+    primary = study.spec.primary
+    tables = []
     for each in (each for each in wanted if each.step == step):
         model = load_lab(study, each, primary.split, primary.foil).model
         with model_turn():
             pairs = probe.linear.color_pairs(model, study.spec.world)
         tables.append(pairs.assign(**each._asdict()))
     return Colors(study, pd.concat(tables), step)
-
-
-TWINS = Requirement(
-    "twins to compare", lambda study: study.spec.contrasts and (study.checkpoints or study.likeness)
-)
-MAX_SEEDS, MAX_STEPS = 6, 30  # of a fresh one
-
-
-def show_likeness(study: Study) -> None:
-    with st.sidebar:
-        default = () if study.likeness else contrast_with_weights(study)
-        arms = pick_contrast(study.spec, default) or study.spec.contrasts[0]
-    if not (stored := bool(study.likeness) and arms == study.spec.contrasts[0]):
-        require_weights(study)
-    with st.spinner("Comparing the checkpoints"):
-        finding = cached(_likeness, study, arms, stored)
-    show_finding(finding)
-    say(
-        "All models read the same words, so any two are somewhat alike. So the twins stand "
-        "beside two seeds that had the same training."
-    )
-    if not stored:
-        st.caption(f"Only steps with weights are compared. {study.how_to_get_weights()}")
-
-
-def _likeness(study: Study, arms: tuple[str, str], stored: bool) -> TwinLikeness:
-    return TwinLikeness(study, (stored and study.likeness) or _fresh(study, arms), arms)
-
-
-@model_turn()
-def _fresh(study: Study, arms: tuple[str, str]) -> records.Likeness:
-    own = [each for each in study.checkpoints if each.arm == arms[0]]
-    seeds = (sorted({each.seed for each in own}) or study.seeds)[:MAX_SEEDS]
-    steps = sorted({0, *(each.step for each in own)})
-    return probe.linear.measure_likeness(study, arms, seeds, steps[:: -(-len(steps) // MAX_STEPS)])

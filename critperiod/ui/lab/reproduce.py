@@ -22,12 +22,14 @@ if TYPE_CHECKING:
 
 
 def show_every_seed(lab_view: StudyLabView, edits: Sequence[Edit]) -> None:
+    """Offers to repeat the edits on every seed, and shows the change with its interval."""
     lab = lab_view.lab
     say("One model may be a fluke. This repeats the sliders' edit on every seed with weights.")
     if not st.button("Run this edit on every seed", type="primary", disabled=not edits):
         st.caption(lab.study.how_to_get_weights() if edits else "Move a slider first.")
         return
-    (arm, _, step), donor = lab.checkpoint, lab_view.donor
+    arm, _, step = lab.checkpoint
+    donor = lab_view.donor
     groups = lab.groups if lab.has_user_groups else None
     with st.spinner("Scoring each seed"), model_turn():
         table = intervene(
@@ -44,12 +46,15 @@ def show_every_seed(lab_view: StudyLabView, edits: Sequence[Edit]) -> None:
 
 
 def python_for(lab: Lab, edits: Sequence[Edit], group: int, draft: Draft | None = None) -> str:
+    """Returns a program that repeats the edits on this lab, and then on every seed."""
     arm, seed, step = lab.checkpoint
     options = f"split={lab.split!r}, foil={lab.foil!r}"
-    names, composed = {"Edit", "Lab", "estimate", "intervene"}, ""
+    names = {"Edit", "Lab", "estimate", "intervene"}
+    composed = ""
     if draft:
         names.add("compose")
-        texts, scene = f"{str(draft.caption)!r}, {str(draft.foil)!r}", [t[:4] for t in draft.scene]
+        texts = f"{str(draft.caption)!r}, {str(draft.foil)!r}"
+        scene = [(thing.color, thing.shape, thing.row, thing.column) for thing in draft.scene]
         composed = f"scene = {scene}\ngroup = compose({texts}, scene=scene)\n"
         options += ", groups=group"
     if uses_donor(edits):
@@ -60,7 +65,7 @@ def python_for(lab: Lab, edits: Sequence[Edit], group: int, draft: Draft | None 
         f"from critperiod import {', '.join(sorted(names))}\n\n{composed}"
         f"options = dict({options})\n"
         f"lab = Lab({lab.study.name!r}, {arm!r}, seed={seed}, step={step}, **options)\n"
-        f"{_edits(edits)}"
+        f"{_python_for_edits(edits)}"
         'print(lab.metrics()["margin"], lab.metrics(edits)["margin"])\n'
         f"scores, activations, attention = lab.inspect(edits, group={group})\n\n"
         "# The same edits on every seed with weights\n"
@@ -72,18 +77,19 @@ def python_for(lab: Lab, edits: Sequence[Edit], group: int, draft: Draft | None 
 def python_for_pictures(
     lab: "PictureLab", pictures: str, partner: str | None, edits: Sequence[Edit]
 ) -> str:
+    """Returns a program that repeats the edits. `pictures` is a Python expression."""
     options = _arguments({"answers": lab.answers} | ({"partner": partner} if partner else {}))
     return (
         "from critperiod import Edit, PictureLab\n\n"
         f"pictures = {pictures}\n"
         f"lab = PictureLab({lab.source.name!r}, pictures, {lab.question!r}, {options})\n"
-        f"{_edits(edits)}"
+        f"{_python_for_edits(edits)}"
         'print(lab.metrics()["margin"], lab.metrics(edits)["margin"])\n'
         "scores, said, attention = lab.ask(edits)"
     )
 
 
-def _edits(edits: Sequence[Edit]) -> str:
+def _python_for_edits(edits: Sequence[Edit]) -> str:
     def call(edit: Edit) -> str:
         named = {"layer": edit.layer, "source": edit.source}
         return f"    Edit({_arguments(named | edit.model_dump(exclude_defaults=True))}),\n"

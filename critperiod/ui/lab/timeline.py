@@ -41,14 +41,14 @@ MAX_FRAMES = 60
 
 
 def frame_steps(moments: Sequence[Checkpoint], seed: int) -> tuple[int, ...]:
-    """Evenly thinned if there are too many, but never without the step in the address."""
+    """Returns a seed's steps, evenly thinned if too many, and always the one in the address."""
     steps = sorted({moment.step for moment in moments if moment.seed == seed})
     kept = {steps[i] for i in np.linspace(0, len(steps) - 1, MAX_FRAMES).round().astype(int)}
     return tuple(step for step in steps if step in kept or str(step) == url.read("step"))
 
 
 def offer_longer_films(study: Study) -> None:
-    """Links to the related studies that have weights at many steps."""
+    """Shows links to the related studies that have weights at many steps."""
     view = {key: url.read(key) for key in ("metric", "split", "foil", "singly", "group", "word")}
     for name, remark in study.spec.related.items():
         with suppress(CritperiodError):  # it may be a sweep, or not be here
@@ -59,6 +59,7 @@ def offer_longer_films(study: Study) -> None:
 def marked_chart(
     study: Study, metric: str, split: str, foil: str, singly: bool, steps: tuple[int, ...]
 ) -> Chart:
+    """Returns the chart of trajectories, laid out to stand over a slider of `steps`."""
     chart = cached(trajectory_figure, study, metric, split, foil, singly).chart
     return with_step_markers(cast(alt.LayerChart, chart), steps)
 
@@ -68,10 +69,11 @@ def marked_chart(
 def show_timeline(
     study: Study, arms: Sequence[str], seed: int, steps: tuple[int, ...], split: Split, foil: Family
 ) -> None:
+    """Shows one group at each of `steps` under a slider, with links for the chosen step."""
     groups = shown_groups(study.spec, split, foil)
     step = url.chosen("step", steps, default_step(study.spec, steps))
-    film, controls = st.container(), st.container(horizontal=True, vertical_alignment="bottom")
-    with controls:
+    film = st.container()
+    with st.container(horizontal=True, vertical_alignment="bottom"):
         group = url.number("Group", "group", range(len(groups)), width=130)
         words = groups.captions(group)[0]
         slot = pick_word("Attention of", words)
@@ -79,7 +81,7 @@ def show_timeline(
     passes = cached_for_tab(
         "timeline",
         key,
-        lambda: {arm: _film(study, arm, seed, steps, groups.take([group])) for arm in arms},
+        lambda: {arm: _run_frames(study, arm, seed, steps, groups.take([group])) for arm in arms},
     )
     styles = arm_styles(study.spec.arms)
 
@@ -124,11 +126,13 @@ def show_timeline(
 
 
 @model_turn()
-def _film(study: Study, arm: str, seed: int, steps: tuple[int, ...], group: Groups) -> "Frames":
-    """One group through the kept steps of a run."""
-    return probe.scoring.run_frames(_stack(study, arm, seed, steps), group)
+def _run_frames(
+    study: Study, arm: str, seed: int, steps: tuple[int, ...], group: Groups
+) -> "Frames":
+    """Runs one group through the kept steps of a run."""
+    return probe.scoring.run_frames(_load_stack(study, arm, seed, steps), group)
 
 
 @memoized(size=6)
-def _stack(study: Study, arm: str, seed: int, steps: tuple[int, ...]) -> "Model":
+def _load_stack(study: Study, arm: str, seed: int, steps: tuple[int, ...]) -> "Model":
     return probe.checkpoints.load_stack(study, [Checkpoint(arm, seed, step) for step in steps])

@@ -37,30 +37,37 @@ from critperiod.ui.shared.unlocking import offer_to_unlock
 UPDATES = 100
 
 
-class Ready(NamedTuple):
+class ReadyTreatment(NamedTuple):
+    """A treatment that the page offers. `changes` are the fields that its fork sets."""
+
     label: str
     meaning: str
     changes: dict[str, object]
 
 
-READY = {
-    "color": Ready(
+TREATMENTS = {
+    "color": ReadyTreatment(
         "Demand color",
         "Therapy: images are in color, and each foil swaps the two colors.",
         {"foils": ["color"], "color_loss": 0},
     ),
-    "shape": Ready("Demand shape", "Each foil swaps the two shapes.", {"foils": ["shape"]}),
-    "gray": Ready("Take color away", "Images turn gray.", {"color_loss": 1}),
-    "shake": Ready(
+    "shape": ReadyTreatment(
+        "Demand shape", "Each foil swaps the two shapes.", {"foils": ["shape"]}
+    ),
+    "gray": ReadyTreatment("Take color away", "Images turn gray.", {"color_loss": 1}),
+    "shake": ReadyTreatment(
         "Shrink and perturb",
         "The weights become 0.3 of theirs plus 0.7 of fresh random ones.",
         {"shrink": 0.3, "perturb": 0.7},
     ),
-    "faster": Ready("Learn faster", "The same data at a constant rate of 0.003.", {"rate": 0.003}),
+    "faster": ReadyTreatment(
+        "Learn faster", "The same data at a constant rate of 0.003.", {"rate": 0.003}
+    ),
 }
 
 
 def offer_treatments(arm: str) -> None:
+    """Shows the button that opens or closes the treatments of `arm`."""
     shared = is_shared_server()
     st.button(
         "Try a treatment from here",
@@ -75,35 +82,40 @@ def offer_treatments(arm: str) -> None:
 def show_treatments(
     study: Study, arms: Sequence[str], seed: int, step: int, split: str, foil: str
 ) -> None:
+    """Lets the owner pick a treatment, and shows its start button, progress or result."""
     if not url.read("treat") or is_shared_server():
         return
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="bottom"):
             arm = url.segments("Treat", "treat", arms, arms[-1], show=arm_label)
-            if not (forks := _forks_that_act(study, arm, seed, step)):
+            forks = _forks_that_act(study, arm, seed, step)
+            if not forks:
                 st.info("None of the ready treatments can change this arm here.")
                 return
-            key = url.segments("Treatment", "treatment", {k: READY[k].label for k in forks})
-        st.markdown(READY[key].meaning)
+            key = url.segments("Treatment", "treatment", {k: TREATMENTS[k].label for k in forks})
+        st.markdown(TREATMENTS[key].meaning)
         if is_locked():
             offer_to_unlock("train this treatment")
             return
-        spec = with_fields(forks[key], {"title": fork_title(forks[key].parent, READY[key].label)})
-        # The job first: if it ends meanwhile, its runs are then found.
+        spec = with_fields(
+            forks[key], {"title": fork_title(forks[key].parent, TREATMENTS[key].label)}
+        )
+        # The job is read before the study, so that one that ends in between has its runs found.
         job = jobs.current_job(spec.name)
         fork = load_study(spec.name) if spec.name in study_folders() else None
         if job and job.active:
-            _follow(spec.name)
+            _show_progress(spec.name)
         elif fork and all((twin, seed) in fork.runs for twin in spec.arms):
             _show_result(fork, seed, split, foil)
         else:
-            _offer(spec, job)
+            _offer_training(spec, job)
 
 
 def _forks_that_act(study: Study, arm: str, seed: int, step: int) -> dict[str, StudySpec]:
+    """Returns a fork for each treatment that would change how this arm trains from here."""
     forks = {
         key: fork_spec(study, arm, step, UPDATES, None, seed, ready.changes)
-        for key, ready in READY.items()
+        for key, ready in TREATMENTS.items()
         if not (study.spec.task.talks and "foils" in ready.changes)
     }
     faster = forks["faster"]
@@ -115,7 +127,8 @@ def _forks_that_act(study: Study, arm: str, seed: int, step: int) -> dict[str, S
     return {key: fork for key, fork in forks.items() if not treats_alike(fork)}
 
 
-def _offer(spec: StudySpec, earlier: jobs.Job | None) -> None:
+def _offer_training(spec: StudySpec, earlier: jobs.Job | None) -> None:
+    """Shows the button that starts the fork, and why an earlier try failed."""
     if earlier and earlier.state == "failed":
         st.error(as_is(earlier.message), icon=":material/error:")
     label = f"Train both twins for {UPDATES} updates from step {spec.start}"
@@ -127,7 +140,8 @@ def _offer(spec: StudySpec, earlier: jobs.Job | None) -> None:
 
 @st.fragment(run_every=1)
 @errors_shown()
-def _follow(name: str) -> None:
+def _show_progress(name: str) -> None:
+    """Shows a running job's progress, and reruns the page when it ends."""
     job, folder = jobs.current_job(name), study_folders().get(name)
     if not (job and job.active):
         st.rerun()

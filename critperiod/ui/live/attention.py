@@ -24,11 +24,16 @@ _WEIGHING = (
 def show_attention(
     lab_views: Mapping[str, LabView], group: int, live: Live[Edits] | None = None
 ) -> None:
-    """By title, two side by side. With the sliders' `live`, each is shown before and after."""
+    """Shows where a word looks, for models given by title, two side by side.
+
+    With the sliders' `live`, each model is shown before and after the edits.
+    """
     first = next(iter(lab_views.values()))
     heads = min(len(each.lab.adapter.heads) for each in lab_views.values())
     texts = first.texts(group)
-    label, letters = ("Image and caption", "ab") if texts[1:] else ("Image", [""])
+    has_captions = len(texts) > 1  # or else one question
+    label = "Image and caption" if has_captions else "Image"
+    letters = ["a", "b"] if has_captions else [""]
     pairings = {
         name + letter: (image, text)
         for image, name in enumerate("AB")
@@ -44,38 +49,43 @@ def show_attention(
     if lengths is not None and not url.toggle("Weigh by values", "weigh", True, help=_WEIGHING):
         lengths = None
 
-    def gaze(look: GroupPass) -> list[np.ndarray]:
-        """Of each layer."""
-        by_head = [weights[image, text, slot] for weights in look.attention]
+    def weights_by_layer(group_pass: GroupPass) -> list[np.ndarray]:
+        """Returns the chosen word's and head's attention over the image, in each layer."""
+        by_head = [weights[image, text, slot] for weights in group_pass.attention]
         if lengths is not None:
             by_head = list(by_head * lengths[image])
         layers = [w.mean(0) if head == "mean" else w[int(head)] for w in by_head]
         return layers if lengths is None else [w / w.sum() for w in layers]
 
-    is_live = live is not None  # `draw` must not hold `live`, which holds it
+    is_live = live is not None  # `live` holds `draw`, so naming it there would make a cycle
 
     def draw(edits: Edits) -> LiveFigure[Panels]:
         moments = {"before": (), "after the same edits": edits} if edits else {"unedited": ()}
-        able = {t: each for t, each in lab_views.items() if not any(map(each.lab.refusal, edits))}
-        strips, rows = [], {}
-        for (when, made), (name, lab_view) in product(moments.items(), able.items()):
+        editable = {
+            t: each for t, each in lab_views.items() if not any(map(each.lab.refusal, edits))
+        }
+        strips = []
+        rows = {}
+        for (when, applied), (name, lab_view) in product(moments.items(), editable.items()):
             title = f"{name}, {when}" if is_live else name
-            layers = gaze(lab_view.group_pass(made, group))
-            strips.append(lab_view.gaze(title, group, image, layers))
-            rows[title] = lab_view, made, layers
+            layers = weights_by_layer(lab_view.group_pass(applied, group))
+            strips.append(lab_view.attention_picture(title, group, image, layers))
+            rows[title] = lab_view, applied, layers
 
         def numbers() -> pd.DataFrame:
             tables = {
-                title: lab_view.sourced(pd.DataFrame(np.array(layers)).add_prefix("cell_"), made)
-                for title, (lab_view, made, layers) in rows.items()
+                title: lab_view.sourced(pd.DataFrame(np.array(layers)).add_prefix("cell_"), applied)
+                for title, (lab_view, applied, layers) in rows.items()
             }
             table = pd.concat(tables, names=["panel", "layer"]).reset_index()
             table = table if lengths is None else table.assign(weighed_by="value length")
             return table.assign(group=group, cell=pairing, word=words[slot], slot=slot, head=head)
 
         which = "the mean of the heads" if head == "mean" else f"head {head}"
-        which += "" if texts[1:] else f", in image {pairing}"
-        which += "" if lengths is None else ", weighed by the values' lengths"
+        if not has_captions:
+            which += f", in image {pairing}"
+        if lengths is not None:
+            which += ", weighed by the values' lengths"
         about = f"Where “{words[slot]}” in “{' '.join(words)}” looks, in percent, for {which}."
         caption = f"{about} {first.group_label(group)}{first.credit(alone=False)}"
         if edits:

@@ -19,20 +19,27 @@ Edits = tuple[Edit, ...]
 
 
 def encode(edits: Sequence[Edit]) -> str:
-    def one(edit: Edit) -> str:
-        parts = [str(edit.layer), edit.source, f"{edit.strength:g}"]
-        for letter, numbers in (("h", edit.heads), ("w", edit.words)):
-            parts += [letter + ".".join(map(str, numbers))] if numbers else []
-        return ":".join(parts + ["x"] * (edit.stream == "cross-sample"))
+    """Writes edits for the address, leaving out sliders that are untouched."""
+    return ",".join(_encode_one(e) for e in edits if e not in _untouched_sliders(e.site))
 
-    return ",".join(one(edit) for edit in edits if edit not in _at_rest(edit.site))
+
+def _encode_one(edit: Edit) -> str:
+    parts = [str(edit.layer), edit.source, f"{edit.strength:g}"]
+    for letter, numbers in (("h", edit.heads), ("w", edit.words)):
+        if numbers:
+            parts.append(letter + ".".join(map(str, numbers)))
+    if edit.stream == "cross-sample":
+        parts.append("x")
+    return ":".join(parts)
 
 
 def describe_edits(edits: Sequence[Edit]) -> str:
+    """Returns a caption's sentence that lists the edits."""
     return f"Edits: {encode(edits).replace(',', ', ') or 'none'}."
 
 
 def decode(text: str) -> list[Edit]:
+    """Reads the edits of an address, and raises `CritperiodError` for a malformed one."""
     edits = []
     for item in filter(None, text.split(",")):
         parts = item.split(":")
@@ -47,28 +54,40 @@ def decode(text: str) -> list[Edit]:
 
 
 def kind_of(edit: Edit) -> str:
+    """Returns which of a site's two sliders an edit belongs on."""
     return "Ablate" if edit.source in _ABLATIONS else "Patch"
 
 
 def in_force(edits: Sequence[Edit]) -> list[Edit]:
-    """The edits that change anything, by site; those of one site keep their order."""
+    """Returns the edits that change anything, by site; those of one site keep their order."""
     return sorted((edit for edit in edits if edit.strength), key=lambda edit: edit.site)
 
 
 @memoized(size=64)
-def _at_rest(site: Site) -> list[Edit]:
-    """The ablation and the patching slider of a site, untouched."""
+def _untouched_sliders(site: Site) -> list[Edit]:
+    """Returns a site's ablation slider and its patching slider, both at 0."""
     sources = (kind[0] for kind in KINDS.values())
     return [Edit(layer=site.layer, stream=site.branch, source=s, strength=0) for s in sources]
 
 
 def on_sliders(adapter: ModelAdapter, edits: Sequence[Edit]) -> list[Edit]:
-    """Two sliders for each site, ablation first, set to those of `edits` that fit the model."""
-    sliders = {(site, kind_of(edit)): edit for site in adapter.sites for edit in _at_rest(site)}
+    """Returns two sliders for each site, ablation first, set to those of `edits` that fit."""
+    sliders = {
+        (site, kind_of(edit)): edit for site in adapter.sites for edit in _untouched_sliders(site)
+    }
     for edit in edits:
-        fits = max(edit.heads or [0]) in adapter.heads and edit.source in adapter.sources
-        fits &= max(edit.words or [0]) < len(adapter.tokens) and edit.source in SOURCES
-        fits &= edit.part == "cross" and edit.strength <= 1
-        if fits and (slider := (edit.site, kind_of(edit))) in sliders:
+        slider = edit.site, kind_of(edit)
+        if slider in sliders and _fits_a_slider(adapter, edit):
             sliders[slider] = edit.changed(strength=round(edit.strength * NOTCHES) / NOTCHES)
     return list(sliders.values())
+
+
+def _fits_a_slider(adapter: ModelAdapter, edit: Edit) -> bool:
+    return (
+        edit.part == "cross"
+        and edit.strength <= 1
+        and edit.source in SOURCES
+        and edit.source in adapter.sources
+        and max(edit.heads or [0]) in adapter.heads
+        and max(edit.words or [0]) < len(adapter.tokens)
+    )

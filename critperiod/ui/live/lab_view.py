@@ -1,4 +1,4 @@
-"""What a page shows of any lab: its pictures and credits, and where its words look."""
+"""How a page shows any lab: its pictures, its credits, and its latest passes."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -13,7 +13,7 @@ from critperiod.charts.picture import Picture
 from critperiod.charts.style import arm_styles
 from critperiod.findings.provenance import provenance, sourced
 from critperiod.foils.families.composing import Draft
-from critperiod.probe.adapter import AnyLab
+from critperiod.probe.base_lab import AnyLab
 from critperiod.probe.lab import Lab
 from critperiod.spec.edit import DONOR_SOURCES, Donor, Edit
 from critperiod.store.study import Checkpoint
@@ -33,49 +33,58 @@ class GroupPass(NamedTuple):
 
 
 class LabView(ABC):
-    """A lab as one visitor's page shows it. The route calls it too, so it uses no Streamlit."""
+    """A lab as one visitor's page shows it. The live route calls it too, so it uses no Streamlit.
+
+    `key` stands for the lab in caches, without keeping its activations in memory.
+    """
 
     large = False  # a pass takes long, so the model has its own queue and turn
     value_lengths: np.ndarray | None = None  # (image, layer, head, place), to weigh attention by
 
     def __init__(self, lab: AnyLab, key: Hashable) -> None:
-        """`key` stands for the lab without keeping its activations in memory."""
         self.lab, self.key = lab, key
         self._cache = Cache()
 
     @abstractmethod
     def texts(self, group: int) -> Sequence[Sequence[str]]:
-        """The tokens of each text that reads the images: two captions, or one question."""
+        """Returns the tokens of each text that reads the images: two captions, or one question."""
 
     @abstractmethod
     def score_picture(self, group: int, scores: np.ndarray, before: np.ndarray) -> Picture:
-        """The 2 × 2."""
+        """Draws the group with its four scores, beside those from `before` the edits."""
 
     @abstractmethod
-    def gaze(self, title: str, group: int, image: int, layers: Sequence[np.ndarray]) -> Picture:
-        """One token's attention over an image, in each layer."""
+    def attention_picture(
+        self, title: str, group: int, image: int, layers: Sequence[np.ndarray]
+    ) -> Picture:
+        """Draws one token's attention over an image, in each layer."""
 
     @abstractmethod
     def credit(self, edits: Sequence[Edit] = (), alone: bool = True) -> str:
-        """Where the numbers come from. Unless it is `alone`, only what it shares with its twins."""
+        """Returns a caption's words on where the numbers come from.
+
+        Unless the model is shown `alone`, they give only what it shares with its twins.
+        """
 
     @abstractmethod
     def sourced(self, table: pd.DataFrame, edits: Sequence[Edit]) -> pd.DataFrame:
-        """With columns that say the same."""
+        """Returns the table with columns that tell where its numbers come from."""
 
     def group_label(self, group: int) -> str:
-        return f"Group {group}. " if self.lab.group_numbers[1:] else ""
+        """Returns a caption's words on the group, or "" if the lab has only one."""
+        return f"Group {group}. " if len(self.lab.group_numbers) > 1 else ""
 
     def group_pass(self, edits: Edits, group: int) -> GroupPass:
-        return self._cached("look", self._look, edits, group)
+        """Returns one group's scores, attention and speech under these edits."""
+        return self._cached("group", self._run_group, edits, group)
 
     def scores(self, edits: Edits) -> np.ndarray:
-        """Of every group. A lone one needs no second pass."""
+        """Returns every group's scores. A lab with a single group needs no second pass for that."""
         if len(self.lab.group_numbers) == 1:
             return self.group_pass(edits, 0).scores[None]
         return self._cached("scores", self.lab.scores, edits)
 
-    def _look(self, edits: Edits, group: int) -> GroupPass:
+    def _run_group(self, edits: Edits, group: int) -> GroupPass:
         scores, _, attention = self.lab.inspect(edits, group)
         return GroupPass(scores, [w for site, w in attention.items() if site.branch == "in-sample"])
 
@@ -90,10 +99,11 @@ class LabView(ABC):
 
 
 class StudyLabView(LabView):
+    """Shows a `Lab`. `draft` is that of its group, if the group was composed."""
+
     lab: Lab
 
     def __init__(self, lab: Lab, draft: Draft | None = None) -> None:
-        """`draft` is that of the lab's group, if it was composed."""
         super().__init__(lab, (lab.study, lab.checkpoint, lab.donor, lab.split, lab.foil, draft))
         self.draft = draft
         self.donor = following_donor(lab.checkpoint, lab.donor)
@@ -104,39 +114,48 @@ class StudyLabView(LabView):
     def score_picture(self, group: int, scores: np.ndarray, before: np.ndarray) -> Picture:
         return group_picture(self.lab.groups, group, scores, before)
 
-    def gaze(self, title: str, group: int, image: int, layers: Sequence[np.ndarray]) -> Picture:
+    def attention_picture(
+        self, title: str, group: int, image: int, layers: Sequence[np.ndarray]
+    ) -> Picture:
         lab = self.lab
         color = arm_styles(lab.study.spec.arms)[lab.checkpoint.arm].color
-        return attention_strip(title, color, (lab.groups.a, lab.groups.b)[image][group], layers)
+        scenes = lab.groups.b if image else lab.groups.a
+        return attention_strip(title, color, scenes[group], layers)
 
     def credit(
         self, edits: Sequence[Edit] = (), alone: bool = True, seeds: Iterable[int] | None = None
     ) -> str:
-        lab, (arm, seed, step) = self.lab, self.lab.checkpoint
-        seeds, named = [seed] if seeds is None else seeds, {"arm": arm} if alone else {}
+        lab = self.lab
+        arm, seed, step = lab.checkpoint
+        seeds = [seed] if seeds is None else seeds
+        named = {"arm": arm} if alone else {}
         if self.draft:
             source = f"{provenance(lab.study, seeds, step, **named)} A composed group."
         else:
             source = provenance(lab.study, seeds, step, **named, split=lab.split, foil=lab.foil)
-        return f"{source} Donor: {self._donor_words()}." if uses_donor(edits) else source
+        return f"{source} Donor: {self._describe_donor()}." if uses_donor(edits) else source
 
     def sourced(self, table: pd.DataFrame, edits: Sequence[Edit]) -> pd.DataFrame:
-        lab, checkpoint = self.lab, self.lab.checkpoint._asdict()
-        shown: dict[str, str] = {"split": lab.split, "foil": lab.foil}
-        shown = {"composed": str(self.draft)} if self.draft else shown
-        named = sourced(table, lab.study, **checkpoint, **shown)
+        lab = self.lab
+        checkpoint = lab.checkpoint._asdict()
+        groups: dict[str, str] = {"split": lab.split, "foil": lab.foil}
+        groups = {"composed": str(self.draft)} if self.draft else groups
+        named = sourced(table, lab.study, **checkpoint, **groups)
         named["edits"] = encode(edits)
-        return named.assign(donor=self._donor_words()) if uses_donor(edits) else named
+        return named.assign(donor=self._describe_donor()) if uses_donor(edits) else named
 
-    def _donor_words(self) -> str:
+    def _describe_donor(self) -> str:
         whose = "the same seed" if self.donor.seed is None else f"seed {self.donor.seed}"
         return f"{self.donor.arm}, {whose}, step {self.donor.step}"
 
 
-def following_donor(own: Checkpoint, donor: Checkpoint) -> Donor:
-    """A donor that shares the model's seed goes on sharing it when the edit runs on every seed."""
+def following_donor(recipient: Checkpoint, donor: Checkpoint) -> Donor:
+    """Returns `donor`, with its seed left open if that is the recipient's.
+
+    Each seed then has its own donor when the edit runs on every seed.
+    """
     return Donor(
-        arm=donor.arm, seed=None if donor.seed == own.seed else donor.seed, step=donor.step
+        arm=donor.arm, seed=None if donor.seed == recipient.seed else donor.seed, step=donor.step
     )
 
 

@@ -14,7 +14,8 @@ from critperiod.analysis.notation import percent, signed
 from critperiod.analysis.scores import mean_metrics, score_table
 from critperiod.charts.picture import Picture
 from critperiod.errors import CritperiodError
-from critperiod.probe.adapter import AnyLab, ModelAdapter
+from critperiod.probe.adapter import ModelAdapter
+from critperiod.probe.base_lab import AnyLab
 from critperiod.spec.base import Spec
 from critperiod.spec.edit import Edit, EditSource
 from critperiod.ui.live.edits import (

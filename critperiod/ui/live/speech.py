@@ -1,6 +1,7 @@
 """What captioners and answerers say of one scene, and where their words look."""
 
 from collections.abc import Mapping, Sequence
+from math import isnan
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -41,36 +42,41 @@ def speak_about(
     question: Question | None,
     ablated: Sequence[float] = (),
 ) -> Speech:
+    """Lets each checkpoint caption the scene, or answer `question` about it."""
     with model_turn():
         models = {each: cached(probe.checkpoints.load_model, study, each) for each in checkpoints}
         return {c: probe.talking.utter(m, scene, question, ablated) for c, m in models.items()}
 
 
 def speech_table(speech: Speech, scene: Scene, question: Question | None) -> str:
-    """As HTML, a row for each model: its words, whether they are true, and how sure it is."""
+    """Returns an HTML table of what each model says, whether that is true, and how sure it is."""
     rows = ""
-    for checkpoint, said in speech.items():
-        words = f"<b>{said.text}</b>" if said.chance >= 0 else "nothing: it has diverged"
-        mark = _MARKS[_is_true(said, scene, question)]
-        sure = "over 99%" if said.chance > 0.99 else percent(said.chance)
-        rows += (
-            f"<tr><td>{arm_label(checkpoint.arm)}</td><td>{mark}{words}</td><td>{sure}</td></tr>"
-        )
+    for checkpoint, utterance in speech.items():
+        chance = utterance.chance
+        words = "nothing: it has diverged" if isnan(chance) else f"<b>{utterance.text}</b>"
+        mark = _MARKS[_is_true(utterance, scene, question)]
+        confidence = "over 99%" if chance > 0.99 else percent(chance)
+        cells = arm_label(checkpoint.arm), mark + words, confidence
+        rows += "<tr><td>{}</td><td>{}</td><td>{}</td></tr>".format(*cells)
     head = "<thead><tr><th>Model</th><th>Says</th><th>Sure</th></tr></thead>"
     return f'<table class="speech">{head}<tbody>{rows}</tbody></table>'
 
 
-def _is_true(said: "Utterance", scene: Scene, question: Question | None) -> bool | None:
+def _is_true(utterance: "Utterance", scene: Scene, question: Question | None) -> bool | None:
+    """Judges an utterance. None means that the scene gives the question no answer."""
     if question:
-        return answer == said.text if (answer := question.answer(scene)) else None
-    caption = Caption(*said.words)
+        answer = question.answer(scene)
+        return answer == utterance.text if answer else None
+    caption = Caption(*utterance.words)
     return caption.relation in RELATIONS and truth(caption, scene).spatial
 
 
 def pick_speaker_and_layer(*speeches: Speech) -> tuple[str, str]:
-    """Whose attention to show, and of which layer."""
+    """Lets the visitor choose whose attention to show, and of which layer."""
     arms = list(dict.fromkeys(checkpoint.arm for speech in speeches for checkpoint in speech))
-    layers = max(said.attention.shape[1] for speech in speeches for said in speech.values())
+    layers = max(
+        utterance.attention.shape[1] for speech in speeches for utterance in speech.values()
+    )
     with st.container(horizontal=True):
         arm = url.segments("Model", "speaker", arms, show=arm_label)
         return arm, url.segments("Layer", "layer", ["mean", *map(str, range(layers))])
@@ -79,17 +85,18 @@ def pick_speaker_and_layer(*speeches: Speech) -> tuple[str, str]:
 def speech_attention_figure(
     study: Study, speech: Speech, scene: Scene, arm: str, layer: str
 ) -> LiveFigure[Panels]:
-    """Of `arm`, or of the first model if this study has no such arm."""
+    """Draws where each word of `arm` looked, or of the first model if there is no such arm."""
     checkpoint = next((each for each in speech if each.arm == arm), next(iter(speech)))
-    said, task = speech[checkpoint], study.spec.task
-    by_layer = {str(n): weights for n, weights in enumerate(said.attention.swapaxes(0, 1))}
-    weights = by_layer.get(layer, said.attention.mean(1))
-    figure = word_attention_panels(scene, said.words, weights)
+    utterance = speech[checkpoint]
+    task = study.spec.task
+    by_layer = {str(n): weights for n, weights in enumerate(utterance.attention.swapaxes(0, 1))}
+    weights = by_layer.get(layer, utterance.attention.mean(1))
+    figure = word_attention_panels(scene, utterance.words, weights)
     which = f"layer {layer}" if layer in by_layer else "the mean of the layers"
     source = provenance(study, [checkpoint.seed], checkpoint.step, arm=checkpoint.arm)
 
     def numbers() -> pd.DataFrame:
-        table = pd.DataFrame(weights, pd.Index(said.words, name="word")).add_prefix("cell_")
+        table = pd.DataFrame(weights, pd.Index(utterance.words, name="word")).add_prefix("cell_")
         return sourced(table.reset_index(), study, **checkpoint._asdict(), layer=which)
 
     about = f"Where each word of the {task} looked, in percent, in {which}. {source}"

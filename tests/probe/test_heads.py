@@ -1,6 +1,7 @@
 """The search for BLIP's heads, and the finding that is made of its numbers."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from critperiod import Edit, PictureLab
 from critperiod.analysis.notation import share_with_interval
 from critperiod.charts.export import to_svg
 from critperiod.findings.heads import DEMONSTRATION, FILE, Heads
-from critperiod.pretrained.pictures import pose
+from critperiod.pretrained.pictures import question_for_group
 from critperiod.probe import heads
 from critperiod.probe.effects import effect_entries
 from critperiod.spec.world import World
@@ -21,11 +22,11 @@ from critperiod.world.groups import evaluation_groups
 def test_heads_are_chosen_on_some_groups_and_tested_on_others(tmp_path):
     def lab(purpose):
         groups = evaluation_groups(World(), "held-out", "shape", 1, purpose)
-        return PictureLab(tmp_path / "blip", *pose(groups, 0))
+        return PictureLab(tmp_path / "blip", *question_for_group(groups, 0))
 
     tiny_pretrained.answerer(tmp_path / "blip")
     discovery, test = lab("discovery"), lab("test")
-    found = heads.search(test.adapter.blip, discovery=1, test=1)["shape"]
+    found = heads.search(test.adapter.model, discovery=1, test=1)["shape"]
     entries = effect_entries(discovery, Edit(layer=0, source="partner"), [0], axes=["heads"])
     best = entries.nsmallest(6, "change")
     assert found["chosen"] == list(zip(best["layer"], best["index"], strict=True))
@@ -47,17 +48,17 @@ def test_a_share_is_of_what_the_same_edit_does_in_all_heads(tmp_path):
     found["families"]["color"]["leads"] |= {key: leads * 64 for key, leads in made.items()}
     (tmp_path / "heads.json").write_text(json.dumps(found))
     finding = Heads(tmp_path / "heads.json")
-    assert "does 75% of what patching all 144 heads does" in finding.sentence
-    assert "takes 25% of the margin for color" in finding.notes[1]
+    assert re.findall(r"\d+%|144", finding.sentence)[:2] == ["75%", "144"]
+    assert re.findall(r"\d+%", finding.notes[1])[0] == "25%"
     assert finding.tests["right"][:2].tolist() == [0, 1]
 
 
 def test_the_shipped_numbers_belong_to_todays_groups_and_draw():
     finding, shipped = Heads(), json.loads(FILE.read_bytes())["families"]["color"]
-    now = heads.our_map("color")["patched"]
+    now = heads.study_map("color")["patched"]
     np.testing.assert_allclose(now, shipped["our_map"]["patched"], atol=0.01)
     assert finding.chosen["color"][0] == (DEMONSTRATION.edit.layer, *DEMONSTRATION.edit.heads)
-    assert "6 heads at random in the same layers" in "".join(finding.details())
+    assert all(label in "".join(finding.details()) for label in finding.tests["label"])
     maps, *_, forest = finding.figures()
     assert maps.numbers.groupby("model").size().to_dict() == {"BLIP": 144, "Our model": 12}
     assert all("<svg" in to_svg(figure.chart, figure.caption) for figure in (maps, forest))

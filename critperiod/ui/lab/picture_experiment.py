@@ -1,0 +1,165 @@
+"""Interventions on a pretrained model. The shipped finding on its heads needs no download."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+from weakref import WeakSet
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from critperiod.charts.photos import photo_attention_picture, photo_picture, question_picture
+from critperiod.charts.picture import Picture
+from critperiod.errors import CritperiodError
+from critperiod.findings.heads import DEMONSTRATION, Heads
+from critperiod.pretrained.architectures import DEFAULT_ANSWERER, Architecture
+from critperiod.spec.edit import Edit
+from critperiod.ui.lab.experiment import Experiment
+from critperiod.ui.lab.photos import TEXT_KEYS, PicturePair, pick_lab, pick_model, pick_pictures
+from critperiod.ui.lab.reproduce import python_for_pictures
+from critperiod.ui.live.edits import Edits, encode
+from critperiod.ui.live.lab_view import GroupPass, LabView
+from critperiod.ui.live.parts import Live
+from critperiod.ui.live.sliders import show_preset_buttons
+from critperiod.ui.server.hosting import is_hosted
+from critperiod.ui.shared import url
+from critperiod.ui.shared.cache import cached
+from critperiod.ui.shared.figures import show_finding
+from critperiod.ui.shared.page import as_is
+from critperiod.ui.workspace.storage import open_workspace
+
+if TYPE_CHECKING:
+    from critperiod.probe.picture_lab import PictureLab
+
+MAX_OPEN = 32  # tabs of a hosted app; each holds its pictures' passes, about 25 to 100 MB
+
+_VIEWS = {
+    "attention": "Attention",
+    "effects": "Effect map",
+    "finding": "Color and shape heads",
+    "code": "Python",
+}
+
+
+class PictureLabView(LabView):
+    """Shows a `PictureLab`: photographs, one question, and what the model says."""
+
+    lab: "PictureLab"
+    large = True
+
+    def __init__(self, lab: "PictureLab", pair: PicturePair) -> None:
+        super().__init__(lab, (lab.source, pair.key, lab.question, *lab.answers))
+        self.name = pair.name
+        self.value_lengths = lab.adapter.value_lengths
+        self._photos = [photo_picture(picture) for picture in lab.pictures]
+
+    def texts(self, group: int) -> Sequence[Sequence[str]]:
+        return [self.lab.tokens]
+
+    def score_picture(self, group: int, scores: np.ndarray, before: np.ndarray) -> Picture:
+        return question_picture(self._photos, self.lab.question, self.lab.answers, scores, before)
+
+    def attention_picture(
+        self, title: str, group: int, image: int, layers: Sequence[np.ndarray]
+    ) -> Picture:
+        return photo_attention_picture(title, self.lab.pictures[image], layers)
+
+    def credit(self, edits: Sequence[Edit] = (), alone: bool = True) -> str:
+        source = self.lab.source
+        return f"{source.name}, revision {source.revision[:7]}. {self.name}"
+
+    def sourced(self, table: pd.DataFrame, edits: Sequence[Edit]) -> pd.DataFrame:
+        lab = self.lab
+        a, b = lab.answers
+        model = {"model": lab.source.name, "revision": lab.source.revision}
+        inputs = {"pictures": self.name, "question": lab.question, "answer_a": a, "answer_b": b}
+        return table.assign(**model, **inputs, edits=encode(edits))
+
+    def _run_group(self, edits: Edits, group: int) -> GroupPass:
+        scores, said, attention = self.lab.ask(edits)
+        places = attention.reshape(*attention.shape[:-2], -1)
+        return GroupPass(scores, [places[:, layer, None] for layer in self.lab.layers], said)
+
+
+_OPEN = WeakSet[PictureLabView]()
+
+
+def show_picture_experiment(architecture: Architecture) -> None:
+    """Lets the visitor pick a model, pictures and a question, and shows their experiment."""
+    open_workspace()
+    source = pick_model(architecture)
+    if not source:
+        st.subheader(Heads.title, anchor=False)
+        show_finding(cached(Heads))
+        return
+    sidebar_top = st.sidebar.container()
+    pair = pick_pictures(sidebar_top)
+    if not pair:
+        return
+    state = url.current_address().page_state  # it ends with the visit, which frees the place
+    if is_hosted() and "pictures" not in state and len(_OPEN) >= MAX_OPEN:
+        raise CritperiodError(
+            f"The server has room for {MAX_OPEN} visitors at {architecture.label}, and is full. "
+            "Reload this page once someone has left."
+        )
+    lab = pick_lab(sidebar_top, source, pair)
+    lab_view = state.get("pictures")
+    if lab_view is None or lab_view.lab is not lab or lab_view.name != pair.name:
+        lab_view = state["pictures"] = PictureLabView(lab, pair)
+        _OPEN.add(lab_view)
+    PictureExperiment(lab_view, pair, architecture.label).show()
+
+
+class PictureExperiment(Experiment):
+    """Shows one pair of pictures, beside the shipped finding on many."""
+
+    lab_view: PictureLabView
+    views = _VIEWS
+    views_without_rerun = ("attention", "finding")
+    attention_note = "The brightest patch of each layer has the share that is written below it."
+
+    def __init__(self, lab_view: PictureLabView, pair: PicturePair, label: str) -> None:
+        super().__init__(lab_view)
+        self._pair, self._label = pair, label
+
+    def show_controls(self) -> int:
+        lab = self.lab_view.lab
+        family, group, word, edit = DEMONSTRATION
+        if not lab.refusal(edit):
+            scene = {"pictures": None, "foil": family, "group": group, **dict.fromkeys(TEXT_KEYS)}
+            attention = {"head": edit.heads[0] if edit.heads else None, "word": word}
+            address = scene | attention | {"edits": encode([edit])}
+            model = DEFAULT_ANSWERER.hub_name.rpartition("/")[2]
+            hint = f"On a drawn scene, the head that carries color in {model}."
+            st.button("Patch the color head", help=hint, on_click=url.write, kwargs=address)
+        show_preset_buttons(lab)
+        return 0
+
+    def show_notes(self, live: Live[Edits]) -> None:
+        st.caption(
+            "A score is an answer's log-probability. Answer a counts as true of A, and b of B, "
+            "even where they are the model's own."
+        )
+        for caveat in self._caveats():
+            st.caption(f"**Note:** {as_is(caveat)}")
+
+    def compared_views(self) -> dict[str, LabView]:
+        return {self._label: self.lab_view}
+
+    def show_evidence(self, edits: Edits) -> None:
+        show_finding(cached(Heads))
+
+    def python(self, edits: Edits, group: int) -> str:
+        return python_for_pictures(self.lab_view.lab, self._pair.code, self._pair.partner, edits)
+
+    def _caveats(self) -> Iterator[str]:
+        """Yields a sentence for each way in which the four scores could mislead."""
+        lab, pair = self.lab_view.lab, self._pair
+        if pair.truth and lab.question == pair.question and lab.answers != pair.truth:
+            yield "In this scene, the true answers are “{}” and “{}”.".format(*pair.truth)
+        about_a, about_b = self.lab_view.group_pass((), 0).said
+        if about_a == about_b:
+            yield f"Unedited, it says “{about_a}” of both, so a patch may have little to carry."
+        short, long = sorted(lab.adapter.answers, key=len)
+        if long[: len(short)] == short:
+            yield "One answer begins with the other, so the longer can never score higher."
