@@ -16,7 +16,7 @@ FEWEST_PAIRS = 6
 USUAL_GAP = 0.5  # nearly all pairs end with more, and the text after part 4 expects that
 ROUNDING = 0.011  # an answer may be worked out from two numbers of two decimals
 
-_MADE_IN = {
+_PART_THAT_DEFINES = {
     "seed": 1,
     "guess_early": 3,
     "guess_late": 3,
@@ -35,24 +35,25 @@ _shell = InteractiveShell.instance()
 
 
 class Hint(Exception):
-    """Shown as its message alone."""
+    """Stops a cell. The notebook shows its message, and no traceback."""
 
 
-def _say(text: str) -> None:
+def _print_wrapped(text: str) -> None:
     print(textwrap.fill(text, 90, break_long_words=False, break_on_hyphens=False))
 
 
-def _tell(
+def _show_error(
     shell: InteractiveShell,
     kind: type[BaseException],
     error: BaseException,
     traceback: TracebackType,
     tb_offset: int | None = None,
 ) -> None:
-    _say(f"{'Hint' if kind is Hint else 'Problem'}: {error}")
+    """Prints a hint or a problem in place of its traceback. IPython fixes the arguments."""
+    _print_wrapped(f"{'Hint' if kind is Hint else 'Problem'}: {error}")
 
 
-_shell.set_custom_exc((Hint, cp.CritperiodError), _tell)
+_shell.set_custom_exc((Hint, cp.CritperiodError), _show_error)
 
 
 def _expect(holds: object, hint: str) -> None:
@@ -60,77 +61,88 @@ def _expect(holds: object, hint: str) -> None:
         raise Hint(hint)
 
 
-def _filled(answer: Any, kind: type | tuple[type, ...], how: str) -> None:
+def _expect_type(answer: Any, kind: type | tuple[type, ...], how: str) -> None:
+    """Stops unless the blank was filled in with this type. `how` describes what belongs there."""
     _expect(answer is not ..., f"Replace the three dots with {how}.")
     _expect(isinstance(answer, kind) and not isinstance(answer, bool), f"This should be {how}.")
 
 
-def _near(answer: float, truth: float) -> bool:
+def _is_near(answer: float, truth: float) -> bool:
     return abs(answer - truth) <= ROUNDING
 
 
 def _last_scores(study: cp.Study) -> pd.DataFrame:
-    """Text scores on color swaps: a row for each seed, and a column for each arm."""
+    """Returns the last text scores on color swaps, with a row a seed and a column an arm."""
     rows = study.metrics.query("foil == 'color' and step == step.max()")
     return rows.pivot(index="seed", columns="arm", values="text")
 
 
 def needs(*names: str) -> None:
-    """Stop a cell that builds on one that has not run."""
+    """Stops a cell that builds on one that has not run."""
     for name in names:
         found = _shell.user_ns.get(name, ...)
-        _expect(found is not ..., f"This cell needs `{name}`, from part {_MADE_IN[name]}. Go back.")
+        _expect(
+            found is not ...,
+            f"This cell needs `{name}`, from part {_PART_THAT_DEFINES[name]}. Go back.",
+        )
         if name == "seed":
-            _usable_seed(found)
+            _expect_usable_seed(found)
 
 
 def progress(done: int, total: int) -> None:
-    print(f"\rTrained {done:,} of {total:,} updates.", end="\n" * (done == total), flush=True)
+    """Shows how far training is, on one line."""
+    end = "\n" if done == total else ""
+    print(f"\rTrained {done:,} of {total:,} updates.", end=end, flush=True)
 
 
-def _usable_seed(answer: Any) -> None:
-    _filled(answer, Integral, "your seed, a whole number without quotes")
+def _expect_usable_seed(answer: Any) -> None:
+    _expect_type(answer, Integral, "your seed, a whole number without quotes")
     _expect(0 <= answer < FIRST_SPARE_SEED, f"Take a seed from 0 to {FIRST_SPARE_SEED - 1}.")
 
 
 def seed(answer: Any) -> None:
-    _usable_seed(answer)
+    """Checks the student's seed."""
+    _expect_usable_seed(answer)
     print(f"✓ Your seed is {answer}.")
 
 
 def chance(answer: Any) -> None:
-    _filled(answer, Real, "a share from 0 to 1, such as 0.9")
+    """Checks the text score of a model that guesses."""
+    _expect_type(answer, Real, "a share from 0 to 1, such as 0.9")
     _expect(0 <= answer <= 1, "Write a share from 0 to 1. For 90%, write 0.9.")
     _expect(answer != 0.5, "That is the chance for one image. Both images must pick rightly.")
     every_way = np.array([[[a, 0.5], [0.5, b]] for a in (0, 1) for b in (0, 1)])
     right = cp.group_metrics(every_way)["text"].mean()
-    _expect(_near(answer, right), "List every way that two coins can fall. How many of them pass?")
+    _expect(
+        _is_near(answer, right), "List every way that two coins can fall. How many of them pass?"
+    )
     print("✓ Right. Compare every text score with this one.")
 
 
 def guesses(early: Any, late: Any) -> None:
+    """Checks that both predictions are shares."""
     for answer in (early, late):
-        _filled(answer, Real, "a share from 0 to 1, on both lines")
+        _expect_type(answer, Real, "a share from 0 to 1, on both lines")
         _expect(0 <= answer <= 1, "Write shares from 0 to 1. For 90%, write 0.9.")
     print("✓ Noted. A guess cannot be wrong yet, so do not change it later.")
 
 
 def outcome(table: pd.DataFrame) -> None:
-    """Tell a student whose pair has little gap what happened, and how to go on."""
+    """Tells a student whose pair has little gap what happened, and how to go on."""
     early, late = table["early"], table["late"]
     if early["color"] - late["color"] >= USUAL_GAP:
         return
-    _say(
+    _print_wrapped(
         "In most pairs, Early ends far ahead on color swaps. In yours it does not. "
         "You made no mistake: this is the luck of your seed, and many classes have such a pair."
     )
     if early["shape"] > early["color"]:
-        _say(
+        _print_wrapped(
             f"Your Early passes {early['shape']:.0%} of shape swaps, and {early['color']:.0%} of "
             "color swaps. Either cue was enough in training, and it came to rely more on shape, "
             "although it saw color first. Look at the charts above: when did that begin?"
         )
-    _say(
+    _print_wrapped(
         "Keep your seed, and hand in your pair in part 7: without it, the class would overrate "
         "the effect. Parts 5 and 6 are about Late, and need no gap. In part 5, also ask whether "
         "your Early sees the colors, and compare its lines with a neighbor's."
@@ -138,25 +150,30 @@ def outcome(table: pd.DataFrame) -> None:
 
 
 def gap(answer: Any, pair: cp.Study) -> None:
-    _filled(answer, Real, "a number: one score of the table minus another")
+    """Checks the gap of the student's pair, Early less Late."""
+    _expect_type(answer, Real, "a number: one score of the table minus another")
     scores = _last_scores(pair).iloc[0]
-    if not _near(answer, truth := scores["early"] - scores["late"]):
-        _expect(not _near(-answer, truth), "Check the order: it is Early minus Late.")
+    truth = scores["early"] - scores["late"]
+    if not _is_near(answer, truth):
+        _expect(not _is_near(-answer, truth), "Check the order: it is Early minus Late.")
         raise Hint("Take the row `color` of the table, and subtract one arm from the other.")
     print("✓ Right. That is the gap of your pair.")
 
 
 def gain(answer: Any, pair: cp.Study) -> None:
-    _filled(answer, Real, "a number: one value of the table minus another")
+    """Checks what a probe adds to Late's score at the last layer."""
+    _expect_type(answer, Real, "a number: one value of the table minus another")
     row = pair.probes.query("arm == 'late'").sort_values(["step", "layer"]).iloc[-1]
-    if not _near(answer, truth := row["refit"] - row["own"]):
-        _expect(not _near(-answer, truth), "Check the order: it is `refit` minus `own`.")
+    truth = row["refit"] - row["own"]
+    if not _is_near(answer, truth):
+        _expect(not _is_near(-answer, truth), "Check the order: it is `refit` minus `own`.")
         raise Hint("The last layer is the bottom row. Compare its `refit` with its `own`.")
     print("✓ Right. How much of the way to a score of 1 does that take Late?")
 
 
 def treatment(answer: Any) -> None:
-    _filled(answer, str, 'one of "role", "shape" and "color", with its quotes')
+    """Checks the choice of the foil that demands color."""
+    _expect_type(answer, str, 'one of "role", "shape" and "color", with its quotes')
     _expect(answer != "role", "Late has had role swaps all along. Which cue is enough for them?")
     _expect(answer != "shape", "Imagine a shape swap in gray. Could you still spot the foil?")
     _expect(answer == "color", 'Choose one of "role", "shape" and "color".')
@@ -164,6 +181,7 @@ def treatment(answer: Any) -> None:
 
 
 def enough(everyone: cp.Study) -> None:
+    """Checks that the class has pooled enough pairs for a verdict."""
     pairs = len(everyone.seeds)
     _expect(
         pairs >= FEWEST_PAIRS,
@@ -174,7 +192,8 @@ def enough(everyone: cp.Study) -> None:
 
 
 def gaps(answer: Any, everyone: cp.Study) -> None:
-    _filled(answer, (pd.Series, np.ndarray, list), "one column of `scores` minus the other")
+    """Checks the gaps of all pooled pairs."""
+    _expect_type(answer, (pd.Series, np.ndarray, list), "one column of `scores` minus the other")
     scores = _last_scores(everyone)
     truth = (scores["early"] - scores["late"]).to_numpy()
     _expect(np.shape(answer) == truth.shape, "Keep one gap for each seed. Take no mean yet.")
@@ -186,7 +205,8 @@ def gaps(answer: Any, everyone: cp.Study) -> None:
 
 
 def foil(answer: Any, caption: str) -> None:
-    _filled(answer, str, "a foil in quotes, built like the caption")
+    """Checks that a foil is false, has no new word, and takes shape to reject."""
+    _expect_type(answer, str, "a foil in quotes, built like the caption")
     group = cp.compose(caption, answer)
     _expect(group.valid, f"{group.judgment} A foil must be false of image A.")
     _expect(
@@ -202,7 +222,8 @@ def foil(answer: Any, caption: str) -> None:
 
 
 def photo_foil(answer: Any, caption: str) -> None:
-    _filled(answer, str, "a sentence in quotes")
+    """Checks that a foil for a photo only moves its caption's words."""
+    _expect_type(answer, str, "a sentence in quotes")
     found = cp.audit(pd.DataFrame({"caption": [caption], "foil": [answer]}))
     _expect(not found["identical"], "That is the caption itself. A foil must be false.")
     _expect(found["same_words"], "Use exactly the caption's words, and only move them.")

@@ -1,1 +1,1 @@
-"""Scores, paired statistics, the verdict and the foil audit: numbers in, numbers out."""
+"""Scores, paired statistics and the verdict rule, on plain arrays and tables."""

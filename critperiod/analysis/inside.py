@@ -18,7 +18,10 @@ PENALTY = 10.0
 
 
 def ridge(fit: np.ndarray, targets: np.ndarray, test: np.ndarray) -> Floats:
-    """Predictions of each column of `targets` for `test`. Features are standardized on `fit`."""
+    """Predicts each column of `targets` for the features `test`, by ridge regression on `fit`.
+
+    Features are standardized on `fit`.
+    """
     if not (np.isfinite(fit).all() and np.isfinite(test).all()):  # a run that diverged
         return np.full((len(test), targets.shape[1]), np.nan)
     center = fit.mean(0, np.float64)
@@ -33,7 +36,7 @@ def ridge(fit: np.ndarray, targets: np.ndarray, test: np.ndarray) -> Floats:
 def probe_accuracy(
     fit: np.ndarray, labels: np.ndarray, test: np.ndarray, truth: np.ndarray
 ) -> Floats:
-    """A classifier for each column of `labels`, scored on that column of `truth`."""
+    """Fits a classifier to each column of `labels`, and returns its accuracy on `truth`."""
     classes = np.arange(labels.max() + 1)
     one_hot = (labels[..., None] == classes).reshape(len(labels), -1).astype(np.float64)
     votes = ridge(fit, one_hot, test).reshape(len(test), labels.shape[1], len(classes))
@@ -41,12 +44,15 @@ def probe_accuracy(
 
 
 def linear_cka(first: ArrayLike, second: ArrayLike) -> float:
-    """Centered kernel alignment: 1 if the features differ only by rotation, scale and shift."""
+    """Returns the centered kernel alignment of two sets of features.
+
+    It is 1 if they differ only by rotation, scale and shift.
+    """
     x, y = (np.asarray(features, np.float64) for features in (first, second))
     with np.errstate(invalid="ignore"):  # NaN for constant features, or those of a diverged run
         x, y = x - x.mean(0), y - y.mean(0)
-        shared, own, other = (np.linalg.norm(a.T @ b) for a, b in ((x, y), (x, x), (y, y)))
-        return float(shared**2 / (own * other))
+        xy, xx, yy = (np.linalg.norm(a.T @ b) for a, b in ((x, y), (x, x), (y, y)))
+        return float(xy**2 / (xx * yy))
 
 
 MEASURE_TITLES = {
@@ -61,9 +67,10 @@ UNTRAINED, SHUFFLED = "untrained model", "shuffled labels"  # no arm's name has 
 
 
 def probe_values(probes: pd.DataFrame, objects: tuple[int, ...] = (1, 2)) -> pd.DataFrame:
-    """Rows of arm, seed, step, layer, measure, value and shuffled, averaged over `objects`.
+    """Turns a study's `probes` into rows of arm, seed, step, layer, measure, value and shuffled.
 
-    Older probes and those of models that talk have no refitted read-out.
+    Color and shape are averaged over `objects`. Older probes and those of models that talk have no
+    refitted read-out.
     """
     parts = []
     for measure in MEASURE_TITLES:
@@ -76,9 +83,10 @@ def probe_values(probes: pd.DataFrame, objects: tuple[int, ...] = (1, 2)) -> pd.
 
 
 def with_baselines(values: pd.DataFrame, shown: pd.DataFrame, over: str) -> pd.DataFrame:
-    """Means and intervals of the rows `shown` of `values`, and two baselines that pool the arms.
+    """Returns means and intervals of the rows `shown`, and of two baselines that pool the arms.
 
-    They run `over` step or layer. Over steps, arms of different depth may each show their last.
+    `shown` is a part of `values`, and runs `over` "step" or "layer". Over steps, arms of different
+    depth may each show their last layer.
     """
     starts = values[values["step"] == 0].groupby(["seed", "layer", "measure"])["value"].mean()
     untrained = shown.drop(columns="value").merge(starts.reset_index())
@@ -96,32 +104,36 @@ def with_baselines(values: pd.DataFrame, shown: pd.DataFrame, over: str) -> pd.D
 
 @dataclass(frozen=True)
 class Shortfall:
-    """How far one arm is behind another at the last layer, by its own score and by a probe's."""
+    """How far one arm is behind another at the last layer, unaided and with a probe."""
 
     ahead: str
     behind: str
-    own: Estimate
+    unaided: Estimate
     refit: Estimate
-    beyond_half: Estimate  # each pair's gap by the probe, less half of its own
+    beyond_half: Estimate  # each pair's gap by the probe, less half of its unaided gap
 
     @property
     def kind(self) -> Literal["hidden", "missing", "unclear"]:
+        """Hidden if the probe clearly removes over half of the gap; missing if over half stays."""
         if not self.beyond_half.clear:
             return "unclear"
         return "hidden" if self.beyond_half.clearly_below else "missing"
 
 
 def last_layer(rows: pd.DataFrame) -> pd.DataFrame:
+    """Returns the rows of each arm's last layer."""
     return rows[rows["layer"] == rows.groupby("arm")["layer"].transform("max")]
 
 
 def shortfall(
     probes: pd.DataFrame, arms: tuple[str, str], step: int, smallest: float
 ) -> Shortfall | None:
-    """None unless one of the arms is clearly behind, and by much."""
+    """Compares two arms at a step. Returns None unless one is clearly behind, by `smallest`."""
     rows = last_layer(probes)
-    for order in (arms, arms[::-1]):
-        own, refit = (gaps(rows.assign(value=rows[m]), order, step) for m in ("own", "refit"))
-        if (gap := estimate(own)).clearly_above and gap.delta >= smallest:
-            return Shortfall(*order, gap, estimate(refit), estimate(refit - own / 2))
+    for ahead, behind in (arms, arms[::-1]):
+        unaided = gaps(rows.assign(value=rows["own"]), (ahead, behind), step)
+        refit = gaps(rows.assign(value=rows["refit"]), (ahead, behind), step)
+        gap = estimate(unaided)
+        if gap.clearly_above and gap.delta >= smallest:
+            return Shortfall(ahead, behind, gap, estimate(refit), estimate(refit - unaided / 2))
     return None

@@ -13,23 +13,27 @@ from critperiod.store.records import CausalResult
 
 @dataclass(frozen=True)
 class Effect:
+    """What one transfer or control does to the recipient's scores."""
+
     kind: str  # transfer or control
     label: str
     scores: pd.Series  # the recipient's, by seed
     change: Estimate
     patch_minus_this: Estimate | None  # for a control
     share: float | None  # of the gap, given only where the gap is clear
-    r2: float | None
+    r2: float | None  # how well the map of an aligned patch fits
 
 
 class CausalAnalysis:
+    """The gap, the ablations, the transfers and the controls of a causal test, on one metric."""
+
     def __init__(self, result: CausalResult, metric: Literal["margin", "text"]) -> None:
         self.result, self.metric = result, metric
         test, layer = result.test, result.layer
         intact = {arm: self._scores(arm, "intact") for arm in (test.donor, test.recipient)}
         self.donor, self.intact = intact[test.donor], intact[test.recipient]
         self.gap = estimate(self.donor - self.intact)
-        drops = {arm: self._scores(arm, "zero", layer) - own for arm, own in intact.items()}
+        drops = {arm: self._scores(arm, "zero", layer) - scores for arm, scores in intact.items()}
         self.ablations = {arm: estimate(drop) for arm, drop in drops.items()}
         self.ablation_gap = estimate(drops[test.donor] - drops[test.recipient])
 
@@ -50,20 +54,21 @@ class CausalAnalysis:
             self._effect("control", f"Layer {other} instead", "donor", other)
             for other in sorted(layers - {layer})
         ]
-        own = self._effect("control", "Self-patch", "self", layer)
-        self.controls = [own, *self.empty_controls, *self.other_layers]
+        self_patch = self._effect("control", "Self-patch", "self", layer)
+        self.controls = [self_patch, *self.empty_controls, *self.other_layers]
         self.effects = self.transfers + self.controls
 
-    def controls_where(self, standing: int) -> list[Effect]:
-        """Against which the donor patch does clearly better (1), clearly worse (−1), or neither.
+    def controls_where(self, side: int) -> list[Effect]:
+        """Returns the controls that the donor patch beats (1), loses to (−1), or ties with (0).
 
-        Better means in the direction of the gap.
+        To beat one is to do clearly better, in the direction of the gap.
         """
         toward = -1 if self.gap.clearly_below else 1
         leads = ((each, each.patch_minus_this) for each in self.controls)
-        return [each for each, lead in leads if lead and lead.side * toward == standing]
+        return [each for each, lead in leads if lead and lead.side * toward == side]
 
     def table(self) -> pd.DataFrame:
+        """Returns a row for the gap, and for each ablation, transfer and control."""
         test = self.result.test
         name = f"The gap, {test.donor} − {test.recipient}"
         rows = [{"kind": "gap", "label": name} | asdict(self.gap)]
@@ -81,6 +86,7 @@ class CausalAnalysis:
         return pd.DataFrame(rows)
 
     def _scores(self, arm: str, condition: str, layer: int | None = None) -> pd.Series:
+        """Returns an arm's scores under one condition, by seed."""
         wanted = (arm, condition, layer)
         rows = (r for r in self.result.confirmation if (r.arm, r.condition, r.layer) == wanted)
         return pd.Series({row.seed: getattr(row, self.metric) for row in rows}, dtype=float)

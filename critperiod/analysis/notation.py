@@ -1,11 +1,11 @@
-"""How numbers are written. A diverged run has no score, which is said in words."""
+"""Writes numbers and lists as text. A diverged run has no score, which is said in words."""
 
 import math
 from collections.abc import Iterable, Sequence
 
 
 def signed(value: float, digits: int = 2) -> str:
-    """With a sign, and more digits where rounding would hide which side of 0 it lies on."""
+    """Writes a value with its sign, and more digits where rounding would make it look like 0."""
     if not math.isfinite(value):
         return "no score"
     places = next((n for n in range(digits, max(7, digits + 1)) if round(value, n)), None)
@@ -13,7 +13,7 @@ def signed(value: float, digits: int = 2) -> str:
 
 
 def percent(share: float, digits: int = 0) -> str:
-    """With more digits where rounding would turn some into none, or most into all."""
+    """Writes a share in percent, with more digits where rounding would make it 0% or 100%."""
     if not math.isfinite(share):
         return "no score"
     places = next((n for n in range(digits, 5) if 0 < round(100 * share, n) < 100), digits)
@@ -21,30 +21,36 @@ def percent(share: float, digits: int = 0) -> str:
 
 
 def share_with_interval(share: float, low: float, high: float) -> str:
+    """Writes a share and its interval, such as "52.0% [48.1%, 55.9%]"."""
     return f"{percent(share, 1)} [{percent(low, 1)}, {percent(high, 1)}]"
 
 
 def counted(count: int, thing: str) -> str:
+    """Writes a count with its noun, such as "1 cell" or "12 cells"."""
     return f"1 {thing}" if count == 1 else f"{count:,} {thing}s"
 
 
 def share_in_band(mean: float, low: float, high: float) -> str:
-    """A mean over seeds. Its interval is cut at the ends of the scale."""
+    """Writes a mean over seeds, such as "97% [92, 100]". The interval is cut at 0 and 100."""
     if math.isnan(low):
         return percent(mean)
-    return f"{percent(mean)} [{percent(max(low, 0))[:-1]}, {percent(min(high, 1))[:-1]}]"
+    ends = (percent(end).removesuffix("%") for end in (max(low, 0), min(high, 1)))
+    return f"{percent(mean)} [{', '.join(ends)}]"
 
 
 def megabytes(size: int) -> str:
+    """Writes a size in bytes as whole megabytes, at least 1."""
     return f"{max(1, round(size / 1e6)):,} MB"
 
 
 def listed(items: Iterable[str], word: str = "and") -> str:
+    """Joins one or more items as a sentence would: "a, b and c"."""
     *most, last = items
     return f"{', '.join(most)} {word} {last}" if most else last
 
 
 def decimal(value: float, digits: int = 2) -> str:
+    """Writes a value with so many decimals, and a true minus sign."""
     return f"{value:z.{digits}f}".replace("-", "−") if math.isfinite(value) else "no score"
 
 
@@ -53,7 +59,10 @@ _ALL_DIGITS = 16  # after the first, these tell any two floats apart
 
 
 def tell_apart(values: Sequence[float], compared: Sequence[tuple[int, int]] = ()) -> list[str]:
-    """The values with the fewest digits, from two, that show the gap within each compared pair."""
+    """Writes the values with the fewest digits, from two, that show each compared gap.
+
+    `compared` has pairs of positions in `values`.
+    """
     fixed = _fewest_digits(values, compared, "f")
     if fixed and max(map(len, fixed)) <= _LONG:
         texts = fixed
@@ -67,6 +76,7 @@ def tell_apart(values: Sequence[float], compared: Sequence[tuple[int, int]] = ()
 def _fewest_digits(
     values: Sequence[float], compared: Sequence[tuple[int, int]], notation: str
 ) -> list[str] | None:
+    """Does that in one notation, "f" or "e". Returns None if no number of digits is enough."""
     # The largest is also compared with 0, or tiny scores that tie would all read as nothing.
     largest = max(range(len(values)), key=lambda index: abs(values[index]))
     for digits in range(2, _ALL_DIGITS + 1):

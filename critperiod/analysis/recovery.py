@@ -9,12 +9,13 @@ import pandas as pd
 from critperiod.analysis.curves import gaps
 from critperiod.analysis.paired import Estimate, estimate
 
-RECOVERED = 0.8  # of a share
-STALLED = 0.05  # a therapy's second half removes less, and under a quarter of what is left
+RECOVERED = 0.8  # an arm has recovered once it scores this share
+# A therapy has stalled if its second half removes less than this, and under a quarter of the gap.
+STALLED = 0.05
 
 
 class RecoveryTime(NamedTuple):
-    """Until an arm's first score of `RECOVERED` or more."""
+    """How many updates an arm takes to its first score of `RECOVERED` or more."""
 
     reached: int  # seeds that get there
     seeds: int
@@ -22,11 +23,13 @@ class RecoveryTime(NamedTuple):
 
     @classmethod
     def of(cls, values: pd.DataFrame, arm: str, start: int) -> "RecoveryTime":
+        """Counts from the step `start`, in a table of curves."""
         later = values[(values["arm"] == arm) & (values["step"] >= start)]
-        waits = (later["step"] - start).where(later["value"] >= RECOVERED, math.inf)
-        waited = waits.groupby(later["seed"]).min()
-        median, reached = float(waited.median()), int((waited < math.inf).sum())
-        return cls(reached, len(waited), median if median < math.inf else math.nan)
+        elapsed = (later["step"] - start).where(later["value"] >= RECOVERED, math.inf)
+        seed_times = elapsed.groupby(later["seed"]).min()
+        median = float(seed_times.median())
+        reached = int((seed_times < math.inf).sum())
+        return cls(reached, len(seed_times), median if median < math.inf else math.nan)
 
     def __str__(self) -> str:
         updates = "–" if math.isnan(self.updates) else f"{self.updates:,.0f}"
@@ -40,21 +43,31 @@ class TherapyResponse:
     before: Estimate
     halfway: Estimate
     after: Estimate
-    stuck: Estimate  # how far each pair's gain in the second half stays under that of STALLED
+    stall: Estimate  # how far each pair's gain in the second half stays under the limit of a stall
     beyond_half: Estimate  # each pair's last gap, less half of its first
 
     @classmethod
     def of(
         cls, values: pd.DataFrame, arms: tuple[str, str], start: int, end: int
     ) -> "TherapyResponse":
+        """Estimates the gap between `arms` at the start, the middle and the end of a therapy."""
         middle = min(values["step"].unique(), key=lambda step: abs(2 * step - start - end))
         first, halfway, last = (gaps(values, arms, step) for step in (start, middle, end))
-        stuck = (halfway / 4).clip(upper=STALLED) - (halfway - last)
-        return cls(*map(estimate, (first, halfway, last, stuck, last - first / 2)))
+        stall_limit = (halfway / 4).clip(upper=STALLED)
+        return cls(
+            before=estimate(first),
+            halfway=estimate(halfway),
+            after=estimate(last),
+            stall=estimate(stall_limit - (halfway - last)),
+            beyond_half=estimate(last - first / 2),
+        )
 
     def irreversible(self, smallest: float) -> bool | None:
-        """Under this treatment. None if it is neither shown to stall nor to remove half the gap."""
-        left = self.after.clearly_above and self.after.delta >= smallest
-        if left and self.stuck.clearly_above:
+        """Returns True if the gap resists this therapy, False if it is curable, and else None.
+
+        The stall decides: a gap that counts and has stalled resists, however much it shrank before.
+        """
+        gap_remains = self.after.clearly_above and self.after.delta >= smallest
+        if gap_remains and self.stall.clearly_above:
             return True
         return False if self.beyond_half.clearly_below else None

@@ -23,7 +23,28 @@ CHANCE: dict[Metric, float] = {
 
 
 def group_metrics(scores: ArrayLike) -> dict[Metric, Floats]:
-    """Each metric of each group; passes are 1 and failures 0."""
+    """Compute every metric of 2 × 2 groups from a model's scores.
+
+    A group has images A and B, and captions a and b. Caption a is true only of A, and b only of B.
+
+    Args:
+        scores: An array shaped (..., image, caption), so `scores[..., 0, 1]` is the score of image
+            A with caption b. Higher means a better match.
+
+    Returns:
+        An array for each of `margin`, `text`, `image`, `group`, `one_sided` and `group_match`, with
+        a value for each group. In all but the margin, a pass is 1, and a failure or a tie is 0. A
+        group with a score that is not finite gets NaN.
+
+    Raises:
+        ValueError: If the scores are not numbers, or their last two axes are not 2 × 2.
+
+    Example:
+        >>> import critperiod as cp
+        >>> metrics = cp.group_metrics([[[3, 1], [0, 2]], [[3, 1], [2, 1]]])
+        >>> metrics["margin"].tolist(), metrics["text"].tolist()
+        ([2.0, 0.5], [1.0, 0.0])
+    """
     table = np.asarray(scores, np.float64)
     finite = np.asarray(np.isfinite(table).all((-2, -1)))
     table = np.where(finite[..., None, None], table, 0)
@@ -36,10 +57,11 @@ def group_metrics(scores: ArrayLike) -> dict[Metric, Floats]:
 
 
 def mean_metrics(scores: ArrayLike) -> dict[Metric, float]:
+    """Returns the mean of each metric over the groups."""
     return {metric: float(values.mean()) for metric, values in group_metrics(scores).items()}
 
 
 def score_table(scores: np.ndarray) -> pd.DataFrame:
-    """A row for each group: its number, its four scores and its metrics."""
+    """Returns a row for each group: its number, its four scores and its metrics."""
     cells = pd.DataFrame(scores.reshape(-1, 4), columns=["A_a", "A_b", "B_a", "B_b"])
     return cells.join(pd.DataFrame(group_metrics(scores))).reset_index(names="number")

@@ -12,7 +12,7 @@ from critperiod.world.language import questions_about
 
 
 def conjunction_counts(study: Study, seed: int, stream: str, batches: int) -> pd.DataFrame:
-    """How often each color and shape occur together in a stream's first batches."""
+    """Counts how often each color and shape occur together in a stream's first batches."""
     counts = np.zeros((len(COLORS), len(SHAPES)), np.int64)
     for number in range(batches):
         scenes = batch(study.spec, seed, BatchId(stream, number)).a
@@ -22,7 +22,10 @@ def conjunction_counts(study: Study, seed: int, stream: str, batches: int) -> pd
 
 
 def trained_words(task: Task, examples: Groups, index: int) -> dict[str, object]:
-    """What training takes of an example. The places of a batch ask the questions in turn."""
+    """Returns the words that training takes from one example of a batch.
+
+    For a task with questions, the examples of a batch ask them in turn.
+    """
     caption, foil = examples.captions(index)
     if not task.talks:
         return {"caption": caption, "foil": foil}

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from critperiod.analysis.curves import BAND, bands, by_seed, gap_curves, gaps
@@ -12,7 +13,7 @@ from critperiod.analysis.notation import decimal, listed, percent, share_in_band
 from critperiod.analysis.paired import MIN_PAIRS, Estimate, estimate, mean_interval
 from critperiod.analysis.recovery import RECOVERED, RecoveryTime
 from critperiod.charts.names import minus
-from critperiod.findings.comparison import Comparison, contrary_claims, select
+from critperiod.findings.comparison import Comparison, contrary_claims, leader_first, select
 from critperiod.findings.finding import cross_table, named, table
 from critperiod.findings.measure import Claim
 from critperiod.findings.outcome import Outcome
@@ -21,7 +22,8 @@ from critperiod.spec.study import StudySpec
 from critperiod.spec.task import USUAL_RELATIONS
 from critperiod.store.study import Study
 
-RARE_SCENES: dict[str, str] = {  # by foil
+# What makes a scene rare, for each kind of foil.
+RARE_SCENES: dict[str, str] = {
     "color": "each shape has the other's usual color",
     "color-word": "one shape has an unusual color and its usual one is nowhere in the scene",
     "relation": "two shapes lie in their usual order, but not in their usual relation",
@@ -30,11 +32,12 @@ RARE_SCENES: dict[str, str] = {  # by foil
 
 
 def measures_bias(spec: StudySpec) -> bool:
+    """Returns whether the study scores both common and rare scenes."""
     return {"common", "rare"} <= set(spec.evaluation.splits)
 
 
 def gap_beyond_common(rare: Comparison) -> Estimate:
-    """Each pair's gap on rare scenes, less that on common ones: what only a bias would explain."""
+    """Estimates the gap on rare scenes, less that on common ones: what only a bias explains."""
     common = replace(rare, split="common")
     return estimate(
         gaps(rare.curves, rare.arms, rare.step) - gaps(common.curves, rare.arms, rare.step)
@@ -42,7 +45,7 @@ def gap_beyond_common(rare: Comparison) -> Estimate:
 
 
 class Bias(Outcome):
-    """It adds the other contrasts, the common scenes, and what the models say."""
+    """The outcome of such a study, with its other contrasts, common scenes and what models say."""
 
     def _without_verdict(self) -> Iterator[Claim]:
         yield from super()._without_verdict()
@@ -56,7 +59,8 @@ class Bias(Outcome):
                 f"in the picture, is {shares}."
             )
         for arms in spec.contrasts:
-            if (each := replace(first, arms=arms)).gap.pairs < MIN_PAIRS:
+            each = replace(first, arms=arms)
+            if each.gap.pairs < MIN_PAIRS:
                 continue
             if each != first:
                 gap = "A clear gap" if each.leader else "No clear gap"
@@ -64,8 +68,9 @@ class Bias(Outcome):
                 yield from contrary_claims(each.contrary())
             if spec.task.takes_questions:
                 yield from _without_relations(each)
-            if (way := gap_over_training(each)).side not in (0, each.gap.side):
-                ahead, behind = map(named, arms[:: way.side])
+            average = gap_over_training(each)
+            if average.side not in (0, each.gap.side):
+                ahead, behind = map(named, leader_first(arms, average.side))
                 yield Claim(f"Averaged over all of training, {ahead} is clearly ahead of {behind}.")
             for other in (replace(each, split=split) for split in spec.evaluation.splits):
                 if other.split != each.split and other.leader:
@@ -84,15 +89,17 @@ class Bias(Outcome):
             yield "One-sided accuracy, since the margin cancels a liking for a caption:"
             yield cross_table(rows, cells, ["arm", "parameters"], "case")
         if spec.task.talks:
-            yield _record_note(spec)
+            yield _explain_columns(spec)
             for foil in spec.evaluation.foils:
                 scenes = spec.primary.split == "rare" and RARE_SCENES.get(foil)
                 where = f", where {scenes}" if scenes else ""
                 if scenes and foil == "color":
-                    where += ". Naming the usual partner then looks the same as mixing the two "
-                    where += "objects up"
+                    where += (
+                        ". Naming the usual partner then looks the same as mixing the two "
+                        "objects up"
+                    )
                 yield f"On {spec.primary.split} groups with {foil} foils{where}:"
-                yield _record_table(spec, arm_records(study, foil))
+                yield _talking_table(spec, talking_rows(study, foil))
         if spec.contrasts:
             each = [replace(self.compared, arms=arms) for arms in spec.contrasts]
             shown = {"gap, averaged over training": [gap_over_training(c).with_p for c in each]}
@@ -102,19 +109,22 @@ class Bias(Outcome):
             yield table(pd.DataFrame({"contrast": map(minus, spec.contrasts), **shown}))
 
     def numbers(self) -> dict[str, Any]:
-        study, spec, found = self.study, self.study.spec, super().numbers()
+        study, spec = self.study, self.study.spec
+        found = super().numbers()
         if measures_bias(spec):
             found["bias"] = one_sided_rows(study)
         if spec.task.talks:
             rows = study.metrics[study.metrics["foil"] == spec.primary.foil]
             exact = rows.groupby(["arm", "split", "step"], sort=False)["exact"]
             found["accuracy"] = exact.mean(skipna=False).reset_index()
-            found["talking"] = pd.concat(arm_records(study, foil) for foil in spec.evaluation.foils)
+            found["talking"] = pd.concat(
+                talking_rows(study, foil) for foil in spec.evaluation.foils
+            )
         return found
 
 
 def _without_relations(compared: Comparison) -> Iterator[Claim]:
-    """Where the answers about colors and shapes tell another story than all answers do."""
+    """Yields a claim if the answers about colors and shapes tell another story than all answers."""
     wrong = replace(compared, metric="errors")
     if wrong.gap.side != -compared.gap.side:
         errors = " and ".join(f"{named(arm)} gets {wrong.score(arm)} wrong" for arm in wrong.arms)
@@ -126,14 +136,14 @@ def _without_relations(compared: Comparison) -> Iterator[Claim]:
 
 
 def gap_over_training(compared: Comparison) -> Estimate:
-    """Each pair's gap, averaged over training. It favors the arm that learns sooner."""
+    """Estimates the gap averaged over training, which favors the arm that learns sooner."""
     paired = gap_curves(compared.curves, compared.arms)
     trained = paired[paired["step"] > compared.study.spec.start]
     return estimate(trained.groupby("seed")["value"].mean())
 
 
 def one_sided_rows(study: Study) -> pd.DataFrame:
-    """Accuracy on common and on rare conjunctions, and their gap, with intervals."""
+    """Returns the accuracy on common and on rare conjunctions, and their gap, with intervals."""
     primary = study.spec.primary
     common, rare = (
         select(study, "one_sided", split, primary.foil)
@@ -145,24 +155,31 @@ def one_sided_rows(study: Study) -> pd.DataFrame:
     return bands(pd.concat(cases, names=["case"]).reset_index(), ["arm", "case"])
 
 
-def arm_records(study: Study, foil: str) -> pd.DataFrame:
-    """A row for each arm, on the primary split. `_record_note` explains the columns."""
-    spec, begin, rows = study.spec, study.spec.task_start, []
+def talking_rows(study: Study, foil: str) -> pd.DataFrame:
+    """Returns a row for each arm of a study of models that talk, on the primary split.
+
+    `_explain_columns` says what the columns mean.
+    """
+    spec = study.spec
+    begin = spec.task_start
     exact, errors, usual = (
         select(study, metric, spec.primary.split, foil)
         for metric in ("exact", "errors", "usual_errors")
     )
 
     def usual_share(arm: str, since: int) -> float:
-        some, total = (
-            v["value"][(v["arm"] == arm) & (v["step"] >= since)].sum() for v in (usual, errors)
+        """Returns the share of an arm's errors, from a step on, that name the usual partner."""
+        usual_errors, all_errors = (
+            curves["value"][(curves["arm"] == arm) & (curves["step"] >= since)].sum()
+            for curves in (usual, errors)
         )
-        return float(some / total) if total and spec.world.common else math.nan
+        return float(usual_errors / all_errors) if all_errors and spec.world.common else math.nan
 
+    rows = []
     for arm in exact["arm"].unique():
-        own = exact[exact["arm"] == arm]
-        done = own["step"] - begin
-        quarters = own["value"].groupby(-(-4 * done // (spec.steps - begin))).mean(skipna=False)
+        arm_rows = exact[exact["arm"] == arm]
+        quarter = np.ceil(4 * (arm_rows["step"] - begin) / (spec.steps - begin)).astype(int)
+        quarters = arm_rows["value"].groupby(quarter).mean(skipna=False)
         rows.append(
             {"foil": foil, "arm": arm}
             | dict(zip(BAND, mean_interval(by_seed(exact, arm, spec.steps)), strict=True))
@@ -180,7 +197,7 @@ def arm_records(study: Study, foil: str) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _record_note(spec: StudySpec) -> str:
+def _explain_columns(spec: StudySpec) -> str:
     usual = (
         " *Usual partner* is the share of errors that give a shape its usual color, or a color its "
         "usual shape; at the end, few errors may be left."
@@ -199,19 +216,21 @@ def _record_note(spec: StudySpec) -> str:
     )
 
 
-def _record_table(spec: StudySpec, rows: pd.DataFrame) -> str:
+def _talking_table(spec: StudySpec, rows: pd.DataFrame) -> str:
     shown = {
         "arm": rows["arm"],
         "right": [share_in_band(*band) for band in rows[BAND].to_numpy()],
         f"updates to {RECOVERED:.0%}": [
-            str(RecoveryTime(*w)) for w in rows[[*RecoveryTime._fields]].itertuples(False)
+            str(RecoveryTime(*w)) for w in rows[[*RecoveryTime._fields]].itertuples(index=False)
         ],
         "still rising, in points": [signed(100 * gain, 0) for gain in rows["still_rising"]],
         "errors": rows["errors"].map(percent),
     }
     if spec.world.common:
-        shown["usual partner, at the end"] = rows["usual"].map(percent, "ignore")
-        shown["usual partner, throughout"] = rows["usual_throughout"].map(percent, "ignore")
+        shown["usual partner, at the end"] = rows["usual"].map(percent, na_action="ignore")
+        shown["usual partner, throughout"] = rows["usual_throughout"].map(
+            percent, na_action="ignore"
+        )
     if USUAL_RELATIONS in rows:
         shown["usual relation, at the end"] = rows[USUAL_RELATIONS].map(percent)
     return table(pd.DataFrame(shown))

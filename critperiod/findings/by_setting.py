@@ -21,10 +21,13 @@ from critperiod.store.sweeps import Sweep
 def setting_figure(
     rows: pd.DataFrame, arms: Iterable[str], axis: str, title: str, source: str, share: bool
 ) -> Figure:
-    """`rows` has arm, seed, at and value. Arms that each have an `at` of their own make one line,
-    and any other arm has a line of its own. An arm without one is drawn as a level.
+    """Draws scores against a setting, from `rows` of arm, seed, at and value.
+
+    `at` is the value of the setting. Arms that each have a different one make one line, and
+    otherwise each arm has a line. An arm without one is drawn as a level.
     """
-    placed, others = rows[rows["at"].notna()], rows[rows["at"].isna()]
+    placed = rows[rows["at"].notna()]
+    others = rows[rows["at"].isna()]
     places = placed[["arm", "at"]].drop_duplicates()
     if places["at"].nunique() < 2:
         raise CritperiodError(f"the runs do not differ in this: {axis}")
@@ -44,22 +47,28 @@ def setting_figure(
 
 
 def varies_onset(spec: StudySpec) -> bool:
-    """Arms that never take the block do not count."""
-    stream = spec.onset_of
-    return bool(stream and len({arm.onset(stream) for arm in spec.arms.values()} - {None}) > 1)
+    """Returns whether the arms that take the block `onset_of` begin it at different steps."""
+    if not spec.onset_of:
+        return False
+    onsets = {arm.onset(spec.onset_of) for arm in spec.arms.values()}
+    return len(onsets - {None}) > 1
 
 
 def timing_figure(
-    study: Study, on: tuple[str, str, str], step: int, against: str, arms: Sequence[str] = ()
+    study: Study, on: tuple[str, str, str], step: int, x_axis: str, arms: Sequence[str] = ()
 ) -> Figure:
-    """Against the onset or the length of the block that the arms vary. `on` is as for `select`."""
-    spec, (metric, split, foil) = study.spec, on
+    """Draws the scores at a step against the onset or the length of the block that arms vary.
+
+    `on` is the metric, the split and the foil. `x_axis` is "onset" or "length".
+    """
+    spec = study.spec
+    metric, split, foil = on
     if not (stream := spec.onset_of or roles_of(spec).tested):
         raise CritperiodError(f"{study.name} names no stream in onset_of or roles.tested")
-    if against not in ("onset", "length"):
-        raise CritperiodError(f"against: {against!r} is not one of onset, length")
+    if x_axis not in ("onset", "length"):
+        raise CritperiodError(f"against: {x_axis!r} is not one of onset, length")
     places = {
-        name: arm.batch_counts[stream] if against == "length" else arm.onset(stream)
+        name: arm.batch_counts[stream] if x_axis == "length" else arm.onset(stream)
         for name, arm in spec.arms.items()
     }
     values = select(study, *on)
@@ -67,24 +76,30 @@ def timing_figure(
     figure = setting_figure(
         rows.assign(at=rows["arm"].map(places).astype(float)),
         spec.arms,
-        f"Updates {'in' if against == 'length' else 'before'} the {stream} block",
+        f"Updates {'in' if x_axis == 'length' else 'before'} the {stream} block",
         METRIC_TITLES[metric],
         provenance(study, step=step, split=split, foil=foil),
         share=metric != "margin",
     )
-    numbers = figure.numbers.rename(columns={"at": against})
+    numbers = figure.numbers.rename(columns={"at": x_axis})
     numbers = sourced(numbers, study, metric=metric, split=split, foil=foil)
-    return figure._replace(numbers=numbers, name=f"{against}-{study.name}")
+    return figure._replace(numbers=numbers, name=f"{x_axis}-{study.name}")
 
 
 def axis_figure(sweep: Sweep, on: tuple[str, str, str], field: str, arms: Sequence[str]) -> Figure:
-    """Each finished cell's last score against an axis, with lines for the values of any other."""
-    base, (metric, split, foil) = sweep.spec.study, on
+    """Draws the last score of a sweep's finished cells against the axis `field`.
+
+    By default that is its first axis of numbers. Each value of any other axis gets its lines.
+    """
+    base = sweep.spec.study
+    metric, split, foil = on
     axes = {axis.field: axis for axis in sweep.spec.axes}
     numeric = [f for f, axis in axes.items() if {*map(type, axis.values)} <= {int, float}]
-    if (field := field or "".join(numeric[:1])) not in numeric:
-        offer = ", ".join(numeric) or "none"
-        raise CritperiodError(f"against: give an axis of numbers; {sweep.name} has {offer}")
+    if numeric and not field:
+        field = numeric[0]
+    if field not in numeric:
+        choices = ", ".join(numeric) or "none"
+        raise CritperiodError(f"against: give an axis of numbers; {sweep.name} has {choices}")
     parts = []
     for cell in sweep.cells:
         if cell.study and cell.state == "finished":
@@ -105,7 +120,8 @@ def axis_figure(sweep: Sweep, on: tuple[str, str, str], field: str, arms: Sequen
         f"Sweep {sweep.name}, seeds {base.seeds}, the last step of {len(parts)} of its "
         f"{len(sweep.cells)} cells, {split} groups with {foil} foils."
     )
-    names, title = base.arms if len(axes) == 1 else lines["arm"], axes[field].title
+    names = base.arms if len(axes) == 1 else lines["arm"]
+    title = axes[field].title
     figure = setting_figure(
         lines, names, title.capitalize(), METRIC_TITLES[metric], source, metric != "margin"
     )

@@ -24,6 +24,8 @@ _ANSWERS = {1: "Yes", 0: "Not shown", -1: "No"}
 
 
 class CattOutcome(NamedTuple):
+    """What our test of one claim found, with its scores and its gap as text."""
+
     side: int  # +1 if the claim clearly holds, −1 if its opposite does
     scores: str
     gap: str
@@ -36,14 +38,16 @@ class StudyLoader(NamedTuple):
     sweep: Callable[[str], Sweep]
 
     def compare(self, name: str, first: str, second: str, metric: str = "exact") -> Comparison:
+        """Returns the primary comparison of a study, between these two arms."""
         return replace(Comparison.primary(self.study(name), metric), arms=(first, second))
 
 
-def _against(compared: Comparison) -> str:
+def _both_scores(compared: Comparison) -> str:
     return " against ".join(map(compared.score, compared.arms))
 
 
-def _says_the_usual(loader: StudyLoader) -> CattOutcome:
+def _says_usual_relation(loader: StudyLoader) -> CattOutcome:
+    """Tests whether a biased captioner says the usual relation more than an unbiased one."""
     usual = loader.compare(RELATION, "plain", "plain-unbiased", metric=USUAL_RELATIONS)
     trained = usual.curves[usual.curves["step"] > 0].groupby("arm")["value"].mean()
     scores = (
@@ -54,7 +58,8 @@ def _says_the_usual(loader: StudyLoader) -> CattOutcome:
     return CattOutcome(usual.gap.side, scores, usual.gap.with_p)
 
 
-def _data_is_no_cure(loader: StudyLoader) -> CattOutcome:
+def _bias_survives_more_data(loader: StudyLoader) -> CattOutcome:
+    """Tests whether the bias remains with the most examples, as with the fewest."""
     gain, few, many = MoreData(loader.sweep("confounded-examples")).gains["plain"]
     stronger = loader.compare(_PRETRAINING, "plain", "plain-unbiased")
     scores = (
@@ -62,37 +67,45 @@ def _data_is_no_cure(loader: StudyLoader) -> CattOutcome:
         f"colors in 100, and ever new examples, it is at {stronger.score('plain')} after "
         f"{stronger.step:,} updates."
     )
-    return CattOutcome(-gain.clearly_above, scores, gain.with_p)
+    return CattOutcome(-1 if gain.clearly_above else 0, scores, gain.with_p)
 
 
 def _catt_leads(name: str, loader: StudyLoader) -> CattOutcome:
+    """Tests whether CATT ends ahead of the plain model in one study."""
     compared = loader.compare(name, "catt", "plain")
-    scores, way = f"{_against(compared)}.", gap_over_training(compared)
-    if way.side not in (0, compared.gap.side):
-        scores += f" CATT learns {'sooner' if way.clearly_above else 'later'}"
-        large = "plain-large" in compared.study.spec.arms and replace(compared, arms=_SAME_SIZE)
-        unclear = large and gap_over_training(large).side != way.side
-        scores += ", but not clearly so against a plain model as large." if unclear else "."
+    scores = f"{_both_scores(compared)}."
+    average = gap_over_training(compared)
+    if average.side not in (0, compared.gap.side):
+        scores += f" CATT learns {'sooner' if average.clearly_above else 'later'}"
+        has_large = "plain-large" in compared.study.spec.arms
+        if has_large and gap_over_training(replace(compared, arms=_SAME_SIZE)).side != average.side:
+            scores += ", but not clearly so against a plain model as large"
+        scores += "."
     return CattOutcome(compared.gap.side, scores, compared.gap.with_p)
 
 
-def _not_by_size(loader: StudyLoader) -> CattOutcome:
+def _catt_beats_equal_size(loader: StudyLoader) -> CattOutcome:
+    """Tests whether CATT ends ahead of a plain model as large, in all three studies."""
     each = [loader.compare(name, *_SAME_SIZE) for name in (CAPTION, RELATION, ANSWER)]
     sides = {compared.gap.side for compared in each}
     gaps = "; ".join(compared.gap.with_p for compared in each)
     return CattOutcome(
-        sides.pop() if len(sides) == 1 else 0, f"{listed(map(_against, each))}.", gaps
+        sides.pop() if len(sides) == 1 else 0, f"{listed(map(_both_scores, each))}.", gaps
     )
 
 
-def _bias_outlasts(loader: StudyLoader) -> CattOutcome:
-    """A backbone that is just weaker would be behind on common scenes too."""
+def _bias_survives_fine_tuning(loader: StudyLoader) -> CattOutcome:
+    """Tests whether a bias from pre-training harms rare scenes more than common ones.
+
+    A backbone that is just weaker would be behind on common scenes too.
+    """
     rare = loader.compare(TRANSFER, "plain", "plain-unbiased")
     wrong = replace(rare, metric="errors")
-    common, beyond = replace(wrong, split="common"), gap_beyond_common(wrong)
+    common = replace(wrong, split="common")
+    beyond = gap_beyond_common(wrong)
     scores = (
-        f"{_against(rare)}. Of colors and shapes it gets {_against(wrong)} wrong, and on common "
-        f"scenes, where a bias would help, {_against(common)}."
+        f"{_both_scores(rare)}. Of colors and shapes it gets {_both_scores(wrong)} wrong, and "
+        f"on common scenes, where a bias would help, {_both_scores(common)}."
     )
     gap = (
         f"{rare.gap.with_p}; in errors about colors and shapes, {wrong.gap.with_p}; that less the "
@@ -101,16 +114,17 @@ def _bias_outlasts(loader: StudyLoader) -> CattOutcome:
     return CattOutcome(beyond.side if beyond.side == wrong.gap.side else 0, scores, gap)
 
 
+# Each has the claim, our test in words, and the function that runs it.
 _CLAIMS: list[tuple[str, str, Callable[[StudyLoader], CattOutcome]]] = [
     (
         "A model says the usual relation, in place of the one that it sees",
         "A plain captioner, after 99 training scenes in 100 had their shapes' usual arrangement",
-        _says_the_usual,
+        _says_usual_relation,
     ),
     (
         "The bias remains, however much biased data is added",
         "A plain captioner with 256 examples, and with 16,384, where 9 colors in 10 are usual",
-        _data_is_no_cure,
+        _bias_survives_more_data,
     ),
     (
         "CATT gives better captions",
@@ -130,12 +144,12 @@ _CLAIMS: list[tuple[str, str, Callable[[StudyLoader], CattOutcome]]] = [
     (
         "… and those gains come from its design",
         "Our own control: those three tests, against a plain model as large as CATT",
-        _not_by_size,
+        _catt_beats_equal_size,
     ),
     (
         "A bias from pre-training misleads a model in a later task",
         "A plain model pre-trained with a bias against one without, both fine-tuned on 64 scenes",
-        _bias_outlasts,
+        _bias_survives_fine_tuning,
     ),
     (
         "CATT helps after such pre-training",
@@ -146,6 +160,8 @@ _CLAIMS: list[tuple[str, str, Callable[[StudyLoader], CattOutcome]]] = [
 
 
 class CattClaims(Finding):
+    """The table of the CATT paper's claims, with our test and our answer for each."""
+
     title = "Beside the CATT paper"
     notes = (
         # The tests repeat this ablation on the shipped weights.

@@ -21,12 +21,13 @@ from critperiod.store.sweeps import Sweep
 
 
 def require_metric(stored: Study | Sweep, metric: str) -> None:
+    """Raises an error if a study or a sweep was stored before this metric existed."""
     if metric not in stored.metrics:
         raise CritperiodError(f"the curves of {stored.name} are older than the metric {metric}")
 
 
 def select(study: Study, metric: str, split: str, foil: str) -> pd.DataFrame:
-    """A study's curves of one metric on one set."""
+    """Returns a study's curves of one metric on one set."""
     if (split, foil) not in study.spec.evaluation.sets:
         raise CritperiodError(f"{study.name} did not measure {split} groups with {foil} foils")
     require_metric(study, metric)
@@ -36,6 +37,7 @@ def select(study: Study, metric: str, split: str, foil: str) -> pd.DataFrame:
 def measure_of(
     study: Study, metric: str, split: str, foil: str, seeds: Sequence[int] | None = None
 ) -> Measure:
+    """Returns those curves as a `Measure`, by default of all seeds."""
     values, title = select(study, metric, split, foil), METRIC_TITLES[metric]
     return Measure(
         values if seeds is None else values[values["seed"].isin(seeds)],
@@ -52,21 +54,33 @@ def measure_of(
 
 
 def plain_metric(spec: StudySpec) -> str:
-    """The primary metric, unless that is the margin, which has no scale that a reader knows."""
+    """Returns the primary metric, or the text score in place of the margin.
+
+    The margin has no scale that a reader knows.
+    """
     return "text" if spec.primary.metric == "margin" else spec.primary.metric
 
 
 def describe_test(split: str, foil: str) -> str:
+    """Names a set of groups, such as "color foils" or "rare groups with color foils"."""
     return f"{foil} foils" if split == "held-out" else f"{split} groups with {foil} foils"
 
 
 def scope(metric: str, split: str, foil: str, seeds: Iterable[int]) -> str:
-    """What a sentence's numbers are. Such as: text score on color foils, seeds 0-19."""
+    """Says what a sentence's numbers are, such as "text score on color foils, seeds 0-19"."""
     return f"{METRIC_TITLES[metric].lower()} on {describe_test(split, foil)}, {name_seeds(seeds)}"
+
+
+def leader_first(arms: tuple[str, str], side: int) -> tuple[str, str]:
+    """Returns the arms in their order, or swapped if `side` says that the second leads."""
+    first, second = arms
+    return (second, first) if side < 0 else (first, second)
 
 
 @dataclass(frozen=True)
 class Comparison:
+    """Two arms of a study, on one metric and set, at one step."""
+
     study: Study
     arms: tuple[str, str]
     metric: str
@@ -76,17 +90,23 @@ class Comparison:
 
     @classmethod
     def primary(cls, study: Study, metric: str) -> Self:
-        """Of the first contrast, on the primary set. Without one, an arm stands against itself."""
-        spec, primary, first = study.spec, study.spec.primary, next(iter(study.spec.arms))
+        """Compares the first contrast on the primary set, at the primary reading.
+
+        In a study without a contrast, the first arm is compared with itself.
+        """
+        spec = study.spec
+        primary = spec.primary
+        first = next(iter(spec.arms))
         arms = spec.contrasts[0] if spec.contrasts else (first, first)
         return cls(study, arms, metric, primary.split, primary.foil, spec.readings[primary.reading])
 
     def at(self, step: int) -> Self:
+        """Returns the same comparison at another step."""
         return replace(self, step=step)
 
     @cached_property
     def seeds(self) -> list[int]:
-        """Those that both arms have finished, and without diverging."""
+        """The seeds that both arms have finished without diverging."""
         runs = {run for run, record in self.study.runs.items() if not record.diverged}
         return [seed for seed in self.study.seeds if all((a, seed) in runs for a in self.arms)]
 
@@ -100,12 +120,15 @@ class Comparison:
 
     @cached_property
     def gap(self) -> Estimate:
+        """The first arm less the second."""
         return estimate(gaps(self.curves, self.arms, self.step))
 
     @property
     def leader(self) -> str | None:
-        """The arm that is clearly ahead."""
-        return self.arms[self.gap.clearly_below] if self.gap.clear else None
+        """The arm that is clearly ahead, if either is."""
+        if not self.gap.clear:
+            return None
+        return self.arms[0] if self.gap.clearly_above else self.arms[1]
 
     def mean(self, arm: str) -> float:
         return self.measure.mean(arm, self.step)
@@ -118,12 +141,12 @@ class Comparison:
         return moment(self.study.spec.readings, self.step)
 
     def claim(self, text: str) -> Claim:
-        """Words that quote its scores."""
+        """Returns `text` as a claim that quotes this comparison's scores."""
         return Claim(text, [(self.measure, self.step)])
 
     @property
     def caption(self) -> str:
-        """For a figure of such claims, which may be about several foils."""
+        """The caption for a figure of such claims, which may be about several foils."""
         return f"{self.measure.title} on {self.split} groups. {provenance(self.study, self.seeds)}"
 
     @property
@@ -132,16 +155,22 @@ class Comparison:
         return f"No seed has a score for {listed(map(named, dict.fromkeys(self.arms)))}."
 
     def scores(self, arms: Iterable[str] = ()) -> str:
-        """Such as: *Late* scores 98% and *Early* 10%. By default the leader comes first."""
-        scored = (arm for arm in arms if arm in set(self.curves["arm"]))
-        first, *others = scored if arms else self.arms[:: self.gap.side or 1]
+        """Writes the scores of `arms`, such as "*Late* scores 98% and *Early* 10%".
+
+        By default they are the two that are compared, with the leader first.
+        """
+        if arms:
+            first, *others = (arm for arm in arms if arm in set(self.curves["arm"]))
+        else:
+            first, *others = leader_first(self.arms, self.gap.side)
         verb = "has a margin of" if self.metric == "margin" else "scores"
         opening = f"{named(first)} {verb} {self.score(first)}"
         return listed([opening, *(f"{named(arm)} {self.score(arm)}" for arm in others)])
 
     def contrary(self) -> list[Self]:
-        """On other foils, where an arm is clearly far ahead that is not so on this one."""
-        spec, share = self.study.spec, "text" if self.metric == "margin" else self.metric
+        """Returns the comparisons on other foils that have another leader, by a gap that counts."""
+        spec = self.study.spec
+        share = "text" if self.metric == "margin" else self.metric
         foils = (foil for foil in spec.evaluation.foils if foil != self.foil)
         others = (replace(self, metric=share, foil=foil) for foil in foils)
         far = (other for other in others if abs(other.gap.delta) >= spec.smallest_gap)
@@ -149,5 +178,6 @@ class Comparison:
 
 
 def contrary_claims(others: Iterable[Comparison]) -> Iterator[Claim]:
+    """Yields a "But on ..." claim for each comparison that tells another story."""
     for other in others:
         yield other.claim(f"But on {other.measure.tests}, {other.moment}, {other.scores()}.")

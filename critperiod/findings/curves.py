@@ -23,7 +23,8 @@ class LeaderOverTime(Finding):
     title = "Trajectories"
 
     def __init__(self, compared: Comparison, singly: bool = False) -> None:
-        spec, self.singly = compared.study.spec, singly
+        spec = compared.study.spec
+        self.singly = singly
         self.readings = [compared.at(step) for step in sorted(set(spec.readings.values()))]
         self.last = last = self.readings[-1]
         if not last.seeds:
@@ -60,14 +61,14 @@ class LeaderOverTime(Finding):
             yield table(pd.DataFrame(rows, columns=["Reading", title, "Test", "Outcome"]))
 
     def detail_figures(self) -> Iterable[Figure]:
-        if (last := self.last).study.spec.contrasts:
-            yield measure_of(last.study, last.metric, last.split, last.foil).gap(
-                last.arms, self.singly
-            )
+        last = self.last
+        if last.study.spec.contrasts:
+            measure = measure_of(last.study, last.metric, last.split, last.foil)
+            yield measure.gap(last.arms, self.singly)
 
 
 def rank_claims(compared: Comparison) -> Iterator[Claim]:
-    """Ahead of one arm need not mean ahead of the others."""
+    """Yields a claim if the leader of a comparison is behind another arm of the study."""
     if not (leader := compared.leader):
         return
     arms = compared.curves["arm"].unique()
@@ -80,7 +81,10 @@ def rank_claims(compared: Comparison) -> Iterator[Claim]:
 
 
 def contrary_notes(compared: Comparison) -> list[str]:
-    """Without numbers, for a figure that shows one foil."""
+    """Returns a note for each other foil with another leader.
+
+    The notes have no numbers, as they stand beside a figure that shows one foil.
+    """
     return [
         f"But on {other.measure.tests} {named(str(other.leader))} is clearly ahead {other.moment}."
         for other in compared.contrary()
@@ -88,9 +92,13 @@ def contrary_notes(compared: Comparison) -> list[str]:
 
 
 def contrasts(study: Study, foil: str | None = None) -> pd.DataFrame:
-    """Every declared contrast at every reading on every metric; by default on the primary foil."""
+    """Returns every declared contrast at every reading on every metric.
+
+    By default they are on the primary foil.
+    """
     spec, primary = study.spec, study.spec.primary
-    split, foil = primary.split, foil or primary.foil
+    split = primary.split
+    foil = foil or primary.foil
     declared = (primary.reading, primary.metric, primary.foil)
     measures = {metric: measure_of(study, metric, split, foil) for metric in study.outcomes}
     rows = [
@@ -106,7 +114,7 @@ def contrasts(study: Study, foil: str | None = None) -> pd.DataFrame:
 
 
 def arm_means(study: Study) -> pd.DataFrame:
-    """Each arm's mean metrics on each set at each reading."""
+    """Returns each arm's mean metrics on each set at each reading."""
     readings = pd.DataFrame(study.spec.readings.items(), columns=["reading", "step"])
     rows = readings.merge(study.metrics, on="step")
     keys = ["reading", "step", "split", "foil", "arm"]
@@ -116,11 +124,12 @@ def arm_means(study: Study) -> pd.DataFrame:
 def trajectory_figure(
     study: Study, metric: str, split: str, foil: str, singly: bool = False
 ) -> Figure:
+    """Draws each arm's mean over training. `singly` adds a line for each seed."""
     return measure_of(study, metric, split, foil).trajectories(singly)
 
 
 def contrast_figure(studies: Sequence[Study], metric: str) -> Figure:
-    """Every contrast of each study, on that study's primary set."""
+    """Draws every contrast of each study, on that study's primary set."""
     sets: dict[str, list[str]] = {}
     for study in studies:
         split, foil = study.spec.primary.split, study.spec.primary.foil
@@ -135,19 +144,21 @@ def contrast_figure(studies: Sequence[Study], metric: str) -> Figure:
     prefix = rows["study"] + ": " if len(studies) > 1 else ""
     labeled = rows.assign(label=prefix + rows["arms"] + ", end of " + rows["reading"])
     chart = charts.rows.forest_chart(labeled, f"Paired gap in {METRIC_TITLES[metric].lower()}")
-    source = source if studies[1:] else provenance(study, split=split, foil=foil)
+    source = source if len(studies) > 1 else provenance(study, split=split, foil=foil)
     return Figure(chart, rows, "contrasts", f"{source} {charts.rows.LEGEND}")
 
 
 def onset_figure(study: Study, metric: str) -> Figure:
-    """The primary reading against the onset of the stream that the arms move."""
+    """Draws the scores at the primary reading against the onset of the block that arms move."""
     primary = study.spec.primary
     on = metric, primary.split, primary.foil
     return timing_figure(study, on, study.spec.readings[primary.reading], "onset")
 
 
 def fisher_note(study: Study) -> str:
-    streams, primary = study.manifest.fisher_streams, study.spec.primary
+    """Explains the Fisher trace, and on which examples this study took it."""
+    streams = study.manifest.fisher_streams
+    primary = study.spec.primary
     examples = f"fixed examples of the primary test ({describe_test(primary.split, primary.foil)})"
     if streams:
         examples = (
@@ -164,12 +175,13 @@ def fisher_note(study: Study) -> str:
 
 
 def layer_figure(study: Study, measure: str) -> Figure:
-    """`measure` is fisher or distance."""
+    """Draws each layer's median over training. `measure` is "fisher" or "distance"."""
     by_place = study.layers.groupby(["arm", "layer", "step"], sort=False)[measure]
     medians = by_place.median().reset_index(name="value")
     title = {"fisher": "Fisher trace", "distance": "Distance moved"}[measure]
     chart = charts.inside.layer_chart(study.spec, medians, title, log=measure == "fisher")
     examples = " + ".join(study.manifest.fisher_streams) or "the primary test"
     caption = f"{provenance(study)} Medians over seeds."
-    caption += f" Traces on examples of {examples}." if measure == "fisher" else ""
+    if measure == "fisher":
+        caption += f" Traces on examples of {examples}."
     return Figure(chart, sourced(study.layers, study, fisher_examples=examples), measure, caption)

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 
 class Figure(NamedTuple):
+    """A chart with the numbers that it draws, the stem of its file name, and its caption."""
+
     chart: "Chart | Layouts"
     numbers: pd.DataFrame
     name: str
@@ -31,18 +33,19 @@ class Finding:
     notes: Sequence[str] = ()
 
     def figures(self) -> Iterable[Figure]:
-        """Those that stand beside the sentence."""
+        """Returns the figures that stand beside the sentence."""
         return ()
 
     def details(self) -> Iterable[str]:
-        """Paragraphs and tables, with the intervals."""
+        """Returns paragraphs and tables, which have the intervals."""
         return ()
 
     def detail_figures(self) -> Iterable[Figure]:
+        """Returns the figures that belong with the details."""
         return ()
 
     def numbers(self) -> dict[str, Any]:
-        """Its part of `critperiod report --json`."""
+        """Returns its part of `critperiod report --json`."""
         return {}
 
     def __str__(self) -> str:
@@ -50,23 +53,25 @@ class Finding:
 
 
 def named(arm: str) -> str:
-    """In italics, as arms have names like Never and None."""
+    """Returns an arm's label in italics, as arms have names like Never and None."""
     return f"*{escape_markup(arm_label(arm))}*"
 
 
 def moment(readings: Mapping[str, int], step: int) -> str:
-    for reading in (name for name, at in readings.items() if at == step):
-        return "after training" if reading == "training" else f"after the {reading}"
-    return f"at step {step}"
+    """Names a step for a sentence: "after the tail" at a reading, and else "at step 700"."""
+    reading = next((name for name, at in readings.items() if at == step), None)
+    if reading is None:
+        return f"at step {step}"
+    return "after training" if reading == "training" else f"after the {reading}"
 
 
 def plain(markdown: str) -> str:
-    """A finding's words for programs."""
+    """Removes the emphasis and the escapes from Markdown, for JSON and messages."""
     return re.sub(r"\\(.)|\*", r"\1", markdown)
 
 
 def escape_markup(text: str) -> str:
-    """Escape only what starts markup, since a report is also read unrendered.
+    """Escapes what would start markup, and no more, since a report is also read unrendered.
 
     On a page, a colon starts a color or an emoji.
     """
@@ -75,16 +80,21 @@ def escape_markup(text: str) -> str:
 
 
 def bullets(lines: Iterable[str]) -> str:
+    """Returns a Markdown list."""
     return "\n".join(f"- {line}" for line in lines)
 
 
 def table(rows: pd.DataFrame) -> str:
+    """Returns a Markdown table, with missing values left blank."""
     lines = [list(rows.columns), ["---"] * rows.shape[1], *rows.fillna("").to_numpy().tolist()]
     return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
 
 
 def cross_table(rows: pd.DataFrame, cells: Iterable[str], index: list[str], across: str) -> str:
-    """`cells` has a text for each of `rows`."""
+    """Returns a Markdown table with a row for each `index` and a column for each `across`.
+
+    `cells` has a text for each of `rows`.
+    """
     texts = rows.assign(cell=list(cells))
     wide = texts.pivot_table("cell", index, across, aggfunc="first", sort=False)
     return table(wide.reset_index())

@@ -22,7 +22,7 @@ from critperiod.store.study import Study
 
 
 class TwinLikeness(Finding):
-    """At the last step and layer, with any layer that says the opposite."""
+    """How alike the twins are at the last step and layer, with any layer that says otherwise."""
 
     title = "How alike are the twins?"
 
@@ -30,17 +30,20 @@ class TwinLikeness(Finding):
         self.study, self.found, self.arms = study, found, arms
         rows = pd.DataFrame(found.rows, columns=LIKENESS_COLUMNS)
         values = rows.melt(["seed", "step", "layer"], var_name="pair").dropna()
-        self.means, rows = bands(values, ["pair", "step", "layer"]), rows.dropna(subset="twin")
+        self.means = bands(values, ["pair", "step", "layer"])
+        rows = rows.dropna(subset="twin")
         if rows.empty:
             raise Unmeasured("No seed has twins to compare: one is missing, or diverged.")
         if rows["stranger"].notna().any():  # later steps may have the weights of one seed only
             rows = rows[rows["stranger"].notna()]
-        step, last = int(rows["step"].max()), rows["layer"].max()
+        step = int(rows["step"].max())
+        last = rows["layer"].max()
         final = rows[rows["step"] == step]
         ends = {int(layer): final[final["layer"] == layer] for layer in final["layer"].unique()}
         leads = {layer: estimate(part["twin"] - part["stranger"]) for layer, part in ends.items()}
         means = self.means.query("step == @step and layer == @last").set_index("pair")["mean"]
-        words, side = {1: "more", -1: "less"}, leads[last].side
+        words = {1: "more", -1: "less"}
+        side = leads[last].side
         story = "These are too few seeds to judge the twins"
         if side:
             story = f"Twins end up {words[side]} alike than models with the same training"

@@ -21,6 +21,8 @@ from critperiod.spec.study import StudySpec
 
 @dataclass(frozen=True, eq=False)
 class Measure:
+    """One measure's curves, with the words that name it in sentences, figures and tables."""
+
     values: pd.DataFrame  # rows of arm, seed, step and value
     readings: Mapping[str, int]
     title: str  # for figures: Text score
@@ -36,7 +38,7 @@ class Measure:
 
     @property
     def phases(self) -> pd.DataFrame:
-        """Without a spec, the stretches between the readings stand for them."""
+        """Each arm's phases. Without a spec, the stretches between the readings stand for them."""
         if self.spec:
             return charts.trajectories.scored_phases(self.spec)
         ends = {**self.readings, "": self.values["step"].max()}
@@ -45,23 +47,29 @@ class Measure:
         return self.values[["arm"]].drop_duplicates().merge(spans, how="cross")
 
     def only(self, arms: Iterable[str]) -> Self:
+        """Returns the same measure with only these arms."""
         return replace(self, values=self.values[self.values["arm"].isin(list(arms))])
 
     def mean(self, arm: str, step: int) -> float:
+        """Returns an arm's mean over the seeds at a step."""
         return float(by_seed(self.values, arm, step).mean())
 
     def score(self, arm: str, step: int) -> str:
+        """Returns that mean as text."""
         return self.written(self.mean(arm, step))
 
     def written(self, value: float) -> str:
+        """Writes a value of this measure: in percent if it is a share."""
         return percent(value) if self.share else decimal(value, self.digits)
 
     def contrast(self, arms: tuple[str, str], reading: str) -> dict[str, Any]:
+        """Returns the gap between two arms at a reading, as a row of a table."""
         step = self.readings[reading]
         row = {"arms": list(arms), "reading": reading, "step": step, "metric": self.about["metric"]}
         return row | asdict(estimate(gaps(self.values, arms, step)))
 
     def contrasts(self, arms: tuple[str, str]) -> Figure:
+        """Draws the gap between two arms at each reading, with its interval."""
         rows = pd.DataFrame(self.contrast(arms, reading) for reading in self.readings)
         drawn = rows.assign(label="End of " + rows["reading"], primary=False)
         chart = charts.rows.forest_chart(drawn, f"{self.title}, {short_minus(arms)}", self.digits)
@@ -69,9 +77,12 @@ class Measure:
         return Figure(chart, numbers, "contrasts", f"{self.source} {charts.rows.MARKS}.")
 
     def trajectories(self, singly: bool = False) -> Figure:
-        """`singly` draws each seed."""
-        curves, seeds = bands(self.values, ["arm", "step"]), self.values if singly else None
-        scale = charts.style.SHARE if self.share else None if self.spec else charts.style.FITTED
+        """Draws each arm's mean over training. `singly` adds a line for each seed."""
+        curves = bands(self.values, ["arm", "step"])
+        seeds = self.values if singly else None
+        scale = None if self.spec else charts.style.FITTED
+        if self.share:
+            scale = charts.style.SHARE
         chart = charts.trajectories.curves_chart(
             self.phases, curves, self.title, seeds=seeds, scale=scale, axis=self.axis
         )
@@ -79,8 +90,10 @@ class Measure:
         return Figure(chart, numbers, "trajectories", f"{self.title}. {self.source} {BANDS}")
 
     def gap(self, arms: tuple[str, str], singly: bool = False) -> Figure:
+        """Draws the paired gap over training. `singly` adds a line for each seed."""
         paired = gap_curves(self.values, arms)
-        curve, seeds = bands(paired, ["step"]), paired if singly else None
+        curve = bands(paired, ["step"])
+        seeds = paired if singly else None
         chart = charts.trajectories.gap_chart(
             self.phases, arms, curve, self.title, seeds, self.axis
         )
@@ -90,13 +103,16 @@ class Measure:
 
 
 class Claim(NamedTuple):
+    """A sentence, and the measures and steps whose scores it quotes."""
+
     text: str
-    quoted: Sequence[tuple[Measure, int]] = ()  # each at a step
+    quoted: Sequence[tuple[Measure, int]] = ()
 
 
 def claim_over_time(
     opening: str, measure: Measure, arms: Sequence[str], steps: Iterable[int]
 ) -> Claim:
+    """Returns a claim that follows `opening` with the arms' scores at each of the steps."""
     steps = list(dict.fromkeys(steps))
     scores = (
         f"{listed(measure.score(arm, step) for arm in arms)} {moment(measure.readings, step)}"
@@ -107,17 +123,23 @@ def claim_over_time(
 
 
 class Claims(Finding):
-    """Its figure has a panel for each moment that its words quote, so they cannot disagree."""
+    """A finding made of claims: the first is its sentence, and the others are its notes.
+
+    Its figure has a panel for each moment that the claims quote, so the two cannot disagree.
+    """
 
     def __init__(self, name: str, claims: Iterable[Claim], caption: str) -> None:
-        self._name, self._caption, made = name, caption, list(claims)
-        self.sentence, *self.notes = (claim.text for claim in made)
-        self._quoted = [each for claim in made for each in claim.quoted]
+        self._name = name
+        self._caption = caption
+        claims = list(claims)
+        self.sentence, *self.notes = (claim.text for claim in claims)
+        self._quoted = [each for claim in claims for each in claim.quoted]
 
     def figures(self) -> Iterable[Figure]:
         if not self._quoted:
             return
-        first, panels = self._quoted[0][0], dict[str, pd.DataFrame]()
+        first, _ = self._quoted[0]
+        panels: dict[str, pd.DataFrame] = {}
         for each, step in self._quoted:
             means = bands(each.values[each.values["step"] == step], ["arm", "step"])
             what = each.tests if each.title == first.title else each.title

@@ -19,21 +19,28 @@ from critperiod.store.sweeps import Sweep
 
 
 def varies_examples(sweep: Sweep) -> bool:
-    """Whether it is a finished sweep of talking models over the size of a biased stream."""
-    base, (axis, *others) = sweep.spec.study, sweep.spec.axes
-    sized = {f"streams.{name}.examples" for name, s in base.streams.items() if s.strongest_bias}
-    ready = len(axis.values) > 1 and all(cell.state == "finished" for cell in sweep.cells)
-    return base.task.talks and axis.field in sized and all(axis.values) and ready and not others
+    """Returns whether this is a finished sweep of talking models over the size of a biased set."""
+    base = sweep.spec.study
+    if not base.task.talks or len(sweep.spec.axes) != 1:
+        return False
+    (axis,) = sweep.spec.axes
+    biased = (name for name, stream in base.streams.items() if stream.strongest_bias)
+    sets_size = axis.field in {f"streams.{name}.examples" for name in biased}
+    has_sizes = len(axis.values) > 1 and all(axis.values)
+    return sets_size and has_sizes and all(cell.state == "finished" for cell in sweep.cells)
 
 
 class MoreData(Finding):
-    """For such a sweep: what the most examples bring, against the fewest."""
+    """What the most examples bring beside the fewest, in a sweep that `varies_examples`."""
 
     title = "Is more biased data a cure?"
 
     def __init__(self, sweep: Sweep) -> None:
-        self.sweep, base, (field,) = sweep, sweep.spec.study, sweep.spec.fields
-        primary, rows = base.primary, sweep.metrics.rename(columns={"exact": "value", field: "at"})
+        self.sweep = sweep
+        base = sweep.spec.study
+        (field,) = sweep.spec.fields
+        primary = base.primary
+        rows = sweep.metrics.rename(columns={"exact": "value", field: "at"})
         self.rows = rows = rows.query(
             "step == @base.steps and split == @primary.split and foil == @primary.foil"
         )
@@ -45,7 +52,9 @@ class MoreData(Finding):
         changes = [f"{named(arm)} from {a} to {b}" for arm, (_, a, b) in self.gains.items()]
         gains = [gain.clearly_above for gain, *_ in self.gains.values()]
         when = moment(base.readings, base.steps)
-        helps = "helps" if all(gains) else "helps some" if any(gains) else "does not clearly help"
+        helps = "does not clearly help"
+        if any(gains):
+            helps = "helps" if all(gains) else "helps some"
         self.sentence = (
             f"Here more data {helps}, although it is just as biased: {when}, "
             f"going from {fewest:,} examples to {most:,} takes {listed(changes)} (exact score on "
@@ -56,7 +65,9 @@ class MoreData(Finding):
         ]
 
     def figures(self) -> Iterable[Figure]:
-        sweep, base, curves = self.sweep, self.sweep.spec.study, bands(self.rows, ["arm", "at"])
+        sweep = self.sweep
+        base = sweep.spec.study
+        curves = bands(self.rows, ["arm", "at"])
         chart = charts.arms.setting_chart(
             curves, "Examples", METRIC_TITLES["exact"], arms=base.arms, scale=charts.style.SHARE
         )

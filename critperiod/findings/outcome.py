@@ -33,10 +33,12 @@ _UNTREATED = "Whether it is curable is a second question, and this study has no 
 
 
 class Outcome(Claims):
-    """What a study leads with. `metric` is that of the figures among its details."""
+    """The finding that a study leads with. `metric` is that of the figures among its details."""
 
     def __init__(self, study: Study, metric: str = "") -> None:
-        spec, self.study, self.verdict = study.spec, study, verdict(study)
+        spec = study.spec
+        self.study = study
+        self.verdict = verdict(study)
         self.title = "Verdict" if self.verdict.kind else "Primary outcome"
         self.metric = metric or spec.primary.metric
         self.compared = Comparison.primary(
@@ -50,33 +52,37 @@ class Outcome(Claims):
 
     @property
     def reason(self) -> str:
+        """The whole finding with the reason for its verdict, as plain text."""
         return plain(f"{self} {self.verdict.reason}" if self.verdict.kind else self.verdict.reason)
 
     def _claims(self) -> Iterator[Claim]:
-        spec, kind, first = self.study.spec, self.verdict.kind, self.compared
+        spec = self.study.spec
+        kind = self.verdict.kind
         if not kind:
             yield from self._without_verdict()
-            if spec.question != "bias":  # which is no question of order
+            if spec.question != "bias":  # a study of bias asks nothing about order
                 yield Claim(f"**No verdict.** {self.verdict.reason}")
             return
         steps = stage_ends(spec)
         story = self.verdict.story + (describe_condition(spec) if kind in LASTING else "")
         yield claim_over_time(
-            f"**{self.verdict.title}.** {story}", first.measure, first.arms, steps
+            f"**{self.verdict.title}.** {story}", self.compared.measure, self.compared.arms, steps
         )
-        end = first.at(steps[-1])
+        end = self.compared.at(steps[-1])
         yield from contrary_claims(
             replace(end, foil=foil) for foil in other_lasting_gaps(self.study)
         )
         yield from _by_other_metrics([end.at(steps[1]), end])
-        yield from _unlearned(end)
-        yield from _idle_phases(end)
+        yield from _failed_foils(end)
+        yield from _unlearned_phases(end)
         if kind == "critical-period" and not therapy_span(spec):
             yield Claim(_UNTREATED)
 
     def _without_verdict(self) -> Iterator[Claim]:
+        """Yields the claims on the primary outcome, for a study that the rule does not fit."""
         spec, compared = self.study.spec, self.compared
-        leader, ending = compared.leader, f"{compared.moment} {compared.scores()}"
+        leader = compared.leader
+        ending = f"{compared.moment} {compared.scores()}"
         stream = spec.onset_of
         onsets = {spec.arms[arm].onset(stream) for arm in compared.arms} if stream else set()
         if not compared.gap.pairs:
@@ -87,11 +93,12 @@ class Outcome(Claims):
         elif compared.gap.pairs < MIN_PAIRS:
             story = f"With too few seeds for a test, which takes {MIN_PAIRS}, {ending}"
         elif len(onsets) == 2:
-            adapter = "The" if None in onsets else "The timing of the"  # against an unimpaired arm
+            # An arm without an onset never takes the block, so the block itself is what differs.
+            opening = "The" if None in onsets else "The timing of the"
             matters = (
                 f"matters{describe_condition(spec)}" if leader else "makes no clear difference"
             )
-            story = f"{adapter} {stream} block {matters}: {ending}"
+            story = f"{opening} {stream} block {matters}: {ending}"
         else:
             story = f"The gap is {'clear' if leader else 'not clear'}: {ending}"
         yield compared.claim(f"{story} ({compared.measure.scope}).")
@@ -104,13 +111,15 @@ class Outcome(Claims):
             )
 
     def details(self) -> Iterable[str]:
-        study, spec, primary = self.study, self.study.spec, self.study.spec.primary
+        study = self.study
+        spec = study.spec
+        primary = spec.primary
         if self.verdict.kind:
             yield self.verdict.reason
-            if primary.foil != "order-free" and (bound := verdict(study, "order-free")).kind:
+            if primary.foil != "order-free" and (order_free := verdict(study, "order-free")).kind:
                 yield (
-                    f"On order-free groups the rule gives **{bound.title.lower()}**. Color and "
-                    "position alone pass half of those, so only a score well above 50% shows "
+                    f"On order-free groups the rule gives **{order_free.title.lower()}**. Color "
+                    "and position alone pass half of those, so only a score well above 50% shows "
                     "binding of color to shape."
                 )
         if spec.contrasts:
@@ -139,7 +148,8 @@ class Outcome(Claims):
             yield curves.contrast_figure([self.study], self.metric)
 
     def numbers(self) -> dict[str, Any]:
-        study, bound = self.study, verdict(self.study, "order-free")
+        study = self.study
+        order_free = verdict(study, "order-free")
         measured = "order-free" in study.spec.evaluation.foils
         return {
             "verdict": self.verdict.kind,
@@ -149,8 +159,8 @@ class Outcome(Claims):
             "reason": self.reason,
             "reversibility": _UNTREATED if self.verdict.kind == "critical-period" else None,
             "order_free": {
-                "verdict": bound.kind,
-                "reason": plain(bound.reason),
+                "verdict": order_free.kind,
+                "reason": plain(order_free.reason),
                 "contrasts": curves.contrasts(study, "order-free") if measured else [],
             },
             "contrasts": self.contrasts,
@@ -165,18 +175,28 @@ def _contrast_cell(gap: Estimate, primary: bool) -> str:
 
 
 def _by_other_metrics(moments: list[Comparison]) -> Iterator[Claim]:
-    """A score near 100% can hide a lead. The margin has no ceiling; the group score is harder."""
+    """Yields the leads on the margin or the group score that the compared metric lacks.
+
+    A score near 100% can hide a lead. The margin has no ceiling, and the group score is harder.
+    """
     for metric in ("margin", "group"):
-        leads = ((replace(each, metric=metric).leader, each) for each in moments)
-        new = ((leader, each.moment) for leader, each in leads if leader and leader != each.leader)
-        for leader, found in groupby(new, key=itemgetter(0)):
-            when = listed(moment for _, moment in found)
+        new_leads = []
+        for compared in moments:
+            leader = replace(compared, metric=metric).leader
+            if leader and leader != compared.leader:
+                new_leads.append((leader, compared.moment))
+        for leader, leads in groupby(new_leads, key=itemgetter(0)):
+            when = listed(moment for _, moment in leads)
             yield Claim(f"By the {METRIC_TITLES[metric].lower()}, {named(leader)} leads {when}.")
 
 
-def _idle_phases(compared: Comparison) -> Iterator[Claim]:
-    """Then the arms differ in when they learn anything, not in the order of two lessons."""
-    study, idle = compared.study, dict[str, list[str]]()
+def _unlearned_phases(compared: Comparison) -> Iterator[Claim]:
+    """Yields a claim for each phase in which the loss of an arm stays at chance.
+
+    The arms then differ in when they learn anything, not in the order of two lessons.
+    """
+    study = compared.study
+    unlearned: dict[str, list[str]] = {}  # the arms, by phase
     for arm in compared.arms:
         losses = [
             item for seed in compared.seeds for item in study.runs[RunId(arm, seed)].losses.items()
@@ -184,8 +204,8 @@ def _idle_phases(compared: Comparison) -> Iterator[Claim]:
         for phase, start, end in study.spec.trained_spans(arm):
             during = [loss for step, loss in losses if start < step <= end]
             if during and min(during) >= learned_below(study.spec, arm):
-                idle.setdefault(phase.name, []).append(named(arm))
-    for name, arms in idle.items():
+                unlearned.setdefault(phase.name, []).append(named(arm))
+    for name, arms in unlearned.items():
         whose = listed(dict.fromkeys(arms))
         yield Claim(
             f"The {escape_markup(name)} phase is never learned: there the loss of {whose} "
@@ -193,8 +213,8 @@ def _idle_phases(compared: Comparison) -> Iterator[Claim]:
         )
 
 
-def _unlearned(end: Comparison) -> Iterator[Claim]:
-    """A verdict on one foil says nothing of a foil that both arms fail."""
+def _failed_foils(end: Comparison) -> Iterator[Claim]:
+    """Yields a claim for each foil that both arms fail, of which the verdict says nothing."""
     for other in (replace(end, foil=foil) for foil in end.study.spec.evaluation.foils):
         if max(map(other.mean, other.arms)) < CHANCE["text"]:
             yield other.claim(f"Both fail {other.measure.tests} {other.moment}: {other.scores()}.")

@@ -27,12 +27,15 @@ OurResult = tuple[str, bool]  # what we found, and whether it agrees
 
 
 def is_papers_design(study: Study) -> bool:
-    """Whatever its name and seeds: only such a study is set beside the published result."""
+    """Returns whether a study has the design of `paper`, whatever its name and seeds.
+
+    Only such a study is set beside the published result.
+    """
     return not changed_fields(study.spec, load_spec("paper"))
 
 
 def limits(study: Study | None = None) -> Iterable[str]:
-    """Of one study, or of all that are shipped."""
+    """Yields what one study cannot claim; without one, what the shipped studies cannot."""
     if not study or is_papers_design(study):
         yield (
             "The study `paper` is a reconstruction from a summary of the paper, not an independent "
@@ -56,6 +59,7 @@ def limits(study: Study | None = None) -> Iterable[str]:
 
 
 def _gap(study: Study, reading: str, metric: str = "margin", contrast: int = 0) -> Estimate:
+    """Estimates the gap of the contrast at this position, at a reading."""
     compared = Comparison.primary(study, metric).at(study.spec.readings[reading])
     return replace(compared, arms=study.spec.contrasts[contrast]).gap
 
@@ -90,6 +94,7 @@ def _group_disagrees(study: Study) -> OurResult:
 
 
 def _papers_test(study: Study) -> CausalAnalysis:
+    """Returns the study's first causal test, on the margin, as the paper ran it."""
     if not study.causal_results:
         raise CritperiodError(f"{study.name} has no causal test")
     return CausalAnalysis(study.causal_results[0], "margin")
@@ -104,13 +109,14 @@ def _ablation_alike(study: Study) -> OurResult:
 
 def _patch_fails(study: Study) -> OurResult:
     test = _papers_test(study)
-    worse, unclear = (len(test.controls_where(standing)) for standing in (-1, 0))
-    gapped = CausalAnalysis(study.causal_results[1], "text")
+    worse, unclear = (len(test.controls_where(side)) for side in (-1, 0))
+    after_blocks = CausalAnalysis(study.causal_results[1], "text")
     return (
         f"Change {test.transfers[0].change.with_p}; {worse + unclear} of {len(test.controls)} "
         f"controls unbeaten, and {worse} clearly better than the patch. But there is no clear gap "
         f"to close. After the blocks, Late's layer takes Early's text score from "
-        f"{percent(gapped.intact.mean())} to {percent(gapped.transfers[0].scores.mean())}",
+        f"{percent(after_blocks.intact.mean())} to "
+        f"{percent(after_blocks.transfers[0].scores.mean())}",
         worse + unclear > 0,
     )
 
@@ -130,7 +136,10 @@ _FINDINGS: list[tuple[str, str, Callable[[Study], OurResult], bool]] = [
 
 
 class BesideThePaper(Finding):
-    """`load` opens a study by name. One that will not open leaves its rows unanswered."""
+    """The table of the paper's findings beside ours.
+
+    `load` opens a study by name. One that will not open leaves its rows unanswered.
+    """
 
     title = "Beside the paper"
     notes = (
@@ -155,10 +164,12 @@ class BesideThePaper(Finding):
             rows.append((claim, ours, answer, "yes" if chosen else "no"))
         columns = ["The paper found", "We found (on our scale)", "Agrees", "Recipe chosen for it"]
         self.rows = pd.DataFrame(rows, columns=columns)
-        same, free = self.rows["Agrees"].str.startswith("yes"), self.rows[columns[-1]] == "no"
+        agreeing = self.rows["Agrees"].str.startswith("yes")
+        untuned = self.rows["Recipe chosen for it"] == "no"
         self.sentence = (
-            f"Our results agree with {same.sum()} of the paper's {len(rows)} findings, and with "
-            f"{(same & free).sum()} of the {free.sum()} that our recipe was not chosen for."
+            f"Our results agree with {agreeing.sum()} of the paper's {len(rows)} findings, and "
+            f"with {(agreeing & untuned).sum()} of the {untuned.sum()} that our recipe was not "
+            "chosen for."
         )
 
     def details(self) -> Iterable[str]:

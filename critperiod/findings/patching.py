@@ -22,7 +22,7 @@ from critperiod.store.study import Study
 if TYPE_CHECKING:
     from critperiod.charts.style import Chart, Layouts
 
-MOST = 0.5  # a transfer "works" if it clearly helps, and recovers at least this share of a real gap
+ENOUGH_SHARE = 0.5  # of a clear gap, which a transfer must close to be said to work
 
 ALIGNED_NOTE = (
     "An aligned patch is fitted to reproduce the recipient's own activations. It shows how much "
@@ -35,15 +35,22 @@ _STORIES = {
     (False, True): "A transfer restores the confidence, not the choices",
     (False, False): "No transfer is shown to close half of the gap",
 }
-_STANDINGS = {-1: "does clearly worse than", 0: "does not clearly differ from", 1: "clearly beats"}
+_PATCH_VERSUS_CONTROL = {
+    -1: "does clearly worse than",
+    0: "does not clearly differ from",
+    1: "clearly beats",
+}
 
 
-class _OfTest(Finding):
+class _CausalFinding(Finding):
+    """What the findings on one causal test share: its arms, moment, seeds and kind of figure."""
+
     def __init__(self, study: Study, result: CausalResult) -> None:
         spec, test = study.spec, result.test
         self.study, self.result, self.test = study, result, test
         self.donor, self.recipient = named(test.donor), named(test.recipient)
-        self.step, self.seeds = spec.readings[test.reading], _sound_seeds(study, result)
+        self.step = spec.readings[test.reading]
+        self.seeds = _undiverged_seeds(study, result)
         self.unmeasured = f"No seed has a score for {self.donor} and {self.recipient}."
         self.when = moment(spec.readings, self.step)
         self.scope = (
@@ -56,20 +63,23 @@ class _OfTest(Finding):
     def _bars(
         self, donor: pd.Series, intact: pd.Series, changed: dict[str, pd.Series]
     ) -> pd.DataFrame:
-        test, styles = self.test, charts.style.arm_styles(self.study.spec.arms)
+        """Returns a bar for the donor, the untouched recipient, and each changed recipient."""
+        test = self.test
+        styles = charts.style.arm_styles(self.study.spec.arms)
         bars = [
             (f"{arm_label(test.donor)}, the donor", styles[test.donor].color, donor),
             (f"{arm_label(test.recipient)}, untouched", styles[test.recipient].color, intact),
-            *(
-                (n, charts.style.MUTED if n.startswith("Control") else charts.style.ACCENT, s)
-                for n, s in changed.items()
-            ),
         ]
+        for label, scores in changed.items():
+            color = charts.style.MUTED if label.startswith("Control") else charts.style.ACCENT
+            bars.append((label, color, scores))
         rows = [(label, color, *mean_interval(scores)) for label, color, scores in bars]
         return pd.DataFrame(rows, columns=["label", "color", *BAND])
 
     def _figure(self, chart: "Chart | Layouts", rows: pd.DataFrame, name: str, note: str) -> Figure:
-        test, split, foil = self.test, self.study.spec.primary.split, self.study.spec.primary.foil
+        """Adds a name, a caption and source columns to a chart and its rows."""
+        test = self.test
+        split, foil = self.study.spec.primary.split, self.study.spec.primary.foil
         source = provenance(self.study, self.seeds, self.step, split=split, foil=foil)
         arms = f"{arm_label(test.donor)} into {arm_label(test.recipient)}"
         rows = rows.drop(columns="color", errors="ignore")
@@ -78,7 +88,9 @@ class _OfTest(Finding):
         return Figure(chart, numbers, name, f"{arms}. {source} {note}")
 
 
-class Patching(_OfTest):
+class Patching(_CausalFinding):
+    """Whether the donor's activations or weights restore the recipient, beside the controls."""
+
     def __init__(self, study: Study, result: CausalResult) -> None:
         super().__init__(study, result)
         self.text, self.margin = CausalAnalysis(result, "text"), CausalAnalysis(result, "margin")
@@ -86,7 +98,8 @@ class Patching(_OfTest):
         self.transplant = Transplant(study, result, parts) if parts else None
         text, margin, layer = self.text, self.margin, result.layer
         story, best = _story(text, margin)
-        choices, confidence = _course(text, best, percent), _course(margin, best, decimal)
+        choices = _describe_transfer(text, best, percent)
+        confidence = _describe_transfer(margin, best, decimal)
         self.sentence = (
             f"{story}: {self.when}, {'the best of five' if best else 'the declared test'} "
             f"({text.transfers[best].label.lower()}) takes the text score of {self.recipient} "
@@ -94,8 +107,9 @@ class Patching(_OfTest):
         )
         alone = [text.transfers[0], *text.other_layers]
         self.notes = [
-            f"The donor's layers, one at a time, give {_span(alone)}. The controls, which carry "
-            f"nothing useful into layer {layer}, give {_span(text.empty_controls)}."
+            f"The donor's layers, one at a time, give {_score_range(alone)}. The controls, "
+            f"which carry nothing useful into layer {layer}, give "
+            f"{_score_range(text.empty_controls)}."
         ]
         if not margin.gap.pairs:
             self.sentence, self.notes = self.unmeasured, []
@@ -136,18 +150,19 @@ class Patching(_OfTest):
     def _conclusions(self) -> list[str]:
         lines = []
         for found in (self.margin, self.text):
-            metric, drops = METRIC_TITLES[found.metric].lower(), found.ablations
-            against = [
-                f" It {words} these controls: {'; '.join(map(_with_p, controls))}."
-                for standing, words in _STANDINGS.items()
-                if (controls := found.controls_where(standing)) and found.gap.pairs >= MIN_PAIRS
+            metric = METRIC_TITLES[found.metric].lower()
+            drops = found.ablations
+            versus_controls = [
+                f" It {words} these controls: {'; '.join(map(_control_with_p, controls))}."
+                for side, words in _PATCH_VERSUS_CONTROL.items()
+                if (controls := found.controls_where(side)) and found.gap.pairs >= MIN_PAIRS
             ]
             lines += [
                 f"In {metric}, {self.donor} leads {self.recipient} by {found.gap.with_p}. Zeroing "
                 f"the layer changes them by {drops[self.test.donor]} and "
                 f"{drops[self.test.recipient]}, a difference of {found.ablation_gap.with_p}.",
                 f"Patching the layer changes the {metric} by {found.transfers[0].change.with_p}."
-                + "".join(against),
+                + "".join(versus_controls),
             ]
         return lines
 
@@ -168,45 +183,53 @@ class Patching(_OfTest):
             "effects": self.margin.table(),
             "text": {"gap": asdict(self.text.gap), "effects": self.text.table()},
             "conclusions": list(map(plain, [str(self), *self._conclusions()])),
-            "transplants": self.transplant and self.transplant.summary(),
+            "transplants": self.transplant.summary() if self.transplant else None,
         }
         return {"mechanism": [found]}
 
 
 def patchings(study: Study) -> list[Patching]:
+    """Returns a finding for each of a study's causal tests."""
     return [Patching(study, result) for result in study.causal_results]
 
 
-def _sound_seeds(study: Study, result: CausalResult) -> set[int]:
+def _undiverged_seeds(study: Study, result: CausalResult) -> set[int]:
     diverged = {run.seed for run, record in study.runs.items() if record.diverged}
     return {row.seed for row in result.confirmation} - diverged
 
 
 def _story(text: CausalAnalysis, margin: CausalAnalysis) -> tuple[str, int]:
-    """And the index of the transfer that it tells of: the best, or with no gap the declared one."""
+    """Returns the opening of the sentence, and the index of the transfer that it tells of.
+
+    That is the best transfer, or the declared one if there is no clear gap.
+    """
     if margin.gap.pairs < MIN_PAIRS:
         return f"Too few seeds are left for a test, which takes {MIN_PAIRS}", 0
-    if not (gapped := [each for each in (text, margin) if each.gap.clear]):
+    with_gap = [each for each in (text, margin) if each.gap.clear]
+    if not with_gap:
         return "With no clear gap, there may be nothing to rescue", 0
-    shares = [effect.share or 0 for effect in gapped[0].transfers]
+    shares = [effect.share or 0 for effect in with_gap[0].transfers]
     best = shares.index(max(shares))
-    if gapped[1:]:
+    if len(with_gap) == 2:
         return _STORIES[_works(text.transfers[best]), _works(margin.transfers[best])], best
-    half = "closes" if _works(gapped[0].transfers[best]) else "is not shown to close"
-    only = METRIC_TITLES[gapped[0].metric].lower()
+    half = "closes" if _works(with_gap[0].transfers[best]) else "is not shown to close"
+    only = METRIC_TITLES[with_gap[0].metric].lower()
     return f"Only the {only} has a clear gap, and a transfer {half} half of it", best
 
 
-def _course(found: CausalAnalysis, transfer: int, write: Callable[[float], str]) -> str:
+def _describe_transfer(found: CausalAnalysis, transfer: int, write: Callable[[float], str]) -> str:
+    """Writes the recipient's score before and after a transfer, beside the donor's."""
     scores = found.intact, found.transfers[transfer].scores, found.donor
     return "from {} to {}, beside {}".format(*(write(each.mean()) for each in scores))
 
 
 def _works(transfer: Effect) -> bool:
-    return (transfer.share or 0) >= MOST and transfer.change.clear
+    """Returns whether a transfer has a clear effect, and closes enough of the gap."""
+    return (transfer.share or 0) >= ENOUGH_SHARE and transfer.change.clear
 
 
-def _span(effects: Iterable[Effect]) -> str:
+def _score_range(effects: Iterable[Effect]) -> str:
+    """Writes the lowest and the highest mean score, such as "9% to 14%"."""
     means = sorted(effect.scores.mean() for effect in effects)
     return " to ".join(dict.fromkeys(map(percent, (means[0], means[-1]))))
 
@@ -219,26 +242,28 @@ def _share(effect: Effect) -> str:
     return "–" if effect.share is None else f"{effect.share:z.0%}".replace("-", "−")
 
 
-def _with_p(control: Effect) -> str:
-    return (
-        f"{control.label.lower()} ({control.patch_minus_this and control.patch_minus_this.p_text})"
-    )
+def _control_with_p(control: Effect) -> str:
+    assert control.patch_minus_this  # every control has it
+    return f"{control.label.lower()} ({control.patch_minus_this.p_text})"
 
 
-class Transplant(_OfTest):
+class Transplant(_CausalFinding):
     """The recipient with the one or two parts of the donor that other seeds chose."""
 
     def __init__(self, study: Study, result: CausalResult, found: Transplants) -> None:
         super().__init__(study, result)
-        self.title, self.parts = f"Transplants: {self.title}", found.parts
+        self.title = f"Transplants: {self.title}"
+        self.parts = found.parts
         rows = pd.DataFrame(row.model_dump() for row in found.confirmation)
         self.scores = scores = rows.pivot(index="seed", columns="condition", values="text")
-        chosen, parts = scores["+".join(found.parts)], listed(map(part_label, found.parts))
+        chosen = scores["+".join(found.parts)]
+        parts = listed(map(part_label, found.parts))
         self.changed = {f"The donor's {part_label(part)}": scores[part] for part in found.parts}
         self.chosen = f"The donor's {parts}"
         self.changed |= {self.chosen: chosen}
         self.changed |= {"Control: the same from another seed": scores["other-seed"]}
-        self.beyond_control, means = estimate(chosen - scores["other-seed"]), scores.mean()
+        self.beyond_control = estimate(chosen - scores["other-seed"])
+        means = scores.mean()
         clear = estimate(chosen - scores["intact"]).clear
         self.sentence = (
             f"With the {parts} of {self.donor}, {self.recipient} goes from "
@@ -266,6 +291,7 @@ class Transplant(_OfTest):
         yield f"The twin's parts differ from the other seed's by {self.beyond_control.with_p}."
 
     def summary(self) -> dict[str, Any]:
+        """Returns its part of the JSON, which stands inside that of its `Patching`."""
         tried = self.changed | {"The whole donor": self.scores[EVERY_PART]}
         effects = [
             {"label": label, "text": scores.mean(), "primary": label == self.chosen}

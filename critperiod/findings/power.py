@@ -1,14 +1,14 @@
 """How many pairs a verdict needs, as plain data and in words."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, Unpack, cast
+from typing import Any, cast
 
 import pandas as pd
 
 from critperiod.analysis.notation import listed, percent
 from critperiod.analysis.paired import MIN_PAIRS
 from critperiod.analysis.verdict import DRAWS, SIZES, verdict_shares
-from critperiod.curves.choices import CurveChoices, CurveOptions
+from critperiod.curves.choices import CurveChoices
 from critperiod.curves.reading import Runs, as_runs
 from critperiod.errors import AmbiguousInput, CritperiodError
 from critperiod.findings.finding import bullets, escape_markup, plain, table
@@ -27,23 +27,54 @@ def power(
     pairs: int | Iterable[int] = SIZES,
     *,
     arms: str | Sequence[str] | None = None,
+    readings: str | Sequence[float] | None = None,
+    start: float | None = None,
     metric: str | None = None,
-    **options: Unpack[CurveOptions],
+    smallest_gap: float | None = None,
+    lower_is_better: bool | None = None,
+    higher_is_better: bool | None = None,
+    tolerance: float | None = None,
+    pattern: str | None = None,
+    where: str | Sequence[str] | None = None,
+    arm_column: str | int | None = None,
+    seed_column: str | int | None = None,
+    step_column: str | int | None = None,
+    sheet: str | Sequence[str] | None = None,
+    header: bool | None = None,
+    header_row: int | None = None,
+    encoding: str | None = None,
+    delimiter: str | None = None,
+    totals: bool | None = None,
 ) -> Power:
     """Estimate how often an experiment with so many seed pairs would give each verdict.
 
     It draws that many of the observed pairs again and again, and judges each draw.
+    The keywords after `pairs` are only for your own curves, and mean what they do in `judge`.
+    Your curves need `readings` and `smallest_gap`.
 
     Args:
         study: A study, by its name or folder or as a `Study`; or your own curves, in any form
             that `judge` takes.
         pairs: The number of pairs to try, or up to 12 such numbers, each from 6 to 200.
-        arms: For your own curves, the two that are compared.
-        metric: For your own curves, the measure, if there are several.
-        **options: For your own curves, the other keywords of `judge`, which explains them.
-            `readings` and `smallest_gap` are needed. The rest are `start`, `lower_is_better`,
-            `higher_is_better`, `tolerance`, `pattern`, `where`, `arm_column`, `seed_column`,
-            `step_column`, `sheet`, `header`, `header_row`, `encoding`, `delimiter` and `totals`.
+        arms: The two that are compared, with the one that an early advantage would favor first.
+        readings: The three steps that end the blocks, the tail and the extension.
+        start: The step at which the blocks begin, if it is not 0.
+        metric: The name of the measure, if there are several.
+        smallest_gap: The smallest gap that counts, in the measure's units.
+        lower_is_better: True for a loss, and False for a score.
+        higher_is_better: The same choice, the other way round.
+        tolerance: How many steps a run's nearest step may lie from a reading.
+        pattern: Where the arm and the seed stand in odd names or paths.
+        where: A test that rows must pass, such as `"split=test"`, or a list of tests.
+        arm_column: The column of the arms, by its name or its position from 0.
+        seed_column: The column of the seeds, likewise.
+        step_column: The column of the steps, likewise.
+        sheet: The sheet of a workbook to read, or several.
+        header: Whether the table has a row of column names.
+        header_row: Which row that is.
+        encoding: The encoding of a text file.
+        delimiter: The character between the columns of a text file.
+        totals: Whether rows with names such as Mean are totals, and so no data.
 
     Returns:
         What `critperiod power --json` prints. `verdict` is the observed one. `power` has a row
@@ -59,15 +90,19 @@ def power(
         >>> [row["pairs"] for row in cp.power("paper", pairs=[6, 12])["power"]]
         [6, 12]
     """
-    given = {"arms": arms, "metric": metric, **options}
-    choices = {name: its for name, its in given.items() if its is not None}
+    choices = {
+        name: value
+        for name, value in locals().items()
+        if name not in ("study", "pairs") and value is not None
+    }
     sizes = list(dict.fromkeys(pairs if isinstance(pairs, Iterable) else [pairs]))
     if not 1 <= len(sizes) <= MAX_SIZES or not set(sizes) <= set(range(MIN_PAIRS, MAX_PAIRS + 1)):
         raise CritperiodError(
             f"pairs: give 1 to {MAX_SIZES} whole numbers, each from {MIN_PAIRS} to {MAX_PAIRS}"
         )
-    name, found, smallest, left_out = _judged(study, choices)
-    if found.kind is None or (observed := found.paired) is None:
+    name, found, smallest, left_out = _find_verdict(study, choices)
+    observed = found.paired
+    if found.kind is None or observed is None:
         why = f"{found.story}. {found.reason}" if found.story else found.reason
         raise CritperiodError(f"{name} has no verdict to repeat. {plain(why)}")
     shares = {size: verdict_shares(observed, size, smallest) for size in sorted(map(int, sizes))}
@@ -84,15 +119,19 @@ def power(
     }
 
 
-def _judged(study: Study | Runs, choices: dict[str, Any]) -> tuple[str, Verdict, float, list[str]]:
-    """Its name, its verdict, the smallest gap that counts, and sentences on unpaired seeds."""
-    if (runs := as_runs(study)) is not None:
-        if not (chosen := CurveChoices.of(**choices)).smallest_gap:
+def _find_verdict(
+    study: Study | Runs, choices: dict[str, Any]
+) -> tuple[str, Verdict, float, list[str]]:
+    """Returns the name, the verdict, the smallest gap that counts, and notes on unpaired seeds."""
+    runs = as_runs(study)
+    if runs is not None:
+        chosen = CurveChoices.of(**choices)
+        if not chosen.smallest_gap:
             raise AmbiguousInput(
                 "what is the smallest gap that counts? Other draws need it.", "smallest_gap"
             )
-        own = Judgment.of(runs, chosen)
-        return own.name, own.verdict, own.smallest, own.left_out
+        judgment = Judgment.of(runs, chosen)
+        return judgment.name, judgment.verdict, judgment.smallest, judgment.left_out
     study = open_study(cast(Study | str, study))
     if choices:
         raise CritperiodError(f"only your own curves take {listed(choices)}; a study has its own")
@@ -100,6 +139,7 @@ def _judged(study: Study | Runs, choices: dict[str, Any]) -> tuple[str, Verdict,
 
 
 def _limits(observed: int, found: Verdict) -> list[str]:
+    """Returns sentences on what the shares cannot tell."""
     limits = [
         f"The draws take the {observed} observed pairs for all that can happen. A rare kind of "
         "seed that the study did not meet is never drawn, and another study would give other "
@@ -120,7 +160,7 @@ def _limits(observed: int, found: Verdict) -> list[str]:
 
 
 def power_sentence(found: Power) -> str:
-    """One sentence, as plain text."""
+    """Sums up a result of `power` in one sentence of plain text."""
     first, *others = found["power"]
     shares = [f"{percent(first['share'])} of draws with {first['pairs']} pairs"]
     shares += [f"{percent(row['share'])} with {row['pairs']}" for row in others]
@@ -131,6 +171,7 @@ def power_sentence(found: Power) -> str:
 
 
 def power_table(found: Power) -> str:
+    """Returns a Markdown table of each verdict's share, with the observed verdict in bold."""
     rows = [
         {"pairs": row["pairs"]}
         | {
@@ -145,5 +186,6 @@ def power_table(found: Power) -> str:
 
 
 def power_markdown(found: Power) -> str:
+    """Returns the sentence, the table and the limits as Markdown."""
     sentence = escape_markup(power_sentence(found))
     return "\n\n".join([sentence, power_table(found), "Limits:", bullets(found["limits"])])

@@ -1,4 +1,4 @@
-"""Is a skill that an arm lacks hidden, or missing? Probes, and the likeness of twins."""
+"""Is a skill that an arm lacks hidden, or missing? What probes read, and which colors fail."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any, cast
@@ -41,7 +41,11 @@ _STORIES = {
 
 
 class Probes(Finding):
-    """From rows like a study's `probes`, stored or fresh. `objects` are those that figures read."""
+    """What probes read from the arms' layers at one step.
+
+    `probes` has rows like a study's, stored or fresh. `on` is their split and foil. `objects` are
+    those of a scene whose color and shape the figures show.
+    """
 
     title = "What do the models see, know and use?"
 
@@ -54,14 +58,15 @@ class Probes(Finding):
         on: tuple[str, str],
         objects: tuple[int, ...] = (1, 2),
     ) -> None:
-        there = probes[(probes["step"] == step) & probes["arm"].isin(arms)].dropna(subset="own")
-        if there.empty:
+        at_step = probes[(probes["step"] == step) & probes["arm"].isin(arms)].dropna(subset="own")
+        if at_step.empty:
             raise Unmeasured(f"There is nothing to probe at step {step}, as the runs diverged.")
-        self.seeds = _complete_seeds(there)
-        self.study, self.arms, self.step, (self.split, self.foil) = study, arms, step, on
+        self.seeds = _complete_seeds(at_step)
+        self.study, self.arms, self.step = study, arms, step
+        self.split, self.foil = on
         self.probes = probes[probes["seed"].isin(self.seeds)]
         self.values = probe_values(self.probes, objects)
-        last = last_layer(there[there["seed"].isin(self.seeds)])
+        last = last_layer(at_step[at_step["seed"].isin(self.seeds)])
         means = last.groupby("arm")[["own", "refit", "refit_readout"]].mean()
         found = self._shortfall(step)
         shown = [found.behind, found.ahead] if found else [a for a in arms if a in means.index]
@@ -69,23 +74,27 @@ class Probes(Finding):
         def scores(measure: str) -> str:
             return listed(percent(means[measure][arm]) for arm in shown)
 
-        spec, when = study.spec, moment(study.spec.readings, step)
+        spec = study.spec
+        when = moment(spec.readings, step)
+        verb = "score" if len(shown) > 1 else "scores"
         opening = f"{_story(found)}: {when}" if found else when.capitalize()
         self.sentence = (
-            f"{opening} {listed(map(named, shown))} {'score' if shown[1:] else 'scores'} "
+            f"{opening} {listed(map(named, shown))} {verb} "
             f"{scores('own')} unaided, and {scores('refit')} with a probe on all five words of the "
             f"last layer ({scope('text', *on, self.seeds)})."
         )
         refitted = scores("refit_readout") if means["refit_readout"].notna().any() else ""
-        self.notes = [*_what_was_fitted(spec.model_of(shown[0]), refitted)]
+        self.notes = [*_notes_on_probe(spec.model_of(shown[0]), refitted)]
         if len(arms) == 2:
             compared = Comparison(study, (arms[0], arms[1]), "text", *on, step)
-            self.notes += contrary_notes(compared) if compared.seeds == self.seeds else []
+            if compared.seeds == self.seeds:
+                self.notes += contrary_notes(compared)
 
     @classmethod
     def stored(cls, study: Study) -> "Probes":
-        """At the reading with the widest gap."""
-        spec, first = study.spec, Comparison.primary(study, "text")
+        """Makes the finding from a study's stored probes, at the reading with the widest gap."""
+        spec = study.spec
+        first = Comparison.primary(study, "text")
         scored = study.probes.dropna(subset="own")
         steps = sorted({*spec.readings.values()} & {*scored["step"]}) or [0]
         step = max(steps, key=lambda step: abs(first.at(step).gap.delta))
@@ -100,15 +109,23 @@ class Probes(Finding):
         return shortfall(self.probes, (arms[0], arms[1]), step, spec.smallest_gap)
 
     def means(self, over: str, at: int | None) -> pd.DataFrame:
-        """`over` the layers at a step, or over the steps at a layer, by default each arm's last."""
-        values, by = self.values, "step" if over == "layer" else "layer"
+        """Returns the means and baselines that `figure` draws."""
+        values = self.values
+        by = "step" if over == "layer" else "layer"
         shown = last_layer(values) if at is None else values[values[by] == at]
         return with_baselines(values, shown, over)
 
     def figure(self, over: str, at: int | None) -> Figure:
-        means, split, foil = self.means(over, at), self.split, self.foil
+        """Draws the probes `over` "layer" at the step `at`, or over "step" at the layer `at`.
+
+        Over steps, None stands for each arm's last layer.
+        """
+        means = self.means(over, at)
+        split, foil = self.split, self.foil
         step = at if over == "layer" else None
-        where = "" if over == "layer" else "The last layer. " if at is None else f"Layer {at}. "
+        where = ""
+        if over != "layer":
+            where = "The last layer. " if at is None else f"Layer {at}. "
         same = probed_split(self.study.spec.world, cast(Split, split), "color") == split
         caption = (
             f"{where}{provenance(self.study, self.seeds, step, split=split, foil=foil)} Color is "
@@ -131,13 +148,14 @@ class Probes(Finding):
         for step in sorted({self.step, *self.study.spec.readings.values()}):
             if found := self._shortfall(step):
                 yield (
-                    f"At step {step}, {named(found.ahead)} leads by {found.own} unaided, and by "
-                    f"{found.refit} with a probe on all words of each. {_story(found)} "
+                    f"At step {step}, {named(found.ahead)} leads by {found.unaided} unaided, and "
+                    f"by {found.refit} with a probe on all words of each. {_story(found)} "
                     f"({found.beyond_half.p_text})."
                 )
 
     def _at_readings(self) -> pd.DataFrame:
-        last, steps = last_layer(self.values), [self.step, *self.study.spec.readings.values()]
+        last = last_layer(self.values)
+        steps = [self.step, *self.study.spec.readings.values()]
         return with_baselines(self.values, last[last["step"].isin(steps)], "step")
 
     def numbers(self) -> dict[str, Any]:
@@ -150,8 +168,11 @@ def _story(found: Shortfall) -> str:
     return _STORIES[found.kind].format(named(found.behind))
 
 
-def _what_was_fitted(model: ModelSpec, refitted: str) -> Iterable[str]:
-    """`refitted` has the scores of a new read-out of the model's own shape, if there are any."""
+def _notes_on_probe(model: ModelSpec, refitted: str) -> Iterable[str]:
+    """Yields notes on how the probe differs from the model's read-out.
+
+    `refitted` has the scores of a new read-out of the same shape, if there are any.
+    """
     if model.task.takes_questions:
         yield "For an answerer this says little, as no linear map compares answers with a caption."
     elif not model.task.talks:
@@ -164,20 +185,20 @@ def _what_was_fitted(model: ModelSpec, refitted: str) -> Iterable[str]:
 
 
 def _complete_seeds(rows: pd.DataFrame) -> list[int]:
-    """An unfinished one lacks an arm."""
+    """Returns the seeds that have all arms. An unfinished one lacks some."""
     counts = rows.groupby("seed")["arm"].nunique()
     return counts.index[counts == counts.max()].tolist()
 
 
 def probe_table(means: pd.DataFrame, by: str) -> str:
-    """A row for each value of `by` and each arm or baseline, and a column for each measure."""
+    """Returns a Markdown table of each measure, by `by` and by arm or baseline."""
     rows = means.assign(measure=means["measure"].map(MEASURE_TITLES)).sort_values(by, kind="stable")
     cells = (share_in_band(*band) for band in rows[BAND].to_numpy())
     return cross_table(rows, cells, [by, "arm"], "measure")
 
 
 def probe_summary(probes: pd.DataFrame, step: int) -> dict[str, Any]:
-    """What `critperiod probe --json` prints, from one arm's probes at `step` and at step 0."""
+    """Returns what `critperiod probe --json` prints, from an arm's probes at `step` and at 0."""
     trained, untrained = (
         probes[probes["step"] == at].set_index(["seed", "layer"]) for at in (step, 0)
     )
@@ -194,7 +215,7 @@ def probe_summary(probes: pd.DataFrame, step: int) -> dict[str, Any]:
 
 
 class Colors(Finding):
-    """From rows like a study's `colors`."""
+    """How well each arm tells each two colors apart, from rows like a study's `colors`."""
 
     title = "Which colors do they tell apart?"
 

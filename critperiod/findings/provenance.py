@@ -15,6 +15,7 @@ BANDS = "Means over seeds, with 95% intervals where there are 6 seeds or more."
 
 
 def name_seeds(seeds: Iterable[int]) -> str:
+    """Names a set of seeds, such as "seed 3" or "seeds 0-19"."""
     numbers = set(seeds)
     return f"{'seed' if len(numbers) == 1 else 'seeds'} {format_numbers(numbers) or 'none'}"
 
@@ -28,25 +29,31 @@ def provenance(
     split: str | None = None,
     foil: str | None = None,
 ) -> str:
-    """Such as: Study paper, late arm, seed 0, step 600, held-out groups with color foils."""
-    every = f"{study.spec.task_start}-{study.spec.steps}"
-    parts = [
-        f"Study {study.name}",
-        arm and f"{arm} arm",
-        name_seeds(study.seeds if seeds is None else seeds),
-        f"step {step}" if isinstance(step, int) else f"steps {step or every}",
-        split and f"{split} groups with {foil} foils",
-    ]
-    return ", ".join(part for part in parts if part) + "."
+    """Returns a sentence that says where numbers come from.
+
+    An example: "Study paper, late arm, seed 0, step 600, held-out groups with color foils."
+    """
+    parts = [f"Study {study.name}"]
+    if arm:
+        parts.append(f"{arm} arm")
+    parts.append(name_seeds(study.seeds if seeds is None else seeds))
+    if isinstance(step, int):
+        parts.append(f"step {step}")
+    else:
+        all_steps = f"{study.spec.task_start}-{study.spec.steps}"
+        parts.append(f"steps {step or all_steps}")
+    if split:
+        parts.append(f"{split} groups with {foil} foils")
+    return ", ".join(parts) + "."
 
 
 def sourced(table: pd.DataFrame, study: Study, **source: str | int) -> pd.DataFrame:
-    """With columns that say what the numbers are, since a saved table has no caption."""
+    """Adds columns that say what the numbers are, since a saved table has no caption."""
     return table.assign(study=study.name).assign(**source)
 
 
 def multiset_proof(study: Study) -> pd.DataFrame:
-    """For arms declared as matched: do their recorded hashes agree, seed by seed?"""
+    """Compares the recorded hashes of the arms that are declared as matched, seed by seed."""
     rows = []
     for arms in study.spec.matched:
         for seed in study.seeds:
@@ -61,6 +68,7 @@ def multiset_proof(study: Study) -> pd.DataFrame:
 
 
 def describe_proof(proof: pd.DataFrame) -> str:
+    """Sums up the rows of `multiset_proof` in a sentence."""
     count = len(proof)
     sentence = (
         f"Matched arms consumed the same batches in {proof['same_batches'].sum()} of {count} seeds"
@@ -71,6 +79,7 @@ def describe_proof(proof: pd.DataFrame) -> str:
 
 
 def describe_flags(flagged: dict[RunId, str]) -> str:
+    """Names the flagged runs and their faults; empty if there are none."""
     seeds: dict[tuple[str, str], list[int]] = {}
     for (arm, seed), status in flagged.items():
         seeds.setdefault((arm, status), []).append(seed)
@@ -79,23 +88,23 @@ def describe_flags(flagged: dict[RunId, str]) -> str:
 
 
 def describe_unfinished(study: Study) -> str:
-    """Empty for a whole study."""
+    """Names the seeds whose training or probing is unfinished; empty if there are none."""
     planned = {run for stack in study.manifest.stacks for run in stack}
-    lacking = {"Training": [*planned - study.runs.keys()], "Probing": study.unprobed}
+    unfinished = {"Training": [*planned - study.runs.keys()], "Probing": study.unprobed}
     return " ".join(
         f"{stage} is unfinished for {name_seeds(run.seed for run in runs)}."
-        for stage, runs in lacking.items()
+        for stage, runs in unfinished.items()
         if runs
     )
 
 
 def describe_parent(spec: StudySpec) -> str:
-    """As plain text, and empty unless the study is a fork."""
+    """Says in plain text where a fork comes from; empty if the study is no fork."""
     if not (parent := spec.parent):
         return ""
     arms = ", ".join(dict.fromkeys(parent.arms.values())) or "no arm"
-    rested = [arm for arm in spec.arms if arm not in parent.arms]
-    untrained = f"Starting there untrained: {', '.join(rested)}. " if rested else ""
+    fresh = [arm for arm in spec.arms if arm not in parent.arms]
+    untrained = f"Starting there untrained: {', '.join(fresh)}. " if fresh else ""
     before = (
         f"it learned to {parent.task}, so the head is new"
         if parent.task
@@ -109,6 +118,7 @@ def describe_parent(spec: StudySpec) -> str:
 
 
 def describe_stream(spec: StudySpec, stream: Stream) -> str:
+    """Says in a few sentences what a stream's batches contain."""
     sentences = [
         "Captions are spatially true."
         if stream.clause_order == "spatial"

@@ -35,27 +35,35 @@ from critperiod.store.outputs import Files, write_files
 from critperiod.store.study import Study
 from critperiod.store.sweeps import Sweep
 
+# Turns figures into lines of Markdown. It takes a function, so that they are drawn only if needed.
 Embed = Callable[[Callable[[], Iterable[Figure]]], Iterable[str]]
 
+# The keys of a summary that are None unless a finding fills them.
 _OPTIONAL = ("irreversible", "bias", "mechanism", "recovery", "accuracy", "talking", "inside")
 
 
 def main_findings(stored: Study | Sweep, metric: str = "") -> list[Finding]:
-    """Those that the curves give. The first is the one to lead with."""
+    """Returns the findings that the curves give. The first is the one to lead with."""
     if isinstance(stored, Sweep):
-        return [*([MoreData(stored)] if varies_examples(stored) else []), VerdictMap(stored)]
+        if varies_examples(stored):
+            return [MoreData(stored), VerdictMap(stored)]
+        return [VerdictMap(stored)]
     spec = stored.spec
     biased = stored.runs and (spec.task.talks or measures_bias(spec))
-    found: list[Finding] = [outcome := (Bias if biased else Outcome)(stored, metric)]
+    outcome = Bias(stored, metric) if biased else Outcome(stored, metric)
+    found: list[Finding] = [outcome]
     span = therapy_span(spec) if outcome.verdict.kind == "critical-period" else None
     if span and span[0] in set(outcome.compared.curves["arm"]):
         found.append(Therapy(stored, *span))
-    if timed_starts(spec) and outcome.compared.seeds and (recovery := Recovery(stored)).waits:
-        found.append(recovery)
+    if timed_starts(spec) and outcome.compared.seeds:
+        recovery = Recovery(stored)
+        if recovery.waits:
+            found.append(recovery)
     return found
 
 
 def all_findings(stored: Study | Sweep) -> list[Finding]:
+    """Returns the main findings, and then those from probes and causal tests."""
     found = main_findings(stored)
     if isinstance(stored, Sweep):
         return found
@@ -65,38 +73,71 @@ def all_findings(stored: Study | Sweep) -> list[Finding]:
     if stored.likeness and any(math.isfinite(twin) for *_, twin, _ in stored.likeness.rows):
         found.append(TwinLikeness(stored, stored.likeness, stored.spec.contrasts[0]))
     for patching in patchings(stored):
-        found += filter(None, (patching, patching.transplant))
+        found.append(patching)
+        if patching.transplant:
+            found.append(patching.transplant)
     return found
 
 
 def summarize(study: str | Path | Study | Sweep) -> dict[str, Any]:
-    """What `critperiod report --json` prints. A number that does not exist is None."""
+    """Return all findings of a study or a sweep as plain data.
+
+    Args:
+        study: A study or a sweep: its name, its folder, or the opened object.
+
+    Returns:
+        What `critperiod report --json` prints. `findings` has each finding in words. A study also
+        has its `verdict`, the `reason`, its `contrasts` and its `means`, and a sweep its `cells`. A
+        number that does not exist is None.
+
+    Raises:
+        CritperiodError: If there is no such study or sweep, or its files cannot be read.
+
+    Example:
+        >>> import critperiod as cp
+        >>> cp.summarize("paper")["verdict"]
+        'recency'
+    """
     stored = open_stored(study)
-    summary, findings = _about(stored), all_findings(stored)
+    summary = _about(stored)
+    findings = all_findings(stored)
     summary["findings"] = list(map(finding_as_text, findings))
-    for key, value in (item for finding in findings for item in finding.numbers().items()):
-        if isinstance(old := summary.get(key), list | dict):  # several findings fill it
-            value = old + value if isinstance(old, list) else old | value
-        summary[key] = value
+    for finding in findings:
+        for key, value in finding.numbers().items():
+            old = summary.get(key)  # several findings may add to one key
+            if isinstance(old, list):
+                summary[key] = old + value
+            elif isinstance(old, dict):
+                summary[key] = old | value
+            else:
+                summary[key] = value
     return to_json_data(summary)
 
 
 def finding_as_text(finding: Finding) -> dict[str, Any]:
+    """Returns a finding's title, sentence and notes as plain text."""
     notes = list(map(plain, finding.notes))
     return {"title": finding.title, "sentence": plain(finding.sentence), "notes": notes}
 
 
 def to_json_data(summary: dict[str, Any]) -> dict[str, Any]:
+    """Converts a summary to what JSON can hold: tables become lists of rows, and NaN None."""
     text = to_json(summary, inf_nan_mode="null", fallback=lambda frame: frame.to_dict("records"))
     data: dict[str, Any] = json.loads(text)
     return data
 
 
 def _about(stored: Study | Sweep) -> dict[str, Any]:
+    """Returns the keys of a summary that describe the study or the sweep itself."""
     if isinstance(stored, Sweep):
         about = {"sweep": stored.name, "title": stored.spec.study.title}
         return about | {"seeds": stored.spec.seeds, "axes": stored.spec.axes}
     spec = stored.spec
+    parent = None
+    if spec.parent:
+        parent = spec.parent.model_dump(
+            include={"study", "step", "arms", "task"}, exclude_none=True
+        )
     return dict.fromkeys(_OPTIONAL) | {
         "study": stored.name,
         "title": spec.title,
@@ -106,13 +147,15 @@ def _about(stored: Study | Sweep) -> dict[str, Any]:
         "parameters": parameter_count(spec.model_of(next(iter(spec.arms)))),
         "flagged": [run._asdict() | {"status": status} for run, status in stored.flagged.items()],
         "matched": multiset_proof(stored),
-        "parent": spec.parent
-        and spec.parent.model_dump(include={"study", "step", "arms", "task"}, exclude_none=True),
+        "parent": parent,
     }
 
 
 def markdown(stored: Study | Sweep, embed: Embed | None = None) -> str:
-    """`embed` turns figures into Markdown. Without it they are never drawn."""
+    """Returns the whole report as Markdown.
+
+    `embed` turns figures into Markdown. Without it they are never drawn.
+    """
     spec = stored.spec if isinstance(stored, Study) else stored.spec.study
     parts = [f"# {escape_markup(spec.title or stored.name)}", *body(stored, "##", embed)]
     if isinstance(stored, Study) and stored.runs:
@@ -131,7 +174,7 @@ def markdown(stored: Study | Sweep, embed: Embed | None = None) -> str:
 
 
 def body(stored: Study | Sweep, level: str, embed: Embed | None = None) -> Iterator[str]:
-    """What it is, and a section for each finding under a heading of this `level`."""
+    """Yields an introduction, and a section for each finding under a heading of this `level`."""
     if isinstance(stored, Sweep):
         base = stored.spec.study
         yield escape_markup(f"{base.description} Sweep {stored.name}, seeds {base.seeds}.")
@@ -148,19 +191,24 @@ def body(stored: Study | Sweep, level: str, embed: Embed | None = None) -> Itera
 
 
 def section(finding: Finding, level: str, embed: Embed | None = None) -> Iterator[str]:
+    """Yields the paragraphs of one finding, under a heading of this `level`, such as "##"."""
     yield from (f"{level} {finding.title}", str(finding))
-    yield from embed(finding.figures) if embed else ()
+    if embed:
+        yield from embed(finding.figures)
     yield from finding.details()
-    yield from embed(finding.detail_figures) if embed else ()
+    if embed:
+        yield from embed(finding.detail_figures)
 
 
 def write_report(stored: Study | Sweep, folder: Path, overwrite: bool = False) -> Path:
+    """Writes the report and its figures into a folder, and returns the path of report.md."""
     return write_markdown(partial(markdown, stored), folder, overwrite)
 
 
 def write_markdown(write: Callable[[Embed], str], folder: Path, overwrite: bool) -> Path:
-    """As report.md, beside the figures that it embeds."""
-    path, figures = folder / "report.md", list[Figure]()
+    """Writes the text that `write` returns as report.md, beside the figures that it embeds."""
+    path = folder / "report.md"
+    figures: list[Figure] = []
 
     def embed(draw: Callable[[], Iterable[Figure]]) -> Iterator[str]:
         for figure in draw():

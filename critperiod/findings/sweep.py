@@ -1,4 +1,4 @@
-"""Where does the verdict hold? A sweep's map, and what more biased data brings."""
+"""Where does the verdict hold? The map of a sweep's cells."""
 
 import math
 from collections import Counter
@@ -13,7 +13,7 @@ from critperiod.analysis.curves import gaps
 from critperiod.analysis.notation import counted, listed, percent, signed
 from critperiod.analysis.paired import estimate, estimates_in
 from critperiod.charts.names import METRIC_TITLES, minus
-from critperiod.findings.comparison import Comparison, describe_test
+from critperiod.findings.comparison import Comparison, describe_test, leader_first
 from critperiod.findings.finding import (
     Figure,
     Finding,
@@ -31,7 +31,10 @@ from critperiod.store.sweeps import Sweep, SweepCell
 
 
 def cell_verdict(cell: SweepCell) -> Verdict:
-    """None is given before all seeds are in, as looking early and often would favor a finding."""
+    """Returns the verdict of a sweep's cell, but none before all of its seeds are in.
+
+    Looking early and often would favor a finding.
+    """
     if cell.error:
         return Verdict(None, f"This cell failed: {cell.error.rstrip('.')}.")
     if missing := cell.missing_runs():
@@ -41,19 +44,24 @@ def cell_verdict(cell: SweepCell) -> Verdict:
 
 
 def cell_gap(cell: SweepCell, reading: str, foil: str) -> dict[str, float]:
-    """The gap of the first contrast, with the pairs in which each arm leads by one that counts.
+    """Returns a cell's gap, both arms' means, and in how many pairs each leads by enough.
 
     Near the edge of an effect each seed tends to go one way or the other, and a mean of 0.5 may
     describe no seed. The counts tell that apart from a gap of 0.5 in all of them.
     """
-    paired, means, smallest = pd.Series(dtype=float), [math.nan] * 2, math.inf
-    if (study := cell.study) and (spec := study.spec).contrasts:
+    paired = pd.Series(dtype=float)
+    means = [math.nan, math.nan]
+    smallest = math.inf
+    study = cell.study
+    if study and study.spec.contrasts:
+        spec = study.spec
         smallest = spec.smallest_gap
         if reading in spec.readings and foil in spec.evaluation.foils:
             at = replace(
                 Comparison.primary(study, spec.share_metric), foil=foil, step=spec.readings[reading]
             )
-            paired, means = gaps(at.curves, at.arms, at.step), list(map(at.mean, at.arms))
+            paired = gaps(at.curves, at.arms, at.step)
+            means = [at.mean(arm) for arm in at.arms]
     rounded = paired.round(6)  # so that 0.3 − 0.2 counts as 0.1
     return asdict(estimate(paired)) | {
         "first_ahead": int((rounded >= smallest).sum()),
@@ -69,7 +77,8 @@ class VerdictMap(Finding):
     title = "The map"
 
     def __init__(self, sweep: Sweep) -> None:
-        self.sweep, self.base = sweep, (base := sweep.spec.study)
+        self.sweep = sweep
+        self.base = base = sweep.spec.study
         self.arms = base.contrasts[0] if base.contrasts else ()
         self.verdicts = {cell.name: cell_verdict(cell) for cell in sweep.cells}
         self.titles = {
@@ -91,9 +100,9 @@ class VerdictMap(Finding):
         tally = ", ".join(f"{title.lower()} in {count}" for title, count in counts)
         self.sentence = f"Of {counted(len(sweep.cells), 'cell')}: {tally}{shared} ({scope})."
         contrary = Counter(
-            (foil, study.spec.contrasts[0][course.standing_side < 0])
+            (foil, leader_first(study.spec.contrasts[0], history.standing_side)[0])
             for study in judged
-            for foil, course in other_lasting_gaps(study).items()
+            for foil, history in other_lasting_gaps(study).items()
         )
         self.notes = [
             f"But on {foil} foils {named(arm)} still leads at the end in {counted(count, 'cell')}."
@@ -106,6 +115,7 @@ class VerdictMap(Finding):
             )
 
     def figure(self, reading: str, foil: str, chosen: str = "") -> Figure:
+        """Draws the gap of each cell at a reading. `chosen` names a cell to highlight."""
         sweep, base, arms = self.sweep, self.base, self.arms
         rows = pd.DataFrame(
             cell.columns
@@ -163,14 +173,17 @@ class VerdictMap(Finding):
                 f"{base.smallest_gap} or more."
             )
         for foil in self._foils():
-            if (rows := pd.DataFrame(self._rows(foil))).shape[1] > len(self.sweep.spec.axes):
+            rows = pd.DataFrame(self._rows(foil))
+            if len(rows.columns) > len(self.sweep.spec.axes):  # it has more than the settings
                 yield from (f"On {foil} foils:", table(rows))
 
     def _foils(self) -> list[str]:
+        """Returns the foils to report, with the primary one first."""
         others = self.base.evaluation.foils if self.arms else ()
         return list(dict.fromkeys([self.base.primary.foil, *others]))
 
     def _rows(self, foil: str) -> Iterable[dict[str, str]]:
+        """Yields a row of the table for each cell."""
         readings = (
             sorted(self.base.readings, key=self.base.readings.__getitem__) if self.arms else []
         )
@@ -191,10 +204,11 @@ class VerdictMap(Finding):
             yield row
 
     def problems(self) -> str:
-        """Why cells that are no longer training have no verdict, as a Markdown list."""
+        """Returns a Markdown list of why cells that are no longer training have no verdict."""
         cells: dict[str, list[str]] = {}
         for cell in self.sweep.cells:
-            if cell.state != "unfinished" and not (found := self.verdicts[cell.name]).kind:
+            found = self.verdicts[cell.name]
+            if cell.state != "unfinished" and not found.kind:
                 cells.setdefault(found.reason, []).append(cell.spec.title)
         return bullets(
             escape_markup(
@@ -207,7 +221,8 @@ class VerdictMap(Finding):
         return {"cells": [self._summary(cell) for cell in self.sweep.cells]}
 
     def _summary(self, cell: SweepCell) -> dict[str, Any]:
-        study, found = cell.study, self.verdicts[cell.name]
+        study = cell.study
+        found = self.verdicts[cell.name]
         spec = study.spec if study and study.spec.contrasts else None
         return {
             "values": cell.values,
@@ -216,7 +231,7 @@ class VerdictMap(Finding):
             "reason": Outcome(study).reason if study and found.kind else plain(found.reason),
             "state": cell.state,
             "error": cell.error or None,
-            "study": study and study.name,
+            "study": study.name if study else None,
             "folder": cell.folder,
             "gaps": [
                 {"reading": reading, "foil": foil} | cell_gap(cell, reading, foil)

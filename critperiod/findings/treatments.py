@@ -17,6 +17,7 @@ from critperiod.spec.roles import roles_of
 from critperiod.spec.study import StudySpec
 from critperiod.store.study import Study
 
+# By what `TherapyResponse.irreversible` returns.
 _STORIES = {
     True: "**It resists therapy.** The gap stalls under training that demands the missing skill",
     False: "**It is curable.** Training that demands the missing skill removes most of the gap",
@@ -25,7 +26,7 @@ _STORIES = {
 
 
 def therapy_span(spec: StudySpec) -> tuple[str, int, int] | None:
-    """The treated arm, and the steps at which its therapy starts and ends."""
+    """Returns the treated arm and its therapy's first and last step; None if there is none."""
     roles = roles_of(spec)
     if roles.treatment:
         treated = spec.contrasts[0][1]
@@ -40,12 +41,14 @@ def therapy_span(spec: StudySpec) -> tuple[str, int, int] | None:
 
 
 class Therapy(Claims):
-    """For a critical period, with what `therapy_span` gives."""
+    """Whether a critical period is curable. It takes a study, and what `therapy_span` gives."""
 
     title = "Can it be undone?"
 
     def __init__(self, study: Study, treated: str, start: int, end: int) -> None:
-        spec, self.study, self._steps = study.spec, study, (start, end, study.spec.steps)
+        spec = study.spec
+        self.study = study
+        self._steps = start, end, spec.steps
         first = Comparison.primary(study, "text").at(spec.steps)
         self.lead = replace(first, arms=(first.arms[0], treated))
         self.response = TherapyResponse.of(self.lead.curves, self.lead.arms, start, end)
@@ -63,22 +66,24 @@ class Therapy(Claims):
             yield gain.claim(f"Untreated, {named(untreated)} ends at {gain.score(untreated)}.")
             yield from contrary_claims(gain.contrary())
         strict = replace(self.lead, metric="group")
-        found = TherapyResponse.of(strict.curves, strict.arms, *self._steps[:2])
-        undone = found.irreversible(self.study.spec.smallest_gap) is False
-        if self.irreversible is False and not undone:
+        start, end, _ = self._steps
+        strict_response = TherapyResponse.of(strict.curves, strict.arms, start, end)
+        is_strictly_cured = strict_response.irreversible(self.study.spec.smallest_gap) is False
+        if self.irreversible is False and not is_strictly_cured:
             yield strict.claim(f"On the stricter group score, {strict.scores()} {strict.moment}.")
         if self.irreversible:
             yield Claim("Another therapy may do more.")
 
     def details(self) -> Iterable[str]:
-        found, (start, end, _) = self.response, self._steps
+        found = self.response
+        start, end, _ = self._steps
         yield (
             f"The gap in text score, {minus(self.lead.arms)}, is {found.before} when therapy "
             f"starts at step {start}, {found.halfway} halfway, and {found.after} when it ends at "
             f"step {end}."
         )
         if self.irreversible:
-            yield f"Its second half removed clearly less than {STALLED} ({found.stuck.p_text})."
+            yield f"Its second half removed clearly less than {STALLED} ({found.stall.p_text})."
         if gain := self.gain:
             yield f"At the end of training, {minus(gain.arms)} is {gain.gap.with_p}."
 
@@ -88,34 +93,41 @@ class Therapy(Claims):
 
 
 def timed_starts(spec: StudySpec) -> dict[str, int]:
-    """For each arm with a timed phase, the start of the first."""
-    starts = {n: [s.start for s in arm.spans if s.phase.timed] for n, arm in spec.arms.items()}
-    return {name: found[0] for name, found in starts.items() if found}
+    """Returns the step at which each arm's first timed phase starts, for the arms that have one."""
+    starts: dict[str, int] = {}
+    for name, arm in spec.arms.items():
+        for span in arm.spans:
+            if span.phase.timed:
+                starts.setdefault(name, span.start)
+    return starts
 
 
 class Recovery(Finding):
-    """For a study with timed phases."""
+    """How soon each arm recovers, in a study with timed phases."""
 
     title = "How soon does each arm recover?"
 
     def __init__(self, study: Study) -> None:
-        spec, self.study = study.spec, study
+        spec = study.spec
+        self.study = study
         self.end = end = Comparison.primary(study, spec.share_metric).at(spec.steps)
         self.starts = timed_starts(spec)
         waits = {arm: RecoveryTime.of(end.curves, arm, start) for arm, start in self.starts.items()}
         self.waits = {arm: wait for arm, wait in waits.items() if wait.seeds == len(end.seeds)}
-        soon = {arm: wait.updates for arm, wait in self.waits.items() if wait.updates >= 0}
-        parts = [f"{updates:,.0f} updates for {named(arm)}" for arm, updates in soon.items()]
-        if never := [named(arm) for arm in self.waits if arm not in soon]:
+        # The median is NaN for an arm in which most seeds never recover.
+        recovered = {arm: wait.updates for arm, wait in self.waits.items() if wait.updates >= 0}
+        parts = [f"{updates:,.0f} updates for {named(arm)}" for arm, updates in recovered.items()]
+        if never := [named(arm) for arm in self.waits if arm not in recovered]:
             parts.append(f"longer than the study for {listed(never)}")
         self.sentence = (
             f"From the start of an arm's treatment, the median wait for a score of {RECOVERED:.0%} "
             f"is {listed(parts)} ({end.measure.scope})."
         )
-        self.notes = ["An arm that gets there need not stay there."] if soon else []
+        self.notes = ["An arm that gets there need not stay there."] if recovered else []
 
     def figures(self) -> Iterable[Figure]:
-        rows, measure = self._rows(), self.end.measure
+        rows = self._rows()
+        measure = self.end.measure
         drawn = charts.arms.with_labels_and_colors(rows, self.study.spec.arms).assign(
             mean=rows["updates"].fillna(0)
         )
@@ -125,7 +137,8 @@ class Recovery(Finding):
         yield Figure(chart, rows.assign(**measure.about, goal=RECOVERED), "recovery", caption)
 
     def details(self) -> Iterable[str]:
-        spec, goal = self.study.spec, f"updates to {RECOVERED:.0%}"
+        spec = self.study.spec
+        goal = f"updates to {RECOVERED:.0%}"
         ends = {foil: replace(self.end, foil=foil) for foil in spec.evaluation.foils}
         yield (
             f"Scores are taken every {spec.evaluation.every} updates. The final "

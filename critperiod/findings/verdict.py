@@ -1,4 +1,4 @@
-"""Does the order matter? The verdict, or the primary outcome where the rule does not fit."""
+"""The verdict on a study or on any curves, with its reasons in words."""
 
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from critperiod.analysis.scores import Floats
 from critperiod.analysis.verdict import GapHistory, VerdictKind
 from critperiod.charts.names import minus
 from critperiod.findings.comparison import (
+    leader_first,
     measure_of,
     select,
 )
@@ -29,10 +30,13 @@ STORIES: dict[VerdictKind, str] = {
     "inconclusive": "The gaps fit no pattern of the rule, which is no evidence that there are none",
 }
 LASTING = ("critical-period", "late-lead")
+# What a model must perceive to reject each kind of foil.
 _CUES = {"color": "color", "color-word": "color", "shape": "shape", "shape-word": "shape"}
 
 
 class Verdict(NamedTuple):
+    """What the rule calls a gap, and why."""
+
     kind: VerdictKind | None  # None: the rule does not apply
     reason: str
     paired: Floats | None = None  # the scores that the rule read, from `pair_scores`
@@ -47,14 +51,19 @@ class Verdict(NamedTuple):
 def judge_measure(
     measure: Measure, arms: tuple[str, str], timeline: Timeline, smallest: float, sign: int = 1
 ) -> Verdict:
-    """The rule on any curves. `sign` is −1 where lower is better; gaps are told as they are."""
+    """Applies the rule to two arms of any curves, and explains the result.
+
+    `sign` is −1 where lower is better. The reason gives the gaps in the measure's units, without
+    that sign.
+    """
     paired = pair_scores(measure.values, arms, timeline, sign)
     found = GapHistory.of(paired, smallest)
     if found.kind is None:
         return Verdict(None, f"The rule needs {MIN_PAIRS} seed pairs, and has {len(paired)}.")
-    told = map(estimate, sign * reading_gaps(paired))
-    blocks, tail, end = (gap.in_digits(measure.digits) for gap in told)
-    opening = f"On {foil} foils the" if (foil := measure.about.get("foil")) else "The"
+    gaps = map(estimate, sign * reading_gaps(paired))
+    blocks, tail, end = (gap.in_digits(measure.digits) for gap in gaps)
+    foil = measure.about.get("foil")
+    opening = f"On {foil} foils the" if foil else "The"
     reason = (
         f"{opening} gap in {measure.name}, {escape_markup(minus(arms))}, is {blocks} after the "
         f"blocks; {tail} after the tail; and {end} after the extension. "
@@ -63,9 +72,9 @@ def judge_measure(
     story = STORIES[found.kind]
     train_longer = found.needs_more_training
     if train_longer or found.kind in LASTING:
-        leader, behind = map(named, arms[:: found.standing_side])
+        leader, behind = map(named, leader_first(arms, found.standing_side))
         logged = not np.isnan(paired).any()
-        reason += f" {_delay_test(found, timeline, leader, behind, logged)}"
+        reason += f" {_explain_delay(found, timeline, leader, behind, logged)}"
         if train_longer:
             _, before, after = reading_gaps(paired)
             closing = estimate(before - after).side == found.standing_side
@@ -74,7 +83,7 @@ def judge_measure(
     return Verdict(found.kind, reason, paired, story, train_longer)
 
 
-def _delay_test(
+def _explain_delay(
     found: GapHistory, timeline: Timeline, leader: str, behind: str, logged: bool
 ) -> str:
     """Says why a gap that stands at the end is, or is not, more than a delay."""
@@ -110,8 +119,12 @@ def _delay_test(
 
 
 def verdict(study: Study, foil: str | None = None) -> Verdict:
-    """By default on the primary foil. It reads the text score, as the margin never saturates."""
-    spec, foil = study.spec, foil or study.spec.primary.foil
+    """Judges the first contrast of a study, by default on the primary foil.
+
+    It reads the text score, as the margin keeps growing after accuracy has saturated.
+    """
+    spec = study.spec
+    foil = foil or spec.primary.foil
     if not stage_ends(spec):
         lacking = (
             role for role in ("blocks", "tail", "extension") if not getattr(roles_of(spec), role)
@@ -132,7 +145,9 @@ def _timeline(spec: StudySpec) -> Timeline:
 
 
 def explain_kind(found: GapHistory, first: str, second: str) -> str:
-    tail, end, half = found.tail, found.extension, found.beyond_half.p_text
+    """Says which condition of the rule decided. `first` and `second` are the arms' labels."""
+    tail, end = found.tail, found.extension
+    half = found.beyond_half.p_text
     leader = first if tail.clearly_above else second
     if found.kind in LASTING:
         return f"Clearly over half of the lead of {leader} lasts ({half})"
@@ -161,8 +176,9 @@ def explain_kind(found: GapHistory, first: str, second: str) -> str:
 
 
 def other_lasting_gaps(study: Study) -> dict[str, GapHistory]:
-    """Other foils whose gap still stands at the end, unless the primary's points the same way."""
-    spec, others = study.spec, {}
+    """Returns the other foils whose gap stands at the end, unless it sides with the primary's."""
+    spec = study.spec
+    others = {}
     for foil in spec.evaluation.foils:
         values = select(study, "text", spec.primary.split, foil)
         paired = pair_scores(values, spec.contrasts[0], _timeline(spec))
@@ -172,7 +188,7 @@ def other_lasting_gaps(study: Study) -> dict[str, GapHistory]:
 
 
 def describe_condition(spec: StudySpec) -> str:
-    """What in the design lets a gap last, as the end of a clause."""
+    """Returns a closing clause on what in the design lets a gap last; empty if nothing does."""
     names = spec.contrasts[0] if spec.contrasts else spec.arms
     phases = [span.phase for name in names for span in spec.arms[name].spans]
     if any(phase.frozen for phase in phases):

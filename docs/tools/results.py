@@ -48,13 +48,14 @@ ERRORS = [
 
 
 def error_rates() -> pd.DataFrame:
+    """Returns how often planted gaps get a false verdict, for 6, 12 and 20 pairs."""
     rows = []
     for gaps, deviation, wrong in ERRORS:
         row = {"true gaps": ", ".join(map(str, gaps)).replace("-", "−"), "deviation": deviation}
         row["false verdict"] = " or ".join(f"`{kind}`" for kind in wrong)
         for pairs in (6, 12, 20):
-            luck = np.random.default_rng([1000, pairs]).normal(size=(DRAWS, pairs, 4))
-            drawn = gaps + deviation * (luck[..., :3] + luck[..., 3:]) / 2**0.5
+            noise = np.random.default_rng([1000, pairs]).normal(size=(DRAWS, pairs, 4))
+            drawn = gaps + deviation * (noise[..., :3] + noise[..., 3:]) / 2**0.5
             blocks, tail, final = np.moveaxis(drawn, -1, 0)
             flat = np.zeros_like(final)  # neither arm rises, so there is no sign of a delay
             first = np.stack(RunScores(blocks, tail, final, final, flat, flat, flat), -1)
@@ -90,10 +91,11 @@ def sigmoid(middle: float, width: float) -> Curve:
 
 
 def delayed(delay: float) -> Callable[[Curve, Floats], Floats]:
+    """Returns a function that reads a curve so many steps late."""
     return lambda curve, steps: curve(np.maximum(steps - delay, 0))
 
 
-USUAL, LONG, HASTY = (400, 700, 1000), (600, 800, 1400), (600, 700, 800)
+USUAL, LONG, SHORT_EXTENSION = (400, 700, 1000), (600, 800, 1400), (600, 700, 800)
 # The first arm's true curve, with its name, the readings and the noise.
 CURVES = [
     ("Exponential, τ = 600", exponential(600), USUAL, 0.01),
@@ -108,10 +110,10 @@ CURVES = [
 ]
 HARD_CURVES = [
     ("Exponential, τ = 600", exponential(600), USUAL, 0.03),
-    ("Exponential, τ = 600", exponential(600), HASTY, 0.01),
+    ("Exponential, τ = 600", exponential(600), SHORT_EXTENSION, 0.01),
     ("Exponential, τ = 2,000", exponential(2000), USUAL, 0.01),
     ("Exponential, τ = 2,000", exponential(2000), (400, 900, 1000), 0.01),
-    ("Sigmoid around step 500", sigmoid(500, 100), HASTY, 0.01),
+    ("Sigmoid around step 500", sigmoid(500, 100), SHORT_EXTENSION, 0.01),
     ("Sudden rise at step 500 †", sigmoid(500, 20), USUAL, 0.01),
 ]
 # How the second arm's scores follow from the first arm's curve.
@@ -151,6 +153,7 @@ def curve_rates(cases: Sequence[tuple[str, Curve, tuple[int, ...], float]]) -> p
 
 
 def early_blur() -> Iterator[str]:
+    """Yields the paragraphs and the table on the example with real pictures."""
     rows, costs, leads = [], [], []
     for found in map(example, EXAMPLE_CONTRASTS):
         gaps = [gap.in_digits(3) for gap in estimates_in(found.contrasts)]
@@ -167,7 +170,8 @@ def early_blur() -> Iterator[str]:
         f"without a restart, is {100 * max(costs):.1f} points of accuracy. "
         f"A gap counts from 1 point. Smaller ones are clear for {'; '.join(leads)}."
     )
-    values, step = pd.read_csv(EXAMPLE).rename(columns={"accuracy": "value"}), 1600
+    values = pd.read_csv(EXAMPLE).rename(columns={"accuracy": "value"})
+    step = 1600
     plain, restarted = (
         estimate(gaps_at(values, (f"sharp{rate}", f"blur{rate}"), step)).in_digits(3)
         for rate in ("", "-restart")
@@ -187,6 +191,7 @@ def early_blur() -> Iterator[str]:
 
 
 def sections() -> Iterator[str]:
+    """Yields the headings, paragraphs and tables of the page."""
     yield from ("# Results", INTRODUCTION, *section(BesideThePaper(open_study), "##"))
     yield from section(CattClaims(StudyLoader(open_study, open_sweep)), "##")
     for name in shipped():

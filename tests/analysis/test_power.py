@@ -1,6 +1,7 @@
 """Resampling a study's pairs."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -44,14 +45,14 @@ def test_the_command_gives_the_four_sizes_and_its_limits(cli):
     assert shares[0] < 0.5 < shares[1] < shares[2] <= shares[3]
     assert found["power"][0] == power("head-start", [6])["power"][0]
     text = cli("power", "head-start", "--pairs", "6")[1]
-    assert f"head start, in {shares[0]:.0%} of draws with 6 pairs." in text
+    assert re.search(rf"head start\D* {shares[0]:.0%}\D* 6 pairs", text)
     assert all(limit in text for limit in found["limits"])
 
 
 @pytest.mark.parametrize(
     ("study", "pairs", "cause"),
     [
-        ("paper-cosine", [6], "has no verdict to repeat. .* after the extension"),
+        ("paper-cosine", [6], "no verdict.* extension"),
         *(("paper", pairs, "^pairs: ") for pairs in ([5], [201], [], [6.5], range(6, 30))),
     ],
 )

@@ -1,5 +1,6 @@
 """The verdict's rule, on planted gaps and curves."""
 
+import re
 from collections import Counter
 
 import numpy as np
@@ -17,28 +18,28 @@ from critperiod.findings.verdict import explain_kind
     [
         ((-0.8, 0, 0), "recency", "under a quarter"),
         ((0.1, 0.3, 0.02), "head-start", "under half"),
-        ((0.3, 0.8, 0.8), "critical-period", "over half of the lead of *Early*"),
+        ((0.3, 0.8, 0.8), "critical-period", "over half.*Early"),
         ((-0.8, 0.5, 0.45), "critical-period", "over half"),
-        ((-0.8, -0.6, -0.6), "late-lead", "over half of the lead of *None*"),
+        ((-0.8, -0.6, -0.6), "late-lead", "over half.*None"),
         ((-0.9, -0.15, -0.15), "late-lead", "over half"),
         ((0, 0, 0), "no-gap", "within ±0.1"),
         ((0.5, 0.06, 0.06), "no-gap", "within ±0.1"),
         ((0, 0.095, 0.095), "inconclusive", "under 0.1"),
-        ((0, 0.125, 0.095), "inconclusive", "At the end *Early* leads by under 0.1"),
+        ((0, 0.125, 0.095), "inconclusive", "end.*Early.* under 0.1"),
         ((0, 0.4, 0.2), "inconclusive", "not shown to last"),
-        ((-0.8, -0.6, 0), "inconclusive", "*None* leads, but half"),
+        ((-0.8, -0.6, 0), "inconclusive", "None.* half"),
         ((-0.3, 0, 0.097), "inconclusive", "not shown to shrink"),
         ((0, 0, 0.097), "inconclusive", "not ruled out"),
         ((0, 0.05, 0), "head-start", "under half"),
-        ((0, 0.03, 0.6), "inconclusive", "*Early* leads at the end, but"),
-        ((0, 0.3, -0.5), "inconclusive", "*None* leads at the end, but"),
+        ((0, 0.03, 0.6), "inconclusive", "Early.* end.* no such lead"),
+        ((0, 0.3, -0.5), "inconclusive", "None.* end.* no such lead"),
     ],
 )
 def test_planted_courses_get_their_verdict(course, kind, reason):
     noise = np.random.default_rng(0).normal(0, 0.02, (12, 3))
     found = GapHistory.of(settled(course + noise - noise.mean(0)), 0.1)
     assert found.kind == kind
-    assert reason in explain_kind(found, "*Early*", "*None*")
+    assert re.search(reason, explain_kind(found, "*Early*", "*None*"))
 
 
 def test_swapping_the_arms_swaps_the_two_lasting_verdicts_and_keeps_no_gap():

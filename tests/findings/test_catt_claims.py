@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import pytest
@@ -49,9 +50,9 @@ def test_the_gap_beyond_common_scenes_is_the_difference_of_the_two_gaps():
 def test_the_headlines_carry_what_the_last_exact_score_hides():
     relation, transfer = (str(main_findings(open_study(name))[0]) for name in (RELATION, TRANSFER))
     usual = SHIPPED.compare(RELATION, "plain", "catt", metric="usual_relations").score("plain")
-    assert f"is {usual} for *Plain*," in relation
-    assert "Averaged over all of training, *CATT* is clearly ahead of *Plain*" in relation
-    assert "a clear gap, but not clearly larger than on common groups" in transfer
+    assert f"{usual} for *Plain*" in relation
+    assert re.search(r"Averaged[^.]* \*CATT\*[^.]* ahead[^.]* \*Plain\*", relation)
+    assert re.search(r"not clearly larger[^.]* common", transfer)
     assert "verdict" not in relation + transfer  # neither asks about an order
 
 

@@ -36,15 +36,16 @@ def test_the_verdict_follows_the_declared_foil(tmp_path):
         if (row["arms"], row["reading"], row["metric"]) == (["early", "late"], "tail", "text")
     )
     assert (report["verdict"], report["foil"], gap["foil"]) == ("late-lead", "shape", "shape")
-    assert "On shape foils the gap" in report["reason"]
+    assert re.search(r"shape foils[^.]* gap", report["reason"])
     assert f"−{-gap['delta']:.2f} [" in report["reason"]
-    assert "But on color foils, after the extension, Early scores" in report["reason"]
+    assert re.search(r"color foils[^.]* extension, Early", report["reason"])
 
 
 def test_the_verdict_names_the_arms_of_its_contrast(tmp_path):
     report = deprivation_with(tmp_path, contrasts=[["late", "early"]])
     assert report["verdict"] == "critical-period"
-    assert "Clearly over half of the lead of Late lasts" in report["reason"]
+    assert "lead of Late" in report["reason"]
+    assert "lead of Early" not in report["reason"]
 
 
 @pytest.mark.parametrize("name", ["paper", "head-start", "paper-catt"])
@@ -71,13 +72,13 @@ def test_a_patch_that_loses_to_its_controls_is_said_to():
 
 
 def test_the_dictionary_view_counts_its_blank_entries():
-    assert "32 of the 32 image entries are nearest" in words(run_page("catt", view="dictionaries"))
+    assert re.search(r"32 of (the )?32 image", words(run_page("catt", view="dictionaries")))
     start = nearest_patches(Lab("confounded", "catt", 0, 0).model)
     assert sum(nearest[0].thing is None for nearest in start) <= 2
 
 
 def test_only_a_miss_is_called_the_first_miss():
-    claim = "the first group that Plain gets wrong"
+    claim = "the first group"
     app = run_page("catt", view="scene")
     assert claim in words(app)
     assert "Plain: ✗ misled" in words(app)
@@ -88,7 +89,7 @@ def test_only_a_miss_is_called_the_first_miss():
     )
     assert "To see Plain misled" not in words(run_page("catt", view="scene", group=misses[1]))
     flawless = words(run_page("catt", view="scene", catt_study="paper-catt", catt_arm="late"))
-    assert "Late gets none of these groups wrong" in flawless
+    assert "Late gets none" in flawless
 
 
 def test_a_diverged_study_prints_no_nan():

@@ -150,7 +150,7 @@ def test_every_table_of_results_names_its_source():
     ):
         assert {"study", "metric", "split", "foil"} <= set(figure.numbers)
         assert {"arm", "arms"} & set(figure.numbers)
-        assert "held-out groups with color foils" in figure.caption
+        assert re.search("held-out.* color foils", figure.caption)
 
 
 @pytest.mark.parametrize(

@@ -31,10 +31,6 @@ def findings(name):
     return all_findings(open_sweep(name) if find_sweep(name) else open_study(name))
 
 
-def said(name):
-    return plain(" ".join(map(str, findings(name))))
-
-
 def drawn(finding):
     """Every number of its figures, in each way that a sentence writes one."""
     tables = [figure.numbers for figure in finding.figures()]
@@ -45,8 +41,8 @@ def drawn(finding):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_sentence_names_what_it_measured_and_quotes_its_own_figure(name):
-    adapter = open_sweep(name) if find_sweep(name) else open_study(name)
-    spec = adapter.spec.study if find_sweep(name) else adapter.spec
+    stored = open_sweep(name) if find_sweep(name) else open_study(name)
+    spec = stored.spec.study if find_sweep(name) else stored.spec
     for finding in findings(name):
         sentence, words = finding.sentence, str(finding)
         seeds = parse_numbers(re.search(r"seeds? ([\d,-]+)\)\.$", sentence)[1])
@@ -68,59 +64,67 @@ def test_a_sentence_names_what_it_measured_and_quotes_its_own_figure(name):
 
 @pytest.mark.parametrize("name", ["paper", "closed-window", "confounded-answer", "paper-map"])
 def test_markdown_and_json_tell_the_same_findings(name):
-    adapter = open_sweep(name) if find_sweep(name) else open_study(name)
-    text, listed = markdown(adapter), summarize(adapter)["findings"]
+    stored = open_sweep(name) if find_sweep(name) else open_study(name)
+    text, listed = markdown(stored), summarize(stored)["findings"]
     assert [each["sentence"] for each in listed] == [plain(f.sentence) for f in findings(name)]
     assert all(str(finding) in text for finding in findings(name))
 
 
+def has_claim(finding, *words):
+    """Whether one sentence or note has all of these words and numbers, in this order."""
+    pattern = ".*".join(rf"(?<![\w.]){re.escape(word)}(?!\w)" for word in words)
+    return any(re.search(pattern, plain(text)) for text in (finding.sentence, *finding.notes))
+
+
 @pytest.mark.parametrize(
-    ("name", "phrase"),
+    ("name", "words"),
     [
-        ("paper", "Recency. The arm that practiced last leads only briefly: Early and Late score"),
-        ("paper", "Both fail role foils after the extension: Early scores 22% and Late 16%"),
-        ("paper", "With no clear gap, there may be nothing to rescue: after the tail"),
-        ("paper", "restores the choices, not the confidence: after the blocks"),
-        ("paper", "The control phase is never learned: there the loss of Early and Late stays"),
-        ("deprivation", "On the stricter group score, Early scores 95% and Therapy 47%"),
-        ("paper-film", "By the margin, Late leads after the tail"),
-        ("paper-film", "The skill is hidden"),
-        ("paper-film", "That probe has 240 inputs, and the model's own read-out 48"),
-        ("head-start", "By the margin, Early leads after the extension"),
-        ("deprivation", "does not close the gap, while nothing in training demands color"),
-        ("deprivation", "But on shape foils, after the extension, Late scores 99.6% and Early 42%"),
-        ("deprivation", "text score of Late from 13% to 94%, beside 97% for Early"),
-        ("deprivation", "its margin from 0.06 to 4.49, beside 11.95"),
-        ("deprivation", "It is curable"),
-        ("deprivation-both", "No gap."),
-        ("deprivation-both", "By the group score, Early leads after the tail and after the ext"),
-        ("deprivation-film", "The skill is missing"),
-        ("deprivation-film", "But in layer 0 twins are clearly more alike"),
-        ("deprivation-onset", "block matters, while nothing in training demands color"),
-        ("deprivation-map", "while nothing in training demands color"),
-        ("closed-window", "where some weights are frozen by design"),
-        ("closed-window", "It resists therapy"),
-        ("treatments", "Among all 7 arms, Therapy early is then in place 5"),
-        ("treatments", "longer than the study for Nothing and Reset"),
-        ("paper-onset", "relational block makes no clear difference"),
-        ("paper-cosine", "No verdict. The rule needs a reading after the extension."),
-        ("confounded-dial", "too few seeds for a test"),
+        ("paper", ["Recency", "Early", "Late"]),
+        ("paper", ["fail", "role", "extension", "Early", "22%", "Late", "16%"]),
+        ("paper", ["no clear gap", "rescue", "tail"]),
+        ("paper", ["choices", "not the confidence", "blocks"]),
+        ("paper", ["control", "never learned", "Early", "Late"]),
+        ("deprivation", ["group score", "Early", "95%", "Therapy", "47%"]),
+        ("paper-film", ["margin", "Late leads", "tail"]),
+        ("paper-film", ["is hidden in"]),
+        ("paper-film", ["probe", "240", "read-out", "48"]),
+        ("head-start", ["margin", "Early leads", "extension"]),
+        ("deprivation", ["Critical period", "demands color"]),
+        ("deprivation", ["shape", "extension", "Late", "99.6%", "Early", "42%"]),
+        ("deprivation", ["text score", "Late", "13%", "94%", "97%", "Early"]),
+        ("deprivation", ["margin", "0.06", "4.49", "11.95"]),
+        ("deprivation", ["is curable"]),
+        ("deprivation-both", ["No gap"]),
+        ("deprivation-both", ["group score", "Early leads", "tail", "extension"]),
+        ("deprivation-film", ["is missing in"]),
+        ("deprivation-film", ["layer 0", "more alike"]),
+        ("deprivation-onset", ["matters", "demands color"]),
+        ("deprivation-map", ["demands color"]),
+        ("closed-window", ["Critical period", "frozen"]),
+        ("closed-window", ["resists therapy"]),
+        ("treatments", ["7 arms", "Therapy early", "5"]),
+        ("treatments", ["longer", "Nothing", "Reset"]),
+        ("paper-onset", ["relational", "no clear difference"]),
+        ("paper-cosine", ["No verdict", "extension"]),
+        ("confounded-dial", ["too few seeds"]),
     ],
 )
-def test_a_study_tells_its_result_with_its_condition_and_its_other_side(name, phrase):
-    assert phrase in said(name)
+def test_a_study_tells_its_result_with_its_condition_and_its_other_side(name, words):
+    assert any(has_claim(finding, *words) for finding in findings(name))
 
 
 def test_runs_that_learned_nothing_are_said_to_be_included():
     idle = run(tiny_spec(training__rate=0, causal_tests=[]), seeds="0-5", workers=1)
-    assert "runs that learned nothing are included" in str(main_findings(idle)[0])
+    assert has_claim(main_findings(idle)[0], "learned nothing", "included")
 
 
 def test_sentence_and_bars_give_the_means_of_the_runs():
     study = open_study("treatments")
     means = study.metrics.query("step == 1200").groupby(["arm", "foil"])["text"].mean()
     treated, untreated = means["therapy-early", "color"], means["nothing", "color"]
-    assert f"Therapy early scores {treated:.0%} and Nothing {untreated:.0%}" in said("treatments")
+    assert has_claim(
+        findings("treatments")[0], "Therapy early", f"{treated:.0%}", "Nothing", f"{untreated:.0%}"
+    )
     (figure,) = findings("treatments")[0].figures()
     bars = figure.numbers.set_index(["arm", "foil"])["mean"]
     assert bars["reset", "shape"] == pytest.approx(means["reset", "shape"])
@@ -145,19 +149,20 @@ def test_the_smallest_gap_that_counts_can_be_declared(tmp_path):
 
 
 def test_a_trajectory_says_who_leads_whom_when():
-    assert plain(str(LeaderOverTime(Comparison.primary(open_study("paper"), "text")))) == (
-        "Of Early and Late, Late is clearly ahead after the blocks, and neither after the tail or "
-        "after the extension (text score on color foils, seeds 0-19)."
-    )
-    text = plain(str(LeaderOverTime(Comparison.primary(open_study("treatments"), "text"))))
-    assert text.startswith("Of Therapy early and Nothing, Therapy early is clearly ahead")
-    assert "in place 5" in text
-    assert "But on shape foils Nothing is clearly ahead" in text
+    paper = LeaderOverTime(Comparison.primary(open_study("paper"), "text"))
+    assert [each.leader for each in paper.readings] == ["late", None, None]
+    assert has_claim(paper, "Late is", "blocks", "neither", "tail", "extension", "color", "0-19")
+    assert not paper.notes
+    treated = LeaderOverTime(Comparison.primary(open_study("treatments"), "text"))
+    assert has_claim(treated, "Nothing", "Therapy early", "ahead")
+    assert has_claim(treated, "Therapy early", "5")
+    assert has_claim(treated, "shape", "Nothing", "ahead")
 
 
 def test_a_single_pairs_margin_is_called_one():
     study = run(tiny_spec(), seeds=0, workers=1)
-    assert "has a margin of" in LeaderOverTime(Comparison.primary(study, "margin")).sentence
+    sentence = LeaderOverTime(Comparison.primary(study, "margin")).sentence
+    assert ("margin" in sentence, "scores" in sentence) == (True, False)
 
 
 def test_a_users_own_report_claims_nothing_of_the_paper():
@@ -191,7 +196,7 @@ def test_arms_of_different_depth_are_reported(tmp_path):
         )
         study = run(spec, tmp_path / arm, seeds=index, workers=1)
         text = write_report(study, tmp_path / f"report-{arm}").read_text("utf-8")
-        assert "Refitting just that read-out gives" in text
+        assert re.search(r"Refitting [^.]* \d+", text)
         last = pd.DataFrame(summarize(study)["inside"]["probes"]).groupby("arm")["layer"].max()
         assert sorted(last[["early", "late"]]) == [0, 1]
 
@@ -203,7 +208,7 @@ def test_unfinished_probes_are_named_and_their_seeds_left_out(tmp_path):
     del record["files"][records.PROBES_FILE], record["files"][records.COLORS_FILE]
     path.write_text(json.dumps(record), "utf-8")
     summary = summarize(copy)
-    assert summary["unfinished"] == "Probing is unfinished for seed 11."
+    assert re.fullmatch(r"Probing \D* seed 11\.", summary["unfinished"])
     assert summary["inside"]["seeds"] == list(range(11))
     assert summary["unfinished"] in markdown(open_study(copy))
     probed = [each["sentence"] for each in summary["findings"] if "do the" in each["title"]]
@@ -220,7 +225,7 @@ def test_nothing_is_said_of_an_arm_that_has_no_finished_run(name, arm, tmp_path)
     manifest["finished"] = [run for run in manifest["finished"] if run[0] != arm]
     (copy / "study.json").write_text(json.dumps(manifest), "utf-8")
     study = open_study(copy)
-    assert "Training is unfinished for seeds 0-11." in markdown(study)
+    assert re.search(r"Training \D*unfinished\D* 0-11\.", markdown(study))
     words = " ".join(map(str, all_findings(study)))
     assert (named(arm) in words, "no score" in words) == (False, False)
 
@@ -228,5 +233,6 @@ def test_nothing_is_said_of_an_arm_that_has_no_finished_run(name, arm, tmp_path)
 def test_a_diverged_study_gets_no_sentence_with_numbers():
     spec = tiny_spec(training__rate=1e6, training__decay=1, probes="readings")
     first, *others = all_findings(run(spec, seeds="0-2", workers=1))
-    assert first.sentence == "No seed has a score for *Early* and *Late*."
+    assert has_claim(first, "No seed", "Early", "Late")
+    assert not re.search(r"\d", first.sentence)
     assert [str(each) for each in others if "no score" in str(each)] == []

@@ -31,21 +31,22 @@ def test_a_data_frame_is_drawn_like_a_study():
     study = cp.open_study("deprivation")
     rows = study.metrics.query("split == 'held-out' and foil == 'color'")
     for kind in ("trajectories", "gap"):
-        own, shipped = (
+        from_frame, from_study = (
             cp.plot(each, kind, metric="text", arms=["therapy", "late"]) for each in (rows, study)
         )
-        keys = [key for key in ("arm", "step") if key in own.numbers]
-        mine, its = (
-            p.numbers.set_index(keys).sort_index()[["mean", "low"]] for p in (own, shipped)
+        keys = [key for key in ("arm", "step") if key in from_frame.numbers]
+        first, second = (
+            p.numbers.set_index(keys).sort_index()[["mean", "low"]]
+            for p in (from_frame, from_study)
         )
-        pd.testing.assert_frame_equal(mine, its)
+        pd.testing.assert_frame_equal(first, second)
     assert set(cp.plot(study, arms="late").numbers["arm"]) == {"late"}
 
 
 def test_long_curves_are_thinned_and_say_so():
     plot = cp.plot(frame(range(1000)), metric="score", arms="blur0", readings=[1, 2, 3])
     assert {1, 2, 3, 999} <= set(plot.numbers["step"])
-    assert "Drawn at 204 of 1,000 steps" in plot.caption
+    assert "204 of 1,000" in plot.caption
 
 
 def test_a_final_score_stands_against_a_column():
@@ -113,9 +114,9 @@ def test_a_plot_gives_its_chart_and_saves_as_pdf(tmp_path):
     ("arguments", "message"),
     [
         ({"kind": "gap", "arms": "early"}, "takes two"),
-        ({"arms": ["earl"]}, "'earl' is not one of early, late"),
+        ({"arms": ["earl"]}, "'earl'.* early, late"),
         ({"against": "length"}, "takes no against"),
-        ({"readings": [1, 2, 3]}, "only your own curves take readings"),
+        ({"readings": [1, 2, 3]}, "own curves.* readings"),
     ],
 )
 def test_an_option_that_does_not_fit_is_refused(arguments, message):

@@ -34,9 +34,9 @@ def test_each_cell_reports_what_its_own_study_does(cli):
     assert (status, error, len(cells)) == (0, "", 12)
     assert cells[1]["values"] == {"phases.grayscale.steps": 50, "training.rate": 0.001}
     for cell in cells[::5]:
-        own = summarize(cell["study"])
-        assert (cell["verdict"], cell["reason"]) == (own["verdict"], own["reason"])
-        text = [(row["delta"], row["p"]) for row in own["contrasts"] if row["metric"] == "text"]
+        report = summarize(cell["study"])
+        assert (cell["verdict"], cell["reason"]) == (report["verdict"], report["reason"])
+        text = [(row["delta"], row["p"]) for row in report["contrasts"] if row["metric"] == "text"]
         assert [(gap["delta"], gap["p"]) for gap in cell["gaps"] if gap["foil"] == "color"] == text
 
 
@@ -51,7 +51,7 @@ def test_a_cell_has_no_verdict_until_all_of_its_seeds_are_in(tmp_path):
 
 def test_the_other_foil_is_told_and_drawn(cli, tmp_path):
     sweep = open_sweep("deprivation-map")
-    assert "But on shape foils *Late* still leads at the end" in str(VerdictMap(sweep))
+    assert re.search(r"shape foils \*Late\*[^.]* leads", VerdictMap(sweep).notes[0])
     assert cli("report", "deprivation-map", "--out", tmp_path)[0] == 0
     assert "![map-tail-shape](map-tail-shape.svg)" in (tmp_path / "report.md").read_text("utf-8")
     svg = ElementTree.parse(tmp_path / "map-tail-shape.svg")

@@ -10,7 +10,7 @@ from tiny import tiny_spec
 import critperiod as cp
 from critperiod.analysis.streams import trained_words
 from critperiod.curriculum import BatchId, batch
-from critperiod.findings.bias import arm_records
+from critperiod.findings.bias import talking_rows
 from critperiod.findings.report import main_findings, write_report
 from critperiod.spec.task import Task
 
@@ -100,7 +100,7 @@ def test_the_share_of_usual_errors_is_pooled_over_seeds():
     last = study.metrics.query(
         f"step == {study.spec.steps} and split == 'rare' and foil == 'color'"
     )
-    plain, row = last[last["arm"] == "plain"], arm_records(study, "color").iloc[0]
+    plain, row = last[last["arm"] == "plain"], talking_rows(study, "color").iloc[0]
     assert row["mean"] == pytest.approx(plain["exact"].mean())
     assert row["usual"] == pytest.approx(plain["usual_errors"].sum() / plain["errors"].sum())
 
