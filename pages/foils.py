@@ -15,12 +15,8 @@ from critperiod.ui.shared.cache import cached, cached_for_workspace
 from critperiod.ui.shared.figures import offer_files
 from critperiod.ui.shared.page import download, errors_shown, heading, link
 from critperiod.ui.workspace.models import run_models
-from critperiod.ui.workspace.storage import (
-    Upload,
-    current_workspace,
-    explain_storage,
-    open_workspace,
-)
+from critperiod.ui.workspace.saving import explain_storage, open_workspace
+from critperiod.ui.workspace.storage import Upload, current_workspace
 from critperiod.ui.workspace.uploads import stop_if_lost
 
 heading(

@@ -6,7 +6,7 @@ from critperiod.ui.foils.photos_view import show_photos
 from critperiod.ui.foils.shipped_view import show_shipped
 from critperiod.ui.shared import url
 from critperiod.ui.shared.page import heading
-from critperiod.ui.workspace.storage import open_workspace
+from critperiod.ui.workspace.saving import open_workspace
 
 VIEWS = {"groups": "Our groups", "images": "Your images", "siglip": f"{', '.join(SCORERS)}, ours"}
 

@@ -25,12 +25,8 @@ from critperiod.ui.shared.cache import cached, cached_for_workspace
 from critperiod.ui.shared.figures import show_finding
 from critperiod.ui.shared.page import as_is, download, say
 from critperiod.ui.workspace.columns import Picker, choices_for, read_and_ask
-from critperiod.ui.workspace.storage import (
-    Upload,
-    current_workspace,
-    explain_storage,
-    open_workspace,
-)
+from critperiod.ui.workspace.saving import explain_storage, open_workspace
+from critperiod.ui.workspace.storage import Upload, current_workspace
 from critperiod.ui.workspace.uploads import max_table_megabytes, stop_if_lost, upload_tables
 
 _DIRECTIONS = {False: "Higher", True: "Lower"}

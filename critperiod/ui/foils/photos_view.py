@@ -20,7 +20,8 @@ from critperiod.ui.foils.user_pairs import SHEET, cards, show_pair
 from critperiod.ui.shared.page import as_is, download
 from critperiod.ui.shared.pickers import pick_page
 from critperiod.ui.workspace.models import run_models, why_no_models
-from critperiod.ui.workspace.storage import Upload, current_workspace, explain_storage
+from critperiod.ui.workspace.saving import explain_storage
+from critperiod.ui.workspace.storage import Upload, current_workspace
 
 
 def show_photos() -> None:

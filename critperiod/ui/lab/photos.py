@@ -24,7 +24,8 @@ from critperiod.ui.shared.cache import Cache, memoized
 from critperiod.ui.shared.terms import FOIL_HELP, FOIL_NAMES
 from critperiod.ui.shared.turns import model_turn
 from critperiod.ui.workspace.models import run_models
-from critperiod.ui.workspace.storage import Upload, current_workspace, explain_storage
+from critperiod.ui.workspace.saving import explain_storage
+from critperiod.ui.workspace.storage import Upload, current_workspace
 from critperiod.ui.workspace.uploads import PAIR_PICTURES, max_megapixels, upload_picture
 from critperiod.world.groups import MAX_SHOWN
 

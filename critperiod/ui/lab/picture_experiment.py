@@ -26,7 +26,7 @@ from critperiod.ui.shared import url
 from critperiod.ui.shared.cache import cached
 from critperiod.ui.shared.figures import show_finding
 from critperiod.ui.shared.page import as_is
-from critperiod.ui.workspace.storage import open_workspace
+from critperiod.ui.workspace.saving import open_workspace
 
 if TYPE_CHECKING:
     from critperiod.probe.picture_lab import PictureLab

@@ -2,7 +2,7 @@
 
 import mimetypes
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -71,3 +71,15 @@ def download(label: str, data: Callable[[], str | bytes], name: str, **look: Any
     """The file is made only when someone asks."""
     kind, icon = mimetypes.guess_type(name)[0] or "application/octet-stream", ":material/download:"
     st.download_button(label, data, name, kind, on_click="ignore", icon=icon, **look)
+
+
+def run_script(name: str, js: str, data: Mapping[str, object], reports: str) -> Any:
+    """Runs JavaScript on `data` in the browser, unseen, and returns what it last reported.
+
+    The script reports a value with `setStateValue(reports, value)`, which reruns the page. Before
+    this call, that value is at `st.session_state[name][reports]`.
+    """
+    component = st.components.v2.component(f"critperiod_{name}", js=js)
+    callback: dict[str, Any] = {f"on_{reports}_change": lambda: None}  # which declares the value
+    with st.container(key=f"unseen_{name}"):
+        return component(key=name, data=data, **callback).get(reports)

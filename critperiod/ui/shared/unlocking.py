@@ -11,6 +11,7 @@ import streamlit as st
 from critperiod.store.owner_key import is_owner_key, owner_key, public_name
 from critperiod.ui.server.hosting import HAS_KEY, folder_named, is_locked, uses_key
 from critperiod.ui.shared import url
+from critperiod.ui.shared.page import run_script
 
 _JS = Path(__file__).with_suffix(".js").read_text("utf-8")
 
@@ -33,9 +34,7 @@ def identify_browser() -> bool:
         "hasKey": state.get(HAS_KEY),
         "typed": state.get("typed_key"),
     }
-    component = st.components.v2.component("critperiod_key", js=_JS)
-    with st.container(key="unseen_key"):
-        answer = component(key="stored_key", data=data, on_key_change=lambda: None).get("key")
+    answer = run_script("stored_key", _JS, data, reports="key")
     if answer is not None and not state.get(HAS_KEY):
         state[HAS_KEY] = is_owner_key(answer)
     return HAS_KEY in state

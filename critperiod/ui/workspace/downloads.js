@@ -5,22 +5,25 @@ const BUTTON = "[data-testid=stDownloadButton] button";
 const FIELD = "input[type=number], input[type=text]:not([role=combobox])";
 const PATIENCE = 3000; // ms, for a field that turns out not to change the address
 
-let ask, waiting, typedAt;
+let askForRun;
+let waiting; // the click that is held back
+let typedAt; // the address at the time of the last typing
 
-function notice(event) {
+function noteTyping(event) {
   if (event.target.matches(FIELD)) typedAt = location.href;
 }
 
-// A run takes its values from the address, so one that is asked for too early undoes the typing.
-function askOnceAddressed(held) {
+// Asks for a run once the typed value is in the address. An earlier run would undo the typing.
+function askWhenAddressChanged(held) {
   if (typedAt === location.href && Date.now() - held.click < PATIENCE) {
-    setTimeout(askOnceAddressed, 30, held);
+    setTimeout(askWhenAddressChanged, 30, held);
     return;
   }
   typedAt = undefined;
-  if (held === waiting) ask("click", held.click);
+  if (held === waiting) askForRun("click", held.click);
 }
 
+// Holds back a click on a download button.
 function hold(event) {
   const button = event.isTrusted && event.target.closest(BUTTON);
   if (!button) return;
@@ -28,9 +31,10 @@ function hold(event) {
   button.focus(); // which commits a field; a tap alone may not
   const key = button.closest("[class*=st-key-]")?.className.match(/st-key-\S+/)[0];
   waiting = { click: Date.now(), button, key };
-  setTimeout(askOnceAddressed, 50, waiting);
+  setTimeout(askWhenAddressChanged, 50, waiting);
 }
 
+// Repeats a held click once the page has finished its run.
 function release(held) {
   if (held !== waiting) return;
   if (!document.querySelector("[data-test-script-state=notRunning]")) {
@@ -43,12 +47,12 @@ function release(held) {
 }
 
 export default function ({ data, setStateValue }) {
-  ask = setStateValue;
+  askForRun = setStateValue;
   if (waiting && data.click === waiting.click) release(waiting);
   addEventListener("click", hold, true);
-  addEventListener("input", notice, true);
+  addEventListener("input", noteTyping, true);
   return () => {
     removeEventListener("click", hold, true);
-    removeEventListener("input", notice, true);
+    removeEventListener("input", noteTyping, true);
   };
 }

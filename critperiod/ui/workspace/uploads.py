@@ -29,7 +29,7 @@ _MOST_LISTED = 3
 def receive(label: str, slot: str, take: Callable[[list[Upload]], None], **options: Any) -> None:
     """An uploader that hands its files to `take`, and is then empty again."""
     workspace = current_workspace()
-    key = f"{slot}_{workspace.drops[slot]}"
+    key = f"{slot}_{workspace.upload_counts[slot]}"
     if is_hosted():  # a whole class shares the server's memory
         options |= {"max_upload_size": HOSTED_MEGABYTES, "accept_multiple_files": False}
 
@@ -37,7 +37,7 @@ def receive(label: str, slot: str, take: Callable[[list[Upload]], None], **optio
         chosen = st.session_state[key]
         files = [file for file in (chosen if isinstance(chosen, list) else [chosen]) if file]
         if files:
-            workspace.drops[slot] += 1
+            workspace.upload_counts[slot] += 1
             take([Upload.of(file.name, file.getvalue()) for file in files])
         # Streamlit would keep each file while the tab is open, whatever the workspace forgets.
         context: Any = get_script_run_ctx()

@@ -1,4 +1,5 @@
-// A hosted visitor's side of their desk. The tab keeps its secret, and the browser its entries.
+// A hosted visitor's side of her workspace. The tab keeps its secret, and the browser its entries:
+// her marks, and the uploaders that she has used. Browsers hold these keys, so they must not change.
 
 const SECRET = "critperiod-desk";
 const ENTRIES = "critperiod-marks";
@@ -7,7 +8,8 @@ const LAST_SENT = "critperiod-sent";
 const read = (storage, key) => new Set(storage.getItem(key)?.split(" ").filter(Boolean));
 const without = (some, others) => [...some].filter((entry) => !others.has(entry));
 
-// Only what has changed on this desk is stored, so a new desk or another tab loses nothing.
+// Stores the workspace's changes, and returns those that the workspace lacks. Only changes are
+// stored, so a new workspace or another tab loses nothing.
 function exchange({ name, entries }) {
   const secret = sessionStorage.getItem(SECRET) ?? name;
   sessionStorage.setItem(SECRET, secret);
