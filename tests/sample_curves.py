@@ -1,5 +1,7 @@
 """Invented curves with known gaps, and shortcuts for judging them."""
 
+import re
+
 import pandas as pd
 import pytest
 
@@ -52,3 +54,9 @@ def refusal(runs, **choices):
         cp.judge(runs, **ASKED | choices)
     assert not isinstance(raised.value, AmbiguousInput)
     return str(raised.value)
+
+
+def mentions(text, *parts):
+    """Whether one sentence has these words and numbers, whole and in this order."""
+    whole = (rf"(?<![\w.]){re.escape(str(part))}(?!\w|\.\d)" for part in parts)
+    return bool(re.search(r"(?:(?!\. ).)*?".join(whole), text))

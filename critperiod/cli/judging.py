@@ -1,4 +1,4 @@
-"""The command for people's own curves."""
+"""The command `judge`, which gives the verdict on a user's curves."""
 
 from pathlib import Path
 from typing import Annotated
@@ -24,7 +24,7 @@ from critperiod.cli.foils import (
 
 commands = typer.Typer()
 
-Column = Annotated[
+ColumnOption = Annotated[
     str | None,
     typer.Option(metavar="COLUMN", help="A name or a position from 0, if its name is unusual."),
 ]
@@ -79,9 +79,9 @@ def judge(
         list[str] | None,
         typer.Option(metavar="TEST", help="Keep rows, as by foil=color. Can be repeated."),
     ] = None,
-    arm_column: Column = None,
-    seed_column: Column = None,
-    step_column: Column = None,
+    arm_column: ColumnOption = None,
+    seed_column: ColumnOption = None,
+    step_column: ColumnOption = None,
     sheet: SheetOption = None,
     header: HeaderOption = None,
     header_row: HeaderRowOption = None,

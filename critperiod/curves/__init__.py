@@ -1,7 +1,10 @@
-"""A user's own runs become rows of arm, seed, step and value, and those become pairs.
+"""Reads a user's runs as rows of arm, seed, step and value, and pairs them by seed.
 
-`files` finds and opens the files, and `tables/` joins them into one table. `reading` turns that
-into `OwnCurves`, with the help of `columns`, `measures` and `names`. `steps` takes each run's
-value at the readings, `pairing` keeps the seeds that have both arms, and `faults` finds what
-rules out a verdict. The verdict itself is `findings/own.py`.
+In order: `files` finds and opens the files, which `tables/` joins into one table. `reshaping`
+gives it a row for each step. `columns`, `runs` and `names` find each value's step, arm and seed,
+and `measures` and `scores` its number. `reading` puts those together as `UserCurves`. Then `steps`
+takes each run's value at the readings, `pairing` keeps the seeds that have both arms, and `faults`
+finds what rules out a verdict. The verdict itself is in `findings/user_curves.py`.
+
+`order` stands apart: it plans the batches for a user's training loop.
 """

@@ -1,11 +1,10 @@
-"""What a user says about her curves, and the columns that such a table usually has."""
+"""The options with which a user describes her curves, and the usual columns of such a table."""
 
 import csv
 import re
-from collections.abc import Sequence
 from contextlib import suppress
 from itertools import combinations, pairwise
-from typing import Annotated, ClassVar, Literal, TypedDict
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field
 
@@ -13,11 +12,11 @@ from critperiod.errors import AmbiguousInput
 from critperiod.tables.choices import ColumnName, TableChoices
 from critperiod.tables.table import Layout, quote
 
-_SETTING = r"((params|config|hparams)[./])?"
+_SETTING_PREFIX = r"((params|config|hparams)[./])?"  # as trackers name a run's settings
 CURVES = Layout(
     {
-        "arm": f"{_SETTING}(arm|condition|group|variant|treatment|method)",
-        "seed": f"{_SETTING}((random)?seed|rep|repeat|replicate|trial)",
+        "arm": f"{_SETTING_PREFIX}(arm|condition|group|variant|treatment|method)",
+        "seed": f"{_SETTING_PREFIX}((random)?seed|rep|repeat|replicate|trial)",
         "step": "(train(er)?/)?(global|training)?(step|update|iteration|iter|epoch)s?",
         "run": "run(name|id)?|(dir)?name",
         "clock": "walltime|timestamp|runtime",
@@ -25,7 +24,7 @@ CURVES = Layout(
     telling=("arm", "seed", "step"),
     advice="Curves need a step, a measure, and each run's arm and seed.",
     max_rows=2_000_000,
-    numbered=("seed", "step"),  # so an arm may be called mean
+    numbered=("seed", "step"),  # so that an arm called mean is not taken for a summary
     essential="step",
 )
 READINGS = ("blocks", "tail", "extension")
@@ -36,7 +35,7 @@ _STEP = re.compile(
     re.IGNORECASE,
 )
 _EXPONENTS = {"": "", "k": "e3", "m": "e6"}
-_MOST_PIECES = 15  # three numbers of five groups of digits each
+_MAX_PIECES = 15  # three numbers of five groups of digits each
 
 
 def _split_names(given: object) -> object:
@@ -56,28 +55,32 @@ def _split_steps(given: object) -> object:
         return given
     if not (pieces := re.findall(r"[^\s,;()\[\]]+", given)):
         return ()
-    ways = []
-    for cuts in combinations(range(1, min(len(pieces), _MOST_PIECES)), len(READINGS) - 1):
+    candidates = []
+    for cuts in combinations(range(1, min(len(pieces), _MAX_PIECES)), len(READINGS) - 1):
         with suppress(ValueError):
-            steps = [_step(",".join(pieces[a:b])) for a, b in pairwise((0, *cuts, len(pieces)))]
-            ways += [steps] if steps == sorted(set(steps)) else []
-    if len(ways) != 1:
+            steps = [
+                _parse_step(",".join(pieces[a:b])) for a, b in pairwise((0, *cuts, len(pieces)))
+            ]
+            if steps == sorted(set(steps)):
+                candidates.append(steps)
+    if len(candidates) != 1:
         raise AmbiguousInput(
             f"{quote(given)} is not three steps, each later than the one before. Write them as "
             "600, 800, 1400.",
             "readings",
         )
-    return ways[0]
+    return candidates[0]
 
 
-def _step(text: str) -> float:
+def _parse_step(text: str) -> float:
+    """Converts one step, such as 1,400 or 1.4k. Raises ValueError for any other text."""
     if not (found := _STEP.fullmatch(text)):
         raise ValueError(text)
     number = found["digits"].replace(",", "") + found["decimals"]
     return float(number + _EXPONENTS[found["unit"].lower()])
 
 
-def _join_tests(given: object) -> object:
+def _join_comparisons(given: object) -> object:
     return " and ".join(map(str, given)) if isinstance(given, list | tuple) else given
 
 
@@ -98,36 +101,9 @@ class CurveChoices(TableChoices, frozen=True):
     arm_column: ColumnName = ""
     seed_column: ColumnName = ""
     step_column: ColumnName = ""
-    where: Annotated[str, BeforeValidator(_join_tests)] = ""  # several, joined by and
+    where: Annotated[str, BeforeValidator(_join_comparisons)] = ""  # several, joined by and
     by: Literal[""] = ""
     breaks_down: ClassVar[bool] = False
 
     def named_columns(self) -> list[str]:
         return [*filter(None, (self.arm_column, self.seed_column, self.step_column, self.metric))]
-
-
-class FileOptions(TypedDict, total=False):
-    """The keywords that say how to parse a file, for editors to complete."""
-
-    sheet: str | Sequence[str]
-    header: bool | None
-    header_row: int | None
-    encoding: str
-    delimiter: str
-    totals: bool | None
-
-
-class CurveOptions(FileOptions, total=False):
-    """The keywords that `power` and `plot` pass on, for editors to complete. See `judge`."""
-
-    readings: str | Sequence[float]
-    start: float | None
-    smallest_gap: float | None
-    lower_is_better: bool | None
-    higher_is_better: bool | None
-    tolerance: float | None
-    pattern: str
-    where: str | Sequence[str]
-    arm_column: str | int
-    seed_column: str | int
-    step_column: str | int

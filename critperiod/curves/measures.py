@@ -1,4 +1,4 @@
-"""Which measures a table has, their numbers, and which way is better."""
+"""Finds a table's measures, reads their numbers, and says which way is better."""
 
 import re
 
@@ -18,7 +18,7 @@ NOT_FINITE = {
 }
 NOT_LOGGED = {"na", "<na>", "n/a", "null", "none", "#n/a", "#nv"}
 
-_TAGS = ("tag", "key", "metric", "measure", "variable")  # they name what a column of values holds
+_TAG_COLUMNS = ("tag", "key", "metric", "measure", "variable")  # each says what a row's value is
 # Whole names only: inaccuracy, wer_score and accuracy_drop all fall with success.
 _HIGHER_IS_BETTER = {
     *("accuracy", "acc", "top1", "top5", "f1", "auc", "auroc", "precision", "recall"),
@@ -30,14 +30,14 @@ _SPLIT_OF_NAME = re.compile(rf"^{_SPLIT}[-_/. ]|[-_/. ]{_SPLIT}$", re.IGNORECASE
 
 
 def stacked_columns(table: Table) -> tuple[str, str] | None:
-    """The columns of values and of their tags, where a tracker stacks all its measures."""
+    """Returns the column of values and that of their tags, if a tracker stacked its measures."""
     named = {tidy(column): column for column in table.columns}
-    tag = next(filter(None, map(named.get, _TAGS)), "")
+    tag = next(filter(None, map(named.get, _TAG_COLUMNS)), "")
     return (named["value"], tag) if tag and "value" in named else None
 
 
 def offered_measures(table: Table, taken: dict[str, str], pattern: str) -> list[str]:
-    """The names that `metric` can have."""
+    """Returns the names that the option `metric` can have for this table."""
     if runs := columns_of_runs(table, taken, pattern):
         return list(dict.fromkeys(run.rest for run in runs.values()))
     if stacked := stacked_columns(table):
@@ -46,7 +46,7 @@ def offered_measures(table: Table, taken: dict[str, str], pattern: str) -> list[
 
 
 def only_measure(fitting: list[str], offered: list[str]) -> str:
-    """The one measure that fits; asks if there are none or several."""
+    """Returns the one measure that fits. Asks if there are none or several."""
     if not offered:
         raise CritperiodError("no column has the numbers of a measure")
     if len(fitting) != 1:
@@ -55,15 +55,15 @@ def only_measure(fitting: list[str], offered: list[str]) -> str:
 
 
 def read_numbers(table: Table, columns: list[str], unit: str = "") -> Floats:
-    """The numbers as (row, column), with NaN for whatever is not finite or was not logged."""
+    """Returns an array of shape (rows, columns), with NaN for what is not finite or not logged."""
     rows = np.arange(len(table.frame)).tolist()
     return numbers_in(table, columns, rows, blank=NOT_FINITE | NOT_LOGGED, unit=unit)
 
 
 def read_scores(table: Table, columns: list[str], notes: list[str]) -> Floats:
-    """As `read_numbers`. Percentages keep their number, as they have it on the screen."""
-    first = (text for column in columns for text in table.labels(column, slice(999)))
-    if sample := next((text for text in first if text.endswith("%")), ""):
+    """Reads numbers that may be percentages. Then 72% becomes 72, as on the user's screen."""
+    first_texts = (text for column in columns for text in table.labels(column, slice(999)))
+    if sample := next((text for text in first_texts if text.endswith("%")), ""):
         notes.append(
             f"Read percentages such as {quote(sample)} in points: a gap of 1 is one point."
         )

@@ -1,6 +1,7 @@
-"""Choosing the arms, and keeping the seeds that have both of them at every reading."""
+"""Chooses the arms, and keeps the seeds that have both of them at every reading."""
 
 from collections.abc import Sequence
+from itertools import product
 from typing import Any, NamedTuple
 
 from critperiod.curves.choices import CurveChoices
@@ -15,8 +16,8 @@ from critperiod.tables.table import quote, quote_all, tidy
 _COUNTING_WORDS = {"version", "run", "trial", "exp", "experiment", "seed"}
 
 
-class Lack(NamedTuple):
-    """Why a seed is no pair."""
+class MissingValue(NamedTuple):
+    """What keeps a seed from being a pair: an arm's run, all its values, or one of them."""
 
     arm: str
     has_run: bool
@@ -24,14 +25,16 @@ class Lack(NamedTuple):
 
 
 class Pairs(NamedTuple):
-    aligned: Aligned  # the values of the whole pairs
-    lacking: dict[Lack, list[Any]]  # the other seeds
+    """Two arms' runs, sorted into those that can be compared and those that cannot."""
+
+    aligned: Aligned  # the values of the seeds that are pairs
+    unpaired: dict[MissingValue, list[Any]]  # the other seeds, by the first thing that they lack
     diverged: dict[str, list[Any]]  # the seeds of each arm that has such runs
     stopped: dict[str, list[Any]]  # likewise, if many runs of an arm stop early
 
 
 def chosen_arms(curves: UserCurves, asked: Sequence[str]) -> list[str]:
-    """The arms that are asked for, as the curves spell them; all of them if none is."""
+    """Returns the arms that are asked for, as the curves spell them; all arms if none is."""
     arms = list(dict.fromkeys([*curves.values["arm"].unique(), *curves.failures["arm"].unique()]))
     in_any_case = {arm.casefold(): arm for arm in arms}
     asked = [arm if arm in arms else in_any_case.get(arm.casefold(), arm) for arm in asked]
@@ -43,7 +46,7 @@ def chosen_arms(curves: UserCurves, asked: Sequence[str]) -> list[str]:
 
 
 def ask_about_arms(curves: UserCurves, message: str) -> AmbiguousInput:
-    """Where the arms were read from names, a pattern may be the answer too."""
+    """Returns a question about the arms. If they come from names, it also offers a pattern."""
     if not curves.is_read_from_names:
         return AmbiguousInput(message, "arms")
     return AmbiguousInput(
@@ -51,8 +54,8 @@ def ask_about_arms(curves: UserCurves, message: str) -> AmbiguousInput:
     )
 
 
-def contrasted(curves: UserCurves, asked: Sequence[str]) -> tuple[str, str]:
-    """The two arms that are compared."""
+def compared_arms(curves: UserCurves, asked: Sequence[str]) -> tuple[str, str]:
+    """Returns the two arms that are compared, or asks for them."""
     if len(offered := chosen_arms(curves, ())) == 1:
         if curves.is_read_from_names and tidy(offered[0]) in _COUNTING_WORDS:
             raise CritperiodError(
@@ -73,29 +76,35 @@ def contrasted(curves: UserCurves, asked: Sequence[str]) -> tuple[str, str]:
 
 
 def pair_up(curves: UserCurves, arms: tuple[str, str], choices: CurveChoices) -> Pairs:
-    """Takes the arms' values at the readings, and sorts the seeds into whole pairs and others."""
-    aligned = align(
-        curves.values[curves.values["arm"].isin(arms)], choices.readings, choices.tolerance
-    )
-    values, steps = aligned.values, aligned.readings
-    read = values.loc[values["step"].isin(steps), ["arm", "seed", "step"]]
-    points, measured = set(read.itertuples(index=False, name=None)), runs_in(values)
-    whole, lacking = list[Any](), dict[Lack, list[Any]]()
+    """Takes the arms' values at the readings, and sorts the seeds into pairs and others."""
+    aligned = align(curves.values_of(arms), choices.readings, choices.tolerance)
+    values, readings = aligned.values, aligned.readings
+    at_readings = values.loc[values["step"].isin(readings), ["arm", "seed", "step"]]
+    points = set(at_readings.itertuples(index=False, name=None))
+    measured_runs = runs_in(values)
+
+    def first_missing(seed: Any) -> MissingValue | None:
+        for arm in arms:
+            if (arm, seed) not in measured_runs:
+                return MissingValue(arm, has_run=(arm, seed) in curves.runs)
+        for step, arm in product(readings, arms):
+            if (arm, seed, step) not in points:
+                return MissingValue(arm, has_run=True, step=step)
+        return None
+
+    paired_seeds = []
+    unpaired: dict[MissingValue, list[Any]] = {}
     for seed in sorted({seed for arm, seed in curves.runs if arm in arms}):
-        lacks = [
-            Lack(arm, (arm, seed) in curves.runs) for arm in arms if (arm, seed) not in measured
-        ] or [
-            Lack(arm, True, step)
-            for step in steps
-            for arm in arms
-            if (arm, seed, step) not in points
-        ]
-        (lacking.setdefault(lacks[0], []) if lacks else whole).append(seed)
-    diverged, stopped = {}, {}
-    if steps:
-        runs = diverged_runs(values, curves.failures, steps, aligned.tolerance)
-        seeds = {arm: sorted(runs["seed"][runs["arm"] == arm].tolist()) for arm in arms}
-        diverged = {arm: its for arm, its in seeds.items() if its}
-        stopped = stopped_runs(curves.values, curves.runs, arms, steps[-1] - aligned.tolerance)
-    paired = aligned._replace(values=values[values["seed"].isin(whole)])
-    return Pairs(paired, lacking, diverged, stopped)
+        if missing := first_missing(seed):
+            unpaired.setdefault(missing, []).append(seed)
+        else:
+            paired_seeds.append(seed)
+    paired = aligned._replace(values=values[values["seed"].isin(paired_seeds)])
+    if not readings:
+        return Pairs(paired, unpaired, diverged={}, stopped={})
+    runs = diverged_runs(values, curves.failures, readings, aligned.tolerance)
+    diverged = {
+        arm: seeds for arm in arms if (seeds := sorted(runs["seed"][runs["arm"] == arm].tolist()))
+    }
+    stopped = stopped_runs(curves.values, curves.runs, arms, readings[-1] - aligned.tolerance)
+    return Pairs(paired, unpaired, diverged, stopped)

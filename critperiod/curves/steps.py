@@ -1,4 +1,4 @@
-"""Bringing runs that log at slightly different steps to the same ones."""
+"""Brings runs that log at slightly different steps to the same ones."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -13,6 +13,8 @@ TOLERANCE = 0.02  # by default, as a share of the shortest stretch between readi
 
 
 class Aligned(NamedTuple):
+    """Curves in which each run that comes near a reading has a value exactly there."""
+
     values: pd.DataFrame  # arm, seed, step and value
     readings: list[Any]  # as `values` has them
     tolerance: float
@@ -20,11 +22,11 @@ class Aligned(NamedTuple):
 
 
 def as_steps(steps: pd.Series) -> pd.Series:
-    """Whole steps as integers. A fractional epoch is rounded, so that all runs agree on it."""
+    """Returns whole steps as integers, and rounds fractional epochs so that all runs agree."""
     if (steps % 1 == 0).all() and steps.max() < 2**53:
         return steps.astype("int64")
-    codes, each = pd.factorize(steps)
-    rounded = np.array([float(f"{step:.7g}") if step < 10_000 else step for step in each])
+    codes, distinct = pd.factorize(steps)
+    rounded = np.array([float(f"{step:.7g}") if step < 10_000 else step for step in distinct])
     return pd.Series(rounded[codes], steps.index)
 
 
@@ -39,24 +41,25 @@ def align(values: pd.DataFrame, asked: Sequence[float], tolerance: float | None)
     if asked and (len(asked) != len(READINGS) or list(asked) != sorted(set(asked)) or asked[0] < 0):
         raise AmbiguousInput("give three readings, each later than the one before.", "readings")
     readings = as_steps(pd.Series(asked, dtype=float)).to_numpy(float)
-    tolerance = _tolerance(readings if asked else [values["step"].max()], tolerance)
+    tolerance = _checked_tolerance(readings if asked else [values["step"].max()], tolerance)
     keys = [key for key in values if key not in ("step", "value")]
     logged = values.assign(step=values["step"].astype(float))
-    is_near = _distance(logged["step"].to_numpy(), readings) <= tolerance
+    is_near = _distance_to_nearest(logged["step"].to_numpy(), readings) <= tolerance
     if _is_ragged(values):
-        grid = _grid(logged, keys)
-        targets = np.union1d(grid[_distance(grid, readings) > tolerance], readings)
-        moved = found = _nearest(logged, keys, targets, tolerance)
+        grid = _common_steps(logged, keys)
+        targets = np.union1d(grid[_distance_to_nearest(grid, readings) > tolerance], readings)
+        moved = found = _nearest_values(logged, keys, targets, tolerance)
     else:
-        moved = _nearest(logged[is_near], keys, readings, tolerance)
+        moved = _nearest_values(logged[is_near], keys, readings, tolerance)
         found = logged[~logged.index.isin(moved["source"])]
         found = pd.concat([found, moved]).sort_values("step", kind="stable")
     furthest = (moved["step"] - logged["step"][moved["source"]].to_numpy()).abs().max()
-    if not furthest > 0 and len(found) == len(values):
-        found, furthest = values, 0
+    if not furthest > 0 and len(found) == len(values):  # it is NaN if no value is near a reading
+        found = values
+        furthest = 0
     found = found[list(values)].assign(step=as_steps(found["step"])).reset_index(drop=True)
-    whole = found["step"].dtype.kind == "i"
-    steps = [int(step) if whole and step % 1 == 0 else step for step in readings.tolist()]
+    are_integers = found["step"].dtype.kind == "i"
+    steps = [int(step) if are_integers and step % 1 == 0 else step for step in readings.tolist()]
     return Aligned(found, steps, tolerance, float(furthest))
 
 
@@ -65,11 +68,12 @@ def check_readings(values: pd.DataFrame, aligned: Aligned) -> None:
     for step in aligned.readings:
         nearest = values["step"].iloc[int((values["step"] - step).abs().argmin())]
         if abs(nearest - step) > aligned.tolerance:
-            said = f"no run has step {step:.12g}; the nearest is {nearest}."
-            raise AmbiguousInput(said, "readings", "tolerance")
+            message = f"no run has step {step:.12g}; the nearest is {nearest}."
+            raise AmbiguousInput(message, "readings", "tolerance")
 
 
-def _tolerance(readings: Sequence[float] | np.ndarray, asked: float | None) -> float:
+def _checked_tolerance(readings: Sequence[float] | np.ndarray, asked: float | None) -> float:
+    """Returns the tolerance that was asked for, or the default one for these readings."""
     stretches = np.diff(readings, prepend=0)
     if asked is None:
         return float(f"{TOLERANCE * min(stretches[stretches > 0], default=0):.7g}")
@@ -81,31 +85,32 @@ def _tolerance(readings: Sequence[float] | np.ndarray, asked: float | None) -> f
     return asked
 
 
-def _distance(steps: np.ndarray, readings: np.ndarray) -> np.ndarray:
-    """From each step to the nearest reading."""
+def _distance_to_nearest(steps: np.ndarray, readings: np.ndarray) -> np.ndarray:
+    """Returns the distance from each step to the nearest reading."""
     distances: np.ndarray = np.abs(steps[:, None] - readings).min(1, initial=np.inf)
     return distances
 
 
 def _is_ragged(values: pd.DataFrame) -> bool:
-    """Whether most values lie at steps that at most half of their arm's runs have."""
+    """Returns whether most values lie at steps that at most half of their arm's runs have."""
     arms = values.groupby("arm", sort=False)
     sharing = values.groupby(["arm", "step"], sort=False)["seed"].transform("size")
     return bool((sharing <= arms["seed"].transform("nunique") / 2).mean() > 0.5)
 
 
-def _grid(values: pd.DataFrame, keys: list[Any]) -> np.ndarray:
-    """The steps of the run that goes furthest, thinned to about twice as many as most runs have."""
+def _common_steps(values: pd.DataFrame, keys: list[Any]) -> np.ndarray:
+    """Returns the longest run's steps, thinned to about twice as many as most runs have."""
     furthest = values.loc[[values["step"].idxmax()], keys]
     steps = values.merge(furthest)["step"].to_numpy()
-    usual = len(values) / len(values[keys].drop_duplicates())
-    return steps[:: -max(1, int(len(steps) / usual / 2))][::-1]
+    usual_count = len(values) / len(values[keys].drop_duplicates())
+    stride = max(1, int(len(steps) / usual_count / 2))
+    return steps[::-stride][::-1]  # counted from the end, so that the last step stays
 
 
-def _nearest(
+def _nearest_values(
     values: pd.DataFrame, keys: list[Any], targets: np.ndarray, tolerance: float
 ) -> pd.DataFrame:
-    """Each run's value at each target, with the index of the row that it came from as `source`."""
+    """Returns each run's value at each target. `source` is the index of the row that it is from."""
     wanted = pd.DataFrame({"step": targets}).merge(values[keys].drop_duplicates(), how="cross")
     found = pd.merge_asof(
         wanted,

@@ -1,10 +1,10 @@
-"""The verdict on a user's own curves: the rule, words and figures of a study's."""
+"""The verdict on a user's curves, by the same rule and with the same figures as a study's."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 import pandas as pd
 
@@ -12,10 +12,10 @@ from critperiod.analysis.notation import listed
 from critperiod.analysis.paired import MIN_PAIRS, estimates_in
 from critperiod.analysis.run_scores import Timeline
 from critperiod.charts.names import minus, short_labels
-from critperiod.curves.choices import READINGS, CurveChoices, FileOptions
+from critperiod.curves.choices import READINGS, CurveChoices
 from critperiod.curves.faults import are_identical
 from critperiod.curves.measures import is_lower_better
-from critperiod.curves.pairing import contrasted
+from critperiod.curves.pairing import compared_arms
 from critperiod.curves.reading import Runs, UserCurves, open_curves
 from critperiod.errors import AmbiguousInput
 from critperiod.findings.finding import Figure, bullets, escape_markup, named, plain, table
@@ -44,7 +44,7 @@ _ASSUMED_START = (
     "The blocks are taken to begin at step 0. If they began later, as after pretraining, give "
     "that step as the start (--start, or start= in Python)."
 )
-_TRUST = (
+_CAVEAT = (
     "The rule takes on trust that a seed's two runs differ only in what is compared, and that the "
     "readings and the smallest gap were fixed before the results were seen."
 )
@@ -66,9 +66,16 @@ def judge(
     arm_column: str | int | None = None,
     seed_column: str | int | None = None,
     step_column: str | int | None = None,
-    **file_options: Unpack[FileOptions],
+    sheet: str | Sequence[str] | None = None,
+    header: bool | None = None,
+    no_header: bool | None = None,
+    header_row: int | None = None,
+    encoding: str | None = None,
+    delimiter: str | None = None,
+    totals: bool | None = None,
+    no_totals: bool | None = None,
 ) -> dict[str, Any]:
-    """Give the verdict on your own training curves: does one arm's lead last, or fade?
+    """Gives the verdict on your own training curves: does one arm's lead last, or fade?
 
     An arm is one way to train. Two arms are compared seed by seed, at three steps. Fix the arms,
     the readings and the smallest gap before you look at the results.
@@ -94,8 +101,14 @@ def judge(
         arm_column: The column of the arms, by its name or its position from 0.
         seed_column: The column of the seeds, likewise.
         step_column: The column of the steps, likewise.
-        **file_options: How to parse a file where that is unclear: `sheet`, `header`,
-            `header_row`, `encoding`, `delimiter` and `totals`.
+        sheet: The sheets of a workbook, or the tables in a JSON file, if it is not clear which.
+        header: Whether the first row names the columns, if that is not clear.
+        no_header: The opposite of `header`, as the command's --no-header.
+        header_row: The line or row that names the columns, counted from 1.
+        encoding: The encoding of a text file, such as `"cp1251"`.
+        delimiter: The delimiter of a CSV file: `"comma"`, `"semicolon"`, `"tab"` or `"bar"`.
+        totals: Whether rows with a label such as Mean sum up other rows, and are left out.
+        no_totals: The opposite of `totals`, as the command's --no-totals.
 
     Returns:
         What `critperiod judge --json` prints. Its `verdict` is `"critical-period"`, `"late-lead"`,
@@ -123,26 +136,31 @@ def judge(
         >>> found["verdict"]
         'recency'
     """
-    given = {name: its for name, its in locals().items() if name not in ("curves", "file_options")}
-    return Judgment.of(curves, CurveChoices.of(**given, **file_options)).summary()
+    choices = CurveChoices.from_mapping(locals())
+    return Judgment.of(curves, choices).summary()
 
 
 def example(arms: tuple[str, str]) -> "Judgment":
-    """With the readings and the smallest gap that were fixed before its seeds were trained."""
+    """Judges two arms of the example, with the options that were fixed before it was trained."""
     choices = CurveChoices(arms=arms, readings=(1280, 2240, 3200), smallest_gap=0.01)
     return Judgment.of(EXAMPLE, choices)
 
 
 class Judgment(Claims):
+    """The finding on a user's curves: the verdict, or why there is none, and the gaps behind it."""
+
     title = "Verdict"
 
     @classmethod
     def of(cls, runs: Runs, choices: CurveChoices) -> "Judgment":
+        """Reads the runs and judges them."""
         return cls(open_curves(runs, choices), choices)
 
     def __init__(self, curves: UserCurves, choices: CurveChoices) -> None:
-        self.name, self.columns, self.choices = curves.name, curves.columns, choices
-        self.arms = arms = contrasted(curves, choices.arms)
+        self.name = curves.name
+        self.columns = curves.columns
+        self.choices = choices
+        self.arms = arms = compared_arms(curves, choices.arms)
         if not choices.readings:
             steps = curves.values["step"]
             raise AmbiguousInput(
@@ -154,11 +172,13 @@ class Judgment(Claims):
         self.lower_is_better = is_lower_better(curves.metric, choices)
         self.sign = -1 if self.lower_is_better else 1
         self.pairs = whole_pairs(curves, arms, choices)
-        aligned, self.left_out = self.pairs.aligned, describe_left_out(self.pairs)
-        self.steps, self.seeds = aligned.readings, sorted(aligned.values["seed"].unique().tolist())
+        self.left_out = describe_left_out(self.pairs)
+        aligned = self.pairs.aligned
+        self.steps = aligned.readings
+        self.seeds = sorted(aligned.values["seed"].unique().tolist())
         self.measure = as_measure(curves, aligned, choices)
         self.smallest = choices.smallest_gap or math.inf
-        self.verdict = self._withheld(curves) or self._ruling()
+        self.verdict = self._withheld_verdict(curves) or self._verdict_by_rule()
         notes = [describe_nearest(aligned), *self.left_out, *describe_uneven(aligned.values)]
         claims = [*self._claims(), *map(Claim, filter(None, notes))]
         claims = [claim._replace(text=self._with_short_names(claim.text)) for claim in claims]
@@ -170,8 +190,8 @@ class Judgment(Claims):
             markdown = markdown.replace(named(arm), named(label))
         return markdown
 
-    def _withheld(self, curves: UserCurves) -> Verdict | None:
-        """Says why there is no verdict, if the runs cannot be those of a sound experiment."""
+    def _withheld_verdict(self, curves: UserCurves) -> Verdict | None:
+        """Returns an empty verdict with its reason, if the rule must not be applied."""
         if self.pairs.diverged:
             reason = (
                 "A run has diverged if its measure or its loss ends in NaN or infinity, or if its "
@@ -207,8 +227,8 @@ class Judgment(Claims):
             return Verdict(None, reason, story=story)
         return None
 
-    def _ruling(self) -> Verdict:
-        """Without a declared smallest gap, gives only a verdict that every one leads to."""
+    def _verdict_by_rule(self) -> Verdict:
+        """Applies the rule. Asks for the smallest gap if the verdict needs one."""
         timeline = Timeline(self.choices.start or 0, *self.steps)
         if self.choices.start and timeline.start >= timeline.blocks:
             raise AmbiguousInput("the start must lie before the first reading.", "start")
@@ -225,7 +245,8 @@ class Judgment(Claims):
         return found
 
     def _claims(self) -> Iterator[Claim]:
-        kind, (blocks, tail, end) = self.verdict.kind, self.steps
+        """Yields the verdict's sentence, and then the notes that qualify it."""
+        kind = self.verdict.kind
         story = f"**{self.verdict.title}.** {self.verdict.story or 'There are too few seeds'}"
         yield claim_over_time(story, self.measure, self.arms, self.steps)
         _, middle, last = estimates_in(self.contrasts)
@@ -238,6 +259,7 @@ class Judgment(Claims):
                 later = zip(READINGS[1:], (middle, last), strict=True)
                 if when := [f"the {reading}" for reading, gap in later if gap.side == side]:
                     yield Claim(f"{named(arm)} does lead clearly after {listed(when)}.")
+        blocks, tail, end = self.steps
         yield Claim(
             f"The blocks end at step {blocks}, the tail at {tail} and the extension at {end}."
         )
@@ -246,6 +268,7 @@ class Judgment(Claims):
 
     @cached_property
     def contrasts(self) -> pd.DataFrame:
+        """The gap and its interval at each reading."""
         return pd.DataFrame(self.measure.contrast(self.arms, reading) for reading in READINGS)
 
     def figures(self) -> Iterable[Figure]:
@@ -259,9 +282,9 @@ class Judgment(Claims):
         title = escape_markup(f"{self.measure.title}, {minus(self.arms)}")
         yield table(rows[["reading", "step"]].assign(**{title: gaps}))
         if declared := self.choices.smallest_gap:
-            yield f"The smallest gap that counts is {declared:g}. {_TRUST}"
+            yield f"The smallest gap that counts is {declared:g}. {_CAVEAT}"
         elif self.verdict.kind:
-            yield f"No smallest gap was declared, and none would change this verdict. {_TRUST}"
+            yield f"No smallest gap was declared, and none would change this verdict. {_CAVEAT}"
         yield bullets(map(escape_markup, describe_columns(self.columns.summary())))
 
     def detail_figures(self) -> Iterable[Figure]:
@@ -281,9 +304,11 @@ class Judgment(Claims):
         }
 
     def summary(self) -> dict[str, Any]:
-        read = self.columns.summary()
-        return to_json_data(self.numbers() | {"findings": [finding_as_text(self)]} | read)
+        """Returns what `judge` returns: the numbers, the words, and how files were read."""
+        report = self.columns.summary()
+        return to_json_data(self.numbers() | {"findings": [finding_as_text(self)]} | report)
 
     def markdown(self, embed: Embed | None = None) -> str:
+        """Returns the finding as a report. `embed` places its figures."""
         title = f"# The curves in {escape_markup(self.name)}"
         return "\n\n".join([title, *section(self, "##", embed)])

@@ -1,4 +1,4 @@
-"""2 × 2 groups in a notebook: a lab's, or one made from a caption and a foil."""
+"""Composes and draws 2 × 2 groups for a notebook."""
 
 from collections.abc import Iterable, Sequence
 from itertools import product
@@ -30,7 +30,20 @@ if TYPE_CHECKING:
 
 
 class Composed:
-    """A group of one's own. Get one from `compose`."""
+    """A 2 × 2 group that was made from a caption and a foil. `compose` returns one.
+
+    A notebook displays it, and `plot_group` and `Lab` take it.
+
+    Attributes:
+        valid: Whether the foil is false where the caption is true.
+        passed_without: What a model could skip and still pass the group, such as `"seeing shape"`.
+        judgment: Both of those, in words.
+
+    Example:
+        >>> import critperiod as cp
+        >>> cp.compose("red circle above blue square", "blue circle above red square").valid
+        True
+    """
 
     def __init__(self, groups: Groups) -> None:
         self.groups = groups
@@ -46,18 +59,46 @@ class Composed:
 
 
 def compose(caption: str, foil: str, scene: Sequence[Sequence[Any]] | None = None) -> Composed:
-    """Image A is `scene`, or else one that makes the caption true. Image B makes the foil true."""
-    true, false = _read("caption", caption), _read("foil", foil)
-    beside = true.relation == RELATIONS[0]
-    usual = (true.color1, true.shape1, 1, 1), (true.color2, true.shape2, 2 - beside, 1 + beside)
+    """Makes a group of two images and two texts, and checks it for shortcuts.
+
+    Args:
+        caption: The text that is true of image A, such as `"red circle above blue square"`.
+        foil: The text that should be false of image A. Image B is made so that it is true there.
+        scene: The two objects of image A, each as a color, a shape, a row and a column. Rows and
+            columns run from 0 to 3. By default, a scene that makes the caption true.
+
+    Returns:
+        The group, which a notebook displays. `valid`, `passed_without` and `judgment` say how
+        good a test it is.
+
+    Raises:
+        CritperiodError: If a text is no caption of our scenes, or the scene is impossible.
+
+    Example:
+        >>> import critperiod as cp
+        >>> group = cp.compose("red circle above blue square", "red square above blue circle")
+        >>> group.valid
+        True
+    """
+    true_text = _parse_caption("caption", caption)
+    foil_text = _parse_caption("foil", foil)
+    if scene is None:
+        scene = _default_scene(true_text)
     with about("scene"):
-        return Composed(compose_group(_read_scene(usual if scene is None else scene), true, false))
+        return Composed(compose_group(_parse_scene(scene), true_text, foil_text))
 
 
-def _read_scene(given: Sequence[Sequence[Any]]) -> Scene:
-    every = {each: Thing(*each) for each in product(COLORS, SHAPES, range(GRID), range(GRID))}
+def _default_scene(caption: Caption) -> Sequence[Sequence[Any]]:
+    """Places a caption's objects in neighboring cells, so that the caption is true."""
+    is_side_by_side = caption.relation == RELATIONS[0]
+    row, column = (1, 2) if is_side_by_side else (2, 1)
+    return (caption.color1, caption.shape1, 1, 1), (caption.color2, caption.shape2, row, column)
+
+
+def _parse_scene(given: Sequence[Sequence[Any]]) -> Scene:
+    things = {key: Thing(*key) for key in product(COLORS, SHAPES, range(GRID), range(GRID))}
     try:
-        first, second = (every[tuple(each)] for each in given)
+        first, second = (things[tuple(thing)] for thing in given)
     except (KeyError, TypeError, ValueError):
         raise CritperiodError(
             'give two objects such as ("red", "circle", 1, 0): a color, a shape, and a row and a '
@@ -67,7 +108,7 @@ def _read_scene(given: Sequence[Sequence[Any]]) -> Scene:
     return first, second
 
 
-def _read(name: str, text: str) -> Caption:
+def _parse_caption(name: str, text: str) -> Caption:
     with about(name):
         if not isinstance(text, str):
             raise CritperiodError(f"give text, not {text!r}")
@@ -77,13 +118,33 @@ def _read(name: str, text: str) -> Caption:
 def plot_group(
     labs: "Lab | Iterable[Lab]", group: int | Composed = 0, edits: Sequence[Edit] = ()
 ) -> Plot:
-    """One group with its four scores, in a panel for each lab."""
+    """Draws one group with its four scores, in a panel for each lab.
+
+    Args:
+        labs: A `Lab`, or several to compare.
+        group: The number of one of each lab's groups, or a group from `compose`.
+        edits: Edits to make while the group is scored. The scores from before them are shown too.
+
+    Returns:
+        A plot that a notebook displays. Its `numbers` have a row of four scores for each lab.
+
+    Raises:
+        CritperiodError: If `labs` has no lab, there is no such group, or an edit does not fit.
+
+    Example:
+        >>> import critperiod as cp
+        >>> labs = [cp.Lab("paper", arm, seed=0, step=600) for arm in ("early", "late")]
+        >>> len(cp.plot_group(labs, group=3).numbers)
+        2
+    """
     labs = list(labs) if isinstance(labs, Iterable) else [labs]
     if not labs or not all(isinstance(lab, probe.lab.Lab) for lab in labs):
         raise CritperiodError("labs: give a Lab, or several")
     edits = as_edits(edits)
     if isinstance(group, Composed):
-        labs, source, group = [lab.on(group) for lab in labs], group.judgment, 0
+        labs = [lab.on(group) for lab in labs]
+        source = group.judgment
+        group = 0
     else:
         sets = dict.fromkeys(
             "composed groups"
@@ -92,8 +153,10 @@ def plot_group(
             for lab in labs
         )
         source = f"Number {group} of the {', and of the '.join(sets)}."
-    scores = np.array([lab.sweep([[], edits] if edits else [[]], [group])[:, 0] for lab in labs])
-    shown = [lab.groups.take([group]) for lab in labs]
+    edit_lists = [[], edits] if edits else [[]]
+    # As (lab, edit list, ...): the first are the original scores, and the last those to show.
+    scores = np.array([lab.sweep(edit_lists, [group])[:, 0] for lab in labs])
+    lab_groups = [lab.groups.take([group]) for lab in labs]
     names = [str(lab.checkpoint._replace(arm=arm_label(lab.checkpoint.arm))) for lab in labs]
     panels = [
         titled(
@@ -101,7 +164,7 @@ def plot_group(
             group_picture(groups, 0, table[-1], table[0] if edits else None),
             arm_styles(lab.study.spec.arms)[lab.checkpoint.arm].color,
         )
-        for lab, name, groups, table in zip(labs, names, shown, scores, strict=True)
+        for lab, name, groups, table in zip(labs, names, lab_groups, scores, strict=True)
     ]
     studies = ", ".join(dict.fromkeys(lab.study.name for lab in labs))
     caption = f"{source} Each image picks the caption with the higher score. Study {studies}."

@@ -83,8 +83,9 @@ def blocks_of(
             and has_header
             and len(layout.known(header_again)) >= max(2, len(header_again) - 1)
         ):
-            place, shown = sheet.place(key), quote(", ".join(header_again))
-            raise CritperiodError(f"{place} is another header, {shown}; split the file there")
+            place = sheet.place(key)
+            quoted = quote(", ".join(header_again))
+            raise CritperiodError(f"{place} is another header, {quoted}; split the file there")
         elif len(fields) > len(names) and width(fields) > len(names):
             extra = _first_filled(fields[len(names) :])
             raise CritperiodError(
@@ -95,9 +96,7 @@ def blocks_of(
         elif first:
             data_keys.append(key)
     if remarks:
-        notes.append(
-            f"Left out what stands beside the table data_keys no name, such as {remarks[0]}."
-        )
+        notes.append(f"Left out what stands beside the table under no name, such as {remarks[0]}.")
     yield names, data_keys
 
 

@@ -83,7 +83,7 @@ def _find_sheets(value: Any, path: FieldPath, layout: Layout) -> Iterator[Sheet]
         case _ if not layout.fits(value):  # a wrapper, since it is not one row
             for key, inside in value.items():
                 yield from _find_sheets(inside, (*path, key), layout)
-        case _:  # one row, unless it holds the table, as a trainer's state holds fields log
+        case _:  # one row, unless it holds the table, as a trainer's state holds its log
             for key, inside in value.items():
                 if _is_table(inside, layout):
                     yield from _find_sheets(inside, (*path, key), layout)
@@ -142,7 +142,7 @@ def _sheet_of_split_frame(frame: dict[str, Any], path: FieldPath) -> Sheet:
     ids = {str(key): key for key in frame.get("index", range(len(data)))}
     if len(ids) != len(data) or any(type(r) is not list or len(r) != len({*names}) for r in data):
         raise CritperiodError(
-            "each row of fields data needs fields own index, and a value for each column"
+            "each row of its data needs its own index, and a value for each column"
         )
 
     def pack(rows: Rows) -> dict[str, Any]:

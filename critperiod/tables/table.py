@@ -84,9 +84,8 @@ class Sheet(NamedTuple):
     rows: Rows
     unit: str  # what its keys count: line, row or item
     path: FieldPath = ()  # to it, in a JSON document
-    pack: Callable[[Rows], Any] = lambda rows: list(
-        rows.values()
-    )  # the rows, in the document's form
+    # Puts rows back into the form that they have in that document.
+    pack: Callable[[Rows], Any] = lambda rows: list(rows.values())
 
     def place(self, key: Key) -> str:
         """Names a row for a message, as in "line 7"."""
@@ -243,12 +242,12 @@ class Table:
 
     def preview(self) -> str:
         """Returns a sentence that lists the columns by position, each with its first field."""
-        shown = []
+        entries = []
         for position, column in enumerate(self.columns[:_PREVIEW_COLUMNS]):
             name = "" if column == str(position) else f" {quote(column)}"
-            shown.append(f"{position}{name} ({quote(self.labels(column, [0])[0], 30)})")
+            entries.append(f"{position}{name} ({quote(self.labels(column, [0])[0], 30)})")
         ending = ", …" if len(self.columns) > _PREVIEW_COLUMNS else "."
-        return f"The columns are: {', '.join(shown)}{ending}"
+        return f"The columns are: {', '.join(entries)}{ending}"
 
 
 def check_limit(count: float, most: int, what: str) -> None:

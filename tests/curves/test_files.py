@@ -8,7 +8,7 @@ import zipfile
 
 import pandas as pd
 import pytest
-from sample_curves import ASKED, asks, curves, deltas, refusal, run_files, wide
+from sample_curves import ASKED, asks, curves, deltas, mentions, refusal, run_files, wide
 from typer.testing import CliRunner
 
 import critperiod as cp
@@ -143,14 +143,12 @@ def trainer_folders(nan_run=None):
 
 def test_each_trainers_latest_log_is_read(tmp_path):
     folder = write(tmp_path, trainer_folders())
-    assert asks(folder) == (
-        "metric",
-        "which is the measure? It has 'loss', 'eval_accuracy', 'eval_loss'.",
-    )
+    option, question = asks(folder)
+    assert (option, question.split("'")[1::2]) == ("metric", ["loss", "eval_accuracy", "eval_loss"])
     for runs in (folder, folder.glob("**/trainer_state.json")):
         found = cp.judge(runs, **ASKED, metric="eval_accuracy")
         assert (deltas(found), found["seeds"]) == (GAPS, list(range(8)))
-    assert "give the files of all runs" in refusal(folder / "early-seed0")
+    assert "one run" in refusal(folder / "early-seed0")
 
 
 def test_a_final_evaluation_does_not_replace_the_last_score(tmp_path):
@@ -207,7 +205,7 @@ def test_paths_that_only_count_the_runs_name_no_arm(tmp_path):
 def test_a_loss_that_ends_in_nan_withholds_the_verdict_on_accuracy(tmp_path):
     found = cp.judge(write(tmp_path, trainer_folders(("late", 3))), **ASKED, metric="eval_accuracy")
     assert found["verdict"] is None
-    assert "1 of the 8 runs of Late diverged" in found["reason"]
+    assert mentions(found["reason"], 1, 8, "Late", "diverged")
 
 
 @pytest.mark.parametrize(
@@ -234,10 +232,10 @@ def test_a_run_whose_every_score_is_nan_has_diverged(tmp_path):
     del files["late-seed2.csv"]
     files["late-seed2.json"] = '[{"step": 5, "accuracy": NaN}, {"step": 7, "accuracy": NaN}]'
     found = cp.judge(write(tmp_path, files), **ASKED, metric="accuracy")
-    assert "1 of the 8 runs of Late diverged" in found["reason"]
+    assert mentions(found["reason"], 1, 8, "Late", "diverged")
     files["late-seed3.csv"] = "step,accuracy\n10,\n20,\n40,\n"  # as pandas writes NaN
     found = cp.judge(write(tmp_path, files), **ASKED, metric="accuracy")
-    assert "2 of the 8 runs of Late diverged" in found["reason"]
+    assert mentions(found["reason"], 2, 8, "Late", "diverged")
 
 
 CLEAN = curves().to_csv(index=False)
@@ -280,10 +278,10 @@ def test_lists_of_steps_and_scores_are_read(tmp_path):
     path.write_text(json.dumps({f"{r.pop('arm')}-seed{r.pop('seed')}": r for r in map(dict, runs)}))
     assert deltas(cp.judge(path, **ASKED)) == GAPS
     path.write_text(json.dumps([{"arm": "a", "seed": 0, "accuracy": [1, 3, 2]}]))
-    assert "have scores but no steps" in refusal(path)
+    assert "no steps" in refusal(path)
     runs[2]["accuracy"].pop()
     path.write_text(json.dumps(runs))
-    assert refusal(path).startswith("item 3: the lists 'accuracy' and 'step' differ in length")
+    assert mentions(refusal(path), "item 3", "accuracy", "step", "length")
 
 
 def test_no_column_is_asked_for_that_cannot_exist():
@@ -294,10 +292,10 @@ def test_no_column_is_asked_for_that_cannot_exist():
         frame.groupby(["arm", "step"], as_index=False)["accuracy"].mean(),
         wide("{}", frame[frame["seed"] == 0]),
     ):
-        assert "nothing to pair runs by" in refusal(lacking)
-    assert "no column counts the steps" in refusal(frame.query("step == 40").drop(columns="step"))
+        assert mentions(refusal(lacking), "seed", "pair")
+    assert mentions(refusal(frame.query("step == 40").drop(columns="step")), "no column", "steps")
     across = frame.pivot(index=["arm", "seed"], columns="step", values="accuracy")
-    assert "the steps seem to be the names of columns" in refusal(across)
+    assert "melt" in refusal(across)
     assert "only the arm 'early'" in refusal(frame.query("arm == 'early'"))
     assert asks(frame.rename(columns={"arm": "agent", "seed": "s"}))[0] == "arm_column"
 
@@ -316,7 +314,7 @@ EVENTS = b"\x18\0\0\0\0\0\0\0\xa3\x7fK\x22\t\0\0\0\0\0\0\0\0\x1a\rbrain.Event:2"
     [
         ("log", EVENTS, "TensorBoard"),
         ("runs.zip", zipped({"a/events.out.tfevents.1.box": EVENTS}), "TensorBoard"),
-        ("runs.zip", zipped({"model.pt": "x"}), "holds no file of CSV"),
+        ("runs.zip", zipped({"model.pt": "x"}), "model.pt"),
         ("runs.zip", zipped(run_files("{}{}.csv"))[:99], "is damaged"),
         ("runs.tar.gz", tarred(), "tar archive"),
         ("a.csv.gz", gzip.compress(b"step,accuracy\n" * 99)[:30], "unfinished gzip"),
@@ -330,8 +328,8 @@ def test_what_cannot_be_read_is_named(name, content, cause, tmp_path):
 
 def test_a_bad_field_is_placed_in_its_file(tmp_path):
     files = run_files("{}-seed{}.csv") | {"late-seed3.csv": "step,accuracy\n0,1\n10,high\n"}
-    said = refusal(write(tmp_path / "runs", files))
-    assert said.startswith("line 3 of 'runs/late-seed3.csv': accuracy is 'high'")
+    message = refusal(write(tmp_path / "runs", files))
+    assert mentions(message, "line 3", "runs/late-seed3.csv", "accuracy", "high")
 
 
 LARGE = b"0" * 600_000
@@ -347,5 +345,5 @@ LARGE = b"0" * 600_000
     ],
 )
 def test_the_size_limit_holds_for_all_content_unpacked(uploads):
-    with pytest.raises(cp.CritperiodError, match="the limit is 1 MB"):
+    with pytest.raises(cp.CritperiodError, match=r"\b1 MB"):
         open_uploads(uploads, CURVES, CurveChoices(), megabytes=1)

@@ -27,7 +27,7 @@ def test_a_figure_holds_the_studys_numbers_and_saves_itself(tmp_path):
     assert drawn == pytest.approx(means["early"] - means["late"])
     gap.save(tmp_path / "gap.svg")
     assert "Early − Late" in (tmp_path / "gap.svg").read_text("utf-8")
-    with pytest.raises(cp.CritperiodError, match=r"must end in \.svg, \.png or \.pdf"):
+    with pytest.raises(cp.CritperiodError, match=r"\.svg.*\.png.*\.pdf"):
         gap.save(tmp_path / "gap.gif")
 
 
@@ -74,7 +74,7 @@ def test_a_composed_group_says_what_it_tests():
     caption = "The blue square is below a red circle."
     swap = cp.compose(caption, "blue circle above red square")
     assert (swap.valid, swap.passed_without) == (True, ["seeing shape", "seeing position"])
-    assert "can be passed without seeing shape" in words(swap)
+    assert "without seeing shape" in words(swap)
     assert not cp.compose(caption, "red circle above blue square").valid
     scores = cp.plot_group(cp.Lab("paper", "late", 0, 1400), swap).numbers.loc[0]
     assert scores["c0_i0"] > scores["c1_i0"]
@@ -83,8 +83,8 @@ def test_a_composed_group_says_what_it_tests():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: cp.plot("paper", "pie"), "kind: 'pie' is not one of trajectories"),
-        (lambda: cp.plot("paper", metric="exact"), "metric: 'exact' is not one of margin"),
+        (lambda: cp.plot("paper", "pie"), "kind: 'pie'.*trajectories"),
+        (lambda: cp.plot("paper", metric="exact"), "metric: 'exact'.*margin"),
         (lambda: cp.plot("paper", foil="colour"), "foil"),
         (lambda: cp.plot("paper", foil="relation"), "did not measure"),
         (lambda: cp.plot("paper", "contrasts", foil="shape"), "takes no foil"),

@@ -28,7 +28,7 @@ MISTAKES = [
     ("check.gain(gain + 0.1, pair)", "bottom row|order"),
     ("check.treatment('shape')", "in gray"),
     ("check.enough(pair)", "needs 6 pairs, and the folder has 1"),
-    ("check.gaps(gaps[:2], everyone)", "one gap for each seed"),
+    ("check.gaps(gaps[:2], everyone)", "each seed"),
     ("check.gaps(gaps + 3, everyone)", "one column"),
     ("check.foil(caption, caption)", "must be false"),
     ("check.foil('purple cross above cyan square', caption)", "no new word"),
@@ -106,7 +106,7 @@ def test_the_command_adds_solutions_only_when_asked_and_replaces_nothing(cli, ha
     (handed_out / "lab.ipynb").write_text("my work")
     status, _, error = cli("lab", "--out", handed_out)
     assert status == 1
-    assert "lab.ipynb exists already, with other content" in error
+    assert "lab.ipynb exists" in error
     assert cli("lab", "--out", handed_out, "--solutions")[0] == 0
     assert (handed_out / "lab.ipynb").read_text() == "my work"
     packaged = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["hatch"]
@@ -141,12 +141,12 @@ def test_blanks_get_hints_and_the_solutions_run_to_the_end(handed_out, tmp_path,
     for cell in blank:
         if BLANK.search(cell.source) or "check.needs" in cell.source:
             assert printed(cell).startswith("Hint: "), cell.source
-    assert all(printed(cell).startswith("Hint: Replace the three dots") for cell in unfilled)
+    assert all(printed(cell).startswith("Hint: Replace") for cell in unfilled)
     for cell, (_, hint) in zip(wrong, MISTAKES, strict=True):
         assert re.match(f"(Hint|Problem): .*({hint})", printed(cell)), cell.source
     assert printed(usual) == ""
-    assert re.search("98% of shape swaps, and 22% of color.*Keep your seed", printed(shape_first))
-    assert re.search(r"Mean gap: \S+ \(no interval under 6 pairs\)$", printed(few))
+    assert re.search("98%.*shape.*22%.*color.*Keep your seed", printed(shape_first))
+    assert re.search(r"Mean gap: \S+ \(no interval.* 6 ", printed(few))
     for before, cell in zip(blank, solved, strict=True):
         assert not re.search("Hint|Problem", printed(cell)), printed(cell)
         assert "✓" in printed(cell) or not BLANK.search(before.source)

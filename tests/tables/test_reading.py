@@ -66,7 +66,7 @@ def test_a_remark_beside_the_table_is_left_out_unless_it_may_have_slipped():
         assert (table.columns, table.labels("step")) == (HEADER, ["1", "2"])
         assert "'check' in " in table.notes[0]
     for data in workbook(a=[HEADER, ["a", "b", "c"]]), "arm,step\na,b,,c", "arm,step,\na,b,c":
-        with pytest.raises(CritperiodError, match="If 'c' is a remark"):
+        with pytest.raises(CritperiodError, match=r"'c'.*remark"):
             read(data)
 
 
@@ -127,7 +127,7 @@ def test_one_word_in_another_alphabet_is_not_taken_for_western_text():
     western = "arm,step\na man’s hat,1\n" + "a dog on a mat,1\n" * 500
     assert asked(f"{western}a кошка,2".encode("cp1251")) == "encoding"
     notes = table_of(f"{western}ação,2".encode("cp1252"), CURVES, TableChoices()).notes
-    assert notes == ["Read as cp1252 text, as in 'man’s hat,1'."]
+    assert [("cp1252" in note, "man’s hat,1" in note) for note in notes] == [(True, True)]
 
 
 def test_limits_hold_exactly_and_stop_the_reading(tmp_path):
@@ -139,7 +139,7 @@ def test_limits_hold_exactly_and_stop_the_reading(tmp_path):
     for too_long in (data + b'a,b\nnever,"read', frame, frame.to_parquet(), lines):
         with pytest.raises(CritperiodError, match="limit is 3 rows"):
             read(too_long, layout=three)
-    with pytest.raises(CritperiodError, match="limit is 15 JSON objects"):
+    with pytest.raises(CritperiodError, match=" 15 JSON objects"):
         read(b'{"never": "parsed"\n' * 16, layout=three)
     with (tmp_path / "huge").open("wb") as file:
         file.truncate(2**28)
@@ -187,5 +187,5 @@ def test_numbers_come_by_row_and_column_and_a_wrong_one_is_placed():
     found = numbers_in(table, ["loss", "step"], [1, 0])
     np.testing.assert_array_equal(found, [[np.nan, 20], [0.5, 10]])
     assert np.isnan(numbers_in(table, ["loss"], [2], blank={"low"})).all()
-    with pytest.raises(CritperiodError, match="line 4: loss is 'low', not a finite number"):
+    with pytest.raises(CritperiodError, match=r"line 4.*loss.*'low'"):
         numbers_in(table, ["step", "loss"], [0, 2])

@@ -1,4 +1,4 @@
-"""Evidence on a visitor's own curves, or on those of the worked example."""
+"""The view of Evidence that judges a visitor's curves, or those of the worked example."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -42,6 +42,7 @@ _FIELD_TITLES = {
 
 
 def show_user_curves() -> None:
+    """Shows the uploader, and the finding on the visitor's files or else on the example."""
     open_workspace()
     label = "Your runs: one table, a file for each run, or a ZIP of their folders"
     hint = (
@@ -60,7 +61,7 @@ def show_user_curves() -> None:
 
 
 def _join_uploads(old: list[Upload], new: list[Upload]) -> list[Upload]:
-    """Files that are named after a seed add up to one experiment. Any other starts a new one."""
+    """Adds files that are named after a seed to the earlier ones. Any other replaces them."""
     if not all("seed" in file.name.casefold() for file in old + new):
         return new
     names = {file.name for file in new}
@@ -68,6 +69,7 @@ def _join_uploads(old: list[Upload], new: list[Upload]) -> list[Upload]:
 
 
 def _pick_example() -> Judgment:
+    """Introduces the example, and returns the finding on the contrast that the visitor picks."""
     say(
         "**Until then, an example on real pictures.** A small network learned to name clothes in "
         "Fashion-MNIST. For the first 40% of training its pictures were sharp, blurred, or flipped "
@@ -82,9 +84,9 @@ def _pick_example() -> Judgment:
 
 def _judge(files: list[Upload]) -> Judgment:
     """Reads the files and asks what they leave open. An unanswered question ends the page."""
-    file = _as_one(files)
+    file = _combined_upload(files)
 
-    def curves(table: Table, choices: CurveChoices) -> tuple[UserCurves, ColumnReport]:
+    def interpret_curves(table: Table, choices: CurveChoices) -> tuple[UserCurves, ColumnReport]:
         found = read_curves(table, file.name, choices)
         return found, found.columns
 
@@ -92,14 +94,16 @@ def _judge(files: list[Upload]) -> Judgment:
     contents = [(each.name, each.data) for each in files]
     layout = CURVES.naming(choices.named_columns())
     open_all = partial(open_uploads, contents, layout, choices, max_table_megabytes())
-    read = read_and_ask(file, CURVES, choices, _pickers(file, choices), curves, open_all)
-    read = read._replace(name=file.name)
-    answers = _Answers(file.digest, read)
+    curves = read_and_ask(
+        file, CURVES, choices, _pickers(file, choices), interpret_curves, open_all
+    )
+    curves = curves._replace(name=file.name)  # the same content may come again under a new name
+    answers = _Answers(file.digest, curves)
     answers.show_fields()
     try:
         choices = CurveChoices.of(**choices.model_dump() | answers.given)
         key = file.name, file.digest, choices
-        found = cached_for_workspace("judgment", key, lambda: Judgment(read, choices))
+        found = cached_for_workspace("judgment", key, lambda: Judgment(curves, choices))
     except CritperiodError as error:
         options = error.options if isinstance(error, AmbiguousInput) else ()
         answers.show_tolerance_field("tolerance" in options)
@@ -109,7 +113,7 @@ def _judge(files: list[Upload]) -> Judgment:
     answers.show_tolerance_field(bool(found.pairs.aligned.furthest))
     answers.show_start_field(found.verdict.train_longer)
     if found.lower_is_better is None:
-        _ask(f"is a higher or a lower {quote(read.metric)} better?", ["lower_is_better"])
+        _ask(f"is a higher or a lower {quote(curves.metric)} better?", ["lower_is_better"])
     return found
 
 
@@ -121,8 +125,8 @@ def _ask(question: str, options: Sequence[str]) -> None:
     st.info(text, icon=":material/help:")
 
 
-def _as_one(files: list[Upload]) -> Upload:
-    """What stands for the files where choices are kept. It changes with any of them."""
+def _combined_upload(files: list[Upload]) -> Upload:
+    """Returns one upload under which the choices for all are stored. It changes with any file."""
     if len(files) == 1:
         return files[0]
     listing = repr(sorted((file.name, file.digest) for file in files))
@@ -130,6 +134,8 @@ def _as_one(files: list[Upload]) -> Upload:
 
 
 def _pickers(file: Upload, choices: CurveChoices) -> dict[str, Picker]:
+    """Returns the fields for the columns and names of a table of curves."""
+
     def measures(table: Table) -> list[str]:
         with suppress(CritperiodError):  # the page asks about that first
             key = file.digest, choices

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import shutil
 import zipfile
 from xml.etree import ElementTree
@@ -47,7 +48,7 @@ def test_a_csv_goes_from_upload_to_a_saved_figure(page, server):
     expect(finding).to_contain_text("Sharp and Blur score")
     file = {"name": "mine.csv", "mimeType": "text/csv", "buffer": CURVES.encode()}
     page.locator("input[type=file]").set_input_files(file)
-    expect(asked).to_contain_text("which column has the arm?", timeout=60_000)
+    expect(asked).to_contain_text("the arm?", timeout=60_000)
     settle(page)
     choose(page, "Arm", "Versuch")
     for arm in ("<b>Dropout</b>", "plain"):
@@ -55,13 +56,13 @@ def test_a_csv_goes_from_upload_to_a_saved_figure(page, server):
     enter(page, "textbox", "Three readings", "10, 21, 40")
     expect(asked).to_contain_text("the nearest is 20")
     enter(page, "textbox", "Three readings", "10, 20, 40")
-    expect(asked).to_contain_text("the smallest gap that counts")
+    expect(asked).to_contain_text("Smallest gap")
     enter(page, "spinbutton", "Smallest gap", "0.005")
-    said = "does not close the gap: <b>Dropout</b> and Plain score 67.5000 and 63.5000"
-    expect(finding).to_contain_text(said)
+    verdict = re.compile(r"Critical period.*<b>Dropout</b>.*Plain.*67\.5000.*63\.5000")
+    expect(finding).to_contain_text(verdict)
 
     visit(page, page.url)  # the file and the answers are still there
-    expect(finding).to_contain_text(said)
+    expect(finding).to_contain_text(verdict)
     expect(page.get_by_role("textbox", name="Three readings")).to_have_value("10, 20, 40")
     with page.expect_download() as started:
         page.get_by_role("button", name="SVG").first.click()
@@ -101,7 +102,7 @@ def test_a_zip_of_runs_goes_to_a_verdict_and_answers_stay_with_their_measure(pag
     visit(page, f"{server.url}/evidence?view=curves")
     finding, asked = page.get_by_test_id("stMain"), page.get_by_test_id("stAlert")
     upload(page, {"runs.zip": file.getvalue()})
-    expect(asked).to_contain_text("seems to hold a time stamp")
+    expect(asked).to_contain_text("time stamp")
     expect(page.get_by_role("combobox", name="Encoding")).to_be_hidden()  # it was not asked for
     enter(page, "textbox", "Pattern of run names", "{arm}_{seed}_*")
     choose(page, "Measure", "eval_wer")
@@ -111,7 +112,7 @@ def test_a_zip_of_runs_goes_to_a_verdict_and_answers_stay_with_their_measure(pag
     expect(finding).to_contain_text("No verdict.")
     choose(page, "Better is", "Lower")
     expect(finding).to_contain_text("Critical period.")
-    expect(finding).to_contain_text("Early and Late score 27.50 and 36.50 after the blocks")
+    expect(finding).to_contain_text("27.50 and 36.50")
     expect(finding).to_contain_text("at most 7 away")
     expect(page.locator(".finding")).to_be_in_viewport(ratio=1)
 
@@ -148,7 +149,7 @@ def test_files_of_seeds_add_up_and_another_table_replaces_them(page, server):
         upload(page, {name: data for name, data in files.items() if name.startswith(arm)})
     expect(page.get_by_role("button", name="Forget 16 files")).to_be_visible()
     answer(page, "10, 20, 40")
-    expect(page.locator(".finding")).to_contain_text("72.50 and 63.50 after the blocks")
+    expect(page.locator(".finding")).to_contain_text("72.50 and 63.50")
 
     export = wide("{}-{} - acc").merge(wide("{}-{} - loss"))
     upload(page, {"export.csv": export.to_csv(index=False).encode()})

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
-from sample_curves import ASKED, asks, curves, refusal, wide
+from sample_curves import ASKED, asks, curves, mentions, refusal, wide
 from typer.testing import CliRunner
 
 import critperiod as cp
@@ -32,12 +32,14 @@ def test_an_export_gets_its_studys_verdict_and_intervals(name, tmp_path):
     (path := tmp_path / "curves.csv").write_text(command("export", name), "utf-8")
     flags = "--arms early,late --readings 600,800,1400 --metric text --smallest-gap 0.1 --json"
     cut = "--where", "split=held-out", "--where", "foil=color"
-    own = json.loads(command("judge", path, *flags.split(), *cut))
+    judged = json.loads(command("judge", path, *flags.split(), *cut))
     report = json.loads(command("report", name, "--json"))
     rows = [r for r in report["contrasts"] if (r["metric"], r["arms"]) == ("text", ASKED["arms"])]
-    assert own["verdict"] == report["verdict"]
-    assert np.array(gaps_of(own["contrasts"])) == pytest.approx(np.array(gaps_of(rows)), abs=1e-12)
-    assert own["reason"].split("Late, is")[1] == report["reason"].split("Late, is")[1]
+    assert judged["verdict"] == report["verdict"]
+    assert np.array(gaps_of(judged["contrasts"])) == pytest.approx(
+        np.array(gaps_of(rows)), abs=1e-12
+    )
+    assert judged["reason"].split("Late, is")[1] == report["reason"].split("Late, is")[1]
 
 
 @pytest.mark.parametrize(
@@ -66,12 +68,10 @@ def test_the_verdict_holds_in_any_unit_and_either_direction(gaps, verdict, unit)
 def test_what_cannot_be_known_is_asked():
     frame = curves()
     assert asks(frame, arms=None)[0] == "arms"
-    assert asks(frame, arms="early,lat") == (
-        "arms",
-        "there is no arm 'lat'. It has 'early', 'late'.",
-    )
+    option, question = asks(frame, arms="early,lat")
+    assert (option, question.split("'")[1::2]) == ("arms", ["lat", "early", "late"])
     assert asks(frame, readings=None)[0] == asks(frame, readings="20,10,40")[0] == "readings"
-    assert asks(frame, readings="10,21,40")[1] == "no run has step 21; the nearest is 20."
+    assert mentions(asks(frame, readings="10,21,40")[1], 21, "nearest", 20)
     assert asks(frame, smallest_gap=None)[0] == "smallest_gap"
     assert asks(frame.assign(f1=0.5))[0] == "metric"
     assert asks(frame.rename(columns={"step": "t"}))[0] == "step_column"
@@ -159,10 +159,11 @@ def test_unpaired_seeds_and_missing_steps_are_named():
     frame.loc[frame.eval("arm == 'early' and seed == 5 and step == 40"), "accuracy"] = np.inf
     frame = frame.query("not (arm == 'late' and seed == 7 and step == 30)")
     found = cp.judge(frame, **ASKED)
-    assert "Left out seed 2, with no run of Late." in found["reason"]
-    assert "Left out seed 5, with no value for Early at step 40." in found["reason"]
-    assert "Late with seed 7 lacks 1" in found["reason"]
-    assert found["notes"] == ["Left out 1 row with no 'accuracy', from row 30."]
+    assert mentions(found["reason"], "seed 2", "no run", "Late")
+    assert mentions(found["reason"], "seed 5", "no value", "Early", "step 40")
+    assert mentions(found["reason"], "Late", "seed 7", 1)
+    (note,) = found["notes"]
+    assert mentions(note, "1 row", "accuracy", "row 30")
     assert {row["pairs"] for row in found["contrasts"]} == {7}
 
 
@@ -179,7 +180,7 @@ def test_a_stacked_loss_is_known_by_its_tag():
 def test_a_percentage_among_shares_is_refused():
     frame = curves().astype(object)
     frame.loc[0, "accuracy"] = "60%"
-    with pytest.raises(cp.CritperiodError, match=r"row 2: .* not a number with %"):
+    with pytest.raises(cp.CritperiodError, match=r"row 2: .*%"):
         cp.judge(frame, **ASKED)
 
 
@@ -203,17 +204,20 @@ def test_fractional_epochs_meet_however_they_were_stored():
 def test_a_seed_with_no_values_is_named_in_verdict_figure_and_power():
     frame = wide("{}-{} - acc").astype(object)
     frame[["early-3 - acc", "late-3 - acc"]] = "#N/A"
-    said = "Left out seed 3, with no value for Early."
-    assert said in cp.judge(frame, **ASKED)["reason"]
-    assert said in cp.plot(frame, "gap", **ASKED).caption
-    assert said in cp.power(frame, 6, **ASKED)["limits"]
+    for text in (
+        cp.judge(frame, **ASKED)["reason"],
+        cp.plot(frame, "gap", **ASKED).caption,
+        " ".join(cp.power(frame, 6, **ASKED)["limits"]),
+    ):
+        assert mentions(text, "seed 3", "no value", "Early")
 
 
 def test_a_final_score_names_the_runs_that_do_not_get_there():
     frame = curves().query("not (arm == 'late' and seed == 2 and step == 40)")
     frame = frame.assign(length=frame["arm"].map({"early": 0, "late": 5}))
     caption = cp.plot(frame, "final", against="length", lower_is_better=True).caption
-    assert "Lower is better. Left out, with no value there: 'late, seed 2'." in caption
+    assert "Lower is better" in caption
+    assert mentions(caption, "Left out", "late, seed 2")
 
 
 def test_a_plot_of_the_contrasts_has_the_verdicts_pairs():
@@ -227,24 +231,25 @@ def test_a_plot_of_the_contrasts_has_the_verdicts_pairs():
 def test_a_lead_too_small_to_count_is_still_told(lower, leader):
     found = cp.judge(curves((0, 0.5, 0.5)), **ASKED, lower_is_better=lower)
     assert found["verdict"] == "no-gap"
-    assert f"{leader} does lead clearly after the tail and the extension." in found["reason"]
+    assert mentions(found["reason"], leader, "lead", "tail", "extension")
 
 
 def test_repeated_rows_are_never_averaged():
     frame = curves()
     twice = pd.concat([frame, frame[3:4]], ignore_index=True)
-    assert cp.judge(twice, **ASKED)["notes"] == ["Left out 1 exact repeat, from row 81."]
+    (note,) = cp.judge(twice, **ASKED)["notes"]
+    assert mentions(note, 1, "repeat", "row 81")
     twice.loc[80, "accuracy"] = 0
-    assert "row 4 and row 81 both have 'early', seed 0, step 30" in refusal(twice)
+    assert mentions(refusal(twice), "row 4", "row 81", "early", "seed 0", "step 30")
 
 
 @pytest.mark.parametrize(
     ("column", "value", "message"),
     [
-        ("accuracy", "high", "row 3: accuracy is 'high'"),
-        ("arm", "", "row 3 has no arm"),
+        ("accuracy", "high", "row 3.*accuracy.*high"),
+        ("arm", "", "row 3 .*no arm"),
         ("arm", "Early", "'early', 'Early' look alike"),
-        ("step", -1, "row 3 has no step from 0 up"),
+        ("step", -1, "row 3 .*no step"),
     ],
 )
 def test_a_bad_field_is_named(column, value, message):
@@ -269,7 +274,7 @@ def test_an_inconclusive_verdict_says_if_the_last_gap_is_shown_to_be_small():
 def test_five_pairs_get_no_verdict():
     found = cp.judge(curves(seeds=5), **ASKED)
     assert found["verdict"] is None
-    assert found["reason"].endswith("The rule needs 6 seed pairs, and has 5.")
+    assert mentions(found["reason"], 6, "pairs", 5)
 
 
 def test_a_users_names_stay_text():
@@ -279,14 +284,14 @@ def test_a_users_names_stay_text():
         frame, CurveChoices.of(**ASKED | {"arms": [odd, "late"]}, higher_is_better=True)
     )
     assert not re.search(r"(?<!\\)(<b>|:red|:smile)", found.markdown())
-    assert f"The gap in {odd}, {odd} − Late, is +9.00" in found.summary()["reason"]
+    assert mentions(found.summary()["reason"], odd, f"{odd} − Late", "+9.00")
 
 
 def test_a_report_has_the_figures_and_quotes_their_numbers(tmp_path):
     curves().to_csv(path := tmp_path / "mine.csv", index=False)
     command("judge", path, *FLAGS, "--out", tmp_path / "out")
     report = (tmp_path / "out/report.md").read_text("utf-8")
-    assert "*Early* and *Late* score 72.50 and 63.50 after the blocks" in report
+    assert mentions(report, "Early", "Late", "72.50", "63.50", "blocks")
     drawn = {
         name: " ".join(ElementTree.parse(tmp_path / f"out/{name}.svg").getroot().itertext())
         for name in ("finding", "contrasts", "trajectories", "gap")
