@@ -14,6 +14,7 @@ from critperiod.foils.families.composing import Draft, compose_group, make_foil,
 from critperiod.foils.families.report import judge_group
 from critperiod.foils.scores.reading import GroupScores
 from critperiod.ui.foils import composer
+from critperiod.ui.foils.board import BoardState, novelty_note, show_board
 from critperiod.ui.foils.conversation import show_conversation
 from critperiod.ui.live.parts import LiveFigure, lagging_container
 from critperiod.ui.shared import url
@@ -43,11 +44,15 @@ HEADINGS = {
     ),
 }
 
-asked = url.read("study")
-talks = bool(asked) and any(asked in each for each in study_menu(TALKERS, asked).values())
-default = "talk" if talks else "foil"
-heading(*HEADINGS[url.chosen("view", list(VIEWS), default)])
-if url.view(VIEWS, default=default, resets=[] if talks else ["study", "seed", "step"]) == "talk":
+study_name = url.read("study")
+study_talks = bool(study_name) and any(
+    study_name in names for names in study_menu(TALKERS, study_name).values()
+)
+default_view = "talk" if study_talks else "foil"
+heading(*HEADINGS[url.chosen("view", list(VIEWS), default_view)])
+# A study whose models do not talk cannot come along to the other view.
+resets = [] if study_talks else ["study", "seed", "step"]
+if url.view(VIEWS, default=default_view, resets=resets) == "talk":
     study = pick_study(needs=TALKERS)
     if usual := (*study.spec.world.common, *study.spec.world.arrangements):
         st.caption(f"What a bias makes usual in {as_is(study.name)}: {', '.join(usual)}.")
@@ -60,29 +65,40 @@ with st.sidebar:
 
 objects, texts = st.columns([2, 3], gap="medium")
 with objects:
-    live = composer.show_board()
-scene, kind = live.state.scene, url.chosen("foil", composer.FOILS)
+    live = show_board()
+scene = live.state.scene
+foil_kind = url.chosen("foil", composer.FOILS)
 with texts, lagging_container("captions"):
-    caption = composer.type_caption("Caption", "caption", true_caption(scene), scene)
-    made = make_foil(caption or true_caption(scene), kind)
-    foil = composer.type_caption("Foil", "against", made, scene, is_foil=True)
+    caption = composer.caption_input("Caption", "caption", true_caption(scene), scene)
+    default_foil = make_foil(caption or true_caption(scene), foil_kind)
+    foil = composer.caption_input("Foil", "against", default_foil, scene, is_foil=True)
 if caption is None or foil is None:
     st.stop()
 draft = Draft(scene, caption, foil)
-typed = {key for key in ("caption", "against") if url.read(key).strip()}
+caption_is_typed = bool(url.read("caption").strip())
+foil_is_typed = bool(url.read("against").strip())
 
 
 @memoized(size=1)
-def scored(scene: Scene) -> tuple[Groups, np.ndarray]:
-    """What was not typed follows the scene."""
-    true = draft.caption if "caption" in typed else true_caption(scene)
-    group = compose_group(scene, true, draft.foil if "against" in typed else make_foil(true, kind))
-    return group, np.array([score_sets(study, c, [group])[0, 0] for c in checkpoints])
+def score_scene(scene: Scene) -> tuple[Groups, np.ndarray]:
+    """Returns a scene's group, and each checkpoint's scores. A text not typed follows the scene."""
+    caption = draft.caption if caption_is_typed else true_caption(scene)
+    foil = draft.foil if foil_is_typed else make_foil(caption, foil_kind)
+    group = compose_group(scene, caption, foil)
+    return group, np.array([score_sets(study, each, [group])[0, 0] for each in checkpoints])
 
 
-def figure(setting: composer.Setting) -> LiveFigure[Panels]:
-    group, scores = scored(setting.scene)
-    styles, names = arm_styles(study.spec.arms), list(map(composer.checkpoint_label, checkpoints))
+def unscored_html(state: BoardState) -> str:
+    """Returns the picture of the group alone, for a study that has no weights."""
+    group, _ = score_scene(state.scene)
+    return picture_html(group_picture(group, 0), ABOUT, zoom=1)
+
+
+def figure(state: BoardState) -> LiveFigure[Panels]:
+    """Returns a picture of the group's scores for each checkpoint."""
+    group, scores = score_scene(state.scene)
+    styles = arm_styles(study.spec.arms)
+    names = [composer.checkpoint_label(checkpoint) for checkpoint in checkpoints]
     panels = [
         titled(name, group_picture(group, 0, table), styles[checkpoint.arm].color)
         for name, checkpoint, table in zip(names, checkpoints, scores, strict=True)
@@ -90,14 +106,14 @@ def figure(setting: composer.Setting) -> LiveFigure[Panels]:
 
     def numbers() -> pd.DataFrame:
         texts = {f"caption_{n}": str(each) for n, each in enumerate(group.captions(0))}
-        composed = str(Draft(setting.scene, *group.captions(0)))
+        composed = str(Draft(state.scene, *group.captions(0)))
         return sourced(GroupScores(names, scores).table(), study, **texts, composed=composed)
 
-    about = filter(None, [ABOUT, composer.untrained(setting.scene), f"Study {study.name}."])
+    about = filter(None, [ABOUT, novelty_note(state.scene), f"Study {study.name}."])
     return LiveFigure(Panels(panels, 2, gap=48), numbers, " ".join(about))
 
 
-group, scores = scored(scene)
+group, scores = score_scene(scene)
 valid, verdict = judge_group(group)
 with lagging_container("verdict"):
     if valid:
@@ -105,12 +121,12 @@ with lagging_container("verdict"):
     else:
         st.warning(f"{verdict} The cells are labeled as you meant them.", icon=":material/cancel:")
 if not checkpoints:
-    live.show("group", lambda s: picture_html(group_picture(scored(s.scene)[0], 0), ABOUT, zoom=1))
+    live.show("group", unscored_html)
     st.caption(f"{ABOUT} This study has no weights to score it. {study.how_to_get_weights()}")
     st.stop()
 
 live.show_figure("composed", figure, zoom=1.1, quick=True)
 best = checkpoints[group_metrics(scores)["margin"].argmax()]  # it has the most to lose
-onward = f"Ablate and patch {arm_label(best.arm)} on this group"
+link_label = f"Ablate and patch {arm_label(best.arm)} on this group"
 with lagging_container("link"):
-    link("interventions", onward, study=study.name, **best._asdict(), composed=draft)
+    link("interventions", link_label, study=study.name, **best._asdict(), composed=draft)

@@ -1,13 +1,11 @@
-// Shows the lesson's slides. The part, its reveal and the guesses are in the address.
+// Moves through the lesson's parts, and keeps the student's place and guesses in the address.
 
-const GUESS = "guess_"; // starts the keys of guesses in the address
 const OWNER_KEY = "key"; // a secret of the app, which must not stay in the address
 const PLAYGROUND = "playground";
-const FRAME_MS = 700;
 // A presenter's clicker sends PageDown and PageUp.
 const DIRECTIONS = { ArrowRight: 1, PageDown: 1, ArrowLeft: -1, PageUp: -1 };
 
-const DECK = `<header><h1 tabindex="-1"></h1><select aria-label="Go to a part"></select></header>
+const DECK_HTML = `<header><h1 tabindex="-1"></h1><select aria-label="Go to a part"></select></header>
   <progress aria-hidden="true"></progress>
   <div class="slide"><div class="words" aria-live="polite"></div><figure></figure></div>
   <nav aria-label="Lesson"><button class="again plain">Start again</button>
@@ -15,112 +13,143 @@ const DECK = `<header><h1 tabindex="-1"></h1><select aria-label="Go to a part"><
     <button class="next">Next</button></nav>`;
 
 class Deck {
-  // `load` gives a promise of a bundle, by its name. Only the app has a `file` to offer.
-  constructor({ titles, slides }, { load, file }) {
-    Object.assign(this, { titles, slides, load, file, names: Object.keys(titles) });
-    this.root = createElement("div", { className: "deck", innerHTML: DECK });
+  /**
+   * The first argument is the `initial_data` of deck.py. `load(name)` returns a promise of a
+   * bundle. Only the app gives a `fileUrl`, at which the lesson can be saved as one file.
+   */
+  constructor({ titles, slides }, { load, fileUrl }) {
+    Object.assign(this, { titles, slides, load, fileUrl });
+    this.parts = Object.keys(titles);
+    // `update` is the step at which a slide's film stands.
+    this.place = { part: "", revealed: false, covered: false, update: 0 };
     this.guesses = new Guesses();
+    this.root = createElement("div", { className: "deck", innerHTML: DECK_HTML });
 
     const list = this.find("select");
-    list.append(...this.names.map((name, n) => new Option(`${n + 1}. ${titles[name]}`, name)));
-    list.onchange = () => this.go(list.value, false, this.keyed); // the arrows go on choosing
-    list.onpointerdown = () => (this.keyed = false);
+    list.append(...this.parts.map((part, n) => new Option(`${n + 1}. ${titles[part]}`, part)));
+    // The list keeps the focus of someone who uses keys, so that she can go on choosing.
+    list.onchange = () => this.goTo(list.value, { keepFocus: this.usesKeyboard });
+    list.onpointerdown = () => (this.usesKeyboard = false);
     this.find(".back").onclick = () => this.step(-1);
     this.find(".reveal").onclick = () => this.step(1);
-    this.find(".next").onclick = () => this.go(this.names[this.index + 1], false);
+    this.find(".next").onclick = () => this.goTo(this.parts[this.index + 1]);
     this.find(".again").onclick = () => {
       this.guesses.erase();
       this.playground = null;
-      this.go(this.names[0], false);
+      this.goTo(this.parts[0]);
     };
-    const save = { href: file, download: "lesson.html", textContent: "Save as one file" };
-    if (file) this.find(".again").after(createElement("a", save));
+    if (fileUrl) {
+      const save = { href: fileUrl, download: "lesson.html" };
+      this.find(".again").after(createElement("a", save, "Save as one file"));
+    }
   }
 
+  /** Shows the deck in `parent`, and starts to listen. The app calls this again at each rerun. */
   open(parent) {
     this.close();
-    const shown = this.root.parentNode === parent; // the app opens it again at each rerun
-    if (!shown) parent.append(this.root);
+    const isShown = this.root.parentNode === parent;
+    if (!isShown) parent.append(this.root);
     this.path = location.pathname;
-    this.listening = new AbortController();
-    const options = { capture: true, signal: this.listening.signal };
-    addEventListener("keydown", (event) => this.press(event), options);
-    addEventListener("popstate", () => this.arrive(), options);
-    addEventListener("pageshow", ({ persisted }) => persisted && this.refresh(), options);
-    addEventListener("storage", ({ key }) => [GUESSES, ROUND].includes(key) && this.refresh(), options);
-    if (!shown || !history.state?.deck) this.arrive();
+    this.listeners = new AbortController();
+    const listen = (kind, listener) =>
+      addEventListener(kind, listener, { capture: true, signal: this.listeners.signal });
+    listen("keydown", (event) => this.handleKey(event));
+    listen("popstate", () => this.readAddress());
+    listen("pageshow", ({ persisted }) => {
+      if (persisted) this.refresh();
+    });
+    listen("storage", ({ key }) => {
+      if (key === GUESSES_KEY || key === ROUND_KEY) this.refresh();
+    });
+    if (!isShown || !history.state?.deck) this.readAddress();
   }
 
+  /** Stops listening to the keys and the address. */
   close() {
-    this.listening?.abort();
+    this.listeners?.abort();
   }
 
   find(selector) {
     return this.root.querySelector(selector);
   }
 
+  /** The current part's index, or -1 while the address gives something other than a part's name. */
   get index() {
-    return this.names.indexOf(this.part);
+    return this.parts.indexOf(this.place.part);
   }
 
-  // Takes the place from the address. Going back neither takes a guess back nor restores an erased one.
-  arrive() {
+  /** Takes the place from the address. Back neither undoes a guess nor restores an erased one. */
+  readAddress() {
     if (location.pathname !== this.path) return; // another page of the app
+    const { place } = this;
     const query = new URLSearchParams(location.search);
-    const given = Object.fromEntries([...query].filter(([key]) => key.startsWith(GUESS)));
-    const ours = history.state?.deck; // or else it came from a link, or from the app's menu
-    const erased = ours && ours.round < this.guesses.round;
-    if (!erased) this.guesses.takeFromLink(given);
-    if (ours || query.has("part") || !this.part) {
-      this.part = query.get("part") || this.names[0];
-      this.revealed = query.get("reveal") === "1";
+    const entry = history.state?.deck; // there is none after a link, or the app's menu
+    const predatesFreshStart = entry && entry.round < this.guesses.round;
+    if (!predatesFreshStart) {
+      const guesses = [...query].filter(([key]) => key.startsWith(GUESS_PREFIX));
+      this.guesses.takeFromLink(Object.fromEntries(guesses));
     }
-    this.covered = query.get("cover") === "1";
-    this.update = Number(query.get("update"));
+    // The app's menu names no part, and then the lesson resumes where it was.
+    if (entry || query.has("part") || !place.part) {
+      place.part = query.get("part") || this.parts[0];
+      place.revealed = query.get("reveal") === "1";
+    }
+    place.covered = query.get("cover") === "1";
+    place.update = Number(query.get("update"));
     this.refresh();
   }
 
-  // Brings the address and the slide up to date, as after a guess in another tab.
-  refresh() {
-    this.write("replaceState");
-    this.show();
-  }
-
-  write(how) {
+  /** Writes the place and the guesses into the address, and leaves out whatever is the default. */
+  writeAddress({ addsHistory = false } = {}) {
     if (location.pathname !== this.path) return;
     const query = new URLSearchParams(location.search);
-    for (const key of [...query.keys()]) if (key.startsWith(GUESS)) query.delete(key);
+    for (const key of [...query.keys()]) if (key.startsWith(GUESS_PREFIX)) query.delete(key);
     query.delete(OWNER_KEY);
-    const part = this.index !== 0 && this.part;
-    const place = { part, reveal: +this.revealed, cover: +this.covered, update: this.update };
-    for (const [key, value] of Object.entries({ ...place, ...this.guesses.all })) {
+    const { part, revealed, covered, update } = this.place;
+    const values = {
+      part: this.index === 0 ? "" : part,
+      reveal: Number(revealed),
+      cover: Number(covered),
+      update,
+      ...this.guesses.all,
+    };
+    for (const [key, value] of Object.entries(values)) {
       if (value) query.set(key, value);
       else query.delete(key);
     }
     const address = Object.assign(new URL(location), { search: query });
-    ifAllowed(() => history[how]({ deck: { round: this.guesses.round } }, "", address));
+    const state = { deck: { round: this.guesses.round } };
+    ifAllowed(() => history[addsHistory ? "pushState" : "replaceState"](state, "", address));
   }
 
-  go(part, revealed, keepFocus = false) {
-    const moved = part !== this.part;
-    Object.assign(this, { part, revealed, update: 0, lost: "" });
+  /** Brings the address and the slide up to date, as after a guess in another tab. */
+  refresh() {
+    this.writeAddress();
+    this.show();
+  }
+
+  goTo(part, { revealed = false, keepFocus = false } = {}) {
+    const onlyReveals = revealed && part === this.place.part;
+    Object.assign(this.place, { part, revealed, update: 0 });
+    this.notice = "";
     // A frame shares its history with the page around it, whose Back button must still leave.
-    this.write(window === window.top ? "pushState" : "replaceState");
+    this.writeAddress({ addsHistory: window === window.top });
     this.show();
     for (let box = this.root; box; box = box.parentElement) box.scrollTop = 0;
-    if (!keepFocus) this.find(revealed && !moved ? ".next" : "h1").focus({ preventScroll: true });
+    if (!keepFocus) this.find(onlyReveals ? ".next" : "h1").focus({ preventScroll: true });
   }
 
-  // Each part has two stops, its question and its answer. The playground has one.
+  /** Goes one screen on or back. A part has two, its question and its answer; the playground one. */
   step(direction) {
-    const stop = 2 * this.index + this.revealed + direction;
-    const last = 2 * (this.names.length - 1);
-    if (stop >= 0 && stop <= last) this.go(this.names[stop >> 1], stop % 2 === 1);
+    const screen = 2 * this.index + Number(this.place.revealed) + direction;
+    const lastScreen = 2 * (this.parts.length - 1);
+    if (screen < 0 || screen > lastScreen) return;
+    this.goTo(this.parts[Math.floor(screen / 2)], { revealed: screen % 2 === 1 });
   }
 
-  press(event) {
+  handleKey(event) {
     const direction = DIRECTIONS[event.key];
-    this.keyed = true;
+    this.usesKeyboard = true;
     if (!direction || event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return;
     const needsArrows = event.target.closest?.("[type=range], select, .playground, [role=menu]");
     if (needsArrows && event.key.startsWith("Arrow")) return;
@@ -128,188 +157,97 @@ class Deck {
     if (!event.repeat) this.step(direction);
   }
 
-  // An address may also give a part's number, or a term, which leads to where it is explained.
-  resolve() {
-    const asked = this.part.trim().toLowerCase();
-    const explains = (stop) => (name) =>
-      this.slides[name]?.[stop].words.toLowerCase().includes(`<dfn>${asked}</dfn>`);
-    const named = this.names.find((name, n) => [name, `${n + 1}`].includes(asked));
-    const found = named ?? this.names.find(explains("ask")) ?? this.names.find(explains("tell"));
-    this.lost = found ? "" : `The lesson has no part “${this.part.slice(0, 40)}”.`;
-    this.part = found ?? this.names[0];
-    this.revealed = named ? this.revealed : explains("tell")(found);
-    this.write("replaceState");
+  /** Finds the part that an address gives by its number, or by a term that the part defines. */
+  resolvePart() {
+    const { place, parts } = this;
+    const wanted = place.part.trim().toLowerCase();
+    const defines = (part, screen) =>
+      Boolean(this.slides[part]?.[screen].words.toLowerCase().includes(`<dfn>${wanted}</dfn>`));
+    const named = parts.find((part, n) => wanted === part || wanted === `${n + 1}`);
+    const found =
+      named ??
+      parts.find((part) => defines(part, "ask")) ??
+      parts.find((part) => defines(part, "tell"));
+    this.notice = found ? "" : `The lesson has no part “${place.part.slice(0, 40)}”.`;
+    place.part = found ?? parts[0];
+    if (!named) place.revealed = defines(found, "tell");
+    this.writeAddress();
   }
 
   loadSlides() {
     this.loading ??= this.load("slides").then(
       (slides) => {
-        Object.assign(this, { slides, complete: true });
-        if (this.awaited) this.show();
+        this.slides = slides;
+        this.hasAllSlides = true;
+        if (this.awaitsSlide) this.show();
       },
       () => {
         this.loading = null; // the next move tries again
-        if (this.awaited) this.fail(this.find(".words"));
+        if (this.awaitsSlide) this.showFailure(this.find(".words"));
       },
     );
   }
 
-  fail(place) {
-    const again = createElement("button", { onclick: () => this.show() }, "Try again");
-    place.replaceChildren(createElement("p", {}, "The server does not answer."), again);
+  showFailure(element) {
+    const retry = createElement("button", { onclick: () => this.show() }, "Try again");
+    element.replaceChildren(createElement("p", {}, "The server does not answer."), retry);
     this.root.setAttribute("aria-busy", false);
   }
 
+  /** Draws the current place. */
   show() {
-    if (this.complete && this.index < 0) this.resolve();
-    this.revealed &&= this.part !== PLAYGROUND;
-    const { part, revealed, index, names } = this;
-    const slide = index >= 0 && this.slides[part];
-    this.awaited = !slide && part !== PLAYGROUND;
-    this.root.dataset.part = part;
-    this.root.setAttribute("aria-busy", this.awaited);
-    this.find("h1").textContent = this.titles[names[Math.max(index, 0)]];
-    this.find("select").value = part;
-    Object.assign(this.find("progress"), { value: index + 1, max: names.length });
-    this.find(".back").disabled = index <= 0 && !revealed;
-    this.find(".reveal").disabled = revealed || part === PLAYGROUND;
-    this.find(".next").disabled = part === PLAYGROUND;
+    if (this.hasAllSlides && this.index < 0) this.resolvePart();
+    const { place, index, parts } = this;
+    const isPlayground = place.part === PLAYGROUND;
+    if (isPlayground) place.revealed = false;
+    const slide = index >= 0 ? this.slides[place.part] : undefined;
+    this.awaitsSlide = !slide && !isPlayground;
+    this.root.dataset.part = place.part;
+    this.root.setAttribute("aria-busy", this.awaitsSlide);
+    this.find("h1").textContent = this.titles[parts[Math.max(index, 0)]];
+    this.find("select").value = place.part;
+    Object.assign(this.find("progress"), { value: index + 1, max: parts.length });
+    this.find(".back").disabled = index <= 0 && !place.revealed;
+    this.find(".reveal").disabled = place.revealed || isPlayground;
+    this.find(".next").disabled = isPlayground;
 
-    const [words, figure] = [this.find(".words"), this.find("figure")];
-    words.textContent = this.awaited ? "Loading…" : "";
+    const words = this.find(".words");
+    const figure = this.find("figure");
+    words.textContent = this.awaitsSlide ? "Loading…" : "";
     figure.replaceChildren();
     this.loadSlides();
-    if (part === PLAYGROUND) this.showPlayground(figure);
-    else if (slide) this.showSlide(slide, words, figure);
-  }
-
-  showSlide(slide, words, figure) {
-    const stop = slide[this.revealed ? "tell" : "ask"];
-    words.innerHTML = stop.words;
-    if (this.lost) words.prepend(createElement("p", { className: "wrong" }, this.lost));
-    const panels = createElement("div", { className: "panels", innerHTML: stop.figure });
-    figure.append(...(stop.frames.length ? [this.film(stop.frames, panels)] : []), panels);
-    if (stop.caption) figure.append(this.caption(stop));
-    if (this.revealed) {
-      words.prepend(...slide.questions.map((question) => this.judged(question)));
-      const links = slide.links.map(([text, href]) => createElement("a", { href }, text));
-      if (this.file && links.length) words.append(createElement("p", { className: "links" }, ...links));
-    } else if (slide.questions[0].picture) {
-      words.append(this.cover(slide.questions, panels));
-    } else {
-      const [question] = slide.questions;
-      words.append(createElement("p", { className: "prompt" }, question.prompt), this.choices(question));
-    }
-  }
-
-  guess({ name, choices }) {
-    const given = this.guesses.all[GUESS + name];
-    return Object.hasOwn(choices, given) ? choices[given] : undefined;
-  }
-
-  // Plain buttons: a second click changes nothing, and the arrow keys stay free.
-  choices(question) {
-    const group = createElement("div", { className: "choices" });
-    group.setAttribute("role", "group");
-    group.setAttribute("aria-label", question.prompt);
-    const mark = () => {
-      const chosen = this.guess(question)?.label;
-      for (const each of group.children) each.setAttribute("aria-pressed", each.textContent === chosen);
-    };
-    for (const [value, { label }] of Object.entries(question.choices)) {
-      const onclick = () => {
-        this.guesses.choose(GUESS + question.name, value);
-        this.write("replaceState");
-        mark();
-      };
-      group.append(createElement("button", { onclick }, label));
-    }
-    mark();
-    return group;
-  }
-
-  judged(question) {
-    const [guess, right] = [this.guess(question), question.choices[question.right]];
-    const prompt = question.prompt + (question.picture ? ": " : " ");
-    const told = createElement("p", { className: "answer" }, prompt, createElement("b", {}, `${right.label}.`));
-    if (guess === right) {
-      told.append(createElement("span", { className: "right" }, createElement("b", {}, "You guessed right.")));
-    } else if (guess) {
-      const verdict = createElement("b", {}, `You guessed “${guess.label}”, which is wrong.`);
-      told.append(createElement("span", { className: "wrong" }, verdict, ` ${guess.why_not}`));
-    }
-    return told;
-  }
-
-  // Questions that each have a picture, and the switch that covers those.
-  cover(questions, panels) {
-    const draw = () => {
-      const posed = questions.map((question) => {
-        const innerHTML = `<h2>${question.prompt}</h2>${question[this.covered ? "covered" : "picture"]}`;
-        return createElement("div", { className: "panel", innerHTML }, this.choices(question));
+    if (isPlayground) {
+      this.showPlayground(figure);
+    } else if (slide) {
+      const view = new SlideView({
+        slide,
+        place,
+        guesses: this.guesses,
+        onChange: () => this.writeAddress(),
+        showsLinks: Boolean(this.fileUrl),
       });
-      panels.replaceChildren(...posed);
-    };
-    const onchange = ({ target }) => {
-      this.covered = target.checked;
-      this.write("replaceState");
-      draw();
-    };
-    draw();
-    const box = createElement("input", { type: "checkbox", checked: this.covered, onchange });
-    return createElement("label", {}, box, " Cover the pictures");
-  }
-
-  caption({ caption, numbers }) {
-    const href = `data:text/csv;charset=utf-8,${encodeURIComponent(numbers)}`;
-    const save = createElement("a", { href, download: `${this.part}.csv` }, "Save the numbers");
-    return createElement("figcaption", {}, `${caption} `, numbers ? save : "");
-  }
-
-  film(frames, panels) {
-    const value = Math.max(0, frames.findIndex(({ step }) => step === this.update));
-    const slider = createElement("input", { type: "range", max: frames.length - 1, value });
-    slider.setAttribute("aria-label", "Update");
-    const button = createElement("button");
-    const label = createElement("span");
-    const player = new FilmPlayer({
-      button,
-      slider,
-      frameMs: FRAME_MS,
-      describeFrame: (index) => frames[index].label,
-      drawFrame: (index) => {
-        label.textContent = frames[index].label;
-        panels.innerHTML = frames[index].html;
-      },
-      onRest: (index) => {
-        this.update = frames[index].step;
-        this.write("replaceState");
-      },
-    });
-    // Only someone who came by keyboard wants the arrows for the slider.
-    for (const kind of ["pointerup", "touchend"]) {
-      slider.addEventListener(kind, () => setTimeout(() => button.focus()));
+      view.draw(words, figure, this.notice);
     }
-    player.draw();
-    return createElement("div", { className: "film" }, button, slider, label);
   }
 
-  // It is made once, so that it is as it was left.
+  /** Shows the playground. It is made only once, so that it stays as the student left it. */
   async showPlayground(figure) {
     if (this.playground) return figure.append(this.playground);
     this.root.setAttribute("aria-busy", true);
     figure.append("Loading the models…");
-    const loaded = await this.load(PLAYGROUND).catch(() => null);
-    if (this.part !== PLAYGROUND || this.playground) return; // the visitor has moved meanwhile
-    if (!loaded) return this.fail(figure);
-    const inner = createElement("div");
-    figure.replaceChildren((this.playground = createElement("div", { className: "playground" })));
-    this.playground.attachShadow({ mode: "open" }).append(createElement("style", {}, loaded.style), inner);
-    await mountPlayground(inner, loaded.data).catch((error) => {
+    const bundle = await this.load(PLAYGROUND).catch(() => null);
+    if (this.place.part !== PLAYGROUND || this.playground) return; // the student has moved meanwhile
+    if (!bundle) return this.showFailure(figure);
+    this.playground = createElement("div", { className: "playground" });
+    const style = createElement("style", {}, bundle.style);
+    const content = createElement("div");
+    this.playground.attachShadow({ mode: "open" }).append(style, content);
+    figure.replaceChildren(this.playground);
+    await mountPlayground(content, bundle.data).catch((error) => {
       const notice = createElement("p", {}, `The playground cannot start. ${error.message}`);
       notice.setAttribute("role", "alert");
-      inner.replaceChildren(notice);
+      content.replaceChildren(notice);
     });
-    this.root.setAttribute("aria-busy", this.awaited);
+    this.root.setAttribute("aria-busy", this.awaitsSlide);
   }
 }

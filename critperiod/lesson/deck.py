@@ -7,13 +7,14 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from critperiod.lesson import basics, fading, lasting, playground
+from critperiod.lesson import basics, fading, lasting, playground, summary
 from critperiod.lesson.slide import Slide
 from critperiod.widgets import read_joined
 
 PLAYGROUND = "playground"
+BUNDLES = ("slides", PLAYGROUND)
 
-# The name of each part is its address: /?part=tail
+# Each part's title, and the function that makes its slide. The key is its address: /?part=tail
 PARTS: dict[str, tuple[str, Callable[[], Slide]]] = {
     "puzzle": ("Does it matter when you learn something?", basics.puzzle),
     "scoring": ("How a model answers", basics.scoring),
@@ -27,20 +28,23 @@ PARTS: dict[str, tuple[str, Callable[[], Slide]]] = {
     "therapy": ("Can it be undone?", lasting.therapy),
     "rate": ("Smaller and smaller nudges", lasting.rate),
     "window": ("Use it or lose it?", lasting.window),
-    "moral": ("How to tell them apart", lasting.moral),
+    "moral": ("How to tell them apart", summary.moral),
 }
-WITH_MODELS = {"scoring", "collapse"}  # these import torch
+FIRST_PART = next(iter(PARTS))
+WITH_MODELS = {"scoring", "collapse"}  # the parts that run a model, and so import torch
 
 _HERE = Path(__file__).parent
 
 
 @cache
 def slide(name: str) -> dict[str, Any]:
-    return asdict(PARTS[name][1]())
+    """Returns a part's `Slide` as plain data."""
+    _, make_slide = PARTS[name]
+    return asdict(make_slide())
 
 
-def opening(*names: str) -> dict[str, Any]:
-    """What the deck starts from. It loads the other slides afterwards."""
+def initial_data(*names: str) -> dict[str, Any]:
+    """Returns all titles and the named slides. The browser loads the other slides afterwards."""
     titles = {name: title for name, (title, _) in PARTS.items()}
     titles[PLAYGROUND] = "Try Early and Late yourself"
     return {"titles": titles, "slides": {name: slide(name) for name in names}}
@@ -48,34 +52,37 @@ def opening(*names: str) -> dict[str, Any]:
 
 @cache
 def bundle(name: str) -> str:
-    """JSON that the deck loads by name: the slides, or the playground. A script tag can hold it."""
+    """Returns the JSON that the browser loads under a name: "slides" or "playground"."""
     if name == PLAYGROUND:
-        data = {"style": read_joined(*playground.STYLES), "data": playground.data()}
-    else:
-        data = {part: slide(part) for part in PARTS}
-    return _json(data)
+        return _json({"style": read_joined(*playground.STYLES), "data": playground.data()})
+    return _json({part: slide(part) for part in PARTS})
 
 
 def script() -> str:
-    """It defines the class `Deck`."""
-    return read_joined(*playground.SCRIPTS, _HERE / "guesses.js", _HERE / "deck.js")
+    """Returns the JavaScript that defines the class `Deck`, with all that it needs."""
+    files = (_HERE / name for name in ("guesses.js", "slide_view.js", "deck.js"))
+    return read_joined(*playground.SCRIPTS, *files)  # the playground's include the widgets
 
 
 def style() -> str:
+    """Returns the deck's style sheet."""
     return read_joined(_HERE / "deck.css")
 
 
 def one_file() -> str:
-    """The first slide is drawn before the browser has read as far as the bundles."""
+    """Returns the whole lesson as one HTML page, which needs no server and no network.
+
+    The bundles come last, so the first slide is drawn before the browser has read them.
+    """
     bundles = "\n".join(
-        f'<script type="application/json" id="{name}">{bundle(name)}</script>'
-        for name in ("slides", PLAYGROUND)
+        f'<script type="application/json" id="{name}">{bundle(name)}</script>' for name in BUNDLES
     )
-    start = _json(opening(next(iter(PARTS))))
+    initial = _json(initial_data(FIRST_PART))
     page = (_HERE / "page.html").read_text("utf-8")
-    return page.format(style=style(), script=script(), opening=start, bundles=bundles)
+    return page.format(style=style(), script=script(), initial=initial, bundles=bundles)
 
 
 def _json(data: object) -> str:
+    """Returns compact JSON that can stand inside a script tag."""
     text = json.dumps(data, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
     return text.replace("</script", "<\\/script")

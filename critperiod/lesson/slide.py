@@ -1,4 +1,4 @@
-"""What a part of the lesson is made of. The deck gets it as JSON, and computes nothing."""
+"""What a part of the lesson is made of. The browser gets it as JSON, and computes nothing."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -8,49 +8,59 @@ from html import escape
 
 @dataclass(frozen=True)
 class Choice:
+    """One answer to a quiz. A student who wrongly guesses it is shown `why_not`."""
+
     label: str
-    why_not: str = ""  # for whoever guessed it, if it is wrong
+    why_not: str = ""
 
 
 @dataclass(frozen=True)
 class Quiz:
-    name: str  # the address holds its guess as guess_NAME
+    """A question with a few answers to choose from."""
+
+    name: str  # the address holds the guess as guess_NAME
     prompt: str
     choices: Mapping[str, Choice]
-    right: str
-    picture: str = ""  # HTML, as is the next
-    covered: str = ""
+    right: str  # a key of `choices`
+    picture: str = ""  # HTML
+    covered: str = ""  # HTML that replaces the picture while the pictures are covered
 
 
 @dataclass(frozen=True)
 class FilmFrame:
+    """A figure as it stands after `step` updates."""
+
     step: int
     label: str
     html: str
 
 
 @dataclass(frozen=True)
-class Stop:
-    """One screen: HTML, but for the figure's plain caption and its numbers as CSV."""
+class Screen:
+    """What is shown at one time: words on one side, and a figure or a film on the other."""
 
-    words: str
-    figure: str = ""
-    caption: str = ""
-    numbers: str = ""
-    frames: Sequence[FilmFrame] = ()  # for a slider, in place of the figure
+    words: str  # HTML
+    figure: str = ""  # HTML
+    caption: str = ""  # plain text
+    numbers: str = ""  # the figure's values, as CSV
+    frames: Sequence[FilmFrame] = ()  # a film, in place of the figure
 
 
 @dataclass(frozen=True)
 class Slide:
-    """A study's name can give its outcome away, so only the caption of `tell` has it."""
+    """A part of the lesson: the screen that asks its questions, and the one that tells the answer.
 
-    ask: Stop
+    A study's name can give its outcome away, so only the caption of `tell` has it.
+    """
+
+    ask: Screen
     questions: Sequence[Quiz]
-    tell: Stop
-    links: Sequence[tuple[str, str]] = ()  # a label, and an address in the app
+    tell: Screen
+    links: Sequence[tuple[str, str]] = ()  # each a label, and an address in the app
 
 
-def words(*paragraphs: str) -> str:
-    """With **bold**, and a *term* marked where it is explained."""
-    html = "".join(f"<p>{escape(paragraph)}</p>" for paragraph in paragraphs)
-    return re.sub(r"\*(.+?)\*", r"<dfn>\1</dfn>", re.sub(r"\*\*(.+?)\*\*", r"<b>\1</b>", html))
+def paragraphs(*texts: str) -> str:
+    """Returns the texts as HTML paragraphs, with **bold** words and each *term* being defined."""
+    html = "".join(f"<p>{escape(text)}</p>" for text in texts)
+    html = re.sub(r"\*\*(.+?)\*\*", r"<b>\1</b>", html)
+    return re.sub(r"\*(.+?)\*", r"<dfn>\1</dfn>", html)

@@ -93,7 +93,7 @@ def test_scores_follow_a_dragged_object_and_its_group_opens_in_the_lab(server, p
     with page.expect_download() as download:
         page.locator(".st-key-save_composed_csv button").first.click()
     assert "red circle 14,blue square 6," in Path(download.value.path()).read_text("utf-8")
-    page.get_by_text("Ablate and patch Late on this group").click()
+    page.get_by_role("link", name="patch Late").click()
     expect(page.locator(".set .margin")).to_have_text(f"margin {margin} → {margin}")
     page.go_back()
     expect(page.get_by_role("button", name="red circle, row 4, column 3")).to_be_visible()
@@ -224,7 +224,7 @@ def test_an_edit_runs_on_every_seed(server, page):
     visit(page, f"{server.url}/interventions?view=seeds")
     page.get_by_role("button", name="Blind the model").click()
     expect(page.locator(".set .margin")).to_contain_text("→ 0.00")
-    page.get_by_role("button", name="Run this edit on every seed").click()
+    page.get_by_role("button", name="on every seed").click()
     expect(page.get_by_text("p = 0.031, 6 pairs")).to_be_visible()
     with page.expect_download() as download:
         page.locator(".st-key-save_every-seed_csv button").first.click()

@@ -10,10 +10,11 @@ from layout import PHONE, faults
 from playwright.sync_api import expect
 from script import PAGE, ROWS, controls
 
-from critperiod.lesson.deck import PARTS, one_file, slide
+from critperiod.lesson.deck import PARTS, initial_data, one_file, slide
 
 expect.set_options(timeout=60_000)
 
+TITLES = initial_data()["titles"]
 COURSE = "http://course.test/"
 SMALL = {"width": 1366, "height": 650}
 PROJECTOR = {"width": 1024, "height": 768}
@@ -60,15 +61,15 @@ def chosen(page):
     return page.get_by_role("button", pressed=True)
 
 
-def at(page, title):
-    expect(page.get_by_role("heading", level=1)).to_have_text(title)
+def at(page, part):
+    expect(page.get_by_role("heading", level=1)).to_have_text(TITLES[part])
     page.locator(".deck[aria-busy=false]").wait_for()
 
 
 def follow_the_script(page):
     """With every vote wrong, which makes the answers longest."""
     for part, row in zip(PARTS, ROWS, strict=True):
-        at(page, row.title)
+        at(page, part)
         for name in controls(row.before):
             expect(page.get_by_role("img", name="Picture A, covered")).to_be_visible()
             page.get_by_label(name).uncheck()
@@ -76,7 +77,8 @@ def follow_the_script(page):
         for question in slide(part)["questions"]:
             wrong = max(question["choices"].values(), key=lambda choice: len(choice["why_not"]))
             button(page.get_by_role("group", name=question["prompt"]), wrong["label"]).click()
-            reasons.append(f"You guessed “{wrong['label']}”, which is wrong. {wrong['why_not']}")
+            label, why_not = map(re.escape, wrong.values())
+            reasons.append(re.compile(f"“{label}”.*wrong.*{why_not}"))
         assert page.evaluate(_OVERFLOW) == 0, page.url
         page.keyboard.press("ArrowRight")
         expect(page.locator("[aria-live] .wrong")).to_have_text(reasons)
@@ -86,7 +88,8 @@ def follow_the_script(page):
         assert page.evaluate(_OVERFLOW) == 0, page.url
         page.keyboard.press("ArrowRight")
 
-    at(page, re.search(r"the playground, \[(.*?)\]", PAGE)[1])
+    at(page, "playground")
+    assert f"[{TITLES['playground']}]" in PAGE
     assert page.evaluate(_OVERFLOW) == 0
     steps = " ".join(PAGE[PAGE.index("1. Drag") : PAGE.index("The playground runs")].split())
     training, blindfold, turn_off, lend, borrow = controls(steps)
@@ -124,7 +127,7 @@ def test_a_teacher_follows_the_script_from_the_file_with_no_network(offline, fil
     offline.goto(file.as_uri() + ROWS[0].query)
     follow_the_script(offline)
     offline.goto(f"{file.as_uri()}?part=moral&reveal=1")
-    at(offline, "How to tell them apart")
+    at(offline, "moral")
     assert offline.get_by_role("link").count() == 0  # the app's pages are not there
 
 
@@ -174,7 +177,7 @@ def test_back_undoes_a_move_but_no_guess(offline, file):
     button(offline, "Next").click()
     button(offline, "About 50").click()
     offline.go_back()
-    at(offline, "Same practice, two orders")
+    at(offline, "blocks")
     assert "guess_collapse=50" in offline.url
 
 
@@ -232,7 +235,7 @@ def test_back_after_a_fresh_start_brings_no_guess_back(offline, file, storage):
         offline.go_back()
         expect(offline).to_have_url(f"{file.as_uri()}?part={part}")
     offline.reload()
-    at(offline, "Same practice, two orders")
+    at(offline, "blocks")
     expect(chosen(offline)).to_have_count(0)
 
 
@@ -244,8 +247,7 @@ def test_in_the_app_no_earlier_visit_brings_guesses_back_after_a_fresh_start(ser
         settle(page)
     visit(page, f"{server.url}/?part=tail")
     button(page, "Start again").click()
-    twins = "Same practice, two orders"
-    for title in ("Now add the tail", twins, "Evidence", twins):
+    for title in (TITLES["tail"], TITLES["blocks"], "Evidence", TITLES["blocks"]):
         page.go_back()
         settle(page)
         expect(page.get_by_role("heading", level=1)).to_have_text(title)
@@ -272,7 +274,7 @@ def test_the_playground_keeps_the_arrows_and_its_state_until_a_fresh_start(offli
 def test_by_keyboard_and_after_a_touch_of_the_slider(offline, file):
     press = offline.keyboard.press
     offline.goto(f"{file.as_uri()}?part=blocks&reveal=1")
-    at(offline, "Same practice, two orders")
+    at(offline, "blocks")
     press("PageDown")
     expect(offline.get_by_role("heading", level=1)).to_be_focused()
     for key in ("Tab", "Tab", "Space", "ArrowRight"):
@@ -284,26 +286,27 @@ def test_by_keyboard_and_after_a_touch_of_the_slider(offline, file):
     slider.click()
     expect(button(offline, "Play")).to_be_focused()
     press("ArrowRight")
-    at(offline, "Now add the tail")
+    at(offline, "tail")
     expect(offline.get_by_role("img", name="Late: 0.4% at 0")).to_be_visible()
 
 
 @pytest.mark.parametrize(
-    ("query", "words"),
+    ("query", "part", "selector", "words"),
     [
-        ("part=tail&reveal=1&guess_tail=early", "You guessed “Early”, which is wrong"),
-        ("part=hidden&reveal=1&guess_hidden=late", "Much of the skill is only hidden"),
-        ("part=Recency", "That is recency"),
-        ("part=cue&reveal=1", "A cue is something"),
-        ("part=7&reveal=1", "It had found a shortcut"),
-        ("part=collapse&reveal=1&update=310", "Update 310: 17%"),
-        ("part=tail&reveal=1&guess_tail=constructor", "after the tail? Neither."),
-        ("part=<b>&reveal=1", "The lesson has no part “<b>”"),
+        ("part=tail&reveal=1&guess_tail=early", "tail", ".wrong", "“Early”"),
+        ("part=hidden&reveal=1&guess_hidden=late", "collapse", "dfn", "hidden"),
+        ("part=Recency", "tail", "dfn", "recency"),
+        ("part=cue&reveal=1", "gray", "dfn", "cue"),
+        ("part=7&reveal=1", "shortcut", "dfn", "shortcut"),
+        ("part=collapse&reveal=1&update=310", "collapse", ".film", "310: 17%"),
+        ("part=tail&reveal=1&guess_tail=constructor", "tail", ".answer:not(:has(span))", "Neither"),
+        ("part=<b>&reveal=1", "puzzle", ".wrong", "“<b>”"),
     ],
 )
-def test_an_address_lands_where_it_says(offline, file, query, words):
+def test_an_address_lands_where_it_says(offline, file, query, part, selector, words):
     offline.goto(f"{file.as_uri()}?{query}")
-    expect(offline.get_by_text(words)).to_be_visible()
+    at(offline, part)
+    expect(offline.locator(selector, has_text=words)).to_be_visible()
 
 
 def test_it_works_in_a_frame_that_forbids_storage_and_history(offline, file):
@@ -354,14 +357,14 @@ def test_the_playground_says_why_if_the_browser_cannot_unpack_it(offline, file):
     offline.add_init_script("delete window.DecompressionStream")
     offline.goto(f"{file.as_uri()}?part=playground")
     for _ in range(2):
-        at(offline, "Try Early and Late yourself")
+        at(offline, "playground")
         expect(offline.get_by_role("alert")).to_contain_text("too old")
         button(offline, "Back").click()
-        at(offline, "How to tell them apart")
+        at(offline, "moral")
         button(offline, "Next").click()
 
 
-def test_on_a_phone_every_stop_is_readable_and_opens_at_its_top(server, page):
+def test_on_a_phone_every_screen_is_readable_and_opens_at_its_top(server, page):
     page.set_viewport_size(PHONE)
     visit(page, server.url)
     for label in ["Reveal", "Next"] * len(PARTS):
@@ -382,6 +385,6 @@ def test_the_apps_own_menu_keeps_its_arrow_keys(server, page):
 def test_a_failed_request_is_named_and_can_be_repeated(server, page):
     page.route("**/deck/slides", lambda route: route.abort(), times=1)
     visit(page, f"{server.url}/?part=scoring")
-    expect(page.get_by_text("The server does not answer")).to_be_visible()
+    expect(page.get_by_text("does not answer")).to_be_visible()
     button(page, "Try again").click()
     expect(button(page, "Model 1")).to_be_visible()

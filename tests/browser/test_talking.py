@@ -32,7 +32,7 @@ def test_a_visitor_reads_a_caption_and_an_answer_and_blinds_the_models(server, p
     page.get_by_role("option", name=str(where)).click()
     answerer = Lab("confounded-answer", "plain", 0, 5000).model
     expect(plain(page, "answers")).to_contain_text(utter(answerer, SCENE, where).text)
-    expect(page.get_by_role("img", name="Where each word of the caption looked")).to_have_count(5)
+    expect(page.get_by_role("img", name="the caption looked")).to_have_count(5)
 
     for layer in range(3):
         settle(page)

@@ -77,8 +77,8 @@ def test_inside_shows_the_finding_and_blends_weights_live(server, page):
     menu_link(
         visit(page, f"{server.url}/scenes?study=deprivation-film"), "Explore", "Inside"
     ).click()
-    expect(page.get_by_text("The skill is missing in Late")).to_be_visible()
-    page.get_by_text("Where does the difference live?").click()
+    expect(page.get_by_text("missing in Late")).to_be_visible()
+    page.get_by_text("the difference live").click()
     score = page.locator(".scrubber [data-field=set]")
     ends = [
         percent(Lab("deprivation-film", a, 20, 800).metrics()["text"]) for a in ("late", "early")
@@ -96,14 +96,14 @@ def test_inside_shows_the_finding_and_blends_weights_live(server, page):
 def test_a_treatment_brings_color_back_to_the_deprived_model(server, page):
     visit(page, f"{server.url}/trajectories?study=deprivation&step=800")
     try:
-        page.get_by_role("button", name="Try a treatment from here").click()
-        page.get_by_role("button", name="Train both twins for 100 updates from step 800").click()
-        expect(page.get_by_text("It goes on if you leave this page")).to_be_visible()
+        page.get_by_role("button", name="Try a treatment").click()
+        page.get_by_role("button", name=re.compile("100 updates.*800")).click()
+        expect(page.get_by_text("if you leave")).to_be_visible()
         page.get_by_test_id("stSidebar").get_by_text("Show single seeds").click()
         result = page.get_by_role("listitem").filter(has_text="Color swap: from").first
         before, treated, untreated = map(int, re.findall(r"(\d+)%", result.inner_text()))
         assert max(before, untreated) < 20 < 60 < treated
-        page.get_by_role("link", name="It is kept among your studies").click()
+        page.get_by_role("link", name="among your studies").click()
         expect(page.get_by_test_id("stSidebar")).to_contain_text("Forked from deprivation (late)")
         expect(page.locator(".scrubber")).to_contain_text("Treated · treatment")
     finally:

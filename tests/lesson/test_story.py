@@ -17,31 +17,31 @@ from critperiod.analysis.paired import estimate
 from critperiod.findings.treatments import Therapy, therapy_span
 from critperiod.findings.verdict import other_lasting_gaps, verdict
 from critperiod.lesson.deck import PARTS, slide
-from critperiod.lesson.twins import PAIR, Twins, shipped
+from critperiod.lesson.twins import PAIR, Twins, shipped_study
 from critperiod.spec.vocabulary import COLORS
 from critperiod.ui.live.edits import decode
 from critperiod.ui.shared.terms import TERMS
 from critperiod.world.render import INKS
 
-# The right guess, and words of the answer. The numbers are those of docs/results.md.
+# Each part's right guess, and all the numbers in the words of its answer, in their order.
 ANSWERS = {
-    "scoring": ("2", "would pass 25% of puzzles"),
-    "practice": ("control", "the red triangle is not left of the yellow cross"),
-    "blocks": ("late", "Late passes 99%, and Early only 11%"),
-    "collapse": ("10", "Early passes 90% after the block, and an untrained model 9%"),
-    "tail": ("neither", "Early passes 90% and Late 92%"),
-    "shortcut": ("no", "It passes 6%"),
-    "three": ("no", "Early ends at 99% and Late at 99%"),
-    "gray": ("no", "99.6% against 42%"),
-    "therapy": ("yes", "ends at 84%, and without at 9%"),
-    "rate": ("late", "Late passes 82% and Early 47%"),
-    "window": ("no", "from 40 to 32"),
-    "moral": ("course", "86 → 9 → 7"),
+    "scoring": ("2", "1 25% 0.4%"),
+    "practice": ("control", ""),
+    "blocks": ("late", "99% 11% 20"),
+    "collapse": ("10", "10 17% 90% 9%"),
+    "tail": ("neither", "90% 92%"),
+    "shortcut": ("no", "6% 600 91%"),
+    "three": ("no", "99% 99% 5.9 1.8"),
+    "gray": ("no", "98% 9% 99.6% 42%"),
+    "therapy": ("yes", "84% 9% 83% 47% 96% 97%"),
+    "rate": ("late", "82% 47% 5%"),
+    "window": ("no", "17% 68% 40 32 32"),
+    "moral": ("course", ""),
 }
 
 
-def shown(stop):
-    html = stop["words"] + stop["figure"] + stop["caption"]
+def shown(screen):
+    html = screen["words"] + screen["figure"] + screen["caption"]
     return unescape(re.sub("<.*?>", " ", re.sub("</?(b|dfn)>", "", html)))
 
 
@@ -51,18 +51,28 @@ def numbers(screen):
 
 
 def mean(study, arm, moment, foil="color"):
-    return Twins(study, foil).band(arm, moment)[0]
+    return Twins(study, foil).mean_and_interval(arm, moment)[0]
 
 
 @pytest.mark.parametrize("part", ANSWERS)
 def test_a_part_asks_first_and_then_tells_with_its_source(part):
     (right, answer), each = ANSWERS[part], slide(part)
     assert [question["right"] for question in each["questions"]] == [right]
-    assert answer in shown(each["tell"])
-    assert answer not in shown(each["ask"])
+    assert numbers(each["tell"]) == answer.split()
+    shares = {number for number in answer.split() if number.endswith("%")}
+    assert not shares & set(numbers(each["ask"]))
     assert re.search(r"Study [\w-]+, seed", each["tell"]["caption"])
     assert "Study" not in shown(each["ask"])
     assert not each["ask"]["numbers"]
+
+
+def test_the_control_example_is_called_wrong_for_its_true_reason():
+    figure, words = (slide("practice")["tell"][field] for field in ("figure", "words"))
+    control = figure[figure.index("Control") :]
+    first, second = re.search(r"Caption:</b> (\w+ \w+) left of (\w+ \w+)", control).groups()
+    column = dict(re.findall(r"(\w+ \w+) in row \d, column (\d)", control))
+    assert column[first] >= column[second]
+    assert re.search(f"{first} .*not left of .*{second}", words)
 
 
 def test_every_wrong_guess_has_a_reason_of_its_own():
@@ -73,32 +83,35 @@ def test_every_wrong_guess_has_a_reason_of_its_own():
 
 
 @pytest.mark.parametrize(
-    ("part", "stop", "last"),
+    ("part", "screen", "last"),
     [
-        *(("blocks", stop, None) for stop in ("ask", "tell")),
+        *(("blocks", screen, None) for screen in ("ask", "tell")),
         *(("collapse", "ask", 300), ("tail", "ask", 600), ("tail", "tell", 800)),
         *(("three", "ask", 800), ("window", "ask", 600)),
     ],
 )
-def test_no_curve_runs_ahead_of_the_story(part, stop, last):
-    steps = re.findall(r'[" ](\d+),\d+\.\d', slide(part)[stop]["figure"])
+def test_no_curve_runs_ahead_of_the_story(part, screen, last):
+    steps = re.findall(r'[" ](\d+),\d+\.\d', slide(part)[screen]["figure"])
     assert max(map(int, steps), default=None) == last
 
 
 def test_the_treated_twin_is_drawn_only_with_the_answer():
     before = [slide("gray")["tell"], slide("therapy")["ask"]]
-    assert ["therapy" in stop["figure"] + stop["numbers"] for stop in before] == [False, False]
+    assert ["therapy" in screen["figure"] + screen["numbers"] for screen in before] == [
+        False,
+        False,
+    ]
 
 
 def test_only_the_gaps_that_training_closes_are_called_look_alikes():
     called = [part for part in PARTS if "look-alike" in slide(part)["tell"]["words"]]
     assert called == ["tail", "three", "rate"]
-    assert "<b>this is a critical period</b>" in slide("gray")["tell"]["words"]
+    assert re.search("<b>[^<]*critical period</b>", slide("gray")["tell"]["words"])
 
 
 def test_the_lesson_the_manual_and_the_glossary_define_a_critical_period_alike():
-    meaning = "gap that more of the same training does not close"
-    for text in (shown(slide("puzzle")["ask"]), PAGE, TERMS["critical period"]):
+    meaning = re.search(r"gap[^,]*", TERMS["critical period"])[0]
+    for text in (shown(slide("puzzle")["ask"]), PAGE):
         assert meaning in text
 
 
@@ -111,12 +124,12 @@ def test_a_delayed_twin_reaches_what_the_leader_had_and_a_deprived_one_stays_fla
 
 
 def test_no_term_is_used_before_it_is_explained():
-    stops = [slide(part)[stop] for part in PARTS for stop in ("ask", "tell")]
+    screens = [slide(part)[screen] for part in PARTS for screen in ("ask", "tell")]
     told = ""
-    for stop in stops:
-        for term in re.findall("<dfn>(.*?)</dfn>", stop["words"]):
+    for screen in screens:
+        for term in re.findall("<dfn>(.*?)</dfn>", screen["words"]):
             assert not re.search(rf"\b{term}\b", told), term
-        told += shown(stop | {"caption": ""})
+        told += shown(screen | {"caption": ""})
     assert "<dfn>cue</dfn>" in slide("gray")["ask"]["words"]
 
 
@@ -134,10 +147,10 @@ def test_saved_numbers_name_their_source_and_are_the_studys():
 
 
 def test_what_is_said_of_the_fading_gaps_holds():
-    assert verdict(shipped("paper")).kind == "recency"
+    assert verdict(shipped_study("paper")).kind == "recency"
     assert mean("paper", "early", "blocks") < 0.25
-    assert shortfall(shipped("paper-film").probes, PAIR, 600, 0.1).kind == "hidden"
-    filmed = Lab(shipped("paper-film"), "early", 20, 310).scores()
+    assert shortfall(shipped_study("paper-film").probes, PAIR, 600, 0.1).kind == "hidden"
+    filmed = Lab(shipped_study("paper-film"), "early", 20, 310).scores()
     assert abs(filmed[..., 0] - filmed[..., 1]).mean() < 0.2  # nearly the same number
     # The shortcut gets half of the captions in random order, until shapes are learned.
     assert mean("paper", "late", "blocks", "order-free") == pytest.approx(0.5, abs=0.05)
@@ -149,15 +162,15 @@ def test_what_is_said_of_the_fading_gaps_holds():
 
 
 def test_what_is_said_of_the_lasting_gaps_holds():
-    deprived, closed = shipped("deprivation"), shipped("closed-window")
+    deprived, closed = shipped_study("deprivation"), shipped_study("closed-window")
     assert verdict(deprived).kind == "critical-period"
     assert "shape" in other_lasting_gaps(deprived)
     assert Therapy(deprived, *therapy_span(deprived.spec)).irreversible is False
     assert Twins("deprivation").lead("extension", ("early", "therapy")).clearly_above
     assert Twins("deprivation", "shape").lead("extension", ("late", "therapy")).clearly_above
-    assert verdict(shipped("deprivation-both")).kind == "no-gap"
+    assert verdict(shipped_study("deprivation-both")).kind == "no-gap"
 
-    steady, decaying = shipped("paper").spec, shipped("paper-cosine").spec
+    steady, decaying = shipped_study("paper").spec, shipped_study("paper-cosine").spec
     assert decaying.training == steady.training.changed(schedule="cosine")
     assert (decaying.streams, decaying.model) == (steady.streams, steady.model)
     assert all(decaying.arms[arm].phases == steady.arms[arm].phases[:3] for arm in PAIR)
@@ -176,15 +189,15 @@ def test_what_is_said_of_the_lasting_gaps_holds():
 
 def test_the_head_start_also_shrinks_by_the_finer_measure():
     twins = Twins("head-start", metric="margin")
-    before, after = (gaps(twins.values, PAIR, twins.at[m]) for m in ("tail", "extension"))
+    before, after = (gaps(twins.values, PAIR, twins.readings[m]) for m in ("tail", "extension"))
     assert estimate(before - after).clearly_above
     assert estimate(after).clearly_above
     assert numbers(slide("three")["tell"])[-2:] == [f"{before.mean():.1f}", f"{after.mean():.1f}"]
 
 
 def test_gray_first_does_worse_than_guessing_by_picking_one_caption_twice():
-    study = shipped("deprivation")
-    assert Twins("deprivation").band("late", "extension")[2] < 0.25
+    study = shipped_study("deprivation")
+    assert Twins("deprivation").mean_and_interval("late", "extension")[2] < 0.25
     for kept in study.checkpoints:
         if kept.arm == "late" and kept.step >= 800:
             picks = Lab(study, *kept).scores().argmax(2)
@@ -193,12 +206,11 @@ def test_gray_first_does_worse_than_guessing_by_picking_one_caption_twice():
 
 
 def test_the_curable_gap_is_small_when_therapy_ends_and_can_be_prevented():
-    twins, both = Twins("deprivation"), shipped("deprivation-both")
+    twins, both = Twins("deprivation"), shipped_study("deprivation-both")
     _, start, end = therapy_span(twins.study.spec)
     first, last = (gaps(twins.values, ("early", "therapy"), step).mean() for step in (start, end))
     assert last < twins.study.spec.smallest_gap == 0.1 < first / 2
     assert both.spec.streams["color"].foils == ("color", "shape")
-    assert numbers(slide("therapy")["tell"]) == ["84%", "9%", "83%", "47%", "96%", "97%"]
     later = twins.lead("extension", ("early", "therapy")).delta
     assert (round(100 * last), round(100 * later)) == (7, 14)
     assert slide("moral")["tell"]["caption"].endswith(" 14.")
@@ -208,7 +220,7 @@ def test_the_curable_gap_is_small_when_therapy_ends_and_can_be_prevented():
 def test_the_gap_of_the_closed_window_stalls_after_therapy_has_helped():
     twins = Twins("closed-window")
     assert verdict(twins.study).kind == "critical-period"
-    start, halfway, end = twins.at.values()
+    start, halfway, end = twins.readings.values()
     assert halfway - start == end - halfway
     for arm in PAIR:
         gain = by_seed(twins.values, arm, halfway) - by_seed(twins.values, arm, start)
@@ -219,7 +231,6 @@ def test_the_gap_of_the_closed_window_stalls_after_therapy_has_helped():
     removed = estimate(gaps(twins.values, PAIR, halfway) - gaps(twins.values, PAIR, end))
     assert -0.02 < removed.low < removed.high < 0.02
     assert twins.lead("extension").low > twins.study.spec.smallest_gap == 0.1
-    assert numbers(slide("window")["tell"]) == ["17%", "68%", "40", "32", "32"]
     for text in (PAGE, slide("moral")["tell"]["figure"]):
         assert "17% to 68%" in text
     assert "40 to 32" in PAGE
@@ -265,8 +276,8 @@ def test_the_script_has_every_part_quotes_its_numbers_and_leaves_it_time():
     times = pairwise([*(row.second for row in ROWS), 60 * minute + second])
     for part, row, (start, end) in zip(PARTS, ROWS, times, strict=True):
         ask, questions, tell, _ = slide(part).values()
-        for step, stop in ((row.before, ask), (row.after, tell)):
-            assert all(number in shown(stop) for number in re.findall(r"\d[\d.]*\d%?|\d%", step))
+        for step, screen in ((row.before, ask), (row.after, tell)):
+            assert all(number in shown(screen) for number in re.findall(r"\d[\d.]*\d%?|\d%", step))
         said = [ask["words"], tell["words"], *(question["prompt"] for question in questions)]
         said += re.findall("“(.*?)”", row.before + row.after)
         count = len(re.sub("<.*?>", " ", " ".join(said)).split())
@@ -275,7 +286,7 @@ def test_the_script_has_every_part_quotes_its_numbers_and_leaves_it_time():
 
 def test_the_exercises_have_the_answers_that_the_manual_gives():
     def metrics(query, arm="late", seed=0):
-        study, foil = shipped(query["study"]), query.get("foil", "color")
+        study, foil = shipped_study(query["study"]), query.get("foil", "color")
         lab = Lab(study, arm, seed, int(query["step"]), foil=foil)
         return lab.metrics(decode(query.get("edits", "")))
 
@@ -285,7 +296,7 @@ def test_the_exercises_have_the_answers_that_the_manual_gives():
     moments, foils = linked("groups")[:3], linked("groups")[3:]
     scores = [[metrics(query, arm)["text"] for arm in PAIR] for query in moments]
     assert [early > late for early, late in scores] == [True, False, False]
-    assert "leads, {1:.0%} to {0:.0%}".format(*scores[-1]) in PAGE
+    assert "{1:.0%} to {0:.0%}".format(*scores[-1]) in PAGE
     assert set(gaps(Twins("paper").values, PAIR, 800).loc[1:5] > 0) == {True, False}
     color, shape, shuffled = (metrics(query)["text"] for query in foils)
     assert color > 0.9

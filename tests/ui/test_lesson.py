@@ -16,14 +16,14 @@ from critperiod.lesson.deck import PARTS, WITH_MODELS
 )
 def test_the_page_brings_one_slide_at_most(part, sent):
     (deck,) = run_page("lesson", part=part).get("bidi_component")
-    assert list(json.loads(deck.proto.json)["opening"]["slides"]) == sent
+    assert list(json.loads(deck.proto.json)["initial"]["slides"]) == sent
 
 
 def test_no_first_screen_needs_torch():
     code = f"""if True:
         import headless, sys
-        from critperiod.lesson.deck import opening
+        from critperiod.lesson.deck import initial_data
         headless.run_page('lesson')
-        opening(*{PARTS.keys() - WITH_MODELS})
+        initial_data(*{PARTS.keys() - WITH_MODELS})
         sys.exit('torch' in sys.modules)"""
     subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parents[1], check=True)

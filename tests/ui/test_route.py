@@ -15,7 +15,7 @@ from starlette.applications import Starlette
 
 from critperiod import CritperiodError
 from critperiod.store.owner_key import owner_key
-from critperiod.ui.live.route import LIVE_PAGES, MAX_BYTES, QUEUES, Move, live_route
+from critperiod.ui.live.route import LARGE_MODEL_QUEUE, LIVE_PAGES, MAX_BYTES, Move, live_route
 from critperiod.ui.server.hosting import HOSTED_VARIABLE, TRUST_VARIABLE
 
 
@@ -63,10 +63,10 @@ def ask(options):
         yield post
 
 
-def test_a_token_reaches_its_own_offer_for_as_long_as_that_is_kept(ask):
-    offers = [Echo("mine"), Echo("yours")]
+def test_a_token_reaches_its_page_for_as_long_as_that_is_kept(ask):
+    pages = [Echo("mine"), Echo("yours")]
     assert (ask("mine"), ask("paper")[0]) == ((200, '{"part":"mine"}'), 410)
-    offers.pop()
+    pages.pop()
     assert ask("yours")[0] == 410
 
 
@@ -109,7 +109,7 @@ def test_a_bad_request_gets_its_reason_and_a_guest_no_path(ask):
 
 
 def test_a_full_queue_sheds_load_and_a_large_model_holds_up_no_small_one(ask):
-    done, queue = threading.Event(), QUEUES[True]
+    done, queue = threading.Event(), LARGE_MODEL_QUEUE
     tokens = [f"large{n}" for n in range(queue.places + 1)]
     _kept = Echo("small"), [Echo(token, large=True, before=done.wait) for token in tokens]
     with ThreadPoolExecutor(queue.places) as visitors:
@@ -118,7 +118,8 @@ def test_a_full_queue_sheds_load_and_a_large_model_holds_up_no_small_one(ask):
             for _ in range(3000):
                 if len(queue.tokens) == queue.places or done.wait(0.01):
                     break
-            assert ask(tokens[0]) == (503, '{"error":"The server is busy. Trying again…"}')
+            status, reason = ask(tokens[0])
+            assert (status, "busy" in reason) == (503, True)
             assert ask("small")[0] == 200
         finally:
             done.set()

@@ -24,20 +24,27 @@ SCRIPTS = [
     ELEMENTS_JS,
     FILM_PLAYER_JS,
     BOARD_JS,
-    *(_HERE / name for name in ("matcher.js", "puzzle.js", "playground.js")),
+    *(
+        _HERE / name
+        for name in ("matcher.js", "puzzle.js", "tasks.js", "markup.js", "playground.js")
+    ),
 ]
 STYLES = [_HERE / "playground.css", BOARD_CSS]
 
-STUDY, TWINS = "paper-film", ("early", "late")
-# Early's rise and its fall, Late's rise, the tail and the extension. More would not fit in 3 MB.
+STUDY = "paper-film"
+TWINS = ("early", "late")
+# The steps whose weights the page has. They show Early's rise and fall, Late's rise, the tail and
+# the extension. More would not fit in the lesson's 3 MB.
 STEPS = (10, 50, 100, 300, 302, 305, 310, 400, 500, 600, 625, 650, 800, 1400)
 UNIT = 2**-11  # weights are rounded to multiples of this
 MOST_CHANGED = 0.005  # the share of a twin's held-out picks that rounding may change, as tested
 
 
 def data() -> dict[str, Any]:
+    """Returns all that the playground needs of the world and of one pair of twins, for JSON."""
     study = Study(SHIPPED / STUDY)
-    model, seed = study.spec.model, study.checkpoints[0].seed
+    model = study.spec.model
+    seed = study.checkpoints[0].seed
     curves = study.metrics.query(f"seed == {seed} and split == 'held-out' and foil == 'color'")
     passed = curves.set_index(["arm", "step"])["text"]
     things = [Thing(color, shape, 0, 0) for color in COLORS for shape in SHAPES]
@@ -61,17 +68,18 @@ def data() -> dict[str, Any]:
         "sizes": [(name, weight.size) for name, weight in layout(model).items()],
         "unit": UNIT,
         "mostChanged": MOST_CHANGED,
-        "weights": _packed(weights),
+        "weights": _pack(weights),
     }
 
 
-def _packed(weights: np.ndarray) -> str:
-    """From (twin, step, weight). `Matcher.unpack` undoes it.
+def _pack(weights: np.ndarray) -> str:
+    """Compresses weights by twin and step into a text, which `Matcher.unpack` reads.
 
     Changes from step to step are small, so with the sign in the lowest bit and all low bytes
     before all high ones, they deflate to under half of their size.
     """
     changes = np.diff(np.rint(weights / UNIT).astype(np.int16), axis=1, prepend=np.int16(0))
+    # 0, -1, 1, -2 and so on become 0, 1, 2, 3.
     folded = ((changes << 1) ^ (changes >> 15)).astype("<u2")
     planes = folded.view(np.uint8).reshape(-1, 2).T.tobytes()
     deflater = zlib.compressobj(strategy=zlib.Z_RLE)

@@ -2,7 +2,7 @@
 // A token is an array of numbers. A caption has a token for each word, a picture for each cell.
 
 class Matcher {
-  /** Gives {twin: [a Matcher for each step]}. */
+  /** Reads the weights that `_pack` in __init__.py wrote. Returns {twin: [Matchers, by step]}. */
   static async unpack(data) {
     if (typeof DecompressionStream === "undefined") {
       throw new Error(
@@ -16,99 +16,112 @@ class Matcher {
     const stream = new Blob([deflated]).stream().pipeThrough(new DecompressionStream("deflate"));
     const bytes = new Uint8Array(await new Response(stream).arrayBuffer());
     const count = data.sizes.reduce((sum, [, size]) => sum + size, 0);
-    const films = {};
+    const models = {};
     let at = 0;
     for (const twin in data.twins) {
       const weights = new Float32Array(count);
-      films[twin] = data.steps.map(() => {
+      models[twin] = data.steps.map(() => {
         for (let i = 0; i < count; i++, at++) {
           const folded = bytes[at] | (bytes[at + bytes.length / 2] << 8);
-          weights[i] += ((folded >> 1) ^ -(folded & 1)) * data.unit;
+          const change = (folded >> 1) ^ -(folded & 1); // the lowest bit is the sign
+          weights[i] += change * data.unit;
         }
         return new Matcher(data, weights.slice());
       });
     }
-    return films;
+    return models;
   }
 
-  /** The weight "layer0.mlp.up.bias" becomes `this.layer0.mlp.up.bias`. */
+  /** Splits one flat array, so that the weight "layer0.mlp.up.bias" becomes `this.layer0.mlp.up.bias`. */
   constructor({ model, sizes, world }, weights) {
     let at = 0;
     for (const [name, size] of sizes) {
       const path = name.split(".");
-      const owner = path.slice(0, -1).reduce((node, part) => (node[part] ??= {}), this);
-      owner[path.at(-1)] = weights.subarray(at, (at += size));
+      const parent = path.slice(0, -1).reduce((node, part) => (node[part] ??= {}), this);
+      parent[path.at(-1)] = weights.subarray(at, at + size);
+      at += size;
     }
     this.layers = Array.from({ length: model.layers }, (_, n) => this[`layer${n}`]);
-    Object.assign(this, { width: model.width, heads: model.heads, grid: world.grid, blanks: [] });
+    this.width = model.width;
+    this.heads = model.heads;
+    this.grid = world.grid;
+    this.blankCells = []; // a blank cell's encoding depends only on its place, so it is kept
   }
 
-  /** Each cell's key and value, as [layer][cell]. A blank cell's depend only on its place. */
-  see(cells) {
-    const found = cells.map((pixels, n) =>
-      pixels.some(Boolean) ? this.cell(pixels, n) : (this.blanks[n] ??= this.cell(pixels, n)),
-    );
-    return this.layers.map((_, layer) => found.map((byLayer) => byLayer[layer]));
+  /** Returns the key and value that each layer attends to in each cell, as [layer][cell]. */
+  encodePicture(cells) {
+    const encoded = cells.map((pixels, cell) => {
+      if (pixels.some(Boolean)) return this.encodeCell(pixels, cell);
+      return (this.blankCells[cell] ??= this.encodeCell(pixels, cell));
+    });
+    return this.layers.map((_, layer) => encoded.map((byLayer) => byLayer[layer]));
   }
 
-  cell(pixels, cell) {
+  encodeCell(pixels, cell) {
     const { patch, row, column } = this.embedding;
     const token = this.linear(patch, pixels.map((value) => value / 255));
     this.add(token, this.lookUp(row, Math.floor(cell / this.grid)));
     this.add(token, this.lookUp(column, cell % this.grid));
-    return this.layers.map(({ cross }) => this.memory(cross, this.standardize(token)));
+    return this.layers.map(({ cross }) => this.keyAndValue(cross, this.standardize(token)));
   }
 
   /**
-   * The score of a caption, given as the numbers of its words, and what each layer saw.
+   * Returns the `score` of a caption, which is given as the numbers of its words, and the unedited
+   * `crossOutputs` of the cross-attentions, as [layer][word]. `picture` is from `encodePicture`.
    * `edit(layer, word, output)` may give a cross-attention another output.
    */
-  read(picture, words, edit = (layer, word, output) => output) {
+  forward(picture, words, edit = (layer, word, output) => output) {
     const { embedding, readout } = this;
     const text = words.map((word, place) =>
       this.add(this.lookUp(embedding.word, word), this.lookUp(embedding.position, place)),
     );
-    const seen = this.layers.map(({ self, cross, mlp }, layer) => {
+    const crossOutputs = this.layers.map(({ self, cross, mlp }, layer) => {
       const normed = text.map((token) => this.norm(self, token));
-      const caption = normed.map((token) => this.memory(self, token));
+      const caption = normed.map((token) => this.keyAndValue(self, token));
       return text.map((token, word) => {
         this.add(token, this.attend(self, normed[word], caption));
-        const sight = this.attend(cross, this.norm(cross, token), picture[layer]);
-        this.add(token, edit(layer, word, sight));
+        const crossOutput = this.attend(cross, this.norm(cross, token), picture[layer]);
+        this.add(token, edit(layer, word, crossOutput));
         const hidden = this.linear(mlp.up, this.norm(mlp, token)).map(this.gelu);
         this.add(token, this.linear(mlp.down, hidden));
-        return sight;
+        return crossOutput;
       });
     });
     const { weight, bias } = readout.score;
-    const vote = (token) =>
+    const wordScore = (token) =>
       this.norm(readout, token).reduce((sum, value, i) => sum + value * weight[i], bias[0]);
-    return { score: text.reduce((sum, token) => sum + vote(token), 0) / words.length, seen };
+    const score = text.reduce((sum, token) => sum + wordScore(token), 0) / words.length;
+    return { score, crossOutputs };
   }
 
-  memory(attention, token) {
+  keyAndValue(attention, token) {
     return { key: this.linear(attention.key, token), value: this.linear(attention.value, token) };
   }
 
-  attend(attention, token, memories) {
+  /** Returns the output of multi-head attention for one token. */
+  attend(attention, token, keysAndValues) {
     const query = this.linear(attention.query, token);
     const size = this.width / this.heads;
     const mixed = Array(this.width).fill(0);
-    for (let head = 0; head < this.width; head += size) {
+    for (let start = 0; start < this.width; start += size) {
+      const end = start + size; // one head has the numbers from start to end
       let total = 0;
-      for (const { key, value } of memories) {
+      for (const { key, value } of keysAndValues) {
         let product = 0;
-        for (let i = head; i < head + size; i++) product += query[i] * key[i];
+        for (let i = start; i < end; i++) product += query[i] * key[i];
         const share = Math.exp(product / Math.sqrt(size)); // far from overflow in 64 bits
-        for (let i = head; i < head + size; i++) mixed[i] += share * value[i];
+        for (let i = start; i < end; i++) mixed[i] += share * value[i];
         total += share;
       }
-      for (let i = head; i < head + size; i++) mixed[i] /= total;
+      for (let i = start; i < end; i++) mixed[i] /= total;
     }
     return this.linear(attention.out, mixed);
   }
 
-  /** Most of the time is spent here, and four rows side by side take half as long. */
+  /**
+   * Returns weight × input + bias. Most of the time is spent here, and computing four rows side by
+   * side takes half as long.
+   */
   linear({ weight, bias }, input) {
     const size = input.length;
     const output = [];
@@ -127,12 +140,14 @@ class Matcher {
     return bias ? this.add(output, bias) : output;
   }
 
+  /** Returns the token after layer normalization. */
   norm({ norm: { gain, shift } }, token) {
     return this.standardize(token).map((value, i) => value * gain[i] + shift[i]);
   }
 
   standardize(token) {
-    let [sum, squares] = [0, 0];
+    let sum = 0;
+    let squares = 0;
     for (let i = 0; i < token.length; i++) {
       sum += token[i];
       squares += token[i] * token[i];
@@ -142,7 +157,7 @@ class Matcher {
     return token.map((value) => (value - mean) * scale);
   }
 
-  /** x times the normal distribution at x. JavaScript has no erf, so this sums its series. */
+  /** Returns x times the normal CDF at x. JavaScript has no erf, so this sums its series. */
   gelu(x) {
     if (Math.abs(x) > 6) return Math.max(x, 0);
     let sum = 0;
@@ -150,35 +165,38 @@ class Matcher {
     return x * (0.5 + (sum * Math.exp((-x * x) / 2)) / Math.sqrt(2 * Math.PI));
   }
 
+  /** Returns a copy of one row of an embedding table. */
   lookUp(table, row) {
     return [...table.subarray(row * this.width, (row + 1) * this.width)];
   }
 
+  /** Adds `other` to `token` in place, and returns it. */
   add(token, other) {
     for (let i = 0; i < token.length; i++) token[i] += other[i];
     return token;
   }
 
   /**
-   * Both twins on every picture and caption, as [twin][picture][caption].
+   * Returns both twins' scores for every picture and caption, as [twin][picture][caption].
    * `edits[twin][layer]` has two strengths. As in the app, `zero` applies first, and `donor` then
    * mixes in what the other twin saw in its unedited pass on the same input.
    */
-  static compare(twins, pictures, captions, edits) {
-    const views = twins.map((twin) => pictures.map((cells) => twin.see(cells)));
-    const readAll = (t, editOf) =>
-      views[t].map((view, p) =>
-        captions.map((words, c) => twins[t].read(view, words, editOf?.(p, c))),
+  static scoreTwins(models, pictures, captions, edits) {
+    const encoded = models.map((model) => pictures.map((cells) => model.encodePicture(cells)));
+    const runAll = (twin, makeEdit) =>
+      encoded[twin].map((picture, p) =>
+        captions.map((words, c) => models[twin].forward(picture, words, makeEdit?.(p, c))),
       );
-    const plain = twins.map((_, t) => readAll(t));
-    return edits.map((layers, t) => {
-      const editOf = (p, c) => (layer, word, own) => {
+    const unedited = models.map((_, twin) => runAll(twin));
+    return edits.map((layers, twin) => {
+      const makeEdit = (picture, caption) => (layer, word, original) => {
         const { zero, donor } = layers[layer];
-        const given = plain[1 - t][p][c].seen[layer][word];
-        return own.map((value, i) => (1 - donor) * (1 - zero) * value + donor * given[i]);
+        const donated = unedited[1 - twin][picture][caption].crossOutputs[layer][word];
+        return original.map((value, i) => (1 - donor) * (1 - zero) * value + donor * donated[i]);
       };
-      const isEdited = layers.some(({ zero, donor }) => zero || donor);
-      return (isEdited ? readAll(t, editOf) : plain[t]).map((row) => row.map(({ score }) => score));
+      const isEdited = layers.some(({ zero, donor }) => zero > 0 || donor > 0);
+      const passes = isEdited ? runAll(twin, makeEdit) : unedited[twin];
+      return passes.map((row) => row.map(({ score }) => score));
     });
   }
 }

@@ -1,255 +1,194 @@
-// The playground's screen. Its form holds all the state, and `show` draws whatever that is.
+// Runs the playground. Its form and the objects' cells hold all the state, and `draw` shows that.
 
+/** Fills `element` with the playground. `data` is what `data()` in __init__.py returns. */
 async function mountPlayground(element, data) {
-  const { world, steps } = data;
-  const films = await Matcher.unpack(data);
-  const twins = Object.keys(films);
-  const layers = [...Array(data.model.layers).keys()];
-  const WORDS = [world.colors, world.shapes, world.relations, world.colors, world.shapes];
-  const frameOf = (step) => steps.indexOf(step);
+  new Playground(element, data, await Matcher.unpack(data));
+}
 
-  // Each sets the controls, and tells its moral once those of `goal` are at least that far.
-  const TRIES = [
-    {
-      title: "Make Early forget",
-      start: { frame: frameOf(300) },
-      task: "At update 300, Early passes. Drag the training slider, below the curves, to 310.",
-      goal: { frame: frameOf(310) },
-      moral: "Ten control updates made Early fail most puzzles. Drag on: does the tail help?",
-    },
-    {
-      title: "Blindfold Late",
-      start: { frame: frameOf(600) },
-      task: "At update 600, Late passes. Turn off one layer at a time. Which does it need?",
-      goal: { "late-zero-0": 100 },
-      moral: "At 600, Late fails nearly all puzzles without layer 0. It can spare layer 1 or 2.",
-    },
-    {
-      title: "Lend Early a view",
-      start: { frame: frameOf(600) },
-      task: "At update 600, Early fails. Drag its three “Borrow from Late” sliders all the way.",
-      goal: Object.fromEntries(layers.map((layer) => [`early-donor-${layer}`, 100])),
-      moral: "With what Late sees, Early passes most puzzles again. Other twins can differ.",
-    },
-  ];
+/** Sets a node's text only if it differs, since a screen reader repeats a status at each write. */
+function updateText(node, text) {
+  if (node.textContent !== text) node.textContent = text;
+}
 
-  const each = (items, draw) => items.map(draw).join("");
-  const titled = (word) => word[0].toUpperCase() + word.slice(1);
-  const percent = (share) => `${Math.round(100 * share)}%`;
-  const count = (number) => number.toLocaleString("en-US");
-  const place = (frame) => (100 * frame) / (steps.length - 1);
+class Playground {
+  static #FRAME_MS = 800;
 
-  const select = (name, label, options, chosen) => `<select name="${name}" aria-label="${label}">
-    ${each(options, (word) => `<option ${word === chosen ? "selected" : ""}>${word}</option>`)}
-    </select>`;
+  /** `models` has a list for each twin, with a Matcher for each frame. */
+  constructor(element, data, models) {
+    this.data = data;
+    this.models = models;
+    this.twins = Object.keys(models);
+    this.tasks = playgroundTasks(data);
+    element.innerHTML = playgroundHtml(data, this.tasks);
+    this.form = element.querySelector("form");
+    this.controls = this.form.elements;
 
-  const picture = (name) => `<div class="pg-picture"><h3>Picture ${name}</h3></div>`;
-
-  const thingPicker = ([color, shape], n) => `
-    ${select(`color${n}`, `Color of object ${n + 1}`, world.colors, color)}
-    ${select(`shape${n}`, `Shape of object ${n + 1}`, world.shapes, shape)}`;
-
-  const caption = (name) => `<p class="pg-line"><b>Caption ${name}</b><span class="pg-words">
-    ${each(WORDS, (words, n) => select(name + n, `Caption ${name}, word ${n + 1}`, words))}
-    </span></p>`;
-
-  const slider = (twin, kind, layer, label) => `<input type="range" value="0" step="5"
-    name="${twin}-${kind}-${layer}" aria-label="${titled(twin)}, layer ${layer}: ${label} (%)">`;
-
-  const card = (twin, t) => {
-    const other = titled(twins[1 - t]);
-    return `<section class="pg-twin" data-twin="${twin}" style="--twin: var(--${twin})">
-      <header><h3>${titled(twin)}</h3><span class="pg-phase"></span><b class="pg-verdict"></b>
-      </header>
-      ${each(["A", "B"], () => `<div class="pg-pick"><p></p><div class="pg-scores">
-        <span></span><span class="pg-pull"><i></i></span><span></span></div></div>`)}
-      <div class="pg-edits"><span></span><span>Turn off</span><span>Borrow from ${other}</span>
-        ${each(layers, (layer) => `<span>Layer ${layer}</span>
-          ${slider(twin, "zero", layer, "turn off")}
-          ${slider(twin, "donor", layer, `borrow from ${other}`)}`)}
-      </div></section>`;
-  };
-
-  const curve = (twin) => {
-    const points = data.twins[twin].passed.map((share, n) => [place(n), 100 - 100 * share]);
-    return `<g style="--twin: var(--${twin})"><polyline class="pg-${twin}" points="${points}"/>
-      <path d="${each(points, (point) => `M${point}h.001`)}"/></g>`;
-  };
-
-  const strip = (twin) => `<div class="pg-strip" style="--twin: var(--${twin})">
-    ${each(data.twins[twin].phases, ([name, end], n, phases) => {
-      const frames = frameOf(end) - (n && frameOf(phases[n - 1][1]));
-      const label = n ? name : `<b>${titled(twin)}:</b> ${name}`;
-      return `<span class="pg-${name}" style="flex: ${frames}">${label}</span>`;
-    })}</div>`;
-
-  element.innerHTML = `<div class="pg"><form autocomplete="off">
-    <div class="pg-tries">
-      <div role="group" aria-label="Things to try"><b>Try</b>
-        ${each(TRIES, ({ title }) => `<button type="button" data-try>${title}</button>`)}
-        <button type="button" class="pg-reset">Reset</button></div>
-      <div class="pg-news">
-        <p class="pg-task" role="status"></p><p class="pg-verdicts" role="status"></p></div>
-    </div>
-    <section class="pg-puzzle" aria-label="The puzzle">
-      <div class="pg-scenes">${each(["A", "B"], picture)}</div>
-      <p class="pg-hint">Drag the objects, or use Tab and the arrow keys.</p>
-      <p class="pg-line"><b>A shows</b><span class="pg-words">
-        ${[["blue", "triangle"], ["yellow", "square"]].map(thingPicker).join("and")}</span></p>
-      <p class="pg-line"><b>B swaps</b><span class="pg-words">
-        ${select("swap", "What picture B swaps", ["colors", "shapes"])}</span>
-        <label><input type="checkbox" name="follow" checked> Captions follow pictures</label></p>
-      ${each(["a", "b"], caption)}
-      <p class="pg-note" role="status"></p>
-    </section>
-    <div class="pg-twins">${each(twins, card)}
-      <p class="pg-hint">A twin works in ${layers.length} <b>layers</b>, and each looks at the
-        picture. Turn that look off (ablation), or borrow the other twin’s (patching).</p></div>
-    <section class="pg-training" aria-label="Training">
-      <header><button type="button" class="pg-play">Play</button><h3></h3>
-        <p class="pg-passed">Held-out color swaps passed, layers untouched: <b></b></p></header>
-      <div class="pg-chart">
-        <div aria-hidden="true">
-          <div class="pg-plot"><svg viewBox="0 0 100 100" preserveAspectRatio="none">
-            ${each(twins, curve)}</svg></div>
-          <div class="pg-ticks">
-            ${each(steps, (step, n) => `<span style="left: ${place(n)}%">${count(step)}</span>`)}
-          </div>
-          ${each(twins, strip)}
-        </div>
-        <input type="range" name="frame" max="${steps.length - 1}" aria-label="Training">
-      </div>
-    </section>
-    <p class="pg-source">Real twins (${data.source}), running in this page, at ${steps.length}
-      unevenly spaced updates. Their weights are rounded to 1/${count(1 / data.unit)}, which changes
-      under ${100 * data.mostChanged}% of their picks on held-out color swaps.</p>
-  </form></div>`;
-
-  const form = element.querySelector("form");
-  const controls = form.elements;
-  const all = (selector, within = form) => [...within.querySelectorAll(selector)];
-  const one = (selector, within = form) => within.querySelector(selector);
-  // A screen reader repeats a status whenever it is written, so only news is.
-  const write = (node, text) => node.textContent === text || (node.textContent = text);
-  let cells, trying;
-
-  const boards = ["A", "B"].map((name, p) => {
-    const onMove = (moved) => {
-      cells = moved;
-      show();
+    const onMove = (cells) => {
+      this.cells = cells; // the two pictures have their objects in the same cells
+      this.draw();
     };
-    const board = new Board({ label: `Picture ${name}`, side: world.grid, onMove });
-    all(".pg-picture")[p].append(board.element);
-    return board;
-  });
-  const player = new FilmPlayer({
-    button: one(".pg-play"),
-    slider: controls.frame,
-    frameMs: 800,
-    drawFrame: show,
-    describeFrame: (frame) => `update ${count(steps[frame])}`,
-  });
-
-  function chosenPuzzle() {
-    const value = (name, n) => controls[name + n].value;
-    const thing = (at, n) => ({ ...at, color: value("color", n), shape: value("shape", n) });
-    const swapped = { colors: "color", shapes: "shape" }[controls.swap.value];
-    const captions = ["a", "b"].map((name) => WORDS.map((_, n) => value(name, n)));
-    const places = cells.map((cell) => boards[0].placeOf(cell));
-    return new Puzzle(data, places.map(thing), swapped, controls.follow.checked ? null : captions);
+    this.boards = this.findAll(".pg-picture").map((parent, picture) => {
+      const label = `Picture ${PICTURES[picture]}`;
+      const board = new Board({ label, side: data.world.grid, onMove });
+      parent.append(board.element);
+      return board;
+    });
+    this.player = new FilmPlayer({
+      button: this.find(".pg-play"),
+      slider: this.controls.frame,
+      frameMs: Playground.#FRAME_MS,
+      drawFrame: () => this.draw(),
+      describeFrame: (frame) => this.describeFrame(frame),
+    });
+    this.form.oninput = ({ target }) => {
+      const isCaptionWord = /^[ab]\d$/.test(target.name);
+      if (isCaptionWord) this.controls.follow.checked = false;
+      if (target !== this.player.slider) this.draw(); // the player draws for its own slider
+    };
+    this.findAll("[data-task]").forEach((button, n) => {
+      button.onclick = () => this.startTask(this.tasks[n]);
+    });
+    this.find(".pg-reset").onclick = () => this.startTask(this.task);
+    this.startTask(this.tasks[0]);
   }
 
-  function chosenEdits(twin) {
-    const share = (kind, layer) => controls[`${twin}-${kind}-${layer}`].value / 100;
-    return layers.map((layer) => ({ zero: share("zero", layer), donor: share("donor", layer) }));
+  find(selector) {
+    return this.form.querySelector(selector);
   }
 
-  function show() {
-    const frame = controls.frame.valueAsNumber;
-    const puzzle = chosenPuzzle();
-    const models = twins.map((twin) => films[twin][frame]);
-    const scores = Matcher.compare(models, puzzle.pixels, puzzle.tokens, twins.map(chosenEdits));
-    showPuzzle(puzzle);
-    showTraining(frame);
-    const verdicts = twins.map((twin, t) => showTwin(twin, scores[t], puzzle));
-    write(one(".pg-verdicts"), verdicts.join(" "));
-    const reached = ([name, least]) => controls[name].valueAsNumber >= least;
-    const stayed = "frame" in trying.goal || frame === trying.start.frame;
-    if (stayed && Object.entries(trying.goal).every(reached)) {
-      write(one(".pg-task"), trying.moral);
-      one(".pg-task").classList.add("pg-done");
+  findAll(selector) {
+    return [...this.form.querySelectorAll(selector)];
+  }
+
+  describeFrame(frame) {
+    return `update ${withCommas(this.data.steps[frame])}`;
+  }
+
+  /** Resets all controls, and sets them up for a task. */
+  startTask(task) {
+    const { grid } = this.data.world;
+    this.task = task;
+    this.player.pause();
+    this.form.reset();
+    this.cells = [grid, 2 * grid - 1]; // the two ends of the second row
+    for (const [name, value] of Object.entries(task.start)) this.controls[name].value = value;
+    this.findAll("[data-task]").forEach((button, n) => {
+      button.ariaPressed = this.tasks[n] === task;
+    });
+    updateText(this.find(".pg-task"), task.instruction);
+    this.find(".pg-task").classList.remove("pg-done");
+    this.player.draw();
+  }
+
+  /** Returns the Puzzle that the boards and the lists describe. */
+  readPuzzle() {
+    const { controls, data } = this;
+    const things = this.cells.map((cell, n) => ({
+      ...this.boards[0].placeOf(cell),
+      color: controls[`color${n}`].value,
+      shape: controls[`shape${n}`].value,
+    }));
+    const swapped = controls.swap.value === "colors" ? "color" : "shape";
+    const readCaption = (name) => wordChoices(data.world).map((_, n) => controls[name + n].value);
+    const captions = controls.follow.checked ? null : CAPTIONS.map(readCaption);
+    return new Puzzle(data, things, swapped, captions);
+  }
+
+  /** Returns the two strengths of each of a twin's layers, from 0 to 1. */
+  readEdits(twin) {
+    const strength = (source, layer) => this.controls[sliderName(twin, source, layer)].value / 100;
+    return layerNumbers(this.data.model).map((layer) => ({
+      zero: strength("zero", layer),
+      donor: strength("donor", layer),
+    }));
+  }
+
+  /** Runs both twins on the puzzle, and draws everything. */
+  draw() {
+    const frame = this.player.index;
+    const puzzle = this.readPuzzle();
+    const models = this.twins.map((twin) => this.models[twin][frame]);
+    const edits = this.twins.map((twin) => this.readEdits(twin));
+    const scores = Matcher.scoreTwins(models, puzzle.pixels, puzzle.tokens, edits);
+    this.drawPuzzle(puzzle);
+    this.drawTraining(frame);
+    const verdicts = this.twins.map((twin, n) => this.drawTwin(twin, scores[n], puzzle));
+    updateText(this.find(".pg-verdicts"), verdicts.join(" "));
+    if (this.isTaskDone()) {
+      updateText(this.find(".pg-task"), this.task.moral);
+      this.find(".pg-task").classList.add("pg-done");
     }
   }
 
-  function showPuzzle({ scenes, captions, flaw, novelty }) {
-    captions.forEach((row, c) => row.forEach((word, n) => (controls["ab"[c] + n].value = word)));
-    scenes.forEach((scene, p) => {
+  /** Returns whether the goal is reached, at the frame of which the task's moral speaks. */
+  isTaskDone() {
+    const { start, goal } = this.task;
+    const isReached = ([name, least]) => this.controls[name].valueAsNumber >= least;
+    const isAtRightFrame = "frame" in goal || this.player.index === start.frame;
+    return isAtRightFrame && Object.entries(goal).every(isReached);
+  }
+
+  drawPuzzle({ scenes, captions, flaw, novelty }) {
+    captions.forEach((words, caption) => {
+      words.forEach((word, n) => (this.controls[CAPTIONS[caption] + n].value = word));
+    });
+    scenes.forEach((scene, picture) => {
       const things = scene.map(({ color, shape }) => ({
-        name: `${color} ${shape} in picture ${"AB"[p]}`,
-        outline: data.outlines[shape],
-        paint: data.paints[color],
+        name: `${color} ${shape} in picture ${PICTURES[picture]}`,
+        outline: this.data.outlines[shape],
+        paint: this.data.paints[color],
       }));
-      boards[p].show(things, cells);
+      this.boards[picture].show(things, this.cells);
     });
-    const strange = novelty && `Unlike any training example: ${novelty}.`;
-    write(one(".pg-note"), [flaw, strange].filter(Boolean).join(" "));
+    const notes = [flaw, novelty ? `Unlike any training example: ${novelty}.` : ""];
+    updateText(this.find(".pg-note"), notes.filter(Boolean).join(" "));
   }
 
-  function showTraining(frame) {
-    const update = `update ${count(steps[frame])}`;
-    const passed = (twin) => `${titled(twin)} ${percent(data.twins[twin].passed[frame])}`;
-    write(one(".pg-training h3"), `Training: ${update}`);
-    write(one(".pg-passed b"), twins.map(passed).join(", "));
-    one(".pg-chart").style.setProperty("--now", `${place(frame)}%`);
-    all(".pg-ticks span").forEach((tick, n) => tick.classList.toggle("pg-on", n === frame));
-    for (const twin of twins) {
-      const [phase] = data.twins[twin].phases.find(([, end]) => steps[frame] <= end);
-      write(one(`[data-twin=${twin}] .pg-phase`), `now: ${phase}`);
+  drawTraining(frame) {
+    const { steps, twins } = this.data;
+    const passed = (twin) => `${capitalize(twin)} ${Math.round(100 * twins[twin].passed[frame])}%`;
+    updateText(this.find(".pg-training h3"), `Training: ${this.describeFrame(frame)}`);
+    updateText(this.find(".pg-passed b"), this.twins.map(passed).join(", "));
+    this.find(".pg-chart").style.setProperty("--now", `${framePosition(frame, steps)}%`);
+    this.findAll(".pg-ticks span").forEach((tick, n) => tick.classList.toggle("pg-on", n === frame));
+    for (const twin of this.twins) {
+      const [phase] = twins[twin].phases.find(([, end]) => steps[frame] <= end);
+      updateText(this.find(`[data-twin=${twin}] .pg-phase`), `now: ${phase}`);
     }
   }
 
-  function showTwin(twin, scores, { truths, flaw }) {
-    const section = one(`[data-twin=${twin}]`);
-    const rights = all(".pg-pick", section).map((row, p) => {
-      const lead = scores[p][1] - scores[p][0];
-      const pick = Number(lead > 0);
-      const right = lead !== 0 && truths[p][pick];
-      const picks = `${Math.abs(lead) < 0.05 ? "barely " : ""}picks ${"ab"[pick]}`;
-      const told = lead ? `${picks}: ${right ? "✓ true" : "✗ false"}` : "cannot pick: a tie";
-      write(one("p", row), `Picture ${"AB"[p]} ${told}`);
-      const [a, bar, b] = one(".pg-scores", row).children;
-      [a, b].forEach((label, c) => {
-        write(label, `${"ab"[c]}: ${scores[p][c].toFixed(2).replace("-", "−")}`);
-        label.classList.toggle("pg-on", lead !== 0 && c === pick);
-      });
-      bar.style.setProperty("--pull", Math.tanh(lead / 4));
-      return right;
+  /** Draws a twin's card from its scores by picture and caption. Returns its verdict, in words. */
+  drawTwin(twin, scores, { truths, flaw }) {
+    const card = this.find(`[data-twin=${twin}]`);
+    const arePicksTrue = [...card.querySelectorAll(".pg-pick")].map((row, picture) =>
+      this.drawPick(row, PICTURES[picture], scores[picture], truths[picture]),
+    );
+    const passes = !flaw && arePicksTrue.every(Boolean);
+    let verdict = passes ? "Passes" : "Fails";
+    if (flaw) verdict = "No right answer";
+    updateText(card.querySelector(".pg-verdict"), verdict);
+    card.classList.toggle("pg-passes", passes);
+    for (const slider of card.querySelectorAll("input")) {
+      slider.style.setProperty("--value", slider.value);
+    }
+    return `${capitalize(twin)}: ${verdict}.`;
+  }
+
+  /** Draws which caption a picture picks. Returns whether that caption is true of it. */
+  drawPick(row, pictureName, scores, truths) {
+    const lead = scores[1] - scores[0];
+    const isTie = lead === 0;
+    const pick = lead > 0 ? 1 : 0;
+    const picks = `${Math.abs(lead) < 0.05 ? "barely " : ""}picks ${CAPTIONS[pick]}`;
+    const mark = truths[pick] ? "✓ true" : "✗ false";
+    const outcome = isTie ? "cannot pick: a tie" : `${picks}: ${mark}`;
+    updateText(row.querySelector("p"), `Picture ${pictureName} ${outcome}`);
+    const [left, bar, right] = row.querySelector(".pg-scores").children;
+    [left, right].forEach((label, caption) => {
+      updateText(label, `${CAPTIONS[caption]}: ${scores[caption].toFixed(2).replace("-", "−")}`);
+      label.classList.toggle("pg-on", !isTie && caption === pick);
     });
-    const passes = !flaw && rights.every(Boolean);
-    const verdict = flaw ? "No right answer" : passes ? "Passes" : "Fails";
-    write(one(".pg-verdict", section), verdict);
-    section.classList.toggle("pg-passes", passes);
-    for (const input of all("input", section)) input.style.setProperty("--value", input.value);
-    return `${titled(twin)}: ${verdict}.`;
+    bar.style.setProperty("--lead", Math.tanh(lead / 4)); // any lead fits between -1 and 1
+    return !isTie && truths[pick];
   }
-
-  function begin(chosen) {
-    trying = chosen;
-    player.pause();
-    form.reset();
-    cells = [world.grid, world.grid + 3];
-    for (const [name, value] of Object.entries(chosen.start)) controls[name].value = value;
-    all("[data-try]").forEach((button, n) => (button.ariaPressed = TRIES[n] === chosen));
-    write(one(".pg-task"), chosen.task);
-    one(".pg-task").classList.remove("pg-done");
-    player.draw();
-  }
-
-  form.oninput = ({ target }) => {
-    if (/^[ab]\d$/.test(target.name)) controls.follow.checked = false;
-    if (target !== player.slider) show();
-  };
-  all("[data-try]").forEach((button, n) => (button.onclick = () => begin(TRIES[n])));
-  one(".pg-reset").onclick = () => begin(trying);
-  begin(TRIES[0]);
 }

@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 import streamlit as st
 
+from critperiod.charts.picture import Panels
 from critperiod.findings.provenance import provenance
 from critperiod.spec.task import Task
 from critperiod.store.study import Checkpoint, Study
-from critperiod.ui.foils.composer import Setting, show_board, untrained
+from critperiod.ui.foils.board import BoardState, novelty_note, show_board
+from critperiod.ui.live.parts import LiveFigure
 from critperiod.ui.live.speech import (
     Speech,
     pick_speaker_and_layer,
@@ -27,20 +29,27 @@ from critperiod.world.scenes import Scene
 
 
 class Speakers(NamedTuple):
+    """The models of one study that caption or answer: its arms at one seed and step."""
+
     study: Study
     checkpoints: list[Checkpoint]
 
     @property
     def layers(self) -> int:
+        """The number of layers of the deepest model."""
         return max(self.study.spec.model_of(each.arm).layers for each in self.checkpoints)
 
     @property
     def source(self) -> str:
+        """The study, seed and step, as a sentence."""
         return provenance(self.study, [self.checkpoints[0].seed], self.checkpoints[0].step)
 
 
 def show_conversation(study: Study) -> None:
-    """`study` supplies the models of its own task, and a shipped one those of the other."""
+    """Shows a board, and the captions and answers that models give for its scene.
+
+    `study` supplies the models for its task, and a shipped study those for the other task.
+    """
     with st.sidebar:
         seed, step = pick_moment(
             study, study.checkpoints, like=max(study.checkpoints, key=attrgetter("step"))
@@ -51,52 +60,60 @@ def show_conversation(study: Study) -> None:
         for task in Task
         if task.talks
     )
-    captioners, answerers = (_speakers(each, seed, progress) for each in studies)
-    controls, said = st.columns([2, 3], gap="large")
+    captioners, answerers = (_nearest_speakers(each, seed, progress) for each in studies)
+    controls, tables = st.columns([2, 3], gap="large")
     with controls:
         live = show_board(max(captioners.layers, answerers.layers))
-        live.show_note("novelties", lambda setting: untrained(setting.scene))
+        live.show_note("novelties", lambda state: novelty_note(state.scene))
 
     @memoized(size=2)
-    def speech(setting: Setting, question: Question | None) -> Speech:
+    def speech(state: BoardState, question: Question | None) -> Speech:
         speakers = answerers if question else captioners
-        return speak_about(*speakers, setting.scene, question, setting.ablated)
+        return speak_about(*speakers, state.scene, question, state.ablated)
 
-    with said:
-        live.show("captions", lambda s: speech_table(speech(s, None), s.scene, None), quick=True)
-        asked = _pick_question(live.state.scene)
-        live.show("answers", lambda s: speech_table(speech(s, asked), s.scene, asked), quick=True)
+    def show_table(name: str, question: Question | None) -> None:
+        def html(state: BoardState) -> str:
+            return speech_table(speech(state, question), state.scene, question)
+
+        live.show(name, html, quick=True)
+
+    with tables:
+        show_table("captions", None)
+        question = _pick_question(live.state.scene)
+        show_table("answers", question)
     st.caption(
         "A caption is said word by word, each time with the likeliest word. *Sure* is the chance "
         f"that the model gives to all of it. Captions: {as_is(captioners.source)} Answers: "
         f"{as_is(answerers.source)}"
     )
     st.subheader("Where each word looked", anchor=False)
-    gaze = pick_speaker_and_layer(speech(live.state, None), speech(live.state, asked))
+    arm, layer = pick_speaker_and_layer(speech(live.state, None), speech(live.state, question))
     if any(live.state.ablated):
         st.caption("An ablated layer still looks, but what it sees is thrown away.")
 
-    def show_gaze(study: Study, question: Question | None) -> None:
-        name = f"gaze-{study.spec.task}"
-        live.show_figure(
-            name, lambda s: speech_attention_figure(study, speech(s, question), s.scene, *gaze)
-        )
+    def show_attention(study: Study, question: Question | None) -> None:
+        def figure(state: BoardState) -> LiveFigure[Panels]:
+            return speech_attention_figure(study, speech(state, question), state.scene, arm, layer)
 
-    show_gaze(captioners.study, None)
-    show_gaze(answerers.study, asked)
+        live.show_figure(f"gaze-{study.spec.task}", figure)
+
+    show_attention(captioners.study, None)
+    show_attention(answerers.study, question)
 
 
-def _speakers(study: Study, seed: int, progress: float) -> Speakers:
-    """Every arm of that seed, if it has weights, and about as far through its training."""
+def _nearest_speakers(study: Study, seed: int, progress: float) -> Speakers:
+    """Returns the arms that are nearest to `progress` through training, of `seed` if it is kept."""
 
     def distance(each: Checkpoint) -> tuple[bool, float]:
         return each.seed != seed, abs(each.step / study.spec.steps - progress)
 
     nearest = min(study.checkpoints, key=distance)
-    return Speakers(study, [each for each in study.checkpoints if each[1:] == nearest[1:]])
+    moment = nearest.seed, nearest.step
+    return Speakers(study, [each for each in study.checkpoints if (each.seed, each.step) == moment])
 
 
 def _pick_question(scene: Scene) -> Question:
+    """Shows the list of questions, and returns the chosen one."""
     by_key = {".".join([each.kind, *each.names]): each for each in QUESTIONS}
     # Those that the scene answers come first.
     keys = sorted(by_key, key=lambda key: by_key[key].answer(scene) is None)

@@ -1,5 +1,4 @@
-
-// What the deck needs in the app. It is kept while other pages are shown, to resume where it was.
+// Opens the deck in the app. It is kept while other pages are shown, to resume where it was.
 
 const address = (name) => `deck/${name}`;
 
@@ -10,7 +9,7 @@ async function load(name) {
 }
 
 export default function ({ parentElement, data }) {
-  const deck = (window.critperiodDeck ??= new Deck(data.opening, { load, file: address("file") }));
+  const deck = (window.critperiodDeck ??= new Deck(data.initial, { load, fileUrl: address("file") }));
   deck.open(parentElement);
   return () => deck.close();
 }

@@ -21,29 +21,37 @@ _CSS = read_joined(Path(__file__).with_suffix(".css"))
 
 
 def show_lesson() -> None:
+    """Shows the deck, with the slide that the address names if that is quick to make."""
     address = url.current_address()
-    asked = url.read("part", next(iter(deck.PARTS)))
+    part = url.read("part", deck.FIRST_PART)
     # The deck moves on without telling the server, whose copy of the address would go stale.
     address.change(dict.fromkeys(address.values.keys() - url.CARRIED_KEYS))
-    opening = deck.opening(*{asked} & deck.PARTS.keys() - deck.WITH_MODELS)
-    js, css = deck.script() + _JS, deck.style() + _CSS
-    component = st.components.v2.component("critperiod_deck", js=js, css=css, isolate_styles=False)
-    component(key="deck", data={"opening": opening, "run": token_hex(4)})
+    is_quick = part in deck.PARTS and part not in deck.WITH_MODELS
+    initial = deck.initial_data(part) if is_quick else deck.initial_data()
+    component = st.components.v2.component(
+        "critperiod_deck", js=deck.script() + _JS, css=deck.style() + _CSS, isolate_styles=False
+    )
+    # The data differ at each run, so that the browser opens the deck again and reads the address.
+    component(key="deck", data={"initial": initial, "run": token_hex(4)})
 
 
 @memoized(size=3)  # so a class that arrives at once waits for one copy
-def _made(name: str) -> bytes:
+def _content(name: str) -> bytes:
+    """Returns a bundle, or for "file" the whole lesson."""
     with model_turn():
         return (deck.one_file() if name == "file" else deck.bundle(name)).encode()
 
 
 def deck_route() -> Route:
+    """Returns the route that serves the lesson's bundles and its single file."""
     return Route(served_at("deck/{name}"), _answer)
 
 
 def _answer(request: Request) -> Response:
     name = request.path_params["name"]
-    if name not in ("slides", deck.PLAYGROUND, "file"):
+    if name not in (*deck.BUNDLES, "file"):
         return Response(status_code=404)
     await_warm_up()
-    return Response(_made(name), media_type="text/html" if name == "file" else "application/json")
+    return Response(
+        _content(name), media_type="text/html" if name == "file" else "application/json"
+    )

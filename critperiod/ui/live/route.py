@@ -1,7 +1,7 @@
 """The route that redraws parts of a page for a control's new position, without a rerun.
 
-A request names no study and no file. It brings the secret token of what a page has offered to one
-visitor, so it reaches only what that visitor sees anyway. The owner's also needs her key.
+A request names no study and no file. It brings the secret token of a page that one visitor has
+open, so it reaches only what she sees anyway. A request for the owner's page also needs her key.
 """
 
 import asyncio
@@ -24,71 +24,87 @@ MAX_BYTES = 32_000  # 24 sliders, each narrowed to 42 words, need 6,000
 
 
 class Move(Spec):
+    """Where a page's controls stand after a visitor has moved one."""
+
     number: NonNegativeInt  # counts a visitor's moves, which can arrive out of order
-    position: dict[str, Any]  # of each control
+    position: dict[str, Any]  # by the name of each control
 
 
-class Redraw(Move):
+class RedrawRequest(Move):
+    """A move, with the token of its page and the names of the parts to draw for it."""
+
     token: str
     parts: list[str]
 
 
 class LivePage(Protocol):
-    hosted: bool
-    large: bool
+    """What the route needs of a page; see `Live`."""
+
+    hosted: bool  # whether it is a hosted visitor's page, and not the owner's
+    large: bool  # whether it runs a large model
 
     def redraw(self, move: Move, parts: Sequence[str]) -> dict[str, str]: ...
 
 
-LIVE_PAGES = WeakValueDictionary[
-    str, LivePage
-]()  # by token; each lasts as long as its page is shown
+# The pages by their tokens. An entry lasts as long as its page is shown.
+LIVE_PAGES = WeakValueDictionary[str, LivePage]()
 
 
-class Queue:
-    """Each visitor has one place at most, and the places are a second or two of work."""
+class RedrawQueue:
+    """Threads that redraw parts, and the tokens of the pages that are waiting for them.
+
+    A page takes one place at most, and all the places together are a second or two of work.
+    """
 
     def __init__(self, workers: int, places: int) -> None:
-        self.workers, self.places, self.tokens = ThreadPoolExecutor(workers), places, set[str]()
+        self.workers = ThreadPoolExecutor(workers)
+        self.places = places
+        self.tokens: set[str] = set()
 
 
-QUEUES = {False: Queue(2, 64), True: Queue(1, 5)}  # a large model holds up only its own visitors
+SMALL_MODEL_QUEUE = RedrawQueue(workers=2, places=64)
+LARGE_MODEL_QUEUE = RedrawQueue(workers=1, places=5)  # apart, so it holds up only its own visitors
 
 
 def served_at(name: str) -> str:
+    """Returns the path of a route, under the server's base path if it has one."""
     prefix = st.get_option("server.baseUrlPath").strip("/")
     return f"/{prefix}/{name}" if prefix else f"/{name}"
 
 
 def live_route() -> Route:
+    """Returns the route that answers a `RedrawRequest` with each part's HTML, or an error."""
     return Route(served_at("live"), _answer, methods=["POST"], max_body_size=MAX_BYTES)
 
 
 async def _answer(request: Request) -> JSONResponse:
-    if not _from_our_page(request.headers):
+    if not _is_from_our_page(request.headers):
         return _refusal(403, "Only this app's pages may ask. A proxy must keep the Host header.")
     try:
-        asked = Redraw.model_validate_json(await request.body())
+        redraw = RedrawRequest.model_validate_json(await request.body())
     except ValidationError as error:
         return _refusal(400, explain(error))
-    offer = LIVE_PAGES.get(asked.token)
-    if offer is None or not (offer.hosted or is_owners_request(request.headers.get("X-Owner-Key"))):
+    page = LIVE_PAGES.get(redraw.token)
+    if page is None or not (page.hosted or is_owners_request(request.headers.get("X-Owner-Key"))):
         return _refusal(410, "The server no longer knows this page. If that lasts, reload it.")
-    queue = QUEUES[offer.large]
-    if asked.token in queue.tokens or len(queue.tokens) >= queue.places:
+    queue = LARGE_MODEL_QUEUE if page.large else SMALL_MODEL_QUEUE
+    if redraw.token in queue.tokens or len(queue.tokens) >= queue.places:
         return _refusal(503, "The server is busy. Trying again…", {"Retry-After": "1"})
-    queue.tokens.add(asked.token)
+    queue.tokens.add(redraw.token)
     try:
-        work = queue.workers.submit(offer.redraw, asked, asked.parts)
+        work = queue.workers.submit(page.redraw, redraw, redraw.parts)
         return JSONResponse(await asyncio.wrap_future(work))
     except CritperiodError as error:
-        return _refusal(422, without_paths(str(error)) if offer.hosted else str(error))
+        return _refusal(422, without_paths(str(error)) if page.hosted else str(error))
     finally:
-        queue.tokens.remove(asked.token)
+        queue.tokens.remove(redraw.token)
 
 
-def _from_our_page(headers: Mapping[str, str]) -> bool:
-    """Over plain HTTP a browser sends no Sec-Fetch-Site, and a program sends no Origin either."""
+def _is_from_our_page(headers: Mapping[str, str]) -> bool:
+    """Returns False if another site's page sent the request.
+
+    Over plain HTTP a browser sends no Sec-Fetch-Site, and a program sends no Origin either.
+    """
     origin = headers.get("Origin")
     return (
         origin is None

@@ -20,10 +20,14 @@ _CSS = read_joined(Path(__file__).with_suffix(".css"))
 
 
 class Pane(NamedTuple):
+    """A picture of scores, with small pictures of attention."""
+
     picture: Picture
     insets: Sequence[Picture] = ()  # beside it, or below on a phone
 
     def html(self) -> str:
+        """Returns the pane as HTML, in which each picture asks for its full width."""
+
         def svg(picture: Picture, name: str) -> str:
             return picture.svg(
                 f'role="img" aria-label="{name}" style="--width:{picture.width:g}px"'
@@ -34,20 +38,25 @@ class Pane(NamedTuple):
 
 
 class Frame(NamedTuple):
+    """What the scrubber shows at one notch of its slider."""
+
     place: float  # on the chart's axis, and in the address
     label: str
     panes: Sequence[Pane]
 
 
 def frame_links_row(place: int) -> DeltaGenerator:
-    """A row of links and buttons for the frame shown. A click waits until they are that frame's."""
+    """Returns a row for the links and buttons of the frame at `place`.
+
+    If the visitor has moved to another frame, her click waits for that frame's row.
+    """
     return st.container(horizontal=True, vertical_alignment="center", key=f"frame_links_{place}")
 
 
 def show_scrubber(name: str, key: str, frames: Sequence[Frame], place: float) -> None:
-    """It stands at `place`, and writes the place where it is left into the address under `key`."""
+    """Shows the frames at `place`, and writes where the visitor stops to the address's `key`."""
 
-    def stopped() -> None:
+    def write_place() -> None:
         if moved := st.session_state[f"scrubber_{key}"].get("moved"):
             st.session_state["scrubber_move"] = moved.get("number")
             url.write(**{key: moved.get("place")})
@@ -57,6 +66,7 @@ def show_scrubber(name: str, key: str, frames: Sequence[Frame], place: float) ->
         data={
             "name": name,
             "index": [frame.place for frame in frames].index(place),
+            # The browser ignores the index if it has made a newer move than this one.
             "answeredMove": st.session_state.pop("scrubber_move", None),
             "frames": [
                 {
@@ -68,5 +78,5 @@ def show_scrubber(name: str, key: str, frames: Sequence[Frame], place: float) ->
                 for frame in frames
             ],
         },
-        on_moved_change=stopped,
+        on_moved_change=write_place,
     )
