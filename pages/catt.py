@@ -7,7 +7,12 @@ from critperiod.errors import CritperiodError
 from critperiod.spec.task import Task
 from critperiod.store.study import Checkpoint
 from critperiod.ui.catt.claims import show_claims
-from critperiod.ui.catt.inside import show_dictionaries, show_misdescribed, show_mismatched
+from critperiod.ui.catt.inside import (
+    checkpoints_beside,
+    show_dictionaries,
+    show_misdescribed,
+    show_mismatched,
+)
 from critperiod.ui.catt.results import CATT, catt_checkpoints, catt_studies, show_results
 from critperiod.ui.live.lab_view import StudyLabView
 from critperiod.ui.live.sliders import show_sliders
@@ -39,13 +44,13 @@ if view == "claims":
 
 labels = {name: label for each in study_menu(CATT).values() for name, label in each.items()}
 studies = catt_studies(labels)
-named = studies.get(url.read("catt_study"))
+linked = studies.get(url.read("catt_study"))
 with tasks:
     task = url.segments(
         "Task",
         "task",
         {task: task.label for task in Task},
-        named.spec.task if named else None,
+        linked.spec.task if linked else None,
         resets=["catt_study", "catt_arm", "catt_seed", "catt_step", "group", "edits", "speaker"],
         label_visibility="collapsed",
     )
@@ -64,20 +69,21 @@ if view == "results":
     show_results(study)
     st.stop()
 
-found = catt_checkpoints(study)
+checkpoints = catt_checkpoints(study)
+arms = list(dict.fromkeys(each.arm for each in checkpoints))
 with st.sidebar:
-    arm = url.select("Arm", "catt_arm", list(dict.fromkeys(c.arm for c in found)), show=arm_label)
-    stored = [c for c in found if c.arm == arm]
-    # While the bias still misleads.
+    arm = url.select("Arm", "catt_arm", arms, show=arm_label)
+    stored = [each for each in checkpoints if each.arm == arm]
+    # A model that talks is shown early in training, while the bias still misleads it.
     early = stored[0] if view == "scene" and study.spec.task.talks else None
-    own = Checkpoint(arm, *pick_moment(study, stored, "catt_", early))
+    checkpoint = Checkpoint(arm, *pick_moment(study, stored, "catt_", early))
 primary = study.spec.primary
-lab = load_lab(study, own, primary.split, primary.foil)
+lab = load_lab(study, checkpoint, primary.split, primary.foil)
 
 
 @st.fragment
 @errors_shown()
-def branches() -> None:
+def show_branch_sliders() -> None:
     say(
         "Each branch reads its own encoding of the image. Ablate one to see what it adds."
         if lab.model.spec.image_layers
@@ -88,9 +94,9 @@ def branches() -> None:
 
 
 if view == "scene":
-    peers = [c for c in study.checkpoints if c[1:] == own[1:]]
-    plain = [c for c in peers if not study.spec.model_of(c.arm).catt]
-    labs = [*(load_lab(study, c, primary.split, primary.foil) for c in plain[:1]), lab]
+    peers = checkpoints_beside(study, checkpoint)
+    plain = [each for each in peers if not study.spec.model_of(each.arm).catt]
+    labs = [load_lab(study, plain[0], primary.split, primary.foil), lab] if plain else [lab]
     if study.spec.task.talks:
         show_misdescribed(labs[0], peers)
     else:
@@ -98,4 +104,4 @@ if view == "scene":
 elif view == "dictionaries":
     show_dictionaries(lab)
 else:
-    branches()
+    show_branch_sliders()

@@ -4,7 +4,7 @@ import streamlit as st
 
 from critperiod.findings.finding import bullets
 from critperiod.findings.paper import limits
-from critperiod.ui.evidence import studies, user_curves
+from critperiod.ui.evidence import studies, sweeps, user_curves
 from critperiod.ui.shared import url
 from critperiod.ui.shared.page import heading
 
@@ -18,7 +18,8 @@ VIEWS = {
 }
 
 heading("Evidence")
-view, study = url.view(VIEWS), None
+view = url.view(VIEWS)
+study = None
 if view == "verdict":
     study = studies.show_study()
 elif view == "all":
@@ -30,8 +31,8 @@ elif view == "paper":
 elif view == "curves":
     user_curves.show_user_curves()
     st.stop()  # the limits below are those of the studies
-elif sweep := studies.pick_sweep():
-    studies.show_sweep(sweep)
+elif sweep := sweeps.pick_sweep():
+    sweeps.show_sweep(sweep)
 else:
     st.info("There are no sweeps yet. The Train page starts one.")
 

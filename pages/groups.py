@@ -45,14 +45,15 @@ groups = labs[arms[0]].groups
 scores = {arm: lab.scores() for arm, lab in labs.items()}
 metrics = {arm: group_metrics(table) for arm, table in scores.items()}
 
-worst_for = {f"worst-{arm}": arm for arm in arms}
 orders = {"set": np.arange(len(groups))}
-orders |= {key: metrics[arm]["margin"].argsort() for key, arm in worst_for.items()}
-names = {"set": "As generated"} | {k: f"Worst for {arm_label(a)}" for k, a in worst_for.items()}
+order_labels = {"set": "As generated"}
+for arm in arms:
+    orders[f"worst-{arm}"] = metrics[arm]["margin"].argsort()
+    order_labels[f"worst-{arm}"] = f"Worst for {arm_label(arm)}"
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    order, place = pick_place("Order", names, len(groups))
-    anywhere = int(np.random.default_rng().integers(len(groups))) + 1
-    shuffled = {"order": None, "place": anywhere}
+    order, place = pick_place("Order", order_labels, len(groups))
+    random_place = int(np.random.default_rng().integers(len(groups))) + 1
+    shuffled = {"order": None, "place": random_place}
     st.button("Shuffle", icon=":material/shuffle:", on_click=url.write, kwargs=shuffled)
     group = int(orders[order][place])
     moment = {"study": study.name, "seed": seed, "step": step, "split": split, "foil": foil}
@@ -71,8 +72,8 @@ with example:
         titled(arm_label(arm), group_picture(groups, group, scores[arm][group]), styles[arm].color)
         for arm in arms
     ]
-    own = numbers[numbers["number"] == group]
-    show_figure(Panels(panels, 2, gap=24), own, "group", f"Group {group}. {source}")
+    group_rows = numbers[numbers["number"] == group]
+    show_figure(Panels(panels, 2, gap=24), group_rows, "group", f"Group {group}. {source}")
 with spread:
     show_figure(
         margin_strips(spec, numbers, group), numbers, "margins", f"Ringed: this group. {source}"

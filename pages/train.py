@@ -25,18 +25,18 @@ from critperiod.ui.train.sharing import (
 )
 from critperiod.ui.train.start import (
     can_reach_verdict,
-    introduce,
     offer_spec,
     offer_training,
     quote_power_for,
-    show_timeline,
+    show_curriculum,
+    show_title,
 )
 from critperiod.ui.train.trash import offer_trash
 
 VIEWS = {NEW: "New study", SWEEP: "New sweep", YOURS: "Your studies"}
 
 
-def new_study() -> None:
+def show_new_study() -> None:
     if is_shared_server():
         st.info(
             "This server is shared, so training, imports and deletion are off. You can still "
@@ -45,19 +45,19 @@ def new_study() -> None:
         )
     offer_to_unlock("train")
     spec = pick_design_or_wait()
-    introduce(spec)
+    show_title(spec)
     if not is_shared_server():
         with errors_shown():
             offer_training(spec, chosen_device())
     if not is_hosted():
         mention_the_queue()
-    show_timeline(spec)
+    show_curriculum(spec)
     offer_spec(spec)
     if can_reach_verdict(spec):
         quote_power_for(spec, chosen_preset())
 
 
-def new_sweep() -> None:
+def show_new_sweep() -> None:
     spec = pick_design_or_wait()
     st.markdown(
         "A sweep trains the design in the sidebar once for each value of one or two fields, and "
@@ -67,11 +67,12 @@ def new_sweep() -> None:
     with errors_shown():
         offer_sweep(sweep, chosen_device())
     mention_the_queue()
-    show_timeline(spec)
+    show_curriculum(spec)
     offer_spec(spec, sweep_command(sweep, spec))
 
 
 def pick_design_or_wait() -> StudySpec:
+    """Returns the design in the sidebar, or stops the page until its file is uploaded."""
     spec = pick_design()
     if spec is None:
         st.info("Upload a spec in the sidebar. Any preset's *Spec as TOML* is a good start.")
@@ -84,7 +85,8 @@ def mention_the_queue() -> None:
         st.caption(f"A new job waits for {as_is(', '.join(busy))}; see *{VIEWS[YOURS]}*.")
 
 
-def show_own(name: str) -> None:
+def show_user_study(name: str) -> None:
+    """Shows one of the user's studies or sweeps, with its pickers in the sidebar."""
     if is_sweep(name):
         with st.sidebar:
             url.select("Train on", "device", DEVICES)
@@ -95,18 +97,19 @@ def show_own(name: str) -> None:
         st.subheader(as_is(spec.title), anchor=False)
     with st.sidebar:
         metrics = load_study(name).outcomes if name in study_folders() else spec.outcomes
-        view = (pick_metric(spec, metrics), *pick_set(spec))
+        metric = pick_metric(spec, metrics)
+        split, foil = pick_set(spec)
         url.select("Train on", "device", DEVICES)
-    show_training(name, spec, view)
+    show_training(name, spec, metric, split, foil)
 
 
-def your_studies() -> None:
+def show_user_studies() -> None:
     offer_trash()
     if names := user_study_names():
         with st.sidebar:
             name = url.select("Study", "study", names, show=label_of_user_study)
         with errors_shown():  # a damaged study can still be deleted
-            show_own(name)
+            show_user_study(name)
     else:
         st.info(f"You have no studies yet. Train one under *{VIEWS[NEW]}*, or import one.")
     with st.sidebar:
@@ -126,5 +129,9 @@ heading(
 view = NEW if is_shared_server() else url.view(VIEWS)
 if view != NEW and is_locked():
     offer_to_unlock("train a sweep" if view == SWEEP else "see, import or delete your studies")
+elif view == NEW:
+    show_new_study()
+elif view == SWEEP:
+    show_new_sweep()
 else:
-    {NEW: new_study, SWEEP: new_sweep, YOURS: your_studies}[view]()
+    show_user_studies()

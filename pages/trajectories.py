@@ -35,32 +35,33 @@ with st.sidebar:
     split, foil = pick_set(spec)
     arms = pick_contrast(spec)
     singly = url.toggle("Show single seeds", "singly")
-    filmed, seed = arms or tuple(spec.arms)[:2], 0
-    if moments := shared_moments(study, filmed):
+    timeline_arms = arms or tuple(spec.arms)[:2]
+    seed = 0
+    if moments := shared_moments(study, timeline_arms):
         seeds = sorted({moment.seed for moment in moments})
         seed = url.select("Seed of the timeline", "seed", seeds, help=weights_help(study, "seed"))
     steps = frame_steps(moments, seed) if moments else ()
     if len(steps) <= MANY_STEPS:
         offer_longer_films(study)
 
-first = next(iter(spec.arms))
-race = cached(
+first = next(iter(spec.arms))  # a study without a contrast compares this arm with itself
+finding = cached(
     LeaderOverTime,
     Comparison(study, arms or (first, first), metric, split, foil, spec.steps),
     singly,
 )
-lead_with(race.sentence, *race.notes)
-(figure,) = cached_parts(race.figures)
+lead_with(finding.sentence, *finding.notes)
+(figure,) = cached_parts(finding.figures)
 if len(steps) > 1:
     with st.container(key="with_step_markers"):
         show_drawing(
             cached(marked_chart, study, metric, split, foil, singly, steps), "", figure.caption
         )
-    show_timeline(study, filmed, seed, steps, split, foil)
+    show_timeline(study, timeline_arms, seed, steps, split, foil)
     offer_files(*figure)
 else:
     show_figure(*figure)
     st.caption(f"A timeline needs weights. {study.how_to_get_weights()}")
 
-show_details(race)
+show_details(finding)
 show_proof(study)

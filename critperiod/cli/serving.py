@@ -71,7 +71,9 @@ def serve(
         os.environ[HOSTED_VARIABLE] = "1"
     if trust_proxy:
         os.environ[TRUST_VARIABLE] = "1"
-    options = [f"--server.address={host}", *([f"--server.port={port}"] if port else [])]
+    options = [f"--server.address={host}"]
+    if port:
+        options.append(f"--server.port={port}")
     if no_browser:
         options.append("--server.headless=true")
     streamlit.main(["run", str(APP_FOLDER / "app.py"), *options], prog_name="streamlit")
@@ -107,10 +109,10 @@ def lab(
     from critperiod.store.outputs import write_files
 
     with attempt_to(f"copy the lab to {out}"):
-        wanted = [*_LAB_FILES, *["solutions.md"] * solutions]
+        wanted = [*_LAB_FILES, "solutions.md"] if solutions else list(_LAB_FILES)
         missing = [name for name in wanted if not (out / name).exists()]
         if missing and "lab.ipynb" not in missing and not force:
             wanted = missing  # someone works here, and lacks only these
-        lab = APP_FOLDER / "lab"
-        write_files([(out / name, (lab / name).read_bytes()) for name in wanted], force)
+        source = APP_FOLDER / "lab"
+        write_files([(out / name, (source / name).read_bytes()) for name in wanted], force)
     print_text(f"Wrote {', '.join(wanted)} to {out}. Open lab.ipynb there in Jupyter.")

@@ -39,7 +39,7 @@ SECTIONS = {
 
 @st.fragment(run_every="12h")
 def _rerun_on_reconnect() -> None:
-    """A browser reruns a page on reconnecting only if it has a timer.
+    """Makes the browser rerun the page on reconnecting, which it does only if it has a timer.
 
     Otherwise it goes on showing the dropped session: downloads fail, and the first click is lost.
     """
@@ -80,7 +80,7 @@ current_address().start_run(page.url_path)
 if not is_lesson and page.url_path != "train":  # which has a field for the key anyway
     unlock_linked_study()
 if page.url_path in {name for name, _, _ in SECTIONS["Check foils"]}:
-    await_warm_up()
+    await_warm_up()  # these pages use SciPy
 try:
     with errors_shown():
         page.run()

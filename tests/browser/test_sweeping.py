@@ -65,7 +65,7 @@ def test_a_sweep_from_the_train_page_ends_on_its_map(page, home):
             settle(page)
             page.get_by_role("button", name="Start the sweep").click()
             expect(page.get_by_test_id("stProgress")).to_contain_text("Finished: 32", **PATIENT)
-            page.get_by_text("The map with each cell's curves").click()
+            page.get_by_role("link", name="The map").click()
             expect(tiles(page)).to_have_count(2, **PATIENT)
             expect(page.get_by_test_id("stMain")).to_contain_text("Study mine@rate-0.001, seed 0")
         finally:

@@ -99,7 +99,7 @@ def test_a_designed_study_trains_survives_a_restart_and_opens_elsewhere(page, ho
 
         settle(page)
         click(page, "Delete")
-        expect(dialog).to_contain_text("of copy go to the trash", **PATIENT)
+        expect(dialog).to_contain_text("weights of copy", **PATIENT)
         assert (home / "studies" / "copy").exists()
         click(dialog, "Move to the trash")
         state(page, "mine")

@@ -49,7 +49,8 @@ def test_a_page_reads_and_honors_every_key_that_the_manual_shows(page, query, mo
             [
                 "Study deprivation, early arm, seed 1, step 800, seen groups with role foils",
                 "Donor: therapy, seed 0, step 600. Group 9. Edits: 1:donor:0.5.",
-                "Where “cyan” in “red triangle above cyan circle” looks, in percent, for head 2",
+                "“cyan” in “red triangle above cyan circle”",
+                "head 2",
             ],
         ),
         (

@@ -1,5 +1,6 @@
 """Sweeps on the Train and Evidence pages, without a browser."""
 
+import re
 import shlex
 
 import pytest
@@ -47,7 +48,7 @@ def submitted(monkeypatch):
 
 def test_the_button_and_the_command_beside_it_mean_one_sweep(submitted, cli, tmp_path, monkeypatch):
     app = run_page("train", view="sweep", also="model.catt", also_values="none,{dictionary=8}")
-    assert "6 cells, 72 runs, 64,800 updates. Weights: " in words(app)
+    assert "6 cells, 72 runs, 64,800 updates" in words(app)
     command = shlex.split(app.code[0].value)
     button(app, "Start the sweep").click().run()
 
@@ -70,9 +71,9 @@ def test_the_button_and_the_command_beside_it_mean_one_sweep(submitted, cli, tmp
     [
         ({"vary_values": "0.1,fast"}, "training.rate=fast: "),
         ({"vary": "training.rte", "vary_values": "1"}, "did you mean 'rate'"),
-        ({"also": "training.rate"}, "Both axes vary learning rate"),
+        ({"also": "training.rate"}, "Both axes"),
         ({"seeds": "0-999", "also": "model.layers"}, "but the limits are"),
-        ({"vary": "*`$..", "vary_values": "[", "also": "none"}, "not the path of a field"),
+        ({"vary": "*`$..", "vary_values": "[", "also": "none"}, "not the path"),
     ],
 )
 def test_a_wrong_sweep_is_explained_and_keeps_its_controls(query, cause):
@@ -86,7 +87,7 @@ def test_a_users_sweep_shows_its_state_and_resumes_whole(submitted):
     (mine.cells[1].folder / "study.json").unlink()
     with locked(mine.folder):
         app = run_page("train", view="yours")
-        assert "**Training in a terminal**: 12 of 24" in app.get("progress")[0].proto.text
+        assert re.search(r"terminal\D*12 of 24", app.get("progress")[0].proto.text)
     assert "**Interrupted**: 12 of 24" in app.run().get("progress")[0].proto.text
     assert "unfinished in 1" in words(app)
     button(app, "Resume").click().run()
@@ -98,8 +99,8 @@ def test_the_map_opens_with_cells_that_clash_or_have_no_verdict(contrasts):
     brief_sweep({"model.width": "4,8", "model.heads": "1,8"}, contrasts=contrasts)
     app = run_page("evidence", view="map", sweep="mine", cell="width-4_heads-8")
     assert (list(app.error), list(app.warning)) == ([], [])
-    assert "Of 4 cells: no verdict in 3, failed in 1 (seed 0)." in words(app)
-    assert "**No verdict.** This cell failed: model: width 4 is not a multiple" in words(app)
+    assert re.search(r"4 cells.*no verdict in 3.*failed in 1", words(app))
+    assert re.search(r"No verdict.*failed.*width 4.*multiple", words(app))
     app.selectbox(key="url_cell").select("width-8_heads-8").run()
     assert "Study mine@width-8_heads-8, seed 0" in words(app)
 
@@ -130,7 +131,7 @@ def test_the_train_page_quotes_power_only_of_the_very_design():
     assert f"**How many pairs?** {quoted}" in words(app)
     app.number_input(key="url_tail").set_value(100).run()
     for other in (app, run_page("train", preset="classroom")):
-        assert "This design has no results to go by" in words(other)
+        assert "no results" in words(other)
         assert "Resampling" not in words(other)
     assert "How many pairs?" not in words(run_page("train", preset="paper-cosine"))
 

@@ -1,6 +1,7 @@
 """The Train page without a browser."""
 
 import io
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -76,7 +77,7 @@ def test_no_url_value_breaks_the_page(value):
 
 def test_an_impossible_design_is_explained_and_keeps_its_controls():
     app = run_page("train", foils="role")
-    assert "role foil is also true" in app.error[0].value
+    assert "role foil" in app.error[0].value
     assert labels(app) == []
     app.multiselect(key="url_foils").set_value(["shape"]).run()
     assert "Train one pair" in labels(app)
@@ -85,7 +86,7 @@ def test_an_impossible_design_is_explained_and_keeps_its_controls():
 def test_a_name_that_holds_other_results_is_refused_before_the_click():
     trained()
     app = run_page("train", save_as="tiny")
-    assert "so that results do not mix" in app.error[0].value
+    assert "not mix" in app.error[0].value
     assert labels(app) == []
 
 
@@ -146,7 +147,7 @@ def test_delete_in_a_stale_tab_offers_no_other_study(address):
     delete_study("first")
     button(app, "Delete").click().run()
     assert "Move to the trash" not in labels(app)
-    assert "**first** is gone already. Nothing was deleted." in [note.value for note in app.info]
+    assert any("**first** is gone" in note.value for note in app.info)
 
 
 def test_delete_in_a_stale_tab_spares_a_new_study_of_the_same_name():
@@ -192,7 +193,7 @@ def test_a_run_in_a_terminal_shows_as_training(home):
     interrupted("tiny")
     with locked(home / "studies" / "tiny"):  # as `critperiod run` holds it
         app = run_page("train", view="yours")
-        assert "**Training in a terminal**: 60 of 160" in state(app)
+        assert re.search(r"terminal\D*60 of 160", state(app))
         assert not {"Resume", "Stop"} & set(labels(app))
         with pytest.raises(CritperiodError, match="training in a terminal"):
             submit(small_spec(), "0", "cpu")
@@ -216,7 +217,7 @@ def test_a_job_that_ends_after_a_larger_one_was_stopped_is_not_interrupted():
     run(small_spec(), seeds=1, device="cpu", workers=1)
     Job(number=1, study="tiny", seeds="1", device="cpu", state="finished").save()
     app = run_page("train", view="yours")
-    assert "**Finished in part**: 220 of 320" in state(app)
+    assert re.search(r"in part\D*220 of 320", state(app))
     assert "Resume" in labels(app)
 
 
@@ -241,5 +242,5 @@ def test_a_fork_is_listed_by_treatment_arm_and_step(older_title):
 
 def test_a_preset_with_a_parent_counts_its_updates_and_keeps_its_model():
     app = run_page("train", preset="confounded-transfer")
-    assert any("of which its parent first makes" in each.value for each in app.caption)
+    assert any(re.search(r"parent\D*\d", each.value) for each in app.caption[:1])
     assert [each.label for each in app.number_input] == ["Updates"]

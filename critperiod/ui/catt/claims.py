@@ -5,7 +5,7 @@ import streamlit as st
 from critperiod.charts.catt import front_door_diagram
 from critperiod.findings.catt import RELATION, CattClaims, StudyLoader
 from critperiod.findings.finding import table
-from critperiod.ui.catt.inside import show_misdescribed
+from critperiod.ui.catt.inside import checkpoints_beside, show_misdescribed
 from critperiod.ui.shared.cache import cached
 from critperiod.ui.shared.figures import lead_with, show_details, show_figure
 from critperiod.ui.shared.loading import load_lab, load_study, load_sweep
@@ -13,6 +13,7 @@ from critperiod.ui.shared.page import errors_shown, say
 
 
 def show_claims() -> None:
+    """Shows the view. A part whose study is damaged says so, and the rest still shows."""
     with errors_shown():
         claims = cached(CattClaims, StudyLoader(load_study, load_sweep))
         lead_with(claims.sentence, *claims.notes)
@@ -29,7 +30,7 @@ def _show_wrong_relation() -> None:
     study = load_study(RELATION)
     plain = min(each for each in study.checkpoints if each.arm == "plain")  # early in training
     lab = load_lab(study, plain, study.spec.primary.split, study.spec.primary.foil)
-    show_misdescribed(lab, [each for each in study.checkpoints if each[1:] == plain[1:]])
+    show_misdescribed(lab, checkpoints_beside(study, plain))
 
 
 def _show_idea() -> None:

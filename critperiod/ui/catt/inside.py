@@ -15,7 +15,7 @@ from critperiod.charts.scenes import scene_picture
 from critperiod.findings.provenance import provenance, sourced
 from critperiod.probe.dictionaries import nearest_patches, nearest_words
 from critperiod.probe.lab import Lab
-from critperiod.store.study import Checkpoint
+from critperiod.store.study import Checkpoint, Study
 from critperiod.ui.live.attention import show_attention
 from critperiod.ui.live.lab_view import StudyLabView
 from critperiod.ui.live.speech import (
@@ -32,12 +32,24 @@ from critperiod.ui.shared.turns import model_turn
 from critperiod.world.language import Caption, questions_about
 
 
+def checkpoints_beside(study: Study, checkpoint: Checkpoint) -> list[Checkpoint]:
+    """Returns every arm's stored checkpoint at the seed and step of `checkpoint`."""
+    return [
+        each
+        for each in study.checkpoints
+        if each.seed == checkpoint.seed and each.step == checkpoint.step
+    ]
+
+
 def show_mismatched(labs: list[Lab]) -> None:
-    """The first lab is the plain model's, if the study has one."""
+    """Shows where matching models look in a group that the first of them gets wrong.
+
+    The first lab is the plain model's, if the study has one.
+    """
     right = [group_metrics(lab.scores())["one_sided"] for lab in labs]
-    group, choice = _pick_group(labs[0], np.flatnonzero(right[0] == 0).tolist())
+    group, how_chosen = _pick_group(labs[0], np.flatnonzero(right[0] == 0).tolist())
     true, false = labs[0].groups.captions(group)
-    st.markdown(f"Image A shows a **{true}**, and the foil is “{false}”. {choice}")
+    st.markdown(f"Image A shows a **{true}**, and the foil is “{false}”. {how_chosen}")
     panels = {}
     for lab, passes in zip(labs, right, strict=True):
         mark = {1: "✓ right", 0: "✗ misled"}.get(passes[group], "no score")
@@ -50,14 +62,17 @@ def show_mismatched(labs: list[Lab]) -> None:
 
 
 def show_misdescribed(lab: Lab, speakers: Sequence[Checkpoint]) -> None:
-    """`lab` has the model whose error is sought."""
-    study, said = lab.study, cached(_transcript, lab)
-    wrong = said[~said["exact"]]
-    group, choice = _pick_group(lab, wrong["group"].tolist())
-    scene, true = lab.groups.a[group], Caption.from_tokens(lab.groups.descriptions[group])
+    """Shows what the `speakers` say about a scene that the model of `lab` gets wrong."""
+    study = lab.study
+    transcript = cached(_transcript, lab)
+    wrong = transcript[~transcript["exact"]]
+    group, how_chosen = _pick_group(lab, wrong["group"].tolist())
+    scene = lab.groups.a[group]
+    true = Caption.from_tokens(lab.groups.descriptions[group])
     question = None
     if study.spec.task.takes_questions:
-        questions, missed = questions_about(true), set(wrong[wrong["group"] == group]["question"])
+        questions = questions_about(true)
+        missed = set(wrong[wrong["group"] == group]["question"])
         question = next((each for each in questions if str(each) in missed), questions[0])
     speech = speak_about(study, speakers, scene, question)
     picture, words = st.columns([1, 3], gap="large")
@@ -65,14 +80,16 @@ def show_misdescribed(lab: Lab, speakers: Sequence[Checkpoint]) -> None:
         show_picture(scene_picture(scene), str(true), zoom=2)
     with words:
         asked = f" The question is: **{question}**" if question else ""
-        overall = f"{percent(said['exact'].mean())} of its {study.spec.task.exact_unit}"
-        pairs = study.spec.world.arrangements
-        usual = (each for each in pairs if true.shape1 in each and true.shape2 in each)
-        usually = "".join(f" The usual arrangement is *{each}*." for each in usual)
+        share_exact = f"{percent(transcript['exact'].mean())} of its {study.spec.task.exact_unit}"
+        usually = "".join(
+            f" The usual arrangement is *{each}*."
+            for each in study.spec.world.arrangements
+            if true.shape1 in each and true.shape2 in each
+        )
         st.markdown(f"This is a **{true}**.{usually}{asked}")
         st.html(speech_table(speech, scene, question))
         when = f"At step {lab.checkpoint.step:,} of {study.spec.steps:,}"
-        st.caption(f"{choice} {when}, {overall} on {lab.split} scenes are right.")
+        st.caption(f"{how_chosen} {when}, {share_exact} on {lab.split} scenes are right.")
     figure, numbers, caption = speech_attention_figure(
         study, speech, scene, *pick_speaker_and_layer(speech)
     )
@@ -86,8 +103,9 @@ def _transcript(lab: Lab) -> pd.DataFrame:
 
 
 def _pick_group(lab: Lab, misses: Sequence[int]) -> tuple[int, str]:
-    """A group, and a sentence on how it was chosen."""
-    first_miss, arm = misses[0] if misses else 0, arm_label(lab.checkpoint.arm)
+    """Picks a group, by default the first of `misses`, and says how it was chosen."""
+    first_miss = misses[0] if misses else 0
+    arm = arm_label(lab.checkpoint.arm)
     group = url.number("Group", "group", range(len(lab.groups)), first_miss, width=150)
     if not misses:
         return group, f"{arm} gets none of these groups wrong."
@@ -99,6 +117,7 @@ def _pick_group(lab: Lab, misses: Sequence[int]) -> tuple[int, str]:
 
 
 def show_dictionaries(lab: Lab) -> None:
+    """Shows each entry of CATT's two dictionaries by the patches or words nearest to it."""
     arm, seed, step = lab.checkpoint
     source = provenance(lab.study, [seed], step, arm=arm)
     st.markdown(
@@ -117,16 +136,19 @@ def show_dictionaries(lab: Lab) -> None:
         for near in nearest
     ]
     numbers = pd.DataFrame(rows, columns=["entry", "patch", "cell", "similarity"])
-    named = partial(sourced, study=lab.study, arm=arm, seed=seed, step=step)
+    with_source = partial(sourced, study=lab.study, arm=arm, seed=seed, step=step)
     show_figure(
-        image_entries(patches), named(numbers), "image-dictionary", f"Image dictionary. {source}"
+        image_entries(patches),
+        with_source(numbers),
+        "image-dictionary",
+        f"Image dictionary. {source}",
     )
     words = pd.DataFrame(
         [
-            [f"{n.word} as {n.slot} ({n.similarity:.2f})" for n in row]
+            [f"{near.word} as {near.slot} ({near.similarity:.2f})" for near in row]
             for row in nearest_words(lab.model)
         ],
         columns=["nearest", "second", "third"],
     ).reset_index(names="entry")
     st.dataframe(words, hide_index=True)
-    offer_files(None, named(words), "word-dictionary", f"Word dictionary. {source}")
+    offer_files(None, with_source(words), "word-dictionary", f"Word dictionary. {source}")

@@ -25,28 +25,35 @@ CATT = Requirement(
 
 
 def catt_studies(names: Iterable[str]) -> dict[str, Study]:
-    """Those about a bias come first. One that is damaged is named and passed over."""
+    """Loads the named studies, those about a bias first. Warns of a damaged one."""
     studies = sorted(readable_studies(names), key=lambda study: study.spec.question != "bias")
     return {study.name: study for study in studies}
 
 
 def catt_checkpoints(study: Study) -> list[Checkpoint]:
+    """Returns the stored checkpoints of the arms that have CATT."""
     return [each for each in study.checkpoints if study.spec.model_of(each.arm).catt]
 
 
 def show_results(study: Study) -> None:
-    spec, primary = study.spec, study.spec.primary
+    """Shows a study's finding, its curves and what relates to it."""
+    primary = study.spec.primary
     show_finding(cached(main_findings, study)[0])
-    rare = primary.split == "rare" and RARE_SCENES.get(primary.foil)
-    say(
-        f"In a rare scene, {rare}. " * bool(rare)
-        + "The curves show whether the models were still learning when training stopped."
-    )
+    introduction = "The curves show whether the models were still learning when training stopped."
+    if primary.split == "rare" and primary.foil in RARE_SCENES:
+        introduction = f"In a rare scene, {RARE_SCENES[primary.foil]}. {introduction}"
+    say(introduction)
     show_figure(*cached(trajectory_figure, study, primary.metric, primary.split, primary.foil))
     if st.toggle("Time an update on this machine"):
-        st.markdown(cached(_costs, study))
-    links, studies, sweeps = st.container(horizontal=True), study_folders(), sweep_folders()
-    for name, remark in spec.related.items():
+        st.markdown(cached(_update_times, study))
+    _show_related(study)
+
+
+def _show_related(study: Study) -> None:
+    """Links to the study's related studies, and shows the findings of its related sweeps."""
+    links = st.container(horizontal=True)
+    studies, sweeps = study_folders(), sweep_folders()
+    for name, remark in study.spec.related.items():
         if name in studies:
             with links:
                 link("evidence", as_is(remark or name), study=name)
@@ -56,7 +63,8 @@ def show_results(study: Study) -> None:
             show_finding(finding)
 
 
-def _costs(study: Study) -> str:
+def _update_times(study: Study) -> str:
+    """Times one update of each arm, and returns the times as a Markdown table."""
     from critperiod.bench.speed import update_costs  # only now: torch loads slowly
 
     with model_turn():

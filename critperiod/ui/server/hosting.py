@@ -29,6 +29,7 @@ _owners_sessions: set[str] = set()
 
 
 def is_shared_server() -> bool:
+    """Whether the server is for a class: started with `--hosted`, or open to other machines."""
     return bool(os.environ.get(HOSTED_VARIABLE)) or st.get_option("server.address") not in _LOOPBACK
 
 
@@ -43,11 +44,12 @@ def is_locked() -> bool:
 
 
 def is_hosted() -> bool:
+    """Whether this visitor may only look and probe."""
     return is_shared_server() or is_locked()
 
 
 def is_owners_request(key: str | None) -> bool:
-    """For a route, which has no session, and gets the key with each request."""
+    """Whether a request to a route is the owner's. Having no session, each brings the key."""
     return is_owner_key(key) if uses_key() else not is_shared_server()
 
 
@@ -58,34 +60,38 @@ def note_owners_session() -> None:
 
 
 def is_owners_session(session: str) -> bool:
+    """Whether `note_owners_session` has seen the session with this id."""
     return session in _owners_sessions
 
 
 def study_folders() -> dict[str, Path]:
-    """The catalog as this visitor may see it. Pages ask here, and never the catalog itself."""
+    """Returns the studies that this visitor may see. Pages ask here, and never the catalog."""
     return catalog.study_folders(_is_owner())
 
 
 def sweep_folders() -> dict[str, Path]:
+    """Returns the sweeps that this visitor may see."""
     return catalog.sweep_folders(_is_owner())
 
 
 def folder_named(name: str) -> Path | None:
+    """Returns the folder of a study, a sweep or a sweep's cell, if this visitor may see it."""
     return catalog.folder_named(name, _is_owner())
 
 
 def _is_owner() -> bool:
-    """The server's own threads have no visitor."""
-    return not (get_script_run_ctx(suppress_warning=True) and is_hosted())
+    """Whether the owner's studies may be read. The server's own threads, with no visitor, may."""
+    has_visitor = get_script_run_ctx(suppress_warning=True) is not None
+    return not (has_visitor and is_hosted())
 
 
 def offers_picture_lab() -> bool:
-    """To a class, only if the server's owner has named one."""
+    """Whether the lab on pictures is on offer. A shared server needs `--model` for it."""
     return not is_shared_server() or bool(os.environ.get(MODEL_VARIABLE))
 
 
 def refuse_if_hosted() -> None:
-    """Call this before anything that writes to the server's disk or starts a process."""
+    """Raises for a hosted visitor. Call it before writing to the disk or starting a process."""
     if is_locked():
         raise CritperiodError("Training, imports and deletion need the owner's key.")
     if is_hosted():
@@ -93,15 +99,18 @@ def refuse_if_hosted() -> None:
 
 
 def for_visitor(message: object) -> str:
-    """An error's message. Only the server's owner learns where its files lie."""
+    """Returns an error's message, without the server's paths unless this is its owner."""
     return without_paths(str(message)) if is_hosted() else str(message)
 
 
 def without_paths(message: str) -> str:
-    """A study's file keeps its path from the study on, and any other only its name."""
-    places = {catalog.home()}
+    """Hides the server's folders in a message.
+
+    A study's file keeps its path from the study on, and any other file only its name.
+    """
+    folders = {catalog.home()}
     with suppress(CritperiodError):  # the message may be about just that
-        places |= {folder.parent for folder in (study_folders() | sweep_folders()).values()}
-    for place in sorted(map(str, places), key=len, reverse=True):
-        message = re.sub(rf"(?<!\w){re.escape(place)}(?![\w-])", "…", message)
+        folders |= {each.parent for each in (study_folders() | sweep_folders()).values()}
+    for folder in sorted(map(str, folders), key=len, reverse=True):
+        message = re.sub(rf"(?<!\w){re.escape(folder)}(?![\w-])", "…", message)
     return _FOLDERS.sub("…/", message)

@@ -14,12 +14,12 @@ _UPLOAD = re.compile(r"/_stcore/upload_file/(?P<session>[^/]+)")
 _FORM_BYTES = 2**16  # room for what a browser sends around a file
 
 # Only the browser knows the whole address, since a proxy may strip a prefix.
-_LEAVE_KEY = """<!doctype html><title>critperiod</title><script>
+_DROP_KEY_PAGE = """<!doctype html><title>critperiod</title><script>
 const address = new URL(location);
 address.searchParams.delete("key");
 try {{ {remember} }} finally {{ location.replace(address) }}
 </script>"""
-_UNSHARED = {"Cache-Control": "no-store", "Referrer-Policy": "no-referrer"}
+_PRIVATE_HEADERS = {"Cache-Control": "no-store", "Referrer-Policy": "no-referrer"}
 
 
 def take_key_from_link(app: ASGIApp) -> ASGIApp:
@@ -32,7 +32,7 @@ def take_key_from_link(app: ASGIApp) -> ASGIApp:
         remember = ""
         if uses_key() and is_owner_key(given):
             remember = f'localStorage.setItem("{public_name(owner_key())}", "{owner_key()}")'
-        page = HTMLResponse(_LEAVE_KEY.format(remember=remember), headers=_UNSHARED)
+        page = HTMLResponse(_DROP_KEY_PAGE.format(remember=remember), headers=_PRIVATE_HEADERS)
         return await page(scope, receive, send)
 
     return answer

@@ -10,20 +10,23 @@ from critperiod.errors import CritperiodError
 
 first_page_sent = threading.Event()
 _serving = threading.Event()  # not when a test runs a page without a server
-
-_warmed = threading.Event()
+_modules_loaded = threading.Event()
 
 _DRAWING_SECONDS = 0.5  # left to the browser, which may share our cores
 _MODULES = ("probe.lab", "findings.report", "foils.pairs.example")
 
 
 def await_warm_up() -> None:
-    """Before using SciPy, which looks into PyTorch's module even while that is half loaded."""
+    """Waits until the modules have loaded.
+
+    Call it before using SciPy, which looks into PyTorch's module even while that is half loaded.
+    """
     if _serving.is_set() and first_page_sent.is_set():
-        _warmed.wait()
+        _modules_loaded.wait()
 
 
 def warm_up_later() -> None:
+    """Starts the thread that warms up once the first page has been sent."""
     _serving.set()
     threading.Thread(target=_warm_up, daemon=True).start()
 
@@ -35,13 +38,13 @@ def _warm_up() -> None:
         for module in _MODULES:
             import_module(f"critperiod.{module}")
     finally:
-        _warmed.set()
-    _draw_evidence()
+        _modules_loaded.set()
+    _prepare_evidence_page()
     gc.freeze()  # or each full collection would stop all visitors to walk through PyTorch
 
 
-def _draw_evidence() -> None:
-    """The first chart loads Altair's schema, and this page is the likeliest second one."""
+def _prepare_evidence_page() -> None:
+    """Caches the likeliest second page's finding. Its first chart also loads Altair's schema."""
     from critperiod.charts.export import chart_spec
     from critperiod.findings.report import main_findings
     from critperiod.ui.shared.cache import cached

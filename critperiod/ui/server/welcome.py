@@ -21,7 +21,10 @@ _SECONDS_TO_OPEN = 60
 
 @asynccontextmanager
 async def welcome(_: object) -> AsyncIterator[None]:
-    """Runs around the server's life. By now the port is settled, and is ours."""
+    """Prints the app's link, and opens it for the owner.
+
+    This is the server's lifespan, so by now the port is settled, and is ours.
+    """
     with ExitStack() as cleanup:
         if uses_key():
             link = f"{_address()}/?key={owner_key()}"
@@ -37,7 +40,7 @@ async def welcome(_: object) -> AsyncIterator[None]:
 
 
 def _address() -> str:
-    """As the server is bound. Another account could answer to `localhost`, on IPv6."""
+    """Returns the address that is bound. Another account could answer to `localhost`, on IPv6."""
     host = st.get_option("server.address")
     if host in _EVERY_ADDRESS:
         host = get_internal_ip() or "localhost"

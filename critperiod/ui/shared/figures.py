@@ -1,4 +1,4 @@
-"""Showing a figure with a way to save it, and a finding: a sentence, a picture, then intervals."""
+"""Shows figures with buttons to save them, and findings: a sentence, a picture, then intervals."""
 
 from collections.abc import Callable, Iterable
 from html import escape
@@ -20,39 +20,47 @@ from critperiod.store.study import Study
 from critperiod.tables.writing import to_csv
 from critperiod.ui.shared.cache import Cache
 from critperiod.ui.shared.page import download, note, unlinked
-from critperiod.ui.shared.terms import marked
+from critperiod.ui.shared.terms import mark_terms
 
-Numbers = pd.DataFrame | Callable[[], pd.DataFrame]
+Numbers = pd.DataFrame | Callable[[], pd.DataFrame]  # those behind a figure, or what makes them
 Part = TypeVar("Part")
-ZOOM = 1.25
+ZOOM = 1.25  # how far a picture may grow beyond its drawn size
 
 _parts_by_finding = WeakKeyDictionary[object, Cache]()
 
 
 def show_picture(picture: Picture | Panels, description: str, zoom: float = ZOOM) -> None:
+    """Shows a drawn picture. `description` is for screen readers."""
     st.markdown(picture_html(picture, description, zoom), unsafe_allow_html=True)
 
 
 def picture_html(picture: Picture | Panels, description: str, zoom: float = ZOOM) -> str:
-    """Inline, so that its text follows the theme. Panels grow up to `zoom`, and wrap to fit."""
+    """Returns a picture as inline SVG, so that its text follows the theme.
+
+    Panels grow by up to `zoom`, and wrap to fit.
+    """
     pictures, columns, gap = picture if isinstance(picture, Panels) else Panels([picture], 1)
-    width, columns = max(each.width for each in pictures), min(columns, len(pictures))
+    width = max(each.width for each in pictures)
+    columns = min(columns, len(pictures))
     label = f'role="img" aria-label="{escape(printable(description))}"'
     sizes = f"--least:{width * SHRINK:g}px;--most:{width * zoom:g}px;--gap:{gap:g}px"
-    look = f"{sizes};--columns:{columns}"
     panels = "".join(each._replace(width=width).svg(label) for each in pictures)
-    return f'<div class="panels" style="{look}">{panels}</div>'
+    return f'<div class="panels" style="{sizes};--columns:{columns}">{panels}</div>'
 
 
 def show_figure(
     figure: Drawing, numbers: Numbers | None, name: str, caption: str, zoom: float = ZOOM
 ) -> None:
-    """`name` names the saved files and is unique on its page; `caption` is plain text."""
+    """Shows a figure, its caption, and buttons that save it and its numbers.
+
+    `name` names the saved files and is unique on its page. `caption` is plain text.
+    """
     show_drawing(figure, name, caption, zoom)
     offer_files(figure, numbers, name, caption)
 
 
 def show_drawing(figure: Drawing, name: str, caption: str, zoom: float = ZOOM) -> None:
+    """Shows a figure alone. `caption` is only for screen readers here."""
     if isinstance(figure, Picture | Panels):
         show_picture(figure, caption, zoom)
     elif isinstance(figure, Layouts):
@@ -66,24 +74,24 @@ def show_drawing(figure: Drawing, name: str, caption: str, zoom: float = ZOOM) -
 
 
 def show_clickable(chart: Chart, name: str, caption: str, on_click: Callable[[Any], None]) -> None:
-    """`on_click` gets the fields of the mark that was clicked."""
+    """Shows a chart, and calls `on_click` with the fields of a mark that is clicked."""
     # A chart reports only a change of its selection, so each click is given a fresh chart.
-    state, clicks = st.session_state, f"clicks_{name}"
-    key = f"{name}_{state.setdefault(clicks, 0)}"
+    counter = f"clicks_{name}"
+    key = f"{name}_{st.session_state.setdefault(counter, 0)}"
 
-    def follow() -> None:
-        state[clicks] += 1
-        for clicked in state[key]["selection"][PICK]:
+    def on_select() -> None:
+        st.session_state[counter] += 1
+        for clicked in st.session_state[key]["selection"][PICK]:
             on_click(clicked)
 
     with st.container(key=name):
         st.vega_lite_chart(
-            spec=chart_spec(chart), key=key, on_select=follow, width="stretch", alt=caption
+            spec=chart_spec(chart), key=key, on_select=on_select, width="stretch", alt=caption
         )
 
 
 def offer_files(figure: Drawing | None, numbers: Numbers | None, name: str, caption: str) -> None:
-    """The caption, with download buttons. Files are made only when someone asks."""
+    """Shows a caption with download buttons. The files are made only when someone asks."""
     makers: dict[str, Callable[[], str | bytes]] = {}
     if numbers is not None:
         makers["csv"] = lambda: to_csv(numbers if isinstance(numbers, pd.DataFrame) else numbers())
@@ -95,18 +103,25 @@ def offer_files(figure: Drawing | None, numbers: Numbers | None, name: str, capt
 
 
 def files_row(name: str) -> DeltaGenerator:
+    """Returns a row for a caption and its download buttons, which style.css lays out."""
     return st.container(horizontal=True, vertical_alignment="top", key=f"files_{name}")
 
 
 def offer_downloads(name: str, **makers: Callable[[], str | bytes]) -> None:
+    """Shows a download button for each suffix, such as `csv=`, whose function makes the file."""
     with st.container(horizontal=True, width="content", wrap=False):
         for suffix, make in makers.items():
-            look = {"key": f"save_{name}_{suffix}", "type": "tertiary", "size": "small"}
-            download(suffix.upper(), make, f"{name}.{suffix}", **look)
+            key = f"save_{name}_{suffix}"
+            download(
+                suffix.upper(), make, f"{name}.{suffix}", key=key, type="tertiary", size="small"
+            )
 
 
-def show_finding(finding: Finding, controls: Callable[[], object] = tuple) -> None:
-    """Its parts are made once, if the finding itself is `cached`."""
+def show_finding(finding: Finding, controls: Callable[[], object] | None = None) -> None:
+    """Shows a finding's sentence and figures, and its details folded away.
+
+    Pass a finding that is itself cached, and its figures are made only once.
+    """
     lead_with(finding.sentence, *finding.notes)
     for figure in cached_parts(finding.figures):
         show_figure(*figure)
@@ -114,16 +129,18 @@ def show_finding(finding: Finding, controls: Callable[[], object] = tuple) -> No
 
 
 def lead_with(sentence: str, *notes: str) -> None:
-    opening = f'<span class="finding">{marked(sentence)}</span>'
-    st.markdown(unlinked(f"{opening} {marked(' '.join(notes))}"), unsafe_allow_html=True)
+    """Shows a finding's sentence in large type, and its notes below it."""
+    headline = f'<span class="finding">{mark_terms(sentence)}</span>'
+    st.markdown(unlinked(f"{headline} {mark_terms(' '.join(notes))}"), unsafe_allow_html=True)
 
 
-def show_details(finding: Finding, controls: Callable[[], object] = tuple) -> None:
-    """`controls` draws widgets above the figures."""
+def show_details(finding: Finding, controls: Callable[[], object] | None = None) -> None:
+    """Shows a finding's details in an expander. `controls` draws widgets above their figures."""
     if words := "\n\n".join(cached_parts(finding.details)):
         with intervals():
             st.markdown(unlinked(words))
-            controls()
+            if controls:
+                controls()
             for figure in cached_parts(finding.detail_figures):
                 show_figure(*figure)
 
@@ -139,10 +156,12 @@ def cached_parts(make: Callable[[], Iterable[Part]]) -> list[Part]:
 
 
 def intervals(label: str = "The intervals behind this") -> DeltaGenerator:
+    """Returns the expander that holds the evidence behind a finding."""
     return st.expander(label, icon=":material/query_stats:")
 
 
 def show_proof(study: Study) -> None:
+    """Shows the hashes which prove that a study's arms trained on the same batches."""
     proof = multiset_proof(study)
     if proof.empty:
         return

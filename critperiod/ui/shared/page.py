@@ -11,9 +11,10 @@ import streamlit as st
 from critperiod.errors import CritperiodError, Unmeasured
 from critperiod.store.catalog import APP_FOLDER
 from critperiod.ui.server.hosting import for_visitor
-from critperiod.ui.shared.terms import marked, new_definitions
+from critperiod.ui.shared.terms import mark_terms, new_definitions
 
 # Streamlit reads the escapes first, and then makes links, icons and arrows of the plain text.
+# This matches the start of each such pattern, up to where `unlinked` breaks it.
 _BEFORE_A_BREAK = re.compile(
     r"www(?=\\?\.)|https?(?=\\?:)|[\w.+-](?=\\?@[\w\\-]+\.)"  # www.x.org, http://x, a@x.org
     r"|:(?=streamlit|material\\?_)"  # its logo and icons; an escape does stop an emoji
@@ -23,18 +24,24 @@ _BEFORE_A_BREAK = re.compile(
 
 
 def as_is(text: object) -> str:
-    """Text that Markdown will show as it is."""
+    """Escapes text so that Markdown shows it as it is. Use it on all that comes from a user."""
     return unlinked(re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", str(text)))
 
 
 def unlinked(markdown: str) -> str:
-    """An empty element breaks up each such pattern. Unlike a hidden character, it is not copied."""
+    """Keeps Streamlit from turning parts of `markdown` into links, icons and arrows.
+
+    An empty element breaks up each such pattern. Unlike a hidden character, it is not copied.
+    """
     return _BEFORE_A_BREAK.sub(r"\g<0>:small[]", markdown)
 
 
 @contextmanager
 def errors_shown() -> Iterator[None]:
-    """Around a page, and around each fragment, which reruns on its own."""
+    """Shows our own errors as messages, without a traceback.
+
+    Put it around a page, and around each fragment, which reruns on its own.
+    """
     try:
         yield
     except Unmeasured as error:
@@ -43,34 +50,35 @@ def errors_shown() -> Iterator[None]:
         st.error(as_is(for_visitor(error)), icon=":material/error:")
 
 
-def heading(title: str, look_at: str = "") -> None:
-    """Every page opens with its name, and with what to look at unless a finding comes next."""
+def heading(title: str, introduction: str = "") -> None:
+    """Shows a page's title, and what to look at, which a page that opens with a finding omits."""
     st.title(title, anchor=False)
-    if look_at:
-        say(look_at)
+    if introduction:
+        say(introduction)
 
 
 def say(markdown: str) -> None:
-    """The app's own words, with their new terms explained. Pass others' words through `as_is`."""
-    st.markdown(marked(markdown), unsafe_allow_html=True)
+    """Shows the app's own words, with new terms explained. Pass others' words through `as_is`."""
+    st.markdown(mark_terms(markdown), unsafe_allow_html=True)
 
 
 def note(text: str) -> None:
-    """Plain text in small type, with a help mark beside it if it has new terms."""
+    """Shows plain text in small type, with a help mark beside it if it has new terms."""
     st.caption(as_is(text), help=new_definitions(text))
 
 
 def link(page: str, label: str, **query: object) -> None:
-    """A link to another page of the app, in the given state."""
+    """Shows a link to another page of the app, with `query` as its address."""
     script = APP_FOLDER / "pages" / f"{page}.py"
     values = {key: str(value) for key, value in query.items() if value != ""}
     st.page_link(script, label=label, icon=":material/arrow_forward:", query_params=values)
 
 
-def download(label: str, data: Callable[[], str | bytes], name: str, **look: Any) -> None:
-    """The file is made only when someone asks."""
-    kind, icon = mimetypes.guess_type(name)[0] or "application/octet-stream", ":material/download:"
-    st.download_button(label, data, name, kind, on_click="ignore", icon=icon, **look)
+def download(label: str, data: Callable[[], str | bytes], name: str, **keywords: Any) -> None:
+    """Shows a download button. `data` makes the file only when someone clicks."""
+    mime_type = mimetypes.guess_type(name)[0] or "application/octet-stream"
+    icon = ":material/download:"
+    st.download_button(label, data, name, mime_type, on_click="ignore", icon=icon, **keywords)
 
 
 def run_script(name: str, js: str, data: Mapping[str, object], reports: str) -> Any:

@@ -1,5 +1,10 @@
-"""Choosing a study, a checkpoint and a set of groups. Only what exists is offered."""
+"""Widgets that choose a study, a checkpoint and a set of groups. They offer only what exists.
 
+A `prefix`, such as "donor_", goes before a widget's key in the address, so a page can have two.
+A moment is a seed and a step.
+"""
+
+import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, TypeVar, cast
 
@@ -17,8 +22,8 @@ from critperiod.ui.shared.page import as_is
 from critperiod.ui.shared.study_menu import (
     ANYTHING,
     RUNS,
+    USER_STUDIES,
     WEIGHTS,
-    YOURS,
     Requirement,
     question_of,
     study_menu,
@@ -31,34 +36,44 @@ from critperiod.ui.shared.terms import (
     define,
     definitions,
 )
-from critperiod.ui.shared.url import current_address
 
-Kind = TypeVar("Kind", bound=str)
+FoilKind = TypeVar("FoilKind", bound=str)
 
 MANY_STEPS = 8  # more get a slider
-HALF = "Its weights are stored as float16, so a live score can differ a little from the curves."
-ENCODED = "In an image encoder cells read each other, so a word can learn of one from another."
+_HALF_PRECISION_NOTE = (
+    "Its weights are stored as float16, so a live score can differ a little from the curves."
+)
+_ENCODER_NOTE = (
+    "In an image encoder cells read each other, so a word can learn of one from another."
+)
 
 
-def pick_study(needs: Requirement = RUNS, default: str = "", described: bool = True) -> Study:
-    """In the sidebar, among the studies that have what the page needs; by default the first."""
+def pick_study(
+    needs: Requirement = RUNS, default: str = "", with_description: bool = True
+) -> Study:
+    """Shows the study pickers in the sidebar, and returns the chosen study.
+
+    They list the studies that have what the page `needs`. Without a `default`, the first is chosen.
+    """
     is_untrained = needs is WEIGHTS and url.read("step") == "0"  # and so rebuilt from the seed
-    need = RUNS if is_untrained else needs
-    offers = study_menu(need, url.read("study"))
-    if not offers:
+    requirement = RUNS if is_untrained else needs
+    menu = study_menu(requirement, url.read("study"))
+    if not menu:
         raise CritperiodError("No study fits this page. `critperiod run paper` trains one.")
-    name = _chosen_study(offers, need, default)
+    name = _chosen_study(menu, requirement, default)
     with st.sidebar:
         question = question_of(name)
-        _pick_question(offers, question)
-        hint = None if need in (ANYTHING, RUNS) else f"Studies with no {need.what} are left out."
-        study = load_study(url.select("Study", "study", offers[question], name, help=hint))
-        if described and study.spec.description:
+        _pick_question(menu, question)
+        hint = (
+            None
+            if requirement in (ANYTHING, RUNS)
+            else f"Studies with no {requirement.name} are left out."
+        )
+        study = load_study(url.select("Study", "study", menu[question], name, help=hint))
+        if with_description and study.spec.description:
             st.caption(as_is(study.spec.description), help=definitions(study.spec.description))
-        encodes = any(study.spec.model_of(arm).image_layers for arm in study.spec.arms)
-        notes = describe_parent(study.spec), ENCODED * encodes, HALF * study.manifest.half
-        if any(notes):
-            st.caption(as_is(" ".join(filter(None, notes))))
+        if notes := _notes_on(study):
+            st.caption(as_is(notes))
     if study.flagged:
         st.warning(as_is(describe_flags(study.flagged)), icon=":material/flag:")
     if unfinished := describe_unfinished(study):
@@ -68,62 +83,90 @@ def pick_study(needs: Requirement = RUNS, default: str = "", described: bool = T
     return study
 
 
-def _chosen_study(offers: Mapping[str, Mapping[str, str]], need: Requirement, default: str) -> str:
-    """A study that the page cannot show gives way to one that asks the same question."""
-    labels = {name: label for group in offers.values() for name, label in group.items()}
-    asked = url.read("study")
-    if asked not in labels and asked in study_menu(ANYTHING, asked).get(question_of(asked), ()):
-        akin = offers.get(question_of(asked), labels) if question_of(asked) != YOURS else labels
-        instead = default if default in akin else next(iter(akin))
-        reason = f"It has no {need.what}, so the page shows “{labels[instead]}”."
-        if not current_address().from_outside:  # or the visitor would take it for her study
-            st.info(as_is(f"{asked} has no {need.what}, so this page shows “{labels[instead]}”."))
+def _notes_on(study: Study) -> str:
+    """Returns what a visitor should know about a study's models before she reads their scores."""
+    notes = [describe_parent(study.spec)]
+    if any(study.spec.model_of(arm).image_layers for arm in study.spec.arms):
+        notes.append(_ENCODER_NOTE)
+    if study.manifest.half:
+        notes.append(_HALF_PRECISION_NOTE)
+    return " ".join(filter(None, notes))
+
+
+def _chosen_study(
+    menu: Mapping[str, Mapping[str, str]], requirement: Requirement, default: str
+) -> str:
+    """Returns the name in the address, or that of a similar study if the page cannot show it."""
+    labels = {name: label for group in menu.values() for name, label in group.items()}
+    linked = url.read("study")
+    question = question_of(linked)
+    if linked not in labels and linked in study_menu(ANYTHING, linked).get(question, ()):
+        similar = labels if question == USER_STUDIES else menu.get(question, labels)
+        instead = default if default in similar else next(iter(similar))
+        reason = f"It has no {requirement.name}, so the page shows “{labels[instead]}”."
+        if not url.current_address().from_outside:  # or the visitor would take it for her study
+            st.info(
+                as_is(
+                    f"{linked} has no {requirement.name}, so this page shows “{labels[instead]}”."
+                )
+            )
         url.reject("study", reason, instead)
     return url.chosen("study", list(labels), default)
 
 
-def _pick_question(offers: Mapping[str, Mapping[str, str]], question: str) -> None:
-    """The address has no key for it, as it follows from the study."""
-    first_of = {each: next(iter(labels)) for each, labels in offers.items()}
-    binding = url.bound("question", question, options=list(offers))
+def _pick_question(menu: Mapping[str, Mapping[str, str]], question: str) -> None:
+    """Shows the menu of questions. It has no key in the address, as it follows from the study."""
+    first_of = {each: next(iter(labels)) for each, labels in menu.items()}
+    binding = url.bound("question", question, options=list(menu))
     binding["on_change"] = lambda: url.write(study=first_of[st.session_state[binding["key"]]])
-    st.selectbox("Question", list(offers), **binding)
+    st.selectbox("Question", list(menu), **binding)
 
 
 def require_weights(study: Study) -> None:
+    """Stops the page with an explanation if the study has no weights."""
     if not available_checkpoints(study):
         st.info(f"{as_is(study.name)} has scores but no weights. {study.how_to_get_weights()}")
         st.stop()
 
 
 def available_checkpoints(study: Study, prefix: str = "") -> list[Checkpoint]:
-    """Stored checkpoints and the starts of their runs; at step 0, the start of every run."""
+    """Returns the stored checkpoints and the untrained starts of their runs.
+
+    If the address asks for step 0, every run's start is included, as its seed rebuilds it.
+    """
     stored = study.checkpoints
-    runs, at_start = {each[:2] for each in stored}, url.read(f"{prefix}step") == "0"
-    return [start for start in study.starts if at_start or start[:2] in runs] + stored
+    if url.read(f"{prefix}step") == "0":
+        return [*study.starts, *stored]
+    runs = {(each.arm, each.seed) for each in stored}
+    return [start for start in study.starts if (start.arm, start.seed) in runs] + stored
 
 
 def step_label(spec: StudySpec, step: int) -> str:
+    """Returns a step's label in pickers, such as "600 · end of blocks"."""
     readings = [name for name, at in spec.readings.items() if at == step]
     if readings:
         return f"{step} · end of {readings[0]}"
     if step and step == spec.task_start:
         return f"{step} · new head"
-    return str(step or "0 · untrained")
+    return str(step) if step else "0 · untrained"
 
 
 def default_step(spec: StudySpec, steps: Sequence[int]) -> int:
-    """The first reading on offer, and never the untrained model if there is another."""
-    return next(at for at in (*sorted(spec.readings.values()), *steps[1:], *steps) if at in steps)
+    """Returns the first of `steps` that is a reading, or else the second if there is one."""
+    if readings := [step for step in spec.readings.values() if step in steps]:
+        return min(readings)
+    return steps[1] if len(steps) > 1 else steps[0]
 
 
 def weights_help(study: Study, *terms: str) -> str:
+    """Returns a picker's help: the definitions of `terms`, and how to get more weights."""
     return f"{define(*terms)}\n\n{study.how_to_get_weights()}"
 
 
 def pick_step(
     study: Study, steps: Sequence[int], prefix: str = "", default: int | None = None
 ) -> int:
+    """Shows a picker of `steps`, and returns the chosen one."""
     return url.select(
         "Step",
         f"{prefix}step",
@@ -137,71 +180,77 @@ def pick_step(
 def pick_moment(
     study: Study, among: Sequence[Checkpoint], prefix: str = "", like: Checkpoint | None = None
 ) -> tuple[int, int]:
-    """A seed and a step with weights; by default those of `like`, or the first reading."""
+    """Picks a seed and a step `among` checkpoints. `like` gives the defaults."""
     seeds = sorted({checkpoint.seed for checkpoint in among})
     hint = weights_help(study, "seed")
-    seed = url.select("Seed", f"{prefix}seed", seeds, like and like.seed, help=hint)
+    seed = url.select("Seed", f"{prefix}seed", seeds, like.seed if like else None, help=hint)
     steps = sorted({checkpoint.step for checkpoint in among if checkpoint.seed == seed})
     return seed, pick_step(study, steps, prefix, like.step if like else None)
 
 
 def pick_shared_moment(study: Study, arms: Sequence[str]) -> tuple[int, int]:
-    """A seed and a step at which all of `arms` have weights."""
+    """Picks a seed and a step at which all of `arms` have weights."""
     if not (shared := shared_moments(study, arms)):
         raise CritperiodError(f"These arms have no weights in common. {study.how_to_get_weights()}")
     return pick_moment(study, shared)
 
 
 def shared_moments(study: Study, arms: Sequence[str]) -> list[Checkpoint]:
-    have = set(available_checkpoints(study))
-    return [each for each in have if all(each._replace(arm=arm) in have for arm in arms)]
+    """Returns the checkpoints at whose seed and step all of `arms` have weights."""
+    available = set(available_checkpoints(study))
+    return [each for each in available if all(each._replace(arm=arm) in available for arm in arms)]
 
 
 def pick_checkpoint(
     study: Study, prefix: str = "", like: Checkpoint | None = None, only: Collection[str] = ()
 ) -> Checkpoint:
-    """`only` narrows the arms."""
+    """Picks an arm, a seed and a step. `like` gives the defaults, and `only` narrows the arms."""
     checkpoints = [
         each
         for each in available_checkpoints(study, prefix)
         if each.arm in (only or study.spec.arms)
     ]
     arms = list(dict.fromkeys(checkpoint.arm for checkpoint in checkpoints))
-    usual = like.arm if like else "late"
-    arm = url.select("Arm", f"{prefix}arm", arms, usual, show=arm_label, help=define("arm"))
+    default = like.arm if like else "late"
+    arm = url.select("Arm", f"{prefix}arm", arms, default, show=arm_label, help=define("arm"))
     among = [checkpoint for checkpoint in checkpoints if checkpoint.arm == arm]
     return Checkpoint(arm, *pick_moment(study, among, prefix, like))
 
 
 def pick_set(spec: StudySpec) -> tuple[Split, Family]:
+    """Picks a set of groups that the study was scored on: a split and a family of foils."""
     foils = {foil: FOIL_NAMES[foil] for foil in spec.evaluation.foils}
     return pick_among(spec, lambda _: spec.evaluation.splits, foils)
 
 
 def pick_among(
-    spec: StudySpec, splits_for: Callable[[Kind], Sequence[Split]], foils: Mapping[Kind, str]
-) -> tuple[Split, Kind]:
-    foil = url.select("Foils", "foil", foils, cast(Kind, spec.primary.foil), help=FOIL_HELP)
+    spec: StudySpec,
+    splits_for: Callable[[FoilKind], Sequence[Split]],
+    foils: Mapping[FoilKind, str],
+) -> tuple[Split, FoilKind]:
+    """Picks one of the labeled `foils`, and one of the splits that `splits_for` gives for it."""
+    foil = url.select("Foils", "foil", foils, cast(FoilKind, spec.primary.foil), help=FOIL_HELP)
     names = {split: split.capitalize() for split in splits_for(foil)}
     return url.select("Split", "split", names, spec.primary.split, help=SPLIT_HELP), foil
 
 
-def pick_metric(spec: StudySpec, metrics: Sequence[str], default: str = "", **more: Any) -> str:
+def pick_metric(spec: StudySpec, metrics: Sequence[str], default: str = "", **keywords: Any) -> str:
+    """Picks one of `metrics`, by default the study's primary one."""
     titles = {metric: METRIC_TITLES[metric] for metric in metrics}
-    usual = default or spec.primary.metric
-    metric = url.select("Metric", "metric", titles, usual, help=METRIC_HELP, **more)
+    default = default or spec.primary.metric
+    metric = url.select("Metric", "metric", titles, default, help=METRIC_HELP, **keywords)
     if "group_match" not in metrics:
         st.caption("These curves are older than the metric “group match”, and lack it.")
     return metric
 
 
 def contrast_with_weights(study: Study) -> Sequence[str]:
-    """The first whose arms have weights in common, if any has."""
+    """Returns the first contrast whose arms have weights in common, or no arms."""
     return next((pair for pair in study.spec.contrasts if shared_moments(study, pair)), ())
 
 
 def pick_contrast(spec: StudySpec, default: Sequence[str] = ()) -> tuple[str, str] | None:
-    """One of the study's declared pairs of arms; it asks only if there are several."""
+    """Picks one of the study's declared pairs of arms. Shows a menu only if there are several."""
     pairs = {",".join(pair): pair for pair in spec.contrasts}
     if len(pairs) < 2:
         return pairs.get(url.chosen("contrast", [*pairs] or ["none"]))
@@ -211,28 +260,29 @@ def pick_contrast(spec: StudySpec, default: Sequence[str] = ()) -> tuple[str, st
 
 
 def pick_pair(spec: StudySpec, default: Sequence[str] = ()) -> tuple[str, ...]:
-    """Two arms to show side by side, even if the study compares none."""
+    """Picks two arms to show side by side, even if the study compares none."""
     return pick_contrast(spec, default) or tuple(spec.arms)[:2]
 
 
 def pick_word(label: str, words: Sequence[str]) -> int:
-    """A place in a caption, whichever word stands there."""
+    """Picks a word of a caption, and returns its index. The address holds that index too."""
     labels = dict(enumerate(map(as_is, distinct_labels(words))))
     return url.segments(label, "word", labels, variant="-".join(words))
 
 
 def distinct_labels(words: Sequence[str]) -> list[str]:
-    """Widgets and charts know a choice by its label, so a repeated word gets unseen spaces."""
+    """Adds invisible spaces to repeated words, as widgets and charts go by labels."""
     return [word + "\u200b" * words[:place].count(word) for place, word in enumerate(words)]
 
 
 def pick_place(label: str, orders: Mapping[str, str], count: int) -> tuple[str, int]:
-    """One of the named orders, and an index into it. Another order starts from its first place."""
+    """Picks one of the named orders, and an index into it. A new order resets the index."""
     order = url.segments(label, "order", orders, resets=["place"])
     return order, url.number(f"Place, of {count:,}", "place", range(1, count + 1), width=150) - 1
 
 
 def pick_page(count: int, size: int) -> slice:
-    sheets = range(1, -(-count // size) + 1)
-    end = size * url.number(f"Page, of {len(sheets):,}", "sheet", sheets, width=140)
+    """Picks a page of a list of `count` items, `size` to a page, and returns its slice."""
+    pages = range(1, math.ceil(count / size) + 1)
+    end = size * url.number(f"Page, of {len(pages):,}", "sheet", pages, width=140)
     return slice(end - size, end)

@@ -17,16 +17,16 @@ from critperiod.ui.server.hosting import folder_named, study_folders, sweep_fold
 from critperiod.ui.shared.cache import memoized
 from critperiod.ui.shared.loading import load_folder, study_version
 
-YOURS = "Your own studies"
-MENU = (*QUESTIONS.values(), YOURS)
+USER_STUDIES = "Your own studies"
+MENU = (*QUESTIONS.values(), USER_STUDIES)  # the headings, in order
 _UNNAMED_FORK = re.compile(r".*-fork-[0-9a-f]{6}")
 
 
 class Requirement(NamedTuple):
-    """What a page needs of a study."""
+    """What a study must have for a page to show it."""
 
-    what: str  # as in "It has no …"
-    met_by: Callable[[Study], object]
+    name: str  # as in "It has no …"
+    is_met_by: Callable[[Study], object]
 
 
 ANYTHING = Requirement("", lambda _: True)
@@ -40,12 +40,13 @@ CAUSAL_TEST = Requirement("causal test", lambda study: study.causal_results)
 
 @memoized(size=len(Task))  # equal requirements must be one object, as they are keys of a cache
 def talkers_of(task: Task) -> Requirement:
-    return Requirement(TALKERS.what, lambda study: study.spec.task == task and study.checkpoints)
+    """Returns the requirement of a stored model that has this task."""
+    return Requirement(TALKERS.name, lambda study: study.spec.task == task and study.checkpoints)
 
 
 @memoized(size=1)
 def shipped() -> dict[str, str]:
-    """The question of each shipped study and sweep, in the order of menus.
+    """Returns the question of each shipped study and sweep, in the order of menus.
 
     A question starts with the study that names the most related ones, and they follow it.
     """
@@ -53,27 +54,36 @@ def shipped() -> dict[str, str]:
     for name, folder in (study_folders() | sweep_folders()).items():
         with suppress(CritperiodError):  # whoever opens it is told
             if is_shipped(folder):
-                sweep = is_sweep(folder)
-                specs[name] = read_index(folder).spec.study if sweep else load_folder(folder).spec
+                specs[name] = (
+                    read_index(folder).spec.study if is_sweep(folder) else load_folder(folder).spec
+                )
     leading = sorted(specs, key=lambda name: -len(specs[name].related))
     order = [each for name in leading for each in (name, *specs[name].related) if each in specs]
-    return {n: text for key, text in QUESTIONS.items() for n in order if specs[n].question == key}
+    questions: dict[str, str] = {}
+    for key, question in QUESTIONS.items():
+        questions |= {name: question for name in order if specs[name].question == key}
+    return questions
 
 
 def question_of(name: str) -> str:
-    """A sweep's cell belongs where its sweep does."""
-    return shipped().get(name.partition(CELL_SIGN)[0], YOURS)
+    """Returns the heading under which a study is listed. A sweep's cell goes with its sweep."""
+    return shipped().get(name.partition(CELL_SIGN)[0], USER_STUDIES)
 
 
 def label_of(name: str, title: str) -> str:
-    """Users' studies often share a title, and a menu's labels must differ."""
+    """Returns a study's label in menus. A user's includes its name, as titles often repeat."""
     if _UNNAMED_FORK.fullmatch(name) and title:
         return f"{title} · {name}"
-    return " · ".join(filter(None, [title or name] if name in shipped() else [name, title]))
+    if name in shipped():
+        return title or name
+    return f"{name} · {title}" if title else name
 
 
 def label_of_user_study(name: str) -> str:
-    """Its name, after what was done if it is a fork. It may be no more than a job so far."""
+    """Returns a user's study's name, after its title if it is an unnamed fork.
+
+    The study may be no more than a queued job so far.
+    """
     if not _UNNAMED_FORK.fullmatch(name):
         return name
     if folder := folder_named(name):
@@ -82,35 +92,41 @@ def label_of_user_study(name: str) -> str:
     return label_of(name, job.spec.title if job and not job.sweep else "")
 
 
-def study_menu(need: Requirement, asked: str = "") -> dict[str, dict[str, str]]:
-    """By question, the label of each study. A sweep's many cells are left out, but for `asked`."""
+def study_menu(requirement: Requirement, linked: str = "") -> dict[str, dict[str, str]]:
+    """Returns the label of each study that meets the requirement, by question and then name.
+
+    A sweep's many cells are left out, except the one that the address has `linked`.
+    """
     folders = study_folders()
-    if asked not in folders and asked not in sweep_folders() and (cell := folder_named(asked)):
-        folders[asked] = cell
-    found: dict[str, dict[str, str]] = {question: {} for question in MENU}
-    for name, title in _offers(folders, need):
-        found[question_of(name)][name] = label_of(name, title)
-    return {question: labels for question, labels in found.items() if labels}
+    if linked not in folders and linked not in sweep_folders() and (cell := folder_named(linked)):
+        folders[linked] = cell
+    menu: dict[str, dict[str, str]] = {question: {} for question in MENU}
+    for name, title in _titles(folders, requirement):
+        menu[question_of(name)][name] = label_of(name, title)
+    return {question: labels for question, labels in menu.items() if labels}
 
 
-def first_with(need: Requirement) -> str:
-    """The name of the first study on the shelf that meets the need, if there is one."""
-    return next((name for name, _ in _offers(study_folders(), need)), "")
+def first_with(requirement: Requirement) -> str:
+    """Returns the name of the first study in the menu that meets the requirement, if any."""
+    return next((name for name, _ in _titles(study_folders(), requirement)), "")
 
 
-def _offers(folders: dict[str, Path], need: Requirement) -> Iterator[tuple[str, str]]:
-    """Names and titles."""
+def _titles(folders: dict[str, Path], requirement: Requirement) -> Iterator[tuple[str, str]]:
+    """Yields the name and title of each study that meets the requirement, shipped ones first."""
     for name in dict.fromkeys((*shipped(), *folders)):
         folder = folders.get(name)
-        if folder and (title := _title(folder, study_version(folder), need)) is not None:
+        if folder and (title := _title(folder, study_version(folder), requirement)) is not None:
             yield name, title
 
 
 @memoized(size=2048)  # each run asks for every study
-def _title(folder: Path, _version: tuple[int, ...], need: Requirement) -> str | None:
-    """None if the need is not met. A damaged study stays on offer, to say what is wrong with it."""
+def _title(folder: Path, _version: tuple[int, ...], requirement: Requirement) -> str | None:
+    """Returns a study's title, or None if it does not meet the requirement.
+
+    A damaged study gets an empty title and stays in the menu, to say what is wrong with it.
+    """
     try:
         study = load_folder(folder)
-        return study.spec.title if need.met_by(study) else None
+        return study.spec.title if requirement.is_met_by(study) else None
     except CritperiodError:
         return ""

@@ -23,12 +23,12 @@ FOIL_NAMES = {
 _NAMES = [name for name in TERMS if name not in _FILE["unmarked"]["names"]]
 _SPELLINGS = "|".join(f"({_FILE['spelled'].get(name, name + 's?')})" for name in _NAMES)
 _CODE_OR_TERM = re.compile(rf"`[^`]*`|(?<![\w-])(?:{_SPELLINGS})(?![\w-])", re.IGNORECASE)
-_OWNERS = "term_owners"
+_FIRST_TEXTS = "first_texts"  # in a session's state: the text in which the page first used a term
 
 
 def define(*names: str) -> str:
-    """As Markdown, for a control's help."""
-    return "\n\n".join(f"**{n[0].upper()}{n[1:]}.** {TERMS[n]}" for n in names)
+    """Returns the definitions of the named terms as Markdown, for a control's help."""
+    return "\n\n".join(f"**{name[0].upper()}{name[1:]}.** {TERMS[name]}" for name in names)
 
 
 FOIL_HELP = define("foil", "color swap", "shape swap", "role swap", "order-free")
@@ -45,11 +45,12 @@ METRIC_HELP = define(
 
 
 def start_page() -> None:
-    st.session_state[_OWNERS] = {}
+    """Makes every term count as new again. The router calls it before each page."""
+    st.session_state[_FIRST_TEXTS] = {}
 
 
-def marked(markdown: str) -> str:
-    """With HTML around each term that is new on this page; style.css shows its meaning."""
+def mark_terms(markdown: str) -> str:
+    """Puts HTML around each term that is new on this page, for style.css to show its meaning."""
     for name, use in reversed(_new_terms(markdown).items()):
         tag = f'<dfn tabindex="0" aria-description="{escape(TERMS[name])}">'
         markdown = f"{markdown[: use.start()]}{tag}{use[0]}</dfn>{markdown[use.end() :]}"
@@ -57,24 +58,27 @@ def marked(markdown: str) -> str:
 
 
 def new_definitions(text: str) -> str | None:
-    """Of the terms that are new on this page, for the help beside a text that must stay plain."""
+    """Defines the terms in `text` that are new on this page, for help beside a plain text."""
     return define(*_new_terms(text)) or None
 
 
 def definitions(text: str) -> str | None:
-    """Of all its terms. For the sidebar, whose words do not count as seen: a phone hides them."""
+    """Defines all terms in `text`, which stay new. It is for the sidebar, which a phone hides."""
     return define(*_first_uses(text)) or None
 
 
 def _new_terms(text: str) -> dict[str, re.Match[str]]:
+    """Returns the first use in `text` of each term that no other text on this page had before."""
     # A term stays with the text that had it first, so a fragment that reruns alone keeps its own.
-    owners: dict[str, str] = st.session_state.setdefault(_OWNERS, {})
-    return {n: use for n, use in _first_uses(text).items() if owners.setdefault(n, text) == text}
+    first_texts: dict[str, str] = st.session_state.setdefault(_FIRST_TEXTS, {})
+    uses = _first_uses(text)
+    return {name: use for name, use in uses.items() if first_texts.setdefault(name, text) == text}
 
 
 def _first_uses(text: str) -> dict[str, re.Match[str]]:
+    """Returns the first use in `text` of each term, outside code."""
     found: dict[str, re.Match[str]] = {}
     for use in _CODE_OR_TERM.finditer(text):
-        if use.lastindex:
+        if use.lastindex:  # each term has a group in the pattern, and code has none
             found.setdefault(_NAMES[use.lastindex - 1], use)
     return found

@@ -13,7 +13,7 @@ function storedKey({ name, typed }) {
 
 export default function ({ data, setStateValue }) {
   function answer() {
-    window.ownerKey = storedKey(data) ?? data.typed ?? ""; // live.js sends it too
+    window.ownerKey = storedKey(data) ?? data.typed ?? ""; // the live parts send it too
     const isNews = data.hasKey === null || (!data.hasKey && window.ownerKey);
     if (isNews) setStateValue("key", window.ownerKey);
   }

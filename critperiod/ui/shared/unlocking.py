@@ -15,6 +15,7 @@ from critperiod.ui.shared.page import run_script
 
 _JS = Path(__file__).with_suffix(".js").read_text("utf-8")
 
+_TYPED_KEY = "typed_key"  # in a session's state, for the browser to store
 _STUDY_KEYS = ("study", "sweep", "catt_study")  # the keys of an address that name a study
 _LOCKED_LINK = "locked link"  # in the page's state: the address to return to with the key
 # The same words whether or not the study exists, as a visitor must not learn which.
@@ -25,14 +26,14 @@ _MAY_BE_LOCKED = (
 
 
 def identify_browser() -> bool:
-    """Asks the browser for the key. Gives False until it has answered, which starts a new run."""
+    """Asks the browser for the key. Returns False until it has answered, which reruns the page."""
     state = st.session_state
     if not uses_key() or not st.context.url:  # a client that is no browser would never answer
         return True
     data = {
         "name": public_name(owner_key()),
         "hasKey": state.get(HAS_KEY),
-        "typed": state.get("typed_key"),
+        "typed": state.get(_TYPED_KEY),
     }
     answer = run_script("stored_key", _JS, data, reports="key")
     if answer is not None and not state.get(HAS_KEY):
@@ -41,7 +42,7 @@ def identify_browser() -> bool:
 
 
 def offer_to_unlock(purpose: str) -> None:
-    """Where the key would help, shows how to give it. `purpose` is such as "train a study"."""
+    """Shows a field for the key, if that would help. `purpose` is such as "train a study"."""
     if not is_locked():
         return
     with st.form(f"unlock to {purpose}"):
@@ -62,13 +63,13 @@ def offer_to_unlock(purpose: str) -> None:
                 return
         key = typed.rpartition("key=")[2].strip()
         if is_owner_key(key):
-            st.session_state.update({HAS_KEY: True, "typed_key": key})
+            st.session_state.update({HAS_KEY: True, _TYPED_KEY: key})
             st.rerun()
         st.error("That is not this app's key. In the link, it is the 48 characters after `?key=`.")
 
 
 def unlock_linked_study() -> None:
-    """Asks for the key if a link names a study that needs it, and then returns to that link."""
+    """Asks for the key if a link may name a study of the owner's, then returns to that link."""
     address = url.current_address()
     unknown = [key for key in _STUDY_KEYS if url.read(key) and not folder_named(url.read(key))]
     if is_locked() and unknown:

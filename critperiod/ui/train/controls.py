@@ -17,19 +17,24 @@ from critperiod.ui.server.hosting import is_hosted
 from critperiod.ui.shared import url
 from critperiod.ui.shared.terms import FOIL_HELP, FOIL_NAMES, define
 
-OWN_FILE = "file"
+USER_FILE = "file"
 DEVICES = {"cpu": "CPU", "cuda": "CUDA GPU", "auto": "GPU if there is one"}
 
 _FIRST_PRESET = "classroom"
 _AXIS_KEYS = ("vary", "vary_values", "also", "also_values")  # a sweep's, which may name a phase
-_LENGTHS, _LENGTHS_OR_NONE = range(1, 10_001), range(10_001)
+_LENGTHS = range(1, 10_001)
+_LENGTHS_OR_NONE = range(10_001)
 _SCHEDULES = {"constant": "Constant", "cosine": "Cosine"}
 _RATES = (0.0001, 0.0003, 0.001, 0.002, 0.003, 0.01, 0.03, 0.1, 1.0)
 
 
 def pick_design() -> StudySpec | None:
-    """In the sidebar. None while a file is awaited. A refusal waits until all is drawn."""
-    sources = {name: name for name in preset_names()} | {OWN_FILE: "your TOML file"}
+    """Shows the design's controls in the sidebar, and returns the spec that they describe.
+
+    Returns None while a TOML file is awaited. A design is refused only after all controls are
+    drawn, so that the visitor can correct it.
+    """
+    sources = {name: name for name in preset_names()} | {USER_FILE: "your TOML file"}
     with st.sidebar:
         source = url.select(
             "Start from",
@@ -38,7 +43,7 @@ def pick_design() -> StudySpec | None:
             _FIRST_PRESET,
             resets=[*DesignChoices.model_fields, *_AXIS_KEYS],
         )
-        if source == OWN_FILE:
+        if source == USER_FILE:
             file = st.file_uploader("Spec", "toml", max_upload_size=1)
         else:
             preset = load_spec(source)
@@ -49,10 +54,12 @@ def pick_design() -> StudySpec | None:
             url.select("Device", "device", DEVICES)
             hint = "Lower-case letters, digits, - and _."
             name = url.typed("Name", "save_as", placeholder="automatic", help=hint)
-    if source != OWN_FILE:
+    if source != USER_FILE:
         spec = design(preset, DesignChoices.parse(choices))
         if spec != preset and not (name or is_hosted()):
-            name = find_by_content(spec.name, lambda own: manifest_for(own, spec).stacks) or ""
+            name = (
+                find_by_content(spec.name, lambda folder: manifest_for(folder, spec).stacks) or ""
+            )
     elif file:
         spec = parse_spec(file.getvalue(), file.name)
     else:
@@ -61,18 +68,21 @@ def pick_design() -> StudySpec | None:
 
 
 def chosen_preset() -> str:
+    """Returns the name of the preset that the design starts from."""
     return url.read("preset", _FIRST_PRESET)
 
 
 def chosen_device() -> str:
+    """Returns the device to train on."""
     return url.chosen("device", list(DEVICES))
 
 
 def _pick_choices(preset: StudySpec) -> dict[str, Any]:
-    usual = default_choices(preset)
-    picked = usual.model_dump()
+    """Shows the controls that apply to this preset, and returns the fields of `DesignChoices`."""
+    defaults = default_choices(preset)
+    picked = defaults.model_dump()
     with st.expander("Curriculum"):
-        picked |= _pick_curriculum(preset, usual)
+        picked |= _pick_curriculum(preset, defaults)
     if preset.parent:
         st.caption(
             f"Its world and its models are those of its parent, {preset.parent.study}. For other "
@@ -82,33 +92,37 @@ def _pick_choices(preset: StudySpec) -> dict[str, Any]:
     with st.expander("Data"):
         hint = "Color and shape pairings that relational training never shows."
         pairings = {name: name for name in CONJUNCTIONS}
-        picked["held_out"] = _several("Held out", "held_out", pairings, usual.held_out, hint)
+        picked["held_out"] = _pick_several(
+            "Held out", "held_out", pairings, defaults.held_out, hint
+        )
         foils = {foil: FOIL_NAMES[foil] for foil in get_args(Foil)}
         if not preset.task.talks:
-            picked["foils"] = _several("Training foils", "foils", foils, usual.foils, FOIL_HELP)
+            picked["foils"] = _pick_several(
+                "Training foils", "foils", foils, defaults.foils, FOIL_HELP
+            )
         elif url.read("foils"):
             url.reject("foils", f"{NO_FOILS.capitalize()}.")
         blocks = blocks_of(preset)
         if blocks and all(stream.view.shows_color for stream in preset.streams.values()):
-            names = {which: f"Gray {p.name} block" for which, p in blocks._asdict().items()}
+            names = {which: f"Gray {phase.name} block" for which, phase in blocks._asdict().items()}
             hint = "Shows one block in grayscale. Color swaps cannot be learned there."
             picked["deprived"] = url.select(
                 "Deprivation", "deprived", {"none": "None"} | names, help=hint
             )
     with st.expander("Learning rate"):
-        picked["rate"] = url.select("Rate", "rate", _RATES, usual.rate)
+        picked["rate"] = url.select("Rate", "rate", _RATES, defaults.rate)
         hint = "Cosine lowers the rate to 0 at the last update."
         picked["schedule"] = url.segments(
-            "Schedule", "schedule", _SCHEDULES, usual.schedule, help=hint
+            "Schedule", "schedule", _SCHEDULES, defaults.schedule, help=hint
         )
     with st.expander("Model"):
-        picked |= _pick_model(preset, usual)
+        picked |= _pick_model(preset, defaults)
     return picked
 
 
-def _pick_curriculum(preset: StudySpec, usual: DesignChoices) -> dict[str, Any]:
-    def length(label: str, key: str, options: range = _LENGTHS, **more: Any) -> int:
-        return url.number(label, key, options, getattr(usual, key), step=50, **more)
+def _pick_curriculum(preset: StudySpec, defaults: DesignChoices) -> dict[str, Any]:
+    def length(label: str, key: str, options: range = _LENGTHS, **keywords: Any) -> int:
+        return url.number(label, key, options, getattr(defaults, key), step=50, **keywords)
 
     blocks = blocks_of(preset)
     if blocks is None:
@@ -130,31 +144,33 @@ def _pick_curriculum(preset: StudySpec, usual: DesignChoices) -> dict[str, Any]:
     return {**lengths, "onsets": onsets}
 
 
-def _pick_model(preset: StudySpec, usual: DesignChoices) -> dict[str, Any]:
+def _pick_model(preset: StudySpec, defaults: DesignChoices) -> dict[str, Any]:
     picked: dict[str, Any] = {
-        "layers": url.number("Layers", "layers", range(1, 9), usual.layers),
-        "image_layers": url.number("Image layers", "image_layers", range(5), usual.image_layers),
-        "width": url.select("Width", "width", [8, 16, 24, 32, 48, 64, 96, 128, 192], usual.width),
-        "heads": url.select("Attention heads", "heads", [1, 2, 4, 8], usual.heads),
-        "mlp": url.select("MLP width", "mlp", [16, 32, 64, 128, 256, 512], usual.mlp),
+        "layers": url.number("Layers", "layers", range(1, 9), defaults.layers),
+        "image_layers": url.number("Image layers", "image_layers", range(5), defaults.image_layers),
+        "width": url.select(
+            "Width", "width", [8, 16, 24, 32, 48, 64, 96, 128, 192], defaults.width
+        ),
+        "heads": url.select("Attention heads", "heads", [1, 2, 4, 8], defaults.heads),
+        "mlp": url.select("MLP width", "mlp", [16, 32, 64, 128, 256, 512], defaults.mlp),
     }
     if not any("catt" in arm.model for arm in preset.arms.values()):  # else the arms decide
         picked["catt"] = url.toggle(
             "Causal attention",
             "catt",
-            usual.catt,
+            defaults.catt,
             help="CATT: a second branch that attends to the training set. It doubles the time.",
         )
     return picked
 
 
-def _several(
+def _pick_several(
     label: str, key: str, options: Mapping[str, str], default: Sequence[str], hint: str
 ) -> list[str]:
-    """In the order of `options`, so that the order of clicks makes no other study."""
-    asked = url.several(key, [*options, "none"])
-    value = [option for option in options if option in asked]
-    if not value and asked != ["none"]:
+    """Picks several options. They come in menu order, so the same choice is the same study."""
+    listed = url.several(key, [*options, "none"])
+    value = [option for option in options if option in listed]
+    if not value and listed != ["none"]:
         value = list(default)
     binding = url.bound(key, value, lambda chosen: ",".join(chosen) or "none")
     st.multiselect(label, list(options), format_func=options.__getitem__, help=hint, **binding)

@@ -13,22 +13,36 @@ from critperiod.ui.train import actions
 from critperiod.ui.train.progress import is_sweep
 from critperiod.ui.train.trash import remember_deleted
 
-_TO_DELETE, _IMPORT_NAME = "to_delete", "import_name"
+# Keys in a session's state.
+_TO_DELETE = "to_delete"
+_IMPORT_NAME = "import_name"
 
 
 def offer_study_file(name: str) -> None:
+    """Shows the button that saves a study or a sweep as one file, or why it cannot."""
     load = load_sweep if is_sweep(name) else load_study
     try:
         size = check_shareable(load(name))
-        hint, refused = f"Its finished runs with their weights, about {size / 1e6:.1f} MB.", False
+        hint = f"Its finished runs with their weights, about {size / 1e6:.1f} MB."
+        is_refused = False
     except CritperiodError as error:
-        hint, refused = as_is(error), True
-    look = {"help": hint, "disabled": refused, "width": "stretch"}
-    download("Save as one file", lambda: pack_study(load(name)), name + SUFFIX, **look)
+        hint = as_is(error)
+        is_refused = True
+    download(
+        "Save as one file",
+        lambda: pack_study(load(name)),
+        name + SUFFIX,
+        help=hint,
+        disabled=is_refused,
+        width="stretch",
+    )
 
 
 def offer_import() -> None:
-    """A job's end reruns the page, so the dialog is drawn again for as long as its field exists."""
+    """Shows the Import button and its dialog.
+
+    A job's end reruns the page, so the dialog is drawn again for as long as its field exists.
+    """
     clicked = st.button("Import", icon=":material/upload:", width="stretch")
     if clicked or _IMPORT_NAME in st.session_state:
         _ask_import()
@@ -47,11 +61,14 @@ def _ask_import() -> None:
         with errors_shown():
             imported = actions.import_study(file, file.name, name.strip())
             _close_import()
-            actions.show_study(imported)
+            actions.go_to_study(imported)
 
 
 def offer_delete(name: str) -> None:
-    """A click means the study that the tab showed, though the rerun may come to show another."""
+    """Shows the Delete button.
+
+    A click means the study that the tab showed, though the rerun may come to show another.
+    """
     shown = name, fingerprint(name)
 
     def remember() -> None:
@@ -64,19 +81,19 @@ def offer_delete(name: str) -> None:
 
 
 def confirm_delete() -> None:
-    """Call it whether or not a study is left to offer."""
+    """Shows the dialog that follows a click on Delete. Call it even if no study is left."""
     if shown := st.session_state.pop(_TO_DELETE, None):
         _ask_delete(*shown)
 
 
 @st.dialog("Delete this study?")
-def _ask_delete(name: str, as_shown: str) -> None:
+def _ask_delete(name: str, shown_fingerprint: str) -> None:
     gone = name not in user_study_names()
-    if gone or fingerprint(name) != as_shown:
+    if gone or fingerprint(name) != shown_fingerprint:
         fate = "is gone already" if gone else "has changed since this tab showed it"
         st.info(f"**{as_is(name)}** {fate}. Nothing was deleted.")
         if st.button("Back to your studies"):
-            actions.show_study(None if gone else name)
+            actions.go_to_study(None if gone else name)
         return
     label = as_is(label_of_user_study(name))
     st.markdown(f"All runs and weights of **{label}** go to the trash.")
@@ -89,4 +106,4 @@ def _ask_delete(name: str, as_shown: str) -> None:
     if confirmed:
         with errors_shown():
             remember_deleted(actions.delete(name), label)
-            actions.show_study(None)
+            actions.go_to_study(None)

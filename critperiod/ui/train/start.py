@@ -29,44 +29,48 @@ from critperiod.ui.shared.loading import load_study
 from critperiod.ui.shared.page import as_is, download, say
 from critperiod.ui.train import actions
 
-ONE, SIX = "0", format_numbers(range(MIN_PAIRS))
+ONE_SEED = "0"
+SIX_SEEDS = format_numbers(range(MIN_PAIRS))
 
 
-def unit_of(spec: StudySpec) -> str:
+def seed_noun(spec: StudySpec) -> str:
+    """Returns what one seed's runs are called on the page: a pair if there are two arms."""
     return "pair" if len(spec.arms) == 2 else "seed"
 
 
 def can_reach_verdict(spec: StudySpec) -> bool:
+    """Whether the design has the contrast, tail and extension that a verdict needs."""
     return bool(spec.contrasts and stage_ends(spec))
 
 
 def offer_training(spec: StudySpec, device: str) -> None:
-    """A card for one seed, for six, and for the design's own seeds if they are others.
+    """Shows a card with a button for one seed, for six, and for the design's own seeds.
 
     A hosted visitor's buttons are off, and her cards tell nothing of what the owner has trained.
     """
     hosted = is_hosted()
     finished = set() if hosted else _finished_runs(spec)
-    unit, own = unit_of(spec), format_numbers(parse_numbers(spec.seeds))
+    unit = seed_noun(spec)
+    spec_seeds = format_numbers(parse_numbers(spec.seeds))
     fewest = f"The fewest that allow {'a verdict' if can_reach_verdict(spec) else 'intervals'}."
-    offers = {
-        ONE: (f"Train one {unit}", "Each row below, once."),
-        SIX: (f"Train six {unit}s", f"{fewest} They often miss a small effect."),
+    cards = {
+        ONE_SEED: (f"Train one {unit}", "Each row below, once."),
+        SIX_SEEDS: (f"Train six {unit}s", f"{fewest} They often miss a small effect."),
     }
-    count = len(parse_numbers(own))
-    offers.setdefault(
-        own, (f"Train seeds {own}", f"This design's own {count} {unit}{'s' * (count > 1)}.")
-    )
+    if spec_seeds not in cards:
+        count = len(parse_numbers(spec_seeds))
+        units = f"{unit}s" if count > 1 else unit
+        cards[spec_seeds] = f"Train seeds {spec_seeds}", f"This design's own {count} {units}."
     clicked = None
     with st.container(horizontal=True):
-        for seeds, (label, purpose) in offers.items():
+        for seeds, (label, purpose) in cards.items():
             runs = [RunId(arm, seed) for seed in parse_numbers(seeds) for arm in spec.arms]
             work = "" if hosted else _describe_work(spec, set(runs) - finished)
             with st.container(border=True):
                 if st.button(
                     label,
                     key=f"train_{seeds}",
-                    type="primary" if seeds == own else "secondary",
+                    type="primary" if seeds == spec_seeds else "secondary",
                     icon=":material/play_arrow:",
                     width="stretch",
                     disabled=hosted,
@@ -78,7 +82,7 @@ def offer_training(spec: StudySpec, device: str) -> None:
 
 
 def _finished_runs(spec: StudySpec) -> set[RunId]:
-    """Those that the study's folder has already. Refuses a design that cannot be trained there."""
+    """Returns the runs that the study's folder has. Refuses a design that cannot train there."""
     manifest = manifest_for(user_folder(spec.name), spec)
     if not manifest.stacks:
         refuse_ineffective_settings(spec)
@@ -86,33 +90,35 @@ def _finished_runs(spec: StudySpec) -> set[RunId]:
 
 
 def _describe_work(spec: StudySpec, runs: set[RunId]) -> str:
+    """Says how many updates these runs take, and about how long."""
     if not runs:
         return "Already trained."
     before = updates_before(spec, {run.seed for run in runs})
     total = before + spec.updates * len(runs)
-    whose = f", of which its parent first makes {before:,}" if before else ""
-    return f"{total:,} updates{whose}.{describe_time(total)}"
+    parents_share = f", of which its parent first makes {before:,}" if before else ""
+    return f"{total:,} updates{parents_share}.{describe_time(total)}"
 
 
-def show_timeline(spec: StudySpec) -> None:
+def show_curriculum(spec: StudySpec) -> None:
+    """Shows each arm's phases along the steps of training."""
     sizes = sorted({parameter_count(spec.model_of(arm)) for arm in spec.arms})
-    size = " to ".join(f"{count:,}" for count in dict.fromkeys((sizes[0], sizes[-1])))
+    size = f"{sizes[0]:,} to {sizes[-1]:,}" if len(sizes) > 1 else f"{sizes[0]:,}"
     inherited = f" after its parent's {spec.start:,}" if spec.start else ""
     caption = (
         f"The curriculum of {spec.name}: each row is an arm, one order of training. "
         f"{spec.updates:,} updates a run{inherited}, {size} parameters."
     )
-    named = {stream.clause_order: name for name, stream in reversed(spec.streams.items())}
-    if len(named) == 2:
+    stream_names = {stream.clause_order: name for name, stream in reversed(spec.streams.items())}
+    if len(stream_names) == 2:
         caption += (
-            f" {named['spatial'].capitalize()} captions are true of where the objects are; "
-            f"{named['random']} captions name them in random order."
+            f" {stream_names['spatial'].capitalize()} captions are true of where the objects are; "
+            f"{stream_names['random']} captions name them in random order."
         )
     show_figure(timeline_chart(spec), phase_table(spec), "curriculum", caption)
 
 
 def offer_spec(spec: StudySpec, command: str = "") -> None:
-    """`command` trains the file, if `critperiod run` is not meant."""
+    """Offers the design as a TOML file. `command` trains it, by default `critperiod run`."""
     download("Spec as TOML", lambda: dump_spec(spec), f"{spec.name}.toml")
     where = "on your own computer" if is_shared_server() else "in a terminal"
     if command:
@@ -123,14 +129,18 @@ def offer_spec(spec: StudySpec, command: str = "") -> None:
         st.caption(f"The file holds every setting. Edit it freely; {run} trains it {where}.")
 
 
-def introduce(spec: StudySpec) -> None:
+def show_title(spec: StudySpec) -> None:
+    """Shows a design's title and description."""
     st.subheader(as_is(spec.title or spec.name), anchor=False)
     if spec.description:
         say(as_is(spec.description))
 
 
 def quote_power_for(spec: StudySpec, preset: str) -> None:
-    """Only from this very design: one with shorter phases may need many more."""
+    """Says how many pairs a design needs, if a study of this very design has results.
+
+    A similar study is no guide: one with shorter phases may need many more.
+    """
     for name in (user_folder(spec.name).name, preset):
         with suppress(CritperiodError):  # no such study, or a damaged one
             study = load_study(name)
@@ -144,8 +154,9 @@ def quote_power_for(spec: StudySpec, preset: str) -> None:
 
 
 def quote_power(study: Study) -> None:
-    found = cached(power, study)
-    st.markdown(f"**How many pairs?** {as_is(power_sentence(found))}")
+    """Says how many pairs a verdict needs, by resampling the study's seeds."""
+    estimate = cached(power, study)
+    st.markdown(f"**How many pairs?** {as_is(power_sentence(estimate))}")
     with st.expander("The other verdicts, and the limits of resampling"):
-        st.markdown(power_table(found))
-        st.markdown(bullets(found["limits"]))
+        st.markdown(power_table(estimate))
+        st.markdown(bullets(estimate["limits"]))

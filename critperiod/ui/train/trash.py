@@ -11,21 +11,27 @@ from critperiod.ui.shared.cache import memoized
 from critperiod.ui.shared.page import as_is, errors_shown
 from critperiod.ui.train import actions
 
-_DELETED, _TO_EMPTY = "deleted", "to_empty"
+# Keys in a session's state.
+_DELETED = "deleted"
+_TO_EMPTY = "to_empty"
+
 _MOST_LISTED = 50
 
 
 def remember_deleted(place: Path | None, label: str) -> None:
+    """Notes a study's place in the trash, so that the next run offers to undo its deletion."""
     st.session_state[_DELETED] = place, label
 
 
 def offer_trash() -> None:
+    """Shows the offer to undo the last deletion, and the trash if it holds anything."""
     with st.container(), errors_shown():  # always there, so that nothing below it is drawn anew
-        places, left = in_trash(), leftovers()
+        places = in_trash()
+        leftover_folders = leftovers()
         _offer_undo(places)
-        if places or left:
+        if places or leftover_folders:
             with st.expander(f"Trash ({len(places)})", icon=":material/delete:"):
-                _list(places, left)
+                _list_contents(places, leftover_folders)
     if (shown := st.session_state.pop(_TO_EMPTY, None)) is not None:
         _ask_empty(shown)
 
@@ -39,10 +45,10 @@ def _offer_undo(places: list[Path]) -> None:
         undo = st.button("Undo", icon=":material/undo:")
         st.button("OK", on_click=st.session_state.pop, args=[_DELETED, None])
     if undo:
-        actions.show_study(actions.restore(place, free_name(place.name)))
+        actions.go_to_study(actions.restore(place, free_name(place.name)))
 
 
-def _list(places: list[Path], left: list[Path]) -> None:
+def _list_contents(places: list[Path], leftover_folders: list[Path]) -> None:
     # The callback has the places that the tab showed, though another may have been added since.
     shown = {_TO_EMPTY: places}
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -53,8 +59,8 @@ def _list(places: list[Path], left: list[Path]) -> None:
         _offer_restore(place)
     if len(places) > _MOST_LISTED:
         st.caption(f"And {len(places) - _MOST_LISTED:,} more, which `critperiod trash` lists.")
-    if left:
-        size = megabytes(size_of(left))
+    if leftover_folders:
+        size = megabytes(size_of(leftover_folders))
         st.markdown(f"An interrupted deletion or import has left {size}. Emptying removes it.")
 
 
@@ -69,7 +75,7 @@ def _offer_restore(place: Path) -> None:
         label = "Restore" if name == place.name else f"Restore as {as_is(name)}"
         clicked = st.button(label, key=f"restore_{place}", icon=":material/undo:", width="stretch")
     if clicked:
-        actions.show_study(actions.restore(place, name))
+        actions.go_to_study(actions.restore(place, name))
 
 
 @memoized(size=4 * _MOST_LISTED)  # what lies in the trash does not change

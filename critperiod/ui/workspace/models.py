@@ -18,25 +18,36 @@ from critperiod.ui.workspace.storage import current_workspace
 Outcome = TypeVar("Outcome")
 Work = Callable[[ModelFiles, Progress], Outcome]
 
+# Keys in a session's state.
+_REQUEST = "model_request"
+_PROBLEMS = "model_problems"  # why a model could not run again, by job, name and inputs
+
 _HINT = (
     "A name on the Hugging Face hub, or a folder on this computer. Only safetensors weights are "
     "loaded, and none of a model's own code is run."
 )
 
 
-class _Request(NamedTuple):
+class _ModelRequest(NamedTuple):
+    """A model that the visitor has named, and that has not yet done its job."""
+
     job: str
     model: str
     to_download: int  # bytes that the visitor has not yet agreed to
 
 
-class _Done(NamedTuple):
+class _StoredOutcome(NamedTuple):
+    """What a model computed, and from which inputs."""
+
     inputs: Hashable
     outcome: Any
 
 
 def why_no_models() -> str:
-    """Empty where a visitor can name one, if need be after giving the owner's key."""
+    """Returns why no pretrained model can be named here.
+
+    The text is empty where a visitor can name one, if need be after giving the owner's key.
+    """
     if is_shared_server():
         return "This server is shared, so visitors cannot name a pretrained model."
     return "" if sources.is_installed() else sources.HOW_TO_INSTALL
@@ -64,68 +75,79 @@ def run_models(
     if is_locked():
         offer_to_unlock("load a pretrained model")
         return {}
-    workspace, state = current_workspace(), st.session_state
+    workspace = current_workspace()
+    state = st.session_state
     with (
         st.form(f"model_{action}", border=False),
         st.container(horizontal=True, vertical_alignment="bottom"),
     ):
         name = st.text_input(label, default, help=_HINT).strip()
-        asked = st.form_submit_button(action, icon=":material/play_arrow:")
+        submitted = st.form_submit_button(action, icon=":material/play_arrow:")
     try:
-        if asked:
+        if submitted:
             with st.spinner("Looking for the model…"):
                 check(name)
-                state["model_request"] = _Request(job, name, sources.download_size(name))
-        request: _Request | None = state.get("model_request")
-        if request and request.job == job and _is_agreed(request):
-            outcome = _watch(request.model, work, "stop_request", _cancel)
+                state[_REQUEST] = _ModelRequest(job, name, sources.download_size(name))
+        request: _ModelRequest | None = state.get(_REQUEST)
+        if request and request.job == job and _confirm_download(request):
+            outcome = _run_with_progress(request.model, work, "stop_request", _cancel)
             others = [each for each in workspace.models.get(job, []) if each != request.model]
             workspace.models[job] = [*others, request.model] if several else [request.model]
-            workspace.outcomes.setdefault(job, {})[request.model] = _Done(inputs, outcome)
+            workspace.outcomes.setdefault(job, {})[request.model] = _StoredOutcome(inputs, outcome)
             workspace.latest = request.model
-            del state["model_request"]
-            state.pop("model_problems", None)
+            del state[_REQUEST]
+            state.pop(_PROBLEMS, None)
             st.rerun()
     except CritperiodError as error:
-        state.pop("model_request", None)
+        state.pop(_REQUEST, None)
         st.error(as_is(error), icon=":material/error:")
     return _saved_outcomes(job, work, inputs)
 
 
 def _saved_outcomes(job: str, work: Work[Outcome], inputs: Hashable) -> dict[str, Outcome]:
     """Lists the models that have done the job, and brings their outcomes up to date."""
-    workspace, outcomes = current_workspace(), {}
-    names, done = workspace.models.get(job, []), workspace.outcomes.setdefault(job, {})
+    workspace = current_workspace()
+    names = workspace.models.get(job, [])
+    done = workspace.outcomes.setdefault(job, {})
+    outcomes = {}
     for name in done.keys() - names:
         del done[name]
     was_empty = not done
     for name in names:
         if name not in done or done[name].inputs != inputs:
-            _repeat(job, name, work, inputs)
+            _run_again(job, name, work, inputs)
         if name in done and done[name].inputs == inputs:
             outcomes[name] = done[name].outcome
-        look: dict[str, Any] = {"icon": ":material/close:", "size": "small"}
-        st.button(f"Forget {as_is(name)}", on_click=_forget, args=[job, name], **look)
+        st.button(
+            f"Forget {as_is(name)}",
+            on_click=_forget,
+            args=[job, name],
+            icon=":material/close:",
+            size="small",
+        )
     if was_empty and done:  # what the page drew above may depend on whether there is a model
         st.rerun()
     return outcomes
 
 
-def _repeat(job: str, name: str, work: Work[Outcome], inputs: Hashable) -> None:
+def _run_again(job: str, name: str, work: Work[Outcome], inputs: Hashable) -> None:
     """Runs a model again, with no download. One that fails or is stopped is not tried twice."""
-    problems, attempt = st.session_state.setdefault("model_problems", {}), (job, name, inputs)
+    problems = st.session_state.setdefault(_PROBLEMS, {})
+    attempt = job, name, inputs
     if attempt not in problems:
         try:
             if sources.download_size(name):
                 raise CritperiodError("it has to be downloaded again")
             stop = partial(problems.update, {attempt: "you stopped it"})
-            outcome = _watch(name, work, f"stop_repeating_{name}", stop)
-            current_workspace().outcomes[job][name] = _Done(inputs, outcome)
+            outcome = _run_with_progress(name, work, f"stop_repeating_{name}", stop)
+            current_workspace().outcomes[job][name] = _StoredOutcome(inputs, outcome)
             return
         except CritperiodError as error:
             problems[attempt] = str(error).rstrip(".")
-    said = f"The results of {name} are not shown: {problems[attempt]}. Name it above to try again."
-    st.warning(as_is(said))
+    message = (
+        f"The results of {name} are not shown: {problems[attempt]}. Name it above to try again."
+    )
+    st.warning(as_is(message))
 
 
 def _forget(job: str, name: str) -> None:
@@ -134,10 +156,11 @@ def _forget(job: str, name: str) -> None:
     workspace.outcomes.get(job, {}).pop(name, None)
 
 
-def _is_agreed(request: _Request) -> bool:
+def _confirm_download(request: _ModelRequest) -> bool:
+    """Asks before a download. Returns whether the model may be fetched now."""
     if request.to_download:
         size = megabytes(request.to_download)
-        agreed = {"model_request": request._replace(to_download=0)}
+        agreed = {_REQUEST: request._replace(to_download=0)}
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(as_is(f"{request.model} needs a download of {size}, once."))
             st.button(
@@ -147,8 +170,13 @@ def _is_agreed(request: _Request) -> bool:
     return not request.to_download
 
 
-def _watch(name: str, work: Work[Outcome], key: str, on_stop: Callable[[], None]) -> Outcome:
-    """Any click interrupts the work. The next run goes on from the cache, unless it was Stop."""
+def _run_with_progress(
+    name: str, work: Work[Outcome], key: str, on_stop: Callable[[], None]
+) -> Outcome:
+    """Fetches a model and runs `work` with it, under a progress bar with a Stop button.
+
+    Any click interrupts the work. The next run goes on from the cache, unless the click was Stop.
+    """
     place = st.empty()
     with place.container(horizontal=True, vertical_alignment="center"):
         bar = st.progress(0.0, as_is(f"Loading {name}"))
@@ -168,4 +196,4 @@ def _watch(name: str, work: Work[Outcome], key: str, on_stop: Callable[[], None]
 
 
 def _cancel() -> None:
-    st.session_state.pop("model_request", None)
+    st.session_state.pop(_REQUEST, None)

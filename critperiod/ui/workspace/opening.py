@@ -12,18 +12,22 @@ from critperiod.ui.workspace.uploads import max_table_megabytes
 
 
 def open_upload(file: Upload, layout: Layout, choices: TableChoices) -> OpenFile:
+    """Opens an uploaded table, within this visitor's limit on what it may unpack to."""
     return open_table(unpacked(file.data, max_table_megabytes()), layout, choices)
 
 
 def within_memory(name: str, source: OpenFile, layout: Layout) -> OpenFile:
-    """Gives `source` back, unless it is a hosted visitor's and the server has no room for it."""
+    """Reserves memory for a hosted visitor's table and returns `source`, or refuses the table."""
     if is_hosted():
         current_workspace().cache.reserve(name, _peak_bytes(source, layout))
     return source
 
 
 def _peak_bytes(source: OpenFile, layout: Layout) -> int:
-    """Goes by characters or rows, and not by the file's size, as some formats are compressed."""
+    """Estimates the most memory that the work on a table takes.
+
+    It goes by characters or rows, and not by the file's size, as some formats are compressed.
+    """
     if source.files:
         return sum(_peak_bytes(each, layout) for each in source.files.values())
     if source.sheets is None:  # Parquet
@@ -31,19 +35,19 @@ def _peak_bytes(source: OpenFile, layout: Layout) -> int:
     else:
         listed = [row for sheet in source.sheets.values() for row in sheet.rows.values()]
         characters, rows = _characters(listed), len(listed)
-    each_character, each_row = _costs(layout)
-    return int(max(each_character * characters, each_row * rows))
+    per_character, per_row = _costs(layout)
+    return int(max(per_character * characters, per_row * rows))
 
 
 def _costs(layout: Layout) -> tuple[int, int]:
-    """Peak bytes for a character and for a row, as measured on tables of 3 to 10 MB."""
+    """Returns the peak bytes per character and per row, as measured on tables of 3 to 10 MB."""
     if layout is PAIRS:  # whose audit splits each text into words
         return 70, 3500
     return (60, 1300) if layout is SCORES else (40, 600)
 
 
 def _characters(field: Any) -> int:
-    """About as many as it would have in a CSV file."""
+    """Returns about as many characters as a value would have in a CSV file."""
     if isinstance(field, list | dict):
         return sum(map(_characters, field.values() if isinstance(field, dict) else field))
     return len(str(field)) + 1

@@ -1,10 +1,10 @@
-"""Taking a visitor's files onto their workspace.
+"""Uploaders, which put a visitor's files into her workspace, each in a named slot.
 
 An uploader only receives. The page lists what the workspace holds, so the two cannot disagree.
 """
 
 from collections.abc import Callable
-from itertools import count
+from functools import partial
 from pathlib import PurePath
 from typing import Any
 
@@ -27,7 +27,7 @@ _MOST_LISTED = 3
 
 
 def receive(label: str, slot: str, take: Callable[[list[Upload]], None], **options: Any) -> None:
-    """An uploader that hands its files to `take`, and is then empty again."""
+    """Shows an uploader that hands its files to `take`, and is then empty again."""
     workspace = current_workspace()
     key = f"{slot}_{workspace.upload_counts[slot]}"
     if is_hosted():  # a whole class shares the server's memory
@@ -55,37 +55,44 @@ def upload_tables(
     on_change: Callable[[], object] = lambda: None,
     join: Callable[[list[Upload], list[Upload]], list[Upload]] | None = None,
 ) -> list[Upload]:
-    """With `several`, a file joins the earlier ones, or `join` says which old and new ones stay."""
+    """Shows an uploader of tables, and returns those that its slot holds.
+
+    With `several`, a file joins the earlier ones, or `join` says which old and new ones stay.
+    """
 
     def changed(files: list[Upload]) -> None:
         on_change()
         current_workspace().latest = files[-1].name if files else ""
-        _expect(slot, bool(files), sheet=None, place=None)  # another table starts from its top
+        _set_expected(
+            slot, bool(files), sheet=None, place=None
+        )  # another table starts from its top
 
     options = {"max_upload_size": MAX_MEGABYTES, "help": f"{FORMATS}; {hint}"}
-    join = join or _with_tables
+    join = join or _join_tables
     return _upload(label, slot, join, changed, accept_multiple_files=several, **options)
 
 
 def upload_images(label: str, slot: str, hint: str) -> list[Upload]:
+    """Shows an uploader of many images, and returns the files that its slot holds."""
     options = {"type": [*SUFFIXES, "zip"], "help": f"Loose or in ZIP files. {hint}"}
-    return _upload(label, slot, _with_images, lambda _: None, accept_multiple_files=True, **options)
+    return _upload(label, slot, _join_images, lambda _: None, accept_multiple_files=True, **options)
 
 
 def max_table_megabytes() -> int:
-    """The limit on this visitor's tables, which holds for what they unpack to as well."""
+    """Returns the limit on this visitor's tables, which also holds for what they unpack to."""
     return HOSTED_MEGABYTES if is_hosted() else MAX_MEGABYTES
 
 
 def max_megapixels() -> int:
-    """The limit on this visitor's pictures. A small file can unpack to a gigabyte."""
+    """Returns the limit on this visitor's pictures. A small file can unpack to a gigabyte."""
     return HOSTED_MEGAPIXELS if is_hosted() else MAX_MEGAPIXELS
 
 
 def upload_picture(label: str, slot: str) -> Upload | None:
+    """Shows an uploader of one picture, and returns the one that its slot holds."""
     options = {"type": SUFFIXES, "max_upload_size": pictures.MAX_MEGABYTES}
     files = _upload(
-        label, slot, _with_images, lambda _: None, accept_multiple_files=False, **options
+        label, slot, _join_images, lambda _: None, accept_multiple_files=False, **options
     )
     return next(iter(files), None)
 
@@ -97,9 +104,14 @@ def _upload(
     changed: Callable[[list[Upload]], None],
     **options: Any,
 ) -> list[Upload]:
-    workspace, most = current_workspace(), HOSTED_MEGABYTES if is_hosted() else MEGABYTES
+    """Shows an uploader and its slot's files, and returns them.
 
-    def hold(files: list[Upload]) -> None:
+    `join` makes one list of the old and the new files, and `changed` is called with each new list.
+    """
+    workspace = current_workspace()
+    megabytes = HOSTED_MEGABYTES if is_hosted() else MEGABYTES
+
+    def store(files: list[Upload]) -> None:
         if any(file not in files for file in workspace.files.get(slot, [])):
             workspace.cache.clear()  # or what was read from it would stay in memory
         workspace.files[slot] = files
@@ -108,62 +120,75 @@ def _upload(
     def take(new: list[Upload]) -> None:
         old = workspace.files.get(slot, []) if options["accept_multiple_files"] else []
         files = join(old, new)
-        if sum(len(file.data) for file in files) > most * 2**20:
-            said = f"Not added: these files may have {most:,} MB in all."
+        if sum(len(file.data) for file in files) > megabytes * 2**20:
+            remark = f"Not added: these files may have {megabytes:,} MB in all."
         else:
-            hold(files)
+            store(files)
             gone = ", ".join(file.name for file in old if file not in files)
-            said = gone and f"The new upload replaces the earlier {gone[:200]}."
-        st.session_state[f"{slot}_remark"] = said
+            remark = f"The new upload replaces the earlier {gone[:200]}." if gone else ""
+        st.session_state[f"{slot}_remark"] = remark
 
     receive(label, slot, take, **options)
     if remark := st.session_state.pop(f"{slot}_remark", ""):
         st.warning(as_is(remark))
     files = workspace.files.get(slot, [])
-    listed = [[file] for file in files] if len(files) <= _MOST_LISTED else [files]
-    for number, some in enumerate(listed):
-        name = as_is(some[0].name) if len(some) == 1 else f"{len(some):,} files"
-        others = [file for file in files if file not in some] if len(listed) > 1 else []
-        key, icon = f"{slot}_forget_{number}", ":material/close:"
-        st.button(f"Forget {name}", key, on_click=hold, args=[others], icon=icon, size="small")
+    _offer_to_forget(slot, files, store)
     return files
 
 
+def _offer_to_forget(slot: str, files: list[Upload], store: Callable[[list[Upload]], None]) -> None:
+    """Shows a button for each file, or one for all if they are many. `store` gets what remains."""
+    button = partial(st.button, on_click=store, icon=":material/close:", size="small")
+    if len(files) > _MOST_LISTED:
+        button(f"Forget {len(files):,} files", f"{slot}_forget_0", args=[[]])
+        return
+    for number, file in enumerate(files):
+        others = [other for other in files if other != file]
+        button(f"Forget {as_is(file.name)}", f"{slot}_forget_{number}", args=[others])
+
+
 def stop_if_lost(slot: str) -> None:
-    """Where the address or the browser knows of files, an example must not take their place."""
+    """Stops the page and asks for the files again, if the server has lost what was uploaded.
+
+    The address or the browser still knows of them, and an example must not take their place.
+    """
     workspace = current_workspace()
     if (url.read(f"own_{slot}") or slot in workspace.expected) and not workspace.files.get(slot):
-        marks = (
-            ", and your marks will return" if slot == "pairs" and workspace.marks.rejected else ""
-        )
+        has_marks = slot == "pairs" and workspace.marks.rejected
+        marks = ", and your marks will return" if has_marks else ""
         st.warning(
             f"The server does not have the {slot} that were uploaded. Upload them again{marks}.",
             icon=":material/upload_file:",
         )
-        st.button("Show the example instead", on_click=_expect, args=[slot, False])
+        st.button("Show the example instead", on_click=_set_expected, args=[slot, False])
         st.stop()
 
 
-def _expect(slot: str, is_expected: bool, **address: object) -> None:
+def _set_expected(slot: str, is_expected: bool, **address: object) -> None:
+    """Notes in the address and the workspace whether the visitor's files replace the example."""
     if slot in WITH_EXAMPLES:
         address[f"own_{slot}"] = 1 if is_expected else None
-        expected = current_workspace().expected
-        (expected.add if is_expected else expected.discard)(slot)
+        if is_expected:
+            current_workspace().expected.add(slot)
+        else:
+            current_workspace().expected.discard(slot)
     url.write(**address)
 
 
-def _with_images(old: list[Upload], new: list[Upload]) -> list[Upload]:
-    """Pairs find an image by its name, so a name can have only one."""
+def _join_images(old: list[Upload], new: list[Upload]) -> list[Upload]:
+    """Adds images, which replace those of the same name, as pairs find an image by its name."""
     names = {file.name for file in new}
     return [file for file in old if file.name not in names] + new
 
 
-def _with_tables(files: list[Upload], new: list[Upload]) -> list[Upload]:
-    """A second `scores.csv` becomes `scores (2).csv`, unless it is the same file."""
+def _join_tables(files: list[Upload], new: list[Upload]) -> list[Upload]:
+    """Adds tables. A second `scores.csv` becomes `scores (2).csv`, unless it is the same file."""
     for file in new:
         taken = {other.name for other in files if other.digest != file.digest}
         path = PurePath(file.name)
-        names = (f"{path.stem} ({n}){path.suffix}" if n > 1 else file.name for n in count(1))
-        file = file._replace(name=next(name for name in names if name not in taken))
+        number = 1
+        while file.name in taken:
+            number += 1
+            file = file._replace(name=f"{path.stem} ({number}){path.suffix}")
         files = [other for other in files if other != file] + [file]
     return files

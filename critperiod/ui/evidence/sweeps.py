@@ -1,0 +1,113 @@
+"""The Evidence page's view of a sweep: a map of its verdicts, and one cell in detail."""
+
+from functools import partial
+from typing import cast
+
+import streamlit as st
+
+from critperiod.charts.style import Chart
+from critperiod.findings.curves import trajectory_figure
+from critperiod.findings.report import main_findings, markdown
+from critperiod.findings.sweep import VerdictMap, cell_verdict
+from critperiod.spec.typed import format_value
+from critperiod.store.sweeps import Sweep, SweepCell, read_index
+from critperiod.ui.server.hosting import sweep_folders
+from critperiod.ui.shared import url
+from critperiod.ui.shared.cache import cached, memoized
+from critperiod.ui.shared.figures import (
+    cached_parts,
+    intervals,
+    lead_with,
+    offer_files,
+    show_clickable,
+    show_figure,
+    show_finding,
+)
+from critperiod.ui.shared.loading import load_sweep
+from critperiod.ui.shared.page import as_is, download, link, say
+from critperiod.ui.shared.study_menu import shipped
+from critperiod.ui.shared.terms import FOIL_HELP, FOIL_NAMES
+
+
+def pick_sweep() -> Sweep | None:
+    """Picks a sweep in the sidebar. Returns None if there is none."""
+    if not (names := list(sweep_folders())):
+        return None
+    with st.sidebar:
+        resets = ["cell", "reading", "foil"]
+        sweep = load_sweep(url.select("Sweep", "sweep", names, _default_sweep(), resets=resets))
+        st.caption(as_is(sweep.spec.study.description or sweep.spec.study.title))
+    return sweep
+
+
+@memoized(size=1)
+def _default_sweep() -> str | None:
+    """Returns the first shipped sweep with the most axes, which makes the best map."""
+    folders = {name: folder for name, folder in sweep_folders().items() if name in shipped()}
+    return max(folders, key=lambda name: len(read_index(folders[name]).spec.axes), default=None)
+
+
+def show_sweep(sweep: Sweep) -> None:
+    """Shows a sweep's map of verdicts, and the curves and the verdict of one of its cells."""
+    base = sweep.spec.study
+    cells = {cell.name: cell for cell in sweep.cells}
+    with st.sidebar:
+        readings = {name: f"End of {name}" for name in base.readings}
+        reading = url.select("Gap", "reading", readings, base.primary.reading)
+        foils = {foil: FOIL_NAMES[foil] for foil in base.evaluation.foils}
+        foil = url.select("Foils", "foil", foils, base.primary.foil, help=FOIL_HELP)
+        labels = {
+            name: " × ".join(map(format_value, cells[name].values.values())) for name in cells
+        }
+        cell = cells[url.select("Cell", "cell", labels)]
+        download("This sweep as Markdown", partial(markdown, sweep), "report.md")
+
+    *others, verdict_map = cached(main_findings, sweep)
+    assert isinstance(verdict_map, VerdictMap)  # a sweep's last finding
+    for finding in others:
+        show_finding(finding)
+    lead_with(verdict_map.sentence, *verdict_map.notes)
+    say("Each cell is a whole study. **Click a cell** to see its curves.")
+    left, right = st.container(key="halves").columns(2, gap="large")
+    with left:
+        _show_map(verdict_map, reading, foil, cell)
+    with right:
+        st.markdown(f"**The cell with {as_is(cell.spec.title)}**")
+        _show_curves(cell, foil)
+    _show_verdict(cell)
+    with st.expander("Every cell as a table"):
+        st.markdown("\n\n".join(cached_parts(verdict_map.details)))
+
+
+def _show_map(verdict_map: VerdictMap, reading: str, foil: str, chosen: SweepCell) -> None:
+    """Shows the map with the `chosen` cell framed. The saved files have no frame."""
+    figure = cached(verdict_map.figure, reading, foil)
+    framed = cast(Chart, cached(verdict_map.figure, reading, foil, chosen.name).chart)
+    show_clickable(framed, "map", figure.caption, lambda mark: url.write(cell=mark["cell"]))
+    offer_files(*figure)
+
+
+def _show_curves(cell: SweepCell, foil: str) -> None:
+    study = cell.study
+    if not (study and study.runs):
+        st.info("No run of this cell has finished.")
+    elif foil not in study.spec.evaluation.foils:
+        st.info(f"This cell was not scored on {foil} foils.")
+    else:
+        metric, split = study.spec.share_metric, study.spec.primary.split
+        singly = True  # a cell has few seeds, so each gets a curve
+        show_figure(*cached(trajectory_figure, study, metric, split, foil, singly))
+
+
+def _show_verdict(cell: SweepCell) -> None:
+    with st.container(border=True):
+        if cell.study and cell.state == "finished":
+            finding = cached(main_findings, cell.study)[0]
+            lead_with(finding.sentence, *finding.notes)
+            intervals().markdown("\n\n".join(cached_parts(finding.details)))
+        else:
+            st.markdown(f"**No verdict.** {as_is(cell_verdict(cell).reason)}")
+        if cell.study and cell.study.runs:
+            with st.container(horizontal=True):
+                link("trajectories", "This cell's trajectories", study=cell.study.name)
+                link("evidence", "Its contrasts", study=cell.study.name)
