@@ -69,7 +69,8 @@ def test_other_exports_leave_it_out_and_say_so(name, tmp_path):
     notes = " ".join(audit(tmp_path / "f.xlsx", hidden="skip", **files)["notes"])
     written = "".join(path.read_text("utf-8") for path in files.values())
     assert set(re.findall("secret|dog|cow|hen|source", written)) == {"dog", "hen", "source"}
-    assert all(said in notes for said in ("1 hidden row", "'note', 'price'", "Link addresses"))
+    assert all(words in notes for words in ("1 hidden row", "'note', 'price'", "Link addresses"))
+    assert re.search(r"\.xlsx.* contains .*hidden sheets", notes)
 
 
 @pytest.mark.parametrize(

@@ -85,8 +85,10 @@ def describe_losses(file: PairFile) -> list[str]:
     if file.table.source.suffix != ".xlsx":
         return []
     said = [
+        "An .xlsx export still contains any hidden sheets and columns of your workbook, and anyone "
+        "can unhide them. Delete them before you share it.",
         "An export has only the workbook's values. Link addresses, pictures, charts, comments, "
-        "formulas and formats are lost. In an .xlsx export, whatever is hidden stays hidden."
+        "formulas and formats are lost.",
     ]
     if hidden := [name for name in hidden_columns(file.table) if name in file.other_columns]:
         said.append(f"Other exports leave out the hidden columns: {quote_all(hidden)}.")

@@ -32,7 +32,7 @@ def compare(first: GroupScores, second: GroupScores, same_pairs: bool = False) -
     notes = [] if _belong_together(first, second, ids) else [_ASSUMED]
     if notes and not same_pairs:
         raise AmbiguousInput(
-            "Were both scored on the same pairs? Their ids only count rows, and the two "
+            "Were both scored on the same pairs? Their ids are only row numbers, and the two "
             "share no set, texts or images that would show it.",
             "same_pairs",
         )

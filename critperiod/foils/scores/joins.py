@@ -79,9 +79,10 @@ def _find_pairs(
         return named or tied, by_order and not named
     if by_order:
         raise CritperiodError(
-            f"they only count their {len(scored.ids):,} rows, and {len(then.kept):,} of "
-            f"{len(then.ids):,} pairs were kept when they were uploaded. Keep the pairs that they "
-            "are for, then forget the scores and upload them again"
+            "they have no ids that name your pairs, and cannot be matched by order: they have "
+            f"{len(scored.ids):,} rows, and {len(then.kept):,} of {len(then.ids):,} pairs were "
+            "kept when they were uploaded. Keep the pairs that they are for, then forget the "
+            "scores and upload them again"
         )
     known = set(map(composed, now.ids))
     strange = next(key for key in scored.ids if composed(key) not in known)

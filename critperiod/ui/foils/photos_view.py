@@ -97,8 +97,9 @@ def show_photos() -> None:
         scored, indices, by_order = result.scored, [], False
     if by_order and isinstance(offers[result.name], Upload):
         st.caption(
-            "These scores only count their rows, so they were joined to the pairs in order when "
-            "you uploaded them. They stay with those pairs."
+            "These scores have no ids that name your pairs, so they were matched by order when you "
+            "uploaded them: the first row of scores to the first pair, and so on. Keeping or "
+            "rejecting a pair later does not move them."
         )
     if indices and (unscored := len(kept) - len(indices)):
         st.warning(f"Pairs with no score: {unscored:,}.")

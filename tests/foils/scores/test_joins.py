@@ -76,7 +76,7 @@ def test_an_id_column_can_be_chosen_later_but_moves_no_score():
 
 @pytest.mark.parametrize("ids", ["012", ""])
 def test_counted_scores_of_another_export_are_not_guessed_at(ids):
-    with pytest.raises(CritperiodError, match="their 3 rows, and 2 of 4 pairs were kept"):
+    with pytest.raises(CritperiodError, match=r"3 rows.* 2 of 4"):
         joined(ids, "acd", review_of("d"), review_of("bd"))
 
 
