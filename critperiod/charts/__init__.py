@@ -1,4 +1,4 @@
-"""Data frames in, charts out.
+"""Altair charts and SVG drawings, made from data frames and arrays.
 
 Each module loads when it is first used, so that a finding's words and numbers need no Altair.
 """

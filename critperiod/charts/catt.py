@@ -12,6 +12,8 @@ _MIDDLE = 'text-anchor="middle"'
 
 
 def front_door_diagram() -> Picture:
+    """Draws the causal graph X → Z → Y, with a hidden bias that acts on both X and Y."""
+
     def node(x: int, y: int, name: str, meaning: str, dashes: str = "none") -> str:
         box = (
             f'<rect x="{x - 57}" y="{y - 24}" width="114" height="48" rx="8" fill="none" '
@@ -38,11 +40,16 @@ def front_door_diagram() -> Picture:
 
 
 def image_entries(entries: Sequence[Sequence[tuple[int, Thing | None, float]]]) -> Panels:
-    """For each entry, its nearest patches in their cells; a dashed cell is a blank one."""
+    """Draws the patches that lie nearest to each entry of the image dictionary.
+
+    A patch is its cell in the scene, the object there and its similarity to the entry. A patch
+    without an object is drawn as a dashed cell.
+    """
     size = 60
 
     def patch(cell: int, thing: Thing | None, similarity: float) -> Picture:
-        body, side = scene_picture((thing,) if thing else (), size).body, size / GRID
+        body = scene_picture((thing,) if thing else (), size).body
+        side = size / GRID
         if thing is None:
             body += (
                 f'<rect x="{cell % GRID * side:g}" y="{cell // GRID * side:g}" width="{side:g}" '
@@ -54,13 +61,13 @@ def image_entries(entries: Sequence[Sequence[tuple[int, Thing | None, float]]]) 
             size + 16,
         )
 
-    rows = [arrange([patch(*near) for near in entry], len(entry), gap=3) for entry in entries]
+    rows = [arrange([patch(*nearest) for nearest in entry], len(entry), gap=3) for entry in entries]
     numbered = [
         Picture(
-            text(0, 34, str(n), SMALLEST, 'font-weight="700"') + row.at(22, 1),
+            text(0, 34, str(number), SMALLEST, 'font-weight="700"') + row.at(22, 1),
             row.width + 24,
             row.height,
         )
-        for n, row in enumerate(rows)
+        for number, row in enumerate(rows)
     ]
     return Panels(numbered, 4, gap=14)

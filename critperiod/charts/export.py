@@ -12,12 +12,14 @@ from critperiod.charts.style import Chart, Layouts
 
 Drawing = Chart | Layouts | Picture | Panels
 
-_MARGIN, _LINE = 16, 16
+_MARGIN = 16
+_LINE_HEIGHT = 16
+_LETTER_WIDTH = 6.2  # of the caption, in pixels on average
 _DEFAULT_WIDTH = 640  # for charts that fill whatever width a page gives them
 
 
 def chart_spec(chart: Chart | Layouts) -> dict[str, object]:
-    """Vega-Lite with its data inline, for a page and for a file alike."""
+    """Returns a chart as Vega-Lite with its data inline, for a page and for a file alike."""
     config: dict[str, dict[str, object]] = {
         "view": {
             "continuousWidth": _DEFAULT_WIDTH,
@@ -27,21 +29,24 @@ def chart_spec(chart: Chart | Layouts) -> dict[str, object]:
         "axis": {"labelFlush": False, "labelPadding": 6, "titlePadding": 8},
     }
     spec = (chart.wide if isinstance(chart, Layouts) else chart).to_dict(validate=False)
-    own = spec.get("config", {})
-    return spec | {"config": own | {part: own.get(part, {}) | config[part] for part in config}}
+    chart_config = spec.get("config", {})
+    merged = {part: chart_config.get(part, {}) | config[part] for part in config}
+    return spec | {"config": chart_config | merged}
 
 
 def to_svg(figure: Drawing, caption: str) -> str:
+    """Returns a figure as an SVG document, on white and with the caption below it."""
     picture = _draw(figure)
-    lines = textwrap.wrap(caption, int(picture.width / 6.2))
+    lines = textwrap.wrap(caption, int(picture.width / _LETTER_WIDTH))
     top = picture.height + 2 * _MARGIN
-    width, height = picture.width + 2 * _MARGIN, top + _LINE * len(lines) + _MARGIN
+    width = picture.width + 2 * _MARGIN
+    height = top + _LINE_HEIGHT * len(lines) + _MARGIN
     body = f'<rect width="{width:g}" height="{height:g}" fill="#fff"/>'
     body += picture.at(_MARGIN, _MARGIN)
     for number, line in enumerate(lines):
-        body += text(_MARGIN, top + 8 + _LINE * number, line, 12, 'fill="#555"')
-    look = 'color="#1b1e24" font-family="Helvetica, Arial, sans-serif"'
-    return Picture(body, width, height).svg(f'width="{width:g}" height="{height:g}" {look}')
+        body += text(_MARGIN, top + 8 + _LINE_HEIGHT * number, line, 12, 'fill="#555"')
+    style = 'color="#1b1e24" font-family="Helvetica, Arial, sans-serif"'
+    return Picture(body, width, height).svg(f'width="{width:g}" height="{height:g}" {style}')
 
 
 def to_png(figure: Drawing, caption: str) -> bytes:
@@ -63,6 +68,7 @@ def _draw(figure: Drawing) -> Picture:
 
 
 def _printable(spec: Any) -> Any:
+    """Returns a copy of a Vega-Lite spec with no control character in any of its texts."""
     if isinstance(spec, dict):
         return {key: _printable(value) for key, value in spec.items()}
     if isinstance(spec, list):

@@ -15,11 +15,14 @@ from critperiod.world.groups import Groups
 
 
 def rules_chart(rules: pd.DataFrame) -> Layouts:
-    """Each text-only rule's accuracy and interval, against chance."""
-    found = rules[["accuracy", "low", "high", "flagged"]].itertuples(index=False)
-    notes = [f"{share_with_interval(*row[:3])}{'  ⚑ flagged' * row[-1]}" for row in found]
-    paint = alt.when("datum.flagged").then(alt.value(FAIL)).otherwise(alt.value(INK))
-    base = alt.Chart().encode(color=paint)
+    """Draws each text-only rule's accuracy and interval, with a line at chance."""
+    estimates = rules[["accuracy", "low", "high", "flagged"]].itertuples(index=False)
+    notes = [
+        share_with_interval(accuracy, low, high) + ("  ⚑ flagged" if flagged else "")
+        for accuracy, low, high, flagged in estimates
+    ]
+    color = alt.when("datum.flagged").then(alt.value(FAIL)).otherwise(alt.value(INK))
+    base = alt.Chart().encode(color=color)
     x = alt.X("low:Q", title="How often it picks the caption (chance: 50%)")
     x = x.scale(domain=[0, 1]).axis(format="%", values=[0, 0.25, 0.5, 0.75, 1], grid=False)
     numbers = [alt.Tooltip(f"{name}:Q", format=".1%") for name in ("accuracy", "low", "high")]
@@ -27,15 +30,21 @@ def rules_chart(rules: pd.DataFrame) -> Layouts:
         base.mark_rule(strokeWidth=2).encode(x, x2="high:Q"),
         base.mark_circle(size=70, opacity=1).encode(x="accuracy:Q", tooltip=numbers),
     ]
-    return row_layouts(rules.assign(label=rules["description"], numbers=notes), marks, 0.5, paint)
+    return row_layouts(rules.assign(label=rules["description"], numbers=notes), marks, 0.5, color)
 
 
 def models_chart(rows: pd.DataFrame, styles: dict[str, ArmStyle], title: str) -> alt.LayerChart:
-    """Each model's share of passes and its interval, for each kind of foil, against chance."""
-    names, legend = list(styles), alt.Legend(title=None, orient="top", columns=4)
-    colors, markers = ([getattr(s, look) for s in styles.values()] for look in ("color", "marker"))
+    """Draws each model's share of passes for each kind of foil, with a line at chance.
+
+    `rows` has the columns model, foil, value, low, high and chance.
+    """
+    names = list(styles)
+    colors = [style.color for style in styles.values()]
+    markers = [style.marker for style in styles.values()]
+    legend = alt.Legend(title=None, orient="top", columns=4)
     labels = alt.Axis(labelColor=INK, labelFontSize=13, ticks=False, grid=True, tickBand="extent")
-    labels.labelExpr = "split(replace(datum.label, 'free ', 'free|'), '|')"  # too long for a line
+    # The labels with "free" are too long for one line, so they break after that word.
+    labels.labelExpr = "split(replace(datum.label, 'free ', 'free|'), '|')"
     base = alt.Chart().encode(
         alt.Y("foil:N", sort=list(rows["foil"].unique()), title=None, axis=labels),
         alt.YOffset("model:N", sort=names),
@@ -54,10 +63,11 @@ def models_chart(rows: pd.DataFrame, styles: dict[str, ArmStyle], title: str) ->
 
 
 def balance_chart(balance: pd.DataFrame) -> Layouts:
-    """How often each pairing is in a caption, and in a foil. In a fair set the two marks meet."""
+    """Draws how often each phrase is in a caption, and in a foil. In a fair set the two meet."""
     labels = balance["phrase"].mask(balance["lopsided"], "⚑ " + balance["phrase"])
     base = alt.Chart(balance.assign(phrase=labels))
-    sides, legend = ["captions", "foils"], alt.Legend(title=None, orient="top")
+    sides = ["captions", "foils"]
+    legend = alt.Legend(title=None, orient="top")
     gaps = base.mark_rule(color=MUTED)
     marks = base.transform_fold(list(sides)).mark_point(size=70, opacity=1, strokeWidth=2)
     marks = marks.encode(
@@ -65,34 +75,35 @@ def balance_chart(balance: pd.DataFrame) -> Layouts:
         shape=alt.Shape("key:N", legend=legend).scale(domain=sides, range=["circle", "diamond"]),
         tooltip=["phrase:N", "key:N", alt.Tooltip("value:Q", format=".1%")],
     )
-    names: dict[str, Any] = {"labelOverlap": False, "labelColor": INK, "grid": True}
-    shares = alt.Axis(title="Share that has it", format="%", tickCount=4)
-    x = alt.X("phrase:N", sort=list(labels), title=None).axis(labelAngle=-45, **names)
-    y = alt.Y("phrase:N", sort=list(labels), title=None).axis(**names)
-    across = [
-        gaps.encode(x, alt.Y("captions:Q", axis=shares), y2="foils:Q"),
+    phrase_axis: dict[str, Any] = {"labelOverlap": False, "labelColor": INK, "grid": True}
+    share_axis = alt.Axis(title="Share that has it", format="%", tickCount=4)
+    x = alt.X("phrase:N", sort=list(labels), title=None).axis(labelAngle=-45, **phrase_axis)
+    y = alt.Y("phrase:N", sort=list(labels), title=None).axis(**phrase_axis)
+    wide = [
+        gaps.encode(x, alt.Y("captions:Q", axis=share_axis), y2="foils:Q"),
         marks.encode(x, y="value:Q"),
     ]
-    down = [
-        gaps.encode(y, alt.X("captions:Q", axis=shares), x2="foils:Q"),
+    narrow = [
+        gaps.encode(y, alt.X("captions:Q", axis=share_axis), x2="foils:Q"),
         marks.encode(y, x="value:Q"),
     ]
     return Layouts(
-        alt.LayerChart(layer=across, height=300), alt.LayerChart(layer=down, height=alt.Step(18))
+        alt.LayerChart(layer=wide, height=300), alt.LayerChart(layer=narrow, height=alt.Step(18))
     )
 
 
 def contact_sheet(groups: Groups, faults: dict[int, list[str]]) -> Panels:
-    """The groups that `faults` names, in its order."""
-    return Panels([_card(groups, index, found) for index, found in faults.items()], 4)
+    """Draws a card for each group that `faults` names by its index, in that order."""
+    return Panels([_card(groups, index, group_faults) for index, group_faults in faults.items()], 4)
 
 
 def _card(groups: Groups, index: int, faults: Sequence[str]) -> Picture:
     caption, foil = groups.captions(index)
-    title = f"{index}  ⚑ {', '.join(faults)}" if faults else str(index)
-    body = text(
-        0, 12, title, SMALLEST, f'font-weight="700" fill="{FAIL}"' if faults else 'opacity=".7"'
-    )
+    if faults:
+        title = f"{index}  ⚑ {', '.join(faults)}"
+        body = text(0, 12, title, SMALLEST, f'font-weight="700" fill="{FAIL}"')
+    else:
+        body = text(0, 12, str(index), SMALLEST, 'opacity=".7"')
     sides = (groups.a, caption, foil), (groups.b, foil, caption)
     for side, (scenes, words, other) in enumerate(sides):
         x, y = 120 * side, 138 + 17 * side

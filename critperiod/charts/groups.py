@@ -12,35 +12,45 @@ from critperiod.charts.scenes import marked_words, scene_picture
 from critperiod.charts.style import FAIL, MUTED, PASS
 from critperiod.spec.task import Metric
 from critperiod.world.groups import Groups
+from critperiod.world.language import Caption
 
 IMAGE = 104  # the side of an image in the grid
-_LEFT, _TOP, _COLUMN, _GAP = 124, 68, 122, 5
+_LEFT, _TOP = 124, 68  # where the four cells begin
+_COLUMN = 122  # a cell's width
+_GAP = 5
 _TESTS: tuple[Metric, ...] = ("text", "image", "group")
 _METRICS: tuple[Metric, ...] = ("margin", *_TESTS)
 _MIDDLE = 'text-anchor="middle"'
 _FAINT = f'{_MIDDLE} opacity=".7"'
-_CELLS = ("00", "01", "10", "11")  # image, then caption
-_COMPARED = ((0, 1), (3, 2), (0, 2), (3, 1))  # along the rows, and down the columns
+_CELLS = ("00", "01", "10", "11")  # the grid's cells, named by image and then by caption
+# The cells whose scores a reader compares, by index: along the rows, and down the columns.
+_COMPARED = ((0, 1), (3, 2), (0, 2), (3, 1))
 _DIGITS = 14  # as many as fit across a cell in the smallest type
 
 
 def score_labels(scores: np.ndarray) -> dict[str, str]:
-    """What a group's grid says, by the `data-field` of the text that says it."""
-    metrics, cells = group_metrics(scores[None]), scores.flatten().tolist()
+    """Returns the texts of a group's grid, each by the `data-field` of its SVG element.
+
+    `scores` is (image, caption). A browser can update a drawn grid from these.
+    """
+    metrics = group_metrics(scores[None])
+    cells = scores.flatten().tolist()
     margin, *passes = (float(metrics[name][0]) for name in _METRICS)
     scored = not math.isnan(margin)
     numbers = tell_apart(cells, _COMPARED) if scored else ["–"] * len(cells)
     labels = {}
     for index, (cell, number) in enumerate(zip(_CELLS, numbers, strict=True)):
-        true, score, rival = _is_true(cell), cells[index], cells[index ^ 1]  # in the same row
+        image, caption = divmod(index, 2)
+        score, rival = scores[image, caption], scores[image, 1 - caption]
         labels[f"s{cell}"] = number
         labels[f"kind{cell}"] = f"{_kind(cell)} · tie" if scored and score == rival else _kind(cell)
-        labels[f"pick{cell}"] = f"{_mark(true)} picked" if scored and score > rival else ""
+        is_picked = scored and score > rival
+        labels[f"pick{cell}"] = f"{_check_or_cross(_is_true(cell))} picked" if is_picked else ""
     if not scored:
         return labels | {"margin": "no score", "passes": ""}
-    marks = (f"{_mark(ok)} {name}" for name, ok in zip(_TESTS, passes, strict=True))
-    lead = ("+" if margin > 0 else "") + tell_apart([margin])[0]
-    return labels | {"margin": f"margin {lead}", "passes": "\u2002".join(marks)}
+    marks = (f"{_check_or_cross(ok)} {name}" for name, ok in zip(_TESTS, passes, strict=True))
+    signed_margin = ("+" if margin > 0 else "") + tell_apart([margin])[0]
+    return labels | {"margin": f"margin {signed_margin}", "passes": "\u2002".join(marks)}
 
 
 def _is_true(cell: str) -> bool:
@@ -51,7 +61,7 @@ def _kind(cell: str) -> str:
     return "true" if _is_true(cell) else "foil"
 
 
-def _mark(ok: float) -> str:
+def _check_or_cross(ok: float) -> str:
     return "✓" if ok else "✗"
 
 
@@ -62,7 +72,12 @@ def grid_picture(
     before: np.ndarray | None = None,
     heading: str = "caption",
 ) -> Picture:
-    """Two images `IMAGE` wide, and two headings of up to three lines of SVG text content."""
+    """Draws the 2 × 2 grid of two images and two texts, with scores if there are any.
+
+    Each image is `IMAGE` wide, and each heading has up to three lines of SVG text content. `scores`
+    is (image, text), and `before` has the scores before an edit. `heading` is what a text is
+    called.
+    """
     labels = {} if scores is None else score_labels(scores)
     earlier = {} if before is None else score_labels(before)
     grid = _grid(
@@ -87,7 +102,7 @@ def grid_picture(
 def _grid(
     images: Sequence[Picture],
     headings: Sequence[Sequence[str]],
-    cell: Callable[[str], Picture],
+    draw_cell: Callable[[str], Picture],
     heading: str = "caption",
 ) -> Picture:
     body = ""
@@ -100,7 +115,7 @@ def _grid(
         y = _TOP + row * (IMAGE + _GAP)
         body += text(0, y + IMAGE / 2 + 5, "AB"[row], 14, 'font-weight="700"') + image.at(14, y)
         for column in range(2):
-            body += cell(f"{row}{column}").at(_LEFT + column * (_COLUMN + _GAP), y)
+            body += draw_cell(f"{row}{column}").at(_LEFT + column * (_COLUMN + _GAP), y)
     return Picture(body, _LEFT + 2 * _COLUMN + _GAP + 1, _TOP + 2 * IMAGE + _GAP + 1)
 
 
@@ -120,23 +135,26 @@ def _plain_cell(cell: str) -> Picture:
 
 
 def _scored_cell(cell: str, labels: dict[str, str], earlier: dict[str, str]) -> Picture:
-    """Only the caption that an image picks is colored: green if it is true, red if a foil."""
-    x, color, pick = _COLUMN / 2, PASS if _is_true(cell) else FAIL, labels[f"pick{cell}"]
+    """Draws one score. Only the caption that an image picks is colored: green if it is true."""
+    x = _COLUMN / 2
+    color = PASS if _is_true(cell) else FAIL
+    pick = labels[f"pick{cell}"]
     shade = f'fill="{color}" fill-opacity=".15" stroke="{color}" stroke-width="2.5"'
     bold = f'{_MIDDLE} font-weight="700"'
     body = _frame(cell) + text(
-        x, 19, labels[f"kind{cell}"], SMALLEST, _field(f"kind{cell}", _FAINT)
+        x, 19, labels[f"kind{cell}"], SMALLEST, _with_field(f"kind{cell}", _FAINT)
     )
-    body += text(x, 75 if earlier else 87, pick, 14, _field(f"pick{cell}", bold))
-    body += _box(shade) if pick else ""
-    body += _score(labels[f"s{cell}"], x, 51 if earlier else 58, _field(f"s{cell}", bold))
+    body += text(x, 75 if earlier else 87, pick, 14, _with_field(f"pick{cell}", bold))
+    if pick:
+        body += _box(shade)
+    body += _score_text(labels[f"s{cell}"], x, 51 if earlier else 58, _with_field(f"s{cell}", bold))
     if earlier:
         body += text(x, 94, f"was {earlier[f's{cell}']}", SMALLEST, _FAINT)
     return Picture(body, _COLUMN, IMAGE)
 
 
-def _score(number: str, x: float, y: float, attributes: str) -> str:
-    """A long number is set smaller, and a very long one on two lines."""
+def _score_text(number: str, x: float, y: float, attributes: str) -> str:
+    """Returns a score as an SVG text. A long number is set smaller, or on two lines."""
     size = max(SMALLEST, min(22, 200 // len(number)))
     if len(number) > _DIGITS:
         number = f'{number[:_DIGITS]}<tspan x="{x:g}" dy="{size}">{number[_DIGITS:]}</tspan>'
@@ -144,40 +162,41 @@ def _score(number: str, x: float, y: float, attributes: str) -> str:
     return f'<text x="{x:g}" y="{y:g}" font-size="{size}" {attributes}>{number}</text>'
 
 
-def _field(name: str, attributes: str) -> str:
+def _with_field(name: str, attributes: str) -> str:
     return f'{attributes} data-field="{name}"'
 
 
 def group_picture(
     groups: Groups, index: int, scores: np.ndarray | None = None, before: np.ndarray | None = None
 ) -> Picture:
-    """A generated group, with the words that the captions swap marked."""
-    return grid_picture(*_sides(groups, index), scores, before)
+    """Draws a generated group, and marks the words in which its captions differ."""
+    return grid_picture(*_images_and_headings(groups, index), scores, before)
 
 
 def picks_picture(groups: Groups, index: int, scores: np.ndarray, marked: bool = True) -> Picture:
-    """For beginners: the scores without their metrics, and with the picks only if `marked`."""
+    """Draws a group for beginners: scores without metrics, and picks only if `marked`."""
     labels = score_labels(scores)
     if not marked:
         labels |= {f"pick{cell}": "" for cell in _CELLS}
-    return _grid(*_sides(groups, index), lambda cell: _scored_cell(cell, labels, {}))
+    return _grid(*_images_and_headings(groups, index), lambda cell: _scored_cell(cell, labels, {}))
 
 
-def _sides(groups: Groups, index: int) -> tuple[list[Picture], list[list[str]]]:
-    images = [scene_picture(s[index], IMAGE, groups.view) for s in (groups.a, groups.b)]
+def _images_and_headings(groups: Groups, index: int) -> tuple[list[Picture], list[list[str]]]:
+    images = [scene_picture(side[index], IMAGE, groups.view) for side in (groups.a, groups.b)]
+
+    def heading(caption: Caption, other: Caption) -> list[str]:
+        lines = (0, 1), (2,), (3, 4)  # the first object's words, the relation, the second's
+        return [marked_words(caption, other, slots) for slots in lines]
+
     a, b = groups.captions(index)
-    headings = [
-        [marked_words(caption, other, slots) for slots in ((0, 1), (2,), (3, 4))]
-        for caption, other in ((a, b), (b, a))
-    ]
-    return images, headings
+    return images, [heading(a, b), heading(b, a)]
 
 
 def set_picture(count: int, means: Mapping[Metric, float]) -> Picture:
-    """A whole set's scores, to stand beside one of its groups."""
+    """Draws the mean scores of a whole set of groups, to stand beside one of them."""
     body = text(0, 20, f"All {count} groups", 15, 'opacity=".7"')
     body += text(0, 70, percent(means["text"]), 48, 'font-weight="700" data-field="set"')
     body += text(0, 94, "pass on text", 15)
-    rest = [f"{name} {percent(means[name])}" for name in _TESTS[1:]]
+    rest = [f"{name} {percent(means[name])}" for name in _TESTS if name != "text"]
     body += text(0, 122, " · ".join([f"margin {signed(means['margin'])}", *rest]), 14)
     return Picture(body, 290, 130)

@@ -15,8 +15,8 @@ from critperiod.charts.style import (
     MUTED,
     Layouts,
     arm_styles,
-    labeled,
-    panels,
+    facet_by,
+    with_arm_labels,
     zero_line,
 )
 from critperiod.spec.study import StudySpec
@@ -24,14 +24,14 @@ from critperiod.spec.sweep import Axis
 from critperiod.spec.vocabulary import COLORS
 
 PICK = "pick"  # the selection that a click on an effect map makes
-_BARE: dict[str, Any] = {"ticks": False, "domain": False, "labelOverlap": False}
-_TOP = alt.Axis(orient="top", labelAngle=0, ticks=False, domain=False)
+_BARE_AXIS: dict[str, Any] = {"ticks": False, "domain": False, "labelOverlap": False}
+_TOP_AXIS = alt.Axis(orient="top", labelAngle=0, ticks=False, domain=False)
 
 
 def _tiles(
     base: alt.Chart, field: str, scale: alt.Scale, text: alt.Text, **tile: Any
 ) -> list[alt.Chart]:
-    """A shade and a number in each cell."""
+    """Returns two layers: a shade for each tile, and a number on it."""
     shades = base.mark_rect(stroke=MUTED, strokeWidth=0.5, **tile)
     return [
         shades.encode(alt.Color(f"{field}:Q", scale=scale, legend=None)),
@@ -40,23 +40,30 @@ def _tiles(
 
 
 def color_chart(means: pd.DataFrame) -> Layouts:
-    """A color × color table for each arm. Rows have arm, color, other and mean."""
+    """Draws a color × color table for each arm. `means` has arm, color, other and mean."""
     base = alt.Chart().encode(
-        alt.X("other:N", sort=COLORS, title=None, axis=_TOP),
+        alt.X("other:N", sort=COLORS, title=None, axis=_TOP_AXIS),
         alt.Y("color:N", sort=COLORS, title=None),
     )
     scale = alt.Scale(domain=[0, 1], range=["#ffffff", "#6fcfa6"], interpolate="rgb")
-    rows, parts = labeled(means), _tiles(base, "mean", scale, alt.Text("mean:Q", format=".0%"))
+    rows = with_arm_labels(means)
+    parts = _tiles(base, "mean", scale, alt.Text("mean:Q", format=".0%"))
     tables = alt.LayerChart(data=rows, layer=parts, width=250, height=140)
-    arms = panels("Arm", rows["Arm"])
-    return Layouts(*(tables.facet(arms, columns=n).resolve_axis(x="independent") for n in (3, 1)))
+    arms = facet_by("Arm", rows["Arm"])
+    wide = tables.facet(arms, columns=3).resolve_axis(x="independent")
+    narrow = tables.facet(arms, columns=1).resolve_axis(x="independent")
+    return Layouts(wide, narrow)
 
 
 def contents_chart(counts: pd.DataFrame, held_out: Collection[str]) -> alt.LayerChart:
-    """`counts` has color, shape and objects."""
+    """Draws how many objects have each color and shape, with a star on the held-out pairings.
+
+    `counts` has the columns color, shape and objects.
+    """
     stars = (counts["color"] + " " + counts["shape"]).isin(held_out).map({True: "★ ", False: ""})
     base = alt.Chart(counts.assign(label=stars + counts["objects"].astype(str))).encode(
-        alt.X("shape:N", sort=None, title=None, axis=_TOP), alt.Y("color:N", sort=None, title=None)
+        alt.X("shape:N", sort=None, title=None, axis=_TOP_AXIS),
+        alt.Y("color:N", sort=None, title=None),
     )
     scale = alt.Scale(range=["#ffffff", "#b3a8f2"], domainMin=0, interpolate="rgb")
     layers = _tiles(base, "objects", scale, alt.Text("label:N"))
@@ -66,19 +73,24 @@ def contents_chart(counts: pd.DataFrame, held_out: Collection[str]) -> alt.Layer
 def effect_map(
     entries: pd.DataFrame, layers: Sequence[int], limit: float, title: str
 ) -> alt.LayerChart:
-    """`entries` has layer, part (a label), index, change and chosen, of some of the `layers`.
+    """Draws how much an edit changes the score at each layer and part. A click picks one.
 
-    Colors span ± `limit`. In a large map, only the larger changes have room for a number.
+    `entries` has the columns layer, part (a label), index, change and chosen, for some of the
+    `layers`. Colors span ± `limit`. In a large map, only the larger changes have room for a number.
     """
-    changes, is_large = entries["change"], entries["index"].max() >= 8 or len(layers) > 8
-    labels = changes.map(lambda change: f"{change:+z.{1 if is_large else 2}f}".replace("-", "−"))
+    changes = entries["change"]
+    is_large = entries["index"].max() >= 8 or len(layers) > 8
+    decimals = 1 if is_large else 2
+    labels = changes.map(lambda change: f"{change:+z.{decimals}f}".replace("-", "−"))
     labels = labels.mask(is_large & (changes.abs() < max(0.05, limit / 20)), "")
     slanted = is_large and entries["part"].str.len().max() > 2
     base = alt.Chart(entries.assign(label=labels)).encode(
-        alt.X("part:N", sort=None, title=title).axis(labelAngle=-45 if slanted else 0, **_BARE),
-        alt.Y("layer:O", title="Layer").axis(**_BARE).scale(domain=list(layers)),
+        alt.X("part:N", sort=None, title=title).axis(
+            labelAngle=-45 if slanted else 0, **_BARE_AXIS
+        ),
+        alt.Y("layer:O", title="Layer").axis(**_BARE_AXIS).scale(domain=list(layers)),
     )
-    scale = _diverging(limit, "#ee8a93", "#6fcfa6")
+    scale = _diverging_scale(limit, "#ee8a93", "#6fcfa6")
     shades, numbers = _tiles(base, "change", scale, alt.Text("label:N"), cursor="pointer")
     shades = shades.encode(tooltip=["layer:O", "part:N", alt.Tooltip("change:Q", format="+.3f")])
     pick = alt.selection_point(name=PICK, fields=["layer", "index"], toggle=False)
@@ -90,24 +102,24 @@ def effect_map(
 
 
 def share_map(entries: pd.DataFrame, title: str) -> alt.LayerChart:
-    """`entries` has layer, head and share."""
+    """Draws each head's share of an effect. `entries` has the columns layer, head and share."""
     label = (100 * entries["share"]).map("{:.0f}".format).where(entries["share"].abs() >= 0.05, "")
     base = alt.Chart(entries.assign(label=label)).encode(
-        alt.X("head:O", title="Head").axis(labelAngle=0, **_BARE),
-        alt.Y("layer:O", title="Layer").axis(**_BARE),
+        alt.X("head:O", title="Head").axis(labelAngle=0, **_BARE_AXIS),
+        alt.Y("layer:O", title="Layer").axis(**_BARE_AXIS),
         tooltip=["layer:O", "head:O", alt.Tooltip("share:Q", format=".1%")],
     )
-    layers = _tiles(base, "share", _diverging(0.5, "#de6a10", ACCENT), alt.Text("label:N"))
+    layers = _tiles(base, "share", _diverging_scale(0.5, "#de6a10", ACCENT), alt.Text("label:N"))
     return alt.LayerChart(layer=layers, title=title, height=270)
 
 
-def _diverging(limit: float, below: str, above: str) -> alt.Scale:
+def _diverging_scale(limit: float, below: str, above: str) -> alt.Scale:
     colors = [below, "#ffffff", above]
     return alt.Scale(domain=[-limit, 0, limit], range=colors, interpolate="rgb", clamp=True)
 
 
 def dose_chart(doses: pd.DataFrame) -> alt.LayerChart:
-    """`doses` has where, strength and margin."""
+    """Plots the margin over an edit's strength. `doses` has where, strength and margin."""
     legend = alt.Legend(
         title=None,
         symbolType="stroke",
@@ -127,8 +139,9 @@ def dose_chart(doses: pd.DataFrame) -> alt.LayerChart:
     return alt.LayerChart(layer=[zero_line(), encoded], height=300)
 
 
-# By the title of a verdict, or of the reason why a cell has none. The paths are =, ?, –, ⧗ and ×.
-MARKS = {
+# The marker for each verdict, or for each reason why a sweep's cell has none, by its title.
+# The SVG paths draw =, ?, –, ⧗ and ×.
+_VERDICT_SHAPES = {
     "Critical period": "diamond",
     "Late lead": "triangle-down",
     "Head start": "triangle-up",
@@ -139,69 +152,73 @@ MARKS = {
     "Unfinished": "M-.8-1H.8L-.8 1H.8Z",
     "Failed": "M-1-.7L-.7-1L0-.3L.7-1L1-.7L.3 0L1 .7L.7 1L0 .3L-.7 1L-1 .7L-.3 0Z",
 }
-_UNMEASURED = "#e3e5ea"
-_ROW = 72  # pixels
+_UNMEASURED_COLOR = "#e3e5ea"
+_ROW_HEIGHT = 72  # pixels
 
 
 def verdict_map(
     cells: pd.DataFrame, axes: Sequence[Axis], study: StudySpec, chosen: str = ""
 ) -> alt.LayerChart:
-    """It shows the first contrast of `study`. `chosen` is a cell to frame.
+    """Draws a tile for each of a sweep's cells, with its verdict and the first contrast's gap.
 
-    `cells` has delta, and as text: cell, axis0, axis1, verdict, title, gap, share and detail.
+    `cells` has the column delta, and as text: cell, axis0, axis1, verdict, title, gap, share and
+    detail. `chosen` names a cell to frame.
     """
     # The longer axis runs downward, where a narrow screen has room.
-    places = sorted(enumerate(axes), key=lambda item: -len(item[1].values))
+    longest_first = sorted(enumerate(axes), key=lambda item: -len(item[1].values))
     base = alt.Chart(cells)
-    for (index, axis), channel in zip(places, (alt.Y, alt.X), strict=False):
-        look = alt.Axis(labelAngle=0, ticks=False, domain=False, labelLimit=110, labelFontSize=13)
+    for (index, axis), channel in zip(longest_first, (alt.Y, alt.X), strict=False):
+        labels = alt.Axis(labelAngle=0, ticks=False, domain=False, labelLimit=110, labelFontSize=13)
         title = axis.title[:1].upper() + axis.title[1:]
         scale = alt.Scale(domain=axis.labels, paddingInner=0.04)
-        base = base.encode(channel(f"axis{index}:N", title=title, scale=scale, axis=look))
-    base = base if len(axes) > 1 else base.encode(x=alt.X("one:N", axis=None))
+        base = base.encode(channel(f"axis{index}:N", title=title, scale=scale, axis=labels))
+    if len(axes) < 2:
+        base = base.encode(x=alt.X("one:N", axis=None))
 
     tips = [alt.Tooltip("title:N", title="Cell"), alt.Tooltip("verdict:N", title="Verdict")]
     base = base.encode(tooltip=[*tips, alt.Tooltip("detail:N", title="Gap")])
     pick = alt.selection_point(name=PICK, fields=["cell"], toggle=False)
-    tile: dict[str, Any] = {
+    tile_style: dict[str, Any] = {
         "cornerRadius": 4,
         "stroke": MUTED,
         "strokeWidth": 0.5,
         "cursor": "pointer",
     }
     measured = base.transform_filter("isValid(datum.delta)")
-    words: dict[str, Any] = {
+    text_style: dict[str, Any] = {
         "color": DARK,
         "cursor": "pointer",
         "limit": alt.ExprRef("bandwidth('x') - 2"),
     }
     layers = [
-        base.mark_rect(color=_UNMEASURED, **tile).add_params(pick),
-        measured.mark_rect(**tile).encode(_gap_color(study)),
-        _marks(base, set(cells["verdict"])),
-        base.mark_text(dy=4, fontSize=_by_room(14, 11), fontWeight="bold", **words).encode(
+        base.mark_rect(color=_UNMEASURED_COLOR, **tile_style).add_params(pick),
+        measured.mark_rect(**tile_style).encode(_gap_color(study)),
+        _verdict_marks(base, set(cells["verdict"])),
+        base.mark_text(dy=4, fontSize=_font_size(14, 11), fontWeight="bold", **text_style).encode(
             text="gap:N"
         ),
         measured.mark_text(
             dy=21,
-            fontSize=_by_room(12, 11),
+            fontSize=_font_size(12, 11),
             text=alt.ExprRef("datum.share + (bandwidth('x') > 80 ? ' pairs' : '')"),
-            **words,
+            **text_style,
         ),
         base.transform_filter(alt.datum.cell == chosen).mark_rect(
             filled=False, stroke=INK, strokeWidth=3, cornerRadius=4, description="The chosen cell"
         ),
     ]
-    return alt.LayerChart(layer=layers, height=alt.Step(_ROW))
+    return alt.LayerChart(layer=layers, height=alt.Step(_ROW_HEIGHT))
 
 
-def _by_room(wide: int, narrow: int) -> alt.ExprRef:
+def _font_size(wide: int, narrow: int) -> alt.ExprRef:
+    """Returns an expression that picks one of two font sizes by the width of a tile."""
     return alt.ExprRef(f"bandwidth('x') > 50 ? {wide} : {narrow}")
 
 
 def _gap_color(study: StudySpec) -> alt.Color:
-    """Each side takes a tint of the color of the arm that leads there."""
-    arms, styles = study.contrasts[0] if study.contrasts else (), arm_styles(study.arms)
+    """Returns the gap's color scale. Each side has a tint of the arm that leads there."""
+    arms = study.contrasts[0] if study.contrasts else ()
+    styles = arm_styles(study.arms)
     first, second = [_tint(styles[arm].color) for arm in arms] or ["#ffffff"] * 2
     legend = alt.Legend(
         title=f"{METRIC_TITLES[study.share_metric]}, {minus(arms)}",
@@ -213,16 +230,19 @@ def _gap_color(study: StudySpec) -> alt.Color:
         gradientThickness=10,
         titleLimit=260,
     )
-    return alt.Color("delta:Q", scale=_diverging(1, second, first), legend=legend if arms else None)
+    return alt.Color(
+        "delta:Q", scale=_diverging_scale(1, second, first), legend=legend if arms else None
+    )
 
 
 def _tint(color: str) -> str:
-    """Light enough for dark text."""
-    return "#" + bytes(round(255 - 0.62 * (255 - c)) for c in bytes.fromhex(color[1:])).hex()
+    """Mixes a color such as #1a80c4 with white, so that dark text can be read on it."""
+    channels = bytes.fromhex(color.removeprefix("#"))
+    return "#" + bytes(round(255 - 0.62 * (255 - channel)) for channel in channels).hex()
 
 
-def _marks(base: alt.Chart, present: set[str]) -> alt.Chart:
-    shown = {title: shape for title, shape in MARKS.items() if title in present}
+def _verdict_marks(base: alt.Chart, present: set[str]) -> alt.Chart:
+    shapes = {title: shape for title, shape in _VERDICT_SHAPES.items() if title in present}
     legend = alt.Legend(
         title=None,
         orient="top",
@@ -232,9 +252,11 @@ def _marks(base: alt.Chart, present: set[str]) -> alt.Chart:
         symbolSize=130,
     )
     shape = alt.Shape(
-        "verdict:N", scale=alt.Scale(domain=list(shown), range=list(shown.values())), legend=legend
+        "verdict:N",
+        scale=alt.Scale(domain=list(shapes), range=list(shapes.values())),
+        legend=legend,
     )
-    # As a field: a constant color would paint the legend too, which lies on the page's background.
+    # The color is a field: a constant would also paint the legend, on the page's background.
     inked = base.transform_calculate(ink=repr(DARK))
     marks = inked.mark_point(filled=True, opacity=1, size=190, yOffset=-17, cursor="pointer")
     return marks.encode(shape, alt.Fill("ink:N", scale=None))

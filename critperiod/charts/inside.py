@@ -15,9 +15,9 @@ from critperiod.charts.style import (
     arm_encoding,
     arm_styles,
     band,
-    labeled,
+    facet_by,
     markers,
-    panels,
+    with_arm_labels,
     with_band_tips,
 )
 from critperiod.spec.study import StudySpec
@@ -26,19 +26,27 @@ _BASELINES = {
     UNTRAINED: ArmStyle(MUTED, (5, 3), "cross"),
     SHUFFLED: ArmStyle(MUTED, (1, 3), "triangle-down"),
 }
-_UPDATES = alt.X("step:Q", title="Updates", axis=alt.Axis(grid=False, tickCount=4))
+_UPDATES_AXIS = alt.X("step:Q", title="Updates", axis=alt.Axis(grid=False, tickCount=4))
 
 
 def probe_chart(spec: StudySpec, means: pd.DataFrame, over: str) -> Layouts:
-    """A panel for each measure, `over` step or layer. Rows have arm, measure and a band."""
+    """Plots the probes' accuracy `over` "step" or "layer", with a panel for each measure.
+
+    `means` has the columns arm, measure, step, layer, mean, low and high.
+    """
     styles = arm_styles(spec.arms) | _BASELINES
     layers = alt.X("layer:O", title="Layer", axis=alt.Axis(labelAngle=0)).scale(padding=0.25)
     rows = means.assign(panel=means["measure"].map(MEASURE_TITLES))
-    return _panels(rows, styles, _UPDATES if over == "step" else layers, "Share right", "%")
+    return _line_panels(
+        rows, styles, _UPDATES_AXIS if over == "step" else layers, "Share right", "%"
+    )
 
 
 def likeness_chart(means: pd.DataFrame) -> Layouts:
-    """A panel for each layer. Rows have pair, step, layer and a band."""
+    """Plots how alike two models' activations are during training, with a panel for each layer.
+
+    `means` has the columns pair, step, layer, mean, low and high.
+    """
     styles = {
         PAIR_TITLES["twin"]: ArmStyle(ACCENT, (1, 0), "circle"),
         PAIR_TITLES["stranger"]: ArmStyle(MUTED, (5, 3), "cross"),
@@ -46,53 +54,61 @@ def likeness_chart(means: pd.DataFrame) -> Layouts:
     rows = means.assign(
         arm=means["pair"].map(PAIR_TITLES), panel=means["layer"].map("Layer {}".format)
     )
-    return _panels(rows, styles, _UPDATES, "Likeness (CKA)", ".1f")
+    return _line_panels(rows, styles, _UPDATES_AXIS, "Likeness (CKA)", ".1f")
 
 
-def _panels(
-    rows: pd.DataFrame, styles: Mapping[str, ArmStyle], x: alt.X, title: str, form: str
+def _line_panels(
+    rows: pd.DataFrame, styles: Mapping[str, ArmStyle], x: alt.X, title: str, number_format: str
 ) -> Layouts:
+    """Draws a line with its interval for each arm, in a panel for each value of `rows.panel`."""
     names = list(rows["panel"].unique())
-    shown = labeled(rows)
-    sparse = shown["step"].nunique() < 10
+    data = with_arm_labels(rows)
+    has_few_steps = data["step"].nunique() < 10
 
-    def draw(columns: int, width: int, key_columns: int) -> alt.FacetChart:
-        key = {"columns": key_columns, "labelLimit": 200}
-        look = arm_encoding(styles, rows, "color", "strokeDash", **key)
-        y = alt.Y("mean:Q", title=title, scale=SHARE, axis=alt.Axis(format=form, tickCount=4))
+    def draw(columns: int, width: int, legend_columns: int) -> alt.FacetChart:
+        legend = {"columns": legend_columns, "labelLimit": 200}
+        encoding = arm_encoding(styles, rows, "color", "strokeDash", **legend)
+        y = alt.Y(
+            "mean:Q", title=title, scale=SHARE, axis=alt.Axis(format=number_format, tickCount=4)
+        )
         base = alt.Chart().encode(x)
-        points = base.mark_circle(size=45, opacity=int(sparse)).encode(y, color=look["color"])
+        points = base.mark_circle(size=45, opacity=1 if has_few_steps else 0).encode(
+            y, color=encoding["color"]
+        )
         parts = [
-            band(base, color=look["color"]),
-            base.mark_line(strokeWidth=2.2).encode(y, **look),
+            band(base, color=encoding["color"]),
+            base.mark_line(strokeWidth=2.2).encode(y, **encoding),
             with_band_tips(points, "Arm:N", "step:Q", "layer:O"),
         ]
-        layered = alt.LayerChart(data=shown, layer=parts, width=width, height=170)
-        return layered.facet(panels("panel", names, labelPadding=4), columns=columns)
+        layered = alt.LayerChart(data=data, layer=parts, width=width, height=170)
+        return layered.facet(facet_by("panel", names, labelPadding=4), columns=columns)
 
-    across = len(names) if len(names) <= 5 else 4
-    return Layouts(draw(across, min(400, 780 // across - 15), 6), draw(1, 250, 2))
+    wide_columns = len(names) if len(names) <= 5 else 4
+    return Layouts(draw(wide_columns, min(400, 780 // wide_columns - 15), 6), draw(1, 250, 2))
 
 
 def layer_chart(spec: StudySpec, means: pd.DataFrame, title: str, log: bool) -> Layouts:
-    """`means` has arm, layer, step and value: a small panel for each layer."""
-    shown = means[means["value"] > 0] if log else means
+    """Plots a value during training, with a small panel for each layer.
+
+    `means` has the columns arm, layer, step and value.
+    """
+    drawable = means[means["value"] > 0] if log else means
     scale = alt.Scale(type="log" if log else "linear")
     lines = (
-        alt.Chart(labeled(shown), width=240, height=130)
+        alt.Chart(with_arm_labels(drawable), width=240, height=130)
         .mark_line(strokeWidth=2)
         .encode(
-            _UPDATES,
+            _UPDATES_AXIS,
             alt.Y("value:Q", title=title, scale=scale, axis=alt.Axis(tickCount=4, format="~g")),
             **arm_encoding(arm_styles(spec.arms), means, "color", "strokeDash"),
         )
     )
-    layers = alt.Facet("layer:N", title=None, sort=list(shown["layer"].unique()))
+    layers = alt.Facet("layer:N", title=None, sort=list(drawable["layer"].unique()))
     return Layouts(lines.facet(layers, columns=3), lines.facet(layers, columns=1))
 
 
 def blend_chart(shares: Sequence[float], scores: Sequence[float], other: str) -> alt.LayerChart:
-    """The text score along the line between two models' weights."""
+    """Plots the text score along the line from one model's weights to the `other` model's."""
     axis = alt.Axis(format="%", grid=False, tickCount=5)
     x = alt.X("share:Q", title=f"Share of the way to {other}", axis=axis)
     y = alt.Y("text:Q", title="Text score", scale=SHARE, axis=alt.Axis(format="%", tickCount=4))

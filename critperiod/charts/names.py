@@ -18,7 +18,10 @@ LONG_LABEL = 26  # letters, about what a legend shows of a label by default
 
 
 def arm_label(arm: str) -> str:
-    """Any name that a spec would not allow, such as lr=1e-3, is a user's and stays as it is."""
+    """Returns an arm's name as a reader sees it: late-catt becomes Late CATT.
+
+    A name that a spec would not allow, such as lr=1e-3, is a user's and stays as it is.
+    """
     if not re.fullmatch("[a-z0-9_ -]+", arm):
         return arm
     return re.sub(r"(?<!\de)-", " ", arm).capitalize().replace("Catt", "CATT")
@@ -29,6 +32,7 @@ def short_labels(arms: Iterable[str]) -> dict[str, str]:
     labels = {arm: arm_label(arm) for arm in arms}
     if len(labels) < 2 or max(map(len, labels.values())) <= LONG_LABEL:
         return labels
+    # Each word keeps the separators after it. The pattern's last match is empty.
     words = {arm: re.findall(r"[^-_/, ]*[-_/, ]*", label)[:-1] for arm, label in labels.items()}
     shared = set.intersection(*map(set, words.values()))
     short = {
@@ -40,10 +44,12 @@ def short_labels(arms: Iterable[str]) -> dict[str, str]:
 
 
 def part_label(part: str) -> str:
+    """Returns the name of a model's part as a reader sees it, such as "layer 0"."""
     return {"readout": "read-out"}.get(part, part.replace("layer", "layer "))
 
 
 def minus(arms: Iterable[str]) -> str:
+    """Names the difference between two arms, such as "Early − Late"."""
     return " − ".join(map(arm_label, arms))
 
 

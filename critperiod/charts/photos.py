@@ -1,11 +1,11 @@
-"""Photographs in a drawing: the 2 × 2 of a question, and where a word looks."""
+"""Photographs in a drawing: the 2 × 2 of a question, and a word's attention."""
 
 import io
 import textwrap
 from base64 import b64encode
 from collections.abc import Sequence
 from html import escape
-from math import isqrt
+from math import ceil, isqrt
 
 import numpy as np
 from PIL import Image
@@ -15,13 +15,16 @@ from critperiod.charts.groups import IMAGE, grid_picture
 from critperiod.charts.picture import Picture, arrange, printable, text, titled
 
 _SHARPNESS = 2  # pixels to a unit of the drawing
-_SIZE, _COLUMNS, _DIM = 116, 3, 0.7
-_GLOW = np.array([255, 190, 40])
+_SIZE = 116  # the longer side of a photograph that shows attention
+_COLUMNS = 3
+_BRIGHTNESS = 0.7  # of the photograph under the glow
+_GLOW = np.array([255, 190, 40])  # the color of full attention
 
 
 def photo_picture(photo: Image.Image, width: int = IMAGE, height: int = IMAGE) -> Picture:
-    """In the middle of its frame, and as a JPEG within the drawing."""
-    _fitted(photo, max(width, height)).save(file := io.BytesIO(), "JPEG", quality=85)
+    """Draws a photograph in the middle of its frame, as a JPEG within the drawing."""
+    file = io.BytesIO()
+    _resized(photo, max(width, height)).save(file, "JPEG", quality=85)
     address = f"data:image/jpeg;base64,{b64encode(file.getvalue()).decode()}"
     return Picture(f'<image width="{width}" height="{height}" href="{address}"/>', width, height)
 
@@ -33,9 +36,10 @@ def question_picture(
     scores: np.ndarray,
     before: np.ndarray,
 ) -> Picture:
-    headings = [[escape(line) for line in _lines(answer, 14, 3)] for answer in answers]
+    """Draws the 2 × 2 grid of two photographs and two answers, with the question in its corner."""
+    headings = [[escape(line) for line in _wrapped(answer, 14, 3)] for answer in answers]
     body, width, height = grid_picture(photos, headings, scores, before, "answer")
-    for number, line in enumerate(_lines(question, 17, 4)):
+    for number, line in enumerate(_wrapped(question, 17, 4)):
         body += text(0, 12 + 15 * number, line, attributes='font-weight="700"')
     return Picture(body, width, height)
 
@@ -43,24 +47,29 @@ def question_picture(
 def photo_attention_picture(
     title: str, photo: Image.Image, layers: Sequence[np.ndarray]
 ) -> Picture:
-    """A layer's weights lie on a grid over the whole photograph. Its largest glows fully."""
-    small = _fitted(photo, _SIZE).convert("L")
-    height, panels = -(-small.height // _SHARPNESS), []
+    """Draws a photograph once for each layer, and makes it glow where that layer attends.
+
+    A layer's weights lie on a square grid over the whole photograph. Its largest weight glows
+    fully.
+    """
+    small = _resized(photo, _SIZE).convert("L")
+    height = ceil(small.height / _SHARPNESS)
+    panels = []
     for number, weights in enumerate(layers):
         square = weights.reshape(isqrt(weights.size), -1)
         relative = Image.fromarray(square / max(square.max(), 1e-9))
         light = np.asarray(relative.resize(small.size, Image.Resampling.BILINEAR))[..., None]
-        lit = np.asarray(small)[..., None] * _DIM * (1 - light) + _GLOW * light
+        lit = np.asarray(small)[..., None] * _BRIGHTNESS * (1 - light) + _GLOW * light
         body = photo_picture(Image.fromarray(lit.astype(np.uint8)), _SIZE, height).body
         label = text(0, height + 14, f"layer {number}: {percent(float(weights.max()))}")
         panels.append(Picture(body + label, _SIZE, height + 18))
     return titled(title, arrange(panels, _COLUMNS, 5))
 
 
-def _fitted(photo: Image.Image, size: int) -> Image.Image:
+def _resized(photo: Image.Image, size: int) -> Image.Image:
     width, height = (max(1, _SHARPNESS * size * side // max(photo.size)) for side in photo.size)
     return photo.resize((width, height))
 
 
-def _lines(words: str, width: int, most: int) -> list[str]:
-    return textwrap.wrap(printable(words), width, max_lines=most, placeholder="…")
+def _wrapped(words: str, width: int, max_lines: int) -> list[str]:
+    return textwrap.wrap(printable(words), width, max_lines=max_lines, placeholder="…")

@@ -1,4 +1,4 @@
-"""Scenes as people should see them, as the model does, and with where its words look."""
+"""Scenes as drawings for people, and as the pixels that a model sees."""
 
 import base64
 import io
@@ -23,7 +23,7 @@ PAINTS = {
     "purple": "#c263ff",
     "cyan": "#3ce8e8",
 }
-OUTLINES = {  # each spans -3 to 3
+OUTLINES = {  # SVG paths, each from -3 to 3 on both axes
     "circle": "M-3 0a3 3 0 1 0 6 0a3 3 0 1 0-6 0",
     "square": "M-3-3h6v6h-6z",
     "triangle": "M0-3l3 6h-6z",
@@ -33,31 +33,34 @@ _FRAME = 'stroke="#848a96" stroke-width="1"'
 
 
 def scene_picture(scene: Scene, size: float = 120, view: View = CLEAR) -> Picture:
-    cell = size / GRID
-    lines = "".join(f"M{i * cell:g} 0v{size:g}M0 {i * cell:g}h{size:g}" for i in range(1, GRID))
+    """Draws a scene's objects as sharp outlines on its grid, in gray if `view` hides color."""
+    cell_size = size / GRID
+    lines = "".join(
+        f"M{i * cell_size:g} 0v{size:g}M0 {i * cell_size:g}h{size:g}" for i in range(1, GRID)
+    )
     body = f'<rect width="{size:g}" height="{size:g}" rx="3" fill="#14161c" {_FRAME}/>'
     body += f'<path d="{lines}" stroke="#343945"/>'
     for thing in scene:
         scale, right, down = POSES[thing.pose]
-        x, y = (thing.column + 0.5 + right) * cell, (thing.row + 0.5 + down) * cell
+        x, y = (thing.column + 0.5 + right) * cell_size, (thing.row + 0.5 + down) * cell_size
         paint = PAINTS[thing.color] if view.shows_color else "#e6e6e6"
         body += (
             f'<path d="{OUTLINES[thing.shape]}" fill="{paint}" '
-            f'transform="translate({x:g} {y:g}) scale({scale * cell / 6:g})">'
+            f'transform="translate({x:g} {y:g}) scale({scale * cell_size / 6:g})">'
             f"<title>{thing.name}</title></path>"
         )
     return Picture(body, size, size)
 
 
 def covered_picture(size: float = 120) -> Picture:
-    """In place of a scene that must not be seen."""
+    """Draws a question mark in place of a scene that must not be seen."""
     body = f'<rect width="{size:g}" height="{size:g}" rx="3" fill="#343945" {_FRAME}/>'
     body += text(size / 2, size * 0.64, "?", size * 0.4, 'text-anchor="middle" fill="#e6e6e6"')
     return Picture(body, size, size)
 
 
 def pixel_picture(image: Pixels, size: float = 120) -> Picture:
-    """Enlarged by a whole factor first, so that no viewer smooths the pixels away."""
+    """Draws the pixels that a model sees, enlarged first so that no viewer smooths them away."""
     file = io.BytesIO()
     Image.fromarray(image.repeat(8, 0).repeat(8, 1)).save(file, "PNG")
     source = f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"
@@ -67,7 +70,7 @@ def pixel_picture(image: Pixels, size: float = 120) -> Picture:
 
 
 def marked_words(caption: Caption, other: Caption, slots: Sequence[int] = range(5)) -> str:
-    """SVG text content, with the words that differ from `other` bold and underlined."""
+    """Returns a caption as SVG text content, and marks the words that differ from `other`."""
     mark = '<tspan font-weight="700" text-decoration="underline">{}</tspan>'
     return " ".join(
         caption[slot] if caption[slot] == other[slot] else mark.format(caption[slot])
@@ -82,17 +85,20 @@ def example_card(
     lines: Mapping[str, object],
     recorded: Pixels | None = None,
 ) -> Picture:
-    """A training example: the drawing, the model's pixels, and its words by label."""
-    scene, (caption, foil) = groups.a[index], groups.captions(index)
+    """Draws a training example: its scene, the model's pixels, and two `lines` of text by label."""
+    scene = groups.a[index]
+    caption, foil = groups.captions(index)
     # Only a recording can show what a user's function made of the pixels.
     pixels = recorded if groups.view.deficit else render(groups.a.take([index]), groups.view)[0]
-    seen = covered_picture() if pixels is None else pixel_picture(pixels)
-    body = scene_picture(scene, 120, groups.view).at(1, 1) + seen.at(129, 1)
+    model_view = covered_picture() if pixels is None else pixel_picture(pixels)
+    body = scene_picture(scene, 120, groups.view).at(1, 1) + model_view.at(129, 1)
     if "foil" in lines:
         lines = {"caption": marked_words(caption, foil), "foil": marked_words(foil, caption)}
     for y, (label, words) in zip((140, 158), lines.items(), strict=False):
         body += text(0, y, label, SMALLEST, 'opacity=".7"')
         body += f'<text x="48" y="{y}" font-size="{SMALLEST}">{words}</text>'
-    if held := [thing.name for thing in scene if thing.name in held_out]:
-        body += text(0, 176, f"★ held out: {', '.join(held)}", SMALLEST, 'font-weight="700"')
+    if held_out_names := [thing.name for thing in scene if thing.name in held_out]:
+        body += text(
+            0, 176, f"★ held out: {', '.join(held_out_names)}", SMALLEST, 'font-weight="700"'
+        )
     return Picture(body, 310 if "asked" in lines else 266, 180)

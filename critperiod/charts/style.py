@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import altair as alt
@@ -31,12 +32,14 @@ LEGEND_COLUMNS = alt.ExprRef("max(2, floor(width / 125))")  # a legend does not 
 
 
 class ArmStyle(NamedTuple):
+    """How an arm is drawn: its color, its line's dash pattern and its marker's shape."""
+
     color: str
     dash: tuple[int, ...]
     marker: str
 
 
-_OTHERS = (
+_OTHER_STYLES = (
     ArmStyle("#12a07a", (2, 3), "triangle-up"),
     ArmStyle("#cc5fa0", (10, 3, 2, 3), "diamond"),
     ArmStyle("#b3930b", (14, 4), "cross"),
@@ -45,71 +48,91 @@ _OTHERS = (
     ArmStyle("#d1453b", (8, 3, 2, 3, 2, 3), "triangle-left"),
     ArmStyle("#2aa3bd", (20, 3), "wedge"),
 )
-_FIXED = {
+_FIXED_STYLES = {
     "early": ArmStyle("#1a80c4", (1, 0), "circle"),
     "late": ArmStyle("#de6a10", (7, 4), "square"),
-    "plain": _OTHERS[0],
-    "catt": _OTHERS[2],
+    "plain": _OTHER_STYLES[0],
+    "catt": _OTHER_STYLES[2],
 }
 
 
 def arm_styles(arms: Iterable[str]) -> dict[str, ArmStyle]:
-    """Pass all of a study's arms, so that an arm looks the same whichever others are drawn."""
+    """Returns each arm's style.
+
+    Pass all of a study's arms, so that an arm looks the same whichever others are drawn.
+    """
     arms = list(dict.fromkeys(arms))
-    others = [arm for arm in arms if arm not in _FIXED]
-    free = [style for style in _OTHERS if style not in map(_FIXED.get, arms)]
-    return {arm: _FIXED.get(arm) or free[others.index(arm) % len(free)] for arm in arms}
+    fixed = {arm: _FIXED_STYLES[arm] for arm in arms if arm in _FIXED_STYLES}
+    free = [style for style in _OTHER_STYLES if style not in fixed.values()]
+    others = dict(zip((arm for arm in arms if arm not in fixed), cycle(free), strict=False))
+    return {arm: fixed.get(arm) or others[arm] for arm in arms}
 
 
 def arm_encoding(
     styles: Mapping[str, ArmStyle], rows: pd.DataFrame, *channels: str, **legend: object
 ) -> dict[str, Any]:
-    """Encodings of the arms in `rows` by their `labeled` column: color, strokeDash or shape."""
+    """Returns encodings that tell the arms in `rows` apart, with one legend for them all.
+
+    `channels` are any of color, strokeDash and shape. The chart's data needs the column that
+    `with_arm_labels` adds.
+    """
     styles = {arm: style for arm, style in styles.items() if arm in set(rows["arm"])}
-    looks: dict[str, list[Any]] = {
+    ranges: dict[str, list[Any]] = {
         "color": [style.color for style in styles.values()],
         "strokeDash": [list(style.dash) for style in styles.values()],
         "shape": [style.marker for style in styles.values()],
     }
-    key: dict[str, object] = {"title": None, "orient": "top", "symbolOpacity": 1, "columns": 5}
+    default_legend: dict[str, object] = {
+        "title": None,
+        "orient": "top",
+        "symbolOpacity": 1,
+        "columns": 5,
+    }
     if "shape" not in channels:
-        key |= {"symbolType": "stroke", "symbolSize": 700, "symbolStrokeWidth": 3}
+        default_legend |= {"symbolType": "stroke", "symbolSize": 700, "symbolStrokeWidth": 3}
     domain = [arm_label(arm) for arm in styles]
-    if max(map(len, domain), default=0) > LONG_LABEL:  # cut at their ends, they might look alike
+    # Long labels might look alike if the legend cut off their ends, so they are shortened here.
+    if max(map(len, domain), default=0) > LONG_LABEL:
         short = json.dumps([*short_labels(styles).values()], ensure_ascii=False)
-        shown = f"{short}[indexof({json.dumps(domain, ensure_ascii=False)}, datum.value)]"
-        legend |= {"labelExpr": shown, "labelLimit": 0, "columns": 1}
+        short_label = f"{short}[indexof({json.dumps(domain, ensure_ascii=False)}, datum.value)]"
+        legend |= {"labelExpr": short_label, "labelLimit": 0, "columns": 1}
     return {
         channel: {
             "field": "Arm",
             "type": "nominal",
-            "scale": {"domain": domain, "range": looks[channel]},
-            "legend": key | legend,
+            "scale": {"domain": domain, "range": ranges[channel]},
+            "legend": default_legend | legend,
         }
         for channel in channels
     }
 
 
-def labeled(rows: pd.DataFrame) -> pd.DataFrame:
+def with_arm_labels(rows: pd.DataFrame) -> pd.DataFrame:
+    """Adds the column `Arm`, with the label that a reader sees for each row's `arm`."""
     return rows.assign(Arm=rows["arm"].map(arm_label))
 
 
-def band(base: alt.Chart, **look: Any) -> alt.Chart:
-    """The interval around a line, from the columns low and high."""
-    return base.mark_area(opacity=0.18, aria=False).encode(y="low:Q", y2="high:Q", **look)
+def band(base: alt.Chart, **encoding: Any) -> alt.Chart:
+    """Draws the interval around a line, from the columns low and high."""
+    return base.mark_area(opacity=0.18, aria=False).encode(y="low:Q", y2="high:Q", **encoding)
 
 
 def with_band_tips(points: alt.Chart, *fields: str) -> alt.Chart:
-    """A tooltip gives `fields`, the mean and its interval, also to a screen reader."""
+    """Adds a tooltip with `fields`, the mean and its interval. A screen reader reads it too."""
     ends = "format(datum.low, '.3f') + ' to ' + format(datum.high, '.3f')"
-    worded = points.transform_calculate(interval=f"isValid(datum.low) ? {ends} : 'too few seeds'")
-    return worded.encode(tooltip=[*fields, alt.Tooltip("mean:Q", format=".3f"), "interval:N"])
+    with_interval = points.transform_calculate(
+        interval=f"isValid(datum.low) ? {ends} : 'too few seeds'"
+    )
+    return with_interval.encode(
+        tooltip=[*fields, alt.Tooltip("mean:Q", format=".3f"), "interval:N"]
+    )
 
 
-def panels(field: str, names: Iterable[object], **header: Any) -> alt.Facet:
-    look = alt.Header(labelFontSize=14, labelFontWeight="bold", labelColor=INK, **header)
+def facet_by(field: str, names: Iterable[object], **header: Any) -> alt.Facet:
+    """Returns a facet with a panel for each value of `field`, in the order of `names`."""
+    heading = alt.Header(labelFontSize=14, labelFontWeight="bold", labelColor=INK, **header)
     return alt.Facet(
-        f"{field}:N", title=None, sort=list(dict.fromkeys(map(str, names))), header=look
+        f"{field}:N", title=None, sort=list(dict.fromkeys(map(str, names))), header=heading
     )
 
 
@@ -118,11 +141,12 @@ def zero_line() -> alt.Chart:
 
 
 def marker_name(place: float) -> str:
+    """Returns the name by which a style sheet finds the marker at this place."""
     return f"Marker at {place:g}"
 
 
 def markers(places: Sequence[float], field: str) -> alt.Chart:
-    """An invisible line at each place. A style sheet shows one, which it finds by its name."""
+    """Draws an invisible line at each place. A style sheet shows one, found by its name."""
     rows = pd.DataFrame({field: places, "name": map(marker_name, places)})
     lines = alt.Chart(rows).mark_rule(color=INK, strokeWidth=2, opacity=0)
     return lines.encode(x=f"{field}:Q", description="name:N")

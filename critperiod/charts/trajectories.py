@@ -14,19 +14,20 @@ from critperiod.charts.style import (
     arm_encoding,
     arm_styles,
     band,
-    labeled,
     markers,
+    with_arm_labels,
     with_band_tips,
     zero_line,
 )
 from critperiod.spec.study import StudySpec
 
-_MOST_NAMES = 8  # of an arm's phases; more get a strip of shades, and a legend
-_TYPE = 12  # of the phases' names
+_MAX_PHASE_NAMES = 8  # an arm with more phases gets a strip of shades and a legend instead
+_FONT_SIZE = 12  # of the phases' names
 _SHADES = ["#cfc7f7", "#f5e3a3", "#d5d9e0", "#b5e6d3", "#f7c9dd", "#c2e0f5"]
 
 
 def _extent(phases: pd.DataFrame) -> list[float]:
+    """Returns the first and the last step of these phases."""
     return [float(phases["start"].min()), float(phases["end"].max())]
 
 
@@ -36,7 +37,7 @@ def _step_axis(extent: Sequence[float], field: str = "step") -> alt.X:
 
 
 def phase_table(spec: StudySpec) -> pd.DataFrame:
-    """A row for each phase of each arm."""
+    """Returns a row for each phase of each arm: arm, phase, streams, start and end."""
     rows = [
         (name, span.phase.name, " + ".join(span.phase.streams), span.start, span.end)
         for name, arm in spec.arms.items()
@@ -46,24 +47,25 @@ def phase_table(spec: StudySpec) -> pd.DataFrame:
 
 
 def scored_phases(spec: StudySpec) -> pd.DataFrame:
-    """Those that curves run over: none of an earlier task."""
+    """Returns the phases that curves run over, which leaves out those of an earlier task."""
     phases = phase_table(spec)
     return phases[phases["start"] >= spec.task_start]
 
 
-def _room(extent: Sequence[float]) -> alt.ExprRef:
-    """A phase's width in pixels. A longer name is cut short."""
+def _phase_width(extent: Sequence[float]) -> alt.ExprRef:
+    """Returns an expression for a phase's width in pixels, to which its name is cut."""
     return alt.ExprRef(f"max(1, width * (datum.end - datum.start) / {extent[1] - extent[0]} + 4)")
 
 
-def _centered(names: alt.Chart, extent: Sequence[float]) -> alt.Chart:
+def _centered_names(names: alt.Chart, extent: Sequence[float]) -> alt.Chart:
     placed = names.transform_calculate(middle="(datum.start + datum.end) / 2")
     return placed.encode(_step_axis(extent, "middle"), text="phase:N")
 
 
 def _backdrop(phases: pd.DataFrame, arms: Sequence[str], named: bool) -> alt.LayerChart:
-    """Shaded stretches between phase ends, with each arm's phase names above the plot."""
-    styles, extent = arm_styles(phases["arm"]), _extent(phases)
+    """Shades every other phase and, if `named`, writes each arm's phase names above the plot."""
+    styles = arm_styles(phases["arm"])
+    extent = _extent(phases)
     phases = phases[phases["arm"].isin(arms)]
     ends = sorted({*phases["start"], *phases["end"]})
     stripes = pd.DataFrame(
@@ -71,30 +73,37 @@ def _backdrop(phases: pd.DataFrame, arms: Sequence[str], named: bool) -> alt.Lay
     )
     shade = alt.Chart(stripes).mark_rect(color=MUTED, opacity=0.1)
     layers = [shade.encode(_step_axis(extent, "start"), x2="end:Q")]
-    fitting = alt.ExprRef(f"width < 330 ? 11 : {_TYPE}")
-    crowded = named and phases["arm"].value_counts().max() > _MOST_NAMES
-    alike = arms[1:] and len(phases.drop(columns="arm").drop_duplicates()) * len(arms) == len(
-        phases
-    )
-    for row, arm in enumerate(reversed(arms[:1] if alike else arms) if named else ()):
-        names, color = phases[phases["arm"] == arm], INK if alike else styles[arm].color
-        above = (_TYPE + 2) * row + 0.7 * _TYPE
+    if not named:
+        return alt.LayerChart(layer=layers)
+
+    font_size = alt.ExprRef(f"width < 330 ? 11 : {_FONT_SIZE}")
+    is_crowded = phases["arm"].value_counts().max() > _MAX_PHASE_NAMES
+    distinct_phases = len(phases.drop(columns="arm").drop_duplicates())
+    # Arms that have the same phases share one row of names.
+    are_alike = len(arms) > 1 and distinct_phases * len(arms) == len(phases)
+    for row, arm in enumerate(reversed(arms[:1] if are_alike else arms)):
+        arm_phases = phases[phases["arm"] == arm]
+        color = INK if are_alike else styles[arm].color
+        above = (_FONT_SIZE + 2) * row + 0.7 * _FONT_SIZE
         y = alt.value(-above)
-        label = alt.Chart(names).mark_text(
-            color=color, fontSize=fitting, baseline="bottom", limit=_room(extent)
+        if is_crowded:
+            layers.append(_phase_strip(arm_phases, extent, above))
+        else:
+            names = alt.Chart(arm_phases).mark_text(
+                color=color, fontSize=font_size, baseline="bottom", limit=_phase_width(extent)
+            )
+            layers.append(_centered_names(names, extent).encode(y=y))
+        heading = alt.Chart(alt.InlineData([{}])).mark_text(
+            color=color, fontSize=_FONT_SIZE, fontWeight="bold", align="right", baseline="bottom"
         )
-        owner = alt.Chart(alt.InlineData([{}])).mark_text(
-            color=color, fontSize=_TYPE, fontWeight="bold", align="right", baseline="bottom"
-        )
-        layers += [
-            _strip(names, extent, above) if crowded else _centered(label, extent).encode(y=y),
-            owner.encode(x=alt.value(-4), y=y, text=alt.value("" if alike else arm_label(arm))),
-        ]
+        arm_name = "" if are_alike else arm_label(arm)
+        layers.append(heading.encode(x=alt.value(-4), y=y, text=alt.value(arm_name)))
     return alt.LayerChart(layer=layers)
 
 
-def _strip(phases: pd.DataFrame, extent: Sequence[float], above: float) -> alt.Chart:
-    key = alt.Legend(
+def _phase_strip(phases: pd.DataFrame, extent: Sequence[float], above: float) -> alt.Chart:
+    """Draws one arm's phases as a strip of shades, `above` the plot by so many pixels."""
+    legend = alt.Legend(
         title=None, orient="bottom", offset=0, columns=LEGEND_COLUMNS, symbolType="square"
     )
     return (
@@ -103,8 +112,8 @@ def _strip(phases: pd.DataFrame, extent: Sequence[float], above: float) -> alt.C
         .encode(
             _step_axis(extent, "start"),
             alt.X2("end:Q"),
-            alt.Fill("streams:N", scale=alt.Scale(range=_SHADES), legend=key),
-            y=alt.value(-above - _TYPE),
+            alt.Fill("streams:N", scale=alt.Scale(range=_SHADES), legend=legend),
+            y=alt.value(-above - _FONT_SIZE),
             y2=alt.value(-above),
             tooltip=["phase:N", "start:Q", "end:Q"],
         )
@@ -121,14 +130,18 @@ def curves_chart(
     height: int = 330,
     axis: str = "Updates",
 ) -> alt.LayerChart:
-    """`curves` has arm, step, mean, low and high; `seeds` has arm, seed, step and value."""
+    """Plots each arm's mean score during training, with its interval and over its phases.
+
+    `phases` is a `phase_table`. `curves` has the columns arm, step, mean, low and high. `seeds`
+    adds a thin line for each seed, and has arm, seed, step and value.
+    """
     arms = [arm for arm in phases["arm"].unique() if arm in set(curves["arm"])]
-    named = not phases["arm"].is_unique
-    key = {"orient": "bottom", "offset": 0, "columns": LEGEND_COLUMNS}
-    look = arm_encoding(arm_styles(phases["arm"]), curves, "color", "strokeDash", **key)
+    named = not phases["arm"].is_unique  # a single phase needs no name
+    legend = {"orient": "bottom", "offset": 0, "columns": LEGEND_COLUMNS}
+    encoding = arm_encoding(arm_styles(phases["arm"]), curves, "color", "strokeDash", **legend)
 
     def base(table: pd.DataFrame) -> alt.Chart:
-        return alt.Chart(labeled(table)).encode(_step_axis(_extent(phases)).title(axis))
+        return alt.Chart(with_arm_labels(table)).encode(_step_axis(_extent(phases)).title(axis))
 
     def y(field: str) -> alt.Y:
         return alt.Y(f"{field}:Q", title=title, scale=scale or alt.Undefined)
@@ -136,20 +149,22 @@ def curves_chart(
     mean = base(curves)
     layers: list[alt.Chart | alt.LayerChart] = [
         _backdrop(phases, arms, named),
-        band(mean, color=look["color"]).encode(y("low")),
+        band(mean, color=encoding["color"]).encode(y("low")),
     ]
     if seeds is not None:
         thin = base(seeds).mark_line(strokeWidth=0.8, opacity=0.45)
-        layers.append(thin.encode(y("value"), detail="seed:N", tooltip=["Arm:N", "seed:N"], **look))
-    layers.append(mean.mark_line(strokeWidth=2.8).encode(y("mean"), **look))
+        layers.append(
+            thin.encode(y("value"), detail="seed:N", tooltip=["Arm:N", "seed:N"], **encoding)
+        )
+    layers.append(mean.mark_line(strokeWidth=2.8).encode(y("mean"), **encoding))
     targets = mean.mark_circle(size=160, opacity=0)
     layers.append(with_band_tips(targets.encode(y("mean")), "Arm:N", "step:Q"))
     # Each arm takes room from the plot, for its phase names and in the legend.
-    return alt.LayerChart(layer=layers, height=height + 2 * _TYPE * max(0, len(arms) - 2))
+    return alt.LayerChart(layer=layers, height=height + 2 * _FONT_SIZE * max(0, len(arms) - 2))
 
 
 def with_step_markers(chart: alt.LayerChart, steps: Sequence[int]) -> alt.LayerChart:
-    """A trajectory chart that leaves the frames room, and has a marker for each of `steps`."""
+    """Adds a marker for each of a slider's `steps`, and leaves room for the film's frames."""
     lines = markers(steps, "step").encode(alt.X("step:Q", title=None))  # the slider names the axis
     return alt.LayerChart(layer=[*chart.layer, lines], height=chart.height - 88)
 
@@ -162,9 +177,13 @@ def gap_chart(
     seeds: pd.DataFrame | None = None,
     axis: str = "Updates",
 ) -> alt.LayerChart:
-    """The paired gap: `curve` has step, mean, low and high; `seeds` has seed, step and value."""
+    """Plots the paired gap between two arms during training.
+
+    `curve` has the columns step, mean, low and high. `seeds` has seed, step and value.
+    """
     title = [f"{metric_title},", short_minus(arms)]
-    x, base = _step_axis(_extent(phases)).title(axis), alt.Chart(curve)
+    x = _step_axis(_extent(phases)).title(axis)
+    base = alt.Chart(curve)
     layers: list[alt.Chart | alt.LayerChart] = [
         _backdrop(phases, arms, named=False),
         zero_line(),
@@ -180,9 +199,11 @@ def gap_chart(
 
 
 def timeline_chart(spec: StudySpec) -> alt.LayerChart:
-    """Each arm's phases as a bar. Phases that draw from the same streams share a shade."""
-    rows, extent, size = phase_table(spec), [0, spec.steps], 13
-    base = alt.Chart(labeled(rows)).encode(alt.Y("Arm:N", sort=None, title=None))
+    """Draws each arm's phases as a bar. Phases that draw from the same streams share a shade."""
+    rows = phase_table(spec)
+    extent = [0, spec.steps]
+    font_size = 13
+    base = alt.Chart(with_arm_labels(rows)).encode(alt.Y("Arm:N", sort=None, title=None))
     shades = alt.Scale(range=_SHADES)
     bars = base.mark_bar(stroke=MUTED, cornerRadius=3).encode(
         _step_axis(extent, "start").title("Updates"),
@@ -190,6 +211,6 @@ def timeline_chart(spec: StudySpec) -> alt.LayerChart:
         alt.Color("streams:N", sort=None, scale=shades, legend=None),
         tooltip=["phase:N", "streams:N", "start:Q", "end:Q"],
     )
-    names = base.mark_text(color=DARK, fontSize=size, limit=_room(extent))
-    labels = _centered(names, extent)
-    return alt.LayerChart(layer=[bars, labels], height=alt.Step(size * 3.2))
+    names = base.mark_text(color=DARK, fontSize=font_size, limit=_phase_width(extent))
+    labels = _centered_names(names, extent)
+    return alt.LayerChart(layer=[bars, labels], height=alt.Step(font_size * 3.2))
