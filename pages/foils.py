@@ -25,18 +25,22 @@ heading(
 )
 open_workspace()
 with st.sidebar:
-    own = user_pairs.upload_pairs("Captions and foils")
+    user_file = user_pairs.upload_pairs("Captions and foils")
     images = user_pairs.upload_images("Images (optional)")
     explain_storage()
     download("Example file", example_file, "example.json")
 stop_if_lost("pairs")
-upload = own or Upload.of("Example", cached(example_file))
-file = user_pairs.read_user_pairs(upload) if own else cached(read_pairs, upload.data, upload.name)
+upload = user_file or Upload.of("Example", cached(example_file))
+file = (
+    user_pairs.read_user_pairs(upload)
+    if user_file
+    else cached(read_pairs, upload.data, upload.name)
+)
 key = user_pairs.pairs_key(upload, file)
 
-findings, model_place = st.container(), st.container(border=True)
+audit_place, model_place = st.container(), st.container(border=True)
 with model_place:
-    judged = run_models(
+    likelihoods_by_model = run_models(
         "A language model can tell which text sounds likelier. Add one as a rule:",
         "distilbert/distilgpt2",
         "Add",
@@ -44,28 +48,30 @@ with model_place:
         lambda source, show: likelihoods(source, texts_of(file.pairs), "auto", show),
         inputs=key,
     )
-model = next(reversed(judged), "")
+model = next(reversed(likelihoods_by_model), "")  # the one that was added last
 with st.spinner("Auditing…"):
     audit = cached_for_workspace(
         "audit",
         (key, model),
-        lambda: audit_pairs(file.pairs, file.rows, judged.get(model), file.other_fields),
+        lambda: audit_pairs(
+            file.pairs, file.rows, likelihoods_by_model.get(model), file.other_fields
+        ),
     )
 
 st.subheader("Review the pairs, flagged ones first", anchor=False)
 st.caption("Words that differ are underlined, and ␣ marks a stray space.")
-pictured = None
-if not own:
-    pictured = cached_for_workspace("example", key, lambda: join_images(file, example_images()))
+with_images = None
+if not user_file:
+    with_images = cached_for_workspace("example", key, lambda: join_images(file, example_images()))
 elif images or file.has_images_inside:
     with errors_shown():
-        pictured = user_pairs.join_user_images(upload, file, images)
-marks = current_workspace().marks if own else current_workspace().example_marks
+        with_images = user_pairs.join_user_images(upload, file, images)
+marks = current_workspace().marks if user_file else current_workspace().example_marks
 review = user_pairs.review_of(upload, file, marks)
-show_review(review, audit, pictured.images if pictured else None, upload.name)
+show_review(review, audit, with_images.images if with_images else None, upload.name)
 offer_files(None, audit.table, "pairs", "Every pair, with its word differences and flags.")
-if own:
+if user_file:
     link("score", "Score these pairs with a model that sees the images", view="images")
-with findings:  # last, so that a mark need not wait for the audit of the kept pairs
-    preface = "" if own else "**This is a made-up example**, with faults planted in it. "
+with audit_place:  # last, so that a mark need not wait for the audit of the kept pairs
+    preface = "" if user_file else "**This is a made-up example**, with faults planted in it. "
     show_audit(review, audit, (key, model, file.choices.by), upload.name, model, preface)

@@ -13,4 +13,9 @@ VIEWS = {"groups": "Our groups", "images": "Your images", "siglip": f"{', '.join
 heading("Your model", "Score any model on our groups or on your images, and see where it fails.")
 open_workspace()
 view = url.view(VIEWS, resets=["place", "sheet"])
-{"groups": show_exported, "images": show_photos, "siglip": show_shipped}[view]()
+if view == "groups":
+    show_exported()
+elif view == "images":
+    show_photos()
+else:
+    show_shipped()

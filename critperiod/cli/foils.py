@@ -1,4 +1,4 @@
-"""The commands for people's own foils and models."""
+"""The commands for a user's foils and models: audit, score and export-groups."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -21,9 +21,10 @@ from critperiod.pretrained.architectures import ANY_ANSWERER
 commands = typer.Typer()
 
 
-def _table_option(about: str, metavar: str | None = "COLUMN") -> Any:
+def _table_option(help_text: str, metavar: str | None = "COLUMN") -> Any:
+    """Returns an option that the help lists among those for reading the file."""
     panel = "Reading the file (a COLUMN is a name, a dotted path, a position from 0, or none)"
-    return typer.Option(help=about, metavar=metavar, rich_help_panel=panel, show_default=False)
+    return typer.Option(help=help_text, metavar=metavar, rich_help_panel=panel, show_default=False)
 
 
 FileArgument = Annotated[
@@ -110,12 +111,21 @@ def audit(
 
     choices = FoilChoices.from_mapping(locals())
     with progress_bar() as show:
-        summary, found = audit_file(file, choices, language_model, balanced, device, show, force)
+        summary, pair_audit = audit_file(
+            file,
+            choices,
+            language_model=language_model,
+            rows=None,
+            balanced=balanced,
+            overwrite=force,
+            device=device,
+            on_progress=show,
+        )
     if as_json:
         print_json(summary)
     elif rows:
         note("\n".join(describe_columns(summary)))
-        print_text(rows_csv(found), end="")
+        print_text(rows_csv(pair_audit), end="")
     else:
         print_text(audit_text(summary))
 
@@ -207,12 +217,16 @@ def export_groups(
     from critperiod.store.catalog import resolve_spec
 
     spec = resolve_spec(study)
-    splits, families = {str(s): s for s in splits_of(spec)}, {str(f): f for f in FAMILIES}
-    split, foil = split or spec.primary.split, foil or spec.primary.foil
+    splits = {str(name): name for name in splits_of(spec)}
+    families = {str(name): name for name in FAMILIES}
+    split = split or spec.primary.split
+    foil = foil or spec.primary.foil
     for option, value, known in (("split", split, splits), ("foil", foil, families)):
         if value not in known:
             raise CritperiodError(f"--{option} {value} is not one of: {', '.join(known)}")
     count = count or spec.evaluation.groups
-    chosen = GroupSet(spec.world, splits[split], families[foil])
-    write_groups(chosen, count, size, out, force)
-    print_text(f"Wrote {METADATA} and {2 * count:,} images to {out}. Their set is {chosen.name}.")
+    group_set = GroupSet(spec.world, splits[split], families[foil])
+    write_groups(group_set, count, size, out, force)
+    print_text(
+        f"Wrote {METADATA} and {2 * count:,} images to {out}. Their set is {group_set.name}."
+    )

@@ -1,1 +1,5 @@
-"""The foil workbench: users' files and images, audits, shortcuts and composed groups."""
+"""The foil workbench, without its pages.
+
+`families` has our generated foils, `pairs` a user's captions and foils, and `scores` a model's
+scores on either. The modules beside them hold what these share, and `workbench` the public API.
+"""

@@ -9,6 +9,7 @@ FALSE = "(false|(hard)?neg(ative)?|bad|wrong|incorrect|foil(ed)?|distractor)"
 IMAGE = "((image|img|photo|picture)(file)?(name|path)?|file(name|path))"
 TEXT = "(caption|sentence|text|description)s?"
 BOX = "(b?box|boundingbox|crop)"
+# The names of a box's four numbers, each with its position among them.
 CORNERS = {"x|left|x1|xmin": 0, "y|top|y1|ymin": 1, "w|width|x2|xmax": 2, "h|height|y2|ymax": 3}
 
 PAIRS = Layout(
@@ -29,7 +30,8 @@ PAIRS = Layout(
     max_rows=200_000,
 )
 
-# Files name the caption first, and score tables the image: this order is a table's, flattened.
+# The four scores of a group: c1_i0 is that of caption 1 with image 0. The names put the caption
+# first, as files do. Their order is that of a flattened (image, caption) array.
 MATCHES = ("c0_i0", "c1_i0", "c0_i1", "c1_i1")
 
 _SCORE = "(score|logit|sim|similarity)"
@@ -51,6 +53,8 @@ SCORES = Layout(
 
 
 class FoilChoices(TableChoices, frozen=True):
+    """What a user says about a file of pairs or scores. It is stored with uploads and marks."""
+
     caption: ColumnNames = ()
     foil: ColumnNames = ()
     answer: ColumnName = ""

@@ -1,5 +1,6 @@
 """The foil workbench for programs and commands: a file in, and a dictionary of results out."""
 
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from critperiod.errors import AmbiguousInput, CritperiodError, about
 from critperiod.foils.families.winoground import METADATA, describe_unscored
 from critperiod.foils.layouts import FoilChoices
 from critperiod.foils.pairs.audit import PairAudit, audit_pairs
-from critperiod.foils.pairs.exports import describe_losses, kept_file, pairs_json, pairs_table
+from critperiod.foils.pairs.exports import export_warnings, kept_file, pairs_json, pairs_table
 from critperiod.foils.pairs.images import ImageFiles
 from critperiod.foils.pairs.reading import PairFile, read_pairs
 from critperiod.foils.pairs.report import audit_summary, describe_subset, rules_summary
@@ -27,6 +28,8 @@ from critperiod.tables.reading import read_bytes
 from critperiod.tables.writing import to_csv
 
 TableInput = str | Path | DataFrame
+Column = str | int  # a name, a dotted path or a position
+Columns = Column | Sequence[Column]
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".xlsx", ".parquet")
 
@@ -40,15 +43,89 @@ def audit(
     overwrite: bool = False,
     device: str = "auto",
     on_progress: Progress | None = None,
-    **choices: Any,
+    caption: Columns | None = None,
+    foil: Columns | None = None,
+    image: Column | None = None,
+    foil_image: Column | None = None,
+    box: Columns | None = None,
+    id: Column | None = None,
+    answer: Column | None = None,
+    count_from: int | None = None,
+    where: str | None = None,
+    by: Column | None = None,
+    sheet: Columns | None = None,
+    header: bool | None = None,
+    no_header: bool | None = None,
+    header_row: int | None = None,
+    encoding: str | None = None,
+    delimiter: str | None = None,
+    totals: bool | None = None,
+    no_totals: bool | None = None,
+    hidden: str | None = None,
 ) -> dict[str, Any]:
-    """What the text alone gives away in caption and foil pairs, as `critperiod audit --json`.
+    """Checks pairs of caption and foil for what the text alone gives away.
 
-    `choices` are the command's options for reading the file, such as `caption=` and `sheet=`.
+    It tries rules that see no image, such as "pick the shorter text", and flags those that are far
+    from chance. Columns with usual names are found unasked. To choose one, give its name, a dotted
+    path, its position from 0, or "none".
+
+    Args:
+        file: A data frame, or the path of a CSV, JSON, JSON Lines, .xlsx or Parquet file.
+        language_model: A model's folder, or a name such as "distilbert/distilgpt2". It adds two
+            rules, which pick the text that the model finds likelier.
+        rows: A CSV file to write, with each pair's word differences and flags.
+        balanced: A file to write, with a subset on which no rule is flagged. Its suffix is .json,
+            .csv or that of `file`.
+        overwrite: Whether to replace a file that has other content.
+        device: Where the language model runs, such as "cpu" or "cuda".
+        on_progress: Is called with a stage, the work done and its total, while a model works.
+        caption: The column of the true captions, or several. With `answer`, those of the options.
+        foil: The column of the foils, or several.
+        image: The column of the images' file names.
+        foil_image: The column of the images that the foils are true of.
+        box: Where to crop each image: one column of lists, or four, with x, y, width and height.
+        id: The column that names each row.
+        answer: The column that says which of the options is true.
+        count_from: The answer that names the first option, 0 or 1.
+        where: One comparison that rows must pass, such as "votes>=2".
+        by: A column by whose values the results are broken down.
+        sheet: A workbook's sheet or a table in a JSON file, or several.
+        header: Whether the first row names the columns.
+        no_header: The opposite of `header`, as the command's --no-header.
+        header_row: The line or row that names the columns, from 1.
+        encoding: A text file's encoding, such as "cp1251".
+        delimiter: A CSV file's delimiter: "comma", "semicolon", "tab" or "bar".
+        totals: Whether rows with a label such as Mean are totals, and so no data.
+        no_totals: The opposite of `totals`, as the command's --no-totals.
+        hidden: Whether to "use" or to "skip" what a workbook hides.
+
+    Returns:
+        The dictionary that `critperiod audit --json` prints. `blind` has each rule's accuracy,
+        `intervals` their 95% intervals, and `flagged` the names of the flagged rules. It also
+        counts the `pairs` and their faults, and names the `columns` that were read.
+
+    Raises:
+        CritperiodError: If the file cannot be read as pairs, the model cannot be loaded, or an
+            output cannot be written. Where the file leaves a doubt, the traceback names the keyword
+            that settles it.
+
+    Example:
+        >>> import pandas as pd
+        >>> pairs = pd.DataFrame({"caption": ["a dog", "a cup"], "foil": ["a big dog", "a mug"]})
+        >>> result = audit(pairs)
+        >>> result["pairs"], result["blind"]["shorter"], result["flagged"]
+        (2, 0.75, [])
     """
-    chosen = FoilChoices.of(**choices)
+    choices = _choices_among(locals())
     summary, _ = audit_file(
-        file, chosen, language_model, balanced, device, on_progress, overwrite, rows
+        file,
+        choices,
+        language_model=language_model,
+        rows=rows,
+        balanced=balanced,
+        overwrite=overwrite,
+        device=device,
+        on_progress=on_progress,
     )
     return summary
 
@@ -64,13 +141,81 @@ def score(
     overwrite: bool = False,
     device: str = "auto",
     on_progress: Progress | None = None,
-    **choices: Any,
+    caption: Columns | None = None,
+    foil: Columns | None = None,
+    image: Column | None = None,
+    foil_image: Column | None = None,
+    box: Columns | None = None,
+    id: Column | None = None,
+    caption_id: Column | None = None,
+    answer: Column | None = None,
+    count_from: int | None = None,
+    where: str | None = None,
+    by: Column | None = None,
+    sheet: Columns | None = None,
+    header: bool | None = None,
+    no_header: bool | None = None,
+    header_row: int | None = None,
+    encoding: str | None = None,
+    delimiter: str | None = None,
+    totals: bool | None = None,
+    no_totals: bool | None = None,
+    hidden: str | None = None,
 ) -> dict[str, Any]:
-    """The metrics of a file of scores, or of a model on pairs, as `critperiod score --json`.
+    """Computes the metrics of a file of scores, or scores a file of pairs with a pretrained model.
 
-    `choices` are the command's options for reading the file, such as `caption=` and `sheet=`.
+    Columns with usual names are found unasked. To choose one, give its name, a dotted path, its
+    position from 0, or "none".
+
+    Args:
+        file: A data frame, or the path of a CSV, JSON, JSON Lines, .xlsx or Parquet file. It holds
+            scores or, with `model`, pairs. The pairs may also be a folder of exported groups.
+        model: A model's folder, or a name such as "google/siglip-base-patch16-224".
+        images: The folder of the pairs' images. By default it is the file's own.
+        against: Other scores to compare with, pair by pair. With `model`, it may be another model.
+        same_pairs: Confirms that equal ids mean equal pairs, where nothing in the files shows it.
+        out: A CSV file to write, with each pair's scores.
+        overwrite: Whether to replace a file that has other content.
+        device: Where the models run, such as "cpu" or "cuda".
+        on_progress: Is called with a stage, the work done and its total, while a model works.
+        caption: The column of the captions' scores. In pairs, those of the captions or options.
+        foil: The column of the foils' scores. In pairs, those of the foils.
+        image: The column of the images' file names.
+        foil_image: In pairs, the column of the images that the foils are true of.
+        box: In pairs, where to crop: one column of lists, or four, with x, y, width and height.
+        id: The column that names each row.
+        caption_id: In scores, a column that is the same for all the foils of one caption.
+        answer: In pairs, the column that says which of the options is true.
+        count_from: The answer that names the first option, 0 or 1.
+        where: One comparison that rows must pass, such as "votes>=2".
+        by: A column by whose values the results are broken down.
+        sheet: A workbook's sheet or a table in a JSON file, or several.
+        header: Whether the first row names the columns.
+        no_header: The opposite of `header`, as the command's --no-header.
+        header_row: The line or row that names the columns, from 1.
+        encoding: A text file's encoding, such as "cp1251".
+        delimiter: A CSV file's delimiter: "comma", "semicolon", "tab" or "bar".
+        totals: Whether rows with a label such as Mean are totals, and so no data.
+        no_totals: The opposite of `totals`, as the command's --no-totals.
+        hidden: Whether to "use" or to "skip" what a workbook hides.
+
+    Returns:
+        The dictionary that `critperiod score --json` prints. It has each metric, such as
+        `one_sided` and `group`, and their 95% `intervals`. With one image, a metric that needs two
+        is None. A comparison is under `against`, and a breakdown under `by`.
+
+    Raises:
+        CritperiodError: If a file cannot be read, images are missing, a model cannot be loaded, or
+            the two sets of scores are not for the same pairs. Where a file leaves a doubt, the
+            traceback names the keyword that settles it.
+
+    Example:
+        >>> import pandas as pd
+        >>> scores = pd.DataFrame({"caption_score": [0.9, 0.2], "foil_score": [0.1, 0.4]})
+        >>> score(scores)["one_sided"]
+        0.5
     """
-    chosen = FoilChoices.of(**choices)
+    choices = _choices_among(locals())
     rival_model = against if isinstance(against, str | Path) and not _is_table(against) else None
     rival_file = None if rival_model else against
     if not model and (rival_model or images):
@@ -80,21 +225,27 @@ def score(
         file = Path(file, METADATA)
     on_progress = _guard_outputs([out], [file, against], overwrite, on_progress)
     if model:
-        pairs, rivals = read_pairs(*_content(file), chosen), _rivals(rival_file, FoilChoices())
-        pictured = _with_images(file, pairs, images)
+        pairs = read_pairs(*_content(file), choices)
+        rivals = _read_rival(rival_file, FoilChoices())
+        with_images = _with_images(file, pairs, images)
         sources = [fetch(str(name), on_progress) for name in (model, rival_model) if name]
-        result, *others = (score_pairs(each, pictured, device, on_progress) for each in sources)
-        summary, rivals = _model_summary(result, pairs), others + rivals
+        result, *others = (
+            score_pairs(source, with_images, device, on_progress) for source in sources
+        )
+        rivals = others + rivals
+        summary = _model_summary(result, pairs)
     else:
-        scored, columns = read_scores(*_content(file), chosen)
-        result, summary = ModelScores(_name(file), scored), columns.summary()
-        summary["notes"] += _unscored(file, scored) if scored.set_name and not chosen.where else []
+        scored, columns = read_scores(*_content(file), choices)
+        result = ModelScores(_name(file), scored)
+        summary = columns.summary()
+        if scored.set_name and not choices.where:
+            summary["notes"] += _unscored(file, scored)
         # Both are read with the same columns, and the first one's rows decide the rest.
-        rivals = _rivals(rival_file, chosen.model_copy(update={"where": "", "by": ""}))
+        rivals = _read_rival(rival_file, choices.model_copy(update={"where": "", "by": ""}))
     for rival in rivals:
-        found = compare(result.scored, rival.scored, same_pairs)
-        found["notes"] = [*rival.notes, *found["notes"]]
-        summary["against"] = {"name": rival.name, "revision": rival.revision or None} | found
+        comparison = compare(result.scored, rival.scored, same_pairs)
+        comparison["notes"] = [*rival.notes, *comparison["notes"]]
+        summary["against"] = {"name": rival.name, "revision": rival.revision or None} | comparison
     if out:
         write_files([(Path(out), to_csv(result.table(result.pairs)).encode())], overwrite)
     return scores_summary(result.scored) | summary
@@ -103,45 +254,58 @@ def score(
 def audit_file(
     file: TableInput,
     choices: FoilChoices,
+    *,
     language_model: str | Path | None,
+    rows: str | Path | None,
     balanced: str | Path | None,
+    overwrite: bool,
     device: str,
     on_progress: Progress | None,
-    overwrite: bool = False,
-    rows: str | Path | None = None,
 ) -> tuple[dict[str, Any], PairAudit]:
+    """Does the work of `audit`, and also returns the audit itself, whose rows a command prints."""
     on_progress = _guard_outputs([rows, balanced], [file], overwrite, on_progress)
-    read = read_pairs(*_content(file), choices)
-    suffixes = dict.fromkeys([".json", ".csv", read.table.source.suffix])
+    pair_file = read_pairs(*_content(file), choices)
+    suffixes = dict.fromkeys([".json", ".csv", pair_file.table.source.suffix])
     if balanced and Path(balanced).suffix.lower() not in suffixes:
         raise CritperiodError(f"the balanced subset is saved as {' or '.join(suffixes)}")
-    judged, more = None, dict[str, Any]()
+    text_likelihoods = None
+    extras: dict[str, Any] = {}
     if language_model:
         source = fetch(str(language_model), on_progress)
-        judged = likelihoods(source, texts_of(read.pairs), device, on_progress)
-        more["model"] = {"name": source.name, "revision": source.revision}
-    found = audit_pairs(read.pairs, read.rows, judged, read.other_fields)
-    files = {Path(rows): rows_csv(found).encode()} if rows else {}
+        text_likelihoods = likelihoods(source, texts_of(pair_file.pairs), device, on_progress)
+        extras["model"] = {"name": source.name, "revision": source.revision}
+    pair_audit = audit_pairs(
+        pair_file.pairs, pair_file.rows, text_likelihoods, pair_file.other_fields
+    )
+    files = {Path(rows): rows_csv(pair_audit).encode()} if rows else {}
     if balanced:
-        if not (subset := balanced_subset(found)):
+        subset = balanced_subset(pair_audit)
+        if not subset:
             raise CritperiodError(
-                f"{describe_subset(0, len(read.pairs))} {balanced} was not written."
+                f"{describe_subset(0, len(pair_file.pairs))} {balanced} was not written."
             )
-        files[Path(balanced)] = _saved_as(Path(balanced).suffix.lower(), read, subset)
-        more["balanced"] = {"pairs": len(subset)} | rules_summary(found.within(subset).blind)
+        files[Path(balanced)] = _subset_file(Path(balanced).suffix.lower(), pair_file, subset)
+        extras["balanced"] = {"pairs": len(subset)} | rules_summary(pair_audit.within(subset).blind)
     write_files(files.items(), overwrite)
-    summary = audit_summary(read, found) | more
+    summary = audit_summary(pair_file, pair_audit) | extras
     if balanced:
-        summary["notes"] += describe_losses(read)
-    return summary, found
+        summary["notes"] += export_warnings(pair_file)
+    return summary, pair_audit
 
 
-def rows_csv(found: PairAudit) -> str:
-    """A line for each pair, so a line break in a text becomes a space."""
-    return to_csv(found.table.replace(r"\r\n|[\r\n]", " ", regex=True))
+def rows_csv(pair_audit: PairAudit) -> str:
+    """Returns an audit as CSV with one line for each pair. A text's line breaks become spaces."""
+    return to_csv(pair_audit.table.replace(r"\r\n|[\r\n]", " ", regex=True))
 
 
-def _saved_as(suffix: str, file: PairFile, indices: list[int]) -> bytes:
+def _choices_among(arguments: Mapping[str, Any]) -> FoilChoices:
+    """Picks the keywords that say how to read a file from all of a call's arguments."""
+    names = (*FoilChoices.model_fields, "no_header", "no_totals")
+    return FoilChoices.of(**{name: arguments.get(name) for name in names})
+
+
+def _subset_file(suffix: str, file: PairFile, indices: list[int]) -> bytes:
+    """Returns the pairs at these indices as a file of the kind that `suffix` names."""
     if suffix == ".json":
         return pairs_json(file, indices).encode()
     if suffix == ".csv":
@@ -150,19 +314,24 @@ def _saved_as(suffix: str, file: PairFile, indices: list[int]) -> bytes:
 
 
 def _with_images(file: TableInput, pairs: PairFile, images: str | Path | None) -> PairsWithImages:
-    """By default they are looked for in the file's own folder, as those of an export are."""
-    folder = Path(images) if images else None if isinstance(file, DataFrame) else Path(file).parent
+    """Joins the pairs to the images in a folder: by default the file's own, as in an export."""
+    if images:
+        folder: Path | None = Path(images)
+    else:
+        folder = None if isinstance(file, DataFrame) else Path(file).parent
     if folder is None and not pairs.has_images_inside:
         raise AmbiguousInput("Which folder holds the images?", "images")
-    is_needed = not all(data for name, data in pairs.images.items() if name)
+    needs_files = not all(data for name, data in pairs.images.items() if name)
     with about(_name(file)):
-        files = ImageFiles.in_folder(folder) if folder and is_needed else ImageFiles()
-        if (pictured := join_images(pairs, files)).problem:
-            raise AmbiguousInput(f"{pictured.problem} Looked in {folder}.", "images")
-    return pictured
+        files = ImageFiles.in_folder(folder) if folder and needs_files else ImageFiles()
+        with_images = join_images(pairs, files)
+        if with_images.problem:
+            raise AmbiguousInput(f"{with_images.problem} Looked in {folder}.", "images")
+    return with_images
 
 
 def _model_summary(result: ModelScores, pairs: PairFile) -> dict[str, Any]:
+    """Says which model scored the pairs, and which of their columns were read."""
     summary = pairs.columns.summary()
     summary["model"] = {"name": result.name, "revision": result.revision}
     summary["notes"] += result.notes
@@ -173,17 +342,20 @@ def _model_summary(result: ModelScores, pairs: PairFile) -> dict[str, Any]:
 
 
 def _unscored(file: TableInput, scored: GroupScores) -> list[str]:
-    """Scores do not say how large their export was, unless they still lie beside it."""
+    """Returns a note if groups of an export have no score.
+
+    Scores do not say how large their export was, so it is counted if they still lie beside it.
+    """
     count = None
     if not isinstance(file, DataFrame):
         with suppress(OSError):
-            count = (
-                Path(file).with_name(METADATA).read_bytes().count(f'"{scored.set_name}"'.encode())
-            )
+            metadata = Path(file).with_name(METADATA).read_bytes()
+            count = metadata.count(f'"{scored.set_name}"'.encode())
     return describe_unscored(scored, count)
 
 
-def _rivals(file: TableInput | None, choices: FoilChoices) -> list[ModelScores]:
+def _read_rival(file: TableInput | None, choices: FoilChoices) -> list[ModelScores]:
+    """Returns a list of the scores to compare with, which is empty if there is no file."""
     if file is None:
         return []
     scored, columns = read_scores(*_content(file), choices)
@@ -191,6 +363,7 @@ def _rivals(file: TableInput | None, choices: FoilChoices) -> list[ModelScores]:
 
 
 def _content(file: TableInput) -> tuple[bytes | DataFrame, str]:
+    """Returns a file's bytes or the data frame itself, and its name for messages."""
     if isinstance(file, str | Path):
         return read_bytes(Path(file)), str(file)
     if not isinstance(file, DataFrame):
@@ -212,17 +385,21 @@ def _guard_outputs(
     overwrite: bool,
     show: Progress | None,
 ) -> Progress:
-    """Refuses wrong names now, and a file that exists as soon as a model has made progress.
+    """Refuses bad output names, and returns a progress callback that refuses existing files.
 
-    A mere repeat makes none, since it finds all of the model's results in the cache.
+    The callback raises as soon as a model has made progress, so that no long run is wasted. A mere
+    repeat makes none, since it finds all of the model's results in the cache.
     """
-    paths, began = [Path(path) for path in outputs if path], dict[str, int]()
+    paths = [Path(path) for path in outputs if path]
+    first_count: dict[str, int] = {}  # by stage
     check_names(paths, [Path(file) for file in inputs if isinstance(file, str | Path)])
 
     def on_progress(stage: str, done: int, total: int) -> None:
-        advanced = done > began.setdefault(stage, done)
-        if advanced and not overwrite and (path := next(filter(Path.exists, paths), None)):
-            raise already_exists(path)
+        has_advanced = done > first_count.setdefault(stage, done)
+        if has_advanced and not overwrite:
+            for path in paths:
+                if path.exists():
+                    raise already_exists(path)
         if show:
             show(stage, done, total)
 

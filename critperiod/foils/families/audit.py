@@ -1,8 +1,4 @@
-"""Is a set of generated groups fair? The checks read only its scenes and words.
-
-A split can tilt that on purpose: every held-out caption names a held-out pairing. So a phrase is
-held against what its split implies, and only a tilt beyond that is a fault.
-"""
+"""Audits a set of generated groups for fairness. The checks read only its scenes and words."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,9 +19,9 @@ from critperiod.foils.families.balance import (
 )
 from critperiod.foils.families.sets import AnyFamily, family_groups, foils_in
 from critperiod.foils.families.shortcuts import (
+    caption_attributes,
     holds,
-    named,
-    shown,
+    image_attributes,
     solver_table,
 )
 from critperiod.spec.vocabulary import CONJUNCTIONS, Split
@@ -41,6 +37,8 @@ Flags = NDArray[np.bool_]
 
 
 class Check(NamedTuple):
+    """One test of a set of groups, and what it found in words."""
+
     name: str
     passed: bool
     finding: str
@@ -48,12 +46,14 @@ class Check(NamedTuple):
 
 @dataclass(frozen=True)
 class FamilyAudit:
+    """All that the audit of a set of groups found."""
+
     groups: Groups
     checks: list[Check]
-    flags: pd.DataFrame  # a row a group and a column a fault, the gravest first
-    balance: pd.DataFrame
-    solvers: pd.DataFrame
-    one_sided: bool
+    flags: pd.DataFrame  # a row for each group and a column for each fault, the gravest first
+    balance: pd.DataFrame  # from `phrase_balance`
+    solvers: pd.DataFrame  # from `solver_table`
+    one_sided: bool  # whether image B is unused, as in training
 
     @property
     def tilted_by_design(self) -> bool:
@@ -62,12 +62,15 @@ class FamilyAudit:
 
     @cached_property
     def flagged_first(self) -> list[int]:
+        """The groups' indices, with the gravest faults first."""
         return self.flags.sort_values(list(self.flags.columns), ascending=False).index.tolist()
 
     def faults(self, index: int) -> list[str]:
+        """Returns the names of one group's faults."""
         return [fault for fault in self.flags.columns if self.flags[fault].iloc[index]]
 
     def table(self) -> pd.DataFrame:
+        """Returns a row for each group, with its id, caption, foil and faults."""
         captions = [map(str, self.groups.captions(index)) for index in range(len(self.groups))]
         table = pd.DataFrame(captions, columns=["caption", "foil"]).join(self.flags)
         return table.reset_index(names="id")
@@ -80,14 +83,15 @@ def audit_groups(
     one_sided: bool = False,
     intended: Floats = EVEN,
 ) -> FamilyAudit:
-    """`split` says what the groups claim about `held_out`; `one_sided`, that image B is unused.
+    """Checks that groups are valid and balanced, and tries the shortcut solvers on them.
 
+    `split` says what the groups claim about `held_out`, and `one_sided` that image B is unused.
     `intended` is the tilt that the split itself gives each phrase.
     """
     true = holds(groups, position=groups.valid_by == "spatial")
     invalid = (true != np.eye(2, dtype=bool)).any((1, 2))
     other_words = np.asarray(np.diff(np.sort(groups.words), axis=1).any((1, 2)))
-    leaks, about_leaks = _leaks(groups, held_out, split)
+    leaks, leak_finding = _leaks(groups, held_out, split)
     repeats = _repeats(groups)
     balance = phrase_balance(groups, intended)
 
@@ -95,14 +99,14 @@ def audit_groups(
         return f"{flags.sum():,} of {len(groups):,}"
 
     def check(name: str, faulty: Flags, if_none: str, if_some: str) -> Check:
-        found = f"{count(faulty)} {if_some}" if faulty.any() else f"{count(~faulty)} {if_none}"
-        return Check(name, not faulty.any(), found)
+        finding = f"{count(faulty)} {if_some}" if faulty.any() else f"{count(~faulty)} {if_none}"
+        return Check(name, not faulty.any(), finding)
 
-    order = "" if groups.valid_by == "spatial" else ", position aside"
+    qualifier = "" if groups.valid_by == "spatial" else ", position aside"
     checks = [
-        check("Valid in all cells", invalid, f"are valid{order}", f"are invalid{order}"),
+        check("Valid in all cells", invalid, f"are valid{qualifier}", f"are invalid{qualifier}"),
         check("Same words", other_words, "have the same words", "have different words"),
-        Check("No held-out leaks", not leaks.any(), about_leaks),
+        Check("No held-out leaks", not leaks.any(), leak_finding),
         # The world is finite, so a long stream repeats itself now and then by chance.
         Check("Few duplicates", bool(repeats.mean() < 0.01), f"{count(repeats)} are repeats"),
         Check("Balanced", not balance["lopsided"].any(), describe_balance(balance)),
@@ -120,6 +124,7 @@ def audit_groups(
 
 @lru_cache(maxsize=32)
 def audit_family(world: World, split: Split, family: AnyFamily) -> FamilyAudit:
+    """Audits the first `FAMILY_GROUPS` groups of a family."""
     groups = family_groups(world, split, family, FAMILY_GROUPS)
     intended = intended_shares(world, split, foils_in(family))
     return audit_groups(groups, world.held_out, split, intended=intended)
@@ -127,18 +132,19 @@ def audit_family(world: World, split: Split, family: AnyFamily) -> FamilyAudit:
 
 @lru_cache(maxsize=6)
 def audit_negatives(study: Study, seed: int, stream: str) -> FamilyAudit:
-    """The very batches that this seed's runs take from a stream, up to MAX_NEGATIVES examples."""
+    """Audits the batches that a seed's runs train on from a stream, up to `MAX_NEGATIVES`."""
     spec = study.spec
-    taken = max(arm.batch_counts[stream] for arm in spec.arms.values())
-    count = max(1, min(taken, MAX_NEGATIVES // spec.training.batch))
-    groups = _joined([batch(spec, seed, BatchId(stream, number)) for number in range(count)])
+    batches_used = max(arm.batch_counts[stream] for arm in spec.arms.values())
+    count = max(1, min(batches_used, MAX_NEGATIVES // spec.training.batch))
+    groups = _concatenate([batch(spec, seed, BatchId(stream, number)) for number in range(count)])
     split = spec.streams[stream].conjunctions
     return audit_groups(groups, spec.world.held_out, split, one_sided=True)
 
 
-def _joined(batches: Sequence[Groups]) -> Groups:
+def _concatenate(batches: Sequence[Groups]) -> Groups:
     def join(parts: list[Scenes]) -> Scenes:
-        return Scenes(*map(np.concatenate, zip(*(vars(p).values() for p in parts), strict=True)))
+        arrays = [vars(part).values() for part in parts]
+        return Scenes(*(np.concatenate(field) for field in zip(*arrays, strict=True)))
 
     a, b = join([part.a for part in batches]), join([part.b for part in batches])
     words = np.concatenate([part.words for part in batches])
@@ -146,27 +152,31 @@ def _joined(batches: Sequence[Groups]) -> Groups:
 
 
 def _leaks(groups: Groups, held_out: Sequence[str], split: Split) -> tuple[Flags, str]:
-    held = [CONJUNCTIONS.index(conjunction) for conjunction in held_out]
-    in_image = np.asarray(np.isin(shown(groups).conjunctions, held).any(-1))
-    anywhere = np.asarray((in_image | np.isin(named(groups).conjunctions, held).any(-1)).any(-1))
-    if split == "seen" and held:
+    """Returns which groups break their split's rule about held-out pairings, and that in words."""
+    held_indices = [CONJUNCTIONS.index(conjunction) for conjunction in held_out]
+    in_image = np.asarray(np.isin(image_attributes(groups).conjunctions, held_indices).any(-1))
+    in_caption = np.isin(caption_attributes(groups).conjunctions, held_indices).any(-1)
+    anywhere = np.asarray((in_image | in_caption).any(-1))
+    if split == "seen" and held_indices:
         return anywhere, f"{anywhere.sum():,} show or name a held-out pairing"
     if split == "held-out":
         lacking = ~in_image[:, 0]
-        about = f"{lacking.sum():,} lack the" if lacking.any() else f"all {len(groups):,} show the"
-        return lacking, f"{about} held-out pairing that this split asks for"
+        count = f"{lacking.sum():,} lack the" if lacking.any() else f"all {len(groups):,} show the"
+        return lacking, f"{count} held-out pairing that this split asks for"
     allowed = f"{anywhere.sum():,} have a held-out pairing, which is allowed here"
-    return np.zeros(len(groups), bool), allowed if held else "nothing is held out"
+    return np.zeros(len(groups), bool), allowed if held_indices else "nothing is held out"
 
 
 def _repeats(groups: Groups) -> Flags:
-    """Groups with the same scenes and captions as an earlier one, whichever side is called A."""
+    """Flags the groups that repeat an earlier one, whichever of its sides is called A."""
     sides = np.concatenate(
         [
-            np.column_stack([its.color, its.shape, its.cell, its.pose, groups.words[:, side]])
-            for side, its in enumerate((groups.a, groups.b))
+            np.column_stack(
+                [scenes.color, scenes.shape, scenes.cell, scenes.pose, groups.words[:, side]]
+            )
+            for side, scenes in enumerate((groups.a, groups.b))
         ]
     )
     table = pd.DataFrame(sides)
-    numbers = table.groupby(list(table)).ngroup().to_numpy().reshape(2, -1)
-    return pd.DataFrame(np.sort(numbers.T)).duplicated().to_numpy()
+    side_ids = table.groupby(list(table)).ngroup().to_numpy().reshape(2, -1)
+    return pd.DataFrame(np.sort(side_ids.T)).duplicated().to_numpy()

@@ -52,24 +52,28 @@ class Draft(NamedTuple):
     foil: Caption
 
     def __str__(self) -> str:
-        things = (f"{t.name} {CELLS.index((t.row, t.column))}" for t in self.scene)
+        """Returns the text that `read_draft` reads."""
+        things = (f"{thing.name} {CELLS.index((thing.row, thing.column))}" for thing in self.scene)
         return ",".join([*things, str(self.caption), str(self.foil)])
 
 
 def read_draft(text: str) -> Draft:
+    """Reads a draft from an address: "red circle 4,blue square 6,<caption>,<foil>"."""
     thing = rf"({'|'.join(COLORS)}) ({'|'.join(SHAPES)}) (1[0-5]|[0-9])"
-    if not (found := re.fullmatch(rf"{thing},{thing},([^,]*),([^,]*)", text)):
+    match = re.fullmatch(rf"{thing},{thing},([^,]*),([^,]*)", text)
+    if not match:
         raise CritperiodError(
             "A composed group is two objects, as in “red circle 4” with a cell from 0 to 15, then "
             "a caption and a foil, all separated by commas."
         )
-    scene = tuple(Thing(found[n], found[n + 1], *CELLS[int(found[n + 2])]) for n in (1, 4))
+    color1, shape1, cell1, color2, shape2, cell2, caption, foil = match.groups()
+    scene = Thing(color1, shape1, *CELLS[int(cell1)]), Thing(color2, shape2, *CELLS[int(cell2)])
     true_caption(scene)  # which refuses two objects in one cell
-    return Draft(scene, read_caption(found[7]), read_caption(found[8]))
+    return Draft(scene, read_caption(caption), read_caption(foil))
 
 
 def true_caption(scene: Scene) -> Caption:
-    """A true caption, along the axis on which the two objects lie farther apart."""
+    """Returns a caption of the scene, along the axis on which its objects lie farther apart."""
     first, second = scene
     rows, columns = second.row - first.row, second.column - first.column
     if rows == columns == 0:
@@ -81,15 +85,17 @@ def true_caption(scene: Scene) -> Caption:
 
 
 def make_foil(caption: Caption, foil: Foil) -> Caption:
-    """The first foil of its kind that the generator could draw for this caption."""
+    """Returns the first foil of this kind that the generator could draw for the caption."""
     first, second = map(color_and_shape, caption.phrases)
     (color1, shape1), (color2, shape2) = next(foiled((first, second), foil))
-    relation = RELATIONS[RELATIONS.index(caption.relation) ^ (foil == "relation")]
+    relation = caption.relation
+    if foil == "relation":
+        relation = _ABOVE if relation == _LEFT else _LEFT
     return Caption(COLORS[color1], SHAPES[shape1], relation, COLORS[color2], SHAPES[shape2])
 
 
 def partner(scene: Scene, caption: Caption, foil: Caption) -> Scene:
-    """The scene laid out most like `scene` of which the foil is true and the caption false.
+    """Returns image B: the scene most like `scene` of which only the foil is true.
 
     A foil that repeats its caption has no such scene, and gets `scene` itself.
     """
@@ -104,32 +110,40 @@ def partner(scene: Scene, caption: Caption, foil: Caption) -> Scene:
         (Thing(foil.color1, foil.shape1, *first), Thing(foil.color2, foil.shape2, *second))
         for first, second in permutations(CELLS, 2)
     )
-    fitting = (s for s in candidates if truth(foil, s).spatial and not truth(caption, s).spatial)
+    fitting = (
+        other
+        for other in candidates
+        if truth(foil, other).spatial and not truth(caption, other).spatial
+    )
     return min(fitting, key=distance, default=scene)
 
 
 def compose_group(scene: Scene, caption: Caption, foil: Caption) -> Groups:
+    """Returns a set of one group, with `scene` as image A and its partner as image B."""
     a, b = Scenes.of([scene]), Scenes.of([partner(scene, caption, foil)])
     return Groups(a, b, np.array([[caption.tokens, foil.tokens]], np.int64))
 
 
 def novelties(scene: Scene) -> list[str]:
-    """How a scene differs from all that the generator draws."""
+    """Lists the ways in which a scene differs from all that the generator draws."""
     first, second = scene
     half = GRID // 2
     in_line = first.row == second.row or first.column == second.column
     quarters = {(thing.row // half, thing.column // half) for thing in scene}
-    found = {
+    features = {
         "two objects of one color": first.color == second.color,
         "two objects of one shape": first.shape == second.shape,
         "objects on a diagonal": not in_line,
         "two objects in the same half of a row or column": in_line and len(quarters) == 1,
     }
-    return [novelty for novelty, present in found.items() if present]
+    return [novelty for novelty, present in features.items() if present]
 
 
 def read_caption(text: str) -> Caption:
-    """Case, articles and punctuation are ignored; "right of" and "below" are turned round."""
+    """Reads a typed caption, and ignores its case, articles and punctuation.
+
+    The models know only "left of" and "above", so "right of" and "below" swap the two objects.
+    """
     words = [word for word in re.findall(r"[^\W_]+", text.casefold()) if word not in _FILLERS]
     if unknown := [f"“{word}”" for word in dict.fromkeys(words) if word not in _KINDS]:
         raise CritperiodError(
@@ -140,6 +154,6 @@ def read_caption(text: str) -> Caption:
             f"A caption is {', '.join(_PATTERN)}, as in “red circle left of blue square”. "
             f"This has {', '.join(kinds) or 'none of them'}."
         )
-    relation, turned = _RELATIONS[words[2]]
-    first, second = (words[3:], words[:2]) if turned else (words[:2], words[3:])
+    relation, is_swapped = _RELATIONS[words[2]]
+    first, second = (words[3:], words[:2]) if is_swapped else (words[:2], words[3:])
     return Caption(first[0], first[1], relation, second[0], second[1])

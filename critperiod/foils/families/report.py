@@ -5,22 +5,19 @@ from typing import cast
 
 from critperiod.analysis.notation import percent
 from critperiod.foils.families.audit import FamilyAudit
-from critperiod.foils.families.shortcuts import (
-    BLIND,
-    SIGHTED,
-    shortcuts_passing,
-)
+from critperiod.foils.families.shortcuts import BAG_OF_WORDS, TEXT_ONLY, shortcuts_passing
 from critperiod.world.groups import Groups
 from critperiod.world.language import truth
 
 
 def can_be_passed(omissions: Iterable[str]) -> str:
+    """Returns words such as "can be passed without seeing shape, or without seeing color"."""
     *most, last = (f"without {omission}" for omission in omissions)
     return f"can be passed {', '.join(most)}, or {last}" if most else f"can be passed {last}"
 
 
 def judge_group(groups: Groups) -> tuple[bool, str]:
-    """Whether a composed group is a valid test, and what it does or does not test."""
+    """Returns whether a composed group is a valid test, and what it tests, in words."""
     caption, foil = groups.captions(0)
     if caption == foil:
         return False, "Not a test: the foil says the same as the caption, so it has no partner."
@@ -35,14 +32,18 @@ def judge_group(groups: Groups) -> tuple[bool, str]:
 
 
 def judge_family(audit: FamilyAudit) -> str:
-    solvers, sentences = audit.solvers, []
+    """Says which shortcuts pass a family, and what else gives its foils away."""
+    solvers = audit.solvers
+    sentences = []
     if also_true := int(audit.flags["foil also true"].sum()):
         sentences.append(f"In {also_true:,} groups the foil is also true of the image.")
     passing = solvers.loc[solvers["passes"], "without"]
     sentences.append(
         f"These foils {can_be_passed(passing)}." if len(passing) else "No shortcut passes them."
     )
-    text, bag = (solvers.set_index("solver").loc[each[0].name] for each in (BLIND, SIGHTED))
+    by_name = solvers.set_index("solver")
+    text = by_name.loc[TEXT_ONLY.name]
+    bag = by_name.loc[BAG_OF_WORDS.name]
     other_words = int(audit.flags["other words"].sum())
     if other_words and bool(bag["beats_chance"]) and not bool(bag["passes"]):
         sentences.append(

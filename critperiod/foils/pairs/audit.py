@@ -1,4 +1,4 @@
-"""What the text alone gives away in someone's own pairs, and a subset in which it does not."""
+"""Audits a user's pairs: the faults of each, and what the text alone gives away."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,23 +11,27 @@ from critperiod.analysis.scores import Floats
 from critperiod.foils.accuracy import Accuracy
 from critperiod.foils.pairs.reading import Pair
 from critperiod.foils.pairs.rules import TextRules, apply_rules, texts_of, words_of_texts
-from critperiod.foils.pairs.words import difference, hyphenated
+from critperiod.foils.pairs.words import word_difference, words_keeping_hyphens
 from critperiod.world.scenes import Ints
 
 
 @dataclass(frozen=True)
 class PairAudit:
+    """All that the audit of some pairs found."""
+
     pairs: Sequence[Pair]
-    table: pd.DataFrame  # a row a pair, with its word differences and faults
+    table: pd.DataFrame  # a row for each pair, with its word differences and faults
     rules: TextRules
-    rows: Ints
-    likelihoods: Floats | None
+    rows: Ints  # the row of its file that each pair is from
+    likelihoods: Floats | None  # a language model's, as (caption and foil, pair, sum and mean)
 
     @property
     def blind(self) -> dict[str, Accuracy]:
+        """Each text-only rule's accuracy."""
         return self.rules.accuracies
 
     def counts(self, among: Ints | slice = slice(None)) -> dict[str, int]:
+        """Counts the pairs at these indices, and those of them with each kind of fault."""
         table = self.table.iloc[among]
         return {
             "pairs": len(table),
@@ -40,15 +44,16 @@ class PairAudit:
 
     @cached_property
     def flagged_first(self) -> list[int]:
-        """Pairs with a fault of their own, then those that the most flagged rules give away."""
-        rules = np.array([len(names.split()) for names in self.table["given_away_by"]])
-        order: list[int] = np.lexsort((-rules, self.table["fault"] == "")).tolist()
+        """The pairs' indices: faulty ones first, then those that most flagged rules give away."""
+        rule_counts = np.array([len(names.split()) for names in self.table["given_away_by"]])
+        order: list[int] = np.lexsort((-rule_counts, self.table["fault"] == "")).tolist()
         return order
 
     def within(self, indices: Ints | list[int]) -> "PairAudit":
-        """The fitted rules learn afresh, as they would from a file of these pairs alone."""
+        """Returns the audit of only these pairs. The fitted rules learn afresh from them."""
         likelihoods = None if self.likelihoods is None else self.likelihoods[:, indices]
-        pairs, rows = [self.pairs[index] for index in indices], self.rows[indices]
+        pairs = [self.pairs[index] for index in indices]
+        rows = self.rows[indices]
         rules = apply_rules(pairs, words_of_texts(pairs), rows.tolist(), likelihoods)
         return PairAudit(pairs, self.table.iloc[indices], rules, rows, likelihoods)
 
@@ -59,35 +64,23 @@ def audit_pairs(
     likelihoods: Floats | None = None,
     other_fields: Callable[[list[int]], list[str]] | None = None,
 ) -> PairAudit:
-    """`rows` says which row of its file each pair is from.
+    """Applies the text-only rules to the pairs, and finds each pair's faults.
 
-    `likelihoods` are a language model's for `texts_of` the pairs, as (text, sum and mean).
-    `other_fields` gives what else the rows of some pairs hold, which may tell them apart.
+    `rows` says which row of its file each pair is from. `likelihoods` are a language model's for
+    `texts_of` the pairs, as (text, sum and mean). `other_fields` gives what else the rows of some
+    pairs hold, which may tell apparent duplicates apart.
     """
-    count, words = len(pairs), words_of_texts(pairs)
+    count = len(pairs)
+    rows = rows or range(count)
+    words = words_of_texts(pairs)
     likelihoods = None if likelihoods is None else likelihoods.reshape(2, count, 2)
-    rules = apply_rules(pairs, words, rows := rows or range(count), likelihoods)
+    rules = apply_rules(pairs, words, rows, likelihoods)
 
     table = pd.DataFrame(pairs).drop(columns="foil_image")
     table[["change", "only_in_caption", "only_in_foil"]] = pd.DataFrame(
-        map(difference, words[:count], words[count:])
+        map(word_difference, words[:count], words[count:])
     )
-    tidy = [" ".join(hyphenated(text)) for text in texts_of(pairs)]
-    plain = pd.DataFrame({"image": table["image"], "caption": tidy[:count], "foil": tidy[count:]})
-    differ = plain["caption"] != plain["foil"]
-    table.loc[(table["change"] == "identical") & differ, "change"] = "hyphenated"
-    alike = plain.assign(foil_image=[pair.foil_image for pair in pairs], others="")
-    if other_fields:
-        repeated = alike.duplicated(keep=False)
-        alike.loc[repeated, "others"] = other_fields(np.flatnonzero(repeated).tolist())
-    table["duplicate"] = alike.duplicated()
-    table["repeated_text"] = plain.duplicated(["caption", "foil"])  # whatever the image
-    captioned = pd.MultiIndex.from_frame(plain[["image", "caption"]])
-    also_true = pd.MultiIndex.from_frame(plain[["image", "foil"]]).isin(captioned)
-    table["fault"] = ""
-    table.loc[table["duplicate"], "fault"] = "duplicate"
-    table.loc[also_true & (table["image"] != ""), "fault"] = "foil is another caption of this image"
-    table.loc[table["change"] == "identical", "fault"] = "foil repeats the caption"
+    _add_faults(table, pairs, other_fields)
     table["given_away_by"] = _given_away(rules.leads, rules.accuracies)
     if likelihoods is not None:
         table[["caption_log_probability", "foil_log_probability"]] = likelihoods[..., 0].T
@@ -95,10 +88,38 @@ def audit_pairs(
     return PairAudit(pairs, table, rules, np.array(rows), likelihoods)
 
 
+def _add_faults(
+    table: pd.DataFrame,
+    pairs: Sequence[Pair],
+    other_fields: Callable[[list[int]], list[str]] | None,
+) -> None:
+    """Adds the columns duplicate, repeated_text and fault. A pair shows only its gravest fault."""
+    count = len(pairs)
+    texts = [" ".join(words_keeping_hyphens(text)) for text in texts_of(pairs)]
+    plain = pd.DataFrame({"image": table["image"], "caption": texts[:count], "foil": texts[count:]})
+    # A foil that differs only by a hyphen is no repeat of its caption.
+    differ = plain["caption"] != plain["foil"]
+    table.loc[(table["change"] == "identical") & differ, "change"] = "hyphenated"
+
+    contents = plain.assign(foil_image=[pair.foil_image for pair in pairs], others="")
+    if other_fields:
+        repeated = contents.duplicated(keep=False)
+        contents.loc[repeated, "others"] = other_fields(np.flatnonzero(repeated).tolist())
+    table["duplicate"] = contents.duplicated()
+    table["repeated_text"] = plain.duplicated(["caption", "foil"])  # whatever the image
+
+    captioned = pd.MultiIndex.from_frame(plain[["image", "caption"]])
+    also_true = pd.MultiIndex.from_frame(plain[["image", "foil"]]).isin(captioned)
+    table["fault"] = ""
+    table.loc[table["duplicate"], "fault"] = "duplicate"
+    table.loc[also_true & (table["image"] != ""), "fault"] = "foil is another caption of this image"
+    table.loc[table["change"] == "identical", "fault"] = "foil repeats the caption"
+
+
 def _given_away(leads: dict[str, Floats], blind: dict[str, Accuracy]) -> list[str]:
-    """For each pair, the flagged rules that get it right, turned round if they are below chance."""
-    right = np.array([leads[rule] * (found.value - 0.5) > 0 for rule, found in blind.items()])
-    right &= np.array([[found.flagged] for found in blind.values()])
+    """Names the flagged rules that get each pair right. A rule below chance is reversed."""
+    right = np.array([leads[rule] * (result.value - 0.5) > 0 for rule, result in blind.items()])
+    right &= np.array([[result.flagged] for result in blind.values()])
     return [
         " ".join(rule for rule, hit in zip(blind, hits, strict=True) if hit)
         for hits in right.T.tolist()

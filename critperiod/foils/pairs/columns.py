@@ -4,7 +4,7 @@ A role is taken unasked only if a column's name and its fields leave no doubt.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from critperiod.errors import AmbiguousInput, CritperiodError
@@ -21,7 +21,11 @@ _TRUE_OR_FALSE = ({"true", "false"}, {"yes", "no"}, {"1", "0"})
 
 
 class PairColumns(NamedTuple):
-    """A table has captions and foils, or else options, of which the answer or the first is true."""
+    """The columns that have each role.
+
+    A table has captions and foils, or else options. The true option is the one that the answer
+    names, or the first.
+    """
 
     caption: list[str]
     foil: list[str]
@@ -34,29 +38,32 @@ class PairColumns(NamedTuple):
 
 
 def pair_columns(table: Table, choices: FoilChoices) -> PairColumns:
+    """Gives the table's columns their roles, by the user's choices and then by their names."""
     roles = ColumnRoles(table, PAIRS, choices.model_dump(include=set(PairColumns._fields)))
-    chosen, ids = roles.chosen, roles.ids()
-    captions, foils, options = _texts(table, roles)
-    images = chosen["image"] if "image" in chosen else _images(table, roles, "image")
-    numbered = len(images) > 1 and len({_stem(name) for name in images}) == 1
-    has_own_images = numbered and len(images) == len(options) and "foil_image" not in chosen
+    chosen = roles.chosen
+    ids = roles.ids()
+    captions, foils, options = _text_columns(table, roles)
+    images = chosen["image"] if "image" in chosen else _image_columns(table, roles, "image")
+    numbered = len(images) > 1 and len({_series_name(name) for name in images}) == 1
+    has_image_per_option = numbered and len(images) == len(options) and "foil_image" not in chosen
     foil_image = chosen.get("foil_image", [])
-    if "foil_image" not in chosen and not has_own_images:
+    if "foil_image" not in chosen and not has_image_per_option:
         is_paired = numbered and len(images) == 2 and len(captions) == len(foils) == 1
-        foil_image = _images(table, roles, "foil_image") or (images[1:] if is_paired else [])
-    if numbered and not has_own_images:
+        foil_image = _image_columns(table, roles, "foil_image") or (images[1:] if is_paired else [])
+    if numbered and not has_image_per_option:
         images = images[:1]
-    box = chosen["box"] if "box" in chosen else _box(roles)
+    box = chosen["box"] if "box" in chosen else _box_columns(roles)
     if len(box) not in (0, 1, 4):
         raise AmbiguousInput(
             "a box is one column of lists, or four: x, y, width and height.", "box"
         )
     answer = chosen.get("answer", [])
     if options and "answer" not in chosen:
-        others = [c for c in roles.free if c not in (*options, *images, *foil_image, *box, *ids)]
+        taken = {*options, *images, *foil_image, *box, *ids}
+        others = [column for column in roles.free if column not in taken]
         named = [column for column in roles.named("answer") if column in others]
         # With an image for each option, every option is true of one, and no answer is needed.
-        answer = answer_column(table, options, named, [] if has_own_images else others)
+        answer = answer_column(table, options, named, [] if has_image_per_option else others)
         if not answer and "caption" not in chosen and not _is_first_true(options):
             raise AmbiguousInput(
                 f"which column is the caption? {table.preview()}", "caption", "foil"
@@ -64,8 +71,8 @@ def pair_columns(table: Table, choices: FoilChoices) -> PairColumns:
     return PairColumns(captions, foils, options, answer, images, foil_image, box, ids)
 
 
-def _texts(table: Table, roles: ColumnRoles) -> tuple[list[str], list[str], list[str]]:
-    """The captions, the foils and the options."""
+def _text_columns(table: Table, roles: ColumnRoles) -> tuple[list[str], list[str], list[str]]:
+    """Returns the columns of the captions, of the foils and of the options."""
     chosen = roles.chosen
     captions, foils = chosen.get("caption", []), chosen.get("foil", [])
     if both := set(captions) & set(foils):
@@ -73,38 +80,49 @@ def _texts(table: Table, roles: ColumnRoles) -> tuple[list[str], list[str], list
     if foils and chosen.get("answer"):
         raise CritperiodError("an answer picks among several captions, so choose no foil with it")
 
-    def usual(role: str) -> list[list[str]]:
-        return _families(column for column in roles.named(role) if _holds_texts(table, column))
+    def named_as(role: str) -> list[list[str]]:
+        return _series(column for column in roles.named(role) if _holds_texts(table, column))
 
-    offered = usual("caption")
+    caption_series = named_as("caption")
     if "foil" not in chosen and not chosen.get("answer"):
-        foils = roles.settle("foil", usual("foil"))
+        foils = roles.settle("foil", named_as("foil"))
         # Beside a true caption of another name, as in `positive,caption_1`, that is the foil.
-        lone = [each for each in offered if [*map(tidy, each)] == ["caption1"]]
-        if lone and offered[1:] and not foils and not captions:
-            foils, offered = lone[0], [each for each in offered if each not in lone]
-    if foils and (captions := captions or roles.settle("caption", offered or usual("text"))):
-        return captions, foils, []
-    has_answer = bool(chosen.get("answer") or roles.named("answer"))
-    for each in [] if foils else [captions] if captions else [*usual("options"), *offered]:
-        # Several texts may as well be several true captions, unless a name or an answer tells.
-        if len(each) > 1 and (captions or has_answer or _are_counted(each)):
-            return [], [], each
-        is_list = any(isinstance(field, list) for field in fields_of(table, each[0], _SAMPLE))
-        if len(each) == 1 and is_list and (captions or has_answer or not offered):
-            return [], [], each
+        lone = [series for series in caption_series if list(map(tidy, series)) == ["caption1"]]
+        if lone and len(caption_series) > 1 and not foils and not captions:
+            foils = lone[0]
+            caption_series = [series for series in caption_series if series not in lone]
+
+    if foils:
+        captions = captions or roles.settle("caption", caption_series or named_as("text"))
+        if captions:
+            return captions, foils, []
+    else:
+        # Several texts may as well be several true captions, unless a choice or an answer tells.
+        expects_options = bool(captions or chosen.get("answer") or roles.named("answer"))
+        for series in [captions] if captions else [*named_as("options"), *caption_series]:
+            if len(series) > 1:
+                are_options = expects_options or _are_numbered(series)
+            else:
+                fields = fields_of(table, series[0], _SAMPLE)
+                has_lists = any(isinstance(field, list) for field in fields)
+                are_options = has_lists and (expects_options or not caption_series)
+            if are_options:
+                return [], [], series
     _refuse_labeled_texts(table)
-    has = {"caption": captions or offered, "foil": foils}
-    missing = " and ".join(f"no {role}" for role, found in has.items() if not found) or "no foil"
-    flags = [
-        c for c in (*roles.named("foil"), *roles.named("caption")) if not _holds_texts(table, c)
-    ]
-    why = f": {quote(flags[0])} holds yes or no, or numbers, and no texts" if flags else ""
-    raise AmbiguousInput(f"found {missing} column{why}. {table.preview()}", "caption", "foil")
+    raise _missing_texts(table, roles, {"caption": captions or caption_series, "foil": foils})
+
+
+def _missing_texts(table: Table, roles: ColumnRoles, found: Mapping[str, object]) -> AmbiguousInput:
+    """Returns the error that names the roles for which no column was `found`."""
+    missing = " and ".join(f"no {role}" for role in found if not found[role]) or "no foil"
+    named = (*roles.named("foil"), *roles.named("caption"))
+    textless = [column for column in named if not _holds_texts(table, column)]
+    why = f": {quote(textless[0])} holds yes or no, or numbers, and no texts" if textless else ""
+    return AmbiguousInput(f"found {missing} column{why}. {table.preview()}", "caption", "foil")
 
 
 def _refuse_labeled_texts(table: Table) -> None:
-    """Names the layout in which a row has one text, and a label says whether that is true."""
+    """Raises an error if each row has one text, and a label that says whether it is true."""
     labels, texts = [], []
     for column in table.columns:
         fields = {field.casefold() for field in table.labels(column, _SAMPLE)} - {""}
@@ -125,16 +143,24 @@ def _is_image_name(field: object) -> bool:
     return str(field)[-5:].lower().rpartition(".")[2] in SUFFIXES
 
 
-def _families(columns: Iterable[str]) -> list[list[str]]:
-    """Columns that differ only in their number or letter, as foil, foil_2 and foil_3, in order."""
-    found: dict[object, list[str]] = {}
-    for column in sorted(columns, key=lambda c: (number_of(c) is not None, number_of(c), tidy(c))):
-        is_twin = tidy(column) in map(tidy, found.get(_stem(column), []))
-        found.setdefault((column,) if is_twin else _stem(column), []).append(column)
-    return list(found.values())
+def _series(columns: Iterable[str]) -> list[list[str]]:
+    """Gathers the columns that differ only in a number or letter, as foil, foil_2 and foil_3 do."""
+
+    def order(column: str) -> tuple[int, str]:
+        number = number_of(column)
+        return -1 if number is None else number, tidy(column)
+
+    by_name: dict[object, list[str]] = {}
+    for column in sorted(columns, key=order):
+        name = _series_name(column)
+        # Foil beside foil is a rival for the role, so it gets a series of its own.
+        is_repeat = tidy(column) in map(tidy, by_name.get(name, []))
+        by_name.setdefault((column,) if is_repeat else name, []).append(column)
+    return list(by_name.values())
 
 
-def _stem(column: str) -> str:
+def _series_name(column: str) -> str:
+    """Returns a column's tidy name without its final number or letter."""
     name = re.sub(r"\d*(\.path|\.bytes)?$", "", tidy(column))
     return name[:-1] if _is_lettered(name) else name
 
@@ -143,41 +169,47 @@ def _is_lettered(column: str) -> bool:
     return bool(re.fullmatch(rf".*({TEXT}|option|choice|candidate)[a-j]", tidy(column)))
 
 
-def _are_counted(columns: list[str]) -> bool:
+def _are_numbered(columns: list[str]) -> bool:
+    """Whether the names count their columns, as in a and b, 0 and 1, or caption and caption_1."""
     return (
         _is_lettered(columns[0]) or number_of(columns[0]) is not None or number_of(columns[1]) == 1
     )
 
 
 def _is_first_true(options: list[str]) -> bool:
-    """So it is in benchmarks with a list or with caption_0, but not in a sheet with A and B."""
+    """Whether the names imply a true first option: caption_0 or a list does, and text_a not."""
     return not _is_lettered(options[0]) and not re.fullmatch(
         r"(text|sentence)\d+", tidy(options[0])
     )
 
 
 def _holds_texts(table: Table, column: str) -> bool:
+    """Whether a column is empty, or holds anything but numbers and words such as yes and no."""
     fields = table.labels(column, _SAMPLE)
     return not any(fields) or not all(map(_NO_TEXT.fullmatch, fields))
 
 
-def _images(table: Table, roles: ColumnRoles, role: str) -> list[str]:
-    """Images themselves come before file names, and those before other names."""
+def _image_columns(table: Table, roles: ColumnRoles, role: str) -> list[str]:
+    """Returns the columns for this role that name or hold images most surely."""
 
     def rank(columns: list[str]) -> int:
         fields = fields_of(table, columns[0], _SAMPLE)
         if any(isinstance(field, list | dict | bool) or str(field)[:1] == "[" for field in fields):
-            return 0
-        is_file = any(map(_is_image_name, fields))
-        return 3 if any(isinstance(field, bytes) for field in fields) else 2 if is_file else 1
+            return 0  # no image, so it is never taken
+        if any(isinstance(field, bytes) for field in fields):
+            return 3  # the images themselves
+        return 2 if any(map(_is_image_name, fields)) else 1
 
     named = roles.named(role)
-    families = _families(
-        c for c in named if not c.endswith(".path") or f"{c[:-5]}.bytes" not in named
-    )
-    best = max([1, *map(rank, families)])
-    rivals = [each for each in families if rank(each) == best]
-    rivals.sort(key=lambda each: -len(table.labels(each[0], [0])[0]))  # a path before a bare name
+
+    def is_path_of_bytes(column: str) -> bool:
+        return column.endswith(".path") and f"{column.removesuffix('.path')}.bytes" in named
+
+    candidates = _series(column for column in named if not is_path_of_bytes(column))
+    best = max([1, *map(rank, candidates)])
+    rivals = [series for series in candidates if rank(series) == best]
+    # The longest first field comes first, so that a path is preferred to a bare name.
+    rivals.sort(key=lambda series: -len(table.labels(series[0], [0])[0]))
     return roles.settle(role, rivals, lambda path: re.split(r"[/\\]", path)[-1])
 
 
@@ -187,7 +219,10 @@ def _box_part(column: str) -> int | None:
     return next((part for names, part in CORNERS.items() if re.fullmatch(names, name)), None)
 
 
-def _box(roles: ColumnRoles) -> list[str]:
-    """A list of four numbers is not taken unasked: it may as well hold two corners."""
+def _box_columns(roles: ColumnRoles) -> list[str]:
+    """Returns the four columns that are named as a box's numbers, if the table has all four.
+
+    A list of four numbers is not taken unasked: it may as well hold two corners.
+    """
     parts = {_box_part(column): column for column in roles.named("box")}
     return [parts[part] for part in range(4)] if parts.keys() >= set(range(4)) else []

@@ -1,4 +1,4 @@
-"""Made-up files, so that the pages for people's own files have something to show."""
+"""Made-up pairs and their images, which Your foils shows until a visitor uploads some."""
 
 import json
 
@@ -8,7 +8,8 @@ from critperiod.foils.pairs.images import ImageFiles
 from critperiod.spec.world import World
 from critperiod.world.language import Caption
 
-_SET, _COUNT = GroupSet(World(), "seen", "color"), 90
+_SET = GroupSet(World(), "seen", "color")
+_COUNT = 90
 
 
 def example_images() -> ImageFiles:
@@ -16,20 +17,21 @@ def example_images() -> ImageFiles:
 
 
 def example_file() -> bytes:
-    """Color swaps with planted faults, in SugarCrepe's layout."""
-    groups, pairs = _SET.groups(_COUNT), []
+    """Returns color swaps with planted faults, in SugarCrepe's layout."""
+    groups = _SET.groups(_COUNT)
+    pairs = []
     for index in range(len(groups)):
-        caption, foil = groups.captions(index)
-        texts = [_sentence(caption), _sentence(foil)]
+        caption, foil = map(_sentence, groups.captions(index))
         if index % 3 == 0:
-            texts[1] = _sentence(caption).replace("A ", "A striped ")
+            foil = caption.replace("A ", "A striped ")  # the foil is longer
         if index % 5 == 0:
-            texts[0] += " "
+            caption += " "  # a stray space
         if index == 7:
-            texts[1] = texts[0].lower()
+            foil = caption.lower()  # the foil repeats the caption
         image = f"ex_{index}_img_0.png"
-        pairs.append({"filename": image, "caption": texts[0], "negative_caption": texts[1]})
-    return json.dumps(dict(enumerate([*pairs, pairs[1]])), indent=4).encode()
+        pairs.append({"filename": image, "caption": caption, "negative_caption": foil})
+    pairs.append(pairs[1])  # a duplicate
+    return json.dumps(dict(enumerate(pairs)), indent=4).encode()
 
 
 def _sentence(caption: Caption) -> str:

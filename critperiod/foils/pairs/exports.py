@@ -3,9 +3,8 @@
 import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from functools import reduce
 from pathlib import PurePath
-from typing import Any, cast
+from typing import Any
 
 import pandas as pd
 
@@ -20,29 +19,29 @@ from critperiod.tables.writing import write_table
 
 
 def fitting_pairs(file: PairFile, kept: Iterable[int]) -> set[int]:
-    """As many of the pairs at these indices of `file.pairs` as her own file can hold.
+    """Returns as many of the `kept` pairs as the layout of the user's file can hold.
 
-    A row pairs each of its captions with each of its foils, so where it has several of both, a
+    A row pairs each of its captions with each of its foils. So where it has several of both, a
     rejected pair takes others with it.
     """
-    rows = defaultdict[int, dict[TextPosition, dict[TextPosition, int]]](
-        dict
-    )  # by caption, then foil
+    # The index of each kept pair: by its row, then by its caption, then by its foil.
+    rows = defaultdict[int, dict[TextPosition, dict[TextPosition, int]]](dict)
     for index in kept:
-        caption, foil = file.spots[index]
+        caption, foil = file.positions[index]
         rows[file.rows[index]].setdefault(caption, {})[foil] = index
     fitting = set[int]()
     for captions in rows.values():
-        ways = (
-            {its[foil] for its in captions.values() if its.keys() >= foils for foil in foils}
-            for foils in dict.fromkeys(map(frozenset, captions.values()))
-        )
-        fitting |= max(ways, key=len)
+        # Tries the foils of each caption, together with every caption that has kept them all.
+        candidates = []
+        for foils in dict.fromkeys(map(frozenset, captions.values())):
+            complete = [by_foil for by_foil in captions.values() if by_foil.keys() >= foils]
+            candidates.append({by_foil[foil] for by_foil in complete for foil in foils})
+        fitting |= max(candidates, key=len)
     return fitting
 
 
 def kept_file(file: PairFile, kept: Collection[int]) -> bytes:
-    """Her own file, in its own format, with only these pairs.
+    """Returns the user's file, in its own format, with only the `kept` pairs.
 
     Column names, order, ids and dates stay, and text never becomes a formula. A row with no kept
     pair is left out, and a row with several pairs loses only its rejected texts.
@@ -53,83 +52,106 @@ def kept_file(file: PairFile, kept: Collection[int]) -> bytes:
             "them as .json or .csv"
         )
     rows = {file.rows[index] for index in kept}
-    staying = {(file.rows[index], spot) for index in kept for spot in file.spots[index]}
-    gone = defaultdict[tuple[int, str], set[int | None]](set)
-    for row, spots in zip(file.rows, file.spots, strict=True):
-        for column, item in (spot for spot in spots if row in rows and (row, spot) not in staying):
-            gone[row, column].add(item)
-    columns = {column for _, column in gone}
-    fields = {name: (fields_of(file.table, name), file.table.values(name)) for name in columns}
+    return write_table(file.table, rows, _removals(file, kept))
+
+
+def _removals(file: PairFile, kept: Collection[int]) -> dict[tuple[int, str], Any]:
+    """Returns, by row and column, the new fields of kept rows that lose a rejected text."""
+    rows = {file.rows[index] for index in kept}
+    staying = {(file.rows[index], position) for index in kept for position in file.positions[index]}
+    removed = defaultdict[tuple[int, str], set[int | None]](set)
+    for row, positions in zip(file.rows, file.positions, strict=True):
+        for column, item in positions:
+            if row in rows and (row, (column, item)) not in staying:
+                removed[row, column].add(item)
+
+    columns = {column for _, column in removed}
+    as_lists = {column: fields_of(file.table, column) for column in columns}
+    as_stored = {column: file.table.values(column) for column in columns}
     edits: dict[tuple[int, str], Any] = {}
-    for (row, column), items in gone.items():
-        texts, written = (each[row] for each in fields[column])
-        if None in items:
+    for (row, column), items in removed.items():
+        if None in items:  # the field is a single text
             edits[row, column] = ""
             continue
+        texts = as_lists[column][row]
         if file.columns.taken.get("answer"):  # the answer counts the options, so none may move
             texts = ["" if item in items else text for item, text in enumerate(texts)]
         else:
             texts = [text for item, text in enumerate(texts) if item not in items]
-        is_text = isinstance(written, str)
+        is_text = isinstance(as_stored[column][row], str)
         edits[row, column] = json.dumps(texts, ensure_ascii=False) if is_text else texts
-    return write_table(file.table, rows, edits)
+    return edits
 
 
 def kept_name(file: PairFile, name: str, kind: str = "kept") -> str:
-    """What to call that file: `mine.xlsx` gives `mine-kept.xlsx`, or `mine-balanced.xlsx`."""
+    """Names an export: `mine.xlsx` gives `mine-kept.xlsx`, or `mine-balanced.xlsx`."""
     return f"{PurePath(name).stem}-{kind}{file.table.source.suffix}"
 
 
-def describe_losses(file: PairFile) -> list[str]:
-    """What the exports of a workbook lack. Other files lose nothing."""
+def export_warnings(file: PairFile) -> list[str]:
+    """Says what the exports of a workbook keep hidden, and what they lose."""
     if file.table.source.suffix != ".xlsx":
         return []
-    said = [
+    warnings = [
         "An .xlsx export still contains any hidden sheets and columns of your workbook, and anyone "
         "can unhide them. Delete them before you share it.",
         "An export has only the workbook's values. Link addresses, pictures, charts, comments, "
         "formulas and formats are lost.",
     ]
     if hidden := [name for name in hidden_columns(file.table) if name in file.other_columns]:
-        said.append(f"Other exports leave out the hidden columns: {quote_all(hidden)}.")
-    return said
+        warnings.append(f"Other exports leave out the hidden columns: {quote_all(hidden)}.")
+    return warnings
 
 
 def pairs_json(file: PairFile, indices: Iterable[int]) -> str:
-    """In SugarCrepe's layout."""
+    """Returns the pairs at these indices as JSON in SugarCrepe's layout."""
     records = {}
-    for pair, others in _with_others(file, indices):
-        record = {"filename": pair.image, "caption": pair.caption, "negative_caption": pair.foil}
-        for (*above, name), field in others.items():
-            reduce(lambda outer, key: outer.setdefault(key, {}), above, cast(Any, record))[name] = (
-                field
-            )
+    for pair, others in _with_other_fields(file, indices):
+        record: dict[str, Any] = {
+            "filename": pair.image,
+            "caption": pair.caption,
+            "negative_caption": pair.foil,
+        }
+        for (*parents, name), field in others.items():
+            nested = record
+            for parent in parents:
+                nested = nested.setdefault(parent, {})
+            nested[name] = field
         records[pair.id] = record
     text = json.dumps(records, indent=4, ensure_ascii=False, default=str)
-    return text.encode(errors="backslashreplace").decode()  # half characters stay escapes
+    # A lone surrogate cannot be encoded, so it stays an escape.
+    return text.encode(errors="backslashreplace").decode()
 
 
 def pairs_table(file: PairFile, indices: Iterable[int]) -> pd.DataFrame:
-    """Nested objects become dotted columns, and lists become JSON."""
-    own, rows = ["id", "caption", "foil", "filename"], []
-    for pair, others in _with_others(file, indices):
-        rows.append(row := dict(zip(own, pair, strict=False)))
+    """Returns a row for each pair. Nested objects become dotted columns, and lists JSON."""
+    pair_columns = ["id", "caption", "foil", "filename"]
+    rows = []
+    for pair, others in _with_other_fields(file, indices):
+        row = dict(zip(pair_columns, pair, strict=False))
         for path, field in others.items():
-            is_json = isinstance(field, list | dict)
-            row[".".join(path)] = (
-                json.dumps(field, ensure_ascii=False, default=str) if is_json else field
-            )
-    return pd.DataFrame(rows, columns=None if rows else own, dtype=object)
+            if isinstance(field, list | dict):
+                field = json.dumps(field, ensure_ascii=False, default=str)
+            row[".".join(path)] = field
+        rows.append(row)
+    return pd.DataFrame(rows, columns=None if rows else pair_columns, dtype=object)
 
 
-def _with_others(
+def _with_other_fields(
     file: PairFile, indices: Iterable[int]
 ) -> Iterator[tuple[Pair, dict[tuple[str, ...], Any]]]:
-    """Each pair with the visible rest of its row, by path. The box goes back into its columns."""
-    table, box, columns = file.table, file.columns.taken.get("box", []), {}
+    """Yields each pair, and the visible rest of its row by each field's path.
+
+    A box leaves the image's name, and goes back into its columns.
+    """
+    table = file.table
+    box = file.columns.taken.get("box", [])
+    columns = {}
     wanted = set(file.other_columns).difference(hidden_columns(table)).union(box)
-    for column in filter(wanted.__contains__, table.columns):
-        # Under a usual name, a column that was left would be taken when the export is read.
+    for column in table.columns:
+        if column not in wanted:
+            continue
+        # An unused column with a usual name is renamed, or reading the export would take it.
         is_rival = PAIRS.role_of(column) not in ("", "answer", "box", "text", "options")
         first, *inner = map(str, table.path(column))
         fields = [None if isinstance(field, bytes) else field for field in table.values(column)]

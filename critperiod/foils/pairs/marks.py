@@ -1,4 +1,8 @@
-"""Which pairs a reviewer has rejected. A mark describes its pair, and finds it in any file."""
+"""Which pairs a reviewer has rejected.
+
+A saved mark finds its pair, in any file, by checksums of the caption, foil, image and row. If you
+change how those are computed, migrate the stored marks.
+"""
 
 import base64
 import hashlib
@@ -13,19 +17,21 @@ from pydantic import BaseModel, StringConstraints
 from critperiod.foils.layouts import FoilChoices
 from critperiod.foils.pairs.images import file_name
 from critperiod.foils.pairs.reading import Pair, PairFile
-from critperiod.foils.pairs.words import composed
+from critperiod.foils.pairs.words import compose_accents
 from critperiod.tables.table import Table
 
-# Checksums of a pair's texts, image and row, then its number among the pairs with the same texts
-# and image, and their count. It is a short text, so that a browser can hold a great many.
+# A mark is a `Fingerprint` with dots between its fields. It is a short text, so that a browser's
+# storage can hold a great many.
 MARK = re.compile(r"[\w-]{11}\.[\w-]{0,6}\.[\w-]{0,8}\.\d{1,6}\.\d{1,6}", re.ASCII)
 Mark = Annotated[str, StringConstraints(pattern=f"^{MARK.pattern}$")]
 
 
 @dataclass
 class Marks:
+    """The marks of the rejected pairs, and the history that Undo needs."""
+
     rejected: set[str] = field(default_factory=set)
-    changes: list[set[str]] = field(default_factory=list)  # the marks that each one turned over
+    changes: list[set[str]] = field(default_factory=list)  # the marks that each added or removed
 
     def change(self, add: Iterable[str] = (), remove: Iterable[str] = ()) -> None:
         rejected = self.rejected.difference(remove).union(add)
@@ -46,40 +52,43 @@ class ReviewState(BaseModel, frozen=True):
 
 
 class Fingerprint(NamedTuple):
-    """What a mark says of its pair."""
+    """The checksums and counts by which a mark finds its pair."""
 
     texts: str
-    image: str
-    row: str
-    copy: int
-    copies: int
+    image: str  # empty if the pair names none
+    row: str  # empty in a file of saved marks
+    copy: int  # which of the pairs with these texts and this image it is, from 1
+    copies: int  # how many such pairs there are
 
 
 class Review:
-    """A file's pairs, by their indices, as some marks leave them."""
+    """A file's pairs, by their indices, and which of them the marks reject."""
 
     def __init__(self, file: PairFile, marks: Marks) -> None:
-        self.file, self.marks, rows = file, marks, _row_checksums(file.table)
+        self.file = file
+        self.marks = marks
+        rows = _row_checksums(file.table)
         contents = [content_checksums(pair) for pair in file.pairs]
-        self.places = [
+        self.fingerprints = [
             Fingerprint(*content, rows[row], *copy)
             for content, row, copy in zip(contents, file.rows, _copies(contents), strict=True)
         ]
-        self._filtered_out = set(rows) - {place.row for place in self.places}
-        self._by_row, self._by_image = defaultdict(list), defaultdict(list)
-        for index, place in enumerate(self.places):
-            self._by_row[place.texts, place.row].append(index)
-            for image in (place.image, None):
-                self._by_image[place.texts, image].append(index)
-        self._found: dict[str, int | None] = {}
+        self._filtered_out = set(rows) - {fingerprint.row for fingerprint in self.fingerprints}
+        self._by_row = defaultdict(list)
+        self._by_image = defaultdict(list)  # None stands for any image
+        for index, fingerprint in enumerate(self.fingerprints):
+            self._by_row[fingerprint.texts, fingerprint.row].append(index)
+            for image in (fingerprint.image, None):
+                self._by_image[fingerprint.texts, image].append(index)
+        self._index_of_mark: dict[str, int | None] = {}
 
     @property
     def rejected(self) -> set[int]:
-        return {index for index in map(self._find, self.marks.rejected) if index is not None}
+        return {index for index in map(self._find_mark, self.marks.rejected) if index is not None}
 
     @property
     def kept(self) -> list[int]:
-        return sorted(set(range(len(self.places))) - self.rejected)
+        return sorted(set(range(len(self.fingerprints))) - self.rejected)
 
     @property
     def unplaced(self) -> int:
@@ -87,47 +96,57 @@ class Review:
 
         This file then names its image otherwise, or repeats it more often or less often.
         """
-        lost = (_place(mark) for mark in self.marks.rejected if self._find(mark) is None)
+        lost = (_parse_mark(mark) for mark in self.marks.rejected if self._find_mark(mark) is None)
+        with_same_texts = (self.candidates(fingerprint._replace(image="")) for fingerprint in lost)
         rejected = self.rejected
-        return sum(not rejected.issuperset(self.alike(place._replace(image=""))) for place in lost)
+        return sum(not rejected.issuperset(indices) for indices in with_same_texts)
 
     def reject(self, indices: Iterable[int]) -> None:
         new = set(indices) - self.rejected
-        self.marks.change(add=(".".join(map(str, self.places[index])) for index in new))
+        self.marks.change(add=(".".join(map(str, self.fingerprints[index])) for index in new))
 
     def keep(self, indices: Iterable[int]) -> None:
         chosen = set(indices)
-        self.marks.change(remove=[m for m in self.marks.rejected if self._find(m) in chosen])
+        self.marks.change(
+            remove=[mark for mark in self.marks.rejected if self._find_mark(mark) in chosen]
+        )
 
-    def alike(self, place: Fingerprint) -> list[int]:
-        """The pairs with its texts, and with its image as far as both name one."""
-        if place.row in self._filtered_out:
+    def candidates(self, fingerprint: Fingerprint) -> list[int]:
+        """Returns the pairs with these texts, and with this image as far as both name one."""
+        if fingerprint.row in self._filtered_out:
             return []
-        found = self._by_image.get((place.texts, place.image or None))
-        return found or self._by_image.get((place.texts, ""), [])
+        indices = self._by_image.get((fingerprint.texts, fingerprint.image or None))
+        return indices or self._by_image.get((fingerprint.texts, ""), [])
 
-    def find(self, place: Fingerprint) -> int | None:
-        """In its own row, however the columns are read; if that has changed, by its content."""
-        if len(own := self._by_row.get((place.texts, place.row), [])) == 1:
-            return own[0]
-        alike = self.alike(place)
-        return alike[place.copy - 1] if 0 < place.copy <= place.copies == len(alike) else None
+    def find(self, fingerprint: Fingerprint) -> int | None:
+        """Returns the index of the pair with this fingerprint, or None if that is not certain.
 
-    def _find(self, mark: str) -> int | None:
-        if mark not in self._found:
-            self._found[mark] = self.find(_place(mark))
-        return self._found[mark]
+        The pair is found by its row, however the columns are read. If the row has changed, it is
+        found by its texts and image, provided that the file has as many copies as before.
+        """
+        in_row = self._by_row.get((fingerprint.texts, fingerprint.row), [])
+        if len(in_row) == 1:
+            return in_row[0]
+        candidates = self.candidates(fingerprint)
+        if len(candidates) == fingerprint.copies and 1 <= fingerprint.copy <= fingerprint.copies:
+            return candidates[fingerprint.copy - 1]
+        return None
+
+    def _find_mark(self, mark: str) -> int | None:
+        if mark not in self._index_of_mark:
+            self._index_of_mark[mark] = self.find(_parse_mark(mark))
+        return self._index_of_mark[mark]
 
 
 def content_checksums(pair: Pair) -> tuple[str, str]:
-    """Of its texts, and of its image's name, which is the same whether a box is chosen or not."""
+    """Returns checksums of a pair's texts and of its image's name, with any box left out."""
     parts = pair.caption, pair.foil, file_name(pair.image)
-    caption, foil, image = map(composed, parts)
-    return _checksum(11, caption, foil), image and _checksum(6, image)
+    caption, foil, image = map(compose_accents, parts)
+    return _checksum(11, caption, foil), _checksum(6, image) if image else ""
 
 
 def _row_checksums(table: Table) -> list[str]:
-    """No two are the same. Lists are left out, since they can be long."""
+    """Returns a distinct checksum for each row. Lists are left out, since they can be long."""
     columns = [table.labels(name) for name in table.columns if not table.holds_lists(name)]
     sums = [_checksum(11, *row) for _, *row in zip(table.frame.index, *columns, strict=True)]
     return [_checksum(8, *row) for row in zip(sums, _copies(sums), strict=True)]
@@ -139,14 +158,16 @@ def _checksum(length: int, *values: object) -> str:
 
 
 def _copies(items: Sequence[Hashable]) -> list[tuple[int, int]]:
-    """For each item, which of the equal ones it is, from 1, and how many there are."""
-    counts, seen, found = Counter(items), Counter[Hashable](), []
+    """Returns for each item which of the equal ones it is, from 1, and how many there are."""
+    totals = Counter(items)
+    so_far = Counter[Hashable]()
+    copies = []
     for item in items:
-        seen[item] += 1
-        found.append((seen[item], counts[item]))
-    return found
+        so_far[item] += 1
+        copies.append((so_far[item], totals[item]))
+    return copies
 
 
-def _place(mark: str) -> Fingerprint:
+def _parse_mark(mark: str) -> Fingerprint:
     texts, image, row, copy, copies = mark.split(".")
     return Fingerprint(texts, image, row, int(copy), int(copies))

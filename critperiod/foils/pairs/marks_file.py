@@ -11,17 +11,26 @@ from critperiod.tables.reading import table_of
 from critperiod.tables.table import quote
 
 _REJECT = "reject"
-_NEEDED, _OPTIONAL = ("mark", "caption", "foil"), ("id", "image", "copy", "copies")
+_REQUIRED_COLUMNS = ("mark", "caption", "foil")
+_OPTIONAL_COLUMNS = ("id", "image", "copy", "copies")
 
 
 def saved_marks(review: Review) -> str:
-    """With their texts, so that they cannot land on other pairs."""
+    """Returns the rejected pairs as JSON, with their texts, so that no mark lands on another."""
     rows = []
     for index in sorted(review.rejected):
-        pair, place = review.file.pairs[index], review.places[index]
-        row = {"id": pair.id, "caption": pair.caption, "foil": pair.foil, "mark": _REJECT}
-        copy = {"copy": place.copy, "copies": place.copies} if place.copies > 1 else {}
-        rows.append(row | ({"image": pair.image} if pair.image else {}) | copy)
+        pair, fingerprint = review.file.pairs[index], review.fingerprints[index]
+        row: dict[str, object] = {
+            "id": pair.id,
+            "caption": pair.caption,
+            "foil": pair.foil,
+            "mark": _REJECT,
+        }
+        if pair.image:
+            row["image"] = pair.image
+        if fingerprint.copies > 1:
+            row |= {"copy": fingerprint.copy, "copies": fingerprint.copies}
+        rows.append(row)
     return json.dumps(rows, indent=1, ensure_ascii=False)
 
 
@@ -29,20 +38,24 @@ def load_marks(review: Review, data: bytes, name: str) -> int:
     """Adds saved marks to those that there are. Returns how many fit none of these pairs."""
     with about(name):
         marked = _rejected_in(data)
-    with_id = {pair.id: index for index, pair in enumerate(review.file.pairs)}
-    found = []
-    for pair_id, place in marked:
-        index = with_id.get(pair_id)  # with the texts, it is surer than order or an image's path
-        alike = review.alike(place) or review.alike(place._replace(image=""))
-        found.append(index if index in alike else review.find(place))
-    review.reject(index for index in found if index is not None)
-    return found.count(None)
+    index_of_id = {pair.id: index for index, pair in enumerate(review.file.pairs)}
+    indices = []
+    for pair_id, fingerprint in marked:
+        # An id whose texts fit too is surer than the order of the copies, or an image's path.
+        index = index_of_id.get(pair_id)
+        candidates = review.candidates(fingerprint) or review.candidates(
+            fingerprint._replace(image="")
+        )
+        indices.append(index if index in candidates else review.find(fingerprint))
+    review.reject(index for index in indices if index is not None)
+    return indices.count(None)
 
 
 def _rejected_in(data: bytes) -> list[tuple[str, Fingerprint]]:
+    """Reads the id and the fingerprint of each rejected pair from a file of marks."""
     table = table_of(data, PAIRS, TableChoices())
-    columns = {role: table.find([role]) for role in (*_NEEDED, *_OPTIONAL)}
-    if lacking := [role for role in _NEEDED if not columns[role]]:
+    columns = {role: table.find([role]) for role in (*_REQUIRED_COLUMNS, *_OPTIONAL_COLUMNS)}
+    if lacking := [role for role in _REQUIRED_COLUMNS if not columns[role]]:
         raise CritperiodError(f"it holds no marks: it has no column {lacking[0]}")
     fields = {role: table.values(column) for role, column in columns.items() if column}
     marked = []
@@ -54,6 +67,8 @@ def _rejected_in(data: bytes) -> list[tuple[str, Fingerprint]]:
             raise CritperiodError(f"{table.place(row)} is marked {quote(mark)}, not keep or reject")
         if mark.strip().casefold() == _REJECT:
             content = content_checksums(Pair(pair_id, caption, foil, image.strip()))
-            copy, copies = (int(n) if n.isdecimal() and len(n) < 9 else 1 for n in numbers)
+            copy, copies = (
+                int(number) if number.isdecimal() and len(number) < 9 else 1 for number in numbers
+            )
             marked.append((pair_id.strip(), Fingerprint(*content, "", copy, copies)))
     return marked

@@ -1,4 +1,4 @@
-"""What the audit of someone's own pairs found, for programs and in words."""
+"""What the audit of a user's pairs found, for programs and in words."""
 
 from typing import Any
 
@@ -14,39 +14,52 @@ from critperiod.tables.selection import describe_columns, indices_by_label
 
 
 def audit_summary(file: PairFile, audit: PairAudit) -> dict[str, Any]:
+    """Returns the dictionary that `critperiod audit --json` prints."""
     changes = audit.table["change"].value_counts().sort_index().to_dict()
     summary = audit.counts() | {"changes": changes} | rules_summary(audit.blind)
-    summary |= {"note": unchecked(audit)} | file.columns.summary()
-    return summary | ({"by": breakdown(audit, file.labels)} if file.labels else {})
+    summary |= {"note": describe_limits(audit)} | file.columns.summary()
+    if file.labels:
+        summary["by"] = breakdown(audit, file.labels)
+    return summary
 
 
 def breakdown(audit: PairAudit, labels: list[str]) -> dict[str, dict[str, Any]]:
-    """The fitted rules still learn from the whole file."""
-    among = {label: np.array(indices) for label, indices in indices_by_label(labels).items()}
-    found = audit.rules.by_part(list(among.values()))
+    """Returns the counts and rules for each label. Fitted rules still learn from all pairs."""
+    parts = {label: np.array(indices) for label, indices in indices_by_label(labels).items()}
+    accuracies = audit.rules.by_part(list(parts.values()))
     return {
         label: audit.counts(indices) | rules_summary(blind)
-        for (label, indices), blind in zip(among.items(), found, strict=True)
+        for (label, indices), blind in zip(parts.items(), accuracies, strict=True)
     }
 
 
 def rules_summary(blind: dict[str, Accuracy]) -> dict[str, Any]:
+    """Returns the rules' accuracies, their intervals and the names of the flagged ones."""
     return {
-        "blind": {rule: found.value for rule, found in blind.items()},
-        "intervals": {rule: [found.low, found.high] for rule, found in blind.items()},
-        "flagged": [rule for rule, found in blind.items() if found.flagged],
+        "blind": {rule: result.value for rule, result in blind.items()},
+        "intervals": {rule: [result.low, result.high] for rule, result in blind.items()},
+        "flagged": [rule for rule, result in blind.items() if result.flagged],
     }
 
 
 def rules_table(audit: PairAudit) -> pd.DataFrame:
+    """Returns a row for each rule, with its accuracy and interval."""
     rows = [
-        (rule, f"Pick the text {RULES[rule]}", *found[:3], found.flagged)
-        for rule, found in audit.blind.items()
+        (
+            rule,
+            f"Pick the text {RULES[rule]}",
+            result.value,
+            result.low,
+            result.high,
+            result.flagged,
+        )
+        for rule, result in audit.blind.items()
     ]
     return pd.DataFrame(rows, columns=["rule", "description", "accuracy", "low", "high", "flagged"])
 
 
 def breakdown_table(by: dict[str, dict[str, Any]]) -> pd.DataFrame:
+    """Returns a `breakdown` as a table, with a row for each part."""
     rows = [
         {"part": label, "pairs": part["pairs"], "same_words": part["same_words"]}
         | part["blind"]
@@ -57,28 +70,30 @@ def breakdown_table(by: dict[str, dict[str, Any]]) -> pd.DataFrame:
 
 
 def describe_flagged(part: dict[str, Any]) -> str:
-    """From a dictionary with `blind` and `flagged`."""
-    found = (
+    """Lists the flagged rules and their accuracies, from a `rules_summary`."""
+    phrases = (
         f"{rule.replace('_', ' ')} {percent(part['blind'][rule], 1)}" for rule in part["flagged"]
     )
-    return ", ".join(found) or "none"
+    return ", ".join(phrases) or "none"
 
 
-def unchecked(audit: PairAudit) -> str:
+def describe_limits(audit: PairAudit) -> str:
+    """Says what the audit did not check, so that "not flagged" is not read as "fair"."""
     if LANGUAGE_RULES[0] in audit.blind:
-        left = "truth unchecked. Another language model may find more."
+        limits = "truth unchecked. Another language model may find more."
     else:
-        left = "truth, grammar and plausibility unchecked."
+        limits = "truth, grammar and plausibility unchecked."
     if any(audit.blind[rule].high < 0.5 for rule in FITTED_RULES):
-        left += (
+        limits += (
             " A rule that learns from the other pairs can fall below chance when they are well "
             "balanced, which gives nothing away."
         )
-    return f"“Not flagged” is not “fair”: the audit leaves {left}"
+    return f"“Not flagged” is not “fair”: the audit leaves {limits}"
 
 
 def judge_pairs(audit: PairAudit) -> str:
-    flagged = {rule: found.value for rule, found in audit.blind.items() if found.flagged}
+    """Says how many rules are flagged, and how well the strongest does."""
+    flagged = {rule: result.value for rule, result in audit.blind.items() if result.flagged}
     if not flagged:
         return "No text-only rule is flagged."
     rule = max(flagged, key=lambda rule: abs(flagged[rule] - 0.5))
@@ -96,6 +111,7 @@ def describe_subset(kept: int, pairs: int) -> str:
 
 
 def audit_text(summary: dict[str, Any]) -> str:
+    """Returns an `audit_summary` as the text that `critperiod audit` prints."""
     counts = {key: value for key, value in summary.items() if isinstance(value, int)}
     changes = ", ".join(f"{count:,} {kind}" for kind, count in summary["changes"].items())
     lines = [*describe_columns(summary), ""]
@@ -106,9 +122,9 @@ def audit_text(summary: dict[str, Any]) -> str:
     lines += ["", "Accuracy without the image (ties count half, 95% intervals). Pick the text"]
     width = 2 + max(len(RULES[rule]) for rule in summary["blind"])
     for rule, value in summary["blind"].items():
-        shown = share_with_interval(value, *summary["intervals"][rule])
+        share = share_with_interval(value, *summary["intervals"][rule])
         flag = "  FLAGGED" if rule in summary["flagged"] else ""
-        lines.append(f"  {RULES[rule]:{width}}{shown}{flag}")
+        lines.append(f"  {RULES[rule]:{width}}{share}{flag}")
     if "by" in summary:
         lines += ["", "Pairs, and the flagged rules, of each part"]
         lines += [

@@ -1,4 +1,4 @@
-"""A model's scores on someone's own pairs: which pairs can have one, and the result as a table."""
+"""Scores a user's pairs with a pretrained model, after joining them to their images."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -24,11 +24,12 @@ class PairsWithImages(NamedTuple):
 
     file: PairFile
     images: JoinedImages
-    complete: list[int]  # the pairs that have all their images
-    problem: str  # with the others, if there are any
+    complete: list[int]  # the indices of the pairs that have all their images
+    problem: str  # what is wrong with the other pairs; empty if there are none
 
     @property
     def pairs(self) -> list[Pair]:
+        """The pairs that have all their images."""
         return [self.file.pairs[index] for index in self.complete]
 
 
@@ -38,12 +39,12 @@ class ModelScores:
 
     name: str
     scored: GroupScores
-    revision: str = ""  # of the model, if it was run here
+    revision: str = ""  # the model's revision, if it was run here
     notes: tuple[str, ...] = ()
-    pairs: list[Pair] | None = None  # of its ids, if the model was run here
+    pairs: list[Pair] | None = None  # the pair of each id, if the model was run here
 
     def table(self, pairs: list[Pair] | None = None) -> pd.DataFrame:
-        """Wide rows that can be read as scores again. `pairs` are those of its ids."""
+        """Returns rows that can be read as scores again, with the texts of `pairs` if given."""
         table = self.scored.table().assign(passes=narrowest_lead(self.scored.scores) > 0)
         if pairs:
             texts = pd.DataFrame(pairs).drop(columns="id")
@@ -52,10 +53,11 @@ class ModelScores:
 
 
 def join_images(file: PairFile, files: ImageFiles) -> PairsWithImages:
+    """Finds each pair's images among `files`, or inside the pairs' own file."""
     if not any(pair.image for pair in file.pairs):
         raise AmbiguousInput(f"which column names the images? {file.table.preview()}", "image")
-    for column in () if file.choices.box else file.columns.ignored:
-        if PAIRS.role_of(column) == "box":
+    for column in file.columns.ignored:
+        if not file.choices.box and PAIRS.role_of(column) == "box":
             raise AmbiguousInput(
                 f"should the images be cropped to {quote(column)}? Choose it as the box if it "
                 "holds x, y, width and height in pixels, or else choose none.",
@@ -63,47 +65,58 @@ def join_images(file: PairFile, files: ImageFiles) -> PairsWithImages:
             )
     sides = 2 if any(pair.foil_image for pair in file.pairs) else 1
     names = [(pair.image, pair.foil_image)[:sides] for pair in file.pairs]
-    images = files.join((name for both in names for name in both), file.images)
-    lacking = {i: name for i, both in enumerate(names) for name in both if name in images.missing}
+    images = files.join((name for pair_names in names for name in pair_names), file.images)
+    missing_by_pair = {
+        index: name
+        for index, pair_names in enumerate(names)
+        for name in pair_names
+        if name in images.missing
+    }
     problem = ""
-    if lacking:
-        index, name = next(iter(lacking.items()))
+    if missing_by_pair:
+        index, name = next(iter(missing_by_pair.items()))
         problem = (
-            f"Pairs with no image: {len(lacking):,}. "
+            f"Pairs with no image: {len(missing_by_pair):,}. "
             f"The first is id {quote(file.pairs[index].id)}. {images.missing[name]}"
         )
-    return PairsWithImages(
-        file, images, [i for i in range(len(names)) if i not in lacking], problem
-    )
+    complete = [index for index in range(len(names)) if index not in missing_by_pair]
+    return PairsWithImages(file, images, complete, problem)
 
 
 def scores_of(file: PairFile, indices: list[int], scores: Floats) -> GroupScores:
-    """`scores` are those of the pairs at these indices."""
-    pairs, rows = [file.pairs[i] for i in indices], [file.rows[i] for i in indices]
+    """Gives the `scores` of the pairs at these indices their ids, texts, images and labels."""
+    pairs = [file.pairs[index] for index in indices]
+    rows = [file.rows[index] for index in indices]
     _, sets = set_names(file.table)
-    keys = [key_of(sets[row] if sets else "", p.id) for p, row in zip(pairs, rows, strict=True)]
-    labels = [file.labels[index] for index in indices if file.labels]
-    texts, images = [[p.caption, p.foil] for p in pairs], [p.image for p in pairs]
+    keys = [
+        key_of(sets[row] if sets else "", pair.id) for pair, row in zip(pairs, rows, strict=True)
+    ]
+    labels = [file.labels[index] for index in indices] if file.labels else []
+    texts = [[pair.caption, pair.foil] for pair in pairs]
+    images = [pair.image for pair in pairs]
     return named_scores(keys, scores, labels, texts, images, units_of(pairs, rows))
 
 
 def score_pairs(
-    source: ModelFiles, pictured: PairsWithImages, device: str, on_progress: Progress
+    source: ModelFiles, with_images: PairsWithImages, device: str, on_progress: Progress
 ) -> ModelScores:
-    """With two images if every foil has one of its own. A note counts the pairs left out."""
-    pairs = pictured.pairs
+    """Runs a model on the pairs that have their images. A note counts those that it leaves out.
+
+    Each pair is scored with two images if every foil has one of its own, and otherwise with one.
+    """
+    pairs = with_images.pairs
     sides = 2 if all(pair.foil_image for pair in pairs) else 1
     names = [(pair.image, pair.foil_image)[:sides] for pair in pairs]
     texts = [(pair.caption, pair.foil) for pair in pairs]
-    found = Scoring(source, pictured.images, device, on_progress).logits(names, texts)
+    logits = Scoring(source, with_images.images, device, on_progress).logits(names, texts)
 
-    unreadable = np.isnan(found.values).any((1, 2))
-    cut_alike = found.cut_alike & ~unreadable
+    unreadable = np.isnan(logits.values).any((1, 2))
+    cut_alike = logits.cut_alike & ~unreadable
     notes = []
     if answers_questions(source):
         notes.append(f'A score is yes less no, as log-probabilities, to "{question_about("…")}"')
-    if found.cut:
-        notes.append(f"Texts that were cut to the length that the model reads: {found.cut:,}.")
+    if logits.cut:
+        notes.append(f"Texts that were cut to the length that the model reads: {logits.cut:,}.")
     if cut_alike.any():
         notes.append(
             f"Unscorable pairs, which differ only past the cut: {cut_alike.sum():,}. "
@@ -112,11 +125,11 @@ def score_pairs(
     if unreadable.any():
         notes.append(
             f"Pairs left out because an image cannot be read: {unreadable.sum():,}. "
-            + next(iter(found.unreadable.values()))
+            + next(iter(logits.unreadable.values()))
         )
     usable = np.flatnonzero(~(unreadable | cut_alike))
     if not len(usable):
         raise CritperiodError(" ".join(["No pair can be scored.", *notes]))
-    pictured = pictured._replace(complete=[pictured.complete[index] for index in usable])
-    scored = scores_of(pictured.file, pictured.complete, found.values[usable])
-    return ModelScores(source.name, scored, source.revision, tuple(notes), pictured.pairs)
+    with_images = with_images._replace(complete=[with_images.complete[index] for index in usable])
+    scored = scores_of(with_images.file, with_images.complete, logits.values[usable])
+    return ModelScores(source.name, scored, source.revision, tuple(notes), with_images.pairs)

@@ -7,7 +7,7 @@ from critperiod.world.randomness import generator
 
 
 def example_scores(groups: Groups) -> GroupScores:
-    """A solver that sees color and position but no shape, with noise, rounded so that some tie."""
+    """Scores groups as a noisy solver that sees no shape would, rounded so that some tie."""
     noise = generator("example scores").normal(0, 0.2, (len(groups), 2, 2))
-    scores = (0.5 * holds(groups, shape=False) + noise).round(2) + 0.0  # no negative zero
+    scores = (0.5 * holds(groups, shape=False) + noise).round(2) + 0.0  # + 0.0 turns -0.0 into 0.0
     return GroupScores([str(index) for index in range(len(groups))], scores)

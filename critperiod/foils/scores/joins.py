@@ -7,29 +7,31 @@ from typing import NamedTuple, Self
 from critperiod.errors import CritperiodError
 from critperiod.foils.pairs.marks import Fingerprint, Review
 from critperiod.foils.pairs.scoring import scores_of
-from critperiod.foils.pairs.words import composed
+from critperiod.foils.pairs.words import compose_accents
 from critperiod.foils.scores.reading import GroupScores, set_names
 from critperiod.tables.table import quote
 
 
 class PairListing(NamedTuple):
-    """The pairs of a review in their order, as someone who scored them found them."""
+    """A review's pairs in their order, and which were kept, at one moment."""
 
     ids: list[str]
     has_id_column: bool
-    places: list[Fingerprint]
+    fingerprints: list[Fingerprint]
     kept: list[int]
 
     @classmethod
     def of(cls, review: Review) -> Self:
         ids = [pair.id for pair in review.file.pairs]
-        return cls(ids, "id" in review.file.columns.taken, review.places, review.kept)
+        return cls(ids, "id" in review.file.columns.taken, review.fingerprints, review.kept)
 
 
 class JoinedScores(NamedTuple):
-    scored: GroupScores  # of the kept pairs, as their file describes them
-    indices: list[int]  # of those pairs
-    by_order: bool  # or else by id
+    """The scores of the kept pairs."""
+
+    scored: GroupScores  # with the ids, texts and labels that the pairs' file gives
+    indices: list[int]  # the pair of each score
+    by_order: bool  # whether they were matched by order, and not by id
 
 
 def join_scores(
@@ -37,46 +39,55 @@ def join_scores(
 ) -> JoinedScores:
     """Gives each kept pair its scores.
 
-    Scores that only count their rows are for the pairs as they were listed `at_upload`, so no later
-    mark or choice of columns moves them.
+    Scores whose ids do not name the pairs are matched by order, to the pairs as they were listed
+    `at_upload`. So no later mark or choice of columns moves them.
     """
-    file, now = review.file, PairListing.of(review)
+    file = review.file
+    now = PairListing.of(review)
     if scored.set_name and scored.set_name not in set_names(file.table)[1]:
         raise CritperiodError(f"these scores are for the exported groups {scored.set_name}")
-    found, by_order = _find_pairs(scored, review, now, at_upload or now)
-    row_of = {index: row for row, index in enumerate(found) if index is not None}
+    pair_of_row, by_order = _find_pairs(scored, review, now, at_upload or now)
+    row_of = {index: row for row, index in enumerate(pair_of_row) if index is not None}
     if not row_of:
         raise CritperiodError("they were uploaded for pairs from other rows or columns")
     pairs = {scored.ids[row]: file.pairs[index] for index, row in row_of.items()}
     scored.check_texts({key: [pair.caption, pair.foil] for key, pair in pairs.items()})
     kept = set(now.kept)
-    if not (indices := [index for index in row_of if index in kept]):
+    indices = [index for index in row_of if index in kept]
+    if not indices:
         raise CritperiodError("you rejected all their pairs")
     rows = [row_of[index] for index in indices]
     joined = scores_of(file, indices, scored.scores[rows])
-    labels = joined.labels or [scored.labels[row] for row in rows if scored.labels]
-    return JoinedScores(replace(joined, labels=labels), indices, by_order)
+    if scored.labels and not joined.labels:
+        joined = replace(joined, labels=[scored.labels[row] for row in rows])
+    return JoinedScores(joined, indices, by_order)
 
 
 def _find_pairs(
     scored: GroupScores, review: Review, now: PairListing, then: PairListing
 ) -> tuple[Sequence[int | None], bool]:
-    """For each row of the scores, its pair's present index, and whether their order decided."""
-    named, earlier = _by_id(scored, now), _by_id(scored, then)
+    """Returns the present index of each row's pair, and whether the rows' order decided that."""
+    by_id_now = _by_id(scored, now)
+    earlier = _by_id(scored, then)
     have_ids = now.has_id_column and then.has_id_column
-    by_order = not earlier and (not scored.has_ids or (_counts_rows(scored) and not have_ids))
+    by_order = not earlier and (not scored.has_ids or (_has_row_numbers(scored) and not have_ids))
     if by_order:
         earlier = _by_order(scored, then)
-    tied: Sequence[int | None] = earlier
-    if then.places != now.places:
-        tied = [review.find(then.places[index]) for index in earlier]
-    if named and any(old not in (new, None) for old, new in zip(tied, named, strict=False)):
+    # Where the pairs that the scores were uploaded for are now.
+    from_upload: Sequence[int | None] = earlier
+    if then.fingerprints != now.fingerprints:
+        from_upload = [review.find(then.fingerprints[index]) for index in earlier]
+    if by_id_now and any(
+        old not in (new, None) for old, new in zip(from_upload, by_id_now, strict=False)
+    ):
         raise CritperiodError(
             "with this Id column they would move to other pairs. Choose the earlier column, or "
             "forget the scores and upload them again"
         )
-    if named or tied:
-        return named or tied, by_order and not named
+    if by_id_now:
+        return by_id_now, False
+    if from_upload:
+        return from_upload, by_order
     if by_order:
         raise CritperiodError(
             "they have no ids that name your pairs, and cannot be matched by order: they have "
@@ -84,39 +95,42 @@ def _find_pairs(
             "kept when they were uploaded. Keep the pairs that they are for, then forget the "
             "scores and upload them again"
         )
-    known = set(map(composed, now.ids))
-    strange = next(key for key in scored.ids if composed(key) not in known)
-    raise CritperiodError(f"id {quote(strange)} is not among your pairs")
+    known = set(map(compose_accents, now.ids))
+    unknown = next(key for key in scored.ids if compose_accents(key) not in known)
+    raise CritperiodError(f"id {quote(unknown)} is not among your pairs")
 
 
-def _counts_rows(scored: GroupScores) -> bool:
+def _has_row_numbers(scored: GroupScores) -> bool:
     """Whether the ids count from 0, or from 1 as R and spreadsheets do.
 
     With texts beside them, ids from 1 are taken as ids, since a wrong join would then be noticed.
     """
     count = len(scored.ids)
-    from_zero, from_one = ([str(first + row) for row in range(count)] for first in (0, 1))
+    from_zero = [str(row) for row in range(count)]
+    from_one = [str(row + 1) for row in range(count)]
     return scored.ids == from_zero or (scored.ids == from_one and not scored.texts)
 
 
 def _by_id(scored: GroupScores, listing: PairListing) -> list[int]:
-    """The pairs that the scores name. Empty unless each row names one.
+    """Returns the pairs that the scores' ids name, or nothing unless each row names one.
 
-    Beside pairs with no id column, the ids 0, 1, 2 and so on may only count an export's rows.
+    If the pairs have no id column, the ids 0, 1, 2 and so on may be the row numbers of an export,
+    so they name nothing.
     """
-    if not scored.has_ids or (_counts_rows(scored) and not listing.has_id_column):
+    if not scored.has_ids or (_has_row_numbers(scored) and not listing.has_id_column):
         return []
-    index_of = {composed(key): index for index, key in enumerate(listing.ids)}
-    found = [index_of[key] for key in map(composed, scored.ids) if key in index_of]
-    return found if len(found) == len(scored.ids) else []
+    index_of = {compose_accents(key): index for index, key in enumerate(listing.ids)}
+    indices = [index_of[key] for key in map(compose_accents, scored.ids) if key in index_of]
+    return indices if len(indices) == len(scored.ids) else []
 
 
 def _by_order(scored: GroupScores, listing: PairListing) -> list[int]:
-    """The kept pairs, or the file's first ones. Empty if the count of the scores fits neither."""
-    count, whole = len(scored.ids), len(listing.ids)
+    """Returns the kept pairs or the file's first ones, or nothing if the count fits neither."""
+    count, total = len(scored.ids), len(listing.ids)
     if count == len(listing.kept):
         return listing.kept
-    # Row numbers may stop early. Where pairs were rejected, they may as well count an older export.
-    may_stop_early = scored.has_ids and (len(listing.kept) == whole or bool(scored.texts))
+    # Numbered scores may cover only the file's start. But if pairs were rejected, they may as well
+    # be for an older export, unless their texts show otherwise.
+    may_stop_early = scored.has_ids and (len(listing.kept) == total or bool(scored.texts))
     is_start = may_stop_early and listing.ids[:count] == scored.ids
-    return list(range(count)) if count == whole or is_start else []
+    return list(range(count)) if count == total or is_start else []

@@ -1,4 +1,4 @@
-"""Models' metrics on a set of groups, in numbers and in words. The unit is a caption."""
+"""A model's metrics as a dictionary for programs, and in words."""
 
 import math
 from collections.abc import Mapping
@@ -11,9 +11,9 @@ from critperiod.analysis.scores import CHANCE, Floats
 from critperiod.foils.scores.metrics import (
     EVERY_FOIL,
     Units,
+    has_tie,
     scores_by_part,
     summarize_scores,
-    tied,
 )
 from critperiod.foils.scores.reading import GroupScores
 from critperiod.tables.selection import describe_columns
@@ -22,51 +22,55 @@ _METRICS = (*CHANCE, EVERY_FOIL)
 
 
 def scores_summary(scored: GroupScores) -> dict[str, Any]:
+    """Returns the metrics of all groups and, if they have labels, of each part."""
     summary = _metrics_summary(scored.scores, scored.units) | {"set": scored.set_name or None}
-    if not (by := {label: _metrics_summary(*its) for label, its in scores_by_part(scored).items()}):
+    parts = {
+        label: _metrics_summary(scores, units)
+        for label, (scores, units) in scores_by_part(scored).items()
+    }
+    if not parts:
         return summary
     macro = {
-        name: None if summary[name] is None else fmean(part[name] for part in by.values())
+        name: None if summary[name] is None else fmean(part[name] for part in parts.values())
         for name in _METRICS
     }
-    return summary | {"by": by, "macro": macro}
+    return summary | {"by": parts, "macro": macro}
 
 
 def _metrics_summary(scores: Floats, units: Units) -> dict[str, Any]:
-    """What needs a second image is None without one."""
-    found = {row["metric"]: row for row in summarize_scores(scores, units).to_dict("records")}
-    found.setdefault(EVERY_FOIL, found["one_sided"])  # where each caption has one foil
-    values = {name: found[name]["value"] if name in found else None for name in _METRICS}
+    """Returns every metric and its interval. With one image, those that need two are None."""
+    rows = {row["metric"]: row for row in summarize_scores(scores, units).to_dict("records")}
+    rows.setdefault(EVERY_FOIL, rows["one_sided"])  # where each caption has one foil
+    values = {name: rows[name]["value"] if name in rows else None for name in _METRICS}
     intervals = {
-        name: [found[name]["low"], found[name]["high"]] if name in found else None
-        for name in _METRICS
+        name: [rows[name]["low"], rows[name]["high"]] if name in rows else None for name in _METRICS
     }
     return {
         "groups": len(scores),
         "captions": len(set(units)) if units else len(scores),
         **values,
-        "ties": int(tied(scores).sum()),
+        "ties": int(has_tie(scores).sum()),
         "intervals": intervals,
     }
 
 
 def describe_metric(metric: str, value: float, low: float, high: float) -> tuple[str, str]:
-    """A value and its interval, in words. Margins come on any scale, so they keep three digits."""
-    shown, start, end = (
-        f"{n:.3g}".replace("-", "−") if metric == "margin" else percent(n, 1)
-        for n in (value, low, high)
+    """Returns a value and its interval as texts. Margins have any scale, and keep three digits."""
+    written, start, end = (
+        f"{number:.3g}".replace("-", "−") if metric == "margin" else percent(number, 1)
+        for number in (value, low, high)
     )
-    return shown, "no interval" if math.isnan(low) else f"[{start}, {end}]"
+    return written, "no interval" if math.isnan(low) else f"[{start}, {end}]"
 
 
 def describe_scores(scores: Floats) -> str:
-    """One pair's, as (image, caption), with enough digits to show which is higher."""
+    """Words one pair's scores, as (image, caption), with enough digits to show the higher one."""
     rows = ["caption {}, foil {}".format(*tell_apart(row, [(0, 1)])) for row in scores.tolist()]
     return "; with the foil's image, ".join(rows) + "."
 
 
 def describe_difference(row: Mapping[Any, Any]) -> str:
-    """A row of a comparison, in percentage points."""
+    """Words one metric's row of a comparison, in percentage points."""
     delta, low, high = (
         f"{100 * row[key]:+z.1f}".replace("-", "−") for key in ("delta", "low", "high")
     )
@@ -74,17 +78,19 @@ def describe_difference(row: Mapping[Any, Any]) -> str:
 
 
 def describe_overlap(comparison: dict[str, Any]) -> str:
+    """Says how many groups a comparison rests on, and how many it leaves out."""
     left_out = f"; {comparison['unmatched']:,} are left out" if comparison["unmatched"] else ""
     return f"the {comparison['groups']:,} that both scored{left_out}"
 
 
 def shown_metrics(summary: dict[str, Any]) -> list[str]:
-    """Those that it has. Where each caption has one foil, beating every foil says nothing new."""
+    """Returns the metrics worth showing: every_foil only if some caption has several foils."""
     names = [name for name, interval in summary["intervals"].items() if interval]
-    return [n for n in names if n != EVERY_FOIL or summary["captions"] < summary["groups"]]
+    return [name for name in names if name != EVERY_FOIL or summary["captions"] < summary["groups"]]
 
 
 def scores_text(summary: dict[str, Any]) -> str:
+    """Returns a summary as the text that `critperiod score` prints."""
     lines = describe_columns(summary)
     if model := summary.get("model"):
         lines.append(f"Model: {model['name']}, revision {model['revision'][:7]}.")
@@ -99,23 +105,24 @@ def scores_text(summary: dict[str, Any]) -> str:
         lines += ["", f"{label!r}: {counted(part['groups'], 'group')}", *_metric_lines(part, names)]
     if macro := summary.get("macro"):
         lines += ["", "Macro: the mean of the parts"]
-        lines += [f"{n:12}{describe_metric(n, macro[n], 0, 0)[0]:>8}" for n in names]
-    if against := summary.get("against"):
+        lines += [f"{name:12}{describe_metric(name, macro[name], 0, 0)[0]:>8}" for name in names]
+    if comparison := summary.get("against"):
         lines += [
             "",
-            f"Against {against['name']}, on {describe_overlap(against)}:",
-            *against["notes"],
+            f"Against {comparison['name']}, on {describe_overlap(comparison)}:",
+            *comparison["notes"],
         ]
         lines += [
             f"{metric:12}{percent(row['first'], 1):>8} against {percent(row['second'], 1):>6}  "
             + describe_difference(row)
-            for metric, row in against["metrics"].items()
+            for metric, row in comparison["metrics"].items()
         ]
     return "\n".join(lines)
 
 
 def _metric_lines(summary: dict[str, Any], names: list[str]) -> list[str]:
-    return [
-        "{:12}{:>8}  {}".format(n, *describe_metric(n, summary[n], *summary["intervals"][n]))
-        for n in names
-    ]
+    lines = []
+    for name in names:
+        value, interval = describe_metric(name, summary[name], *summary["intervals"][name])
+        lines.append(f"{name:12}{value:>8}  {interval}")
+    return lines

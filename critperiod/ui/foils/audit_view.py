@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from critperiod.charts.foils import rules_chart
-from critperiod.foils.pairs import report as report
+from critperiod.foils.pairs import report
 from critperiod.foils.pairs.audit import PairAudit
 from critperiod.foils.pairs.marks import Review
 from critperiod.ui.foils.results import show_table
@@ -16,7 +16,8 @@ from critperiod.ui.shared.cache import cached_for_workspace
 from critperiod.ui.shared.figures import offer_files, show_figure
 from critperiod.ui.shared.page import as_is
 
-_FIGURES = {
+# The counts that stand above the chart, each with its label and its help.
+_COUNTS = {
     "pairs": ("Pairs", None),
     "same_words": ("Same words", "In lower case, split at spaces and punctuation, in any order."),
     "identical": ("Foil equals caption", "The same words in the same order."),
@@ -28,33 +29,46 @@ _FIGURES = {
 def show_audit(
     review: Review, audit: PairAudit, key: Hashable, name: str, model: str, preface: str
 ) -> None:
-    """`key` changes whenever the audit or its parts do."""
-    labels, kept, whole = review.file.labels, review.kept, len(audit.pairs)
-    about = f"{name}, {whole:,} pairs"
-    views = {"kept": f"The {len(kept):,} kept", "all": f"All {whole:,}"}
+    """Shows an audit's headline, counts and rules, and its breakdown if the pairs have labels.
+
+    `key` is for caching, and must change whenever the audit or its parts do. `name` is the file's,
+    `model` names the language model if there is one, and `preface` opens the headline.
+    """
+    labels = review.file.labels
+    kept = review.kept
+    total = len(audit.pairs)
+    source = f"{name}, {total:,} pairs"
+    views = {"kept": f"The {len(kept):,} kept", "all": f"All {total:,}"}
     with st.container():
-        if 0 < len(kept) < whole and url.view(views, "pairs") == "kept":
-            about, key = f"{name}, the {len(kept):,} kept of {whole:,} pairs", (key, tuple(kept))
-            labels = [labels[index] for index in kept if labels]
+        if 0 < len(kept) < total and url.view(views, "pairs") == "kept":
+            source = f"{name}, the {len(kept):,} kept of {total:,} pairs"
+            key = key, tuple(kept)
+            if labels:
+                labels = [labels[index] for index in kept]
             with st.spinner("Auditing…"):
                 audit = cached_for_workspace("kept", key, partial(audit.within, kept))
     counts = audit.counts()
     st.info(preface + as_is(report.judge_pairs(audit)), icon=":material/search:")
     for column, (count, (label, hint)) in zip(
-        st.columns(len(_FIGURES)), _FIGURES.items(), strict=True
+        st.columns(len(_COUNTS)), _COUNTS.items(), strict=True
     ):
         column.metric(label, f"{counts[count]:,}", help=hint)
 
     rules = report.rules_table(audit)
     legend = (
-        f"{about}. Ties count half; bars are 95% intervals. A rule is flagged when it is 5 points "
+        f"{source}. Ties count half; bars are 95% intervals. A rule is flagged when it is 5 points "
         "or more from chance, with p < 0.01. Which words are likelier in captions is learned from "
         "other pairs only, and counts only above chance."
-    ) + (model and f" The language model is {model}.")
+    )
+    if model:
+        legend += f" The language model is {model}."
     show_figure(rules_chart(rules), rules, "rules", legend)
-    st.markdown(report.unchecked(audit))
+    st.markdown(report.describe_limits(audit))
     if labels:
         parts = cached_for_workspace("parts", key, lambda: report.breakdown(audit, labels))
-        rows = [(part, f"{p['pairs']:,}", report.describe_flagged(p)) for part, p in parts.items()]
+        rows = [
+            (label, f"{part['pairs']:,}", report.describe_flagged(part))
+            for label, part in parts.items()
+        ]
         show_table(pd.DataFrame(rows, columns=["Part", "Pairs", "Flagged rules"]))
-        offer_files(None, report.breakdown_table(parts), "parts", f"{about}, part by part.")
+        offer_files(None, report.breakdown_table(parts), "parts", f"{source}, part by part.")

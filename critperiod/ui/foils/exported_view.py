@@ -20,7 +20,7 @@ from critperiod.foils.families.winoground import (
 )
 from critperiod.foils.pairs.scoring import ModelScores, score_pairs
 from critperiod.foils.scores.example import example_scores
-from critperiod.foils.scores.metrics import metrics_of, narrowest_lead, tied
+from critperiod.foils.scores.metrics import has_tie, metrics_of, narrowest_lead
 from critperiod.foils.scores.reading import GroupScores
 from critperiod.foils.scores.report import describe_scores
 from critperiod.pretrained.architectures import ANY_ANSWERER
@@ -44,72 +44,83 @@ _ORDERS = {"worst": "Worst first", "ties": "Ties first", "file": "As in the file
 
 
 def show_exported() -> None:
+    """Shows the view Our groups of the page Your model."""
     spec = pick_study(needs=ANYTHING).spec
     with st.sidebar:
         chosen = GroupSet(spec.world, *pick_family(spec))
         count = url.number("Groups", "count", range(1, 1025), spec.evaluation.groups)
         size = url.select("Image size", "size", _SIZES, 224, show=lambda n: f"{n} × {n} pixels")
-    offers = _send_and_receive(chosen, count, size)
-    if offers:
-        result = results.pick_result(offers)
-        its_set = _set_of(result, offers.get(result.name), chosen, count)
+    sources = _export_and_import(chosen, count, size)
+    if sources:
+        result = results.pick_result(sources)
+        scored_set = _find_scored_set(result, sources.get(result.name), chosen, count)
     else:
         stop_if_lost("scores")
         st.info(
             "**These are made-up example scores**, from a noisy shortcut that cannot see shape."
         )
-        result, its_set = ModelScores("Example", example_scores(chosen.groups(count))), chosen
+        result, scored_set = ModelScores("Example", example_scores(chosen.groups(count))), chosen
 
     scored = result.scored
-    numbers, example = st.columns([1.35, 1], gap="large")
-    with numbers:
+    metrics_column, group_column = st.columns([1.35, 1], gap="large")
+    with metrics_column:
         results.show_metrics(result)
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            row = _in_order(scored, *pick_place("Show a group", _ORDERS, len(scored.ids)))
-        pictured = its_set is not None and url.toggle("With the set's images", "images", True)
-    with example:
-        _show_group(result, row, its_set if pictured else None)
+            row = _row_at(scored, *pick_place("Show a group", _ORDERS, len(scored.ids)))
+        with_images = scored_set is not None and url.toggle("With the set's images", "images", True)
+    with group_column:
+        _show_group(result, row, scored_set if with_images else None)
     results.show_parts(result)
-    shipped = (shipped_results(name).get(its_set.name) for name in SCORERS if offers and its_set)
-    results.show_comparison(result, offers, [each for each in shipped if each])
+    shipped = []
+    if sources and scored_set:
+        by_model = (shipped_results(name).get(scored_set.name) for name in SCORERS)
+        shipped = [scores for scores in by_model if scores]
+    results.show_comparison(result, sources, shipped)
 
 
-def _send_and_receive(chosen: GroupSet, count: int, size: int) -> results.ScoreSources:
-    export, bring = st.columns(2, border=True)
-    with export:
-        st.markdown(f"**1. Export** {_in_words(chosen, count)}, laid out as in Winoground.")
+def _export_and_import(chosen: GroupSet, count: int, size: int) -> results.ScoreSources:
+    """Shows the download of the groups and the ways to score them. Returns the scores so far."""
+    export_column, import_column = st.columns(2, border=True)
+    with export_column:
+        st.markdown(f"**1. Export** {_describe_set(chosen, count)}, laid out as in Winoground.")
         name = f"{chosen.split}-{chosen.family}.zip"
         download("Download ZIP", lambda: zip_groups(chosen, count, size), name, key="export_groups")
         st.caption(
             f"Fill in its `{TEMPLATE}`, or use each `key` of `{METADATA}` as the id. Then the "
             "scores find these images by themselves."
         )
-    with bring:
+    with import_column:
         label = "**2. Bring the scores back**, as `id,c0_i0,c0_i1,c1_i0,c1_i1`"
         files = results.upload_scores(label, "scores")
-        outcomes = run_models(
+        model_scores = run_models(
             f"Or score them here, with a CLIP-like model or {ANY_ANSWERER}",
             SCORERS["SigLIP"].model,
             "Score",
             f"scores of {count} groups of {chosen.name} at {size} pixels",
-            lambda source, show: score_pairs(
-                source, exported_pairs(chosen, count, size), "auto", show
+            lambda model, show: score_pairs(
+                model, exported_pairs(chosen, count, size), "auto", show
             ),
             several=True,
         )
-    return {**files, **outcomes}
+    return {**files, **model_scores}
 
 
-def _set_of(result: ModelScores, offer: object, chosen: GroupSet, count: int) -> GroupSet | None:
-    """The set that the scores name. If they name none, the visitor is asked."""
-    scored, said = result.scored, current_workspace().set_names
-    digest = offer.digest if isinstance(offer, Upload) else ""
-    name = scored.set_name or said.get(digest, "")
-    most = MAX_GROUPS if name else count
-    if strange := [each for each in scored.ids if not _is_index(each, most)]:
-        among = f"set {name}" if name else _in_words(chosen, count)
+def _find_scored_set(
+    result: ModelScores, source: object, chosen: GroupSet, count: int
+) -> GroupSet | None:
+    """Returns the set that the scores are for, or None if their images cannot be shown.
+
+    If the scores name no set, the visitor is asked whether they are for the `chosen` one.
+    """
+    scored = result.scored
+    confirmed = current_workspace().set_names
+    digest = source.digest if isinstance(source, Upload) else ""
+    name = scored.set_name or confirmed.get(digest, "")
+    limit = MAX_GROUPS if name else count
+    if unknown_ids := [key for key in scored.ids if not _is_index(key, limit)]:
+        among = f"set {name}" if name else _describe_set(chosen, count)
         st.caption(
-            as_is(f"Id {quote(strange[0])} is not among the {among}, so there are no images.")
+            as_is(f"Id {quote(unknown_ids[0])} is not among the {among}, so there are no images.")
         )
         return None
     if not name:
@@ -118,27 +129,32 @@ def _set_of(result: ModelScores, offer: object, chosen: GroupSet, count: int) ->
             "did you export? Choose them in the sidebar, and confirm.",
             icon=":material/help:",
         )
-        label = f"They are for the {_in_words(chosen, count)}"
-        st.button(label, type="primary", on_click=said.update, args=[{digest: chosen.name}])
+        label = f"They are for the {_describe_set(chosen, count)}"
+        st.button(label, type="primary", on_click=confirmed.update, args=[{digest: chosen.name}])
         return None
-    found = find_set(name, [chosen.world]) or find_set(name, _known_worlds())
-    if found is None:
+    group_set = find_set(name, [chosen.world]) or find_set(name, _known_worlds())
+    if group_set is None:
         st.warning(as_is(f"No study here has the set {name}, so there are no images."))
         return None
     exported = max(count, 1 + max(map(int, scored.ids)))
     for unscored in describe_unscored(scored, count):
         st.warning(f"{unscored} If you exported fewer, set Groups in the sidebar.")
     if not scored.set_name:
-        label = f"These are not for {_in_words(found, exported)}"
+        label = f"These are not for {_describe_set(group_set, exported)}"
         st.button(
-            label, on_click=said.update, args=[{digest: ""}], icon=":material/undo:", size="small"
+            label,
+            on_click=confirmed.update,
+            args=[{digest: ""}],
+            icon=":material/undo:",
+            size="small",
         )
-    elif found != chosen:
-        st.info(f"These scores name their own set: {_in_words(found, exported)}.")
-    return found
+    elif group_set != chosen:
+        st.info(f"These scores name their own set: {_describe_set(group_set, exported)}.")
+    return group_set
 
 
 def _known_worlds() -> list[World]:
+    """Returns the distinct worlds of the studies that can be opened here."""
     worlds = []
     for name in study_folders():
         with suppress(CritperiodError):
@@ -147,35 +163,41 @@ def _known_worlds() -> list[World]:
 
 
 def _is_index(text: str, count: int) -> bool:
+    """Whether a text is a number below `count`, written with no leading zero."""
     return text.isdecimal() and len(text) < 9 and text == str(int(text)) and int(text) < count
 
 
-def _in_words(chosen: GroupSet, count: int) -> str:
+def _describe_set(chosen: GroupSet, count: int) -> str:
     return f"{counted(count, f'{chosen.split} group')} ({FAMILY_NAMES[chosen.family].lower()})"
 
 
-def _in_order(scored: GroupScores, order: str, place: int) -> int:
+def _row_at(scored: GroupScores, order: str, place: int) -> int:
+    """Returns the row of the scores that comes at this place in one of the `_ORDERS`."""
     if order == "file":
         return place
     worst = metrics_of(scored.scores).get("margin", narrowest_lead(scored.scores))
     failures_first = np.lexsort((worst, narrowest_lead(scored.scores) > 0))
-    ties_first = np.argsort(~tied(scored.scores), kind="stable")
+    ties_first = np.argsort(~has_tie(scored.scores), kind="stable")
     return int((ties_first if order == "ties" else failures_first)[place])
 
 
-def _show_group(result: ModelScores, row: int, its_set: GroupSet | None) -> None:
-    ids, scores = result.scored.ids, result.scored.scores[row]
+def _show_group(result: ModelScores, row: int, scored_set: GroupSet | None) -> None:
+    """Shows one group's scores, beside its images if its set is known."""
+    ids = result.scored.ids
+    scores = result.scored.scores[row]
     if len(scores) == 1:
         st.markdown(as_is(f"Id {ids[row]}: {describe_scores(scores)}"))
         about = f"{result.name}. To see such scores beside your images, choose Your images above."
         offer_files(None, result.table, "scores", about)
         return
-    if its_set:
+    if scored_set:
         count = 1 + max(map(int, ids))
-        grid = group_picture(its_set.groups(count), int(ids[row]), scores)
-        about = f"joined to {_in_words(its_set, count)}"
+        grid = group_picture(scored_set.groups(count), int(ids[row]), scores)
+        about = f"joined to {_describe_set(scored_set, count)}"
     else:
         blank = [Picture(text(IMAGE / 2, 61, f"i{side}", 15), IMAGE, IMAGE) for side in range(2)]
-        grid, about = grid_picture(blank, [["c0"], ["c1"]], scores), "with no images"
-    figure = titled(f"Id {quote(ids[row])[1:-1][:32]}", grid)
+        grid = grid_picture(blank, [["c0"], ["c1"]], scores)
+        about = "with no images"
+    escaped_id = quote(ids[row])[1:-1]  # without the quotation marks
+    figure = titled(f"Id {escaped_id[:32]}", grid)
     show_figure(figure, result.table, "scores", f"{result.name}, {about}.")

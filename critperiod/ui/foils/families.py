@@ -18,7 +18,8 @@ FAMILY_NAMES = FOIL_NAMES | {
     "other-words": "Broken: not the same words",
     "frequency": "Broken: frequency",
 }
-BROKEN_HOW = {
+# What is wrong with each broken family.
+PLANTED_FAULTS = {
     "also-true": "The relation is changed, but every third image A lies on a diagonal.",
     "other-words": "These claim to be color swaps, but half of them bring in a new color.",
     "frequency": "Captions mostly give a shape its usual color, so the odder text is the foil.",
@@ -26,14 +27,18 @@ BROKEN_HOW = {
 
 
 def pick_family(spec: StudySpec) -> tuple[Split, AnyFamily]:
+    """Shows the pickers for a split and a family, which offer only splits that have groups."""
+
     def splits_for(family: AnyFamily) -> list[Split]:
-        cases, foils = spec.world.cases, foils_in(family)
+        cases = spec.world.cases
+        foils = foils_in(family)
         return [split for split in splits_of(spec) if all(cases(foil, split) for foil in foils)]
 
     return pick_among(spec, splits_for, {family: FAMILY_NAMES[family] for family in FAMILIES})
 
 
 def show_checks(audit: FamilyAudit) -> None:
+    """Shows a card for each check, with whether it passed and what it found."""
     for column, check in zip(st.columns(len(audit.checks)), audit.checks, strict=True):
         mark = ":green[:material/check_circle:]" if check.passed else ":red[:material/cancel:]"
         with column.container(border=True, height="stretch", gap=None):
@@ -42,6 +47,7 @@ def show_checks(audit: FamilyAudit) -> None:
 
 
 def show_solvers(audit: FamilyAudit) -> None:
+    """Shows a table of the shortcuts, and whether each passes the family."""
     solvers = audit.solvers
     shares = {"picks_caption": "Picks the caption"}
     if not audit.one_sided:

@@ -7,6 +7,7 @@ import streamlit as st
 from critperiod.errors import CritperiodError
 from critperiod.foils.families.shipped import SCORERS
 from critperiod.foils.pairs.images import JoinedImages
+from critperiod.foils.pairs.marks import Review
 from critperiod.foils.pairs.reading import Pair
 from critperiod.foils.pairs.scoring import ModelScores, score_pairs
 from critperiod.foils.scores.joins import JoinedScores, join_scores
@@ -16,7 +17,7 @@ from critperiod.foils.scores.report import describe_scores
 from critperiod.pretrained.architectures import ANY_ANSWERER
 from critperiod.tables.writing import to_csv
 from critperiod.ui.foils import results, user_pairs
-from critperiod.ui.foils.user_pairs import SHEET, cards, show_pair
+from critperiod.ui.foils.user_pairs import CARDS_PER_PAGE, cards, show_pair
 from critperiod.ui.shared.page import as_is, download
 from critperiod.ui.shared.pickers import pick_page
 from critperiod.ui.workspace.models import run_models, why_no_models
@@ -25,22 +26,23 @@ from critperiod.ui.workspace.storage import Upload, current_workspace
 
 
 def show_photos() -> None:
+    """Shows the view Your images of the page Your model."""
     with st.sidebar:
         st.caption("The pairs and images are the same as on Your foils.")
         explain_storage()
-    first, second, third = st.columns([1, 1, 1.4], border=True)
-    with first:
+    pairs_column, images_column, scores_column = st.columns([1, 1, 1.4], border=True)
+    with pairs_column:
         upload = user_pairs.upload_pairs("**1. Captions and foils**")
-    with second:
+    with images_column:
         images = user_pairs.upload_images("**2. Their images**")
-    with third:
+    with scores_column:
         model_place = st.container()
-        offers: dict[str, ModelScores | Upload] = {}
+        sources: dict[str, ModelScores | Upload] = {}
         if upload:
             label = "Or bring scores, as `id,caption_score,foil_score`"
-            offers |= results.upload_scores(label, user_pairs.PAIR_SCORES)
-    waiting = model_place.empty()
-    with waiting.container():
+            sources |= results.upload_scores(label, user_pairs.PAIR_SCORES)
+    placeholder = model_place.empty()
+    with placeholder.container():
         st.markdown("**3. Their scores**")
         st.caption(as_is(why_no_models() or "Name a model once 1 and 2 are there."))
     if not upload:
@@ -51,23 +53,23 @@ def show_photos() -> None:
         return
     file = user_pairs.read_user_pairs(upload)
     has_images = bool(images) or file.has_images_inside
-    pictured = user_pairs.join_user_images(upload, file, images) if has_images else None
+    with_images = user_pairs.join_user_images(upload, file, images) if has_images else None
     review = user_pairs.review_of(upload, file, current_workspace().marks)
-    kept = review.kept
-    rejected = frozenset(range(len(file.pairs))).difference(kept)
+    rejected = frozenset(review.rejected)
     if rejected:
         st.caption(f"Pairs that you rejected, which are left out here: {len(rejected):,}.")
-    if pictured:
-        pictured = pictured._replace(complete=[i for i in pictured.complete if i not in rejected])
-    if pictured and pictured.complete:
-        waiting.empty()
+    if with_images:
+        complete = [index for index in with_images.complete if index not in rejected]
+        with_images = with_images._replace(complete=complete)
+    if with_images and with_images.complete:
+        placeholder.empty()
         with model_place:
-            offers |= run_models(
+            sources |= run_models(
                 f"**3. A CLIP-like model or {ANY_ANSWERER}**",
                 SCORERS["SigLIP"].model,
                 "Score",
                 f"scores of {upload.digest}",
-                lambda source, show: score_pairs(source, pictured, "auto", show),
+                lambda model, show: score_pairs(model, with_images, "auto", show),
                 inputs=(
                     user_pairs.pairs_key(upload, file),
                     user_pairs.images_key(images),
@@ -75,55 +77,63 @@ def show_photos() -> None:
                 ),
                 several=True,
             )
-    if not offers:
-        return
+    if sources:
+        _show_scores(sources, upload, review, with_images.images if with_images else None)
 
-    def join(scored: GroupScores, offer: ModelScores | Upload, slot: str) -> JoinedScores:
+
+def _show_scores(
+    sources: results.ScoreSources, upload: Upload, review: Review, images: JoinedImages | None
+) -> None:
+    """Shows the chosen scores' metrics on the kept pairs, and then those pairs."""
+    file = review.file
+
+    def join(scored: GroupScores, source: ModelScores | Upload, slot: str) -> JoinedScores:
         if isinstance(
-            offer, ModelScores
+            source, ModelScores
         ):  # a model that ran here has scored the pairs as they are now
             return join_scores(scored, review)
-        return join_scores(scored, review, user_pairs.listing_at_upload(upload, file, offer, slot))
+        return join_scores(scored, review, user_pairs.listing_at_upload(upload, file, source, slot))
 
-    def join_rival(rival: GroupScores, offer: ModelScores | Upload) -> GroupScores:
-        return join(rival, offer, "rival's pairs").scored if indices else rival
+    def join_rival(rival: GroupScores, source: ModelScores | Upload) -> GroupScores:
+        return join(rival, source, "rival's pairs").scored if indices else rival
 
-    result = results.pick_result(offers)
+    result = results.pick_result(sources)
     try:
-        scored, indices, by_order = join(result.scored, offers[result.name], "result's pairs")
+        scored, indices, by_order = join(result.scored, sources[result.name], "result's pairs")
     except CritperiodError as error:
-        counted = " All of them count, whatever you rejected." if rejected else ""
+        counted = " All of them count, whatever you rejected." if review.rejected else ""
         st.warning(as_is(f"No pair is shown beside these scores, because {error}.{counted}"))
         scored, indices, by_order = result.scored, [], False
-    if by_order and isinstance(offers[result.name], Upload):
+    if by_order and isinstance(sources[result.name], Upload):
         st.caption(
             "These scores have no ids that name your pairs, so they were matched by order when you "
             "uploaded them: the first row of scores to the first pair, and so on. Keeping or "
             "rejecting a pair later does not move them."
         )
-    if indices and (unscored := len(kept) - len(indices)):
+    if indices and (unscored := len(review.kept) - len(indices)):
         st.warning(f"Pairs with no score: {unscored:,}.")
     result = replace(result, scored=scored)
     results.show_metrics(result)
     results.show_parts(result)
-    results.show_comparison(result, offers, join=join_rival)
+    results.show_comparison(result, sources, join=join_rival)
     if indices:
         pairs = [file.pairs[index] for index in indices]
-        _show_failures_first(result, pairs, pictured.images if pictured else None)
+        _show_failures_first(result, pairs, images)
 
 
 def _show_failures_first(
     result: ModelScores, pairs: list[Pair], images: JoinedImages | None
 ) -> None:
+    """Shows a page of cards, which begins with the pairs that the model gets most wrong."""
     scores = result.scored.scores
     leads = narrowest_lead(scores)
     st.subheader(f"Failures first: {(leads <= 0).sum():,} of {len(pairs):,}", anchor=False)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        shown = leads.argsort(kind="stable")[pick_page(len(pairs), SHEET)].tolist()
+        indices = leads.argsort(kind="stable")[pick_page(len(pairs), CARDS_PER_PAGE)].tolist()
         st.space("stretch")
         key = "save_pair_scores"
         download("All scores, CSV", lambda: to_csv(result.table(pairs)), "scores.csv", key=key)
-    for index in cards(shown):
+    for index in cards(indices):
         show_pair(pairs[index], images)
         verdict = ":green[**✓ Passes.**]" if leads[index] > 0 else ":red[**✗ Fails.**]"
         about = f"Id {pairs[index].id}: {describe_scores(scores[index])}"

@@ -12,7 +12,7 @@ from critperiod.errors import AmbiguousInput, about
 from critperiod.foils.layouts import SCORES, FoilChoices
 from critperiod.foils.pairs.scoring import ModelScores
 from critperiod.foils.scores.comparison import compare
-from critperiod.foils.scores.metrics import EVERY_FOIL, scores_by_part, summarize_scores, tied
+from critperiod.foils.scores.metrics import EVERY_FOIL, has_tie, scores_by_part, summarize_scores
 from critperiod.foils.scores.reading import GroupScores, scores_in
 from critperiod.foils.scores.report import (
     describe_difference,
@@ -32,7 +32,8 @@ from critperiod.ui.workspace.opening import open_upload, within_memory
 from critperiod.ui.workspace.storage import Upload, current_workspace
 from critperiod.ui.workspace.uploads import upload_tables
 
-ScoreSources = Mapping[str, ModelScores | Upload]  # by name
+# The scores that a visitor can choose from, by name: of a model that ran here, or an uploaded file.
+ScoreSources = Mapping[str, ModelScores | Upload]
 
 _TITLES = METRIC_TITLES | {EVERY_FOIL: "Beats every foil"}
 _PICKERS = {
@@ -47,30 +48,37 @@ _ONE_IMAGE_HELP = "How often the image prefers its caption to the foil. Ties fai
 
 
 def upload_scores(label: str, slot: str) -> dict[str, Upload]:
+    """Shows an uploader for files of scores, and returns them by name."""
     hint = f"c is the caption and i the image. {SCORES.advice} Add a second to compare."
     return {file.name: file for file in upload_tables(label, slot, hint, several=True)}
 
 
-def pick_result(offers: ScoreSources) -> ModelScores:
-    """The latest, until the visitor chooses another."""
-    names, latest = list(offers), current_workspace().latest
+def pick_result(sources: ScoreSources) -> ModelScores:
+    """Returns the scores to show: the latest, until the visitor chooses others."""
+    names = list(sources)
+    latest = current_workspace().latest
     name = latest if latest in names else names[-1]
     if len(names) > 1:
         name = st.selectbox("Show the scores of", names, names.index(name), width=420)
-    offer = offers[name]
-    if isinstance(offer, Upload):
-        choices = choices_for(offer, FoilChoices)
-        return ModelScores(name, read_and_ask(offer, SCORES, choices, _PICKERS, scores_in))
-    st.caption(as_is(" ".join([f"{offer.name}, revision {offer.revision[:7]}.", *offer.notes])))
-    return replace(offer, name=name)  # two revisions of one model are two offers
+    source = sources[name]
+    if isinstance(source, Upload):
+        choices = choices_for(source, FoilChoices)
+        return ModelScores(name, read_and_ask(source, SCORES, choices, _PICKERS, scores_in))
+    st.caption(as_is(" ".join([f"{source.name}, revision {source.revision[:7]}.", *source.notes])))
+    return replace(source, name=name)  # two revisions of one model are two offers
 
 
 def show_metrics(result: ModelScores) -> None:
+    """Shows a tile for each metric with its interval, and one for the ties."""
     scores, units = result.scored.scores, result.scored.units
-    summary, two_images = summarize_scores(scores, units), scores.shape[1] == 2
+    summary = summarize_scores(scores, units)
+    two_images = scores.shape[1] == 2
     unit = "groups" if two_images else "pairs"
-    tiles = [(_TITLES[row[0]], *describe_metric(*row[:4])) for row in summary.to_numpy()]
-    ties = f"{tied(scores).sum():,}"
+    tiles = [
+        (_TITLES[metric], *describe_metric(metric, value, low, high))
+        for metric, value, low, high, _ in summary.to_numpy()
+    ]
+    ties = f"{has_tie(scores).sum():,}"
     tiles.append((f"{unit.capitalize()} with a tie", ties, f"of {len(scores):,}; ties fail"))
     row = st.container(horizontal=True)
     hint = METRIC_HELP if two_images else _ONE_IMAGE_HELP
@@ -79,103 +87,117 @@ def show_metrics(result: ModelScores) -> None:
             st.metric(title, value, help=hint if title == tiles[0][0] else None)
             st.caption(as_is(below))
     chance = "25% on text and image, 17% on group, and 50% on the rest" if two_images else "50%"
-    about = f"Brackets are 95% intervals. Random scores get {chance}."
+    legend = f"Brackets are 95% intervals. Random scores get {chance}."
     if units:
-        about += (
+        legend += (
             f" The intervals rest on {counted(len(set(units)), 'caption')}, of which "
             f"{percent(summary['chance'].iloc[-1])} would beat every foil by chance."
         )
-    offer_files(None, summary, "metrics", f"{result.name}, {len(scores):,} {unit}. {about}")
+    offer_files(None, summary, "metrics", f"{result.name}, {len(scores):,} {unit}. {legend}")
 
 
 def show_parts(result: ModelScores) -> None:
+    """Shows a table of each part's metrics, if the scores are broken down by a column."""
     if not result.scored.labels:
         return
     summary = scores_summary(result.scored)
-    names, macro = shown_metrics(summary), summary["macro"]
+    names = shown_metrics(summary)
+    macro = summary["macro"]
     rows = [
         [label, part["groups"]]
-        + [" ".join(describe_metric(n, part[n], *part["intervals"][n])) for n in names]
+        + [" ".join(describe_metric(name, part[name], *part["intervals"][name])) for name in names]
         for label, part in summary["by"].items()
     ]
-    rows.append(["Macro mean", "", *(describe_metric(n, macro[n], 0, 0)[0] for n in names)])
+    rows.append(
+        ["Macro mean", "", *(describe_metric(name, macro[name], 0, 0)[0] for name in names)]
+    )
     show_table(pd.DataFrame(rows, columns=["Part", "Scored", *map(_TITLES.get, names)]))
     parts = pd.concat(
         summarize_scores(scores, units).assign(part=label, groups=len(scores))
         for label, (scores, units) in scores_by_part(result.scored).items()
     )
-    about = (
+    caption = (
         f"{result.name}, part by part. Brackets are 95% intervals. The macro mean weighs all "
         "parts alike."
     )
-    offer_files(None, parts, "parts", about)
+    offer_files(None, parts, "parts", caption)
 
 
 def show_comparison(
     result: ModelScores,
-    offers: ScoreSources,
+    sources: ScoreSources,
     shipped: Sequence[ModelScores] = (),
-    join: Callable[[GroupScores, ModelScores | Upload], GroupScores] = lambda scored, offer: scored,
+    join: Callable[[GroupScores, ModelScores | Upload], GroupScores] = lambda scored, source: (
+        scored
+    ),
 ) -> None:
-    """With the latest of the other `offers`, or with `shipped` scores if those are chosen.
+    """Compares `result` with other scores that the visitor picks from `sources` and `shipped`.
 
-    `join` does to those what was done to the result's.
+    The latest of the other sources comes first. `join` matches the rival's scores to the pairs, as
+    was done with the result's.
     """
-    others = [name for name in offers if name != result.name]
-    rivals = {**offers, **{f"{each.name} (shipped)": each for each in shipped}}
-    names = [*reversed(others), *list(rivals)[len(offers) :]]
+    others = [name for name in sources if name != result.name]
+    shipped_by_name = {f"{scores.name} (shipped)": scores for scores in shipped}
+    rivals = {**sources, **shipped_by_name}
+    names = [*reversed(others), *(name for name in shipped_by_name if name not in sources)]
     if not names:
         return
     st.subheader("Compare, one by one", anchor=False)
     name = st.selectbox("Compare with", names, width=420)
     with errors_shown():
-        ours = _with_said_set(result.scored, offers.get(result.name))
-        theirs = _with_said_set(join(_opened(rivals[name]), rivals[name]), rivals[name])
+        first = _with_confirmed_set(result.scored, sources.get(result.name))
+        second = _with_confirmed_set(join(_read_rival(rivals[name]), rivals[name]), rivals[name])
         try:
-            found = compare(ours, theirs)
+            comparison = compare(first, second)
         except AmbiguousInput as question:
-            asking = st.empty()
+            question_place = st.empty()
             digests = [getattr(rivals.get(each), "digest", each) for each in (result.name, name)]
             if not st.checkbox("They are for the same pairs", key=f"same_{sorted(digests)}"):
-                asking.warning(as_is(question), icon=":material/help:")
+                question_place.warning(as_is(question), icon=":material/help:")
                 return
-            found = compare(ours, theirs, same_pairs=True)
+            comparison = compare(first, second, same_pairs=True)
         rows = [
             (
                 _TITLES[metric],
                 *(percent(row[side], 1) for side in ("first", "second")),
                 describe_difference(row),
             )
-            for metric, row in found["metrics"].items()
+            for metric, row in comparison["metrics"].items()
         ]
         show_table(pd.DataFrame(rows, columns=["Metric", "These", "Those", "Difference"]))
-        about = (
+        caption = (
             f"These are the scores of {result.name}, and those of {name}, joined by id on "
-            f"{describe_overlap(found)}. Brackets are 95% intervals, and p "
+            f"{describe_overlap(comparison)}. Brackets are 95% intervals, and p "
             "is a sign test's over the captions on which the two differ."
         )
-        table = pd.DataFrame({"metric": metric} | row for metric, row in found["metrics"].items())
-        offer_files(None, table, "comparison", about)
+        table = pd.DataFrame(
+            {"metric": metric} | row for metric, row in comparison["metrics"].items()
+        )
+        offer_files(None, table, "comparison", caption)
 
 
 def show_table(table: pd.DataFrame) -> None:
+    """Shows a table in which every cell and heading is plain text, never Markdown."""
     st.table(table.map(as_is).rename(columns=as_is), hide_index=True)
 
 
-def _with_said_set(scored: GroupScores, offer: ModelScores | Upload | None) -> GroupScores:
-    """Plain ids are of the set that the visitor has confirmed for them."""
-    said = current_workspace().set_names.get(offer.digest, "") if isinstance(offer, Upload) else ""
-    return replace(scored, set_name=scored.set_name or said)
+def _with_confirmed_set(scored: GroupScores, source: ModelScores | Upload | None) -> GroupScores:
+    """Gives scores that name no set the one that the visitor has confirmed for them."""
+    confirmed = (
+        current_workspace().set_names.get(source.digest, "") if isinstance(source, Upload) else ""
+    )
+    return replace(scored, set_name=scored.set_name or confirmed)
 
 
-def _opened(offer: ModelScores | Upload) -> GroupScores:
-    if isinstance(offer, ModelScores):
-        return offer.scored
-    choices = choices_for(offer, FoilChoices)
+def _read_rival(source: ModelScores | Upload) -> GroupScores:
+    """Returns the scores to compare with. A file is read with the choices saved for it."""
+    if isinstance(source, ModelScores):
+        return source.scored
+    choices = choices_for(source, FoilChoices)
 
     def read() -> GroupScores:
-        with about(offer.name):
-            source = within_memory("rival", open_upload(offer, SCORES, choices), SCORES)
-            return scores_in(read_table(source, SCORES, choices), choices)[0]
+        with about(source.name):
+            opened = within_memory("rival", open_upload(source, SCORES, choices), SCORES)
+            return scores_in(read_table(opened, SCORES, choices), choices)[0]
 
-    return cached_for_workspace("rival", (offer.digest, choices), read)
+    return cached_for_workspace("rival", (source.digest, choices), read)

@@ -1,4 +1,4 @@
-"""A contact sheet of someone's own pairs, with keep and reject marks."""
+"""A contact sheet of a user's pairs, with keep and reject marks."""
 
 from functools import partial
 from pathlib import PurePath
@@ -8,7 +8,7 @@ import streamlit as st
 from critperiod.errors import CritperiodError
 from critperiod.foils.pairs.audit import PairAudit
 from critperiod.foils.pairs.exports import (
-    describe_losses,
+    export_warnings,
     fitting_pairs,
     kept_file,
     kept_name,
@@ -23,7 +23,7 @@ from critperiod.foils.pairs.subset import balanced_subset
 from critperiod.pretrained.architectures import DEFAULT_ANSWERER
 from critperiod.pretrained.sources import question_about
 from critperiod.store.catalog import APP_FOLDER
-from critperiod.ui.foils.user_pairs import SHEET, cards, show_pair
+from critperiod.ui.foils.user_pairs import CARDS_PER_PAGE, cards, show_pair
 from critperiod.ui.server.hosting import offers_picture_lab
 from critperiod.ui.shared.page import as_is, download
 from critperiod.ui.shared.pickers import pick_page
@@ -32,7 +32,9 @@ from critperiod.ui.workspace.uploads import PAIR_PICTURES, receive
 
 
 def show_review(review: Review, audit: PairAudit, images: JoinedImages | None, name: str) -> None:
-    file, rejected, kept = review.file, review.rejected, review.kept
+    """Shows the buttons that mark and export pairs, and a page of cards."""
+    file = review.file
+    rejected, kept = review.rejected, review.kept
     with st.container(horizontal=True, vertical_alignment="center"):
         _mark_many(review, audit, name)
         _save_and_load(review)
@@ -53,14 +55,14 @@ def show_review(review: Review, audit: PairAudit, images: JoinedImages | None, n
             "it. **As SugarCrepe JSON** has all that you kept."
         )
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        shown = audit.flagged_first[pick_page(len(file.pairs), SHEET)]
+        shown = audit.flagged_first[pick_page(len(file.pairs), CARDS_PER_PAGE)]
         st.space("stretch")
         _export(file, kept, fitting, name)
-    if losses := describe_losses(file):
-        st.caption(as_is(" ".join(losses)))
+    if warnings := export_warnings(file):
+        st.caption(as_is(" ".join(warnings)))
     for index in cards(shown):
         show_pair(file.pairs[index], images)
-        _findings(audit, index)
+        _show_findings(audit, index)
         _mark_one(review, index, index in rejected)
         if images and offers_picture_lab():
             _offer_picture_lab(file.pairs[index], images, index)
@@ -81,6 +83,7 @@ def _offer_picture_lab(pair: Pair, images: JoinedImages, index: int) -> None:
 
 
 def _mark_many(review: Review, audit: PairAudit, name: str) -> None:
+    """Shows the buttons that change many marks at once."""
     everything = range(len(audit.pairs))
     faulty = (audit.table["fault"] != "").to_numpy().nonzero()[0].tolist()
 
@@ -103,35 +106,39 @@ def _mark_many(review: Review, audit: PairAudit, name: str) -> None:
 
 
 def _save_and_load(review: Review) -> None:
+    """Shows the buttons that save the marks to a file, and load them from one."""
+
     def load(files: list[Upload]) -> None:
         try:
-            strange = load_marks(review, files[0].data, files[0].name)
+            unmatched = load_marks(review, files[0].data, files[0].name)
         except CritperiodError as error:
             st.session_state["marks_remark"] = str(error)
         else:
-            others = f" Marks that fit none of these pairs: {strange:,}." if strange else ""
+            others = f" Marks that fit none of these pairs: {unmatched:,}." if unmatched else ""
             st.session_state["marks_remark"] = f"Loaded {files[0].name}.{others}"
 
     st.space("stretch")
-    look = {"key": "save_marks", "disabled": not review.rejected}
-    download("Save marks", lambda: saved_marks(review), "marks.json", **look)
+    options = {"key": "save_marks", "disabled": not review.rejected}
+    download("Save marks", lambda: saved_marks(review), "marks.json", **options)
     with st.popover("Load marks", icon=":material/upload:"):
         receive("Saved marks, to add to these", "marks", load)
 
 
 def _export(file: PairFile, kept: list[int], fitting: list[int], name: str) -> None:
+    """Shows the downloads: the `fitting` pairs in the user's layout, and all `kept` as JSON."""
+
     def kind(indices: list[int]) -> str:
         return "balanced" if st.session_state.get("balanced") == (name, indices) else "kept"
 
-    offer = partial(download, disabled=not kept)
-    offer(
+    download_button = partial(download, disabled=not kept)
+    download_button(
         f"Export {len(fitting):,} {kind(fitting)}",
         lambda: kept_file(file, fitting),
         kept_name(file, name, kind(fitting)),
         key="export_own",
         help="Your own file, less the rejected pairs.",
     )
-    offer(
+    download_button(
         "As SugarCrepe JSON",
         lambda: pairs_json(file, kept),
         f"{PurePath(name).stem}-{kind(kept)}-sugarcrepe.json",
@@ -140,7 +147,7 @@ def _export(file: PairFile, kept: list[int], fitting: list[int], name: str) -> N
     )
 
 
-def _findings(audit: PairAudit, index: int) -> None:
+def _show_findings(audit: PairAudit, index: int) -> None:
     row = audit.table.iloc[index]
     notes = [as_is(f"Id {row['id']}, words {row['change']}.")]
     if row["fault"]:
@@ -151,7 +158,8 @@ def _findings(audit: PairAudit, index: int) -> None:
 
 
 def _mark_one(review: Review, index: int, is_rejected: bool) -> None:
-    key = f"mark_{review.places[index]}"
+    """Shows one pair's choice between Keep and Reject."""
+    key = f"mark_{review.fingerprints[index]}"
 
     def change() -> None:
         (review.reject if st.session_state[key] == "Reject" else review.keep)([index])

@@ -40,40 +40,50 @@ _SHARES = {metric: METRIC_TITLES[metric] for metric in METRICS if metric != "mar
 
 
 def show_shipped() -> None:
+    """Shows the view of the page Your model that sets shipped scores beside a study's."""
     study = pick_study(needs=WEIGHTS)
     with st.sidebar:
-        ours = _pick_checkpoints(study)
+        checkpoints = _pick_checkpoints(study)
         metric = url.select("Metric", "metric", _SHARES, "group", help=METRIC_HELP)
-    shipped = {name: [shipped_results(name)[its.name] for its in SETS.values()] for name in SCORERS}
+    shipped = {
+        name: [shipped_results(name)[group_set.name] for group_set in SETS.values()]
+        for name in SCORERS
+    }
     # Each model's scores, as (family, group, image, caption).
-    scores = {name: np.array([each.scored.scores for each in its]) for name, its in shipped.items()}
-    scores |= {arm_label(each.arm): cached(_own_scores, study, each) for each in ours}
+    scores = {
+        name: np.array([result.scored.scores for result in by_family])
+        for name, by_family in shipped.items()
+    }
+    for checkpoint in checkpoints:
+        scores[arm_label(checkpoint.arm)] = cached(_study_scores, study, checkpoint)
     styles = {arm_label(arm): style for arm, style in arm_styles(study.spec.arms).items()}
     styles = {name: (_STYLES | styles)[name] for name in scores}
     table = pd.concat(
-        summarize_scores(its_scores).assign(model=name, foil=family)
+        summarize_scores(family_scores).assign(model=name, foil=family)
         for name, by_family in scores.items()
-        for family, its_scores in zip(SETS, by_family, strict=True)
+        for family, family_scores in zip(SETS, by_family, strict=True)
     )
 
     sentence, *notes = describe_scorers(table)
     lead_with(sentence)
     say(bullets(notes))
     source = " ".join(
-        f"{its.name}, revision {its.revision[:7]}, at {SCORERS[name].size} pixels."
-        for name, (its, *_) in shipped.items()
+        f"{result.name}, revision {result.revision[:7]}, at {SCORERS[name].size} pixels."
+        for name, (result, *_) in shipped.items()
     )
     source += f" {ANSWERER}'s score is yes less no to “{question_about('…')}”"
-    if ours:
-        source += f" Ours: study {study.name}, seed {ours[0].seed}, step {ours[0].step}."
+    if checkpoints:
+        source += (
+            f" Ours: study {study.name}, seed {checkpoints[0].seed}, step {checkpoints[0].step}."
+        )
     if study.spec.world.held_out != World().held_out:
         source += " These groups are held out in the study paper, and not in this one."
     rows = table[table["metric"] == metric].assign(foil=lambda rows: rows["foil"].map(FOIL_NAMES))
-    about = (
+    caption = (
         f"The same {_GROUPS} held-out groups, and for {ANSWERER} their first "
         f"{SCORERS[ANSWERER].groups}. Bars are 95% intervals; the line is chance."
     )
-    show_figure(models_chart(rows, styles, _SHARES[metric]), table, "siglip", f"{about} {source}")
+    show_figure(models_chart(rows, styles, _SHARES[metric]), table, "siglip", f"{caption} {source}")
 
     st.subheader("SigLIP's failures first", anchor=False)
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -81,20 +91,25 @@ def show_shipped() -> None:
         family = url.select("Foils", "foil", names, resets=["place"], help=FOIL_HELP, width=260)
         places = range(1, _GROUPS + 1)
         place = url.number(f"Place, of {_GROUPS}", "place", places, width=150)
-    number, groups = list(SETS).index(family), SETS[family].groups(_GROUPS)
-    group = int(narrowest_lead(scores["SigLIP"][number]).argsort(kind="stable")[place - 1])
+    family_index = list(SETS).index(family)
+    groups = SETS[family].groups(_GROUPS)
+    group = int(narrowest_lead(scores["SigLIP"][family_index]).argsort(kind="stable")[place - 1])
     panels = [
-        titled(name, group_picture(groups, group, its[number, group]), styles[name].color)
-        for name, its in scores.items()
-        if group < its.shape[1]
+        titled(
+            name, group_picture(groups, group, by_family[family_index, group]), styles[name].color
+        )
+        for name, by_family in scores.items()
+        if group < by_family.shape[1]
     ]
-    about = f"Group {group}. Each model scores on a scale of its own. {source}"
-    show_picture(Panels(panels, 3, gap=32), about, zoom=1.1)
-    offer_files(Panels(panels, 3, gap=32), shipped["SigLIP"][number].table, "siglip-scores", about)
+    caption = f"Group {group}. Each model scores on a scale of its own. {source}"
+    show_picture(Panels(panels, 3, gap=32), caption, zoom=1.1)
+    offer_files(
+        Panels(panels, 3, gap=32), shipped["SigLIP"][family_index].table, "siglip-scores", caption
+    )
 
 
 def _pick_checkpoints(study: Study) -> list[Checkpoint]:
-    """Every arm at one seed and step: by default, the end of the first seed."""
+    """Returns every arm at a picked seed and step: by default, the end of the first seed."""
     if not study.checkpoints:
         return []
     last = max(study.checkpoints, key=lambda each: (-each.seed, each.step))
@@ -102,5 +117,6 @@ def _pick_checkpoints(study: Study) -> list[Checkpoint]:
     return [each for each in study.checkpoints if (each.seed, each.step) == moment]
 
 
-def _own_scores(study: Study, checkpoint: Checkpoint) -> np.ndarray:
-    return score_sets(study, checkpoint, [its.groups(_GROUPS) for its in SETS.values()])
+def _study_scores(study: Study, checkpoint: Checkpoint) -> np.ndarray:
+    """Returns a checkpoint's scores on the shipped sets, as (family, group, image, caption)."""
+    return score_sets(study, checkpoint, [group_set.groups(_GROUPS) for group_set in SETS.values()])

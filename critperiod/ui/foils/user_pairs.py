@@ -12,7 +12,7 @@ from critperiod.foils.pairs.images import ImageFiles, JoinedImages
 from critperiod.foils.pairs.marks import Marks, Review, ReviewState
 from critperiod.foils.pairs.reading import Pair, PairFile, pairs_in, read_pairs
 from critperiod.foils.pairs.scoring import PairsWithImages, join_images
-from critperiod.foils.pairs.words import WRITTEN_WORD, marked
+from critperiod.foils.pairs.words import WRITTEN_WORD, mark_differences
 from critperiod.foils.scores.joins import PairListing
 from critperiod.tables.selection import ColumnReport
 from critperiod.tables.table import Table
@@ -35,11 +35,15 @@ _PICKERS = {
     "hidden": HIDDEN_PICKER,
 }
 PAIR_SCORES = "pair_scores"  # the slot of the scores that were uploaded for the pairs
-SHEET = 9
-_COLUMNS, _THUMBNAIL = 3, 160
+CARDS_PER_PAGE = 9
+_COLUMNS = 3
+_THUMBNAIL_SIZE = 160  # pixels, for a card's only image
+_SMALL_THUMBNAIL_SIZE = 120  # for each of two
 
 
 def upload_pairs(label: str) -> Upload | None:
+    """Shows the uploader for pairs, and returns its file. A new file drops the old scores."""
+
     def changed() -> None:
         current_workspace().files.pop(PAIR_SCORES, None)  # other pairs have the same ids
         current_workspace().review_states.clear()
@@ -54,13 +58,14 @@ def upload_images(label: str) -> list[Upload]:
 
 
 def read_user_pairs(file: Upload) -> PairFile:
-    pairs = read_and_ask(file, PAIRS, choices_for(file, FoilChoices), _PICKERS, _pairs)
-    _tie_new_scores(pairs)
+    """Reads the uploaded pairs, and shows the pickers for their columns."""
+    pairs = read_and_ask(file, PAIRS, choices_for(file, FoilChoices), _PICKERS, _pairs_and_report)
+    _record_review_state(pairs)
     return pairs
 
 
-def _tie_new_scores(pairs: PairFile) -> None:
-    """Notes the state of the review for each file of scores, once, before a mark can change."""
+def _record_review_state(pairs: PairFile) -> None:
+    """Records the review's state once for each file of scores, before a mark can change."""
     workspace = current_workspace()
     digests = [scores.digest for scores in workspace.files.get(PAIR_SCORES, [])]
     if workspace.review_states.keys() != set(digests):
@@ -73,7 +78,7 @@ def _tie_new_scores(pairs: PairFile) -> None:
 def listing_at_upload(
     file: Upload, pairs: PairFile, scores: Upload, slot: str
 ) -> PairListing | None:
-    """The pairs as they were read and marked when these scores came. It is cached in `slot`."""
+    """Returns the pairs as they were read and marked when these scores came, cached in `slot`."""
     if not (state := current_workspace().review_states.get(scores.digest)):
         return None  # another tab has just forgotten them
 
@@ -86,39 +91,42 @@ def listing_at_upload(
 
 
 def pairs_key(file: Upload, pairs: PairFile) -> Hashable:
-    """The same as long as the pairs are."""
+    """Returns a cache key that stays the same as long as the pairs do."""
     return file.digest, pairs.choices.model_copy(update={"by": ""})
 
 
 def review_of(file: Upload, pairs: PairFile, marks: Marks) -> Review:
+    """Returns the cached review of these pairs, which follows any change of the marks."""
     key = file.digest, pairs.choices, id(marks)
     return cached_for_workspace("review", key, lambda: Review(pairs, marks))
 
 
 def images_key(images: list[Upload]) -> Hashable:
+    """Returns a cache key that stays the same as long as the images do."""
     return tuple((image.name, image.digest) for image in images)
 
 
 def join_user_images(file: Upload, pairs: PairFile, images: list[Upload]) -> PairsWithImages:
-    """Says which pairs have none."""
-    files, limit = (image[:2] for image in images), uploads.max_megapixels()
-    pictured = cached_for_workspace(
+    """Joins the pairs to the uploaded images, and warns of pairs that have none."""
+    files = ((image.name, image.data) for image in images)
+    limit = uploads.max_megapixels()
+    with_images = cached_for_workspace(
         "pictured",
         (file.digest, pairs.choices, images_key(images)),
         lambda: join_images(pairs, ImageFiles(files, limit)),
     )
-    if pictured.problem:
-        st.warning(as_is(pictured.problem), icon=":material/hide_image:")
-    return pictured
+    if with_images.problem:
+        st.warning(as_is(with_images.problem), icon=":material/hide_image:")
+    return with_images
 
 
-def _pairs(table: Table, choices: FoilChoices) -> tuple[PairFile, ColumnReport]:
+def _pairs_and_report(table: Table, choices: FoilChoices) -> tuple[PairFile, ColumnReport]:
     file = pairs_in(table, choices)
     return file, file.columns
 
 
 def cards(indices: Sequence[int]) -> Iterator[int]:
-    """What is drawn for each index goes into a card of its own."""
+    """Yields each index inside a card of its own, so that what the caller draws goes there."""
     for first in range(0, len(indices), _COLUMNS):
         for column, index in zip(st.columns(_COLUMNS), indices[first:], strict=False):
             with column.container(border=True, height="stretch", gap="xsmall"):
@@ -126,29 +134,36 @@ def cards(indices: Sequence[int]) -> Iterator[int]:
 
 
 def show_pair(pair: Pair, images: JoinedImages | None) -> None:
+    """Shows a pair's images, if there are any, and its texts with their differences marked."""
     names = {"image": pair.image, "foil's image": pair.foil_image}
-    names = {what: name for what, name in names.items() if name and images}
+    names = {what: name for what, name in names.items() if name}
+    size = _THUMBNAIL_SIZE if len(names) == 1 else _SMALL_THUMBNAIL_SIZE
     if images and names:
         with st.container(horizontal=True, gap="xsmall"):
             for what, name in names.items():
                 try:
-                    picture = images.thumbnail(name, _THUMBNAIL if len(names) == 1 else 120)
+                    picture = images.thumbnail(name, size)
                     st.image(picture, output_format="PNG", alt=f"The {what} of pair {pair.id}")
                 except CritperiodError as error:
                     st.caption(as_is(error))
-    st.html(_line("Caption", pair.caption, pair.foil) + _line("Foil", pair.foil, pair.caption))
+    st.html(
+        _marked_line("Caption", pair.caption, pair.foil)
+        + _marked_line("Foil", pair.foil, pair.caption)
+    )
 
 
-def _line(label: str, text: str, other: str) -> str:
+def _marked_line(label: str, text: str, other: str) -> str:
+    """Returns a text as HTML, with stray spaces shown and words unlike `other`'s underlined."""
     words = (
         f"<u><b>{escape(word)}</b></u>" if differs else escape(word)
-        for word, differs in marked(text, other)
+        for word, differs in mark_differences(text, other)
     )
     gaps = WRITTEN_WORD.split(text)  # one before each word, and one after the last
     usual = ["", *[" "] * (len(gaps) - 2), ""]
-    shown = (
-        gap if gap in (tidy, "") else " <b>␣</b> " for gap, tidy in zip(gaps, usual, strict=True)
+    spaces = (
+        gap if gap in (expected, "") else " <b>␣</b> "
+        for gap, expected in zip(gaps, usual, strict=True)
     )
-    line = "".join(gap + word for gap, word in zip(shown, [*words, ""], strict=True))
+    line = "".join(gap + word for gap, word in zip(spaces, [*words, ""], strict=True))
     tag = f'<small style="opacity:.7">{label}</small>'
     return f'<div style="overflow-wrap:anywhere">{tag} {line}</div>'

@@ -16,7 +16,7 @@ from critperiod.foils.pairs.audit import audit_pairs
 from critperiod.foils.pairs.reading import Pair
 from critperiod.foils.pairs.report import judge_pairs
 from critperiod.foils.pairs.subset import balanced_subset
-from critperiod.foils.pairs.words import marked, words_of
+from critperiod.foils.pairs.words import mark_differences, words_of
 from critperiod.tables.writing import to_csv
 
 
@@ -84,7 +84,7 @@ def test_punctuation_separates_words_but_belongs_to_numbers(caption, foil, chang
 
 def test_differing_words_are_marked_as_written():
     def differing(text, other):
-        return [word for word, differs in marked(text, other) if differs]
+        return [word for word, differs in mark_differences(text, other) if differs]
 
     assert differing("Red cup, blue mat.", "blue cup red mat") == ["Red", "blue"]
     assert differing("A small dog.", "a dog") == ["small"]

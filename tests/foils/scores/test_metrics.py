@@ -11,7 +11,7 @@ from critperiod import CritperiodError, score
 from critperiod.foils.accuracy import accuracy, mean_interval, share_interval
 from critperiod.foils.pairs.reading import read_pairs
 from critperiod.foils.pairs.scoring import ModelScores, scores_of
-from critperiod.foils.scores.metrics import tied
+from critperiod.foils.scores.metrics import has_tie
 from critperiod.foils.scores.report import scores_summary
 
 TRIALS = 600  # so a true 95% stays above 92.5%
@@ -189,4 +189,4 @@ def test_scores_of_other_pairs_are_not_compared():
 
 def test_only_compared_cells_can_tie():
     scores = np.array([[[1, 0], [0, 1]], [[2, 1], [0, 1]], [[1, 1], [0, 2]]])
-    assert tied(scores).tolist() == [False, True, True]
+    assert has_tie(scores).tolist() == [False, True, True]
