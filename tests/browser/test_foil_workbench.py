@@ -21,7 +21,7 @@ expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(autouse=True)
-def _clear_desk(server):
+def _clear_workspace(server):
     yield
     shutil.rmtree(server.home / "workbench", ignore_errors=True)
 

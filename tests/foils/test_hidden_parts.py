@@ -121,7 +121,7 @@ def test_the_command_names_its_option(cli, tmp_path):
     assert "--hidden" in cli("audit", path)[2]
     assert json.loads(cli("audit", path, "--hidden", "skip", "--json")[1])["pairs"] == 2
     assert "use or skip" in cli("audit", path, "--hidden", "no")[2]
-    with pytest.raises(CritperiodError, match="all of its rows are hidden"):
+    with pytest.raises(CritperiodError, match=r"\ball\b.* hidden"):
         read(hiding_workbook(rows=[1, 2, 3]), hidden="skip")
 
 

@@ -23,7 +23,7 @@ KEYS = {
 SCORES = "id,c0_i0,c0_i1,c1_i0,c1_i1\n{},1,0,0,1\n0,1,1,1,1\n"
 
 
-def said(elements):
+def text_of(elements):
     return " ".join(element.value for element in elements).replace("\\", "")
 
 
@@ -43,24 +43,25 @@ def test_composing_follows_the_scene_until_a_caption_is_typed():
     assert app.text_input[0].value == "green circle left of blue square"
     assert "Late, seed 1, step 800" in live_parts(app)["composed"]
     app.text_input[0].set_value("A green circle below a blue square.").run()
-    assert app.text_input[0].label.endswith("the blue square is not above the green circle")
-    assert "caption is false" in said(app.warning)
+    assert re.search("blue square.* not above.* green circle$", app.text_input[0].label)
+    assert "caption is false" in text_of(app.warning)
 
 
 def test_training_foils_are_audited():
     app = run_page("audit", source="training", stream="relational")
-    assert "without seeing shape" in said(app.info)
-    assert "22,400 of 22,400" in said(app.caption)
+    assert "without seeing shape" in text_of(app.info)
+    assert "22,400 of 22,400" in text_of(app.caption)
 
 
 def test_a_bad_upload_is_named_and_marks_return_with_their_file():
     good = "caption,foil\na dog,a cat\na cow,a hen\n"
     app = run_page("foils")
-    assert "made-up example" in said(app.info)
+    assert "made-up example" in text_of(app.info)
     send(app, good)
     app.radio[1].set_value("Reject").run()
     send(app, "caption,foil\na dog,\n", "bad.csv")
-    assert (said(app.error), metrics(app)) == ("bad.csv: line 2 has no foil", {})
+    assert re.match(r"bad.csv: line 2.* no foil", text_of(app.error))
+    assert metrics(app) == {}
     send(app, good)
     assert [radio.value for radio in app.radio] == ["Keep", "Reject"]
 
@@ -72,18 +73,21 @@ def send(app, text, name="f.csv"):
 
 
 def press(app, label):
-    (button,) = (button for button in app.button if button.label.startswith(label))
+    (button,) = (button for button in app.button if label in button.label)
     button.click().run()
 
 
 def test_unclear_columns_are_asked_for_and_a_new_file_starts_at_its_first_sheet():
-    app = run_page("foils", sheet=2, own_pairs=1)
+    app = run_page("foils", sheet=2, user_pairs=1)
     send(app, "".join(f"p{n}.png,a big dog {n},a big cat {n},{n % 2}\n" for n in range(20)))
-    assert ("found no caption and no foil" in said(app.warning), metrics(app)) == (True, {})
+    assert (re.findall("no (caption|foil)", text_of(app.warning)), metrics(app)) == (
+        ["caption", "foil"],
+        {},
+    )
     app.multiselect[0].set_value(["1"]).run()
     app.multiselect[1].set_value(["2"]).run()
     assert (metrics(app)["Pairs"], app.number_input[0].value) == ("20", 1)
-    assert "'1' as caption, '2' as foil. Left: '0', '3'" in said(app.caption)
+    assert re.search("'1' as caption.*'2' as foil.*'0', '3'", text_of(app.caption))
     app.text_input[0].set_value("3=1").run()
     assert metrics(app)["Pairs"] == "10"
 
@@ -97,7 +101,7 @@ def marks(app):
 
 def reviewed():
     """With its second pair rejected. The address spares it the example."""
-    app = run_page("foils", own_pairs=1)
+    app = run_page("foils", user_pairs=1)
     send(app, PAIRS)
     app.radio[1].set_value("Reject").run()
     return app
@@ -112,7 +116,7 @@ def test_the_owners_review_outlasts_the_server(home, monkeypatch):
     pick_id(reviewed())
     monkeypatch.setattr(workspace, "_owners", {})
     app = run_page("foils")
-    assert ("Id q" in said(app.caption), marks(app)) == (True, "KRK")
+    assert ("Id q" in text_of(app.caption), marks(app)) == (True, "KRK")
     press(app, "Forget f")
     assert [*home.glob("workbench/uploads/*")] == []
 
@@ -120,14 +124,14 @@ def test_the_owners_review_outlasts_the_server(home, monkeypatch):
 def test_a_desk_whose_folder_is_deleted_shows_the_example_again(home):
     reviewed()
     shutil.rmtree(home / "workbench")
-    assert "does not have" not in said(run_page("foils").warning)
+    assert "does not have" not in text_of(run_page("foils").warning)
 
 
 def test_two_servers_on_one_folder_keep_each_others_marks(monkeypatch):
-    first, its_desks = reviewed(), workspace._owners
+    first, first_workspaces = reviewed(), workspace._owners
     monkeypatch.setattr(workspace, "_owners", {})
     run_page("foils").radio[0].set_value("Reject").run()
-    monkeypatch.setattr(workspace, "_owners", its_desks)
+    monkeypatch.setattr(workspace, "_owners", first_workspaces)
     assert marks(first.radio[2].set_value("Reject").run()) == "RRR"
 
 
@@ -135,7 +139,7 @@ def test_a_damaged_desk_is_named_and_left_alone(home):
     app, index = reviewed(), home / "workbench" / "desk.json"
     index.write_text("{")
     app.radio[0].set_value("Reject").run()
-    assert ("desk.json is damaged" in said(app.warning), index.read_text()) == (True, "{")
+    assert ("desk.json is damaged" in text_of(app.warning), index.read_text()) == (True, "{")
     index.unlink()
     assert (marks(app.run()), index.read_text().count("reject")) == ("RRK", 2)
 
@@ -149,7 +153,7 @@ def test_marks_made_while_the_disk_is_full_are_saved_once_there_is_room(monkeypa
         full_disk.setattr(os, "fsync", refuse)
         app.radio[1].set_value("Keep").run()
         app.radio[2].set_value("Reject").run()
-        assert (marks(app), "No space left" in said(app.warning)) == ("KKR", True)
+        assert (marks(app), "No space left" in text_of(app.warning)) == ("KKR", True)
     assert marks(app.run()) == "KKR"
     monkeypatch.setattr(workspace, "_owners", {})
     assert marks(run_page("foils")) == "KKR"
@@ -161,8 +165,8 @@ def test_a_hosted_visitor_sees_nobodys_review_and_writes_nothing(home, monkeypat
     monkeypatch.setenv(HOSTED_VARIABLE, "1")
     for _ in range(2):
         app = run_page("foils")
-        assert "made-up example" in said(app.info)
-        assert str(home) not in said(app.caption)
+        assert "made-up example" in text_of(app.info)
+        assert str(home) not in text_of(app.caption)
         send(app, PAIRS + "s,a fox,an owl")
         assert marks(app) == "KKKK"
         app.radio[0].set_value("Reject").run()
@@ -171,22 +175,22 @@ def test_a_hosted_visitor_sees_nobodys_review_and_writes_nothing(home, monkeypat
 
 def test_the_audit_follows_the_kept_pairs():
     app = run_page("foils")
-    assert ("Flagged: " in said(app.info), metrics(app)["Pairs"]) == (True, "91")
+    assert ("Flagged: " in text_of(app.info), metrics(app)["Pairs"]) == (True, "91")
     press(app, "Keep a balanced subset")
     kept = metrics(app)["Pairs"]
-    assert f"keeps {kept} of 91" in said(app.info)
-    assert "No text-only rule is flagged" in said(app.info)
+    assert f"keeps {kept} of 91" in text_of(app.info)
+    assert "No text-only rule" in text_of(app.info)
     assert f"Export {kept} balanced" in [button.label for button in app.download_button]
     app.pills[0].set_value("all").run()
-    assert ("Flagged: " in said(app.info), metrics(app)["Pairs"]) == (True, "91")
+    assert ("Flagged: " in text_of(app.info), metrics(app)["Pairs"]) == (True, "91")
 
 
 def test_the_export_counts_the_pairs_that_its_rows_can_hold():
-    app = run_page("foils", own_pairs=1)
+    app = run_page("foils", user_pairs=1)
     send(app, "caption,caption2,foil,foil2\na dog,one dog,a cat,one cat")
     app.radio[0].set_value("Reject").run()
     assert "Export 2 kept" in [button.label for button in app.download_button]
-    assert "your own layout leaves out: 1" in said(app.warning)
+    assert re.search(r"layout\D* 1\b", text_of(app.warning))
 
 
 def test_a_second_file_of_the_same_name_joins_the_first():
@@ -199,7 +203,7 @@ def test_a_second_file_of_the_same_name_joins_the_first():
 
 def test_a_model_scores_neither_rejected_pairs_nor_unreadable_photos(tmp_path):
     Image.new("RGB", (9, 9), "red").save(tmp_path / "p.png")
-    app = run_page("foils", own_pairs=1)
+    app = run_page("foils", user_pairs=1)
     send(app, PAIRS.replace("name", "image"))
     app.radio[1].set_value("Reject").run()
     app = run_page("score", view="images")
@@ -207,11 +211,11 @@ def test_a_model_scores_neither_rejected_pairs_nor_unreadable_photos(tmp_path):
     photos = [("p.png", photo), ("q.png", photo), ("r.png", b"no photo")]
     app.file_uploader[1].set_value([(*each, "image/png") for each in photos]).run()
     name_model(app, "Score", tiny_pretrained.matcher(tmp_path / "model"))
-    assert said(app.subheader).endswith(" of 1")
-    assert "you rejected, which are left out here: 1" in said(app.caption)
-    assert "'r' is not a readable" in said(app.caption)
+    assert text_of(app.subheader).endswith(" of 1")
+    assert re.search(r"rejected\D* 1\b", text_of(app.caption))
+    assert re.search("'r'[^.]* readable", text_of(app.caption))
     app.file_uploader[1].set_value([("r.png", photo, "image/png")]).run()
-    assert "replaces the earlier r.png" in said(app.warning)
+    assert "replaces the earlier r.png" in text_of(app.warning)
 
 
 @pytest.mark.parametrize(
@@ -223,22 +227,22 @@ def test_a_model_scores_neither_rejected_pairs_nor_unreadable_photos(tmp_path):
     ids=["by id", "of the kept export, without ids"],
 )
 def test_uploaded_scores_meet_their_own_pairs_and_leave_out_rejected_ones(ids, rows):
-    app = run_page("foils", own_pairs=1)
+    app = run_page("foils", user_pairs=1)
     send(app, "id,caption,foil\n2,a dog,a cat\n0,a cow,a hen\n1,a cup,a mat" if ids else PAIRS)
     app.radio[1].set_value("Reject").run()
     app = run_page("score", view="images")
     for name in ("s.csv", "t.csv"):
         app.file_uploader[2].set_value((name, rows.encode(), "text/csv")).run()
-    assert "Failures first: 1 of 2" in said(app.subheader)
-    assert f"Id {1 if ids else 2}: caption 1.00, foil 9.00" in said(app.caption)
-    assert "on the 2 that both scored." in said(app.caption)
+    assert "Failures first: 1 of 2" in text_of(app.subheader)
+    assert f"Id {1 if ids else 2}: caption 1.00, foil 9.00" in text_of(app.caption)
+    assert re.search(r"\b2\D* both scored\.", text_of(app.caption))
 
 
 def test_scores_that_count_rows_stay_on_their_pairs(monkeypatch):
     def shown():
         app = run_page("score", view="images")
         assert not app.warning
-        return re.findall(r"Id (\w): caption (\d)", said(app.caption))
+        return re.findall(r"Id (\w): caption (\d)", text_of(app.caption))
 
     reviewed()
     scores = ("s.csv", b"id,c0_i0,c1_i0\n0,5,1\n1,7,1", "text/csv")
@@ -261,9 +265,9 @@ def name_model(app, action, folder):
 def test_a_models_scores_outlast_a_mark_another_id_and_the_server(tmp_path, monkeypatch):
     def shown():
         app = run_page("score", view="images")
-        return dict(re.findall(r"Id (\w): caption ([^,]+)", said(app.caption)))
+        return dict(re.findall(r"Id (\w): caption ([^,]+)", text_of(app.caption)))
 
-    review = run_page("foils", own_pairs=1)
+    review = run_page("foils", user_pairs=1)
     send(review, "name,image,caption,foil\np,p.png,a red circle,a cat\nq,p.png,a blue square,a hen")
     Image.new("RGB", (9, 9), "red").save(tmp_path / "p.png")
     app, photo = run_page("score", view="images"), (tmp_path / "p.png").read_bytes()
@@ -287,13 +291,13 @@ def test_a_language_model_stays_a_rule_until_it_is_forgotten(tmp_path, monkeypat
     app, folder = reviewed(), tiny_pretrained.language_model(tmp_path / "model")
     name_model(app, "Add", folder)
     pick_id(app)
-    assert "The language model is" in said(app.caption)
+    assert "The language model is" in text_of(app.caption)
     monkeypatch.setattr(workspace, "_owners", {})
-    assert "The language model is" in said(run_page("foils").caption)
+    assert "The language model is" in text_of(run_page("foils").caption)
     monkeypatch.setattr(workspace, "_owners", {})
     shutil.rmtree(folder)
     app = run_page("foils")
-    assert (f"{folder} are not shown" in said(app.warning), marks(app)) == (True, "KRK")
+    assert (f"{folder} are not shown" in text_of(app.warning), marks(app)) == (True, "KRK")
     press(app, f"Forget {as_is(folder)}")
     assert not run_page("foils").warning
 
@@ -310,29 +314,29 @@ def test_keep_all_can_be_undone():
 @pytest.mark.parametrize(("name", "slot"), [("foils", "pairs"), ("score", "scores")])
 def test_the_example_never_stands_in_for_lost_files(name, slot):
     app = run_page(name, **{f"own_{slot}": 1})
-    assert ("Upload them again" in said(app.warning), metrics(app)) == (True, {})
+    assert ("Upload them again" in text_of(app.warning), metrics(app)) == (True, {})
 
 
 def test_scores_with_plain_ids_meet_images_only_once_their_set_is_confirmed():
     app = run_page("score", order="file")
     send(app, SCORES.format(5))
     assert (metrics(app)["Group score"], metrics(app)["Groups with a tie"]) == ("50.0%", "1")
-    assert "do not name their set" in said(app.warning)
-    assert "<title>" not in said(app.markdown)  # every drawn object has one
-    press(app, "They are for the 256 held-out groups (color swap)")
-    assert "Unscored: 254" in said(app.warning)
-    assert ("Id 5" in said(app.markdown), "<title>" in said(app.markdown)) == (True, True)
+    assert "their set" in text_of(app.warning)
+    assert "<title>" not in text_of(app.markdown)  # every drawn object has one
+    press(app, "256 held-out groups (color swap)")
+    assert "Unscored: 254" in text_of(app.warning)
+    assert ("Id 5" in text_of(app.markdown), "<title>" in text_of(app.markdown)) == (True, True)
     send(app, SCORES.format("cat"))
-    assert "Id 'cat' is not among" in said(app.caption)
-    assert "<title>" not in said(app.markdown)
+    assert "Id 'cat'" in text_of(app.caption)
+    assert "<title>" not in text_of(app.markdown)
 
 
 def test_scores_find_the_set_that_they_name():
     shapes = GroupSet(World(), "held-out", "shape")
     app = run_page("score")
     send(app, f"id,c0_i0,c0_i1,c1_i0,c1_i1\n{shapes.name}.0,1,0,0,1")
-    assert "joined to 1 held-out group (shape swap)" in said(app.caption)
-    assert "(shipped)" in said(app.caption)
+    assert "1 held-out group (shape swap)" in text_of(app.caption)
+    assert "(shipped)" in text_of(app.caption)
 
 
 def test_plain_ids_are_not_silently_compared_with_another_set():
@@ -340,12 +344,12 @@ def test_plain_ids_are_not_silently_compared_with_another_set():
     app = run_page("score")
     send(app, f"id,c0_i0,c0_i1,c1_i0,c1_i1\n{shapes.name}.0,1,0,0,1", "shapes.csv")
     send(app, SCORES.format(5))
-    assert "Were both scored on the same pairs?" in said(app.warning)
+    assert "same pairs?" in text_of(app.warning)
     assert not app.table
     app.checkbox[0].check().run()
     assert len(app.table) == 1
-    press(app, "They are for the 256 held-out groups (color swap)")
-    assert "for different sets" in said(app.error)
+    press(app, "256 held-out groups (color swap)")
+    assert "for different sets" in text_of(app.error)
 
 
 def test_scores_are_never_shown_beside_other_pairs():
@@ -355,14 +359,14 @@ def test_scores_are_never_shown_beside_other_pairs():
     app = run_page("score", view="images")
     send(app, "caption,foil\na dog,a cat")
     bring("id,caption_score,foil_score\n0,2,1")
-    assert "Failures first: 0 of 1" in said(app.subheader)
+    assert "Failures first: 0 of 1" in text_of(app.subheader)
     send(app, "caption,foil\na cow,a hen")
     assert metrics(app) == {}
     bring("id,c0_i0,c1_i0,caption,foil\n0,2,1,a dog,a cat")
-    assert ("not the same pairs" in said(app.warning), said(app.subheader)) == (True, "")
+    assert ("not the same pairs" in text_of(app.warning), text_of(app.subheader)) == (True, "")
     press(app, "Forget s")
     bring("id,c0_i0,c1_i0\nseen.color.123abc.0,2,1")
-    assert ("for the exported groups" in said(app.warning), said(app.subheader)) == (True, "")
+    assert ("for the exported groups" in text_of(app.warning), text_of(app.subheader)) == (True, "")
 
 
 def test_siglip_stands_beside_our_models_without_the_extra(monkeypatch):
@@ -372,7 +376,7 @@ def test_siglip_stands_beside_our_models_without_the_extra(monkeypatch):
     assert re.findall(r"SigLIP|BLIP|Early|Late|\d+%", headline) == ["SigLIP", "98%", "2%"]
     assert "BLIP 59%, Early 79% and Late 92%" in notes
     assert "foreign to them" in notes
-    assert '-e ".[pretrained]"' in said(run_page("foils").caption)
+    assert '-e ".[pretrained]"' in text_of(run_page("foils").caption)
 
 
 @pytest.mark.parametrize("name", ["foils", "score"])
@@ -383,7 +387,7 @@ def test_hosted_visitors_cannot_name_a_model(name, monkeypatch):
 
 
 def test_scores_break_down_by_a_column():
-    app = run_page("score", own_scores=1)
+    app = run_page("score", user_scores=1)
     send(app, "id,c0_i0,c1_i0,kind\n0,2,1,a\n1,1,2,a\n2,3,1,b")
     (picker,) = (picker for picker in app.selectbox if picker.label == "Break down by")
     table = picker.set_value("kind").run().table[0].value

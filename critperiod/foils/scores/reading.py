@@ -58,11 +58,11 @@ class GroupScores:
         Most files count their ids from 0, so a shared id need not mean a shared pair.
         """
         for key in (key for key in self.ids if key in self.texts and key in others):
-            for ours, theirs in zip(self.texts[key], others[key], strict=True):
-                if words_of(ours) != words_of(theirs):
+            for text, other in zip(self.texts[key], others[key], strict=True):
+                if words_of(text) != words_of(other):
                     raise CritperiodError(
-                        f"these are not the same pairs: id {quote(key)} has {quote(ours)} in one "
-                        f"file and {quote(theirs)} in the other"
+                        f"these are not the same pairs: id {quote(key)} has {quote(text)} in one "
+                        f"file and {quote(other)} in the other"
                     )
 
     def table(self) -> pd.DataFrame:

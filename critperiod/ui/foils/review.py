@@ -55,12 +55,12 @@ def show_review(review: Review, audit: PairAudit, images: JoinedImages | None, n
             "it. **As SugarCrepe JSON** has all that you kept."
         )
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        shown = audit.flagged_first[pick_page(len(file.pairs), CARDS_PER_PAGE)]
+        indices = audit.flagged_first[pick_page(len(file.pairs), CARDS_PER_PAGE)]
         st.space("stretch")
         _export(file, kept, fitting, name)
     if warnings := export_warnings(file):
         st.caption(as_is(" ".join(warnings)))
-    for index in cards(shown):
+    for index in cards(indices):
         show_pair(file.pairs[index], images)
         _show_findings(audit, index)
         _mark_one(review, index, index in rejected)
@@ -75,10 +75,10 @@ def _offer_picture_lab(pair: Pair, images: JoinedImages, index: int) -> None:
     if st.button(
         "Open in Interventions", f"intervene_{index}", icon=":material/tune:", type="tertiary"
     ):
-        shown = [Upload.of(name, images.as_file(name)) for name in names]
-        current_workspace().files[PAIR_PICTURES] = shown
-        asked = {"ask": question_about(pair.caption), "answer_a": "yes", "answer_b": "no"}
-        state = {"model": DEFAULT_ANSWERER.address, "pictures": "pair"} | asked
+        pictures = [Upload.of(name, images.as_file(name)) for name in names]
+        current_workspace().files[PAIR_PICTURES] = pictures
+        question = {"ask": question_about(pair.caption), "answer_a": "yes", "answer_b": "no"}
+        state = {"model": DEFAULT_ANSWERER.address, "pictures": "pair"} | question
         st.switch_page(APP_FOLDER / "pages" / "interventions.py", query_params=state)
 
 

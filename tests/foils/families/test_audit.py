@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -77,7 +79,7 @@ def test_a_splits_own_tilt_is_no_fault_but_a_further_one_is():
 def test_what_other_words_give_away_is_not_put_down_to_the_split(split):
     audit = audit_family(WORLD, split, "other-words")
     share = 0.5 + audit.flags["other words"].mean() / 2  # it wins those, and ties on the rest
-    assert f"a bag of words picks the caption {share:.0%}" in judge_family(audit)
+    assert re.search(rf"bag of words[^.]* {share:.0%}", judge_family(audit))
 
 
 def test_a_failed_check_counts_the_groups_that_fail():

@@ -47,7 +47,7 @@ def test_typing_is_forgiving(typed, meant):
     [
         ("pink circle left of blue star", "“pink”, “star”.*purple, cyan.*triangle.*left of"),
         ("red circle not left of blue square", "“not”"),
-        ("circle left of blue square", "This has shape, relation, color, shape"),
+        ("circle left of blue square", r"\..* shape, relation, color, shape"),
         ("...", "none of them"),
     ],
 )

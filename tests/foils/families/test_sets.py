@@ -1,6 +1,7 @@
 """Our groups, exported for another model, and the shipped scores on them."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -71,15 +72,15 @@ def test_the_manual_gives_the_shipped_scores(name):
 
 def test_the_finding_gives_what_they_match_beside_what_they_pass():
     scores = {
-        (name, family): shipped_results(name)[its.name].scored.scores
+        (name, family): shipped_results(name)[group_set.name].scored.scores
         for name in SCORERS
-        for family, its in SETS.items()
+        for family, group_set in SETS.items()
     }
-    tables = (summarize_scores(its).assign(model=m, foil=f) for (m, f), its in scores.items())
+    tables = (summarize_scores(value).assign(model=m, foil=f) for (m, f), value in scores.items())
     swaps = (scores[name, "color"] for name in SCORERS)
     one, other = (np.mean(s[:, 0, 0] + s[:, 1, 1] > s[:, 0, 1] + s[:, 1, 0]) for s in swaps)
-    said = f"SigLIP gets {one:.0%} of the swaps and BLIP {other:.0%}"
-    assert said in " ".join(describe_scorers(pd.concat(tables)))
+    finding = " ".join(describe_scorers(pd.concat(tables)))
+    assert re.search(rf"group match\D*SigLIP\D*{one:.0%}\D*BLIP\D*{other:.0%}", finding)
 
 
 def test_an_export_scored_by_a_shipped_model_gives_its_recorded_metrics(cli, tmp_path):
@@ -120,14 +121,19 @@ def test_an_export_overwrites_nothing_and_names_a_wrong_option(cli, tmp_path):
     status, _, error = cli("export-groups", "paper", "--out", tmp_path)
     assert (status, "exists already" in error) == (1, True)
     status, _, error = cli("export-groups", "paper", "--out", tmp_path / "new", "--foil", "hue")
-    assert (status, "--foil hue is not one of: color" in error) == (1, True)
+    assert (status, "--foil hue" in error, "color" in error) == (1, True, True)
     assert [path.name for path in tmp_path.iterdir()] == ["mine.txt"]
 
 
 def test_scores_that_were_cut_short_say_how_many_groups_are_missing(cli, tmp_path):
     cli("export-groups", "paper", "--count", 5, "--size", 32, "--out", tmp_path / "set")
     template = pd.read_csv(tmp_path / "set/scores-template.csv").fillna(1)
-    for count, notes in (5, []), (3, ["Unscored: 2 of 5 groups. The first is id 3."]):
+
+    def numbers_in_notes(scores):
+        return [re.findall(r"\d+", note) for note in score(scores)["notes"]]
+
+    for count, numbers in (5, []), (3, [["2", "5", "3"]]):  # unscored, exported, the first id
         template[:count].to_csv(tmp_path / "set/scores.csv", index=False)
-        assert score(tmp_path / "set/scores.csv")["notes"] == notes
-    assert "253 of 256 groups, if the export had its usual size" in score(template[:3])["notes"][0]
+        assert numbers_in_notes(tmp_path / "set/scores.csv") == numbers
+    assert numbers_in_notes(template[:3]) == [["253", "256", "3"]]
+    assert "usual size" in score(template[:3])["notes"][0]

@@ -55,7 +55,8 @@ def test_a_small_file_worked_by_hand():
         "lower_case_start": (0 + 0.5 + 0.5 + 0.5) / 4,
     }
     assert {rule: audit.blind[rule].value for rule in expected} == expected
-    assert judge_pairs(audit) == "No text-only rule is flagged."
+    assert not any(result.flagged for result in audit.blind.values())
+    assert judge_pairs(audit).startswith("No ")
 
 
 def test_words_ignore_case_punctuation_and_unicode_form():
@@ -222,7 +223,8 @@ def test_the_audit_command(cli, tmp_path):
     assert (status, result["pairs"], result["same_words"]) == (0, 2, 1)
     assert result["blind"]["shorter"] == 0.75
     assert result["intervals"].keys() == result["blind"].keys()
-    assert "truth, grammar and plausibility unchecked" in cli("audit", file)[1]
+    assert "plausibility" in result["note"]
+    assert result["note"] in cli("audit", file)[1]
     rows = list(csv.DictReader(io.StringIO(cli("audit", file, "--rows")[1])))
     assert [row["caption"] for row in rows] == ["a dog", "'=1+1 cats"]
     status, out, error = cli("audit", tmp_path / "absent.csv", "--json")

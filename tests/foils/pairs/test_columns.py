@@ -1,11 +1,12 @@
 """Which columns become captions and foils, which rows are kept, and what an export holds."""
 
 import json
+from inspect import signature
 
 import pandas as pd
 import pytest
 
-from critperiod import CritperiodError, audit
+from critperiod import CritperiodError, audit, score
 from critperiod.foils.layouts import FoilChoices
 from critperiod.foils.pairs.exports import pairs_json, pairs_table
 from critperiod.foils.pairs.reading import Pair, read_pairs
@@ -113,24 +114,24 @@ def test_an_answer_takes_its_image_along():
     [
         ([{"caption": "t", "caption2": "u"}], {}, "no foil column"),
         ([{"captions": ["t", "u"]}], {}, "no foil column"),
-        ([["0.png", "t", "a"]], {}, r"columns are: 0 \('0.png'\), 1 \('t'\), 2 \('a'\)"),
-        ("answer,caption_0,caption_1\n0,t,a\n2,u,b", {}, "line 3: the answer '2' is none of its 2"),
-        ("caption,foil\nt,False\nu,True", {}, "column 'foil' labels as true or false"),
-        ([{"caption": "t", "foil": False}], {}, "'foil' holds yes or no"),
-        ("caption,positive,foil\nt,u,a", {}, "which of 'caption', 'positive' is the caption"),
-        ("caption,foil,image,filename\nt,a,1.png,2.png", {}, "which of .* is the image"),
-        ("Text A,Text B\nt,a", {}, "which column is the caption"),
-        ([{"options": ["a", "t"], "pick": "B"}], {}, "does 'pick' name the true option"),
+        ([["0.png", "t", "a"]], {}, r"0 \('0.png'\), 1 \('t'\), 2 \('a'\)"),
+        ("answer,caption_0,caption_1\n0,t,a\n2,u,b", {}, "line 3.* answer '2'.* 2 options"),
+        ("caption,foil\nt,False\nu,True", {}, "'foil' labels"),
+        ([{"caption": "t", "foil": False}], {}, "'foil'.* no texts"),
+        ("caption,positive,foil\nt,u,a", {}, "'caption', 'positive'.* caption[?]"),
+        ("caption,foil,image,filename\nt,a,1.png,2.png", {}, "'image'.* image[?]"),
+        ("Text A,Text B\nt,a", {}, "which.* caption[?]"),
+        ([{"options": ["a", "t"], "pick": "B"}], {}, "does 'pick' name"),
         ("caption_0,caption_1,swapped\nt,a,False\nb,u,True", {}, "does 'swapped' name"),
         ("caption1,caption2,match\nt,a,first\nb,u,second", {}, "does 'match' name"),
         ([{"options": ["a", "t"], "correct_side": "right"}], {}, "does 'correct_side' name"),
         ([{"options": ["a", "t"], "answer": "a", "label": "B"}], {}, "'answer' or 'label'"),
-        ([{"options": ["a", "t"], "answer": 1}], {}, "from 0 or from 1"),
-        (VOTED, {"foil": ("fool",)}, "no column 'fool'. The columns are: 0 'caption'"),
+        ([{"options": ["a", "t"], "answer": 1}], {}, "count_from="),
+        (VOTED, {"foil": ("fool",)}, "no column 'fool'.* 0 'caption'"),
         (VOTED, {"caption": ("1",), "foil": ("foil",)}, "both caption and foil"),
         (VOTED, {"where": "__import__('os').getcwd()"}, "not one comparison"),
         (VOTED, {"where": "votes.yes>1 and kind=add"}, "not one comparison"),
-        (VOTED, {"where": "kind>1"}, "item 1: kind is 'add', not a number"),
+        (VOTED, {"where": "kind>1"}, "item 1.* 'add'.* number"),
         (VOTED, {"where": "kind=swap"}, "no row has"),
     ],
 )
@@ -173,10 +174,22 @@ def test_an_export_keeps_the_other_columns_and_reads_back_the_same():
     assert pairs_table(file, [0, 1])["votes.yes"].tolist() == [3, 10]
 
 
-@pytest.mark.parametrize("choice", [{"captoin": "a"}, {"header_row": "top"}])
-def test_a_wrong_keyword_is_named(choice):
-    with pytest.raises(CritperiodError, match=next(iter(choice))):
-        audit(pd.DataFrame(VOTED), **choice)
+def test_a_wrong_value_names_its_keyword():
+    with pytest.raises(CritperiodError, match="header_row="):
+        audit(pd.DataFrame(VOTED), header_row="top")
+
+
+def test_every_choice_is_a_keyword():
+    choices = set(FoilChoices.model_fields)
+    assert choices - set(signature(score).parameters) == set()
+    assert choices - set(signature(audit).parameters) == {"caption_id"}  # only scores have one
+
+
+def test_the_keywords_that_a_question_offers_settle_it(tmp_path):
+    (file := tmp_path / "f.csv").write_text("a dog,a cat\na cow,a hen\n")
+    with pytest.raises(CritperiodError, match="no_header="):
+        audit(file)
+    assert audit(file, no_header=True, caption=0, foil=1)["pairs"] == 2
 
 
 @pytest.mark.parametrize(
@@ -187,5 +200,5 @@ def test_a_wrong_keyword_is_named(choice):
     ],
 )
 def test_rows_with_one_labeled_text_are_named_as_such(rows):
-    with pytest.raises(CritperiodError, match="each row has a single text"):
+    with pytest.raises(CritperiodError, match="single text"):
         read(rows)

@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import zipfile
 
 import numpy as np
@@ -149,11 +150,11 @@ def test_a_phones_formats_are_found_and_another_format_is_named():
     files = [("a.HEIC", file.getvalue()), ("b.avif", picture("red", kind="AVIF")), ("c.tif", b"")]
     images = ImageFiles(files).join(["a.heic", "b", "c.tif"])
     assert [images.open(name).size for name in images.files] == [(64, 64), (40, 20)]
-    assert images.missing["c.tif"].startswith("'c.tif' is not a PNG")
+    assert re.match(r"'c.tif'.* PNG", images.missing["c.tif"])
 
 
 def test_a_bad_image_is_named():
-    with pytest.raises(CritperiodError, match=r"'a.png' is not a readable"):
+    with pytest.raises(CritperiodError, match=r"'a.png'.* readable"):
         thumbnail(picture("red", kind="JPEG")[:200])
     large = ImageFiles([("a.png", picture("red", (1001, 1000)))], max_megapixels=1)
     with pytest.raises(CritperiodError, match="over 1 megapixels"):

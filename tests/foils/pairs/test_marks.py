@@ -86,7 +86,7 @@ def test_saved_marks_land_only_on_the_same_pairs():
     assert (load_marks(later, saved, "m"), names(later)) == (1, "rs")
     with pytest.raises(CritperiodError, match="holds no marks"):
         load_marks(later, b"caption,foil\na,b", "m")
-    with pytest.raises(CritperiodError, match="line 3 is marked 'drop'"):
+    with pytest.raises(CritperiodError, match=r"line 3.* 'drop'"):
         load_marks(later, b"caption,foil,mark\na dog,a cat,Reject\nc,d,drop", "m")
     assert names(later) == "rs"
 

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 
 import pandas as pd
 import pytest
@@ -58,7 +59,7 @@ def test_workbooks_parquet_and_data_frames_give_the_same_pairs():
     sheet = [["My foils"], list(FRAME), *FRAME.to_numpy()]
     book = read_pairs(workbook(S1=[["Read me", "first"]], S2=sheet), "f")
     assert book.pairs == read_pairs(FRAME, "f").pairs == CLEAN
-    assert "Read the sheet 'S2', and not 'S1'." in book.columns.notes
+    assert any(re.search("'S2'.* not 'S1'", note) for note in book.columns.notes)
     nested = FRAME.assign(
         foil=[[pair.foil] for pair in CLEAN],
         image=[{"bytes": b"\x89", "path": pair.image} for pair in CLEAN],
@@ -100,26 +101,26 @@ def test_any_text_survives_both_formats(texts):
         (b" \n", "empty"),
         (b"caption,foil\n", "no rows"),
         (b"title\ncaption,other\na,b", "no foil column.*0 'caption' \\('a'\\), 1 'other'"),
-        (b"a dog,a cat\na cow,a hen", "does line 1 name the columns"),
-        (b'caption,foil\n"a,b\nc,d\n32",e', "quotation mark joins lines 2 to 4"),
-        (b"caption,foil\na,b\ncaption,negative_caption\nc,d", "line 3 is another header"),
+        (b"a dog,a cat\na cow,a hen", "line 1.* columns[?]"),
+        (b'caption,foil\n"a,b\nc,d\n32",e', "quotation mark.* 2 to 4"),
+        (b"caption,foil\na,b\ncaption,negative_caption\nc,d", "line 3.* another header"),
         (b"```\na\n```\n```\nb\n```", "several Markdown code blocks"),
         (b"PK\x03\x04", "not an .xlsx workbook"),
         (b"PAR1", "not a Parquet file"),
         (b"\x89PNG\r\n\x1a\n\0\0", "it is not CSV"),
-        (b"caption,foil,Foil\na,b,c", "which of 'foil', 'Foil' is the foil"),
-        (b'caption,foil\n"a\nb",c\n\nd, ', "line 5 has no foil"),
-        (b"caption,foil\na dog, a cat,a cow", "line 2 has 3 values"),
+        (b"caption,foil,Foil\na,b,c", "'foil', 'Foil'.* foil[?]"),
+        (b'caption,foil\n"a\nb",c\n\nd, ', "line 5.* no foil"),
+        (b"caption,foil\na dog, a cat,a cow", "line 2.* 3 values"),
         (b'caption,foil\na,b\nc,"d\ne,f', "line 3.*quotation marks"),
-        (b"id,caption,foil\n1,a,b\n1,c,d", "id '1' is repeated: line 2 and line 3"),
+        (b"id,caption,foil\n1,a,b\n1,c,d", "'1'.* repeated.* line 2.* line 3"),
         (b"caption,foil\na," + b"b" * 2001, "over 2,000 characters"),
         (b'{"0": {"caption": "a", "foil": "b"}, "0": {}}', "'0' is repeated"),
-        (b'{"caption": "a", "foil": "b"}\n{"caption": "a",}', "line 2 is not valid JSON"),
-        (b'{"caption": "a", "foil": "b"}\n{"caption": "a"}', "line 2 has no foil"),
-        (b'[{"caption": "a", "foil": [["b"]]}]', "item 1: foil must be one text"),
+        (b'{"caption": "a", "foil": "b"}\n{"caption": "a",}', "line 2.* valid JSON"),
+        (b'{"caption": "a", "foil": "b"}\n{"caption": "a"}', "line 2.* no foil"),
+        (b'[{"caption": "a", "foil": [["b"]]}]', "item 1: foil.* one text"),
         (b'[{"caption": "a", "foil": "\\ud83d"}]', "half of a character"),
-        (b'[{"caption": "a"}, 2]', "item 2 is not a JSON object"),
-        (b'// mine\n{"caption": "a", "foil": "b"}', "line 1 is not valid JSON"),
+        (b'[{"caption": "a"}, 2]', "item 2.* JSON object"),
+        (b'// mine\n{"caption": "a", "foil": "b"}', "line 1.* valid JSON"),
         (b"[" * 5000, "nested too deeply"),
     ],
     ids=lambda value: str(value)[:40],

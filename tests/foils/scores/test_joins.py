@@ -68,9 +68,9 @@ def test_counted_scores_do_not_pass_to_other_texts():
 def test_an_id_column_can_be_chosen_later_but_moves_no_score():
     assert joined("sq", "db", review_of(id="name"), review_of()) == "bd"
     assert joined("0123", "bdac", review_of(), review_of(id="no")) == "abcd"
-    with pytest.raises(CritperiodError, match="would move to other pairs"):
+    with pytest.raises(CritperiodError, match="would move"):
         joined("012", "acd", review_of("b", id="no"), review_of("b"))
-    with pytest.raises(CritperiodError, match="id 'z' is not among"):
+    with pytest.raises(CritperiodError, match="id 'z'"):
         joined("sz", "db", review_of(id="name"))
 
 

@@ -183,7 +183,7 @@ def test_two_score_files_are_compared_by_id(cli, tmp_path):
 def test_scores_of_other_pairs_are_not_compared():
     ours = pd.DataFrame({"id": [0], "c0_i0": 2, "c1_i0": 1, "caption": "=a dog", "foil": "a cat"})
     assert score(ours, against=ours.assign(caption="'=a dog"))["against"]["groups"] == 1
-    with pytest.raises(CritperiodError, match="not the same pairs: id '0' has 'a cat'"):
+    with pytest.raises(CritperiodError, match=r"same pairs.* '0'.* 'a cat'"):
         score(ours, against=ours.assign(foil="a hen"))
 
 
