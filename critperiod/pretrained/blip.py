@@ -44,7 +44,7 @@ class LayerState(NamedTuple):
     """A layer just before its cross-attention's output. A pass can go on from here."""
 
     layer: int
-    states: Tensor  # (P, V, T, D)
+    residual: Tensor  # (P, V, T, D), the question's states
     head_values: Tensor  # (P, V, T, H, D / H), what the heads have read from the picture
     attention: Tensor  # (P, V, T, H, 1 + N); the first is a summary of the whole picture
 
@@ -119,7 +119,7 @@ class Blip(Answerer):
             layer = self._layers[number]
             layer_patches = [patch for patch in patches if patch.layer == number]
             output = self._cross_attention_output(state, layer_patches)
-            states = layer.crossattention.output.LayerNorm(state.states + output)
+            states = layer.crossattention.output.LayerNorm(state.residual + output)
             states = layer.feed_forward_chunk(states)
         return torch.as_tensor(states)
 

@@ -41,11 +41,11 @@ STUDY, CHECKPOINT = "paper", Checkpoint("late", 0, 1400)
 
 def search(model: Answerer, discovery: int = DISCOVERY, test: int = TEST) -> dict[str, Any]:
     """Chooses heads for each family on `discovery` groups, and tests them on `test` others."""
-    found = {family: _discover(model, family, discovery) for family in FAMILIES}
+    found: dict[str, Any] = {family: _discover(model, family, discovery) for family in FAMILIES}
     for family, other in zip(FAMILIES, reversed(FAMILIES), strict=True):
         chosen, other_chosen = found[family]["chosen"], found[other]["chosen"]
         found[family]["leads"] = _test(model, family, test, chosen, other_chosen)
-    return {str(family): result for family, result in found.items()}
+    return found
 
 
 def _discover(model: Answerer, family: Family, count: int) -> dict[str, Any]:
@@ -54,7 +54,8 @@ def _discover(model: Answerer, family: Family, count: int) -> dict[str, Any]:
     groups = _groups(family, count, "discovery")
     variants = _single_head_variants(all_heads)
     margins = np.mean([_leads(model, groups, n, variants) for n in range(count)], (0, 2))
-    ranked = [all_heads[index] for index in margins[1:].argsort(kind="stable")]
+    patched = margins[1:]  # the first variant is unedited
+    ranked = [all_heads[index] for index in patched.argsort(kind="stable")]
     return {"map": _as_map(margins, len(model.layers)), "chosen": ranked[: max(SIZES)]}
 
 

@@ -48,7 +48,9 @@ def decode(text: str) -> list[Edit]:
             if part == "x":
                 fields["stream"] = "cross-sample"
             else:
-                fields[{"h": "heads", "w": "words"}.get(part[:1], part)] = part[1:].split(".")
+                letter, numbers = part[:1], part[1:]
+                name = {"h": "heads", "w": "words"}.get(letter, part)  # `Edit` refuses any other
+                fields[name] = numbers.split(".")
         edits.append(Edit.parse(fields))
     return edits
 
