@@ -107,8 +107,8 @@ def _show_scores(
     if by_order and isinstance(sources[result.name], Upload):
         st.caption(
             "These scores have no ids that name your pairs, so they were matched by order when you "
-            "uploaded them: the first row of scores to the first pair, and so on. Keeping or "
-            "rejecting a pair later does not move them."
+            "uploaded them: to the kept pairs if they had one row for each, and otherwise to all "
+            "your pairs. Keeping or rejecting a pair later does not move them."
         )
     if indices and (unscored := len(review.kept) - len(indices)):
         st.warning(f"Pairs with no score: {unscored:,}.")
