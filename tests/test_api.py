@@ -6,6 +6,7 @@ import inspect
 import re
 from collections import Counter
 from pathlib import Path
+from typing import Unpack, get_origin
 
 import pytest
 from pydantic import BaseModel
@@ -21,7 +22,7 @@ MEMBERS = {
     for name, kind in NAMES.items()
     if inspect.isclass(kind) and not issubclass(kind, Exception)
     for member in sorted(set(dir(kind)) - set(dir(BaseModel)))
-    if re.search(rf"`(\w+\.)?{member}[(`]", MANUAL)
+    if f"`{member}`" in MANUAL or f"`{'lab.' if 'Lab' in name else ''}{member}(" in MANUAL
 }
 METHODS = {name: each for name, each in MEMBERS.items() if inspect.isfunction(each)}
 CALLABLES = {name: each for name, each in (NAMES | METHODS).items() if name != "CritperiodError"}
@@ -32,8 +33,9 @@ def test_a_docstring_has_each_argument_the_result_and_an_example(name):
     text = inspect.getdoc(CALLABLES[name])
     signature = inspect.signature(CALLABLES[name])
     arguments = [each for each in signature.parameters.values() if each.name != "self"]
-    assert [each.name for each in arguments if each.kind is each.VAR_KEYWORD] == []
-    described = re.findall(r"^ {4}\*?(\w+):", text, re.MULTILINE)
+    hidden = [each for each in arguments if each.kind is each.VAR_KEYWORD]
+    assert all(get_origin(each.annotation) is Unpack for each in hidden)  # which editors complete
+    described = re.findall(r"^ {4}\*{0,2}(\w+):", text, re.MULTILINE)
     assert [each.name for each in arguments if each.name not in described] == []
     sections = re.findall(r"^(\w+):$", text, re.MULTILINE)
     assert "Example" in sections

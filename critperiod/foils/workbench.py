@@ -111,8 +111,9 @@ def audit(
 
     Example:
         >>> import pandas as pd
+        >>> import critperiod as cp
         >>> pairs = pd.DataFrame({"caption": ["a dog", "a cup"], "foil": ["a big dog", "a mug"]})
-        >>> result = audit(pairs)
+        >>> result = cp.audit(pairs)
         >>> result["pairs"], result["blind"]["shorter"], result["flagged"]
         (2, 0.75, [])
     """
@@ -211,8 +212,9 @@ def score(
 
     Example:
         >>> import pandas as pd
+        >>> import critperiod as cp
         >>> scores = pd.DataFrame({"caption_score": [0.9, 0.2], "foil_score": [0.1, 0.4]})
-        >>> score(scores)["one_sided"]
+        >>> cp.score(scores)["one_sided"]
         0.5
     """
     choices = _choices_among(locals())
