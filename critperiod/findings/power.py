@@ -41,10 +41,12 @@ def power(
     step_column: str | int | None = None,
     sheet: str | Sequence[str] | None = None,
     header: bool | None = None,
+    no_header: bool | None = None,
     header_row: int | None = None,
     encoding: str | None = None,
     delimiter: str | None = None,
     totals: bool | None = None,
+    no_totals: bool | None = None,
 ) -> Power:
     """Estimate how often an experiment with so many seed pairs would give each verdict.
 
@@ -71,10 +73,12 @@ def power(
         step_column: The column of the steps, likewise.
         sheet: The sheet of a workbook to read, or several.
         header: Whether the table has a row of column names.
-        header_row: Which row that is.
+        no_header: The same choice, the other way round.
+        header_row: Which row has the column names.
         encoding: The encoding of a text file.
         delimiter: The character between the columns of a text file.
         totals: Whether rows with names such as Mean are totals, and so no data.
+        no_totals: The same choice, the other way round.
 
     Returns:
         What `critperiod power --json` prints. `verdict` is the observed one. `power` has a row

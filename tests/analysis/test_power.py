@@ -1,5 +1,6 @@
 """Resampling a study's pairs."""
 
+import inspect
 import json
 import re
 
@@ -7,7 +8,7 @@ import numpy as np
 import pytest
 from planted import settled
 
-from critperiod import CritperiodError
+from critperiod import CritperiodError, judge
 from critperiod.analysis.verdict import GapHistory, gap_histories, verdict_shares
 from critperiod.findings.power import power
 
@@ -24,6 +25,11 @@ def test_draws_are_judged_as_a_study_is(pairs, groups):
         assert ours.kind == theirs.kind
         ends = [(each.beyond_half.low, each.tail.high) for each in (ours, theirs)]
         assert ends[0] == pytest.approx(ends[1], abs=2e-6)
+
+
+def test_power_takes_every_keyword_of_judge():
+    keywords = set(inspect.signature(judge).parameters) - {"curves"}
+    assert keywords == set(inspect.signature(power).parameters) - {"study", "pairs"}
 
 
 def test_a_share_that_can_be_worked_out_by_hand():
