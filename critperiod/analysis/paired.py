@@ -124,7 +124,7 @@ def estimates_in(rows: pd.DataFrame) -> list[Estimate]:
 
 
 def estimate(gaps: ArrayLike) -> Estimate:
-    """Estimate the mean of paired gaps, with its 95% interval and its p value.
+    """Estimates the mean of paired gaps, with its 95% interval and its p value.
 
     The test flips the signs of the gaps, and assumes only that they lie symmetrically around
     their center. The interval excludes 0 exactly if p < 0.05.

@@ -23,7 +23,7 @@ CHANCE: dict[Metric, float] = {
 
 
 def group_metrics(scores: ArrayLike) -> dict[Metric, Floats]:
-    """Compute every metric of 2 × 2 groups from a model's scores.
+    """Computes every metric of 2 × 2 groups from a model's scores.
 
     A group has images A and B, and captions a and b. Caption a is true only of A, and b only of B.
 

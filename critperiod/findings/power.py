@@ -48,7 +48,7 @@ def power(
     totals: bool | None = None,
     no_totals: bool | None = None,
 ) -> Power:
-    """Estimate how often an experiment with so many seed pairs would give each verdict.
+    """Estimates how often an experiment with so many seed pairs would give each verdict.
 
     It draws that many of the observed pairs again and again, and judges each draw.
     The keywords after `pairs` are only for your own curves, and mean what they do in `judge`.

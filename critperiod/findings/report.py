@@ -80,7 +80,7 @@ def all_findings(stored: Study | Sweep) -> list[Finding]:
 
 
 def summarize(study: str | Path | Study | Sweep) -> dict[str, Any]:
-    """Return all findings of a study or a sweep as plain data.
+    """Returns all findings of a study or a sweep as plain data.
 
     Args:
         study: A study or a sweep: its name, its folder, or the opened object.

@@ -97,7 +97,7 @@ def encode_image(
 def _encoder_block(
     spec: ModelSpec, weights: Weights, layer: int, branch: Branch, states: Mapping[Branch, Tensor]
 ) -> Tensor:
-    """One layer of the encoder in one branch: self-attention among the cells, then an MLP."""
+    """Runs one encoder layer in one branch: self-attention among the cells, then an MLP."""
     block = encoder_name(spec, layer, branch)
     x = states["in-sample"]
     source = states[branch] if branch == "cross-sample" else None

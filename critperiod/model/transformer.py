@@ -82,7 +82,7 @@ class Transformer:
         images: Mapping[Branch, ImageTokens],
         context: PassContext,
     ) -> Tensor:
-        """One layer in one branch. A model without CATT has only the in-sample branch."""
+        """Runs one layer in one branch. A model without CATT has only the in-sample branch."""
         x = residuals["in-sample"]
         x = x + self.self_attention(site, x, residuals, context)
         x = x + self.cross_attention(site, x, images, context)
@@ -151,7 +151,7 @@ class Transformer:
         return embed_image(self.weights, pixels, cells)
 
     def _resume(self, site: Site, point: ResumePoint, context: PassContext) -> Tensor:
-        """The rest of `block`, from a recorded point within its cross-attention."""
+        """Runs the rest of `block`, from a recorded point within its cross-attention."""
         x = point.residual.flatten(2)
         x = x + self._output(site, "cross", point.head_values.flatten(2), context)
         x = x + self.mlp(site, x, context)

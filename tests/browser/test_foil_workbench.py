@@ -93,7 +93,7 @@ def test_groups_go_out_and_scores_come_back(page, server):
     visit(page, f"{server.url}/score")  # which offers color swaps
     rows = "id,c0_i0,c0_i1,c1_i0,c1_i1\n{0},9,0,0,9\n{2},1,2,3,4\n{1},9,0,0,9\n"
     upload(page, 0, "s.csv", rows.format(*(record["key"] for record in records)).encode())
-    expect(page.locator("[data-field=s01]")).to_have_text("3.00")  # image A with caption b
+    expect(page.locator("[data-field=s01]")).to_have_text(["3.00"])  # image A with caption b
     expect(page.get_by_test_id("stMetricValue").nth(1)).to_have_text("66.7%")
     figure = page.get_by_role("img", name="s.csv, joined")
     shown = " ".join(figure.locator("text").all_text_contents())

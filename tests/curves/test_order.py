@@ -146,7 +146,7 @@ def test_the_example_runs_on_made_up_pictures(tmp_path, monkeypatch, capsys):
     curves = pd.read_csv(out).pivot(index="step", columns="arm", values="accuracy")
     assert curves.shape == (10, 6)
     assert curves["flip"].equals(curves["sharp"])  # such pictures have no top, and arms are twins
-    assert capsys.readouterr().out.count("The rule needs 6 seed pairs, and has 1.") == 4
+    assert len(re.findall(r"needs 6 .*?has 1\b", capsys.readouterr().out)) == 4
 
 
 def test_the_shipped_curves_are_read_as_the_example_says():

@@ -214,7 +214,7 @@ def _image_columns(table: Table, roles: ColumnRoles, role: str) -> list[str]:
 
 
 def _box_part(column: str) -> int | None:
-    """Which of a box's four numbers a column's name says that it holds."""
+    """Returns which of a box's four numbers a column holds, going by its name."""
     name = re.sub(rf"^{BOX}\.?", "", tidy(column))
     return next((part for names, part in CORNERS.items() if re.fullmatch(names, name)), None)
 

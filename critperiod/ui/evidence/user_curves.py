@@ -259,7 +259,7 @@ def _answer_key(name: str, metric: str) -> str:
 
 
 def _migrate_release3_answers(answers: dict[str, Any], metric: str) -> dict[str, Any]:
-    """Release 3 stored one direction and smallest gap for all measures. Gives them to `metric`."""
+    """Gives `metric` the direction and smallest gap that release 3 stored for all measures."""
     migrated = dict(answers)
     for name in _PER_MEASURE:
         if name in migrated:
