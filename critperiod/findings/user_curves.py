@@ -164,9 +164,9 @@ class Judgment(Claims):
         if not choices.readings:
             steps = curves.values["step"]
             raise AmbiguousInput(
-                "at which three steps is the gap read? The first ends the arms' difference, "
-                "the second some training in common, and the third more of it. The steps run from "
-                f"{steps.min()} to {steps.max()}.",
+                "at which three steps is the gap read? Give the step at which the arms stop being "
+                "trained differently, a later one, and the last that should count. Your steps run "
+                f"from {steps.min()} to {steps.max()}.",
                 "readings",
             )
         self.lower_is_better = is_lower_better(curves.metric, choices)

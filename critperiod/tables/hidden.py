@@ -127,6 +127,11 @@ def hidden_in(table: Table, sheet: str) -> HiddenParts:
     return HiddenParts(*by_sheet.get(sheet, ()))
 
 
+def hides_anything(table: Table) -> bool:
+    """Whether any sheet of the table's workbook is hidden, or has hidden rows or columns."""
+    return any(hidden_in(table, sheet) != HiddenParts() for sheet in table.source.sheets or ())
+
+
 def hidden_columns(table: Table) -> list[str]:
     """Returns the table's columns that are hidden in any of the sheets that were read."""
     if table.source.suffix != ".xlsx":

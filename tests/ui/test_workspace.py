@@ -79,8 +79,7 @@ def test_hidden_rows_are_asked_about_and_an_exports_losses_are_named():
     for answer, count in ("skip", "2"), ("use", "3"):
         choose(app, "Hidden parts", answer)
         assert pairs(app) == count
-    assert "Link addresses, pictures" in text_of(app.caption)
-    assert "hidden columns: 'note'" in text_of(app.caption)
+    assert all(words in text_of(app.warning) for words in ("Link addresses", "unhide", "'note'"))
 
 
 def test_the_workspace_holds_the_only_copy_of_an_upload(monkeypatch):

@@ -13,7 +13,7 @@ from critperiod.foils.layouts import PAIRS
 from critperiod.foils.pairs.fields import fields_of
 from critperiod.foils.pairs.images import file_name
 from critperiod.foils.pairs.reading import Pair, PairFile, TextPosition
-from critperiod.tables.hidden import hidden_columns
+from critperiod.tables.hidden import hidden_columns, hides_anything
 from critperiod.tables.table import quote_all
 from critperiod.tables.writing import write_table
 
@@ -93,11 +93,14 @@ def export_warnings(file: PairFile) -> list[str]:
     if file.table.source.suffix != ".xlsx":
         return []
     warnings = [
-        "An .xlsx export still contains any hidden sheets and columns of your workbook, and anyone "
-        "can unhide them. Delete them before you share it.",
         "An export has only the workbook's values. Link addresses, pictures, charts, comments, "
-        "formulas and formats are lost.",
+        "formulas and formats are lost."
     ]
+    if hides_anything(file.table):
+        warnings.append(
+            "An .xlsx export still contains the hidden sheets, rows and columns of your workbook, "
+            "and anyone can unhide them. Delete them before you share it."
+        )
     if hidden := [name for name in hidden_columns(file.table) if name in file.other_columns]:
         warnings.append(f"Other exports leave out the hidden columns: {quote_all(hidden)}.")
     return warnings

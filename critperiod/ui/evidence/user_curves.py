@@ -186,8 +186,9 @@ class _Answers:
         )
         self._row.text_input(
             value=None,
-            placeholder="600, 800, 1400",
-            help="The steps that end the arms' difference, a tail of training in common, and more.",
+            placeholder="Step, step, step",
+            help="Where the arms stop being trained differently, a later step, and the last that "
+            "should count, such as 600, 800, 1400.",
             width=190,
             **self._binding("readings"),
         )

@@ -59,7 +59,7 @@ def show_review(review: Review, audit: PairAudit, images: JoinedImages | None, n
         st.space("stretch")
         _export(file, kept, fitting, name)
     if warnings := export_warnings(file):
-        st.caption(as_is(" ".join(warnings)))
+        st.warning(as_is(" ".join(warnings)), icon=":material/warning:")
     for index in cards(indices):
         show_pair(file.pairs[index], images)
         _show_findings(audit, index)

@@ -47,9 +47,8 @@ def offer_to_unlock(purpose: str) -> None:
         return
     with st.form(f"unlock to {purpose}"):
         st.markdown(
-            f":material/lock: **To {purpose}, you need the owner's key.** If you started this app, "
-            "open the link that it printed in its terminal, or paste that link here. If someone "
-            "else did, ask them, or run critperiod on your own computer."
+            f":material/lock: **To {purpose}, you need the owner's key.** It is in the link that "
+            "the app printed when it was started."
         )
         with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
             typed = st.text_input(
