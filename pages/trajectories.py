@@ -34,7 +34,7 @@ with st.sidebar:
     metric = pick_metric(spec, study.outcomes)
     split, foil = pick_set(spec)
     arms = pick_contrast(spec)
-    singly = url.toggle("Show single seeds", "singly")
+    each_seed = url.toggle("Show single seeds", "singly")
     timeline_arms = arms or tuple(spec.arms)[:2]
     seed = 0
     if moments := shared_moments(study, timeline_arms):
@@ -48,14 +48,14 @@ first = next(iter(spec.arms))  # a study without a contrast compares this arm wi
 finding = cached(
     LeaderOverTime,
     Comparison(study, arms or (first, first), metric, split, foil, spec.steps),
-    singly,
+    each_seed,
 )
 lead_with(finding.sentence, *finding.notes)
 (figure,) = cached_parts(finding.figures)
 if len(steps) > 1:
     with st.container(key="with_step_markers"):
         show_drawing(
-            cached(marked_chart, study, metric, split, foil, singly, steps), "", figure.caption
+            cached(marked_chart, study, metric, split, foil, each_seed, steps), "", figure.caption
         )
     show_timeline(study, timeline_arms, seed, steps, split, foil)
     offer_files(*figure)

@@ -111,7 +111,7 @@ def visit(page, address):
 
 def open_list(box):
     """A list closes on a scroll, so the one that brings its box into view must be over first."""
-    box.scroll_into_view_if_needed()
+    box.evaluate("(box) => box.scrollIntoView({ block: 'center', behavior: 'instant' })")
     box.evaluate("() => new Promise((r) => requestAnimationFrame(() => requestAnimationFrame(r)))")
     box.click()
 

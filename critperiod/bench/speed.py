@@ -150,12 +150,16 @@ def _time_effect_maps() -> dict[str, float]:
         for by, layer in product(sizes, lab.model.layers)
         for index in range(sizes[by])
     ]
-    singly, batched = _in_turns(
+    one_by_one, batched = _in_turns(
         30,
         lambda: [lab.sweep([[edit]], [0]) for edit in edits],
         lambda: effect_entries(lab, like, [0]),
     )
-    return {"sweep_speedup": singly / batched, "cell_by_cell_ms": singly, "batched_ms": batched}
+    return {
+        "sweep_speedup": one_by_one / batched,
+        "cell_by_cell_ms": one_by_one,
+        "batched_ms": batched,
+    }
 
 
 def update_costs(spec: StudySpec, rounds: int = 7) -> dict[str, float]:

@@ -141,7 +141,10 @@ def _failures(
             rows = with_integer_seeds(rows[rows["seed"].str.fullmatch(WHOLE_SEED)])
         found.append(rows.assign(cause="loss"))
         runs = counted(len(runs_in(rows)), "run")
-        notes.append(f"{quote(name)} ends in NaN or infinity in {runs}.")
+        notes.append(
+            f"{quote(name)} ends in NaN or infinity in {runs}. If that only means that this loss "
+            "does not apply there, leave those fields empty."
+        )
     failures = pd.concat(found)
     return failures.loc[failures["cause"] != "", [*KEYS, "step", "cause"]]
 

@@ -18,13 +18,13 @@ from critperiod.store.study import Study
 
 
 class LeaderOverTime(Finding):
-    """Who is clearly ahead at each reading, on any metric and set. `singly` draws each seed."""
+    """Who is clearly ahead at each reading, on any metric and set. `each_seed` draws each seed."""
 
     title = "Trajectories"
 
-    def __init__(self, compared: Comparison, singly: bool = False) -> None:
+    def __init__(self, compared: Comparison, each_seed: bool = False) -> None:
         spec = compared.study.spec
-        self.singly = singly
+        self.each_seed = each_seed
         self.readings = [compared.at(step) for step in sorted(set(spec.readings.values()))]
         self.last = last = self.readings[-1]
         if not last.seeds:
@@ -46,7 +46,7 @@ class LeaderOverTime(Finding):
 
     def figures(self) -> Iterable[Figure]:
         last = self.last
-        yield trajectory_figure(last.study, last.metric, last.split, last.foil, self.singly)
+        yield trajectory_figure(last.study, last.metric, last.split, last.foil, self.each_seed)
 
     def details(self) -> Iterable[str]:
         study, last = self.last.study, self.last
@@ -64,7 +64,7 @@ class LeaderOverTime(Finding):
         last = self.last
         if last.study.spec.contrasts:
             measure = measure_of(last.study, last.metric, last.split, last.foil)
-            yield measure.gap(last.arms, self.singly)
+            yield measure.gap(last.arms, self.each_seed)
 
 
 def rank_claims(compared: Comparison) -> Iterator[Claim]:
@@ -122,10 +122,10 @@ def arm_means(study: Study) -> pd.DataFrame:
 
 
 def trajectory_figure(
-    study: Study, metric: str, split: str, foil: str, singly: bool = False
+    study: Study, metric: str, split: str, foil: str, each_seed: bool = False
 ) -> Figure:
-    """Draws each arm's mean over training. `singly` adds a line for each seed."""
-    return measure_of(study, metric, split, foil).trajectories(singly)
+    """Draws each arm's mean over training. `each_seed` adds a line for each seed."""
+    return measure_of(study, metric, split, foil).trajectories(each_seed)
 
 
 def contrast_figure(studies: Sequence[Study], metric: str) -> Figure:

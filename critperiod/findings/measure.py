@@ -76,28 +76,28 @@ class Measure:
         numbers = rows.assign(**self.about, arms=minus(arms))
         return Figure(chart, numbers, "contrasts", f"{self.source} {charts.rows.MARKS}.")
 
-    def trajectories(self, singly: bool = False) -> Figure:
-        """Draws each arm's mean over training. `singly` adds a line for each seed."""
+    def trajectories(self, each_seed: bool = False) -> Figure:
+        """Draws each arm's mean over training. `each_seed` adds a line for each seed."""
         curves = bands(self.values, ["arm", "step"])
-        seeds = self.values if singly else None
+        seeds = self.values if each_seed else None
         scale = None if self.spec else charts.style.FITTED
         if self.share:
             scale = charts.style.SHARE
         chart = charts.trajectories.curves_chart(
             self.phases, curves, self.title, seeds=seeds, scale=scale, axis=self.axis
         )
-        numbers = (self.values if singly else curves).assign(**self.about)
+        numbers = (self.values if each_seed else curves).assign(**self.about)
         return Figure(chart, numbers, "trajectories", f"{self.title}. {self.source} {BANDS}")
 
-    def gap(self, arms: tuple[str, str], singly: bool = False) -> Figure:
-        """Draws the paired gap over training. `singly` adds a line for each seed."""
+    def gap(self, arms: tuple[str, str], each_seed: bool = False) -> Figure:
+        """Draws the paired gap over training. `each_seed` adds a line for each seed."""
         paired = gap_curves(self.values, arms)
         curve = bands(paired, ["step"])
-        seeds = paired if singly else None
+        seeds = paired if each_seed else None
         chart = charts.trajectories.gap_chart(
             self.phases, arms, curve, self.title, seeds, self.axis
         )
-        numbers = (paired if singly else curve).assign(**self.about, arms=minus(arms))
+        numbers = (paired if each_seed else curve).assign(**self.about, arms=minus(arms))
         caption = f"{self.title}, {minus(arms)}, paired by seed. {self.source} {BANDS}"
         return Figure(chart, numbers, "gap", caption)
 

@@ -14,11 +14,14 @@ Four other differences need no conversion, and a new format should keep it so:
 - Columns are added to a table only at its end. A row that ends early is read with NaN there.
 - A manifest may lack `deficit_samples`, and the fingerprint of a random deficit its statistics.
 - The digest in an automatic name has changed, so such a folder is found by its content.
+
+Two traces lie in `spec/`, because a spec can carry them without a manifest: `Parent.design` ignores
+the short digest of format 2, and `SweepSpec.older` gives a sweep's later cells CATT's older start.
 """
 
 import re
 from collections.abc import Callable
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING
 
 from critperiod.errors import CritperiodError
@@ -32,8 +35,6 @@ if TYPE_CHECKING:
 STUDY_FORMAT = 3
 SWEEP_FORMAT = 1
 UNSTATED_STUDY_FORMAT = 1  # of the study in a sweep's index that names none
-
-_SHARED_FORK_TITLE = re.compile(r"A treatment of \S+|\S+, continued")
 
 
 def refuse_newer(path: Path, found: int, newest: int, what: str = "format") -> None:
@@ -73,8 +74,11 @@ def upgrade_index(data: object) -> object:
 
 def _with_distinct_title(spec: StudySpec) -> StudySpec:
     """Replaces a title that forks share by one made from the fork's description."""
-    if not (spec.parent and _SHARED_FORK_TITLE.fullmatch(spec.title)):
+    if not spec.parent:
         return spec
+    parent = PureWindowsPath(spec.parent.study).name  # it splits at either kind of slash
+    if spec.title not in (f"A treatment of {parent}", f"{parent}, continued"):
+        return spec  # a title that the user wrote stays
     described = re.search(r"one arm gets (.*?)\. Its", spec.description)
     treatment = described[1] if described else f"{spec.updates:,} more updates"
     return spec.changed(title=fork_title(spec.parent, treatment))

@@ -138,10 +138,12 @@ def _write_workbook(table: Table, before: dict[str, Sheet], sheets: dict[str, Ro
 
 
 def _write_parquet(table: Table, kept: list[int], edits: Mapping[tuple[int, str], Any]) -> bytes:
+    """Writes the kept rows with their edits, in the types that the columns had."""
     import pyarrow as pa
     from pyarrow.parquet import write_table
 
-    content = table.source.content.take(pa.array([int(table.keys[r]) - 1 for r in kept], "i8"))
+    positions = [int(table.keys[row]) - 1 for row in kept]  # keys count rows from 1
+    content = table.source.content.take(pa.array(positions, "i8"))
     edited = {table.path(column)[0] for _, column in edits}
     columns = {name: dict(zip(kept, content[name].to_pylist(), strict=True)) for name in edited}
     for (row, column), field in edits.items():

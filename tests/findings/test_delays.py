@@ -147,3 +147,9 @@ def test_power_follows_the_same_rule():
         for pair in (DELAYS["short"], LOWER_CEILING)
     ]
     assert shares == [0, 1]
+
+
+def test_a_slower_learner_whose_gap_has_not_begun_to_shrink_is_a_known_limit():
+    """If this fails because the rule got better, update the limits in docs/method.md."""
+    slower = curves(exponential(400), exponential(1200), EVERY_100)
+    assert judge(slower)["verdict"] == "critical-period"

@@ -102,7 +102,7 @@ def has_claim(finding, *words):
         ("deprivation-map", ["demands color"]),
         ("closed-window", ["Critical period", "frozen"]),
         ("closed-window", ["resists therapy"]),
-        ("treatments", ["7 arms", "Therapy early", "5"]),
+        ("treatments", ["7 arms", "Therapy early", "place 5"]),
         ("treatments", ["longer", "Nothing", "Reset"]),
         ("paper-onset", ["relational", "no clear difference"]),
         ("paper-cosine", ["No verdict", "extension"]),
@@ -155,7 +155,7 @@ def test_a_trajectory_says_who_leads_whom_when():
     assert not paper.notes
     treated = LeaderOverTime(Comparison.primary(open_study("treatments"), "text"))
     assert has_claim(treated, "Nothing", "Therapy early", "ahead")
-    assert has_claim(treated, "Therapy early", "5")
+    assert has_claim(treated, "Therapy early", "place 5")
     assert has_claim(treated, "shape", "Nothing", "ahead")
 
 

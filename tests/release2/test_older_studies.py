@@ -69,6 +69,12 @@ def test_forks_that_were_stored_under_one_title_are_read_with_distinct_ones():
     ]
 
 
+def test_a_title_that_a_user_wrote_for_a_fork_stays():
+    file = fork_from(4).folder / "study.json"
+    file.write_text(file.read_text("utf-8").replace("A treatment of older", "Ablation, continued"))
+    assert cp.open_study(file.parent).spec.title == "Ablation, continued"
+
+
 def test_a_design_and_a_sweep_find_their_folders(studies):
     (designed,), (swept,) = (
         folder_names(studies, "classroom-*"),

@@ -34,7 +34,10 @@ def breakdown(audit: PairAudit, labels: list[str]) -> dict[str, dict[str, Any]]:
 
 
 def rules_summary(blind: dict[str, Accuracy]) -> dict[str, Any]:
-    """Returns the rules' accuracies, their intervals and the names of the flagged ones."""
+    """Returns the rules' accuracies, their intervals and the names of the flagged ones.
+
+    `blind` has the accuracy of each rule that picks a text without seeing the image.
+    """
     return {
         "blind": {rule: result.value for rule, result in blind.items()},
         "intervals": {rule: [result.low, result.high] for rule, result in blind.items()},

@@ -95,8 +95,8 @@ def _show_curves(cell: SweepCell, foil: str) -> None:
         st.info(f"This cell was not scored on {foil} foils.")
     else:
         metric, split = study.spec.share_metric, study.spec.primary.split
-        singly = True  # a cell has few seeds, so each gets a curve
-        show_figure(*cached(trajectory_figure, study, metric, split, foil, singly))
+        each_seed = True  # a cell has few seeds, so each gets a curve
+        show_figure(*cached(trajectory_figure, study, metric, split, foil, each_seed))
 
 
 def _show_verdict(cell: SweepCell) -> None:

@@ -65,7 +65,7 @@ def pick_result(sources: ScoreSources) -> ModelScores:
         choices = choices_for(source, FoilChoices)
         return ModelScores(name, read_and_ask(source, SCORES, choices, _PICKERS, scores_in))
     st.caption(as_is(" ".join([f"{source.name}, revision {source.revision[:7]}.", *source.notes])))
-    return replace(source, name=name)  # two revisions of one model are two offers
+    return replace(source, name=name)  # two revisions of one model are two sources
 
 
 def show_metrics(result: ModelScores) -> None:

@@ -57,10 +57,10 @@ def offer_longer_films(study: Study) -> None:
 
 
 def marked_chart(
-    study: Study, metric: str, split: str, foil: str, singly: bool, steps: tuple[int, ...]
+    study: Study, metric: str, split: str, foil: str, each_seed: bool, steps: tuple[int, ...]
 ) -> Chart:
     """Returns the chart of trajectories, laid out to stand over a slider of `steps`."""
-    chart = cached(trajectory_figure, study, metric, split, foil, singly).chart
+    chart = cached(trajectory_figure, study, metric, split, foil, each_seed).chart
     return with_step_markers(cast(alt.LayerChart, chart), steps)
 
 
