@@ -1,6 +1,6 @@
 """How quick the app is: cold start, page changes, a slider's release, a timeline, a crowd, a class.
 
-`release` and `crowd` measure the last release too, in the same run.
+`release` and `crowd` measure release 2 too, in the same run.
 
 Usage: PYTHONPATH=tests python tests/benchmarks/app_speed.py [NAME ...] [--old CHECKOUT]
 """
@@ -24,7 +24,7 @@ from visitor import Visitor
 
 from critperiod import Edit, Lab
 
-ROOT, LAST_RELEASE = Path(__file__).resolve().parents[2], "d537b3e"
+ROOT, BASELINE = Path(__file__).resolve().parents[2], "d537b3e"
 UNITS = ("_ms", "_s", "_mb")
 PAUSE, SEEDS, EAGER = 10.0, 6, 16  # seconds between a visitor's edits; visitors who do not pause
 
@@ -220,8 +220,8 @@ def classroom(home):
         return {"first_points_s": first, "tail_s": tail, "finished_s": time.perf_counter() - began}
 
 
-def unpack_last_release(folder):
-    archive = subprocess.check_output(["git", "archive", LAST_RELEASE], cwd=ROOT)
+def unpack_baseline(folder):
+    archive = subprocess.check_output(["git", "archive", BASELINE], cwd=ROOT)
     with tarfile.open(fileobj=io.BytesIO(archive)) as files:
         files.extractall(folder, filter="data")
     return folder
@@ -237,12 +237,12 @@ if __name__ == "__main__":
     parser.add_argument(
         "names", nargs="*", default=["release", "crowd", "start", "timeline", "classroom"]
     )
-    parser.add_argument("--old", type=Path, help=f"a checkout; by default {LAST_RELEASE}, from git")
+    parser.add_argument("--old", type=Path, help=f"a checkout; by default {BASELINE}, from git")
     parser.add_argument("--visitors", type=int, default=200)
     parser.add_argument("--seconds", type=float, default=30, help="how long they edit")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        old = options.old.resolve() if options.old else unpack_last_release(folder)
+        old = options.old.resolve() if options.old else unpack_baseline(folder)
         for name in options.names:
             if name in ("release", "crowd"):
                 before, now = measure(name, old), measure(name, ROOT)
