@@ -110,6 +110,7 @@ def click_at_random(page, dice):
         target.press("Enter")
     else:
         target.click()
+        page.mouse.move(0, 0)  # an open tooltip would swallow the next click on a list
     return done, None
 
 
@@ -145,11 +146,12 @@ def test_a_random_walk(with_blip, tabs, path):
     dice, story = random.Random(f"{SEED} {path} {who}"), []
     rest(visit(page, f"{with_blip.url}/{path}?{STARTS[path]}"))
     visited, take_back = [page.url], None
+    goes_back = path != ""  # the lesson adds later guesses to an earlier address, and tests that
     for _ in range(CLICKS):
         if take_back and dice.random() < 0.6:
             take_back()
             done, take_back = "the choice before", None
-        elif len(visited) > 1 and dice.random() < 0.15:
+        elif len(visited) > 1 and dice.random() < 0.15 and goes_back:
             visited.pop()
             page.evaluate("history.back()")
             page.wait_for_url(lambda address: address == visited[-1])
