@@ -94,11 +94,7 @@ def power(
         >>> [row["pairs"] for row in cp.power("paper", pairs=[6, 12])["power"]]
         [6, 12]
     """
-    choices = {
-        name: value
-        for name, value in locals().items()
-        if name not in ("study", "pairs") and value is not None
-    }
+    choices = CurveChoices.options_in(locals())
     sizes = list(dict.fromkeys(pairs if isinstance(pairs, Iterable) else [pairs]))
     if not 1 <= len(sizes) <= MAX_SIZES or not set(sizes) <= set(range(MIN_PAIRS, MAX_PAIRS + 1)):
         raise CritperiodError(

@@ -1,6 +1,6 @@
 """The foil workbench for programs and commands: a file in, and a dictionary of results out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -117,7 +117,7 @@ def audit(
         >>> result["pairs"], result["blind"]["shorter"], result["flagged"]
         (2, 0.75, [])
     """
-    choices = _choices_among(locals())
+    choices = FoilChoices.from_mapping(locals())
     summary, _ = audit_file(
         file,
         choices,
@@ -217,7 +217,7 @@ def score(
         >>> cp.score(scores)["one_sided"]
         0.5
     """
-    choices = _choices_among(locals())
+    choices = FoilChoices.from_mapping(locals())
     rival_model = against if isinstance(against, str | Path) and not _is_table(against) else None
     rival_file = None if rival_model else against
     if not model and (rival_model or images):
@@ -298,12 +298,6 @@ def audit_file(
 def rows_csv(pair_audit: PairAudit) -> str:
     """Returns an audit as CSV with one line for each pair. A text's line breaks become spaces."""
     return to_csv(pair_audit.table.replace(r"\r\n|[\r\n]", " ", regex=True))
-
-
-def _choices_among(arguments: Mapping[str, Any]) -> FoilChoices:
-    """Picks the keywords that say how to read a file from all of a call's arguments."""
-    names = (*FoilChoices.model_fields, "no_header", "no_totals")
-    return FoilChoices.of(**{name: arguments.get(name) for name in names})
 
 
 def _subset_file(suffix: str, file: PairFile, indices: list[int]) -> bytes:
