@@ -11,6 +11,9 @@ from critperiod.charts.names import arm_label
 if TYPE_CHECKING:
     from critperiod.charts.style import Chart, Layouts
 
+_HEADLINE_WORDS = 25
+_HEADLINE_NUMBERS = 2
+
 
 class Figure(NamedTuple):
     """A chart with the numbers that it draws, the stem of its file name, and its caption."""
@@ -24,8 +27,10 @@ class Figure(NamedTuple):
 class Finding:
     """The answer to one question, as Markdown. Its words are quick, and the rest is made on demand.
 
-    The sentence names its metric, moment, arms and seeds. The notes say whatever would mislead if
-    it were left out. Both are free of intervals, and quote only numbers that the figures show.
+    The sentence is the headline: one claim in everyday words, with any condition that changes it.
+    It has at most 25 words and two numbers, no brackets, and only numbers that the figures draw.
+    The notes are few and as plain, and say whatever would mislead if it were left out. The metric,
+    moment and seeds are in the figures' captions, and the intervals are in the details.
     """
 
     title: str
@@ -50,6 +55,24 @@ class Finding:
 
     def __str__(self) -> str:
         return " ".join((self.sentence, *self.notes))
+
+
+def headline(*wordings: str) -> str:
+    """Returns the first wording that is short and plain enough for a finding's sentence.
+
+    A user's names can be long, or hold digits and brackets. So the last wording, which is
+    returned if no other fits, should quote no name.
+    """
+    return next(filter(_fits_headline, wordings), wordings[-1])
+
+
+def _fits_headline(wording: str) -> bool:
+    text = plain(wording)
+    return (
+        len(text.split()) <= _HEADLINE_WORDS
+        and len(re.findall(r"\d+(?:[.,]\d+)*", text)) <= _HEADLINE_NUMBERS
+        and not re.search(r"[()\[\]{}]", text)
+    )
 
 
 def named(arm: str) -> str:
