@@ -23,6 +23,12 @@ PAGES = [
     *("", "evidence", "scenes", "groups", "trajectories", "interventions", "mechanism", "catt"),
     *("inside", "train", "compose", "audit", "foils", "score"),
 ]
+MENUS = {
+    "Explore a model": ["Scenes", "Puzzles", "Trajectories", "Interventions"],
+    "Check foils": ["Your foils", "Your model", "Compose"],
+    "Experiment": ["Train", "Evidence"],
+    "For specialists": ["Inside", "Causal test", "Causal attention", "Audit"],
+}
 KEY = secrets.token_hex(24)  # of every server that `serve` starts, so that one tab can own them all
 
 
@@ -116,10 +122,22 @@ def open_list(box):
     box.click()
 
 
-def menu_link(page, menu, title):
-    """Opens a menu of the navigation bar, and gives the link to one of its pages."""
+def menu_link(page, name):
+    """Opens the menu that lists the page of this name, and gives the link to it."""
+    if name == "Lesson":
+        return page.get_by_test_id("stTopNavLink").filter(has_text=name).first
+    (menu,) = [menu for menu, names in MENUS.items() if name in names]
     page.get_by_test_id("stTopNavSection").filter(has_text=menu).first.click()
-    return page.get_by_test_id("stTopNavPopover").get_by_text(title, exact=True)
+    return page.get_by_test_id("stTopNavPopover").get_by_text(f"{name}: ")
+
+
+def save_figure(page, suffix, name=""):
+    """Saves the figure of this name, or the page's first, and gives the file's path."""
+    page.locator(f"[class*=st-key-files_{name}]").get_by_role("button", name="Save").first.click()
+    with page.expect_download() as started:
+        page.get_by_role("button", name=f"as {suffix.upper()}").click()
+    page.keyboard.press("Escape")
+    return Path(started.value.path())
 
 
 # A socket's third protocol names its old session. Without it, that is as good as dropped.

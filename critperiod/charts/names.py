@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 METRIC_TITLES = {
     "margin": "Margin",
-    "text": "Text score",
+    "text": "Puzzles passed",
     "image": "Image score",
     "group": "Group score",
     "one_sided": "One-sided accuracy",

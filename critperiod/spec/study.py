@@ -17,12 +17,6 @@ from critperiod.spec.vocabulary import (
 from critperiod.spec.world import Stream, World
 
 ResearchQuestion = Literal["order", "deprivation", "treatment", "bias"]
-QUESTIONS: dict[ResearchQuestion, str] = {
-    "order": "Does the order matter?",
-    "deprivation": "Does deprivation last?",
-    "treatment": "Can it be undone?",
-    "bias": "Can a bias be overcome?",
-}
 Remark = Annotated[str, Field(max_length=120)]
 
 

@@ -12,29 +12,32 @@ from critperiod.ui.shared.terms import start_page
 from critperiod.ui.shared.unlocking import identify_browser, unlock_linked_study
 from critperiod.ui.shared.url import current_address
 
-# (script and URL path, title, icon)
+# (script and URL path, label, icon). A label gives the page's name, and then what it is for.
 SECTIONS = {
-    "Learn": [
-        ("lesson", "Lesson", "school"),
-        ("evidence", "Evidence", "balance"),
-    ],
-    "Explore models": [
-        ("scenes", "Scenes", "category"),
-        ("groups", "Groups", "grid_view"),
-        ("trajectories", "Trajectories", "show_chart"),
-        ("inside", "Inside", "search_insights"),
-        ("interventions", "Interventions", "tune"),
-        ("mechanism", "Causal test", "biotech"),
-        ("catt", "Causal attention", "door_front"),
-        ("train", "Train your own", "play_circle"),
+    "": [("lesson", "Lesson", "school")],
+    "Explore a model": [
+        ("scenes", "Scenes: what it trains on", "category"),
+        ("groups", "Puzzles: how it is tested", "grid_view"),
+        ("trajectories", "Trajectories: how it learns", "show_chart"),
+        ("interventions", "Interventions: switch off its layers", "tune"),
     ],
     "Check foils": [
-        ("compose", "Compose a foil", "edit"),
-        ("audit", "Audit a family", "rule"),
-        ("foils", "Your foils", "upload_file"),
-        ("score", "Your model", "scoreboard"),
+        ("foils", "Your foils: find the bad ones", "upload_file"),
+        ("score", "Your model: score it on foils", "scoreboard"),
+        ("compose", "Compose: write one foil", "edit"),
+    ],
+    "Experiment": [
+        ("train", "Train: run your own study", "play_circle"),
+        ("evidence", "Evidence: our findings, and yours", "balance"),
+    ],
+    "For specialists": [
+        ("inside", "Inside: what each layer knows", "search_insights"),
+        ("mechanism", "Causal test: which layer makes the gap", "biotech"),
+        ("catt", "Causal attention: does it resist bias?", "door_front"),
+        ("audit", "Audit: shortcuts in our own foils", "rule"),
     ],
 }
+PAGES_WITH_SCIPY = {"compose", "audit", "foils", "score"}
 
 
 @st.fragment(run_every="12h")
@@ -79,8 +82,8 @@ start_page()
 current_address().start_run(page.url_path)
 if not is_lesson and page.url_path != "train":  # which has a field for the key anyway
     unlock_linked_study()
-if page.url_path in {name for name, _, _ in SECTIONS["Check foils"]}:
-    await_warm_up()  # these pages use SciPy
+if page.url_path in PAGES_WITH_SCIPY:
+    await_warm_up()
 try:
     with errors_shown():
         page.run()

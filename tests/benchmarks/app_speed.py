@@ -19,7 +19,7 @@ import time
 from pathlib import Path
 
 import psutil
-from browsing import SCREEN, as_owner, chromium, menu_link, serve, settle, visit
+from browsing import MENUS, SCREEN, as_owner, chromium, menu_link, serve, settle, visit
 from visitor import Visitor
 
 from critperiod import Edit, Lab
@@ -53,21 +53,6 @@ RELEASE = """async (slider, value) => {
     return performance.now() - start;
 }"""
 
-MENUS = {
-    "Learn": ["Evidence"],
-    "Explore models": [
-        "Scenes",
-        "Groups",
-        "Trajectories",
-        "Inside",
-        "Interventions",
-        "Causal test",
-        "Causal attention",
-        "Train your own",
-    ],
-    "Check foils": ["Compose a foil", "Audit a family", "Your foils", "Your model"],
-}
-
 
 def start(home):
     with chromium() as browser:
@@ -78,9 +63,9 @@ def start(home):
             cold, changes = time.perf_counter() - began, {}
             time.sleep(5)  # a visitor reads the first page
             for _ in range(4):
-                for menu, titles in MENUS.items():
+                for titles in MENUS.values():
                     for title in titles:
-                        link = menu_link(page, menu, title).element_handle()
+                        link = menu_link(page, title).element_handle()
                         changes.setdefault(title, []).append(
                             page.evaluate(UNTIL_DRAWN, [title, link])
                         )

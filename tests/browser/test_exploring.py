@@ -8,7 +8,7 @@ from urllib.error import HTTPError
 from urllib.parse import parse_qs, quote, urlparse
 from urllib.request import ProxyHandler, Request, build_opener
 
-from browsing import FORGETFUL_SOCKETS, menu_link, reconnect, settle, visit
+from browsing import FORGETFUL_SOCKETS, menu_link, reconnect, save_figure, settle, visit
 from playwright.sync_api import expect
 
 from critperiod import Edit, Lab, compose
@@ -234,7 +234,7 @@ def test_an_edit_runs_on_every_seed(server, page):
 
 def test_choices_follow_from_page_to_page_and_survive_the_return(server, page):
     def go_to(title):
-        menu_link(page, "Explore models", title).click()
+        menu_link(page, title).click()
         expect(page.get_by_role("heading", name=title, exact=True)).to_be_visible()
         settle(page)
 
@@ -255,6 +255,4 @@ def test_figures_and_numbers_download_even_after_a_lost_session(server, page):
     header = b"arm,step,mean,low,high,study,metric,split,foil\n"
     starts = {"CSV": header, "SVG": b"<svg", "PNG": b"\x89PNG"}
     for kind, start in starts.items():
-        with page.expect_download() as download:
-            page.locator(f".st-key-save_trajectories_{kind.lower()} button").first.click()
-        assert Path(download.value.path()).read_bytes().startswith(start)
+        assert save_figure(page, kind, "trajectories").read_bytes().startswith(start)

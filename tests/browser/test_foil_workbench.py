@@ -9,7 +9,16 @@ import numpy as np
 import pandas as pd
 import pytest
 import tiny_pretrained
-from browsing import FORGETFUL_SOCKETS, SCREEN, open_list, reconnect, serve, settle, visit
+from browsing import (
+    FORGETFUL_SOCKETS,
+    SCREEN,
+    menu_link,
+    open_list,
+    reconnect,
+    serve,
+    settle,
+    visit,
+)
 from PIL import Image
 from playwright.sync_api import expect
 from python_calamine import CalamineWorkbook
@@ -38,9 +47,8 @@ def download(page, label):
 
 
 def go_to(page, title):
-    page.get_by_text("Check foils").click()
-    page.get_by_role("menuitem", name=title).click()
-    expect(page.locator("h1")).to_have_text(title)
+    menu_link(page, title).click()
+    expect(page.locator("h1")).to_contain_text(title)
     settle(page)
 
 
@@ -71,7 +79,7 @@ def test_own_foils_are_reviewed_and_exported_as_text(page, server):
     page.get_by_text("Reject", exact=True).first.click()
     expect(page.get_by_role("button", name="Export 1 kept")).to_be_visible()
 
-    go_to(page, "Audit a family")
+    go_to(page, "Audit")
     go_to(page, "Your foils")
     assert download(page, "Export 1 kept").decode().splitlines()[1:] == [f"b.jpg;{markup};'=1+1"]
     kept = json.loads(download(page, "As SugarCrepe JSON"))

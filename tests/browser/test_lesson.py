@@ -155,7 +155,7 @@ def test_only_start_again_erases_guesses_and_the_menu_resumes(server, page):
     settle(page)
     for pages in (["Lesson"], ["Evidence", "Lesson"]):
         for title in pages:
-            menu_link(page, "Learn", title).click()
+            menu_link(page, title).click()
             settle(page)
         expect(page.get_by_text("You guessed right")).to_be_visible()
         expect(page).to_have_url(f"{server.url}/?part=blocks&reveal=1&guess_blocks=late")
@@ -243,7 +243,7 @@ def test_in_the_app_no_earlier_visit_brings_guesses_back_after_a_fresh_start(ser
     visit(page, f"{server.url}/?part=blocks&study=paper")
     button(page, "Late").click()
     for title in ("Evidence", "Lesson"):
-        menu_link(page, "Learn", title).click()
+        menu_link(page, title).click()
         settle(page)
     visit(page, f"{server.url}/?part=tail")
     button(page, "Start again").click()

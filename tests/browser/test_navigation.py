@@ -65,8 +65,8 @@ def go(page, action):
     page.wait_for_url(lambda url: url != before)
 
 
-def by_menu(page, title, menu="Explore models"):
-    go(page, menu_link(page, menu, title).click)
+def by_menu(page, title):
+    go(page, menu_link(page, title).click)
 
 
 def choose(page, label, option):

@@ -36,7 +36,7 @@ def test_the_links_key_leaves_the_address_and_the_history_and_outlasts_the_brows
     with browser.new_context(storage_state=kept) as reopened:
         page = visit(reopened.new_page(), f"{server.url}/?key=wrong")
         assert "key" not in page.url
-        menu_link(page, "Explore models", "Train your own").click()
+        menu_link(page, "Train").click()
         expect(train_button(page)).to_be_enabled(timeout=60_000)
 
 
@@ -50,7 +50,7 @@ def test_a_typed_key_unlocks_every_tab_and_the_owners_sliders(server, keyless):
         tab.get_by_role("button", name="Unlock").wait_for(state="detached")
         settle(tab)
         expect(train_button(tab)).to_be_enabled()
-    menu_link(keyless, "Explore models", "Interventions").click()
+    menu_link(keyless, "Interventions").click()
     keyless.get_by_role("slider", name="Patch layer 0").press("End")
     expect(keyless.locator(".set .margin")).to_contain_text("→ −", timeout=60_000)
 

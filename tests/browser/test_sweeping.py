@@ -30,7 +30,7 @@ def test_the_maps_legend_takes_the_pages_ink(server, page):
 
 def test_a_click_on_the_map_shows_that_cell_and_back_returns(server, page):
     visit(page, server.url)
-    menu_link(page, "Learn", "Evidence").click()
+    menu_link(page, "Evidence").click()
     page.get_by_text("Sweep maps").click()
     main, cells = page.get_by_test_id("stMain"), summarize(open_sweep("deprivation-map"))["cells"]
     expect(tiles(page)).to_have_count(12, **PATIENT)

@@ -52,7 +52,7 @@ def test_a_visitor_reads_a_caption_and_an_answer_and_blinds_the_models(server, p
     expect(plain(page, "captions")).to_contain_text(moved)
     expect(page).to_have_url(re.compile("blind1=50&cell1=7"))
 
-    menu_link(page, "Explore models", "Causal attention").click()
+    menu_link(page, "Causal attention").click()
     page.get_by_text("Results", exact=True).click()
     page.get_by_text("Captioning", exact=True).click()
     expect(page.get_by_text("after training CATT scores")).to_be_visible()
@@ -62,7 +62,7 @@ def test_a_visitor_reads_a_caption_and_an_answer_and_blinds_the_models(server, p
 
 def test_causal_attention_opens_on_the_claims_and_a_relation_that_a_model_gets_wrong(server, page):
     visit(page, f"{server.url}/groups")
-    menu_link(page, "Explore models", "Causal attention").click()
+    menu_link(page, "Causal attention").click()
     claims = CattClaims(StudyLoader(open_study, open_sweep)).rows
     rows = page.locator("table", has_text="Our test").locator("tbody tr")
     expect(rows).to_have_count(len(claims))

@@ -8,7 +8,7 @@ import zipfile
 from xml.etree import ElementTree
 
 import pytest
-from browsing import open_list, settle, visit
+from browsing import open_list, save_figure, settle, visit
 from playwright.sync_api import expect
 from sample_curves import curves, run_files, wide
 
@@ -64,9 +64,7 @@ def test_a_csv_goes_from_upload_to_a_saved_figure(page, server):
     visit(page, page.url)  # the file and the answers are still there
     expect(finding).to_contain_text(verdict)
     expect(page.get_by_role("textbox", name="Three readings")).to_have_value("10, 20, 40")
-    with page.expect_download() as started:
-        page.get_by_role("button", name="SVG").first.click()
-    words = " ".join(ElementTree.parse(started.value.path()).getroot().itertext())
+    words = " ".join(ElementTree.parse(save_figure(page, "svg")).getroot().itertext())
     assert "<b>Dropout</b>: 67.5000" in words
     assert "From mine.csv, seeds 0-7" in words
 
@@ -179,6 +177,6 @@ def test_a_users_words_become_no_link_icon_or_arrow(page, server):
     choose(page, "Better is", "Higher")
     expect(page.locator(".finding")).to_contain_text("WWW.x.org and Ann@x.org score")
     expect(page.locator(".finding")).to_contain_text(metric)
-    page.get_by_text("The intervals behind this").click()
+    page.get_by_text("The evidence behind this").click()
     expect(main).to_contain_text("WWW.x.org − Ann@x.org, is")
     expect(main.locator("a[href*='x.org'], a[href*=mine]")).to_have_count(0)

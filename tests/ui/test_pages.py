@@ -22,7 +22,7 @@ from critperiod.store.prune import prune
 from critperiod.ui.lab.reproduce import python_for
 from critperiod.ui.live.edits import decode, encode
 from critperiod.ui.shared import url
-from critperiod.ui.shared.study_menu import MENU, USER_STUDIES, question_of, shipped
+from critperiod.ui.shared.study_menu import USER_STUDIES, main_studies, main_study_of, shipped
 from critperiod.ui.shared.terms import TERMS
 
 BY_STUDY = ["scenes", "groups", "trajectories", "interventions", "mechanism", "evidence", "inside"]
@@ -77,29 +77,32 @@ def test_other_designs_open_in_every_page_that_can_show_them(study, lacking):
         )
 
 
-def test_the_picker_groups_what_a_page_can_show_by_question(home):
+def test_the_picker_lists_what_a_page_can_show_under_the_main_studies(home):
     for name in ("mine", "mine-too"):  # with one title
         shutil.copytree(open_study("paper-cosine").folder, home / "studies" / name)
-    assert {n for n in list_studies() if question_of(n) == USER_STUDIES} == {"mine", "mine-too"}
+    assert {n for n in list_studies() if main_study_of(n) == USER_STUDIES} == {"mine", "mine-too"}
     app = run_page("scenes")
-    assert app.selectbox(key="url_question").options == list(MENU)
-    app.selectbox(key="url_question").select(USER_STUDIES).run()
+    titles = [open_study(name).spec.title for name in main_studies()]
+    assert app.radio(key="url_main_study").options == [*titles, USER_STUDIES]
+    app.radio(key="url_main_study").set_value(USER_STUDIES).run()
     assert app.selectbox(key="url_study").options == [
         f"{name} · Control: cosine learning rate" for name in ("mine", "mine-too")
     ]
     app = run_page("mechanism", study="deprivation-onset")
     assert "no causal test" in app.warning[0].value
-    assert app.selectbox(key="url_question").options == list(MENU[:2])
+    assert app.radio(key="url_main_study").value == "deprivation"
+    assert USER_STUDIES not in app.radio(key="url_main_study").options
     assert app.selectbox(key="url_study").options == [
-        "Color deprivation",
-        "Color deprivation, frame by frame",
+        "The main study",
+        open_study("deprivation").spec.related["deprivation-film"],
     ]
 
 
-def test_each_question_starts_with_its_main_study_and_no_shipped_one_is_left_out():
+def test_there_are_few_main_studies_and_every_other_shipped_one_is_a_variant():
     assert sorted(shipped()) == sorted(folder.name for folder in SHIPPED.iterdir())
-    firsts = [next(name for name in shipped() if question_of(name) == q) for q in MENU[:-1]]
-    assert firsts == ["paper", "deprivation", "treatments", "confounded"]
+    assert main_studies() == ["paper", "head-start", "deprivation", "treatments", "confounded"]
+    assert main_study_of("paper-catt") == "paper"  # which two main studies name
+    assert main_study_of("confounded-pretraining") == "confounded"  # a variant of a variant
 
 
 def test_a_users_own_catt_study_gets_the_results_view():
@@ -122,7 +125,7 @@ def test_only_a_link_from_outside_is_warned_about():
     app = run_page("groups", study="paper-film", step=310)
     app.selectbox(key="url_study").select("paper").run()
     assert (list(app.warning), "step 600" in words(app)) == ([], True)
-    app.selectbox(key="url_question").select("Can a bias be overcome?").run()
+    app.radio(key="url_main_study").set_value("confounded").run()
     assert (list(app.warning), "Study confounded" in words(app)) == ([], True)
 
 
@@ -259,7 +262,7 @@ def test_a_damaged_study_is_named_and_can_be_left(home, monkeypatch):
     monkeypatch.setenv("CRITPERIOD_HOSTED", "1")
     monkeypatch.setenv("CRITPERIOD_STUDIES", str(copy))
     assert app.run().error[0].value.replace("\\", "").startswith("…/hurt/runs/late/3/metrics.csv")
-    assert not app.selectbox(key="url_question").select(MENU[0]).run().error
+    assert not app.radio(key="url_main_study").set_value("paper").run().error
 
 
 def subsets(size):

@@ -11,7 +11,6 @@ from critperiod.findings.catt import CattClaims, StudyLoader
 from critperiod.findings.comparison import plain_metric
 from critperiod.findings.paper import BesideThePaper
 from critperiod.findings.report import main_findings, markdown
-from critperiod.spec.study import QUESTIONS
 from critperiod.store.study import Study
 from critperiod.ui.server.hosting import for_visitor, sweep_folders
 from critperiod.ui.shared import url
@@ -26,7 +25,13 @@ from critperiod.ui.shared.figures import (
 from critperiod.ui.shared.loading import load_study, load_sweep, readable_studies
 from critperiod.ui.shared.page import as_is, download, errors_shown, link, say
 from critperiod.ui.shared.pickers import pick_metric, pick_study
-from critperiod.ui.shared.study_menu import MENU, RUNS, label_of, question_of, study_menu
+from critperiod.ui.shared.study_menu import (
+    RUNS,
+    heading_of,
+    label_of,
+    main_study_of,
+    study_menu,
+)
 from critperiod.ui.shared.terms import new_definitions
 
 
@@ -66,12 +71,12 @@ def show_all() -> None:
     """Shows every study's and sweep's finding in a few sentences, grouped by question."""
     studies = {study.name: study for study in readable_studies()}
     labels = study_menu(RUNS)
-    for question in MENU:
+    for question in labels:
         names = [name for name in labels.get(question, ()) if name in studies]
-        sweeps = [name for name in sweep_folders() if question_of(name) == question]
+        sweeps = [name for name in sweep_folders() if main_study_of(name) == question]
         if names or sweeps:
-            st.subheader(question, anchor=False)
-        if question == QUESTIONS["bias"]:
+            st.subheader(heading_of(question), anchor=False)
+        if question in studies and studies[question].spec.question == "bias":
             _summarize_catt({name: labels[question][name] for name in names})
         else:
             for name in names:

@@ -1,4 +1,4 @@
-"""Shows figures with buttons to save them, and findings: a sentence, a picture, then intervals."""
+"""Shows figures with a button to save them, and findings: a sentence, a picture, then intervals."""
 
 from collections.abc import Callable, Iterable
 from html import escape
@@ -25,6 +25,7 @@ from critperiod.ui.shared.terms import mark_terms
 Numbers = pd.DataFrame | Callable[[], pd.DataFrame]  # those behind a figure, or what makes them
 Part = TypeVar("Part")
 ZOOM = 1.25  # how far a picture may grow beyond its drawn size
+_FILE_LABELS = {"csv": "Numbers as CSV", "svg": "Figure as SVG", "png": "Figure as PNG"}
 
 _parts_by_finding = WeakKeyDictionary[object, Cache]()
 
@@ -51,7 +52,7 @@ def picture_html(picture: Picture | Panels, description: str, zoom: float = ZOOM
 def show_figure(
     figure: Drawing, numbers: Numbers | None, name: str, caption: str, zoom: float = ZOOM
 ) -> None:
-    """Shows a figure, its caption, and buttons that save it and its numbers.
+    """Shows a figure, its caption, and a button that saves it and its numbers.
 
     `name` names the saved files and is unique on its page. `caption` is plain text.
     """
@@ -91,7 +92,7 @@ def show_clickable(chart: Chart, name: str, caption: str, on_click: Callable[[An
 
 
 def offer_files(figure: Drawing | None, numbers: Numbers | None, name: str, caption: str) -> None:
-    """Shows a caption with download buttons. The files are made only when someone asks."""
+    """Shows a caption with a button to save. The files are made only when someone asks."""
     makers: dict[str, Callable[[], str | bytes]] = {}
     if numbers is not None:
         makers["csv"] = lambda: to_csv(numbers if isinstance(numbers, pd.DataFrame) else numbers())
@@ -103,18 +104,16 @@ def offer_files(figure: Drawing | None, numbers: Numbers | None, name: str, capt
 
 
 def files_row(name: str) -> DeltaGenerator:
-    """Returns a row for a caption and its download buttons, which style.css lays out."""
+    """Returns a row for a caption and its button, which style.css lays out."""
     return st.container(horizontal=True, vertical_alignment="top", key=f"files_{name}")
 
 
 def offer_downloads(name: str, **makers: Callable[[], str | bytes]) -> None:
-    """Shows a download button for each suffix, such as `csv=`, whose function makes the file."""
-    with st.container(horizontal=True, width="content", wrap=False):
+    """Shows one button that saves a figure, and offers each suffix given, such as `csv=`."""
+    with st.popover("Save", icon=":material/download:", type="tertiary"):
         for suffix, make in makers.items():
             key = f"save_{name}_{suffix}"
-            download(
-                suffix.upper(), make, f"{name}.{suffix}", key=key, type="tertiary", size="small"
-            )
+            download(_FILE_LABELS[suffix], make, f"{name}.{suffix}", key=key, type="tertiary")
 
 
 def show_finding(finding: Finding, controls: Callable[[], object] | None = None) -> None:
@@ -155,7 +154,7 @@ def cached_parts(make: Callable[[], Iterable[Part]]) -> list[Part]:
     return cache.get(None, lambda: list(make()), slot=method.__name__)
 
 
-def intervals(label: str = "The intervals behind this") -> DeltaGenerator:
+def intervals(label: str = "The evidence behind this") -> DeltaGenerator:
     """Returns the expander that holds the evidence behind a finding."""
     return st.expander(label, icon=":material/query_stats:")
 

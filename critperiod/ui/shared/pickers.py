@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, TypeVar, cast
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from critperiod.charts.names import METRIC_TITLES, arm_label, minus
 from critperiod.errors import CritperiodError
@@ -25,7 +26,9 @@ from critperiod.ui.shared.study_menu import (
     USER_STUDIES,
     WEIGHTS,
     Requirement,
-    question_of,
+    heading_of,
+    main_study_of,
+    shipped,
     study_menu,
 )
 from critperiod.ui.shared.terms import (
@@ -40,9 +43,6 @@ from critperiod.ui.shared.terms import (
 FoilKind = TypeVar("FoilKind", bound=str)
 
 MANY_STEPS = 8  # more get a slider
-_HALF_PRECISION_NOTE = (
-    "Its weights are stored as float16, so a live score can differ a little from the curves."
-)
 _ENCODER_NOTE = (
     "In an image encoder cells read each other, so a word can learn of one from another."
 )
@@ -62,14 +62,9 @@ def pick_study(
         raise CritperiodError("No study fits this page. `critperiod run paper` trains one.")
     name = _chosen_study(menu, requirement, default)
     with st.sidebar:
-        question = question_of(name)
-        _pick_question(menu, question)
-        hint = (
-            None
-            if requirement in (ANYTHING, RUNS)
-            else f"Studies with no {requirement.name} are left out."
-        )
-        study = load_study(url.select("Study", "study", menu[question], name, help=hint))
+        main = main_study_of(name)
+        _pick_main_study(menu, main, requirement)
+        study = load_study(_pick_variant(main, menu[main], name))
         if with_description and study.spec.description:
             st.caption(as_is(study.spec.description), help=definitions(study.spec.description))
         if notes := _notes_on(study):
@@ -88,8 +83,6 @@ def _notes_on(study: Study) -> str:
     notes = [describe_parent(study.spec)]
     if any(study.spec.model_of(arm).image_layers for arm in study.spec.arms):
         notes.append(_ENCODER_NOTE)
-    if study.manifest.half:
-        notes.append(_HALF_PRECISION_NOTE)
     return " ".join(filter(None, notes))
 
 
@@ -99,9 +92,9 @@ def _chosen_study(
     """Returns the name in the address, or that of a similar study if the page cannot show it."""
     labels = {name: label for group in menu.values() for name, label in group.items()}
     linked = url.read("study")
-    question = question_of(linked)
-    if linked not in labels and linked in study_menu(ANYTHING, linked).get(question, ()):
-        similar = labels if question == USER_STUDIES else menu.get(question, labels)
+    main = main_study_of(linked)
+    if linked not in labels and linked in study_menu(ANYTHING, linked).get(main, ()):
+        similar = labels if main == USER_STUDIES else menu.get(main, labels)
         instead = default if default in similar else next(iter(similar))
         reason = f"It has no {requirement.name}, so the page shows “{labels[instead]}”."
         if not url.current_address().from_outside:  # or the visitor would take it for her study
@@ -114,12 +107,31 @@ def _chosen_study(
     return url.chosen("study", list(labels), default)
 
 
-def _pick_question(menu: Mapping[str, Mapping[str, str]], question: str) -> None:
-    """Shows the menu of questions. It has no key in the address, as it follows from the study."""
+def _pick_main_study(
+    menu: Mapping[str, Mapping[str, str]], main: str, requirement: Requirement
+) -> None:
+    """Shows the main studies. They have no key in the address, as the study tells which it is."""
     first_of = {each: next(iter(labels)) for each, labels in menu.items()}
-    binding = url.bound("question", question, options=list(menu))
+    binding = url.bound("main_study", main, options=list(menu))
     binding["on_change"] = lambda: url.write(study=first_of[st.session_state[binding["key"]]])
-    st.selectbox("Question", list(menu), **binding)
+    hint = define("study")
+    if requirement not in (ANYTHING, RUNS):
+        hint += f"\n\nStudies with no {requirement.name} are left out."
+    st.radio("Study", list(menu), format_func=heading_of, help=hint, **binding)
+
+
+def _pick_variant(main: str, labels: Mapping[str, str], name: str) -> str:
+    """Picks among a main study and its variants, if it has any, or among the user's studies."""
+    if list(labels) == [main]:
+        return name
+    listings = shipped()
+    short = {each: listings[each].label if each in listings else labels[each] for each in labels}
+    return url.select("Your study" if main == USER_STUDIES else "Variant", "study", short, name)
+
+
+def more_settings() -> DeltaGenerator:
+    """Returns a folded box for the settings that few visitors change."""
+    return st.expander("More settings", icon=":material/tune:")
 
 
 def require_weights(study: Study) -> None:
@@ -191,7 +203,9 @@ def pick_moment(
 def pick_shared_moment(study: Study, arms: Sequence[str]) -> tuple[int, int]:
     """Picks a seed and a step at which all of `arms` have weights."""
     if not (shared := shared_moments(study, arms)):
-        raise CritperiodError(f"These arms have no weights in common. {study.how_to_get_weights()}")
+        raise CritperiodError(
+            f"These twins have no weights in common. {study.how_to_get_weights()}"
+        )
     return pick_moment(study, shared)
 
 
@@ -212,7 +226,9 @@ def pick_checkpoint(
     ]
     arms = list(dict.fromkeys(checkpoint.arm for checkpoint in checkpoints))
     default = like.arm if like else "late"
-    arm = url.select("Arm", f"{prefix}arm", arms, default, show=arm_label, help=define("arm"))
+    arm = url.select(
+        "Twin (arm)", f"{prefix}arm", arms, default, show=arm_label, help=define("twin")
+    )
     among = [checkpoint for checkpoint in checkpoints if checkpoint.arm == arm]
     return Checkpoint(arm, *pick_moment(study, among, prefix, like))
 
@@ -231,17 +247,16 @@ def pick_among(
     """Picks one of the labeled `foils`, and one of the splits that `splits_for` gives for it."""
     foil = url.select("Foils", "foil", foils, cast(FoilKind, spec.primary.foil), help=FOIL_HELP)
     names = {split: split.capitalize() for split in splits_for(foil)}
-    return url.select("Split", "split", names, spec.primary.split, help=SPLIT_HELP), foil
+    return url.select("Puzzles (split)", "split", names, spec.primary.split, help=SPLIT_HELP), foil
 
 
 def pick_metric(spec: StudySpec, metrics: Sequence[str], default: str = "", **keywords: Any) -> str:
     """Picks one of `metrics`, by default the study's primary one."""
     titles = {metric: METRIC_TITLES[metric] for metric in metrics}
+    if "text" in titles:
+        titles["text"] += " (text score)"
     default = default or spec.primary.metric
-    metric = url.select("Metric", "metric", titles, default, help=METRIC_HELP, **keywords)
-    if "group_match" not in metrics:
-        st.caption("These curves are older than the metric “group match”, and lack it.")
-    return metric
+    return url.select("Metric", "metric", titles, default, help=METRIC_HELP, **keywords)
 
 
 def contrast_with_weights(study: Study) -> Sequence[str]:
@@ -255,8 +270,8 @@ def pick_contrast(spec: StudySpec, default: Sequence[str] = ()) -> tuple[str, st
     if len(pairs) < 2:
         return pairs.get(url.chosen("contrast", [*pairs] or ["none"]))
     labels = {key: minus(pair) for key, pair in pairs.items()}
-    hint = define("contrast", "arm")
-    return pairs[url.select("Contrast", "contrast", labels, ",".join(default), help=hint)]
+    hint = define("contrast", "twin")
+    return pairs[url.select("Compare", "contrast", labels, ",".join(default), help=hint)]
 
 
 def pick_pair(spec: StudySpec, default: Sequence[str] = ()) -> tuple[str, ...]:

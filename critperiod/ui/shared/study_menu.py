@@ -1,13 +1,13 @@
-"""The studies that a page can show, grouped by the question that they answer."""
+"""The studies that a page can show, each listed under its main study."""
 
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from critperiod.errors import CritperiodError
-from critperiod.spec.study import QUESTIONS, StudySpec
+from critperiod.spec.study import ResearchQuestion, StudySpec
 from critperiod.spec.task import Task
 from critperiod.store.catalog import is_shipped
 from critperiod.store.study import Study
@@ -18,7 +18,6 @@ from critperiod.ui.shared.cache import memoized
 from critperiod.ui.shared.loading import load_folder, study_version
 
 USER_STUDIES = "Your own studies"
-MENU = (*QUESTIONS.values(), USER_STUDIES)  # the headings, in order
 _UNNAMED_FORK = re.compile(r".*-fork-[0-9a-f]{6}")
 
 
@@ -44,11 +43,19 @@ def talkers_of(task: Task) -> Requirement:
     return Requirement(TALKERS.name, lambda study: study.spec.task == task and study.checkpoints)
 
 
-@memoized(size=1)
-def shipped() -> dict[str, str]:
-    """Returns the question of each shipped study and sweep, in the order of menus.
+class Listing(NamedTuple):
+    """Where menus list a shipped study or sweep."""
 
-    A question starts with the study that names the most related ones, and they follow it.
+    main: str  # the main study that it is a variant of, or its own name
+    label: str  # among the variants of that study
+
+
+@memoized(size=1)
+def shipped() -> dict[str, Listing]:
+    """Returns the listing of each shipped study and sweep, in the order of menus.
+
+    A main study is one that no other names as `related`. Those that it names are its variants, and
+    so are those that they name.
     """
     specs: dict[str, StudySpec] = {}
     for name, folder in (study_folders() | sweep_folders()).items():
@@ -57,17 +64,40 @@ def shipped() -> dict[str, str]:
                 specs[name] = (
                     read_index(folder).spec.study if is_sweep(folder) else load_folder(folder).spec
                 )
-    leading = sorted(specs, key=lambda name: -len(specs[name].related))
-    order = [each for name in leading for each in (name, *specs[name].related) if each in specs]
-    questions: dict[str, str] = {}
-    for key, question in QUESTIONS.items():
-        questions |= {name: question for name in order if specs[name].question == key}
-    return questions
+    studies = {name: spec for name, spec in specs.items() if name not in sweep_folders()}
+    variants = {name for spec in studies.values() for name in spec.related}
+    mains = [
+        name
+        for question in get_args(ResearchQuestion)
+        for name in sorted(studies, key=lambda name: -len(specs[name].related))
+        if name not in variants and specs[name].question == question
+    ]
+    listings: dict[str, Listing] = {}
+    for main in mains:
+        listings[main] = Listing(main, "The main study")
+        family = [main]
+        for member in family:  # it grows as variants are found
+            for name, remark in studies[member].related.items() if member in studies else ():
+                if name in specs and name not in listings:
+                    listings[name] = Listing(main, remark if member == main else specs[name].title)
+                    family.append(name)
+    return listings
 
 
-def question_of(name: str) -> str:
-    """Returns the heading under which a study is listed. A sweep's cell goes with its sweep."""
-    return shipped().get(name.partition(CELL_SIGN)[0], USER_STUDIES)
+def main_studies() -> list[str]:
+    """Returns the names of the few shipped studies that menus offer first."""
+    return [name for name, listing in shipped().items() if listing.main == name]
+
+
+def main_study_of(name: str) -> str:
+    """Returns the main study under which a study or a sweep's cell is listed, or `USER_STUDIES`."""
+    listing = shipped().get(name.partition(CELL_SIGN)[0])
+    return listing.main if listing else USER_STUDIES
+
+
+def heading_of(main: str) -> str:
+    """Returns the words for one of `main_studies()`, or for `USER_STUDIES`."""
+    return main if main == USER_STUDIES else load_folder(study_folders()[main]).spec.title
 
 
 def label_of(name: str, title: str) -> str:
@@ -93,17 +123,17 @@ def label_of_user_study(name: str) -> str:
 
 
 def study_menu(requirement: Requirement, linked: str = "") -> dict[str, dict[str, str]]:
-    """Returns the label of each study that meets the requirement, by question and then name.
+    """Returns the label of each study that meets the requirement, by main study and then name.
 
     A sweep's many cells are left out, except the one that the address has `linked`.
     """
     folders = study_folders()
     if linked not in folders and linked not in sweep_folders() and (cell := folder_named(linked)):
         folders[linked] = cell
-    menu: dict[str, dict[str, str]] = {question: {} for question in MENU}
+    menu: dict[str, dict[str, str]] = {main: {} for main in (*main_studies(), USER_STUDIES)}
     for name, title in _titles(folders, requirement):
-        menu[question_of(name)][name] = label_of(name, title)
-    return {question: labels for question, labels in menu.items() if labels}
+        menu[main_study_of(name)][name] = label_of(name, title)
+    return {main: labels for main, labels in menu.items() if labels}
 
 
 def first_with(requirement: Requirement) -> str:

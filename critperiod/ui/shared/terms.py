@@ -34,8 +34,8 @@ def define(*names: str) -> str:
 FOIL_HELP = define("foil", "color swap", "shape swap", "role swap", "order-free")
 SPLIT_HELP = define("held-out", "split", "common and rare")
 METRIC_HELP = define(
+    "puzzles passed",
     "margin",
-    "text score",
     "image score",
     "group score",
     "group match",
