@@ -1,10 +1,12 @@
 """What labs and scorers need of a pretrained model that answers questions about pictures.
 
-Each architecture implements these two classes in a module of its own. An edit acts on what a
-layer's heads read from the picture; how they read it, and what a pass can reuse, is the
-architecture's affair. Edits are arguments and no weight ever changes, so threads can share a model.
+Each architecture implements these two classes in a module of its own. In each layer of a pass it
+describes what the heads read from the picture as a `Reading`, gives that to `patch_heads` with the
+layer's patches, and goes on with the result (see `model/reading.py`, which also names the axes).
+Sources, regions, gradients and recordings are built on that, in `probe/picture_adapter.py`.
 
-Axes: P pictures, V variants of an edit, T tokens of the question, H heads, D width.
+Edits are arguments and no weight ever changes, so threads can share a model. Gradients flow from
+the scores to the patches' strengths, so nothing that a pass reuses may be made in inference mode.
 """
 
 import threading
@@ -18,6 +20,7 @@ import numpy as np
 from PIL import Image
 from torch import Tensor
 
+from critperiod.model.reading import HeadPatch, Reading
 from critperiod.pretrained.architectures import ARCHITECTURES
 from critperiod.pretrained.cache import ResultBatches
 from critperiod.pretrained.sources import ModelFiles, check_answerer
@@ -28,14 +31,6 @@ Tokens = tuple[int, ...]
 _LOADING = threading.Lock()  # or visitors arriving at once would each load a copy
 
 
-class HeadPatch(NamedTuple):
-    """Replaces the outputs of a layer's heads by (1 − strength) · output + strength · source."""
-
-    layer: int
-    strength: Tensor  # (V, T, H)
-    source: Tensor | None  # (P, T, H, D); None stands for zeros
-
-
 class Reply(NamedTuple):
     """What a pretrained model makes of both pictures in one pass.
 
@@ -43,7 +38,7 @@ class Reply(NamedTuple):
         scores: Each answer's log-probability, as (picture, answer).
         said: What the model says of each picture.
         attention: Where the question looks, as (picture, layer, token, head, row, column). It sums
-            to less than 1, because the rest lies on a summary of the whole picture.
+            to less than 1: the rest lies on a summary of the whole picture, or on other tokens.
     """
 
     scores: np.ndarray
@@ -51,43 +46,43 @@ class Reply(NamedTuple):
     attention: np.ndarray
 
 
-class LayerTrace(NamedTuple):
-    """What one layer's heads did in a pass, before that layer's own patches."""
+class OutputMap(NamedTuple):
+    """The linear map from what a layer's heads read to the model's width."""
 
-    head_outputs: Tensor  # (P, V, T, H, D)
-    attention: Tensor  # (P, V, T, H, all that a head can look at)
+    weight: Tensor  # (D, H · E)
+    bias: Tensor | None  # (D,); None also if the heads read more than the picture
 
 
 class PreparedQuestion(ABC):
     """One question about two pictures, with whatever an edited pass can reuse of the plain one.
 
-    A layer's patches apply in the order given. Without patches there is one variant.
+    All patches of a pass have the same number of variants. Without patches there is one.
     """
 
     token_names: list[str]  # of the T tokens
-    value_lengths: np.ndarray  # (P, layer, H, place): how much a head would read from each place
+    grid: tuple[int, int]  # the rows and columns of places, the same for both pictures
 
     @abstractmethod
-    def head_outputs(self, layer: int) -> Tensor:
-        """Returns each head's unedited share of the layer's output, as (P, T, H, D)."""
+    def reading(self, layer: int) -> Reading:
+        """Returns what a layer's heads read in the unedited pass, as a single variant."""
 
     @abstractmethod
     def default_answers(self) -> list[Tokens]:
         """Returns what it says of each picture, with a runner-up for the second if both agree."""
 
     @abstractmethod
-    def scores(self, answers: Sequence[Tokens], patches: Sequence[HeadPatch]) -> np.ndarray:
-        """Returns each answer's log-probability, as (V, P, answer)."""
+    def scores(self, answers: Sequence[Tokens], patches: Sequence[HeadPatch]) -> Tensor:
+        """Returns each answer's log-probability, as (P, V, answer)."""
 
     @abstractmethod
-    def trace(
+    def reply(
         self, answers: Sequence[Tokens], patches: Sequence[HeadPatch]
-    ) -> tuple[np.ndarray, list[LayerTrace]]:
-        """Returns `scores`, and what each layer did."""
+    ) -> tuple[Tensor, list[Tokens], list[Reading]]:
+        """Runs a single variant.
 
-    @abstractmethod
-    def reply(self, answers: Sequence[Tokens], patches: Sequence[HeadPatch]) -> Reply:
-        """Returns the scores, the speech and the attention of a single variant."""
+        Returns the scores as (P, answer), what it says of each picture, and every layer's reading
+        before that layer's own patches.
+        """
 
 
 class Answerer(ABC):
@@ -112,8 +107,12 @@ class Answerer(ABC):
         """Returns the text of some tokens."""
 
     @abstractmethod
+    def output_map(self, layer: int) -> OutputMap:
+        """Returns the map that follows a layer's heads."""
+
+    @abstractmethod
     def prepare(self, pictures: Sequence[Image.Image], question: Tokens) -> PreparedQuestion:
-        """Runs the unedited pass on two pictures."""
+        """Runs the unedited pass on two pictures. The latest pictures are not encoded again."""
 
     @abstractmethod
     def yes_less_no(self, image: Image.Image, questions: Mapping[int, str]) -> ResultBatches:

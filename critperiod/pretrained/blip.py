@@ -21,14 +21,8 @@ from transformers import BlipForQuestionAnswering
 
 from critperiod.errors import CritperiodError
 from critperiod.model.device import exact_convolutions
-from critperiod.pretrained.answerer import (
-    Answerer,
-    HeadPatch,
-    LayerTrace,
-    PreparedQuestion,
-    Reply,
-    Tokens,
-)
+from critperiod.model.reading import HeadPatch, Reading, patch_heads
+from critperiod.pretrained.answerer import Answerer, OutputMap, PreparedQuestion, Tokens
 from critperiod.pretrained.cache import ResultBatches
 from critperiod.pretrained.loading import Loader, equally_long
 from critperiod.pretrained.sources import ModelFiles
@@ -45,7 +39,6 @@ class LayerState(NamedTuple):
 
     layer: int
     residual: Tensor  # (P, V, T, D), the question's states
-    head_values: Tensor  # (P, V, T, H, D / H), what the heads have read from the picture
     attention: Tensor  # (P, V, T, H, 1 + N); the first is a summary of the whole picture
 
 
@@ -90,6 +83,10 @@ class Blip(Answerer):
     def decode(self, tokens: Tokens) -> str:
         return str(self._tokenizer.decode(list(tokens)))
 
+    def output_map(self, layer: int) -> OutputMap:
+        dense = self._layers[layer].crossattention.output.dense
+        return OutputMap(dense.weight, dense.bias)
+
     def prepare(self, pictures: Sequence[Image.Image], question: Tokens) -> "BlipQuestion":
         return BlipQuestion(self, pictures, question)
 
@@ -118,22 +115,17 @@ class Blip(Answerer):
                 trace.append(state)
             layer = self._layers[number]
             layer_patches = [patch for patch in patches if patch.layer == number]
-            output = self._cross_attention_output(state, layer_patches)
+            output = self._cross_attention_output(
+                number, self.reading(pictures, state), layer_patches
+            )
             states = layer.crossattention.output.LayerNorm(state.residual + output)
             states = layer.feed_forward_chunk(states)
         return torch.as_tensor(states)
 
-    def value_lengths(self, picture: PixelBytes) -> Tensor:
-        """Returns how much each head would read from each patch, as (layer, H, N)."""
-        encoded = self._keys_and_values(picture)
-        return torch.stack([values[:, 1:].norm(dim=-1) for _, values in encoded])
-
-    def head_outputs(self, state: LayerState) -> Tensor:
-        """Returns each head's part of the output, as (P, V, T, H, D). They share the bias."""
-        dense = self._layers[state.layer].crossattention.output.dense
-        weight = dense.weight.unflatten(1, (len(self.heads), -1))
-        shares = torch.einsum("pvthe,dhe->pvthd", state.head_values, weight)
-        return torch.as_tensor(shares + dense.bias / len(self.heads))
+    def reading(self, pictures: Sequence[PixelBytes], state: LayerState) -> Reading:
+        """Returns a layer's attention, with the pictures' values."""
+        encoded = (self._keys_and_values(picture)[state.layer] for picture in pictures)
+        return Reading(state.attention, [values for _, values in encoded])
 
     def scores(self, states: Tensor, answers: Sequence[Tokens]) -> Tensor:
         """Returns each answer's log-probability, without the end mark, as (P, V, answer)."""
@@ -245,33 +237,24 @@ class Blip(Answerer):
         return torch.as_tensor(tower.post_layernorm(states)[0])
 
     def _attend(self, number: int, states: Tensor, encoded: Sequence[KeysAndValues]) -> LayerState:
-        """Runs a layer's self-attention, and lets its heads read the pictures."""
+        """Runs a layer's self-attention, and finds where its heads look in the pictures."""
         layer = self._layers[number]
         states = layer.attention(states.flatten(0, 1))[0].view(states.shape)
         queries = layer.crossattention.self.query(states).unflatten(-1, (len(self.heads), -1))
         # All variants of a picture ask its keys together, as (P, H, V · T, D / H).
         scaled = queries.flatten(1, 2).transpose(1, 2) * queries.shape[-1] ** -0.5
         weights = torch.stack([q @ keys.mT for q, (keys, _) in zip(scaled, encoded, strict=True)])
-        weights = weights.softmax(-1)
-        head_values = torch.stack(
-            [w @ values for w, (_, values) in zip(weights, encoded, strict=True)]
-        )
-        by_token = (
-            t.transpose(1, 2).unflatten(1, states.shape[1:3]) for t in (head_values, weights)
-        )
-        return LayerState(number, states, *by_token)
+        attention = weights.softmax(-1).transpose(1, 2).unflatten(1, states.shape[1:3])
+        return LayerState(number, states, attention)
 
-    def _cross_attention_output(self, state: LayerState, patches: Sequence[HeadPatch]) -> Tensor:
+    def _cross_attention_output(
+        self, layer: int, reading: Reading, patches: Sequence[HeadPatch]
+    ) -> Tensor:
         """Returns the sum of the patched heads' outputs, without computing each one apart."""
-        dense = self._layers[state.layer].crossattention.output.dense
-        kept = state.head_values.new_ones(len(self.heads))  # the share of each head that is left
-        added = state.head_values.new_zeros(())
-        for _, strength, source in reversed(patches):  # a later patch fades the earlier ones
-            if source is not None:
-                added = added + torch.einsum("vth,pthd->pvtd", kept * strength, source)
-            kept = kept * (1 - strength)
-        original = linear((state.head_values * kept[..., None]).flatten(-2), dense.weight)
-        return torch.as_tensor(original + dense.bias * kept.mean(-1, keepdim=True) + added)
+        dense = self._layers[layer].crossattention.output.dense
+        values, bias, added = patch_heads(reading, patches)
+        output: Tensor = linear(values.flatten(-2), dense.weight) + dense.bias * bias.mean(-2)
+        return output if added is None else output + added.sum(-2)
 
     def _next_token_log_probs(self, question: Tensor, prefixes: Sequence[Tokens]) -> Tensor:
         """Runs the decoder on the start mark and a prefix, giving (rows, token, vocabulary)."""
@@ -313,11 +296,10 @@ class BlipQuestion(PreparedQuestion):
         self._unedited_layers: list[LayerState] = []
         self._unedited = model.forward(self._pictures, [question], trace=self._unedited_layers)
         self.token_names = model.token_names(question)
-        lengths = [model.value_lengths(picture) for picture in self._pictures]
-        self.value_lengths = torch.stack(lengths).cpu().numpy()
+        self.grid = model.grid, model.grid
 
-    def head_outputs(self, layer: int) -> Tensor:
-        return self._model.head_outputs(self._unedited_layers[layer])[:, 0]
+    def reading(self, layer: int) -> Reading:
+        return self._model.reading(self._pictures, self._unedited_layers[layer])
 
     def default_answers(self) -> list[Tokens]:
         first, second = self._model.say(self._unedited[:, 0])
@@ -325,23 +307,16 @@ class BlipQuestion(PreparedQuestion):
             (second,) = self._model.say(self._unedited[1], not_first=first[:1])
         return [first, second]
 
-    def scores(self, answers: Sequence[Tokens], patches: Sequence[HeadPatch]) -> np.ndarray:
-        return self._scores(self._forward(patches), answers)
+    def scores(self, answers: Sequence[Tokens], patches: Sequence[HeadPatch]) -> Tensor:
+        return self._model.scores(self._forward(patches), answers)
 
-    def trace(
+    def reply(
         self, answers: Sequence[Tokens], patches: Sequence[HeadPatch]
-    ) -> tuple[np.ndarray, list[LayerTrace]]:
-        layers: list[LayerState] = []
-        scores = self._scores(self._forward(patches, layers), answers)
-        return scores, [LayerTrace(self._model.head_outputs(s), s.attention) for s in layers]
-
-    def reply(self, answers: Sequence[Tokens], patches: Sequence[HeadPatch]) -> Reply:
+    ) -> tuple[Tensor, list[Tokens], list[Reading]]:
         model = self._model
         layers: list[LayerState] = []
         scores, spoken = model.scores_and_speech(self._forward(patches, layers)[:, 0], answers)
-        attention = torch.cat([state.attention[..., 1:] for state in layers], 1)  # no summary
-        attention = attention.unflatten(-1, (model.grid, model.grid))
-        return Reply(scores.cpu().numpy(), list(map(model.decode, spoken)), attention.cpu().numpy())
+        return scores, spoken, [model.reading(self._pictures, state) for state in layers]
 
     def _forward(
         self, patches: Sequence[HeadPatch], trace: list[LayerState] | None = None
@@ -352,9 +327,6 @@ class BlipQuestion(PreparedQuestion):
             trace.extend(self._unedited_layers[:first])
         resume = self._unedited_layers[first]
         return self._model.forward(self._pictures, [self._question], patches, resume, trace)
-
-    def _scores(self, states: Tensor, answers: Sequence[Tokens]) -> np.ndarray:
-        return self._model.scores(states, answers).transpose(0, 1).cpu().numpy()
 
 
 def _log_probability(log_probs: Tensor, answer: Tokens) -> Tensor:

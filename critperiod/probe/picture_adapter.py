@@ -1,11 +1,11 @@
 """The adapter for every pretrained model that answers a question about two pictures.
 
 It turns edits into patches, and knows no architecture. Axes are named as in
-`pretrained/answerer.py`.
+`model/reading.py`.
 """
 
 from collections.abc import Mapping, Sequence
-from math import inf
+from math import inf, prod
 
 import numpy as np
 import torch
@@ -13,7 +13,8 @@ from PIL import Image
 from torch import Tensor
 
 from critperiod.errors import CritperiodError
-from critperiod.pretrained.answerer import Answerer, HeadPatch, Reply
+from critperiod.model.reading import HeadPatch, Reading, patch_heads
+from critperiod.pretrained.answerer import Answerer, Reply
 from critperiod.probe.adapter import Recording, Variants
 from critperiod.probe.masks import edit_masks
 from critperiod.probe.sources import noise_like
@@ -52,9 +53,10 @@ class PictureAdapter:
         self.sites = [Site(layer) for layer in model.layers]
         self._question = model.prepare(pictures, question_tokens)
         self.tokens = self._question.token_names
-        self.value_lengths = self._question.value_lengths
+        self.grid = self._question.grid
+        self.value_lengths = self._value_lengths()
         self.answers = given or self._question.default_answers()
-        self._unedited = self._question.scores(self.answers, [])[0]
+        self._unedited = self._scores([])[0]
 
     def __str__(self) -> str:
         return self.model.source.name
@@ -76,46 +78,74 @@ class PictureAdapter:
             for start in range(0, len(edited), len(self.heads)):
                 batch = edited[start : start + len(self.heads)]
                 patches = self._patches([variants[index] for index in batch])
-                scores[batch] = self._question.scores(self.answers, patches)
+                scores[batch] = self._scores(patches)
         return scores[:, None].repeat(len(groups), 1)
 
     def reply(self, edits: Sequence[Edit]) -> Reply:
         """Returns the scores, the speech and the attention under these edits."""
-        return self._question.reply(self.answers, self._patches([edits]))
+        scores, spoken, readings = self._question.reply(self.answers, self._patches([edits]))
+        places = prod(self.grid)
+        attention = torch.cat([reading.attention[..., -places:] for reading in readings], 1)
+        attention = attention.unflatten(-1, self.grid)
+        said = [self.model.decode(tokens) for tokens in spoken]
+        return Reply(scores.cpu().numpy(), said, attention.cpu().numpy())
+
+    def _scores(self, patches: Sequence[HeadPatch]) -> np.ndarray:
+        """Returns the scores of one pass, as (V, P, answer)."""
+        return self._question.scores(self.answers, patches).transpose(0, 1).cpu().numpy()
+
+    def _value_lengths(self) -> np.ndarray:
+        """Returns how much a head would read from each place, as (P, layer, H, N)."""
+        by_layer = [
+            torch.stack([values.norm(dim=-1) for values in self._question.reading(layer).values])
+            for layer in self.model.layers
+        ]
+        return torch.stack(by_layer, 1)[..., -prod(self.grid) :].cpu().numpy()
 
     def _record(self, edits: Sequence[Edit], recording: Recording) -> np.ndarray:
         """Fills `recording` with each layer's patched outputs, and returns the scores."""
         patches = self._patches([edits])
-        scores, layers = self._question.trace(self.answers, patches)
+        scores, _, readings = self._question.reply(self.answers, patches)
         recording.outputs["cross"] = {}
-        for site, (heads, attention) in zip(self.sites, layers, strict=True):
-            for layer, strength, source in patches:
-                if layer == site.layer:
-                    target = torch.zeros_like(heads) if source is None else source[:, None]
-                    heads = heads.lerp(target, strength[..., None])
+        for site, reading in zip(self.sites, readings, strict=True):
+            heads = self._head_outputs(site.layer, reading, patches)
             recording.outputs["cross"][site] = heads[None].cpu().numpy()
-            recording.attention[site] = attention[None].cpu().numpy().copy()
-        return scores
+            recording.attention[site] = reading.attention[None].cpu().numpy().copy()
+        return scores.cpu().numpy()
+
+    def _head_outputs(
+        self, layer: int, reading: Reading, patches: Sequence[HeadPatch] = ()
+    ) -> Tensor:
+        """Returns each head's part of a layer's output, as (P, V, T, H, D). They share the bias."""
+        heads = patch_heads(reading, [patch for patch in patches if patch.layer == layer])
+        weight, bias = self.model.output_map(layer)
+        by_head = weight.unflatten(1, (len(self.heads), -1))
+        outputs = torch.einsum("pvthe,dhe->pvthd", heads.values, by_head)
+        if bias is not None:
+            outputs = outputs + heads.bias * bias / len(self.heads)
+        return outputs if heads.added is None else outputs + heads.added
 
     def _patches(self, variants: Variants) -> list[HeadPatch]:
         masks = edit_masks(variants, len(self.tokens), lambda part: len(self.heads))
         return [
             HeadPatch(
                 edit.layer,
-                torch.tensor(strengths, device=self.model.device),
-                self._source(edit.source, edit.layer),
+                torch.tensor(strengths[None, ..., None], device=self.model.device),
+                self._source(edit),
             )
             for edit, strengths in masks
         ]
 
-    def _source(self, source: EditSource, layer: int) -> Tensor | None:
-        """Returns what a source puts in place of a layer's heads, as (P, T, H, D)."""
-        if source == "zero":
-            return None
-        original = self._question.head_outputs(layer)
-        if source == "noise":
-            return noise_like(original, generator("noise", layer), np.float64)
-        return original.flip(0) if source == "partner" else original
+    def _source(self, edit: Edit) -> Sequence[Reading] | Tensor:
+        """Returns what an edit puts in place of its layer's heads; see `HeadPatch`."""
+        if edit.source == "zero":
+            return []
+        own = self._question.reading(edit.layer)
+        if edit.source == "noise":
+            outputs = self._head_outputs(edit.layer, own)
+            return noise_like(outputs, generator("noise", edit.layer), np.float64)
+        partner = Reading(own.attention.flip(0), list(own.values)[::-1])
+        return [partner if edit.source == "partner" else own]
 
 
 def _first_layer(edits: Sequence[Edit]) -> float:
