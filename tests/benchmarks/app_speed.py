@@ -32,7 +32,7 @@ PAUSE, SEEDS, EAGER = 10.0, 6, 16  # seconds between a visitor's edits; visitors
 UNTIL_DRAWN = """async ([title, link]) => {
     const start = performance.now();
     link?.click();
-    const drawn = () => document.querySelector('h1')?.innerText === title
+    const drawn = () => document.querySelector('h1')?.innerText.startsWith(title)
         && document.querySelector('[data-testid=stApp]').dataset.testScriptState === 'notRunning'
         && !document.querySelector('[data-testid=stSkeleton], [data-stale=true]')
         && [...document.querySelectorAll('[data-testid=stVegaLiteChart]')]

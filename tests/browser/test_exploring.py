@@ -3,7 +3,6 @@ import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from pathlib import Path
 from urllib.error import HTTPError
 from urllib.parse import parse_qs, quote, urlparse
 from urllib.request import ProxyHandler, Request, build_opener
@@ -57,9 +56,12 @@ def test_scores_follow_a_drag_before_release(server, page):
 
     page.mouse.up()
     expect(page).to_have_url(re.compile("edits=0%3Apartner"))
-    with page.expect_download() as download:
-        page.locator(".st-key-save_intervention_csv button").first.click()
-    assert Path(download.value.path()).read_text("utf-8").strip().endswith(query(page)["edits"])
+    assert (
+        save_figure(page, "csv", "intervention")
+        .read_text("utf-8")
+        .strip()
+        .endswith(query(page)["edits"])
+    )
     page.go_back()
     expect(whole_set).to_have_text(set_before)
     expect(page.get_by_role("slider", name="Patch layer 0")).to_have_value("0")
@@ -90,9 +92,7 @@ def test_scores_follow_a_dragged_object_and_its_group_opens_in_the_lab(server, p
         "blue square above red circle"
     )
     settle(page)
-    with page.expect_download() as download:
-        page.locator(".st-key-save_composed_csv button").first.click()
-    assert "red circle 14,blue square 6," in Path(download.value.path()).read_text("utf-8")
+    assert "red circle 14,blue square 6," in save_figure(page, "csv", "composed").read_text("utf-8")
     page.get_by_role("link", name="patch Late").click()
     expect(page.locator(".set .margin")).to_have_text(f"margin {margin} → {margin}")
     page.go_back()
@@ -226,9 +226,7 @@ def test_an_edit_runs_on_every_seed(server, page):
     expect(page.locator(".set .margin")).to_contain_text("→ 0.00")
     page.get_by_role("button", name="on every seed").click()
     expect(page.get_by_text("p = 0.031, 6 pairs")).to_be_visible()
-    with page.expect_download() as download:
-        page.locator(".st-key-save_every-seed_csv button").first.click()
-    row = Path(download.value.path()).read_text("utf-8").splitlines()[1]
+    row = save_figure(page, "csv", "every-seed").read_text("utf-8").splitlines()[1]
     assert row.endswith('paper,late,600,held-out,color,"0:zero:1,1:zero:1,2:zero:1",margin')
 
 

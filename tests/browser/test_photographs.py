@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import tiny_pretrained
-from browsing import SCREEN, serve, settle, visit
+from browsing import SCREEN, save_figure, serve, settle, visit
 from layout import PHONE, faults
 from PIL import Image
 from playwright.sync_api import expect
@@ -70,10 +70,10 @@ def test_two_uploads_and_a_drag_change_the_answer(page, hosted, model, browser):
     page.mouse.up()
     expect(page.get_by_text("BLIP, after the same edits")).to_be_visible()
     expect(page).to_have_url(re.compile(f"edits={edit.layer}%3Azero%3A1"))
-    with page.expect_download() as started:
-        page.locator(".st-key-save_intervention_csv button").click()
     margins = [lab.metrics(edits)["margin"] for edits in ([], edit)]
-    assert pd.read_csv(started.value.path())["margin"].tolist() == pytest.approx(margins, abs=1e-4)
+    assert pd.read_csv(save_figure(page, "csv", "intervention"))[
+        "margin"
+    ].tolist() == pytest.approx(margins, abs=1e-4)
 
     with browser.new_context(viewport=SCREEN) as stranger:
         other = visit(stranger.new_page(), page.url)
