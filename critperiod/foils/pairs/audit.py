@@ -11,7 +11,7 @@ from critperiod.analysis.scores import Floats
 from critperiod.foils.accuracy import Accuracy
 from critperiod.foils.pairs.reading import Pair
 from critperiod.foils.pairs.rules import TextRules, apply_rules, texts_of, words_of_texts
-from critperiod.foils.pairs.words import word_difference, words_keeping_hyphens
+from critperiod.foils.pairs.words import Vocabulary, word_difference, words_keeping_hyphens
 from critperiod.world.scenes import Ints
 
 
@@ -29,6 +29,11 @@ class PairAudit:
     def blind(self) -> dict[str, Accuracy]:
         """Each text-only rule's accuracy."""
         return self.rules.accuracies
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        """The words of the captions."""
+        return Vocabulary.of(pair.caption for pair in self.pairs)
 
     def counts(self, among: Ints | slice = slice(None)) -> dict[str, int]:
         """Counts the pairs at these indices, and those of them with each kind of fault."""

@@ -10,7 +10,39 @@ from critperiod.foils.accuracy import Accuracy
 from critperiod.foils.pairs.audit import PairAudit
 from critperiod.foils.pairs.reading import PairFile
 from critperiod.foils.pairs.rules import FITTED_RULES, LANGUAGE_RULES, RULES
+from critperiod.foils.pairs.suspicion import Suspicions
 from critperiod.tables.selection import describe_columns, indices_by_label
+
+# For each model's check, what to say if it has not run, and if it has not reached some pairs.
+_UNCHECKED = {
+    "language": (
+        "No language model has checked how naturally the foils read.",
+        "Pairs that the language model has not read: {:,}.",
+    ),
+    "picture": (
+        "No model has checked whether the pictures fit the captions.",
+        "Pairs whose picture no model has checked: {:,}.",
+    ),
+}
+
+
+def describe_suspects(count: int, pairs: int) -> str:
+    """Returns the audit's headline, given how many of the pairs need a look."""
+    if pairs == 1:
+        return "Your pair needs a look." if count else "The checks find no fault in your pair."
+    if not count:
+        return f"The checks single out none of your {pairs:,} pairs."
+    return f"{count:,} of your {pairs:,} pairs {'needs' if count == 1 else 'need'} a look."
+
+
+def describe_unchecked(suspicions: Suspicions) -> list[str]:
+    """Returns the headline's notes: which checks have not run, and what none of them finds."""
+    notes = []
+    for check, count in suspicions.unchecked.items():
+        not_run, unfinished = _UNCHECKED[check]
+        if count:
+            notes.append(not_run if count == len(suspicions.rank) else unfinished.format(count))
+    return [*notes, "Only your eye finds a foil that is also true of its picture."]
 
 
 def audit_summary(file: PairFile, audit: PairAudit) -> dict[str, Any]:

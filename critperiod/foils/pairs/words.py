@@ -3,8 +3,9 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
+from typing import NamedTuple, Self
 
 # For str.translate. Punctuation beyond the basic plane belongs to historic scripts.
 _PUNCTUATION = dict.fromkeys(c for c in range(0x10000) if unicodedata.category(chr(c))[0] == "P")
@@ -18,6 +19,22 @@ _UNSPACED = (
 # One character of such a script, or a run of other characters between spaces.
 WRITTEN_WORD = re.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")
 _HYPHEN = re.compile(r"(?<=\w)[-‐‑](?=\w)")
+
+
+class Vocabulary(NamedTuple):
+    """The words of some texts. Texts with the same words count once."""
+
+    uses: Counter[str]  # how many of the texts have each word
+    texts: int
+    novelty: float  # the share of the texts that have a word which no other has
+
+    @classmethod
+    def of(cls, texts: Iterable[str]) -> Self:
+        distinct = {frozenset(words_of(text)) for text in set(texts)}
+        uses = Counter(word for words in distinct for word in words)
+        used_once = {word for word, count in uses.items() if count == 1}
+        novel = sum(not used_once.isdisjoint(words) for words in distinct)
+        return cls(uses, len(distinct), novel / len(distinct))
 
 
 def compose_accents(text: str) -> str:
