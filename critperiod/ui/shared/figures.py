@@ -110,7 +110,7 @@ def files_row(name: str) -> DeltaGenerator:
 
 def offer_downloads(name: str, **makers: Callable[[], str | bytes]) -> None:
     """Shows one button that saves a figure, and offers each suffix given, such as `csv=`."""
-    with st.popover("Save", icon=":material/download:", type="tertiary"):
+    with st.popover("Save", icon=":material/download:", type="tertiary"), st.container(gap=None):
         for suffix, make in makers.items():
             key = f"save_{name}_{suffix}"
             download(_FILE_LABELS[suffix], make, f"{name}.{suffix}", key=key, type="tertiary")
