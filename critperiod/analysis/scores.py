@@ -4,6 +4,8 @@ A score table has the shape (..., image, caption), so `[0, 1]` is s(A, b). Ties 
 a missing score gives NaN on every metric: it is not a wrong answer.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
@@ -20,6 +22,10 @@ CHANCE: dict[Metric, float] = {
     "one_sided": 1 / 2,
     "group_match": 1 / 2,
 }
+
+# A model's scores are log-odds or log-probabilities, so a lead of 0.1 is odds of about 52 to 48.
+# Pictures call a smaller lead a near tie. No metric depends on it.
+NEAR_TIE = 0.1
 
 
 def group_metrics(scores: ArrayLike) -> dict[Metric, Floats]:
@@ -59,6 +65,29 @@ def group_metrics(scores: ArrayLike) -> dict[Metric, Floats]:
 def mean_metrics(scores: ArrayLike) -> dict[Metric, float]:
     """Returns the mean of each metric over the groups."""
     return {metric: float(values.mean()) for metric, values in group_metrics(scores).items()}
+
+
+def weaker_lead(scores: Floats) -> Floats:
+    """Returns how far the true caption leads its foil, for the image where it leads less.
+
+    A group passes the text score if this is above 0.
+    """
+    return np.minimum(scores[..., 0, 0] - scores[..., 0, 1], scores[..., 1, 1] - scores[..., 1, 0])
+
+
+def typical_first(scores_by_model: Iterable[Floats]) -> NDArray[np.intp]:
+    """Orders the groups from the most typical of these models to the least.
+
+    First come those that every model passes or fails as it does most groups. Among them, a group
+    is the more typical the nearer its `weaker_lead` ranks to the middle, for the model where it
+    ranks furthest from it.
+    """
+    leads = pd.DataFrame(np.column_stack([weaker_lead(each) for each in scores_by_model]))
+    passes = leads > 0
+    exceptions = passes.ne(passes.mean() > 0.5).sum(axis=1)
+    ranks = leads.rank()
+    distances = (ranks - ranks.mean()).abs().max(axis=1)
+    return np.lexsort((distances, exceptions))
 
 
 def score_table(scores: np.ndarray) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from critperiod.analysis.notation import percent, signed, tell_apart
-from critperiod.analysis.scores import group_metrics
+from critperiod.analysis.scores import NEAR_TIE, group_metrics, weaker_lead
 from critperiod.charts.picture import SMALLEST, Picture, text
 from critperiod.charts.scenes import marked_words, scene_picture
 from critperiod.charts.style import FAIL, MUTED, PASS
@@ -18,8 +18,8 @@ IMAGE = 104  # the side of an image in the grid
 _LEFT, _TOP = 124, 68  # where the four cells begin
 _COLUMN = 122  # a cell's width
 _GAP = 5
-_TESTS: tuple[Metric, ...] = ("text", "image", "group")
-_METRICS: tuple[Metric, ...] = ("margin", *_TESTS)
+_OTHER_TESTS: tuple[Metric, ...] = ("image", "group")
+_BARELY_PICKED = "≈ barely picked"
 _MIDDLE = 'text-anchor="middle"'
 _FAINT = f'{_MIDDLE} opacity=".7"'
 _CELLS = ("00", "01", "10", "11")  # the grid's cells, named by image and then by caption
@@ -28,29 +28,49 @@ _COMPARED = ((0, 1), (3, 2), (0, 2), (3, 1))
 _DIGITS = 14  # as many as fit across a cell in the smallest type
 
 
-def score_labels(scores: np.ndarray) -> dict[str, str]:
+def score_labels(scores: np.ndarray, near_tie: float = NEAR_TIE) -> dict[str, str]:
     """Returns the texts of a group's grid, each by the `data-field` of its SVG element.
 
-    `scores` is (image, caption). A browser can update a drawn grid from these.
+    `scores` is (image, caption). An image's two scores are called a near tie if they differ by
+    less than `near_tie`. Pass 0 for scores whose scale is not known.
     """
-    metrics = group_metrics(scores[None])
+    metrics = {name: float(values[0]) for name, values in group_metrics(scores[None]).items()}
     cells = scores.flatten().tolist()
-    margin, *passes = (float(metrics[name][0]) for name in _METRICS)
-    scored = not math.isnan(margin)
+    scored = not math.isnan(metrics["margin"])
     numbers = tell_apart(cells, _COMPARED) if scored else ["–"] * len(cells)
     labels = {}
     for index, (cell, number) in enumerate(zip(_CELLS, numbers, strict=True)):
         image, caption = divmod(index, 2)
-        score, rival = scores[image, caption], scores[image, 1 - caption]
+        lead = scores[image, caption] - scores[image, 1 - caption] if scored else math.nan
+        closeness = _closeness(lead, near_tie)
+        pick = _BARELY_PICKED if closeness else f"{_check_or_cross(_is_true(cell))} picked"
         labels[f"s{cell}"] = number
-        labels[f"kind{cell}"] = f"{_kind(cell)} · tie" if scored and score == rival else _kind(cell)
-        is_picked = scored and score > rival
-        labels[f"pick{cell}"] = f"{_check_or_cross(_is_true(cell))} picked" if is_picked else ""
+        labels[f"kind{cell}"] = f"{_kind(cell)} · {closeness}" if closeness else _kind(cell)
+        labels[f"pick{cell}"] = pick if lead > 0 else ""
     if not scored:
-        return labels | {"margin": "no score", "passes": ""}
-    marks = (f"{_check_or_cross(ok)} {name}" for name, ok in zip(_TESTS, passes, strict=True))
-    signed_margin = ("+" if margin > 0 else "") + tell_apart([margin])[0]
-    return labels | {"margin": f"margin {signed_margin}", "passes": "\u2002".join(marks)}
+        return labels | {"outcome": "no score", "margin": "", "passes": ""}
+    marks = (f"{_check_or_cross(metrics[name])} {name} score" for name in _OTHER_TESTS)
+    signed_margin = ("+" if metrics["margin"] > 0 else "") + tell_apart([metrics["margin"]])[0]
+    return labels | {
+        "outcome": _describe_outcome(scores, near_tie),
+        "margin": f"margin {signed_margin}",
+        "passes": "\u2002".join(marks),
+    }
+
+
+def _describe_outcome(scores: np.ndarray, near_tie: float = NEAR_TIE) -> str:
+    """Says whether finite `scores` pass their group, and whether that hangs on a near tie."""
+    lead = float(weaker_lead(scores))
+    result = "passed" if lead > 0 else "failed"
+    if closeness := _closeness(lead, near_tie):
+        return f"≈ {result} on a {closeness}"
+    return f"{_check_or_cross(lead > 0)} {result}"
+
+
+def _closeness(lead: float, near_tie: float) -> str:
+    if lead == 0:
+        return "tie"
+    return "near tie" if abs(lead) < near_tie else ""
 
 
 def _is_true(cell: str) -> bool:
@@ -71,15 +91,16 @@ def grid_picture(
     scores: np.ndarray | None = None,
     before: np.ndarray | None = None,
     heading: str = "caption",
+    near_tie: float = NEAR_TIE,
 ) -> Picture:
     """Draws the 2 × 2 grid of two images and two texts, with scores if there are any.
 
     Each image is `IMAGE` wide, and each heading has up to three lines of SVG text content. `scores`
     is (image, text), and `before` has the scores before an edit. `heading` is what a text is
-    called.
+    called. `near_tie` is that of `score_labels`.
     """
-    labels = {} if scores is None else score_labels(scores)
-    earlier = {} if before is None else score_labels(before)
+    labels = {} if scores is None else score_labels(scores, near_tie)
+    earlier = {} if before is None else score_labels(before, near_tie)
     grid = _grid(
         images,
         headings,
@@ -90,13 +111,17 @@ def grid_picture(
         return grid
     body, width, height = grid
     end = 'text-anchor="end"'
-    body += text(14, height + 22, labels["margin"], 17, 'font-weight="700" data-field="margin"')
-    body += text(width, height + 22, labels["passes"], 15, f'{end} data-field="passes"')
-    if not earlier:
-        return Picture(body, width, height + 28)
-    body += text(14, height + 40, f"before: {earlier['margin']}", SMALLEST, 'opacity=".7"')
-    body += text(width, height + 40, earlier["passes"], SMALLEST, f'{end} opacity=".7"')
-    return Picture(body, width, height + 45)
+    faint = 'opacity=".7"'
+    y = height + 21
+    body += text(14, y, labels["outcome"], 17, 'font-weight="700" data-field="outcome"')
+    body += text(width, y, labels["margin"], 15, f'{end} data-field="margin"')
+    if earlier:
+        y += 17
+        body += text(14, y, f"before: {earlier['outcome']}", SMALLEST, faint)
+        body += text(width, y, earlier["margin"], SMALLEST, f"{end} {faint}")
+    y += 17
+    body += text(width, y, labels["passes"], SMALLEST, f'{end} {faint} data-field="passes"')
+    return Picture(body, width, y + 5)
 
 
 def _grid(
@@ -135,10 +160,12 @@ def _plain_cell(cell: str) -> Picture:
 
 
 def _scored_cell(cell: str, labels: dict[str, str], earlier: dict[str, str]) -> Picture:
-    """Draws one score. Only the caption that an image picks is colored: green if it is true."""
+    """Draws one score. A picked caption is green if true, red if a foil, and gray in a near tie."""
     x = _COLUMN / 2
-    color = PASS if _is_true(cell) else FAIL
     pick = labels[f"pick{cell}"]
+    color = PASS if _is_true(cell) else FAIL
+    if pick == _BARELY_PICKED:
+        color = MUTED
     shade = f'fill="{color}" fill-opacity=".15" stroke="{color}" stroke-width="2.5"'
     bold = f'{_MIDDLE} font-weight="700"'
     body = _frame(cell) + text(
@@ -167,10 +194,14 @@ def _with_field(name: str, attributes: str) -> str:
 
 
 def group_picture(
-    groups: Groups, index: int, scores: np.ndarray | None = None, before: np.ndarray | None = None
+    groups: Groups,
+    index: int,
+    scores: np.ndarray | None = None,
+    before: np.ndarray | None = None,
+    near_tie: float = NEAR_TIE,
 ) -> Picture:
     """Draws a generated group, and marks the words in which its captions differ."""
-    return grid_picture(*_images_and_headings(groups, index), scores, before)
+    return grid_picture(*_images_and_headings(groups, index), scores, before, near_tie=near_tie)
 
 
 def picks_picture(groups: Groups, index: int, scores: np.ndarray, marked: bool = True) -> Picture:
@@ -194,9 +225,9 @@ def _images_and_headings(groups: Groups, index: int) -> tuple[list[Picture], lis
 
 def set_picture(count: int, means: Mapping[Metric, float]) -> Picture:
     """Draws the mean scores of a whole set of groups, to stand beside one of them."""
-    body = text(0, 20, f"All {count} groups", 15, 'opacity=".7"')
+    body = text(0, 20, f"All {count} puzzles", 15, 'opacity=".7"')
     body += text(0, 70, percent(means["text"]), 48, 'font-weight="700" data-field="set"')
-    body += text(0, 94, "pass on text", 15)
-    rest = [f"{name} {percent(means[name])}" for name in _TESTS if name != "text"]
-    body += text(0, 122, " · ".join([f"margin {signed(means['margin'])}", *rest]), 14)
-    return Picture(body, 290, 130)
+    body += text(0, 94, "are passed", 15)
+    others = " · ".join(f"{name} score {percent(means[name])}" for name in _OTHER_TESTS)
+    body += text(0, 122, f"margin {signed(means['margin'])}", 14) + text(0, 140, others, 14)
+    return Picture(body, 290, 148)

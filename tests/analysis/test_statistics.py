@@ -10,7 +10,7 @@ from scipy import stats
 from critperiod import CritperiodError, estimate, group_metrics
 from critperiod.analysis.curves import bands, gaps
 from critperiod.analysis.notation import percent, signed
-from critperiod.analysis.scores import mean_metrics
+from critperiod.analysis.scores import mean_metrics, typical_first
 
 
 @pytest.mark.parametrize(
@@ -115,3 +115,20 @@ def test_small_numbers_keep_their_side_of_zero():
         "0.00",
     ]
     assert signed(math.nan) == percent(math.nan) == "no score"
+
+
+def groups_led_by(*leads):
+    """Scores in which image A prefers its caption by each lead, and image B by far more."""
+    return np.array([[[lead, 0], [0, 99]] for lead in leads], float)
+
+
+def test_the_typical_group_lies_in_the_middle_for_every_model():
+    failing, passing = groups_led_by(0.001, -3, -2, -1, -4), groups_led_by(3, 1, 5, 2, 4)
+    assert typical_first([failing])[0] == 2
+    assert typical_first([failing, passing]).tolist() == [3, 1, 2, 4, 0]
+
+
+def test_a_group_with_the_usual_outcomes_is_more_typical_than_any_exception():
+    first, second = groups_led_by(1, -1, 2, 3, -2), groups_led_by(-1, 1, 2, 3, -2)
+    assert typical_first([first, second])[:2].tolist() == [2, 3]
+    assert typical_first([np.full((3, 2, 2), np.nan)]).tolist() == [0, 1, 2]

@@ -21,7 +21,7 @@ from critperiod.charts.export import to_png, to_svg
 from critperiod.charts.groups import group_picture, score_labels
 from critperiod.charts.heatmaps import contents_chart
 from critperiod.charts.picture import Panels, titled
-from critperiod.charts.style import FAIL, PASS, arm_styles
+from critperiod.charts.style import FAIL, MUTED, PASS, arm_styles
 from critperiod.charts.trajectories import timeline_chart
 from critperiod.findings import curves as figures
 from critperiod.findings.comparison import measure_of
@@ -59,8 +59,10 @@ def read(number):
         ((2, 1, 4, 3), ["✓ picked", "", "✗ picked", ""], [PASS, FAIL]),
         ((1, 1, 0, 2), ["", "", "", "✓ picked"], [PASS]),
         ((np.nan, 1, 0, 2), ["", "", "", ""], []),
+        ((1.001, 1, 0, 2), ["≈ barely picked", "", "", "✓ picked"], [MUTED, PASS]),
+        ((1, 1.09, 2, 1), ["", "≈ barely picked", "✗ picked", ""], [MUTED, FAIL]),
     ],
-    ids=["passes", "fails", "always-a", "tie", "diverged"],
+    ids=["passes", "fails", "always-a", "tie", "diverged", "barely-true", "barely-foil"],
 )
 def test_a_grid_marks_and_shades_only_what_each_image_picks(scores, picks, shades):
     assert [words for field, words in labels(*scores).items() if "pick" in field] == picks
@@ -68,10 +70,29 @@ def test_a_grid_marks_and_shades_only_what_each_image_picks(scores, picks, shade
     colored = [
         box.get("fill")
         for box in ElementTree.fromstring(svg).findall(".//{*}rect")
-        if box.get("fill") in (PASS, FAIL) and box.get("visibility") != "hidden"
+        if box.get("fill") in (PASS, FAIL, MUTED) and box.get("visibility") != "hidden"
     ]
     assert colored == shades
     assert not any("nan" in words for words in texts(svg))
+
+
+@pytest.mark.parametrize(
+    ("scores", "outcome"),
+    [
+        ((2, 1, 1, 1.11), "✓ passed"),
+        ((2, 1, 1, 1.09), "≈ passed on a near tie"),
+        ((2, 1, 1, 0.95), "≈ failed on a near tie"),
+        ((2, 1, 1, 1), "≈ failed on a tie"),
+        ((0, 1, 1, 1.01), "✗ failed"),  # the near tie does not decide it
+    ],
+)
+def test_a_grid_says_when_a_near_tie_decides_the_puzzle(scores, outcome):
+    assert outcome in texts(group_picture(GROUPS, 0, np.reshape(scores, (2, 2))).svg())
+
+
+def test_scores_of_an_unknown_scale_have_no_near_ties():
+    cosines = np.array([[0.26, 0.24], [0.23, 0.27]])
+    assert "near tie" not in group_picture(GROUPS, 0, cosines, near_tie=0).svg()
 
 
 @pytest.mark.parametrize(

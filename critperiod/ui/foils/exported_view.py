@@ -192,11 +192,11 @@ def _show_group(result: ModelScores, row: int, scored_set: GroupSet | None) -> N
         return
     if scored_set:
         count = 1 + max(map(int, ids))
-        grid = group_picture(scored_set.groups(count), int(ids[row]), scores)
+        grid = group_picture(scored_set.groups(count), int(ids[row]), scores, near_tie=0)
         about = f"joined to {_describe_set(scored_set, count)}"
     else:
         blank = [Picture(text(IMAGE / 2, 61, f"i{side}", 15), IMAGE, IMAGE) for side in range(2)]
-        grid = grid_picture(blank, [["c0"], ["c1"]], scores)
+        grid = grid_picture(blank, [["c0"], ["c1"]], scores, near_tie=0)
         about = "with no images"
     escaped_id = quote(ids[row])[1:-1]  # without the quotation marks
     figure = titled(f"Id {escaped_id[:32]}", grid)
