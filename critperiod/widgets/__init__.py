@@ -13,6 +13,7 @@ ELEMENTS_JS = _HERE / "elements.js"
 FILM_PLAYER_JS = _HERE / "film_player.js"
 BOARD_JS = _HERE / "board.js"  # needs ELEMENTS_JS
 BOARD_CSS = _HERE / "board.css"
+SHEET_FOLDER = _HERE / "sheet"  # the contact sheet of foils, which is one file too
 
 
 @cache

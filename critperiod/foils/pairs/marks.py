@@ -7,9 +7,11 @@ change how those are computed, migrate the stored marks.
 import base64
 import hashlib
 import re
+import threading
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Annotated, NamedTuple
 
 from pydantic import BaseModel, StringConstraints
@@ -32,16 +34,20 @@ class Marks:
 
     rejected: set[str] = field(default_factory=set)
     changes: list[set[str]] = field(default_factory=list)  # the marks that each added or removed
+    # Several tabs mark at once, each on a thread of its own. Hold it to read and then write.
+    lock: threading.RLock = field(default_factory=threading.RLock, compare=False, repr=False)
 
     def change(self, add: Iterable[str] = (), remove: Iterable[str] = ()) -> None:
-        rejected = self.rejected.difference(remove).union(add)
-        if rejected != self.rejected:
-            self.changes.append(rejected ^ self.rejected)
-            self.rejected = rejected
+        with self.lock:
+            rejected = self.rejected.difference(remove).union(add)
+            if rejected != self.rejected:
+                self.changes.append(rejected ^ self.rejected)
+                self.rejected = rejected
 
     def undo(self) -> None:
-        if self.changes:
-            self.rejected = self.rejected ^ self.changes.pop()
+        with self.lock:
+            if self.changes:
+                self.rejected = self.rejected ^ self.changes.pop()
 
 
 class ReviewState(BaseModel, frozen=True):
@@ -81,6 +87,11 @@ class Review:
             for image in (fingerprint.image, None):
                 self._by_image[fingerprint.texts, image].append(index)
         self._index_of_mark: dict[str, int | None] = {}
+
+    @cached_property
+    def identity(self) -> str:
+        """A checksum that stays the same as long as each index means the same pair."""
+        return _checksum(22, *(fingerprint[:3] for fingerprint in self.fingerprints))
 
     @property
     def rejected(self) -> set[int]:

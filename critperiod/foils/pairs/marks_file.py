@@ -17,21 +17,24 @@ _OPTIONAL_COLUMNS = ("id", "image", "copy", "copies")
 
 def saved_marks(review: Review) -> str:
     """Returns the rejected pairs as JSON, with their texts, so that no mark lands on another."""
-    rows = []
-    for index in sorted(review.rejected):
-        pair, fingerprint = review.file.pairs[index], review.fingerprints[index]
-        row: dict[str, object] = {
-            "id": pair.id,
-            "caption": pair.caption,
-            "foil": pair.foil,
-            "mark": _REJECT,
-        }
-        if pair.image:
-            row["image"] = pair.image
-        if fingerprint.copies > 1:
-            row |= {"copy": fingerprint.copy, "copies": fingerprint.copies}
-        rows.append(row)
-    return json.dumps(rows, indent=1, ensure_ascii=False)
+    records = [rejection_record(review, index) for index in sorted(review.rejected)]
+    return json.dumps(records, indent=1, ensure_ascii=False)
+
+
+def rejection_record(review: Review, index: int) -> dict[str, object]:
+    """Returns what a file of marks holds for the pair at this index, if that is rejected."""
+    pair, fingerprint = review.file.pairs[index], review.fingerprints[index]
+    record: dict[str, object] = {
+        "id": pair.id,
+        "caption": pair.caption,
+        "foil": pair.foil,
+        "mark": _REJECT,
+    }
+    if pair.image:
+        record["image"] = pair.image
+    if fingerprint.copies > 1:
+        record |= {"copy": fingerprint.copy, "copies": fingerprint.copies}
+    return record
 
 
 def load_marks(review: Review, data: bytes, name: str) -> int:

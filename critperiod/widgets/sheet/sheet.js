@@ -1,0 +1,308 @@
+// For each size of card: its least width, its type's size, and the most lines that a text gets.
+const CARD_SIZES = {
+  small: { width: 100, type: 11, lines: 2 },
+  "": { width: 148, type: 12, lines: 3 },
+  large: { width: 280, type: 14, lines: 4 },
+};
+const TEXT_CARD_WIDENING = 1.5; // of cards without pictures
+
+/**
+ * A contact sheet of pairs, on which a reviewer rejects the bad ones.
+ *
+ * `listing` and the findings are those of `foils/pairs/sheet.py`. The `host` is the page around it:
+ * - `fetchCards(indices, isEnlarged)` promises those cards' details.
+ * - `mark(indices, isRejected)` stores a mark, which the sheet has already shown.
+ * - `undo()` takes back the last change, and promises the indices that this changed.
+ * - `choices` has values for the search and the lists, and `onChoice(values)` is told new ones.
+ * - `action` may have the `label` of a button for an enlarged pair, and what to `run` on its index.
+ */
+class ContactSheet {
+  constructor(listing, host) {
+    this.listing = listing;
+    this.host = host;
+    this.rejected = new Set();
+    this.isInUse = false; // whether the reviewer has begun with the cards in their present order
+    const lengths = listing.ids.map((_, index) => this.pairAt(index)).map(
+      ({ caption, foil }) => Math.max(caption.length, foil.length),
+    );
+    this.usualLength = lengths.sort((one, other) => one - other)[Math.floor(0.8 * lengths.length)];
+    this.choices = new SheetChoices(listing, host.choices ?? {}, (name) => this.choose(name));
+    this.details = new CardDetails(
+      (indices) => host.fetchCards(indices, false),
+      (index, details) => this.grid.cards.get(index)?.showDetails(details),
+    );
+    this.grid = new CardGrid({
+      measure: (width) => this.measure(width),
+      makeCard: (index) => this.makeCard(index, this.room),
+      onDraw: (indices) => this.details.want(indices),
+    });
+    this.build();
+    this.listen();
+  }
+
+  build() {
+    const part = (tag, className, ...children) => createElement(tag, { className }, ...children);
+    const button = (label, onclick) => createElement("button", { onclick }, label);
+    const key = (name) => createElement("kbd", {}, name);
+    this.headline = part("p", "headline");
+    this.note = part("p", "note");
+    this.tally = part("span", "tally");
+    this.status = part("span", "status");
+    this.spoken = createElement("div", { className: "spoken", role: "status" });
+    this.undoButton = button("Undo", () => this.undo());
+    this.sortButton = button("Sort by the new findings", () => this.choose("order"));
+    this.allButton = button("", () => this.mark(this.grid.order, !this.areAllRejected));
+    this.sortButton.className = "news";
+    this.sortButton.hidden = true;
+    this.nothing = part("p", "nothing", "No pair fits the search and the filters.");
+    this.dialog = createElement("dialog", { ariaLabel: "The pair, enlarged" });
+    this.enlargedPlace = part("div", "enlarged");
+    this.position = part("span", "tally");
+    const { action } = this.host;
+    this.dialog.append(
+      this.enlargedPlace,
+      part(
+        "div",
+        "tools",
+        button("Previous", () => this.moveTo(this.grid.place - 1)),
+        button("Next", () => this.moveTo(this.grid.place + 1)),
+        this.position,
+        ...(action ? [button(action.label, () => action.run(this.grid.current))] : []),
+        button("Close", () => this.dialog.close()),
+      ),
+    );
+    const keys = [key("←"), key("→"), " move ", key("X"), " reject or keep ", key("Enter")];
+    keys.push(" enlarge ", key("U"), " undo ", key("/"), " search");
+    this.grid.canvas.ariaDescription = "Arrows move. X rejects or keeps, Enter enlarges, U undoes.";
+    this.element = part(
+      "section",
+      "sheet",
+      this.headline,
+      this.note,
+      part("div", "tools choices", ...Object.values(this.choices.fields), this.undoButton),
+      part(
+        "div",
+        "paper",
+        part("div", "strip", this.tally, this.allButton, this.sortButton, this.status),
+        this.nothing,
+        this.grid.element,
+      ),
+      this.dialog,
+      this.spoken,
+    );
+    this.status.after(part("span", "keys", ...keys));
+    this.element.ariaLabel = "Contact sheet";
+    this.element.classList.toggle("without-pictures", !this.listing.hasPictures);
+  }
+
+  listen() {
+    this.element.addEventListener("keydown", (event) => this.onKey(event));
+    for (const kind of ["focusin", "pointerdown", "wheel"]) {
+      this.grid.element.addEventListener(kind, () => (this.isInUse = true), { passive: true });
+    }
+    this.grid.canvas.addEventListener("click", ({ target }) => {
+      const card = target.closest(".card");
+      if (!card) return;
+      this.grid.place = this.grid.order.indexOf(Number(card.dataset.index));
+      this.grid.draw();
+      this.grid.focus();
+      if (target.matches(".mark")) this.toggle();
+      else if (getSelection().isCollapsed) this.enlarge(); // she may be copying a text
+    });
+    this.dialog.addEventListener("click", ({ target }) => {
+      if (target === this.dialog) this.dialog.close();
+      if (target.matches(".mark")) this.toggle();
+    });
+    this.dialog.addEventListener("close", () => this.grid.focus());
+  }
+
+  onKey(event) {
+    const { key, target } = event;
+    const isCommand = event.ctrlKey || event.metaKey;
+    let act;
+    if (target.matches("input")) {
+      if (["Enter", "ArrowDown"].includes(key) && !event.isComposing) act = () => this.moveTo(0);
+    } else if (isCommand || event.altKey) {
+      if (isCommand && key === "z") act = () => this.undo();
+    } else if (!target.matches("select")) {
+      act = this.actionOf(key.length === 1 ? key.toLowerCase() : key, target);
+    }
+    if (!act) return;
+    event.preventDefault();
+    event.stopPropagation();
+    act();
+  }
+
+  /** Returns what a key does while `target` has the focus, if anything. */
+  actionOf(key, target) {
+    if (key === "u") return () => this.undo();
+    if (key === "/") return () => this.choices.fields.find.select();
+    if (!target.closest(".card, dialog")) return;
+    const place = this.grid.placeAfter(key);
+    if (place !== undefined) return () => this.moveTo(place);
+    if (key === "x" || key === "Delete") return () => this.toggle();
+    if ((key === "Enter" || key === " ") && !target.matches("button")) {
+      return () => (this.dialog.open ? this.dialog.close() : this.enlarge());
+    }
+  }
+
+  /** Shows new findings. Once the reviewer has begun, only the cards below her view move. */
+  showFindings(findings) {
+    this.findings = findings;
+    this.needsLook = new Set(findings.needsLook);
+    this.headline.textContent = findings.headline;
+    this.note.textContent = findings.note;
+    this.choices.showFindings(findings);
+    const { grid } = this;
+    const best = this.choices.select(this.rejected);
+    const mustStay = this.isInUse || grid.element.scrollTop > 0 || grid.element.matches(":hover");
+    const seen = new Set(mustStay && grid.columns ? grid.order.slice(0, grid.endOfView) : []);
+    grid.show([...seen, ...best.filter((index) => !seen.has(index))], false);
+    this.sortButton.hidden = grid.order.every((index, place) => index === best[place]);
+    this.refresh();
+  }
+
+  /** Shows the marks as they are stored. No card moves or goes until the reviewer chooses anew. */
+  showMarks(rejected, canUndo) {
+    this.rejected = new Set(rejected);
+    this.undoButton.ariaDisabled = !canUndo; // `disabled` would drop the focus
+    if (this.findings) this.refresh();
+  }
+
+  /** Shows a line about work in progress, or about a problem. */
+  showStatus(text, isProblem = false) {
+    if (isProblem && text !== this.status.textContent) this.spoken.textContent = text;
+    this.status.textContent = text;
+    this.status.classList.toggle("problem", isProblem);
+  }
+
+  /** Acts on a change of the field with this name. */
+  choose(name) {
+    this.host.onChoice?.(this.choices.values);
+    if (name === "cards") return this.grid.layOut();
+    this.isInUse = false;
+    this.sortButton.hidden = true;
+    this.grid.show(this.choices.select(this.rejected), true);
+    this.refresh();
+    this.spoken.textContent = this.tally.textContent;
+  }
+
+  moveTo(place) {
+    this.grid.moveTo(place);
+    if (this.dialog.open) this.enlarge();
+  }
+
+  toggle() {
+    const index = this.grid.current;
+    this.mark([index], !this.rejected.has(index));
+  }
+
+  mark(indices, isRejected) {
+    for (const index of indices) this.rejected[isRejected ? "add" : "delete"](index);
+    this.undoButton.ariaDisabled = false;
+    this.isInUse = true;
+    this.refresh();
+    this.host.mark(indices, isRejected);
+    this.spoken.textContent = `${isRejected ? "Rejected" : "Kept"} ${this.nameOf(indices)}.`;
+  }
+
+  /** Takes back the last change, and goes to its card. */
+  async undo() {
+    const changed = await this.host.undo();
+    const place = changed.length === 1 ? this.grid.order.indexOf(changed[0]) : -1;
+    if (place >= 0) this.moveTo(place);
+    this.spoken.textContent = changed.length ? `Undone: ${this.nameOf(changed)}.` : "";
+  }
+
+  /** Shows the current pair in the dialog: at once with its small pictures, then with large ones. */
+  async enlarge() {
+    const { current, place, order } = this.grid;
+    const card = (this.enlarged = this.makeCard(current));
+    Object.assign(card.element, { tabIndex: -1, role: "group" });
+    card.markButton.tabIndex = 0;
+    this.enlargedPlace.replaceChildren(card.element);
+    this.position.textContent = `${this.counted(place + 1)} of ${this.counted(order.length)}`;
+    if (!this.dialog.open) this.dialog.showModal();
+    card.element.focus();
+    await new Promise((resume) => setTimeout(resume, 80)); // a held key passes over many pairs
+    if (card !== this.enlarged) return;
+    const [details] = await this.host.fetchCards([current], true).catch(() => []);
+    if (details) card.showDetails(details);
+  }
+
+  /** Brings the counts, the buttons and the drawn cards up to date. */
+  refresh() {
+    const [shown, all] = [this.grid.order.length, this.listing.ids.length];
+    const some = shown < all ? `${this.counted(shown)} of ${this.counted(all)} shown · ` : "";
+    const [kept, rejected] = [all - this.rejected.size, this.rejected.size].map(this.counted);
+    this.tally.textContent = `${some}${kept} kept · ${rejected} rejected`;
+    this.nothing.hidden = shown > 0;
+    this.allButton.hidden = !shown || !this.choices.isFiltered;
+    const verb = this.areAllRejected ? "Keep" : "Reject";
+    this.allButton.textContent = `${verb} the ${this.counted(shown)} shown`;
+    for (const card of this.grid.cards.values()) this.showState(card);
+    if (this.enlarged) this.showState(this.enlarged);
+  }
+
+  get areAllRejected() {
+    return this.grid.order.every((index) => this.rejected.has(index));
+  }
+
+  /** Sizes the cards for a grid of this width. Their texts get the lines that most of them need. */
+  measure(width) {
+    const { hasPictures } = this.listing;
+    const sizeName = this.choices.values.cards;
+    const size = CARD_SIZES[sizeName];
+    const least = size.width * (hasPictures ? 1 : TEXT_CARD_WIDENING) + CardGrid.GAP;
+    const columns = Math.max(1, Math.floor((width + CardGrid.GAP) / least));
+    const cardWidth = (width + CardGrid.GAP) / columns - CardGrid.GAP;
+    const type = size.type + (hasPictures ? 0 : 1);
+    const perLine = cardWidth / (0.52 * type); // characters, allowing for ragged ends
+    const label = sizeName === "small" ? 0 : "Caption ".length;
+    const lines = Math.min(size.lines, Math.ceil((this.usualLength + label) / perLine));
+    this.room = lines * perLine - label;
+    const lengths = { type, line: Math.round(1.25 * type), edge: 28, picture: 0 };
+    if (hasPictures) lengths.picture = Math.round(0.72 * cardWidth);
+    const { style, dataset } = this.grid.canvas;
+    for (const [name, pixels] of Object.entries(lengths)) {
+      style.setProperty(`--${name}`, `${pixels}px`);
+    }
+    style.setProperty("--lines", lines);
+    dataset.size = sizeName;
+    const [reasonLines, spaces] = [2, 14];
+    const words = (2 * lines + reasonLines) * lengths.line + spaces;
+    return { columns, height: lengths.edge + lengths.picture + words };
+  }
+
+  makeCard(index, room) {
+    const card = new PairCard(this.pairAt(index), room);
+    const details = this.details.known.get(index);
+    if (details) card.showDetails(details);
+    this.showState(card);
+    return card;
+  }
+
+  showState(card) {
+    const { index } = card.pair;
+    card.showState({
+      isRejected: this.rejected.has(index),
+      needsLook: this.needsLook.has(index),
+      reasons: (this.findings.reasons[index] ?? []).map(([, words]) => words),
+      score: this.findings.scores[index],
+    });
+  }
+
+  pairAt(index) {
+    const { ids, captions, foils } = this.listing;
+    return { index, id: ids[index], caption: captions[index], foil: foils[index] };
+  }
+
+  nameOf(indices) {
+    const { length } = indices;
+    return length === 1 ? `pair ${this.listing.ids[indices[0]]}` : `${this.counted(length)} pairs`;
+  }
+
+  counted(number) {
+    return number.toLocaleString("en");
+  }
+}
