@@ -22,6 +22,7 @@ class ForeignAdapter:
     def __init__(self):
         self.groups, self.heads, self.tokens = ["the only one"], range(HEADS), QUESTION
         self.sites = [Site(layer) for layer in range(LAYERS)]
+        self.grid = 3, 3
         self.sources = {"zero": "nothing", "partner": "the other photograph"}
 
     def __str__(self):
@@ -40,13 +41,22 @@ class ForeignAdapter:
             recording.attention = dict.fromkeys(self.sites, np.tile(looks, (1, 2, 1, 1, 1, 1)))
         return (edited.sum((2, 3, 4))[:, None, :, None] * [1, -1]).repeat(len(groups), 1)
 
+    def slopes(self, edits, groups):
+        found = []
+        for edit in edits:
+            change = (self._edited([edit]) - ORIGINAL)[:, edit.layer, ..., None]
+            places = np.isin(range(PLACES), edit.region) / PLACES if edit.region else 1
+            found.append((edit, change * np.reshape([2, -2], (2, 1, 1, 1)) * places))
+        return found
+
     def _edited(self, edits):
         found = ORIGINAL.copy()
         for edit in edits:
             words, heads = edit.words or range(len(QUESTION)), edit.heads or self.heads
             at = np.ix_([0, 1], [edit.layer], words, heads)
             source = ORIGINAL[::-1][at] * (edit.source == "partner")
-            found[at] += edit.strength * (source - found[at])
+            share = len(edit.region or range(PLACES)) / PLACES  # it reads all places alike
+            found[at] += edit.strength * share * (source - found[at])
         return found
 
 

@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack
 from functools import partial
+from itertools import product
 
 import numpy as np
 import torch
@@ -9,15 +10,20 @@ from transformers import AutoProcessor, BlipForQuestionAnswering
 
 
 class HookedBlip:
-    def __init__(self, folder, pictures, question):
+    def __init__(self, folder, pictures, question, other=None, by_place=False):
+        self.by_place = by_place  # which regions need, and which only a tiny model has room for
         self.model = BlipForQuestionAnswering.from_pretrained(folder).eval().requires_grad_(False)
         self.processor = AutoProcessor.from_pretrained(folder, backend="pil")
         self.inputs = self.processor(images=pictures, text=[question] * 2, return_tensors="pt")
         self.crosses = [layer.crossattention for layer in self.model.text_encoder.encoder.layer]
         self.heads = self.model.config.text_config.num_attention_heads
         self.outputs, self.attention = {}, {}  # of the latest pass, as (picture, token, head, ...)
+        self.values, self.terms = {}, {}
         self.run([], self._states)
-        self.unedited = dict(self.outputs)
+        self.unedited, self.unedited_terms = dict(self.outputs), dict(self.terms)
+        if other:  # another question, and the counterpart there of each of this one's tokens
+            asked = HookedBlip(folder, pictures, other[0], by_place=by_place).unedited_terms
+            self.other_terms = {layer: terms[:, other[1]] for layer, terms in asked.items()}
 
     def scores(self, answers, edits=(), noise=None):
         """As (picture, answer). `noise` has that source for each layer."""
@@ -41,6 +47,8 @@ class HookedBlip:
                 edit = partial(self._edit, layer, edits, noise)
                 hooks.enter_context(cross.output.dense.register_forward_hook(edit))
                 hooks.enter_context(cross.self.register_forward_hook(partial(self._watch, layer)))
+                watch = partial(self._watch_values, layer)
+                hooks.enter_context(cross.self.value.register_forward_hook(watch))
             return call()
 
     def _states(self):
@@ -50,15 +58,40 @@ class HookedBlip:
     def _watch(self, layer, module, given, output):
         self.attention[layer] = output[1].transpose(1, 2)
 
+    def _watch_values(self, layer, module, given, output):
+        self.values[layer] = output
+
+    def _terms(self, layer, dense, given):
+        """The output's terms, as (picture, token, head, place or 1, width)."""
+        inputs = self.values[layer] if self.by_place else given
+        parts = zip(inputs.chunk(self.heads, -1), dense.weight.chunk(self.heads, -1), strict=True)
+        mapped = torch.stack([x @ weight.T for x, weight in parts], 2)
+        if not self.by_place:
+            return mapped[:, :, :, None] + dense.bias / self.heads
+        read = self.attention[layer][..., None] * mapped.transpose(1, 2)[:, None]
+        unplaced, terms = read[:, :, :, :1] + dense.bias / self.heads, read[:, :, :, 1:]
+        return terms + unplaced / terms.shape[3]
+
     def _edit(self, layer, edits, noise, dense, given, output):
-        parts = zip(given[0].chunk(self.heads, -1), dense.weight.chunk(self.heads, -1), strict=True)
-        heads = torch.stack([x @ weight.T + dense.bias / self.heads for x, weight in parts], 2)
+        terms = self._terms(layer, dense, given[0])
+        places = terms.shape[3]
         for edit in (edit for edit in edits if edit.layer == layer):
-            own = self.unedited[layer]
-            sources = {"zero": 0 * own, "self": own, "partner": own[[1, 0]]}
-            source = torch.tensor(noise[layer]) if edit.source == "noise" else sources[edit.source]
-            for word in edit.words or range(heads.shape[1]):
-                for head in edit.heads or range(self.heads):
-                    heads[:, word, head].lerp_(source[:, word, head], edit.strength)
-        self.outputs[layer] = heads
-        return heads.sum(2)
+            own = self.unedited_terms[layer]
+            if edit.source == "noise" or edit.array:
+                whole = torch.tensor(edit.array.values if edit.array else noise[layer])
+                if edit.array and not edit.heads:
+                    whole = whole[..., None, :] / self.heads
+                source = (whole[..., None, :] / places).expand_as(own)
+            elif edit.source == "question":
+                source = self.other_terms[layer]
+            else:
+                sources = {"zero": 0 * own, "self": own, "partner": own[[1, 0]]}
+                source = sources.get(edit.source, own.mean(0).expand_as(own))
+            for word, head, place in product(
+                edit.words or range(terms.shape[1]),
+                edit.heads or range(self.heads),
+                edit.region or range(places),
+            ):
+                terms[:, word, head, place].lerp_(source[:, word, head, place], edit.strength)
+        self.terms[layer], self.outputs[layer] = terms, terms.sum(3)
+        return terms.sum((2, 3))

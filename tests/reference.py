@@ -44,8 +44,11 @@ def as_plain_model(model):
     return plain
 
 
-def catt_score(model, image, words):
-    """One image (32, 32, 3) and one caption, a head at a time, straight from the formulas."""
+def formula_score(model, image, words, change=lambda name, terms: terms):
+    """One image (32, 32, 3) and one caption, a head at a time, straight from the formulas.
+
+    `change` gets each attention's output as terms (word, head, place, width), which it sums.
+    """
     spec, w = model.spec, {name: tensor[0] for name, tensor in model.named.items()}
 
     def linear(name, x):
@@ -57,8 +60,13 @@ def catt_score(model, image, words):
     def attention(name, asking, asked):
         parts = [("query", asking), ("key", asked), ("value", asked)]
         heads = zip(*(linear(f"{name}.{p}", x).chunk(spec.heads, 1) for p, x in parts), strict=True)
-        results = [(q @ k.T / q.shape[1] ** 0.5).softmax(1) @ v for q, k, v in heads]
-        return linear(f"{name}.out", torch.cat(results, 1))
+        maps = w[f"{name}.out.weight"].chunk(spec.heads, 1)
+        terms = [
+            (q @ k.T / q.shape[1] ** 0.5).softmax(1)[..., None] * (v @ out.T)
+            for (q, k, v), out in zip(heads, maps, strict=True)
+        ]
+        bias_share = w[f"{name}.out.bias"] / spec.heads / len(asked)
+        return change(name, torch.stack(terms, 1) + bias_share).sum((1, 2))
 
     def block(name, z, context, seen=None):
         own = f"{name}.self.norm"
@@ -76,17 +84,19 @@ def catt_score(model, image, words):
         for c in range(4)
     ]
     seen = functional.layer_norm(torch.stack(patches), [spec.width])
-    other = w["embedding.image_dictionary"]
+    other = w.get("embedding.image_dictionary", seen)
     for layer in range(spec.image_layers):
-        other = block(f"encoder.{block_name(spec, layer, 'cross-sample')}", seen, other)
+        if spec.catt:
+            other = block(f"encoder.{block_name(spec, layer, 'cross-sample')}", seen, other)
         seen = block(f"encoder.layer{layer}", seen, seen)
     if spec.image_layers:
         seen, other = (functional.layer_norm(each, [spec.width]) for each in (seen, other))
-    z, x = w["embedding.word"][words] + w["embedding.position"], w["embedding.word_dictionary"]
+    z, x = w["embedding.word"][words] + w["embedding.position"], w.get("embedding.word_dictionary")
     for layer in range(spec.layers):
-        x = block(block_name(spec, layer, "cross-sample"), z, x, other)
+        if spec.catt:
+            x = block(block_name(spec, layer, "cross-sample"), z, x, other)
         z = block(f"layer{layer}", z, z, seen)
-    merged = linear("readout.merge", torch.cat([z, x], 1))
+    merged = linear("readout.merge", torch.cat([z, x], 1)) if spec.catt else z
     return linear("readout.score", norm("readout.norm", merged).mean(0))[0]
 
 

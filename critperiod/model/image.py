@@ -53,7 +53,8 @@ class ImageTokens(NamedTuple):
 
     def every_cell(self) -> Tensor:
         """Returns each image's 16 tokens, as (R, D, 16·B)."""
-        assert self.places is not None
+        if self.places is None:  # encoded images
+            return self.tokens
         blank, filled = self.tokens[..., : self.shared], self.tokens[..., self.shared :]
         placed = filled.unflatten(2, self.places.shape[2:]).unsqueeze(2) * self.places.unsqueeze(1)
         return (placed.sum(3) + blank.unsqueeze(3) * (1 - self.places.sum(2)).unsqueeze(1)).flatten(

@@ -22,7 +22,7 @@ class Reading(NamedTuple):
     """
 
     attention: Tensor  # (P, V, T, H, S + N)
-    values: Sequence[Tensor]  # (H, S + N, E) for each picture
+    values: Tensor | Sequence[Tensor]  # (H, S + N, E) for each picture
 
     def total(self, weights: Tensor | None = None) -> Tensor:
         """Returns what the heads read, as (P, V, T, H, E). `weights` scale each place's term."""

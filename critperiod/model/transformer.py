@@ -22,8 +22,10 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
-from critperiod.model.image import ImageTokens, embed_image, encode_image, image_dictionary
+from critperiod.model.image import CELLS, ImageTokens, embed_image, encode_image, image_dictionary
+from critperiod.model.reading import Reading
 from critperiod.model.sites import PassContext, Patch, ResumePoint, Trace
 from critperiod.model.weights import Weights
 from critperiod.spec.model import Branch, ModelSpec, Part, Site, block_name
@@ -118,13 +120,18 @@ class Transformer:
         image = images.get(site.branch) or image_dictionary(self.weights)
         queries = self.weights.queries(name, self.weights.layer_norm(f"{name}.norm", x))
         queries = queries.unflatten(3, (-1, context.shape[2]))  # (R, H, d, T·C, B)
-        values, pattern = image.attend(queries, self.weights.keys_and_values(name, image.tokens))
+        memory = self.weights.keys_and_values(name, image.tokens)
+        values, pattern = image.attend(queries, memory)
         values = values.flatten(1, 2).flatten(2)  # (R, D, T·C·B)
         if context.trace:
             context.trace.attention[site] = image.by_cell(pattern).unflatten(3, context.shape[:2])
             context.trace.resume_points[site] = ResumePoint(
                 x.unflatten(2, context.shape), values.unflatten(2, context.shape)
             )
+        if context.needs_cells(site):
+            attention = image.by_cell(pattern).unflatten(3, context.shape[:2])
+            by_cell = image._replace(tokens=memory.values.flatten(1, 2)).every_cell()
+            return context.edit_cells(site, self._reading(f"{name}.out", attention, by_cell))
         return self._output(site, "cross", values, context)
 
     def mlp(self, site: Site, x: Tensor, context: PassContext) -> Tensor:
@@ -162,8 +169,23 @@ class Transformer:
         name = f"{block_name(self.spec, *site)}.{part}.{'down' if part == 'mlp' else 'out'}"
         if not context.touches(site, part):
             return self.weights.linear(name, inner)
-        count = self.spec.heads_of(part)
-        by_head = self.weights.named[f"{name}.weight"].unflatten(2, (count, -1)).transpose(1, 2)
-        heads = by_head @ inner.unflatten(1, (count, -1))  # (R, H, D, T·C·B)
-        bias_share = self.weights.named[f"{name}.bias"][:, None, :, None] / count
+        heads, bias_share = self._map_by_head(name, inner, self.spec.heads_of(part))
         return context.edit_heads(site, part, heads.add_(bias_share))
+
+    def _map_by_head(self, name: str, inner: Tensor, count: int) -> tuple[Tensor, Tensor]:
+        """Maps each head's part of (R, D, N) to (R, H, D, N), and gives its share of the bias."""
+        by_head = self.weights.named[f"{name}.weight"].unflatten(2, (count, -1)).transpose(1, 2)
+        heads = by_head @ inner.unflatten(1, (count, -1))
+        return heads, self.weights.named[f"{name}.bias"][:, None, :, None] / count
+
+    def _reading(self, name: str, attention: Tensor, values: Tensor) -> Reading:
+        """Describes one run's attention (1, H, 16, T, C, B) to its values (1, D, 16·B).
+
+        The values go through the output map `name`, since a donor has another. Its bias becomes a
+        first entry, which every word reads in full.
+        """
+        mapped, bias_share = self._map_by_head(name, values, self.spec.heads)
+        by_cell = mapped[0].unflatten(2, (CELLS, -1)).permute(3, 0, 2, 1)  # (B, H, 16, D)
+        bias = bias_share.flatten().expand_as(by_cell[:, :, :1])
+        weights = functional.pad(attention[0].permute(4, 3, 2, 0, 1), (1, 0), value=1)
+        return Reading(weights, torch.cat([bias, by_cell], 2))

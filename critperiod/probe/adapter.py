@@ -2,8 +2,8 @@
 
 Cross-attention is the only way from the image to the score. *Ablating* it (source `zero`, `mean`
 or `resample`) shows whether a layer's reading of the image is needed. *Patching* it (`partner`,
-`donor`, `aligned`) shows whether another reading is enough to change the answer. Edits are
-arguments of a pass: the model itself never changes.
+`question`, `donor`, `aligned`) shows whether another reading is enough to change the answer. Edits
+are arguments of a pass: the model itself never changes.
 """
 
 from collections.abc import Collection, Mapping, Sequence, Sized
@@ -47,11 +47,15 @@ class ModelAdapter(Protocol):
         """A name for each position to which an edit can be narrowed."""
 
     @property
+    def grid(self) -> tuple[int, int]:
+        """The rows and columns of the places that the model reads a picture as."""
+
+    @property
     def sources(self) -> Mapping[EditSource, str]:
         """The sources that this model has, each with its meaning in words."""
 
     def check(self, edit: Edit) -> None:
-        """Refuses an edit for any further reason. Its site, heads, tokens and source do exist."""
+        """Refuses an edit for any further reason. All that it names does exist."""
 
     def scores(
         self, variants: Variants, groups: Sequence[int], recording: Recording | None = None
@@ -59,6 +63,13 @@ class ModelAdapter(Protocol):
         """Returns scores as (variant, group, image, caption or answer).
 
         A `recording` is given only with a single variant.
+        """
+
+    def slopes(self, edits: Sequence[Edit], groups: Sequence[int]) -> list[tuple[Edit, np.ndarray]]:
+        """Returns each edit with its first-order change in each image's lead, averaged over groups.
+
+        That is split as (image, word, head, place), with one place unless the edit has a region.
+        There is at least one edit, and none has a strength of 0.
         """
 
 

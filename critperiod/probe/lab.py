@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, Protocol, get_args, runtime_checkable
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,6 @@ import pandas as pd
 from critperiod.errors import CritperiodError
 from critperiod.model.device import choose_device
 from critperiod.probe import sources
-from critperiod.probe.adapter import Recording
 from critperiod.probe.base_lab import BaseLab
 from critperiod.probe.checkpoints import load_model
 from critperiod.probe.linear import probe_layers
@@ -92,6 +91,7 @@ class Lab(BaseLab[StudyAdapter]):
 
     Attributes:
         layers: The numbers of the layers.
+        grid: The rows and columns of an image's cells. An edit's `region` counts these.
 
     Raises:
         CritperiodError: If the study, the checkpoint's weights, the set or the device does not
@@ -143,42 +143,6 @@ class Lab(BaseLab[StudyAdapter]):
             groups=groups,
             device=str(self.model.weights.device),
         )
-
-    def activations(
-        self, edits: Sequence[Edit] = (), groups: Sequence[int] | None = None
-    ) -> dict[str, np.ndarray]:
-        """Records the output of every part of every layer, after the edits.
-
-        Args:
-            edits: The edits, which apply together.
-            groups: The numbers of the groups. By default all.
-
-        Returns:
-            Arrays of (group, image, caption, word, width), by name: the words' `embedding`; what a
-            layer's parts add, as `layer0.self`, `layer0.cross` and `layer0.mlp`; and the sum after
-            it, `layer0.residual`. Names in CATT's second branch end in `.cross-sample`.
-
-        Raises:
-            CritperiodError: If an edit does not fit the model, or a group does not exist.
-
-        Example:
-            >>> from critperiod import Lab
-            >>> lab = Lab("paper", "late", seed=0, step=600)
-            >>> lab.activations(groups=[0, 1, 2])["layer2.residual"].shape
-            (3, 2, 2, 5, 48)
-        """
-        chosen = self._group_list(groups)
-        recording = Recording(get_args(Part))
-        self._run([edits], chosen, recording)
-        prompts, _ = self.model.task.scoring_prompts(self.adapter.inputs.words)
-        words = self.model.backbone.embed_words(prompts).unflatten(2, prompts.shape[:0:-1])
-        embedded = sources.join(self.model, [{Site(0): words[:, None]}])[Site(0)]
-        by_name = {"embedding": embedded[chosen].sum(-2)}
-        for part, outputs in recording.outputs.items():
-            for (layer, branch), heads in outputs.items():
-                suffix = "" if branch == "in-sample" else f".{branch}"
-                by_name[f"layer{layer}.{part}{suffix}"] = heads.sum(-2)
-        return by_name
 
     def examples(self, groups: Sequence[int] | None = None) -> Examples:
         """Gives the groups' pixels, words and labels.
@@ -270,3 +234,9 @@ class Lab(BaseLab[StudyAdapter]):
             True
         """
         return self.adapter.alignment(Edit.parse({"layer": 0, "part": part}).part).r2
+
+    def _embeddings(self, groups: list[int]) -> dict[str, np.ndarray]:
+        prompts, _ = self.model.task.scoring_prompts(self.adapter.inputs.words)
+        words = self.model.backbone.embed_words(prompts).unflatten(2, prompts.shape[:0:-1])
+        embedded = sources.join(self.model, [{Site(0): words[:, None]}])[Site(0)]
+        return {"embedding": embedded[groups].sum(-2)}

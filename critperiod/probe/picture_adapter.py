@@ -5,6 +5,7 @@ It turns edits into patches, and knows no architecture. Axes are named as in
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from math import inf, prod
 
 import numpy as np
@@ -16,9 +17,10 @@ from critperiod.errors import CritperiodError
 from critperiod.model.reading import HeadPatch, Reading, patch_heads
 from critperiod.pretrained.answerer import Answerer, Reply
 from critperiod.probe.adapter import Recording, Variants
-from critperiod.probe.masks import edit_masks
+from critperiod.probe.gradient import lead_slopes
+from critperiod.probe.masks import Mask, array_by_head, edit_masks
 from critperiod.probe.sources import noise_like
-from critperiod.spec.edit import SOURCES, Edit, EditSource
+from critperiod.spec.edit import ARRAY_SOURCE, SOURCES, Edit, EditSource
 from critperiod.spec.model import Site
 from critperiod.world.randomness import generator
 
@@ -31,9 +33,12 @@ class PictureAdapter:
     groups = range(1)
     sources: Mapping[EditSource, str] = {
         "zero": SOURCES["zero"],
-        "partner": "the same question on the other picture",
+        "mean": "the average of the outputs for the two pictures",
+        "partner": "the output for the same question on the other picture",
+        "question": "the output for the other question on the same picture",
         "self": SOURCES["self"],
-        "noise": "noise as large as the model's own output (a control)",
+        "noise": "random numbers as large as the model's own output (a control)",
+        **ARRAY_SOURCE,
     }
 
     def __init__(
@@ -42,8 +47,14 @@ class PictureAdapter:
         pictures: Sequence[Image.Image],
         question: str,
         answers: Sequence[str] | None = None,
+        other_question: str | None = None,
     ) -> None:
         question_tokens = model.question_tokens(question, MAX_QUESTION)
+        other_tokens = None
+        if other_question is not None:
+            other_tokens = model.question_tokens(other_question, MAX_QUESTION)
+            if other_tokens == question_tokens:
+                raise CritperiodError("the other question reads the same as the question")
         given = [model.answer_tokens(answer) for answer in answers or ()]
         if given and given[0] == given[1]:
             text = model.decode(given[0])
@@ -52,6 +63,7 @@ class PictureAdapter:
         self.heads = model.heads
         self.sites = [Site(layer) for layer in model.layers]
         self._question = model.prepare(pictures, question_tokens)
+        self._other = model.prepare(pictures, other_tokens) if other_tokens else None
         self.tokens = self._question.token_names
         self.grid = self._question.grid
         self.value_lengths = self._value_lengths()
@@ -64,6 +76,10 @@ class PictureAdapter:
     def check(self, edit: Edit) -> None:
         if edit.part != "cross":
             raise CritperiodError(f"only the cross-attention of {self} can be edited")
+        if edit.source == "question" and not self._other:
+            raise CritperiodError("the source question needs another question to patch from")
+        if edit.source == "array":
+            self._user_array(edit)
 
     def scores(
         self, variants: Variants, groups: Sequence[int], recording: Recording | None = None
@@ -80,6 +96,19 @@ class PictureAdapter:
                 patches = self._patches([variants[index] for index in batch])
                 scores[batch] = self._scores(patches)
         return scores[:, None].repeat(len(groups), 1)
+
+    def slopes(self, edits: Sequence[Edit], groups: Sequence[int]) -> list[tuple[Edit, np.ndarray]]:
+        masks = self._masks([edits])
+
+        def score(strengths: list[Tensor]) -> Tensor:
+            patches = [
+                HeadPatch(edit.layer, strength[:, None], self._source(edit))
+                for (edit, _), strength in zip(masks, strengths, strict=True)
+            ]
+            return self._question.scores(self.answers, patches)[:, 0]
+
+        slopes = lead_slopes(masks, score, self.model.device)
+        return [(mask.edit, slope) for mask, slope in zip(masks, slopes, strict=True)]
 
     def reply(self, edits: Sequence[Edit]) -> Reply:
         """Returns the scores, the speech and the attention under these edits."""
@@ -125,27 +154,51 @@ class PictureAdapter:
             outputs = outputs + heads.bias * bias / len(self.heads)
         return outputs if heads.added is None else outputs + heads.added
 
+    def _masks(self, variants: Variants) -> list[Mask]:
+        return edit_masks(variants, len(self.tokens), lambda part: len(self.heads), prod(self.grid))
+
     def _patches(self, variants: Variants) -> list[HeadPatch]:
-        masks = edit_masks(variants, len(self.tokens), lambda part: len(self.heads))
         return [
-            HeadPatch(
-                edit.layer,
-                torch.tensor(strengths[None, ..., None], device=self.model.device),
-                self._source(edit),
-            )
-            for edit, strengths in masks
+            HeadPatch(edit.layer, self._tensor(strengths[None]), self._source(edit))
+            for edit, strengths in self._masks(variants)
         ]
 
     def _source(self, edit: Edit) -> Sequence[Reading] | Tensor:
         """Returns what an edit puts in place of its layer's heads; see `HeadPatch`."""
         if edit.source == "zero":
             return []
+        if edit.source == "array":
+            return self._tensor(self._user_array(edit)[0])
+        if edit.source == "question":
+            assert self._other
+            other = self._other.reading(edit.layer)
+            counterparts = align_tokens(self.tokens, self._other.token_names)
+            return [other._replace(attention=other.attention[:, :, counterparts])]
         own = self._question.reading(edit.layer)
         if edit.source == "noise":
             outputs = self._head_outputs(edit.layer, own)
             return noise_like(outputs, generator("noise", edit.layer), np.float64)
         partner = Reading(own.attention.flip(0), list(own.values)[::-1])
-        return [partner if edit.source == "partner" else own]
+        return {"self": [own], "partner": [partner], "mean": [own, partner]}[edit.source]
+
+    def _user_array(self, edit: Edit) -> np.ndarray:
+        width = len(self.model.output_map(edit.layer).weight)
+        return array_by_head(edit, (1, 2, 1, len(self.tokens)), len(self.heads), width)
+
+    def _tensor(self, values: np.ndarray) -> Tensor:
+        return torch.tensor(values, device=self.model.device)
+
+
+def align_tokens(tokens: Sequence[str], others: Sequence[str]) -> list[int]:
+    """Returns, for each token of a question, the position of its counterpart in another.
+
+    The tokens with which both begin are paired in order, and the rest from the end. Any that are
+    then left over take the other question's first token after the common beginning.
+    """
+    pairs = zip(tokens[:-1], others[:-1], strict=False)  # the last tokens always go together
+    common = len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
+    shift = len(others) - len(tokens)
+    return [at if at < common else max(at + shift, common) for at in range(len(tokens))]
 
 
 def _first_layer(edits: Sequence[Edit]) -> float:

@@ -17,9 +17,10 @@ class PictureLab(BaseLab[PictureAdapter]):
     """Edits a pretrained model while it answers one question about two pictures.
 
     The lab has a single group, in which the two answers stand for the captions. A score is the
-    log-probability of an answer's tokens, without the end mark. `scores`, `metrics`, `sweep` and
-    `inspect` work as in `Lab`. Only cross-attention can be edited, with the sources `zero`,
-    `partner`, `self` and `noise`.
+    log-probability of an answer's tokens, without the end mark. `scores`, `metrics`, `sweep`,
+    `inspect`, `activations`, `estimate` and `effects` work as in `Lab`. Only what the heads read
+    from the picture can be edited, with the sources `zero`, `mean` (of the two pictures),
+    `partner`, `question`, `self`, `noise` or an array.
 
     Args:
         model: A folder, or a name on the Hugging Face hub, which is downloaded if need be.
@@ -27,6 +28,8 @@ class PictureLab(BaseLab[PictureAdapter]):
         question: What the model is asked of both pictures, in up to 40 tokens.
         answers: The answer for each picture. By default these are what the model says; if it says
             the same of both, the second is its runner-up.
+        other_question: What the source `question` patches from. Tokens with which both questions
+            begin are paired in order, and the rest from the end.
         partner: How to make the second picture from the first: `colors` exchanges red and blue,
             and the others are `gray` and `mirrored`.
         device: Where the model runs, such as `cpu`, `cuda` or `auto`.
@@ -36,6 +39,7 @@ class PictureLab(BaseLab[PictureAdapter]):
         answers: The two answers, as the model reads them.
         tokens: The question's tokens. An edit's `words` count these.
         layers: The numbers of the layers.
+        grid: The rows and columns of a picture's places. An edit's `region` counts these.
 
     Raises:
         CritperiodError: If the model cannot be had or takes no questions, a picture cannot be
@@ -55,6 +59,7 @@ class PictureLab(BaseLab[PictureAdapter]):
         question: str,
         answers: Sequence[str] | None = None,
         *,
+        other_question: str | None = None,
         partner: str | None = None,
         device: str = "cpu",
         on_progress: sources.Progress = lambda stage, done, total: None,
@@ -67,10 +72,10 @@ class PictureLab(BaseLab[PictureAdapter]):
             sources.check_answerer(str(model))
             model = sources.fetch(str(model), on_progress)
         answerer = load_answerer(model, device)
-        super().__init__(PictureAdapter(answerer, opened, question, answers))
+        super().__init__(PictureAdapter(answerer, opened, question, answers, other_question))
         self.source = model
         self.pictures = [shrink_for_display(picture) for picture in opened]
-        self.question = question
+        self.question, self.other_question = question, other_question
         self.tokens = self.adapter.tokens
         self.answers = [answerer.decode(answer) for answer in self.adapter.answers]
 
@@ -85,7 +90,7 @@ class PictureLab(BaseLab[PictureAdapter]):
             picture, and its `attention` as (picture, layer, token, head, row, column).
 
         Raises:
-            CritperiodError: If the model lacks an edit's layer, head, word, part or source.
+            CritperiodError: If the model lacks an edit's layer, head, word, place, part or source.
 
         Example:
             >>> from critperiod import Edit, PictureLab

@@ -74,12 +74,12 @@ def mean(model: Model, reference: Groups, count: int, part: Part) -> Activations
     }
 
 
-def resample(model: Model, groups: Groups, reference: Groups, part: Part) -> Activations:
-    """Records each caption on an unrelated image from `reference`; A and B get different ones."""
+def resampled(groups: Groups, reference: Groups) -> Groups:
+    """Puts each caption on an unrelated image from `reference`; A and B get different ones."""
     count = len(reference)
     a = reference.a.take([number % count for number in range(len(groups))])
     b = reference.a.take([(number + 1) % count for number in range(len(groups))])
-    return record(model, replace(groups, a=a, b=b), part)
+    return replace(groups, a=a, b=b)
 
 
 def shuffle(activations: Activations) -> Activations:

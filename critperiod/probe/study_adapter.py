@@ -1,7 +1,8 @@
 """The adapter for a study's models. It scores many variants on many groups in few passes."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
+from functools import cache, cached_property, partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -9,21 +10,33 @@ import torch
 from torch import Tensor
 
 from critperiod.errors import CritperiodError
+from critperiod.model.image import CELLS
 from critperiod.model.inputs import group_inputs
 from critperiod.model.model import Model
+from critperiod.model.reading import Reading
 from critperiod.model.sites import Patch, ResumePoint, Trace
 from critperiod.model.transformer import Inputs
 from critperiod.probe import sources
 from critperiod.probe.adapter import Recording, Variants, check_site
-from critperiod.probe.masks import edit_masks
+from critperiod.probe.gradient import lead_slopes
+from critperiod.probe.masks import Mask, array_by_head, edit_masks
 from critperiod.probe.scoring import pass_size
 from critperiod.probe.sources import Activations, Alignment
-from critperiod.spec.edit import DONOR_SOURCES, SOURCES, Edit, EditSource
+from critperiod.spec.edit import (
+    ARRAY_SOURCE,
+    DONOR_SOURCES,
+    SOURCES,
+    UNPLACED_SOURCES,
+    Edit,
+    EditSource,
+)
 from critperiod.spec.model import Part, Site
+from critperiod.spec.vocabulary import GRID
 from critperiod.store.study import Checkpoint
 from critperiod.world.groups import Groups
 
 _KEPT_BYTES = 50_000_000  # of recorded sources: four, for the default model
+_WHOLE = "mean", *UNPLACED_SOURCES  # the sources that are not split by cell
 
 Item = TypeVar("Item")
 
@@ -54,18 +67,9 @@ class SharedPass(NamedTuple):
         # Copying pairs of numbers is slow, and a product with 0s and 1s does the same.
         return chosen.contiguous() @ torch.eye(2, device=chosen.device).tile(copies)
 
-    def strengths(self, model: Model) -> list[tuple[Edit, Tensor]]:
-        """Returns one edit of each patch, and its strength as (head, 1, position, 1, image)."""
-        # A single variant has the same strength for every image, so that axis can broadcast.
-        images = 2 * len(self.groups) if len(self.variants) > 1 else 1
-        patches = []
-        for edit, strengths in edit_masks(self.variants, len(model.tokens), model.spec.heads_of):
-            by_position = strengths.T[:, model.task.word_at]  # (head, position, variant)
-            if edit.array:  # it stands for what `activations` gives: one position for each word
-                by_position *= np.isin(range(by_position.shape[1]), model.task.position_of)[:, None]
-            tensor = model.weights.new_tensor(by_position.repeat(images, 2))
-            patches.append((edit, tensor[:, None, :, None]))
-        return patches
+    def by_image(self, strengths: np.ndarray) -> np.ndarray:
+        """Repeats each variant's strengths for its images. Those of a single one can broadcast."""
+        return strengths.repeat(2 * len(self.groups), 0) if len(self.variants) > 1 else strengths
 
 
 class StudyAdapter:
@@ -74,7 +78,8 @@ class StudyAdapter:
     `reference` holds other groups, for means and fits. The donor is loaded when first needed.
     """
 
-    sources: Mapping[EditSource, str] = {**SOURCES, "array": "numbers of your own"}
+    sources: Mapping[EditSource, str] = SOURCES | ARRAY_SOURCE
+    grid = GRID, GRID
 
     def __init__(
         self,
@@ -101,6 +106,7 @@ class StudyAdapter:
             raise CritperiodError("the residual or an MLP has no heads")
         if edit.source == "array":
             self._user_array(edit)
+        _check_region(edit, self.model)
         if edit.source not in DONOR_SOURCES:
             return
         if edit.source in ("donor", "aligned") and self.donor == self.checkpoint:
@@ -113,6 +119,7 @@ class StudyAdapter:
                 "aligned source can bridge that"
             )
         check_site(edit, self.donor, self._donor_model.sites)
+        _check_region(edit, self._donor_model)
 
     @torch.inference_mode()
     def scores(
@@ -121,10 +128,13 @@ class StudyAdapter:
         traces: list[Trace] = []
 
         def score(shared: SharedPass) -> Tensor:
+            masks = self._masks(shared.variants)
+            strengths = [self.model.weights.new_tensor(shared.by_image(m.strengths)) for m in masks]
+            patches = self._patches(shared, masks, strengths)
             if recording is None:
-                return self._pass(shared, None)
+                return self._pass(shared, patches, resume=self._resume(shared, patches))
             traces.append(Trace(recording.watch))
-            return self._pass(shared, traces[-1])
+            return self._pass(shared, patches, traces[-1])
 
         passes = _share_passes(variants, groups, pass_size(self.model))
         scores = torch.cat([torch.cat(list(map(score, part))) for part in passes], 1)
@@ -137,49 +147,98 @@ class StudyAdapter:
                 recording.outputs[part] = sources.join(self.model, outputs)
         return scores.cpu().numpy()
 
-    def _pass(self, shared: SharedPass, trace: Trace | None) -> Tensor:
-        images = torch.tensor(shared.images, device=self.model.weights.device)
-        inputs = Inputs(*(tensor.index_select(1, images) for tensor in self.inputs))
-        patches = []
-        for edit, strength in shared.strengths(self.model):
-            if edit.array:
-                source = sources.of_array(self.model, self._user_array(edit)[list(shared.groups)])
-                source = source.flatten(-2).tile(len(shared.variants))
-            elif edit.source == "zero":
-                source = None
-            else:
-                source = shared.take(self._source(edit.source, edit.part)[edit.site])
-            patches.append(Patch(edit.site, edit.part, strength, source))
-        # Nothing before the first edit can change, so the pass resumes as late as it can.
-        first = min(map(_resume_layer, patches), default=None)
-        resumed = [] if trace else [site for site in self.model.sites if site.layer == first]
-        resume = {
-            site: ResumePoint(*map(shared.take, self._resume_points[site])) for site in resumed
-        }
-        scores = self.model.scores(inputs, patches, trace, resume)
+    def slopes(self, edits: Sequence[Edit], groups: Sequence[int]) -> list[tuple[Edit, np.ndarray]]:
+        masks = self._masks([edits])
+
+        def score(shared: SharedPass, strengths: list[Tensor]) -> Tensor:
+            by_image = [each.tile(len(shared.groups), 1, 1, 1) for each in strengths]
+            patches = self._patches(shared, masks, by_image)
+            return self._pass(shared, [_for_autograd(patch) for patch in patches])
+
+        by_pass = [
+            lead_slopes(masks, partial(score, shared), self.model.weights.device)
+            for (shared,) in _share_passes([edits], groups, pass_size(self.model))
+        ]
+        return [
+            (mask.edit, np.sum(slopes, 0) / len(groups))
+            for mask, *slopes in zip(masks, *by_pass, strict=True)
+        ]
+
+    def _masks(self, variants: Variants) -> list[Mask]:
+        return edit_masks(variants, len(self.tokens), self.model.spec.heads_of, CELLS)
+
+    def _pass(
+        self,
+        shared: SharedPass,
+        patches: Sequence[Patch],
+        trace: Trace | None = None,
+        resume: Mapping[Site, ResumePoint] | None = None,
+    ) -> Tensor:
+        scores = self.model.scores(_select(self.inputs, shared.images), patches, trace, resume)
         return scores.reshape(len(shared.variants), -1, 2, 2)
 
-    def _user_array(self, edit: Edit) -> np.ndarray:
-        """Returns an edit's array as (group, image, caption, word, head, width).
+    def _resume(self, shared: SharedPass, patches: Sequence[Patch]) -> dict[Site, ResumePoint]:
+        """Returns the latest points to go on from. Nothing before the first patch can change."""
+        first = min(map(_resume_layer, patches), default=None)
+        return {
+            site: ResumePoint(*map(shared.take, self._resume_points[site]))
+            for site in self.sites
+            if site.layer == first
+        }
 
-        An array for a whole output is shared equally by its heads.
-        """
-        if not edit.array:
-            raise CritperiodError("source: give the array itself, as in Edit(source=values)")
-        heads = self.model.spec.heads_of(edit.part)
-        values = edit.array.values
-        axes = {"group": len(self.groups), "image": 2, "caption": 2, "word": len(self.tokens)}
-        if edit.heads:
-            axes["head"] = heads
-        axes["width"] = self.model.width
-        try:
-            spread = np.broadcast_to(values if edit.heads else values / heads, [*axes.values()])
-        except ValueError:
-            raise CritperiodError(
-                f"source: an array of shape {values.shape} does not broadcast to "
-                f"({', '.join(axes)}), which is {(*axes.values(),)} here"
-            ) from None
-        return spread if edit.heads else spread[..., None, :]
+    def _patches(
+        self, shared: SharedPass, masks: Sequence[Mask], strengths: Sequence[Tensor]
+    ) -> list[Patch]:
+        """Makes a patch of each mask, with strengths given as (image or 1, word, head, place)."""
+        by_cell = {mask.edit.site for mask in masks if mask.edit.region}
+        readings = cache(partial(self._readings, shared.images, by_cell))
+        patches = []
+        for (edit, _), strength in zip(masks, strengths, strict=True):
+            source: Tensor | Reading | None
+            if edit.source == "zero":
+                source = None
+            elif edit.array:
+                source = sources.of_array(self.model, self._user_array(edit)[list(shared.groups)])
+                source = source.flatten(-2).tile(len(shared.variants))
+            elif edit.site in by_cell and edit.part == "cross" and edit.source not in _WHOLE:
+                source = readings(edit.source)[edit.site]
+            else:
+                source = shared.take(self._source(edit.source, edit.part)[edit.site])
+            patches.append(Patch(edit.site, edit.part, self._by_position(edit, strength), source))
+        return patches
+
+    def _by_position(self, edit: Edit, strength: Tensor) -> Tensor:
+        """Turns (image, word, head, place) into (head, place, position, 1, image)."""
+        task = self.model.task
+        strength = strength.permute(2, 3, 1, 0)[:, :, list(task.word_at)].contiguous()
+        if edit.array:  # it stands for what `activations` gives: one position for each word
+            judged = np.isin(range(len(task.word_at)), task.position_of)
+            strength = strength * strength.new_tensor(judged[:, None])
+        return strength[:, :, :, None]
+
+    def _user_array(self, edit: Edit) -> np.ndarray:
+        shape = len(self.groups), 2, 2, len(self.tokens)
+        return array_by_head(edit, shape, self.model.spec.heads_of(edit.part), self.model.width)
+
+    def _source_pass(self, source: EditSource) -> tuple[Model, Groups]:
+        """Returns the model and the groups whose unedited pass gives a source."""
+        groups = self.groups
+        if source == "resample":
+            groups = sources.resampled(groups, self._reference())
+        elif source == "partner":
+            groups = replace(groups, a=groups.b, b=groups.a)
+        elif source == "question":
+            groups = replace(groups, words=groups.words[:, ::-1])
+        return self._donor_model if source in DONOR_SOURCES else self.model, groups
+
+    def _readings(
+        self, images: Sequence[int], sites: Collection[Site], source: EditSource
+    ) -> dict[Site, Reading]:
+        """Records a source cell by cell, for some images. That is too large to keep for all."""
+        model, groups = self._source_pass(source)
+        trace = Trace(by_cell=[site for site in sites if _reads_cells(model, site)])
+        model.scores(_select(group_inputs(groups, model.weights.device), images), trace=trace)
+        return trace.readings
 
     def _source(self, source: EditSource, part: Part) -> Activations:
         """Returns a source's activations, ready for patching. The latest few are kept."""
@@ -197,12 +256,7 @@ class StudyAdapter:
             return self.alignment(part).activations
         if source == "mean":
             return sources.mean(self.model, self._reference(), len(self.groups), part)
-        if source == "resample":
-            return sources.resample(self.model, self.groups, self._reference(), part)
-        model = self._donor_model if source in DONOR_SOURCES else self.model
-        recorded = sources.record(model, self.groups, part)
-        if source == "partner":
-            return {site: heads.flip(1) for site, heads in recorded.items()}
+        recorded = sources.record(*self._source_pass(source), part)
         if source == "shuffled":
             return sources.shuffle(recorded)
         return sources.noise(recorded) if source == "noise" else recorded
@@ -240,12 +294,36 @@ def _share_passes(variants: Variants, groups: Sequence[int], images: int) -> lis
     ]
 
 
+def _select(inputs: Inputs, images: Sequence[int]) -> Inputs:
+    numbers = torch.tensor(images, device=inputs.words.device)
+    return Inputs(*(tensor.index_select(1, numbers) for tensor in inputs))
+
+
+def _reads_cells(model: Model, site: Site) -> bool:
+    """Returns whether a site's cross-attention reads the image, and not a dictionary."""
+    return site.branch == "in-sample" or model.spec.image_layers > 0
+
+
+def _check_region(edit: Edit, model: Model) -> None:
+    if edit.region and not _reads_cells(model, edit.site):
+        raise CritperiodError(
+            "region: without an image encoder, the cross-sample branch reads a dictionary, and no "
+            "place of the picture"
+        )
+
+
+def _for_autograd(patch: Patch) -> Patch:
+    """Copies a source that was recorded in inference mode, which autograd cannot use."""
+    source = patch.source
+    return patch._replace(source=source.clone()) if isinstance(source, Tensor) else patch
+
+
 def _resume_layer(patch: Patch) -> int:
     """Returns the last layer whose resume point lies before the patch.
 
-    A layer's point comes after its self-attention.
+    A layer's point comes after its self-attention, and after its heads have summed over the cells.
     """
-    return patch.site.layer - 1 if patch.part == "self" else patch.site.layer
+    return patch.site.layer - 1 if patch.part == "self" or patch.by_cell else patch.site.layer
 
 
 def _by_group(tensor: Tensor) -> Tensor:

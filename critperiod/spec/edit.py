@@ -9,21 +9,35 @@ from critperiod.spec.base import Spec
 from critperiod.spec.model import Branch, Part, Site
 
 EditSource = Literal[
-    "zero", "mean", "resample", "partner", "donor", "aligned", "self", "shuffled", "noise", "array"
+    "zero",
+    "mean",
+    "resample",
+    "partner",
+    "question",
+    "donor",
+    "aligned",
+    "self",
+    "shuffled",
+    "noise",
+    "array",
 ]
 
 SOURCES: dict[EditSource, str] = {
-    "zero": "nothing at all",
-    "mean": "the mean over a separate set of groups",
-    "resample": "the same caption on an unrelated image",
-    "partner": "the same caption on the group's other image",
-    "donor": "another checkpoint on the same input",
-    "aligned": "the donor, through a linear map fitted to match this model's activations",
-    "self": "the model's own output (a control)",
-    "shuffled": "the donor on a random other image and caption (a control)",
-    "noise": "noise as large as the donor's output (a control)",
+    "zero": "an output of 0, which switches it off",
+    "mean": "the average output over other puzzles",
+    "resample": "the output for the same caption on an unrelated picture",
+    "partner": "the output for the same caption on the puzzle's other picture",
+    "question": "the output for the puzzle's other caption on the same picture",
+    "donor": "another model's output for the same picture and caption",
+    "aligned": "the donor's output, translated for this model by a fitted linear map",
+    "self": "the model's own unedited output (a control)",
+    "shuffled": "the donor's output for a random other picture and caption (a control)",
+    "noise": "random numbers as large as the donor's output (a control)",
 }
+ARRAY_SOURCE: dict[EditSource, str] = {"array": "numbers of your own"}  # which no page can give
 DONOR_SOURCES: tuple[EditSource, ...] = ("donor", "aligned", "shuffled", "noise")
+# These are not read from the places of a picture, so no region of them exists.
+UNPLACED_SOURCES: tuple[EditSource, ...] = ("aligned", "shuffled", "noise", "array")
 
 MAX_STRENGTH = 100
 
@@ -53,12 +67,15 @@ class Edit(Spec):
         layer: The layer to edit, counting from 0.
         source: What takes the output's place. `"zero"`; the `"mean"` over other groups; the output
             for the same caption on an unrelated image (`"resample"`) or on the group's other image
-            (`"partner"`); the `"donor"` checkpoint's output, or that through a fitted linear map
-            (`"aligned"`); one of the controls `"self"`, `"shuffled"` and `"noise"`; or an array
-            that broadcasts to the shape that `Lab.activations` gives.
+            (`"partner"`); that for the other caption or `"question"` on the same image; the
+            `"donor"` checkpoint's output, or that through a fitted linear map (`"aligned"`); one of
+            the controls `"self"`, `"shuffled"` and `"noise"`; or an array that broadcasts to the
+            shape that `Lab.activations` gives.
         strength: From 0, which changes nothing, to 100. Beyond 1 it overshoots the source.
         heads: The attention heads to edit, counting from 0. By default all.
         words: The positions of the words to edit, counting from 0. By default all.
+        region: The places of the picture whose reading is edited, numbered row by row in the lab's
+            `grid`, from 0. By default all.
         stream: The branch of CATT: `"in-sample"` or `"cross-sample"`.
         part: `"cross"` or `"self"` attention, the `"mlp"`, or the `"residual"` after the layer.
         array: Holds the array that was given as `source`. Do not set it yourself.
@@ -77,6 +94,7 @@ class Edit(Spec):
     strength: float = Field(default=1.0, ge=0, le=MAX_STRENGTH)
     heads: tuple[Annotated[int, Field(ge=0)], ...] | None = Field(default=None, min_length=1)
     words: tuple[Annotated[int, Field(ge=0)], ...] | None = Field(default=None, min_length=1)
+    region: tuple[Annotated[int, Field(ge=0)], ...] | None = Field(default=None, min_length=1)
     stream: Branch = "in-sample"
     part: Part = "cross"
     array: InstanceOf[Array] | None = Field(None, exclude_if=lambda array: array is None)

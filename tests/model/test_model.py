@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import torch
-from reference import as_plain_model, catt_score, cut
+from reference import as_plain_model, cut, formula_score
 
 from critperiod.model.initial import initial_weights, random_weights
 from critperiod.model.inputs import group_inputs, stack_inputs
@@ -57,7 +57,7 @@ def test_images_with_no_blank_cell_score_right_too(image_layers):
 def test_catt_equals_its_formulas(catt, image_layers):
     model = rough_model(ModelSpec(catt=catt, image_layers=image_layers))
     pairs = zip(IMAGES, INPUTS.words[0], strict=True)
-    expected = [[catt_score(model, image, words) for words in both] for image, both in pairs]
+    expected = [[formula_score(model, image, words) for words in both] for image, both in pairs]
     torch.testing.assert_close(model.scores(INPUTS)[0], torch.tensor(expected))
 
 

@@ -15,10 +15,13 @@ from PIL import Image
 from critperiod import CritperiodError, Edit, PictureLab, score
 from critperiod.pretrained import blip, pictures, sources
 from critperiod.probe.effects import effect_entries
+from critperiod.probe.picture_adapter import align_tokens
 from critperiod.spec.world import World
 from critperiod.world.groups import evaluation_groups
 
 QUESTION, ANSWERS = "What color is the cup?", ["red", "cyan cup"]
+OTHER, COUNTERPARTS = "What color is the big red circle?", [0, 1, 2, 3, 4, 7, 8, 9]
+ARRAY = np.random.default_rng(0).normal(size=(2, 8, 4, 16))
 PHOTOS = [
     Image.fromarray(np.random.default_rng(seed).integers(256, size=(4, 6, 3), dtype=np.uint8))
     for seed in range(4)
@@ -39,6 +42,17 @@ EDITS = {
         Edit(layer=2, source="noise", strength=0.3),
         Edit(layer=0, source="partner", strength=0.4, words=[2]),
     ],
+    "mean": [Edit(layer=1, source="mean"), Edit(layer=2, source="mean", heads=[1], region=[3, 4])],
+    "question": [Edit(layer=1, source="question"), Edit(layer=2, source="question", words=[5])],
+    "vector": [Edit(layer=1, source=ARRAY[0, 0, 0], strength=0.5)],
+    "array of heads": [Edit(layer=0, source=ARRAY[0], heads=[1, 3], words=[2, 7])],
+    "region": [Edit(layer=0, region=[0, 1, 5, 15])],
+    "regions in turn": [
+        Edit(layer=1, source="noise", strength=0.3),
+        Edit(layer=1, source="partner", region=range(8), heads=[0, 1]),
+        Edit(layer=1, source="question", region=[2, 3, 9], strength=1.5),
+        Edit(layer=1, strength=0.2),
+    ],
 }
 
 
@@ -49,12 +63,12 @@ def model(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def lab(model):
-    return PictureLab(model, PHOTOS[:2], QUESTION, ANSWERS)
+    return PictureLab(model, PHOTOS[:2], QUESTION, ANSWERS, other_question=OTHER)
 
 
 @pytest.fixture(scope="module")
 def hooked(model):
-    return HookedBlip(model, PHOTOS[:2], QUESTION)
+    return HookedBlip(model, PHOTOS[:2], QUESTION, (OTHER, COUNTERPARTS), by_place=True)
 
 
 @pytest.fixture(scope="module")
@@ -77,14 +91,20 @@ def test_an_edit_does_what_hooks_do(name, lab, hooked, noise):
     edits = EDITS[name]
     expected = hooked.scores(ANSWERS, edits, noise)
     assert (np.abs(expected - lab.scores()[0]).max() > 0.005) == bool(edits)
-    inspection, reply = lab.inspect(edits), lab.ask(edits)
+    inspection, reply, activations = lab.inspect(edits), lab.ask(edits), lab.activations(edits)
     for found in (lab.scores(edits)[0], inspection.scores, reply.scores):
         close(found, expected)
     for layer, site in enumerate(lab.adapter.sites):
         close(inspection.activations[site][:, 0], hooked.outputs[layer])
         close(inspection.attention[site][:, 0], hooked.attention[layer])
         close(reply.attention[:, layer].reshape(2, 8, 4, 16), hooked.attention[layer][..., 1:])
+        close(activations[f"layer{layer}.cross"][0, :, 0], hooked.outputs[layer].sum(2))
     assert reply.said == hooked.say(edits, noise)
+
+
+def test_the_terms_of_the_places_add_up_to_what_the_plain_model_reads(model, hooked):
+    for layer, heads in HookedBlip(model, PHOTOS[:2], QUESTION).unedited.items():
+        close(hooked.unedited[layer], heads)
 
 
 def test_variants_in_shared_passes_and_in_threads_do_not_mix(lab):
@@ -100,6 +120,42 @@ def test_cross_attention_is_the_only_way_from_the_picture(lab):
     close(lab.scores([Edit(layer=n, source="partner") for n in range(3)]), lab.scores()[:, ::-1])
     assert lab.metrics(EDITS["all zero"])["margin"] == pytest.approx(0, abs=1e-5)
     close(lab.scores(Edit(layer=1, source="self")), lab.scores())
+
+
+def test_the_mean_in_every_layer_leaves_nothing_that_tells_the_pictures_apart(lab):
+    ((first, second),) = lab.scores([Edit(layer=layer, source="mean") for layer in lab.layers])
+    close(first, second)
+
+
+def test_its_own_activations_change_nothing_and_the_partners_swap_the_scores(lab):
+    own = lab.activations()
+    for order in ([0, 1], [1, 0]):
+        edits = [Edit(layer=n, source=own[f"layer{n}.cross"][:, order]) for n in lab.layers]
+        close(lab.scores(edits), lab.scores()[:, order])
+
+
+def test_another_question_needs_no_second_look_at_the_pictures(model, lab, monkeypatch):
+    network, encoded = lab.adapter.model, []
+    see = network._vision_tower
+    monkeypatch.setattr(network, "_vision_tower", lambda p: encoded.append(p) or see(p))
+    fresh = [photo.rotate(180) for photo in PHOTOS[:2]]
+    both = PictureLab(model, fresh, QUESTION, ANSWERS, other_question=OTHER)
+    both.scores(EDITS["question"])
+    assert (both.adapter.model, len(encoded)) == (network, 2)
+
+
+@pytest.mark.parametrize(
+    ("asked", "other", "counterparts"),
+    [
+        ("is the cup red ?", "is the cat red ?", [0, 1, 2, 3, 4]),
+        ("is the cup red ?", "is the big cat red ?", [0, 1, 3, 4, 5]),
+        ("is the tea cup red ?", "is the cat red ?", [0, 1, 2, 2, 3, 4]),
+        ("is it red ?", "is it", [0, 1, 1, 1]),
+        ("is it", "is it red ?", [0, 3]),
+    ],
+)
+def test_questions_are_aligned_at_both_ends(asked, other, counterparts):
+    assert align_tokens(asked.split(), other.split()) == counterparts
 
 
 def test_noise_is_as_long_as_the_own_output_of_each_word(hooked, noise):
@@ -192,6 +248,7 @@ def test_a_group_is_asked_about_what_differs(family, asked):
         ({"question": " "}, "has 0 tokens"),
         ({"question": "red " * 41}, "41 tokens.*1 to 40"),
         ({"question": "red \udce9"}, "question.*valid text"),
+        ({"other_question": QUESTION.upper()}, "reads the same"),
         ({"answers": [1, 2]}, "answer 1.*valid text"),
         ({"answers": ["red"]}, "give two answers"),
         ({"answers": {"red", "blue"}}, "one for each picture"),
@@ -207,9 +264,17 @@ def test_wrong_input_is_refused_with_its_cause(wrong, reason, model):
 
 @pytest.mark.parametrize(
     ("wrong", "reason"),
-    [({"part": "mlp"}, "only the cross"), ({"source": "mean"}, "mean.*zero, partner, self, noise")],
+    [
+        ({"part": "mlp"}, "only the cross"),
+        ({"source": "donor"}, "donor.*zero, mean, partner"),
+        ({"source": "question"}, "needs another question"),
+        ({"region": [16]}, "no place 16, only 0 to 15"),
+        ({"source": "noise", "region": [0]}, "noise is not read from"),
+        ({"source": np.ones(3)}, r"\(3,\).*\(1, 2, 1, 8, 16\)"),
+    ],
 )
-def test_an_edit_that_it_cannot_take_is_refused(wrong, reason, lab):
+def test_an_edit_that_it_cannot_take_is_refused(wrong, reason, model):
+    lab = PictureLab(model, PHOTOS[:2], QUESTION, ANSWERS)
     with pytest.raises(CritperiodError, match=reason):
         lab.ask(Edit(layer=0, **wrong))
 

@@ -5,8 +5,8 @@ from critperiod.probe.masks import edit_masks
 
 
 def masks(*variants):
-    found = edit_masks(variants, 2, lambda part: 3)
-    return [(edit.source, strengths.tolist()) for edit, strengths in found]
+    found = edit_masks(variants, 2, lambda part: 3, 4)
+    return [(edit.source, strengths[..., 0].tolist()) for edit, strengths in found]
 
 
 def test_variants_share_a_mask_that_holds_each_ones_words_and_heads():
