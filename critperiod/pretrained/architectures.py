@@ -4,6 +4,7 @@ To support another, write its `Answerer` (see `answerer.py`) and add a row. Page
 a model's name from here. This module imports nothing heavy, so a command's help may use it.
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 
@@ -17,15 +18,57 @@ class Architecture(NamedTuple):
     answerer: str  # "module:class", imported only when a model is loaded
 
 
+_TOKEN_READER = "critperiod.pretrained.tokens.reader:TokenReader"
+
+BLIP = Architecture(
+    label="BLIP",
+    address="blip",
+    description="a pretrained model of the same design at full size, and takes photographs",
+    hub_name="Salesforce/blip-vqa-base",
+    answerer="critperiod.pretrained.blip:Blip",
+)
+SMOLVLM = Architecture(
+    label="SmolVLM",
+    address="smolvlm",
+    description="a small chat model that reads a picture as tokens, as most of today's models do",
+    hub_name="HuggingFaceTB/SmolVLM-256M-Instruct",
+    answerer=_TOKEN_READER,
+)
+LLAVA = Architecture(
+    label="LLaVA",
+    address="llava",
+    description="a family of larger chat models that read a picture as tokens",
+    hub_name="llava-hf/llava-interleave-qwen-0.5b-hf",
+    answerer=_TOKEN_READER,
+)
+QWEN_VL = Architecture(
+    label="Qwen-VL",
+    address="qwen",
+    description="a family of larger chat models that keep a picture's shape",
+    hub_name="Qwen/Qwen2-VL-2B-Instruct",
+    answerer=_TOKEN_READER,
+)
+
 # The keys are the classes of transformers, as a model's config.json names them.
 ARCHITECTURES = {
-    "BlipForQuestionAnswering": Architecture(
-        label="BLIP",
-        address="blip",
-        description="a pretrained model of the same design at full size, and takes photographs",
-        hub_name="Salesforce/blip-vqa-base",
-        answerer="critperiod.pretrained.blip:Blip",
-    ),
+    "BlipForQuestionAnswering": BLIP,
+    "Idefics3ForConditionalGeneration": SMOLVLM,
+    "SmolVLMForConditionalGeneration": SMOLVLM,
+    "LlavaForConditionalGeneration": LLAVA,
+    "Qwen2VLForConditionalGeneration": QWEN_VL,
+    "Qwen2_5_VLForConditionalGeneration": QWEN_VL,
+    "Qwen3VLForConditionalGeneration": QWEN_VL,
 }
-DEFAULT_ANSWERER = ARCHITECTURES["BlipForQuestionAnswering"]  # the shipped numbers are of this one
-ANY_ANSWERER = " or ".join(each.label for each in ARCHITECTURES.values())
+
+# These classes can be built of other parts too. A setting that is left out means a supported one.
+SUPPORTED_SETTINGS: Mapping[Architecture, Mapping[str, tuple[str, ...]]] = {
+    SMOLVLM: {"text_config.model_type": ("llama",)},
+    LLAVA: {
+        "text_config.model_type": ("llama", "mistral", "qwen2", "qwen3"),
+        "vision_config.model_type": ("clip_vision_model", "siglip_vision_model"),
+    },
+}
+
+DEFAULT_ANSWERER = BLIP  # the shipped scores of foils are of this one
+*_OTHERS, _LAST = dict.fromkeys(each.label for each in ARCHITECTURES.values())
+ANY_ANSWERER = f"{', '.join(_OTHERS)} or {_LAST}"

@@ -16,7 +16,14 @@ from huggingface_hub.utils import logging
 from huggingface_hub.utils.tqdm import disable_progress_bars
 
 from critperiod.errors import CritperiodError
-from critperiod.pretrained.weights import CONFIG, INDEX, SETTINGS, NoSafetensors, weight_files
+from critperiod.pretrained.weights import (
+    CONFIG,
+    INDEX,
+    SETTINGS,
+    NoSafetensors,
+    check_memory,
+    weight_files,
+)
 
 _CONVERTER = "SFconvertbot"  # the hub's own; anyone else's pull request could hold other weights
 
@@ -28,6 +35,7 @@ class Unreachable(CritperiodError):
 def needed_files(name: str) -> list[HubFile]:
     """Lists the hub's files that the model needs, and downloads no weights.
 
+    It refuses a model that is too large for the memory.
     The list is empty if the local copy will do, and the hub is then not asked.
     """
     if _is_listed(name) and _has_copy(name):
@@ -42,10 +50,12 @@ def needed_files(name: str) -> list[HubFile]:
     names = {file.filename for file in files}
     repository = name.partition("@")[0]
     pinned = f"{repository}@{files[0].commit_hash}" if files else name
+    folder = Path(_snapshot(pinned, [CONFIG, f"*{INDEX}"]))
     try:
-        weights = weight_files(name, Path(_snapshot(pinned, [CONFIG, f"*{INDEX}"])), names)
+        weights = weight_files(name, folder, names)
     except NoSafetensors as error:
         raise CritperiodError(f"{error} {_conversion_advice(repository)}") from None
+    check_memory(name, folder, sum(f.file_size or 0 for f in files if f.filename in weights))
     return [f for f in files if f.filename in weights or not f.filename.endswith(".safetensors")]
 
 

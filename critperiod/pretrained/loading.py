@@ -12,6 +12,7 @@ import transformers
 from critperiod.errors import CritperiodError
 from critperiod.model.device import is_out_of_memory
 from critperiod.pretrained.sources import ModelFiles
+from critperiod.pretrained.weights import check_memory, weight_files
 
 _SAFE_OPTIONS = {"trust_remote_code": False, "local_files_only": True}
 _BATCH_TOKENS = 512
@@ -23,14 +24,19 @@ class Loader(NamedTuple):
     source: ModelFiles
     kind: str  # in words, what the model should be
 
-    def model(self, model_class: Any, device: str) -> Any:
+    def model(
+        self, model_class: Any, device: str, attention: str | dict[str, str] = "eager"
+    ) -> Any:
         """Loads the weights into a class of transformers, and refuses if any is missing."""
+        name, folder, _ = self.source
         with self.explaining_errors():
+            stored = sum((folder / file).stat().st_size for file in weight_files(name, folder))
+            check_memory(name, folder, stored)
             model, report = model_class.from_pretrained(
-                self.source.folder,
+                folder,
                 use_safetensors=True,
                 dtype=torch.float32,
-                attn_implementation="eager",  # a model's settings could name a kernel to download
+                attn_implementation=attention,  # a model's settings could name a kernel to download
                 output_loading_info=True,
                 **_SAFE_OPTIONS,
             )
@@ -48,6 +54,17 @@ class Loader(NamedTuple):
         if len(tokenizer) <= len(tokenizer.all_special_ids):  # no files give an empty one
             raise CritperiodError(f"{self.source.name} has no tokenizer files")
         return tokenizer
+
+    def chat_template(self) -> Any:
+        """Returns the processor's chat template, if it has one.
+
+        The processor itself is not loaded, because its part for videos needs torchvision.
+        """
+        with self.explaining_errors():
+            settings, _ = transformers.ProcessorMixin.get_processor_dict(
+                self.source.folder, local_files_only=True
+            )
+            return settings.get("chat_template")
 
     def refusal(self, why: str) -> CritperiodError:
         """Returns the error for a model of the wrong kind."""

@@ -11,8 +11,14 @@ from typing import NamedTuple
 
 from critperiod.analysis.notation import megabytes
 from critperiod.errors import CritperiodError
-from critperiod.pretrained.architectures import ARCHITECTURES, DEFAULT_ANSWERER
-from critperiod.pretrained.weights import SETTINGS, architecture, weight_files
+from critperiod.pretrained.architectures import (
+    ANY_ANSWERER,
+    ARCHITECTURES,
+    BLIP,
+    SMOLVLM,
+    SUPPORTED_SETTINGS,
+)
+from critperiod.pretrained.weights import SETTINGS, architecture, setting, weight_files
 from critperiod.store.files import attempt_to
 
 Progress = Callable[[str, int, int], None]  # a stage, how much of it is done, and of how much
@@ -76,18 +82,33 @@ def fetch(name: str, on_progress: Progress) -> ModelFiles:
 
 def check_answerer(name: str, folder: Path | None = None) -> None:
     """Refuses a model that takes no questions. Of the hub, only its settings are downloaded."""
-    if folder is None and not _is_folder(name):
-        from critperiod.pretrained import hub
-
-        folder = hub.settings(name)
+    folder = folder or _settings_folder(name)
     with attempt_to(f"read {name}"):
-        found = architecture(name, folder or Path(name).expanduser())
+        found = architecture(name, folder)
     if found not in ARCHITECTURES:
         kind = f"a {found}" if found else "of no stated architecture"
         raise CritperiodError(
-            f"{name} is {kind}. Questions and edits are supported for "
-            f"{', '.join(ARCHITECTURES)}, such as {DEFAULT_ANSWERER.hub_name}."
+            f"{name} is {kind}. Questions and edits are supported for {ANY_ANSWERER} "
+            f"({', '.join(ARCHITECTURES)}), such as {BLIP.hub_name} and {SMOLVLM.hub_name}."
         )
+    if setting(name, folder, "quantization_config"):
+        raise CritperiodError(f"{name} is quantized. Name the model that it was made from.")
+    row = ARCHITECTURES[found]
+    for path, supported in SUPPORTED_SETTINGS.get(row, {}).items():
+        if (part := setting(name, folder, path)) not in (None, *supported):
+            raise CritperiodError(
+                f"{name} is a {row.label} whose {path} is {part}. Questions and edits are "
+                f"supported for {', '.join(supported)}."
+            )
+
+
+def check_scorer(name: str) -> None:
+    """Refuses a model that writes text, unless it is an answerer. It downloads no weights."""
+    folder = _settings_folder(name)
+    with attempt_to(f"read {name}"):
+        found = architecture(name, folder)
+    if found.endswith(("ForConditionalGeneration", "ForCausalLM", "ForQuestionAnswering")):
+        check_answerer(name, folder)
 
 
 def question_about(caption: str) -> str:
@@ -105,6 +126,15 @@ def _is_folder(name: str) -> bool:
     if not _HUB_NAME.fullmatch(name):
         raise CritperiodError(f"{name!r} is neither a folder nor a hub name such as owner/model")
     return False
+
+
+def _settings_folder(name: str) -> Path:
+    """Returns a folder with at least the model's configuration."""
+    if _is_folder(name):
+        return Path(name).expanduser()
+    from critperiod.pretrained import hub
+
+    return hub.settings(name)
 
 
 def _in_folder(name: str) -> ModelFiles:

@@ -1,14 +1,20 @@
-"""What a model's settings say: its architecture, and which files hold its weights."""
+"""What a model's settings say: its architecture, which files hold its weights, and their size."""
 
 import json
 from collections.abc import Container
 from pathlib import Path
+from typing import Any
+
+import psutil
 
 from critperiod.errors import CritperiodError
 
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
 INDEX = ".index.json"  # ends the name of a list of shards
-SETTINGS = ["*.json", "*.txt", "*.model"]  # with the vocabularies: neither code nor pickles
+# With the vocabularies, and the chat template, which transformers fills in within a sandbox.
+SETTINGS = ["*.json", "*.txt", "*.model", "*.jinja"]
+
+_MEMORY_SHARE = 0.8  # that the weights may take; passes and the system need the rest
 
 
 class NoSafetensors(CritperiodError):
@@ -17,12 +23,35 @@ class NoSafetensors(CritperiodError):
 
 def architecture(name: str, folder: Path) -> str:
     """Returns the class of transformers that saved the model, or "" if that is not stated."""
+    match setting(name, folder, "architectures"):
+        case [first, *_]:
+            return str(first)
+    return ""
+
+
+def setting(name: str, folder: Path, path: str) -> Any:
+    """Returns what a dotted path names in the model's configuration, or None if nothing."""
     try:
-        return str((json.loads((folder / CONFIG).read_bytes()).get("architectures") or [""])[0])
+        found = json.loads((folder / CONFIG).read_bytes())
+        for key in path.split("."):
+            found = None if found is None else found.get(key)
+        return found
     except FileNotFoundError:
-        return ""
-    except (ValueError, KeyError, TypeError, AttributeError):
+        return None
+    except (ValueError, AttributeError):
         raise CritperiodError(f"{name}: {CONFIG} is damaged") from None
+
+
+def check_memory(name: str, folder: Path, stored: int) -> None:
+    """Refuses a model that this computer cannot hold. `stored` is the size of its weights."""
+    paths = "dtype", "torch_dtype", "text_config.dtype", "text_config.torch_dtype"
+    stated = next(filter(None, (setting(name, folder, path) for path in paths)), None)
+    needed = stored * (2 if stated in ("float16", "bfloat16") else 1) / _MEMORY_SHARE
+    if needed > (total := psutil.virtual_memory().total):
+        raise CritperiodError(
+            f"{name} needs about {needed / 1e9:,.1f} GB of memory, since it is run with 32-bit "
+            f"numbers, and this computer has {total / 1e9:,.1f} GB. Choose a smaller model."
+        )
 
 
 def weight_files(name: str, folder: Path, elsewhere: Container[str] = ()) -> list[str]:
