@@ -280,7 +280,7 @@ def test_an_edit_that_it_cannot_take_is_refused(wrong, reason, model):
 
 
 def test_another_architecture_is_told_those_supported(tmp_path):
-    with pytest.raises(CritperiodError, match=r"a CLIPModel.*BlipForQuestionAnswering, such as"):
+    with pytest.raises(CritperiodError, match=r"a CLIPModel.*BlipForQuestionAnswering.*such as"):
         PictureLab(tiny_pretrained.matcher(tmp_path), PHOTOS[:2], QUESTION)
 
 

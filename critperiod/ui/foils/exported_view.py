@@ -93,7 +93,7 @@ def _export_and_import(chosen: GroupSet, count: int, size: int) -> results.Score
         label = "**2. Bring the scores back**, as `id,c0_i0,c0_i1,c1_i0,c1_i1`"
         files = results.upload_scores(label, "scores")
         model_scores = run_models(
-            f"Or score them here, with a CLIP-like model or {ANY_ANSWERER}",
+            f"Or score them here, with a CLIP-like model, {ANY_ANSWERER}",
             SCORERS["SigLIP"].model,
             "Score",
             f"scores of {count} groups of {chosen.name} at {size} pixels",

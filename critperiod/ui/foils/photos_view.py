@@ -65,7 +65,7 @@ def show_photos() -> None:
         placeholder.empty()
         with model_place:
             sources |= run_models(
-                f"**3. A CLIP-like model or {ANY_ANSWERER}**",
+                f"**3. A CLIP-like model, {ANY_ANSWERER}**",
                 SCORERS["SigLIP"].model,
                 "Score",
                 f"scores of {upload.digest}",
