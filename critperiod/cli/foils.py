@@ -17,6 +17,7 @@ from critperiod.cli.common import (
 )
 from critperiod.errors import CritperiodError
 from critperiod.pretrained.architectures import ANY_ANSWERER
+from critperiod.pretrained.defaults import LANGUAGE_MODEL, PICTURE_MODEL
 
 commands = typer.Typer()
 
@@ -72,8 +73,21 @@ def audit(
         str | None,
         typer.Option(
             metavar="MODEL",
-            help="Also ask this model: a folder, or a name like distilbert/distilgpt2.",
+            help=f"Find foils that read less naturally: a folder, or a name like {LANGUAGE_MODEL}.",
         ),
+    ] = None,
+    model: Annotated[
+        str | None,
+        typer.Option(
+            "--model",
+            metavar="MODEL",
+            help="Find pictures that fit the foil better: a folder, or a name like "
+            f"{PICTURE_MODEL}.",
+        ),
+    ] = None,
+    images: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="The pictures. Default with --model: FILE's folder."),
     ] = None,
     balanced: Annotated[
         Path | None,
@@ -81,7 +95,7 @@ def audit(
     ] = None,
     force: ForceOption = False,
     rows: Annotated[
-        bool, typer.Option("--rows", help="Print each pair's differences and flags as CSV instead.")
+        bool, typer.Option("--rows", help="Print each pair's rank and reasons as CSV instead.")
     ] = False,
     caption: CaptionOption = None,
     foil: FoilColumnOption = None,
@@ -103,18 +117,20 @@ def audit(
     device: DeviceOption = "auto",
     as_json: JsonOption = False,
 ) -> None:
-    """Check caption and foil pairs for what the text alone gives away."""
+    """Find the caption and foil pairs that need a look, and what the text alone gives away."""
     from critperiod.foils.layouts import FoilChoices
     from critperiod.foils.pairs.report import audit_text
-    from critperiod.foils.workbench import audit_file, rows_csv
+    from critperiod.foils.workbench import audit_file
     from critperiod.tables.selection import describe_columns
 
     choices = FoilChoices.from_mapping(locals())
     with progress_bar() as show:
-        summary, pair_audit = audit_file(
+        audited = audit_file(
             file,
             choices,
             language_model=language_model,
+            model=model,
+            images=images,
             rows=None,
             balanced=balanced,
             overwrite=force,
@@ -122,12 +138,12 @@ def audit(
             on_progress=show,
         )
     if as_json:
-        print_json(summary)
+        print_json(audited.summary)
     elif rows:
-        note("\n".join(describe_columns(summary)))
-        print_text(rows_csv(pair_audit), end="")
+        note("\n".join(describe_columns(audited.summary)))
+        print_text(audited.rows_csv(), end="")
     else:
-        print_text(audit_text(summary))
+        print_text(audit_text(audited.summary, audited.suspicions))
 
 
 @commands.command()

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pandas import DataFrame
 
@@ -11,17 +11,18 @@ from critperiod.errors import AmbiguousInput, CritperiodError, about
 from critperiod.foils.families.winoground import METADATA, describe_unscored
 from critperiod.foils.layouts import FoilChoices
 from critperiod.foils.pairs.audit import PairAudit, audit_pairs
+from critperiod.foils.pairs.checking import check_pairs
+from critperiod.foils.pairs.evidence import Evidence
 from critperiod.foils.pairs.exports import export_warnings, kept_file, pairs_json, pairs_table
 from critperiod.foils.pairs.images import ImageFiles
 from critperiod.foils.pairs.reading import PairFile, read_pairs
 from critperiod.foils.pairs.report import audit_summary, describe_subset, rules_summary
-from critperiod.foils.pairs.rules import texts_of
 from critperiod.foils.pairs.scoring import ModelScores, PairsWithImages, join_images, score_pairs
 from critperiod.foils.pairs.subset import balanced_subset
+from critperiod.foils.pairs.suspicion import Suspicions, rank_pairs
 from critperiod.foils.scores.comparison import compare
 from critperiod.foils.scores.reading import GroupScores, read_scores, set_names
 from critperiod.foils.scores.report import scores_summary
-from critperiod.pretrained.scoring import likelihoods
 from critperiod.pretrained.sources import Progress, fetch
 from critperiod.store.outputs import already_exists, check_names, write_files
 from critperiod.tables.reading import read_bytes
@@ -34,10 +35,28 @@ Columns = Column | Sequence[Column]
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".xlsx", ".parquet")
 
 
+class AuditedFile(NamedTuple):
+    """All that `audit` finds."""
+
+    summary: dict[str, Any]
+    audit: PairAudit
+    evidence: Evidence
+    suspicions: Suspicions
+
+    def rows_csv(self) -> str:
+        """Returns a line for each pair, in the file's order. A text's line breaks become spaces."""
+        table = self.audit.table.join(self.suspicions.table())
+        if (scores := self.evidence.picture_scores) is not None:
+            table[["caption_score", "foil_score"]] = scores[:, 0]
+        return to_csv(table.replace(r"\r\n|[\r\n]", " ", regex=True))
+
+
 def audit(
     file: TableInput,
     *,
     language_model: str | Path | None = None,
+    model: str | Path | None = None,
+    images: str | Path | None = None,
     rows: str | Path | None = None,
     balanced: str | Path | None = None,
     overwrite: bool = False,
@@ -63,21 +82,25 @@ def audit(
     no_totals: bool | None = None,
     hidden: str | None = None,
 ) -> dict[str, Any]:
-    """Checks pairs of caption and foil for what the text alone gives away.
+    """Finds the pairs of caption and foil that need a look, and what the text alone gives away.
 
-    It tries rules that see no image, such as "pick the shorter text", and flags those that are far
-    from chance. Columns with usual names are found unasked. To choose one, give its name, a dotted
-    path, its position from 0, or "none".
+    Each pair gets a rank and its reasons. For the whole file, it tries rules that see no image,
+    such as "pick the shorter text", and flags those that are far from chance. Columns with usual
+    names are found unasked. To choose one, give its name, a dotted path, its position from 0, or
+    "none".
 
     Args:
         file: A data frame, or the path of a CSV, JSON, JSON Lines, .xlsx or Parquet file.
-        language_model: A model's folder, or a name such as "distilbert/distilgpt2". It adds two
-            rules, which pick the text that the model finds likelier.
-        rows: A CSV file to write, with each pair's word differences and flags.
+        language_model: A model's folder, or a name such as "distilbert/distilgpt2". It finds the
+            foils that read less naturally, and adds two rules, which pick the likelier text.
+        model: A model that sees, such as "HuggingFaceTB/SmolVLM-256M-Instruct". It finds the
+            pictures that fit the foil better.
+        images: The folder of the pairs' pictures. With `model`, it is by default the file's own.
+        rows: A CSV file to write, with each pair's `rank`, `reasons` and word differences.
         balanced: A file to write, with a subset on which no rule is flagged. Its suffix is .json,
             .csv or that of `file`.
         overwrite: Whether to replace a file that has other content.
-        device: Where the language model runs, such as "cpu" or "cuda".
+        device: Where the models run, such as "cpu" or "cuda".
         on_progress: Is called with a stage, the work done and its total, while a model works.
         caption: The column of the true captions, or several. With `answer`, those of the options.
         foil: The column of the foils, or several.
@@ -100,12 +123,13 @@ def audit(
         hidden: Whether to "use" or to "skip" what a workbook hides.
 
     Returns:
-        The dictionary that `critperiod audit --json` prints. `blind` has each rule's accuracy,
+        The dictionary that `critperiod audit --json` prints. `needs_look` counts the pairs that
+        need a look, and `reasons` counts them by kind. `blind` has each rule's accuracy,
         `intervals` their 95% intervals, and `flagged` the names of the flagged rules. It also
         counts the `pairs` and their faults, and names the `columns` that were read.
 
     Raises:
-        CritperiodError: If the file cannot be read as pairs, the model cannot be loaded, or an
+        CritperiodError: If the file cannot be read as pairs, a model cannot be loaded, or an
             output cannot be written. Where the file leaves a doubt, the traceback names the keyword
             that settles it.
 
@@ -118,17 +142,19 @@ def audit(
         (2, 0.75, [])
     """
     choices = FoilChoices.from_mapping(locals())
-    summary, _ = audit_file(
+    audited = audit_file(
         file,
         choices,
         language_model=language_model,
+        model=model,
+        images=images,
         rows=rows,
         balanced=balanced,
         overwrite=overwrite,
         device=device,
         on_progress=on_progress,
     )
-    return summary
+    return audited.summary
 
 
 def score(
@@ -225,7 +251,7 @@ def score(
         raise AmbiguousInput(f"{given}. Which model should score the pairs?", "model")
     if isinstance(file, str | Path) and model and Path(file).is_dir():
         file = Path(file, METADATA)
-    on_progress = _guard_outputs([out], [file, against], overwrite, on_progress)
+    on_progress = _Outputs([out], [file, against], overwrite, on_progress).on_progress
     if model:
         pairs = read_pairs(*_content(file), choices)
         rivals = _read_rival(rival_file, FoilChoices())
@@ -258,46 +284,51 @@ def audit_file(
     choices: FoilChoices,
     *,
     language_model: str | Path | None,
+    model: str | Path | None,
+    images: str | Path | None,
     rows: str | Path | None,
     balanced: str | Path | None,
     overwrite: bool,
     device: str,
     on_progress: Progress | None,
-) -> tuple[dict[str, Any], PairAudit]:
-    """Does the work of `audit`, and also returns the audit itself, whose rows a command prints."""
-    on_progress = _guard_outputs([rows, balanced], [file], overwrite, on_progress)
+) -> AuditedFile:
+    """Does the work of `audit`, and also returns what a command needs to print it."""
+    outputs = _Outputs([rows, balanced], [file], overwrite, on_progress)
     pair_file = read_pairs(*_content(file), choices)
     suffixes = dict.fromkeys([".json", ".csv", pair_file.table.source.suffix])
     if balanced and Path(balanced).suffix.lower() not in suffixes:
         raise CritperiodError(f"the balanced subset is saved as {' or '.join(suffixes)}")
-    text_likelihoods = None
-    extras: dict[str, Any] = {}
-    if language_model:
-        source = fetch(str(language_model), on_progress)
-        text_likelihoods = likelihoods(source, texts_of(pair_file.pairs), device, on_progress)
-        extras["model"] = {"name": source.name, "revision": source.revision}
+    with_images = None
+    if model or images:
+        with_images = _with_images(file, pair_file, images, allow_missing=True)
+    names = {"model": language_model, "picture_model": model}  # by their keys in the summary
+    sources = {key: fetch(str(name), outputs.on_progress) for key, name in names.items() if name}
+    evidence = Evidence()
+    for update in check_pairs(
+        pair_file.pairs, with_images, sources.get("model"), sources.get("picture_model"), device
+    ):
+        evidence = update.evidence
+        outputs.report(update.stage, update.done, update.total, update.has_computed)
+
     pair_audit = audit_pairs(
-        pair_file.pairs, pair_file.rows, text_likelihoods, pair_file.other_fields
+        pair_file.pairs, pair_file.rows, evidence.likelihoods, pair_file.other_fields
     )
-    files = {Path(rows): rows_csv(pair_audit).encode()} if rows else {}
+    suspicions = rank_pairs(pair_audit, evidence)
+    summary = audit_summary(pair_file, pair_audit, suspicions)
+    for key, source in sources.items():
+        summary[key] = {"name": source.name, "revision": source.revision}
+    audited = AuditedFile(summary, pair_audit, evidence, suspicions)
+    files = {Path(rows): audited.rows_csv().encode()} if rows else {}
     if balanced:
-        subset = balanced_subset(pair_audit)
+        subset = balanced_subset(pair_audit, suspicions=suspicions)
         if not subset:
-            raise CritperiodError(
-                f"{describe_subset(0, len(pair_file.pairs))} {balanced} was not written."
-            )
+            raise CritperiodError(f"{describe_subset(0, 0)} {balanced} was not written.")
         files[Path(balanced)] = _subset_file(Path(balanced).suffix.lower(), pair_file, subset)
-        extras["balanced"] = {"pairs": len(subset)} | rules_summary(pair_audit.within(subset).blind)
-    write_files(files.items(), overwrite)
-    summary = audit_summary(pair_file, pair_audit) | extras
-    if balanced:
+        counts = {"pairs": len(subset), "needs_look": suspicions.count(subset)}
+        summary["balanced"] = counts | rules_summary(pair_audit.within(subset).blind)
         summary["notes"] += export_warnings(pair_file)
-    return summary, pair_audit
-
-
-def rows_csv(pair_audit: PairAudit) -> str:
-    """Returns an audit as CSV with one line for each pair. A text's line breaks become spaces."""
-    return to_csv(pair_audit.table.replace(r"\r\n|[\r\n]", " ", regex=True))
+    write_files(files.items(), overwrite)
+    return audited
 
 
 def _subset_file(suffix: str, file: PairFile, indices: list[int]) -> bytes:
@@ -309,19 +340,24 @@ def _subset_file(suffix: str, file: PairFile, indices: list[int]) -> bytes:
     return kept_file(file, indices)
 
 
-def _with_images(file: TableInput, pairs: PairFile, images: str | Path | None) -> PairsWithImages:
-    """Joins the pairs to the images in a folder: by default the file's own, as in an export."""
+def _with_images(
+    file: TableInput, pairs: PairFile, images: str | Path | None, allow_missing: bool = False
+) -> PairsWithImages:
+    """Joins the pairs to the images in a folder: by default the file's own, as in an export.
+
+    Even with `allow_missing`, a folder that has none of the images is refused as the wrong one.
+    """
     if images:
         folder: Path | None = Path(images)
     else:
         folder = None if isinstance(file, DataFrame) else Path(file).parent
     if folder is None and not pairs.has_images_inside:
-        raise AmbiguousInput("Which folder holds the images?", "images")
+        raise AmbiguousInput("Which folder holds the pictures?", "images")
     needs_files = not all(data for name, data in pairs.images.items() if name)
     with about(_name(file)):
         files = ImageFiles.in_folder(folder) if folder and needs_files else ImageFiles()
         with_images = join_images(pairs, files)
-        if with_images.problem:
+        if with_images.problem and not (allow_missing and with_images.complete):
             raise AmbiguousInput(f"{with_images.problem} Looked in {folder}.", "images")
     return with_images
 
@@ -375,28 +411,33 @@ def _is_table(name: str | Path) -> bool:
     return Path(name).is_file() or Path(name).suffix.lower() in _TABLE_SUFFIXES
 
 
-def _guard_outputs(
-    outputs: list[str | Path | None],
-    inputs: list[TableInput | None],
-    overwrite: bool,
-    show: Progress | None,
-) -> Progress:
-    """Refuses bad output names, and returns a progress callback that refuses existing files.
+class _Outputs:
+    """Refuses bad names for outputs at once, and existing files as soon as a model has worked.
 
-    The callback raises as soon as a model has made progress, so that no long run is wasted. A mere
-    repeat makes none, since it finds all of the model's results in the cache.
+    So no long run is wasted. A mere repeat is no work, since the cache has all of its results.
     """
-    paths = [Path(path) for path in outputs if path]
-    first_count: dict[str, int] = {}  # by stage
-    check_names(paths, [Path(file) for file in inputs if isinstance(file, str | Path)])
 
-    def on_progress(stage: str, done: int, total: int) -> None:
-        has_advanced = done > first_count.setdefault(stage, done)
-        if has_advanced and not overwrite:
-            for path in paths:
-                if path.exists():
-                    raise already_exists(path)
-        if show:
-            show(stage, done, total)
+    def __init__(
+        self,
+        outputs: list[str | Path | None],
+        inputs: list[TableInput | None],
+        overwrite: bool,
+        show: Progress | None,
+    ) -> None:
+        paths = [Path(path) for path in outputs if path]
+        check_names(paths, [Path(file) for file in inputs if isinstance(file, str | Path)])
+        self._protected = [] if overwrite else paths
+        self._show = show
+        self._first_count: dict[str, int] = {}  # by stage
 
-    return on_progress
+    def on_progress(self, stage: str, done: int, total: int) -> None:
+        """Reports on a stage whose count rises only by new work."""
+        self.report(stage, done, total, done > self._first_count.setdefault(stage, done))
+
+    def report(self, stage: str, done: int, total: int, has_worked: bool) -> None:
+        """Shows a stage's progress, unless its work would be wasted."""
+        for path in self._protected:
+            if has_worked and path.exists():
+                raise already_exists(path)
+        if self._show:
+            self._show(stage, done, total)

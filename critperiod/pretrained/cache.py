@@ -4,6 +4,7 @@ import hashlib
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
@@ -40,7 +41,7 @@ def cached_rows(
     `compute` gets the indices of the contents that are new, each of them once. A row that it does
     not give is NaN. Only checksums and numbers are stored.
     """
-    setting = [_METHOD, *map(version, _LIBRARIES), device, source.revision, kind]
+    setting = [_METHOD, *_library_versions(), device, source.revision, kind]
     prefix = f"{setting}".encode()
     keys = [hashlib.sha256(prefix + content).digest() for content in contents]
     distinct = {key: index for index, key in enumerate(keys)}
@@ -64,6 +65,11 @@ def cached_rows(
     blank = np.full(width, np.nan, np.float32).tobytes()
     joined = b"".join(rows.get(key, blank) for key in keys)
     return np.frombuffer(joined, np.float32).reshape(len(keys), width)
+
+
+@cache
+def _library_versions() -> list[str]:
+    return [version(library) for library in _LIBRARIES]
 
 
 @contextmanager

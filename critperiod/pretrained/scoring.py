@@ -28,6 +28,10 @@ _BATCH_IMAGES = 8
 _DECIMALS = 5  # rounding error must not break a tie
 
 
+class NoReadableImage(CritperiodError):
+    """None of the images to be scored can be read."""
+
+
 class Images(Protocol):
     """Where a scorer gets its images from, by name."""
 
@@ -162,7 +166,9 @@ class Scoring:
         counting = partial(self._on_progress, stage)
         found = cached_rows(self._source, self._device, kind, contents, compute, counting)
         if np.isnan(found).all():
-            raise CritperiodError(f"No image can be read. {next(iter(self._unreadable.values()))}")
+            raise NoReadableImage(
+                f"No picture can be read. {next(iter(self._unreadable.values()))}"
+            )
         return found
 
     def _open(self, name: str) -> Image.Image | None:

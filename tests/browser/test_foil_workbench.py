@@ -74,7 +74,7 @@ def test_own_foils_are_reviewed_and_exported_as_text(page, server):
     expect(page.get_by_text(f"Caption {markup}")).to_be_visible()
     upload(page, 1, "B.jpg", picture.getvalue())
     expect(page.get_by_alt_text("The image of pair 1")).to_be_visible()
-    expect(page.get_by_text("Pairs with no image: 1.")).to_be_visible()
+    expect(page.get_by_text("Pairs with no picture: 1.")).to_be_visible()
     settle(page)
     page.get_by_text("Reject", exact=True).first.click()
     expect(page.get_by_role("button", name="Export 1 kept")).to_be_visible()
@@ -128,7 +128,7 @@ def test_photographs_are_scored_from_upload_to_export(page, server, tmp_path):
     upload(page, 0, "pairs.csv", table.encode())
     expect(page.get_by_role("button", name="Forget pairs.csv")).to_be_visible()
     upload(page, 1, "0.jpg", photograph(0))
-    expect(page.get_by_text("Pairs with no image: 1.")).to_be_visible()
+    expect(page.get_by_text("Pairs with no picture: 1.")).to_be_visible()
     page.get_by_text("Score these pairs with a model").click()
     expect(page.get_by_role("textbox", name="CLIP-like model")).to_be_visible()
     upload(page, 1, "1.jpg", photograph(1))  # it joins the image from the other page

@@ -166,7 +166,7 @@ def test_the_cache_serves_only_the_same_libraries_and_device(models, monkeypatch
         return cache.cached_rows(source, device, "text", [b"a"], lambda new: [(new, fresh)]).item()
 
     assert [recall("cpu", 1), recall("cpu", 2), recall("cuda", 3)] == [1, 1, 3]
-    monkeypatch.setattr(cache, "version", lambda library: "99")
+    monkeypatch.setattr(cache, "_library_versions", lambda: ["99"])
     assert recall("cpu", 4) == 4
 
 

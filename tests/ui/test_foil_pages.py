@@ -175,14 +175,14 @@ def test_a_hosted_visitor_sees_nobodys_review_and_writes_nothing(home, monkeypat
 
 def test_the_audit_follows_the_kept_pairs():
     app = run_page("foils")
-    assert ("Flagged: " in text_of(app.info), metrics(app)["Pairs"]) == (True, "91")
+    assert ("With no picture" in text_of(app.info), metrics(app)["Pairs"]) == (True, "91")
     press(app, "Keep a balanced subset")
     kept = metrics(app)["Pairs"]
-    assert f"keeps {kept} of 91" in text_of(app.info)
+    assert f"keeps {kept} pairs" in text_of(app.info)
     assert "No text-only rule" in text_of(app.info)
     assert f"Export {kept} balanced" in [button.label for button in app.download_button]
     app.pills[0].set_value("all").run()
-    assert ("Flagged: " in text_of(app.info), metrics(app)["Pairs"]) == (True, "91")
+    assert ("With no picture" in text_of(app.info), metrics(app)["Pairs"]) == (True, "91")
 
 
 def test_the_export_counts_the_pairs_that_its_rows_can_hold():

@@ -157,13 +157,13 @@ class ImageFiles:
             ):
                 joined.files[name] = files[0].read
             elif len(files) > 1:
-                joined.missing[name] = f"{len(files)} images are named {quote(file_name(name))}."
+                joined.missing[name] = f"{len(files)} pictures are named {quote(file_name(name))}."
             elif parts[0].endswith(_UNREAD_SUFFIXES):
                 joined.missing[name] = f"{quote(file_name(name))} is not a {FORMATS}."
             else:
                 namesakes = self._by_ending.get(parts[:1], [])
                 hint = f", and {quote(namesakes[0].path[-60:])} may be another" if namesakes else ""
-                joined.missing[name] = f"No image is named {quote(file_name(name))}{hint}."
+                joined.missing[name] = f"No picture is named {quote(file_name(name))}{hint}."
         return joined
 
     def _find(self, parts: PathParts) -> list[_ImageFile]:

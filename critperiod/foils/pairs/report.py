@@ -1,14 +1,16 @@
 """What the audit of a user's pairs found, for programs and in words."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from critperiod.analysis.notation import percent, share_with_interval
+from critperiod.analysis.notation import counted, percent, share_with_interval
 from critperiod.foils.accuracy import Accuracy
 from critperiod.foils.pairs.audit import PairAudit
 from critperiod.foils.pairs.reading import PairFile
+from critperiod.foils.pairs.reasons import KINDS, NEEDS_A_LOOK
 from critperiod.foils.pairs.rules import FITTED_RULES, LANGUAGE_RULES, RULES
 from critperiod.foils.pairs.suspicion import Suspicions
 from critperiod.tables.selection import describe_columns, indices_by_label
@@ -32,7 +34,7 @@ def describe_suspects(count: int, pairs: int) -> str:
         return "Your pair needs a look." if count else "The checks find no fault in your pair."
     if not count:
         return f"The checks single out none of your {pairs:,} pairs."
-    return f"{count:,} of your {pairs:,} pairs {'needs' if count == 1 else 'need'} a look."
+    return f"{count:,} of your {pairs:,} pairs {_need(count)} a look."
 
 
 def describe_unchecked(suspicions: Suspicions) -> list[str]:
@@ -45,14 +47,30 @@ def describe_unchecked(suspicions: Suspicions) -> list[str]:
     return [*notes, "Only your eye finds a foil that is also true of its picture."]
 
 
-def audit_summary(file: PairFile, audit: PairAudit) -> dict[str, Any]:
+def audit_summary(file: PairFile, audit: PairAudit, suspicions: Suspicions) -> dict[str, Any]:
     """Returns the dictionary that `critperiod audit --json` prints."""
     changes = audit.table["change"].value_counts().sort_index().to_dict()
     summary = audit.counts() | {"changes": changes} | rules_summary(audit.blind)
-    summary |= {"note": describe_limits(audit)} | file.columns.summary()
+    summary |= {
+        "needs_look": suspicions.count(),
+        "reasons": _count_reasons(suspicions),
+        "unchecked": suspicions.unchecked,
+        "note": describe_limits(audit),
+    }
+    summary |= file.columns.summary()
     if file.labels:
         summary["by"] = breakdown(audit, file.labels)
     return summary
+
+
+def _count_reasons(suspicions: Suspicions) -> dict[str, int]:
+    """Counts the pairs that need a look for each kind of reason. A pair may have several."""
+    counts = Counter(
+        kind
+        for reasons in suspicions.reasons
+        for kind in {reason.kind for reason in reasons if reason.strength >= NEEDS_A_LOOK}
+    )
+    return {kind: counts[kind] for kind in KINDS if kind in counts}
 
 
 def breakdown(audit: PairAudit, labels: list[str]) -> dict[str, dict[str, Any]]:
@@ -127,34 +145,48 @@ def describe_limits(audit: PairAudit) -> str:
 
 
 def judge_pairs(audit: PairAudit) -> str:
-    """Says how many rules are flagged, and how well the strongest does."""
+    """Returns the headline of the text-only rules: how well the strongest flagged one does."""
     flagged = {rule: result.value for rule, result in audit.blind.items() if result.flagged}
     if not flagged:
-        return "No text-only rule is flagged."
+        return "No text-only rule tells your captions from their foils."
     rule = max(flagged, key=lambda rule: abs(flagged[rule] - 0.5))
-    return (
-        f"Flagged: {len(flagged)} of {len(audit.blind)} text-only rules. Picking the text "
-        f"{RULES[rule]} is right {percent(flagged[rule])} of the time"
-        + (", so the opposite rule wins." if flagged[rule] < 0.5 else ", with no image.")
-    )
+    picking = f"With no picture, picking the text {RULES[rule]} is"
+    if flagged[rule] < 0.5:
+        return (
+            f"{picking} wrong {percent(1 - flagged[rule])} of the time, so the opposite rule wins."
+        )
+    return f"{picking} right {percent(flagged[rule])} of the time."
 
 
-def describe_subset(kept: int, pairs: int) -> str:
+def describe_subset(kept: int, suspects: int) -> str:
+    """Says how many pairs a balanced subset keeps, and how many of those need a look."""
     if not kept:
         return "No subset of these pairs puts the flagged rules at chance."
-    return f"A balanced subset keeps {kept:,} of {pairs:,} pairs. No rule is flagged on it."
+    keeps = f"A balanced subset keeps {counted(kept, 'pair')}"
+    if not suspects:
+        return f"{keeps}, whose foils may still be true of their pictures."
+    return f"{keeps}, and {suspects:,} of them still {_need(suspects)} a look."
 
 
-def audit_text(summary: dict[str, Any]) -> str:
+def _need(count: int) -> str:
+    return "needs" if count == 1 else "need"
+
+
+def audit_text(summary: dict[str, Any], suspicions: Suspicions) -> str:
     """Returns an `audit_summary` as the text that `critperiod audit` prints."""
     counts = {key: value for key, value in summary.items() if isinstance(value, int)}
+    headline = describe_suspects(counts.pop("needs_look"), summary["pairs"])
     changes = ", ".join(f"{count:,} {kind}" for kind, count in summary["changes"].items())
-    lines = [*describe_columns(summary), ""]
+    lines = [*describe_columns(summary), "", headline]
+    lines += [f"{count:7,}  {KINDS[kind]}" for kind, count in summary["reasons"].items()]
+    lines += describe_unchecked(suspicions)
+    lines += ["--rows gives each pair's rank and reasons.", ""]
     lines += [f"{key.replace('_', ' ').capitalize():15}{count:,}" for key, count in counts.items()]
     lines.append(f"{'Changes':15}{changes}")
-    if model := summary.get("model"):
-        lines.append(f"{'Model':15}{model['name']}, revision {model['revision'][:7]}")
-    lines += ["", "Accuracy without the image (ties count half, 95% intervals). Pick the text"]
+    for key, label in (("model", "Language model"), ("picture_model", "Picture model")):
+        if model := summary.get(key):
+            lines.append(f"{label:15}{model['name']}, revision {model['revision'][:7]}")
+    lines += ["", "Accuracy without the picture (ties count half, 95% intervals). Pick the text"]
     width = 2 + max(len(RULES[rule]) for rule in summary["blind"])
     for rule, value in summary["blind"].items():
         share = share_with_interval(value, *summary["intervals"][rule])
@@ -168,7 +200,9 @@ def audit_text(summary: dict[str, Any]) -> str:
         ]
     lines += ["", summary["note"]]
     if "balanced" in summary:
-        lines.append(describe_subset(summary["balanced"]["pairs"], summary["pairs"]))
+        lines.append(
+            describe_subset(summary["balanced"]["pairs"], summary["balanced"]["needs_look"])
+        )
     elif summary["flagged"]:
         lines.append("--balanced FILE saves a subset on which the flagged rules are at chance.")
     return "\n".join(lines)

@@ -25,12 +25,29 @@ class PairsWithImages(NamedTuple):
     file: PairFile
     images: JoinedImages
     complete: list[int]  # the indices of the pairs that have all their images
-    problem: str  # what is wrong with the other pairs; empty if there are none
+    missing: dict[int, str]  # by the index of each other pair, why it lacks an image
+    sides: int  # the images of a pair: 2 if foils have their own, and otherwise 1
 
     @property
     def pairs(self) -> list[Pair]:
         """The pairs that have all their images."""
         return [self.file.pairs[index] for index in self.complete]
+
+    @property
+    def problem(self) -> str:
+        """What is wrong with the other pairs. It is empty if there are none."""
+        if not self.missing:
+            return ""
+        index, why = next(iter(self.missing.items()))
+        return (
+            f"Pairs with no picture: {len(self.missing):,}. "
+            f"The first is id {quote(self.file.pairs[index].id)}. {why}"
+        )
+
+    def image_names(self, index: int) -> tuple[str, ...]:
+        """Returns the names of the images that the pair at this index is scored with."""
+        pair = self.file.pairs[index]
+        return (pair.image, pair.foil_image)[: self.sides]
 
 
 @dataclass(frozen=True)
@@ -55,32 +72,25 @@ class ModelScores:
 def join_images(file: PairFile, files: ImageFiles) -> PairsWithImages:
     """Finds each pair's images among `files`, or inside the pairs' own file."""
     if not any(pair.image for pair in file.pairs):
-        raise AmbiguousInput(f"which column names the images? {file.table.preview()}", "image")
+        raise AmbiguousInput(f"which column names the pictures? {file.table.preview()}", "image")
     for column in file.columns.ignored:
         if not file.choices.box and PAIRS.role_of(column) == "box":
             raise AmbiguousInput(
-                f"should the images be cropped to {quote(column)}? Choose it as the box if it "
+                f"should the pictures be cropped to {quote(column)}? Choose it as the box if it "
                 "holds x, y, width and height in pixels, or else choose none.",
                 "box",
             )
     sides = 2 if any(pair.foil_image for pair in file.pairs) else 1
     names = [(pair.image, pair.foil_image)[:sides] for pair in file.pairs]
     images = files.join((name for pair_names in names for name in pair_names), file.images)
-    missing_by_pair = {
-        index: name
+    missing = {
+        index: images.missing[name]
         for index, pair_names in enumerate(names)
         for name in pair_names
         if name in images.missing
     }
-    problem = ""
-    if missing_by_pair:
-        index, name = next(iter(missing_by_pair.items()))
-        problem = (
-            f"Pairs with no image: {len(missing_by_pair):,}. "
-            f"The first is id {quote(file.pairs[index].id)}. {images.missing[name]}"
-        )
-    complete = [index for index in range(len(names)) if index not in missing_by_pair]
-    return PairsWithImages(file, images, complete, problem)
+    complete = [index for index in range(len(names)) if index not in missing]
+    return PairsWithImages(file, images, complete, missing, sides)
 
 
 def scores_of(file: PairFile, indices: list[int], scores: Floats) -> GroupScores:
@@ -100,13 +110,9 @@ def scores_of(file: PairFile, indices: list[int], scores: Floats) -> GroupScores
 def score_pairs(
     source: ModelFiles, with_images: PairsWithImages, device: str, on_progress: Progress
 ) -> ModelScores:
-    """Runs a model on the pairs that have their images. A note counts those that it leaves out.
-
-    Each pair is scored with two images if every foil has one of its own, and otherwise with one.
-    """
+    """Runs a model on the pairs that have their images. A note counts those that it leaves out."""
     pairs = with_images.pairs
-    sides = 2 if all(pair.foil_image for pair in pairs) else 1
-    names = [(pair.image, pair.foil_image)[:sides] for pair in pairs]
+    names = [with_images.image_names(index) for index in with_images.complete]
     texts = [(pair.caption, pair.foil) for pair in pairs]
     logits = Scoring(source, with_images.images, device, on_progress).logits(names, texts)
 
@@ -124,7 +130,7 @@ def score_pairs(
         )
     if unreadable.any():
         notes.append(
-            f"Pairs left out because an image cannot be read: {unreadable.sum():,}. "
+            f"Pairs left out because a picture cannot be read: {unreadable.sum():,}. "
             + next(iter(logits.unreadable.values()))
         )
     usable = np.flatnonzero(~(unreadable | cut_alike))

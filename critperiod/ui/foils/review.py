@@ -20,6 +20,7 @@ from critperiod.foils.pairs.marks_file import load_marks, saved_marks
 from critperiod.foils.pairs.reading import Pair, PairFile
 from critperiod.foils.pairs.report import describe_subset
 from critperiod.foils.pairs.subset import balanced_subset
+from critperiod.foils.pairs.suspicion import rank_pairs
 from critperiod.pretrained.architectures import DEFAULT_ANSWERER
 from critperiod.pretrained.sources import question_about
 from critperiod.store.catalog import APP_FOLDER
@@ -93,7 +94,9 @@ def _mark_many(review: Review, audit: PairAudit, name: str) -> None:
         if subset:
             review.reject(set(everything) - set(subset))
             st.session_state["balanced"] = name, subset
-        st.session_state["marks_remark"] = describe_subset(len(subset), len(everything))
+        st.session_state["marks_remark"] = describe_subset(
+            len(subset), rank_pairs(audit).count(subset)
+        )
 
     if faulty:
         st.button(f"Reject {len(faulty):,} faulty", on_click=review.reject, args=[faulty])

@@ -1,13 +1,23 @@
 from itertools import permutations
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from headlines import check_sentence
 
+from critperiod.foils.accuracy import Accuracy
 from critperiod.foils.pairs.audit import audit_pairs
 from critperiod.foils.pairs.evidence import Evidence
 from critperiod.foils.pairs.reading import Pair
 from critperiod.foils.pairs.reasons import KINDS
-from critperiod.foils.pairs.report import describe_suspects, describe_unchecked
+from critperiod.foils.pairs.report import (
+    describe_subset,
+    describe_suspects,
+    describe_unchecked,
+    judge_pairs,
+)
+from critperiod.foils.pairs.rules import RULES
+from critperiod.foils.pairs.subset import balanced_subset
 from critperiod.foils.pairs.suspicion import rank_pairs
 
 COLORS = "red", "green", "blue", "gray", "pink"
@@ -64,7 +74,7 @@ def test_a_pair_has_its_reason_though_no_rule_is_flagged():
         }
     )
     assert not any(result.flagged for result in audit.blind.values())
-    found = rank_pairs(audit, Evidence(picture_problems={7: "No image is named 7.png."}))
+    found = rank_pairs(audit, Evidence(picture_problems={7: "No picture is named 7.png."}))
     assert kinds(found) == {5: ["length"], 7: ["no_picture"], 9: ["equal"], 30: ["telltale_word"]}
     assert found.order[:5] == [7, 9, 5, 30, 40]  # certain faults first, and a hint last
     assert "3 words longer" in found.reasons[5][0].text
@@ -132,3 +142,29 @@ def test_the_notes_name_each_check_that_has_not_run():
         rank_pairs(audit, Evidence(likelihoods(ones), picture_scores(ones)))
     )
     assert "also true" in note
+
+
+def test_a_balanced_subset_drops_suspects_first_and_counts_those_that_it_keeps():
+    # 100 foils have a full stop, and 20 captions: balance keeps 20 of the 100.
+    pairs = [
+        pair._replace(
+            foil=pair.foil + "." * (index < 100), caption=pair.caption + "." * (index >= 220)
+        )
+        for index, pair in enumerate(swaps())
+    ]
+    audit = audit_pairs(pairs)
+    found = rank_pairs(audit, Evidence(picture_problems=dict.fromkeys([*range(80), 150], "Gone.")))
+    subset = balanced_subset(audit, suspicions=found)
+    assert subset == list(range(80, COUNT))
+    assert "1 of them still needs a look" in describe_subset(len(subset), found.count(subset))
+
+
+@pytest.mark.parametrize("count", [0, 1, 12_345])
+def test_headlines_are_short(count):
+    for pairs in (1, 200_000):
+        check_sentence(describe_suspects(min(count, pairs), pairs))
+    check_sentence(describe_subset(count, count))
+    check_sentence(describe_subset(count, 0))
+    for rule in RULES:
+        for result in (Accuracy(0.123, 0, 1, 0, bool(count)), Accuracy(0.997, 0, 1, 0, True)):
+            check_sentence(judge_pairs(SimpleNamespace(blind={rule: result})))
