@@ -154,8 +154,8 @@ def score(
         typer.Option(
             "--model",
             metavar="MODEL",
-            help="Score FILE's pairs, or a folder of exported groups, with this CLIP-like model "
-            f"or {ANY_ANSWERER}: a folder, or a name like google/siglip-base-patch16-224.",
+            help="Score FILE's pairs, or a folder of exported groups, with this CLIP-like model, "
+            f"{ANY_ANSWERER}: a folder, or a name like google/siglip-base-patch16-224.",
         ),
     ] = None,
     images: Annotated[

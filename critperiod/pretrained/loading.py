@@ -12,7 +12,6 @@ import transformers
 from critperiod.errors import CritperiodError
 from critperiod.model.device import is_out_of_memory
 from critperiod.pretrained.sources import ModelFiles
-from critperiod.pretrained.weights import check_memory, weight_files
 
 _SAFE_OPTIONS = {"trust_remote_code": False, "local_files_only": True}
 _BATCH_TOKENS = 512
@@ -28,12 +27,9 @@ class Loader(NamedTuple):
         self, model_class: Any, device: str, attention: str | dict[str, str] = "eager"
     ) -> Any:
         """Loads the weights into a class of transformers, and refuses if any is missing."""
-        name, folder, _ = self.source
         with self.explaining_errors():
-            stored = sum((folder / file).stat().st_size for file in weight_files(name, folder))
-            check_memory(name, folder, stored)
             model, report = model_class.from_pretrained(
-                folder,
+                self.source.folder,
                 use_safetensors=True,
                 dtype=torch.float32,
                 attn_implementation=attention,  # a model's settings could name a kernel to download

@@ -18,7 +18,13 @@ from critperiod.pretrained.architectures import (
     SMOLVLM,
     SUPPORTED_SETTINGS,
 )
-from critperiod.pretrained.weights import SETTINGS, architecture, setting, weight_files
+from critperiod.pretrained.weights import (
+    SETTINGS,
+    architecture,
+    check_memory,
+    setting,
+    weight_files,
+)
 from critperiod.store.files import attempt_to
 
 Progress = Callable[[str, int, int], None]  # a stage, how much of it is done, and of how much
@@ -76,7 +82,7 @@ def fetch(name: str, on_progress: Progress) -> ModelFiles:
 
     count(0)
     folder = hub.download(name, files, count)
-    weight_files(name, folder)  # a branch may have moved on meanwhile
+    _weights(name, folder)  # a branch may have moved on meanwhile
     return ModelFiles(name.partition("@")[0], folder, folder.name)
 
 
@@ -142,10 +148,17 @@ def _in_folder(name: str) -> ModelFiles:
     folder = Path(name).expanduser()
     with attempt_to(f"read {name}"):
         files = {file for pattern in SETTINGS for file in folder.glob(pattern)}
-        files |= {folder / file for file in weight_files(name, folder)}
+        files |= _weights(name, folder)
         changes = {file: (file.stat().st_mtime_ns, file.stat().st_ctime_ns) for file in files}
         sums = (_checksum(file, changes[file]) for file in sorted(files))
         return ModelFiles(name, folder, hashlib.sha256(b"".join(sums)).hexdigest()[:40])
+
+
+def _weights(name: str, folder: Path) -> set[Path]:
+    """Returns the files of a model's weights, unless one is missing or they are too large."""
+    files = {folder / file for file in weight_files(name, folder)}
+    check_memory(name, folder, sum(file.stat().st_size for file in files))
+    return files
 
 
 @lru_cache(maxsize=64)
