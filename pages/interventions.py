@@ -1,4 +1,4 @@
-"""The intervention lab: ablate and patch cross-attention on a real model."""
+"""The intervention lab: switch off and patch what a real model reads from a picture."""
 
 import streamlit as st
 
@@ -16,11 +16,9 @@ MODEL_KEYS = ("edits", "view", "group", "cell", "word", "head", "map_source")
 
 with st.sidebar:
     model = url.segments("Model", "model", MODELS, resets=MODEL_KEYS, help=MODEL_HELP)
-# A pretrained model has no sliders until it is loaded.
-how = "An intervention can" if model in PRETRAINED else "Drag a slider to"
 heading(
     "Interventions",
-    f"Cross-attention is the model's only view of the image. {how} ablate or patch it.",
+    "Drag a slider to switch off (ablate) a layer's view of the picture, or to patch in another.",
 )
 if model in PRETRAINED:
     show_picture_experiment(PRETRAINED[model])

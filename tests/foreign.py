@@ -71,8 +71,11 @@ class ForeignView(LabView):
     def texts(self, group):
         return [QUESTION]
 
+    def pictures(self, group):
+        return [Picture("", IMAGE, IMAGE)] * 2
+
     def score_picture(self, group, scores, before):
-        return grid_picture([Picture("", IMAGE, IMAGE)] * 2, [["yes"], ["no"]], scores, before)
+        return grid_picture(self.pictures(group), [["yes"], ["no"]], scores, before)
 
     def attention_picture(self, title, group, image, layers):
         said = f"{len(layers)} layers look at place {layers[-1].argmax()} of image {image}"

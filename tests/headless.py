@@ -28,8 +28,11 @@ def run_page(name, *, keyless=False, **query):
 
 def live_parts(app):
     """The HTML of each part that follows a page's controls, by name."""
-    shown = (json.loads(each.proto.json) for each in app.get("bidi_component"))
-    return {each["name"]: each["html"] for each in shown if "html" in each}
+    parts = {}
+    for component in app.get("bidi_component"):
+        data = json.loads(component.proto.json)
+        parts |= {data["name"]: data["html"]} if "html" in data else data.get("parts", {})
+    return parts
 
 
 def without_terms(markdown):

@@ -14,24 +14,32 @@ _WORD_SIZE = 118  # smaller, so that a whole caption's scenes fit in a row
 
 
 def attention_picture(scene: Scene, weights: np.ndarray, size: float = _SIZE) -> Picture:
-    """Draws a scene with a frame on each attended cell, and the larger weights in percent."""
+    """Draws a scene with a frame on each attended cell, and the larger weights in percent.
+
+    A weight is written in its cell, unless it would cover an object. It then stands just above
+    or below the cell.
+    """
     cell_size = size / GRID
     body = scene_picture(scene, size).body
-    for index, weight in enumerate(np.nan_to_num(weights).tolist()):
-        x, y = index % GRID * cell_size, index // GRID * cell_size
+    shares = np.nan_to_num(weights).reshape(GRID, GRID)
+    objects = {(thing.row, thing.column) for thing in scene}
+    for (row, column), weight in np.ndenumerate(shares):
+        x, y = column * cell_size, row * cell_size
         strength = min(1.0, 2 * weight)
         bounds = f'x="{x + 1:g}" y="{y + 1:g}" width="{cell_size - 2:g}" height="{cell_size - 2:g}"'
         if weight >= 0.02:
             body += (
-                f'<rect {bounds} fill="#fff" fill-opacity="{0.3 * strength:.2f}" stroke="#fff" '
+                f'<rect {bounds} fill="#fff" fill-opacity="{0.15 * strength:.2f}" stroke="#fff" '
                 f'stroke-opacity="{strength:.2f}" stroke-width="2"/>'
             )
         if weight >= 0.1:
+            label, baseline = f"{100 * weight:.0f}", y + cell_size / 2 + 5
+            if (row, column) in objects:
+                is_below = row == 0 or (row < GRID - 1 and (row - 1, column) in objects)
+                baseline = y + cell_size + 11 if is_below else y - 2
             halo = 'fill="#fff" stroke="#000" stroke-width="2.5" paint-order="stroke"'
-            style = f'text-anchor="end" font-weight="700" {halo}'
-            body += text(
-                x + cell_size - 2, y + cell_size - 3, f"{100 * weight:.0f}", SMALLEST, style
-            )
+            style = f'text-anchor="middle" font-weight="700" {halo}'
+            body += text(x + cell_size / 2, baseline, label, SMALLEST, style)
     return Picture(body, size, size)
 
 

@@ -29,12 +29,18 @@ def photo_picture(photo: Image.Image, width: int = IMAGE, height: int = IMAGE) -
     return Picture(f'<image width="{width}" height="{height}" href="{address}"/>', width, height)
 
 
+def whole_photo_picture(photo: Image.Image, size: int = 140) -> Picture:
+    """Draws a photograph in a frame of its own shape, whose longer side is `size`."""
+    width, height = (max(1, size * side // max(photo.size)) for side in photo.size)
+    return photo_picture(photo, width, height)
+
+
 def question_picture(
     photos: Sequence[Picture],
     question: str,
     answers: Sequence[str],
     scores: np.ndarray,
-    before: np.ndarray,
+    before: np.ndarray | None,
 ) -> Picture:
     """Draws the 2 × 2 grid of two photographs and two answers, with the question in its corner."""
     headings = [[escape(line) for line in _wrapped(answer, 14, 3)] for answer in answers]

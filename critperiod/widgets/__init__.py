@@ -1,4 +1,4 @@
-"""Browser widgets that the app and the lesson's single file share: a film player and a board.
+"""Browser widgets that the app and the lesson's single file share, such as the model's drawing.
 
 Each script defines one class or function and imports nothing. A page joins the scripts that it
 needs into one text, because the lesson's file may not load anything.
@@ -14,6 +14,8 @@ FILM_PLAYER_JS = _HERE / "film_player.js"
 BOARD_JS = _HERE / "board.js"  # needs ELEMENTS_JS
 BOARD_CSS = _HERE / "board.css"
 SHEET_FOLDER = _HERE / "sheet"  # the contact sheet of foils, which is one file too
+DRAWING_JS = _HERE / "model_drawing.js"  # needs ELEMENTS_JS
+DRAWING_CSS = _HERE / "model_drawing.css"
 
 
 @cache

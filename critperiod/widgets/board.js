@@ -3,7 +3,6 @@
  * cell. Cells are numbered row by row, from 0.
  */
 class Board {
-  static #ARROWS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
   static #SHAPE = '<svg viewBox="-3.75 -3.75 7.5 7.5" aria-hidden="true"><path/></svg>';
 
   #buttons = [];
@@ -69,8 +68,8 @@ class Board {
       this.#move(index, this.#cellUnder(event), this.#cellsBeforeDrag);
     };
     button.onkeydown = (event) => {
-      const direction = Board.#ARROWS[event.key];
-      if (!direction || event.altKey || event.metaKey) return; // with those, an arrow means Back
+      const direction = arrowDirection(event);
+      if (!direction) return;
       event.preventDefault();
       this.#move(index, this.#nextCell(this.#cells[index], direction));
     };

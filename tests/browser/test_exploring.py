@@ -44,11 +44,12 @@ def test_scores_follow_a_drag_before_release(server, page):
     margin, whole_set = page.locator(".lab [data-field=margin]"), page.locator(".set .margin")
     start, set_before = margin.text_content(), whole_set.text_content()
     box = page.get_by_role("slider", name="Patch layer 0").bounding_box()
-    page.mouse.move(box["x"] + 8, box["y"] + box["height"] / 2)
+    page.mouse.move(box["x"] + box["width"] - 8, box["y"] + box["height"] / 2)
     page.mouse.down()
-    page.mouse.move(box["x"] + 0.8 * box["width"], box["y"] + box["height"] / 2, steps=5)
+    page.mouse.move(box["x"] + 0.2 * box["width"], box["y"] + box["height"] / 2, steps=5)
     expect(margin).not_to_have_text(start)
     expect(whole_set).not_to_have_text(set_before)
+    expect(page.locator(".headline")).to_contain_text("the first layer partly patched")
     expect(page.get_by_text("Late, after the same edits")).to_be_visible()
     expect(page.locator(".waiting")).to_have_count(0)
     during, set_after = margin.text_content(), whole_set.text_content()
@@ -94,7 +95,8 @@ def test_scores_follow_a_dragged_object_and_its_group_opens_in_the_lab(server, p
     settle(page)
     assert "red circle 14,blue square 6," in save_figure(page, "csv", "composed").read_text("utf-8")
     page.get_by_role("link", name="patch Late").click()
-    expect(page.locator(".set .margin")).to_have_text(f"margin {margin} → {margin}")
+    expect(page.locator(".lab [data-field=margin]")).to_have_text(f"margin {margin}")
+    expect(page.locator(".headline")).to_contain_text("this puzzle")
     page.go_back()
     expect(page.get_by_role("button", name="red circle, row 4, column 3")).to_be_visible()
     page.go_back()
@@ -105,13 +107,13 @@ def test_a_click_or_back_right_after_a_release_has_the_last_word(server, page):
     visit(page, f"{server.url}/interventions?edits=1:zero:1")
     slider = page.get_by_role("slider", name="Patch layer 0")
     page.get_by_role("button", name="Reset").evaluate(AND_CLICK, slider.element_handle())
-    expect(page.get_by_text("Group 0. Edits: none.")).to_be_visible()
+    expect(page.get_by_text("Edits: none.")).to_be_visible()
     expect(slider).to_have_value("0")
     settle(page)
 
     with page.route("**/live", lambda request: request.abort()):  # the release waits to be written
         slider.evaluate(f"(slider) => (({RELEASE})(slider), history.back())")
-        expect(page.get_by_text("Group 0. Edits: 1:zero:1.")).to_be_visible()
+        expect(page.get_by_text("Edits: 1:zero:1.")).to_be_visible()
     settle(page)
     assert (query(page), slider.input_value()) == ({"edits": "1:zero:1"}, "0")
 
@@ -143,7 +145,7 @@ def test_a_held_arrow_key_on_a_busy_server_ends_on_the_right_value(server, page)
     other = {"number": 0, "position": {"sliders": [{"layer": 0, "source": "mean"}]}}
     question = json.dumps(other | {"token": page.evaluate("live.token"), "parts": ["set"]}).encode()
     request = Request(f"{server.url}/live", question, {"X-Owner-Key": server.key})
-    page.get_by_role("slider", name="Ablate layer 0").focus()
+    page.get_by_role("slider", name="Switch off layer 0").focus()
     with ThreadPoolExecutor() as crowd:
         try:
             for _ in range(3):
@@ -158,7 +160,7 @@ def test_a_held_arrow_key_on_a_busy_server_ends_on_the_right_value(server, page)
     page.keyboard.up("ArrowLeft")
     margin = Lab("paper", "late", 0, 600).metrics([Edit(layer=0, strength=0.7)])["margin"]
     expect(page.locator(".set .margin")).to_contain_text(f"→ {signed(margin)}")
-    expect(page.get_by_text("Group 0. Edits: 0:zero:0.7.")).to_be_visible()
+    expect(page.get_by_text("Edits: 0:zero:0.7.")).to_be_visible()
     expect(page).to_have_url(re.compile(quote("0:zero:0.7") + "$"))
     expect(busy).to_have_count(0)
     assert page.evaluate("mostAtOnce") == 1
@@ -168,12 +170,17 @@ def test_a_held_arrow_key_on_a_busy_server_ends_on_the_right_value(server, page)
 
 def test_sources_and_heads_are_chosen_per_layer(server, page):
     visit(page, f"{server.url}/interventions?edits=1:partner:1")
-    page.get_by_label("Patch layer 1: source").select_option("aligned")
+    page.get_by_text("Choose a layer's sources").click()
+    page.get_by_label("Layer", exact=True).select_option("Layer 1")
+    choices = page.get_by_role("group", name="Patch")
+    choices.get_by_role("combobox").select_option("aligned")
     expect(page.get_by_text("The alignment's R²")).to_be_visible()
-    slider = page.locator(".slider").nth(3)
-    slider.locator("summary").click()
-    slider.get_by_label("head 1").click()
-    expect(slider.locator("summary")).to_have_text("head 0, head 2, head 3 · all words")
+    expect(page.get_by_label("Patch from")).to_have_value("aligned")
+    for head in (0, 2):
+        choices.get_by_label(f"head {head}").click()
+    page.get_by_role("button", name="Patch head 3 of layer 1").click()
+    expect(page.locator(".slider small").nth(3)).to_have_text("head 0, 2, 3")
+    expect(page.locator(".drawing-heads [aria-pressed=true]")).to_have_count(3)
     expect(page).to_have_url(re.compile(quote("1:aligned:1:h0.2.3")))
 
 
@@ -201,10 +208,10 @@ def test_a_click_on_an_effect_map_applies_that_edit_every_time(server, page):
 
 def test_quick_key_presses_all_count(server, page):
     visit(page, f"{server.url}/interventions")
-    slider = page.get_by_role("slider", name="Ablate layer 0")
+    slider = page.get_by_role("slider", name="Switch off layer 0")
     for _ in range(12):
         slider.press("ArrowRight", delay=150)
-    expect(page.get_by_text("Group 0. Edits: 0:zero:0.6.")).to_be_visible()
+    expect(page.get_by_text("Edits: 0:zero:0.6.")).to_be_visible()
     settle(page)
     expect(page.locator(".slider .value").first).to_have_text("60%")
     expect(page.locator(".set.waiting")).to_have_count(0)
@@ -215,8 +222,10 @@ def test_quick_key_presses_all_count(server, page):
 
 def test_a_donor_that_would_be_refused_is_not_offered(server, page):
     visit(page, f"{server.url}/catt?view=streams")
+    page.get_by_text("Choose a layer's sources").click()
+    sources = page.get_by_role("group", name="Patch").get_by_role("combobox")
     for stream, refused in (("in-sample", False), ("cross-sample", True)):
-        sources = page.get_by_label(re.compile(rf"Patch layer 0\s{stream}: source"))
+        page.get_by_label("Layer", exact=True).select_option(f"Layer 0 {stream}")
         expect(sources.locator("[value=donor]")).to_have_js_property("disabled", refused)
 
 

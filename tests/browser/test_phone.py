@@ -72,14 +72,14 @@ def test_a_trained_study_is_readable(server, phone, monkeypatch):
 
 
 @pytest.mark.parametrize("address", ["interventions", "catt?view=streams"])
-def test_the_scores_stay_in_sight_of_every_slider(server, phone, address):
+def test_the_headline_stays_in_sight_of_every_slider(server, phone, address):
     visit(phone, f"{server.url}/{address}")
     sliders = phone.locator(".lab").get_by_role("slider").all()
     assert len(sliders) >= 6
     for slider in sliders:
         slider.evaluate("(slider) => slider.scrollIntoView({block: 'end'})")
-        thumb, scores = slider.bounding_box(), phone.locator(".lab .picture svg").bounding_box()
-        assert 0 <= scores["y"] < scores["y"] + scores["height"] <= thumb["y"] < PHONE["height"]
+        thumb, words = slider.bounding_box(), phone.locator(".lab .headline").bounding_box()
+        assert 0 <= words["y"] < words["y"] + words["height"] <= thumb["y"] < PHONE["height"]
 
 
 def test_the_pick_follows_a_drag(server, phone):
@@ -89,8 +89,8 @@ def test_the_pick_follows_a_drag(server, phone):
     slider.evaluate("(slider) => slider.scrollIntoView({block: 'end'})")
     expect(picks).to_have_text(["✓ picked", "", "", "✓ picked"])
     box = slider.bounding_box()
-    phone.mouse.move(box["x"] + 8, box["y"] + box["height"] / 2)
+    phone.mouse.move(box["x"] + box["width"] - 8, box["y"] + box["height"] / 2)
     phone.mouse.down()
-    phone.mouse.move(box["x"] + box["width"], box["y"] + box["height"] / 2, steps=3)
+    phone.mouse.move(box["x"], box["y"] + box["height"] / 2, steps=3)
     expect(picks).to_have_text(["", "✗ picked", "✗ picked", ""], timeout=60_000)
     phone.mouse.up()

@@ -62,7 +62,9 @@ def test_two_uploads_and_a_drag_change_the_answer(page, hosted, model, browser):
     expect(page.get_by_role("textbox", name="Question")).to_be_in_viewport()
     assert str(model) not in page.content()
 
-    box = page.get_by_role("slider", name=f"Ablate layer {edit.layer}", exact=True).bounding_box()
+    box = page.get_by_role(
+        "slider", name=f"Switch off layer {edit.layer}", exact=True
+    ).bounding_box()
     page.mouse.move(box["x"] + 4, box["y"] + box["height"] / 2)
     page.mouse.down()
     page.mouse.move(box["x"] + box["width"] + 9, box["y"] + box["height"] / 2, steps=4)

@@ -29,7 +29,7 @@ STARTS = dict.fromkeys(PAGES, "") | {
 
 # What can be clicked. Buttons that train, download or delete are left out.
 BOUND = "[class*=st-key-url_]"
-SETTINGS = re.compile(r"^(Swap with the model|Blind the model|Show it the other image|Reset)$")
+SETTINGS = re.compile(r"^(Swap with the model|Blind the model|Show it the other picture|Reset)$")
 TARGETS = {
     "choice": f"{BOUND} [role=radio][aria-checked=false]:enabled",
     "list": f"{BOUND} [role=combobox]:enabled",

@@ -36,14 +36,14 @@ def test_a_visitor_reads_a_caption_and_an_answer_and_blinds_the_models(server, p
 
     for layer in range(3):
         settle(page)
-        page.get_by_role("slider", name=f"Ablate layer {layer}").press("End")
+        page.get_by_role("slider", name=f"Switch off layer {layer}").press("End")
         expect(page).to_have_url(re.compile(f"blind{layer}=100"))
     captioner = Lab("confounded-caption", "plain", 0, 4000).model
     blind = utter(captioner, SCENE, ablated=[1, 1, 1]).text
     expect(plain(page, "captions")).to_contain_text(f"✗ {blind}")
 
     visit(page, f"{server.url}/compose?view=talk&blind1=50")
-    expect(page.get_by_role("slider", name="Ablate layer 1")).to_have_value("0.5")
+    expect(page.get_by_role("slider", name="Switch off layer 1")).to_have_value("0.5")
     page.get_by_role("button", name="red circle, row 2, column 1").focus()
     for key in ("ArrowRight", "ArrowRight", "ArrowRight"):  # over the square, and against the edge
         page.keyboard.press(key)

@@ -177,7 +177,7 @@ def test_the_things_to_try_turn_out_as_told_by_keyboard(screen):
 
     screen.get_by_role("button", name="Blindfold Late").press("Enter")
     for layer, verdict in ((2, "Passes"), (1, "Passes"), (0, "Fails")):
-        slider = screen.get_by_role("slider", name=f"Late, layer {layer}: turn off")
+        slider = screen.get_by_role("slider", name=f"Late, layer {layer}: switch off")
         slider.press("End")
         assert verdicts(screen) == ["Fails", verdict]
         slider.press("Home")
@@ -186,7 +186,7 @@ def test_the_things_to_try_turn_out_as_told_by_keyboard(screen):
     screen.get_by_role("button", name="Lend Early a view").press("Enter")
     assert verdicts(screen) == ["Fails", "Passes"]
     for layer in range(3):
-        screen.get_by_role("slider", name=f"Early, layer {layer}: borrow").press("End")
+        screen.get_by_role("slider", name=f"Early, layer {layer}: patch").press("End")
     assert verdicts(screen) == ["Passes", "Passes"]
     assert "passes most" in task.inner_text()
     screen.get_by_role("button", name="Reset").press("Enter")
@@ -194,8 +194,8 @@ def test_the_things_to_try_turn_out_as_told_by_keyboard(screen):
 
 
 def test_the_numbers_shown_are_the_lab_s(screen, rounded):
-    screen.get_by_role("slider", name="Early, layer 1: turn off").fill("40")
-    screen.get_by_role("slider", name="Early, layer 0: borrow").fill("25")
+    screen.get_by_role("slider", name="Early, layer 1: switch off").fill("40")
+    screen.get_by_role("slider", name="Early, layer 0: patch").fill("25")
     a = Scenes.of([(Thing("blue", "triangle", 1, 0), Thing("yellow", "square", 1, 3))])
     words = [
         Caption(x, "triangle", "left of", y, "square").tokens
@@ -231,7 +231,7 @@ def test_objects_move_by_key_mouse_and_touch_and_captions_follow(screen):
         touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
     assert captions(screen)[0] == "yellow square above blue triangle"
     assert "in one half" in note.inner_text()
-    slider = screen.get_by_role("slider", name="Late, layer 0: turn off")
+    slider = screen.get_by_role("slider", name="Late, layer 0: switch off")
     slider.tap()
     assert slider.input_value() == "50"
 

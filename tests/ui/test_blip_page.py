@@ -2,7 +2,6 @@
 
 import gc
 import io
-import json
 import re
 from base64 import b64decode
 from weakref import WeakSet
@@ -46,7 +45,7 @@ def test_a_class_has_only_so_many_places_and_leaving_frees_one(tmp_path, monkeyp
     first, second = (run_page("interventions", model="blip") for _ in range(2))
     assert "is full" in second.error[0].value
     first.sidebar.number_input[0].set_value(1).run()
-    assert "group 1." in live_parts(first)["intervention_caption"]
+    assert "puzzle 1." in live_parts(first)["intervention_caption"]
     first.switch_page(str(APP_FOLDER / "pages" / "scenes.py")).run()
     gc.collect()
     assert "attention" in live_parts(second.run())
@@ -58,9 +57,8 @@ def test_the_owner_loads_a_model_and_its_python_gives_the_pages_lab(tmp_path, cl
     monkeypatch.chdir(tmp_path)
     cli(*code.partition("# from: critperiod ")[2].splitlines()[0].split(), "--count", 1)
     exec(code, names)
-    margin = f"→ {names['lab'].metrics(names['edits'])['margin']:+.2f}".replace("-", "−")
-    shown = (json.loads(each.proto.json) for each in app.get("bidi_component"))
-    assert margin in next(each["set"] for each in shown if "set" in each)
+    margin = f"margin {names['lab'].metrics(names['edits'])['margin']:+.2f}".replace("-", "−")
+    assert margin in live_parts(app)["picture"]
 
 
 def test_attention_is_weighed_by_what_is_read_unless_that_is_turned_off(tmp_path):
@@ -72,7 +70,7 @@ def test_attention_is_weighed_by_what_is_read_unless_that_is_turned_off(tmp_path
     plain = lab.ask().attention[1, 0, 3, 2].ravel()
     weighed = plain * values[2, 1:].norm(dim=1).numpy()
     assert f"layer 0: {percent(weighed.max() / weighed.sum())}<" in live_parts(app)["attention"]
-    assert "image B, weighed" in live_parts(app)["attention_caption"]
+    assert "picture B, weighed" in live_parts(app)["attention_caption"]
     notes = " ".join(caption.value for caption in app.caption)
     assert "“{}” and “{}”".format(*truth) in notes
     assert "can never score higher" in notes

@@ -68,10 +68,11 @@ def test_the_sliders_the_attention_view_and_the_effect_maps_show_it(large):
     assert not app.run().exception
     assert "shows 10:partner:1:w6." in app.warning[0].value.replace("\\", "")
     sliders = json.loads(app.get("bidi_component")[1].proto.json)
-    assert (len(sliders["sliders"]), sliders["words"]) == (2 * LAYERS, list(QUESTION))
-    assert [list(each["refusals"]) for each in sliders["sliders"][:2]] == [["zero"], ["partner"]]
-    assert "margin +2.00 → −2.00" in sliders["set"]
-    assert "Of A it says <b>no</b> <small>was &lt;yes&gt;</small>" in sliders["picture"]
+    assert (len(sliders["position"]), sliders["words"]) == (2 * LAYERS, list(QUESTION))
+    assert [list(each) for each in sliders["refusals"][:2]] == [["zero"], ["partner"]]
+    assert "says “no” of picture A instead of “&lt;yes&gt;”" in sliders["parts"]["headline"]
+    assert "margin −2.00" in sliders["parts"]["picture"]
+    assert "Of A it says <b>no</b> <small>was &lt;yes&gt;</small>" in sliders["parts"]["picture"]
     assert "11 layers look at place 4 of image 1" in live_parts(app)["attention"]
     assert len(set(app.button_group[1].options)) == len(QUESTION)
     charts = app.get("vega_lite_chart")

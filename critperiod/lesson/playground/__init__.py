@@ -15,7 +15,14 @@ from critperiod.spec.model import layout
 from critperiod.spec.vocabulary import COLORS, GRID, RELATIONS, SHAPES
 from critperiod.store.catalog import SHIPPED
 from critperiod.store.study import Study
-from critperiod.widgets import BOARD_CSS, BOARD_JS, ELEMENTS_JS, FILM_PLAYER_JS
+from critperiod.widgets import (
+    BOARD_CSS,
+    BOARD_JS,
+    DRAWING_CSS,
+    DRAWING_JS,
+    ELEMENTS_JS,
+    FILM_PLAYER_JS,
+)
 from critperiod.world.render import render_tiles
 from critperiod.world.scenes import Scenes, Thing
 
@@ -24,12 +31,13 @@ SCRIPTS = [
     ELEMENTS_JS,
     FILM_PLAYER_JS,
     BOARD_JS,
+    DRAWING_JS,
     *(
         _HERE / name
         for name in ("matcher.js", "puzzle.js", "tasks.js", "markup.js", "playground.js")
     ),
 ]
-STYLES = [_HERE / "playground.css", BOARD_CSS]
+STYLES = [_HERE / "playground.css", BOARD_CSS, DRAWING_CSS]
 
 STUDY = "paper-film"
 TWINS = ("early", "late")

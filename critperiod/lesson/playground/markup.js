@@ -28,9 +28,9 @@ function playgroundHtml(data, tasks) {
         <p class="pg-task" role="status"></p><p class="pg-verdicts" role="status"></p></div>
     </div>
     ${puzzleHtml(data.world)}
-    <div class="pg-twins">${joinHtml(twins, (twin, n) => twinHtml(twin, twins[1 - n], data.model))}
-      <p class="pg-hint">A twin works in ${data.model.layers} <b>layers</b>, and each looks at the
-        picture. Turn that look off (ablation), or borrow the other twin’s (patching).</p></div>
+    <div class="pg-twins">${joinHtml(twins, (twin, n) => twinHtml(twin, twins[1 - n]))}
+      <p class="pg-hint">The caption runs down through ${data.model.layers} <b>layers</b>, and each looks
+        at the picture. Switch that view off (ablation), or patch in the other twin’s.</p></div>
     ${trainingHtml(data)}
     <p class="pg-source">Real twins (${data.source}), running in this page, at ${data.steps.length}
       unevenly spaced updates. Their weights are rounded to 1/${withCommas(1 / data.unit)}, which
@@ -67,23 +67,36 @@ function puzzleHtml(world) {
   </section>`;
 }
 
-/** Returns a twin's card: its pick for each picture, and two sliders for each layer. */
-function twinHtml(twin, otherTwin, model) {
-  const borrow = `from ${capitalize(otherTwin)}`;
+/** Returns a twin's card: a place for the drawing of its layers, and its pick for each picture. */
+function twinHtml(twin, otherTwin) {
   const pick = () => `<div class="pg-pick"><p></p><div class="pg-scores">
     <span></span><span class="pg-lead"><i></i></span><span></span></div></div>`;
-  const slider = (source, layer, action) => `<input type="range" value="0" step="5"
-    name="${sliderName(twin, source, layer)}"
-    aria-label="${capitalize(twin)}, layer ${layer}: ${action} (%)">`;
-  const row = (layer) => `<span>Layer ${layer}</span>
-    ${slider("zero", layer, "turn off")}${slider("donor", layer, `borrow ${borrow}`)}`;
-  return `<section class="pg-twin" data-twin="${twin}" style="--twin: var(--${twin})">
+  const colors = `--twin: var(--${twin}); --own: var(--twin); --other: var(--${otherTwin})`;
+  return `<section class="pg-twin" data-twin="${twin}" style="${colors}">
     <header><h3>${capitalize(twin)}</h3><span class="pg-phase"></span><b class="pg-verdict"></b>
     </header>
-    ${joinHtml(PICTURES, pick)}
-    <div class="pg-edits"><span></span><span>Turn off</span><span>Borrow ${borrow}</span>
-      ${joinHtml(layerNumbers(model), row)}</div>
+    <div class="pg-picks">${joinHtml(PICTURES, pick)}</div>
   </section>`;
+}
+
+/** Returns the drawing of a twin, with two sliders for each layer. */
+function twinDrawing(twin, otherTwin, model) {
+  const actions = { off: "switch off", patch: `patch from ${capitalize(otherTwin)}` };
+  const drawing = new ModelDrawing({
+    rows: layerNumbers(model).map((layer) => ({ layer })),
+    titles: { off: "Switch off →", patch: "← Patch" },
+    sliderProperties: (kind, layer) => ({
+      name: sliderName(twin, kind === "off" ? "zero" : "donor", layer),
+      ariaLabel: `${capitalize(twin)}, layer ${layer}: ${actions[kind]}`,
+      max: 100,
+      step: 5,
+    }),
+  });
+  const chip = (words) => createElement("div", { className: "drawing-chip" }, words);
+  drawing.nodes.picture.append(chip("Picture"));
+  drawing.nodes.words.append("Caption");
+  drawing.nodes.source.append(chip(`${capitalize(otherTwin)}’s view`));
+  return drawing;
 }
 
 /** Returns the film player's controls, with the twins' curves and phases under its slider. */

@@ -33,6 +33,11 @@ class Playground {
       parent.append(board.element);
       return board;
     });
+    this.drawings = this.twins.map((twin, n) => {
+      const drawing = twinDrawing(twin, this.twins[1 - n], data.model);
+      this.find(`[data-twin=${twin}] header`).after(drawing.element);
+      return drawing;
+    });
     this.player = new FilmPlayer({
       button: this.find(".pg-play"),
       slider: this.controls.frame,
@@ -112,6 +117,7 @@ class Playground {
     const scores = Matcher.scoreTwins(models, puzzle.pixels, puzzle.tokens, edits);
     this.drawPuzzle(puzzle);
     this.drawTraining(frame);
+    for (const drawing of this.drawings) drawing.draw();
     const verdicts = this.twins.map((twin, n) => this.drawTwin(twin, scores[n], puzzle));
     updateText(this.find(".pg-verdicts"), verdicts.join(" "));
     if (this.isTaskDone()) {
@@ -168,9 +174,6 @@ class Playground {
     if (flaw) verdict = "No right answer";
     updateText(card.querySelector(".pg-verdict"), verdict);
     card.classList.toggle("pg-passes", passes);
-    for (const slider of card.querySelectorAll("input")) {
-      slider.style.setProperty("--value", slider.value);
-    }
     return `${capitalize(twin)}: ${verdict}.`;
   }
 

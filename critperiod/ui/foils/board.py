@@ -14,7 +14,7 @@ from critperiod.spec.edit import Edit
 from critperiod.spec.vocabulary import COLORS, GRID, SHAPES
 from critperiod.ui.live.edits import NOTCHES
 from critperiod.ui.live.parts import Live
-from critperiod.ui.live.sliders import show_slider_grid
+from critperiod.ui.live.sliders import show_model
 from critperiod.ui.shared import url
 from critperiod.widgets import BOARD_CSS, BOARD_JS, ELEMENTS_JS, read_joined
 from critperiod.world.scenes import Scene, Thing
@@ -73,7 +73,7 @@ def show_board(layers: int = 0) -> Live[BoardState]:
         data = {"side": GRID, "things": things, "position": cells}
         live.show_control("board", data, js=_JS, css=read_joined(BOARD_CSS))
     if layers:
-        show_slider_grid(live, _ablations(percentages))
+        show_model(live, _ablations(percentages))
     return live
 
 

@@ -47,10 +47,10 @@ class Experiment(ABC):
         """Returns a program that repeats the experiment."""
 
     def show(self) -> None:
-        with st.container(horizontal=True, vertical_alignment="center"):
+        reruns = url.chosen("view", list(self.views)) not in self.views_without_rerun
+        with st.container(key="presets", horizontal=True, vertical_alignment="center"):
             st.markdown("**Try this**", width="content")
             group = self.show_controls()
-        reruns = url.chosen("view", list(self.views)) not in self.views_without_rerun
         live = show_sliders(self.lab_view, group, reruns=reruns)
         self.show_notes(live)
         edits = live.state

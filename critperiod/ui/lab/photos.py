@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from critperiod.probe.picture_lab import PictureLab
 
 TEXT_KEYS = ("ask", "answer_a", "answer_b")  # keys of the address
-_ORIGINS = {"group": "One of our groups", "uploads": "Your pictures", "pair": "Your foils' pair"}
+_ORIGINS = {"group": "One of our puzzles", "uploads": "Your pictures", "pair": "Your foils' pair"}
 _PARTNERS = {"colors": "A, red and blue exchanged", "gray": "A in gray", "mirrored": "A mirrored"}
 _JOB = "interventions"
 _MAX_CHARACTERS = 300
@@ -125,9 +125,9 @@ def pick_lab(top: DeltaGenerator, source: ModelFiles, pair: PicturePair) -> "Pic
 def _pick_group() -> PicturePair:
     names = {family: FOIL_NAMES[family] for family in SETS}
     family = url.select("Foils", "foil", names, help=FOIL_HELP, resets=TEXT_KEYS)
-    number = url.number("Group", "group", range(MAX_SHOWN))
+    number = url.number("Puzzle", "group", range(MAX_SHOWN))
     pictures, question, truth = question_for_group(SETS[family].groups(MAX_SHOWN), number)
-    name = f"Held-out {family} group {number}."
+    name = f"Held-out {family} puzzle {number}."
     files = [f"groups/images/ex_{number}_img_{side}.png" for side in (0, 1)]
     export = f"critperiod export-groups paper --foil {family} --size {DRAWN_SIZE} --out groups"
     code = f"{files}  # from: {export}"

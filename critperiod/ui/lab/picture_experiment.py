@@ -1,5 +1,6 @@
 """Interventions on a pretrained model. The shipped finding on its heads needs no download."""
 
+import textwrap
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 from weakref import WeakSet
@@ -8,7 +9,12 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from critperiod.charts.photos import photo_attention_picture, photo_picture, question_picture
+from critperiod.charts.photos import (
+    photo_attention_picture,
+    photo_picture,
+    question_picture,
+    whole_photo_picture,
+)
 from critperiod.charts.picture import Picture
 from critperiod.errors import CritperiodError
 from critperiod.findings.heads import DEMONSTRATION, Heads
@@ -45,18 +51,26 @@ class PictureLabView(LabView):
     """Shows a `PictureLab`: photographs, one question, and what the model says."""
 
     lab: "PictureLab"
+    text_name = "question"
     large = True
 
-    def __init__(self, lab: "PictureLab", pair: PicturePair) -> None:
+    def __init__(self, lab: "PictureLab", pair: PicturePair, label: str) -> None:
         super().__init__(lab, (lab.source, pair.key, lab.question, *lab.answers))
-        self.name = pair.name
+        self.name, self.subject = pair.name, label
         self.value_lengths = lab.adapter.value_lengths
         self._photos = [photo_picture(picture) for picture in lab.pictures]
+        self._whole_photos = [whole_photo_picture(picture) for picture in lab.pictures]
 
     def texts(self, group: int) -> Sequence[Sequence[str]]:
         return [self.lab.tokens]
 
-    def score_picture(self, group: int, scores: np.ndarray, before: np.ndarray) -> Picture:
+    def wording(self, group: int) -> str:
+        return textwrap.shorten(self.lab.question, 80, placeholder="…")
+
+    def pictures(self, group: int) -> Sequence[Picture]:
+        return self._whole_photos
+
+    def score_picture(self, group: int, scores: np.ndarray, before: np.ndarray | None) -> Picture:
         return question_picture(self._photos, self.lab.question, self.lab.answers, scores, before)
 
     def attention_picture(
@@ -105,9 +119,9 @@ def show_picture_experiment(architecture: Architecture) -> None:
     lab = pick_lab(sidebar_top, source, pair)
     lab_view = state.get("pictures")
     if lab_view is None or lab_view.lab is not lab or lab_view.name != pair.name:
-        lab_view = state["pictures"] = PictureLabView(lab, pair)
+        lab_view = state["pictures"] = PictureLabView(lab, pair, architecture.label)
         _OPEN.add(lab_view)
-    PictureExperiment(lab_view, pair, architecture.label).show()
+    PictureExperiment(lab_view, pair).show()
 
 
 class PictureExperiment(Experiment):
@@ -116,21 +130,22 @@ class PictureExperiment(Experiment):
     lab_view: PictureLabView
     views = _VIEWS
     views_without_rerun = ("attention", "finding")
-    attention_note = "The brightest patch of each layer has the share that is written below it."
+    attention_note = "The brightest place of each layer has the share that is written below it."
 
-    def __init__(self, lab_view: PictureLabView, pair: PicturePair, label: str) -> None:
+    def __init__(self, lab_view: PictureLabView, pair: PicturePair) -> None:
         super().__init__(lab_view)
-        self._pair, self._label = pair, label
+        self._pair = pair
 
     def show_controls(self) -> int:
         lab = self.lab_view.lab
         family, group, word, edit = DEMONSTRATION
         if not lab.refusal(edit):
-            scene = {"pictures": None, "foil": family, "group": group, **dict.fromkeys(TEXT_KEYS)}
-            attention = {"head": edit.heads[0] if edit.heads else None, "word": word}
-            address = scene | attention | {"edits": encode([edit])}
+            address: dict[str, object] = {"edits": encode([edit])}
+            address["head"] = edit.heads[0] if edit.heads else None
+            if self._pair.truth:  # one of our scenes, and not the visitor's pictures
+                address |= {"foil": family, "group": group, "word": word} | dict.fromkeys(TEXT_KEYS)
             model = DEFAULT_ANSWERER.hub_name.rpartition("/")[2]
-            hint = f"On a drawn scene, the head that carries color in {model}."
+            hint = f"The head that carries color in {model}."
             st.button("Patch the color head", help=hint, on_click=url.write, kwargs=address)
         show_preset_buttons(lab)
         return 0
@@ -144,7 +159,7 @@ class PictureExperiment(Experiment):
             st.caption(f"**Note:** {as_is(caveat)}")
 
     def compared_views(self) -> dict[str, LabView]:
-        return {self._label: self.lab_view}
+        return {self.lab_view.subject: self.lab_view}
 
     def show_evidence(self, edits: Edits) -> None:
         show_finding(cached(Heads))

@@ -20,7 +20,7 @@ from critperiod.ui.live.sliders import show_preset_buttons
 from critperiod.ui.shared import url
 from critperiod.ui.shared.loading import load_lab
 from critperiod.ui.shared.page import errors_shown
-from critperiod.ui.shared.pickers import pick_checkpoint, pick_set, pick_study
+from critperiod.ui.shared.pickers import more_settings, pick_checkpoint, pick_set, pick_study
 from critperiod.ui.shared.study_menu import WEIGHTS
 from critperiod.ui.shared.terms import METRIC_HELP, define
 from critperiod.ui.shared.turns import model_turn
@@ -40,7 +40,10 @@ def show_study_experiment() -> None:
     with st.sidebar:
         recipient = pick_checkpoint(study)
         primary = study.spec.primary
-        split, foil = (primary.split, primary.foil) if draft else pick_set(study.spec)
+        split, foil = primary.split, primary.foil
+        if not draft:
+            with more_settings():
+                split, foil = pick_set(study.spec)
         donor = following_donor(recipient, _pick_donor(study, recipient))
     _show_as_fragment(StudyLabView(load_lab(study, recipient, split, foil, donor, draft), draft))
 
@@ -57,7 +60,7 @@ def _read_draft() -> Draft | None:
 
 def _pick_donor(study: Study, recipient: Checkpoint) -> Checkpoint:
     with st.expander("Donor"):
-        st.caption("The model that the sources donor and aligned patch from.")
+        st.caption("The model that a patch from the donor comes from.")
         donor = pick_checkpoint(study, "donor_", like=donor_of(study, recipient, None))
         # After a swap the address omits what is the default, so that it keeps following the model.
         default = donor_of(study, donor, None)._asdict()
@@ -87,23 +90,28 @@ class StudyExperiment(Experiment):
         show_preset_buttons(lab)
         st.space("stretch")
         if self.lab_view.draft:
-            label = "Use the study's groups"
+            label = "Use the study's puzzles"
             if st.button(label, on_click=url.write, kwargs={"composed": None}, type="tertiary"):
                 st.rerun()
             return 0
         with st.container(
             horizontal=True, wrap=False, width="content", vertical_alignment="center"
         ):
-            st.markdown("Group", width="content")
+            st.markdown("Puzzle", width="content")
             return url.number(
-                "Group", "group", lab.group_numbers, width=130, label_visibility="collapsed"
+                "Puzzle",
+                "group",
+                lab.group_numbers,
+                self.lab_view.typical_group(),
+                width=130,
+                label_visibility="collapsed",
             )
 
     def show_notes(self, live: Live[Edits]) -> None:
         live.show_note("alignment", self._describe_alignment)
         st.caption(
-            "**A flat response** means that this model does not rely on that layer for these "
-            "groups, or that the source tells it nothing new. A flat donor patch proves little: "
+            "**If a slider changes nothing,** the model does not rely on that layer for these "
+            "puzzles, or the patch tells it nothing new. With a donor that proves little, since "
             "two models can hold the same knowledge in different forms.",
             help=f"{define('layer', 'donor')}\n\n{METRIC_HELP}",
         )
@@ -133,4 +141,4 @@ class StudyExperiment(Experiment):
         with model_turn():
             r2 = self.lab_view.lab.alignment_r2()
         fits = ", ".join(f"layer {site.layer}: {decimal(r2[site])}" for site in sites)
-        return f"The alignment's R² on these groups, which it was not fitted to, is {fits}."
+        return f"The alignment's R² on these puzzles, which it was not fitted to, is {fits}."

@@ -16,8 +16,8 @@ from critperiod.ui.shared.figures import show_figure
 from critperiod.ui.shared.pickers import pick_word
 
 _WEIGHING = (
-    "Much attention rests on patches of background from which a head reads next to nothing. This "
-    "multiplies each patch's attention by the length of its value, the vector that the head reads."
+    "Much attention rests on places of background from which a head reads next to nothing. This "
+    "multiplies each place's attention by the length of its value, the vector that the head reads."
 )
 
 
@@ -32,7 +32,7 @@ def show_attention(
     heads = min(len(each.lab.adapter.heads) for each in lab_views.values())
     texts = first.texts(group)
     has_captions = len(texts) > 1  # or else one question
-    label = "Image and caption" if has_captions else "Image"
+    label = "Picture and caption" if has_captions else "Picture"
     letters = ["a", "b"] if has_captions else [""]
     pairings = {
         name + letter: (image, text)
@@ -83,7 +83,7 @@ def show_attention(
 
         which = "the mean of the heads" if head == "mean" else f"head {head}"
         if not has_captions:
-            which += f", in image {pairing}"
+            which += f", in picture {pairing}"
         if lengths is not None:
             which += ", weighed by the values' lengths"
         about = f"Where “{words[slot]}” in “{' '.join(words)}” looks, in percent, for {which}."

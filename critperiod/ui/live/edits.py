@@ -12,7 +12,7 @@ from critperiod.spec.model import Site
 from critperiod.ui.shared.cache import memoized
 
 _ABLATIONS: list[EditSource] = ["zero", "mean", "resample"]
-KINDS = {"Ablate": _ABLATIONS, "Patch": [source for source in SOURCES if source not in _ABLATIONS]}
+KINDS = {"off": _ABLATIONS, "patch": [source for source in SOURCES if source not in _ABLATIONS]}
 NOTCHES = 20  # steps of a slider
 
 Edits = tuple[Edit, ...]
@@ -57,7 +57,7 @@ def decode(text: str) -> list[Edit]:
 
 def kind_of(edit: Edit) -> str:
     """Returns which of a site's two sliders an edit belongs on."""
-    return "Ablate" if edit.source in _ABLATIONS else "Patch"
+    return "off" if edit.source in _ABLATIONS else "patch"
 
 
 def in_force(edits: Sequence[Edit]) -> list[Edit]:
@@ -75,7 +75,9 @@ def _untouched_sliders(site: Site) -> list[Edit]:
 def on_sliders(adapter: ModelAdapter, edits: Sequence[Edit]) -> list[Edit]:
     """Returns two sliders for each site, ablation first, set to those of `edits` that fit."""
     sliders = {
-        (site, kind_of(edit)): edit for site in adapter.sites for edit in _untouched_sliders(site)
+        (site, kind_of(edit)): edit
+        for site in sorted(adapter.sites)
+        for edit in _untouched_sliders(site)
     }
     for edit in edits:
         slider = edit.site, kind_of(edit)

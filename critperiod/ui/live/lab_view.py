@@ -7,9 +7,12 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 
+from critperiod.analysis.scores import typical_first
 from critperiod.charts.attention import attention_strip
 from critperiod.charts.groups import group_picture
+from critperiod.charts.names import arm_label
 from critperiod.charts.picture import Picture
+from critperiod.charts.scenes import scene_picture
 from critperiod.charts.style import arm_styles
 from critperiod.findings.provenance import provenance, sourced
 from critperiod.foils.families.composing import Draft
@@ -38,6 +41,10 @@ class LabView(ABC):
     `key` stands for the lab in caches, without keeping its activations in memory.
     """
 
+    subject = "the model"  # what a sentence calls it
+    text_name = "caption"  # what the words that it reads are called
+    dictionary_name = "Dictionary"  # of what a cross-sample branch reads
+    donor_name = "the donor"
     large = False  # a pass takes long, so the model has its own queue and turn
     value_lengths: np.ndarray | None = None  # (image, layer, head, place), to weigh attention by
 
@@ -50,7 +57,15 @@ class LabView(ABC):
         """Returns the tokens of each text that reads the images: two captions, or one question."""
 
     @abstractmethod
-    def score_picture(self, group: int, scores: np.ndarray, before: np.ndarray) -> Picture:
+    def pictures(self, group: int) -> Sequence[Picture]:
+        """Draws the group's two images. Each fills its frame, as the model's places do."""
+
+    def wording(self, group: int) -> str:
+        """Returns the first text as a reader would write it."""
+        return " ".join(self.texts(group)[0])
+
+    @abstractmethod
+    def score_picture(self, group: int, scores: np.ndarray, before: np.ndarray | None) -> Picture:
         """Draws the group with its four scores, beside those from `before` the edits."""
 
     @abstractmethod
@@ -70,9 +85,13 @@ class LabView(ABC):
     def sourced(self, table: pd.DataFrame, edits: Sequence[Edit]) -> pd.DataFrame:
         """Returns the table with columns that tell where its numbers come from."""
 
+    def typical_group(self) -> int:
+        """Returns the number of the group that is most typical of the unedited model."""
+        return int(typical_first([self.scores(())])[0])
+
     def group_label(self, group: int) -> str:
         """Returns a caption's words on the group, or "" if the lab has only one."""
-        return f"Group {group}. " if len(self.lab.group_numbers) > 1 else ""
+        return f"Puzzle {group}. " if len(self.lab.group_numbers) > 1 else ""
 
     def group_pass(self, edits: Edits, group: int) -> GroupPass:
         """Returns one group's scores, attention and speech under these edits."""
@@ -107,11 +126,21 @@ class StudyLabView(LabView):
         super().__init__(lab, (lab.study, lab.checkpoint, lab.donor, lab.split, lab.foil, draft))
         self.draft = draft
         self.donor = following_donor(lab.checkpoint, lab.donor)
+        self.subject = arm_label(lab.checkpoint.arm)
+        self.donor_name = (
+            f"{arm_label(lab.donor.arm)}, seed {lab.donor.seed}, step {lab.donor.step}"
+        )
+        if lab.model.spec.image_layers:
+            self.dictionary_name = "The picture, read with the dictionary"
 
     def texts(self, group: int) -> Sequence[Sequence[str]]:
         return self.lab.groups.captions(group)
 
-    def score_picture(self, group: int, scores: np.ndarray, before: np.ndarray) -> Picture:
+    def pictures(self, group: int) -> Sequence[Picture]:
+        groups = self.lab.groups
+        return [scene_picture(side[group], view=groups.view) for side in (groups.a, groups.b)]
+
+    def score_picture(self, group: int, scores: np.ndarray, before: np.ndarray | None) -> Picture:
         return group_picture(self.lab.groups, group, scores, before)
 
     def attention_picture(
@@ -130,7 +159,7 @@ class StudyLabView(LabView):
         seeds = [seed] if seeds is None else seeds
         named = {"arm": arm} if alone else {}
         if self.draft:
-            source = f"{provenance(lab.study, seeds, step, **named)} A composed group."
+            source = f"{provenance(lab.study, seeds, step, **named)} A composed puzzle."
         else:
             source = provenance(lab.study, seeds, step, **named, split=lab.split, foil=lab.foil)
         return f"{source} Donor: {self._describe_donor()}." if uses_donor(edits) else source

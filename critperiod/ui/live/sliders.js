@@ -1,88 +1,135 @@
-// A live control with a row of sliders for each layer, and for a lab the scores beside them.
-// Its position is a list of edits, one for each slider.
-
-const COMPACT_ABOVE = 4; // layers; with more, a slider's choices fold away
-
-function addChild(parent, tag, properties) {
-  return parent.appendChild(createElement(tag, properties));
-}
-
-/**
- * Adds a checkbox for each name, and returns a function that ticks those of a selection.
- * A selection is a list of indices, or null for all. For null, every box is ticked, unless the row
- * is `compact`: then none is, and the visitor ticks those to keep.
- */
-function addCheckboxes(parent, names, compact, onChange) {
-  const row = addChild(parent, "div", { className: "chips", textContent: compact ? "Only" : "" });
-  const boxes = names.map((name) => {
-    const box = createElement("input", { type: "checkbox" });
-    row.append(createElement("label", {}, box, name));
-    return box;
-  });
-  row.onchange = (event) => {
-    const ticked = [...boxes.keys()].filter((index) => boxes[index].checked);
-    if (!ticked.length && !compact) event.target.checked = true; // an edit of nothing does nothing
-    else onChange(ticked.length && ticked.length < boxes.length ? ticked : null);
-  };
-  return (selection) => {
-    boxes.forEach((box, index) => (box.checked = selection?.includes(index) ?? !compact));
-  };
-}
+// A live control: the drawing of a model with its sliders, and for a lab the scores beside it.
+// Its position is a list of edits, one for each slider, row by row.
 
 class SliderPanel {
   constructor(root, data) {
     this.data = data;
     this.layout = SliderPanel.layoutOf(data);
-    this.compact = new Set(data.position.map(({ layer }) => layer)).size > COMPACT_ABOVE;
-    this.element = addChild(root, "div", { className: this.compact ? "lab compact" : "lab" });
-    const left = addChild(this.element, "div");
-    const grid = addChild(left, "div", { className: "grid" });
-    grid.style.setProperty("--columns", data.columns.length);
-    if (data.picture) {
-      this.setSummary = addChild(left, "div", { className: "set", ariaLive: "polite" });
-      this.legend = addChild(left, "div", { className: "legend" });
-      this.picture = addChild(this.element, "div", { className: "picture" });
-    }
-    for (const textContent of ["", ...data.columns]) {
-      addChild(grid, "div", { className: "column", textContent });
-    }
-    this.editDrawers = data.sliders.map(({ place }, index) => {
-      if (index % data.columns.length === 0) addChild(grid, "b", { textContent: place });
-      return this.addSlider(grid, index);
+    this.kinds = Object.keys(data.titles);
+    this.drawing = new ModelDrawing({
+      rows: data.rows,
+      titles: data.titles,
+      heads: data.heads,
+      sliderProperties: (kind, row) => ({
+        ariaLabel: `${data.actions[kind]} ${data.rows[row].name.toLowerCase()}`,
+        max: 1,
+        step: 1 / data.notches,
+      }),
+      onHead: (row, head) => this.toggleHead(row, head),
     });
+    this.ranges = this.drawing.sliders.flatMap((row) => this.kinds.map((kind) => row[kind]));
+    this.ranges.forEach((range, index) => this.listen(range, index));
+    this.element = addChild(root, "div", { className: "lab" });
+    if (data.parts) this.addLab(data);
+    else this.element.append(this.drawing.element);
   }
 
   /** Returns a text that is equal for all data that one panel can show. */
-  static layoutOf({ heads, words, meanings, sliders }) {
-    return JSON.stringify([heads, words, meanings, sliders.map(({ place }) => place)]);
+  static layoutOf({ rows, heads, words, meanings }) {
+    return JSON.stringify([rows, heads, words, meanings]);
+  }
+
+  /** Adds what only a lab has: the headline, the scores, and the choice of sources. */
+  addLab(data) {
+    const { element, drawing } = this;
+    const headline = addChild(element, "div", { className: "headline", ariaLive: "polite" });
+    const model = addChild(element, "div", { className: "model" }, drawing.element);
+    this.refusal = addChild(model, "div", { className: "refusal", role: "status" });
+    const results = addChild(element, "div", { className: "results" });
+    const picture = addChild(results, "div", { className: "picture" });
+    const set = addChild(results, "div", { className: "set" });
+    this.parts = { headline, picture, set, output: drawing.nodes.output };
+
+    const choose = (changes) => {
+      this.changeEdits(changes);
+      live.release();
+    };
+    this.choose = choose;
+    const more = addChild(element, "div", { className: "more" });
+    this.choices = new SliderChoices(more, data, (index, change) => choose({ [index]: change }));
+    this.sourceList = addChild(drawing.nodes.source, "select", { ariaLabel: "Patch from" });
+    drawing.nodes.source.prepend(createElement("small", {}, "Patch from"));
+    this.sourceView = addChild(drawing.nodes.source, "div");
+    this.sourceList.onchange = () => {
+      const source = this.sourceList.value;
+      const usable = this.patchIndices().filter((index) => !this.data.refusals[index][source]);
+      choose(Object.fromEntries(usable.map((index) => [index, { source }])));
+    };
+  }
+
+  indexOf(row, kind) {
+    return row * this.kinds.length + this.kinds.indexOf(kind);
+  }
+
+  patchIndices() {
+    return this.data.rows.map((_, row) => this.indexOf(row, "patch"));
+  }
+
+  /** Takes the data of a new run of the page. */
+  update(data, edits) {
+    this.data = data;
+    for (const [name, html] of Object.entries(data.nodes)) this.drawing.nodes[name].innerHTML = html;
+    this.shownSource = null;
+    this.show(edits);
   }
 
   show(edits) {
     this.edits = edits;
-    edits.forEach((edit, index) => this.editDrawers[index](edit));
-    if (!this.legend) return;
-    const sources = [...new Set(edits.map(({ source }) => source))];
-    const explain = (source) => `“${source}” is ${this.data.meanings[source]}.`;
-    this.legend.textContent = sources.map(explain).join(" ");
+    this.ranges.forEach((range, index) => {
+      if (Number(range.value) !== edits[index].strength) range.value = edits[index].strength;
+    });
+    if (!this.parts) return this.drawing.draw();
+
+    // The drawing shows the source of the first patch that is in force.
+    const patches = this.patchIndices().map((index) => edits[index]);
+    const { source } = patches.find((edit) => edit.strength) ?? patches[0];
+    showSources(this.sourceList, this.data.refusals[this.indexOf(0, "patch")], source, this.data);
+    if (source !== this.shownSource) this.sourceView.innerHTML = this.data.sourceViews[source];
+    this.shownSource = source;
+    const scopesOf = (_, row) =>
+      Object.fromEntries(this.kinds.map((kind) => [kind, this.scopeOf(this.indexOf(row, kind))]));
+    this.drawing.draw(this.data.rows.map(scopesOf));
+    this.choices.show(this.data, edits);
+    const refusals = edits.map((edit, index) => edit.strength && this.data.refusals[index][edit.source]);
+    this.refusal.textContent = refusals.find(Boolean) ?? "";
   }
 
-  changeEdit(index, change) {
-    this.show(this.edits.map((edit, each) => (each === index ? { ...edit, ...change } : edit)));
+  /** Returns what a slider is narrowed to, as `ModelDrawing.draw` takes it. */
+  scopeOf(index) {
+    const { source, heads, words } = this.edits[index];
+    const isUsual = source === "zero" || source === this.shownSource;
+    const phrases = [
+      isUsual ? "" : this.data.labels[source],
+      heads ? `head ${heads.join(", ")}` : "",
+      words?.map((word) => this.data.words[word]).join(", "),
+    ];
+    return { heads, isPartial: Boolean(words), note: phrases.filter(Boolean).join(" · ") };
+  }
+
+  /** Gives the edits new fields. `changes` has them by the index of the slider. */
+  changeEdits(changes) {
+    this.show(this.edits.map((edit, index) => ({ ...edit, ...changes[index] })));
     live.move("sliders", this.edits);
   }
 
-  /** Adds a slider, and returns a function that draws its edit. */
-  addSlider(parent, index) {
-    const { action, place } = this.data.sliders[index];
-    const ariaLabel = `${action} ${place.toLowerCase()}`;
-    const box = addChild(parent, "div", { className: "slider" });
-    const step = 1 / this.data.notches;
-    const range = addChild(box, "input", { type: "range", min: 0, max: 1, step, ariaLabel });
-    const value = addChild(box, "span", { className: "value" });
-    const drawChoices = this.data.heads ? this.addChoices(box, index, ariaLabel) : null;
+  /** Adds a head to those that its layer's slider patches, or takes it out again. */
+  toggleHead(row, head) {
+    const index = this.indexOf(row, "patch");
+    const edit = this.edits[index];
+    const patched = (edit.strength && edit.heads) || [];
+    const others = patched.filter((each) => each !== head);
+    const heads = patched.includes(head) ? others : [...others, head].sort((a, b) => a - b);
+    const source = edit.strength ? edit.source : this.shownSource;
+    const change = heads.length ? { heads, source, strength: 1 } : { heads: null, strength: 0 };
+    this.choose({ [index]: change });
+  }
 
+  listen(range, index) {
     let keyIsDown = false; // each repeat of a key is a change, but the address wants only the last
-    range.oninput = () => this.changeEdit(index, { strength: Number(range.value) });
+    range.oninput = () => {
+      if (this.choices) this.choices.row.selectedIndex = Math.floor(index / this.kinds.length);
+      this.changeEdits({ [index]: { strength: Number(range.value) } });
+    };
     range.onkeydown = () => (keyIsDown = true);
     range.onchange = () => {
       if (!keyIsDown) live.release();
@@ -91,53 +138,10 @@ class SliderPanel {
       keyIsDown = false;
       live.release();
     };
-    return (edit) => {
-      if (Number(range.value) !== edit.strength) range.value = edit.strength;
-      value.textContent = range.ariaValueText = `${Math.round(100 * edit.strength)}%`;
-      drawChoices?.(edit);
-    };
-  }
-
-  /** Adds a slider's choices of source, heads and words, and returns a function that draws them. */
-  addChoices(box, index, name) {
-    const { compact } = this;
-    const choose = (change) => {
-      this.changeEdit(index, change);
-      live.release();
-    };
-    const details = addChild(box, "details");
-    const summary = addChild(details, "summary", { title: `${name}: what it acts on` });
-    const source = addChild(details, "select", { ariaLabel: `${name}: source` });
-    if (!compact) box.prepend(source);
-    for (const value of Object.keys(this.data.sliders[index].refusals)) {
-      source.add(new Option(value, value));
-    }
-    source.onchange = () => choose({ source: source.value });
-    const tickHeads = addCheckboxes(details, this.data.heads, compact, (heads) => choose({ heads }));
-    const tickWords = addCheckboxes(details, this.data.words, compact, (words) => choose({ words }));
-    const refusal = addChild(box, "div", { className: "refusal" });
-
-    return (edit) => {
-      const { refusals } = this.data.sliders[index];
-      for (const option of source.options) {
-        option.disabled = Boolean(refusals[option.value]);
-        option.title = refusals[option.value] || this.data.meanings[option.value];
-      }
-      source.value = edit.source;
-      tickHeads(edit.heads);
-      tickWords(edit.words);
-      const heads = edit.heads?.map((head) => this.data.heads[head]).join(", ");
-      const words = edit.words?.map((word) => this.data.words[word]).join(", ");
-      const unusualSource = source.selectedIndex > 0 ? edit.source : "";
-      const phrases = compact
-        ? [unusualSource, heads, words].filter(Boolean)
-        : [heads ?? "all heads", words ?? "all words"];
-      summary.textContent = phrases.join(" · ");
-      refusal.textContent = refusals[edit.source];
-    };
   }
 }
 
+const QUICK_PARTS = ["picture", "output"];
 const panels = new WeakMap(); // by the component's root, which Streamlit keeps between runs
 
 export default function ({ parentElement, data }) {
@@ -147,9 +151,8 @@ export default function ({ parentElement, data }) {
     panels.set(parentElement, new SliderPanel(parentElement, data));
   }
   const panel = panels.get(parentElement);
-  panel.data = data;
-  panel.show(live.addControl("sliders", panel.element, data, isRebuilt));
-  if (!data.picture) return;
-  live.addPart("picture", panel.picture, data, data.picture, true);
-  live.addPart("set", panel.setSummary, data, data.set, false);
+  panel.update(data, live.addControl("sliders", panel.element, data, isRebuilt));
+  for (const [name, html] of Object.entries(data.parts ?? {})) {
+    live.addPart(name, panel.parts[name], data, html, QUICK_PARTS.includes(name));
+  }
 }

@@ -1,7 +1,7 @@
-"""Sliders that ablate and patch each layer, with the scores following the thumb."""
+"""Sliders on the drawing of a model, with a headline and scores that follow the thumb."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from html import escape
 from pathlib import Path
@@ -18,6 +18,15 @@ from critperiod.probe.adapter import ModelAdapter
 from critperiod.probe.base_lab import AnyLab
 from critperiod.spec.base import Spec
 from critperiod.spec.edit import Edit, EditSource
+from critperiod.spec.task import Metric
+from critperiod.ui.live.drawing import (
+    SOURCE_LABELS,
+    chip_html,
+    describe_rows,
+    input_html,
+    output_html,
+    source_html,
+)
 from critperiod.ui.live.edits import (
     KINDS,
     NOTCHES,
@@ -29,24 +38,28 @@ from critperiod.ui.live.edits import (
     kind_of,
     on_sliders,
 )
+from critperiod.ui.live.headline import describe_outcome
 from critperiod.ui.live.lab_view import LabView
 from critperiod.ui.live.parts import Live, LiveFigure
 from critperiod.ui.shared import url
 from critperiod.ui.shared.cache import memoized
 from critperiod.ui.shared.page import as_is
-from critperiod.widgets import ELEMENTS_JS, read_joined
+from critperiod.widgets import DRAWING_CSS, DRAWING_JS, ELEMENTS_JS, read_joined
 
-_JS = read_joined(ELEMENTS_JS, Path(__file__).with_suffix(".js"))
-_CSS = read_joined(Path(__file__).with_suffix(".css"))
-_COLUMNS = {"Ablate": "Ablate: take the image away", "Patch": "Patch: put another in"}
+_HERE = Path(__file__).parent
+_JS = read_joined(ELEMENTS_JS, DRAWING_JS, _HERE / "slider_choices.js", _HERE / "sliders.js")
+_CSS = read_joined(DRAWING_CSS, _HERE / "sliders.css")
+_ACTIONS = {"off": "Switch off", "patch": "Patch"}
+_TITLES = {"off": "Switch off →", "patch": "← Patch"}
 _PRESETS: dict[EditSource, str] = {
     "zero": "Blind the model",
-    "partner": "Show it the other image",
+    "partner": "Show it the other picture",
     "donor": "Borrow the donor's eyes",
 }
 _LIMITS = (
     "An edit needs a layer, branch, source, heads and words that this model has. Each layer has "
-    f"one ablation and then one patch, up to 100% in steps of {1 / NOTCHES:.0%}"
+    "one slider that switches it off and then one that patches it, "
+    f"up to 100% in steps of {1 / NOTCHES:.0%}"
 )
 
 
@@ -76,7 +89,7 @@ def show_sliders(lab_view: LabView, group: int, reruns: bool = False) -> Live[Ed
 
     @memoized(size=1)
     def draw(edits: Edits) -> LiveFigure[Picture]:
-        before = lab_view.group_pass((), group).scores
+        before = lab_view.group_pass((), group).scores if edits else None
         after = lab_view.group_pass(edits, group).scores
         caption = f"{lab_view.credit(edits)} {lab_view.group_label(group)}{describe_edits(edits)}"
         return LiveFigure(
@@ -84,20 +97,28 @@ def show_sliders(lab_view: LabView, group: int, reruns: bool = False) -> Live[Ed
         )
 
     def picture(edits: Edits) -> str:
-        label = 'role="img" aria-label="The chosen group and its scores"'
+        label = 'role="img" aria-label="The chosen puzzle and its scores"'
         return draw(edits).picture.svg(label) + _speech_html(lab_view, edits, group)
 
+    parts: dict[str, Callable[[Edits], str]] = {
+        "picture": picture,
+        "output": lambda edits: output_html(lab_view, edits, group),
+        "set": lambda edits: _set_summary_html(lab_view, edits),
+        "headline": lambda edits: f"<span>{escape(describe_outcome(lab_view, edits))}</span>",
+    }
     sliders = _read_sliders(adapter)
     live = Live(usable(sliders), read, reruns, lab_view.large)
-    show_slider_grid(
+    show_model(
         live,
         sliders,
-        [_refusals(lab, slider) for slider in sliders],
+        refusals=[_refusals(lab, slider) for slider in sliders],
+        labels=SOURCE_LABELS,
         meanings=dict(adapter.sources),
-        heads=[f"head {head}" for head in adapter.heads],
+        heads=len(adapter.heads),
         words=list(adapter.tokens),
-        picture=live.add_part("picture", picture),
-        set=live.add_part("set", lambda edits: _set_summary_html(lab_view, edits)),
+        nodes=input_html(lab_view, group),
+        sourceViews=source_html(lab_view, group),
+        parts={name: live.add_part(name, draw) for name, draw in parts.items()},
     )
     live.offer_files("intervention", draw)
     return live
@@ -114,29 +135,20 @@ def show_preset_buttons(lab: AnyLab) -> None:
     st.button("Reset", on_click=url.write, kwargs={"edits": None}, type="tertiary")
 
 
-def show_slider_grid(
-    live: Live[Any],
-    sliders: Sequence[Edit],
-    refusals: Sequence[Mapping[EditSource, str]] = (),
-    **lab_data: object,
-) -> None:
-    """Shows a slider for each edit.
+def show_model(live: Live[Any], sliders: Sequence[Edit], **lab_data: object) -> None:
+    """Shows the drawing of a model, with a slider for each edit.
 
-    `refusals` says for each slider why a source cannot be used. `lab_data` is what sliders.js needs
-    to offer sources, heads and words, and to show scores. Without them there are only the sliders.
+    `lab_data` is what sliders.js needs to show a lab's pictures and scores, and to offer its
+    sources, heads and words. Without it the drawing has only the layers and their sliders.
     """
-    branched = any(slider.stream != "in-sample" for slider in sliders)
-    described = [
-        {
-            "action": kind_of(slider),
-            "place": f"Layer {slider.layer}" + (f"\n{slider.stream}" if branched else ""),
-            "refusals": refusals[index] if refusals else {},
-        }
-        for index, slider in enumerate(sliders)
-    ]
-    columns = [_COLUMNS[kind] for kind in dict.fromkeys(map(kind_of, sliders))]
-    position = [slider.model_dump() for slider in sliders]
-    data = {"sliders": described, "columns": columns, "position": position, "notches": NOTCHES}
+    data = {
+        "rows": describe_rows(list(dict.fromkeys(slider.site for slider in sliders))),
+        "titles": {kind: _TITLES[kind] for kind in map(kind_of, sliders)},
+        "actions": _ACTIONS,
+        "nodes": {"picture": chip_html("Picture"), "words": "<small>Words</small>"},
+        "position": [slider.model_dump() for slider in sliders],
+        "notches": NOTCHES,
+    }
     live.show_control("sliders", data | lab_data, js=_JS, css=_CSS)
 
 
@@ -175,16 +187,19 @@ def _set_summary_html(lab_view: LabView, edits: Edits) -> str:
     """Returns the metrics of all the lab's groups, before and after the edits."""
     before = mean_metrics(lab_view.scores(()))
     after = mean_metrics(lab_view.scores(edits))
+
+    def compare(label: str, metric: Metric, write: Callable[[float], str] = percent) -> str:
+        change = f" → {write(after[metric])}" if edits else ""
+        return f'<span class="{metric}">{label} {write(before[metric])}{change}</span>'
+
     count = len(lab_view.lab.group_numbers)
-    title = f"All {count} groups" if count > 1 else "This group"
-    shares = "&emsp;".join(
-        f"{metric} {percent(before[metric])} → {percent(after[metric])}".replace(" ", "&nbsp;")
-        for metric in ("text", "image", "group")
-    )
+    if count == 1:
+        return ""  # its picture has them all
+    passed, margin = compare("passed", "text"), compare("margin", "margin", signed)
+    others = compare("image score", "image"), compare("group score", "group")
     return (
-        f"<div>{title}, before → after</div>"
-        f'<div class="margin">margin {signed(before["margin"])} → {signed(after["margin"])}</div>'
-        f"<div>{shares}</div>"
+        f"<div><b>All {count} puzzles: {passed}</b></div>"
+        f"<div>{margin}</div><div>{' · '.join(others)}</div>"
     )
 
 

@@ -1,0 +1,85 @@
+"""The sentence above the sliders, which says in everyday words what their edits did."""
+
+import textwrap
+from collections.abc import Sequence
+
+from critperiod.analysis.notation import percent
+from critperiod.analysis.scores import mean_metrics
+from critperiod.findings.finding import headline
+from critperiod.spec.edit import Edit
+from critperiod.ui.live.edits import Edits, kind_of
+from critperiod.ui.live.lab_view import LabView
+
+_CLEAR_CHANGE = 0.1  # of the margin, as a share of its size before the edits
+_ANSWER_LENGTH = 20  # the most characters that a headline quotes of what a model says
+
+
+def describe_outcome(lab_view: LabView, edits: Edits) -> str:
+    """Returns one claim about the edits, in at most 25 words and two numbers."""
+    opening = f"With {_describe(edits, len(lab_view.lab.layers))}" if edits else "Untouched"
+    talks = lab_view.group_pass((), 0).said if len(lab_view.lab.group_numbers) == 1 else ()
+    outcomes = _what_it_says(lab_view, edits) if talks else [_what_it_passes(lab_view, edits)]
+    subjects = lab_view.subject, "the model"
+    return headline(*(f"{opening}, {who} {what}." for what in outcomes for who in subjects))
+
+
+def _describe(edits: Sequence[Edit], layer_count: int) -> str:
+    """Returns what the edits do, such as "the first layer partly switched off"."""
+    layers = {edit.layer for edit in edits}
+    if all(edit.heads for edit in edits):
+        heads = {(edit.site, head) for edit in edits for head in edit.heads or ()}
+        place = "one head" if len(heads) == 1 else "some heads"
+    elif len(layers) == layer_count:
+        place = "every layer"
+    elif len(layers) > 1:
+        place = "some layers"
+    else:
+        ends = {0: "the first layer", layer_count - 1: "the last layer"}
+        place = ends.get(edits[0].layer, "one layer")
+    actions = {"switched off" if kind_of(edit) == "off" else "patched" for edit in edits}
+    if len(actions) > 1:
+        return f"{place} switched off or patched"
+    (action,) = actions
+    is_partial = any(edit.strength < 1 or edit.words for edit in edits)
+    return f"{place} partly {action}" if is_partial else f"{place} {action}"
+
+
+def _what_it_passes(lab_view: LabView, edits: Edits) -> str:
+    before, after = (mean_metrics(lab_view.scores(each)) for each in ((), edits))
+    old, new = percent(before["text"]), percent(after["text"])
+    if "no score" in (old, new):
+        return "gives no scores"
+    if len(lab_view.lab.group_numbers) == 1:
+        outcome = f"{'passes' if after['text'] else 'fails'} this puzzle"
+        changed = f"now {outcome}"
+    else:
+        outcome = f"passes {new} of the puzzles"
+        changed = f"{outcome} instead of {old}"
+    if not edits:
+        return outcome
+    return changed if old != new else f"still {outcome}{_describe_margin(lab_view, edits)}"
+
+
+def _what_it_says(lab_view: LabView, edits: Edits) -> list[str]:
+    """Returns wordings of what the model says. The last quotes nothing, so it always fits."""
+    before, after = (lab_view.group_pass(each, 0).said for each in ((), edits))
+    if not edits:
+        quoting = "says {} of picture A and {} of picture B".format(*map(_quoted, after))
+        return [quoting, "gives the answers below"]
+    for picture, old, new in zip("AB", before, after, strict=True):
+        if old != new:
+            quoting = f"says {_quoted(new)} of picture {picture} instead of {_quoted(old)}"
+            return [quoting, f"changes its answer for picture {picture}"]
+    return [f"gives the same answers{_describe_margin(lab_view, edits)}"]
+
+
+def _describe_margin(lab_view: LabView, edits: Edits) -> str:
+    """Returns a clause on a clear change of the margin, or "" if there is none."""
+    before, after = (mean_metrics(lab_view.scores(each))["margin"] for each in ((), edits))
+    if abs(after - before) <= _CLEAR_CHANGE * abs(before):
+        return ""
+    return f", but its scores get {'worse' if after < before else 'better'}"
+
+
+def _quoted(answer: str) -> str:
+    return f"“{textwrap.shorten(answer, _ANSWER_LENGTH, placeholder='…')}”"
