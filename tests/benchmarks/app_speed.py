@@ -185,7 +185,7 @@ def crowd(home, checkout):
         rows, figures = asyncio.run(asyncio.wait_for(visits, 300))
     labs, crossed = [Lab("paper", "late", seed, 600) for seed in range(SEEDS)], 0
     for _, seed, edits, shown in rows:
-        margin = float(re.search(r"margin \S+ → ([^<]+)", shown)[1].replace("−", "-"))
+        margin = float(re.search(r"margin (?:\S+ → )?([^<]+)", shown)[1].replace("−", "-"))
         crossed += abs(margin - labs[seed].metrics(edits)["margin"]) > 0.0051  # it has two decimals
     return figures | {"answers_checked": len(rows), "answers_unlike_a_lab_of_ones_own": crossed}
 

@@ -21,7 +21,7 @@ class Visitor:
     def __init__(self, address, query):
         self.server, self.query = urlsplit(address), query
         self.errors, self.turned_away, self.moves = 0, 0, 0
-        self._parts, self._page = {"picture", "set"}, ""
+        self._parts, self._page = {"picture", "output", "set", "headline"}, ""
 
     async def open(self):
         address = f"ws://{self.server.netloc}/_stcore/stream"

@@ -48,23 +48,23 @@ def test_a_page_reads_and_honors_every_key_that_the_manual_shows(page, query, mo
             "&donor_arm=therapy&donor_seed=0&donor_step=600&edits=1:donor:0.5&word=3&head=2",
             [
                 "Study deprivation, early arm, seed 1, step 800, seen groups with role foils",
-                "Donor: therapy, seed 0, step 600. Group 9. Edits: 1:donor:0.5.",
+                "Donor: therapy, seed 0, step 600. Puzzle 9. Edits: 1:donor:0.5.",
                 "“cyan” in “red triangle above cyan circle”",
                 "head 2",
             ],
         ),
         (
             "interventions",
-            "study=confounded&arm=catt&view=effects&map_source=zero&map_stream=cross-sample",
-            ["Source: zero. Group 0. Study confounded, catt arm"],
+            "study=confounded&arm=catt&view=effects&group=0&map_source=zero&map_stream=cross-sample",
+            ["Source: zero. Puzzle 0. Study confounded, catt arm"],
         ),
         (
             "interventions",
             "composed=cyan cross 9,red square 1,cyan cross below red square,"
             "red cross below cyan square&edits=0:zero:1",
-            ["A composed group. Edits: 0:zero:1.", "in “red square above cyan cross” looks"],
+            ["A composed puzzle. Edits: 0:zero:1.", "in “red square above cyan cross” looks"],
         ),
-        ("catt", "view=scene&catt_arm=catt-random&group=5", ["CATT random:", "Group 5. Study"]),
+        ("catt", "view=scene&catt_arm=catt-random&group=5", ["CATT random:", "Puzzle 5. Study"]),
         ("mechanism", "test=1", ["Study paper, seeds 6-19, step 600"]),
         ("scenes", "seed=2&batch=1&examples=3", ["seed 2, control stream, batch 1."]),
     ],

@@ -70,8 +70,8 @@ def _pick_maps(lab_view: LabView, group: int) -> MapChoice:
     lab = lab_view.lab
     sample = tuple(lab.group_numbers[:SAMPLE])
     scopes = {
-        "group": f"Group {group}" if len(sample) > 1 else "This group",
-        "sample": f"The first {len(sample)} groups",
+        "group": f"Puzzle {group}" if len(sample) > 1 else "This puzzle",
+        "sample": f"The first {len(sample)} puzzles",
     }
     scope = "group"
     branch = lab.branches[0]
