@@ -15,6 +15,8 @@ from critperiod.analysis.notation import signed
 
 expect.set_options(timeout=60_000)
 
+CAPTION = ".st-key-files_intervention .note"
+
 COUNT_REQUESTS = """() => {
     const plain = fetch;
     let now = (window.mostAtOnce = 0);
@@ -107,13 +109,13 @@ def test_a_click_or_back_right_after_a_release_has_the_last_word(server, page):
     visit(page, f"{server.url}/interventions?edits=1:zero:1")
     slider = page.get_by_role("slider", name="Patch layer 0")
     page.get_by_role("button", name="Reset").evaluate(AND_CLICK, slider.element_handle())
-    expect(page.get_by_text("Edits: none.")).to_be_visible()
+    expect(page.locator(CAPTION)).to_contain_text("Edits: none.")
     expect(slider).to_have_value("0")
     settle(page)
 
     with page.route("**/live", lambda request: request.abort()):  # the release waits to be written
         slider.evaluate(f"(slider) => (({RELEASE})(slider), history.back())")
-        expect(page.get_by_text("Edits: 1:zero:1.")).to_be_visible()
+        expect(page.locator(CAPTION)).to_contain_text("Edits: 1:zero:1.")
     settle(page)
     assert (query(page), slider.input_value()) == ({"edits": "1:zero:1"}, "0")
 
@@ -160,7 +162,7 @@ def test_a_held_arrow_key_on_a_busy_server_ends_on_the_right_value(server, page)
     page.keyboard.up("ArrowLeft")
     margin = Lab("paper", "late", 0, 600).metrics([Edit(layer=0, strength=0.7)])["margin"]
     expect(page.locator(".set .margin")).to_contain_text(f"→ {signed(margin)}")
-    expect(page.get_by_text("Edits: 0:zero:0.7.")).to_be_visible()
+    expect(page.locator(CAPTION)).to_contain_text("Edits: 0:zero:0.7.")
     expect(page).to_have_url(re.compile(quote("0:zero:0.7") + "$"))
     expect(busy).to_have_count(0)
     assert page.evaluate("mostAtOnce") == 1
@@ -211,7 +213,7 @@ def test_quick_key_presses_all_count(server, page):
     slider = page.get_by_role("slider", name="Switch off layer 0")
     for _ in range(12):
         slider.press("ArrowRight", delay=150)
-    expect(page.get_by_text("Edits: 0:zero:0.6.")).to_be_visible()
+    expect(page.locator(CAPTION)).to_contain_text("Edits: 0:zero:0.6.")
     settle(page)
     expect(page.locator(".slider .value").first).to_have_text("60%")
     expect(page.locator(".set.waiting")).to_have_count(0)
