@@ -4,17 +4,17 @@ import streamlit as st
 
 from critperiod.findings.finding import bullets
 from critperiod.findings.paper import limits
-from critperiod.ui.evidence import studies, sweeps, user_curves
+from critperiod.ui.evidence import gallery, studies, sweeps, user_curves
 from critperiod.ui.shared import url
 from critperiod.ui.shared.page import heading
 
 VIEWS = {
-    "verdict": "Finding",
+    "verdict": "One study",
     "all": "All findings",
     "map": "Sweep maps",
-    "fisher": "Fisher trace",
     "paper": "Beside the paper",
     "curves": "Your curves",
+    "fisher": "Fisher trace",
 }
 
 heading("Evidence")
@@ -23,7 +23,7 @@ study = None
 if view == "verdict":
     study = studies.show_study()
 elif view == "all":
-    studies.show_all()
+    gallery.show_gallery()
 elif view == "fisher":
     studies.show_fisher()
 elif view == "paper":

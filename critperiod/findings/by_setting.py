@@ -42,7 +42,7 @@ def setting_figure(
         scale=charts.style.SHARE if share else None,
     )
     dots = " Gray dots are seeds." if one_line else ""
-    dots += " A dashed level is an arm without the deficit." if len(others) else ""
+    dots += " A dashed level is a twin without the deficit." if len(others) else ""
     return Figure(chart, rows, "final", f"{source} {BANDS}{dots}")
 
 
@@ -76,7 +76,7 @@ def timing_figure(
     figure = setting_figure(
         rows.assign(at=rows["arm"].map(places).astype(float)),
         spec.arms,
-        f"Updates {'in' if x_axis == 'length' else 'before'} the {stream} block",
+        f"Steps {'in' if x_axis == 'length' else 'before'} the {stream} block",
         METRIC_TITLES[metric],
         provenance(study, step=step, split=split, foil=foil),
         share=metric != "margin",
@@ -118,7 +118,7 @@ def axis_figure(sweep: Sweep, on: tuple[str, str, str], field: str, arms: Sequen
     )
     source = (
         f"Sweep {sweep.name}, seeds {base.seeds}, the last step of {len(parts)} of its "
-        f"{len(sweep.cells)} cells, {split} groups with {foil} foils."
+        f"{len(sweep.cells)} cells, {split} puzzles with {foil} foils."
     )
     names = base.arms if len(axes) == 1 else lines["arm"]
     title = axes[field].title

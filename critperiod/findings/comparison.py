@@ -9,27 +9,35 @@ import pandas as pd
 
 from critperiod.analysis.curves import gaps, select_rows
 from critperiod.analysis.notation import listed
-from critperiod.analysis.paired import Estimate, estimate
+from critperiod.analysis.paired import MIN_PAIRS, Estimate, estimate
 from critperiod.charts.names import METRIC_TITLES
 from critperiod.errors import CritperiodError
-from critperiod.findings.finding import moment, named
+from critperiod.findings.finding import capitalized, headline, headline_about, moment, named
 from critperiod.findings.measure import Claim, Measure
 from critperiod.findings.provenance import name_seeds, provenance
 from critperiod.spec.study import StudySpec
 from critperiod.store.study import Study
 from critperiod.store.sweeps import Sweep
 
+# What an arm with some score does, in everyday words. "{kind}" is empty, or such as "rare ".
+_ACTIONS = {
+    "text": "passes {{}} of the {kind}puzzles",
+    "one_sided": "picks the right caption for {{}} of the {kind}pictures",
+    "exact": "is right in {{}} of the {kind}cases",
+    "margin": "has a margin of {{}}",
+}
+
 
 def require_metric(stored: Study | Sweep, metric: str) -> None:
-    """Raises an error if a study or a sweep was stored before this metric existed."""
+    """Raises an error if a study or a sweep lacks this metric."""
     if metric not in stored.metrics:
-        raise CritperiodError(f"the curves of {stored.name} are older than the metric {metric}")
+        raise CritperiodError(f"{stored.name} did not measure the metric {metric}")
 
 
 def select(study: Study, metric: str, split: str, foil: str) -> pd.DataFrame:
     """Returns a study's curves of one metric on one set."""
     if (split, foil) not in study.spec.evaluation.sets:
-        raise CritperiodError(f"{study.name} did not measure {split} groups with {foil} foils")
+        raise CritperiodError(f"{study.name} did not measure {split} puzzles with {foil} foils")
     require_metric(study, metric)
     return select_rows(study.metrics, metric, split, foil)
 
@@ -39,6 +47,7 @@ def measure_of(
 ) -> Measure:
     """Returns those curves as a `Measure`, by default of all seeds."""
     values, title = select(study, metric, split, foil), METRIC_TITLES[metric]
+    kind = "" if split == "held-out" else f"{split} "
     return Measure(
         values if seeds is None else values[values["seed"].isin(seeds)],
         study.spec.readings,
@@ -48,6 +57,7 @@ def measure_of(
         scope=scope(metric, split, foil, study.seeds if seeds is None else seeds),
         source=provenance(study, seeds, split=split, foil=foil),
         about={"study": study.name, "metric": metric, "split": split, "foil": foil},
+        action=_ACTIONS.get(metric, "scores {{}}").format(kind=kind),
         share=metric != "margin",
         spec=study.spec,
     )
@@ -62,12 +72,12 @@ def plain_metric(spec: StudySpec) -> str:
 
 
 def describe_test(split: str, foil: str) -> str:
-    """Names a set of groups, such as "color foils" or "rare groups with color foils"."""
-    return f"{foil} foils" if split == "held-out" else f"{split} groups with {foil} foils"
+    """Names a set of puzzles, such as "color foils" or "rare puzzles with foils"."""
+    return f"{foil} foils" if split == "held-out" else f"{split} puzzles with {foil} foils"
 
 
 def scope(metric: str, split: str, foil: str, seeds: Iterable[int]) -> str:
-    """Says what a sentence's numbers are, such as "text score on color foils, seeds 0-19"."""
+    """Says what some numbers are, such as "margin on color foils, seeds 0-19"."""
     return f"{METRIC_TITLES[metric].lower()} on {describe_test(split, foil)}, {name_seeds(seeds)}"
 
 
@@ -147,25 +157,50 @@ class Comparison:
     @property
     def caption(self) -> str:
         """The caption for a figure of such claims, which may be about several foils."""
-        return f"{self.measure.title} on {self.split} groups. {provenance(self.study, self.seeds)}"
+        return f"{self.measure.title} on {self.split} puzzles. {provenance(self.study, self.seeds)}"
 
     @property
     def unmeasured(self) -> str:
         """The sentence for a comparison without seeds."""
-        return f"No seed has a score for {listed(map(named, dict.fromkeys(self.arms)))}."
+        arms = list(dict.fromkeys(self.arms))
+        return headline_about(arms, f"No seed has a score for {listed(map(named, arms))}.")
 
     def scores(self, arms: Iterable[str] = ()) -> str:
-        """Writes the scores of `arms`, such as "*Late* scores 98% and *Early* 10%".
+        """Writes the scores of `arms` as a clause.
 
         By default they are the two that are compared, with the leader first.
         """
-        if arms:
-            first, *others = (arm for arm in arms if arm in set(self.curves["arm"]))
+        measured = [arm for arm in arms if arm in set(self.curves["arm"])]
+        return self.measure.scores(measured or leader_first(self.arms, self.gap.side), self.step)
+
+    @property
+    def standing(self) -> str:
+        """The headline that says how the two arms stand, and whether their gap is clear."""
+        first, second = map(named, leader_first(self.arms, self.gap.side))
+        when, scores = capitalized(self.moment), self.scores()
+        if self.gap.pairs < MIN_PAIRS:
+            label, shortest = "Too few seeds to tell", scores
+        elif self.leader:
+            label, shortest = "A clear gap", f"{first} is ahead of {second}"
         else:
-            first, *others = leader_first(self.arms, self.gap.side)
-        verb = "has a margin of" if self.metric == "margin" else "scores"
-        opening = f"{named(first)} {verb} {self.score(first)}"
-        return listed([opening, *(f"{named(arm)} {self.score(arm)}" for arm in others)])
+            label, shortest = "No clear gap", f"neither {first} nor {second} is clearly ahead"
+        stories = f"{when}, {scores}", f"{when}, {shortest}", capitalized(shortest)
+        return headline_about(self.arms, *(f"**{label}.** {story}." for story in stories))
+
+    @property
+    def spread(self) -> str:
+        """The headline for a study that compares no arms: its best and its worst."""
+        ranked = sorted(self.curves["arm"].unique(), key=self.mean, reverse=True)
+        ends = list(dict.fromkeys((ranked[0], ranked[-1])))
+        when = capitalized(self.moment)
+        of_many = ", the two furthest apart" if len(ranked) > 2 else ""
+        best, worst = self.score(ranked[0]), self.score(ranked[-1])
+        scores = f"the score is {best}" if len(ends) == 1 else f"scores run from {worst} to {best}"
+        return headline(
+            f"{when}, {self.scores(ends)}{of_many}.",
+            f"{when}, {scores}.",
+            f"{capitalized(scores)}.",
+        )
 
     def contrary(self) -> list[Self]:
         """Returns the comparisons on other foils that have another leader, by a gap that counts."""

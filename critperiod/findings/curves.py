@@ -10,8 +10,8 @@ from critperiod.analysis.notation import listed
 from critperiod.analysis.paired import MIN_PAIRS
 from critperiod.charts.names import METRIC_TITLES, minus
 from critperiod.findings.by_setting import timing_figure
-from critperiod.findings.comparison import Comparison, describe_test, measure_of, require_metric
-from critperiod.findings.finding import Figure, Finding, named, table
+from critperiod.findings.comparison import Comparison, measure_of, require_metric
+from critperiod.findings.finding import Figure, Finding, capitalized, headline_about, named, table
 from critperiod.findings.measure import Claim
 from critperiod.findings.provenance import name_seeds, provenance, sourced
 from critperiod.store.study import Study
@@ -30,19 +30,33 @@ class LeaderOverTime(Finding):
         if not last.seeds:
             self.sentence = last.unmeasured
             return
-        if not spec.contrasts or last.gap.pairs < MIN_PAIRS:
-            scores = last.scores(() if spec.contrasts else spec.arms)
-            self.sentence = f"{last.moment.capitalize()} {scores} ({last.measure.scope})."
-            self.notes = [f"A test takes {MIN_PAIRS} seeds."] if spec.contrasts else []
-            return
-        parts: list[str] = []
-        for leader, stretch in groupby(self.readings, lambda each: each.leader):
-            moments = listed((each.moment for each in stretch), "and" if leader else "or")
-            who = named(leader) if leader else "neither"
-            parts.append(f"{who} {'' if parts else 'is clearly ahead '}{moments}")
-        arms = listed(map(named, last.arms))
-        self.sentence = f"Of {arms}, {', and '.join(parts)} ({last.measure.scope})."
-        self.notes = [claim.text for claim in rank_claims(last)] + contrary_notes(last)
+        if not spec.contrasts:
+            self.sentence = last.spread
+        elif last.gap.pairs < MIN_PAIRS:
+            self.sentence = last.standing
+            self.notes = [f"A test takes {MIN_PAIRS} seeds."]
+        else:
+            self._tell_leaders()
+
+    def _tell_leaders(self) -> None:
+        """Sets the sentence and the notes. If the whole story is too long, it becomes a note."""
+        last = self.last
+        contrary = contrary_notes(last)
+        conditions = [f"by the {last.measure.name}"] if last.metric != "text" else []
+        if contrary:
+            conditions.append(f"on {last.measure.tests}")
+        opening = f"{' '.join(conditions)}, " if conditions else ""
+        (leader, moments), *later = (
+            (leader, _list_moments(stretch))
+            for leader, stretch in groupby(self.readings, lambda each: each.leader)
+        )
+        story = capitalized(f"{opening}{_who_is_ahead(last.arms, leader)} {moments}.")
+        for leader, moments in later:
+            story += f" {capitalized(moments)}, {named(leader) if leader else 'neither'} is."
+        ending = capitalized(f"{opening}{_who_is_ahead(last.arms, last.leader)} at the end.")
+        self.sentence = headline_about(last.arms, story, ending)
+        whole = [story] if self.sentence.endswith(" at the end.") else []
+        self.notes = [*whole, *(claim.text for claim in rank_claims(last)), *contrary]
 
     def figures(self) -> Iterable[Figure]:
         last = self.last
@@ -67,6 +81,18 @@ class LeaderOverTime(Finding):
             yield measure.gap(last.arms, self.each_seed)
 
 
+def _who_is_ahead(arms: tuple[str, str], leader: str | None) -> str:
+    first, second = map(named, arms if leader != arms[1] else reversed(arms))
+    if leader:
+        return f"{first} is clearly ahead of {second}"
+    return f"neither {first} nor {second} is clearly ahead"
+
+
+def _list_moments(readings: Iterable[Comparison]) -> str:
+    """Names readings in one phrase, such as "after the tail and the extension"."""
+    return f"after {listed(each.moment.removeprefix('after ') for each in readings)}"
+
+
 def rank_claims(compared: Comparison) -> Iterator[Claim]:
     """Yields a claim if the leader of a comparison is behind another arm of the study."""
     if not (leader := compared.leader):
@@ -75,8 +101,8 @@ def rank_claims(compared: Comparison) -> Iterator[Claim]:
     if above := [arm for arm in arms if compared.mean(arm) > compared.mean(leader)]:
         best = max(above, key=compared.mean)
         yield compared.claim(
-            f"Among all {len(arms)} arms, {named(leader)} is then in place {len(above) + 1}, and "
-            f"{named(best)} is first with {compared.score(best)}."
+            f"Of all {len(arms)} models, {named(best)} does best, with {compared.score(best)}, and "
+            f"{named(leader)} is in place {len(above) + 1}."
         )
 
 
@@ -136,7 +162,7 @@ def contrast_figure(studies: Sequence[Study], metric: str) -> Figure:
         require_metric(study, metric)
         flags = ", with flagged runs" if study.flagged else ""
         about = f"{study.name} ({name_seeds(study.seeds)}{flags})"
-        sets.setdefault(f"On {split} groups with {foil} foils", []).append(about)
+        sets.setdefault(f"On {split} puzzles with {foil} foils", []).append(about)
     source = " ".join(f"{on}: {', '.join(names)}." for on, names in sets.items())
     rows = pd.concat(contrasts(study).assign(study=study.name) for study in studies)
     rows = rows[rows["metric"] == metric]
@@ -159,18 +185,18 @@ def fisher_note(study: Study) -> str:
     """Explains the Fisher trace, and on which examples this study took it."""
     streams = study.manifest.fisher_streams
     primary = study.spec.primary
-    examples = f"fixed examples of the primary test ({describe_test(primary.split, primary.foil)})"
+    examples = f"fixed examples of the main test, with {primary.foil} foils"
     if streams:
         examples = (
-            f"examples of the streams that all arms take: {listed(streams)}. With other arms those "
-            "would be other examples, so compare no trace across studies. A trace is also high "
-            "where an arm merely fails examples that it no longer trains on"
+            f"examples of the streams that all twins take: {listed(streams)}. With other twins "
+            "those would be other examples, so compare no trace across studies. A trace is also "
+            "high where a twin merely fails examples that it no longer trains on"
         )
         if any(study.spec.streams[name].deficit for name in streams):
             examples += ". Your own deficit was not applied to them"
     return (
-        f"The Fisher trace says how sensitive a model's choices are to each layer's weights, on "
-        f"{examples}. It proves no critical period, and falls as a model grows sure of itself."
+        "The Fisher trace proves no critical period, and falls as a model grows sure of itself. It "
+        f"says how sensitive a model's choices are to each layer's weights, on {examples}."
     )
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
-from critperiod.charts.names import arm_label
+from critperiod.charts.names import arm_label, short_labels
 
 if TYPE_CHECKING:
     from critperiod.charts.style import Chart, Layouts
@@ -66,6 +66,26 @@ def headline(*wordings: str) -> str:
     return next(filter(_fits_headline, wordings), wordings[-1])
 
 
+def headline_about(arms: Sequence[str], *wordings: str) -> str:
+    """Returns the first fitting wording about one or two arms, which it names with `named`.
+
+    Long names are shortened as in figures. If none fits even so, the last wording calls the arms
+    the first and the second twin.
+    """
+    nameless = wordings[-1]
+    for arm, place in zip(arms, ("first", "second"), strict=False):
+        nameless = nameless.replace(named(arm), f"the {place} twin")
+    nameless = re.sub(r"(^|\.\** )the ", r"\1The ", nameless)
+    return headline(*(with_short_names(wording, arms) for wording in wordings), nameless)
+
+
+def with_short_names(markdown: str, arms: Iterable[str]) -> str:
+    """Shortens the long names of arms in a text, as figures do."""
+    for arm, label in short_labels(arms).items():
+        markdown = markdown.replace(named(arm), named(label))
+    return markdown
+
+
 def _fits_headline(wording: str) -> bool:
     text = plain(wording)
     return (
@@ -86,6 +106,11 @@ def moment(readings: Mapping[str, int], step: int) -> str:
     if reading is None:
         return f"at step {step}"
     return "after training" if reading == "training" else f"after the {reading}"
+
+
+def capitalized(clause: str) -> str:
+    """Begins a clause with a capital, and leaves the capitals of names in it."""
+    return clause[:1].upper() + clause[1:]
 
 
 def plain(markdown: str) -> str:

@@ -25,15 +25,16 @@ class Measure:
 
     values: pd.DataFrame  # rows of arm, seed, step and value
     readings: Mapping[str, int]
-    title: str  # for figures: Text score
-    name: str  # for sentences, as Markdown: text score
+    title: str  # for figures: Puzzles passed
+    name: str  # for sentences, as Markdown: puzzles passed
     tests: str  # what it was taken on: color foils
-    scope: str  # for the end of a sentence: text score on color foils, seeds 0-19
+    scope: str  # for details: puzzles passed on color foils, seeds 0-19
     source: str  # for captions
     about: Mapping[str, str]  # columns for saved tables, which have no caption
+    action: str = ""  # what an arm with some score does: passes {} of the puzzles
     share: bool = False  # it runs from 0 to 1
     digits: int = 2
-    axis: str = "Updates"  # what the steps count
+    axis: str = "Steps"  # what the steps count
     spec: StudySpec | None = None
 
     @property
@@ -57,6 +58,23 @@ class Measure:
     def score(self, arm: str, step: int) -> str:
         """Returns that mean as text."""
         return self.written(self.mean(arm, step))
+
+    def scores(self, arms: Sequence[str], step: int) -> str:
+        """Writes the arms' means as a clause: "*Late* passes 98% of the puzzles and *Early* 9%"."""
+        if not self.action:
+            each = (f"{self.score(arm, step)} for {named(arm)}" for arm in arms)
+            return f"the {self.name} is {listed(each)}"
+        first, *others = arms
+        opening = f"{named(first)} {self.action.format(self.score(first, step))}"
+        return listed([opening, *(f"{named(arm)} {self.score(arm, step)}" for arm in others)])
+
+    def scores_over_time(self, arms: Sequence[str], steps: Iterable[int]) -> str:
+        """Writes the arms' means at each step as a sentence, with what they were measured on."""
+        scores = (
+            f"{listed(self.score(arm, step) for arm in arms)} {moment(self.readings, step)}"
+            for step in dict.fromkeys(steps)
+        )
+        return f"{listed(map(named, arms))} score {', then '.join(scores)} ({self.scope})."
 
     def written(self, value: float) -> str:
         """Writes a value of this measure: in percent if it is a share."""
@@ -113,13 +131,9 @@ def claim_over_time(
     opening: str, measure: Measure, arms: Sequence[str], steps: Iterable[int]
 ) -> Claim:
     """Returns a claim that follows `opening` with the arms' scores at each of the steps."""
-    steps = list(dict.fromkeys(steps))
-    scores = (
-        f"{listed(measure.score(arm, step) for arm in arms)} {moment(measure.readings, step)}"
-        for step in steps
-    )
-    words = f"{listed(map(named, arms))} score {', then '.join(scores)} ({measure.scope})"
-    return Claim(f"{opening}: {words}.", [(measure, step) for step in steps])
+    steps = list(steps)
+    words = measure.scores_over_time(arms, steps)
+    return Claim(f"{opening}: {words}", [(measure, step) for step in steps])
 
 
 class Claims(Finding):

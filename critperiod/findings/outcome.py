@@ -21,15 +21,20 @@ from critperiod.findings.comparison import (
     contrary_claims,
     plain_metric,
 )
-from critperiod.findings.finding import Figure, cross_table, escape_markup, named, plain
-from critperiod.findings.measure import Claim, Claims, claim_over_time
+from critperiod.findings.finding import Figure, cross_table, escape_markup, headline, named, plain
+from critperiod.findings.measure import Claim, Claims
 from critperiod.findings.treatments import therapy_span
-from critperiod.findings.verdict import LASTING, describe_condition, other_lasting_gaps, verdict
+from critperiod.findings.verdict import (
+    describe_condition,
+    other_lasting_gaps,
+    verdict,
+    verdict_headline,
+)
 from critperiod.spec.roles import stage_ends
 from critperiod.store.records import RunId
 from critperiod.store.study import Study
 
-_UNTREATED = "Whether it is curable is a second question, and this study has no therapy arm."
+_UNTREATED = "This study does not test whether other training could cure the gap."
 
 
 class Outcome(Claims):
@@ -53,20 +58,27 @@ class Outcome(Claims):
     @property
     def reason(self) -> str:
         """The whole finding with the reason for its verdict, as plain text."""
-        return plain(f"{self} {self.verdict.reason}" if self.verdict.kind else self.verdict.reason)
+        return plain(f"{self} {self._evidence}" if self.verdict.kind else self.verdict.reason)
+
+    @property
+    def _evidence(self) -> str:
+        """The scores at the verdict's three moments, and how the rule reads them."""
+        compared = self.compared
+        scores = compared.measure.scores_over_time(compared.arms, stage_ends(self.study.spec))
+        return f"{scores} {self.verdict.reason}"
 
     def _claims(self) -> Iterator[Claim]:
         spec = self.study.spec
         kind = self.verdict.kind
         if not kind:
-            yield from self._without_verdict()
-            if spec.question != "bias":  # a study of bias asks nothing about order
-                yield Claim(f"**No verdict.** {self.verdict.reason}")
+            sentence, *notes = self._without_verdict()
+            yield from (sentence, Claim(f"**No verdict.** {self.verdict.reason}"), *notes)
             return
         steps = stage_ends(spec)
-        story = self.verdict.story + (describe_condition(spec) if kind in LASTING else "")
-        yield claim_over_time(
-            f"**{self.verdict.title}.** {story}", self.compared.measure, self.compared.arms, steps
+        measure, arms = self.compared.measure, self.compared.arms
+        yield Claim(
+            verdict_headline(self.verdict, measure, arms, steps[-1], describe_condition(spec)),
+            [(measure, step) for step in steps],
         )
         end = self.compared.at(steps[-1])
         yield from contrary_claims(
@@ -81,27 +93,13 @@ class Outcome(Claims):
     def _without_verdict(self) -> Iterator[Claim]:
         """Yields the claims on the primary outcome, for a study that the rule does not fit."""
         spec, compared = self.study.spec, self.compared
-        leader = compared.leader
-        ending = f"{compared.moment} {compared.scores()}"
-        stream = spec.onset_of
-        onsets = {spec.arms[arm].onset(stream) for arm in compared.arms} if stream else set()
         if not compared.gap.pairs:
             yield Claim(compared.unmeasured)
             return
-        if not spec.contrasts:
-            story = f"{compared.moment.capitalize()} {compared.scores(spec.arms)}"
-        elif compared.gap.pairs < MIN_PAIRS:
-            story = f"With too few seeds for a test, which takes {MIN_PAIRS}, {ending}"
-        elif len(onsets) == 2:
-            # An arm without an onset never takes the block, so the block itself is what differs.
-            opening = "The" if None in onsets else "The timing of the"
-            matters = (
-                f"matters{describe_condition(spec)}" if leader else "makes no clear difference"
-            )
-            story = f"{opening} {stream} block {matters}: {ending}"
+        if spec.contrasts:
+            yield compared.claim(_timing_headline(compared) or compared.standing)
         else:
-            story = f"The gap is {'clear' if leader else 'not clear'}: {ending}"
-        yield compared.claim(f"{story} ({compared.measure.scope}).")
+            yield compared.claim(compared.spread)
         yield from curves.rank_claims(compared)
         yield from contrary_claims(compared.contrary())
         yield from _by_other_metrics([compared])
@@ -115,19 +113,22 @@ class Outcome(Claims):
         spec = study.spec
         primary = spec.primary
         if self.verdict.kind:
-            yield self.verdict.reason
+            yield self._evidence
             if primary.foil != "order-free" and (order_free := verdict(study, "order-free")).kind:
                 yield (
-                    f"On order-free groups the rule gives **{order_free.title.lower()}**. Color "
+                    f"On order-free puzzles the rule gives **{order_free.title.lower()}**. Color "
                     "and position alone pass half of those, so only a score well above 50% shows "
                     "binding of color to shape."
                 )
+        elif self.compared.seeds:
+            arms = self.compared.curves["arm"].unique()
+            yield self.compared.measure.scores_over_time(arms, [self.compared.step])
         if spec.contrasts:
             shown = self.contrasts["metric"].isin(["margin", "text", "group", primary.metric])
             rows = self.contrasts[shown]
             cells = map(_contrast_cell, estimates_in(rows), rows["primary"])
             yield (
-                f"Paired gaps on {primary.split} groups with {primary.foil} foils, with 95% "
+                f"Paired gaps on {primary.split} puzzles with {primary.foil} foils, with 95% "
                 "intervals. The primary one was declared beforehand. The others are uncorrected, "
                 "and ✓ marks those clear of 0."
             )
@@ -135,8 +136,8 @@ class Outcome(Claims):
             yield cross_table(rows, cells, ["contrast", "reading"], "metric")
         means = curves.arm_means(study).query("split == @primary.split")
         both = (f"{decimal(m)} / {percent(t)}" for m, t in means[["margin", "text"]].to_numpy())
-        yield f"Each arm's mean margin / text score on {primary.split} groups, by kind of foil:"
-        yield cross_table(means, both, ["reading", "arm"], "foil")
+        yield f"Each twin's mean margin / share passed on {primary.split} puzzles, by kind of foil:"
+        yield cross_table(means.rename(columns={"arm": "twin"}), both, ["reading", "twin"], "foil")
 
     def figures(self) -> Iterable[Figure]:
         if varies_onset(self.study.spec):
@@ -166,6 +167,30 @@ class Outcome(Claims):
             "contrasts": self.contrasts,
             "means": curves.arm_means(study),
         }
+
+
+def _timing_headline(compared: Comparison) -> str:
+    """Says what moving or leaving out a block does; empty if the arms do not differ in that."""
+    spec = compared.study.spec
+    if not spec.onset_of or compared.gap.pairs < MIN_PAIRS:
+        return ""
+    onsets = {arm: spec.arms[arm].onset(spec.onset_of) for arm in compared.arms}
+    if len(set(onsets.values())) < 2:
+        return ""
+    earlier, later = sorted(onsets, key=lambda arm: (onsets[arm] is None, onsets[arm]))
+    block = f"the {escape_markup(spec.onset_of)} block"
+    if onsets[later] is None:  # that arm never takes the block
+        subject, first_case, second_case = "The block", f"with {block}", "without"
+    else:
+        subject, first_case, second_case = "Timing", f"if {block} comes early", "if later"
+    if compared.leader:
+        story = f"**{subject} matters**{describe_condition(spec)}"
+    else:
+        story = f"**{subject} makes no clear difference**"
+    action = (compared.measure.action or "scores {}").format(compared.score(earlier))
+    scores = f"a twin {action} {first_case}, {compared.score(later)} {second_case}"
+    when = compared.moment
+    return headline(f"{story}: {when} {scores}.", f"{story}: {scores}.", f"{story}.")
 
 
 def _contrast_cell(gap: Estimate, primary: bool) -> str:
@@ -208,8 +233,7 @@ def _unlearned_phases(compared: Comparison) -> Iterator[Claim]:
     for name, arms in unlearned.items():
         whose = listed(dict.fromkeys(arms))
         yield Claim(
-            f"The {escape_markup(name)} phase is never learned: there the loss of {whose} "
-            "stays at chance."
+            f"The {escape_markup(name)} phase is never learned: there {whose} can only guess."
         )
 
 

@@ -103,7 +103,7 @@ def _papers_test(study: Study) -> CausalAnalysis:
 def _ablation_alike(study: Study) -> OurResult:
     margin = _papers_test(study).ablation_gap
     text = CausalAnalysis(study.causal_results[0], "text").ablation_gap
-    found = f"Effect on Early − effect on Late: {margin.with_p}. On the text score: {text.with_p}"
+    found = f"Effect on Early − effect on Late: {margin.with_p}. In puzzles passed: {text.with_p}"
     return found, not margin.clear
 
 
@@ -114,7 +114,7 @@ def _patch_fails(study: Study) -> OurResult:
     return (
         f"Change {test.transfers[0].change.with_p}; {worse + unclear} of {len(test.controls)} "
         f"controls unbeaten, and {worse} clearly better than the patch. But there is no clear gap "
-        f"to close. After the blocks, Late's layer takes Early's text score from "
+        f"to close. After the blocks, Late's layer takes Early's puzzles passed from "
         f"{percent(after_blocks.intact.mean())} to "
         f"{percent(after_blocks.transfers[0].scores.mean())}",
         worse + unclear > 0,
@@ -129,8 +129,13 @@ _FINDINGS: list[tuple[str, str, Callable[[Study], OurResult], bool]] = [
     ("No early advantage with a cosine rate", "paper-cosine", _no_early_lead, False),
     ("No early advantage with reversed blocks", "paper-reversed", _no_early_lead, False),
     ("No early advantage over onsets", "paper-onset", _no_onset_leads, False),
-    ("Group accuracy disagrees with the margin", "paper", _group_disagrees, False),
-    ("Ablation does not hit Early and Late differently", "paper", _ablation_alike, False),
+    ("The group score disagrees with the margin", "paper", _group_disagrees, False),
+    (
+        "Switching off a layer does not hit Early and Late differently",
+        "paper",
+        _ablation_alike,
+        False,
+    ),
     ("Patching Early into Late does not beat its controls", "paper", _patch_fails, False),
 ]
 
@@ -142,10 +147,6 @@ class BesideThePaper(Finding):
     """
 
     title = "Beside the paper"
-    notes = (
-        "The paper is *A Critical Period for Compositional Visual Grounding?*, known to us from a "
-        "summary. Where the recipe was chosen for a finding, agreeing with it is no evidence.",
-    )
 
     def __init__(self, load: Callable[[str], Study]) -> None:
         rows = []
@@ -167,10 +168,15 @@ class BesideThePaper(Finding):
         agreeing = self.rows["Agrees"].str.startswith("yes")
         untuned = self.rows["Recipe chosen for it"] == "no"
         self.sentence = (
-            f"Our results agree with {agreeing.sum()} of the paper's {len(rows)} findings, and "
-            f"with {(agreeing & untuned).sum()} of the {untuned.sum()} that our recipe was not "
-            "chosen for."
+            f"Our results agree with {agreeing.sum()} of the paper's {len(rows)} findings, though "
+            "we chose our training recipe to show some of them."
         )
+        self.notes = [
+            f"Agreeing with those is no evidence. Of the other {untuned.sum()} findings, ours "
+            f"agree with {(agreeing & untuned).sum()}.",
+            "The paper is *A Critical Period for Compositional Visual Grounding?*, known to us "
+            "from a summary.",
+        ]
 
     def details(self) -> Iterable[str]:
         yield "The paper's figures are on its own scale, which we do not know: compare directions."

@@ -18,6 +18,7 @@ from critperiod.store.catalog import open_study
 from critperiod.store.study import Study
 
 MAX_PAIRS, MAX_SIZES = 200, 12
+_ENOUGH = 0.8  # the share of repeats that experiments are usually planned for
 
 Power = dict[str, Any]
 
@@ -160,13 +161,12 @@ def _limits(observed: int, found: Verdict) -> list[str]:
 
 
 def power_sentence(found: Power) -> str:
-    """Sums up a result of `power` in one sentence of plain text."""
-    first, *others = found["power"]
-    shares = [f"{percent(first['share'])} of draws with {first['pairs']} pairs"]
-    shares += [f"{percent(row['share'])} with {row['pairs']}" for row in others]
+    """Sums up a result of `power` in plain text: the fewest pairs that do, or else the most."""
+    rows = found["power"]
+    row = next((row for row in rows if row["share"] >= _ENOUGH), rows[-1])
     return (
-        f"Resampling the {found['observed_pairs']} pairs of the study {found['study']} gives its "
-        f"verdict, {found['verdict'].replace('-', ' ')}, in {listed(shares)}."
+        f"With {row['pairs']} seed pairs, an estimated {percent(row['share'])} of repeats of this "
+        f"study would reach its verdict again: {found['verdict'].replace('-', ' ')}."
     )
 
 
@@ -187,5 +187,9 @@ def power_table(found: Power) -> str:
 
 def power_markdown(found: Power) -> str:
     """Returns the sentence, the table and the limits as Markdown."""
-    sentence = escape_markup(power_sentence(found))
-    return "\n\n".join([sentence, power_table(found), "Limits:", bullets(found["limits"])])
+    method = escape_markup(
+        f"Resampling the {found['observed_pairs']} pairs of {found['study']} gives each verdict "
+        "this often:"
+    )
+    limits = bullets(found["limits"])
+    return "\n\n".join([power_sentence(found), method, power_table(found), "Limits:", limits])

@@ -5,6 +5,7 @@ from pathlib import PurePath
 
 import pandas as pd
 
+from critperiod.charts.names import arm_label
 from critperiod.spec.study import StudySpec
 from critperiod.spec.typed import format_numbers
 from critperiod.spec.world import Stream
@@ -31,11 +32,11 @@ def provenance(
 ) -> str:
     """Returns a sentence that says where numbers come from.
 
-    An example: "Study paper, late arm, seed 0, step 600, held-out groups with color foils."
+    An example: "Study paper, twin Late, seed 0, step 600, held-out puzzles with color foils."
     """
     parts = [f"Study {study.name}"]
     if arm:
-        parts.append(f"{arm} arm")
+        parts.append(f"twin {arm_label(arm)}")
     parts.append(name_seeds(study.seeds if seeds is None else seeds))
     if isinstance(step, int):
         parts.append(f"step {step}")
@@ -43,7 +44,7 @@ def provenance(
         all_steps = f"{study.spec.task_start}-{study.spec.steps}"
         parts.append(f"steps {step or all_steps}")
     if split:
-        parts.append(f"{split} groups with {foil} foils")
+        parts.append(f"{split} puzzles with {foil} foils")
     return ", ".join(parts) + "."
 
 
@@ -71,7 +72,7 @@ def describe_proof(proof: pd.DataFrame) -> str:
     """Sums up the rows of `multiset_proof` in a sentence."""
     count = len(proof)
     sentence = (
-        f"Matched arms consumed the same batches in {proof['same_batches'].sum()} of {count} seeds"
+        f"Matched twins got the same batches in {proof['same_batches'].sum()} of {count} seeds"
     )
     if proof["same_start"].any():
         sentence += f", and began from the same weights in {proof['same_start'].sum()}"
@@ -102,7 +103,7 @@ def describe_parent(spec: StudySpec) -> str:
     """Says in plain text where a fork comes from; empty if the study is no fork."""
     if not (parent := spec.parent):
         return ""
-    arms = ", ".join(dict.fromkeys(parent.arms.values())) or "no arm"
+    arms = ", ".join(dict.fromkeys(parent.arms.values())) or "no twin"
     fresh = [arm for arm in spec.arms if arm not in parent.arms]
     untrained = f"Starting there untrained: {', '.join(fresh)}. " if fresh else ""
     before = (
@@ -112,7 +113,7 @@ def describe_parent(spec: StudySpec) -> str:
     )
     return (
         f"Forked from {PurePath(parent.study).name} ({arms}) at step {parent.step}; {before}. "
-        f"{untrained}Stored weights have no optimizer state, so every arm restarts its optimizer "
+        f"{untrained}Stored weights have no optimizer state, so every twin restarts its optimizer "
         "there."
     )
 

@@ -13,19 +13,26 @@ from critperiod.analysis.curves import gaps
 from critperiod.analysis.notation import counted, listed, percent, signed
 from critperiod.analysis.paired import estimate, estimates_in
 from critperiod.charts.names import METRIC_TITLES, minus
-from critperiod.findings.comparison import Comparison, describe_test, leader_first
+from critperiod.findings.comparison import Comparison, leader_first
 from critperiod.findings.finding import (
     Figure,
     Finding,
     bullets,
     escape_markup,
+    headline_about,
     named,
     plain,
     table,
 )
 from critperiod.findings.outcome import Outcome
-from critperiod.findings.provenance import name_seeds
-from critperiod.findings.verdict import Verdict, describe_condition, other_lasting_gaps, verdict
+from critperiod.findings.verdict import (
+    LASTING,
+    Verdict,
+    describe_condition,
+    other_lasting_gaps,
+    tell_story,
+    verdict,
+)
 from critperiod.spec.typed import format_value
 from critperiod.store.sweeps import Sweep, SweepCell
 
@@ -87,24 +94,19 @@ class VerdictMap(Finding):
             else cell.state.capitalize()
             for cell in sweep.cells
         }
-        counts = Counter(self.titles.values()).most_common()
         judged = [c.study for c in sweep.cells if c.study and self.verdicts[c.name].kind]
-        conditions = {describe_condition(study.spec) for study in judged}
-        shared = conditions.pop() if len(conditions) == 1 else ""
-        scope = name_seeds(sweep.spec.seeds)
-        if judged and self.arms:
-            scope = (
-                f"text score of {listed(map(named, self.arms))} after the blocks, tail and "
-                f"extension, on {describe_test(base.primary.split, base.primary.foil)}, {scope}"
-            )
-        tally = ", ".join(f"{title.lower()} in {count}" for title, count in counts)
-        self.sentence = f"Of {counted(len(sweep.cells), 'cell')}: {tally}{shared} ({scope})."
+        self.sentence = self._headline()
         contrary = Counter(
             (foil, leader_first(study.spec.contrasts[0], history.standing_side)[0])
             for study in judged
             for foil, history in other_lasting_gaps(study).items()
         )
-        self.notes = [
+        counts = Counter(self.titles.values()).most_common()
+        tally = listed(f"{title.lower()} in {count}" for title, count in counts)
+        self.notes = (
+            [f"Of {counted(len(sweep.cells), 'cell')}: {tally}."] if len(counts) > 1 else []
+        )
+        self.notes += [
             f"But on {foil} foils {named(arm)} still leads at the end in {counted(count, 'cell')}."
             for (foil, arm), count in contrary.items()
         ]
@@ -113,6 +115,30 @@ class VerdictMap(Finding):
                 "The cells share their seeds, and each is judged alone, so trust a region of the "
                 "map more than a single cell."
             )
+
+    def _headline(self) -> str:
+        """Tells the commonest verdict that decides something, and in how many cells it holds."""
+        cells = self.sweep.cells
+        kinds = Counter(found.kind for found in self.verdicts.values())
+        settings = "the one setting" if len(cells) == 1 else f"all {len(cells):,} settings"
+        decided = [kind for kind, _ in kinds.most_common() if kind and kind != "inconclusive"]
+        if not decided and not kinds["inconclusive"]:
+            yet = " yet" if any(cell.state == "unfinished" for cell in cells) else ""
+            return f"No setting of this sweep has a verdict{yet}."
+        kind = decided[0] if decided else "inconclusive"
+        agreeing = [cell for cell in cells if self.verdicts[cell.name].kind == kind]
+        if len(agreeing) < len(cells):
+            settings = f"{len(agreeing):,} of the {len(cells):,} settings"
+        conditions = {describe_condition(cell.study.spec) for cell in agreeing if cell.study}
+        condition = conditions.pop() if len(conditions) == 1 and kind in LASTING else ""
+        story = tell_story(kind, self.arms) if decided else "It stays open whether a gap lasts"
+        title = self.titles[agreeing[0].name]
+        sentence = f"**{title}.** {story} in {settings} tried{condition and ','}{condition}."
+        if len(decided) > 1:
+            return headline_about(self.arms, f"{sentence} Others disagree.")
+        if decided and kinds.keys() == {kind, "inconclusive"}:
+            return headline_about(self.arms, f"{sentence} The rest are inconclusive.", sentence)
+        return headline_about(self.arms, sentence)
 
     def figure(self, reading: str, foil: str, chosen: str = "") -> Figure:
         """Draws the gap of each cell at a reading. `chosen` names a cell to highlight."""
@@ -136,13 +162,14 @@ class VerdictMap(Finding):
         )
         for index, field in enumerate(sweep.spec.fields):
             drawn[f"axis{index}"] = [format_value(cell.values[field]) for cell in sweep.cells]
-        about = "Its study declares no contrast of two arms, so there is no gap to show."
+        about = "Its study declares no contrast of two twins, so there is no gap to show."
         if arms:
             about = (
                 f"Color and number: the mean gap in {METRIC_TITLES[base.share_metric].lower()}, "
-                f"{minus(arms)}, at the end of {reading}, on {base.primary.split} groups with "
+                f"{minus(arms)}, at the end of {reading}, on {base.primary.split} puzzles with "
                 f"{foil} foils. Below it: the pairs whose own gap is at least {base.smallest_gap} "
-                "on that side. Mark: the verdict, which reads all three gaps on "
+                "on that side. Mark: the verdict, which reads the gaps after the blocks, tail and "
+                "extension on "
                 f"{base.primary.foil} foils."
             )
         on = {
@@ -168,8 +195,8 @@ class VerdictMap(Finding):
         if self.arms:
             yield (
                 f"The gap in {METRIC_TITLES[base.share_metric].lower()}, {minus(self.arms)}, on "
-                f"{base.primary.split} groups, with 95% intervals. The last two columns give both "
-                f"arms at the last reading; one is ahead in a pair if it leads by "
+                f"{base.primary.split} puzzles, with 95% intervals. The last two columns give both "
+                f"twins at the last reading; one is ahead in a pair if it leads by "
                 f"{base.smallest_gap} or more."
             )
         for foil in self._foils():

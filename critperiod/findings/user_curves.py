@@ -11,15 +11,23 @@ import pandas as pd
 from critperiod.analysis.notation import listed
 from critperiod.analysis.paired import MIN_PAIRS, estimates_in
 from critperiod.analysis.run_scores import Timeline
-from critperiod.charts.names import minus, short_labels
+from critperiod.charts.names import minus
 from critperiod.curves.choices import READINGS, CurveChoices
 from critperiod.curves.faults import are_identical
 from critperiod.curves.measures import is_lower_better
 from critperiod.curves.pairing import compared_arms
 from critperiod.curves.reading import Runs, UserCurves, open_curves
 from critperiod.errors import AmbiguousInput
-from critperiod.findings.finding import Figure, bullets, escape_markup, named, plain, table
-from critperiod.findings.measure import Claim, Claims, claim_over_time
+from critperiod.findings.finding import (
+    Figure,
+    bullets,
+    escape_markup,
+    named,
+    plain,
+    table,
+    with_short_names,
+)
+from critperiod.findings.measure import Claim, Claims
 from critperiod.findings.report import Embed, finding_as_text, section, to_json_data
 from critperiod.findings.user_measure import (
     as_measure,
@@ -29,7 +37,7 @@ from critperiod.findings.user_measure import (
     describe_uneven,
     whole_pairs,
 )
-from critperiod.findings.verdict import Verdict, judge_measure
+from critperiod.findings.verdict import Verdict, judge_measure, verdict_headline
 from critperiod.tables.selection import describe_columns
 from critperiod.tables.table import quote
 
@@ -173,57 +181,53 @@ class Judgment(Claims):
         self.sign = -1 if self.lower_is_better else 1
         self.pairs = whole_pairs(curves, arms, choices)
         self.left_out = describe_left_out(self.pairs)
+        self.failures = describe_failures(curves, self.pairs)
         aligned = self.pairs.aligned
         self.steps = aligned.readings
         self.seeds = sorted(aligned.values["seed"].unique().tolist())
         self.measure = as_measure(curves, aligned, choices)
         self.smallest = choices.smallest_gap or math.inf
-        self.verdict = self._withheld_verdict(curves) or self._verdict_by_rule()
+        self.verdict = self._withheld_verdict() or self._verdict_by_rule()
         notes = [describe_nearest(aligned), *self.left_out, *describe_uneven(aligned.values)]
-        claims = [*self._claims(), *map(Claim, filter(None, notes))]
-        claims = [claim._replace(text=self._with_short_names(claim.text)) for claim in claims]
-        super().__init__("finding", claims, f"{self.measure.source} Each panel has its own axis.")
+        sentence, *remarks = [*self._claims(), *map(Claim, filter(None, notes))]
+        remarks = [Claim(with_short_names(remark.text, arms)) for remark in remarks]
+        caption = f"{self.measure.source} Each panel has its own axis."
+        super().__init__("finding", [sentence, *remarks], caption)
 
-    def _with_short_names(self, markdown: str) -> str:
-        """Shortens long names of arms as the figures do. The details keep the whole names."""
-        for arm, label in short_labels(self.arms).items():
-            markdown = markdown.replace(named(arm), named(label))
-        return markdown
-
-    def _withheld_verdict(self, curves: UserCurves) -> Verdict | None:
+    def _withheld_verdict(self) -> Verdict | None:
         """Returns an empty verdict with its reason, if the rule must not be applied."""
         if self.pairs.diverged:
             reason = (
                 "A run has diverged if its measure or its loss ends in NaN or infinity, or if its "
-                "value is empty from a reading on. The other runs would flatter their arm. Train "
+                "value is empty from a reading on. The other runs would flatter their twin. Train "
                 "all runs again with settings under which none diverges."
             )
-            story = f"{describe_failures(curves, self.pairs)}, so a gap says nothing of order"
-            return Verdict(None, reason, story=story)
+            story = "Some runs diverged, so a gap says nothing about order"
+            return Verdict(None, f"{self.failures}. {reason}", story=story)
         if self.pairs.stopped:
             reason = (
-                "Those runs have no value at the last reading, though the other arm's runs with "
-                "the same seeds do. If they crashed, the rest would flatter their arm. Let them "
-                "finish. If they stopped for a reason that has nothing to do with their arm, "
+                "Those runs have no value at the last reading, though the other twin's runs with "
+                "the same seeds do. If they crashed, the rest would flatter their twin. Let them "
+                "finish. If they stopped for a reason that has nothing to do with their twin, "
                 "leave their seeds out."
             )
-            story = f"{describe_failures(curves, self.pairs)}, and the rest may flatter their arm"
-            return Verdict(None, reason, story=story)
+            story = "Some runs stopped early, and the rest may flatter their twin"
+            return Verdict(None, f"{self.failures}. {reason}", story=story)
         has_enough = len(self.seeds) >= MIN_PAIRS  # a few pairs may agree by chance
         if has_enough and are_identical(self.pairs.aligned.values, self.arms, self.steps[0]):
             reason = (
-                f"Each seed has the same values in both arms up to step {self.steps[0]}, so a "
+                f"Each seed has the same values in both twins up to step {self.steps[0]}, so a "
                 "later gap cannot come from the blocks. The first reading must be the step at "
-                "which the arms' training stops being different."
+                "which the twins' training stops being different."
             )
-            return Verdict(None, reason, story="The arms are identical through the blocks")
+            return Verdict(None, reason, story="The twins are identical through the blocks")
         if has_enough and self.lower_is_better is None:
             reason = (
                 f"Is a higher or a lower {self.measure.name} better? The wrong way would reverse "
                 "the verdict. Say which with --higher-is-better or --lower-is-better, or with "
                 "lower\\_is\\_better= in Python."
             )
-            story = f"It is not known whether a higher or a lower {self.measure.name} is better"
+            story = "It is not known whether a higher or a lower score is better"
             return Verdict(None, reason, story=story)
         return None
 
@@ -247,13 +251,18 @@ class Judgment(Claims):
     def _claims(self) -> Iterator[Claim]:
         """Yields the verdict's sentence, and then the notes that qualify it."""
         kind = self.verdict.kind
-        story = f"**{self.verdict.title}.** {self.verdict.story or 'There are too few seeds'}"
-        yield claim_over_time(story, self.measure, self.arms, self.steps)
+        found = self.verdict._replace(story=self.verdict.story or "There are too few seeds to tell")
+        yield Claim(
+            verdict_headline(found, self.measure, self.arms, self.steps[-1]),
+            [(self.measure, step) for step in self.steps],
+        )
+        if self.failures:
+            yield Claim(f"{self.failures}.")
         _, middle, last = estimates_in(self.contrasts)
         if kind == "inconclusive" and last.largest_magnitude < self.smallest:
             yield Claim("At the end, though, any gap is clearly too small to count.")
         if kind in ("critical-period", "late-lead"):
-            yield Claim("Whether other training could cure the gap is a second question.")
+            yield Claim("These runs do not test whether other training could cure the gap.")
         if kind in ("inconclusive", "no-gap"):
             for side, arm in zip((self.sign, -self.sign), self.arms, strict=True):
                 later = zip(READINGS[1:], (middle, last), strict=True)
@@ -272,11 +281,16 @@ class Judgment(Claims):
         return pd.DataFrame(self.measure.contrast(self.arms, reading) for reading in READINGS)
 
     def figures(self) -> Iterable[Figure]:
-        yield from super().figures()
         yield self.measure.trajectories()
+        yield from super().figures()
+
+    @property
+    def _evidence(self) -> str:
+        """The scores at the readings, and how the rule reads them or why it does not."""
+        return f"{self.measure.scores_over_time(self.arms, self.steps)} {self.verdict.reason}"
 
     def details(self) -> Iterable[str]:
-        yield self.verdict.reason
+        yield self._evidence
         rows = self.contrasts
         gaps = [gap.in_digits(self.measure.digits) for gap in estimates_in(rows)]
         title = escape_markup(f"{self.measure.title}, {minus(self.arms)}")
@@ -295,7 +309,7 @@ class Judgment(Claims):
         return {
             "verdict": self.verdict.kind,
             "train_longer": self.verdict.train_longer,
-            "reason": plain(f"{self} {self.verdict.reason}"),
+            "reason": plain(f"{self} {self._evidence}"),
             "contrasts": self.contrasts,
             "metric": self.measure.title,
             "lower_is_better": self.lower_is_better,

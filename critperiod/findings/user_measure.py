@@ -58,7 +58,7 @@ def final_figure(curves: UserCurves, aligned: Aligned, choices: CurveChoices) ->
     rows = values[values["step"] == last]
     arms = curves.values["arm"].unique()
     lower = _LOWER_CAPTION if choices.lower_is_better else ""
-    source = f"From {curves.name}: the last step of each arm.{lower}{_tolerance_caption(aligned)}"
+    source = f"From {curves.name}: the last step of each twin.{lower}{_tolerance_caption(aligned)}"
     drawn_arms = set(values["arm"])
     if short := sorted(run for run in curves.runs - runs_in(rows) if run[0] in drawn_arms):
         names = quote_all([f"{arm}, seed {seed}" for arm, seed in short])
@@ -89,7 +89,7 @@ def describe_left_out(pairs: Pairs) -> list[str]:
         return []
     return [
         *_describe_unpaired(pairs),
-        "If those runs failed, leaving them out flatters their arm.",
+        "If those runs failed, leaving them out flatters their twin.",
     ]
 
 

@@ -1,11 +1,12 @@
 """The verdict on a study or on any curves, with its reasons in words."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from critperiod.analysis.notation import listed
-from critperiod.analysis.paired import MIN_PAIRS, estimate
+from critperiod.analysis.paired import MIN_PAIRS, Estimate, estimate
 from critperiod.analysis.run_scores import Timeline, pair_scores, reading_gaps
 from critperiod.analysis.scores import Floats
 from critperiod.analysis.verdict import GapHistory, VerdictKind
@@ -15,23 +16,29 @@ from critperiod.findings.comparison import (
     measure_of,
     select,
 )
-from critperiod.findings.finding import escape_markup, named
+from critperiod.findings.finding import escape_markup, headline_about, named
 from critperiod.findings.measure import Measure
 from critperiod.spec.roles import roles_of, stage_ends
 from critperiod.spec.study import StudySpec
 from critperiod.store.study import Study
 
+# What each verdict means, in a few words about the first and the second arm.
 STORIES: dict[VerdictKind, str] = {
-    "critical-period": "More of the same training does not close the gap",
-    "late-lead": "The second arm leads, and keeps its lead",
-    "head-start": "An early lead wears away",
-    "recency": "The arm that practiced last leads only briefly",
-    "no-gap": "From the tail on, any gap in this score is too small to count",
-    "inconclusive": "The gaps fit no pattern of the rule, which is no evidence that there are none",
+    "critical-period": "{second} stays behind",
+    "late-lead": "{first} stays behind",
+    "head-start": "{first} leads only for a while",
+    "recency": "{second} leads only briefly",
+    "no-gap": "Any gap left is too small to count",
+    "inconclusive": "These runs do not show whether a gap lasts or fades",
 }
 LASTING = ("critical-period", "late-lead")
 # What a model must perceive to reject each kind of foil.
 _CUES = {"color": "color", "color-word": "color", "shape": "shape", "shape-word": "shape"}
+_GONE = 1 / 10  # a lead is called gone if no gap is clear, and the mean is down to this share of it
+_ABOUT_BIAS = (
+    "A verdict says whether the order of training matters. This study asks about a bias, and does "
+    "not vary the order."
+)
 
 
 class Verdict(NamedTuple):
@@ -59,7 +66,7 @@ def judge_measure(
     paired = pair_scores(measure.values, arms, timeline, sign)
     found = GapHistory.of(paired, smallest)
     if found.kind is None:
-        return Verdict(None, f"The rule needs {MIN_PAIRS} seed pairs, and has {len(paired)}.")
+        return Verdict(None, f"A verdict needs {MIN_PAIRS} seed pairs, and this has {len(paired)}.")
     gaps = map(estimate, sign * reading_gaps(paired))
     blocks, tail, end = (gap.in_digits(measure.digits) for gap in gaps)
     foil = measure.about.get("foil")
@@ -69,7 +76,7 @@ def judge_measure(
         f"blocks; {tail} after the tail; and {end} after the extension. "
         f"{explain_kind(found, *map(named, arms))}."
     )
-    story = STORIES[found.kind]
+    story = tell_story(found.kind, arms)
     train_longer = found.needs_more_training
     if train_longer or found.kind in LASTING:
         leader, behind = map(named, leader_first(arms, found.standing_side))
@@ -78,9 +85,53 @@ def judge_measure(
         if train_longer:
             _, before, after = reading_gaps(paired)
             closing = estimate(before - after).side == found.standing_side
-            state = f"{behind} is still catching up" if closing else "The gap may be a mere delay"
+            state = f"{behind} is still catching up" if closing else f"{behind} may only be delayed"
             story = f"{state}, so train longer"
     return Verdict(found.kind, reason, paired, story, train_longer)
+
+
+def tell_story(kind: VerdictKind, arms: Sequence[str]) -> str:
+    """Says in a few words what a verdict means for two arms."""
+    first, second = map(named, arms)
+    return STORIES[kind].format(first=first, second=second)
+
+
+def verdict_headline(
+    found: Verdict, measure: Measure, arms: tuple[str, str], end: int, condition: str = ""
+) -> str:
+    """Returns the sentence for a verdict. `condition` is what lets a gap last, as a clause."""
+    first, second = map(named, arms)
+    story = found.story
+    if found.paired is None:
+        return headline_about(arms, f"**{found.title}.** {story}.")
+    blocks, tail, last = map(estimate, reading_gaps(found.paired))
+    if found.kind == "recency":
+        left = _what_is_left(blocks, tail, last)
+        stories = [
+            f"{second} leads right after the blocks. Once both get the same practice, {left}"
+        ]
+    elif found.kind == "head-start":
+        left = _what_is_left(tail, last)
+        stories = [f"{first} is ahead of {second} for a while. With more practice, {left}"]
+    elif found.kind == "no-gap":
+        stories = [
+            f"Once {first} and {second} get the same practice, {gap} is too small to count"
+            for gap in (f"any gap in {measure.name}", "any gap")
+        ]
+    elif found.kind in LASTING or found.train_longer:
+        if found.kind in LASTING:
+            story += condition or " despite more of the same practice"
+        scores = measure.scores(leader_first(arms, last.side), end)
+        stories = [f"{story}. In the end, {scores}", story]
+    else:
+        stories = [story]
+    return headline_about(arms, *(f"**{found.title}.** {story}." for story in stories))
+
+
+def _what_is_left(lead: Estimate, *later: Estimate) -> str:
+    """Says what has become of a lead that the rule found to fade."""
+    is_gone = all(not gap.clear and abs(gap.delta) <= _GONE * abs(lead.delta) for gap in later)
+    return "the gap is gone" if is_gone else "most of the gap is gone"
 
 
 def _explain_delay(
@@ -92,7 +143,7 @@ def _explain_delay(
     if found.delay_sign == "closing-in":
         return (
             "The gap is shrinking. At the extension's pace, as much training again would take one "
-            "arm to the other's last score."
+            "twin to the other's last score."
         )
     step = f"step {timeline.look_back_step:.12g}"
     delay = f"a delay of {timeline.blocks - timeline.start:.12g} steps, the length of the blocks"
@@ -126,15 +177,21 @@ def verdict(study: Study, foil: str | None = None) -> Verdict:
     spec = study.spec
     foil = foil or spec.primary.foil
     if not stage_ends(spec):
+        if spec.question == "bias":
+            return Verdict(None, _ABOUT_BIAS)
         lacking = (
             role for role in ("blocks", "tail", "extension") if not getattr(roles_of(spec), role)
         )
-        return Verdict(None, f"The rule needs a reading after the {listed(lacking)}.")
+        return Verdict(
+            None,
+            f"To tell whether a gap lasts, a study must compare its twins after the "
+            f"{listed(lacking)}. This one does not.",
+        )
     if not spec.contrasts or foil not in spec.evaluation.foils:
-        return Verdict(None, f"The rule needs a contrast of two arms, measured on {foil} foils.")
+        return Verdict(None, f"A verdict takes two twins that are compared on {foil} foils.")
     if faults := {why for run, why in study.flagged.items() if run.arm in spec.contrasts[0]}:
         return Verdict(
-            None, f"A run {listed(sorted(faults), 'or')}, so a gap says nothing of order."
+            None, f"A run {listed(sorted(faults), 'or')}, so a gap says nothing about order."
         )
     measure = measure_of(study, "text", spec.primary.split, foil)
     return judge_measure(measure, spec.contrasts[0], _timeline(spec), spec.smallest_gap)
@@ -192,11 +249,11 @@ def describe_condition(spec: StudySpec) -> str:
     names = spec.contrasts[0] if spec.contrasts else spec.arms
     phases = [span.phase for name in names for span in spec.arms[name].spans]
     if any(phase.frozen for phase in phases):
-        return ", where some weights are frozen by design"
+        return " when some weights are frozen by design"
     foils = {
         foil for phase in phases for name in phase.streams for foil in spec.streams[name].foils
     }
     cue = _CUES.get(spec.primary.foil)
     if spec.task.talks or not cue or cue in map(_CUES.get, foils):
         return ""
-    return f", while nothing in training demands {cue}"
+    return f" as long as no practice demands {cue}"

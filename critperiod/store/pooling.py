@@ -119,7 +119,7 @@ def _check_designs(parts: Sequence[_PoolMember]) -> None:
         if part.manifest.deficits != usual.manifest.deficits:
             changed.append("deficit function")
         if part.manifest.fisher_streams != usual.manifest.fisher_streams:
-            changed.append("the examples of their Fisher traces, as two releases trained them")
+            changed.append("the examples of their Fisher traces")
         if changed:
             raise CritperiodError(
                 f"{part.source} has another design than {usual.source}: they differ in "

@@ -51,7 +51,7 @@ def test_the_command_gives_the_four_sizes_and_its_limits(cli):
     assert shares[0] < 0.5 < shares[1] < shares[2] <= shares[3]
     assert found["power"][0] == power("head-start", [6])["power"][0]
     text = cli("power", "head-start", "--pairs", "6")[1]
-    assert re.search(rf"head start\D* {shares[0]:.0%}\D* 6 pairs", text)
+    assert re.search(rf"6 seed pairs\D* {shares[0]:.0%}\D* head start", text)
     assert all(limit in text for limit in found["limits"])
 
 

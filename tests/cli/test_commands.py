@@ -19,7 +19,7 @@ def test_export_gives_group_match_where_the_curves_have_it(cli):
     header = cli("export", "deprivation-both", "--group-match")[1].partition("\n")[0]
     assert header.endswith(",group,group_match")
     status, _, error = cli("export", "deprivation", "--group-match")
-    assert (status, "older than the metric" in error) == (1, True)
+    assert (status, "did not measure the metric" in error) == (1, True)
 
 
 def test_run_export_and_report_a_toml_file(cli, tmp_path):

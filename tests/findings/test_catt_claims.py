@@ -53,7 +53,7 @@ def test_the_headlines_carry_what_the_last_exact_score_hides():
     assert f"{usual} for *Plain*" in relation
     assert re.search(r"Averaged[^.]* \*CATT\*[^.]* ahead[^.]* \*Plain\*", relation)
     assert re.search(r"not clearly larger[^.]* common", transfer)
-    assert "verdict" not in relation + transfer  # neither asks about an order
+    assert all("No verdict" in each for each in (relation, transfer))  # neither varies the order
 
 
 def test_the_cure_by_data_stands_beside_the_stronger_bias_that_was_not_cured():

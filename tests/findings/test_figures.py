@@ -157,7 +157,7 @@ def test_saved_figures_and_tables_name_what_they_show():
         named = figure.numbers[["study", "metric", "split", "foil"]].drop_duplicates()
         assert named.to_numpy().tolist() == [["deprivation", *source]]
         words = " ".join(texts(to_svg(figure.chart, figure.caption)))
-        for name in ("Group score", "deprivation", "seen groups", "shape foils", "Therapy"):
+        for name in ("Group score", "deprivation", "seen puzzles", "shape foils", "Therapy"):
             assert name in words
 
 

@@ -23,7 +23,6 @@ from critperiod.store import records
 from critperiod.store.catalog import SHIPPED, find_sweep
 
 NAMES = sorted(folder.name for folder in SHIPPED.iterdir())
-MOMENT = r"(?i)after (the \w+|training)|at step \d+|from the start of an arm's treatment"
 
 
 @cache
@@ -40,26 +39,24 @@ def drawn(finding):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_a_sentence_names_what_it_measured_and_quotes_its_own_figure(name):
-    stored = open_sweep(name) if find_sweep(name) else open_study(name)
-    spec = stored.spec.study if find_sweep(name) else stored.spec
+def test_notes_quote_their_own_figure(name):
     for finding in findings(name):
-        sentence, words = finding.sentence, str(finding)
-        seeds = parse_numbers(re.search(r"seeds? ([\d,-]+)\)\.$", sentence)[1])
-        assert set(seeds) <= set(parse_numbers(spec.seeds))
+        words = str(finding)
         assert not re.search(r"\[|p [=<]|\bnan\b", words)
         quoted = re.findall(r"[\d.]+%|−?\d+\.\d\d\b|[\d,]+ updates", words)
         assert set(quoted) <= drawn(finding), words
-        if sentence.startswith("Of 4 cells: no verdict"):
-            continue
-        assert any(t.lower() in sentence for t in (*METRIC_TITLES.values(), "likeness")), sentence
-        assert re.search(MOMENT, sentence), sentence
-        assert sum(named(arm) in sentence for arm in spec.arms) >= 2, sentence
-        if sentence.startswith("Of "):
-            counts = next(iter(finding.figures())).numbers["verdict"].value_counts()
-            assert all(f"{kind.lower()} in {count}" in sentence for kind, count in counts.items())
-        else:
-            assert quoted
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if not find_sweep(name)])
+def test_the_evidence_names_the_metric_moment_and_seeds_of_an_outcome(name):
+    study, outcome = open_study(name), findings(name)[0]
+    scores = next(text for text in outcome.details() if re.search(r" score \d", text))
+    metric, seeds = re.search(r"\((.*?) on .* foils, seeds ([\d,-]+)\)", scores).groups()
+    assert metric.capitalize() in METRIC_TITLES.values()
+    assert list(parse_numbers(seeds)) == study.seeds
+    assert re.search(r"after (the \w+|training)", scores)
+    assert all(named(arm) in scores for arm in study.spec.contrasts[0])
+    assert all(f"seeds {seeds}" in figure.caption for figure in outcome.figures())
 
 
 @pytest.mark.parametrize("name", ["paper", "closed-window", "confounded-answer", "paper-map"])
@@ -79,7 +76,7 @@ def has_claim(finding, *words):
 @pytest.mark.parametrize(
     ("name", "words"),
     [
-        ("paper", ["Recency", "Early", "Late"]),
+        ("paper", ["Recency", "Late leads", "blocks", "gap is gone"]),
         ("paper", ["fail", "role", "extension", "Early", "22%", "Late", "16%"]),
         ("paper", ["no clear gap", "rescue", "tail"]),
         ("paper", ["choices", "not the confidence", "blocks"]),
@@ -102,11 +99,12 @@ def has_claim(finding, *words):
         ("deprivation-map", ["demands color"]),
         ("closed-window", ["Critical period", "frozen"]),
         ("closed-window", ["resists therapy"]),
-        ("treatments", ["7 arms", "Therapy early", "place 5"]),
+        ("treatments", ["7", "Fresh", "Therapy early", "place 5"]),
         ("treatments", ["longer", "Nothing", "Reset"]),
-        ("paper-onset", ["relational", "no clear difference"]),
+        ("paper-onset", ["no clear difference", "tail", "relational"]),
         ("paper-cosine", ["No verdict", "extension"]),
-        ("confounded-dial", ["too few seeds"]),
+        ("confounded-dial", ["Too few seeds"]),
+        ("confounded", ["No verdict", "order", "bias"]),
     ],
 )
 def test_a_study_tells_its_result_with_its_condition_and_its_other_side(name, words):
@@ -151,10 +149,10 @@ def test_the_smallest_gap_that_counts_can_be_declared(tmp_path):
 def test_a_trajectory_says_who_leads_whom_when():
     paper = LeaderOverTime(Comparison.primary(open_study("paper"), "text"))
     assert [each.leader for each in paper.readings] == ["late", None, None]
-    assert has_claim(paper, "Late is", "blocks", "neither", "tail", "extension", "color", "0-19")
+    assert has_claim(paper, "Late is", "Early", "blocks", "tail", "extension", "neither")
     assert not paper.notes
     treated = LeaderOverTime(Comparison.primary(open_study("treatments"), "text"))
-    assert has_claim(treated, "Nothing", "Therapy early", "ahead")
+    assert has_claim(treated, "color", "Therapy early", "ahead", "Nothing")
     assert has_claim(treated, "Therapy early", "place 5")
     assert has_claim(treated, "shape", "Nothing", "ahead")
 

@@ -51,7 +51,7 @@ def test_a_cell_has_no_verdict_until_all_of_its_seeds_are_in(tmp_path):
 
 def test_the_other_foil_is_told_and_drawn(cli, tmp_path):
     sweep = open_sweep("deprivation-map")
-    assert re.search(r"shape foils \*Late\*[^.]* leads", VerdictMap(sweep).notes[0])
+    assert re.search(r"shape foils \*Late\*[^.]* leads", str(VerdictMap(sweep)))
     assert cli("report", "deprivation-map", "--out", tmp_path)[0] == 0
     assert "![map-tail-shape](map-tail-shape.svg)" in (tmp_path / "report.md").read_text("utf-8")
     svg = ElementTree.parse(tmp_path / "map-tail-shape.svg")

@@ -316,7 +316,7 @@ def test_long_names_are_cut_to_what_differs_except_in_data(tmp_path):
     assert 'Early − la"te' in texts("gap")
     assert 'accuracy, Early − la"te' in texts("contrasts")
     found = cp.judge(frame, **asked)
-    assert 'Early and la"te' in found["findings"][0]["sentence"]
+    assert 'for Early and 63.50 for la"te' in found["findings"][0]["sentence"]
     assert found["contrasts"][0]["arms"] == arms
 
 

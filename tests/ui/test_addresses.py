@@ -47,7 +47,7 @@ def test_a_page_reads_and_honors_every_key_that_the_manual_shows(page, query, mo
             "study=deprivation&arm=early&seed=1&step=800&split=seen&foil=role&group=9&cell=Bb"
             "&donor_arm=therapy&donor_seed=0&donor_step=600&edits=1:donor:0.5&word=3&head=2",
             [
-                "Study deprivation, early arm, seed 1, step 800, seen groups with role foils",
+                "Study deprivation, twin Early, seed 1, step 800, seen puzzles with role foils",
                 "Donor: therapy, seed 0, step 600. Puzzle 9. Edits: 1:donor:0.5.",
                 "“cyan” in “red triangle above cyan circle”",
                 "head 2",

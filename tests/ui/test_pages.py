@@ -117,7 +117,7 @@ def test_a_users_own_catt_study_gets_the_results_view():
     assert "rare scene" not in words(app)
     assert [each.proto.label for each in app.get("page_link")] == [r"The \*full\* size"]
     app = run_page("catt", view="dictionaries", catt_study="tiny", catt_seed=1, catt_step=2)
-    assert "Study tiny, early arm, seed 1, step 2." in words(app).replace("\\", "")
+    assert "Study tiny, twin Early, seed 1, step 2." in words(app).replace("\\", "")
 
 
 def test_only_a_link_from_outside_is_warned_about():
@@ -146,22 +146,13 @@ def test_weights_are_mixed_only_with_a_model_of_their_shape(arm):
     assert (list(app.error), "halfway to" in words(app)) == ([], True)
 
 
-def test_all_findings_has_the_sweeps_and_says_where_there_is_no_verdict():
-    text = words(run_page("evidence", view="all"))
-    assert re.search(r"12 cells\D*recency in 9", text)
-    assert "Here more data helps" in text
-    assert "No verdict" in without_terms(
-        run_page("evidence", study="paper-cosine").markdown[0].value
-    )
-
-
 def test_inside_shows_one_seeds_figures_under_one_seeds_headline():
     text = words(run_page("inside", study="deprivation-film", step=800, scope="one"))
     assert ("seed 20" in text, "seeds 20" in text) == (True, False)
 
 
 def test_a_term_is_explained_at_its_first_use_only():
-    app = run_page("evidence", view="all")
+    app = run_page("evidence", study="deprivation")
     marked = re.findall(r'aria-description="(.*?)">(.*?)<', " ".join(m.value for m in app.markdown))
     assert (TERMS["tail"], "tail") in marked
     assert len(dict(marked)) == len(marked)

@@ -11,6 +11,7 @@ from critperiod.findings.report import main_findings, markdown
 from critperiod.findings.sweep import VerdictMap, cell_verdict
 from critperiod.spec.typed import format_value
 from critperiod.store.sweeps import Sweep, SweepCell, read_index
+from critperiod.ui.evidence.answer import show_notes
 from critperiod.ui.server.hosting import sweep_folders
 from critperiod.ui.shared import url
 from critperiod.ui.shared.cache import cached, memoized
@@ -52,29 +53,30 @@ def show_sweep(sweep: Sweep) -> None:
     base = sweep.spec.study
     cells = {cell.name: cell for cell in sweep.cells}
     with st.sidebar:
-        readings = {name: f"End of {name}" for name in base.readings}
-        reading = url.select("Gap", "reading", readings, base.primary.reading)
-        foils = {foil: FOIL_NAMES[foil] for foil in base.evaluation.foils}
-        foil = url.select("Foils", "foil", foils, base.primary.foil, help=FOIL_HELP)
         labels = {
             name: " × ".join(map(format_value, cells[name].values.values())) for name in cells
         }
         cell = cells[url.select("Cell", "cell", labels)]
+        readings = {name: f"End of {name}" for name in base.readings}
+        reading = url.select("Gap", "reading", readings, base.primary.reading)
+        foils = {foil: FOIL_NAMES[foil] for foil in base.evaluation.foils}
+        foil = url.select("Foils", "foil", foils, base.primary.foil, help=FOIL_HELP)
         download("This sweep as Markdown", partial(markdown, sweep), "report.md")
 
     *others, verdict_map = cached(main_findings, sweep)
     assert isinstance(verdict_map, VerdictMap)  # a sweep's last finding
     for finding in others:
         show_finding(finding)
-    lead_with(verdict_map.sentence, *verdict_map.notes)
-    say("Each cell is a whole study. **Click a cell** to see its curves.")
+    lead_with(verdict_map.sentence)
+    say("Each cell is the whole study, trained with one setting. **Click a cell** for its curves.")
     left, right = st.container(key="halves").columns(2, gap="large")
     with left:
         _show_map(verdict_map, reading, foil, cell)
     with right:
         st.markdown(f"**The cell with {as_is(cell.spec.title)}**")
         _show_curves(cell, foil)
-    _show_verdict(cell)
+        _show_verdict(cell, foil)
+    show_notes(verdict_map.notes)
     with st.expander("Every cell as a table"):
         st.markdown("\n\n".join(cached_parts(verdict_map.details)))
 
@@ -99,7 +101,7 @@ def _show_curves(cell: SweepCell, foil: str) -> None:
         show_figure(*cached(trajectory_figure, study, metric, split, foil, each_seed))
 
 
-def _show_verdict(cell: SweepCell) -> None:
+def _show_verdict(cell: SweepCell, foil: str) -> None:
     with st.container(border=True):
         if cell.study and cell.state == "finished":
             finding = cached(main_findings, cell.study)[0]
@@ -107,7 +109,8 @@ def _show_verdict(cell: SweepCell) -> None:
             intervals().markdown("\n\n".join(cached_parts(finding.details)))
         else:
             st.markdown(f"**No verdict.** {as_is(cell_verdict(cell).reason)}")
-        if cell.study and cell.study.runs:
+        if (study := cell.study) and study.runs:
+            drawn = {"metric": study.spec.share_metric, "foil": foil, "singly": 1}
             with st.container(horizontal=True):
-                link("trajectories", "This cell's trajectories", study=cell.study.name)
-                link("evidence", "Its contrasts", study=cell.study.name)
+                link("trajectories", "This cell's trajectories", study=study.name, **drawn)
+                link("evidence", "Its evidence", study=study.name)

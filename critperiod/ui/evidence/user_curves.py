@@ -20,9 +20,10 @@ from critperiod.findings.user_curves import EXAMPLE, EXAMPLE_CONTRASTS, Judgment
 from critperiod.tables.choices import OFF
 from critperiod.tables.selection import ColumnReport
 from critperiod.tables.table import Table, quote
+from critperiod.ui.evidence.answer import introduce, show_figures_and_notes, show_notes
 from critperiod.ui.shared import url
 from critperiod.ui.shared.cache import cached, cached_for_workspace
-from critperiod.ui.shared.figures import show_finding
+from critperiod.ui.shared.figures import cached_parts, lead_with, show_details, show_figure
 from critperiod.ui.shared.page import as_is, download, say
 from critperiod.ui.workspace.columns import Picker, choices_for, read_and_ask
 from critperiod.ui.workspace.saving import explain_storage, open_workspace
@@ -32,7 +33,7 @@ from critperiod.ui.workspace.uploads import max_table_megabytes, stop_if_lost, u
 _DIRECTIONS = {False: "Higher", True: "Lower"}
 _PER_MEASURE = ("smallest_gap", "lower_is_better")  # answers that hold for one measure only
 _FIELD_TITLES = {
-    "arms": "Two arms",
+    "arms": "Two twins (arms)",
     "readings": "Three readings",
     "smallest_gap": "Smallest gap",
     "lower_is_better": "Better is",
@@ -44,15 +45,22 @@ _FIELD_TITLES = {
 def show_user_curves() -> None:
     """Shows the uploader, and the finding on the visitor's files or else on the example."""
     open_workspace()
-    label = "Your runs: one table, a file for each run, or a ZIP of their folders"
+    answer = st.container()  # above the fields, which on a phone fill the screen
+    label = "Get a verdict on your own runs: a table, a file for each run, or a ZIP"
     hint = (
         f"also gzipped. {CURVES.advice} Those two may stand in columns, or in the name of a run's "
         "file, folder or column, as in early-seed3."
     )
     files = upload_tables(label, "curves", hint, several=True, join=_join_uploads)
     stop_if_lost("curves")
-    found = _judge(files) if files else _pick_example()
-    show_finding(found)
+    if files:
+        found = _judge(files)
+        with answer:
+            lead_with(found.sentence)
+        show_figures_and_notes(cached_parts(found.figures), found.notes)
+    else:
+        found = _show_example()
+    show_details(found)
     download("This finding as Markdown", found.markdown, "report.md")
     if files:
         explain_storage()
@@ -68,18 +76,25 @@ def _join_uploads(old: list[Upload], new: list[Upload]) -> list[Upload]:
     return [file for file in old if file.name not in names] + new
 
 
-def _pick_example() -> Judgment:
-    """Introduces the example, and returns the finding on the contrast that the visitor picks."""
-    say(
-        "**Until then, an example on real pictures.** A small network learned to name clothes in "
-        "Fashion-MNIST. For the first 40% of training its pictures were sharp, blurred, or flipped "
-        "upside down; after that all were sharp. Its learning rate fell throughout, or restarted "
-        "then. The smallest gap that counts is one point of accuracy. The published "
-        "experiments are far larger, and this is no replication of them."
-    )
+def _show_example() -> Judgment:
+    """Shows the finding on the contrast of the example that the visitor picks, and returns it."""
     pairs = {",".join(arms): arms for arms in EXAMPLE_CONTRASTS}
-    labels = {name: minus(arms) for name, arms in pairs.items()}
-    return cached(example, pairs[url.select("Contrast", "arms", labels, width=320)])
+    found: Judgment = cached(example, pairs[url.chosen("arms", list(pairs))])
+    introduce("An example", "A network names clothes. At first its pictures are sharp, or not.")
+    lead_with(found.sentence)
+    curves, *others = cached_parts(found.figures)
+    show_figure(*curves)
+    url.select("Compare", "arms", {name: minus(arms) for name, arms in pairs.items()}, width=320)
+    say(
+        "The network is small, and the pictures are Fashion-MNIST. For the first 40% of training "
+        "they were sharp, blurred, or flipped upside down; after that all were sharp. The learning "
+        "rate fell throughout, or restarted then. The smallest gap that counts is one point of "
+        "accuracy. The published experiments are far larger, and this is no replication of them."
+    )
+    show_notes(found.notes)
+    for figure in others:
+        show_figure(*figure)
+    return found
 
 
 def _judge(files: list[Upload]) -> Judgment:
@@ -146,7 +161,7 @@ def _pickers(file: Upload, choices: CurveChoices) -> dict[str, Picker]:
         return [*(name for name in table.columns if not TRACKER_COLUMN.search(name)), OFF]
 
     return {
-        "arm_column": Picker("Arm", ("arm", "run"), offer=columns),
+        "arm_column": Picker("Twin (arm)", ("arm", "run"), offer=columns),
         "seed_column": Picker("Seed", ("seed", "run"), offer=columns),
         "step_column": Picker("Step", ("step",), offer=columns),
         "metric": Picker("Measure", offer=measures),
@@ -187,7 +202,7 @@ class _Answers:
         self._row.text_input(
             value=None,
             placeholder="Step, step, step",
-            help="Where the arms stop being trained differently, a later step, and the last that "
+            help="Where the twins stop being trained differently, a later step, and the last that "
             "should count, such as 600, 800, 1400.",
             width=190,
             **self._binding("readings"),
@@ -229,7 +244,7 @@ class _Answers:
                 value=None,
                 format="%.12g",
                 placeholder="Step 0",
-                help="The step at which the arms begin to differ, if not 0, as after pretraining.",
+                help="The step at which the twins begin to differ, if not 0, as after pretraining.",
                 width=190,
                 **self._binding("start"),
             )

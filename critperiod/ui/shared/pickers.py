@@ -17,9 +17,10 @@ from critperiod.findings.provenance import describe_flags, describe_parent, desc
 from critperiod.spec.study import StudySpec
 from critperiod.spec.vocabulary import Family, Split
 from critperiod.store.study import Checkpoint, Study
+from critperiod.store.sweeps import CELL_SIGN
 from critperiod.ui.shared import url
 from critperiod.ui.shared.loading import load_study
-from critperiod.ui.shared.page import as_is
+from critperiod.ui.shared.page import as_is, link
 from critperiod.ui.shared.study_menu import (
     ANYTHING,
     RUNS,
@@ -69,6 +70,10 @@ def pick_study(
             st.caption(as_is(study.spec.description), help=definitions(study.spec.description))
         if notes := _notes_on(study):
             st.caption(as_is(notes))
+    sweep, _, cell = study.name.partition(CELL_SIGN)
+    if cell:
+        back = {"view": "map", "sweep": sweep, "cell": cell, "foil": url.read("foil")}
+        link("evidence", "Back to this cell's map", **back)
     if study.flagged:
         st.warning(as_is(describe_flags(study.flagged)), icon=":material/flag:")
     if unfinished := describe_unfinished(study):
