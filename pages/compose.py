@@ -28,19 +28,19 @@ from critperiod.world.groups import Groups
 from critperiod.world.scenes import Scene
 
 ABOUT = (
-    "A is your scene, and B the partner that makes the foil true. Captions are shown as the models "
-    "read them, with differing words underlined."
+    "Picture A is your scene, and picture B is made so that the foil is true of it. Captions are "
+    "shown as the models read them, with differing words underlined."
 )
 VIEWS = {"foil": "Test a foil", "talk": "Let the models talk"}
 HEADINGS = {
     "foil": (
         "Compose a foil",
-        "Drag two objects, then type a true caption and a false one, its foil. See whether the "
-        "pair is a fair test.",
+        "Drag the two objects, or type a true caption and a false one, its foil. See whether they "
+        "make a fair puzzle, and which models pass it.",
     ),
     "talk": (
         "Compose a scene",
-        "Drag two objects, read what each model says, and ask a question.",
+        "Drag the two objects, read how each model describes the scene, and ask a question.",
     ),
 }
 
@@ -55,7 +55,7 @@ resets = [] if study_talks else ["study", "seed", "step"]
 if url.view(VIEWS, default=default_view, resets=resets) == "talk":
     study = pick_study(needs=TALKERS)
     if usual := (*study.spec.world.common, *study.spec.world.arrangements):
-        st.caption(f"What a bias makes usual in {as_is(study.name)}: {', '.join(usual)}.")
+        st.caption(f"Biased training in this study mostly shows: {', '.join(usual)}.")
     show_conversation(study)
     st.stop()
 
@@ -127,6 +127,6 @@ if not checkpoints:
 
 live.show_figure("composed", figure, zoom=1.1, quick=True)
 best = checkpoints[group_metrics(scores)["margin"].argmax()]  # it has the most to lose
-link_label = f"Ablate and patch {arm_label(best.arm)} on this group"
+link_label = f"Switch off layers of {as_is(arm_label(best.arm))} on this puzzle"
 with lagging_container("link"):
     link("interventions", link_label, study=study.name, **best._asdict(), composed=draft)

@@ -10,7 +10,7 @@ from critperiod.ui.server.hosting import is_hosted, is_locked, is_shared_server
 from critperiod.ui.shared import url
 from critperiod.ui.shared.loading import load_study
 from critperiod.ui.shared.page import as_is, errors_shown, heading
-from critperiod.ui.shared.pickers import pick_metric, pick_set
+from critperiod.ui.shared.pickers import more_settings, pick_metric, pick_set
 from critperiod.ui.shared.study_menu import label_of_user_study
 from critperiod.ui.shared.unlocking import offer_to_unlock
 from critperiod.ui.train.actions import NEW, SWEEP, YOURS
@@ -46,22 +46,22 @@ def show_new_study() -> None:
     offer_to_unlock("train")
     spec = pick_design_or_wait()
     show_title(spec)
+    show_curriculum(spec)
     if not is_shared_server():
         with errors_shown():
             offer_training(spec, chosen_device())
     if not is_hosted():
         mention_the_queue()
-    show_curriculum(spec)
-    offer_spec(spec)
     if can_reach_verdict(spec):
         quote_power_for(spec, chosen_preset())
+    offer_spec(spec)
 
 
 def show_new_sweep() -> None:
     spec = pick_design_or_wait()
     st.markdown(
-        "A sweep trains the design in the sidebar once for each value of one or two fields, and "
-        "maps the verdicts."
+        "Does the result depend on a setting? A sweep repeats the study for each value that you "
+        "list, and draws a map of the outcomes. Choose what to vary, then start it."
     )
     sweep = pick_sweep_design(spec)
     with errors_shown():
@@ -75,7 +75,10 @@ def pick_design_or_wait() -> StudySpec:
     """Returns the design in the sidebar, or stops the page until its file is uploaded."""
     spec = pick_design()
     if spec is None:
-        st.info("Upload a spec in the sidebar. Any preset's *Spec as TOML* is a good start.")
+        st.info(
+            "Upload a study's TOML file in the sidebar. To get one that you can edit, start from "
+            "any study and press *Save the design as TOML*."
+        )
         st.stop()
     return spec
 
@@ -97,9 +100,10 @@ def show_user_study(name: str) -> None:
         st.subheader(as_is(spec.title), anchor=False)
     with st.sidebar:
         metrics = load_study(name).outcomes if name in study_folders() else spec.outcomes
-        metric = pick_metric(spec, metrics)
-        split, foil = pick_set(spec)
-        url.select("Train on", "device", DEVICES)
+        metric = pick_metric(spec, metrics, spec.plotted_metric)
+        with more_settings():
+            split, foil = pick_set(spec)
+            url.select("Train on", "device", DEVICES)
     show_training(name, spec, metric, split, foil)
 
 
@@ -124,7 +128,8 @@ def show_user_studies() -> None:
 
 heading(
     "Train your own",
-    "Train the same model on the same data in different orders, and watch whether the curves meet.",
+    "Run the experiment yourself: train twins (arms) on the same examples in different orders, "
+    "and watch whether their curves meet.",
 )
 view = NEW if is_shared_server() else url.view(VIEWS)
 if view != NEW and is_locked():

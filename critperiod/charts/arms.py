@@ -43,7 +43,7 @@ def margin_strips(spec: StudySpec, margins: pd.DataFrame, group: int) -> alt.Lay
     base = alt.Chart(dots).encode(
         alt.X("Arm:N", sort=None, title=None, axis=alt.Axis(labelAngle=0)),
         alt.XOffset("spread:Q", scale=alt.Scale(domain=[-0.15, 1.15])),
-        alt.Y("margin:Q", title="Margin of each group"),
+        alt.Y("margin:Q", title="Margin of each puzzle"),
         tooltip=["number:Q", alt.Tooltip("margin:Q", format=".2f")],
     )
     ring = base.transform_filter(alt.datum.number == group)

@@ -29,6 +29,7 @@ OUTLINES = {  # SVG paths, each from -3 to 3 on both axes
     "triangle": "M0-3l3 6h-6z",
     "cross": "M-1-3h2v2h2v2h-2v2h-2v-2h-2v-2h2z",
 }
+_FAINT = 'opacity=".7"'
 _FRAME = 'stroke="#848a96" stroke-width="1"'
 
 
@@ -95,10 +96,13 @@ def example_card(
     if "foil" in lines:
         lines = {"caption": marked_words(caption, foil), "foil": marked_words(foil, caption)}
     for y, (label, words) in zip((140, 158), lines.items(), strict=False):
-        body += text(0, y, label, SMALLEST, 'opacity=".7"')
+        body += text(0, y, label, SMALLEST, _FAINT)
         body += f'<text x="48" y="{y}" font-size="{SMALLEST}">{words}</text>'
     if held_out_names := [thing.name for thing in scene if thing.name in held_out]:
         body += text(
             0, 176, f"★ held out: {', '.join(held_out_names)}", SMALLEST, 'font-weight="700"'
         )
-    return Picture(body, 310 if "asked" in lines else 266, 180)
+    titles = text(1, 11, "the scene", SMALLEST, _FAINT)
+    titles += text(129, 11, "what the model sees", SMALLEST, _FAINT)
+    card = Picture(body, 310 if "asked" in lines else 266, 180)
+    return Picture(titles + card.at(0, 16), card.width, card.height + 16)

@@ -117,7 +117,7 @@ def band(base: alt.Chart, **encoding: Any) -> alt.Chart:
     return base.mark_area(opacity=0.18, aria=False).encode(y="low:Q", y2="high:Q", **encoding)
 
 
-def with_band_tips(points: alt.Chart, *fields: str) -> alt.Chart:
+def with_band_tips(points: alt.Chart, *fields: str | alt.Tooltip) -> alt.Chart:
     """Adds a tooltip with `fields`, the mean and its interval. A screen reader reads it too."""
     ends = "format(datum.low, '.3f') + ' to ' + format(datum.high, '.3f')"
     with_interval = points.transform_calculate(

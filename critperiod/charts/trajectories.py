@@ -11,6 +11,7 @@ from critperiod.charts.style import (
     INK,
     LEGEND_COLUMNS,
     MUTED,
+    SHARE,
     arm_encoding,
     arm_styles,
     band,
@@ -19,10 +20,15 @@ from critperiod.charts.style import (
     with_band_tips,
     zero_line,
 )
+from critperiod.spec.roles import roles_of
 from critperiod.spec.study import StudySpec
 
 _MAX_PHASE_NAMES = 8  # an arm with more phases gets a strip of shades and a legend instead
-_FONT_SIZE = 12  # of the phases' names
+_FONT_SIZE = 13  # of the phases' names
+_LETTER_WIDTH = 7  # in that font, rather more than on average
+_STRIP = 19  # the height of one arm's strip of phases
+_PAGE_HEIGHT = 304  # of the plot itself, where it is a page's main figure
+_TWIN = alt.Tooltip("Arm:N", title="twin")
 _SHADES = ["#cfc7f7", "#f5e3a3", "#d5d9e0", "#b5e6d3", "#f7c9dd", "#c2e0f5"]
 
 
@@ -48,8 +54,16 @@ def phase_table(spec: StudySpec) -> pd.DataFrame:
 
 def scored_phases(spec: StudySpec) -> pd.DataFrame:
     """Returns the phases that curves run over, which leaves out those of an earlier task."""
-    phases = phase_table(spec)
+    phases = _with_block_names(spec)
     return phases[phases["start"] >= spec.task_start]
+
+
+def _with_block_names(spec: StudySpec) -> pd.DataFrame:
+    """Returns the `phase_table` with a column `long_name`, which calls each block a block."""
+    phases = phase_table(spec)
+    end = spec.readings.get(roles_of(spec).blocks or "", 0)
+    is_block = (phases["end"] <= end) & ~phases["phase"].str.contains("block")
+    return phases.assign(long_name=phases["phase"].mask(is_block, phases["phase"] + " block"))
 
 
 def _phase_width(extent: Sequence[float]) -> alt.ExprRef:
@@ -57,13 +71,19 @@ def _phase_width(extent: Sequence[float]) -> alt.ExprRef:
     return alt.ExprRef(f"max(1, width * (datum.end - datum.start) / {extent[1] - extent[0]} + 4)")
 
 
+def _phase_name(extent: Sequence[float]) -> alt.ExprRef:
+    """Returns an expression for a phase's long name if it has one that fits, or else its name."""
+    fits = f"{_LETTER_WIDTH} * length(datum.long_name) < {_phase_width(extent).expr}"
+    return alt.ExprRef(f"datum.long_name && {fits} ? datum.long_name : datum.phase")
+
+
 def _centered_names(names: alt.Chart, extent: Sequence[float]) -> alt.Chart:
     placed = names.transform_calculate(middle="(datum.start + datum.end) / 2")
-    return placed.encode(_step_axis(extent, "middle"), text="phase:N")
+    return placed.encode(_step_axis(extent, "middle"))
 
 
 def _backdrop(phases: pd.DataFrame, arms: Sequence[str], named: bool) -> alt.LayerChart:
-    """Shades every other phase and, if `named`, writes each arm's phase names above the plot."""
+    """Shades every other phase and, if `named`, tops the plot with a strip of phases per arm."""
     styles = arm_styles(phases["arm"])
     extent = _extent(phases)
     phases = phases[phases["arm"].isin(arms)]
@@ -76,33 +96,40 @@ def _backdrop(phases: pd.DataFrame, arms: Sequence[str], named: bool) -> alt.Lay
     if not named:
         return alt.LayerChart(layer=layers)
 
+    if "streams" not in phases:  # a user's curves tell nothing of their data
+        phases = phases.assign(streams="")
     font_size = alt.ExprRef(f"width < 330 ? 11 : {_FONT_SIZE}")
     is_crowded = phases["arm"].value_counts().max() > _MAX_PHASE_NAMES
     distinct_phases = len(phases.drop(columns="arm").drop_duplicates())
-    # Arms that have the same phases share one row of names.
+    # Arms that have the same phases share one strip.
     are_alike = len(arms) > 1 and distinct_phases * len(arms) == len(phases)
     for row, arm in enumerate(reversed(arms[:1] if are_alike else arms)):
         arm_phases = phases[phases["arm"] == arm]
-        color = INK if are_alike else styles[arm].color
-        above = (_FONT_SIZE + 2) * row + 0.7 * _FONT_SIZE
-        y = alt.value(-above)
-        if is_crowded:
-            layers.append(_phase_strip(arm_phases, extent, above))
-        else:
+        above = _STRIP * row + 6
+        y = alt.value(-above - _STRIP / 2)
+        layers.append(_phase_strip(arm_phases, _shades(phases), extent, above, is_crowded))
+        if not is_crowded:
             names = alt.Chart(arm_phases).mark_text(
-                color=color, fontSize=font_size, baseline="bottom", limit=_phase_width(extent)
+                color=DARK, fontSize=font_size, text=_phase_name(extent), limit=_phase_width(extent)
             )
             layers.append(_centered_names(names, extent).encode(y=y))
-        heading = alt.Chart(alt.InlineData([{}])).mark_text(
-            color=color, fontSize=_FONT_SIZE, fontWeight="bold", align="right", baseline="bottom"
-        )
-        arm_name = "" if are_alike else arm_label(arm)
-        layers.append(heading.encode(x=alt.value(-4), y=y, text=alt.value(arm_name)))
+        if not are_alike:
+            heading = alt.Chart(alt.InlineData([{}])).mark_text(
+                color=styles[arm].color, fontSize=font_size, fontWeight="bold", align="right"
+            )
+            layers.append(heading.encode(x=alt.value(-4), y=y, text=alt.value(arm_label(arm))))
     return alt.LayerChart(layer=layers)
 
 
-def _phase_strip(phases: pd.DataFrame, extent: Sequence[float], above: float) -> alt.Chart:
-    """Draws one arm's phases as a strip of shades, `above` the plot by so many pixels."""
+def _shades(phases: pd.DataFrame) -> alt.Scale:
+    """Returns a scale that gives phases with the same streams one shade."""
+    return alt.Scale(domain=phases["streams"].unique().tolist(), range=_SHADES)
+
+
+def _phase_strip(
+    phases: pd.DataFrame, shades: alt.Scale, extent: Sequence[float], above: float, keyed: bool
+) -> alt.Chart:
+    """Draws one arm's phases `above` the plot by so many pixels. If `keyed`, it has a legend."""
     legend = alt.Legend(
         title=None, orient="bottom", offset=0, columns=LEGEND_COLUMNS, symbolType="square"
     )
@@ -112,8 +139,8 @@ def _phase_strip(phases: pd.DataFrame, extent: Sequence[float], above: float) ->
         .encode(
             _step_axis(extent, "start"),
             alt.X2("end:Q"),
-            alt.Fill("streams:N", scale=alt.Scale(range=_SHADES), legend=legend),
-            y=alt.value(-above - _FONT_SIZE),
+            alt.Fill("streams:N", scale=shades, legend=legend if keyed else None),
+            y=alt.value(-above - _STRIP),
             y2=alt.value(-above),
             tooltip=["phase:N", "start:Q", "end:Q"],
         )
@@ -128,7 +155,7 @@ def curves_chart(
     seeds: pd.DataFrame | None = None,
     scale: alt.Scale | None = None,
     height: int = 330,
-    axis: str = "Updates",
+    axis: str = "Steps",
 ) -> alt.LayerChart:
     """Plots each arm's mean score during training, with its interval and over its phases.
 
@@ -144,7 +171,8 @@ def curves_chart(
         return alt.Chart(with_arm_labels(table)).encode(_step_axis(_extent(phases)).title(axis))
 
     def y(field: str) -> alt.Y:
-        return alt.Y(f"{field}:Q", title=title, scale=scale or alt.Undefined)
+        ticks = alt.Axis(format="%", tickCount=5) if scale is SHARE else alt.Axis()
+        return alt.Y(f"{field}:Q", title=title, scale=scale or alt.Undefined, axis=ticks)
 
     mean = base(curves)
     layers: list[alt.Chart | alt.LayerChart] = [
@@ -154,19 +182,23 @@ def curves_chart(
     if seeds is not None:
         thin = base(seeds).mark_line(strokeWidth=0.8, opacity=0.45)
         layers.append(
-            thin.encode(y("value"), detail="seed:N", tooltip=["Arm:N", "seed:N"], **encoding)
+            thin.encode(y("value"), detail="seed:N", tooltip=[_TWIN, "seed:N"], **encoding)
         )
     layers.append(mean.mark_line(strokeWidth=2.8).encode(y("mean"), **encoding))
     targets = mean.mark_circle(size=160, opacity=0)
-    layers.append(with_band_tips(targets.encode(y("mean")), "Arm:N", "step:Q"))
+    layers.append(with_band_tips(targets.encode(y("mean")), _TWIN, "step:Q"))
     # Each arm takes room from the plot, for its phase names and in the legend.
-    return alt.LayerChart(layer=layers, height=height + 2 * _FONT_SIZE * max(0, len(arms) - 2))
+    return alt.LayerChart(layer=layers, height=height + (_STRIP + 10) * max(0, len(arms) - 2))
 
 
-def with_step_markers(chart: alt.LayerChart, steps: Sequence[int]) -> alt.LayerChart:
-    """Adds a marker for each of a slider's `steps`, and leaves room for the film's frames."""
-    lines = markers(steps, "step").encode(alt.X("step:Q", title=None))  # the slider names the axis
-    return alt.LayerChart(layer=[*chart.layer, lines], height=chart.height - 88)
+def for_page(chart: alt.LayerChart, steps: Sequence[int] = ()) -> alt.LayerChart:
+    """Lays out a `curves_chart` as a page's main figure, with a marker for each of `steps`.
+
+    A page would otherwise take the room for the axes, phases and legend out of the plot's height.
+    """
+    lines = [markers(steps, "step")] if steps else []
+    sizing = alt.AutoSizeParams(type="fit-x", contains="padding")
+    return alt.LayerChart(layer=[*chart.layer, *lines], height=_PAGE_HEIGHT, autosize=sizing)
 
 
 def gap_chart(
@@ -175,7 +207,7 @@ def gap_chart(
     curve: pd.DataFrame,
     metric_title: str,
     seeds: pd.DataFrame | None = None,
-    axis: str = "Updates",
+    axis: str = "Steps",
 ) -> alt.LayerChart:
     """Plots the paired gap between two arms during training.
 
@@ -200,17 +232,21 @@ def gap_chart(
 
 def timeline_chart(spec: StudySpec) -> alt.LayerChart:
     """Draws each arm's phases as a bar. Phases that draw from the same streams share a shade."""
-    rows = phase_table(spec)
+    rows = _with_block_names(spec)
     extent = [0, spec.steps]
-    font_size = 13
-    base = alt.Chart(with_arm_labels(rows)).encode(alt.Y("Arm:N", sort=None, title=None))
-    shades = alt.Scale(range=_SHADES)
+    font_size = alt.ExprRef(f"width < 330 ? 11 : {_FONT_SIZE}")
+    arms = alt.Axis(labelFontSize=_FONT_SIZE, labelFontWeight="bold", labelColor=INK)
+    base = alt.Chart(with_arm_labels(rows)).encode(alt.Y("Arm:N", sort=None, title=None, axis=arms))
     bars = base.mark_bar(stroke=MUTED, cornerRadius=3).encode(
-        _step_axis(extent, "start").title("Updates"),
+        _step_axis(extent, "start").title("Steps"),
         alt.X2("end:Q"),
-        alt.Color("streams:N", sort=None, scale=shades, legend=None),
+        alt.Color("streams:N", scale=_shades(rows), legend=None),
         tooltip=["phase:N", "streams:N", "start:Q", "end:Q"],
     )
-    names = base.mark_text(color=DARK, fontSize=font_size, limit=_phase_width(extent))
+    names = base.mark_text(
+        color=DARK, fontSize=font_size, text=_phase_name(extent), limit=_phase_width(extent)
+    )
     labels = _centered_names(names, extent)
-    return alt.LayerChart(layer=[bars, labels], height=alt.Step(font_size * 3.2))
+    return alt.LayerChart(
+        layer=[bars, labels], height=alt.Step(30), padding={"left": 5, "right": 10}
+    )

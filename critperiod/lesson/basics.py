@@ -133,7 +133,7 @@ def practice() -> Slide:
     )
     ask = paragraphs(
         "A model is trained by practice. It sees a picture, and is nudged to prefer the caption to "
-        "the foil. One such nudge, on a handful of examples, is an *update*.",
+        "the foil. One such nudge, on a handful of examples, is a *step*.",
         "We have two kinds of practice, named *relational* and *control*.",
     )
     why_not = f"“{' '.join(relational.captions(0)[0])}” is true of its picture."

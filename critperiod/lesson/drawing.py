@@ -100,7 +100,7 @@ def line_chart(
         body += f'<line class="marked" x1="{x}" x2="{x}" y2="100%"/>'
 
     key = marks = ""
-    description = f"{title}, by the number of updates."  # for screen readers
+    description = f"{title}, by the number of steps."  # for screen readers
     for style, curve in curves.items():
         means = curve.set_index("step")["mean"]
         last_step = means.index[-1]
@@ -146,7 +146,7 @@ class _StepAxis:
             body += f'<text class="section" x="{middle}" dy="-.5em">{name}</text>'
         for step in self.ticks:
             body += f'<text x="{self.x(step)}" y="100%" dy="1.3em">{step:,}</text>'
-        return body + '<text x="50%" y="100%" dy="2.5em">Updates</text>'
+        return body + '<text x="50%" y="100%" dy="2.5em">Steps</text>'
 
 
 def _share_axis_svg() -> str:

@@ -21,7 +21,7 @@ from critperiod.lesson.twins import (
 )
 from critperiod.store.study import Checkpoint
 
-FILMED_UPDATES = 50  # updates of the control block that the slow motion shows
+FILMED_STEPS = 50  # steps of the control block that the slow motion shows
 
 
 def blocks() -> Slide:
@@ -37,7 +37,7 @@ def blocks() -> Slide:
     )
     headings = ["Twin"]
     for number, block in enumerate(twins.sections("blocks"), 1):
-        headings.append(f"Block {number}: {block.end - block.start} updates")
+        headings.append(f"Block {number}: {block.end - block.start} steps")
     orders = []
     for arm, style in ORDER_STYLES.items():
         names = [phase.name for phase in twins.study.spec.arms[arm].phases[:2]]
@@ -74,7 +74,7 @@ def collapse() -> Slide:
     seed = study.seeds[0]
     groups = twins.puzzle()
     _, start, end = twins.sections("blocks")[1]
-    curve = twins.curves(["early"], range(start, start + FILMED_UPDATES + 1))
+    curve = twins.curves(["early"], range(start, start + FILMED_STEPS + 1))
     means = curve.set_index("step")["mean"]
     half_life = int((means < means[start] / 2).idxmax()) - start
     checkpoints = [Checkpoint("early", seed, step) for step in means.index]
@@ -89,17 +89,17 @@ def collapse() -> Slide:
 
     ask = paragraphs(
         f"We filmed the experiment on {len(study.seeds)} new seeds. After its relational block, "
-        f"Early passes {percent(means[start])}. Now come {end - start} updates of control practice."
+        f"Early passes {percent(means[start])}. Now come {end - start} steps of control practice."
     )
     choices = {
         "10": Choice("About 10"),
         "50": Choice("About 50", "By then the fall is long over."),
         "200": Choice("About 200", "Building the score was slow, but losing it is not."),
     }
-    right = min(choices, key=lambda updates: abs(math.log(int(updates) / half_life)))
+    right = min(choices, key=lambda steps: abs(math.log(int(steps) / half_life)))
     probes = last_layer(study.probes).groupby(["arm", "step"])["refit"].mean()
     tell = paragraphs(
-        f"After **{half_life} updates** it passes {percent(means[start + half_life])}. Why? Early "
+        f"After **{half_life} steps** it passes {percent(means[start + half_life])}. Why? Early "
         "relied on the left or upper object being named first. Control captions break that rule "
         "half the time, and the quickest way to avoid big mistakes is to give all captions nearly "
         "the same number.",
@@ -109,7 +109,7 @@ def collapse() -> Slide:
     )
     frames = [
         FilmFrame(
-            step, f"Update {step}: {percent(mean)}", frame_html(step, curve, start + FILMED_UPDATES)
+            step, f"Step {step}: {percent(mean)}", frame_html(step, curve, start + FILMED_STEPS)
         )
         for step, mean in zip(curve["step"], curve["mean"], strict=True)
     ]
@@ -118,7 +118,7 @@ def collapse() -> Slide:
     answer = answer_screen(tell, SlideFigure("", curve), note=f"The one Early is seed {seed}.")
     return Slide(
         question_screen(ask, twins, first_frame),
-        [Quiz("collapse", "How many updates until half of that is lost?", choices, right)],
+        [Quiz("collapse", "How many steps until half of that is lost?", choices, right)],
         replace(answer, frames=frames),
     )
 
@@ -126,10 +126,10 @@ def collapse() -> Slide:
 def tail() -> Slide:
     """Returns the slide on which the same tail closes the gap: recency."""
     twins = Twins("paper")
-    updates = twins.readings["tail"] - twins.readings["blocks"]
+    tail_steps = twins.readings["tail"] - twins.readings["blocks"]
     ask = paragraphs(
         "Was that a fair test? Late had only just practiced what we tested, and Early had not.",
-        f"So now both twins get the same *tail*: {updates} more updates, on a mix of both "
+        f"So now both twins get the same *tail*: {tail_steps} more steps, on a mix of both "
         "kinds of practice.",
         "Each line is a mean over the seeds, and its band shows how uncertain that is.",
     )
@@ -169,7 +169,7 @@ def shortcut() -> Slide:
     tell = paragraphs(
         f"It passes **{shape.passed('late', 'blocks')}**. It had found a *shortcut*: check which "
         "color is where, and ignore the shapes.",
-        f"Shapes come later. After an *extension* of the tail, {longer} more updates of the mix, "
+        f"Shapes come later. After an *extension* of the tail, {longer} more steps of the mix, "
         f"it passes {shape.passed('late', 'extension')}. Why? The random order of control "
         "captions defeats the shortcut. Only tying each color to its shape gets them right.",
     )

@@ -24,11 +24,11 @@ def gray() -> Slide:
     """Returns the slide on which a first block in gray leaves a critical period."""
     color, shape = Twins("deprivation"), Twins("deprivation", "shape")
     spec = color.study.spec
-    gray_updates = color.sections("blocks")[0].end
+    gray_steps = color.sections("blocks")[0].end
     ask = paragraphs(
         "Now new twins, with one block in color and one in gray, our kitten's eye patch. "
-        f"*Color-first* begins in color. *Gray-first* begins with {gray_updates} updates in gray, "
-        f"then has {spec.steps - gray_updates:,} in color.",
+        f"*Color-first* begins in color. *Gray-first* begins with {gray_steps} steps in gray, "
+        f"then has {spec.steps - gray_steps:,} in color.",
         "A *cue* is something in a picture that can give the answer away. Here every foil swaps "
         "the two whole objects, so there are two cues: color and shape.",
     )
@@ -150,7 +150,7 @@ def window() -> Slide:
     ask = paragraphs(
         "Therapy cured our first critical period. Can it cure them all? We take new Color-first "
         "and Gray-first twins, and build in a window for learning that closes.",
-        "During block 1 we weaken their connections from the pixels at every update, so the unused "
+        "During block 1 we weaken their connections from the pixels at every step, so the unused "
         "ones wither. Then we freeze those connections for good. The rest of each model goes on "
         "learning at a steady rate. After the blocks, both get therapy.",
     )

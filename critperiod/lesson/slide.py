@@ -28,7 +28,7 @@ class Quiz:
 
 @dataclass(frozen=True)
 class FilmFrame:
-    """A figure as it stands after `step` updates."""
+    """A figure as it stands at `step`."""
 
     step: int
     label: str

@@ -119,7 +119,7 @@ class SlideView {
   filmControls(frames, panels) {
     const value = Math.max(0, frames.findIndex(({ step }) => step === this.place.update));
     const slider = createElement("input", { type: "range", max: frames.length - 1, value });
-    slider.setAttribute("aria-label", "Update");
+    slider.setAttribute("aria-label", "Step");
     const button = createElement("button");
     const label = createElement("span");
     const player = new FilmPlayer({

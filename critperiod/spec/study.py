@@ -275,6 +275,11 @@ class StudySpec(Spec):
         return "exact" if self.primary.metric == "exact" else "text"
 
     @property
+    def plotted_metric(self) -> str:
+        """The metric that a page's curves open on: the primary one if that is a share."""
+        return "text" if self.primary.metric == "margin" else self.primary.metric
+
+    @property
     def milestones(self) -> list[int]:
         """The steps at which all arms are scored on all groups: phase ends and readings."""
         ends = {span.end for arm in self.arms.values() for span in arm.spans}

@@ -84,7 +84,7 @@ def follow_the_script(page):
         expect(page.locator("[aria-live] .wrong")).to_have_text(reasons)
         for name in controls(row.after):
             button(page, name).click()
-            expect(page.get_by_text("Update 302: 97%")).to_be_visible()
+            expect(page.get_by_text("Step 302: 97%")).to_be_visible()
         assert page.evaluate(_OVERFLOW) == 0, page.url
         page.keyboard.press("ArrowRight")
 
@@ -280,9 +280,9 @@ def test_by_keyboard_and_after_a_touch_of_the_slider(offline, file):
     for key in ("Tab", "Tab", "Space", "ArrowRight"):
         press(key)
     expect(offline.get_by_text("You guessed right")).to_be_visible()
-    slider = offline.get_by_role("slider", name="Update")
+    slider = offline.get_by_role("slider", name="Step")
     slider.press("ArrowRight")
-    expect(slider).to_have_attribute("aria-valuetext", "Update 302: 97%")
+    expect(slider).to_have_attribute("aria-valuetext", "Step 302: 97%")
     slider.click()
     expect(button(offline, "Play")).to_be_focused()
     press("ArrowRight")

@@ -89,7 +89,7 @@ def test_a_random_route(server, page, seed):
         elif move == "reload":
             page.reload()
         elif move == "link" and path == "groups":
-            go(page, page.get_by_role("link", name="Intervene on Late").click)
+            go(page, page.get_by_role("link", name="Switch off layers of Late").click)
         elif move == "choose":
             label = dice.choice([label for label in CHOICES if picker(page, label).count()])
             now = picker(page, label).get_by_role("combobox").input_value()
@@ -105,7 +105,7 @@ def test_a_random_route(server, page, seed):
 
 def test_a_link_shows_its_own_values(server, page):
     visit(page, f"{server.url}/groups")
-    go(page, page.get_by_role("link", name="Intervene on Late").click)
+    go(page, page.get_by_role("link", name="Switch off layers of Late").click)
     check(page)
     assert [displayed(page, label) for label in ("Study", "Step")] == ["paper", "600"]
 

@@ -55,11 +55,11 @@ def test_a_designed_study_trains_survives_a_restart_and_opens_elsewhere(page, ho
     port = free_port()
     with serve(home, port=port) as server:
         visit(page, f"{server.url}/train?width=8&heads=1&mlp=16&other=20&extension=0&save_as=mine")
-        page.get_by_text("Curriculum", exact=True).click()
-        fill(page, "Relational block, updates", 30)
+        page.get_by_text("Phases of training", exact=True).click()
+        fill(page, "Relational block, steps", 30)
         page.get_by_text("Model", exact=True).click()
         fill(page, "Layers", 2)
-        spec = load_spec(download(page, "Spec as TOML", tmp_path / "mine.toml"))
+        spec = load_spec(download(page, "Save the design as TOML", tmp_path / "mine.toml"))
         assert (spec.readings, spec.model.layers) == ({"blocks": 50, "tail": 150}, 2)
 
         page.get_by_role("button", name="Train one pair").dblclick()

@@ -129,14 +129,14 @@ def test_printed_scores_compare_as_the_scores_do(center, offsets, closeness, sca
 @pytest.mark.parametrize("page", ["groups", "trajectories"])
 def test_either_arm_opens_in_interventions(page):
     links = (each.proto for each in run_page(page).main.get("page_link"))
-    arms = {e.label: parse_qs(e.query_string)["arm"] for e in links if "Intervene" in e.label}
-    assert arms == {"Intervene on Early": ["early"], "Intervene on Late": ["late"]}
+    arms = {e.label: parse_qs(e.query_string)["arm"] for e in links if "Switch off" in e.label}
+    assert arms == {"Switch off layers of Early": ["early"], "Switch off layers of Late": ["late"]}
 
 
 def test_worst_first_starts_at_the_worst_even_after_a_shuffle():
     def group(app):
         return next(
-            re.match(r"Group \d+", c.value)[0] for c in app.main.caption if "Group " in c.value
+            re.match(r"Puzzle \d+", c.value)[0] for c in app.main.caption if "Puzzle " in c.value
         )
 
     app = run_page("groups", order="worst-early")

@@ -66,7 +66,7 @@ def test_a_page_reads_and_honors_every_key_that_the_manual_shows(page, query, mo
         ),
         ("catt", "view=scene&catt_arm=catt-random&group=5", ["CATT random:", "Puzzle 5. Study"]),
         ("mechanism", "test=1", ["Study paper, seeds 6-19, step 600"]),
-        ("scenes", "seed=2&batch=1&examples=3", ["seed 2, control stream, batch 1."]),
+        ("scenes", "seed=2&batch=1&examples=3", ["seed 2, stream “control”, batch 1."]),
     ],
 )
 def test_the_keys_of_a_view_show_in_its_captions(page, query, expected):

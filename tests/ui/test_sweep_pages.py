@@ -128,12 +128,12 @@ def test_a_hosted_visitor_starts_no_sweep_and_sees_no_path(monkeypatch, submitte
 
 def test_the_train_page_quotes_power_only_of_the_very_design():
     app, quoted = run_page("train", preset="head-start"), power_sentence(power("head-start"))
-    assert f"**How many pairs?** {quoted}" in words(app)
+    assert f"**How many pairs of twins?** {quoted}" in words(app)
     app.number_input(key="url_tail").set_value(100).run()
     for other in (app, run_page("train", preset="classroom")):
         assert "no results" in words(other)
         assert "Resampling" not in words(other)
-    assert "How many pairs?" not in words(run_page("train", preset="paper-cosine"))
+    assert "How many pairs of twins?" not in words(run_page("train", preset="paper-cosine"))
 
 
 def test_a_sweep_can_be_saved_as_one_file():

@@ -11,7 +11,7 @@ from critperiod.errors import CritperiodError
 from critperiod.foils.families.composing import CELLS, novelties
 from critperiod.spec.base import Spec
 from critperiod.spec.edit import Edit
-from critperiod.spec.vocabulary import COLORS, GRID, SHAPES
+from critperiod.spec.vocabulary import COLORS, CONJUNCTIONS, GRID, SHAPES
 from critperiod.ui.live.edits import NOTCHES
 from critperiod.ui.live.parts import Live
 from critperiod.ui.live.sliders import show_model
@@ -103,9 +103,13 @@ def _ablations(percentages: Sequence[int]) -> tuple[Edit, ...]:
 
 
 def _pick_object(number: int, color: str, shape: str) -> tuple[str, str]:
-    """Shows the lists for one object, and returns its chosen color and shape."""
-    with st.container(horizontal=True, wrap=False, gap="xsmall"):
-        return (
-            url.select(f"Color {number}", f"color{number}", COLORS, color),
-            url.select(f"Shape {number}", f"shape{number}", SHAPES, shape),
-        )
+    """Shows the list for one object, and returns its chosen color and shape."""
+    keys = f"color{number}", f"shape{number}"
+    color, shape = url.chosen(keys[0], COLORS, color), url.chosen(keys[1], SHAPES, shape)
+    binding = url.bound(f"object{number}", f"{color} {shape}")
+
+    def write() -> None:
+        url.write(**dict(zip(keys, st.session_state[binding["key"]].split(), strict=True)))
+
+    st.selectbox(f"Object {number}", CONJUNCTIONS, key=binding["key"], on_change=write)
+    return color, shape

@@ -11,7 +11,7 @@ from critperiod.spec.vocabulary import COLORS, RELATIONS, SHAPES, SLOTS, Foil
 from critperiod.store.study import Checkpoint, Study
 from critperiod.ui.shared import url
 from critperiod.ui.shared.page import as_is
-from critperiod.ui.shared.pickers import pick_moment
+from critperiod.ui.shared.pickers import more_settings, pick_moment
 from critperiod.ui.shared.terms import FOIL_NAMES
 from critperiod.world.language import Caption, truth
 from critperiod.world.scenes import Scene
@@ -39,11 +39,11 @@ def caption_input(
         st.error(as_is(error))
     hint = f"Type freely. The words are {VOCABULARY}. Empty the field to let it follow the scene."
     row.text_input(label, max_chars=MAX_CHARACTERS, help=hint, **url.bound(key, typed))
-    with row.popover("Pick", key=f"pick_{key}"):
+    with row.popover("Words", key=f"pick_{key}"):
         _pick_words(key, caption or default)
     if is_foil:
         row.menu_button(
-            "Make",
+            "Make one",
             FOILS,
             format_func=FOIL_NAMES.__getitem__,
             key="make",
@@ -59,8 +59,8 @@ def pick_checkpoints(study: Study) -> list[Checkpoint]:
         return []
     moment = pick_moment(study, study.checkpoints)
     more = url.several("more", list(known), MAX_MORE_CHECKPOINTS)
-    st.multiselect(
-        "More checkpoints",
+    more_settings().multiselect(
+        "Other models to compare",
         list(known),
         format_func=lambda key: checkpoint_label(known[key]).replace("step ", ""),
         max_selections=MAX_MORE_CHECKPOINTS,

@@ -78,6 +78,7 @@ def show_conversation(study: Study) -> None:
         live.show(name, html, quick=True)
 
     with tables:
+        st.caption("Each model describes the scene")
         show_table("captions", None)
         question = _pick_question(live.state.scene)
         show_table("answers", question)
@@ -89,7 +90,7 @@ def show_conversation(study: Study) -> None:
     st.subheader("Where each word looked", anchor=False)
     arm, layer = pick_speaker_and_layer(speech(live.state, None), speech(live.state, question))
     if any(live.state.ablated):
-        st.caption("An ablated layer still looks, but what it sees is thrown away.")
+        st.caption("A layer that is switched off still looks, but what it sees is thrown away.")
 
     def show_attention(study: Study, question: Question | None) -> None:
         def figure(state: BoardState) -> LiveFigure[Panels]:

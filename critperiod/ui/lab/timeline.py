@@ -10,13 +10,13 @@ import pandas as pd
 import streamlit as st
 
 from critperiod import probe
-from critperiod.analysis.scores import score_table
+from critperiod.analysis.scores import score_table, typical_first
 from critperiod.charts.attention import attention_panels
 from critperiod.charts.groups import group_picture
 from critperiod.charts.names import arm_label
 from critperiod.charts.picture import Panels, arrange, beside, titled
 from critperiod.charts.style import Chart, arm_styles
-from critperiod.charts.trajectories import with_step_markers
+from critperiod.charts.trajectories import for_page
 from critperiod.errors import CritperiodError
 from critperiod.findings.curves import trajectory_figure
 from critperiod.findings.provenance import provenance, sourced
@@ -27,7 +27,7 @@ from critperiod.ui.live.scrubber import Frame, Pane, frame_links_row, show_scrub
 from critperiod.ui.shared import url
 from critperiod.ui.shared.cache import cached, cached_for_tab, memoized
 from critperiod.ui.shared.figures import offer_files
-from critperiod.ui.shared.loading import load_study
+from critperiod.ui.shared.loading import load_lab, load_study
 from critperiod.ui.shared.page import as_is, errors_shown, link
 from critperiod.ui.shared.pickers import MANY_STEPS, default_step, pick_word, step_label
 from critperiod.ui.shared.turns import model_turn
@@ -56,12 +56,12 @@ def offer_longer_films(study: Study) -> None:
                 link("trajectories", as_is(remark or name), study=name, **view)
 
 
-def marked_chart(
+def page_chart(
     study: Study, metric: str, split: str, foil: str, each_seed: bool, steps: tuple[int, ...]
 ) -> Chart:
-    """Returns the chart of trajectories, laid out to stand over a slider of `steps`."""
+    """Returns the chart of trajectories, with a marker for each of a slider's `steps`."""
     chart = cached(trajectory_figure, study, metric, split, foil, each_seed).chart
-    return with_step_markers(cast(alt.LayerChart, chart), steps)
+    return for_page(cast(alt.LayerChart, chart), steps)
 
 
 @st.fragment
@@ -73,10 +73,11 @@ def show_timeline(
     groups = shown_groups(study.spec, split, foil)
     step = url.chosen("step", steps, default_step(study.spec, steps))
     film = st.container()
+    typical = _typical_group(study, arms, seed, default_step(study.spec, steps), split, foil)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        group = url.number("Group", "group", range(len(groups)), width=130)
+        group = url.number("Puzzle", "group", range(len(groups)), typical, width=130)
         words = groups.captions(group)[0]
-        slot = pick_word("Attention of", words)
+        slot = pick_word("The small pictures show where this word looks", words)
     key = study, *arms, seed, steps, split, foil, group
     passes = cached_for_tab(
         "timeline",
@@ -99,11 +100,12 @@ def show_timeline(
         show_scrubber("Step", "step", frames, step)
     moment = {"study": study.name, "seed": seed, "step": step, "split": split, "foil": foil}
     with frame_links_row(step):
-        link("groups", "Open in Groups", place=group + 1, contrast=url.read("contrast"), **moment)
+        contrast = ",".join(arms) if study.spec.contrasts else ""
+        link("groups", "Open in Puzzles", place=group + 1, contrast=contrast, **moment)
         for arm in arms:
             link(
                 "interventions",
-                f"Intervene on {as_is(arm_label(arm))}",
+                f"Switch off layers of {as_is(arm_label(arm))}",
                 arm=arm,
                 group=group,
                 **moment,
@@ -117,12 +119,20 @@ def show_timeline(
     show_treatments(study, arms, seed, step, split, foil)
     source = provenance(study, [seed], step, split=split, foil=foil)
     caption = (
-        f"Group {group}, and where “{words[slot]}” of caption a looks in image A, in percent. "
-        f"{source} Each of the {len(steps)} frames is a forward pass of the weights of that step."
+        f"Puzzle {group}, and where “{words[slot]}” of caption a looks in picture A, in percent. "
+        f"{source} Each of the {len(steps)} frames runs the model as it was at that step."
     )
     panes = frames[steps.index(step)].panes
     saved = Panels([beside(pane.picture, arrange(pane.insets, 1, 2)) for pane in panes], 2)
     offer_files(saved, numbers, "timeline", caption)
+
+
+def _typical_group(
+    study: Study, arms: Sequence[str], seed: int, step: int, split: Split, foil: Family
+) -> int:
+    """Returns the number of the group that is most typical of these arms at one step."""
+    labs = (load_lab(study, Checkpoint(arm, seed, step), split, foil) for arm in arms)
+    return int(typical_first(lab.scores() for lab in labs)[0])
 
 
 @model_turn()

@@ -44,12 +44,12 @@ def pick_design() -> StudySpec | None:
             resets=[*DesignChoices.model_fields, *_AXIS_KEYS],
         )
         if source == USER_FILE:
-            file = st.file_uploader("Spec", "toml", max_upload_size=1)
+            file = st.file_uploader("Design (spec)", "toml", max_upload_size=1)
         else:
             preset = load_spec(source)
             choices = _pick_choices(preset)
         with st.expander("Seeds, device and name"):
-            hint = "Each seed trains every arm once."
+            hint = "Each seed trains every twin once."
             seeds = url.typed("Seeds", "seeds", placeholder="such as 0-11", help=hint)
             url.select("Device", "device", DEVICES)
             hint = "Lower-case letters, digits, - and _."
@@ -81,12 +81,12 @@ def _pick_choices(preset: StudySpec) -> dict[str, Any]:
     """Shows the controls that apply to this preset, and returns the fields of `DesignChoices`."""
     defaults = default_choices(preset)
     picked = defaults.model_dump()
-    with st.expander("Curriculum"):
+    with st.expander("Phases of training"):
         picked |= _pick_curriculum(preset, defaults)
     if preset.parent:
         st.caption(
-            f"Its world and its models are those of its parent, {preset.parent.study}. For other "
-            "rates or streams, edit the spec as TOML."
+            f"It builds on {preset.parent.study}, and keeps that study's scenes and models. To "
+            "change its rates or examples, save the design as TOML and edit the file."
         )
         return picked
     with st.expander("Data"):
@@ -111,7 +111,7 @@ def _pick_choices(preset: StudySpec) -> dict[str, Any]:
             )
     with st.expander("Learning rate"):
         picked["rate"] = url.select("Rate", "rate", _RATES, defaults.rate)
-        hint = "Cosine lowers the rate to 0 at the last update."
+        hint = "Cosine lowers the rate to 0 at the last step."
         picked["schedule"] = url.segments(
             "Schedule", "schedule", _SCHEDULES, defaults.schedule, help=hint
         )
@@ -126,20 +126,20 @@ def _pick_curriculum(preset: StudySpec, defaults: DesignChoices) -> dict[str, An
 
     blocks = blocks_of(preset)
     if blocks is None:
-        return {"block": length("Updates", "block")}
+        return {"block": length("Steps", "block")}
     lengths = {
-        which: length(f"{phase.name.capitalize()} block, updates", which)
+        which: length(f"{phase.name.capitalize()} block, steps", which)
         for which, phase in blocks._asdict().items()
     }
     lengths["tail"] = length("Tail", "tail", help=define("tail"))
     hint = define("extension", "verdict")
     lengths["extension"] = length("Extension", "extension", _LENGTHS_OR_NONE, help=hint)
     onsets = url.typed(
-        "Onsets",
+        "When the block starts (onsets)",
         "onsets",
         placeholder=",".join(map(str, default_onsets(preset, blocks, lengths["other"]))),
-        help=f"Updates before the {blocks.block.name} block starts: one number for each arm. Add "
-        "`never` for an arm without that block.",
+        help=f"Steps before the {blocks.block.name} block starts: one number for each twin. Add "
+        "`never` for a twin without that block.",
     )
     return {**lengths, "onsets": onsets}
 

@@ -10,7 +10,8 @@ import streamlit as st
 from critperiod.analysis.curves import BAND, bands, select_rows
 from critperiod.charts.export import chart_spec
 from critperiod.charts.names import METRIC_TITLES, arm_label
-from critperiod.charts.trajectories import curves_chart, scored_phases
+from critperiod.charts.style import SHARE
+from critperiod.charts.trajectories import curves_chart, for_page, scored_phases
 from critperiod.findings.provenance import BANDS, provenance, sourced
 from critperiod.store.progress import Snapshot
 from critperiod.store.study import Study
@@ -39,10 +40,9 @@ def show_curves(snapshot: Snapshot, metric: str, split: str, foil: str, live: bo
 
 
 def _chart(study: Study, metric: str, curves: pd.DataFrame) -> alt.LayerChart:
-    scale = None if metric == "margin" else alt.Scale(domain=[0, 1])
-    return curves_chart(
-        scored_phases(study.spec), curves, METRIC_TITLES[metric], scale=scale, height=340
-    )
+    scale = None if metric == "margin" else SHARE
+    phases = scored_phases(study.spec)
+    return for_page(curves_chart(phases, curves, METRIC_TITLES[metric], scale=scale))
 
 
 def _empty_chart(study: Study, metric: str) -> tuple[dict[str, Any], str]:

@@ -46,7 +46,7 @@ def offer_sweep(sweep: SweepSpec, device: str) -> None:
     with st.container(border=True):
         st.markdown(f"**{as_is(base.title)}**, seeds {base.seeds}  \n{as_is(plan)}")
         if not can_reach_verdict(base):
-            st.caption("Its cells will have no verdict, which needs a tail and an extension.")
+            st.caption("The map will show no verdicts, as those need a tail and an extension.")
         clicked = st.button("Start the sweep", type="primary", icon=":material/play_arrow:")
     if clicked:
         actions.train_sweep(sweep, device)

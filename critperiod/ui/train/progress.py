@@ -34,7 +34,7 @@ FINISHED_IN_PART = "finished in part"
 _LINKS = {
     "trajectories": "Trajectories",
     "evidence": "Evidence",
-    "groups": "Groups",
+    "groups": "Puzzles",
     "interventions": "Interventions",
     "inside": "Inside",
 }

@@ -52,15 +52,16 @@ def offer_training(spec: StudySpec, device: str) -> None:
     finished = set() if hosted else _finished_runs(spec)
     unit = seed_noun(spec)
     spec_seeds = format_numbers(parse_numbers(spec.seeds))
-    fewest = f"The fewest that allow {'a verdict' if can_reach_verdict(spec) else 'intervals'}."
+    allowed = "a verdict" if can_reach_verdict(spec) else "intervals"
+    repeats = f"Repeats it from six random starts, the fewest that allow {allowed}."
     cards = {
-        ONE_SEED: (f"Train one {unit}", "Each row below, once."),
-        SIX_SEEDS: (f"Train six {unit}s", f"{fewest} They often miss a small effect."),
+        ONE_SEED: (f"Train one {unit}", "A quick look: trains each row of the chart once."),
+        SIX_SEEDS: (f"Train six {unit}s", f"{repeats} A small effect may need more."),
     }
     if spec_seeds not in cards:
         count = len(parse_numbers(spec_seeds))
         units = f"{unit}s" if count > 1 else unit
-        cards[spec_seeds] = f"Train seeds {spec_seeds}", f"This design's own {count} {units}."
+        cards[spec_seeds] = f"Train seeds {spec_seeds}", f"All {count} {units} of this design."
     clicked = None
     with st.container(horizontal=True):
         for seeds, (label, purpose) in cards.items():
@@ -90,36 +91,38 @@ def _finished_runs(spec: StudySpec) -> set[RunId]:
 
 
 def _describe_work(spec: StudySpec, runs: set[RunId]) -> str:
-    """Says how many updates these runs take, and about how long."""
+    """Says how many steps these runs take, and about how long."""
     if not runs:
         return "Already trained."
     before = updates_before(spec, {run.seed for run in runs})
     total = before + spec.updates * len(runs)
-    parents_share = f", of which its parent first makes {before:,}" if before else ""
-    return f"{total:,} updates{parents_share}.{describe_time(total)}"
+    parents_share = (
+        f", of which {before:,} first train the study that it builds on" if before else ""
+    )
+    return f"{total:,} steps in all{parents_share}.{describe_time(total)}"
 
 
 def show_curriculum(spec: StudySpec) -> None:
     """Shows each arm's phases along the steps of training."""
     sizes = sorted({parameter_count(spec.model_of(arm)) for arm in spec.arms})
     size = f"{sizes[0]:,} to {sizes[-1]:,}" if len(sizes) > 1 else f"{sizes[0]:,}"
-    inherited = f" after its parent's {spec.start:,}" if spec.start else ""
+    inherited = f", after {spec.start:,} in the study that it builds on" if spec.start else ""
     caption = (
-        f"The curriculum of {spec.name}: each row is an arm, one order of training. "
-        f"{spec.updates:,} updates a run{inherited}, {size} parameters."
+        f"Each row is one twin of {spec.name}, and shows what it trains on when. Each has {size} "
+        f"weights and trains for {spec.updates:,} steps{inherited}."
     )
     stream_names = {stream.clause_order: name for name, stream in reversed(spec.streams.items())}
     if len(stream_names) == 2:
         caption += (
-            f" {stream_names['spatial'].capitalize()} captions are true of where the objects are; "
-            f"{stream_names['random']} captions name them in random order."
+            f" {stream_names['spatial'].capitalize()} captions say what is where; "
+            f"{stream_names['random']} captions name the objects in random order."
         )
     show_figure(timeline_chart(spec), phase_table(spec), "curriculum", caption)
 
 
 def offer_spec(spec: StudySpec, command: str = "") -> None:
     """Offers the design as a TOML file. `command` trains it, by default `critperiod run`."""
-    download("Spec as TOML", lambda: dump_spec(spec), f"{spec.name}.toml")
+    download("Save the design as TOML", lambda: dump_spec(spec), f"{spec.name}.toml")
     where = "on your own computer" if is_shared_server() else "in a terminal"
     if command:
         st.caption(f"With that file, this starts the same {where}:")
@@ -148,15 +151,15 @@ def quote_power_for(spec: StudySpec, preset: str) -> None:
                 quote_power(study)
                 return
     st.markdown(
-        "**How many pairs?** This design has no results to go by. Six pairs are often "
-        "inconclusive; once they are trained, this page estimates how many it takes."
+        "**How many pairs of twins?** Six are often too few to be sure. This design has no "
+        "results to go by yet: train six, and this page estimates how many a verdict takes."
     )
 
 
 def quote_power(study: Study) -> None:
     """Says how many pairs a verdict needs, by resampling the study's seeds."""
     estimate = cached(power, study)
-    st.markdown(f"**How many pairs?** {as_is(power_sentence(estimate))}")
-    with st.expander("The other verdicts, and the limits of resampling"):
+    st.markdown(f"**How many pairs of twins?** {as_is(power_sentence(estimate))}")
+    with st.expander("How this is estimated"):
         st.markdown(power_table(estimate))
         st.markdown(bullets(estimate["limits"]))

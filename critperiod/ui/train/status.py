@@ -26,7 +26,7 @@ def show_status(
     """
     if job and job.state != "finished":
         state = job.state
-    text = f"**{state.capitalize()}**: {done:,} of {total:,} updates are saved."
+    text = f"**{state.capitalize()}**: {done:,} of {total:,} steps are saved."
     in_terminal = not (job and job.active) and is_under_way(name, None)
     clicked = False
     # The keys name the study, so that a click in a stale tab cannot land on another.
@@ -34,7 +34,7 @@ def show_status(
         slot = st.empty()  # or the bar would move when the button goes, and show twice for a moment
         if in_terminal:
             text = (
-                f"**Training in a terminal**: {done:,} of {total:,} updates. Ctrl+C there stops it."
+                f"**Training in a terminal**: {done:,} of {total:,} steps. Ctrl+C there stops it."
             )
         elif job and job.active:
             text = _describe_active(job, done, total)
@@ -66,5 +66,5 @@ def _describe_active(job: Job, done: int, total: int) -> str:
     if done:
         duration = time_for(total - done)
         remaining = f", about {duration} left" if duration else ""
-        progress = f"**Training**: {done:,} of {total:,} updates{remaining}."
+        progress = f"**Training**: {done:,} of {total:,} steps{remaining}."
     return f"{progress} It goes on if you close this tab."
