@@ -54,13 +54,15 @@ def phase_table(spec: StudySpec) -> pd.DataFrame:
 
 def scored_phases(spec: StudySpec) -> pd.DataFrame:
     """Returns the phases that curves run over, which leaves out those of an earlier task."""
-    phases = _with_block_names(spec)
+    phases = _drawn_phases(spec)
     return phases[phases["start"] >= spec.task_start]
 
 
-def _with_block_names(spec: StudySpec) -> pd.DataFrame:
-    """Returns the `phase_table` with a column `long_name`, which calls each block a block."""
+def _drawn_phases(spec: StudySpec) -> pd.DataFrame:
+    """Returns the `phase_table` as it is drawn, with a `long_name` that calls a block a block."""
     phases = phase_table(spec)
+    is_idle = [span.phase.rate == 0 for arm in spec.arms.values() for span in arm.spans]
+    phases.loc[is_idle, "streams"] = "no learning"  # or it would get the shade of unused batches
     end = spec.readings.get(roles_of(spec).blocks or "", 0)
     is_block = (phases["end"] <= end) & ~phases["phase"].str.contains("block")
     return phases.assign(long_name=phases["phase"].mask(is_block, phases["phase"] + " block"))
@@ -232,7 +234,7 @@ def gap_chart(
 
 def timeline_chart(spec: StudySpec) -> alt.LayerChart:
     """Draws each arm's phases as a bar. Phases that draw from the same streams share a shade."""
-    rows = _with_block_names(spec)
+    rows = _drawn_phases(spec)
     extent = [0, spec.steps]
     font_size = alt.ExprRef(f"width < 330 ? 11 : {_FONT_SIZE}")
     arms = alt.Axis(labelFontSize=_FONT_SIZE, labelFontWeight="bold", labelColor=INK)

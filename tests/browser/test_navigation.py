@@ -8,23 +8,25 @@ import pytest
 from browsing import menu_link, open_list, settle, visit
 from playwright.sync_api import expect
 
+from critperiod.charts.names import METRIC_TITLES
+
 expect.set_options(timeout=60_000)
 
-TITLES = {name.lower(): name for name in ("Scenes", "Groups", "Trajectories", "Interventions")}
+TITLES = {name.lower(): name for name in ("Scenes", "Trajectories", "Interventions")}
+TITLES["groups"] = "Puzzles"
 # A widget's label, its key in the address, its default, and how a caption names its value.
 WIDGETS = [
-    ("Study", "study", "paper", "Study {},"),
     ("Seed", "seed", "0", "seed {},"),
     ("Step", "step", "600", "step {},"),
     ("Foils", "foil", "color", "with {} foils"),
-    ("Split", "split", "held-out", "{} groups with"),
-    ("Metric", "metric", "margin", None),
+    ("Puzzles (split)", "split", "held-out", ", {} "),
+    ("Metric", "metric", "text", None),
 ]
 STUDIES = {"The paper's experiment": "paper", "Color deprivation": "deprivation"}
 CHOICES = {
-    "Question": ["Does the order matter?", "Does deprivation last?"],
+    "Study": list(STUDIES),
     "Foils": ["Color swap", "Shape swap", "Role swap"],
-    "Split": ["Held-out", "Seen"],
+    "Puzzles (split)": ["Held-out", "Seen"],
 }
 
 
@@ -34,8 +36,15 @@ def picker(page, label):
 
 
 def displayed(page, label):
-    value = picker(page, label).get_by_role("combobox").input_value()
-    return STUDIES.get(value, value.split()[0].lower())
+    if label == "Study":
+        studies = page.get_by_role("radiogroup", name="Study")
+        return next(
+            name
+            for title, name in STUDIES.items()
+            if studies.get_by_role("radio", name=title).is_checked()
+        )
+    value = picker(page, label).locator("input").input_value()
+    return "text" if "text score" in value else value.split()[0].lower()
 
 
 def place(page):
@@ -49,6 +58,8 @@ def check(page):
     settle(page)
     path, query = place(page)
     text = page.get_by_test_id("stMain").inner_text()
+    study = query.get("study", "paper")
+    assert (displayed(page, "Study"), f"Study {study}," in text) == (study, True), page.url
     for label, key, default, phrase in WIDGETS:
         if picker(page, label).count():
             value = query.get(key, default)
@@ -56,7 +67,7 @@ def check(page):
             assert phrase is None or phrase.format(value) in text, f"{label} at {page.url}"
     if path == "trajectories":
         titles = page.locator(".role-axis-title").all_text_contents()
-        assert any(title.lower().startswith(query.get("metric", "margin")) for title in titles)
+        assert METRIC_TITLES[query.get("metric", "text")] in titles
 
 
 def go(page, action):
@@ -69,7 +80,18 @@ def by_menu(page, title):
     go(page, menu_link(page, title).click)
 
 
-def choose(page, label, option):
+def choose_another(page, label, dice):
+    sidebar = page.get_by_test_id("stSidebar")
+    now = displayed(page, label)
+    option = dice.choice(
+        [each for each in CHOICES[label] if STUDIES.get(each, each.split()[0].lower()) != now]
+    )
+    if label == "Study":
+        go(page, sidebar.get_by_test_id("stRadio").get_by_text(option, exact=True).click)
+        return
+    if not picker(page, label).is_visible():
+        sidebar.get_by_text("More settings").click()
+        settle(page)
     open_list(picker(page, label).get_by_role("combobox"))
     go(page, page.get_by_role("option", name=option, exact=True).click)
 
@@ -91,12 +113,11 @@ def test_a_random_route(server, page, seed):
         elif move == "link" and path == "groups":
             go(page, page.get_by_role("link", name="Switch off layers of Late").click)
         elif move == "choose":
-            label = dice.choice([label for label in CHOICES if picker(page, label).count()])
-            now = picker(page, label).get_by_role("combobox").input_value()
-            choose(page, label, dice.choice([each for each in CHOICES[label] if each != now]))
+            labels = [each for each in CHOICES if each == "Study" or picker(page, each).count()]
+            choose_another(page, dice.choice(labels), dice)
         else:
             others = [title for name, title in TITLES.items() if name != path]
-            by_menu(page, "Groups" if move == "link" else dice.choice(others))
+            by_menu(page, "Puzzles" if move == "link" else dice.choice(others))
         check(page)
         if place(page) != history[-1]:
             assert move != "reload"

@@ -232,9 +232,9 @@ def test_no_words_break_a_saved_picture(odd):
 
 def test_a_control_character_in_a_phase_name_is_drawn_as_a_space(tmp_path):
     spec = tiny_spec(arms__early__phases__0__name="a\vb")
-    assert "a b" in texts(to_svg(timeline_chart(spec), ""))
+    assert "a b block" in texts(to_svg(timeline_chart(spec), ""))
     write_report(run(spec, seeds="0", workers=1), tmp_path)
-    assert "a b" in texts((tmp_path / "trajectories.svg").read_text("utf-8"))
+    assert "a b block" in texts((tmp_path / "trajectories.svg").read_text("utf-8"))
 
 
 def test_a_diverged_study_shows_no_nan(tmp_path):

@@ -132,7 +132,9 @@ def test_what_cannot_be_used_gets_one_message(models, file, cli, tmp_path, monke
     assert "words that follow" in message("audit", "--language-model", models.masked)
     assert "neither a folder nor" in message("audit", "--language-model", "./no/such/folder")
     assert "not a CLIP-like model" in message("score", "--model", models.language)
-    assert "no picture: 3" in message("score", "--model", models.CLIP, "--images", tmp_path / "empty")
+    assert "no picture: 3" in message(
+        "score", "--model", models.CLIP, "--images", tmp_path / "empty"
+    )
     monkeypatch.setattr(sources, "is_installed", lambda: False)
     assert '-e ".[pretrained]"' in message("score", "--model", models.CLIP)
 

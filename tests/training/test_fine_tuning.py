@@ -95,7 +95,7 @@ def test_probes_have_an_untrained_baseline(cli, tuned):
 
 def test_pages_show_only_what_it_trained_on_itself(tuned, monkeypatch):
     monkeypatch.setenv("CRITPERIOD_STUDIES", str(tuned.folder))
-    assert {"from-8" in block.value for block in run_page("scenes", study="b").subheader} == {True}
+    assert {"From\\-8" in each.value for each in run_page("scenes", study="b").subheader} == {True}
     assert "8 · new head" in run_page("groups", study="b").selectbox[-3].options
 
 

@@ -64,7 +64,7 @@ def test_every_preset_can_be_trained_as_it_stands():
     for name in preset_names():
         app.selectbox(key="url_preset").select(name).run()
         assert (list(app.exception), list(app.error)) == ([], [])
-        assert any(f"The curriculum of {name}:" in c.value.replace("\\", "") for c in app.caption)
+        assert any(f"in the design {name}." in c.value.replace("\\", "") for c in app.caption)
 
 
 @pytest.mark.parametrize("value", ["-1", "9" * 5000, "../../x", "*,`$", "nan", "none"])
@@ -242,5 +242,5 @@ def test_a_fork_is_listed_by_treatment_arm_and_step(older_title):
 
 def test_a_preset_with_a_parent_counts_its_updates_and_keeps_its_model():
     app = run_page("train", preset="confounded-transfer")
-    assert any(re.search(r"parent\D*\d", each.value) for each in app.caption[:1])
-    assert [each.label for each in app.number_input] == ["Updates"]
+    assert any(re.search(r"of which \d", each.value) for each in app.caption[:2])
+    assert [each.label for each in app.number_input] == ["Steps"]

@@ -28,7 +28,7 @@ def judge_group(groups: Groups) -> tuple[bool, str]:
     words = "the same" if sorted(caption) == sorted(foil) else "different"
     omissions = [solver.without for solver in shortcuts_passing(groups)]
     shortcut = f"It {can_be_passed(omissions)}." if omissions else "No shortcut passes it."
-    return True, f"A fair puzzle, with {words} words in caption and foil. {shortcut}"
+    return True, f"A valid puzzle, with {words} words in caption and foil. {shortcut}"
 
 
 def judge_family(audit: FamilyAudit) -> str:

@@ -90,7 +90,7 @@ def show_shipped() -> None:
         names = {family: FOIL_NAMES[family] for family in SETS}
         family = url.select("Foils", "foil", names, resets=["place"], help=FOIL_HELP, width=260)
         places = range(1, _GROUPS + 1)
-        place = url.number(f"Place, of {_GROUPS}", "place", places, width=150)
+        place = url.number(f"Which of the {_GROUPS}", "place", places, width=150)
     family_index = list(SETS).index(family)
     groups = SETS[family].groups(_GROUPS)
     group = int(narrowest_lead(scores["SigLIP"][family_index]).argsort(kind="stable")[place - 1])

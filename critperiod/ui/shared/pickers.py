@@ -298,7 +298,7 @@ def distinct_labels(words: Sequence[str]) -> list[str]:
 def pick_place(label: str, orders: Mapping[str, str], count: int) -> tuple[str, int]:
     """Picks one of the named orders, and an index into it. A new order resets the index."""
     order = url.segments(label, "order", orders, resets=["place"])
-    return order, url.number(f"Place, of {count:,}", "place", range(1, count + 1), width=150) - 1
+    return order, url.number(f"Which of the {count:,}", "place", range(1, count + 1), width=150) - 1
 
 
 def pick_page(count: int, size: int) -> slice:

@@ -53,10 +53,10 @@ def offer_training(spec: StudySpec, device: str) -> None:
     unit = seed_noun(spec)
     spec_seeds = format_numbers(parse_numbers(spec.seeds))
     allowed = "a verdict" if can_reach_verdict(spec) else "intervals"
-    repeats = f"Repeats it from six random starts, the fewest that allow {allowed}."
+    repeats = f"Six repeats, the fewest that allow {allowed}."
     cards = {
         ONE_SEED: (f"Train one {unit}", "A quick look: trains each row of the chart once."),
-        SIX_SEEDS: (f"Train six {unit}s", f"{repeats} A small effect may need more."),
+        SIX_SEEDS: (f"Train six {unit}s", f"{repeats} They can miss a small gap."),
     }
     if spec_seeds not in cards:
         count = len(parse_numbers(spec_seeds))
@@ -108,7 +108,7 @@ def show_curriculum(spec: StudySpec) -> None:
     size = f"{sizes[0]:,} to {sizes[-1]:,}" if len(sizes) > 1 else f"{sizes[0]:,}"
     inherited = f", after {spec.start:,} in the study that it builds on" if spec.start else ""
     caption = (
-        f"Each row is one twin of {spec.name}, and shows what it trains on when. Each has {size} "
+        f"What each twin trains on, and when, in the design {spec.name}. Each has {size} "
         f"weights and trains for {spec.updates:,} steps{inherited}."
     )
     stream_names = {stream.clause_order: name for name, stream in reversed(spec.streams.items())}
