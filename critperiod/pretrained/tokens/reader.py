@@ -20,6 +20,7 @@ from critperiod.model.device import exact_convolutions
 from critperiod.model.reading import HeadPatch, Reading
 from critperiod.pretrained.answerer import Answerer, OutputMap, PreparedQuestion, Tokens
 from critperiod.pretrained.cache import ResultBatches
+from critperiod.pretrained.linear import use_onednn
 from critperiod.pretrained.loading import Loader, equally_long
 from critperiod.pretrained.sources import ModelFiles
 from critperiod.pretrained.texts import MAX_ANSWER
@@ -44,6 +45,7 @@ class TokenReader(Answerer):
         kernels = {"": "sdpa", "vision_config": "sdpa", "text_config": attention.NAME}
         self._model = model = loader.model(AutoModelForImageTextToText, device, kernels)
         model.requires_grad_(False)
+        use_onednn(model, device)
         self._layers = model.get_decoder().layers
         for layer in self._layers:
             layer.self_attn = WithAddition(layer.self_attn)
