@@ -89,6 +89,10 @@ def audit(
         Path | None,
         typer.Option(metavar="DIR", help="The pictures. Default with --model: FILE's folder."),
     ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.html", help="Save a contact sheet of the pairs, as one file."),
+    ] = None,
     balanced: Annotated[
         Path | None,
         typer.Option(help="Save a subset on which the flagged rules are at chance: .json or .csv."),
@@ -132,6 +136,7 @@ def audit(
             model=model,
             images=images,
             rows=None,
+            out=out,
             balanced=balanced,
             overwrite=force,
             device=device,
@@ -144,6 +149,8 @@ def audit(
         print_text(audited.rows_csv(), end="")
     else:
         print_text(audit_text(audited.summary, audited.suspicions))
+    if out:
+        note(f"Wrote the contact sheet to {out}.")
 
 
 @commands.command()

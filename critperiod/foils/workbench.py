@@ -15,15 +15,17 @@ from critperiod.foils.pairs.checking import check_pairs
 from critperiod.foils.pairs.evidence import Evidence
 from critperiod.foils.pairs.exports import export_warnings, kept_file, pairs_json, pairs_table
 from critperiod.foils.pairs.images import ImageFiles
+from critperiod.foils.pairs.marks import Marks, Review
 from critperiod.foils.pairs.reading import PairFile, read_pairs
 from critperiod.foils.pairs.report import audit_summary, describe_subset, rules_summary
 from critperiod.foils.pairs.scoring import ModelScores, PairsWithImages, join_images, score_pairs
+from critperiod.foils.pairs.sheet_file import check_picture_count, sheet_file
 from critperiod.foils.pairs.subset import balanced_subset
 from critperiod.foils.pairs.suspicion import Suspicions, rank_pairs
 from critperiod.foils.scores.comparison import compare
 from critperiod.foils.scores.reading import GroupScores, read_scores, set_names
 from critperiod.foils.scores.report import scores_summary
-from critperiod.pretrained.sources import Progress, fetch
+from critperiod.pretrained.sources import Progress, check_scorer, fetch
 from critperiod.store.outputs import already_exists, check_names, write_files
 from critperiod.tables.reading import read_bytes
 from critperiod.tables.writing import to_csv
@@ -58,6 +60,7 @@ def audit(
     model: str | Path | None = None,
     images: str | Path | None = None,
     rows: str | Path | None = None,
+    out: str | Path | None = None,
     balanced: str | Path | None = None,
     overwrite: bool = False,
     device: str = "auto",
@@ -97,6 +100,7 @@ def audit(
             pictures that fit the foil better.
         images: The folder of the pairs' pictures. With `model`, it is by default the file's own.
         rows: A CSV file to write, with each pair's `rank`, `reasons` and word differences.
+        out: An .html file to write: a contact sheet of the pairs, the most suspicious first.
         balanced: A file to write, with a subset on which no rule is flagged. Its suffix is .json,
             .csv or that of `file`.
         overwrite: Whether to replace a file that has other content.
@@ -149,6 +153,7 @@ def audit(
         model=model,
         images=images,
         rows=rows,
+        out=out,
         balanced=balanced,
         overwrite=overwrite,
         device=device,
@@ -256,7 +261,10 @@ def score(
         pairs = read_pairs(*_content(file), choices)
         rivals = _read_rival(rival_file, FoilChoices())
         with_images = _with_images(file, pairs, images)
-        sources = [fetch(str(name), on_progress) for name in (model, rival_model) if name]
+        names = [str(name) for name in (model, rival_model) if name]
+        for name in names:
+            check_scorer(name)
+        sources = [fetch(name, on_progress) for name in names]
         result, *others = (
             score_pairs(source, with_images, device, on_progress) for source in sources
         )
@@ -287,20 +295,27 @@ def audit_file(
     model: str | Path | None,
     images: str | Path | None,
     rows: str | Path | None,
+    out: str | Path | None,
     balanced: str | Path | None,
     overwrite: bool,
     device: str,
     on_progress: Progress | None,
 ) -> AuditedFile:
     """Does the work of `audit`, and also returns what a command needs to print it."""
-    outputs = _Outputs([rows, balanced], [file], overwrite, on_progress)
+    outputs = _Outputs([rows, out, balanced], [file], overwrite, on_progress)
+    if out and Path(out).suffix.lower() not in (".html", ".htm"):
+        raise CritperiodError(f"the contact sheet is saved as .html, so {out} cannot be its name")
     pair_file = read_pairs(*_content(file), choices)
     suffixes = dict.fromkeys([".json", ".csv", pair_file.table.source.suffix])
     if balanced and Path(balanced).suffix.lower() not in suffixes:
         raise CritperiodError(f"the balanced subset is saved as {' or '.join(suffixes)}")
     with_images = None
-    if model or images:
+    if model or images or (out and pair_file.has_images_inside):
         with_images = _with_images(file, pair_file, images, allow_missing=True)
+        if out:
+            check_picture_count(len(with_images.images.files))
+    if model:
+        check_scorer(str(model))
     names = {"model": language_model, "picture_model": model}  # by their keys in the summary
     sources = {key: fetch(str(name), outputs.on_progress) for key, name in names.items() if name}
     evidence = Evidence()
@@ -318,16 +333,27 @@ def audit_file(
     for key, source in sources.items():
         summary[key] = {"name": source.name, "revision": source.revision}
     audited = AuditedFile(summary, pair_audit, evidence, suspicions)
-    files = {Path(rows): audited.rows_csv().encode()} if rows else {}
+    files = [(Path(rows), audited.rows_csv().encode())] if rows else []
+    if out:
+        pictures = with_images.images if with_images else None
+        sheet = sheet_file(
+            _name(file), Review(pair_file, Marks()), suspicions, pictures, evidence.picture_scores
+        )
+        files.append((Path(out), sheet))
+        if not pictures and any(pair.image for pair in pair_file.pairs):
+            summary["notes"].append(
+                "The sheet has no pictures. Name their folder with --images (in Python, images=)."
+            )
     if balanced:
         subset = balanced_subset(pair_audit, suspicions=suspicions)
         if not subset:
             raise CritperiodError(f"{describe_subset(0, 0)} {balanced} was not written.")
-        files[Path(balanced)] = _subset_file(Path(balanced).suffix.lower(), pair_file, subset)
+        path = Path(balanced)
+        files.append((path, _subset_file(path.suffix.lower(), pair_file, subset)))
         counts = {"pairs": len(subset), "needs_look": suspicions.count(subset)}
         summary["balanced"] = counts | rules_summary(pair_audit.within(subset).blind)
         summary["notes"] += export_warnings(pair_file)
-    write_files(files.items(), overwrite)
+    write_files(files, overwrite)
     return audited
 
 

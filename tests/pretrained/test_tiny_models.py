@@ -185,7 +185,7 @@ def test_pairs_that_cannot_be_scored_are_counted_and_the_rest_are_scored(models,
     saved = pd.read_csv(tmp_path / "out.csv")
     assert saved[["id", "image"]].to_numpy().tolist() == [[0, "0.png"], [2, "2.png"]]
     assert saved[["c0_i0", "c1_i0"]].to_numpy().tolist() == expected[::2]
-    for row, message in ((1, "No image"), (3, "No pair")):
+    for row, message in ((1, "No picture"), (3, "No pair")):
         with pytest.raises(CritperiodError, match=message):
             score(pairs.loc[[row]], model=models.CLIP, images=tmp_path)
 

@@ -22,6 +22,15 @@ _MANY_PICTURES = 1000  # more than these are made smaller
 _SMALLER_SIDE = 200
 
 
+def check_picture_count(count: int, max_pictures: int = MAX_PICTURES) -> None:
+    """Refuses more pictures than one file can hold."""
+    if count > max_pictures:
+        raise CritperiodError(
+            f"a sheet in one file holds up to {max_pictures:,} pictures, and these pairs have "
+            f"{count:,}. Choose fewer rows."
+        )
+
+
 def sheet_file(
     name: str,
     review: Review,
@@ -37,11 +46,7 @@ def sheet_file(
     pairs = review.file.pairs
     names_by_pair = [sheet.picture_names(pair) if images else [] for pair in pairs]
     distinct = dict.fromkeys(name for names in names_by_pair for name in names)
-    if len(distinct) > max_pictures:
-        raise CritperiodError(
-            f"a sheet in one file holds up to {max_pictures:,} pictures, and these pairs have "
-            f"{len(distinct):,}. Choose fewer rows."
-        )
+    check_picture_count(len(distinct), max_pictures)
     numbers = {name: number for number, name in enumerate(distinct)}
     side = _SMALLER_SIDE if len(distinct) > _MANY_PICTURES else sheet.CARD_SIDE
     rejected = sorted(review.rejected)

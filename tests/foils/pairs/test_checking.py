@@ -127,3 +127,13 @@ def test_a_repeat_may_write_its_file_again_and_new_work_may_not(file, models, tm
     with pytest.raises(CritperiodError, match="exists already"):
         audit(file, model=models.answerer, rows=rows, on_progress=lambda *at: stages.append(at[1]))
     assert stages == [0]
+
+
+def test_the_command_and_python_write_the_same_sheet(file, models, cli, tmp_path):
+    sheet = tmp_path / "sheet.html"
+    cli("audit", file, "--model", models.matcher, "--out", sheet)
+    audit(file, model=models.matcher, out=sheet)  # other content would be refused
+    assert sheet.read_text("utf-8").count("data:image/jpeg") == len(THINGS)
+    assert "--images" in audit(file, out=tmp_path / "bare.html")["notes"][-1]
+    with pytest.raises(CritperiodError, match=r"\.html"):
+        audit(file, out=tmp_path / "rows.csv")
