@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -16,9 +16,10 @@ from critperiod.cli.common import (
     progress_bar,
 )
 from critperiod.errors import CritperiodError
-from critperiod.pretrained.architectures import DEFAULT_ANSWERER
+from critperiod.pretrained.architectures import ANY_ANSWERER, ARCHITECTURES
 
 if TYPE_CHECKING:
+    from critperiod.probe.base_lab import AnyLab
     from critperiod.spec.edit import Edit
 
 commands = typer.Typer()
@@ -31,14 +32,19 @@ FoilOption = Annotated[str | None, typer.Option(help="Default: the study's prima
 
 _STUDY_OPTIONS = ("study", "arm", "seed", "step", "seeds", "split", "foil")
 _DONOR_OPTIONS = ("donor_arm", "donor_seed", "donor_step")
-_MODEL_OPTIONS = ("pictures", "partner", "question", "answers")
+_MODEL_OPTIONS = ("pictures", "partner", "question", "other_question", "answers")
+_MODELS = ", ".join(dict.fromkeys(each.hub_name for each in ARCHITECTURES.values()))
+_SOURCE_HELP = (
+    "What takes the output's place: zero, mean, resample, partner, question, donor, aligned, the "
+    "controls self, shuffled and noise, or an array in a .npy file."
+)
 
 
 def _model_option(text: str, *names: str) -> Any:
     return typer.Option(*names, help=text, rich_help_panel="A pretrained model, in place of STUDY")
 
 
-@commands.command()
+@commands.command(epilog=f"Models to try with --model: {_MODELS}.")
 def intervene(
     context: typer.Context,
     study: Annotated[
@@ -48,16 +54,24 @@ def intervene(
     seed: Annotated[int, typer.Option()] = 0,
     step: Annotated[int, typer.Option()] = 600,
     layers: Annotated[str | None, typer.Option(help="Such as 0,2. Default: all.")] = None,
-    source: Annotated[
-        str, typer.Option(help="zero, mean, resample, partner, donor, aligned, or a control.")
-    ] = "zero",
+    source: Annotated[str, typer.Option(help=_SOURCE_HELP)] = "zero",
     strength: Annotated[float, typer.Option(help="0 to 100; beyond 1 it overshoots.")] = 1.0,
     heads: Annotated[str | None, typer.Option(help="Such as 0,3. Default: all.")] = None,
     words: Annotated[str | None, typer.Option(help="Positions from 0. Default: all.")] = None,
+    region: Annotated[
+        str | None, typer.Option(help="The picture's places, row by row from 0. Default: all.")
+    ] = None,
     stream: Annotated[str, typer.Option(help="in-sample, or CATT's cross-sample.")] = "in-sample",
     part: Annotated[
         str, typer.Option(help="The attentions cross or self, mlp, or residual.")
     ] = "cross",
+    map_of: Annotated[
+        Literal["heads", "words", "places"] | None,
+        typer.Option("--map", help="Print what the edit does in each of these alone."),
+    ] = None,
+    estimate: Annotated[
+        bool, typer.Option("--estimate", help="Take the map from one gradient, as for places.")
+    ] = False,
     seeds: SeedsOption = None,
     split: SplitOption = None,
     foil: FoilOption = None,
@@ -65,26 +79,29 @@ def intervene(
     donor_seed: Annotated[int | None, typer.Option(help="Default: the same seed.")] = None,
     donor_step: Annotated[int | None, typer.Option(help="Default: the same step.")] = None,
     model: Annotated[
-        str | None, _model_option(f"A folder, or {DEFAULT_ANSWERER.hub_name}.")
+        str | None, _model_option(f"A {ANY_ANSWERER} model: a folder, or a name on the hub.")
     ] = None,
     pictures: Annotated[list[str] | None, _model_option("a.png,b.png, or given twice.")] = None,
     partner: Annotated[
         str | None, _model_option("Of one picture: colors, gray or mirrored.")
     ] = None,
     question: Annotated[str | None, _model_option("What it is asked of both pictures.")] = None,
+    other_question: Annotated[
+        str | None, _model_option("What --source question patches from.")
+    ] = None,
     answers: Annotated[
         list[str] | None, _model_option("Such as red,blue. Default: its own.")
     ] = None,
     device: DeviceOption = "auto",
     as_json: JsonOption = False,
 ) -> None:
-    """Ablate or patch a part of some layers, and print the mean margin before and after."""
+    """Switch off or patch a part of some layers, and print the mean margin before and after."""
     from critperiod.spec.edit import Donor, Edit
     from critperiod.spec.typed import format_numbers, parse_numbers
 
     _check_options(context)
-    edit = {"source": source, "strength": strength, "stream": stream, "part": part}
-    narrowed = {"heads": heads, "words": words}
+    edit = {"source": _read_source(source), "strength": strength, "stream": stream, "part": part}
+    narrowed = {"heads": heads, "words": words, "region": region}
     edit |= {name: parse_numbers(text, name) for name, text in narrowed.items() if text is not None}
     template = Edit.parse(edit | {"layer": 0})
     numbers = None if layers is None else parse_numbers(layers, "layers")
@@ -96,13 +113,28 @@ def intervene(
         _intervene_in_model(context.params, edits)
         return
 
+    from critperiod.analysis import paired
     from critperiod.analysis.curves import changes
-    from critperiod.analysis.paired import estimate
     from critperiod.probe import every_seed
+    from critperiod.probe.lab import Lab
     from critperiod.store.catalog import open_study
 
     opened = open_study(study)
     chosen = opened.spec.primary_on(split, foil)
+    donor = Donor(arm=donor_arm, seed=donor_seed, step=donor_step)
+    if map_of:
+        lab = Lab(
+            opened,
+            arm,
+            seed,
+            step,
+            split=chosen.split,
+            foil=chosen.foil,
+            donor=donor,
+            device=device,
+        )
+        _print_map(lab, edits(lab.layers), context.params)
+        return
     table = every_seed.intervene(
         opened,
         arm,
@@ -111,12 +143,12 @@ def intervene(
         seeds=None if seeds == "all" else seeds or seed,
         split=chosen.split,
         foil=chosen.foil,
-        donor=Donor(arm=donor_arm, seed=donor_seed, step=donor_step),
+        donor=donor,
         device=device,
     )
     before = float(table["before"].mean())
     after = float(table["after"].mean())
-    change = estimate(changes(table["after"], table["before"]))
+    change = paired.estimate(changes(table["after"], table["before"]))
     if as_json:
         per_seed = table.to_dict("records")
         print_json({"before": before, "after": after, **asdict(change), "seeds": per_seed})
@@ -139,6 +171,34 @@ def _check_options(context: typer.Context) -> None:
         raise CritperiodError(f"--{wrong.replace('_', '-')} is only for {meant_for}")
     if "model" in given and not {"pictures", "question"} <= {*given}:
         raise CritperiodError("--model needs --pictures and --question")
+    if "model" in given and ("other_question" in given) != (context.params["source"] == "question"):
+        raise CritperiodError("give --source question and --other-question together")
+    if "estimate" in given and "map_of" not in given:
+        raise CritperiodError("--estimate is only for --map")
+    if {"map_of", "seeds"} <= {*given}:
+        raise CritperiodError("--map shows one checkpoint; give --seed in place of --seeds")
+
+
+def _read_source(source: str) -> object:
+    """Returns a source's name as it is, and the array of a .npy file."""
+    if not source.lower().endswith(".npy"):
+        return source
+    from numpy.lib.format import open_memmap  # which, unlike `load`, reads no other format
+
+    try:
+        return open_memmap(source, "r")
+    except (OSError, ValueError) as error:
+        raise CritperiodError(f"source: cannot read {source} as an array: {error}") from None
+
+
+def _print_map(lab: "AnyLab", edits: list["Edit"], options: dict[str, Any]) -> None:
+    from critperiod.cli.maps import print_effects, print_places
+
+    by, as_json = options["map_of"], options["as_json"]
+    if by == "places":
+        print_places(lab, edits, as_json=as_json)
+    else:
+        print_effects(lab, edits, by, estimate=options["estimate"], as_json=as_json)
 
 
 def _intervene_in_model(
@@ -171,9 +231,13 @@ def _intervene_in_model(
             opened,
             options["question"],
             answers or None,
+            other_question=options["other_question"],
             device=options["device"],
             on_progress=show,
         )
+    if options["map_of"]:
+        _print_map(lab, edits(lab.layers), options)
+        return
     replies = {"before": lab.ask(), "after": lab.ask(edits(lab.layers))}
     before, after = (mean_metrics(reply.scores)["margin"] for reply in replies.values())
     if options["as_json"]:
@@ -181,7 +245,7 @@ def _intervene_in_model(
         margins = {"before": before, "after": after, "delta": after - before}
         scores = {when: reply.scores.tolist() for when, reply in replies.items()}
         said = {when: reply.said for when, reply in replies.items()}
-        texts = {"answers": lab.answers, "tokens": lab.tokens}
+        texts = {"answers": lab.answers, "tokens": lab.tokens, "grid": lab.grid}
         print_json(margins | {"scores": scores, "said": said} | texts | about)
         return
     print_text(
@@ -190,6 +254,7 @@ def _intervene_in_model(
     for side, was, now in zip("AB", replies["before"].said, replies["after"].said, strict=True):
         print_text(f"Of picture {side} it says: {was} → {now}")
     print_text(f"Words: {', '.join(f'{n} {token}' for n, token in enumerate(lab.tokens))}")
+    print_text("Places: {} rows of {}".format(*lab.grid))
 
 
 @commands.command()

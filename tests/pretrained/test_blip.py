@@ -312,6 +312,12 @@ def test_the_command_gives_the_labs_margins(cli, model, lab, tmp_path):
     assert (status, found["answers"], found["said"]["after"]) == (0, ANSWERS, lab.ask(edits).said)
     close(found["scores"]["after"], lab.scores(edits)[0])
     close([found["before"], found["after"]], [lab.metrics(each)["margin"] for each in ([], edits)])
+    both = *asked, "--pictures", f"{a},{b}", "--answers", "red, cyan cup", "--json"
+    both += "--source", "question", "--other-question", OTHER, "--region", "0-3,9"
+    edits = [Edit(layer=n, source="question", region=[0, 1, 2, 3, 9]) for n in lab.layers]
+    close(json.loads(cli(*both)[1])["scores"]["after"], lab.scores(edits)[0])
+    found = json.loads(cli(*both, "--map", "places")[1])
+    close(found["change"], lab.estimate(edits).places.sum(0))
     status, out, _ = cli(*asked, "--pictures", a.rename(tmp_path / "a,b.png"), "--partner", "gray")
     assert (status, "→ 0.00\n" in out) == (0, True)
     assert "give --pictures twice" in cli(*asked, "--pictures", f"{tmp_path / 'a,b.png'},{b}")[2]
@@ -324,6 +330,13 @@ def test_the_command_gives_the_labs_margins(cli, model, lab, tmp_path):
         ([], "either a STUDY or"),
         (["paper", "--model", "m"], "either a STUDY or"),
         (["paper", "--question", "q"], "--question.*--model"),
+        (["paper", "--other-question", "q"], "--other-question.*--model"),
+        (
+            ["--model", "m", "--pictures", "p", "--question", "q", "--source", "question"],
+            "together",
+        ),
+        (["paper", "--estimate"], "only for --map"),
+        (["paper", "--map", "heads", "--seeds", "all"], "one checkpoint"),
         (["--model", "m", "--seed", 0], "--seed.*study"),
         (["--model", "m", "--question", "q"], "--pictures.*--question"),
     ],

@@ -1,11 +1,16 @@
 """What holds for regions and maps in every kind of lab."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
 import tiny_pretrained
 from PIL import Image
 
 from critperiod import CritperiodError, Edit, Lab, PictureLab, compose
+from critperiod.analysis.notation import decimal
+from critperiod.pretrained.architectures import ARCHITECTURES
 from critperiod.probe.effects import effect_entries
 
 MINE = [
@@ -129,3 +134,40 @@ def test_a_map_is_refused_before_its_first_table():
     ]:
         with pytest.raises(CritperiodError, match=cause):
             lab.effects([edit], by=by)
+
+
+def test_the_command_prints_the_labs_maps(cli):
+    lab = Lab(*CHECKPOINTS["matcher"])
+    edits = [Edit(layer=layer, source="partner", region=range(8)) for layer in (0, 2)]
+    asked = "intervene", "paper", "--source", "partner", "--layers", "0,2", "--region", "0-7"
+    first, *_, last = lab.effects(edits)
+    for flags, table in [(["--estimate"], first), ([], last)]:
+        found = json.loads(cli(*asked, "--map", "heads", *flags, "--json")[1])
+        assert found["exact"] == (not flags)
+        close([entry["change"] for entry in found["entries"]], table["change"])
+        title, _, _, row = cli(*asked, "--map", "heads", *flags)[1].splitlines()
+        assert ("estimated" in title) == bool(flags)
+        assert row.split() == ["layer", "2", *map(decimal, table["change"][4:])]
+    second_row = cli(*asked, "--map", "places")[1].splitlines()[-3]
+    assert second_row.split() == ["4", *map(decimal, lab.estimate(edits).places.sum(0)[1, 1])]
+    assert "not read from" in cli("intervene", "paper", "--source", "noise", "--map", "places")[2]
+
+
+def test_the_command_takes_an_array_from_a_file_and_unpickles_nothing(cli, tmp_path):
+    file, vector = tmp_path / "mine.npy", np.linspace(-1, 1, 48)
+    np.save(file, vector)
+    found = json.loads(cli("intervene", "paper", "--layers", 1, "--source", file, "--json")[1])
+    lab = Lab(*CHECKPOINTS["matcher"])
+    assert found["after"] == pytest.approx(lab.metrics([Edit(layer=1, source=vector)])["margin"])
+    whole = file.read_bytes()
+    np.save(file, np.array([{}], object))
+    for content in (file.read_bytes(), b"", b"1,2,3", whole[:-9]):
+        file.write_bytes(content)
+        status, _, said = cli("intervene", "paper", "--source", file)
+        assert (status, "cannot read" in said) == (1, True)
+
+
+def test_the_help_and_the_manual_name_every_supported_model(cli):
+    manual = (Path(__file__).parents[2] / "docs/commands.md").read_text("utf-8")
+    for text in (cli("intervene", "--help")[1], manual):
+        assert [each.label for each in ARCHITECTURES.values() if each.label not in text] == []
