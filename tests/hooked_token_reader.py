@@ -12,7 +12,7 @@ from transformers import AutoImageProcessor, AutoModelForImageTextToText, AutoTo
 
 
 class HookedTokenReader:
-    """`prompt` is the conversation up to the answer, with a token for each of a picture's places."""
+    """`prompt` is the conversation up to the answer, with a token for each place."""
 
     def __init__(self, folder, pictures, prompt, other=None):
         self.model = AutoModelForImageTextToText.from_pretrained(
@@ -43,9 +43,7 @@ class HookedTokenReader:
         """As (picture, answer). An answer is a list of its spellings."""
 
         def score(picture, spelling):
-            tokens = (
-                self._tokens("</s>" + spelling)[1:] if self._has_marks else self._tokens(spelling)
-            )
+            tokens = self._tokens(spelling)
             log_probs = self.logits(picture, tokens[:-1], edits, noise).log_softmax(-1)
             return log_probs[range(len(tokens)), tokens].sum()
 
@@ -81,10 +79,6 @@ class HookedTokenReader:
                 edit = partial(self._edit, picture, number, edits, noise)
                 hooks.enter_context(layer.self_attn.register_forward_hook(edit))
             return self.model(input_ids=tokens, **inputs).logits[0, len(self.prompt) - 1 :]
-
-    @property
-    def _has_marks(self):
-        return self.tokenizer.eos_token == "</s>"
 
     def _tokens(self, text):
         return self.tokenizer.encode(text, add_special_tokens=False)

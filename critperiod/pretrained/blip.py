@@ -19,16 +19,15 @@ from torch import Tensor
 from torch.nn.functional import linear, scaled_dot_product_attention
 from transformers import BlipForQuestionAnswering
 
-from critperiod.errors import CritperiodError
 from critperiod.model.device import exact_convolutions
 from critperiod.model.reading import HeadPatch, Reading, patch_heads
 from critperiod.pretrained.answerer import Answerer, OutputMap, PreparedQuestion, Tokens
 from critperiod.pretrained.cache import ResultBatches
 from critperiod.pretrained.loading import Loader, equally_long
 from critperiod.pretrained.sources import ModelFiles
+from critperiod.pretrained.texts import MAX_ANSWER, check_text, known_tokens, plain_answer
 
 KEPT_BYTES = 350_000_000  # of pictures' keys and values: 8 pictures of blip-vqa-base
-MAX_ANSWER = 10  # tokens
 
 PixelBytes = bytes  # the numbers that the model is given; they also name what is kept of it
 KeysAndValues = tuple[Tensor, Tensor]  # of one picture in one layer, each (H, 1 + N, D / H)
@@ -75,7 +74,8 @@ class Blip(Answerer):
         return self._tokenizer.cls_token_id, *words, self._tokenizer.sep_token_id
 
     def answer_tokens(self, text: str) -> Tokens:
-        return self._tokenize("the answer", text, MAX_ANSWER)
+        check_text("the answer", text)
+        return self._tokenize("the answer", plain_answer(text), MAX_ANSWER)
 
     def token_names(self, tokens: Tokens) -> list[str]:
         return list(self._tokenizer.convert_ids_to_tokens(list(tokens)))
@@ -194,21 +194,8 @@ class Blip(Answerer):
 
     def _tokenize(self, what: str, text: str, limit: float) -> Tokens:
         """Returns 1 to `limit` known tokens. `what` names the text in an error."""
-        if not isinstance(text, str) or text.encode(errors="replace").decode() != text:
-            raise CritperiodError(f"{what} {text!a:.60} is not valid text")
-        encoding = self._tokenizer(text, add_special_tokens=False, split_special_tokens=True)
-        tokens = tuple(encoding["input_ids"])
-        count = len(tokens)
-        if not 0 < count <= limit:
-            raise CritperiodError(f"{what} {text[:60]!r} has {count:,} tokens, not 1 to {limit}")
-        unknown = self._tokenizer.unk_token_id
-        if unknown in tokens:  # all unknown words read alike, so a score would mislead
-            start, end = encoding.token_to_chars(tokens.index(unknown))
-            raise CritperiodError(
-                f"{self.source.name} has no tokens for {text[start:end][:30]!r} in {what} "
-                f"{text[:60]!r}; put it in words that the model knows"
-            )
-        return tokens
+        name = self.source.name
+        return known_tokens(self._tokenizer, name, what, text, limit, split_special_tokens=True)
 
     def _encode(self, picture: PixelBytes) -> list[KeysAndValues]:
         """Returns the picture's keys and values for each layer's cross-attention."""

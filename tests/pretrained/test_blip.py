@@ -171,6 +171,12 @@ def test_the_answers_are_its_own_by_default_and_differ(model, hooked):
     assert twice.answers[0] == own.answers[0] != twice.answers[1]
 
 
+def test_an_answer_scores_the_same_however_it_is_typed(model, lab):
+    typed = PictureLab(model, PHOTOS[:2], QUESTION, [" RED.", "Cyan \t cuP "])
+    assert typed.answers == ANSWERS
+    close(typed.scores(), lab.scores())
+
+
 def test_a_picture_is_encoded_once_while_it_fits_the_limit(model, monkeypatch):
     monkeypatch.setattr(blip, "KEPT_BYTES", 3 * 2 * 3 * 17 * 16 * 4)  # three pictures
     network, encoded = blip.Blip(sources.fetch(str(model), print), "cpu"), []

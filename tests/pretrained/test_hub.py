@@ -1,15 +1,22 @@
+import json
 import shutil
 from contextlib import contextmanager
+from types import SimpleNamespace
 
+import pandas as pd
+import psutil
 import pytest
 import tiny_pretrained
 from huggingface_hub import constants, hf_api, hf_hub_download
 from mock_hub import mock_hub
+from PIL import Image
+from tiny_token_readers import token_reader
 
-from critperiod import CritperiodError
+from critperiod import CritperiodError, PictureLab, score
 from critperiod.pretrained.sources import check_answerer, download_size, fetch
 
 PIECE = 1000
+PICTURES = [Image.new("RGB", (8, 8), color) for color in ("red", "blue")]
 
 
 @pytest.fixture(scope="module")
@@ -153,3 +160,56 @@ def test_only_the_listed_shards_are_downloaded(hub, model, tmp_path):
     (sharded / "spare.safetensors").write_bytes(b"unused")
     hub.models["owner/model"] = {"main": sharded}
     assert contents(fetch("owner/model", print).folder) == wanted
+
+
+@pytest.fixture(scope="module")
+def llava(tmp_path_factory):
+    return token_reader(tmp_path_factory.mktemp("llava"), "Llava")
+
+
+def offer(hub, folder, copy, **settings):
+    shutil.copytree(folder, copy)
+    config = json.loads((copy / "config.json").read_bytes())
+    (copy / "config.json").write_text(json.dumps(config | settings))
+    hub.models["owner/model"] = {"main": copy}
+    return copy
+
+
+def test_a_model_comes_with_its_chat_template(hub, llava):
+    hub.models["owner/model"] = {"main": llava}
+    assert PictureLab("owner/model", PICTURES, "what is the color?").tokens[-2] == "Assistant"
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"architectures": ["Gemma3ForConditionalGeneration"]}, "is a Gemma3.*SmolVLM, LLaVA"),
+        ({"vision_config": {"model_type": "pixtral"}}, "a LLaVA whose vision_config.* is pixtral"),
+        ({"text_config": {"model_type": "gemma2"}}, "is gemma2.*supported for llama, "),
+        ({"quantization_config": {"bits": 4}}, "is quantized"),
+    ],
+)
+def test_another_architecture_is_refused_before_its_weights(
+    settings, message, hub, llava, tmp_path
+):
+    offer(hub, llava, tmp_path / "other", **settings)
+    with pytest.raises(CritperiodError, match=message):
+        PictureLab("owner/model", PICTURES, "what is it?")
+    PICTURES[0].save(tmp_path / "a.png")
+    pairs = pd.DataFrame({"image": ["a.png"], "caption": "a red cup", "foil": "a blue cup"})
+    with pytest.raises(CritperiodError, match=message):
+        score(pairs, model="owner/model", images=tmp_path)
+    assert weights_sent(hub) == []
+
+
+def test_a_model_too_large_for_the_memory_is_refused_before_its_weights(
+    hub, llava, tmp_path, monkeypatch
+):
+    memory = SimpleNamespace(total=2 * (llava / "model.safetensors").stat().st_size)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: memory)
+    halved = offer(hub, llava, tmp_path / "halved", dtype="bfloat16")  # it doubles when loaded
+    for name in ("owner/model", halved):
+        with pytest.raises(CritperiodError, match=r"needs about .* GB of memory.*smaller model"):
+            PictureLab(name, PICTURES, "what is it?")
+    assert weights_sent(hub) == []
+    assert fetch(str(llava), print).folder == llava

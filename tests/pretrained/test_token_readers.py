@@ -1,4 +1,4 @@
-"""Tiny random SmolVLM, LLaVA and Qwen-VL in a lab, against hooks on the plain transformers models."""
+"""Tiny random SmolVLM, LLaVA and Qwen-VL in a lab, against hooks on the plain models."""
 
 import json
 import shutil
@@ -141,7 +141,7 @@ def test_the_reference_is_given_what_the_models_own_processor_gives(kind, models
 def test_an_estimate_is_the_slope_of_the_exact_change(case):
     lab, small = case.lab, 0.01
     edit = Edit(layer=1, source="partner", region=[1, 2, 7])
-    estimate = lab.estimate([edit]).heads[0]
+    estimate = lab.estimate([edit]).heads[1]
 
     def margin(head, strength):
         return lab.metrics(edit.model_copy(update={"heads": (head,), "strength": strength}))[
@@ -268,7 +268,7 @@ def test_as_a_scorer_it_gives_yes_less_no_and_encodes_a_picture_once(case, tmp_p
     texts = [["the red cup", "the big cat"], ["the big red cat", "the cat"]]
     pairs = pd.DataFrame(texts, columns=["caption", "foil"]).assign(image="photo.png")
     score(pairs, model=folder, images=tmp_path, out=tmp_path / "scores.csv")
-    found = pd.read_csv(tmp_path / "scores.csv")[["caption_score", "foil_score"]]
+    found = pd.read_csv(tmp_path / "scores.csv")[["c0_i0", "c1_i0"]]
     assert len(seen) == 1
     spellings = spelled(case.kind, [["yes", "Yes", "YES"], ["no", "No", "NO"]])
     for text, value in zip(np.ravel(texts), np.ravel(found), strict=True):
