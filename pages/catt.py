@@ -23,21 +23,19 @@ from critperiod.ui.shared.pickers import pick_moment
 from critperiod.ui.shared.study_menu import study_menu
 
 VIEWS = {
-    "claims": "Claims and idea",
-    "results": "Results",
+    "claims": "Overview",
+    "results": "Each study",
     "scene": "A misleading scene",
-    "dictionaries": "The dictionaries",
-    "streams": "Ablate each branch",
+    "dictionaries": "Dictionaries",
+    "streams": "Switch it off",
 }
 
 heading(
     "Causal attention",
-    "If circles are nearly always red, a model learns to stop looking. See whether causal "
-    "attention (CATT) keeps it looking.",
+    "If circles are nearly always red, a model learns to stop looking. Does causal attention "
+    "(CATT) keep it looking?",
 )
-views, tasks = st.columns([2, 1], gap="small")
-with views:
-    view = url.view(VIEWS)
+view = url.view(VIEWS)
 if view == "claims":
     show_claims()
     st.stop()
@@ -45,14 +43,14 @@ if view == "claims":
 labels = {name: label for each in study_menu(CATT).values() for name, label in each.items()}
 studies = catt_studies(labels)
 linked = studies.get(url.read("catt_study"))
-with tasks:
-    task = url.segments(
+with st.sidebar:
+    task = url.select(
         "Task",
         "task",
         {task: task.label for task in Task},
         linked.spec.task if linked else None,
         resets=["catt_study", "catt_arm", "catt_seed", "catt_step", "group", "edits", "speaker"],
-        label_visibility="collapsed",
+        widget=st.radio,
     )
 names = {
     name: labels[name]
@@ -72,7 +70,7 @@ if view == "results":
 checkpoints = catt_checkpoints(study)
 arms = list(dict.fromkeys(each.arm for each in checkpoints))
 with st.sidebar:
-    arm = url.select("Arm", "catt_arm", arms, show=arm_label)
+    arm = url.select("Model (arm)", "catt_arm", arms, show=arm_label)
     stored = [each for each in checkpoints if each.arm == arm]
     # A model that talks is shown early in training, while the bias still misleads it.
     early = stored[0] if view == "scene" and study.spec.task.talks else None
@@ -83,14 +81,15 @@ lab = load_lab(study, checkpoint, primary.split, primary.foil)
 
 @st.fragment
 @errors_shown()
-def show_branch_sliders() -> None:
-    say(
-        "Each branch reads its own encoding of the image. Ablate one to see what it adds."
-        if lab.model.spec.image_layers
-        else "Ablate the in-sample branch and the model goes blind. Ablate the cross-sample branch "
-        "to see what the image dictionary adds."
-    )
-    show_sliders(StudyLabView(lab), url.number("Group", "group", lab.group_numbers, width=150))
+def show_branch_sliders(group: int) -> None:
+    if lab.model.spec.image_layers:
+        say("Each branch reads its own encoding of the picture. Drag a slider to switch one off.")
+    else:
+        say(
+            "The in-sample branch reads the picture, and the cross-sample branch a dictionary. "
+            "Drag a slider to switch one off."
+        )
+    show_sliders(StudyLabView(lab), group)
 
 
 if view == "scene":
@@ -104,4 +103,6 @@ if view == "scene":
 elif view == "dictionaries":
     show_dictionaries(lab)
 else:
-    show_branch_sliders()
+    with st.sidebar:
+        group = url.number("Puzzle (group)", "group", lab.group_numbers)
+    show_branch_sliders(group)

@@ -9,12 +9,12 @@ from critperiod.ui.shared.pickers import pick_study
 from critperiod.ui.shared.study_menu import WEIGHTS, first_with
 
 VIEWS = {
-    "probes": ("What does it see, know and use?", PROBED, show_probes),
-    "likeness": ("How alike are the twins?", TWINS, show_likeness),
-    "weights": ("Where does the difference live?", WEIGHTS, show_blending),
+    "probes": ("Hidden or missing?", PROBED, show_probes),
+    "likeness": ("How alike?", TWINS, show_likeness),
+    "weights": ("Mix their weights", WEIGHTS, show_blending),
 }
 
-heading("Inside")
+heading("Inside", "Look into the layers of two twins (arms), to see why one does worse.")
 questions = {name: question for name, (question, _, _) in VIEWS.items()}
 _, requirement, show = VIEWS[url.view(questions)]
 show(pick_study(needs=requirement, default=first_with(STORED_PROBES)))

@@ -62,7 +62,7 @@ MEASURE_TITLES = {
     "refit_readout": "Knows: read-out",
     "own": "Uses: own score",
 }
-PAIR_TITLES = {"twin": "twins", "stranger": "two seeds of one arm"}
+PAIR_TITLES = {"twin": "twins", "stranger": "two seeds of one training"}
 UNTRAINED, SHUFFLED = "untrained model", "shuffled labels"  # no arm's name has a space
 
 

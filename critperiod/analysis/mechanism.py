@@ -17,6 +17,8 @@ class Effect:
 
     kind: str  # transfer or control
     label: str
+    condition: str  # as its measurements name it, such as donor or transplant
+    layer: int | None  # None stands for every layer
     scores: pd.Series  # the recipient's, by seed
     change: Estimate
     patch_minus_this: Estimate | None  # for a control
@@ -101,4 +103,5 @@ class CausalAnalysis:
         fits = [r.r2 for r in rows if (r.condition, r.layer) == (condition, layer)]
         finite = [fit for fit in fits if fit is not None and math.isfinite(fit)]
         r2 = sum(finite) / len(finite) if finite else None
-        return Effect(kind, label, scores, change, lead if kind == "control" else None, share, r2)
+        patch_lead = lead if kind == "control" else None
+        return Effect(kind, label, condition, layer, scores, change, patch_lead, share, r2)

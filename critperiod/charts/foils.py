@@ -1,5 +1,6 @@
 """The figures of the foil audits."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,6 +8,7 @@ import altair as alt
 import pandas as pd
 
 from critperiod.analysis.notation import share_with_interval
+from critperiod.charts.arms import share_bars
 from critperiod.charts.picture import SMALLEST, Panels, Picture, text
 from critperiod.charts.rows import row_layouts
 from critperiod.charts.scenes import marked_words, scene_picture
@@ -31,6 +33,22 @@ def rules_chart(rules: pd.DataFrame) -> Layouts:
         base.mark_circle(size=70, opacity=1).encode(x="accuracy:Q", tooltip=numbers),
     ]
     return row_layouts(rules.assign(label=rules["description"], numbers=notes), marks, 0.5, color)
+
+
+def shortcuts_chart(solvers: pd.DataFrame, title: str) -> alt.LayerChart:
+    """Draws the share that each shortcut gets right, in red if that passes the family.
+
+    `solvers` has the columns without, passed and passes.
+    """
+    bars = pd.DataFrame(
+        {
+            "label": solvers["passes"].map({True: "⚑ Without ", False: "Without "})
+            + solvers["without"],
+            "color": solvers["passes"].map({True: FAIL, False: MUTED}),
+            "mean": solvers["passed"],
+        }
+    )
+    return share_bars(bars.assign(low=math.nan, high=math.nan), title, 14)
 
 
 def models_chart(rows: pd.DataFrame, styles: dict[str, ArmStyle], title: str) -> alt.LayerChart:

@@ -6,6 +6,7 @@ import altair as alt
 import pandas as pd
 
 from critperiod.analysis.inside import MEASURE_TITLES, PAIR_TITLES, SHUFFLED, UNTRAINED
+from critperiod.charts.names import METRIC_TITLES
 from critperiod.charts.style import (
     ACCENT,
     MUTED,
@@ -26,7 +27,7 @@ _BASELINES = {
     UNTRAINED: ArmStyle(MUTED, (5, 3), "cross"),
     SHUFFLED: ArmStyle(MUTED, (1, 3), "triangle-down"),
 }
-_UPDATES_AXIS = alt.X("step:Q", title="Updates", axis=alt.Axis(grid=False, tickCount=4))
+_STEPS_AXIS = alt.X("step:Q", title="Steps", axis=alt.Axis(grid=False, tickCount=4))
 
 
 def probe_chart(spec: StudySpec, means: pd.DataFrame, over: str) -> Layouts:
@@ -37,9 +38,7 @@ def probe_chart(spec: StudySpec, means: pd.DataFrame, over: str) -> Layouts:
     styles = arm_styles(spec.arms) | _BASELINES
     layers = alt.X("layer:O", title="Layer", axis=alt.Axis(labelAngle=0)).scale(padding=0.25)
     rows = means.assign(panel=means["measure"].map(MEASURE_TITLES))
-    return _line_panels(
-        rows, styles, _UPDATES_AXIS if over == "step" else layers, "Share right", "%"
-    )
+    return _line_panels(rows, styles, _STEPS_AXIS if over == "step" else layers, "Share right", "%")
 
 
 def likeness_chart(means: pd.DataFrame) -> Layouts:
@@ -51,10 +50,11 @@ def likeness_chart(means: pd.DataFrame) -> Layouts:
         PAIR_TITLES["twin"]: ArmStyle(ACCENT, (1, 0), "circle"),
         PAIR_TITLES["stranger"]: ArmStyle(MUTED, (5, 3), "cross"),
     }
-    rows = means.assign(
-        arm=means["pair"].map(PAIR_TITLES), panel=means["layer"].map("Layer {}".format)
-    )
-    return _line_panels(rows, styles, _UPDATES_AXIS, "Likeness (CKA)", ".1f")
+    last = means["layer"].max()
+    panels = means["layer"].map(lambda layer: "Last layer" if layer == last else f"Layer {layer}")
+    rows = means.assign(arm=means["pair"].map(PAIR_TITLES), panel=panels)
+    rows = rows.sort_values("layer", ascending=False, kind="stable")  # the headline's comes first
+    return _line_panels(rows, styles, _STEPS_AXIS, "Likeness (CKA)", ".1f")
 
 
 def _line_panels(
@@ -80,7 +80,7 @@ def _line_panels(
             base.mark_line(strokeWidth=2.2).encode(y, **encoding),
             with_band_tips(points, "Arm:N", "step:Q", "layer:O"),
         ]
-        layered = alt.LayerChart(data=data, layer=parts, width=width, height=170)
+        layered = alt.LayerChart(data=data, layer=parts, width=width, height=240)
         return layered.facet(facet_by("panel", names, labelPadding=4), columns=columns)
 
     wide_columns = len(names) if len(names) <= 5 else 4
@@ -98,7 +98,7 @@ def layer_chart(spec: StudySpec, means: pd.DataFrame, title: str, log: bool) -> 
         alt.Chart(with_arm_labels(drawable), width=240, height=130)
         .mark_line(strokeWidth=2)
         .encode(
-            _UPDATES_AXIS,
+            _STEPS_AXIS,
             alt.Y("value:Q", title=title, scale=scale, axis=alt.Axis(tickCount=4, format="~g")),
             **arm_encoding(arm_styles(spec.arms), means, "color", "strokeDash"),
         )
@@ -108,10 +108,12 @@ def layer_chart(spec: StudySpec, means: pd.DataFrame, title: str, log: bool) -> 
 
 
 def blend_chart(shares: Sequence[float], scores: Sequence[float], other: str) -> alt.LayerChart:
-    """Plots the text score along the line from one model's weights to the `other` model's."""
+    """Plots the puzzles passed along the line from one model's weights to the `other` model's."""
     axis = alt.Axis(format="%", grid=False, tickCount=5)
     x = alt.X("share:Q", title=f"Share of the way to {other}", axis=axis)
-    y = alt.Y("text:Q", title="Text score", scale=SHARE, axis=alt.Axis(format="%", tickCount=4))
+    y = alt.Y(
+        "text:Q", title=METRIC_TITLES["text"], scale=SHARE, axis=alt.Axis(format="%", tickCount=4)
+    )
     rows = pd.DataFrame({"share": shares, "text": scores})
     line = alt.Chart(rows).mark_line(color=ACCENT, strokeWidth=2.8, point={"color": ACCENT})
-    return alt.LayerChart(layer=[line.encode(x, y), markers(shares, "share")], height=190)
+    return alt.LayerChart(layer=[line.encode(x, y), markers(shares, "share")], height=260)

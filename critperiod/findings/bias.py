@@ -14,7 +14,7 @@ from critperiod.analysis.paired import MIN_PAIRS, Estimate, estimate, mean_inter
 from critperiod.analysis.recovery import RECOVERED, RecoveryTime
 from critperiod.charts.names import minus
 from critperiod.findings.comparison import Comparison, contrary_claims, leader_first, select
-from critperiod.findings.finding import cross_table, named, table
+from critperiod.findings.finding import bullets, cross_table, named, table
 from critperiod.findings.measure import Claim
 from critperiod.findings.outcome import Outcome
 from critperiod.spec.model import parameter_count
@@ -52,31 +52,34 @@ class Bias(Outcome):
         spec, first = self.study.spec, self.compared
         if USUAL_RELATIONS in spec.accuracies and first.split == "rare" and first.seeds:
             usual = replace(first, metric=USUAL_RELATIONS)
-            arms = usual.curves["arm"].unique()
-            shares = listed(f"{usual.score(arm)} for {named(arm)}" for arm in arms)
+            shares = listed(f"{usual.score(arm)} for {named(arm)}" for arm in usual.arms)
             yield usual.claim(
-                f"The share of those scenes that then get the usual relation, in place of the one "
-                f"in the picture, is {shares}."
+                f"The share of scenes given the usual relation by mistake is {shares}."
             )
-        for arms in spec.contrasts:
-            each = replace(first, arms=arms)
-            if each.gap.pairs < MIN_PAIRS:
-                continue
-            if each != first:
+        for each in self._contrasts():
+            if each == first:
+                yield from _beyond_last_score(each)
+            for other in _clear_on_other_splits(each):
+                if each == first or other.leader != each.leader:
+                    yield _split_claim(other)
+
+    def _contrasts(self) -> list[Comparison]:
+        """Returns the study's contrasts that have enough seeds for a test."""
+        each = (replace(self.compared, arms=arms) for arms in self.study.spec.contrasts)
+        return [compared for compared in each if compared.gap.pairs >= MIN_PAIRS]
+
+    def _other_contrasts(self) -> Iterator[str]:
+        """Yields a line for each contrast but the one that the headline tells of."""
+        for each in self._contrasts():
+            if each != self.compared:
                 gap = "A clear gap" if each.leader else "No clear gap"
-                yield each.claim(f"{gap}: {each.scores()}.")
-                yield from contrary_claims(each.contrary())
-            if spec.task.takes_questions:
-                yield from _without_relations(each)
-            average = gap_over_training(each)
-            if average.side not in (0, each.gap.side):
-                ahead, behind = map(named, leader_first(arms, average.side))
-                yield Claim(f"Averaged over all of training, {ahead} is clearly ahead of {behind}.")
-            for other in (replace(each, split=split) for split in spec.evaluation.splits):
-                if other.split != each.split and other.leader:
-                    yield other.claim(f"On {other.split} groups, {other.scores()}.")
+                more = (*contrary_claims(each.contrary()), *_beyond_last_score(each))
+                more += tuple(map(_split_claim, _clear_on_other_splits(each)))
+                yield " ".join([f"{gap}: {each.scores()}.", *(claim.text for claim in more)])
 
     def details(self) -> Iterable[str]:
+        if others := list(self._other_contrasts()):
+            yield bullets(others)
         yield from super().details()
         study, spec = self.study, self.study.spec
         if measures_bias(spec):
@@ -87,7 +90,9 @@ class Bias(Outcome):
                 for mean, low, high in rows[BAND].to_numpy()
             )
             yield "One-sided accuracy, since the margin cancels a liking for a caption:"
-            yield cross_table(rows, cells, ["arm", "parameters"], "case")
+            yield cross_table(
+                rows.rename(columns={"arm": "model"}), cells, ["model", "parameters"], "case"
+            )
         if spec.task.talks:
             yield _explain_columns(spec)
             for foil in spec.evaluation.foils:
@@ -98,14 +103,14 @@ class Bias(Outcome):
                         ". Naming the usual partner then looks the same as mixing the two "
                         "objects up"
                     )
-                yield f"On {spec.primary.split} groups with {foil} foils{where}:"
+                yield f"On {spec.primary.split} puzzles with {foil} foils{where}:"
                 yield _talking_table(spec, talking_rows(study, foil))
         if spec.contrasts:
             each = [replace(self.compared, arms=arms) for arms in spec.contrasts]
             shown = {"gap, averaged over training": [gap_over_training(c).with_p for c in each]}
             if measures_bias(spec) and spec.primary.split == "rare":
                 larger = [gap_beyond_common(compared).with_p for compared in each]
-                shown["last gap, less that on common groups"] = larger
+                shown["last gap, less that on common scenes"] = larger
             yield table(pd.DataFrame({"contrast": map(minus, spec.contrasts), **shown}))
 
     def numbers(self) -> dict[str, Any]:
@@ -123,6 +128,26 @@ class Bias(Outcome):
         return found
 
 
+def _beyond_last_score(compared: Comparison) -> Iterator[Claim]:
+    """Yields what the last score hides: another story without relations, or over training."""
+    if compared.study.spec.task.takes_questions:
+        yield from _without_relations(compared)
+    average = gap_over_training(compared)
+    if average.side not in (0, compared.gap.side):
+        ahead, behind = map(named, leader_first(compared.arms, average.side))
+        yield Claim(f"Averaged over all of training, {ahead} is clearly ahead of {behind}.")
+
+
+def _clear_on_other_splits(compared: Comparison) -> list[Comparison]:
+    """Returns the same comparison on each other split where an arm is clearly ahead."""
+    splits = (split for split in compared.study.spec.evaluation.splits if split != compared.split)
+    return [other for split in splits if (other := replace(compared, split=split)).leader]
+
+
+def _split_claim(compared: Comparison) -> Claim:
+    return compared.claim(f"On {compared.split} scenes, {compared.scores()}.")
+
+
 def _without_relations(compared: Comparison) -> Iterator[Claim]:
     """Yields a claim if the answers about colors and shapes tell another story than all answers."""
     wrong = replace(compared, metric="errors")
@@ -131,7 +156,7 @@ def _without_relations(compared: Comparison) -> Iterator[Claim]:
         gap = "a clear gap" if wrong.gap.clear else "no clear gap"
         rare = measures_bias(wrong.study.spec) and wrong.split == "rare"
         if wrong.gap.clear and rare and gap_beyond_common(wrong).side != wrong.gap.side:
-            gap += ", but not clearly larger than on common groups"
+            gap += ", but not clearly larger than on common scenes"
         yield wrong.claim(f"Without the questions about relations, {errors}: {gap}.")
 
 
@@ -209,7 +234,7 @@ def _explain_columns(spec: StudySpec) -> str:
     return (
         f"*Right* is the share of {spec.task.exact_unit} that are wholly true at the end, with its "
         f"95% interval. The wait for {RECOVERED:.0%} is the median over seeds, measured every "
-        f"{spec.evaluation.every} updates. *Still rising* is the mean over the last quarter of "
+        f"{spec.evaluation.every} steps. *Still rising* is the mean over the last quarter of "
         f"training, less that over the quarter before. *Errors* is the share of "
         f"{spec.task.errors_unit} that are wrong at the end."
         f"{usual if spec.world.common else ''}{relation if spec.world.arrangements else ''}"
@@ -218,9 +243,9 @@ def _explain_columns(spec: StudySpec) -> str:
 
 def _talking_table(spec: StudySpec, rows: pd.DataFrame) -> str:
     shown = {
-        "arm": rows["arm"],
+        "model": rows["arm"],
         "right": [share_in_band(*band) for band in rows[BAND].to_numpy()],
-        f"updates to {RECOVERED:.0%}": [
+        f"steps to {RECOVERED:.0%}": [
             str(RecoveryTime(*w)) for w in rows[[*RecoveryTime._fields]].itertuples(index=False)
         ],
         "still rising, in points": [signed(100 * gain, 0) for gain in rows["still_rising"]],

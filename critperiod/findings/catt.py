@@ -7,11 +7,14 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from critperiod import charts
+from critperiod.analysis.curves import bands
 from critperiod.analysis.notation import listed, percent
 from critperiod.findings.bias import gap_beyond_common, gap_over_training
 from critperiod.findings.comparison import Comparison
-from critperiod.findings.finding import Finding, table
+from critperiod.findings.finding import Figure, Finding, table
 from critperiod.findings.more_data import MoreData
+from critperiod.findings.provenance import BANDS, provenance
 from critperiod.spec.task import USUAL_RELATIONS
 from critperiod.store.study import Study
 from critperiod.store.sweeps import Sweep
@@ -20,6 +23,24 @@ CAPTION, ANSWER = "confounded-caption", "confounded-answer"
 RELATION, TRANSFER = "confounded-relation", "confounded-transfer"
 _PRETRAINING = "confounded-pretraining"
 _SAME_SIZE = "catt", "plain-large"
+# The studies that set CATT against a plain model, each with the title of its panel.
+_PANELS = {
+    CAPTION: "Captions: colors",
+    RELATION: "Captions: relations",
+    ANSWER: "Answers",
+    TRANSFER: "After pre-training",
+}
+_METHOD = (
+    "The claims are in our words, from a summary of the paper (Yang and others, 2021). A plain "
+    "model is one without CATT. Scores are the share right at the end on rare scenes, which go "
+    "against the bias, as means over seeds. “Not shown” means no clear gap in our tiny models, "
+    "which says little of the paper's large ones."
+)
+# The tests repeat this ablation on the shipped weights.
+_UNUSED_DICTIONARIES = (
+    "Switching the dictionaries off after training costs each study's CATT model less than a "
+    "point, on seed 0, whose weights ship."
+)
 _ANSWERS = {1: "Yes", 0: "Not shown", -1: "No"}
 
 
@@ -65,7 +86,7 @@ def _bias_survives_more_data(loader: StudyLoader) -> CattOutcome:
     scores = (
         f"It goes from {few} to {many}. But a larger set also has more exceptions. With 99 usual "
         f"colors in 100, and ever new examples, it is at {stronger.score('plain')} after "
-        f"{stronger.step:,} updates."
+        f"{stronger.step:,} steps."
     )
     return CattOutcome(-1 if gain.clearly_above else 0, scores, gain.with_p)
 
@@ -163,16 +184,6 @@ class CattClaims(Finding):
     """The table of the CATT paper's claims, with our test and our answer for each."""
 
     title = "Beside the CATT paper"
-    notes = (
-        # The tests repeat this ablation on the shipped weights.
-        "**But our CATT models do not rely on their dictionaries**, the part that is meant to "
-        "remove the bias: zeroing them after training costs each study's CATT arm less than a "
-        "point (on seed 0, whose weights ship). So these tests say little about that idea.",
-        "The claims are in our words, from a summary of the paper (Yang and others, 2021). A plain "
-        "model is one without CATT. Scores are the share right at the end on rare scenes, which go "
-        "against the bias, as means over seeds. “Not shown” means no clear gap in our tiny models, "
-        "which says little of the paper's large ones.",
-    )
 
     def __init__(self, loader: StudyLoader) -> None:
         rows, sides = [], []
@@ -181,11 +192,36 @@ class CattClaims(Finding):
             rows.append((claim, test, f"**{_ANSWERS[side]}.** {scores}", gap))
             sides.append(side)
         self.rows = pd.DataFrame(rows, columns=["The paper claims", "Our test", "We found", "Gap"])
+        self.compared = [loader.compare(name, "plain", "catt") for name in _PANELS]
+        wins = sum(each.leader == "catt" for each in self.compared)
+        beats = "does not clearly beat a plain model"
+        if wins:
+            beats = f"beats a plain model in {wins} of {len(_PANELS)} tests"
         self.sentence = (
-            f"Our {len(rows)} tests of the CATT paper's claims come out {sides.count(1)} for, "
-            f"{sides.count(-1)} against and {sides.count(0)} open."
+            f"In our tiny models, causal attention {beats} on scenes that go against the bias."
+        )
+        self.notes = (
+            f"Our {len(rows)} tests of its paper's claims come out {sides.count(1)} for, "
+            f"{sides.count(-1)} against and {sides.count(0)} open.",
+            "**But our CATT models do not rely on their dictionaries**, the part that is meant to "
+            "remove the bias, so this says little about that idea.",
         )
 
+    def figures(self) -> Iterable[Figure]:
+        panels = []
+        for each in self.compared:
+            curves = each.measure.only(each.arms).values
+            last = curves[curves["step"] == each.step]
+            panels.append(bands(last, ["arm", "step"]).assign(**each.measure.about))
+        rows = pd.concat(panels, ignore_index=True)
+        drawn = charts.arms.with_labels_and_colors(rows, self.compared[0].study.spec.arms)
+        drawn["panel"] = rows["study"].map(_PANELS)
+        chart = charts.arms.mean_panels(drawn, "Right on rare scenes", share=True)
+        sources = " ".join(provenance(each.study, each.seeds, each.step) for each in self.compared)
+        caption = f"Exact score at the end of training, panel by panel. {sources} {BANDS}"
+        yield Figure(chart, rows, "catt", caption)
+
     def details(self) -> Iterable[str]:
+        yield from (_METHOD, _UNUSED_DICTIONARIES)
         yield "Paired gaps with 95% intervals, uncorrected. A gap that is not clear may be real."
         yield table(self.rows.drop(columns="Our test"))

@@ -76,6 +76,11 @@ def describe_test(split: str, foil: str) -> str:
     return f"{foil} foils" if split == "held-out" else f"{split} puzzles with {foil} foils"
 
 
+def name_puzzles(split: str, foil: str) -> str:
+    """Names a set of puzzles in a headline, such as "color puzzles" or "rare color puzzles"."""
+    return f"{foil} puzzles" if split == "held-out" else f"{split} {foil} puzzles"
+
+
 def scope(metric: str, split: str, foil: str, seeds: Iterable[int]) -> str:
     """Says what some numbers are, such as "margin on color foils, seeds 0-19"."""
     return f"{METRIC_TITLES[metric].lower()} on {describe_test(split, foil)}, {name_seeds(seeds)}"

@@ -14,8 +14,16 @@ from critperiod.analysis.notation import decimal, listed
 from critperiod.analysis.paired import MIN_PAIRS, estimate
 from critperiod.charts.names import arm_label
 from critperiod.errors import Unmeasured
-from critperiod.findings.finding import Figure, Finding, cross_table, moment, named
-from critperiod.findings.provenance import BANDS, name_seeds, provenance, sourced
+from critperiod.findings.finding import (
+    Figure,
+    Finding,
+    capitalized,
+    cross_table,
+    headline,
+    moment,
+    named,
+)
+from critperiod.findings.provenance import BANDS, provenance, sourced
 from critperiod.store import records
 from critperiod.store.encoding import LIKENESS_COLUMNS
 from critperiod.store.study import Study
@@ -44,23 +52,24 @@ class TwinLikeness(Finding):
         means = self.means.query("step == @step and layer == @last").set_index("pair")["mean"]
         words = {1: "more", -1: "less"}
         side = leads[last].side
-        story = "These are too few seeds to judge the twins"
-        if side:
-            story = f"Twins end up {words[side]} alike than models with the same training"
-        elif leads[last].pairs >= MIN_PAIRS:
-            story = "Twins end up about as alike as models with the same training"
+        twins = listed(map(named, arms))
+        if side or leads[last].pairs >= MIN_PAIRS:
+            how = f"{words[side]} alike" if side else "not clearly more or less alike"
+            wording = (
+                f"In their last layer, {{}} are {how} than two models that differ only in seed."
+            )
+        else:
+            wording = "There are too few seeds to judge how alike {} are."
+        self.sentence = headline(wording.format(twins), wording.format("the twins"))
         strangers = (
             f", against {decimal(means['stranger'])} for two seeds of {named(arms[0])}"
             if "stranger" in means
             else ""
         )
-        self.sentence = (
-            f"{story}: {moment(study.spec.readings, step)} {listed(map(named, arms))} "
-            f"have, in layer {last}, a likeness of {decimal(means['twin'])}{strangers} "
-            f"({name_seeds(ends[last]['seed'])})."
-        )
-        self.notes = [
-            f"But in layer {layer} twins are clearly {words[lead.side]} alike than two seeds are."
+        when = capitalized(moment(study.spec.readings, step))
+        self.notes = [f"{when} their likeness there is {decimal(means['twin'])}{strangers}."]
+        self.notes += [
+            f"But in layer {layer} the twins are clearly {words[lead.side]} alike than those are."
             for layer, lead in leads.items()
             if lead.side not in (0, side)
         ]
@@ -69,7 +78,8 @@ class TwinLikeness(Finding):
         split, foil = self.study.spec.primary.split, self.study.spec.primary.foil
         first, second = map(arm_label, self.arms)
         caption = (
-            f"Twins are {first} and {second} of one seed, and the two seeds are both {first}. "
+            f"A likeness of 1 means the same, and 0 unrelated. Twins are {first} and {second} of "
+            f"one seed, and the other line compares two seeds of {first}. "
             f"{provenance(self.study, self.found.seeds, split=split, foil=foil)} {BANDS} "
             "Each point takes the seeds that had weights there."
         )

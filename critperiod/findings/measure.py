@@ -127,15 +127,6 @@ class Claim(NamedTuple):
     quoted: Sequence[tuple[Measure, int]] = ()
 
 
-def claim_over_time(
-    opening: str, measure: Measure, arms: Sequence[str], steps: Iterable[int]
-) -> Claim:
-    """Returns a claim that follows `opening` with the arms' scores at each of the steps."""
-    steps = list(steps)
-    words = measure.scores_over_time(arms, steps)
-    return Claim(f"{opening}: {words}", [(measure, step) for step in steps])
-
-
 class Claims(Finding):
     """A finding made of claims: the first is its sentence, and the others are its notes.
 

@@ -7,14 +7,13 @@ from critperiod.analysis.curves import bands, by_seed
 from critperiod.analysis.notation import listed, percent
 from critperiod.analysis.paired import Estimate, estimate
 from critperiod.charts.names import METRIC_TITLES
-from critperiod.findings.comparison import describe_test
 from critperiod.findings.finding import (
     Figure,
     Finding,
-    moment,
+    headline,
     named,
 )
-from critperiod.findings.provenance import BANDS, name_seeds
+from critperiod.findings.provenance import BANDS
 from critperiod.store.sweeps import Sweep
 
 
@@ -49,19 +48,28 @@ class MoreData(Finding):
         for arm in base.arms:
             few, many = (by_seed(rows[rows["at"] == n], arm, base.steps) for n in (fewest, most))
             self.gains[arm] = estimate(many - few), percent(few.mean()), percent(many.mean())
-        changes = [f"{named(arm)} from {a} to {b}" for arm, (_, a, b) in self.gains.items()]
-        gains = [gain.clearly_above for gain, *_ in self.gains.values()]
-        when = moment(base.readings, base.steps)
+        helped = [arm for arm, (gain, *_) in self.gains.items() if gain.clearly_above]
         helps = "does not clearly help"
-        if any(gains):
-            helps = "helps" if all(gains) else "helps some"
-        self.sentence = (
-            f"Here more data {helps}, although it is just as biased: {when}, "
-            f"going from {fewest:,} examples to {most:,} takes {listed(changes)} (exact score on "
-            f"{describe_test(primary.split, primary.foil)}, {name_seeds(sweep.spec.seeds)})."
+        if helped:
+            helps = "helps" if len(helped) == len(self.gains) else "helps some models"
+        first = (helped or list(self.gains))[0]
+        _, few_right, many_right = self.gains[first]
+        self.sentence = headline(
+            *(
+                f"Here more data {helps}, though it is just as biased: on {primary.split} scenes, "
+                f"{name} goes from {few_right} right to {many_right}."
+                for name in (named(first), "one")
+            )
         )
+        others = [
+            f"{named(arm)} goes from {a} to {b}"
+            for arm, (_, a, b) in self.gains.items()
+            if arm != first
+        ]
         self.notes = [
-            "All make equally many updates. A larger set also has more exceptions to the bias."
+            f"That is from {fewest:,} examples to {most:,}, with equally many steps.",
+            *([f"{listed(others)}."] if others else []),
+            "A larger set also has more exceptions to the bias.",
         ]
 
     def figures(self) -> Iterable[Figure]:
@@ -73,7 +81,7 @@ class MoreData(Finding):
         )
         caption = (
             f"Sweep {sweep.name}, seeds {base.seeds}, step {base.steps}, {base.primary.split} "
-            f"groups with {base.primary.foil} foils. {BANDS}"
+            f"puzzles with {base.primary.foil} foils. {BANDS}"
         )
         numbers = curves.rename(columns={"at": sweep.spec.fields[0]})
         yield Figure(chart, numbers.assign(sweep=sweep.name, metric="exact"), "examples", caption)

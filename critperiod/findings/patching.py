@@ -1,6 +1,6 @@
 """Can one arm rescue the other? A causal test's patches, and its transplants of whole parts."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
@@ -12,8 +12,18 @@ from critperiod.analysis.mechanism import CausalAnalysis, Effect
 from critperiod.analysis.notation import decimal, listed, percent
 from critperiod.analysis.paired import MIN_PAIRS, estimate, mean_interval
 from critperiod.charts.names import METRIC_TITLES, arm_label, part_label
-from critperiod.findings.comparison import describe_test
-from critperiod.findings.finding import Figure, Finding, bullets, moment, named, plain, table
+from critperiod.findings.comparison import name_puzzles
+from critperiod.findings.finding import (
+    Figure,
+    Finding,
+    bullets,
+    capitalized,
+    headline,
+    moment,
+    named,
+    plain,
+    table,
+)
 from critperiod.findings.provenance import BANDS, name_seeds, provenance, sourced
 from critperiod.spec.model import EVERY_PART
 from critperiod.store.records import CausalResult, Transplants
@@ -28,13 +38,17 @@ ALIGNED_NOTE = (
     "An aligned patch is fitted to reproduce the recipient's own activations. It shows how much "
     "the two models share, and can hardly add what the recipient lacks."
 )
-# By whether the best transfer works on the text score, and on the margin.
-_STORIES = {
-    (True, True): "A transfer restores both the choices and the confidence",
-    (True, False): "A transfer restores the choices, not the confidence",
-    (False, True): "A transfer restores the confidence, not the choices",
-    (False, False): "No transfer is shown to close half of the gap",
+# What a transfer lends, by its condition and by whether it takes every layer.
+_LENT = {
+    ("donor", True): "all that {} sees",
+    ("donor", False): "what {} sees in one layer",
+    ("aligned", True): "an aligned copy of what {} sees",
+    ("aligned", False): "one aligned layer of {}",
+    ("transplant", False): "some weights of {}",
 }
+_NOT_SHOWN = "is not shown to close"
+_UNMEASURED = "No seed has a score for {donor} and {recipient}."
+_TOO_FEW = "There are too few seeds to tell whether {donor} can rescue {recipient}."
 _PATCH_VERSUS_CONTROL = {
     -1: "does clearly worse than",
     0: "does not clearly differ from",
@@ -51,13 +65,19 @@ class _CausalFinding(Finding):
         self.donor, self.recipient = named(test.donor), named(test.recipient)
         self.step = spec.readings[test.reading]
         self.seeds = _undiverged_seeds(study, result)
-        self.unmeasured = f"No seed has a score for {self.donor} and {self.recipient}."
         self.when = moment(spec.readings, self.step)
-        self.scope = (
-            f"{describe_test(spec.primary.split, spec.primary.foil)}, {name_seeds(self.seeds)}"
-        )
+        self.puzzles = name_puzzles(spec.primary.split, spec.primary.foil)
         self.title = (
             f"{arm_label(test.donor)} into {arm_label(test.recipient)}, end of {test.reading}"
+        )
+
+    def _headline(self, wording: str) -> str:
+        """Fills in a wording's {donor}, {recipient} and {when}, with plainer words if need be."""
+        names = {"donor": self.donor, "recipient": self.recipient}
+        roles = {"donor": "the donor", "recipient": "its twin"}
+        fillings = (names, self.when), (roles, self.when), (roles, "here")
+        return headline(
+            *(capitalized(wording.format(when=when, **arms)) for arms, when in fillings)
         )
 
     def _bars(
@@ -96,49 +116,104 @@ class Patching(_CausalFinding):
         self.text, self.margin = CausalAnalysis(result, "text"), CausalAnalysis(result, "margin")
         parts = result.transplants
         self.transplant = Transplant(study, result, parts) if parts else None
-        text, margin, layer = self.text, self.margin, result.layer
-        story, best = _story(text, margin)
-        choices = _describe_transfer(text, best, percent)
-        confidence = _describe_transfer(margin, best, decimal)
-        self.sentence = (
-            f"{story}: {self.when}, {'the best of five' if best else 'the declared test'} "
-            f"({text.transfers[best].label.lower()}) takes the text score of {self.recipient} "
-            f"{choices} for {self.donor}, and its margin {confidence} ({self.scope})."
+        self.gaps = [each for each in (self.text, self.margin) if each.gap.clear]
+        # The headline tells of the best transfer, or of the declared one if there is no clear gap.
+        shares = [effect.share or 0 for effect in self.gaps[0].transfers] if self.gaps else [0.0]
+        self._featured = shares.index(max(shares))
+        self.featured = self.text.transfers[self._featured]
+        self.sentence = self._headline(self._wording())
+        self.notes = list(self._notes()) if self.margin.gap.pairs else []
+
+    def _wording(self) -> str:
+        text, featured = self.text, self.featured
+        if self.margin.gap.pairs < MIN_PAIRS:
+            return _TOO_FEW if self.margin.gap.pairs else _UNMEASURED
+        if not self.gaps:
+            return (
+                "{when}, there is no clear gap between {donor} and {recipient}, so there may be "
+                "nothing to rescue."
+            )
+        if not text.gap.clear:
+            closes = "closes" if _works(self.margin.transfers[self._featured]) else _NOT_SHOWN
+            return (
+                "{when}, {donor} and {recipient} differ clearly only in confidence. The best "
+                f"transfer {closes} half of that gap."
+            )
+        before, after = percent(text.intact.mean()), percent(featured.scores.mean())
+        if not _works(featured):
+            return (
+                f"Even the best transfer {_NOT_SHOWN} half the gap: {{recipient}} passes {after} "
+                f"of {self.puzzles} instead of {before}."
+            )
+        lent = _LENT[featured.condition, featured.layer is None].format("{donor}")
+        return (
+            f"{{when}}, {{recipient}} passes {before} of {self.puzzles}. Given {lent}, it passes "
+            f"{after}."
         )
-        alone = [text.transfers[0], *text.other_layers]
-        self.notes = [
-            f"The donor's layers, one at a time, give {_score_range(alone)}. The controls, "
-            f"which carry nothing useful into layer {layer}, give "
-            f"{_score_range(text.empty_controls)}."
-        ]
-        if not margin.gap.pairs:
-            self.sentence, self.notes = self.unmeasured, []
-        elif "all layers" in text.transfers[best].label:
-            self.notes.append("Patching all layers hands over all that the donor saw of the image.")
+
+    def _notes(self) -> Iterator[str]:
+        declared = self.text.transfers[0]
+        if not self.gaps:
+            yield (
+                f"Given what {self.donor} sees in layer {declared.layer}, {self.recipient} passes "
+                f"{percent(declared.scores.mean())} instead of {percent(self.text.intact.mean())}."
+            )
+            return
+        confidence = self.margin.transfers[self._featured]
+        if len(self.gaps) == 2 and _works(self.featured) != _works(confidence):
+            yield (
+                "That gives it the donor's confidence, not the choices."
+                if _works(confidence)
+                else "That gives it the donor's choices, not the confidence."
+            )
+        yield "Of five ways to lend that were tried, this one does the most."
 
     def figures(self) -> Iterable[Figure]:
-        def bars(found: CausalAnalysis) -> pd.DataFrame:
-            changed = {_label(each.kind, each.label): each.scores for each in found.effects}
+        def shown(found: CausalAnalysis) -> list[Effect]:
+            featured_first = dict.fromkeys((self._featured, 0))
+            return [*(found.transfers[index] for index in featured_first), *found.empty_controls]
+
+        note = f"The controls put something useless into layer {self.result.layer}."
+        yield self._rescue_figure(shown(self.text), shown(self.margin), "rescue", note)
+
+    def _rescue_figure(
+        self, on_text: list[Effect], on_margin: list[Effect], name: str, note: str
+    ) -> Figure:
+        """Draws the puzzles passed beside the margin, under each of the given effects."""
+
+        def bars(found: CausalAnalysis, effects: list[Effect]) -> pd.DataFrame:
+            changed = {self._bar_label(each): each.scores for each in effects}
             return self._bars(found.donor, found.intact, changed).assign(metric=found.metric)
 
-        text, margin = bars(self.text), bars(self.margin)
-        margins = charts.arms.value_bars(
-            margin, "Margin: the confidence", margin["mean"].map(decimal), 12
-        )
+        text, margin = bars(self.text, on_text), bars(self.margin, on_margin)
         chart = charts.arms.side_by_side(
-            charts.arms.share_bars(text, "Text score: the choices", 12), margins
+            charts.arms.share_bars(text, f"Choices: {METRIC_TITLES['text'].lower()}"),
+            charts.arms.value_bars(margin, "Confidence: margin", margin["mean"].map(decimal)),
         )
-        note = f"All but the first bar are the recipient. {BANDS}"
-        yield self._figure(chart, pd.concat([text, margin]), "rescue", note)
+        note = f"All but the first bar are {arm_label(self.test.recipient)}. {note} {BANDS}"
+        return self._figure(chart, pd.concat([text, margin]), name, note)
+
+    def _bar_label(self, effect: Effect) -> str:
+        if effect.kind == "transfer" and effect.condition == "donor":
+            where = "every layer" if effect.layer is None else f"layer {effect.layer}"
+            return f"Given what {arm_label(self.test.donor)} sees in {where}"
+        return _label(effect.kind, effect.label)
 
     def details(self) -> Iterable[str]:
         chose = name_seeds(row.seed for row in self.result.discovery)
         yield f"Layer {self.result.layer} was chosen on {chose}, and tested on the others."
+        if self.margin.gap.pairs:
+            alone = [self.text.transfers[0], *self.text.other_layers]
+            yield (
+                f"The donor's layers, one at a time, give {_score_range(alone)}. The controls that "
+                f"carry nothing useful give {_score_range(self.text.empty_controls)}. Patching all "
+                "layers hands over all that the donor saw of the picture."
+            )
         yield bullets(self._conclusions())
         rows = [
             {
                 "edit": _label(margin.kind, margin.label),
-                "change in text score": text.change.with_p,
+                "change in puzzles passed": text.change.with_p,
                 "change in margin": margin.change.with_p,
                 "shares of the gaps": f"{_share(text)} / {_share(margin)}",
                 "R²": "" if margin.r2 is None else decimal(margin.r2),
@@ -158,8 +233,8 @@ class Patching(_CausalFinding):
                 if (controls := found.controls_where(side)) and found.gap.pairs >= MIN_PAIRS
             ]
             lines += [
-                f"In {metric}, {self.donor} leads {self.recipient} by {found.gap.with_p}. Zeroing "
-                f"the layer changes them by {drops[self.test.donor]} and "
+                f"In {metric}, {self.donor} leads {self.recipient} by {found.gap.with_p}. "
+                f"Switching the layer off changes them by {drops[self.test.donor]} and "
                 f"{drops[self.test.recipient]}, a difference of {found.ablation_gap.with_p}.",
                 f"Patching the layer changes the {metric} by {found.transfers[0].change.with_p}."
                 + "".join(versus_controls),
@@ -167,11 +242,18 @@ class Patching(_CausalFinding):
         return lines
 
     def detail_figures(self) -> Iterable[Figure]:
+        every = self.text.effects, self.margin.effects
+        yield self._rescue_figure(*every, "transfers", "Every transfer and control.")
         rows = self.margin.table().assign(metric="margin")
         labels = list(map(_label, rows["kind"], rows["label"]))
         declared = rows.index == rows["kind"].tolist().index("transfer")
         chart = charts.rows.forest_chart(rows.assign(label=labels, primary=declared), "Margin")
-        yield self._figure(chart, rows, "causal", f"A held set of groups. {charts.rows.LEGEND}")
+        yield self._figure(
+            chart,
+            rows,
+            "causal",
+            f"On puzzles that had no part in choosing the layer. {charts.rows.LEGEND}",
+        )
 
     def numbers(self) -> dict[str, Any]:
         found = self.test.model_dump() | {
@@ -198,31 +280,6 @@ def _undiverged_seeds(study: Study, result: CausalResult) -> set[int]:
     return {row.seed for row in result.confirmation} - diverged
 
 
-def _story(text: CausalAnalysis, margin: CausalAnalysis) -> tuple[str, int]:
-    """Returns the opening of the sentence, and the index of the transfer that it tells of.
-
-    That is the best transfer, or the declared one if there is no clear gap.
-    """
-    if margin.gap.pairs < MIN_PAIRS:
-        return f"Too few seeds are left for a test, which takes {MIN_PAIRS}", 0
-    with_gap = [each for each in (text, margin) if each.gap.clear]
-    if not with_gap:
-        return "With no clear gap, there may be nothing to rescue", 0
-    shares = [effect.share or 0 for effect in with_gap[0].transfers]
-    best = shares.index(max(shares))
-    if len(with_gap) == 2:
-        return _STORIES[_works(text.transfers[best]), _works(margin.transfers[best])], best
-    half = "closes" if _works(with_gap[0].transfers[best]) else "is not shown to close"
-    only = METRIC_TITLES[with_gap[0].metric].lower()
-    return f"Only the {only} has a clear gap, and a transfer {half} half of it", best
-
-
-def _describe_transfer(found: CausalAnalysis, transfer: int, write: Callable[[float], str]) -> str:
-    """Writes the recipient's score before and after a transfer, beside the donor's."""
-    scores = found.intact, found.transfers[transfer].scores, found.donor
-    return "from {} to {}, beside {}".format(*(write(each.mean()) for each in scores))
-
-
 def _works(transfer: Effect) -> bool:
     """Returns whether a transfer has a clear effect, and closes enough of the gap."""
     return (transfer.share or 0) >= ENOUGH_SHARE and transfer.change.clear
@@ -235,6 +292,7 @@ def _score_range(effects: Iterable[Effect]) -> str:
 
 
 def _label(kind: str, label: str) -> str:
+    label = label.replace("Same arm", "Same twin")
     return f"Control: {label.lower()}" if kind == "control" else label
 
 
@@ -264,17 +322,28 @@ class Transplant(_CausalFinding):
         self.changed |= {"Control: the same from another seed": scores["other-seed"]}
         self.beyond_control = estimate(chosen - scores["other-seed"])
         means = scores.mean()
-        clear = estimate(chosen - scores["intact"]).clear
-        self.sentence = (
-            f"With the {parts} of {self.donor}, {self.recipient} goes from "
-            f"{percent(means['intact'])} to {percent(chosen.mean())} {self.when}"
-            f"{'' if clear else ', no clear change'}, beside {percent(means[EVERY_PART])} for the "
-            f"donor (text score on {self.scope})."
-        )
+        before, after = percent(means["intact"]), percent(chosen.mean())
+        copied = "one part" if len(found.parts) == 1 else "two parts"
+        if len(self.seeds) < MIN_PAIRS:
+            wording = _TOO_FEW if self.seeds else _UNMEASURED
+        elif estimate(chosen - scores["intact"]).clear:
+            wording = (
+                f"{{when}}, {{recipient}} passes {before} of {self.puzzles}. With {copied} of "
+                f"{{donor}} copied in, it passes {after}."
+            )
+        else:
+            wording = (
+                f"Copying in {copied} of {{donor}} makes no clear difference: {{recipient}} passes "
+                f"{after} of {self.puzzles} instead of {before}."
+            )
+        self.sentence = self._headline(wording)
         same = "" if self.beyond_control.clear else ", which is not clearly different"
-        self.notes = [f"The same from another seed gives {percent(means['other-seed'])}{same}."]
+        self.notes = [
+            f"{self.recipient} takes the donor's {parts}.",
+            f"The same from another seed gives {percent(means['other-seed'])}{same}.",
+        ]
         if not self.seeds:
-            self.sentence, self.notes = self.unmeasured, []
+            self.notes = []
 
     def figures(self) -> Iterable[Figure]:
         rows = self._bars(self.scores[EVERY_PART], self.scores["intact"], self.changed)

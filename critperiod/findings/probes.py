@@ -1,6 +1,8 @@
 """Is a skill that an arm lacks hidden, or missing? What probes read, and which colors fail."""
 
+import math
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any, cast
 
 import pandas as pd
@@ -17,11 +19,22 @@ from critperiod.analysis.inside import (
 )
 from critperiod.analysis.notation import listed, percent, share_in_band
 from critperiod.analysis.paired import mean_interval
+from critperiod.charts.names import METRIC_TITLES
 from critperiod.errors import Unmeasured
-from critperiod.findings.comparison import Comparison, scope
+from critperiod.findings.comparison import Comparison, name_puzzles
 from critperiod.findings.curves import contrary_notes
-from critperiod.findings.finding import Figure, Finding, bullets, cross_table, moment, named, plain
-from critperiod.findings.provenance import BANDS, name_seeds, provenance, sourced
+from critperiod.findings.finding import (
+    Figure,
+    Finding,
+    bullets,
+    capitalized,
+    cross_table,
+    headline,
+    moment,
+    named,
+    plain,
+)
+from critperiod.findings.provenance import BANDS, provenance, sourced
 from critperiod.spec.model import ModelSpec
 from critperiod.spec.vocabulary import CAPTION_LENGTH, Split
 from critperiod.store.encoding import FITTED
@@ -29,15 +42,27 @@ from critperiod.store.study import Study
 from critperiod.world.groups import probed_split
 
 PROBE_NOTE = (
-    "A probe is a linear map that is fitted to a layer's activations on separate groups. It shows "
+    "A probe is a linear map that is fitted to a layer's activations on separate puzzles. It shows "
     "what can be read from them, not that the model reads it. The caption alone lets a probe name "
-    "half of the colors or shapes. Both baselines are means over the arms."
+    "half of the colors or shapes. Both baselines are means over the twins."
 )
 _STORIES = {
     "hidden": "The skill is hidden in {}, as a probe removes clearly over half of the gap",
     "missing": "The skill is missing in {}, as far as a probe can tell",
     "unclear": "Whether the skill is hidden or missing in {} is unclear",
 }
+# The headline for each of those, or for no gap. A twin passes {own} by itself, and a probe {probe}.
+_WORDINGS = {
+    "hidden": "The skill is hidden in {arm}: {when} it passes {own} of {puzzles}, but a probe of "
+    "its last layer passes {probe}.",
+    "missing": "The skill seems missing in {arm}: {when} it passes {own} of {puzzles}, and even a "
+    "probe passes just {probe}.",
+    "unclear": "The skill may be hidden or missing in {arm}: {when} it passes {own} of {puzzles}, "
+    "and a probe {probe}.",
+    None: "{when}, {arm} passes {own} of {puzzles} by itself, and a probe of its last layer "
+    "passes {probe}.",
+}
+_READERS = {"own": "By itself", "refit": "With a probe", "refit_readout": "With a new read-out"}
 
 
 class Probes(Finding):
@@ -69,22 +94,19 @@ class Probes(Finding):
         last = last_layer(at_step[at_step["seed"].isin(self.seeds)])
         means = last.groupby("arm")[["own", "refit", "refit_readout"]].mean()
         found = self._shortfall(step)
-        shown = [found.behind, found.ahead] if found else [a for a in arms if a in means.index]
-
-        def scores(measure: str) -> str:
-            return listed(percent(means[measure][arm]) for arm in shown)
-
-        spec = study.spec
-        when = moment(spec.readings, step)
-        verb = "score" if len(shown) > 1 else "scores"
-        opening = f"{_story(found)}: {when}" if found else when.capitalize()
-        self.sentence = (
-            f"{opening} {listed(map(named, shown))} {verb} "
-            f"{scores('own')} unaided, and {scores('refit')} with a probe on all five words of the "
-            f"last layer ({scope('text', *on, self.seeds)})."
+        self.shown = [found.behind, found.ahead] if found else [a for a in arms if a in means.index]
+        arm = self.shown[0]
+        own, probe, refitted = (float(means[measure][arm]) for measure in _READERS)
+        wording = partial(
+            _WORDINGS[found.kind if found else None].format,
+            own=percent(own),
+            probe=percent(probe),
+            puzzles=name_puzzles(*on),
         )
-        refitted = scores("refit_readout") if means["refit_readout"].notna().any() else ""
-        self.notes = [*_notes_on_probe(spec.model_of(shown[0]), refitted)]
+        when = moment(study.spec.readings, step)
+        fillings = (named(arm), when), (named(arm), "here"), ("one twin", "here")
+        self.sentence = headline(*(capitalized(wording(arm=a, when=w)) for a, w in fillings))
+        self.notes = [*_notes_on_probe(study.spec.model_of(arm), refitted)]
         if len(arms) == 2:
             compared = Comparison(study, (arms[0], arms[1]), "text", *on, step)
             if compared.seeds == self.seeds:
@@ -130,14 +152,31 @@ class Probes(Finding):
         caption = (
             f"{where}{provenance(self.study, self.seeds, step, split=split, foil=foil)} Color is "
             f"read on color swaps{'' if same else f', of which none is {split}'}, and shape on "
-            f"shape swaps. Both baselines pool the arms. {BANDS}"
+            f"shape swaps. Both baselines pool the twins. {BANDS}"
         )
         numbers = sourced(means, self.study, split=split, foil=foil)
         chart = charts.inside.probe_chart(self.study.spec, means, over)
         return Figure(chart, numbers, f"probes-by-{over}", caption)
 
     def figures(self) -> Iterable[Figure]:
+        yield self._last_layer_figure()
         yield self.figure("layer", self.step)
+
+    def _last_layer_figure(self) -> Figure:
+        """Draws what each arm passes by itself, beside what probes of its last layer pass."""
+        last = last_layer(self.values[self.values["step"] == self.step])
+        means = bands(last, ["arm", "step", "layer", "measure"]).set_index(["arm", "measure"])
+        wanted = [(arm, measure) for arm in self.shown for measure in _READERS]
+        rows = means.loc[[each for each in wanted if each in means.index]].reset_index()
+        drawn = charts.arms.with_labels_and_colors(rows, self.study.spec.arms)
+        drawn = drawn.assign(panel=drawn["label"], label=rows["measure"].map(_READERS))
+        chart = charts.arms.mean_panels(drawn, METRIC_TITLES["text"], share=True)
+        about = {"split": self.split, "foil": self.foil}
+        caption = (
+            "A probe reads all five words of the last layer. "
+            f"{provenance(self.study, self.seeds, self.step, **about)} {BANDS}"
+        )
+        return Figure(chart, sourced(rows, self.study, **about), "probes", caption)
 
     def details(self) -> Iterable[str]:
         yield bullets(self._shortfalls())
@@ -168,20 +207,20 @@ def _story(found: Shortfall) -> str:
     return _STORIES[found.kind].format(named(found.behind))
 
 
-def _notes_on_probe(model: ModelSpec, refitted: str) -> Iterable[str]:
-    """Yields notes on how the probe differs from the model's read-out.
+def _notes_on_probe(model: ModelSpec, refitted: float) -> Iterable[str]:
+    """Yields a note on how the probe differs from the model's read-out.
 
-    `refitted` has the scores of a new read-out of the same shape, if there are any.
+    `refitted` is the score of a new read-out of the same shape, or NaN if none was fitted.
     """
     if model.task.takes_questions:
-        yield "For an answerer this says little, as no linear map compares answers with a caption."
+        yield "For an answerer this says little, as a probe cannot compare answers with a caption."
     elif not model.task.talks:
         inputs = model.width * CAPTION_LENGTH * len(model.branches)
-        yield f"That probe has {inputs} inputs, and the model's own read-out {model.width}."
-        if refitted:
-            yield f"Refitting just that read-out gives {refitted}."
-        else:
-            yield "These older probes lack a refit of it, which may give much less."
+        outcome = "might pass far fewer" if math.isnan(refitted) else f"passes {percent(refitted)}"
+        yield (
+            f"The probe is a simple reader that we fit afterwards. It has {inputs} inputs and the "
+            f"model's own read-out only {model.width}; a new read-out of that size {outcome}."
+        )
 
 
 def _complete_seeds(rows: pd.DataFrame) -> list[int]:
@@ -194,7 +233,7 @@ def probe_table(means: pd.DataFrame, by: str) -> str:
     """Returns a Markdown table of each measure, by `by` and by arm or baseline."""
     rows = means.assign(measure=means["measure"].map(MEASURE_TITLES)).sort_values(by, kind="stable")
     cells = (share_in_band(*band) for band in rows[BAND].to_numpy())
-    return cross_table(rows, cells, [by, "arm"], "measure")
+    return cross_table(rows.rename(columns={"arm": "twin"}), cells, [by, "twin"], "measure")
 
 
 def probe_summary(probes: pd.DataFrame, step: int) -> dict[str, Any]:
@@ -227,24 +266,36 @@ class Colors(Finding):
             colors.rename(columns={"text": "value"}), ["arm", "step", "color", "other"]
         )
         self.means = self.all[self.all["step"] == step]
-        worst = self.means.groupby("arm", sort=False)["mean"].min()
-        scores = listed(f"{percent(share)} for {named(str(arm))}" for arm, share in worst.items())
-        when = moment(study.spec.readings, step).capitalize()
-        self.sentence = (
-            f"{when}, the worst score on any two colors is {scores} "
-            f"(text score on color foils, {name_seeds(self.seeds)})."
+        self.notes = []
+        by_score = self.means.dropna(subset="mean").sort_values("mean", kind="stable")
+        if by_score.empty:
+            raise Unmeasured(
+                f"There are no colors to compare at step {step}, as the runs diverged."
+            )
+        (arm, color, other, share), *others = by_score.drop_duplicates("arm")[
+            ["arm", "color", "other", "mean"]
+        ].to_numpy()
+        when = moment(study.spec.readings, step)
+        self.sentence = headline(
+            *(
+                f"The hardest colors to tell apart are {color} and {other}, for {name}: {at} it "
+                f"passes {percent(share)} of puzzles that swap them."
+                for name, at in ((named(arm), when), (named(arm), "here"), ("one twin", "here"))
+            )
         )
+        if others:
+            scores = listed(f"{percent(worst)} for {named(each)}" for each, _, _, worst in others)
+            self.notes = [f"The hardest two colors give {scores}."]
 
     def figures(self) -> Iterable[Figure]:
         source = provenance(self.study, self.seeds, self.step)
-        caption = (
-            f"The mean text score on swaps of each two colors, over all conjunctions. {source}"
-        )
+        caption = f"Puzzles passed when two colors are swapped, over all shapes. {source}"
         chart = charts.heatmaps.color_chart(self.means)
         yield Figure(chart, sourced(self.means, self.study), "colors", caption)
 
     def details(self) -> Iterable[str]:
-        yield cross_table(self.means, self.means["mean"].map(percent), ["arm", "color"], "other")
+        rows = self.means.rename(columns={"arm": "twin"})
+        yield cross_table(rows, rows["mean"].map(percent), ["twin", "color"], "other")
 
     def numbers(self) -> dict[str, Any]:
         return {"inside": {"colors": self.all}}

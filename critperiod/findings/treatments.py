@@ -10,19 +10,12 @@ from critperiod import charts
 from critperiod.analysis.notation import listed
 from critperiod.analysis.recovery import RECOVERED, STALLED, RecoveryTime, TherapyResponse
 from critperiod.charts.names import METRIC_TITLES, minus
-from critperiod.findings.comparison import Comparison, contrary_claims
-from critperiod.findings.finding import Figure, Finding, named, plain, table
-from critperiod.findings.measure import Claim, Claims, claim_over_time
+from critperiod.findings.comparison import Comparison, contrary_claims, name_puzzles
+from critperiod.findings.finding import Figure, Finding, headline, named, plain, table
+from critperiod.findings.measure import Claim, Claims
 from critperiod.spec.roles import roles_of
 from critperiod.spec.study import StudySpec
 from critperiod.store.study import Study
-
-# By what `TherapyResponse.irreversible` returns.
-_STORIES = {
-    True: "**It resists therapy.** The gap stalls under training that demands the missing skill",
-    False: "**It is curable.** Training that demands the missing skill removes most of the gap",
-    None: "It is not shown to be curable, nor to resist therapy",
-}
 
 
 def therapy_span(spec: StudySpec) -> tuple[str, int, int] | None:
@@ -58,15 +51,20 @@ class Therapy(Claims):
         super().__init__("therapy", self._claims(), self.lead.caption)
 
     def _claims(self) -> Iterator[Claim]:
-        yield claim_over_time(
-            _STORIES[self.irreversible], self.lead.measure, self.lead.arms, self._steps
-        )
+        start, end, last = self._steps
+        ahead, treated = self.lead.arms
+        before, after = self.lead.at(start), self.lead.at(end)
+        yield Claim(self._headline(before, after), [(self.lead.measure, at) for at in self._steps])
+        if end < last or self.irreversible is False:
+            yield Claim(
+                f"{named(treated)}, the treated twin, ends at {self.lead.score(treated)}, and "
+                f"{named(ahead)} at {self.lead.score(ahead)}."
+            )
         if gain := self.gain:
             untreated = gain.arms[1]
             yield gain.claim(f"Untreated, {named(untreated)} ends at {gain.score(untreated)}.")
             yield from contrary_claims(gain.contrary())
         strict = replace(self.lead, metric="group")
-        start, end, _ = self._steps
         strict_response = TherapyResponse.of(strict.curves, strict.arms, start, end)
         is_strictly_cured = strict_response.irreversible(self.study.spec.smallest_gap) is False
         if self.irreversible is False and not is_strictly_cured:
@@ -74,11 +72,32 @@ class Therapy(Claims):
         if self.irreversible:
             yield Claim("Another therapy may do more.")
 
+    def _headline(self, before: Comparison, after: Comparison) -> str:
+        ahead, treated = after.arms
+        passes = f"passes {after.score(treated)} of {name_puzzles(after.split, after.foil)}"
+        if self.irreversible is False:
+            return (
+                "**The gap is curable.** After training that demands the missing skill, the "
+                f"treated twin {passes} instead of {before.score(treated)}."
+            )
+        opening = (
+            "**The gap resists therapy.** Even after training that demands the skill,"
+            if self.irreversible
+            else "It is unclear whether the gap is curable. After therapy,"
+        )
+        names = (named(treated), named(ahead)), ("one twin", "the other")
+        return headline(
+            *(
+                f"{opening} {one} {passes}, and {other} {after.score(ahead)}."
+                for one, other in names
+            )
+        )
+
     def details(self) -> Iterable[str]:
         found = self.response
         start, end, _ = self._steps
         yield (
-            f"The gap in text score, {minus(self.lead.arms)}, is {found.before} when therapy "
+            f"The gap in puzzles passed, {minus(self.lead.arms)}, is {found.before} when therapy "
             f"starts at step {start}, {found.halfway} halfway, and {found.after} when it ends at "
             f"step {end}."
         )
@@ -105,7 +124,7 @@ def timed_starts(spec: StudySpec) -> dict[str, int]:
 class Recovery(Finding):
     """How soon each arm recovers, in a study with timed phases."""
 
-    title = "How soon does each arm recover?"
+    title = "How soon does each twin recover?"
 
     def __init__(self, study: Study) -> None:
         spec = study.spec
@@ -116,14 +135,28 @@ class Recovery(Finding):
         self.waits = {arm: wait for arm, wait in waits.items() if wait.seeds == len(end.seeds)}
         # The median is NaN for an arm in which most seeds never recover.
         recovered = {arm: wait.updates for arm, wait in self.waits.items() if wait.updates >= 0}
-        parts = [f"{updates:,.0f} updates for {named(arm)}" for arm, updates in recovered.items()]
-        if never := [named(arm) for arm in self.waits if arm not in recovered]:
-            parts.append(f"longer than the study for {listed(never)}")
-        self.sentence = (
-            f"From the start of an arm's treatment, the median wait for a score of {RECOVERED:.0%} "
-            f"is {listed(parts)} ({end.measure.scope})."
+        never = [named(arm) for arm in self.waits if arm not in recovered]
+        if not recovered:
+            self.sentence = (
+                f"In most seeds, no twin reaches a score of {RECOVERED:.0%} before training ends."
+            )
+            return
+        first = min(recovered, key=recovered.__getitem__)
+        wait = f"typically needs {recovered[first]:,.0f} steps to score {RECOVERED:.0%}"
+        rests = [""]
+        if never:
+            gets = "gets" if len(never) == 1 else "get"
+            rests = [f", while {listed(never)} mostly never {gets} there", ", while some never do"]
+        self.sentence = headline(
+            *(
+                f"Once treatment starts, {name} {wait}{rest}."
+                for name in (named(first), "the quickest twin")
+                for rest in rests
+            )
         )
-        self.notes = ["An arm that gets there need not stay there."] if recovered else []
+        self.notes = ["A twin that gets there need not stay there."]
+        if len(recovered) > 1:
+            self.notes.insert(0, "No other twin has a shorter wait.")
 
     def figures(self) -> Iterable[Figure]:
         rows = self._rows()
@@ -131,21 +164,21 @@ class Recovery(Finding):
         drawn = charts.arms.with_labels_and_colors(rows, self.study.spec.arms).assign(
             mean=rows["updates"].fillna(0)
         )
-        title = f"Median updates to {RECOVERED:.0%}"
+        title = f"Median steps to {RECOVERED:.0%}"
         chart = charts.arms.value_bars(drawn, title, [str(wait) for wait in self.waits.values()])
         caption = f"{measure.title}. {measure.source} In brackets: the seeds that get there."
         yield Figure(chart, rows.assign(**measure.about, goal=RECOVERED), "recovery", caption)
 
     def details(self) -> Iterable[str]:
         spec = self.study.spec
-        goal = f"updates to {RECOVERED:.0%}"
+        goal = f"steps to {RECOVERED:.0%}"
         ends = {foil: replace(self.end, foil=foil) for foil in spec.evaluation.foils}
         yield (
-            f"Scores are taken every {spec.evaluation.every} updates. The final "
-            f"{METRIC_TITLES[spec.share_metric].lower()} on each foil stands beside the wait."
+            f"Scores are taken every {spec.evaluation.every} steps. Beside the wait stands "
+            f"the result on each foil at the end ({METRIC_TITLES[spec.share_metric].lower()})."
         )
         rows = (
-            {"arm": arm, "from step": self.starts[arm], goal: str(wait)}
+            {"twin": arm, "from step": self.starts[arm], goal: str(wait)}
             | {foil: end.score(arm) for foil, end in ends.items()}
             for arm, wait in self.waits.items()
         )

@@ -171,7 +171,7 @@ def test_a_random_walk(with_blip, tabs, path):
     [
         ("interventions?step=800", "Model", "BLIP"),
         ("interventions?model=blip&ask=what shape is the object?&weigh=0", "Model", "Ours"),
-        ("catt?view=streams&task=answer", "View", "Claims and idea"),
+        ("catt?view=streams&task=answer", "View", "Overview"),
         ("compose?against=blue circle left of red square", "View", "Let the models talk"),
     ],
 )

@@ -53,9 +53,9 @@ def test_a_visitor_reads_a_caption_and_an_answer_and_blinds_the_models(server, p
     expect(page).to_have_url(re.compile("blind1=50&cell1=7"))
 
     menu_link(page, "Causal attention").click()
-    page.get_by_text("Results", exact=True).click()
+    page.get_by_text("Each study", exact=True).click()
     page.get_by_text("Captioning", exact=True).click()
-    expect(page.get_by_text("after training CATT scores")).to_be_visible()
+    expect(page.get_by_text("CATT is right in")).to_be_visible()
     page.get_by_text("A misleading scene").click()
     expect(page.locator(".speech tbody tr").first).to_contain_text("✗")
 
@@ -79,7 +79,7 @@ def test_causal_attention_opens_on_the_claims_and_a_relation_that_a_model_gets_w
     assert f"{wrong.shape1} {wrong.relation} {wrong.shape2}" in usual
     expect(speech.filter(has_text="Plain unbiased")).to_contain_text(f"✓ {true}")
 
-    page.get_by_text("Results", exact=True).click()
+    page.get_by_text("Each study", exact=True).click()
     expect(page.get_by_text("after training Plain scores")).to_be_visible()
     page.go_back()
     expect(speech.first).to_contain_text(said)

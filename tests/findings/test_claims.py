@@ -72,15 +72,16 @@ def test_a_patch_that_loses_to_its_controls_is_said_to():
 
 
 def test_the_dictionary_view_counts_its_blank_entries():
-    assert re.search(r"32 of (the )?32 image", words(run_page("catt", view="dictionaries")))
+    assert re.search(r"32 of (the )?32 entries", words(run_page("catt", view="dictionaries")))
     start = nearest_patches(Lab("confounded", "catt", 0, 0).model)
     assert sum(nearest[0].thing is None for nearest in start) <= 2
 
 
 def test_only_a_miss_is_called_the_first_miss():
-    claim = "the first group"
+    claim = "the first puzzle"
     app = run_page("catt", view="scene")
     assert claim in words(app)
+    assert "both models fell for the foil" in words(app)
     assert "Plain: ✗ misled" in words(app)
     other = app.number_input(key="url_group").value + 1
     assert claim not in words(run_page("catt", view="scene", group=other))

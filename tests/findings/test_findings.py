@@ -78,8 +78,8 @@ def has_claim(finding, *words):
     [
         ("paper", ["Recency", "Late leads", "blocks", "gap is gone"]),
         ("paper", ["fail", "role", "extension", "Early", "22%", "Late", "16%"]),
-        ("paper", ["no clear gap", "rescue", "tail"]),
-        ("paper", ["choices", "not the confidence", "blocks"]),
+        ("paper", ["tail", "no clear gap", "rescue"]),
+        ("paper", ["choices", "not the confidence"]),
         ("paper", ["control", "never learned", "Early", "Late"]),
         ("deprivation", ["group score", "Early", "95%", "Therapy", "47%"]),
         ("paper-film", ["margin", "Late leads", "tail"]),
@@ -88,19 +88,19 @@ def has_claim(finding, *words):
         ("head-start", ["margin", "Early leads", "extension"]),
         ("deprivation", ["Critical period", "demands color"]),
         ("deprivation", ["shape", "extension", "Late", "99.6%", "Early", "42%"]),
-        ("deprivation", ["text score", "Late", "13%", "94%", "97%", "Early"]),
-        ("deprivation", ["margin", "0.06", "4.49", "11.95"]),
+        ("deprivation", ["tail", "Late", "13%", "Early", "94%"]),
+        ("deprivation", ["choices", "not the confidence"]),
         ("deprivation", ["is curable"]),
         ("deprivation-both", ["No gap"]),
         ("deprivation-both", ["group score", "Early leads", "tail", "extension"]),
-        ("deprivation-film", ["is missing in"]),
+        ("deprivation-film", ["seems missing in"]),
         ("deprivation-film", ["layer 0", "more alike"]),
         ("deprivation-onset", ["matters", "demands color"]),
         ("deprivation-map", ["demands color"]),
         ("closed-window", ["Critical period", "frozen"]),
         ("closed-window", ["resists therapy"]),
         ("treatments", ["7", "Fresh", "Therapy early", "place 5"]),
-        ("treatments", ["longer", "Nothing", "Reset"]),
+        ("treatments", ["Nothing", "Reset", "never"]),
         ("paper-onset", ["no clear difference", "tail", "relational"]),
         ("paper-cosine", ["No verdict", "extension"]),
         ("confounded-dial", ["Too few seeds"]),
@@ -194,7 +194,7 @@ def test_arms_of_different_depth_are_reported(tmp_path):
         )
         study = run(spec, tmp_path / arm, seeds=index, workers=1)
         text = write_report(study, tmp_path / f"report-{arm}").read_text("utf-8")
-        assert re.search(r"Refitting [^.]* \d+", text)
+        assert re.search(r"new read-out of that size passes \d+", text)
         last = pd.DataFrame(summarize(study)["inside"]["probes"]).groupby("arm")["layer"].max()
         assert sorted(last[["early", "late"]]) == [0, 1]
 
@@ -209,8 +209,8 @@ def test_unfinished_probes_are_named_and_their_seeds_left_out(tmp_path):
     assert re.fullmatch(r"Probing \D* seed 11\.", summary["unfinished"])
     assert summary["inside"]["seeds"] == list(range(11))
     assert summary["unfinished"] in markdown(open_study(copy))
-    probed = [each["sentence"] for each in summary["findings"] if "do the" in each["title"]]
-    assert [sentence[-12:] for sentence in probed] == ["seeds 0-10)."] * 2
+    probed = [each for each in all_findings(open_study(copy)) if "do the" in each.title]
+    assert ["seeds 0-10," in next(iter(each.figures())).caption for each in probed] == [True] * 2
 
 
 @pytest.mark.parametrize(

@@ -220,7 +220,7 @@ def test_a_transplant_moves_one_layers_cross_attention_only(lab):
 @pytest.mark.parametrize(
     ("donor", "patched", "share", "words"),
     [
-        (10, 8, 0.8, "Only the margin.*closes half"),
+        (10, 8, 0.8, "only in confidence.*closes half"),
         (10, 1, 0.1, "not shown.*half"),
         (0, 1, None, "no clear gap"),
     ],
@@ -250,7 +250,7 @@ def test_planted_causal_results_are_read_rightly(donor, patched, share, words):
     assert analysis.controls_where(1) == analysis.controls
     assert re.search(words, finding.sentence)
     few = result.model_copy(update={"confirmation": [r for r in rows if r.seed < 4]})
-    assert "Too few seeds" in Patching(open_study("paper"), few).sentence
+    assert "too few seeds" in Patching(open_study("paper"), few).sentence
 
 
 @pytest.mark.parametrize("count", [1, 2, 3, 5, 7, 13, 21, 50, 129])

@@ -107,11 +107,12 @@ def test_the_share_of_usual_errors_is_pooled_over_seeds():
 
 def test_the_headline_tells_what_the_last_step_on_rare_scenes_hides():
     captions, answers = (
-        str(main_findings(cp.open_study(f"confounded-{t}"))[0]) for t in ("caption", "answer")
+        main_findings(cp.open_study(f"confounded-{t}"))[0] for t in ("caption", "answer")
     )
-    assert re.match(r"[^.]*not clear[^.%]*\*CATT\*[^.%]* 96%", captions)
-    assert re.search(r"Averaged[^.]*\*Plain\*[^.*]*clearly ahead[^.*]*\*Adjusted", captions)
-    assert re.search(r"common[^.]*\*Plain\*\D*99\.9%\D*\*Adjusted\*\D*75%", answers)
+    assert re.search(r"No clear gap[^%]*\*CATT\*[^.%]* 96%", captions.sentence)
+    others = next(iter(captions.details()))
+    assert re.search(r"Averaged[^.]*\*Plain\*[^.*]*clearly ahead[^.*]*\*Adjusted", others)
+    assert re.search(r"common[^.]*\*Plain\*\D*99\.9%\D*\*Adjusted\*\D*75%", next(iter(answers.details())))
 
 
 def test_every_page_opens_a_study_that_talks(study, monkeypatch):

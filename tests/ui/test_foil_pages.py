@@ -49,7 +49,7 @@ def test_composing_follows_the_scene_until_a_caption_is_typed():
 
 def test_training_foils_are_audited():
     app = run_page("audit", source="training", stream="relational")
-    assert "without seeing shape" in text_of(app.info)
+    assert "without seeing shape" in text_of(app.markdown)
     assert "22,400 of 22,400" in text_of(app.caption)
 
 

@@ -1,9 +1,10 @@
 """Says in words whether a composed group, or a family of groups, is a fair test."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import cast
 
 from critperiod.analysis.notation import percent
+from critperiod.findings.finding import headline
 from critperiod.foils.families.audit import FamilyAudit
 from critperiod.foils.families.shortcuts import BAG_OF_WORDS, TEXT_ONLY, shortcuts_passing
 from critperiod.world.groups import Groups
@@ -31,34 +32,50 @@ def judge_group(groups: Groups) -> tuple[bool, str]:
     return True, f"A valid puzzle, with {words} words in caption and foil. {shortcut}"
 
 
-def judge_family(audit: FamilyAudit) -> str:
-    """Says which shortcuts pass a family, and what else gives its foils away."""
-    solvers = audit.solvers
-    sentences = []
+def judge_family(audit: FamilyAudit) -> list[str]:
+    """Returns a headline and then its notes: the gravest fault first, then the shortcuts."""
+    faults = list(_faults(audit))
+    passing = audit.solvers.loc[audit.solvers["passes"], "without"]
+    shortcuts = "No shortcut passes these puzzles."
+    if len(passing):
+        shortcuts = headline(
+            f"These puzzles {can_be_passed(passing)}.",
+            f"These puzzles can be passed by {len(passing)} different shortcuts.",
+        )
+    claims = [*(claim for fault in faults for claim in fault), shortcuts]
+    if audit.tilted_by_design and (share := _text_alone(audit)):
+        claims.append(
+            f"Score both pictures: the split decides which is called A, so on that one text alone "
+            f"picks the caption {share} of the time."
+        )
+    return claims
+
+
+def _faults(audit: FamilyAudit) -> Iterator[tuple[str, str]]:
+    """Yields each way in which the foils are unfair, as a plain claim and its evidence."""
     if also_true := int(audit.flags["foil also true"].sum()):
-        sentences.append(f"In {also_true:,} groups the foil is also true of the image.")
-    passing = solvers.loc[solvers["passes"], "without"]
-    sentences.append(
-        f"These foils {can_be_passed(passing)}." if len(passing) else "No shortcut passes them."
-    )
-    by_name = solvers.set_index("solver")
-    text = by_name.loc[TEXT_ONLY.name]
-    bag = by_name.loc[BAG_OF_WORDS.name]
+        yield (
+            "These puzzles are no fair test: some foils are also true of their picture.",
+            f"That is so in {also_true:,} of {len(audit.groups):,}.",
+        )
+    bag = audit.solvers.set_index("solver").loc[BAG_OF_WORDS.name]
     other_words = int(audit.flags["other words"].sum())
     if other_words and bool(bag["beats_chance"]) and not bool(bag["passes"]):
-        sentences.append(
-            f"In {other_words:,} groups the foil has other words, which gives it away: a bag of "
-            f"words picks the caption {percent(cast(float, bag['picks_caption']))} of the time."
+        share = percent(cast(float, bag["picks_caption"]))
+        yield (
+            "Some foils give themselves away by using other words than their caption.",
+            f"{other_words:,} do, so a bag of words picks the caption {share} of the time.",
         )
-    if text["picks_caption"] > 0.5 and bool(text["beats_chance"]):
-        share = percent(cast(float, text["picks_caption"]))
-        picks = f"text alone picks image A's caption {share} of the time"
-        remedy = "" if audit.one_sided else "; scoring all four cells cancels that"
-        if audit.tilted_by_design:
-            sentences.append(
-                f"Apart from the foils, the split decides which image is called A, so {picks}"
-                f"{remedy}."
-            )
-        else:
-            sentences.append(f"The captions give themselves away: {picks}{remedy}.")
-    return " ".join(sentences)
+    if not audit.tilted_by_design and (share := _text_alone(audit)):
+        remedy = "" if audit.one_sided else " Scoring both pictures cancels that."
+        yield (
+            "The captions give themselves away, even without the picture.",
+            f"Text alone picks picture A's caption {share} of the time.{remedy}",
+        )
+
+
+def _text_alone(audit: FamilyAudit) -> str:
+    """Returns how often text alone picks the caption; empty unless that is clearly above chance."""
+    text = audit.solvers.set_index("solver").loc[TEXT_ONLY.name]
+    is_above_chance = text["picks_caption"] > 0.5 and bool(text["beats_chance"])
+    return percent(cast(float, text["picks_caption"])) if is_above_chance else ""

@@ -11,6 +11,7 @@ import pandas as pd
 
 from critperiod.analysis.notation import listed, percent
 from critperiod.analysis.scores import CHANCE
+from critperiod.charts.names import METRIC_TITLES
 from critperiod.foils.families.sets import GroupSet
 from critperiod.foils.families.winoground import exported_pairs
 from critperiod.foils.pairs.scoring import ModelScores, score_pairs
@@ -18,6 +19,7 @@ from critperiod.foils.scores.reading import GroupScores
 from critperiod.pretrained.architectures import DEFAULT_ANSWERER
 from critperiod.pretrained.pictures import DRAWN_SIZE
 from critperiod.pretrained.sources import fetch
+from critperiod.spec.task import Metric
 from critperiod.spec.vocabulary import Family
 from critperiod.spec.world import World
 from critperiod.store.files import write_atomically
@@ -60,20 +62,24 @@ def shipped_results(scorer: str) -> dict[str, ModelScores]:
     }
 
 
-def describe_scorers(table: pd.DataFrame) -> list[str]:
-    """Returns a sentence and then its notes, from rows of model, foil, metric and value."""
+def describe_scorers(table: pd.DataFrame, metric: Metric) -> list[str]:
+    """Returns a headline on `metric`, then its notes, from rows of model, foil, metric, value."""
     shares = table.set_index(["metric", "foil", "model"])["value"].map(percent)
-    swapped, matched = shares["group"]["color"], shares["group_match"]["color"]
+    swapped, matched = shares[metric]["color"], shares["group_match"]["color"]
+    replaced = shares[metric]["color-word"]["SigLIP"]
     others = listed(f"{name} {share}" for name, share in swapped.drop("SigLIP").items())
+    opening = (
+        "SigLIP passes" if metric == "text" else f"By {METRIC_TITLES[metric].lower()}, SigLIP gets"
+    )
     return [
-        f"SigLIP passes {shares['group']['color-word']['SigLIP']} of the groups whose foil "
-        f"replaces a color, and {swapped['SigLIP']} of those whose foil swaps two colors.",
-        f"**The others on those swaps:** {others}. Guessing passes {percent(CHANCE['group'])}.",
-        "**A milder test:** a model that likes one caption for both images fails the group. By "
+        f"{opening} {replaced} of puzzles whose foil replaces a color, and {swapped['SigLIP']} of "
+        "those whose foil swaps two colors.",
+        f"This is no test on photographs: SigLIP and {ANSWERER} learned from the web, so these "
+        "tiny shapes are foreign to them. Our own models saw nothing else.",
+        f"**The others on those swaps:** {others}. Guessing gets {percent(CHANCE[metric])}.",
+        "**A milder test:** a model that likes one caption for both pictures fails the puzzle. By "
         f"group match, which forgives that, SigLIP gets {matched['SigLIP']} of the swaps and "
         f"{ANSWERER} {matched[ANSWERER]}. Guessing gets {percent(CHANCE['group_match'])}.",
-        f"**No test on photographs:** SigLIP and {ANSWERER} are large models that learned from the "
-        "web, so these tiny shapes are foreign to them. Our own models saw nothing else.",
     ]
 
 

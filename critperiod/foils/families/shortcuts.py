@@ -124,7 +124,7 @@ class Solver(NamedTuple):
     score: Callable[[Groups], Floats]  # (group, image, caption)
 
 
-TEXT_ONLY = Solver("Text only", "seeing the image", _text_only)
+TEXT_ONLY = Solver("Text only", "seeing the picture", _text_only)
 BAG_OF_WORDS = Solver("Bag of words", "reading word order", _bag_of_words)
 
 # Blind solvers get the caption or the image, and learn what is usual. Sighted ones get both.
@@ -158,6 +158,7 @@ def solver_table(groups: Groups, one_sided: bool = False) -> pd.DataFrame:
                 "picks_caption": caption.value,
                 "picks_image": image.value,
                 "group": float(metrics["group"].mean()),
+                "passed": share,
                 "passes": share >= PASSES_FROM,
                 "beats_chance": caption.flagged or (image.flagged and not one_sided),
             }

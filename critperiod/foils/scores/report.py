@@ -66,7 +66,7 @@ def describe_metric(metric: str, value: float, low: float, high: float) -> tuple
 def describe_scores(scores: Floats) -> str:
     """Words one pair's scores, as (image, caption), with enough digits to show the higher one."""
     rows = ["caption {}, foil {}".format(*tell_apart(row, [(0, 1)])) for row in scores.tolist()]
-    return "; with the foil's image, ".join(rows) + "."
+    return "; with the foil's picture, ".join(rows) + "."
 
 
 def describe_difference(row: Mapping[Any, Any]) -> str:
@@ -96,13 +96,14 @@ def scores_text(summary: dict[str, Any]) -> str:
         lines.append(f"Model: {model['name']}, revision {model['revision'][:7]}.")
     if summary["set"]:
         lines.append(f"Set: {summary['set']}.")
-    total = f"Groups: {summary['groups']:,}, of which {summary['ties']:,} with a tie."
+    unit = "pair" if summary["group"] is None else "puzzle"
+    total = f"{unit.capitalize()}s: {summary['groups']:,}, of which {summary['ties']:,} with a tie."
     names = shown_metrics(summary)
     if summary["captions"] < summary["groups"]:
         total += f" The intervals rest on {counted(summary['captions'], 'caption')}."
     lines += ["", f"{total} Ties fail; intervals are 95%.", *_metric_lines(summary, names)]
     for label, part in summary.get("by", {}).items():
-        lines += ["", f"{label!r}: {counted(part['groups'], 'group')}", *_metric_lines(part, names)]
+        lines += ["", f"{label!r}: {counted(part['groups'], unit)}", *_metric_lines(part, names)]
     if macro := summary.get("macro"):
         lines += ["", "Macro: the mean of the parts"]
         lines += [f"{name:12}{describe_metric(name, macro[name], 0, 0)[0]:>8}" for name in names]

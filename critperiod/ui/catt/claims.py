@@ -7,7 +7,7 @@ from critperiod.findings.catt import RELATION, CattClaims, StudyLoader
 from critperiod.findings.finding import table
 from critperiod.ui.catt.inside import checkpoints_beside, show_misdescribed
 from critperiod.ui.shared.cache import cached
-from critperiod.ui.shared.figures import lead_with, show_details, show_figure
+from critperiod.ui.shared.figures import show_figure, show_finding
 from critperiod.ui.shared.loading import load_lab, load_study, load_sweep
 from critperiod.ui.shared.page import errors_shown, say
 
@@ -16,9 +16,10 @@ def show_claims() -> None:
     """Shows the view. A part whose study is damaged says so, and the rest still shows."""
     with errors_shown():
         claims = cached(CattClaims, StudyLoader(load_study, load_sweep))
-        lead_with(claims.sentence, *claims.notes)
+        show_finding(claims)
+        st.subheader("The paper's claims, one by one", anchor=False)
+        say("Scores are the share right on rare scenes. “Not shown” means no clear gap.")
         say(table(claims.rows.drop(columns="Gap")))
-        show_details(claims)
     st.subheader("A relation that a model gets wrong", anchor=False)
     with errors_shown():
         _show_wrong_relation()
@@ -51,7 +52,7 @@ def _show_idea() -> None:
             "Each value counts by how common it is overall, not by how often it goes with this X. "
             "Here the bias is known, so training can do that: it counts a rare pairing of color "
             "and shape for more, until all pairings weigh alike. That is the captioner and "
-            "answerer **Adjusted**, under Results. For real data nobody has such a list."
+            "answerer **Adjusted**, under Each study. For real data nobody has such a list."
         )
     with front.container(border=True, height="stretch"):
         st.markdown(

@@ -1,6 +1,6 @@
 """A look inside CATT: a scene that misleads the plain model, and what the dictionaries hold."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -12,6 +12,7 @@ from critperiod.analysis.scores import group_metrics
 from critperiod.charts.catt import image_entries
 from critperiod.charts.names import arm_label
 from critperiod.charts.scenes import scene_picture
+from critperiod.findings.finding import headline, named
 from critperiod.findings.provenance import provenance, sourced
 from critperiod.probe.dictionaries import nearest_patches, nearest_words
 from critperiod.probe.lab import Lab
@@ -26,7 +27,7 @@ from critperiod.ui.live.speech import (
 )
 from critperiod.ui.shared import url
 from critperiod.ui.shared.cache import cached
-from critperiod.ui.shared.figures import offer_files, show_figure, show_picture
+from critperiod.ui.shared.figures import lead_with, offer_files, show_figure, show_picture
 from critperiod.ui.shared.page import link
 from critperiod.ui.shared.turns import model_turn
 from critperiod.world.language import Caption, questions_about
@@ -47,9 +48,16 @@ def show_mismatched(labs: list[Lab]) -> None:
     The first lab is the plain model's, if the study has one.
     """
     right = [group_metrics(lab.scores())["one_sided"] for lab in labs]
-    group, how_chosen = _pick_group(labs[0], np.flatnonzero(right[0] == 0).tolist())
+    with st.sidebar:
+        group, how_chosen = _pick_group(labs[0], np.flatnonzero(right[0] == 0).tolist())
     true, false = labs[0].groups.captions(group)
-    st.markdown(f"Image A shows a **{true}**, and the foil is “{false}”. {how_chosen}")
+    picks = {1: "picked the true caption", 0: "fell for the foil"}
+    outcomes = {
+        lab.checkpoint.arm: picks.get(passes[group], "got no score")
+        for lab, passes in zip(labs, right, strict=True)
+    }
+    shows = f"Picture A shows a **{true}**, and the foil is “{false}”."
+    lead_with(_headline(outcomes), shows, how_chosen)
     panels = {}
     for lab, passes in zip(labs, right, strict=True):
         mark = {1: "✓ right", 0: "✗ misled"}.get(passes[group], "no score")
@@ -61,12 +69,27 @@ def show_mismatched(labs: list[Lab]) -> None:
     )
 
 
+def _headline(outcomes: Mapping[str, str]) -> str:
+    """Says what one or two arms do on one scene. `outcomes` has the words for each."""
+    if len(outcomes) == 2 and len(set(outcomes.values())) == 1:
+        return f"On this scene, both models {next(iter(outcomes.values()))}."
+    wordings = (
+        ", and ".join(map("{} {}".format, names, outcomes.values()))
+        for names in (map(named, outcomes), ("one model", "the other"))
+    )
+    return headline(*(f"On this scene, {wording}." for wording in wordings))
+
+
 def show_misdescribed(lab: Lab, speakers: Sequence[Checkpoint]) -> None:
     """Shows what the `speakers` say about a scene that the model of `lab` gets wrong."""
     study = lab.study
     transcript = cached(_transcript, lab)
     wrong = transcript[~transcript["exact"]]
-    group, how_chosen = _pick_group(lab, wrong["group"].tolist())
+    answer = st.container()
+    picture, words = st.columns([1, 3], gap="large")
+    with picture:
+        drawing = st.container()
+        group, how_chosen = _pick_group(lab, wrong["group"].tolist())
     scene = lab.groups.a[group]
     true = Caption.from_tokens(lab.groups.descriptions[group])
     question = None
@@ -75,8 +98,12 @@ def show_misdescribed(lab: Lab, speakers: Sequence[Checkpoint]) -> None:
         missed = set(wrong[wrong["group"] == group]["question"])
         question = next((each for each in questions if str(each) in missed), questions[0])
     speech = speak_about(study, speakers, scene, question)
-    picture, words = st.columns([1, 3], gap="large")
-    with picture:
+    with answer:
+        when = "After" if lab.checkpoint.step == study.spec.steps else "Before the end of"
+        how = "wrong" if group in set(wrong["group"]) else "right"
+        names = named(lab.checkpoint.arm), "the model"
+        lead_with(headline(*(f"{when} training, {name} gets this scene {how}." for name in names)))
+    with drawing:
         show_picture(scene_picture(scene), str(true), zoom=2)
     with words:
         asked = f" The question is: **{question}**" if question else ""
@@ -94,7 +121,8 @@ def show_misdescribed(lab: Lab, speakers: Sequence[Checkpoint]) -> None:
         study, speech, scene, *pick_speaker_and_layer(speech)
     )
     show_figure(figure, numbers, f"gaze-{study.spec.task}", caption)
-    link("compose", "Build a scene of your own", study=study.name)
+    _, seed, step = lab.checkpoint
+    link("compose", "Build a scene for these models", study=study.name, seed=seed, step=step)
 
 
 @model_turn()
@@ -106,30 +134,29 @@ def _pick_group(lab: Lab, misses: Sequence[int]) -> tuple[int, str]:
     """Picks a group, by default the first of `misses`, and says how it was chosen."""
     first_miss = misses[0] if misses else 0
     arm = arm_label(lab.checkpoint.arm)
-    group = url.number("Group", "group", range(len(lab.groups)), first_miss, width=150)
+    group = url.number("Puzzle (group)", "group", range(len(lab.groups)), first_miss, width=150)
     if not misses:
-        return group, f"{arm} gets none of these groups wrong."
+        return group, f"{arm} gets none of these puzzles wrong."
     if group == first_miss:
-        return group, f"This is the first group that {arm} gets wrong, so it is no fair sample."
+        return group, f"This is the first puzzle that {arm} gets wrong, so it is no fair sample."
     if group in misses:
-        return group, f"{arm} gets this group wrong."
-    return group, f"To see {arm} misled, try group {first_miss}."
+        return group, f"{arm} gets this puzzle wrong."
+    return group, f"To see {arm} misled, try puzzle {first_miss}."
 
 
 def show_dictionaries(lab: Lab) -> None:
     """Shows each entry of CATT's two dictionaries by the patches or words nearest to it."""
     arm, seed, step = lab.checkpoint
     source = provenance(lab.study, [seed], step, arm=arm)
-    st.markdown(
-        "The cross-sample branch reads these entries in place of other examples. Each is shown by "
-        "its three nearest features, with their cosine similarity. A dashed cell is a blank one."
-    )
     patches = nearest_patches(lab.model)
-    if blanks := sum(nearest[0].thing is None for nearest in patches):
-        st.markdown(
-            f"**{blanks} of the {len(patches)} image entries are nearest to a blank cell.** Such "
-            "an entry stands for a place, not for an object."
-        )
+    blanks = sum(nearest[0].thing is None for nearest in patches)
+    stand = f"{blanks} of the {len(patches)} entries stand for an empty place, not for an object"
+    entries = stand if blanks else "every entry stands for an object"
+    lead_with(
+        f"In CATT's dictionary of pictures, {entries}.",
+        "The dictionary is meant to sum up the training set. Each entry is drawn as the three "
+        "cells that are most like it, and a dashed cell is empty.",
+    )
     rows = [
         (entry, near.thing.name if near.thing else "blank", near.cell, near.similarity)
         for entry, nearest in enumerate(patches)
@@ -141,7 +168,7 @@ def show_dictionaries(lab: Lab) -> None:
         image_entries(patches),
         with_source(numbers),
         "image-dictionary",
-        f"Image dictionary. {source}",
+        f"Dictionary of pictures. The numbers are cosine similarities. {source}",
     )
     words = pd.DataFrame(
         [
@@ -150,5 +177,6 @@ def show_dictionaries(lab: Lab) -> None:
         ],
         columns=["nearest", "second", "third"],
     ).reset_index(names="entry")
+    st.subheader("The dictionary of words", anchor=False)
     st.dataframe(words, hide_index=True)
     offer_files(None, with_source(words), "word-dictionary", f"Word dictionary. {source}")

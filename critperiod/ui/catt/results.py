@@ -72,5 +72,5 @@ def _update_times(study: Study) -> str:
     first = next(iter(costs))
     rows = [(arm, f"{ms:.1f} ms", f"{ms / costs[first]:.1f}") for arm, ms in costs.items()]
     return table(
-        pd.DataFrame(rows, columns=["arm", "one update, not compiled", f"against {first}"])
+        pd.DataFrame(rows, columns=["model", "one update, not compiled", f"against {first}"])
     )

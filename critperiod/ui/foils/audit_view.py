@@ -22,7 +22,7 @@ _COUNTS = {
     "same_words": ("Same words", "In lower case, split at spaces and punctuation, in any order."),
     "identical": ("Foil equals caption", "The same words in the same order."),
     "duplicates": ("Duplicates", "Repeats of an earlier pair, with nothing to tell them apart."),
-    "repeated_text": ("Repeated text", "Repeats of an earlier caption and foil, on any image."),
+    "repeated_text": ("Repeated text", "Repeats of an earlier caption and foil, on any picture."),
 }
 
 

@@ -20,7 +20,7 @@ FAMILY_NAMES = FOIL_NAMES | {
 }
 # What is wrong with each broken family.
 PLANTED_FAULTS = {
-    "also-true": "The relation is changed, but every third image A lies on a diagonal.",
+    "also-true": "The relation is changed, but every third picture A lies on a diagonal.",
     "other-words": "These claim to be color swaps, but half of them bring in a new color.",
     "frequency": "Captions mostly give a shape its usual color, so the odder text is the foil.",
 }
@@ -51,7 +51,7 @@ def show_solvers(audit: FamilyAudit) -> None:
     solvers = audit.solvers
     shares = {"picks_caption": "Picks the caption"}
     if not audit.one_sided:
-        shares |= {"picks_image": "Picks the image", "group": "Group score"}
+        shares |= {"picks_image": "Picks the picture", "group": "Group score"}
     table = solvers[list(shares)].map(percent).rename(columns=shares)
     # A split can tilt only a solver that learns what is usual on each side.
     tilted = [solver.name for solver in BLIND if audit.tilted_by_design]

@@ -27,7 +27,7 @@ from critperiod.ui.shared.cache import cached
 from critperiod.ui.shared.figures import lead_with, offer_files, show_figure, show_picture
 from critperiod.ui.shared.loading import score_sets
 from critperiod.ui.shared.page import say
-from critperiod.ui.shared.pickers import pick_moment, pick_study
+from critperiod.ui.shared.pickers import more_settings, pick_moment, pick_study
 from critperiod.ui.shared.study_menu import WEIGHTS
 from critperiod.ui.shared.terms import FOIL_HELP, FOIL_NAMES, METRIC_HELP
 
@@ -44,7 +44,8 @@ def show_shipped() -> None:
     study = pick_study(needs=WEIGHTS)
     with st.sidebar:
         checkpoints = _pick_checkpoints(study)
-        metric = url.select("Metric", "metric", _SHARES, "group", help=METRIC_HELP)
+        with more_settings():
+            metric = url.select("Metric", "metric", _SHARES, "text", help=METRIC_HELP)
     shipped = {
         name: [shipped_results(name)[group_set.name] for group_set in SETS.values()]
         for name in SCORERS
@@ -64,9 +65,8 @@ def show_shipped() -> None:
         for family, family_scores in zip(SETS, by_family, strict=True)
     )
 
-    sentence, *notes = describe_scorers(table)
-    lead_with(sentence)
-    say(bullets(notes))
+    sentence, caveat, *notes = describe_scorers(table, metric)
+    lead_with(sentence, caveat)
     source = " ".join(
         f"{result.name}, revision {result.revision[:7]}, at {SCORERS[name].size} pixels."
         for name, (result, *_) in shipped.items()
@@ -77,13 +77,14 @@ def show_shipped() -> None:
             f" Ours: study {study.name}, seed {checkpoints[0].seed}, step {checkpoints[0].step}."
         )
     if study.spec.world.held_out != World().held_out:
-        source += " These groups are held out in the study paper, and not in this one."
+        source += " These puzzles are held out in the study paper, and not in this one."
     rows = table[table["metric"] == metric].assign(foil=lambda rows: rows["foil"].map(FOIL_NAMES))
     caption = (
-        f"The same {_GROUPS} held-out groups, and for {ANSWERER} their first "
+        f"The same {_GROUPS} held-out puzzles, and for {ANSWERER} their first "
         f"{SCORERS[ANSWERER].groups}. Bars are 95% intervals; the line is chance."
     )
     show_figure(models_chart(rows, styles, _SHARES[metric]), table, "siglip", f"{caption} {source}")
+    say(bullets(notes))
 
     st.subheader("SigLIP's failures first", anchor=False)
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -101,7 +102,7 @@ def show_shipped() -> None:
         for name, by_family in scores.items()
         if group < by_family.shape[1]
     ]
-    caption = f"Group {group}. Each model scores on a scale of its own. {source}"
+    caption = f"Puzzle {group}. Each model scores on a scale of its own. {source}"
     show_picture(Panels(panels, 3, gap=32), caption, zoom=1.1)
     offer_files(
         Panels(panels, 3, gap=32), shipped["SigLIP"][family_index].table, "siglip-scores", caption

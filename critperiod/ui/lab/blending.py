@@ -5,13 +5,13 @@ import pandas as pd
 import streamlit as st
 
 from critperiod import probe
-from critperiod.analysis.notation import listed, percent
+from critperiod.analysis.notation import percent
 from critperiod.analysis.scores import mean_metrics
 from critperiod.charts.groups import group_picture, set_picture
 from critperiod.charts.inside import blend_chart
 from critperiod.charts.names import arm_label, part_label
-from critperiod.findings.comparison import describe_test
-from critperiod.findings.finding import named
+from critperiod.findings.comparison import name_puzzles
+from critperiod.findings.finding import capitalized, headline, named
 from critperiod.findings.provenance import provenance, sourced
 from critperiod.spec.model import sections
 from critperiod.spec.vocabulary import Family, Split
@@ -22,7 +22,7 @@ from critperiod.ui.shared.cache import cached
 from critperiod.ui.shared.figures import lead_with, offer_files, show_drawing
 from critperiod.ui.shared.loading import load_lab
 from critperiod.ui.shared.page import errors_shown, link
-from critperiod.ui.shared.pickers import pick_checkpoint, pick_set
+from critperiod.ui.shared.pickers import more_settings, pick_checkpoint, pick_set
 from critperiod.ui.shared.turns import model_turn
 from critperiod.world.groups import shown_groups
 
@@ -38,15 +38,27 @@ def show_blending(study: Study) -> None:
         default = Checkpoint(test.recipient, study.seeds[0], spec.readings[test.reading])
     with st.sidebar:
         recipient = pick_checkpoint(study, like=default)
-        split, foil = pick_set(spec)
         other = _pick_other(study, recipient)
+        with more_settings():
+            split, foil = pick_set(spec)
+            count = len(shown_groups(spec, split, foil))
+            group = url.number("Puzzle (group)", "group", range(count))
     if other == recipient:
         st.info(f"The other model is this very one. {study.how_to_get_weights()}")
         return
-    _show_blend(study, recipient, other, split, foil)
+    _show_blend(study, recipient, other, split, foil, group)
+    if (split, foil) == (spec.primary.split, spec.primary.foil):
+        _link_to_causal_test(study, recipient, other)
+
+
+def _link_to_causal_test(study: Study, recipient: Checkpoint, other: Checkpoint) -> None:
+    """Links to the study's transplant between these arms at this step, if it has one."""
     for index, result in enumerate(study.causal_results):
-        if result.transplants and spec.readings[result.test.reading] == recipient.step:
-            link("mechanism", "Transplants over many seeds", study=study.name, test=index)
+        test, step = result.test, study.spec.readings[result.test.reading]
+        tested = (test.recipient, step, test.donor, step)
+        if result.transplants and tested == (recipient.arm, recipient.step, other.arm, other.step):
+            label = "See the best transplant, over many seeds"
+            link("mechanism", label, study=study.name, test=index, lend="weights")
 
 
 def _pick_other(study: Study, recipient: Checkpoint) -> Checkpoint:
@@ -68,37 +80,27 @@ def _pick_other(study: Study, recipient: Checkpoint) -> Checkpoint:
 @st.fragment
 @errors_shown()
 def _show_blend(
-    study: Study, recipient: Checkpoint, other: Checkpoint, split: Split, foil: Family
+    study: Study, recipient: Checkpoint, other: Checkpoint, split: Split, foil: Family, group: int
 ) -> None:
     name = arm_label(other.arm) if other.arm != recipient.arm else "the other model"
     parts = list(sections(study.spec.model_of(recipient.arm)))
     taken = url.several("take", parts)
     groups = shown_groups(study.spec, split, foil)
     finding = st.container()
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        st.pills(
-            f"{arm_label(recipient.arm)} takes from {name}",
-            parts,
-            selection_mode="multi",
-            wrap=True,
-            format_func=lambda part: part_label(part).capitalize(),
-            help="These weights are replaced whole. The slider moves all the others.",
-            **url.bound("take", taken, ",".join, options=parts),
-        )
-        group = url.number("Group", "group", range(len(groups)), width=130)
+    st.pills(
+        f"Pick parts to copy from {name} into {arm_label(recipient.arm)}",
+        parts,
+        selection_mode="multi",
+        wrap=True,
+        format_func=lambda part: part_label(part).capitalize(),
+        help="These weights are replaced whole. The slider moves all the others.",
+        **url.bound("take", taken, ",".join, options=parts),
+    )
     scores = cached(_blend_scores, study, recipient, other, split, foil, frozenset(taken))
     means = list(map(mean_metrics, scores))
-    donor = named(other.arm) if other.arm != recipient.arm else name
-    if other.step != recipient.step:
-        donor += f" at step {other.step}"
-    given = f"with the {listed(map(part_label, taken))} of {donor}" if taken else "as it is"
-    start, half, end = (percent(means[at]["text"]) for at in (0, len(means) // 2, -1))
+    passed = [mean["text"] for mean in means]
     with finding:
-        lead_with(
-            f"At step {recipient.step}, {named(recipient.arm)} scores {start} {given}, "
-            f"{half} halfway to {donor}, and {end} all the way "
-            f"(text score on {describe_test(split, foil)}, seed {recipient.seed})."
-        )
+        lead_with(_headline(recipient, other, len(taken), passed, name_puzzles(split, foil)))
     frames = [
         Frame(
             share,
@@ -110,7 +112,7 @@ def _show_blend(
         )
         for share, table, mean in zip(SHARES, scores, means, strict=True)
     ]
-    chart = blend_chart(SHARES, [mean["text"] for mean in means], name)
+    chart = blend_chart(SHARES, passed, name)
     source = provenance(
         study, [recipient.seed], recipient.step, arm=recipient.arm, split=split, foil=foil
     )
@@ -124,6 +126,28 @@ def _show_blend(
         pd.DataFrame(means).assign(share=SHARES), study, split=split, foil=foil, **about
     )
     offer_files(chart, numbers, "blend", caption)
+
+
+def _headline(
+    recipient: Checkpoint, other: Checkpoint, copied: int, passed: list[float], puzzles: str
+) -> str:
+    """Words what `copied` parts do, or else the halfway mixture. `passed` is by `SHARES`."""
+    start, half, end = (percent(passed[SHARES.index(share)]) for share in (0, 0.5, 1))
+    if copied:
+        parts = "this part" if copied == 1 else "these parts"
+        wording = (
+            f"with {parts} of {{other}} copied in, {{arm}} passes {start} of {puzzles}. With all "
+            f"of it, {end}."
+        )
+    else:
+        wording = (
+            f"{{arm}} passes {start} of {puzzles}, and {half} once its weights are moved halfway "
+            "to those of {other}."
+        )
+    is_twin = other == recipient._replace(arm=other.arm)
+    donor = named(other.arm) if is_twin else "the other model"
+    names = (named(recipient.arm), donor), ("this model", "the other")
+    return headline(*(capitalized(wording.format(arm=a, other=b)) for a, b in names))
 
 
 def _blend_scores(

@@ -37,8 +37,8 @@ def show_likeness(study: Study) -> None:
         finding = cached(_likeness, study, arms, stored)
     show_finding(finding)
     say(
-        "All models read the same words, so any two are somewhat alike. So the twins stand "
-        "beside two seeds that had the same training."
+        "All models read the same words, so any two are somewhat alike. That is why the twins "
+        "stand beside two seeds that had the same training."
     )
     if not stored:
         st.caption(f"Only steps with weights are compared. {study.how_to_get_weights()}")

@@ -11,11 +11,18 @@ from critperiod.spec.vocabulary import Family, Split
 from critperiod.store.study import Checkpoint, Study
 from critperiod.ui.shared import url
 from critperiod.ui.shared.cache import cached
-from critperiod.ui.shared.figures import show_figure, show_finding
+from critperiod.ui.shared.figures import (
+    cached_parts,
+    lead_with,
+    show_details,
+    show_figure,
+    show_finding,
+)
 from critperiod.ui.shared.loading import load_lab
 from critperiod.ui.shared.page import say
 from critperiod.ui.shared.pickers import (
     contrast_with_weights,
+    more_settings,
     pick_pair,
     pick_set,
     pick_shared_moment,
@@ -31,17 +38,24 @@ PROBED = Requirement(
 )
 STORED_PROBES = Requirement("stored probes", lambda study: study.spec.probes and study.checkpoints)
 MAX_FRESH = 60  # checkpoints, at about half a second each
-SCOPES = {"stored": "As stored", "one": "This moment", "seeds": "Every seed", "steps": "Every step"}
+SCOPES = {
+    "stored": "Already probed",
+    "one": "This seed and step",
+    "seeds": "Every seed",
+    "steps": "Every step",
+}
 _HINT = "A fresh probe takes about half a second. A spec's `probes` stores them all."
 OBJECTS = {"both": "Both", "1": "Left or upper", "2": "Right or lower"}
 
 
 def show_probes(study: Study) -> None:
-    """Shows what each layer of two arms sees, knows and uses."""
+    """Shows what each layer of two twins sees, knows and uses."""
     spec = study.spec
     with st.sidebar:
         arms = pick_pair(spec, contrast_with_weights(study) if study.probes.empty else ())
         moment = st.container()
+        settings = more_settings()
+    with settings:
         split, foil = pick_set(spec)
         probed_object = url.select("Object that the probes read", "object", OBJECTS)
     has_stored = (split, foil) == (spec.primary.split, spec.primary.foil) and not study.probes.empty
@@ -55,7 +69,7 @@ def show_probes(study: Study) -> None:
     }
     if not scopes:
         scopes = {"one": SCOPES["one"]}  # its pickers then say which weights are missing
-    scope = url.select("Probe", "scope", scopes, widget=st.sidebar.selectbox, help=_HINT)
+    scope = url.select("Probe", "scope", scopes, widget=settings.selectbox, help=_HINT)
     if scope == "stored":
         with moment:
             step = pick_step(study, sorted(study.probes["step"].unique().tolist()))
@@ -67,22 +81,20 @@ def show_probes(study: Study) -> None:
         _probe_with_progress(study, wanted, split, foil)
 
     finding = cached(_finding, study, wanted, arms, step, (split, foil), probed_object)
-    show_finding(finding)
-    if (
-        not wanted
-        and has_weights
-        and not spec.task.talks
-        and finding.probes["refit_readout"].isna().all()
-    ):
-        st.button(
-            "Refit the read-out of a stored model", on_click=url.write, kwargs={"scope": "one"}
-        )
+    lead_with(finding.sentence, *finding.notes)
+    last_layer, by_layer = cached_parts(finding.figures)
+    show_figure(*last_layer)
+    lacks_new_readout = not spec.task.talks and finding.probes["refit_readout"].isna().all()
+    if lacks_new_readout and has_weights and not wanted:
+        st.button("Try a new read-out, on one seed", on_click=url.write, kwargs={"scope": "one"})
+    st.subheader("Layer by layer", anchor=False)
     say(
         "A model **sees** the colors and shapes that a probe can read from a layer. It **knows** "
-        "what a new linear map of that layer can tell: true captions from foils. One map gets all "
-        "five words, and one only their mean, as the read-out does. It **uses** what its "
-        "own read-out makes of the layer."
+        "whatever lets a probe tell true captions from foils, given all five words or only their "
+        "mean, as the read-out is. It **uses** what its own read-out makes of the layer."
     )
+    show_figure(*by_layer)
+    show_details(finding)
     if finding.probes["step"].nunique() > 2:
         with st.container(horizontal=True, vertical_alignment="bottom"):
             st.subheader("Over time", anchor=False, width="content")

@@ -48,13 +48,13 @@ class ReadyTreatment(NamedTuple):
 TREATMENTS = {
     "color": ReadyTreatment(
         "Demand color",
-        "Therapy: images are in color, and each foil swaps the two colors.",
+        "Therapy: pictures are in color, and each foil swaps the two colors.",
         {"foils": ["color"], "color_loss": 0},
     ),
     "shape": ReadyTreatment(
         "Demand shape", "Each foil swaps the two shapes.", {"foils": ["shape"]}
     ),
-    "gray": ReadyTreatment("Take color away", "Images turn gray.", {"color_loss": 1}),
+    "gray": ReadyTreatment("Take color away", "Pictures turn gray.", {"color_loss": 1}),
     "shake": ReadyTreatment(
         "Shrink and perturb",
         "The weights become 0.3 of theirs plus 0.7 of fresh random ones.",
@@ -90,7 +90,7 @@ def show_treatments(
             arm = url.segments("Treat", "treat", arms, arms[-1], show=arm_label)
             forks = _forks_that_act(study, arm, seed, step)
             if not forks:
-                st.info("None of the ready treatments can change this arm here.")
+                st.info("None of the ready treatments can change this twin here.")
                 return
             key = url.segments("Treatment", "treatment", {k: TREATMENTS[k].label for k in forks})
         st.markdown(TREATMENTS[key].meaning)
@@ -165,4 +165,5 @@ def _show_result(fork: Study, seed: int, split: str, foil: str) -> None:
     ((chart, numbers, _, caption),) = cached_parts(race.figures)
     show_figure(chart, numbers, "treatment", f"{describe_parent(spec)} {caption}")
     kept = "It is kept among your studies"
-    link("trajectories", kept, study=fork.name, seed=seed, split=split, foil=foil)
+    shown = {"seed": seed, "split": split, "foil": foil, "metric": end.metric}
+    link("trajectories", kept, study=fork.name, **shown)

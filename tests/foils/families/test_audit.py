@@ -1,7 +1,9 @@
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
+from headlines import check_sentence
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -69,17 +71,17 @@ def test_a_splits_own_tilt_is_no_fault_but_a_further_one_is():
     for family in ("color", "shape", "order-free", "color-word", "shape-word"):
         audit = audit_family(WORLD, "held-out", family)
         assert "Balanced" not in failed(audit)
-        assert "the split decides" in judge_family(audit)
+        assert "the split decides" in judge_family(audit)[-1]
     broken = audit_family(WORLD, "held-out", "frequency")
     assert "Balanced" in failed(broken)
-    assert "give themselves away" in judge_family(broken)
+    assert "give themselves away" in judge_family(broken)[0]
 
 
 @pytest.mark.parametrize("split", ["held-out", "seen"])
 def test_what_other_words_give_away_is_not_put_down_to_the_split(split):
     audit = audit_family(WORLD, split, "other-words")
     share = 0.5 + audit.flags["other words"].mean() / 2  # it wins those, and ties on the rest
-    assert re.search(rf"bag of words[^.]* {share:.0%}", judge_family(audit))
+    assert re.search(rf"bag of words[^.]* {share:.0%}", " ".join(judge_family(audit)))
 
 
 def test_a_failed_check_counts_the_groups_that_fail():
@@ -88,7 +90,25 @@ def test_a_failed_check_counts_the_groups_that_fail():
 
 
 def test_color_swaps_are_said_to_need_no_shape():
-    assert "passed without seeing shape" in judge_family(audit_family(WORLD, "held-out", "color"))
+    sentence, *_ = judge_family(audit_family(WORLD, "held-out", "color"))
+    assert "passed without seeing shape" in sentence
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_familys_headline_is_short_and_names_the_bars_that_pass(family):
+    audit = audit_family(WORLD, "held-out", family)
+    claims = judge_family(audit)
+    check_sentence(claims[0])
+    for without, passed in audit.solvers[["without", "passed"]].to_numpy():
+        assert (f"without {without}" in " ".join(claims)) == (passed >= 0.95)
+
+
+def test_a_fault_comes_before_the_shortcuts_and_many_shortcuts_are_counted():
+    assert "no fair test" in judge_family(audit_family(WORLD, "seen", "also-true"))[0]
+    audit = audit_family(WORLD, "seen", "color")
+    (sentence,) = judge_family(replace(audit, solvers=audit.solvers.assign(passes=True)))
+    check_sentence(sentence)
+    assert "6 different shortcuts" in sentence
 
 
 def test_frequency_gives_the_caption_away_but_never_the_group():

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from headlines import check_sentence
 from PIL import Image
 from reference import cut
 
@@ -79,7 +80,14 @@ def test_the_finding_gives_what_they_match_beside_what_they_pass():
     tables = (summarize_scores(value).assign(model=m, foil=f) for (m, f), value in scores.items())
     swaps = (scores[name, "color"] for name in SCORERS)
     one, other = (np.mean(s[:, 0, 0] + s[:, 1, 1] > s[:, 0, 1] + s[:, 1, 0]) for s in swaps)
-    finding = " ".join(describe_scorers(pd.concat(tables)))
+    table = pd.concat(tables)
+    for metric in ("text", "image", "group", "one_sided", "group_match"):
+        sentence, *notes = describe_scorers(table, metric)
+        check_sentence(sentence)
+        drawn = table.query("model == 'SigLIP' and metric == @metric").set_index("foil")["value"]
+        quoted = [float(each) / 100 for each in re.findall(r"([\d.]+)%", sentence)]
+        assert quoted == pytest.approx([drawn["color-word"], drawn["color"]], abs=0.0051)
+    finding = " ".join(notes)
     assert re.search(rf"group match\D*SigLIP\D*{one:.0%}\D*BLIP\D*{other:.0%}", finding)
 
 
