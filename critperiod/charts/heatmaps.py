@@ -200,7 +200,7 @@ def verdict_map(
         measured.mark_text(
             dy=21,
             fontSize=_font_size(12, 11),
-            text=alt.ExprRef("datum.share + (bandwidth('x') > 80 ? ' pairs' : '')"),
+            text=alt.ExprRef("datum.share + (bandwidth('x') > 80 ? ' seeds' : '')"),
             **text_style,
         ),
         base.transform_filter(alt.datum.cell == chosen).mark_rect(

@@ -22,7 +22,7 @@ from critperiod.findings.comparison import (
     plain_metric,
 )
 from critperiod.findings.finding import Figure, cross_table, escape_markup, headline, named, plain
-from critperiod.findings.measure import Claim, Claims
+from critperiod.findings.measure import Claim, Claims, Measure
 from critperiod.findings.treatments import therapy_span
 from critperiod.findings.verdict import (
     describe_condition,
@@ -55,6 +55,12 @@ class Outcome(Claims):
     def contrasts(self) -> pd.DataFrame:
         return curves.contrasts(self.study)
 
+    @cached_property
+    def told_curves(self) -> Measure:
+        """The curves of the arms that the sentence is about."""
+        spec = self.study.spec
+        return self.compared.measure.only(self.compared.arms if spec.contrasts else spec.arms)
+
     @property
     def reason(self) -> str:
         """The whole finding with the reason for its verdict, as plain text."""
@@ -71,7 +77,7 @@ class Outcome(Claims):
         spec = self.study.spec
         kind = self.verdict.kind
         if not kind:
-            sentence, *notes = self._without_verdict()
+            sentence, *notes = self._without_verdict()  # why it has none is the first note
             yield from (sentence, Claim(f"**No verdict.** {self.verdict.reason}"), *notes)
             return
         steps = stage_ends(spec)

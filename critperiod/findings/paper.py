@@ -17,6 +17,7 @@ from critperiod.spec.files import changed_fields, load_spec
 from critperiod.store.catalog import is_shipped
 from critperiod.store.study import Study
 
+TITLE = "A Critical Period for Compositional Visual Grounding?"
 # Early − Late, held-out margin at the end of the tail, at a constant learning rate.
 PUBLISHED = {"delta": -0.121, "low": -0.363, "high": 0.123, "p": 0.398}
 _PUBLISHED = "{delta:+.3f} [{low:+.3f}, {high:+.3f}], p = {p}".format(**PUBLISHED).replace("-", "−")
@@ -123,7 +124,7 @@ def _patch_fails(study: Study) -> OurResult:
 
 # (the paper's finding, our study, the comparison, was our recipe chosen to show it?)
 _FINDINGS: list[tuple[str, str, Callable[[Study], OurResult], bool]] = [
-    (f"No early advantage after the tail: {_PUBLISHED}", "paper", _no_early_lead, True),
+    ("No early advantage after the tail", "paper", _no_early_lead, True),
     ("Right after the blocks, Late is far ahead", "paper", _late_leads, True),
     ("The tail erases that gap", "paper", _tail_erases, True),
     ("No early advantage with a cosine rate", "paper-cosine", _no_early_lead, False),
@@ -172,14 +173,16 @@ class BesideThePaper(Finding):
             "we chose our training recipe to show some of them."
         )
         self.notes = [
-            f"Agreeing with those is no evidence. Of the other {untuned.sum()} findings, ours "
-            f"agree with {(agreeing & untuned).sum()}.",
-            "The paper is *A Critical Period for Compositional Visual Grounding?*, known to us "
-            "from a summary.",
+            "Where the recipe was chosen for a finding, agreeing with it is no evidence. Of the "
+            f"other {untuned.sum()} findings, ours agree with {(agreeing & untuned).sum()}.",
+            f"The paper is *{TITLE}*, known to us from a summary.",
         ]
 
     def details(self) -> Iterable[str]:
-        yield "The paper's figures are on its own scale, which we do not know: compare directions."
+        yield (
+            f"After the tail, the paper's gap in margin, Early − Late, is {_PUBLISHED}. That is on "
+            "its own scale, which we do not know: compare directions."
+        )
         yield table(self.rows)
 
     def detail_figures(self) -> Iterable[Figure]:

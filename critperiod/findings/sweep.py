@@ -95,6 +95,13 @@ class VerdictMap(Finding):
             for cell in sweep.cells
         }
         judged = [c.study for c in sweep.cells if c.study and self.verdicts[c.name].kind]
+        kinds = Counter(found.kind for found in self.verdicts.values() if found.kind)
+        # The commonest first, but any that decides something comes before inconclusive.
+        self._kinds = sorted(kinds, key=lambda kind: (kind == "inconclusive", -kinds[kind]))
+        self._agreeing = [
+            cell for cell in sweep.cells if self.verdicts[cell.name].kind in self._kinds[:1]
+        ]
+        self.typical_cell = (self._agreeing or sweep.cells)[0].name
         self.sentence = self._headline()
         contrary = Counter(
             (foil, leader_first(study.spec.contrasts[0], history.standing_side)[0])
@@ -117,26 +124,24 @@ class VerdictMap(Finding):
             )
 
     def _headline(self) -> str:
-        """Tells the commonest verdict that decides something, and in how many cells it holds."""
-        cells = self.sweep.cells
-        kinds = Counter(found.kind for found in self.verdicts.values())
-        settings = "the one setting" if len(cells) == 1 else f"all {len(cells):,} settings"
-        decided = [kind for kind, _ in kinds.most_common() if kind and kind != "inconclusive"]
-        if not decided and not kinds["inconclusive"]:
+        """Tells the leading verdict, and in how many cells it holds."""
+        cells, agreeing = self.sweep.cells, self._agreeing
+        if not agreeing:
             yet = " yet" if any(cell.state == "unfinished" for cell in cells) else ""
             return f"No setting of this sweep has a verdict{yet}."
-        kind = decided[0] if decided else "inconclusive"
-        agreeing = [cell for cell in cells if self.verdicts[cell.name].kind == kind]
+        kind, *others = self._kinds
+        settings = "the one setting" if len(cells) == 1 else f"all {len(cells):,} settings"
         if len(agreeing) < len(cells):
             settings = f"{len(agreeing):,} of the {len(cells):,} settings"
         conditions = {describe_condition(cell.study.spec) for cell in agreeing if cell.study}
         condition = conditions.pop() if len(conditions) == 1 and kind in LASTING else ""
-        story = tell_story(kind, self.arms) if decided else "It stays open whether a gap lasts"
-        title = self.titles[agreeing[0].name]
-        sentence = f"**{title}.** {story} in {settings} tried{condition and ','}{condition}."
-        if len(decided) > 1:
+        story = f"{tell_story(kind, self.arms)} in {settings} tried"
+        if condition:
+            story += f",{condition}"
+        sentence = f"**{self.titles[self.typical_cell]}.** {story}."
+        if set(others) - {"inconclusive"}:
             return headline_about(self.arms, f"{sentence} Others disagree.")
-        if decided and kinds.keys() == {kind, "inconclusive"}:
+        if others and all(found.kind for found in self.verdicts.values()):
             return headline_about(self.arms, f"{sentence} The rest are inconclusive.", sentence)
         return headline_about(self.arms, sentence)
 
@@ -167,7 +172,7 @@ class VerdictMap(Finding):
             about = (
                 f"Color and number: the mean gap in {METRIC_TITLES[base.share_metric].lower()}, "
                 f"{minus(arms)}, at the end of {reading}, on {base.primary.split} puzzles with "
-                f"{foil} foils. Below it: the pairs whose own gap is at least {base.smallest_gap} "
+                f"{foil} foils. Below it: the seeds whose own gap is at least {base.smallest_gap} "
                 "on that side. Mark: the verdict, which reads the gaps after the blocks, tail and "
                 "extension on "
                 f"{base.primary.foil} foils."
@@ -196,7 +201,7 @@ class VerdictMap(Finding):
             yield (
                 f"The gap in {METRIC_TITLES[base.share_metric].lower()}, {minus(self.arms)}, on "
                 f"{base.primary.split} puzzles, with 95% intervals. The last two columns give both "
-                f"twins at the last reading; one is ahead in a pair if it leads by "
+                f"twins at the last reading; one is ahead in a seed if it leads by "
                 f"{base.smallest_gap} or more."
             )
         for foil in self._foils():
@@ -227,7 +232,7 @@ class VerdictMap(Finding):
                 row["scores at the end"] = (
                     f"{percent(last['first_score'])} : {percent(last['second_score'])}"
                 )
-                row["pairs ahead"] = "{first_ahead} : {second_ahead} of {pairs}".format(**last)
+                row["seeds ahead"] = "{first_ahead} : {second_ahead} of {pairs}".format(**last)
             yield row
 
     def problems(self) -> str:

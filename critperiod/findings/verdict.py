@@ -107,9 +107,8 @@ def verdict_headline(
     blocks, tail, last = map(estimate, reading_gaps(found.paired))
     if found.kind == "recency":
         left = _what_is_left(blocks, tail, last)
-        stories = [
-            f"{second} leads right after the blocks. Once both get the same practice, {left}"
-        ]
+        story = f"{second} leads right after the blocks"
+        stories = [f"{story}. Once both get the same practice, {left}"]
     elif found.kind == "head-start":
         left = _what_is_left(tail, last)
         stories = [f"{first} is ahead of {second} for a while. With more practice, {left}"]
@@ -124,8 +123,19 @@ def verdict_headline(
         scores = measure.scores(leader_first(arms, last.side), end)
         stories = [f"{story}. In the end, {scores}", story]
     else:
-        stories = [story]
+        stories = [_describe_inconclusive(arms, blocks, last) or story]
     return headline_about(arms, *(f"**{found.title}.** {story}." for story in stories))
+
+
+def _describe_inconclusive(arms: tuple[str, str], blocks: Estimate, last: Estimate) -> str:
+    """Says what a reader can see of a gap that has no verdict; empty if nothing is clear."""
+    if blocks.clear and last.largest_magnitude <= abs(blocks.delta) / 4:
+        leader, _ = map(named, leader_first(arms, blocks.side))
+        return f"{leader} leads at first and most of the gap fades, but the rest fits no verdict"
+    if last.clear:
+        leader, _ = map(named, leader_first(arms, last.side))
+        return f"{leader} leads in the end, but the gap's size and course fit no verdict"
+    return ""
 
 
 def _what_is_left(lead: Estimate, *later: Estimate) -> str:

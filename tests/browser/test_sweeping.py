@@ -39,14 +39,14 @@ def test_a_click_on_the_map_shows_that_cell_and_back_returns(server, page):
     numbers, shares = page.locator(".st-key-map .mark-text.role-mark").all()
     assert numbers.locator("text").all_text_contents() == [signed(g["delta"]) for g in gaps]
     assert shares.locator("text").all_text_contents() == [
-        f"{gap['first_ahead']} of 8 pairs" for gap in gaps
+        f"{gap['first_ahead']} of 8 seeds" for gap in gaps
     ]
 
     for index in (7, 2):
         click_middle(page, tiles(page).nth(index))
         expect(main).to_contain_text(f"Study {cells[index]['study']},", **PATIENT)
         settle(page)
-        expect(main).to_contain_text(cells[index]["reason"][:150])
+        expect(main).to_contain_text(cells[index]["reason"][:80])
     page.go_back()
     expect(main).to_contain_text(f"Study {cells[7]['study']},", **PATIENT)
 

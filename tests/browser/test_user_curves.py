@@ -50,9 +50,9 @@ def test_a_csv_goes_from_upload_to_a_saved_figure(page, server):
     page.locator("input[type=file]").set_input_files(file)
     expect(asked).to_contain_text("the arm?", timeout=60_000)
     settle(page)
-    choose(page, "Arm", "Versuch")
+    choose(page, "Twin (arm)", "Versuch")
     for arm in ("<b>Dropout</b>", "plain"):
-        choose(page, "Two arms", arm)
+        choose(page, "Two twins (arms)", arm)
     enter(page, "textbox", "Three readings", "10, 21, 40")
     expect(asked).to_contain_text("the nearest is 20")
     enter(page, "textbox", "Three readings", "10, 20, 40")
@@ -80,7 +80,7 @@ def upload(page, files):
 
 def answer(page, readings):
     for arm in ("early", "late"):
-        choose(page, "Two arms", arm)
+        choose(page, "Two twins (arms)", arm)
     enter(page, "textbox", "Three readings", readings)
     enter(page, "spinbutton", "Smallest gap", "1")
 
@@ -171,7 +171,7 @@ def test_a_users_words_become_no_link_icon_or_arrow(page, server):
     expect(main).to_contain_text(f"'{metric}' as metric")
     expect(main.locator("a[href*='x.org'], a[href*=mine]")).to_have_count(0)
     for arm in arms:
-        choose(page, "Two arms", arm)
+        choose(page, "Two twins (arms)", arm)
     enter(page, "textbox", "Three readings", "10, 20, 40")
     enter(page, "spinbutton", "Smallest gap", "0.005")
     choose(page, "Better is", "Higher")

@@ -135,7 +135,7 @@ def test_a_study_with_wordy_names_has_a_headline(rate):
 @pytest.mark.parametrize(
     ("kinds", "words"),
     [
-        (["inconclusive"] * 12, "Inconclusive. It stays open whether a gap lasts in all 12"),
+        (["inconclusive"] * 12, "whether a gap lasts or fades in all 12"),
         (["late-lead"] * 7 + ["critical-period"] * 5, "demands color. Others disagree."),
         (["no-gap"] * 11 + [None], "too small to count in 11 of the 12 settings tried."),
         ([None] * 12, "No setting of this sweep has a verdict."),
@@ -170,7 +170,8 @@ def diverged():
         (curves((-9, -2, -2)), "Late lead"),
         (curves((-9, -0.8, -0.8)), "most of the gap is gone"),
         (curves((0.5, 0, 0)), "No gap"),
-        (curves((9, 0, 4)), "Inconclusive"),
+        (curves((9, 0, 4)), "leads in the end, but"),
+        (curves((9, 0, 1.5)), "leads at first and most of the gap fades"),
         (curves((9, 6, 4)), "train longer"),
         (curves(seeds=2), "too few seeds"),
         (curves((0, 0, 0)).assign(accuracy=lambda its: its["seed"]), "identical"),

@@ -58,8 +58,8 @@ def test_the_other_foil_is_told_and_drawn(cli, tmp_path):
     words = [element.text for element in svg.findall(".//{*}text")]
     numbers = VerdictMap(sweep).figure("tail", "shape").numbers
     assert (numbers.loc[numbers["training.rate"] < 0.003, "delta"] < 0).all()
-    assert [each for each in words if each.endswith(" of 8 pairs")] == [
-        f"{count} of 8 pairs"
+    assert [each for each in words if each.endswith(" of 8 seeds")] == [
+        f"{count} of 8 seeds"
         for count in numbers["second_ahead"].where(numbers["delta"] < 0, numbers["first_ahead"])
     ]
     assert {*numbers["verdict"], "Grayscale updates", "Learning rate"} <= set(words)

@@ -7,7 +7,8 @@ import streamlit as st
 from critperiod.findings import curves
 from critperiod.findings.by_setting import varies_onset
 from critperiod.findings.comparison import plain_metric
-from critperiod.findings.paper import BesideThePaper
+from critperiod.findings.outcome import Outcome
+from critperiod.findings.paper import TITLE, BesideThePaper
 from critperiod.findings.report import main_findings, markdown
 from critperiod.store.study import Study
 from critperiod.ui.evidence.answer import introduce, show_figures_and_notes, show_notes
@@ -45,17 +46,18 @@ def show_study() -> Study:
     metric = url.chosen("metric", study.outcomes, spec.primary.metric)
     first, *others = cached(main_findings, study, metric)
     introduce(spec.title or study.name, spec.description)
-    lead_with(first.sentence)
+    assert isinstance(first, Outcome)  # a study's first finding
+    notes = list(first.notes)
+    why_no_verdict = [] if first.verdict.kind else [notes.pop(0)]
+    lead_with(first.sentence, *why_no_verdict)
     figures = cached_parts(first.figures)
-    share, primary = plain_metric(spec), spec.primary
-    if not varies_onset(spec):  # such a study's first figure is its scores by onset
-        curve = cached(curves.trajectory_figure, study, share, primary.split, primary.foil)
-        figures = [curve, *figures]
+    if first.compared.seeds and not varies_onset(spec):  # or its first figure is scores by onset
+        figures = [cached(first.told_curves.trajectories), *figures]
     with st.container(horizontal=True):
-        link("trajectories", "Watch it happen", study=study.name, metric=share)
+        link("trajectories", "Watch it happen", study=study.name, metric=first.compared.metric)
         if study.causal_results:
             link("mechanism", "Which layer makes the gap?", study=study.name)
-    show_figures_and_notes(figures, first.notes)
+    show_figures_and_notes(figures, notes)
     picker = partial(pick_metric, spec, study.outcomes, width=260)
     show_details(first, picker if spec.contrasts else None)
     for finding in others:
@@ -90,6 +92,7 @@ def show_fisher() -> None:
 def show_beside_paper() -> None:
     """Shows the paper's results in a table beside ours."""
     finding = BesideThePaper(load_study)
+    introduce(TITLE, "This paper asked whether it matters when a model gets its practice.")
     lead_with(finding.sentence)
     table = finding.rows.map(for_visitor)
     paper_column, our_column = table.columns[:2]

@@ -7,11 +7,12 @@ import streamlit as st
 
 from critperiod.charts.style import Chart
 from critperiod.findings.curves import trajectory_figure
+from critperiod.findings.finding import capitalized
 from critperiod.findings.report import main_findings, markdown
 from critperiod.findings.sweep import VerdictMap, cell_verdict
 from critperiod.spec.typed import format_value
 from critperiod.store.sweeps import Sweep, SweepCell, read_index
-from critperiod.ui.evidence.answer import show_notes
+from critperiod.ui.evidence.answer import introduce, show_notes
 from critperiod.ui.server.hosting import sweep_folders
 from critperiod.ui.shared import url
 from critperiod.ui.shared.cache import cached, memoized
@@ -26,6 +27,7 @@ from critperiod.ui.shared.figures import (
 )
 from critperiod.ui.shared.loading import load_sweep
 from critperiod.ui.shared.page import as_is, download, link, say
+from critperiod.ui.shared.pickers import more_settings
 from critperiod.ui.shared.study_menu import shipped
 from critperiod.ui.shared.terms import FOIL_HELP, FOIL_NAMES
 
@@ -36,9 +38,7 @@ def pick_sweep() -> Sweep | None:
         return None
     with st.sidebar:
         resets = ["cell", "reading", "foil"]
-        sweep = load_sweep(url.select("Sweep", "sweep", names, _default_sweep(), resets=resets))
-        st.caption(as_is(sweep.spec.study.description or sweep.spec.study.title))
-    return sweep
+        return load_sweep(url.select("Sweep", "sweep", names, _default_sweep(), resets=resets))
 
 
 @memoized(size=1)
@@ -52,23 +52,28 @@ def show_sweep(sweep: Sweep) -> None:
     """Shows a sweep's map of verdicts, and the curves and the verdict of one of its cells."""
     base = sweep.spec.study
     cells = {cell.name: cell for cell in sweep.cells}
+    *others, verdict_map = cached(main_findings, sweep)
+    assert isinstance(verdict_map, VerdictMap)  # a sweep's last finding
     with st.sidebar:
         labels = {
             name: " × ".join(map(format_value, cells[name].values.values())) for name in cells
         }
-        cell = cells[url.select("Cell", "cell", labels)]
-        readings = {name: f"End of {name}" for name in base.readings}
-        reading = url.select("Gap", "reading", readings, base.primary.reading)
+        cell = cells[url.select("Cell", "cell", labels, verdict_map.typical_cell)]
         foils = {foil: FOIL_NAMES[foil] for foil in base.evaluation.foils}
         foil = url.select("Foils", "foil", foils, base.primary.foil, help=FOIL_HELP)
+        with more_settings():
+            readings = {name: f"End of {name}" for name in base.readings}
+            reading = url.select("Gap", "reading", readings, base.primary.reading)
         download("This sweep as Markdown", partial(markdown, sweep), "report.md")
 
-    *others, verdict_map = cached(main_findings, sweep)
-    assert isinstance(verdict_map, VerdictMap)  # a sweep's last finding
+    introduce(capitalized(base.title or sweep.name), base.description)
     for finding in others:
         show_finding(finding)
     lead_with(verdict_map.sentence)
-    say("Each cell is the whole study, trained with one setting. **Click a cell** for its curves.")
+    say(
+        "Each cell is a whole study, marked with its verdict and the gap between its twins. "
+        "**Click a cell** for its curves."
+    )
     left, right = st.container(key="halves").columns(2, gap="large")
     with left:
         _show_map(verdict_map, reading, foil, cell)

@@ -20,7 +20,7 @@ from critperiod.findings.user_curves import EXAMPLE, EXAMPLE_CONTRASTS, Judgment
 from critperiod.tables.choices import OFF
 from critperiod.tables.selection import ColumnReport
 from critperiod.tables.table import Table, quote
-from critperiod.ui.evidence.answer import introduce, show_figures_and_notes, show_notes
+from critperiod.ui.evidence.answer import introduce, show_notes
 from critperiod.ui.shared import url
 from critperiod.ui.shared.cache import cached, cached_for_workspace
 from critperiod.ui.shared.figures import cached_parts, lead_with, show_details, show_figure
@@ -56,16 +56,24 @@ def show_user_curves() -> None:
     if files:
         found = _judge(files)
         with answer:
-            lead_with(found.sentence)
-        show_figures_and_notes(cached_parts(found.figures), found.notes)
+            _show_answer(found)
     else:
         found = _show_example()
+    show_notes(found.notes)
+    for figure in cached_parts(found.figures)[1:]:
+        show_figure(*figure)
     show_details(found)
     download("This finding as Markdown", found.markdown, "report.md")
     if files:
         explain_storage()
     else:
         download("The example's curves", EXAMPLE.read_bytes, EXAMPLE.name)
+
+
+def _show_answer(found: Judgment) -> None:
+    """Shows the verdict and the curves."""
+    lead_with(found.sentence)
+    show_figure(*cached_parts(found.figures)[0])
 
 
 def _join_uploads(old: list[Upload], new: list[Upload]) -> list[Upload]:
@@ -80,10 +88,8 @@ def _show_example() -> Judgment:
     """Shows the finding on the contrast of the example that the visitor picks, and returns it."""
     pairs = {",".join(arms): arms for arms in EXAMPLE_CONTRASTS}
     found: Judgment = cached(example, pairs[url.chosen("arms", list(pairs))])
-    introduce("An example", "A network names clothes. At first its pictures are sharp, or not.")
-    lead_with(found.sentence)
-    curves, *others = cached_parts(found.figures)
-    show_figure(*curves)
+    introduce("An example", "A network learns to name clothes. Does it matter what it saw first?")
+    _show_answer(found)
     url.select("Compare", "arms", {name: minus(arms) for name, arms in pairs.items()}, width=320)
     say(
         "The network is small, and the pictures are Fashion-MNIST. For the first 40% of training "
@@ -91,9 +97,6 @@ def _show_example() -> Judgment:
         "rate fell throughout, or restarted then. The smallest gap that counts is one point of "
         "accuracy. The published experiments are far larger, and this is no replication of them."
     )
-    show_notes(found.notes)
-    for figure in others:
-        show_figure(*figure)
     return found
 
 
