@@ -80,7 +80,7 @@ def test_an_unimpaired_arm_is_a_level_and_shows_no_effect_of_timing(tmp_path):
     study = cp.run(spec, seeds="0-5", workers=1)
     write_report(study, tmp_path)
     assert "Never" in texts((tmp_path / "onset-tiny.svg").read_text("utf-8"))
-    assert cp.summarize(study)["findings"][0]["sentence"].startswith("The control block ")
+    assert cp.summarize(study)["findings"][0]["sentence"].startswith("The block ")
     lengths = cp.plot(study, "final", against="length").numbers
     assert dict(lengths[["arm", "length"]].to_numpy()) == {"first": 1, "last": 1, "never": 0}
 

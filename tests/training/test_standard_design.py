@@ -66,7 +66,7 @@ def test_a_length_of_zero_is_a_sweeps_baseline():
 
 def test_a_phase_of_no_updates_allows_no_verdict_and_an_arm_needs_some():
     study = run(with_fields(tiny_spec(causal_tests=[]), {"phases.extension": 0}), **ALONE)
-    assert "after the tail" in summarize(study)["reason"]
+    assert "after the extension" in summarize(study)["reason"]
     with pytest.raises(CritperiodError, match=r"arm plain .*no updates"):
         with_fields(load_spec("confounded"), {"phases.biased.steps": 0})
 
