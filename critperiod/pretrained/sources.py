@@ -35,6 +35,8 @@ HOW_TO_INSTALL = (
     f'{sys.executable} -m pip install -c constraints.txt -e ".[pretrained]"'
 )
 
+CAPTION_QUESTION = "does the picture show"
+
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?(@[\w./-]+)?", re.ASCII)
 
 
@@ -119,7 +121,7 @@ def check_scorer(name: str) -> None:
 
 def question_about(caption: str) -> str:
     """Returns the question by which a model that answers scores a caption."""
-    return f"does the picture show {caption.strip().rstrip('.')}?"
+    return f"{CAPTION_QUESTION} {caption.strip().rstrip('.')}?"
 
 
 def _is_folder(name: str) -> bool:

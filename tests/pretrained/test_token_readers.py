@@ -53,7 +53,8 @@ EDITS = {
 
 
 def prompt(kind, question, places):
-    picture, asked = "<image>" * places, f"{question} Answer in one word."
+    how = "yes or no" if question.startswith("does the picture show") else "in one word"
+    picture, asked = "<image>" * places, f"{question} Answer {how}."
     if kind == "Llava":
         return f"<s> User: {picture}\n{asked} Assistant:"
     if "Qwen" in kind:
