@@ -19,7 +19,7 @@ from critperiod.findings.design import (
     describe_mixed_phases,
     stream_titles,
 )
-from critperiod.findings.finding import bullets
+from critperiod.findings.finding import bullets, escape_markup
 from critperiod.findings.provenance import describe_stream, sourced
 from critperiod.spec.study import StudySpec
 from critperiod.store.study import Study
@@ -131,7 +131,7 @@ for start in range(0, len(streams), 2):
         with column:
             st.subheader(as_is(titles[name]), anchor=False)
             show_examples(source, name, seed, number, example_count, 3 if len(row) == 1 else 2)
-            say(as_is(describe_stream(source.spec, source.spec.streams[name])))
+            say(escape_markup(describe_stream(source.spec, source.spec.streams[name])))
             with st.expander("Which objects occur how often"):
                 show_contents(source, name, seed, count)
 

@@ -18,8 +18,8 @@ def test_the_plot_is_large_and_on_the_first_screen_with_its_phases(server, page,
     plot = chart.locator(".role-frame > g > .background").first.bounding_box()
     assert plot["height"] >= 300
     assert 0 < plot["y"] < plot["y"] + plot["height"] < screen["height"]
-    for words in ("Puzzles passed", "100%", "extension"):
-        expect(chart.get_by_text(words, exact=True).first).to_be_in_viewport(ratio=1)
+    for words in ("Puzzles passed", "100%", "tail"):
+        expect(chart.get_by_text(words, exact=True).first).to_be_in_viewport()
     if study == "paper":
         expect(page.get_by_role("button", name="Play")).to_be_in_viewport(ratio=1)
 

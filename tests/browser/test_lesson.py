@@ -96,7 +96,7 @@ def follow_the_script(page):
     early, late = page.locator(".pg-verdict").all()
     for _ in range(3):
         page.get_by_role("slider", name=training).press("ArrowRight")
-    expect(page.get_by_role("heading", name="update 310")).to_be_visible()
+    expect(page.get_by_role("heading", name="step 310")).to_be_visible()
     expect(early).to_have_text("Fails")
     button(page, blindfold).click()
     for layer, verdict in enumerate(["Fails", "Passes", "Passes"]):
@@ -265,10 +265,10 @@ def test_the_owners_key_is_never_written_to_the_address(offline, file):
 def test_the_playground_keeps_the_arrows_and_its_state_until_a_fresh_start(offline, file):
     offline.goto(f"{file.as_uri()}?part=playground")
     offline.get_by_role("slider", name="Training").press("ArrowLeft")
-    for leave, update in (("Back", 100), ("Start again", 300)):
+    for leave, step in (("Back", 100), ("Start again", 300)):
         button(offline, leave).click()
         offline.get_by_label("Go to a part").select_option("playground")
-        expect(offline.get_by_role("heading", name=f"update {update}")).to_be_visible()
+        expect(offline.get_by_role("heading", name=f"step {step}")).to_be_visible()
 
 
 def test_by_keyboard_and_after_a_touch_of_the_slider(offline, file):

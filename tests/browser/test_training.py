@@ -74,7 +74,7 @@ def test_a_designed_study_trains_survives_a_restart_and_opens_elsewhere(page, ho
         visit(page, address)
         state(page, "Finished: 300 of 300")
         assert open_study("mine").spec == spec
-        for title in ("Trajectories", "Groups", "Interventions"):
+        for title in ("Trajectories", "Puzzles", "Interventions"):
             page.get_by_test_id("stPageLink").get_by_text(title).click()
             expect(page.get_by_role("heading", level=1)).to_have_text(title, **PATIENT)
             settle(page)

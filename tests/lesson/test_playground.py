@@ -169,11 +169,11 @@ def test_the_things_to_try_turn_out_as_told_by_keyboard(screen):
     task = screen.locator(".pg-task")
     assert verdicts(screen) == ["Passes", "Fails"]
     for _ in range(3):
-        assert "Ten control updates" not in task.inner_text()
+        assert "Ten control steps" not in task.inner_text()
         screen.get_by_role("slider", name="Training").press("ArrowRight")
-    assert screen.get_by_role("heading", name="Training: update 310").is_visible()
+    assert screen.get_by_role("heading", name="Training: step 310").is_visible()
     assert verdicts(screen) == ["Fails", "Fails"]
-    assert "Ten control updates" in task.inner_text()
+    assert "Ten control steps" in task.inner_text()
 
     screen.get_by_role("button", name="Blindfold Late").press("Enter")
     for layer, verdict in ((2, "Passes"), (1, "Passes"), (0, "Fails")):
@@ -262,7 +262,7 @@ def test_no_slider_moves_while_it_is_dragged(screen, width):
 def test_play_runs_to_the_end_and_stops(screen):
     screen.get_by_role("slider", name="Training").fill(str(len(STEPS) - 2))
     screen.get_by_role("button", name="Play").click()
-    screen.get_by_role("heading", name="Training: update 1,400").wait_for()
+    screen.get_by_role("heading", name="Training: step 1,400").wait_for()
     assert screen.get_by_role("button", name="Play").is_visible()
 
 

@@ -112,7 +112,9 @@ def test_the_headline_tells_what_the_last_step_on_rare_scenes_hides():
     assert re.search(r"No clear gap[^%]*\*CATT\*[^.%]* 96%", captions.sentence)
     others = next(iter(captions.details()))
     assert re.search(r"Averaged[^.]*\*Plain\*[^.*]*clearly ahead[^.*]*\*Adjusted", others)
-    assert re.search(r"common[^.]*\*Plain\*\D*99\.9%\D*\*Adjusted\*\D*75%", next(iter(answers.details())))
+    assert re.search(
+        r"common[^.]*\*Plain\*\D*99\.9%\D*\*Adjusted\*\D*75%", next(iter(answers.details()))
+    )
 
 
 def test_every_page_opens_a_study_that_talks(study, monkeypatch):

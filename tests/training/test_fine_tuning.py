@@ -95,7 +95,8 @@ def test_probes_have_an_untrained_baseline(cli, tuned):
 
 def test_pages_show_only_what_it_trained_on_itself(tuned, monkeypatch):
     monkeypatch.setenv("CRITPERIOD_STUDIES", str(tuned.folder))
-    assert {"From\\-8" in each.value for each in run_page("scenes", study="b").subheader} == {True}
+    captions = [each.value.replace("\\", "") for each in run_page("scenes", study="b").caption]
+    assert {"from-8" in each for each in captions if "stream “" in each} == {True}
     assert "8 · new head" in run_page("groups", study="b").selectbox[-3].options
 
 

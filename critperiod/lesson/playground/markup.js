@@ -33,7 +33,7 @@ function playgroundHtml(data, tasks) {
         at the picture. Switch that view off (ablation), or patch in the other twin’s.</p></div>
     ${trainingHtml(data)}
     <p class="pg-source">Real twins (${data.source}), running in this page, at ${data.steps.length}
-      unevenly spaced updates. Their weights are rounded to 1/${withCommas(1 / data.unit)}, which
+      unevenly spaced steps. Their weights are rounded to 1/${withCommas(1 / data.unit)}, which
       changes under ${100 * data.mostChanged}% of their picks on held-out color swaps.</p>
   </form></div>`;
 }

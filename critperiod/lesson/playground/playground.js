@@ -66,7 +66,7 @@ class Playground {
   }
 
   describeFrame(frame) {
-    return `update ${withCommas(this.data.steps[frame])}`;
+    return `step ${withCommas(this.data.steps[frame])}`;
   }
 
   /** Resets all controls, and sets them up for a task. */

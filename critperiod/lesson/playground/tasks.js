@@ -12,14 +12,14 @@ function playgroundTasks({ steps, model }) {
       title: "Make Early forget",
       start: { frame: frameAt(300) },
       instruction:
-        "At update 300, Early passes. Drag the training slider, below the curves, to 310.",
+        "At step 300, Early passes. Drag the training slider, below the curves, to 310.",
       goal: { frame: frameAt(310) },
-      moral: "Ten control updates made Early fail most puzzles. Drag on: does the tail help?",
+      moral: "Ten control steps made Early fail most puzzles. Drag on: does the tail help?",
     },
     {
       title: "Blindfold Late",
       start: { frame: frameAt(600) },
-      instruction: "At update 600, Late passes. Switch off one layer at a time. Which does it need?",
+      instruction: "At step 600, Late passes. Switch off one layer at a time. Which does it need?",
       goal: { [sliderName("late", "zero", 0)]: 100 },
       moral: "At 600, Late fails nearly all puzzles without layer 0. It can spare layer 1 or 2.",
     },
@@ -27,7 +27,7 @@ function playgroundTasks({ steps, model }) {
       title: "Lend Early a view",
       start: { frame: frameAt(600) },
       instruction:
-        "At update 600, Early fails. Drag its three “Patch” sliders all the way to the left.",
+        "At step 600, Early fails. Drag its three “Patch” sliders all the way to the left.",
       goal: Object.fromEntries(borrowing),
       moral: "With what Late sees, Early passes most puzzles again. Other twins can differ.",
     },
