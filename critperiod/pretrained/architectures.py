@@ -16,8 +16,10 @@ class Architecture(NamedTuple):
     description: str  # completes the sentence "LABEL is …"
     hub_name: str  # of the checkpoint that is offered first
     answerer: str  # "module:class", imported only when a model is loaded
+    caption_instruction: str = ""  # follows the question by which it scores a caption
 
 
+YES_OR_NO = "Answer yes or no."  # SmolVLM then tells captions from foils better
 _TOKEN_READER = "critperiod.pretrained.tokens.reader:TokenReader"
 
 BLIP = Architecture(
@@ -33,6 +35,7 @@ SMOLVLM = Architecture(
     description="a small chat model that reads a picture as tokens, as most of today's models do",
     hub_name="HuggingFaceTB/SmolVLM-256M-Instruct",
     answerer=_TOKEN_READER,
+    caption_instruction=YES_OR_NO,
 )
 LLAVA = Architecture(
     label="LLaVA",
@@ -40,6 +43,7 @@ LLAVA = Architecture(
     description="a family of larger chat models that read a picture as tokens",
     hub_name="llava-hf/llava-interleave-qwen-0.5b-hf",
     answerer=_TOKEN_READER,
+    caption_instruction=YES_OR_NO,
 )
 QWEN_VL = Architecture(
     label="Qwen-VL",
@@ -47,6 +51,7 @@ QWEN_VL = Architecture(
     description="a family of larger chat models that keep a picture's shape",
     hub_name="Qwen/Qwen2-VL-2B-Instruct",
     answerer=_TOKEN_READER,
+    caption_instruction=YES_OR_NO,
 )
 
 # The keys are the classes of transformers, as a model's config.json names them.

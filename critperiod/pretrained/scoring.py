@@ -71,6 +71,16 @@ def answers_questions(source: ModelFiles) -> bool:
     return architecture(source.name, source.folder) in ARCHITECTURES
 
 
+def scoring_question(source: ModelFiles, caption: str) -> str:
+    """Returns all that a model which answers questions is asked about a caption."""
+    return f"{question_about(caption)} {_caption_instruction(source)}".strip()
+
+
+@lru_cache(maxsize=1)
+def _caption_instruction(source: ModelFiles) -> str:
+    return ARCHITECTURES[architecture(source.name, source.folder)].caption_instruction
+
+
 class Scoring:
     """One model on some images. Those that cannot be read are noted, and passed over."""
 
@@ -131,7 +141,7 @@ class Scoring:
     def _yes_less_no(self, item_images: StringsByItem, item_texts: StringsByItem) -> Logits:
         """Scores with an answerer. Each text needs a pass, but an image is encoded once."""
         pairings = [
-            (name, question_about(text))
+            (name, scoring_question(self._source, text))
             for names, texts in zip(item_images, item_texts, strict=True)
             for name, text in product(names, texts)
         ]

@@ -14,8 +14,8 @@ from critperiod.foils.pairs.images import ImageFiles, JoinedImages
 from critperiod.foils.pairs.reading import Pair, PairFile, units_of
 from critperiod.foils.scores.metrics import narrowest_lead
 from critperiod.foils.scores.reading import GroupScores, named_scores, set_names
-from critperiod.pretrained.scoring import Scoring, answers_questions
-from critperiod.pretrained.sources import ModelFiles, Progress, question_about
+from critperiod.pretrained.scoring import Scoring, answers_questions, scoring_question
+from critperiod.pretrained.sources import ModelFiles, Progress
 from critperiod.tables.table import quote
 
 
@@ -120,7 +120,8 @@ def score_pairs(
     cut_alike = logits.cut_alike & ~unreadable
     notes = []
     if answers_questions(source):
-        notes.append(f'A score is yes less no, as log-probabilities, to "{question_about("…")}"')
+        asked = scoring_question(source, "…")
+        notes.append(f'A score is yes less no, as log-probabilities, to "{asked}"')
     if logits.cut:
         notes.append(f"Texts that were cut to the length that the model reads: {logits.cut:,}.")
     if cut_alike.any():

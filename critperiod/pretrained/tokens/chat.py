@@ -5,13 +5,13 @@ from typing import Any
 
 from critperiod.errors import CritperiodError
 from critperiod.pretrained.answerer import Tokens
+from critperiod.pretrained.architectures import YES_OR_NO
 from critperiod.pretrained.loading import Loader
 from critperiod.pretrained.sources import CAPTION_QUESTION
 from critperiod.pretrained.texts import MAX_ANSWER, check_text, known_tokens, plain_answer
 
 # Without an instruction a model begins a sentence, and no answer is likely as its first word.
 INSTRUCTION = "Answer in one word."
-CAPTION_INSTRUCTION = "Answer yes or no."  # SmolVLM then tells captions from foils better
 
 _SAMPLE = "what is it?"
 
@@ -55,7 +55,7 @@ class Chat:
         self._check("the question", text, limit)
         if not re.search(r"\banswer\b", text, re.IGNORECASE):
             is_caption = text.lower().startswith(CAPTION_QUESTION)
-            text = f"{text} {CAPTION_INSTRUCTION if is_caption else INSTRUCTION}"
+            text = f"{text} {YES_OR_NO if is_caption else INSTRUCTION}"
         return self._divided(self._conversation(text))[1]
 
     def answer_tokens(self, text: str) -> Tokens:
