@@ -17,7 +17,7 @@ test: .venv/.dev
 test-slow: .venv/.dev
 	$(BIN)/pytest -n 2 --dist loadfile -m slow
 
-# Downloads distilgpt2, SigLIP, SigLIP 2 and BLIP (4.2 GB), and skips a model that it cannot reach.
+# Downloads distilgpt2, SigLIP, SigLIP 2, BLIP and SmolVLM (4.7 GB), and skips any that it cannot reach.
 test-pretrained: .venv/.dev
 	$(BIN)/pytest -m real_models tests/pretrained
 
@@ -56,6 +56,10 @@ endef
 	$(BIN)/pip install -c constraints.txt -e ".[dev]"
 	touch $@ .venv/.app
 
+.venv/.benchmarks: .venv/.dev
+	$(BIN)/pip install -c constraints.txt -e ".[benchmarks]"
+	touch $@
+
 # Train every shipped study into unpruned/ (resumable), then copy what ships into checkpoints/.
 STUDIES := paper head-start deprivation deprivation-both paper-cosine paper-reversed \
 	paper-onset deprivation-onset confounded-dial confounded paper-catt paper-film deprivation-film \
@@ -90,12 +94,13 @@ results: .venv/.app
 screenshots: .venv/.dev
 	PYTHONPATH=tests $(BIN)/python docs/tools/screenshots.py
 
-benchmarks: .venv/.dev
+benchmarks: .venv/.benchmarks
 	$(BIN)/critperiod bench
 	PYTHONPATH=tests $(BIN)/python tests/benchmarks/app_speed.py
 	PYTHONPATH=tests $(BIN)/python tests/benchmarks/lesson_speed.py
 	PYTHONPATH=tests $(BIN)/python tests/benchmarks/scaling.py
-	PYTHONPATH=tests $(BIN)/python tests/benchmarks/blip_speed.py
+	PYTHONPATH=tests $(BIN)/python tests/benchmarks/pretrained_speed.py blip
+	PYTHONPATH=tests $(BIN)/python tests/benchmarks/pretrained_speed.py smolvlm
 	$(BIN)/python tests/benchmarks/curves_speed.py
 	$(BIN)/python tests/benchmarks/gpu_speed.py
 	PYTHONPATH=tests $(BIN)/python tests/benchmarks/playground_speed.py

@@ -1,4 +1,4 @@
-"""The real distilgpt2, SigLIP, SigLIP 2 and BLIP: `make test-pretrained`."""
+"""The real distilgpt2, SigLIP, SigLIP 2, BLIP and SmolVLM: `make test-pretrained`."""
 
 import json
 
@@ -6,14 +6,16 @@ import numpy as np
 import pandas as pd
 import pytest
 from hooked_blip import HookedBlip
+from hooked_token_reader import HookedTokenReader
 from PIL import Image
+from transformers import AutoProcessor
 
 from critperiod import Edit, PictureLab, audit, score
 from critperiod.findings import heads
 from critperiod.foils.families.shipped import SCORERS, SETS, shipped_results
 from critperiod.foils.families.winoground import exported_pairs
 from critperiod.foils.pairs.scoring import score_pairs
-from critperiod.pretrained.architectures import DEFAULT_ANSWERER
+from critperiod.pretrained.architectures import DEFAULT_ANSWERER, SMOLVLM
 from critperiod.pretrained.hub import Unreachable
 from critperiod.pretrained.pictures import question_for_group
 from critperiod.pretrained.sources import fetch
@@ -89,3 +91,33 @@ def test_edits_of_blip_do_what_hooks_do(demonstration):
     edits = [edit, Edit(layer=2, strength=0.7, words=[2, 5]), Edit(layer=11, source="self")]
     np.testing.assert_allclose(lab.scores(edits)[0], plain.scores(answers, edits), atol=1e-3)
     assert lab.ask(edits).said == plain.say(edits)
+
+
+@pytest.fixture(scope="module")
+def smolvlm():
+    example = question_for_group(evaluation_groups(World(), "held-out", "color", 8, "discovery"), 0)
+    return PictureLab(reached(SMOLVLM.hub_name), example.pictures, example.question)
+
+
+def test_one_layer_of_smolvlm_exchanges_the_colors(smolvlm):
+    assert smolvlm.answers == ["red", "green"]
+    assert np.exp(smolvlm.scores()[0].diagonal()).min() > 0.8  # it says " Red", and not "red"
+    assert smolvlm.ask(Edit(layer=23, source="partner")).said == ["green", "red"]
+
+
+def test_edits_of_smolvlm_do_what_hooks_do(smolvlm):
+    lab = PictureLab(smolvlm.source, smolvlm.pictures, smolvlm.question, ["Red.", "2"])
+    processor = AutoProcessor.from_pretrained(lab.source.folder, backend="pil")
+    content = [{"type": "image"}, {"type": "text", "text": f"{lab.question} Answer in one word."}]
+    text = processor.apply_chat_template(
+        [{"role": "user", "content": content}], add_generation_prompt=True
+    )
+    given = processor(images=lab.pictures[:1], text=[text], do_image_splitting=False)
+    plain = HookedTokenReader(lab.source.folder, lab.pictures, processor.decode(given.input_ids[0]))
+    edits = [
+        Edit(layer=23, source="partner", heads=[0, 1, 2], region=range(32)),
+        Edit(layer=2, strength=0.7, words=[2, 5]),
+        Edit(layer=27, strength=0.5),
+    ]
+    spellings = [[" red", " Red", " RED"], [" 2"]]
+    np.testing.assert_allclose(lab.scores(edits)[0], plain.scores(spellings, edits), atol=1e-3)
