@@ -1,8 +1,4 @@
-"""The checks that give a pair a reason for suspicion. Each yields pairs' indices with a reason.
-
-Scores differ in scale between models and files. So a check that reads scores asks how far a pair
-lies from the others, and a sound file has few pairs that need a look whatever the model.
-"""
+"""The checks that give a pair a reason for suspicion. Each yields pairs' indices with a reason."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -13,6 +9,7 @@ import scipy
 
 from critperiod.analysis.scores import Floats
 from critperiod.foils.accuracy import SIGNIFICANCE
+from critperiod.foils.pairs import outliers
 from critperiod.foils.pairs.audit import PairAudit
 from critperiod.foils.pairs.evidence import Evidence
 
@@ -32,15 +29,10 @@ NEEDS_A_LOOK = 1.0  # the strength from which a reason is enough; a weaker one i
 
 _CERTAIN = 10.0  # the strength of a fault that is no matter of degree
 _STRONGEST_GUESS = 4.0
+_FOREIGN_WORD = 1.5
 _HINT = 0.3
 _RARE = 0.1  # what fewer than this share of the pairs have is unusual for their file
-_FEWEST_TO_COMPARE = 20  # fewer pairs do not show what is usual
 _MANY_WORDS = 3  # a difference in length that needs a look in any file
-_LEAST_GAP = 4.0  # in log-probability: the caption is about 50 times as likely as the foil
-_GAP_DEVIATIONS = 3.0
-_LEAD_DEVIATIONS = 2.0
-_FIT_DEVIATIONS = 3.0
-_MEDIAN_DEVIATION = 0.6745  # of a normal distribution, in standard deviations
 
 _FAULTS = {
     "foil repeats the caption": ("equal", "The foil equals the caption."),
@@ -112,7 +104,7 @@ def _lengths(audit: PairAudit) -> Found:
             strength += NEEDS_A_LOOK
         words = "1 word" if count == 1 else f"{count} words"
         text = f"The foil is {words} {'longer' if extra > 0 else 'shorter'}."
-        yield index, Reason("length", text, min(strength, _STRONGEST_GUESS))
+        yield index, _guess("length", text, strength)
 
 
 def _telltale_words(audit: PairAudit) -> Found:
@@ -132,16 +124,17 @@ def _telltale_words(audit: PairAudit) -> Found:
     telltale = {word for word, lopsided in zip(gains, is_lopsided, strict=True) if lopsided}
 
     uses, captions, novelty = audit.vocabulary
-    if captions >= _FEWEST_TO_COMPARE and novelty < _RARE:
+    if captions >= outliers.FEWEST_TO_COMPARE and novelty < _RARE:
         telltale |= gains.keys() - uses.keys()
     for index, words in enumerate(gained):
         if found := words & telltale:
             word = min(found, key=lambda word: (uses[word], -gains[word], word))
             if word in uses:
                 text = f"Foils often bring in “{word}”, and seldom take it out."
+                yield index, Reason("telltale_word", text, NEEDS_A_LOOK)
             else:
                 text = f"The foil says “{word}”, which no caption does."
-            yield index, Reason("telltale_word", text, 1.5 * NEEDS_A_LOOK)
+                yield index, Reason("telltale_word", text, _FOREIGN_WORD)
 
 
 def _typing(audit: PairAudit) -> Found:
@@ -155,53 +148,29 @@ def _typing(audit: PairAudit) -> Found:
 
 
 def _unnatural_foils(audit: PairAudit, likelihoods: Floats) -> Found:
-    """Finds foils that a language model thinks far less likely than their captions.
-
-    In a fair file the model favors foils as much as captions. So the pairs whose foil it favors
-    show how large a gap comes by chance, however many of the other foils are bad.
-    """
-    (caption_sums, caption_means), (foil_sums, _) = likelihoods.transpose(0, 2, 1)
-    # Any further word makes a text less likely, and length has a check of its own.
-    gaps = caption_sums - foil_sums + audit.rules.leads["shorter"] * caption_means
-    by_chance = -gaps[gaps < 0]
-    limit = _LEAST_GAP
-    if len(by_chance) >= _FEWEST_TO_COMPARE / 2:
-        limit = max(limit, _GAP_DEVIATIONS * float(np.median(by_chance)) / _MEDIAN_DEVIATION)
-    for index in np.flatnonzero(gaps >= max(_LEAST_GAP, limit / 2)).tolist():
-        strength = min(float(gaps[index]) / limit, _STRONGEST_GUESS)
-        how = "less" if strength >= NEEDS_A_LOOK else "a little less"
-        yield index, Reason("unnatural", f"The foil reads {how} naturally.", strength)
+    strengths = outliers.unnaturalness(audit, likelihoods)
+    for index in np.flatnonzero(strengths >= NEEDS_A_LOOK).tolist():
+        yield index, _guess("unnatural", "The foil reads less naturally.", strengths[index])
 
 
 def _pictures_that_fit_the_foil(scores: Floats) -> Found:
-    """Finds pairs that a model gets wrong. That is only a hint if it gets many so far wrong."""
+    """Finds pairs that a model gets wrong. That is only a hint if it is often as far wrong."""
     texts = "The picture fits the foil {}better.", "The foil's picture fits the caption {}better."
-    for picture in range(scores.shape[1]):
-        leads = scores[:, picture, picture] - scores[:, picture, 1 - picture]
-        strengths = _shortfalls(leads, least_usual=0) / _LEAD_DEVIATIONS
+    for text, leads in zip(texts, outliers.picture_leads(scores), strict=False):
+        # With nothing to compare, every failure needs a look.
+        strengths = np.nan_to_num(outliers.lack_of_lead(leads), nan=NEEDS_A_LOOK)
         for index in np.flatnonzero(leads < 0).tolist():
-            strength = NEEDS_A_LOOK if np.isnan(strengths[index]) else float(strengths[index])
-            text = texts[picture].format("" if strength >= NEEDS_A_LOOK else "a little ")
-            yield index, Reason("fits_foil", text, min(strength, _STRONGEST_GUESS))
+            how_much = "" if strengths[index] >= NEEDS_A_LOOK else "a little "
+            yield index, _guess("fits_foil", text.format(how_much), strengths[index])
 
 
 def _pictures_that_fit_neither(scores: Floats) -> Found:
     """Finds pictures on which both texts score far lower than is usual, as a wrong file does."""
-    strengths = _shortfalls(scores[:, 0].max(1)) / _FIT_DEVIATIONS
+    strengths = outliers.lack_of_fit(scores)
     for index in np.flatnonzero(strengths >= NEEDS_A_LOOK).tolist():
-        strength = min(float(strengths[index]), _STRONGEST_GUESS)
-        yield index, Reason("fits_neither", "The picture fits neither text well.", strength)
+        yield index, _guess("fits_neither", "The picture fits neither text well.", strengths[index])
 
 
-def _shortfalls(values: Floats, least_usual: float = -np.inf) -> Floats:
-    """Returns how many standard deviations each value lies below the usual one.
-
-    Both are estimated by medians, which a few bad pairs do not move. The result is NaN if the known
-    values are too few, or too much alike.
-    """
-    known = values[~np.isnan(values)]
-    if len(known) >= _FEWEST_TO_COMPARE:
-        deviation = scipy.stats.median_abs_deviation(known) / _MEDIAN_DEVIATION
-        if deviation > 0:
-            return np.asarray((max(float(np.median(known)), least_usual) - values) / deviation)
-    return np.full(len(values), np.nan)
+def _guess(kind: str, text: str, strength: float) -> Reason:
+    """Returns a reason that is a matter of degree, and so ranks after any certain fault."""
+    return Reason(kind, text, min(float(strength), _STRONGEST_GUESS))

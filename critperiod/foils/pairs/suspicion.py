@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from critperiod.analysis.scores import Floats
+from critperiod.foils.pairs import outliers
 from critperiod.foils.pairs.audit import PairAudit
 from critperiod.foils.pairs.evidence import Evidence
 from critperiod.foils.pairs.reasons import NEEDS_A_LOOK, Reason, find_reasons
@@ -55,12 +56,24 @@ def rank_pairs(audit: PairAudit, evidence: Evidence | None = None) -> Suspicions
     needs_look = np.array([bool(found) and found[0].strength >= NEEDS_A_LOOK for found in reasons])
     # Further reasons add to the strongest, but several hints stay below one strong reason.
     totals = np.array([math.hypot(*(reason.strength for reason in found)) for found in reasons])
+    totals = np.where(needs_look, totals, np.fmax(totals, _doubts(audit, evidence)))
     rank = np.lexsort((-totals, ~needs_look)).argsort() + 1
     unchecked = {
         "language": _count_missing(evidence.likelihoods, (0, 2), count),
         "picture": _count_missing(evidence.picture_scores, (1, 2), count),
     }
     return Suspicions(rank, reasons, needs_look, unchecked)
+
+
+def _doubts(audit: PairAudit, evidence: Evidence) -> Floats:
+    """Returns how near each pair's scores come to standing out, to order pairs with no reason."""
+    measures = [np.zeros(len(audit.pairs))]
+    if evidence.likelihoods is not None:
+        measures.append(outliers.unnaturalness(audit, evidence.likelihoods))
+    if evidence.picture_scores is not None:
+        measures += map(outliers.lack_of_lead, outliers.picture_leads(evidence.picture_scores))
+        measures.append(outliers.lack_of_fit(evidence.picture_scores))
+    return np.asarray(np.fmax.reduce(measures))
 
 
 def _count_missing(scores: Floats | None, axes: tuple[int, int], pairs: int) -> int:

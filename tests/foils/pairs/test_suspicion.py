@@ -119,6 +119,14 @@ def test_scores_single_out_pairs_while_most_are_missing():
     assert sorted(found.rank) == list(range(1, COUNT + 1))
 
 
+def test_pairs_with_no_reason_are_ordered_by_their_scores():
+    gaps = np.zeros(COUNT)
+    gaps[[4, 9, 2]] = 3, 2, 1
+    found = rank_pairs(audit_pairs(swaps()), Evidence(likelihoods(gaps)))
+    assert not any(found.reasons)
+    assert found.order[:5] == [4, 9, 2, 0, 1]
+
+
 def test_a_file_that_is_bad_throughout_is_not_taken_as_the_norm():
     noise = np.random.default_rng(1000).uniform(-1, 1, COUNT)
     audit = audit_pairs(swaps())
