@@ -12,7 +12,7 @@ PRETRAINED = {each.address: each for each in ARCHITECTURES.values()}
 MODELS = {"ours": "Ours"} | {address: each.label for address, each in PRETRAINED.items()}
 MODEL_HELP = " ".join(f"{each.label} is {each.description}." for each in PRETRAINED.values())
 # These keys of the address mean nothing to another model.
-MODEL_KEYS = ("edits", "view", "group", "cell", "word", "head", "map_source")
+MODEL_KEYS = ("edits", "region", "view", "group", "cell", "word", "head", "map_source")
 
 with st.sidebar:
     model = url.segments("Model", "model", MODELS, resets=MODEL_KEYS, help=MODEL_HELP)

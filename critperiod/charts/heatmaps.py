@@ -75,13 +75,15 @@ def effect_map(
 ) -> alt.LayerChart:
     """Draws how much an edit changes the score at each layer and part. A click picks one.
 
-    `entries` has the columns layer, part (a label), index, change and chosen, for some of the
-    `layers`. Colors span ± `limit`. In a large map, only the larger changes have room for a number.
+    `entries` has the columns layer, part (a label), index, change and chosen, and may say which
+    are `exact`. Colors span ± `limit`. In a large map, only the larger changes get a number.
     """
     changes = entries["change"]
     is_large = entries["index"].max() >= 8 or len(layers) > 8
     decimals = 1 if is_large else 2
     labels = changes.map(lambda change: f"{change:+z.{decimals}f}".replace("-", "−"))
+    if "exact" in entries:
+        labels = labels.where(entries["exact"], "≈" + labels)
     labels = labels.mask(is_large & (changes.abs() < max(0.05, limit / 20)), "")
     slanted = is_large and entries["part"].str.len().max() > 2
     base = alt.Chart(entries.assign(label=labels)).encode(
@@ -97,7 +99,7 @@ def effect_map(
     frame = base.transform_filter("datum.chosen").mark_rect(
         filled=False, stroke=ACCENT, strokeWidth=3, description="On the sliders"
     )
-    height = alt.Step(26 if is_large else 40)
+    height = alt.Step(min(26, max(17, 400 // len(layers))) if is_large else 40)
     return alt.LayerChart(layer=[shades.add_params(pick), numbers, frame], height=height)
 
 

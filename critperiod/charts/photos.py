@@ -5,7 +5,7 @@ import textwrap
 from base64 import b64encode
 from collections.abc import Sequence
 from html import escape
-from math import ceil, isqrt
+from math import ceil
 
 import numpy as np
 from PIL import Image
@@ -55,15 +55,13 @@ def photo_attention_picture(
 ) -> Picture:
     """Draws a photograph once for each layer, and makes it glow where that layer attends.
 
-    A layer's weights lie on a square grid over the whole photograph. Its largest weight glows
-    fully.
+    A layer's weights are (row, column), over the whole photograph. Its largest glows fully.
     """
     small = _resized(photo, _SIZE).convert("L")
     height = ceil(small.height / _SHARPNESS)
     panels = []
     for number, weights in enumerate(layers):
-        square = weights.reshape(isqrt(weights.size), -1)
-        relative = Image.fromarray(square / max(square.max(), 1e-9))
+        relative = Image.fromarray(weights / max(weights.max(), 1e-9))
         light = np.asarray(relative.resize(small.size, Image.Resampling.BILINEAR))[..., None]
         lit = np.asarray(small)[..., None] * _BRIGHTNESS * (1 - light) + _GLOW * light
         body = photo_picture(Image.fromarray(lit.astype(np.uint8)), _SIZE, height).body

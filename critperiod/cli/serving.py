@@ -38,9 +38,10 @@ def serve(
         typer.Option(help="Offer this study or sweep, also to a class. Can be repeated."),
     ] = None,
     model: Annotated[
-        str | None,
+        list[str] | None,
         typer.Option(
-            help=f"Offer this {ANY_ANSWERER} on Interventions, also to a class. Downloads it now."
+            help=f"Offer this {ANY_ANSWERER} on Interventions, also to a class. Downloads it now. "
+            "Can be repeated, with one model of each kind."
         ),
     ] = None,
 ) -> None:
@@ -62,11 +63,16 @@ def serve(
         if (folder_named(folder.name) or folder).resolve() != folder:
             raise CritperiodError(f"a study named {folder.name} exists already; rename {folder}")
         os.environ[EXTRA_VARIABLE] = f"{os.environ.get(EXTRA_VARIABLE, '')}{os.pathsep}{folder}"
-    if model:
-        sources.check_answerer(model)
+    offered: dict[str, str] = {}  # by the label of its architecture
+    for name in model or []:
+        label = sources.check_answerer(name).label
+        if offered.setdefault(label, name) != name:
+            raise CritperiodError(f"{offered[label]} and {name} are both a {label}; offer one")
+    for name in offered.values():
         with progress_bar() as show:
-            sources.fetch(model, show)
-        os.environ[MODEL_VARIABLE] = model
+            sources.fetch(name, show)
+    if offered:
+        os.environ[MODEL_VARIABLE] = "\n".join(offered.values())
     if hosted:
         os.environ[HOSTED_VARIABLE] = "1"
     if trust_proxy:

@@ -15,16 +15,15 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pkgutil import resolve_name
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 import numpy as np
 from PIL import Image
 from torch import Tensor
 
 from critperiod.model.reading import HeadPatch, Reading
-from critperiod.pretrained.architectures import ARCHITECTURES
 from critperiod.pretrained.cache import ResultBatches
 from critperiod.pretrained.sources import ModelFiles, check_answerer
-from critperiod.pretrained.weights import architecture
 
 Tokens = tuple[int, ...]
 
@@ -119,15 +118,22 @@ class Answerer(ABC):
         """Yields, for each question, the score of the answer yes less that of no."""
 
 
+_IN_USE = WeakValueDictionary[tuple[ModelFiles, str], Answerer]()  # by source and device
+
+
 def load_answerer(source: ModelFiles, device: str) -> Answerer:
-    """Loads a model by its architecture. Labs and scorers share it; only the latest is kept."""
+    """Loads a model by its architecture. Labs and scorers share it.
+
+    The latest is kept, and an earlier one for as long as something uses it.
+    """
     with _LOADING:
         return _load(source, device)
 
 
 @lru_cache(maxsize=1)
 def _load(source: ModelFiles, device: str) -> Answerer:
-    check_answerer(source.name, source.folder)
-    row = ARCHITECTURES[architecture(source.name, source.folder)]
-    answerer: Answerer = resolve_name(row.answerer)(source, device)
+    answerer = _IN_USE.get((source, device))
+    if answerer is None:
+        row = check_answerer(source.name, source.folder)
+        answerer = _IN_USE[source, device] = resolve_name(row.answerer)(source, device)
     return answerer

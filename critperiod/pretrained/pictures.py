@@ -1,6 +1,6 @@
 """The pictures that a pretrained model is shown: photographs, their partners, and our groups."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,14 +40,17 @@ def question_for_group(groups: Groups, number: int) -> PictureQuestion:
     size = DRAWN_SIZE, DRAWN_SIZE
     pixels = paste(groups.take([number]).tiles())[0]
     pictures = [Image.fromarray(each).resize(size, Image.Resampling.NEAREST) for each in pixels]
+    about_caption = question_about(str(groups.captions(number)[0])), ["yes", "no"]
+    return PictureQuestion(pictures, *next(questions_about(groups, number), about_caption))
+
+
+def questions_about(groups: Groups, number: int) -> Iterator[tuple[str, list[str]]]:
+    """Yields a question with its two answers for each object whose color or shape differs."""
     for a, b in zip(groups.a[number], groups.b[number], strict=True):
         if a.shape == b.shape and a.color != b.color:
-            return PictureQuestion(pictures, f"what color is the {a.shape}?", [a.color, b.color])
+            yield f"what color is the {a.shape}?", [a.color, b.color]
         if a.color == b.color and a.shape != b.shape:
-            return PictureQuestion(
-                pictures, f"what shape is the {a.color} object?", [a.shape, b.shape]
-            )
-    return PictureQuestion(pictures, question_about(str(groups.captions(number)[0])), ["yes", "no"])
+            yield f"what shape is the {a.color} object?", [a.shape, b.shape]
 
 
 def open_pair(

@@ -17,6 +17,7 @@ from critperiod.pretrained.architectures import (
     BLIP,
     SMOLVLM,
     SUPPORTED_SETTINGS,
+    Architecture,
 )
 from critperiod.pretrained.weights import (
     SETTINGS,
@@ -88,8 +89,11 @@ def fetch(name: str, on_progress: Progress) -> ModelFiles:
     return ModelFiles(name.partition("@")[0], folder, folder.name)
 
 
-def check_answerer(name: str, folder: Path | None = None) -> None:
-    """Refuses a model that takes no questions. Of the hub, only its settings are downloaded."""
+def check_answerer(name: str, folder: Path | None = None) -> Architecture:
+    """Returns a model's architecture, and refuses one that takes no questions.
+
+    Of the hub, only the model's settings are downloaded.
+    """
     folder = folder or _settings_folder(name)
     with attempt_to(f"read {name}"):
         found = architecture(name, folder)
@@ -108,6 +112,7 @@ def check_answerer(name: str, folder: Path | None = None) -> None:
                 f"{name} is a {row.label} whose {path} is {part}. Questions and edits are "
                 f"supported for {', '.join(supported)}."
             )
+    return row
 
 
 def check_scorer(name: str) -> None:

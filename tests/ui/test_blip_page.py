@@ -84,7 +84,7 @@ def test_another_architecture_is_refused_on_the_page(tmp_path):
 
 
 def test_attention_glows_where_the_word_looks_even_on_a_sliver():
-    weights = np.eye(1, 16, 3)[0].astype(np.float32)  # the upper right patch
+    weights = np.eye(1, 16, 3).reshape(4, 4).astype(np.float32)  # the upper right patch
     drawn = photo_attention_picture("", Image.new("RGB", (40, 40)), [weights])
     lit = Image.open(io.BytesIO(b64decode(re.search('base64,(.*?)"', drawn.body)[1])))
     corners = np.array(lit)[20::190, 20::190, 0] > 200

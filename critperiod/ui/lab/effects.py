@@ -10,10 +10,12 @@ from streamlit.delta_generator import DeltaGenerator
 
 from critperiod.charts.heatmaps import dose_chart, effect_map
 from critperiod.charts.style import Chart
-from critperiod.probe.effects import dose_curves, effect_entries, entry_edit
-from critperiod.spec.edit import Edit
-from critperiod.ui.live.edits import encode
+from critperiod.probe.effects import Axis, dose_curves, effect_entries, entry_edit
+from critperiod.spec.edit import SOURCES, Edit
+from critperiod.ui.live.edits import encode, encode_region
 from critperiod.ui.live.lab_view import LabView
+from critperiod.ui.live.maps import effect_map_of
+from critperiod.ui.live.sliders import read_region
 from critperiod.ui.shared import url
 from critperiod.ui.shared.cache import cached_for_tab
 from critperiod.ui.shared.figures import offer_files, show_clickable, show_drawing, show_figure
@@ -21,7 +23,7 @@ from critperiod.ui.shared.pickers import distinct_labels
 from critperiod.ui.shared.turns import model_turn
 
 SAMPLE = 32  # groups
-_AXES = ("heads", "words")
+_AXES: tuple[Axis, ...] = ("heads", "words")
 
 
 class MapChoice(NamedTuple):
@@ -29,7 +31,7 @@ class MapChoice(NamedTuple):
 
     template: Edit  # each entry is this edit, narrowed to one head or word of one layer
     groups: tuple[int, ...]
-    axes: tuple[str, ...]  # there is a map for each
+    axes: tuple[Axis, ...]  # there is a map for each
     caption: str
     columns: dict[str, str]  # tell, in the downloaded numbers, what was measured
 
@@ -38,7 +40,7 @@ def show_effects(lab_view: LabView, edits: Sequence[Edit], group: int) -> None:
     """Shows what an edit does in each head and word, with the sliders' `edits` framed.
 
     A small model gets both maps and the dose curves at once. A large one gets a single map, which
-    is filled in a layer at a time.
+    begins as an estimate.
     """
     choice = _pick_maps(lab_view, group)
     st.markdown(
@@ -48,7 +50,7 @@ def show_effects(lab_view: LabView, edits: Sequence[Edit], group: int) -> None:
     )
     if lab_view.large:
         area = st.empty()
-        entries = _measure_by_layer(lab_view, choice, edits, area)
+        entries = _refine_until_exact(lab_view, choice, edits, area)
         places, doses = [area.container()], None
     else:
         entries, doses = _measure_at_once(lab_view, choice)
@@ -75,7 +77,7 @@ def _pick_maps(lab_view: LabView, group: int) -> MapChoice:
     }
     scope = "group"
     branch = lab.branches[0]
-    axes: tuple[str, ...] = _AXES
+    axes: tuple[Axis, ...] = _AXES
     with st.container(horizontal=True):
         source_place = st.container(width=140)  # it comes first, but depends on the branch
         if len(sample) > 1:
@@ -84,7 +86,12 @@ def _pick_maps(lab_view: LabView, group: int) -> MapChoice:
             branch = url.segments("Branch", "map_stream", lab.branches)
         if lab_view.large:
             axes = (url.segments("Layers by", "map_by", _AXES),)
-    templates = {each: Edit(layer=0, source=each, stream=branch) for each in lab.adapter.sources}
+    region = read_region(lab)
+    if lab.refusal(Edit(layer=0, stream=branch, region=region or None)):
+        region = ()  # this branch reads no places
+    templates = {
+        each: Edit(layer=0, source=each, stream=branch, region=region or None) for each in SOURCES
+    }
     usable = [source for source, template in templates.items() if not lab.refusal(template)]
     with source_place:
         source = url.select("Source", "map_source", usable, "partner")
@@ -92,6 +99,9 @@ def _pick_maps(lab_view: LabView, group: int) -> MapChoice:
     template = templates[source]
     about = f"Source: {source}."
     columns = {"metric": "margin", "source": source}
+    if region:
+        about += f" Only the places {encode_region(region)}."
+        columns["region"] = encode_region(region)
     if not lab_view.large:
         about += f" {scopes[scope]}."
         columns |= {"stream": branch, "measured_on": scopes[scope]}
@@ -110,28 +120,26 @@ def _measure_at_once(lab_view: LabView, choice: MapChoice) -> tuple[pd.DataFrame
     return cached_for_tab("effect maps", (lab_view.key, template, groups), measure)
 
 
-def _measure_by_layer(
+def _refine_until_exact(
     lab_view: LabView, choice: MapChoice, edits: Sequence[Edit], area: DeltaGenerator
 ) -> pd.DataFrame:
-    """Returns one map's entries, and draws them in `area` as they come.
+    """Returns one map's exact entries, and until then draws its estimates in `area`.
 
-    Each layer is cached when it is done, so a click that interrupts the script loses none.
+    The lab view keeps the map, so a click that interrupts the script loses none of it.
     """
-    lab, template, groups = lab_view.lab, choice.template, choice.groups
     (axis,) = choice.axes
-    key = lab_view.key, template, groups
-    done = cached_for_tab(f"map of {axis}", key, dict[int, pd.DataFrame])
-    for layer in reversed(lab.layers):  # the last is the quickest
-        if layer in done:
-            continue
-        with model_turn(large=True):
-            done[layer] = effect_entries(lab, template, groups, [layer], [axis])
-        so_far = pd.concat(done.values(), ignore_index=True)
+    effects = effect_map_of(lab_view, choice.template, choice.groups, axis)
+    so_far = effects.refine()
+    while not effects.is_done:
+        exact = so_far["exact"]
         with area.container():
-            chart = _chart(lab_view, choice, so_far, axis, edits)
-            show_drawing(chart, "unfinished", choice.caption)
-            st.progress(len(done) / len(lab.layers))
-    return pd.concat([done[layer] for layer in lab.layers], ignore_index=True)
+            counted = f"{exact.sum()} of {len(exact)} are exact. The rest are estimates, marked ≈."
+            st.progress(exact.mean(), counted)
+            show_drawing(
+                _chart(lab_view, choice, so_far, axis, edits), "unfinished", choice.caption
+            )
+        so_far = effects.refine()
+    return effects.table.drop(columns="exact")
 
 
 def _chart(
@@ -158,4 +166,5 @@ def _download_table(lab_view: LabView, choice: MapChoice, table: pd.DataFrame) -
 
 
 def _apply_entry(template: Edit, axis: str, entry: Mapping[str, int]) -> None:
-    url.write(edits=encode([entry_edit(template, entry["layer"], axis, entry["index"])]))
+    edit = entry_edit(template.changed(region=None), entry["layer"], axis, entry["index"])
+    url.write(edits=encode([edit]), region=encode_region(template.region or ()))

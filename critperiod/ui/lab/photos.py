@@ -3,27 +3,32 @@
 The address holds all but the model's name and the uploads, which are in the visitor's workspace.
 """
 
-import os
 from collections.abc import Hashable
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from critperiod import probe
+from critperiod.errors import CritperiodError
 from critperiod.foils.families.shipped import SETS
 from critperiod.pretrained import sources
-from critperiod.pretrained.architectures import Architecture
-from critperiod.pretrained.pictures import DRAWN_SIZE, PictureInput, open_pair, question_for_group
+from critperiod.pretrained.architectures import BLIP, Architecture
+from critperiod.pretrained.pictures import (
+    DRAWN_SIZE,
+    PictureInput,
+    open_pair,
+    question_for_group,
+    questions_about,
+)
 from critperiod.pretrained.sources import ModelFiles
-from critperiod.ui.server.hosting import MODEL_VARIABLE, is_shared_server
+from critperiod.ui.server.hosting import is_shared_server
 from critperiod.ui.shared import url
-from critperiod.ui.shared.cache import Cache, memoized
+from critperiod.ui.shared.cache import Cache
 from critperiod.ui.shared.terms import FOIL_HELP, FOIL_NAMES
 from critperiod.ui.shared.turns import model_turn
-from critperiod.ui.workspace.models import run_models
+from critperiod.ui.workspace.models import run_models, server_models
 from critperiod.ui.workspace.saving import explain_storage
 from critperiod.ui.workspace.storage import Upload, current_workspace
 from critperiod.ui.workspace.uploads import PAIR_PICTURES, max_megapixels, upload_picture
@@ -32,7 +37,7 @@ from critperiod.world.groups import MAX_SHOWN
 if TYPE_CHECKING:
     from critperiod.probe.picture_lab import PictureLab
 
-TEXT_KEYS = ("ask", "answer_a", "answer_b")  # keys of the address
+TEXT_KEYS = ("ask", "other_ask", "answer_a", "answer_b")  # keys of the address
 _ORIGINS = {"group": "One of our puzzles", "uploads": "Your pictures", "pair": "Your foils' pair"}
 _PARTNERS = {"colors": "A, red and blue exchanged", "gray": "A in gray", "mirrored": "A mirrored"}
 _JOB = "interventions"
@@ -51,33 +56,34 @@ class PicturePair(NamedTuple):
     key: Hashable  # stands for the pictures in caches
     code: str  # a Python expression for the pictures
     truth: list[str] | None = None  # the answers to `question`, where they are known
+    other_question: str = ""  # about the other object, where that is known
 
 
 def pick_model(architecture: Architecture) -> ModelFiles | None:
     """Returns the model that the server was started with, or else the one its owner loads here."""
-    if name := os.environ.get(MODEL_VARIABLE):
-        with st.spinner("Looking for the model…"):
-            return _fetch_server_model(name)
+    with st.spinner("Looking for the model…"):
+        if offered := server_models().get(architecture):
+            return offered
     label = architecture.label
     if is_shared_server():
-        st.caption(
-            f"{label}'s sliders are off, as this shared server was started without `--model`."
-        )
+        st.caption(f"{label}'s sliders are off, as no `--model` of this shared server names one.")
         return None
-    is_loaded = current_workspace().outcomes.get(_JOB)
+    # Each architecture remembers its own model. Saved workspaces have the first under this name.
+    job = _JOB if architecture == BLIP else f"{_JOB} {architecture.address}"
+    is_loaded = current_workspace().outcomes.get(job)
     with st.sidebar.expander(f"Another {label}") if is_loaded else st.container():
         if not is_loaded:
             st.markdown(
-                f"{label} is a pretrained model that answers questions about photographs. Once it "
-                "is loaded, the sliders work on it, with our scenes or your own pictures."
+                f"{label} is {architecture.description}. Once it is loaded, the sliders work on "
+                "it, with our scenes or your own pictures."
             )
         loaded = run_models(
             "Name or folder",
             architecture.hub_name,
             "Load",
-            _JOB,
+            job,
             _load_model,
-            sources.check_answerer,
+            partial(_check_model, architecture),
         )
     return next(reversed(loaded.values()), None)
 
@@ -92,7 +98,9 @@ def pick_pictures(top: DeltaGenerator) -> PicturePair | None:
         key: label for key, label in _ORIGINS.items() if key != "pair" or files.get(PAIR_PICTURES)
     }
     with top:
-        origin = url.select("Pictures", "pictures", origins, resets=[*TEXT_KEYS, "partner", "word"])
+        origin = url.select(
+            "Pictures", "pictures", origins, resets=[*TEXT_KEYS, "partner", "word", "region"]
+        )
         if origin == "group":
             return _pick_group()
         if origin == "pair":
@@ -114,24 +122,30 @@ def pick_lab(top: DeltaGenerator, source: ModelFiles, pair: PicturePair) -> "Pic
     typed = partial(url.typed, longest=_MAX_CHARACTERS)
     with top:
         question = typed("Question", "ask", placeholder=pair.question) or pair.question
+        usual_other = pair.other_question if question == pair.question else ""
+        hint = "About the same pictures. A slider can patch from it, to find what picks the object."
+        other = typed("Other question", "other_ask", placeholder=usual_other, help=hint)
         with st.container(horizontal=True, wrap=False):
             answers = [typed(f"Answer {n}", f"answer_{n}", placeholder="its own") for n in "ab"]
         if any(answers) and not all(answers):
             st.caption("Until both answers are given, they are the model's own.")
     with st.spinner("The model is looking at the pictures…"):
-        return _cached_lab(source, question, tuple(answers) if all(answers) else None, pair)
+        given = tuple(answers) if all(answers) else None
+        return _cached_lab(source, question, other or usual_other or None, given, pair)
 
 
 def _pick_group() -> PicturePair:
     names = {family: FOIL_NAMES[family] for family in SETS}
     family = url.select("Foils", "foil", names, help=FOIL_HELP, resets=TEXT_KEYS)
     number = url.number("Puzzle", "group", range(MAX_SHOWN))
-    pictures, question, truth = question_for_group(SETS[family].groups(MAX_SHOWN), number)
+    groups = SETS[family].groups(MAX_SHOWN)
+    pictures, question, truth = question_for_group(groups, number)
+    other = next((asked for asked, _ in questions_about(groups, number) if asked != question), "")
     name = f"Held-out {family} puzzle {number}."
     files = [f"groups/images/ex_{number}_img_{side}.png" for side in (0, 1)]
     export = f"critperiod export-groups paper --foil {family} --size {DRAWN_SIZE} --out groups"
     code = f"{files}  # from: {export}"
-    return PicturePair([*pictures], None, question, name, (family, number), code, truth)
+    return PicturePair([*pictures], None, question, name, (family, number), code, truth, other)
 
 
 def _pick_partner(options: dict[str, str]) -> str | None:
@@ -156,25 +170,29 @@ def _load_model(source: ModelFiles, show: sources.Progress) -> ModelFiles:
     return source
 
 
-@memoized(size=1)
-def _fetch_server_model(name: str) -> ModelFiles:
-    """Fetches a model, and hides from visitors where its folder is."""
-    sources.check_answerer(name)
-    source = sources.fetch(name, lambda stage, done, total: None)
-    return source._replace(name=Path(name).name) if Path(name).is_dir() else source
+def _check_model(architecture: Architecture, name: str) -> None:
+    """Refuses a model that is not of the architecture whose page is open."""
+    if (found := sources.check_answerer(name)) != architecture:
+        raise CritperiodError(f"{name} is a {found.label}. Choose that model in the sidebar first.")
 
 
 _labs = Cache(size=8, seconds=3600)
 
 
 def _cached_lab(
-    source: ModelFiles, question: str, answers: tuple[str, ...] | None, pair: PicturePair
+    source: ModelFiles,
+    question: str,
+    other: str | None,
+    answers: tuple[str, ...] | None,
+    pair: PicturePair,
 ) -> "PictureLab":
     """Returns the lab, cached by the pictures' content so that only who has them finds it."""
 
     def open_lab() -> "PictureLab":
         pictures = open_pair(pair.pictures, pair.partner, max_megapixels())
         with model_turn(large=True):
-            return probe.picture_lab.PictureLab(source, pictures, question, answers)
+            return probe.picture_lab.PictureLab(
+                source, pictures, question, answers, other_question=other
+            )
 
-    return _labs.get((source, pair.key, question, answers), open_lab)
+    return _labs.get((source, pair.key, question, other, answers), open_lab)

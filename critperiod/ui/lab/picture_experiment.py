@@ -55,7 +55,9 @@ class PictureLabView(LabView):
     large = True
 
     def __init__(self, lab: "PictureLab", pair: PicturePair, label: str) -> None:
-        super().__init__(lab, (lab.source, pair.key, lab.question, *lab.answers))
+        super().__init__(
+            lab, (lab.source, pair.key, lab.question, lab.other_question, *lab.answers)
+        )
         self.name, self.subject = pair.name, label
         self.value_lengths = lab.adapter.value_lengths
         self._photos = [photo_picture(picture) for picture in lab.pictures]
@@ -65,7 +67,10 @@ class PictureLabView(LabView):
         return [self.lab.tokens]
 
     def wording(self, group: int) -> str:
-        return textwrap.shorten(self.lab.question, 80, placeholder="…")
+        return _shortened(self.lab.question)
+
+    def other_wording(self, group: int) -> str:
+        return _shortened(self.lab.other_question or "Type another question in the sidebar.")
 
     def pictures(self, group: int) -> Sequence[Picture]:
         return self._whole_photos
@@ -76,7 +81,8 @@ class PictureLabView(LabView):
     def attention_picture(
         self, title: str, group: int, image: int, layers: Sequence[np.ndarray]
     ) -> Picture:
-        return photo_attention_picture(title, self.lab.pictures[image], layers)
+        grids = [weights.reshape(self.lab.grid) for weights in layers]
+        return photo_attention_picture(title, self.lab.pictures[image], grids)
 
     def credit(self, edits: Sequence[Edit] = (), alone: bool = True) -> str:
         source = self.lab.source
@@ -87,12 +93,18 @@ class PictureLabView(LabView):
         a, b = lab.answers
         model = {"model": lab.source.name, "revision": lab.source.revision}
         inputs = {"pictures": self.name, "question": lab.question, "answer_a": a, "answer_b": b}
+        if any(edit.source == "question" for edit in edits):
+            inputs["other_question"] = lab.other_question or ""
         return table.assign(**model, **inputs, edits=encode(edits))
 
     def _run_group(self, edits: Edits, group: int) -> GroupPass:
         scores, said, attention = self.lab.ask(edits)
         places = attention.reshape(*attention.shape[:-2], -1)
         return GroupPass(scores, [places[:, layer, None] for layer in self.lab.layers], said)
+
+
+def _shortened(question: str) -> str:
+    return textwrap.shorten(question, 80, placeholder="…")
 
 
 _OPEN = WeakSet[PictureLabView]()
@@ -102,9 +114,11 @@ def show_picture_experiment(architecture: Architecture) -> None:
     """Lets the visitor pick a model, pictures and a question, and shows their experiment."""
     open_workspace()
     source = pick_model(architecture)
+    has_finding = architecture == DEFAULT_ANSWERER
     if not source:
-        st.subheader(Heads.title, anchor=False)
-        show_finding(cached(Heads))
+        if has_finding:
+            st.subheader(Heads.title, anchor=False)
+            show_finding(cached(Heads))
         return
     sidebar_top = st.sidebar.container()
     pair = pick_pictures(sidebar_top)
@@ -113,7 +127,7 @@ def show_picture_experiment(architecture: Architecture) -> None:
     state = url.current_address().page_state  # it ends with the visit, which frees the place
     if is_hosted() and "pictures" not in state and len(_OPEN) >= MAX_OPEN:
         raise CritperiodError(
-            f"The server has room for {MAX_OPEN} visitors at {architecture.label}, and is full. "
+            f"The server has room for {MAX_OPEN} visitors at pretrained models, and is full. "
             "Reload this page once someone has left."
         )
     lab = pick_lab(sidebar_top, source, pair)
@@ -121,33 +135,35 @@ def show_picture_experiment(architecture: Architecture) -> None:
     if lab_view is None or lab_view.lab is not lab or lab_view.name != pair.name:
         lab_view = state["pictures"] = PictureLabView(lab, pair, architecture.label)
         _OPEN.add(lab_view)
-    PictureExperiment(lab_view, pair).show()
+    PictureExperiment(lab_view, pair, has_finding).show()
 
 
 class PictureExperiment(Experiment):
     """Shows one pair of pictures, beside the shipped finding on many."""
 
     lab_view: PictureLabView
-    views = _VIEWS
     views_without_rerun = ("attention", "finding")
     attention_note = "The brightest place of each layer has the share that is written below it."
 
-    def __init__(self, lab_view: PictureLabView, pair: PicturePair) -> None:
+    def __init__(self, lab_view: PictureLabView, pair: PicturePair, has_finding: bool) -> None:
         super().__init__(lab_view)
-        self._pair = pair
+        self._pair, self._has_finding = pair, has_finding
+        self.views = {
+            key: label for key, label in _VIEWS.items() if has_finding or key != "finding"
+        }
 
     def show_controls(self) -> int:
         lab = self.lab_view.lab
         family, group, word, edit = DEMONSTRATION
-        if not lab.refusal(edit):
-            address: dict[str, object] = {"edits": encode([edit])}
+        if self._has_finding and not lab.refusal(edit):
+            address: dict[str, object] = {"edits": encode([edit]), "region": None}
             address["head"] = edit.heads[0] if edit.heads else None
             if self._pair.truth:  # one of our scenes, and not the visitor's pictures
                 address |= {"foil": family, "group": group, "word": word} | dict.fromkeys(TEXT_KEYS)
             model = DEFAULT_ANSWERER.hub_name.rpartition("/")[2]
             hint = f"The head that carries color in {model}."
             st.button("Patch the color head", help=hint, on_click=url.write, kwargs=address)
-        show_preset_buttons(lab)
+        show_preset_buttons(lab, "zero", "partner", "question")
         return 0
 
     def show_notes(self, live: Live[Edits]) -> None:

@@ -11,7 +11,7 @@ from critperiod.foils.families.composing import Draft
 from critperiod.probe.every_seed import intervene
 from critperiod.probe.lab import Lab
 from critperiod.spec.edit import Edit
-from critperiod.ui.live.edits import describe_edits
+from critperiod.ui.live.edits import describe_edits, kind_of
 from critperiod.ui.live.lab_view import StudyLabView, following_donor, uses_donor
 from critperiod.ui.shared.figures import offer_files
 from critperiod.ui.shared.page import say
@@ -68,6 +68,7 @@ def python_for(lab: Lab, edits: Sequence[Edit], group: int, draft: Draft | None 
         f"{_python_for_edits(edits)}"
         'print(lab.metrics()["margin"], lab.metrics(edits)["margin"])\n'
         f"scores, activations, attention = lab.inspect(edits, group={group})\n\n"
+        f"{_python_for_maps(edits, group)}\n\n"
         "# The same edits on every seed with weights\n"
         f"table = intervene({lab.study.name!r}, {arm!r}, {step}, edits, **options)\n"
         'print(estimate(table["after"] - table["before"]))'
@@ -78,23 +79,48 @@ def python_for_pictures(
     lab: "PictureLab", pictures: str, partner: str | None, edits: Sequence[Edit]
 ) -> str:
     """Returns a program that repeats the edits. `pictures` is a Python expression."""
-    options = _arguments({"answers": lab.answers} | ({"partner": partner} if partner else {}))
+    given = {"answers": lab.answers, "other_question": lab.other_question, "partner": partner}
+    options = _arguments({name: value for name, value in given.items() if value})
     return (
         "from critperiod import Edit, PictureLab\n\n"
         f"pictures = {pictures}\n"
         f"lab = PictureLab({lab.source.name!r}, pictures, {lab.question!r}, {options})\n"
         f"{_python_for_edits(edits)}"
         'print(lab.metrics()["margin"], lab.metrics(edits)["margin"])\n'
-        "scores, said, attention = lab.ask(edits)"
+        "scores, said, attention = lab.ask(edits)\n\n"
+        f"{_python_for_maps(edits)}"
     )
 
 
 def _python_for_edits(edits: Sequence[Edit]) -> str:
+    """Returns lines that define `edits`. They share their region, so it is written once."""
+    region = next((edit.region for edit in edits if edit.region), None)
+    where = ", region=region" if region else ""
+
     def call(edit: Edit) -> str:
         named = {"layer": edit.layer, "source": edit.source}
-        return f"    Edit({_arguments(named | edit.model_dump(exclude_defaults=True))}),\n"
+        fields = edit.model_dump(exclude_defaults=True, exclude={"region"})
+        return f"    Edit({_arguments(named | fields)}{where}),\n"
 
-    return f"edits = [\n{''.join(map(call, edits))}]\n"
+    painted = f"region = {list(region)}  # places, row by row in lab.grid\n" if region else ""
+    return f"{painted}edits = [\n{''.join(map(call, edits))}]\n"
+
+
+def _python_for_maps(edits: Sequence[Edit], group: int = 0) -> str:
+    """Returns lines that compute the drawing's maps, for the source of the first patch."""
+    source = next((edit.source for edit in edits if kind_of(edit) == "patch"), "partner")
+    patches, painted = "everywhere", ""
+    if any(edit.region for edit in edits):
+        patches, painted = (
+            "painted",
+            "painted = [each.changed(region=region) for each in everywhere]\n",
+        )
+    return (
+        "# The maps of the places, as an estimate, and of the heads, refined until it is exact\n"
+        f"everywhere = [Edit(layer=layer, source={source!r}) for layer in lab.layers]\n{painted}"
+        f"places = lab.estimate(everywhere, groups=[{group}]).places\n"
+        f"*estimates, heads = lab.effects({patches}, groups=[{group}])"
+    )
 
 
 def _arguments(values: dict[str, object]) -> str:

@@ -87,7 +87,7 @@ class StudyExperiment(Experiment):
 
     def show_controls(self) -> int:
         lab = self.lab_view.lab
-        show_preset_buttons(lab)
+        show_preset_buttons(lab, "zero", "partner", "donor")
         st.space("stretch")
         if self.lab_view.draft:
             label = "Use the study's puzzles"

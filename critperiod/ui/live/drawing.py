@@ -10,18 +10,25 @@ from critperiod.spec.model import Site
 from critperiod.ui.live.edits import Edits
 from critperiod.ui.live.lab_view import LabView
 
-# Each source as a list names it. The drawing has room for few words.
-SOURCE_LABELS: dict[EditSource, str] = {
+_SOURCE_LABELS: dict[EditSource, str] = {
     "zero": "zeros",
     "mean": "the mean",
     "resample": "an unrelated picture",
     "partner": "other picture",
+    "question": "other {text}",
     "donor": "donor",
     "aligned": "donor, aligned",
     "self": "itself (a control)",
     "shuffled": "donor, shuffled (a control)",
     "noise": "noise (a control)",
 }
+
+
+def source_labels(lab_view: LabView) -> dict[EditSource, str]:
+    """Returns the few words by which a list names each source."""
+    return {
+        source: label.format(text=lab_view.text_name) for source, label in _SOURCE_LABELS.items()
+    }
 
 
 def describe_rows(sites: Sequence[Site]) -> list[dict[str, object]]:
@@ -42,7 +49,7 @@ def input_html(lab_view: LabView, group: int) -> dict[str, str]:
     """Returns the HTML of what the model is given, by the name of its node in the drawing."""
     words = f"<small>{lab_view.text_name.capitalize()}</small>{escape(lab_view.wording(group))}"
     return {
-        "picture": f"<small>Picture A</small>{_figure(lab_view.pictures(group)[0], 'Picture A')}",
+        "picture": _figure(lab_view.pictures(group)[0], "Picture A"),
         "dictionary": f"<small>{lab_view.dictionary_name}</small>",
         "words": words,
     }
@@ -54,6 +61,8 @@ def source_html(lab_view: LabView, group: int) -> dict[EditSource, str]:
     def draw(source: EditSource, meaning: str) -> str:
         if source == "partner":
             return _figure(lab_view.pictures(group)[1], "Picture B")
+        if source == "question":
+            return chip_html(lab_view.other_wording(group))
         is_donor = source in DONOR_SOURCES and source != "noise"
         return chip_html(lab_view.donor_name if is_donor else meaning)
 

@@ -1,11 +1,16 @@
 """Edits in a URL and on sliders.
 
-In a URL an edit is `LAYER:SOURCE:STRENGTH`, then any of `:h0.2` (heads), `:w1.4` (words) and `:x`
-(the cross-sample branch). Commas separate edits.
+In a URL an edit is `LAYER:SOURCE:STRENGTH`, then any of `:h0.2` (heads), `:w1.4` (words),
+`:r4.8-11` (a region's places) and `:x` (the cross-sample branch). Commas separate edits.
 """
 
+import re
 from collections.abc import Sequence
+from itertools import groupby
 
+from pydantic import NonNegativeInt
+
+from critperiod.errors import CritperiodError
 from critperiod.probe.adapter import ModelAdapter
 from critperiod.spec.edit import SOURCES, Edit, EditSource
 from critperiod.spec.model import Site
@@ -16,6 +21,9 @@ KINDS = {"off": _ABLATIONS, "patch": [source for source in SOURCES if source not
 NOTCHES = 20  # steps of a slider
 
 Edits = tuple[Edit, ...]
+Region = tuple[NonNegativeInt, ...]  # places of a picture; an empty one stands for all
+
+_PLACES = re.compile(r"(\d{1,4})(?:-(\d{1,4}))?", re.ASCII)
 
 
 def encode(edits: Sequence[Edit]) -> str:
@@ -28,6 +36,8 @@ def _encode_one(edit: Edit) -> str:
     for letter, numbers in (("h", edit.heads), ("w", edit.words)):
         if numbers:
             parts.append(letter + ".".join(map(str, numbers)))
+    if edit.region:
+        parts.append(f"r{encode_region(edit.region)}")
     if edit.stream == "cross-sample":
         parts.append("x")
     return ":".join(parts)
@@ -35,7 +45,38 @@ def _encode_one(edit: Edit) -> str:
 
 def describe_edits(edits: Sequence[Edit]) -> str:
     """Returns a caption's sentence that lists the edits."""
-    return f"Edits: {encode(edits).replace(',', ', ') or 'none'}."
+    listed = encode(with_region(edits, ())).replace(",", ", ") or "none"
+    region = next((edit.region for edit in edits if edit.region), ())
+    return (
+        f"Edits: {listed}, in the places {encode_region(region)}."
+        if region
+        else f"Edits: {listed}."
+    )
+
+
+def encode_region(region: Region) -> str:
+    """Writes places for the address, with runs shortened, as in 4.8-11."""
+    numbered = enumerate(sorted(set(region)))
+    runs = [[place for _, place in run] for _, run in groupby(numbered, lambda at: at[1] - at[0])]
+    return ".".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+
+
+def decode_region(text: str) -> Region:
+    """Reads what `encode_region` wrote, and raises `CritperiodError` for anything else."""
+    places: set[int] = set()
+    for run in text.split("."):
+        match = _PLACES.fullmatch(run)
+        span = range(int(match[1]), int(match[2] or match[1]) + 1) if match else ()
+        if not span:
+            raise CritperiodError("a region lists places and runs of places, as in 4.8-11")
+        places.update(span)
+    return tuple(sorted(places))
+
+
+def with_region(edits: Sequence[Edit], region: Region) -> Edits:
+    """Returns the edits, each narrowed to `region`."""
+    places = region or None
+    return tuple(edit if edit.region == places else edit.changed(region=places) for edit in edits)
 
 
 def decode(text: str) -> list[Edit]:
@@ -47,6 +88,8 @@ def decode(text: str) -> list[Edit]:
         for part in parts[3:]:
             if part == "x":
                 fields["stream"] = "cross-sample"
+            elif part.startswith("r"):
+                fields["region"] = decode_region(part.removeprefix("r"))
             else:
                 letter, numbers = part[:1], part[1:]
                 name = {"h": "heads", "w": "words"}.get(letter, part)  # `Edit` refuses any other
@@ -90,6 +133,7 @@ def _fits_a_slider(adapter: ModelAdapter, edit: Edit) -> bool:
     return (
         edit.part == "cross"
         and edit.strength <= 1
+        and not edit.region  # all sliders share one, which the page holds apart from them
         and edit.source in SOURCES
         and edit.source in adapter.sources
         and max(edit.heads or [0]) in adapter.heads

@@ -1,26 +1,44 @@
 """The sentence above the sliders, which says in everyday words what their edits did."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from math import isnan
 
 from critperiod.analysis.notation import percent
 from critperiod.analysis.scores import mean_metrics
 from critperiod.findings.finding import headline
 from critperiod.spec.edit import Edit
+from critperiod.spec.task import Metric
 from critperiod.ui.live.edits import Edits, kind_of
 from critperiod.ui.live.lab_view import LabView
+
+Metrics = Mapping[Metric, float]
 
 _CLEAR_CHANGE = 0.1  # of the margin, as a share of its size before the edits
 _ANSWER_LENGTH = 20  # the most characters that a headline quotes of what a model says
 
 
-def describe_outcome(lab_view: LabView, edits: Edits) -> str:
+def describe_outcome(lab_view: LabView, edits: Edits, group: int = 0) -> str:
     """Returns one claim about the edits, in at most 25 words and two numbers."""
     opening = f"With {_describe(edits, len(lab_view.lab.layers))}" if edits else "Untouched"
-    talks = lab_view.group_pass((), 0).said if len(lab_view.lab.group_numbers) == 1 else ()
-    outcomes = _what_it_says(lab_view, edits) if talks else [_what_it_passes(lab_view, edits)]
+    if any(edit.region for edit in edits):
+        opening += " in the painted places"
+    # A region is painted for one puzzle. In the others, its places hold something else.
+    is_one_puzzle = len(lab_view.lab.group_numbers) == 1 or any(edit.region for edit in edits)
+    if is_one_puzzle:
+        passes = [lab_view.group_pass(each, group) for each in ((), edits)]
+        before, after = (mean_metrics(each.scores) for each in passes)
+    else:
+        before, after = (mean_metrics(lab_view.scores(each)) for each in ((), edits))
+    if is_one_puzzle and passes[0].said:
+        outcomes = _what_it_says(
+            *(each.said for each in passes), _trend(before, after), bool(edits)
+        )
+    else:
+        outcomes = [_what_it_passes(before, after, is_one_puzzle, bool(edits))]
     subjects = lab_view.subject, "the model"
-    return headline(*(f"{opening}, {who} {what}." for what in outcomes for who in subjects))
+    wordings = [f"{opening}, {who} {what}." for what in outcomes for who in subjects]
+    return headline(*wordings, f"With these edits, the model {outcomes[-1]}.")
 
 
 def _describe(edits: Sequence[Edit], layer_count: int) -> str:
@@ -44,41 +62,42 @@ def _describe(edits: Sequence[Edit], layer_count: int) -> str:
     return f"{place} partly {action}" if is_partial else f"{place} {action}"
 
 
-def _what_it_passes(lab_view: LabView, edits: Edits) -> str:
-    before, after = (mean_metrics(lab_view.scores(each)) for each in ((), edits))
+def _what_it_passes(before: Metrics, after: Metrics, is_one_puzzle: bool, is_edited: bool) -> str:
     old, new = percent(before["text"]), percent(after["text"])
-    if "no score" in (old, new):
+    if isnan(after["text"]):
         return "gives no scores"
-    if len(lab_view.lab.group_numbers) == 1:
+    if is_one_puzzle:
         outcome = f"{'passes' if after['text'] else 'fails'} this puzzle"
         changed = f"now {outcome}"
     else:
         outcome = f"passes {new} of the puzzles"
         changed = f"{outcome} instead of {old}"
-    if not edits:
+    if not is_edited:
         return outcome
-    return changed if old != new else f"still {outcome}{_describe_margin(lab_view, edits)}"
+    return changed if old != new else f"still {outcome}{_trend(before, after)}"
 
 
-def _what_it_says(lab_view: LabView, edits: Edits) -> list[str]:
+def _what_it_says(
+    before: Sequence[str], after: Sequence[str], trend: str, is_edited: bool
+) -> list[str]:
     """Returns wordings of what the model says. The last quotes nothing, so it always fits."""
-    before, after = (lab_view.group_pass(each, 0).said for each in ((), edits))
-    if not edits:
+    if not is_edited:
         quoting = "says {} of picture A and {} of picture B".format(*map(_quoted, after))
         return [quoting, "gives the answers below"]
     for picture, old, new in zip("AB", before, after, strict=True):
         if old != new:
             quoting = f"says {_quoted(new)} of picture {picture} instead of {_quoted(old)}"
-            return [quoting, f"changes its answer for picture {picture}"]
-    return [f"gives the same answers{_describe_margin(lab_view, edits)}"]
+            plain = f"changes its answer for picture {picture}"
+            return [plain] if _quoted(new) == _quoted(old) else [quoting, plain]
+    return [f"gives the same answers{trend}"]
 
 
-def _describe_margin(lab_view: LabView, edits: Edits) -> str:
+def _trend(before: Metrics, after: Metrics) -> str:
     """Returns a clause on a clear change of the margin, or "" if there is none."""
-    before, after = (mean_metrics(lab_view.scores(each))["margin"] for each in ((), edits))
-    if abs(after - before) <= _CLEAR_CHANGE * abs(before):
+    change = after["margin"] - before["margin"]
+    if not abs(change) > _CLEAR_CHANGE * abs(before["margin"]):
         return ""
-    return f", but its scores get {'worse' if after < before else 'better'}"
+    return f", but its scores get {'worse' if change < 0 else 'better'}"
 
 
 def _quoted(answer: str) -> str:

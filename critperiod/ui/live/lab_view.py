@@ -50,6 +50,7 @@ class LabView(ABC):
 
     def __init__(self, lab: AnyLab, key: Hashable) -> None:
         self.lab, self.key = lab, key
+        self.maps = Cache(size=4)  # of heads, words and places, for the last few patches
         self._cache = Cache()
 
     @abstractmethod
@@ -63,6 +64,10 @@ class LabView(ABC):
     def wording(self, group: int) -> str:
         """Returns the first text as a reader would write it."""
         return " ".join(self.texts(group)[0])
+
+    def other_wording(self, group: int) -> str:
+        """Returns the text that the source `question` patches from."""
+        return " ".join(self.texts(group)[-1])
 
     @abstractmethod
     def score_picture(self, group: int, scores: np.ndarray, before: np.ndarray | None) -> Picture:

@@ -21,6 +21,7 @@ const live = (window.live ??= {
       this.hasLeftPage = false;
       this.parts = new Map();
       this.controls = new Map();
+      this.tasks = new Map();
     }
     this.newestMove = Math.max(this.newestMove, writtenMove);
     this.sentMove = Math.max(this.sentMove, writtenMove);
@@ -147,13 +148,55 @@ const live = (window.live ??= {
         requestAnimationFrame(() => setTimeout(() => this.writeAddress())); // after the next paint
       }
     } else if (reply.ok || this.RETRIED_STATUSES.includes(reply.status)) {
-      await new Promise((resume) => setTimeout(resume, 500 + 1000 * Math.random()));
+      await this.pause();
     } else if (remaining.length && move.number === this.newestMove) {
       this.isRequesting = false;
       return; // the same request would be refused again
     }
     this.isRequesting = false;
     this.redrawStaleParts();
+  },
+
+  /**
+   * Has the page's tasks answered, beside the requests for parts. Each task, by its name, has a
+   * `question`, the element that is its `owner`, and a function to `show` each reply. That is given
+   * null when the replies so far no longer hold, because the question or its `subject` has changed.
+   */
+  askInBackground(subject, tasks) {
+    for (const [name, task] of Object.entries(tasks)) {
+      const key = JSON.stringify([subject, task.question]);
+      const earlier = this.tasks.get(name);
+      const isSame = earlier?.key === key && earlier.owner === task.owner;
+      if (!isSame) task.show(null);
+      if (!isSame || earlier.hasFailed) this.tasks.set(name, { ...task, key, steps: 0 });
+    }
+    this.runTasks();
+  },
+
+  /** Asks for one step at a time of the task that has had the fewest, until all are done. */
+  async runTasks() {
+    if (this.isRunningTasks) return;
+    this.isRunningTasks = true;
+    for (;;) {
+      const isOpen = ([, task]) => !task.isDone && !task.hasFailed && task.owner.isConnected;
+      const [next] = [...this.tasks].filter(isOpen).sort(([, a], [, b]) => a.steps - b.steps);
+      if (!next) break;
+      const [name, task] = next;
+      const question = { number: 0, position: task.question, background: true };
+      const { reply, content } = await this.request(question, [name]);
+      if (this.RETRIED_STATUSES.includes(reply.status)) await this.pause();
+      else if (!content[name]) task.hasFailed = true; // the page's next run asks again
+      else if (this.tasks.get(name) === task) {
+        task.show(content[name]);
+        Object.assign(task, { isDone: content[name].isDone, steps: task.steps + 1 });
+      }
+    }
+    this.isRunningTasks = false;
+  },
+
+  /** Waits a moment before a request is repeated, and not equally long in every browser. */
+  pause() {
+    return new Promise((resume) => setTimeout(resume, 500 + 1000 * Math.random()));
   },
 
   /** Posts a move to the route. The reply's content is each part's HTML by name, or an `error`. */

@@ -28,6 +28,7 @@ from critperiod.widgets import read_joined
 
 State = TypeVar("State")
 PictureType = TypeVar("PictureType", bound=Picture | Panels, covariant=True)
+Task = Callable[[Mapping[str, Any]], Mapping[str, object]]  # from a question to a reply, for JSON
 
 _PART_JS = "export default ({ parentElement, data }) => live.showPart(parentElement, data);"
 _ADDRESS_JS = "export default ({ data, setTriggerValue }) => live.connect(data, setTriggerValue);"
@@ -66,6 +67,7 @@ class Live(Generic[State]):
         self.hosted = is_hosted()
         self._read = read
         self._parts: dict[str, Callable[[State], str]] = {}
+        self._tasks: dict[str, Task] = {}
         address = url.current_address()
         address.newer_keys.clear()
         earlier = address.page_state.get("live")
@@ -88,6 +90,13 @@ class Live(Generic[State]):
         """Registers a part without showing it, and returns its HTML for the current state."""
         self._parts[name] = draw
         return draw(self.state)
+
+    def add_task(self, name: str, task: Task) -> None:
+        """Registers work that a control may ask for in the background, without delaying any part.
+
+        The browser asks again until the reply `isDone`, so a call should do a short step.
+        """
+        self._tasks[name] = task
 
     def show(self, name: str, draw: Callable[[State], str], quick: bool = False) -> None:
         """Shows a part. Unless it is `quick`, it may skip some positions of a drag."""
@@ -135,6 +144,11 @@ class Live(Generic[State]):
         """Returns the HTML of the named parts for a move's position."""
         state, _ = self._accept(move)
         return {name: draw(state) for name, draw in list(self._parts.items()) if name in parts}
+
+    def run_tasks(self, move: Move, parts: Sequence[str]) -> dict[str, object]:
+        """Returns the replies of the named tasks to the question that is the move's position."""
+        tasks = list(self._tasks.items())
+        return {name: task(move.position) for name, task in tasks if name in parts}
 
     def _accept(self, move: Move) -> tuple[State, Mapping[str, object]]:
         """Returns a move's state and its values for the address, and keeps the newest state."""

@@ -35,6 +35,7 @@ class RedrawRequest(Move):
 
     token: str
     parts: list[str]
+    background: bool = False  # the parts are background tasks, and the position is their question
 
 
 class LivePage(Protocol):
@@ -44,6 +45,7 @@ class LivePage(Protocol):
     large: bool  # whether it runs a large model
 
     def redraw(self, move: Move, parts: Sequence[str]) -> dict[str, str]: ...
+    def run_tasks(self, move: Move, parts: Sequence[str]) -> dict[str, object]: ...
 
 
 # The pages by their tokens. An entry lasts as long as its page is shown.
@@ -64,6 +66,8 @@ class RedrawQueue:
 
 SMALL_MODEL_QUEUE = RedrawQueue(workers=2, places=64)
 LARGE_MODEL_QUEUE = RedrawQueue(workers=1, places=5)  # apart, so it holds up only its own visitors
+# By whether the model is large. These are apart too, so that no slider waits for a map.
+BACKGROUND_QUEUES = {large: RedrawQueue(workers=1, places=32) for large in (False, True)}
 
 
 def served_at(name: str) -> str:
@@ -88,11 +92,14 @@ async def _answer(request: Request) -> JSONResponse:
     if page is None or not (page.hosted or is_owners_request(request.headers.get("X-Owner-Key"))):
         return _refusal(410, "The server no longer knows this page. If that lasts, reload it.")
     queue = LARGE_MODEL_QUEUE if page.large else SMALL_MODEL_QUEUE
+    if redraw.background:
+        queue = BACKGROUND_QUEUES[page.large]
     if redraw.token in queue.tokens or len(queue.tokens) >= queue.places:
         return _refusal(503, "The server is busy. Trying again…", {"Retry-After": "1"})
     queue.tokens.add(redraw.token)
     try:
-        work = queue.workers.submit(page.redraw, redraw, redraw.parts)
+        answer = page.run_tasks if redraw.background else page.redraw
+        work = queue.workers.submit(answer, redraw, redraw.parts)
         return JSONResponse(await asyncio.wrap_future(work))
     except CritperiodError as error:
         return _refusal(422, without_paths(str(error)) if page.hosted else str(error))

@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from html import escape
+from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -20,26 +22,31 @@ from critperiod.spec.base import Spec
 from critperiod.spec.edit import Edit, EditSource
 from critperiod.spec.task import Metric
 from critperiod.ui.live.drawing import (
-    SOURCE_LABELS,
     chip_html,
     describe_rows,
     input_html,
     output_html,
     source_html,
+    source_labels,
 )
 from critperiod.ui.live.edits import (
     KINDS,
     NOTCHES,
     Edits,
+    Region,
     decode,
+    decode_region,
     describe_edits,
     encode,
+    encode_region,
     in_force,
     kind_of,
     on_sliders,
+    with_region,
 )
 from critperiod.ui.live.headline import describe_outcome
 from critperiod.ui.live.lab_view import LabView
+from critperiod.ui.live.maps import head_shades, place_shades
 from critperiod.ui.live.parts import Live, LiveFigure
 from critperiod.ui.shared import url
 from critperiod.ui.shared.cache import memoized
@@ -47,13 +54,15 @@ from critperiod.ui.shared.page import as_is
 from critperiod.widgets import DRAWING_CSS, DRAWING_JS, ELEMENTS_JS, read_joined
 
 _HERE = Path(__file__).parent
-_JS = read_joined(ELEMENTS_JS, DRAWING_JS, _HERE / "slider_choices.js", _HERE / "sliders.js")
+_SCRIPTS = "slider_choices.js", "region.js", "maps.js", "sliders.js"
+_JS = read_joined(ELEMENTS_JS, DRAWING_JS, *(_HERE / name for name in _SCRIPTS))
 _CSS = read_joined(DRAWING_CSS, _HERE / "sliders.css")
 _ACTIONS = {"off": "Switch off", "patch": "Patch"}
 _TITLES = {"off": "Switch off →", "patch": "← Patch"}
 _PRESETS: dict[EditSource, str] = {
     "zero": "Blind the model",
     "partner": "Show it the other picture",
+    "question": "Ask the other question",
     "donor": "Borrow the donor's eyes",
 }
 _LIMITS = (
@@ -64,9 +73,10 @@ _LIMITS = (
 
 
 class SliderPosition(Spec):
-    """The sliders as the browser reports them."""
+    """The sliders and the painted region, as the browser reports them."""
 
     sliders: tuple[Edit, ...]
+    region: Region = ()
 
 
 def show_sliders(lab_view: LabView, group: int, reruns: bool = False) -> Live[Edits]:
@@ -77,15 +87,18 @@ def show_sliders(lab_view: LabView, group: int, reruns: bool = False) -> Live[Ed
     lab = lab_view.lab
     adapter = lab.adapter
 
-    def usable(sliders: Sequence[Edit]) -> Edits:
-        return tuple(slider for slider in sliders if slider.strength and not lab.refusal(slider))
+    def usable(sliders: Sequence[Edit], region: Region) -> Edits:
+        moved = with_region([slider for slider in sliders if slider.strength], region)
+        return tuple(edit for edit in moved if not lab.refusal(edit))
 
     def read(position: Mapping[str, Any]) -> tuple[Edits, dict[str, str]]:
-        given = SliderPosition.parse(position).sliders
-        moved = on_sliders(adapter, given)
-        if not Counter(given) <= Counter(moved):
+        given = SliderPosition.parse(position)
+        moved = on_sliders(adapter, given.sliders)
+        if not Counter(given.sliders) <= Counter(moved):
             raise CritperiodError(f"The sliders have no such position. {_LIMITS}.")
-        return usable(moved), {"edits": encode(moved)}
+        _check_region(lab, given.region)
+        address = {"edits": encode(moved), "region": encode_region(given.region)}
+        return usable(moved, given.region), address
 
     @memoized(size=1)
     def draw(edits: Edits) -> LiveFigure[Picture]:
@@ -104,15 +117,24 @@ def show_sliders(lab_view: LabView, group: int, reruns: bool = False) -> Live[Ed
         "picture": picture,
         "output": lambda edits: output_html(lab_view, edits, group),
         "set": lambda edits: _set_summary_html(lab_view, edits),
-        "headline": lambda edits: f"<span>{escape(describe_outcome(lab_view, edits))}</span>",
+        "headline": lambda edits: (
+            f"<span>{escape(describe_outcome(lab_view, edits, group))}</span>"
+        ),
     }
-    sliders = _read_sliders(adapter)
-    live = Live(usable(sliders), read, reruns, lab_view.large)
+    region = read_region(lab)
+    sliders = _read_sliders(adapter, region)
+    live = Live(usable(sliders, region), read, reruns, lab_view.large)
+    live.add_task("heads", partial(head_shades, lab_view, group))
+    live.add_task("places", partial(place_shades, lab_view, group))
     show_model(
         live,
         sliders,
         refusals=[_refusals(lab, slider) for slider in sliders],
-        labels=SOURCE_LABELS,
+        regionRefusals=[_refusals(lab, slider) for slider in with_region(sliders, (0,))],
+        subject=str(hash((lab_view.key, group))),
+        grid=lab.grid,
+        region=region,
+        labels=source_labels(lab_view),
         meanings=dict(adapter.sources),
         heads=len(adapter.heads),
         words=list(adapter.tokens),
@@ -124,15 +146,14 @@ def show_sliders(lab_view: LabView, group: int, reruns: bool = False) -> Live[Ed
     return live
 
 
-def show_preset_buttons(lab: AnyLab) -> None:
-    """Shows buttons that set all the sliders at once."""
-    for source, label in _PRESETS.items():
-        if source in lab.adapter.sources:
-            everywhere = [Edit(layer=layer, source=source) for layer in lab.layers]
-            why_not = as_is(lab.refusal(everywhere[-1]))
-            apply = partial(url.write, edits=encode(everywhere))
-            st.button(label, help=why_not, disabled=bool(why_not), on_click=apply)
-    st.button("Reset", on_click=url.write, kwargs={"edits": None}, type="tertiary")
+def show_preset_buttons(lab: AnyLab, *sources: EditSource) -> None:
+    """Shows a button for each source, which sets all the sliders at once, and one that resets."""
+    for source in sources:
+        everywhere = [Edit(layer=layer, source=source) for layer in lab.layers]
+        why_not = as_is(lab.refusal(everywhere[-1]))
+        apply = partial(url.write, edits=encode(everywhere))
+        st.button(_PRESETS[source], help=why_not, disabled=bool(why_not), on_click=apply)
+    st.button("Reset", on_click=url.write, kwargs={"edits": None, "region": None}, type="tertiary")
 
 
 def show_model(live: Live[Any], sliders: Sequence[Edit], **lab_data: object) -> None:
@@ -152,13 +173,35 @@ def show_model(live: Live[Any], sliders: Sequence[Edit], **lab_data: object) -> 
     live.show_control("sliders", data | lab_data, js=_JS, css=_CSS)
 
 
-def _read_sliders(adapter: ModelAdapter) -> list[Edit]:
+def read_region(lab: AnyLab) -> Region:
+    """Returns the places that the address holds as painted: its `region`, or that of its edits."""
+    if not url.read("region"):
+        with suppress(CritperiodError):  # `_read_sliders` tells what is wrong with the edits
+            regions = (edit.region for edit in decode(url.read("edits")) if edit.region)
+            return _check_region(lab, next(regions, ()))
+        return ()
+    try:
+        return _check_region(lab, decode_region(url.read("region")))
+    except CritperiodError as error:
+        url.reject("region", f"That region was set aside: {error}")
+        return ()
+
+
+def _check_region(lab: AnyLab, region: Region) -> Region:
+    """Returns the region, unless it lies beyond the lab's pictures."""
+    if max(region, default=0) >= prod(lab.grid):
+        raise CritperiodError(f"a picture has only the places 0 to {prod(lab.grid) - 1}")
+    return region
+
+
+def _read_sliders(adapter: ModelAdapter, region: Region) -> list[Edit]:
     """Returns the sliders as the address has them, and rejects edits that they cannot show."""
     try:
         requested = decode(url.read("edits"))
     except CritperiodError as error:
         url.reject("edits", f"Those edits were set aside: {error}")
         return on_sliders(adapter, [])
+    requested = [edit.changed(region=None) if edit.region == region else edit for edit in requested]
     sliders = on_sliders(adapter, requested)
     if in_force(requested) != in_force(sliders):
         shown = encode(sliders)

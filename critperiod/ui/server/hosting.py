@@ -17,7 +17,7 @@ from critperiod.store import catalog
 from critperiod.store.owner_key import is_owner_key
 
 HOSTED_VARIABLE = "CRITPERIOD_HOSTED"
-MODEL_VARIABLE = "CRITPERIOD_MODEL"
+MODEL_VARIABLE = "CRITPERIOD_MODEL"  # the models that the server offers, one to a line
 TRUST_VARIABLE = "CRITPERIOD_TRUST_PROXY"
 HAS_KEY = "has_key"  # in a session's state, once its browser has answered
 HOSTED_MEGABYTES = 10  # of an upload

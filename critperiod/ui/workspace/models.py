@@ -1,7 +1,9 @@
 """Naming a pretrained model, agreeing to its download, and watching it work."""
 
+import os
 from collections.abc import Callable, Hashable
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import streamlit as st
@@ -9,8 +11,10 @@ import streamlit as st
 from critperiod.analysis.notation import megabytes
 from critperiod.errors import CritperiodError
 from critperiod.pretrained import sources
+from critperiod.pretrained.architectures import Architecture
 from critperiod.pretrained.sources import Download, ModelFiles, Progress
-from critperiod.ui.server.hosting import is_locked, is_shared_server
+from critperiod.ui.server.hosting import MODEL_VARIABLE, is_locked, is_shared_server
+from critperiod.ui.shared.cache import memoized
 from critperiod.ui.shared.page import as_is
 from critperiod.ui.shared.unlocking import offer_to_unlock
 from critperiod.ui.workspace.storage import current_workspace
@@ -53,13 +57,29 @@ def why_no_models() -> str:
     return "" if sources.is_installed() else sources.HOW_TO_INSTALL
 
 
+def server_models() -> dict[Architecture, ModelFiles]:
+    """Returns the models that the server was started with. Their names hide where a folder is."""
+    return _fetch_server_models(os.environ.get(MODEL_VARIABLE, ""))
+
+
+@memoized(size=1)
+def _fetch_server_models(names: str) -> dict[Architecture, ModelFiles]:
+    models = {}
+    for name in names.splitlines():
+        architecture = sources.check_answerer(name)
+        source = sources.fetch(name, lambda stage, done, total: None)
+        is_folder = Path(name).expanduser().is_dir()
+        models[architecture] = source._replace(name=Path(name).name) if is_folder else source
+    return models
+
+
 def run_models(
     label: str,
     default: str,
     action: str,
     job: str,
     work: Work[Outcome],
-    check: Callable[[str], None] = lambda name: None,
+    check: Callable[[str], object] = lambda name: None,
     inputs: Hashable = None,
     several: bool = False,
 ) -> dict[str, Outcome]:
