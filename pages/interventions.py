@@ -1,5 +1,7 @@
 """The intervention lab: switch off and patch what a real model reads from a picture."""
 
+from functools import partial
+
 import streamlit as st
 
 from critperiod.pretrained.architectures import ARCHITECTURES
@@ -15,10 +17,11 @@ MODEL_HELP = " ".join(f"{each.label} is {each.description}." for each in PRETRAI
 MODEL_KEYS = ("edits", "region", "view", "group", "cell", "word", "head", "map_source")
 
 with st.sidebar:
-    model = url.segments("Model", "model", MODELS, resets=MODEL_KEYS, help=MODEL_HELP)
+    pills = partial(st.pills, required=True, wrap=True)
+    model = url.select("Model", "model", MODELS, widget=pills, resets=MODEL_KEYS, help=MODEL_HELP)
 heading(
     "Interventions",
-    "Drag a slider to switch off (ablate) a layer's view of the picture, or to patch in another.",
+    "See what a model relies on: drag a slider to switch off (ablate) a layer, or to patch it.",
 )
 if model in PRETRAINED:
     show_picture_experiment(PRETRAINED[model])

@@ -47,11 +47,8 @@ def describe_edits(edits: Sequence[Edit]) -> str:
     """Returns a caption's sentence that lists the edits."""
     listed = encode(with_region(edits, ())).replace(",", ", ") or "none"
     region = next((edit.region for edit in edits if edit.region), ())
-    return (
-        f"Edits: {listed}, in the places {encode_region(region)}."
-        if region
-        else f"Edits: {listed}."
-    )
+    painted = f" Painted places: {encode_region(region)}." if region else ""
+    return f"Edits: {listed}.{painted}"
 
 
 def encode_region(region: Region) -> str:
@@ -113,6 +110,11 @@ def _untouched_sliders(site: Site) -> list[Edit]:
     """Returns a site's ablation slider and its patching slider, both at 0."""
     sources = (kind[0] for kind in KINDS.values())
     return [Edit(layer=site.layer, stream=site.branch, source=s, strength=0) for s in sources]
+
+
+def sites_by_layer(adapter: ModelAdapter) -> list[Site]:
+    """Returns the model's sites in the order of the drawing's rows."""
+    return sorted(adapter.sites, key=lambda site: site.layer)
 
 
 def on_sliders(adapter: ModelAdapter, edits: Sequence[Edit]) -> list[Edit]:

@@ -12,7 +12,7 @@ from critperiod.analysis.scores import group_metrics
 from critperiod.probe.effects import Axis
 from critperiod.spec.base import Spec
 from critperiod.spec.edit import Edit, EditSource
-from critperiod.ui.live.edits import Region, with_region
+from critperiod.ui.live.edits import Region, sites_by_layer, with_region
 from critperiod.ui.live.lab_view import LabView
 from critperiod.ui.shared.turns import model_turn
 
@@ -77,7 +77,7 @@ def head_shades(lab_view: LabView, group: int, request: Mapping[str, Any]) -> di
     table = pd.concat(each.refine().assign(branch=branch) for branch, each in maps.items())
     margin = float(group_metrics(lab_view.group_pass((), group).scores)["margin"])
     shades = _shades(table["change"].to_numpy(), margin)
-    rows: dict[tuple[int, str], list[object]] = {site: [] for site in sorted(lab.adapter.sites)}
+    rows: dict[tuple[int, str], list[object]] = {site: [] for site in sites_by_layer(lab.adapter)}
     for entry, shade in zip(table.to_dict("records"), shades, strict=True):
         about = "" if entry["exact"] else "an estimated "
         text = f"changes the margin by {about}{signed(entry['change'])}"

@@ -240,8 +240,9 @@ def _set_summary_html(lab_view: LabView, edits: Edits) -> str:
         return ""  # its picture has them all
     passed, margin = compare("passed", "text"), compare("margin", "margin", signed)
     others = compare("image score", "image"), compare("group score", "group")
+    alike = ", painted alike" if any(edit.region for edit in edits) else ""
     return (
-        f"<div><b>All {count} puzzles: {passed}</b></div>"
+        f"<div><b>All {count} puzzles{alike}: {passed}</b></div>"
         f"<div>{margin}</div><div>{' · '.join(others)}</div>"
     )
 
