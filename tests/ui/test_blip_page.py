@@ -1,4 +1,4 @@
-"""Who may load BLIP on Interventions, and what shows without it."""
+"""Who may load a pretrained model on Interventions, and what shows without one."""
 
 import gc
 import io
@@ -10,20 +10,22 @@ import numpy as np
 import tiny_pretrained
 from headless import live_parts, run_page, without_terms
 from PIL import Image
+from tiny_token_readers import token_reader
 
 from critperiod import PictureLab
-from critperiod.analysis.notation import percent
+from critperiod.analysis.notation import percent, signed
 from critperiod.charts.export import to_png
 from critperiod.charts.photos import photo_attention_picture
 from critperiod.foils.families.shipped import SETS
 from critperiod.pretrained.pictures import question_for_group
-from critperiod.store.catalog import APP_FOLDER
+from critperiod.store.catalog import APP_FOLDER, home
 from critperiod.ui.lab import picture_experiment
 from critperiod.ui.server.hosting import HOSTED_VARIABLE, MODEL_VARIABLE
+from critperiod.ui.workspace.storage import Upload, _owners
 
 
-def load(folder, **query):
-    app = run_page("interventions", model="blip", **query)
+def load(folder, model="blip", **query):
+    app = run_page("interventions", model=model, **query)
     app.text_input[0].set_value(str(folder))
     next(button for button in app.button if button.label == "Load").click().run()
     assert not app.exception
@@ -81,6 +83,57 @@ def test_attention_is_weighed_by_what_is_read_unless_that_is_turned_off(tmp_path
 
 def test_another_architecture_is_refused_on_the_page(tmp_path):
     assert "BlipForQuestionAnswering" in load(tiny_pretrained.matcher(tmp_path)).error[0].value
+
+
+def test_each_architecture_keeps_its_own_model(tmp_path):
+    blip, smol = tiny_pretrained.answerer(tmp_path / "blip"), token_reader(tmp_path / "smol")
+    assert "is a BLIP" in load(blip, "smolvlm").error[0].value
+    load(blip), load(smol, "smolvlm")
+    for address, folder in (("blip", blip), ("smolvlm", smol)):
+        caption = live_parts(run_page("interventions", model=address))["intervention_caption"]
+        assert f"{folder}, revision" in caption
+
+
+def test_a_server_offers_several_models_and_loads_each_once(tmp_path, monkeypatch):
+    blip, qwen = tiny_pretrained.answerer(tmp_path / "a"), token_reader(tmp_path / "b", "Qwen2VL")
+    monkeypatch.setenv(HOSTED_VARIABLE, "1")
+    monkeypatch.setenv(MODEL_VARIABLE, f"{blip}\n{qwen}")
+    apps = [
+        run_page("interventions", model=each, group=n)
+        for n, each in enumerate(["blip", "qwen"] * 2)
+    ]
+    views = [app.session_state["address"].page_state["pictures"] for app in apps]
+    assert [view.subject for view in views] == ["BLIP", "Qwen-VL"] * 2
+    assert len({view.lab.adapter.model for view in views}) == 2
+    assert "sliders are off" in run_page("interventions", model="smolvlm").caption[0].value
+
+
+def test_the_other_question_and_the_mean_reach_the_lab_and_its_python(tmp_path, cli, monkeypatch):
+    query = {"view": "code", "edits": "0:mean:1,1:question:1", "region": "0-5"}
+    app = load(token_reader(tmp_path / "smol"), "smolvlm", other_ask="what is it?", **query)
+    code, names = app.code[0].value, {}
+    monkeypatch.chdir(tmp_path)
+    cli(*code.partition("# from: critperiod ")[2].splitlines()[0].split(), "--count", 1)
+    exec(code, names)
+    lab, edits = names["lab"], names["edits"]
+    assert (lab.other_question, [edit.source for edit in edits]) == (
+        "what is it?",
+        ["mean", "question"],
+    )
+    assert f"margin {signed(lab.metrics(edits)['margin'])}" in live_parts(app)["picture"]
+
+
+def test_the_color_head_is_patched_on_the_visitor_s_own_pictures(tmp_path):
+    Image.new("RGB", (8, 8), "red").save(file := io.BytesIO(), "PNG")
+    load(tiny_pretrained.answerer(tmp_path, layers=12))
+    _owners[home()].files["picture_a"] = [Upload.of("mine.png", file.getvalue())]
+    app = run_page(
+        "interventions", model="blip", pictures="uploads", partner="colors", ask="is it red?"
+    )
+    next(button for button in app.button if button.label == "Patch the color head").click().run()
+    parts = live_parts(app)
+    assert re.search("mine.png.*Edits: 10:partner:1:h3", parts["intervention_caption"])
+    assert "is it red?" in parts["picture"]
 
 
 def test_attention_glows_where_the_word_looks_even_on_a_sliver():

@@ -28,6 +28,8 @@ class Echo:
         self.before()
         return dict.fromkeys(parts, move.position["say"])
 
+    run_tasks = redraw
+
 
 @pytest.fixture
 def options(monkeypatch):
@@ -81,6 +83,23 @@ def test_a_hosted_visitor_cannot_use_the_owners_token(ask, options, monkeypatch,
     assert (ask("owner", headers)[0], ask("guest", headers)[0]) == (410, 200)
     monkeypatch.setenv(TRUST_VARIABLE, "1")
     assert ask("owner", headers)[0] == (200 if "key" in way else 410)
+
+
+def test_a_map_in_the_background_keeps_no_slider_waiting(ask):
+    def hold_the_first():
+        if not begun.is_set():
+            begun.set()
+            answered.wait(60)
+
+    begun, answered = threading.Event(), threading.Event()
+    _kept = Echo("mine", large=True, before=hold_the_first)
+    task = {"token": "mine", "number": 0, "position": {"say": "map"}, "parts": ["heads"]}
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(ask, "mine", body=json.dumps(task | {"background": True}))
+        begun.wait(60)
+        assert (ask("mine")[0], waiting.done()) == (200, False)
+        answered.set()
+        assert waiting.result() == (200, '{"heads":"map"}')
 
 
 def test_other_origins_are_refused(ask, options):

@@ -121,7 +121,7 @@ def on_sliders(adapter: ModelAdapter, edits: Sequence[Edit]) -> list[Edit]:
     """Returns two sliders for each site, ablation first, set to those of `edits` that fit."""
     sliders = {
         (site, kind_of(edit)): edit
-        for site in sorted(adapter.sites)
+        for site in sites_by_layer(adapter)
         for edit in _untouched_sliders(site)
     }
     for edit in edits:

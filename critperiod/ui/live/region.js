@@ -41,13 +41,19 @@ class RegionPainter extends PlaceGrid {
     element.onpointerdown = (event) => {
       if (event.button) return;
       element.setPointerCapture(event.pointerId);
-      this.#moveCursorTo(event);
+      this.#moveCursor(...this.#tileUnder(event));
       this.#beginStroke();
     };
     element.onpointermove = (event) => {
       if (!element.hasPointerCapture(event.pointerId)) return;
-      this.#moveCursorTo(event);
-      this.#paint();
+      // A quick stroke reports few points, so the tiles between two of them are painted too.
+      const [from, to] = [this.#cursor, this.#tileUnder(event)];
+      const steps = Math.max(...to.map((at, axis) => Math.abs(at - from[axis])));
+      for (let step = 1; step <= steps; step++) {
+        const between = (at, axis) => Math.round(at + ((to[axis] - at) * step) / steps);
+        this.#moveCursor(...from.map(between));
+        this.#paint();
+      }
     };
     element.onkeydown = (event) => {
       const direction = arrowDirection(event);
@@ -80,11 +86,11 @@ class RegionPainter extends PlaceGrid {
     return [...this.cells.keys()].filter(isInTile);
   }
 
-  #moveCursorTo({ clientX, clientY }) {
+  #tileUnder({ clientX, clientY }) {
     const { left, top, width, height } = this.element.getBoundingClientRect();
     const row = ((clientY - top) / height) * this.rows;
     const column = ((clientX - left) / width) * this.columns;
-    this.#moveCursor(Math.floor(row / this.tile), Math.floor(column / this.tile));
+    return [Math.floor(row / this.tile), Math.floor(column / this.tile)];
   }
 
   #moveCursor(row, column) {
