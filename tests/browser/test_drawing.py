@@ -45,7 +45,8 @@ def test_the_first_screen_has_it_all_and_the_wires_show_what_is_cut(server, page
 
 def test_a_click_on_the_darkest_head_patches_it_and_keys_reach_the_others(server, page, lab):
     entries = effect_entries(lab, Edit(layer=0, source="partner"), [5], axes=["heads"])
-    layer, head, change = entries.loc[entries["change"].idxmin(), ["layer", "index", "change"]]
+    best = entries.sort_values("change").to_dict("records")[0]
+    layer, head, change = best["layer"], best["index"], best["change"]
     visit(page, f"{server.url}/interventions?group=5")
     darkest = page.get_by_role("button", name=f"Patch head {head} of layer {layer}")
     expect(darkest).to_have_accessible_name(re.compile(re.escape(f"margin by {signed(change)}")))

@@ -17,6 +17,11 @@ from critperiod import Edit, PictureLab
 expect.set_options(timeout=60_000)
 
 QUESTION = "what color is the cup?"
+RECORD_TEXTS = """(element) => {
+    window.texts = [];
+    const observer = new MutationObserver(() => texts.push(element.textContent));
+    observer.observe(element, { subtree: true, childList: true });
+}"""
 
 
 def photograph(seed):
@@ -84,6 +89,19 @@ def test_two_uploads_and_a_drag_change_the_answer(page, hosted, model, browser):
     page.set_viewport_size(PHONE)
     expect_said(visit(page, page.url), lab.ask(edit).said)
     assert faults(page) == []
+
+
+def test_thirty_layers_fit_the_screen_and_a_head_s_estimate_becomes_exact(page, tmp_path):
+    deep = tiny_pretrained.answerer(tmp_path / "deep", layers=30)
+    with serve(tmp_path, "--model", str(deep)) as server:
+        visit(page, f"{server.url}/interventions?model=blip")
+        expect(page.locator(".drawing")).to_be_in_viewport(ratio=1)
+        page.locator(".legend").evaluate(RECORD_TEXTS)
+        page.get_by_label("Patch from").select_option("question")
+        expect(page.locator(".drawing-source")).to_contain_text("what color is the cross?")
+        expect(page.get_by_role("button", name=re.compile("margin by [^a]"))).to_have_count(120)
+        expect(page.locator(".drawing-estimate")).to_have_count(0)
+        assert any("estimates; 0 of 120 are exact" in text for text in page.evaluate("texts"))
 
 
 @pytest.mark.slow

@@ -109,17 +109,15 @@ def _python_for_edits(edits: Sequence[Edit]) -> str:
 def _python_for_maps(edits: Sequence[Edit], group: int = 0) -> str:
     """Returns lines that compute the drawing's maps, for the source of the first patch."""
     source = next((edit.source for edit in edits if kind_of(edit) == "patch"), "partner")
-    patches, painted = "everywhere", ""
-    if any(edit.region for edit in edits):
-        patches, painted = (
-            "painted",
-            "painted = [each.changed(region=region) for each in everywhere]\n",
-        )
+    painted = ", region=region" if any(edit.region for edit in edits) else ""
+
+    def in_every_layer(where: str) -> str:
+        return f"[Edit(layer=layer, source={source!r}{where}) for layer in lab.layers]"
+
     return (
         "# The maps of the places, as an estimate, and of the heads, refined until it is exact\n"
-        f"everywhere = [Edit(layer=layer, source={source!r}) for layer in lab.layers]\n{painted}"
-        f"places = lab.estimate(everywhere, groups=[{group}]).places\n"
-        f"*estimates, heads = lab.effects({patches}, groups=[{group}])"
+        f"places = lab.estimate({in_every_layer('')}, groups=[{group}]).places\n"
+        f"*estimates, heads = lab.effects({in_every_layer(painted)}, groups=[{group}])"
     )
 
 
