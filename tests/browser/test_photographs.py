@@ -64,7 +64,7 @@ def test_two_uploads_and_a_drag_change_the_answer(page, hosted, model, browser):
     upload(page, 1, "b.png", photograph(1))
     expect_said(page, lab.ask().said)
     expect(page.get_by_role("slider", name="Patch layer 11")).to_be_in_viewport()
-    expect(page.get_by_role("textbox", name="Question")).to_be_in_viewport()
+    expect(page.get_by_role("textbox", name="Question", exact=True)).to_be_in_viewport()
     assert str(model) not in page.content()
 
     box = page.get_by_role(
@@ -126,7 +126,7 @@ def test_a_pair_of_your_foils_opens_beside_a_partner(page, hosted, model):
     upload(page, 1, "0.png", photograph(2))
     page.get_by_role("button", name="Open in Interventions").click()
     asked = "does the picture show A red cup?"
-    expect(page.get_by_role("textbox", name="Question")).to_have_value(asked)
+    expect(page.get_by_role("textbox", name="Question", exact=True)).to_have_value(asked)
     expect_said(page, PictureLab(model, photograph(2), asked, partner="colors").ask().said)
     page.go_back()
     expect(page.locator("h1")).to_have_text("Your foils")
