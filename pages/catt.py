@@ -49,7 +49,16 @@ with st.sidebar:
         "task",
         {task: task.label for task in Task},
         linked.spec.task if linked else None,
-        resets=["catt_study", "catt_arm", "catt_seed", "catt_step", "group", "edits", "speaker"],
+        resets=[
+            "catt_study",
+            "catt_arm",
+            "catt_seed",
+            "catt_step",
+            "group",
+            "edits",
+            "region",
+            "speaker",
+        ],
         widget=st.radio,
     )
 names = {
