@@ -50,4 +50,5 @@ if __name__ == "__main__":
         page.screenshot(path=IMAGES / "lesson.png")
         for name, address in SHOTS.items():
             visit(page, f"{server.url}/{address}").screenshot(path=IMAGES / f"{name}.png")
+        page.set_viewport_size({**SCREEN, "height": 1040})  # the puzzles lie below the chart
         film_timeline(visit(page, f"{server.url}/trajectories?study=paper-film&metric=text"))

@@ -29,7 +29,9 @@ def caption_input(
     Returns the caption. If the text is none, this shows why and returns None.
     """
     typed = url.read(key)[:MAX_CHARACTERS].strip() or str(default)
-    row = st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall")
+    row = st.container(
+        horizontal=True, vertical_alignment="bottom", gap="xsmall", key=f"caption_row_{key}"
+    )
     try:
         caption = read_caption(typed)
         found = truth(caption, scene)
