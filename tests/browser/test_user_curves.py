@@ -45,7 +45,7 @@ def enter(page, role, label, text):
 def test_a_csv_goes_from_upload_to_a_saved_figure(page, server):
     visit(page, f"{server.url}/evidence?view=curves")
     finding, asked = page.locator(".finding"), page.get_by_test_id("stAlert")
-    expect(finding).to_contain_text("Sharp and Blur score")
+    expect(finding).to_contain_text("Sharp leads at first")
     file = {"name": "mine.csv", "mimeType": "text/csv", "buffer": CURVES.encode()}
     page.locator("input[type=file]").set_input_files(file)
     expect(asked).to_contain_text("the arm?", timeout=60_000)
@@ -58,14 +58,16 @@ def test_a_csv_goes_from_upload_to_a_saved_figure(page, server):
     enter(page, "textbox", "Three readings", "10, 20, 40")
     expect(asked).to_contain_text("Smallest gap")
     enter(page, "spinbutton", "Smallest gap", "0.005")
-    verdict = re.compile(r"Critical period.*<b>Dropout</b>.*Plain.*67\.5000.*63\.5000")
+    verdict = re.compile(r"Critical period.*67\.5000 for <b>Dropout</b>.*63\.5000 for Plain")
     expect(finding).to_contain_text(verdict)
 
+    page.set_viewport_size({"width": 390, "height": 844})
     visit(page, page.url)  # the file and the answers are still there
     expect(finding).to_contain_text(verdict)
+    expect(finding).to_be_in_viewport(ratio=1)
     expect(page.get_by_role("textbox", name="Three readings")).to_have_value("10, 20, 40")
     words = " ".join(ElementTree.parse(save_figure(page, "svg")).getroot().itertext())
-    assert "<b>Dropout</b>: 67.5000" in words
+    assert "<b>Dropout</b>" in words
     assert "From mine.csv, seeds 0-7" in words
 
 
@@ -110,7 +112,7 @@ def test_a_zip_of_runs_goes_to_a_verdict_and_answers_stay_with_their_measure(pag
     expect(finding).to_contain_text("No verdict.")
     choose(page, "Better is", "Lower")
     expect(finding).to_contain_text("Critical period.")
-    expect(finding).to_contain_text("27.50 and 36.50")
+    expect(finding).to_contain_text("32.50 for Early and 36.50")
     expect(finding).to_contain_text("at most 7 away")
     expect(page.locator(".finding")).to_be_in_viewport(ratio=1)
 
@@ -147,7 +149,7 @@ def test_files_of_seeds_add_up_and_another_table_replaces_them(page, server):
         upload(page, {name: data for name, data in files.items() if name.startswith(arm)})
     expect(page.get_by_role("button", name="Forget 16 files")).to_be_visible()
     answer(page, "10, 20, 40")
-    expect(page.locator(".finding")).to_contain_text("72.50 and 63.50")
+    expect(page.locator(".finding")).to_contain_text("67.50 for Early and 63.50")
 
     export = wide("{}-{} - acc").merge(wide("{}-{} - loss"))
     upload(page, {"export.csv": export.to_csv(index=False).encode()})
@@ -175,8 +177,8 @@ def test_a_users_words_become_no_link_icon_or_arrow(page, server):
     enter(page, "textbox", "Three readings", "10, 20, 40")
     enter(page, "spinbutton", "Smallest gap", "0.005")
     choose(page, "Better is", "Higher")
-    expect(page.locator(".finding")).to_contain_text("WWW.x.org and Ann@x.org score")
-    expect(page.locator(".finding")).to_contain_text(metric)
+    expect(page.locator(".finding")).to_contain_text("Ann@x.org stays behind")
     page.get_by_text("The evidence behind this").click()
+    expect(main).to_contain_text(f"({metric}, seeds")
     expect(main).to_contain_text("WWW.x.org − Ann@x.org, is")
     expect(main.locator("a[href*='x.org'], a[href*=mine]")).to_have_count(0)

@@ -29,6 +29,7 @@ from critperiod.ui.shared.page import download, link, say
 from critperiod.ui.shared.pickers import pick_metric, pick_study
 from critperiod.ui.shared.terms import new_definitions
 
+_MOST_CURVES = 3  # more would hide the two that the headline is about
 _LAYER_CURVES = {
     "fisher": "When is each layer most sensitive? Where a curve is high, a small change to that "
     "layer's weights changes the model's choices most.",
@@ -52,7 +53,8 @@ def show_study() -> Study:
     lead_with(first.sentence, *why_no_verdict)
     figures = cached_parts(first.figures)
     if first.compared.seeds and not varies_onset(spec):  # or its first figure is scores by onset
-        figures = [cached(first.told_curves.trajectories), *figures]
+        drawn = first.compared.measure if len(spec.arms) <= _MOST_CURVES else first.told_curves
+        figures = [cached(drawn.trajectories), *figures]
     with st.container(horizontal=True):
         link("trajectories", "Watch it happen", study=study.name, metric=first.compared.metric)
         if study.causal_results:

@@ -45,7 +45,7 @@ _FIELD_TITLES = {
 def show_user_curves() -> None:
     """Shows the uploader, and the finding on the visitor's files or else on the example."""
     open_workspace()
-    answer = st.container()  # above the fields, which on a phone fill the screen
+    answer = st.container()  # above the files and their columns, which would fill a phone
     label = "Get a verdict on your own runs: a table, a file for each run, or a ZIP"
     hint = (
         f"also gzipped. {CURVES.advice} Those two may stand in columns, or in the name of a run's "
@@ -54,8 +54,11 @@ def show_user_curves() -> None:
     files = upload_tables(label, "curves", hint, several=True, join=_join_uploads)
     stop_if_lost("curves")
     if files:
-        found = _judge(files)
+        file = _combined_upload(files)
+        choices = choices_for(file, CurveChoices)
+        curves = _read(files, file, choices)
         with answer:
+            found = _judge(file, curves, choices)
             _show_answer(found)
     else:
         found = _show_example()
@@ -100,22 +103,24 @@ def _show_example() -> Judgment:
     return found
 
 
-def _judge(files: list[Upload]) -> Judgment:
-    """Reads the files and asks what they leave open. An unanswered question ends the page."""
-    file = _combined_upload(files)
+def _read(files: list[Upload], file: Upload, choices: CurveChoices) -> UserCurves:
+    """Reads the `files` that make up `file`. An open question about their columns ends the page."""
 
     def interpret_curves(table: Table, choices: CurveChoices) -> tuple[UserCurves, ColumnReport]:
         found = read_curves(table, file.name, choices)
         return found, found.columns
 
-    choices = choices_for(file, CurveChoices)
     contents = [(each.name, each.data) for each in files]
     layout = CURVES.naming(choices.named_columns())
     open_all = partial(open_uploads, contents, layout, choices, max_table_megabytes())
     curves = read_and_ask(
         file, CURVES, choices, _pickers(file, choices), interpret_curves, open_all
     )
-    curves = curves._replace(name=file.name)  # the same content may come again under a new name
+    return curves._replace(name=file.name)  # the same content may come again under a new name
+
+
+def _judge(file: Upload, curves: UserCurves, choices: CurveChoices) -> Judgment:
+    """Asks for what no table can say, and judges. An unanswered question ends the page."""
     answers = _Answers(file.digest, curves)
     answers.show_fields()
     try:
