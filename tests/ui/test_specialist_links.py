@@ -4,10 +4,11 @@ import re
 from urllib.parse import parse_qsl
 
 import pytest
-from headless import run_page, without_terms
+from headless import live_parts, run_page, without_terms
 from headlines import check_sentence
 
 from critperiod import Lab, open_study
+from critperiod.analysis.notation import percent
 from critperiod.findings.finding import plain
 from critperiod.findings.patching import patchings
 from critperiod.ui.live.edits import decode
@@ -29,19 +30,21 @@ def follow(app, label):
 
 
 @pytest.mark.parametrize(
-    ("name", "test", "layers"), [("paper", 0, [0]), ("deprivation", 0, [0, 1, 2])]
+    ("name", "test", "layers"),
+    [("paper", 0, [0]), ("paper", 1, [0, 1, 2]), ("deprivation", 0, [0, 1, 2])],
 )
 def test_try_this_patch_opens_the_layers_of_the_headline(name, test, layers):
     finding = patchings(open_study(name))[test]
     app = run_page("mechanism", study=name, test=test)
     assert headlines(app) == [plain(finding.sentence)]
-    _, query = follow(app, "Try this patch")
+    opened, query = follow(app, "Try this patch")
     edits = decode(query["edits"])
     assert [(e.layer, e.source, e.strength) for e in edits] == [(n, "donor", 1) for n in layers]
     assert (query["arm"], int(query["step"])) == (finding.test.recipient, finding.step)
-    if finding.gaps:
-        lab = Lab(name, query["arm"], int(query["seed"]), finding.step)
-        assert lab.metrics(edits)["text"] == pytest.approx(finding.featured.scores.mean(), abs=0.1)
+    passed = Lab(name, query["arm"], int(query["seed"]), finding.step).metrics(edits)["text"]
+    assert percent(passed) in " ".join(live_parts(opened).values())
+    if finding.gaps:  # one seed is near the mean of the others
+        assert passed == pytest.approx(finding.featured.scores.mean(), abs=0.1)
 
 
 def test_a_transplant_and_its_single_seed_lead_to_each_other():

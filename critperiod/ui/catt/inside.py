@@ -87,9 +87,7 @@ def show_misdescribed(lab: Lab, speakers: Sequence[Checkpoint]) -> None:
     wrong = transcript[~transcript["exact"]]
     answer = st.container()
     picture, words = st.columns([1, 3], gap="large")
-    with picture:
-        drawing = st.container()
-        group, how_chosen = _pick_group(lab, wrong["group"].tolist())
+    group, how_chosen = _pick_group(lab, wrong["group"].tolist())
     scene = lab.groups.a[group]
     true = Caption.from_tokens(lab.groups.descriptions[group])
     question = None
@@ -103,7 +101,7 @@ def show_misdescribed(lab: Lab, speakers: Sequence[Checkpoint]) -> None:
         how = "wrong" if group in set(wrong["group"]) else "right"
         names = named(lab.checkpoint.arm), "the model"
         lead_with(headline(*(f"{when} training, {name} gets this scene {how}." for name in names)))
-    with drawing:
+    with picture:
         show_picture(scene_picture(scene), str(true), zoom=2)
     with words:
         asked = f" The question is: **{question}**" if question else ""
