@@ -45,11 +45,18 @@ def as_plain_model(model):
 
 
 def formula_score(model, image, words, change=lambda name, terms: terms):
-    """One image (32, 32, 3) and one caption, a head at a time, straight from the formulas.
+    """A matching model's score of one caption on one image, from `formula_states`."""
+    weight, bias = (model.named[f"readout.score.{part}"][0] for part in ("weight", "bias"))
+    return functional.linear(formula_states(model, image, words, change).mean(0), weight, bias)[0]
+
+
+def formula_states(model, image, words, change=lambda name, terms: terms):
+    """Each word's last state, for one prompt on one image (32, 32, 3), straight from the formulas.
 
     `change` gets each attention's output as terms (word, head, place, width), which it sums.
     """
     spec, w = model.spec, {name: tensor[0] for name, tensor in model.named.items()}
+    causal = spec.task.reads_own_words
 
     def linear(name, x):
         return functional.linear(x, w[f"{name}.weight"], w.get(f"{name}.bias"))
@@ -57,24 +64,41 @@ def formula_score(model, image, words, change=lambda name, terms: terms):
     def norm(name, x):
         return functional.layer_norm(x, [spec.width], w[f"{name}.gain"], w[f"{name}.shift"])
 
-    def attention(name, asking, asked):
-        parts = [("query", asking), ("key", asked), ("value", asked)]
-        heads = zip(*(linear(f"{name}.{p}", x).chunk(spec.heads, 1) for p, x in parts), strict=True)
+    def plain_norm(x):
+        return functional.layer_norm(x, [spec.width])
+
+    def attention(name, asking, asked, masked=False):
+        """`asked` is (place, width), or has that for each one who asks."""
+        parts = [("query", asking[:, None]), ("key", asked), ("value", asked)]
+        heads = zip(
+            *(linear(f"{name}.{p}", x).chunk(spec.heads, -1) for p, x in parts), strict=True
+        )
         maps = w[f"{name}.out.weight"].chunk(spec.heads, 1)
+        mask = torch.full((len(asking),) * 2, -torch.inf).triu(1) if masked else 0
         terms = [
-            (q @ k.T / q.shape[1] ** 0.5).softmax(1)[..., None] * (v @ out.T)
+            ((q * k).sum(2) / q.shape[2] ** 0.5 + mask).softmax(1)[..., None] * (v @ out.T)
             for (q, k, v), out in zip(heads, maps, strict=True)
         ]
-        bias_share = w[f"{name}.out.bias"] / spec.heads / len(asked)
+        bias_share = w[f"{name}.out.bias"] / spec.heads / asked.shape[-2]
         return change(name, torch.stack(terms, 1) + bias_share).sum((1, 2))
 
-    def block(name, z, context, seen=None):
+    def self_attention(name, z, context, masked=False):
         own = f"{name}.self.norm"
-        h = z + attention(f"{name}.self", norm(own, z), norm(own, context))
-        if seen is not None:
-            h = h + attention(f"{name}.cross", norm(f"{name}.cross.norm", h), seen)
+        return z + attention(f"{name}.self", norm(own, z), norm(own, context), masked)
+
+    def mlp(name, h):
         hidden = functional.gelu(linear(f"{name}.mlp.up", norm(f"{name}.mlp.norm", h)))
         return h + linear(f"{name}.mlp.down", hidden)
+
+    def block(name, z, context, images, is_dictionary=False):
+        """One layer. Each word has a copy of the image, in the list `images`."""
+        h = self_attention(name, z, context, causal and not is_dictionary)
+        for t in range(len(z) if spec.two_way else 0):
+            asking = norm(f"{name}.reverse.norm", images[t])
+            read = attention(f"{name}.reverse", asking, plain_norm(h[: t + 1] if causal else h))
+            images[t] = plain_norm(images[t] + read)
+        h = h + attention(f"{name}.cross", norm(f"{name}.cross.norm", h), torch.stack(images))
+        return mlp(name, h)
 
     patches = [
         linear("embedding.patch", image[8 * r : 8 * r + 8, 8 * c : 8 * c + 8].flatten() / 255)
@@ -83,21 +107,27 @@ def formula_score(model, image, words, change=lambda name, terms: terms):
         for r in range(4)
         for c in range(4)
     ]
-    seen = functional.layer_norm(torch.stack(patches), [spec.width])
-    other = w.get("embedding.image_dictionary", seen)
+    cells = plain_norm(torch.stack(patches))
+    other, x = w.get("embedding.image_dictionary"), w.get("embedding.word_dictionary")
+    if spec.catt and spec.catt.fitted_on == "inputs":
+        pixels, rows, columns = other.split([192, 4, 4], 1)
+        places = rows @ w["embedding.row"] + columns @ w["embedding.column"]
+        other = plain_norm(linear("embedding.patch", pixels) + places)
+        x = x[:, :-5] @ w["embedding.word"] + x[:, -5:] @ w["embedding.position"]
     for layer in range(spec.image_layers):
         if spec.catt:
-            other = block(f"encoder.{block_name(spec, layer, 'cross-sample')}", seen, other)
-        seen = block(f"encoder.layer{layer}", seen, seen)
+            name = f"encoder.{block_name(spec, layer, 'cross-sample')}"
+            other = mlp(name, self_attention(name, cells, other))
+        cells = mlp(f"encoder.layer{layer}", self_attention(f"encoder.layer{layer}", cells, cells))
     if spec.image_layers:
-        seen, other = (functional.layer_norm(each, [spec.width]) for each in (seen, other))
-    z, x = w["embedding.word"][words] + w["embedding.position"], w.get("embedding.word_dictionary")
+        cells, other = plain_norm(cells), plain_norm(other) if spec.catt else None
+    z = w["embedding.word"][words] + w["embedding.position"]
+    cells, other = [cells] * len(z), [other] * len(z)
     for layer in range(spec.layers):
         if spec.catt:
-            x = block(block_name(spec, layer, "cross-sample"), z, x, other)
-        z = block(f"layer{layer}", z, z, seen)
-    merged = linear("readout.merge", torch.cat([z, x], 1)) if spec.catt else z
-    return linear("readout.score", norm("readout.norm", merged).mean(0))[0]
+            x = block(block_name(spec, layer, "cross-sample"), z, x, other, layer == 0)
+        z = block(f"layer{layer}", z, z, cells)
+    return norm("readout.norm", linear("readout.merge", torch.cat([z, x], 1)) if spec.catt else z)
 
 
 def cut(images):

@@ -15,6 +15,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from critperiod.model.dictionaries import image_entries
 from critperiod.model.layers import Memory, attend, standardize
 from critperiod.model.weights import Weights
 from critperiod.spec.model import Branch, ModelSpec, encoder_name
@@ -30,13 +31,18 @@ class ImageTokens(NamedTuple):
     shared: int  # how many come first, and serve all images
     places: Tensor | None = None  # (R, 16, K, B), the one-hot cell of each image's tokens
     mask: Tensor | None = None  # (R, 16, B), −∞ at the blanks that those cover
+    copies: int = 0  # with two-way attention, the sets of tokens that take the place of B
+
+    @property
+    def is_dictionary(self) -> bool:
+        return bool(self.shared) and self.places is None
 
     def attend(self, queries: Tensor, memory: Memory) -> tuple[Tensor, Tensor]:
         """Attends from (R, H, d, Q, B) `queries` to `memory`, these tokens' keys and values."""
         by_image = (-1, queries.shape[4])
         if not self.shared:  # encoded images
             return attend(queries, per_example=memory.split_as(by_image))
-        if self.places is None:  # a dictionary
+        if self.is_dictionary:
             return attend(queries, shared=memory)
         sizes = [self.shared, self.tokens.shape[2] - self.shared]
         blank_keys, filled_keys = memory.keys.split_with_sizes(sizes, 3)
@@ -53,7 +59,7 @@ class ImageTokens(NamedTuple):
 
     def every_cell(self) -> Tensor:
         """Returns each image's 16 tokens, as (R, D, 16·B)."""
-        if self.places is None:  # encoded images
+        if self.places is None:  # encoded images, or a dictionary
             return self.tokens
         blank, filled = self.tokens[..., : self.shared], self.tokens[..., self.shared :]
         placed = filled.unflatten(2, self.places.shape[2:]).unsqueeze(2) * self.places.unsqueeze(1)
@@ -75,21 +81,19 @@ def embed_image(weights: Weights, pixels: Tensor, cells: Tensor) -> ImageTokens:
     return ImageTokens(tokens.mT, CELLS, places, torch.where(places.any(2), -torch.inf, 0.0))
 
 
-def image_dictionary(weights: Weights) -> ImageTokens:
-    """Returns the learned entries that CATT's cross-sample branch reads in place of an image."""
-    entries = weights.named["embedding.image_dictionary"].mT
-    return ImageTokens(entries, entries.shape[2])
-
-
 def encode_image(
     spec: ModelSpec, weights: Weights, embedded: ImageTokens
 ) -> dict[Branch, ImageTokens]:
-    """Runs the image encoder, if there is one. Returns the tokens of each branch that has any."""
-    if not spec.image_layers:
-        return {"in-sample": embedded}
-    states: dict[Branch, Tensor] = {"in-sample": embedded.every_cell()}
+    """Returns the tokens of each branch, after the image encoder if there is one.
+
+    CATT's cross-sample branch has its dictionary in place of the image.
+    """
+    images: dict[Branch, ImageTokens] = {"in-sample": embedded}
     if spec.catt:
-        states["cross-sample"] = image_dictionary(weights).tokens
+        images["cross-sample"] = ImageTokens(image_entries(spec, weights), spec.catt.dictionary)
+    if not spec.image_layers:
+        return images
+    states = {branch: image.every_cell() for branch, image in images.items()}
     for layer in range(spec.image_layers):
         states = {branch: _encoder_block(spec, weights, layer, branch, states) for branch in states}
     return {branch: ImageTokens(standardize(tokens), 0) for branch, tokens in states.items()}

@@ -6,9 +6,10 @@ import numpy as np
 import torch
 
 from critperiod.curriculum import sample
+from critperiod.model.dictionaries import patches_as_entries, words_as_entries
 from critperiod.model.inputs import sample_inputs
 from critperiod.model.model import Model
-from critperiod.spec.model import ModelSpec, Weight, layout
+from critperiod.spec.model import CattSpec, ModelSpec, Weight, layout
 from critperiod.spec.study import StudySpec
 from critperiod.world.randomness import generator
 
@@ -21,7 +22,7 @@ def initial_weights(spec: StudySpec, arm: str, seed: int) -> np.ndarray:
     weights = random_weights(model, "weights", seed)
     if model.catt and model.catt.start == "kmeans":
         untrained = Model(model, torch.from_numpy(weights)[None])
-        _cluster_dictionaries(untrained, spec, seed, model.catt.fitted_on == "objects")
+        _cluster_dictionaries(untrained, spec, seed, model.catt)
     return weights
 
 
@@ -44,24 +45,29 @@ def _draw(weight: Weight, random: np.random.Generator) -> np.ndarray:
     return np.full(weight.size, weight.scale)
 
 
-def _cluster_dictionaries(model: Model, spec: StudySpec, seed: int, as_they_occur: bool) -> None:
-    """Overwrites both dictionaries with k-means centers of the untrained features.
+def _cluster_dictionaries(model: Model, spec: StudySpec, seed: int, catt: CattSpec) -> None:
+    """Overwrites both dictionaries with k-means centers of examples from training.
 
-    With `as_they_occur`, a frequent feature counts more, and blank cells do not count.
+    Unless they are fitted on `distinct` features, what is frequent counts more, and blank cells do
+    not count.
     """
     from scipy.cluster.vq import kmeans2  # half a second that a plain model's worker can skip
 
+    as_they_occur = catt.fitted_on != "distinct"
     examples = sample(spec, spec.shared_streams, DICTIONARY_EXAMPLES, "dictionary", seed)
     inputs = sample_inputs(examples, "cpu")
-    image = model.backbone.embed_image(inputs.pixels, inputs.cells)
-    features = {
-        "image": image.tokens[..., image.shared if as_they_occur else 0 :],  # blanks come first
-        "word": model.backbone.embed_words(model.task.training_prompts(inputs.words)[0]),
-    }
-    for modality, tokens in features.items():
+    prompts, _ = model.task.training_prompts(inputs.words)
+    if catt.holds_inputs:
+        patches = patches_as_entries(inputs.pixels, inputs.cells)
+        words = words_as_entries(prompts, len(spec.task.reads))
+    else:
+        image = model.backbone.embed_image(inputs.pixels, inputs.cells)
+        patches = image.tokens[0, :, image.shared if as_they_occur else 0 :].T  # blanks come first
+        words = model.backbone.embed_words(prompts)[0].T
+    for modality, tokens in {"image": patches, "word": words}.items():
         dictionary = model.named[f"embedding.{modality}_dictionary"][0]
         random = generator(modality, seed)
-        occurring = tokens[0].T.double().numpy()
+        occurring = tokens.double().numpy()
         distinct = np.unique(occurring, axis=0)
         size = min(len(dictionary), len(distinct))
         with warnings.catch_warnings():

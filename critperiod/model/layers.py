@@ -34,7 +34,8 @@ def attend(
     """Computes softmax(q·k) v, with one softmax over the shared keys and each example's keys.
 
     `queries` is (R, H, d, Q, B), and already scaled. `mask` (R, S, B) is −∞ at the shared keys that
-    an example lacks. If `causal`, a query sees none of its example's keys after its own position.
+    an example lacks. If `causal`, a query sees none of its example's keys after its own position;
+    further queries go through the positions again.
     Returns the result, shaped as `queries`, and the attention weights (R, H, S, Q, B).
     """
     logits = []
@@ -44,8 +45,8 @@ def attend(
     if per_example:
         products = (per_example.keys.unsqueeze(4) * queries.unsqueeze(3)).sum(2)
         if causal:
-            positions = torch.arange(queries.shape[3], device=queries.device)
-            is_later = positions[:, None, None] > positions[:, None]
+            keys, places = (torch.arange(n, device=queries.device) for n in products.shape[2:4])
+            is_later = keys[:, None, None] > places[:, None] % len(keys)
             products = products.masked_fill(is_later, -torch.inf)
         logits.append(products)
 

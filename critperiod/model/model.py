@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from critperiod.model.sites import Patch, ResumePoint, Trace
-from critperiod.model.tasks import TASK_HEADS
+from critperiod.model.tasks import task_head
 from critperiod.model.transformer import Inputs, Transformer
 from critperiod.spec.model import ModelSpec, Site
 from critperiod.spec.vocabulary import SLOTS
@@ -20,7 +20,7 @@ class Model:
     def __init__(self, spec: ModelSpec, weights: Tensor) -> None:
         self.spec, self.weights = spec, weights
         self.backbone = Transformer(spec, weights)
-        self.task = TASK_HEADS[spec.task]
+        self.task = task_head(spec)
         self.named = self.backbone.weights.named
         self.width, self.heads = spec.width, range(spec.heads)
         self.layers, self.branches = range(spec.layers), spec.branches

@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from critperiod.spec.model import ModelSpec
 from critperiod.spec.task import Task
 from critperiod.spec.vocabulary import (
     ASKED,
@@ -22,7 +23,7 @@ from critperiod.spec.vocabulary import (
     RELATIONS,
     START,
 )
-from critperiod.world.language import FORMS, IMPLIED
+from critperiod.world.language import DIRECT, FORMS, Implied, implied
 
 SILENT = -1  # the target of a position at which nothing is to be said
 
@@ -107,32 +108,37 @@ class Answering(_Talking):
 
     word_at = [*range(CAPTION_LENGTH)] * CAPTION_LENGTH
     position_of = [
-        FORMS[kind].index(ASKED) * CAPTION_LENGTH + word
-        for word, (kind, _) in enumerate(IMPLIED[:CAPTION_LENGTH])
+        FORMS[each.kind].index(ASKED) * CAPTION_LENGTH + word
+        for word, each in enumerate(DIRECT[:CAPTION_LENGTH])
     ]
 
+    def __init__(self, objects: int) -> None:
+        self.questions = implied(objects)
+
     def scoring_prompts(self, captions: Tensor) -> tuple[Tensor, Tensor]:
-        prompts, targets = implied_questions(captions)
-        return prompts[..., :CAPTION_LENGTH].flatten(3), targets[..., :CAPTION_LENGTH].flatten(3)
+        prompts, targets = implied_questions(captions, DIRECT[:CAPTION_LENGTH])
+        return prompts.flatten(3), targets.flatten(3)
 
     def training_prompts(self, captions: Tensor) -> tuple[Tensor, Tensor]:
         """Asks one question of each image. The images of a batch take the questions in turn."""
         images = torch.arange(captions.shape[1], device=captions.device)
-        questions = torch.arange(len(IMPLIED), device=captions.device)
-        chosen = images[:, None, None, None] % len(IMPLIED) == questions
-        prompts, targets = implied_questions(captions[:, :, :1])
+        questions = torch.arange(len(self.questions), device=captions.device)
+        chosen = images[:, None, None, None] % len(self.questions) == questions
+        prompts, targets = implied_questions(captions[:, :, :1], self.questions)
         return (prompts * chosen).sum(4), (targets * chosen).sum(4)
 
     def losses(self, scores: Tensor) -> Tensor:
         return -scores[:, :, 0]
 
 
-def implied_questions(captions: Tensor) -> tuple[Tensor, Tensor]:
+def implied_questions(captions: Tensor, questions: Sequence[Implied]) -> tuple[Tensor, Tensor]:
     """Turns captions (..., word) into questions: prompts and targets (..., slot, question)."""
     words = captions.unbind(-1)
-    answers = (*words, words[2] + len(RELATIONS))  # the opposites follow the relations
     prompts, targets = [], []
-    for (kind, named), answer in zip(IMPLIED, answers, strict=True):
+    for kind, named, slot_of_answer, opposite in questions:
+        answer = words[slot_of_answer]
+        if opposite:
+            answer = answer + len(RELATIONS)  # the opposites follow the relations
         slots = [
             words[named[slot]]
             if isinstance(slot, int)
@@ -145,8 +151,11 @@ def implied_questions(captions: Tensor) -> tuple[Tensor, Tensor]:
     return torch.stack(prompts, -1), torch.stack(targets, -1)
 
 
-TASK_HEADS: dict[Task, TaskHead] = {
-    Task.match: Matching(),
-    Task.caption: Captioning(),
-    Task.answer: Answering(),
-}
+def task_head(spec: ModelSpec) -> TaskHead:
+    """Returns the head of a model's task."""
+    heads = {
+        Task.match: Matching(),
+        Task.caption: Captioning(),
+        Task.answer: Answering(spec.objects),
+    }
+    return heads[spec.task]

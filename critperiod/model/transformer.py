@@ -24,9 +24,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from critperiod.model.image import CELLS, ImageTokens, embed_image, encode_image, image_dictionary
+from critperiod.model.dictionaries import word_entries
+from critperiod.model.image import CELLS, ImageTokens, embed_image, encode_image
 from critperiod.model.reading import Reading
 from critperiod.model.sites import PassContext, Patch, ResumePoint, Trace
+from critperiod.model.two_way import read_words
 from critperiod.model.weights import Weights
 from critperiod.spec.model import Branch, ModelSpec, Part, Site, block_name
 from critperiod.spec.vocabulary import CAPTION_LENGTH
@@ -81,13 +83,18 @@ class Transformer:
         self,
         site: Site,
         residuals: Mapping[Branch, Tensor],
-        images: Mapping[Branch, ImageTokens],
+        images: dict[Branch, ImageTokens],
         context: PassContext,
     ) -> Tensor:
-        """Runs one layer in one branch. A model without CATT has only the in-sample branch."""
+        """Runs one layer in one branch. A model without CATT has only the in-sample branch.
+
+        With two-way attention it also moves on that branch's entry of `images`.
+        """
         x = residuals["in-sample"]
         x = x + self.self_attention(site, x, residuals, context)
-        x = x + self.cross_attention(site, x, images, context)
+        if self.spec.two_way:
+            images[site.branch] = self.reverse_attention(site, x, images[site.branch], context)
+        x = x + self.cross_attention(site, x, images[site.branch], context)
         x = x + self.mlp(site, x, context)
         return context.edit_residual(site, x)
 
@@ -101,7 +108,7 @@ class Transformer:
         """
         reads_dictionary = site == Site(0, "cross-sample")
         if reads_dictionary:
-            source = self.weights.named["embedding.word_dictionary"].mT
+            source = word_entries(self.spec, self.weights)
         else:
             source = residuals[site.branch] if site.branch == "cross-sample" else None
         name, causal = f"{block_name(self.spec, *site)}.self", self.spec.task.reads_own_words
@@ -112,19 +119,26 @@ class Transformer:
             context.trace.self_attention[site] = pattern.flatten(3).unflatten(3, context.shape)
         return self._output(site, "self", values, context)
 
+    def reverse_attention(
+        self, site: Site, x: Tensor, image: ImageTokens, context: PassContext
+    ) -> ImageTokens:
+        """Returns the image's tokens once they have read the words."""
+        name, causal = f"{block_name(self.spec, *site)}.reverse", self.spec.task.reads_own_words
+        return read_words(self.weights, name, image, x, context.shape[2], causal)
+
     def cross_attention(
-        self, site: Site, x: Tensor, images: Mapping[Branch, ImageTokens], context: PassContext
+        self, site: Site, x: Tensor, image: ImageTokens, context: PassContext
     ) -> Tensor:
         """Returns what each word takes from the image. This is the image's only way to a score."""
         name = f"{block_name(self.spec, *site)}.cross"
-        image = images.get(site.branch) or image_dictionary(self.weights)
         queries = self.weights.queries(name, self.weights.layer_norm(f"{name}.norm", x))
-        queries = queries.unflatten(3, (-1, context.shape[2]))  # (R, H, d, T·C, B)
+        queries = queries.unflatten(3, (-1, image.copies or context.shape[2]))  # (R, H, d, T·C, B)
         memory = self.weights.keys_and_values(name, image.tokens)
         values, pattern = image.attend(queries, memory)
         values = values.flatten(1, 2).flatten(2)  # (R, D, T·C·B)
         if context.trace:
-            context.trace.attention[site] = image.by_cell(pattern).unflatten(3, context.shape[:2])
+            by_cell = image.by_cell(pattern).flatten(3)
+            context.trace.attention[site] = by_cell.unflatten(3, context.shape)
             context.trace.resume_points[site] = ResumePoint(
                 x.unflatten(2, context.shape), values.unflatten(2, context.shape)
             )

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from critperiod.model.dictionaries import image_entries, word_entries
 from critperiod.model.inputs import stack_inputs
 from critperiod.model.model import Model
 from critperiod.spec.vocabulary import COLORS, GRID, RELATIONS, SHAPES, SLOTS
@@ -40,7 +41,7 @@ def nearest_patches(model: Model) -> list[list[NearPatch]]:
     tokens = model.backbone.embed_image(inputs.pixels, inputs.cells).tokens[0].T  # blanks first
     places: list[tuple[int, Thing | None]] = [(cell, None) for cell in range(GRID * GRID)]
     places += [(thing.row * GRID + thing.column, thing) for thing in things]
-    nearest = _nearest(model.named["embedding.image_dictionary"][0], tokens)
+    nearest = _nearest(image_entries(model.spec, model.backbone.weights)[0].T, tokens)
     return [[NearPatch(*places[index], similarity) for index, similarity in row] for row in nearest]
 
 
@@ -56,7 +57,7 @@ def nearest_words(model: Model) -> list[list[NearWord]]:
     table, positions = model.named["embedding.word"][0], model.named["embedding.position"][0]
     tokens = torch.stack([table[word] + positions[slot] for word, slot in uses])
     reads, slots = model.spec.task.reads, model.spec.task.slots
-    nearest = _nearest(model.named["embedding.word_dictionary"][0], tokens)
+    nearest = _nearest(word_entries(model.spec, model.backbone.weights)[0].T, tokens)
     return [
         [NearWord(reads[uses[i][0]], slots[uses[i][1]], similarity) for i, similarity in row]
         for row in nearest

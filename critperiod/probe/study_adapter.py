@@ -179,6 +179,8 @@ class StudyAdapter:
 
     def _resume(self, shared: SharedPass, patches: Sequence[Patch]) -> dict[Site, ResumePoint]:
         """Returns the latest points to go on from. Nothing before the first patch can change."""
+        if self.model.spec.two_way:  # a point lacks the image, which has changed on the way
+            return {}
         first = min(map(_resume_layer, patches), default=None)
         return {
             site: ResumePoint(*map(shared.take, self._resume_points[site]))

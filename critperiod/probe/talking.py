@@ -28,7 +28,7 @@ from critperiod.spec.vocabulary import (
 from critperiod.spec.world import World
 from critperiod.world.bias import usual_arrangements, usual_looks
 from critperiod.world.groups import Groups
-from critperiod.world.language import Caption, Question, questions_about
+from critperiod.world.language import DIRECT, Caption, Question, implied, questions_about
 from critperiod.world.render import render_tiles
 from critperiod.world.scenes import Ints, Scene, Scenes
 
@@ -112,6 +112,8 @@ def accuracy(model: Model, sets: Sequence[Groups], world: World) -> np.ndarray:
     judged = judge(spoken, true, world)
     if world.arrangements:
         judged.append(usual_relations(spoken, true, world, model.spec.task.takes_questions))
+    if world.objects > 2:
+        judged.append(_are_right(spoken, true, world)[..., len(DIRECT) :].mean(-1))
     shares = np.where(np.isfinite(chances).all(-1, keepdims=True), np.stack(judged, -1), np.nan)
     return np.asarray(shares.reshape(len(shares), len(sets), -1, shares.shape[-1]).mean(2))
 
@@ -142,15 +144,21 @@ def judge_captions(spoken: Ints, true: Ints, world: World) -> list[np.ndarray]:
 def judge_answers(spoken: Ints, true: Ints, world: World) -> list[np.ndarray]:
     """Returns each image's shares of right answers, of errors and of usual errors.
 
-    An error is a wrong color or shape. A usual one is the usual partner of the word named.
+    An error is a wrong color or shape, to a direct question. A usual one is the usual partner of
+    the word named.
     """
-    right = spoken[..., :CAPTION_LENGTH] == true
+    right = _are_right(spoken, true, world)
     wrong = ~right[..., _COLORS + _SHAPES]
     usual_colors = _are_usual(world, spoken[..., _COLORS], true[:, _SHAPES])
     usual_shapes = _are_usual(world, true[:, _COLORS], spoken[..., _SHAPES])
     usual = wrong & np.concatenate([usual_colors, usual_shapes], -1)
-    opposite = spoken[..., CAPTION_LENGTH:] == true[:, 2:3] + len(RELATIONS)
-    return [np.concatenate([right, opposite], -1).mean(-1), wrong.mean(-1), usual.mean(-1)]
+    return [right.mean(-1), wrong.mean(-1), usual.mean(-1)]
+
+
+def _are_right(spoken: Ints, true: Ints, world: World) -> np.ndarray:
+    """Returns whether each of an answerer's answers is the one that the true caption implies."""
+    _, targets = implied_questions(torch.from_numpy(true), implied(world.objects))
+    return np.asarray(spoken == targets.amax(-2).numpy())
 
 
 def usual_relations(spoken: Ints, true: Ints, world: World, asked: bool) -> np.ndarray:
@@ -182,7 +190,8 @@ def _say(model: Model, described: Inputs) -> tuple[Tensor, Tensor]:
     if model.spec.task.reads_own_words:
         words, chances = generate(model, described)
         return words[:, :, 0], chances[:, :, 0]
-    prompts, targets = (each.mT for each in implied_questions(described.words[:, :, 0]))
+    questions = implied_questions(described.words[:, :, 0], implied(model.spec.objects))
+    prompts, targets = (each.mT for each in questions)
     asked = targets != SILENT
     words, chances = respond(model, described._replace(words=prompts))
     return (words * asked).sum(-1), (chances * asked).sum(-1)
@@ -201,7 +210,7 @@ def transcript(model: Model, groups: Groups) -> pd.DataFrame:
         if model.spec.task.reads_own_words:
             rows.append((index, "", " ".join(words), str(caption)))
         else:
-            asked = zip(questions_about(caption), words, strict=True)
+            asked = zip(questions_about(caption, model.spec.objects), words, strict=True)
             rows += [(index, str(q), word, q.answer(groups.a[index]) or "") for q, word in asked]
     table = pd.DataFrame(rows, columns=["group", "question", "said", "true"])
     return table.assign(exact=table["said"] == table["true"])

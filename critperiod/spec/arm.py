@@ -8,7 +8,7 @@ from pydantic import Field, field_validator
 
 from critperiod.spec.base import Name
 from critperiod.spec.knobs import Knobs
-from critperiod.spec.model import CattSpec
+from critperiod.spec.model import CATT_START
 
 MAX_STEPS = 20_000
 
@@ -56,8 +56,7 @@ class Arm(Knobs):
         """Fills in CATT's start, so that a stored override does not depend on the defaults."""
         if not isinstance(catt := model.get("catt"), dict):
             return model
-        start = CattSpec().model_dump(include={"fitted_on", "merge"})
-        return model | {"catt": start | catt}
+        return model | {"catt": CATT_START | catt}
 
     @property
     def spans(self) -> list[Span]:

@@ -75,11 +75,18 @@ def _check_task(spec: StudySpec) -> None:
         raise CritperiodError(
             "model.task: all arms share a task, so give it at the top of the spec"
         )
+    if spec.model.objects != 2 or any("objects" in arm.model for arm in spec.arms.values()):
+        raise CritperiodError("model.objects: all arms share a world, so give world.objects")
+    if spec.world.objects > 2 and spec.task.reads_own_words:
+        raise CritperiodError(
+            "world.objects: a caption names two objects, so among more a captioner has no single "
+            "right one to say"
+        )
     if spec.primary.metric not in spec.outcomes:
         raise CritperiodError("primary.metric: only the tasks caption and answer measure exact")
-    if spec.training.batch < spec.task.least_batch:
+    if spec.training.batch < (least := spec.task.least_batch(spec.world.objects)):
         raise CritperiodError(
-            f"training.batch: the task {spec.task} needs {spec.task.least_batch} or more, as "
+            f"training.batch: the task {spec.task} needs {least} or more, as "
             "each place in a batch asks one kind of question"
         )
     for name, arm in spec.arms.items():
@@ -212,6 +219,12 @@ def _check_world(spec: StudySpec) -> None:
     colors = {color for color, _ in usual}
     shapes = {shape for _, shape in usual}
     one_color_per_shape = len(usual) == len(colors) == len(shapes) == len(SHAPES)
+    held_shapes = [color_and_shape(each)[1] for each in set(spec.world.held_out)]
+    if spec.world.objects > 2 and len(set(held_shapes)) < len(held_shapes):
+        raise CritperiodError(
+            "world.held_out: with more than two objects, hold out at most one color of each shape, "
+            "so that a color is left for every object"
+        )
     for name, stream in spec.streams.items():
         if stream.bias and not one_color_per_shape:
             raise CritperiodError(

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from functools import lru_cache
 from itertools import product
+from operator import not_
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
@@ -39,23 +40,40 @@ class CattSpec(Spec):
     dictionary: int = Field(32, ge=1, le=512)
     start: Literal["kmeans", "random"] = "kmeans"
     shared: bool = True
-    # What k-means sees: each distinct feature once, or objects and words as often as they occur.
-    fitted_on: Literal["distinct", "objects"] = "objects"
+    # With `inputs`, entries are patches and words, and are embedded as those are. Otherwise they
+    # are features: k-means sees each `distinct` one once, or `objects` and words as they occur.
+    fitted_on: Literal["inputs", "objects", "distinct"] = "objects"
     merge: Literal["random", "plain"] = "plain"  # plain: it starts as a plain model
+
+    @model_validator(mode="before")
+    @classmethod
+    def _default_to_inputs(cls, data: object) -> object:
+        """Gives the real default. The field's own is the value that stored digests leave out."""
+        return {"fitted_on": "inputs"} | data if isinstance(data, dict) else data
+
+    @property
+    def holds_inputs(self) -> bool:
+        """Whether the entries are patches and words, and not features."""
+        return self.fitted_on == "inputs"
+
+
+# The fields that say how CATT starts, with today's defaults. Stored work always spells them out.
+CATT_START: dict[str, str] = CattSpec().model_dump(include={"fitted_on", "merge"})
 
 
 class ModelSpec(Spec):
-    """The size of a model, and whether it has an image encoder and causal attention."""
+    """The size of a model, and which of the optional parts it has."""
 
     width: int = Field(48, ge=4, le=192)
     layers: int = Field(3, ge=1, le=8)
     heads: int = Field(4, ge=1, le=8)
     mlp: int = Field(64, ge=1, le=768)
     image_layers: int = Field(0, ge=0, le=4)  # in which the image's cells read each other first
+    two_way: bool = Field(False, exclude_if=not_)  # in each layer, the cells also read the words
     catt: CattSpec | None = None
-    task: TaskField = Field(
-        Task.match, exclude_if=lambda task: task == Task.match
-    )  # set by the study
+    # The study sets these two.
+    task: TaskField = Field(Task.match, exclude_if=lambda task: task == Task.match)
+    objects: int = Field(2, ge=2, le=len(SHAPES), exclude_if=lambda count: count == 2)
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> Self:
@@ -141,13 +159,24 @@ def layout(model: ModelSpec) -> dict[str, Weight]:
     table("word", len(task.reads), 1)
     table("position", CAPTION_LENGTH, 1)
     if model.catt:
-        table("image_dictionary", model.catt.dictionary, 1)
-        table("word_dictionary", min(model.catt.dictionary, WORD_FEATURES), 1)
+        entries = {
+            "image": model.catt.dictionary,
+            "word": min(model.catt.dictionary, WORD_FEATURES),
+        }
+        # A patch has its pixels, row and column; a word has its identity and position.
+        inputs = {"image": PATCH_VALUES + 2 * GRID, "word": len(task.reads) + CAPTION_LENGTH}
+        for modality, count in entries.items():
+            if model.catt.holds_inputs:
+                size = inputs[modality]
+                weights[f"embedding.{modality}_dictionary"] = Weight((count, size), "normal", 0.3)
+            else:
+                table(f"{modality}_dictionary", count, 1)
     # Branches that share a block name it twice, and so lay it out once.
     for layer, branch in product(range(model.image_layers), model.branches):
         block(encoder_name(model, layer, branch), ("self",))
     for layer, branch in product(range(model.layers), model.branches):
-        block(block_name(model, layer, branch), ("self", "cross"))
+        attentions = ("self", "reverse", "cross") if model.two_way else ("self", "cross")
+        block(block_name(model, layer, branch), attentions)
     if model.catt:
         linear("readout.merge", 2 * width, width)
         if model.catt.merge == "plain":  # passes the in-sample branch on, and drops the other
@@ -187,6 +216,10 @@ def activation_bytes(model: ModelSpec) -> int:
     word = branches * (16 * model.width + 2 * model.mlp) + model.heads * keys
     # The layer at work holds its intermediate results as well.
     text = 2 * CAPTION_LENGTH * word * (model.layers + 2) + 2 * PATCH_VALUES
+    if model.two_way:  # each text has cells of its own, and for a captioner each of its words has
+        copies = 2 * (CAPTION_LENGTH if model.task.reads_own_words else 1)
+        tokens = cells + (branches - 1) * (cells if model.image_layers else entries)
+        text += copies * tokens * model.width * (10 * model.layers + 3 * CAPTION_LENGTH)
     if not model.image_layers:
         return 4 * text
     # Each cell has keys and values of its own in every layer, and meets every other cell.

@@ -15,13 +15,12 @@ from pydantic import BaseModel
 from critperiod.errors import CritperiodError, about
 from critperiod.spec.arm import MAX_STEPS, Arm
 from critperiod.spec.checks import MAX_MEASUREMENTS, require_known
+from critperiod.spec.model import CATT_START
 from critperiod.spec.study import StudySpec
 
 MAX_DEPTH = 12
 
 Overrides = dict[str, object]
-
-_UNFAIR_CATT_START = {"fitted_on": "distinct", "merge": "random"}  # see docs/bias.md
 
 
 def split_path(field: str) -> list[str]:
@@ -50,11 +49,11 @@ def replaces_gray(field: str, value: object) -> bool:
 
 
 def with_fields(
-    spec: StudySpec, values: Mapping[str, object], unfair_catt_start: bool = False
+    spec: StudySpec, values: Mapping[str, object], catt_start: Mapping[str, str] = CATT_START
 ) -> StudySpec:
     """Returns the spec with these values, checked once all are set, as some fit only together.
 
-    With `unfair_catt_start`, a CATT that the values add gets that start in place of the default.
+    A CATT that the values add gets `catt_start`.
     """
     for field in values:
         _check_names(spec, field)
@@ -72,17 +71,17 @@ def with_fields(
     for field in (field for field in values if field not in lengths):
         for path in _paths(spec, split_path(field)):
             changed = _with_value(changed, path, values[field], field)
-    return StudySpec.parse(with_unfair_catt_start(changed) if unfair_catt_start else changed)
+    return StudySpec.parse(with_catt_start(changed, catt_start))
 
 
-def with_unfair_catt_start(data: object) -> object:
-    """Returns a spec's plain data, where each CATT that names no start has the unfair one."""
+def with_catt_start(data: object, start: Mapping[str, str]) -> object:
+    """Returns a spec's plain data, where each CATT that names no start has this one."""
     if not isinstance(data, dict):
         return data
-    copy = {key: with_unfair_catt_start(value) for key, value in data.items()}
+    copy = {key: with_catt_start(value, start) for key, value in data.items()}
     model = copy.get("model")
     if isinstance(model, dict) and isinstance(model.get("catt"), dict):
-        model["catt"] = _UNFAIR_CATT_START | model["catt"]
+        model["catt"] = {**start, **model["catt"]}
     return copy
 
 

@@ -9,7 +9,15 @@ from critperiod.errors import CritperiodError
 from critperiod.spec.arm import Arm, Span
 from critperiod.spec.base import Name, Spec
 from critperiod.spec.model import ModelSpec
-from critperiod.spec.task import ACCURACY, METRICS, USUAL_RELATIONS, Metric, Task, TaskField
+from critperiod.spec.task import (
+    ACCURACY,
+    METRICS,
+    RELATION_EXACT,
+    USUAL_RELATIONS,
+    Metric,
+    Task,
+    TaskField,
+)
 from critperiod.spec.vocabulary import (
     Family,
     Split,
@@ -127,8 +135,8 @@ class StudySpec(Spec):
         primary: The `reading`, `metric`, `split` and `foil` of the outcome declared beforehand.
         smallest_gap: The smallest gap in a share that counts for the verdict.
         task: `"match"`, `"caption"` or `"answer"`.
-        world: The held-out and the common conjunctions, and the usual arrangements.
-        model: The model's size, its image encoder and its causal attention.
+        world: The objects in a scene, the held-out and common conjunctions, and arrangements.
+        model: The model's size, image encoder, two-way attention and causal attention.
         training: The batch size, the optimizer's settings, and when weights are kept.
         evaluation: Which groups are scored, and how often.
         streams: The sources of batches, by name.
@@ -257,7 +265,8 @@ class StudySpec(Spec):
     def accuracies(self) -> tuple[str, ...]:
         """The recorded metrics of what the model says. A model that does not talk has none."""
         relations = (USUAL_RELATIONS,) if self.world.arrangements else ()
-        return (*ACCURACY, *relations) if self.task.talks else ()
+        asked = (RELATION_EXACT,) if self.world.objects > 2 else ()
+        return (*ACCURACY, *relations, *asked) if self.task.talks else ()
 
     @property
     def metrics(self) -> tuple[str, ...]:
@@ -321,8 +330,9 @@ class StudySpec(Spec):
         return primary.changed(split=split or primary.split, foil=foil or primary.foil).checked()
 
     def model_of(self, arm: str) -> ModelSpec:
-        """Returns the study's model, with the arm's overrides and the study's task."""
-        return ModelSpec.parse(self.model.model_dump() | self.arm(arm).model | {"task": self.task})
+        """Returns the study's model, with the arm's overrides, its task and its world's size."""
+        shared = {"task": self.task, "objects": self.world.objects}
+        return ModelSpec.parse(self.model.model_dump() | self.arm(arm).model | shared)
 
     def other_arm(self, arm: str) -> str:
         """Returns the arm that `arm` is first contrasted with, else any other, else itself."""

@@ -21,6 +21,7 @@ from critperiod.spec.ineffective import (
     refuse_ineffective_settings,
     refuse_unimpaired_dictionaries,
 )
+from critperiod.spec.model import CATT_START
 from critperiod.spec.overrides import (
     expand_field,
     only_arms,
@@ -105,7 +106,7 @@ class SweepSpec(Spec):
 
     study: StudySpec  # its name, title, description and seeds are the sweep's
     axes: tuple[Axis, ...]
-    older: bool = False  # a stored name; if set, a CATT that an axis adds has the unfair start
+    catt_start: dict[str, str] = CATT_START  # for a CATT that an axis adds, also in later cells
 
     @model_validator(mode="after")
     def _holds_together(self) -> Self:
@@ -144,7 +145,7 @@ class SweepSpec(Spec):
         seeds = format_numbers({*self.seeds, *later.seeds})
         axes = [axis.joined(by_field[axis.field]) for axis in self.axes]
         study = with_fields(self.study, later.study.model_dump(include=LABELS) | {"seeds": seeds})
-        return self.parse({"study": study, "axes": axes, "older": self.older})
+        return self.parse({"study": study, "axes": axes, "catt_start": self.catt_start})
 
     def differences(self, other: "SweepSpec") -> list[str]:
         """Returns what makes `other` another sweep. More values and more seeds do not."""
@@ -165,7 +166,7 @@ class SweepSpec(Spec):
             "description": f"One cell of a sweep, with {cell.title}."[:1000],
         }
         try:
-            study = with_fields(self.study, {**values, **labels}, unfair_catt_start=self.older)
+            study = with_fields(self.study, {**values, **labels}, self.catt_start)
         except CritperiodError as error:
             return cell._replace(why_invalid=str(error))
         return cell._replace(study=study)

@@ -21,6 +21,7 @@ METRICS: tuple[Metric, ...] = get_args(Metric)  # of a 2 × 2 group, so every ta
 # the way that the bias suggests.
 ACCURACY = ("exact", "errors", "usual_errors")
 USUAL_RELATIONS = "usual_relations"  # the usual arrangement is said, and the scene shows another
+RELATION_EXACT = "through_relation"  # right answers, of those that are asked through a relation
 
 
 class Task(StrEnum):
@@ -68,14 +69,14 @@ class Task(StrEnum):
         """The number of five-slot texts that it reads to score one caption."""
         return CAPTION_LENGTH if self.takes_questions else 1
 
-    @property
-    def least_batch(self) -> int:
-        """The smallest batch that it can train on.
+    def least_batch(self, objects: int) -> int:
+        """Returns the smallest batch that it can train on, in scenes of so many objects.
 
-        Each place in an answerer's batch asks one question: about a word, or the relation turned
-        round.
+        Each place in an answerer's batch asks one of the questions of `world/language.py`.
         """
-        return CAPTION_LENGTH + 1 if self.takes_questions else 1
+        if not self.takes_questions:
+            return 1
+        return 6 if objects == 2 else 10
 
     @property
     def head(self) -> str:

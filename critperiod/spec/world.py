@@ -46,7 +46,7 @@ Arrangement = Annotated[str, AfterValidator(_arrangement)]
 
 
 class World(Spec):
-    """The conjunctions that training holds out, and the colors and arrangements that are usual."""
+    """How many objects a scene has, what training holds out, and what is usual."""
 
     held_out: tuple[Conjunction, ...] = (
         "red circle",
@@ -56,6 +56,8 @@ class World(Spec):
     )
     common: tuple[Conjunction, ...] = ()  # each shape's usual color, for biased streams
     arrangements: tuple[Arrangement, ...] = ()  # likewise, the usual one of each pair of shapes
+    # Each has a shape of its own. Captions name two of them.
+    objects: int = Field(2, ge=2, le=len(SHAPES), exclude_if=lambda count: count == 2)
 
     @field_validator("arrangements")
     @classmethod

@@ -24,7 +24,7 @@ def _arguments(kernel: Kernel) -> list[Tensor]:
     random = torch.Generator().manual_seed(0)
     weights = 0.1 * torch.randn(1, parameter_count(kernel.model), generator=random)
     images = SCORED_IMAGES if kernel.function == "scores" else kernel.batch
-    groups = evaluation_groups(World(), "all", "color", images)
+    groups = evaluation_groups(World(objects=kernel.model.objects), "all", "color", images)
     inputs = [tensor.contiguous() for tensor in sample_inputs([groups], "cpu")]
     if kernel.function == "scores":
         return [weights, *inputs]

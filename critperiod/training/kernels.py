@@ -57,8 +57,8 @@ class Kernel(Spec):
     batch: int
 
     def path(self) -> Path:
-        """Returns its library's file. Models that differ only in CATT's start share one."""
-        shape = self.model.model_dump_json(exclude={"catt": {"start", "fitted_on", "merge"}})
+        """Returns its library's file. Models that differ only in their first weights share one."""
+        shape = self.model.model_dump_json(exclude={"catt": {"start", "merge"}})
         key = checksum(f"{shape} {self.batch} {_platform()}".encode())[:16]
         return home() / "kernels" / key / f"{self.function}.so"
 

@@ -43,10 +43,14 @@ def usual_arrangements(world: World, shapes: Ints) -> tuple[Ints, NDArray[np.boo
     return relations[*shapes.T], backward[*shapes.T]
 
 
+def color_chances(world: World, bias: float) -> NDArray[np.float64]:
+    """Returns the chance of each color given the shape, as (color, shape)."""
+    return (1 - bias) / len(COLORS) + bias * usual_looks(world)
+
+
 def chances(world: World, bias: float, colors: Ints, shapes: Ints) -> NDArray[np.float64]:
     """Returns numbers in proportion to each scene's chance. The arrays are (scene, object)."""
-    color_given_shape = (1 - bias) / len(COLORS) + bias * usual_looks(world)
-    return np.asarray(color_given_shape[colors, shapes].prod(1))
+    return np.asarray(color_chances(world, bias)[colors, shapes].prod(1))
 
 
 def unbiasing_weights(world: World, stream: Stream, captions: Ints) -> NDArray[np.float64]:
@@ -74,7 +78,11 @@ def blind_loss(world: World, stream: Stream, task: Task) -> float:
     color_and_shape = (
         2 * _entropy(one_object) - _entropy(one_object.sum(0)) - _entropy(one_object.sum(1))
     )
-    return (color_and_shape + arrangement) / 3  # the mean over the three kinds of question
+    if world.objects == 2:
+        return (color_and_shape + arrangement) / 3  # the mean over the three kinds of question
+    neighbor = joint.reshape(-1, len(COLORS), len(SHAPES))  # given the object that is named
+    through_relation = sum(_entropy(neighbor.sum(axis)) - _entropy(one_object) for axis in (1, 2))
+    return (color_and_shape + arrangement + through_relation) / 5
 
 
 def _arrangement_chances(stream: Stream, usual: NDArray[np.bool_]) -> NDArray[np.float64]:

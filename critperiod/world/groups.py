@@ -26,6 +26,7 @@ from critperiod.spec.vocabulary import (
 )
 from critperiod.spec.world import World
 from critperiod.world.bias import chances, usual_arrangements
+from critperiod.world.bystanders import numbers_needed, with_bystanders
 from critperiod.world.language import Caption
 from critperiod.world.randomness import generator
 from critperiod.world.render import GRAINS, Tiles, render_tiles
@@ -36,6 +37,7 @@ Purpose = Literal["test", "reference", "discovery", "confirmation", "fit"]
 
 MAX_SHOWN = 256
 
+_PAIR_NUMBERS = 9  # the random numbers that a group takes without its bystanders
 _FLIPPED = [3, 4, 2, 0, 1]  # word order when the noun phrases change places
 
 
@@ -94,7 +96,8 @@ def _place(in_column: Ints, line: Ints, along: Ints) -> Ints:
 
 def _describe(scenes: Scenes, relation: Ints) -> Ints:
     """Returns the tokens of each scene's spatially true caption."""
-    (color1, color2), (shape1, shape2) = scenes.color.T, (scenes.shape + len(COLORS)).T
+    color1, color2 = scenes.color.T[:2]
+    shape1, shape2 = scenes.shape.T[:2] + len(COLORS)
     return np.stack([color1, shape1, relation + len(COLORS) + len(SHAPES), color2, shape2], 1)
 
 
@@ -117,9 +120,10 @@ def draw_groups(
     """
     # One row of numbers a group, so asking for more groups leaves the first ones as they were.
     generators = random if isinstance(random, Sequence) else [random]
-    numbers = np.concatenate([each.random((count // len(generators), 9)) for each in generators])
+    size = count // len(generators), _PAIR_NUMBERS + numbers_needed(world)
+    numbers = np.concatenate([each.random(size) for each in generators])
     choices = [len(foils), 2, GRID, GRID // 2, GRID // 2, len(POSES), len(POSES), 2]
-    picks = (numbers[:, 1:] * choices).astype(np.int64)
+    picks = (numbers[:, 1:_PAIR_NUMBERS] * choices).astype(np.int64)
     foil_index, relation, line = picks[:, :3].T
     flip = picks[:, 7] == 1
     along = picks[:, 3:5] + np.array([0, GRID // 2])  # one object in each half of the line
@@ -146,6 +150,8 @@ def draw_groups(
         Scenes(content[..., 0], content[..., 1], _place(its_relation, line, along), pose, grain)
         for content, its_relation in zip(contents.swapaxes(0, 1), relations, strict=True)
     )
+    if world.objects > 2:
+        a, b = with_bystanders(a, b, numbers[:, _PAIR_NUMBERS:], world, split, bias)
     words = np.stack([_describe(a, relations[0]), _describe(b, relations[1])], 1)
     if random_order:
         words[flip] = words[flip][..., _FLIPPED]

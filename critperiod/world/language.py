@@ -68,13 +68,21 @@ def truth(caption: Caption, scene: Scene) -> Truth:
     return Truth(True, False, f"the {first} is not {caption.relation} the {second}")
 
 
-QuestionKind = Literal["color", "shape", "relation"]
+# The last four ask through a relation: for the first or the second object of a caption, by naming
+# the other one.
+QuestionKind = Literal[
+    "color", "shape", "relation", "first-color", "first-shape", "second-color", "second-shape"
+]
 
-# A question is a caption with gaps. A number stands for the first or the second word that it names.
+# A question is a caption with gaps. A number stands for one of the words that it names.
 FORMS: dict[QuestionKind, tuple[str | int, ...]] = {
     "color": (ASKED, 0, BLANK, BLANK, BLANK),
     "shape": (0, ASKED, BLANK, BLANK, BLANK),
     "relation": (BLANK, 0, ASKED, BLANK, 1),
+    "first-color": (ASKED, BLANK, 0, 1, 2),
+    "first-shape": (BLANK, ASKED, 0, 1, 2),
+    "second-color": (1, 2, 0, ASKED, BLANK),
+    "second-shape": (1, 2, 0, BLANK, ASKED),
 }
 _ENGLISH: dict[QuestionKind, str] = {
     "color": "What color is the {}?",
@@ -82,26 +90,56 @@ _ENGLISH: dict[QuestionKind, str] = {
     "relation": "Where is the {}, seen from the {}?",
 }
 
-# The question that each word of a caption answers, with the slots of the words that it names. The
-# last asks for the relation the other way round; without it, no answer would ever be an opposite.
-IMPLIED: tuple[tuple[QuestionKind, tuple[int, ...]], ...] = (
-    ("color", (1,)),
-    ("shape", (0,)),
-    ("relation", (1, 4)),
-    ("color", (4,)),
-    ("shape", (3,)),
-    ("relation", (4, 1)),
+
+class Implied(NamedTuple):
+    """A question that a caption answers."""
+
+    kind: QuestionKind
+    named: tuple[int, ...]  # the slots of the caption's words that it names
+    answer: int  # the slot of the word that answers it
+    opposite: bool = False  # whether the answer is that word's opposite
+
+
+# One for each word of a caption. The last asks for the relation the other way round; without it, no
+# answer would ever be an opposite.
+DIRECT = (
+    Implied("color", (1,), 0),
+    Implied("shape", (0,), 1),
+    Implied("relation", (1, 4), 2),
+    Implied("color", (4,), 3),
+    Implied("shape", (3,), 4),
+    Implied("relation", (4, 1), 2, opposite=True),
+)
+THROUGH_RELATION = (
+    Implied("first-color", (2, 3, 4), 0),
+    Implied("first-shape", (2, 3, 4), 1),
+    Implied("second-color", (2, 0, 1), 3),
+    Implied("second-shape", (2, 0, 1), 4),
 )
 
 
+def implied(objects: int) -> tuple[Implied, ...]:
+    """Returns what an answerer is asked. Among two objects, no relation is needed to find one."""
+    return DIRECT if objects == 2 else DIRECT + THROUGH_RELATION
+
+
 class Question(NamedTuple):
-    """A question about a scene: what it asks for, and the colors or shapes that it names."""
+    """A question about a scene: what it asks for, and the words that it names."""
 
     kind: QuestionKind
     names: tuple[str, ...]
 
     def __str__(self) -> str:
-        return _ENGLISH[self.kind].format(*self.names)
+        if self.kind in _ENGLISH:
+            return _ENGLISH[self.kind].format(*self.names)
+        _, color, shape = self.names
+        return f"What {self.kind.partition('-')[2]} is the thing {self._side} the {color} {shape}?"
+
+    @property
+    def _side(self) -> str:
+        """On which side of the named object a question through a relation looks."""
+        relation = self.names[0]
+        return relation if self.kind.startswith("first") else OPPOSITES[RELATIONS.index(relation)]
 
     @property
     def slots(self) -> list[str]:
@@ -114,24 +152,38 @@ class Question(NamedTuple):
 
     def answer(self, scene: Scene) -> str | None:
         """Returns the true answer, or None if there is no single one, as for an absent object."""
+        if self.kind not in _ENGLISH:
+            anchors = [thing for thing in scene if (thing.color, thing.shape) == self.names[1:]]
+            found = [t for t in scene for anchor in anchors if _side_of(t, anchor) == self._side]
+            if len(anchors) != 1 or len(found) != 1:
+                return None
+            return found[0].color if self.kind.endswith("color") else found[0].shape
         named = [[t for t in scene if name in (t.color, t.shape)] for name in self.names]
         if any(len(things) != 1 for things in named):
             return None
         first, last = named[0][0], named[-1][0]
-        if self.kind != "relation":
-            return first.color if self.kind == "color" else first.shape
-        offsets = last.column - first.column, last.row - first.row
-        holding = [
-            RELATIONS[axis] if offset > 0 else OPPOSITES[axis]
-            for axis, offset in enumerate(offsets)
-            if offset
-        ]
-        return holding[0] if len(holding) == 1 else None
+        if self.kind == "relation":
+            return _side_of(first, last)
+        return first.color if self.kind == "color" else first.shape
 
 
-def questions_about(caption: Caption) -> list[Question]:
-    """Returns the questions that the caption answers, in the order of `IMPLIED`."""
-    return [Question(kind, tuple(caption[slot] for slot in named)) for kind, named in IMPLIED]
+def _side_of(thing: Thing, anchor: Thing) -> str | None:
+    """Returns where `thing` is, seen from `anchor`, or None unless they share a row or column."""
+    offsets = anchor.column - thing.column, anchor.row - thing.row
+    holding = [
+        RELATIONS[axis] if offset > 0 else OPPOSITES[axis]
+        for axis, offset in enumerate(offsets)
+        if offset
+    ]
+    return holding[0] if len(holding) == 1 else None
+
+
+def questions_about(caption: Caption, objects: int = 2) -> list[Question]:
+    """Returns the questions that the caption answers, in the order of `implied`."""
+    return [
+        Question(each.kind, tuple(caption[slot] for slot in each.named))
+        for each in implied(objects)
+    ]
 
 
 QUESTIONS = (

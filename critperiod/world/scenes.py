@@ -1,4 +1,4 @@
-"""Scenes: two colored shapes on a 4 × 4 grid, singly or as arrays."""
+"""Scenes: a few colored shapes on a 4 × 4 grid, singly or as arrays."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -37,7 +37,10 @@ Scene = tuple[Thing, ...]
 
 @dataclass(frozen=True)
 class Scenes:
-    """Many scenes. Each array is (scenes, 2 objects); cells count along rows."""
+    """Many scenes. Each array is (scenes, objects); cells count along rows.
+
+    The first two objects are the pair that captions name.
+    """
 
     color: Ints
     shape: Ints

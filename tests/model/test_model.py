@@ -1,8 +1,14 @@
 import numpy as np
 import pytest
 import torch
-from reference import as_plain_model, cut, formula_score
+from reference import as_plain_model, cut, formula_states
 
+from critperiod.model.dictionaries import (
+    image_entries,
+    patches_as_entries,
+    word_entries,
+    words_as_entries,
+)
 from critperiod.model.initial import initial_weights, random_weights
 from critperiod.model.inputs import group_inputs, stack_inputs
 from critperiod.model.model import Model
@@ -13,6 +19,7 @@ from critperiod.probe.scoring import score_sets
 from critperiod.probe.sources import by_image
 from critperiod.spec.files import load_spec
 from critperiod.spec.model import CattSpec, ModelSpec, Site, parameter_count
+from critperiod.spec.task import Task
 from critperiod.store.encoding import name_weights
 from critperiod.world.groups import evaluation_groups
 from critperiod.world.render import paste
@@ -21,7 +28,7 @@ PAPER = load_spec("paper")
 GROUPS = evaluation_groups(PAPER.world, "held-out", "color", 6)
 IMAGES = torch.from_numpy(paste(GROUPS.tiles())).flatten(0, 1)
 INPUTS = group_inputs(GROUPS, "cpu")
-CATTS = [CattSpec(), CattSpec(dictionary=5, shared=False, start="random")]
+CATTS = [CattSpec(), CattSpec(dictionary=5, shared=False, start="random", fitted_on="objects")]
 
 
 def rough_model(spec=PAPER.model):
@@ -52,13 +59,51 @@ def test_images_with_no_blank_cell_score_right_too(image_layers):
     torch.testing.assert_close(scores, as_plain_model(model)(torch.from_numpy(images), words))
 
 
-@pytest.mark.parametrize("catt", CATTS)
+SMALL = ModelSpec(width=12, layers=2, heads=3, mlp=7)
+
+
+@pytest.mark.parametrize("catt", [None, *CATTS])
 @pytest.mark.parametrize("image_layers", [0, 2])
-def test_catt_equals_its_formulas(catt, image_layers):
-    model = rough_model(ModelSpec(catt=catt, image_layers=image_layers))
-    pairs = zip(IMAGES, INPUTS.words[0], strict=True)
-    expected = [[formula_score(model, image, words) for words in both] for image, both in pairs]
-    torch.testing.assert_close(model.scores(INPUTS)[0], torch.tensor(expected))
+@pytest.mark.parametrize("two_way", [False, True])
+@pytest.mark.parametrize("task", Task)
+def test_every_architecture_equals_its_formulas(catt, image_layers, two_way, task):
+    parts = {"catt": catt, "image_layers": image_layers, "two_way": two_way, "task": task}
+    model, images = rough_model(SMALL.changed(**parts)), [0, 3]
+    inputs = Inputs(*(tensor[:, images] for tensor in INPUTS))
+    prompts, _ = model.task.scoring_prompts(inputs.words)
+    states = model.backbone.forward(inputs._replace(words=prompts))[0]
+    for index, image in enumerate(images):
+        caption, last = 1 - index, task.prompts - 1  # an answerer's prompts lie slot by slot
+        words = prompts[0, index, caption, last :: task.prompts]
+        found = states[:, last :: task.prompts, caption, index].T
+        torch.testing.assert_close(found, formula_states(model, IMAGES[image], words))
+
+
+@pytest.mark.parametrize("catt", [None, CattSpec()])
+def test_a_two_way_captioner_sees_no_later_word_by_way_of_the_image(catt):
+    model = rough_model(SMALL.changed(catt=catt, two_way=True, task=Task.caption))
+    before = model.outputs(INPUTS)
+    for slot in range(5):
+        words = INPUTS.words.clone()
+        words[..., slot] = (words[..., slot] + 1) % 12
+        after = model.outputs(INPUTS._replace(words=words))
+        assert torch.equal(after[:, :, :slot], before[:, :, :slot])
+        assert not torch.allclose(after[:, :, slot], before[:, :, slot])
+
+
+def test_entries_that_are_inputs_follow_the_embedding_wherever_it_moves():
+    model = rough_model(ModelSpec(catt=CattSpec(dictionary=5)))
+    pixels, cells, words = (
+        INPUTS.pixels[:, :5, :1],
+        INPUTS.cells[:, :5, :1],
+        INPUTS.words[:, :1, :1],
+    )
+    model.named["embedding.image_dictionary"][0] = patches_as_entries(pixels, cells)
+    model.named["embedding.word_dictionary"][0] = words_as_entries(words, 12)
+    weights = model.backbone.weights
+    patches = model.backbone.embed_image(pixels, cells).tokens[..., 16:]
+    torch.testing.assert_close(image_entries(model.spec, weights), patches)
+    torch.testing.assert_close(word_entries(model.spec, weights), model.backbone.embed_words(words))
 
 
 @pytest.mark.parametrize("catt", [None, *CATTS])

@@ -33,7 +33,7 @@ from critperiod.training.trainer import Trainer
 from critperiod.training.worker import fresh_state
 from critperiod.world.bias import blind_loss, unbiasing_weights
 from critperiod.world.groups import draw_groups, evaluation_groups
-from critperiod.world.language import Caption, Question, questions_about
+from critperiod.world.language import DIRECT, Caption, Question, questions_about
 from critperiod.world.randomness import generator
 from critperiod.world.scenes import Thing
 
@@ -100,7 +100,7 @@ def test_an_answerers_score_is_the_sum_over_five_questions_asked_one_by_one(catt
 
 def test_the_questions_of_training_have_the_answers_that_the_scene_gives():
     groups = evaluation_groups(World(), "all", "relation", 40)
-    prompts, targets = implied_questions(torch.from_numpy(groups.words[:, 0]))
+    prompts, targets = implied_questions(torch.from_numpy(groups.words[:, 0]), DIRECT)
     for index in range(len(groups)):
         for number, question in enumerate(questions_about(groups.captions(index)[0])):
             assert prompts[index, :, number].tolist() == question.tokens

@@ -153,6 +153,12 @@ def _pick_model(preset: StudySpec, defaults: DesignChoices) -> dict[str, Any]:
         ),
         "heads": url.select("Attention heads", "heads", [1, 2, 4, 8], defaults.heads),
         "mlp": url.select("MLP width", "mlp", [16, 32, 64, 128, 256, 512], defaults.mlp),
+        "two_way": url.toggle(
+            "Two-way attention",
+            "two_way",
+            defaults.two_way,
+            help="In each layer, the picture's cells also read the words.",
+        ),
     }
     if not any("catt" in arm.model for arm in preset.arms.values()):  # else the arms decide
         picked["catt"] = url.toggle(
