@@ -42,6 +42,7 @@ class DesignChoices(Spec):
     heads: int
     mlp: int
     image_layers: int
+    two_way: bool = False
     catt: bool
 
 
@@ -122,8 +123,8 @@ def _describe(key: str, value: Any, blocks: Blocks | None) -> str:
         names = {"block": f"{blocks.block.name} block", "other": f"{blocks.other.name} block"}
     if key == "deprived":
         return f"a gray {names.get(value, 'block')}"
-    if key == "catt":
-        return "causal attention" if value else "no causal attention"
+    if part := {"catt": "causal attention", "two_way": "two-way attention"}.get(key):
+        return part if value else f"no {part}"
     if isinstance(value, tuple):
         value = ", ".join(value) or "nothing"
     label = ({"block": "updates"} | names).get(key, key.replace("_", " "))
@@ -150,7 +151,8 @@ def _data_overrides(preset: StudySpec, usual: DesignChoices, choices: DesignChoi
 def _model_overrides(preset: StudySpec, choices: DesignChoices) -> Overrides:
     """Sets the model, and widens the size control's MLP until it is as large as CATT."""
     plain = ModelSpec.parse(choices.model_dump(include={*ModelSpec.model_fields} - {"catt"}))
-    causal = plain.changed(catt=CattSpec())
+    catts = (preset.model_of(arm).catt for arm in preset.arms)
+    causal = plain.changed(catt=next(filter(None, catts), CattSpec()))
     overrides: Overrides = {"model": causal if choices.catt else plain}
     if control := roles_of(preset).size_control:
         per_unit = (plain.layers + plain.image_layers) * (2 * plain.width + 1)
