@@ -10,7 +10,7 @@ residual stream x:
 With causal attention (CATT), a cross-sample branch runs beside the ordinary, in-sample one. It
 takes its queries from the in-sample branch, which never reads it, and attends to learned
 dictionaries. An encoder has both branches too, and each branch of the words reads its own branch
-of the image.
+of the image. With two-way attention, the image reads the words before each cross-attention.
 
 Axes: R runs, B images, C captions per image, T words, K filled cells, H heads, d head width,
 D width. The residual stream is (R, D, T·C·B): with the images last, every step runs along
@@ -107,6 +107,7 @@ class Transformer:
         own residual stream.
         """
         reads_dictionary = site == Site(0, "cross-sample")
+        source: Tensor | None
         if reads_dictionary:
             source = word_entries(self.spec, self.weights)
         else:

@@ -9,6 +9,7 @@ reads its own branch of the words.
 Axes: R runs, D width, S tokens of an image, T words, N texts (all prompts of all images).
 """
 
+import torch
 from torch import Tensor
 
 from critperiod.model.image import ImageTokens
@@ -35,5 +36,5 @@ def _copied(image: ImageTokens, images: int, copies: int) -> Tensor:
     """Repeats each image's tokens, or a dictionary's entries, until there are `copies` in all."""
     if image.is_dictionary:
         return image.tokens.unsqueeze(3).expand(-1, -1, -1, copies).flatten(2)
-    cells = image.every_cell().unflatten(2, (-1, 1, images))
+    cells = torch.unflatten(image.every_cell(), 2, (-1, 1, images))
     return cells.expand(-1, -1, -1, copies // images, -1).flatten(2)

@@ -20,7 +20,7 @@ class Weights:
     def __init__(self, spec: ModelSpec, matrix: Tensor) -> None:
         shapes = layout(spec)
         pieces = matrix.split([weight.size for weight in shapes.values()], 1)
-        self.named = {
+        self.named: dict[str, Tensor] = {
             name: piece.view(-1, *weight.shape)
             for (name, weight), piece in zip(shapes.items(), pieces, strict=True)
         }

@@ -307,6 +307,11 @@ def _reads_cells(model: Model, site: Site) -> bool:
 
 
 def _check_region(edit: Edit, model: Model) -> None:
+    if edit.region and model.spec.two_way:
+        raise CritperiodError(
+            "region: with two-way attention a place also holds what it has read from the words, so "
+            "it is no longer a part of the picture alone"
+        )
     if edit.region and not _reads_cells(model, edit.site):
         raise CritperiodError(
             "region: without an image encoder, the cross-sample branch reads a dictionary, and no "

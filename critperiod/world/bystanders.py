@@ -72,7 +72,7 @@ def _opposite(scenes: Scenes, side: Ints, line: Ints) -> Ints:
     rows, columns = np.divmod(scenes.cell[np.arange(len(scenes)), side], GRID)
     is_side_by_side = scenes.cell[:, 0] // GRID == scenes.cell[:, 1] // GRID
     across = (np.where(is_side_by_side, rows, columns) < _HALF) * _HALF + line
-    return np.where(is_side_by_side, across * GRID + columns, rows * GRID + across)
+    return np.asarray(np.where(is_side_by_side, across * GRID + columns, rows * GRID + across))
 
 
 def _append(

@@ -95,7 +95,7 @@ def test_catt_keeps_its_old_start_where_a_new_spec_gets_the_fair_one():
     assert len(weights_at(study, study.starts[-1]))  # rebuilt, and checked against its hash
     for field in ("model", "arms__late__model"):
         fair = tiny_spec(causal_tests=[], **{field: {"catt": {}}}).model_of("late").catt
-        assert (fair.fitted_on, fair.merge) == ("objects", "plain")
+        assert (fair.fitted_on, fair.merge) == ("inputs", "plain")
     (cell,) = cp.open_sweep("swept").cells
     assert (cell.state, cell.study.spec.model.catt.merge) == ("finished", "random")
 
