@@ -64,8 +64,7 @@ def with_nnsight(lab, pictures):
     def edited(inputs):
         with model.trace(**inputs, use_cache=False, logits_to_keep=1):
             heads.input[:, -asked:] = source
-            logits = model.output.logits.save()
-        return logits
+            model.output.logits.save()
 
     return {"nnsight": partial(edited, inputs), "nnsight, encoder kept": partial(edited, kept)}
 
