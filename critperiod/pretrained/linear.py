@@ -15,7 +15,7 @@ def use_onednn(model: nn.Module, device: str) -> None:
     PyTorch's default for these, MKL, takes twice as long on AMD's processors.
     """
     is_x86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
-    if device == "cpu" and is_x86 and torch.backends.mkldnn.is_available():  # type: ignore[no-untyped-call]
+    if device == "cpu" and is_x86 and torch.backends.mkldnn.is_available():
         for module in model.modules():
             if type(module) is nn.Linear:
                 module.__class__ = _OneDnnLinear

@@ -146,7 +146,7 @@ def reading_of(attention: Tensor, pictures: Memory) -> Reading:
 
 def _by_token(by_key_head: Tensor, tokens: int) -> Tensor:
     """Turns (P, V, K, G · Q, …) into (P, V, Q, H, …)."""
-    return by_key_head.unflatten(3, (-1, tokens)).flatten(2, 3).transpose(2, 3)
+    return torch.unflatten(by_key_head, 3, (-1, tokens)).flatten(2, 3).transpose(2, 3)
 
 
 def _attention(
