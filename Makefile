@@ -28,7 +28,7 @@ siglip: .venv/.dev
 # The same for BLIP, and the search for its heads: about 40 minutes on one core.
 blip: .venv/.dev
 	$(BIN)/python -m critperiod.foils.families.shipped BLIP
-	$(BIN)/python -m critperiod.probe.heads critperiod/findings/heads.json
+	$(BIN)/python -m critperiod.probe.shipped_heads BLIP critperiod/findings/heads.json
 
 # Succeeds in the Pythons of requires-python in pyproject.toml.
 IS_SUPPORTED := -c 'import sys; sys.exit(not (3, 11) <= sys.version_info[:2] < (3, 15))'

@@ -20,6 +20,7 @@ _MODULES = {
     "audit": "foils.workbench",
     "compose": "notebook.groups",
     "estimate": "analysis.paired",
+    "find_heads": "foils.heads.files",
     "fork": "training.forks",
     "group_metrics": "analysis.scores",
     "intervene": "probe.every_seed",
@@ -49,6 +50,7 @@ if TYPE_CHECKING:
     from critperiod.findings.power import power as power
     from critperiod.findings.report import summarize as summarize
     from critperiod.findings.user_curves import judge as judge
+    from critperiod.foils.heads.files import find_heads as find_heads
     from critperiod.foils.workbench import audit as audit
     from critperiod.foils.workbench import score as score
     from critperiod.notebook.figures import plot as plot

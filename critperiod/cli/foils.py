@@ -22,7 +22,7 @@ from critperiod.pretrained.defaults import LANGUAGE_MODEL, PICTURE_MODEL
 commands = typer.Typer()
 
 
-def _table_option(help_text: str, metavar: str | None = "COLUMN") -> Any:
+def table_option(help_text: str, metavar: str | None = "COLUMN") -> Any:
     """Returns an option that the help lists among those for reading the file."""
     panel = "Reading the file (a COLUMN is a name, a dotted path, a position from 0, or none)"
     return typer.Option(help=help_text, metavar=metavar, rich_help_panel=panel, show_default=False)
@@ -31,38 +31,38 @@ def _table_option(help_text: str, metavar: str | None = "COLUMN") -> Any:
 FileArgument = Annotated[
     Path, typer.Argument(metavar="FILE", help="CSV, JSON, JSON Lines, .xlsx or Parquet.")
 ]
-CaptionOption = Annotated[list[str] | None, _table_option("The true captions. Can be repeated.")]
-FoilColumnOption = Annotated[list[str] | None, _table_option("The foils. Can be repeated.")]
-ImageOption = Annotated[str, _table_option("The images' file names.")]
-IdOption = Annotated[str, _table_option("What names each row.")]
-AnswerOption = Annotated[str, _table_option("Says which of the --caption options is true.")]
+CaptionOption = Annotated[list[str] | None, table_option("The true captions. Can be repeated.")]
+FoilColumnOption = Annotated[list[str] | None, table_option("The foils. Can be repeated.")]
+ImageOption = Annotated[str, table_option("The images' file names.")]
+IdOption = Annotated[str, table_option("What names each row.")]
+AnswerOption = Annotated[str, table_option("Says which of the --caption options is true.")]
 WhereOption = Annotated[
-    str, _table_option('Keep rows by one comparison, such as "votes>=2".', "TEST")
+    str, table_option('Keep rows by one comparison, such as "votes>=2".', "TEST")
 ]
-ByOption = Annotated[str, _table_option("Break the results down by its values.")]
-FoilImageOption = Annotated[str, _table_option("Images that the foils are true of.")]
+ByOption = Annotated[str, table_option("Break the results down by its values.")]
+FoilImageOption = Annotated[str, table_option("Images that the foils are true of.")]
 BoxOption = Annotated[
-    list[str] | None, _table_option("Crop to x, y, width and height: one list, or repeated.")
+    list[str] | None, table_option("Crop to x, y, width and height: one list, or repeated.")
 ]
 CountFromOption = Annotated[
-    int | None, _table_option("The answer that names the first option.", "0|1")
+    int | None, table_option("The answer that names the first option.", "0|1")
 ]
 SheetOption = Annotated[
-    list[str] | None, _table_option("A sheet, or a table in a JSON file. Can be repeated.", "NAME")
+    list[str] | None, table_option("A sheet, or a table in a JSON file. Can be repeated.", "NAME")
 ]
 HeaderOption = Annotated[
-    bool | None, _table_option("Whether the first row names the columns.", None)
+    bool | None, table_option("Whether the first row names the columns.", None)
 ]
 HeaderRowOption = Annotated[
-    int | None, _table_option("The line or row that names them, from 1.", "N")
+    int | None, table_option("The line or row that names them, from 1.", "N")
 ]
-EncodingOption = Annotated[str, _table_option("Of a text file, such as cp1251 or gb18030.", "NAME")]
+EncodingOption = Annotated[str, table_option("Of a text file, such as cp1251 or gb18030.", "NAME")]
 DelimiterOption = Annotated[
-    str, _table_option("Of a CSV file: comma, semicolon, tab or bar.", "NAME")
+    str, table_option("Of a CSV file: comma, semicolon, tab or bar.", "NAME")
 ]
-TotalsOption = Annotated[bool | None, _table_option("Whether rows such as Mean are no data.", None)]
+TotalsOption = Annotated[bool | None, table_option("Whether rows such as Mean are no data.", None)]
 HiddenOption = Annotated[
-    str | None, _table_option("Whether a workbook's hidden rows count.", "use|skip")
+    str | None, table_option("Whether a workbook's hidden rows count.", "use|skip")
 ]
 
 
@@ -193,7 +193,7 @@ def score(
     delimiter: DelimiterOption = "",
     totals: TotalsOption = None,
     hidden: HiddenOption = None,
-    caption_id: Annotated[str, _table_option("In scores: the same for a caption's foils.")] = "",
+    caption_id: Annotated[str, table_option("In scores: the same for a caption's foils.")] = "",
     device: DeviceOption = "auto",
     as_json: JsonOption = False,
 ) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from critperiod.cli import foils, judging, probing, serving, sharing, studies, training
+from critperiod.cli import foils, heads, judging, probing, serving, sharing, studies, training
 from critperiod.cli.common import note
 from critperiod.errors import AmbiguousInput, CritperiodError
 
@@ -25,7 +25,7 @@ class _Commands(TyperGroup):
 
 
 app = typer.Typer(cls=_Commands, add_completion=False, pretty_exceptions_enable=False)
-for module in (serving, studies, judging, training, probing, foils, sharing):
+for module in (serving, studies, judging, training, probing, heads, foils, sharing):
     app.add_typer(module.commands)
 
 

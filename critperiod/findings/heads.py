@@ -1,13 +1,7 @@
-"""Do a few heads of a real model carry a color, or a shape? From the numbers of `probe/heads.py`.
-
-A *share* is how far an edit lowers the mean margin, over how far the same edit of all heads does.
-That is known without a pass: with all heads patched the two pictures change places, so the margin
-changes its sign, and with all zeroed they look alike, so it is 0.
-"""
+"""Do a few heads of BLIP carry a color, or a shape? From `probe/shipped_heads.py`."""
 
 import json
 from collections.abc import Iterable
-from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,9 +10,16 @@ import numpy as np
 import pandas as pd
 
 from critperiod import charts
-from critperiod.analysis.notation import counted, decimal, listed, percent, share_with_interval
+from critperiod.analysis.notation import counted, decimal, listed, percent
 from critperiod.analysis.paired import estimate, p_text
-from critperiod.findings.finding import Figure, Finding, table
+from critperiod.findings.finding import Figure, Finding
+from critperiod.findings.head_shares import (
+    HeadShares,
+    head_name,
+    share_map_rows,
+    share_table,
+    share_text,
+)
 from critperiod.pretrained.architectures import DEFAULT_ANSWERER
 from critperiod.spec.edit import Edit
 from critperiod.spec.vocabulary import Family
@@ -38,11 +39,7 @@ FILE = Path(__file__).with_suffix(".json")
 # On this held-out color swap, the edited model calls each circle by the other's color.
 DEMONSTRATION = Demonstration("color", 0, 5, Edit(layer=10, heads=(3,), source="partner"))
 
-_FULL_EFFECT = {
-    "partner": 2,
-    "zero": 1,
-}  # how far the edit of all heads lowers the margin, in margins
-_EDITS = {"partner": "Patching", "zero": "Zeroing"}
+_EDITS = {"partner": "Patching", "zero": "Switching off"}
 _SETS = {
     "chosen": "chosen",
     "other": "chosen for {other}",
@@ -52,10 +49,7 @@ _SETS = {
 
 
 class Heads(Finding):
-    """The finding on the shipped search for heads.
-
-    A `key` of its numbers is "intact", or "SOURCE SIZE SET" for an edited set of heads.
-    """
+    """The finding on the shipped search for heads. A set of heads is labeled by its size."""
 
     title = f"The heads that carry color and shape in {MODEL}"
 
@@ -65,29 +59,32 @@ class Heads(Finding):
         self.chosen = {
             name: [*map(tuple, result["chosen"])] for name, result in self._families.items()
         }
-        self._groups = len(self._families["color"]["leads"]["intact"])
+        self._shares = {name: HeadShares(each["leads"]) for name, each in self._families.items()}
+        self._groups = len(self._shares["color"].margins())
         heads = np.size(self._families["color"]["map"]["patched"])
 
         def share(family: str, source: str, size: int, name: str = "chosen") -> str:
-            return _percent(self._shares(family, f"{source} {size} {name}").mean())
+            return share_text(self._shares[family].of(f"{source} {size} {name}").mean())
 
         self.sentence = (
-            f"Asked for a color in our drawn scenes, {MODEL} leans on {self._best_head('color')}: "
-            f"patching it does {share('color', 'partner', 1)} of what patching all {heads} heads "
-            f"does, and a random head {share('color', 'partner', 1, 'random')}. For a shape the "
-            f"best, {self._best_head('shape')}, does {share('shape', 'partner', 1)}."
+            f"In our drawn scenes, a single head of {MODEL} carries {share('color', 'partner', 1)} "
+            f"of a color answer. The best for a shape carries {share('shape', 'partner', 1)}."
         )
 
         def right(key: str) -> str:
-            return listed(percent(self._share_correct(family, key)) for family in self._families)
+            return listed(percent(shares.right(key)) for shares in self._shares.values())
 
         self.notes = [
-            f"The heads were chosen on {results['discovery']} held-out groups, and tested on "
-            f"{self._groups} others. The best six do {share('color', 'partner', 6)} for color and "
-            f"{share('shape', 'partner', 6)} for shape.",
-            f"Neither head is the only way: zeroing it takes {share('color', 'zero', 1)} of the "
-            f"margin for color and {share('shape', 'zero', 1)} for shape, and the true answer "
-            f"still leads for {right('zero 1 chosen')} of the pictures, against "
+            f"Of {heads} heads, these are {self._best_head('color')} and "
+            f"{self._best_head('shape')}. A random head carries "
+            f"{share('color', 'partner', 1, 'random')} of a color.",
+            f"The heads were chosen on {results['discovery']} held-out puzzles, and tested on "
+            f"{self._groups} others. The best six carry {share('color', 'partner', 6)} for color "
+            f"and {share('shape', 'partner', 6)} for shape.",
+            f"Neither head is the only way: switching it off takes "
+            f"{share('color', 'zero', 1)} of the margin for color and {share('shape', 'zero', 1)} "
+            "for shape, and the true answer still leads for "
+            f"{right('zero 1 chosen')} of the pictures, against "
             f"{right('intact')} unedited and 50% blind.",
             "This is one checkpoint, asked one question for each, about drawn shapes that are "
             "foreign to it. Photographs are not measured. Our own model's map is that of one seed.",
@@ -107,26 +104,27 @@ class Heads(Finding):
             caption = (
                 f"What patching one head does, in percent of what patching all does, on the "
                 f"{self._results['discovery']} {family} swaps that chose the heads. {self._credit} "
-                f"{ours}, which scores the groups' captions."
+                f"{ours}, which scores the puzzles' captions."
             )
             yield Figure(charts.arms.side_by_side(*maps_drawn), numbers, f"heads-{family}", caption)
         for source, edit in _EDITS.items():
             rows = self.tests[self.tests["source"] == source]
             chart = charts.rows.forest_chart(rows, f"{edit}: share of the effect of all heads")
-            caption = f"{edit} on {self._groups} other groups. {self._credit} {charts.rows.LEGEND}"
+            caption = f"{edit} on {self._groups} other puzzles. {self._credit} {charts.rows.LEGEND}"
             yield Figure(chart, rows.drop(columns="primary"), f"heads-{source}", caption)
 
     def details(self) -> Iterable[str]:
         yield (
-            f'{MODEL} is asked "what color is the circle?" of both images of a color swap, and '
+            f'{MODEL} is asked "what color is the circle?" of both pictures of a color swap, and '
             '"what shape is the red object?" of a shape swap. The margin is the mean lead of each '
-            "image's true answer over the other's, in log-probability: "
+            "picture's true answer over the other's, in log-probability: "
             + listed(
-                f"{decimal(self._margins(f, 'intact').mean())} for {f}" for f in self._families
+                f"{decimal(shares.margins().mean())} for {family}"
+                for family, shares in self._shares.items()
             )
-            + ". No group is left out, and each draws its own random heads from those not chosen. "
+            + ". No puzzle is left out, and each draws its own random heads from those not chosen. "
             "A share of 100% is what the same edit does in all heads: patching them reverses the "
-            "margin, and zeroing them makes it 0."
+            "margin, and switching them off makes it 0."
         )
         color, shape = (
             [f"{layer}.{head}" for layer, head in heads] for heads in self.chosen.values()
@@ -137,17 +135,9 @@ class Heads(Finding):
             f"{counted(len({*color} & {*shape}), 'head')}, so neither is a clean control."
         )
         for source, edit in _EDITS.items():
-            lines = [
-                (
-                    row["label"],
-                    share_with_interval(row["delta"], row["low"], row["high"]).replace("-", "−"),
-                    p_text(row["p_against_chosen"]),
-                    percent(row["right"]),
-                )
-                for row in self.tests[self.tests["source"] == source].to_dict("records")
-            ]
-            columns = [edit, "Share", "Against the chosen", "True answer still leads"]
-            yield table(pd.DataFrame(lines, columns=columns))
+            rows = self.tests[self.tests["source"] == source]
+            against = {"Against the chosen": list(map(p_text, rows["p_against_chosen"]))}
+            yield share_table(rows, edit, **against)
         yield (
             "Photographs, other questions and other checkpoints are not measured. Heads were "
             "ranked by patching alone, so others may be needed more. Golovanevsky and others "
@@ -158,26 +148,23 @@ class Heads(Finding):
     def head_map(self, family: str, which: str = "map") -> pd.DataFrame:
         """Returns rows of layer, head and share, on the discovery groups."""
         margins = self._families[family][which]
-        shares = (1 - np.array(margins["patched"]) / margins["intact"]) / _FULL_EFFECT["partner"]
-        rows = [(*place, share) for place, share in np.ndenumerate(shares)]
-        return pd.DataFrame(rows, columns=["layer", "head", "share"])
+        patched = np.array(margins["patched"])
+        by_head = {(layer, head): patched[layer, head] for layer, head in np.ndindex(patched.shape)}
+        return share_map_rows(margins["intact"], by_head)
 
     @cached_property
     def tests(self) -> pd.DataFrame:
         """A row for each set of heads, with its share and an interval over the groups."""
         rows = []
         for family, other in zip(self._families, reversed(self._families), strict=True):
-            for key in self._families[family]["leads"]:
-                if key == "intact":
-                    continue
+            shares = self._shares[family]
+            for key in shares.edits:
                 source, size, name = key.split()
-                shares = self._shares(family, key)
-                chosen = self._shares(family, f"{source} {size} chosen")
+                behind = shares.of(f"{source} {size} chosen") - shares.of(key)
                 heads = f"{counted(int(size), 'head')} {_SETS[name].format(other=other)}"
                 row = {"family": family, "source": source, "size": int(size), "heads": name}
-                row |= asdict(estimate(shares)) | {
-                    "p_against_chosen": np.nan if name == "chosen" else estimate(chosen - shares).p,
-                    "right": self._share_correct(family, key),
+                row |= shares.row(key) | {
+                    "p_against_chosen": np.nan if name == "chosen" else estimate(behind).p,
                     "label": f"{family.capitalize()}: {heads}",
                     "primary": (size, name) == ("1", "chosen"),
                 }
@@ -189,24 +176,4 @@ class Heads(Finding):
         return f"{self._results['model']}, revision {self._results['revision'][:7]}."
 
     def _best_head(self, family: str) -> str:
-        return "head {1} of layer {0}".format(*self.chosen[family][0])
-
-    def _margins(self, family: str, key: str) -> np.ndarray:
-        return np.asarray(np.mean(self._families[family]["leads"][key], 1))
-
-    def _share_correct(self, family: str, key: str) -> float:
-        return float(np.mean(np.array(self._families[family]["leads"][key]) > 0))
-
-    def _shares(self, family: str, key: str) -> np.ndarray:
-        """Returns a value for each group, with the mean and spread of the share (delta method)."""
-        intact = self._margins(family, "intact")
-        source = key.split()[0]
-        fall = intact - self._margins(family, key)
-        whole = _FULL_EFFECT[source] * intact
-        share = fall.mean() / whole.mean()
-        return np.asarray(share + (fall - share * whole) / whole.mean())
-
-
-def _percent(share: float) -> str:
-    """Writes a share in percent. It is negative if the edit raises the margin."""
-    return percent(share) if share >= 0 else f"−{percent(-share)}"
+        return head_name(*self.chosen[family][0])

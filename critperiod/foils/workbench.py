@@ -258,7 +258,7 @@ def score(
         file = Path(file, METADATA)
     on_progress = _Outputs([out], [file, against], overwrite, on_progress).on_progress
     if model:
-        pairs = read_pairs(*_content(file), choices)
+        pairs = read_pairs(*table_content(file), choices)
         rivals = _read_rival(rival_file, FoilChoices())
         with_images = _with_images(file, pairs, images)
         names = [str(name) for name in (model, rival_model) if name]
@@ -271,7 +271,7 @@ def score(
         rivals = others + rivals
         summary = _model_summary(result, pairs)
     else:
-        scored, columns = read_scores(*_content(file), choices)
+        scored, columns = read_scores(*table_content(file), choices)
         result = ModelScores(_name(file), scored)
         summary = columns.summary()
         if scored.set_name and not choices.where:
@@ -305,7 +305,7 @@ def audit_file(
     outputs = _Outputs([rows, out, balanced], [file], overwrite, on_progress)
     if out and Path(out).suffix.lower() not in (".html", ".htm"):
         raise CritperiodError(f"the contact sheet is saved as .html, so {out} cannot be its name")
-    pair_file = read_pairs(*_content(file), choices)
+    pair_file = read_pairs(*table_content(file), choices)
     suffixes = dict.fromkeys([".json", ".csv", pair_file.table.source.suffix])
     if balanced and Path(balanced).suffix.lower() not in suffixes:
         raise CritperiodError(f"the balanced subset is saved as {' or '.join(suffixes)}")
@@ -416,11 +416,11 @@ def _read_rival(file: TableInput | None, choices: FoilChoices) -> list[ModelScor
     """Returns a list of the scores to compare with, which is empty if there is no file."""
     if file is None:
         return []
-    scored, columns = read_scores(*_content(file), choices)
+    scored, columns = read_scores(*table_content(file), choices)
     return [ModelScores(_name(file), scored, notes=tuple(columns.notes))]
 
 
-def _content(file: TableInput) -> tuple[bytes | DataFrame, str]:
+def table_content(file: TableInput) -> tuple[bytes | DataFrame, str]:
     """Returns a file's bytes or the data frame itself, and its name for messages."""
     if isinstance(file, str | Path):
         return read_bytes(Path(file)), str(file)

@@ -15,7 +15,7 @@ from torch import Tensor
 
 from critperiod.errors import CritperiodError
 from critperiod.model.reading import HeadPatch, Reading, patch_heads
-from critperiod.pretrained.answerer import Answerer, Reply
+from critperiod.pretrained.answerer import Answerer, Reply, Tokens
 from critperiod.probe.adapter import Recording, Variants
 from critperiod.probe.gradient import lead_slopes
 from critperiod.probe.masks import Mask, array_by_head, edit_masks
@@ -55,10 +55,7 @@ class PictureAdapter:
             other_tokens = model.question_tokens(other_question, MAX_QUESTION)
             if other_tokens == question_tokens:
                 raise CritperiodError("the other question reads the same as the question")
-        given = [model.answer_tokens(answer) for answer in answers or ()]
-        if given and given[0] == given[1]:
-            text = model.decode(given[0])
-            raise CritperiodError(f"give two different answers; both read {text!r}")
+        given = distinct_answers(model, answers)
         self.model = model
         self.heads = model.heads
         self.sites = [Site(layer) for layer in model.layers]
@@ -187,6 +184,14 @@ class PictureAdapter:
 
     def _tensor(self, values: np.ndarray) -> Tensor:
         return torch.tensor(values, device=self.model.device)
+
+
+def distinct_answers(model: Answerer, answers: Sequence[str] | None) -> list[Tokens]:
+    """Returns the tokens of two answers, if there are any. Refuses two that read the same."""
+    given = [model.answer_tokens(answer) for answer in answers or ()]
+    if given and given[0] == given[1]:
+        raise CritperiodError(f"give two different answers; both read {model.decode(given[0])!r}")
+    return given
 
 
 def align_tokens(tokens: Sequence[str], others: Sequence[str]) -> list[int]:

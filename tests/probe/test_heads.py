@@ -7,14 +7,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tiny_pretrained
+from headlines import check_headline
 
 from critperiod import Edit, PictureLab
 from critperiod.analysis.notation import share_with_interval
 from critperiod.charts.export import to_svg
 from critperiod.findings.heads import DEMONSTRATION, FILE, Heads
 from critperiod.pretrained.pictures import question_for_group
-from critperiod.probe import heads
+from critperiod.probe import shipped_heads
 from critperiod.probe.effects import effect_entries
+from critperiod.probe.heads import HeadSearch, draw_controls
 from critperiod.spec.world import World
 from critperiod.world.groups import evaluation_groups
 
@@ -26,7 +28,7 @@ def test_heads_are_chosen_on_some_groups_and_tested_on_others(tmp_path):
 
     tiny_pretrained.answerer(tmp_path / "blip")
     discovery, test = lab("discovery"), lab("test")
-    found = heads.search(test.adapter.model, discovery=1, test=1)["shape"]
+    found = shipped_heads.color_and_shape(HeadSearch(test.source), 1, 1)["families"]["shape"]
     entries = effect_entries(discovery, Edit(layer=0, source="partner"), [0], axes=["heads"])
     best = entries.nsmallest(6, "change")
     assert found["chosen"] == list(zip(best["layer"], best["index"], strict=True))
@@ -37,7 +39,7 @@ def test_heads_are_chosen_on_some_groups_and_tested_on_others(tmp_path):
 def test_random_heads_are_as_many_and_never_the_chosen():
     every, chosen = list(np.ndindex(4, 4)), [(1, 0), (1, 3), (2, 2)]
     for seed in range(20):
-        drawn = heads._controls(chosen, every, np.random.default_rng(seed))
+        drawn = draw_controls(chosen, every, np.random.default_rng(seed))
         assert [len(set(each) - set(chosen)) for each in drawn.values()] == [3, 3]
         assert sorted(layer for layer, _ in drawn["beside"]) == [1, 1, 2]
 
@@ -48,17 +50,18 @@ def test_a_share_is_of_what_the_same_edit_does_in_all_heads(tmp_path):
     found["families"]["color"]["leads"] |= {key: leads * 64 for key, leads in made.items()}
     (tmp_path / "heads.json").write_text(json.dumps(found))
     finding = Heads(tmp_path / "heads.json")
-    assert re.findall(r"\d+%|144", finding.sentence)[:2] == ["75%", "144"]
-    assert re.findall(r"\d+%", finding.notes[1])[0] == "25%"
+    assert re.findall(r"\d+%", finding.sentence)[0] == "75%"
+    assert re.findall(r"\d+%", finding.notes[2])[0] == "25%"
     assert finding.tests["right"][:2].tolist() == [0, 1]
 
 
 def test_the_shipped_numbers_belong_to_todays_groups_and_draw():
     finding, shipped = Heads(), json.loads(FILE.read_bytes())["families"]["color"]
-    now = heads.study_map("color")["patched"]
+    now = shipped_heads.study_map("color")["patched"]
     np.testing.assert_allclose(now, shipped["our_map"]["patched"], atol=0.01)
     assert finding.chosen["color"][0] == (DEMONSTRATION.edit.layer, *DEMONSTRATION.edit.heads)
     assert all(label in "".join(finding.details()) for label in finding.tests["label"])
+    check_headline(finding)
     maps, *_, forest = finding.figures()
     assert maps.numbers.groupby("model").size().to_dict() == {"BLIP": 144, "Our model": 12}
     assert all("<svg" in to_svg(figure.chart, figure.caption) for figure in (maps, forest))
