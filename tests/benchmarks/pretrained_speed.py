@@ -8,16 +8,21 @@ on one thread.
 import json
 import os
 import resource
+import subprocess
 import sys
+import tempfile
 import time
 from functools import partial
+from pathlib import Path
 from statistics import median
 
+import pandas as pd
 import torch
 from hooked_blip import HookedBlip
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from critperiod import Edit, PictureLab
+from critperiod.foils.heads.reading import ROLES
 from critperiod.pretrained.architectures import BLIP, SMOLVLM
 from critperiod.pretrained.pictures import question_for_group
 from critperiod.pretrained.sources import fetch
@@ -89,10 +94,31 @@ def measure(lab, late, new_groups):
     }
 
 
+def set_of_pairs(model, count=24):
+    """Times the whole command `critperiod heads`, with an empty cache and all the cores."""
+    with tempfile.TemporaryDirectory() as folder:
+        rows = []
+        for number in range(count):
+            pictures, question, answers = question_for_group(GROUPS, number)
+            names = [f"{number}{side}.png" for side in "ab"]
+            for picture, name in zip(pictures, names, strict=True):
+                picture.save(Path(folder, name))
+            rows.append([*names, question, *answers])
+        pd.DataFrame(rows, columns=ROLES).to_csv(file := Path(folder, "pairs.csv"), index=False)
+        command = [sys.executable, "-m", "critperiod", "heads", file, "--model", model, "--json"]
+        environment = os.environ | {"CRITPERIOD_HOME": folder}
+        run = partial(subprocess.run, command, env=environment, check=True, stdout=subprocess.PIPE)
+        taken = seconds(run)
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1000
+    return {"pairs": count, "set_s": taken, "set_peak_mb": peak}
+
+
 if __name__ == "__main__":
     architecture, late, baselines, pairs = MODELS[sys.argv[1]]
     example, found = question_for_group(GROUPS, 0), {}
-    lab = PictureLab(fetch(architecture.hub_name, print), *example)
+    source = fetch(architecture.hub_name, print)
+    print(json.dumps(set_of_pairs(source.folder)))
+    lab = PictureLab(source, *example)
     for threads in sorted({1, min(2, os.cpu_count())}):
         torch.set_num_threads(threads)
         # Between them these fill the room for keys and values.
