@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from critperiod.charts.picture import SMALLEST, Panels, Picture, arrange, text, titled
-from critperiod.charts.scenes import scene_picture
+from critperiod.charts.scenes import PAINTS, scene_picture, thing_svg
 from critperiod.spec.vocabulary import GRID
 from critperiod.world.scenes import Scene
 
@@ -16,30 +16,27 @@ _WORD_SIZE = 118  # smaller, so that a whole caption's scenes fit in a row
 def attention_picture(scene: Scene, weights: np.ndarray, size: float = _SIZE) -> Picture:
     """Draws a scene with a frame on each attended cell, and the larger weights in percent.
 
-    A weight is written in its cell, unless it would cover an object. It then stands just above
-    or below the cell.
+    An object is drawn small, in the upper half of its cell, so that no number covers it.
     """
     cell_size = size / GRID
-    body = scene_picture(scene, size).body
-    shares = np.nan_to_num(weights).reshape(GRID, GRID)
-    objects = {(thing.row, thing.column) for thing in scene}
-    for (row, column), weight in np.ndenumerate(shares):
-        x, y = column * cell_size, row * cell_size
+    body = scene_picture((), size).body
+    for index, weight in enumerate(np.nan_to_num(weights).tolist()):
+        x, y = index % GRID * cell_size, index // GRID * cell_size
         strength = min(1.0, 2 * weight)
         bounds = f'x="{x + 1:g}" y="{y + 1:g}" width="{cell_size - 2:g}" height="{cell_size - 2:g}"'
         if weight >= 0.02:
             body += (
-                f'<rect {bounds} fill="#fff" fill-opacity="{0.15 * strength:.2f}" stroke="#fff" '
+                f'<rect {bounds} fill="#fff" fill-opacity="{0.2 * strength:.2f}" stroke="#fff" '
                 f'stroke-opacity="{strength:.2f}" stroke-width="2"/>'
             )
         if weight >= 0.1:
-            label, baseline = f"{100 * weight:.0f}", y + cell_size / 2 + 5
-            if (row, column) in objects:
-                is_below = row == 0 or (row < GRID - 1 and (row - 1, column) in objects)
-                baseline = y + cell_size + 11 if is_below else y - 2
-            halo = 'fill="#fff" stroke="#000" stroke-width="2.5" paint-order="stroke"'
-            style = f'text-anchor="middle" font-weight="700" {halo}'
-            body += text(x + cell_size / 2, baseline, label, SMALLEST, style)
+            style = 'text-anchor="middle" font-weight="700" fill="#fff"'
+            body += text(
+                x + cell_size / 2, y + cell_size - 3, f"{100 * weight:.0f}", SMALLEST, style
+            )
+    for thing in scene:
+        x, y = (thing.column + 0.5) * cell_size, (thing.row + 0.33) * cell_size
+        body += thing_svg(thing, x, y, 0.46 * cell_size, PAINTS[thing.color])
     return Picture(body, size, size)
 
 

@@ -12,7 +12,7 @@ from critperiod.spec.vocabulary import GRID
 from critperiod.world.groups import Groups
 from critperiod.world.language import Caption
 from critperiod.world.render import Pixels, render
-from critperiod.world.scenes import POSES, Scene
+from critperiod.world.scenes import POSES, Scene, Thing
 
 # Brighter than the model's inks: pure blue and purple vanish on a projector's black.
 PAINTS = {
@@ -45,12 +45,16 @@ def scene_picture(scene: Scene, size: float = 120, view: View = CLEAR) -> Pictur
         scale, right, down = POSES[thing.pose]
         x, y = (thing.column + 0.5 + right) * cell_size, (thing.row + 0.5 + down) * cell_size
         paint = PAINTS[thing.color] if view.shows_color else "#e6e6e6"
-        body += (
-            f'<path d="{OUTLINES[thing.shape]}" fill="{paint}" '
-            f'transform="translate({x:g} {y:g}) scale({scale * cell_size / 6:g})">'
-            f"<title>{thing.name}</title></path>"
-        )
+        body += thing_svg(thing, x, y, scale * cell_size, paint)
     return Picture(body, size, size)
+
+
+def thing_svg(thing: Thing, x: float, y: float, size: float, paint: str) -> str:
+    """Returns an object's outline as an SVG path, with its middle at (x, y)."""
+    return (
+        f'<path d="{OUTLINES[thing.shape]}" fill="{paint}" '
+        f'transform="translate({x:g} {y:g}) scale({size / 6:g})"><title>{thing.name}</title></path>'
+    )
 
 
 def covered_picture(size: float = 120) -> Picture:

@@ -63,6 +63,13 @@ def test_a_click_on_the_darkest_head_patches_it_and_keys_reach_the_others(server
     expect(page).to_have_url(re.compile(quote("1:partner:1:h1") + "$"))
 
 
+def test_a_slider_patches_from_the_source_that_is_drawn(server, page):
+    visit(page, f"{server.url}/interventions?edits=0:donor:1")
+    expect(page.locator(".drawing-source")).to_contain_text("Early, seed 0")
+    page.get_by_role("slider", name="Patch layer 2").press("End")
+    expect(page.get_by_text("Edits: 0:donor:1, 2:donor:1.").first).to_be_visible()
+
+
 def test_a_slider_does_not_wait_for_the_maps(server, page):
     def hold_maps(route):
         if not route.request.post_data_json.get("background"):

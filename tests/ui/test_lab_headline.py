@@ -38,6 +38,12 @@ def test_it_names_the_edit_and_the_share_of_puzzles_passed(late, edits, opening)
     assert (f"instead of {before}" in sentence) == (before != after)
 
 
+def test_passes_that_hang_on_near_ties_are_called_so(late):
+    early = StudyLabView(Lab("paper", "early", 0, 600))
+    assert describe_outcome(early, ()).endswith("mostly on near ties.")
+    assert "tie" not in describe_outcome(late, ())
+
+
 def test_an_answer_that_stays_while_its_lead_shrinks_is_told_from_no_effect():
     weaker, idle = (Edit(layer=10, strength=0.5),), (Edit(layer=3),)
     assert describe_outcome(ForeignView(), weaker).endswith("but its scores get worse.")

@@ -7,7 +7,7 @@ class EffectMaps {
     const line = (className, ...words) =>
       addChild(legend, "p", {}, createElement("i", { className }), ...words);
     this.progress = createElement("span", { className: "progress" });
-    const heads = "A layer's boxes are its heads. Click a dark one: it carries much of the answer. ";
+    const heads = "A layer's boxes are its heads. Click a purple one: it carries much of the answer. ";
     line("head", heads, this.progress);
     this.opposedLine = line("head opposed", "Patching a green head improves the scores.");
     this.placeLine = line("place", "Glowing places of picture A carry the answer, by an estimate.");

@@ -154,7 +154,8 @@ class SliderPanel {
 
   /** Returns what a slider is narrowed to, as `ModelDrawing.draw` takes it. */
   scopeOf(index) {
-    const { source, heads, words } = this.edits[index];
+    const { heads, words } = this.edits[index];
+    const source = this.sourceOf(index);
     const isUsual = source === "zero" || source === this.source;
     const phrases = [
       isUsual ? "" : this.data.labels[source],
@@ -163,6 +164,13 @@ class SliderPanel {
     ];
     const isPartial = Boolean(words) || this.region.length > 0;
     return { heads, isPartial, note: phrases.filter(Boolean).join(" · ") };
+  }
+
+  /** Returns a slider's source. A patching slider that is untouched takes the one that is drawn. */
+  sourceOf(index) {
+    const { source, strength } = this.edits[index];
+    const isUntouched = source === "partner" && !strength;
+    return isUntouched && !this.refusals[index][this.source] ? this.source : source;
   }
 
   /** Gives the edits new fields. `changes` has them by the index of the slider. */
@@ -178,7 +186,7 @@ class SliderPanel {
     const patched = (edit.strength && edit.heads) || [];
     const others = patched.filter((each) => each !== head);
     const heads = patched.includes(head) ? others : [...others, head].sort((a, b) => a - b);
-    const source = edit.strength ? edit.source : this.source;
+    const source = this.sourceOf(index);
     const change = heads.length ? { heads, source, strength: 1 } : { heads: null, strength: 0 };
     this.choose({ [index]: change });
   }
@@ -186,8 +194,9 @@ class SliderPanel {
   listen(range, index) {
     let keyIsDown = false; // each repeat of a key is a change, but the address wants only the last
     range.oninput = () => {
+      const source = this.sourceOf(index);
       if (this.choices) this.choices.row.selectedIndex = Math.floor(index / this.kinds.length);
-      this.changeEdits({ [index]: { strength: Number(range.value) } });
+      this.changeEdits({ [index]: { strength: Number(range.value), source } });
     };
     range.onkeydown = () => (keyIsDown = true);
     range.onchange = () => {

@@ -166,7 +166,11 @@ def show_model(live: Live[Any], sliders: Sequence[Edit], **lab_data: object) -> 
         "rows": describe_rows(list(dict.fromkeys(slider.site for slider in sliders))),
         "titles": {kind: _TITLES[kind] for kind in map(kind_of, sliders)},
         "actions": _ACTIONS,
-        "nodes": {"picture": chip_html("Picture"), "words": "<small>Words</small>"},
+        "nodes": {
+            "picture": chip_html("Picture"),
+            "words": "<small>Words</small>",
+            "output": "<small>What it says</small>",
+        },
         "position": [slider.model_dump() for slider in sliders],
         "notches": NOTCHES,
     }
