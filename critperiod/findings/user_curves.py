@@ -189,10 +189,9 @@ class Judgment(Claims):
         self.smallest = choices.smallest_gap or math.inf
         self.verdict = self._withheld_verdict() or self._verdict_by_rule()
         notes = [describe_nearest(aligned), *self.left_out, *describe_uneven(aligned.values)]
-        sentence, *remarks = [*self._claims(), *map(Claim, filter(None, notes))]
-        remarks = [Claim(with_short_names(remark.text, arms)) for remark in remarks]
-        caption = f"{self.measure.source} Each panel has its own axis."
-        super().__init__("finding", [sentence, *remarks], caption)
+        claims = [*self._claims(), *map(Claim, filter(None, notes))]
+        claims = [claim._replace(text=with_short_names(claim.text, arms)) for claim in claims]
+        super().__init__("finding", claims, f"{self.measure.source} Each panel has its own axis.")
 
     def _withheld_verdict(self) -> Verdict | None:
         """Returns an empty verdict with its reason, if the rule must not be applied."""

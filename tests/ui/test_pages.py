@@ -154,11 +154,11 @@ def test_inside_shows_one_seeds_figures_under_one_seeds_headline():
 def test_a_term_is_explained_at_its_first_use_only():
     app = run_page("evidence", study="deprivation")
     marked = re.findall(r'aria-description="(.*?)">(.*?)<', " ".join(m.value for m in app.markdown))
-    assert (TERMS["tail"], "tail") in marked
+    assert (TERMS["extension"], "extension") in marked
     assert len(dict(marked)) == len(marked)
     explained = " ".join(caption.proto.help for caption in app.caption)
     assert TERMS["held-out"] in explained
-    assert TERMS["foil"] not in explained
+    assert TERMS["puzzle"] not in explained  # the headline had it first
 
 
 def test_every_page_is_listed():

@@ -69,7 +69,7 @@ def _show_card(study: Study) -> None:
 def _draw_curves(outcome: Outcome) -> Picture:
     """Draws the mean curves of the arms that a study's headline is about."""
     spec, measure = outcome.study.spec, outcome.told_curves
-    means = measure.values.groupby(["arm", "step"], sort=False, as_index=False)["value"].mean()
+    means = measure.values.groupby(["arm", "step"], sort=False)["value"].mean().reset_index()
     return small_curves(means, list(spec.arms), spec.readings, measure.title)
 
 
