@@ -135,7 +135,7 @@ def save_figure(page, suffix, name=""):
     """Saves the figure of this name, or the page's first, and gives the file's path."""
     page.locator(f"[class*=st-key-files_{name}]").get_by_role("button", name="Save").first.click()
     with page.expect_download() as started:
-        page.get_by_role("button", name=f"as {suffix.upper()}").click()
+        page.get_by_test_id("stPopoverBody").get_by_role("button", name=suffix.upper()).click()
     page.keyboard.press("Escape")
     return Path(started.value.path())
 
