@@ -15,6 +15,7 @@ from critperiod.foils.layouts import FoilChoices
 from critperiod.foils.pairs import sheet
 from critperiod.foils.pairs.audit import audit_pairs
 from critperiod.foils.pairs.evidence import Evidence
+from critperiod.foils.pairs.example import example_file, example_images
 from critperiod.foils.pairs.images import ImageFiles
 from critperiod.foils.pairs.marks import Marks, Review
 from critperiod.foils.pairs.marks_file import load_marks
@@ -118,3 +119,11 @@ def test_the_files_records_load_as_marks():
     review = Review(read_pairs(table.encode(), "pairs.csv"), Marks())
     assert load_marks(review, json.dumps(records[1:]).encode(), "marks.json") == 0
     assert review.rejected == {1, 2}
+
+
+def test_the_example_has_all_its_pictures_and_a_few_faults():
+    file = read_pairs(example_file(), "example.json")
+    assert join_images(file, example_images()).problem == ""
+    suspicions = rank_pairs(audit_pairs(file.pairs))
+    kinds = [reasons[0].kind for reasons in suspicions.reasons if reasons]
+    assert (suspicions.count(), kinds.count("equal"), kinds.count("duplicate")) == (11, 1, 1)
