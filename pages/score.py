@@ -1,21 +1,26 @@
-"""Score any model, on our groups or on the visitor's own images, and see where it goes wrong."""
+"""Score any model on our puzzles, and see where it goes wrong."""
+
+import streamlit as st
 
 from critperiod.foils.families.shipped import SCORERS
+from critperiod.store.catalog import APP_FOLDER
 from critperiod.ui.foils.exported_view import show_exported
-from critperiod.ui.foils.photos_view import show_photos
 from critperiod.ui.foils.shipped_view import show_shipped
 from critperiod.ui.shared import url
-from critperiod.ui.shared.page import heading
+from critperiod.ui.shared.page import heading, link
 from critperiod.ui.workspace.saving import open_workspace
 
-VIEWS = {"groups": "Our groups", "images": "Your images", "siglip": f"{', '.join(SCORERS)}, ours"}
+VIEWS = {"groups": "Test your model", "siglip": f"Compare {', '.join(SCORERS)} and ours"}
 
-heading("Your model", "Score any model on our groups or on your images, and see where it fails.")
+# Only a link is sent on. After Back, the visitor would be sent straight forward again.
+if url.read("view") == "images" and url.current_address().from_outside:
+    st.switch_page(APP_FOLDER / "pages" / "foils.py")
+heading("Your model")
 open_workspace()
-view = url.view(VIEWS, resets=["place", "sheet"])
+with st.container(horizontal=True, vertical_alignment="center"):
+    view = url.view(VIEWS, resets=["place"])
+    link("foils", "Score your own pictures")
 if view == "groups":
     show_exported()
-elif view == "images":
-    show_photos()
 else:
     show_shipped()

@@ -140,6 +140,15 @@ def save_figure(page, suffix, name=""):
     return Path(started.value.path())
 
 
+def export(page, label):
+    """Downloads one of the exports of Your foils, and gives the file's path."""
+    page.get_by_role("button", name="Export").first.click()
+    with page.expect_download() as started:
+        page.get_by_role("button", name=label).click()
+    page.keyboard.press("Escape")
+    return Path(started.value.path())
+
+
 # A socket's third protocol names its old session. Without it, that is as good as dropped.
 FORGETFUL_SOCKETS = """window.WebSocket = class extends WebSocket {
     constructor(address, protocols) {

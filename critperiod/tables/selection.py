@@ -45,8 +45,8 @@ def describe_columns(summary: dict[str, Any]) -> list[str]:
     if (more := len(notes) - 2 * _NOTES_AT_EACH_END) > 1:
         middle = f"And {more:,} more such notes."
         notes = [*notes[:_NOTES_AT_EACH_END], middle, *notes[-_NOTES_AT_EACH_END:]]
-    left = quote_all(summary["ignored"]) or "none"
-    return [f"Columns taken: {', '.join(taken)}. Left: {left}.", *notes]
+    unused = f" Not used: {quote_all(summary['ignored'])}." if summary["ignored"] else ""
+    return [f"Columns taken: {', '.join(taken)}.{unused}", *notes]
 
 
 class Selection:

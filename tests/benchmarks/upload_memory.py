@@ -27,7 +27,7 @@ def table(seed):
 def report(when, page, server, name="pairs.csv"):
     page.get_by_role("button", name=f"Forget {name}").wait_for(timeout=120_000)
     settle(page)
-    is_shown = bool(page.get_by_text("Review the pairs").count())
+    is_shown = bool(page.get_by_text("What the texts alone").count())
     status = Path(f"/proc/{server.pid}/status").read_text()
     now, peak = (int(re.search(rf"{n}:\s*(\d+)", status)[1]) * 1024 for n in ("VmRSS", "VmHWM"))
     remark = "" if is_shown else "; she is asked to wait"

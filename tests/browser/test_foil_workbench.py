@@ -12,6 +12,7 @@ import tiny_pretrained
 from browsing import (
     FORGETFUL_SOCKETS,
     SCREEN,
+    export,
     menu_link,
     open_list,
     reconnect,
@@ -71,18 +72,19 @@ def test_own_foils_are_reviewed_and_exported_as_text(page, server):
     Image.new("RGB", (30, 30), "red").save(picture, "JPEG")
     visit(page, f"{server.url}/foils")
     upload(page, 0, "mine.csv", f"filename;caption;foil\na.jpg;a;b\nb.jpg;{markup};=1+1\n".encode())
-    expect(page.get_by_text(f"Caption {markup}")).to_be_visible()
+    expect(page.get_by_role("gridcell", name=f"Caption: {markup}")).to_be_visible()
     upload(page, 1, "B.jpg", picture.getvalue())
-    expect(page.get_by_alt_text("The image of pair 1")).to_be_visible()
+    expect(page.get_by_alt_text("The picture of pair 1")).to_be_visible()
     expect(page.get_by_text("Pairs with no picture: 1.")).to_be_visible()
     settle(page)
-    page.get_by_text("Reject", exact=True).first.click()
-    expect(page.get_by_role("button", name="Export 1 kept")).to_be_visible()
+    mark(page, 0, "Reject")
+    expect_kept(page, 1)
 
     go_to(page, "Audit")
     go_to(page, "Your foils")
-    assert download(page, "Export 1 kept").decode().splitlines()[1:] == [f"b.jpg;{markup};'=1+1"]
-    kept = json.loads(download(page, "As SugarCrepe JSON"))
+    lines = export(page, "Export 1 kept").read_text().splitlines()
+    assert lines[1:] == [f"b.jpg;{markup};'=1+1"]
+    kept = json.loads(export(page, "As SugarCrepe JSON").read_text())
     assert kept == {"1": {"filename": "b.jpg", "caption": markup, "negative_caption": "=1+1"}}
     page.get_by_role("button", name="Forget mine.csv").click()
     expect(page.get_by_text("made-up example")).to_be_visible()
@@ -92,7 +94,7 @@ def test_groups_go_out_and_scores_come_back(page, server):
     visit(page, f"{server.url}/score?count=40&size=64&foil=shape")
     slowing = page.context.new_cdp_session(page)  # so that the click comes before the new address
     slowing.send("Emulation.setCPUThrottlingRate", {"rate": 4})
-    page.get_by_role("spinbutton", name="Groups").fill("3")  # and no Enter
+    page.get_by_role("spinbutton", name="Number of puzzles").fill("3")  # and no Enter
     archive = zipfile.ZipFile(io.BytesIO(download(page, "Download ZIP")))
     slowing.send("Emulation.setCPUThrottlingRate", {"rate": 1})
     records = [json.loads(line) for line in archive.read("examples.jsonl").splitlines()]
@@ -129,19 +131,19 @@ def test_photographs_are_scored_from_upload_to_export(page, server, tmp_path):
     expect(page.get_by_role("button", name="Forget pairs.csv")).to_be_visible()
     upload(page, 1, "0.jpg", photograph(0))
     expect(page.get_by_text("Pairs with no picture: 1.")).to_be_visible()
-    page.get_by_text("Score these pairs with a model").click()
-    expect(page.get_by_role("textbox", name="CLIP-like model")).to_be_visible()
-    upload(page, 1, "1.jpg", photograph(1))  # it joins the image from the other page
+    upload(page, 1, "1.jpg", photograph(1))  # it joins the first image
     expect(page.get_by_role("button", name="Forget 1.jpg")).to_be_visible()
     settle(page)
-    page.get_by_role("textbox", name="CLIP-like model").fill(str(model))
-    page.get_by_role("button", name="Score", exact=True).click()
+    page.get_by_role("button", name="Models").last.click()
+    page.get_by_role("textbox", name="Language model").fill("")
+    page.get_by_role("textbox", name="Picture model").fill(str(model))  # and no Enter
+    page.get_by_role("button", name="Check with models").click()
 
+    page.get_by_label("Sort", exact=True).select_option("score", timeout=120_000)
     failures = int((~expected["passes"]).sum())
-    expect(page.get_by_text(f"Failures first: {failures} of 3")).to_be_visible()
-    verdicts = page.get_by_text(re.compile("^[✓✗] (Passes|Fails)"))
-    expect(verdicts).to_have_text(["✗ Fails."] * failures + ["✓ Passes."] * (3 - failures))
-    expect(page.get_by_alt_text("The image of pair")).to_have_count(3)
+    verdicts = ["✗ Fails"] * failures + ["✓ Passes"] * (3 - failures)
+    expect(page.locator(".card .score")).to_have_text(verdicts)
+    expect(page.get_by_alt_text("The picture of pair")).to_have_count(3)
     exported = pd.read_csv(io.BytesIO(download(page, "All scores, CSV")))
     pd.testing.assert_frame_equal(exported, expected, atol=1e-4)
 
@@ -150,12 +152,13 @@ MINE = b"caption,foil,note\na dog,a cat,x\na cow,a hen,y\n"
 
 
 def expect_kept(page, count):
-    expect(page.get_by_role("button", name=f"Export {count} kept")).to_be_visible()
+    expect(page.locator(".strip .tally")).to_have_text(re.compile(f"^{count} kept"))
+    expect(page.locator("body.saving")).to_have_count(0)
     settle(page)
 
 
-def mark(page, position, label):
-    page.get_by_test_id("stRadio").nth(position).get_by_text(label, exact=True).click()
+def mark(page, pair_id, label):
+    page.get_by_role("button", name=f"{label} pair {pair_id}", exact=True).click()
 
 
 def test_marks_are_saved_and_loaded(page, server):
@@ -164,11 +167,12 @@ def test_marks_are_saved_and_loaded(page, server):
     expect_kept(page, 2)
     mark(page, 0, "Reject")
     expect_kept(page, 1)
-    marks = download(page, "Save marks")
+    marks = export(page, "Save marks").read_bytes()
     page.get_by_role("button", name="Keep all").click()
     expect_kept(page, 2)
     page.get_by_role("button", name="Load marks").click()
-    upload(page, 2, "marks.json", marks)
+    expect(page.get_by_text("Saved marks, to add")).to_be_visible()
+    upload(page, -1, "marks.json", marks)
     expect_kept(page, 1)
     visit(page, f"{server.url}/foils")  # an address that does not speak of her file
     expect_kept(page, 1)
@@ -203,11 +207,12 @@ def test_a_workbook_goes_through_a_review_a_restart_and_an_export(page, tmp_path
             expect_kept(page, kept)
         page.get_by_text("Choose columns and rows").click()
         pick(page, "Id", "Item")
-        expect(page.get_by_text("Id 007,")).to_be_visible()
+        expect(page.get_by_text("#007")).to_be_visible()
     with serve(tmp_path) as server:  # on another port, so the browser knows nothing
         visit(page, f"{server.url}/foils")
         expect(page.get_by_text("mine.xlsx, the 2 kept of 4 pairs")).to_be_visible()
-        expect(page.get_by_text("Id 007,")).to_be_visible()
+        expect(page.get_by_text("#007")).to_be_visible()
+        page.get_by_role("button", name="Export").click()
         with page.expect_download() as started:
             page.get_by_role("button", name="Export 2 kept").click()
         assert started.value.suggested_filename == "mine-kept.xlsx"
@@ -232,7 +237,7 @@ def test_a_hosted_visitors_marks_stay_in_her_browser(browser, tmp_path):
             for new_session in (reconnect, lambda page: page.goto(address)):
                 new_session(page)
                 expect_kept(page, 1)
-                assert b"a dog" not in download(page, "Export 1 kept")
+                assert b"a dog" not in export(page, "Export 1 kept").read_bytes()
             stranger = visit(anothers.new_page(), address)
             expect(stranger.get_by_text("made-up example")).to_be_visible()
             arrive(stranger, 2).close()
@@ -244,7 +249,7 @@ def test_a_hosted_visitors_marks_stay_in_her_browser(browser, tmp_path):
             mark(second, 0, "Keep")
             expect_kept(second, 2)
             mark(page, 1, "Reject")  # this tab still shows the mark that the other has removed
-            expect(page.get_by_role("radio", name="Keep").first).to_be_checked()
+            expect(page.get_by_role("button", name="Reject pair 0")).to_be_visible()
             expect_kept(page, 1)
-            assert b"a cow" not in download(page, "Export 1 kept")
+            assert b"a cow" not in export(page, "Export 1 kept").read_bytes()
     assert not (tmp_path / "workbench").exists()

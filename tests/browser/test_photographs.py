@@ -124,6 +124,7 @@ def test_a_pair_of_your_foils_opens_beside_a_partner(page, hosted, model):
     visit(page, f"{hosted.url}/foils")
     upload(page, 0, "pairs.csv", b"image,caption,foil\n0.png,A red cup.,A blue cup.\n")
     upload(page, 1, "0.png", photograph(2))
+    page.get_by_alt_text("The picture of pair 0").click()
     page.get_by_role("button", name="Open in Interventions").click()
     asked = "does the picture show A red cup?"
     expect(page.get_by_role("textbox", name="Question", exact=True)).to_have_value(asked)

@@ -38,6 +38,7 @@ TARGETS = {
     "slider": f"{BOUND} [type=range]:enabled, .slider [type=range], .scrubber [type=range]",
     "text": f"{BOUND} [data-testid=stTextInputField]:enabled",
     "drawer": "[data-testid=stExpander] details:not([open]) > summary",
+    "sheet": ".sheet .choices select",
     "lesson": "nav :is(.back, .reveal, .next):enabled, .slide .words [aria-pressed=false]",
 }
 TEXTS = ["", "green square above red circle", "what shape is the object?", "100"]
@@ -56,7 +57,7 @@ WORDS = "h1, .finding, [class*=st-key-files_] p, .set, .said, .slide [aria-press
 
 def displayed(page):
     """The controls, and the words that say what the figures show."""
-    controls = page.locator(f"{BOUND}, .slider, .scrubber").evaluate_all(DISPLAYED)
+    controls = page.locator(f"{BOUND}, .slider, .scrubber, .sheet .choices").evaluate_all(DISPLAYED)
     return [*controls, *map(str.strip, page.locator(WORDS).all_text_contents())]
 
 
@@ -103,6 +104,8 @@ def click_at_random(page, dice):
         options.first.wait_for()
         options.nth(dice.randrange(options.count())).click()
         page.keyboard.press("Escape")  # a list that takes several choices stays open
+    elif kind == "sheet":
+        target.select_option(index=dice.randrange(target.locator("option").count()))
     elif kind == "slider":
         target.press(dice.choice(["ArrowRight", "ArrowLeft", "End"]))
     elif kind == "text":

@@ -1,11 +1,11 @@
 """The uploads, choices and marks that release 3 stored open whole."""
 
-import re
 import shutil
 from pathlib import Path
 
 import pytest
 from headless import run_page
+from sheets import ask, caption_scores, mark, marks
 
 
 @pytest.fixture(autouse=True)
@@ -18,41 +18,37 @@ def said(elements):
 
 
 def picker(app, label):
-    (found,) = (each for each in app.selectbox if each.label == label)
-    return found
+    """The first with this label: the pairs' pickers stand above those of the scores."""
+    return next(each for each in app.selectbox if each.label == label)
 
 
-def marks(app):
-    ids = re.findall(r"Id (\d), words", said(app.caption))
-    return dict(zip(ids, app.radio, strict=True))
-
-
-def caption_scores(name):
+def scores_on_cards(name):
     """By the pair's id. The last digit of each score is the row that it was written for."""
-    app = run_page("score", view="images")
-    picker(app, "Show the scores of").set_value(name).run()
-    return dict(re.findall(r"Id (\d): caption (\d+)", said(app.caption)))
+    app = run_page("score", view="images")  # the address at which that release showed them
+    return caption_scores(picker(app, "Show the scores of").set_value(name).run())
 
 
 def test_the_review_has_its_marks_its_choice_and_its_picture():
     app = run_page("foils")
-    assert {key for key, radio in marks(app).items() if radio.value == "Reject"} == {"0", "3"}
-    assert (picker(app, "Break down by").value, len(app.image)) == ("note", 1)
+    assert (marks(app), picker(app, "Break down by").value) == ("RKKRK", "note")
+    cards = ask(app, "cards", *range(5))
+    assert ["address" in card["pictures"][0] for card in cards] == [0, 1, 0, 0, 0]
     assert "were not applied" not in said(app.warning)
 
 
 @pytest.mark.parametrize(
-    ("name", "tens"), [("with-ids.csv", 1), ("whole-file.csv", 2), ("kept-export.csv", 3)]
+    ("name", "tens", "ids"),
+    [("with-ids.csv", 1, "0124"), ("whole-file.csv", 2, "01234"), ("kept-export.csv", 3, "124")],
 )
-def test_scores_meet_their_pairs(name, tens):
-    assert caption_scores(name) == {key: f"{tens}{key}" for key in "124"}
+def test_scores_meet_their_pairs(name, tens, ids):
+    assert scores_on_cards(name) == {key: 10 * tens + int(key) for key in ids}
 
 
 def test_scores_of_our_groups_keep_the_set_that_was_confirmed():
     app = run_page("score")
-    assert "joined to 6 held-out groups (color swap)" in said(app.caption)
+    assert "joined to 6 held-out puzzles (color swap)" in said(app.caption)
 
 
 def test_scores_without_ids_stay_where_they_were_when_the_next_mark_changes():
-    marks(run_page("foils"))["1"].set_value("Reject").run()
-    assert caption_scores("kept-export.csv") == {"2": "32", "4": "34"}
+    mark(run_page("foils"), "reject", 1)
+    assert scores_on_cards("kept-export.csv") == {"1": 31, "2": 32, "4": 34}

@@ -41,7 +41,7 @@ VIEWS = {
     "compose": ["foil", "talk"],
     "audit": [""],
     "foils": [""],
-    "score": ["groups", "images", "siglip"],
+    "score": ["groups", "siglip"],
 }
 ADDRESSES = [
     *((page, {"view": view}) for page, views in VIEWS.items() for view in views),

@@ -47,13 +47,6 @@ class PairAudit:
             "faulty": int((table["fault"] != "").sum()),
         }
 
-    @cached_property
-    def flagged_first(self) -> list[int]:
-        """The pairs' indices: faulty ones first, then those that most flagged rules give away."""
-        rule_counts = np.array([len(names.split()) for names in self.table["given_away_by"]])
-        order: list[int] = np.lexsort((-rule_counts, self.table["fault"] == "")).tolist()
-        return order
-
     def within(self, indices: Ints | list[int]) -> "PairAudit":
         """Returns the audit of only these pairs. The fitted rules learn afresh from them."""
         likelihoods = None if self.likelihoods is None else self.likelihoods[:, indices]

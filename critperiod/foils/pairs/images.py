@@ -8,7 +8,7 @@ import zipfile
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePath
 from typing import IO, NamedTuple, Self
@@ -24,7 +24,6 @@ from critperiod.tables.zipped import member_name
 
 SUFFIXES = ("png", "jpg", "jpeg", "webp", "avif", "heic", "heif")
 _UNREAD_SUFFIXES = (".bmp", ".gif", ".tif", ".tiff", ".dng", ".jxl", ".svg")
-_MAX_THUMBNAILS = 32  # more than a page of the review shows
 
 _BOX = re.compile(r"#xywh=(-?\d{1,7}),(-?\d{1,7}),(\d{1,7}),(\d{1,7})$")  # a media fragment
 
@@ -54,7 +53,6 @@ class JoinedImages:
     files: dict[str, Callable[[], bytes]]
     missing: dict[str, str]  # for each name that has no file, the reason
     max_megapixels: int
-    _thumbnails: dict[tuple[str, int], bytes] = field(default_factory=dict)
 
     def read(self, name: str) -> bytes:
         """Returns all that decides an image's pixels: its file's bytes, followed by its box."""
@@ -69,22 +67,13 @@ class JoinedImages:
         data = self._file_bytes(name)
         return decode(data, quote(name), box=box, side=side, max_megapixels=self.max_megapixels)
 
-    def thumbnail(self, name: str, size: int) -> bytes:
-        """Returns a PNG that fits in a square of this size. It is cached for the next rerun."""
-        if (name, size) not in self._thumbnails:
-            if len(self._thumbnails) == _MAX_THUMBNAILS:
-                del self._thumbnails[next(iter(self._thumbnails))]
-            self._thumbnails[name, size] = self._as_png(name, size)
-        return self._thumbnails[name, size]
-
     def as_file(self, name: str) -> bytes:
         """Returns an image's own file or, if it has a box, a PNG of that part."""
-        return self._as_png(name, SHOWN_SIZE) if _BOX.search(name) else self._file_bytes(name)
-
-    def _as_png(self, name: str, size: int) -> bytes:
-        image = self.open(name, size)
+        if not _BOX.search(name):
+            return self._file_bytes(name)
+        image = self.open(name, SHOWN_SIZE)
         file = io.BytesIO()
-        width, height = (max(1, round(side * size / max(image.size))) for side in image.size)
+        width, height = (max(1, round(side * SHOWN_SIZE / max(image.size))) for side in image.size)
         image.resize((width, height)).save(file, "PNG")
         return file.getvalue()
 

@@ -5,14 +5,14 @@ change how those are computed, migrate the stored marks.
 """
 
 import base64
+import copy
 import hashlib
 import re
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, Self
 
 from pydantic import BaseModel, StringConstraints
 
@@ -34,6 +34,7 @@ class Marks:
 
     rejected: set[str] = field(default_factory=set)
     changes: list[set[str]] = field(default_factory=list)  # the marks that each added or removed
+    version: int = 0  # counts the changes, since news of them can arrive out of order
     # Several tabs mark at once, each on a thread of its own. Hold it to read and then write.
     lock: threading.RLock = field(default_factory=threading.RLock, compare=False, repr=False)
 
@@ -43,11 +44,13 @@ class Marks:
             if rejected != self.rejected:
                 self.changes.append(rejected ^ self.rejected)
                 self.rejected = rejected
+                self.version += 1
 
     def undo(self) -> None:
         with self.lock:
             if self.changes:
                 self.rejected = self.rejected ^ self.changes.pop()
+                self.version += 1
 
 
 class ReviewState(BaseModel, frozen=True):
@@ -76,8 +79,8 @@ class Review:
         rows = _row_checksums(file.table)
         contents = [content_checksums(pair) for pair in file.pairs]
         self.fingerprints = [
-            Fingerprint(*content, rows[row], *copy)
-            for content, row, copy in zip(contents, file.rows, _copies(contents), strict=True)
+            Fingerprint(*content, rows[row], *counts)
+            for content, row, counts in zip(contents, file.rows, _copies(contents), strict=True)
         ]
         self._filtered_out = set(rows) - {fingerprint.row for fingerprint in self.fingerprints}
         self._by_row = defaultdict(list)
@@ -87,11 +90,6 @@ class Review:
             for image in (fingerprint.image, None):
                 self._by_image[fingerprint.texts, image].append(index)
         self._index_of_mark: dict[str, int | None] = {}
-
-    @cached_property
-    def identity(self) -> str:
-        """A checksum that stays the same as long as each index means the same pair."""
-        return _checksum(22, *(fingerprint[:3] for fingerprint in self.fingerprints))
 
     @property
     def rejected(self) -> set[int]:
@@ -111,6 +109,12 @@ class Review:
         with_same_texts = (self.candidates(fingerprint._replace(image="")) for fingerprint in lost)
         rejected = self.rejected
         return sum(not rejected.issuperset(indices) for indices in with_same_texts)
+
+    def unmarked(self) -> Self:
+        """Returns a review of the same pairs in which none is rejected."""
+        review = copy.copy(self)
+        review.marks = Marks()
+        return review
 
     def reject(self, indices: Iterable[int]) -> None:
         new = set(indices) - self.rejected
@@ -180,5 +184,5 @@ def _copies(items: Sequence[Hashable]) -> list[tuple[int, int]]:
 
 
 def _parse_mark(mark: str) -> Fingerprint:
-    texts, image, row, copy, copies = mark.split(".")
-    return Fingerprint(texts, image, row, int(copy), int(copies))
+    texts, image, row, *counts = mark.split(".")
+    return Fingerprint(texts, image, row, *map(int, counts))

@@ -22,7 +22,7 @@ from critperiod.foils.scores.report import describe_scores
 from critperiod.tables.hidden import hidden_columns
 from critperiod.widgets import ELEMENTS_JS, SHEET_FOLDER, read_joined
 
-CARD_SIDE = 360  # pixels, of the longer side of a picture on a card
+CARD_SIDE = 360  # pixels at most, of the longer side of a picture on a card
 ENLARGED_SIDE = 1024
 
 _MOST_COLUMNS = 30  # that are tried as filters

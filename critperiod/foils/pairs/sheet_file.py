@@ -52,7 +52,7 @@ def sheet_file(
     rejected = sorted(review.rejected)
     data = {
         # A browser stores its reader's marks under this, apart from those of any other sheet.
-        "identity": hashlib.sha256(f"{review.identity} {rejected}".encode()).hexdigest(),
+        "identity": hashlib.sha256(ascii((pairs, rejected)).encode()).hexdigest(),
         "listing": sheet.sheet_listing(review.file, images is not None),
         "findings": sheet.sheet_findings(suspicions, picture_scores),
         "rejected": rejected,

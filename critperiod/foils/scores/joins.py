@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 from critperiod.errors import CritperiodError
 from critperiod.foils.pairs.marks import Fingerprint, Review
-from critperiod.foils.pairs.scoring import scores_of
+from critperiod.foils.pairs.scoring import ModelScores, scores_of
 from critperiod.foils.pairs.words import compose_accents
 from critperiod.foils.scores.reading import GroupScores, set_names
 from critperiod.tables.table import quote
@@ -61,6 +61,17 @@ def join_scores(
     if scored.labels and not joined.labels:
         joined = replace(joined, labels=[scored.labels[row] for row in rows])
     return JoinedScores(joined, indices, by_order)
+
+
+def join_model_scores(model: ModelScores, review: Review) -> JoinedScores:
+    """Gives each kept pair its scores from a model that ran here, and so knows which they are."""
+    file = review.file
+    kept = {file.pairs[index].id: index for index in review.kept}
+    rows = {row: kept[pair.id] for row, pair in enumerate(model.pairs or []) if pair.id in kept}
+    if not rows:
+        raise CritperiodError("you rejected all their pairs")
+    indices = list(rows.values())
+    return JoinedScores(scores_of(file, indices, model.scored.scores[list(rows)]), indices, False)
 
 
 def _find_pairs(

@@ -26,13 +26,11 @@ _COUNTS = {
 }
 
 
-def show_audit(
-    review: Review, audit: PairAudit, key: Hashable, name: str, model: str, preface: str
-) -> None:
+def show_audit(review: Review, audit: PairAudit, key: Hashable, name: str, model: str) -> None:
     """Shows an audit's headline, counts and rules, and its breakdown if the pairs have labels.
 
     `key` is for caching, and must change whenever the audit or its parts do. `name` is the file's,
-    `model` names the language model if there is one, and `preface` opens the headline.
+    and `model` names the language model if there is one.
     """
     labels = review.file.labels
     kept = review.kept
@@ -48,7 +46,7 @@ def show_audit(
             with st.spinner("Auditing…"):
                 audit = cached_for_workspace("kept", key, partial(audit.within, kept))
     counts = audit.counts()
-    st.info(preface + as_is(report.judge_pairs(audit)), icon=":material/search:")
+    st.info(as_is(report.judge_pairs(audit)), icon=":material/search:")
     for column, (count, (label, hint)) in zip(
         st.columns(len(_COUNTS)), _COUNTS.items(), strict=True
     ):

@@ -5,7 +5,8 @@ from contextlib import suppress
 import numpy as np
 import streamlit as st
 
-from critperiod.analysis.notation import counted
+from critperiod.analysis.notation import counted, percent
+from critperiod.analysis.scores import CHANCE, Metric
 from critperiod.charts.groups import IMAGE, grid_picture, group_picture
 from critperiod.charts.picture import Picture, text, titled
 from critperiod.errors import CritperiodError
@@ -30,7 +31,7 @@ from critperiod.ui.foils import results
 from critperiod.ui.foils.families import FAMILY_NAMES, pick_family
 from critperiod.ui.server.hosting import study_folders
 from critperiod.ui.shared import url
-from critperiod.ui.shared.figures import offer_files, show_figure
+from critperiod.ui.shared.figures import lead_with, offer_files, show_figure
 from critperiod.ui.shared.loading import load_study
 from critperiod.ui.shared.page import as_is, download
 from critperiod.ui.shared.pickers import pick_place, pick_study
@@ -44,32 +45,39 @@ _ORDERS = {"worst": "Worst first", "ties": "Ties first", "file": "As in the file
 
 
 def show_exported() -> None:
-    """Shows the view Our groups of the page Your model."""
+    """Shows the view Test your model: the share passed, one puzzle, and the steps to take."""
     spec = pick_study(needs=ANYTHING).spec
     with st.sidebar:
         chosen = GroupSet(spec.world, *pick_family(spec))
-        count = url.number("Groups", "count", range(1, 1025), spec.evaluation.groups)
-        size = url.select("Image size", "size", _SIZES, 224, show=lambda n: f"{n} × {n} pixels")
-    sources = _export_and_import(chosen, count, size)
-    if sources:
-        result = results.pick_result(sources)
-        scored_set = _find_scored_set(result, sources.get(result.name), chosen, count)
-    else:
-        stop_if_lost("scores")
-        st.info(
-            "**These are made-up example scores**, from a noisy shortcut that cannot see shape."
-        )
-        result, scored_set = ModelScores("Example", example_scores(chosen.groups(count))), chosen
-
+        count = url.number("Number of puzzles", "count", range(1, 1025), spec.evaluation.groups)
+        size = url.select("Picture size", "size", _SIZES, 224, show=lambda n: f"{n} × {n} pixels")
+    headline_place = st.container()
+    puzzle_column, steps_column = st.columns([1.15, 1], gap="large")
+    with steps_column:
+        sources = _export_and_import(chosen, count, size)
+    with puzzle_column:
+        notice_place, puzzle_place = st.container(), st.container()
+        if sources:
+            name = results.pick_source(list(sources))
+            result = results.read_source(name, sources[name])
+            with notice_place:
+                scored_set = _find_scored_set(result, sources[name], chosen, count)
+        else:
+            stop_if_lost("scores")
+            result = ModelScores("Example", example_scores(chosen.groups(count)))
+            scored_set = chosen
     scored = result.scored
-    metrics_column, group_column = st.columns([1.35, 1], gap="large")
-    with metrics_column:
-        results.show_metrics(result)
+    with headline_place:
+        _show_headline(scored, is_example=not sources)
+    with puzzle_place:
+        figure_place = st.container()
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            row = _row_at(scored, *pick_place("Show a group", _ORDERS, len(scored.ids)))
-        with_images = scored_set is not None and url.toggle("With the set's images", "images", True)
-    with group_column:
-        _show_group(result, row, scored_set if with_images else None)
+            row = _row_at(scored, *pick_place("Show a puzzle", _ORDERS, len(scored.ids)))
+        with_images = scored_set is not None and url.toggle("With its pictures", "images", True)
+        with figure_place:
+            _show_group(result, row, scored_set if with_images else None)
+    st.subheader("All the metrics", anchor=False)
+    results.show_metrics(result)
     results.show_parts(result)
     shipped = []
     if sources and scored_set:
@@ -78,22 +86,45 @@ def show_exported() -> None:
     results.show_comparison(result, sources, shipped)
 
 
+def _show_headline(scored: GroupScores, is_example: bool) -> None:
+    """Says how many puzzles the model passes, or how many pairs if each has only one picture."""
+    has_two_pictures = scored.scores.shape[1] == 2
+    metric: Metric = "text" if has_two_pictures else "one_sided"
+    share = float(np.mean(metrics_of(scored.scores)[metric]))
+    sentence = (
+        f"{'This made-up example of a model' if is_example else 'Your model'} passes "
+        f"{percent(share)} of the {'puzzles' if has_two_pictures else 'pairs'}, where guessing "
+        f"passes {percent(CHANCE[metric])}."
+    )
+    if has_two_pictures:
+        rule = "To pass, it must prefer the right caption for both of a puzzle's pictures."
+    else:
+        rule = "To pass, it must prefer the caption to the foil."
+    lead_with(sentence, rule, *(["The example cannot see shape."] if is_example else []))
+
+
 def _export_and_import(chosen: GroupSet, count: int, size: int) -> results.ScoreSources:
     """Shows the download of the groups and the ways to score them. Returns the scores so far."""
-    export_column, import_column = st.columns(2, border=True)
-    with export_column:
-        st.markdown(f"**1. Export** {_describe_set(chosen, count)}, laid out as in Winoground.")
-        name = f"{chosen.split}-{chosen.family}.zip"
-        download("Download ZIP", lambda: zip_groups(chosen, count, size), name, key="export_groups")
-        st.caption(
-            f"Fill in its `{TEMPLATE}`, or use each `key` of `{METADATA}` as the id. Then the "
-            "scores find these images by themselves."
+    with st.container(border=True):
+        st.markdown(
+            f"**1. Download** {_describe_set(chosen, count)}. Have your model score each caption "
+            "with each picture."
         )
-    with import_column:
-        label = "**2. Bring the scores back**, as `id,c0_i0,c0_i1,c1_i0,c1_i1`"
-        files = results.upload_scores(label, "scores")
+        download(
+            "Download ZIP",
+            lambda: zip_groups(chosen, count, size),
+            f"{chosen.split}-{chosen.family}.zip",
+            key="export_groups",
+            type="primary",
+            help=f"It is laid out as Winoground is. Fill in its `{TEMPLATE}`, or use each `key` of "
+            f"`{METADATA}` as the id. Then the scores find these pictures by themselves.",
+        )
+        label = "**2. Upload its scores**, in the table that the ZIP has for them"
+        columns = "`id,c0_i0,c0_i1,c1_i0,c1_i1`, where `c1_i0` scores caption 1 with picture 0"
+        files = results.upload_scores(label, "scores", columns)
+    with st.container(border=True):
         model_scores = run_models(
-            f"Or score them here, with a CLIP-like model, {ANY_ANSWERER}",
+            f"**Or run a model here:** one like CLIP, {ANY_ANSWERER}",
             SCORERS["SigLIP"].model,
             "Score",
             f"scores of {count} groups of {chosen.name} at {size} pixels",
@@ -120,12 +151,12 @@ def _find_scored_set(
     if unknown_ids := [key for key in scored.ids if not _is_index(key, limit)]:
         among = f"set {name}" if name else _describe_set(chosen, count)
         st.caption(
-            as_is(f"Id {quote(unknown_ids[0])} is not among the {among}, so there are no images.")
+            as_is(f"Id {quote(unknown_ids[0])} is not among the {among}, so there are no pictures.")
         )
         return None
     if not name:
         st.warning(
-            "These scores do not name their set, so they are shown with no images. Which groups "
+            "These scores do not name their set, so they are shown with no pictures. Which puzzles "
             "did you export? Choose them in the sidebar, and confirm.",
             icon=":material/help:",
         )
@@ -134,11 +165,11 @@ def _find_scored_set(
         return None
     group_set = find_set(name, [chosen.world]) or find_set(name, _known_worlds())
     if group_set is None:
-        st.warning(as_is(f"No study here has the set {name}, so there are no images."))
+        st.warning(as_is(f"No study here has the set {name}, so there are no pictures."))
         return None
     exported = max(count, 1 + max(map(int, scored.ids)))
     for unscored in describe_unscored(scored, count):
-        st.warning(f"{unscored} If you exported fewer, set Groups in the sidebar.")
+        st.warning(f"{unscored} If you exported fewer, set their number in the sidebar.")
     if not scored.set_name:
         label = f"These are not for {_describe_set(group_set, exported)}"
         st.button(
@@ -168,7 +199,7 @@ def _is_index(text: str, count: int) -> bool:
 
 
 def _describe_set(chosen: GroupSet, count: int) -> str:
-    return f"{counted(count, f'{chosen.split} group')} ({FAMILY_NAMES[chosen.family].lower()})"
+    return f"{counted(count, f'{chosen.split} puzzle')} ({FAMILY_NAMES[chosen.family].lower()})"
 
 
 def _row_at(scored: GroupScores, order: str, place: int) -> int:
@@ -187,7 +218,7 @@ def _show_group(result: ModelScores, row: int, scored_set: GroupSet | None) -> N
     scores = result.scored.scores[row]
     if len(scores) == 1:
         st.markdown(as_is(f"Id {ids[row]}: {describe_scores(scores)}"))
-        about = f"{result.name}. To see such scores beside your images, choose Your images above."
+        about = f"{result.name}. Your foils shows such scores beside your pictures."
         offer_files(None, result.table, "scores", about)
         return
     if scored_set:
@@ -195,9 +226,10 @@ def _show_group(result: ModelScores, row: int, scored_set: GroupSet | None) -> N
         grid = group_picture(scored_set.groups(count), int(ids[row]), scores, near_tie=0)
         about = f"joined to {_describe_set(scored_set, count)}"
     else:
-        blank = [Picture(text(IMAGE / 2, 61, f"i{side}", 15), IMAGE, IMAGE) for side in range(2)]
-        grid = grid_picture(blank, [["c0"], ["c1"]], scores, near_tie=0)
-        about = "with no images"
+        names = "Picture 0", "Picture 1"
+        blank = [Picture(text(IMAGE / 2, 61, name, 15), IMAGE, IMAGE) for name in names]
+        grid = grid_picture(blank, [["Caption 0"], ["Caption 1"]], scores, near_tie=0)
+        about = "with no pictures"
     escaped_id = quote(ids[row])[1:-1]  # without the quotation marks
-    figure = titled(f"Id {escaped_id[:32]}", grid)
+    figure = titled(f"Puzzle {escaped_id[:32]}", grid)
     show_figure(figure, result.table, "scores", f"{result.name}, {about}.")

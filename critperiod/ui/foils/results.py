@@ -23,6 +23,7 @@ from critperiod.foils.scores.report import (
 )
 from critperiod.tables.reading import read_table
 from critperiod.ui.foils.user_pairs import HIDDEN_PICKER
+from critperiod.ui.shared import url
 from critperiod.ui.shared.cache import cached_for_workspace
 from critperiod.ui.shared.figures import offer_files
 from critperiod.ui.shared.page import as_is, errors_shown
@@ -40,27 +41,36 @@ _PICKERS = {
     "caption": Picker("Caption's score", ("c0_i0",)),
     "foil": Picker("Foil's score", ("c1_i0",)),
     "id": Picker("Id"),
-    "image": Picker("Image"),
+    "image": Picker("Picture"),
     "caption_id": Picker("Same for a caption's foils"),
     "hidden": HIDDEN_PICKER,
 }
-_ONE_IMAGE_HELP = "How often the image prefers its caption to the foil. Ties fail."
+_CHANCE_WITH_TWO = "25% on puzzles passed and image score, 17% on group score, and 50% on the rest"
+_ONE_IMAGE_HELP = "How often the caption scores above its foil. Ties fail."
 
 
-def upload_scores(label: str, slot: str) -> dict[str, Upload]:
-    """Shows an uploader for files of scores, and returns them by name."""
-    hint = f"c is the caption and i the image. {SCORES.advice} Add a second to compare."
+def upload_scores(label: str, slot: str, columns: str) -> dict[str, Upload]:
+    """Shows an uploader for files of scores, and returns them by name. `columns` are the usual."""
+    hint = f"as {columns}. A higher score is a better match. Add a second file to compare."
     return {file.name: file for file in upload_tables(label, slot, hint, several=True)}
 
 
-def pick_result(sources: ScoreSources) -> ModelScores:
-    """Returns the scores to show: the latest, until the visitor chooses others."""
-    names = list(sources)
-    latest = current_workspace().latest
-    name = latest if latest in names else names[-1]
+def pick_source(names: list[str]) -> str:
+    """Returns whose scores to show: the latest, until the visitor chooses others."""
+    workspace, key = current_workspace(), "shown_scores"
+    name = workspace.latest if workspace.latest in names else names[-1]
+
+    def choose() -> None:
+        workspace.latest = st.session_state[key]
+
     if len(names) > 1:
-        name = st.selectbox("Show the scores of", names, names.index(name), width=420)
-    source = sources[name]
+        url.show_value(key, name)
+        st.selectbox("Show the scores of", names, key=key, on_change=choose, width=420)
+    return name
+
+
+def read_source(name: str, source: ModelScores | Upload) -> ModelScores:
+    """Returns a source's scores, and says how they were read or made."""
     if isinstance(source, Upload):
         choices = choices_for(source, FoilChoices)
         return ModelScores(name, read_and_ask(source, SCORES, choices, _PICKERS, scores_in))
@@ -73,7 +83,7 @@ def show_metrics(result: ModelScores) -> None:
     scores, units = result.scored.scores, result.scored.units
     summary = summarize_scores(scores, units)
     two_images = scores.shape[1] == 2
-    unit = "groups" if two_images else "pairs"
+    unit = "puzzles" if two_images else "pairs"
     tiles = [
         (_TITLES[metric], *describe_metric(metric, value, low, high))
         for metric, value, low, high, _ in summary.to_numpy()
@@ -86,7 +96,7 @@ def show_metrics(result: ModelScores) -> None:
         with row.container(gap=None, width=160):
             st.metric(title, value, help=hint if title == tiles[0][0] else None)
             st.caption(as_is(below))
-    chance = "25% on text and image, 17% on group, and 50% on the rest" if two_images else "50%"
+    chance = _CHANCE_WITH_TWO if two_images else "50%"
     legend = f"Brackets are 95% intervals. Random scores get {chance}."
     if units:
         legend += (
@@ -120,7 +130,7 @@ def show_parts(result: ModelScores) -> None:
         f"{result.name}, part by part. Brackets are 95% intervals. The macro mean weighs all "
         "parts alike."
     )
-    offer_files(None, parts, "parts", caption)
+    offer_files(None, parts, "score_parts", caption)
 
 
 def show_comparison(

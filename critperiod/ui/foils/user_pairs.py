@@ -1,18 +1,15 @@
-"""A visitor's pairs and images, and their cards, which Your foils and Your model share."""
+"""Uploading and reading a visitor's pairs, and joining them to her images and her marks."""
 
-from collections.abc import Hashable, Iterator, Sequence
-from html import escape
+from collections.abc import Hashable
 
 import streamlit as st
 
-from critperiod.errors import CritperiodError
 from critperiod.foils.hidden_parts import SKIP, USE
 from critperiod.foils.layouts import PAIRS, FoilChoices
-from critperiod.foils.pairs.images import ImageFiles, JoinedImages
+from critperiod.foils.pairs.images import ImageFiles
 from critperiod.foils.pairs.marks import Marks, Review, ReviewState
-from critperiod.foils.pairs.reading import Pair, PairFile, pairs_in, read_pairs
+from critperiod.foils.pairs.reading import PairFile, pairs_in, read_pairs
 from critperiod.foils.pairs.scoring import PairsWithImages, join_images
-from critperiod.foils.pairs.words import WRITTEN_WORD, mark_differences
 from critperiod.foils.scores.joins import PairListing
 from critperiod.tables.selection import ColumnReport
 from critperiod.tables.table import Table
@@ -27,18 +24,14 @@ _PICKERS = {
     "caption": Picker("Captions", ("options",)),
     "foil": Picker("Foils"),
     "answer": Picker("Which caption is true"),
-    "image": Picker("Image"),
-    "foil_image": Picker("The foil's image"),
+    "image": Picker("Picture"),
+    "foil_image": Picker("The foil's picture"),
     "box": Picker("Box: x, y, width, height"),
     "id": Picker("Id"),
     "count_from": Picker("Answers count from", ("answer",), (0, 1)),
     "hidden": HIDDEN_PICKER,
 }
 PAIR_SCORES = "pair_scores"  # the slot of the scores that were uploaded for the pairs
-CARDS_PER_PAGE = 9
-_COLUMNS = 3
-_THUMBNAIL_SIZE = 160  # pixels, for a card's only image
-_SMALL_THUMBNAIL_SIZE = 120  # for each of two
 
 
 def upload_pairs(label: str) -> Upload | None:
@@ -47,6 +40,7 @@ def upload_pairs(label: str) -> Upload | None:
     def changed() -> None:
         current_workspace().files.pop(PAIR_SCORES, None)  # other pairs have the same ids
         current_workspace().review_states.clear()
+        current_workspace().drop_runs()
         current_workspace().marks.changes.clear()  # or Undo would change unseen pairs
 
     hint = f"up to {PAIRS.max_rows:,} pairs. {PAIRS.advice}"
@@ -54,6 +48,7 @@ def upload_pairs(label: str) -> Upload | None:
 
 
 def upload_images(label: str) -> list[Upload]:
+    """Shows the uploader for the pairs' images, and returns its files."""
     return uploads.upload_images(label, "images", "They join the pairs by path.")
 
 
@@ -123,47 +118,3 @@ def join_user_images(file: Upload, pairs: PairFile, images: list[Upload]) -> Pai
 def _pairs_and_report(table: Table, choices: FoilChoices) -> tuple[PairFile, ColumnReport]:
     file = pairs_in(table, choices)
     return file, file.columns
-
-
-def cards(indices: Sequence[int]) -> Iterator[int]:
-    """Yields each index inside a card of its own, so that what the caller draws goes there."""
-    for first in range(0, len(indices), _COLUMNS):
-        for column, index in zip(st.columns(_COLUMNS), indices[first:], strict=False):
-            with column.container(border=True, height="stretch", gap="xsmall"):
-                yield index
-
-
-def show_pair(pair: Pair, images: JoinedImages | None) -> None:
-    """Shows a pair's images, if there are any, and its texts with their differences marked."""
-    names = {"image": pair.image, "foil's image": pair.foil_image}
-    names = {what: name for what, name in names.items() if name}
-    size = _THUMBNAIL_SIZE if len(names) == 1 else _SMALL_THUMBNAIL_SIZE
-    if images and names:
-        with st.container(horizontal=True, gap="xsmall"):
-            for what, name in names.items():
-                try:
-                    picture = images.thumbnail(name, size)
-                    st.image(picture, output_format="PNG", alt=f"The {what} of pair {pair.id}")
-                except CritperiodError as error:
-                    st.caption(as_is(error))
-    st.html(
-        _marked_line("Caption", pair.caption, pair.foil)
-        + _marked_line("Foil", pair.foil, pair.caption)
-    )
-
-
-def _marked_line(label: str, text: str, other: str) -> str:
-    """Returns a text as HTML, with stray spaces shown and words unlike `other`'s underlined."""
-    words = (
-        f"<u><b>{escape(word)}</b></u>" if differs else escape(word)
-        for word, differs in mark_differences(text, other)
-    )
-    gaps = WRITTEN_WORD.split(text)  # one before each word, and one after the last
-    usual = ["", *[" "] * (len(gaps) - 2), ""]
-    spaces = (
-        gap if gap in (expected, "") else " <b>␣</b> "
-        for gap, expected in zip(gaps, usual, strict=True)
-    )
-    line = "".join(gap + word for gap, word in zip(spaces, [*words, ""], strict=True))
-    tag = f'<small style="opacity:.7">{label}</small>'
-    return f'<div style="overflow-wrap:anywhere">{tag} {line}</div>'

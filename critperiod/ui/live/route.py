@@ -82,32 +82,32 @@ def live_route() -> Route:
 
 
 async def _answer(request: Request) -> JSONResponse:
-    if not _is_from_our_page(request.headers):
-        return _refusal(403, "Only this app's pages may ask. A proxy must keep the Host header.")
+    if not is_from_our_page(request.headers):
+        return refusal(403, "Only this app's pages may ask. A proxy must keep the Host header.")
     try:
         redraw = RedrawRequest.model_validate_json(await request.body())
     except ValidationError as error:
-        return _refusal(400, explain(error))
+        return refusal(400, explain(error))
     page = LIVE_PAGES.get(redraw.token)
     if page is None or not (page.hosted or is_owners_request(request.headers.get("X-Owner-Key"))):
-        return _refusal(410, "The server no longer knows this page. If that lasts, reload it.")
+        return refusal(410, "The server no longer knows this page. If that lasts, reload it.")
     queue = LARGE_MODEL_QUEUE if page.large else SMALL_MODEL_QUEUE
     if redraw.background:
         queue = BACKGROUND_QUEUES[page.large]
     if redraw.token in queue.tokens or len(queue.tokens) >= queue.places:
-        return _refusal(503, "The server is busy. Trying again…", {"Retry-After": "1"})
+        return refusal(503, "The server is busy. Trying again…", {"Retry-After": "1"})
     queue.tokens.add(redraw.token)
     try:
         answer = page.run_tasks if redraw.background else page.redraw
         work = queue.workers.submit(answer, redraw, redraw.parts)
         return JSONResponse(await asyncio.wrap_future(work))
     except CritperiodError as error:
-        return _refusal(422, without_paths(str(error)) if page.hosted else str(error))
+        return refusal(422, without_paths(str(error)) if page.hosted else str(error))
     finally:
         queue.tokens.remove(redraw.token)
 
 
-def _is_from_our_page(headers: Mapping[str, str]) -> bool:
+def is_from_our_page(headers: Mapping[str, str]) -> bool:
     """Returns False if another site's page sent the request.
 
     Over plain HTTP a browser sends no Sec-Fetch-Site, and a program sends no Origin either.
@@ -121,5 +121,6 @@ def _is_from_our_page(headers: Mapping[str, str]) -> bool:
     )
 
 
-def _refusal(status: int, why: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
+def refusal(status: int, why: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
+    """Returns a reply whose `error` the browser shows."""
     return JSONResponse({"error": why}, status, headers)

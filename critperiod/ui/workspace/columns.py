@@ -244,7 +244,7 @@ class _Form:
                 stored = stored | {"header": False if value == _NO_HEADER else None}
                 value = value or None
             current_workspace().choices[digest] = stored | {name: value}
-            url.write(sheet=None, place=None)
+            url.write(place=None)
 
         url.show_value(key, self._value(name))
         return {"key": key, "on_change": store, "placeholder": automatic or "Choose"}

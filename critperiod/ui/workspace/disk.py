@@ -47,7 +47,7 @@ def sync_with_disk(workspace: Workspace) -> None:
     try:
         with attempt_to(f"write to {folder}"):
             folder.mkdir(0o700, parents=True, exist_ok=True)
-            with FileLock(folder / _LOCK):
+            with FileLock(folder / _LOCK), workspace.marks.lock:
                 _exchange_changes(workspace, folder)
     except CritperiodError:
         # Without their values all entries count as changed, and the keys still show removals.

@@ -13,10 +13,12 @@ function noteTyping(event) {
   if (event.target.matches(FIELD)) typedAt = location.href;
 }
 
-// Asks for a run once the typed value is in the address. An earlier run would undo the typing.
-function askWhenAddressChanged(held) {
-  if (typedAt === location.href && Date.now() - held.click < PATIENCE) {
-    setTimeout(askWhenAddressChanged, 30, held);
+// Asks for a run once the typed value is in the address, since an earlier run would undo the typing,
+// and once the contact sheet has sent its marks.
+function askWhenReady(held) {
+  const isTyped = typedAt === location.href && Date.now() - held.click < PATIENCE;
+  if (isTyped || document.querySelector(".saving .st-key-contact_sheet")) {
+    setTimeout(askWhenReady, 30, held);
     return;
   }
   typedAt = undefined;
@@ -31,7 +33,7 @@ function hold(event) {
   button.focus(); // which commits a field; a tap alone may not
   const key = button.closest("[class*=st-key-]")?.className.match(/st-key-\S+/)[0];
   waiting = { click: Date.now(), button, key };
-  setTimeout(askWhenAddressChanged, 50, waiting);
+  setTimeout(askWhenReady, 50, waiting);
 }
 
 // Repeats a held click once the page has finished its run.

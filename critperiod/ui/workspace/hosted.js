@@ -29,13 +29,27 @@ function exchange({ name, entries }) {
   return answer;
 }
 
+let newest; // the workspace's entries with the highest version so far
+
 export default function ({ data, setStateValue }) {
-  let answer = { secret: data.name, name: data.name, add: [], remove: [], full: true };
-  try {
-    answer = exchange(data);
-  } catch {
-    // storage is blocked
+  function report() {
+    let answer = { secret: data.name, name: data.name, add: [], remove: [], full: true };
+    try {
+      answer = exchange(newest);
+    } catch {
+      // storage is blocked
+    }
+    const isNews = answer.add.length || answer.remove.length || !!answer.full !== data.full;
+    if (isNews || !data.answered) setStateValue("answer", { ...answer, at: Date.now() });
   }
-  const isNews = answer.add.length || answer.remove.length || !!answer.full !== data.full;
-  if (isNews || !data.answered) setStateValue("answer", { ...answer, at: Date.now() });
+  // The contact sheet changes marks without a run, and passes on the entries that result.
+  function onEntries({ detail }) {
+    if (detail.name !== newest.name || detail.version <= newest.version) return;
+    newest = detail;
+    report();
+  }
+  if (data.name !== newest?.name || data.version >= newest.version) newest = data;
+  report();
+  addEventListener("critperiod-entries", onEntries);
+  return () => removeEventListener("critperiod-entries", onEntries);
 }

@@ -49,12 +49,7 @@ def sync_with_browser() -> None:
         workspace.last_answer = answer["at"]
         _apply_changes(workspace, set(answer["add"]), set(answer["remove"]))
     is_full = bool(answer.get("full"))
-    data = {
-        "name": workspace.name,
-        "entries": sorted(workspace.marks.rejected | workspace.expected),
-        "answered": has_answered,
-        "full": is_full,
-    }
+    data = browser_entries(workspace) | {"answered": has_answered, "full": is_full}
     run_script("storage", _JS, data, reports="answer")
     if st.context.url and not has_answered:
         st.stop()
@@ -62,12 +57,23 @@ def sync_with_browser() -> None:
         st.warning("This browser cannot store your marks. Use **Save marks** before you leave.")
 
 
+def browser_entries(workspace: Workspace) -> dict[str, object]:
+    """Returns what the browser stores of a workspace: marks, and the names of uploaders."""
+    marks = workspace.marks
+    with marks.lock:
+        entries = sorted(marks.rejected | workspace.expected)
+        return {"name": workspace.name, "entries": entries, "version": marks.version}
+
+
 def _apply_changes(workspace: Workspace, add: set[str], remove: set[str]) -> None:
     """Adds and removes the browser's entries, which are marks and names of uploaders."""
     marks = workspace.marks
-    room = max(0, PAIRS.max_rows - len(marks.rejected))
     new_marks = [entry for entry in add if MARK.fullmatch(entry)]
-    marks.rejected = marks.rejected.union(new_marks[:room]) - remove
+    with marks.lock:
+        room = max(0, PAIRS.max_rows - len(marks.rejected))
+        rejected = marks.rejected.union(new_marks[:room]) - remove
+        if rejected != marks.rejected:
+            marks.rejected, marks.version = rejected, marks.version + 1
     workspace.expected = (workspace.expected | add.intersection(WITH_EXAMPLES)) - remove
 
 

@@ -1,10 +1,10 @@
 """Naming a pretrained model, agreeing to its download, and watching it work."""
 
 import os
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import streamlit as st
 
@@ -24,27 +24,20 @@ Work = Callable[[ModelFiles, Progress], Outcome]
 
 # Keys in a session's state.
 _REQUEST = "model_request"
-_PROBLEMS = "model_problems"  # why a model could not run again, by job, name and inputs
+_PROBLEMS = "model_problems"  # why a model could not run again, by job and name
 
-_HINT = (
+MODEL_HINT = (
     "A name on the Hugging Face hub, or a folder on this computer. Only safetensors weights are "
     "loaded, and none of a model's own code is run."
 )
 
 
 class _ModelRequest(NamedTuple):
-    """A model that the visitor has named, and that has not yet done its job."""
+    """Models that the visitor has named, and that have not yet begun their job."""
 
     job: str
-    model: str
+    models: list[str]
     to_download: int  # bytes that the visitor has not yet agreed to
-
-
-class _StoredOutcome(NamedTuple):
-    """What a model computed, and from which inputs."""
-
-    inputs: Hashable
-    outcome: Any
 
 
 def why_no_models() -> str:
@@ -80,14 +73,13 @@ def run_models(
     job: str,
     work: Work[Outcome],
     check: Callable[[str], object] = lambda name: None,
-    inputs: Hashable = None,
     several: bool = False,
 ) -> dict[str, Outcome]:
     """Offers to run a model, and returns what each model made of this `job`, the latest last.
 
-    The workspace saves which models have done the job. After a restart, or if `inputs` change,
-    they do it again unasked, from the cache. Unless there may be `several`, a model replaces the
-    earlier one. `check` may refuse a name before its download is offered.
+    The workspace saves which models have done the job. After a restart they do it again unasked,
+    from the cache. Unless there may be `several`, a model replaces the earlier one. `check` may
+    refuse a name before its download is offered.
     """
     if reason := why_no_models():
         st.caption(as_is(reason))
@@ -101,66 +93,80 @@ def run_models(
         st.form(f"model_{action}", border=False),
         st.container(horizontal=True, vertical_alignment="bottom"),
     ):
-        name = st.text_input(label, default, help=_HINT).strip()
+        name = st.text_input(label, default, help=MODEL_HINT).strip()
         submitted = st.form_submit_button(action, icon=":material/play_arrow:")
     try:
-        if submitted:
-            with st.spinner("Looking for the model…"):
-                check(name)
-                state[_REQUEST] = _ModelRequest(job, name, sources.download_size(name))
-        request: _ModelRequest | None = state.get(_REQUEST)
-        if request and request.job == job and _confirm_download(request):
-            outcome = _run_with_progress(request.model, work, "stop_request", _cancel)
-            others = [each for each in workspace.models.get(job, []) if each != request.model]
-            workspace.models[job] = [*others, request.model] if several else [request.model]
-            workspace.outcomes.setdefault(job, {})[request.model] = _StoredOutcome(inputs, outcome)
-            workspace.latest = request.model
+        for model in models_to_fetch(job, [name], submitted, check):
+            state[_REQUEST] = _ModelRequest(job, [model], 0)  # so it resumes if a click ends this
+            outcome = _run_with_progress(model, work, "stop_request", _cancel)
+            others = [each for each in workspace.models.get(job, []) if each != model]
+            workspace.models[job] = [*others, model] if several else [model]
+            workspace.outcomes.setdefault(job, {})[model] = outcome
+            workspace.latest = model
             del state[_REQUEST]
             state.pop(_PROBLEMS, None)
             st.rerun()
     except CritperiodError as error:
         state.pop(_REQUEST, None)
         st.error(as_is(error), icon=":material/error:")
-    return _saved_outcomes(job, work, inputs)
+    return _saved_outcomes(job, work)
 
 
-def _saved_outcomes(job: str, work: Work[Outcome], inputs: Hashable) -> dict[str, Outcome]:
+def models_to_fetch(
+    job: str, names: list[str], is_asked: bool, check: Callable[[str], object] = lambda name: None
+) -> list[str]:
+    """Returns the models that were asked to do `job`, once any download of them is agreed to.
+
+    It returns them only once. `is_asked` says whether the visitor has just asked for `names`.
+    """
+    state = st.session_state
+    if is_asked:
+        state.pop(_REQUEST, None)
+        with st.spinner("Looking for the model…"):
+            for name in names:
+                check(name)
+            state[_REQUEST] = _ModelRequest(job, names, sum(map(sources.download_size, names)))
+    request: _ModelRequest | None = state.get(_REQUEST)
+    if not (request and request.job == job and _confirm_download(request)):
+        return []
+    del state[_REQUEST]
+    return request.models
+
+
+def offer_to_forget(job: str, name: str) -> None:
+    """Shows the button that drops a model from those that the workspace saves for `job`."""
+    label, key = f"Forget {as_is(name)}", f"forget {name} for {job}"
+    st.button(label, key, on_click=_forget, args=[job, name], icon=":material/close:", size="small")
+
+
+def _saved_outcomes(job: str, work: Work[Outcome]) -> dict[str, Outcome]:
     """Lists the models that have done the job, and brings their outcomes up to date."""
     workspace = current_workspace()
     names = workspace.models.get(job, [])
     done = workspace.outcomes.setdefault(job, {})
-    outcomes = {}
     for name in done.keys() - names:
         del done[name]
     was_empty = not done
     for name in names:
-        if name not in done or done[name].inputs != inputs:
-            _run_again(job, name, work, inputs)
-        if name in done and done[name].inputs == inputs:
-            outcomes[name] = done[name].outcome
-        st.button(
-            f"Forget {as_is(name)}",
-            on_click=_forget,
-            args=[job, name],
-            icon=":material/close:",
-            size="small",
-        )
+        if name not in done:
+            _run_again(job, name, work)
+        offer_to_forget(job, name)
     if was_empty and done:  # what the page drew above may depend on whether there is a model
         st.rerun()
-    return outcomes
+    return {name: done[name] for name in names if name in done}
 
 
-def _run_again(job: str, name: str, work: Work[Outcome], inputs: Hashable) -> None:
+def _run_again(job: str, name: str, work: Work[Outcome]) -> None:
     """Runs a model again, with no download. One that fails or is stopped is not tried twice."""
     problems = st.session_state.setdefault(_PROBLEMS, {})
-    attempt = job, name, inputs
+    attempt = job, name
     if attempt not in problems:
         try:
             if sources.download_size(name):
                 raise CritperiodError("it has to be downloaded again")
             stop = partial(problems.update, {attempt: "you stopped it"})
             outcome = _run_with_progress(name, work, f"stop_repeating_{name}", stop)
-            current_workspace().outcomes[job][name] = _StoredOutcome(inputs, outcome)
+            current_workspace().outcomes[job][name] = outcome
             return
         except CritperiodError as error:
             problems[attempt] = str(error).rstrip(".")
@@ -177,12 +183,12 @@ def _forget(job: str, name: str) -> None:
 
 
 def _confirm_download(request: _ModelRequest) -> bool:
-    """Asks before a download. Returns whether the model may be fetched now."""
+    """Asks before a download. Returns whether the models may be fetched now."""
     if request.to_download:
         size = megabytes(request.to_download)
         agreed = {_REQUEST: request._replace(to_download=0)}
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.markdown(as_is(f"{request.model} needs a download of {size}, once."))
+            st.markdown(as_is(f"To run {' and '.join(request.models)}, download {size}, once."))
             st.button(
                 f"Download {size}", type="primary", on_click=lambda: st.session_state.update(agreed)
             )

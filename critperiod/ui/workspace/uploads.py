@@ -63,9 +63,7 @@ def upload_tables(
     def changed(files: list[Upload]) -> None:
         on_change()
         current_workspace().latest = files[-1].name if files else ""
-        _set_expected(
-            slot, bool(files), sheet=None, place=None
-        )  # another table starts from its top
+        _set_expected(slot, bool(files), place=None)  # another table starts from its top
 
     options = {"max_upload_size": MAX_MEGABYTES, "help": f"{FORMATS}; {hint}"}
     join = join or _join_tables

@@ -22,8 +22,11 @@ function shortenRuns(runs, room) {
 
 /** One pair's pictures, texts and reasons, on the sheet or enlarged. */
 class PairCard {
-  /** `pair` has an `index`, `id`, `caption` and `foil`. A text is cut to `room` characters. */
-  constructor(pair, room = Infinity) {
+  /**
+   * `pair` has an `index`, `id`, `caption` and `foil`. A card on the sheet has limited `room`: its
+   * two texts share so many `lines` of `perLine` characters, and its reasons have `reasonLines`.
+   */
+  constructor(pair, room) {
     this.pair = pair;
     this.room = room;
     const part = (tag, className, ...children) => createElement(tag, { className }, ...children);
@@ -43,6 +46,29 @@ class PairCard {
       this.reasons,
     );
     this.element.dataset.index = pair.index;
+    if (!room) return;
+    this.lines = this.shareLines();
+    for (const [side, lines] of Object.entries(this.lines)) {
+      this.texts[side].parentElement.style.setProperty("--lines", lines);
+    }
+  }
+
+  /** Returns the lines of each text. Either has half of them, and those that the other leaves. */
+  shareLines() {
+    const { lines, perLine, label } = this.room;
+    const needed = (side) => Math.ceil((this.pair[side].length + label) / perLine);
+    const share = Math.max(Math.floor(lines / 2), lines - needed("foil"));
+    const caption = Math.min(needed("caption"), share);
+    return { caption, foil: lines - caption };
+  }
+
+  /** Returns the reasons that fit, the first in any case, and a count of the others. */
+  fitReasons(reasons) {
+    const room = this.room ? this.room.reasonLines * this.room.perLine : Infinity;
+    const fitting = [...reasons];
+    while (fitting.length > 1 && fitting.join(" ").length > room) fitting.pop();
+    const others = reasons.length - fitting.length;
+    return [...fitting, ...(others ? [`+${others}\u00a0more`] : [])].join(" ");
   }
 
   /** Shows the pictures, and marks where the texts differ. */
@@ -50,7 +76,8 @@ class PairCard {
     if (details === this.details) return;
     this.details = details;
     for (const [side, element] of Object.entries(this.texts)) {
-      const runs = shortenRuns(details[side], this.room);
+      const room = this.room ? this.lines[side] * this.room.perLine - this.room.label : Infinity;
+      const runs = shortenRuns(details[side], room);
       element.replaceChildren(
         ...runs.map((run, place) => (place % 2 ? createElement("mark", {}, run) : run)),
       );
@@ -68,14 +95,14 @@ class PairCard {
   /** Shows whether the pair is rejected, why it needs a look, and a model's scores, if any. */
   showState({ isRejected, needsLook, reasons, score }) {
     const { id, caption, foil } = this.pair;
-    const isEnlarged = this.room === Infinity;
     const verdict = score && (score.lead > 0 ? "✓ Passes" : "✗ Fails");
     const scores = score ? `${verdict}: ${score.words}` : "";
     const said = reasons.join(" ");
     this.element.classList.toggle("rejected", isRejected);
     this.element.classList.toggle("needs-look", needsLook);
-    this.reasons.textContent = this.reasons.title = said;
-    this.score.textContent = isEnlarged ? scores : (verdict ?? "");
+    this.reasons.textContent = this.fitReasons(reasons);
+    this.reasons.title = said;
+    this.score.textContent = this.room ? (verdict ?? "") : scores;
     this.score.title = scores;
     this.markButton.textContent = isRejected ? "Keep" : "Reject";
     this.markButton.ariaLabel = `${this.markButton.textContent} pair ${id}`;

@@ -15,7 +15,7 @@ class SheetChoices {
     this.wished = { ...first }; // a reason that a link names may not have been found yet
     this.fields.find.value = first.find ?? "";
     this.offer("mark", { "": "Any mark", kept: "Kept", rejected: "Rejected" });
-    this.offer("cards", { "": "Medium", small: "Small", large: "Large" });
+    this.offer("cards", { small: "Small cards", "": "Medium cards", large: "Large cards" });
     const values = listing.columns.flatMap(({ name, values }, column) =>
       values.map((value, code) => [`${column}:${code}`, `${name}: ${value || "(empty)"}`]),
     );

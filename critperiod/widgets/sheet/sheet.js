@@ -1,8 +1,9 @@
-// For each size of card: its least width, its type's size, and the most lines that a text gets.
+// For each size of card: its least width, its type's size, the most lines for both texts together,
+// the lines for its reasons, and the characters that the label before a text takes.
 const CARD_SIZES = {
-  small: { width: 100, type: 11, lines: 2 },
-  "": { width: 148, type: 12, lines: 3 },
-  large: { width: 280, type: 14, lines: 4 },
+  small: { width: 100, type: 11, lines: 4, reasonLines: 1, label: 0 },
+  "": { width: 148, type: 12, lines: 6, reasonLines: 2, label: 7 },
+  large: { width: 280, type: 14, lines: 8, reasonLines: 2, label: 7 },
 };
 const TEXT_CARD_WIDENING = 1.5; // of cards without pictures
 
@@ -14,7 +15,8 @@ const TEXT_CARD_WIDENING = 1.5; // of cards without pictures
  * - `mark(indices, isRejected)` stores a mark, which the sheet has already shown.
  * - `undo()` takes back the last change, and promises the indices that this changed.
  * - `choices` has values for the search and the lists, and `onChoice(values)` is told new ones.
- * - `action` may have the `label` of a button for an enlarged pair, and what to `run` on its index.
+ * - `action` may have the `label` of a button for enlarged pictures, and what to `run` on its index.
+ * - `below` may have those of a button that leads past the sheet.
  */
 class ContactSheet {
   constructor(listing, host) {
@@ -22,10 +24,6 @@ class ContactSheet {
     this.host = host;
     this.rejected = new Set();
     this.isInUse = false; // whether the reviewer has begun with the cards in their present order
-    const lengths = listing.ids.map((_, index) => this.pairAt(index)).map(
-      ({ caption, foil }) => Math.max(caption.length, foil.length),
-    );
-    this.usualLength = lengths.sort((one, other) => one - other)[Math.floor(0.8 * lengths.length)];
     this.choices = new SheetChoices(listing, host.choices ?? {}, (name) => this.choose(name));
     this.details = new CardDetails(
       (indices) => host.fetchCards(indices, false),
@@ -44,8 +42,8 @@ class ContactSheet {
     const part = (tag, className, ...children) => createElement(tag, { className }, ...children);
     const button = (label, onclick) => createElement("button", { onclick }, label);
     const key = (name) => createElement("kbd", {}, name);
-    this.headline = part("p", "headline");
-    this.note = part("p", "note");
+    this.headline = part("span", "headline");
+    this.note = part("span", "note");
     this.tally = part("span", "tally");
     this.status = part("span", "status");
     this.spoken = createElement("div", { className: "spoken", role: "status" });
@@ -58,7 +56,9 @@ class ContactSheet {
     this.dialog = createElement("dialog", { ariaLabel: "The pair, enlarged" });
     this.enlargedPlace = part("div", "enlarged");
     this.position = part("span", "tally");
-    const { action } = this.host;
+    const { action, below } = this.host;
+    this.actionButton = button(action?.label ?? "", () => action.run(this.grid.current));
+    this.actionButton.hidden = !action;
     this.dialog.append(
       this.enlargedPlace,
       part(
@@ -67,30 +67,31 @@ class ContactSheet {
         button("Previous", () => this.moveTo(this.grid.place - 1)),
         button("Next", () => this.moveTo(this.grid.place + 1)),
         this.position,
-        ...(action ? [button(action.label, () => action.run(this.grid.current))] : []),
+        this.actionButton,
         button("Close", () => this.dialog.close()),
       ),
     );
     const keys = [key("←"), key("→"), " move ", key("X"), " reject or keep ", key("Enter")];
     keys.push(" enlarge ", key("U"), " undo ", key("/"), " search");
+    const strip = part("div", "strip", this.tally, this.allButton, this.sortButton, this.status);
+    strip.append(part("span", "keys", ...keys));
+    if (below) strip.append(Object.assign(button(below.label, below.run), { className: "below" }));
     this.grid.canvas.ariaDescription = "Arrows move. X rejects or keeps, Enter enlarges, U undoes.";
     this.element = part(
       "section",
       "sheet",
-      this.headline,
-      this.note,
+      part("p", "summary", this.headline, " ", this.note),
       part("div", "tools choices", ...Object.values(this.choices.fields), this.undoButton),
       part(
         "div",
         "paper",
-        part("div", "strip", this.tally, this.allButton, this.sortButton, this.status),
+        strip,
         this.nothing,
         this.grid.element,
       ),
       this.dialog,
       this.spoken,
     );
-    this.status.after(part("span", "keys", ...keys));
     this.element.ariaLabel = "Contact sheet";
     this.element.classList.toggle("without-pictures", !this.listing.hasPictures);
   }
@@ -127,9 +128,9 @@ class ContactSheet {
     } else if (!target.matches("select")) {
       act = this.actionOf(key.length === 1 ? key.toLowerCase() : key, target);
     }
+    event.stopPropagation(); // or the page would take a typed letter for a shortcut of its own
     if (!act) return;
     event.preventDefault();
-    event.stopPropagation();
     act();
   }
 
@@ -227,7 +228,9 @@ class ContactSheet {
     await new Promise((resume) => setTimeout(resume, 80)); // a held key passes over many pairs
     if (card !== this.enlarged) return;
     const [details] = await this.host.fetchCards([current], true).catch(() => []);
-    if (details) card.showDetails(details);
+    if (!details || card !== this.enlarged) return;
+    card.showDetails(details);
+    this.actionButton.disabled = details.pictures.some(({ problem }) => problem);
   }
 
   /** Brings the counts, the buttons and the drawn cards up to date. */
@@ -252,26 +255,39 @@ class ContactSheet {
   measure(width) {
     const { hasPictures } = this.listing;
     const sizeName = this.choices.values.cards;
-    const size = CARD_SIZES[sizeName];
+    const { label, reasonLines, ...size } = CARD_SIZES[sizeName];
     const least = size.width * (hasPictures ? 1 : TEXT_CARD_WIDENING) + CardGrid.GAP;
     const columns = Math.max(1, Math.floor((width + CardGrid.GAP) / least));
     const cardWidth = (width + CardGrid.GAP) / columns - CardGrid.GAP;
     const type = size.type + (hasPictures ? 0 : 1);
-    const perLine = cardWidth / (0.52 * type); // characters, allowing for ragged ends
-    const label = sizeName === "small" ? 0 : "Caption ".length;
-    const lines = Math.min(size.lines, Math.ceil((this.usualLength + label) / perLine));
-    this.room = lines * perLine - label;
-    const lengths = { type, line: Math.round(1.25 * type), edge: 28, picture: 0 };
+    const { length, characterWidth } = this.usualText(type);
+    const perLine = (0.86 * cardWidth) / characterWidth; // allowing for bold words and ragged ends
+    const lines = Math.min(size.lines, 2 * Math.ceil((length + label) / perLine) + 1);
+    this.room = { lines, perLine, label, reasonLines };
+    const lengths = { type, line: Math.round(1.25 * type), edge: 26, picture: 0 };
     if (hasPictures) lengths.picture = Math.round(0.72 * cardWidth);
     const { style, dataset } = this.grid.canvas;
     for (const [name, pixels] of Object.entries(lengths)) {
       style.setProperty(`--${name}`, `${pixels}px`);
     }
-    style.setProperty("--lines", lines);
+    style.setProperty("--lines", reasonLines); // each text has its own number
     dataset.size = sizeName;
-    const [reasonLines, spaces] = [2, 14];
-    const words = (2 * lines + reasonLines) * lengths.line + spaces;
+    const margins = 12;
+    const words = (lines + reasonLines) * lengths.line + margins;
     return { columns, height: lengths.edge + lengths.picture + words };
+  }
+
+  /** Returns the median length of a sample of the captions, and their characters' mean width. */
+  usualText(type) {
+    const { captions } = this.listing;
+    const step = Math.ceil(captions.length / 100);
+    const sample = captions.filter((_, index) => index % step === 0);
+    const pen = new OffscreenCanvas(1, 1).getContext("2d");
+    pen.font = `${type}px ${getComputedStyle(this.element).fontFamily}`;
+    const text = sample.join(" ");
+    const lengths = sample.map(({ length }) => length).sort((one, other) => one - other);
+    const length = lengths[Math.floor(lengths.length / 2)];
+    return { length, characterWidth: pen.measureText(text).width / text.length };
   }
 
   makeCard(index, room) {

@@ -160,7 +160,7 @@ def test_the_command_and_the_api_agree_and_say_what_they_took(cli, tmp_path):
         "add": 1,
     }
     assert audit(pd.DataFrame(VOTED))["blind"] == result["blind"]
-    assert "Left: 'votes.yes', 'kind', 'ok'" in cli("audit", file)[1]
+    assert "Not used: 'votes.yes', 'kind', 'ok'" in cli("audit", file)[1]
     assert "would be lost" in cli("audit", file, "--balanced", file)[2]
 
 

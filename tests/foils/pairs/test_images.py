@@ -26,9 +26,8 @@ def picture(color, size=(40, 20), kind="PNG"):
     return saved(Image.new("RGB", size, color), kind)
 
 
-def thumbnail(data):
-    images = ImageFiles([("a.png", data)]).join(["a.png"])
-    return Image.open(io.BytesIO(images.thumbnail("a.png", 10)))
+def opened(data):
+    return ImageFiles([("a.png", data)]).join(["a.png"]).open("a.png")
 
 
 @pytest.mark.parametrize(
@@ -132,16 +131,8 @@ def test_images_inside_parquet_need_no_files(path):
 
 def test_unusual_images_look_as_they_do_in_a_viewer():
     deep = Image.fromarray(np.full((4, 4), 0x4000, np.uint16))
-    assert thumbnail(saved(deep)).getpixel((0, 0)) == (64, 64, 64)
-    assert thumbnail(saved(Image.new("RGBA", (4, 4)))).getpixel((0, 0)) == (255, 255, 255)
-    assert thumbnail(picture("red", (2000, 10))).size == (10, 1)
-
-
-def test_a_thumbnail_is_decoded_once():
-    images = ImageFiles([("a.png", picture("red"))]).join(["a.png"])
-    first = images.thumbnail("a.png", 10)
-    images.files.clear()
-    assert images.thumbnail("a.png", 10) == first
+    assert opened(saved(deep)).getpixel((0, 0)) == (64, 64, 64)
+    assert opened(saved(Image.new("RGBA", (4, 4)))).getpixel((0, 0)) == (255, 255, 255)
 
 
 def test_a_phones_formats_are_found_and_another_format_is_named():
@@ -155,7 +146,7 @@ def test_a_phones_formats_are_found_and_another_format_is_named():
 
 def test_a_bad_image_is_named():
     with pytest.raises(CritperiodError, match=r"'a.png'.* readable"):
-        thumbnail(picture("red", kind="JPEG")[:200])
+        opened(picture("red", kind="JPEG")[:200])
     large = ImageFiles([("a.png", picture("red", (1001, 1000)))], max_megapixels=1)
     with pytest.raises(CritperiodError, match="over 1 megapixels"):
         large.join(["a.png"]).open("a.png")

@@ -1,0 +1,131 @@
+"""A model's work on a visitor's pairs, which goes on beside the page, on a thread of its own."""
+
+import threading
+from collections.abc import Hashable, Sequence
+
+from critperiod.errors import CritperiodError
+from critperiod.foils.pairs.checking import (
+    CheckUpdate,
+    check_pairs,
+    describe_time,
+    estimate_seconds,
+)
+from critperiod.foils.pairs.evidence import Evidence
+from critperiod.foils.pairs.reading import Pair
+from critperiod.foils.pairs.scoring import ModelScores, PairsWithImages, score_pairs
+from critperiod.pretrained import sources
+
+
+class _Stopped(Exception):
+    """Ends a run's work, from wherever that reports its progress."""
+
+
+class ModelRun:
+    """One model's check of the texts or, given `with_images`, of the pictures. It starts at once.
+
+    Runs take turns, in the order in which they were made, so that one model is at work at a time.
+
+    Attributes:
+        model: The model's name, as the visitor gave it.
+        inputs: Tells for which pairs and pictures it is.
+        evidence: The results so far. Each batch replaces them as a whole.
+        scores: A picture model's results with their notes, once it is done.
+        problem: Why it ended early, if it did.
+    """
+
+    _last_thread: threading.Thread | None = None
+    _queue_lock = threading.Lock()
+
+    def __init__(
+        self,
+        model: str,
+        inputs: Hashable,
+        pairs: Sequence[Pair],
+        with_images: PairsWithImages | None,
+        may_download: bool,
+    ) -> None:
+        self.model = model
+        self.inputs = inputs
+        self.evidence = Evidence()
+        self.scores: ModelScores | None = None
+        self.problem = ""
+        self._count = len(with_images.complete if with_images else pairs)
+        self._stage = f"Loading {model}"
+        self._update: CheckUpdate | None = None
+        self._has_ended = False
+        with self._queue_lock:
+            arguments = ModelRun._last_thread, pairs, with_images, may_download
+            self.thread = ModelRun._last_thread = threading.Thread(target=self._run, args=arguments)
+            self.thread.start()
+
+    @property
+    def is_running(self) -> bool:
+        return not (self._has_ended or self.problem)
+
+    @property
+    def is_done(self) -> bool:
+        return self._has_ended and not self.problem
+
+    def stop(self) -> None:
+        """Ends the run after its present batch. Its results stay, here and in the models' cache."""
+        if self.is_running:
+            self.problem = "you stopped it"
+
+    def _run(
+        self,
+        earlier: threading.Thread | None,
+        pairs: Sequence[Pair],
+        with_images: PairsWithImages | None,
+        may_download: bool,
+    ) -> None:
+        if earlier:
+            earlier.join()
+        try:
+            self._raise_if_stopped()
+            self._work(pairs, with_images, may_download)
+        except _Stopped:
+            pass
+        except CritperiodError as error:
+            self.problem = str(error).rstrip(".")
+        except Exception as error:  # no page is there to show it, and it must not pass for done
+            self.problem = f"{type(error).__name__}: {error}"
+            raise
+        finally:
+            self._has_ended = True
+
+    def _work(
+        self, pairs: Sequence[Pair], with_images: PairsWithImages | None, may_download: bool
+    ) -> None:
+        if not may_download and sources.download_size(self.model):
+            raise CritperiodError("it has to be downloaded again")
+        source = sources.fetch(self.model, self._show_download)
+        models = (None, source) if with_images else (source, None)
+        for update in check_pairs(pairs, with_images, *models):
+            self._update, self.evidence = update, update.evidence
+            self._stage = f"{update.stage}: {update.done:,} of {update.total:,}"
+            self._raise_if_stopped()
+        if with_images:  # all of it is in the cache by now
+            self.scores = score_pairs(source, with_images, "auto", self._raise_if_stopped)
+
+    def _show_download(self, stage: str, done: int, total: int) -> None:
+        self._stage = f"{stage}: {done / total:.0%}"
+        self._raise_if_stopped()
+
+    def _raise_if_stopped(self, *_: object) -> None:
+        if self.problem or not threading.main_thread().is_alive():  # the server is closing
+            raise _Stopped
+
+    def _seconds_left(self) -> float | None:
+        if self._update:
+            return self._update.seconds_left
+        return estimate_seconds([(self.model, self._count)])
+
+
+def describe_progress(runs: Sequence[ModelRun]) -> str:
+    """Says what the first unfinished run is doing, and how long all will take. Empty if none is."""
+    running = [run for run in runs if run.is_running]
+    if not running:
+        return ""
+    known = [seconds for run in running if (seconds := run._seconds_left()) is not None]
+    time_left = f", {describe_time(sum(known))} left" if len(known) == len(running) else ""
+    return running[0]._stage + time_left
