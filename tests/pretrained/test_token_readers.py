@@ -222,6 +222,8 @@ def test_a_question_that_says_how_to_answer_is_asked_as_it_is(models):
     lab = PictureLab(models("Idefics3"), PHOTOS[:2], "is the cup red? Answer yes.", ANSWERS)
     words = "is the cup red ? Answer yes . </s> ↵ Assistant :"
     assert lab.tokens == ["<fake_token_around_image>", *words.split()]
+    about_one = PictureLab(lab.source, PHOTOS[:2], "what is the answer?", ANSWERS)
+    assert "? Answer in one word ." in " ".join(about_one.tokens)
 
 
 @pytest.mark.parametrize(

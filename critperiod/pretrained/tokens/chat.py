@@ -1,6 +1,5 @@
 """The conversation in which a model is shown a picture and asked a question, as tokens."""
 
-import re
 from typing import Any
 
 from critperiod.errors import CritperiodError
@@ -53,7 +52,7 @@ class Chat:
         check_text("the question", text)
         text = text.strip()
         self._check("the question", text, limit)
-        if not re.search(r"\banswer\b", text, re.IGNORECASE):
+        if "answer" not in text.rpartition("?")[2].lower():  # else it has its own instruction
             is_caption = text.lower().startswith(CAPTION_QUESTION)
             text = f"{text} {YES_OR_NO if is_caption else INSTRUCTION}"
         return self._divided(self._conversation(text))[1]
