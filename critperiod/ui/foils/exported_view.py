@@ -25,6 +25,7 @@ from critperiod.foils.scores.metrics import has_tie, metrics_of, narrowest_lead
 from critperiod.foils.scores.reading import GroupScores
 from critperiod.foils.scores.report import describe_scores
 from critperiod.pretrained.architectures import ANY_ANSWERER
+from critperiod.pretrained.sources import check_scorer
 from critperiod.spec.world import World
 from critperiod.tables.table import quote
 from critperiod.ui.foils import results
@@ -131,6 +132,7 @@ def _export_and_import(chosen: GroupSet, count: int, size: int) -> results.Score
             lambda model, show: score_pairs(
                 model, exported_pairs(chosen, count, size), "auto", show
             ),
+            check_scorer,
             several=True,
         )
     return {**files, **model_scores}

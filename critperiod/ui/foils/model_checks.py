@@ -10,6 +10,7 @@ from critperiod.foils.pairs.checking import describe_time, estimate_seconds
 from critperiod.foils.pairs.reading import PairFile
 from critperiod.foils.pairs.scoring import PairsWithImages
 from critperiod.pretrained.defaults import LANGUAGE_MODEL, PICTURE_MODEL
+from critperiod.pretrained.sources import check_scorer
 from critperiod.ui.server.hosting import is_locked
 from critperiod.ui.shared.page import as_is, errors_shown
 from critperiod.ui.shared.unlocking import offer_to_unlock
@@ -93,6 +94,9 @@ def check_with_models(
     to_do = [(check, name) for check, name in named if name and not check.has_done(name)]
     is_pressed = _show_button(button_place, runs, to_do)
     with errors_shown():
+        for check, name in to_do:
+            if is_pressed and check.with_images:
+                check_scorer(name)
         if agreed := models_to_fetch(checks[0].job, [name for _, name in to_do], is_pressed):
             for check, name in to_do:
                 if name in agreed:  # she may have typed another since
