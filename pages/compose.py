@@ -35,12 +35,12 @@ VIEWS = {"foil": "Test a foil", "talk": "Let the models talk"}
 HEADINGS = {
     "foil": (
         "Compose a foil",
-        "Drag the two objects, or type a true caption and a false one, its foil. See whether they "
+        "Drag the objects, or type a true caption and a false one, its foil. See whether they "
         "make a fair puzzle, and which models pass it.",
     ),
     "talk": (
         "Compose a scene",
-        "Drag the two objects, read how each model describes the scene, and ask a question.",
+        "Drag the objects, ask a question, and read what each model says of the scene.",
     ),
 }
 
@@ -65,7 +65,7 @@ with st.sidebar:
 
 objects, texts = st.columns([2, 3], gap="medium")
 with objects:
-    live = show_board()
+    live = show_board(study.spec.world.objects)
 scene = live.state.scene
 foil_kind = url.chosen("foil", composer.FOILS)
 with texts, lagging_container("captions"):

@@ -11,6 +11,7 @@ import pytest
 from packaging.requirements import Requirement
 
 from critperiod import Lab, open_study, summarize
+from critperiod.findings.dictionaries import NEGLIGIBLE, DictionaryCost
 from critperiod.findings.verdict import verdict
 from critperiod.spec.files import parse_spec
 from critperiod.training.plan import BREAK_EVEN
@@ -132,25 +133,10 @@ def test_the_findings_on_checkpoints_hold(probed):
     assert losses == pytest.approx([0.69] * len(losses), abs=0.006)
 
 
-def test_zeroing_the_dictionaries_costs_what_the_docs_and_the_catt_page_say():
-    """If this fails, reword the README, docs/findings.md and the notes of `CattClaims` too."""
-
-    def right(lab):
-        return (
-            lab.say()["exact"].mean() if lab.study.spec.task.talks else lab.metrics()["one_sided"]
-        )
-
-    rows = re.findall(
-        r"^\| `(conf.*)` \| `(catt.*)` \| (.*) \| (.*) \|$", read("docs/bias.md"), re.M
-    )
-    assert sum(arm == "catt" for _, arm, *_ in rows) == 5
-    for name, arm, *stated in rows:
-        intact, zeroed = (Lab(name, arm, 0, open_study(name).spec.steps) for _ in range(2))
-        for kind in ("word", "image"):
-            zeroed.model.named[f"embedding.{kind}_dictionary"].zero_()
-        shares = [right(intact), right(zeroed)]
-        assert [float(each.strip("%")) / 100 for each in stated] == pytest.approx(shares, abs=0.005)
-        assert shares[0] - shares[1] < 0.01 or arm != "catt"
+def test_the_studies_of_two_objects_do_not_rely_on_their_dictionaries():
+    """The README and docs/findings.md say so."""
+    for kind in ("", "-caption", "-answer", "-relation", "-transfer"):
+        assert DictionaryCost(open_study(f"confounded{kind}")).cost("catt") < NEGLIGIBLE
 
 
 def test_a_biased_captioner_misnames_a_shape_as_often_as_the_findings_say():

@@ -26,3 +26,11 @@ def tiny_spec(**changes):
         "evaluation": {"groups": 8, "curve_groups": 4, "every": 3},
     }
     return variant(**small | changes)
+
+
+def graph_spec(**changes):
+    """That design for two-way CATT answerers, in scenes of four objects."""
+    model = {"width": 8, "layers": 2, "heads": 2, "mlp": 8, "two_way": True}
+    model["catt"] = {"dictionary": 4}
+    fields = {"task": "answer", "world__objects": 4, "model": model, "causal_tests": []}
+    return tiny_spec(**fields | changes)

@@ -8,7 +8,7 @@ from critperiod.spec.task import Task
 from critperiod.spec.vocabulary import COLORS, OPPOSITES, RELATIONS, SHAPES
 from critperiod.store.study import Study
 from critperiod.world.groups import Groups
-from critperiod.world.language import questions_about
+from critperiod.world.language import implied, questions_about
 
 
 def conjunction_counts(study: Study, seed: int, stream: str, batches: int) -> pd.DataFrame:
@@ -31,7 +31,10 @@ def trained_words(task: Task, examples: Groups, index: int) -> dict[str, object]
         return {"caption": caption, "foil": foil}
     if not task.takes_questions:
         return {"caption": caption}
-    questions = questions_about(caption)
+    objects = len(examples.a[index])
+    questions = questions_about(caption, objects)
     turn = index % len(questions)
-    opposite = OPPOSITES[RELATIONS.index(caption[2])]
-    return {"asked": questions[turn], "answer": (*caption, opposite)[turn]}
+    asked = implied(objects)[turn]
+    word = caption[asked.answer]
+    answer = OPPOSITES[RELATIONS.index(word)] if asked.opposite else word
+    return {"asked": questions[turn], "answer": answer}

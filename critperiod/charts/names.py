@@ -13,6 +13,7 @@ METRIC_TITLES = {
     "exact": "Exact score",
     "errors": "Errors about colors and shapes",
     "usual_relations": "Usual relation in place of the true one",
+    "through_relation": "Right answers through a relation",
 }
 LONG_LABEL = 26  # letters, about what a legend shows of a label by default
 

@@ -108,5 +108,6 @@ def example_card(
         )
     titles = text(1, 11, "the scene", SMALLEST, _FAINT)
     titles += text(129, 11, "what the model sees", SMALLEST, _FAINT)
-    card = Picture(body, 310 if "asked" in lines else 266, 180)
+    question_width = 310 if len(scene) == 2 else 380  # one through a relation is longer
+    card = Picture(body, question_width if "asked" in lines else 266, 180)
     return Picture(titles + card.at(0, 16), card.width, card.height + 16)

@@ -19,7 +19,7 @@ from critperiod.findings.measure import Claim
 from critperiod.findings.outcome import Outcome
 from critperiod.spec.model import parameter_count
 from critperiod.spec.study import StudySpec
-from critperiod.spec.task import USUAL_RELATIONS
+from critperiod.spec.task import RELATION_EXACT, USUAL_RELATIONS
 from critperiod.store.study import Study
 
 # What makes a scene rare, for each kind of foil.
@@ -29,6 +29,7 @@ RARE_SCENES: dict[str, str] = {
     "relation": "two shapes lie in their usual order, but not in their usual relation",
     "role": "two shapes lie in their usual relation, but the other way round",
 }
+_THROUGH_BAND = [RELATION_EXACT, f"{RELATION_EXACT}_low", f"{RELATION_EXACT}_high"]
 
 
 def measures_bias(spec: StudySpec) -> bool:
@@ -111,6 +112,9 @@ class Bias(Outcome):
             if measures_bias(spec) and spec.primary.split == "rare":
                 larger = [gap_beyond_common(compared).with_p for compared in each]
                 shown["last gap, less that on common scenes"] = larger
+            if RELATION_EXACT in spec.accuracies:
+                through = [replace(compared, metric=RELATION_EXACT).gap.with_p for compared in each]
+                shown["last gap, through a relation"] = through
             yield table(pd.DataFrame({"contrast": map(minus, spec.contrasts), **shown}))
 
     def numbers(self) -> dict[str, Any]:
@@ -219,6 +223,10 @@ def talking_rows(study: Study, foil: str) -> pd.DataFrame:
         if USUAL_RELATIONS in spec.accuracies:
             relations = select(study, USUAL_RELATIONS, spec.primary.split, foil)
             rows[-1][USUAL_RELATIONS] = by_seed(relations, arm, spec.steps).mean(skipna=False)
+        if RELATION_EXACT in spec.accuracies:
+            through = select(study, RELATION_EXACT, spec.primary.split, foil)
+            band = mean_interval(by_seed(through, arm, spec.steps))
+            rows[-1] |= zip(_THROUGH_BAND, band, strict=True)
     return pd.DataFrame(rows)
 
 
@@ -231,6 +239,10 @@ def _explain_columns(spec: StudySpec) -> str:
         " *Usual relation* is the share of scenes whose two shapes are said to lie as they usually "
         "do, although they do not."
     )
+    through = (
+        " *Through a relation* is the share right at the end of questions such as “What color is "
+        "the thing left of the red circle?” They count toward *Right*, and not toward *Errors*."
+    )
     return (
         f"*Right* is the share of {spec.task.exact_unit} that are wholly true at the end, with its "
         f"95% interval. The wait for {RECOVERED:.0%} is the median over seeds, measured every "
@@ -238,6 +250,7 @@ def _explain_columns(spec: StudySpec) -> str:
         f"training, less that over the quarter before. *Errors* is the share of "
         f"{spec.task.errors_unit} that are wrong at the end."
         f"{usual if spec.world.common else ''}{relation if spec.world.arrangements else ''}"
+        f"{through if RELATION_EXACT in spec.accuracies else ''}"
     )
 
 
@@ -258,4 +271,6 @@ def _talking_table(spec: StudySpec, rows: pd.DataFrame) -> str:
         )
     if USUAL_RELATIONS in rows:
         shown["usual relation, at the end"] = rows[USUAL_RELATIONS].map(percent)
+    if RELATION_EXACT in rows:
+        shown["through a relation"] = [share_in_band(*b) for b in rows[_THROUGH_BAND].to_numpy()]
     return table(pd.DataFrame(shown))

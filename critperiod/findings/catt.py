@@ -1,6 +1,6 @@
 """Each claim of the CATT paper, beside our test of it and what the shipped studies found."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from critperiod.analysis.curves import bands
 from critperiod.analysis.notation import listed, percent
 from critperiod.findings.bias import gap_beyond_common, gap_over_training
 from critperiod.findings.comparison import Comparison
+from critperiod.findings.dictionaries import NEGLIGIBLE, ZEROING_METHOD, DictionaryCost, in_points
 from critperiod.findings.finding import Figure, Finding, table
 from critperiod.findings.more_data import MoreData
 from critperiod.findings.provenance import BANDS, provenance
@@ -21,7 +22,7 @@ from critperiod.store.sweeps import Sweep
 
 CAPTION, ANSWER = "confounded-caption", "confounded-answer"
 RELATION, TRANSFER = "confounded-relation", "confounded-transfer"
-_PRETRAINING = "confounded-pretraining"
+_MATCH, _PRETRAINING = "confounded", "confounded-pretraining"
 _SAME_SIZE = "catt", "plain-large"
 # The studies that set CATT against a plain model, each with the title of its panel.
 _PANELS = {
@@ -35,11 +36,6 @@ _METHOD = (
     "model is one without CATT. Scores are the share right at the end on rare scenes, which go "
     "against the bias, as means over seeds. “Not shown” means no clear gap in our tiny models, "
     "which says little of the paper's large ones."
-)
-# The tests repeat this ablation on the shipped weights.
-_UNUSED_DICTIONARIES = (
-    "Switching the dictionaries off after training costs each study's CATT model less than a "
-    "point, on seed 0, whose weights ship."
 )
 _ANSWERS = {1: "Yes", 0: "Not shown", -1: "No"}
 
@@ -180,6 +176,24 @@ _CLAIMS: list[tuple[str, str, Callable[[StudyLoader], CattOutcome]]] = [
 ]
 
 
+def describe_reliance(costs: Mapping[str, float | None]) -> Iterable[str]:
+    """Yields what zeroing the dictionaries costs, from each test's cost by the test's title."""
+    measured = {title: cost for title, cost in costs.items() if cost is not None}
+    used = [
+        f"{in_points(cost)} in “{title}”" for title, cost in measured.items() if cost >= NEGLIGIBLE
+    ]
+    if unused := len(measured) - len(used):
+        tests = f"In {unused} of these {len(costs)} tests" if unused < len(costs) else "But here"
+        yield (
+            f"**{tests} CATT does not rely on its dictionaries**, the part that is meant to remove "
+            "the bias: zeroing them costs less than a point. That leaves the idea largely untested."
+        )
+    if used:
+        yield f"Zeroing CATT's dictionaries costs {listed(used)}."
+    if missing := [f"“{title}”" for title in costs if title not in measured]:
+        yield f"What zeroing the dictionaries costs is not measured for {listed(missing)}."
+
+
 class CattClaims(Finding):
     """The table of the CATT paper's claims, with our test and our answer for each."""
 
@@ -193,6 +207,7 @@ class CattClaims(Finding):
             sides.append(side)
         self.rows = pd.DataFrame(rows, columns=["The paper claims", "Our test", "We found", "Gap"])
         self.compared = [loader.compare(name, "plain", "catt") for name in _PANELS]
+        self.zeroed = {name: DictionaryCost(loader.study(name)) for name in (_MATCH, *_PANELS)}
         wins = sum(each.leader == "catt" for each in self.compared)
         beats = "does not clearly beat a plain model"
         if wins:
@@ -203,8 +218,9 @@ class CattClaims(Finding):
         self.notes = (
             f"Our {len(rows)} tests of its paper's claims come out {sides.count(1)} for, "
             f"{sides.count(-1)} against and {sides.count(0)} open.",
-            "**But our CATT models do not rely on their dictionaries**, the part that is meant to "
-            "remove the bias, so this says little about that idea.",
+            *describe_reliance(
+                {title: self.zeroed[name].cost("catt") for name, title in _PANELS.items()}
+            ),
         )
 
     def figures(self) -> Iterable[Figure]:
@@ -222,6 +238,9 @@ class CattClaims(Finding):
         yield Figure(chart, rows, "catt", caption)
 
     def details(self) -> Iterable[str]:
-        yield from (_METHOD, _UNUSED_DICTIONARIES)
+        yield _METHOD
         yield "Paired gaps with 95% intervals, uncorrected. A gap that is not clear may be real."
         yield table(self.rows.drop(columns="Our test"))
+        summaries = {name: each.summary() for name, each in self.zeroed.items()}
+        yield ZEROING_METHOD
+        yield table(pd.concat(summaries, names=["study"]).reset_index(level=0))

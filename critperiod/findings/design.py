@@ -85,6 +85,10 @@ def _describe_model(model: ModelSpec, usual: ModelSpec) -> str:
         parts.append(f"with a dictionary of {model.catt.dictionary} that starts {start}")
         if not model.catt.shared:
             parts.append("and separate weights for its two branches")
+    if model.two_way != usual.two_way:
+        parts.append(
+            "two-way in place of one-way" if model.two_way else "one-way in place of two-way"
+        )
     sizes = [
         f"{title} {getattr(model, field)} in place of {getattr(usual, field)}"
         for field, title in _SIZE_TITLES.items()

@@ -128,6 +128,8 @@ def describe_stream(spec: StudySpec, stream: Stream) -> str:
         if spec.task.talks
         else f"Foils: {', '.join(stream.foils)}.",
     ]
+    if spec.world.objects > 2:
+        sentences.append(f"A scene has {spec.world.objects} objects, and its words are about two.")
     if spec.world.held_out:
         occur = "never occur" if stream.conjunctions == "seen" else "do occur"
         sentences.append(f"Held-out conjunctions (★) {occur}.")

@@ -13,6 +13,7 @@ from critperiod import charts
 from critperiod.findings import paper
 from critperiod.findings.bias import Bias, measures_bias
 from critperiod.findings.curves import fisher_note, layer_figure, trajectory_figure
+from critperiod.findings.dictionaries import DictionaryCost, has_catt
 from critperiod.findings.finding import Figure, Finding, bullets, escape_markup, plain
 from critperiod.findings.likeness import TwinLikeness
 from critperiod.findings.more_data import MoreData, varies_examples
@@ -39,7 +40,16 @@ from critperiod.store.sweeps import Sweep
 Embed = Callable[[Callable[[], Iterable[Figure]]], Iterable[str]]
 
 # The keys of a summary that are None unless a finding fills them.
-_OPTIONAL = ("irreversible", "bias", "mechanism", "recovery", "accuracy", "talking", "inside")
+_OPTIONAL = (
+    "irreversible",
+    "bias",
+    "mechanism",
+    "recovery",
+    "accuracy",
+    "talking",
+    "dictionaries",
+    "inside",
+)
 
 
 def main_findings(stored: Study | Sweep, metric: str = "") -> list[Finding]:
@@ -63,10 +73,12 @@ def main_findings(stored: Study | Sweep, metric: str = "") -> list[Finding]:
 
 
 def all_findings(stored: Study | Sweep) -> list[Finding]:
-    """Returns the main findings, and then those from probes and causal tests."""
+    """Returns the main findings, and then those from weights, probes and causal tests."""
     found = main_findings(stored)
     if isinstance(stored, Sweep):
         return found
+    if has_catt(stored):
+        found.append(DictionaryCost(stored))
     colors = stored.colors.dropna()  # taken with the probes, of runs that have not diverged
     if not colors.empty:
         found += [Probes.stored(stored), Colors(stored, colors, int(colors["step"].max()))]

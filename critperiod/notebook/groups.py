@@ -13,7 +13,7 @@ from critperiod.charts.names import arm_label
 from critperiod.charts.picture import Panels, titled
 from critperiod.charts.style import arm_styles
 from critperiod.errors import CritperiodError, about
-from critperiod.foils.families.composing import compose_group, read_caption, true_caption
+from critperiod.foils.families.composing import check_scene, compose_group, read_caption
 from critperiod.foils.families.report import judge_group
 from critperiod.foils.families.shortcuts import shortcuts_passing
 from critperiod.foils.scores.reading import GroupScores
@@ -64,8 +64,8 @@ def compose(caption: str, foil: str, scene: Sequence[Sequence[Any]] | None = Non
     Args:
         caption: The text that is true of image A, such as `"red circle above blue square"`.
         foil: The text that should be false of image A. Image B is made so that it is true there.
-        scene: The two objects of image A, each as a color, a shape, a row and a column. Rows and
-            columns run from 0 to 3. By default, a scene that makes the caption true.
+        scene: The two to four objects of image A, each as a color, a shape, a row and a column.
+            Rows and columns run from 0 to 3. By default, two objects that make the caption true.
 
     Returns:
         The group, which a notebook displays. `valid`, `passed_without` and `judgment` say how
@@ -98,14 +98,14 @@ def _default_scene(caption: Caption) -> Sequence[Sequence[Any]]:
 def _parse_scene(given: Sequence[Sequence[Any]]) -> Scene:
     things = {key: Thing(*key) for key in product(COLORS, SHAPES, range(GRID), range(GRID))}
     try:
-        first, second = (things[tuple(thing)] for thing in given)
+        scene = tuple(things[tuple(thing)] for thing in given)
     except (KeyError, TypeError, ValueError):
         raise CritperiodError(
-            'give two objects such as ("red", "circle", 1, 0): a color, a shape, and a row and a '
+            'give objects such as ("red", "circle", 1, 0): a color, a shape, and a row and a '
             f"column from 0 to {GRID - 1}"
         ) from None
-    true_caption((first, second))  # it refuses two objects in one cell
-    return first, second
+    check_scene(scene)
+    return scene
 
 
 def _parse_caption(name: str, text: str) -> Caption:

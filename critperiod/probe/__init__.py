@@ -8,7 +8,17 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from . import checkpoints, every_seed, lab, likeness, linear, picture_lab, scoring, talking
+    from . import (
+        checkpoints,
+        every_seed,
+        lab,
+        likeness,
+        linear,
+        picture_lab,
+        scoring,
+        talking,
+        zeroing,
+    )
 
     __all__ = [
         "checkpoints",
@@ -19,6 +29,7 @@ if TYPE_CHECKING:
         "picture_lab",
         "scoring",
         "talking",
+        "zeroing",
     ]
 
 

@@ -10,8 +10,9 @@ from torch.nn import functional
 from critperiod.model.dictionaries import image_entries, word_entries
 from critperiod.model.inputs import stack_inputs
 from critperiod.model.model import Model
+from critperiod.model.tasks import implied_questions
 from critperiod.spec.vocabulary import COLORS, GRID, RELATIONS, SHAPES, SLOTS
-from critperiod.world.language import Caption
+from critperiod.world.language import Caption, implied
 from critperiod.world.render import render_tiles
 from critperiod.world.scenes import Scenes, Thing
 
@@ -49,7 +50,10 @@ def nearest_words(model: Model) -> list[list[NearWord]]:
     """Returns each word entry's nearest words, of all words in all slots where they can stand."""
     captions = product(COLORS, SHAPES, RELATIONS, COLORS, SHAPES)
     caption_tokens = torch.tensor([Caption(*words).tokens for words in captions])
-    prompts, _ = model.task.scoring_prompts(caption_tokens[None, :, None])
+    if model.spec.task.takes_questions:  # a caption's score asks none through a relation
+        prompts, _ = implied_questions(caption_tokens, implied(model.spec.objects))
+    else:
+        prompts, _ = model.task.scoring_prompts(caption_tokens[None, :, None])
     prompts = prompts.reshape(len(caption_tokens), len(SLOTS), -1)
     uses = [
         (word, slot) for slot in range(len(SLOTS)) for word in prompts[:, slot].unique().tolist()

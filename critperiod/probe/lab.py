@@ -28,7 +28,10 @@ from critperiod.world.scenes import Scenes
 
 
 class Examples(NamedTuple):
-    """What some groups show. Caption i is true of image i; the left or upper object is first.
+    """What some groups show. Caption i is true of image i.
+
+    The two objects that captions name come first, the left or upper one before the other. Any
+    bystanders follow.
 
     Attributes:
         pixels: The images, as (group, image, 32, 32, 3), from 0 to 255.
@@ -61,6 +64,8 @@ def _join_compositions(given: object) -> Groups:
     singles = [p.groups for p in parts if isinstance(p, Composition) and len(p.groups) == 1]
     if not 1 <= len(singles) == len(parts) <= MAX_SHOWN:
         raise CritperiodError(f"groups: give what `compose` makes, or a list of up to {MAX_SHOWN}")
+    if len({len(each.a[0]) for each in singles}) > 1:
+        raise CritperiodError("groups: all their scenes must have the same number of objects")
     a, b = Scenes.of([each.a[0] for each in singles]), Scenes.of([each.b[0] for each in singles])
     return Groups(a, b, np.concatenate([each.words for each in singles]))
 
@@ -203,9 +208,10 @@ class Lab(BaseLab[StudyAdapter]):
         """Fits linear probes, to measure what each layer sees, knows and uses.
 
         Returns:
-            A row for each `layer`. `color_1` to `shape_2` are how often a probe names an object's
-            color or shape. `refit` is a probe's text score, and `own` that of the model's read-out.
-            Columns that end in `_shuffled` are baselines, fitted to shuffled labels.
+            A row for each `layer`. `color_1` to `shape_2` are how often a probe tells the color
+            or shape of an object that captions name. `refit` is a probe's text score, and `own`
+            that of the model's read-out. Columns that end in `_shuffled` are baselines, fitted to
+            shuffled labels.
 
         Example:
             >>> from critperiod import Lab

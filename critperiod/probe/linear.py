@@ -1,6 +1,6 @@
 """What a model sees, knows and uses after each layer.
 
-It *sees* what a linear probe can read from the residual: each object's color and shape. It
+It *sees* what a linear probe can read from the residual: each named object's color and shape. It
 *knows* what a probe on all five words can tell: true captions from foils. The same is fitted on
 their mean alone, which is all that a matcher's read-out gets. It *uses* what its own read-out makes
 of the same values. Every fit is on groups of its own, of seen conjunctions.
@@ -108,16 +108,16 @@ def probe_layers(model: Model, spec: StudySpec, split: Split, foil: Family) -> p
 
 
 def _attribute_by_pairing(groups: Groups, attribute: str) -> np.ndarray:
-    """Returns colors or shapes as (pairing, object), with the left or upper object first."""
+    """Returns the named pair's colors or shapes as (pairing, object), left or upper first."""
     by_image = np.stack([getattr(scenes, attribute) for scenes in (groups.a, groups.b)], 1)
-    return by_image.reshape(-1, 2).repeat(2, 0)
+    return by_image[..., :2].reshape(-1, 2).repeat(2, 0)
 
 
 def color_pairs(model: Model, world: World) -> pd.DataFrame:
     """Returns the text score on color swaps of all conjunctions, for each pair of colors."""
     groups = evaluation_groups(world, "all", "color", FIT_GROUPS)
     passed = group_metrics(score_sets(model, [groups])[0, 0])["text"]
-    swapped = np.sort(groups.a.color, 1)
+    swapped = np.sort(groups.a.color[:, :2], 1)
     rows = [
         (COLORS[first], COLORS[second], passed[(swapped == (first, second)).all(1)].mean())
         for first, second in combinations(range(len(COLORS)), 2)

@@ -58,7 +58,7 @@ def recorded_images(manifest: Manifest, stream: str) -> list[Pixels]:
         return []
     cells = batch(manifest.spec, 0, BatchId(stream, 0)).a.cell
     pixels = np.frombuffer(bytes.fromhex(manifest.deficit_samples[stream]), np.uint8)
-    images = zip(pixels.reshape(-1, 2, PATCH_VALUES), cells, strict=False)
+    images = zip(pixels.reshape(-1, manifest.spec.world.objects, PATCH_VALUES), cells, strict=False)
     return [paste(Tiles(*image)) for image in images]
 
 

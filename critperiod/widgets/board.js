@@ -31,12 +31,19 @@ class Board {
     };
   }
 
+  /** The number of objects that are shown. */
+  get count() {
+    return this.#things.length;
+  }
+
   /** Shows each thing in its cell. A thing is {name, outline, paint}; its outline is an SVG path. */
   show(things, cells) {
     this.#things = things;
     this.#cells = [...cells];
     // The buttons are kept, since a finger loses its hold on an element that is replaced.
     while (this.#buttons.length < things.length) this.#addButton();
+    for (const spare of this.#buttons.splice(things.length)) spare.remove();
+    if (this.#selected >= things.length) this.#selected = 0;
     things.forEach(({ name, outline, paint }, index) => {
       const button = this.#buttons[index];
       const { row, column } = this.placeOf(cells[index]);

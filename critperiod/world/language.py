@@ -1,7 +1,7 @@
 """Five-word captions and questions about a scene, and what is true of it."""
 
 from collections.abc import Iterable
-from itertools import permutations
+from itertools import permutations, product
 from typing import Literal, NamedTuple, Self
 
 from critperiod.spec.vocabulary import (
@@ -190,4 +190,9 @@ QUESTIONS = (
     *(Question("color", (shape,)) for shape in SHAPES),
     *(Question("shape", (color,)) for color in COLORS),
     *(Question("relation", pair) for pair in permutations(SHAPES, 2)),
+)
+QUESTIONS_THROUGH_RELATION = tuple(
+    Question(each.kind, names)
+    for names in product(RELATIONS, COLORS, SHAPES)
+    for each in THROUGH_RELATION
 )

@@ -4,8 +4,10 @@ import re
 
 from browsing import menu_link, settle, visit
 from playwright.sync_api import expect
+from tiny import graph_spec
 
-from critperiod import Lab, open_study, open_sweep
+from critperiod import Lab, open_study, open_sweep, run
+from critperiod.analysis.notation import percent
 from critperiod.findings.catt import CattClaims, StudyLoader
 from critperiod.probe.talking import utter
 from critperiod.world.language import Caption, Question
@@ -14,6 +16,12 @@ from critperiod.world.scenes import Thing
 expect.set_options(timeout=60_000)
 
 SCENE = Thing("red", "circle", 1, 0), Thing("blue", "square", 1, 2)
+QUICK_LEARNER = {
+    "name": "graph",
+    "training__rate": 0.01,
+    "readings__extension": 156,
+    "evaluation__every": 200,
+}
 
 
 def plain(page, table):
@@ -83,3 +91,52 @@ def test_causal_attention_opens_on_the_claims_and_a_relation_that_a_model_gets_w
     expect(page.get_by_text("Plain picks the right caption")).to_be_visible()
     page.go_back()
     expect(speech.first).to_contain_text(said)
+
+
+def test_a_visitor_asks_through_a_relation_and_blinds_the_model(server, page):
+    # So brief a training is enough to answer with colors, and to depend on the picture.
+    steps = {f"arms__{arm}__phases__3__steps": 150 for arm in ("early", "late")}
+    spec = graph_spec(**steps, **QUICK_LEARNER)
+    model = Lab(run(spec, server.home / "graph", seeds="0", workers=1), "early", 0, 156).model
+    scene = *SCENE, Thing("green", "triangle", 3, 0), Thing("yellow", "cross", 3, 2)
+
+    def row_for(question, ablated=()):
+        said = utter(model, scene, question, ablated)
+        mark = "✓" if said.text == question.answer(scene) else "✗"
+        return f"Early{mark} {said.text}{percent(said.chance)}"
+
+    visit(page, f"{server.url}/compose?study=graph")
+    board = page.get_by_role("application", name="Scene").get_by_role("button")
+    expect(board).to_have_count(4)
+    expect(page.locator(".st-key-live_captions")).to_have_count(0)
+
+    asked = Question("second-color", ("above", "blue", "square"))
+    assert (str(asked), asked.answer(scene)) == (
+        "What color is the thing below the blue square?",
+        "yellow",
+    )
+    ask = page.get_by_role("combobox", name=re.compile("Ask"))
+    ask.click()
+    ask.fill(str(asked))
+    page.get_by_role("option", name=str(asked)).click()
+    expect(page).to_have_url(re.compile("ask=second-color.above.blue.square"))
+    expect(plain(page, "answers")).to_have_text(row_for(asked))
+
+    for layer in range(2):
+        settle(page)
+        page.get_by_role("slider", name=f"Switch off layer {layer}").press("End")
+        expect(page).to_have_url(re.compile(f"blind{layer}=100"))
+    assert row_for(asked, [1, 1]) != row_for(asked)
+    expect(plain(page, "answers")).to_have_text(row_for(asked, [1, 1]))
+
+    settle(page)
+    page.get_by_role("button", name="yellow cross, row 4, column 3").press("ArrowRight")
+    expect(page).to_have_url(re.compile("cell4=15"))
+    expect(page.get_by_text("no single answer")).to_be_visible()
+    expect(plain(page, "answers")).to_contain_text(utter(model, scene, asked, [1, 1]).text)
+
+    page.get_by_test_id("stSidebar").get_by_role("radiogroup", name="Study").locator(
+        "label"
+    ).first.click()
+    expect(board).to_have_count(2)
+    expect(plain(page, "captions")).to_be_visible()

@@ -165,5 +165,7 @@ def test_a_group_on_a_scene_of_ones_own_is_edited_on_every_seed():
     rows = intervene("paper", "late", 600, edits, seeds="0-1", groups=mine)
     assert rows.iloc[1].tolist() == [1, lab.metrics()["margin"], lab.metrics(edits)["margin"]]
     for scene in ("red circle", [("red", "circle", 4, 0)] * 2, [("red", "circle", 0, 0)] * 2):
-        with pytest.raises(CritperiodError, match=r"^scene: (give two objects|Both objects)"):
+        with pytest.raises(
+            CritperiodError, match=r"^scene: (give objects|Two objects|A scene has 2 to 4)"
+        ):
             compose(*texts, scene=scene)

@@ -2,20 +2,13 @@
 
 import numpy as np
 import pytest
-from tiny import tiny_spec
+from tiny import graph_spec, tiny_spec
 
 import critperiod as cp
 from critperiod.probe.talking import transcript
 from critperiod.spec.files import design_digest
 from critperiod.spec.sweep import SweepSpec
 from critperiod.store.migrate import upgrade_index
-
-MODEL = {"width": 8, "layers": 2, "heads": 2, "mlp": 8, "two_way": True, "catt": {"dictionary": 4}}
-
-
-def graph_spec(**changes):
-    fields = {"task": "answer", "world__objects": 4, "model": MODEL, "causal_tests": []}
-    return tiny_spec(**fields | changes)
 
 
 def test_such_a_study_trains_answers_and_can_be_blinded():

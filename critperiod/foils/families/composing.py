@@ -59,25 +59,32 @@ class Draft(NamedTuple):
 
 def read_draft(text: str) -> Draft:
     """Reads a draft from an address: "red circle 4,blue square 6,<caption>,<foil>"."""
-    thing = rf"({'|'.join(COLORS)}) ({'|'.join(SHAPES)}) (1[0-5]|[0-9])"
-    match = re.fullmatch(rf"{thing},{thing},([^,]*),([^,]*)", text)
+    thing = rf"({'|'.join(COLORS)}) ({'|'.join(SHAPES)}) (1[0-5]|[0-9]),"
+    match = re.fullmatch(rf"(?P<things>({thing})+)(?P<caption>[^,]*),(?P<foil>[^,]*)", text)
     if not match:
         raise CritperiodError(
-            "A composed group is two objects, as in “red circle 4” with a cell from 0 to 15, then "
+            "A composed group is its objects, as in “red circle 4” with a cell from 0 to 15, then "
             "a caption and a foil, all separated by commas."
         )
-    color1, shape1, cell1, color2, shape2, cell2, caption, foil = match.groups()
-    scene = Thing(color1, shape1, *CELLS[int(cell1)]), Thing(color2, shape2, *CELLS[int(cell2)])
-    true_caption(scene)  # which refuses two objects in one cell
-    return Draft(scene, read_caption(caption), read_caption(foil))
+    found = re.findall(thing, match["things"])
+    scene = tuple(Thing(color, shape, *CELLS[int(cell)]) for color, shape, cell in found)
+    check_scene(scene)
+    return Draft(scene, read_caption(match["caption"]), read_caption(match["foil"]))
+
+
+def check_scene(scene: Scene) -> None:
+    """Refuses a scene with too few or too many objects, or with two in one cell."""
+    if not 2 <= len(scene) <= len(SHAPES):
+        raise CritperiodError(f"A scene has 2 to {len(SHAPES)} objects, not {len(scene)}.")
+    if len(_cells_of(scene)) < len(scene):
+        raise CritperiodError("Two objects are in one cell. Move one of them.")
 
 
 def true_caption(scene: Scene) -> Caption:
-    """Returns a caption of the scene, along the axis on which its objects lie farther apart."""
-    first, second = scene
+    """Returns a caption of the first two objects, along the axis on which they lie most apart."""
+    check_scene(scene)
+    first, second = scene[:2]
     rows, columns = second.row - first.row, second.column - first.column
-    if rows == columns == 0:
-        raise CritperiodError("Both objects are in one cell. Move one of them.")
     relation, distance = ("left of", columns) if abs(columns) >= abs(rows) else ("above", rows)
     if distance < 0:
         first, second = second, first
@@ -97,18 +104,20 @@ def make_foil(caption: Caption, foil: Foil) -> Caption:
 def partner(scene: Scene, caption: Caption, foil: Caption) -> Scene:
     """Returns image B: the scene most like `scene` of which only the foil is true.
 
-    A foil that repeats its caption has no such scene, and gets `scene` itself.
+    Where there is none, as for a foil that repeats its caption, it is `scene` itself.
     """
-    taken = {(thing.row, thing.column) for thing in scene}
-    mirrored = {(column, row) for row, column in taken}  # a row becomes a column
+    taken, mirrored = _cells_of(scene), _cells_of(_mirrored(scene))
 
     def distance(other: Scene) -> tuple[bool, bool, int]:
-        cells = {(thing.row, thing.column) for thing in other}
+        cells = _cells_of(other)
         return cells != taken, cells != mirrored, len(cells - taken)
 
+    bystanders = _bystanders_beside(foil, scene, caption)
     candidates = (
-        (Thing(foil.color1, foil.shape1, *first), Thing(foil.color2, foil.shape2, *second))
+        (Thing(foil.color1, foil.shape1, *first), Thing(foil.color2, foil.shape2, *second), *others)
+        for others in dict.fromkeys([bystanders, _mirrored(bystanders)])
         for first, second in permutations(CELLS, 2)
+        if _cells_of(others).isdisjoint([first, second])
     )
     fitting = (
         other
@@ -116,6 +125,36 @@ def partner(scene: Scene, caption: Caption, foil: Caption) -> Scene:
         if truth(foil, other).spatial and not truth(caption, other).spatial
     )
     return min(fitting, key=distance, default=scene)
+
+
+def _bystanders_beside(foil: Caption, scene: Scene, caption: Caption) -> Scene:
+    """Returns the objects that the caption does not name, as they stand beside the foil's.
+
+    As in generated groups, one whose color or shape the foil takes gets that which it gave up.
+    """
+    first, second, *others = sorted(scene, key=lambda thing: thing.name not in caption.phrases)
+
+    def exchange(old: list[str], new: list[str]) -> dict[str, str]:
+        gained = [word for word in new if word not in old]
+        return dict(zip(gained, [word for word in old if word not in new], strict=False))
+
+    colors = exchange([first.color, second.color], [foil.color1, foil.color2])
+    shapes = exchange([first.shape, second.shape], [foil.shape1, foil.shape2])
+    return tuple(
+        thing._replace(
+            color=colors.get(thing.color, thing.color), shape=shapes.get(thing.shape, thing.shape)
+        )
+        for thing in others
+    )
+
+
+def _cells_of(scene: Scene) -> set[tuple[int, int]]:
+    return {(thing.row, thing.column) for thing in scene}
+
+
+def _mirrored(scene: Scene) -> Scene:
+    """Turns each row into a column."""
+    return tuple(thing._replace(row=thing.column, column=thing.row) for thing in scene)
 
 
 def compose_group(scene: Scene, caption: Caption, foil: Caption) -> Groups:
@@ -126,16 +165,20 @@ def compose_group(scene: Scene, caption: Caption, foil: Caption) -> Groups:
 
 def novelties(scene: Scene) -> list[str]:
     """Lists the ways in which a scene differs from all that the generator draws."""
-    first, second = scene
-    half = GRID // 2
-    in_line = first.row == second.row or first.column == second.column
-    quarters = {(thing.row // half, thing.column // half) for thing in scene}
+    rows, columns = {thing.row for thing in scene}, {thing.column for thing in scene}
+    halves = [{place // (GRID // 2) for place in places} for places in (rows, columns)]
     features = {
-        "two objects of one color": first.color == second.color,
-        "two objects of one shape": first.shape == second.shape,
-        "objects on a diagonal": not in_line,
-        "two objects in the same half of a row or column": in_line and len(quarters) == 1,
+        "two objects of one color": len({thing.color for thing in scene}) < len(scene),
+        "two objects of one shape": len({thing.shape for thing in scene}) < len(scene),
     }
+    if len(scene) == 2:
+        in_line = len(rows) == 1 or len(columns) == 1
+        in_one_quarter = all(len(each) == 1 for each in halves)
+        features["objects on a diagonal"] = not in_line
+        features["two objects in the same half of a row or column"] = in_line and in_one_quarter
+    else:
+        at_corners = all(len(each) == 2 for each in (rows, columns, *halves))
+        features["objects off the corners of a rectangle around the middle"] = not at_corners
     return [novelty for novelty, present in features.items() if present]
 
 

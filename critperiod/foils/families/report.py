@@ -26,6 +26,8 @@ def judge_group(groups: Groups) -> tuple[bool, str]:
         return False, "Not a fair test: the caption is false of the scene."
     if truth(foil, groups.a[0]).spatial:
         return False, "Not a fair test: the foil is also true of the scene."
+    if not truth(foil, groups.b[0]).spatial:
+        return False, "Not a test: the other objects keep the caption true in any partner."
     words = "the same" if sorted(caption) == sorted(foil) else "different"
     omissions = [solver.without for solver in shortcuts_passing(groups)]
     shortcut = f"It {can_be_passed(omissions)}." if omissions else "No shortcut passes it."

@@ -65,11 +65,15 @@ def family_groups(world: World, split: Split, family: AnyFamily, count: int) -> 
 
 
 def _with_diagonals(groups: Groups) -> Groups:
-    """Moves the first object of every third image A both left of and above the second."""
+    """Moves the first object of every third image A both left of and above the second.
+
+    Bystanders move to the two other corners of the square that those span.
+    """
     cell = groups.a.cell.copy()
-    rows, columns = np.divmod(cell[::3], GRID)
+    rows, columns = np.divmod(cell[::3, :2], GRID)
     along = np.where(rows[:, :1] == rows[:, 1:], columns, rows)
-    cell[::3] = along * GRID + along
+    corners = along[:, [0, 1, 0, 1]] * GRID + along[:, [0, 1, 1, 0]]
+    cell[::3] = corners[:, : cell.shape[1]]
     return replace(groups, a=replace(groups.a, cell=cell))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ PASSES_FROM = 0.95  # the share of groups from which a solver passes a family
 
 
 class Attributes(NamedTuple):
-    """Indices into COLORS and SHAPES, as (group, side, first and second object)."""
+    """Indices into COLORS and SHAPES, as (group, side, object)."""
 
     color: Ints
     shape: Ints
@@ -59,7 +60,7 @@ def holds(
     rows, columns = np.divmod(_object_cells(groups)[:, :, None], GRID)
     coordinate = np.where(relations(groups)[:, None, :, None] == 0, columns, rows)
     is_true = np.zeros((len(groups), 2, 2), bool)
-    for order in ([0, 1], [1, 0]):  # either object may be the one named first
+    for order in permutations(range(image.color.shape[-1]), 2):  # it may name any two objects
         fits = (
             coordinate[..., order[0]] < coordinate[..., order[1]]
             if position
@@ -67,7 +68,7 @@ def holds(
         )
         for matters, in_image, in_caption in zip((color, shape), image, caption, strict=True):
             if matters:
-                fits &= (in_image[:, :, None, order] == in_caption[:, None]).all(-1)
+                fits &= (in_image[:, :, None, list(order)] == in_caption[:, None]).all(-1)
         is_true |= fits
     return is_true
 

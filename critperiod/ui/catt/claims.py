@@ -10,12 +10,13 @@ from critperiod.ui.shared.cache import cached
 from critperiod.ui.shared.figures import show_figure, show_finding
 from critperiod.ui.shared.loading import load_lab, load_study, load_sweep
 from critperiod.ui.shared.page import errors_shown, say
+from critperiod.ui.shared.turns import model_turn
 
 
 def show_claims() -> None:
     """Shows the view. A part whose study is damaged says so, and the rest still shows."""
     with errors_shown():
-        claims = cached(CattClaims, StudyLoader(load_study, load_sweep))
+        claims = cached(_claims)
         show_finding(claims)
         st.subheader("The paper's claims, one by one", anchor=False)
         say("Scores are the share right on rare scenes. “Not shown” means no clear gap.")
@@ -25,6 +26,11 @@ def show_claims() -> None:
         _show_wrong_relation()
     st.subheader("The idea", anchor=False)
     _show_idea()
+
+
+@model_turn()
+def _claims() -> CattClaims:
+    return CattClaims(StudyLoader(load_study, load_sweep))
 
 
 def _show_wrong_relation() -> None:

@@ -92,7 +92,7 @@ def show_misdescribed(lab: Lab, speakers: Sequence[Checkpoint]) -> None:
     true = Caption.from_tokens(lab.groups.descriptions[group])
     question = None
     if study.spec.task.takes_questions:
-        questions = questions_about(true)
+        questions = questions_about(true, len(scene))
         missed = set(wrong[wrong["group"] == group]["question"])
         question = next((each for each in questions if str(each) in missed), questions[0])
     speech = speak_about(study, speakers, scene, question)
@@ -111,7 +111,8 @@ def show_misdescribed(lab: Lab, speakers: Sequence[Checkpoint]) -> None:
             for each in study.spec.world.arrangements
             if true.shape1 in each and true.shape2 in each
         )
-        st.markdown(f"This is a **{true}**.{usually}{asked}")
+        opening = "This is" if len(scene) == 2 else "Among the objects is"
+        st.markdown(f"{opening} a **{true}**.{usually}{asked}")
         st.html(speech_table(speech, scene, question))
         when = f"At step {lab.checkpoint.step:,} of {study.spec.steps:,}"
         st.caption(f"{how_chosen} {when}, {share_exact} on {lab.split} scenes are right.")

@@ -7,21 +7,19 @@ import streamlit as st
 
 from critperiod.findings.bias import RARE_SCENES
 from critperiod.findings.curves import trajectory_figure
+from critperiod.findings.dictionaries import has_catt
 from critperiod.findings.finding import table
 from critperiod.findings.report import main_findings
 from critperiod.store.study import Checkpoint, Study
 from critperiod.ui.server.hosting import study_folders, sweep_folders
 from critperiod.ui.shared.cache import cached
-from critperiod.ui.shared.figures import show_figure, show_finding
+from critperiod.ui.shared.figures import show_dictionary_cost, show_figure, show_finding
 from critperiod.ui.shared.loading import load_sweep, readable_studies
 from critperiod.ui.shared.page import as_is, link, say
 from critperiod.ui.shared.study_menu import Requirement
 from critperiod.ui.shared.turns import model_turn
 
-CATT = Requirement(
-    "finished run with CATT",
-    lambda study: any(study.spec.model_of(run.arm).catt for run in study.runs),
-)
+CATT = Requirement("finished run with CATT", has_catt)
 
 
 def catt_studies(names: Iterable[str]) -> dict[str, Study]:
@@ -46,6 +44,7 @@ def show_results(study: Study) -> None:
     show_figure(*cached(trajectory_figure, study, primary.metric, primary.split, primary.foil))
     if st.toggle("Time an update on this machine"):
         st.markdown(cached(_update_times, study))
+    show_dictionary_cost(study)
     _show_related(study)
 
 

@@ -21,6 +21,7 @@ from critperiod.ui.shared.figures import (
     lead_with,
     offer_files,
     show_details,
+    show_dictionary_cost,
     show_figure,
     show_finding,
 )
@@ -65,6 +66,7 @@ def show_study() -> Study:
     for finding in others:
         st.subheader(finding.title, anchor=False)
         show_finding(finding)
+    show_dictionary_cost(study)
     if spec.onset_of:
         _show_other_onsets(study)
     return study

@@ -14,5 +14,6 @@ export default function ({ parentElement, data }) {
     boards.set(parentElement, board);
   }
   const board = boards.get(parentElement);
-  board.show(data.things, live.addControl("board", board.element, data));
+  const isRebuilt = board.count !== data.things.length; // another study has other scenes
+  board.show(data.things, live.addControl("board", board.element, data, isRebuilt));
 }

@@ -1,4 +1,4 @@
-"""Compose's live controls: a board with two objects to drag, and sliders that ablate layers."""
+"""Compose's live controls: a board with objects to drag, and sliders that ablate layers."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -22,6 +22,13 @@ from critperiod.world.scenes import Scene, Thing
 _JS = read_joined(ELEMENTS_JS, BOARD_JS, Path(__file__).with_suffix(".js"))
 _CELL_NUMBERS = range(len(CELLS))
 _PERCENTAGES = range(0, 101, 100 // NOTCHES)  # at which a slider can stand
+# The color, shape and cell with which each object starts: the corners of a rectangle, as trained.
+_STARTS = (
+    ("red", "circle", 4),
+    ("blue", "square", 6),
+    ("green", "triangle", 12),
+    ("yellow", "cross", 14),
+)
 
 
 class BoardState(NamedTuple):
@@ -34,20 +41,26 @@ class BoardState(NamedTuple):
 class BoardPosition(Spec):
     """The board and its sliders as the browser reports them."""
 
-    board: tuple[int, int]  # the objects' cells
+    board: tuple[int, ...]  # the objects' cells
     sliders: tuple[Edit, ...] = ()
 
 
-def show_board(layers: int = 0) -> Live[BoardState]:
-    """Shows the board, its objects' colors and shapes, and a slider for each of `layers`."""
-    first_cell = url.chosen("cell1", _CELL_NUMBERS, 4)
-    free_cells = [cell for cell in _CELL_NUMBERS if cell != first_cell]
-    cells = first_cell, url.chosen("cell2", free_cells, 6)
+def show_board(count: int, layers: int = 0) -> Live[BoardState]:
+    """Shows a board of `count` objects, their looks, and a slider for each of `layers`."""
+    starts = dict(enumerate(_STARTS[:count], 1))
+    cells: list[int] = []
+    for number, (_, _, start) in starts.items():
+        free_cells = [cell for cell in _CELL_NUMBERS if cell not in cells]
+        cells.append(url.chosen(f"cell{number}", free_cells, start))
     percentages = [url.chosen(f"blind{layer}", _PERCENTAGES) for layer in range(layers)]
     row = st.container(horizontal=True, wrap=False, vertical_alignment="center")
     board = row.container(width=140)
-    with row.container():
-        objects = _pick_object(1, "red", "circle"), _pick_object(2, "blue", "square")
+    has_room = count == 2  # for the lists' labels, beside the board
+    with row.container(gap="small" if has_room else "xxsmall"):
+        objects = [
+            _pick_object(number, color, shape, has_room)
+            for number, (color, shape, _) in starts.items()
+        ]
 
     def state_of(cells: Sequence[int], percentages: Sequence[int]) -> BoardState:
         scene = tuple(
@@ -57,11 +70,11 @@ def show_board(layers: int = 0) -> Live[BoardState]:
         return BoardState(scene, tuple(percentage / 100 for percentage in percentages))
 
     def read(position: Mapping[str, Any]) -> tuple[BoardState, dict[str, object]]:
-        cells, percentages = _parse_position(position, layers)
+        cells, percentages = _parse_position(position, count, layers)
         values: dict[str, object] = {
             f"blind{layer}": percentage or None for layer, percentage in enumerate(percentages)
         }
-        values["cell1"], values["cell2"] = cells
+        values |= {f"cell{number}": cell for number, cell in enumerate(cells, 1)}
         return state_of(cells, percentages), values
 
     live = Live(state_of(cells, percentages), read, reruns=True)
@@ -83,12 +96,13 @@ def novelty_note(scene: Scene) -> str:
     return f"No model was trained on {', or '.join(found)}." if found else ""
 
 
-def _parse_position(position: Mapping[str, Any], layers: int) -> tuple[tuple[int, int], list[int]]:
+def _parse_position(
+    position: Mapping[str, Any], count: int, layers: int
+) -> tuple[tuple[int, ...], list[int]]:
     """Returns the objects' cells and the sliders' percentages, if the controls can stand there."""
     parsed = BoardPosition.parse(position)
-    first, second = parsed.board
     percentages = [round(100 * slider.strength) for slider in parsed.sliders]
-    on_board = first != second and first in _CELL_NUMBERS and second in _CELL_NUMBERS
+    on_board = len(parsed.board) == len(set(parsed.board).intersection(_CELL_NUMBERS)) == count
     on_notches = len(percentages) == layers and set(percentages) <= set(_PERCENTAGES)
     if not (on_board and on_notches and parsed.sliders == _ablations(percentages)):
         raise CritperiodError("The board and its sliders have no such position.")
@@ -102,7 +116,7 @@ def _ablations(percentages: Sequence[int]) -> tuple[Edit, ...]:
     )
 
 
-def _pick_object(number: int, color: str, shape: str) -> tuple[str, str]:
+def _pick_object(number: int, color: str, shape: str, is_labeled: bool) -> tuple[str, str]:
     """Shows the list for one object, and returns its chosen color and shape."""
     keys = f"color{number}", f"shape{number}"
     color, shape = url.chosen(keys[0], COLORS, color), url.chosen(keys[1], SHAPES, shape)
@@ -111,5 +125,11 @@ def _pick_object(number: int, color: str, shape: str) -> tuple[str, str]:
     def write() -> None:
         url.write(**dict(zip(keys, st.session_state[binding["key"]].split(), strict=True)))
 
-    st.selectbox(f"Object {number}", CONJUNCTIONS, key=binding["key"], on_change=write)
+    st.selectbox(
+        f"Object {number}",
+        CONJUNCTIONS,
+        key=binding["key"],
+        on_change=write,
+        label_visibility="visible" if is_labeled else "collapsed",
+    )
     return color, shape

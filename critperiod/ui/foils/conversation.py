@@ -8,6 +8,7 @@ import streamlit as st
 from critperiod.charts.picture import Panels
 from critperiod.findings.provenance import provenance
 from critperiod.spec.task import Task
+from critperiod.spec.vocabulary import RELATIONS
 from critperiod.store.study import Checkpoint, Study
 from critperiod.ui.foils.board import BoardState, novelty_note, show_board
 from critperiod.ui.live.parts import LiveFigure
@@ -24,8 +25,14 @@ from critperiod.ui.shared.loading import load_study
 from critperiod.ui.shared.page import as_is
 from critperiod.ui.shared.pickers import pick_moment
 from critperiod.ui.shared.study_menu import first_with, talkers_of
-from critperiod.world.language import QUESTIONS, Question
+from critperiod.world.language import QUESTIONS, QUESTIONS_THROUGH_RELATION, Question
 from critperiod.world.scenes import Scene
+
+_ABOUT_CAPTIONS = (
+    "A caption is said word by word, each time with the likeliest word. *Sure* is the chance that "
+    "the model gives to all of it."
+)
+_ABOUT_ANSWERS = "*Sure* is the chance that the model gives to its answer."
 
 
 class Speakers(NamedTuple):
@@ -49,27 +56,30 @@ def show_conversation(study: Study) -> None:
     """Shows a board, and the captions and answers that models give for its scene.
 
     `study` supplies the models for its task, and a shipped study those for the other task.
+    No captioner can learn scenes of more than two objects, so there only answerers speak.
     """
     with st.sidebar:
         seed, step = pick_moment(
             study, study.checkpoints, like=max(study.checkpoints, key=attrgetter("step"))
         )
     progress = step / study.spec.steps
-    studies = (
-        study if task == study.spec.task else load_study(first_with(talkers_of(task)))
-        for task in Task
-        if task.talks
-    )
-    captioners, answerers = (_nearest_speakers(each, seed, progress) for each in studies)
+    objects = study.spec.world.objects
+
+    def speakers_of(task: Task) -> Speakers:
+        source = study if task == study.spec.task else load_study(first_with(talkers_of(task)))
+        return _nearest_speakers(source, seed, progress)
+
+    tasks = [Task.caption, Task.answer] if objects == 2 else [Task.answer]
+    speakers = {task: speakers_of(task) for task in tasks}
     controls, tables = st.columns([2, 3], gap="large")
     with controls:
-        live = show_board(max(captioners.layers, answerers.layers))
+        live = show_board(objects, max(each.layers for each in speakers.values()))
         live.show_note("novelties", lambda state: novelty_note(state.scene))
 
     @memoized(size=2)
     def speech(state: BoardState, question: Question | None) -> Speech:
-        speakers = answerers if question else captioners
-        return speak_about(*speakers, state.scene, question, state.ablated)
+        speaking = speakers[Task.answer if question else Task.caption]
+        return speak_about(*speaking, state.scene, question, state.ablated)
 
     def show_table(name: str, question: Question | None) -> None:
         def html(state: BoardState) -> str:
@@ -78,17 +88,18 @@ def show_conversation(study: Study) -> None:
         live.show(name, html, quick=True)
 
     with tables:
-        st.caption("Each model describes the scene")
-        show_table("captions", None)
+        if Task.caption in speakers:
+            st.caption("Each model describes the scene")
+            show_table("captions", None)
         question = _pick_question(live.state.scene)
         show_table("answers", question)
+    sources = (f"{task.capitalize()}s: {as_is(each.source)}" for task, each in speakers.items())
     st.caption(
-        "A caption is said word by word, each time with the likeliest word. *Sure* is the chance "
-        f"that the model gives to all of it. Captions: {as_is(captioners.source)} Answers: "
-        f"{as_is(answerers.source)}"
+        f"{_ABOUT_CAPTIONS if Task.caption in speakers else _ABOUT_ANSWERS} {' '.join(sources)}"
     )
+    asked = {task: question if task.takes_questions else None for task in tasks}
     st.subheader("Where each word looked", anchor=False)
-    arm, layer = pick_speaker_and_layer(speech(live.state, None), speech(live.state, question))
+    arm, layer = pick_speaker_and_layer(*(speech(live.state, each) for each in asked.values()))
     if any(live.state.ablated):
         st.caption("A layer that is switched off still looks, but what it sees is thrown away.")
 
@@ -98,8 +109,8 @@ def show_conversation(study: Study) -> None:
 
         live.show_figure(f"gaze-{study.spec.task}", figure)
 
-    show_attention(captioners.study, None)
-    show_attention(answerers.study, question)
+    for task in tasks:
+        show_attention(speakers[task].study, asked[task])
 
 
 def _nearest_speakers(study: Study, seed: int, progress: float) -> Speakers:
@@ -115,13 +126,24 @@ def _nearest_speakers(study: Study, seed: int, progress: float) -> Speakers:
 
 def _pick_question(scene: Scene) -> Question:
     """Shows the list of questions, and returns the chosen one."""
-    by_key = {".".join([each.kind, *each.names]): each for each in QUESTIONS}
+    default, questions = Question("color", (scene[1].shape,)), [*QUESTIONS]
+    if len(scene) > 2:
+        default = Question("first-color", (RELATIONS[0], scene[1].color, scene[1].shape))
+        # The chosen question stays on the list when a move takes its answer away.
+        kept = url.read("ask"), _key_of(default)
+        through = (q for q in QUESTIONS_THROUGH_RELATION if q.answer(scene) or _key_of(q) in kept)
+        questions = [*through, *questions]
     # Those that the scene answers come first.
-    keys = sorted(by_key, key=lambda key: by_key[key].answer(scene) is None)
-    default = f"color.{scene[1].shape}"
-    question = by_key[url.select("Ask", "ask", {key: str(by_key[key]) for key in keys}, default)]
+    by_key = {_key_of(q): q for q in sorted(questions, key=lambda q: q.answer(scene) is None)}
+    labels = {key: str(each) for key, each in by_key.items()}
+    question = by_key[url.select("Ask", "ask", labels, _key_of(default))]
     if question.answer(scene) is None:
         st.caption(
             "This scene has no single answer to that, and training never asked such a thing."
         )
     return question
+
+
+def _key_of(question: Question) -> str:
+    """Returns a question as the address holds it, such as "first-color.above.red.circle"."""
+    return ".".join([question.kind, *question.names])

@@ -14,13 +14,15 @@ from critperiod.charts.export import Drawing, chart_spec, to_png, to_svg
 from critperiod.charts.heatmaps import PICK
 from critperiod.charts.picture import SHRINK, Panels, Picture, printable
 from critperiod.charts.style import Chart, Layouts
+from critperiod.findings.dictionaries import DictionaryCost, has_catt
 from critperiod.findings.finding import Finding
 from critperiod.findings.provenance import describe_proof, multiset_proof, sourced
 from critperiod.store.study import Study
 from critperiod.tables.writing import to_csv
-from critperiod.ui.shared.cache import Cache
+from critperiod.ui.shared.cache import Cache, cached
 from critperiod.ui.shared.page import download, note, unlinked
 from critperiod.ui.shared.terms import mark_terms
+from critperiod.ui.shared.turns import model_turn
 
 Numbers = pd.DataFrame | Callable[[], pd.DataFrame]  # those behind a figure, or what makes them
 Part = TypeVar("Part")
@@ -157,6 +159,18 @@ def cached_parts(make: Callable[[], Iterable[Part]]) -> list[Part]:
 def intervals(label: str = "The evidence behind this") -> DeltaGenerator:
     """Returns the expander that holds the evidence behind a finding."""
     return st.expander(label, icon=":material/query_stats:")
+
+
+def show_dictionary_cost(study: Study) -> None:
+    """Shows what zeroing CATT's dictionaries costs, if the study has CATT."""
+    if has_catt(study):
+        st.subheader(DictionaryCost.title, anchor=False)
+        show_finding(cached(_dictionary_cost, study))
+
+
+@model_turn()
+def _dictionary_cost(study: Study) -> DictionaryCost:
+    return DictionaryCost(study)
 
 
 def show_proof(study: Study) -> None:

@@ -47,6 +47,7 @@ MANY_STEPS = 8  # more get a slider
 _ENCODER_NOTE = (
     "In an image encoder cells read each other, so a word can learn of one from another."
 )
+_TWO_WAY_NOTE = "With two-way attention, cells read the words before the words read them."
 
 
 def pick_study(
@@ -88,6 +89,8 @@ def _notes_on(study: Study) -> str:
     notes = [describe_parent(study.spec)]
     if any(study.spec.model_of(arm).image_layers for arm in study.spec.arms):
         notes.append(_ENCODER_NOTE)
+    if any(study.spec.model_of(arm).two_way for arm in study.spec.arms):
+        notes.append(_TWO_WAY_NOTE)
     return " ".join(filter(None, notes))
 
 

@@ -39,8 +39,12 @@ CAUSAL_TEST = Requirement("causal test", lambda study: study.causal_results)
 
 @memoized(size=len(Task))  # equal requirements must be one object, as they are keys of a cache
 def talkers_of(task: Task) -> Requirement:
-    """Returns the requirement of a stored model that has this task."""
-    return Requirement(TALKERS.name, lambda study: study.spec.task == task and study.checkpoints)
+    """Returns the requirement of a stored model that has this task, among two objects."""
+
+    def is_met_by(study: Study) -> object:
+        return study.spec.task == task and study.spec.world.objects == 2 and study.checkpoints
+
+    return Requirement(TALKERS.name, is_met_by)
 
 
 class Listing(NamedTuple):

@@ -1,3 +1,5 @@
+from typing import get_args
+
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
@@ -5,19 +7,22 @@ from hypothesis import strategies as st
 from critperiod.errors import CritperiodError
 from critperiod.foils.families.composing import (
     CELLS,
+    Draft,
     compose_group,
     make_foil,
     novelties,
     partner,
     read_caption,
+    read_draft,
     true_caption,
 )
 from critperiod.foils.families.report import judge_group
-from critperiod.spec.vocabulary import COLORS, RELATIONS, SHAPES
+from critperiod.spec.vocabulary import COLORS, RELATIONS, SHAPES, Foil
 from critperiod.world.language import Caption, truth
 from critperiod.world.scenes import Thing
 
 SCENE = Thing("red", "circle", 1, 0), Thing("blue", "square", 1, 2)
+FOUR = *SCENE, Thing("green", "triangle", 3, 0), Thing("yellow", "cross", 3, 2)
 CAPTION = Caption("red", "circle", "left of", "blue", "square")
 
 colors, shapes = st.sampled_from(COLORS), st.sampled_from(SHAPES)
@@ -113,3 +118,30 @@ def test_a_group_is_judged():
 def test_two_objects_cannot_share_a_cell():
     with pytest.raises(CritperiodError, match="one cell"):
         true_caption((SCENE[0], SCENE[1]._replace(column=0)))
+
+
+@pytest.mark.parametrize("count", [3, 4])
+@pytest.mark.parametrize("kind", get_args(Foil))
+@pytest.mark.parametrize("text", [str(CAPTION), "red circle above green triangle"])
+def test_a_partner_among_bystanders_is_a_scene_that_training_could_show(count, kind, text):
+    caption = read_caption(text)
+    group = compose_group(FOUR[:count], caption, make_foil(caption, kind))
+    assert judge_group(group)[0]
+    assert (len(group.b[0]), novelties(group.b[0])) == (count, [])
+
+
+def test_bystanders_stay_put_and_can_rule_out_a_partner():
+    swap = make_foil(CAPTION, "color")
+    assert partner(FOUR, CAPTION, swap)[2:] == FOUR[2:]
+    twice = *SCENE, SCENE[0]._replace(row=0), SCENE[1]._replace(row=3)
+    assert judge_group(compose_group(twice, CAPTION, swap))[0] is False
+    assert "rectangle" in novelties((*SCENE, FOUR[2]._replace(column=1)))[0]
+
+
+def test_an_address_holds_two_to_four_objects():
+    drafts = [Draft((*FOUR, FOUR[0]._replace(row=0))[:n], CAPTION, CAPTION) for n in range(1, 6)]
+    for draft in drafts[1:4]:
+        assert read_draft(str(draft)) == draft
+    for draft in (drafts[0], drafts[4]):
+        with pytest.raises(CritperiodError, match="2 to 4"):
+            read_draft(str(draft))
