@@ -13,7 +13,7 @@ from safetensors.numpy import load, save
 from critperiod.errors import CritperiodError
 from critperiod.spec.model import ModelSpec, layout
 from critperiod.spec.study import StudySpec
-from critperiod.spec.vocabulary import WORDS
+from critperiod.spec.vocabulary import CAPTION_LENGTH, WORDS
 from critperiod.store.records import damaged
 
 LAYER_COLUMNS = ["step", "layer", "fisher", "distance"]
@@ -51,14 +51,19 @@ def carry_over(
 ) -> np.ndarray:
     """Returns the `fresh` weights of the model `new`, with all it can take from the `trained` ones.
 
-    A model with another task keeps its head, and the marks that it reads besides the words.
+    A model with another task keeps its head, and the marks that it reads besides the words. An
+    entry of a dictionary of words loses its share of the old marks, and gets none of the new.
     """
     if old.task == new.task:
         return trained
     weights = fresh.copy()
     named = name_weights(new, weights)
     for name, tensor in name_weights(old, trained).items():
-        if not name.startswith(old.task.head):
+        if name == "embedding.word_dictionary" and new.catt and new.catt.holds_inputs:
+            words, positions = tensor[:, : len(WORDS)], tensor[:, -CAPTION_LENGTH:]
+            marks = np.zeros((len(tensor), len(new.task.reads) - len(WORDS)))
+            named[name][:] = np.hstack([words, marks, positions])
+        elif not name.startswith(old.task.head):
             rows = len(WORDS) if name == "embedding.word" else None
             named[name][:rows] = tensor[:rows]
     return weights

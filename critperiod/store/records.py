@@ -19,6 +19,7 @@ from pydantic import (
 from critperiod.errors import CritperiodError
 from critperiod.spec.base import Name, explain
 from critperiod.spec.study import CausalTest, StudySpec
+from critperiod.spec.vocabulary import PATCH_VALUES
 from critperiod.store import migrate
 from critperiod.store.files import READ_RETRIES, attempt_to, retry_if_denied
 
@@ -34,7 +35,7 @@ COLORS_FILE = "colors.csv"
 RunFile = Annotated[
     str, StringConstraints(pattern=r"^((metrics|layers|probes|colors)\.csv|\d+\.safetensors)$")
 ]
-SampleCells = Annotated[str, StringConstraints(pattern=r"^([0-9a-f]{768}){1,6}$")]
+SampleCells = Annotated[str, StringConstraints(pattern=r"^([0-9a-f]{384}){2,24}$")]
 Status = Literal["ok", "diverged", "learned nothing"]
 
 
@@ -87,6 +88,13 @@ class Manifest(Versioned):
     @classmethod
     def _upgrade(cls, data: object, validate: Callable[[object], "Manifest"]) -> "Manifest":
         return migrate.upgrade_manifest(data, validate)
+
+    @model_validator(mode="after")
+    def _samples_are_whole_scenes(self) -> Self:
+        digits = 2 * PATCH_VALUES * self.spec.world.objects
+        if any(len(sample) % digits for sample in self.deficit_samples.values()):
+            raise ValueError("deficit_samples end in the middle of a scene")
+        return self
 
 
 class RunLog(Document):

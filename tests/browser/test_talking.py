@@ -4,23 +4,29 @@ import re
 
 from browsing import menu_link, settle, visit
 from playwright.sync_api import expect
-from tiny import graph_spec
 
 from critperiod import Lab, open_study, open_sweep, run
 from critperiod.analysis.notation import percent
 from critperiod.findings.catt import CattClaims, StudyLoader
 from critperiod.probe.talking import utter
+from critperiod.spec.study import StudySpec
 from critperiod.world.language import Caption, Question
 from critperiod.world.scenes import Thing
 
 expect.set_options(timeout=60_000)
 
 SCENE = Thing("red", "circle", 1, 0), Thing("blue", "square", 1, 2)
-QUICK_LEARNER = {
+GRAPH_STUDY = {
     "name": "graph",
-    "training__rate": 0.01,
-    "readings__extension": 156,
-    "evaluation__every": 200,
+    "task": "answer",
+    "readings": {"training": 400},
+    "primary": {"reading": "training", "split": "all", "metric": "exact"},
+    "world": {"objects": 4, "held_out": []},
+    "model": {"width": 16, "layers": 2, "heads": 2, "mlp": 16, "two_way": True},
+    "training": {"rate": 0.01},
+    "evaluation": {"splits": ["all"], "foils": ["color"], "groups": 16, "every": 400},
+    "streams": {"plain": {}},
+    "arms": {"plain": {"phases": [{"name": "plain", "streams": ["plain"], "steps": 400}]}},
 }
 
 
@@ -94,39 +100,40 @@ def test_causal_attention_opens_on_the_claims_and_a_relation_that_a_model_gets_w
 
 
 def test_a_visitor_asks_through_a_relation_and_blinds_the_model(server, page):
-    # So brief a training is enough to answer with colors, and to depend on the picture.
-    steps = {f"arms__{arm}__phases__3__steps": 150 for arm in ("early", "late")}
-    spec = graph_spec(**steps, **QUICK_LEARNER)
-    model = Lab(run(spec, server.home / "graph", seeds="0", workers=1), "early", 0, 156).model
+    study = run(
+        StudySpec.parse(GRAPH_STUDY), server.home / "studies" / "graph", seeds="0", workers=1
+    )
+    model = Lab(study, "plain", 0, 400).model
     scene = *SCENE, Thing("green", "triangle", 3, 0), Thing("yellow", "cross", 3, 2)
 
     def row_for(question, ablated=()):
         said = utter(model, scene, question, ablated)
         mark = "✓" if said.text == question.answer(scene) else "✗"
-        return f"Early{mark} {said.text}{percent(said.chance)}"
+        return f"Plain{mark} {said.text}{percent(said.chance)}"
 
     visit(page, f"{server.url}/compose?study=graph")
     board = page.get_by_role("application", name="Scene").get_by_role("button")
     expect(board).to_have_count(4)
     expect(page.locator(".st-key-live_captions")).to_have_count(0)
 
-    asked = Question("second-color", ("above", "blue", "square"))
-    assert (str(asked), asked.answer(scene)) == (
-        "What color is the thing below the blue square?",
-        "yellow",
+    # So small a model has learned little, so this takes a question for which it needs its sight.
+    in_last_column = (
+        Question(f"{which}-{look}", ("above", thing.color, thing.shape))
+        for which, thing in (("second", scene[1]), ("first", scene[3]))
+        for look in ("color", "shape")
     )
+    asked = next(each for each in in_last_column if row_for(each, [1, 1]) != row_for(each))
     ask = page.get_by_role("combobox", name=re.compile("Ask"))
     ask.click()
     ask.fill(str(asked))
     page.get_by_role("option", name=str(asked)).click()
-    expect(page).to_have_url(re.compile("ask=second-color.above.blue.square"))
+    expect(page).to_have_url(re.compile(f"ask={asked.kind}.above"))
     expect(plain(page, "answers")).to_have_text(row_for(asked))
 
     for layer in range(2):
         settle(page)
         page.get_by_role("slider", name=f"Switch off layer {layer}").press("End")
         expect(page).to_have_url(re.compile(f"blind{layer}=100"))
-    assert row_for(asked, [1, 1]) != row_for(asked)
     expect(plain(page, "answers")).to_have_text(row_for(asked, [1, 1]))
 
     settle(page)

@@ -1,7 +1,7 @@
 """What a report says of zeroing CATT's dictionaries."""
 
 import pytest
-from headless import run_page
+from headless import run_page, without_terms
 from headlines import check_headline
 from tiny import graph_spec
 
@@ -41,7 +41,9 @@ def test_every_arm_and_seed_with_weights_is_measured_and_shown():
     assert "seeds 0-1" in finding.notes[0]
     for page, query in {"evidence": {"study": "tiny"}, "catt": {"catt_study": "tiny"}}.items():
         app = run_page(page, **query | ({"view": "results"} if page == "catt" else {}))
-        assert any("dictionaries zeroed" in each.value for each in app.markdown), page
+        assert any("dictionaries zeroed" in without_terms(each.value) for each in app.markdown), (
+            page
+        )
 
 
 def test_without_weights_at_the_end_it_is_not_measured():

@@ -68,8 +68,9 @@ def test_a_lab_probes_the_named_pair_and_takes_composed_scenes(study):
     lab = cp.Lab(study, "late", 0, 8)
     assert lab.examples([0]).colors.shape == (1, 2, 4)
     assert lab.probes()[["color_1", "color_2"]].to_numpy().min() > 0.25
-    near = {each.word for row in nearest_words(lab.model) for each in row}
-    assert near <= set(study.spec.task.reads)
+    entry = lab.model.named["embedding.word_dictionary"][0, 0].zero_()
+    entry[[study.spec.task.reads.index("above"), -3]] = 1  # only a question through it has that
+    assert nearest_words(lab.model)[0][0] == ("above", "relation", pytest.approx(1))
 
     group = cp.compose(*TEXTS, scene=THREE)
     assert group.valid
@@ -80,12 +81,17 @@ def test_a_lab_probes_the_named_pair_and_takes_composed_scenes(study):
         cp.Lab(study, "late", 0, 8, groups=[group, cp.compose(*TEXTS)])
 
 
-def test_a_fork_can_match_but_not_caption(study, cli):
+def test_a_fork_can_match_but_not_caption(study, cli, tmp_path):
     fork = "fork", study.folder, "--steps", 2, "--task"
     status, _, error = cli(*fork, "caption")
     assert status != 0
     assert "a captioner has no single" in " ".join(error.split())
-    assert cli(*fork, "match")[0] == 0
+    assert cli(*fork, "match", "--out", tmp_path / "fork")[0] == 0
+    old, new = (
+        cp.Lab(each, "late", 0, 8).weights()["embedding.word_dictionary"]
+        for each in (study, tmp_path / "fork")
+    )
+    np.testing.assert_array_equal(new, np.delete(old, [12, 13], 1))  # less `asked` and `blank`
 
 
 def test_the_report_gives_the_answers_through_a_relation(study):
