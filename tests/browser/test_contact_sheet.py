@@ -126,6 +126,18 @@ def test_planted_faults_are_rejected_by_keyboard_and_stay_so_after_a_restart(pag
     assert set(range(60)) - set(kept["id"]) == {*EQUAL, *LONGER, *ALSO_TRUE}
 
 
+@pytest.mark.slow
+def test_a_mark_made_while_the_server_is_down_is_saved_when_it_returns(page, tmp_path):
+    with serve(tmp_path) as server:
+        open_planted(page, server)
+    page.get_by_role("button", name="Reject pair 17").click()
+    expect(page.locator(".strip .problem")).to_contain_text("not yet saved")
+    with serve(tmp_path, port=int(server.url.rpartition(":")[2])):
+        expect(page.locator("body.saving")).to_have_count(0, timeout=180_000)
+        expect(page.locator(".strip .problem")).to_have_count(0)
+        expect_rejected(visit(page, page.url), 1)
+
+
 def test_the_example_opens_on_twelve_pictures_and_only_rows_in_view_are_drawn(page, server):
     visit(page, f"{server.url}/foils")
     cards = page.locator(".row .card")

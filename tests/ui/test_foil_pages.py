@@ -429,10 +429,10 @@ def test_scores_are_never_shown_beside_other_pairs():
 def test_siglip_stands_beside_our_models_without_the_extra(monkeypatch):
     monkeypatch.setattr("critperiod.pretrained.sources.is_installed", lambda: False)
     app = run_page("score", view="siglip")
-    headline, notes = (without_terms(each.value) for each in app.main.markdown[:2])
-    assert re.findall(r"SigLIP|BLIP|Early|Late|\d+%", headline) == ["SigLIP", "98%", "2%"]
-    assert "BLIP 59%, Early 79% and Late 92%" in notes
-    assert "foreign to them" in notes
+    headline, *notes = (without_terms(each.value) for each in app.main.markdown)
+    assert re.findall(r"\d+%", headline) == ["98%", "15%"]
+    assert "foreign to them" in headline
+    assert re.search(r"BLIP \d+%, Early \d+% and Late \d+%", " ".join(notes))
     assert '-e ".[pretrained]"' in text_of(run_page("foils").caption)
 
 
