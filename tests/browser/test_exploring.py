@@ -87,7 +87,7 @@ def test_scores_follow_a_dragged_object_and_its_group_opens_in_the_lab(server, p
     margin = signed(Lab("paper", "late", 0, 600, groups=mine).metrics()["margin"])
     expect(page.locator("[data-field=margin]").last).to_have_text(f"margin {margin}")
     assert query(page) == {}
-    onward = page.get_by_role("link", name="on this group")
+    onward = page.get_by_role("link", name="on this puzzle")
     expect(onward).to_have_css("pointer-events", "none")  # it still names the scene before
 
     page.mouse.up()
@@ -96,7 +96,7 @@ def test_scores_follow_a_dragged_object_and_its_group_opens_in_the_lab(server, p
     )
     settle(page)
     assert "red circle 14,blue square 6," in save_figure(page, "csv", "composed").read_text("utf-8")
-    page.get_by_role("link", name="patch Late").click()
+    page.get_by_role("link", name="layers of Late").click()
     expect(page.locator(".lab [data-field=margin]")).to_have_text(f"margin {margin}")
     expect(page.locator(".headline")).to_contain_text("this puzzle")
     page.go_back()

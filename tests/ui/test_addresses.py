@@ -56,7 +56,7 @@ def test_a_page_reads_and_honors_every_key_that_the_manual_shows(page, query, mo
         (
             "interventions",
             "study=confounded&arm=catt&view=effects&group=0&map_source=zero&map_stream=cross-sample",
-            ["Source: zero. Puzzle 0. Study confounded, catt arm"],
+            ["Source: zero. Puzzle 0. Study confounded"],
         ),
         (
             "interventions",
