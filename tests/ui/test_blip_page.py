@@ -7,15 +7,17 @@ from base64 import b64decode
 from weakref import WeakSet
 
 import numpy as np
+import pytest
 import tiny_pretrained
 from headless import live_parts, run_page, without_terms
 from PIL import Image
 from tiny_token_readers import token_reader
 
-from critperiod import PictureLab
+from critperiod import CritperiodError, PictureLab
 from critperiod.analysis.notation import percent, signed
 from critperiod.charts.export import to_png
 from critperiod.charts.photos import photo_attention_picture
+from critperiod.cli import serving
 from critperiod.foils.families.shipped import SETS
 from critperiod.pretrained.pictures import question_for_group
 from critperiod.store.catalog import APP_FOLDER, home
@@ -106,6 +108,12 @@ def test_a_server_offers_several_models_and_loads_each_once(tmp_path, monkeypatc
     assert [view.subject for view in views] == ["BLIP", "Qwen-VL"] * 2
     assert len({view.lab.adapter.model for view in views}) == 2
     assert "sliders are off" in run_page("interventions", model="smolvlm").caption[0].value
+
+
+def test_a_server_is_refused_two_models_of_one_kind(tmp_path):
+    first, second = (str(tiny_pretrained.answerer(tmp_path / name)) for name in "ab")
+    with pytest.raises(CritperiodError, match="both a BLIP"):
+        serving.serve(model=[first, second])
 
 
 def test_the_other_question_and_the_mean_reach_the_lab_and_its_python(tmp_path, cli, monkeypatch):

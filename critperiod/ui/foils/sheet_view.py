@@ -14,6 +14,7 @@ from critperiod.store.catalog import APP_FOLDER
 from critperiod.ui.foils.live_sheet import LiveSheet
 from critperiod.ui.server.hosting import offers_picture_lab
 from critperiod.ui.shared.page import errors_shown, run_script
+from critperiod.ui.workspace.models import server_models
 from critperiod.ui.workspace.storage import Upload, current_workspace
 from critperiod.ui.workspace.uploads import PAIR_PICTURES
 from critperiod.widgets import read_joined
@@ -58,5 +59,6 @@ def _open_in_picture_lab(sheet: LiveSheet, index: int) -> None:
     pictures = [Upload.of(name, sheet.images.as_file(name)) for name in picture_names(pair)]
     current_workspace().files[PAIR_PICTURES] = pictures
     question = {"ask": question_about(pair.caption), "answer_a": "yes", "answer_b": "no"}
-    state = {"model": DEFAULT_ANSWERER.address, "pictures": "pair"} | question
+    architecture = next(iter(server_models()), DEFAULT_ANSWERER)
+    state = {"model": architecture.address, "pictures": "pair"} | question
     st.switch_page(APP_FOLDER / "pages" / "interventions.py", query_params=state)
