@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from critperiod.store.owner_key import KEY_FILE, public_name
 
@@ -113,6 +113,14 @@ def visit(page, address):
     settle(page)
     assert page.get_by_test_id("stException").all_inner_texts() == []
     return page
+
+
+def upload(page, position, name, data):
+    """Gives a file to the uploader at this position, and waits until the page holds it."""
+    file = {"name": name, "mimeType": "application/octet-stream", "buffer": data}
+    page.locator("input[type=file]").nth(position).set_input_files(file)
+    expect(page.get_by_role("button", name=f"Forget {name}")).to_be_visible()
+    settle(page)
 
 
 def open_list(box):

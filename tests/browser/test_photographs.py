@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import tiny_pretrained
-from browsing import SCREEN, save_figure, serve, settle, visit
+from browsing import SCREEN, save_figure, serve, upload, visit
 from layout import PHONE, faults
 from PIL import Image
 from playwright.sync_api import expect
@@ -28,13 +28,6 @@ def photograph(seed):
     pixels = np.random.default_rng(seed).integers(256, size=(4, 6, 3), dtype=np.uint8)
     Image.fromarray(pixels).save(file := io.BytesIO(), "PNG")
     return file.getvalue()
-
-
-def upload(page, position, name, data):
-    file = {"name": name, "mimeType": "application/octet-stream", "buffer": data}
-    page.locator("input[type=file]").nth(position).set_input_files(file)
-    expect(page.get_by_role("button", name=f"Forget {name}")).to_be_visible()
-    settle(page)
 
 
 def expect_said(page, said):

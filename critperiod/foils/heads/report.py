@@ -34,7 +34,8 @@ class SetHeads(Finding):
         self._tested = sum(pair.used_to == "test" for pair in result.pairs)
         self._failed = [pair.row.id for pair in result.pairs if not pair.is_passed]
         self.sentence = self._headline()
-        self.notes = list(self._notes())
+        self.warnings = list(self._warnings())  # the notes on pairs that were of little or no use
+        self.notes = [*self._notes(), *self.warnings]
 
     @cached_property
     def heads(self) -> pd.DataFrame:
@@ -156,12 +157,15 @@ class SetHeads(Finding):
     def _notes(self) -> Iterator[str]:
         result = self.result
         yield (
-            f"The first choice among {result.head_count} heads, {head_name(*result.chosen[0])}, "
-            f"was made on {counted(len(result.pairs) - self._tested, 'pair')} and tested on "
+            f"{head_name(*result.chosen[0]).capitalize()} did best of {result.head_count} heads on "
+            f"{counted(len(result.pairs) - self._tested, 'pair')}, and was then tested on "
             f"{self._tested:,} more."
         )
         if len(result.leads["intact"]) < MIN_PAIRS:
             yield "An interval takes 8 different pairs of pictures in all."
+
+    def _warnings(self) -> Iterator[str]:
+        result = self.result
         if self._failed:
             yield (
                 f"Unedited, the model fails {len(self._failed):,} of the {len(result.pairs):,} "

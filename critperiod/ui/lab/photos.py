@@ -38,7 +38,12 @@ if TYPE_CHECKING:
     from critperiod.probe.picture_lab import PictureLab
 
 TEXT_KEYS = ("ask", "other_ask", "answer_a", "answer_b")  # keys of the address
-_ORIGINS = {"group": "One of our puzzles", "uploads": "Your pictures", "pair": "Your foils' pair"}
+_ORIGINS = {
+    "group": "One of our puzzles",
+    "uploads": "Your pictures",
+    "set": "Your set of pairs",
+    "pair": "Your foils' pair",
+}
 _PARTNERS = {"colors": "A, red and blue exchanged", "gray": "A in gray", "mirrored": "A mirrored"}
 _JOB = "interventions"
 _MAX_CHARACTERS = 300
@@ -57,6 +62,7 @@ class PicturePair(NamedTuple):
     code: str  # a Python expression for the pictures
     truth: list[str] | None = None  # the answers to `question`, where they are known
     other_question: str = ""  # about the other object, where that is known
+    answers: tuple[str, ...] | None = None  # to `question`, unless the visitor types others
 
 
 def pick_model(architecture: Architecture) -> ModelFiles | None:
@@ -88,24 +94,29 @@ def pick_model(architecture: Architecture) -> ModelFiles | None:
     return next(reversed(loaded.values()), None)
 
 
-def pick_pictures(top: DeltaGenerator) -> PicturePair | None:
-    """Lets the visitor choose pictures, and returns None while an upload is missing.
-
-    The controls go in the sidebar's `top`, but for the uploaders, which would hide the question.
-    """
+def pick_origin(top: DeltaGenerator) -> str:
+    """Lets the visitor choose, in the sidebar's `top`, where the pictures come from."""
     files = current_workspace().files
     origins = {
         key: label for key, label in _ORIGINS.items() if key != "pair" or files.get(PAIR_PICTURES)
     }
     with top:
-        origin = url.select(
-            "Pictures", "pictures", origins, resets=[*TEXT_KEYS, "partner", "word", "region"]
-        )
+        resets = [*TEXT_KEYS, "partner", "word", "region", "row"]
+        return url.select("Pictures", "pictures", origins, resets=resets)
+
+
+def pick_pictures(top: DeltaGenerator, origin: str) -> PicturePair | None:
+    """Lets the visitor choose one pair of pictures, and returns None while an upload is missing.
+
+    The controls go in the sidebar's `top`, but for the uploaders, which would hide the question.
+    """
+    files = current_workspace().files
+    with top:
         if origin == "group":
             return _pick_group()
         if origin == "pair":
             from_review = files[PAIR_PICTURES]
-            return _pair_of_uploads(
+            return pair_of_uploads(
                 from_review, None if len(from_review) > 1 else _pick_partner(_PARTNERS)
             )
     is_complete = files.get("picture_a") and (files.get("picture_b") or url.read("partner"))
@@ -114,7 +125,7 @@ def pick_pictures(top: DeltaGenerator) -> PicturePair | None:
         partner = _pick_partner({"": "Another upload"} | _PARTNERS)
         given = [first] if partner else [first, upload_picture("Picture B", "picture_b")]
         explain_storage()
-    return _pair_of_uploads([*filter(None, given)], partner) if all(given) else None
+    return pair_of_uploads([*filter(None, given)], partner) if all(given) else None
 
 
 def pick_lab(top: DeltaGenerator, source: ModelFiles, pair: PicturePair) -> "PictureLab":
@@ -125,12 +136,17 @@ def pick_lab(top: DeltaGenerator, source: ModelFiles, pair: PicturePair) -> "Pic
         usual_other = pair.other_question if question == pair.question else ""
         hint = "About the same pictures. A slider can patch from it, to find what picks the object."
         other = typed("Other question", "other_ask", placeholder=usual_other, help=hint)
+        usual = pair.answers if question == pair.question else None
         with st.container(horizontal=True, wrap=False):
-            answers = [typed(f"Answer {n}", f"answer_{n}", placeholder="its own") for n in "ab"]
+            answers = [
+                typed(f"Answer {n}", f"answer_{n}", placeholder=answer)
+                for n, answer in zip("ab", usual or ["its own"] * 2, strict=True)
+            ]
         if any(answers) and not all(answers):
-            st.caption("Until both answers are given, they are the model's own.")
+            whose = "the table's" if usual else "the model's own"
+            st.caption(f"Until both answers are given, they are {whose}.")
     with st.spinner("The model is looking at the pictures…"):
-        given = tuple(answers) if all(answers) else None
+        given = tuple(answers) if all(answers) else usual
         return _cached_lab(source, question, other or usual_other or None, given, pair)
 
 
@@ -152,7 +168,8 @@ def _pick_partner(options: dict[str, str]) -> str | None:
     return url.select("Picture B is", "partner", options) or None
 
 
-def _pair_of_uploads(files: list[Upload], partner: str | None) -> PicturePair:
+def pair_of_uploads(files: list[Upload], partner: str | None) -> PicturePair:
+    """Returns the pair of two files, or of one and its partner."""
     names = [file.name[-40:] for file in files]
     if partner:
         names.append(_PARTNERS[partner])

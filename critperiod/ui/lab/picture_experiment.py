@@ -17,11 +17,21 @@ from critperiod.charts.photos import (
 )
 from critperiod.charts.picture import Picture
 from critperiod.errors import CritperiodError
+from critperiod.findings.finding import Finding
 from critperiod.findings.heads import DEMONSTRATION, Heads
-from critperiod.pretrained.architectures import DEFAULT_ANSWERER, Architecture
+from critperiod.foils.heads.report import SetHeads
+from critperiod.pretrained.architectures import BLIP, Architecture
 from critperiod.spec.edit import Edit
 from critperiod.ui.lab.experiment import Experiment
-from critperiod.ui.lab.photos import TEXT_KEYS, PicturePair, pick_lab, pick_model, pick_pictures
+from critperiod.ui.lab.pair_set import pick_from_set, show_best_head_button
+from critperiod.ui.lab.photos import (
+    TEXT_KEYS,
+    PicturePair,
+    pick_lab,
+    pick_model,
+    pick_origin,
+    pick_pictures,
+)
 from critperiod.ui.lab.reproduce import python_for_pictures
 from critperiod.ui.live.edits import Edits, encode
 from critperiod.ui.live.lab_view import GroupPass, LabView
@@ -39,11 +49,10 @@ if TYPE_CHECKING:
 
 MAX_OPEN = 32  # tabs of a hosted app; each holds its pictures' passes, about 25 to 100 MB
 
-_VIEWS = {
-    "attention": "Attention",
-    "effects": "Effect map",
-    "finding": "Color and shape heads",
-    "code": "Python",
+_SHIPPED: dict[Architecture, type[Finding]] = {BLIP: Heads}
+_FINDING_VIEWS: dict[type[Finding], str] = {
+    Heads: "Color and shape heads",
+    SetHeads: "The heads of your set",
 }
 
 
@@ -114,14 +123,17 @@ def show_picture_experiment(architecture: Architecture) -> None:
     """Lets the visitor pick a model, pictures and a question, and shows their experiment."""
     open_workspace()
     source = pick_model(architecture)
-    has_finding = architecture == DEFAULT_ANSWERER
+    finding = cached(_SHIPPED[architecture]) if architecture in _SHIPPED else None
     if not source:
-        if has_finding:
-            st.subheader(Heads.title, anchor=False)
-            show_finding(cached(Heads))
+        if finding:
+            st.subheader(finding.title, anchor=False)
+            show_finding(finding)
         return
     sidebar_top = st.sidebar.container()
-    pair = pick_pictures(sidebar_top)
+    if (origin := pick_origin(sidebar_top)) == "set":
+        pair, finding = pick_from_set(sidebar_top, source) or (None, None)
+    else:
+        pair = pick_pictures(sidebar_top, origin)
     if not pair:
         return
     state = url.current_address().page_state  # it ends with the visit, which frees the place
@@ -135,32 +147,38 @@ def show_picture_experiment(architecture: Architecture) -> None:
     if lab_view is None or lab_view.lab is not lab or lab_view.name != pair.name:
         lab_view = state["pictures"] = PictureLabView(lab, pair, architecture.label)
         _OPEN.add(lab_view)
-    PictureExperiment(lab_view, pair, has_finding).show()
+    PictureExperiment(lab_view, pair, finding).show()
 
 
 class PictureExperiment(Experiment):
-    """Shows one pair of pictures, beside the shipped finding on many."""
+    """Shows one pair of pictures, beside a finding on many: a shipped one, or the visitor's."""
 
     lab_view: PictureLabView
     views_without_rerun = ("attention", "finding")
     attention_note = "The brightest place of each layer has the share that is written below it."
 
-    def __init__(self, lab_view: PictureLabView, pair: PicturePair, has_finding: bool) -> None:
+    def __init__(
+        self, lab_view: PictureLabView, pair: PicturePair, finding: Finding | None
+    ) -> None:
         super().__init__(lab_view)
-        self._pair, self._has_finding = pair, has_finding
-        self.views = {
-            key: label for key, label in _VIEWS.items() if has_finding or key != "finding"
-        }
+        self._pair, self._finding = pair, finding
+        views = {"attention": "Attention", "effects": "Effect map"}
+        if finding:
+            its_view = {"finding": _FINDING_VIEWS[type(finding)]}
+            views = its_view | views if isinstance(finding, SetHeads) else views | its_view
+        self.views = views | {"code": "Python"}
 
     def show_controls(self) -> int:
         lab = self.lab_view.lab
         family, group, word, edit = DEMONSTRATION
-        if self._has_finding and not lab.refusal(edit):
+        if isinstance(self._finding, SetHeads):
+            show_best_head_button(self._finding)
+        elif isinstance(self._finding, Heads) and not lab.refusal(edit):
             address: dict[str, object] = {"edits": encode([edit]), "region": None}
             address["head"] = edit.heads[0] if edit.heads else None
             if self._pair.truth:  # one of our scenes, and not the visitor's pictures
                 address |= {"foil": family, "group": group, "word": word} | dict.fromkeys(TEXT_KEYS)
-            model = DEFAULT_ANSWERER.hub_name.rpartition("/")[2]
+            model = BLIP.hub_name.rpartition("/")[2]
             hint = f"The head that carries color in {model}."
             st.button("Patch the color head", help=hint, on_click=url.write, kwargs=address)
         show_preset_buttons(lab, "zero", "partner", "question")
@@ -178,7 +196,8 @@ class PictureExperiment(Experiment):
         return {self.lab_view.subject: self.lab_view}
 
     def show_evidence(self, edits: Edits) -> None:
-        show_finding(cached(Heads))
+        if self._finding:
+            show_finding(self._finding)
 
     def python(self, edits: Edits, group: int) -> str:
         return python_for_pictures(self.lab_view.lab, self._pair.code, self._pair.partner, edits)

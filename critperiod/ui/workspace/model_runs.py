@@ -1,7 +1,8 @@
 """A model's work on a visitor's pairs, which goes on beside the page, on a thread of its own."""
 
 import threading
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 
 from critperiod.errors import CritperiodError
 from critperiod.foils.pairs.checking import (
@@ -20,42 +21,30 @@ class _Stopped(Exception):
     """Ends a run's work, from wherever that reports its progress."""
 
 
-class ModelRun:
-    """One model's check of the texts or, given `with_images`, of the pictures. It starts at once.
+class BackgroundRun:
+    """Some `work` of a model, which starts at once.
 
     Runs take turns, in the order in which they were made, so that one model is at work at a time.
 
     Attributes:
         model: The model's name, as the visitor gave it.
         inputs: Tells for which pairs and pictures it is.
-        evidence: The results so far. Each batch replaces them as a whole.
-        scores: A picture model's results with their notes, once it is done.
+        stage: What it is doing.
         problem: Why it ended early, if it did.
     """
 
     _last_thread: threading.Thread | None = None
     _queue_lock = threading.Lock()
 
-    def __init__(
-        self,
-        model: str,
-        inputs: Hashable,
-        pairs: Sequence[Pair],
-        with_images: PairsWithImages | None,
-        may_download: bool,
-    ) -> None:
+    def __init__(self, model: str, inputs: Hashable, work: Callable[[], None]) -> None:
         self.model = model
         self.inputs = inputs
-        self.evidence = Evidence()
-        self.scores: ModelScores | None = None
+        self.stage = f"Loading {model}"
         self.problem = ""
-        self._count = len(with_images.complete if with_images else pairs)
-        self._stage = f"Loading {model}"
-        self._update: CheckUpdate | None = None
         self._has_ended = False
         with self._queue_lock:
-            arguments = ModelRun._last_thread, pairs, with_images, may_download
-            self.thread = ModelRun._last_thread = threading.Thread(target=self._run, args=arguments)
+            self.thread = threading.Thread(target=self._run, args=(self._last_thread, work))
+            BackgroundRun._last_thread = self.thread
             self.thread.start()
 
     @property
@@ -71,18 +60,12 @@ class ModelRun:
         if self.is_running:
             self.problem = "you stopped it"
 
-    def _run(
-        self,
-        earlier: threading.Thread | None,
-        pairs: Sequence[Pair],
-        with_images: PairsWithImages | None,
-        may_download: bool,
-    ) -> None:
+    def _run(self, earlier: threading.Thread | None, work: Callable[[], None]) -> None:
         if earlier:
             earlier.join()
         try:
             self._raise_if_stopped()
-            self._work(pairs, with_images, may_download)
+            work()
         except _Stopped:
             pass
         except CritperiodError as error:
@@ -93,6 +76,33 @@ class ModelRun:
         finally:
             self._has_ended = True
 
+    def _raise_if_stopped(self, *_: object) -> None:
+        if self.problem or not threading.main_thread().is_alive():  # the server is closing
+            raise _Stopped
+
+
+class ModelRun(BackgroundRun):
+    """One model's check of the texts or, given `with_images`, of the pictures.
+
+    Attributes:
+        evidence: The results so far. Each batch replaces them as a whole.
+        scores: A picture model's results with their notes, once it is done.
+    """
+
+    def __init__(
+        self,
+        model: str,
+        inputs: Hashable,
+        pairs: Sequence[Pair],
+        with_images: PairsWithImages | None,
+        may_download: bool,
+    ) -> None:
+        self.evidence = Evidence()
+        self.scores: ModelScores | None = None
+        self._count = len(with_images.complete if with_images else pairs)
+        self._update: CheckUpdate | None = None
+        super().__init__(model, inputs, partial(self._work, pairs, with_images, may_download))
+
     def _work(
         self, pairs: Sequence[Pair], with_images: PairsWithImages | None, may_download: bool
     ) -> None:
@@ -102,18 +112,14 @@ class ModelRun:
         models = (None, source) if with_images else (source, None)
         for update in check_pairs(pairs, with_images, *models):
             self._update, self.evidence = update, update.evidence
-            self._stage = f"{update.stage}: {update.done:,} of {update.total:,}"
+            self.stage = f"{update.stage}: {update.done:,} of {update.total:,}"
             self._raise_if_stopped()
         if with_images:  # all of it is in the cache by now
             self.scores = score_pairs(source, with_images, "auto", self._raise_if_stopped)
 
     def _show_download(self, stage: str, done: int, total: int) -> None:
-        self._stage = f"{stage}: {done / total:.0%}"
+        self.stage = f"{stage}: {done / total:.0%}"
         self._raise_if_stopped()
-
-    def _raise_if_stopped(self, *_: object) -> None:
-        if self.problem or not threading.main_thread().is_alive():  # the server is closing
-            raise _Stopped
 
     def _seconds_left(self) -> float | None:
         if self._update:
@@ -128,4 +134,4 @@ def describe_progress(runs: Sequence[ModelRun]) -> str:
         return ""
     known = [seconds for run in running if (seconds := run._seconds_left()) is not None]
     time_left = f", {describe_time(sum(known))} left" if len(known) == len(running) else ""
-    return running[0]._stage + time_left
+    return running[0].stage + time_left
