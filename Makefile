@@ -102,6 +102,7 @@ benchmarks: .venv/.benchmarks
 	PYTHONPATH=tests $(BIN)/python tests/benchmarks/pretrained_speed.py blip
 	PYTHONPATH=tests $(BIN)/python tests/benchmarks/pretrained_speed.py smolvlm
 	PYTHONPATH=tests $(BIN)/python tests/benchmarks/sheet_speed.py
+	$(BIN)/python tests/benchmarks/planted_faults.py
 	$(BIN)/python tests/benchmarks/curves_speed.py
 	$(BIN)/python tests/benchmarks/gpu_speed.py
 	PYTHONPATH=tests $(BIN)/python tests/benchmarks/playground_speed.py

@@ -4,11 +4,16 @@
 imports nothing heavy, so a command's help may use it.
 """
 
+from critperiod.pretrained.architectures import BLIP, SMOLVLM
+
 LANGUAGE_MODEL = "distilbert/distilgpt2"
-PICTURE_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
+PICTURE_MODEL = SMOLVLM.hub_name  # BLIP finds as many faults, but is three times as large
 
 # On one processor core, for a pair with a picture of its own.
 SECONDS_PER_PAIR = {
-    LANGUAGE_MODEL: 0.1,
-    PICTURE_MODEL: 3.5,
+    LANGUAGE_MODEL: 0.04,
+    PICTURE_MODEL: 1.8,
+    BLIP.hub_name: 1.5,
+    "google/siglip-base-patch16-224": 0.6,
+    "google/siglip2-base-patch16-224": 0.6,
 }

@@ -15,7 +15,7 @@ FEWEST_TO_COMPARE = 20  # fewer pairs do not show what is usual
 
 _LEAST_GAP = 4.0  # in log-probability: the caption is about 50 times as likely as the foil
 _GAP_DEVIATIONS = 3.0
-_LEAD_DEVIATIONS = 2.0
+_LEAD_DEVIATIONS = 1.5
 _FIT_DEVIATIONS = 3.0
 _MEDIAN_DEVIATION = 0.6745  # of a normal distribution, in standard deviations
 
