@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 
 from critperiod.charts.foils import balance_chart, contact_sheet, shortcuts_chart
-from critperiod.charts.names import METRIC_TITLES
+from critperiod.charts.names import CHART_TITLES
 from critperiod.findings.provenance import sourced
 from critperiod.foils.families.audit import audit_family, audit_negatives
 from critperiod.foils.families.report import judge_family
@@ -35,7 +35,7 @@ SOURCES = {"family": "Test puzzles", "training": "Training foils"}
 
 heading(
     "Audit a family",
-    "Pick one of our kinds of foil. If a shortcut that ignores something passes its puzzles "
+    "A family is one kind of foil. If a shortcut that ignores something passes its puzzles "
     "(groups), they do not test that thing.",
 )
 study = pick_study(needs=ANYTHING)
@@ -51,7 +51,7 @@ with st.container(horizontal=True, wrap=False, width=560):
         audit = audit_family(spec.world, split, family)
         planted_fault = PLANTED_FAULTS.get(family)
         source = (
-            f"Study {study.name}. {FAMILY_NAMES[family]}, {len(audit.groups):,} {split} puzzles."
+            f"Study “{study.name}”. {FAMILY_NAMES[family]}, {len(audit.groups):,} {split} puzzles."
         )
         with_provenance = partial(sourced, study=study, split=split, family=family)
     else:
@@ -60,15 +60,15 @@ with st.container(horizontal=True, wrap=False, width=560):
         seed = url.select("Seed", "seed", study.seeds or [0], help=define("seed"))
         audit = audit_negatives(study, seed, stream)
         source = (
-            f"Study {study.name}, seed {seed}, the first {len(audit.groups):,} examples of stream "
-            f"{stream}. Training shows picture A alone."
+            f"Study “{study.name}”, seed {seed}, the first {len(audit.groups):,} examples of "
+            f"stream “{stream}”. Training shows picture A alone."
         )
         with_provenance = partial(sourced, study=study, seed=seed, stream=stream)
 
 sentence, *notes = judge_family(audit)
 lead_with(sentence, *([f"**Broken on purpose.** {planted_fault}"] if planted_fault else []), *notes)
-metric = METRIC_TITLES["one_sided" if audit.one_sided else "group"]
-chart = shortcuts_chart(audit.solvers, f"{metric} of each shortcut")
+metric = CHART_TITLES["one_sided"] if audit.one_sided else "Puzzles solved (group score)"
+chart = shortcuts_chart(audit.solvers, metric)
 passing = (
     "of examples, with ties failing"
     if audit.one_sided
@@ -108,7 +108,7 @@ st.subheader("Balance", anchor=False)
 caption = "A phrase marked ⚑ is clearly more common on one side than its split explains."
 if audit.tilted_by_design:
     caption += (
-        " The gaps here are the split's own: it decides which picture of a puzzle is called A."
+        " The gaps here are on purpose: the split, such as held-out, says which picture is A."
     )
 show_figure(
     balance_chart(audit.balance), with_provenance(audit.balance), "balance", f"{caption} {source}"

@@ -32,8 +32,8 @@ VIEWS = {
 
 heading(
     "Causal attention",
-    "If circles are nearly always red, a model learns to stop looking. Does causal attention "
-    "(CATT) keep it looking?",
+    "If circles are nearly always red, a model learns to stop looking. Causal attention (CATT) "
+    "also consults a summary of the training set, its dictionary. Does that keep it looking?",
 )
 view = url.view(VIEWS)
 if view == "claims":

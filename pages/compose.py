@@ -109,7 +109,7 @@ def figure(state: BoardState) -> LiveFigure[Panels]:
         composed = str(Draft(state.scene, *group.captions(0)))
         return sourced(GroupScores(names, scores).table(), study, **texts, composed=composed)
 
-    about = filter(None, [ABOUT, novelty_note(state.scene), f"Study {study.name}."])
+    about = filter(None, [ABOUT, novelty_note(state.scene), f"Study “{study.name}”."])
     return LiveFigure(Panels(panels, 2, gap=48), numbers, " ".join(about))
 
 
@@ -117,7 +117,7 @@ group, scores = score_scene(scene)
 valid, verdict = judge_group(group)
 with lagging_container("verdict"):
     if valid:
-        st.success(verdict, icon=":material/check_circle:")
+        st.info(verdict, icon=":material/check_circle:")
     else:
         st.warning(f"{verdict} The cells are labeled as you meant them.", icon=":material/cancel:")
 if not checkpoints:

@@ -7,17 +7,18 @@ import streamlit as st
 from critperiod.analysis.notation import decimal, percent
 from critperiod.analysis.scores import NEAR_TIE, group_metrics, score_table, typical_first
 from critperiod.charts.arms import margin_strips
-from critperiod.charts.groups import group_picture
+from critperiod.charts.groups import group_picture, score_labels
 from critperiod.charts.names import METRIC_TITLES, arm_label
 from critperiod.charts.picture import Panels, titled
 from critperiod.charts.style import arm_styles
+from critperiod.findings.finding import bullets, named
 from critperiod.findings.provenance import provenance, sourced
 from critperiod.findings.puzzles import describe_passes
 from critperiod.store.study import Checkpoint
 from critperiod.ui.shared import url
 from critperiod.ui.shared.figures import lead_with, show_figure
 from critperiod.ui.shared.loading import load_lab
-from critperiod.ui.shared.page import as_is, heading, link, note
+from critperiod.ui.shared.page import as_is, heading, link, note, say
 from critperiod.ui.shared.pickers import (
     contrast_with_weights,
     more_settings,
@@ -47,7 +48,10 @@ labs = {arm: load_lab(study, Checkpoint(arm, seed, step), split, foil) for arm i
 groups = labs[arms[0]].groups
 scores = {arm: lab.scores() for arm, lab in labs.items()}
 metrics = {arm: group_metrics(table) for arm, table in scores.items()}
-lead_with(describe_passes(spec, step, {arm: metrics[arm]["text"].mean() for arm in arms}))
+lead_with(
+    describe_passes(spec, step, {arm: metrics[arm]["text"].mean() for arm in arms}),
+    "In each row the higher score wins, whatever its sign.",
+)
 
 orders = {"set": np.arange(len(groups)), "typical": typical_first(scores.values())}
 order_labels = {"set": "By number", "typical": "Typical"}
@@ -68,17 +72,25 @@ styles = arm_styles(spec.arms)
 numbers = pd.concat(score_table(scores[arm]).assign(arm=arm) for arm in arms)
 numbers = sourced(numbers, study, seed=seed, step=step, split=split, foil=foil)
 source = provenance(study, [seed], step, split=split, foil=foil)
-panels = [
-    titled(arm_label(arm), group_picture(groups, group, scores[arm][group]), styles[arm].color)
-    for arm in arms
-]
-caption = f"Puzzle {group}. {source} Two scores less than {NEAR_TIE} apart are a near tie."
+grids = {arm: group_picture(groups, group, scores[arm][group], with_metrics=False) for arm in arms}
+panels = [titled(arm_label(arm), grid, styles[arm].color) for arm, grid in grids.items()]
+caption = (
+    f"Place {place + 1} in this order is Puzzle {group}. {source} Two scores less "
+    f"than {NEAR_TIE} apart are a near tie."
+)
 show_figure(Panels(panels, 2, gap=48), numbers[numbers["number"] == group], "group", caption, 1.15)
 moment = {"study": study.name, "seed": seed, "step": step, "split": split, "foil": foil}
 with st.container(horizontal=True):
     for arm in arms:
         label = f"Switch off layers of {as_is(arm_label(arm))}"
         link("interventions", label, arm=arm, group=group, **moment)
+
+labels = {arm: score_labels(scores[arm][group]) for arm in arms}
+other_metrics = (
+    f"{named(arm)}: {each['margin'] or each['outcome']}\u2002{each['passes']}"
+    for arm, each in labels.items()
+)
+say(f"This puzzle, by the field's other metrics:\n\n{bullets(other_metrics)}")
 
 st.subheader(f"All {len(groups)} puzzles", anchor=False)
 totals, spread = st.columns(2, gap="large")

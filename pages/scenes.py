@@ -76,7 +76,7 @@ def show_examples(study: Study, name: str, seed: int, number: int, most: int, co
     lines = [trained_words(spec.task, examples, index) for index in indices]
     held_out = spec.world.held_out
     cards = [example_card(examples, i, held_out, lines[i], *recorded[i : i + 1]) for i in indices]
-    caption = f"Study {study.name}, seed {seed}, stream “{name}”, batch {number}"
+    caption = f"Study “{study.name}”, seed {seed}, stream “{name}”, batch {number}"
     caption += ", the only one recorded." if recorded else "."
     if not spec.task.talks:
         caption += " The words that differ are underlined."
@@ -89,7 +89,7 @@ def show_contents(study: Study, name: str, seed: int, batches: int) -> None:
     held_out = study.spec.world.held_out
     counts = cached(conjunction_counts, study, seed, name, batches)
     stars = ", with held-out ones starred" if held_out else ""
-    source = f"Study {study.name}, seed {seed}, stream “{name}”"
+    source = f"Study “{study.name}”, seed {seed}, stream “{name}”"
     caption = f"How often each object occurs in the first {batches} batches{stars}. {source}."
     numbers = sourced(counts, study, seed=seed, stream=name, batches=batches)
     show_figure(contents_chart(counts, held_out), numbers, f"contents-{name}", caption)
@@ -114,7 +114,7 @@ lead_with(describe_difference(spec, arms))
 phases = phase_table(spec)
 # Where all arms have one and the same phase, their bars would show nothing.
 if len(phases.drop(columns="arm").drop_duplicates()) > 1:
-    about = ["Who trains on what, and when.", describe_mixed_phases(spec), f"Study {study.name}."]
+    about = ["Who trains on what, and when.", describe_mixed_phases(spec), f"Study “{study.name}”."]
     show_figure(timeline_chart(spec), sourced(phases, study), "plan", " ".join(filter(None, about)))
 if traits := arm_traits(spec):
     say(

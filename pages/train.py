@@ -33,7 +33,7 @@ from critperiod.ui.train.start import (
 )
 from critperiod.ui.train.trash import offer_trash
 
-VIEWS = {NEW: "New study", SWEEP: "New sweep", YOURS: "Your studies"}
+VIEWS = {NEW: "New study", SWEEP: "Vary a setting", YOURS: "Your studies"}
 
 
 def show_new_study() -> None:
@@ -76,8 +76,8 @@ def pick_design_or_wait() -> StudySpec:
     spec = pick_design()
     if spec is None:
         st.info(
-            "Upload a study's TOML file in the sidebar. To get one that you can edit, start from "
-            "any study and press *Save the design as TOML*."
+            "Upload a design's file in the sidebar. To get one that you can edit, start from "
+            "any study and press *Save the design as a file*."
         )
         st.stop()
     return spec

@@ -118,7 +118,7 @@ def share_bars(rows: pd.DataFrame, title: str, size: int = 13) -> alt.LayerChart
 
     `rows` has the columns label, color, mean, low and high. `size` is the labels' font size.
     """
-    axis = alt.Axis(format="%", values=[0, 0.25, 0.5, 0.75, 1], grid=False)
+    axis = alt.Axis(format="%", values=[0, 0.25, 0.5, 0.75, 1], grid=False, labelFlush=True)
     x = alt.X("mean:Q", title=title, scale=SHARE, axis=axis)
     whole = _ROW.mark_bar(height=size * 1.2, color=MUTED, opacity=0.12)
     layers = [

@@ -118,10 +118,10 @@ def contact_sheet(groups: Groups, faults: dict[int, list[str]]) -> Panels:
 def _card(groups: Groups, index: int, faults: Sequence[str]) -> Picture:
     caption, foil = groups.captions(index)
     if faults:
-        title = f"{index}  ⚑ {', '.join(faults)}"
+        title = f"No. {index}  ⚑ {', '.join(faults)}"
         body = text(0, 12, title, SMALLEST, f'font-weight="700" fill="{FAIL}"')
     else:
-        body = text(0, 12, str(index), SMALLEST, 'opacity=".7"')
+        body = text(0, 12, f"Puzzle {index}", SMALLEST, 'opacity=".7"')
     sides = (groups.a, caption, foil), (groups.b, foil, caption)
     for side, (scenes, words, other) in enumerate(sides):
         x, y = 120 * side, 138 + 17 * side

@@ -92,12 +92,14 @@ def grid_picture(
     before: np.ndarray | None = None,
     heading: str = "caption",
     near_tie: float = NEAR_TIE,
+    with_metrics: bool = True,
 ) -> Picture:
     """Draws the 2 × 2 grid of two images and two texts, with scores if there are any.
 
     Each image is `IMAGE` wide, and each heading has up to three lines of SVG text content. `scores`
     is (image, text), and `before` has the scores before an edit. `heading` is what a text is
-    called. `near_tie` is that of `score_labels`.
+    called. `near_tie` is that of `score_labels`. Without `with_metrics`, the line below the grid
+    says only whether the group is passed.
     """
     labels = {} if scores is None else score_labels(scores, near_tie)
     earlier = {} if before is None else score_labels(before, near_tie)
@@ -114,6 +116,8 @@ def grid_picture(
     faint = 'opacity=".7"'
     y = height + 21
     body += text(14, y, labels["outcome"], 17, 'font-weight="700" data-field="outcome"')
+    if not with_metrics:
+        return Picture(body, width, y + 5)
     body += text(width, y, labels["margin"], 15, f'{end} data-field="margin"')
     if earlier:
         y += 17
@@ -199,9 +203,11 @@ def group_picture(
     scores: np.ndarray | None = None,
     before: np.ndarray | None = None,
     near_tie: float = NEAR_TIE,
+    with_metrics: bool = True,
 ) -> Picture:
     """Draws a generated group, and marks the words in which its captions differ."""
-    return grid_picture(*_images_and_headings(groups, index), scores, before, near_tie=near_tie)
+    sides = _images_and_headings(groups, index)
+    return grid_picture(*sides, scores, before, near_tie=near_tie, with_metrics=with_metrics)
 
 
 def picks_picture(groups: Groups, index: int, scores: np.ndarray, marked: bool = True) -> Picture:

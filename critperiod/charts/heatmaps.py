@@ -202,7 +202,10 @@ def verdict_map(
         measured.mark_text(
             dy=21,
             fontSize=_font_size(12, 11),
-            text=alt.ExprRef("datum.share + (bandwidth('x') > 80 ? ' seeds' : '')"),
+            text=alt.ExprRef(
+                "(bandwidth('x') > 75 ? 'gap in ' : '') + datum.share"
+                " + (bandwidth('x') > 110 ? ' seeds' : '')"
+            ),
             **text_style,
         ),
         base.transform_filter(alt.datum.cell == chosen).mark_rect(
@@ -251,7 +254,8 @@ def _verdict_marks(base: alt.Chart, present: set[str]) -> alt.Chart:
         columns=alt.ExprRef("max(2, floor(width / 110))"),
         symbolFillColor=INK,
         symbolOpacity=1,
-        symbolSize=130,
+        symbolSize=190,
+        symbolStrokeWidth=0,
     )
     shape = alt.Shape(
         "verdict:N",

@@ -6,7 +6,7 @@ import altair as alt
 import pandas as pd
 
 from critperiod.analysis.inside import MEASURE_TITLES, PAIR_TITLES, SHUFFLED, UNTRAINED
-from critperiod.charts.names import METRIC_TITLES
+from critperiod.charts.names import METRIC_TITLES, part_label
 from critperiod.charts.style import (
     ACCENT,
     MUTED,
@@ -21,12 +21,14 @@ from critperiod.charts.style import (
     with_arm_labels,
     with_band_tips,
 )
+from critperiod.charts.trajectories import backdrop, scored_phases
 from critperiod.spec.study import StudySpec
 
 _BASELINES = {
     UNTRAINED: ArmStyle(MUTED, (5, 3), "cross"),
     SHUFFLED: ArmStyle(MUTED, (1, 3), "triangle-down"),
 }
+_PANEL_WIDTH = 250  # of one layer's curves
 _STEPS_AXIS = alt.X("step:Q", title="Steps", axis=alt.Axis(grid=False, tickCount=4))
 
 
@@ -88,14 +90,14 @@ def _line_panels(
 
 
 def layer_chart(spec: StudySpec, means: pd.DataFrame, title: str, log: bool) -> Layouts:
-    """Plots a value during training, with a small panel for each layer.
+    """Plots a value during training, with a small panel for each layer and over the phases.
 
     `means` has the columns arm, layer, step and value.
     """
     drawable = means[means["value"] > 0] if log else means
     scale = alt.Scale(type="log" if log else "linear")
     lines = (
-        alt.Chart(with_arm_labels(drawable), width=240, height=130)
+        alt.Chart()
         .mark_line(strokeWidth=2)
         .encode(
             _STEPS_AXIS,
@@ -103,8 +105,13 @@ def layer_chart(spec: StudySpec, means: pd.DataFrame, title: str, log: bool) -> 
             **arm_encoding(arm_styles(spec.arms), means, "color", "strokeDash"),
         )
     )
-    layers = alt.Facet("layer:N", title=None, sort=list(drawable["layer"].unique()))
-    return Layouts(lines.facet(layers, columns=3), lines.facet(layers, columns=1))
+    rows = with_arm_labels(drawable).assign(layer=drawable["layer"].map(part_label))
+    phases = scored_phases(spec)
+    named = len(spec.arms) <= 3 and not phases["arm"].is_unique  # more strips would bury the plots
+    behind = backdrop(phases, list(spec.arms), named, width=str(_PANEL_WIDTH))
+    panel = alt.LayerChart(data=rows, layer=[lines, behind], width=_PANEL_WIDTH, height=130)
+    layers = facet_by("layer", rows["layer"].unique())
+    return Layouts(panel.facet(layers, columns=3), panel.facet(layers, columns=1))
 
 
 def blend_chart(shares: Sequence[float], scores: Sequence[float], other: str) -> alt.LayerChart:

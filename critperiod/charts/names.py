@@ -15,6 +15,8 @@ METRIC_TITLES = {
     "usual_relations": "Usual relation in place of the true one",
     "through_relation": "Right answers through a relation",
 }
+# On a chart, a metric whose name tells a newcomer nothing gets plain words.
+CHART_TITLES = METRIC_TITLES | {"one_sided": "Right caption picked (one-sided)"}
 LONG_LABEL = 26  # letters, about what a legend shows of a label by default
 
 

@@ -10,7 +10,7 @@ from critperiod.charts.picture import SMALLEST, Picture, text
 from critperiod.spec.view import CLEAR, View
 from critperiod.spec.vocabulary import GRID
 from critperiod.world.groups import Groups
-from critperiod.world.language import Caption
+from critperiod.world.language import Caption, truth
 from critperiod.world.render import Pixels, render
 from critperiod.world.scenes import POSES, Scene, Thing
 
@@ -102,12 +102,15 @@ def example_card(
     for y, (label, words) in zip((140, 158), lines.items(), strict=False):
         body += text(0, y, label, SMALLEST, _FAINT)
         body += f'<text x="48" y="{y}" font-size="{SMALLEST}">{words}</text>'
+    remarks = []
+    if "asked" not in lines and not truth(caption, scene).spatial:
+        remarks.append("⇄ named in the wrong order, on purpose")
     if held_out_names := [thing.name for thing in scene if thing.name in held_out]:
-        body += text(
-            0, 176, f"★ held out: {', '.join(held_out_names)}", SMALLEST, 'font-weight="700"'
-        )
+        remarks.append(f"★ also in tests: {', '.join(held_out_names)}")
+    for y, remark in zip((176, 192), remarks, strict=False):
+        body += text(0, y, remark, SMALLEST, 'font-weight="700"')
     titles = text(1, 11, "the scene", SMALLEST, _FAINT)
     titles += text(129, 11, "what the model sees", SMALLEST, _FAINT)
     question_width = 310 if len(scene) == 2 else 380  # one through a relation is longer
     card = Picture(body, question_width if "asked" in lines else 266, 180)
-    return Picture(titles + card.at(0, 16), card.width, card.height + 16)
+    return Picture(titles + card.at(0, 16), card.width, card.height + 16 * max(1, len(remarks)))

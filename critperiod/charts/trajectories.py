@@ -24,6 +24,9 @@ from critperiod.spec.roles import roles_of
 from critperiod.spec.study import StudySpec
 
 _MAX_PHASE_NAMES = 8  # an arm with more phases gets a strip of shades and a legend instead
+_LEAST_NAMED = (
+    0.1  # a shade whose phases are all shorter than this share of the steps gets a legend
+)
 _FONT_SIZE = 13  # of the phases' names
 _LETTER_WIDTH = 7  # in that font, rather more than on average
 _STRIP = 19  # the height of one arm's strip of phases
@@ -68,15 +71,20 @@ def _drawn_phases(spec: StudySpec) -> pd.DataFrame:
     return phases.assign(long_name=phases["phase"].mask(is_block, phases["phase"] + " block"))
 
 
-def _phase_width(extent: Sequence[float]) -> alt.ExprRef:
+def _phase_width(extent: Sequence[float], width: str = "width") -> alt.ExprRef:
     """Returns an expression for a phase's width in pixels, to which its name is cut."""
-    return alt.ExprRef(f"max(1, width * (datum.end - datum.start) / {extent[1] - extent[0]} + 4)")
+    return alt.ExprRef(f"max(1, {width} * (datum.end - datum.start) / {extent[1] - extent[0]} + 4)")
 
 
-def _phase_name(extent: Sequence[float]) -> alt.ExprRef:
-    """Returns an expression for a phase's long name if it has one that fits, or else its name."""
-    fits = f"{_LETTER_WIDTH} * length(datum.long_name) < {_phase_width(extent).expr}"
-    return alt.ExprRef(f"datum.long_name && {fits} ? datum.long_name : datum.phase")
+def _phase_name(extent: Sequence[float], width: str = "width") -> alt.ExprRef:
+    """Returns an expression for a phase's long name if it has one that fits, or else its name.
+
+    A name that would be cut to a letter or two is left out.
+    """
+    room = _phase_width(extent, width).expr
+    fits = f"{_LETTER_WIDTH} * length(datum.long_name) < {room}"
+    name = f"{room} < {_LETTER_WIDTH} * min(4, length(datum.phase)) ? '' : datum.phase"
+    return alt.ExprRef(f"datum.long_name && {fits} ? datum.long_name : ({name})")
 
 
 def _centered_names(names: alt.Chart, extent: Sequence[float]) -> alt.Chart:
@@ -84,8 +92,13 @@ def _centered_names(names: alt.Chart, extent: Sequence[float]) -> alt.Chart:
     return placed.encode(_step_axis(extent, "middle"))
 
 
-def _backdrop(phases: pd.DataFrame, arms: Sequence[str], named: bool) -> alt.LayerChart:
-    """Shades every other phase and, if `named`, tops the plot with a strip of phases per arm."""
+def backdrop(
+    phases: pd.DataFrame, arms: Sequence[str], named: bool, width: str = "width"
+) -> alt.LayerChart:
+    """Shades every other phase and, if `named`, tops the plot with a strip of phases per arm.
+
+    `width` is an expression for the plot's width, which a panel of a facet must be told.
+    """
     styles = arm_styles(phases["arm"])
     extent = _extent(phases)
     phases = phases[phases["arm"].isin(arms)]
@@ -100,8 +113,10 @@ def _backdrop(phases: pd.DataFrame, arms: Sequence[str], named: bool) -> alt.Lay
 
     if "streams" not in phases:  # a user's curves tell nothing of their data
         phases = phases.assign(streams="")
-    font_size = alt.ExprRef(f"width < 330 ? 11 : {_FONT_SIZE}")
+    font_size = alt.ExprRef(f"{width} < 330 ? 11 : {_FONT_SIZE}")
     is_crowded = phases["arm"].value_counts().max() > _MAX_PHASE_NAMES
+    longest = (phases["end"] - phases["start"]).groupby(phases["streams"]).max()
+    keyed = is_crowded or longest.min() < _LEAST_NAMED * (extent[1] - extent[0])
     distinct_phases = len(phases.drop(columns="arm").drop_duplicates())
     # Arms that have the same phases share one strip.
     are_alike = len(arms) > 1 and distinct_phases * len(arms) == len(phases)
@@ -109,10 +124,13 @@ def _backdrop(phases: pd.DataFrame, arms: Sequence[str], named: bool) -> alt.Lay
         arm_phases = phases[phases["arm"] == arm]
         above = _STRIP * row + 6
         y = alt.value(-above - _STRIP / 2)
-        layers.append(_phase_strip(arm_phases, _shades(phases), extent, above, is_crowded))
+        layers.append(_phase_strip(arm_phases, _shades(phases), extent, above, keyed))
         if not is_crowded:
             names = alt.Chart(arm_phases).mark_text(
-                color=DARK, fontSize=font_size, text=_phase_name(extent), limit=_phase_width(extent)
+                color=DARK,
+                fontSize=font_size,
+                text=_phase_name(extent, width),
+                limit=_phase_width(extent, width),
             )
             layers.append(_centered_names(names, extent).encode(y=y))
         if not are_alike:
@@ -178,7 +196,7 @@ def curves_chart(
 
     mean = base(curves)
     layers: list[alt.Chart | alt.LayerChart] = [
-        _backdrop(phases, arms, named),
+        backdrop(phases, arms, named),
         band(mean, color=encoding["color"]).encode(y("low")),
     ]
     if seeds is not None:
@@ -219,7 +237,7 @@ def gap_chart(
     x = _step_axis(_extent(phases)).title(axis)
     base = alt.Chart(curve)
     layers: list[alt.Chart | alt.LayerChart] = [
-        _backdrop(phases, arms, named=False),
+        backdrop(phases, arms, named=False),
         zero_line(),
         base.mark_area(color=MUTED, opacity=0.3, aria=False).encode(
             x, alt.Y("low:Q", title=title), y2="high:Q"

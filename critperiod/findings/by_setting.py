@@ -117,7 +117,7 @@ def axis_figure(sweep: Sweep, on: tuple[str, str, str], field: str, arms: Sequen
         else rows
     )
     source = (
-        f"Sweep {sweep.name}, seeds {base.seeds}, the last step of {len(parts)} of its "
+        f"Sweep “{sweep.name}”, seeds {base.seeds}, the last step of {len(parts)} of its "
         f"{len(sweep.cells)} cells, {split} puzzles with {foil} foils."
     )
     names = base.arms if len(axes) == 1 else lines["arm"]

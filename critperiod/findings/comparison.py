@@ -10,7 +10,7 @@ import pandas as pd
 from critperiod.analysis.curves import gaps, select_rows
 from critperiod.analysis.notation import listed
 from critperiod.analysis.paired import MIN_PAIRS, Estimate, estimate
-from critperiod.charts.names import METRIC_TITLES
+from critperiod.charts.names import CHART_TITLES, METRIC_TITLES
 from critperiod.errors import CritperiodError
 from critperiod.findings.finding import capitalized, headline, headline_about, moment, named
 from critperiod.findings.measure import Claim, Measure
@@ -46,13 +46,13 @@ def measure_of(
     study: Study, metric: str, split: str, foil: str, seeds: Sequence[int] | None = None
 ) -> Measure:
     """Returns those curves as a `Measure`, by default of all seeds."""
-    values, title = select(study, metric, split, foil), METRIC_TITLES[metric]
+    values, title = select(study, metric, split, foil), CHART_TITLES[metric]
     kind = "" if split == "held-out" else f"{split} "
     return Measure(
         values if seeds is None else values[values["seed"].isin(seeds)],
         study.spec.readings,
         title=title,
-        name=title.lower(),
+        name=METRIC_TITLES[metric].lower(),
         tests=describe_test(split, foil),
         scope=scope(metric, split, foil, study.seeds if seeds is None else seeds),
         source=provenance(study, seeds, split=split, foil=foil),

@@ -13,8 +13,19 @@ from critperiod.findings.by_setting import timing_figure
 from critperiod.findings.comparison import Comparison, measure_of, require_metric
 from critperiod.findings.finding import Figure, Finding, capitalized, headline_about, named, table
 from critperiod.findings.measure import Claim
-from critperiod.findings.provenance import name_seeds, provenance, sourced
+from critperiod.findings.provenance import name_seeds, provenance
+from critperiod.spec.roles import stage_ends
 from critperiod.store.study import Study
+
+# Words for a stretch of readings, where 0 is the blocks' end, 1 the tail's and 2 the extension's.
+_STAGE_WORDS: dict[tuple[int | None, ...], str] = {
+    (0,): "right after the blocks",
+    (1,): "after some shared practice",
+    (2,): "in the end",
+    (0, 1): "after the blocks and some shared practice",
+    (1, 2): "once both get the same practice",
+    (0, 1, 2): "after the blocks, and still in the end",
+}
 
 
 class LeaderOverTime(Finding):
@@ -89,7 +100,13 @@ def _who_is_ahead(arms: tuple[str, str], leader: str | None) -> str:
 
 
 def _list_moments(readings: Iterable[Comparison]) -> str:
-    """Names readings in one phrase, such as "after the tail and the extension"."""
+    """Names readings in one phrase, in everyday words if they are those that a verdict reads."""
+    readings = list(readings)
+    spec, arms = readings[0].study.spec, readings[0].arms
+    ends = stage_ends(spec) if set(arms) == set(spec.contrasts[0]) else []
+    stages = tuple(ends.index(each.step) if each.step in ends else None for each in readings)
+    if stages in _STAGE_WORDS:
+        return _STAGE_WORDS[stages]
     return f"after {listed(each.moment.removeprefix('after ') for each in readings)}"
 
 
@@ -161,7 +178,7 @@ def contrast_figure(studies: Sequence[Study], metric: str) -> Figure:
         split, foil = study.spec.primary.split, study.spec.primary.foil
         require_metric(study, metric)
         flags = ", with flagged runs" if study.flagged else ""
-        about = f"{study.name} ({name_seeds(study.seeds)}{flags})"
+        about = f"“{study.name}” ({name_seeds(study.seeds)}{flags})"
         sets.setdefault(f"On {split} puzzles with {foil} foils", []).append(about)
     source = " ".join(f"{on}: {', '.join(names)}." for on, names in sets.items())
     rows = pd.concat(contrasts(study).assign(study=study.name) for study in studies)
@@ -179,35 +196,3 @@ def onset_figure(study: Study, metric: str) -> Figure:
     primary = study.spec.primary
     on = metric, primary.split, primary.foil
     return timing_figure(study, on, study.spec.readings[primary.reading], "onset")
-
-
-def fisher_note(study: Study) -> str:
-    """Explains the Fisher trace, and on which examples this study took it."""
-    streams = study.manifest.fisher_streams
-    primary = study.spec.primary
-    examples = f"fixed examples of the main test, with {primary.foil} foils"
-    if streams:
-        examples = (
-            f"examples of the streams that all twins take: {listed(streams)}. With other twins "
-            "those would be other examples, so compare no trace across studies. A trace is also "
-            "high where a twin merely fails examples that it no longer trains on"
-        )
-        if any(study.spec.streams[name].deficit for name in streams):
-            examples += ". Your own deficit was not applied to them"
-    return (
-        "The Fisher trace proves no critical period, and falls as a model grows sure of itself. It "
-        f"says how sensitive a model's choices are to each layer's weights, on {examples}."
-    )
-
-
-def layer_figure(study: Study, measure: str) -> Figure:
-    """Draws each layer's median over training. `measure` is "fisher" or "distance"."""
-    by_place = study.layers.groupby(["arm", "layer", "step"], sort=False)[measure]
-    medians = by_place.median().reset_index(name="value")
-    title = {"fisher": "Fisher trace", "distance": "Distance moved"}[measure]
-    chart = charts.inside.layer_chart(study.spec, medians, title, log=measure == "fisher")
-    examples = " + ".join(study.manifest.fisher_streams) or "the primary test"
-    caption = f"{provenance(study)} Medians over seeds."
-    if measure == "fisher":
-        caption += f" Traces on examples of {examples}."
-    return Figure(chart, sourced(study.layers, study, fisher_examples=examples), measure, caption)

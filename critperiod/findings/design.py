@@ -13,10 +13,10 @@ from critperiod.spec.world import Stream
 
 _SIZE_TITLES = {
     "layers": "layers",
-    "width": "width",
+    "width": "numbers for each word",
     "heads": "heads",
-    "mlp": "MLP width",
-    "image_layers": "image layers",
+    "mlp": "hidden neurons in each layer",
+    "image_layers": "image encoder layers",
 }
 
 
@@ -81,16 +81,17 @@ def arm_traits(spec: StudySpec) -> dict[tuple[str, ...], str]:
 def _describe_model(model: ModelSpec, usual: ModelSpec) -> str:
     parts = ["Causal attention" if model.catt else "Ordinary attention"]
     if model.catt:
-        start = "at random" if model.catt.start == "random" else "from the training set"
-        parts.append(f"with a dictionary of {model.catt.dictionary} that starts {start}")
+        parts.append(f"which also consults {model.catt.dictionary} summaries of the training set")
+        if model.catt.start == "random":
+            parts.append("learned from a random start")
         if not model.catt.shared:
-            parts.append("and separate weights for its two branches")
+            parts.append("with separate weights for looking at them")
     if model.two_way != usual.two_way:
         parts.append(
             "two-way in place of one-way" if model.two_way else "one-way in place of two-way"
         )
     sizes = [
-        f"{title} {getattr(model, field)} in place of {getattr(usual, field)}"
+        f"with {getattr(model, field)} {title} in place of {getattr(usual, field)}"
         for field, title in _SIZE_TITLES.items()
         if getattr(model, field) != getattr(usual, field)
     ]
@@ -183,9 +184,9 @@ def _stream_traits(stream: Stream) -> list[str]:
 def _describe_biases(stream: Stream) -> list[str]:
     words = []
     if stream.bias:
-        words.append(f"usual colors forced on {stream.bias:.0%} of objects")
+        words.append(f"usual colors given to {stream.bias:.0%} of objects")
     if stream.relation_bias:
-        words.append(f"usual arrangements forced on {stream.relation_bias:.0%} of scenes")
+        words.append(f"usual arrangements given to {stream.relation_bias:.0%} of scenes")
     return words
 
 

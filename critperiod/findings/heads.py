@@ -91,7 +91,7 @@ class Heads(Finding):
         ]
 
     def figures(self) -> Iterable[Figure]:
-        ours = "Ours: study {study}, arm {arm}, seed {seed}, step {step}".format(
+        ours = "Ours: study “{study}”, twin {arm}, seed {seed}, step {step}".format(
             **self._results["ours"]
         )
         for family in self._families:

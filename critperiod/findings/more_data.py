@@ -80,7 +80,7 @@ class MoreData(Finding):
             curves, "Examples", METRIC_TITLES["exact"], arms=base.arms, scale=charts.style.SHARE
         )
         caption = (
-            f"Sweep {sweep.name}, seeds {base.seeds}, step {base.steps}, {base.primary.split} "
+            f"Sweep “{sweep.name}”, seeds {base.seeds}, step {base.steps}, {base.primary.split} "
             f"puzzles with {base.primary.foil} foils. {BANDS}"
         )
         numbers = curves.rename(columns={"at": sweep.spec.fields[0]})

@@ -78,7 +78,8 @@ class Outcome(Claims):
         kind = self.verdict.kind
         if not kind:
             sentence, *notes = self._without_verdict()  # why it has none is the first note
-            yield from (sentence, Claim(f"**No verdict.** {self.verdict.reason}"), *notes)
+            why = Claim(f"**Is there a critical period? No verdict.** {self.verdict.reason}")
+            yield from (sentence, why, *notes)
             return
         steps = stage_ends(spec)
         measure, arms = self.compared.measure, self.compared.arms

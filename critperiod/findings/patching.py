@@ -46,6 +46,11 @@ _LENT = {
     ("aligned", False): "one aligned layer of {}",
     ("transplant", False): "some weights of {}",
 }
+# Saved tables keep the field's names for these controls.
+_PLAIN_LABELS = {
+    "Same arm, other seed": "Same twin, other seed",
+    "Norm-matched noise": "Random noise of the same size",
+}
 _NOT_SHOWN = "is not shown to close"
 _UNMEASURED = "No seed has a score for {donor} and {recipient}."
 _TOO_FEW = "There are too few seeds to tell whether {donor} can rescue {recipient}."
@@ -162,11 +167,11 @@ class Patching(_CausalFinding):
         confidence = self.margin.transfers[self._featured]
         if len(self.gaps) == 2 and _works(self.featured) != _works(confidence):
             yield (
-                "That gives it the donor's confidence, not the choices."
+                "It grows surer, like the donor, but its choices lag behind."
                 if _works(confidence)
-                else "That gives it the donor's choices, not the confidence."
+                else "It now chooses more like the donor, but stays less sure of its choices."
             )
-        yield "Of five ways to lend that were tried, this one does the most."
+        yield "This is the best of five ways to lend. The evidence below has them all."
 
     def figures(self) -> Iterable[Figure]:
         def shown(found: CausalAnalysis) -> list[Effect]:
@@ -292,7 +297,7 @@ def _score_range(effects: Iterable[Effect]) -> str:
 
 
 def _label(kind: str, label: str) -> str:
-    label = label.replace("Same arm", "Same twin")
+    label = _PLAIN_LABELS.get(label, label)
     return f"Control: {label.lower()}" if kind == "control" else label
 
 
@@ -302,7 +307,8 @@ def _share(effect: Effect) -> str:
 
 def _control_with_p(control: Effect) -> str:
     assert control.patch_minus_this  # every control has it
-    return f"{control.label.lower()} ({control.patch_minus_this.p_text})"
+    label = _PLAIN_LABELS.get(control.label, control.label)
+    return f"{label.lower()} ({control.patch_minus_this.p_text})"
 
 
 class Transplant(_CausalFinding):

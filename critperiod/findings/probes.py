@@ -173,7 +173,7 @@ class Probes(Finding):
         chart = charts.arms.mean_panels(drawn, METRIC_TITLES["text"], share=True)
         about = {"split": self.split, "foil": self.foil}
         caption = (
-            "A probe reads all five words of the last layer. "
+            "A probe reads what the last layer makes of each of the caption's five words. "
             f"{provenance(self.study, self.seeds, self.step, **about)} {BANDS}"
         )
         return Figure(chart, sourced(rows, self.study, **about), "probes", caption)

@@ -32,9 +32,9 @@ def provenance(
 ) -> str:
     """Returns a sentence that says where numbers come from.
 
-    An example: "Study paper, twin Late, seed 0, step 600, held-out puzzles with color foils."
+    An example: "Study “paper”, twin Late, seed 0, step 600, seen puzzles with color foils."
     """
-    parts = [f"Study {study.name}"]
+    parts = [f"Study “{study.name}”"]
     if arm:
         parts.append(f"twin {arm_label(arm)}")
     parts.append(name_seeds(study.seeds if seeds is None else seeds))
@@ -112,7 +112,7 @@ def describe_parent(spec: StudySpec) -> str:
         else "the curves before that are the parent's"
     )
     return (
-        f"Forked from {PurePath(parent.study).name} ({arms}) at step {parent.step}; {before}. "
+        f"Forked from “{PurePath(parent.study).name}” ({arms}) at step {parent.step}; {before}. "
         f"{untrained}Stored weights have no optimizer state, so every twin restarts its optimizer "
         "there."
     )
@@ -123,7 +123,8 @@ def describe_stream(spec: StudySpec, stream: Stream) -> str:
     sentences = [
         "Captions are spatially true."
         if stream.clause_order == "spatial"
-        else "The two phrases come in random order, so the relation word tells nothing.",
+        else "On purpose, the two objects are named in random order. So about half of the captions "
+        "get left or above wrong, and that word tells nothing.",
         "A model that talks trains on no foils."
         if spec.task.talks
         else f"Foils: {', '.join(stream.foils)}.",
@@ -131,8 +132,8 @@ def describe_stream(spec: StudySpec, stream: Stream) -> str:
     if spec.world.objects > 2:
         sentences.append(f"A scene has {spec.world.objects} objects, and its words are about two.")
     if spec.world.held_out:
-        occur = "never occur" if stream.conjunctions == "seen" else "do occur"
-        sentences.append(f"Held-out conjunctions (★) {occur}.")
+        occur = "never occur here" if stream.conjunctions == "seen" else "do occur here, with a ★"
+        sentences.append(f"The held-out pairings of color and shape, which tests use, {occur}.")
     if stream.view.description:
         sentences.append(stream.view.description)
     if stream.examples:

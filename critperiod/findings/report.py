@@ -12,9 +12,10 @@ from pydantic_core import to_json
 from critperiod import charts
 from critperiod.findings import paper
 from critperiod.findings.bias import Bias, measures_bias
-from critperiod.findings.curves import fisher_note, layer_figure, trajectory_figure
+from critperiod.findings.curves import trajectory_figure
 from critperiod.findings.dictionaries import DictionaryCost, has_catt
 from critperiod.findings.finding import Figure, Finding, bullets, escape_markup, plain
+from critperiod.findings.layers import fisher_note, layer_figure
 from critperiod.findings.likeness import TwinLikeness
 from critperiod.findings.more_data import MoreData, varies_examples
 from critperiod.findings.outcome import Outcome

@@ -185,7 +185,7 @@ class VerdictMap(Finding):
         }
         numbers = rows.assign(sweep=sweep.name, reading=reading, **on)
         chart = charts.heatmaps.verdict_map(drawn, sweep.spec.axes, base, chosen)
-        caption = f"Sweep {sweep.name}, seeds {base.seeds}. {about}"
+        caption = f"Sweep “{sweep.name}”, seeds {base.seeds}. {about}"
         return Figure(chart, numbers, f"map-{reading}-{foil}", caption)
 
     def figures(self) -> Iterable[Figure]:

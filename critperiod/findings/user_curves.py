@@ -172,7 +172,7 @@ class Judgment(Claims):
         if not choices.readings:
             steps = curves.values["step"]
             raise AmbiguousInput(
-                "at which three steps is the gap read? Give the step at which the arms stop being "
+                "at which three steps is the gap read? Give the step at which the twins stop being "
                 "trained differently, a later one, and the last that should count. Your steps run "
                 f"from {steps.min()} to {steps.max()}.",
                 "readings",

@@ -69,7 +69,7 @@ def final_figure(curves: UserCurves, aligned: Aligned, choices: CurveChoices) ->
 
 
 def whole_pairs(curves: UserCurves, arms: tuple[str, str], choices: CurveChoices) -> Pairs:
-    """Pairs the runs up. If no seed has both arms at all readings, the error says why."""
+    """Pairs the runs up. If no seed has both twins at all readings, the error says why."""
     pairs = pair_up(curves, arms, choices)
     if not pairs.aligned.values.empty:
         return pairs
@@ -77,7 +77,7 @@ def whole_pairs(curves: UserCurves, arms: tuple[str, str], choices: CurveChoices
         raise CritperiodError(f"no verdict: {plain(describe_failures(curves, pairs))}")
     check_readings(curves.values_of(arms), pairs.aligned)
     examples = plain(" ".join(_describe_unpaired(pairs)[:2]))
-    message = f"no seed has both arms at all readings, so nothing is paired. {examples}"
+    message = f"no seed has both twins at all readings, so nothing is paired. {examples}"
     if any(missing.step is not None for missing in pairs.unpaired):
         raise AmbiguousInput(message, "readings", "tolerance")
     raise ask_about_arms(curves, message)

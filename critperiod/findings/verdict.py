@@ -35,10 +35,7 @@ LASTING = ("critical-period", "late-lead")
 # What a model must perceive to reject each kind of foil.
 _CUES = {"color": "color", "color-word": "color", "shape": "shape", "shape-word": "shape"}
 _GONE = 1 / 10  # a lead is called gone if no gap is clear, and the mean is down to this share of it
-_ABOUT_BIAS = (
-    "A verdict says whether the order of training matters. This study asks about a bias, and does "
-    "not vary the order."
-)
+_ABOUT_BIAS = "This study does not vary the order of training. It asks about a bias."
 
 
 class Verdict(NamedTuple):
@@ -131,10 +128,11 @@ def _describe_inconclusive(arms: tuple[str, str], blocks: Estimate, last: Estima
     """Says what a reader can see of a gap that has no verdict; empty if nothing is clear."""
     if blocks.clear and last.largest_magnitude <= abs(blocks.delta) / 4:
         leader, _ = map(named, leader_first(arms, blocks.side))
-        return f"{leader} leads at first and most of the gap fades, but the rest fits no verdict"
+        rest = "is left" if last.clear else "may be left"
+        return f"{leader} leads at first and most of the gap fades, but a small one {rest}"
     if last.clear:
         leader, _ = map(named, leader_first(arms, last.side))
-        return f"{leader} leads in the end, but the gap's size and course fit no verdict"
+        return f"{leader} leads in the end, but these runs do not show whether that lead lasts"
     return ""
 
 

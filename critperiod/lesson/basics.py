@@ -148,5 +148,5 @@ def practice() -> Slide:
     return Slide(
         Screen(ask, figure, EXAMPLES_CAPTION),
         [Quiz("practice", "Whose caption is wrong about its picture?", choices, "control")],
-        Screen(tell, figure, f"Study paper, seed 0. {EXAMPLES_CAPTION}"),
+        Screen(tell, figure, f"Study “paper”, seed 0. {EXAMPLES_CAPTION}"),
     )

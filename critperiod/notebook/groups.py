@@ -147,9 +147,9 @@ def plot_group(
         group = 0
     else:
         sets = dict.fromkeys(
-            "composed groups"
+            "composed puzzles"
             if lab.has_user_groups
-            else f"{lab.split} groups with {lab.foil} foils"
+            else f"{lab.split} puzzles with {lab.foil} foils"
             for lab in labs
         )
         source = f"Number {group} of the {', and of the '.join(sets)}."
@@ -166,6 +166,6 @@ def plot_group(
         )
         for lab, name, groups, table in zip(labs, names, lab_groups, scores, strict=True)
     ]
-    studies = ", ".join(dict.fromkeys(lab.study.name for lab in labs))
-    caption = f"{source} Each image picks the caption with the higher score. Study {studies}."
+    studies = ", ".join(dict.fromkeys(f"“{lab.study.name}”" for lab in labs))
+    caption = f"{source} Each picture picks the caption that scores higher. Study {studies}."
     return Plot(Panels(panels, 2, gap=48), GroupScores(names, scores[:, -1]).table(), caption)

@@ -11,6 +11,10 @@ INTRODUCTION = """\
 The terms come in the order in which you meet them, and [Method](method.md) has the exact
 definitions. The app explains them in the same words.
 
+The app says *puzzle* for the field's reciprocal 2×2 group, *twin* for arm, *puzzles passed* for
+text score, *picture* for image, and *switch off* for ablate. Code, commands and files keep the
+field's terms.
+
 <!-- `make results` writes this page from critperiod/ui/shared/terms.toml. -->
 """
 

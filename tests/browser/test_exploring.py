@@ -253,7 +253,7 @@ def test_choices_follow_from_page_to_page_and_survive_the_return(server, page):
     expect(page).to_have_url(re.compile("order=worst-late"))
     go_to("Interventions")
     assert query(page) == chosen
-    expect(page.get_by_text("Study deprivation, twin Late, seed 3, step 800")).to_be_visible()
+    expect(page.get_by_text("Study “deprivation”, twin Late, seed 3, step 800")).to_be_visible()
     go_to("Puzzles")
     assert query(page) == chosen | {"order": "worst-late"}
 

@@ -59,7 +59,7 @@ def check(page):
     path, query = place(page)
     text = page.get_by_test_id("stMain").inner_text()
     study = query.get("study", "paper")
-    assert (displayed(page, "Study"), f"Study {study}," in text) == (study, True), page.url
+    assert (displayed(page, "Study"), f"Study “{study}”," in text) == (study, True), page.url
     for label, key, default, phrase in WIDGETS:
         if picker(page, label).count():
             value = query.get(key, default)

@@ -44,11 +44,11 @@ def test_a_click_on_the_map_shows_that_cell_and_back_returns(server, page):
 
     for index in (7, 2):
         click_middle(page, tiles(page).nth(index))
-        expect(main).to_contain_text(f"Study {cells[index]['study']},", **PATIENT)
+        expect(main).to_contain_text(f"Study “{cells[index]['study']}”,", **PATIENT)
         settle(page)
         expect(main).to_contain_text(cells[index]["reason"][:80])
     page.go_back()
-    expect(main).to_contain_text(f"Study {cells[7]['study']},", **PATIENT)
+    expect(main).to_contain_text(f"Study “{cells[7]['study']}”,", **PATIENT)
 
 
 @pytest.mark.slow
@@ -58,7 +58,7 @@ def test_a_sweep_from_the_train_page_ends_on_its_map(page, home):
     with serve(home) as server:
         try:
             visit(page, f"{server.url}/train?{small}&save_as=mine")
-            page.get_by_text("New sweep").click()
+            page.get_by_text("Vary a setting").click()
             page.get_by_role("textbox", name="Values of learning rate").fill("0.001, 0.01")
             page.keyboard.press("Enter")
             expect(page.get_by_test_id("stMain")).to_contain_text("2 cells, 4 runs, 32 updates.")
@@ -67,7 +67,7 @@ def test_a_sweep_from_the_train_page_ends_on_its_map(page, home):
             expect(page.get_by_test_id("stProgress")).to_contain_text("Finished: 32", **PATIENT)
             page.get_by_role("link", name="The map").click()
             expect(tiles(page)).to_have_count(2, **PATIENT)
-            expect(page.get_by_test_id("stMain")).to_contain_text("Study mine@rate-0.001, seed 0")
+            expect(page.get_by_test_id("stMain")).to_contain_text("Study “mine@rate-0.001”, seed 0")
         finally:
             for job in list_jobs():
                 stop(job.study)

@@ -46,7 +46,7 @@ def test_scores_attention_and_the_marker_follow_the_thumb_before_release(server,
     expect(page).to_have_url(re.compile(f"step={step}"))
     settle(page)
     page.get_by_role("link", name="Open in Puzzles").click()
-    expect(page.get_by_text(f"Puzzle 3. Study paper-film, seed 20, step {step},")).to_be_visible()
+    expect(page.get_by_text(f"Puzzle 3. Study “paper-film”, seed 20, step {step},")).to_be_visible()
     expect(page.get_by_test_id("stSlider")).to_contain_text(str(step))
     page.go_back()
     expect(label).to_have_text(f"Step {step}")
@@ -66,7 +66,7 @@ def test_a_link_clicked_during_play_opens_the_frame_on_screen(server, page):
     label = page.locator(".scrubber output").element_handle()
     page.wait_for_function("label => label.textContent === 'Step 100'", arg=label)
     page.get_by_role("link", name="Open in Puzzles").click()
-    opened = page.get_by_text(re.compile(r"Puzzle \d+\. Study paper-film, seed 20, step \d+,"))
+    opened = page.get_by_text(re.compile(r"Puzzle \d+\. Study “paper-film”, seed 20, step \d+,"))
     step = int(re.search(r"step (\d+)", opened.inner_text())[1])
     assert step >= 100
     page.go_back()
@@ -103,7 +103,7 @@ def test_a_treatment_brings_color_back_to_the_deprived_model(server, page):
         before, treated, untreated = map(int, re.findall(r"(\d+)%", result.inner_text()))
         assert max(before, untreated) < 20 < 60 < treated
         page.get_by_role("link", name="among your studies").click()
-        expect(page.get_by_test_id("stSidebar")).to_contain_text("Forked from deprivation (late)")
+        expect(page.get_by_test_id("stSidebar")).to_contain_text("Forked from “deprivation” (late)")
         expect(page.locator(".scrubber")).to_contain_text("Treated · treatment")
     finally:
         for folder in server.home.glob("studies/deprivation-fork-*"):

@@ -59,7 +59,7 @@ def test_a_designed_study_trains_survives_a_restart_and_opens_elsewhere(page, ho
         fill(page, "Relational block, steps", 30)
         page.get_by_text("Model", exact=True).click()
         fill(page, "Layers", 2)
-        spec = load_spec(download(page, "Save the design as TOML", tmp_path / "mine.toml"))
+        spec = load_spec(download(page, "Save the design as a file", tmp_path / "mine.toml"))
         assert (spec.readings, spec.model.layers) == ({"blocks": 50, "tail": 150}, 2)
 
         page.get_by_role("button", name="Train one pair").dblclick()
@@ -81,7 +81,7 @@ def test_a_designed_study_trains_survives_a_restart_and_opens_elsewhere(page, ho
             assert "study=mine" in page.url
             assert page.get_by_test_id("stException").count() == 0
             assert page.get_by_test_id("stAlertContentError").count() == 0
-            expect(page.get_by_text("Study mine").first).to_be_visible(**PATIENT)
+            expect(page.get_by_text("Study “mine”").first).to_be_visible(**PATIENT)
             visit(page, address)
 
         shared = download(page, "Save as one file", tmp_path / "mine.critperiod.zip")

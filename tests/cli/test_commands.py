@@ -70,7 +70,7 @@ def test_a_written_report_has_its_figures(cli, tmp_path, study):
     assert len(figures) >= 3
     for name in figures:
         words = " ".join(ElementTree.parse(tmp_path / name).getroot().itertext())
-        assert f"Study {study}" in words or "published" in words
+        assert f"Study “{study}”" in words or "published" in words
 
 
 def test_intervene(cli):

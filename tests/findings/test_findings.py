@@ -79,7 +79,7 @@ def has_claim(finding, *words):
         ("paper", ["Recency", "Late leads", "blocks", "gap is gone"]),
         ("paper", ["fail", "role", "extension", "Early", "22%", "Late", "16%"]),
         ("paper", ["tail", "no clear gap", "rescue"]),
-        ("paper", ["choices", "not the confidence"]),
+        ("paper", ["chooses", "less sure"]),
         ("paper", ["control", "never learned", "Early", "Late"]),
         ("deprivation", ["group score", "Early", "95%", "Therapy", "47%"]),
         ("paper-film", ["margin", "Late leads", "tail"]),
@@ -89,7 +89,7 @@ def has_claim(finding, *words):
         ("deprivation", ["Critical period", "demands color"]),
         ("deprivation", ["shape", "extension", "Late", "99.6%", "Early", "42%"]),
         ("deprivation", ["tail", "Late", "13%", "Early", "94%"]),
-        ("deprivation", ["choices", "not the confidence"]),
+        ("deprivation", ["chooses", "less sure"]),
         ("deprivation", ["is curable"]),
         ("deprivation-both", ["No gap"]),
         ("deprivation-both", ["group score", "Early leads", "tail", "extension"]),
@@ -149,7 +149,7 @@ def test_the_smallest_gap_that_counts_can_be_declared(tmp_path):
 def test_a_trajectory_says_who_leads_whom_when():
     paper = LeaderOverTime(Comparison.primary(open_study("paper"), "text"))
     assert [each.leader for each in paper.readings] == ["late", None, None]
-    assert has_claim(paper, "Late is", "Early", "blocks", "tail", "extension", "neither")
+    assert has_claim(paper, "Late is", "Early", "blocks", "same practice", "neither")
     assert not paper.notes
     treated = LeaderOverTime(Comparison.primary(open_study("treatments"), "text"))
     assert has_claim(treated, "color", "Therapy early", "ahead", "Nothing")

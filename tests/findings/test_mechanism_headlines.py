@@ -88,11 +88,11 @@ def test_a_patch(film, late, text, margin, seeds, pattern):
     says(Patching(film, planted_result(late, text, margin, seeds)), pattern)
 
 
-@pytest.mark.parametrize(("patched", "word"), [(0.9, None), (0.2, "choices, not the confidence")])
+@pytest.mark.parametrize(("patched", "word"), [(0.9, None), (0.2, "less sure")])
 def test_a_patch_that_leaves_the_confidence_behind_is_said_to(patched, word):
     result = planted_result("late", AHEAD | {"donor": 0.8}, AHEAD | {"donor": patched})
     notes = " ".join(Patching(open_study("deprivation-film"), result).notes)
-    assert word in notes if word else "confidence" not in notes
+    assert word in notes if word else "sure" not in notes
 
 
 @pytest.mark.parametrize(

@@ -158,7 +158,7 @@ def test_blanks_get_hints_and_the_solutions_run_to_the_end(handed_out, tmp_path,
         return cell
 
     pair, everyone = cp.open_study(handed_out / "work/pair-1012"), cp.pool(handed_out / "class")
-    assert "Study pair-1012" in shown(cell_with("pair = cp.run"), "text/html")
+    assert "Study “pair-1012”" in shown(cell_with("pair = cp.run"), "text/html")
     scores = cp.Lab(pair, "late", 1012, 7).scores()[0]
     drawn = re.findall(r'"s\d\d">(.*?)<', shown(cell_with("group=0"), "image/svg+xml"))
     assert [float(n.replace("−", "-")) for n in drawn[4:]] == pytest.approx(

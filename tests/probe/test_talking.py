@@ -128,7 +128,7 @@ def test_every_page_opens_a_study_that_talks(study, monkeypatch):
         app = run_page(name, **{"study": "tiny"} | query)
         assert [each.value for each in app.error] == []
         captions = [each.value for each in app.caption] + [*live_parts(app).values()]
-        assert any("Study tiny" in each for each in captions), name
+        assert any("Study “tiny”" in each for each in captions), name
         warned = any("says little" in each.value for each in app.markdown)
         assert warned == ((name, study.spec.task) == ("inside", "answer"))
 

@@ -151,4 +151,4 @@ def test_pages_show_a_stored_study(page):
     app = run_page(page, study="gray")
     assert (list(app.error), app.query_params["study"]) in (([], "gray"), ([], ["gray"]))
     captions = [each.value for each in app.caption] + [*live_parts(app).values()]
-    assert any("Study gray" in caption for caption in captions)
+    assert any("Study “gray”" in caption for caption in captions)

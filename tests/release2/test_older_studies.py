@@ -11,7 +11,7 @@ from release2.make import ALONE, BRIEF, SMALL
 from tiny import tiny_spec
 
 import critperiod as cp
-from critperiod.findings.curves import fisher_note
+from critperiod.findings.layers import fisher_note
 from critperiod.findings.report import markdown
 from critperiod.probe.checkpoints import weights_at
 

@@ -47,7 +47,7 @@ def test_a_page_reads_and_honors_every_key_that_the_manual_shows(page, query, mo
             "study=deprivation&arm=early&seed=1&step=800&split=seen&foil=role&group=9&cell=Bb"
             "&donor_arm=therapy&donor_seed=0&donor_step=600&edits=1:donor:0.5&word=3&head=2",
             [
-                "Study deprivation, twin Early, seed 1, step 800, seen puzzles with role foils",
+                "Study “deprivation”, twin Early, seed 1, step 800, seen puzzles with role foils",
                 "Donor: therapy, seed 0, step 600. Puzzle 9. Edits: 1:donor:0.5.",
                 "“cyan” in “red triangle above cyan circle”",
                 "head 2",
@@ -56,7 +56,7 @@ def test_a_page_reads_and_honors_every_key_that_the_manual_shows(page, query, mo
         (
             "interventions",
             "study=confounded&arm=catt&view=effects&group=0&map_source=zero&map_stream=cross-sample",
-            ["Source: zero. Puzzle 0. Study confounded"],
+            ["Source: zero. Puzzle 0. Study “confounded”"],
         ),
         (
             "interventions",
@@ -65,7 +65,7 @@ def test_a_page_reads_and_honors_every_key_that_the_manual_shows(page, query, mo
             ["A composed puzzle. Edits: 0:zero:1.", "in “red square above cyan cross” looks"],
         ),
         ("catt", "view=scene&catt_arm=catt-random&group=5", ["CATT random:", "Puzzle 5. Study"]),
-        ("mechanism", "test=1", ["Study paper, seeds 6-19, step 600"]),
+        ("mechanism", "test=1", ["Study “paper”, seeds 6-19, step 600"]),
         ("scenes", "seed=2&batch=1&examples=3", ["seed 2, stream “control”, batch 1."]),
     ],
 )

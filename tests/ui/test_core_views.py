@@ -65,7 +65,7 @@ def test_scenes_shows_the_pre_training_that_the_twins_differ_in():
     app = run_page("scenes", study="confounded-transfer")
     titles = [each.value.replace("\\", "").partition(":")[0] for each in app.subheader]
     assert titles == ["Biased", "Unbiased", "Fine-tuning"]
-    assert "Study confounded-pretraining, seed 0, stream “biased”" in words(app)
+    assert "Study “confounded-pretraining”, seed 0, stream “biased”" in words(app)
 
 
 def test_names_with_numbers_stay_out_of_the_headline_of_puzzles():

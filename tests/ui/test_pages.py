@@ -113,11 +113,11 @@ def test_a_users_own_catt_study_gets_the_results_view():
     assert run_page("catt", view="results").selectbox(key="url_catt_study").value == "confounded"
     app = run_page("catt", view="results", catt_study="tiny")
     assert (list(app.error), list(app.warning)) == ([], [])
-    assert "Study tiny, seeds 0-1" in words(app).replace("\\", "")
+    assert "Study “tiny”, seeds 0-1" in words(app).replace("\\", "")
     assert "rare scene" not in words(app)
     assert [each.proto.label for each in app.get("page_link")] == [r"The \*full\* size"]
     app = run_page("catt", view="dictionaries", catt_study="tiny", catt_seed=1, catt_step=2)
-    assert "Study tiny, twin Early, seed 1, step 2." in words(app).replace("\\", "")
+    assert "Study “tiny”, twin Early, seed 1, step 2." in words(app).replace("\\", "")
 
 
 def test_only_a_link_from_outside_is_warned_about():
@@ -126,7 +126,7 @@ def test_only_a_link_from_outside_is_warned_about():
     app.selectbox(key="url_study").select("paper").run()
     assert (list(app.warning), "step 600" in words(app)) == ([], True)
     app.radio(key="url_main_study").set_value("confounded").run()
-    assert (list(app.warning), "Study confounded" in words(app)) == ([], True)
+    assert (list(app.warning), "Study “confounded”" in words(app)) == ([], True)
 
 
 def test_going_from_catt_to_plain_keeps_the_edits_that_still_fit():
@@ -241,7 +241,7 @@ def test_a_fork_opens_in_every_page_and_hosted_visitors_cannot_make_one(monkeypa
 
 def test_the_untrained_model_of_any_run_opens():
     app = run_page("groups", study="paper-cosine", step=0)
-    assert "Study paper\\-cosine\\, seed 0\\, step 0" in words(app)
+    assert "Study “paper\\-cosine”\\, seed 0\\, step 0" in words(app)
     assert not run_page("interventions", seed=17, step=0).warning
 
 

@@ -102,7 +102,7 @@ def test_the_map_opens_with_cells_that_clash_or_have_no_verdict(contrasts):
     assert re.search(r"4 cells.*no verdict in 3.*failed in 1", words(app))
     assert re.search(r"No verdict.*failed.*width 4.*multiple", words(app))
     app.selectbox(key="url_cell").select("width-8_heads-8").run()
-    assert "Study mine@width-8_heads-8, seed 0" in words(app)
+    assert "Study “mine@width-8_heads-8”, seed 0" in words(app)
 
 
 def test_no_address_breaks_the_map():

@@ -64,7 +64,7 @@ def test_every_preset_can_be_trained_as_it_stands():
     for name in preset_names():
         app.selectbox(key="url_preset").select(name).run()
         assert (list(app.exception), list(app.error)) == ([], [])
-        assert any(f"in the design {name}." in c.value.replace("\\", "") for c in app.caption)
+        assert any(f"in the design “{name}”." in c.value.replace("\\", "") for c in app.caption)
 
 
 @pytest.mark.parametrize("value", ["-1", "9" * 5000, "../../x", "*,`$", "nan", "none"])

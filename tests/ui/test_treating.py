@@ -27,7 +27,7 @@ def test_a_treatment_outlasts_its_parents_growth_and_tells_the_seeds_that_it_dra
     assert (treated(0)[0], treated(1)[0]) == (False, True)
     (name,) = (name for name in cp.list_studies() if name.startswith("tiny-fork"))
     _, words = treated(0)
-    assert f"Study {name}, seeds 0-1," in words
+    assert f"Study “{name}”, seeds 0-1," in words
 
 
 @pytest.mark.parametrize("recorded", [True, False])

@@ -30,8 +30,10 @@ def judge_group(groups: Groups) -> tuple[bool, str]:
         return False, "Not a test: the other objects keep the caption true in any partner."
     words = "the same" if sorted(caption) == sorted(foil) else "different"
     omissions = [solver.without for solver in shortcuts_passing(groups)]
-    shortcut = f"It {can_be_passed(omissions)}." if omissions else "No shortcut passes it."
-    return True, f"A valid puzzle, with {words} words in caption and foil. {shortcut}"
+    shortcut = "No shortcut passes it."
+    if omissions:
+        shortcut = f"It tests only some skills, as it {can_be_passed(omissions)}."
+    return True, f"A fair puzzle, with {words} words in caption and foil. {shortcut}"
 
 
 def judge_family(audit: FamilyAudit) -> list[str]:
@@ -47,8 +49,8 @@ def judge_family(audit: FamilyAudit) -> list[str]:
     claims = [*(claim for fault in faults for claim in fault), shortcuts]
     if audit.tilted_by_design and (share := _text_alone(audit)):
         claims.append(
-            f"Score both pictures: the split decides which is called A, so on that one text alone "
-            f"picks the caption {share} of the time."
+            f"Always test both pictures: a guess from the words alone is right for picture A "
+            f"{share} of the time, but then wrong for B, so it passes no puzzle."
         )
     return claims
 

@@ -70,7 +70,7 @@ def describe_unscored(scored: GroupScores, exported: int | None) -> list[str]:
     doubt = ", if the export had its usual size" if not exported and at_least < usual else ""
     first = next(number for number in range(count) if number not in numbers)
     return [
-        f"Unscored: {count - len(numbers):,} of {count:,} groups{doubt}. The first is id {first}."
+        f"Unscored: {count - len(numbers):,} of {count:,} puzzles{doubt}. The first is id {first}."
     ]
 
 

@@ -59,7 +59,7 @@ def data() -> dict[str, Any]:
     sprites = render_tiles(Scenes.of([tuple(things)])).pixels[0]
     weights = np.array([[study.weights(twin, seed, step) for step in STEPS] for twin in TWINS])
     return {
-        "source": f"study {STUDY}, seed {seed}",
+        "source": f"study “{STUDY}”, seed {seed}",
         "world": {"grid": GRID, "colors": COLORS, "shapes": SHAPES, "relations": RELATIONS},
         "paints": PAINTS,
         "outlines": OUTLINES,

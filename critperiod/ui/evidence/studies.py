@@ -7,6 +7,7 @@ import streamlit as st
 from critperiod.findings import curves
 from critperiod.findings.by_setting import varies_onset
 from critperiod.findings.comparison import plain_metric
+from critperiod.findings.layers import LayerPeaks, fisher_note
 from critperiod.findings.outcome import Outcome
 from critperiod.findings.paper import TITLE, BesideThePaper
 from critperiod.findings.report import main_findings, markdown
@@ -31,12 +32,6 @@ from critperiod.ui.shared.pickers import pick_metric, pick_study
 from critperiod.ui.shared.terms import new_definitions
 
 _MOST_CURVES = 3  # more would hide the two that the headline is about
-_LAYER_CURVES = {
-    "fisher": "When is each layer most sensitive? Where a curve is high, a small change to that "
-    "layer's weights changes the model's choices most.",
-    "distance": "When does each layer learn? Where a curve climbs, that layer's weights are moving "
-    "away from where they began.",
-}
 
 
 def show_study() -> Study:
@@ -86,11 +81,14 @@ def show_fisher() -> None:
     answer = st.container()
     titles = {"fisher": "Sensitivity (Fisher trace)", "distance": "Distance moved"}
     measure = url.segments("Measure", "measure", titles, label_visibility="collapsed")
+    finding = cached(LayerPeaks, study, measure)
     with answer:
-        lead_with(_LAYER_CURVES[measure])
-    show_figure(*cached(curves.layer_figure, study, measure))
+        lead_with(finding.sentence, *finding.notes)
+    for figure in cached_parts(finding.figures):
+        show_figure(*figure)
+    show_notes(cached_parts(finding.details))
     if measure == "fisher":
-        say(curves.fisher_note(study))
+        say(fisher_note(study))
 
 
 def show_beside_paper() -> None:

@@ -5,9 +5,9 @@ from typing import cast
 
 import streamlit as st
 
+from critperiod.analysis.notation import listed
 from critperiod.charts.style import Chart
 from critperiod.findings.curves import trajectory_figure
-from critperiod.findings.finding import capitalized
 from critperiod.findings.report import main_findings, markdown
 from critperiod.findings.sweep import VerdictMap, cell_verdict
 from critperiod.spec.typed import format_value
@@ -66,13 +66,15 @@ def show_sweep(sweep: Sweep) -> None:
             reading = url.select("Gap", "reading", readings, base.primary.reading)
         download("This sweep as Markdown", partial(markdown, sweep), "report.md")
 
-    introduce(capitalized(base.title or sweep.name), base.description)
+    varied = listed(axis.title for axis in sweep.spec.axes)
+    about = f"Sweep “{base.title or sweep.name}”. {base.description}"
+    introduce(f"Does the result depend on {varied}?", about.strip())
     for finding in others:
         show_finding(finding)
     lead_with(verdict_map.sentence)
     say(
-        "Each cell is a whole study, marked with its verdict and the gap between its twins. "
-        "**Click a cell** for its curves."
+        "Each cell is a whole study, with its verdict, the mean gap between its twins, and how "
+        "many seeds show a gap. **Click a cell** for its curves."
     )
     left, right = st.container(key="halves").columns(2, gap="large")
     with left:

@@ -41,11 +41,11 @@ def caption_input(
         st.error(as_is(error))
     hint = f"Type freely. The words are {VOCABULARY}. Empty the field to let it follow the scene."
     row.text_input(label, max_chars=MAX_CHARACTERS, help=hint, **url.bound(key, typed))
-    with row.popover("Words", key=f"pick_{key}"):
+    with row.popover("Pick words", key=f"pick_{key}"):
         _pick_words(key, caption or default)
     if is_foil:
         row.menu_button(
-            "Make one",
+            "Suggest a foil",
             FOILS,
             format_func=FOIL_NAMES.__getitem__,
             key="make",

@@ -121,14 +121,17 @@ def _export_and_import(chosen: GroupSet, count: int, size: int) -> results.Score
             f"`{METADATA}` as the id. Then the scores find these pictures by themselves.",
         )
         label = "**2. Upload its scores**, in the table that the ZIP has for them"
-        columns = "`id,c0_i0,c0_i1,c1_i0,c1_i1`, where `c1_i0` scores caption 1 with picture 0"
+        columns = (
+            "an `id` and a score for each caption with each picture: `c0_i0`, `c0_i1`, `c1_i0` and "
+            "`c1_i1`, where `c1_i0` is caption 1 with picture 0"
+        )
         files = results.upload_scores(label, "scores", columns)
     with st.container(border=True):
         model_scores = run_models(
             f"**Or run a model here:** one like CLIP, {ANY_ANSWERER}",
             SCORERS["SigLIP"].model,
             "Score",
-            f"scores of {count} groups of {chosen.name} at {size} pixels",
+            f"scores of {count} puzzles of “{chosen.name}” at {size} pixels",
             lambda model, show: score_pairs(
                 model, exported_pairs(chosen, count, size), "auto", show
             ),

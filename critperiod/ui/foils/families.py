@@ -59,9 +59,14 @@ def show_solvers(audit: FamilyAudit) -> None:
     def result(name: str, without: str, passes: bool, beats_chance: bool) -> str:
         if passes:
             return f":red[**⚑ Passes**] without {without}"
-        why = "; the split tilts its picks" if name in tilted else ", but picks far from chance"
+        why = (
+            "; these puzzles tilt its picks on purpose"
+            if name in tilted
+            else ", but picks far from chance"
+        )
         return f"Does not pass{why if beats_chance else ''}"
 
     facts = solvers[["solver", "without", "passes", "beats_chance"]].to_numpy()
     table["Result"] = [result(*row) for row in facts]
-    st.table(pd.concat([solvers["solver"].rename("Shortcut"), table], axis=1), hide_index=True)
+    names = solvers["solver"].str.replace("Image", "Picture").rename("Shortcut")
+    st.table(pd.concat([names, table], axis=1), hide_index=True)

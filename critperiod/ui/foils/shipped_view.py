@@ -74,7 +74,7 @@ def show_shipped() -> None:
     source += f" {ANSWERER}'s score is yes less no to “{question_about('…')}”"
     if checkpoints:
         source += (
-            f" Ours: study {study.name}, seed {checkpoints[0].seed}, step {checkpoints[0].step}."
+            f" Ours: study “{study.name}”, seed {checkpoints[0].seed}, step {checkpoints[0].step}."
         )
     if study.spec.world.held_out != World().held_out:
         source += " These puzzles are held out in the study paper, and not in this one."

@@ -90,8 +90,9 @@ def show_probes(study: Study) -> None:
     st.subheader("Layer by layer", anchor=False)
     say(
         "A model **sees** the colors and shapes that a probe can read from a layer. It **knows** "
-        "whatever lets a probe tell true captions from foils, given all five words or only their "
-        "mean, as the read-out is. It **uses** what its own read-out makes of the layer."
+        "whatever lets a probe tell true captions from foils. One probe reads the layer word by "
+        "word; another, like the model's own read-out, gets only the average of the words. The "
+        "model **uses** what that read-out makes of the layer."
     )
     show_figure(*by_layer)
     show_details(finding)

@@ -14,7 +14,7 @@ from critperiod.analysis.scores import score_table, typical_first
 from critperiod.charts.attention import attention_panels
 from critperiod.charts.groups import group_picture
 from critperiod.charts.names import arm_label
-from critperiod.charts.picture import Panels, arrange, beside, titled
+from critperiod.charts.picture import SMALLEST, Panels, arrange, beside, titled
 from critperiod.charts.style import Chart, arm_styles
 from critperiod.charts.trajectories import for_page
 from critperiod.errors import CritperiodError
@@ -90,7 +90,8 @@ def show_timeline(
         scores, attention = (array[index] for array in passes[arm])
         title = f"{arm_label(arm)} · {study.spec.arms[arm].phase_at(steps[index])}"
         grid = titled(title, group_picture(groups, group, scores), styles[arm].color, 15)
-        return Pane(grid, attention_panels(groups.a[group], attention[0, 0, slot], 88))
+        first, *others = attention_panels(groups.a[group], attention[0, 0, slot], 88)
+        return Pane(grid, [titled("% of attention", first, size=SMALLEST), *others])
 
     frames = [
         Frame(at, f"Step {step_label(study.spec, at)}", [draw(arm, index) for arm in arms])

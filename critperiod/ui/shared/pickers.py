@@ -301,11 +301,11 @@ def distinct_labels(words: Sequence[str]) -> list[str]:
 def pick_place(label: str, orders: Mapping[str, str], count: int) -> tuple[str, int]:
     """Picks one of the named orders, and an index into it. A new order resets the index."""
     order = url.segments(label, "order", orders, resets=["place"])
-    return order, url.number(f"Which of the {count:,}", "place", range(1, count + 1), width=150) - 1
+    return order, url.number("Place in this order", "place", range(1, count + 1), width=150) - 1
 
 
 def pick_page(count: int, size: int) -> slice:
     """Picks a page of a list of `count` items, `size` to a page, and returns its slice."""
     pages = range(1, math.ceil(count / size) + 1)
-    end = size * url.number(f"Page, of {len(pages):,}", "sheet", pages, width=140)
+    end = size * url.number(f"Page (1 to {len(pages):,})", "sheet", pages, width=140)
     return slice(end - size, end)

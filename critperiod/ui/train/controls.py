@@ -34,7 +34,7 @@ def pick_design() -> StudySpec | None:
     Returns None while a TOML file is awaited. A design is refused only after all controls are
     drawn, so that the visitor can correct it.
     """
-    sources = {name: name for name in preset_names()} | {USER_FILE: "your TOML file"}
+    sources = {name: name for name in preset_names()} | {USER_FILE: "your design file"}
     with st.sidebar:
         source = url.select(
             "Start from",
@@ -86,7 +86,7 @@ def _pick_choices(preset: StudySpec) -> dict[str, Any]:
     if preset.parent:
         st.caption(
             f"It builds on {preset.parent.study}, and keeps that study's scenes and models. To "
-            "change its rates or examples, save the design as TOML and edit the file."
+            "change its rates or examples, save the design as a file and edit that."
         )
         return picked
     with st.expander("Data"):
@@ -147,7 +147,9 @@ def _pick_curriculum(preset: StudySpec, defaults: DesignChoices) -> dict[str, An
 def _pick_model(preset: StudySpec, defaults: DesignChoices) -> dict[str, Any]:
     picked: dict[str, Any] = {
         "layers": url.number("Layers", "layers", range(1, 9), defaults.layers),
-        "image_layers": url.number("Image layers", "image_layers", range(5), defaults.image_layers),
+        "image_layers": url.number(
+            "Image encoder layers", "image_layers", range(5), defaults.image_layers
+        ),
         "width": url.select(
             "Width", "width", [8, 16, 24, 32, 48, 64, 96, 128, 192], defaults.width
         ),

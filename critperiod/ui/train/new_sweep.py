@@ -44,7 +44,7 @@ def offer_sweep(sweep: SweepSpec, device: str) -> None:
     base = sweep.study
     plan = describe_plan(sweep, user_folder(base.name))
     with st.container(border=True):
-        st.markdown(f"**{as_is(base.title)}**, seeds {base.seeds}  \n{as_is(plan)}")
+        st.markdown(f"**Sweep “{as_is(base.title)}”**, seeds {base.seeds}  \n{as_is(plan)}")
         if not can_reach_verdict(base):
             st.caption("The map will show no verdicts, as those need a tail and an extension.")
         clicked = st.button("Start the sweep", type="primary", icon=":material/play_arrow:")

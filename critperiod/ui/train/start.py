@@ -21,7 +21,7 @@ from critperiod.store.records import RunId
 from critperiod.store.study import Study
 from critperiod.store.writer import manifest_for
 from critperiod.training.parents import updates_before
-from critperiod.training.rate import describe_time
+from critperiod.training.rate import describe_time, time_for
 from critperiod.ui.server.hosting import is_hosted, is_shared_server
 from critperiod.ui.shared.cache import cached
 from critperiod.ui.shared.figures import show_figure
@@ -78,6 +78,8 @@ def offer_training(spec: StudySpec, device: str) -> None:
                 ):
                     clicked = seeds
                 st.caption(f"{purpose}  \n{work}")
+    if not (hosted or time_for(spec.updates)):
+        st.caption("Once you have trained on this computer, each card says how long it takes.")
     if clicked:
         actions.train(spec, clicked, device)
 
@@ -108,7 +110,7 @@ def show_curriculum(spec: StudySpec) -> None:
     size = f"{sizes[0]:,} to {sizes[-1]:,}" if len(sizes) > 1 else f"{sizes[0]:,}"
     inherited = f", after {spec.start:,} in the study that it builds on" if spec.start else ""
     caption = (
-        f"What each twin trains on, and when, in the design {spec.name}. Each has {size} "
+        f"What each twin trains on, and when, in the design “{spec.name}”. Each has {size} "
         f"weights and trains for {spec.updates:,} steps{inherited}."
     )
     stream_names = {stream.clause_order: name for name, stream in reversed(spec.streams.items())}
@@ -122,14 +124,14 @@ def show_curriculum(spec: StudySpec) -> None:
 
 def offer_spec(spec: StudySpec, command: str = "") -> None:
     """Offers the design as a TOML file. `command` trains it, by default `critperiod run`."""
-    download("Save the design as TOML", lambda: dump_spec(spec), f"{spec.name}.toml")
+    download("Save the design as a file", lambda: dump_spec(spec), f"{spec.name}.toml")
     where = "on your own computer" if is_shared_server() else "in a terminal"
     if command:
         st.caption(f"With that file, this starts the same {where}:")
         st.code(command, language=None, wrap_lines=True)
     else:
         run = f"`critperiod run {spec.name}.toml`"
-        st.caption(f"The file holds every setting. Edit it freely; {run} trains it {where}.")
+        st.caption(f"This text file holds every setting. Edit it freely; {run} trains it {where}.")
 
 
 def show_title(spec: StudySpec) -> None:

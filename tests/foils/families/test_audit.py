@@ -71,7 +71,7 @@ def test_a_splits_own_tilt_is_no_fault_but_a_further_one_is():
     for family in ("color", "shape", "order-free", "color-word", "shape-word"):
         audit = audit_family(WORLD, "held-out", family)
         assert "Balanced" not in failed(audit)
-        assert "the split decides" in judge_family(audit)[-1]
+        assert "wrong for B" in judge_family(audit)[-1]
     broken = audit_family(WORLD, "held-out", "frequency")
     assert "Balanced" in failed(broken)
     assert "give themselves away" in judge_family(broken)[0]
