@@ -136,7 +136,7 @@ def test_either_arm_opens_in_interventions(page):
 def test_worst_first_starts_at_the_worst_even_after_a_shuffle():
     def group(app):
         return next(
-            re.match(r"Puzzle \d+", c.value)[0] for c in app.main.caption if "Puzzle " in c.value
+            re.search(r"Puzzle \d+", c.value)[0] for c in app.main.caption if "Puzzle " in c.value
         )
 
     app = run_page("groups", order="worst-early")

@@ -63,7 +63,7 @@ def read_draft(text: str) -> Draft:
     match = re.fullmatch(rf"(?P<things>({thing})+)(?P<caption>[^,]*),(?P<foil>[^,]*)", text)
     if not match:
         raise CritperiodError(
-            "A composed group is its objects, as in “red circle 4” with a cell from 0 to 15, then "
+            "A composed puzzle is its objects, as in “red circle 4” with a cell from 0 to 15, then "
             "a caption and a foil, all separated by commas."
         )
     found = re.findall(thing, match["things"])
