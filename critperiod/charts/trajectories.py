@@ -151,7 +151,12 @@ def _phase_strip(
 ) -> alt.Chart:
     """Draws one arm's phases `above` the plot by so many pixels. If `keyed`, it has a legend."""
     legend = alt.Legend(
-        title=None, orient="bottom", offset=0, columns=LEGEND_COLUMNS, symbolType="square"
+        title=None,
+        orient="bottom",
+        offset=0,
+        columns=LEGEND_COLUMNS,
+        symbolType="square",
+        symbolStrokeWidth=0.5,
     )
     return (
         alt.Chart(phases)

@@ -217,7 +217,7 @@ class CattClaims(Finding):
         )
         self.notes = (
             f"Our {len(rows)} tests of its paper's claims come out {sides.count(1)} for, "
-            f"{sides.count(-1)} against and {sides.count(0)} open.",
+            f"{sides.count(-1)} against and {sides.count(0)} undecided.",
             *describe_reliance(
                 {title: self.zeroed[name].cost("catt") for name, title in _PANELS.items()}
             ),

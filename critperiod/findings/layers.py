@@ -46,6 +46,7 @@ class LayerPeaks(Finding):
         self.title = wording.title
         medians = _medians(study, measure)
         phases, places, agreeing = {}, [], []
+        doubt = ""
         for arm in spec.contrasts[0] if spec.contrasts else tuple(spec.arms)[:2]:
             if not (peak := self._peak(medians[medians["arm"] == arm])):
                 continue
@@ -55,6 +56,8 @@ class LayerPeaks(Finding):
             runs = study.layers[study.layers["arm"] == arm].groupby("seed")
             peaks = [each for _, run in runs if (each := self._peak(run))]
             count = sum(phase_at(at) == phases[arm] for _, at in peaks)
+            if 2 * count <= len(peaks):
+                doubt = ", but seeds differ widely"
             agreeing.append(f"{count} of {counted(len(peaks), 'seed')} of {named(arm)}")
             places.append(f"{part_label(layer)} at step {step:,} for {named(arm)}")
         if not phases:
@@ -67,8 +70,8 @@ class LayerPeaks(Finding):
         ]
         alike = "in the same phase" if len(clauses) == 1 else "in different phases"
         self.sentence = headline(
-            f"{wording.peak} {', and '.join(clauses)}.",
-            f"{wording.peak} {alike} for the twins that are compared.",
+            f"{wording.peak} {', and '.join(clauses)}{doubt}.",
+            f"{wording.peak} {alike} for the twins that are compared{doubt}.",
         )
         self.notes = [f"That holds in {listed(agreeing)}.", wording.reading]
         self._places = f"The peak of the medians is in {listed(places)}."

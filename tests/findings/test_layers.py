@@ -28,6 +28,12 @@ def test_the_headline_names_each_twins_phase_and_a_note_counts_the_seeds(measure
     found = LayerPeaks(planted({"early": [200, 200, 700], "late": [200, 200, 200]}), measure)
     assert "relational phase for Early, and in the control phase for Late" in plain(found.sentence)
     assert "2 of 3 seeds of Early and 3 of 3 seeds of Late" in plain(found.notes[0])
+    assert "differ" not in found.sentence
+
+
+def test_a_peak_that_most_seeds_lack_is_doubted_in_the_headline():
+    peaks = {"early": [200, 200, 500, 700, 900], "late": [200]}
+    assert "seeds differ" in LayerPeaks(planted(peaks), "fisher").sentence
 
 
 def test_unmeasured_layers_have_no_peak():

@@ -45,7 +45,7 @@ def caption_input(
         _pick_words(key, caption or default)
     if is_foil:
         row.menu_button(
-            "Suggest a foil",
+            "Suggest",
             FOILS,
             format_func=FOIL_NAMES.__getitem__,
             key="make",
