@@ -34,9 +34,11 @@ def attention_picture(scene: Scene, weights: np.ndarray, size: float = _SIZE) ->
             body += text(
                 x + cell_size / 2, y + cell_size - 3, f"{100 * weight:.0f}", SMALLEST, style
             )
+    room = cell_size - SMALLEST  # above a cell's number
+    side = min(0.46 * cell_size, room - 2)
     for thing in scene:
-        x, y = (thing.column + 0.5) * cell_size, (thing.row + 0.33) * cell_size
-        body += thing_svg(thing, x, y, 0.46 * cell_size, PAINTS[thing.color])
+        x, y = (thing.column + 0.5) * cell_size, thing.row * cell_size + room - side / 2
+        body += thing_svg(thing, x, y, side, PAINTS[thing.color])
     return Picture(body, size, size)
 
 

@@ -83,7 +83,7 @@ class Study:
             f"<tr><th {_LEFT}>{escape(label)}</th><td {_LEFT}>{escape(value)}</td></tr>"
             for label, value in rows.items()
         )
-        title = f"Study {self.name}: {spec.title}" if spec.title else f"Study {self.name}"
+        title = f"Study “{self.name}”: {spec.title}" if spec.title else f"Study “{self.name}”"
         return (
             f'<div class="{_AS_TEXT}"><p><b>{escape(title)}</b><br>{escape(spec.description)}</p>'
             f'<table style="margin-left: 0">{table}</table></div>'

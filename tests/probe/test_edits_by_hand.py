@@ -138,7 +138,7 @@ def test_a_composed_group_is_plotted_with_edits(lab):
     plotted = plot_group(usual, MINE[1], edits).numbers
     assert_frame_equal(plotted, plot_group(lab, 1, edits).numbers, atol=1e-4)
     assert not np.allclose(plotted.iloc[:, 1:], plot_group(usual, MINE[1]).numbers.iloc[:, 1:])
-    assert "Number 1 of the composed groups" in plot_group(lab, 1).caption
+    assert "Number 1 of the composed puzzles" in plot_group(lab, 1).caption
 
 
 def test_what_does_not_fit_is_refused_by_name(lab):
