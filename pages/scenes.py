@@ -108,7 +108,9 @@ with st.sidebar:
     number = url.number("Batch of examples", "batch", batches)
     with more_settings():
         seed = url.select("Seed", "seed", study.seeds or [0], help=define("seed"))
-        example_count = url.segments("Examples to show", "examples", [3, 6, 12, 24], 6)
+        # A batch asks its questions in turn, and those through a relation come after the sixth.
+        usual_count = 6 if spec.task.least_batch(spec.world.objects) <= 6 else 12
+        example_count = url.segments("Examples to show", "examples", [3, 6, 12, 24], usual_count)
 
 lead_with(describe_difference(spec, arms))
 phases = phase_table(spec)

@@ -15,7 +15,7 @@ from critperiod.findings.comparison import Comparison
 from critperiod.findings.dictionaries import NEGLIGIBLE, ZEROING_METHOD, DictionaryCost, in_points
 from critperiod.findings.finding import Figure, Finding, table
 from critperiod.findings.more_data import MoreData
-from critperiod.findings.provenance import BANDS, provenance
+from critperiod.findings.provenance import BANDS, name_seeds, provenance
 from critperiod.spec.task import USUAL_RELATIONS
 from critperiod.store.study import Study
 from critperiod.store.sweeps import Sweep
@@ -215,12 +215,14 @@ class CattClaims(Finding):
         self.sentence = (
             f"In our tiny models, causal attention {beats} on scenes that go against the bias."
         )
+        zeroed_seeds = (seed for name in _PANELS for seed in self.zeroed[name].rows["seed"])
         self.notes = (
             f"Our {len(rows)} tests of its paper's claims come out {sides.count(1)} for, "
             f"{sides.count(-1)} against and {sides.count(0)} undecided.",
             *describe_reliance(
                 {title: self.zeroed[name].cost("catt") for name, title in _PANELS.items()}
             ),
+            f"The zeroing is tried where weights are stored: on {name_seeds(zeroed_seeds)}.",
         )
 
     def figures(self) -> Iterable[Figure]:

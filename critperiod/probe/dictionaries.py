@@ -1,4 +1,4 @@
-"""What the entries of CATT's dictionaries stand for: the features that lie nearest to each."""
+"""What the entries of CATT's dictionaries stand for: the patches and words nearest to each."""
 
 from itertools import product
 from typing import NamedTuple
@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from critperiod.model.dictionaries import image_entries, word_entries
+from critperiod.model.dictionaries import image_entries, patches_as_entries, word_entries
 from critperiod.model.inputs import stack_inputs
 from critperiod.model.model import Model
 from critperiod.model.tasks import implied_questions
-from critperiod.spec.vocabulary import COLORS, GRID, RELATIONS, SHAPES, SLOTS
+from critperiod.spec.vocabulary import COLORS, GRID, PATCH_VALUES, RELATIONS, SHAPES, SLOTS
 from critperiod.world.language import Caption, implied
 from critperiod.world.render import render_tiles
 from critperiod.world.scenes import Scenes, Thing
@@ -36,13 +36,25 @@ class NearWord(NamedTuple):
 
 
 def nearest_patches(model: Model) -> list[list[NearPatch]]:
-    """Returns each image entry's nearest patches, of all objects and blanks in all cells."""
+    """Returns each image entry's nearest patches, of all objects and blanks in all cells.
+
+    An entry that is an input is compared by its pixels and place, and a feature by the features.
+    """
     things = [Thing(*values) for values in product(COLORS, SHAPES, range(GRID), range(GRID))]
     inputs = stack_inputs([(*render_tiles(Scenes.of([(t,) for t in things])), np.zeros(0))], "cpu")
-    tokens = model.backbone.embed_image(inputs.pixels, inputs.cells).tokens[0].T  # blanks first
+    if model.spec.catt and model.spec.catt.holds_inputs:
+        # Once embedded, an entry that mixes places lies nearest to the brightest colors.
+        entries = model.named["embedding.image_dictionary"][0]
+        blanks = patches_as_entries(
+            torch.zeros(GRID * GRID, PATCH_VALUES), torch.arange(GRID * GRID)
+        )
+        tokens = torch.cat([blanks, patches_as_entries(inputs.pixels, inputs.cells)])
+    else:
+        entries = image_entries(model.spec, model.backbone.weights)[0].T
+        tokens = model.backbone.embed_image(inputs.pixels, inputs.cells).tokens[0].T  # blanks first
     places: list[tuple[int, Thing | None]] = [(cell, None) for cell in range(GRID * GRID)]
     places += [(thing.row * GRID + thing.column, thing) for thing in things]
-    nearest = _nearest(image_entries(model.spec, model.backbone.weights)[0].T, tokens)
+    nearest = _nearest(entries, tokens)
     return [[NearPatch(*places[index], similarity) for index, similarity in row] for row in nearest]
 
 

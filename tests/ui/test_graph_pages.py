@@ -14,12 +14,13 @@ from critperiod.findings.report import markdown
 from critperiod.foils.families.audit import audit_family
 from critperiod.foils.families.sets import FAMILIES
 from critperiod.foils.families.shortcuts import holds
-from critperiod.probe.dictionaries import nearest_words
+from critperiod.probe.dictionaries import nearest_patches, nearest_words
 from critperiod.spec.vocabulary import Family
 from critperiod.spec.world import World
 from critperiod.training.user_deficits import recorded_images
 from critperiod.world.language import truth
-from critperiod.world.render import render
+from critperiod.world.render import render, render_tiles
+from critperiod.world.scenes import Scenes, Thing
 
 THREE = [("red", "circle", 1, 0), ("blue", "square", 1, 2), ("green", "cross", 3, 0)]
 TEXTS = "red circle above green cross", "green circle above red cross"
@@ -81,6 +82,14 @@ def test_a_lab_probes_the_named_pair_and_takes_composed_scenes(study):
         cp.Lab(study, "late", 0, 8, groups=[group, cp.compose(*TEXTS)])
 
 
+def test_an_entry_that_mixes_all_places_is_shown_as_its_own_object(study):
+    model = cp.Lab(study, "late", 0, 8).model
+    entries = model.named["embedding.image_dictionary"][0].fill_(1 / 4)  # each row and column alike
+    things = tuple(Thing(color, "triangle", 0, 0) for color in ("red", "green", "blue", "cyan"))
+    entries[:, :192] = entries.new_tensor(render_tiles(Scenes.of([things])).pixels[0] / 255)
+    assert [row[0].thing.name for row in nearest_patches(model)] == [each.name for each in things]
+
+
 def test_a_fork_can_match_but_not_caption(study, cli, tmp_path):
     fork = "fork", study.folder, "--steps", 2, "--task"
     status, _, error = cli(*fork, "caption")
@@ -124,3 +133,5 @@ def test_every_page_opens_such_a_study(study, monkeypatch, page, query):
     assert not any("This address asked" in each.value for each in app.warning)
     shown = [each.value for each in (*app.caption, *app.markdown)] + [*live_parts(app).values()]
     assert any("tiny" in each for each in shown)
+    if page == "scenes":
+        assert "What color is the thing" in " ".join(shown)
