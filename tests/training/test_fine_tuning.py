@@ -50,6 +50,8 @@ def test_it_keeps_the_backbone_and_gets_a_new_head_and_new_marks(parent, tuned, 
         expected = fresh[name] if name.startswith("readout.words") else before[name]
         if name == "embedding.word":
             expected = np.concatenate([before[name][:12], fresh[name][12:]])
+        if name == "embedding.word_dictionary":  # its words and positions, and no share of a mark
+            expected = np.insert(np.delete(before[name], 12, 1), [12, 12], 0, 1)
         np.testing.assert_array_equal(tensor, expected, name)
 
 
