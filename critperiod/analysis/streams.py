@@ -32,7 +32,7 @@ def trained_words(task: Task, examples: Groups, index: int) -> dict[str, object]
     if not task.takes_questions:
         return {"caption": caption}
     objects = len(examples.a[index])
-    questions = questions_about(caption, objects)
+    questions = questions_about(caption, implied(objects))
     turn = index % len(questions)
     asked = implied(objects)[turn]
     word = caption[asked.answer]

@@ -12,7 +12,7 @@ from critperiod.errors import CritperiodError
 from critperiod.model.inputs import for_each_run, stack_inputs
 from critperiod.model.model import Model
 from critperiod.model.sites import Patch, Trace
-from critperiod.model.tasks import SILENT, implied_questions
+from critperiod.model.tasks import implied_questions
 from critperiod.model.transformer import Inputs
 from critperiod.probe.scoring import in_passes
 from critperiod.spec.model import Site
@@ -22,13 +22,22 @@ from critperiod.spec.vocabulary import (
     BLANK,
     CAPTION_LENGTH,
     COLORS,
+    QUESTION_INPUTS,
     RELATIONS,
     SHAPES,
 )
 from critperiod.spec.world import World
 from critperiod.world.bias import usual_arrangements, usual_looks
+from critperiod.world.bystanders import neighbors
 from critperiod.world.groups import Groups
-from critperiod.world.language import DIRECT, Caption, Question, implied, questions_about
+from critperiod.world.language import (
+    DIRECT,
+    THROUGH_RELATION,
+    Caption,
+    Implied,
+    Question,
+    questions_about,
+)
 from critperiod.world.render import render_tiles
 from critperiod.world.scenes import Ints, Scene, Scenes
 
@@ -113,7 +122,9 @@ def accuracy(model: Model, sets: Sequence[Groups], world: World) -> np.ndarray:
     if world.arrangements:
         judged.append(usual_relations(spoken, true, world, model.spec.task.takes_questions))
     if world.objects > 2:
-        judged.append(_are_right(spoken, true, world)[..., len(DIRECT) :].mean(-1))
+        right = spoken == np.concatenate([_questions(each)[1] for each in sets])
+        judged[0] = right.mean(-1)
+        judged.append(right[..., len(DIRECT) :].mean(-1))
     shares = np.where(np.isfinite(chances).all(-1, keepdims=True), np.stack(judged, -1), np.nan)
     return np.asarray(shares.reshape(len(shares), len(sets), -1, shares.shape[-1]).mean(2))
 
@@ -121,14 +132,39 @@ def accuracy(model: Model, sets: Sequence[Groups], world: World) -> np.ndarray:
 def speak(model: Model, sets: Sequence[Groups]) -> list[np.ndarray]:
     """Returns the words that the model says of each A image, and their probabilities.
 
-    Both are (run, image, word). An answerer gives a word for each question that a caption implies.
+    Both are (run, image, word). An answerer gives a word for each of `_questions`.
     """
-    parts = [(*render_tiles(each.a, each.view), each.descriptions[:, None]) for each in sets]
+    asks = model.spec.task.takes_questions
+    texts = [_questions(each)[0] if asks else each.descriptions[:, None] for each in sets]
+    parts = [(*render_tiles(each.a, each.view), t) for each, t in zip(sets, texts, strict=True)]
     joined = [np.concatenate(arrays) for arrays in zip(*parts, strict=True)]
     inputs = stack_inputs([joined], model.weights.device)
     passes = in_passes(model, inputs)
     spoken = [_say(model, for_each_run(part, len(model.weights))) for part in passes]
     return [torch.cat(part, 1).cpu().numpy() for part in zip(*spoken, strict=True)]
+
+
+def questions_asked(group: Groups) -> list[Question]:
+    """Returns the questions that test an answerer on a single group's image A."""
+    return [
+        question
+        for (words,), implied in _topics(group)
+        for question in questions_about(Caption.from_tokens(words), implied)
+    ]
+
+
+def _topics(groups: Groups) -> list[tuple[Ints, Sequence[Implied]]]:
+    """Returns the true captions (image, word) that answerers are tested on, with questions."""
+    has_bystanders = groups.a.cell.shape[1] > 2
+    sides = neighbors(groups.a).swapaxes(0, 1) if has_bystanders else ()
+    return [(groups.descriptions, DIRECT), *((side, THROUGH_RELATION) for side in sides)]
+
+
+def _questions(groups: Groups) -> tuple[Ints, Ints]:
+    """Returns each A image's prompts (image, question, slot), and their right answers."""
+    parts = [implied_questions(torch.from_numpy(words), asked) for words, asked in _topics(groups)]
+    prompts, targets = (torch.cat(each, 2).mT for each in zip(*parts, strict=True))
+    return prompts.numpy(), targets.amax(2).numpy()
 
 
 def judge_captions(spoken: Ints, true: Ints, world: World) -> list[np.ndarray]:
@@ -142,23 +178,17 @@ def judge_captions(spoken: Ints, true: Ints, world: World) -> list[np.ndarray]:
 
 
 def judge_answers(spoken: Ints, true: Ints, world: World) -> list[np.ndarray]:
-    """Returns each image's shares of right answers, of errors and of usual errors.
+    """Returns each image's shares of right answers, errors and usual errors, in direct questions.
 
-    An error is a wrong color or shape, to a direct question. A usual one is the usual partner of
-    the word named.
+    An error is a wrong color or shape. A usual one is the usual partner of the word named.
     """
-    right = _are_right(spoken, true, world)
+    _, targets = implied_questions(torch.from_numpy(true), DIRECT)
+    right = spoken[..., : len(DIRECT)] == targets.amax(1).numpy()
     wrong = ~right[..., _COLORS + _SHAPES]
     usual_colors = _are_usual(world, spoken[..., _COLORS], true[:, _SHAPES])
     usual_shapes = _are_usual(world, true[:, _COLORS], spoken[..., _SHAPES])
     usual = wrong & np.concatenate([usual_colors, usual_shapes], -1)
     return [right.mean(-1), wrong.mean(-1), usual.mean(-1)]
-
-
-def _are_right(spoken: Ints, true: Ints, world: World) -> np.ndarray:
-    """Returns whether each of an answerer's answers is the one that the true caption implies."""
-    _, targets = implied_questions(torch.from_numpy(true), implied(world.objects))
-    return np.asarray(spoken == targets.amax(-2).numpy())
 
 
 def usual_relations(spoken: Ints, true: Ints, world: World, asked: bool) -> np.ndarray:
@@ -185,15 +215,13 @@ def _are_usual(world: World, colors: Ints, shapes: Ints) -> np.ndarray:
     return np.asarray(table[colors, shapes])
 
 
-def _say(model: Model, described: Inputs) -> tuple[Tensor, Tensor]:
+def _say(model: Model, prompted: Inputs) -> tuple[Tensor, Tensor]:
     """Does what `speak` does, for the images of one pass."""
     if model.spec.task.reads_own_words:
-        words, chances = generate(model, described)
+        words, chances = generate(model, prompted)
         return words[:, :, 0], chances[:, :, 0]
-    questions = implied_questions(described.words[:, :, 0], implied(model.spec.objects))
-    prompts, targets = (each.mT for each in questions)
-    asked = targets != SILENT
-    words, chances = respond(model, described._replace(words=prompts))
+    asked = prompted.words == QUESTION_INPUTS.index(ASKED)
+    words, chances = respond(model, prompted)
     return (words * asked).sum(-1), (chances * asked).sum(-1)
 
 
@@ -210,7 +238,7 @@ def transcript(model: Model, groups: Groups) -> pd.DataFrame:
         if model.spec.task.reads_own_words:
             rows.append((index, "", " ".join(words), str(caption)))
         else:
-            asked = zip(questions_about(caption, model.spec.objects), words, strict=True)
+            asked = zip(questions_asked(groups.take([index])), words, strict=True)
             rows += [(index, str(q), word, q.answer(groups.a[index]) or "") for q, word in asked]
     table = pd.DataFrame(rows, columns=["group", "question", "said", "true"])
     return table.assign(exact=table["said"] == table["true"])

@@ -78,7 +78,7 @@ def manifest_for(folder: Path, spec: StudySpec) -> Manifest:
     if changed := changed_fields(manifest.spec, spec):
         raise CritperiodError(
             f"{folder} holds a study with another {', '.join(changed)}; choose another folder or "
-            "name, so that results do not mix"
+            "name, so that results do not mix. To go on with that study, give `run` its folder"
         )
     if manifest.pruned:
         raise CritperiodError(f"{folder} is a pruned copy and cannot grow; choose another folder")

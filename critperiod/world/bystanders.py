@@ -6,6 +6,7 @@ No two objects share a color or a shape, so a color or a shape names one object.
 """
 
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +21,7 @@ Floats = NDArray[np.float64]
 
 _LAST_RESORT = 1e-12  # the chance of any other color, where the usual one is taken
 _HALF = GRID // 2
+_SIDES = {3: 2, 4: 4}  # of the rectangle that have an object at both ends, by the objects
 
 
 def numbers_needed(world: World) -> int:
@@ -54,6 +56,29 @@ def with_bystanders(
             for scenes, shape in ((a, shape_a), (b, shape_b))
         )
     return a, b
+
+
+def neighbors(scenes: Scenes) -> Ints:
+    """Returns a true caption for each two objects that share a row or column: (scene, side, word).
+
+    Tests ask through the relation along all these sides of the rectangle. Along the pair's alone,
+    a rare scene would give the answer away, as its two odd objects are each other's neighbors.
+    A composed scene with fewer sides repeats its first.
+    """
+    objects = scenes.cell.shape[1]
+    pairs = np.array(list(combinations(range(objects), 2)))
+    rows, columns = np.divmod(scenes.cell[:, pairs], GRID)  # (scene, pair, object)
+    in_column = columns[..., 0] == columns[..., 1]
+    in_line = in_column | (rows[..., 0] == rows[..., 1])
+    sides = np.argsort(~in_line, axis=1, kind="stable")[:, : _SIDES[objects]]
+    scene = np.arange(len(scenes))[:, None]
+    sides = np.where(in_line[scene, sides], sides, sides[:, :1])
+    ends = pairs[sides]  # (scene, side, object)
+    ends = np.take_along_axis(ends, scenes.cell[scene[..., None], ends].argsort(2), 2)
+    color, shape = scenes.color[scene[..., None], ends], scenes.shape[scene[..., None], ends]
+    phrases = np.stack([color, shape + len(COLORS)], 3)
+    relation = in_column[scene, sides, None] + len(COLORS) + len(SHAPES)
+    return np.concatenate([phrases[:, :, 0], relation, phrases[:, :, 1]], 2)
 
 
 def _unused(used: Ints, count: int) -> NDArray[np.bool_]:

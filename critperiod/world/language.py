@@ -178,12 +178,9 @@ def _side_of(thing: Thing, anchor: Thing) -> str | None:
     return holding[0] if len(holding) == 1 else None
 
 
-def questions_about(caption: Caption, objects: int = 2) -> list[Question]:
-    """Returns the questions that the caption answers, in the order of `implied`."""
-    return [
-        Question(each.kind, tuple(caption[slot] for slot in each.named))
-        for each in implied(objects)
-    ]
+def questions_about(caption: Caption, asked: Iterable[Implied] = DIRECT) -> list[Question]:
+    """Returns questions that the caption answers, with its words filled in."""
+    return [Question(each.kind, tuple(caption[slot] for slot in each.named)) for each in asked]
 
 
 QUESTIONS = (

@@ -16,7 +16,7 @@ def test_such_a_study_trains_answers_and_can_be_blinded():
     lab = cp.Lab(study, "late", 0, 8)
     said = transcript(lab.model, lab.groups)
     through = said[said["question"].str.contains("is the thing")]
-    assert len(through) == 4 * len(lab.groups) == 0.4 * len(said)
+    assert (len(through), len(said)) == (16 * len(lab.groups), 22 * len(lab.groups))
     row = study.metrics.query("arm == 'late' and step == 8").iloc[0]
     assert row["through_relation"] == pytest.approx(through["exact"].mean())
     assert row["exact"] == pytest.approx(said["exact"].mean())

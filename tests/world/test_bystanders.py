@@ -10,8 +10,17 @@ import torch
 from critperiod.model.tasks import implied_questions
 from critperiod.spec.vocabulary import ANSWERS, CONJUNCTIONS, Foil
 from critperiod.spec.world import World
+from critperiod.world.bystanders import neighbors
 from critperiod.world.groups import draw_groups, evaluation_groups
-from critperiod.world.language import DIRECT, Question, implied, questions_about, truth
+from critperiod.world.language import (
+    DIRECT,
+    THROUGH_RELATION,
+    Caption,
+    Question,
+    implied,
+    questions_about,
+    truth,
+)
 from critperiod.world.scenes import Thing
 
 USUAL = World().held_out
@@ -59,19 +68,24 @@ def test_every_question_has_one_answer_and_every_foil_is_false(objects, foil):
             assert truth(caption, scene).spatial
             assert not truth(captions[1 - side], scene).spatial
             trained = [ANSWERS[token] for token in targets[index, side].amax(0)]
-            questions = questions_about(caption, objects)
+            questions = questions_about(caption, implied(objects))
             assert [question.answer(scene) for question in questions] == trained
             solved = [solve(question, scene)[1] for question in questions[len(DIRECT) :]]
             assert solved == [[answer] for answer in trained[len(DIRECT) :]]
 
 
-@pytest.mark.parametrize(("objects", "most"), [(3, 0.8), (4, 0.55)])
-def test_shortcuts_that_ignore_the_relation_fail(objects, most):
-    groups = evaluation_groups(World(objects=objects), "all", "color", 512)
+@pytest.mark.parametrize(
+    ("world", "split", "most"),
+    [(World(objects=3), "all", 0.8), (World(objects=4), "all", 0.55), (BIASED, "rare", 0.55)],
+)
+def test_shortcuts_that_ignore_the_relation_fail(world, split, most):
+    groups = evaluation_groups(world, split, "color", 256)
+    usual = {word: name.split() for name in USUAL for word in name.split()}
     right, total = Counter(), 0
-    for index in range(len(groups)):
-        scene = groups.a[index]
-        for question in questions_about(groups.captions(index)[0], objects)[len(DIRECT) :]:
+    for index, sides in enumerate(neighbors(groups.a)):
+        scene, captions = groups.a[index], set(map(Caption.from_tokens, sides))
+        assert len(captions) == len(sides)
+        for question in (q for each in captions for q in questions_about(each, THROUGH_RELATION)):
             anchor, (answer,), asked = solve(question, scene)
             others = sorted((t for t in scene if t != anchor), key=lambda t: t[2:4])
             guesses = {
@@ -80,8 +94,10 @@ def test_shortcuts_that_ignore_the_relation_fail(objects, most):
                 "last": others[-1],
                 "in line": next(t for t in others if t.row == anchor.row or t[3] == anchor[3]),
                 "nearest": min(others, key=lambda t: abs(t[2] - anchor[2]) + abs(t[3] - anchor[3])),
+                "the odd one": min(others, key=lambda t: t.name in USUAL),
             }
             right.update(name for name, t in guesses.items() if getattr(t, asked) == answer)
+            right["blind"] += answer in (usual[anchor.shape][0], usual.get(anchor.color, "??")[1])
             total += 1
     assert max(right.values()) / total < most
 

@@ -16,6 +16,7 @@ from critperiod.findings.finding import headline, named
 from critperiod.findings.provenance import provenance, sourced
 from critperiod.probe.dictionaries import nearest_patches, nearest_words
 from critperiod.probe.lab import Lab
+from critperiod.probe.talking import questions_asked
 from critperiod.store.study import Checkpoint, Study
 from critperiod.ui.live.attention import show_attention
 from critperiod.ui.live.lab_view import StudyLabView
@@ -30,7 +31,7 @@ from critperiod.ui.shared.cache import cached
 from critperiod.ui.shared.figures import lead_with, offer_files, show_figure, show_picture
 from critperiod.ui.shared.page import link
 from critperiod.ui.shared.turns import model_turn
-from critperiod.world.language import Caption, questions_about
+from critperiod.world.language import Caption
 
 
 def checkpoints_beside(study: Study, checkpoint: Checkpoint) -> list[Checkpoint]:
@@ -92,7 +93,7 @@ def show_misdescribed(lab: Lab, speakers: Sequence[Checkpoint]) -> None:
     true = Caption.from_tokens(lab.groups.descriptions[group])
     question = None
     if study.spec.task.takes_questions:
-        questions = questions_about(true, len(scene))
+        questions = questions_asked(lab.groups.take([group]))
         missed = set(wrong[wrong["group"] == group]["question"])
         question = next((each for each in questions if str(each) in missed), questions[0])
     speech = speak_about(study, speakers, scene, question)
