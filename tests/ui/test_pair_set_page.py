@@ -10,6 +10,7 @@ from critperiod.probe.heads import HeadSearch
 from critperiod.store.catalog import home
 from critperiod.ui.lab import pair_set
 from critperiod.ui.server.hosting import HOSTED_VARIABLE, MODEL_VARIABLE
+from critperiod.ui.shared import turns
 from critperiod.ui.workspace.storage import Upload, Workspace, _owners
 
 
@@ -53,6 +54,8 @@ def test_a_search_is_stopped_resumed_and_back_after_a_restart(files, monkeypatch
     app = run_page("interventions", model="blip", pictures="set", row=2)
     press(app, "Find the heads")
     assert is_working.wait(120)
+    assert turns._LARGE_MODEL_TURN.acquire(blocking=False)  # a slider would not wait
+    turns._LARGE_MODEL_TURN.release()
     press(app, "Stop")
     may_go_on.set()
     assert "you stopped it" in finish(app).warning[0].value

@@ -75,14 +75,14 @@ class _SearchRun(BackgroundRun):
     """The search on one set. A hosted visitor's results stay in `kept`, and off the disk."""
 
     def __init__(self, pairs: _PairSet, kept: dict[object, np.ndarray] | None) -> None:
-        self.pairs, self.kept = pairs, kept
+        self.kept = kept
         self.finding: SetHeads | None = None
         self.progress = 0.0
-        super().__init__(pairs.source.name, pairs.name, self._search)
+        super().__init__(pairs.source.name, pairs.name, partial(self._search, pairs))
 
-    def _search(self) -> None:
-        _, source, file, images = self.pairs
-        turn = partial(model_turn, large=True)  # for each pair, so that sliders get theirs
+    def _search(self, pairs: _PairSet) -> None:
+        _, source, file, images = pairs
+        turn = partial(model_turn, large=True, background=True)
         self.finding = SetHeads(
             search_set(source, file, images, self._show, "cpu", turn, self.kept)
         )
@@ -236,6 +236,4 @@ def _start(pairs: _PairSet) -> None:
 
 
 def _drop_run() -> None:
-    if run := _current_run():
-        run.stop()
-    current_workspace().head_search = None
+    current_workspace().drop_head_search()

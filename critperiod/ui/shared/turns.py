@@ -9,7 +9,7 @@ from contextlib import contextmanager
 # would queue for the interpreter's lock after each of their many small operations.
 _SMALL_MODEL_TURNS = threading.BoundedSemaphore(2)
 _LARGE_MODEL_TURN = threading.BoundedSemaphore(1)  # apart, so that it keeps no small one waiting
-_LARGE_BACKGROUND_TURN = threading.BoundedSemaphore(1)  # so that a map keeps no slider waiting
+_LARGE_BACKGROUND_TURN = threading.BoundedSemaphore(1)  # so that long work delays no slider
 
 
 @contextmanager

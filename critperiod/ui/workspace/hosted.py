@@ -100,4 +100,4 @@ def _drop_unused(returning: str) -> None:
         if is_fresh and size <= _MOST_BYTES and len(_visitors) <= _MOST_WORKSPACES:
             return
         size -= _visitors.pop(secret).size
-        workspace.files.clear()  # a tab that is still open holds on to the workspace itself
+        workspace.drop_files()  # a tab that is still open holds on to the workspace itself

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 
+from critperiod.analysis.notation import counted
 from critperiod.errors import CritperiodError
 from critperiod.foils.pairs.checking import (
     CheckUpdate,
@@ -16,15 +17,21 @@ from critperiod.foils.pairs.reading import Pair
 from critperiod.foils.pairs.scoring import ModelScores, PairsWithImages, score_pairs
 from critperiod.pretrained import sources
 
+MAX_QUEUED = 16  # runs, with the one at work. Each holds a thread and its pictures.
+
+_queue: "list[BackgroundRun]" = []  # the first is at work
+_queue_changed = threading.Condition()
+
 
 class _Stopped(Exception):
     """Ends a run's work, from wherever that reports its progress."""
 
 
 class BackgroundRun:
-    """Some `work` of a model, which starts at once.
+    """Some `work` of a model, which joins the queue at once.
 
     Runs take turns, in the order in which they were made, so that one model is at work at a time.
+    A run that finds the queue full ends with a `problem`.
 
     Attributes:
         model: The model's name, as the visitor gave it.
@@ -33,19 +40,21 @@ class BackgroundRun:
         problem: Why it ended early, if it did.
     """
 
-    _last_thread: threading.Thread | None = None
-    _queue_lock = threading.Lock()
-
     def __init__(self, model: str, inputs: Hashable, work: Callable[[], None]) -> None:
         self.model = model
         self.inputs = inputs
         self.stage = f"Loading {model}"
         self.problem = ""
         self._has_ended = False
-        with self._queue_lock:
-            self.thread = threading.Thread(target=self._run, args=(self._last_thread, work))
-            BackgroundRun._last_thread = self.thread
-            self.thread.start()
+        with _queue_changed:
+            if len(_queue) < MAX_QUEUED:
+                _queue.append(self)
+                _announce_places()
+            else:
+                self.problem = f"{MAX_QUEUED} others are in line for the models, so try again later"
+        # No daemon: torch aborts the process if the interpreter ends during a pass.
+        self.thread = threading.Thread(target=self._run, args=[work], daemon=False)
+        self.thread.start()
 
     @property
     def is_running(self) -> bool:
@@ -56,15 +65,22 @@ class BackgroundRun:
         return self._has_ended and not self.problem
 
     def stop(self) -> None:
-        """Ends the run after its present batch. Its results stay, here and in the models' cache."""
-        if self.is_running:
-            self.problem = "you stopped it"
+        """Ends the run: after its present batch, or at once if it is still waiting.
 
-    def _run(self, earlier: threading.Thread | None, work: Callable[[], None]) -> None:
-        if earlier:
-            earlier.join()
+        Its results stay, here and in the models' cache.
+        """
+        with _queue_changed:
+            if self.is_running:
+                self.problem = "you stopped it"
+                if self is not _queue[0]:
+                    self._leave_queue()
+
+    def _run(self, work: Callable[[], None]) -> None:
+        with _queue_changed:
+            _queue_changed.wait_for(lambda: self.problem or self is _queue[0])
         try:
             self._raise_if_stopped()
+            self.stage = f"Loading {self.model}"
             work()
         except _Stopped:
             pass
@@ -75,10 +91,25 @@ class BackgroundRun:
             raise
         finally:
             self._has_ended = True
+            self._leave_queue()
+
+    def _leave_queue(self) -> None:
+        with _queue_changed:
+            if self in _queue:
+                _queue.remove(self)
+                _announce_places()
 
     def _raise_if_stopped(self, *_: object) -> None:
         if self.problem or not threading.main_thread().is_alive():  # the server is closing
             raise _Stopped
+
+
+def _announce_places() -> None:
+    """Tells each waiting run how many are before it, and wakes it."""
+    for place, run in enumerate(_queue):
+        if place:
+            run.stage = f"Waiting for {counted(place, 'other')}"
+    _queue_changed.notify_all()
 
 
 class ModelRun(BackgroundRun):
