@@ -1,5 +1,7 @@
 """A painted region in the address and in code, and the maps that the drawing asks for."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from foreign import HEADS, LAYERS, ForeignView
@@ -9,7 +11,7 @@ from critperiod import CritperiodError, Edit, Lab
 from critperiod.analysis.notation import signed
 from critperiod.ui.live.edits import decode, decode_region, encode, encode_region
 from critperiod.ui.live.lab_view import StudyLabView
-from critperiod.ui.live.maps import head_shades, place_shades
+from critperiod.ui.live.maps import effect_map_of, head_shades, place_shades
 
 PARTNER = {"source": "partner"}
 
@@ -67,6 +69,26 @@ def test_the_heads_begin_as_estimates_and_the_largest_is_exact_first():
         "text": "changes the margin by −4.00",
     }
     assert head_shades(view, 0, PARTNER) == replies[-1]
+
+
+def test_a_map_is_not_done_after_a_failed_step_until_all_of_it_is_exact(monkeypatch):
+    view = ForeignView()
+    effects = effect_map_of(view, Edit(layer=0, source="partner"), (0,))
+    effects.refine()
+    with monkeypatch.context() as broken:
+        broken.setattr(view.lab, "sweep", Mock(side_effect=MemoryError))
+        with pytest.raises(MemoryError):
+            effects.refine()
+    while not effects.is_done:
+        effects.refine()
+    assert effects.table["exact"].sum() == LAYERS * HEADS
+
+
+def test_a_place_that_opposes_the_answer_does_not_glow(monkeypatch):
+    view = ForeignView()
+    changes = np.array([-2.0, 1, 0, -1]).reshape(1, 1, 2, 2)
+    monkeypatch.setattr(view.lab, "estimate", lambda *given: Mock(places=changes))
+    assert place_shades(view, 0, PARTNER)["places"] == [1, 0, 0, 0.5]
 
 
 def test_each_branch_has_its_row_and_one_that_reads_no_places_is_left_blank():

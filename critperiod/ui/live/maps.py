@@ -1,7 +1,8 @@
 """Maps of the heads and places that carry an answer, computed step by step for the drawing."""
 
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,22 +25,26 @@ class EffectMap:
     """What an edit does in each head or word. It is an estimate that each `refine` improves.
 
     `table` is the latest one of `BaseLab.effects`, and is empty before the first `refine`.
+    `start` returns those tables, and is called again after a step has failed.
     """
 
-    def __init__(self, tables: Iterator[pd.DataFrame], large: bool) -> None:
+    def __init__(self, start: Callable[[], Iterator[pd.DataFrame]], large: bool) -> None:
         self.table = pd.DataFrame()
         self.is_done = False
-        self._tables, self._large = tables, large
+        self._start, self._tables, self._large = start, start(), large
         self._lock = threading.Lock()  # the page and the route may both be refining it
 
     def refine(self) -> pd.DataFrame:
         """Takes one more step, unless all values are exact, and returns the table."""
         with self._lock:
             if not self.is_done:
-                with model_turn(self._large, background=True):
-                    table = next(self._tables, None)
-                self.table = self.table if table is None else table
-                self.is_done = table is None or bool(table["exact"].all())
+                try:
+                    with model_turn(self._large, background=True):
+                        self.table = next(self._tables)
+                except Exception:
+                    self._tables = self._start()  # an error ends a generator
+                    raise
+                self.is_done = bool(self.table["exact"].all())
             return self.table
 
 
@@ -51,7 +56,7 @@ def effect_map_of(
 
     def start() -> EffectMap:
         edits = [template.changed(layer=layer) for layer in lab.layers]
-        return EffectMap(lab.effects(edits, groups, by), lab_view.large)
+        return EffectMap(partial(lab.effects, edits, groups, by), lab_view.large)
 
     return lab_view.maps.get((template, groups), start, slot=by)
 
@@ -87,9 +92,10 @@ def head_shades(lab_view: LabView, group: int, request: Mapping[str, Any]) -> di
 
 
 def place_shades(lab_view: LabView, group: int, request: Mapping[str, Any]) -> dict[str, object]:
-    """Returns how much each place of picture A matters, from 0 to 1, as one gradient estimates it.
+    """Returns how much each place of picture A carries its answer, from 0 to 1, by one gradient.
 
-    The map covers the whole picture, whatever is painted, and sums over the layers.
+    The map covers the whole picture, whatever is painted, and sums over the layers. A place whose
+    patch would help the true answer gets 0.
     """
     lab, source = lab_view.lab, MapRequest.parse(request).source
     everywhere = [
@@ -100,7 +106,9 @@ def place_shades(lab_view: LabView, group: int, request: Mapping[str, Any]) -> d
     def estimate() -> Sequence[float] | None:
         with model_turn(lab_view.large, background=True):
             places = lab.estimate(edits, [group]).places if edits else None
-        return None if places is None else [*map(abs, _shades(places[:, 0].sum(0).ravel(), 0))]
+        if places is None:
+            return None
+        return [max(0.0, shade) for shade in _shades(places[:, 0].sum(0).ravel(), 0)]
 
     return {"places": lab_view.maps.get((source, group), estimate, slot="places"), "isDone": True}
 
