@@ -62,6 +62,10 @@ class PreparedQuestion(ABC):
     grid: tuple[int, int]  # the rows and columns of places, the same for both pictures
 
     @abstractmethod
+    def kept(self) -> list[Tensor]:
+        """Returns the large tensors that it holds, some of which other questions may share."""
+
+    @abstractmethod
     def reading(self, layer: int) -> Reading:
         """Returns what a layer's heads read in the unedited pass, as a single variant."""
 
@@ -110,8 +114,13 @@ class Answerer(ABC):
         """Returns the map that follows a layer's heads."""
 
     @abstractmethod
-    def prepare(self, pictures: Sequence[Image.Image], question: Tokens) -> PreparedQuestion:
-        """Runs the unedited pass on two pictures. The latest pictures are not encoded again."""
+    def prepare(
+        self, pictures: Sequence[Image.Image], questions: Sequence[Tokens]
+    ) -> Sequence[PreparedQuestion]:
+        """Runs each question's unedited pass on two pictures, whose keys and values they share.
+
+        The latest pictures are not encoded again.
+        """
 
     @abstractmethod
     def yes_less_no(self, image: Image.Image, questions: Mapping[int, str]) -> ResultBatches:

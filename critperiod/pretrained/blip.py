@@ -87,8 +87,11 @@ class Blip(Answerer):
         dense = self._layers[layer].crossattention.output.dense
         return OutputMap(dense.weight, dense.bias)
 
-    def prepare(self, pictures: Sequence[Image.Image], question: Tokens) -> "BlipQuestion":
-        return BlipQuestion(self, pictures, question)
+    def prepare(
+        self, pictures: Sequence[Image.Image], questions: Sequence[Tokens]
+    ) -> list["BlipQuestion"]:
+        pixels = [self.pixels(picture) for picture in pictures]
+        return [BlipQuestion(self, pixels, question) for question in questions]
 
     def forward(
         self,
@@ -277,13 +280,16 @@ class Blip(Answerer):
 class BlipQuestion(PreparedQuestion):
     """Keeps each layer's unedited state, so that an edited pass starts at the first edit."""
 
-    def __init__(self, model: Blip, pictures: Sequence[Image.Image], question: Tokens) -> None:
-        self._model, self._question = model, question
-        self._pictures = [model.pixels(picture) for picture in pictures]
+    def __init__(self, model: Blip, pictures: Sequence[PixelBytes], question: Tokens) -> None:
+        self._model, self._pictures, self._question = model, pictures, question
         self._unedited_layers: list[LayerState] = []
         self._unedited = model.forward(self._pictures, [question], trace=self._unedited_layers)
         self.token_names = model.token_names(question)
         self.grid = model.grid, model.grid
+
+    def kept(self) -> list[Tensor]:
+        layers = self._unedited_layers
+        return [part for layer in layers for part in (layer.residual, layer.attention)]
 
     def reading(self, layer: int) -> Reading:
         return self._model.reading(self._pictures, self._unedited_layers[layer])

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from PIL import Image, ImageChops, ImageOps
 
 from critperiod.errors import CritperiodError
+from critperiod.pretrained.architectures import BLIP, Architecture
 from critperiod.pretrained.decoding import MAX_MEGAPIXELS, as_shown, decode
 from critperiod.pretrained.sources import question_about
 from critperiod.store.files import attempt_to
@@ -35,12 +36,12 @@ class PictureQuestion(NamedTuple):
     answers: list[str]  # the true one for each picture
 
 
-def question_for_group(groups: Groups, number: int) -> PictureQuestion:
-    """Draws one of our groups, and asks about what differs between its images."""
+def question_for_group(groups: Groups, number: int, asked: Architecture = BLIP) -> PictureQuestion:
+    """Draws one of our groups, and asks a kind of model about what differs between its images."""
     size = DRAWN_SIZE, DRAWN_SIZE
     pixels = paste(groups.take([number]).tiles())[0]
     pictures = [Image.fromarray(each).resize(size, Image.Resampling.NEAREST) for each in pixels]
-    about_caption = question_about(str(groups.captions(number)[0])), ["yes", "no"]
+    about_caption = question_about(str(groups.captions(number)[0]), asked), ["yes", "no"]
     return PictureQuestion(pictures, *next(questions_about(groups, number), about_caption))
 
 

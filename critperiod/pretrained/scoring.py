@@ -13,7 +13,7 @@ from PIL import Image
 
 from critperiod.analysis.scores import Floats
 from critperiod.errors import CritperiodError
-from critperiod.pretrained.architectures import ARCHITECTURES
+from critperiod.pretrained.architectures import ARCHITECTURES, Architecture
 from critperiod.pretrained.cache import Compute, ResultBatches, Vector, cached_rows
 from critperiod.pretrained.sources import ModelFiles, Progress, question_about
 from critperiod.pretrained.weights import architecture
@@ -73,12 +73,12 @@ def answers_questions(source: ModelFiles) -> bool:
 
 def scoring_question(source: ModelFiles, caption: str) -> str:
     """Returns all that a model which answers questions is asked about a caption."""
-    return f"{question_about(caption)} {_caption_instruction(source)}".strip()
+    return question_about(caption, _architecture_of(source))
 
 
 @lru_cache(maxsize=1)
-def _caption_instruction(source: ModelFiles) -> str:
-    return ARCHITECTURES[architecture(source.name, source.folder)].caption_instruction
+def _architecture_of(source: ModelFiles) -> Architecture:
+    return ARCHITECTURES[architecture(source.name, source.folder)]
 
 
 class Scoring:

@@ -36,8 +36,6 @@ HOW_TO_INSTALL = (
     f'{sys.executable} -m pip install -c constraints.txt -e ".[pretrained]"'
 )
 
-CAPTION_QUESTION = "does the picture show"
-
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?(@[\w./-]+)?", re.ASCII)
 
 
@@ -124,9 +122,10 @@ def check_scorer(name: str) -> None:
         check_answerer(name, folder)
 
 
-def question_about(caption: str) -> str:
-    """Returns the question by which a model that answers scores a caption."""
-    return f"{CAPTION_QUESTION} {caption.strip().rstrip('.')}?"
+def question_about(caption: str, asked: Architecture) -> str:
+    """Returns the question by which the `asked` kind of model scores a caption."""
+    question = f"does the picture show {caption.strip().rstrip('.')}?"
+    return f"{question} {asked.caption_instruction}".strip()
 
 
 def _is_folder(name: str) -> bool:

@@ -49,23 +49,25 @@ class PictureAdapter:
         answers: Sequence[str] | None = None,
         other_question: str | None = None,
     ) -> None:
-        question_tokens = model.question_tokens(question, MAX_QUESTION)
-        other_tokens = None
+        asked = [model.question_tokens(question, MAX_QUESTION)]
         if other_question is not None:
-            other_tokens = model.question_tokens(other_question, MAX_QUESTION)
-            if other_tokens == question_tokens:
+            asked.append(model.question_tokens(other_question, MAX_QUESTION))
+            if asked[0] == asked[1]:
                 raise CritperiodError("the other question reads the same as the question")
         given = distinct_answers(model, answers)
         self.model = model
         self.heads = model.heads
         self.sites = [Site(layer) for layer in model.layers]
-        self._question = model.prepare(pictures, question_tokens)
-        self._other = model.prepare(pictures, other_tokens) if other_tokens else None
+        prepared = model.prepare(pictures, asked)
+        self._question = prepared[0]
+        self._other = None if other_question is None else prepared[1]
         self.tokens = self._question.token_names
         self.grid = self._question.grid
         self.value_lengths = self._value_lengths()
         self.answers = given or self._question.default_answers()
         self._unedited = self._scores([])[0]
+        kept = {id(tensor): tensor.nbytes for each in prepared for tensor in each.kept()}
+        self.size = sum(kept.values()) + self.value_lengths.nbytes  # about, in bytes
 
     def __str__(self) -> str:
         return self.model.source.name

@@ -16,8 +16,11 @@ from PIL import Image
 from tiny_token_readers import HEADS, LAYERS, TEMPLATES, WIDTH, token_reader
 
 from critperiod import CritperiodError, Edit, PictureLab, score
+from critperiod.foils.families.shipped import SETS
+from critperiod.pretrained.architectures import SMOLVLM
+from critperiod.pretrained.pictures import question_for_group
 from critperiod.pretrained.texts import plain_answer
-from critperiod.pretrained.tokens.reader import TokenReader
+from critperiod.pretrained.tokens.reader import TokenQuestion, TokenReader
 from critperiod.probe.picture_adapter import align_tokens
 
 FAMILIES = ["Idefics3", "Llava", "Qwen2VL"]
@@ -53,8 +56,8 @@ EDITS = {
 
 
 def prompt(kind, question, places):
-    how = "yes or no" if question.startswith("does the picture show") else "in one word"
-    picture, asked = "<image>" * places, f"{question} Answer {how}."
+    picture = "<image>" * places
+    asked = question if question.endswith("yes or no.") else f"{question} Answer in one word."
     if kind == "Llava":
         return f"<s> User: {picture}\n{asked} Assistant:"
     if "Qwen" in kind:
@@ -222,8 +225,52 @@ def test_a_question_that_says_how_to_answer_is_asked_as_it_is(models):
     lab = PictureLab(models("Idefics3"), PHOTOS[:2], "is the cup red? Answer yes.", ANSWERS)
     words = "is the cup red ? Answer yes . </s> ↵ Assistant :"
     assert lab.tokens == ["<fake_token_around_image>", *words.split()]
-    about_one = PictureLab(lab.source, PHOTOS[:2], "what is the answer?", ANSWERS)
-    assert "? Answer in one word ." in " ".join(about_one.tokens)
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "what is the answer?",
+        "what color is the answer key",
+        "what color is it? the answer key",
+        "does the picture show a cat or a cup?",
+    ],
+)
+def test_every_other_question_gets_the_same_instruction(question, models):
+    lab = PictureLab(models("Idefics3"), PHOTOS[:2], question, ANSWERS)
+    assert " ".join(lab.tokens).endswith("Answer in one word . </s> ↵ Assistant :")
+
+
+def test_a_puzzles_caption_is_asked_as_a_scorer_asks_it():
+    groups = SETS["role"].groups(1)
+    asked = f"does the picture show {groups.captions(0)[0]}?"
+    assert question_for_group(groups, 0).question == asked
+    assert question_for_group(groups, 0, SMOLVLM).question == f"{asked} Answer yes or no."
+
+
+@pytest.mark.parametrize(
+    ("said", "added"), [(" rEd.", [" rEd"]), (" Red.", []), (" rEd cup", []), (" bLue", [])]
+)
+def test_its_own_spelling_of_an_answer_counts_once(said, added, models, monkeypatch):
+    folder = models("Idefics3")
+    tokens = transformers.AutoTokenizer.from_pretrained(folder).encode(
+        said, add_special_tokens=False
+    )
+    monkeypatch.setattr(TokenQuestion, "_say", lambda *given: [tuple(tokens)] * 2)
+    labs = [PictureLab(folder, PHOTOS[:2], QUESTION, [red, "blue cup"]) for red in ("red", "RED.")]
+    red, blue = spelled("Idefics3", SPELLINGS)
+    expected = reference("Idefics3", folder, labs[0], PHOTOS[:2]).scores([red + added, blue])
+    for lab in labs:
+        close(lab.scores()[0], expected)
+    (spellings, _), *_ = labs[0].adapter._question._for_scores.values()
+    assert len(spellings[0]) == len(red + added)  # a rare spelling may add too little to show
+
+
+def test_both_questions_share_the_pictures_keys_and_values(case):
+    adapter = case.lab.adapter
+    first, second = (each._unedited.seen for each in (adapter._question, adapter._other))
+    assert first is second
+    assert adapter.size > sum(part.nbytes for memory in first.layers for part in memory)
 
 
 @pytest.mark.parametrize(
@@ -276,7 +323,9 @@ def test_as_a_scorer_it_gives_yes_less_no_and_encodes_a_picture_once(case, tmp_p
     spellings = spelled(case.kind, [["yes", "Yes", "YES"], ["no", "No", "NO"]])
     for text, value in zip(np.ravel(texts), np.ravel(found), strict=True):
         asked = SimpleNamespace(
-            grid=case.lab.grid, question=f"does the picture show {text}?", other_question=None
+            grid=case.lab.grid,
+            question=f"does the picture show {text}? Answer yes or no.",
+            other_question=None,
         )
         yes, no = reference(case.kind, folder, asked, PHOTOS[:2]).scores(spellings)[0]
         close(value, yes - no)

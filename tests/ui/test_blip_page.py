@@ -41,10 +41,11 @@ def test_a_class_sees_the_finding_and_cannot_load_a_model(monkeypatch):
     assert (list(app.text_input), "sliders are off" in app.caption[0].value) == ([], True)
 
 
-def test_a_class_has_only_so_many_places_and_leaving_frees_one(tmp_path, monkeypatch):
+@pytest.mark.parametrize("limit", ["MAX_OPEN", "OPEN_BYTES"])
+def test_a_class_has_only_so_many_places_and_leaving_frees_one(limit, tmp_path, monkeypatch):
     monkeypatch.setenv(HOSTED_VARIABLE, "1")
     monkeypatch.setenv(MODEL_VARIABLE, str(tiny_pretrained.answerer(tmp_path)))
-    monkeypatch.setattr(picture_experiment, "MAX_OPEN", 1)
+    monkeypatch.setattr(picture_experiment, limit, 1)
     monkeypatch.setattr(picture_experiment, "_OPEN", WeakSet())
     first, second = (run_page("interventions", model="blip") for _ in range(2))
     assert "is full" in second.error[0].value

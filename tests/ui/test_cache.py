@@ -110,3 +110,10 @@ def test_a_findings_parts_are_made_once_and_go_with_it():
     assert cached_parts(finding.details)[0] is part()
     del finding
     assert part() is None
+
+
+def test_results_beyond_the_bytes_go_oldest_first_but_the_latest_stays():
+    cache, computed = Cache(size=8, most_bytes=5, bytes_of=len), []
+    for text in ("aa", "bb", "aa", "cc", "aa", "bb", "too large", "too large", "bb"):
+        cache.get(text, lambda text=text: computed.append(text) or text)
+    assert computed == ["aa", "bb", "cc", "bb", "too large", "bb"]

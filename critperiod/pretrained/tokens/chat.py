@@ -1,17 +1,18 @@
 """The conversation in which a model is shown a picture and asked a question, as tokens."""
 
+import re
+from collections.abc import Iterable
 from typing import Any
 
 from critperiod.errors import CritperiodError
 from critperiod.pretrained.answerer import Tokens
-from critperiod.pretrained.architectures import YES_OR_NO
 from critperiod.pretrained.loading import Loader
-from critperiod.pretrained.sources import CAPTION_QUESTION
 from critperiod.pretrained.texts import MAX_ANSWER, check_text, known_tokens, plain_answer
 
 # Without an instruction a model begins a sentence, and no answer is likely as its first word.
 INSTRUCTION = "Answer in one word."
 
+_OWN_INSTRUCTION = re.compile(r"[?.!]\s+answer\b", re.IGNORECASE)
 _SAMPLE = "what is it?"
 
 
@@ -48,13 +49,15 @@ class Chat:
         self._gap = "" if sample[-1].isspace() else " "
 
     def question_tokens(self, text: str, limit: float) -> Tokens:
-        """Returns all that follows the picture, up to the answer. `limit` is for the text alone."""
+        """Returns all that follows the picture, up to the answer. `limit` is for the text alone.
+
+        `INSTRUCTION` follows the text, unless a later sentence of that begins with "Answer".
+        """
         check_text("the question", text)
         text = text.strip()
         self._check("the question", text, limit)
-        if "answer" not in text.rpartition("?")[2].lower():  # else it has its own instruction
-            is_caption = text.lower().startswith(CAPTION_QUESTION)
-            text = f"{text} {YES_OR_NO if is_caption else INSTRUCTION}"
+        if not _OWN_INSTRUCTION.search(text):
+            text = f"{text} {INSTRUCTION}"
         return self._divided(self._conversation(text))[1]
 
     def answer_tokens(self, text: str) -> Tokens:
@@ -63,17 +66,26 @@ class Chat:
         self._check("the answer", plain_answer(text), MAX_ANSWER)
         return self._continuation(self._gap + plain_answer(text))
 
-    def spellings(self, answer: Tokens, gap: str | None = None) -> list[Tokens]:
+    def spellings(
+        self, answer: Tokens, gap: str | None = None, spoken: Iterable[Tokens] = ()
+    ) -> list[Tokens]:
         """Returns the ways in which a model may write an answer: red, Red and RED.
 
-        They begin with `gap`, which by default is the space that the template calls for.
+        They begin with `gap`, which by default is the space that the template calls for. If one of
+        the `spoken` texts is the answer, then its spelling counts too, as iPhone does for iphone.
         """
         text = self.decode(answer)
         if not text:
             return [answer]
         cases = text, text.capitalize(), text.title(), text.upper()
         gap = self._gap if gap is None else gap
-        return list(dict.fromkeys(self._continuation(gap + case) for case in cases))
+        found = [self._continuation(gap + case) for case in cases]
+        for said in spoken:
+            if self.decode(said) == text:
+                # Up to its full stop, or a spelling that it begins with would count twice.
+                beginnings = (said[: n + 1] for n in range(len(said)))
+                found.append(next(each for each in beginnings if self.decode(each) == text))
+        return list(dict.fromkeys(found))
 
     def decode(self, tokens: Tokens) -> str:
         """Returns the plain form of an answer."""

@@ -80,6 +80,11 @@ class TextPass:
         planned = replace(self, beginnings=(*self.beginnings, *new))
         return planned._run(self._embed([tuple(beginning[-1] for beginning in new)]))
 
+    def kept(self) -> list[Tensor]:
+        """Returns the pictures' keys and values, and what each layer recorded of the text."""
+        of_text = [(layer.inputs, *layer.memory, layer.attention) for layer in self.layers]
+        return [tensor for tensors in (*self.seen.layers, *of_text) for tensor in tensors]
+
     def reading(self, layer: int) -> Reading:
         """Returns what a layer's heads read from the picture at the question's tokens."""
         return reading_of(self.layers[layer].attention, self.seen.layers[layer])

@@ -8,7 +8,7 @@ Axes are those of `attention.py`.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from math import inf, prod
 
 import torch
@@ -67,9 +67,13 @@ class TokenReader(Answerer):
     def output_map(self, layer: int) -> OutputMap:
         return OutputMap(self._layers[layer].self_attn.attention.o_proj.weight, None)
 
-    def prepare(self, pictures: Sequence[Image.Image], question: Tokens) -> "TokenQuestion":
+    def prepare(
+        self, pictures: Sequence[Image.Image], questions: Sequence[Tokens]
+    ) -> list["TokenQuestion"]:
         grid, seen = self._look(pictures)
-        return TokenQuestion(self.chat, question, grid, self._pass(seen, [question]))
+        return [
+            TokenQuestion(self.chat, each, grid, self._pass(seen, [each])) for each in questions
+        ]
 
     def yes_less_no(self, image: Image.Image, questions: Mapping[int, str]) -> ResultBatches:
         spellings = [self.chat.spellings(self.answer_tokens(word)) for word in ("yes", "no")]
@@ -134,11 +138,15 @@ class TokenQuestion(PreparedQuestion):
         self._for_scores: dict[tuple[Tokens, ...], tuple[Spellings, TextPass]] = {}
         self._for_speech: dict[tuple[Tokens, ...], TextPass] = {}
 
+    def kept(self) -> list[Tensor]:
+        passes = [self._unedited, *(scoring for _, scoring in self._for_scores.values())]
+        return [tensor for each in passes for tensor in each.kept()]
+
     def reading(self, layer: int) -> Reading:
         return self._unedited.reading(layer)
 
     def default_answers(self) -> list[Tokens]:
-        first, second = self._say(self._unedited)
+        first, second = self._spoken
         if self._chat.decode(first) == self._chat.decode(second):
             spellings = [*self._chat.spellings(first, ""), *self._chat.spellings(first, " ")]
             taken = set(map(self._first_word_piece, [first, second, *spellings]))
@@ -157,10 +165,15 @@ class TokenQuestion(PreparedQuestion):
         readings = [edited.reading(layer) for layer in range(len(edited.layers))]
         return _answer_scores(edited, spellings)[:, 0], self._say(edited), readings
 
+    @cached_property
+    def _spoken(self) -> list[Tokens]:
+        """What the unedited model says of each picture."""
+        return self._say(self._unedited)
+
     def _scoring(self, answers: tuple[Tokens, ...]) -> tuple[Spellings, TextPass]:
         """Returns the answers' spellings, and the unedited pass that can score them."""
         if answers not in self._for_scores:
-            spellings = list(map(self._chat.spellings, answers))
+            spellings = [self._chat.spellings(each, spoken=self._spoken) for each in answers]
             self._for_scores[answers] = spellings, self._unedited.continued(_beginnings(spellings))
         return self._for_scores[answers]
 

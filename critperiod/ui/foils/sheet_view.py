@@ -58,7 +58,8 @@ def _open_in_picture_lab(sheet: LiveSheet, index: int) -> None:
     pair = sheet.review.file.pairs[index]
     pictures = [Upload.of(name, sheet.images.as_file(name)) for name in picture_names(pair)]
     current_workspace().files[PAIR_PICTURES] = pictures
-    question = {"ask": question_about(pair.caption), "answer_a": "yes", "answer_b": "no"}
     architecture = next(iter(server_models()), DEFAULT_ANSWERER)
+    asked = question_about(pair.caption, architecture)
+    question = {"ask": asked, "answer_a": "yes", "answer_b": "no"}
     state = {"model": architecture.address, "pictures": "pair"} | question
     st.switch_page(APP_FOLDER / "pages" / "interventions.py", query_params=state)

@@ -18,6 +18,7 @@ from critperiod.foils.families.shipped import (
     shipped_results,
 )
 from critperiod.foils.scores.metrics import narrowest_lead, summarize_scores
+from critperiod.pretrained.architectures import BLIP
 from critperiod.pretrained.sources import question_about
 from critperiod.spec.task import METRICS
 from critperiod.spec.world import World
@@ -71,7 +72,7 @@ def show_shipped() -> None:
         f"{result.name}, revision {result.revision[:7]}, at {SCORERS[name].size} pixels."
         for name, (result, *_) in shipped.items()
     )
-    source += f" {ANSWERER}'s score is yes less no to “{question_about('…')}”"
+    source += f" {ANSWERER}'s score is yes less no to “{question_about('…', BLIP)}”"
     if checkpoints:
         source += (
             f" Ours: study “{study.name}”, seed {checkpoints[0].seed}, step {checkpoints[0].step}."

@@ -6,6 +6,7 @@ The address holds all but the model's name and the uploads, which are in the vis
 from collections.abc import Hashable
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
+from weakref import WeakValueDictionary
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -105,7 +106,9 @@ def pick_origin(top: DeltaGenerator) -> str:
         return url.select("Pictures", "pictures", origins, resets=resets)
 
 
-def pick_pictures(top: DeltaGenerator, origin: str) -> PicturePair | None:
+def pick_pictures(
+    top: DeltaGenerator, origin: str, architecture: Architecture
+) -> PicturePair | None:
     """Lets the visitor choose one pair of pictures, and returns None while an upload is missing.
 
     The controls go in the sidebar's `top`, but for the uploaders, which would hide the question.
@@ -113,7 +116,7 @@ def pick_pictures(top: DeltaGenerator, origin: str) -> PicturePair | None:
     files = current_workspace().files
     with top:
         if origin == "group":
-            return _pick_group()
+            return _pick_group(architecture)
         if origin == "pair":
             from_review = files[PAIR_PICTURES]
             return pair_of_uploads(
@@ -150,12 +153,12 @@ def pick_lab(top: DeltaGenerator, source: ModelFiles, pair: PicturePair) -> "Pic
         return _cached_lab(source, question, other or usual_other or None, given, pair)
 
 
-def _pick_group() -> PicturePair:
+def _pick_group(architecture: Architecture) -> PicturePair:
     names = {family: FOIL_NAMES[family] for family in SETS}
     family = url.select("Foils", "foil", names, help=FOIL_HELP, resets=TEXT_KEYS)
     number = url.number("Puzzle", "group", range(MAX_SHOWN))
     groups = SETS[family].groups(MAX_SHOWN)
-    pictures, question, truth = question_for_group(groups, number)
+    pictures, question, truth = question_for_group(groups, number, architecture)
     other = next((asked for asked, _ in questions_about(groups, number) if asked != question), "")
     name = f"Held-out {family} puzzle {number}."
     files = [f"groups/images/ex_{number}_img_{side}.png" for side in (0, 1)]
@@ -193,7 +196,8 @@ def _check_model(architecture: Architecture, name: str) -> None:
         raise CritperiodError(f"{name} is a {found.label}. Choose that model in the sidebar first.")
 
 
-_labs = Cache(size=8, seconds=3600)
+_labs = Cache(size=8, seconds=3600, most_bytes=400_000_000, bytes_of=lambda lab: lab.adapter.size)
+_labs_in_use = WeakValueDictionary[Hashable, "PictureLab"]()  # a tab may hold one for longer
 
 
 def _cached_lab(
@@ -204,12 +208,16 @@ def _cached_lab(
     pair: PicturePair,
 ) -> "PictureLab":
     """Returns the lab, cached by the pictures' content so that only who has them finds it."""
+    key = source, pair.key, question, other, answers
 
     def open_lab() -> "PictureLab":
+        if lab := _labs_in_use.get(key):
+            return lab
         pictures = open_pair(pair.pictures, pair.partner, max_megapixels())
         with model_turn(large=True):
-            return probe.picture_lab.PictureLab(
+            lab = _labs_in_use[key] = probe.picture_lab.PictureLab(
                 source, pictures, question, answers, other_question=other
             )
+        return lab
 
-    return _labs.get((source, pair.key, question, other, answers), open_lab)
+    return _labs.get(key, open_lab)

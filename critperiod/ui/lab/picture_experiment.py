@@ -1,6 +1,7 @@
 """Interventions on a pretrained model. The shipped finding on its heads needs no download."""
 
 import textwrap
+import threading
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 from weakref import WeakSet
@@ -47,7 +48,9 @@ from critperiod.ui.workspace.saving import open_workspace
 if TYPE_CHECKING:
     from critperiod.probe.picture_lab import PictureLab
 
-MAX_OPEN = 32  # tabs of a hosted app; each holds its pictures' passes, about 25 to 100 MB
+# The tabs of a hosted app, and what their labs may hold together. One tab is always let in.
+MAX_OPEN = 32
+OPEN_BYTES = 1_500_000_000
 
 _SHIPPED: dict[Architecture, type[Finding]] = {BLIP: Heads}
 _FINDING_VIEWS: dict[type[Finding], str] = {
@@ -117,6 +120,20 @@ def _shortened(question: str) -> str:
 
 
 _OPEN = WeakSet[PictureLabView]()
+_open_lock = threading.Lock()
+
+
+def _take_place(lab_view: PictureLabView, is_newcomer: bool) -> None:
+    """Counts a tab's lab as open. Refuses a hosted newcomer for whom there is no room."""
+    with _open_lock:
+        # Tabs that share a lab each count it, since any of them may turn to other pictures.
+        size = sum(each.lab.adapter.size for each in (*_OPEN, lab_view))
+        if is_newcomer and is_hosted() and _OPEN and (len(_OPEN) >= MAX_OPEN or size > OPEN_BYTES):
+            raise CritperiodError(
+                "The server is full: it has no room for another visitor at a pretrained model. "
+                "Reload this page once someone has left."
+            )
+        _OPEN.add(lab_view)
 
 
 def show_picture_experiment(architecture: Architecture) -> None:
@@ -133,20 +150,16 @@ def show_picture_experiment(architecture: Architecture) -> None:
     if (origin := pick_origin(sidebar_top)) == "set":
         pair, finding = pick_from_set(sidebar_top, source) or (None, None)
     else:
-        pair = pick_pictures(sidebar_top, origin)
+        pair = pick_pictures(sidebar_top, origin, architecture)
     if not pair:
         return
     state = url.current_address().page_state  # it ends with the visit, which frees the place
-    if is_hosted() and "pictures" not in state and len(_OPEN) >= MAX_OPEN:
-        raise CritperiodError(
-            f"The server has room for {MAX_OPEN} visitors at pretrained models, and is full. "
-            "Reload this page once someone has left."
-        )
     lab = pick_lab(sidebar_top, source, pair)
     lab_view = state.get("pictures")
     if lab_view is None or lab_view.lab is not lab or lab_view.name != pair.name:
-        lab_view = state["pictures"] = PictureLabView(lab, pair, architecture.label)
-        _OPEN.add(lab_view)
+        lab_view = PictureLabView(lab, pair, architecture.label)
+        _take_place(lab_view, is_newcomer="pictures" not in state)
+        state["pictures"] = lab_view
     PictureExperiment(lab_view, pair, finding).show()
 
 
