@@ -123,7 +123,7 @@ def audit(
 ) -> None:
     """Find the caption and foil pairs that need a look, and what the text alone gives away."""
     from critperiod.foils.layouts import FoilChoices
-    from critperiod.foils.pairs.report import audit_text
+    from critperiod.foils.pairs.report import audit_text, rows_csv
     from critperiod.foils.workbench import audit_file
     from critperiod.tables.selection import describe_columns
 
@@ -146,7 +146,7 @@ def audit(
         print_json(audited.summary)
     elif rows:
         note("\n".join(describe_columns(audited.summary)))
-        print_text(audited.rows_csv(), end="")
+        print_text(rows_csv(audited.audit, audited.evidence, audited.suspicions), end="")
     else:
         print_text(audit_text(audited.summary, audited.suspicions))
     if out:

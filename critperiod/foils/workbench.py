@@ -17,7 +17,7 @@ from critperiod.foils.pairs.exports import export_warnings, kept_file, pairs_jso
 from critperiod.foils.pairs.images import ImageFiles
 from critperiod.foils.pairs.marks import Marks, Review
 from critperiod.foils.pairs.reading import PairFile, read_pairs
-from critperiod.foils.pairs.report import audit_summary, describe_subset, rules_summary
+from critperiod.foils.pairs.report import audit_summary, describe_subset, rows_csv, rules_summary
 from critperiod.foils.pairs.scoring import ModelScores, PairsWithImages, join_images, score_pairs
 from critperiod.foils.pairs.sheet_file import check_picture_count, sheet_file
 from critperiod.foils.pairs.subset import balanced_subset
@@ -44,13 +44,6 @@ class AuditedFile(NamedTuple):
     audit: PairAudit
     evidence: Evidence
     suspicions: Suspicions
-
-    def rows_csv(self) -> str:
-        """Returns a line for each pair, in the file's order. A text's line breaks become spaces."""
-        table = self.audit.table.join(self.suspicions.table())
-        if (scores := self.evidence.picture_scores) is not None:
-            table[["caption_score", "foil_score"]] = scores[:, 0]
-        return to_csv(table.replace(r"\r\n|[\r\n]", " ", regex=True))
 
 
 def audit(
@@ -332,8 +325,7 @@ def audit_file(
     summary = audit_summary(pair_file, pair_audit, suspicions)
     for key, source in sources.items():
         summary[key] = {"name": source.name, "revision": source.revision}
-    audited = AuditedFile(summary, pair_audit, evidence, suspicions)
-    files = [(Path(rows), audited.rows_csv().encode())] if rows else []
+    files = [(Path(rows), rows_csv(pair_audit, evidence, suspicions).encode())] if rows else []
     if out:
         pictures = with_images.images if with_images else None
         sheet = sheet_file(
@@ -354,7 +346,7 @@ def audit_file(
         summary["balanced"] = counts | rules_summary(pair_audit.within(subset).blind)
         summary["notes"] += export_warnings(pair_file)
     write_files(files, overwrite)
-    return audited
+    return AuditedFile(summary, pair_audit, evidence, suspicions)
 
 
 def _subset_file(suffix: str, file: PairFile, indices: list[int]) -> bytes:

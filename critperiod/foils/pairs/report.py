@@ -9,11 +9,13 @@ import pandas as pd
 from critperiod.analysis.notation import counted, percent, share_with_interval
 from critperiod.foils.accuracy import Accuracy
 from critperiod.foils.pairs.audit import PairAudit
+from critperiod.foils.pairs.evidence import Evidence
 from critperiod.foils.pairs.reading import PairFile
 from critperiod.foils.pairs.reasons import KINDS, NEEDS_A_LOOK
 from critperiod.foils.pairs.rules import FITTED_RULES, LANGUAGE_RULES, RULES
 from critperiod.foils.pairs.suspicion import Suspicions
 from critperiod.tables.selection import describe_columns, indices_by_label
+from critperiod.tables.writing import to_csv
 
 # For each model's check, what to say if it has not run, and if it has not reached some pairs.
 _UNCHECKED = {
@@ -109,6 +111,14 @@ def rules_table(audit: PairAudit) -> pd.DataFrame:
         for rule, result in audit.blind.items()
     ]
     return pd.DataFrame(rows, columns=["rule", "description", "accuracy", "low", "high", "flagged"])
+
+
+def rows_csv(audit: PairAudit, evidence: Evidence, suspicions: Suspicions) -> str:
+    """Returns CSV with one line for each pair, in order. A text's line breaks become spaces."""
+    table = audit.table.join(suspicions.table())
+    if evidence.picture_scores is not None:
+        table[["caption_score", "foil_score"]] = evidence.picture_scores[:, 0]
+    return to_csv(table.replace(r"\r\n|[\r\n]", " ", regex=True))
 
 
 def breakdown_table(by: dict[str, dict[str, Any]]) -> pd.DataFrame:

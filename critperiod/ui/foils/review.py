@@ -16,10 +16,9 @@ from critperiod.foils.pairs.exports import (
 )
 from critperiod.foils.pairs.marks import Review
 from critperiod.foils.pairs.marks_file import load_marks, saved_marks
-from critperiod.foils.pairs.report import describe_subset
+from critperiod.foils.pairs.report import describe_subset, rows_csv
 from critperiod.foils.pairs.sheet_file import MAX_PICTURES, sheet_file
 from critperiod.foils.pairs.subset import balanced_subset
-from critperiod.foils.workbench import AuditedFile
 from critperiod.ui.foils.live_sheet import LiveSheet
 from critperiod.ui.shared.page import as_is, download
 from critperiod.ui.workspace.storage import Upload
@@ -43,7 +42,7 @@ def offer_exports(sheet: LiveSheet, audit: PairAudit, name: str) -> None:
 
     def every_pair() -> str:
         _, suspicions, evidence = sheet.ranking()
-        return AuditedFile({}, audit, evidence, suspicions).rows_csv()
+        return rows_csv(audit, evidence, suspicions)
 
     download(
         f"Export {len(fitting):,} {kind(fitting)}, in your file's layout",
