@@ -248,13 +248,15 @@ def test_models_fill_the_sheet_in_and_move_no_card_in_view(page, server, tmp_pat
         settle(page)
     press(page, "Escape")
     page.get_by_role("button", name="Reject pair 1", exact=True).click()
-    before = ids(page)[:12]
+    before = ids(page)[:12], page.locator(".row .card").first.bounding_box()
     page.get_by_role("button", name="Check with models").click()
     page.locator(".card[tabindex='0']").focus()
     expect(page.get_by_text("One-sided accuracy")).to_be_visible(timeout=180_000)
-    expect(current(page)).to_have_accessible_name(re.compile("^Pair 1, rejected.*(Passes|Fails)"))
+    expect(current(page)).to_have_accessible_name(
+        re.compile("^Pair 1, rejected.*The model (picks|ties)")
+    )
     expect(page.locator(".sheet .note")).to_have_text(re.compile("^Only your eye"))
-    assert ids(page)[:12] == before
+    assert (ids(page)[:12], page.locator(".row .card").first.bounding_box()) == before
     page.get_by_label("Sort", exact=True).select_option("score")
     with page.expect_download() as started:
         page.get_by_role("button", name="All scores").click()

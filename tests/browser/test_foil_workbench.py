@@ -141,7 +141,7 @@ def test_photographs_are_scored_from_upload_to_export(page, server, tmp_path):
 
     page.get_by_label("Sort", exact=True).select_option("score", timeout=120_000)
     failures = int((~expected["passes"]).sum())
-    verdicts = ["✗ Fails"] * failures + ["✓ Passes"] * (3 - failures)
+    verdicts = ["picks foil"] * failures + ["picks caption"] * (3 - failures)
     expect(page.locator(".card .score")).to_have_text(verdicts)
     expect(page.get_by_alt_text("The picture of pair")).to_have_count(3)
     exported = pd.read_csv(io.BytesIO(download(page, "All scores, CSV")))

@@ -157,8 +157,9 @@ def _show_button(place: DeltaGenerator, runs: ModelRuns, to_do: list[tuple[_Chec
             help="What is done so far is kept.",
         )
         return False
-    if not to_do:
-        return False
+    if not to_do:  # a button stays, or on a phone the cards would move up when the work ends
+        label = "The models are done" if runs.all else "No model is named"
+        return place.button(label, icon=":material/check:" if runs.all else None, disabled=True)
     seconds = estimate_seconds([(name, check.pair_count) for check, name in to_do])
     label = _LABEL if seconds is None else f"{_LABEL}, {describe_time(seconds)}"
     return place.button(label, "check_pairs", type="primary", icon=":material/play_arrow:")

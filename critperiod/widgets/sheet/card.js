@@ -1,3 +1,4 @@
+const VERDICTS = { 1: "picks caption", 0: "ties", "-1": "picks foil" }; // by the sign of its lead
 const WORD_SPLITTER = new Intl.Segmenter(undefined, { granularity: "word" });
 
 /**
@@ -95,8 +96,8 @@ class PairCard {
   /** Shows whether the pair is rejected, why it needs a look, and a model's scores, if any. */
   showState({ isRejected, needsLook, reasons, score }) {
     const { id, caption, foil } = this.pair;
-    const verdict = score && (score.lead > 0 ? "✓ Passes" : "✗ Fails");
-    const scores = score ? `${verdict}: ${score.words}` : "";
+    const verdict = score && VERDICTS[Math.sign(score.lead)];
+    const scores = score ? `The model ${verdict}: ${score.words}` : "";
     const said = reasons.join(" ");
     this.element.classList.toggle("rejected", isRejected);
     this.element.classList.toggle("needs-look", needsLook);

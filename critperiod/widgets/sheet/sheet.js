@@ -44,6 +44,7 @@ class ContactSheet {
     const key = (name) => createElement("kbd", {}, name);
     this.headline = part("span", "headline");
     this.note = part("span", "note");
+    this.summary = part("p", "summary", this.headline, " ", this.note);
     this.tally = part("span", "tally");
     this.status = part("span", "status");
     this.spoken = createElement("div", { className: "spoken", role: "status" });
@@ -80,7 +81,7 @@ class ContactSheet {
     this.element = part(
       "section",
       "sheet",
-      part("p", "summary", this.headline, " ", this.note),
+      this.summary,
       part("div", "tools choices", ...Object.values(this.choices.fields), this.undoButton),
       part(
         "div",
@@ -151,12 +152,14 @@ class ContactSheet {
   showFindings(findings) {
     this.findings = findings;
     this.needsLook = new Set(findings.needsLook);
+    const { grid, summary } = this;
+    const mustStay = this.isInUse || grid.element.scrollTop > 0 || grid.element.matches(":hover");
+    // A note that became a line shorter would pull all cards up.
+    summary.style.minHeight = mustStay ? `${summary.getBoundingClientRect().height}px` : "";
     this.headline.textContent = findings.headline;
     this.note.textContent = findings.note;
     this.choices.showFindings(findings);
-    const { grid } = this;
     const best = this.choices.select(this.rejected);
-    const mustStay = this.isInUse || grid.element.scrollTop > 0 || grid.element.matches(":hover");
     const seen = new Set(mustStay && grid.columns ? grid.order.slice(0, grid.endOfView) : []);
     grid.show([...seen, ...best.filter((index) => !seen.has(index))], false);
     this.sortButton.hidden = grid.order.every((index, place) => index === best[place]);
