@@ -169,6 +169,8 @@ def test_the_filters_choose_pairs_and_live_in_the_address(page, server):
     page.get_by_label("Filter by column").select_option("")
     page.get_by_label("Filter by mark").select_option("Kept")
     assert ids(page) == [8, 44]
+    page.go_back()
+    expect(page.locator(".row .id")).to_have_text(["#8", "#17", "#44", "#51"])
     page.get_by_role("searchbox").fill("RED  zebra")
     expect(page.get_by_text("No pair fits")).to_be_visible()
 

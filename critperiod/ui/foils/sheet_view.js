@@ -5,12 +5,14 @@
 
 const RETRIED_STATUSES = [0, 410, 502, 503, 504]; // no connection, no session yet, or no room
 const POLL_INTERVAL = 1000; // ms, while a model is at work
+const addressValues = () => Object.fromEntries(new URLSearchParams(location.search));
 const pause = (milliseconds) => new Promise((resume) => setTimeout(resume, milliseconds));
 
 class SheetConnection {
   constructor(data) {
     this.data = data;
     this.element = createElement("div");
+    this.path = location.pathname;
     this.queue = []; // the changes that the server has not yet taken, the oldest first
     this.version = ""; // of the findings that the sheet has
   }
@@ -102,8 +104,8 @@ class SheetConnection {
       fetchCards: (indices, isEnlarged) => this.ask(isEnlarged ? "enlarged" : "cards", indices),
       mark: (indices, isRejected) => this.change(isRejected ? "reject" : "keep", indices),
       undo: () => this.change("undo"),
-      choices: Object.fromEntries(new URLSearchParams(location.search)),
-      onChoice: () => this.writeAddress(),
+      choices: addressValues(),
+      onChoice: (name) => this.writeAddress(name !== "find"), // Back does not undo single letters
       action: this.data.hasLab ? { label: "Open in Interventions", run } : null,
       below: { label: "Statistics ↓", run: () => this.scrollPast() },
     });
@@ -118,14 +120,16 @@ class SheetConnection {
     document.querySelector("[data-testid=stMain]").scrollBy({ top, behavior: "smooth" });
   }
 
-  /** Puts the search and the lists' choices into the address, without an entry in the history. */
-  writeAddress() {
+  /** Puts the search and the lists' choices into the address, perhaps as a step of the history. */
+  writeAddress(isStep = false) {
+    if (location.pathname !== this.path) return; // the visitor is on her way to another page
     const address = new URL(location);
     for (const [name, value] of Object.entries(this.sheet?.choices.values ?? {})) {
       if (value) address.searchParams.set(name, value);
       else address.searchParams.delete(name);
     }
-    if (address.href !== location.href) history.replaceState(history.state, "", address);
+    if (address.href === location.href) return;
+    history[isStep ? "pushState" : "replaceState"](history.state, "", address);
   }
 
   /** Whether the visitor has left the sheet, or can see much of the page below it. */
@@ -154,6 +158,7 @@ class SheetConnection {
   listen(signal) {
     const on = (kind, act) => addEventListener(kind, act, { signal, capture: true, passive: true });
     on("critperiod-scores-chosen", () => this.sync());
+    on("popstate", () => location.pathname === this.path && this.sheet?.showChoices(addressValues()));
     on("focus", ({ target }) => {
       if (target !== window) return;
       this.isFromOtherTab = true;

@@ -35,6 +35,15 @@ class SheetChoices {
     return Object.fromEntries(Object.values(this.fields).map(({ name, value }) => [name, value]));
   }
 
+  /** Sets all fields. One that `values` lacks, or gives no option of, goes back to its default. */
+  set values(values) {
+    this.wished = { ...values };
+    for (const [name, field] of Object.entries(this.fields)) {
+      field.value = values[name] ?? "";
+      if (field.selectedIndex < 0) field.value = "";
+    }
+  }
+
   get isFiltered() {
     const { find, reason, mark, column } = this.values;
     return Boolean(find.trim() || reason || mark || column);

@@ -14,7 +14,7 @@ const TEXT_CARD_WIDENING = 1.5; // of cards without pictures
  * - `fetchCards(indices, isEnlarged)` promises those cards' details.
  * - `mark(indices, isRejected)` stores a mark, which the sheet has already shown.
  * - `undo()` takes back the last change, and promises the indices that this changed.
- * - `choices` has values for the search and the lists, and `onChoice(values)` is told new ones.
+ * - `choices` has values for the search and the lists, and `onChoice(name)` is told of a change.
  * - `action` may have the `label` of a button for enlarged pictures, and what to `run` on its index.
  * - `below` may have those of a button that leads past the sheet.
  */
@@ -24,7 +24,10 @@ class ContactSheet {
     this.host = host;
     this.rejected = new Set();
     this.isInUse = false; // whether the reviewer has begun with the cards in their present order
-    this.choices = new SheetChoices(listing, host.choices ?? {}, (name) => this.choose(name));
+    this.choices = new SheetChoices(listing, host.choices ?? {}, (name) => {
+      host.onChoice?.(name);
+      this.choose(name);
+    });
     this.details = new CardDetails(
       (indices) => host.fetchCards(indices, false),
       (index, details) => this.grid.cards.get(index)?.showDetails(details),
@@ -180,9 +183,17 @@ class ContactSheet {
     this.status.classList.toggle("problem", isProblem);
   }
 
+  /** Shows the cards for these values of the search and the lists. */
+  showChoices(values) {
+    const before = this.choices.values;
+    this.choices.values = values;
+    for (const [name, value] of Object.entries(this.choices.values)) {
+      if (value !== before[name]) this.choose(name);
+    }
+  }
+
   /** Acts on a change of the field with this name. */
   choose(name) {
-    this.host.onChoice?.(this.choices.values);
     if (name === "cards") return this.grid.layOut();
     this.isInUse = false;
     this.sortButton.hidden = true;
