@@ -61,7 +61,7 @@ def test_a_part_asks_first_and_then_tells_with_its_source(part):
     assert numbers(each["tell"]) == answer.split()
     shares = {number for number in answer.split() if number.endswith("%")}
     assert not shares & set(numbers(each["ask"]))
-    assert re.search(r"Study [\w-]+, seed", each["tell"]["caption"])
+    assert re.search(r"Study “[\w-]+”, seed", each["tell"]["caption"])
     assert "Study" not in shown(each["ask"])
     assert not each["ask"]["numbers"]
 
