@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import asdict
+from tokenize import TokenError
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
@@ -187,7 +188,7 @@ def _read_source(source: str) -> object:
 
     try:
         return open_memmap(source, "r")
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, TokenError) as error:  # NumPy reads the header as Python
         raise CritperiodError(f"source: cannot read {source} as an array: {error}") from None
 
 

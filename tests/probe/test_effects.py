@@ -161,7 +161,7 @@ def test_the_command_takes_an_array_from_a_file_and_unpickles_nothing(cli, tmp_p
     assert found["after"] == pytest.approx(lab.metrics([Edit(layer=1, source=vector)])["margin"])
     whole = file.read_bytes()
     np.save(file, np.array([{}], object))
-    for content in (file.read_bytes(), b"", b"1,2,3", whole[:-9]):
+    for content in (file.read_bytes(), b"", b"1,2,3", whole[:-9], whole.replace(b",)", b", ", 1)):
         file.write_bytes(content)
         status, _, said = cli("intervene", "paper", "--source", file)
         assert (status, "cannot read" in said) == (1, True)
