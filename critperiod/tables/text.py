@@ -1,6 +1,8 @@
 """Turns a file's bytes into the text of a table."""
 
 import re
+from codecs import BOM_UTF8
+from contextlib import suppress
 from itertools import islice
 
 from charset_normalizer import from_bytes
@@ -11,7 +13,7 @@ from critperiod.tables.table import (
 )
 
 FORMATS = "CSV, JSON, JSON Lines, .xlsx or Parquet"
-_USUAL_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # those that Excel writes in the West
+_USUAL_ENCODINGS = ["utf_16", "cp1252"]  # those that Excel writes in the West, besides UTF-8
 _FOREIGN_WORD = re.compile("[À-ÿ]{4}")  # as cp1252 shows Cyrillic, Greek, Hebrew or Arabic letters
 _FENCE = re.compile(r"^[ \t]*(?:```|~~~)\w*[ \t]*(?=\r|$)", re.MULTILINE)
 
@@ -27,7 +29,10 @@ def decode(data: bytes, encoding: str) -> tuple[str, str]:
 
 
 def _usual_encoding(data: bytes) -> str:
-    """Returns the first usual encoding that fits. The library may rank cp1252 before UTF-8."""
+    """Returns the first usual encoding that fits."""
+    with suppress(UnicodeError):  # the library would turn down UTF-8 that has rare characters
+        if "\0" not in data.decode()[:9]:
+            return "utf_8_sig" if data.startswith(BOM_UTF8) else "utf_8"
     fitting = from_bytes(data, cp_isolation=_USUAL_ENCODINGS, preemptive_behaviour=False)
     found = min(fitting, key=lambda each: _USUAL_ENCODINGS.index(each.encoding), default=None)
     is_foreign = found and found.encoding == "cp1252" and _FOREIGN_WORD.search(str(found))
@@ -37,7 +42,7 @@ def _usual_encoding(data: bytes) -> str:
             "Russian cp1251 and Chinese gb18030.",
             "encoding",
         )
-    return "utf_8_sig" if found.bom and found.encoding == "utf_8" else found.encoding
+    return found.encoding
 
 
 def _unfenced(text: str) -> str:

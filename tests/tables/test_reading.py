@@ -130,6 +130,12 @@ def test_one_word_in_another_alphabet_is_not_taken_for_western_text():
     assert [("cp1252" in note, "man’s hat,1" in note) for note in notes] == [(True, True)]
 
 
+def test_utf_8_is_read_as_such_however_rare_its_characters():
+    rare = "勃混浑凹" * 10
+    rows = f"0,0a.png,0b.png,{rare},red\n1,1a.png,1b.png,in the café,2\n"
+    assert read(f"step,a,b,arm,c\n{rows}")["arm"] == [rare, "in the café"]
+
+
 def test_limits_hold_exactly_and_stop_the_reading(tmp_path):
     three, data = replace(CURVES, max_rows=3), b"arm,step\n" + b"a,b\n" * 3
     keyed = {str(n): {"arm": 'a {b} {"', "step": "c", "votes": {"a": 1}} for n in range(3)}
