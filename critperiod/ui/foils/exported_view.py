@@ -6,7 +6,7 @@ import numpy as np
 import streamlit as st
 
 from critperiod.analysis.notation import counted, percent
-from critperiod.analysis.scores import CHANCE, Metric
+from critperiod.analysis.scores import CHANCE
 from critperiod.charts.groups import IMAGE, grid_picture, group_picture
 from critperiod.charts.picture import Picture, text, titled
 from critperiod.errors import CritperiodError
@@ -26,6 +26,7 @@ from critperiod.foils.scores.reading import GroupScores
 from critperiod.foils.scores.report import describe_scores
 from critperiod.pretrained.architectures import ANY_ANSWERER
 from critperiod.pretrained.sources import check_scorer
+from critperiod.spec.task import Metric
 from critperiod.spec.world import World
 from critperiod.tables.table import quote
 from critperiod.ui.foils import results
