@@ -131,9 +131,12 @@ def test_one_word_in_another_alphabet_is_not_taken_for_western_text():
 
 
 def test_utf_8_is_read_as_such_however_rare_its_characters():
-    rare = "勃混浑凹" * 10
-    rows = f"0,0a.png,0b.png,{rare},red\n1,1a.png,1b.png,in the café,2\n"
-    assert read(f"step,a,b,arm,c\n{rows}")["arm"] == [rare, "in the café"]
+    questions = ["勃混浑凹" * 5 + "勃混", "in the café, how many cups?", "is it red?"]
+    text = (
+        "id,image,foil_image,question,answer,foil_answer\n"
+        '0,0a.png,0b.png,{},red,purple\n1,1a.png,1b.png,"{}",2,10\n2,2a.png,2b.png,{},yes,no\n'
+    ).format(*questions)
+    assert read(text, header=True)["question"] == questions
 
 
 def test_limits_hold_exactly_and_stop_the_reading(tmp_path):
