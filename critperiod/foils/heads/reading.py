@@ -5,6 +5,7 @@ from typing import ClassVar, NamedTuple
 from critperiod.errors import AmbiguousInput
 from critperiod.foils.hidden_parts import check_columns, rows_to_use
 from critperiod.foils.layouts import FALSE, IMAGE, PAIRS, TRUE, FoilChoices
+from critperiod.foils.pairs.words import compose_accents
 from critperiod.pretrained.pictures import PARTNERS
 from critperiod.tables.choices import ColumnName
 from critperiod.tables.roles import ColumnRoles
@@ -77,7 +78,8 @@ def questions_in(table: Table, choices: QuestionChoices) -> QuestionFile:
 
     def texts(role: str) -> list[str]:
         by_column = [table.texts(column, rows) for column in columns[role]] or [[""] * len(rows)]
-        return [next(filter(None, fields), "") for fields in zip(*by_column, strict=True)]
+        by_row = zip(*by_column, strict=True)
+        return [compose_accents(next(filter(None, fields), "")) for fields in by_row]
 
     found = [
         QuestionRow(
