@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-slow test-pretrained siglip blip studies results screenshots benchmarks
+.PHONY: run test test-slow test-pretrained siglip blip smolvlm studies results screenshots benchmarks
 
 run: .venv/.app
 	$(BIN)/critperiod app
@@ -25,10 +25,14 @@ test-pretrained: .venv/.dev
 siglip: .venv/.dev
 	$(BIN)/python -m critperiod.foils.families.shipped SigLIP
 
-# The same for BLIP, and the search for its heads: about 40 minutes on one core.
+# The same for BLIP, and the search for its heads (resumable).
 blip: .venv/.dev
 	$(BIN)/python -m critperiod.foils.families.shipped BLIP
 	$(BIN)/python -m critperiod.probe.shipped_heads BLIP critperiod/findings/heads.json
+
+# The search for SmolVLM's heads that choose and carry: about 8 minutes on one core (resumable).
+smolvlm: .venv/.dev
+	$(BIN)/python -m critperiod.probe.shipped_heads SmolVLM critperiod/findings/head_roles.json
 
 # Succeeds in the Pythons of requires-python in pyproject.toml.
 IS_SUPPORTED := -c 'import sys; sys.exit(not (3, 11) <= sys.version_info[:2] < (3, 15))'

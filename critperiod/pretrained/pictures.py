@@ -19,6 +19,8 @@ MAX_MEGABYTES = 100
 DRAWN_SIZE = 384  # the default answerer's input size, so that nothing smooths a group's blocks
 SHOWN_SIZE = 768
 
+QUESTIONS = {"color": "what color is the {shape}?", "shape": "what shape is the {color} object?"}
+
 PictureInput = str | Path | bytes | Image.Image  # a file, its content, or its pixels
 
 PARTNERS: dict[str, Callable[[Image.Image], Image.Image]] = {
@@ -49,9 +51,9 @@ def questions_about(groups: Groups, number: int) -> Iterator[tuple[str, list[str
     """Yields a question with its two answers for each object whose color or shape differs."""
     for a, b in zip(groups.a[number], groups.b[number], strict=True):
         if a.shape == b.shape and a.color != b.color:
-            yield f"what color is the {a.shape}?", [a.color, b.color]
+            yield QUESTIONS["color"].format(shape=a.shape), [a.color, b.color]
         if a.color == b.color and a.shape != b.shape:
-            yield f"what shape is the {a.color} object?", [a.shape, b.shape]
+            yield QUESTIONS["shape"].format(color=a.color), [a.shape, b.shape]
 
 
 def open_pair(

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from critperiod.pretrained.architectures import BLIP, SMOLVLM
-from critperiod.pretrained.pictures import question_for_group
+from critperiod.pretrained.pictures import QUESTIONS, question_for_group
 from critperiod.pretrained.sources import fetch
 from critperiod.probe.heads import (
     HeadSearch,
@@ -133,10 +133,7 @@ def _pairs(groups: Groups) -> list[QuestionPair]:
 def _about_each_object(groups: Groups, number: int, family: Family) -> list[QuestionPair]:
     """Asks a color swap about each of its two objects. Each question is the other's other one."""
     objects = list(groups.a[number])
-    if family == "color":
-        questions = [f"what color is the {each.shape}?" for each in objects]
-    else:
-        questions = [f"what shape is the {each.color} object?" for each in objects]
+    questions = [QUESTIONS[family].format(color=each.color, shape=each.shape) for each in objects]
     answers = [getattr(each, family) for each in objects]
     pair = _pair(groups, number)
     return [

@@ -18,6 +18,8 @@ from critperiod.charts.names import minus
 from critperiod.curves.choices import READINGS
 from critperiod.findings.catt import CattClaims, StudyLoader
 from critperiod.findings.finding import table
+from critperiod.findings.head_roles import HeadRoles
+from critperiod.findings.heads import Heads
 from critperiod.findings.paper import BesideThePaper
 from critperiod.findings.provenance import name_seeds
 from critperiod.findings.report import body, section
@@ -197,6 +199,7 @@ def sections() -> Iterator[str]:
     for name in shipped():
         yield f"## `{name}`"
         yield from body(open_sweep(name) if find_sweep(name) else open_study(name), "###")
+    yield from (*section(Heads(), "##"), *section(HeadRoles(), "##"))
     yield from ("## Early blur on real pictures", *early_blur())
     yield from ("## How often the verdict errs", SIMULATION, table(error_rates()))
     yield from ("### A delay or a lower ceiling", CURVE_SIMULATION)

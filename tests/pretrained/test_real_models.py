@@ -11,14 +11,15 @@ from PIL import Image
 from transformers import AutoProcessor
 
 from critperiod import Edit, PictureLab, audit, score
-from critperiod.findings import heads
+from critperiod.findings import head_roles, heads
 from critperiod.foils.families.shipped import SCORERS, SETS, shipped_results
 from critperiod.foils.families.winoground import exported_pairs
 from critperiod.foils.pairs.scoring import score_pairs
 from critperiod.pretrained.architectures import DEFAULT_ANSWERER, SMOLVLM
 from critperiod.pretrained.hub import Unreachable
-from critperiod.pretrained.pictures import question_for_group
+from critperiod.pretrained.pictures import question_for_group, questions_about
 from critperiod.pretrained.sources import fetch
+from critperiod.probe.heads import head_edits
 from critperiod.spec.world import World
 from critperiod.world.groups import evaluation_groups
 
@@ -103,6 +104,16 @@ def test_one_layer_of_smolvlm_exchanges_the_colors(smolvlm):
     assert smolvlm.answers == ["red", "green"]
     assert np.exp(smolvlm.scores()[0].diagonal()).min() > 0.8  # it says " Red", and not "red"
     assert smolvlm.ask(Edit(layer=23, source="partner")).said == ["green", "red"]
+
+
+def test_smolvlms_choosers_do_what_the_shipped_numbers_say(smolvlm):
+    groups = evaluation_groups(World(), "held-out", "color", 1)
+    _, (other, _) = questions_about(groups, 0)
+    lab = PictureLab(smolvlm.source, *question_for_group(groups, 0), other_question=other)
+    shipped = json.loads(head_roles.FILE.read_bytes())
+    (aa, ab), (ba, bb) = lab.scores(head_edits(shipped["chosen"]["choose"], "question"))[0]
+    leads = shipped["leads"]["color"]["question choose chosen"][0]
+    np.testing.assert_allclose([aa - ab, bb - ba], leads[:2], atol=0.01)
 
 
 def test_edits_of_smolvlm_do_what_hooks_do(smolvlm):

@@ -1,4 +1,4 @@
-"""The search for BLIP's heads, and the finding that is made of its numbers."""
+"""The shipped searches for heads, and the findings that are made of their numbers."""
 
 import json
 import re
@@ -12,11 +12,13 @@ from headlines import check_headline
 from critperiod import Edit, PictureLab
 from critperiod.analysis.notation import share_with_interval
 from critperiod.charts.export import to_svg
+from critperiod.findings.head_roles import HeadRoles
 from critperiod.findings.heads import DEMONSTRATION, FILE, Heads
-from critperiod.pretrained.pictures import question_for_group
+from critperiod.pretrained.pictures import question_for_group, questions_about
+from critperiod.pretrained.sources import fetch
 from critperiod.probe import shipped_heads
 from critperiod.probe.effects import effect_entries
-from critperiod.probe.heads import HeadSearch, draw_controls
+from critperiod.probe.heads import HeadSearch, draw_controls, head_edits
 from critperiod.spec.world import World
 from critperiod.world.groups import evaluation_groups
 
@@ -34,6 +36,28 @@ def test_heads_are_chosen_on_some_groups_and_tested_on_others(tmp_path):
     assert found["chosen"] == list(zip(best["layer"], best["index"], strict=True))
     zeroed = test.metrics([Edit(layer=layer, heads=[head]) for layer, head in found["chosen"]])
     assert np.mean(found["leads"]["zero 6 chosen"]) == pytest.approx(zeroed["margin"], abs=1e-3)
+
+
+def test_choosers_and_carriers_are_tested_under_both_patches_of_both_questions(tmp_path):
+    model = tiny_pretrained.answerer(tmp_path / "blip", layers=4)
+    found = shipped_heads.roles(HeadSearch(fetch(str(model), print)), 1, 1, 1)
+    choose, carry = found["chosen"].values()
+    assert len({*choose, *carry}) == 6
+    groups = evaluation_groups(World(), "held-out", "color", 1)
+    pictures = question_for_group(groups, 0).pictures
+    first, second = questions_about(groups, 0)
+    labs = [
+        PictureLab(model, pictures, *asked, other_question=other)
+        for asked, (other, _) in ((first, second), (second, first))
+    ]
+    variants = {
+        "partner choose chosen": head_edits(choose, "partner"),
+        "question carry chosen": head_edits(carry, "question"),
+        "question held chosen": head_edits(choose, "question") + head_edits(carry, "self"),
+    }
+    for key, edits in variants.items():
+        margin = np.mean([lab.metrics(edits)["margin"] for lab in labs])
+        assert np.mean(found["leads"]["color"][key]) == pytest.approx(margin, abs=1e-3)
 
 
 def test_random_heads_are_as_many_and_never_the_chosen():
@@ -75,6 +99,24 @@ def test_the_manual_gives_the_shipped_shares():
         shares = its.sort_values(["source", "heads"])[["delta", "low", "high"]].to_numpy()
         cells = (share_with_interval(*share).replace("-", "−") for share in shares)
         assert row.endswith(f"{' | '.join(cells)} |")
+
+
+def test_smolvlms_numbers_bear_out_its_sentence_and_the_manual():
+    finding = HeadRoles()
+    check_headline(finding)
+    tests = finding.tests.query("family == 'color'").set_index(["source", "heads"])
+    assert set(tests["pairs"]) == {64}
+    assert max(finding.chosen["choose"])[0] < min(finding.chosen["carry"])[0]
+    large = tests["low"] > 0.75
+    assert large.sum() == 3
+    assert large["question", "choose chosen"] & large["partner", "carry chosen"]
+    assert tests.loc[~large, "high"].max() < 0.15
+    manual = (Path(__file__).parents[2] / "docs" / "findings.md").read_text("utf-8")
+    for heads in ("choose chosen", "carry chosen", "choose random"):
+        shares = tests.xs(heads, level="heads")[["delta", "low", "high"]].to_numpy()
+        assert " | ".join(share_with_interval(*each).replace("-", "−") for each in shares) in manual
+    figures = [*finding.figures(), *finding.detail_figures()]
+    assert all("<svg" in to_svg(figure.chart, figure.caption) for figure in figures)
 
 
 def test_an_interval_is_that_of_a_bootstrap_of_the_ratio():

@@ -19,9 +19,10 @@ from critperiod.charts.photos import (
 from critperiod.charts.picture import Picture
 from critperiod.errors import CritperiodError
 from critperiod.findings.finding import Finding
+from critperiod.findings.head_roles import HeadRoles
 from critperiod.findings.heads import DEMONSTRATION, Heads
 from critperiod.foils.heads.report import SetHeads
-from critperiod.pretrained.architectures import BLIP, Architecture
+from critperiod.pretrained.architectures import BLIP, SMOLVLM, Architecture
 from critperiod.spec.edit import Edit
 from critperiod.ui.lab.experiment import Experiment
 from critperiod.ui.lab.pair_set import pick_from_set, show_best_head_button
@@ -52,9 +53,10 @@ if TYPE_CHECKING:
 MAX_OPEN = 32
 OPEN_BYTES = 1_500_000_000
 
-_SHIPPED: dict[Architecture, type[Finding]] = {BLIP: Heads}
+_SHIPPED: dict[Architecture, type[Finding]] = {BLIP: Heads, SMOLVLM: HeadRoles}
 _FINDING_VIEWS: dict[type[Finding], str] = {
     Heads: "Color and shape heads",
+    HeadRoles: "Heads that choose and carry",
     SetHeads: "The heads of your set",
 }
 
