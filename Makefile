@@ -65,12 +65,13 @@ endef
 	touch $@
 
 # Train every shipped study into unpruned/ (resumable), then copy what ships into checkpoints/.
-STUDIES := paper head-start deprivation deprivation-both paper-cosine paper-reversed \
+STUDIES := paper relations head-start deprivation deprivation-both paper-cosine paper-reversed \
 	paper-onset deprivation-onset confounded-dial confounded paper-catt paper-film deprivation-film \
 	treatments closed-window confounded-caption confounded-answer confounded-relation \
 	confounded-pretraining confounded-transfer
 SWEEPS := deprivation-map paper-map confounded-examples
 KEEP_paper := --keep 0 --keep 1-5@600,800
+KEEP_relations := --half --keep 40@1600,1800,6600@early,late
 KEEP_head-start := --keep 0
 KEEP_deprivation := --keep 0 --keep 1-5@800@early,late
 KEEP_confounded := --half --keep 0

@@ -61,7 +61,9 @@ def test_the_requirements_are_the_apps_and_every_tested_version_is_allowed():
         assert each.name == project["name"] or tested[each.name] in each.specifier
 
 
-@pytest.mark.parametrize("name", ["paper", "head-start", "deprivation", "deprivation-both"])
+@pytest.mark.parametrize(
+    "name", ["paper", "relations", "head-start", "deprivation", "deprivation-both"]
+)
 def test_the_readme_gives_each_studys_verdict(name):
     (row,) = re.findall(rf"^\| `{name}` \|.*", read("README.md"), re.MULTILINE)
     assert row.endswith(f"| {verdict(open_study(name)).title} |")

@@ -239,9 +239,7 @@ def _unlearned_phases(compared: Comparison) -> Iterator[Claim]:
                 unlearned.setdefault(phase.name, []).append(named(arm))
     for name, arms in unlearned.items():
         whose = listed(dict.fromkeys(arms))
-        yield Claim(
-            f"The {escape_markup(name)} phase is never learned: there {whose} can only guess."
-        )
+        yield Claim(f"The {escape_markup(name)} phase is never learned by {whose}.")
 
 
 def _failed_foils(end: Comparison) -> Iterator[Claim]:

@@ -44,7 +44,7 @@ def limits(study: Study | None = None) -> Iterable[str]:
         )
         yield (
             "Its shipped models never learn the relation word: they tie the order of a caption's "
-            "words to position."
+            "words to position. Those of `relations` do learn it."
         )
         yield "The paper's margin formula and scale are unknown, so only directions compare."
     if not study or is_shipped(study.folder):
@@ -59,63 +59,66 @@ def limits(study: Study | None = None) -> Iterable[str]:
     yield "Nothing here speaks of biological maturation, children, or large pretrained models."
 
 
-def _gap(study: Study, reading: str, metric: str = "margin", contrast: int = 0) -> Estimate:
+def _gap(ours: Comparison, reading: str, metric: str = "margin", contrast: int = 0) -> Estimate:
     """Estimates the gap of the contrast at this position, at a reading."""
-    compared = Comparison.primary(study, metric).at(study.spec.readings[reading])
-    return replace(compared, arms=study.spec.contrasts[contrast]).gap
+    spec = ours.study.spec
+    return (
+        replace(ours, arms=spec.contrasts[contrast], metric=metric).at(spec.readings[reading]).gap
+    )
 
 
-def _no_early_lead(study: Study) -> OurResult:
-    gap = _gap(study, "tail")
+def _no_early_lead(ours: Comparison) -> OurResult:
+    gap = _gap(ours, "tail")
     return f"Early − Late: {gap}, {gap.evidence}", not gap.clearly_above
 
 
-def _late_leads(study: Study) -> OurResult:
-    gap = _gap(study, "blocks")
+def _late_leads(ours: Comparison) -> OurResult:
+    gap = _gap(ours, "blocks")
     return f"Early − Late: {gap.with_p}", gap.clearly_below
 
 
-def _tail_erases(study: Study) -> OurResult:
-    before, after = _gap(study, "blocks"), _gap(study, "tail")
+def _tail_erases(ours: Comparison) -> OurResult:
+    before, after = _gap(ours, "blocks"), _gap(ours, "tail")
     left = after.largest_magnitude / abs(before.delta)
     return f"At most {left:.0%} of it is left, by the interval", left <= 1 / 4
 
 
-def _no_onset_leads(study: Study) -> OurResult:
-    leads = [_gap(study, "tail", contrast=index) for index in range(len(study.spec.contrasts))]
+def _no_onset_leads(ours: Comparison) -> OurResult:
+    leads = [_gap(ours, "tail", contrast=index) for index in range(len(ours.study.spec.contrasts))]
     clear = sum(lead.clearly_above for lead in leads)
     found = f"{clear} of {len(leads)} earlier onsets clearly beat the last"
     return f"{found}; first − last: {leads[0].with_p}", not clear
 
 
-def _group_disagrees(study: Study) -> OurResult:
-    group, margin = _gap(study, "tail", "group"), _gap(study, "tail")
+def _group_disagrees(ours: Comparison) -> OurResult:
+    group, margin = _gap(ours, "tail", "group"), _gap(ours, "tail")
     opposite = group.delta * margin.delta < 0
     return f"Group gap {group}: {'against' if opposite else 'with'} the margin's sign", opposite
 
 
-def _papers_test(study: Study) -> CausalAnalysis:
+def _papers_test(ours: Comparison) -> CausalAnalysis:
     """Returns the study's first causal test, on the margin, as the paper ran it."""
-    if not study.causal_results:
-        raise CritperiodError(f"{study.name} has no causal test")
-    return CausalAnalysis(study.causal_results[0], "margin")
+    if not ours.study.causal_results:
+        raise CritperiodError(f"{ours.study.name} has no causal test")
+    return CausalAnalysis(ours.study.causal_results[0], "margin")
 
 
-def _ablation_alike(study: Study) -> OurResult:
-    margin = _papers_test(study).ablation_gap
-    text = CausalAnalysis(study.causal_results[0], "text").ablation_gap
+def _ablation_alike(ours: Comparison) -> OurResult:
+    margin = _papers_test(ours).ablation_gap
+    text = CausalAnalysis(ours.study.causal_results[0], "text").ablation_gap
     found = f"Effect on Early − effect on Late: {margin.with_p}. In puzzles passed: {text.with_p}"
     return found, not margin.clear
 
 
-def _patch_fails(study: Study) -> OurResult:
-    test = _papers_test(study)
+def _patch_fails(ours: Comparison) -> OurResult:
+    test = _papers_test(ours)
     worse, unclear = (len(test.controls_where(side)) for side in (-1, 0))
-    after_blocks = CausalAnalysis(study.causal_results[1], "text")
+    no_gap = "" if test.gap.clear else " But there is no clear gap to close."
+    after_blocks = CausalAnalysis(ours.study.causal_results[1], "text")
     return (
         f"Change {test.transfers[0].change.with_p}; {worse + unclear} of {len(test.controls)} "
-        f"controls unbeaten, and {worse} clearly better than the patch. But there is no clear gap "
-        f"to close. After the blocks, Late's layer takes Early's puzzles passed from "
+        f"controls unbeaten, and {worse} clearly better than the patch.{no_gap} "
+        f"After the blocks, Late's layer takes Early's puzzles passed from "
         f"{percent(after_blocks.intact.mean())} to "
         f"{percent(after_blocks.transfers[0].scores.mean())}",
         worse + unclear > 0,
@@ -123,7 +126,7 @@ def _patch_fails(study: Study) -> OurResult:
 
 
 # (the paper's finding, our study, the comparison, was our recipe chosen to show it?)
-_FINDINGS: list[tuple[str, str, Callable[[Study], OurResult], bool]] = [
+_FINDINGS: list[tuple[str, str, Callable[[Comparison], OurResult], bool]] = [
     ("No early advantage after the tail", "paper", _no_early_lead, True),
     ("Right after the blocks, Late is far ahead", "paper", _late_leads, True),
     ("The tail erases that gap", "paper", _tail_erases, True),
@@ -139,12 +142,39 @@ _FINDINGS: list[tuple[str, str, Callable[[Study], OurResult], bool]] = [
     ),
     ("Patching Early into Late does not beat its controls", "paper", _patch_fails, False),
 ]
+_CAUSAL = (_ablation_alike, _patch_fails)
+
+# What `paper` tests is tested again by `relations`, whose models learn the relation word.
+FIRST_RECIPE = "First recipe"
+_SECOND_RECIPE = {foil: f"“Left of” learned, {foil} puzzles" for foil in ("color", "relation")}
+
+
+def _check(
+    load: Callable[[str], Study], name: str, foil: str, compare: Callable[[Comparison], OurResult]
+) -> tuple[str, str]:
+    """Returns what a study shows of one finding on one foil, and whether that agrees, in words."""
+    try:
+        study = load(name)
+        if len(study.seeds) < ENOUGH_SEEDS:
+            raise CritperiodError(f"it takes {ENOUGH_SEEDS} seeds")
+        ours, agrees = compare(replace(Comparison.primary(study, "margin"), foil=foil))
+    except CritperiodError as error:
+        return f"Not available: {error}", "?"
+    answer = "yes" if agrees else "no"
+    if study.flagged:
+        flags = f"{describe_flags(study.flagged)} They are included."
+        return f"{ours}. {flags}", f"{answer}, with flagged runs"
+    return ours, answer
 
 
 class BesideThePaper(Finding):
-    """The table of the paper's findings beside ours.
+    """The table of the paper's findings beside ours, under both of our recipes.
 
     `load` opens a study by name. One that will not open leaves its rows unanswered.
+
+    Attributes:
+        rows: Each of the paper's findings under each recipe that tests it, with our numbers.
+        answers: A row for each finding, with a yes or a no for each recipe.
     """
 
     title = "Beside the paper"
@@ -152,29 +182,38 @@ class BesideThePaper(Finding):
     def __init__(self, load: Callable[[str], Study]) -> None:
         rows = []
         for claim, name, compare, chosen in _FINDINGS:
-            try:
-                study = load(name)
-                if len(study.seeds) < ENOUGH_SEEDS:
-                    raise CritperiodError(f"it takes {ENOUGH_SEEDS} seeds")
-                ours, agrees = compare(study)
-                answer = "yes" if agrees else "no"
-                if study.flagged:
-                    ours += f". {describe_flags(study.flagged)} They are included."
-                    answer += ", with flagged runs"
-            except CritperiodError as error:
-                ours, answer = f"Not available: {error}", "?"
-            rows.append((claim, ours, answer, "yes" if chosen else "no"))
-        columns = ["The paper found", "We found (on our scale)", "Agrees", "Recipe chosen for it"]
+            rows.append((claim, FIRST_RECIPE, *_check(load, name, "color", compare), chosen))
+            # The causal test of `relations` was run on its own foil only.
+            foils = ("relation",) if compare in _CAUSAL else _SECOND_RECIPE
+            for foil in foils if name == "paper" else ():
+                found = _check(load, "relations", foil, compare)
+                rows.append((claim, _SECOND_RECIPE[foil], *found, False))
+        claim, chosen_for = "The paper found", "Recipe chosen for it"
+        columns = [claim, "Recipe", "We found (on our scale)", "Agrees", chosen_for]
         self.rows = pd.DataFrame(rows, columns=columns)
+        self.rows[chosen_for] = self.rows[chosen_for].map({True: "yes", False: "no"})
+        tuned = self.rows[chosen_for] == "yes"
+        marked = self.rows["Agrees"].mask(tuned, self.rows["Agrees"] + " (recipe chosen for it)")
+        wide = self.rows.assign(Agrees=marked).pivot_table(
+            "Agrees", claim, "Recipe", aggfunc="first", sort=False
+        )
+        self.answers = wide.fillna("not tested").reset_index().rename_axis(columns=None)
+
         agreeing = self.rows["Agrees"].str.startswith("yes")
-        untuned = self.rows["Recipe chosen for it"] == "no"
+        by_claim = agreeing.groupby(self.rows[claim], sort=False)
+        in_both = by_claim.all()[by_claim.size() > 1]
+        is_first = self.rows["Recipe"] == FIRST_RECIPE
+        is_general = in_both.iloc[0]  # the paper's main result is the first row
+        main_result = "holds with both our recipes" if is_general else "depends on the recipe"
         self.sentence = (
-            f"Our results agree with {agreeing.sum()} of the paper's {len(rows)} findings, though "
-            "we chose our training recipe to show some of them."
+            f"The paper's main result {main_result}. Of {len(in_both)} findings that we tested "
+            f"with both training recipes, {in_both.sum()} hold in both."
         )
         self.notes = [
-            "Where the recipe was chosen for a finding, agreeing with it is no evidence. Of the "
-            f"other {untuned.sum()} findings, ours agree with {(agreeing & untuned).sum()}.",
+            "The first recipe's models never learn “left of”, and the second's do. The paper's own "
+            "test is on color puzzles.",
+            f"The first recipe agrees with {(agreeing & is_first).sum()} of all {is_first.sum()} "
+            "findings. Where it was chosen for a finding, agreeing is no evidence.",
             f"The paper is *{TITLE}*, known to us from a summary.",
         ]
 

@@ -25,7 +25,7 @@ NAMES = sorted(manifest.parent.name for manifest in SHIPPED.glob("*/study.json")
 
 
 def test_shipped_studies_fit_their_budget():
-    assert sum(path.stat().st_size for path in SHIPPED.rglob("*.*") if path.is_file()) < 60e6
+    assert sum(path.stat().st_size for path in SHIPPED.rglob("*.*") if path.is_file()) < 66e6
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -100,7 +100,14 @@ def test_the_picker_lists_what_a_page_can_show_under_the_main_studies(home):
 
 def test_there_are_few_main_studies_and_every_other_shipped_one_is_a_variant():
     assert sorted(shipped()) == sorted(folder.name for folder in SHIPPED.iterdir())
-    assert main_studies() == ["paper", "head-start", "deprivation", "treatments", "confounded"]
+    assert main_studies() == [
+        "paper",
+        "head-start",
+        "relations",
+        "deprivation",
+        "treatments",
+        "confounded",
+    ]
     assert main_study_of("paper-catt") == "paper"  # which two main studies name
     assert main_study_of("confounded-pretraining") == "confounded"  # a variant of a variant
 

@@ -97,13 +97,13 @@ def show_beside_paper() -> None:
     introduce(TITLE, "This paper asked whether it matters when a model gets its practice.")
     lead_with(finding.sentence)
     table = finding.rows.map(for_visitor)
-    paper_column, our_column = table.columns[:2]
-    st.table(table.drop(columns=our_column), hide_index=True)
-    st.caption("Only directions are compared.", help=new_definitions(" ".join(table[paper_column])))
+    st.table(finding.answers, hide_index=True)
+    claims = " ".join(finding.answers.iloc[:, 0])
+    st.caption("Do our results agree? Only directions are compared.", help=new_definitions(claims))
     show_notes(finding.notes)
     with intervals():
         for figure in finding.detail_figures():
             show_figure(*figure)
-        st.table(table[[paper_column, our_column]], hide_index=True)
-        caption = "From the shipped paper studies, with all of their seeds."
+        st.table(table.iloc[:, :3], hide_index=True)
+        caption = "From the shipped studies, with all of their seeds."
         offer_files(None, table, "findings", caption)
