@@ -122,7 +122,9 @@ def grid_picture(
     if earlier:
         y += 17
         body += text(14, y, f"before: {earlier['outcome']}", SMALLEST, faint)
-        body += text(width, y, earlier["margin"], SMALLEST, f"{end} {faint}")
+        body += text(
+            width, y, earlier["margin"].replace("margin", "was"), SMALLEST, f"{end} {faint}"
+        )
     y += 17
     body += text(width, y, labels["passes"], SMALLEST, f'{end} {faint} data-field="passes"')
     return Picture(body, width, y + 5)

@@ -17,6 +17,7 @@ class Architecture(NamedTuple):
     hub_name: str  # of the checkpoint that is offered first
     answerer: str  # "module:class", imported only when a model is loaded
     caption_instruction: str = ""  # follows the question by which it scores a caption
+    has_run_with_real_weights: bool = False  # in our tests; only then does a page offer it unasked
 
 
 YES_OR_NO = "Answer yes or no."  # SmolVLM then tells captions from foils better
@@ -28,6 +29,7 @@ BLIP = Architecture(
     description="a pretrained model of the same design at full size, and takes photographs",
     hub_name="Salesforce/blip-vqa-base",
     answerer="critperiod.pretrained.blip:Blip",
+    has_run_with_real_weights=True,
 )
 SMOLVLM = Architecture(
     label="SmolVLM",
@@ -36,6 +38,7 @@ SMOLVLM = Architecture(
     hub_name="HuggingFaceTB/SmolVLM-256M-Instruct",
     answerer=_TOKEN_READER,
     caption_instruction=YES_OR_NO,
+    has_run_with_real_weights=True,
 )
 LLAVA = Architecture(
     label="LLaVA",

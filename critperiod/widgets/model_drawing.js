@@ -43,8 +43,9 @@ class ModelDrawing {
     });
     this.sliders = this.#rows.map(({ off, patch }) => ({ off: off.input, patch: patch?.input }));
 
-    const headings = [titles.off, isDense ? "Layers and their heads" : "", titles.patch ?? ""];
-    const titleRow = part("titles", ...headings.map((title) => createElement("b", {}, title)));
+    const bold = (title) => createElement("b", {}, title);
+    const columns = part("columns", ...(isDense ? ["Layer", "its heads"].map(bold) : []));
+    const titleRow = part("titles", bold(titles.off), columns, bold(titles.patch ?? ""));
     const stack = part("stack", titleRow, ...this.#rows.map((row) => row.element));
     const inputs = part("inputs", picture, dictionary);
     this.#wires.ariaHidden = true;
@@ -104,7 +105,7 @@ class ModelDrawing {
   /** Returns a slider, with the wire that leads to it. */
   #side(kind, properties) {
     const input = createElement("input", { type: "range", ...properties, defaultValue: 0 });
-    const knob = createElement("span", { className: "value", ariaHidden: true });
+    const knob = createElement("span", { className: "value", ariaHidden: true }, createElement("b"));
     const note = createElement("small");
     const box = createElement("div", { className: `slider drawing-${kind}` }, note, knob, input);
     const wire = document.createElementNS(ModelDrawing.#SVG, "g");
@@ -119,7 +120,7 @@ class ModelDrawing {
     if (!side) return () => 0;
     const { input, knob, box } = side;
     const strength = input.value / input.max;
-    knob.textContent = input.ariaValueText = `${Math.round(100 * strength)}%`;
+    knob.firstChild.textContent = input.ariaValueText = `${Math.round(100 * strength)}%`;
     side.note.textContent = box.title = note;
     box.style.setProperty("--strength", strength);
     box.classList.toggle("drawing-moved", strength > 0);

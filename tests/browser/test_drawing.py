@@ -36,8 +36,9 @@ def test_the_first_screen_has_it_all_and_the_wires_show_what_is_cut(server, page
     for screen in (PHONE, SCREEN):
         page.set_viewport_size(screen)
         visit(page, f"{server.url}/interventions?edits=0:partner:0.5,1:zero:1")
-        for part in (".headline", ".drawing", "[data-field=s11]"):
-            expect(page.locator(f".lab {part}")).to_be_in_viewport(ratio=1)
+        for part in (".st-key-presets", ".headline", ".drawing", ".legend p"):
+            expect(page.locator(part).first).to_be_in_viewport(ratio=1)
+    expect(page.locator(".lab [data-field=s11]")).to_be_in_viewport(ratio=1)
     full = thickness("off")[2]
     assert thickness("off") == pytest.approx([full / 2, 0, full], abs=0.01)
     assert thickness("patch") == pytest.approx([full / 2, 0, 0], abs=0.01)
@@ -56,7 +57,7 @@ def test_a_click_on_the_darkest_head_patches_it_and_keys_reach_the_others(server
     expect(page.locator(".set .margin")).to_contain_text(f"→ {signed(margin)}")
     expect(page.locator(".headline")).to_contain_text("With one head patched")
     page.keyboard.press("Enter")
-    expect(page.locator(".headline")).to_contain_text("Untouched")
+    expect(page.locator(".headline")).to_contain_text("With no slider moved")
     page.get_by_role("button", name="Patch head 0 of layer 0").focus()
     for key in ("ArrowDown", "ArrowRight", "Space"):
         page.keyboard.press(key)
@@ -67,7 +68,7 @@ def test_a_slider_patches_from_the_source_that_is_drawn(server, page):
     visit(page, f"{server.url}/interventions?edits=0:donor:1")
     expect(page.locator(".drawing-source")).to_contain_text("Early, seed 0")
     page.get_by_role("slider", name="Patch layer 2").press("End")
-    expect(page.get_by_text("Edits: 0:donor:1, 2:donor:1.").first).to_be_visible()
+    expect(page.get_by_text("Edits: layers 0, 2 patched from the donor.").first).to_be_visible()
 
 
 def test_a_slider_does_not_wait_for_the_maps(server, page):

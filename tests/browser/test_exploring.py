@@ -115,7 +115,7 @@ def test_a_click_or_back_right_after_a_release_has_the_last_word(server, page):
 
     with page.route("**/live", lambda request: request.abort()):  # the release waits to be written
         slider.evaluate(f"(slider) => (({RELEASE})(slider), history.back())")
-        expect(page.locator(CAPTION)).to_contain_text("Edits: 1:zero:1.")
+        expect(page.locator(CAPTION)).to_contain_text("Edits: layer 1 switched off.")
     settle(page)
     assert (query(page), slider.input_value()) == ({"edits": "1:zero:1"}, "0")
 
@@ -162,7 +162,7 @@ def test_a_held_arrow_key_on_a_busy_server_ends_on_the_right_value(server, page)
     page.keyboard.up("ArrowLeft")
     margin = Lab("paper", "late", 0, 600).metrics([Edit(layer=0, strength=0.7)])["margin"]
     expect(page.locator(".set .margin")).to_contain_text(f"→ {signed(margin)}")
-    expect(page.locator(CAPTION)).to_contain_text("Edits: 0:zero:0.7.")
+    expect(page.locator(CAPTION)).to_contain_text("Edits: layer 0 switched off at 70%.")
     expect(page).to_have_url(re.compile(quote("0:zero:0.7") + "$"))
     expect(busy).to_have_count(0)
     assert page.evaluate("mostAtOnce") == 1
@@ -213,7 +213,7 @@ def test_quick_key_presses_all_count(server, page):
     slider = page.get_by_role("slider", name="Switch off layer 0")
     for _ in range(12):
         slider.press("ArrowRight", delay=150)
-    expect(page.locator(CAPTION)).to_contain_text("Edits: 0:zero:0.6.")
+    expect(page.locator(CAPTION)).to_contain_text("Edits: layer 0 switched off at 60%.")
     settle(page)
     expect(page.locator(".slider .value").first).to_have_text("60%")
     expect(page.locator(".set.waiting")).to_have_count(0)

@@ -97,15 +97,15 @@ def follow_the_script(page):
     for _ in range(3):
         page.get_by_role("slider", name=training).press("ArrowRight")
     expect(page.get_by_role("heading", name="step 310")).to_be_visible()
-    expect(early).to_have_text("Fails")
+    expect(early).to_contain_text("Fails")
     button(page, blindfold).click()
     for layer, verdict in enumerate(["Fails", "Passes", "Passes"]):
         slider = page.get_by_role("slider", name=f"Late, layer {layer}: {turn_off}")
         slider.press("End")
-        expect(late).to_have_text(verdict)
+        expect(late).to_contain_text(verdict)
         slider.press("Home")
     button(page, lend).click()
-    expect(early).to_have_text("Fails")
+    expect(early).to_contain_text("Fails")
     for slider in page.get_by_role("slider", name=borrow).all():
         slider.press("End")
     expect(early).to_have_text("Passes")

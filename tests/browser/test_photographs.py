@@ -94,7 +94,11 @@ def test_thirty_layers_fit_the_screen_and_a_head_s_estimate_becomes_exact(page, 
         expect(page.locator(".drawing-source")).to_contain_text("what color is the cross?")
         expect(page.get_by_role("button", name=re.compile("margin by [^a]"))).to_have_count(120)
         expect(page.locator(".drawing-estimate")).to_have_count(0)
-        assert any("estimates; 0 of 120 are exact" in text for text in page.evaluate("texts"))
+        assert any("120 left to measure" in text for text in page.evaluate("texts"))
+        page.set_viewport_size(PHONE)
+        visit(page, page.url)
+        for part in (".st-key-presets", ".legend p", ".drawing-output"):
+            expect(page.locator(part).first).to_be_in_viewport(ratio=1)
 
 
 @pytest.mark.slow

@@ -71,7 +71,7 @@ def random_puzzle(random):
 
 
 def verdicts(screen):
-    return screen.locator(".pg-verdict").all_inner_texts()
+    return [text.partition(" on a ")[0] for text in screen.locator(".pg-verdict").all_inner_texts()]
 
 
 def captions(screen):
@@ -183,7 +183,7 @@ def test_the_things_to_try_turn_out_as_told_by_keyboard(screen):
         slider.press("Home")
     assert "without layer 0" in task.inner_text()
 
-    screen.get_by_role("button", name="Lend Early a view").press("Enter")
+    screen.get_by_role("button", name="Give Early what Late sees").press("Enter")
     assert verdicts(screen) == ["Fails", "Passes"]
     for layer in range(3):
         screen.get_by_role("slider", name=f"Early, layer {layer}: patch").press("End")
@@ -191,6 +191,10 @@ def test_the_things_to_try_turn_out_as_told_by_keyboard(screen):
     assert "passes most" in task.inner_text()
     screen.get_by_role("button", name="Reset").press("Enter")
     assert verdicts(screen) == ["Fails", "Passes"]
+
+
+def test_a_verdict_that_hangs_on_a_near_tie_says_so(screen):
+    assert screen.locator(".pg-verdict").all_inner_texts() == ["Passes", "Fails on a near tie"]
 
 
 def test_the_numbers_shown_are_the_lab_s(screen, rounded):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import tiny_pretrained
 from PIL import Image
+from tiny_token_readers import token_reader
 
 from critperiod import CritperiodError, Edit, Lab, PictureLab, compose
 from critperiod.analysis.notation import decimal
@@ -25,12 +26,14 @@ CHECKPOINTS = {
 SOURCES = "zero", "mean", "partner", "question"
 
 
-@pytest.fixture(scope="module", params=[*CHECKPOINTS, "blip"])
+@pytest.fixture(scope="module", params=[*CHECKPOINTS, "blip", "Idefics3", "Llava", "Qwen2VL"])
 def lab(request, tmp_path_factory):
-    if request.param != "blip":
+    if request.param in CHECKPOINTS:
         return Lab(*CHECKPOINTS[request.param], groups=MINE)
-    pixels = np.random.default_rng(0).integers(256, size=(2, 4, 6, 3), dtype=np.uint8)
-    model = tiny_pretrained.answerer(tmp_path_factory.mktemp("blip"))
+    pixels = np.random.default_rng(0).integers(256, size=(2, 6, 6, 3), dtype=np.uint8)
+    folder = tmp_path_factory.mktemp(request.param)
+    is_blip = request.param == "blip"
+    model = tiny_pretrained.answerer(folder) if is_blip else token_reader(folder, request.param)
     asked = [*map(Image.fromarray, pixels)], "what color is the cup?", ["red", "cyan cup"]
     return PictureLab(model, *asked, other_question="what shape is the red cup?")
 

@@ -48,7 +48,8 @@ def test_a_page_reads_and_honors_every_key_that_the_manual_shows(page, query, mo
             "&donor_arm=therapy&donor_seed=0&donor_step=600&edits=1:donor:0.5&word=3&head=2",
             [
                 "Study “deprivation”, twin Early, seed 1, step 800, seen puzzles with role foils",
-                "Donor: therapy, seed 0, step 600. Puzzle 9. Edits: 1:donor:0.5.",
+                "Donor: therapy, seed 0, step 600. Puzzle 9.",
+                "Edits: layer 1 patched from the donor at 50%.",
                 "“cyan” in “red triangle above cyan circle”",
                 "head 2",
             ],
@@ -62,7 +63,10 @@ def test_a_page_reads_and_honors_every_key_that_the_manual_shows(page, query, mo
             "interventions",
             "composed=cyan cross 9,red square 1,cyan cross below red square,"
             "red cross below cyan square&edits=0:zero:1",
-            ["A composed puzzle. Edits: 0:zero:1.", "in “red square above cyan cross” looks"],
+            [
+                "A composed puzzle. Edits: layer 0 switched off.",
+                "in “red square above cyan cross” looks",
+            ],
         ),
         ("catt", "view=scene&catt_arm=catt-random&group=5", ["CATT random:", "Puzzle 5. Study"]),
         ("mechanism", "test=1", ["Study “paper”, seeds 6-19, step 600"]),

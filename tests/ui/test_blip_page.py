@@ -90,11 +90,25 @@ def test_another_architecture_is_refused_on_the_page(tmp_path):
 
 def test_each_architecture_keeps_its_own_model(tmp_path):
     blip, smol = tiny_pretrained.answerer(tmp_path / "blip"), token_reader(tmp_path / "smol")
-    assert "is a BLIP" in load(blip, "smolvlm").error[0].value
-    load(blip), load(smol, "smolvlm")
+    load(smol, "smolvlm"), load(blip, "smolvlm")
     for address, folder in (("blip", blip), ("smolvlm", smol)):
         caption = live_parts(run_page("interventions", model=address))["intervention_caption"]
         assert f"{folder}, revision" in caption
+
+
+def test_a_family_that_never_ran_with_real_weights_is_offered_once_it_is_named(
+    tmp_path, monkeypatch
+):
+    def offered(**query):
+        return run_page("interventions", **query).sidebar.button_group[0].options
+
+    usual = ["Ours", "BLIP", "SmolVLM"]
+    assert (offered(), offered(model="qwen")) == (usual, [*usual, "Qwen-VL"])
+    llava = token_reader(tmp_path / "llava", "Llava")
+    assert "LLaVA says" in live_parts(load(llava, "smolvlm"))["headline"]
+    assert offered() == [*usual, "LLaVA"]
+    monkeypatch.setenv(MODEL_VARIABLE, str(token_reader(tmp_path / "qwen", "Qwen2VL")))
+    assert offered() == [*usual, "LLaVA", "Qwen-VL"]
 
 
 def test_a_server_offers_several_models_and_loads_each_once(tmp_path, monkeypatch):
@@ -141,7 +155,7 @@ def test_the_color_head_is_patched_on_the_visitor_s_own_pictures(tmp_path):
     )
     next(button for button in app.button if button.label == "Patch the color head").click().run()
     parts = live_parts(app)
-    assert re.search("mine.png.*Edits: 10:partner:1:h3", parts["intervention_caption"])
+    assert re.search("mine.png.*head 3 of layer 10 patched", parts["intervention_caption"])
     assert "is it red?" in parts["picture"]
 
 

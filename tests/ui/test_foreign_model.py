@@ -72,7 +72,7 @@ def test_the_sliders_the_attention_view_and_the_effect_maps_show_it(large):
     assert [list(each) for each in sliders["refusals"][:2]] == [["zero"], ["partner"]]
     assert "says “no” of picture A instead of “&lt;yes&gt;”" in sliders["parts"]["headline"]
     assert "margin −2.00" in sliders["parts"]["picture"]
-    assert "Of A it says <b>no</b> <small>was &lt;yes&gt;</small>" in sliders["parts"]["picture"]
+    assert "for A: <b>no</b> <small>(was &lt;yes&gt;)</small>" in sliders["parts"]["picture"]
     assert "11 layers look at place 4 of image 1" in live_parts(app)["attention"]
     assert len(set(app.button_group[1].options)) == len(QUESTION)
     charts = app.get("vega_lite_chart")

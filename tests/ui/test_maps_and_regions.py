@@ -40,7 +40,7 @@ def test_the_page_and_its_python_edit_only_the_region(query):
     lab = Lab("paper", "late", 0, 600)
     assert not app.warning
     assert f"→ {signed(lab.metrics(edit)['margin'])}" in live_parts(app)["set"]
-    assert "painted places, Late" in live_parts(app)["headline"]
+    assert "painted places, the model Late" in live_parts(app)["headline"]
     names = {}
     exec(app.code[0].value.partition("# The same edits")[0], names)
     assert names["edits"] == [edit]
@@ -50,7 +50,7 @@ def test_the_page_and_its_python_edit_only_the_region(query):
 def test_a_region_beyond_the_picture_is_set_aside_and_the_edit_stays():
     app = run_page("interventions", edits="0:zero:1", region="15-16")
     assert "0 to 15" in app.warning[0].value
-    assert live_parts(app)["intervention_caption"].endswith("Edits: 0:zero:1.</p>")
+    assert live_parts(app)["intervention_caption"].endswith("Edits: layer 0 switched off.</p>")
 
 
 def test_the_heads_begin_as_estimates_and_the_largest_is_exact_first():

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from critperiod.analysis.scores import NEAR_TIE
 from critperiod.charts.scenes import OUTLINES, PAINTS
 from critperiod.spec.model import layout
 from critperiod.spec.vocabulary import COLORS, GRID, RELATIONS, SHAPES
@@ -59,7 +60,7 @@ def data() -> dict[str, Any]:
     sprites = render_tiles(Scenes.of([tuple(things)])).pixels[0]
     weights = np.array([[study.weights(twin, seed, step) for step in STEPS] for twin in TWINS])
     return {
-        "source": f"study “{STUDY}”, seed {seed}",
+        "seed": seed,
         "world": {"grid": GRID, "colors": COLORS, "shapes": SHAPES, "relations": RELATIONS},
         "paints": PAINTS,
         "outlines": OUTLINES,
@@ -74,6 +75,7 @@ def data() -> dict[str, Any]:
         },
         "model": model.model_dump(include={"width", "layers", "heads"}),
         "sizes": [(name, weight.size) for name, weight in layout(model).items()],
+        "nearTie": NEAR_TIE,
         "unit": UNIT,
         "mostChanged": MOST_CHANGED,
         "weights": _pack(weights),

@@ -32,7 +32,7 @@ function playgroundHtml(data, tasks) {
       <p class="pg-hint">The caption runs down through ${data.model.layers} <b>layers</b>, and each looks
         at the picture. Switch that view off (ablation), or patch in the other twin’s.</p></div>
     ${trainingHtml(data)}
-    <p class="pg-source">Real twins (${data.source}), running in this page, at ${data.steps.length}
+    <p class="pg-source">Real twins of seed ${data.seed}, running in this page, at ${data.steps.length}
       unevenly spaced steps. Their weights are rounded to 1/${withCommas(1 / data.unit)}, which
       changes under ${100 * data.mostChanged}% of their picks on held-out color swaps.</p>
   </form></div>`;

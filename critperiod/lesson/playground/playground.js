@@ -166,23 +166,25 @@ class Playground {
   /** Draws a twin's card from its scores by picture and caption. Returns its verdict, in words. */
   drawTwin(twin, scores, { truths, flaw }) {
     const card = this.find(`[data-twin=${twin}]`);
-    const arePicksTrue = [...card.querySelectorAll(".pg-pick")].map((row, picture) =>
-      this.drawPick(row, PICTURES[picture], scores[picture], truths[picture]),
-    );
-    const passes = !flaw && arePicksTrue.every(Boolean);
-    let verdict = passes ? "Passes" : "Fails";
+    card.querySelectorAll(".pg-pick").forEach((row, picture) => {
+      this.drawPick(row, PICTURES[picture], scores[picture], truths[picture]);
+    });
+    const leadsOfTruth = scores.map(([a, b], picture) => (truths[picture][0] ? a - b : b - a));
+    const lead = Math.min(...leadsOfTruth);
+    let verdict = lead > 0 ? "Passes" : "Fails";
+    if (Math.abs(lead) < this.data.nearTie) verdict += lead ? " on a near tie" : " on a tie";
     if (flaw) verdict = "No right answer";
     updateText(card.querySelector(".pg-verdict"), verdict);
-    card.classList.toggle("pg-passes", passes);
+    card.classList.toggle("pg-passes", !flaw && lead >= this.data.nearTie);
     return `${capitalize(twin)}: ${verdict}.`;
   }
 
-  /** Draws which caption a picture picks. Returns whether that caption is true of it. */
+  /** Draws which caption a picture picks. */
   drawPick(row, pictureName, scores, truths) {
     const lead = scores[1] - scores[0];
     const isTie = lead === 0;
     const pick = lead > 0 ? 1 : 0;
-    const picks = `${Math.abs(lead) < 0.05 ? "barely " : ""}picks ${CAPTIONS[pick]}`;
+    const picks = `${Math.abs(lead) < this.data.nearTie ? "barely " : ""}picks ${CAPTIONS[pick]}`;
     const mark = truths[pick] ? "✓ true" : "✗ false";
     const outcome = isTie ? "cannot pick: a tie" : `${picks}: ${mark}`;
     updateText(row.querySelector("p"), `Picture ${pictureName} ${outcome}`);
@@ -192,6 +194,5 @@ class Playground {
       label.classList.toggle("pg-on", !isTie && caption === pick);
     });
     bar.style.setProperty("--lead", Math.tanh(lead / 4)); // any lead fits between -1 and 1
-    return !isTie && truths[pick];
   }
 }

@@ -24,7 +24,7 @@ function playgroundTasks({ steps, model }) {
       moral: "At 600, Late fails nearly all puzzles without layer 0. It can spare layer 1 or 2.",
     },
     {
-      title: "Lend Early a view",
+      title: "Give Early what Late sees",
       start: { frame: frameAt(600) },
       instruction:
         "At step 600, Early fails. Drag its three “Patch” sliders all the way to the left.",

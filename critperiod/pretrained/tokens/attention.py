@@ -24,7 +24,7 @@ NAME = "critperiod"
 Attended = tuple[Tensor, Tensor | None]
 
 
-class Memory(NamedTuple):
+class KeysAndValues(NamedTuple):
     """The keys and values of some tokens in one layer, each (…, K, token, E)."""
 
     keys: Tensor
@@ -47,9 +47,9 @@ class PictureAttention:
     """Plain causal attention for the tokens up to the picture's last. It keeps their memory."""
 
     def __init__(self) -> None:
-        self.layers: list[Memory] = []
+        self.layers: list[KeysAndValues] = []
 
-    def __call__(self, queries: Tensor, memory: Memory, scale: float) -> Attended:
+    def __call__(self, queries: Tensor, memory: KeysAndValues, scale: float) -> Attended:
         self.layers.append(memory)
         read = scaled_dot_product_attention(
             queries, *memory, is_causal=True, scale=scale, enable_gqa=True
@@ -69,14 +69,14 @@ class TextAttention:
         patches: This layer's patches.
     """
 
-    memory: Memory  # of all L tokens
+    memory: KeysAndValues  # of all L tokens
     attention: Tensor  # (P, V, Q, H, N), to the picture's places
 
     def __init__(
         self,
-        pictures: Memory,
+        pictures: KeysAndValues,
         places: int,
-        earlier: Memory | None,
+        earlier: KeysAndValues | None,
         visible: Tensor,
         asked: int,
         patches: Sequence[HeadPatch],
@@ -84,7 +84,7 @@ class TextAttention:
         self._pictures, self._places, self._earlier = pictures, places, earlier
         self._visible, self._asked, self._patches = visible, asked, patches
 
-    def __call__(self, queries: Tensor, memory: Memory, scale: float) -> Attended:
+    def __call__(self, queries: Tensor, memory: KeysAndValues, scale: float) -> Attended:
         pictures = self._pictures
         count, key_heads, before, _ = pictures.keys.shape
         heads, asking, width = queries.shape[1:]
@@ -92,7 +92,7 @@ class TextAttention:
         if self._earlier:
             keys = torch.cat([self._earlier.keys, keys], -2)
             values = torch.cat([self._earlier.values, values], -2)
-        self.memory = Memory(keys, values)
+        self.memory = KeysAndValues(keys, values)
 
         # Heads that share their keys ask together, as (P, V, K, G · Q, E).
         queries = (queries * scale).reshape(
@@ -137,7 +137,7 @@ class TextAttention:
         return HeadPatch(layer, with_last_repeated(strength), list(map(with_answers, source)))
 
 
-def reading_of(attention: Tensor, pictures: Memory) -> Reading:
+def reading_of(attention: Tensor, pictures: KeysAndValues) -> Reading:
     """Returns attention to the picture's places with their values, for each head apart."""
     heads, places = attention.shape[-2:]
     values = pictures.values[:, :, -places:]
@@ -160,7 +160,7 @@ def _attention(
     attend: PictureAttention | TextAttention,
     **unused: object,
 ) -> Attended:
-    return attend(queries, Memory(keys, values), scaling)
+    return attend(queries, KeysAndValues(keys, values), scaling)
 
 
 AttentionInterface.register(NAME, _attention)

@@ -16,14 +16,14 @@ from torch import Tensor
 
 from critperiod.model.reading import HeadPatch, Reading
 from critperiod.pretrained.answerer import Tokens
-from critperiod.pretrained.tokens.attention import Memory, TextAttention, reading_of
+from critperiod.pretrained.tokens.attention import KeysAndValues, TextAttention, reading_of
 from critperiod.pretrained.tokens.families import Family
 
 
 class Seen(NamedTuple):
     """What a model keeps of some pictures. It depends on no question, since they come first."""
 
-    layers: list[Memory]  # each (P, K, M, E)
+    layers: list[KeysAndValues]  # each (P, K, M, E)
     places: int
     next_position: int
 
@@ -32,7 +32,7 @@ class LayerRecord(NamedTuple):
     """What one layer did with the text."""
 
     inputs: Tensor  # (P, V, L, D); a pass can go on from here
-    memory: Memory
+    memory: KeysAndValues
     attention: Tensor  # (P, V, T, H, N), of the question's tokens
 
 

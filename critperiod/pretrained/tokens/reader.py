@@ -25,7 +25,7 @@ from critperiod.pretrained.loading import Loader, equally_long
 from critperiod.pretrained.sources import ModelFiles
 from critperiod.pretrained.texts import MAX_ANSWER
 from critperiod.pretrained.tokens import attention
-from critperiod.pretrained.tokens.attention import Memory, PictureAttention, WithAddition
+from critperiod.pretrained.tokens.attention import KeysAndValues, PictureAttention, WithAddition
 from critperiod.pretrained.tokens.chat import Chat
 from critperiod.pretrained.tokens.families import FAMILIES, Grid
 from critperiod.pretrained.tokens.passes import Seen, TextPass
@@ -98,7 +98,7 @@ class TokenReader(Answerer):
                 pixels = self._family.pixels(picture, grid)
                 each.append(self._seen(pixels.numpy().tobytes(), pixels.shape, grid))
         layers = [
-            Memory(*map(torch.cat, zip(*memories, strict=True)))
+            KeysAndValues(*map(torch.cat, zip(*memories, strict=True)))
             for memories in zip(*(seen.layers for seen in each), strict=True)
         ]
         return grid, each[0]._replace(layers=layers)

@@ -1,6 +1,6 @@
-"""The controls that choose a pretrained model, its pictures and its question.
+"""The controls that choose a pretrained model's pictures and its question.
 
-The address holds all but the model's name and the uploads, which are in the visitor's workspace.
+The address holds all but the uploads, which are in the visitor's workspace.
 """
 
 from collections.abc import Hashable
@@ -12,10 +12,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from critperiod import probe
-from critperiod.errors import CritperiodError
 from critperiod.foils.families.shipped import SETS
-from critperiod.pretrained import sources
-from critperiod.pretrained.architectures import BLIP, Architecture
 from critperiod.pretrained.pictures import (
     DRAWN_SIZE,
     PictureInput,
@@ -24,12 +21,10 @@ from critperiod.pretrained.pictures import (
     questions_about,
 )
 from critperiod.pretrained.sources import ModelFiles
-from critperiod.ui.server.hosting import is_shared_server
 from critperiod.ui.shared import url
 from critperiod.ui.shared.cache import Cache
 from critperiod.ui.shared.terms import FOIL_HELP, FOIL_NAMES
 from critperiod.ui.shared.turns import model_turn
-from critperiod.ui.workspace.models import run_models, server_models
 from critperiod.ui.workspace.saving import explain_storage
 from critperiod.ui.workspace.storage import Upload, current_workspace
 from critperiod.ui.workspace.uploads import PAIR_PICTURES, max_megapixels, upload_picture
@@ -46,8 +41,11 @@ _ORIGINS = {
     "pair": "Your foils' pair",
 }
 _PARTNERS = {"colors": "A, red and blue exchanged", "gray": "A in gray", "mirrored": "A mirrored"}
-_JOB = "interventions"
 _MAX_CHARACTERS = 300
+_ANSWER_HELP = (
+    "The two answers that are scored: a is true of picture A, and b of picture B. Unless you or "
+    "your table give them, they are what the unedited model says."
+)
 _DEFAULT_QUESTION = "what is in the picture?"
 _COLOR_QUESTION = "what color is it?"
 
@@ -64,35 +62,6 @@ class PicturePair(NamedTuple):
     truth: list[str] | None = None  # the answers to `question`, where they are known
     other_question: str = ""  # about the other object, where that is known
     answers: tuple[str, ...] | None = None  # to `question`, unless the visitor types others
-
-
-def pick_model(architecture: Architecture) -> ModelFiles | None:
-    """Returns the model that the server was started with, or else the one its owner loads here."""
-    with st.spinner("Looking for the model…"):
-        if offered := server_models().get(architecture):
-            return offered
-    label = architecture.label
-    if is_shared_server():
-        st.caption(f"{label}'s sliders are off, as no `--model` of this shared server names one.")
-        return None
-    # Each architecture remembers its own model. Saved workspaces have the first under this name.
-    job = _JOB if architecture == BLIP else f"{_JOB} {architecture.address}"
-    is_loaded = current_workspace().outcomes.get(job)
-    with st.sidebar.expander(f"Another {label}") if is_loaded else st.container():
-        if not is_loaded:
-            st.markdown(
-                f"{label} is {architecture.description}. Once it is loaded, the sliders work on "
-                "it, with our scenes or your own pictures."
-            )
-        loaded = run_models(
-            "Name or folder",
-            architecture.hub_name,
-            "Load",
-            job,
-            _load_model,
-            partial(_check_model, architecture),
-        )
-    return next(reversed(loaded.values()), None)
 
 
 def pick_origin(top: DeltaGenerator) -> str:
@@ -142,8 +111,8 @@ def pick_lab(top: DeltaGenerator, source: ModelFiles, pair: PicturePair) -> "Pic
         usual = pair.answers if question == pair.question else None
         with st.container(horizontal=True, wrap=False):
             answers = [
-                typed(f"Answer {n}", f"answer_{n}", placeholder=answer)
-                for n, answer in zip("ab", usual or ["its own"] * 2, strict=True)
+                typed(f"Answer {n}", f"answer_{n}", placeholder=answer, help=_ANSWER_HELP)
+                for n, answer in zip("ab", usual or ["optional"] * 2, strict=True)
             ]
         if any(answers) and not all(answers):
             whose = "the table's" if usual else "the model's own"
@@ -181,19 +150,6 @@ def pair_of_uploads(files: list[Upload], partner: str | None) -> PicturePair:
     name = f"Pictures: {'; '.join(names)}."
     question = _COLOR_QUESTION if partner in ("colors", "gray") else _DEFAULT_QUESTION
     return PicturePair([file.data for file in files], partner, question, name, key, code)
-
-
-def _load_model(source: ModelFiles, show: sources.Progress) -> ModelFiles:
-    from critperiod.pretrained.answerer import load_answerer  # only now: torch loads slowly
-
-    load_answerer(source, "cpu")
-    return source
-
-
-def _check_model(architecture: Architecture, name: str) -> None:
-    """Refuses a model that is not of the architecture whose page is open."""
-    if (found := sources.check_answerer(name)) != architecture:
-        raise CritperiodError(f"{name} is a {found.label}. Choose that model in the sidebar first.")
 
 
 _labs = Cache(size=8, seconds=3600, most_bytes=400_000_000, bytes_of=lambda lab: lab.adapter.size)

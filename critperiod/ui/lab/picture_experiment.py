@@ -25,12 +25,12 @@ from critperiod.foils.heads.report import SetHeads
 from critperiod.pretrained.architectures import BLIP, SMOLVLM, Architecture
 from critperiod.spec.edit import Edit
 from critperiod.ui.lab.experiment import Experiment
+from critperiod.ui.lab.model_choice import pick_model
 from critperiod.ui.lab.pair_set import pick_from_set, show_best_head_button
 from critperiod.ui.lab.photos import (
     TEXT_KEYS,
     PicturePair,
     pick_lab,
-    pick_model,
     pick_origin,
     pick_pictures,
 )
@@ -44,7 +44,6 @@ from critperiod.ui.shared import url
 from critperiod.ui.shared.cache import cached
 from critperiod.ui.shared.figures import show_finding
 from critperiod.ui.shared.page import as_is
-from critperiod.ui.workspace.saving import open_workspace
 
 if TYPE_CHECKING:
     from critperiod.probe.picture_lab import PictureLab
@@ -66,6 +65,7 @@ class PictureLabView(LabView):
 
     lab: "PictureLab"
     text_name = "question"
+    score_meaning = "A score is a log-probability: 0 is certain, lower is less likely."
     large = True
 
     def __init__(self, lab: "PictureLab", pair: PicturePair, label: str) -> None:
@@ -140,7 +140,6 @@ def _take_place(lab_view: PictureLabView, is_newcomer: bool) -> None:
 
 def show_picture_experiment(architecture: Architecture) -> None:
     """Lets the visitor pick a model, pictures and a question, and shows their experiment."""
-    open_workspace()
     source = pick_model(architecture)
     finding = cached(_SHIPPED[architecture]) if architecture in _SHIPPED else None
     if not source:
@@ -200,10 +199,7 @@ class PictureExperiment(Experiment):
         return 0
 
     def show_notes(self, live: Live[Edits]) -> None:
-        st.caption(
-            "A score is an answer's log-probability. Answer a counts as true of A, and b of B, "
-            "even where they are the model's own."
-        )
+        st.caption("Answer a counts as true of A, and b of B, even where they are the model's own.")
         for caveat in self._caveats():
             st.caption(f"**Note:** {as_is(caveat)}")
 

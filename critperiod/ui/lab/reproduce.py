@@ -11,7 +11,8 @@ from critperiod.foils.families.composing import Draft
 from critperiod.probe.every_seed import intervene
 from critperiod.probe.lab import Lab
 from critperiod.spec.edit import Edit
-from critperiod.ui.live.edits import describe_edits, kind_of
+from critperiod.ui.live.caption import describe_edits
+from critperiod.ui.live.edits import kind_of
 from critperiod.ui.live.lab_view import StudyLabView, following_donor, uses_donor
 from critperiod.ui.shared.figures import offer_files
 from critperiod.ui.shared.page import say
@@ -41,7 +42,7 @@ def show_every_seed(lab_view: StudyLabView, edits: Sequence[Edit]) -> None:
     )
     st.table(table.set_index("seed").T.map(decimal))
     numbers = lab_view.sourced(table, edits).assign(metric="margin")
-    caption = f"{lab_view.credit(edits, seeds=table['seed'])} {describe_edits(edits)}"
+    caption = f"{lab_view.credit(edits, seeds=table['seed'])} {describe_edits(lab_view, edits)}"
     offer_files(None, numbers.assign(seed=table["seed"]), "every-seed", caption)
 
 

@@ -87,7 +87,8 @@ class StudyExperiment(Experiment):
 
     def show_controls(self) -> int:
         lab = self.lab_view.lab
-        show_preset_buttons(lab, "zero", "partner", "donor")
+        donor = "the donor" if lab.donor.arm == lab.checkpoint.arm else arm_label(lab.donor.arm)
+        show_preset_buttons(lab, "zero", "partner", "donor", donor=donor)
         st.space("stretch")
         if self.lab_view.draft:
             label = "Use the study's puzzles"

@@ -8,7 +8,8 @@ import pandas as pd
 import streamlit as st
 
 from critperiod.charts.picture import Panels
-from critperiod.ui.live.edits import Edits, describe_edits
+from critperiod.ui.live.caption import describe_edits
+from critperiod.ui.live.edits import Edits
 from critperiod.ui.live.lab_view import GroupPass, LabView
 from critperiod.ui.live.parts import Live, LiveFigure
 from critperiod.ui.shared import url
@@ -89,7 +90,9 @@ def show_attention(
         about = f"Where “{words[slot]}” in “{' '.join(words)}” looks, in percent, for {which}."
         caption = f"{about} {first.group_label(group)}{first.credit(alone=False)}"
         if edits:
-            caption += f" {describe_edits(edits)} Attention moves only after an edited layer."
+            caption += (
+                f" {describe_edits(first, edits)} Attention moves only after an edited layer."
+            )
         return LiveFigure(Panels(strips, 2, gap=20), numbers, caption)
 
     if live:

@@ -74,11 +74,16 @@ def output_html(lab_view: LabView, edits: Edits, group: int) -> str:
     """Returns what the model makes of the first picture and text: its answer, or else its score."""
     passes = [lab_view.group_pass(each, group) for each in ((), edits)]
     if passes[0].said:
-        label, (old, new) = "Answer", (escape(each.said[0]) for each in passes)
+        label, (old, new) = "Answer", (each.said[0] for each in passes)
     else:
         label, (old, new) = "Score", (decimal(each.scores[0, 0]) for each in passes)
-    change = f" <small>was {old}</small>" if new != old else ""
-    return f"<span>{label} <b>{new}</b>{change}</span>"
+    return f"<span>{label}: {change_html(old, new)}</span>"
+
+
+def change_html(old: str, new: str) -> str:
+    """Returns a value, followed by what it was before the edits if that differs."""
+    change = f" <small>(was {escape(old)})</small>" if new != old else ""
+    return f"<b>{escape(new)}</b>{change}"
 
 
 def chip_html(words: str) -> str:

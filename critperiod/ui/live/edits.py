@@ -43,14 +43,6 @@ def _encode_one(edit: Edit) -> str:
     return ":".join(parts)
 
 
-def describe_edits(edits: Sequence[Edit]) -> str:
-    """Returns a caption's sentence that lists the edits."""
-    listed = encode(with_region(edits, ())).replace(",", ", ") or "none"
-    region = next((edit.region for edit in edits if edit.region), ())
-    painted = f" Painted places: {encode_region(region)}." if region else ""
-    return f"Edits: {listed}.{painted}"
-
-
 def encode_region(region: Region) -> str:
     """Writes places for the address, with runs shortened, as in 4.8-11."""
     numbered = enumerate(sorted(set(region)))

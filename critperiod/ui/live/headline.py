@@ -18,7 +18,7 @@ _ANSWER_LENGTH = 20  # the most characters that a headline quotes of what a mode
 
 def describe_outcome(lab_view: LabView, edits: Edits, group: int = 0) -> str:
     """Returns one claim about the edits, in at most 25 words and two numbers."""
-    opening = f"With {_describe(edits, len(lab_view.lab.layers))}" if edits else "Untouched"
+    opening = f"With {_describe(edits, len(lab_view.lab.layers)) if edits else 'no slider moved'}"
     if any(edit.region for edit in edits):
         opening += " in the painted places"
     # A region is painted for one puzzle. In the others, its places hold something else.

@@ -43,6 +43,7 @@ class LabView(ABC):
 
     subject = "the model"  # what a sentence calls it
     text_name = "caption"  # what the words that it reads are called
+    score_meaning = "Each picture picks the caption with the higher score."
     dictionary_name = "Dictionary"  # of what a cross-sample branch reads
     donor_name = "the donor"
     large = False  # a pass takes long, so the model has its own queue and turn
@@ -131,7 +132,7 @@ class StudyLabView(LabView):
         super().__init__(lab, (lab.study, lab.checkpoint, lab.donor, lab.split, lab.foil, draft))
         self.draft = draft
         self.donor = following_donor(lab.checkpoint, lab.donor)
-        self.subject = arm_label(lab.checkpoint.arm)
+        self.subject = f"the model {arm_label(lab.checkpoint.arm)}"
         self.donor_name = (
             f"{arm_label(lab.donor.arm)}, seed {lab.donor.seed}, step {lab.donor.step}"
         )

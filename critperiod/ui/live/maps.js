@@ -6,11 +6,13 @@ class EffectMaps {
     const legend = addChild(parent, "div", { className: "legend" });
     const line = (className, ...words) =>
       addChild(legend, "p", {}, createElement("i", { className }), ...words);
-    this.progress = createElement("span", { className: "progress" });
-    const heads = "A layer's boxes are its heads. Click a purple one: it carries much of the answer. ";
-    line("head", heads, this.progress);
-    this.opposedLine = line("head opposed", "Patching a green head improves the scores.");
-    this.placeLine = line("place", "Glowing places of picture A carry the answer, by an estimate.");
+    const heads = "A layer's boxes are its heads. Click a purple one: it carries much of the answer.";
+    line("head", heads);
+    this.opposedLine = line("head opposed", "Patching a green head favors the true answer.");
+    this.placeLine = line("place", "Pink places probably carry the answer (a quick estimate).");
+    line("paint", "To test a place, paint it: the sliders then act only there.");
+    this.progress = createElement("span");
+    this.estimateLine = line("head estimate", "Round heads are estimates: ", this.progress);
   }
 
   /** Has the maps computed for a patch, unless they are. `subject` stands for the model and puzzle. */
@@ -25,9 +27,9 @@ class EffectMaps {
   showHeads(rows) {
     this.drawing.showHeadMap(rows);
     const heads = rows?.flat() ?? [];
-    const exact = heads.filter((head) => !head.isEstimate).length;
-    const count = `${exact} of ${heads.length} are exact so far.`;
-    this.progress.textContent = exact < heads.length ? `Round ones are estimates; ${count}` : "";
+    const estimates = heads.filter((head) => head.isEstimate).length;
+    this.progress.textContent = `${estimates} left to measure.`;
+    this.estimateLine.hidden = !estimates;
     this.opposedLine.hidden = !heads.some((head) => head.shade < -0.1);
   }
 

@@ -60,7 +60,7 @@ class SliderPanel {
     this.sourcePlaces = new PlaceGrid(grid);
     const node = this.drawing.nodes.picture;
     const label = addChild(node, "small", {}, "Picture A: ");
-    this.paintHint = addChild(label, "span", {}, "paint a part");
+    this.paintHint = addChild(label, "span", {}, "drag to paint");
     this.clear = addChild(label, "button", { type: "button" }, "clear paint");
     this.clear.onclick = () => {
       paint([]);

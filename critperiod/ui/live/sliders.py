@@ -21,7 +21,9 @@ from critperiod.probe.base_lab import AnyLab
 from critperiod.spec.base import Spec
 from critperiod.spec.edit import Edit, EditSource
 from critperiod.spec.task import Metric
+from critperiod.ui.live.caption import describe_edits
 from critperiod.ui.live.drawing import (
+    change_html,
     chip_html,
     describe_rows,
     input_html,
@@ -36,7 +38,6 @@ from critperiod.ui.live.edits import (
     Region,
     decode,
     decode_region,
-    describe_edits,
     encode,
     encode_region,
     in_force,
@@ -63,7 +64,7 @@ _PRESETS: dict[EditSource, str] = {
     "zero": "Blind the model",
     "partner": "Show it the other picture",
     "question": "Ask the other question",
-    "donor": "Borrow the donor's eyes",
+    "donor": "Give it what {donor} sees",
 }
 _LIMITS = (
     "An edit needs a layer, branch, source, heads and words that this model has. Each layer has "
@@ -104,14 +105,16 @@ def show_sliders(lab_view: LabView, group: int, reruns: bool = False) -> Live[Ed
     def draw(edits: Edits) -> LiveFigure[Picture]:
         before = lab_view.group_pass((), group).scores if edits else None
         after = lab_view.group_pass(edits, group).scores
-        caption = f"{lab_view.credit(edits)} {lab_view.group_label(group)}{describe_edits(edits)}"
+        caption = f"{lab_view.credit(edits)} {lab_view.group_label(group)}"
+        caption += describe_edits(lab_view, edits)
         return LiveFigure(
             lab_view.score_picture(group, after, before), lambda: _numbers(lab_view, edits), caption
         )
 
     def picture(edits: Edits) -> str:
         label = 'role="img" aria-label="The chosen puzzle and its scores"'
-        return draw(edits).picture.svg(label) + _speech_html(lab_view, edits, group)
+        meaning = f'<div class="meaning">{lab_view.score_meaning}</div>'
+        return draw(edits).picture.svg(label) + meaning + _speech_html(lab_view, edits, group)
 
     parts: dict[str, Callable[[Edits], str]] = {
         "picture": picture,
@@ -143,16 +146,19 @@ def show_sliders(lab_view: LabView, group: int, reruns: bool = False) -> Live[Ed
         parts={name: live.add_part(name, draw) for name, draw in parts.items()},
     )
     live.offer_files("intervention", draw)
+    if len(lab.group_numbers) > 1:
+        live.show_note("other_metrics", partial(_describe_other_metrics, lab_view))
     return live
 
 
-def show_preset_buttons(lab: AnyLab, *sources: EditSource) -> None:
+def show_preset_buttons(lab: AnyLab, *sources: EditSource, donor: str = "the donor") -> None:
     """Shows a button for each source, which sets all the sliders at once, and one that resets."""
     for source in sources:
         everywhere = [Edit(layer=layer, source=source) for layer in lab.layers]
         why_not = as_is(lab.refusal(everywhere[-1]))
         apply = partial(url.write, edits=encode(everywhere))
-        st.button(_PRESETS[source], help=why_not, disabled=bool(why_not), on_click=apply)
+        label = _PRESETS[source].format(donor=as_is(donor))
+        st.button(label, help=why_not, disabled=bool(why_not), on_click=apply)
     st.button("Reset", on_click=url.write, kwargs={"edits": None, "region": None}, type="tertiary")
 
 
@@ -225,30 +231,35 @@ def _speech_html(lab_view: LabView, edits: Edits, group: int) -> str:
     after = lab_view.group_pass(edits, group).said
     lines = ""
     for image, old, new in zip("AB", before, after, strict=False):
-        change = f" <small>was {escape(old)}</small>" if new != old else ""
-        lines += f"<div>Of {image} it says <b>{escape(new)}</b>{change}</div>"
+        lines += f"<div>Answer for {image}: {change_html(old, new)}</div>"
     return f'<div class="said">{lines}</div>' if lines else ""
 
 
 def _set_summary_html(lab_view: LabView, edits: Edits) -> str:
-    """Returns the metrics of all the lab's groups, before and after the edits."""
-    before = mean_metrics(lab_view.scores(()))
-    after = mean_metrics(lab_view.scores(edits))
-
-    def compare(label: str, metric: Metric, write: Callable[[float], str] = percent) -> str:
-        change = f" → {write(after[metric])}" if edits else ""
-        return f'<span class="{metric}">{label} {write(before[metric])}{change}</span>'
-
+    """Returns how all the lab's groups do, before and after the edits."""
     count = len(lab_view.lab.group_numbers)
     if count == 1:
         return ""  # its picture has them all
-    passed, margin = compare("passed", "text"), compare("margin", "margin", signed)
-    others = compare("image score", "image"), compare("group score", "group")
-    alike = ", painted alike" if any(edit.region for edit in edits) else ""
+    passed, margin = _compare(lab_view, edits, "text"), _compare(lab_view, edits, "margin", signed)
+    is_painted = any(edit.region for edit in edits)
     return (
-        f"<div><b>All {count} puzzles{alike}: {passed}</b></div>"
-        f"<div>{margin}</div><div>{' · '.join(others)}</div>"
+        f'<div><b>All {count} puzzles: <span class="text">passed {passed}</span></b></div>'
+        f'<div><span class="margin">margin {margin}</span></div>'
+        + ("<div>The same places are painted in every puzzle.</div>" if is_painted else "")
     )
+
+
+def _describe_other_metrics(lab_view: LabView, edits: Edits) -> str:
+    image, group = _compare(lab_view, edits, "image"), _compare(lab_view, edits, "group")
+    return f"Other measures of all the puzzles: image score {image}, group score {group}."
+
+
+def _compare(
+    lab_view: LabView, edits: Edits, metric: Metric, write: Callable[[float], str] = percent
+) -> str:
+    """Writes a metric of all the lab's groups, and where the edits take it."""
+    before, after = (write(mean_metrics(lab_view.scores(each))[metric]) for each in ((), edits))
+    return f"{before} → {after}" if edits else before
 
 
 def _numbers(lab_view: LabView, edits: Edits) -> pd.DataFrame:

@@ -125,12 +125,17 @@ def models_to_fetch(
         with st.spinner("Looking for the model…"):
             for name in names:
                 check(name)
-            state[_REQUEST] = _ModelRequest(job, names, sum(map(sources.download_size, names)))
+            request_models(job, names)
     request: _ModelRequest | None = state.get(_REQUEST)
     if not (request and request.job == job and _confirm_download(request)):
         return []
     del state[_REQUEST]
     return request.models
+
+
+def request_models(job: str, names: list[str]) -> None:
+    """Asks for models to do `job`. `models_to_fetch` takes the request up."""
+    st.session_state[_REQUEST] = _ModelRequest(job, names, sum(map(sources.download_size, names)))
 
 
 def offer_to_forget(job: str, name: str) -> None:
