@@ -42,7 +42,7 @@ def everywhere(lab, source, **narrowed):
     return [Edit(layer=layer, source=source, **narrowed) for layer in lab.layers]
 
 
-def slope(lab, edits, step=0.02):
+def slope(lab, edits, step=0.005):
     """Each image's mean lead, differentiated along the edits by central differences."""
     moved = [[e.changed(strength=e.strength * by) for e in edits] for by in (step, -step)]
     more, less = (lab.sweep(moved).astype(float) * [[1, -1], [-1, 1]]).sum(-1).mean(1)

@@ -127,14 +127,18 @@ def test_visitors_see_only_shipped_studies_and_those_named(monkeypatch):
     monkeypatch.setenv(EXTRA_VARIABLE, str(named.folder))
 
     def picker(app):
-        return next(box for box in app.selectbox if box.label == "Study")
+        return next(box for box in app.selectbox if box.label == "Your study")
 
-    def offered(page, study):
-        return picker(run_page(page, study=study)).options
+    def offered(page, study, **options):
+        return picker(run_page(page, study=study, **options)).options
+
+    def is_listed(app):
+        return any("secret" in option for box in app.selectbox for option in box.options)
 
     assert offered("scenes", "secret") == ["named", "secret"]
+    assert offered("scenes", "named", keyless=True) == ["named"]
     app = run_page("scenes", keyless=True, study="secret")
-    assert "secret" not in picker(app).options
+    assert not is_listed(app)
     (notice,) = app.warning
     (of_absent,) = run_page("scenes", keyless=True, study="absent").warning
     assert "locked" in notice.value
@@ -145,7 +149,7 @@ def test_visitors_see_only_shipped_studies_and_those_named(monkeypatch):
     monkeypatch.setenv(HOSTED_VARIABLE, "1")
     for page in ("evidence", "trajectories", "groups", "scenes", "inside"):
         assert offered(page, "named") == ["named"]
-    assert "secret" not in offered("scenes", "secret")
+    assert not is_listed(run_page("scenes", study="secret"))
 
 
 def test_visitors_see_no_sweep_of_the_owners_nor_its_cells(monkeypatch):

@@ -25,7 +25,7 @@ from critperiod.ui.workspace.storage import current_workspace
 _MOST_CARDS = {"cards": 8, "enlarged": 1}  # in one request
 
 
-class Ranking(NamedTuple):
+class PairRanking(NamedTuple):
     """The pairs' ranks and reasons, with what they rest on."""
 
     version: str
@@ -53,12 +53,12 @@ class LiveSheet:
         self._audit = audit
         self._missing: Mapping[int, str] = with_images.missing if with_images else {}
         self._workspace = current_workspace()
-        self._ranking: Ranking | None = None
+        self._ranking: PairRanking | None = None
         self._ranked_from: tuple[object, ...] = ()
         self._ranking_lock = threading.Lock()
         SHEETS[self.token] = self
 
-    def ranking(self) -> Ranking:
+    def ranking(self) -> PairRanking:
         """Ranks the pairs by the evidence so far, unless that is the same as last time."""
         with self._ranking_lock:
             language, scores = self.runs.language, self.shown_scores
@@ -70,7 +70,7 @@ class LiveSheet:
                 problems = {**self._missing, **found.picture_problems}
                 evidence = replace(found, likelihoods=likelihoods, picture_problems=problems)
                 suspicions = rank_pairs(self._audit, evidence)
-                self._ranking = Ranking(token_urlsafe(6), suspicions, evidence)
+                self._ranking = PairRanking(token_urlsafe(6), suspicions, evidence)
                 self._ranked_from = sources
             return self._ranking
 

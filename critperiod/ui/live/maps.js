@@ -9,7 +9,7 @@ class EffectMaps {
     const heads = "A layer's boxes are its heads. Click a purple one: it carries much of the answer.";
     line("head", heads);
     this.opposedLine = line("head opposed", "Patching a green head favors the true answer.");
-    this.placeLine = line("place", "Pink places probably carry the answer (a quick estimate).");
+    this.placeLine = line("place", "Pink places probably carry the answer (an estimate).");
     line("paint", "To test a place, paint it: the sliders then act only there.");
     this.progress = createElement("span");
     this.estimateLine = line("head estimate", "Round heads are estimates: ", this.progress);
