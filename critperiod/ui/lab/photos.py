@@ -13,6 +13,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from critperiod import probe
 from critperiod.foils.families.shipped import SETS
+from critperiod.pretrained.architectures import Architecture
 from critperiod.pretrained.pictures import (
     DRAWN_SIZE,
     PictureInput,
