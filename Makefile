@@ -25,7 +25,7 @@ test-pretrained: .venv/.dev
 siglip: .venv/.dev
 	$(BIN)/python -m critperiod.foils.families.shipped SigLIP
 
-# The same for BLIP, and the search for its heads (resumable).
+# The same for BLIP, and the search for its heads, which takes 11 minutes on one core.
 blip: .venv/.dev
 	$(BIN)/python -m critperiod.foils.families.shipped BLIP
 	$(BIN)/python -m critperiod.probe.shipped_heads BLIP critperiod/findings/heads.json
