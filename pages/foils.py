@@ -74,7 +74,7 @@ with sheet_place:
     )
     page_state["sheet"] = sheet  # it goes on taking this tab's marks if another tab replaces it
     sheet.runs = runs
-    show_sheet(sheet, (key, pictures_key), is_working)
+    show_sheet(sheet, key, pictures_key, is_working)
 
 model = ""
 if runs.language and runs.language.is_done:

@@ -25,8 +25,9 @@ def rules_chart(rules: pd.DataFrame) -> Layouts:
     ]
     color = alt.when("datum.flagged").then(alt.value(FAIL)).otherwise(alt.value(INK))
     base = alt.Chart().encode(color=color)
-    x = alt.X("low:Q", title="How often it picks the caption (chance: 50%)")
-    x = x.scale(domain=[0, 1]).axis(format="%", values=[0, 0.25, 0.5, 0.75, 1], grid=False)
+    x = alt.X("low:Q", title="How often it picks the caption (line: guessing)")
+    ticks = [0, 0.25, 0.5, 0.75, 1]
+    x = x.scale(domain=[0, 1]).axis(format="%", values=ticks, grid=False, orient="top", offset=12)
     numbers = [alt.Tooltip(f"{name}:Q", format=".1%") for name in ("accuracy", "low", "high")]
     marks = [
         base.mark_rule(strokeWidth=2).encode(x, x2="high:Q"),
@@ -85,7 +86,7 @@ def balance_chart(balance: pd.DataFrame) -> Layouts:
     labels = balance["phrase"].mask(balance["lopsided"], "⚑ " + balance["phrase"])
     base = alt.Chart(balance.assign(phrase=labels))
     sides = ["captions", "foils"]
-    legend = alt.Legend(title=None, orient="top")
+    legend = alt.Legend(title=None, orient="top", offset=12)
     gaps = base.mark_rule(color=MUTED)
     marks = base.transform_fold(list(sides)).mark_point(size=70, opacity=1, strokeWidth=2)
     marks = marks.encode(

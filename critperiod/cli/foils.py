@@ -148,7 +148,7 @@ def audit(
         note("\n".join(describe_columns(audited.summary)))
         print_text(rows_csv(audited.audit, audited.evidence, audited.suspicions), end="")
     else:
-        print_text(audit_text(audited.summary, audited.suspicions))
+        print_text(audit_text(audited.summary, audited.audit, audited.suspicions))
     if out:
         note(f"Wrote the contact sheet to {out}.")
 

@@ -84,9 +84,12 @@ def shrink_for_display(image: Image.Image) -> Image.Image:
     return image.resize((width, height), reducing_gap=2)
 
 
-def read_file(path: Path) -> bytes:
-    """Reads a picture's file, unless it is too large."""
-    with attempt_to(f"read {path}"):
+def read_file(path: Path, name: str = "") -> bytes:
+    """Reads a picture's file, unless it is too large.
+
+    An error calls it by this `name`, if that is given, and tells nothing of where it lies.
+    """
+    with attempt_to(f"read {name or path}"):
         check_size(str(path), path.stat().st_size)
         return path.read_bytes()
 

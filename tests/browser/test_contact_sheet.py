@@ -175,6 +175,35 @@ def test_the_filters_choose_pairs_and_live_in_the_address(page, server):
     expect(page.get_by_text("No pair fits")).to_be_visible()
 
 
+@pytest.mark.slow
+def test_no_mark_is_lost_to_a_held_key_to_back_or_to_new_pictures(page, server):
+    open_planted(page, server)
+    page.get_by_label("Filter by reason").select_option("length")
+    page.get_by_alt_text("The picture of pair 8").click()
+    page.keyboard.down("x")
+    page.keyboard.down("x")
+    page.keyboard.up("x")
+    expect_rejected(page, 1)
+    page.go_back()  # which makes another card the current one
+    expect(page.get_by_role("dialog", name="enlarged")).to_be_hidden()
+    expect(page.locator("body.saving")).to_have_count(0)
+    with page.expect_request("**/sheet") as sent:
+        page.get_by_role("button", name="Undo").click()
+    expect_rejected(page, 0)
+    token = sent.value.post_data_json["token"]
+
+    def forget_sheet(route):
+        if route.request.post_data_json["token"] == token:
+            route.fulfill(status=410, json={"error": "Gone."})
+        else:
+            route.continue_()
+
+    page.route("**/sheet", forget_sheet)
+    page.get_by_role("button", name="Reject pair 17").click()
+    page.get_by_role("button", name="Forget p.zip").click()
+    expect(page.locator(".without-pictures .row .rejected .id")).to_have_text(["#17"])
+
+
 def test_a_mark_costs_no_rerun_and_is_in_the_download_that_follows(page, server):
     open_planted(page, server)
     page.evaluate("""() => {
@@ -235,6 +264,9 @@ def test_the_sheet_works_by_touch_on_a_phone(browser, server):
         enlarged.get_by_role("button", name="Close").tap()
         page.get_by_role("button", name="Undo").tap()
         expect(page.locator(".row .rejected .id")).to_have_text(["#7"])
+        page.get_by_role("button", name="Filter and sort").tap()
+        page.get_by_label("Filter by mark").select_option("Rejected")
+        assert ids(page) == [7]
 
 
 @pytest.mark.slow
@@ -257,7 +289,7 @@ def test_models_fill_the_sheet_in_and_move_no_card_in_view(page, server, tmp_pat
     expect(current(page)).to_have_accessible_name(
         re.compile("^Pair 1, rejected.*The model (picks|ties)")
     )
-    expect(page.locator(".sheet .note")).to_have_text(re.compile("^Only your eye"))
+    expect(page.locator(".sheet .note")).to_have_text(re.compile("^Watch for foils"))
     assert (ids(page)[:12], page.locator(".row .card").first.bounding_box()) == before
     page.get_by_label("Sort", exact=True).select_option("score")
     with page.expect_download() as started:

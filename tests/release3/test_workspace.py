@@ -46,7 +46,7 @@ def test_scores_meet_their_pairs(name, tens, ids):
 
 def test_scores_of_our_groups_keep_the_set_that_was_confirmed():
     app = run_page("score")
-    assert "joined to 6 held-out puzzles (color swap)" in said(app.caption)
+    assert "scored on 6 held-out puzzles (color swap)" in said(app.caption)
 
 
 def test_scores_without_ids_stay_where_they_were_when_the_next_mark_changes():

@@ -179,14 +179,15 @@ def test_a_hosted_visitor_sees_nobodys_review_and_writes_nothing(home, monkeypat
 
 def test_the_audit_follows_the_kept_pairs():
     app = run_page("foils")
-    assert ("With no picture" in text_of(app.info), metrics(app)["Pairs"]) == (True, "60")
-    press(app, "Keep a balanced subset")
+    assert ("gives foils away" in text_of(app.info), metrics(app)["Pairs"]) == (True, "60")
+    press(app, "until no rule")
     kept = metrics(app)["Pairs"]
     assert f"keeps {kept} pairs" in text_of(app.info)
+    assert "No model has checked the wording or pictures" in text_of(app.info)
     assert "No text-only rule" in text_of(app.info)
     assert f"Export {kept} balanced" in labels_of(app.download_button)
     app.pills[0].set_value("all").run()
-    assert ("With no picture" in text_of(app.info), metrics(app)["Pairs"]) == (True, "60")
+    assert ("gives foils away" in text_of(app.info), metrics(app)["Pairs"]) == (True, "60")
 
 
 def test_the_export_counts_the_pairs_that_its_rows_can_hold():
@@ -279,7 +280,7 @@ def test_one_button_runs_both_models_whose_scores_outlast_the_server(tmp_path, m
     send(app, "name,image,caption,foil\np,p.png,a red circle,a cat\nq,p.png,a blue square,a hen")
     send_photos(app, tmp_path, p=None)
     assert re.search("Check with models, .* minute", labels_of(app.button))
-    assert ask(app, "state")["findings"]["note"].count("No ") == 2
+    assert ask(app, "state")["findings"]["note"].startswith("No model has checked the wording or")
     language = tiny_pretrained.language_model(tmp_path / "language")
     finished(check_with(app, language, tiny_pretrained.matcher(tmp_path / "model")))
     first, state = caption_scores(app), ask(app, "state")
@@ -318,8 +319,13 @@ def test_the_cards_fill_in_while_a_model_works_and_keep_what_it_did_when_it_is_s
     may_go_on.set()
     assert "you stopped it" in text_of(finished(app).warning)
     assert (list(caption_scores(app)), "One-sided accuracy" in metrics(app)) == (["0", "1"], False)
-    press(app, "Check with models")
+    monkeypatch.setattr(workspace, "_owners", {})
+    app = run_page("foils")
+    assert sheet_of(app).runs.all == []  # it stays stopped after a restart
+    check_with(app, pictures=tmp_path / "model")
     assert (list(caption_scores(finished(app))), len(app.warning)) == (["0", "1", "2"], 0)
+    monkeypatch.setattr(workspace, "_owners", {})
+    assert len(caption_scores(finished(run_page("foils")))) == 3
 
 
 def test_no_model_is_downloaded_before_the_visitor_agrees(tmp_path, monkeypatch):
@@ -360,9 +366,23 @@ def test_a_tab_goes_on_marking_after_another_has_chosen_other_columns():
     assert marks(second) == "KRR"
 
 
+def test_rejecting_duplicates_spares_the_last_copy_of_a_pair():
+    app = run_page("foils", user_pairs=1)
+    send(app, "caption,foil\n" + "a dog,a cat\n" * 3)
+    press(mark(app, "reject", 0), "Reject 2 duplicates")  # the page has not heard of that mark
+    assert (marks(app), "duplicate" in labels_of(app.button)) == ("RKR", False)
+
+
+def test_undo_remembers_a_limited_number_of_marks(monkeypatch):
+    monkeypatch.setattr("critperiod.foils.pairs.marks._MOST_TO_UNDO", 2)
+    app = mark(mark(reviewed(), "reject", 0, 2), "keep", 0, 1, 2)
+    state = ask(app, "undo")
+    assert (state["rejected"], state["canUndo"]) == ([0, 1, 2], False)
+
+
 def test_keep_all_can_be_undone():
     app = run_page("foils")
-    press(app, "Reject 2 faulty")
+    press(app, "Reject 1 duplicate and 1 foil")
     press(app, "Keep all")
     assert "R" not in marks(app)
     assert ask(app, "undo")["rejected"] == [7, 20]

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from critperiod.analysis.scores import Floats
 from critperiod.foils.accuracy import Accuracy
@@ -24,6 +25,8 @@ class PairAudit:
     rules: TextRules
     rows: Ints  # the row of its file that each pair is from
     likelihoods: Floats | None  # a language model's, as (caption and foil, pair, sum and mean)
+    # For the table's columns duplicate and repeated_text, a number that a pair's copies share.
+    copies: dict[str, Ints]
 
     @property
     def blind(self) -> dict[str, Accuracy]:
@@ -47,13 +50,22 @@ class PairAudit:
             "faulty": int((table["fault"] != "").sum()),
         }
 
+    def table_within(self, indices: Ints | list[int]) -> pd.DataFrame:
+        """Returns the table of only these pairs, in which the first copy of each is no repeat."""
+        table = self.table.iloc[indices].assign(
+            **{name: _repeats(numbers[indices]) for name, numbers in self.copies.items()}
+        )
+        table.loc[(table["fault"] == "duplicate") & ~table["duplicate"], "fault"] = ""
+        return table
+
     def within(self, indices: Ints | list[int]) -> "PairAudit":
         """Returns the audit of only these pairs. The fitted rules learn afresh from them."""
         likelihoods = None if self.likelihoods is None else self.likelihoods[:, indices]
         pairs = [self.pairs[index] for index in indices]
         rows = self.rows[indices]
         rules = apply_rules(pairs, words_of_texts(pairs), rows.tolist(), likelihoods)
-        return PairAudit(pairs, self.table.iloc[indices], rules, rows, likelihoods)
+        copies = {name: numbers[indices] for name, numbers in self.copies.items()}
+        return PairAudit(pairs, self.table_within(indices), rules, rows, likelihoods, copies)
 
 
 def audit_pairs(
@@ -78,20 +90,23 @@ def audit_pairs(
     table[["change", "only_in_caption", "only_in_foil"]] = pd.DataFrame(
         map(word_difference, words[:count], words[count:])
     )
-    _add_faults(table, pairs, other_fields)
+    copies = _add_faults(table, pairs, other_fields)
     table["given_away_by"] = _given_away(rules.leads, rules.accuracies)
     if likelihoods is not None:
         table[["caption_log_probability", "foil_log_probability"]] = likelihoods[..., 0].T
         table[["caption_per_token", "foil_per_token"]] = likelihoods[..., 1].T
-    return PairAudit(pairs, table, rules, np.array(rows), likelihoods)
+    return PairAudit(pairs, table, rules, np.array(rows), likelihoods, copies)
 
 
 def _add_faults(
     table: pd.DataFrame,
     pairs: Sequence[Pair],
     other_fields: Callable[[list[int]], list[str]] | None,
-) -> None:
-    """Adds the columns duplicate, repeated_text and fault. A pair shows only its gravest fault."""
+) -> dict[str, Ints]:
+    """Adds the columns duplicate, repeated_text and fault, and returns an audit's `copies`.
+
+    A pair shows only its gravest fault.
+    """
     count = len(pairs)
     texts = [" ".join(words_keeping_hyphens(text)) for text in texts_of(pairs)]
     plain = pd.DataFrame({"image": table["image"], "caption": texts[:count], "foil": texts[count:]})
@@ -103,8 +118,13 @@ def _add_faults(
     if other_fields:
         repeated = contents.duplicated(keep=False)
         contents.loc[repeated, "others"] = other_fields(np.flatnonzero(repeated).tolist())
-    table["duplicate"] = contents.duplicated()
-    table["repeated_text"] = plain.duplicated(["caption", "foil"])  # whatever the image
+    alike_in = {"duplicate": list(contents), "repeated_text": ["caption", "foil"]}
+    copies = {
+        name: contents.groupby(columns, sort=False).ngroup().to_numpy()
+        for name, columns in alike_in.items()
+    }
+    for name, numbers in copies.items():
+        table[name] = _repeats(numbers)
 
     captioned = pd.MultiIndex.from_frame(plain[["image", "caption"]])
     also_true = pd.MultiIndex.from_frame(plain[["image", "foil"]]).isin(captioned)
@@ -112,6 +132,12 @@ def _add_faults(
     table.loc[table["duplicate"], "fault"] = "duplicate"
     table.loc[also_true & (table["image"] != ""), "fault"] = "foil is another caption of this image"
     table.loc[table["change"] == "identical", "fault"] = "foil repeats the caption"
+    return copies
+
+
+def _repeats(numbers: Ints) -> NDArray[np.bool]:
+    """Tells for each number whether it has come before."""
+    return np.asarray(pd.Index(numbers).duplicated())
 
 
 def _given_away(leads: dict[str, Floats], blind: dict[str, Accuracy]) -> list[str]:

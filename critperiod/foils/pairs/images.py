@@ -111,9 +111,8 @@ class ImageFiles:
             os.scandir(folder).close()  # os.walk would pass over an unreadable folder in silence
             for root, _, names in os.walk(folder):
                 for path in (Path(root, name) for name in names):
-                    images._add(
-                        str(path.relative_to(folder)), partial(read_file, path), folder_name
-                    )
+                    inside = str(path.relative_to(folder))  # a sheet passes its errors on
+                    images._add(inside, partial(read_file, path, inside), folder_name)
         return images
 
     def join(

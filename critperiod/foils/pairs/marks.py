@@ -27,6 +27,8 @@ from critperiod.tables.table import Table
 MARK = re.compile(r"[\w-]{11}\.[\w-]{0,6}\.[\w-]{0,8}\.\d{1,6}\.\d{1,6}", re.ASCII)
 Mark = Annotated[str, StringConstraints(pattern=f"^{MARK.pattern}$")]
 
+_MOST_TO_UNDO = 50_000  # marks in all; the last change can be undone whatever its size
+
 
 @dataclass
 class Marks:
@@ -43,6 +45,8 @@ class Marks:
             rejected = self.rejected.difference(remove).union(add)
             if rejected != self.rejected:
                 self.changes.append(rejected ^ self.rejected)
+                while len(self.changes) > 1 and sum(map(len, self.changes)) > _MOST_TO_UNDO:
+                    del self.changes[0]
                 self.rejected = rejected
                 self.version += 1
 

@@ -35,12 +35,12 @@ _RARE = 0.1  # what fewer than this share of the pairs have is unusual for their
 _MANY_WORDS = 3  # a difference in length that needs a look in any file
 
 _FAULTS = {
-    "foil repeats the caption": ("equal", "The foil equals the caption."),
+    "foil repeats the caption": ("equal", "The foil equals the caption, so neither can win."),
     "foil is another caption of this image": (
         "equal",
-        "The foil is another caption of this picture.",
+        "The foil is another caption of this picture, so it is true.",
     ),
-    "duplicate": ("duplicate", "It repeats an earlier pair."),
+    "duplicate": ("duplicate", "It repeats pair #{original}, so that counts twice."),
 }
 # For each rule, what to say if it picks the caption, and if it picks the foil.
 _TYPING = {
@@ -81,9 +81,12 @@ def find_reasons(audit: PairAudit, evidence: Evidence) -> Found:
 
 
 def _faults(audit: PairAudit, evidence: Evidence) -> Found:
+    originals: dict[int, str] = {}  # the id of the first of each set of copies
     for index, fault in enumerate(audit.table["fault"].tolist()):
+        original = originals.setdefault(audit.copies["duplicate"][index], audit.pairs[index].id)
         if fault:
-            yield index, Reason(*_FAULTS[fault], _CERTAIN)
+            kind, text = _FAULTS[fault]
+            yield index, Reason(kind, text.format(original=original), _CERTAIN)
     for index, problem in evidence.picture_problems.items():
         yield index, Reason("no_picture", problem, _CERTAIN)
 
@@ -103,7 +106,8 @@ def _lengths(audit: PairAudit) -> Found:
         if is_unusual or (shorter_wins.flagged and extra * (shorter_wins.value - 0.5) > 0):
             strength += NEEDS_A_LOOK
         words = "1 word" if count == 1 else f"{count} words"
-        text = f"The foil is {words} {'longer' if extra > 0 else 'shorter'}."
+        harm = ", which gives it away" if strength >= NEEDS_A_LOOK else ""
+        text = f"The foil is {words} {'longer' if extra > 0 else 'shorter'}{harm}."
         yield index, _guess("length", text, strength)
 
 
@@ -130,10 +134,10 @@ def _telltale_words(audit: PairAudit) -> Found:
         if found := words & telltale:
             word = min(found, key=lambda word: (uses[word], -gains[word], word))
             if word in uses:
-                text = f"Foils often bring in “{word}”, and seldom take it out."
+                text = f"Foils often bring in “{word}”: a giveaway."
                 yield index, Reason("telltale_word", text, NEEDS_A_LOOK)
             else:
-                text = f"The foil says “{word}”, which no caption does."
+                text = f"Only foils say “{word}”: a giveaway."
                 yield index, Reason("telltale_word", text, _FOREIGN_WORD)
 
 
@@ -150,17 +154,19 @@ def _typing(audit: PairAudit) -> Found:
 def _unnatural_foils(audit: PairAudit, likelihoods: Floats) -> Found:
     strengths = outliers.unnaturalness(audit, likelihoods)
     for index in np.flatnonzero(strengths >= NEEDS_A_LOOK).tolist():
-        yield index, _guess("unnatural", "The foil reads less naturally.", strengths[index])
+        text = "The foil reads less naturally, which gives it away."
+        yield index, _guess("unnatural", text, strengths[index])
 
 
 def _pictures_that_fit_the_foil(scores: Floats) -> Found:
     """Finds pairs that a model gets wrong. That is only a hint if it is often as far wrong."""
-    texts = "The picture fits the foil {}better.", "The foil's picture fits the caption {}better."
+    texts = "The picture fits the foil {}.", "The foil's picture fits the caption {}."
     for text, leads in zip(texts, outliers.picture_leads(scores), strict=False):
         # With nothing to compare, every failure needs a look.
         strengths = np.nan_to_num(outliers.lack_of_lead(leads), nan=NEEDS_A_LOOK)
         for index in np.flatnonzero(leads < 0).tolist():
-            how_much = "" if strengths[index] >= NEEDS_A_LOOK else "a little "
+            is_strong = strengths[index] >= NEEDS_A_LOOK
+            how_much = "better, so that may be true" if is_strong else "a little better"
             yield index, _guess("fits_foil", text.format(how_much), strengths[index])
 
 
@@ -168,7 +174,8 @@ def _pictures_that_fit_neither(scores: Floats) -> Found:
     """Finds pictures on which both texts score far lower than is usual, as a wrong file does."""
     strengths = outliers.lack_of_fit(scores)
     for index in np.flatnonzero(strengths >= NEEDS_A_LOOK).tolist():
-        yield index, _guess("fits_neither", "The picture fits neither text well.", strengths[index])
+        text = "The picture fits neither text, so it may be the wrong one."
+        yield index, _guess("fits_neither", text, strengths[index])
 
 
 def _guess(kind: str, text: str, strength: float) -> Reason:

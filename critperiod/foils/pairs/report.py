@@ -17,16 +17,10 @@ from critperiod.foils.pairs.suspicion import Suspicions
 from critperiod.tables.selection import describe_columns, indices_by_label
 from critperiod.tables.writing import to_csv
 
-# For each model's check, what to say if it has not run, and if it has not reached some pairs.
-_UNCHECKED = {
-    "language": (
-        "No language model has checked how naturally the foils read.",
-        "Pairs that the language model has not read: {:,}.",
-    ),
-    "picture": (
-        "No model has checked whether the pictures fit the captions.",
-        "Pairs whose picture no model has checked: {:,}.",
-    ),
+# For each model's check, what it looks at, and what to say if it has not reached some pairs.
+_CHECKS = {
+    "language": ("wording", "Pairs whose wording no model has checked: {:,}."),
+    "picture": ("pictures", "Pairs whose picture no model has checked: {:,}."),
 }
 
 
@@ -39,14 +33,18 @@ def describe_suspects(count: int, pairs: int) -> str:
     return f"{count:,} of your {pairs:,} pairs {_need(count)} a look."
 
 
-def describe_unchecked(suspicions: Suspicions) -> list[str]:
+def describe_unchecked(suspicions: Suspicions, has_pictures: bool) -> list[str]:
     """Returns the headline's notes: which checks have not run, and what none of them finds."""
-    notes = []
+    not_run, notes = [], []
     for check, count in suspicions.unchecked.items():
-        not_run, unfinished = _UNCHECKED[check]
-        if count:
-            notes.append(not_run if count == len(suspicions.rank) else unfinished.format(count))
-    return [*notes, "Only your eye finds a foil that is also true of its picture."]
+        subject, unfinished = _CHECKS[check]
+        if count < len(suspicions.rank):
+            notes += [unfinished.format(count)] if count else []
+        elif has_pictures or check != "picture":
+            not_run.append(subject)
+    if not_run:
+        notes.insert(0, f"No model has checked the {' or '.join(not_run)} yet.")
+    return [*notes, "Watch for foils that are also true: no check finds them."]
 
 
 def audit_summary(file: PairFile, audit: PairAudit, suspicions: Suspicions) -> dict[str, Any]:
@@ -160,12 +158,13 @@ def judge_pairs(audit: PairAudit) -> str:
     if not flagged:
         return "No text-only rule tells your captions from their foils."
     rule = max(flagged, key=lambda rule: abs(flagged[rule] - 0.5))
-    picking = f"With no picture, picking the text {RULES[rule]} is"
-    if flagged[rule] < 0.5:
-        return (
-            f"{picking} wrong {percent(1 - flagged[rule])} of the time, so the opposite rule wins."
-        )
-    return f"{picking} right {percent(flagged[rule])} of the time."
+    action, wins = "picking", flagged[rule]
+    if wins < 0.5:
+        action, wins = "avoiding", 1 - wins
+    return (
+        f"The wording gives foils away: {action} the text {RULES[rule]} wins {percent(wins)} of "
+        "pairs, where guessing wins 50%."
+    )
 
 
 def describe_subset(kept: int, suspects: int) -> str:
@@ -173,23 +172,24 @@ def describe_subset(kept: int, suspects: int) -> str:
     if not kept:
         return "No subset of these pairs puts the flagged rules at chance."
     keeps = f"A balanced subset keeps {counted(kept, 'pair')}"
-    if not suspects:
-        return f"{keeps}, whose foils may still be true of their pictures."
-    return f"{keeps}, and {suspects:,} of them still {_need(suspects)} a look."
+    if suspects:
+        keeps += f", and {suspects:,} of them still {_need(suspects)} a look"
+    return f"{keeps}: balancing leaves bad foils in."
 
 
 def _need(count: int) -> str:
     return "needs" if count == 1 else "need"
 
 
-def audit_text(summary: dict[str, Any], suspicions: Suspicions) -> str:
+def audit_text(summary: dict[str, Any], audit: PairAudit, suspicions: Suspicions) -> str:
     """Returns an `audit_summary` as the text that `critperiod audit` prints."""
     counts = {key: value for key, value in summary.items() if isinstance(value, int)}
     headline = describe_suspects(counts.pop("needs_look"), summary["pairs"])
     changes = ", ".join(f"{count:,} {kind}" for kind, count in summary["changes"].items())
     lines = [*describe_columns(summary), "", headline]
     lines += [f"{count:7,}  {KINDS[kind]}" for kind, count in summary["reasons"].items()]
-    lines += describe_unchecked(suspicions)
+    unchecked = describe_unchecked(suspicions, any(pair.image for pair in audit.pairs))
+    lines += unchecked
     lines += ["--rows gives each pair's rank and reasons.", ""]
     lines += [f"{key.replace('_', ' ').capitalize():15}{count:,}" for key, count in counts.items()]
     lines.append(f"{'Changes':15}{changes}")
@@ -210,9 +210,8 @@ def audit_text(summary: dict[str, Any], suspicions: Suspicions) -> str:
         ]
     lines += ["", summary["note"]]
     if "balanced" in summary:
-        lines.append(
-            describe_subset(summary["balanced"]["pairs"], summary["balanced"]["needs_look"])
-        )
+        subset = summary["balanced"]
+        lines += [describe_subset(subset["pairs"], subset["needs_look"]), *unchecked]
     elif summary["flagged"]:
         lines.append("--balanced FILE saves a subset on which the flagged rules are at chance.")
     return "\n".join(lines)

@@ -25,8 +25,8 @@ RULES = {
     "less_punctuation": "with less punctuation",
     "no_final_stop": "with no final punctuation",
     "lower_case_start": "that starts in lower case",
-    "word_frequency": "with likelier words",
-    "word_pair_frequency": "with likelier word pairs",
+    "word_frequency": "with words typical of captions",
+    "word_pair_frequency": "with word pairs typical of captions",
     "language_model": "that a language model finds likelier",
     "language_model_mean": "that the model finds likelier per token",
 }

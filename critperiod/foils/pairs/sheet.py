@@ -28,7 +28,7 @@ ENLARGED_SIDE = 1024
 _MOST_COLUMNS = 30  # that are tried as filters
 _MOST_VALUES = 100  # of a column to filter by
 _LONGEST_VALUE = 60  # characters
-_SCRIPTS = ("card.js", "details.js", "grid.js", "choices.js", "sheet.js")
+_SCRIPTS = ("lines.js", "card.js", "details.js", "grid.js", "choices.js", "sheet.js")
 SHEET_JS = read_joined(ELEMENTS_JS, *(SHEET_FOLDER / name for name in _SCRIPTS))
 SHEET_CSS = read_joined(SHEET_FOLDER / "sheet.css")
 
@@ -44,7 +44,9 @@ def sheet_listing(file: PairFile, has_pictures: bool) -> dict[str, Any]:
     }
 
 
-def sheet_findings(suspicions: Suspicions, picture_scores: Floats | None) -> dict[str, Any]:
+def sheet_findings(
+    suspicions: Suspicions, picture_scores: Floats | None, has_pictures: bool
+) -> dict[str, Any]:
     """Returns the headline, the pairs' order, and by their indices their reasons and scores.
 
     `picture_scores` are as in `Evidence`.
@@ -58,7 +60,7 @@ def sheet_findings(suspicions: Suspicions, picture_scores: Floats | None) -> dic
         }
     return {
         "headline": describe_suspects(suspicions.count(), len(suspicions.rank)),
-        "note": " ".join(describe_unchecked(suspicions)),
+        "note": " ".join(describe_unchecked(suspicions, has_pictures)),
         "order": suspicions.order,
         "needsLook": np.flatnonzero(suspicions.needs_look).tolist(),
         "reasons": {

@@ -54,7 +54,7 @@ def sheet_file(
         # A browser stores its reader's marks under this, apart from those of any other sheet.
         "identity": hashlib.sha256(ascii((pairs, rejected)).encode()).hexdigest(),
         "listing": sheet.sheet_listing(review.file, images is not None),
-        "findings": sheet.sheet_findings(suspicions, picture_scores),
+        "findings": sheet.sheet_findings(suspicions, picture_scores, images is not None),
         "rejected": rejected,
         "records": [rejection_record(review, index) for index in range(len(pairs))],
         "pictures": [sheet.small_picture(images, name, side) for name in numbers] if images else [],

@@ -26,9 +26,8 @@ def balanced_subset(
     tilt other rules. So what is left is audited afresh, and balanced again until none is flagged.
     """
     needs_look = (suspicions or rank_pairs(audit)).needs_look
-    kept = np.flatnonzero(audit.table["fault"] == "")
-    if among is not None:
-        kept = kept[np.isin(kept, among)]
+    kept = np.arange(len(audit.pairs)) if among is None else np.unique(np.array(among, int))
+    kept = kept[(audit.table_within(kept)["fault"] == "").to_numpy()]
     to_balance = {rule for rule, result in audit.blind.items() if result.flagged}
     while len(kept):
         rules = audit.within(kept).rules

@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
+from itertools import takewhile
 from typing import NamedTuple, Self
 
 # For str.translate. Punctuation beyond the basic plane belongs to historic scripts.
@@ -16,6 +17,9 @@ _UNSPACED = (
     "\u0e00-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff"
     "\uf900-\ufaff\uff66-\uff9f\U00020000-\U000323af"
 )
+# Aligning two texts takes long if their words match in more ways than this, as when one is repeated
+# throughout. All between their common start and end then counts as different.
+_MOST_MATCHES = 10_000
 # One character of such a script, or a run of other characters between spaces.
 WRITTEN_WORD = re.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")
 _HYPHEN = re.compile(r"(?<=\w)[-‐‑](?=\w)")
@@ -91,7 +95,17 @@ def mark_differences(text: str, other: str) -> list[tuple[str, bool]]:
     other_words = [tuple(words_of(word)) for word in WRITTEN_WORD.findall(other)]
     if sorted(words) == sorted(other_words):  # a swap, so the words are compared place by place
         same = {index for index, word in enumerate(words) if word == other_words[index]}
+    elif sum(map(Counter(other_words).__getitem__, words)) > _MOST_MATCHES:
+        start = _count_same(words, other_words)
+        end = _count_same(words[start:][::-1], other_words[start:][::-1])
+        same = {*range(start), *range(len(words) - end, len(words))}
     else:
         blocks = SequenceMatcher(None, words, other_words, autojunk=False).get_matching_blocks()
         same = {index for block in blocks for index in range(block.a, block.a + block.size)}
     return [(word, index not in same) for index, word in enumerate(written)]
+
+
+def _count_same(words: Sequence[object], others: Sequence[object]) -> int:
+    """Counts the words with which both texts begin."""
+    are_same = (word == other for word, other in zip(words, others, strict=False))
+    return sum(takewhile(bool, are_same))

@@ -21,8 +21,8 @@ _COUNTS = {
     "pairs": ("Pairs", None),
     "same_words": ("Same words", "In lower case, split at spaces and punctuation, in any order."),
     "identical": ("Foil equals caption", "The same words in the same order."),
-    "duplicates": ("Duplicates", "Repeats of an earlier pair, with nothing to tell them apart."),
-    "repeated_text": ("Repeated text", "Repeats of an earlier caption and foil, on any picture."),
+    "duplicates": ("Repeats, same picture", "Duplicates: nothing but the id tells them apart."),
+    "repeated_text": ("Repeats, any picture", "Pairs with the caption and foil of an earlier one."),
 }
 
 
@@ -55,7 +55,7 @@ def show_audit(review: Review, audit: PairAudit, key: Hashable, name: str, model
     rules = report.rules_table(audit)
     legend = (
         f"{source}. Ties count half; bars are 95% intervals. A rule is flagged when it is 5 points "
-        "or more from chance, with p < 0.01. Which words are likelier in captions is learned from "
+        "or more from chance, with p < 0.01. Which words are typical of captions is learned from "
         "other pairs only, and counts only above chance."
     )
     if model:

@@ -74,10 +74,11 @@ def show_exported() -> None:
     with puzzle_place:
         figure_place = st.container()
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            row = _row_at(scored, *pick_place("Show a puzzle", _ORDERS, len(scored.ids)))
+            order, place = pick_place("Show a puzzle", _ORDERS, len(scored.ids))
         with_images = scored_set is not None and url.toggle("With its pictures", "images", True)
         with figure_place:
-            _show_group(result, row, scored_set if with_images else None)
+            row, is_worst = _row_at(scored, order, place), (order, place) == ("worst", 0)
+            _show_group(result, row, scored_set if with_images else None, is_worst)
     st.subheader("All the metrics", anchor=False)
     results.show_metrics(result)
     results.show_parts(result)
@@ -102,7 +103,8 @@ def _show_headline(scored: GroupScores, is_example: bool) -> None:
         rule = "To pass, it must prefer the right caption for both of a puzzle's pictures."
     else:
         rule = "To pass, it must prefer the caption to the foil."
-    lead_with(sentence, rule, *(["The example cannot see shape."] if is_example else []))
+    example = "The example goes by color and place, with random slips."
+    lead_with(sentence, rule, *([example] if is_example else []))
 
 
 def _export_and_import(chosen: GroupSet, count: int, size: int) -> results.ScoreSources:
@@ -121,7 +123,7 @@ def _export_and_import(chosen: GroupSet, count: int, size: int) -> results.Score
             help=f"It is laid out as Winoground is. Fill in its `{TEMPLATE}`, or use each `key` of "
             f"`{METADATA}` as the id. Then the scores find these pictures by themselves.",
         )
-        label = "**2. Upload its scores**, in the table that the ZIP has for them"
+        label = f"**2. Upload its scores**: fill in the ZIP's {TEMPLATE}"
         columns = (
             "an `id` and a score for each caption with each picture: `c0_i0`, `c0_i1`, `c1_i0` and "
             "`c1_i1`, where `c1_i0` is caption 1 with picture 0"
@@ -218,7 +220,7 @@ def _row_at(scored: GroupScores, order: str, place: int) -> int:
     return int((ties_first if order == "ties" else failures_first)[place])
 
 
-def _show_group(result: ModelScores, row: int, scored_set: GroupSet | None) -> None:
+def _show_group(result: ModelScores, row: int, scored_set: GroupSet | None, is_worst: bool) -> None:
     """Shows one group's scores, beside its images if its set is known."""
     ids = result.scored.ids
     scores = result.scored.scores[row]
@@ -230,12 +232,12 @@ def _show_group(result: ModelScores, row: int, scored_set: GroupSet | None) -> N
     if scored_set:
         count = 1 + max(map(int, ids))
         grid = group_picture(scored_set.groups(count), int(ids[row]), scores, near_tie=0)
-        about = f"joined to {_describe_set(scored_set, count)}"
+        about = f"scored on {_describe_set(scored_set, count)}"
     else:
         names = "Picture 0", "Picture 1"
         blank = [Picture(text(IMAGE / 2, 61, name, 15), IMAGE, IMAGE) for name in names]
         grid = grid_picture(blank, [["Caption 0"], ["Caption 1"]], scores, near_tie=0)
         about = "with no pictures"
     escaped_id = quote(ids[row])[1:-1]  # without the quotation marks
-    figure = titled(f"Puzzle {escaped_id[:32]}", grid)
+    figure = titled(f"{'Its worst: puzzle' if is_worst else 'Puzzle'} {escaped_id[:32]}", grid)
     show_figure(figure, result.table, "scores", f"{result.name}, {about}.")

@@ -119,6 +119,8 @@ class LiveSheet:
         news: dict[str, Any] = {"progress": describe_progress(self.runs.all)}
         version, suspicions, evidence = self.ranking()
         if version != known_version:
-            findings = sheet.sheet_findings(suspicions, evidence.picture_scores)
+            findings = sheet.sheet_findings(
+                suspicions, evidence.picture_scores, self.images is not None
+            )
             news["findings"] = findings | {"version": version}
         return news

@@ -51,6 +51,15 @@ class _Check(NamedTuple):
     def pair_count(self) -> int:
         return len(self.with_images.complete if self.with_images else self.file.pairs)
 
+    @property
+    def stopped(self) -> list[str]:
+        """The models that the visitor has stopped. They go on only when she asks."""
+        return current_workspace().models.get(f"stopped {self.job}", [])
+
+    def set_stopped(self, model: str, is_stopped: bool) -> None:
+        others = [each for each in self.stopped if each != model]
+        current_workspace().models[f"stopped {self.job}"] = others + [model] * is_stopped
+
     def start(self, model: str, may_download: bool) -> None:
         run = ModelRun(model, self.inputs, self.file.pairs, self.with_images, may_download)
         current_workspace().runs[self.job, model] = run
@@ -71,7 +80,7 @@ def check_with_models(
     """Shows the models' buttons in `bar`, and returns the runs, which may still be at work.
 
     The workspace saves which models were asked, by the `digest` of the pairs' file. After a
-    restart, or if a key changes, they run again unasked, from the cache.
+    restart, or if a key changes, they run again unasked, from the cache, unless she stopped them.
     """
     if why_no_models() or is_locked():
         with bar.popover(_LABEL, icon=":material/lock:"):
@@ -92,7 +101,7 @@ def check_with_models(
     with bar.popover("Models", icon=":material/tune:"):
         named = [(check, _name_model(check)) for check in checks]
     to_do = [(check, name) for check, name in named if name and not check.has_done(name)]
-    is_pressed = _show_button(button_place, runs, to_do)
+    is_pressed = _show_button(button_place, checks, runs, to_do)
     with errors_shown():
         for check, name in to_do:
             if is_pressed and check.with_images:
@@ -110,7 +119,7 @@ def check_with_models(
 
 
 def _follow_saved_models(checks: list[_Check]) -> ModelRuns:
-    """Starts each saved model that has no run on these inputs, and drops all other runs."""
+    """Starts the saved models that lack a run on these inputs, unless stopped. Drops the rest."""
     workspace = current_workspace()
     wanted = {
         (check.job, model): check
@@ -123,6 +132,8 @@ def _follow_saved_models(checks: list[_Check]) -> ModelRuns:
     language, pictures = None, []
     for (job, model), check in wanted.items():
         if (job, model) not in workspace.runs:
+            if model in check.stopped:
+                continue
             check.start(model, may_download=False)
         if check.with_images:
             pictures.append(workspace.runs[job, model])
@@ -146,13 +157,15 @@ def _name_model(check: _Check) -> str:
     return name.strip()
 
 
-def _show_button(place: DeltaGenerator, runs: ModelRuns, to_do: list[tuple[_Check, str]]) -> bool:
+def _show_button(
+    place: DeltaGenerator, checks: list[_Check], runs: ModelRuns, to_do: list[tuple[_Check, str]]
+) -> bool:
     """Shows the button that stops the runs, or the one that starts them, and if that is pressed."""
-    if running := [run for run in runs.all if run.is_running]:
+    if any(run.is_running for run in runs.all):
         place.button(
             "Stop the models",
             on_click=_stop,
-            args=[running],
+            args=[checks],
             icon=":material/stop:",
             help="What is done so far is kept.",
         )
@@ -172,9 +185,14 @@ def _start(check: _Check, model: str) -> None:
     workspace.models[check.job] = [*others, model] if check.with_images else [model]
     if check.with_images:
         workspace.latest = model
+    check.set_stopped(model, False)
     check.start(model, may_download=True)
 
 
-def _stop(runs: list[ModelRun]) -> None:
-    for run in runs:
-        run.stop()
+def _stop(checks: list[_Check]) -> None:
+    """Stops the models that are at work, and saves that they were stopped."""
+    by_job = {check.job: check for check in checks}
+    for (job, model), run in list(current_workspace().runs.items()):
+        if job in by_job and run.is_running:
+            run.stop()
+            by_job[job].set_stopped(model, True)

@@ -3,8 +3,10 @@
 from functools import partial
 from pathlib import PurePath
 
+import pandas as pd
 import streamlit as st
 
+from critperiod.analysis.notation import counted
 from critperiod.errors import CritperiodError
 from critperiod.foils.pairs.audit import PairAudit
 from critperiod.foils.pairs.exports import (
@@ -16,7 +18,7 @@ from critperiod.foils.pairs.exports import (
 )
 from critperiod.foils.pairs.marks import Review
 from critperiod.foils.pairs.marks_file import load_marks, saved_marks
-from critperiod.foils.pairs.report import describe_subset, rows_csv
+from critperiod.foils.pairs.report import describe_subset, describe_unchecked, rows_csv
 from critperiod.foils.pairs.sheet_file import MAX_PICTURES, sheet_file
 from critperiod.foils.pairs.subset import balanced_subset
 from critperiod.ui.foils.live_sheet import LiveSheet
@@ -25,6 +27,7 @@ from critperiod.ui.workspace.storage import Upload
 from critperiod.ui.workspace.uploads import receive
 
 _HOSTED_PICTURES = 2000  # in a sheet's file, which is made in the memory that a class shares
+_MOST_NAMED = 20  # pairs, in a button's help
 
 
 def offer_exports(sheet: LiveSheet, audit: PairAudit, name: str) -> None:
@@ -80,7 +83,12 @@ def offer_exports(sheet: LiveSheet, audit: PairAudit, name: str) -> None:
             disabled=is_large,
             help=f"One file holds up to {most:,} pictures." if is_large else None,
         )
-        other("Every pair with its rank and reasons, CSV", every_pair, "pairs.csv", key="all_pairs")
+        other(
+            "Every pair with its rank and reasons, CSV",
+            every_pair,
+            f"{stem}-reasons.csv",
+            key="all_pairs",
+        )
         other("Save marks", lambda: saved_marks(review), "marks.json", key="save_marks")
 
 
@@ -88,31 +96,53 @@ def offer_many_marks(sheet: LiveSheet, audit: PairAudit, name: str) -> None:
     """Shows the buttons that change many marks at once, and what came of the last one."""
     review = sheet.review
     everything = range(len(audit.pairs))
-    faulty = (audit.table["fault"] != "").to_numpy().nonzero()[0].tolist()
 
     def balance() -> None:
         suspicions = sheet.ranking().suspicions
         with st.spinner("Balancing…"):
             subset = balanced_subset(audit, review.kept, suspicions)
+        remarks = [describe_subset(len(subset), suspicions.count(subset))]
         if subset:
+            remarks += describe_unchecked(suspicions, sheet.images is not None)
             review.reject(set(everything) - set(subset))
             st.session_state["balanced"] = name, subset
-        st.session_state["marks_remark"] = describe_subset(len(subset), suspicions.count(subset))
+        st.session_state["marks_remark"] = " ".join(remarks)
 
     with st.container(horizontal=True, vertical_alignment="center"):
-        if faulty:
-            hint = "Duplicates, and foils that equal a caption of their picture."
-            label = f"Reject {len(faulty):,} faulty"
-            st.button(label, on_click=review.reject, args=[faulty], help=hint)
+        _offer_to_reject_faulty(review, audit)
         if any(found.flagged for found in audit.blind.values()):
-            hint = "Rejects more pairs, until the flagged rules are at chance. Bad pairs may stay."
-            st.button("Keep a balanced subset", on_click=balance, help=hint)
+            hint = "What stays is called a balanced subset. It may still have bad foils."
+            label = "Reject pairs until no rule below beats guessing"
+            st.button(label, on_click=balance, help=hint)
         st.button("Keep all", on_click=review.keep, args=[everything])
         with st.popover("Load marks", icon=":material/upload:"):
             receive("Saved marks, to add to these", "marks", partial(_load_marks, review))
     remarks = st.container()  # always there, so that what follows stays in its place
     if remark := st.session_state.pop("marks_remark", ""):
         remarks.info(as_is(remark))
+
+
+def _offer_to_reject_faulty(review: Review, audit: PairAudit) -> None:
+    """Shows the button that rejects the kept pairs with a certain fault, if there are any."""
+
+    def kept_faulty() -> pd.DataFrame:
+        table = audit.table_within(review.kept)
+        return table[table["fault"] != ""]
+
+    faulty = kept_faulty()
+    if faulty.empty:
+        return
+    duplicates = int((faulty["fault"] == "duplicate").sum())
+    kinds = [counted(duplicates, "duplicate")] if duplicates else []
+    if equal := len(faulty) - duplicates:
+        kinds.append(f"{counted(equal, 'foil')} equal to a caption")
+    ids = ", ".join(f"#{each}" for each in faulty["id"].head(_MOST_NAMED))
+    st.button(
+        f"Reject {' and '.join(kinds)}",
+        "reject_faulty",
+        on_click=lambda: review.reject(kept_faulty().index.tolist()),  # the page may lag the marks
+        help=as_is(ids + (" and more" if len(faulty) > _MOST_NAMED else "")),
+    )
 
 
 def warn_of_unplaced_marks(review: Review) -> None:
@@ -126,10 +156,14 @@ def warn_of_unplaced_marks(review: Review) -> None:
 
 
 def _load_marks(review: Review, files: list[Upload]) -> None:
+    before = len(review.rejected)
     try:
         unmatched = load_marks(review, files[0].data, files[0].name)
     except CritperiodError as error:
         st.session_state["marks_remark"] = str(error)
     else:
         others = f" Marks that fit none of these pairs: {unmatched:,}." if unmatched else ""
-        st.session_state["marks_remark"] = f"Loaded {files[0].name}.{others}"
+        added = counted(len(review.rejected) - before, "more pair")
+        st.session_state["marks_remark"] = (
+            f"Loaded {files[0].name}: it rejects {added}. Your own rejections stay.{others}"
+        )

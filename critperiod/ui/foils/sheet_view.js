@@ -15,6 +15,7 @@ class SheetConnection {
     this.path = location.pathname;
     this.queue = []; // the changes that the server has not yet taken, the oldest first
     this.version = ""; // of the findings that the sheet has
+    this.lostChanges = 0; // that could not be saved, since the visitor's last mark
   }
 
   /** Posts a request to the route, and returns its reply's content. It throws if that is an error. */
@@ -29,6 +30,7 @@ class SheetConnection {
 
   /** Queues a change of the marks. It promises the indices whose marks were then changed. */
   change(ask, indices) {
+    this.lostChanges = 0;
     document.body.classList.add("saving"); // a download waits for that to end
     return new Promise((done) => {
       this.queue.push({ ask, indices, done });
@@ -52,7 +54,8 @@ class SheetConnection {
     }
     document.body.classList.remove("saving");
     this.isSyncing = false;
-    if (this.isWorking) this.poll = setTimeout(() => this.sync(), POLL_INTERVAL);
+    if (this !== connection) connection.sync(); // which shows what became of the last changes
+    else if (this.isWorking) this.poll = setTimeout(() => this.sync(), POLL_INTERVAL);
   }
 
   async exchange(change) {
@@ -71,7 +74,9 @@ class SheetConnection {
       sheet.showFindings(state.findings);
     }
     if (listing) this.element.replaceChildren(sheet.element);
-    sheet.showStatus(state.problem ?? state.progress, "problem" in state);
+    const lost = this.lostChanges ? `Your last marks were not saved: ${this.lostChanges}.` : "";
+    const problem = state.problem ?? lost;
+    sheet.showStatus(problem || state.progress, problem !== "");
     if (state.entries) {
       dispatchEvent(new CustomEvent("critperiod-entries", { detail: state.entries }));
     }
@@ -89,8 +94,13 @@ class SheetConnection {
     const message = this.queue.length ? `Marks not yet saved. ${error.message}` : error.message;
     if (this.sheet) this.sheet.showStatus(message, true);
     else this.element.textContent = message;
-    const isRetried = this === connection && RETRIED_STATUSES.includes(error.status);
-    if (!isRetried) return this.queue.shift()?.done([]);
+    // After other pictures have come, the sheet that took this one's place has the same pairs.
+    const hasSamePairs = this.data.pairs === connection.data.pairs;
+    if (!hasSamePairs || !RETRIED_STATUSES.includes(error.status)) {
+      if (this.queue.length) connection.lostChanges += 1;
+      return this.queue.shift()?.done([]);
+    }
+    this.data = { ...this.data, token: connection.data.token };
     this.isStale = true;
     await pause(POLL_INTERVAL);
   }

@@ -23,15 +23,18 @@ _JS = f"{SHEET_JS}\n{read_joined(Path(__file__).with_suffix('.js'))}"
 _REFRESH_JS = 'export default () => void dispatchEvent(new Event("critperiod-scores-chosen"));'
 
 
-def show_sheet(sheet: LiveSheet, key: Hashable, is_working: bool) -> None:
+def show_sheet(
+    sheet: LiveSheet, pairs_key: Hashable, pictures_key: Hashable, is_working: bool
+) -> None:
     """Shows the sheet, which fetches its own cards, and opens a pair in Interventions if asked.
 
-    The browser keeps its cards and its place as long as `key` is the same, across restarts too.
+    The browser keeps its cards and its place as long as the keys are the same, across restarts too.
     If the page shows that a model `is_working`, the sheet has it rerun when the work ends.
     """
     data = {
         "token": sheet.token,
-        "identity": sha256(ascii((key, sheet.images is None)).encode()).hexdigest(),
+        "pairs": _digest(pairs_key),
+        "identity": _digest((pairs_key, pictures_key, sheet.images is None)),
         "isWorking": is_working,
         "run": token_urlsafe(4),  # which makes it fetch the marks and findings again
         "hasLab": sheet.images is not None and offers_picture_lab(),
@@ -50,6 +53,10 @@ def refresh_scores(sheet: LiveSheet) -> None:
     run_script(
         "sheet_scores", _REFRESH_JS, {"findings": sheet.ranking().version}, reports="nothing"
     )
+
+
+def _digest(key: Hashable) -> str:
+    return sha256(ascii(key).encode()).hexdigest()
 
 
 def _open_in_picture_lab(sheet: LiveSheet, index: int) -> None:

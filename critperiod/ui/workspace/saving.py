@@ -68,7 +68,10 @@ def _take_over(workspace: Workspace, earlier: Workspace) -> None:
 def explain_storage() -> None:
     """Says where the visitor's files are kept, and offers the key if that would save them."""
     if not is_hosted():
-        st.caption(as_is(f"Your files and marks are saved in {workspace_folder()}."))
+        st.caption(
+            f"Your marks and copies of your files are saved in {as_is(workspace_folder())}. "
+            "**Forget** deletes only the copy."
+        )
         return
     st.caption(
         f"Your files stay in the server's memory, for this tab alone, until {HOURS_KEPT} hours "

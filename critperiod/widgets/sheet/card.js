@@ -1,14 +1,15 @@
 const VERDICTS = { 1: "picks caption", 0: "ties", "-1": "picks foil" }; // by the sign of its lead
+const LABELS = { caption: "Caption", foil: "Foil" };
 const WORD_SPLITTER = new Intl.Segmenter(undefined, { granularity: "word" });
 
 /**
- * Shortens a text to about `room` characters, by leaving out words that are far from a difference.
+ * Shortens a text until it `fits`, by leaving out words that are far from a difference.
  * Like the result, `runs` are its pieces, of which every second one differs from the other text.
  */
-function shortenRuns(runs, room) {
+function shortenRuns(runs, fits) {
   let shortened = runs;
   for (const context of [9, 7, 5, 3, 1]) {
-    if (runs.length === 1 || shortened.join("").length <= room) break;
+    if (runs.length === 1 || fits(shortened)) break;
     shortened = runs.map((run, place) => {
       if (place % 2) return run;
       const pieces = Array.from(WORD_SPLITTER.segment(run), ({ segment }) => segment);
@@ -25,14 +26,17 @@ function shortenRuns(runs, room) {
 class PairCard {
   /**
    * `pair` has an `index`, `id`, `caption` and `foil`. A card on the sheet has limited `room`: its
-   * two texts share so many `lines` of `perLine` characters, and its reasons have `reasonLines`.
+   * texts and reasons share so many `lines`, of which the first reason may claim `reasonLines`. Its
+   * `counter` measures them, with the texts' labels if it `hasLabels`.
    */
   constructor(pair, room) {
     this.pair = pair;
     this.room = room;
+    this.runs = { caption: [pair.caption], foil: [pair.foil] };
+    this.reasonTexts = [];
     const part = (tag, className, ...children) => createElement(tag, { className }, ...children);
     this.pictures = part("div", "pictures");
-    this.texts = { caption: part("span", "", pair.caption), foil: part("span", "", pair.foil) };
+    this.texts = { caption: part("span", ""), foil: part("span", "") };
     this.reasons = part("p", "reasons");
     this.score = part("span", "score");
     this.markButton = createElement("button", { className: "mark", tabIndex: -1 });
@@ -42,47 +46,61 @@ class PairCard {
       "card",
       part("div", "edge", part("span", "id", `#${pair.id}`), this.score, this.markButton),
       this.pictures,
-      part("p", "caption", part("small", "", "Caption"), " ", this.texts.caption),
-      part("p", "foil", part("small", "", "Foil"), " ", this.texts.foil),
+      part("p", "caption", part("small", "", LABELS.caption), " ", this.texts.caption),
+      part("p", "foil", part("small", "", LABELS.foil), " ", this.texts.foil),
       this.reasons,
     );
     this.element.dataset.index = pair.index;
-    if (!room) return;
-    this.lines = this.shareLines();
-    for (const [side, lines] of Object.entries(this.lines)) {
-      this.texts[side].parentElement.style.setProperty("--lines", lines);
+    this.writeWords();
+  }
+
+  /** Writes the texts and the reasons: whole if there is room, and otherwise shortened. */
+  writeWords() {
+    const lines = this.room && this.shareLines();
+    for (const [side, element] of Object.entries(this.texts)) {
+      const fits = (runs) => !lines || this.linesOf(side, runs) <= lines[side];
+      const runs = shortenRuns(this.runs[side], fits);
+      element.replaceChildren(
+        ...runs.map((run, place) => (place % 2 ? createElement("mark", {}, run) : run)),
+      );
+      if (lines) element.parentElement.style.setProperty("--lines", lines[side]);
     }
+    let count = this.reasonTexts.length;
+    const isTooLong = () => this.room.counter.count([this.firstReasons(count)]) > lines.reasons;
+    while (lines && count > 1 && isTooLong()) count -= 1;
+    this.reasons.textContent = this.firstReasons(count);
+    if (lines) this.reasons.style.setProperty("--lines", lines.reasons);
   }
 
-  /** Returns the lines of each text. Either has half of them, and those that the other leaves. */
+  /** Returns the lines of each text, and of the reasons, which get all that the texts leave. */
   shareLines() {
-    const { lines, perLine, label } = this.room;
-    const needed = (side) => Math.ceil((this.pair[side].length + label) / perLine);
-    const share = Math.max(Math.floor(lines / 2), lines - needed("foil"));
+    const { lines, reasonLines, counter } = this.room;
+    const first = this.reasonTexts.length ? counter.count([this.firstReasons(1)]) : 0;
+    const forTexts = lines - Math.min(first, reasonLines);
+    const needed = (side) => this.linesOf(side, this.runs[side]);
+    const share = Math.max(Math.floor(forTexts / 2), forTexts - needed("foil"));
     const caption = Math.min(needed("caption"), share);
-    return { caption, foil: lines - caption };
+    const foil = Math.min(needed("foil"), forTexts - caption);
+    return { caption, foil, reasons: Math.max(1, lines - caption - foil) };
   }
 
-  /** Returns the reasons that fit, the first in any case, and a count of the others. */
-  fitReasons(reasons) {
-    const room = this.room ? this.room.reasonLines * this.room.perLine : Infinity;
-    const fitting = [...reasons];
-    while (fitting.length > 1 && fitting.join(" ").length > room) fitting.pop();
-    const others = reasons.length - fitting.length;
-    return [...fitting, ...(others ? [`+${others}\u00a0more`] : [])].join(" ");
+  linesOf(side, [first, ...others]) {
+    const label = this.room.hasLabels ? `${LABELS[side]} ` : "";
+    return this.room.counter.count([label + first, ...others]);
+  }
+
+  /** Returns so many of the reasons, with a count of the others. */
+  firstReasons(count) {
+    const others = this.reasonTexts.length - count;
+    return [...this.reasonTexts.slice(0, count), ...(others ? [`+${others}\u00a0more`] : [])].join(" ");
   }
 
   /** Shows the pictures, and marks where the texts differ. */
   showDetails(details) {
     if (details === this.details) return;
     this.details = details;
-    for (const [side, element] of Object.entries(this.texts)) {
-      const room = this.room ? this.lines[side] * this.room.perLine - this.room.label : Infinity;
-      const runs = shortenRuns(details[side], room);
-      element.replaceChildren(
-        ...runs.map((run, place) => (place % 2 ? createElement("mark", {}, run) : run)),
-      );
-    }
+    this.runs = details;
+    this.writeWords();
     const whose = ["picture", "foil's picture"];
     this.pictures.replaceChildren(
       ...details.pictures.map(({ address, problem }, side) =>
@@ -101,8 +119,11 @@ class PairCard {
     const said = reasons.join(" ");
     this.element.classList.toggle("rejected", isRejected);
     this.element.classList.toggle("needs-look", needsLook);
-    this.reasons.textContent = this.fitReasons(reasons);
-    this.reasons.title = said;
+    if (said !== this.reasons.title) {
+      this.reasons.title = said;
+      this.reasonTexts = reasons;
+      this.writeWords();
+    }
     this.score.textContent = this.room ? (verdict ?? "") : scores;
     this.score.title = scores;
     this.markButton.textContent = isRejected ? "Keep" : "Reject";

@@ -14,7 +14,7 @@ class SheetChoices {
     };
     this.wished = { ...first }; // a reason that a link names may not have been found yet
     this.fields.find.value = first.find ?? "";
-    this.offer("mark", { "": "Any mark", kept: "Kept", rejected: "Rejected" });
+    this.offer("mark", { "": "Kept or rejected", kept: "Kept", rejected: "Rejected" });
     this.offer("cards", { small: "Small cards", "": "Medium cards", large: "Large cards" });
     const values = listing.columns.flatMap(({ name, values }, column) =>
       values.map((value, code) => [`${column}:${code}`, `${name}: ${value || "(empty)"}`]),

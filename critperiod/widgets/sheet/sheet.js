@@ -1,11 +1,12 @@
 // For each size of card: its least width, its type's size, the most lines for both texts together,
-// the lines for its reasons, and the characters that the label before a text takes.
+// the further lines for its reasons, and whether each text has a label before it.
 const CARD_SIZES = {
-  small: { width: 100, type: 11, lines: 4, reasonLines: 1, label: 0 },
-  "": { width: 148, type: 12, lines: 6, reasonLines: 2, label: 7 },
-  large: { width: 280, type: 14, lines: 8, reasonLines: 2, label: 7 },
+  small: { width: 100, type: 11, lines: 4, reasonLines: 1, hasLabels: false },
+  "": { width: 148, type: 12, lines: 6, reasonLines: 3, hasLabels: true },
+  large: { width: 280, type: 14, lines: 8, reasonLines: 2, hasLabels: true },
 };
 const TEXT_CARD_WIDENING = 1.5; // of cards without pictures
+const MARK_KEYS = ["x", "delete"];
 
 /**
  * A contact sheet of pairs, on which a reviewer rejects the bad ones.
@@ -52,6 +53,11 @@ class ContactSheet {
     this.status = part("span", "status");
     this.spoken = createElement("div", { className: "spoken", role: "status" });
     this.undoButton = button("Undo", () => this.undo());
+    const listsButton = button("Filter and sort", () => {
+      listsButton.ariaExpanded = listsButton.ariaExpanded !== "true";
+    });
+    Object.assign(listsButton, { className: "lists", ariaExpanded: this.choices.isFiltered });
+    const { find, ...lists } = this.choices.fields;
     this.sortButton = button("Sort by the new findings", () => this.choose("order"));
     this.allButton = button("", () => this.mark(this.grid.order, !this.areAllRejected));
     this.sortButton.className = "news";
@@ -85,7 +91,7 @@ class ContactSheet {
       "section",
       "sheet",
       this.summary,
-      part("div", "tools choices", ...Object.values(this.choices.fields), this.undoButton),
+      part("div", "tools choices", find, listsButton, ...Object.values(lists), this.undoButton),
       part(
         "div",
         "paper",
@@ -135,7 +141,7 @@ class ContactSheet {
     event.stopPropagation(); // or the page would take a typed letter for a shortcut of its own
     if (!act) return;
     event.preventDefault();
-    act();
+    if (!(event.repeat && MARK_KEYS.includes(key.toLowerCase()))) act(); // held, it would flicker
   }
 
   /** Returns what a key does while `target` has the focus, if anything. */
@@ -145,7 +151,7 @@ class ContactSheet {
     if (!target.closest(".card, dialog")) return;
     const place = this.grid.placeAfter(key);
     if (place !== undefined) return () => this.moveTo(place);
-    if (key === "x" || key === "Delete") return () => this.toggle();
+    if (MARK_KEYS.includes(key.toLowerCase())) return () => this.toggle();
     if ((key === "Enter" || key === " ") && !target.matches("button")) {
       return () => (this.dialog.open ? this.dialog.close() : this.enlarge());
     }
@@ -195,6 +201,7 @@ class ContactSheet {
   /** Acts on a change of the field with this name. */
   choose(name) {
     if (name === "cards") return this.grid.layOut();
+    this.dialog.close(); // Back may get here, and a mark would then miss the enlarged pair
     this.isInUse = false;
     this.sortButton.hidden = true;
     this.grid.show(this.choices.select(this.rejected), true);
@@ -236,7 +243,7 @@ class ContactSheet {
     Object.assign(card.element, { tabIndex: -1, role: "group" });
     card.markButton.tabIndex = 0;
     this.enlargedPlace.replaceChildren(card.element);
-    this.position.textContent = `${this.counted(place + 1)} of ${this.counted(order.length)}`;
+    this.position.textContent = `Card ${this.counted(place + 1)} of ${this.counted(order.length)}`;
     if (!this.dialog.open) this.dialog.showModal();
     card.element.focus();
     await new Promise((resume) => setTimeout(resume, 80)); // a held key passes over many pairs
@@ -252,7 +259,9 @@ class ContactSheet {
     const [shown, all] = [this.grid.order.length, this.listing.ids.length];
     const some = shown < all ? `${this.counted(shown)} of ${this.counted(all)} shown · ` : "";
     const [kept, rejected] = [all - this.rejected.size, this.rejected.size].map(this.counted);
-    this.tally.textContent = `${some}${kept} kept · ${rejected} rejected`;
+    const left = this.findings.needsLook.filter((index) => !this.rejected.has(index)).length;
+    const toDo = left < this.needsLook.size ? ` · ${this.counted(left)} left to look at` : "";
+    this.tally.textContent = `${some}${kept} kept · ${rejected} rejected${toDo}`;
     this.nothing.hidden = shown > 0;
     this.allButton.hidden = !shown || !this.choices.isFiltered;
     const verb = this.areAllRejected ? "Keep" : "Reject";
@@ -269,39 +278,35 @@ class ContactSheet {
   measure(width) {
     const { hasPictures } = this.listing;
     const sizeName = this.choices.values.cards;
-    const { label, reasonLines, ...size } = CARD_SIZES[sizeName];
+    const { hasLabels, reasonLines, ...size } = CARD_SIZES[sizeName];
     const least = size.width * (hasPictures ? 1 : TEXT_CARD_WIDENING) + CardGrid.GAP;
     const columns = Math.max(1, Math.floor((width + CardGrid.GAP) / least));
     const cardWidth = (width + CardGrid.GAP) / columns - CardGrid.GAP;
     const type = size.type + (hasPictures ? 0 : 1);
-    const { length, characterWidth } = this.usualText(type);
-    const perLine = (0.86 * cardWidth) / characterWidth; // allowing for bold words and ragged ends
-    const lines = Math.min(size.lines, 2 * Math.ceil((length + label) / perLine) + 1);
-    this.room = { lines, perLine, label, reasonLines };
+    const font = `${type}px ${getComputedStyle(this.element).fontFamily}`;
+    const padding = hasPictures ? 0 : 16;
+    const counter = new LineCounter(font, cardWidth - padding - 3); // a little, for rounding
+    const lines = Math.min(size.lines, 2 * this.usualLines(counter) + 1) + reasonLines;
+    this.room = { lines, reasonLines, hasLabels, counter };
     const lengths = { type, line: Math.round(1.25 * type), edge: 26, picture: 0 };
-    if (hasPictures) lengths.picture = Math.round(0.72 * cardWidth);
+    if (hasPictures) lengths.picture = Math.round(0.66 * cardWidth);
     const { style, dataset } = this.grid.canvas;
     for (const [name, pixels] of Object.entries(lengths)) {
       style.setProperty(`--${name}`, `${pixels}px`);
     }
-    style.setProperty("--lines", reasonLines); // each text has its own number
     dataset.size = sizeName;
     const margins = 12;
-    const words = (lines + reasonLines) * lengths.line + margins;
+    const words = this.room.lines * lengths.line + margins;
     return { columns, height: lengths.edge + lengths.picture + words };
   }
 
-  /** Returns the median length of a sample of the captions, and their characters' mean width. */
-  usualText(type) {
+  /** Returns the median number of lines that a sample of the captions take. */
+  usualLines(counter) {
     const { captions } = this.listing;
     const step = Math.ceil(captions.length / 100);
     const sample = captions.filter((_, index) => index % step === 0);
-    const pen = new OffscreenCanvas(1, 1).getContext("2d");
-    pen.font = `${type}px ${getComputedStyle(this.element).fontFamily}`;
-    const text = sample.join(" ");
-    const lengths = sample.map(({ length }) => length).sort((one, other) => one - other);
-    const length = lengths[Math.floor(lengths.length / 2)];
-    return { length, characterWidth: pen.measureText(text).width / text.length };
+    const lines = sample.map((caption) => counter.count([`${LABELS.caption} `, caption]));
+    return lines.sort((one, other) => one - other)[Math.floor(lines.length / 2)];
   }
 
   makeCard(index, room) {

@@ -98,7 +98,7 @@ def test_a_rule_is_flagged_in_either_direction(order, value):
     assert (audit.blind["shorter"].value, audit.blind["shorter"].flagged) == (value, True)
     assert audit.blind["word_frequency"].value == 1
     assert audit.table["given_away_by"].str.contains("shorter").all()
-    assert ("opposite" in judge_pairs(audit)) == (value == 0)
+    assert ("avoiding" in judge_pairs(audit)) == (value == 0)
 
 
 def test_frequency_is_fitted_out_of_fold():
@@ -239,7 +239,7 @@ def test_a_line_break_starts_no_row_and_no_formula(cli, tmp_path):
 
 def test_most_is_never_printed_as_all():
     pairs = pairs_of(*[("a", "a b")] * 299, ("a b", "a"))
-    assert "right 99.7% of the time" in judge_pairs(audit_pairs(pairs))
+    assert "wins 99.7% of pairs" in judge_pairs(audit_pairs(pairs))
     assert [percent(share) for share in (0, 0.002, 0.994, 0.99996, 1)] == [
         *("0%", "0.2%", "99%", "99.996%", "100%")
     ]

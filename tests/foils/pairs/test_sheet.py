@@ -61,7 +61,9 @@ def written(text, files=(), name="pairs.csv", **options):
         ("a cup", "A cup.", ["a cup"]),
         (" a  cup ", "a cup", ["", "␣", "a", "␣", "cup", "␣"]),
         ("红色的杯子", "蓝色的杯子", ["", "红", "色的杯子"]),
+        ("一" * 2000, "一二" * 999 + "一一", ["一", "一" * 1997, "一一"]),  # too slow to align
     ],
+    ids=range(6),
 )
 def test_every_second_piece_of_a_text_is_a_difference(caption, foil, expected):
     assert sheet.marked_texts(Pair("0", caption, foil))["caption"] == expected
@@ -85,7 +87,7 @@ def test_only_pairs_that_a_model_has_reached_have_scores():
     file = read_pairs(b"caption,foil\na,b\nc,d\ne,f", "a.csv")
     scores = np.array([[[3, 1]], [[np.nan, np.nan]], [[1, 2]]])
     suspicions = rank_pairs(audit_pairs(file.pairs), Evidence(picture_scores=scores))
-    findings = sheet.sheet_findings(suspicions, scores)
+    findings = sheet.sheet_findings(suspicions, scores, True)
     assert {index: each["lead"] for index, each in findings["scores"].items()} == {0: 2, 2: -1}
     assert (findings["order"][0], findings["needsLook"]) == (2, [2])
 
@@ -111,6 +113,13 @@ def test_the_file_holds_each_picture_once_small_and_without_its_metadata():
     assert html == written(table, files, "/home/ann/pairs.csv")
     with pytest.raises(CritperiodError, match="up to 2 pictures"):
         written(table, files, max_pictures=2)
+
+
+def test_an_unreadable_picture_does_not_give_its_folder_away(tmp_path):
+    (tmp_path / "a.png").symlink_to("nowhere")
+    images = ImageFiles.in_folder(tmp_path).join(["a.png"])
+    problem = sheet.small_picture(images, "a.png", 8)["problem"]
+    assert ("a.png" in problem, str(tmp_path) in problem) == (True, False)
 
 
 def test_the_files_records_load_as_marks():

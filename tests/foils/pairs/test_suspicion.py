@@ -145,11 +145,21 @@ def test_the_notes_name_each_check_that_has_not_run():
     audit = audit_pairs(swaps())
     ones = np.ones(COUNT)
     assert describe_suspects(25, 200) == "25 of your 200 pairs need a look."
-    assert len(describe_unchecked(rank_pairs(audit))) == 3
-    (note,) = describe_unchecked(
-        rank_pairs(audit, Evidence(likelihoods(ones), picture_scores(ones)))
-    )
+    assert "wording or pictures" in describe_unchecked(rank_pairs(audit), True)[0]
+    assert "picture" not in " ".join(describe_unchecked(rank_pairs(audit), False))
+    checked = rank_pairs(audit, Evidence(likelihoods(ones), picture_scores(ones)))
+    (note,) = describe_unchecked(checked, True)
     assert "also true" in note
+
+
+def test_a_duplicate_names_its_original_and_is_sound_once_that_is_gone():
+    pairs = swaps()
+    audit = audit_pairs([*pairs, pairs[7]._replace(id="b"), pairs[7]._replace(id="c")])
+    assert all("pair #7," in reasons[0].text for reasons in rank_pairs(audit).reasons[COUNT:])
+    kept = [index for index in range(COUNT + 2) if index != 7]
+    counts = audit.within(kept).counts()
+    assert [counts[key] for key in ("duplicates", "repeated_text", "faulty")] == [1, 1, 1]
+    assert balanced_subset(audit, kept) == kept[:-1]
 
 
 def test_a_balanced_subset_drops_suspects_first_and_counts_those_that_it_keeps():
