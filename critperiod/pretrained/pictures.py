@@ -90,7 +90,7 @@ def read_file(path: Path, name: str = "") -> bytes:
     An error calls it by this `name`, if that is given, and tells nothing of where it lies.
     """
     with attempt_to(f"read {name or path}"):
-        check_size(str(path), path.stat().st_size)
+        check_size(name or str(path), path.stat().st_size)
         return path.read_bytes()
 
 
