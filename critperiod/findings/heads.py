@@ -149,7 +149,7 @@ class Heads(Finding):
         """Returns rows of layer, head and share, on the discovery groups."""
         margins = self._families[family][which]
         patched = np.array(margins["patched"])
-        by_head = {(layer, head): patched[layer, head] for layer, head in np.ndindex(patched.shape)}
+        by_head = {(layer, head): float(each) for (layer, head), each in np.ndenumerate(patched)}
         return share_map_rows(margins["intact"], by_head)
 
     @cached_property

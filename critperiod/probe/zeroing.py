@@ -1,10 +1,13 @@
 """A CATT model's score with its dictionaries, and with all their entries set to zero."""
 
+from typing import cast
+
 from critperiod.analysis.scores import mean_metrics
 from critperiod.model.device import one_thread
 from critperiod.probe.checkpoints import load_stack
 from critperiod.probe.scoring import score_sets
 from critperiod.probe.talking import accuracy
+from critperiod.spec.task import Metric
 from critperiod.store.study import Checkpoint, Study
 from critperiod.world.groups import evaluation_groups
 
@@ -21,4 +24,4 @@ def intact_and_zeroed(study: Study, checkpoint: Checkpoint, metric: str) -> list
     if metric in spec.accuracies:
         shares = accuracy(both, [groups], spec.world)[:, 0]
         return [float(run[spec.accuracies.index(metric)]) for run in shares]
-    return [mean_metrics(run[0])[metric] for run in score_sets(both, [groups])]
+    return [mean_metrics(run[0])[cast(Metric, metric)] for run in score_sets(both, [groups])]
