@@ -173,6 +173,8 @@ def test_the_filters_choose_pairs_and_live_in_the_address(page, server):
     expect(page.locator(".row .id")).to_have_text(["#8", "#17", "#44", "#51"])
     page.get_by_role("searchbox").fill("RED  zebra")
     expect(page.get_by_text("No pair fits")).to_be_visible()
+    visit(page, f"{server.url}/foils?reason=look&cards=small&find=boat")
+    expect(page.locator("[data-size=small] .id")).to_have_text(["#8"])
 
 
 @pytest.mark.slow

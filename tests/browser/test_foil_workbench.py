@@ -55,7 +55,7 @@ def go_to(page, title):
 
 def test_a_composed_foil_lives_in_the_url(page, server):
     visit(page, f"{server.url}/compose?cell2=14")
-    page.get_by_role("button", name="Make").click()
+    page.get_by_role("button", name="Suggest").click()
     page.get_by_text("Relation changed").click()
     expect(page.get_by_text("the foil is also true")).to_be_visible()
     foil = page.get_by_role("textbox", name="Foil")
@@ -105,7 +105,7 @@ def test_groups_go_out_and_scores_come_back(page, server):
     upload(page, 0, "s.csv", rows.format(*(record["key"] for record in records)).encode())
     expect(page.locator("[data-field=s01]")).to_have_text(["3.00"])  # image A with caption b
     expect(page.get_by_test_id("stMetricValue").nth(1)).to_have_text("66.7%")
-    figure = page.get_by_role("img", name="s.csv, joined")
+    figure = page.get_by_role("img", name="s.csv, scored on")
     shown = " ".join(figure.locator("text").all_text_contents())
     assert records[2]["caption_0"] in shown
     assert records[2]["caption_1"] in shown

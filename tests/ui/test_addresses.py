@@ -12,11 +12,12 @@ from critperiod.ui.shared import url
 ROOT = Path(__file__).parents[2]
 MANUAL = " ".join(f.read_text("utf-8") for f in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
 SHOWN = re.findall(r"(?:`|localhost:8501)/(\w*)\?([^`)\s]+)", MANUAL)
-# One for each way to address a page. The lesson reads its own in the browser, where it is tested.
+# One for each way to address a page. The lesson and the contact sheet read theirs in the browser,
+# where they are tested.
 WAYS = {
     (page, tuple(key for key, _ in parse_qsl(query)), "view=" in query and query): (page, query)
     for page, query in SHOWN
-    if page
+    if page not in ("", "foils")
 }
 
 
