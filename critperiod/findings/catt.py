@@ -186,7 +186,8 @@ def describe_reliance(costs: Mapping[str, float | None]) -> Iterable[str]:
         tests = f"In {unused} of these {len(costs)} tests" if unused < len(costs) else "But here"
         yield (
             f"**{tests} CATT does not rely on its dictionaries**, the part that is meant to remove "
-            "the bias: zeroing them costs less than a point. That leaves the idea largely untested."
+            "the bias: zeroing them costs its standard form less than a point. That leaves the "
+            "idea largely untested."
         )
     if used:
         yield f"Zeroing CATT's dictionaries costs {listed(used)}."

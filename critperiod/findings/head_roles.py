@@ -58,12 +58,14 @@ class HeadRoles(Finding):
         )
         self.notes = [
             "Patched from the question about the other object, the choosers move "
-            f"{share('question choose chosen')} of the answer. Patched from the picture with the "
+            f"{share('question choose chosen')} of what that question does to the margin. "
+            "Patched from the picture with the "
             f"colors exchanged, they move only {share('partner choose chosen')}, and the carriers "
             f"{share('partner carry chosen')}.",
             f"Unedited, the true color leads in {percent(color.right())} of the answers, where "
             f"guessing gives 50%, and in all four answers of only {self.passed} of the "
-            f"{self._count('color')} puzzles.",
+            f"{self._count('color')} puzzles. So a patch often moves the margin without flipping "
+            "an answer.",
             "Asked for shapes, the same heads do less: the choosers "
             f"{share('question choose chosen', 'shape')}, and the carriers "
             f"{share('partner carry chosen', 'shape')}.",

@@ -7,7 +7,7 @@ import pandas as pd
 
 from critperiod import charts
 from critperiod.analysis.mechanism import CausalAnalysis
-from critperiod.analysis.notation import percent
+from critperiod.analysis.notation import listed, percent
 from critperiod.analysis.paired import Estimate
 from critperiod.errors import CritperiodError
 from critperiod.findings.comparison import Comparison
@@ -79,7 +79,11 @@ def _late_leads(ours: Comparison) -> OurResult:
 
 def _tail_erases(ours: Comparison) -> OurResult:
     before, after = _gap(ours, "blocks"), _gap(ours, "tail")
+    if not before.clearly_below:
+        return "Late has no clear lead to erase", False
     left = after.largest_magnitude / abs(before.delta)
+    if left > 1 / 4 and after.delta > 0:
+        return f"Late's lead is gone, but Early may now have one: {after}", False
     return f"At most {left:.0%} of it is left, by the interval", left <= 1 / 4
 
 
@@ -93,7 +97,9 @@ def _no_onset_leads(ours: Comparison) -> OurResult:
 def _group_disagrees(ours: Comparison) -> OurResult:
     group, margin = _gap(ours, "tail", "group"), _gap(ours, "tail")
     opposite = group.delta * margin.delta < 0
-    return f"Group gap {group}: {'against' if opposite else 'with'} the margin's sign", opposite
+    doubt = "" if group.clear or margin.clear else ", though neither gap is clear"
+    side = "against" if opposite else "with"
+    return f"Group gap {group}: {side} the margin's sign{doubt}", opposite
 
 
 def _papers_test(ours: Comparison) -> CausalAnalysis:
@@ -120,7 +126,8 @@ def _patch_fails(ours: Comparison) -> OurResult:
         f"controls unbeaten, and {worse} clearly better than the patch.{no_gap} "
         f"After the blocks, Late's layer takes Early's puzzles passed from "
         f"{percent(after_blocks.intact.mean())} to "
-        f"{percent(after_blocks.transfers[0].scores.mean())}",
+        f"{percent(after_blocks.transfers[0].scores.mean())}, a change of "
+        f"{after_blocks.transfers[0].change.with_p}",
         worse + unclear > 0,
     )
 
@@ -204,14 +211,20 @@ class BesideThePaper(Finding):
         in_both = by_claim.all()[by_claim.size() > 1]
         is_first = self.rows["Recipe"] == FIRST_RECIPE
         is_general = in_both.iloc[0]  # the paper's main result is the first row
-        main_result = "holds with both our recipes" if is_general else "depends on the recipe"
+        main_result = "holds with both of our recipes" if is_general else "depends on the recipe"
         self.sentence = (
-            f"The paper's main result {main_result}. Of {len(in_both)} findings that we tested "
-            f"with both training recipes, {in_both.sum()} hold in both."
+            f"The paper's main result, that early practice gives no advantage, {main_result} that "
+            "we train with."
+        )
+        counts = agreeing.groupby(self.rows["Recipe"]).agg(["sum", "size"])
+        second = (
+            "{} of {} findings on {} puzzles".format(*counts.loc[label], foil)
+            for foil, label in _SECOND_RECIPE.items()
         )
         self.notes = [
-            "The first recipe's models never learn “left of”, and the second's do. The paper's own "
-            "test is on color puzzles.",
+            f"The second recipe agrees with {listed(second)}. The paper's own test is on colors.",
+            "The second recipe's models learn “left of”, and the first's do not. It also has "
+            "puzzles about shapes and longer blocks, so any of these may make the difference.",
             f"The first recipe agrees with {(agreeing & is_first).sum()} of all {is_first.sum()} "
             "findings. Where it was chosen for a finding, agreeing is no evidence.",
             f"The paper is *{TITLE}*, known to us from a summary.",

@@ -138,6 +138,11 @@ class Patching(_CausalFinding):
                 "{when}, there is no clear gap between {donor} and {recipient}, so there may be "
                 "nothing to rescue."
             )
+        if not text.gap.clear and featured.change.clearly_below:
+            return (
+                "{when}, {donor} is the surer one in the seeds tested, but even the best transfer "
+                "makes {recipient} pass fewer puzzles."
+            )
         if not text.gap.clear:
             closes = "closes" if _works(self.margin.transfers[self._featured]) else _NOT_SHOWN
             return (

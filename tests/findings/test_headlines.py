@@ -88,9 +88,8 @@ def test_a_trajectory_has_a_headline_on_any_metric_and_foil(name):
 
 def test_the_papers_table_and_power_have_headlines():
     beside = BesideThePaper(open_study)
-    both = beside.answers[beside.answers.iloc[:, -1] != "not tested"].iloc[:, 1:]
-    holds = both.map(lambda cell: cell.startswith(("yes", "not tested"))).all(axis=1)
-    check_headline(beside, [len(both), holds.sum()])
+    check_sentence(beside.sentence)
+    assert ("depends" in beside.sentence) == ("no" in beside.answers.iloc[0].tolist())
     found = power("paper", pairs=[6, 12, 40])
     check_sentence(power_sentence(found))
     enough = next(row for row in found["power"] if row["share"] >= 0.8)
