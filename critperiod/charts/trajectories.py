@@ -66,6 +66,8 @@ def _drawn_phases(spec: StudySpec) -> pd.DataFrame:
     phases = phase_table(spec)
     is_idle = [span.phase.rate == 0 for arm in spec.arms.values() for span in arm.spans]
     phases.loc[is_idle, "streams"] = "no learning"  # or it would get the shade of unused batches
+    learned = phases.loc[phases["streams"] != "no learning", "phase"]
+    phases.loc[phases["phase"].isin(learned) & pd.Series(is_idle), "phase"] = "skipped"
     end = spec.readings.get(roles_of(spec).blocks or "", 0)
     is_block = (phases["end"] <= end) & ~phases["phase"].str.contains("block")
     return phases.assign(long_name=phases["phase"].mask(is_block, phases["phase"] + " block"))

@@ -180,7 +180,13 @@ def _curriculum_overrides(spec: StudySpec, blocks: Blocks, choices: DesignChoice
             parts = [("other", onset), ("block", choices.block), ("other", choices.other - onset)]
         if blocks.other.streams[0] not in template.batch_counts:  # it is spared the other block
             parts = [("block", choices.block + choices.other)]
-        first = [phases[which].changed(steps=steps) for which, steps in parts if steps]
+        # An arm keeps the knobs that it has in a block, such as a rate of 0.
+        knobs = {phase.streams: phase.knobs for phase in reversed(template.phases)}
+        first = [
+            phases[which].changed(steps=steps, **knobs.get(getattr(blocks, which).streams, {}))
+            for which, steps in parts
+            if steps
+        ]
         later = _resized(_after_blocks(blocks, template), choices)
         return template.changed(phases=(*first, *later))
 

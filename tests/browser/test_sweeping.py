@@ -39,7 +39,7 @@ def test_a_click_on_the_map_shows_that_cell_and_back_returns(server, page):
     numbers, shares = page.locator(".st-key-map .mark-text.role-mark").all()
     assert numbers.locator("text").all_text_contents() == [signed(g["delta"]) for g in gaps]
     assert shares.locator("text").all_text_contents() == [
-        f"{gap['first_ahead']} of 8 seeds" for gap in gaps
+        f"gap in {gap['first_ahead']} of 8 seeds" for gap in gaps
     ]
 
     for index in (7, 2):

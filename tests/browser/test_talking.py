@@ -94,7 +94,7 @@ def test_causal_attention_opens_on_the_claims_and_a_relation_that_a_model_gets_w
     expect(speech.filter(has_text="Plain unbiased")).to_contain_text(f"✓ {true}")
 
     page.get_by_text("Each study", exact=True).click()
-    expect(page.get_by_text("Plain picks the right caption")).to_be_visible()
+    expect(page.locator(".finding").first).to_contain_text("Plain picks the right caption")
     page.go_back()
     expect(speech.first).to_contain_text(said)
 

@@ -59,7 +59,7 @@ def test_the_other_foil_is_told_and_drawn(cli, tmp_path):
     numbers = VerdictMap(sweep).figure("tail", "shape").numbers
     assert (numbers.loc[numbers["training.rate"] < 0.003, "delta"] < 0).all()
     assert [each for each in words if each.endswith(" of 8 seeds")] == [
-        f"{count} of 8 seeds"
+        f"gap in {count} of 8 seeds"
         for count in numbers["second_ahead"].where(numbers["delta"] < 0, numbers["first_ahead"])
     ]
     assert {*numbers["verdict"], "Grayscale updates", "Learning rate"} <= set(words)

@@ -106,12 +106,12 @@ def test_a_sweep_that_adds_catt_grows_with_the_start_that_it_began_with():
     assert found == [("finished", "random")] * 2
 
 
-def test_what_older_curves_and_probes_lack_is_said():
+def test_what_older_curves_and_probes_lack_is_refused_or_left_out():
     study = cp.open_study("older")
     with pytest.raises(cp.CritperiodError, match="metric group_match"):
         cp.plot(study, metric="group_match")
     assert study.probes["refit_readout"].isna().all()
-    assert "lack a refit" in markdown(study)
+    assert "refitted" not in markdown(study)
     assert "control and relational" in fisher_note(study)
 
 

@@ -42,7 +42,7 @@ def test_a_verdict_follows_declared_roles_and_not_names(tmp_path):
     report = summarize(copy)
     assert report["contrasts"][0]["delta"] == summarize("deprivation")["contrasts"][0]["delta"]
     assert report["verdict"] == "critical-period"
-    assert "no therapy arm" in report["reversibility"]
+    assert "does not test" in report["reversibility"]
 
 
 def test_a_design_follows_declared_roles():

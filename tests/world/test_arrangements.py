@@ -127,4 +127,4 @@ def test_a_study_with_no_rare_color_swaps_can_be_probed_and_audited():
     spec = with_fields(with_fields(preset, only_arms(preset, ["plain"])), small)
     assert run(spec, seeds=[0], device="cpu", workers=1).probes["color_1"].notna().all()
     app = run_page("audit", study="tiny", foil="color")
-    assert (list(app.error), app.selectbox[-1].options) == ([], ["Common", "All"])
+    assert (list(app.error), app.selectbox(key="url_split").options) == ([], ["Common", "All"])
