@@ -68,7 +68,7 @@ endef
 STUDIES := paper relations head-start deprivation deprivation-both paper-cosine paper-reversed \
 	paper-onset deprivation-onset confounded-dial confounded paper-catt paper-film deprivation-film \
 	treatments closed-window confounded-caption confounded-answer confounded-relation \
-	confounded-pretraining confounded-transfer
+	confounded-pretraining confounded-transfer confounded-graph
 SWEEPS := deprivation-map paper-map confounded-examples
 KEEP_paper := --keep 0 --keep 1-5@600,800
 KEEP_relations := --half --keep 40@1600,1800,6600@early,late
@@ -79,6 +79,7 @@ KEEP_confounded-caption := --half --keep 0@4000 --keep 0@500@plain,catt
 KEEP_confounded-answer := --half --keep 0@5000 --keep 0@1000@plain,catt
 KEEP_confounded-relation := --half --keep 0@3000@plain,catt --keep 0@500@plain,catt,plain-unbiased
 KEEP_confounded-transfer := --half --keep 0@3500@plain,catt,plain-unbiased
+KEEP_confounded-graph := --half --keep 0@12000@plain,catt,one-way
 KEEP_paper-catt := --half --keep 0@600
 FRAMES := 10,25,50,100,200,300,302,305,310,315,325,350,400,500,600,602,605,610,615,625,650,700,800,1400
 KEEP_paper-film := --half --keep 20@$(FRAMES)

@@ -135,9 +135,9 @@ def test_the_findings_on_checkpoints_hold(probed):
     assert losses == pytest.approx([0.69] * len(losses), abs=0.006)
 
 
-def test_the_studies_of_two_objects_do_not_rely_on_their_dictionaries():
+def test_the_shipped_studies_do_not_rely_on_their_dictionaries():
     """The README and docs/findings.md say so."""
-    for kind in ("", "-caption", "-answer", "-relation", "-transfer"):
+    for kind in ("", "-caption", "-answer", "-relation", "-graph", "-transfer"):
         assert DictionaryCost(open_study(f"confounded{kind}")).cost("catt") < NEGLIGIBLE
 
 

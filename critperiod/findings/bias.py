@@ -13,11 +13,13 @@ from critperiod.analysis.notation import decimal, listed, percent, share_in_band
 from critperiod.analysis.paired import MIN_PAIRS, Estimate, estimate, mean_interval
 from critperiod.analysis.recovery import RECOVERED, RecoveryTime
 from critperiod.charts.names import minus
+from critperiod.curriculum import learning_rate
 from critperiod.findings.comparison import Comparison, contrary_claims, leader_first, select
-from critperiod.findings.finding import bullets, cross_table, named, table
+from critperiod.findings.finding import bullets, cross_table, headline, named, table
 from critperiod.findings.measure import Claim
 from critperiod.findings.outcome import Outcome
 from critperiod.spec.model import parameter_count
+from critperiod.spec.roles import roles_of
 from critperiod.spec.study import StudySpec
 from critperiod.spec.task import RELATION_EXACT, USUAL_RELATIONS
 from critperiod.store.study import Study
@@ -45,12 +47,22 @@ def gap_beyond_common(rare: Comparison) -> Estimate:
     )
 
 
+def _first_rate(spec: StudySpec, arm: str) -> float:
+    return learning_rate(spec, spec.start, spec.trained_spans(arm)[0].phase)
+
+
 class Bias(Outcome):
     """The outcome of such a study, with its other contrasts, common scenes and what models say."""
 
     def _without_verdict(self) -> Iterator[Claim]:
-        yield from super()._without_verdict()
+        sentence, *notes = super()._without_verdict()
         spec, first = self.study.spec, self.compared
+        if self._matched_by_size():
+            doubt = f"{first.scores()}, but a plain model as large is not clearly behind."
+            sentence = first.claim(headline(doubt, sentence.text))
+        yield from (sentence, *notes)
+        if first.leader and len({_first_rate(spec, arm) for arm in first.arms}) > 1:
+            yield Claim("These two also trained at different learning rates.")
         if USUAL_RELATIONS in spec.accuracies and first.split == "rare" and first.seeds:
             usual = replace(first, metric=USUAL_RELATIONS)
             shares = listed(f"{usual.score(arm)} for {named(arm)}" for arm in usual.arms)
@@ -63,6 +75,13 @@ class Bias(Outcome):
             for other in _clear_on_other_splits(each):
                 if each == first or other.leader != each.leader:
                     yield _split_claim(other)
+
+    def _matched_by_size(self) -> bool:
+        """Whether the first model's clear lead is gone against the control of its own size."""
+        first, control = self.compared, roles_of(self.study.spec).size_control
+        if not control or control in first.arms or first.leader != first.arms[0]:
+            return False
+        return replace(first, arms=(first.leader, control)).leader != first.leader
 
     def _contrasts(self) -> list[Comparison]:
         """Returns the study's contrasts that have enough seeds for a test."""

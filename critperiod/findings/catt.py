@@ -22,6 +22,7 @@ from critperiod.store.sweeps import Sweep
 
 CAPTION, ANSWER = "confounded-caption", "confounded-answer"
 RELATION, TRANSFER = "confounded-relation", "confounded-transfer"
+GRAPH = "confounded-graph"
 _MATCH, _PRETRAINING = "confounded", "confounded-pretraining"
 _SAME_SIZE = "catt", "plain-large"
 # The studies that set CATT against a plain model, each with the title of its panel.
@@ -29,6 +30,7 @@ _PANELS = {
     CAPTION: "Captions: colors",
     RELATION: "Captions: relations",
     ANSWER: "Answers",
+    GRAPH: "Answers: relations",
     TRANSFER: "After pre-training",
 }
 _METHOD = (
@@ -63,6 +65,12 @@ def _both_scores(compared: Comparison) -> str:
     return " against ".join(map(compared.score, compared.arms))
 
 
+def _beats_equal_size(compared: Comparison) -> bool:
+    """Whether CATT is clearly ahead of the study's plain model of the same size, if it has one."""
+    has_large = _SAME_SIZE[1] in compared.study.spec.arms
+    return has_large and replace(compared, arms=_SAME_SIZE).leader == "catt"
+
+
 def _says_usual_relation(loader: StudyLoader) -> CattOutcome:
     """Tests whether a biased captioner says the usual relation more than an unbiased one."""
     usual = loader.compare(RELATION, "plain", "plain-unbiased", metric=USUAL_RELATIONS)
@@ -92,9 +100,12 @@ def _catt_leads(name: str, loader: StudyLoader) -> CattOutcome:
     compared = loader.compare(name, "catt", "plain")
     scores = f"{_both_scores(compared)}."
     average = gap_over_training(compared)
+    has_large = "plain-large" in compared.study.spec.arms
+    if compared.leader == "catt" and has_large and not _beats_equal_size(compared):
+        large = replace(compared, arms=_SAME_SIZE).score("plain-large")
+        scores += f" But a plain model as large gets {large}, and is not clearly behind."
     if average.side not in (0, compared.gap.side):
         scores += f" CATT learns {'sooner' if average.clearly_above else 'later'}"
-        has_large = "plain-large" in compared.study.spec.arms
         if has_large and gap_over_training(replace(compared, arms=_SAME_SIZE)).side != average.side:
             scores += ", but not clearly so against a plain model as large"
         scores += "."
@@ -102,8 +113,8 @@ def _catt_leads(name: str, loader: StudyLoader) -> CattOutcome:
 
 
 def _catt_beats_equal_size(loader: StudyLoader) -> CattOutcome:
-    """Tests whether CATT ends ahead of a plain model as large, in all three studies."""
-    each = [loader.compare(name, *_SAME_SIZE) for name in (CAPTION, RELATION, ANSWER)]
+    """Tests whether CATT ends ahead of a plain model as large, in all four studies."""
+    each = [loader.compare(name, *_SAME_SIZE) for name in (CAPTION, RELATION, ANSWER, GRAPH)]
     sides = {compared.gap.side for compared in each}
     gaps = "; ".join(compared.gap.with_p for compared in each)
     return CattOutcome(
@@ -159,8 +170,13 @@ _CLAIMS: list[tuple[str, str, Callable[[StudyLoader], CattOutcome]]] = [
         partial(_catt_leads, ANSWER),
     ),
     (
+        "… also through a relation, with attention both ways",
+        "The same among four objects, where the picture also reads the words",
+        partial(_catt_leads, GRAPH),
+    ),
+    (
         "… and those gains come from its design",
-        "Our own control: those three tests, against a plain model as large as CATT",
+        "Our own control: those four tests, against a plain model as large as CATT",
         _catt_beats_equal_size,
     ),
     (
@@ -210,12 +226,16 @@ class CattClaims(Finding):
         self.compared = [loader.compare(name, "plain", "catt") for name in _PANELS]
         self.zeroed = {name: DictionaryCost(loader.study(name)) for name in (_MATCH, *_PANELS)}
         wins = sum(each.leader == "catt" for each in self.compared)
-        beats = "does not clearly beat a plain model"
-        if wins:
-            beats = f"beats a plain model in {wins} of {len(_PANELS)} tests"
         self.sentence = (
-            f"In our tiny models, causal attention {beats} on scenes that go against the bias."
+            "In our tiny models, causal attention does not clearly beat a plain model on scenes "
+            "that go against the bias."
         )
+        if wins:
+            fair = any(map(_beats_equal_size, self.compared))
+            self.sentence = (
+                f"In our tiny models, causal attention beats a plain model in {wins} of "
+                f"{len(_PANELS)} tests{'' if fair else ', but never one of its own size'}."
+            )
         zeroed_seeds = (seed for name in _PANELS for seed in self.zeroed[name].rows["seed"])
         self.notes = (
             f"Our {len(rows)} tests of its paper's claims come out {sides.count(1)} for, "

@@ -5,7 +5,7 @@ import pytest
 
 from critperiod import open_study, open_sweep
 from critperiod.findings.bias import gap_beyond_common
-from critperiod.findings.catt import RELATION, TRANSFER, CattClaims, StudyLoader
+from critperiod.findings.catt import GRAPH, RELATION, TRANSFER, CattClaims, StudyLoader
 from critperiod.findings.report import main_findings
 
 SHIPPED = StudyLoader(open_study, open_sweep)
@@ -38,7 +38,7 @@ def test_a_model_that_is_only_weaker_is_not_called_biased(splits, answer):
         hit = (rows["arm"] == "plain") & rows["split"].isin(splits)
         return rows.assign(errors=rows["errors"] + 0.3 * hit)
 
-    assert answers(with_changes(TRANSFER, worsen))[6] == answer
+    assert answers(with_changes(TRANSFER, worsen))[7] == answer
 
 
 def test_the_gap_beyond_common_scenes_is_the_difference_of_the_two_gaps():
@@ -60,3 +60,12 @@ def test_the_cure_by_data_stands_beside_the_stronger_bias_that_was_not_cured():
     rows = open_study("confounded-pretraining").metrics
     last = rows.query("arm == 'plain' and split == 'rare' and foil == 'color' and step == 2000")
     assert f"at {last['exact'].mean():.0%} after 2,000" in CattClaims(SHIPPED).rows["We found"][1]
+
+
+def test_a_lead_that_a_model_as_large_shares_keeps_that_condition_in_the_headline():
+    def weaken(rows):
+        return rows.assign(exact=rows["exact"] - 0.3 * (rows["arm"] == "plain-large"))
+
+    for loader, is_shared in ((SHIPPED, True), (with_changes(GRAPH, weaken), False)):
+        assert ("as large" in main_findings(loader.study(GRAPH))[0].sentence) == is_shared
+        assert ("own size" in CattClaims(loader).sentence) == is_shared
