@@ -156,7 +156,8 @@ def _model_overrides(preset: StudySpec, choices: DesignChoices) -> Overrides:
     overrides: Overrides = {"model": causal if choices.catt else plain}
     if control := roles_of(preset).size_control:
         per_unit = (plain.layers + plain.image_layers) * (2 * plain.width + 1)
-        extra = round((parameter_count(causal) - parameter_count(plain)) / per_unit)
+        large, small = (parameter_count(each.changed(task=preset.task)) for each in (causal, plain))
+        extra = round((large - small) / per_unit)
         overrides[f"arms.{control}.model.mlp"] = plain.mlp + extra
     return overrides
 
