@@ -118,7 +118,7 @@ def _add_faults(
     if other_fields:
         repeated = contents.duplicated(keep=False)
         contents.loc[repeated, "others"] = other_fields(np.flatnonzero(repeated).tolist())
-    alike_in = {"duplicate": list(contents), "repeated_text": ["caption", "foil"]}
+    alike_in = {"duplicate": list(contents.columns), "repeated_text": ["caption", "foil"]}
     copies = {
         name: contents.groupby(columns, sort=False).ngroup().to_numpy()
         for name, columns in alike_in.items()
