@@ -120,7 +120,7 @@ def _add_faults(
         contents.loc[repeated, "others"] = other_fields(np.flatnonzero(repeated).tolist())
     alike_in = {"duplicate": list(contents.columns), "repeated_text": ["caption", "foil"]}
     copies = {
-        name: contents.groupby(columns, sort=False).ngroup().to_numpy()
+        name: np.asarray(contents.groupby(columns, sort=False).ngroup(), np.int64)
         for name, columns in alike_in.items()
     }
     for name, numbers in copies.items():
