@@ -7,7 +7,7 @@ import pytest
 from headlines import check_headline
 
 from critperiod import open_study, open_sweep
-from critperiod.findings.catt import CAPTION, CattClaims, StudyLoader
+from critperiod.findings.catt import CAPTION, GRAPH, CattClaims, StudyLoader
 from critperiod.findings.likeness import TwinLikeness
 from critperiod.findings.more_data import MoreData
 from critperiod.findings.patching import Patching
@@ -197,10 +197,13 @@ def test_more_data(flat, pattern, monkeypatch):
     says(MoreData(sweep), pattern)
 
 
-@pytest.mark.parametrize(("lead", "pattern"), [(0, "does not clearly beat"), (0.2, "1 of 4")])
-def test_the_claims_of_catt(lead, pattern):
-    study = open_study(CAPTION)
+@pytest.mark.parametrize(
+    ("name", "lead", "pattern"),
+    [(GRAPH, -0.2, "does not clearly beat"), (CAPTION, 0, "1 of 5"), (CAPTION, 0.2, "2 of 5")],
+)
+def test_the_claims_of_catt(name, lead, pattern):
+    study = open_study(name)
     rows = study.metrics
     study.metrics = rows.assign(exact=rows["exact"] - lead * (rows["arm"] == "plain"))
-    loader = StudyLoader(lambda name: study if name == CAPTION else open_study(name), open_sweep)
-    says(CattClaims(loader), pattern, counts=[1, 4])
+    loader = StudyLoader(lambda asked: study if asked == name else open_study(asked), open_sweep)
+    says(CattClaims(loader), pattern, counts=[1, 2, 5])

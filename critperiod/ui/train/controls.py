@@ -110,7 +110,8 @@ def _pick_choices(preset: StudySpec) -> dict[str, Any]:
                 "Deprivation", "deprived", {"none": "None"} | names, help=hint
             )
     with st.expander("Learning rate"):
-        picked["rate"] = url.select("Rate", "rate", _RATES, defaults.rate)
+        rates = sorted({*_RATES, defaults.rate})
+        picked["rate"] = url.select("Rate", "rate", rates, defaults.rate)
         hint = "Cosine lowers the rate to 0 at the last step."
         picked["schedule"] = url.segments(
             "Schedule", "schedule", _SCHEDULES, defaults.schedule, help=hint
