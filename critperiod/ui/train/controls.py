@@ -5,6 +5,7 @@ from typing import Any, get_args
 
 import streamlit as st
 
+from critperiod.spec.arm import MAX_STEPS
 from critperiod.spec.design import DesignChoices, blocks_of, default_choices, default_onsets, design
 from critperiod.spec.files import load_spec, parse_spec, preset_names
 from critperiod.spec.ineffective import NO_FOILS
@@ -22,8 +23,8 @@ DEVICES = {"cpu": "CPU", "cuda": "CUDA GPU", "auto": "GPU if there is one"}
 
 _FIRST_PRESET = "classroom"
 _AXIS_KEYS = ("vary", "vary_values", "also", "also_values")  # a sweep's, which may name a phase
-_LENGTHS = range(1, 10_001)
-_LENGTHS_OR_NONE = range(10_001)
+_LENGTHS = range(1, MAX_STEPS + 1)
+_LENGTHS_OR_NONE = range(MAX_STEPS + 1)
 _SCHEDULES = {"constant": "Constant", "cosine": "Cosine"}
 _RATES = (0.0001, 0.0003, 0.001, 0.002, 0.003, 0.01, 0.03, 0.1, 1.0)
 
