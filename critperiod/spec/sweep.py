@@ -1,5 +1,6 @@
-"""A sweep: one study, and one or two of its fields with several values each.
+"""A sweep: one study, and up to four axes along which it varies.
 
+An axis is a field with several values, or a list of named choices that each set several fields.
 A *cell* is the study with one value from each axis.
 """
 
@@ -7,14 +8,14 @@ import hashlib
 import math
 import re
 from collections.abc import Collection, Iterable, Mapping
-from itertools import product
+from itertools import combinations, product
 from typing import NamedTuple, Self
 
 from pydantic import Field, JsonValue, model_validator
 from pydantic_core import to_jsonable_python
 
-from critperiod.errors import CritperiodError
-from critperiod.spec.base import Spec
+from critperiod.errors import CritperiodError, about
+from critperiod.spec.base import Name, Spec
 from critperiod.spec.files import LABELS, changed_fields, design_digest
 from critperiod.spec.ineffective import (
     has_effect,
@@ -23,6 +24,7 @@ from critperiod.spec.ineffective import (
 )
 from critperiod.spec.model import CATT_START
 from critperiod.spec.overrides import (
+    Overrides,
     expand_field,
     only_arms,
     resized_phase,
@@ -39,10 +41,11 @@ from critperiod.spec.typed import (
     parse_values,
 )
 
-MAX_AXES, MAX_VALUES, MAX_CELLS = 2, 12, 64
+MAX_AXES, MAX_VALUES, MAX_CELLS = 4, 12, 64
 MAX_RUNS, MAX_UPDATES = 10_000, 10_000_000
 
-Vary = Mapping[str, str | Iterable[object]]  # for each field, its values or their text
+# For each field, its values or their text. Or for a name of one's own, the fields of each choice.
+Vary = Mapping[str, str | Iterable[object]]
 
 _TITLES = {"training.rate": "learning rate", "training.decay": "weight decay"}
 _TABLES = ("model", "training", "phases", "streams", "arms")  # a title is clear without them
@@ -57,10 +60,26 @@ def field_title(field: str) -> str:
 
 
 class Axis(Spec):
-    """A field that a sweep varies, with its values."""
+    """What a sweep varies: a field with its values, or named choices with the fields of each."""
 
-    field: str = Field(max_length=200)
+    field: str = Field(max_length=200)  # with `choices`, only the name of the axis
     values: tuple[JsonValue, ...]
+    choices: dict[Name, dict[str, JsonValue]] = Field({}, exclude_if=lambda choices: not choices)
+
+    @model_validator(mode="after")
+    def _names_its_choices(self) -> Self:
+        if self.choices and list(self.choices) != list(self.values):
+            raise CritperiodError(f"{self.field}: its values must be the names of its choices")
+        return self
+
+    @property
+    def varied(self) -> list[str]:
+        """The paths of the study's fields that it sets."""
+        return sorted({field for value in self.values for field in self.overrides(value)})
+
+    def overrides(self, value: JsonValue) -> Overrides:
+        """Returns the study's fields that one of its values sets."""
+        return dict(self.choices[str(value)]) if self.choices else {self.field: value}
 
     @property
     def title(self) -> str:
@@ -76,7 +95,14 @@ class Axis(Spec):
         values = list(dict(pairs).values())
         numbers = [value for value in values if isinstance(value, int | float)]
         in_order = len(numbers) == len(values) > len(self.values)
-        return self.changed(values=tuple(sorted(numbers) if in_order else values))
+        ordered = tuple(sorted(numbers) if in_order else values)
+        return self.changed(values=ordered, choices=self.choices | other.choices)
+
+    def fits(self, other: "Axis") -> bool:
+        """Whether both vary the same thing, and a value that both have means the same."""
+        shared = self.choices.keys() & other.choices.keys()
+        is_alike = (self.field, bool(self.choices)) == (other.field, bool(other.choices))
+        return is_alike and all(self.choices[name] == other.choices[name] for name in shared)
 
 
 class CellSpec(NamedTuple):
@@ -111,17 +137,20 @@ class SweepSpec(Spec):
     @model_validator(mode="after")
     def _holds_together(self) -> Self:
         if not 1 <= len(self.axes) <= MAX_AXES:
-            raise CritperiodError(f"vary: a sweep varies one field or two, not {len(self.axes)}")
+            raise CritperiodError(f"vary: a sweep has 1 to {MAX_AXES} axes, not {len(self.axes)}")
         for axis in self.axes:
-            if split_path(axis.field)[0] in LABELS:
-                raise CritperiodError(f"{axis.field}: it is the same for all cells of a sweep")
+            for field in axis.varied:
+                if split_path(field)[0] in LABELS:
+                    raise CritperiodError(f"{field}: it is the same for all cells of a sweep")
             if not 1 <= (count := len(axis.values)) <= MAX_VALUES:
                 raise CritperiodError(f"{axis.field}: give 1 to {MAX_VALUES} values, not {count}")
             if len(set(axis.labels)) < count:
                 raise CritperiodError(f"{axis.field}: a value is given twice")
-        first, *others = (split_path(axis.field) for axis in self.axes)
-        if any(all(a == b for a, b in zip(first, other, strict=False)) for other in others):
-            raise CritperiodError(f"{self.axes[1].field}: the other axis varies it already")
+        for first, second in combinations(self.axes, 2):
+            for earlier, later in product(first.varied, second.varied):
+                paths = zip(split_path(earlier), split_path(later), strict=False)
+                if all(a == b for a, b in paths):
+                    raise CritperiodError(f"{later}: another axis varies it already")
         if (cells := math.prod(len(axis.values) for axis in self.axes)) > MAX_CELLS:
             raise CritperiodError(f"vary: {cells} cells, but the limit is {MAX_CELLS}")
         return self
@@ -149,7 +178,8 @@ class SweepSpec(Spec):
 
     def differences(self, other: "SweepSpec") -> list[str]:
         """Returns what makes `other` another sweep. More values and more seeds do not."""
-        other_axes = [] if self.fields == other.fields else ["choice of axes"]
+        axes_fit = self.fields == other.fields and all(map(Axis.fits, self.axes, other.axes))
+        other_axes = [] if axes_fit else ["choice of axes"]
         return other_axes + changed_fields(self.study, other.study)
 
     def equals(self, other: "SweepSpec") -> bool:
@@ -165,8 +195,11 @@ class SweepSpec(Spec):
             "title": cell.title[:120],
             "description": f"One cell of a sweep, with {cell.title}."[:1000],
         }
+        overrides: Overrides = {}
+        for axis in self.axes:
+            overrides |= axis.overrides(values[axis.field]) if axis.field in values else {}
         try:
-            study = with_fields(self.study, {**values, **labels}, self.catt_start)
+            study = with_fields(self.study, {**overrides, **labels}, self.catt_start)
         except CritperiodError as error:
             return cell._replace(why_invalid=str(error))
         return cell._replace(study=study)
@@ -188,11 +221,13 @@ def design_sweep(
         arms = [arm.strip() for arm in arms.split(",")]
     if seeds is not None:
         fixed["seeds"] = format_numbers(as_seeds(seeds))
-    if both := sorted(set(map(expand_field, fixed)).intersection(map(expand_field, vary)) - LABELS):
+    axes = [_axis(*item) for item in vary.items()]
+    varied = {field for axis in axes for field in axis.varied}
+    if both := sorted(varied.intersection(map(expand_field, fixed)) - LABELS):
         raise CritperiodError(f"{both[0]}: it cannot be both set and varied")
     start = with_fields(study, only_arms(study, arms)) if arms else study
     base = with_fields(start, fixed)
-    sweep = SweepSpec.parse({"study": base, "axes": [_axis(*item) for item in vary.items()]})
+    sweep = SweepSpec.parse({"study": base, "axes": axes})
     check_cells(sweep)
     for field in (field for field in fixed if field not in LABELS):
         try:
@@ -203,6 +238,7 @@ def design_sweep(
         _refuse_if_ineffective(field, zip(others, sweep.cells(), strict=True))
     # Other values make another sweep. They join this one only if it is named.
     content = design_digest(base) + repr([(each.field, sorted(each.labels)) for each in sweep.axes])
+    content += "".join(repr(sorted(each.choices.items())) for each in sweep.axes if each.choices)
     labels = {
         "name": f"{study.name[:35]}-sweep-{_digest(content)}",
         "title": f"{study.name} over {' × '.join(axis.title for axis in sweep.axes)}"[:120],
@@ -269,11 +305,22 @@ def _axis(field: str, values: str | Iterable[object]) -> Axis:
     if isinstance(values, str):
         values = parse_values(values, field)
     try:
+        given = dict(values) if isinstance(values, Mapping) else list(values)
         # NumPy's numbers are what a notebook has at hand, and they offer `tolist`.
-        plain = to_jsonable_python(list(values), fallback=lambda value: value.tolist())
+        plain = to_jsonable_python(given, fallback=lambda value: value.tolist())
     except (TypeError, AttributeError):
         raise CritperiodError(f"{field}: give a list of plain values, as [0.001, 0.003]") from None
-    return Axis.parse({"field": expand_field(field), "values": plain})
+    if isinstance(plain, list):
+        return Axis.parse({"field": expand_field(field), "values": plain})
+    if not all(isinstance(fields, dict) for fields in plain.values()):
+        example = '{"slow": {"training.rate": 0.0003}}'
+        raise CritperiodError(f"{field}: give each choice the fields that it sets, as {example}")
+    choices = {
+        name: {expand_field(path): value for path, value in fields.items()}
+        for name, fields in plain.items()
+    }
+    with about(field):
+        return Axis.parse({"field": field, "values": list(choices), "choices": choices})
 
 
 def _folder_part(field: str, value: JsonValue) -> str:

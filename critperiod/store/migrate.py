@@ -9,12 +9,13 @@ Other code sees only the newest format, and asks what a study has or lacks:
 - Their forks of one study all had the same title. Each gets the title that a new fork would have.
 - A sweep without `catt_start` gets the start that its release gave to a CATT which an axis adds.
 
-Four other differences need no conversion, and a new format should keep it so:
+Five other differences need no conversion, and a new format should keep it so:
 
 - Format 1 declares no roles, and so gets the default ones, as any spec may.
 - Columns are added to a table only at its end. A row that ends early is read with NaN there.
 - A manifest may lack `deficit_samples`, and the fingerprint of a random deficit its statistics.
 - The digest in an automatic name has changed, so such a folder is found by its content.
+- A sweep of format 1 has at most two axes, and none with named choices.
 
 Two traces lie in `spec/`, because a spec can carry them without a manifest: `Parent.design` ignores
 the short digest of format 2, and digests leave out CATT's `fitted_on = "objects"`.
@@ -35,7 +36,7 @@ if TYPE_CHECKING:
     from critperiod.store.records import Manifest
 
 STUDY_FORMAT = 3
-SWEEP_FORMAT = 1
+SWEEP_FORMAT = 2
 UNSTATED_STUDY_FORMAT = 1  # of the study in a sweep's index that names none
 
 # How CATT started by default: in formats 1 and 2, and in sweeps that name no start.

@@ -53,7 +53,7 @@ def sweep(
     on_stage: OnStage = ignore,
     deficits: Mapping[str, Deficit] | None = None,
 ) -> Sweep:
-    """Trains a study, called a cell, for each combination of the values of one or two fields.
+    """Trains a study, called a cell, for each combination of the values of up to four axes.
 
     Calling it again resumes, and a sweep that is named takes in new values and seeds. A cell
     that fails has an `error`, and the others go on.
@@ -62,6 +62,8 @@ def sweep(
         study: A `StudySpec`, a preset's name, a TOML file, a stored study, or a sweep to go on
             with. Give the last two by name or folder.
         vary: The values of each field to vary, such as `{"training.rate": [0.0003, 0.001]}`.
+            To change several fields together, name the axis and each choice yourself, as in
+            `{"size": {"small": {"model.width": 24, "model.layers": 2}, "usual": {}}}`.
         out: The sweep's folder. By default among your studies, under a name made from its content.
         seeds: The seeds of each cell: a number, several, or text such as `"0-5"`. By default the
             spec's.
@@ -126,7 +128,7 @@ def resolve_sweep(
             spec = spec.changed(study=with_fields(spec.study, {"name": name or spec.study.name}))
     else:
         index = read_index(folder)
-        axes = {axis.field: axis.values for axis in index.spec.axes}
+        axes = {axis.field: axis.choices or axis.values for axis in index.spec.axes}
         labels = index.spec.study.model_dump(include={"name", "title", "description"})
         vary = {**axes, **{expand_field(field): values for field, values in vary.items()}}
         spec = design_sweep(index.spec.study, vary, seeds, {**labels, **(fixed or {})}, arms)
