@@ -15,7 +15,7 @@ from critperiod.analysis.recovery import RECOVERED, RecoveryTime
 from critperiod.charts.names import minus
 from critperiod.curriculum import learning_rate
 from critperiod.findings.comparison import Comparison, contrary_claims, leader_first, select
-from critperiod.findings.finding import bullets, cross_table, headline, named, table
+from critperiod.findings.finding import bullets, cross_table, headline_about, named, table
 from critperiod.findings.measure import Claim
 from critperiod.findings.outcome import Outcome
 from critperiod.spec.model import parameter_count
@@ -51,18 +51,54 @@ def _first_rate(spec: StudySpec, arm: str) -> float:
     return learning_rate(spec, spec.start, spec.trained_spans(arm)[0].phase)
 
 
+def rates_differ(compared: Comparison) -> bool:
+    """Returns whether the two arms began to train at different learning rates."""
+    return len({_first_rate(compared.study.spec, arm) for arm in compared.arms}) > 1
+
+
+def describe_rates(compared: Comparison) -> Iterator[str]:
+    """Yields a sentence if a clear gap may come from the arms' learning rates."""
+    if compared.leader and rates_differ(compared):
+        arms = leader_first(compared.arms, compared.gap.side)
+        ahead, behind = (_first_rate(compared.study.spec, arm) for arm in arms)
+        yield (
+            f"{named(arms[0])} trained at a learning rate of {ahead:g} and {named(arms[1])} at "
+            f"{behind:g}, which may explain their gap."
+        )
+
+
+def at_equal_size(compared: Comparison) -> Comparison | None:
+    """Returns the first arm against the study's size control, or None if there is none."""
+    first, control = compared.arms[0], roles_of(compared.study.spec).size_control
+    return replace(compared, arms=(first, control)) if control and control != first else None
+
+
+def unclear_at_equal_size(compared: Comparison) -> Comparison | None:
+    """Returns that comparison if the first arm's clear lead is gone in it, and otherwise None."""
+    equal, first = at_equal_size(compared), compared.arms[0]
+    return equal if equal and compared.leader == first != equal.leader else None
+
+
+def describe_equality(compared: Comparison, equal: Comparison) -> str:
+    """Names what the size control shares with the first arm, and the second arm lacks."""
+    has_rate = rates_differ(compared) and not rates_differ(equal)
+    return "size and learning rate" if has_rate else "size"
+
+
 class Bias(Outcome):
     """The outcome of such a study, with its other contrasts, common scenes and what models say."""
 
     def _without_verdict(self) -> Iterator[Claim]:
         sentence, *notes = super()._without_verdict()
         spec, first = self.study.spec, self.compared
-        if self._matched_by_size():
-            doubt = f"{first.scores()}, but a plain model as large is not clearly behind."
-            sentence = first.claim(headline(doubt, sentence.text))
+        if equal := unclear_at_equal_size(first):
+            ahead, behind = map(named, first.arms)
+            doubt = f"but at equal {describe_equality(first, equal)} {ahead} has no clear lead"
+            leads = f"{ahead} beats {behind}"
+            wordings = (f"{story}, {doubt}." for story in (first.scores(), leads))
+            sentence = first.claim(headline_about(first.arms, *wordings))
         yield from (sentence, *notes)
-        if first.leader and len({_first_rate(spec, arm) for arm in first.arms}) > 1:
-            yield Claim("These two also trained at different learning rates.")
+        yield from map(Claim, describe_rates(first))
         if USUAL_RELATIONS in spec.accuracies and first.split == "rare" and first.seeds:
             usual = replace(first, metric=USUAL_RELATIONS)
             shares = listed(f"{usual.score(arm)} for {named(arm)}" for arm in usual.arms)
@@ -76,13 +112,6 @@ class Bias(Outcome):
                 if each == first or other.leader != each.leader:
                     yield _split_claim(other)
 
-    def _matched_by_size(self) -> bool:
-        """Whether the first model's clear lead is gone against the control of its own size."""
-        first, control = self.compared, roles_of(self.study.spec).size_control
-        if not control or control in first.arms or first.leader != first.arms[0]:
-            return False
-        return replace(first, arms=(first.leader, control)).leader != first.leader
-
     def _contrasts(self) -> list[Comparison]:
         """Returns the study's contrasts that have enough seeds for a test."""
         each = (replace(self.compared, arms=arms) for arms in self.study.spec.contrasts)
@@ -95,7 +124,8 @@ class Bias(Outcome):
                 gap = "A clear gap" if each.leader else "No clear gap"
                 more = (*contrary_claims(each.contrary()), *_beyond_last_score(each))
                 more += tuple(map(_split_claim, _clear_on_other_splits(each)))
-                yield " ".join([f"{gap}: {each.scores()}.", *(claim.text for claim in more)])
+                texts = (*describe_rates(each), *(claim.text for claim in more))
+                yield " ".join([f"{gap}: {each.scores()}.", *texts])
 
     def details(self) -> Iterable[str]:
         if others := list(self._other_contrasts()):

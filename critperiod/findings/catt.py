@@ -10,10 +10,18 @@ import pandas as pd
 from critperiod import charts
 from critperiod.analysis.curves import bands
 from critperiod.analysis.notation import listed, percent
-from critperiod.findings.bias import gap_beyond_common, gap_over_training
+from critperiod.findings.bias import (
+    at_equal_size,
+    describe_equality,
+    describe_rates,
+    gap_beyond_common,
+    gap_over_training,
+    rates_differ,
+    unclear_at_equal_size,
+)
 from critperiod.findings.comparison import Comparison
 from critperiod.findings.dictionaries import NEGLIGIBLE, ZEROING_METHOD, DictionaryCost, in_points
-from critperiod.findings.finding import Figure, Finding, table
+from critperiod.findings.finding import Figure, Finding, plain, table
 from critperiod.findings.more_data import MoreData
 from critperiod.findings.provenance import BANDS, name_seeds, provenance
 from critperiod.spec.task import USUAL_RELATIONS
@@ -24,7 +32,6 @@ CAPTION, ANSWER = "confounded-caption", "confounded-answer"
 RELATION, TRANSFER = "confounded-relation", "confounded-transfer"
 GRAPH = "confounded-graph"
 _MATCH, _PRETRAINING = "confounded", "confounded-pretraining"
-_SAME_SIZE = "catt", "plain-large"
 # The studies that set CATT against a plain model, each with the title of its panel.
 _PANELS = {
     CAPTION: "Captions: colors",
@@ -48,6 +55,7 @@ class CattOutcome(NamedTuple):
     side: int  # +1 if the claim clearly holds, −1 if its opposite does
     scores: str
     gap: str
+    condition: str = ""  # follows the answer, as in "Yes, but …"
 
 
 class StudyLoader(NamedTuple):
@@ -63,12 +71,6 @@ class StudyLoader(NamedTuple):
 
 def _both_scores(compared: Comparison) -> str:
     return " against ".join(map(compared.score, compared.arms))
-
-
-def _beats_equal_size(compared: Comparison) -> bool:
-    """Whether CATT is clearly ahead of the study's plain model of the same size, if it has one."""
-    has_large = _SAME_SIZE[1] in compared.study.spec.arms
-    return has_large and replace(compared, arms=_SAME_SIZE).leader == "catt"
 
 
 def _says_usual_relation(loader: StudyLoader) -> CattOutcome:
@@ -98,23 +100,28 @@ def _bias_survives_more_data(loader: StudyLoader) -> CattOutcome:
 def _catt_leads(name: str, loader: StudyLoader) -> CattOutcome:
     """Tests whether CATT ends ahead of the plain model in one study."""
     compared = loader.compare(name, "catt", "plain")
-    scores = f"{_both_scores(compared)}."
+    scores = " ".join([f"{_both_scores(compared)}.", *map(plain, describe_rates(compared))])
     average = gap_over_training(compared)
-    has_large = "plain-large" in compared.study.spec.arms
-    if compared.leader == "catt" and has_large and not _beats_equal_size(compared):
-        large = replace(compared, arms=_SAME_SIZE).score("plain-large")
-        scores += f" But a plain model as large gets {large}, and is not clearly behind."
+    if equal := unclear_at_equal_size(compared):
+        scores += (
+            f" A plain model of CATT's {describe_equality(compared, equal)} gets "
+            f"{equal.score(equal.arms[1])}, and is not clearly behind."
+        )
     if average.side not in (0, compared.gap.side):
         scores += f" CATT learns {'sooner' if average.clearly_above else 'later'}"
-        if has_large and gap_over_training(replace(compared, arms=_SAME_SIZE)).side != average.side:
+        if (equal := at_equal_size(compared)) and gap_over_training(equal).side != average.side:
             scores += ", but not clearly so against a plain model as large"
         scores += "."
-    return CattOutcome(compared.gap.side, scores, compared.gap.with_p)
+    condition = (
+        ", but at unequal learning rates" if compared.leader and rates_differ(compared) else ""
+    )
+    return CattOutcome(compared.gap.side, scores, compared.gap.with_p, condition)
 
 
 def _catt_beats_equal_size(loader: StudyLoader) -> CattOutcome:
     """Tests whether CATT ends ahead of a plain model as large, in all four studies."""
-    each = [loader.compare(name, *_SAME_SIZE) for name in (CAPTION, RELATION, ANSWER, GRAPH)]
+    studies = (loader.compare(name, "catt", "plain") for name in (CAPTION, RELATION, ANSWER, GRAPH))
+    each = list(filter(None, map(at_equal_size, studies)))
     sides = {compared.gap.side for compared in each}
     gaps = "; ".join(compared.gap.with_p for compared in each)
     return CattOutcome(
@@ -219,27 +226,34 @@ class CattClaims(Finding):
     def __init__(self, loader: StudyLoader) -> None:
         rows, sides = [], []
         for claim, test, find in _CLAIMS:
-            side, scores, gap = find(loader)
-            rows.append((claim, test, f"**{_ANSWERS[side]}.** {scores}", gap))
+            side, scores, gap, condition = find(loader)
+            rows.append((claim, test, f"**{_ANSWERS[side]}{condition}.** {scores}", gap))
             sides.append(side)
         self.rows = pd.DataFrame(rows, columns=["The paper claims", "Our test", "We found", "Gap"])
         self.compared = [loader.compare(name, "plain", "catt") for name in _PANELS]
         self.zeroed = {name: DictionaryCost(loader.study(name)) for name in (_MATCH, *_PANELS)}
-        wins = sum(each.leader == "catt" for each in self.compared)
+        catt_first = [loader.compare(name, "catt", "plain") for name in _PANELS]
+        wins = [each for each in catt_first if each.leader == "catt"]
         self.sentence = (
             "In our tiny models, causal attention does not clearly beat a plain model on scenes "
             "that go against the bias."
         )
         if wins:
-            fair = any(map(_beats_equal_size, self.compared))
+            equal_sizes = filter(None, map(at_equal_size, catt_first))
+            fair = any(each.leader == "catt" for each in equal_sizes)
             self.sentence = (
-                f"In our tiny models, causal attention beats a plain model in {wins} of "
+                f"In our tiny models, causal attention beats a plain model in {len(wins)} of "
                 f"{len(_PANELS)} tests{'' if fair else ', but never one of its own size'}."
             )
         zeroed_seeds = (seed for name in _PANELS for seed in self.zeroed[name].rows["seed"])
         self.notes = (
             f"Our {len(rows)} tests of its paper's claims come out {sides.count(1)} for, "
             f"{sides.count(-1)} against and {sides.count(0)} undecided.",
+            *(
+                f"In the test “{_PANELS[each.study.name]}”, {rates}"
+                for each in wins
+                for rates in describe_rates(each)
+            ),
             *describe_reliance(
                 {title: self.zeroed[name].cost("catt") for name, title in _PANELS.items()}
             ),

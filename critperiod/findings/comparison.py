@@ -184,12 +184,15 @@ class Comparison:
         first, second = map(named, leader_first(self.arms, self.gap.side))
         when, scores = capitalized(self.moment), self.scores()
         if self.gap.pairs < MIN_PAIRS:
-            label, shortest = "Too few seeds to tell", scores
+            level = "above" if self.gap.delta > 0 else "below" if self.gap.delta else "the same as"
+            label, shortest = "Too few seeds to tell", f"{first} scores {level} {second}"
         elif self.leader:
             label, shortest = "A clear gap", f"{first} is ahead of {second}"
         else:
             label, shortest = "No clear gap", f"neither {first} nor {second} is clearly ahead"
-        stories = f"{when}, {scores}", f"{when}, {shortest}", capitalized(shortest)
+        stories = [f"{when}, {scores}", f"{when}, {shortest}", capitalized(shortest)]
+        if self.gap.pairs < MIN_PAIRS:  # with no test, the scores say more than their order
+            stories.insert(1, capitalized(scores))
         return headline_about(self.arms, *(f"**{label}.** {story}." for story in stories))
 
     @property

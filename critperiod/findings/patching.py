@@ -176,7 +176,10 @@ class Patching(_CausalFinding):
                 if _works(confidence)
                 else "It now chooses more like the donor, but stays less sure of its choices."
             )
-        yield "This is the best of five ways to lend. The evidence below has them all."
+        yield (
+            f"We tried five ways to give {self.recipient} the outputs or the weights of "
+            f"{self.donor}, and this one did best. The evidence below has all five."
+        )
 
     def figures(self) -> Iterable[Figure]:
         def shown(found: CausalAnalysis) -> list[Effect]:

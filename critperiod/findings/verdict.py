@@ -128,8 +128,8 @@ def _describe_inconclusive(arms: tuple[str, str], blocks: Estimate, last: Estima
     """Says what a reader can see of a gap that has no verdict; empty if nothing is clear."""
     if blocks.clear and last.largest_magnitude <= abs(blocks.delta) / 4:
         leader, _ = map(named, leader_first(arms, blocks.side))
-        rest = "is left" if last.clear else "may be left"
-        return f"{leader} leads at first and most of the gap fades, but a small one {rest}"
+        rest = "a small gap is left" if last.clear else "these runs cannot rule out a small gap"
+        return f"{leader} leads at first. In the end the two are close, but {rest}"
     if last.clear:
         leader, _ = map(named, leader_first(arms, last.side))
         return f"{leader} leads in the end, but these runs do not show whether that lead lasts"

@@ -67,5 +67,21 @@ def test_a_lead_that_a_model_as_large_shares_keeps_that_condition_in_the_headlin
         return rows.assign(exact=rows["exact"] - 0.3 * (rows["arm"] == "plain-large"))
 
     for loader, is_shared in ((SHIPPED, True), (with_changes(GRAPH, weaken), False)):
-        assert ("as large" in main_findings(loader.study(GRAPH))[0].sentence) == is_shared
+        assert ("equal size" in main_findings(loader.study(GRAPH))[0].sentence) == is_shared
         assert ("own size" in CattClaims(loader).sentence) == is_shared
+
+
+def test_a_clear_gap_between_models_of_unequal_rates_says_so_wherever_it_is_told():
+    outcome, claims = main_findings(open_study(GRAPH))[0], CattClaims(SHIPPED)
+    assert "learning rate" in outcome.sentence
+    assert ["rate" in answer for answer in answers(SHIPPED)] == [row == 5 for row in range(9)]
+    for text in (str(outcome), str(claims), claims.rows["We found"][5]):
+        assert re.search(r"CATT\D* 0\.001\D*Plain\D* 0\.0005", text)
+    as_large, one_way, unbiased = next(iter(outcome.details())).splitlines()
+    assert re.search(r"One way\D* 0\.001\D*Plain\D* 0\.0005", one_way)
+    assert "learning rate" not in as_large + unbiased
+
+
+def test_arms_whose_names_hold_numbers_are_named_in_the_headline():
+    sentence = main_findings(open_study("confounded-dial"))[0].sentence
+    assert "*Bias 70* scores below *Bias 0*" in sentence

@@ -172,7 +172,7 @@ def diverged():
         (curves((-9, -0.8, -0.8)), "most of the gap is gone"),
         (curves((0.5, 0, 0)), "No gap"),
         (curves((9, 0, 4)), "leads in the end, but"),
-        (curves((9, 0, 1.5)), "leads at first and most of the gap fades"),
+        (curves((9, 0, 1.5)), "leads at first. In the end the two are close"),
         (curves((9, 6, 4)), "train longer"),
         (curves(seeds=2), "too few seeds"),
         (curves((0, 0, 0)).assign(accuracy=lambda its: its["seed"]), "identical"),
