@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from critperiod.curves.columns import TRACKER_COLUMN
 from critperiod.curves.measures import NOT_FINITE, NOT_LOGGED, read_numbers
-from critperiod.curves.runs import KEYS
+from critperiod.curves.runs import KEYS, runs_in
 from critperiod.errors import CritperiodError
 from critperiod.tables.table import Table, quote
 
@@ -47,7 +47,8 @@ def not_finite(table: Table, column: str) -> NDArray[np.bool_]:
 def _fields(table: Table, column: str) -> pd.Series:
     """Returns a column's fields as they are in the file, without converting each."""
     if column in table.frame:
-        return table.frame[column].astype(object)
+        fields = table.frame[column]
+        return fields if fields.dtype == "str" else fields.astype(object)
     return pd.Series(table.values(column), dtype=object)
 
 
@@ -131,8 +132,7 @@ def stopped_runs(
     A file cannot tell a crash from a run that is still training. A seed that stops in both arms
     is taken as unfinished, as in a study. Many that stop in one arm would leave its survivors.
     """
-    last_steps = values.groupby(KEYS)["step"].max()
-    finished = set(last_steps.index[last_steps >= end])
+    finished = runs_in(values[values["step"] >= end])
     found = {}
     for arm, other_arm in (arms, arms[::-1]):
         seeds = sorted(seed for run_arm, seed in runs if run_arm == arm)

@@ -2,8 +2,6 @@
 
 import re
 
-import numpy as np
-
 from critperiod.analysis.scores import Floats
 from critperiod.curves.choices import CurveChoices
 from critperiod.curves.columns import free_columns, has_numbers
@@ -56,8 +54,7 @@ def only_measure(fitting: list[str], offered: list[str]) -> str:
 
 def read_numbers(table: Table, columns: list[str], unit: str = "") -> Floats:
     """Returns an array of shape (rows, columns), with NaN for what is not finite or not logged."""
-    rows = np.arange(len(table.frame)).tolist()
-    return numbers_in(table, columns, rows, blank=NOT_FINITE | NOT_LOGGED, unit=unit)
+    return numbers_in(table, columns, blank=NOT_FINITE | NOT_LOGGED, unit=unit)
 
 
 def read_scores(table: Table, columns: list[str], notes: list[str]) -> Floats:

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from critperiod.curves.choices import CurveChoices
 from critperiod.curves.faults import diverged_runs, stopped_runs
 from critperiod.curves.names import PATTERN_HELP
-from critperiod.curves.reading import UserCurves, runs_in
+from critperiod.curves.reading import UserCurves
+from critperiod.curves.runs import runs_in
 from critperiod.curves.steps import Aligned, align
 from critperiod.errors import AmbiguousInput, CritperiodError
 from critperiod.tables.table import quote, quote_all, tidy
@@ -81,7 +82,9 @@ def pair_up(curves: UserCurves, arms: tuple[str, str], choices: CurveChoices) ->
     values, readings = aligned.values, aligned.readings
     at_readings = values.loc[values["step"].isin(readings), ["arm", "seed", "step"]]
     points = set(at_readings.itertuples(index=False, name=None))
-    measured_runs = runs_in(values)
+    # Most seeds have every reading, and then the whole curves need no search.
+    is_complete = len(points) == len(readings) * sum(arm in arms for arm, _ in curves.runs)
+    measured_runs = runs_in(at_readings if is_complete and readings else values)
 
     def first_missing(seed: Any) -> MissingValue | None:
         for arm in arms:

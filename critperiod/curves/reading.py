@@ -30,6 +30,7 @@ from critperiod.curves.runs import (
     WHOLE_SEED,
     checked_runs,
     columns_of_runs,
+    runs_in,
     with_integer_seeds,
 )
 from critperiod.curves.scores import scores_from_columns, scores_from_rows
@@ -65,11 +66,6 @@ class UserCurves(NamedTuple):
     def values_of(self, arms: Iterable[str]) -> pd.DataFrame:
         """Returns the values of these arms."""
         return self.values[self.values["arm"].isin(list(arms))]
-
-
-def runs_in(values: pd.DataFrame) -> set[tuple[str, Any]]:
-    """Returns the arm and seed of each run that has a row."""
-    return set(values[KEYS].drop_duplicates().itertuples(index=False, name=None))
 
 
 def as_runs(source: object) -> Runs | None:

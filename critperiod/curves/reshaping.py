@@ -77,6 +77,8 @@ def keep_files_with(table: Table, column: str) -> Table:
     if not table.file_column or column not in table.frame:
         return table
     is_absent = table.frame[column].isin([None])  # an empty field may be a diverged run's NaN
+    if not is_absent.any():
+        return table
     lacking = is_absent.groupby(table.frame[table.file_column]).transform("all")
     return _drop_files(table, lacking, f"with no {quote(column)}")
 

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from typing import Any
 
 import pandas as pd
 
@@ -31,6 +32,11 @@ WHOLE_SEED = r"\d{1,18}(\.0)?"
 _NUMBERED_NAME = re.compile(r"(?=.*\d).*[^\W\d]")  # with both a letter and a digit
 
 
+def runs_in(values: pd.DataFrame) -> set[tuple[str, Any]]:
+    """Returns the arm and seed of each run that has a row."""
+    return set(values[KEYS].drop_duplicates().itertuples(index=False, name=None))
+
+
 def columns_of_runs(table: Table, taken: dict[str, str], pattern: str) -> dict[str, RunName]:
     """Returns the columns that are named after a run, as trackers export them, if there are any."""
     if taken["arm"] or taken["seed"] or taken["run"]:
@@ -56,7 +62,7 @@ def runs_of_rows(
     used = {role: taken[role] for role in KEYS if taken[role]}
     found = {role: pd.Series(table.categories(column)) for role, column in used.items()}
     if len(used) == len(KEYS):
-        return pd.DataFrame(found).astype("str"), used
+        return _as_texts(found), used
     for column in _name_columns(table, taken, choices.pattern):
         names = pd.Series(table.categories(column))
         is_path = column == table.file_column
@@ -66,10 +72,18 @@ def runs_of_rows(
             check_time_stamps(runs)
         for index, role in enumerate(KEYS):
             found.setdefault(role, names.map({name: run[index] for name, run in runs.items()}))
-        keys = pd.DataFrame(found)[KEYS].astype("str")
+        keys = _as_texts(found)
         notes.append(describe_name(names[0], *keys.iloc[0]))
         return keys, used | {"run": column}
     raise _ask_for_runs(table, taken, choices)
+
+
+def _as_texts(labels: dict[str, pd.Series]) -> pd.DataFrame:
+    """Returns each row's arm and seed as text. It converts each distinct label only once."""
+    coded = {role: pd.Categorical(labels[role]) for role in KEYS}
+    return pd.DataFrame(
+        {role: each.categories.astype("str").take(each.codes) for role, each in coded.items()}
+    )
 
 
 def _name_columns(table: Table, taken: dict[str, str], pattern: str) -> list[str]:

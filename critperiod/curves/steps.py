@@ -23,7 +23,7 @@ class Aligned(NamedTuple):
 
 def as_steps(steps: pd.Series) -> pd.Series:
     """Returns whole steps as integers, and rounds fractional epochs so that all runs agree."""
-    if (steps % 1 == 0).all() and steps.max() < 2**53:
+    if (steps == steps.round()).all() and steps.max() < 2**53:
         return steps.astype("int64")
     codes, distinct = pd.factorize(steps)
     rounded = np.array([float(f"{step:.7g}") if step < 10_000 else step for step in distinct])
@@ -44,19 +44,23 @@ def align(values: pd.DataFrame, asked: Sequence[float], tolerance: float | None)
     tolerance = _checked_tolerance(readings if asked else [values["step"].max()], tolerance)
     keys = [key for key in values if key not in ("step", "value")]
     logged = values.assign(step=values["step"].astype(float))
-    is_near = _distance_to_nearest(logged["step"].to_numpy(), readings) <= tolerance
-    if _is_ragged(values):
+    if is_ragged := _is_ragged(values):
         grid = _common_steps(logged, keys)
-        targets = np.union1d(grid[_distance_to_nearest(grid, readings) > tolerance], readings)
-        moved = found = _nearest_values(logged, keys, targets, tolerance)
+        targets = np.union1d(grid[~_is_near(grid, readings, tolerance)], readings)
+        moved = _nearest_values(logged, keys, targets, tolerance)
     else:
+        is_near = _is_near(logged["step"].to_numpy(), readings, tolerance)
         moved = _nearest_values(logged[is_near], keys, readings, tolerance)
-        found = logged[~logged.index.isin(moved["source"])]
-        found = pd.concat([found, moved]).sort_values("step", kind="stable")
     furthest = (moved["step"] - logged["step"][moved["source"]].to_numpy()).abs().max()
-    if not furthest > 0 and len(found) == len(values):  # it is NaN if no value is near a reading
+    # It is NaN if no value is near a reading.
+    if not furthest > 0 and (not is_ragged or len(moved) == len(values)):
         found = values
         furthest = 0
+    elif is_ragged:
+        found = moved
+    else:
+        unmoved = logged[~logged.index.isin(moved["source"])]
+        found = pd.concat([unmoved, moved]).sort_values("step", kind="stable")
     found = found[list(values)].assign(step=as_steps(found["step"])).reset_index(drop=True)
     are_integers = found["step"].dtype.kind == "i"
     steps = [int(step) if are_integers and step % 1 == 0 else step for step in readings.tolist()]
@@ -85,17 +89,20 @@ def _checked_tolerance(readings: Sequence[float] | np.ndarray, asked: float | No
     return asked
 
 
-def _distance_to_nearest(steps: np.ndarray, readings: np.ndarray) -> np.ndarray:
-    """Returns the distance from each step to the nearest reading."""
-    distances: np.ndarray = np.abs(steps[:, None] - readings).min(1, initial=np.inf)
-    return distances
+def _is_near(steps: np.ndarray, readings: np.ndarray, tolerance: float) -> np.ndarray:
+    """Returns which steps lie within the tolerance of a reading."""
+    is_near = np.zeros(len(steps), bool)
+    for reading in readings:
+        is_near |= np.abs(steps - reading) <= tolerance
+    return is_near
 
 
 def _is_ragged(values: pd.DataFrame) -> bool:
     """Returns whether most values lie at steps that at most half of their arm's runs have."""
-    arms = values.groupby("arm", sort=False)
-    sharing = values.groupby(["arm", "step"], sort=False)["seed"].transform("size")
-    return bool((sharing <= arms["seed"].transform("nunique") / 2).mean() > 0.5)
+    arms = values[["seed", "step"]].groupby(values["arm"], sort=False)
+    counts = ((arm["step"].value_counts(sort=False), arm["seed"].nunique()) for _, arm in arms)
+    seldom_shared = sum(sharing[sharing <= runs / 2].sum() for sharing, runs in counts)
+    return bool(seldom_shared > len(values) / 2)
 
 
 def _common_steps(values: pd.DataFrame, keys: list[Any]) -> np.ndarray:

@@ -10,7 +10,8 @@ import pandas as pd
 from critperiod.analysis.notation import counted, listed
 from critperiod.curves.choices import READINGS, CurveChoices
 from critperiod.curves.pairing import MissingValue, Pairs, ask_about_arms, pair_up
-from critperiod.curves.reading import UserCurves, runs_in
+from critperiod.curves.reading import UserCurves
+from critperiod.curves.runs import runs_in
 from critperiod.curves.steps import Aligned, check_readings
 from critperiod.errors import AmbiguousInput, CritperiodError
 from critperiod.findings.by_setting import setting_figure

@@ -2,14 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import islice
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from critperiod.errors import AmbiguousInput, CritperiodError
 from critperiod.tables.choices import TableChoices
-from critperiod.tables.table import MAX_COLUMNS, Key, Layout, Sheet, check_limit, label, quote, tidy
+from critperiod.tables.lines import Integers, Mask, TextRows
+from critperiod.tables.table import MAX_COLUMNS, Layout, Sheet, check_limit, label, quote, tidy
 
 HEADER_WITHIN = 30  # rows
 
@@ -27,7 +30,7 @@ class TableStart(NamedTuple):
     named: int = 0  # the first with the usual names, if there is one
 
 
-def find_start(rows: dict[Any, Fields], layout: Layout) -> TableStart:
+def find_start(rows: Mapping[Any, Fields], layout: Layout) -> TableStart:
     """Finds where a table starts among the first rows, which may be titles or remarks."""
     widths = {key: width(fields) for key, fields in islice(rows.items(), HEADER_WITHIN)}
     counts = Counter(row_width for row_width in widths.values() if row_width > 1)
@@ -41,16 +44,20 @@ def find_start(rows: dict[Any, Fields], layout: Layout) -> TableStart:
 
 def blocks_of(
     sheet: Sheet, layout: Layout, choices: TableChoices, notes: list[str]
-) -> Iterator[tuple[list[str], list[Key]]]:
+) -> Iterator[tuple[list[str], Integers]]:
     """Yields each header's names, with the keys of the rows of data under it."""
     start, has_header = _find_header(sheet, layout, choices)
-    keys = [key for key in sheet.rows if int(key) >= start]
-    if len(keys) < len(sheet.rows):
+    rows = sheet.rows
+    keys = rows.numbers if isinstance(rows, TextRows) else np.array(list(rows), np.int64)
+    is_data = keys >= start
+    if not is_data.all():
         notes.append(f"Left out what is above {sheet.place(start)}, where the table starts.")
+    header: Fields = rows.get(start, ())
     if has_header:
-        header = sheet.rows[keys.pop(0)]
+        is_data &= keys != start
     else:
-        header = range(max(width(sheet.rows[key]) for key in keys))
+        wider = keys[is_data & _may_be_wider(rows, width(header))].tolist()
+        header = range(max(map(width, [header, *map(rows.__getitem__, wider)])))
     header_has_digits = has_header and any(label(name)[:1].isdigit() for name in header)
     names = _column_names(header)
     name_by_tidy = {tidy(name): name for name in names}
@@ -60,9 +67,13 @@ def blocks_of(
         return (has_header and tidy(text[:80]) in name_by_tidy) or bool(layout.role_of(text))
 
     remarks = []
-    data_keys: list[Key] = []
-    for key in keys:
-        fields = sheet.rows[key]
+    block_start = 0
+    is_doubtful = _may_be_wider(rows, len(names)) | _may_be_no_data(
+        rows, may_start_header, header_has_digits
+    )
+    for position in np.flatnonzero(is_data & is_doubtful).tolist():
+        key = int(keys[position])
+        fields = rows[key]
         if len(names) < len(fields) == len(header) and (
             remark := _remark_beside(fields[len(names) :])
         ):
@@ -74,8 +85,8 @@ def blocks_of(
         header_again = _column_names(fields) if may_be_header else []
         if header_again and sorted(map(tidy, header_again)) == sorted(map(tidy, names)):
             notes.append(f"Left out {sheet.place(key)}, which repeats the header.")
-            yield names, data_keys
-            data_keys = []
+            yield names, keys[block_start:position][is_data[block_start:position]]
+            block_start = position + 1
             if len(name_by_tidy) == len(names):  # the columns may come in another order now
                 names = [name_by_tidy[tidy(name)] for name in header_again]
         elif (
@@ -93,11 +104,27 @@ def blocks_of(
                 f"If {quote(extra)} is a remark, give its column a name. In "
                 "CSV, put quotes round a value that has the delimiter"
             )
-        elif first:
-            data_keys.append(key)
+        elif not first:
+            is_data[position] = False
     if remarks:
         notes.append(f"Left out what stands beside the table under no name, such as {remarks[0]}.")
-    yield names, data_keys
+    yield names, keys[block_start:][is_data[block_start:]]
+
+
+def _may_be_wider(rows: Mapping[Any, Fields], count: int) -> Mask:
+    """Returns which rows need a look for fields after the first `count`."""
+    return rows.wider_than(count) if isinstance(rows, TextRows) else np.ones(len(rows), bool)
+
+
+def _may_be_no_data(
+    rows: Mapping[Any, Fields], may_start_header: Callable[[str], bool], header_has_digits: bool
+) -> Mask:
+    """Returns which rows need a look, as they start like a header or with an empty field."""
+    if not isinstance(rows, TextRows):
+        return np.ones(len(rows), bool)
+    return rows.starting_with(
+        lambda field: not label(field) or may_start_header(label(field)), header_has_digits
+    )
 
 
 def _remark_beside(beside: Fields) -> str:

@@ -5,14 +5,18 @@ import re
 from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
+from pyarrow import compute
 
 from critperiod.errors import CritperiodError
 from critperiod.tables.table import Table, quote
 
 _LARGEST = 1e100  # beyond it, sums of squares overflow
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
-_PLAIN_ASCII = r"-?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?"
+_SAMPLE = 1000  # texts, in which a decimal comma is looked for
+_NUMERIC = ("floating", "integer", "mixed-integer-float")  # as pandas infers a column's type
 _WHOLE = re.compile(r"[+-]?\d+")
 _SPACED = re.compile(r"[+-]?[1-9]\d{0,2}([ '’]\d{3})+([.,]\d+)?")
 # Numbers with groups of three digits, by the mark between the groups.
@@ -26,7 +30,7 @@ _MARK_NAMES = {",": "comma", ".": "point"}
 def numbers_in(
     table: Table,
     columns: Sequence[str],
-    rows: list[int],
+    rows: list[int] | slice = slice(None),
     blank: Collection[str] = (),
     unit: str = "",
 ) -> NDArray[np.float64]:
@@ -35,12 +39,13 @@ def numbers_in(
     An empty field gives NaN, as do the lower-case words in `blank`. Any other field must be a
     finite number, followed by the `unit` if there is one.
     """
-    if not unit and (converted := _convert_whole_columns(table, columns, blank)) is not None:
-        return converted[rows]
-    texts = [text for column in columns for text in table.texts(column, rows)]
+    if not unit and (converted := _convert_at_once(table, columns, rows, blank)) is not None:
+        return converted.reshape(len(columns), -1).T
+    listed = list(range(len(table.frame))[rows]) if isinstance(rows, slice) else rows
+    texts = [text for column in columns for text in table.texts(column, listed)]
 
     def place(index: int) -> str:
-        return table.place(rows[index % len(rows)])
+        return table.place(listed[index % len(listed)])
 
     without_unit = texts
     if unit:
@@ -50,34 +55,35 @@ def numbers_in(
     numbers = np.array(_parse_numbers(without_unit, place, table.source.delimiter))
     for index in np.flatnonzero(~(np.abs(numbers) <= _LARGEST)).tolist():
         if (text := texts[index]) and text.casefold() not in blank:
-            column = columns[index // len(rows)]
+            column = columns[index // len(listed)]
             wanted = f"a number with {unit}, as others are" if unit else "a finite number"
             raise CritperiodError(f"{place(index)}: {column} is {quote(text)}, not {wanted}")
     return numbers.reshape(len(columns), -1).T
 
 
-def _convert_whole_columns(
-    table: Table, columns: Sequence[str], blank: Collection[str]
+def _convert_at_once(
+    table: Table, columns: Sequence[str], rows: list[int] | slice, blank: Collection[str]
 ) -> NDArray[np.float64] | None:
-    """Converts columns of numbers, or of texts like 1234.5, at once. Returns None for any other."""
-    numbers = []
-    for column in columns:
-        fields = table.frame.get(column)
-        if fields is None or not (fields.dtype == "str" or fields.dtype.kind in "fi"):
+    """Converts columns of numbers, or of texts like 1234.5, end to end. Returns None for others."""
+    if not columns or any(column not in table.frame for column in columns):
+        return None
+    fields = pd.concat([table.frame[column].iloc[rows] for column in columns])
+    kind = pd.api.types.infer_dtype(fields)
+    try:
+        if kind == "string":
+            texts = pa.array(fields, pa.large_string())
+            return _parse_plain_numbers(texts, blank, table.source.delimiter)
+        if kind not in _NUMERIC:
             return None
-        if fields.dtype == "str":
-            fields = fields.mask(fields.str.lower().isin(["", *blank]))
-            if not fields.dropna().str.fullmatch(_PLAIN_ASCII).all():
-                return None
-            fields = fields.astype("double[pyarrow]")
-        numbers.append(fields.to_numpy(np.float64, na_value=math.nan))
-    converted = np.array(numbers, np.float64).reshape(len(columns), len(table.frame)).T
-    return None if (np.abs(converted) > _LARGEST).any() else converted
+        numbers = fields.to_numpy(np.float64, na_value=math.nan, copy=True)
+    except (UnicodeError, OverflowError):  # half of a character, or a huge whole number
+        return None
+    return None if (np.abs(numbers) > _LARGEST).any() else numbers
 
 
 def _parse_numbers(texts: list[str], place: Callable[[int], str], delimiter: str) -> ArrayLike:
     """Parses texts, with NaN for any that is no number. `place` names where an index lies."""
-    if (numbers := _parse_plain_numbers(texts)) is not None:
+    if (numbers := _parse_plain_numbers(pa.array(texts, pa.string()), (), delimiter)) is not None:
         return numbers
     texts = [text.replace("−", "-") for text in texts]
     texts = [re.sub("[ '’]", "", text) if _SPACED.fullmatch(text) else text for text in texts]
@@ -105,22 +111,30 @@ def _parse_numbers(texts: list[str], place: Callable[[int], str], delimiter: str
     return list(map(_parse_number, texts))
 
 
-def _parse_plain_numbers(texts: list[str]) -> NDArray[np.float64] | None:
-    """Parses numbers in one quick call if they are as programs write them; else returns None."""
-    joined = "".join(texts)
-    marks = [mark for mark in ",." if mark in joined]
-    if not joined.isascii() or "_" in joined or len(marks) > 1:
-        return None
-    for mark in marks:
-        if all(_GROUPED[mark].fullmatch(text) for text in texts if mark in text):
+def _parse_plain_numbers(
+    texts: pa.Array, blank: Collection[str], delimiter: str
+) -> NDArray[np.float64] | None:
+    """Parses texts in one call if each is blank or a number as programs write it; else None."""
+    mark = "," if compute.any(compute.match_substring(texts[:_SAMPLE], ",")).as_py() else "."
+    if mark == "," or delimiter == ";":
+        marked = texts.filter(compute.match_substring(texts, mark))
+        is_grouped = compute.match_substring_regex(marked, f"^{_GROUPED[mark].pattern}$")
+        if compute.all(is_grouped).as_py():
             return None  # the mark may stand between thousands
-    if "," in marks:
-        texts = [text.replace(",", ".") for text in texts]
+    if mark == ",":
+        if compute.any(compute.match_substring(texts, ".")).as_py():
+            return None
+        texts = compute.replace_substring(texts, ",", ".")
+    is_blank = compute.is_in(compute.ascii_lower(texts), pa.array(["", *blank]))
+    if compute.any(is_blank).as_py():
+        texts = compute.if_else(is_blank, None, texts)
     try:
-        numbers = np.array([text or "nan" for text in texts], np.float64)
-    except ValueError:
+        parsed = texts.cast(pa.float64())
+    except pa.ArrowInvalid:
         return None
-    return np.where(np.isfinite(numbers), numbers, math.nan)
+    numbers = np.array(parsed, np.float64)
+    is_sound = np.count_nonzero(np.abs(numbers) <= _LARGEST) == len(parsed) - parsed.null_count
+    return numbers if is_sound else None
 
 
 def _may_mark_thousands(mark: str, texts: Sequence[str], delimiter: str) -> bool:

@@ -16,7 +16,6 @@ from critperiod.tables.delimited import open_delimited
 from critperiod.tables.joining import join_files
 from critperiod.tables.nested import open_json
 from critperiod.tables.packed import open_packed
-from critperiod.tables.plain_csv import open_plain_csv
 from critperiod.tables.sheets import table_of_sheets
 from critperiod.tables.summaries import (
     without_summaries,
@@ -78,12 +77,9 @@ def open_table(data: bytes | pd.DataFrame, layout: Layout, choices: TableChoices
     if data.startswith(PACKED):
         return open_packed(data, layout)
     text, encoding = decode(data, choices.encoding)
-    if not text.strip():
+    if not text or text.isspace():
         raise CritperiodError("the file is empty")
-    if _JSON.match(text):
-        source = open_json(text, layout)
-    else:
-        source = open_plain_csv(text, layout, choices) or open_delimited(text, layout, choices)
+    source = open_json(text, layout) if _JSON.match(text) else open_delimited(text, layout, choices)
     notes = source.notes
     if not encoding.startswith("utf") and (sample := _BEYOND_ASCII.search(text)):
         notes = (f"Read as {encoding} text, as in {quote(sample[0])}.", *notes)
@@ -118,17 +114,13 @@ def _read_each(
 def _table_of_frame(source: OpenFile, layout: Layout) -> Table:
     """Makes a table of a source that has its columns already: a data frame or an Arrow table."""
     frame = source.content
-    unit, first = "row", 1
     if source.suffix == ".parquet":
         frame = frame.to_pandas(types_mapper=pd.ArrowDtype)
-    elif not isinstance(frame, pd.DataFrame):  # a plain CSV file, whose first line is the header
-        frame = frame.to_pandas()
-        unit, first = "line", 2
     check_limit(len(frame), layout.max_rows, "rows")
     if not frame.index.equals(pd.RangeIndex(len(frame))) or frame.index.name:
         frame = frame.reset_index(allow_duplicates=True)
     frame = frame.set_axis(list(map(str, frame.columns)), axis=1)
     if len(repeated := frame.columns[frame.columns.duplicated()]):
         raise CritperiodError(f"two columns are named {repeated[0]}; rename one")
-    keys: list[Key] = list(range(first, first + len(frame)))
-    return Table(frame, keys, [Block(Sheet({}, unit))] * len(frame), list(source.notes), source)
+    keys: list[Key] = list(range(1, len(frame) + 1))
+    return Table(frame, keys, [Block(Sheet({}, "row"))] * len(frame), list(source.notes), source)

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from itertools import chain
 from operator import eq, ge, gt, le, lt, ne
 from typing import Any, NamedTuple
@@ -53,7 +54,6 @@ class Selection:
     """The rows that `where` keeps, and their labels in the column to break results down `by`."""
 
     def __init__(self, table: Table, choices: TableChoices) -> None:
-        self.rows = list(range(len(table.frame)))
         self._table = table
         self._used: dict[str, list[str]] = {}
         self._notes: list[str] = []
@@ -71,6 +71,11 @@ class Selection:
                     f"{quote(column)} has {count:,} values; results break down by {MAX_PARTS} at "
                     "most"
                 )
+
+    @cached_property
+    def rows(self) -> list[int]:
+        """The rows that are kept: all, unless `where` chose some."""
+        return list(range(len(self._table.frame)))
 
     def labels(self, rows: Iterable[int]) -> list[str]:
         """Returns these rows' labels, or an empty list if results are not broken down."""

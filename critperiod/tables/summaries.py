@@ -1,10 +1,13 @@
 """Finds the rows that sum up others, such as a total or a mean, which are no data."""
 
 import re
+from itertools import islice
 
 import pandas as pd
+import pyarrow as pa
 
 from critperiod.errors import AmbiguousInput
+from critperiod.tables.lines import words_in
 from critperiod.tables.sheets import sheet_column
 from critperiod.tables.table import (
     Layout,
@@ -48,11 +51,12 @@ def _summary_rows(table: Table, layout: Layout) -> dict[int, str]:
         frame = frame.drop(columns=sheet_column(table.source))
     ids = [name for name in frame if tidy(str(name)) == "id"][:1]
     # The type of an Arrow column of lists or objects is written with a "<".
-    first = [name for name, kind in frame.dtypes[:3].items() if "<" not in str(kind)]
+    first = [name for name, kind in islice(frame.dtypes.items(), 3) if "<" not in str(kind)]
     labeled: dict[int, str] = {}
     for name in (*ids, *first):
         labeled |= _summary_labels(frame[name])
-    rows = sorted(labeled)
+    if not (rows := sorted(labeled)):
+        return {}
     found = {}
     for row, record in zip(rows, frame.iloc[rows].to_dict("records"), strict=True):
         fields = {name: label(plain(field)) for name, field in record.items()}
@@ -67,16 +71,15 @@ def _summary_rows(table: Table, layout: Layout) -> dict[int, str]:
 
 def _summary_labels(column: pd.Series) -> dict[int, str]:
     """Returns a column's fields that are words such as Total or Mean, by their rows."""
-    # These two tests spare most columns a look at each field.
     if column.dtype.kind in "fiub":
         return {}
-    if column.dtype == "str" and not column.str.contains(_SUMMARY_WORDS, case=False).any():
-        return {}
-    fields = column.tolist()
-    texts = {field for field in fields if isinstance(field, str) and not field[-1:].isdigit()}
+    # Most columns have only numbers or a few names, and so need no look at each field.
+    candidates = words_in(pa.array(column.array)) if column.dtype == "str" else column.tolist()
+    texts = {field for field in candidates if isinstance(field, str)}
     if not (words := set(filter(SUMMARY.fullmatch, texts))):
         return {}
-    return {row: text for row, text in enumerate(fields) if isinstance(text, str) and text in words}
+    fields = enumerate(column.tolist())
+    return {row: text for row, text in fields if isinstance(text, str) and text in words}
 
 
 def describe_summary(place: str, name: str) -> str:

@@ -81,7 +81,7 @@ class Layout:
 class Sheet(NamedTuple):
     """A workbook's sheet, a CSV file, or one of the tables in a JSON file."""
 
-    rows: Rows
+    rows: Mapping[Key, Any]
     unit: str  # what its keys count: line, row or item
     path: FieldPath = ()  # to it, in a JSON document
     # Puts rows back into the form that they have in that document.
@@ -110,7 +110,8 @@ class OpenFile(NamedTuple):
         return str(self.content["delimiter"]) if self.sheets and self.suffix == ".csv" else ""
 
 
-class Block(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Block:
     """Rows of one sheet that lie under one header."""
 
     sheet: Sheet
@@ -135,11 +136,13 @@ class Table:
     @cached_property
     def sheets(self) -> list[str]:
         """The names of the sheets that were read."""
-        return list(dict.fromkeys(map(attrgetter("name"), self.blocks)))
+        has_several = self.source.files or len(self.source.sheets or ()) > 1
+        blocks = self.blocks if has_several else self.blocks[:1]
+        return list(dict.fromkeys(map(attrgetter("name"), blocks)))
 
     def place(self, row: int) -> str:
         """Names a row's place in its file for a message, as in "line 7"."""
-        sheet, name, _ = self.blocks[row]
+        sheet, name = self.blocks[row].sheet, self.blocks[row].name
         is_one_of_several = self.file_column or len(self.sheets) > 1
         return sheet.place(self.keys[row]) + (f" of {quote(name)}" if is_one_of_several else "")
 

@@ -23,6 +23,7 @@ def decode(data: bytes, encoding: str) -> tuple[str, str]:
     encoding = encoding or _usual_encoding(data)
     try:
         text = data.decode(encoding)
+        text.encode()  # UTF-7 can spell half of a character
     except (LookupError, UnicodeError):
         raise AmbiguousInput(f"it cannot be read as {quote(encoding)} text.", "encoding") from None
     return _unfenced(text.removeprefix("\ufeff")), encoding
@@ -47,6 +48,8 @@ def _usual_encoding(data: bytes) -> str:
 
 def _unfenced(text: str) -> str:
     """Returns what is inside a Markdown code fence, if any, on the same lines as before."""
+    if "`" not in text and "~" not in text:  # far quicker than the search
+        return text
     fences = list(islice(_FENCE.finditer(text), 3))
     before = text[: fences[0].start()] if fences else ""
     if not fences or '"' in before:  # then it may be inside a quoted field

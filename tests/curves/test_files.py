@@ -1,5 +1,6 @@
 """Runs are read as they lie on disk, and a layout that cannot be read is named."""
 
+import csv
 import gzip
 import io
 import json
@@ -15,7 +16,6 @@ import critperiod as cp
 from critperiod.cli.main import app
 from critperiod.curves.choices import CURVES, CurveChoices
 from critperiod.curves.files import open_uploads
-from critperiod.tables import plain_csv
 
 GAPS = [9, 4, 4]
 
@@ -242,33 +242,25 @@ CLEAN = curves().to_csv(index=False)
 
 
 @pytest.mark.parametrize(
-    ("text", "is_plain"),
+    "text",
     [
-        (CLEAN, True),
-        (CLEAN.replace("\n", "\r\n").rstrip(), True),
-        (CLEAN.replace("late,3,30,63.0", "late,3,30,NaN").replace(",0,60.0", ",0,"), True),
-        (CLEAN.replace("late,3,30,63.0", "late,3,30,high"), True),
-        (CLEAN.replace("late,3,30,63.0", " late ,3,3e1, +63."), True),
-        (CLEAN + "early,Mean,10,70\n", True),
-        (CLEAN + "Total,,,70\n", False),
-        (CLEAN.replace("\nlate,0,0", "\n\nlate,0,0"), False),
-        (CLEAN + CLEAN, False),
-        (CLEAN + "late,3\n", False),
-        (f"My runs\n{CLEAN}", False),
+        CLEAN.replace("\n", "\r\n").rstrip(),
+        CLEAN.replace("\n", "\r\r\n"),
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace("late,3,30,63.0", " late ,3,3e1, +63."),
+        CLEAN + "early,Mean,10,70\n",
+        CLEAN + "Total,,,70\n",
+        CLEAN + CLEAN,
+        CLEAN + "late,3\n",
+        f"My runs\n\n{CLEAN}",
+        curves().to_csv(quoting=csv.QUOTE_NONNUMERIC),  # as R writes it
+        curves().assign(remark='a "b",\nc').to_csv(index=False),
     ],
     ids=range(11),
 )
-def test_a_large_csv_reads_as_a_small_one_does(text, is_plain, tmp_path, monkeypatch):
-    def outcome():
-        try:
-            return cp.judge(write(tmp_path, {"a.csv": text}) / "a.csv", **ASKED)
-        except cp.CritperiodError as error:
-            return str(error)
-
-    small = outcome()
-    monkeypatch.setattr(plain_csv, "LARGE", 0)
-    assert bool(plain_csv.open_plain_csv(text, CURVES, CurveChoices())) == is_plain
-    assert outcome() == small
+def test_an_untidy_csv_gives_the_gaps_of_the_clean_one(text, tmp_path):
+    (tmp_path / "a.csv").write_bytes(text.encode())
+    assert deltas(cp.judge(tmp_path / "a.csv", **ASKED)) == deltas(cp.judge(curves(), **ASKED))
 
 
 def test_lists_of_steps_and_scores_are_read(tmp_path):

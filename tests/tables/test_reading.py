@@ -1,5 +1,6 @@
 """The reader on its own, with a layout that has nothing to do with foils."""
 
+import csv
 import io
 import json
 from dataclasses import replace
@@ -8,6 +9,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from pyarrow.parquet import write_table
 from workbooks import workbook
 
@@ -68,6 +71,30 @@ def test_a_remark_beside_the_table_is_left_out_unless_it_may_have_slipped():
     for data in workbook(a=[HEADER, ["a", "b", "c"]]), "arm,step\na,b,,c", "arm,step,\na,b,c":
         with pytest.raises(CritperiodError, match=r"'c'.*remark"):
             read(data)
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(
+    st.lists(st.text('aé1 ,"\n\r', max_size=4), min_size=1, max_size=8),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_fields_and_their_lines_come_back_as_they_were_written(texts, quoting):
+    file = io.StringIO(newline="")
+    writer = csv.writer(file, quoting=quoting)
+    writer.writerow(HEADER)
+    lines = []
+    for text in texts:
+        lines.append(len(file.getvalue().splitlines()) + 1)
+        writer.writerow(["x", text.replace(",", ", ")])  # as in prose, so no line looks like a row
+    table = table_of(file.getvalue().encode(), CURVES, TableChoices())
+    assert table.values("step") == [text.replace(",", ", ") for text in texts]
+    assert table.keys == lines
+
+
+def test_a_line_within_a_quoted_field_is_no_row():
+    text = 'arm,step\na,"one\nb,2\nthree"\nc\n\n"d",4'
+    assert read(text) == {"arm": ["a", "c", "d"], "step": ["one\nb,2\nthree", None, "4"]}
+    assert len(read(text, layout=replace(CURVES, max_rows=3))["arm"]) == 3
 
 
 def test_a_delimiter_can_be_given():
