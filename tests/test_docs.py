@@ -3,7 +3,7 @@
 import re
 import runpy
 import tomllib
-from itertools import chain
+from itertools import chain, takewhile
 from pathlib import Path
 
 import pandas as pd
@@ -44,7 +44,8 @@ def percents(*shares):
 
 
 @pytest.mark.parametrize("name", ["results", "glossary"])
-def test_a_generated_page_is_current(name):
+def test_a_generated_page_is_current(name, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "docs/tools")
     assert read(f"docs/{name}.md") == runpy.run_path(ROOT / f"docs/tools/{name}.py")["page"]()
 
 
@@ -70,10 +71,32 @@ def test_the_readme_gives_each_studys_verdict(name):
     assert f"| {len(summarize(name)['seeds'])} |" in row
 
 
-def test_every_interval_in_the_findings_is_in_the_results():
-    intervals = re.findall(r"[+−][\d.]+ \[.*?\]", " ".join(read("docs/findings.md").split()))
-    assert len(intervals) > 9
-    assert [each for each in intervals if each not in read("docs/results.md")] == []
+def numbers_in(text):
+    """The numbers as they are written, without signs, code or the addresses of links."""
+    return re.findall(r"\d+(?:[.,]\d+)*%?", re.sub(r"`.*?`|\]\(.*?\)", "", text))
+
+
+def section_of(page, anchor):
+    """The text under a heading, up to the next heading that is as high."""
+    parts = re.split(r"^(#+) (.*)", read(page), flags=re.MULTILINE)[1:]
+    headings = list(zip(parts[::3], parts[1::3], parts[2::3], strict=True))
+    start = [anchor_of(title) for _, title, _ in headings].index(anchor)
+    (level, _, text), *later = headings[start:]
+    below = takewhile(lambda heading: len(heading[0]) > len(level), later)
+    return text + "".join(text for *_, text in below)
+
+
+def test_each_finding_has_at_most_three_numbers_and_links_to_where_the_results_have_them():
+    passages = read("docs/findings.md").split("\n\n")
+    findings = [each for each in passages if each.startswith("- **")]
+    assert len(findings) > 30
+    assert [each for each in passages if each not in findings and numbers_in(each)] == []
+    for finding in findings:
+        linked = re.findall(r"\(results\.md#(.*?)\)", finding)
+        assert linked, finding
+        tables = " ".join(section_of("docs/results.md", anchor) for anchor in linked)
+        assert len(numbers_in(finding)) <= 3, finding
+        assert set(numbers_in(finding)) <= set(numbers_in(tables)), finding
 
 
 def share(name, arm, metric="text", foil="color"):
@@ -116,51 +139,10 @@ def test_every_share_in_the_readme_comes_from_its_study(probed):
     assert list(chain(*passages)) == []
 
 
-def test_the_findings_on_checkpoints_hold(probed):
-    paper, findings = open_study("paper"), " ".join(read("docs/findings.md").split())
-    late = [
-        Lab(study, *each, foil="relation").metrics()
-        for study in (paper, open_study("head-start"))
-        for each in study.checkpoints
-        if each.step >= 600
-    ]
-    assert re.search(rf"\b{len(late)} (\w+ )?checkpoints", findings)
-    assert max(each["text"] for each in late) < 0.13
-    assert all(0.36 < each["group_match"] < 0.61 for each in late)
-    unaided, refit_readout, refit = probed
-    take_out(shares_in("docs/findings.md"), *percents(unaided, refit, refit_readout))
-    control = {"late": range(1, 301), "early": range(351, 601)}
-    runs = paper.runs.items()
-    losses = [loss for run, r in runs for at, loss in r.losses.items() if at in control[run.arm]]
-    assert losses == pytest.approx([0.69] * len(losses), abs=0.006)
-
-
 def test_the_shipped_studies_do_not_rely_on_their_dictionaries():
     """The README and docs/findings.md say so."""
     for kind in ("", "-caption", "-answer", "-relation", "-graph", "-transfer"):
         assert DictionaryCost(open_study(f"confounded{kind}")).cost("catt") < NEGLIGIBLE
-
-
-def test_a_biased_captioner_misnames_a_shape_as_often_as_the_findings_say():
-    def arrangement(caption):
-        _, first, *relation, _, second = caption.split()
-        return " ".join([first, *relation, second])
-
-    def shapes(caption):
-        return {caption.split()[1], caption.split()[-1]}
-
-    study = open_study("confounded-relation")
-    said = Lab(study, "plain", 0, 500, foil="role").say()
-    usual = said["said"].map(arrangement).isin(study.spec.world.arrangements)
-    misnamed = (said["said"].map(shapes) - said["true"].map(shapes)).map(bool)
-    rare = study.metrics.query("split == 'rare' and foil == 'role'")
-    right = rare.groupby(["step", "arm"])["exact"].mean()
-    take_out(
-        shares_in("docs/findings.md"),
-        f"{right[500, 'plain']:.0%}",
-        f"{right[500, 'plain-unbiased']:.1%}",
-        *percents(usual.mean(), (usual & misnamed).mean(), right[3000, "plain"]),
-    )
 
 
 def test_the_threshold_for_compiling_is_the_codes_and_stands_once():
@@ -201,4 +183,8 @@ def test_the_readme_lists_every_page_and_other_files_name_only_pages_that_exist(
 
 def anchors(page):
     titles = re.findall(r"^#+ (.*)", read(page), re.MULTILINE)
-    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+    return set(map(anchor_of, titles))
+
+
+def anchor_of(title):
+    return re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-")

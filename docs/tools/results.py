@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+import further_results as further
 import numpy as np
 import pandas as pd
 
@@ -29,8 +30,11 @@ from critperiod.ui.shared.study_menu import shipped
 
 PAGE = Path(__file__).parents[1] / "results.md"
 INTRODUCTION = """\
-`make results` writes this page from the shipped studies; [Method](method.md) defines the terms.
-It holds what `critperiod report STUDY` prints of each, and `--out DIR` adds the figures."""
+This page is for looking up a number. [Findings](findings.md) says in words what the studies show,
+and [Method](method.md) defines the terms. In the tables, *text* is the share of puzzles passed.
+
+`make results` writes the page from the shipped studies. A study's section is what
+`critperiod report STUDY` prints, and that command's `--out DIR` adds the figures."""
 
 DRAWS = 2000
 SIMULATION = f"""\
@@ -194,12 +198,18 @@ def early_blur() -> Iterator[str]:
 
 def sections() -> Iterator[str]:
     """Yields the headings, paragraphs and tables of the page."""
-    yield from ("# Results", INTRODUCTION, *section(BesideThePaper(open_study), "##"))
+    yield from ("# Results", INTRODUCTION, "## The main studies side by side", *further.overview())
+    yield from section(BesideThePaper(open_study), "##")
     yield from section(CattClaims(StudyLoader(open_study, open_sweep)), "##")
     for name in shipped():
         yield f"## `{name}`"
         yield from body(open_sweep(name) if find_sweep(name) else open_study(name), "###")
-    yield from (*section(Heads(), "##"), *section(HeadRoles(), "##"))
+    yield "## Further measurements"
+    for title, paragraphs in further.SECTIONS.items():
+        yield from (f"### {title}", *paragraphs())
+    yield from (*section(Heads(), "##"), further.more_on_blip())
+    yield from (*section(HeadRoles(), "##"), further.more_on_smolvlm())
+    yield from ("## SigLIP and BLIP on our puzzles", *further.pretrained_scores())
     yield from ("## Early blur on real pictures", *early_blur())
     yield from ("## How often the verdict errs", SIMULATION, table(error_rates()))
     yield from ("### A delay or a lower ceiling", CURVE_SIMULATION)

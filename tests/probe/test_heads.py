@@ -2,7 +2,6 @@
 
 import json
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,7 +9,6 @@ import tiny_pretrained
 from headlines import check_headline
 
 from critperiod import Edit, PictureLab
-from critperiod.analysis.notation import share_with_interval
 from critperiod.charts.export import to_svg
 from critperiod.findings.head_roles import HeadRoles
 from critperiod.findings.heads import DEMONSTRATION, FILE, Heads
@@ -91,17 +89,7 @@ def test_the_shipped_numbers_belong_to_todays_groups_and_draw():
     assert all("<svg" in to_svg(figure.chart, figure.caption) for figure in (maps, forest))
 
 
-def test_the_manual_gives_the_shipped_shares():
-    manual = (Path(__file__).parents[2] / "docs" / "findings.md").read_text("utf-8")
-    rows = [line for line in manual.splitlines() if line.startswith(("| Color |", "| Shape |"))]
-    tests = Heads().tests.query("heads in ('chosen', 'random')")
-    for row, (_, its) in zip(rows, tests.groupby(["family", "size"]), strict=True):
-        shares = its.sort_values(["source", "heads"])[["delta", "low", "high"]].to_numpy()
-        cells = (share_with_interval(*share).replace("-", "−") for share in shares)
-        assert row.endswith(f"{' | '.join(cells)} |")
-
-
-def test_smolvlms_numbers_bear_out_its_sentence_and_the_manual():
+def test_smolvlms_numbers_bear_out_its_sentence():
     finding = HeadRoles()
     check_headline(finding)
     tests = finding.tests.query("family == 'color'").set_index(["source", "heads"])
@@ -111,10 +99,6 @@ def test_smolvlms_numbers_bear_out_its_sentence_and_the_manual():
     assert large.sum() == 3
     assert large["question", "choose chosen"] & large["partner", "carry chosen"]
     assert tests.loc[~large, "high"].max() < 0.15
-    manual = (Path(__file__).parents[2] / "docs" / "findings.md").read_text("utf-8")
-    for heads in ("choose chosen", "carry chosen", "choose random"):
-        shares = tests.xs(heads, level="heads")[["delta", "low", "high"]].to_numpy()
-        assert " | ".join(share_with_interval(*each).replace("-", "−") for each in shares) in manual
     figures = [*finding.figures(), *finding.detail_figures()]
     assert all("<svg" in to_svg(figure.chart, figure.caption) for figure in figures)
 

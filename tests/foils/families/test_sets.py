@@ -2,7 +2,6 @@
 
 import json
 import re
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,6 @@ from PIL import Image
 from reference import cut
 
 from critperiod import CritperiodError, score
-from critperiod.analysis.notation import share_with_interval
 from critperiod.foils.families.composing import read_caption
 from critperiod.foils.families.sets import find_set
 from critperiod.foils.families.shipped import SCORERS, SETS, describe_scorers, shipped_results
@@ -54,21 +52,6 @@ def test_shipped_scores_are_for_todays_groups(name):
     assert {(r.name, r.scored.scores.shape, len(r.revision)) for r in shipped.values()} == {
         (SCORERS[name].model, (SCORERS[name].groups, 2, 2), 40)
     }
-
-
-@pytest.mark.parametrize("name", SCORERS)
-def test_the_manual_gives_the_shipped_scores(name):
-    manual = (Path(__file__).parents[3] / "docs" / "findings.md").read_text("utf-8")
-    for family, chosen in SETS.items():
-        shipped = shipped_results(name)[chosen.name]
-        found = summarize_scores(shipped.scored.scores).set_index("metric")
-        rows = (line for line in manual.splitlines() if line.startswith(f"| `{family}` |"))
-        for metric, row in zip(("group", "group_match"), rows, strict=True):
-            cell = row.split(" | ")[1 + (metric == "group") + list(SCORERS).index(name)]
-            assert cell.startswith(
-                share_with_interval(*found.loc[metric, ["value", "low", "high"]])
-            )
-        assert shipped.revision[:7] in manual
 
 
 def test_the_finding_gives_what_they_match_beside_what_they_pass():
