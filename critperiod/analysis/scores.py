@@ -5,12 +5,15 @@ a missing score gives NaN on every metric: it is not a wrong answer.
 """
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from critperiod.spec.task import METRICS, Metric
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Floats = NDArray[np.float64]
 
@@ -82,6 +85,8 @@ def typical_first(scores_by_model: Iterable[Floats]) -> NDArray[np.intp]:
     is the more typical the nearer its `weaker_lead` ranks to the middle, for the model where it
     ranks furthest from it.
     """
+    import pandas as pd  # only now: training starts sooner without it
+
     leads = pd.DataFrame(np.column_stack([weaker_lead(each) for each in scores_by_model]))
     passes = leads > 0
     exceptions = passes.ne(passes.mean() > 0.5).sum(axis=1)
@@ -90,7 +95,9 @@ def typical_first(scores_by_model: Iterable[Floats]) -> NDArray[np.intp]:
     return np.lexsort((distances, exceptions))
 
 
-def score_table(scores: np.ndarray) -> pd.DataFrame:
+def score_table(scores: np.ndarray) -> "pd.DataFrame":
     """Returns a row for each group: its number, its four scores and its metrics."""
+    import pandas as pd  # only now: training starts sooner without it
+
     cells = pd.DataFrame(scores.reshape(-1, 4), columns=["A_a", "A_b", "B_a", "B_b"])
     return cells.join(pd.DataFrame(group_metrics(scores))).reset_index(names="number")

@@ -1,10 +1,9 @@
 """What a captioner or an answerer says, how often that is right, and its transcript."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-import pandas as pd
 import torch
 from torch import Tensor
 
@@ -40,6 +39,9 @@ from critperiod.world.language import (
 )
 from critperiod.world.render import render_tiles
 from critperiod.world.scenes import Ints, Scene, Scenes
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Prediction(NamedTuple):
@@ -225,8 +227,10 @@ def _say(model: Model, prompted: Inputs) -> tuple[Tensor, Tensor]:
     return (words * asked).sum(-1), (chances * asked).sum(-1)
 
 
-def transcript(model: Model, groups: Groups) -> pd.DataFrame:
+def transcript(model: Model, groups: Groups) -> "pd.DataFrame":
     """Returns a row for each A image's caption, or for each question about it."""
+    import pandas as pd  # only now: training starts sooner without it
+
     if not model.spec.task.talks:
         raise CritperiodError("this model only scores captions; the tasks caption and answer talk")
     rows = []

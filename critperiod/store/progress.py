@@ -4,10 +4,9 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
-import pandas as pd
 from pydantic import Field, StrictInt, ValidationError
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
@@ -16,6 +15,9 @@ from critperiod.store.encoding import metric_columns
 from critperiod.store.files import READ_RETRIES, attempt_to, retry_if_denied, write_atomically
 from critperiod.store.records import Document, RunId, RunLog, damaged
 from critperiod.store.study import Study
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 PROGRESS = "progress"
 
@@ -121,7 +123,7 @@ class Snapshot:
 
     study: Study
     steps: dict[RunId, int]  # the saved step of every planned run
-    metrics: pd.DataFrame  # a row per arm, seed, step, split and foil
+    metrics: "pd.DataFrame"  # a row per arm, seed, step, split and foil
     flagged: dict[RunId, str]
 
     @property
@@ -141,6 +143,8 @@ class Snapshot:
 
 def take_snapshot(folder: Path, load: Callable[[Path], Study] = Study) -> Snapshot:
     """Reads a study that may be training. It needs no lock and reads no weights."""
+    import pandas as pd  # only now: training starts sooner without it
+
     # States first: a stack that finishes meanwhile is then found among the finished runs.
     paths = state_paths(folder)
     states = [state for path in paths if (state := read_state(path, with_arrays=False))]

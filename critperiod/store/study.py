@@ -5,16 +5,18 @@ import math
 from functools import cached_property
 from html import escape
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from critperiod.curriculum import learned_below
 from critperiod.errors import CritperiodError
 from critperiod.spec.typed import format_numbers
 from critperiod.store import encoding, records
 from critperiod.store.records import CausalResult, Likeness, Mechanism, RunId, RunRecord
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # Without these classes, Jupyter would typeset a title's dollar signs as mathematics.
 _AS_TEXT = "tex2jax_ignore mathjax_ignore"
@@ -140,7 +142,7 @@ class Study:
         return {*self.starts, *self.checkpoints}
 
     @cached_property
-    def metrics(self) -> pd.DataFrame:
+    def metrics(self) -> "pd.DataFrame":
         """The scores along training: a row per arm, seed, step, split and foil."""
         table = self._table(records.METRICS_FILE, encoding.metric_columns(self.spec))
         if not table["step"].between(0, self.spec.steps).all():
@@ -158,17 +160,17 @@ class Study:
         return [metric for metric in self.spec.outcomes if metric in self.metrics]
 
     @cached_property
-    def layers(self) -> pd.DataFrame:
+    def layers(self) -> "pd.DataFrame":
         """Fisher trace and distance from the initial weights, per arm, seed, step and layer."""
         return self._table(records.LAYERS_FILE, encoding.LAYER_COLUMNS)
 
     @cached_property
-    def probes(self) -> pd.DataFrame:
+    def probes(self) -> "pd.DataFrame":
         """The probes' scores: a row per arm, seed, step and layer, if the spec asks for them."""
         return self._table(records.PROBES_FILE, ["step", *encoding.PROBE_COLUMNS], layer="int64")
 
     @cached_property
-    def colors(self) -> pd.DataFrame:
+    def colors(self) -> "pd.DataFrame":
         """The text score on swaps of each pair of colors, if the spec asks for `probes`."""
         return self._table(records.COLORS_FILE, ["step", *encoding.COLOR_COLUMNS])
 
@@ -235,8 +237,10 @@ class Study:
             )
         return "Weights are kept at phase ends; set `training.keep_every` in the spec for more."
 
-    def _table(self, name: str, columns: list[str], **types: str) -> pd.DataFrame:
+    def _table(self, name: str, columns: list[str], **types: str) -> "pd.DataFrame":
         """Joins the runs' files of this name into one table. `types` overrides columns' types."""
+        import pandas as pd  # only now: training starts sooner without it
+
         lines = [",".join(["arm", "seed", *columns]).encode()]
         optional = name in (records.PROBES_FILE, records.COLORS_FILE)
         for run, record in self.runs.items():

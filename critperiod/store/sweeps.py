@@ -4,9 +4,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-import pandas as pd
 from pydantic import Field, JsonValue, model_validator
 
 from critperiod.errors import CritperiodError
@@ -19,6 +18,9 @@ from critperiod.store.progress import read_state, state_paths
 from critperiod.store.records import MANIFEST, RunId, Versioned, read_document
 from critperiod.store.study import Study
 from critperiod.store.writer import write_document
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 INDEX = "sweep.json"
 CELL_SIGN = "@"  # as a study, a cell is named SWEEP@CELL
@@ -146,12 +148,12 @@ class Sweep:
         return [cell.study for cell in self.cells if cell.study]
 
     @property
-    def metrics(self) -> pd.DataFrame:
+    def metrics(self) -> "pd.DataFrame":
         """The rows of every cell's `metrics`, after a column for each axis."""
         return self._joined(lambda study: study.metrics)
 
     @property
-    def layers(self) -> pd.DataFrame:
+    def layers(self) -> "pd.DataFrame":
         """The rows of every cell's `layers`, after a column for each axis."""
         return self._joined(lambda study: study.layers)
 
@@ -169,7 +171,9 @@ class Sweep:
         for study in self.studies:
             study.verify()
 
-    def _joined(self, table_of: Callable[[Study], pd.DataFrame]) -> pd.DataFrame:
+    def _joined(self, table_of: Callable[[Study], "pd.DataFrame"]) -> "pd.DataFrame":
+        import pandas as pd  # only now: training starts sooner without it
+
         self.refuse_damage()
         tables = [table_of(c.study).assign(**c.columns) for c in self.cells if c.study]
         if not tables:

@@ -48,7 +48,6 @@ def _end_when_asked(job: "Job", interval: float) -> None:
 
 def _train(job: "Job") -> None:
     from critperiod.training.runner import run
-    from critperiod.training.sweeps import train_sweep
 
     def note(text: str) -> None:
         job.note = text
@@ -60,6 +59,8 @@ def _train(job: "Job") -> None:
     job.state = "training"
     job.save()
     if sweep := job.sweep:
+        from critperiod.training.sweeps import train_sweep  # it loads pandas, which a study skips
+
         train_sweep(sweep, job.out, device=job.device, on_note=note, on_stage=stage)
     else:
         run(job.spec, job.out, seeds=job.seeds, device=job.device, on_note=note, on_stage=stage)

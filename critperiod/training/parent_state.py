@@ -5,17 +5,22 @@ A fork with another task takes only the backbone, and an arm that is still untra
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from critperiod.errors import CritperiodError
+from critperiod.model.initial import initial_weights
+from critperiod.probe.weights import weights_at
 from critperiod.spec.study import Parent, StudySpec
 from critperiod.store.encoding import LAYER_COLUMNS, carry_over, metric_columns
 from critperiod.store.progress import RunProgress, StackProgress, StackState
 from critperiod.store.records import RunId, RunLog, checksum
 from critperiod.store.study import Checkpoint
 from critperiod.training.parents import check_fit, check_origin, open_parent, origin_of
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class ParentState:
@@ -46,9 +51,6 @@ class ParentState:
 
     def _begin(self, run: RunId) -> tuple[RunProgress, np.ndarray, np.ndarray]:
         """Returns a run's history, its untrained weights, and the weights that it goes on from."""
-        from critperiod.model.initial import initial_weights  # only now: torch loads slowly
-        from critperiod.probe.checkpoints import weights_at
-
         study = self._study
         origin = origin_of(self._spec, run)
         if origin and not self._parent.task:
@@ -65,7 +67,7 @@ class ParentState:
         """Returns the scores and losses that the parent recorded before the fork's step."""
         arm, seed, step = origin
 
-        def before(table: pd.DataFrame, columns: list[str]) -> list[tuple[object, ...]]:
+        def before(table: "pd.DataFrame", columns: list[str]) -> list[tuple[object, ...]]:
             rows = table[(table["arm"] == arm) & (table["seed"] == seed) & (table["step"] < step)]
             return list(rows.reindex(columns=columns).itertuples(index=False, name=None))
 

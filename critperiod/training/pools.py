@@ -1,7 +1,9 @@
 """Where work runs: on this machine's cores through joblib, or on a Dask cluster."""
 
+import gc
 import os
 import pkgutil
+import sys
 import threading
 import time
 import warnings
@@ -46,7 +48,26 @@ def on_worker(function: str, *arguments: object) -> Callable[..., Any]:
 
 
 def _call(function: str, *arguments: object) -> Any:
-    return pkgutil.resolve_name(f"critperiod.training.worker:{function}")(*arguments)
+    with importing_torch():
+        from critperiod.training import worker
+
+    return getattr(worker, function)(*arguments)
+
+
+@contextmanager
+def importing_torch() -> Iterator[None]:
+    """Pauses the garbage collector, which otherwise takes a third of torch's first import."""
+    if "torch" in sys.modules or not gc.isenabled():
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        # This makes the new objects count as old, so the next collections pass them by.
+        gc.freeze()
+        gc.unfreeze()
+        gc.enable()
 
 
 def end_with(parent: int) -> None:

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 import joblib
-import pandas as pd
 
 from critperiod.errors import CritperiodError
+from critperiod.probe.weights import weights_at
 from critperiod.spec.ineffective import refuse_ineffective_settings
 from critperiod.spec.study import StudySpec
 from critperiod.spec.typed import Seeds, as_seeds
@@ -24,10 +24,21 @@ from critperiod.training.jobs import forget_ended_jobs
 from critperiod.training.parent_state import ParentState
 from critperiod.training.parents import parent_to_train
 from critperiod.training.plan import Compile, next_pause, prepare
-from critperiod.training.pools import OnStage, Pool, cluster_pool, ignore, local_pool, on_worker
+from critperiod.training.pools import (
+    OnStage,
+    Pool,
+    cluster_pool,
+    ignore,
+    importing_torch,
+    local_pool,
+    on_worker,
+)
 from critperiod.training.rate import RateMeter
 from critperiod.training.user_deficits import check_deficits, sample_deficits
 from critperiod.world.render import Deficit
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MAX_WORKERS = 256
 
@@ -146,7 +157,8 @@ def check_options(device: str, workers: int | None, scheduler: str | None, compi
         raise CritperiodError(f"compile: {compile!r} is not one of {', '.join(get_args(Compile))}")
     if scheduler or device == "cpu":
         return device
-    from critperiod.model.device import choose_device  # importing torch takes a second or two
+    with importing_torch():
+        from critperiod.model.device import choose_device
 
     return choose_device(device)
 
@@ -252,8 +264,6 @@ def compare_runs(study: Study, device: str) -> None:
 
 def _probe_run(study: Study, run: RunId, pool: Pool, device: str) -> dict[str, bytes]:
     """Returns the content of a run's probe files, by their names."""
-    from critperiod.probe.checkpoints import weights_at
-
     checkpoints = [Checkpoint(*run, step) for step in study.spec.probed_steps(run.arm)]
     tasks = ((study.spec, each, weights_at(study, each), device) for each in checkpoints)
     results: dict[int, dict[str, pd.DataFrame]] = dict(pool.map(on_worker("probe"), tasks))

@@ -7,9 +7,9 @@ cluster.
 import platform
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 import torch
 
 from critperiod import __version__
@@ -22,7 +22,6 @@ from critperiod.model.inputs import sample_inputs
 from critperiod.model.transformer import Inputs
 from critperiod.probe.checkpoints import as_model
 from critperiod.probe.fisher import fisher_traces, sum_by_section
-from critperiod.probe.linear import color_pairs, probe_layers
 from critperiod.probe.scoring import score_sets
 from critperiod.probe.talking import accuracy
 from critperiod.spec.model import ModelSpec, sections
@@ -35,6 +34,9 @@ from critperiod.training.plan import WorkerInfo
 from critperiod.training.trainer import Trainer
 from critperiod.world.groups import Groups, evaluation_groups
 from critperiod.world.render import Deficit
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def fresh_state(spec: StudySpec, stack: list[RunId]) -> StackState:
@@ -64,8 +66,10 @@ def build_kernel(model: ModelSpec, batch: int, which: int) -> None:
 @one_thread()
 def probe(
     spec: StudySpec, checkpoint: Checkpoint, weights: np.ndarray, device: str
-) -> tuple[int, dict[str, pd.DataFrame]]:
+) -> tuple[int, dict[str, "pd.DataFrame"]]:
     """Probes a checkpoint. Returns its step, and its rows for each file by the file's name."""
+    from critperiod.probe.linear import color_pairs, probe_layers  # only now: it loads pandas
+
     model = as_model(spec.model_of(checkpoint.arm), weights, choose_device(device))
     tables = {PROBES_FILE: probe_layers(model, spec, spec.primary.split, spec.primary.foil)}
     if checkpoint.step in spec.readings.values():

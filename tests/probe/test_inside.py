@@ -13,7 +13,6 @@ from tiny import tiny_spec
 from critperiod import CritperiodError, Donor, Edit, Lab, open_study, run, summarize
 from critperiod.findings.report import write_report
 from critperiod.model.initial import initial_weights
-from critperiod.probe import checkpoints
 from critperiod.probe.causal import choose_parts
 from critperiod.probe.checkpoints import blend, load_stack
 from critperiod.probe.scoring import run_frames, score_sets
@@ -41,7 +40,7 @@ def test_step_0_opens_for_a_run_without_weights_and_has_the_recorded_scores(name
 @pytest.mark.parametrize(("name", "arm"), [("paper", "late"), ("confounded", "catt")])
 def test_a_start_that_does_not_match_its_hash_is_refused(monkeypatch, name, arm):
     monkeypatch.setattr(
-        checkpoints, "initial_weights", lambda s, a, n: initial_weights(s, a, n + 1)
+        "critperiod.probe.weights.initial_weights", lambda s, a, n: initial_weights(s, a, n + 1)
     )
     with pytest.raises(CritperiodError, match=r"rebuilt.*hash"):
         Lab(name, arm, 0, 0)

@@ -13,7 +13,7 @@ from tiny import tiny_spec
 import critperiod as cp
 from critperiod.findings.layers import fisher_note
 from critperiod.findings.report import markdown
-from critperiod.probe.checkpoints import weights_at
+from critperiod.probe.weights import weights_at
 
 
 @pytest.fixture(autouse=True)

@@ -9,7 +9,7 @@ from tiny import tiny_spec
 
 from critperiod import CritperiodError, Lab, StudySpec, fork, load_spec, open_study, run, summarize
 from critperiod.curriculum import batch, learned_below, learning_rate, schedule
-from critperiod.probe.checkpoints import weights_at
+from critperiod.probe.weights import weights_at
 from critperiod.spec.fork import prolong, treat
 from critperiod.spec.knobs import Knobs
 from critperiod.spec.roles import stage_ends
