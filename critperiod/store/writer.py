@@ -116,6 +116,7 @@ class StudyWriter:
         if finished:
             _check_intact(folder)
         self.spec = with_fields(self.manifest.spec, spec.model_dump(include=LABELS))
+        self._kept_steps = {arm: self.spec.kept_steps(arm) for arm in self.spec.arms}
         if self.spec != self.manifest.spec:
             self.manifest.spec = self.spec
             self._write_manifest()
@@ -135,7 +136,7 @@ class StudyWriter:
         progress = state.progress
         stack = [entry.run for entry in progress.runs]
         for run, weights in zip(stack, state.arrays["weights"], strict=True):
-            if progress.step in self.spec.kept_steps(run.arm):
+            if progress.step in self._kept_steps[run.arm]:
                 path = run.folder(self.folder) / records.weights_file(progress.step)
                 write_atomically(path, encode_weights(self.spec.model_of(run.arm), weights))
         if progress.step < self.spec.steps:
@@ -165,7 +166,7 @@ class StudyWriter:
                 folder / records.LAYERS_FILE, encode_table(LAYER_COLUMNS, entry.layers)
             )
             names = [records.METRICS_FILE, records.LAYERS_FILE]
-            names += map(records.weights_file, self.spec.kept_steps(entry.run.arm))
+            names += map(records.weights_file, self._kept_steps[entry.run.arm])
             record = RunRecord(
                 **entry.log.model_dump(),
                 device=state.progress.device,

@@ -16,7 +16,8 @@ from critperiod.training.pools import OnStage, Pool, on_worker
 
 Compile = Literal["auto", "on", "off"]
 
-SAVE_EVERY = 50
+LOSS_EVERY = 50  # updates that a logged loss is the mean of, at most
+SAVE_SECONDS = 4
 
 # Updates on each worker that repay compiling one model. Both costs grow with its layers, and with
 # a slower machine, so this hardly does. `critperiod bench` measures it, to within about a third.
@@ -131,10 +132,13 @@ def prepare(
     return f"Training {'compiled' if chosen else 'without compiling'}: {why}."
 
 
-def next_pause(spec: StudySpec, step: int) -> int:
-    """Returns the next step at which a stack is saved.
+def next_pause(spec: StudySpec, step: int, per_second: float) -> int:
+    """Returns the next step at which a stack is saved, if it makes `per_second` updates a second.
 
-    Pauses depend on the spec alone, so an interrupted run makes the same ones.
+    Saving takes time, so stretches grow to `SAVE_SECONDS`. The first are short, for those who
+    watch. A stack pauses only where its log has a loss, so no result depends on where it did.
     """
+    reach = step + min(per_second * SAVE_SECONDS, (step - spec.start) / 2)
+    regular = max(step // LOSS_EVERY + 1, int(reach // LOSS_EVERY)) * LOSS_EVERY
     kept = (kept for arm in spec.arms for kept in spec.kept_steps(arm) if kept > step)
-    return min((step // SAVE_EVERY + 1) * SAVE_EVERY, *kept)
+    return min(regular, *kept)

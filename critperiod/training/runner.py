@@ -1,5 +1,6 @@
 """Running a study: plan it, hand out stretches of training, save them, and measure the weights."""
 
+import time
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
@@ -200,14 +201,17 @@ def _train(
         return done
 
     report()
+    per_second = 0.0  # the updates that a stack made in each second of the last round
     # States wait on disk and only a few are out at once, so memory ignores the number of seeds.
     while active := [first for first in stacks if steps[first] < spec.steps][: 2 * pool.workers]:
+        until = {first: next_pause(spec, steps[first], per_second) for first in active}
+        began, shortest = time.perf_counter(), min(until[first] - steps[first] for first in active)
         tasks = (
             (
                 spec,
                 stacks[first],
                 saved(stacks[first], with_arrays=True),
-                next_pause(spec, steps[first]),
+                until[first],
                 device,
                 first in compiled,
                 deficits,
@@ -219,6 +223,7 @@ def _train(
             writer.save(state)
             steps[state.progress.runs[0].run] = state.progress.step
             done = report()
+        per_second = shortest / (time.perf_counter() - began)
         if meter:  # after whole rounds, as workers finish in bursts
             meter.count(done)
 

@@ -6,6 +6,7 @@ cluster.
 
 import platform
 from collections.abc import Mapping, Sequence
+from functools import cache
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
@@ -30,7 +31,7 @@ from critperiod.store.progress import RunProgress, StackProgress, StackState
 from critperiod.store.records import COLORS_FILE, PROBES_FILE, RunId, RunLog, checksum
 from critperiod.store.study import Checkpoint
 from critperiod.training.kernels import build, has_compiler, kernels_for
-from critperiod.training.plan import WorkerInfo
+from critperiod.training.plan import LOSS_EVERY, WorkerInfo
 from critperiod.training.trainer import Trainer
 from critperiod.world.groups import Groups, evaluation_groups
 from critperiod.world.render import Deficit
@@ -145,15 +146,24 @@ def _advance(trainer: Trainer, state: StackState, until: int, examples: list[Gro
         for entry, digest in zip(progress.runs, digests, strict=True):
             entry.log.consume(digest)
         measure()
-    for entry, loss in zip(progress.runs, torch.stack(losses).mean(0).tolist(), strict=True):
-        entry.log.losses[until] = float(f"{loss:.4g}")
+        if trainer.step == until or trainer.step % LOSS_EVERY == 0:
+            for entry, loss in zip(
+                progress.runs, torch.stack(losses).mean(0).tolist(), strict=True
+            ):
+                entry.log.losses[trainer.step] = float(f"{loss:.4g}")
+            losses.clear()
 
     progress.step = until
     progress.device = trainer.device
     progress.compiled = trainer.compiled
-    progress.versions = {"critperiod": __version__, "python": platform.python_version()}
-    progress.versions |= {name: version(name) for name in ("torch", "numpy", "scipy")}
+    progress.versions = dict(_versions())
     return StackState(progress, state.arrays | trainer.arrays())
+
+
+@cache
+def _versions() -> dict[str, str]:
+    libraries = {name: version(name) for name in ("torch", "numpy", "scipy")}
+    return {"critperiod": __version__, "python": platform.python_version()} | libraries
 
 
 def _record_scores(trainer: Trainer, progress: StackProgress, count: int) -> None:

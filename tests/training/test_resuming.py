@@ -153,6 +153,24 @@ def test_a_state_left_by_a_crash_after_the_last_write_is_ignored_and_cleared(tmp
     assert not has_progress(folder)
 
 
+def test_quick_training_saves_less_often_and_gives_the_same_files(tmp_path, monkeypatch):
+    spec = small_spec(block=10, tail=460)
+
+    def train(seconds):
+        monkeypatch.setattr("critperiod.training.plan.SAVE_SECONDS", seconds)
+        saved = []
+        study = run(
+            spec, tmp_path / str(seconds), on_progress=lambda n, _: saved.append(n), **ALONE
+        )
+        return [done // 2 for done in saved], study
+
+    (often, slow), (seldom, quick) = train(0), train(10**9)
+    assert often == [0, 10, 20, *range(50, 480, 50), 480]
+    assert seldom == [0, 10, 20, 50, 100, 150, 200, 300, 450, 480]
+    assert [list(record.losses) for record in quick.runs.values()] == [often[1:]] * 2
+    assert results(quick.folder) == results(slow.folder)
+
+
 def test_adding_seeds_trains_only_the_new_ones(tmp_path):
     spec, folder, reports = small_spec(), tmp_path / "study", []
     run(spec, folder, **ALONE)
