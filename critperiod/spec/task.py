@@ -72,7 +72,8 @@ class Task(StrEnum):
     def least_batch(self, objects: int) -> int:
         """Returns the smallest batch that it can train on, in scenes of so many objects.
 
-        Each place in an answerer's batch asks one of the questions of `world/language.py`.
+        Each place in an answerer's batch asks one of the questions of `world/language.py`. This
+        part cannot import them, so a test checks the counts.
         """
         if not self.takes_questions:
             return 1

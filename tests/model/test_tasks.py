@@ -33,7 +33,7 @@ from critperiod.training.trainer import Trainer
 from critperiod.training.worker import fresh_state
 from critperiod.world.bias import blind_loss, unbiasing_weights
 from critperiod.world.groups import draw_groups, evaluation_groups
-from critperiod.world.language import DIRECT, Caption, Question, questions_about
+from critperiod.world.language import DIRECT, Caption, Question, implied, questions_about
 from critperiod.world.randomness import generator
 from critperiod.world.scenes import Thing
 
@@ -231,3 +231,8 @@ def test_only_the_reweighted_run_of_a_stack_weighs_its_examples():
     assert trainer.update(inputs).tolist() == pytest.approx(
         [each.mean(), (each * weights).mean()], 1e-5
     )
+
+
+@pytest.mark.parametrize("objects", [2, 3, 4])
+def test_an_answerers_least_batch_has_a_place_for_each_question(objects):
+    assert Task.answer.least_batch(objects) == len(implied(objects))
