@@ -44,10 +44,10 @@ def question_for_group(groups: Groups, number: int, asked: Architecture = BLIP) 
     pixels = paste(groups.take([number]).tiles())[0]
     pictures = [Image.fromarray(each).resize(size, Image.Resampling.NEAREST) for each in pixels]
     about_caption = question_about(str(groups.captions(number)[0]), asked), ["yes", "no"]
-    return PictureQuestion(pictures, *next(questions_about(groups, number), about_caption))
+    return PictureQuestion(pictures, *next(picture_questions(groups, number), about_caption))
 
 
-def questions_about(groups: Groups, number: int) -> Iterator[tuple[str, list[str]]]:
+def picture_questions(groups: Groups, number: int) -> Iterator[tuple[str, list[str]]]:
     """Yields a question with its two answers for each object whose color or shape differs."""
     for a, b in zip(groups.a[number], groups.b[number], strict=True):
         if a.shape == b.shape and a.color != b.color:

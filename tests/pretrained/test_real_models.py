@@ -17,7 +17,7 @@ from critperiod.foils.families.winoground import exported_pairs
 from critperiod.foils.pairs.scoring import score_pairs
 from critperiod.pretrained.architectures import DEFAULT_ANSWERER, SMOLVLM
 from critperiod.pretrained.hub import Unreachable
-from critperiod.pretrained.pictures import question_for_group, questions_about
+from critperiod.pretrained.pictures import picture_questions, question_for_group
 from critperiod.pretrained.sources import fetch
 from critperiod.probe.heads import head_edits
 from critperiod.spec.world import World
@@ -108,7 +108,7 @@ def test_one_layer_of_smolvlm_exchanges_the_colors(smolvlm):
 
 def test_smolvlms_choosers_do_what_the_shipped_numbers_say(smolvlm):
     groups = evaluation_groups(World(), "held-out", "color", 1)
-    _, (other, _) = questions_about(groups, 0)
+    _, (other, _) = picture_questions(groups, 0)
     lab = PictureLab(smolvlm.source, *question_for_group(groups, 0), other_question=other)
     shipped = json.loads(head_roles.FILE.read_bytes())
     (aa, ab), (ba, bb) = lab.scores(head_edits(shipped["chosen"]["choose"], "question"))[0]

@@ -12,7 +12,7 @@ from critperiod import Edit, PictureLab
 from critperiod.charts.export import to_svg
 from critperiod.findings.head_roles import HeadRoles
 from critperiod.findings.heads import DEMONSTRATION, FILE, Heads
-from critperiod.pretrained.pictures import question_for_group, questions_about
+from critperiod.pretrained.pictures import picture_questions, question_for_group
 from critperiod.pretrained.sources import fetch
 from critperiod.probe import shipped_heads
 from critperiod.probe.effects import effect_entries
@@ -43,7 +43,7 @@ def test_choosers_and_carriers_are_tested_under_both_patches_of_both_questions(t
     assert len({*choose, *carry}) == 6
     groups = evaluation_groups(World(), "held-out", "color", 1)
     pictures = question_for_group(groups, 0).pictures
-    first, second = questions_about(groups, 0)
+    first, second = picture_questions(groups, 0)
     labs = [
         PictureLab(model, pictures, *asked, other_question=other)
         for asked, (other, _) in ((first, second), (second, first))

@@ -18,8 +18,8 @@ from critperiod.pretrained.pictures import (
     DRAWN_SIZE,
     PictureInput,
     open_pair,
+    picture_questions,
     question_for_group,
-    questions_about,
 )
 from critperiod.pretrained.sources import ModelFiles
 from critperiod.ui.shared import url
@@ -129,7 +129,7 @@ def _pick_group(architecture: Architecture) -> PicturePair:
     number = url.number("Puzzle", "group", range(MAX_SHOWN))
     groups = SETS[family].groups(MAX_SHOWN)
     pictures, question, truth = question_for_group(groups, number, architecture)
-    other = next((asked for asked, _ in questions_about(groups, number) if asked != question), "")
+    other = next((asked for asked, _ in picture_questions(groups, number) if asked != question), "")
     name = f"Held-out {family} puzzle {number}."
     files = [f"groups/images/ex_{number}_img_{side}.png" for side in (0, 1)]
     export = f"critperiod export-groups paper --foil {family} --size {DRAWN_SIZE} --out groups"
