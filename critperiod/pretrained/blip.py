@@ -23,6 +23,7 @@ from critperiod.model.device import exact_convolutions
 from critperiod.model.reading import HeadPatch, Reading, patch_heads
 from critperiod.pretrained.answerer import Answerer, OutputMap, PreparedQuestion, Tokens
 from critperiod.pretrained.cache import ResultBatches
+from critperiod.pretrained.linear import use_onednn
 from critperiod.pretrained.loading import Loader, equally_long
 from critperiod.pretrained.sources import ModelFiles
 from critperiod.pretrained.texts import MAX_ANSWER, check_text, known_tokens, plain_answer
@@ -49,6 +50,7 @@ class Blip(Answerer):
         self._loader = loader = Loader(source, "a BLIP model that answers questions")
         self._model = loader.model(BlipForQuestionAnswering, device)
         self._model.requires_grad_(False)
+        use_onednn(self._model, device)
         self._tokenizer, self._processor = loader.tokenizer(), loader.image_processor()
         self._layers = self._model.text_encoder.encoder.layer
         text, vision = self._model.config.text_config, self._model.config.vision_config

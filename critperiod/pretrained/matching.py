@@ -10,6 +10,7 @@ from transformers import AutoModel
 
 from critperiod.model.device import exact_convolutions
 from critperiod.pretrained.cache import ResultBatches, Vector
+from critperiod.pretrained.linear import use_onednn
 from critperiod.pretrained.loading import Loader, equally_long
 from critperiod.pretrained.sources import ModelFiles
 
@@ -22,6 +23,7 @@ class Matcher:
         self._model = model = loader.model(AutoModel, device)
         if not (hasattr(model, "get_text_features") and hasattr(model, "get_image_features")):
             raise loader.refusal("it embeds no images and texts")
+        use_onednn(model, device)
         self._tokenizer, self._processor = loader.tokenizer(), loader.image_processor()
 
     @torch.inference_mode()
