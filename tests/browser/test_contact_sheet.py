@@ -206,6 +206,23 @@ def test_no_mark_is_lost_to_a_held_key_to_back_or_to_new_pictures(page, server):
     expect(page.locator(".without-pictures .row .rejected .id")).to_have_text(["#17"])
 
 
+def test_an_undo_whose_reply_is_lost_takes_back_one_mark(page, server):
+    open_planted(page, server)
+    for pair in EQUAL:
+        page.get_by_role("button", name=f"Reject pair {pair}").click()
+    expect(page.locator("body.saving")).to_have_count(0)
+
+    def lose_reply(route):
+        route.fetch()
+        route.abort()
+
+    page.route("**/sheet", lose_reply, times=1)
+    with page.expect_response(lambda reply: '"undo"' in (reply.request.post_data or "")) as again:
+        page.get_by_role("button", name="Undo").click()
+    assert again.value.json()["rejected"] == [EQUAL[0]]
+    expect_rejected(page, 1)
+
+
 def test_a_mark_costs_no_rerun_and_is_in_the_download_that_follows(page, server):
     open_planted(page, server)
     page.evaluate("""() => {

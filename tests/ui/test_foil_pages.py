@@ -14,6 +14,7 @@ from sheets import ask, caption_scores, finished, mark, marks, sheet_of
 from critperiod.foils.families.sets import GroupSet
 from critperiod.foils.pairs import checking
 from critperiod.spec.world import World
+from critperiod.ui.foils.sheet_route import SheetRequest
 from critperiod.ui.server.hosting import HOSTED_VARIABLE
 from critperiod.ui.shared.page import as_is
 from critperiod.ui.workspace import storage as workspace
@@ -378,6 +379,14 @@ def test_undo_remembers_a_limited_number_of_marks(monkeypatch):
     app = mark(mark(reviewed(), "reject", 0, 2), "keep", 0, 1, 2)
     state = ask(app, "undo")
     assert (state["rejected"], state["canUndo"]) == ([0, 1, 2], False)
+
+
+def test_a_repeated_request_leaves_another_tabs_later_mark():
+    app = reviewed()
+    request = SheetRequest(token="", ask="reject", indices=[1], change="first")
+    assert 1 in sheet_of(app).answer(request)["rejected"]
+    mark(app, "keep", 1)
+    assert 1 not in sheet_of(app).answer(request)["rejected"]
 
 
 def test_keep_all_can_be_undone():

@@ -9,7 +9,7 @@ import copy
 import hashlib
 import re
 import threading
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, NamedTuple, Self
@@ -28,6 +28,7 @@ MARK = re.compile(r"[\w-]{11}\.[\w-]{0,6}\.[\w-]{0,8}\.\d{1,6}\.\d{1,6}", re.ASC
 Mark = Annotated[str, StringConstraints(pattern=f"^{MARK.pattern}$")]
 
 _MOST_TO_UNDO = 50_000  # marks in all; the last change can be undone whatever its size
+_KEPT_REQUESTS = 1000  # far more than other tabs can send while one waits to repeat its own
 
 
 @dataclass
@@ -37,6 +38,8 @@ class Marks:
     rejected: set[str] = field(default_factory=set)
     changes: list[set[str]] = field(default_factory=list)  # the marks that each added or removed
     version: int = 0  # counts the changes, since news of them can arrive out of order
+    # The ids of the latest requests for a change. A browser repeats one whose reply was lost.
+    requests: deque[str] = field(default_factory=lambda: deque(maxlen=_KEPT_REQUESTS))
     # Several tabs mark at once, each on a thread of its own. Hold it to read and then write.
     lock: threading.RLock = field(default_factory=threading.RLock, compare=False, repr=False)
 

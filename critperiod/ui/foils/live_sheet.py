@@ -86,13 +86,24 @@ class LiveSheet:
                 return [self._card(index, sheet.CARD_SIDE) for index in indices]
             case "enlarged":
                 return [self._card(index, sheet.ENLARGED_SIDE) for index in indices]
-            case "reject":
-                self.review.reject(indices)
-            case "keep":
-                self.review.keep(indices)
-            case "undo":
-                self.review.marks.undo()
+            case "reject" | "keep" | "undo":
+                self._change_marks(request)
         return self._save_marks() | self._news(request.findings)
+
+    def _change_marks(self, request: SheetRequest) -> None:
+        """Makes the change, unless the request repeats one that was carried out already."""
+        marks = self.review.marks
+        with marks.lock:
+            if request.change and request.change in marks.requests:
+                return
+            marks.requests.append(request.change)
+            match request.ask:
+                case "reject":
+                    self.review.reject(request.indices)
+                case "keep":
+                    self.review.keep(request.indices)
+                case "undo":
+                    marks.undo()
 
     def _card(self, index: int, side: int) -> dict[str, Any]:
         pair, images = self.review.file.pairs[index], self.images

@@ -30,6 +30,7 @@ class SheetRequest(Spec):
     token: str
     ask: Literal["listing", "cards", "enlarged", "state", "reject", "keep", "undo"]
     indices: list[NonNegativeInt] = []  # of the pairs that it is about
+    change: Annotated[str, Field(max_length=20)] = ""  # an id, the same if the request is repeated
     findings: Annotated[str, Field(max_length=100)] = ""  # the version that the browser has
 
 

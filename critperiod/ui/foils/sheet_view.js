@@ -19,9 +19,10 @@ class SheetConnection {
   }
 
   /** Posts a request to the route, and returns its reply's content. It throws if that is an error. */
-  async ask(ask, indices = []) {
+  async ask(ask, indices = [], change = "") {
     const headers = { "X-Owner-Key": window.ownerKey ?? "" };
-    const body = JSON.stringify({ token: this.data.token, ask, indices, findings: this.version });
+    const { token } = this.data;
+    const body = JSON.stringify({ token, ask, indices, change, findings: this.version });
     const reply = await fetch("sheet", { method: "POST", headers, body }).catch(Response.error);
     const content = await reply.json().catch(() => ({ error: "The server does not answer." }));
     if (content.error) throw Object.assign(new Error(content.error), { status: reply.status });
@@ -33,7 +34,8 @@ class SheetConnection {
     this.lostChanges = 0;
     document.body.classList.add("saving"); // a download waits for that to end
     return new Promise((done) => {
-      this.queue.push({ ask, indices, done });
+      const id = Math.random().toString(36).slice(2, 14); // by which the server knows a repetition
+      this.queue.push({ ask, indices, id, done });
       this.sync();
     });
   }
@@ -60,7 +62,7 @@ class SheetConnection {
 
   async exchange(change) {
     const listing = this.sheet ? null : await this.ask("listing");
-    const state = await this.ask(change?.ask ?? "state", change?.indices);
+    const state = await this.ask(change?.ask ?? "state", change?.indices, change?.id);
     if (listing) this.build(listing);
     if (change) this.queue.shift();
     const { sheet } = this;
