@@ -1,8 +1,4 @@
-"""A visitor without a browser, so that 200 of them leave the cores to the server.
-
-It sends what the page sends when a slider is set: a question to the route, and then the move, over
-the WebSocket, for the address. A server without the route gets only the move.
-"""
+"""Visitors without a browser, so that hundreds of them leave the cores to the server."""
 
 import asyncio
 import gzip
@@ -16,34 +12,91 @@ from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.asyncio.client import connect
 
+STRENGTHS = [notch / 20 for notch in range(1, 21)]
 
-class Visitor:
+
+class PlainVisitor:
+    """Opens the page of `plain_app.py` that has only a slider, and moves that."""
+
+    page_name = ""
+
     def __init__(self, address, query):
         self.server, self.query = urlsplit(address), query
-        self.errors, self.turned_away, self.moves = 0, 0, 0
-        self._parts, self._page = {"picture", "output", "set", "headline"}, ""
+        self.errors, self.turned_away = 0, 0
+        self._page, self._chance = "", random.Random(query)
 
     async def open(self):
         address = f"ws://{self.server.netloc}/_stcore/stream"
         patient = {"max_size": None, "open_timeout": None, "ping_interval": None}
         self.socket = await connect(address, subprotocols=["streamlit"], proxy=None, **patient)
         await self._rerun(BackMsg())
-        self.sliders = self._panel.get("position") or [s["edit"] for s in self._panel["sliders"]]
 
-    async def release(self):
-        """Gives the seconds until the set's result came, and that result."""
-        start, self.moves = time.perf_counter(), self.moves + 1
-        if "token" not in self._panel:
-            await self._tell({"number": self.moves, "edits": self.sliders})
-            return self._panel_time - start, self._panel["set"]["margin"]
-        move = {"number": self.moves, "position": {"sliders": self.sliders}}
-        shown = await self._ask(move | {"token": self._panel["token"], "parts": [*self._parts]})
+    async def finish_loading(self):
+        """Fetches what a browser asks for once it has drawn the page."""
+
+    async def edit(self):
+        """Moves a slider, and gives the seconds until its result came."""
+        start, message = time.perf_counter(), BackMsg()
+        slider = message.rerun_script.widget_states.widgets.add(id=self._widget)
+        slider.double_array_value.data.append(self._chance.choice(STRENGTHS))
+        await self._rerun(message)
+        return time.perf_counter() - start
+
+    async def _rerun(self, message):
+        state = message.rerun_script
+        state.page_name, state.page_script_hash = self.page_name, self._page
+        state.query_string = self.query
+        await self.socket.send(message.SerializeToString())
+        while True:
+            reply = ForwardMsg.FromString(await self.socket.recv())
+            self.errors += reply.delta.new_element.WhichOneof("type") in ("exception", "alert")
+            if reply.HasField("delta"):
+                self._notice(reply.delta)
+            elif reply.HasField("navigation"):
+                self._page = reply.navigation.page_script_hash
+            elif reply.HasField("page_info_changed"):
+                self.query = reply.page_info_changed.query_string
+            elif reply.HasField("script_finished"):
+                return
+
+    def _notice(self, delta):
+        if delta.new_element.HasField("slider"):
+            self._widget = delta.new_element.slider.id
+
+
+class Visitor(PlainVisitor):
+    """Opens Interventions, and sends what that page sends.
+
+    For an edit that is a question to the route, and then the move, over the WebSocket, for the
+    address. `answers` has the sliders after each edit, with the result shown for all puzzles.
+    """
+
+    page_name = "interventions"
+
+    def __init__(self, address, query):
+        super().__init__(address, query)
+        self.answers = []
+        self._parts = {"picture", "output", "set", "headline"}
+
+    async def finish_loading(self):
+        question = {"number": 0, "position": {"source": "partner"}, "background": True}
+        for task in ("heads", "places"):
+            while not (await self._ask(question, [task]))[task]["isDone"]:
+                pass
+
+    async def edit(self):
+        start = time.perf_counter()
+        slider = self._chance.choice(self._sliders)
+        slider["strength"] = self._chance.choice([s for s in STRENGTHS if s != slider["strength"]])
+        move = {"number": len(self.answers) + 1, "position": {"sliders": self._sliders}}
+        shown = await self._ask(move, self._parts)
         seconds = time.perf_counter() - start
+        self.answers.append(([dict(each) for each in self._sliders], shown["set"]))
         await self._tell(move)
-        return seconds, shown["set"]
+        return seconds
 
-    async def _ask(self, question):
-        body = json.dumps(question).encode()
+    async def _ask(self, question, parts):
+        body = json.dumps(question | {"token": self._token, "parts": [*parts]}).encode()
         head = f"POST /live HTTP/1.1\r\nHost: {self.server.netloc}\r\nContent-Length: {len(body)}"
         reader, writer = await asyncio.open_connection(self.server.hostname, self.server.port)
         writer.write(
@@ -54,7 +107,7 @@ class Visitor:
         if head.startswith(b"HTTP/1.1 503"):
             self.turned_away += 1
             await asyncio.sleep(random.uniform(0.5, 1.5))
-            return await self._ask(question)
+            return await self._ask(question, parts)
         assert head.startswith(b"HTTP/1.1 200"), reply
         return json.loads(gzip.decompress(reply) if b"gzip" in head else reply)
 
@@ -66,29 +119,14 @@ class Visitor:
         trigger.json_trigger_value = json.dumps([{"event": "moved", "value": move}])
         await self._rerun(message)
 
-    async def _rerun(self, message):
-        state = message.rerun_script
-        state.page_name, state.page_script_hash = "interventions", self._page
-        state.query_string = self.query
-        await self.socket.send(message.SerializeToString())
-        while True:
-            reply = ForwardMsg.FromString(await self.socket.recv())
-            element = reply.delta.new_element
-            self.errors += element.WhichOneof("type") in ("exception", "alert")
-            if element.HasField("bidi_component"):
-                self._notice(element.bidi_component, reply.delta.fragment_id)
-            elif reply.HasField("navigation"):
-                self._page = reply.navigation.page_script_hash
-            elif reply.HasField("page_info_changed"):
-                self.query = reply.page_info_changed.query_string
-            elif reply.HasField("script_finished"):
-                return
-
-    def _notice(self, component, fragment):
+    def _notice(self, delta):
+        if not delta.new_element.HasField("bidi_component"):
+            return
+        component = delta.new_element.bidi_component
         kind, data = component.component_name.split("_")[1], json.loads(component.json)
         if kind == "sliders":
-            self._panel, self._panel_time = data, time.perf_counter()
-        if kind == "address" or (kind == "sliders" and "token" not in data):
-            self._widget, self._fragment = component.id, fragment
-        if kind == "part":
+            self._token, self._sliders = data["token"], data["position"]
+        elif kind == "address":
+            self._widget, self._fragment = component.id, delta.fragment_id
+        elif kind == "part":
             self._parts.add(data["name"])
