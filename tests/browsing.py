@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
+from playwright.sync_api import TimeoutError as TimedOut
 from playwright.sync_api import expect, sync_playwright
 
 from critperiod.store.owner_key import KEY_FILE, public_name
@@ -30,6 +31,8 @@ MENUS = {
     "For specialists": ["Inside", "Causal test", "Causal attention", "Audit"],
 }
 KEY = secrets.token_hex(24)  # of every server that `serve` starts, so that one tab can own them all
+
+expect.set_options(timeout=60_000)
 
 
 def free_port():
@@ -91,21 +94,34 @@ def as_owner(browsing):
     return browsing
 
 
+# Streamlit looks idle from a click until the server answers it, which a busy one does late. So this
+# notes when the socket last asked. The limit is for a message that gets no answer.
+_SETTLED = """() => {
+    if (!("askedAt" in window)) {
+        window.askedAt = null;
+        const send = WebSocket.prototype.send;
+        WebSocket.prototype.send = function (data) {
+            window.askedAt = performance.now();
+            this.addEventListener("message", () => (window.askedAt = null), { once: true });
+            send.call(this, data);
+        };
+    }
+    const now = performance.now(), app = document.querySelector("[data-testid=stApp]");
+    const idle = app?.dataset.testScriptState === "notRunning"
+        && (askedAt === null || now - askedAt > 10_000)
+        && document.querySelector("h1")
+        && !document.querySelector("[data-testid=stSkeleton], [data-stale=true]")
+        && ![...document.querySelectorAll("details")].some((fold) => fold.getAnimations().length);
+    window.idleSince = idle ? window.idleSince ?? now : undefined;
+    const settled = idle && now - window.idleSince > 400;
+    if (settled) window.idleSince = undefined;
+    return settled;
+}"""
+
+
 def settle(page):
-    """Wait until the script has run to its end and the page is drawn."""
-    page.wait_for_function(
-        """() => {
-            const app = document.querySelector('[data-testid=stApp]');
-            const idle = app?.dataset.testScriptState === 'notRunning'
-                && document.querySelector('h1')
-                && !document.querySelector('[data-testid=stSkeleton], [data-stale=true]');
-            window.idleSince = idle ? window.idleSince ?? performance.now() : undefined;
-            const settled = idle && performance.now() - window.idleSince > 400;
-            if (settled) window.idleSince = undefined;
-            return settled;
-        }""",
-        timeout=120_000,
-    )
+    """Waits until the script has run to its end, the page is drawn, and no fold is moving."""
+    page.wait_for_function(_SETTLED, timeout=120_000)
 
 
 def visit(page, address):
@@ -123,11 +139,52 @@ def upload(page, position, name, data):
     settle(page)
 
 
-def open_list(box):
-    """A list closes on a scroll, so the one that brings its box into view must be over first."""
-    box.evaluate("(box) => box.scrollIntoView({ block: 'center', behavior: 'instant' })")
-    box.evaluate("() => new Promise((r) => requestAnimationFrame(() => requestAnimationFrame(r)))")
-    box.click()
+def unfold(page, label):
+    """Opens the fold with this label, and waits until what it holds has stopped moving."""
+    fold = page.locator("details", has=page.locator("> summary").get_by_text(label, exact=True))
+    if fold.get_attribute("open") is None:
+        fold.locator("> summary").click()
+    settle(page)
+
+
+_LIST_ATTEMPTS, _LIST_TIMEOUT = 6, 10_000
+_SCROLL_INTO_VIEW = """async (box) => {
+    box.scrollIntoView({ block: "center", behavior: "instant" });
+    for (let frame = 0; frame < 2; frame++) await new Promise(requestAnimationFrame);
+}"""
+
+
+def listed(box):
+    """Opens a select box's list, and gives the names of the options that it shows.
+
+    Any scroll closes a list, even one that a change of layout causes, so it may take several tries.
+    """
+    options = box.page.get_by_role("listbox").get_by_role("option")
+    for _ in range(_LIST_ATTEMPTS):
+        if box.get_attribute("aria-expanded") != "true":
+            box.evaluate(_SCROLL_INTO_VIEW)
+            box.click()
+        with suppress(TimedOut):
+            options.first.wait_for(timeout=_LIST_TIMEOUT)
+        if names := options.all_inner_texts():
+            return names
+    raise AssertionError(f"the list of {box} does not stay open")
+
+
+def choose(box, name):
+    """Clicks an option of a select box, opening its list as often as needed, and settles."""
+    page = box.page
+    option = page.get_by_role("listbox").get_by_role("option", name=name, exact=True).first
+    for _ in range(_LIST_ATTEMPTS):
+        if name not in listed(box):
+            box.fill(name)  # a long list draws only the options in view
+        with suppress(TimedOut):
+            option.click(timeout=_LIST_TIMEOUT)
+            break
+    else:
+        raise AssertionError(f"{box} does not offer {name!r}")
+    page.evaluate("document.activeElement.blur()")  # a list that takes several would stay open
+    settle(page)
 
 
 def menu_link(page, name):

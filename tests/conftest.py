@@ -62,6 +62,7 @@ def tab(browser):
 def page(tab):
     tab.set_viewport_size(SCREEN)
     yield tab
+    tab.unroute_all(behavior="ignoreErrors")
     if tab.url.startswith("http"):
         tab.evaluate("localStorage.clear(); sessionStorage.clear()")
 

@@ -14,8 +14,6 @@ from layout import PHONE, faults
 from PIL import Image
 from playwright.sync_api import expect
 
-expect.set_options(timeout=60_000)
-
 THINGS = ("cup", "ball", "car", "house", "boat", "hat")
 EQUAL, LONGER, ALSO_TRUE = (17, 44), (8, 51), (30,)
 IN_VIEW = """(cards) => cards.filter((card) => {
@@ -69,6 +67,10 @@ def open_planted(page, server):
 
 def ids(page):
     return [int(each[1:]) for each in page.locator(".row .id").all_text_contents()]
+
+
+def expect_ids(page, *numbers):
+    expect(page.locator(".row .id")).to_have_text([f"#{number}" for number in numbers])
 
 
 def current(page):
@@ -158,19 +160,19 @@ def test_the_example_opens_on_twelve_pictures_and_only_rows_in_view_are_drawn(pa
 def test_the_filters_choose_pairs_and_live_in_the_address(page, server):
     open_planted(page, server)
     page.get_by_label("Filter by reason").select_option("look")
-    assert ids(page) == [*EQUAL, *LONGER]
+    expect_ids(page, *EQUAL, *LONGER)
     page.get_by_label("Sort", exact=True).select_option("File order")
     page.get_by_label("Filter by column").select_option("batch: b")
-    assert ids(page) == [17, 51]
+    expect_ids(page, 17, 51)
     page.get_by_role("button", name="Reject the 2 shown").click()
     expect(page.locator("body.saving")).to_have_count(0)
     visit(page, page.url)
     expect(page.locator(".row .rejected .id")).to_have_text(["#17", "#51"])
     page.get_by_label("Filter by column").select_option("")
     page.get_by_label("Filter by mark").select_option("Kept")
-    assert ids(page) == [8, 44]
+    expect_ids(page, 8, 44)
     page.go_back()
-    expect(page.locator(".row .id")).to_have_text(["#8", "#17", "#44", "#51"])
+    expect_ids(page, 8, 17, 44, 51)
     page.get_by_role("searchbox").fill("RED  zebra")
     expect(page.get_by_text("No pair fits")).to_be_visible()
     visit(page, f"{server.url}/foils?reason=look&cards=small&find=boat")
@@ -285,7 +287,7 @@ def test_the_sheet_works_by_touch_on_a_phone(browser, server):
         expect(page.locator(".row .rejected .id")).to_have_text(["#7"])
         page.get_by_role("button", name="Filter and sort").tap()
         page.get_by_label("Filter by mark").select_option("Rejected")
-        assert ids(page) == [7]
+        expect_ids(page, 7)
 
 
 @pytest.mark.slow

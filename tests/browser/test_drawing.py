@@ -12,8 +12,6 @@ from critperiod import Edit, Lab
 from critperiod.analysis.notation import signed
 from critperiod.probe.effects import effect_entries
 
-expect.set_options(timeout=60_000)
-
 PAINTED = "(cells) => cells.flatMap((cell, place) => (cell.matches('.painted') ? [place] : []))"
 
 

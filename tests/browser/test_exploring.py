@@ -9,11 +9,10 @@ from urllib.request import ProxyHandler, Request, build_opener
 
 from browsing import FORGETFUL_SOCKETS, menu_link, reconnect, save_figure, settle, visit
 from playwright.sync_api import expect
+from workloads import wait_for
 
 from critperiod import Edit, Lab, compose
 from critperiod.analysis.notation import signed
-
-expect.set_options(timeout=60_000)
 
 CAPTION = ".st-key-files_intervention .note"
 
@@ -141,6 +140,11 @@ def test_a_held_arrow_key_on_a_busy_server_ends_on_the_right_value(server, page)
             with suppress(HTTPError):
                 build_opener(ProxyHandler({})).open(request).close()
 
+    def is_turned_away():  # the last request may have got through, so this makes more
+        for key in ("ArrowRight", "ArrowLeft"):
+            page.keyboard.down(key)
+        return busy.is_visible()
+
     visit(page, f"{server.url}/interventions")
     page.evaluate(COUNT_REQUESTS)
     calm, busy = threading.Event(), page.get_by_text("The server is busy")
@@ -155,7 +159,7 @@ def test_a_held_arrow_key_on_a_busy_server_ends_on_the_right_value(server, page)
             for key in ["ArrowRight"] * 25 + ["ArrowLeft"] * 6:
                 page.keyboard.down(key)
                 page.wait_for_timeout(30)
-            expect(busy).to_be_visible()
+            wait_for(is_turned_away)
             page.keyboard.up("ArrowRight")
         finally:
             calm.set()

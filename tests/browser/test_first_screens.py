@@ -5,8 +5,6 @@ from browsing import SCREEN, visit
 from layout import PHONE
 from playwright.sync_api import expect
 
-expect.set_options(timeout=60_000)
-
 SCREENS = pytest.mark.parametrize("screen", [SCREEN, PHONE], ids=["laptop", "phone"])
 
 

@@ -12,12 +12,13 @@ import tiny_pretrained
 from browsing import (
     FORGETFUL_SOCKETS,
     SCREEN,
+    choose,
     export,
     menu_link,
-    open_list,
     reconnect,
     serve,
     settle,
+    unfold,
     visit,
 )
 from PIL import Image
@@ -26,8 +27,6 @@ from python_calamine import CalamineWorkbook
 from workbooks import workbook
 
 from critperiod import score
-
-expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(autouse=True)
@@ -179,12 +178,7 @@ def test_marks_are_saved_and_loaded(page, server):
 
 
 def pick(page, label, option):
-    picker = page.get_by_role("combobox", name=label, exact=True)
-    settle(page)
-    open_list(picker)
-    page.get_by_role("option", name=option, exact=True).click()
-    page.keyboard.press("Tab")  # which closes a list that takes several
-    settle(page)
+    choose(page.get_by_role("combobox", name=label, exact=True), option)
 
 
 @pytest.mark.slow
@@ -200,12 +194,14 @@ def test_a_workbook_goes_through_a_review_a_restart_and_an_export(page, tmp_path
     with serve(tmp_path) as server:
         visit(page, f"{server.url}/foils")
         upload(page, 0, "mine.xlsx", workbook(About=notes, Items=items))
+        expect(page.get_by_role("button", name="Forget mine.xlsx")).to_be_visible()
+        settle(page)
         for label, option in (("Sheets", "Items"), ("Captions", "Shown"), ("Foils", "Lure")):
             pick(page, label, option)
         for position, kept in ((1, 3), (3, 2)):
             mark(page, position, "Reject")
             expect_kept(page, kept)
-        page.get_by_text("Choose columns and rows").click()
+        unfold(page, "Choose columns and rows")
         pick(page, "Id", "Item")
         expect(page.get_by_text("#007")).to_be_visible()
     with serve(tmp_path) as server:  # on another port, so the browser knows nothing

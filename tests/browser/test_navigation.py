@@ -5,12 +5,10 @@ import re
 from urllib.parse import parse_qsl, urlparse
 
 import pytest
-from browsing import menu_link, open_list, settle, visit
+from browsing import choose, menu_link, settle, unfold, visit
 from playwright.sync_api import expect
 
 from critperiod.charts.names import METRIC_TITLES
-
-expect.set_options(timeout=60_000)
 
 TITLES = {name.lower(): name for name in ("Scenes", "Trajectories", "Interventions")}
 TITLES["groups"] = "Puzzles"
@@ -66,8 +64,10 @@ def check(page):
             assert displayed(page, label) == value, f"{label} at {page.url}"
             assert phrase is None or phrase.format(value) in text, f"{label} at {page.url}"
     if path == "trajectories":
-        titles = page.locator(".role-axis-title").all_text_contents()
-        assert METRIC_TITLES[query.get("metric", "text")] in titles
+        title = METRIC_TITLES[query.get("metric", "text")]
+        expect(
+            page.locator(".role-axis-title").get_by_text(title, exact=True).first
+        ).to_be_attached()
 
 
 def go(page, action):
@@ -90,10 +90,8 @@ def choose_another(page, label, dice):
         go(page, sidebar.get_by_test_id("stRadio").get_by_text(option, exact=True).click)
         return
     if not picker(page, label).is_visible():
-        sidebar.get_by_text("More settings").click()
-        settle(page)
-    open_list(picker(page, label).get_by_role("combobox"))
-    go(page, page.get_by_role("option", name=option, exact=True).click)
+        unfold(page, "More settings")
+    go(page, lambda: choose(picker(page, label).get_by_role("combobox"), option))
 
 
 @pytest.mark.slow
@@ -129,6 +127,14 @@ def test_a_link_shows_its_own_values(server, page):
     go(page, page.get_by_role("link", name="Switch off layers of Late").click)
     check(page)
     assert [displayed(page, label) for label in ("Study", "Step")] == ["paper", "600"]
+
+
+def test_the_settings_stay_unfolded_when_another_study_moves_them(server, page):
+    visit(page, f"{server.url}/groups?study=deprivation")
+    unfold(page, "More settings")
+    go(page, page.get_by_test_id("stRadio").get_by_text("The paper's experiment").click)
+    check(page)
+    expect(picker(page, "Foils")).to_be_visible()
 
 
 def test_one_step_back_undoes_one_change_of_page(server, page):

@@ -37,7 +37,7 @@ def test_the_links_key_leaves_the_address_and_the_history_and_outlasts_the_brows
         page = visit(reopened.new_page(), f"{server.url}/?key=wrong")
         assert "key" not in page.url
         menu_link(page, "Train").click()
-        expect(train_button(page)).to_be_enabled(timeout=60_000)
+        expect(train_button(page)).to_be_enabled()
 
 
 def test_a_typed_key_unlocks_every_tab_and_the_owners_sliders(server, keyless):
@@ -52,14 +52,14 @@ def test_a_typed_key_unlocks_every_tab_and_the_owners_sliders(server, keyless):
         expect(train_button(tab)).to_be_enabled()
     menu_link(keyless, "Interventions").click()
     keyless.get_by_role("slider", name="Patch layer 0").press("End")
-    expect(keyless.locator(".set .margin")).to_contain_text("→ −", timeout=60_000)
+    expect(keyless.locator(".set .margin")).to_contain_text("→ −")
 
 
 def test_another_sites_frame_is_not_the_owner(server, page):
     outer = f"{server.url.replace('127.0.0.1', 'localhost')}/_stcore/health"
     page.goto(outer)  # `page` has the key at every address, so only the frame holds it back
     page.set_content(f'<iframe width=1300 height=700 src="{server.url}/train"></iframe>')
-    expect(train_button(page.frame_locator("iframe"))).to_be_disabled(timeout=60_000)
+    expect(train_button(page.frame_locator("iframe"))).to_be_disabled()
 
 
 @pytest.mark.parametrize(("who", "status"), [("keyless", 413), ("page", 204)])

@@ -10,8 +10,6 @@ from playwright.sync_api import expect
 
 from critperiod import find_heads
 
-expect.set_options(timeout=60_000)
-
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):

@@ -10,6 +10,7 @@ from tiny import tiny_spec
 
 from critperiod import run
 
+FOLDED = "[data-testid=stExpander] > details:not([open]) > summary"
 VIEWS = [
     *(f"evidence?view={view}" for view in ("all", "map", "onsets", "fisher", "paper", "curves")),
     *(f"interventions?view={view}&edits=0:zero:1" for view in ("effects", "seeds", "code")),
@@ -40,8 +41,9 @@ def phone(browser):
 
 
 def assert_readable(page):
-    for folded in page.get_by_test_id("stMain").locator("[data-testid=stExpander] summary").all():
-        folded.click()
+    folded = page.get_by_test_id("stMain").locator(FOLDED)
+    if folded.count():
+        folded.evaluate_all("(summaries) => summaries.forEach((each) => each.click())")
         settle(page)
     page.wait_for_function(
         """() => [...document.querySelectorAll('[data-testid=stVegaLiteChart]')].every(
@@ -92,5 +94,5 @@ def test_the_pick_follows_a_drag(server, phone):
     phone.mouse.move(box["x"] + box["width"] - 8, box["y"] + box["height"] / 2)
     phone.mouse.down()
     phone.mouse.move(box["x"], box["y"] + box["height"] / 2, steps=3)
-    expect(picks).to_have_text(["", "✗ picked", "✗ picked", ""], timeout=60_000)
+    expect(picks).to_have_text(["", "✗ picked", "✗ picked", ""])
     phone.mouse.up()

@@ -14,8 +14,6 @@ from playwright.sync_api import expect
 
 from critperiod import Edit, PictureLab
 
-expect.set_options(timeout=60_000)
-
 QUESTION = "what color is the cup?"
 RECORD_TEXTS = """(element) => {
     window.texts = [];

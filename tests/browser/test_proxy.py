@@ -55,7 +55,7 @@ def test_the_sliders_work_through_a_proxy(page, server):
     with proxy(server) as address:
         visit(page, f"{address}/interventions")
         page.get_by_role("slider", name="Patch layer 0").press("End")
-        expect(page.locator(".set .margin")).to_contain_text("→ −", timeout=60_000)
+        expect(page.locator(".set .margin")).to_contain_text("→ −")
 
 
 @pytest.mark.slow

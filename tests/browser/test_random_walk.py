@@ -10,7 +10,7 @@ import re
 
 import pytest
 import tiny_pretrained
-from browsing import PAGES, SCREEN, as_owner, open_list, serve, settle, visit
+from browsing import PAGES, SCREEN, as_owner, choose, listed, serve, settle, visit
 
 SEED, CLICKS = int(os.environ.get("WALK_SEED", 1000)), int(os.environ.get("WALK_CLICKS", 6))
 
@@ -94,16 +94,12 @@ def click_at_random(page, dice):
         label, before = group.get_attribute("aria-label"), chosen_in(group)
         others = group.locator("[aria-checked=false]:enabled")
         after = others.nth(dice.randrange(others.count())).inner_text()
-        choose(page, label, after)
-        return f"{label}: {after}", lambda: choose(page, label, before)
+        press_radio(page, label, after)
+        return f"{label}: {after}", lambda: press_radio(page, label, before)
     target = found[kind].nth(dice.randrange(counts[kind]))
     done = f"{kind} {target.get_attribute('aria-label') or target.text_content()}"
     if kind == "list":
-        open_list(target)
-        options = page.get_by_role("listbox").get_by_role("option")
-        options.first.wait_for()
-        options.nth(dice.randrange(options.count())).click()
-        page.keyboard.press("Escape")  # a list that takes several choices stays open
+        choose(target, dice.choice(listed(target)))
     elif kind == "sheet":
         target.select_option(index=dice.randrange(target.locator("option").count()))
     elif kind == "slider":
@@ -121,7 +117,7 @@ def chosen_in(group):
     return group.locator("[aria-checked=true]").inner_text()
 
 
-def choose(page, label, option):
+def press_radio(page, label, option):
     group = page.get_by_role("radiogroup", name=label, exact=True).first
     group.get_by_role("radio", name=option, exact=True).click()
 
@@ -184,6 +180,6 @@ def test_a_control_that_was_hidden_comes_back_as_it_was(with_blip, tabs, start, 
     before = displayed(page)
     first = chosen_in(page.get_by_role("radiogroup", name=label, exact=True).first)
     for option in (other, first):
-        choose(page, label, option)
+        press_radio(page, label, option)
         check(page, witness, option)
     assert displayed(page) == before

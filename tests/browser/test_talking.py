@@ -2,7 +2,7 @@
 
 import re
 
-from browsing import menu_link, settle, visit
+from browsing import choose, menu_link, settle, visit
 from playwright.sync_api import expect
 
 from critperiod import Lab, open_study, open_sweep, run
@@ -12,8 +12,6 @@ from critperiod.probe.talking import utter
 from critperiod.spec.study import StudySpec
 from critperiod.world.language import Caption, Question
 from critperiod.world.scenes import Thing
-
-expect.set_options(timeout=60_000)
 
 SCENE = Thing("red", "circle", 1, 0), Thing("blue", "square", 1, 2)
 GRAPH_STUDY = {
@@ -42,8 +40,7 @@ def test_a_visitor_reads_a_caption_and_an_answer_and_blinds_the_models(server, p
     settle(page)
 
     where = Question("relation", ("square", "circle"))
-    page.get_by_role("combobox", name=re.compile("Ask")).click()
-    page.get_by_role("option", name=str(where)).click()
+    choose(page.get_by_role("combobox", name="Ask"), str(where))
     answerer = Lab("confounded-answer", "plain", 0, 5000).model
     expect(plain(page, "answers")).to_contain_text(utter(answerer, SCENE, where).text)
     expect(page.get_by_role("img", name="the caption looked")).to_have_count(5)
@@ -67,9 +64,11 @@ def test_a_visitor_reads_a_caption_and_an_answer_and_blinds_the_models(server, p
     expect(page).to_have_url(re.compile("blind1=50&cell1=7"))
 
     menu_link(page, "Causal attention").click()
-    page.get_by_text("Each study", exact=True).click()
-    page.get_by_text("Captioning", exact=True).click()
+    for choice in ("Each study", "Captioning"):
+        settle(page)
+        page.get_by_text(choice, exact=True).click()
     expect(page.get_by_text("CATT is right in")).to_be_visible()
+    settle(page)
     page.get_by_text("A misleading scene").click()
     expect(page.locator(".speech tbody tr").first).to_contain_text("✗")
 
@@ -123,10 +122,7 @@ def test_a_visitor_asks_through_a_relation_and_blinds_the_model(server, page):
         for look in ("color", "shape")
     )
     asked = next(each for each in in_last_column if row_for(each, [1, 1]) != row_for(each))
-    ask = page.get_by_role("combobox", name=re.compile("Ask"))
-    ask.click()
-    ask.fill(str(asked))
-    page.get_by_role("option", name=str(asked)).click()
+    choose(page.get_by_role("combobox", name="Ask"), str(asked))
     expect(page).to_have_url(re.compile(f"ask={asked.kind}.above"))
     expect(plain(page, "answers")).to_have_text(row_for(asked))
 

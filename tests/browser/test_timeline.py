@@ -4,14 +4,12 @@ import re
 import shutil
 
 import pytest
-from browsing import menu_link, settle, visit
+from browsing import menu_link, settle, unfold, visit
 from playwright.sync_api import expect
 
 from critperiod import Lab
 from critperiod.analysis.notation import percent
 from critperiod.charts.groups import score_labels
-
-expect.set_options(timeout=60_000)
 
 SHOWN_MARKERS = """() => [...document.querySelectorAll('[aria-label^="Marker at"]')]
     .filter((line) => getComputedStyle(line).opacity === '1').map((line) => line.ariaLabel)"""
@@ -64,7 +62,7 @@ def test_a_link_clicked_during_play_opens_the_frame_on_screen(server, page):
     visit(page, f"{server.url}/trajectories?study=paper-film&step=10")
     page.get_by_role("button", name="Play").click()
     label = page.locator(".scrubber output").element_handle()
-    page.wait_for_function("label => label.textContent === 'Step 100'", arg=label)
+    page.wait_for_function("label => parseInt(label.textContent.slice(5)) >= 100", arg=label)
     page.get_by_role("link", name="Open in Puzzles").click()
     opened = page.get_by_text(re.compile(r"Puzzle \d+\. Study “paper-film”, seed 20, step \d+,"))
     step = int(re.search(r"step (\d+)", opened.inner_text())[1])
@@ -76,6 +74,7 @@ def test_a_link_clicked_during_play_opens_the_frame_on_screen(server, page):
 def test_inside_shows_the_finding_and_blends_weights_live(server, page):
     menu_link(visit(page, f"{server.url}/scenes?study=deprivation-film"), "Inside").click()
     expect(page.get_by_text("missing in Late")).to_be_visible()
+    settle(page)
     page.get_by_text("Mix their weights").click()
     score = page.locator(".scrubber [data-field=set]")
     ends = [
@@ -87,7 +86,8 @@ def test_inside_shows_the_finding_and_blends_weights_live(server, page):
     expect(score).not_to_have_text(ends[0])
     settle(page)
     hold_thumb_at(page, "Share of the way", 1)
-    assert (score.text_content(), "share=" in page.url) == (ends[1], False)
+    expect(score).to_have_text(ends[1])
+    assert "share=" not in page.url
     page.mouse.up()
 
 
@@ -97,7 +97,7 @@ def test_a_treatment_brings_color_back_to_the_deprived_model(server, page):
         page.get_by_role("button", name="Try a treatment").click()
         page.get_by_role("button", name=re.compile("100 updates.*800")).click()
         expect(page.get_by_text("if you leave")).to_be_visible()
-        page.get_by_test_id("stSidebar").get_by_text("More settings").click()
+        unfold(page, "More settings")
         page.get_by_test_id("stSidebar").get_by_text("Show single seeds").click()
         result = page.get_by_role("listitem").filter(has_text="Color swap: from").first
         before, treated, untreated = map(int, re.findall(r"(\d+)%", result.inner_text()))

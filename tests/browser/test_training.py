@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from browsing import free_port, serve, settle, visit
+from browsing import free_port, serve, settle, unfold, visit
 from playwright.sync_api import expect
 from workloads import results, small_spec, wait_for
 
@@ -55,9 +55,9 @@ def test_a_designed_study_trains_survives_a_restart_and_opens_elsewhere(page, ho
     port = free_port()
     with serve(home, port=port) as server:
         visit(page, f"{server.url}/train?width=8&heads=1&mlp=16&other=20&extension=0&save_as=mine")
-        page.get_by_text("Phases of training", exact=True).click()
+        unfold(page, "Phases of training")
         fill(page, "Relational block, steps", 30)
-        page.get_by_text("Model", exact=True).click()
+        unfold(page, "Model")
         fill(page, "Layers", 2)
         spec = load_spec(download(page, "Save the design as a file", tmp_path / "mine.toml"))
         assert (spec.readings, spec.model.layers) == ({"blocks": 50, "tail": 150}, 2)
@@ -191,11 +191,11 @@ def test_the_trash_restores_and_empties_only_what_the_tab_showed(page, home):
     delete_study("gone"), delete_study("back")
     with serve(home) as server:
         visit(page, f"{server.url}/train?view=yours&key={server.key}")
-        page.get_by_text("Trash (2)").click()
+        unfold(page, "Trash (2)")
         page.get_by_role("button", name="Restore").first.click()
         state(page, "back")
         settle(page)
-        page.get_by_text("Trash (1)").click()
+        unfold(page, "Trash (1)")
         later = delete_study("later")
         click(page, "Empty the trash")
         expect(page.get_by_role("dialog")).to_contain_text("deletes gone for good", **PATIENT)

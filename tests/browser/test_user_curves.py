@@ -8,7 +8,7 @@ import zipfile
 from xml.etree import ElementTree
 
 import pytest
-from browsing import open_list, save_figure, settle, visit
+from browsing import choose, listed, save_figure, settle, unfold, visit
 from playwright.sync_api import expect
 from sample_curves import curves, run_files, wide
 
@@ -27,13 +27,8 @@ def _clear_workspace(server):
     shutil.rmtree(server.home / "workbench", ignore_errors=True)
 
 
-def choose(page, label, option):
-    picker = page.get_by_role("combobox", name=label)
-    settle(page)
-    open_list(picker)
-    page.get_by_role("option", name=option, exact=True).click()
-    page.keyboard.press("Tab")
-    settle(page)
+def pick(page, label, option):
+    choose(page.get_by_role("combobox", name=label), option)
 
 
 def enter(page, role, label, text):
@@ -48,11 +43,11 @@ def test_a_csv_goes_from_upload_to_a_saved_figure(page, server):
     expect(finding).to_contain_text("Sharp leads at first")
     file = {"name": "mine.csv", "mimeType": "text/csv", "buffer": CURVES.encode()}
     page.locator("input[type=file]").set_input_files(file)
-    expect(asked).to_contain_text("the arm?", timeout=60_000)
+    expect(asked).to_contain_text("the arm?")
     settle(page)
-    choose(page, "Twin (arm)", "Versuch")
+    pick(page, "Twin (arm)", "Versuch")
     for arm in ("<b>Dropout</b>", "plain"):
-        choose(page, "Two twins (arms)", arm)
+        pick(page, "Two twins (arms)", arm)
     enter(page, "textbox", "Three readings", "10, 21, 40")
     expect(asked).to_contain_text("the nearest is 20")
     enter(page, "textbox", "Three readings", "10, 20, 40")
@@ -76,13 +71,13 @@ def upload(page, files):
     page.locator("input[type=file]").set_input_files(
         [{"name": name, "mimeType": "text/plain", "buffer": data} for name, data in files.items()]
     )
-    expect(page.get_by_role("button", name="Forget")).to_be_visible(timeout=60_000)
+    expect(page.get_by_role("button", name="Forget")).to_be_visible()
     settle(page)
 
 
 def answer(page, readings):
     for arm in ("early", "late"):
-        choose(page, "Two twins (arms)", arm)
+        pick(page, "Two twins (arms)", arm)
     enter(page, "textbox", "Three readings", readings)
     enter(page, "spinbutton", "Smallest gap", "1")
 
@@ -105,22 +100,22 @@ def test_a_zip_of_runs_goes_to_a_verdict_and_answers_stay_with_their_measure(pag
     expect(asked).to_contain_text("time stamp")
     expect(page.get_by_role("combobox", name="Encoding")).to_be_hidden()  # it was not asked for
     enter(page, "textbox", "Pattern of run names", "{arm}_{seed}_*")
-    choose(page, "Measure", "eval_wer")
+    pick(page, "Measure", "eval_wer")
     answer(page, "1,000, 2,000, 4,000")
     expect(page.get_by_role("textbox", name="Three readings")).to_have_value("1000, 2000, 4000")
     expect(asked).to_contain_text("Better is")
     expect(finding).to_contain_text("No verdict.")
-    choose(page, "Better is", "Lower")
+    pick(page, "Better is", "Lower")
     expect(finding).to_contain_text("Critical period.")
     expect(finding).to_contain_text("32.50 for Early and 36.50")
     expect(finding).to_contain_text("at most 7 away")
     expect(page.locator(".finding")).to_be_in_viewport(ratio=1)
 
-    choose(page, "Measure", "eval_accuracy")
+    pick(page, "Measure", "eval_accuracy")
     expect(page.get_by_role("spinbutton", name="Smallest gap")).to_have_value("")
     enter(page, "spinbutton", "Smallest gap", "5")
     expect(finding).to_contain_text("Higher is better.")
-    choose(page, "Measure", "eval_wer")
+    pick(page, "Measure", "eval_wer")
     expect(page.get_by_role("spinbutton", name="Smallest gap")).to_have_value("1")
     expect(finding).to_contain_text("Lower is better.")
 
@@ -154,8 +149,7 @@ def test_files_of_seeds_add_up_and_another_table_replaces_them(page, server):
     export = wide("{}-{} - acc").merge(wide("{}-{} - loss"))
     upload(page, {"export.csv": export.to_csv(index=False).encode()})
     expect(page.get_by_role("button", name="Forget export.csv")).to_be_visible()
-    open_list(page.get_by_role("combobox", name="Measure"))
-    expect(page.get_by_role("option")).to_have_text(["acc", "loss"])
+    assert listed(page.get_by_role("combobox", name="Measure")) == ["acc", "loss"]
 
 
 def test_a_users_words_become_no_link_icon_or_arrow(page, server):
@@ -169,16 +163,17 @@ def test_a_users_words_become_no_link_icon_or_arrow(page, server):
     file = {"name": "www.mine.csv", "mimeType": "text/csv", "buffer": text.encode()}
     page.locator("input[type=file]").set_input_files(file)
     asked, main = page.get_by_test_id("stAlert"), page.get_by_test_id("stMain")
-    expect(asked).to_contain_text("It has 'WWW.x.org', 'Ann@x.org'.", timeout=60_000)
+    expect(asked).to_contain_text("It has 'WWW.x.org', 'Ann@x.org'.")
     expect(main).to_contain_text(f"'{metric}' as metric")
     expect(main.locator("a[href*='x.org'], a[href*=mine]")).to_have_count(0)
+    settle(page)
     for arm in arms:
-        choose(page, "Two twins (arms)", arm)
+        pick(page, "Two twins (arms)", arm)
     enter(page, "textbox", "Three readings", "10, 20, 40")
     enter(page, "spinbutton", "Smallest gap", "0.005")
-    choose(page, "Better is", "Higher")
+    pick(page, "Better is", "Higher")
     expect(page.locator(".finding")).to_contain_text("Ann@x.org stays behind")
-    page.get_by_text("The evidence behind this").click()
+    unfold(page, "The evidence behind this")
     expect(main).to_contain_text(f"({metric}, seeds")
     expect(main).to_contain_text("WWW.x.org − Ann@x.org, is")
     expect(main.locator("a[href*='x.org'], a[href*=mine]")).to_have_count(0)

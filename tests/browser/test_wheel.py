@@ -9,6 +9,7 @@ from zipfile import ZipFile
 
 import pytest
 from browsing import serve, visit
+from playwright.sync_api import expect
 from tiny import tiny_spec
 
 from critperiod.spec.files import dump_spec
@@ -54,4 +55,4 @@ def test_the_wheel_holds_every_file_and_serves_and_trains(tmp_path, page):
         for path in ["interventions?study=tiny", "", "score"]:
             visit(page, f"{server.url}/{path}")
             assert page.get_by_test_id("stAlertContentError").count() == 0
-            assert page.locator("svg[role=img], svg.marks").count() > 0
+            expect(page.locator("svg[role=img], svg.marks").first).to_be_attached()

@@ -139,7 +139,8 @@ def _pick_variant(main: str, labels: Mapping[str, str], name: str) -> str:
 
 def more_settings() -> DeltaGenerator:
     """Returns a folded box for the settings that few visitors change."""
-    return st.expander("More settings", icon=":material/tune:")
+    # Without a key it would close whenever a picker above it comes or goes.
+    return st.expander("More settings", icon=":material/tune:", key="more_settings")
 
 
 def require_weights(study: Study) -> None:
