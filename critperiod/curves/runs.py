@@ -196,10 +196,11 @@ def checked_runs(
     if pd.Series(values["seed"].unique()).str.fullmatch(WHOLE_SEED).all():
         values = with_integer_seeds(values)
 
+    distinct = {role: values[role].unique().tolist() for role in KEYS}
     for role, limit in (("arm", MAX_ARMS), ("seed", MAX_SEEDS)):
-        if (count := values[role].nunique()) > limit:
+        if (count := len(distinct[role])) > limit:
             raise CritperiodError(f"there are {count:,} {role}s, and the limit is {limit:,}")
-    _check_arms_differ(values["arm"].unique().tolist())
+    _check_arms_differ(distinct["arm"])
     return values
 
 

@@ -111,7 +111,7 @@ class _Splitter:
         """Returns the rows that have content, after the `titles` that stand above the table."""
         lengths = compute.binary_length(self.lines.texts).to_numpy()
         in_table = (np.arange(1, len(lengths) + 1) >= self.start) & (lengths > 0)
-        has_word = in_table & self.lines.match("[[:alnum:]]")  # so it is neither blank nor ruled
+        has_word = in_table & self.lines.have_word()  # so it is neither blank nor ruled
         self._check_line_count(has_word, max_rows)
         is_simple = has_word & (lengths < csv.field_size_limit()) & self._splits_at_each_delimiter()
         parsed = dict(titles)

@@ -13,6 +13,7 @@ from pyarrow import compute
 from critperiod.tables.table import Key
 
 _BATCH = 64  # rows that become Python's lists together, as Arrow is slow at one
+_IS_ALPHANUMERIC = np.array([bytes([code]).isalnum() for code in range(256)])
 
 Mask = NDArray[np.bool_]
 Integers = NDArray[np.int64]
@@ -47,6 +48,13 @@ class Lines:
 
     def contains(self, text: str) -> bool:
         return text.encode() in self._data
+
+    def have_word(self) -> Mask:
+        """Returns which lines have an ASCII letter or digit. The first byte mostly settles it."""
+        found: Mask = _IS_ALPHANUMERIC[np.frombuffer(self._data, np.uint8)[self._starts[:-1]]]
+        others = self.texts.filter(~found)
+        found[~found] = as_mask(compute.match_substring_regex(others, "[[:alnum:]]"))
+        return found
 
     def match(self, pattern: str) -> Mask:
         """Returns which lines have a match of a regex, in the syntax of RE2."""

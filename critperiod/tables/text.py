@@ -23,7 +23,8 @@ def decode(data: bytes, encoding: str) -> tuple[str, str]:
     encoding = encoding or _usual_encoding(data)
     try:
         text = data.decode(encoding)
-        text.encode()  # UTF-7 can spell half of a character
+        if not text.isascii():
+            text.encode()  # UTF-7 can spell half of a character
     except (LookupError, UnicodeError):
         raise AmbiguousInput(f"it cannot be read as {quote(encoding)} text.", "encoding") from None
     return _unfenced(text.removeprefix("\ufeff")), encoding

@@ -157,6 +157,10 @@ def test_one_word_in_another_alphabet_is_not_taken_for_western_text():
     assert [("cp1252" in note, "man’s hat,1" in note) for note in notes] == [(True, True)]
 
 
+def test_half_of_a_character_is_refused():
+    assert asked(b"arm,step\n+2AA-,1", encoding="utf-7") == "encoding"
+
+
 def test_utf_8_is_read_as_such_however_rare_its_characters():
     questions = ["勃混浑凹" * 5 + "勃混", "in the café, how many cups?", "is it red?"]
     text = (
