@@ -110,5 +110,6 @@ benchmarks: .venv/.benchmarks
 	PYTHONPATH=tests $(BIN)/python tests/benchmarks/sheet_speed.py
 	$(BIN)/python tests/benchmarks/planted_faults.py
 	$(BIN)/python tests/benchmarks/curves_speed.py
+	$(BIN)/python tests/benchmarks/command_speed.py
 	$(BIN)/python tests/benchmarks/gpu_speed.py
 	PYTHONPATH=tests $(BIN)/python tests/benchmarks/playground_speed.py
