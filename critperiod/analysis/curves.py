@@ -10,13 +10,17 @@ BAND = ["mean", "low", "high"]
 
 def select_rows(table: pd.DataFrame, metric: str, split: str, foil: str) -> pd.DataFrame:
     """Returns the curves of one metric on one set, from a table like a study's `metrics`."""
-    rows = table[(table["split"] == split) & (table["foil"] == foil)]
-    return rows[["arm", "seed", "step", metric]].rename(columns={metric: "value"})
+    is_chosen = (table["split"] == split) & (table["foil"] == foil)
+    return table[["arm", "seed", "step", metric]][is_chosen].rename(columns={metric: "value"})
 
 
 def by_seed(values: pd.DataFrame, arm: str, step: int) -> pd.Series:
     """Returns one arm's values at one step, indexed by seed."""
-    return values[(values["arm"] == arm) & (values["step"] == step)].set_index("seed")["value"]
+    # In NumPy, since a report asks this hundreds of times, and pandas takes a millisecond for each.
+    at_step = np.flatnonzero(values["step"].to_numpy() == step)
+    rows = at_step[values["arm"].array.take(at_step) == arm]
+    seeds = pd.Index(values["seed"].array.take(rows), name="seed")
+    return pd.Series(values["value"].array.take(rows), seeds, name="value")
 
 
 def gaps(values: pd.DataFrame, arms: tuple[str, str], step: int) -> pd.Series:

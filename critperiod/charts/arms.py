@@ -78,7 +78,7 @@ def setting_chart(
     ticks = alt.Axis(values=values, grid=False, labelExpr="format(datum.value, ',')")
     x = alt.X("at:Q", title=axis, scale=spacing, axis=ticks)
     y = alt.Y("mean:Q", title=title, scale=scale or FITTED)
-    encoding: dict[str, Any] = {"color": alt.value(INK)}
+    encoding: dict[str, Any] = {"color": alt.ColorValue(INK)}
     if "arm" in curves:
         legend = {"columns": alt.ExprRef("max(1, floor(width / 210))"), "labelLimit": 170}
         encoding = arm_encoding(arm_styles(arms), curves, "color", "strokeDash", **legend)
@@ -96,7 +96,7 @@ def setting_chart(
         layers.insert(0, dots.encode(x, y="value:Q", tooltip="seed:N"))
     if levels is not None and len(levels):
         level = alt.Chart(with_arm_labels(levels))
-        name = level.mark_text(color=INK, align="left", dx=4, dy=9).encode(x=alt.value(0))
+        name = level.mark_text(color=INK, align="left", dx=4, dy=9).encode(x=alt.XValue(0))
         layers += [
             level.mark_rect(color=MUTED, opacity=0.15).encode(y="low:Q", y2="high:Q"),
             level.mark_rule(color=MUTED, strokeDash=[5, 3]).encode(y="mean:Q"),
@@ -122,7 +122,7 @@ def share_bars(rows: pd.DataFrame, title: str, size: int = 13) -> alt.LayerChart
     x = alt.X("mean:Q", title=title, scale=SHARE, axis=axis)
     whole = _ROW.mark_bar(height=size * 1.2, color=MUTED, opacity=0.12)
     layers = [
-        whole.encode(x=alt.datum(0), x2=alt.datum(1)),
+        whole.encode(x=alt.XDatum(0), x2=alt.X2Datum(1)),
         *_labeled_bars(x, size),
         _ROW.mark_rule(color=INK, strokeWidth=2).encode(x="low:Q", x2="high:Q"),
     ]
@@ -201,4 +201,4 @@ def _labeled_bars(x: alt.X, size: int) -> list[alt.Chart]:
 
 def _row_labels(size: int) -> alt.Chart:
     labels = _ROW.mark_text(align="left", dy=-1.3 * size, color=INK, fontSize=size)
-    return labels.encode(x=alt.value(0), text="words:N")
+    return labels.encode(x=alt.XValue(0), text="words:N")

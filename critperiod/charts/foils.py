@@ -12,7 +12,7 @@ from critperiod.charts.arms import share_bars
 from critperiod.charts.picture import SMALLEST, Panels, Picture, text
 from critperiod.charts.rows import row_layouts
 from critperiod.charts.scenes import marked_words, scene_picture
-from critperiod.charts.style import ACCENT, FAIL, INK, MUTED, ArmStyle, Layouts
+from critperiod.charts.style import ACCENT, FAIL, INK, MUTED, ArmStyle, Layouts, where
 from critperiod.world.groups import Groups
 
 
@@ -23,7 +23,7 @@ def rules_chart(rules: pd.DataFrame) -> Layouts:
         share_with_interval(accuracy, low, high) + ("  ⚑ flagged" if flagged else "")
         for accuracy, low, high, flagged in estimates
     ]
-    color = alt.when("datum.flagged").then(alt.value(FAIL)).otherwise(alt.value(INK))
+    color = alt.ColorValue(INK, condition=where("flagged", FAIL))
     base = alt.Chart().encode(color=color)
     x = alt.X("low:Q", title="How often it picks the caption (line: guessing)")
     ticks = [0, 0.25, 0.5, 0.75, 1]

@@ -7,7 +7,7 @@ import altair as alt
 import pandas as pd
 
 from critperiod.analysis.paired import estimates_in
-from critperiod.charts.style import ACCENT, INK, MUTED, Layouts
+from critperiod.charts.style import ACCENT, INK, MUTED, Layouts, where
 
 _WIDE_ROW, _NARROW_ROW = 24, 58  # a row's height in each layout
 _LINE_HEIGHT = 16
@@ -24,13 +24,13 @@ def row_layouts(
     them where not.
     """
     y = alt.Y("label:N", sort=list(rows["label"]), title=None)
-    line = alt.Chart().encode(x=alt.datum(reference))
+    line = alt.Chart().encode(x=alt.XDatum(reference))
     numbers = alt.Chart().encode(text="numbers:N", color=color)
 
     labels = alt.Axis(labelLimit=340, ticks=False, domain=False, labelFontSize=13, labelColor=INK)
     beside = [
         *marks,
-        numbers.mark_text(align="left", dx=14, fontSize=13).encode(x=alt.value("width")),
+        numbers.mark_text(align="left", dx=14, fontSize=13).encode(x=alt.XValue("width")),
     ]
     wide = [
         line.properties(data=alt.InlineData([{}])).mark_rule(color=MUTED),
@@ -38,7 +38,7 @@ def row_layouts(
     ]
 
     def above(words: alt.Chart, lines: int, size: int) -> alt.Chart:
-        placed = words.encode(y.axis(None), x=alt.value(0))
+        placed = words.encode(y.axis(None), x=alt.XValue(0))
         limit = alt.ExprRef("width")
         return placed.mark_text(align="left", dy=-lines * _LINE_HEIGHT, fontSize=size, limit=limit)
 
@@ -48,7 +48,7 @@ def row_layouts(
     track = alt.Chart().mark_rule(color=MUTED, opacity=0.25)
     narrow = [
         *(layer.encode(y.axis(None)) for layer in (track, reference_tick, *marks)),
-        above(alt.Chart().encode(text="label:N", color=alt.value(INK)), 2, 13),
+        above(alt.Chart().encode(text="label:N", color=alt.ColorValue(INK)), 2, 13),
         above(numbers, 1, 12),
     ]
     return Layouts(
@@ -72,17 +72,17 @@ def forest_chart(rows: pd.DataFrame, title: str, digits: int = 2) -> Layouts:
         clear=[estimate.clear for estimate in estimates],
         numbers=[estimate.in_digits(digits) for estimate in estimates],
     )
-    color = alt.when("datum.primary").then(alt.value(ACCENT)).otherwise(alt.value(INK))
+    color = alt.ColorValue(INK, condition=where("primary", ACCENT))
     x = alt.X("low:Q", title=title, axis=alt.Axis(grid=False, tickCount=6)).scale(padding=10)
     bars = alt.Chart().mark_rule(strokeWidth=2).encode(x, x2="high:Q", color=color)
     points = alt.Chart().mark_point(opacity=1, filled=True, strokeWidth=1.5)
     points = points.encode(
         x="delta:Q",
         color=color,
-        stroke=color,
-        fillOpacity=alt.when("datum.clear").then(alt.value(1)).otherwise(alt.value(0)),
-        shape=alt.when("datum.primary").then(alt.value("diamond")).otherwise(alt.value("circle")),
-        size=alt.when("datum.primary").then(alt.value(170)).otherwise(alt.value(60)),
+        stroke=alt.StrokeValue(INK, condition=where("primary", ACCENT)),
+        fillOpacity=alt.FillOpacityValue(0, condition=where("clear", 1)),
+        shape=alt.ShapeValue("circle", condition=where("primary", "diamond")),
+        size=alt.SizeValue(60, condition=where("primary", 170)),
         tooltip=["label:N", "numbers:N"],
     )
     return row_layouts(data, [bars, points], 0, color)

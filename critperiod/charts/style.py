@@ -137,7 +137,7 @@ def facet_by(field: str, names: Iterable[object], **header: Any) -> alt.Facet:
 
 
 def zero_line() -> alt.Chart:
-    return alt.Chart(alt.InlineData([{}])).mark_rule(color=MUTED).encode(y=alt.datum(0))
+    return alt.Chart(alt.InlineData([{}])).mark_rule(color=MUTED).encode(y=alt.YDatum(0))
 
 
 def marker_name(place: float) -> str:
@@ -150,3 +150,12 @@ def markers(places: Sequence[float], field: str) -> alt.Chart:
     rows = pd.DataFrame({field: places, "name": map(marker_name, places)})
     lines = alt.Chart(rows).mark_rule(color=INK, strokeWidth=2, opacity=0)
     return lines.encode(x=f"{field}:Q", description="name:N")
+
+
+def where(column: str, value: object) -> list[dict[str, object]]:
+    """Returns a channel's `condition`, which gives this value to the rows whose column is true.
+
+    Charts name a channel's class, such as `alt.XValue`, and do not use `alt.when` or `alt.value`.
+    For each of those Altair searches its whole schema, which takes 4 ms.
+    """
+    return [{"test": f"datum.{column}", "value": value}]

@@ -125,7 +125,7 @@ def backdrop(
     for row, arm in enumerate(reversed(arms[:1] if are_alike else arms)):
         arm_phases = phases[phases["arm"] == arm]
         above = _STRIP * row + 6
-        y = alt.value(-above - _STRIP / 2)
+        y = alt.YValue(-above - _STRIP / 2)
         layers.append(_phase_strip(arm_phases, _shades(phases), extent, above, keyed))
         if not is_crowded:
             names = alt.Chart(arm_phases).mark_text(
@@ -139,7 +139,7 @@ def backdrop(
             heading = alt.Chart(alt.InlineData([{}])).mark_text(
                 color=styles[arm].color, fontSize=font_size, fontWeight="bold", align="right"
             )
-            layers.append(heading.encode(x=alt.value(-4), y=y, text=alt.value(arm_label(arm))))
+            layers.append(heading.encode(x=alt.XValue(-4), y=y, text=alt.TextValue(arm_label(arm))))
     return alt.LayerChart(layer=layers)
 
 
@@ -167,8 +167,8 @@ def _phase_strip(
             _step_axis(extent, "start"),
             alt.X2("end:Q"),
             alt.Fill("streams:N", scale=shades, legend=legend if keyed else None),
-            y=alt.value(-above - _STRIP),
-            y2=alt.value(-above),
+            y=alt.YValue(-above - _STRIP),
+            y2=alt.Y2Value(-above),
             tooltip=["phase:N", "start:Q", "end:Q"],
         )
     )

@@ -1,7 +1,10 @@
 """The `critperiod` command."""
 
+import atexit
+import gc
 import io
 import sys
+from functools import partial
 from typing import Any
 
 import typer
@@ -10,6 +13,10 @@ from typer.core import TyperGroup
 from critperiod.cli import foils, heads, judging, probing, serving, sharing, studies, training
 from critperiod.cli.common import note
 from critperiod.errors import AmbiguousInput, CritperiodError
+
+# These end within seconds, of which Python's usual garbage collection would take up to a seventh.
+_BRIEF = ("studies", "export", "report", "judge", "power", "lesson")
+_OBJECTS_PER_COLLECTION = 200_000
 
 
 class _Commands(TyperGroup):
@@ -34,12 +41,16 @@ def default(context: typer.Context) -> None:
     """Critical period or recency? With no command, serves the app."""
     if context.invoked_subcommand is None:
         serving.serve()
+    elif context.invoked_subcommand in _BRIEF:
+        context.call_on_close(partial(gc.set_threshold, *gc.get_threshold()))
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
 
 
 def main() -> None:
     """Runs the command line, and prints an error that users should read without a traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # for the help; Windows redirects in a code page
+    atexit.register(gc.freeze)  # or Python searches all objects for garbage as it ends
     try:
         app(prog_name="critperiod")
     except (CritperiodError, OSError) as error:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -16,6 +16,9 @@ from critperiod.cli.common import (
     print_text,
 )
 from critperiod.errors import CritperiodError
+
+if TYPE_CHECKING:
+    from critperiod.store.study import Study
 
 commands = typer.Typer()
 
@@ -54,19 +57,29 @@ def _listing(name: str, folder: Path, verified: Callable[[Path], dict[str, str]]
 
 def _verified_study(folder: Path) -> dict[str, str]:
     from critperiod.spec.typed import format_numbers
-    from critperiod.store.catalog import open_study
+    from critperiod.store.catalog import is_shipped, open_study
 
     study = open_study(folder)
-    study.verify()
+    _verify(study, is_shipped(folder))
     return {"seeds": format_numbers(study.seeds), "title": study.spec.title}
 
 
 def _verified_sweep(folder: Path) -> dict[str, str]:
-    from critperiod.store.catalog import open_sweep
+    from critperiod.store.catalog import is_shipped, open_sweep
 
     sweep = open_sweep(folder)
-    sweep.verify()
+    sweep.refuse_damage()
+    for study in sweep.studies:
+        _verify(study, is_shipped(folder))
     return sweep.spec.study.model_dump(include={"seeds", "title"})
+
+
+def _verify(study: "Study", is_shipped: bool) -> None:
+    """Checks a study. A shipped table that matches its checksum is sound, and needs no parsing."""
+    if is_shipped:
+        study.check_files()
+    else:
+        study.verify()
 
 
 @commands.command()

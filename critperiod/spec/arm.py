@@ -82,7 +82,11 @@ class Arm(Knobs):
     @property
     def batch_counts(self) -> Counter[str]:
         """How many batches it takes from each stream."""
-        return Counter(stream for phase in self.phases for stream in phase.turns)
+        counts = Counter[str]()
+        for phase in self.phases:
+            for turn, stream in enumerate(phase.streams[: phase.steps]):
+                counts[stream] += len(range(turn, phase.steps, len(phase.streams)))
+        return counts
 
     @property
     def reweighted_streams(self) -> list[str]:

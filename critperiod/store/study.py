@@ -147,12 +147,21 @@ class Study:
         table = self._table(records.METRICS_FILE, encoding.metric_columns(self.spec))
         if not table["step"].between(0, self.spec.steps).all():
             raise records.damaged(self.folder / records.MANIFEST, "its runs do not fit its spec")
-        places = list(zip(table["arm"], table["step"], strict=True))
-        phases = {(arm, step): self.spec.arms[arm].phase_at(step) for arm, step in set(places)}
-        table.insert(3, "phase", [phases[place] for place in places])
+        table.insert(3, "phase", self._phases(table))
         # A run that diverged has no margin either.
         unrecorded = table["group_match"].isna() & table["margin"].notna()
         return table.drop(columns="group_match") if unrecorded.any() else table
+
+    def _phases(self, table: "pd.DataFrame") -> np.ndarray:
+        """Returns the name of the phase that made each row's step. Step 0 counts as the first's."""
+        names: list[str] = []
+        positions = np.zeros(len(table), int)
+        for name, arm in self.spec.arms.items():
+            in_arm = (table["arm"] == name).to_numpy()
+            ends = np.cumsum([phase.steps for phase in arm.phases])
+            positions[in_arm] = len(names) + ends.searchsorted(table["step"].to_numpy()[in_arm])
+            names += [phase.name for phase in arm.phases]
+        return np.array(names, object)[positions]
 
     @property
     def outcomes(self) -> list[str]:
@@ -214,10 +223,15 @@ class Study:
             >>> import critperiod as cp
             >>> cp.open_study("paper-cosine").verify()
         """
+        self.check_files()
+        _ = self.metrics, self.layers, self.probes, self.colors
+
+    def check_files(self) -> None:
+        """Checks each file against its checksum, and reads the documents, which have none."""
         for run, record in self.runs.items():
             for name in record.files:
                 self.read(run, name)
-        _ = self.documents, self.metrics, self.layers, self.probes, self.colors
+        _ = self.documents
 
     def read(self, run: RunId, name: str) -> bytes:
         """Returns the bytes of one of a run's files, checked against its checksum."""

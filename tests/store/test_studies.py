@@ -135,6 +135,20 @@ def test_a_damaged_file_is_named(trained, tmp_path, file, harm):
         open_study(copy).verify()
 
 
+def test_the_list_names_a_damaged_file_of_a_shipped_study(trained, tmp_path, monkeypatch, cli):
+    copy = shutil.copytree(trained.folder, tmp_path / "shipped" / "copy")
+    monkeypatch.setattr("critperiod.store.catalog.SHIPPED", copy.parent)
+    (copy / "runs/late/0/layers.csv").write_text("step")
+    [row] = json.loads(cli("studies", "--json")[1])["studies"]
+    assert row["origin"] == "shipped"
+    assert "layers.csv" in row["error"]
+
+
+def test_each_row_has_the_phase_that_made_its_step(trained):
+    rows = trained.metrics[["arm", "step", "phase"]].to_numpy()
+    assert all(trained.spec.arms[arm].phase_at(step) == phase for arm, step, phase in rows)
+
+
 def test_a_newer_format_is_named_and_other_studies_still_open(trained, home, cli):
     for name in ("fine", "future", "holed"):
         shutil.copytree(trained.folder, home / "studies" / name)
