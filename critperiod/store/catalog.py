@@ -81,8 +81,8 @@ def _folders(marker: str, extra: list[Path], include_user: bool) -> dict[str, Pa
     """Returns the known folders that hold the file `marker`, and the `extra` ones, by name."""
     roots = [SHIPPED, user_studies()] if include_user else [SHIPPED]
     with attempt_to(f"look for studies in {home()}"):
-        found = [file.parent for root in roots for file in root.glob(f"*/{marker}")]
-    found.sort(key=lambda folder: (not is_shipped(folder), folder.name))
+        by_root = [[file.parent for file in root.glob(f"*/{marker}")] for root in roots]
+    found = [folder for each in by_root for folder in sorted(each, key=lambda folder: folder.name)]
     folders: dict[str, Path] = {}
     for name, folder in [(f.name, f) for f in found] + [(name_of(f), f) for f in extra]:
         if not name.startswith("."):  # hidden folders are copies under way
