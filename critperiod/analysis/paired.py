@@ -211,7 +211,8 @@ def _spans(sample: Floats) -> tuple[Floats, Floats]:
     # Rounding must not break a tie. Gaps of float32 scores carry the rounding of those scores.
     is_float32 = np.array_equal(sample, sample.clip(-1e38, 1e38).astype(np.float32))
     rounding = 1e-4 if is_float32 else 1e-6
-    sums[np.abs(sums) <= rounding * (parts @ np.abs(sample))] = 0
+    small = (sums != 0) & (np.abs(sums) <= rounding * np.abs(sample).sum())  # few, so this is quick
+    sums[small] *= np.abs(sums[small]) > rounding * (parts[small] @ np.abs(sample))
     means = sums / np.maximum(sizes, 1)
     unsplit = (sizes == 0).any(0)  # flipping all gaps, or none, speaks for every value
     return np.where(unsplit, -np.inf, means.min(0)), np.where(unsplit, np.inf, means.max(0))
