@@ -6,6 +6,8 @@ import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
+import altair as alt
+import pandas as pd
 import pytest
 from streamlit.testing.v1 import AppTest
 
@@ -13,7 +15,7 @@ from critperiod import open_study
 from critperiod.store.records import MANIFEST
 from critperiod.ui.shared import cache as cache_module
 from critperiod.ui.shared.cache import Cache, memoized
-from critperiod.ui.shared.figures import cached_parts
+from critperiod.ui.shared.figures import _page_spec, cached_parts
 from critperiod.ui.shared.loading import load_study
 
 
@@ -110,6 +112,16 @@ def test_a_findings_parts_are_made_once_and_go_with_it():
     assert cached_parts(finding.details)[0] is part()
     del finding
     assert part() is None
+
+
+def test_a_charts_numbers_are_converted_once_and_go_with_the_chart():
+    for score in range(3):  # a new chart may lie where the last one did
+        chart = alt.Chart(pd.DataFrame({"score": [score]})).mark_point()
+        (table,) = map(weakref.ref, _page_spec(chart)["datasets"].values())
+        assert table()["score"].tolist() == [score]
+        assert _page_spec(chart) is _page_spec(chart)
+        del chart
+        assert table() is None
 
 
 def test_results_beyond_the_bytes_go_oldest_first_but_the_latest_stays():

@@ -1,5 +1,6 @@
 """The views of the Evidence page: one study's findings, its Fisher trace, and the paper's."""
 
+from collections.abc import Hashable
 from functools import partial
 
 import streamlit as st
@@ -13,7 +14,7 @@ from critperiod.findings.paper import TITLE, BesideThePaper
 from critperiod.findings.report import main_findings, markdown
 from critperiod.store.study import Study
 from critperiod.ui.evidence.answer import introduce, show_figures_and_notes, show_notes
-from critperiod.ui.server.hosting import for_visitor
+from critperiod.ui.server.hosting import for_visitor, study_folders
 from critperiod.ui.shared import url
 from critperiod.ui.shared.cache import cached
 from critperiod.ui.shared.figures import (
@@ -26,7 +27,7 @@ from critperiod.ui.shared.figures import (
     show_figure,
     show_finding,
 )
-from critperiod.ui.shared.loading import load_study, readable_studies
+from critperiod.ui.shared.loading import load_study, readable_studies, study_version
 from critperiod.ui.shared.page import download, link, say
 from critperiod.ui.shared.pickers import pick_metric, pick_study
 from critperiod.ui.shared.terms import new_definitions
@@ -93,7 +94,8 @@ def show_fisher() -> None:
 
 def show_beside_paper() -> None:
     """Shows the paper's results in a table beside ours."""
-    finding = BesideThePaper(load_study)
+    versions = tuple((folder, study_version(folder)) for folder in study_folders().values())
+    finding = cached(_beside_paper, versions)
     introduce(TITLE, "This paper asked whether it matters when a model gets its practice.")
     lead_with(finding.sentence)
     table = finding.rows.map(for_visitor)
@@ -102,8 +104,12 @@ def show_beside_paper() -> None:
     st.caption("Do our results agree? Only directions are compared.", help=new_definitions(claims))
     show_notes(finding.notes)
     with intervals():
-        for figure in finding.detail_figures():
+        for figure in cached_parts(finding.detail_figures):
             show_figure(*figure)
         st.table(table.iloc[:, :3], hide_index=True)
         caption = "From the shipped studies, with all of their seeds."
         offer_files(None, table, "findings", caption)
+
+
+def _beside_paper(_versions: Hashable) -> BesideThePaper:
+    return BesideThePaper(load_study)

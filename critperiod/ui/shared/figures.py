@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from html import escape
 from types import MethodType
 from typing import Any, TypeVar, cast
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, finalize
 
 import pandas as pd
 import streamlit as st
@@ -30,6 +30,7 @@ ZOOM = 1.25  # how far a picture may grow beyond its drawn size
 _FILE_LABELS = {"csv": "Numbers as CSV", "svg": "Figure as SVG", "png": "Figure as PNG"}
 
 _parts_by_finding = WeakKeyDictionary[object, Cache]()
+_specs_by_chart: dict[int, dict[str, Any]] = {}  # by its id, since a chart has no hash
 
 
 def show_picture(picture: Picture | Panels, description: str, zoom: float = ZOOM) -> None:
@@ -71,9 +72,9 @@ def show_drawing(figure: Drawing, name: str, caption: str, zoom: float = ZOOM) -
         with st.container(key=f"layouts_{name}", gap=None):
             for layout, chart in figure._asdict().items():
                 with st.container(key=f"{layout}_{name}"):
-                    st.vega_lite_chart(spec=chart_spec(chart), width="stretch", alt=caption)
+                    st.vega_lite_chart(spec=_page_spec(chart), width="stretch", alt=caption)
     else:
-        st.vega_lite_chart(spec=chart_spec(figure), width="stretch", alt=caption)
+        st.vega_lite_chart(spec=_page_spec(figure), width="stretch", alt=caption)
 
 
 def show_clickable(chart: Chart, name: str, caption: str, on_click: Callable[[Any], None]) -> None:
@@ -89,8 +90,18 @@ def show_clickable(chart: Chart, name: str, caption: str, on_click: Callable[[An
 
     with st.container(key=name):
         st.vega_lite_chart(
-            spec=chart_spec(chart), key=key, on_select=on_select, width="stretch", alt=caption
+            spec=_page_spec(chart), key=key, on_select=on_select, width="stretch", alt=caption
         )
+
+
+def _page_spec(chart: Chart) -> dict[str, Any]:
+    """Returns a chart as Streamlit takes it, and caches that for as long as the chart lasts."""
+    if id(chart) not in _specs_by_chart:
+        spec: dict[str, Any] = chart_spec(chart)
+        tables = {name: pd.DataFrame(rows) for name, rows in spec.get("datasets", {}).items()}
+        _specs_by_chart[id(chart)] = spec | {"datasets": tables}
+        finalize(chart, _specs_by_chart.pop, id(chart), None)
+    return _specs_by_chart[id(chart)]
 
 
 def offer_files(figure: Drawing | None, numbers: Numbers | None, name: str, caption: str) -> None:
