@@ -97,8 +97,8 @@ def _markdown_fields(line: str) -> list[str]:
 class _Splitter:
     """Splits a table's lines into fields.
 
-    Arrow splits all simple lines in one call: those in which each delimiter parts two fields.
-    Python's `csv` parses the others, since it alone refuses a stray quotation mark.
+    Arrow splits all simple lines in one call: those that are a whole row, with quotation marks
+    only round whole fields. Python's `csv` parses the others, and refuses a stray mark.
     """
 
     lines: Lines
@@ -113,7 +113,7 @@ class _Splitter:
         in_table = (np.arange(1, len(lengths) + 1) >= self.start) & (lengths > 0)
         has_word = in_table & self.lines.have_word()  # so it is neither blank nor ruled
         self._check_line_count(has_word, max_rows)
-        is_simple = has_word & (lengths < csv.field_size_limit()) & self._splits_at_each_delimiter()
+        is_simple = has_word & (lengths < csv.field_size_limit()) & self._has_sound_quotes()
         parsed = dict(titles)
         for first, last, fields in self._parse_each(in_table & ~is_simple):
             is_simple[first:last] = False  # these lines are the rest of a quoted field
@@ -143,18 +143,20 @@ class _Splitter:
             has_word = has_word & ~np.logical_or.accumulate(quotes % 2 == 1)
         check_limit(has_word.sum() - self.start, max_rows, "rows")
 
-    def _splits_at_each_delimiter(self) -> Mask | bool:
-        """Returns which lines have quotation marks only round whole fields with no delimiter."""
+    def _has_sound_quotes(self) -> Mask | bool:
+        """Returns which lines have quotation marks only round whole fields."""
         if self.is_markdown or not self._has_quotes:
             return not self.is_markdown
-        mark = f"[{self.dialect['delimiter']}]"
-        text = f'[^"{self.dialect["delimiter"]}]*'
+        delimiter = self.dialect["delimiter"]
         spaces = " *" if self.dialect["skipinitialspace"] else ""
-        field = f'(?:{text}|{spaces}"{text}")'
-        return self.lines.match(f"^{field}(?:{mark}{field})*$")
+        field = f'(?:[^"{delimiter}]*|{spaces}"[^"]*")'
+        return self.lines.match(f"^{field}(?:[{delimiter}]{field})*$")
 
     def _split_all(self, is_simple: Mask) -> pa.ListArray:
-        split = compute.split_pattern(self.lines.texts.filter(is_simple), self.dialect["delimiter"])
+        texts, delimiter = self.lines.texts.filter(is_simple), self.dialect["delimiter"]
+        if self._has_quotes:
+            texts, delimiter = _with_breaks_between_fields(texts, delimiter), "\n"
+        split = compute.split_pattern(texts, delimiter)
         fields = split.values
         if self.dialect["skipinitialspace"]:
             fields = compute.ascii_ltrim(fields, " ")
@@ -199,3 +201,13 @@ class _Splitter:
                 f"a quotation mark joins lines {first} to {last}, which look like rows of their "
                 "own; remove it, or save the table as JSON or .xlsx"
             )
+
+
+def _with_breaks_between_fields(texts: pa.Array, delimiter: str) -> pa.Array:
+    """Turns each delimiter outside quotes into a line break. Each line must close its quotes."""
+    _, offsets, data = texts.buffers()
+    codes = np.frombuffer(data, np.uint8).copy()
+    is_quoted = np.logical_xor.accumulate(codes == ord('"'))
+    marks = np.flatnonzero(codes == ord(delimiter))
+    codes[marks[~is_quoted[marks]]] = ord("\n")
+    return pa.StringArray.from_buffers(len(texts), offsets, pa.py_buffer(codes))

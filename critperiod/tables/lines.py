@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -43,8 +44,8 @@ class Lines:
 
     def between(self, start: int, stop: int) -> Iterator[str]:
         """Yields these lines, each with its line break."""
-        for index in range(start, min(stop, len(self))):
-            yield self._data[self._starts[index] : self._starts[index + 1]].decode()
+        for first, after in pairwise(self._starts.data[start : stop + 1]):
+            yield self._data[first:after].decode()
 
     def contains(self, text: str) -> bool:
         return text.encode() in self._data
