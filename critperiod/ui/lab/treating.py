@@ -33,6 +33,7 @@ from critperiod.ui.shared.loading import load_study
 from critperiod.ui.shared.page import as_is, errors_shown, link
 from critperiod.ui.shared.terms import FOIL_NAMES
 from critperiod.ui.shared.unlocking import offer_to_unlock
+from critperiod.ui.shared.watching import rerun_when
 
 UPDATES = 100
 
@@ -105,6 +106,7 @@ def show_treatments(
         fork = load_study(spec.name) if spec.name in study_folders() else None
         if job and job.active:
             _show_progress(spec.name)
+            rerun_when(lambda: not _active_job(spec.name))
         elif fork and all((twin, seed) in fork.runs for twin in spec.arms):
             _show_result(fork, seed, split, foil)
         else:
@@ -138,12 +140,17 @@ def _offer_training(spec: StudySpec, earlier: jobs.Job | None) -> None:
         st.rerun()
 
 
+def _active_job(name: str) -> jobs.Job | None:
+    job = jobs.current_job(name)
+    return job if job and job.active else None
+
+
 @st.fragment(run_every=1)
 @errors_shown()
 def _show_progress(name: str) -> None:
-    """Shows a running job's progress, and reruns the page when it ends."""
-    job, folder = jobs.current_job(name), study_folders().get(name)
-    if not (job and job.active):
+    """Shows a running job's progress."""
+    job, folder = _active_job(name), study_folders().get(name)
+    if not job:
         st.rerun()
     saved = take_snapshot(folder) if folder else None
     text = f"**{job.state.capitalize()}** seed {job.seeds}. It goes on if you leave this page."

@@ -13,10 +13,13 @@ from critperiod.charts.names import METRIC_TITLES, arm_label
 from critperiod.charts.style import SHARE
 from critperiod.charts.trajectories import curves_chart, for_page, scored_phases
 from critperiod.findings.provenance import BANDS, provenance, sourced
+from critperiod.spec.files import design_digest
+from critperiod.spec.study import StudySpec
 from critperiod.store.progress import Snapshot
-from critperiod.store.study import Study
-from critperiod.ui.shared.cache import cached
+from critperiod.ui.shared.cache import Cache
 from critperiod.ui.shared.figures import offer_files, show_figure
+
+_live_charts = Cache(size=8)
 
 
 def show_curves(snapshot: Snapshot, metric: str, split: str, foil: str, live: bool) -> None:
@@ -29,25 +32,38 @@ def show_curves(snapshot: Snapshot, metric: str, split: str, foil: str, live: bo
         caption += f" {BANDS}"
         if snapshot.done < snapshot.total:
             caption += " Each point takes the seeds that have come that far."
-    if not live:
-        show_figure(_chart(study, metric, curves), numbers, "training", caption)
-        return
+    if live:
+        _show_live(study.spec, metric, curves, caption)
+        offer_files(None, numbers, "training", caption)
+    else:
+        show_figure(_chart(study.spec, metric, curves), numbers, "training", caption)
+
+
+def show_empty_curves(spec: StudySpec, metric: str) -> None:
+    """Shows the chart in which the curves will grow, so that it is ready for their first points."""
+    _show_live(spec, metric, _starts(spec).head(0), "The phases of training, with no scores yet.")
+
+
+def _show_live(spec: StudySpec, metric: str, curves: pd.DataFrame, description: str) -> None:
     # Building a chart every second would take a fifth of a core from training. Swap its rows.
-    vega_spec, dataset = deepcopy(cached(_empty_chart, study, metric))
+    kept = _live_charts.get((design_digest(spec), metric), lambda: _live_chart(spec, metric))
+    vega_spec, dataset = deepcopy(kept)
     vega_spec["datasets"][dataset] = curves.assign(Arm=curves["arm"].map(arm_label))
-    st.vega_lite_chart(spec=vega_spec, width="stretch", alt=caption)
-    offer_files(None, numbers, "training", caption)
+    st.vega_lite_chart(spec=vega_spec, width="stretch", alt=description)
 
 
-def _chart(study: Study, metric: str, curves: pd.DataFrame) -> alt.LayerChart:
+def _chart(spec: StudySpec, metric: str, curves: pd.DataFrame) -> alt.LayerChart:
     scale = None if metric == "margin" else SHARE
-    phases = scored_phases(study.spec)
-    return for_page(curves_chart(phases, curves, METRIC_TITLES[metric], scale=scale))
+    return for_page(curves_chart(scored_phases(spec), curves, METRIC_TITLES[metric], scale=scale))
 
 
-def _empty_chart(study: Study, metric: str) -> tuple[dict[str, Any], str]:
+def _starts(spec: StudySpec) -> pd.DataFrame:
+    """Returns curves of one point each, which stand in for those to come."""
+    return pd.DataFrame({"arm": list(spec.arms), "step": 0} | dict.fromkeys(BAND, 0.0))
+
+
+def _live_chart(spec: StudySpec, metric: str) -> tuple[dict[str, Any], str]:
     """Returns the chart as Vega-Lite, and the name of the dataset that holds its curves."""
-    starts = pd.DataFrame({"arm": list(study.spec.arms), "step": 0} | dict.fromkeys(BAND, 0.0))
-    vega_spec: dict[str, Any] = chart_spec(_chart(study, metric, starts))
+    vega_spec: dict[str, Any] = chart_spec(_chart(spec, metric, _starts(spec)))
     datasets = vega_spec["datasets"]
     return vega_spec, next(name for name, rows in datasets.items() if rows and "mean" in rows[0])

@@ -21,14 +21,15 @@ from critperiod.ui.shared.cache import cached
 from critperiod.ui.shared.figures import cached_parts, show_figure, show_finding
 from critperiod.ui.shared.loading import load_study, load_sweep
 from critperiod.ui.shared.page import as_is, errors_shown, link
+from critperiod.ui.shared.watching import rerun_when
 from critperiod.ui.train import actions
 from critperiod.ui.train.controls import chosen_device
-from critperiod.ui.train.curves import show_curves
+from critperiod.ui.train.curves import show_curves, show_empty_curves
 from critperiod.ui.train.start import quote_power, seed_noun, show_curriculum
 from critperiod.ui.train.status import is_under_way, show_status
 
 REFRESH_SECONDS = 2  # redrawing more often takes a core from training on a small laptop
-WAITING_SECONDS = 0.25
+ENDING_SECONDS = 0.75  # between looks at whether training has ended, which draw nothing
 FINISHED_IN_PART = "finished in part"
 
 _LINKS = {
@@ -72,20 +73,23 @@ def show_training(name: str, spec: StudySpec, metric: str, split: str, foil: str
             st.warning(as_is(describe_flags(snapshot.flagged)), icon=":material/flag:")
         if snapshot and snapshot.done:
             show_curves(snapshot, metric, split, foil, live=live)
+        elif live:
+            show_empty_curves(spec, metric)
         else:
             show_curriculum(spec)
         if snapshot and snapshot.study.runs and not live:
             _show_outcome(snapshot.study)
 
-    @st.fragment(run_every=WAITING_SECONDS)
-    def await_first_points() -> None:
-        if _has_points(name):
-            st.rerun()
+    def has_ended() -> bool:
+        return not is_under_way(name, current_job(name))
 
-    waiting = is_under_way(name, current_job(name)) and not _has_points(name)
+    under_way = not has_ended()
+    waiting = under_way and not _has_points(name)
     _follow(name, show)
     if waiting:
-        await_first_points()
+        rerun_when(lambda: _has_points(name))
+    elif under_way:
+        rerun_when(has_ended, every=ENDING_SECONDS)
 
 
 def _has_points(name: str) -> bool:

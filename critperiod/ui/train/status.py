@@ -12,8 +12,10 @@ from critperiod.ui.train import actions
 
 def is_under_way(name: str, job: Job | None) -> bool:
     """Whether a study or a sweep is queued or training, as a job or in a terminal."""
+    if job and job.active:
+        return True
     folder = folder_named(name)
-    return bool(job and job.active) or bool(folder and is_being_written(folder))
+    return bool(folder and is_being_written(folder))
 
 
 def show_status(
@@ -49,8 +51,9 @@ def show_status(
                 grow_label, key=f"grow_{name}", type="primary", icon=":material/add:"
             )
         st.progress(min(1.0, done / max(total, 1)), f"{as_is(name)} · {text}")
+    note = st.empty()  # or the chart below would be drawn anew when a note appears
     if job and job.active and job.note:
-        st.caption(as_is(job.note))
+        note.caption(as_is(job.note))
     if job and job.state == "failed" and not in_terminal:
         st.error(as_is(job.message), icon=":material/error:")
     return clicked
