@@ -1,8 +1,8 @@
 """Each claim of the CATT paper, beside our test of it and what the shipped studies found."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import pandas as pd
@@ -231,7 +231,6 @@ class CattClaims(Finding):
             sides.append(side)
         self.rows = pd.DataFrame(rows, columns=["The paper claims", "Our test", "We found", "Gap"])
         self.compared = [loader.compare(name, "plain", "catt") for name in _PANELS]
-        self.zeroed = {name: DictionaryCost(loader.study(name)) for name in (_MATCH, *_PANELS)}
         catt_first = [loader.compare(name, "catt", "plain") for name in _PANELS]
         wins = [each for each in catt_first if each.leader == "catt"]
         self.sentence = (
@@ -245,8 +244,8 @@ class CattClaims(Finding):
                 f"In our tiny models, causal attention beats a plain model in {len(wins)} of "
                 f"{len(_PANELS)} tests{'' if fair else ', but never one of its own size'}."
             )
-        zeroed_seeds = (seed for name in _PANELS for seed in self.zeroed[name].rows["seed"])
-        self.notes = (
+        self._loader = loader
+        self._notes_on_scores = (
             f"Our {len(rows)} tests of its paper's claims come out {sides.count(1)} for, "
             f"{sides.count(-1)} against and {sides.count(0)} undecided.",
             *(
@@ -254,6 +253,18 @@ class CattClaims(Finding):
                 for each in wins
                 for rates in describe_rates(each)
             ),
+        )
+
+    @cached_property
+    def zeroed(self) -> dict[str, DictionaryCost]:
+        """What zeroing the dictionaries costs, by study. Finding that runs the models."""
+        return {name: DictionaryCost(self._loader.study(name)) for name in (_MATCH, *_PANELS)}
+
+    @cached_property
+    def notes(self) -> Sequence[str]:  # type: ignore[override]
+        zeroed_seeds = (seed for name in _PANELS for seed in self.zeroed[name].rows["seed"])
+        return (
+            *self._notes_on_scores,
             *describe_reliance(
                 {title: self.zeroed[name].cost("catt") for name, title in _PANELS.items()}
             ),

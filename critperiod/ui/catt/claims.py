@@ -7,7 +7,7 @@ from critperiod.findings.catt import RELATION, CattClaims, StudyLoader
 from critperiod.findings.finding import table
 from critperiod.ui.catt.inside import checkpoints_beside, show_misdescribed
 from critperiod.ui.shared.cache import cached
-from critperiod.ui.shared.figures import show_figure, show_finding
+from critperiod.ui.shared.figures import cached_parts, lead_with, show_details, show_figure
 from critperiod.ui.shared.loading import load_lab, load_study, load_sweep
 from critperiod.ui.shared.page import errors_shown, say
 from critperiod.ui.shared.turns import model_turn
@@ -17,7 +17,13 @@ def show_claims() -> None:
     """Shows the view. A part whose study is damaged says so, and the rest still shows."""
     with errors_shown():
         claims = cached(_claims)
-        show_finding(claims)
+        lead_with(claims.sentence)
+        notes = st.container()  # they take seconds the first time, so the figure is sent before
+        for figure in cached_parts(claims.figures):
+            show_figure(*figure)
+        with notes, st.spinner("Trying the models without their dictionaries…"):
+            say(cached(_notes, claims))
+        show_details(claims)
         st.subheader("The paper's claims, one by one", anchor=False)
         say("Scores are the share right on rare scenes. “Not shown” means no clear gap.")
         say(table(claims.rows.drop(columns="Gap")))
@@ -28,9 +34,13 @@ def show_claims() -> None:
     _show_idea()
 
 
-@model_turn()
 def _claims() -> CattClaims:
     return CattClaims(StudyLoader(load_study, load_sweep))
+
+
+@model_turn()
+def _notes(claims: CattClaims) -> str:
+    return " ".join(claims.notes)
 
 
 def _show_wrong_relation() -> None:
