@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-slow test-pretrained siglip blip smolvlm studies results screenshots benchmarks
+.PHONY: run test test-types test-quick test-slow test-pretrained siglip blip smolvlm studies results screenshots benchmarks
 
 run: .venv/.app
 	$(BIN)/critperiod app
@@ -9,13 +9,19 @@ run: .venv/.app
 test: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(MAKE) -j 2 test-types test-quick
+
+test-types: .venv/.dev
+	$(BIN)/mypy
+
+# Three workers keep two cores busy, since a browser test spends much of its time waiting.
+test-quick: .venv/.dev
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
 
 # Compiles a kernel, kills and restarts processes, builds the wheel, and tours the app at length.
 test-slow: .venv/.dev
-	$(BIN)/pytest -n 2 --dist loadfile -m slow
+	$(BIN)/pytest -n 3 --dist loadscope -m slow
 
 # Downloads distilgpt2, SigLIP, SigLIP 2, BLIP and SmolVLM (4.7 GB), and skips any that it cannot reach.
 test-pretrained: .venv/.dev

@@ -78,9 +78,9 @@ def serve(home, *options, command=(sys.executable, "-m", "critperiod"), port=Non
 
 
 @contextmanager
-def chromium():
+def chromium(*flags):
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=[*QUIET, *flags])
         try:
             yield browser
         finally:

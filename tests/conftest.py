@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 
@@ -10,6 +11,25 @@ from critperiod.cli.main import main
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # test processes already share the cores
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+LONG_FOLDERS = ("browser", "ui")
+# A test leaves its page before optimized scripts could repay their compiling. Hot loops, such as
+# the playground's, are still optimized. Benchmarks run the browser as visitors have it.
+SHORT_VISITS = (
+    "--js-flags=--no-maglev --invocation-count-for-turbofan=100000 "
+    "--min-semi-space-size=64 --initial-old-space-size=512"
+)
+
+
+def pytest_collection_modifyitems(items):
+    """Long files go first, so that no worker waits for another at the end."""
+    items.sort(key=lambda item: item.path.parent.name not in LONG_FOLDERS)
+
+
+def pytest_collection_finish():
+    """Spares the garbage collector its walks through PyTorch and the other imports."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
@@ -46,7 +66,7 @@ def browser():
     if not CHROMIUM:
         missing = pytest.fail if os.environ.get("CI") else pytest.skip
         missing("Chromium was not found: install it, or set CHROMIUM to its path")
-    with chromium() as launched:
+    with chromium(SHORT_VISITS) as launched:
         yield launched
 
 

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from streamlit.components.v2.component_manager import BidiComponentManager
-from streamlit.testing.v1 import AppTest
+from streamlit.testing.v1 import AppTest, local_script_runner
 
 import critperiod
 from critperiod.store.catalog import APP_FOLDER
@@ -14,6 +14,17 @@ ROUTER = Path(critperiod.__file__).parent / "ui" / "router.py"
 
 # Each AppTest would search all installed packages for components, which takes longer than a page.
 BidiComponentManager.discover_and_register_components = lambda *_, **__: None
+
+_poll_for_end = local_script_runner.require_widgets_deltas
+
+
+def _wait_for_end(runner, timeout):
+    """AppTest would look a thousand times a second, and interrupt the page each time."""
+    runner._script_thread.join(timeout)
+    _poll_for_end(runner, timeout)
+
+
+local_script_runner.require_widgets_deltas = _wait_for_end
 
 
 def run_page(name, *, keyless=False, **query):

@@ -129,7 +129,7 @@ def with_blip(tmp_path_factory):
         yield process
 
 
-@pytest.fixture(scope="module", params=["with the key", "without the key"])
+@pytest.fixture(scope="module")
 def tabs(request, browser):
     with browser.new_context(viewport=SCREEN) as context:
         context.set_default_timeout(60_000)
@@ -138,12 +138,10 @@ def tabs(request, browser):
         yield context.new_page(), context.new_page(), request.param
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("path", PAGES)
-def test_a_random_walk(with_blip, tabs, path):
+def walk(server, tabs, path):
     page, witness, who = tabs
     dice, story = random.Random(f"{SEED} {path} {who}"), []
-    rest(visit(page, f"{with_blip.url}/{path}?{STARTS[path]}"))
+    rest(visit(page, f"{server.url}/{path}?{STARTS[path]}"))
     visited, take_back = [page.url], None
     goes_back = path != ""  # the lesson adds later guesses to an earlier address, and tests that
     for _ in range(CLICKS):
@@ -163,23 +161,39 @@ def test_a_random_walk(with_blip, tabs, path):
             visited.append(page.url)
 
 
+# Two classes, so that two workers can share these walks: they are half of the slow tests' time.
+@pytest.mark.slow
+@pytest.mark.parametrize("tabs", ["with the key"], indirect=True)
+class TestOwner:
+    @pytest.mark.parametrize("path", PAGES)
+    def test_a_random_walk(self, with_blip, tabs, path):
+        walk(with_blip, tabs, path)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("tabs", ["without the key"], indirect=True)
-@pytest.mark.parametrize(
-    ("start", "label", "other"),
-    [
-        ("interventions?step=800", "Model", "BLIP"),
-        ("interventions?model=blip&ask=what shape is the object?&weigh=0", "Model", "Ours"),
-        ("catt?view=streams&task=answer", "View", "Overview"),
-        ("compose?against=blue circle left of red square", "View", "Let the models talk"),
-    ],
-)
-def test_a_control_that_was_hidden_comes_back_as_it_was(with_blip, tabs, start, label, other):
-    page, witness, _ = tabs
-    rest(visit(page, f"{with_blip.url}/{start}"))
-    before = displayed(page)
-    first = chosen_in(page.get_by_role("radiogroup", name=label, exact=True).first)
-    for option in (other, first):
-        press_radio(page, label, option)
-        check(page, witness, option)
-    assert displayed(page) == before
+class TestVisitor:
+    @pytest.mark.parametrize("path", PAGES)
+    def test_a_random_walk(self, with_blip, tabs, path):
+        walk(with_blip, tabs, path)
+
+    @pytest.mark.parametrize(
+        ("start", "label", "other"),
+        [
+            ("interventions?step=800", "Model", "BLIP"),
+            ("interventions?model=blip&ask=what shape is the object?&weigh=0", "Model", "Ours"),
+            ("catt?view=streams&task=answer", "View", "Overview"),
+            ("compose?against=blue circle left of red square", "View", "Let the models talk"),
+        ],
+    )
+    def test_a_control_that_was_hidden_comes_back_as_it_was(
+        self, with_blip, tabs, start, label, other
+    ):
+        page, witness, _ = tabs
+        rest(visit(page, f"{with_blip.url}/{start}"))
+        before = displayed(page)
+        first = chosen_in(page.get_by_role("radiogroup", name=label, exact=True).first)
+        for option in (other, first):
+            press_radio(page, label, option)
+            check(page, witness, option)
+        assert displayed(page) == before
