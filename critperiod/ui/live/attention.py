@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from critperiod.charts.picture import Panels
+from critperiod.charts.picture import Panels, Picture
 from critperiod.ui.live.caption import describe_edits
 from critperiod.ui.live.edits import Edits
 from critperiod.ui.live.lab_view import GroupPass, LabView
 from critperiod.ui.live.parts import Live, LiveFigure
 from critperiod.ui.shared import url
+from critperiod.ui.shared.cache import memoized
 from critperiod.ui.shared.figures import show_figure
 from critperiod.ui.shared.pickers import pick_word
 
@@ -58,6 +59,11 @@ def show_attention(
         layers = [w.mean(0) if head == "mean" else w[int(head)] for w in by_head]
         return layers if lengths is None else [w / w.sum() for w in layers]
 
+    @memoized(size=2 * len(lab_views))  # so that a move draws only the strips after the edits
+    def strip(title: str, lab_view: LabView, edits: Edits) -> tuple[Picture, list[np.ndarray]]:
+        layers = weights_by_layer(lab_view.group_pass(edits, group))
+        return lab_view.attention_picture(title, group, image, layers), layers
+
     is_live = live is not None  # `live` holds `draw`, so naming it there would make a cycle
 
     def draw(edits: Edits) -> LiveFigure[Panels]:
@@ -69,8 +75,8 @@ def show_attention(
         rows = {}
         for (when, applied), (name, lab_view) in product(moments.items(), editable.items()):
             title = f"{name}, {when}" if is_live else name
-            layers = weights_by_layer(lab_view.group_pass(applied, group))
-            strips.append(lab_view.attention_picture(title, group, image, layers))
+            picture, layers = strip(title, lab_view, applied)
+            strips.append(picture)
             rows[title] = lab_view, applied, layers
 
         def numbers() -> pd.DataFrame:

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 
-from critperiod.analysis.scores import typical_first
+from critperiod.analysis.scores import mean_metrics, typical_first
 from critperiod.charts.attention import attention_strip
 from critperiod.charts.groups import group_picture
 from critperiod.charts.names import arm_label
@@ -19,6 +19,7 @@ from critperiod.foils.families.composing import Draft
 from critperiod.probe.base_lab import AnyLab
 from critperiod.probe.lab import Lab
 from critperiod.spec.edit import DONOR_SOURCES, Donor, Edit
+from critperiod.spec.task import Metric
 from critperiod.store.study import Checkpoint
 from critperiod.ui.live.edits import Edits, encode
 from critperiod.ui.shared.cache import Cache
@@ -108,6 +109,11 @@ class LabView(ABC):
         if len(self.lab.group_numbers) == 1:
             return self.group_pass(edits, 0).scores[None]
         return self._cached("scores", self.lab.scores, edits)
+
+    def metrics(self, edits: Edits) -> dict[Metric, float]:
+        """Returns the mean of each metric over all groups."""
+        slot = "metrics", bool(edits)
+        return self._cache.get(edits, lambda: mean_metrics(self.scores(edits)), slot)
 
     def _run_group(self, edits: Edits, group: int) -> GroupPass:
         scores, _, attention = self.lab.inspect(edits, group)

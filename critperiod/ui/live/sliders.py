@@ -13,7 +13,7 @@ import pandas as pd
 import streamlit as st
 
 from critperiod.analysis.notation import percent, signed
-from critperiod.analysis.scores import mean_metrics, score_table
+from critperiod.analysis.scores import score_table
 from critperiod.charts.picture import Picture
 from critperiod.errors import CritperiodError
 from critperiod.probe.adapter import ModelAdapter
@@ -258,7 +258,7 @@ def _compare(
     lab_view: LabView, edits: Edits, metric: Metric, write: Callable[[float], str] = percent
 ) -> str:
     """Writes a metric of all the lab's groups, and where the edits take it."""
-    before, after = (write(mean_metrics(lab_view.scores(each))[metric]) for each in ((), edits))
+    before, after = (write(lab_view.metrics(each)[metric]) for each in ((), edits))
     return f"{before} → {after}" if edits else before
 
 
