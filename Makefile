@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-types test-quick test-slow test-pretrained siglip blip smolvlm studies results screenshots benchmarks
+.PHONY: run test test-types test-quick test-slow test-pretrained siglip blip smolvlm studies lesson results screenshots benchmarks
 
 run: .venv/.app
 	$(BIN)/critperiod app
@@ -75,7 +75,7 @@ STUDIES := paper relations head-start deprivation deprivation-both paper-cosine 
 	paper-onset deprivation-onset confounded-dial confounded paper-catt paper-film deprivation-film \
 	treatments closed-window confounded-caption confounded-answer confounded-relation \
 	confounded-pretraining confounded-transfer confounded-graph
-SWEEPS := deprivation-map paper-map confounded-examples
+SWEEPS := deprivation-map paper-map confounded-examples designs
 KEEP_paper := --keep 0 --keep 1-5@600,800
 KEEP_relations := --half --keep 40@1600,1800,6600@early,late
 KEEP_head-start := --keep 0
@@ -98,6 +98,9 @@ ship-%: .venv/.app
 	$(BIN)/critperiod $(if $(filter $*,$(SWEEPS)),sweep,run) $* --out unpruned/$*
 	rm -rf checkpoints/$*
 	$(BIN)/critperiod prune unpruned/$* --out checkpoints/$* $(KEEP_$*)
+
+lesson: .venv/.app
+	$(BIN)/python -m critperiod.lesson.deck
 
 results: .venv/.app
 	$(BIN)/python docs/tools/results.py

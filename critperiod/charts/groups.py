@@ -212,11 +212,9 @@ def group_picture(
     return grid_picture(*sides, scores, before, near_tie=near_tie, with_metrics=with_metrics)
 
 
-def picks_picture(groups: Groups, index: int, scores: np.ndarray, marked: bool = True) -> Picture:
-    """Draws a group for beginners: scores without metrics, and picks only if `marked`."""
+def picks_picture(groups: Groups, index: int, scores: np.ndarray) -> Picture:
+    """Draws a group for beginners: its scores and picks, without metrics."""
     labels = score_labels(scores)
-    if not marked:
-        labels |= {f"pick{cell}": "" for cell in _CELLS}
     return _grid(*_images_and_headings(groups, index), lambda cell: _scored_cell(cell, labels, {}))
 
 

@@ -91,12 +91,10 @@ def lesson(
     force: ForceOption = False,
 ) -> None:
     """Write the lesson as one HTML file, which needs no server and no network."""
-    from critperiod.lesson.deck import one_file
-    from critperiod.model.device import one_thread
+    from critperiod.lesson import ready_made
     from critperiod.store.outputs import write_files
 
-    with one_thread():
-        write_files([(out, one_file().encode())], force)
+    write_files([(out, ready_made.html().encode())], force)
     print_text(f"Wrote the lesson to {out}. Open it in a browser, or put it on any web site.")
 
 

@@ -53,8 +53,10 @@ def puzzle() -> Slide:
     tell = paragraphs(
         "Each caption is true of one picture. For the other it is a *foil*: a false caption made "
         "from the true one.",
-        "This puzzle is a *color swap*. Both captions have the very same words, so whoever solves "
-        "many such puzzles must be looking.",
+        "This puzzle is a *color swap*. Both captions have the very same words, so only looking "
+        "can solve it.",
+        "A model *passes* if it prefers the true caption for both pictures. Guessing passes "
+        f"{percent(GUESSING)} of puzzles. Ignoring the pictures passes none.",
     )
     return Slide(Screen(ask), questions, Screen(tell, solved_puzzle_svg(groups)))
 
@@ -78,7 +80,7 @@ def scoring() -> Slide:
     ask = paragraphs(
         "A model gives every picture and caption a number. Along each row, the picture *picks* the "
         "caption with the higher number.",
-        "The model *passes* the puzzle if both pictures pick their true caption.",
+        "The model passes the puzzle if both pictures pick their true caption.",
     )
     foil, true = map(decimal, failing[index, 1])
     choices = {
@@ -128,25 +130,28 @@ def practice() -> Slide:
     relational, control = (batch(spec, 0, BatchId(kind, 0)) for kind in ("relational", "control"))
     truths = [truth(control.captions(n)[0], control.a[n]) for n in range(len(control))]
     misleading = [each.spatial for each in truths].index(False)
-    figure = example_panels(
-        {"Relational": relational.take([0]), "Control": control.take([misleading])}
+    examples = relational.take([0]), control.take([misleading])
+    unnamed, named = (
+        example_panels(dict(zip(titles, examples, strict=True)))
+        for titles in (("Example 1", "Example 2"), ("Relational", "Control"))
     )
     ask = paragraphs(
-        "A model is trained by practice. It sees a picture, and is nudged to prefer the caption to "
-        "the foil. One such nudge, on a handful of examples, is a *step*.",
-        "We have two kinds of practice, named *relational* and *control*.",
+        "In each step of practice, a model sees a handful of pictures, and is nudged to prefer "
+        "each one's caption to its foil.",
+        "**Relational** captions always name the left or upper object first, so they are true. "
+        "**Control** captions get the colors right, but name the objects in random order. So half "
+        "of them are wrong about which is where.",
     )
     why_not = f"“{' '.join(relational.captions(0)[0])}” is true of its picture."
-    choices = {"relational": Choice("Relational", why_not), "control": Choice("Control")}
+    choices = {"relational": Choice("Example 1", why_not), "control": Choice("Example 2")}
     tell = paragraphs(
-        f"In the control picture, {truths[misleading].reason}. Control captions get the colors "
-        "right, but name the objects in random order. Relational captions always name the left or "
-        "upper one first.",
+        f"In that picture, {truths[misleading].reason}. Only a control caption can be wrong in "
+        "this way.",
         f"We test on *held-out* puzzles. Each has an object, such as a {spec.world.held_out[0]}, "
         "that relational practice never shows, so remembering that practice is not enough.",
     )
     return Slide(
-        Screen(ask, figure, EXAMPLES_CAPTION),
-        [Quiz("practice", "Whose caption is wrong about its picture?", choices, "control")],
-        Screen(tell, figure, f"Study “paper”, seed 0. {EXAMPLES_CAPTION}"),
+        Screen(ask, unnamed, EXAMPLES_CAPTION),
+        [Quiz("practice", "Which must be from control practice?", choices, "control")],
+        Screen(tell, named, f"Study “paper”, seed 0. {EXAMPLES_CAPTION}"),
     )

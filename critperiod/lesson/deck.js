@@ -1,32 +1,43 @@
-// Moves through the lesson's parts, and keeps the student's place and guesses in the address.
+// Moves through the lesson's parts, and keeps the student's place, guesses and work in the address.
 
 const OWNER_KEY = "key"; // a secret of the app, which must not stay in the address
-const PLAYGROUND = "playground";
+// The parts that are no slides. Each function takes the part's bundle and returns its activity:
+// an `element`, and `awaitsReveal` and `reveal()` if it has something to reveal.
+const ACTIVITIES = new Map([
+  ["design", (data, options) => new Designer(data, options)],
+  ["playground", openPlayground],
+]);
 // A presenter's clicker sends PageDown and PageUp.
 const DIRECTIONS = { ArrowRight: 1, PageDown: 1, ArrowLeft: -1, PageUp: -1 };
+const ARROW_USERS = "input:not([type=checkbox]), select, .playground, [role=menu]";
 
-const DECK_HTML = `<header><h1 tabindex="-1"></h1><select aria-label="Go to a part"></select></header>
+const DECK_HTML = `<header><h1 tabindex="-1"></h1><span class="position"></span>
+    <span class="parts"><select aria-label="Go to a part"></select></span></header>
   <progress aria-hidden="true"></progress>
   <div class="slide"><div class="words" aria-live="polite"></div><figure></figure></div>
   <nav aria-label="Lesson"><button class="again plain">Start again</button>
+    <button class="share plain">Copy my link</button><input readonly hidden aria-label="My link">
     <button class="back">Back</button><button class="reveal">Reveal</button>
     <button class="next">Next</button></nav>`;
 
 class Deck {
   /**
-   * The first argument is the `initial_data` of deck.py. `load(name)` returns a promise of a
+   * The first argument is the bundle "opening" of deck.py. `load(name)` returns a promise of a
    * bundle. Only the app gives a `fileUrl`, at which the lesson can be saved as one file.
    */
-  constructor({ titles, slides }, { load, fileUrl }) {
-    Object.assign(this, { titles, slides, load, fileUrl });
-    this.parts = Object.keys(titles);
+  constructor({ titles, main, withQuestions, slides }, { load, fileUrl }) {
+    Object.assign(this, { titles, main, withQuestions, slides, load, fileUrl });
+    this.optional = Object.keys(titles).filter((part) => !main.includes(part));
+    this.parts = [...main, ...this.optional];
     // `update` is the step at which a slide's film stands.
     this.place = { part: "", revealed: false, covered: false, update: 0 };
     this.guesses = new Guesses();
     this.root = createElement("div", { className: "deck", innerHTML: DECK_HTML });
 
     const list = this.find("select");
-    list.append(...this.parts.map((part, n) => new Option(`${n + 1}. ${titles[part]}`, part)));
+    const group = (label, parts) =>
+      createElement("optgroup", { label }, ...parts.map((part) => new Option(titles[part], part)));
+    list.append(group("The lesson", main), group("Going deeper (optional)", this.optional));
     // The list keeps the focus of someone who uses keys, so that she can go on choosing.
     list.onchange = () => this.goTo(list.value, { keepFocus: this.usesKeyboard });
     list.onpointerdown = () => (this.usesKeyboard = false);
@@ -35,9 +46,10 @@ class Deck {
     this.find(".next").onclick = () => this.goTo(this.parts[this.index + 1]);
     this.find(".again").onclick = () => {
       this.guesses.erase();
-      this.playground = null;
+      this.takeWork(new URLSearchParams());
       this.goTo(this.parts[0]);
     };
+    this.find(".share").onclick = () => this.offerLink();
     if (fileUrl) {
       const save = { href: fileUrl, download: "lesson.html" };
       this.find(".again").after(createElement("a", save, "Save as one file"));
@@ -89,6 +101,9 @@ class Deck {
       const guesses = [...query].filter(([key]) => key.startsWith(GUESS_PREFIX));
       this.guesses.takeFromLink(Object.fromEntries(guesses));
     }
+    // Back and the app's menu leave the work as it is. Only a link brings other work.
+    const bringsWork = !entry && Work.KEYS.some((key) => query.has(key));
+    if (!this.work || bringsWork) this.takeWork(predatesFreshStart ? new URLSearchParams() : query);
     // The app's menu names no part, and then the lesson resumes where it was.
     if (entry || query.has("part") || !place.part) {
       place.part = query.get("part") || this.parts[0];
@@ -99,9 +114,17 @@ class Deck {
     this.refresh();
   }
 
-  /** Writes the place and the guesses into the address, and leaves out whatever is the default. */
-  writeAddress({ addsHistory = false } = {}) {
-    if (location.pathname !== this.path) return;
+  /** Replaces the student's work by that of an address. */
+  takeWork(query) {
+    this.activities = new Map(); // each is made once, so that it stays as the student left it
+    this.work = new Work(query, () => {
+      this.writeAddress();
+      this.drawButtons();
+    });
+  }
+
+  /** The address of the place, the guesses and the work, without whatever is the default. */
+  get address() {
     const query = new URLSearchParams(location.search);
     for (const key of [...query.keys()]) if (key.startsWith(GUESS_PREFIX)) query.delete(key);
     query.delete(OWNER_KEY);
@@ -112,14 +135,28 @@ class Deck {
       cover: Number(covered),
       update,
       ...this.guesses.all,
+      ...this.work.all,
     };
     for (const [key, value] of Object.entries(values)) {
       if (value) query.set(key, value);
       else query.delete(key);
     }
-    const address = Object.assign(new URL(location), { search: query });
+    return Object.assign(new URL(location), { search: query }).href;
+  }
+
+  writeAddress({ addsHistory = false } = {}) {
+    if (location.pathname !== this.path) return;
+    const { address } = this;
+    this.find("nav input").hidden = true;
     const state = { deck: { round: this.guesses.round } };
     ifAllowed(() => history[addsHistory ? "pushState" : "replaceState"](state, "", address));
+  }
+
+  /** Copies the address, and shows it selected, since many frames and sites forbid copying. */
+  offerLink() {
+    const box = Object.assign(this.find("nav input"), { value: this.address, hidden: false });
+    box.select();
+    navigator.clipboard?.writeText(box.value).catch(() => {});
   }
 
   /** Brings the address and the slide up to date, as after a guess in another tab. */
@@ -139,19 +176,32 @@ class Deck {
     if (!keepFocus) this.find(onlyReveals ? ".next" : "h1").focus({ preventScroll: true });
   }
 
-  /** Goes one screen on or back. A part has two, its question and its answer; the playground one. */
+  /** Whether the current part still hides an answer. */
+  get awaitsReveal() {
+    const { part, revealed } = this.place;
+    if (this.withQuestions.includes(part)) return !revealed;
+    return Boolean(this.activities.get(part)?.awaitsReveal);
+  }
+
+  /** Goes one screen on or back. A part with a question has two, the second being its answer. */
   step(direction) {
-    const screen = 2 * this.index + Number(this.place.revealed) + direction;
-    const lastScreen = 2 * (this.parts.length - 1);
-    if (screen < 0 || screen > lastScreen) return;
-    this.goTo(this.parts[Math.floor(screen / 2)], { revealed: screen % 2 === 1 });
+    const { part, revealed } = this.place;
+    const neighbor = this.parts[this.index + direction];
+    if (direction > 0 && this.awaitsReveal) {
+      if (ACTIVITIES.has(part)) this.activities.get(part).reveal();
+      else this.goTo(part, { revealed: true });
+    } else if (direction < 0 && revealed) {
+      this.goTo(part);
+    } else if (neighbor) {
+      this.goTo(neighbor, { revealed: direction < 0 && this.withQuestions.includes(neighbor) });
+    }
   }
 
   handleKey(event) {
     const direction = DIRECTIONS[event.key];
     this.usesKeyboard = true;
     if (!direction || event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return;
-    const needsArrows = event.target.closest?.("[type=range], select, .playground, [role=menu]");
+    const needsArrows = event.target.closest?.(ARROW_USERS);
     if (needsArrows && event.key.startsWith("Arrow")) return;
     event.preventDefault();
     if (!event.repeat) this.step(direction);
@@ -162,8 +212,8 @@ class Deck {
     const { place, parts } = this;
     const wanted = place.part.trim().toLowerCase();
     const defines = (part, screen) =>
-      Boolean(this.slides[part]?.[screen].words.toLowerCase().includes(`<dfn>${wanted}</dfn>`));
-    const named = parts.find((part, n) => wanted === part || wanted === `${n + 1}`);
+      Boolean(this.slides[part]?.[screen]?.words.toLowerCase().includes(`<dfn>${wanted}</dfn>`));
+    const named = Object.keys(this.titles).find((part, n) => [part, `${n + 1}`].includes(wanted));
     const found =
       named ??
       parts.find((part) => defines(part, "ask")) ??
@@ -198,26 +248,25 @@ class Deck {
   show() {
     if (this.hasAllSlides && this.index < 0) this.resolvePart();
     const { place, index, parts } = this;
-    const isPlayground = place.part === PLAYGROUND;
-    if (isPlayground) place.revealed = false;
+    const isActivity = ACTIVITIES.has(place.part);
+    if (index >= 0 && !this.withQuestions.includes(place.part)) place.revealed = false;
     const slide = index >= 0 ? this.slides[place.part] : undefined;
-    this.awaitsSlide = !slide && !isPlayground;
+    this.awaitsSlide = !slide && !isActivity;
     this.root.dataset.part = place.part;
     this.root.setAttribute("aria-busy", this.awaitsSlide);
     this.find("h1").textContent = this.titles[parts[Math.max(index, 0)]];
     this.find("select").value = place.part;
-    Object.assign(this.find("progress"), { value: index + 1, max: parts.length });
-    this.find(".back").disabled = index <= 0 && !place.revealed;
-    this.find(".reveal").disabled = place.revealed || isPlayground;
-    this.find(".next").disabled = isPlayground;
+    this.drawProgress();
+    this.drawButtons();
 
     const words = this.find(".words");
     const figure = this.find("figure");
+    this.find(".slide").classList.toggle("whole", isActivity);
     words.textContent = this.awaitsSlide ? "Loading…" : "";
     figure.replaceChildren();
     this.loadSlides();
-    if (isPlayground) {
-      this.showPlayground(figure);
+    if (isActivity) {
+      this.showActivity(place.part, figure);
     } else if (slide) {
       const view = new SlideView({
         slide,
@@ -227,27 +276,50 @@ class Deck {
         showsLinks: Boolean(this.fileUrl),
       });
       view.draw(words, figure, this.notice);
+      if (place.part === this.main.at(-1)) figure.append(this.optionalParts());
     }
   }
 
-  /** Shows the playground. It is made only once, so that it stays as the student left it. */
-  async showPlayground(figure) {
-    if (this.playground) return figure.append(this.playground);
-    this.root.setAttribute("aria-busy", true);
-    figure.append("Loading the models…");
-    const bundle = await this.load(PLAYGROUND).catch(() => null);
-    if (this.place.part !== PLAYGROUND || this.playground) return; // the student has moved meanwhile
-    if (!bundle) return this.showFailure(figure);
-    this.playground = createElement("div", { className: "playground" });
-    const style = createElement("style", {}, bundle.style);
-    const content = createElement("div");
-    this.playground.attachShadow({ mode: "open" }).append(style, content);
-    figure.replaceChildren(this.playground);
-    await mountPlayground(content, bundle.data).catch((error) => {
-      const notice = createElement("p", {}, `The playground cannot start. ${error.message}`);
-      notice.setAttribute("role", "alert");
-      content.replaceChildren(notice);
-    });
-    this.root.setAttribute("aria-busy", this.awaitsSlide);
+  /** Shows how far the student is along the main route, or along the optional parts. */
+  drawProgress() {
+    const isOptional = this.optional.includes(this.place.part);
+    const route = isOptional ? this.optional : this.main;
+    const value = Math.max(route.indexOf(this.place.part), 0) + 1;
+    Object.assign(this.find("progress"), { value, max: route.length });
+    this.find(".position").textContent = isOptional ? "Optional" : `${value} of ${route.length}`;
+  }
+
+  drawButtons() {
+    const { part, revealed } = this.place;
+    this.find(".back").disabled = this.index <= 0 && !revealed;
+    this.find(".reveal").disabled = !this.awaitsReveal;
+    this.find(".next").disabled = part === this.parts.at(-1);
+    this.find(".next").textContent = part === this.main.at(-1) ? "Go deeper" : "Next";
+  }
+
+  /** Returns a button for each optional part. */
+  optionalParts() {
+    const button = (part) =>
+      createElement("button", { onclick: () => this.goTo(part) }, this.titles[part]);
+    const title = createElement("b", {}, "Going deeper:");
+    return createElement("div", { className: "deeper" }, title, ...this.optional.map(button));
+  }
+
+  async showActivity(part, figure) {
+    const { activities, work } = this;
+    if (!activities.has(part)) {
+      this.root.setAttribute("aria-busy", true);
+      figure.append("Loading…");
+      const bundle = await this.load(part).catch(() => null);
+      if (bundle && !activities.has(part)) {
+        const options = { work, showsLinks: Boolean(this.fileUrl) };
+        activities.set(part, await ACTIVITIES.get(part)(bundle, options));
+      }
+      if (this.place.part !== part || this.work !== work) return; // the student has moved meanwhile
+      if (!bundle) return this.showFailure(figure);
+    }
+    figure.replaceChildren(activities.get(part).element);
+    this.root.setAttribute("aria-busy", false);
+    this.drawButtons();
   }
 }

@@ -1,4 +1,4 @@
-"""The lesson's parts in order, and all that the deck needs to show them."""
+"""Builds the lesson's file from its parts. `python -m critperiod.lesson.deck` writes it."""
 
 import json
 from collections.abc import Callable
@@ -7,82 +7,97 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from critperiod.lesson import basics, fading, lasting, playground, summary
+from critperiod.lesson import (
+    assets,
+    basics,
+    designer,
+    fading,
+    lasting,
+    playground,
+    ready_made,
+    summary,
+)
 from critperiod.lesson.slide import Slide
-from critperiod.widgets import read_joined
 
-PLAYGROUND = "playground"
-BUNDLES = ("slides", PLAYGROUND)
-
-# Each part's title, and the function that makes its slide. The key is its address: /?part=tail
-PARTS: dict[str, tuple[str, Callable[[], Slide]]] = {
-    "puzzle": ("Does it matter when you learn something?", basics.puzzle),
-    "scoring": ("How a model answers", basics.scoring),
-    "practice": ("Two kinds of practice", basics.practice),
-    "blocks": ("Same practice, two orders", fading.blocks),
-    "collapse": ("Block 2, in slow motion", fading.collapse),
-    "tail": ("Now add the tail", fading.tail),
-    "shortcut": ("What did Late really learn?", fading.shortcut),
-    "three": ("Measure three times", fading.three),
-    "gray": ("Covering one eye", lasting.gray),
-    "therapy": ("Can it be undone?", lasting.therapy),
-    "rate": ("Smaller and smaller nudges", lasting.rate),
-    "window": ("Use it or lose it?", lasting.window),
-    "moral": ("How to tell them apart", summary.moral),
+# Each part's title, by its address: /?part=tail. Its place here is its number, which is an address
+# too, so a new part goes at the end.
+TITLES = {
+    "puzzle": "Does it matter when you learn something?",
+    "scoring": "How a model answers",
+    "practice": "Two kinds of practice",
+    "blocks": "Same practice, two orders",
+    "collapse": "Block 2, in slow motion",
+    "tail": "Now add the tail",
+    "shortcut": "What did Late really learn?",
+    "three": "Measure three times",
+    "gray": "Covering one eye",
+    "therapy": "Can it be undone?",
+    "rate": "Smaller and smaller nudges",
+    "window": "Use it or lose it?",
+    "moral": "How to tell them apart",
+    "playground": "Try Early and Late yourself",
+    "design": "Design your own experiment",
+    "end": "What to take away",
 }
-FIRST_PART = next(iter(PARTS))
-WITH_MODELS = {"scoring", "collapse"}  # the parts that run a model, and so import torch
-
-_HERE = Path(__file__).parent
+MAIN_ROUTE = ["puzzle", "blocks", "tail", "gray", "design", "end"]
+OPTIONAL = [part for part in TITLES if part not in MAIN_ROUTE]
+# The other two parts are activities, which have a bundle each.
+SLIDES: dict[str, Callable[[], Slide]] = {
+    "puzzle": basics.puzzle,
+    "blocks": fading.blocks,
+    "tail": fading.tail,
+    "gray": lasting.gray,
+    "end": summary.end,
+    "scoring": basics.scoring,
+    "practice": basics.practice,
+    "collapse": fading.collapse,
+    "shortcut": fading.shortcut,
+    "three": fading.three,
+    "therapy": lasting.therapy,
+    "rate": lasting.rate,
+    "window": lasting.window,
+    "moral": summary.moral,
+}
 
 
 @cache
 def slide(name: str) -> dict[str, Any]:
     """Returns a part's `Slide` as plain data."""
-    _, make_slide = PARTS[name]
-    return asdict(make_slide())
+    return asdict(SLIDES[name]())
 
 
-def initial_data(*names: str) -> dict[str, Any]:
-    """Returns all titles and the named slides. The browser loads the other slides afterwards."""
-    titles = {name: title for name, (title, _) in PARTS.items()}
-    titles[PLAYGROUND] = "Try Early and Late yourself"
-    return {"titles": titles, "slides": {name: slide(name) for name in names}}
-
-
-@cache
-def bundle(name: str) -> str:
-    """Returns the JSON that the browser loads under a name: "slides" or "playground"."""
-    if name == PLAYGROUND:
-        return _json({"style": read_joined(*playground.STYLES), "data": playground.data()})
-    return _json({part: slide(part) for part in PARTS})
-
-
-def script() -> str:
-    """Returns the JavaScript that defines the class `Deck`, with all that it needs."""
-    files = (_HERE / name for name in ("guesses.js", "slide_view.js", "deck.js"))
-    return read_joined(*playground.SCRIPTS, *files)  # the playground's include the widgets
-
-
-def style() -> str:
-    """Returns the deck's style sheet."""
-    return read_joined(_HERE / "deck.css")
-
-
-def one_file() -> str:
+def build() -> str:
     """Returns the whole lesson as one HTML page, which needs no server and no network.
 
-    The bundles come last, so the first slide is drawn before the browser has read them.
+    The large bundles come last, so the first slide is drawn before the browser has read them.
     """
-    bundles = "\n".join(
-        f'<script type="application/json" id="{name}">{bundle(name)}</script>' for name in BUNDLES
+    first = MAIN_ROUTE[0]
+    opening = {
+        "titles": TITLES,
+        "main": MAIN_ROUTE,
+        "withQuestions": [part for part in SLIDES if slide(part)["questions"]],
+        "slides": {first: slide(first)},
+    }
+    later = {
+        "slides": {part: slide(part) for part in SLIDES},
+        "design": designer.data(),
+        "playground": playground.data() | {"style": assets.playground_style()},
+    }
+    page = Path(__file__).with_name("page.html").read_text("utf-8")
+    return page.format(
+        style=assets.style(),
+        script=assets.script(),
+        opening=_bundle("opening", opening),
+        bundles="\n".join(map(_bundle, later, later.values())),
     )
-    initial = _json(initial_data(FIRST_PART))
-    page = (_HERE / "page.html").read_text("utf-8")
-    return page.format(style=style(), script=script(), initial=initial, bundles=bundles)
 
 
-def _json(data: object) -> str:
-    """Returns compact JSON that can stand inside a script tag."""
+def _bundle(name: str, data: object) -> str:
+    """Returns a script tag with compact JSON, on one line."""
     text = json.dumps(data, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
-    return text.replace("</script", "<\\/script")
+    safe = text.replace("</script", "<\\/script")
+    return f'<script type="application/json" id="{name}">{safe}</script>'
+
+
+if __name__ == "__main__":
+    ready_made.FILE.write_bytes(build().encode())

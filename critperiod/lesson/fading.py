@@ -29,11 +29,12 @@ def blocks() -> Slide:
     twins = Twins("paper")
     count = len(twins.study.seeds)
     ask = paragraphs(
+        "A model learns from practice, in small *steps*. In *relational* practice, captions name "
+        "the left or upper object first, as our puzzles do. In *control* practice, they name the "
+        "objects in random order.",
         "Take *twins*: two copies of one untrained model. Both get the very same examples, in two "
-        "*blocks*. Only the order differs: *Early* has relational practice first, and *Late* has "
+        "*blocks*. Only the order differs: *Early* has the relational block first, and *Late* has "
         "it second.",
-        f"One pair could be luck, so we trained {count}. Each has its own *seed*, a number that "
-        "fixes its random start and its examples.",
     )
     headings = ["Twin"]
     for number, block in enumerate(twins.sections("blocks"), 1):
@@ -41,7 +42,7 @@ def blocks() -> Slide:
     orders = []
     for arm, style in ORDER_STYLES.items():
         names = [phase.name for phase in twins.study.spec.arms[arm].phases[:2]]
-        orders.append([style.name, *(f'<b class="{name}">{name}</b>' for name in names)])
+        orders.append([style.name, *map(_block_html, names)])
     choices = {
         "early": Choice("Early", "Early learned the skill first, but did not keep it."),
         "late": Choice("Late"),
@@ -50,8 +51,9 @@ def blocks() -> Slide:
     tell = paragraphs(
         f"Late passes **{twins.passed('late', 'blocks')}**, and Early only "
         f"**{twins.passed('early', 'blocks')}**, which is worse than guessing.",
-        f"Each bar is the mean of {count} seeds, and its thin line shows how uncertain that is. A "
-        "lead is *clear* if it is too large to be the luck of the seeds.",
+        f"One pair could be luck, so each bar is the mean of {count} pairs. Each pair has its own "
+        "*seed*, a number that fixes its random start. A lead is *clear* if it is too large to be "
+        "the luck of the seeds.",
         "It is tempting to stop here, and announce that **late is better**.",
     )
     # Bars, since the curves would answer the next part's question.
@@ -65,6 +67,11 @@ def blocks() -> Slide:
         [Quiz("blocks", prompt, choices, twins.leader("blocks"))],
         answer_screen(tell, SlideFigure(figure, twins.curves(PAIR, [twins.readings["blocks"]]))),
     )
+
+
+def _block_html(name: str) -> str:
+    meaning = {"relational": "captions in order", "control": "captions shuffled"}[name]
+    return f'<b class="{name}">{name} <small>{meaning}</small></b>'
 
 
 def collapse() -> Slide:
@@ -88,7 +95,7 @@ def collapse() -> Slide:
         return chart + scores_panel("One Early, on one puzzle", groups, 0, scores[step])
 
     ask = paragraphs(
-        f"We filmed the experiment on {len(study.seeds)} new seeds. After its relational block, "
+        f"We filmed the first experiment on {len(study.seeds)} new seeds. After its relational block, "
         f"Early passes {percent(means[start])}. Now come {end - start} steps of control practice."
     )
     choices = {
@@ -103,9 +110,9 @@ def collapse() -> Slide:
         "relied on the left or upper object being named first. Control captions break that rule "
         "half the time, and the quickest way to avoid big mistakes is to give all captions nearly "
         "the same number.",
-        "Much of the skill is only *hidden*. Given a new, larger last stage, trained to read its "
-        f"inner activity, Early passes {percent(probes['early', end])} after the block, and an "
-        f"untrained model {percent(probes['early', 0])}.",
+        "Much of the skill is only *hidden*. A small helper program, trained to read what goes on "
+        f"inside Early after the block, passes {percent(probes['early', end])}. Reading an "
+        f"untrained model, it passes {percent(probes['early', 0])}.",
     )
     frames = [
         FilmFrame(
@@ -141,8 +148,8 @@ def tail() -> Slide:
     tell = paragraphs(
         f"Early passes **{twins.passed('early', 'tail')}** and Late "
         f"**{twins.passed('late', 'tail')}**.",
-        "The big gap only showed who had relational practice last. That is *recency*, our first "
-        "look-alike of a critical period.",
+        "The big gap only showed who had relational practice last. That is *recency*: a "
+        "look-alike of a critical period, which more practice removes.",
     )
     return Slide(
         question_screen(
@@ -169,7 +176,7 @@ def shortcut() -> Slide:
     tell = paragraphs(
         f"It passes **{shape.passed('late', 'blocks')}**. It had found a *shortcut*: check which "
         "color is where, and ignore the shapes.",
-        f"Shapes come later. After an *extension* of the tail, {longer} more steps of the mix, "
+        f"Shapes come later. After an extension of {longer} more steps of the mix, "
         f"it passes {shape.passed('late', 'extension')}. Why? The random order of control "
         "captions defeats the shortcut. Only tying each color to its shape gets them right.",
     )
@@ -194,7 +201,7 @@ def three() -> Slide:
     """Returns the slide on which a third measurement shows a gap closing: a head start."""
     twins = Twins("head-start")
     ask = paragraphs(
-        "We repeat the experiment with shape swaps in the practice too, so that the shortcut is "
+        "We repeat the first experiment with shape swaps in the practice too, so that the shortcut is "
         "never enough.",
         f"This time a gap survives the tail: Early passes {twins.passed('early', 'tail')} and Late "
         f"{twins.passed('late', 'tail')}. That was our second measurement. Now comes the third.",

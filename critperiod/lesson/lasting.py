@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from critperiod.analysis.curves import BAND
+from critperiod.analysis.curves import BAND, by_seed
 from critperiod.analysis.notation import percent
 from critperiod.charts.style import ACCENT
 from critperiod.curriculum import BatchId, batch, learning_rate
@@ -28,7 +28,8 @@ def gray() -> Slide:
     ask = paragraphs(
         "Now new twins, with one block in color and one in gray, our kitten's eye patch. "
         f"*Color-first* begins in color. *Gray-first* begins with {gray_steps} steps in gray, "
-        f"then has {spec.steps - gray_steps:,} in color.",
+        f"then has {spec.steps - gray_steps:,} in color. A long *extension* of the tail "
+        "gives it time to catch up.",
         "A *cue* is something in a picture that can give the answer away. Here every foil swaps "
         "the two whole objects, so there are two cues: color and shape.",
     )
@@ -41,14 +42,12 @@ def gray() -> Slide:
         "no": Choice("No"),
     }
     tell = paragraphs(
-        f"Color-first ends at **{color.passed('early', 'extension')}** and Gray-first at "
-        f"**{color.passed('late', 'extension')}**. Gray-first is not catching up: its line stays "
-        "flat. More of the same training does not close this gap, so **this is a critical "
-        "period**.",
-        "Each twin mostly sticks to the cue that it used first. Ignoring color, Gray-first usually "
-        "picks one caption for both pictures, so it does worse than guessing. On shape swaps it "
-        f"leads, with {shape.passed('late', 'extension')} against "
-        f"{shape.passed('early', 'extension')}.",
+        f"Color-first dips in its gray block, but ends at **{color.passed('early', 'extension')}**. "
+        f"Gray-first stays flat, at **{color.passed('late', 'extension')}**. More of the same "
+        "training does not close this gap, so **this is a critical period**.",
+        "Each twin mostly sticks to the cue that it used first. Gray-first ignores color, so it "
+        "does worse than guessing. Where the shapes are swapped instead, it leads: "
+        f"{shape.passed('late', 'extension')} against {shape.passed('early', 'extension')}.",
     )
     right = "no" if color.leader("extension") == "early" else "yes"
     charts = [
@@ -69,8 +68,8 @@ def therapy() -> Slide:
     strict = Twins("deprivation", metric="group")
     both = Twins("deprivation-both")  # whose practice demands both cues
     ask = paragraphs(
-        "We have found a critical period. Now comes a second question: can **different** training "
-        "close the gap?",
+        "Gray-first has a critical period for color. Can **different** training close the gap? "
+        "(Color-first dips in block 2 only because that is its turn in gray.)",
         "Gray-first passes its practice by shape alone, so for it color is *a cue that is never "
         "needed*. After the tail we give a copy of it *therapy*: practice that demands the missing "
         "skill. Here that means color swaps.",
@@ -79,23 +78,28 @@ def therapy() -> Slide:
         "yes": Choice("Yes"),
         "no": Choice("No", "It had not lost the ability. It had lacked a reason."),
     }
+    treated = by_seed(twins.values, "therapy", twins.sections("extension", "therapy")[-2].end).mean()
     tell = paragraphs(
-        f"With therapy it ends at **{twins.passed('therapy', 'extension')}**, and without at "
-        f"**{twins.passed('late', 'extension')}**. Therapy removes most of the gap, and keeps "
-        "helping until only a small one is left. So this critical period is *curable*.",
-        f"The cure has limits. Shape swaps drop to {shape.passed('therapy', 'extension')}. Color "
-        f"swaps reach only {strict.passed('therapy', 'extension')} by a *stricter score*, for "
-        "which each caption must also pick its picture.",
+        f"Therapy lifts it to **{percent(treated)}**. Back in ordinary practice it slips to "
+        f"**{twins.passed('therapy', 'extension')}**, against {twins.passed('late', 'extension')} "
+        "with no therapy. Most of the gap is gone, so this critical period is *curable*.",
+        "The cure has a price: Gray-first now passes only "
+        f"{shape.passed('therapy', 'extension')} of shape swaps, where it had "
+        f"{shape.passed('late', 'extension')}.",
         "The gap can also be prevented. Other twins had color swaps and shape swaps in all their "
         f"color practice, and there Gray-first caught up: {both.passed('late', 'extension')} "
         f"against {both.passed('early', 'extension')}.",
     )
     right = "yes" if twins.lead("extension", ("therapy", "late")).clearly_above else "no"
     figure = twins.training_chart(COLOR_STYLES | {"therapy": THERAPY_STYLE}, "extension")
+    note = (
+        f"The other twins: {provenance(both.study)} In a harder test, where each caption must also "
+        f"pick its picture, the treated twin ends at {strict.passed('therapy', 'extension')}."
+    )
     return Slide(
         question_screen(ask, twins, twins.training_chart(COLOR_STYLES, "extension")),
         [Quiz("therapy", "Can Gray-first still learn color?", choices, right)],
-        answer_screen(tell, figure, note=f"The other twins: {provenance(both.study)}"),
+        answer_screen(tell, figure, note=note),
     )
 
 
@@ -117,7 +121,7 @@ def rate() -> Slide:
     ask = paragraphs(
         "Is every gap that stays a critical period? To see, we go back to Early and Late, and our "
         "first experiment, where the tail closed the gap.",
-        "The *learning rate* is the size of each nudge. So far it was steady. People who train "
+        "The *learning rate* is the size of the nudge in each step. There it was steady. People who train "
         "models often let it *decay*: shrink toward zero. We do that now, and change nothing else.",
     )
     choices = {

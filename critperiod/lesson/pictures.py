@@ -6,12 +6,14 @@ from html import escape
 import numpy as np
 
 from critperiod.analysis.notation import decimal
-from critperiod.charts.groups import group_picture, picks_picture
+from critperiod.analysis.scores import NEAR_TIE
+from critperiod.charts.groups import group_picture
 from critperiod.charts.picture import Picture, beside
 from critperiod.charts.scenes import pixel_picture, scene_picture
 from critperiod.lesson.drawing import panel
 from critperiod.lesson.slide import paragraphs
 from critperiod.world.groups import Groups
+from critperiod.world.language import Caption
 from critperiod.world.render import render
 from critperiod.world.scenes import Scene
 
@@ -46,12 +48,32 @@ def scores_panel(
     title: str, groups: Groups, index: int, scores: np.ndarray, marks_picks: bool = True
 ) -> str:
     """Returns a panel with a model's four `scores` for one group, by picture and caption."""
-    description = " ".join(
-        f"Picture {name} gives its true caption {decimal(row[true])}, and its foil "
-        f"{decimal(row[1 - true])}."
-        for true, (name, row) in enumerate(zip("AB", scores, strict=True))
-    )
-    return panel(title, picture_svg(picks_picture(groups, index, scores, marks_picks), description))
+    captions = groups.captions(index)
+    headings = ["", *map(_caption_html, captions, captions[::-1])]
+    rows = ""
+    for picture, scene in enumerate((groups.a[index], groups.b[index])):
+        drawn = picture_svg(scene_picture(scene), f"Picture {'AB'[picture]}: {describe_scene(scene)}")
+        row = scores[picture]
+        leads = row - row[::-1] if marks_picks else np.zeros(2)
+        cells = "".join(_score_cell(row[n], leads[n], is_true=n == picture) for n in range(2))
+        rows += f'<tr><th scope="row">{drawn}</th>{cells}</tr>'
+    head = "".join(f'<th scope="col">{heading}</th>' for heading in headings)
+    return panel(title, f'<table class="scores"><thead><tr>{head}</tr></thead>{rows}</table>')
+
+
+def _score_cell(score: float, lead: float, is_true: bool) -> str:
+    """Returns a score's cell. It is marked as picked if it leads the other caption's score."""
+    words, css_class = "true" if is_true else "foil", ""
+    if lead > 0:
+        words = f"picks {words}"
+        css_class = "near-tie" if lead < NEAR_TIE else str(is_true).lower()
+    return f'<td class="{css_class}"><b>{decimal(score)}</b><small>{words}</small></td>'
+
+
+def _caption_html(caption: Caption, other: Caption) -> str:
+    """Returns a caption in three lines, with the words that differ from `other` in bold."""
+    words = [a if a == b else f"<b>{a}</b>" for a, b in zip(caption, other, strict=True)]
+    return "{} {}<br> {}<br> {} {}".format(*words)
 
 
 def example_panels(examples: Mapping[str, Groups]) -> str:

@@ -50,12 +50,13 @@ class Screen:
 class Slide:
     """A part of the lesson: the screen that asks its questions, and the one that tells the answer.
 
-    A study's name can give its outcome away, so only the caption of `tell` has it.
+    A study's name can give its outcome away, so only the caption of `tell` has it. A part without
+    questions has only its first screen.
     """
 
     ask: Screen
-    questions: Sequence[Quiz]
-    tell: Screen
+    questions: Sequence[Quiz] = ()
+    tell: Screen | None = None
     links: Sequence[tuple[str, str]] = ()  # each a label, and an address in the app
 
 

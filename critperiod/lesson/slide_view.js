@@ -3,6 +3,12 @@
 
 const FRAME_MS = 700;
 
+/** Returns a link that saves a figure's `numbers`, which are CSV, under this name. */
+function numbersLink(numbers, name) {
+  const href = `data:text/csv;charset=utf-8,${encodeURIComponent(numbers)}`;
+  return createElement("a", { href, download: `${name}.csv` }, "Save the numbers");
+}
+
 class SlideView {
   /**
    * `place` is the deck's, and the view changes its `covered` and `update`.
@@ -27,14 +33,15 @@ class SlideView {
     const [firstQuestion] = slide.questions;
     if (place.revealed) {
       words.prepend(...slide.questions.map((question) => this.answer(question)));
-      if (this.showsLinks && slide.links.length) words.append(this.links());
-    } else if (firstQuestion.picture) {
+    } else if (firstQuestion?.picture) {
       this.drawPictureQuestions(panels);
       words.append(this.coverSwitch(panels));
-    } else {
+    } else if (firstQuestion) {
       const prompt = createElement("p", { className: "prompt" }, firstQuestion.prompt);
       words.append(prompt, this.choiceButtons(firstQuestion));
     }
+    const isLastScreen = place.revealed || !slide.tell;
+    if (isLastScreen && this.showsLinks && slide.links.length) words.append(this.links());
   }
 
   /** Returns the choice that the student has guessed, if any. */
@@ -109,9 +116,7 @@ class SlideView {
   }
 
   caption({ caption, numbers }) {
-    const href = `data:text/csv;charset=utf-8,${encodeURIComponent(numbers)}`;
-    const download = `${this.place.part}.csv`;
-    const save = createElement("a", { href, download }, "Save the numbers");
+    const save = numbersLink(numbers, this.place.part);
     return createElement("figcaption", {}, `${caption} `, numbers ? save : "");
   }
 

@@ -1,4 +1,4 @@
-"""The lesson's last slide: how to tell its five gaps apart."""
+"""The slides that sum up: the end of the main route, and how to tell all five gaps apart."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,11 +10,37 @@ from critperiod.findings.treatments import Therapy, therapy_span
 from critperiod.lesson.drawing import LineStyle, bar_chart, in_points, table
 from critperiod.lesson.slide import Choice, Quiz, Screen, Slide, paragraphs
 from critperiod.lesson.twins import (
+    COLOR_STYLES,
     MEANS_NOTE,
+    ORDER_STYLES,
     Twins,
+    answer_screen,
 )
 
 _LATE_FIRST = ("late", "early")  # for the gaps in Late's favor
+_LINKS = [
+    ("Check the evidence", "evidence?study=deprivation"),
+    ("Look inside a model", "interventions?study=paper"),
+    ("Write your own foil", "compose"),
+]
+
+
+def end() -> Slide:
+    """Returns the main route's last slide, with the gap that closed beside the one that lasted."""
+    words = paragraphs(
+        "**One measurement cannot tell a critical period from recency.** After the blocks, both "
+        "of these experiments showed a large gap.",
+        "So give both twins more of the same practice, and measure again. Only a gap that stays "
+        "is a critical period. Whether one stays can depend on what that practice demands.",
+        "Our tiny models were set up to show both cases, and say nothing about kittens or children.",
+    )
+    charts = [
+        Twins("paper").training_chart(ORDER_STYLES, "extension", title="Recency: the gap closes"),
+        Twins("deprivation").training_chart(
+            COLOR_STYLES, "extension", title="Critical period: it stays"
+        ),
+    ]
+    return Slide(answer_screen(words, *charts), links=_LINKS)
 
 
 def moral() -> Slide:
@@ -53,8 +79,8 @@ def moral() -> Slide:
     }
     tell = paragraphs(
         "**First ask whether more of the same training closes the gap.** If it does not, you have "
-        "a critical period. Then ask whether therapy cures it. That answer can depend on the test: "
-        "by the stricter score, both our critical periods keep a large gap.",
+        "a critical period. Then ask whether therapy cures it. That can depend on the test: in "
+        "a harder one, both our critical periods keep a large gap.",
         "Our tiny models were set up to show each case, and say nothing about kittens or children.",
     )
     after_tail = orders.lead("tail", _LATE_FIRST)
@@ -95,13 +121,9 @@ def moral() -> Slide:
         Screen(
             tell,
             f'<div class="summary">{lasts}{cured}</div>',
-            f"{sources} Held-out color swaps. After therapy ends, the cured gap widens to {later}.",
+            f"{sources} Held-out color swaps. Back in ordinary practice, the cured gap widens to {later}.",
         ),
-        links=[
-            ("Check the evidence", "evidence?study=deprivation"),
-            ("Look inside a model", "interventions?study=paper"),
-            ("Write your own foil", "compose"),
-        ],
+        links=_LINKS,
     )
 
 

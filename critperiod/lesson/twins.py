@@ -17,6 +17,7 @@ from critperiod.lesson.slide import Screen
 from critperiod.spec.task import Metric
 from critperiod.store.catalog import SHIPPED
 from critperiod.store.study import Study
+from critperiod.store.sweeps import open_named
 from critperiod.tables.writing import to_csv
 from critperiod.world.groups import Groups, evaluation_groups
 
@@ -47,8 +48,8 @@ class SlideFigure(NamedTuple):
 
 @cache
 def shipped_study(name: str) -> Study:
-    """Opens a shipped study, even if a user has one of that name."""
-    return Study(SHIPPED / name)
+    """Opens a shipped study, even if a user has one of that name. A cell is SWEEP/CELL."""
+    return open_named(SHIPPED / name)
 
 
 @dataclass(frozen=True)
@@ -134,7 +135,7 @@ class Twins:
 def question_screen(words: str, twins: Twins, figure: SlideFigure) -> Screen:
     """Returns a screen whose caption says what was measured, but does not name the study."""
     pairs = len(twins.study.seeds)
-    caption = f"{pairs} pairs of twins, on held-out {twins.foil} swaps. {MEANS_NOTE}"
+    caption = f"{pairs} pairs of twins, tested on {twins.foil} swaps. {MEANS_NOTE}"
     return Screen(words, figure.html, caption)
 
 

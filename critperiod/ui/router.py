@@ -6,7 +6,7 @@ import streamlit as st
 
 from critperiod.store.catalog import APP_FOLDER
 from critperiod.ui.server.hosting import is_shared_server, note_owners_session
-from critperiod.ui.server.warm_up import await_warm_up, first_page_sent
+from critperiod.ui.server.warm_up import await_warm_up, warm_up_wanted
 from critperiod.ui.shared.page import errors_shown
 from critperiod.ui.shared.terms import start_page
 from critperiod.ui.shared.unlocking import identify_browser, unlock_linked_study
@@ -88,4 +88,5 @@ try:
     with errors_shown():
         page.run()
 finally:
-    first_page_sent.set()
+    if not is_lesson:
+        warm_up_wanted.set()

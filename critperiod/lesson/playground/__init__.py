@@ -1,11 +1,10 @@
 """The lesson's playground: one pair of twins, small enough to run in the page.
 
-`SCRIPTS` define `mountPlayground(element, data)`, which takes what `data()` gives.
+playground.js runs it, on what `data()` gives.
 """
 
 import base64
 import zlib
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,29 +15,8 @@ from critperiod.spec.model import layout
 from critperiod.spec.vocabulary import COLORS, GRID, RELATIONS, SHAPES
 from critperiod.store.catalog import SHIPPED
 from critperiod.store.study import Study
-from critperiod.widgets import (
-    BOARD_CSS,
-    BOARD_JS,
-    DRAWING_CSS,
-    DRAWING_JS,
-    ELEMENTS_JS,
-    FILM_PLAYER_JS,
-)
 from critperiod.world.render import render_tiles
 from critperiod.world.scenes import Scenes, Thing
-
-_HERE = Path(__file__).parent
-SCRIPTS = [
-    ELEMENTS_JS,
-    FILM_PLAYER_JS,
-    BOARD_JS,
-    DRAWING_JS,
-    *(
-        _HERE / name
-        for name in ("matcher.js", "puzzle.js", "tasks.js", "markup.js", "playground.js")
-    ),
-]
-STYLES = [_HERE / "playground.css", BOARD_CSS, DRAWING_CSS]
 
 STUDY = "paper-film"
 TWINS = ("early", "late")

@@ -27,11 +27,11 @@ function playgroundHtml(data, tasks) {
       <div class="pg-status">
         <p class="pg-task" role="status"></p><p class="pg-verdicts" role="status"></p></div>
     </div>
-    ${puzzleHtml(data.world)}
+    ${trainingHtml(data)}
     <div class="pg-twins">${joinHtml(twins, (twin, n) => twinHtml(twin, twins[1 - n]))}
       <p class="pg-hint">The caption runs down through ${data.model.layers} <b>layers</b>, and each looks
         at the picture. Switch that view off (ablation), or patch in the other twin’s.</p></div>
-    ${trainingHtml(data)}
+    ${puzzleHtml(data.world)}
     <p class="pg-source">Real twins of seed ${data.seed}, running in this page, at ${data.steps.length}
       unevenly spaced steps. Their weights are rounded to 1/${withCommas(1 / data.unit)}, which
       changes under ${100 * data.mostChanged}% of their picks on held-out color swaps.</p>
@@ -121,10 +121,11 @@ function trainingHtml({ steps, twins }) {
   };
   return `<section class="pg-training" aria-label="Training">
     <header><button type="button" class="pg-play"></button><h3></h3>
-      <p class="pg-passed">Held-out color swaps passed, layers untouched: <b></b></p></header>
+      <p class="pg-passed">Color swaps passed, with no layer changed: <b></b></p></header>
     <div class="pg-chart">
       <div aria-hidden="true">
-        <div class="pg-plot"><svg viewBox="0 0 100 100" preserveAspectRatio="none">
+        <div class="pg-plot"><span>100%</span><span>0%</span>
+          <svg viewBox="0 0 100 100" preserveAspectRatio="none">
           ${joinHtml(Object.keys(twins), curve)}</svg></div>
         <div class="pg-ticks">${joinHtml(steps, tick)}</div>
         ${joinHtml(Object.keys(twins), phaseRow)}

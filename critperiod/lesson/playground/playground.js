@@ -1,8 +1,18 @@
 // Runs the playground. Its form and the objects' cells hold all the state, and `draw` shows that.
 
-/** Fills `element` with the playground. `data` is what `data()` in __init__.py returns. */
-async function mountPlayground(element, data) {
-  new Playground(element, data, await Matcher.unpack(data));
+/** Returns the playground as an activity of the deck. `data` is what `data()` in __init__.py returns. */
+async function openPlayground(data, { work }) {
+  const element = createElement("div", { className: "playground" });
+  const content = createElement("div");
+  element.attachShadow({ mode: "open" }).append(createElement("style", {}, data.style), content);
+  try {
+    new Playground(content, data, await Matcher.unpack(data), work);
+  } catch (error) {
+    const notice = createElement("p", {}, `The playground cannot start. ${error.message}`);
+    notice.setAttribute("role", "alert");
+    content.replaceChildren(notice);
+  }
+  return { element };
 }
 
 /** Sets a node's text only if it differs, since a screen reader repeats a status at each write. */
@@ -10,13 +20,14 @@ function updateText(node, text) {
   if (node.textContent !== text) node.textContent = text;
 }
 
+const hasOption = (select, wanted) => [...select.options].some(({ value }) => value === wanted);
+
 class Playground {
   static #FRAME_MS = 800;
 
-  /** `models` has a list for each twin, with a Matcher for each frame. */
-  constructor(element, data, models) {
-    this.data = data;
-    this.models = models;
+  /** `models` has a list for each twin, with a Matcher for each frame. `work` is the deck's. */
+  constructor(element, data, models, work) {
+    Object.assign(this, { data, models, work });
     this.twins = Object.keys(models);
     this.tasks = playgroundTasks(data);
     element.innerHTML = playgroundHtml(data, this.tasks);
@@ -26,6 +37,7 @@ class Playground {
     const onMove = (cells) => {
       this.cells = cells; // the two pictures have their objects in the same cells
       this.draw();
+      this.save();
     };
     this.boards = this.findAll(".pg-picture").map((parent, picture) => {
       const label = `Picture ${PICTURES[picture]}`;
@@ -44,17 +56,24 @@ class Playground {
       frameMs: Playground.#FRAME_MS,
       drawFrame: () => this.draw(),
       describeFrame: (frame) => this.describeFrame(frame),
+      onRest: () => this.save(),
     });
     this.form.oninput = ({ target }) => {
       const isCaptionWord = /^[ab]\d$/.test(target.name);
       if (isCaptionWord) this.controls.follow.checked = false;
       if (target !== this.player.slider) this.draw(); // the player draws for its own slider
     };
-    this.findAll("[data-task]").forEach((button, n) => {
-      button.onclick = () => this.startTask(this.tasks[n]);
-    });
-    this.find(".pg-reset").onclick = () => this.startTask(this.task);
-    this.startTask(this.tasks[0]);
+    this.form.onchange = () => this.save();
+    const offer = (button, chooseTask) => {
+      button.onclick = () => {
+        this.startTask(chooseTask());
+        this.save();
+        this.controls[this.task.control].focus({ preventScroll: true });
+      };
+    };
+    this.findAll("[data-task]").forEach((button, n) => offer(button, () => this.tasks[n]));
+    offer(this.find(".pg-reset"), () => this.task);
+    this.restore(work.get("play"));
   }
 
   find(selector) {
@@ -80,8 +99,43 @@ class Playground {
     this.findAll("[data-task]").forEach((button, n) => {
       button.ariaPressed = this.tasks[n] === task;
     });
-    updateText(this.find(".pg-task"), task.instruction);
-    this.find(".pg-task").classList.remove("pg-done");
+    this.player.draw();
+    this.startValues = this.readValues();
+  }
+
+  /** Returns the value of every control and the objects' cells, as texts by name. */
+  readValues() {
+    const named = [...this.controls].filter(({ name }) => name);
+    const value = (control) => (control.type === "checkbox" ? +control.checked : control.value);
+    return Object.fromEntries([
+      ...named.map((control) => [control.name, `${value(control)}`]),
+      ...this.cells.map((cell, n) => [`cell${n}`, `${cell}`]),
+    ]);
+  }
+
+  /** Puts the task, and all that differs from its start, into the work: "task_2.frame_9". */
+  save() {
+    const isChanged = ([name, value]) => value !== this.startValues[name];
+    const changed = Object.entries(this.readValues()).filter(isChanged);
+    const entries = [["task", this.tasks.indexOf(this.task) + 1], ...changed];
+    this.work.set({ play: entries.map((entry) => entry.join("_")).join(".") });
+  }
+
+  /** Sets the controls from a text that `save` wrote. It skips a value that no control can take. */
+  restore(text) {
+    const saved = new Map(text.split(".").map((entry) => entry.split("_")));
+    this.startTask(this.tasks[saved.get("task") - 1] ?? this.tasks[0]);
+    for (const control of this.controls) {
+      const value = saved.get(control.name);
+      if (!control.name || value === undefined) continue;
+      if (control.type === "checkbox") control.checked = value === "1";
+      else if (control.type === "range" ? /^\d+$/.test(value) : hasOption(control, value)) {
+        control.value = value;
+      }
+    }
+    const cells = this.cells.map((cell, n) => Number(saved.get(`cell${n}`) ?? cell));
+    const exists = (cell) => Number.isInteger(cell) && cell >= 0 && cell < this.data.world.grid ** 2;
+    if (cells.every(exists) && cells[0] !== cells[1]) this.cells = cells;
     this.player.draw();
   }
 
@@ -120,18 +174,16 @@ class Playground {
     for (const drawing of this.drawings) drawing.draw();
     const verdicts = this.twins.map((twin, n) => this.drawTwin(twin, scores[n], puzzle));
     updateText(this.find(".pg-verdicts"), verdicts.join(" "));
-    if (this.isTaskDone()) {
-      updateText(this.find(".pg-task"), this.task.moral);
-      this.find(".pg-task").classList.add("pg-done");
-    }
+    const moral = this.task.morals.find((each) => this.holds(each));
+    updateText(this.find(".pg-task"), moral?.text ?? this.task.instruction);
+    this.find(".pg-task").classList.toggle("pg-done", Boolean(moral));
   }
 
-  /** Returns whether the goal is reached, at the frame of which the task's moral speaks. */
-  isTaskDone() {
-    const { start, goal } = this.task;
-    const isReached = ([name, least]) => this.controls[name].valueAsNumber >= least;
-    const isAtRightFrame = "frame" in goal || this.player.index === start.frame;
-    return isAtRightFrame && Object.entries(goal).every(isReached);
+  /** Returns whether the training and all the layers' sliders stand where a moral speaks of. */
+  holds({ steps: [first, last], fullEdits }) {
+    const step = this.data.steps[this.player.index];
+    const isAsTold = ({ name, valueAsNumber }) => valueAsNumber === 100 * fullEdits.includes(name);
+    return first <= step && step <= last && this.findAll(".pg-twin [type=range]").every(isAsTold);
   }
 
   drawPuzzle({ scenes, captions, flaw, novelty }) {

@@ -8,8 +8,22 @@ async function load(name) {
   return reply.json();
 }
 
+/** Tells the server once a visitor reaches for another page, so that it loads their code meanwhile. */
+function announceLeaving() {
+  const listening = new AbortController();
+  const listener = ({ target }) => {
+    if (!target.closest?.("[data-testid=stHeader], [data-testid=stSidebar], .deck a")) return;
+    listening.abort();
+    fetch(address("leaving")).catch(() => {});
+  };
+  for (const kind of ["pointerover", "focusin"]) {
+    addEventListener(kind, listener, { signal: listening.signal });
+  }
+}
+
 export default function ({ parentElement, data }) {
-  const deck = (window.critperiodDeck ??= new Deck(data.initial, { load, fileUrl: address("file") }));
+  if (!window.critperiodDeck) announceLeaving();
+  const deck = (window.critperiodDeck ??= new Deck(data.opening, { load, fileUrl: address("file") }));
   deck.open(parentElement);
   return () => deck.close();
 }

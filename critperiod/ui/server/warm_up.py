@@ -1,4 +1,4 @@
-"""Loading PyTorch and the other pages' code while the first visitor reads the first page."""
+"""Loading PyTorch and the other pages' code in the background, before they are needed."""
 
 import gc
 import threading
@@ -8,7 +8,8 @@ from importlib import import_module
 
 from critperiod.errors import CritperiodError
 
-first_page_sent = threading.Event()
+# Set once a visitor has another page than the lesson, or reaches for one. A class needs none of it.
+warm_up_wanted = threading.Event()
 _serving = threading.Event()  # not when a test runs a page without a server
 _modules_loaded = threading.Event()
 
@@ -21,18 +22,18 @@ def await_warm_up() -> None:
 
     Call it before using SciPy, which looks into PyTorch's module even while that is half loaded.
     """
-    if _serving.is_set() and first_page_sent.is_set():
+    if _serving.is_set() and warm_up_wanted.is_set():
         _modules_loaded.wait()
 
 
 def warm_up_later() -> None:
-    """Starts the thread that warms up once the first page has been sent."""
+    """Starts the thread that warms up once that is wanted."""
     _serving.set()
     threading.Thread(target=_warm_up, daemon=True).start()
 
 
 def _warm_up() -> None:
-    first_page_sent.wait()
+    warm_up_wanted.wait()
     time.sleep(_DRAWING_SECONDS)
     try:
         for module in _MODULES:

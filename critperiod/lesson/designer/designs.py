@@ -1,0 +1,106 @@
+"""The designs that a student can choose, and what she would conclude at each moment of one."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import NamedTuple
+
+from critperiod.analysis.curves import by_seed, gaps
+from critperiod.analysis.notation import percent
+from critperiod.analysis.paired import Estimate, estimate
+from critperiod.analysis.verdict import VerdictKind
+from critperiod.findings.verdict import verdict
+from critperiod.lesson.twins import PAIR, Twins
+from critperiod.store.catalog import SHIPPED
+from critperiod.store.sweeps import read_index
+
+SWEEP = "designs"
+# For each axis of the sweep, in its order: its key in the address, its question, and its labels.
+CHOICES = {
+    "experience": (
+        "The experience, which Early has first",
+        {"order": "Captions in order", "color": "Pictures in color"},
+    ),
+    "blocks": ("Steps in each block", {"short": "50", "medium": "150", "long": "300"}),
+    "practice": (
+        "Does later practice demand color?",
+        {"demanding": "Yes", "lenient": "No, shape is enough"},
+    ),
+    "schedule": (
+        "Learning rate: how much a step changes",
+        {"constant": "Steady", "cosine": "Decays to zero"},
+    ),
+}
+# The design that is nearest to the lesson's first experiment.
+FIRST_DESIGN = {
+    "experience": "order",
+    "blocks": "long",
+    "practice": "demanding",
+    "schedule": "constant",
+}
+
+
+class Stop(NamedTuple):
+    """What someone finds who stops the training at `step`, and measures both twins."""
+
+    step: int
+    early: float
+    late: float
+    gap: Estimate
+    smallest: float  # the smallest gap that counts
+
+    @property
+    def leader(self) -> str:
+        """The twin that leads clearly and by enough to count: "early", "late" or "neither"."""
+        side = self.gap.side if abs(self.gap.delta) >= self.smallest else 0
+        return {1: "early", -1: "late", 0: "neither"}[side]
+
+    @property
+    def conclusion(self) -> str:
+        """The headline that she would write, and its two numbers, as HTML."""
+        if self.leader != "neither":
+            headline = f"{self.leader.capitalize()} is better."
+        elif abs(self.gap.delta) >= self.smallest:
+            headline = "No clear lead: the pairs disagree."
+        else:
+            headline = "The twins are about level."
+        return f"<b>{headline}</b> Early passes {percent(self.early)}, Late {percent(self.late)}."
+
+
+@dataclass(frozen=True)
+class Design:
+    """One cell of the sweep. `values` has its choice for each key of `CHOICES`."""
+
+    number: int
+    values: dict[str, str]
+    twins: Twins
+
+    @cached_property
+    def kind(self) -> VerdictKind | None:
+        return verdict(self.twins.study).kind
+
+    @cached_property
+    def stops(self) -> list[Stop]:
+        """Every step at which the twins were measured."""
+        values, smallest = self.twins.values, self.twins.study.spec.smallest_gap
+        stops = []
+        for step in sorted(values["step"].unique().tolist()):
+            early, late = (by_seed(values, arm, step).mean() for arm in PAIR)
+            stops.append(Stop(step, early, late, estimate(gaps(values, PAIR, step)), smallest))
+        return stops
+
+    def changes_from(self, other: "Design") -> int:
+        """Counts the choices in which two designs differ."""
+        return sum(value != other.values[key] for key, value in self.values.items())
+
+
+@cache
+def designs() -> list[Design]:
+    """Returns every design, numbered from 1. Links hold those numbers, so the order is fixed."""
+    return [
+        Design(
+            number,
+            dict(zip(CHOICES, map(str, cell.values.values()), strict=True)),
+            Twins(f"{SWEEP}/{cell.name}"),
+        )
+        for number, cell in enumerate(read_index(SHIPPED / SWEEP).spec.cells(), 1)
+    ]
