@@ -3,8 +3,7 @@
 import json
 from functools import cache
 
-from critperiod.lesson import playground
-from critperiod.widgets import read_joined
+from critperiod.lesson import assets, playground
 
 data = cache(playground.data)
 COLORS = """:root { color-scheme: light dark; font-family: system-ui, sans-serif;
@@ -15,15 +14,14 @@ COLORS = """:root { color-scheme: light dark; font-family: system-ui, sans-serif
 
 
 def document():
-    scripts = read_joined(*playground.SCRIPTS)
-    inside = f"<style>{read_joined(*playground.STYLES)}</style><div></div>"
     return f"""<!doctype html><meta charset="utf-8">
     <meta name="viewport" content="width=device-width">
-    <style>{COLORS}</style><main></main><script>{scripts}
-    const data = {json.dumps(data())};
-    const root = document.querySelector("main").attachShadow({{mode: "open"}});
-    root.innerHTML = {json.dumps(inside)};
-    const mounted = mountPlayground(root.lastChild, data);
+    <style>{COLORS}</style><main></main><script>{assets.script()}
+    const data = {json.dumps(data() | {"style": assets.playground_style()})};
+    const work = new Work(new URLSearchParams(), () => {{}});
+    const mounted = openPlayground(data, {{ work }}).then(({{ element }}) => {{
+        document.querySelector("main").append(element);
+    }});
     </script>"""
 
 

@@ -8,7 +8,7 @@ PAGE = (Path(__file__).parents[1] / "docs" / "teaching.md").read_text("utf-8")
 
 
 class Row(NamedTuple):
-    second: int
+    seconds: int
     title: str
     query: str
     before: str

@@ -1,6 +1,7 @@
 """Grids of numbers: what a block contains, what an edit does where, and a sweep's map."""
 
 from collections.abc import Collection, Sequence
+from itertools import product
 from typing import Any
 
 import altair as alt
@@ -155,6 +156,7 @@ _VERDICT_SHAPES = {
     "Failed": "M-1-.7L-.7-1L0-.3L.7-1L1-.7L.3 0L1 .7L.7 1L0 .3L-.7 1L-1 .7L-.3 0Z",
 }
 _UNMEASURED_COLOR = "#e3e5ea"
+_BY = " × "  # between the values of axes that share a side
 _ROW_HEIGHT = 72  # pixels
 
 
@@ -163,17 +165,31 @@ def verdict_map(
 ) -> alt.LayerChart:
     """Draws a tile for each of a sweep's cells, with its verdict and the first contrast's gap.
 
-    `cells` has the column delta, and as text: cell, axis0, axis1, verdict, title, gap, share and
-    detail. `chosen` names a cell to frame.
+    `cells` has the column delta, and as text: cell, verdict, title, gap, share, detail, and axis0,
+    axis1 and so on. `chosen` names a cell to frame. More than two axes share the rows and columns.
     """
-    # The longer axis runs downward, where a narrow screen has room.
-    longest_first = sorted(enumerate(axes), key=lambda item: -len(item[1].values))
+    # The longer axes run downward, where a narrow screen has room.
+    longest_first = sorted(range(len(axes)), key=lambda index: -len(axes[index].values))
+    downward = (len(axes) + 1) // 2
+    sides = {"row": longest_first[:downward], "column": longest_first[downward:]}
+    sides = {side: sorted(indices) for side, indices in sides.items() if indices}
+    for side, indices in sides.items():
+        cells = cells.assign(**{side: cells[[f"axis{n}" for n in indices]].agg(_BY.join, axis=1)})
     base = alt.Chart(cells)
-    for (index, axis), channel in zip(longest_first, (alt.Y, alt.X), strict=False):
-        labels = alt.Axis(labelAngle=0, ticks=False, domain=False, labelLimit=110, labelFontSize=13)
-        title = axis.title[:1].upper() + axis.title[1:]
-        scale = alt.Scale(domain=axis.labels, paddingInner=0.04)
-        base = base.encode(channel(f"axis{index}:N", title=title, scale=scale, axis=labels))
+    for (side, indices), channel in zip(sides.items(), (alt.Y, alt.X), strict=False):
+        labels = alt.Axis(
+            labelAngle=0,
+            ticks=False,
+            domain=False,
+            labelLimit=110,
+            labelFontSize=13 if len(indices) == 1 else 11,
+            labelExpr=f"split(datum.label, '{_BY}')",  # a line for each axis
+        )
+        title = _BY.join(axes[index].title for index in indices)
+        domain = [_BY.join(each) for each in product(*(axes[index].labels for index in indices))]
+        scale = alt.Scale(domain=domain, paddingInner=0.04)
+        title = title[:1].upper() + title[1:]
+        base = base.encode(channel(f"{side}:N", title=title, scale=scale, axis=labels))
     if len(axes) < 2:
         base = base.encode(x=alt.X("one:N", axis=None))
 

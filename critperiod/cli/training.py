@@ -168,7 +168,7 @@ def sweep(
         list[str] | None,
         typer.Option(
             metavar="FIELD=VALUES",
-            help="Once or twice: training.rate=0.0003,0.001 or phases.tail.steps=100,200.",
+            help="Up to four times: training.rate=0.0003,0.001 or phases.tail.steps=100,200.",
         ),
     ] = None,
     fixed: Annotated[
@@ -186,7 +186,7 @@ def sweep(
         bool, typer.Option("--dry-run", help="State the size and time, and train nothing.")
     ] = False,
 ) -> None:
-    """Train a study for each value of one or two fields. The same command again resumes."""
+    """Train a study for each combination of some fields' values. The same command resumes."""
     from critperiod.findings.finding import plain
     from critperiod.findings.sweep import VerdictMap
     from critperiod.spec.typed import parse_setting

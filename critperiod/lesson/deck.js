@@ -15,6 +15,7 @@ const DECK_HTML = `<header><h1 tabindex="-1"></h1><span class="position"></span>
     <span class="parts"><select aria-label="Go to a part"></select></span></header>
   <progress aria-hidden="true"></progress>
   <div class="slide"><div class="words" aria-live="polite"></div><figure></figure></div>
+  <div class="deeper"></div>
   <nav aria-label="Lesson"><button class="again plain">Start again</button>
     <button class="share plain">Copy my link</button><input readonly hidden aria-label="My link">
     <button class="back">Back</button><button class="reveal">Reveal</button>
@@ -257,6 +258,7 @@ class Deck {
     this.find("h1").textContent = this.titles[parts[Math.max(index, 0)]];
     this.find("select").value = place.part;
     this.drawProgress();
+    this.drawOptionalParts();
     this.drawButtons();
 
     const words = this.find(".words");
@@ -276,7 +278,6 @@ class Deck {
         showsLinks: Boolean(this.fileUrl),
       });
       view.draw(words, figure, this.notice);
-      if (place.part === this.main.at(-1)) figure.append(this.optionalParts());
     }
   }
 
@@ -297,12 +298,12 @@ class Deck {
     this.find(".next").textContent = part === this.main.at(-1) ? "Go deeper" : "Next";
   }
 
-  /** Returns a button for each optional part. */
-  optionalParts() {
+  /** Draws a button for each optional part, at the end of the main route. */
+  drawOptionalParts() {
     const button = (part) =>
       createElement("button", { onclick: () => this.goTo(part) }, this.titles[part]);
-    const title = createElement("b", {}, "Going deeper:");
-    return createElement("div", { className: "deeper" }, title, ...this.optional.map(button));
+    const offer = [createElement("b", {}, "Going deeper:"), ...this.optional.map(button)];
+    this.find(".deeper").replaceChildren(...(this.place.part === this.main.at(-1) ? offer : []));
   }
 
   async showActivity(part, figure) {

@@ -146,7 +146,7 @@ class _StepAxis:
             body += f'<text class="section" x="{middle}" dy="-.5em">{name}</text>'
         for step in self.ticks:
             body += f'<text x="{self.x(step)}" y="100%" dy="1.3em">{step:,}</text>'
-        return body + '<text x="50%" y="100%" dy="2.5em">Steps</text>'
+        return body + '<text class="unit" x="50%" y="100%" dy="2.5em">Steps</text>'
 
 
 def _share_axis_svg() -> str:

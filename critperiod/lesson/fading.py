@@ -95,8 +95,9 @@ def collapse() -> Slide:
         return chart + scores_panel("One Early, on one puzzle", groups, 0, scores[step])
 
     ask = paragraphs(
-        f"We filmed the first experiment on {len(study.seeds)} new seeds. After its relational block, "
-        f"Early passes {percent(means[start])}. Now come {end - start} steps of control practice."
+        f"We filmed the first experiment on {len(study.seeds)} new seeds. After its relational "
+        f"block, Early passes {percent(means[start])}. Now come {end - start} steps of control "
+        "practice."
     )
     choices = {
         "10": Choice("About 10"),
@@ -201,8 +202,8 @@ def three() -> Slide:
     """Returns the slide on which a third measurement shows a gap closing: a head start."""
     twins = Twins("head-start")
     ask = paragraphs(
-        "We repeat the first experiment with shape swaps in the practice too, so that the shortcut is "
-        "never enough.",
+        "We repeat the first experiment with shape swaps in the practice too, so that the "
+        "shortcut is never enough.",
         f"This time a gap survives the tail: Early passes {twins.passed('early', 'tail')} and Late "
         f"{twins.passed('late', 'tail')}. That was our second measurement. Now comes the third.",
     )

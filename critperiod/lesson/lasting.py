@@ -42,9 +42,10 @@ def gray() -> Slide:
         "no": Choice("No"),
     }
     tell = paragraphs(
-        f"Color-first dips in its gray block, but ends at **{color.passed('early', 'extension')}**. "
-        f"Gray-first stays flat, at **{color.passed('late', 'extension')}**. More of the same "
-        "training does not close this gap, so **this is a critical period**.",
+        f"Color-first dips in its gray block, but ends at "
+        f"**{color.passed('early', 'extension')}**. Gray-first stays flat, at "
+        f"**{color.passed('late', 'extension')}**. More of the same training does not close this "
+        "gap, so **this is a critical period**.",
         "Each twin mostly sticks to the cue that it used first. Gray-first ignores color, so it "
         "does worse than guessing. Where the shapes are swapped instead, it leads: "
         f"{shape.passed('late', 'extension')} against {shape.passed('early', 'extension')}.",
@@ -78,7 +79,9 @@ def therapy() -> Slide:
         "yes": Choice("Yes"),
         "no": Choice("No", "It had not lost the ability. It had lacked a reason."),
     }
-    treated = by_seed(twins.values, "therapy", twins.sections("extension", "therapy")[-2].end).mean()
+    treated = by_seed(
+        twins.values, "therapy", twins.sections("extension", "therapy")[-2].end
+    ).mean()
     tell = paragraphs(
         f"Therapy lifts it to **{percent(treated)}**. Back in ordinary practice it slips to "
         f"**{twins.passed('therapy', 'extension')}**, against {twins.passed('late', 'extension')} "
@@ -121,8 +124,9 @@ def rate() -> Slide:
     ask = paragraphs(
         "Is every gap that stays a critical period? To see, we go back to Early and Late, and our "
         "first experiment, where the tail closed the gap.",
-        "The *learning rate* is the size of the nudge in each step. There it was steady. People who train "
-        "models often let it *decay*: shrink toward zero. We do that now, and change nothing else.",
+        "The *learning rate* is the size of the nudge in each step. There it was steady. People "
+        "who train models often let it *decay*: shrink toward zero. We do that now, and change "
+        "nothing else.",
     )
     choices = {
         "early": Choice("Early", "Its skill is knocked down as before, and now recovers less."),

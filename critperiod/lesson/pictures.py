@@ -52,11 +52,13 @@ def scores_panel(
     headings = ["", *map(_caption_html, captions, captions[::-1])]
     rows = ""
     for picture, scene in enumerate((groups.a[index], groups.b[index])):
-        drawn = picture_svg(scene_picture(scene), f"Picture {'AB'[picture]}: {describe_scene(scene)}")
+        drawn = picture_svg(
+            scene_picture(scene), f"Picture {'AB'[picture]}: {describe_scene(scene)}"
+        )
         row = scores[picture]
         leads = row - row[::-1] if marks_picks else np.zeros(2)
         cells = "".join(_score_cell(row[n], leads[n], is_true=n == picture) for n in range(2))
-        rows += f'<tr><th scope="row">{drawn}</th>{cells}</tr>'
+        rows += f'<tr><th scope="row"><span>{"AB"[picture]}</span>{drawn}</th>{cells}</tr>'
     head = "".join(f'<th scope="col">{heading}</th>' for heading in headings)
     return panel(title, f'<table class="scores"><thead><tr>{head}</tr></thead>{rows}</table>')
 

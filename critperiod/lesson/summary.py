@@ -32,7 +32,8 @@ def end() -> Slide:
         "of these experiments showed a large gap.",
         "So give both twins more of the same practice, and measure again. Only a gap that stays "
         "is a critical period. Whether one stays can depend on what that practice demands.",
-        "Our tiny models were set up to show both cases, and say nothing about kittens or children.",
+        "Our tiny models were set up to show both cases, and say nothing about kittens or "
+        "children.",
     )
     charts = [
         Twins("paper").training_chart(ORDER_STYLES, "extension", title="Recency: the gap closes"),
@@ -121,7 +122,8 @@ def moral() -> Slide:
         Screen(
             tell,
             f'<div class="summary">{lasts}{cured}</div>',
-            f"{sources} Held-out color swaps. Back in ordinary practice, the cured gap widens to {later}.",
+            f"{sources} Held-out color swaps. Back in ordinary practice, the cured gap widens to "
+            f"{later}.",
         ),
         links=_LINKS,
     )

@@ -10,3 +10,8 @@ function arrowDirection({ key, altKey, metaKey }) {
   const steps = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
   return altKey || metaKey ? undefined : steps[key]; // with those, an arrow means Back
 }
+
+/** Writes a whole number with commas between its thousands. */
+function withCommas(number) {
+  return number.toLocaleString("en-US");
+}

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from browsing import SCREEN, chromium
 
-from critperiod.lesson.deck import one_file, slide
+from critperiod.lesson import ready_made
+from critperiod.lesson.deck import slide
 
 # The first slide is drawn whole, so the first paint of anything is that of its pictures.
 PAINTED = """() => new Promise((resolve) => new PerformanceObserver((list) => {
@@ -25,8 +26,7 @@ def first_picture(browser, file, slowdown):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
-        lesson, bare = Path(folder, "lesson.html"), Path(folder, "bare.html")
-        lesson.write_text(one_file(), "utf-8")
+        lesson, bare = ready_made.FILE, Path(folder, "bare.html")
         bare.write_text(f"<!doctype html>{slide('puzzle')['questions'][0]['picture']}", "utf-8")
         print(f"lesson: {lesson.stat().st_size / 1e6:.2f} MB")
         for slowdown in (1, 4):

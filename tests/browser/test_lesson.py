@@ -4,17 +4,20 @@ import re
 from contextlib import contextmanager
 from html import escape
 
+import psutil
 import pytest
-from browsing import menu_link, settle, visit
+from browsing import menu_link, serve, settle, visit
 from layout import PHONE, faults
 from playwright.sync_api import expect
 from script import PAGE, ROWS, controls
+from workloads import wait_for
 
-from critperiod.lesson.deck import PARTS, initial_data, one_file, slide
+from critperiod.lesson import ready_made
+from critperiod.lesson.deck import MAIN_ROUTE, OPTIONAL, TITLES, slide
 
 expect.set_options(timeout=60_000)
 
-TITLES = initial_data()["titles"]
+PARTS = [*MAIN_ROUTE, *OPTIONAL]
 COURSE = "http://course.test/"
 SMALL = {"width": 1366, "height": 650}
 PROJECTOR = {"width": 1024, "height": 768}
@@ -24,16 +27,14 @@ _OVERFLOW = """() => {
 }"""
 
 
-@pytest.fixture(scope="module")
-def file(tmp_path_factory):
-    path = tmp_path_factory.mktemp("lesson") / "lesson.html"
-    path.write_bytes(one_file().encode())
-    return path
-
-
 @pytest.fixture
-def offline(browser, file):
-    """A page that gets nothing but the file, and must ask for nothing else."""
+def file():
+    return ready_made.FILE
+
+
+@contextmanager
+def offline_page(browser, file):
+    """A page in a fresh browser, which gets nothing but the file and must ask for nothing else."""
     with browser.new_context(viewport=SMALL, offline=True) as context:
         page, faults = context.new_page(), []
         context.route(re.compile("^(?!file:)"), lambda route: route.abort())
@@ -41,6 +42,12 @@ def offline(browser, file):
         page.on("pageerror", lambda error: faults.append(error))
         yield page
     assert faults == []
+
+
+@pytest.fixture
+def offline(browser, file):
+    with offline_page(browser, file) as page:
+        yield page
 
 
 @contextmanager
@@ -67,32 +74,66 @@ def at(page, part):
 
 
 def follow_the_script(page):
-    """With every vote wrong, which makes the answers longest."""
     for part, row in zip(PARTS, ROWS, strict=True):
         at(page, part)
-        for name in controls(row.before):
-            expect(page.get_by_role("img", name="Picture A, covered")).to_be_visible()
-            page.get_by_label(name).uncheck()
-        reasons = []
-        for question in slide(part)["questions"]:
-            wrong = max(question["choices"].values(), key=lambda choice: len(choice["why_not"]))
-            button(page.get_by_role("group", name=question["prompt"]), wrong["label"]).click()
-            label, why_not = map(re.escape, wrong.values())
-            reasons.append(re.compile(f"“{label}”.*wrong.*{why_not}"))
         assert page.evaluate(_OVERFLOW) == 0, page.url
-        page.keyboard.press("ArrowRight")
-        expect(page.locator("[aria-live] .wrong")).to_have_text(reasons)
-        for name in controls(row.after):
-            button(page, name).click()
-            expect(page.get_by_text("Step 302: 97%")).to_be_visible()
+        if part == "design":
+            design_as_told(page)
+        elif part == "playground":
+            play_as_told(page)
+        elif part != "end":
+            vote_wrongly(page, part, row)
         assert page.evaluate(_OVERFLOW) == 0, page.url
-        page.keyboard.press("ArrowRight")
+        page.keyboard.press("PageDown")
 
-    at(page, "playground")
-    assert f"[{TITLES['playground']}]" in PAGE
-    assert page.evaluate(_OVERFLOW) == 0
-    steps = " ".join(PAGE[PAGE.index("1. Drag") : PAGE.index("The playground runs")].split())
-    training, blindfold, turn_off, lend, borrow = controls(steps)
+
+def vote_wrongly(page, part, row):
+    """A wrong vote makes the answer longest."""
+    for name in controls(row.before):
+        expect(page.get_by_role("img", name="Picture A, covered")).to_be_visible()
+        page.get_by_label(name).uncheck()
+    reasons = []
+    for question in slide(part)["questions"]:
+        wrong = max(question["choices"].values(), key=lambda choice: len(choice["why_not"]))
+        button(page.get_by_role("group", name=question["prompt"]), wrong["label"]).click()
+        label, why_not = map(re.escape, wrong.values())
+        reasons.append(re.compile(f"“{label}”.*wrong.*{why_not}"))
+    page.keyboard.press("ArrowRight")
+    expect(page.locator("[aria-live] .wrong")).to_have_text(reasons)
+    for name in controls(row.after):
+        button(page, name).click()
+        expect(page.get_by_text("Step 302: 97%")).to_be_visible()
+
+
+def steps_under(heading):
+    """The numbered steps under a heading of the script."""
+    section = PAGE.split(f"# {heading}\n")[1].split("\n#")[0]
+    return [" ".join(step.split()) for step in re.findall(r"^\d\. (.*(?:\n .*)*)", section, re.M)]
+
+
+def stop_at(page, step):
+    page.get_by_role("slider", name="Stop and measure").fill(str(step // 50))
+
+
+def design_as_told(page):
+    """Does what each step has in bold, and looks for what it quotes."""
+    for step in steps_under("Designing with the class"):
+        for name in controls(step):
+            if name.startswith("step "):
+                stop_at(page, int(name.removeprefix("step ")))
+            else:
+                page.get_by_role("radio", name=name, exact=True).check()
+        if "Vote" in step:
+            button(page, "Late").click()
+            expect(page.get_by_text("You predicted “Late”: wrong")).to_be_visible()
+        for words in re.findall("“(.*?)”", step):
+            expect(page.locator(".result")).to_contain_text(words)
+        assert page.evaluate(_OVERFLOW) == 0, page.url
+    expect(page.locator(".met")).to_have_count(3)
+
+
+def play_as_told(page):
+    training, blindfold, turn_off, lend, borrow = controls(" ".join(steps_under("The playground")))
     early, late = page.locator(".pg-verdict").all()
     for _ in range(3):
         page.get_by_role("slider", name=training).press("ArrowRight")
@@ -111,16 +152,6 @@ def follow_the_script(page):
     expect(early).to_have_text("Passes")
 
 
-def test_the_command_writes_one_small_file_and_replaces_no_other(cli, file, tmp_path):
-    out = tmp_path / "lesson.html"
-    assert [cli("lesson", "--out", out)[0] for _ in range(2)] == [0, 0]
-    assert out.read_bytes() == file.read_bytes()
-    assert out.stat().st_size < 3_000_000
-    out.write_text("mine")
-    assert "--force" in cli("lesson", "--out", out)[2]
-    assert out.read_text() == "mine"
-
-
 @pytest.mark.parametrize("screen", [SMALL, pytest.param(PROJECTOR, marks=pytest.mark.slow)])
 def test_a_teacher_follows_the_script_from_the_file_with_no_network(offline, file, screen):
     offline.set_viewport_size(screen)
@@ -132,7 +163,7 @@ def test_a_teacher_follows_the_script_from_the_file_with_no_network(offline, fil
 
 
 @pytest.mark.slow
-def test_in_the_app_the_script_costs_two_requests_and_no_rerun(server, page, file):
+def test_in_the_app_the_script_costs_three_requests_and_no_rerun(server, page, file):
     page.set_viewport_size(SMALL)
     page.add_init_script("""const send = WebSocket.prototype.send;
         WebSocket.prototype.send = function (data) { window.sent++; send.call(this, data); }""")
@@ -141,7 +172,9 @@ def test_in_the_app_the_script_costs_two_requests_and_no_rerun(server, page, fil
     follow_the_script(page)
     assert page.evaluate("sent") == 0
     asked = page.evaluate("performance.getEntriesByType('resource').map((each) => each.name)")
-    assert [url.split("/")[-1] for url in asked if "/deck/" in url] == ["slides", "playground"]
+    assert [url.split("/")[-1] for url in asked if "/deck/" in url] == [
+        *("slides", "design", "playground")
+    ]
     with page.expect_download() as download:
         page.get_by_role("link", name="Save as one file").click()
     assert download.value.path().read_bytes() == file.read_bytes()
@@ -175,10 +208,10 @@ def test_only_start_again_erases_guesses_and_the_menu_resumes(server, page):
 def test_back_undoes_a_move_but_no_guess(offline, file):
     offline.goto(f"{file.as_uri()}?part=blocks")
     button(offline, "Next").click()
-    button(offline, "About 50").click()
+    button(offline, "Neither").click()
     offline.go_back()
     at(offline, "blocks")
-    assert "guess_collapse=50" in offline.url
+    assert "guess_tail=neither" in offline.url
 
 
 def test_guesses_that_an_earlier_release_stored_are_kept(offline, file):
@@ -195,31 +228,31 @@ def test_guesses_that_an_earlier_release_stored_are_kept(offline, file):
 def test_a_links_guesses_fill_in_for_one_visit_and_replace_none(offline, file):
     offline.goto(f"{file.as_uri()}?part=blocks")
     button(offline, "Late").click()
-    offline.goto(f"{file.as_uri()}?part=blocks&guess_blocks=early&guess_tail=early")
+    offline.goto(f"{file.as_uri()}?part=blocks&guess_blocks=early&guess_gray=yes")
     expect(chosen(offline)).to_have_text(["Late"])
     button(offline, "Next").click()
-    button(offline, "About 50").click()
+    button(offline, "Neither").click()
     offline.reload()
     button(offline, "Next").click()
-    expect(chosen(offline)).to_have_text(["Early"])
+    expect(chosen(offline)).to_have_text(["Yes"])
     offline.goto(file.as_uri())
-    expect(offline).to_have_url(f"{file.as_uri()}?guess_blocks=late&guess_collapse=50")
+    expect(offline).to_have_url(f"{file.as_uri()}?guess_blocks=late&guess_tail=neither")
 
 
 def test_two_tabs_share_their_guesses_and_a_fresh_start(offline, file):
     other = offline.context.new_page()
     for page in (offline, other):
-        page.goto(f"{file.as_uri()}?part=blocks&guess_tail=early")
+        page.goto(f"{file.as_uri()}?part=blocks&guess_gray=yes")
     button(offline, "Late").click()
     expect(chosen(other)).to_have_text(["Late"])
     button(other, "Next").click()
-    button(other, "About 50").click()
+    button(other, "Neither").click()
     button(offline, "Next").click()
-    expect(chosen(offline)).to_have_text(["About 50"])
+    expect(chosen(offline)).to_have_text(["Neither"])
     button(offline, "Start again").click()
     expect(chosen(other)).to_have_count(0)
     button(other, "Next").click()
-    expect(other).to_have_url(f"{file.as_uri()}?part=tail")
+    expect(other).to_have_url(f"{file.as_uri()}?part=gray")
 
 
 @pytest.mark.parametrize("storage", ["works", "is full"])
@@ -231,7 +264,7 @@ def test_back_after_a_fresh_start_brings_no_guess_back(offline, file, storage):
     button(offline, "Next").click()
     expect(offline).to_have_url(re.compile("guess_blocks=late"))
     button(offline, "Start again").click()
-    for part in ("collapse", "blocks"):
+    for part in ("tail", "blocks"):
         offline.go_back()
         expect(offline).to_have_url(f"{file.as_uri()}?part={part}")
     offline.reload()
@@ -273,8 +306,8 @@ def test_the_playground_keeps_the_arrows_and_its_state_until_a_fresh_start(offli
 
 def test_by_keyboard_and_after_a_touch_of_the_slider(offline, file):
     press = offline.keyboard.press
-    offline.goto(f"{file.as_uri()}?part=blocks&reveal=1")
-    at(offline, "blocks")
+    offline.goto(f"{file.as_uri()}?part=practice&reveal=1")
+    at(offline, "practice")
     press("PageDown")
     expect(offline.get_by_role("heading", level=1)).to_be_focused()
     for key in ("Tab", "Tab", "Space", "ArrowRight"):
@@ -286,7 +319,8 @@ def test_by_keyboard_and_after_a_touch_of_the_slider(offline, file):
     slider.click()
     expect(button(offline, "Play")).to_be_focused()
     press("ArrowRight")
-    at(offline, "tail")
+    at(offline, "shortcut")
+    offline.get_by_label("Go to a part").select_option("tail")
     expect(offline.get_by_role("img", name="Late: 0.4% at 0")).to_be_visible()
 
 
@@ -296,6 +330,9 @@ def test_by_keyboard_and_after_a_touch_of_the_slider(offline, file):
         ("part=tail&reveal=1&guess_tail=early", "tail", ".wrong", "“Early”"),
         ("part=hidden&reveal=1&guess_hidden=late", "collapse", "dfn", "hidden"),
         ("part=Recency", "tail", "dfn", "recency"),
+        ("part=14", "playground", ".pg-task", "300"),
+        ("part=design&blocks=constructor&stop=7&tried=99.x&predict=1", "design", "h2", "Design 9"),
+        ("part=playground&play=task_9.frame_x.cell0_7.swap_x", "playground", "h3", "step 300"),
         ("part=cue&reveal=1", "gray", "dfn", "cue"),
         ("part=7&reveal=1", "shortcut", "dfn", "shortcut"),
         ("part=collapse&reveal=1&update=310", "collapse", ".film", "310: 17%"),
@@ -314,7 +351,7 @@ def test_it_works_in_a_frame_that_forbids_storage_and_history(offline, file):
     offline.set_content(f'<iframe sandbox="allow-scripts" width=1200 height=620 srcdoc="{source}">')
     frame = offline.frame_locator("iframe")
     button(frame, "Next").click()
-    button(frame, "Model 2").click()
+    button(frame, "Late").click()
     offline.keyboard.press("ArrowRight")
     expect(frame.get_by_text("You guessed right")).to_be_visible()
     frame.get_by_label("Go to a part").select_option("playground")
@@ -325,11 +362,11 @@ def test_in_a_frame_it_adds_nothing_to_the_history_of_the_course_page(browser, f
     with course_site(browser, file) as page:
         page.goto(COURSE)
         frame, entries = page.frame_locator("iframe"), page.evaluate("history.length")
-        for label in ("Next", "Model 2", "Reveal"):
+        for label in ("Next", "Late", "Reveal"):
             button(frame, label).click()
         expect(frame.get_by_text("You guessed right")).to_be_visible()
         button(frame, "Back").click()
-        expect(chosen(frame)).to_have_text(["Model 2"])
+        expect(chosen(frame)).to_have_text(["Late"])
         assert page.evaluate("history.length") == entries
 
 
@@ -367,12 +404,17 @@ def test_the_playground_says_why_if_the_browser_cannot_unpack_it(offline, file):
 def test_on_a_phone_every_screen_is_readable_and_opens_at_its_top(server, page):
     page.set_viewport_size(PHONE)
     visit(page, server.url)
-    for label in ["Reveal", "Next"] * len(PARTS):
+    page.emulate_media(reduced_motion="reduce")
+    forward = page.locator("nav :is(.reveal, .next):enabled").first
+    while forward.count():
         page.get_by_test_id("stMain").evaluate("(main) => main.scrollTo(0, 9999)")
-        button(page, label).click()
+        before = page.locator("h1").inner_text()
+        forward.click()
         page.locator(".deck[aria-busy=false]").wait_for()
-        expect(page.locator("h1")).to_be_in_viewport()
+        is_result = before == page.locator("h1").inner_text() == TITLES["design"]
+        expect(page.locator(".verdict" if is_result else "h1")).to_be_in_viewport()
         assert faults(page) == [], page.url
+    at(page, PARTS[-1])
 
 
 def test_the_apps_own_menu_keeps_its_arrow_keys(server, page):
@@ -384,7 +426,92 @@ def test_the_apps_own_menu_keeps_its_arrow_keys(server, page):
 
 def test_a_failed_request_is_named_and_can_be_repeated(server, page):
     page.route("**/deck/slides", lambda route: route.abort(), times=1)
-    visit(page, f"{server.url}/?part=scoring")
+    visit(page, f"{server.url}/?part=2")  # only the deck knows a part by its number
     expect(page.get_by_text("does not answer")).to_be_visible()
     button(page, "Try again").click()
     expect(button(page, "Model 1")).to_be_visible()
+
+
+def test_a_student_meets_the_challenges_by_keyboard_and_her_link_restores_them(
+    browser, offline, file
+):
+    press = offline.keyboard.press
+    offline.goto(f"{file.as_uri()}?part=design")
+    at(offline, "design")
+    expect(offline.locator(".plot polyline").first).to_be_hidden()
+    assert "100%" not in offline.get_by_role("img", name="chart").get_attribute("aria-label")
+    offline.get_by_role("radio", name="Captions in order").press("ArrowRight")
+    for key in ("Tab", "Tab", "ArrowRight", "Tab", "Tab", "Enter"):  # lenient, and Early
+        press(key)
+    expect(offline.get_by_text("You predicted “Early”: right")).to_be_visible()
+    expect(offline.get_by_text("Verdict: critical period")).to_be_visible()
+    expect(offline.locator(".met")).to_have_text([re.compile("Make a critical period.*design 23")])
+    for _ in range(2):
+        press("ArrowLeft")
+    expect(offline.get_by_text("Stop at step 1,300: Early is better")).to_be_visible()
+    assert offline.locator(".plot polyline").first.get_attribute("points").split()[-1][:5] == "1300,"
+    shown = offline.locator(".designer").inner_text()
+
+    offline.get_by_label("Go to a part").select_option("playground")
+    button(offline, "Blindfold Late").click()
+    press("End")
+    offline.get_by_role("button", name="yellow square in picture A").press("ArrowLeft")
+    offline.get_by_label("Caption a, word 3").select_option("above")
+    played = offline.locator(".pg").inner_text()
+    offline.go_back()
+    button(offline, "Copy my link").click()
+    link = offline.get_by_label("My link").input_value()
+    assert link == offline.url
+
+    with offline_page(browser, file) as teacher:
+        teacher.goto(link)
+        at(teacher, "design")
+        assert teacher.locator(".designer").inner_text() == shown
+        expect(teacher.get_by_role("radio", name="Pictures in color")).to_be_checked()
+        teacher.get_by_label("Go to a part").select_option("playground")
+        at(teacher, "playground")
+        assert teacher.locator(".pg").inner_text() == played
+        expect(teacher.get_by_label("Caption a, word 3")).to_have_value("above")
+        square = teacher.get_by_role("button", name="yellow square in picture A")
+        expect(square).to_have_attribute("aria-label", re.compile("column 3"))
+        button(teacher, "Start again").click()
+        teacher.go_back()
+        expect(teacher).to_have_url(f"{file.as_uri()}?part=playground")
+
+
+def test_a_new_design_hides_the_result_and_a_met_challenge_recalls_its_own(offline, file):
+    offline.goto(f"{file.as_uri()}?part=design&predict=late&stop=1400&tried=9.9at600")
+    offline.get_by_role("radio", name="150").check()
+    expect(offline.get_by_text("Verdict")).to_have_count(0)
+    assert not re.search("predict|stop", offline.url)
+    button(offline, "design 9 at step 600").click()
+    expect(offline.get_by_role("radio", name="300")).to_be_checked()
+    expect(offline.get_by_text("Stop at step 600: Late is better")).to_be_visible()
+    expect(offline.get_by_text("You predicted")).to_have_count(0)
+
+
+def test_a_design_opens_on_train_and_back_returns_to_it(server, page):
+    visit(page, f"{server.url}/?part=design&experience=color&blocks=short&stop=900")
+    page.get_by_role("link", name="Open on Train").click()
+    expect(page.get_by_role("heading", name="experience color, blocks short")).to_be_visible()
+    expect(page.get_by_text("trains for 900 steps")).to_be_visible()
+    expect(page.get_by_role("button", name="Train one pair")).to_be_enabled()
+    page.go_back()
+    expect(page.get_by_text("Stop at step 900")).to_be_visible()
+
+
+@pytest.mark.slow
+def test_a_cold_server_loads_torch_only_when_a_visitor_reaches_for_the_menu(page, tmp_path):
+    with serve(tmp_path) as cold:
+
+        def has_torch():
+            return any("libtorch" in each.path for each in psutil.Process(cold.pid).memory_maps())
+
+        visit(page, cold.url)
+        for part in PARTS[1:]:
+            page.get_by_label("Go to a part").select_option(part)
+            at(page, part)
+        settle(page)
+        assert not has_torch()
+        menu_link(page, "Puzzles")
+        wait_for(has_torch)

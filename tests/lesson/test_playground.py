@@ -8,6 +8,7 @@ from itertools import product
 import numpy as np
 import pytest
 from playing import data, open_playground
+from playwright.sync_api import expect
 
 from critperiod.analysis.scores import mean_metrics
 from critperiod.curriculum import BatchId, batch
@@ -161,6 +162,9 @@ def test_the_morals_hold_beyond_the_puzzle_shown(rounded):
         return mean_metrics(Lab(rounded, twin, SEED, step).scores(edits))["text"]
 
     assert passed("early", 300) > 0.9 > 0.25 > passed("early", 310)
+    early, late = (dict(zip(STEPS, data()["twins"][twin]["passed"], strict=True)) for twin in TWINS)
+    assert max(early[400], early[500], early[600]) < 0.25 < early[625] < early[650]
+    assert min(twin[step] for twin in (early, late) for step in (650, 800, 1400)) > 0.8
     assert [round(passed("late", 600, "zero", [layer]), 1) for layer in range(3)] == [0, 1, 1]
     assert passed("early", 600, "donor", range(3)) > 0.9 > 0.25 > passed("early", 600)
 
@@ -180,8 +184,9 @@ def test_the_things_to_try_turn_out_as_told_by_keyboard(screen):
         slider = screen.get_by_role("slider", name=f"Late, layer {layer}: switch off")
         slider.press("End")
         assert verdicts(screen) == ["Fails", verdict]
+        assert ("without layer 0" in task.inner_text()) == (layer == 0)
         slider.press("Home")
-    assert "without layer 0" in task.inner_text()
+    assert "Which does it need?" in task.inner_text()
 
     screen.get_by_role("button", name="Give Early what Late sees").press("Enter")
     assert verdicts(screen) == ["Fails", "Passes"]
@@ -189,8 +194,19 @@ def test_the_things_to_try_turn_out_as_told_by_keyboard(screen):
         screen.get_by_role("slider", name=f"Early, layer {layer}: patch").press("End")
     assert verdicts(screen) == ["Passes", "Passes"]
     assert "passes most" in task.inner_text()
+    screen.get_by_role("slider", name="Early, layer 1: switch off").press("End")
+    assert "passes most" not in task.inner_text()
     screen.get_by_role("button", name="Reset").press("Enter")
     assert verdicts(screen) == ["Fails", "Passes"]
+
+
+def test_a_task_gives_the_focus_to_its_control_which_few_tabs_reach(screen):
+    screen.get_by_role("button", name="Blindfold Late").press("Enter")
+    expect(screen.get_by_role("slider", name="Late, layer 0: switch off")).to_be_focused()
+    screen.get_by_role("button", name="Reset").focus()
+    for _ in range(2):
+        screen.keyboard.press("Tab")
+    expect(screen.get_by_role("slider", name="Training")).to_be_focused()
 
 
 def test_a_verdict_that_hangs_on_a_near_tie_says_so(screen):
@@ -272,7 +288,7 @@ def test_play_runs_to_the_end_and_stops(screen):
 
 def test_it_fits_a_laptop_and_a_phone(screen):
     screen.get_by_label("Caption a, word 1").select_option("red")  # brings a long note
-    assert screen.locator(".pg").bounding_box()["height"] <= 465
+    assert screen.locator(".pg").bounding_box()["height"] <= 475
     screen.set_viewport_size({"width": 390, "height": 700})
     assert screen.evaluate("document.documentElement.scrollWidth") <= 390
     assert screen.locator(".pg-verdicts").bounding_box()["y"] < 700

@@ -3,7 +3,7 @@
 import io
 import re
 from html import unescape
-from itertools import combinations, pairwise
+from itertools import combinations
 from urllib.parse import parse_qsl
 
 import pandas as pd
@@ -16,13 +16,14 @@ from critperiod.analysis.inside import shortfall
 from critperiod.analysis.paired import estimate
 from critperiod.findings.treatments import Therapy, therapy_span
 from critperiod.findings.verdict import other_lasting_gaps, verdict
-from critperiod.lesson.deck import PARTS, slide
+from critperiod.lesson.deck import MAIN_ROUTE, OPTIONAL, SLIDES, TITLES, slide
 from critperiod.lesson.twins import PAIR, Twins, shipped_study
 from critperiod.spec.vocabulary import COLORS
 from critperiod.ui.live.edits import decode
 from critperiod.ui.shared.terms import TERMS
 from critperiod.world.render import INKS
 
+ASKING = [part for part in SLIDES if part != "end"]
 # Each part's right guess, and all the numbers in the words of its answer, in their order.
 ANSWERS = {
     "scoring": ("2", "1 25% 0.4%"),
@@ -33,7 +34,7 @@ ANSWERS = {
     "shortcut": ("no", "6% 600 91%"),
     "three": ("no", "99% 99% 5.9 1.8"),
     "gray": ("no", "98% 9% 99.6% 42%"),
-    "therapy": ("yes", "84% 9% 83% 47% 96% 97%"),
+    "therapy": ("yes", "91% 84% 9% 83% 99.6% 96% 97%"),
     "rate": ("late", "82% 47% 5%"),
     "window": ("no", "17% 68% 40 32 32"),
     "moral": ("course", ""),
@@ -76,7 +77,7 @@ def test_the_control_example_is_called_wrong_for_its_true_reason():
 
 
 def test_every_wrong_guess_has_a_reason_of_its_own():
-    for question in (question for part in PARTS for question in slide(part)["questions"]):
+    for question in (question for part in ASKING for question in slide(part)["questions"]):
         reasons = {key: choice["why_not"] for key, choice in question["choices"].items()}
         assert [key for key, why in reasons.items() if not why] == [question["right"]]
         assert len(set(reasons.values())) == len(reasons)
@@ -104,7 +105,7 @@ def test_the_treated_twin_is_drawn_only_with_the_answer():
 
 
 def test_only_the_gaps_that_training_closes_are_called_look_alikes():
-    called = [part for part in PARTS if "look-alike" in slide(part)["tell"]["words"]]
+    called = [part for part in ASKING if "look-alike" in slide(part)["tell"]["words"]]
     assert called == ["tail", "three", "rate"]
     assert re.search("<b>[^<]*critical period</b>", slide("gray")["tell"]["words"])
 
@@ -124,7 +125,8 @@ def test_a_delayed_twin_reaches_what_the_leader_had_and_a_deprived_one_stays_fla
 
 
 def test_no_term_is_used_before_it_is_explained():
-    screens = [slide(part)[screen] for part in PARTS for screen in ("ask", "tell")]
+    assert list(SLIDES) == [part for part in (*MAIN_ROUTE, *OPTIONAL) if part in SLIDES]
+    screens = filter(None, (slide(part)[screen] for part in SLIDES for screen in ("ask", "tell")))
     told = ""
     for screen in screens:
         for term in re.findall("<dfn>(.*?)</dfn>", screen["words"]):
@@ -264,24 +266,28 @@ def test_on_the_stricter_score_both_critical_periods_keep_a_large_gap():
     assert deprived.lead("extension", ("early", "therapy")).low > 0.3
     assert closed.lead("extension").low > 0.3
     treated, frozen = deprived.passed("therapy", "extension"), closed.passed("late", "extension")
-    assert treated in numbers(slide("therapy")["tell"])
+    assert slide("therapy")["tell"]["caption"].endswith(f"{treated}.")
     assert re.search(f"{treated}[^.]*{frozen}", PAGE)
 
 
-def test_the_script_has_every_part_quotes_its_numbers_and_leaves_it_time():
-    assert [row.title for row in ROWS] == [title for title, _ in PARTS.values()]
-    assert [row.query for row in ROWS[1:]] == [f"?part={part}" for part in PARTS][1:]
-    minute, second = map(int, re.search(r"At (\d+):(\d+) you reach", PAGE).groups())
-    assert minute <= 17
-    times = pairwise([*(row.second for row in ROWS), 60 * minute + second])
-    for part, row, (start, end) in zip(PARTS, ROWS, times, strict=True):
-        ask, questions, tell, _ = slide(part).values()
-        for step, screen in ((row.before, ask), (row.after, tell)):
-            assert all(number in shown(screen) for number in re.findall(r"\d[\d.]*\d%?|\d%", step))
-        said = [ask["words"], tell["words"], *(question["prompt"] for question in questions)]
-        said += re.findall("“(.*?)”", row.before + row.after)
-        count = len(re.sub("<.*?>", " ", " ".join(said)).split())
-        assert 60 * count / 140 + 15 * len(questions) <= end - start, part
+def test_the_script_has_every_part_and_the_main_route_takes_ten_minutes():
+    parts = [*MAIN_ROUTE, *OPTIONAL]
+    assert [row.title for row in ROWS] == [TITLES[part] for part in parts]
+    assert [row.query for row in ROWS[1:]] == [f"?part={part}" for part in parts[1:]]
+    assert sum(row.seconds for row in ROWS[: len(MAIN_ROUTE)]) <= 10.5 * 60
+
+
+@pytest.mark.parametrize("part", SLIDES)
+def test_the_script_quotes_a_slides_numbers_and_leaves_it_time(part):
+    (row,) = [row for row in ROWS if row.title == TITLES[part]]
+    ask, questions, tell, _ = slide(part).values()
+    tell = tell or ask | {"words": ""}
+    for step, screen in ((row.before, ask), (row.after, tell)):
+        assert all(number in shown(screen) for number in re.findall(r"\d[\d.]*\d%?|\d%", step))
+    said = [ask["words"], tell["words"], *(question["prompt"] for question in questions)]
+    said += re.findall("“(.*?)”", row.before + row.after)
+    count = len(re.sub("<.*?>", " ", " ".join(said)).split())
+    assert 60 * count / 140 + 15 * len(questions) <= row.seconds
 
 
 def test_the_exercises_have_the_answers_that_the_manual_gives():

@@ -125,6 +125,32 @@ def test_each_cell_differs_from_the_study_in_its_values_alone():
         assert (cell.study.seeds, cell.updates) == ("3-4", 2 * 2 * 1400)
 
 
+SIZES = ("layers", "mlp", "heads", "width", "image_layers")
+BLOCKS = {"short": {"phases.relational": 50, "phases.control": 50}, "usual": {}}
+
+
+def test_a_named_choice_sets_all_its_fields_beside_other_axes():
+    vary = {"blocks": BLOCKS, "model.layers": [1, 2], "training.rate": [0.1, 0.2]}
+    cells = {cell.name: cell.study for cell in design_sweep(PAPER, vary).cells()}
+    assert len(cells) == 8
+    short = cells["blocks-short_layers-2_rate-0.1"]
+    assert (short.readings["blocks"], short.model.layers, short.training.rate) == (100, 2, 0.1)
+    assert cells["blocks-usual_layers-2_rate-0.1"].readings == PAPER.readings
+    with pytest.raises(CritperiodError, match="^phases.control.steps: .*both set and varied"):
+        design_sweep(PAPER, vary, fixed={"phases.control": 10})
+
+
+def test_a_choice_can_join_a_sweep_but_not_change_its_meaning():
+    first, more, other = (
+        design_sweep(PAPER, {"blocks": choices})
+        for choices in (BLOCKS, {"long": {"phases.control": 900}}, BLOCKS | {"short": {"steps": 99}})
+    )
+    assert first.differences(more) == []
+    assert [cell.study.steps for cell in first.joined(more).cells()] == [900, 1400, 2000]
+    assert first.differences(other) == ["choice of axes"]
+    assert first.study.name != other.study.name
+
+
 def test_values_that_a_folder_cannot_spell_get_safe_names_of_their_own():
     sweep = design_sweep(PAPER, {"arms.late.phases.0.name": ["../a", "A", "a", "a/", "早"]})
     names = [cell.name for cell in sweep.cells()]
@@ -142,7 +168,12 @@ def test_two_values_that_only_clash_leave_one_cell_empty():
     ("vary", "cause"),
     [
         ({}, "^vary: .*not 0"),
-        ({"model.layers": "1", "model.mlp": "8", "model.heads": "1"}, "^vary: .*not 3"),
+        ({f"model.{size}": "8" for size in SIZES}, "^vary: .*not 5"),
+        ({"size": {"small": 1}}, "^size: give each choice the fields"),
+        ({"size": {"Very small": {"model.mlp": 8}}}, "^size: .*lower-case"),
+        ({"size": {"small": {"model.mpl": 8}}}, "^size=small: .*'mlp'"),
+        ({"size": {"small": {"seeds": "1"}}}, "^seeds: .*all cells"),
+        ({"size": {"small": {"model.mlp": 8}}, "model.mlp": "16"}, "^model.mlp: another axis"),
         ({"model.layers": "1,2", "training.rte": "1"}, "^training.rte=1: .*'rate'"),
         ({"model.layers": "1,2", "training.rate": "0.1,-1"}, "^training.rate=-1: Input should be"),
         ({"training.rate": "nan"}, "^training.rate=nan: .*finite"),

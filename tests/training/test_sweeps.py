@@ -157,7 +157,7 @@ def test_a_damaged_or_foreign_cell_is_named_and_the_others_are_read(grid, cli):
     [
         ("{", "sweep.json is damaged"),
         ('{"format": 1}', "sweep.json is damaged"),
-        ('{"format": 2}', "has format 2.* 1"),
+        ('{"format": 3}', "has format 3.* 2"),
         ('{"format": 1, "study_format": 99}', "study of format 99"),
     ],
 )

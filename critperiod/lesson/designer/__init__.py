@@ -11,13 +11,12 @@ import pandas as pd
 from critperiod.analysis.notation import listed
 from critperiod.findings.finding import plain
 from critperiod.findings.outcome import Outcome
-from critperiod.findings.provenance import name_seeds
 from critperiod.findings.verdict import LASTING
 from critperiod.lesson.designer.challenges import challenges
 from critperiod.lesson.designer.designs import CHOICES, FIRST_DESIGN, SWEEP, Design, designs
+from critperiod.lesson.drawing import AxisSection, line_chart
 from critperiod.lesson.slide import paragraphs
 from critperiod.lesson.twins import MEANS_NOTE, ORDER_STYLES, PAIR
-from critperiod.lesson.drawing import AxisSection, line_chart
 from critperiod.spec.arm import Phase
 from critperiod.tables.writing import to_csv
 
@@ -38,9 +37,8 @@ def data() -> dict[str, Any]:
         "choices": CHOICES,
         "first": FIRST_DESIGN,
         "predictions": PREDICTIONS,
-        "beforehand": (
-            f"We trained all {len(every)} designs beforehand, each with {pairs} pairs of twins."
-        ),
+        "beforehand": f"All {len(every)} designs were trained beforehand, {pairs} pairs of each.",
+        "caption": MEANS_NOTE,
         "designs": [_describe(design) for design in every],
         "challenges": [challenge._asdict() for challenge in challenges(every)],
     }
@@ -63,8 +61,7 @@ def _describe(design: Design) -> dict[str, Any]:
             for stop in design.stops
         ],
         "verdict": _verdict(design),
-        "caption": f"Sweep “{SWEEP}”, {name_seeds(study.seeds)}, held-out color swaps. {MEANS_NOTE}",
-        "numbers": to_csv(numbers.round(3).assign(design=design.number)),
+        "numbers": to_csv(numbers.round(3).assign(sweep=SWEEP, design=design.number)),
         "study": study.name,
     }
 
@@ -112,6 +109,9 @@ def _verdict(design: Design) -> str:
         return paragraphs(f"**No verdict.** {plain(found.reason)}")
     story = plain(outcome.sentence).removeprefix(f"{found.title}. ")
     notes = [note for note in map(plain, outcome.notes) if note.startswith("But on")]
+    tail = design.twins.lead("tail").delta
+    if found.kind == "head-start" and tail < design.twins.study.spec.smallest_gap:
+        notes.insert(0, f"That lead was small: {100 * tail:.1f} points after the tail.")
     if found.kind in LASTING and design.values["schedule"] == "cosine":
         notes.insert(0, "The rate had all but stopped the training, so try a steady one too.")
     words = " ".join([story, *notes[:1]])

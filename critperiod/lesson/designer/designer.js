@@ -1,8 +1,10 @@
 // Runs the part "Design your own". `data` is what `data()` in __init__.py returns, and `work`
 // holds all that the student has done: her choices, her prediction, her stop and what she has tried.
 
-const DESIGNER_HTML = `<form class="design"><div class="questions"></div>
-    <section class="challenges"><h2>Challenges</h2><ol></ol></section></form>
+const DESIGNER_HTML = `<form class="design">
+    <p>Early has the experience in block 1, and Late in block 2. Choose, then predict.</p>
+    <div class="questions"></div>
+    <section class="challenges"><h2>Challenges</h2><ol aria-live="polite"></ol></section></form>
   <div class="result"><div class="chart"></div>
     <div class="conclusion" role="status"></div><div class="verdict" role="status"></div>
     <p class="source"></p></div>`;
@@ -133,7 +135,8 @@ class Designer {
     };
     const track = createElement("div", { className: "track" }, slider);
     track.style.setProperty("--leaders", `linear-gradient(90deg, ${stops.map(shade)})`);
-    return createElement("div", { className: "stop" }, button, track);
+    const hint = createElement("small", {}, "Drag the knob to stop and measure sooner");
+    return createElement("div", { className: "stop" }, button, track, hint);
   }
 
   drawStop({ step, words }) {
@@ -141,8 +144,7 @@ class Designer {
     this.find(".track").classList.toggle("growing", this.isGrowing);
     const conclusion = this.find(".conclusion");
     conclusion.ariaBusy = this.player.isPlaying || this.isGrowing; // or each frame would be read out
-    conclusion.innerHTML = `<p>Drag to stop sooner. At step ${step.toLocaleString("en-US")}
-      you would report: ${words}</p>`;
+    conclusion.innerHTML = `<p>Stop at step ${withCommas(step)}: ${words}</p>`;
   }
 
   /** Draws what is known once the curves have grown: the verdict, and the challenges that are met. */
@@ -151,7 +153,7 @@ class Designer {
     this.find(".conclusion").ariaBusy = false;
     this.drawChallenges();
     if (this.find(".verdict").firstChild) return;
-    const { verdict, stops, caption, numbers, number, study } = this.design;
+    const { verdict, stops, numbers, number, study } = this.design;
     this.find(".verdict").innerHTML = verdict;
     const predicted = this.work.get("predict");
     if (Object.hasOwn(this.data.predictions, predicted)) {
@@ -166,13 +168,17 @@ class Designer {
     if (this.showsLinks) {
       links.push(" ", createElement("a", { href, className: "button" }, "Open on Train"));
     }
-    this.find(".source").append(` ${caption} `, ...links);
+    this.find(".source").append(` ${this.data.caption} `, ...links);
   }
 
   drawChallenges() {
-    this.find(".challenges ol").replaceChildren(
-      ...this.challenges.items((entry) => this.recall(entry)),
-    );
+    const list = this.find(".challenges ol");
+    const items = this.challenges.items((entry) => this.recall(entry));
+    // Only what has changed is replaced, since a screen reader says it.
+    items.forEach((item, n) => {
+      if (!list.children[n]) list.append(item);
+      else if (!item.isEqualNode(list.children[n])) list.children[n].replaceWith(item);
+    });
   }
 }
 

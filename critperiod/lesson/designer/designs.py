@@ -17,7 +17,7 @@ SWEEP = "designs"
 # For each axis of the sweep, in its order: its key in the address, its question, and its labels.
 CHOICES = {
     "experience": (
-        "The experience, which Early has first",
+        "The experience",
         {"order": "Captions in order", "color": "Pictures in color"},
     ),
     "blocks": ("Steps in each block", {"short": "50", "medium": "150", "long": "300"}),

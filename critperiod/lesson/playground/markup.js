@@ -4,7 +4,6 @@ const PICTURES = ["A", "B"];
 const CAPTIONS = ["a", "b"];
 
 const capitalize = (word) => word[0].toUpperCase() + word.slice(1);
-const withCommas = (number) => number.toLocaleString("en-US");
 const layerNumbers = (model) => [...Array(model.layers).keys()];
 const joinHtml = (items, toHtml) => items.map(toHtml).join("");
 

@@ -43,9 +43,11 @@ def pick_sweep() -> Sweep | None:
 
 @memoized(size=1)
 def _default_sweep() -> str | None:
-    """Returns the first shipped sweep with the most axes, which makes the best map."""
+    """Returns the first shipped sweep with two axes, which makes the best map."""
     folders = {name: folder for name, folder in sweep_folders().items() if name in shipped()}
-    return max(folders, key=lambda name: len(read_index(folders[name]).spec.axes), default=None)
+    return max(
+        folders, key=lambda name: len(read_index(folders[name]).spec.axes) == 2, default=None
+    )
 
 
 def show_sweep(sweep: Sweep) -> None:
@@ -121,3 +123,4 @@ def _show_verdict(cell: SweepCell, foil: str) -> None:
             with st.container(horizontal=True):
                 link("trajectories", "This cell's trajectories", study=study.name, **drawn)
                 link("evidence", "Its evidence", study=study.name)
+                link("train", "Its design, on Train", preset=study.name)

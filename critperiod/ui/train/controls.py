@@ -13,9 +13,11 @@ from critperiod.spec.overrides import with_fields
 from critperiod.spec.study import StudySpec
 from critperiod.spec.vocabulary import CONJUNCTIONS, Foil
 from critperiod.store.catalog import find_by_content
+from critperiod.store.sweeps import CELL_SIGN
 from critperiod.store.writer import manifest_for
-from critperiod.ui.server.hosting import is_hosted
+from critperiod.ui.server.hosting import folder_named, is_hosted
 from critperiod.ui.shared import url
+from critperiod.ui.shared.loading import load_study
 from critperiod.ui.shared.terms import FOIL_HELP, FOIL_NAMES, define
 
 USER_FILE = "file"
@@ -36,6 +38,11 @@ def pick_design() -> StudySpec | None:
     drawn, so that the visitor can correct it.
     """
     sources = {name: name for name in preset_names()} | {USER_FILE: "your design file"}
+    # A link can also name a cell of a sweep, such as a design from the lesson.
+    linked = chosen_preset()
+    cell = load_study(linked) if CELL_SIGN in linked and folder_named(linked) else None
+    if cell:
+        sources[linked] = cell.spec.title
     with st.sidebar:
         source = url.select(
             "Start from",
@@ -47,7 +54,7 @@ def pick_design() -> StudySpec | None:
         if source == USER_FILE:
             file = st.file_uploader("Design (spec)", "toml", max_upload_size=1)
         else:
-            preset = load_spec(source)
+            preset = cell.spec if cell else load_spec(source)
             choices = _pick_choices(preset)
         with st.expander("Seeds, device and name"):
             hint = "Each seed trains every twin once."
