@@ -6,11 +6,10 @@ import tomllib
 from itertools import chain, takewhile
 from pathlib import Path
 
-import pandas as pd
 import pytest
 from packaging.requirements import Requirement
 
-from critperiod import Lab, open_study, summarize
+from critperiod import Edit, Lab, open_study, summarize
 from critperiod.findings.dictionaries import NEGLIGIBLE, DictionaryCost
 from critperiod.findings.verdict import verdict
 from critperiod.spec.files import parse_spec
@@ -99,44 +98,35 @@ def test_each_finding_has_at_most_three_numbers_and_links_to_where_the_results_h
         assert set(numbers_in(finding)) <= set(numbers_in(tables)), finding
 
 
-def share(name, arm, metric="text", foil="color"):
-    """The mean over seeds, on the study's primary split, at the end."""
+def share(name, arm):
+    """The mean share of color swaps passed at the end."""
     study = open_study(name)
     step, split = study.spec.steps, study.spec.primary.split
     rows = study.metrics.set_index(["arm", "step", "split", "foil"]).sort_index()
-    return rows.loc[(arm, step, split, foil), metric].mean()
+    return rows.loc[(arm, step, split, "color"), "text"].mean()
 
 
-@pytest.fixture(scope="module")
-def probed():
-    paper = open_study("paper")
-    last = pd.DataFrame(Lab(paper, "early", seed, 600).probes().iloc[-1] for seed in range(6))
-    return last[["own", "refit_readout", "refit"]].mean().tolist()
+def test_every_share_in_the_readme_comes_from_its_study():
+    def both(name, arms=("early", "late")):
+        return percents(*(share(name, arm) for arm in arms))
 
-
-def test_every_share_in_the_readme_comes_from_its_study(probed):
-    def both(name, arms=("early", "late"), **which):
-        return [share(name, arm, **which) for arm in arms]
-
-    talkers = {"arms": ("catt", "plain"), "metric": "exact"}
-    late_on_shapes, early_on_shapes = both("deprivation", ("late", "early"), foil="shape")
+    slider = ["100%"]
     claims = [
-        percents(*both("deprivation")),
-        percents(*both("deprivation-both")),
-        [f"{late_on_shapes:.1%}", f"{early_on_shapes:.0%}"],
-        percents(
-            *both("deprivation", ("late", "therapy")), share("deprivation", "therapy", "group")
-        ),
-        percents(*probed),
-        percents(*both("confounded-caption", **talkers)),
-        percents(*both("confounded-answer", **talkers)),
-        percents(*both("confounded", ("catt", "plain"), metric="one_sided")),
-        percents(min(both("head-start"))),
+        both("deprivation"),
+        both("deprivation-both"),
+        both("deprivation", ("late", "therapy")),
     ]
+    claims.append(slider)
     passages = shares_in("README.md")
     for claim in claims:
         take_out(passages, *claim)
     assert list(chain(*passages)) == []
+
+
+def test_the_readmes_first_use_turns_out_as_it_says():
+    lab = Lab("paper", "late", 0, 600)  # which Interventions opens on
+    passed = [lab.metrics([Edit(layer=layer)])["text"] for layer in (2, 0)]
+    assert passed[0] > 0.95 > 0.05 > passed[1]
 
 
 def test_the_shipped_studies_do_not_rely_on_their_dictionaries():
@@ -150,9 +140,9 @@ def test_the_threshold_for_compiling_is_the_codes_and_stands_once():
     assert [p.name for p in ROOT.glob("docs/*.md") if figure in read(p)] == ["training.md"]
 
 
-def test_the_readmes_verdict_can_be_had_as_it_says(cli, tmp_path, monkeypatch):
+def test_the_verdict_on_exported_curves_can_be_had_as_the_manual_says(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    lines = read("README.md").replace("\\\n", "")
+    lines = read("docs/own-experiment.md").replace("\\\n", "")
     export, file, judge = re.findall(
         r"^critperiod (export .*) > (.*)\ncritperiod (.*)", lines, re.M
     )[0]

@@ -212,12 +212,6 @@ def group_picture(
     return grid_picture(*sides, scores, before, near_tie=near_tie, with_metrics=with_metrics)
 
 
-def picks_picture(groups: Groups, index: int, scores: np.ndarray) -> Picture:
-    """Draws a group for beginners: its scores and picks, without metrics."""
-    labels = score_labels(scores)
-    return _grid(*_images_and_headings(groups, index), lambda cell: _scored_cell(cell, labels, {}))
-
-
 def _images_and_headings(groups: Groups, index: int) -> tuple[list[Picture], list[list[str]]]:
     images = [scene_picture(side[index], IMAGE, groups.view) for side in (groups.a, groups.b)]
 

@@ -449,7 +449,9 @@ def test_a_student_meets_the_challenges_by_keyboard_and_her_link_restores_them(
     for _ in range(2):
         press("ArrowLeft")
     expect(offline.get_by_text("Stop at step 1,300: Early is better")).to_be_visible()
-    assert offline.locator(".plot polyline").first.get_attribute("points").split()[-1][:5] == "1300,"
+    assert (
+        offline.locator(".plot polyline").first.get_attribute("points").split()[-1][:5] == "1300,"
+    )
     shown = offline.locator(".designer").inner_text()
 
     offline.get_by_label("Go to a part").select_option("playground")

@@ -143,7 +143,11 @@ def test_a_named_choice_sets_all_its_fields_beside_other_axes():
 def test_a_choice_can_join_a_sweep_but_not_change_its_meaning():
     first, more, other = (
         design_sweep(PAPER, {"blocks": choices})
-        for choices in (BLOCKS, {"long": {"phases.control": 900}}, BLOCKS | {"short": {"steps": 99}})
+        for choices in (
+            BLOCKS,
+            {"long": {"phases.control": 900}},
+            BLOCKS | {"short": {"steps": 99}},
+        )
     )
     assert first.differences(more) == []
     assert [cell.study.steps for cell in first.joined(more).cells()] == [900, 1400, 2000]
