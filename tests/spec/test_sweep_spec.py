@@ -136,7 +136,7 @@ def test_a_named_choice_sets_all_its_fields_beside_other_axes():
     short = cells["blocks-short_layers-2_rate-0.1"]
     assert (short.readings["blocks"], short.model.layers, short.training.rate) == (100, 2, 0.1)
     assert cells["blocks-usual_layers-2_rate-0.1"].readings == PAPER.readings
-    with pytest.raises(CritperiodError, match="^phases.control.steps: .*both set and varied"):
+    with pytest.raises(CritperiodError, match=r"^phases.control.steps: .*both set and varied"):
         design_sweep(PAPER, vary, fixed={"phases.control": 10})
 
 
