@@ -9,13 +9,14 @@ PAGE = (Path(__file__).parents[1] / "docs" / "teaching.md").read_text("utf-8")
 
 class Row(NamedTuple):
     seconds: int
+    number: str
     title: str
     query: str
     before: str
     after: str
 
 
-_ROW = r"^\| (\d+):(\d+) \| \[(.*?)\]\(.*?(\?.*?)\) \| (.*?) \| (.*?) \|$"
+_ROW = r"^\| (\d+):(\d+) \| (\d+)\. \[(.*?)\]\(.*?(\?.*?)\) \| (.*?) \| (.*?) \|$"
 ROWS = [Row(60 * int(m) + int(s), *rest) for m, s, *rest in re.findall(_ROW, PAGE, re.MULTILINE)]
 
 

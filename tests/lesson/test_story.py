@@ -274,7 +274,8 @@ def test_the_script_has_every_part_and_the_main_route_takes_ten_minutes():
     parts = [*MAIN_ROUTE, *OPTIONAL]
     assert [row.title for row in ROWS] == [TITLES[part] for part in parts]
     assert [row.query for row in ROWS[1:]] == [f"?part={part}" for part in parts[1:]]
-    assert sum(row.seconds for row in ROWS[: len(MAIN_ROUTE)]) <= 10.5 * 60
+    assert [list(TITLES)[int(row.number) - 1] for row in ROWS] == parts
+    assert sum(row.seconds for row in ROWS[: len(MAIN_ROUTE)]) == 10 * 60
 
 
 @pytest.mark.parametrize("part", SLIDES)

@@ -7,8 +7,9 @@ import pytest
 from headless import run_page, without_terms
 from workloads import small_spec
 
-from critperiod import CritperiodError, load_spec
+from critperiod import CritperiodError, load_spec, open_sweep
 from critperiod.findings.power import power, power_sentence
+from critperiod.findings.sweep import VerdictMap
 from critperiod.spec.files import dump_spec
 from critperiod.store.writer import locked
 from critperiod.training import jobs
@@ -44,6 +45,21 @@ def submitted(monkeypatch):
 
     monkeypatch.setattr(jobs, "submit_sweep", record)
     return specs
+
+
+def test_a_map_of_four_axes_has_a_place_for_each_cell():
+    figure = VerdictMap(open_sweep("designs")).figure("tail", "color")
+    places = figure.chart.data[["row", "column"]]
+    assert (len(places.drop_duplicates()), *places.nunique()) == (24, 6, 4)
+    assert places.iloc[22].tolist() == ["color × long", "lenient × constant"]
+
+
+def test_train_starts_from_a_cell_and_can_change_it():
+    cell = open_sweep("designs").cells[22].study
+    app = run_page("train", preset=cell.name, block="100")
+    assert (list(app.error), list(app.warning)) == ([], [])
+    assert "trains for 1,200 steps" in words(app)
+    assert "This address asked for" in run_page("train", preset="designs@nothing").warning[0].value
 
 
 def test_the_button_and_the_command_beside_it_mean_one_sweep(submitted, cli, tmp_path, monkeypatch):

@@ -11,11 +11,9 @@ import pandas as pd
 from critperiod.analysis.notation import listed
 from critperiod.findings.finding import plain
 from critperiod.findings.outcome import Outcome
-from critperiod.findings.verdict import LASTING
 from critperiod.lesson.designer.challenges import challenges
 from critperiod.lesson.designer.designs import CHOICES, FIRST_DESIGN, SWEEP, Design, designs
-from critperiod.lesson.drawing import AxisSection, line_chart
-from critperiod.lesson.slide import paragraphs
+from critperiod.lesson.drawing import AxisSection, in_points, line_chart
 from critperiod.lesson.twins import MEANS_NOTE, ORDER_STYLES, PAIR
 from critperiod.spec.arm import Phase
 from critperiod.tables.writing import to_csv
@@ -32,10 +30,12 @@ _PRACTICE_NAMES = {"demanding": "only color solves it", "lenient": "shape alone 
 def data() -> dict[str, Any]:
     """Returns the choices, every design with its results, and the challenges, for JSON."""
     every = designs()
-    pairs = len(every[0].twins.study.seeds)
+    study = every[0].twins.study
+    pairs, smallest = len(study.seeds), study.spec.smallest_gap
     return {
         "choices": CHOICES,
         "first": FIRST_DESIGN,
+        "prompt": f"Predict: who will end clearly ahead, by {in_points(smallest)} points or more?",
         "predictions": PREDICTIONS,
         "beforehand": f"All {len(every)} designs were trained beforehand, {pairs} pairs of each.",
         "caption": MEANS_NOTE,
@@ -105,14 +105,10 @@ def _verdict(design: Design) -> str:
     """Returns the product's verdict on the whole design, with what speaks against it."""
     outcome = Outcome(design.twins.study)
     found = outcome.verdict
-    if not found.kind:
-        return paragraphs(f"**No verdict.** {plain(found.reason)}")
     story = plain(outcome.sentence).removeprefix(f"{found.title}. ")
     notes = [note for note in map(plain, outcome.notes) if note.startswith("But on")]
     tail = design.twins.lead("tail").delta
     if found.kind == "head-start" and tail < design.twins.study.spec.smallest_gap:
         notes.insert(0, f"That lead was small: {100 * tail:.1f} points after the tail.")
-    if found.kind in LASTING and design.values["schedule"] == "cosine":
-        notes.insert(0, "The rate had all but stopped the training, so try a steady one too.")
     words = " ".join([story, *notes[:1]])
     return f"<p><b>Verdict: {escape(found.title.lower())}.</b> {escape(words)}</p>"

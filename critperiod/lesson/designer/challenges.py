@@ -24,6 +24,7 @@ def challenges(designs: Sequence[Design]) -> list[Challenge]:
         for stop in design.stops
         if stop.step >= design.twins.readings["blocks"]
         and stop.leader not in ("neither", design.stops[-1].leader)
+        and abs(design.stops[-1].gap.delta) < abs(stop.gap.delta) / 2
     ]
     critical = [design for design in designs if design.kind == "critical-period"]
     # A verdict can also be lost while the gap stays, so that gap must be gone too.

@@ -100,7 +100,7 @@ class Designer {
   }
 
   predictionCard() {
-    const prompt = "Predict: who will be clearly ahead at the very end?";
+    const { prompt } = this.data;
     const buttons = Object.entries(this.data.predictions).map(([key, label]) =>
       createElement("button", { onclick: () => this.reveal(key) }, label),
     );

@@ -59,10 +59,12 @@ class Stop(NamedTuple):
         """The headline that she would write, and its two numbers, as HTML."""
         if self.leader != "neither":
             headline = f"{self.leader.capitalize()} is better."
-        elif abs(self.gap.delta) >= self.smallest:
-            headline = "No clear lead: the pairs disagree."
+        elif self.gap.clear:
+            headline = f"{'Early' if self.gap.delta > 0 else 'Late'} is only slightly ahead."
+        elif self.gap.largest_magnitude >= self.smallest:
+            headline = "Neither is clearly ahead."
         else:
-            headline = "The twins are about level."
+            headline = "The twins are level."
         return f"<b>{headline}</b> Early passes {percent(self.early)}, Late {percent(self.late)}."
 
 
