@@ -183,6 +183,7 @@ def verdict_map(
             domain=False,
             labelLimit=110,
             labelFontSize=13 if len(indices) == 1 else 11,
+            orient="left" if side == "row" else "top" if len(axes) > 2 else "bottom",
             labelExpr=f"split(datum.label, '{_BY}')",  # a line for each axis
         )
         title = _BY.join(axes[index].title for index in indices)

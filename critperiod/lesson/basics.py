@@ -47,7 +47,7 @@ def puzzle() -> Slide:
         "of use. That is a *critical period*: an early difference leaves **a gap that more of the "
         "same training does not close**.",
         "Do machines have them too? We test a tiny *model*, a program that learns from examples, "
-        "on puzzles like this one.",
+        "on puzzles like this one. It *passes* if it gets both pictures right.",
         "**Which caption belongs to each picture?** Choose, then press Reveal or the → key.",
     )
     tell = paragraphs(
@@ -55,8 +55,6 @@ def puzzle() -> Slide:
         "from the true one.",
         "This puzzle is a *color swap*. Both captions have the very same words, so only looking "
         "can solve it.",
-        "A model *passes* if it prefers the true caption for both pictures. Guessing passes "
-        f"{percent(GUESSING)} of puzzles. Ignoring the pictures passes none.",
     )
     return Slide(Screen(ask), questions, Screen(tell, solved_puzzle_svg(groups)))
 

@@ -8,7 +8,14 @@ import pandas as pd
 from critperiod import probe
 from critperiod.analysis.inside import last_layer
 from critperiod.analysis.notation import percent
-from critperiod.lesson.drawing import PASSED_TITLE, AxisSection, bar_chart, line_chart, table
+from critperiod.lesson.drawing import (
+    GUESSING,
+    PASSED_TITLE,
+    AxisSection,
+    bar_chart,
+    line_chart,
+    table,
+)
 from critperiod.lesson.pictures import scores_panel, solved_puzzle_svg
 from critperiod.lesson.slide import Choice, FilmFrame, Quiz, Screen, Slide, paragraphs
 from critperiod.lesson.twins import (
@@ -50,7 +57,8 @@ def blocks() -> Slide:
     }
     tell = paragraphs(
         f"Late passes **{twins.passed('late', 'blocks')}**, and Early only "
-        f"**{twins.passed('early', 'blocks')}**, which is worse than guessing.",
+        f"**{twins.passed('early', 'blocks')}**. Guessing would pass {percent(GUESSING)}, but "
+        "Early mostly chooses one caption for both pictures.",
         f"One pair could be luck, so each bar is the mean of {count} pairs. Each pair has its own "
         "*seed*, a number that fixes its random start. A lead is *clear* if it is too large to be "
         "the luck of the seeds.",

@@ -302,6 +302,7 @@ def _check_values(sweep: SweepSpec, cells: list[CellSpec]) -> None:
 
 
 def _axis(field: str, values: str | Iterable[object]) -> Axis:
+    path = expand_field(field)
     if isinstance(values, str):
         values = parse_values(values, field)
     try:
@@ -311,12 +312,12 @@ def _axis(field: str, values: str | Iterable[object]) -> Axis:
     except (TypeError, AttributeError):
         raise CritperiodError(f"{field}: give a list of plain values, as [0.001, 0.003]") from None
     if isinstance(plain, list):
-        return Axis.parse({"field": expand_field(field), "values": plain})
+        return Axis.parse({"field": path, "values": plain})
     if not all(isinstance(fields, dict) for fields in plain.values()):
         example = '{"slow": {"training.rate": 0.0003}}'
         raise CritperiodError(f"{field}: give each choice the fields that it sets, as {example}")
     choices = {
-        name: {expand_field(path): value for path, value in fields.items()}
+        name: {expand_field(each): value for each, value in fields.items()}
         for name, fields in plain.items()
     }
     with about(field):

@@ -28,13 +28,13 @@ ASKING = [part for part in SLIDES if part != "end"]
 ANSWERS = {
     "scoring": ("2", "1 25% 0.4%"),
     "practice": ("control", ""),
-    "blocks": ("late", "99% 11% 20"),
+    "blocks": ("late", "99% 11% 25% 20"),
     "collapse": ("10", "10 17% 90% 9%"),
     "tail": ("neither", "90% 92%"),
     "shortcut": ("no", "6% 600 91%"),
     "three": ("no", "99% 99% 5.9 1.8"),
     "gray": ("no", "98% 9% 99.6% 42%"),
-    "therapy": ("yes", "91% 84% 9% 83% 99.6% 96% 97%"),
+    "therapy": ("yes", "90% 84% 9% 83% 99.6% 96% 97%"),
     "rate": ("late", "82% 47% 5%"),
     "window": ("no", "17% 68% 40 32 32"),
     "moral": ("course", ""),
@@ -151,6 +151,9 @@ def test_saved_numbers_name_their_source_and_are_the_studys():
 def test_what_is_said_of_the_fading_gaps_holds():
     assert verdict(shipped_study("paper")).kind == "recency"
     assert mean("paper", "early", "blocks") < 0.25
+    for seed in range(6):
+        picks = Lab(shipped_study("paper"), "early", seed, 600).scores().argmax(2)
+        assert (picks[:, 0] == picks[:, 1]).mean() > 0.5
     assert shortfall(shipped_study("paper-film").probes, PAIR, 600, 0.1).kind == "hidden"
     filmed = Lab(shipped_study("paper-film"), "early", 20, 310).scores()
     assert abs(filmed[..., 0] - filmed[..., 1]).mean() < 0.2  # nearly the same number

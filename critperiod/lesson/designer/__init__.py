@@ -24,7 +24,7 @@ _BLOCK_NAMES = {
     "order": {"experience": "in order", "control": "shuffled"},
     "color": {"experience": "color", "control": "gray"},
 }
-_PRACTICE_NAMES = {"demanding": "only color solves it", "lenient": "shape alone solves it"}
+_PRACTICE_NAMES = {"demanding": "color is needed", "lenient": "shape is enough"}
 
 
 def data() -> dict[str, Any]:
@@ -80,7 +80,7 @@ def _timelines(design: Design) -> str:
     """Returns a row for each twin, with what it practices and for how long, and their key."""
     spec = design.twins.study.spec
     names = _BLOCK_NAMES[design.values["experience"]]
-    later = f"later practice: {_PRACTICE_NAMES[design.values['practice']]}"
+    later = f"later, {_PRACTICE_NAMES[design.values['practice']]}"
 
     def segment(kind: str, name: str, steps: int) -> str:
         return f'<li class="{kind}" style="flex:{steps}"><span>{name}</span></li>'
