@@ -14,7 +14,7 @@ IMAGES = Path(__file__).parents[1] / "images"
 SHOTS = {
     "lesson": "?part=design&experience=color&practice=lenient&predict=late&stop=1400&tried=23",
     "foils": "foils",
-    "interventions": "interventions?edits=0:partner:0.6",
+    "interventions": "interventions?edits=0:zero:1",
     "talking": "compose?view=talk&step=500&color1=green&shape1=circle&color2=red&shape2=square",
 }
 # Two designs, each with a step at which the film pauses.
@@ -47,6 +47,7 @@ if __name__ == "__main__":
         page = as_owner(browser.new_page(viewport=SCREEN))
         for name, address in SHOTS.items():
             visit(page, f"{server.url}/{address}").wait_for_load_state("networkidle")
+            page.get_by_text(home).evaluate_all("(all) => all.forEach((note) => note.remove())")
             page.screenshot(path=IMAGES / f"{name}.png")
         page.set_viewport_size({"width": 1280, "height": 540})
         film_designs(page)
