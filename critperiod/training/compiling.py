@@ -1,19 +1,21 @@
 """The process that builds one kernel, started by `kernels.build`."""
 
 import sys
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 import torch
 from torch import Tensor
 from torch._inductor import aot_compile
+from torch._inductor.exc import InductorError
 from torch.fx.experimental.proxy_tensor import make_fx
 
 from critperiod.model.inputs import sample_inputs
 from critperiod.spec.model import parameter_count
 from critperiod.spec.study import Training
 from critperiod.spec.world import World
-from critperiod.training import step
+from critperiod.training import products, step
 from critperiod.training.kernels import SCORED_IMAGES, Kernel, keep, load
 from critperiod.training.pools import end_with
 from critperiod.world.groups import evaluation_groups
@@ -34,23 +36,39 @@ def _arguments(kernel: Kernel) -> list[Tensor]:
     return [weights, first, second, settings, decay, free, emphasis, *inputs]
 
 
-def compile_kernel(kernel: Kernel, path: Path) -> None:
-    """Compiles a kernel, checks it against the eager code, and stores it at `path`."""
+def compile_kernel(kernel: Kernel, own_products: bool) -> bytes:
+    """Compiles a kernel, checks it against the eager code, and returns its library.
+
+    With `own_products`, its matrix products are those of `products`.
+    """
     function = partial(getattr(step, kernel.function), kernel.model)
     arguments = tuple(_arguments(kernel))
     # Tracing turns the backward pass and the optimizer into one graph with the forward pass.
     graph = make_fx(lambda *tensors: (function(*tensors),), tracing_mode="fake")(*arguments)
-    options = {"aot_inductor.precompile_headers": False}  # they would leave 400 MB behind
+    # Precompiled headers would leave 400 MB behind.
+    options: dict[str, object] = {"aot_inductor.precompile_headers": False}
+    if own_products:
+        graph = make_fx(products.WithPlainOperands(graph).run, tracing_mode="fake")(*arguments)
+        options |= products.OPTIONS
+        products.parse_templates_once()
     library = Path(str(aot_compile(graph, arguments, options=options)))
     # Only a kernel that agrees with the eager code is kept: in its result and its first moment.
     ours, eager = _arguments(kernel), _arguments(kernel)
     found, expected = load(library)(list(ours))[0], function(*eager)
     torch.testing.assert_close([found, ours[1]], [expected, eager[1]], atol=1e-4, rtol=1e-3)
-    keep(path, library.read_bytes())
+    return library.read_bytes()
+
+
+def fastest_library(kernel: Kernel) -> bytes:
+    """Compiles a kernel with the products that are faster here, if they work for its shapes."""
+    if products.are_faster():
+        with suppress(InductorError, AssertionError):
+            return compile_kernel(kernel, own_products=True)
+    return compile_kernel(kernel, own_products=False)
 
 
 if __name__ == "__main__":
     description, target, parent = sys.argv[1:]
     end_with(int(parent))
     torch.set_num_threads(1)
-    compile_kernel(Kernel.model_validate_json(description), Path(target))
+    keep(Path(target), fastest_library(Kernel.model_validate_json(description)))

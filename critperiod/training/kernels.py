@@ -46,6 +46,7 @@ _TRACED = (
     "training/step.py",
     "training/kernels.py",
     "training/compiling.py",
+    "training/products.py",
 )
 
 

@@ -12,12 +12,15 @@ import pytest
 from workloads import has_progress, results, small_spec, wait_for
 
 from critperiod import CritperiodError, open_study, run
+from critperiod.probe.scoring import score_sets
 from critperiod.spec.files import dump_spec
 from critperiod.spec.model import ModelSpec
 from critperiod.store.records import RunId
 from critperiod.training.kernels import has_compiler, keep
 from critperiod.training.plan import BREAK_EVEN, WorkerInfo, choose_compiled
-from critperiod.training.worker import advance
+from critperiod.training.trainer import Trainer
+from critperiod.training.worker import advance, fresh_state
+from critperiod.world.groups import evaluation_groups
 
 # With CATT, whose in-sample branch is the plain model.
 MODEL = {"width": 8, "layers": 1, "heads": 2, "mlp": 8, "catt": {"dictionary": 5}}
@@ -146,3 +149,11 @@ def test_a_kernel_that_cannot_be_loaded_is_built_again(kernels, tmp_path, monkey
     monkeypatch.setenv("CXX", shutil.which("true"))
     monkeypatch.setattr("critperiod.training.kernels._compile", lambda _, at: keep(at, whole))
     assert len(run(spec, tmp_path / "on", compile="on", **ALONE).manifest.compiled) == 2
+
+
+@pytest.mark.slow
+def test_compiled_scores_of_equal_inputs_tie_exactly(kernels):
+    trainer = Trainer(SPEC, STACK, fresh_state(SPEC, STACK).arrays, 0, "cpu", compiled=True)
+    groups = evaluation_groups(SPEC.world, "all", "color", 1).take([0] * 50)
+    scores = score_sets(trainer.model, [groups], trainer.score)
+    assert (scores == scores[:, :, :1]).all()
