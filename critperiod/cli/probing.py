@@ -98,7 +98,7 @@ def intervene(
 ) -> None:
     """Switch off or patch a part of some layers, and print the mean margin before and after."""
     from critperiod.spec.edit import Donor, Edit
-    from critperiod.spec.typed import format_numbers, parse_numbers
+    from critperiod.spec.typed import parse_numbers
 
     _check_options(context)
     edit = {"source": _read_source(source), "strength": strength, "stream": stream, "part": part}
@@ -116,6 +116,7 @@ def intervene(
 
     from critperiod.analysis import paired
     from critperiod.analysis.curves import changes
+    from critperiod.findings.provenance import name_seeds
     from critperiod.probe import every_seed
     from critperiod.probe.lab import Lab
     from critperiod.store.catalog import open_study
@@ -155,8 +156,8 @@ def intervene(
         print_json({"before": before, "after": after, **asdict(change), "seeds": per_seed})
     else:
         print_text(
-            f"Mean margin on {chosen.split} {chosen.foil} groups, seeds "
-            f"{format_numbers(table['seed'])}: {before:.3f} → {after:.3f}, a change of {change}"
+            f"Mean margin on {chosen.split} {chosen.foil} puzzles, "
+            f"{name_seeds(table['seed'])}: {before:.3f} → {after:.3f}, a change of {change}"
         )
 
 

@@ -39,7 +39,7 @@ def studies(as_json: JsonOption = False) -> None:
     for kind, rows in listed.items():
         for row in rows:
             title = f"{'Sweep: ' if kind == 'sweeps' else ''}{row.get('title')}"
-            about = row.get("error") or f"seeds {row['seeds'] or 'none yet':9}{title}"
+            about = row.get("error") or f"seeds {row['seeds'] or 'none yet':9} {title}"
             print_text(f"{row['name']:{width}} {row['origin']:9}{about}")
 
 

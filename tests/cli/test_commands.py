@@ -78,6 +78,7 @@ def test_intervene(cli):
     zero = json.loads(cli(*command.split(), "--source", "zero")[1])
     assert zero["before"] > 5
     assert zero["after"] == pytest.approx(0, abs=1e-6)
+    assert "color puzzles, seed 0: " in cli(*command.removesuffix(" --json").split())[1]
     wide = json.loads(
         cli(*command.split(), "--source", "partner", "--seeds", "0-2", "--foil", "role")[1]
     )

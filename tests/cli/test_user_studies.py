@@ -41,7 +41,9 @@ def test_studies_lists_and_names_damage(output, home):
     assert rows["gray"].items() >= (gray | {"folder": str(home / "studies/gray")}).items()
     assert rows["paper"]["origin"] == "shipped"
     assert [name for name, row in rows.items() if "error" in row] == ["biased"]
-    assert "layers.csv" in output("studies")
+    listing = output("studies")
+    assert "layers.csv" in listing
+    assert "seeds 1000-1003 Calibration" in listing
 
 
 def test_export_keeps_its_columns_and_rows(output, home):
