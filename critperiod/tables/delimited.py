@@ -97,8 +97,8 @@ def _markdown_fields(line: str) -> list[str]:
 class _Splitter:
     """Splits a table's lines into fields.
 
-    Arrow splits all simple lines in one call: those that are a whole row, with quotation marks
-    only round whole fields. Python's `csv` parses the others, and refuses a stray mark.
+    Arrow splits all simple lines in one call: those that are a whole row, and whose quotation marks
+    are sound. Python's `csv` parses the others, and refuses a stray mark.
     """
 
     lines: Lines
@@ -144,12 +144,12 @@ class _Splitter:
         check_limit(has_word.sum() - self.start, max_rows, "rows")
 
     def _has_sound_quotes(self) -> Mask | bool:
-        """Returns which lines have quotation marks only round whole fields."""
+        """Returns which lines have quotation marks only round whole fields, or doubled within."""
         if self.is_markdown or not self._has_quotes:
             return not self.is_markdown
         delimiter = self.dialect["delimiter"]
         spaces = " *" if self.dialect["skipinitialspace"] else ""
-        field = f'(?:[^"{delimiter}]*|{spaces}"[^"]*")'
+        field = f'(?:[^"{delimiter}]*|{spaces}(?:"[^"]*")+)'
         return self.lines.match(f"^{field}(?:[{delimiter}]{field})*$")
 
     def _split_all(self, is_simple: Mask) -> pa.ListArray:
@@ -161,46 +161,65 @@ class _Splitter:
         if self.dialect["skipinitialspace"]:
             fields = compute.ascii_ltrim(fields, " ")
         if self._has_quotes:
-            fields = compute.ascii_trim(fields, '"')
+            fields = _unquoted(fields)
         return pa.ListArray.from_arrays(split.offsets, fields)
 
     def _parse_each(self, is_wanted: Mask) -> Iterator[tuple[int, int, list[str]]]:
         """Yields each row that starts on one of these lines, after its first and its last line."""
         last = 0
+        rows = None
         for first in (np.flatnonzero(is_wanted) + 1).tolist():
             if first <= last:
                 continue
-            following = self.lines.between(first - 1, len(self.lines))
-            if self.is_markdown:
-                yield first, first, _markdown_fields(next(following))
-                continue
-            reader = csv.reader(following, strict=True, **self.dialect)
-            try:
-                fields = next(reader)
-            except csv.Error as error:
-                raise CritperiodError(f"line {first}: {error}; check its quotation marks") from None
-            if (last := first - 1 + reader.line_num) > first:
-                self._check_one_row(first, last)
+            if rows is None or first > last + 1:
+                rows = self._parse_from(first)
+            last, fields = next(rows)
             yield first, last, fields
 
-    def _check_one_row(self, first: int, last: int) -> None:
-        """Refuses a stray quotation mark that joins lines which are rows of their own."""
+    def _parse_from(self, start: int) -> Iterator[tuple[int, list[str]]]:
+        """Yields the rows from line `start` on, each after its last line."""
+        following = self.lines.between(start - 1, len(self.lines))
+        if self.is_markdown:
+            yield from enumerate(map(_markdown_fields, following), start)
+            return
+        reader = csv.reader(following, strict=True, **self.dialect)
+        first = start
+        try:
+            for fields in reader:
+                if (last := start - 1 + reader.line_num) > first:
+                    self._check_one_row(first, last)
+                yield last, fields
+                first = last + 1
+        except csv.Error as error:
+            raise CritperiodError(f"line {first}: {error}; check its quotation marks") from None
+
+    @cached_property
+    def _between_fields(self) -> re.Pattern[str]:
         delimiter = self.dialect["delimiter"]
         # The commas and semicolons of prose have a space after them.
         in_prose = delimiter in ",;" and not self.dialect["skipinitialspace"]
-        between = re.compile(re.escape(delimiter) + (r"(?!\s)" if in_prose else ""))
+        return re.compile(re.escape(delimiter) + (r"(?!\s)" if in_prose else ""))
 
-        def looks_like_row(line: str) -> bool:
-            return len(between.split(line)) >= self.columns > 1
+    def _looks_like_row(self, line: str) -> bool:
+        return len(self._between_fields.split(line)) >= self.columns > 1
 
+    def _check_one_row(self, first: int, last: int) -> None:
+        """Refuses a stray quotation mark that joins lines which are rows of their own."""
         joined = [
             line.strip("\r\n") for line in self.lines.between(first - 1, last) if line.strip()
         ]
-        if len(joined) > 1 and looks_like_row(joined[0]) and looks_like_row(joined[-1]):
+        if len(joined) > 1 and self._looks_like_row(joined[0]) and self._looks_like_row(joined[-1]):
             raise CritperiodError(
                 f"a quotation mark joins lines {first} to {last}, which look like rows of their "
                 "own; remove it, or save the table as JSON or .xlsx"
             )
+
+
+def _unquoted(fields: pa.Array) -> pa.Array:
+    """Removes the quotation marks round a field, and makes each doubled one within it single."""
+    inner = compute.utf8_slice_codeunits(fields, 1, -1)
+    fields = compute.if_else(compute.starts_with(fields, '"'), inner, fields)
+    return compute.replace_substring(fields, '""', '"')
 
 
 def _with_breaks_between_fields(texts: pa.Array, delimiter: str) -> pa.Array:

@@ -82,6 +82,11 @@ class TextRows(Mapping[Key, list[str]]):
             raise KeyError(number)
         return list(self._batch(position // _BATCH)[position % _BATCH])
 
+    def count_characters(self) -> int:
+        """Returns how many characters the fields have, with one more for each field's end."""
+        lengths = compute.utf8_length(self._fields.values).to_numpy()
+        return int(lengths.sum()) + len(lengths)
+
     def wider_than(self, count: int) -> Mask:
         """Returns which rows have any text after their first `count` fields."""
         is_wider: Mask = np.diff(self._fields.offsets) > count

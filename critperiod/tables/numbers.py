@@ -16,7 +16,7 @@ from critperiod.tables.table import Table, quote
 _LARGEST = 1e100  # beyond it, sums of squares overflow
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _SAMPLE = 1000  # texts, in which a decimal comma is looked for
-_NUMERIC = ("floating", "integer", "mixed-integer-float")  # as pandas infers a column's type
+_NUMERIC = {"floating", "integer", "mixed-integer-float"}  # as pandas infers a column's type
 _WHOLE = re.compile(r"[+-]?\d+")
 _SPACED = re.compile(r"[+-]?[1-9]\d{0,2}([ '’]\d{3})+([.,]\d+)?")
 # Numbers with groups of three digits, by the mark between the groups.
@@ -67,15 +67,15 @@ def _convert_at_once(
     """Converts columns of numbers, or of texts like 1234.5, end to end. Returns None for others."""
     if not columns or any(column not in table.frame for column in columns):
         return None
-    fields = pd.concat([table.frame[column].iloc[rows] for column in columns])
-    kind = pd.api.types.infer_dtype(fields)
+    fields = [table.frame[column].iloc[rows] for column in columns]
+    kinds = set(map(pd.api.types.infer_dtype, fields))
     try:
-        if kind == "string":
-            texts = pa.array(fields, pa.large_string())
+        if kinds == {"string"}:
+            texts = pa.array(pd.concat(fields), pa.large_string())
             return _parse_plain_numbers(texts, blank, table.source.delimiter)
-        if kind not in _NUMERIC:
+        if not kinds <= _NUMERIC:
             return None
-        numbers = fields.to_numpy(np.float64, na_value=math.nan, copy=True)
+        numbers = np.concatenate([each.to_numpy(np.float64, na_value=math.nan) for each in fields])
     except (UnicodeError, OverflowError):  # half of a character, or a huge whole number
         return None
     return None if (np.abs(numbers) > _LARGEST).any() else numbers

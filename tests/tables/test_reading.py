@@ -15,7 +15,7 @@ from pyarrow.parquet import write_table
 from workbooks import workbook
 
 from critperiod.errors import AmbiguousInput, CritperiodError
-from critperiod.tables import packed, reading
+from critperiod.tables import delimited, packed, reading
 from critperiod.tables.choices import TableChoices
 from critperiod.tables.numbers import numbers_in
 from critperiod.tables.reading import table_of
@@ -89,6 +89,23 @@ def test_fields_and_their_lines_come_back_as_they_were_written(texts, quoting):
     table = table_of(file.getvalue().encode(), CURVES, TableChoices())
     assert table.values("step") == [text.replace(",", ", ") for text in texts]
     assert table.keys == lines
+
+
+def test_doubled_quotation_marks_need_no_parsing_row_by_row(monkeypatch):
+    monkeypatch.delattr(delimited._Splitter, "_parse_from")
+    text = 'arm,step\n"a ""b"", é",""""\n"""""c""",""'
+    assert read(text) == {"arm": ['a "b", é', '""c"'], "step": ['"', ""]}
+
+
+def test_a_text_file_counts_its_characters():
+    source = reading.open_table('arm,step\n"é,b",10\nc'.encode(), CURVES, TableChoices())
+    assert source.sheets[""].rows.count_characters() == len("arm,step;é,b;10;c;")
+
+
+def test_huge_whole_numbers_may_stand_beside_fractions():
+    data = pd.DataFrame({"step": [2**60], "loss": [0.5]}).to_parquet()
+    table = table_of(data, CURVES, TableChoices())
+    assert numbers_in(table, ["step", "loss"]).tolist() == [[2.0**60, 0.5]]
 
 
 def test_a_line_within_a_quoted_field_is_no_row():

@@ -4,6 +4,7 @@ from typing import Any
 
 from critperiod.foils.layouts import PAIRS, SCORES
 from critperiod.tables.choices import TableChoices
+from critperiod.tables.lines import TextRows
 from critperiod.tables.reading import open_table, unpacked
 from critperiod.tables.table import Layout, OpenFile
 from critperiod.ui.server.hosting import is_hosted
@@ -33,8 +34,8 @@ def _peak_bytes(source: OpenFile, layout: Layout) -> int:
     if source.sheets is None:  # Parquet
         characters, rows = source.content.nbytes, source.content.num_rows
     else:
-        listed = [row for sheet in source.sheets.values() for row in sheet.rows.values()]
-        characters, rows = _characters(listed), len(listed)
+        sheets = [sheet.rows for sheet in source.sheets.values()]
+        characters, rows = sum(map(_characters, sheets)), sum(map(len, sheets))
     per_character, per_row = _costs(layout)
     return int(max(per_character * characters, per_row * rows))
 
@@ -48,6 +49,8 @@ def _costs(layout: Layout) -> tuple[int, int]:
 
 def _characters(field: Any) -> int:
     """Returns about as many characters as a value would have in a CSV file."""
+    if isinstance(field, TextRows):  # as Python's lists, its rows would fill the memory first
+        return field.count_characters()
     if isinstance(field, list | dict):
         return sum(map(_characters, field.values() if isinstance(field, dict) else field))
     return len(str(field)) + 1
