@@ -55,7 +55,7 @@ LIVE_PAGES = WeakValueDictionary[str, LivePage]()
 class RedrawQueue:
     """Threads that redraw parts, and the tokens of the pages that are waiting for them.
 
-    A page takes one place at most, and all the places together are a second or two of work.
+    A page takes one place at most. For sliders, all places together are a second or two of work.
     """
 
     def __init__(self, workers: int, places: int) -> None:
@@ -67,7 +67,10 @@ class RedrawQueue:
 SMALL_MODEL_QUEUE = RedrawQueue(workers=2, places=64)
 LARGE_MODEL_QUEUE = RedrawQueue(workers=1, places=5)  # apart, so it holds up only its own visitors
 # By whether the model is large. These are apart too, so that no slider waits for a map.
-BACKGROUND_QUEUES = {large: RedrawQueue(workers=1, places=32) for large in (False, True)}
+BACKGROUND_QUEUES = {
+    False: RedrawQueue(workers=1, places=512),  # a class fits: waiting costs less than asking again
+    True: RedrawQueue(workers=1, places=32),
+}
 
 
 def served_at(name: str) -> str:

@@ -22,7 +22,7 @@ def model_turn(large: bool = False, background: bool = False) -> Iterator[None]:
 
     keep_to_one_thread()  # visitors already have a thread each
     # A pass gives up the interpreter's lock at each operation, and by default waits 5 ms for it.
-    sys.setswitchinterval(0.0005)
+    sys.setswitchinterval(0.0001)
     large_turn = _LARGE_BACKGROUND_TURN if background else _LARGE_MODEL_TURN
     with large_turn if large else _SMALL_MODEL_TURNS:
         yield
