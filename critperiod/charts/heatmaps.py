@@ -184,6 +184,7 @@ def verdict_map(
             labelLimit=110,
             labelFontSize=13 if len(indices) == 1 else 11,
             orient="left" if side == "row" else "top" if len(axes) > 2 else "bottom",
+            labelPadding=2 if len(indices) == 1 else 14,
             labelExpr=f"split(datum.label, '{_BY}')",  # a line for each axis
         )
         title = _BY.join(axes[index].title for index in indices)

@@ -76,8 +76,8 @@ def scoring() -> Slide:
         )
 
     ask = paragraphs(
-        "A model gives every picture and caption a number. Along each row, the picture *picks* the "
-        "caption with the higher number.",
+        "A model gives a number for how well each caption fits each picture. Along each row, the "
+        "picture *picks* the caption with the higher number.",
         "The model passes the puzzle if both pictures pick their true caption.",
     )
     foil, true = map(decimal, failing[index, 1])

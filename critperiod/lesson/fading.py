@@ -78,7 +78,7 @@ def blocks() -> Slide:
 
 
 def _block_html(name: str) -> str:
-    meaning = {"relational": "captions in order", "control": "captions shuffled"}[name]
+    meaning = {"relational": "captions in order", "control": "objects in shuffled order"}[name]
     return f'<b class="{name}">{name} <small>{meaning}</small></b>'
 
 
@@ -100,7 +100,7 @@ def collapse() -> Slide:
         section = AxisSection("control practice", start, axis_end)
         curves = {ORDER_STYLES["early"]: shown_curve}
         chart = line_chart(PASSED_TITLE, curves, [section], marked_step=step)
-        return chart + scores_panel("One Early, on one puzzle", groups, 0, scores[step])
+        return chart + scores_panel("One such twin, on one puzzle", groups, 0, scores[step])
 
     ask = paragraphs(
         f"We filmed the first experiment on {len(study.seeds)} new seeds. After its relational "
@@ -131,10 +131,19 @@ def collapse() -> Slide:
     ]
     # The question shows the whole block, since the film's short axis would give the answer away.
     first_frame = SlideFigure(frame_html(start, curve[:1], end), curve)
-    answer = answer_screen(tell, SlideFigure("", curve), note=f"The one Early is seed {seed}.")
+    answer = answer_screen(
+        tell, SlideFigure("", curve), note=f"The one twin is Early of seed {seed}."
+    )
     return Slide(
         question_screen(ask, twins, first_frame),
-        [Quiz("collapse", "How many steps until half of that is lost?", choices, right)],
+        [
+            Quiz(
+                "collapse",
+                "How many steps until Early has lost over half of its score?",
+                choices,
+                right,
+            )
+        ],
         replace(answer, frames=frames),
     )
 

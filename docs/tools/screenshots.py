@@ -27,7 +27,9 @@ def film_designs(page: Page) -> None:
     frames, times = [], []
     for query, pause in FILMED.items():
         page.goto(f"{ready_made.FILE.as_uri()}?part=design&stop=0{query}")
-        page.add_style_tag(content=".verdict, .source { display: none } .result { padding: 1em }")
+        page.add_style_tag(
+            content=".verdict, .source, .unseen { display: none } .result { padding: 1em }"
+        )
         slider = page.get_by_role("slider")
         last = int(slider.get_attribute("max") or 0)
         for index in range(last + 1):

@@ -125,7 +125,7 @@ def design_as_told(page):
                 page.get_by_role("radio", name=name, exact=True).check()
         if "Vote" in step:
             button(page, "Late").click()
-            expect(page.get_by_text("You predicted “Late”: wrong")).to_be_visible()
+            expect(page.get_by_text("You predicted “Late” for the end: wrong")).to_be_visible()
         for words in re.findall("“(.*?)”", step):
             expect(page.locator(".result")).to_contain_text(words)
         assert page.evaluate(_OVERFLOW) == 0, page.url
@@ -443,15 +443,13 @@ def test_a_student_meets_the_challenges_by_keyboard_and_her_link_restores_them(
     offline.get_by_role("radio", name="Captions in order").press("ArrowRight")
     for key in ("Tab", "Tab", "ArrowRight", "Tab", "Tab", "Enter"):  # lenient, and Early
         press(key)
-    expect(offline.get_by_text("You predicted “Early”: right")).to_be_visible()
+    expect(offline.get_by_text("You predicted “Early” for the end: right")).to_be_visible()
     expect(offline.get_by_text("Verdict: critical period")).to_be_visible()
     expect(offline.locator(".met")).to_have_text([re.compile("Make a critical period.*design 23")])
     for _ in range(2):
         press("ArrowLeft")
     expect(offline.get_by_text("Stop at step 1,300: Early is better")).to_be_visible()
-    assert (
-        offline.locator(".plot polyline").first.get_attribute("points").split()[-1][:5] == "1300,"
-    )
+    assert offline.locator(".plot polyline").last.get_attribute("points").split()[-1][:5] == "1300,"
     shown = offline.locator(".designer").inner_text()
 
     offline.get_by_label("Go to a part").select_option("playground")

@@ -35,7 +35,7 @@ def challenges(designs: Sequence[Design]) -> list[Challenge]:
         if after.changes_from(before) == 1 and after.stops[-1].leader != "early"
     ]
     return [
-        Challenge("After the blocks, stop at a lead that will not last.", misleading),
+        Challenge("Stop after the blocks, at a lead that later vanishes.", misleading),
         Challenge("Make a critical period.", [[str(design.number)] for design in critical]),
         Challenge("Remove it with one change.", removed),
     ]

@@ -135,13 +135,13 @@ class Designer {
     };
     const track = createElement("div", { className: "track" }, slider);
     track.style.setProperty("--leaders", `linear-gradient(90deg, ${stops.map(shade)})`);
-    const hint = createElement("small", {}, "Drag the knob to stop and measure sooner");
+    const hint = createElement("small", {}, "Drag to stop sooner. Colors show who leads when.");
     return createElement("div", { className: "stop" }, button, track, hint);
   }
 
   drawStop({ step, words }) {
     this.curves.showUntil(step);
-    this.find(".track").classList.toggle("growing", this.isGrowing);
+    this.element.classList.toggle("growing", this.isGrowing);
     const conclusion = this.find(".conclusion");
     conclusion.ariaBusy = this.player.isPlaying || this.isGrowing; // or each frame would be read out
     conclusion.innerHTML = `<p>Stop at step ${withCommas(step)}: ${words}</p>`;
@@ -149,7 +149,7 @@ class Designer {
 
   /** Draws what is known once the curves have grown: the verdict, and the challenges that are met. */
   drawOutcome() {
-    this.find(".track").classList.remove("growing");
+    this.element.classList.remove("growing");
     this.find(".conclusion").ariaBusy = false;
     this.drawChallenges();
     if (this.find(".verdict").firstChild) return;
@@ -159,7 +159,7 @@ class Designer {
     if (Object.hasOwn(this.data.predictions, predicted)) {
       const isRight = predicted === stops.at(-1).leader;
       const label = this.data.predictions[predicted];
-      const words = `You predicted “${label}”: ${isRight ? "right" : "wrong"}.`;
+      const words = `You predicted “${label}” for the end: ${isRight ? "right" : "wrong"}.`;
       const mark = createElement("b", { className: isRight ? "right" : "wrong" }, words);
       this.find(".verdict p").prepend(mark, " ");
     }
@@ -187,6 +187,12 @@ class GrowingCurves {
   constructor(plot, lastStep) {
     Object.assign(this, { plot, lastStep });
     const shapes = [...plot.querySelectorAll("polyline, polygon")];
+    // A faint copy of each whole curve shows what someone who stops sooner would miss.
+    for (const line of plot.querySelectorAll("polyline")) {
+      const copy = line.cloneNode();
+      copy.classList.add("unseen");
+      line.before(copy);
+    }
     this.points = new Map(shapes.map((shape) => [shape, shape.getAttribute("points").split(" ")]));
   }
 
@@ -203,7 +209,7 @@ class GrowingCurves {
     const x = `${(100 * step) / this.lastStep}%`;
     for (const end of ["x1", "x2"]) this.plot.querySelector(".marked").setAttribute(end, x);
     const dots = this.plot.querySelectorAll("circle");
-    this.plot.querySelectorAll("polyline").forEach(({ points }, n) => {
+    this.plot.querySelectorAll("polyline:not(.unseen)").forEach(({ points }, n) => {
       dots[n].setAttribute("cx", x);
       dots[n].setAttribute("cy", `${points.getItem(points.numberOfItems - 1).y}%`);
     });

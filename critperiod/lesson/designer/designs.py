@@ -26,7 +26,7 @@ CHOICES = {
         {"demanding": "Yes", "lenient": "No, shape is enough"},
     ),
     "schedule": (
-        "Learning rate: how much a step changes",
+        "Learning rate (how far a step nudges a twin)",
         {"constant": "Steady", "cosine": "Decays to zero"},
     ),
 }

@@ -120,7 +120,7 @@ function trainingHtml({ steps, twins }) {
   };
   return `<section class="pg-training" aria-label="Training">
     <header><button type="button" class="pg-play"></button><h3></h3>
-      <p class="pg-passed">Color swaps passed, with no layer changed: <b></b></p></header>
+      <p class="pg-passed">Steps are unevenly spaced. Passed, unedited: <b></b></p></header>
     <div class="pg-chart">
       <div aria-hidden="true">
         <div class="pg-plot"><span>100%</span><span>0%</span>
