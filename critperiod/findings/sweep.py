@@ -221,14 +221,17 @@ class VerdictMap(Finding):
         )
         for cell in self.sweep.cells:
             row = {
-                escape_markup(axis.title): escape_markup(format_value(cell.values[axis.field]))
+                escape_markup(axis.title.capitalize()): escape_markup(
+                    format_value(cell.values[axis.field])
+                )
                 for axis in self.sweep.spec.axes
             }
             if foil == self.base.primary.foil:
                 row["verdict"] = self.titles[cell.name].lower()
             found = [cell_gap(cell, reading, foil) for reading in readings]
             if found and (last := found[-1])["pairs"]:
-                row |= zip(readings, map(str, estimates_in(pd.DataFrame(found))), strict=True)
+                headings = (f"after {reading}" for reading in readings)
+                row |= zip(headings, map(str, estimates_in(pd.DataFrame(found))), strict=True)
                 row["scores at the end"] = (
                     f"{percent(last['first_score'])} : {percent(last['second_score'])}"
                 )

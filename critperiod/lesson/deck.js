@@ -2,7 +2,7 @@
 
 const OWNER_KEY = "key"; // a secret of the app, which must not stay in the address
 // The parts that are no slides. Each function takes the part's bundle and returns its activity:
-// an `element`, and `awaitsReveal` and `reveal()` if it has something to reveal.
+// an `element`, and if it has something to reveal, `draw()`, `awaitsReveal` and `reveal()`.
 const ACTIVITIES = new Map([
   ["design", (data, options) => new Designer(data, options)],
   ["playground", openPlayground],
@@ -11,12 +11,13 @@ const ACTIVITIES = new Map([
 const DIRECTIONS = { ArrowRight: 1, PageDown: 1, ArrowLeft: -1, PageUp: -1 };
 const ARROW_USERS = "input:not([type=checkbox]), select, .playground, [role=menu]";
 
+const START_AGAIN = "Start again";
 const DECK_HTML = `<header><h1 tabindex="-1"></h1><span class="position"></span>
     <span class="parts"><select aria-label="Go to a part"></select></span></header>
   <progress aria-hidden="true"></progress>
   <div class="slide"><div class="words" aria-live="polite"></div><figure></figure></div>
   <div class="deeper"></div>
-  <nav aria-label="Lesson"><button class="again plain">Start again</button>
+  <nav aria-label="Lesson"><button class="again plain">${START_AGAIN}</button>
     <button class="share plain">Copy my link</button><input readonly hidden aria-label="My link">
     <button class="back">Back</button><button class="reveal">Reveal</button>
     <button class="next">Next</button></nav>`;
@@ -45,11 +46,8 @@ class Deck {
     this.find(".back").onclick = () => this.step(-1);
     this.find(".reveal").onclick = () => this.step(1);
     this.find(".next").onclick = () => this.goTo(this.parts[this.index + 1]);
-    this.find(".again").onclick = () => {
-      this.guesses.erase();
-      this.takeWork(new URLSearchParams());
-      this.goTo(this.parts[0]);
-    };
+    this.find(".again").onclick = (event) => this.startAgain(event);
+    this.find(".again").onblur = () => (this.find(".again").textContent = START_AGAIN);
     this.find(".share").onclick = () => this.offerLink();
     if (fileUrl) {
       const save = { href: fileUrl, download: "lesson.html" };
@@ -103,8 +101,13 @@ class Deck {
       this.guesses.takeFromLink(Object.fromEntries(guesses));
     }
     // Back and the app's menu leave the work as it is. Only a link brings other work.
-    const bringsWork = !entry && Work.KEYS.some((key) => query.has(key));
-    if (!this.work || bringsWork) this.takeWork(predatesFreshStart ? new URLSearchParams() : query);
+    const hasWork = Work.KEYS.some((key) => query.has(key));
+    if (!this.work || (hasWork && !entry)) {
+      // A link to a part may be a classmate's, who has done nothing. A frame's is the course's.
+      const isHandedIn = !entry && query.has("part") && window === window.top;
+      const usesAddress = hasWork ? !predatesFreshStart : isHandedIn;
+      this.takeWork(usesAddress ? query : Work.kept());
+    }
     // The app's menu names no part, and then the lesson resumes where it was.
     if (entry || query.has("part") || !place.part) {
       place.part = query.get("part") || this.parts[0];
@@ -113,6 +116,18 @@ class Deck {
     place.covered = query.get("cover") === "1";
     place.update = Number(query.get("update"));
     this.refresh();
+  }
+
+  /** Erases the guesses and the work. If the student has run a design, it asks first. */
+  startAgain({ target, detail: clicks }) {
+    if (this.work.get("tried") && (target.textContent === START_AGAIN || clicks > 1)) {
+      target.textContent = "Erase my designs?";
+      return;
+    }
+    target.textContent = START_AGAIN;
+    this.guesses.erase();
+    this.takeWork(new URLSearchParams());
+    this.goTo(this.parts[0]);
   }
 
   /** Replaces the student's work by that of an address. */
@@ -320,6 +335,7 @@ class Deck {
       if (!bundle) return this.showFailure(figure);
     }
     figure.replaceChildren(activities.get(part).element);
+    activities.get(part).draw?.();
     this.root.setAttribute("aria-busy", false);
     this.drawButtons();
   }

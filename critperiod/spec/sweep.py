@@ -5,6 +5,7 @@ A *cell* is the study with one value from each axis.
 """
 
 import hashlib
+import json
 import math
 import re
 from collections.abc import Collection, Iterable, Mapping
@@ -59,6 +60,12 @@ def field_title(field: str) -> str:
     return _TITLES.get(field) or " ".join(words).replace("_", " ") or field
 
 
+def column_of(field: str) -> str:
+    """Returns an axis' column in a table. A name of one's own must not replace another column."""
+    is_path = split_path(field)[0] in {*StudySpec.model_fields, "phases", "steps"}
+    return field if is_path else f"choice.{field}"
+
+
 class Axis(Spec):
     """What a sweep varies: a field with its values, or named choices with the fields of each."""
 
@@ -70,6 +77,9 @@ class Axis(Spec):
     def _names_its_choices(self) -> Self:
         if self.choices and list(self.choices) != list(self.values):
             raise CritperiodError(f"{self.field}: its values must be the names of its choices")
+        for (name, fields), (other, others) in combinations(self.choices.items(), 2):
+            if fields == others:
+                raise CritperiodError(f"the choices {name} and {other} set the same")
         return self
 
     @property
@@ -238,7 +248,7 @@ def design_sweep(
         _refuse_if_ineffective(field, zip(others, sweep.cells(), strict=True))
     # Other values make another sweep. They join this one only if it is named.
     content = design_digest(base) + repr([(each.field, sorted(each.labels)) for each in sweep.axes])
-    content += "".join(repr(sorted(each.choices.items())) for each in sweep.axes if each.choices)
+    content += "".join(json.dumps(axis.choices, sort_keys=True) for axis in axes if axis.choices)
     labels = {
         "name": f"{study.name[:35]}-sweep-{_digest(content)}",
         "title": f"{study.name} over {' × '.join(axis.title for axis in sweep.axes)}"[:120],

@@ -10,7 +10,13 @@ from pydantic import Field, JsonValue, model_validator
 
 from critperiod.errors import CritperiodError
 from critperiod.spec.files import changed_fields
-from critperiod.spec.sweep import CellSpec, SweepSpec, check_cells, refuse_ineffective_axes
+from critperiod.spec.sweep import (
+    CellSpec,
+    SweepSpec,
+    check_cells,
+    column_of,
+    refuse_ineffective_axes,
+)
 from critperiod.spec.typed import format_value
 from critperiod.store import migrate
 from critperiod.store.files import attempt_to, check_folder_name
@@ -78,7 +84,8 @@ class SweepCell:
     def columns(self) -> dict[str, Any]:
         """Its values for a table: numbers as they are, and the others as text."""
         return {
-            f: v if type(v) in (int, float) else format_value(v) for f, v in self.values.items()
+            column_of(f): v if type(v) in (int, float) else format_value(v)
+            for f, v in self.values.items()
         }
 
     @property
@@ -178,7 +185,7 @@ class Sweep:
         tables = [table_of(c.study).assign(**c.columns) for c in self.cells if c.study]
         if not tables:
             raise CritperiodError(f"no cell of {self.name} has begun to train")
-        return pd.concat(tables).set_index(self.spec.fields).reset_index()
+        return pd.concat(tables).set_index([*self.cells[0].columns]).reset_index()
 
     def refuse_damage(self) -> None:
         """Raises the error of the first cell that could not be read."""

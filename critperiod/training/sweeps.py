@@ -129,6 +129,11 @@ def resolve_sweep(
     else:
         index = read_index(folder)
         axes = {axis.field: axis.choices or axis.values for axis in index.spec.axes}
+        for field, values in vary.items():
+            if isinstance(axes.get(field), Mapping) and not isinstance(values, Mapping):
+                raise CritperiodError(
+                    f"{field}: this axis has named choices; add one in Python, with its fields"
+                )
         labels = index.spec.study.model_dump(include={"name", "title", "description"})
         vary = {**axes, **{expand_field(field): values for field, values in vary.items()}}
         spec = design_sweep(index.spec.study, vary, seeds, {**labels, **(fixed or {})}, arms)

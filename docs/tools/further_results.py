@@ -20,6 +20,8 @@ from critperiod.findings.provenance import name_seeds
 from critperiod.findings.verdict import verdict
 from critperiod.foils.families.shipped import SCORERS, SETS, shipped_results
 from critperiod.foils.scores.metrics import summarize_scores
+from critperiod.lesson.designer.designs import CHOICES, designs
+from critperiod.lesson.twins import PAIR
 from critperiod.probe.checkpoints import load_model
 from critperiod.probe.scoring import score_sets
 from critperiod.spec.roles import stage_ends
@@ -225,6 +227,17 @@ def graph_comparisons() -> Iterator[str]:
     yield table(last.map(percent).rename(columns="seed {}".format).reset_index(names="model"))
 
 
+def designs_on_the_group_score() -> Iterator[str]:
+    """Yields the final group scores of the lesson's designs, under the numbers that it shows."""
+    rows = []
+    for design in designs():
+        twins = replace(design.twins, metric="group")
+        scores = " : ".join(twins.passed(arm, "extension") for arm in PAIR)
+        rows.append((design.number, *design.values.values(), scores, str(twins.lead("extension"))))
+    yield "Early and Late at the end of each design, on held-out color swaps, with 95% intervals."
+    yield table(pd.DataFrame(rows, columns=["design", *CHOICES, "group scores", "gap"]).astype(str))
+
+
 SECTIONS = {
     "The loss in the control block": control_loss,
     "The relation word in stored models": relation_word,
@@ -232,6 +245,7 @@ SECTIONS = {
     "Early during its control block": early_after_control,
     "Scores after patching": patched_scores,
     "Group scores after therapy": group_scores_after_therapy,
+    "The lesson's designs on the group score": designs_on_the_group_score,
     "Scenes in the reverse of the usual order": reversed_order,
     "More comparisons in `confounded-graph`": graph_comparisons,
 }

@@ -446,8 +446,8 @@ def test_a_student_meets_the_challenges_by_keyboard_and_her_link_restores_them(
     expect(offline.get_by_text("You predicted “Early” for the end: right")).to_be_visible()
     expect(offline.get_by_text("Verdict: critical period")).to_be_visible()
     expect(offline.locator(".met")).to_have_text([re.compile("Make a critical period.*design 23")])
-    for _ in range(2):
-        press("ArrowLeft")
+    for key in ("Tab", "ArrowLeft", "ArrowLeft"):
+        press(key)
     expect(offline.get_by_text("Stop at step 1,300: Early is better")).to_be_visible()
     assert offline.locator(".plot polyline").last.get_attribute("points").split()[-1][:5] == "1300,"
     shown = offline.locator(".designer").inner_text()
@@ -474,20 +474,48 @@ def test_a_student_meets_the_challenges_by_keyboard_and_her_link_restores_them(
         expect(teacher.get_by_label("Caption a, word 3")).to_have_value("above")
         square = teacher.get_by_role("button", name="yellow square in picture A")
         expect(square).to_have_attribute("aria-label", re.compile("column 3"))
-        button(teacher, "Start again").click()
+        button(teacher, "Start again").dblclick()
+        assert "tried" in teacher.url
+        button(teacher, "Erase my designs?").click()
         teacher.go_back()
         expect(teacher).to_have_url(f"{file.as_uri()}?part=playground")
 
 
 def test_a_new_design_hides_the_result_and_a_met_challenge_recalls_its_own(offline, file):
-    offline.goto(f"{file.as_uri()}?part=design&predict=late&stop=1400&tried=9.9at600")
+    offline.goto(f"{file.as_uri()}?part=design&predict=late&stop=1400&tried=9.9forlate.9at600")
     offline.get_by_role("radio", name="150").check()
     expect(offline.get_by_text("Verdict")).to_have_count(0)
-    assert not re.search("predict|stop", offline.url)
+    assert not re.search("predict=|stop=", offline.url)
     button(offline, "design 9 at step 600").click()
     expect(offline.get_by_role("radio", name="300")).to_be_checked()
     expect(offline.get_by_text("Stop at step 600: Late is better")).to_be_visible()
-    expect(offline.get_by_text("You predicted")).to_have_count(0)
+    expect(offline.get_by_text("You predicted “Late”")).to_be_visible()
+
+
+def test_arrow_keys_pass_through_the_designer_and_leaving_it_early_loses_nothing(offline, file):
+    offline.goto(f"{file.as_uri()}?part=design")
+    offline.get_by_text("Pictures in color").click()
+    expect(offline.get_by_role("radio", name="Pictures in color")).not_to_be_focused()
+    for _ in range(2):
+        offline.keyboard.press("ArrowRight")
+    at(offline, "end")
+    offline.keyboard.press("ArrowLeft")
+    expect(offline.get_by_text("Stop at step 1,400")).to_be_visible()
+    expect(offline.get_by_text("Design 21")).to_be_visible()
+    expect(offline.get_by_text("Verdict: inconclusive")).to_be_visible()
+
+
+def test_work_outlasts_a_reload_of_the_course_page_but_joins_no_other_link(browser, file):
+    with course_site(browser, file) as page:
+        frame = page.frame_locator("iframe")
+        page.goto(COURSE)
+        frame.get_by_label("Go to a part").select_option("design")
+        button(frame, "Neither").click()
+        page.goto(COURSE)
+        frame.get_by_label("Go to a part").select_option("design")
+        expect(frame.get_by_text("You predicted “Neither”")).to_be_visible()
+        page.goto(f"{COURSE}lesson.html?part=design")
+        expect(button(page, "Neither")).to_be_visible()
 
 
 def test_a_design_opens_on_train_and_back_returns_to_it(server, page):
@@ -497,6 +525,10 @@ def test_a_design_opens_on_train_and_back_returns_to_it(server, page):
     expect(page.get_by_text("trains for 900 steps")).to_be_visible()
     expect(page.get_by_role("button", name="Train one pair")).to_be_enabled()
     page.go_back()
+    expect(page.get_by_text("Stop at step 900")).to_be_visible()
+    page.go_forward()
+    menu_link(page, "Lesson").click()
+    page.get_by_label("Go to a part").select_option("design")
     expect(page.get_by_text("Stop at step 900")).to_be_visible()
 
 

@@ -71,11 +71,11 @@ def test_a_stop_calls_a_twin_better_only_for_a_clear_gap_that_counts(gap, leader
 def test_the_challenges_can_be_met_but_not_by_anything():
     misleading, critical, removed = (each.solutions for each in challenges(designs()))
     assert ["9at600"] in misleading
-    assert not any(each in misleading for each in (["9at250"], ["9at1400"], ["23at600"]))
+    assert not any(each in misleading for each in (["9at250"], ["9at1400"], ["22at600"]))
     assert critical == [["19"], ["20"], ["23"], ["24"]]
     assert "Designs 19, 20, 23 and 24" in PAGE
     assert [after for before, after in removed if before == "23"] == ["11", "15", "21"]
-    assert len(removed) == 3 * len(critical)
+    assert [after for before, after in removed if before == "24"] == ["12", "16"]
 
 
 def test_the_worksheet_has_the_right_answers():
@@ -99,3 +99,7 @@ def test_the_worksheet_has_the_right_answers():
 def test_a_verdict_tells_what_speaks_against_it(shown):
     assert re.search("But on shape.*Late passes 99", shown[22]["verdict"])
     assert "2.3 points" in shown[0]["verdict"]
+    assert "Late led" in shown[7]["verdict"]
+    harder = [each["number"] for each in shown if "harder test" in each["verdict"]]
+    assert harder == [17, 18, 21, 22]
+    assert "31 points" in shown[20]["verdict"]

@@ -153,6 +153,8 @@ def test_a_choice_can_join_a_sweep_but_not_change_its_meaning():
     assert [cell.study.steps for cell in first.joined(more).cells()] == [900, 1400, 2000]
     assert first.differences(other) == ["choice of axes"]
     assert first.study.name != other.study.name
+    reordered = {"usual": {}, "short": dict(reversed(BLOCKS["short"].items()))}
+    assert design_sweep(PAPER, {"blocks": reordered}).study.name == first.study.name
 
 
 def test_values_that_a_folder_cannot_spell_get_safe_names_of_their_own():
@@ -173,6 +175,7 @@ def test_two_values_that_only_clash_leave_one_cell_empty():
     [
         ({}, "^vary: .*not 0"),
         ({f"model.{size}": "8" for size in SIZES}, "^vary: .*not 5"),
+        ({"size": {"small": {}, "tiny": {}}}, "^size: .*small and tiny set the same"),
         ({"size": {"small": 1}}, "^size: give each choice the fields"),
         ({"size": {"Very small": {"model.mlp": 8}}}, "^size: .*lower-case"),
         ({"size": {"small": {"model.mpl": 8}}}, "^size=small: .*'mlp'"),

@@ -55,6 +55,16 @@ def test_a_cell_is_the_study_that_run_would_train(trained, tmp_path):
     assert results(trained.cells[-1].folder) == results(study.folder)
 
 
+def test_named_choices_replace_no_column_and_resume_by_the_sweeps_name(cli):
+    vary = {"phase": {"slow": {"training.rate": 1e-4}, "usual": {}}, "tail": {"any": {"model.mlp": 8}}}
+    mine = sweep(BRIEF, vary, seeds="0", fixed={"name": "mine"}, **ALONE)
+    assert set(mine.metrics["choice.phase"]) == {"slow", "usual"}
+    assert "tail" in set(mine.metrics["phase"])
+    assert "| slow | any |" in cli("report", "mine")[1]
+    assert "trained already" in cli("sweep", "mine", "--dry-run")[1]
+    assert "named choices" in cli("sweep", "mine", "--vary", "phase=fast")[2]
+
+
 @pytest.mark.slow
 def test_a_killed_sweep_resumes_exactly(tmp_path):
     spec, file, folder = small_spec(block=100), tmp_path / "spec.toml", tmp_path / "killed"

@@ -3,6 +3,7 @@
 `data()` has every word and chart that she can meet, and designer.js chooses among them.
 """
 
+from dataclasses import replace
 from html import escape
 from typing import Any
 
@@ -106,9 +107,24 @@ def _verdict(design: Design) -> str:
     outcome = Outcome(design.twins.study)
     found = outcome.verdict
     story = plain(outcome.sentence).removeprefix(f"{found.title}. ")
-    notes = [note for note in map(plain, outcome.notes) if note.startswith("But on")]
-    tail = design.twins.lead("tail").delta
-    if found.kind == "head-start" and tail < design.twins.study.spec.smallest_gap:
-        notes.insert(0, f"That lead was small: {100 * tail:.1f} points after the tail.")
-    words = " ".join([story, *notes[:1]])
-    return f"<p><b>Verdict: {escape(found.title.lower())}.</b> {escape(words)}</p>"
+    caveat = _caveat(design) or next(
+        (note for note in map(plain, outcome.notes) if note.startswith("But on")), ""
+    )
+    return f"<p><b>Verdict: {escape(found.title.lower())}.</b> {escape(f'{story} {caveat}')}</p>"
+
+
+def _caveat(design: Design) -> str:
+    """Says where the verdict makes more of a gap than the chart shows, or less than there is."""
+    twins = design.twins
+    smallest = twins.study.spec.smallest_gap
+    tail = twins.lead("tail").delta
+    if design.kind == "head-start" and tail < smallest:
+        before = " After the blocks, Late led." if twins.leader("blocks") == "late" else ""
+        return f"That lead was small: {100 * tail:.1f} points after the tail.{before}"
+    harder = replace(twins, metric="group").lead("extension")
+    if design.stops[-1].leader == "neither" and harder.clearly_above and harder.delta >= smallest:
+        return (
+            "In a harder test, where each caption must also find its picture, Early still leads "
+            f"by {in_points(harder.delta)} points."
+        )
+    return ""

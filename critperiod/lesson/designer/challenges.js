@@ -4,6 +4,7 @@ class Challenges {
     Object.assign(this, { challenges, work });
   }
 
+  /** Entries such as "9" for a design, "9at600" for a stop in it, and "9forlate" for a prediction. */
   get tried() {
     return this.work.get("tried").split(".").filter(Boolean);
   }

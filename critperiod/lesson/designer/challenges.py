@@ -23,8 +23,8 @@ def challenges(designs: Sequence[Design]) -> list[Challenge]:
         for design in designs
         for stop in design.stops
         if stop.step >= design.twins.readings["blocks"]
-        and stop.leader not in ("neither", design.stops[-1].leader)
-        and abs(design.stops[-1].gap.delta) < abs(stop.gap.delta) / 2
+        and stop.leader != "neither"
+        and design.stops[-1].has_no_lead
     ]
     critical = [design for design in designs if design.kind == "critical-period"]
     # A verdict can also be lost while the gap stays, so that gap must be gone too.
@@ -32,7 +32,7 @@ def challenges(designs: Sequence[Design]) -> list[Challenge]:
         [str(before.number), str(after.number)]
         for before in critical
         for after in designs
-        if after.changes_from(before) == 1 and after.stops[-1].leader != "early"
+        if after.changes_from(before) == 1 and after.stops[-1].has_no_lead
     ]
     return [
         Challenge("Stop after the blocks, at a lead that later vanishes.", misleading),

@@ -32,7 +32,8 @@ class Designer {
       this.save({ predict: "", stop: "" });
       this.draw();
     };
-    this.draw();
+    // After a click or a drag the arrow keys should turn the slides again.
+    this.element.onpointerup = () => setTimeout(() => this.find("input:focus")?.blur());
   }
 
   find(selector) {
@@ -62,22 +63,25 @@ class Designer {
   reveal(predict = "") {
     const { number, stops } = this.design;
     this.challenges.note(`${number}`);
+    if (predict) this.challenges.note(`${number}for${predict}`);
     this.save({ predict, stop: stops.at(-1).step });
     this.draw({ grows: !matchMedia("(prefers-reduced-motion: reduce)").matches });
-    this.player.slider.focus({ preventScroll: true });
+    this.player.button.focus({ preventScroll: true });
     this.find(".result").scrollIntoView({ block: "nearest" });
   }
 
-  /** Shows a design that the student has tried, from an entry such as "9" or "9at600". */
+  /** Shows a design that the student has tried, such as "9" or "9at600", with her first prediction. */
   recall(entry) {
     const [number, step] = entry.split("at");
     const { values, stops } = this.data.designs[number - 1];
     for (const [key, value] of Object.entries(values)) this.form.elements[key].value = value;
-    this.save({ predict: "", stop: step ?? stops.at(-1).step });
+    const predicted = this.challenges.tried.find((each) => each.startsWith(`${number}for`));
+    this.save({ predict: predicted?.split("for")[1] ?? "", stop: step ?? stops.at(-1).step });
     this.draw();
-    this.player.slider.focus();
+    this.player.button.focus();
   }
 
+  /** Draws the design and what the work holds of its result. The deck calls this too. */
   draw({ grows = false } = {}) {
     const { design } = this;
     this.player?.pause();

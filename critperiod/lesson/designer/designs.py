@@ -55,6 +55,11 @@ class Stop(NamedTuple):
         return {1: "early", -1: "late", 0: "neither"}[side]
 
     @property
+    def has_no_lead(self) -> bool:
+        """Whether neither twin is clearly ahead, or one is but surely by too little to count."""
+        return not self.gap.clear or self.gap.largest_magnitude < self.smallest
+
+    @property
     def conclusion(self) -> str:
         """The headline that she would write, and its two numbers, as HTML."""
         if self.leader != "neither":
