@@ -82,9 +82,12 @@ def test_a_shipped_sweep_is_its_documented_command_with_every_seed(name, cli, mo
 
     monkeypatch.setattr("critperiod.training.sweeps.train_sweep", record)
     lines = GUIDE.replace("\\\n", "")
-    (command,) = re.findall(f"^critperiod (sweep .* name={name} .*)", lines, re.MULTILINE)
-    assert cli(*shlex.split(command))[0] == cli("sweep", name, "--device", "cpu")[0] == 0
-    assert asked == [sweep.spec, sweep.spec]
+    commands = re.findall(f"^critperiod (sweep .* name={name} .*)", lines, re.MULTILINE)
+    # No command can make named choices. tests/lesson/test_designer.py checks that sweep's design.
+    assert len(commands) == (0 if any(axis.choices for axis in sweep.spec.axes) else 1)
+    for command in (*commands, f"sweep {name} --device cpu"):
+        assert cli(*shlex.split(command))[0] == 0
+        assert asked.pop() == sweep.spec
 
 
 def test_the_cell_of_an_unchanged_preset_had_the_shipped_studys_batches():

@@ -56,7 +56,10 @@ def test_a_cell_is_the_study_that_run_would_train(trained, tmp_path):
 
 
 def test_named_choices_replace_no_column_and_resume_by_the_sweeps_name(cli):
-    vary = {"phase": {"slow": {"training.rate": 1e-4}, "usual": {}}, "tail": {"any": {"model.mlp": 8}}}
+    vary = {
+        "phase": {"slow": {"training.rate": 1e-4}, "usual": {}},
+        "tail": {"any": {"model.mlp": 8}},
+    }
     mine = sweep(BRIEF, vary, seeds="0", fixed={"name": "mine"}, **ALONE)
     assert set(mine.metrics["choice.phase"]) == {"slow", "usual"}
     assert "tail" in set(mine.metrics["phase"])

@@ -59,7 +59,7 @@ def _show_related(study: Study) -> None:
         elif name in sweeps:
             finding = cached(main_findings, load_sweep(name))[0]
             st.subheader(finding.title, anchor=False)
-            show_finding(finding)
+            show_finding(finding, prefix=f"{name}-")
 
 
 def _update_times(study: Study) -> str:

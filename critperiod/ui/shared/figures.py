@@ -129,15 +129,18 @@ def offer_downloads(name: str, **makers: Callable[[], str | bytes]) -> None:
             download(_FILE_LABELS[suffix], make, f"{name}.{suffix}", key=key, type="tertiary")
 
 
-def show_finding(finding: Finding, controls: Callable[[], object] | None = None) -> None:
+def show_finding(
+    finding: Finding, controls: Callable[[], object] | None = None, *, prefix: str = ""
+) -> None:
     """Shows a finding's sentence and figures, and its details folded away.
 
-    Pass a finding that is itself cached, and its figures are made only once.
+    Pass a finding that is itself cached, and its figures are made only once. A `prefix` for
+    their names lets a page show two findings of one kind.
     """
     lead_with(finding.sentence, *finding.notes)
     for figure in cached_parts(finding.figures):
-        show_figure(*figure)
-    show_details(finding, controls)
+        show_figure(*figure._replace(name=prefix + figure.name))
+    show_details(finding, controls, prefix=prefix)
 
 
 def lead_with(sentence: str, *notes: str) -> None:
@@ -146,7 +149,9 @@ def lead_with(sentence: str, *notes: str) -> None:
     st.markdown(unlinked(f"{headline} {mark_terms(' '.join(notes))}"), unsafe_allow_html=True)
 
 
-def show_details(finding: Finding, controls: Callable[[], object] | None = None) -> None:
+def show_details(
+    finding: Finding, controls: Callable[[], object] | None = None, *, prefix: str = ""
+) -> None:
     """Shows a finding's details in an expander. `controls` draws widgets above their figures."""
     if words := "\n\n".join(cached_parts(finding.details)):
         with intervals():
@@ -154,7 +159,7 @@ def show_details(finding: Finding, controls: Callable[[], object] | None = None)
             if controls:
                 controls()
             for figure in cached_parts(finding.detail_figures):
-                show_figure(*figure)
+                show_figure(*figure._replace(name=prefix + figure.name))
 
 
 def cached_parts(make: Callable[[], Iterable[Part]]) -> list[Part]:
