@@ -17,6 +17,7 @@ SHOTS = {
     "interventions": "interventions?edits=0:zero:1",
     "talking": "compose?view=talk&step=500&color1=green&shape1=circle&color2=red&shape2=square",
 }
+READY = {"lesson": ".verdict p", "foils": "img[alt*=pair]"}  # these come after the page
 # Two designs, each with a step at which the film pauses.
 FILMED = {"": 600, "&experience=color&practice=lenient": 600}
 FRAME_MS, PAUSE_MS = 110, 1800
@@ -48,7 +49,9 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as home, serve(home) as server, chromium() as browser:
         page = as_owner(browser.new_page(viewport=SCREEN))
         for name, address in SHOTS.items():
-            visit(page, f"{server.url}/{address}").wait_for_load_state("networkidle")
+            visit(page, f"{server.url}/{address}")
+            page.locator(READY.get(name, "h1")).first.wait_for()
+            page.wait_for_timeout(1000)  # for pictures to be decoded
             page.get_by_text(home).evaluate_all("(all) => all.forEach((note) => note.remove())")
             page.screenshot(path=IMAGES / f"{name}.png")
         page.set_viewport_size({"width": 1280, "height": 540})
