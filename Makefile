@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Tests start many processes, and without bytecode each would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test test-types test-quick test-slow test-pretrained siglip blip smolvlm studies lesson results screenshots benchmarks
 
@@ -19,7 +21,7 @@ test-types: .venv/.dev
 test-quick: .venv/.dev
 	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
 
-# Compiles a kernel, kills and restarts processes, builds the wheel, and tours the app at length.
+# Compiles a kernel, kills and restarts processes, builds the wheel, and tours the app in a browser.
 test-slow: .venv/.dev
 	$(BIN)/pytest -n 3 --dist loadscope -m slow
 

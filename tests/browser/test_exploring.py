@@ -7,12 +7,15 @@ from urllib.error import HTTPError
 from urllib.parse import parse_qs, quote, urlparse
 from urllib.request import ProxyHandler, Request, build_opener
 
+import pytest
 from browsing import FORGETFUL_SOCKETS, menu_link, reconnect, save_figure, settle, visit
 from playwright.sync_api import expect
 from workloads import wait_for
 
 from critperiod import Edit, Lab, compose
 from critperiod.analysis.notation import signed
+
+pytestmark = pytest.mark.slow
 
 CAPTION = ".st-key-files_intervention .note"
 

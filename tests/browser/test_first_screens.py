@@ -5,6 +5,8 @@ from browsing import SCREEN, visit
 from layout import PHONE
 from playwright.sync_api import expect
 
+pytestmark = pytest.mark.slow
+
 SCREENS = pytest.mark.parametrize("screen", [SCREEN, PHONE], ids=["laptop", "phone"])
 
 

@@ -28,6 +28,8 @@ from workbooks import workbook
 
 from critperiod import score
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def _clear_workspace(server):
@@ -181,7 +183,6 @@ def pick(page, label, option):
     choose(page.get_by_role("combobox", name=label, exact=True), option)
 
 
-@pytest.mark.slow
 def test_a_workbook_goes_through_a_review_a_restart_and_an_export(page, tmp_path):
     notes = [["Field", "Meaning"], ["Shown", "the true caption"], ["Lure", "the false one"]]
     items = [
@@ -216,7 +217,6 @@ def test_a_workbook_goes_through_a_review_a_restart_and_an_export(page, tmp_path
     assert book.get_sheet_by_name("Items").to_python() == [items[0], items[1], items[3]]
 
 
-@pytest.mark.slow
 def test_a_hosted_visitors_marks_stay_in_her_browser(browser, tmp_path):
     def arrive(tab, kept):
         upload(tab, 0, "mine.csv", MINE)

@@ -15,6 +15,8 @@ from playwright.sync_api import expect
 
 from critperiod.store.catalog import APP_FOLDER
 
+pytestmark = pytest.mark.slow
+
 
 def train_button(page):
     return page.get_by_role("button", name="Train one pair")
@@ -76,7 +78,6 @@ def test_the_server_itself_refuses_a_visitors_large_upload(server, request, who,
     settle(page)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "command",
     [["critperiod", "app", "--port"], ["streamlit", "run", APP_FOLDER / "app.py", "--server.port"]],

@@ -10,6 +10,8 @@ from playwright.sync_api import expect
 
 from critperiod import find_heads
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):

@@ -10,6 +10,8 @@ from tiny import tiny_spec
 
 from critperiod import run
 
+pytestmark = pytest.mark.slow
+
 FOLDED = "[data-testid=stExpander] > details:not([open]) > summary"
 VIEWS = [
     *(f"evidence?view={view}" for view in ("all", "map", "onsets", "fisher", "paper", "curves")),
@@ -53,9 +55,7 @@ def assert_readable(page):
     assert faults(page) == [], page.url
 
 
-@pytest.mark.parametrize(
-    "address", [*PAGES, *(pytest.param(view, marks=pytest.mark.slow) for view in VIEWS)]
-)
+@pytest.mark.parametrize("address", [*PAGES, *VIEWS])
 def test_a_page_is_readable_and_asks_nothing_of_the_network(server, phone, address):
     assert_readable(visit(phone, f"{server.url}/{address}"))
     if address in PAGES:

@@ -14,6 +14,8 @@ from playwright.sync_api import expect
 
 from critperiod import Edit, PictureLab
 
+pytestmark = pytest.mark.slow
+
 QUESTION = "what color is the cup?"
 RECORD_TEXTS = """(element) => {
     window.texts = [];
@@ -99,7 +101,6 @@ def test_thirty_layers_fit_the_screen_and_a_head_s_estimate_becomes_exact(page, 
             expect(page.locator(part).first).to_be_in_viewport(ratio=1)
 
 
-@pytest.mark.slow
 def test_a_click_on_the_effect_map_sets_the_sliders(page, hosted):
     visit(page, f"{hosted.url}/interventions?model=blip&view=effects")
     entries = page.locator(".st-key-map_heads .mark-rect").first.locator("path")
@@ -114,7 +115,6 @@ def test_a_click_on_the_effect_map_sets_the_sliders(page, hosted):
     expect(slider).to_have_value("0")
 
 
-@pytest.mark.slow
 def test_a_pair_of_your_foils_opens_beside_a_partner(page, hosted, model):
     visit(page, f"{hosted.url}/foils")
     upload(page, 0, "pairs.csv", b"image,caption,foil\n0.png,A red cup.,A blue cup.\n")

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from browsing import choose, menu_link, settle, visit
 from playwright.sync_api import expect
 
@@ -12,6 +13,8 @@ from critperiod.probe.talking import utter
 from critperiod.spec.study import StudySpec
 from critperiod.world.language import Caption, Question
 from critperiod.world.scenes import Thing
+
+pytestmark = pytest.mark.slow
 
 SCENE = Thing("red", "circle", 1, 0), Thing("blue", "square", 1, 2)
 GRAPH_STUDY = {

@@ -11,6 +11,8 @@ from critperiod import Lab
 from critperiod.analysis.notation import percent
 from critperiod.charts.groups import score_labels
 
+pytestmark = pytest.mark.slow
+
 SHOWN_MARKERS = """() => [...document.querySelectorAll('[aria-label^="Marker at"]')]
     .filter((line) => getComputedStyle(line).opacity === '1').map((line) => line.ariaLabel)"""
 

@@ -12,6 +12,8 @@ from browsing import choose, listed, save_figure, settle, unfold, visit
 from playwright.sync_api import expect
 from sample_curves import curves, run_files, wide
 
+pytestmark = pytest.mark.slow
+
 # Eight seeds of two arms. Dropout leads by 4 points, give or take, from step 10 on.
 CURVES = "Versuch;seed;step;accuracy\n" + "".join(
     f"{arm};{seed};{step};{60 + seed + lead * (4 + (seed - 3.5) / 8):.4f}\n".replace(".", ",")
