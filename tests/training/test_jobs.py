@@ -103,7 +103,8 @@ def test_wrong_seeds_start_nothing():
 def test_a_job_outlives_the_terminal_that_started_it(tmp_path):
     (file := tmp_path / "spec.toml").write_text(dump_spec(small_spec()))
     script = f"""
-import time, critperiod, critperiod.training.jobs as jobs
+import signal, time, critperiod, critperiod.training.jobs as jobs
+signal.signal(signal.SIGHUP, signal.SIG_DFL)  # which nohup would have it ignore
 jobs.submit(critperiod.load_spec({str(file)!r}), "0", "cpu")
 print(flush=True)
 time.sleep(600)
