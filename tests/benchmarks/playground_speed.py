@@ -12,6 +12,7 @@ from critperiod.spec.edit import Edit
 
 # Both twins, pictures and captions, with every slider at work. It includes the page's layout.
 DRAG = """() => {
+    const root = document.querySelector(".playground").shadowRoot;
     const sliders = [...root.querySelectorAll(".drawing input")];
     for (const slider of sliders) slider.value = 50;
     return Array.from({ length: 200 }, (_, n) => {

@@ -2,6 +2,7 @@
 
 import gc
 import threading
+import time
 from contextlib import suppress
 from importlib import import_module
 
@@ -12,6 +13,7 @@ warm_up_wanted = threading.Event()
 _serving = threading.Event()  # not when a test runs a page without a server
 _modules_loaded = threading.Event()
 
+_DRAWING_SECONDS = 0.5  # left to the browser, which may share our cores
 _MODULES = ("probe.lab", "findings.report", "foils.pairs.example")
 
 
@@ -32,6 +34,7 @@ def warm_up_later() -> None:
 
 def _warm_up() -> None:
     warm_up_wanted.wait()
+    time.sleep(_DRAWING_SECONDS)
     try:
         for module in _MODULES:
             import_module(f"critperiod.{module}")
