@@ -70,7 +70,8 @@ def test_a_visitor_reads_a_caption_and_an_answer_and_blinds_the_models(server, p
     for choice in ("Each study", "Captioning"):
         settle(page)
         page.get_by_text(choice, exact=True).click()
-    expect(page.get_by_text("CATT is right in")).to_be_visible()
+    settle(page)  # several findings begin so, and they arrive one by one
+    expect(page.get_by_text("CATT is right in").first).to_be_visible()
     settle(page)
     page.get_by_text("A misleading scene").click()
     expect(page.locator(".speech tbody tr").first).to_contain_text("✗")
