@@ -53,7 +53,7 @@ def test_scores_follow_a_drag_before_release(server, page):
     page.mouse.move(box["x"] + 0.2 * box["width"], box["y"] + box["height"] / 2, steps=5)
     expect(margin).not_to_have_text(start)
     expect(whole_set).not_to_have_text(set_before)
-    expect(page.locator(".headline")).to_contain_text("the first layer partly patched")
+    expect(page.locator(".headline")).to_contain_text("the first layer patched")
     expect(page.get_by_text("Late, after the same edits")).to_be_visible()
     expect(page.locator(".waiting")).to_have_count(0)
     during, set_after = margin.text_content(), whole_set.text_content()

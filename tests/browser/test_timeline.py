@@ -75,7 +75,7 @@ def test_a_link_clicked_during_play_opens_the_frame_on_screen(server, page):
 
 def test_inside_shows_the_finding_and_blends_weights_live(server, page):
     menu_link(visit(page, f"{server.url}/scenes?study=deprivation-film"), "Inside").click()
-    expect(page.get_by_text("missing in Late")).to_be_visible()
+    expect(page.get_by_text("missing in Late").first).to_be_visible()
     settle(page)
     page.get_by_text("Mix their weights").click()
     score = page.locator(".scrubber [data-field=set]")
