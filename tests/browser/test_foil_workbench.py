@@ -136,10 +136,8 @@ def test_photographs_are_scored_from_upload_to_export(page, server, tmp_path):
     expect(page.get_by_role("button", name="Forget 1.jpg")).to_be_visible()
     settle(page)
     page.get_by_role("button", name="Models").last.click()
-    for label, name in (("Picture model", str(model)), ("Language model", "")):
-        page.get_by_role("textbox", name=label).fill(name)
-        page.get_by_role("textbox", name=label).press("Enter")
-        settle(page)  # a click during the rerun that this starts can be lost
+    page.get_by_role("textbox", name="Language model").fill("")
+    page.get_by_role("textbox", name="Picture model").fill(str(model))  # and no Enter
     page.get_by_role("button", name="Check with models").click()
 
     page.get_by_label("Sort", exact=True).select_option("score", timeout=120_000)

@@ -6,6 +6,7 @@ import shutil
 import threading
 
 import pytest
+import streamlit as st
 import tiny_pretrained
 from headless import live_parts, run_page, without_terms
 from PIL import Image
@@ -294,6 +295,23 @@ def test_one_button_runs_both_models_whose_scores_outlast_the_server(tmp_path, m
     assert caption_scores(finished(app)) == {"p": first["0"], "q": first["1"]}
     monkeypatch.setattr(workspace, "_owners", {})
     assert caption_scores(finished(run_page("foils"))) == {"p": first["0"], "q": first["1"]}
+
+
+def test_a_press_outlasts_a_rerun_while_the_model_is_looked_up(tmp_path, monkeypatch):
+    asked = []
+
+    def interrupted_once(name):
+        asked.append(name)
+        if len(asked) == 1:
+            st.rerun()
+        return 0
+
+    app = run_page("foils", user_pairs=1)
+    send(app, PAIRS.replace("name", "image"))
+    send_photos(app, tmp_path, p=None, q=None, r=None)
+    monkeypatch.setattr("critperiod.pretrained.sources.download_size", interrupted_once)
+    finished(check_with(app, pictures=tiny_pretrained.matcher(tmp_path / "model")))
+    assert list(caption_scores(app)) == ["0", "1", "2"]
 
 
 def test_the_cards_fill_in_while_a_model_works_and_keep_what_it_did_when_it_is_stopped(

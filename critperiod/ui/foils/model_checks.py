@@ -18,6 +18,7 @@ from critperiod.ui.workspace.model_runs import ModelRun
 from critperiod.ui.workspace.models import (
     MODEL_HINT,
     models_to_fetch,
+    note_press,
     offer_to_forget,
     why_no_models,
 )
@@ -101,12 +102,14 @@ def check_with_models(
     with bar.popover("Models", icon=":material/tune:"):
         named = [(check, _name_model(check)) for check in checks]
     to_do = [(check, name) for check, name in named if name and not check.has_done(name)]
-    is_pressed = _show_button(button_place, checks, runs, to_do)
+    _show_button(button_place, checks, runs, to_do)
+
+    def check_name(name: str) -> None:
+        if any(check.with_images for check, named in to_do if named == name):
+            check_scorer(name)
+
     with errors_shown():
-        for check, name in to_do:
-            if is_pressed and check.with_images:
-                check_scorer(name)
-        if agreed := models_to_fetch(checks[0].job, [name for _, name in to_do], is_pressed):
+        if agreed := models_to_fetch(checks[0].job, [name for _, name in to_do], check_name):
             for check, name in to_do:
                 if name in agreed:  # she may have typed another since
                     _start(check, name)
@@ -159,8 +162,8 @@ def _name_model(check: _Check) -> str:
 
 def _show_button(
     place: DeltaGenerator, checks: list[_Check], runs: ModelRuns, to_do: list[tuple[_Check, str]]
-) -> bool:
-    """Shows the button that stops the runs, or the one that starts them, and if that is pressed."""
+) -> None:
+    """Shows the button that stops the runs, or the one that starts them."""
     if any(run.is_running for run in runs.all):
         place.button(
             "Stop the models",
@@ -169,13 +172,19 @@ def _show_button(
             icon=":material/stop:",
             help="What is done so far is kept.",
         )
-        return False
-    if not to_do:  # a button stays, or on a phone the cards would move up when the work ends
+    elif to_do:
+        seconds = estimate_seconds([(name, check.pair_count) for check, name in to_do])
+        place.button(
+            _LABEL if seconds is None else f"{_LABEL}, {describe_time(seconds)}",
+            "check_pairs",
+            on_click=note_press,
+            args=[checks[0].job],
+            type="primary",
+            icon=":material/play_arrow:",
+        )
+    else:  # a button stays, or on a phone the cards would move up when the work ends
         label = "The models are done" if runs.all else "No model is named"
-        return place.button(label, icon=":material/check:" if runs.all else None, disabled=True)
-    seconds = estimate_seconds([(name, check.pair_count) for check, name in to_do])
-    label = _LABEL if seconds is None else f"{_LABEL}, {describe_time(seconds)}"
-    return place.button(label, "check_pairs", type="primary", icon=":material/play_arrow:")
+        place.button(label, icon=":material/check:" if runs.all else None, disabled=True)
 
 
 def _start(check: _Check, model: str) -> None:

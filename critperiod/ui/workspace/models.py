@@ -23,6 +23,7 @@ Outcome = TypeVar("Outcome")
 Work = Callable[[ModelFiles, Progress], Outcome]
 
 # Keys in a session's state.
+_ASKED = "models_asked_for"  # the job whose button was pressed, until its models are looked up
 _REQUEST = "model_request"
 _PROBLEMS = "model_problems"  # why a model could not run again, by job and name
 
@@ -94,9 +95,9 @@ def run_models(
         st.container(horizontal=True, vertical_alignment="bottom"),
     ):
         name = st.text_input(label, default, help=MODEL_HINT).strip()
-        submitted = st.form_submit_button(action, icon=":material/play_arrow:")
+        st.form_submit_button(action, icon=":material/play_arrow:", on_click=note_press, args=[job])
     try:
-        for model in models_to_fetch(job, [name], submitted, check):
+        for model in models_to_fetch(job, [name], check):
             state[_REQUEST] = _ModelRequest(job, [model], 0)  # so it resumes if a click ends this
             outcome = _run_with_progress(model, work, "stop_request", _cancel)
             others = [each for each in workspace.models.get(job, []) if each != model]
@@ -112,20 +113,31 @@ def run_models(
     return _saved_outcomes(job, work)
 
 
-def models_to_fetch(
-    job: str, names: list[str], is_asked: bool, check: Callable[[str], object] = lambda name: None
-) -> list[str]:
+def note_press(job: str) -> None:
+    """Records that the visitor has pressed the button of `job`, for `models_to_fetch`.
+
+    A button is true for only one run, and any other change may cut that run short.
+    """
+    st.session_state[_ASKED] = job
+    st.session_state.pop(_REQUEST, None)
+
+
+def models_to_fetch(job: str, names: list[str], check: Callable[[str], object]) -> list[str]:
     """Returns the models that were asked to do `job`, once any download of them is agreed to.
 
-    It returns them only once. `is_asked` says whether the visitor has just asked for `names`.
+    It returns them only once. They are the `names` that stood in the fields after the press.
     """
     state = st.session_state
-    if is_asked:
-        state.pop(_REQUEST, None)
-        with st.spinner("Looking for the model…"):
-            for name in names:
-                check(name)
-            request_models(job, names)
+    if state.get(_ASKED) == job:
+        try:
+            with st.spinner("Looking for the model…"):
+                for name in names:
+                    check(name)
+                request_models(job, names)
+        except Exception:  # not a rerun, after which the search starts again
+            state.pop(_ASKED, None)
+            raise
+        state.pop(_ASKED, None)
     request: _ModelRequest | None = state.get(_REQUEST)
     if not (request and request.job == job and _confirm_download(request)):
         return []
