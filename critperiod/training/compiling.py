@@ -1,6 +1,7 @@
 """The process that builds one kernel, started by `kernels.build`."""
 
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -11,8 +12,8 @@ from torch._inductor import aot_compile
 from torch._inductor.exc import InductorError
 from torch.fx.experimental.proxy_tensor import make_fx
 
+from critperiod.model.initial import random_weights
 from critperiod.model.inputs import sample_inputs
-from critperiod.spec.model import parameter_count
 from critperiod.spec.study import Training
 from critperiod.spec.world import World
 from critperiod.training import products, step
@@ -24,7 +25,9 @@ from critperiod.world.groups import evaluation_groups
 def _arguments(kernel: Kernel) -> list[Tensor]:
     """Returns example arguments for the kernel's function. They are the same on every call."""
     random = torch.Generator().manual_seed(0)
-    weights = 0.1 * torch.randn(1, parameter_count(kernel.model), generator=random)
+    # With the noise no bias is 0, and with the usual start the gradient is far above rounding.
+    start = torch.from_numpy(random_weights(kernel.model, "weights", 0))[None]
+    weights = start + 0.1 * torch.randn(start.shape, generator=random)
     images = SCORED_IMAGES if kernel.function == "scores" else kernel.batch
     groups = evaluation_groups(World(objects=kernel.model.objects), "all", "color", images)
     inputs = [tensor.contiguous() for tensor in sample_inputs([groups], "cpu")]
@@ -34,6 +37,17 @@ def _arguments(kernel: Kernel) -> list[Tensor]:
     first, second, decay = (torch.full_like(weights, value) for value in (0, 0, 0.01))
     free, emphasis = (weights > -0.1).float(), 0.5 + torch.rand(1, images, generator=random)
     return [weights, first, second, settings, decay, free, emphasis, *inputs]
+
+
+def check_against_eager(kernel: Kernel, compiled: Callable[[list[Tensor]], list[Tensor]]) -> None:
+    """Raises `AssertionError` unless a kernel gives the eager code's result and gradient."""
+    ours, eager = _arguments(kernel), _arguments(kernel)
+    found, expected = compiled(list(ours))[0], getattr(step, kernel.function)(kernel.model, *eager)
+    torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-3)
+    if kernel.function == "update":
+        our_moment, eager_moment = ours[1], eager[1]  # a share of the gradient, after one update
+        tolerance = 1e-3 * float(eager_moment.abs().max())
+        torch.testing.assert_close(our_moment, eager_moment, atol=tolerance, rtol=0)
 
 
 def compile_kernel(kernel: Kernel, own_products: bool) -> bytes:
@@ -52,10 +66,7 @@ def compile_kernel(kernel: Kernel, own_products: bool) -> bytes:
         options |= products.OPTIONS
         products.parse_templates_once()
     library = Path(str(aot_compile(graph, arguments, options=options)))
-    # Only a kernel that agrees with the eager code is kept: in its result and its first moment.
-    ours, eager = _arguments(kernel), _arguments(kernel)
-    found, expected = load(library)(list(ours))[0], function(*eager)
-    torch.testing.assert_close([found, ours[1]], [expected, eager[1]], atol=1e-4, rtol=1e-3)
+    check_against_eager(kernel, load(library))
     return library.read_bytes()
 
 

@@ -16,7 +16,9 @@ from critperiod.probe.scoring import score_sets
 from critperiod.spec.files import dump_spec
 from critperiod.spec.model import ModelSpec
 from critperiod.store.records import RunId
-from critperiod.training.kernels import has_compiler, keep
+from critperiod.training import products, step
+from critperiod.training.compiling import check_against_eager
+from critperiod.training.kernels import Kernel, has_compiler, keep
 from critperiod.training.plan import BREAK_EVEN, WorkerInfo, choose_compiled
 from critperiod.training.trainer import Trainer
 from critperiod.training.worker import advance, fresh_state
@@ -101,6 +103,30 @@ def test_a_run_that_began_eagerly_stays_so(kernels, tmp_path):
     study = run(spec, tmp_path / "study", on_note=notes.append, **ALONE)
     assert re.fullmatch(r".*without compiling: .*began\.", *notes)
     assert not any(record.compiled for record in study.runs.values())
+
+
+@pytest.mark.parametrize("model", [ModelSpec(), SPEC.model], ids=["usual", "small"])
+@pytest.mark.parametrize("factor", [0, -1, 1.01])
+def test_a_kernel_with_a_wrong_gradient_is_refused(model, factor):
+    def scaling_the_gradient(by):
+        def update(tensors):
+            losses = step.update(model, *tensors)
+            tensors[1].mul_(by)
+            return [losses]
+
+        return update
+
+    kernel = Kernel(function="update", model=model, batch=32)
+    check_against_eager(kernel, scaling_the_gradient(1))
+    with pytest.raises(AssertionError):
+        check_against_eager(kernel, scaling_the_gradient(factor))
+
+
+@pytest.mark.slow
+def test_the_compilers_own_products_serve_where_they_are_faster(kernels):
+    (path,) = kernels.glob("*/update.so")
+    calls_the_library = b"aoti_torch_cpu_bmm_out" in path.read_bytes()
+    assert calls_the_library != products.are_faster()
 
 
 @pytest.mark.parametrize(
