@@ -198,6 +198,7 @@ class BesideThePaper(Finding):
         claim, chosen_for = "The paper found", "Recipe chosen for it"
         columns = [claim, "Recipe", "We found (on our scale)", "Agrees", chosen_for]
         self.rows = pd.DataFrame(rows, columns=columns)
+        self.is_complete = "?" not in set(self.rows["Agrees"])
         self.rows[chosen_for] = self.rows[chosen_for].map({True: "yes", False: "no"})
         tuned = self.rows[chosen_for] == "yes"
         marked = self.rows["Agrees"].mask(tuned, self.rows["Agrees"] + " (recipe chosen for it)")

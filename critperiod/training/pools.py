@@ -65,8 +65,9 @@ def importing_torch() -> Iterator[None]:
         yield
     finally:
         # This makes the new objects count as old, so the next collections pass them by.
-        gc.freeze()
-        gc.unfreeze()
+        if not gc.get_freeze_count():  # or it would thaw what the caller has frozen
+            gc.freeze()
+            gc.unfreeze()
         gc.enable()
 
 

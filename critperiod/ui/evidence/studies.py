@@ -96,6 +96,8 @@ def show_beside_paper() -> None:
     """Shows the paper's results in a table beside ours."""
     versions = tuple((folder, study_version(folder)) for folder in study_folders().values())
     finding = cached(_beside_paper, versions)
+    if not finding.is_complete:  # a file that could not be read may be back
+        finding = BesideThePaper(load_study)
     introduce(TITLE, "This paper asked whether it matters when a model gets its practice.")
     lead_with(finding.sentence)
     table = finding.rows.map(for_visitor)

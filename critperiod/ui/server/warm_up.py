@@ -46,10 +46,9 @@ def _warm_up() -> None:
 
 def _prepare_evidence_page() -> None:
     """Caches the likeliest second page's finding. Its first chart also loads Altair's schema."""
-    from critperiod.charts.export import chart_spec
     from critperiod.findings.report import main_findings
     from critperiod.ui.shared.cache import cached
-    from critperiod.ui.shared.figures import cached_parts
+    from critperiod.ui.shared.figures import cached_parts, prepare_for_page
     from critperiod.ui.shared.loading import load_study
     from critperiod.ui.shared.study_menu import RUNS, first_with
 
@@ -58,4 +57,4 @@ def _prepare_evidence_page() -> None:
         (finding,) = cached(main_findings, study, study.spec.primary.metric)
         cached_parts(finding.details)
         for figure in cached_parts(finding.figures) + cached_parts(finding.detail_figures):
-            chart_spec(figure.chart)
+            prepare_for_page(figure.chart)

@@ -94,6 +94,13 @@ def show_clickable(chart: Chart, name: str, caption: str, on_click: Callable[[An
         )
 
 
+def prepare_for_page(figure: Drawing) -> None:
+    """Converts a cached figure's charts ahead of time, so that a page shows them sooner."""
+    if not isinstance(figure, Picture | Panels):
+        for chart in figure if isinstance(figure, Layouts) else [figure]:
+            _page_spec(chart)
+
+
 def _page_spec(chart: Chart) -> dict[str, Any]:
     """Returns a chart as Streamlit takes it, and caches that for as long as the chart lasts."""
     if id(chart) not in _specs_by_chart:

@@ -11,6 +11,10 @@ _SMALL_MODEL_TURNS = threading.BoundedSemaphore(2)
 _LARGE_MODEL_TURN = threading.BoundedSemaphore(1)  # apart, so that it keeps no small one waiting
 _LARGE_BACKGROUND_TURN = threading.BoundedSemaphore(1)  # so that long work delays no slider
 
+# A pass gives up the interpreter's lock at each operation, and by default waits 5 ms for it.
+# Windows waits in whole milliseconds, and would spin on less.
+_SWITCH_SECONDS = 0.001 if sys.platform == "win32" else 0.0001
+
 
 @contextmanager
 def model_turn(large: bool = False, background: bool = False) -> Iterator[None]:
@@ -21,8 +25,7 @@ def model_turn(large: bool = False, background: bool = False) -> Iterator[None]:
     from critperiod.model.device import keep_to_one_thread  # only now: torch loads slowly
 
     keep_to_one_thread()  # visitors already have a thread each
-    # A pass gives up the interpreter's lock at each operation, and by default waits 5 ms for it.
-    sys.setswitchinterval(0.0001)
+    sys.setswitchinterval(_SWITCH_SECONDS)
     large_turn = _LARGE_BACKGROUND_TURN if background else _LARGE_MODEL_TURN
     with large_turn if large else _SMALL_MODEL_TURNS:
         yield
