@@ -59,6 +59,9 @@ class CattSpec(Spec):
 
 # The fields that say how CATT starts, with today's defaults. Stored work always spells them out.
 CATT_START: dict[str, str] = CattSpec().model_dump(include={"fitted_on", "merge"})
+# Its defaults in releases 1 and 2, and in release 3.
+UNFAIR_START = {"fitted_on": "distinct", "merge": "random"}
+FEATURE_START = {"fitted_on": "objects", "merge": "plain"}
 
 
 class ModelSpec(Spec):

@@ -23,7 +23,7 @@ from critperiod.spec.ineffective import (
     refuse_ineffective_settings,
     refuse_unimpaired_dictionaries,
 )
-from critperiod.spec.model import CATT_START
+from critperiod.spec.model import CATT_START, FEATURE_START, UNFAIR_START
 from critperiod.spec.overrides import (
     Overrides,
     expand_field,
@@ -143,6 +143,17 @@ class SweepSpec(Spec):
     study: StudySpec  # its name, title, description and seeds are the sweep's
     axes: tuple[Axis, ...]
     catt_start: dict[str, str] = CATT_START  # for a CATT that an axis adds, also in later cells
+
+    @model_validator(mode="before")
+    @classmethod
+    def _upgrade(cls, data: object) -> object:
+        """Turns format 1's `older` into `catt_start`. A job stores a sweep without an index."""
+        match data:
+            case {"older": is_older, **rest}:
+                if "catt" not in str(rest.get("axes")):
+                    return rest
+                return rest | {"catt_start": UNFAIR_START if is_older else FEATURE_START}
+        return data
 
     @model_validator(mode="after")
     def _holds_together(self) -> Self:

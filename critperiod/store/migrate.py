@@ -7,7 +7,7 @@ Other code sees only the newest format, and asks what a study has or lacks:
 - They took Fisher traces on examples of the streams that all arms take. Those become the
   manifest's `fisher_streams`, which further seeds and forks inherit.
 - Their forks of one study all had the same title. Each gets the title that a new fork would have.
-- A sweep without `catt_start` gets the start that its release gave to a CATT which an axis adds.
+- A sweep of such a study is marked `older`, so that a CATT which an axis adds gets that start too.
 
 Five other differences need no conversion, and a new format should keep it so:
 
@@ -17,8 +17,9 @@ Five other differences need no conversion, and a new format should keep it so:
 - The digest in an automatic name has changed, so such a folder is found by its content.
 - A sweep of format 1 has at most two axes, and none with named choices.
 
-Two traces lie in `spec/`, because a spec can carry them without a manifest: `Parent.design` ignores
-the short digest of format 2, and digests leave out CATT's `fitted_on = "objects"`.
+Three traces lie in `spec/`, because a spec can carry them without a manifest: `Parent.design`
+ignores the short digest of format 2, digests leave out CATT's `fitted_on = "objects"`, and
+`SweepSpec` turns `older` into `catt_start`.
 """
 
 import re
@@ -28,7 +29,7 @@ from typing import TYPE_CHECKING
 
 from critperiod.errors import CritperiodError
 from critperiod.spec.fork import fork_title
-from critperiod.spec.model import CATT_START
+from critperiod.spec.model import UNFAIR_START
 from critperiod.spec.overrides import with_catt_start
 from critperiod.spec.study import StudySpec
 
@@ -38,10 +39,6 @@ if TYPE_CHECKING:
 STUDY_FORMAT = 3
 SWEEP_FORMAT = 2
 UNSTATED_STUDY_FORMAT = 1  # of the study in a sweep's index that names none
-
-# How CATT started by default: in formats 1 and 2, and in sweeps that name no start.
-_UNFAIR_START = {"fitted_on": "distinct", "merge": "random"}
-_FEATURE_START = {"fitted_on": "objects", "merge": "plain"}
 
 
 def refuse_newer(path: Path, found: int, newest: int, what: str = "format") -> None:
@@ -56,7 +53,7 @@ def upgrade_manifest(data: object, validate: Callable[[object], "Manifest"]) -> 
     """Returns the content of a `study.json` as a manifest of the newest format."""
     match data:
         case {"format": 1 | 2, "spec": spec, **rest}:
-            spec = with_catt_start(spec, _UNFAIR_START)
+            spec = with_catt_start(spec, UNFAIR_START)
             manifest = validate(rest | {"format": STUDY_FORMAT, "spec": spec})
             manifest.fisher_streams = manifest.spec.shared_streams
         case _:
@@ -70,17 +67,10 @@ def upgrade_index(data: object) -> object:
     """Returns the content of a `sweep.json` with its study in the newest format."""
     match data:
         case {"spec": dict(spec), **rest} if "catt_start" not in spec:
-            is_unfair = spec.get("older")
-            spec = {key: value for key, value in spec.items() if key != "older"}
             if rest.get("study_format", UNSTATED_STUDY_FORMAT) in (1, 2):
-                is_unfair = True
-                spec["study"] = with_catt_start(spec.get("study"), _UNFAIR_START)
-                rest["study_format"] = STUDY_FORMAT
-            # Cells that are added later must get the start that the first ones had.
-            start = _UNFAIR_START if is_unfair else _FEATURE_START
-            if "catt" not in str(spec.get("axes")):
-                start = CATT_START
-            return rest | {"spec": spec | {"catt_start": start}}
+                study = with_catt_start(spec.get("study"), UNFAIR_START)
+                spec = spec | {"study": study, "older": True}
+                return rest | {"study_format": STUDY_FORMAT, "spec": spec}
     return data
 
 
