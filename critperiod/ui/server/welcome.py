@@ -14,6 +14,7 @@ from streamlit.web.server.server_util import get_url
 
 from critperiod.store.owner_key import owner_key
 from critperiod.ui.server.hosting import is_shared_server, uses_key
+from critperiod.ui.server.renaming import rename_hidden_studies
 
 _EVERY_ADDRESS = (None, "", "0.0.0.0", "::")
 _SECONDS_TO_OPEN = 60
@@ -25,6 +26,9 @@ async def welcome(_: object) -> AsyncIterator[None]:
 
     This is the server's lifespan, so by now the port is settled, and is ours.
     """
+    if not is_shared_server():  # which does not show the owner's studies
+        for message in rename_hidden_studies():
+            print(f"\n  {message}", flush=True)
     with ExitStack() as cleanup:
         if uses_key():
             link = f"{_address()}/?key={owner_key()}"
