@@ -3,7 +3,6 @@
 import streamlit as st
 
 from critperiod.foils.families.shipped import SCORERS
-from critperiod.store.catalog import APP_FOLDER
 from critperiod.ui.foils.exported_view import show_exported
 from critperiod.ui.foils.shipped_view import show_shipped
 from critperiod.ui.shared import url
@@ -12,9 +11,6 @@ from critperiod.ui.workspace.saving import open_workspace
 
 VIEWS = {"groups": "Test your model", "siglip": f"Compare {', '.join(SCORERS)} and ours"}
 
-# Only a link is sent on. After Back, the visitor would be sent straight forward again.
-if url.read("view") == "images" and url.current_address().from_outside:
-    st.switch_page(APP_FOLDER / "pages" / "foils.py")
 heading("Your model")
 open_workspace()
 with st.container(horizontal=True, vertical_alignment="center"):

@@ -342,11 +342,3 @@ def test_the_file_needs_no_server_keeps_text_as_text_and_its_marks_load(page, se
     file = {"name": "marks.json", "mimeType": "application/json", "buffer": marks}
     page.get_by_test_id("stPopoverBody").locator("input[type=file]").set_input_files(file)
     expect(page.locator(".row .rejected .id")).to_have_text(["#0"])
-
-
-@pytest.mark.slow
-def test_the_earlier_address_of_picture_scores_leads_to_the_sheet(page, server):
-    visit(page, f"{server.url}/score?view=images")
-    expect(page.get_by_role("grid", name="Pairs")).to_be_visible()
-    page.go_back()
-    expect(page.locator("h1")).to_have_text("Your model")

@@ -28,6 +28,12 @@ PAIR_SCORES = {
     "kept-export.csv": "caption_score,foil_score\n31,1\n32,1\n34,40\n",
 }
 GROUP_SCORES = "id,c0_i0,c0_i1,c1_i0,c1_i1\n5,1,0,0,1\n0,1,1,1,1\n"
+CURVES = "arm,seed,step,cost\n" + "".join(
+    f"{arm},{seed},{step},{cost + seed}\n"
+    for arm, cost in (("early", 1), ("late", 5))
+    for seed in range(6)
+    for step in range(4)
+)
 
 
 def picture():
@@ -56,6 +62,12 @@ def store():
     upload(app, 0, "groups.csv", GROUP_SCORES.encode())
     (button,) = (button for button in app.button if button.label.startswith("They are for"))
     button.click().run()
+    app = run_page("evidence", view="curves")
+    upload(app, 0, "curves.csv", CURVES.encode())
+    app.multiselect[-1].set_value(["early", "late"]).run()
+    app.text_input[-1].set_value("1, 2, 3").run()
+    app.number_input[-1].set_value(0.5).run()
+    app.selectbox[-1].set_value(True).run()  # lower is better
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ def picker(app, label):
 
 def scores_on_cards(name):
     """By the pair's id. The last digit of each score is the row that it was written for."""
-    app = run_page("score", view="images")  # the address at which that release showed them
+    app = run_page("foils")
     return caption_scores(picker(app, "Show the scores of").set_value(name).run())
 
 
@@ -52,3 +52,10 @@ def test_scores_of_our_groups_keep_the_set_that_was_confirmed():
 def test_scores_without_ids_stay_where_they_were_when_the_next_mark_changes():
     mark(run_page("foils"), "reject", 1)
     assert scores_on_cards("kept-export.csv") == {"1": 31, "2": 32, "4": 34}
+
+
+def test_curves_keep_their_answers():
+    app = run_page("evidence", view="curves")
+    assert (app.multiselect[0].value, app.text_input[0].value) == (["early", "late"], "1, 2, 3")
+    assert (app.number_input[0].value, picker(app, "Better is").value) == (0.5, True)
+    assert list(app.info) == []  # nothing is left to ask
