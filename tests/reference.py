@@ -5,14 +5,20 @@ import torch
 from torch.nn import functional
 
 from critperiod.bench.baseline import PlainModel
-from critperiod.spec.model import block_name
+from critperiod.spec.model import block_name, layout
 from critperiod.spec.vocabulary import CELL, GRID, PATCH_VALUES
 from critperiod.world.render import Tiles
 
 
+def first_run(model):
+    """The weights of a stack's first run by name, shaped as PyTorch's layers have them."""
+    shapes = layout(model.spec)
+    return {name: tensor[0].view(shapes[name].shape) for name, tensor in model.named.items()}
+
+
 def as_plain_model(model):
     """A `PlainModel` with the weights of the first run of a `Transformer`."""
-    ours = {name: tensor[0] for name, tensor in model.named.items()}
+    ours = first_run(model)
     state = {name: ours[f"embedding.{name}"] for name in ("row", "column", "position")}
     state["word.weight"] = ours["embedding.word"]
 
@@ -46,7 +52,7 @@ def as_plain_model(model):
 
 def formula_score(model, image, words, change=lambda name, terms: terms):
     """A matching model's score of one caption on one image, from `formula_states`."""
-    weight, bias = (model.named[f"readout.score.{part}"][0] for part in ("weight", "bias"))
+    weight, bias = (first_run(model)[f"readout.score.{part}"] for part in ("weight", "bias"))
     return functional.linear(formula_states(model, image, words, change).mean(0), weight, bias)[0]
 
 
@@ -55,7 +61,7 @@ def formula_states(model, image, words, change=lambda name, terms: terms):
 
     `change` gets each attention's output as terms (word, head, place, width), which it sums.
     """
-    spec, w = model.spec, {name: tensor[0] for name, tensor in model.named.items()}
+    spec, w = model.spec, first_run(model)
     causal = spec.task.reads_own_words
 
     def linear(name, x):

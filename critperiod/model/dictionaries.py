@@ -28,7 +28,7 @@ def image_entries(spec: ModelSpec, weights: Weights) -> Tensor:
         named["embedding.row"].mT,
         named["embedding.column"].mT,
     ]
-    return standardize(torch.cat(maps, 2) @ entries + named["embedding.patch.bias"].unsqueeze(2))
+    return standardize(torch.cat(maps, 2) @ entries + named["embedding.patch.bias"])
 
 
 def word_entries(spec: ModelSpec, weights: Weights) -> Tensor:

@@ -72,7 +72,7 @@ def embed_image(weights: Weights, pixels: Tensor, cells: Tensor) -> ImageTokens:
     """Makes each cell's token: a linear map of its pixels, plus its row and its column."""
     rows, columns = weights.named["embedding.row"], weights.named["embedding.column"]
     grid = (rows.unsqueeze(2) + columns.unsqueeze(1)).flatten(1, 2)  # (R, 16, D)
-    blank = grid + weights.named["embedding.patch.bias"].unsqueeze(1)
+    blank = grid + weights.named["embedding.patch.bias"].mT
     places = weights.one_hot(cells.mT.flatten(1), CELLS)  # (R, 16, K·B)
     patches = pixels.transpose(1, 2).flatten(1, 2) / 255  # (R, K·B, 192)
     filled = patches @ weights.named["embedding.patch.weight"].mT + places.mT @ blank

@@ -65,7 +65,7 @@ class Matching(TaskHead):
 
     def head(self, states: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
         # A product and a sum treat every row alike, so equal inputs tie exactly.
-        return ((states.mean(2) * weight.mT.unsqueeze(3)).sum(1) + bias.unsqueeze(2)).mT
+        return ((states.mean(2) * weight.mT.unsqueeze(3)).sum(1) + bias).mT
 
     def scores(self, outputs: Tensor, targets: Tensor) -> Tensor:
         return outputs
@@ -80,7 +80,7 @@ class _Talking(TaskHead):
 
     def head(self, states: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
         """Returns the log-probability of each word, as (R, V, T, C, B)."""
-        logits = torch.bmm(weight, states.flatten(2)) + bias.unsqueeze(2)
+        logits = torch.bmm(weight, states.flatten(2)) + bias
         return torch.unflatten(logits.mT.log_softmax(2).mT, 2, states.shape[2:])
 
     def scores(self, outputs: Tensor, targets: Tensor) -> Tensor:

@@ -136,7 +136,7 @@ class Transformer:
         queries = queries.unflatten(3, (-1, image.copies or context.shape[2]))  # (R, H, d, T·C, B)
         memory = self.weights.keys_and_values(name, image.tokens)
         values, pattern = image.attend(queries, memory)
-        values = values.flatten(1, 2).flatten(2)  # (R, D, T·C·B)
+        values = values.reshape(x.shape)  # (R, D, T·C·B)
         if context.trace:
             by_cell = image.by_cell(pattern).flatten(3)
             context.trace.attention[site] = by_cell.unflatten(3, context.shape)
@@ -191,7 +191,7 @@ class Transformer:
         """Maps each head's part of (R, D, N) to (R, H, D, N), and gives its share of the bias."""
         by_head = self.weights.named[f"{name}.weight"].unflatten(2, (count, -1)).transpose(1, 2)
         heads = by_head @ inner.unflatten(1, (count, -1))
-        return heads, self.weights.named[f"{name}.bias"][:, None, :, None] / count
+        return heads, self.weights.named[f"{name}.bias"].unsqueeze(1) / count
 
     def _reading(self, name: str, attention: Tensor, values: Tensor) -> Reading:
         """Describes one run's attention (1, H, 16, T, C, B) to its values (1, D, 16·B).

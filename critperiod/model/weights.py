@@ -15,13 +15,16 @@ from critperiod.spec.model import ModelSpec, layout
 
 
 class Weights:
-    """Named views of a (runs, parameters) matrix. Each layer takes tokens as (R, D, N)."""
+    """Named views of a (runs, parameters) matrix. Each layer takes tokens as (R, D, N).
+
+    A bias or another vector is a column, (R, D, 1), so that it applies to tokens as it is.
+    """
 
     def __init__(self, spec: ModelSpec, matrix: Tensor) -> None:
         shapes = layout(spec)
-        pieces = matrix.split([weight.size for weight in shapes.values()], 1)
+        pieces = matrix.unsqueeze(2).split([weight.size for weight in shapes.values()], 1)
         self.named: dict[str, Tensor] = {
-            name: piece.view(-1, *weight.shape)
+            name: piece if len(weight.shape) == 1 else piece.view(-1, *weight.shape)
             for (name, weight), piece in zip(shapes.items(), pieces, strict=True)
         }
         self._heads, self._dtype = spec.heads, matrix.dtype
@@ -29,11 +32,11 @@ class Weights:
     def linear(self, name: str, tokens: Tensor) -> Tensor:
         product = torch.bmm(self.named[f"{name}.weight"], tokens)
         bias = self.named.get(f"{name}.bias")
-        return product if bias is None else product.add_(bias.unsqueeze(2))
+        return product if bias is None else product.add_(bias)
 
     def layer_norm(self, name: str, tokens: Tensor) -> Tensor:
         gain, shift = self.named[f"{name}.gain"], self.named[f"{name}.shift"]
-        return (standardize(tokens) * gain.unsqueeze(2)).add_(shift.unsqueeze(2))
+        return (standardize(tokens) * gain).add_(shift)
 
     def queries(self, attention: str, tokens: Tensor) -> Tensor:
         """Returns an attention's queries as (R, H, d, N), already divided by √d."""
@@ -73,7 +76,7 @@ class Weights:
             values, pattern = attend(
                 queries, per_example=memory.split_as(by_position), causal=causal
             )
-        return values.flatten(3).flatten(1, 2), pattern
+        return values.reshape(tokens.shape), pattern
 
     def mlp_hidden(self, block: str, tokens: Tensor) -> Tensor:
         """Normalizes `tokens`, and returns the hidden activations of a block's MLP."""
