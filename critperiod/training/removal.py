@@ -78,7 +78,7 @@ def free_name(name: str) -> str:
 
 def restore_study(place: Path, name: str | None = None) -> str:
     """Moves a study back from its place in the trash. Returns the name that it has now."""
-    folder = user_studies() / place.name
+    folder = user_folder(place.name)
     if name and name != place.name:
         folder = user_folder(_Named.parse({"name": name}).name)
         check_folder_name(name, "a study")

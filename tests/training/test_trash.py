@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from critperiod.training.removal import delete_study, free_name
+from critperiod.training.removal import delete_study, free_name, restore_study
 from critperiod.training.trash import empty_trash, in_trash, size_of
 
 # It dies, with no chance to clean up, once it has deleted one file.
@@ -30,6 +30,11 @@ def stored(home, name):
 @pytest.fixture
 def place(home):
     return delete_study(stored(home, "old"))
+
+
+def test_a_study_whose_name_now_ships_is_restored_where_it_is_seen(place, home):
+    assert restore_study(place.rename(place.with_name("relations"))) == "my-relations"
+    assert (home / "studies" / "my-relations" / "a").exists()
 
 
 def test_a_killed_emptying_is_reported_and_finished_by_the_next(place, cli, home):
