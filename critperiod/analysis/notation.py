@@ -20,6 +20,12 @@ def percent(share: float, digits: int = 0) -> str:
     return f"{share:z.{places}%}"
 
 
+def points(gap: float) -> str:
+    """Writes the size of a gap between two shares, such as "41 points" or "2.3 points"."""
+    size = 100 * abs(gap)
+    return f"{size:.{1 if size < 10 else 0}f} points"
+
+
 def share_with_interval(share: float, low: float, high: float) -> str:
     """Writes a share and its interval, such as "52.0% [48.1%, 55.9%]"."""
     return f"{percent(share, 1)} [{percent(low, 1)}, {percent(high, 1)}]"

@@ -145,6 +145,11 @@ class Comparison:
             return None
         return self.arms[0] if self.gap.clearly_above else self.arms[1]
 
+    @property
+    def leader_that_counts(self) -> str | None:
+        """The arm that is clearly ahead by the study's smallest gap or more, if either is."""
+        return self.leader if abs(self.gap.delta) >= self.study.spec.smallest_gap else None
+
     def mean(self, arm: str) -> float:
         return self.measure.mean(arm, self.step)
 
@@ -155,9 +160,9 @@ class Comparison:
     def moment(self) -> str:
         return moment(self.study.spec.readings, self.step)
 
-    def claim(self, text: str) -> Claim:
+    def claim(self, text: str, is_caveat: bool = False) -> Claim:
         """Returns `text` as a claim that quotes this comparison's scores."""
-        return Claim(text, [(self.measure, self.step)])
+        return Claim(text, [(self.measure, self.step)], is_caveat)
 
     @property
     def caption(self) -> str:
@@ -216,11 +221,11 @@ class Comparison:
         share = "text" if self.metric == "margin" else self.metric
         foils = (foil for foil in spec.evaluation.foils if foil != self.foil)
         others = (replace(self, metric=share, foil=foil) for foil in foils)
-        far = (other for other in others if abs(other.gap.delta) >= spec.smallest_gap)
-        return [other for other in far if other.leader not in (None, self.leader)]
+        return [other for other in others if other.leader_that_counts not in (None, self.leader)]
 
 
 def contrary_claims(others: Iterable[Comparison]) -> Iterator[Claim]:
-    """Yields a "But on ..." claim for each comparison that tells another story."""
+    """Yields a "But on ..." caveat for each comparison that tells another story."""
     for other in others:
-        yield other.claim(f"But on {other.measure.tests}, {other.moment}, {other.scores()}.")
+        text = f"But on {other.measure.tests}, {other.moment}, {other.scores()}."
+        yield other.claim(text, is_caveat=True)

@@ -125,12 +125,14 @@ class Claim(NamedTuple):
 
     text: str
     quoted: Sequence[tuple[Measure, int]] = ()
+    is_caveat: bool = False  # it changes what a reader should make of the finding's sentence
 
 
 class Claims(Finding):
     """A finding made of claims: the first is its sentence, and the others are its notes.
 
     Its figure has a panel for each moment that the claims quote, so the two cannot disagree.
+    `caveats` are the notes that a place with little room must still show.
     """
 
     def __init__(self, name: str, claims: Iterable[Claim], caption: str) -> None:
@@ -138,6 +140,7 @@ class Claims(Finding):
         self._caption = caption
         claims = list(claims)
         self.sentence, *self.notes = (claim.text for claim in claims)
+        self.caveats = [claim.text for claim in claims if claim.is_caveat]
         self._quoted = [each for claim in claims for each in claim.quoted]
 
     def figures(self) -> Iterable[Figure]:

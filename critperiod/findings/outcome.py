@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from critperiod.analysis.notation import decimal, listed, percent
+from critperiod.analysis.notation import decimal, listed, percent, points
 from critperiod.analysis.paired import MIN_PAIRS, Estimate, estimates_in
 from critperiod.analysis.scores import CHANCE
 from critperiod.charts.names import METRIC_TITLES, minus
@@ -34,6 +34,7 @@ from critperiod.spec.roles import stage_ends
 from critperiod.store.records import RunId
 from critperiod.store.study import Study
 
+_OTHER_METRICS = ("margin", "group")
 _UNTREATED = "This study does not test whether other training could cure the gap."
 
 
@@ -87,11 +88,15 @@ class Outcome(Claims):
             verdict_headline(self.verdict, measure, arms, steps[-1], describe_condition(spec)),
             [(measure, step) for step in steps],
         )
-        end = self.compared.at(steps[-1])
+        blocks, tail, end = map(self.compared.at, steps)
+        if kind == "head-start":
+            yield from _head_start_caveats(blocks, tail)
+        harder = list(_lead_in_harder_test(end))
+        yield from harder
         yield from contrary_claims(
             replace(end, foil=foil) for foil in other_lasting_gaps(self.study)
         )
-        yield from _by_other_metrics([end.at(steps[1]), end])
+        yield from _by_other_metrics([tail, end], ["margin"] if harder else _OTHER_METRICS)
         yield from _failed_foils(end)
         yield from _unlearned_phases(end)
         if kind == "critical-period" and not therapy_span(spec):
@@ -109,7 +114,7 @@ class Outcome(Claims):
             yield compared.claim(compared.spread)
         yield from curves.rank_claims(compared)
         yield from contrary_claims(compared.contrary())
-        yield from _by_other_metrics([compared])
+        yield from _by_other_metrics([compared], _OTHER_METRICS)
         if any(run.arm in compared.arms for run in self.study.flagged):
             yield Claim(
                 "Seeds that diverged are left out, and runs that learned nothing are included."
@@ -206,12 +211,33 @@ def _contrast_cell(gap: Estimate, primary: bool) -> str:
     return f"{gap.with_p} ✓" if gap.clear else gap.with_p
 
 
-def _by_other_metrics(moments: list[Comparison]) -> Iterator[Claim]:
-    """Yields the leads on the margin or the group score that the compared metric lacks.
+def _head_start_caveats(blocks: Comparison, tail: Comparison) -> Iterator[Claim]:
+    """Says if a head start is too small to count, and if the other arm had a lead before it.
+
+    The rule names a head start of any size, and does so before it looks for recency.
+    """
+    if not tail.leader_that_counts:
+        size = f"{points(tail.gap.delta)} {tail.moment}"
+        yield Claim(f"The head start is small: {size}.", is_caveat=True)
+    if (earlier := blocks.leader_that_counts) and earlier != tail.leader:
+        lead = f"{named(earlier)} leads by {points(blocks.gap.delta)} {blocks.moment}"
+        yield Claim(f"Before that, {lead}.", is_caveat=True)
+
+
+def _lead_in_harder_test(end: Comparison) -> Iterator[Claim]:
+    """Yields a caveat if a final lead counts on the group score, and not in puzzles passed."""
+    harder = replace(end, metric="group")
+    if (leader := harder.leader_that_counts) and leader != end.leader_that_counts:
+        lead = f"{named(leader)} ends {points(harder.gap.delta)} ahead"
+        yield Claim(f"In a harder test, the group score, {lead}.", is_caveat=True)
+
+
+def _by_other_metrics(moments: list[Comparison], metrics: Iterable[str]) -> Iterator[Claim]:
+    """Yields the clear leads on other `metrics` that the compared metric lacks.
 
     A score near 100% can hide a lead. The margin has no ceiling, and the group score is harder.
     """
-    for metric in ("margin", "group"):
+    for metric in metrics:
         new_leads = []
         for compared in moments:
             leader = replace(compared, metric=metric).leader

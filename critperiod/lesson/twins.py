@@ -1,6 +1,6 @@
 """A shipped study as the lesson reads it. "Puzzles passed" is the held-out text score."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
@@ -52,6 +52,13 @@ def shipped_study(name: str) -> Study:
     return open_named(SHIPPED / name)
 
 
+def leader_of(gap: Estimate, smallest: float = 0) -> str:
+    """Returns who leads clearly, and by `smallest` or more: "early", "late" or "neither"."""
+    if not gap.clear or abs(gap.delta) < smallest:
+        return "neither"
+    return "early" if gap.clearly_above else "late"
+
+
 @dataclass(frozen=True)
 class Twins:
     """A shipped study's results on one kind of puzzle.
@@ -91,7 +98,7 @@ class Twins:
 
     def leader(self, reading: str) -> str:
         """Returns the twin that is clearly ahead: "early", "late" or "neither"."""
-        return {1: "early", -1: "late", 0: "neither"}[self.lead(reading).side]
+        return leader_of(self.lead(reading))
 
     def curves(self, arms: Iterable[str], steps: Iterable[int]) -> pd.DataFrame:
         """Returns a row with the mean, its interval and its source for each arm and step."""
@@ -105,17 +112,20 @@ class Twins:
         until: str,
         curves_until: str = "",
         title: str = PASSED_TITLE,
+        sections: Sequence[AxisSection] = (),
+        marked_step: int | None = None,
     ) -> SlideFigure:
         """Returns a chart of the arms that `styles` names, from the start to the reading `until`.
 
         The curves can stop earlier, at `curves_until`, so that they give no answer away.
+        Without `sections`, the axis is divided by the phases of the last arm.
         """
         rows = self.curves(styles, range(self.readings[curves_until or until] + 1))
         # Until its therapy, the treated copy's curve would only hide the untreated one.
         rows = rows[(rows["arm"] != "therapy") | (rows["step"] >= self.readings.get("tail", 0))]
         curves = {style: rows[rows["arm"] == arm] for arm, style in styles.items()}
-        sections = self.sections(until, arm=list(styles)[-1])
-        return SlideFigure(line_chart(title, curves, sections), rows)
+        sections = sections or self.sections(until, arm=list(styles)[-1])
+        return SlideFigure(line_chart(title, curves, sections, marked_step=marked_step), rows)
 
     def sections(self, until: str, arm: str = "late") -> list[AxisSection]:
         """Returns an arm's phases up to a reading. Blocks get numbers, as twins differ in them."""

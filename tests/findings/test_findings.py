@@ -92,7 +92,7 @@ def has_claim(finding, *words):
         ("deprivation", ["chooses", "less sure"]),
         ("deprivation", ["is curable"]),
         ("deprivation-both", ["No gap"]),
-        ("deprivation-both", ["group score", "Early leads", "tail", "extension"]),
+        ("deprivation-both", ["group score", "Early ends", "ahead"]),
         ("deprivation-film", ["seems missing in"]),
         ("deprivation-film", ["layer 0", "more alike"]),
         ("deprivation-onset", ["matters", "demands color"]),
@@ -144,6 +144,28 @@ def test_the_leader_is_named_whichever_arm_comes_first(tmp_path):
 def test_the_smallest_gap_that_counts_can_be_declared(tmp_path):
     copy = changed_copy("deprivation-both", tmp_path, lambda spec: spec.update(smallest_gap=0.02))
     assert (summarize(copy)["verdict"], summarize(copy)["smallest_gap"]) == ("inconclusive", 0.02)
+
+
+@pytest.mark.parametrize(("smallest", "is_told"), [(0.1, True), (0.05, False)])
+def test_a_head_start_is_called_small_only_if_it_does_not_count(smallest, is_told, tmp_path):
+    copy = changed_copy("head-start", tmp_path, lambda spec: spec.update(smallest_gap=smallest))
+    report = summarize(copy)
+    assert report["verdict"] == "head-start"
+    assert ("small: 8.7 points" in report["reason"]) == is_told
+    assert "Before that" not in report["reason"]
+
+
+@pytest.mark.parametrize(
+    ("name", "told"),
+    [
+        ("deprivation-both", ["Early ends 10 points ahead"]),
+        ("paper-catt", ["Late ends 18 points ahead"]),
+        ("deprivation", []),  # puzzles passed show that lead too
+        ("paper", []),
+    ],
+)
+def test_a_lead_that_counts_only_on_the_group_score_is_told_once(name, told):
+    assert re.findall(r"the group score, (.*?)\.", summarize(name)["reason"]) == told
 
 
 def test_a_trajectory_says_who_leads_whom_when():

@@ -10,6 +10,7 @@ from script import PAGE
 
 from critperiod import open_sweep, summarize
 from critperiod.analysis.paired import Estimate
+from critperiod.findings.finding import plain
 from critperiod.lesson import designer
 from critperiod.lesson.designer.challenges import challenges
 from critperiod.lesson.designer.designs import CHOICES, Stop, designs
@@ -96,10 +97,19 @@ def test_the_worksheet_has_the_right_answers():
     assert lasting[::2] == lasting[1::2]
 
 
-def test_a_verdict_tells_what_speaks_against_it(shown):
+def test_a_verdict_has_the_caveats_of_its_finding_and_no_other_note(shown):
+    for each in designs():
+        told = shown[each.number - 1]["verdict"]
+        notes = [note for note in each.outcome.notes if plain(note) in told]
+        assert notes == each.outcome.caveats
     assert re.search("But on shape.*Late passes 99", shown[22]["verdict"])
     assert "2.3 points" in shown[0]["verdict"]
-    assert "Late led" in shown[7]["verdict"]
-    harder = [each["number"] for each in shown if "harder test" in each["verdict"]]
-    assert harder == [17, 18, 21, 22]
-    assert "31 points" in shown[20]["verdict"]
+    assert re.search(r"small: 1\.1 points.*Late leads by 41 points", shown[7]["verdict"])
+    both = [each["number"] for each in shown if re.search("harder.*on shape", each["verdict"])]
+    assert both == [17, 18, 21, 22]
+    assert "Early ends 31 points ahead" in shown[20]["verdict"]
+
+
+def test_the_caption_names_the_sweep_and_its_seeds():
+    first, *_, last = open_sweep("designs").spec.seeds
+    assert f"“designs”, seeds {first}-{last}" in designer.data()["caption"]

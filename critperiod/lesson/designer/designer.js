@@ -172,7 +172,7 @@ class Designer {
     if (this.showsLinks) {
       links.push(" ", createElement("a", { href, className: "button" }, "Open on Train"));
     }
-    this.find(".source").append(` ${this.data.caption} `, ...links);
+    this.find(".source").replaceChildren(`${this.data.caption} `, ...links);
   }
 
   drawChallenges() {

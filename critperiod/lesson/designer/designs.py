@@ -8,8 +8,8 @@ from critperiod.analysis.curves import by_seed, gaps
 from critperiod.analysis.notation import percent
 from critperiod.analysis.paired import Estimate, estimate
 from critperiod.analysis.verdict import VerdictKind
-from critperiod.findings.verdict import verdict
-from critperiod.lesson.twins import PAIR, Twins
+from critperiod.findings.outcome import Outcome
+from critperiod.lesson.twins import PAIR, Twins, leader_of
 from critperiod.store.catalog import SHIPPED
 from critperiod.store.sweeps import read_index
 
@@ -30,6 +30,8 @@ CHOICES = {
         {"constant": "Steady", "cosine": "Decays to zero"},
     ),
 }
+PRACTICE_NAMES = {"demanding": "color is needed", "lenient": "shape is enough"}
+_SCHEDULE_NAMES = {"constant": "is steady", "cosine": "decays to zero"}
 # The design that is nearest to the lesson's first experiment.
 FIRST_DESIGN = {
     "experience": "order",
@@ -51,8 +53,7 @@ class Stop(NamedTuple):
     @property
     def leader(self) -> str:
         """The twin that leads clearly and by enough to count: "early", "late" or "neither"."""
-        side = self.gap.side if abs(self.gap.delta) >= self.smallest else 0
-        return {1: "early", -1: "late", 0: "neither"}[side]
+        return leader_of(self.gap, self.smallest)
 
     @property
     def has_no_lead(self) -> bool:
@@ -65,7 +66,7 @@ class Stop(NamedTuple):
         if self.leader != "neither":
             headline = f"{self.leader.capitalize()} is better."
         elif self.gap.clear:
-            headline = f"{'Early' if self.gap.delta > 0 else 'Late'} is only slightly ahead."
+            headline = f"{leader_of(self.gap).capitalize()} is only slightly ahead."
         elif self.gap.largest_magnitude >= self.smallest:
             headline = "Neither is clearly ahead."
         else:
@@ -79,11 +80,30 @@ class Design:
 
     number: int
     values: dict[str, str]
-    twins: Twins
+    cell: str  # the name of its folder
+
+    @property
+    def twins(self) -> Twins:
+        return Twins(f"{SWEEP}/{self.cell}")
+
+    @property
+    def description(self) -> str:
+        """Its four choices, in sentences."""
+        chosen = {key: CHOICES[key][1][value].lower() for key, value in self.values.items()}
+        return (
+            f"The experience is {chosen['experience']}: Early has it in block 1, and Late in block "
+            f"2. Each block takes {chosen['blocks']} steps. In later practice, "
+            f"{PRACTICE_NAMES[self.values['practice']]}. "
+            f"The learning rate {_SCHEDULE_NAMES[self.values['schedule']]}."
+        )
 
     @cached_property
+    def outcome(self) -> Outcome:
+        return Outcome(self.twins.study)
+
+    @property
     def kind(self) -> VerdictKind | None:
-        return verdict(self.twins.study).kind
+        return self.outcome.verdict.kind
 
     @cached_property
     def stops(self) -> list[Stop]:
@@ -107,7 +127,7 @@ def designs() -> list[Design]:
         Design(
             number,
             dict(zip(CHOICES, map(str, cell.values.values()), strict=True)),
-            Twins(f"{SWEEP}/{cell.name}"),
+            cell.name,
         )
         for number, cell in enumerate(read_index(SHIPPED / SWEEP).spec.cells(), 1)
     ]
