@@ -15,7 +15,7 @@ from critperiod.widgets import (
 _HERE = Path(__file__).parent
 _PLAYGROUND = ("matcher.js", "puzzle.js", "tasks.js", "markup.js", "playground.js")
 _DESIGNER = ("challenges.js", "designer.js")
-_DECK = ("guesses.js", "work.js", "slide_view.js", "deck.js")
+_DECK = ("guesses.js", "work.js", "address.js", "slide_view.js", "deck_view.js", "deck.js")
 
 
 def script() -> str:
