@@ -54,6 +54,19 @@ def test_a_map_of_four_axes_has_a_place_for_each_cell():
     assert places.iloc[22].tolist() == ["color × long", "lenient × constant"]
 
 
+@pytest.mark.parametrize(
+    ("sweep", "title", "told"),
+    [
+        ("designs", "Design 3 of the lesson", "takes 50 steps. In later practice, shape is enough"),
+        ("deprivation-map", "One setting of the sweep deprivation-map", "learning rate set to"),
+    ],
+)
+def test_train_describes_a_cell_in_words(sweep, title, told):
+    app = run_page("train", preset=open_sweep(sweep).cells[2].study.name)
+    assert [each.value for each in app.subheader] == [title]
+    assert told in words(app)
+
+
 def test_train_starts_from_a_cell_and_can_change_it():
     cell = open_sweep("designs").cells[22].study
     app = run_page("train", preset=cell.name, block="100")

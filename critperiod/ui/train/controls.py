@@ -17,8 +17,10 @@ from critperiod.store.sweeps import CELL_SIGN
 from critperiod.store.writer import manifest_for
 from critperiod.ui.server.hosting import folder_named, is_hosted
 from critperiod.ui.shared import url
+from critperiod.ui.shared.cache import cached
 from critperiod.ui.shared.loading import load_study
 from critperiod.ui.shared.terms import FOIL_HELP, FOIL_NAMES, define
+from critperiod.ui.train.cells import design_of_cell
 
 USER_FILE = "file"
 DEVICES = {"cpu": "CPU", "cuda": "CUDA GPU", "auto": "GPU if there is one"}
@@ -40,9 +42,10 @@ def pick_design() -> StudySpec | None:
     sources = {name: name for name in preset_names()} | {USER_FILE: "your design file"}
     # A link can also name a cell of a sweep, such as a design from the lesson.
     linked = chosen_preset()
-    cell = load_study(linked) if CELL_SIGN in linked and folder_named(linked) else None
+    is_cell = CELL_SIGN in linked and folder_named(linked)
+    cell = cached(design_of_cell, load_study(linked)) if is_cell else None
     if cell:
-        sources[linked] = cell.spec.title
+        sources[linked] = cell.title
     with st.sidebar:
         source = url.select(
             "Start from",
@@ -54,7 +57,7 @@ def pick_design() -> StudySpec | None:
         if source == USER_FILE:
             file = st.file_uploader("Design (spec)", "toml", max_upload_size=1)
         else:
-            preset = cell.spec if cell else load_spec(source)
+            preset = cell or load_spec(source)
             choices = _pick_choices(preset)
         with st.expander("Seeds, device and name"):
             hint = "Each seed trains every twin once."

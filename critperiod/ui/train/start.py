@@ -67,7 +67,7 @@ def offer_training(spec: StudySpec, device: str) -> None:
         for seeds, (label, purpose) in cards.items():
             runs = [RunId(arm, seed) for seed in parse_numbers(seeds) for arm in spec.arms]
             work = "" if hosted else _describe_work(spec, set(runs) - finished)
-            with st.container(border=True):
+            with st.container(border=True, height="stretch"):
                 if st.button(
                     label,
                     key=f"train_{seeds}",
