@@ -45,7 +45,7 @@ def blocks() -> Slide:
     )
     headings = ["Twin"]
     for number, block in enumerate(twins.sections("blocks"), 1):
-        headings.append(f"Block {number}: {block.end - block.start} steps")
+        headings.append(f"Block {number}: {block.end - block.start}\N{NO-BREAK SPACE}steps")
     orders = []
     for arm, style in ORDER_STYLES.items():
         names = [phase.name for phase in twins.study.spec.arms[arm].phases[:2]]

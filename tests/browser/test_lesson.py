@@ -102,7 +102,8 @@ def vote_wrongly(page, part, row):
     expect(page.locator("[aria-live] .wrong")).to_have_text(reasons)
     for name in controls(row.after):
         button(page, name).click()
-        expect(page.get_by_text("Step 302: 97%")).to_be_visible()
+        last_frame = slide(part)["tell"]["frames"][-1]
+        expect(page.locator(".film")).to_contain_text(last_frame["label"])
 
 
 def steps_under(heading):
@@ -194,13 +195,15 @@ def test_only_start_again_erases_guesses_and_the_menu_resumes(server, page):
         expect(page).to_have_url(f"{server.url}/?part=blocks&reveal=1&guess_blocks=late")
     page.go_back()
     expect(page.get_by_role("heading", level=1)).to_have_text("Evidence")
+    settle(page)
     page.go_back()
     expect(page.get_by_text("You guessed right")).to_be_visible()
     visit(page, server.url)
     expect(page).to_have_url(f"{server.url}/?guess_blocks=late")
     button(page, "Start again").click()
     visit(page, f"{server.url}/?part=moral&reveal=1")
-    assert "guess" not in page.url
+    at(page, "moral")
+    expect(page).not_to_have_url(re.compile("guess"))
     page.get_by_role("link", name="Check the evidence").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("Evidence")
 
@@ -211,7 +214,7 @@ def test_back_undoes_a_move_but_no_guess(offline, file):
     button(offline, "Neither").click()
     offline.go_back()
     at(offline, "blocks")
-    assert "guess_tail=neither" in offline.url
+    expect(offline).to_have_url(re.compile("guess_tail=neither"))
 
 
 def test_guesses_that_an_earlier_release_stored_are_kept(offline, file):
@@ -284,8 +287,9 @@ def test_in_the_app_no_earlier_visit_brings_guesses_back_after_a_fresh_start(ser
         page.go_back()
         settle(page)
         expect(page.get_by_role("heading", level=1)).to_have_text(title)
+        expect(page.locator(".deck[aria-busy=true]")).to_have_count(0)
         expect(page.locator(".deck [aria-pressed=true]")).to_have_count(0)
-        assert "guess" not in page.url
+        expect(page).not_to_have_url(re.compile("guess"))
 
 
 def test_the_owners_key_is_never_written_to_the_address(offline, file):
@@ -333,6 +337,7 @@ def test_by_keyboard_and_after_a_touch_of_the_slider(offline, file):
         ("part=14", "playground", ".pg-task", "300"),
         ("part=design&blocks=constructor&stop=7&tried=99.x&predict=1", "design", "h2", "Design 9"),
         ("part=playground&play=task_9.frame_x.cell0_7.swap_x", "playground", "h3", "step 300"),
+        ("part=playground&play=task_1.early-zero-0_100", "playground", ".pg-hint", "layers"),
         ("part=cue&reveal=1", "gray", "dfn", "cue"),
         ("part=7&reveal=1", "shortcut", "dfn", "shortcut"),
         ("part=collapse&reveal=1&update=310", "collapse", ".film", "310: 17%"),
@@ -404,6 +409,7 @@ def test_the_playground_says_why_if_the_browser_cannot_unpack_it(offline, file):
 def test_on_a_phone_every_screen_is_readable_and_opens_at_its_top(server, page):
     page.set_viewport_size(PHONE)
     visit(page, server.url)
+    at(page, PARTS[0])
     page.emulate_media(reduced_motion="reduce")
     forward = page.locator("nav :is(.reveal, .next):enabled").first
     while forward.count():
@@ -419,15 +425,17 @@ def test_on_a_phone_every_screen_is_readable_and_opens_at_its_top(server, page):
 
 def test_the_apps_own_menu_keeps_its_arrow_keys(server, page):
     visit(page, f"{server.url}/?part=tail")
+    at(page, "tail")
     page.get_by_test_id("stMainMenu").click()
     page.get_by_role("menuitemradio").first.press("ArrowRight")
     expect(button(page, "Reveal")).to_be_enabled()
 
 
 def test_a_failed_request_is_named_and_can_be_repeated(server, page):
-    page.route("**/deck/slides", lambda route: route.abort(), times=1)
+    page.route("**/deck/slides", lambda route: route.abort())
     visit(page, f"{server.url}/?part=2")  # only the deck knows a part by its number
     expect(page.get_by_text("does not answer")).to_be_visible()
+    page.unroute("**/deck/slides")
     button(page, "Try again").click()
     expect(button(page, "Model 1")).to_be_visible()
 
@@ -456,12 +464,14 @@ def test_a_student_meets_the_challenges_by_keyboard_and_her_link_restores_them(
     button(offline, "Blindfold Late").click()
     press("End")
     offline.get_by_role("button", name="yellow square in picture A").press("ArrowLeft")
+    offline.get_by_text("Change the puzzle").click()
     offline.get_by_label("Caption a, word 3").select_option("above")
     played = offline.locator(".pg").inner_text()
     offline.go_back()
+    at(offline, "design")
     button(offline, "Copy my link").click()
     link = offline.get_by_label("My link").input_value()
-    assert link == offline.url
+    expect(offline).to_have_url(link)
 
     with offline_page(browser, file) as teacher:
         teacher.goto(link)
@@ -485,7 +495,7 @@ def test_a_new_design_hides_the_result_and_a_met_challenge_recalls_its_own(offli
     offline.goto(f"{file.as_uri()}?part=design&predict=late&stop=1400&tried=9.9forlate.9at600")
     offline.get_by_role("radio", name="150").check()
     expect(offline.get_by_text("Verdict")).to_have_count(0)
-    assert not re.search("predict=|stop=", offline.url)
+    expect(offline).not_to_have_url(re.compile("predict=|stop="))
     button(offline, "design 9 at step 600").click()
     expect(offline.get_by_role("radio", name="300")).to_be_checked()
     expect(offline.get_by_text("Stop at step 600: Late is better")).to_be_visible()
@@ -521,13 +531,18 @@ def test_work_outlasts_a_reload_of_the_course_page_but_joins_no_other_link(brows
 def test_a_design_opens_on_train_and_back_returns_to_it(server, page):
     visit(page, f"{server.url}/?part=design&experience=color&blocks=short&stop=900")
     page.get_by_role("link", name="Open on Train").click()
-    expect(page.get_by_role("heading", name="experience color, blocks short")).to_be_visible()
+    expect(page.get_by_role("heading", name="Design 13 of the lesson")).to_be_visible()
     expect(page.get_by_text("trains for 900 steps")).to_be_visible()
     expect(page.get_by_role("button", name="Train one pair")).to_be_enabled()
+    settle(page)
     page.go_back()
     expect(page.get_by_text("Stop at step 900")).to_be_visible()
+    settle(page)
     page.go_forward()
+    expect(page.get_by_role("heading", name="Design 13 of the lesson")).to_be_visible()
+    settle(page)
     menu_link(page, "Lesson").click()
+    settle(page)
     page.get_by_label("Go to a part").select_option("design")
     expect(page.get_by_text("Stop at step 900")).to_be_visible()
 

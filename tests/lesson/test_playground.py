@@ -71,6 +71,14 @@ def random_puzzle(random):
     return json.loads(json.dumps(given)), Groups(Scenes.of([things]), Scenes.of([other]), words)
 
 
+@pytest.fixture
+def unfolded(screen):
+    """The same, with the lists that change the puzzle."""
+    screen.get_by_text("Change the puzzle").click()
+    yield screen
+    screen.get_by_text("Change the puzzle").click()
+
+
 def verdicts(screen):
     return [text.partition(" on a ")[0] for text in screen.locator(".pg-verdict").all_inner_texts()]
 
@@ -213,7 +221,17 @@ def test_a_verdict_that_hangs_on_a_near_tie_says_so(screen):
     assert screen.locator(".pg-verdict").all_inner_texts() == ["Passes", "Fails on a near tie"]
 
 
+def test_the_first_screen_has_one_slider_and_says_what_the_captions_are(screen):
+    expect(screen.get_by_role("slider")).to_have_count(1)
+    expect(screen.get_by_role("combobox")).to_have_count(0)
+    expect(screen.locator(".pg-captions span")).to_have_text(captions(screen))
+    screen.get_by_role("button", name="Blindfold Late").click()
+    expect(screen.get_by_role("slider")).to_have_count(13)
+
+
 def test_the_numbers_shown_are_the_lab_s(screen, rounded):
+    screen.get_by_role("button", name="Blindfold Late").click()
+    screen.get_by_role("slider", name="Training").fill(str(STEPS.index(300)))
     screen.get_by_role("slider", name="Early, layer 1: switch off").fill("40")
     screen.get_by_role("slider", name="Early, layer 0: patch").fill("25")
     a = Scenes.of([(Thing("blue", "triangle", 1, 0), Thing("yellow", "square", 1, 3))])
@@ -251,11 +269,13 @@ def test_objects_move_by_key_mouse_and_touch_and_captions_follow(screen):
         touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
     assert captions(screen)[0] == "yellow square above blue triangle"
     assert "in one half" in note.inner_text()
+    screen.get_by_role("button", name="Blindfold Late").click()
     slider = screen.get_by_role("slider", name="Late, layer 0: switch off")
     slider.tap()
-    assert slider.input_value() == "50"
+    expect(slider).to_have_value("50")
 
 
+@pytest.mark.usefixtures("unfolded")
 def test_a_puzzle_without_a_right_answer_is_not_judged(screen):
     note, follow = screen.locator(".pg-note"), screen.get_by_label("Captions follow")
     screen.get_by_label("Caption a, word 1").select_option("red")
@@ -269,8 +289,10 @@ def test_a_puzzle_without_a_right_answer_is_not_judged(screen):
     assert screen.locator(".pg-pick p").first.inner_text().endswith("a tie")
 
 
+@pytest.mark.parametrize("task", ["Make Early forget", "Blindfold Late"])
 @pytest.mark.parametrize("width", [390, 990])
-def test_no_slider_moves_while_it_is_dragged(screen, width):
+def test_no_slider_moves_while_it_is_dragged(screen, width, task):
+    screen.get_by_role("button", name=task).click()
     screen.set_viewport_size({"width": width, "height": 768})
     slider, heights = screen.get_by_role("slider", name="Training"), set()
     for frame in range(len(STEPS)):
@@ -283,11 +305,14 @@ def test_play_runs_to_the_end_and_stops(screen):
     screen.get_by_role("slider", name="Training").fill(str(len(STEPS) - 2))
     screen.get_by_role("button", name="Play").click()
     screen.get_by_role("heading", name="Training: step 1,400").wait_for()
-    assert screen.get_by_role("button", name="Play").is_visible()
+    expect(screen.get_by_role("button", name="Play")).to_be_visible()
 
 
-def test_it_fits_a_laptop_and_a_phone(screen):
-    screen.get_by_label("Caption a, word 1").select_option("red")  # brings a long note
+@pytest.mark.parametrize("task", ["Make Early forget", "Give Early what Late sees"])
+def test_it_fits_a_laptop_and_a_phone(screen, task):
+    screen.get_by_role("button", name=task).click()
+    screen.get_by_role("button", name="yellow square in picture A").press("ArrowDown")
+    expect(screen.locator(".pg-note")).not_to_be_empty()
     assert screen.locator(".pg").bounding_box()["height"] <= 475
     screen.set_viewport_size({"width": 390, "height": 700})
     assert screen.evaluate("document.documentElement.scrollWidth") <= 390

@@ -19,6 +19,8 @@ const framePosition = (frame, steps) => (100 * frame) / (steps.length - 1);
 function playgroundHtml(data, tasks) {
   const twins = Object.keys(data.twins);
   return `<div class="pg"><form autocomplete="off">
+    <p class="pg-about">Early and Late are real, tiny models that run in this page. To pass, a
+      model must pick the true caption for both pictures.</p>
     <div class="pg-tasks">
       <div role="group" aria-label="Things to try"><b>Try</b>
         ${joinHtml(tasks, ({ title }) => `<button type="button" data-task>${title}</button>`)}
@@ -31,8 +33,8 @@ function playgroundHtml(data, tasks) {
       <p class="pg-hint">The caption runs down through ${data.model.layers} <b>layers</b>, and each looks
         at the picture. Switch that view off (ablation), or patch in the other twin’s.</p></div>
     ${puzzleHtml(data.world)}
-    <p class="pg-source">Real twins of seed ${data.seed}, running in this page, at ${data.steps.length}
-      unevenly spaced steps. Their weights are rounded to 1/${withCommas(1 / data.unit)}, which
+    <p class="pg-source">Twins of seed ${data.seed}, at ${data.steps.length} of their steps.
+      Their weights are rounded to 1/${withCommas(1 / data.unit)}, which
       changes under ${100 * data.mostChanged}% of their picks on held-out color swaps.</p>
   </form></div>`;
 }
@@ -42,7 +44,7 @@ function selectHtml(name, label, words, chosen) {
   return `<select name="${name}" aria-label="${label}">${joinHtml(words, option)}</select>`;
 }
 
-/** Returns the places for the two boards, and the lists for their objects and captions. */
+/** Returns the places for the two boards, their captions, and the folded lists that change them. */
 function puzzleHtml(world) {
   const picture = (name) => `<div class="pg-picture"><h3>Picture ${name}</h3></div>`;
   const object = (n, color, shape) => `
@@ -55,13 +57,17 @@ function puzzleHtml(world) {
   };
   return `<section class="pg-puzzle" aria-label="The puzzle">
     <div class="pg-scenes">${joinHtml(PICTURES, picture)}</div>
-    <p class="pg-hint">Drag the objects, or use Tab and the arrow keys.</p>
-    <p class="pg-line"><b>A shows</b><span class="pg-words">
-      ${object(0, "blue", "triangle")}and${object(1, "yellow", "square")}</span></p>
-    <p class="pg-line"><b>B swaps</b><span class="pg-words">
-      ${selectHtml("swap", "What picture B swaps", ["colors", "shapes"])}</span>
-      <label><input type="checkbox" name="follow" checked> Captions follow pictures</label></p>
-    ${joinHtml(CAPTIONS, caption)}
+    <div class="pg-captions">
+      ${joinHtml(CAPTIONS, (name) => `<p><b>Caption ${name}:</b> <span></span></p>`)}</div>
+    <details><summary>Change the puzzle</summary>
+      <p class="pg-hint">Drag the objects, or use Tab and the arrow keys.</p>
+      <p class="pg-line"><b>A shows</b><span class="pg-words">
+        ${object(0, "blue", "triangle")}and${object(1, "yellow", "square")}</span></p>
+      <p class="pg-line"><b>B swaps</b><span class="pg-words">
+        ${selectHtml("swap", "What picture B swaps", ["colors", "shapes"])}</span>
+        <label><input type="checkbox" name="follow" checked> Captions follow pictures</label></p>
+      ${joinHtml(CAPTIONS, caption)}
+    </details>
     <p class="pg-note" role="status"></p>
   </section>`;
 }
@@ -120,7 +126,10 @@ function trainingHtml({ steps, twins }) {
   };
   return `<section class="pg-training" aria-label="Training">
     <header><button type="button" class="pg-play"></button><h3></h3>
-      <p class="pg-passed">Steps are unevenly spaced. Passed, unedited: <b></b></p></header>
+      <p class="pg-passed">Puzzles passed<span class="pg-unedited">, unedited</span>:
+        ${Object.keys(twins).map((twin) => `<b style="color: var(--${twin})"></b>`).join(", ")}.
+        Steps are unevenly spaced.</p>
+    </header>
     <div class="pg-chart">
       <div aria-hidden="true">
         <div class="pg-plot"><span>100%</span><span>0%</span>

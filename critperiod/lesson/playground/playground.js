@@ -94,6 +94,7 @@ class Playground {
     this.task = task;
     this.player.pause();
     this.form.reset();
+    this.form.classList.toggle("pg-layers", Boolean(task.needsLayers));
     this.cells = [grid, 2 * grid - 1]; // the two ends of the second row
     for (const [name, value] of Object.entries(task.start)) this.controls[name].value = value;
     this.findAll("[data-task]").forEach((button, n) => {
@@ -136,6 +137,10 @@ class Playground {
     const cells = this.cells.map((cell, n) => Number(saved.get(`cell${n}`) ?? cell));
     const exists = (cell) => Number.isInteger(cell) && cell >= 0 && cell < this.data.world.grid ** 2;
     if (cells.every(exists) && cells[0] !== cells[1]) this.cells = cells;
+    // A control that the link has changed must be in sight.
+    const hasChanged = (selector) => this.findAll(selector).some(({ name }) => saved.has(name));
+    if (hasChanged(".pg-twin [name]")) this.form.classList.add("pg-layers");
+    this.find("details").open = hasChanged("details [name]");
     this.player.draw();
   }
 
@@ -189,6 +194,7 @@ class Playground {
   drawPuzzle({ scenes, captions, flaw, novelty }) {
     captions.forEach((words, caption) => {
       words.forEach((word, n) => (this.controls[CAPTIONS[caption] + n].value = word));
+      updateText(this.findAll(".pg-captions span")[caption], words.join(" "));
     });
     scenes.forEach((scene, picture) => {
       const things = scene.map(({ color, shape }) => ({
@@ -206,7 +212,7 @@ class Playground {
     const { steps, twins } = this.data;
     const passed = (twin) => `${capitalize(twin)} ${Math.round(100 * twins[twin].passed[frame])}%`;
     updateText(this.find(".pg-training h3"), `Training: ${this.describeFrame(frame)}`);
-    updateText(this.find(".pg-passed b"), this.twins.map(passed).join(", "));
+    this.findAll(".pg-passed b").forEach((label, n) => updateText(label, passed(this.twins[n])));
     this.find(".pg-chart").style.setProperty("--now", `${framePosition(frame, steps)}%`);
     this.findAll(".pg-ticks span").forEach((tick, n) => tick.classList.toggle("pg-on", n === frame));
     for (const twin of this.twins) {
@@ -236,7 +242,7 @@ class Playground {
     const lead = scores[1] - scores[0];
     const isTie = lead === 0;
     const pick = lead > 0 ? 1 : 0;
-    const picks = `${Math.abs(lead) < this.data.nearTie ? "barely " : ""}picks ${CAPTIONS[pick]}`;
+    const picks = `${Math.abs(lead) < this.data.nearTie ? "leans to" : "picks"} ${CAPTIONS[pick]}`;
     const mark = truths[pick] ? "✓ true" : "✗ false";
     const outcome = isTie ? "cannot pick: a tie" : `${picks}: ${mark}`;
     updateText(row.querySelector("p"), `Picture ${pictureName} ${outcome}`);

@@ -3,6 +3,7 @@
  *
  * Choosing a task sets the controls of `start`, and focuses its `control`. A moral replaces the
  * `instruction` only while it holds: within its `steps`, with its `fullEdits` and no other edit.
+ * The twins' layers are shown only for a task that `needsLayers`, so the first screen is simple.
  */
 function playgroundTasks({ steps, model }) {
   const frameAt = (step) => steps.indexOf(step);
@@ -13,7 +14,7 @@ function playgroundTasks({ steps, model }) {
       title: "Make Early forget",
       start: { frame: frameAt(300) },
       control: "frame",
-      instruction: "At step 300, Early passes. Drag the training slider to 310.",
+      instruction: "At step 300, Early passes. Drag the knob under the curves to 310.",
       morals: [
         {
           steps: [310, 600],
@@ -36,6 +37,7 @@ function playgroundTasks({ steps, model }) {
       title: "Blindfold Late",
       start: { frame: frameAt(600) },
       control: blindfold,
+      needsLayers: true,
       instruction: "At step 600, Late passes. Switch off one layer at a time. Which does it need?",
       morals: [
         {
@@ -49,6 +51,7 @@ function playgroundTasks({ steps, model }) {
       title: "Give Early what Late sees",
       start: { frame: frameAt(600) },
       control: patches[0],
+      needsLayers: true,
       instruction:
         "At step 600, Early fails. Drag its three “Patch” sliders all the way to the left.",
       morals: [
