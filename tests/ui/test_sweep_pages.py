@@ -8,6 +8,7 @@ from headless import run_page, without_terms
 from workloads import small_spec
 
 from critperiod import CritperiodError, load_spec, open_sweep
+from critperiod.findings.finding import plain
 from critperiod.findings.power import power, power_sentence
 from critperiod.findings.sweep import VerdictMap
 from critperiod.spec.files import dump_spec
@@ -63,7 +64,7 @@ def test_a_map_of_four_axes_has_a_place_for_each_cell():
 )
 def test_train_describes_a_cell_in_words(sweep, title, told):
     app = run_page("train", preset=open_sweep(sweep).cells[2].study.name)
-    assert [each.value for each in app.subheader] == [title]
+    assert [plain(each.value) for each in app.subheader] == [title]
     assert told in words(app)
 
 

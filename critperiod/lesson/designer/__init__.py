@@ -46,7 +46,7 @@ def data() -> dict[str, Any]:
         "prompt": f"Predict: who will end clearly ahead, by {in_points(smallest)} points or more?",
         "predictions": PREDICTIONS,
         "beforehand": f"All {len(every)} designs were trained beforehand, {pairs} pairs of each.",
-        "caption": f"{source}, trained beforehand. Held-out color swaps. {MEANS_NOTE}",
+        "caption": f"{source}. Held-out color swaps. {MEANS_NOTE}",
         "designs": [_describe(design) for design in every],
         "challenges": [challenge._asdict() for challenge in challenges(every)],
     }
