@@ -26,7 +26,9 @@ DRAG = """() => {
 
 if __name__ == "__main__":
     with chromium() as browser:
-        times = open_playground(browser.new_page()).evaluate(DRAG)
+        screen = open_playground(browser.new_page())
+        screen.get_by_role("button", name="Blindfold Late").click()  # which shows the layers
+        times = screen.evaluate(DRAG)
     edits = [Edit(layer=n, source=s, strength=0.5) for n in range(3) for s in ("zero", "donor")]
     puzzle = Lab(STUDY, TWINS[0], 20, 300).groups.take([0])
     labs = [Lab(STUDY, twin, 20, 300, groups=puzzle) for twin in TWINS]

@@ -33,8 +33,8 @@ function playgroundHtml(data, tasks) {
       <p class="pg-hint">The caption runs down through ${data.model.layers} <b>layers</b>, and each looks
         at the picture. Switch that view off (ablation), or patch in the other twin’s.</p></div>
     ${puzzleHtml(data.world)}
-    <p class="pg-source">Twins of seed ${data.seed}, at ${data.steps.length} of their steps.
-      Their weights are rounded to 1/${withCommas(1 / data.unit)}, which
+    <p class="pg-source">Twins of seed ${data.seed}, at ${data.steps.length}
+      unevenly spaced steps. Their weights are rounded to 1/${withCommas(1 / data.unit)}, which
       changes under ${100 * data.mostChanged}% of their picks on held-out color swaps.</p>
   </form></div>`;
 }
@@ -128,7 +128,7 @@ function trainingHtml({ steps, twins }) {
     <header><button type="button" class="pg-play"></button><h3></h3>
       <p class="pg-passed">Puzzles passed<span class="pg-unedited">, unedited</span>:
         ${Object.keys(twins).map((twin) => `<b style="color: var(--${twin})"></b>`).join(", ")}.
-        Steps are unevenly spaced.</p>
+        The axis is uneven.</p>
     </header>
     <div class="pg-chart">
       <div aria-hidden="true">
