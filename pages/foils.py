@@ -62,6 +62,8 @@ with notices:
     marks = workspace.marks if user_file else workspace.example_marks
     review = user_pairs.review_of(upload, file, marks)
     warn_of_unplaced_marks(review)
+    if user_file:
+        user_pairs.tell_of_earlier_marks(review)
     runs = check_with_models(bar, upload.digest, file, with_images, key, pictures_key)
     is_working = any(run.is_running for run in runs.all)
 

@@ -144,6 +144,8 @@ class ImageFiles:
                 parts in self._by_path or _fits_best(parts, files[0], claims)
             ):
                 joined.files[name] = files[0].read
+            elif not name:
+                joined.missing[name] = "Its row names no picture."
             elif len(files) > 1:
                 joined.missing[name] = f"{len(files)} pictures are named {quote(file_name(name))}."
             elif parts[0].endswith(_UNREAD_SUFFIXES):

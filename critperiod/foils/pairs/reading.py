@@ -189,7 +189,10 @@ class _RowReader:
         captions = [caption for caption in captions if caption.text.strip()]
         foils = [(foil, foil_image) for foil, foil_image in foils if foil.text.strip()]
         if not captions or not foils:
-            raise CritperiodError(f"{place} has no {'foil' if captions else 'caption'}")
+            raise CritperiodError(
+                f"{place} has no {'foil' if captions else 'caption'}. Fill that in, or delete the "
+                "row, and try again."
+            )
 
         if image and columns.box:
             image = cropped_name(image, self._box(row))

@@ -12,6 +12,7 @@ from critperiod.foils.accuracy import SIGNIFICANCE
 from critperiod.foils.pairs import outliers
 from critperiod.foils.pairs.audit import PairAudit
 from critperiod.foils.pairs.evidence import Evidence
+from critperiod.foils.pairs.reading import Pair
 
 # The kinds of reason, each with its label in a filter.
 KINDS = {
@@ -29,6 +30,7 @@ NEEDS_A_LOOK = 1.0  # the strength from which a reason is enough; a weaker one i
 
 _CERTAIN = 10.0  # the strength of a fault that is no matter of degree
 _STRONGEST_GUESS = 4.0
+_NEAR_DUPLICATE = 2.0
 _FOREIGN_WORD = 1.5
 _HINT = 0.3
 _RARE = 0.1  # what fewer than this share of the pairs have is unusual for their file
@@ -70,6 +72,7 @@ Found = Iterator[tuple[int, Reason]]
 def find_reasons(audit: PairAudit, evidence: Evidence) -> Found:
     """Runs every check for which there is evidence."""
     yield from _faults(audit, evidence)
+    yield from _near_duplicates(audit)
     yield from _lengths(audit)
     yield from _telltale_words(audit)
     yield from _typing(audit)
@@ -87,8 +90,23 @@ def _faults(audit: PairAudit, evidence: Evidence) -> Found:
         if fault:
             kind, text = _FAULTS[fault]
             yield index, Reason(kind, text.format(original=original), _CERTAIN)
+    # These rank low, or pictures that have yet to be uploaded would hide the bad foils.
     for index, problem in evidence.picture_problems.items():
-        yield index, Reason("no_picture", problem, _CERTAIN)
+        yield index, Reason("no_picture", problem, NEEDS_A_LOOK)
+
+
+def _near_duplicates(audit: PairAudit) -> Found:
+    """Finds pairs with an earlier one's picture and texts, whose row differs in another column.
+
+    That column may be a mere note, or tell them apart, as a box does. So this is no certain fault.
+    """
+    originals: dict[tuple[str, str, int], Pair] = {}
+    texts, is_exact = audit.copies["repeated_text"].tolist(), audit.table["duplicate"].tolist()
+    for index, pair in enumerate(audit.pairs):
+        original = originals.setdefault((pair.image, pair.foil_image, texts[index]), pair)
+        if pair.image and original is not pair and not is_exact[index]:
+            text = f"It repeats pair #{original.id}, apart from your other columns."
+            yield index, Reason("duplicate", text, _NEAR_DUPLICATE)
 
 
 def _lengths(audit: PairAudit) -> Found:

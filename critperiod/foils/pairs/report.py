@@ -15,7 +15,10 @@ from critperiod.foils.pairs.reasons import KINDS, NEEDS_A_LOOK
 from critperiod.foils.pairs.rules import FITTED_RULES, LANGUAGE_RULES, RULES
 from critperiod.foils.pairs.suspicion import Suspicions
 from critperiod.tables.selection import describe_columns, indices_by_label
+from critperiod.tables.table import quote
 from critperiod.tables.writing import to_csv
+
+_MOST_NAMED = 5  # pairs, in the command's text
 
 # For each model's check, what it looks at, and what to say if it has not reached some pairs.
 _CHECKS = {
@@ -181,6 +184,16 @@ def _need(count: int) -> str:
     return "needs" if count == 1 else "need"
 
 
+def _most_suspicious(audit: PairAudit, suspicions: Suspicions) -> list[str]:
+    """Returns lines that name the first pairs that need a look, each with its strongest reason."""
+    lines = []
+    for index in suspicions.order[: min(_MOST_NAMED, suspicions.count())]:
+        pair, reason = audit.pairs[index], suspicions.reasons[index][0]
+        printable = "".join(filter(str.isprintable, reason.text))  # it may hold the user's text
+        lines += [f"  id {quote(pair.id)}, foil {quote(pair.foil)}", f"    {printable}"]
+    return ["", "Look at these first:", *lines] if lines else []
+
+
 def audit_text(summary: dict[str, Any], audit: PairAudit, suspicions: Suspicions) -> str:
     """Returns an `audit_summary` as the text that `critperiod audit` prints."""
     counts = {key: value for key, value in summary.items() if isinstance(value, int)}
@@ -189,7 +202,7 @@ def audit_text(summary: dict[str, Any], audit: PairAudit, suspicions: Suspicions
     lines = [*describe_columns(summary), "", headline]
     lines += [f"{count:7,}  {KINDS[kind]}" for kind, count in summary["reasons"].items()]
     unchecked = describe_unchecked(suspicions, any(pair.image for pair in audit.pairs))
-    lines += unchecked
+    lines += [*unchecked, *_most_suspicious(audit, suspicions)]
     lines += ["--rows gives each pair's rank and reasons.", ""]
     lines += [f"{key.replace('_', ' ').capitalize():15}{count:,}" for key, count in counts.items()]
     lines.append(f"{'Changes':15}{changes}")

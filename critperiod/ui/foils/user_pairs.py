@@ -4,6 +4,7 @@ from collections.abc import Hashable
 
 import streamlit as st
 
+from critperiod.analysis.notation import counted
 from critperiod.foils.hidden_parts import SKIP, USE
 from critperiod.foils.layouts import PAIRS, FoilChoices
 from critperiod.foils.pairs.images import ImageFiles
@@ -32,6 +33,7 @@ _PICKERS = {
     "hidden": HIDDEN_PICKER,
 }
 PAIR_SCORES = "pair_scores"  # the slot of the scores that were uploaded for the pairs
+_IS_NEW = "pairs_are_new"  # in a session's state, from an upload until its pairs are shown
 
 
 def upload_pairs(label: str) -> Upload | None:
@@ -42,6 +44,7 @@ def upload_pairs(label: str) -> Upload | None:
         current_workspace().review_states.clear()
         current_workspace().drop_runs()
         current_workspace().marks.changes.clear()  # or Undo would change unseen pairs
+        st.session_state[_IS_NEW] = True
 
     hint = f"up to {PAIRS.max_rows:,} pairs. {PAIRS.advice}"
     return next(iter(uploads.upload_tables(label, "pairs", hint, on_change=changed)), None)
@@ -94,6 +97,17 @@ def review_of(file: Upload, pairs: PairFile, marks: Marks) -> Review:
     """Returns the cached review of these pairs, which follows any change of the marks."""
     key = file.digest, pairs.choices, id(marks)
     return cached_for_workspace("review", key, lambda: Review(pairs, marks))
+
+
+def tell_of_earlier_marks(review: Review) -> None:
+    """Says, once after an upload, why some of its pairs are rejected already."""
+    if st.session_state.pop(_IS_NEW, False) and (count := len(review.rejected)):
+        st.toast(
+            f"You had already rejected {counted(count, 'pair')} of this file, and those marks are "
+            "back. **Keep all**, below the cards, removes them.",
+            icon=":material/history:",
+            duration="long",
+        )
 
 
 def images_key(images: list[Upload]) -> Hashable:

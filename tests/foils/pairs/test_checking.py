@@ -95,7 +95,7 @@ def test_the_rows_have_ranks_reasons_and_the_scores_that_score_gives(kind, file,
     options = "--images", file.parent, "--model", model, "--language-model", models.language
     rows = pd.read_csv(io.StringIO(cli("audit", file, *options, "--rows")[1]))
     assert sorted(rows["rank"]) == [1, 2, 3, 4, 5, 6]
-    assert set(rows["rank"][[1, 4]]) == {1, 2}
+    assert rows["needs_look"][[1, 4]].all()
     assert "1.png" in rows["reasons"][1]
     assert "4.png" in rows["reasons"][4]
     expected.loc[[1, 4]] = np.nan

@@ -60,6 +60,10 @@ def test_paths_match_before_file_names(files, expected):
     assert found == expected
 
 
+def test_a_row_without_a_name_says_so():
+    assert ImageFiles([("a.png", b"")]).join([""]).missing == {"": "Its row names no picture."}
+
+
 def test_a_folder_gives_only_the_images_inside_it(tmp_path):
     (tmp_path / "in").mkdir()
     for path in ("in/a.png", "b.png"):

@@ -1,3 +1,4 @@
+import re
 from itertools import permutations
 from types import SimpleNamespace
 
@@ -8,7 +9,7 @@ from headlines import check_sentence
 from critperiod.foils.accuracy import Accuracy
 from critperiod.foils.pairs.audit import audit_pairs
 from critperiod.foils.pairs.evidence import Evidence
-from critperiod.foils.pairs.reading import Pair
+from critperiod.foils.pairs.reading import Pair, read_pairs
 from critperiod.foils.pairs.reasons import KINDS
 from critperiod.foils.pairs.report import (
     describe_subset,
@@ -64,6 +65,23 @@ def test_sound_pairs_keep_their_order_and_have_no_reasons():
     assert found.count() == 0
 
 
+@pytest.mark.parametrize(("image", "expected"), [("a.png", {2: ["duplicate"]}), ("", {})])
+def test_a_note_does_not_hide_that_a_picture_and_its_texts_repeat(image, expected):
+    rows = f"{image},a dog,a cat,new\nb.png,a dog,a cat,new\n{image},a dog,a cat,checked\n"
+    file = read_pairs(f"image,caption,foil,note\n{rows}".encode(), "pairs.csv")
+    audit = audit_pairs(file.pairs, file.rows, None, file.other_fields)
+    assert kinds(rank_pairs(audit)) == expected
+    assert audit.counts()["faulty"] == 0  # the column might tell them apart
+
+
+def test_the_command_names_the_worst_pairs_and_prints_no_control_character(cli, tmp_path):
+    rows = ["\x1b[2J,a dog,a cat", "b,a dog,a cat", "c,a cow,a hen", "d,a pig,a very big pink pig"]
+    (tmp_path / "pairs.csv").write_text("\n".join(["id,caption,foil", *rows]))
+    text = cli("audit", tmp_path / "pairs.csv")[1]
+    assert re.findall(r"id '(.)', foil", text) == ["b", "d"]
+    assert ("3 words longer" in text, "\x1b" in text) == (True, False)
+
+
 def test_a_pair_has_its_reason_though_no_rule_is_flagged():
     audit = with_foils(
         {
@@ -76,7 +94,7 @@ def test_a_pair_has_its_reason_though_no_rule_is_flagged():
     assert not any(result.flagged for result in audit.blind.values())
     found = rank_pairs(audit, Evidence(picture_problems={7: "No picture is named 7.png."}))
     assert kinds(found) == {5: ["length"], 7: ["no_picture"], 9: ["equal"], 30: ["telltale_word"]}
-    assert found.order[:5] == [7, 9, 5, 30, 40]  # certain faults first, and a hint last
+    assert found.order[:5] == [9, 5, 30, 7, 40]  # certain faults first, and a hint last
     assert "3 words longer" in found.reasons[5][0].text
     assert "singing" in found.reasons[30][0].text
     assert found.count([5, 6, 40]) == 1
