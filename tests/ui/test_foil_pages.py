@@ -68,15 +68,14 @@ def test_a_bad_upload_is_named_and_marks_return_with_their_file():
     app = run_page("foils")
     assert "made-up example" in text_of(app.caption)
     send(app, good)
-    assert not app.toast
     mark(app, "reject", 1)
+    assert "had rejected" not in text_of(app.run().caption)
     send(app, "caption,foil\na dog,\n", "bad.csv")
     assert re.match(r"bad.csv: line 2.* no foil", text_of(app.error))
     assert metrics(app) == {}
     send(app, good)
-    assert "already rejected 1 pair" in text_of(app.toast)
+    assert "had rejected 1 pair" in text_of(app.caption)
     assert marks(app) == "KR"
-    assert not app.run().toast
 
 
 def send(app, text, name="f.csv"):

@@ -33,7 +33,8 @@ _PICKERS = {
     "hidden": HIDDEN_PICKER,
 }
 PAIR_SCORES = "pair_scores"  # the slot of the scores that were uploaded for the pairs
-_IS_NEW = "pairs_are_new"  # in a session's state, from an upload until its pairs are shown
+# In a session's state: how many pairs came rejected with the upload, or None until that is known.
+_EARLIER_MARKS = "earlier_marks"
 
 
 def upload_pairs(label: str) -> Upload | None:
@@ -44,7 +45,7 @@ def upload_pairs(label: str) -> Upload | None:
         current_workspace().review_states.clear()
         current_workspace().drop_runs()
         current_workspace().marks.changes.clear()  # or Undo would change unseen pairs
-        st.session_state[_IS_NEW] = True
+        st.session_state[_EARLIER_MARKS] = None
 
     hint = f"up to {PAIRS.max_rows:,} pairs. {PAIRS.advice}"
     return next(iter(uploads.upload_tables(label, "pairs", hint, on_change=changed)), None)
@@ -100,13 +101,13 @@ def review_of(file: Upload, pairs: PairFile, marks: Marks) -> Review:
 
 
 def tell_of_earlier_marks(review: Review) -> None:
-    """Says, once after an upload, why some of its pairs are rejected already."""
-    if st.session_state.pop(_IS_NEW, False) and (count := len(review.rejected)):
-        st.toast(
-            f"You had already rejected {counted(count, 'pair')} of this file, and those marks are "
-            "back. **Keep all**, below the cards, removes them.",
-            icon=":material/history:",
-            duration="long",
+    """Says why some pairs of a new upload are rejected already."""
+    if st.session_state.get(_EARLIER_MARKS, 0) is None:
+        st.session_state[_EARLIER_MARKS] = len(review.rejected)
+    if count := st.session_state.get(_EARLIER_MARKS):
+        st.caption(
+            f":material/history: You had rejected {counted(count, 'pair')} of this file before, "
+            "so your marks were applied again. **Keep all**, below the cards, removes every mark."
         )
 
 
