@@ -11,7 +11,7 @@ import pandas as pd
 
 from critperiod import charts
 from critperiod.analysis.curves import bands, by_seed, gap_curves, gaps
-from critperiod.analysis.notation import decimal, listed, percent
+from critperiod.analysis.notation import decimal, listed, percent, points, signed
 from critperiod.analysis.paired import estimate
 from critperiod.charts.names import minus, short_minus
 from critperiod.findings.finding import Figure, Finding, moment, named
@@ -80,6 +80,12 @@ class Measure:
         """Writes a value of this measure: in percent if it is a share."""
         return percent(value) if self.share else decimal(value, self.digits)
 
+    def written_gap(self, gap: float) -> str:
+        """Writes the size of a gap: in points if this measure is a share."""
+        if self.share:
+            return points(gap)
+        return f"{signed(abs(gap), self.digits).removeprefix('+')} in {self.name}"
+
     def contrast(self, arms: tuple[str, str], reading: str) -> dict[str, Any]:
         """Returns the gap between two arms at a reading, as a row of a table."""
         step = self.readings[reading]
@@ -132,7 +138,7 @@ class Claims(Finding):
     """A finding made of claims: the first is its sentence, and the others are its notes.
 
     Its figure has a panel for each moment that the claims quote, so the two cannot disagree.
-    `caveats` are the notes that a place with little room must still show.
+    `caveats` are the notes that belong beside the sentence, also in a place with little room.
     """
 
     def __init__(self, name: str, claims: Iterable[Claim], caption: str) -> None:
@@ -141,6 +147,7 @@ class Claims(Finding):
         claims = list(claims)
         self.sentence, *self.notes = (claim.text for claim in claims)
         self.caveats = [claim.text for claim in claims if claim.is_caveat]
+        self.other_notes = [note for note in self.notes if note not in self.caveats]
         self._quoted = [each for claim in claims for each in claim.quoted]
 
     def figures(self) -> Iterable[Figure]:

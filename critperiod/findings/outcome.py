@@ -26,6 +26,7 @@ from critperiod.findings.measure import Claim, Claims, Measure
 from critperiod.findings.treatments import therapy_span
 from critperiod.findings.verdict import (
     describe_condition,
+    head_start_caveats,
     other_lasting_gaps,
     verdict,
     verdict_headline,
@@ -88,9 +89,9 @@ class Outcome(Claims):
             verdict_headline(self.verdict, measure, arms, steps[-1], describe_condition(spec)),
             [(measure, step) for step in steps],
         )
-        blocks, tail, end = map(self.compared.at, steps)
+        _, tail, end = map(self.compared.at, steps)
         if kind == "head-start":
-            yield from _head_start_caveats(blocks, tail)
+            yield from head_start_caveats(measure, arms, steps, spec.smallest_gap)
         harder = list(_lead_in_harder_test(end))
         yield from harder
         yield from contrary_claims(
@@ -209,19 +210,6 @@ def _contrast_cell(gap: Estimate, primary: bool) -> str:
     if primary:
         return f"**{gap}, {gap.evidence}** (primary)"
     return f"{gap.with_p} ✓" if gap.clear else gap.with_p
-
-
-def _head_start_caveats(blocks: Comparison, tail: Comparison) -> Iterator[Claim]:
-    """Says if a head start is too small to count, and if the other arm had a lead before it.
-
-    The rule names a head start of any size, and does so before it looks for recency.
-    """
-    if not tail.leader_that_counts:
-        size = f"{points(tail.gap.delta)} {tail.moment}"
-        yield Claim(f"The head start is small: {size}.", is_caveat=True)
-    if (earlier := blocks.leader_that_counts) and earlier != tail.leader:
-        lead = f"{named(earlier)} leads by {points(blocks.gap.delta)} {blocks.moment}"
-        yield Claim(f"Before that, {lead}.", is_caveat=True)
 
 
 def _lead_in_harder_test(end: Comparison) -> Iterator[Claim]:

@@ -37,7 +37,7 @@ from critperiod.findings.user_measure import (
     describe_uneven,
     whole_pairs,
 )
-from critperiod.findings.verdict import Verdict, judge_measure, verdict_headline
+from critperiod.findings.verdict import Verdict, head_start_caveats, judge_measure, verdict_headline
 from critperiod.tables.selection import describe_columns
 from critperiod.tables.table import quote
 
@@ -255,6 +255,9 @@ class Judgment(Claims):
             verdict_headline(found, self.measure, self.arms, self.steps[-1]),
             [(self.measure, step) for step in self.steps],
         )
+        if kind == "head-start":
+            smallest = self.choices.smallest_gap or 0
+            yield from head_start_caveats(self.measure, self.arms, self.steps, smallest)
         if self.failures:
             yield Claim(f"{self.failures}.")
         _, middle, last = estimates_in(self.contrasts)

@@ -1,10 +1,11 @@
 """The verdict on a study or on any curves, with its reasons in words."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from critperiod.analysis.curves import gaps
 from critperiod.analysis.notation import listed
 from critperiod.analysis.paired import MIN_PAIRS, Estimate, estimate
 from critperiod.analysis.run_scores import Timeline, pair_scores, reading_gaps
@@ -16,8 +17,8 @@ from critperiod.findings.comparison import (
     measure_of,
     select,
 )
-from critperiod.findings.finding import escape_markup, headline_about, named
-from critperiod.findings.measure import Measure
+from critperiod.findings.finding import escape_markup, headline_about, moment, named
+from critperiod.findings.measure import Claim, Measure
 from critperiod.spec.roles import roles_of, stage_ends
 from critperiod.spec.study import StudySpec
 from critperiod.store.study import Study
@@ -64,8 +65,8 @@ def judge_measure(
     found = GapHistory.of(paired, smallest)
     if found.kind is None:
         return Verdict(None, f"A verdict needs {MIN_PAIRS} seed pairs, and this has {len(paired)}.")
-    gaps = map(estimate, sign * reading_gaps(paired))
-    blocks, tail, end = (gap.in_digits(measure.digits) for gap in gaps)
+    estimates = map(estimate, sign * reading_gaps(paired))
+    blocks, tail, end = (gap.in_digits(measure.digits) for gap in estimates)
     foil = measure.about.get("foil")
     opening = f"On {foil} foils the" if foil else "The"
     reason = (
@@ -122,6 +123,24 @@ def verdict_headline(
     else:
         stories = [_describe_inconclusive(arms, blocks, last) or story]
     return headline_about(arms, *(f"**{found.title}.** {story}." for story in stories))
+
+
+def head_start_caveats(
+    measure: Measure, arms: tuple[str, str], steps: Sequence[int], smallest: float
+) -> Iterator[Claim]:
+    """Says if a head start is too small to count, and if the other arm had a lead before it.
+
+    The rule names a head start of any size, and does so before it looks for recency.
+    """
+    blocks_end, tail_end, _ = steps
+    blocks, tail = (estimate(gaps(measure.values, arms, step)) for step in (blocks_end, tail_end))
+    if abs(tail.delta) < smallest:
+        size = f"{measure.written_gap(tail.delta)} {moment(measure.readings, tail_end)}"
+        yield Claim(f"The head start is small: {size}.", is_caveat=True)
+    if blocks.side == -tail.side and abs(blocks.delta) >= smallest:
+        _, second = arms  # a head start is always the first arm's
+        size = f"{measure.written_gap(blocks.delta)} {moment(measure.readings, blocks_end)}"
+        yield Claim(f"Before that, {named(second)} leads by {size}.", is_caveat=True)
 
 
 def _describe_inconclusive(arms: tuple[str, str], blocks: Estimate, last: Estimate) -> str:

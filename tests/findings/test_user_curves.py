@@ -234,6 +234,25 @@ def test_a_lead_too_small_to_count_is_still_told(lower, leader):
     assert mentions(found["reason"], leader, "lead", "tail", "extension")
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(
+    ("gaps", "smallest", "told"),
+    [
+        ((9, 4, 0), 1, []),
+        ((9, 4, 0), 5, ["small: 4.00"]),
+        ((-9, 4, 0), 5, ["small: 4.00", "Late leads by 9.00"]),
+        ((-3, 4, 0), 5, ["small: 4.00"]),
+        ((-9, 4, 0), None, ["Late leads by 9.00"]),
+    ],
+)
+def test_a_head_start_has_the_caveats_that_a_studys_has(gaps, smallest, told, sign):
+    frame = curves(gaps)
+    frame["score"] = sign * frame.pop("accuracy")
+    found = cp.judge(frame, **ASKED | {"smallest_gap": smallest}, lower_is_better=sign < 0)
+    assert found["verdict"] == "head-start"
+    assert re.findall(r"(?:small:|\w+ leads by) [\d.]+", found["reason"]) == told
+
+
 def test_repeated_rows_are_never_averaged():
     frame = curves()
     twice = pd.concat([frame, frame[3:4]], ignore_index=True)

@@ -58,6 +58,16 @@ def test_a_study_says_why_it_has_no_verdict(name, why):
     assert re.search(rf"No verdict\.[^\n]*{why}", words(run_page("evidence", study=name)))
 
 
+@pytest.mark.parametrize(
+    ("name", "caveat"), [("head-start", "is small: 8.7"), ("deprivation-onset", "But on shape")]
+)
+def test_a_caveat_stands_under_the_headline_and_only_there(name, caveat):
+    app = run_page("evidence", study=name)
+    headline = next(each.value for each in app.main.markdown if 'class="finding"' in each.value)
+    assert caveat in without_terms(headline)
+    assert words(app).count(caveat) == 1
+
+
 def test_a_cell_keeps_its_metric_and_foil_and_leads_back_to_its_map():
     address = {"view": "map", "sweep": "deprivation-map", "cell": CELL, "foil": "shape"}
     onward = dict(links(run_page("evidence", **address)))["This cell's trajectories"]

@@ -45,9 +45,9 @@ def show_study() -> Study:
     first, *others = cached(main_findings, study, metric)
     introduce(spec.title or study.name, spec.description)
     assert isinstance(first, Outcome)  # a study's first finding
-    notes = list(first.notes)
+    notes = list(first.other_notes)
     why_no_verdict = [] if first.verdict.kind else [notes.pop(0)]
-    lead_with(first.sentence, *why_no_verdict)
+    lead_with(first.sentence, *first.caveats, *why_no_verdict)
     figures = cached_parts(first.figures)
     if first.compared.seeds and not varies_onset(spec):  # or its first figure is scores by onset
         drawn = first.compared.measure if len(spec.arms) <= _MOST_CURVES else first.told_curves

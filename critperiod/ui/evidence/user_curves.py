@@ -62,7 +62,7 @@ def show_user_curves() -> None:
             _show_answer(found)
     else:
         found = _show_example()
-    show_notes(found.notes)
+    show_notes(found.other_notes)
     for figure in cached_parts(found.figures)[1:]:
         show_figure(*figure)
     show_details(found)
@@ -74,8 +74,8 @@ def show_user_curves() -> None:
 
 
 def _show_answer(found: Judgment) -> None:
-    """Shows the verdict and the curves."""
-    lead_with(found.sentence)
+    """Shows the verdict with its caveats, and the curves."""
+    lead_with(found.sentence, *found.caveats)
     show_figure(*cached_parts(found.figures)[0])
 
 
