@@ -44,6 +44,7 @@ class Deck {
     view.find(".again").onclick = (event) => this.startAgain(event);
     view.find(".again").onblur = () => (view.asksToErase = false);
     view.find(".share").onclick = () => view.offerLink(this.address.href);
+    view.find(".my-link input").onblur = () => view.withdrawLink();
   }
 
   /** Shows the deck in `parent`, and starts to listen. The app calls this again at each rerun. */
@@ -52,6 +53,7 @@ class Deck {
     const isShown = this.view.root.parentNode === parent;
     if (!isShown) parent.append(this.view.root);
     this.address.path = location.pathname;
+    ifAllowed(() => (history.scrollRestoration = "manual")); // after Back too, a part opens at its top
     this.listeners = new AbortController();
     const listen = (kind, listener) =>
       addEventListener(kind, listener, { capture: true, signal: this.listeners.signal });
@@ -86,6 +88,7 @@ class Deck {
     if (!this.address.isAtLesson) return;
     this.address.read();
     this.refresh();
+    this.view.scrollToTop();
   }
 
   /** Erases the guesses and the work. If the student has run a design, it asks first. */

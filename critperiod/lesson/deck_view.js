@@ -1,13 +1,17 @@
 // Draws the deck: its title, its list of parts and its buttons, and between them a part.
 
 const START_AGAIN = "Start again";
+const LOCAL_HOSTS = ["", "localhost", "127.0.0.1", "[::1]"]; // a file has no host
+const LOCAL_LINK_ADVICE =
+  "It opens only here, so your teacher adds the “?” and all after it to their lesson’s address.";
 const DECK_HTML = `<header><h1 tabindex="-1"></h1><span class="position"></span>
     <span class="parts"><select aria-label="Go to a part"></select></span></header>
   <progress aria-hidden="true"></progress>
   <div class="slide"><div class="words" aria-live="polite"></div><figure></figure></div>
   <div class="deeper"></div>
   <nav aria-label="Lesson"><button class="again plain">${START_AGAIN}</button>
-    <button class="share plain">Copy my link</button><input readonly hidden aria-label="My link">
+    <button class="share plain">Copy my link</button>
+    <div class="my-link" hidden><p role="status"></p><input readonly aria-label="My link"></div>
     <button class="back">Back</button><button class="reveal">Reveal</button>
     <button class="next">Next</button></nav>`;
 
@@ -80,14 +84,22 @@ class DeckView {
     this.find(".again").textContent = asks ? "Erase my designs?" : START_AGAIN;
   }
 
-  /** Copies a link, and shows it selected, since many frames and sites forbid copying. */
-  offerLink(href) {
-    Object.assign(this.find("nav input"), { value: href, hidden: false }).select();
-    navigator.clipboard?.writeText(href).catch(() => {});
+  /** Copies a link and says so. It also shows it selected, since many frames and sites forbid copying. */
+  async offerLink(href) {
+    const status = this.find(".my-link p");
+    status.replaceChildren();
+    this.find(".my-link").hidden = false;
+    const field = Object.assign(this.find(".my-link input"), { value: href });
+    field.focus({ preventScroll: true });
+    field.select();
+    const isCopied = await navigator.clipboard?.writeText(href).then(() => true, () => false);
+    const words = isCopied ? "Copied. Hand it in." : "Copy this link, and hand it in.";
+    const isLocal = LOCAL_HOSTS.includes(new URL(href).hostname);
+    status.replaceChildren(createElement("b", {}, words), isLocal ? ` ${LOCAL_LINK_ADVICE}` : "");
   }
 
   withdrawLink() {
-    this.find("nav input").hidden = true;
+    this.find(".my-link").hidden = true;
   }
 
   drawLoading(element) {

@@ -423,6 +423,33 @@ def test_on_a_phone_every_screen_is_readable_and_opens_at_its_top(server, page):
     at(page, PARTS[-1])
 
 
+@pytest.mark.parametrize("where", ["app", "file"])
+def test_on_a_phone_the_browsers_back_opens_a_part_at_its_top(server, page, file, where):
+    page.set_viewport_size(PHONE | {"height": 600})
+    page.goto(f"{server.url if where == 'app' else file.as_uri()}?part=gray")
+    for part in ("gray", "design"):
+        at(page, part)
+        page.locator("figcaption, .challenges").scroll_into_view_if_needed()
+        expect(page.locator("h1")).not_to_be_in_viewport(ratio=1)
+        if part == "gray":
+            button(page, "Next").click()
+    page.go_back()
+    at(page, "gray")
+    page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    expect(page.locator("h1")).to_be_in_viewport(ratio=1)
+
+
+def test_the_sidebars_button_says_menu_where_the_menu_is_in_it(server, page):
+    label = "(button) => getComputedStyle(button, '::after').content"
+    opener = page.get_by_test_id("stExpandSidebarButton")
+    visit(page, f"{server.url}/evidence").get_by_test_id("stSidebar").hover()
+    page.get_by_test_id("stSidebarCollapseButton").get_by_role("button").click()
+    assert opener.evaluate(label) == '"Choose"'
+    page.set_viewport_size(PHONE)
+    visit(page, server.url)
+    assert opener.evaluate(label) == '"Menu"'
+
+
 def test_the_apps_own_menu_keeps_its_arrow_keys(server, page):
     visit(page, f"{server.url}/?part=tail")
     at(page, "tail")
@@ -489,6 +516,44 @@ def test_a_student_meets_the_challenges_by_keyboard_and_her_link_restores_them(
         button(teacher, "Erase my designs?").click()
         teacher.go_back()
         expect(teacher).to_have_url(f"{file.as_uri()}?part=playground")
+
+
+@pytest.mark.parametrize("screen", [SMALL, PHONE], ids=["laptop", "phone"])
+def test_a_met_challenge_is_told_beside_the_result(offline, file, screen):
+    offline.set_viewport_size(screen)
+    offline.goto(f"{file.as_uri()}?part=design&experience=color")
+    told = offline.locator(".result .success p")
+    made, removed = re.compile("made a critical"), re.compile(r"design 21 .* 86 points.* 5\.4")
+    for choice, lines in (("Yes", []), ("No, shape", [made, removed]), ("Yes", [removed])):
+        offline.get_by_role("radio", name=choice).check()
+        expect(told).to_have_count(0)
+        button(offline, "Neither").click()
+        expect(offline.get_by_text("Verdict:")).to_be_visible()
+        expect(told).to_have_text(lines)
+        assert screen == PHONE or offline.evaluate(_OVERFLOW) == 0
+    line, buttons = told.bounding_box(), offline.locator("nav").bounding_box()
+    assert 0 < line["y"] < buttons["y"] - line["height"]
+    track = offline.locator(".track").bounding_box()
+    stop_at(offline, 600)
+    expect(told).to_have_text([re.compile("fades.* 45 points")])
+    assert offline.locator(".track").bounding_box() == track
+
+
+@pytest.mark.parametrize(
+    ("copying", "words"), [("resolve", "Copied"), ("reject", "Copy this link")]
+)
+def test_copy_my_link_says_if_it_copied_and_if_the_link_is_local(browser, file, copying, words):
+    clipboard = f"{{ value: {{ writeText: () => Promise.{copying}() }} }}"
+    for opened, address in ((offline_page, file.as_uri()), (course_site, f"{COURSE}lesson.html")):
+        with opened(browser, file) as page:
+            page.add_init_script(f"Object.defineProperty(navigator, 'clipboard', {clipboard})")
+            page.goto(f"{address}?part=blocks")
+            button(page, "Copy my link").click()
+            status = page.locator("nav").get_by_role("status")
+            expect(status).to_contain_text(words)
+            assert ("“?”" in status.inner_text()) == address.startswith("file:")
+            page.get_by_role("heading", level=1).click()
+            expect(status).to_be_hidden()
 
 
 def test_a_new_design_hides_the_result_and_a_met_challenge_recalls_its_own(offline, file):

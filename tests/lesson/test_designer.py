@@ -70,13 +70,34 @@ def test_a_stop_calls_a_twin_better_only_for_a_clear_gap_that_counts(gap, leader
 
 
 def test_the_challenges_can_be_met_but_not_by_anything():
-    misleading, critical, removed = (each.solutions for each in challenges(designs()))
+    misleading, critical, removed = (
+        [solution.entries for solution in each.solutions] for each in challenges(designs())
+    )
     assert ["9at600"] in misleading
     assert not any(each in misleading for each in (["9at250"], ["9at1400"], ["22at600"]))
     assert critical == [["19"], ["20"], ["23"], ["24"]]
     assert "Designs 19, 20, 23 and 24" in PAGE
     assert [after for before, after in removed if before == "23"] == ["11", "15", "21"]
     assert [after for before, after in removed if before == "24"] == ["12", "16"]
+
+
+def test_a_solution_tells_the_gap_before_and_what_is_clearly_left_of_it():
+    words = {
+        ".".join(solution.entries): solution.words
+        for challenge in challenges(designs())
+        for solution in challenge.solutions
+    }
+    assert re.findall(r"\d+\.?\d", words["23.21"]) == ["21", "86", "5.4"]
+    assert re.findall(r"\d+\.?\d", words["21at600"]) == ["45", "5.4"]
+    assert "86 points, no clear gap" in words["23.15"]
+
+
+@pytest.mark.parametrize(
+    ("early", "late", "told"),
+    [(0.9997, 0.9453, "over 99%, Late 95%"), (1, 0.004, "100%, Late under 1%")],
+)
+def test_a_stop_has_whole_percents_and_rounds_none_to_all_or_nothing(early, late, told):
+    assert told in Stop(100, early, late, Estimate(0, 0, 0, p=1, pairs=12), 0.1).conclusion
 
 
 def test_the_worksheet_has_the_right_answers():

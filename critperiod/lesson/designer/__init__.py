@@ -48,7 +48,10 @@ def data() -> dict[str, Any]:
         "beforehand": f"All {len(every)} designs were trained beforehand, {pairs} pairs of each.",
         "caption": f"{source}. Held-out color swaps. {MEANS_NOTE}",
         "designs": [_describe(design) for design in every],
-        "challenges": [challenge._asdict() for challenge in challenges(every)],
+        "challenges": [
+            {"task": task, "solutions": [solution._asdict() for solution in solutions]}
+            for task, solutions in challenges(every)
+        ],
     }
 
 

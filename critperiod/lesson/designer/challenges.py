@@ -3,23 +3,34 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from critperiod.lesson.designer.designs import Design
+from critperiod.analysis.notation import points
+from critperiod.lesson.designer.designs import Design, Stop
 
 
-class Challenge(NamedTuple):
-    """A task, which is met once the student has tried all the entries of one of its `solutions`.
+class Solution(NamedTuple):
+    """One way to meet a challenge, and the `words` that tell a student what she has done.
 
     An entry is a design's number, such as "9", or that with a stop, such as "9at600".
     """
 
+    entries: list[str]
+    words: str
+
+
+class Challenge(NamedTuple):
+    """A task, which is met once the student has tried all the entries of one of its solutions."""
+
     task: str
-    solutions: list[list[str]]
+    solutions: list[Solution]
 
 
 def challenges(designs: Sequence[Design]) -> list[Challenge]:
     """Returns the challenges, with the solutions that the designs' results give."""
     misleading = [
-        [f"{design.number}at{stop.step}"]
+        Solution(
+            [f"{design.number}at{stop.step}"],
+            f"this lead fades. {_what_is_left(stop, design.stops[-1])} at the end.",
+        )
         for design in designs
         for stop in design.stops
         if stop.step >= design.twins.readings["blocks"]
@@ -27,15 +38,27 @@ def challenges(designs: Sequence[Design]) -> list[Challenge]:
         and design.stops[-1].has_no_lead
     ]
     critical = [design for design in designs if design.kind == "critical-period"]
+    made = [Solution([str(design.number)], "you made a critical period.") for design in critical]
     # A verdict can also be lost while the gap stays, so that gap must be gone too.
     removed = [
-        [str(before.number), str(after.number)]
+        Solution(
+            [str(before.number), str(after.number)],
+            f"design {after.number} removes the large gap. "
+            f"{_what_is_left(before.stops[-1], after.stops[-1])}.",
+        )
         for before in critical
         for after in designs
         if after.changes_from(before) == 1 and after.stops[-1].has_no_lead
     ]
     return [
         Challenge("Stop after the blocks, at a lead that later vanishes.", misleading),
-        Challenge("Make a critical period.", [[str(design.number)] for design in critical]),
+        Challenge("Make a critical period.", made),
         Challenge("Remove it with one change.", removed),
     ]
+
+
+def _what_is_left(before: Stop, after: Stop) -> str:
+    """Says what is left of a gap. A rest that is not clear gets no figure."""
+    rest = points(after.gap.delta).removesuffix(" points")
+    left = f"only {rest} are left" if after.gap.clear else "no clear gap is left"
+    return f"Of {points(before.gap.delta)}, {left}"

@@ -6,7 +6,9 @@ const DESIGNER_HTML = `<form class="design">
     <div class="questions"></div>
     <section class="challenges"><h2>Challenges</h2><ol aria-live="polite"></ol></section></form>
   <div class="result"><div class="chart"></div>
-    <div class="conclusion" role="status"></div><div class="verdict" role="status"></div>
+    <div class="conclusion" role="status"></div>
+    <div class="outcome"><div class="success" role="status"></div>
+      <div class="verdict" role="status"></div></div>
     <p class="source"></p></div>`;
 
 class Designer {
@@ -88,7 +90,7 @@ class Designer {
     this.find(".chart").innerHTML = design.chart;
     this.find(".panel").insertAdjacentHTML("afterbegin", design.timelines);
     this.curves = new GrowingCurves(this.find(".plot"), design.stops.at(-1).step);
-    for (const part of [".conclusion", ".verdict"]) this.find(part).replaceChildren();
+    for (const part of [".conclusion", ".success", ".verdict"]) this.find(part).replaceChildren();
     this.find(".source").replaceChildren(this.data.beforehand);
     if (this.awaitsReveal) {
       this.curves.hide();
@@ -156,6 +158,7 @@ class Designer {
     this.element.classList.remove("growing");
     this.find(".conclusion").ariaBusy = false;
     this.drawChallenges();
+    this.drawSuccess();
     if (this.find(".verdict").firstChild) return;
     const { verdict, stops, numbers, number, study } = this.design;
     this.find(".verdict").innerHTML = verdict;
@@ -175,15 +178,29 @@ class Designer {
     this.find(".source").replaceChildren(`${this.data.caption} `, ...links);
   }
 
-  drawChallenges() {
-    const list = this.find(".challenges ol");
-    const items = this.challenges.items((entry) => this.recall(entry));
-    // Only what has changed is replaced, since a screen reader says it.
-    items.forEach((item, n) => {
-      if (!list.children[n]) list.append(item);
-      else if (!item.isEqualNode(list.children[n])) list.children[n].replaceWith(item);
-    });
+  /** Says beside the result which challenges the stop meets, or else which the design does. */
+  drawSuccess() {
+    const { number } = this.design;
+    const byStop = this.challenges.metBy(`${number}at${this.work.get("stop")}`);
+    const met = byStop.length ? byStop : this.challenges.metBy(`${number}`);
+    const line = (words) =>
+      createElement("p", {}, createElement("b", {}, "✓ Challenge met:"), ` ${words}`);
+    updateChildren(this.find(".success"), met.map(line));
   }
+
+  drawChallenges() {
+    const items = this.challenges.items((entry) => this.recall(entry));
+    updateChildren(this.find(".challenges ol"), items);
+  }
+}
+
+/** Gives `parent` these children. It replaces only what has changed, since a screen reader says it. */
+function updateChildren(parent, children) {
+  children.forEach((child, n) => {
+    if (!parent.children[n]) parent.append(child);
+    else if (!child.isEqualNode(parent.children[n])) parent.children[n].replaceWith(child);
+  });
+  while (parent.children.length > children.length) parent.lastChild.remove();
 }
 
 /** A line chart of drawing.py, whose curves can be cut at any step. */

@@ -71,7 +71,16 @@ class Stop(NamedTuple):
             headline = "Neither is clearly ahead."
         else:
             headline = "The twins are level."
-        return f"<b>{headline}</b> Early passes {percent(self.early)}, Late {percent(self.late)}."
+        early, late = map(_whole_percent, (self.early, self.late))
+        return f"<b>{headline}</b> Early passes {early}, Late {late}."
+
+
+def _whole_percent(share: float) -> str:
+    """Writes a share without decimals. As in `percent`, "0%" and "100%" are never rounded to."""
+    written = percent(share)
+    if "." not in written:
+        return written
+    return "over 99%" if share > 0.5 else "under 1%"
 
 
 @dataclass(frozen=True)
