@@ -50,6 +50,14 @@ class LessonAddress {
     place.update = Number(query.get("update"));
   }
 
+  /** Opens a pasted link in this copy of the lesson, since a link to a student's own opens only there. */
+  openPasted(text) {
+    const query = new URLSearchParams(text.trim().match(/^(?:file|https?):\S*?(\?\S+)$/)?.[1]);
+    query.delete(OWNER_KEY);
+    const isOfLesson = ["part", ...Work.KEYS].some((key) => query.has(key));
+    if (isOfLesson && this.isAtLesson) location.search = query;
+  }
+
   /** Replaces the student's work by that of an address. */
   takeWork(query) {
     this.work = new Work(query, () => this.write());

@@ -58,6 +58,7 @@ class Deck {
     const listen = (kind, listener) =>
       addEventListener(kind, listener, { capture: true, signal: this.listeners.signal });
     listen("keydown", (event) => this.handleKey(event));
+    listen("paste", ({ clipboardData }) => this.address.openPasted(clipboardData.getData("text")));
     listen("popstate", () => this.followAddress());
     listen("pageshow", ({ persisted }) => {
       if (persisted) this.refresh();

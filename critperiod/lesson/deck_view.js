@@ -2,8 +2,7 @@
 
 const START_AGAIN = "Start again";
 const LOCAL_HOSTS = ["", "localhost", "127.0.0.1", "[::1]"]; // a file has no host
-const LOCAL_LINK_ADVICE =
-  "It opens only here, so your teacher adds the “?” and all after it to their lesson’s address.";
+const LOCAL_LINK_ADVICE = "Your teacher opens the lesson, and pastes your link onto the page.";
 const DECK_HTML = `<header><h1 tabindex="-1"></h1><span class="position"></span>
     <span class="parts"><select aria-label="Go to a part"></select></span></header>
   <progress aria-hidden="true"></progress>

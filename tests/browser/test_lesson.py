@@ -523,7 +523,7 @@ def test_a_met_challenge_is_told_beside_the_result(offline, file, screen):
     offline.set_viewport_size(screen)
     offline.goto(f"{file.as_uri()}?part=design&experience=color")
     told = offline.locator(".result .success p")
-    made, removed = re.compile("made a critical"), re.compile(r"design 21 .* 86 points.* 5\.4")
+    made, removed = re.compile("made a critical"), re.compile(r"86 points.* 21 .* 5\.4")
     for choice, lines in (("Yes", []), ("No, shape", [made, removed]), ("Yes", [removed])):
         offline.get_by_role("radio", name=choice).check()
         expect(told).to_have_count(0)
@@ -551,9 +551,30 @@ def test_copy_my_link_says_if_it_copied_and_if_the_link_is_local(browser, file, 
             button(page, "Copy my link").click()
             status = page.locator("nav").get_by_role("status")
             expect(status).to_contain_text(words)
-            assert ("“?”" in status.inner_text()) == address.startswith("file:")
+            assert ("pastes" in status.inner_text()) == address.startswith("file:")
             page.get_by_role("heading", level=1).click()
             expect(status).to_be_hidden()
+
+
+def test_a_pasted_link_to_another_computers_copy_opens_in_this_one(offline, file):
+    def paste(text):
+        offline.evaluate(
+            """text => {
+                const clipboardData = new DataTransfer();
+                clipboardData.setData("text", text);
+                document.body.dispatchEvent(new ClipboardEvent("paste", { clipboardData }));
+            }""",
+            text,
+        )
+
+    offline.goto(f"{file.as_uri()}?part=blocks")
+    at(offline, "blocks")
+    for other in ("part=design", "https://example.org/?q=1"):
+        paste(other)
+    at(offline, "blocks")
+    paste("file:///C:/Users/student/lesson.html?part=design&tried=9.9forlate.9at600\n")
+    expect(button(offline, "design 9 at step 600")).to_be_visible()
+    assert offline.url.startswith(file.as_uri())
 
 
 def test_a_new_design_hides_the_result_and_a_met_challenge_recalls_its_own(offline, file):

@@ -87,9 +87,9 @@ def test_a_solution_tells_the_gap_before_and_what_is_clearly_left_of_it():
         for challenge in challenges(designs())
         for solution in challenge.solutions
     }
-    assert re.findall(r"\d+\.?\d", words["23.21"]) == ["21", "86", "5.4"]
+    assert re.findall(r"\d+\.?\d", words["23.21"]) == ["23", "86", "21", "5.4"]
     assert re.findall(r"\d+\.?\d", words["21at600"]) == ["45", "5.4"]
-    assert "86 points, no clear gap" in words["23.15"]
+    assert "15 leaves no clear gap" in words["23.15"]
 
 
 @pytest.mark.parametrize(

@@ -54,7 +54,7 @@ class Challenges {
         const label = `design ${entry.replace("at", " at step ")}`;
         return createElement("button", { type: "button", onclick: () => recall(entry) }, label);
       };
-      const buttons = solution?.entries.map(button);
+      const buttons = solution?.entries.flatMap((entry, at) => [at ? ", then" : "", button(entry)]);
       if (buttons) item.append(" ", createElement("b", {}, "Met:"), ...buttons);
       return item;
     });

@@ -29,7 +29,7 @@ def challenges(designs: Sequence[Design]) -> list[Challenge]:
     misleading = [
         Solution(
             [f"{design.number}at{stop.step}"],
-            f"this lead fades. {_what_is_left(stop, design.stops[-1])} at the end.",
+            f"this lead of {points(stop.gap.delta)} fades, and leaves {_rest(design.stops[-1])}.",
         )
         for design in designs
         for stop in design.stops
@@ -43,8 +43,8 @@ def challenges(designs: Sequence[Design]) -> list[Challenge]:
     removed = [
         Solution(
             [str(before.number), str(after.number)],
-            f"design {after.number} removes the large gap. "
-            f"{_what_is_left(before.stops[-1], after.stops[-1])}.",
+            f"design {before.number} ended with a gap of {points(before.stops[-1].gap.delta)}. "
+            f"Design {after.number} leaves {_rest(after.stops[-1])}.",
         )
         for before in critical
         for after in designs
@@ -57,8 +57,6 @@ def challenges(designs: Sequence[Design]) -> list[Challenge]:
     ]
 
 
-def _what_is_left(before: Stop, after: Stop) -> str:
-    """Says what is left of a gap. A rest that is not clear gets no figure."""
-    rest = points(after.gap.delta).removesuffix(" points")
-    left = f"only {rest} are left" if after.gap.clear else "no clear gap is left"
-    return f"Of {points(before.gap.delta)}, {left}"
+def _rest(end: Stop) -> str:
+    """Names what is left of a gap. A rest that is not clear gets no figure."""
+    return f"only {points(end.gap.delta)}" if end.gap.clear else "no clear gap"
