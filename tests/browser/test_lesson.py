@@ -535,7 +535,7 @@ def test_a_met_challenge_is_told_beside_the_result(offline, file, screen):
     assert 0 < line["y"] < buttons["y"] - line["height"]
     track = offline.locator(".track").bounding_box()
     stop_at(offline, 600)
-    expect(told).to_have_text([re.compile("fades.* 45 points")])
+    expect(told).to_have_text([re.compile("45 points fades")])
     assert offline.locator(".track").bounding_box() == track
 
 

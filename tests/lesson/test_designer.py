@@ -89,7 +89,7 @@ def test_a_solution_tells_the_gap_before_and_what_is_clearly_left_of_it():
     }
     assert re.findall(r"\d+\.?\d", words["23.21"]) == ["23", "86", "21", "5.4"]
     assert re.findall(r"\d+\.?\d", words["21at600"]) == ["45", "5.4"]
-    assert "15 leaves no clear gap" in words["23.15"]
+    assert "15 no clear gap" in words["23.15"]
 
 
 @pytest.mark.parametrize(

@@ -43,8 +43,8 @@ def challenges(designs: Sequence[Design]) -> list[Challenge]:
     removed = [
         Solution(
             [str(before.number), str(after.number)],
-            f"design {before.number} ended with a gap of {points(before.stops[-1].gap.delta)}. "
-            f"Design {after.number} leaves {_rest(after.stops[-1])}.",
+            f"design {before.number} leaves a gap of {points(before.stops[-1].gap.delta)}, "
+            f"design {after.number} {_rest(after.stops[-1])}.",
         )
         for before in critical
         for after in designs
