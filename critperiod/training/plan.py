@@ -21,7 +21,7 @@ SAVE_SECONDS = 4
 
 # Updates on each worker that repay compiling one model. Both costs grow with its layers, and with
 # a slower machine, so this hardly does. `critperiod bench` measures it, to within about a third.
-BREAK_EVEN = 15_000
+BREAK_EVEN = 20_000
 
 # A CPU gains nothing past 8 runs of the default size. A GPU is bounded by memory.
 CPU_STACK, GPU_STACK, GPU_BYTES = 8, 128, 2**31

@@ -22,6 +22,7 @@ from pathlib import Path
 import psutil
 from browsing import MENUS, SCREEN, as_owner, chromium, free_port, menu_link, serve, settle, visit
 from visitor import PlainVisitor, Visitor
+from waiting import until_there
 
 from critperiod import Edit, Lab
 
@@ -129,11 +130,11 @@ def plain_training(preset, *updates):
         return [time.perf_counter() - began for _ in process.stdout]
 
 
-def seconds(page, act, done):
-    """Gives the seconds from `act` until the element `done` is shown."""
+def seconds(page, act, text, selector="body"):
+    """Gives the seconds from `act` until the text is in the page."""
     began = time.perf_counter()
     act()
-    done.wait_for()
+    until_there(page, selector, text)
     took = time.perf_counter() - began
     settle(page)
     return took
@@ -145,7 +146,7 @@ def _visits(start_server, first_sight, titles, link_to):
         began = time.perf_counter()
         with start_server() as server:
             page.goto(server.url)
-            page.locator(first_sight).first.wait_for()
+            until_there(page, first_sight)
             cold, visits = time.perf_counter() - began, {title: [] for title in titles}
             time.sleep(5)  # a visitor reads the first page
             for title in titles * 4:
@@ -207,14 +208,14 @@ def timeline():
     with our_server() as server, new_tab() as page:
         visit(page, f"{server.url}/trajectories?study=paper-film&group=0")
         onward = page.get_by_test_id("stNumberInputStepUp").click
-        captions = [page.get_by_text(f"Puzzle {number}, and where") for number in range(1, 8)]
+        captions = [f"Puzzle {number}, and where" for number in range(1, 8)]
         show("puzzle_s", statistics.median(seconds(page, onward, each) for each in captions))
         visit(page, f"{server.url}/inside?study=paper")
         probes = []
         for seed in range(1, 4):
             page.get_by_role("combobox", name="Seed").click()
             choose = page.get_by_role("option", name=str(seed), exact=True).click
-            probes.append(seconds(page, choose, page.get_by_text(f"seed {seed}, step 600").first))
+            probes.append(seconds(page, choose, f"seed {seed}, step 600"))
         show("probes_s", statistics.median(probes))
 
 
@@ -225,21 +226,25 @@ def treatment():
             query = f"study=deprivation&seed={seed}&step=800&treat=late"
             visit(page, f"{server.url}/trajectories?{query}")
             train = page.get_by_role("button", name="Train both twins").click
-            curves = page.locator("svg.marks").filter(has_text="Untreated")
-            times.append(seconds(page, train, curves))
+            times.append(seconds(page, train, "Untreated", "svg.marks"))
     show("treatment_s", statistics.median(times), *plain_training("deprivation", 2 * 100))
 
 
-def classroom():
+def _one_pair():
+    """Gives the seconds from the click to the first points, and to the end."""
     with our_server() as server, new_tab() as page:
         visit(page, f"{server.url}/train")
         time.sleep(5)  # a teacher reads the page
         began = time.perf_counter()
         page.get_by_role("button", name="Train one pair").click()
-        page.locator(".mark-line path").first.wait_for(state="attached")
+        until_there(page, ".mark-line path")
         first = time.perf_counter() - began
-        page.get_by_text("Finished").wait_for()
-        end = time.perf_counter() - began
+        until_there(page, "[data-testid=stProgress]", "Finished")
+        return first, time.perf_counter() - began
+
+
+def classroom():
+    first, end = map(statistics.median, zip(*(_one_pair() for _ in range(3)), strict=True))
     plain_first, plain_end = plain_training("classroom", 50, 2 * 900)  # it scores every 50 updates
     show("first_points_s", first, plain_first)
     show("finished_s", end, plain_end)

@@ -15,6 +15,7 @@ from statistics import median, quantiles
 import numpy as np
 from browsing import SCREEN, as_owner, chromium, serve, settle, visit
 from PIL import Image
+from waiting import until_there
 
 PER_ZIP = 1250  # so that each stays under the limit of an upload
 WORDS = [f"{first}{second}o" for first in ("ba", "ki", "lu", "me", "sto") for second in "dfgnprst"]
@@ -94,7 +95,7 @@ def main(count):
         visit(page, f"{server.url}/foils")
 
         end = upload(page, 0, [table])
-        page.get_by_text(f"{count:,} kept ·").wait_for()
+        until_there(page, ".tally", f"{count:,} kept ·")
         print(f"First cards, after the table's upload: {time.time() - end:.2f} s")
         settle(page)
         end = upload(page, 1, archives)
