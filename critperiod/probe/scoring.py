@@ -14,12 +14,13 @@ from critperiod.spec.model import Site, activation_bytes
 from critperiod.world.groups import Groups
 
 # The size of one pass, over all runs. On a CPU, more would fall out of the cache and run slower.
-_CPU_IMAGES, _GPU_BYTES = 256, 2**31
+_CPU_IMAGES, _CPU_BYTES, _GPU_BYTES = 256, 2**27, 2**31
 
 
 def pass_size(model: Model) -> int:
     """Returns how many images one forward pass should take."""
-    images = _CPU_IMAGES if model.weights.is_cpu else _GPU_BYTES // activation_bytes(model.spec)
+    size = activation_bytes(model.spec)
+    images = min(_CPU_IMAGES, _CPU_BYTES // size) if model.weights.is_cpu else _GPU_BYTES // size
     return max(2, images // len(model.weights) // model.spec.task.prompts)
 
 
