@@ -8,6 +8,7 @@ from weakref import WeakSet
 
 import numpy as np
 import pytest
+import streamlit as st
 import tiny_pretrained
 from headless import live_parts, run_page, without_terms
 from PIL import Image
@@ -23,6 +24,7 @@ from critperiod.pretrained.pictures import question_for_group
 from critperiod.store.catalog import APP_FOLDER, home
 from critperiod.ui.lab import picture_experiment
 from critperiod.ui.server.hosting import HOSTED_VARIABLE, MODEL_VARIABLE
+from critperiod.ui.shared import url
 from critperiod.ui.workspace.storage import Upload, _owners
 
 
@@ -94,6 +96,31 @@ def test_each_architecture_keeps_its_own_model(tmp_path):
     for address, folder in (("blip", blip), ("smolvlm", smol)):
         caption = live_parts(run_page("interventions", model=address))["intervention_caption"]
         assert f"{folder}, revision" in caption
+
+
+def test_a_press_that_led_to_another_architecture_loads_nothing_later(tmp_path):
+    blip, smol = tiny_pretrained.answerer(tmp_path / "blip"), token_reader(tmp_path / "smol")
+    load(blip)
+    app = load(smol)
+    assert "SmolVLM says" in live_parts(app)["headline"]
+    app.query_params["model"] = "blip"
+    assert f"{blip}, revision" in live_parts(app.run())["intervention_caption"]
+    assert not app.error
+    assert not [button for button in app.button if button.label.startswith("Download")]
+
+
+def test_a_press_that_was_left_behind_goes_on_with_the_name_that_was_typed(tmp_path, monkeypatch):
+    def leave(name):
+        url.write(model="ours")
+        st.rerun()
+
+    blip = tiny_pretrained.answerer(tmp_path)
+    with monkeypatch.context() as patch:
+        patch.setattr("critperiod.pretrained.sources.download_size", leave)
+        app = load(blip)
+    assert "BLIP says" not in live_parts(app)["headline"]
+    app.query_params["model"] = "blip"
+    assert f"{blip}, revision" in live_parts(app.run())["intervention_caption"]
 
 
 def test_a_family_that_never_ran_with_real_weights_is_offered_once_it_is_named(

@@ -23,7 +23,6 @@ Outcome = TypeVar("Outcome")
 Work = Callable[[ModelFiles, Progress], Outcome]
 
 # Keys in a session's state.
-_ASKED = "models_asked_for"  # the job whose button was pressed, until its models are looked up
 _REQUEST = "model_request"
 _PROBLEMS = "model_problems"  # why a model could not run again, by job and name
 
@@ -34,11 +33,11 @@ MODEL_HINT = (
 
 
 class _ModelRequest(NamedTuple):
-    """Models that the visitor has named, and that have not yet begun their job."""
+    """Models that the visitor has asked for, and that have not yet begun their job."""
 
     job: str
-    models: list[str]
-    to_download: int  # bytes that the visitor has not yet agreed to
+    models: list[str]  # empty from the press of the button until the fields are read
+    to_download: int | None  # bytes that she has not yet agreed to; None until they are looked up
 
 
 def why_no_models() -> str:
@@ -118,8 +117,7 @@ def note_press(job: str) -> None:
 
     A button is true for only one run, and any other change may cut that run short.
     """
-    st.session_state[_ASKED] = job
-    st.session_state.pop(_REQUEST, None)
+    st.session_state[_REQUEST] = _ModelRequest(job, [], None)
 
 
 def models_to_fetch(job: str, names: list[str], check: Callable[[str], object]) -> list[str]:
@@ -128,18 +126,12 @@ def models_to_fetch(job: str, names: list[str], check: Callable[[str], object]) 
     It returns them only once. They are the `names` that stood in the fields after the press.
     """
     state = st.session_state
-    if state.get(_ASKED) == job:
-        try:
-            with st.spinner("Looking for the model…"):
-                for name in names:
-                    check(name)
-                request_models(job, names)
-        except Exception:  # not a rerun, after which the search starts again
-            state.pop(_ASKED, None)
-            raise
-        state.pop(_ASKED, None)
     request: _ModelRequest | None = state.get(_REQUEST)
-    if not (request and request.job == job and _confirm_download(request)):
+    if not (request and request.job == job):
+        return []
+    if request.to_download is None:
+        request = _look_up(request._replace(models=request.models or names), check)
+    if not _confirm_download(request):
         return []
     del state[_REQUEST]
     return request.models
@@ -197,6 +189,22 @@ def _forget(job: str, name: str) -> None:
     workspace = current_workspace()
     workspace.models[job] = [each for each in workspace.models.get(job, []) if each != name]
     workspace.outcomes.get(job, {}).pop(name, None)
+
+
+def _look_up(request: _ModelRequest, check: Callable[[str], object]) -> _ModelRequest:
+    """Checks a request's models, and returns it with the size of their download."""
+    state = st.session_state
+    state[_REQUEST] = request  # after a rerun the search starts again, for the same names
+    try:
+        with st.spinner("Looking for the model…"):
+            for name in request.models:
+                check(name)
+            request_models(request.job, request.models)
+    except Exception:  # which a rerun is not
+        _cancel()
+        raise
+    looked_up: _ModelRequest = state[_REQUEST]
+    return looked_up
 
 
 def _confirm_download(request: _ModelRequest) -> bool:
