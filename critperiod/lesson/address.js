@@ -54,8 +54,10 @@ class LessonAddress {
   openPasted(text) {
     const query = new URLSearchParams(text.trim().match(/^(?:file|https?):\S*?(\?\S+)$/)?.[1]);
     query.delete(OWNER_KEY);
-    const isOfLesson = ["part", ...Work.KEYS].some((key) => query.has(key));
-    if (isOfLesson && this.isAtLesson) location.search = query;
+    const isOfLesson = (key) => key === "part" || Work.KEYS.includes(key) || key.startsWith(GUESS_PREFIX);
+    if (!this.isAtLesson || ![...query.keys()].some(isOfLesson)) return;
+    this.takeWork(query); // or a link without work would open on the last student's
+    location.search = query;
   }
 
   /** Replaces the student's work by that of an address. */

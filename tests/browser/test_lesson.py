@@ -556,25 +556,41 @@ def test_copy_my_link_says_if_it_copied_and_if_the_link_is_local(browser, file, 
             expect(status).to_be_hidden()
 
 
-def test_a_pasted_link_to_another_computers_copy_opens_in_this_one(offline, file):
-    def paste(text):
-        offline.evaluate(
-            """text => {
-                const clipboardData = new DataTransfer();
-                clipboardData.setData("text", text);
-                document.body.dispatchEvent(new ClipboardEvent("paste", { clipboardData }));
-            }""",
-            text,
-        )
+def paste(page, text):
+    page.locator("body").evaluate(
+        """(body, text) => {
+            const clipboardData = new DataTransfer();
+            clipboardData.setData("text", text);
+            body.dispatchEvent(new ClipboardEvent("paste", { clipboardData }));
+        }""",
+        text,
+    )
 
+
+def test_a_pasted_link_to_another_computers_copy_opens_in_this_one(offline, file):
     offline.goto(f"{file.as_uri()}?part=blocks")
     at(offline, "blocks")
     for other in ("part=design", "https://example.org/?q=1"):
-        paste(other)
+        paste(offline, other)
     at(offline, "blocks")
-    paste("file:///C:/Users/student/lesson.html?part=design&tried=9.9forlate.9at600\n")
+    paste(offline, "file:///C:/Users/student/lesson.html?part=design&tried=9.9forlate.9at600\n")
     expect(button(offline, "design 9 at step 600")).to_be_visible()
     assert offline.url.startswith(file.as_uri())
+
+
+@pytest.mark.parametrize("query", ["part=blocks", "guess_blocks=late"])
+def test_a_pasted_link_without_work_shows_none_of_the_last_students(browser, file, query):
+    with course_site(browser, file) as page:
+        page.goto(COURSE)
+        frame = page.frame_locator("iframe")
+        expect(button(frame, "Next")).to_be_visible()
+        paste(frame, "file:///a/lesson.html?part=design&tried=9.9forlate.9at600")
+        expect(button(frame, "design 9 at step 600")).to_be_visible()
+        paste(frame, f"file:///b/lesson.html?{query}")
+        expect(frame.get_by_label("Go to a part")).not_to_have_value("design")
+        frame.get_by_label("Go to a part").select_option("design")
+        expect(button(frame, "Neither")).to_be_visible()
+        expect(button(frame, "design 9 at step 600")).to_have_count(0)
 
 
 def test_a_new_design_hides_the_result_and_a_met_challenge_recalls_its_own(offline, file):
