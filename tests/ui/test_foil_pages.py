@@ -76,6 +76,8 @@ def test_a_bad_upload_is_named_and_marks_return_with_their_file():
     send(app, good)
     assert "had rejected 1 pair" in text_of(app.caption)
     assert marks(app) == "KR"
+    press(app, "Keep all")
+    assert "had rejected" not in text_of(app.caption)
 
 
 def send(app, text, name="f.csv"):

@@ -145,7 +145,7 @@ class ImageFiles:
             ):
                 joined.files[name] = files[0].read
             elif not name:
-                joined.missing[name] = "Its row names no picture."
+                joined.missing[name] = "Its row leaves a picture's name blank."
             elif len(files) > 1:
                 joined.missing[name] = f"{len(files)} pictures are named {quote(file_name(name))}."
             elif parts[0].endswith(_UNREAD_SUFFIXES):

@@ -101,8 +101,8 @@ def review_of(file: Upload, pairs: PairFile, marks: Marks) -> Review:
 
 
 def tell_of_earlier_marks(review: Review) -> None:
-    """Says why some pairs of a new upload are rejected already."""
-    if st.session_state.get(_EARLIER_MARKS, 0) is None:
+    """Says why some pairs of a new upload are rejected already, until all marks are removed."""
+    if st.session_state.get(_EARLIER_MARKS, 0) is None or not review.rejected:
         st.session_state[_EARLIER_MARKS] = len(review.rejected)
     if count := st.session_state.get(_EARLIER_MARKS):
         st.caption(

@@ -61,7 +61,8 @@ def test_paths_match_before_file_names(files, expected):
 
 
 def test_a_row_without_a_name_says_so():
-    assert ImageFiles([("a.png", b"")]).join([""]).missing == {"": "Its row names no picture."}
+    missing = ImageFiles([("a.png", b"")]).join(["a.png", ""]).missing
+    assert missing == {"": "Its row leaves a picture's name blank."}
 
 
 def test_a_folder_gives_only_the_images_inside_it(tmp_path):
