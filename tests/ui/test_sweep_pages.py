@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 
 import pytest
 from headless import run_page, without_terms
@@ -12,6 +13,7 @@ from critperiod.findings.finding import plain
 from critperiod.findings.power import power, power_sentence
 from critperiod.findings.sweep import VerdictMap
 from critperiod.spec.files import dump_spec
+from critperiod.store.catalog import user_studies
 from critperiod.store.writer import locked
 from critperiod.training import jobs
 from critperiod.training.sweeps import sweep
@@ -74,6 +76,14 @@ def test_train_starts_from_a_cell_and_can_change_it():
     assert (list(app.error), list(app.warning)) == ([], [])
     assert "trains for 1,200 steps" in words(app)
     assert "This address asked for" in run_page("train", preset="designs@nothing").warning[0].value
+
+
+def test_train_starts_from_a_copy_that_has_kept_a_cells_name():
+    cell = open_sweep("designs").cells[22].study
+    shutil.copytree(cell.folder, user_studies() / "copy@cell")
+    app = run_page("train", preset="copy@cell", block="100")
+    assert list(app.error) == []
+    assert "trains for 1,200 steps" in words(app)
 
 
 def test_the_button_and_the_command_beside_it_mean_one_sweep(submitted, cli, tmp_path, monkeypatch):

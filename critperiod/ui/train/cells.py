@@ -8,7 +8,7 @@ from critperiod.spec.sweep import field_title
 from critperiod.spec.typed import format_value
 from critperiod.store.catalog import SHIPPED
 from critperiod.store.study import Study
-from critperiod.store.sweeps import read_index
+from critperiod.store.sweeps import is_sweep, read_index
 
 
 def design_of_cell(study: Study) -> StudySpec:
@@ -17,6 +17,8 @@ def design_of_cell(study: Study) -> StudySpec:
     A design of the lesson keeps the number and the words that it has there.
     """
     folder = study.folder.resolve()
+    if not is_sweep(folder.parent):  # a copy that has kept a cell's name
+        return study.spec
     sweep = read_index(folder.parent).spec
     values = {cell.name: cell.values for cell in sweep.cells()}.get(folder.name)
     if values is None:  # a study that was put into the sweep's folder
