@@ -118,6 +118,16 @@ def photograph(seed):
     return file.getvalue()
 
 
+def test_pictures_can_be_uploaded_while_the_table_is_still_being_read(page, server):
+    table = "image,caption,foil\n" + "".join(f"0.jpg,a dog {n},a cat {n}\n" for n in range(40_000))
+    visit(page, f"{server.url}/foils")
+    upload(page, 0, "pairs.csv", table.encode())
+    page.get_by_role("button", name="Forget pairs.csv").wait_for()
+    upload(page, 1, "0.jpg", photograph(0))
+    expect(page.get_by_role("button", name="Forget 0.jpg")).to_be_visible()
+    expect(page.get_by_text("pairs.csv, 40,000 pairs").first).to_be_visible()
+
+
 def test_photographs_are_scored_from_upload_to_export(page, server, tmp_path):
     model = tiny_pretrained.matcher(tmp_path / "model")
     table = "image,caption,foil\n0.jpg,a dog,a cat\n0.jpg,a cat,a dog\n1.jpg,a cup,a red mat\n"

@@ -10,6 +10,7 @@ from typing import Any
 
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from critperiod.foils.pairs.images import SUFFIXES
 from critperiod.pretrained import pictures
@@ -35,7 +36,9 @@ def receive(label: str, slot: str, take: Callable[[list[Upload]], None], **optio
 
     def hand_over() -> None:
         chosen = st.session_state[key]
-        files = [file for file in (chosen if isinstance(chosen, list) else [chosen]) if file]
+        listed = chosen if isinstance(chosen, list) else [chosen]
+        # Until a run ends, the browser goes on naming the files that were handed over and removed.
+        files = [file for file in listed if isinstance(file, UploadedFile)]
         if files:
             workspace.upload_counts[slot] += 1
             take([Upload.of(file.name, file.getvalue()) for file in files])
