@@ -97,7 +97,8 @@ class Outcome(Claims):
         yield from contrary_claims(
             replace(end, foil=foil) for foil in other_lasting_gaps(self.study)
         )
-        yield from _by_other_metrics([tail, end], ["margin"] if harder else _OTHER_METRICS)
+        yield from _by_other_metrics([tail, end], ["margin"])
+        yield from _by_other_metrics([tail] if harder else [tail, end], ["group"])
         yield from _failed_foils(end)
         yield from _unlearned_phases(end)
         if kind == "critical-period" and not therapy_span(spec):

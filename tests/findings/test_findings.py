@@ -158,7 +158,7 @@ def test_a_head_start_is_called_small_only_if_it_does_not_count(smallest, is_tol
 @pytest.mark.parametrize(
     ("name", "told"),
     [
-        ("deprivation-both", ["Early ends 10 points ahead"]),
+        ("deprivation-both", ["Early ends 10 points ahead", "Early leads after the tail"]),
         ("paper-catt", ["Late ends 18 points ahead"]),
         ("deprivation", []),  # puzzles passed show that lead too
         ("paper", []),
