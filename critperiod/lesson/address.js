@@ -56,7 +56,7 @@ class LessonAddress {
     query.delete(OWNER_KEY);
     const isOfLesson = (key) => key === "part" || Work.KEYS.includes(key) || key.startsWith(GUESS_PREFIX);
     if (!this.isAtLesson || ![...query.keys()].some(isOfLesson)) return;
-    this.takeWork(query); // or a link without work would open on the last student's
+    Work.keep(query); // or a link without work would open on the last student's
     location.search = query;
   }
 

@@ -12,11 +12,16 @@ class Work {
     return new URLSearchParams(ifAllowed(() => sessionStorage.getItem(WORK_KEY)) ?? "");
   }
 
+  /** Replaces the tab's copy by these keys and values. */
+  static keep(values) {
+    ifAllowed(() => sessionStorage.setItem(WORK_KEY, new URLSearchParams(values)));
+  }
+
   /** `query` is an address's, and `onChange()` is called after each `set`. */
   constructor(query, onChange) {
     this.all = Object.fromEntries(Work.KEYS.map((key) => [key, query.get(key) ?? ""]));
     this.onChange = onChange;
-    this.keep();
+    Work.keep(this.all);
   }
 
   get(key) {
@@ -25,11 +30,7 @@ class Work {
 
   set(values) {
     for (const [key, value] of Object.entries(values)) this.all[key] = `${value}`;
-    this.keep();
+    Work.keep(this.all);
     this.onChange();
-  }
-
-  keep() {
-    ifAllowed(() => sessionStorage.setItem(WORK_KEY, new URLSearchParams(this.all)));
   }
 }

@@ -537,6 +537,10 @@ def test_a_met_challenge_is_told_beside_the_result(offline, file, screen):
     stop_at(offline, 600)
     expect(told).to_have_text([re.compile("45 points fades")])
     assert offline.locator(".track").bounding_box() == track
+    offline.locator(".track input").evaluate(  # a drag that has not ended
+        "slider => { slider.value = 0; slider.dispatchEvent(new Event('input')); }"
+    )
+    expect(told).to_have_text([removed])
 
 
 @pytest.mark.parametrize(

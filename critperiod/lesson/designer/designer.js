@@ -151,6 +151,7 @@ class Designer {
     const conclusion = this.find(".conclusion");
     conclusion.ariaBusy = this.player.isPlaying || this.isGrowing; // or each frame would be read out
     conclusion.innerHTML = `<p>Stop at step ${withCommas(step)}: ${words}</p>`;
+    if (!this.isGrowing) this.drawSuccess(step);
   }
 
   /** Draws what is known once the curves have grown: the verdict, and the challenges that are met. */
@@ -158,7 +159,7 @@ class Designer {
     this.element.classList.remove("growing");
     this.find(".conclusion").ariaBusy = false;
     this.drawChallenges();
-    this.drawSuccess();
+    this.drawSuccess(this.work.get("stop"));
     if (this.find(".verdict").firstChild) return;
     const { verdict, stops, numbers, number, study } = this.design;
     this.find(".verdict").innerHTML = verdict;
@@ -179,9 +180,9 @@ class Designer {
   }
 
   /** Says beside the result which challenges the stop meets, or else which the design does. */
-  drawSuccess() {
+  drawSuccess(step) {
     const { number } = this.design;
-    const byStop = this.challenges.metBy(`${number}at${this.work.get("stop")}`);
+    const byStop = this.challenges.metBy(`${number}at${step}`);
     const met = byStop.length ? byStop : this.challenges.metBy(`${number}`);
     const line = (words) =>
       createElement("p", {}, createElement("b", {}, "✓ Challenge met:"), ` ${words}`);
