@@ -318,6 +318,18 @@ def test_a_press_outlasts_a_rerun_while_the_model_is_looked_up(tmp_path, monkeyp
     assert list(caption_scores(app)) == ["0", "1", "2"]
 
 
+def test_a_name_that_is_corrected_during_the_search_needs_no_second_press(tmp_path, monkeypatch):
+    app = run_page("foils", user_pairs=1)
+    send(app, PAIRS.replace("name", "image"))
+    send_photos(app, tmp_path, p=None, q=None, r=None)
+    with monkeypatch.context() as patch:
+        patch.setattr("critperiod.pretrained.sources.download_size", lambda name: st.stop())
+        check_with(app, pictures=tiny_pretrained.matcher(tmp_path / "wrong"))
+    (field,) = (field for field in app.text_input if field.label == "Picture model")
+    finished(field.set_value(str(tiny_pretrained.matcher(tmp_path / "right"))).run())
+    assert list(caption_scores(app)) == ["0", "1", "2"]
+
+
 def test_the_cards_fill_in_while_a_model_works_and_keep_what_it_did_when_it_is_stopped(
     tmp_path, monkeypatch
 ):

@@ -36,7 +36,7 @@ class _ModelRequest(NamedTuple):
     """Models that the visitor has asked for, and that have not yet begun their job."""
 
     job: str
-    models: list[str]  # empty from the press of the button until the fields are read
+    models: list[str]  # if empty, whichever the page's fields name
     to_download: int | None  # bytes that she has not yet agreed to; None until they are looked up
 
 
@@ -94,7 +94,9 @@ def run_models(
         st.container(horizontal=True, vertical_alignment="bottom"),
     ):
         name = st.text_input(label, default, help=MODEL_HINT).strip()
-        st.form_submit_button(action, icon=":material/play_arrow:", on_click=note_press, args=[job])
+        icon = ":material/play_arrow:"
+        if st.form_submit_button(action, icon=icon, on_click=note_press, args=[job]):
+            state[_REQUEST] = _ModelRequest(job, [name], None)  # a hidden form forgets the name
     try:
         for model in models_to_fetch(job, [name], check):
             state[_REQUEST] = _ModelRequest(job, [model], 0)  # so it resumes if a click ends this
@@ -123,23 +125,25 @@ def note_press(job: str) -> None:
 def models_to_fetch(job: str, names: list[str], check: Callable[[str], object]) -> list[str]:
     """Returns the models that were asked to do `job`, once any download of them is agreed to.
 
-    It returns them only once. They are the `names` that stood in the fields after the press.
+    It returns them only once. `names` are those that now stand in the page's fields.
     """
     state = st.session_state
     request: _ModelRequest | None = state.get(_REQUEST)
     if not (request and request.job == job):
         return []
     if request.to_download is None:
-        request = _look_up(request._replace(models=request.models or names), check)
+        request = _look_up(job, request.models or names, check)
     if not _confirm_download(request):
         return []
     del state[_REQUEST]
     return request.models
 
 
-def request_models(job: str, names: list[str]) -> None:
+def request_models(job: str, names: list[str]) -> _ModelRequest:
     """Asks for models to do `job`. `models_to_fetch` takes the request up."""
-    st.session_state[_REQUEST] = _ModelRequest(job, names, sum(map(sources.download_size, names)))
+    request = _ModelRequest(job, names, sum(map(sources.download_size, names)))
+    st.session_state[_REQUEST] = request
+    return request
 
 
 def offer_to_forget(job: str, name: str) -> None:
@@ -191,20 +195,16 @@ def _forget(job: str, name: str) -> None:
     workspace.outcomes.get(job, {}).pop(name, None)
 
 
-def _look_up(request: _ModelRequest, check: Callable[[str], object]) -> _ModelRequest:
-    """Checks a request's models, and returns it with the size of their download."""
-    state = st.session_state
-    state[_REQUEST] = request  # after a rerun the search starts again, for the same names
+def _look_up(job: str, names: list[str], check: Callable[[str], object]) -> _ModelRequest:
+    """Checks the named models, and requests them. An error cancels the press."""
     try:
         with st.spinner("Looking for the model…"):
-            for name in request.models:
+            for name in names:
                 check(name)
-            request_models(request.job, request.models)
-    except Exception:  # which a rerun is not
+            return request_models(job, names)
+    except Exception:  # a rerun is not caught, so the next run searches again
         _cancel()
         raise
-    looked_up: _ModelRequest = state[_REQUEST]
-    return looked_up
 
 
 def _confirm_download(request: _ModelRequest) -> bool:
