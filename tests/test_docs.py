@@ -136,8 +136,8 @@ def test_the_shipped_studies_do_not_rely_on_their_dictionaries():
 
 
 def test_the_threshold_for_compiling_is_the_codes_and_stands_once():
-    rule = re.compile(rf"(?im)^(?=.*compil).*{BREAK_EVEN:,} updates")
-    assert [p.name for p in ROOT.glob("docs/*.md") if rule.search(read(p))] == ["training.md"]
+    figure = f"{BREAK_EVEN:,} updates"
+    assert [p.name for p in ROOT.glob("docs/*.md") if figure in read(p)] == ["training.md"]
 
 
 def test_the_verdict_on_exported_curves_can_be_had_as_the_manual_says(cli, tmp_path, monkeypatch):
